@@ -4,17 +4,13 @@ import datetime as dt
 import re
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-Dollars = Annotated[float, Meta(ge=0, le=1e6)]
+from dshw.base.settings.section import Dollars, Seconds, Section
+
 HourRange = Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$")]
 Permission = Literal["other_workspaces", "outside_paths", "private_urls"]
-Seconds = Annotated[float, Meta(gt=0, le=1e6)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-
-
-class Section(Struct, frozen=True, forbid_unknown_fields=True):
-    """Base of every part of the file."""
 
 
 class Rates(Section, frozen=True, kw_only=True):

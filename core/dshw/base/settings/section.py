@@ -1,0 +1,12 @@
+"""What the parts of `config.yaml` share."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Dollars = Annotated[float, Meta(ge=0, le=1e6)]
+Seconds = Annotated[float, Meta(gt=0, le=1e6)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """Base of every part of the file."""
