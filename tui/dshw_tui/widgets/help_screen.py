@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -13,7 +13,15 @@ from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line, fit
 from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import Pane, shell_of
+from dshw_tui.widgets.shell import shell_of
+
+
+class Guided(Protocol):
+    """A pane or a view."""
+
+    TITLE: ClassVar[str]
+
+    def guide(self) -> list[Line]: ...
 
 
 class HelpScreen(ModalScreen[None]):
@@ -23,7 +31,7 @@ class HelpScreen(ModalScreen[None]):
     HelpScreen > Reader { width: 86; max-width: 100%; height: 90%; border: round $primary; background: $background; }
     """
 
-    def __init__(self, pane: Pane, actions: Sequence[Action]) -> None:
+    def __init__(self, pane: Guided, actions: Sequence[Action]) -> None:
         super().__init__()
         self._pane, self._actions, self._reader = pane, actions, Reader()
 

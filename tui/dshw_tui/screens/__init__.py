@@ -1,0 +1,1 @@
+"""Views that fill the screen, over the panes."""

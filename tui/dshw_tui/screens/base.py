@@ -1,0 +1,111 @@
+"""What every full-screen view has: a title, keys from the key table, hints in the footer and a way back."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import Screen
+from textual.widget import Widget
+
+from dshw.sessions.spots import Spot
+from dshw_tui.keys import shown
+from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line
+from dshw_tui.widgets.bars import Button, ButtonBar
+from dshw_tui.widgets.help_screen import HelpScreen
+from dshw_tui.widgets.prompt import Prompt
+from dshw_tui.widgets.shell import Shell, shell_of
+
+
+class View(Screen[None], inherit_bindings=False):
+    """Open one with `app.push_screen`. The app's own keys rest while it is up.
+
+    A subclass sets `TITLE`, puts its scope before "view" in `KEY_SCOPES`, and yields its widgets from `parts`. The
+    first that can take the focus gets it. Textual runs the `on_mount` of a subclass as well as this one.
+    """
+
+    TITLE: ClassVar[str]
+    KEY_SCOPES: ClassVar[tuple[str, ...]] = ("view",)
+    AUTO_FOCUS = "LineView"
+    DEFAULT_CSS = "View > .box { height: 1fr; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.box, self.prompt, self._hints = Vertical(classes="box"), Prompt(), ButtonBar()
+
+    @property
+    def shell(self) -> Shell:
+        return shell_of(self)
+
+    def parts(self) -> Iterable[Widget]:
+        """What goes inside the titled box."""
+        raise NotImplementedError
+
+    def parts_below(self) -> Iterable[Widget]:
+        """Boxes of their own under it, such as a reader for the row under the cursor."""
+        return ()
+
+    def guide(self) -> list[Line]:
+        """What the help screen says about this view, below its keys."""
+        return []
+
+    def compose(self) -> ComposeResult:
+        with self.box:
+            yield from self.parts()
+        yield from self.parts_below()
+        yield self.prompt
+        yield self._hints
+
+    def on_mount(self) -> None:
+        if not self.box.border_title:
+            self.set_title()
+        self.watch(self, "focused", self._draw_hints)
+
+    def set_title(self, detail: Line | None = None, note: Line | None = None) -> None:
+        """`detail` follows the heading; `note` goes in the bottom border."""
+        heading: Line = [(t(self.TITLE), "strong")]
+        self.box.border_title = self.shell.styled([*heading, ("  ", "plain"), *detail] if detail else heading)
+        self.box.border_subtitle = self.shell.styled(note or [])
+
+    def go_to(self, spot: Spot) -> None:
+        """Leave for a row of the waterfall. The trace's back key returns to the pane that was in use."""
+        while isinstance(self.app.screen, View):
+            self.app.pop_screen()
+        self.shell.go_to(spot)
+
+    def _owners(self) -> dict[str, object]:
+        """Each scope around the focus, with the nearest widget that lists it."""
+        nodes = (self.focused or self).ancestors_with_self[:-1]  # the last is the app
+        return {scope: node for node in reversed(nodes) for scope in getattr(node, "KEY_SCOPES", ())}
+
+    def _draw_hints(self) -> None:
+        if self.prompt.display:
+            accept, cancel = (partial(self.prompt.close, accepting) for accepting in (True, False))
+            self._hints.set_buttons([], [_button("enter", t("accept"), accept), _button("escape", t("cancel"), cancel)])
+            return
+        owners = self._owners()
+        buttons = [
+            (
+                action.scope,
+                _button(action.keys[0], t(action.hint), getattr(owners[action.scope], f"action_{action.name}")),
+            )
+            for action in self.shell.keymap.in_scopes(owners)
+            if action.hint and action.keys
+        ]
+        own = [button for scope, button in buttons if scope != "view"]
+        self._hints.set_buttons(own, [button for scope, button in buttons if scope == "view"])
+
+    def action_back(self) -> None:
+        self.app.pop_screen()
+
+    def action_show_help(self) -> None:
+        self.app.push_screen(HelpScreen(self, self.shell.keymap.in_scopes(self._owners())))
+
+    def action_leave(self) -> None:
+        self.app.exit()
+
+
+def _button(key: str, word: str, press: Callable[[], object]) -> Button:
+    return [(f"{shown(key)} ", "key"), (word, "dim")], press
