@@ -4,7 +4,7 @@ import fs from 'node:fs'
 import net from 'node:net'
 
 export const name = 'bridge-meter'
-export const inject = ['tools']
+export const inject = ['tools', 'systemPrompt']
 
 export async function apply(ctx, { file, bridge, config }) {
   const calls = []

@@ -8,7 +8,7 @@ import path from 'node:path'
 import { createInterface } from 'node:readline'
 
 export const name = 'dshw-bridge'
-export const inject = ['tools']
+export const inject = ['tools', 'systemPrompt']
 
 const BEAT_MS = 1000
 const BEATS_MISSED = 8 // counted and not timed, so that a machine waking from sleep kills nothing
@@ -19,6 +19,7 @@ const LAST_ANSWER_MS = 3000
 const BATCH_MS = 30
 const MARK = '\x1e' // starts each of the worker's messages; all else that it prints is ignored
 const SLOTS = 32
+const GUIDANCE_ORDER = 3050 // after the sections of the harness's own tools
 const STATUS_BYTES = 2048
 
 // What the worker may ask of the harness while it serves a tool call. Each gets that call's `exec`, and a
@@ -294,7 +295,7 @@ class Tools {
     }
   }
 
-  #register({ name, description, parameters, timeout_ms: ms, read_only }) {
+  #register({ name, description, parameters, timeout_ms: ms, read_only, guidance }) {
     const execute = async (args, exec) => {
       const session = exec.agent?.session
       const call = { name, arguments: args, call_id: exec.callId, session: session?.id, workspace: session?.header.cwd }
@@ -305,7 +306,10 @@ class Tools {
     const render = (_, value) => [{ type: 'text', text: typeof value === 'string' ? value : JSON.stringify(value) }]
     const output = { schema: {}, render }
     const isConcurrencySafe = () => read_only
-    return this.ctx.tools.register({ name, description, parameters, output, execute, isConcurrencySafe })
+    const unregister = this.ctx.tools.register({ name, description, parameters, output, execute, isConcurrencySafe })
+    const section = { name: `tool:${name}`, order: GUIDANCE_ORDER, interpolate: false, text: guidance }
+    const withdraw = guidance ? safely(() => this.ctx.systemPrompt.section(section))() : undefined
+    return () => (unregister(), withdraw?.())
   }
 }
 
