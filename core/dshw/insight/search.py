@@ -1,0 +1,239 @@
+"""Finds a text in every session, straight from the logs. Only a log whose bytes may hold it is parsed."""
+
+import re
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base import jsontext
+from dshw.base.limits import MIB
+from dshw.insight.needle import Needle
+from dshw.pricing.table import PriceTable
+from dshw.sessions import events as ev
+from dshw.sessions.follower import summarise
+from dshw.sessions.home import Home, require_home, session_folders
+from dshw.sessions.layout import LogFile, current_log, look_at
+from dshw.sessions.lines import LogLines
+from dshw.sessions.reader import LogReader
+from dshw.sessions.session import Session
+from dshw.sessions.spans import Kind
+from dshw.sessions.spots import Spot
+from dshw.sessions.tally import Tally
+
+if TYPE_CHECKING:
+    from dshw.base.redaction import Redactor
+
+Part = Literal["prompt", "answer", "reasoning", "arguments", "output", "error", "summary"]
+
+_BEFORE, _AFTER = 40, 120  # characters of a snippet around its match
+_BYTES_PER_PROCESS = 4 * MIB
+_LOGS_PER_TASK = 8
+_SPACES = re.compile(r"\s+")
+
+
+class Hit(Struct, frozen=True, gc=False):
+    """The first match in one part of one event."""
+
+    spot: Spot
+    seq: int
+    place: ev.Place
+    time_ms: int
+    part: Part
+    tool: str | None
+    before: str
+    match: str
+    after: str
+
+    @property
+    def snippet(self) -> str:
+        return self.before + self.match + self.after
+
+
+class Found(Struct, frozen=True):
+    """A session that has hits, or that may hide some: see `session.partial`."""
+
+    session: Session
+    hits: list[Hit]
+
+
+def logs_to_search(home: Home, filter: str = "") -> list[LogFile]:
+    """Newest first. Without a filter no log is opened, so the first search waits for no index."""
+    if filter.strip():
+        return [look_at(session.log) for session in home.sessions(filter)]
+    require_home(home.path)
+    logs = [log for folder in session_folders(home.path) if (log := current_log(str(folder)))]
+    return sorted(logs, key=lambda log: (-log.modified_ns, log.path))
+
+
+def search(
+    logs: Sequence[LogFile],
+    text: str,
+    prices: PriceTable,
+    *,
+    processes: int = 1,
+    redactor: "Redactor | None" = None,
+    progress: Callable[[int], None] = lambda done: None,
+) -> Generator[Found, None, None]:
+    """Yields in the order of `logs`, as it goes. A fork's copy of its parent is left out.
+
+    With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
+    `progress` is told now and then how many logs are done, and may raise to cancel.
+    """
+    finder = _Finder(Needle(text), prices, redactor)
+    processes = min(processes, len(logs), sum(log.size for log in logs) // _BYTES_PER_PROCESS)
+    if processes < 2:
+        for done, log in enumerate(logs):
+            if found := finder.search(log, partial(progress, done)):
+                yield found
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(processes)
+    try:
+        for done, found in enumerate(pool.map(finder.search, logs, chunksize=_LOGS_PER_TASK)):
+            progress(done)
+            if found:
+                yield found
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def hit_record(hit: Hit) -> dict[str, Any]:
+    """The JSON of `dshw search`. Scripts depend on these names."""
+    spot = hit.spot
+    where = {"part": hit.part, "tool": hit.tool, "turn": spot.turn, "step": spot.step, "call_id": spot.call_id}
+    return {"session": spot.session, "seq": hit.seq, "snippet": hit.snippet, "time_ms": hit.time_ms} | where
+
+
+def texts_of(event: ev.Event) -> Iterator[tuple[Part, str]]:
+    """What is searched. Not what the harness adds to every session, nor what it logs a second time."""
+    match event:
+        case ev.ToolResult(replaces=None):
+            yield "output", event.text
+        case ev.ToolCall():
+            with suppress(ValueError):
+                yield from (("arguments", text) for text in _strings_in(jsontext.loads(event.arguments)))
+            yield "arguments", event.arguments
+        case ev.Answer():
+            yield from (("reasoning", block.text) for block in event.blocks if block.type == "reasoning")
+            yield "answer", ev.text_of(event.blocks)
+        case ev.Message(source="user"):
+            yield "prompt", ev.text_of(event.blocks)
+        case ev.FailedAttempt() | ev.TurnEnd() if event.failure:
+            yield "error", event.failure.message
+        case ev.CompactionSummary():
+            yield "summary", ev.text_of(event.blocks)
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
+
+
+class _Position:
+    """Follows a log closely enough to say which row of the waterfall an event is on."""
+
+    def __init__(self) -> None:
+        self._turn: int | None = None
+        self._step: int | None = None
+        self._prompts = 0  # in this turn
+        self._tools: dict[str, str] = {}  # by call id
+        self._failure: ev.Failure | None = None
+        self.repeats_a_failure = False
+
+    def move(self, event: ev.Event) -> None:
+        match event:
+            case ev.ToolCall():
+                self._tools[event.call_id] = event.name
+            case ev.StepStart():
+                self._turn, self._step = event.turn, event.step
+            case ev.TurnStart():
+                self._turn, self._step, self._prompts, self._failure, self._tools = event.turn, None, 0, None, {}
+            case ev.Message(source="user" | "subagent-settled"):
+                self._prompts += 1
+            case ev.FailedAttempt():
+                self._failure = event.failure
+        self.repeats_a_failure = isinstance(event, ev.TurnEnd) and event.failure == self._failure
+
+    def tool(self, event: ev.Event) -> str | None:
+        return self._tools.get(event.call_id) if isinstance(event, ev.ToolCall | ev.ToolResult) else None
+
+    def spot(self, session: str, event: ev.Event) -> Spot:
+        if isinstance(event, ev.ToolCall | ev.ToolResult) and event.call_id in self._tools:
+            return Spot(session, self._turn, self._step, event.call_id, ("tool",))
+        if isinstance(event, ev.Answer | ev.FailedAttempt):
+            kind: Kind = "model" if isinstance(event, ev.Answer) else "attempt"
+            return Spot(session, self._turn, self._step, None, (kind,), event.time)
+        if isinstance(event, ev.CompactionSummary):
+            return Spot(session, kinds=("compaction",), at_ms=event.time)
+        if isinstance(event, ev.TurnEnd) or (isinstance(event, ev.Message) and self._prompts == 1):
+            return Spot(session, self._turn, kinds=("turn",))
+        kind = "message" if isinstance(event, ev.Message) else "note"
+        return Spot(session, self._turn, kinds=(kind,), at_ms=event.time)
+
+
+class _Finder:
+    def __init__(self, needle: Needle, prices: PriceTable, redactor: "Redactor | None") -> None:
+        self._needle, self._prices, self._redactor = needle, prices, redactor
+
+    def search(self, log: LogFile, pulse: Callable[[], None] = lambda: None) -> Found | None:
+        with suppress(OSError):
+            if not (log.is_leftover or self._is_worth_parsing(log, pulse)):
+                return None
+            if not log.is_leftover and (found := self._parse(log, pulse)):
+                return found if found.hits or found.session.partial else None
+        return Found(summarise(log, self._prices), [])  # which says why it cannot be read
+
+    def _is_worth_parsing(self, log: LogFile, pulse: Callable[[], None]) -> bool:
+        """Also true if some of it could not be scanned, so that the damage gets named."""
+        lines = LogLines(Path(log.path))
+        for batch in lines.read():
+            pulse()
+            if batch.skipped or self._needle.may_be_in(b"".join(batch.lines)):
+                return True
+        return lines.tail is not None or not log.size
+
+    def _parse(self, log: LogFile, pulse: Callable[[], None]) -> Found | None:
+        reader, tally, position = LogReader(Path(log.path)), Tally(self._prices), _Position()
+        hits: list[Hit] = []
+        forked = False
+        for events in reader.read():
+            pulse()
+            tally.add(events)
+            for event in events:
+                position.move(event)
+                if isinstance(event, ev.ForkPoint):
+                    hits, forked, position = [], True, _Position()
+                elif reader.header and not position.repeats_a_failure:
+                    hits += self._hits(reader.header.id, event, position)
+        if reader.header is None:
+            return None
+        session = tally.session(reader.header, log.path, reader.lines.tail)
+        return Found(session, hits if forked or not reader.header.seeded else [])
+
+    def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[Hit]:
+        last_part, find = None, self._needle.pattern.search
+        for part, text in texts_of(event):
+            match = find(text) if part != last_part else None
+            if match and self._redactor:
+                match = self._find_masked(self._redactor, event, part)
+            if match:
+                text, (start, end), last_part = match.string, match.span(), part
+                before = _SPACES.sub(" ", text[max(0, start - _BEFORE) : start])
+                after = _SPACES.sub(" ", text[end : end + _AFTER])
+                where = position.spot(session, event), event.seq, event.place, event.time, part, position.tool(event)
+                yield Hit(*where, before.lstrip(), match[0], after.rstrip())
+
+    def _find_masked(self, redactor: "Redactor", event: ev.Event, part: Part) -> re.Match[str] | None:
+        if isinstance(event, ev.ToolCall):  # an argument can be a secret by its name alone
+            event = replace(event, arguments=redactor.value(event.arguments))
+        texts = (redactor.text(text) for found_in, text in texts_of(event) if found_in == part)
+        return next(filter(None, map(self._needle.pattern.search, texts)), None)

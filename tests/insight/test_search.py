@@ -1,0 +1,144 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dshw
+from dshw.base.errors import UsageError
+from dshw.base.redaction import MASK, Redactor
+from dshw.insight import search as searching
+from dshw.insight.needle import Needle
+from dshw.insight.search import logs_to_search, search
+from dshw.pricing.table import PriceTable
+from dshw.sessions.outline import Outline
+from dshw.sessions.spots import position_of
+from dshw_tui.demo.writer import Call, frame
+from tests.support.logs import HOSTILE, codes, framed, plain, put, simple, writer
+
+
+def found_in(home, text, filter="", **options):
+    return list(search(logs_to_search(dshw.Home(home), filter), text, PriceTable(()), **options))
+
+
+def hits(home, text, filter="", **options):
+    return [hit for found in found_in(home, text, filter, **options) for hit in found.hits]
+
+
+def test_every_part_is_searched_once(home):
+    log = writer()
+    log.title("heron")
+    log.turn("A Heron, and another heron")
+    log.step("heron said", Call("bash", {"command": "echo heron", "why": "heron"}, "HERON\n"), think="heron thought")
+    log.begin_step()
+    log.fail({"message": "heron is down", "code": "X"})
+    log.save(home)
+    assert [(hit.part, hit.tool, hit.snippet) for hit in hits(home, "heron")] == [
+        ("prompt", None, "A Heron, and another heron"),
+        ("reasoning", None, "heron thought"),
+        ("answer", None, "heron said"),
+        ("arguments", "bash", "echo heron"),
+        ("output", "bash", "HERON"),
+        ("error", None, "heron is down"),
+    ]
+    assert hits(home, "careful coding agent") == []  # the system prompt
+
+
+@pytest.mark.parametrize("escaped", [True, False])
+@pytest.mark.parametrize(
+    "text",
+    ["对", "对账", "账api", "a.*b", '"', "\\", 'say "hi"\nC:\\tmp', "ПРИВЕТ", "É", "👧", "\ud83d", "[/a/b]", "%"],
+)
+def test_text_of_any_length_is_literal_however_the_log_spells_it(home, text, escaped):
+    haystack = 'x对账API a.*b say "hi"\nC:\\tmp привет é 100% ' + HOSTILE
+    log = writer()
+    log.turn(haystack)
+    log.step("axxb", Call("bash", {"command": haystack}))
+    call = next(record for record in log.records if record["type"] == "tool/call")
+    call["data"]["arguments"] = json.dumps({"command": haystack}, ensure_ascii=escaped)
+    lines = "".join(json.dumps(record, ensure_ascii=escaped) + "\n" for record in log.records)
+    put(home, log, lines.encode("utf-8", "backslashreplace"), "session.v4.jsonl")
+    found = hits(home, text)
+    assert [hit.part for hit in found] == ["prompt", "arguments"]
+    assert {hit.match.lower() for hit in found} == {text.lower()}
+
+
+@given(st.text(st.sampled_from('aKkſsßİiıΣσς对账😀"\\/\n <é\u212a') | st.characters(), min_size=1), st.data())
+def test_the_quick_scan_never_rules_out_a_match(text, data):
+    start = data.draw(st.integers(0, len(text) - 1))
+    piece = text[start : data.draw(st.integers(start + 1, len(text)))]
+    needle = Needle(data.draw(st.sampled_from([piece, piece.upper(), piece.lower()])))
+    line = text
+    for escaped in data.draw(st.lists(st.booleans(), min_size=1, max_size=2)):
+        line = json.dumps(line, ensure_ascii=escaped)
+    assert needle.may_be_in(line.encode("utf-8", "backslashreplace")) or not needle.pattern.search(text)
+
+
+def test_a_log_without_the_text_is_not_parsed(home, monkeypatch):
+    simple().save(home)
+    monkeypatch.setattr(searching, "LogReader", None)
+    assert found_in(home, "对账") == found_in(home, "heron") == []
+
+
+def test_a_fork_does_not_repeat_its_parent(home):
+    parent = simple("parent")
+    fork = parent.fork("fork", 1000)
+    fork.turn("Why is there no rule?")
+    fork.step("Nobody wrote one.")
+    second = fork.fork("fork of a fork", 1000)
+    for log in (parent, fork, second):
+        log.save(home)
+    found = sorted((hit.spot.session, hit.part) for hit in hits(home, "no rule"))
+    assert found == sorted([(parent.id, "output"), (parent.id, "answer"), (fork.id, "prompt")])
+
+
+def test_the_pickers_filters_apply(demo):
+    assert len({hit.spot.session for hit in hits(demo, "exit code")}) == 5
+    assert {found.session.name for found in found_in(demo, "exit code", "is:failed")} == {"Read the roof sensor"}
+
+
+def test_damage_is_named_even_where_it_hides_the_only_hit(home):
+    log = simple("damaged")
+    at = next(i for i, record in enumerate(log.records) if "Read first." in json.dumps(record))
+    put(home, log, framed(log.records[:at]) + frame(log.records[at : at + 1])[:-9] + framed(log.records[at + 1 :]))
+    put(home, writer("empty"), b"")
+    put(home, writer("leftover"), b"", "session.v4.jsonl.zstd.tmp")
+    put(home, writer("being written"), plain(simple().records)[:-9], "session.v4.jsonl")
+    found = [found for found in found_in(home, "Read first.") if found.session.partial]
+    assert sorted(codes(each.session)[0] for each in found) == ["bad_frame", "empty_log", "no_log"]
+    assert len(hits(home, "Read first.")) == 1
+    assert len(hits(home, "It has no rule")) == 2
+
+
+def test_with_a_redactor_a_secret_is_neither_shown_nor_found(home):
+    secret = "sk-" + "Zq8x3Lm9Vt2Kd7Rw5Yp1Nc6Hb4Gf0JsA" * 2
+    log = writer()
+    log.turn(f"{secret} opens the vault")
+    log.step("", Call("login", {"password": "swordfish"}))
+    log.save(home)
+    assert [hit.snippet for hit in hits(home, "vault", redactor=Redactor())] == [f"{MASK} opens the vault"]
+    assert hits(home, "Zq8x", redactor=Redactor()) == hits(home, "swordf", redactor=Redactor()) == []
+    assert len(hits(home, "swordf")) == 1
+
+
+def test_several_processes_find_the_same(demo, monkeypatch):
+    monkeypatch.setattr(searching, "_BYTES_PER_PROCESS", 1)
+    assert found_in(demo, "the", processes=2) == found_in(demo, "the") != []
+
+
+def test_nothing_to_search_for(demo):
+    with pytest.raises(UsageError, match="nothing to search for"):
+        found_in(demo, "")
+
+
+@pytest.mark.parametrize("name", ["current", "v3", "v0"])
+def test_every_hit_in_real_logs_leads_to_the_row_that_shows_it(corpus, name):
+    home = corpus / "homes" / name
+    found = found_in(home, "e")
+    assert {hit.part for each in found for hit in each.hits} >= {"prompt", "answer", "arguments", "output", "error"}
+    for each in found:
+        outline = Outline(dshw.Home(home).trace(each.session.folder))
+        for hit in each.hits:
+            position = position_of(hit.spot, outline)
+            assert position is not None, hit
+            assert hit.place in outline.rows[position].span.places, hit

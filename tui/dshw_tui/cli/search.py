@@ -1,0 +1,80 @@
+"""`dshw search`."""
+
+import gc
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
+from dshw_tui.cli.completion import filter_terms
+from dshw_tui.present.i18n import later, t
+
+if TYPE_CHECKING:
+    from dshw.insight.search import Found
+
+_MOST_PROCESSES = 4
+
+
+@click.command(
+    cls=Command,
+    help=later(
+        "Find a text in the prompts, answers, reasoning, arguments and output of every session.\n\n"
+        "TEXT is literal, and case does not matter. Put -- before a text that starts with a dash."
+    ),
+)
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@click.option(
+    "--filter",
+    "terms",
+    default="",
+    metavar="FILTER",
+    shell_complete=filter_terms,
+    help=later("Search only these sessions, such as 'is:failed since:2d'."),
+)
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help=later("Stop after this many hits."))
+@json_option
+@click.pass_obj
+def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | None, as_json: bool) -> None:
+    from dshw.insight import search as core
+    from dshw.pricing.table import PriceTable
+
+    gc.disable()  # events are a great many small objects with no cycles
+    processes = min(_MOST_PROCESSES, os.cpu_count() or 1)
+    logs = core.logs_to_search(call.home, terms)
+    with closing(core.search(logs, " ".join(words), PriceTable(call.config.prices), processes=processes)) as searching:
+        found = _with_hits(searching, limit)
+        if as_json:
+            print_json([core.hit_record(hit) for each in found for hit in each.hits])
+        else:
+            _print(call, found, len(logs))
+
+
+def _with_hits(searching: Iterable["Found"], limit: int | None) -> Iterator["Found"]:
+    for found in searching:
+        if found.session.partial:
+            from dshw_tui.present.hit_rows import partly_searched
+
+            tell(partly_searched(found))
+        if limit is not None:
+            del found.hits[limit:]
+            limit -= len(found.hits)
+        if found.hits:
+            yield found
+        if limit == 0:
+            return
+
+
+def _print(call: Invocation, found: Iterable["Found"], searched: int) -> None:
+    from dshw_tui.present.hit_rows import hit_line, session_heading, tally
+
+    width, now_ms = shutil.get_terminal_size((160, 0)).columns, int(time.time() * 1000)
+    counts = []
+    for each in found:
+        call.print_lines([session_heading(each, width, now_ms), *(hit_line(hit, width) for hit in each.hits)])
+        counts.append(len(each.hits))
+    tell(tally(sum(counts), len(counts)) if counts else t("No hits. Sessions searched: {count:,}.", count=searched))
