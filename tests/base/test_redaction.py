@@ -128,3 +128,21 @@ def test_a_bad_pattern_is_named(write_config):
     write_config("redaction:\n  patterns: ['(unclosed']\n")
     with pytest.raises(DshwError, match=r"redaction: '\(unclosed' is not a regular expression"):
         load_config()
+
+
+@pytest.mark.parametrize(("template", "secret"), SECRETS)
+def test_text_that_was_cut_keeps_no_good_part_of_a_secret(template, secret):
+    text = template.format(secret)
+    for length in range(len(text) + 1):
+        assert len(secret) < 8 or secret.strip()[:8] not in Redactor().cut(text[:length])
+
+
+def test_a_title_without_a_secret_stays():
+    for title in ("Rotate the API token", "Fix the password: reset", "See http://localhost:8080"):
+        assert Redactor(patterns=["EMP-1"]).cut(title) == title
+
+
+def test_the_secrets_that_were_masked_can_be_noted():
+    noted = []
+    Redactor().noting(noted.append).value({"password": 1234, "token": "plain", "a": [f"use sk-{BODY} now", "fine"]})
+    assert noted == ["1234", "plain", f"sk-{BODY}"]

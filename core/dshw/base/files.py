@@ -1,6 +1,8 @@
-"""Reads the files that a user or an agent names, within a limit."""
+"""The files that a user or an agent names: read within a limit, and written whole or not at all."""
 
 import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
@@ -33,3 +35,38 @@ def as_text(data: bytes, name: str, limit: int) -> str:
 
 def read_text(path: Path, limit: int) -> str:
     return as_text(read_start(path, limit), str(path), limit)
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    """Refuse now what `write_whole` would refuse, before the work of making the text."""
+    if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (these take any text)
+        raise DshwError("UNWRITABLE_FILE", "{path} is not a regular file. Name a file to write.", path=str(path))
+    if not overwrite and os.path.lexists(path):
+        raise _exists(path)
+
+
+def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) -> None:
+    """Readable by its owner only. If anything fails or is interrupted, `path` stays as it was."""
+    from tempfile import TemporaryDirectory
+
+    check_target(path, overwrite)
+    try:
+        with TemporaryDirectory(prefix=".dshw-", dir=path.parent) as folder:
+            draft = Path(folder, "draft")
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())
+            if not overwrite:
+                path.touch(0o600, exist_ok=False)  # someone may have taken the name meanwhile
+            draft.replace(path)
+    except FileExistsError as error:
+        raise _exists(path) from error
+    except (OSError, ValueError) as error:
+        why = reason(error) if isinstance(error, OSError) else str(error)
+        raise DshwError("UNWRITABLE_FILE", "Cannot write {path}: {why}", path=str(path), why=why) from error
+
+
+def _exists(path: Path) -> DshwError:
+    return DshwError("FILE_EXISTS", "{path} already exists, and was left as it is.", path=str(path))

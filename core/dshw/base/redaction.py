@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any, Self
 
 from dshw.base import jsontext
@@ -74,6 +75,7 @@ class Redactor:
     def __init__(self, patterns: Iterable[str] = (), known: Iterable[str] = ()) -> None:
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._known = {secret for secret in known if secret}
+        self._note: Callable[[str], None] = _forget
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -82,18 +84,24 @@ class Redactor:
         known = [value for value in values if len(value) >= _SHORTEST_KNOWN and not value.startswith(("/", "~"))]
         return cls(config.redaction.patterns, known)
 
+    def noting(self, note: Callable[[str], None]) -> Self:
+        """One like this that tells `note` each secret that `text`, `cut` and `value` mask."""
+        twin = copy(self)
+        twin._note = note
+        return twin
+
     def text(self, text: str) -> str:
-        return _masked(text, self._spans(text))
+        return self._mask(text, self._spans(text))
 
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value of the same shape, masked by key and inside every string. JSON in a string stays JSON."""
         if isinstance(value, str):
-            return MASK if value and _SECRET_NAME.search(name) else self._string(value)
+            return self._mask_all(value) if value and _SECRET_NAME.search(name) else self._string(value)
         if isinstance(value, dict):
             return {self.text(key): self.value(item, key) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.value(item, name) for item in value]
-        return MASK if type(value) is int and _PASSWORD_NAME.search(name) else value
+        return self._mask_all(str(value)) if type(value) is int and _PASSWORD_NAME.search(name) else value
 
     def unfinished(self, text: str) -> str:
         """Text that is still arriving, without an end that might yet turn out to be a secret."""
@@ -104,10 +112,16 @@ class Redactor:
         safe = min([len(text), *begun])
         return _masked(text[:safe], [span for span in self._spans(text) if span[0] < safe])
 
+    def cut(self, text: str) -> str:
+        """Text that may have been cut short, such as a title, masked even where only part of a secret is left."""
+        spans = self._spans(text)
+        spans += [(start, len(text)) for start, end in self._spans(text + _CONTINUATION) if _is_cut(start, end, text)]
+        return self._mask(text, _merged(spans))
+
     def suspects(self, text: str) -> bool:
         """Whether `text`, which may have been cut short, holds a secret or a good part of one."""
         spans = self._spans(text) or self._spans(text + _CONTINUATION)
-        return any(end <= len(text) or start < len(text) - _SHORTEST_KNOWN // 2 for start, end in spans)
+        return any(end <= len(text) or _is_cut(start, end, text) for start, end in spans)
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
         """The deltas of one text. A secret that runs through several is masked in the first and gone from the rest."""
@@ -117,6 +131,14 @@ class Redactor:
             masked.append(_masked(piece, [(a - start, b - start) for a, b in spans if a < end and b > start]))
             start = end
         return masked
+
+    def _mask(self, text: str, spans: list[Span]) -> str:
+        for start, end in spans:
+            self._note(text[start:end])
+        return _masked(text, spans)
+
+    def _mask_all(self, secret: str) -> str:
+        return self._mask(secret, [(0, len(secret))])
 
     def _string(self, text: str) -> str:
         if text.startswith(("{", "[")) and text.endswith(("}", "]")):
@@ -134,13 +156,26 @@ class Redactor:
         found += _assigned(text)
         found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
-        merged: list[Span] = []
-        for start, end in sorted(found):
-            if merged and start <= merged[-1][1]:
-                merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-            else:
-                merged.append((start, end))
-        return merged
+        return _merged(found)
+
+
+def _forget(_: str) -> None:
+    pass
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _is_cut(start: int, end: int, text: str) -> bool:
+    """Whether a good part of a secret lies inside `text`, and the rest beyond its end."""
+    return start < len(text) - _SHORTEST_KNOWN // 2 and end > len(text)
 
 
 def _assigned(text: str) -> Iterator[Span]:
