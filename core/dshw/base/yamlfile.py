@@ -34,6 +34,11 @@ def read_yaml(path: Path, loader: type[Loader] = Loader) -> Any:
             data = file.read(CONFIG_BYTES + 1)
     except OSError as error:
         raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(path), why=reason(error)) from error
+    return parse_yaml(data, path, loader)
+
+
+def parse_yaml(data: bytes, path: Path, loader: type[Loader] = Loader) -> Any:
+    """`path` is only for the errors."""
     if len(data) > CONFIG_BYTES:
         raise DshwError("too_large", "{path} is larger than {mib} MiB.", path=str(path), mib=CONFIG_BYTES // MIB)
     try:
