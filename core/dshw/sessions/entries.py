@@ -1,15 +1,20 @@
 """The way back from a span to its text, which stays in the log until someone asks for it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, reason
+from dshw.base.limits import NESTING
 from dshw.sessions import rows, wire
 from dshw.sessions.events import Event, Place
 from dshw.sessions.lines import lines_at
 from dshw.sessions.session import Session
+from dshw.sessions.wire.messages import message_in
 
 
 class Entry(Struct, frozen=True):
@@ -21,14 +26,33 @@ class Entry(Struct, frozen=True):
 
 def read_entries(session: Session, places: Sequence[Place]) -> list[Entry]:
     """Fetch lines again from the log."""
-    try:
-        lines = lines_at(Path(session.log), places)
-    except OSError as error:
-        raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
+    lines = _lines(session, places)
     return [Entry(line.decode("utf-8", "replace").strip(), _lift(line, place)) for place, line in lines]
 
 
+def read_messages(session: Session, places: Sequence[Place]) -> dict[Place, dict[str, Any]]:
+    """The messages on those lines, as the model was sent them."""
+    records = ((place, _parse(line)) for place, line in _lines(session, places))
+    return {place: message for place, record in records if isinstance(record, dict) and (message := message_in(record))}
+
+
+def _lines(session: Session, places: Sequence[Place]) -> list[tuple[Place, bytes]]:
+    try:
+        return lines_at(Path(session.log), places)
+    except OSError as error:
+        raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
+
+
+def _parse(line: bytes) -> object:
+    if line.count(b"{") + line.count(b"[") < NESTING:  # so it cannot nest too deeply
+        with suppress(ValueError):
+            return msgspec.json.decode(line)
+    return rows.parse(line, 0)
+
+
 def _lift(line: bytes, place: Place) -> Event | None:
+    if row := rows.decode_sound(line):
+        return row.data.lift((rows.TYPE_NAMES[type(row)], row.seq, row.time, place), wire.Context())
     record = rows.parse(line, 0)
     if isinstance(record, Problem):
         return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from dshw.base.errors import Problem
 from dshw.pricing.table import PriceTable
 from dshw.sessions import faults
 from dshw.sessions.builder import SpanBuilder
+from dshw.sessions.events import Event
 from dshw.sessions.layout import LogFile, format_of, id_from_folder
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
@@ -21,9 +23,19 @@ Progress = Callable[[float], None]
 """Called now and then with the share done. It may raise to cancel the work."""
 
 
+class Observer(Protocol):
+    """Is shown the events as they are read, so that it need not read the log again."""
+
+    def start_over(self) -> None: ...
+
+    def add(self, events: list[Event]) -> None: ...
+
+
 class Follower:
-    def __init__(self, log: LogFile, prices: PriceTable, *, spans: bool = False) -> None:
-        self._prices, self._wants_spans = prices, spans
+    def __init__(
+        self, log: LogFile, prices: PriceTable, *, spans: bool = False, observer: Observer | None = None
+    ) -> None:
+        self._prices, self._wants_spans, self._observer = prices, spans, observer
         self._start_over(log)
 
     def _start_over(self, log: LogFile) -> None:
@@ -32,6 +44,8 @@ class Follower:
         self._tally = Tally(self._prices)
         self._builder = SpanBuilder(self._prices) if self._wants_spans else None
         self._failure: Problem | None = None
+        if self._observer:
+            self._observer.start_over()
 
     @property
     def bytes_read(self) -> int:
@@ -60,6 +74,8 @@ class Follower:
             self._tally.add(events)
             if self._builder:
                 self._builder.add(events)
+            if self._observer:
+                self._observer.add(events)
             if progress:
                 progress(min(1, self.bytes_read / max(1, self._log.size)))
         if self._builder:

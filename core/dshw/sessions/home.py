@@ -35,7 +35,7 @@ class Home:
         self, path: str | os.PathLike[str] | None = None, *, processes: int = 1, config: "Config | None" = None
     ) -> None:
         self.path = harness_home(path)
-        self._prices = PriceTable((config or load_config()).prices)
+        self.prices = PriceTable((config or load_config()).prices)
         self._processes = processes
         self._catalog: Catalog | None = None
 
@@ -46,7 +46,7 @@ class Home:
 
         matches = parse_filter(filter) if filter else None
         require_home(self.path)
-        self._catalog = self._catalog or Catalog(self.path, self._prices, self._processes)
+        self._catalog = self._catalog or Catalog(self.path, self.prices, self._processes)
         return [session for session in self._catalog.sessions() if matches is None or matches(session)]
 
     def trace(self, session: Reference) -> "Trace":
@@ -55,7 +55,7 @@ class Home:
             from dshw.sessions.halves import trace_in_halves
             from dshw.sessions.subagents import children_of, with_subagents
 
-            if trace := trace_in_halves(log, self._prices):
+            if trace := trace_in_halves(log, self.prices):
                 return with_subagents(trace, children_of(trace.session, self._relatives(trace.session, source)))
         return next(self.follow(source))
 
@@ -64,12 +64,18 @@ class Home:
         from dshw.sessions.watch import TraceWatch
 
         source = locate(self, session)
-        watch = TraceWatch(source, self._prices)
+        watch = TraceWatch(source, self.prices)
         while True:
             if trace := watch.poll(self._relatives(watch.read(), source)):
                 yield trace
             else:
                 time.sleep(interval)
+
+    def subagents(self, session: Session) -> list[Session]:
+        """Those that it started itself."""
+        from dshw.sessions.subagents import children_of
+
+        return children_of(session, self._relatives(session, session.folder))
 
     def _relatives(self, session: Session, source: Path) -> list[Session]:
         """The sessions among which its subagents would be."""

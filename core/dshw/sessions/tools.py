@@ -58,6 +58,12 @@ def command_failure(tool: str, result: ToolResult) -> tuple[int | None, str] | N
     return (int(match[1]), "") if int(match[1]) else None
 
 
+def timed_out(tool: str, result: ToolResult) -> bool:
+    if result.is_error:
+        return "TIMEOUT" in (result.error_code or "")
+    return command_failure(tool, result) == (None, "timed out")
+
+
 def job_exit_code(detail: str) -> int | None:
     match = _JOB_EXIT.match(detail[:40])
     return int(match[1]) if match else None

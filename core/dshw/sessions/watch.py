@@ -1,11 +1,12 @@
 """One session's trace, kept current while the harness writes, migrates or deletes its log."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from dshw.base.errors import DshwError
 from dshw.pricing.table import PriceTable
-from dshw.sessions.follower import Follower, Progress
+from dshw.sessions.follower import Follower, Observer, Progress
 from dshw.sessions.layout import LogFile, log_of
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session
@@ -16,8 +17,12 @@ from dshw.sessions.trace import Trace
 class TraceWatch:
     """Given a session's folder it follows the highest format there; given a file it stays with that file."""
 
-    def __init__(self, source: Path, prices: PriceTable) -> None:
-        self.source, self._prices = source, prices
+    def __init__(
+        self, source: Path, prices: PriceTable, observer: Observer | None = None, *, spans: bool = True
+    ) -> None:
+        """Without `spans` it can only `read`."""
+        self.source = source
+        self._follow = partial(Follower, prices=prices, spans=spans, observer=observer)
         self._liveness = Liveness()
         self._follower: Follower | None = None
         self._log: LogFile | None = None
@@ -32,7 +37,7 @@ class TraceWatch:
             raise DshwError("log_gone", "The log has been deleted.")
         if log != self._log or self._session is None:
             # Taken out while it reads: if `progress` cancels, a half-read follower must not be used again.
-            follower, self._follower, self._log = self._follower or Follower(log, self._prices, spans=True), None, None
+            follower, self._follower, self._log = self._follower or self._follow(log), None, None
             follower.advance(log, progress)
             self._follower, self._log, self._session = follower, log, follower.session()
         return self._liveness.settle([self._session])[0]

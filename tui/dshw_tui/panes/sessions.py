@@ -257,12 +257,15 @@ class SessionsPane(Pane):
             (marked.remove if session.folder in marked else marked.append)(session.folder)
             self._list.refresh()
 
-    def action_judge(self) -> None:
+    def marked(self) -> list[Path]:
         """With one mark or none, the session under the cursor joins in."""
         folders = list(self._list.marked)
         if len(folders) < 2 and (session := self.selected) and session.folder not in folders:
             folders.append(session.folder)
-        if folders:
+        return folders
+
+    def action_judge(self) -> None:
+        if folders := self.marked():
             self.post_message(self.Nominated(folders))
 
     def action_progress(self) -> None:

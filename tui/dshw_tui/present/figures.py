@@ -2,23 +2,11 @@
 
 import datetime as dt
 
+from dshw.base.durations import duration as duration
 from dshw.pricing.usage import Spend
 from dshw_tui.present.i18n import t
 
 UNKNOWN = "–"
-
-
-def duration(ms: float) -> str:
-    """At most six cells."""
-    if ms < 1000:
-        return f"{ms:.0f}ms"
-    if ms < 59_950:
-        return f"{ms / 1000:.1f}s"
-    minutes, seconds = divmod(round(ms / 1000), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours < 24:
-        return f"{hours}h{minutes:02}m" if hours else f"{minutes}m{seconds:02}s"
-    return f"{hours // 24}d{hours % 24:02}h" if hours < 2400 else f"{hours // 24}d"
 
 
 def rough(ms: float) -> str:

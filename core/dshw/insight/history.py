@@ -1,0 +1,278 @@
+"""Which messages each request of a session held. It keeps their places and sizes, and leaves their text in the log."""
+
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base import jsontext
+from dshw.pricing.usage import Request
+from dshw.sessions import events as ev
+from dshw.sessions.spots import Spot
+
+Part = Literal["system", "tools", "messages", "results"]
+PARTS: tuple[Part, ...] = get_args(Part)
+How = Literal["compaction", "pruning", "message", "system"]
+
+_BYTES_PER_TOKEN = 4
+_IMAGE_TOKENS = 400
+_NEVER = 2**62
+_REWRITES: dict[Part, How] = {"system": "system", "results": "pruning"}
+
+
+class Item(Struct, gc=False):
+    """One message. It is in the requests numbered from `since` up to, but not including, `until`."""
+
+    part: Part
+    name: str  # who wrote it, or the tool that it is the result of
+    seq: int
+    place: ev.Place
+    tokens: int  # estimated from its length
+    turn: int | None
+    step: int | None
+    call: ev.Place | None  # where a result's call is
+    since: int
+    until: int = _NEVER
+    slot: int = 0  # orders the messages of a request
+    is_empty: bool = False  # it holds a position, and is not sent
+
+
+class Rewrite(Struct, frozen=True):
+    """A change to what had already been sent."""
+
+    how: How
+    old: Item | None  # the first of those that gave way
+    new: Item | None
+
+
+class Sent(Struct, gc=False):
+    """One request of the agent's loop."""
+
+    number: int  # from 0, the copied part of a fork included
+    seq: int  # of its answer or failure
+    step_seq: int
+    turn: int | None
+    step: int | None
+    time_ms: int  # when it ended
+    answered: bool
+    request: Request | None
+    settings: ev.RequestSettings | None
+    window: int | None
+    estimates: tuple[int, ...]  # of each of PARTS
+    fresh: int  # the estimated tokens of what was added at the end since the last answer
+    rewrites: tuple[Rewrite, ...]  # since the last answer
+    pending: bool = False  # the log has neither an answer nor a failure for it
+
+    @property
+    def reported(self) -> int | None:
+        """The size of the prompt, if the provider told it."""
+        return self.request.usage.prompt if self.request and self.request.usage else None
+
+    @property
+    def tokens(self) -> int:
+        return self.reported or sum(self.estimates)
+
+    def scaled(self, estimate: int) -> int:
+        """An estimate, corrected so that all of them add up to the reported size."""
+        return round(estimate * self.tokens / (sum(self.estimates) or 1))
+
+    @property
+    def parts(self) -> dict[Part, int]:
+        parts = {part: self.scaled(estimate) for part, estimate in zip(PARTS, self.estimates, strict=True)}
+        parts[max(parts, key=parts.__getitem__)] += self.tokens - sum(parts.values())
+        return parts
+
+    def spot(self, session: str) -> Spot:
+        if self.answered or self.pending:
+            return Spot(session, self.turn, self.step, kinds=("model",))
+        return Spot(session, self.turn, self.step, kinds=("attempt",), at_ms=self.time_ms)
+
+
+class History:
+    """Only ever grows, so another thread may ask about a request while more of the log is being added."""
+
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self.requests: list[Sent] = []
+        self.first_own = 0  # the number of the first request that a fork did not copy
+        self.lost_track = False  # a message was to replace some that are not in the log
+        self.turn: int | None = None
+        self.step: int | None = None
+        self._slots: list[Item | None] = []
+        self._slot_by_seq: dict[int, int] = {}
+        self._sums: dict[Part, int] = dict.fromkeys(PARTS, 0)
+        self._system: Item | None = None
+        self._settings: ev.RequestSettings | None = None
+        self._window: int | None = None
+        self._calls: dict[str, ev.ToolCall] = {}
+        self._step_seq = self._fresh = self._answered = 0
+        self._rewrites: tuple[Rewrite, ...] = ()
+        self._awaited: ev.Event | None = None
+
+    def add(self, event: ev.Event) -> None:
+        if handler := _HANDLERS.get(type(event)):
+            handler(self, event)
+
+    def items_of(self, sent: Sent) -> list[Item]:
+        """In the order in which the model saw them."""
+        held = [item for item in self.items[:] if item.since <= sent.number < item.until and not item.is_empty]
+        return sorted(held, key=lambda item: item.slot)
+
+    def all_requests(self) -> list[Sent]:
+        """With the one whose answer the log ends before, if there is one."""
+        return self.requests + self._unanswered()
+
+    def _unanswered(self) -> list[Sent]:
+        return [replace(self._request(self._awaited, None, answered=False), pending=True)] if self._awaited else []
+
+    # Messages
+
+    def _message(self, event: ev.Message) -> None:
+        part: Part = "system" if event.role == "system" else "messages"
+        item = self._place(event, part, event.source, event.blocks, event.replaces)
+        if event.role == "system":
+            if self._system and not event.replaces:  # some models take a new system prompt in mid-conversation
+                self._rewrite(Rewrite("system", self._system, item))
+            self._system = item
+
+    def _tool_call(self, event: ev.ToolCall) -> None:
+        self._calls[event.call_id] = event
+
+    def _tool_result(self, event: ev.ToolResult) -> None:
+        call = None if event.replaces else self._calls.pop(event.call_id, None)
+        if event.type == "tool/result":  # what a nested call returns goes to the code that made it
+            item = self._place(event, "results", call.name if call else "", event.blocks, event.replaces)
+            item.call = item.call if call is None else call.place
+
+    def _place(
+        self, event: ev.Event, part: Part, name: str, blocks: list[ev.Block], replaces: tuple[int, int] | None
+    ) -> Item:
+        tokens = sum([_IMAGE_TOKENS if b.attachment else estimate(b.text or b.arguments) for b in blocks])
+        item = Item(part, name, event.seq, event.place, tokens, self.turn, self.step, None, len(self.requests))
+        item.is_empty = not blocks and name in ("system", "developer", "assistant")
+        if not (replaces and self._replace(item, *replaces)):
+            item.slot = len(self._slots)
+            self._slots.append(item)
+            self._fresh += tokens
+        self._slot_by_seq[item.seq] = item.slot
+        self._sums[part] += tokens
+        self.items.append(item)
+        return item
+
+    def _replace(self, new: Item, first_seq: int, last_seq: int) -> bool:
+        first, last = self._slot_by_seq.get(first_seq), self._slot_by_seq.get(last_seq)
+        if first is None or last is None or not (gone := [item for item in self._slots[first : last + 1] if item]):
+            self.lost_track = True
+            return False
+        for item in gone:
+            item.until, self._slots[item.slot] = new.since, None
+            self._sums[item.part] -= item.tokens
+        # In the last slot, so that the next compaction does not have to walk over this one's empty slots.
+        new.slot, self._slots[last], old = last, new, gone[0]
+        if new.part == "results":
+            new.name, new.call, new.turn, new.step = old.name, old.call, old.turn, old.step
+        if old.since < self._answered:
+            how = _REWRITES.get(new.part, "compaction" if "compact" in new.name else "message")
+            self._rewrite(Rewrite(how, old, new))
+        return True
+
+    def _rewrite(self, rewrite: Rewrite) -> None:
+        if all(known.how != rewrite.how for known in self._rewrites):
+            self._rewrites += (rewrite,)
+
+    def _other(self, event: ev.Other) -> None:
+        if event.type == "image/offload":
+            self._rewrite(Rewrite("message", None, None))
+
+    # Requests
+
+    def _settings_set(self, event: ev.RequestSettings) -> None:
+        old = self._settings
+        if old and (old.config, old.tools, old.system) == (event.config, event.tools, event.system):
+            return
+        if old and old.tools == event.tools:
+            event = replace(event, tools=old.tools)  # one copy serves both
+        self._sums["tools"] = sum(map(tool_tokens, event.tools))
+        self._sums["system"] += estimate(event.system or "") - estimate((old and old.system) or "")
+        self._settings = event
+
+    def _window_set(self, event: ev.ContextWindow) -> None:
+        self._window = event.tokens or None
+
+    def _turn_start(self, event: ev.TurnStart) -> None:
+        self.turn, self.step = event.turn, None
+        self._calls.clear()
+
+    def _step_start(self, event: ev.StepStart) -> None:
+        self._step_end(event)
+        self.turn, self.step, self._step_seq, self._awaited = event.turn, event.step, event.seq, event
+
+    def _retry_started(self, event: ev.RetryStarted) -> None:
+        self._awaited = event
+
+    def _step_end(self, _: ev.Event) -> None:
+        if self._awaited:  # cancelled, or closed after a crash
+            self.requests += self._unanswered()
+            self._awaited = None
+
+    def _answer(self, event: ev.Answer) -> None:
+        self.turn, self.step, self._awaited = event.turn, event.step, None
+        self.requests.append(self._request(event, event.request, answered=True))
+        if event.request.usage:
+            self._fresh, self._rewrites, self._answered = 0, (), len(self.requests)
+        self._place(event, "messages", "assistant", event.blocks, None)
+
+    def _failed_attempt(self, event: ev.FailedAttempt) -> None:
+        self._awaited = None
+        self.requests.append(self._request(event, event.request, answered=False))
+
+    def _fork_point(self, _: ev.ForkPoint) -> None:
+        self.first_own, self._awaited = len(self.requests), None
+
+    def _request(self, event: ev.Event, request: Request | None, answered: bool) -> Sent:
+        return Sent(
+            len(self.requests),
+            event.seq,
+            self._step_seq,
+            self.turn,
+            self.step,
+            event.time,
+            answered,
+            request,
+            self._settings,
+            self._window,
+            tuple(self._sums.values()),
+            self._fresh,
+            self._rewrites,
+        )
+
+    def side_request(self, event: ev.CompactionSummary) -> Sent:
+        """Where a compaction's own request stands among those of the loop."""
+        return self._request(event, event.request, answered=True)
+
+
+def estimate(text: str) -> int:
+    """Tokens, roughly. Counting bytes suits Chinese and English alike."""
+    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // _BYTES_PER_TOKEN
+
+
+def tool_tokens(tool: dict[str, Any]) -> int:
+    return len(jsontext.dumps(tool)) // _BYTES_PER_TOKEN
+
+
+_HANDLERS: dict[type[ev.Event], Callable[[History, Any], None]] = {
+    ev.Message: History._message,
+    ev.ToolCall: History._tool_call,
+    ev.ToolResult: History._tool_result,
+    ev.Other: History._other,
+    ev.RequestSettings: History._settings_set,
+    ev.ContextWindow: History._window_set,
+    ev.TurnStart: History._turn_start,
+    ev.StepStart: History._step_start,
+    ev.RetryStarted: History._retry_started,
+    ev.StepEnd: History._step_end,
+    ev.Answer: History._answer,
+    ev.FailedAttempt: History._failed_attempt,
+    ev.ForkPoint: History._fork_point,
+}

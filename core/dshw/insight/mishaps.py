@@ -1,0 +1,225 @@
+"""Turns that ended badly, requests that had to be tried again and again, and calls that never returned."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base.durations import duration
+from dshw.base.errors import Problem, problem
+from dshw.base.text import one_line
+from dshw.insight.findings import Finding, Kind, Severity
+from dshw.pricing.table import PriceTable
+from dshw.pricing.usage import Spend
+from dshw.sessions import events as ev
+from dshw.sessions import tools
+from dshw.sessions.session import Session
+from dshw.sessions.spots import Spot
+
+OVERDUE_MS = 5 * 60_000
+_STORM_RETRIES = 3
+
+
+class _Storm(Struct):
+    """Retries, with no request in between that went through at once."""
+
+    seq: int
+    spot: Spot
+    retries: int = 0
+    waited_ms: int = 0
+    spend: Spend = Spend()
+    why: str = ""
+
+
+class _Open(Struct, gc=False):
+    call: ev.ToolCall
+    turn: int | None
+    step: int | None
+    since_ms: int | None  # None while it waits for approval
+
+
+class Mishaps:
+    """The spots of its findings have no session until `findings` gives them one."""
+
+    def __init__(self, prices: PriceTable) -> None:
+        self._prices = prices
+        self._found: list[Finding] = []
+        self._ending: Finding | None = None  # how the latest turn ended, if badly
+        self._storms: list[_Storm] = []
+        self._storm: _Storm | None = None
+        self._retried = self._attempted = False  # in this step
+        self._wasted = Spend()
+        self._retry_ms = self._step_seq = 0
+        self._open: dict[str, _Open] = {}
+        self._approvals: dict[str, str | None] = {}
+        self._presumed_dead: dict[str, Finding] = {}
+        self._turn: int | None = None
+        self._step: int | None = None
+
+    def add(self, event: ev.Event) -> None:
+        if handler := _HANDLERS.get(type(event)):
+            handler(self, event)
+
+    def findings(self, session: Session, now_ms: int) -> list[Finding]:
+        found = [*self._found, *self._presumed_dead.values(), *self._still_open(session, now_ms)]
+        if self._ending:
+            found.append(replace(self._ending, severity="fatal"))
+        elif session.status == "stopped" and self._turn is not None:
+            said = problem(
+                "stopped", "The log stops in the middle of turn {turn}: the harness is gone.", turn=self._turn
+            )
+            found.append(Finding("interrupted", "fatal", self._step_seq, said, self._step_spot()))
+        for storm in self._storms:
+            template = "{count} retries in a row, with {wait} of waiting: {why}"
+            said = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
+            cost = storm.spend.usd if storm.spend.requests else None
+            found.append(Finding("retry_storm", "medium", storm.seq, said, storm.spot, cost))
+        return [replace(each, spot=replace(each.spot, session=session.id)) for each in found]
+
+    def _step_spot(self) -> Spot:
+        return Spot("", self._turn, self._step, kinds=("turn" if self._step is None else "model",))
+
+    # Turns
+
+    def _turn_start(self, event: ev.TurnStart) -> None:
+        self._give_up_on_calls()
+        self._found += [self._ending] if self._ending else []
+        self._turn, self._step, self._step_seq, self._ending = event.turn, None, event.seq, None
+
+    def _step_start(self, event: ev.StepStart) -> None:
+        self._give_up_on_calls()
+        self._turn, self._step, self._step_seq, self._ending = event.turn, event.step, event.seq, None
+        self._retried, self._attempted, self._wasted = False, False, Spend()
+
+    def _turn_end(self, event: ev.TurnEnd) -> None:
+        self._give_up_on_calls()
+        if ending := _ending(event):
+            spot = self._step_spot()
+            if self._attempted and event.failure:  # whose row shows the provider's words
+                spot = replace(spot, kinds=("attempt",), at_ms=event.time)
+            self._ending = Finding(ending[0], "medium", event.seq, ending[1], spot)
+
+    # Retries
+
+    def _failed_attempt(self, event: ev.FailedAttempt) -> None:
+        self._attempted = True
+        spend = self._prices.spend(event.request) if event.request else Spend()
+        if self._retried and self._storm:
+            self._storm.spend += spend
+        else:
+            self._wasted = spend
+
+    def _retry(self, event: ev.Retry) -> None:
+        storm = self._storm = self._storm or _Storm(event.seq, self._step_spot())
+        storm.retries, storm.why, storm.spend = storm.retries + 1, _why(event.failure), storm.spend + self._wasted
+        self._retried, self._retry_ms, self._wasted = True, event.time, Spend()
+        if storm.retries == _STORM_RETRIES:
+            self._storms.append(storm)
+
+    def _retry_started(self, event: ev.RetryStarted) -> None:
+        if self._storm:
+            self._storm.waited_ms += max(0, event.time - self._retry_ms)
+
+    def _answer(self, _: ev.Answer) -> None:
+        if not self._retried:
+            self._storm = None
+
+    # Calls
+
+    def _tool_call(self, event: ev.ToolCall) -> None:
+        self._open[event.call_id] = _Open(event, self._turn, self._step, event.time)
+
+    def _tool_result(self, event: ev.ToolResult) -> None:
+        if event.replaces:
+            return
+        if (opened := self._open.pop(event.call_id, None)) is None:
+            self._presumed_dead.pop(event.call_id, None)  # it was alive after all
+        elif event.error_code == tools.PRESUMED_DEAD:
+            self._presumed_dead[event.call_id] = _unreturned(opened)
+        elif tools.timed_out(opened.call.name, event):
+            took = event.time - (opened.since_ms or event.time)
+            self._found.append(_hung(opened, "medium", "timed_out", "{tool} timed out after {time}: {detail}", took))
+        elif (took := event.time - (opened.since_ms or event.time)) > OVERDUE_MS and _was_stopped(opened, event):
+            template = "{tool} had not returned after {time}, and was cancelled: {detail}"
+            self._found.append(_hung(opened, "medium", "cancelled", template, took))
+
+    def _approval_asked(self, event: ev.ApprovalAsked) -> None:
+        self._approvals[event.approval_id] = event.call_id
+        if opened := self._open.get(event.call_id or ""):
+            opened.since_ms = None
+
+    def _approval_decided(self, event: ev.ApprovalDecided) -> None:
+        if opened := self._open.get(self._approvals.pop(event.approval_id, None) or ""):
+            opened.since_ms = event.time
+
+    def _give_up_on_calls(self) -> None:
+        if self._open:
+            self._found += map(_unreturned, self._innermost())
+            self._open.clear()
+
+    def _innermost(self) -> list[_Open]:
+        """The open calls, except those that only wait for another, or for the user."""
+        outer = {opened.call.parent_call_id for opened in self._open.values()}
+        return [
+            opened
+            for id, opened in self._open.items()
+            if id not in outer and opened.since_ms is not None and opened.call.name not in tools.ASKS_THE_USER
+        ]
+
+    def _still_open(self, session: Session, now_ms: int) -> Iterator[Finding]:
+        for opened in self._innermost():
+            if not session.is_live:
+                yield _unreturned(opened)
+            elif (age := now_ms - (opened.since_ms or now_ms)) > OVERDUE_MS and not tools.delegates(opened.call.name):
+                yield _hung(opened, "high", "overdue", "{tool} has been running for {time}: {detail}", age)
+
+
+def _ending(event: ev.TurnEnd) -> tuple[Kind, Problem] | None:
+    turn = event.turn
+    match event.outcome:
+        case "error":
+            return "error", problem("error", "Turn {turn} ended in an error: {why}", turn=turn, why=_why(event.failure))
+        case "blocked":
+            return "error", problem("blocked", "Turn {turn} was blocked before it could finish.", turn=turn)
+        case "max-tokens":
+            return "cut_off", problem("cut_off", "The answer in turn {turn} was cut off at the token limit.", turn=turn)
+        case "interrupted":
+            return "interrupted", problem("crashed", "The harness stopped in the middle of turn {turn}.", turn=turn)
+    return None
+
+
+def _why(failure: ev.Failure | None) -> str:
+    code = " ".join(str(part) for part in (failure.status, failure.code) if part) if failure else ""
+    message = one_line(failure.message) if failure else ""
+    return f"{message} ({code})" if message and code else message or code or "?"
+
+
+def _was_stopped(opened: _Open, result: ev.ToolResult) -> bool:
+    waits = opened.call.name in tools.ASKS_THE_USER or tools.delegates(opened.call.name)
+    return result.error_code == "ABORTED" and not waits
+
+
+def _unreturned(opened: _Open) -> Finding:
+    return _hung(opened, "high", "unreturned", "{tool} never returned: {detail}")
+
+
+def _hung(opened: _Open, severity: Severity, code: str, template: str, ms: int = 0) -> Finding:
+    call = opened.call
+    said = problem(code, template, tool=call.name, detail=tools.gist(call.arguments), time=duration(max(0, ms)))
+    return Finding("hung_call", severity, call.seq, said, Spot("", opened.turn, opened.step, call.call_id, ("tool",)))
+
+
+_HANDLERS: dict[type[ev.Event], Callable[[Mishaps, Any], None]] = {
+    ev.TurnStart: Mishaps._turn_start,
+    ev.StepStart: Mishaps._step_start,
+    ev.TurnEnd: Mishaps._turn_end,
+    ev.FailedAttempt: Mishaps._failed_attempt,
+    ev.Retry: Mishaps._retry,
+    ev.RetryStarted: Mishaps._retry_started,
+    ev.Answer: Mishaps._answer,
+    ev.ToolCall: Mishaps._tool_call,
+    ev.ToolResult: Mishaps._tool_result,
+    ev.ApprovalAsked: Mishaps._approval_asked,
+    ev.ApprovalDecided: Mishaps._approval_decided,
+}

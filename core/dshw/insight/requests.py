@@ -1,0 +1,153 @@
+"""What the model saw for one request: the captured call if there is one, and otherwise rebuilt from the log."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.text import one_line
+from dshw.capture.calls import Call, Json
+from dshw.capture.store import CaptureStore
+from dshw.insight.history import History, Part, Sent, estimate, tool_tokens
+from dshw.sessions import events as ev
+from dshw.sessions.entries import read_entries, read_messages
+from dshw.sessions.session import Session
+from dshw.sessions.tools import gist
+
+_NOT_CONFIG = ("messages", "tools", "toolHistory", "sessionId", "system")
+_CAPTURE_SLACK_MS = 5_000  # between the end of a call and its line in the log
+
+
+class Seen(Struct, frozen=True):
+    """Messages are in the harness's own shape, the system prompt among them."""
+
+    origin: Literal["rebuilt", "captured"]
+    config: Json
+    tools: list[Json]
+    messages: list[Json]
+    call: int | None = None  # the id of the capture
+    problems: tuple[Problem, ...] = ()  # why it may differ from what was sent
+
+
+class Large(Struct, frozen=True):
+    """One of the things that fill a request."""
+
+    part: Part
+    name: str
+    detail: str
+    tokens: int  # estimated
+    turn: int | None = None
+    step: int | None = None
+
+
+def request_at(requests: Sequence[Sent], seq: int) -> Sent:
+    """`seq` is that of an answer or a failed attempt; or that of a step, as a trace gives it for the model call."""
+    for field in ("seq", "step_seq"):
+        if found := next((sent for sent in reversed(requests) if getattr(sent, field) == seq), None):
+            return found
+    if not requests:
+        raise DshwError("no_request", "This session has made no request.")
+    nearest = sorted(sent.seq for sent in sorted(requests, key=lambda sent: abs(sent.seq - seq))[:4])
+    raise DshwError(
+        "no_request",
+        "No request was answered at seq {seq}. The nearest are at {nearest}.",
+        seq=seq,
+        nearest=", ".join(map(str, nearest)),
+    )
+
+
+def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore | None = None) -> Seen:
+    if store and (call := Captures(store, session).of(sent)):
+        return captured(store, call)
+    items, settings = history.items_of(sent), sent.settings
+    by_place = read_messages(session, [item.place for item in items])
+    messages = [by_place[item.place] for item in items if item.place in by_place]
+    problems = []
+    if session.partial or history.lost_track or len(messages) < len(items) or settings is None:
+        problems.append(problem("partial", "Part of the log could not be read, so this request may be incomplete."))
+    if any(rewrite.new is None for each in history.requests[: sent.number + 1] for rewrite in each.rewrites):
+        problems.append(problem("images_offloaded", "The harness had taken out some of the images shown here."))
+    if settings and settings.system:
+        messages.insert(0, _system_message(settings.system))
+    config, tools = (settings.config, settings.tools) if settings else ({}, [])
+    return Seen("rebuilt", config, tools, messages, problems=tuple(problems))
+
+
+def captured(store: CaptureStore, call: Call) -> Seen:
+    request = store.payload(call.id).request
+    system = [_system_message(request["system"])] if isinstance(request.get("system"), str) else []
+    config = {name: value for name, value in request.items() if name not in _NOT_CONFIG}
+    return Seen("captured", config, request.get("tools") or [], system + request["messages"], call.id)
+
+
+def _system_message(text: str) -> Json:
+    return {"role": "system", "content": [{"type": "text", "text": text}]}
+
+
+class Captures:
+    """Finds the captured call behind a request. A store that cannot be read has none, since the log is enough."""
+
+    def __init__(self, store: CaptureStore, session: Session) -> None:
+        self._by_step: dict[tuple[int | None, int | None] | None, list[Call]] = {}
+        try:
+            calls = store.calls(session=session.id)
+        except DshwError:
+            calls = []
+        for call in calls:
+            if call.purpose in ("step", "compaction"):
+                self._by_step.setdefault((call.turn, call.step) if call.purpose == "step" else None, []).append(call)
+
+    def of(self, sent: Sent) -> Call | None:
+        calls = self._by_step.get((sent.turn, sent.step), [])
+        if sent.pending:
+            return next((call for call in reversed(calls) if call.state not in ("ok", "failed")), None)
+        return _ending_at(sent.time_ms, [call for call in calls if (call.state == "failed") != sent.answered])
+
+    def of_compaction(self, ended_ms: int) -> Call | None:
+        return _ending_at(ended_ms, self._by_step.get(None, []))
+
+
+def _ending_at(time_ms: int, calls: list[Call]) -> Call | None:
+    near = {abs(call.ended_ms - time_ms): call for call in calls if call.ended_ms}
+    return near[min(near)] if near and min(near) <= _CAPTURE_SLACK_MS else None
+
+
+def largest(session: Session, history: History, sent: Sent, count: int = 8) -> list[Large]:
+    items = sorted(history.items_of(sent), key=lambda item: -item.tokens)[:count]
+    events = {
+        entry.event.place: entry.event
+        for entry in read_entries(session, [item.call or item.place for item in items])
+        if entry.event
+    }
+    found = [
+        Large(i.part, i.name, _detail(events.get(i.call or i.place)), sent.scaled(i.tokens), i.turn, i.step)
+        for i in items
+    ]
+    if settings := sent.settings:
+        found += [Large("tools", str(t.get("name", "")), "", sent.scaled(tool_tokens(t))) for t in settings.tools]
+        if settings.system:
+            found.append(Large("system", "system", "", sent.scaled(estimate(settings.system))))
+    return sorted(found, key=lambda large: -large.tokens)[:count]
+
+
+def _detail(event: ev.Event | None) -> str:
+    if isinstance(event, ev.ToolCall):
+        return gist(event.arguments)
+    blocks = event.blocks if isinstance(event, ev.Message | ev.Answer | ev.ToolResult) else []
+    return one_line(next((block.text or block.name for block in blocks if block.text or block.name), ""))
+
+
+def request_record(seen: Seen, sent: Sent, large: Sequence[Large]) -> Json:
+    """Scripts depend on these names: add to them, never rename."""
+    return {
+        "config": seen.config,
+        "tools": seen.tools,
+        "messages": seen.messages,
+        "origin": seen.origin,
+        "seq": sent.seq,
+        "turn": sent.turn,
+        "step": sent.step,
+        "context": {"tokens": sent.reported, "window": sent.window, "estimated": sent.parts, "largest": large},
+        "problems": [each.to_json() for each in seen.problems],
+    }
