@@ -1,0 +1,57 @@
+import { textOf } from './hooks.mjs'
+import { safely } from './safely.mjs'
+
+// The hooks that change what the model sees. When one fails, the model sees what it would have seen anyway.
+export function advise(ctx, hooks) {
+  const standing = new WeakMap() // session -> what the hooks made of its latest prompt
+
+  async function amendResult(exec, result, decision) {
+    if (decision.kind !== 'accept' || exec.parent || !hooks.wants('after_tool', exec.name)) return decision
+    const content = decision.content ?? result.content
+    const rewritable = !decision.content && !('value' in decision) && content.every(block => block.type === 'text')
+    const facts = { arguments: exec.arguments, output: textOf(content), failed: result.isError, rewritable }
+    const { output, notices = [] } = (await hooks.ask('after_tool', exec, facts)).result ?? {}
+    const additionalContexts = [...(decision.additionalContexts ?? []), ...notices.map(message)]
+    return { ...decision, ...(output && { content: [{ type: 'text', text: output }] }), additionalContexts }
+  }
+
+  // Asked once for each prompt. The answer stays here, so the tools do not change when the worker restarts.
+  async function amendAssembly(assembly, { agent, signal }) {
+    if (!agent || !hooks.wants('prompt')) return assembly
+    const { session } = agent
+    const { prompt_id } = hooks.moment({ agent })
+    if (prompt_id !== standing.get(session)?.prompt_id) {
+      const tools = assembly.tools.map(({ name, description }) => ({ name, description }))
+      const { result } = await hooks.ask('prompt', { agent, signal }, { tools, first: !session.requestHeader() })
+      standing.set(session, { ...standing.get(session), ...result, prompt_id })
+    }
+    const hidden = standing.get(session)?.hide ?? []
+    const tools = assembly.tools.filter(tool => !hidden.includes(tool.name))
+    const sections = assembly.sections.filter(section => !hidden.some(name => section.name === `tool:${name}`))
+    return { ...assembly, tools, sections }
+  }
+
+  function amendStep(decision, { agent }) {
+    const notices = standing.get(agent.session)?.notices?.splice(0) ?? []
+    return decision.messages ? { ...decision, messages: [...decision.messages, ...notices.map(message)] } : decision
+  }
+
+  ctx.on('tools/post-execute', async (exec, result, next) => {
+    const decision = await next()
+    return amendResult(exec, result, decision).catch(() => decision)
+  })
+  const onAssemble = async (_, context, next) => {
+    const assembly = await next()
+    return amendAssembly(assembly, context).catch(() => assembly)
+  }
+  const onStep = async (step, next) => {
+    const decision = await next()
+    return safely(amendStep)(decision, step) ?? decision
+  }
+  ctx.on('system-prompt/assemble', onAssemble, { prepend: true })
+  ctx.on('agent/pre-step', onStep, { prepend: true })
+}
+
+function message(text) {
+  return { id: crypto.randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'workbench' } }
+}

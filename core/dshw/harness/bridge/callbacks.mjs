@@ -1,0 +1,42 @@
+// What the worker may ask of the harness while it serves a tool call or a hook. Each gets that call's `exec`, and a
+// `signal` that aborts when the call ends. A hook that concerns no call has an `exec` with only its agent and signal.
+export const callbacks = {
+  async approve({ ctx, exec, signal, holdDeadline }, { reason }) {
+    const request = { agent: exec.agent, toolName: exec.name, callId: exec.callId, reason, signal }
+    return (await holdDeadline(ctx.get('approval')?.request(request))) ?? 'unavailable'
+  },
+  // The attachments of each message, oldest first.
+  pastedImages({ exec }) {
+    const images = ({ content }) => [content].flat().filter(block => block?.type === 'image')
+    return (exec.agent?.session.deriveMessages() ?? []).map(message => images(message).map(block => block.attachment))
+  },
+  async readImage({ ctx, signal }, { attachment }) {
+    return Buffer.from((await ctx.get('attachments').readImage(attachment, signal)).data).toString('base64')
+  },
+  route({ exec }) {
+    const { provider, model } = exec.agent.session.requestHeader().config
+    return { provider, model }
+  },
+  // One question to the session's model, outside its history. Gives the chunks that are not deltas.
+  async chat(scope, { text, options }) {
+    const content = [{ type: 'text', text }]
+    const messages = [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }]
+    const request = { ...options, ...callbacks.route(scope), messages, signal: scope.signal }
+    const chunks = []
+    for await (const chunk of scope.ctx.get('llm').stream(request)) {
+      if (!chunk.type.endsWith('-delta')) chunks.push(chunk)
+    }
+    return chunks
+  },
+  // Puts a text where the agent can read it, as the harness does with its own long results.
+  spill({ ctx, exec }, { text }) {
+    const source = { kind: 'tool', toolName: exec.name, callId: exec.callId, label: 'result' }
+    const owner = { sessionId: exec.agent.session.id }
+    return ctx.get('spillStore').saveText({ owner, source, suggestedName: `${exec.name}.txt`, content: text })
+  },
+  async skills({ ctx, exec: { agent } }) {
+    const skills = (await ctx.get('skills')?.list({ cwd: agent.session.header.cwd, scope: agent })) ?? []
+    const offered = skills.filter(skill => skill.invocation?.modelInvocable !== false)
+    return offered.map(({ name, description }) => ({ name, description }))
+  },
+}

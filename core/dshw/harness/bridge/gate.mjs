@@ -1,0 +1,65 @@
+import { safely } from './safely.mjs'
+
+const SKIPPED = "Another plugin kept dshw's guard from checking this call, so it did not run. Tell the user."
+const REFUSALS = {
+  rejected: 'The user refused this call.',
+  cancelled: 'This call needs approval, and the question was cancelled.',
+  unanswered: 'This call needs approval, and nobody can give it in this session.',
+}
+
+// Holds each tool call until the worker has ruled on it, and makes the ruling stick.
+//
+// Any plugin can overrule or skip a `pre-execute` listener. None can overrule `tools.guard`, but that cannot wait for
+// an answer. So the listener finds the verdict, and the guard enforces it.
+export function gateTools(ctx, hooks, fallback) {
+  const denials = new WeakMap() // exec -> why it must not run, or undefined once it is cleared
+  const isWatched = exec => hooks.wants('before_tool', exec.name) || fallback.covers(exec)
+
+  async function verdictOn(exec) {
+    const cwd = safely(() => ctx.get('workingDirectory').get(exec.agent.session))()
+    const { result, error } = await hooks.ask('before_tool', exec, { arguments: exec.arguments, cwd })
+    // The harness itself stops a call that was cancelled meanwhile.
+    return result ?? (exec.signal?.aborted ? { decision: 'allow' } : fallback.verdictOn(exec, error))
+  }
+
+  async function askUser({ agent, name, callId, signal }, reason) {
+    try {
+      const approval = ctx.get('approval')
+      const outcome = await approval.request({ agent, toolName: name, callId, reason, signal })
+      if (outcome === 'allowed-once') return 'approved'
+      // Subagents and full-access sessions reject every question without showing it to anyone.
+      if (outcome !== 'unavailable' && approval.effectivePolicy?.(agent.session) !== 'never') return outcome
+    } catch {}
+    return 'unanswered'
+  }
+
+  async function decide(exec, next) {
+    const verdict = await verdictOn(exec)
+    if (verdict.decision === 'deny') return { kind: 'deny', reason: verdict.reason }
+    const others = await next()
+    if (verdict.decision !== 'ask' || !['allow', 'ask'].includes(others.kind)) return others
+    const outcome = await askUser(exec, [verdict.question, others.reason].filter(Boolean).join('\n'))
+    const runs = outcome === 'approved' || (outcome === 'unanswered' && fallback.policy.unanswered === 'allow')
+    hooks.tell('asked', exec, { outcome, runs })
+    if (!runs) return { kind: 'deny', reason: `${REFUSALS[outcome]} ${verdict.reason}` }
+    return outcome === 'approved' ? { kind: 'allow' } : others
+  }
+
+  async function screen(exec, next) {
+    const watched = isWatched(exec)
+    if (!watched) denials.set(exec, undefined)
+    const decision = await (watched ? decide(exec, next) : next())
+    if (watched) denials.set(exec, decision.kind === 'deny' ? decision.reason : undefined)
+    return decision
+  }
+
+  // `prepend` lasts only until another plugin does the same.
+  let withdraw
+  const goFirst = () => {
+    withdraw?.()
+    withdraw = ctx.on('tools/pre-execute', screen, { prepend: true })
+  }
+  goFirst()
+  ctx.on('session/event', safely((_, { type }) => type === 'step/start' && goFirst()))
+  ctx.tools.guard(exec => (denials.has(exec) || !isWatched(exec) ? denials.get(exec) : SKIPPED))
+}

@@ -1,0 +1,57 @@
+// Joins the parts of the bridge, and keeps its heartbeat.
+import { advise } from './advice.mjs'
+import { Capture } from './capture.mjs'
+import { answerDrill } from './drill.mjs'
+import { Fallback } from './fallback.mjs'
+import { gateTools } from './gate.mjs'
+import { Hooks } from './hooks.mjs'
+import { safely } from './safely.mjs'
+import { Status } from './status.mjs'
+import { Tools } from './tools.mjs'
+import { Worker } from './worker.mjs'
+
+const BEAT_MS = 1000
+const FIRST_ANSWER_MS = 5000
+
+export async function start(ctx, config) {
+  const status = new Status(config)
+  const worker = new Worker(ctx, config, status)
+  const tools = new Tools(ctx, worker)
+  const capture = new Capture(ctx, worker, status)
+  const hooks = new Hooks(ctx, worker, status)
+  const fallback = new Fallback(config, hooks, status)
+  gateTools(ctx, hooks, fallback)
+  advise(ctx, hooks)
+  const configured = new Promise(resolve => {
+    setTimeout(resolve, FIRST_ANSWER_MS).unref()
+    worker.listeners = {
+      configure(settings) {
+        capture.configure(settings.capture)
+        tools.configure(settings.tools)
+        hooks.configure(settings.hooks)
+        fallback.configure(settings.policy)
+        resolve()
+      },
+      recorded: receipt => capture.confirm(receipt),
+      down() {
+        capture.writeOff()
+        resolve()
+      },
+    }
+  })
+  ctx.effect(() => {
+    const beat = () => (worker.beat(), status.write(), hooks.catchUp(), answerDrill(ctx, status))
+    const heart = setInterval(safely(beat), BEAT_MS).unref()
+    const farewell = safely(() => (worker.flush(), status.write({ stopped: true })))
+    process.on('exit', farewell)
+    return async () => {
+      clearInterval(heart)
+      await worker.stop()
+      process.off('exit', farewell)
+      farewell()
+    }
+  })
+  worker.start()
+  status.write()
+  await configured // tools that turned up after the first request would change its cached prefix
+}

@@ -1,0 +1,35 @@
+import fs from 'node:fs'
+import path from 'node:path'
+
+const STATUS_BYTES = 2048
+
+// One small file that `dshw doctor` reads. It is overwritten in place, which still works on a full disk.
+export class Status {
+  #stem
+
+  constructor({ status, home }) {
+    Object.assign(this, { home, pid: process.pid, started_ms: Date.now(), stopped: false, worker: null })
+    Object.assign(this, { restarts: 0, calls: 0, lost: 0, unconfirmed: 0, fault: '', lost_to: '' })
+    Object.assign(this, { unguarded: 0, unrecorded: 0 })
+    this.#stem = path.join(status, `${this.started_ms}-${this.pid}`)
+  }
+
+  // The status file, and others that are about this very harness.
+  file(suffix) {
+    return `${this.#stem}.${suffix}`
+  }
+
+  lose(count) {
+    this.lost += count
+    if (count) this.write({ lost_to: this.fault || this.lost_to })
+  }
+
+  write(changes) {
+    Object.assign(this, changes, { beat_ms: Date.now() })
+    try {
+      fs.mkdirSync(path.dirname(this.#stem), { recursive: true, mode: 0o700 })
+      const flag = fs.constants.O_WRONLY | fs.constants.O_CREAT
+      fs.writeFileSync(this.file('json'), JSON.stringify(this).padEnd(STATUS_BYTES), { flag, mode: 0o600 })
+    } catch {}
+  }
+}
