@@ -14,6 +14,7 @@ from dshw.base.errors import DshwError, reason
 from dshw.base.paths import cache_dir, config_dir, data_dir
 from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
 from dshw.cordis.profiles import profile_folder, profile_folders
+from dshw.harness.bridge_files import bridge_files
 from dshw.harness.status import status_folder
 from dshw.sessions.home import require_home
 
@@ -122,8 +123,8 @@ def shipped_files(home: Path) -> dict[Path, bytes]:
             else:
                 yield target / child.name, child.read_bytes()
 
-    bridge = files("dshw.harness").joinpath("bridge.mjs").read_bytes()
-    return {home / FOLDER / "bridge.mjs": bridge, **dict(walk(files("dshw_skills"), home / FOLDER / "skills"))}
+    bridge = {home / FOLDER / name: data for name, data in bridge_files().items()}
+    return {**bridge, **dict(walk(files("dshw_skills"), home / FOLDER / "skills"))}
 
 
 def _file_changes(wanted: Mapping[Path, bytes | None]) -> list[Change]:

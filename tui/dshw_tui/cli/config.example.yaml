@@ -50,3 +50,14 @@
 #     - via: local              # the local model
 #     - via: session            # the agent's own model, for its verifier tools
 #   criteria: coding            # or debug, research, ops, writing, or a Markdown file
+
+# The guard's rules are on once attached. All else here is off until you enable it.
+# guard:
+#   on_error: allow      # or ask, or deny: a call that cannot be checked because the worker is down
+#   unanswered: deny     # or allow: a call that needs approval when nobody can give it
+#   loops: {enabled: true}
+#   model: {via: typesafe}    # with its key in $TYPESAFE_API_KEY; or api, or local
+#   safety:
+#     enabled: true
+#     rules:
+#       - {id: production, question: Does this call change a production system?}

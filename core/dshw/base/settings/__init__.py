@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from dshw.base.settings.guard import Guard
 from dshw.base.settings.section import Dollars, Seconds, Section
 
 HourRange = Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$")]
@@ -139,3 +140,4 @@ class Config(Section, frozen=True):
     tools: Tools = Tools()
     kobold: Kobold = Kobold()
     judge: Judging = Judging()
+    guard: Guard = Guard()
