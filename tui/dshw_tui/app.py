@@ -15,7 +15,7 @@ from dshw.base.settings import Config
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.session import Session
 from dshw_tui.dispatch import Dispatcher
-from dshw_tui.keys import Action, Keymap
+from dshw_tui.keys import VIEW_SCOPES, Action, Keymap
 from dshw_tui.layout import Desk
 from dshw_tui.panes.sessions import SessionsPane
 from dshw_tui.present.i18n import t
@@ -255,7 +255,8 @@ class Workbench(Shell, inherit_bindings=False):
             owners = self.dispatcher.owners(action)
             return t(owners[0].TITLE) if len(owners) == 1 else ""
 
-        self.push_screen(palette([(title(action), action) for action in self.keymap.actions], self.dispatcher.perform))
+        offered = [(title(action), action) for action in self.keymap.actions if action.scope not in VIEW_SCOPES]
+        self.push_screen(palette(offered, self.dispatcher.perform))
 
     def action_leave(self) -> None:
         self.exit()

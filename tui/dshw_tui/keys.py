@@ -98,6 +98,9 @@ ACTIONS = (
     Action("verdict.read_back", ("K",), later("Scroll the text up")),
     Action("verdict.copy", ("y",), later("Copy the text"), later("copy")),
     Action("verdict.save", ("w",), later("Save the text to a file")),
+    Action("view.back", ("escape", "backspace"), later("Go back"), later("back")),
+    Action("view.show_help", ("?",), later("List the keys of this view"), later("help")),
+    Action("view.leave", ("q", "ctrl+c"), later("Quit"), later("quit")),
     Action("list.down", ("j", "down"), later("Down")),
     Action("list.up", ("k", "up"), later("Up")),
     Action("list.page_down", ("pagedown", "ctrl+f", "ctrl+d"), later("Page down")),
@@ -123,6 +126,7 @@ ACTIONS = (
 
 # Scopes that are never around the same focus, and so may use the same key. Any other two may not.
 _APART = ({"sessions"}, {"trace", "waterfall", "inspector"}, {"capture"}, {"kobold"}, {"judge", "verdict"})
+VIEW_SCOPES = {"view"}  # of the full-screen views, which cover the panes and the app's own keys
 _NAMED_KEYS = [
     *("enter", "escape", "space", "tab", "backspace", "delete", "insert", "up", "down", "left", "right"),
     *("home", "end", "pageup", "pagedown", *(f"f{number}" for number in range(1, 13))),
@@ -182,6 +186,8 @@ def _rival(action: Action, key: str, others: list[Action]) -> Action | None:
         return next((index for index, scopes in enumerate(_APART) if scope in scopes), None)
 
     def meet(other: Action) -> bool:
+        if (action.scope in VIEW_SCOPES) != (other.scope in VIEW_SCOPES):
+            return "list" in (action.scope, other.scope)
         return None in (groups := {group(action.scope), group(other.scope)}) or len(groups) == 1
 
     return next((other for other in others if key in other.keys and meet(other)), None)
