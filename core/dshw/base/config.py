@@ -2,13 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from dshw.base.errors import DshwError, closest
 from dshw.base.paths import config_dir
 from dshw.base.settings import Config
+
+T = TypeVar("T")
 
 
 def config_path() -> Path:
@@ -21,13 +23,18 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     from dshw.base.yamlfile import read_yaml
 
-    written = _without_blanks(read_yaml(path) or {})
+    return as_shape(read_yaml(path) or {}, Config, path)
+
+
+def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:
+    """What a person wrote at `key` of a file, as a typed value."""
+    written = _without_blanks(written)
     try:
-        return msgspec.convert(written, Config, strict=False)
+        return msgspec.convert(written, shape, strict=False)
     except msgspec.ValidationError as error:
-        _check_names(written, msgspec.inspect.type_info(Config), "", path)
+        _check_names(written, msgspec.inspect.type_info(shape), key, path)
         why, _, where = str(error).partition(" - at ")
-        key = re.sub(r"^`\$\.?|`$", "", where) or "(top level)"
+        key = (key + re.sub(r"^`\$|`$", "", where)).removeprefix(".") or "(top level)"
         raise DshwError("bad_config", "{path}: {key}: {why}", path=str(path), key=key, why=why) from error
 
 
