@@ -15,6 +15,7 @@ from dshw_tui.present.i18n import explain, later, t
 _MODULES = {
     "sessions": "sessions",
     "trace": "sessions",
+    "search": "search",
     "attach": "attach",
     "detach": "attach",
     "doctor": "doctor",
