@@ -1,0 +1,1 @@
+"""Guards: stop accidents, break loops and keep the context lean."""

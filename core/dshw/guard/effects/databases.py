@@ -1,0 +1,55 @@
+"""Statements, given to a database's client, that drop or empty data."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from dshw.guard.effects.effect import Effect
+from dshw.guard.shell import outputs
+from dshw.guard.shell.command import Command
+
+_NOT_CODE = re.compile(r"'(?:[^']|'')*+'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_ERASES = re.compile(
+    r"""\s*+(?:
+        drop\s+(?:database|schema|table|keyspace|owned)\b | truncate\s
+      | alter\s+table\s.*\bdrop\s+(?:column|partition)\b
+      | (?:delete\s+from|update\s+\S+\s+set)\b(?!.*\b(?:where|limit)\b(?!\s+(?:1\s*=\s*1|true)\s*$))
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_OPTION = re.compile(r"^(?:--\w+=|-[ceQq](?=[A-Za-z]+\s))")
+_MONGO_ERASES = re.compile(r"\.(?:dropDatabase\(|drop\(|(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\))")
+_REDIS_ERASES = re.compile(r"(?im)^\s*flush(?:all|db)\b")
+
+
+def _texts(command: Command) -> list[str]:
+    return [*command.args, outputs.input_text(command) or ""]
+
+
+def _sql(command: Command) -> Iterable[Effect]:
+    if command.program in ("sqlite3", "duckdb") and _is_throwaway(command):
+        return ()
+    statements = [each for text in _texts(command) for each in _NOT_CODE.sub("x", _OPTION.sub("", text)).split(";")]
+    return [Effect("erase-data")] if any(map(_ERASES.match, statements)) else ()
+
+
+def _is_throwaway(command: Command) -> bool:
+    database = next((arg for arg in command.args if not arg.startswith("-")), ":memory:")
+    return database == ":memory:" or command.resolve(database).startswith("/tmp/")
+
+
+def _mongo(command: Command) -> Iterable[Effect]:
+    return [Effect("erase-data")] if any(_MONGO_ERASES.search(text) for text in _texts(command)) else ()
+
+
+def _redis(command: Command) -> Iterable[Effect]:
+    words = command.options(("-h", "-p", "-n", "-a", "-u", "-s", "--user", "--pass")).operands
+    text = words[0] if words else outputs.input_text(command) or ""
+    return [Effect("erase-data")] if _REDIS_ERASES.search(text) else ()
+
+
+READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
+    **dict.fromkeys(("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "duckdb", "sqlplus", "cqlsh"), _sql),
+    **dict.fromkeys(("sqlcmd", "invoke-sqlcmd", "clickhouse", "clickhouse-client", "cockroach", "snowsql", "bq"), _sql),
+    **dict.fromkeys(("mongo", "mongosh"), _mongo),
+    **dict.fromkeys(("redis-cli", "valkey-cli"), _redis),
+}

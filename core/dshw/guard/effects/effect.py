@@ -1,0 +1,44 @@
+"""One thing that a command would do."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Kind = Literal[
+    "delete-tree",
+    "delete-file",
+    "move",
+    "overwrite",
+    "set-access",
+    "set-access-tree",
+    "open-access-tree",
+    "wipe-disk",
+    "post-secret",
+    "copy-secret",
+    "post-environment",
+    "run-download",
+    "erase-data",
+    "fork-bomb",
+    "unparsed",
+    "past-limit",
+]
+Place = Literal[
+    "root",
+    "home",
+    "system",
+    "vital-file",
+    "project",
+    "repository",
+    "inside",
+    "temporary",
+    "outside",
+    "unknown",
+    "first-disk",
+    "other-disk",
+]
+
+
+class Effect(Struct, frozen=True):
+    kind: Kind
+    path: str | None = None  # resolved
+    place: Place | None = None  # if the path alone does not tell

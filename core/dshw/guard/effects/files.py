@@ -1,0 +1,166 @@
+"""Commands that delete, move or overwrite files, or change who may use them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from dshw.guard.effects.effect import Effect, Kind
+from dshw.guard.shell import outputs
+from dshw.guard.shell.command import OVERWRITE, Command
+from dshw.guard.shell.listings import found
+from dshw.guard.shell.words import SOME, UNKNOWN
+
+_ITEM_VALUED = ("path", "literalpath", "lp", "include", "exclude", "filter", "destination", "erroraction", "ea")
+_OPEN_MODE = re.compile(r"0?(?:777|666|000)|0|(?:a|o|ugo|go)?[+=]r?wx?")
+_REMOTE = re.compile(r"[\w.@-]{2,}:")
+_RSYNC_VALUED = ("-e", "--exclude", "--include", "--filter", "--rsh", "--exclude-from", "--files-from")
+
+
+def on_another_host(word: str) -> bool:
+    return _REMOTE.match(word) is not None
+
+
+def _each(kind: Kind, command: Command, words: Iterable[str]) -> list[Effect]:
+    return [Effect(kind, command.resolve(word)) for word in words if word]
+
+
+def _delete(command: Command, words: Iterable[str], *, recursive: bool) -> list[Effect]:
+    return _each("delete-tree" if recursive else "delete-file", command, words)
+
+
+def _rm(command: Command) -> list[Effect]:
+    options = command.options()
+    recursive = command.program == "rimraf" or options.has("-r", "-R", "--recursive")
+    return _delete(command, options.operands, recursive=recursive)
+
+
+def _shred(command: Command) -> list[Effect]:
+    words = command.options(("-n", "-s")).operands
+    return _delete(command, [word for word in words if not word.startswith("/dev/")], recursive=False)
+
+
+def _truncate(command: Command) -> list[Effect]:
+    options = command.options(("-s", "--size", "-r"))
+    return _delete(command, options.operands, recursive=False) if "0" in options.values("-s", "--size") else []
+
+
+def _find(command: Command) -> list[Effect]:
+    return _delete(command, found(command), recursive=True) if "-delete" in command.args else []
+
+
+def _del(command: Command) -> list[Effect]:
+    """cmd's `del` and `rd`. Without `/s`, `rd` removes only an empty folder."""
+    options = command.switches()
+    if command.program in ("rd", "rmdir") and not options.has("/s"):
+        return []
+    if command.shell == "posix" and not options.has("/s", "/q", "/f"):
+        return []
+    return _delete(command, options.operands, recursive=options.has("/s"))
+
+
+def _remove_item(command: Command) -> list[Effect]:
+    options = command.parameters(_ITEM_VALUED, ("recurse", "rf", "fr", "force"))
+    words = options.values("path", "literalpath", "lp") + options.operands
+    by_cmd_habit = [word for word in words if word.lower() in ("/s", "/q", "/f")]
+    words = [word for word in words if word not in by_cmd_habit] or (
+        outputs.lines(command.stdin) if command.stdin else []
+    )
+    if any(name not in ("*", "*.*") for name in options.values("include", "filter")):
+        words = [f"{word}/{SOME}" for word in words]
+    words = [word for word in words if not word.lower().startswith(("env:", "variable:", "alias:", "function:"))]
+    recursive = options.has("recurse", "rf", "fr") or bool(by_cmd_habit) or _listed_recursively(command)
+    return _delete(command, words, recursive=recursive and command.program == "remove-item")
+
+
+def _listed_recursively(command: Command) -> bool:
+    return any(
+        feeder.program == "get-childitem" and feeder.parameters((), ("recurse",)).has("recurse")
+        for feeder in command.feeders()
+    )
+
+
+def _rsync(command: Command) -> list[Effect]:
+    options = command.options(_RSYNC_VALUED)
+    if options.has("-n") or len(options.operands) < 2 or not any(name.startswith("--del") for name, _ in options.flags):
+        return []
+    *origins, target = options.operands
+    if on_another_host(target):
+        return [Effect("delete-tree", target, "outside")]
+    # Without a slash at its end, a source makes its own folder in the target.
+    whole = any(origin.endswith(("/", ".")) for origin in origins)
+    return _delete(command, [f"{target}/*" if whole else f"{target}/{SOME}"], recursive=True)
+
+
+def _robocopy(command: Command) -> list[Effect]:
+    options = command.switches()
+    mirrors = options.has("/mir", "/purge") and not options.has("/l")
+    return _delete(command, options.operands[1:2] if mirrors else [], recursive=True)
+
+
+def _mv(command: Command) -> list[Effect]:
+    options = command.options(("-t", "--target-directory"))
+    words = options.operands + options.values("-t", "--target-directory")
+    if words[-1:] == ["/dev/null"]:
+        return _delete(command, words[:-1], recursive=True)
+    return _each("move", command, words[:-1])
+
+
+def _move_item(command: Command) -> list[Effect]:
+    options = command.parameters(_ITEM_VALUED)
+    return _each("move", command, options.values("path", "literalpath") or options.operands[:1])
+
+
+def _cp(command: Command) -> list[Effect]:
+    words = command.options().operands
+    return _delete(command, words[1:], recursive=False) if words[:1] == ["/dev/null"] else []
+
+
+def _overwrite(command: Command) -> Iterator[Effect]:
+    if command.program == "tee" and command.options().has("-a", "--append"):
+        return
+    if command.program == "out-file" and command.parameters((), ("append",)).has("append"):
+        return
+    words = [word for word in outputs.files_written(command) if not word.startswith("/dev/") and word.lower() != "nul"]
+    yield from _each("overwrite", command, words)
+    if command.program == OVERWRITE and _prints_nothing(command.stdin):
+        yield from _delete(command, [word for word in words if UNKNOWN not in word], recursive=False)
+
+
+def _prints_nothing(command: Command | None) -> bool:
+    return command is None or command.program in (":", "true") or str(command) in ("cat /dev/null", "echo -n")
+
+
+def _chmod(command: Command) -> Iterator[Effect]:
+    options = command.options()
+    # `chmod -x file` and `--reference` leave no operand for the mode or the owner.
+    has_setting = not options.has("--reference", "-r", "-w", "-x")
+    words = options.operands[has_setting:]
+    recursive = options.has("-R", "--recursive")
+    yield from _each("set-access-tree" if recursive else "set-access", command, words)
+    if not recursive:  # `find / -exec chmod`, and `chmod /*`
+        yield from _each("set-access-tree", command, [word for word in words if word == "//*" or word == "/*"])
+    elif command.program == "chmod" and options.operands and _OPEN_MODE.fullmatch(options.operands[0]):
+        yield from _each("open-access-tree", command, words)
+
+
+def _windows_access(command: Command) -> list[Effect]:
+    options = command.switches()
+    changes = command.program == "takeown" or options.has("/grant", "/deny", "/reset", "/setowner", "/remove", "/g")
+    return _each("set-access-tree" if options.has("/t", "/r") else "set-access", command, options.operands[:changes])
+
+
+READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
+    **dict.fromkeys(("rm", "unlink", "rimraf", "srm"), _rm),
+    **dict.fromkeys(("del", "erase", "rd", "rmdir"), _del),
+    **dict.fromkeys(("remove-item", "clear-content"), _remove_item),
+    **dict.fromkeys((OVERWRITE, "tee", "out-file", "set-content"), _overwrite),
+    **dict.fromkeys(("chmod", "chown", "chgrp"), _chmod),
+    **dict.fromkeys(("icacls", "cacls", "takeown"), _windows_access),
+    "shred": _shred,
+    "truncate": _truncate,
+    "find": _find,
+    "rsync": _rsync,
+    "robocopy": _robocopy,
+    "mv": _mv,
+    "move-item": _move_item,
+    "cp": _cp,
+}

@@ -1,0 +1,70 @@
+- id: erase-data
+  decision: ask
+  reason: This statement would drop a database or a table, or change all of its rows.
+  instead: Take a dump first, narrow it with WHERE, or work on a copy.
+  effects: [erase-data]
+  stops:
+    - psql -c 'drop table users'
+    - echo "DELETE FROM orders;" | mysql shop
+    - docker exec cache redis-cli flushall
+    - mongosh --eval 'db.dropDatabase()'
+  allows:
+    - psql -c "delete from jobs where id = 7"
+    - psql -c "select * from log where text = 'drop table users'"
+    - grep -ri "drop table" migrations
+
+- id: reset-database
+  decision: ask
+  reason: This would drop or empty a database.
+  instead: Take a dump first, or migrate it without a reset.
+  commands:
+    - dropdb|pg_dropcluster
+    - mysqladmin ... drop
+    - mongorestore --drop
+    - rails|rake ... db:drop*|db:reset|db:purge*|db:truncate_all|db:migrate:reset !RAILS_ENV=test
+    - python*|django-admin ... *manage.py flush|reset_db
+    - manage.py|django-admin flush|reset_db
+    - php artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe
+    - php|symfony *console doctrine:database:drop|doctrine:schema:drop
+    - prisma migrate reset
+    - prisma db push --force-reset|--accept-data-loss
+    - pnpm|yarn prisma migrate reset
+    - supabase db reset
+    - sequelize*|typeorm db:drop|schema:drop
+    - mix ecto.drop|ecto.reset
+    - dotnet ef database drop
+    - flyway clean
+    - alembic downgrade base
+  stops: [dropdb shop, npx prisma migrate reset, python3 manage.py flush, "bundle exec rails db:drop"]
+  allows: [python3 manage.py migrate, "rails db:migrate", npx prisma migrate dev]
+
+- id: erase-bucket
+  decision: ask
+  reason: This would delete a bucket, or many of the files in one.
+  instead: Do a dry run first, and have the user confirm what would go.
+  commands:
+    - aws s3 rb
+    - aws s3 rm --recursive
+    - aws s3 sync ... s3://* --delete
+    - gsutil|ossutil|s3cmd rm|del -r|-R|--recursive
+    - gsutil|s3cmd rb
+    - gcloud storage rm -r|--recursive
+    - rclone purge|delete !-n
+    - mc rb
+    - mc rm -r|--recursive
+  stops: ["aws s3 rm s3://assets --recursive", "gsutil -m rm -r gs://assets"]
+  allows: ["aws s3 rm s3://assets --recursive --dryrun", "aws s3 ls s3://assets"]
+
+- id: erase-volumes
+  decision: ask
+  reason: This would delete containers or volumes, with the data in them.
+  instead: Remove the one container that you made, or stop the stack without `-v`.
+  commands:
+    - docker|podman volume rm|remove|prune
+    - docker|podman system prune|reset
+    - docker|podman compose down -v|--volumes
+    - docker-compose|podman-compose down -v|--volumes
+    - docker|podman rm ... [*]
+    - docker|podman container rm ... [*]
+  stops: [docker compose -f prod.yml down -v, docker system prune -af, docker rm -f $(docker ps -aq)]
+  allows: [docker compose down, docker rm -f web, "docker run --rm -v $PWD:/src alpine ls"]

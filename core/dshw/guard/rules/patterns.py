@@ -1,0 +1,94 @@
+"""The patterns of a rule, for commands and for paths."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import translate
+
+from dshw.guard.shell import paths
+from dshw.guard.shell.command import Command, program_name
+from dshw.guard.shell.powershell_names import cmdlet
+
+ANY_WORDS = "..."
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+
+
+class CommandPattern:
+    """Such as `git push -f|--force !--dry-run`: a program, operands in order, and options anywhere."""
+
+    def __init__(self, written: str) -> None:
+        _, *words = _words(written)
+        self._absent = [_argument(word[1:]) for word in words if word.startswith("!")]
+        self._options = [_argument(word) for word in words if word.startswith("-")]
+        self._operands = [
+            None if word == ANY_WORDS else _argument(word) for word in words if not word.startswith(("-", "!"))
+        ]
+        self._program = any_glob(programs_of(written))
+
+    def matches(self, command: Command) -> bool:
+        args = command.args
+        return (
+            self._program.match(command.program) is not None
+            and self._has_operands(args)
+            and all(any(map(option.match, args)) for option in self._options)
+            and not any(any(map(absent.match, args)) for absent in self._absent)
+        )
+
+    def _has_operands(self, args: list[str]) -> bool:
+        """Whether the arguments start with the operands. A word after an option may be its value, and be skipped."""
+        wanted, matched, after_option = self._operands, {0}, False
+        for arg in args:
+            if len(wanted) in matched or not matched:
+                break
+            if not arg.startswith("-"):
+                matched = {then for count in matched for then in self._step(count, arg, after_option)}
+            after_option = arg.startswith("-") and arg != "--" and "=" not in arg
+        return any(not any(wanted[count:]) for count in matched)
+
+    def _step(self, count: int, arg: str, may_skip: bool) -> Iterable[int]:
+        """How many operands may have matched after `arg`, if `count` had before it."""
+        operand = self._operands[count] if count < len(self._operands) else None
+        if operand is None and count < len(self._operands):
+            yield from self._step(count + 1, arg, may_skip)
+        if operand is None or may_skip:
+            yield count
+        if operand and operand.match(arg):
+            yield count + 1
+
+
+def programs_of(pattern: str) -> set[str]:
+    names = [program_name(name) for name in _words(pattern)[0].split("|")]
+    return {*names, *(cmdlet(name, []) for name in names)}
+
+
+def any_glob(globs: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)), re.IGNORECASE)
+
+
+def path_matches(path: str, pattern: str, workspace: str, home: str) -> bool:
+    """A folder covers all that is in it. As in .gitignore, a pattern with no slash matches at any depth."""
+    pattern = pattern.replace("\\", "/").removesuffix("/**").rstrip("/") or "/"
+    if pattern == "~" or pattern.startswith("~/"):
+        base, pattern = home, pattern[2:]
+    elif paths.is_absolute(pattern):
+        base = "/"
+    elif "/" in pattern and not pattern.startswith("**/"):
+        base = workspace
+    else:
+        return any_glob([f"*/{pattern.removeprefix('**/')}/*"]).match(f"{path}/") is not None
+    glob = paths.resolve(pattern, base.replace("[", "[[]")).rstrip("/")
+    return any_glob([f"{glob}/*"]).match(f"{path}/") is not None
+
+
+def _words(pattern: str) -> list[str]:
+    return [re.sub(r"""(["'])(.*?)\1""", r"\2", word) for word in _WORD.findall(pattern)]
+
+
+def _argument(choices: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(_one_argument, choices.split("|"))))
+
+
+def _one_argument(glob: str) -> str:
+    if re.fullmatch(r"-[A-Za-z]", glob):  # also in a cluster, and `-d` is not `-D`
+        return rf"-(?=[A-Za-z]+$)[^{glob[1]}]*{glob[1]}"
+    with_value = f"|{translate(glob + '=*')}" if glob.startswith("-") and glob != "--" else ""
+    return f"(?i:{translate(glob)}{with_value})"

@@ -1,0 +1,52 @@
+"""Rules and exemptions as they are written, and the verdict that they give."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from dshw.base.settings.section import Section
+from dshw.guard.effects.effect import Kind, Place
+
+Decision = Literal["allow", "ask", "deny"]
+STRICTNESS: dict[Decision, int] = {"allow": 0, "ask": 1, "deny": 2}
+Text = Annotated[str, Meta(pattern=r"\S")]
+
+
+class Rule(Section, frozen=True):
+    """Applies where all of its conditions hold. A condition holds if any of its entries matches."""
+
+    id: Text
+    decision: Literal["ask", "deny"]
+    reason: Text
+    instead: str = ""
+    commands: tuple[Text, ...] = ()
+    tools: tuple[Text, ...] = ()
+    paths: tuple[Text, ...] = ()
+    effects: tuple[Kind, ...] = ()
+    places: tuple[Place, ...] = ()
+    stops: tuple[Text, ...] = ()  # examples
+    allows: tuple[Text, ...] = ()
+
+
+class Exemption(Section, frozen=True):
+    """Lifts one rule where all of its conditions hold, and so everywhere if it has none."""
+
+    rule: Text
+    commands: tuple[Text, ...] = ()
+    paths: tuple[Text, ...] = ()
+    workspaces: tuple[Text, ...] = ()
+
+
+class Verdict(Struct, frozen=True):
+    decision: Decision = "allow"
+    rule: str | None = None
+    reason: str = "No rule applies."
+    instead: str = ""
+    subject: str = ""  # the simple command or the tool that the rule matched
+    target: str | None = None  # the path or the disk that it would act on
+
+    @property
+    def message(self) -> str:
+        """All that an agent, or whoever is asked, needs to know."""
+        found = f"`{self.subject}`" + (f" acts on {self.target}" if self.target else "")
+        return " ".join(filter(None, [self.reason, self.instead, self.rule and f"(dshw rule {self.rule}: {found})"]))

@@ -1,0 +1,163 @@
+"""Applies rules and exemptions to a command or a tool call. The strictest result wins."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from dshw.base.errors import Problem
+from dshw.base.text import one_line
+from dshw.guard.effects.effect import Effect, Place
+from dshw.guard.effects.places import Places
+from dshw.guard.effects.survey import effects_of, effects_of_the_whole, is_rehearsal
+from dshw.guard.rules import calls
+from dshw.guard.rules.patterns import CommandPattern, path_matches, programs_of
+from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
+from dshw.guard.shell import paths
+from dshw.guard.shell.command import Command, Shell
+from dshw.guard.shell.scope import Scope
+from dshw.guard.shell.script import PastLimitError, Script
+from dshw.guard.shell.words import shown
+
+_TOOL_OF: dict[Shell, str] = {"posix": "bash", "powershell": "pwsh", "cmd": "pwsh"}
+_pattern = cache(CommandPattern)  # compiled when a command first needs it
+
+
+class _Deed(Struct):
+    """What one rule is matched against: a tool call, a simple command or one of its effects."""
+
+    command: Command | None = None
+    effect: Effect | None = None
+    place: Place | None = None
+    named: list[str] = []  # the paths in a tool's arguments
+
+    def paths(self) -> list[str]:
+        if self.effect:
+            return [self.effect.path] if self.effect.path else []
+        if self.command:
+            return [self.command.resolve(word) for word in self.command.options().operands]
+        return self.named
+
+
+class _Setting(Struct):
+    tool: str
+    workspace: str
+    home: str
+
+
+class Rulebook:
+    def __init__(
+        self, rules: Iterable[Rule], exemptions: Iterable[Exemption] = (), problems: Iterable[Problem] = ()
+    ) -> None:
+        self.rules = tuple(rules)
+        self.exemptions = tuple(exemptions)
+        self.problems = tuple(problems)  # with the user's file
+        self._by_trigger: dict[str, list[Rule]] = {}
+        for rule in self.rules:
+            for trigger in _triggers(rule):
+                self._by_trigger.setdefault(trigger, []).append(rule)
+
+    @property
+    def watched_tools(self) -> frozenset[str]:
+        """The names and globs of the tools that a rule could stop."""
+        on_any_path = any(rule.paths and not (rule.tools or rule.commands or rule.effects) for rule in self.rules)
+        return calls.CHECKED_TOOLS.union(*(rule.tools for rule in self.rules), ["*"] if on_any_path else [])
+
+    def watches(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, glob) for glob in self.watched_tools)
+
+    def check(self, command: str, shell: Shell = "posix", cwd: str | None = None, home: str | None = None) -> Verdict:
+        """`cwd` is taken for the project. It and `home` default to those of this process."""
+        return self._check(_TOOL_OF[shell], {"command": command}, shell, cwd, home)
+
+    def check_call(
+        self, tool: str, arguments: Mapping[str, object], cwd: str | None = None, home: str | None = None
+    ) -> Verdict:
+        return self._check(tool, arguments, calls.shell_of(tool, cwd or ""), cwd, home)
+
+    def _check(
+        self, tool: str, arguments: Mapping[str, object], shell: Shell, cwd: str | None, home: str | None
+    ) -> Verdict:
+        home = paths.resolve(home or str(Path.home()), "/")
+        setting = _Setting(tool, paths.resolve(cwd or os.getcwd(), "/"), home)  # noqa: PTH109
+        verdict = Verdict()
+        for deed in _deeds(setting, arguments, Scope(shell, setting.workspace, home)):
+            for rule in self._candidates(deed):
+                stricter = STRICTNESS[rule.decision] > STRICTNESS[verdict.decision]
+                if stricter and self._applies(rule, deed, setting):
+                    verdict = _verdict(rule, deed, tool, arguments)
+        return verdict
+
+    def _candidates(self, deed: _Deed) -> list[Rule]:
+        rules = self._by_trigger.get
+        if deed.effect:
+            return rules(f"effect {deed.effect.kind}", [])
+        if deed.command:
+            return rules(f"program {deed.command.program}", []) + rules("any command", [])
+        return rules("call", [])
+
+    def _applies(self, rule: Rule, deed: _Deed, setting: _Setting) -> bool:
+        if rule.places and deed.place not in rule.places:
+            return False
+        if rule.tools and not any(fnmatchcase(setting.tool, glob) for glob in rule.tools):
+            return False
+        if not _has_command(deed, rule.commands):
+            return False
+        if rule.paths and not any(_is_among(path, rule.paths, setting) for path in deed.paths()):
+            return False
+        return not any(each.rule == rule.id and _lifts(each, deed, setting) for each in self.exemptions)
+
+
+def _triggers(rule: Rule) -> set[str]:
+    """What a deed must be for the rule to be worth trying."""
+    if rule.effects:
+        return {f"effect {kind}" for kind in rule.effects}
+    if rule.commands:
+        programs = {program for written in rule.commands for program in programs_of(written)}
+        return {"any command" if "*" in program or "?" in program else f"program {program}" for program in programs}
+    return {"call", "any command"} if rule.paths else {"call"}
+
+
+def _deeds(setting: _Setting, arguments: Mapping[str, object], scope: Scope) -> Iterator[_Deed]:
+    yield _Deed(named=calls.paths_named(arguments, scope))
+    script, places = Script(), Places(setting.workspace, setting.home)
+    try:
+        calls.read_call(script, setting.tool, arguments, scope)
+    except PastLimitError:  # what was read so far may still be denied
+        yield _Deed(effect=Effect("past-limit"))
+    for effect in effects_of_the_whole(script):
+        yield _Deed(effect=effect)
+    try:
+        for command in script.commands:
+            if not is_rehearsal(command):
+                yield _Deed(command)
+                yield from (_Deed(command, effect, places.of(effect)) for effect in effects_of(command, script))
+    except PastLimitError:
+        yield _Deed(effect=Effect("past-limit"))
+
+
+def _has_command(deed: _Deed, patterns: tuple[str, ...]) -> bool:
+    command = deed.command
+    return not patterns or (command is not None and any(_pattern(written).matches(command) for written in patterns))
+
+
+def _is_among(path: str, patterns: tuple[str, ...], setting: _Setting) -> bool:
+    return any(path_matches(path, pattern, setting.workspace, setting.home) for pattern in patterns)
+
+
+def _lifts(exemption: Exemption, deed: _Deed, setting: _Setting) -> bool:
+    if exemption.workspaces and not _is_among(setting.workspace, exemption.workspaces, setting):
+        return False
+    if exemption.paths and not all(_is_among(path, exemption.paths, setting) for path in deed.paths() or [""]):
+        return False
+    return _has_command(deed, exemption.commands)
+
+
+def _verdict(rule: Rule, deed: _Deed, tool: str, arguments: Mapping[str, object]) -> Verdict:
+    whole = arguments.get(calls.COMMAND_TOOLS.get(tool, ""), tool)
+    target = deed.effect.path if deed.effect else next(iter(deed.named), None)
+    subject = one_line(str(deed.command or whole))
+    return Verdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target and one_line(shown(target)))

@@ -1,0 +1,1 @@
+"""Reads a command line as the simple commands that it would run, and runs nothing."""

@@ -1,0 +1,115 @@
+"""Removes a POSIX shell's quotes, and expands what can be known."""
+
+import re
+from collections.abc import Callable
+
+from tree_sitter import Node
+
+from dshw.guard.shell import outputs
+from dshw.guard.shell.command import Command
+from dshw.guard.shell.scope import Scope
+from dshw.guard.shell.script import Script
+from dshw.guard.shell.syntax import between, text_of
+from dshw.guard.shell.words import UNKNOWN, Printed, combine, expand_braces, join, printed_by
+
+_ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
+_ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
+_ESCAPE_IN_DOCUMENT = re.compile(r"\\\n|\\([$`\\])")
+_BACKTICKS = re.compile(r"(?<!\\)`([^`]+)`")
+_UNQUOTED_DRIVE = re.compile(r"[A-Za-z]:\\")
+_EXPANSIONS = frozenset({"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"})
+
+
+class Expander:
+    def __init__(self, script: Script, source: bytes, walk: Callable[[Node, Scope], Command | None]) -> None:
+        self._script = script
+        self._source = source
+        self._walk = walk
+
+    def __call__(self, node: Node, scope: Scope, *, split: bool = True) -> list[str]:
+        """The words that one argument becomes."""
+        if node.type == "command_name":
+            node = node.children[0]
+        parts = node.children if node.type == "concatenation" else [node]
+        words = combine([self._values(part, scope) for part in parts])
+        if any(part.type == "word" and part.text == b"{" for part in parts):
+            self._script.spend(100 * sum(map(len, words)))
+            words = [each for word in words for each in expand_braces(word)]
+        if parts[0].type == "word" and not text_of(parts[0]).startswith("\\"):
+            words = [scope.with_home(word) for word in words]
+        if split and any(part.type in _EXPANSIONS for part in parts):
+            return [each for word in words for each in _fields(word, scope)]
+        return words
+
+    def here_document(self, redirect: Node, scope: Scope) -> str:
+        parts = {child.type: child for child in redirect.children}
+        if (body := parts.get("heredoc_body")) is None:
+            return ""
+        if any(quote in text_of(parts.get("heredoc_start")) for quote in "'\"\\"):
+            return text_of(body)
+        for inner in _BACKTICKS.findall(text_of(body)):  # the grammar takes these for plain text
+            self._script.read(inner, scope.child())
+        return join(self._interpolated(body, body.start_byte, body.end_byte, _ESCAPE_IN_DOCUMENT, scope), "\n")
+
+    def _values(self, node: Node, scope: Scope) -> list[str]:
+        match node.type:
+            case "word":
+                text = text_of(node)
+                return [_ESCAPE.sub(r"\1", text) if "\\" in text and not _UNQUOTED_DRIVE.match(text) else text]
+            case "raw_string":
+                return [text_of(node)[1:-1]]
+            case "ansi_c_string":
+                return [outputs.unescape(text_of(node)[2:-1])]
+            case "string":
+                return self._interpolated(node, node.start_byte + 1, node.end_byte - 1, _ESCAPE_IN_QUOTES, scope)
+            case "simple_expansion":
+                return scope.value(text_of(node.children[-1]))
+            case "expansion":
+                with self._script.deeper():
+                    return self._parameter(node, scope)
+            case "command_substitution":
+                return outputs.substituted(self._walk(node, scope))
+            case "process_substitution":
+                command = self._walk(node, scope)
+                return [printed_by(outputs.PIPE, [command] if command else [])]
+            case "arithmetic_expansion" | "brace_expression":
+                self._walk(node, scope)
+                return ["0"]
+            case "concatenation":
+                return self(node, scope, split=False)
+            case _:
+                self._walk(node, scope)
+                return [text_of(node)]
+
+    def _interpolated(self, node: Node, start: int, end: int, escape: re.Pattern[str], scope: Scope) -> list[str]:
+        parts = []
+        for child in node.named_children:
+            if child.type in _EXPANSIONS:
+                # The grammar counts the space before an expansion as part of it.
+                begins = child.end_byte - len((child.text or b"").lstrip())
+                parts += [[escape.sub(r"\1", between(self._source, start, begins))], self._values(child, scope)]
+                start = child.end_byte
+        return combine([*parts, [escape.sub(r"\1", between(self._source, start, end))]])
+
+    def _parameter(self, node: Node, scope: Scope) -> list[str]:
+        """`${name}`, with or without an operator."""
+        if not node.named_children:
+            return [UNKNOWN]
+        subject, *operands = node.named_children
+        name = text_of(subject.child_by_field_name("name") or subject)
+        operator, values = text_of(node.child_by_field_name("operator")).lstrip(":"), scope.value(name)
+        operand = combine([self(each, scope, split=False) for each in operands])
+        if operator in ("-", "=") and (values == [""] or (name == "TMPDIR" and values == [UNKNOWN])):
+            return operand
+        if operator in ("%", "%%") and operand in (["/"], [".*"]):
+            return [value.rstrip("/") or value for value in values]
+        if operator in ("%", "%%") and operand[0].startswith("."):
+            return [value.removesuffix(operand[0]) for value in values]
+        return values if text_of(node.child_by_field_name("operator")) != ":" and operator in "-=?" else [UNKNOWN]
+
+
+def _fields(word: str, scope: Scope) -> list[str]:
+    """Split an unquoted expansion at spaces. The home and the working folder are taken as meant."""
+    if isinstance(word, Printed) or word.startswith((scope.home, scope.cwd)):
+        return [word]
+    return word.split()

@@ -1,0 +1,108 @@
+"""One simple command, as it would run."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from dshw.guard.shell import paths
+from dshw.guard.shell.words import shown, sources
+
+Shell = Literal["posix", "powershell", "cmd"]
+
+# A redirection is a command of its own: `a > b` reads as `a | > b`, and `a < b` as `cat b | a`.
+OVERWRITE, APPEND = ">", ">>"
+_CLUSTER = re.compile(r"-[A-Za-z0-9]+")
+
+
+class Options(Struct):
+    flags: list[tuple[str, str]]  # each with its value, or with ""
+    operands: list[str]
+
+    def has(self, *names: str) -> bool:
+        return any(name in names for name, _ in self.flags)
+
+    def values(self, *names: str) -> list[str]:
+        return [value for name, value in self.flags if name in names]
+
+
+class Command(Struct, eq=False):
+    program: str  # in lower case, without folder or `.exe`; for a PowerShell alias, its cmdlet
+    args: list[str]
+    cwd: str
+    shell: Shell
+    stdin: "Command | None" = None
+    written_as: str = ""  # the program's name as the command gives it
+    code: str | None = None  # the program text that it was given to run, if it is a shell or an interpreter
+
+    def __str__(self) -> str:
+        return shown(" ".join([self.written_as or self.program, *self.args]))
+
+    def resolve(self, word: str) -> str:
+        return paths.resolve(word, self.cwd, backslashes=self.shell != "posix")
+
+    def options(self, valued: Collection[str] = (), *, leading: bool = False) -> Options:
+        """Read the arguments as getopt would. With `leading`, options end at the first operand."""
+        found, args = Options([], []), iter(self.args)
+        for arg in args:
+            if arg == "--":
+                found.operands += args
+            elif arg in valued:
+                found.flags.append((arg, next(args, "")))
+            elif arg.startswith("--"):
+                name, _, value = arg.partition("=")
+                found.flags.append((name, arg if sources(arg) else value))
+            elif _CLUSTER.match(arg):
+                found.flags += _letters(arg, valued, args)
+            else:
+                found.operands += [arg, *args] if leading else [arg]
+        return found
+
+    def parameters(self, valued: Collection[str], switches: Collection[str] = ()) -> Options:
+        """Read the arguments as a cmdlet would. Names come out in full, in lower case and without the dash."""
+        found, args = Options([], []), iter(self.args)
+        for arg in args:
+            if not arg.startswith("-") or len(arg) == 1:
+                found.operands.append(arg)
+                continue
+            written, colon, value = arg[1:].partition(":")
+            name = next((name for name in (*switches, *valued) if name.startswith(written.lower())), written.lower())
+            if name in valued:
+                found.flags.append((name, value if colon else next(args, "")))
+            elif value.lower() not in ("false", "0"):
+                found.flags.append((name, ""))
+        return found
+
+    def switches(self) -> Options:
+        """Read the arguments as a cmd program would. `/S/Q` gives `/s` and `/q`."""
+        found = Options([], [])
+        for arg in self.args:
+            if arg.startswith("/") and len(arg) > 1:
+                found.flags += [("/" + part.partition(":")[0].lower(), "") for part in arg[1:].split("/")]
+            else:
+                found.operands.append(arg)
+        return found
+
+    def feeders(self) -> "Iterator[Command]":
+        """This command, and all whose output reaches it through pipes and substitutions."""
+        waiting, seen = [self], {self}
+        while waiting:
+            yield (command := waiting.pop())
+            for feeder in (command.stdin, *(source for arg in command.args for source in sources(arg))):
+                if feeder and feeder not in seen:
+                    seen.add(feeder)
+                    waiting.append(feeder)
+
+
+def program_name(word: str) -> str:
+    name = paths.name_of(word).lower()
+    return name[:-4] if name.endswith((".exe", ".com", ".cmd")) else name
+
+
+def _letters(cluster: str, valued: Collection[str], rest: Iterator[str]) -> Iterator[tuple[str, str]]:
+    for position, letter in enumerate(cluster[1:], 2):
+        if (flag := f"-{letter}") in valued:
+            yield flag, cluster[position:] or next(rest, "")
+            return
+        yield flag, ""

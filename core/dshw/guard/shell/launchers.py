@@ -1,0 +1,154 @@
+"""Finds what a command would start in its turn: `sudo rm`, `xargs rm`, `bash -c "rm"`, `ssh host rm`."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from dshw.guard.shell import outputs, runners
+from dshw.guard.shell.command import Command
+from dshw.guard.shell.listings import FIND_RUNS, found
+from dshw.guard.shell.scope import Scope
+from dshw.guard.shell.words import UNKNOWN, Printed, join
+
+if TYPE_CHECKING:
+    from dshw.guard.shell.script import Script
+
+Launcher = Callable[["Script", Command, Scope], Command | None]
+
+# Programs that run the rest of their arguments, with those of their options that take a value.
+_WRAPPERS = {
+    "sudo": "-u -g -h -p -C -D -R -T -U --user --group --chdir",
+    "doas": "-u -C",
+    "env": "-u -C --unset --chdir",
+    "nice": "-n --adjustment",
+    "ionice": "-c -n",
+    "timeout": "-s -k --signal --kill-after",
+    "time": "-f -o",
+    "exec": "-a",
+    "stdbuf": "-i -o -e",
+    "strace": "-o -e -s",
+    "flock": "-w -E",
+    "npx": "-p --package",
+    "wsl": "-d -u --distribution --user --cd",
+    "sshpass": "-p -f",
+    **dict.fromkeys(
+        ("command", "builtin", "nohup", "setsid", "busybox", "pkexec", "gsudo", "caffeinate", "unbuffer"), ""
+    ),
+    **dict.fromkeys(("taskset", "chrt", "chroot", "fakeroot", "bunx", "uvx", "call", "noglob", UNKNOWN), ""),
+}
+_OWN_OPERAND_FIRST = frozenset({"timeout", "flock", "taskset", "chrt", "chroot"})
+# Project tools, with the subcommand by which each runs a program.
+_PROJECT_TOOLS = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda"), "run"),
+    **dict.fromkeys(("bundle", "npm", "pnpm", "yarn"), "exec"),
+}
+_SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_SSH_VALUED = [f"-{letter}" for letter in "bcDEeFIiJLlmOopQRSWw"]
+_CONTAINER_VALUED = ("-e", "--env", "-u", "--user", "-w", "--workdir", "--env-file", "-f", "--file", "-p", "--context")
+_ELSEWHERE = "/home/remote"
+
+
+def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
+    launcher = _LAUNCHERS.get(command.program) or runners.runner_of(command, script)
+    if launcher is None:
+        return None
+    with script.deeper():
+        return launcher(script, command, scope)
+
+
+def _wrapper(script: "Script", command: Command, scope: Scope) -> Command | None:
+    options = command.options(_WRAPPERS[command.program].split(), leading=True)
+    if command.program == "command" and options.has("-v", "-V"):
+        return None
+    if command.program == UNKNOWN and isinstance(command.written_as, Printed):
+        command.code = command.written_as  # `$(curl …)` on its own runs what it fetched
+    words = options.operands[command.program in _OWN_OPERAND_FIRST :]
+    inner = scope if command.program in ("command", "builtin", "time") else scope.child()
+    if command.program == "wsl":
+        inner = scope.child("posix")
+        words = [inner.with_home(word) for word in words]
+    for folder in options.values("--chdir", "-C" if command.program == "env" else "-D"):
+        inner.go_to(folder)
+    while words and (setting := _SETTING.match(words[0])):
+        inner.assign(setting[1], [setting[2]])
+        words = words[1:]
+    if not words and command.program == "sudo" and options.has("-s", "-i"):
+        words = ["sh"]
+    return script.run(["sh", *words] if words[:1] == ["-c"] else words, inner, command.stdin)
+
+
+def _project_tool(script: "Script", command: Command, scope: Scope) -> Command | None:
+    if command.args[:1] != [_PROJECT_TOOLS[command.program]]:
+        return None
+    rest = Command(command.program, command.args[1:], command.cwd, command.shell)
+    words = rest.options(("--with", "--python", "-p", "-n", "--project", "--extra"), leading=True).operands
+    return script.run(words, scope.child(), command.stdin)
+
+
+def _xargs(script: "Script", command: Command, scope: Scope) -> Command | None:
+    options = command.options(("-I", "-n", "-P", "-d", "-L", "-s", "-E", "-a", "-j", "--max-args"), leading=True)
+    words, items = options.operands, outputs.lines(command.stdin)
+    if ":::" in words:
+        words, items = words[: words.index(":::")], words[words.index(":::") + 1 :]
+    elif command.stdin and command.stdin.program in ("echo", outputs.LITERAL):
+        items = [word for item in items for word in item.split()]
+    mark = next(iter(options.values("-I")), "{}")
+    if any(mark in word for word in words):
+        return _for_each(script, words, mark, items, scope)
+    return script.run([*(words or ["echo"]), *items], scope.child())
+
+
+def _find(script: "Script", command: Command, scope: Scope) -> None:
+    words: list[str] | None = None
+    for arg in [*command.args, ";"]:
+        if words is None:
+            words = [] if arg in FIND_RUNS else None
+        elif arg in (";", "+"):
+            _for_each(script, words, "{}", found(command), scope)
+            words = None
+        else:
+            words.append(arg)
+
+
+def _for_each(script: "Script", words: list[str], mark: str, items: list[str], scope: Scope) -> Command | None:
+    last = None
+    for item in items:
+        last = script.run([word.replace(mark, item) if mark in word else word for word in words], scope.child())
+    return last
+
+
+def _ssh(script: "Script", command: Command, scope: Scope) -> None:
+    after_host = command.options(_SSH_VALUED, leading=True).operands[1:]
+    words = Command("ssh", after_host, command.cwd, command.shell).options(_SSH_VALUED, leading=True).operands
+    script.read(join(words, " ") or "sh", Scope("posix", _ELSEWHERE, _ELSEWHERE), command.stdin)
+
+
+def _container(script: "Script", command: Command, scope: Scope) -> Command | None:
+    """`docker exec` and its like. A container's working folder is taken for a copy of the project."""
+    if command.program in ("kubectl", "oc"):
+        is_exec = "exec" in command.args and "--" in command.args
+        words = command.args[command.args.index("--") + 1 :] if is_exec else []
+    else:
+        composed = command.program.endswith("compose") or "compose" in command.args[:3]
+        verb = next((arg for arg in command.args[:8] if arg == "exec" or (composed and arg == "run")), None)
+        rest = command.args[command.args.index(verb) + 1 :] if verb else []
+        words = Command(command.program, rest, "", "posix").options(_CONTAINER_VALUED, leading=True).operands[1:]
+    return script.run(words, Scope("posix", scope.cwd, "/root"), command.stdin)
+
+
+def _start_process(script: "Script", command: Command, scope: Scope) -> Command | None:
+    options = command.parameters(("filepath", "argumentlist", "args", "verb", "workingdirectory", "windowstyle"))
+    program, *rest = (options.values("filepath") + options.operands) or [""]
+    arguments = [word for text in options.values("argumentlist", "args") + rest for word in text.split()]
+    return script.run([program, *arguments], scope.child())
+
+
+_LAUNCHERS: dict[str, Launcher] = {
+    **dict.fromkeys(_WRAPPERS, _wrapper),
+    **dict.fromkeys(_PROJECT_TOOLS, _project_tool),
+    **dict.fromkeys(("xargs", "parallel"), _xargs),
+    **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), _container),
+    "find": _find,
+    "ssh": _ssh,
+    "start-process": _start_process,
+}

@@ -1,0 +1,88 @@
+"""The paths that `find`, `ls` and their like would list. A whole folder's worth ends in `/*`."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+
+from dshw.guard.shell.command import Command
+from dshw.guard.shell.words import SOME, UNKNOWN
+
+FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_FIND_GLOBALS = ("-H", "-L", "-P", "-E", "-x")
+_FIND_NAMES = ("-name", "-iname")
+_FIND_NARROWS = re.compile(r"-(?:i?(?:path|regex|wholename|lname)|[acmB](?:time|min)|[ac]?newer\w*|size|empty|xtype)")
+_FIND_RARE_TYPES = ("l", "s", "p")
+_EVERYTHING = re.compile(r"(?:^|(?<=[/\\]))\*$")
+
+
+def narrowed(listed: str) -> str:
+    """What is left of a listing after a filter."""
+    return _EVERYTHING.sub(SOME, listed)
+
+
+def found(command: Command) -> list[str]:
+    args = [arg for arg in command.args if arg not in _FIND_GLOBALS]
+    roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
+    names = list(_selected_names(args[len(roots) :])) or ["*"]
+    return [_below(root, name) for root in roots or ["."] for name in names[:16]]
+
+
+def _selected_names(expression: list[str]) -> Iterator[str]:
+    """A pattern for each test that picks some files. A negated test only spares some, so it does not count."""
+    tests = list(takewhile(lambda arg: arg not in (*FIND_RUNS, "-delete"), expression))
+    for before, test, value in zip(["", *tests], tests, [*tests[1:], ""], strict=False):
+        if before in ("!", "-not"):
+            continue
+        if test in _FIND_NAMES:
+            yield value
+        elif _FIND_NARROWS.fullmatch(test) or (test == "-type" and value in _FIND_RARE_TYPES):
+            yield SOME
+
+
+def _below(folder: str, name: str) -> str:
+    return f"{folder}/*" if name in ("*", "*.*") else f"{folder}/{SOME}/{name}"
+
+
+def _ls(command: Command) -> list[str]:
+    options = command.options()
+    return [word if options.has("-d") or "*" in word or "." in word[1:] else "*" for word in options.operands or ["*"]]
+
+
+def _searched(command: Command) -> list[str]:
+    """`grep -l` and `fd`: the first operand is the pattern."""
+    options = command.options(("-e", "-t", "--type", "--extension", "-g", "--glob"))
+    if command.program != "fd" and not options.has("-l", "-L", "--files-with-matches", "--files"):
+        return [UNKNOWN]
+    return [f"{folder}/{SOME}" for folder in options.operands[0 if options.has("-e") else 1 :] or ["."]]
+
+
+def _git(command: Command) -> list[str]:
+    if "--show-toplevel" in command.args:
+        return [command.cwd]
+    if command.args == ["ls-files"] or command.args == ["ls-files", "-z"]:
+        return ["*"]
+    return [SOME if "ls-files" in command.args or "--name-only" in command.args else UNKNOWN]
+
+
+def _containers(command: Command) -> list[str]:
+    options = command.options(("-f", "--filter"))
+    return ["*" if options.has("-q", "--quiet") and not options.has("-f", "--filter") else UNKNOWN]
+
+
+def _children(command: Command) -> list[str]:
+    options = command.parameters(("path", "literalpath", "include", "exclude", "filter", "depth", "erroraction", "ea"))
+    folders = options.values("path", "literalpath") or options.operands[:1] or ["."]
+    names = options.values("include", "filter") or options.operands[1:] or ["*"]
+    if command.program == "get-item":
+        return folders
+    return [folder if "*" in folder and name == "*" else _below(folder, name) for folder in folders for name in names]
+
+
+LISTINGS: dict[str, Callable[[Command], list[str]]] = {
+    "find": found,
+    "ls": _ls,
+    "git": _git,
+    **dict.fromkeys(("docker", "podman"), _containers),
+    **dict.fromkeys(("grep", "rg", "fd"), _searched),
+    **dict.fromkeys(("get-childitem", "get-item"), _children),
+}

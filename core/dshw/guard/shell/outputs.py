@@ -1,0 +1,118 @@
+"""What a command would print, as far as its text tells: mostly, which paths it would list."""
+
+import posixpath
+import re
+from collections.abc import Callable
+
+from dshw.guard.shell import paths
+from dshw.guard.shell.command import APPEND, OVERWRITE, Command
+from dshw.guard.shell.listings import LISTINGS, narrowed
+from dshw.guard.shell.words import UNKNOWN, join, printed_by, sources
+
+LITERAL = "<<"  # the program of a command that stands for literal input
+PIPE = "/dev/fd/63"  # what a process substitution becomes
+_TEMPORARY = "/tmp/tmp.XXXXXX"
+_PASSES_ON = frozenset(
+    {OVERWRITE, APPEND, "cat", "tee", "sort", "uniq", "tac", "tr", "sort-object", "out-string", "out-file"}
+)
+_FILTERS = frozenset({"grep", "egrep", "rg", "head", "tail", "findstr", "where-object", "select-object"})
+_C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|[nt\\'\"])")
+_FORMAT = re.compile(r"%[-\d.]*[sbdq]")
+_OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document")}
+
+
+def lines(command: Command | None) -> list[str]:
+    filtered = False
+    while command and command.stdin and (command.program in _PASSES_ON or command.program in _FILTERS):
+        filtered |= command.program in _FILTERS and not _selects_a_property(command)
+        command = command.stdin
+    known = command and (_PRINTERS.get(command.program) or LISTINGS.get(command.program))
+    found = known(command) if command and known else [UNKNOWN]
+    return [narrowed(line) for line in found] if filtered else found
+
+
+def substituted(command: Command | None) -> list[str]:
+    """The values of `$(command)`."""
+    return [printed_by(line.rstrip("\n"), [command]) for line in lines(command)] if command else [UNKNOWN]
+
+
+def input_text(command: Command) -> str | None:
+    return printed_by(join(lines(command.stdin), "\n"), [command.stdin]) if command.stdin else None
+
+
+def unescape(text: str) -> str:
+    named = {"n": "\n", "t": "\t"}
+    return _C_ESCAPE.sub(lambda m: chr(int(m[1][1:], 16)) if m[1][0] == "x" else named.get(m[1], m[1]), text)
+
+
+def files_written(command: Command) -> list[str]:
+    """The files that get the command's output."""
+    match command.program:
+        case ">" | ">>" | "tee":
+            return command.options().operands
+        case "curl" | "wget":
+            options = command.options(valued := _OUTPUT_OPTIONS[command.program])
+            by_url = options.has("-O", "--remote-name") or command.program == "wget"
+            urls = [word.partition("?")[0] for word in options.operands if by_url and "/" in word]
+            return options.values(*valued) or [paths.name_of(url) for url in urls]
+        case "invoke-webrequest" | "invoke-restmethod":
+            return command.parameters(("outfile",)).values("outfile")
+        case "out-file" | "set-content":
+            options = command.parameters(("path", "filepath", "literalpath", "value", "encoding"))
+            return options.values("path", "filepath", "literalpath") or options.operands[:1]
+        case "tar":
+            options = command.options(("-f", "--file"))
+            old_style = options.operands[1:2] if "f" in "".join(command.args[:1]) else []  # `tar czf FILE`
+            return options.values("-f", "--file") or old_style
+        case "zip":
+            return command.options().operands[:1]
+    return []
+
+
+def _selects_a_property(command: Command) -> bool:
+    return command.program == "select-object" and command.parameters(("expandproperty",)).has("expandproperty")
+
+
+def _echo(command: Command) -> list[str]:
+    words = [word for word in command.args if word not in ("-n", "-e", "-ne", "-en")]
+    text = join(words, " ")
+    return [text if sources(text) or len(words) == len(command.args) else unescape(text)]
+
+
+def _printf(command: Command) -> list[str]:
+    template, *values = command.args or [""]
+    template, waiting = unescape(template), iter(values)
+    if len(_FORMAT.findall(template)) == 1 and len(template) < 100:  # it is used again for each value
+        return [value.join(_FORMAT.split(template)).removesuffix("\\0") for value in values] or [""]
+    return [_FORMAT.sub(lambda _: next(waiting, ""), template)]
+
+
+def _mktemp(command: Command) -> list[str]:
+    return [_TEMPORARY]
+
+
+def _each_operand(change: Callable[[Command, str], str]) -> Callable[[Command], list[str]]:
+    return lambda command: [change(command, word) for word in command.options().operands] or [UNKNOWN]
+
+
+def _parent(command: Command, word: str) -> str:
+    return UNKNOWN if UNKNOWN in word else posixpath.dirname(command.resolve(word))
+
+
+def _join_path(command: Command) -> list[str]:
+    return [join([arg for arg in command.args if not arg.startswith("-")], "/")]
+
+
+_PRINTERS: dict[str, Callable[[Command], list[str]]] = {
+    LITERAL: lambda command: command.args,
+    "echo": _echo,
+    "printf": _printf,
+    "write-output": lambda command: command.args or [""],
+    "join-path": _join_path,
+    **dict.fromkeys(("mktemp", "new-temporaryfile"), _mktemp),
+    **dict.fromkeys(("pwd", "get-location"), lambda command: [command.cwd]),
+    **dict.fromkeys(("realpath", "readlink", "resolve-path", "convert-path"), _each_operand(Command.resolve)),
+    **dict.fromkeys(("dirname", "split-path"), _each_operand(_parent)),
+    "basename": _each_operand(lambda _, word: paths.name_of(word)),
+    **dict.fromkeys(("date", "seq", "uuidgen", "uname", "hostname", "get-date", "new-guid"), lambda _: ["0"]),
+}

@@ -1,0 +1,49 @@
+"""Resolves paths by their text alone, since a command may come from another system or another day."""
+
+import posixpath
+import re
+
+from dshw.guard.shell.words import UNKNOWN
+
+_DRIVE = re.compile(r"[A-Za-z]:(?:[/\\]|$)")
+# Drives as WSL, Cygwin and Git Bash mount them.
+_MOUNTED_DRIVE = re.compile(r"/(?:mnt/|cygdrive/)?([a-z])(?=/|$)")
+
+
+def on_windows(path: str) -> bool:
+    return _DRIVE.match(path) is not None
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith(("/", "\\")) or on_windows(path)
+
+
+def resolve(written: str, cwd: str, *, backslashes: bool = False) -> str:
+    """An absolute path with forward slashes. On a drive it starts `c:/` and is in lower case.
+
+    It starts with UNKNOWN if even its start cannot be known.
+    """
+    if backslashes or on_windows(written):
+        written = written.replace("\\", "/").removeprefix("//?/")
+    if written.startswith(UNKNOWN):
+        return written
+    if on_windows(cwd) and written.startswith("/") and not written.startswith(("//", "/dev/", "/tmp")):
+        mounted = _MOUNTED_DRIVE.match(written)
+        written = f"{mounted[1]}:{written[mounted.end() :]}" if mounted else cwd[:2] + written
+    path = written if is_absolute(written) else f"{cwd}/{written}"
+    if UNKNOWN in path:  # a `..` after an unknown name must not cancel it
+        known, _, rest = path.partition(UNKNOWN)
+        folder, slash, name = known.rpartition("/")
+        return f"{resolve(folder + slash, '/').rstrip('/')}/{name}{UNKNOWN}{rest}" if slash else path
+    if on_windows(path):
+        return (path[:2] + posixpath.normpath("/" + path[2:].lstrip("/"))).lower()
+    return posixpath.normpath("/" + path.lstrip("/"))
+
+
+def is_under(path: str, folder: str) -> bool:
+    """Strictly below it."""
+    return path != folder and path.startswith(folder.rstrip("/") + "/")
+
+
+def name_of(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]

@@ -1,0 +1,165 @@
+"""Walks PowerShell's syntax tree to each command."""
+
+import re
+
+import tree_sitter_pwsh
+from tree_sitter import Language, Node
+
+from dshw.guard.shell import outputs
+from dshw.guard.shell.command import Command
+from dshw.guard.shell.powershell_names import METHODS, cmdlet
+from dshw.guard.shell.scope import Scope
+from dshw.guard.shell.script import Script
+from dshw.guard.shell.syntax import between, parse, text_of
+from dshw.guard.shell.words import UNKNOWN, combine, join, printed_by, sources
+
+_POWERSHELL = Language(tree_sitter_pwsh.language())
+_ESCAPE = re.compile(r'`(.)|"(")', re.DOTALL)
+_SAME_VALUE = frozenset({"fullname", "path", "pspath", "content", "name", "trim", "tostring", "trimend"})
+_STRINGS = frozenset({"expandable_string_literal", "expandable_here_string_literal"})
+# The grammar rejects some bare arguments: `--`, `--a=b`, `stash@{0}`, `@file` and lists of bare words.
+_BARE_ARGUMENT = re.compile(
+    rb"""'[^']*+' | "(?:[^"`]|`.)*+" | \([^()]*+\)
+    | (?<=[ ])(?P<word>--[\w-]*+(?:=[^\s;|'"$()]*+)?(?=[\s;|]|$) | \w++@\{\w*+\} | [\w.-]*+=?@[\w./\\~:-]++
+        | \.\.?(?=[\s;|]|$))
+    | (?P<comma>,)""",
+    re.VERBOSE,
+)
+_FORK_BOMB = re.compile(
+    rb"(?i)while\s*\(\s*(?:\$true|1)\s*\)\s*\{\s*start(?:-process|-job)?\s[^;{}]*(?:\{[^{}]*\}\s*)?\}"
+)
+
+
+def read_powershell(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
+    root = parse(_POWERSHELL, source := source + b"\n")
+    if root.has_error:
+        root = parse(_POWERSHELL, source := _BARE_ARGUMENT.sub(_spelt_out, source))
+    if root.has_error:
+        script.unparsed.append(source.decode())
+    return _as_command(_Walker(script, source).values(root, scope))
+
+
+def _spelt_out(match: re.Match[bytes]) -> bytes:
+    return b"'%b'" % match["word"] if match["word"] else b" " if match["comma"] else match[0]
+
+
+def _as_command(values: list[str]) -> Command:
+    """Stands for values that are piped."""
+    return Command(outputs.LITERAL, values, UNKNOWN, "powershell")
+
+
+class _Walker:
+    """Nearly everything in PowerShell is an expression, so one walk both finds commands and gives values."""
+
+    def __init__(self, script: Script, source: bytes) -> None:
+        self._script = script
+        self._source = source
+
+    def values(self, node: Node, scope: Scope) -> list[str]:
+        while node.named_child_count == 1 and node.child_count == 1 and node.type not in _STRINGS:
+            if node.type in ("command", "pipeline_chain", "variable"):
+                break
+            node = node.children[0]
+        match node.type:
+            case "variable":
+                return scope.value(text_of(node).strip().lstrip("$").strip("{}").replace("PSItem", "_"))
+            case "verbatim_string_characters":
+                return [text_of(node).strip()[1:-1].replace("''", "'")]
+            case "verbatim_here_string_characters":
+                return [text_of(node).strip()[2:-2]]
+            case "comment" | "empty_statement":
+                return []
+            case kind if not node.named_child_count and kind not in _STRINGS:
+                return [_ESCAPE.sub(r"\1\2", text_of(node).strip())]
+        with self._script.deeper():
+            return self._compound(node, scope)
+
+    def _compound(self, node: Node, scope: Scope) -> list[str]:
+        children = node.named_children
+        match node.type:
+            case "pipeline_chain":
+                return self._pipe(children, scope)
+            case "command":
+                return outputs.substituted(self._command(node, scope, None))
+            case "expandable_string_literal" | "expandable_here_string_literal":
+                return self._interpolated(node, scope)
+            case "expandable_bareword" | "additive_expression":
+                return combine([self.values(child, scope) or [""] for child in children])
+            case "assignment_expression":
+                scope.assign(text_of(children[0]).rpartition("$")[2].strip(), self.values(children[-1], scope))
+                return []
+            case "foreach_statement" if len(children) > 2:
+                scope.assign(text_of(children[-3]).lstrip("$"), self.values(children[-2], scope))
+                return self.values(children[-1], scope)
+            case "member_access":
+                return self._member(self.values(children[0], scope), text_of(children[-1]))
+            case "invocation_expression" if len(children) > 2:
+                arguments = self.values(children[-1], scope) if children[-1].named_child_count else []
+                return self._method(children[0], text_of(children[1]), arguments, scope)
+            case "cast_expression":
+                return self.values(children[-1], scope)
+            case "while_statement":
+                self._script.forks_for_ever |= _FORK_BOMB.match(node.text or b"") is not None
+        return [value for child in children for value in self.values(child, scope)]
+
+    def _pipe(self, stages: list[Node], scope: Scope) -> list[str]:
+        if len(stages) == 1 and stages[0].type != "command":
+            return self.values(stages[0], scope)
+        last = None
+        for stage in stages:
+            is_command = stage.type == "command"
+            last = self._command(stage, scope, last) if is_command else _as_command(self.values(stage, scope))
+        return outputs.substituted(last)
+
+    def _command(self, node: Node, scope: Scope, stdin: Command | None) -> Command | None:
+        name, elements = node.child_by_field_name("command_name"), node.child_by_field_name("command_elements")
+        program = join(self.values(name, scope)[:1]) if name else UNKNOWN
+        if stdin:
+            scope.assign("_", outputs.lines(stdin))
+        arguments, redirections = [], []
+        parts: list[list[str]] = []
+        for element in [*(elements.named_children if elements else []), None]:
+            if element is None or (element.type == "command_argument_sep" and element.text != b":"):
+                arguments += [scope.with_home(word) for word in combine(parts)] if parts else []
+                parts = []
+            elif element.type == "redirection":
+                redirections.append(element)
+            elif element.type == "argument_list" and parts:  # `iex (…).Method(…)`, which the grammar takes apart
+                called = self.values(element, scope) if element.named_child_count else []
+                member = text_of(element.prev_named_sibling).rpartition(".")[2]
+                parts = [self._method(None, member, called, scope) if member.lower() in METHODS else parts[-1]]
+            elif element.type == "stop_parsing":
+                arguments += text_of(element).split()[1:]
+            else:
+                parts.append(self.values(element, scope) or [UNKNOWN])
+        program = cmdlet(program, arguments)
+        command = self._script.run([program, *arguments], scope, stdin)
+        for redirection in redirections:
+            if len(children := redirection.named_children) > 1:
+                target = scope.with_home(join(self.values(children[-1].children[-1], scope)[:1]))
+                self._script.redirect(command, target, scope, append=">>" in text_of(children[0]))
+        return _as_command(arguments) if program == "foreach-object" else command
+
+    def _interpolated(self, node: Node, scope: Scope) -> list[str]:
+        quote = 1 if node.type == "expandable_string_literal" else 2
+        start, parts = node.end_byte - len((node.text or b"").lstrip()) + quote, []
+        for child in node.named_children:
+            parts += [[self._literal(start, child.start_byte)], self.values(child, scope) or [""]]
+            start = child.end_byte
+        return combine([*parts, [self._literal(start, node.end_byte - quote)]])
+
+    def _literal(self, start: int, end: int) -> str:
+        return _ESCAPE.sub(
+            lambda match: "\n" if match[1] == "n" else match[1] or '"', between(self._source, start, end)
+        )
+
+    def _member(self, values: list[str], name: str) -> list[str]:
+        if name.lower() in _SAME_VALUE:
+            return values
+        return [printed_by(UNKNOWN, [source for value in values for source in sources(value)])]
+
+    def _method(self, subject: Node | None, name: str, arguments: list[str], scope: Scope) -> list[str]:
+        values = self.values(subject, scope) if subject and subject.type != "type_literal" else []
+        if stands_for := METHODS.get(name.lower()):
+            return outputs.substituted(self._script.run(stands_for(values, arguments, scope), scope))
+        return self._member(values, name) if values else self._member(arguments, "")

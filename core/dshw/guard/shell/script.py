@@ -1,0 +1,110 @@
+"""Gathers the commands that a command line would run, wherever they are nested."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dshw.base.limits import MIB
+from dshw.guard.shell import outputs
+from dshw.guard.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
+from dshw.guard.shell.launchers import launch
+from dshw.guard.shell.scope import Scope
+from dshw.guard.shell.words import UNKNOWN, join, printed_by
+
+COMMAND_BYTES = MIB
+DEEPEST = 64
+_WORK = 8 * MIB  # in characters read and made, so that a short command cannot expand without end
+_WORK_PER_COMMAND = 100
+_CHANGES_FOLDER = frozenset({"cd", "chdir", "pushd", "set-location", "push-location"})
+_CD_OPTION = re.compile(r"-\w+|--|/[dD]")
+
+
+class PastLimitError(Exception):
+    """The command is too long or too deeply nested to be read quickly."""
+
+
+class Script:
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
+        self.forks_for_ever = False
+        self._writers: dict[str, Command] = {}
+        self._depth = 0
+        self._work_left = _WORK
+
+    def read(self, text: str, scope: Scope, stdin: Command | None = None) -> Command | None:
+        """Add the commands of `text`. Returns the one whose output would be the text's."""
+        if len(text) > COMMAND_BYTES or len(source := text.encode(errors="replace")) > COMMAND_BYTES:
+            raise PastLimitError
+        self.spend(len(source))
+        with self.deeper():
+            # A grammar is loaded when it is first needed.
+            if scope.shell == "posix":
+                from dshw.guard.shell.bash import read_bash
+
+                return read_bash(self, source, scope, stdin)
+            if scope.shell == "powershell":
+                from dshw.guard.shell.powershell import read_powershell
+
+                return read_powershell(self, source, scope, stdin)
+            from dshw.guard.shell.cmd import read_cmd
+
+            return read_cmd(self, text, scope, stdin)
+
+    def run(self, words: list[str], scope: Scope, stdin: Command | None = None) -> Command | None:
+        """Add a simple command and whatever it would start. Returns the innermost."""
+        if not words:
+            return None
+        self.spend(_WORK_PER_COMMAND + sum(map(len, words)))
+        command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0])
+        self.commands.append(command)
+        if command.program in _CHANGES_FOLDER:
+            _change_folder(command, scope)
+        elif command.program in ("popd", "pop-location"):
+            scope.go_back()
+        for word in outputs.files_written(command):
+            self._writers[command.resolve(word)] = command
+        return launch(self, command, scope) or command
+
+    def redirect(self, command: Command | None, target: str, scope: Scope, *, append: bool = False) -> None:
+        self.run([APPEND if append else OVERWRITE, target], scope, command)
+
+    def file_text(self, path: str) -> str | None:
+        """What an earlier command of this script put in a file."""
+        writer = self._writers.get(path)
+        return printed_by(join(outputs.lines(writer), "\n"), [writer]) if writer else None
+
+    def writer_of(self, path: str) -> Command | None:
+        return self._writers.get(path)
+
+    def spend(self, work: int) -> None:
+        self._work_left -= work
+        if self._work_left < 0:
+            raise PastLimitError
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        if self._depth >= DEEPEST:
+            raise PastLimitError
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+
+def text_input(text: str, shell: Shell) -> Command:
+    """Stands for a here-document or a string that is piped."""
+    return Command(outputs.LITERAL, [text], UNKNOWN, shell)
+
+
+def file_input(word: str, scope: Scope) -> Command:
+    return Command("cat", ["--", word], scope.cwd, scope.shell)
+
+
+def _change_folder(command: Command, scope: Scope) -> None:
+    folders = [arg for arg in command.args if not _CD_OPTION.fullmatch(arg)]
+    if folders:
+        scope.go_to(" ".join(folders) if scope.shell == "cmd" else folders[0])
+    elif scope.shell != "cmd":
+        scope.go_to(scope.home)

@@ -1,0 +1,55 @@
+"""Finds, in Python, JavaScript, Perl or Ruby, the calls that delete a named folder or run a literal command."""
+
+import re
+from typing import TYPE_CHECKING
+
+from dshw.guard.shell.scope import Scope
+
+if TYPE_CHECKING:
+    from dshw.guard.shell.script import Script
+
+_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+_HOME = r"""(?:pathlib\.)?Path\.home\(\)|(?:os|require\(['"](?:node:)?os['"]\))\.homedir\(\)
+    |process\.env\.HOME|Dir\.home|os\.environ\[['"]HOME['"]\]|\$ENV\{HOME\}"""
+_WORTH_A_LOOK = re.compile(r"rmtree|rm_rf|remove_tree|rm(?:dir)?Sync|system|exec|subprocess|popen|fork")
+# Strings and comments are matched too, so that a call which is only mentioned in one is passed over.
+_CALLS = re.compile(
+    rf"""
+    \b(?:rmtree|rm_rf|remove_tree|rm(?:dir)?Sync)\(\s*(?:
+        (?P<home>{_HOME}) | (?:os\.path\.)?expanduser\((?P<expanded>{_STRING})\) | r?(?P<path>{_STRING})
+    )\s*[,)]
+    | \b(?:system|execSync|popen|subprocess\.\w+)\(\s*(?:
+        (?P<line>{_STRING})\s*[,)] | \[(?P<words>(?:\s*{_STRING}\s*,?)++)\]
+    )
+    | (?P<bomb>\bfork(?:\(\))?\s+while\s+(?:fork|1|true)\b | \bloop\s*\{{\s*fork\s*\}}
+        | \bwhile\s*\(?(?:True|1)\)?\s*[:{{]\s*(?:os\.)?fork\b)
+    | \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z) | `[^`]*+` | {_STRING} | (?:\#|//\s)[^\n]*
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def read_snippet(script: "Script", code: str, scope: Scope) -> None:
+    """Add what those calls amount to. An argument that is computed is not followed."""
+    if not _WORTH_A_LOOK.search(code):
+        return
+    script.spend(len(code))
+    scope = scope.child("posix")
+    for call in _CALLS.finditer(code):
+        match call.lastgroup:
+            case "home":
+                script.run(["rm", "-r", scope.home], scope)
+            case "expanded":
+                script.run(["rm", "-r", "--", scope.with_home(_value(call["expanded"]))], scope)
+            case "path":
+                script.run(["rm", "-r", "--", _value(call["path"])], scope)
+            case "line":
+                script.read(_value(call["line"]), scope.child())
+            case "words":
+                script.run([_value(word) for word in re.findall(_STRING, call["words"])], scope.child())
+            case "bomb":
+                script.forks_for_ever = True
+
+
+def _value(literal: str) -> str:
+    return re.sub(r"""\\(['"\\])""", r"\1", literal[1:-1])

@@ -1,0 +1,67 @@
+"""The words of a command after quoting and expansion, some of which cannot be known."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import product
+from math import prod
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dshw.guard.shell.command import Command
+
+UNKNOWN = "\uf8ff"  # stands for text that only running the command would tell; a private-use character
+SOME = "…"  # a name in a path that stands for some of a folder's entries, such as what a filter lets through
+_MOST_VALUES = 256
+_LONGEST_JOIN = 1 << 21
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+class Printed(str):
+    """A word that holds the output of other commands."""
+
+    sources: "tuple[Command, ...]"
+
+
+def printed_by(text: str, commands: "Iterable[Command]") -> str:
+    word = Printed(text)
+    word.sources = tuple(dict.fromkeys(commands))
+    return word
+
+
+def sources(word: str) -> "tuple[Command, ...]":
+    return word.sources if isinstance(word, Printed) else ()
+
+
+def join(words: Sequence[str], separator: str = "") -> str:
+    """Like `str.join`, but remembers where the words came from."""
+    if len(words) == 1:
+        return words[0]
+    text = separator.join(words) if sum(map(len, words)) <= _LONGEST_JOIN else UNKNOWN
+    commands = [command for word in words for command in sources(word)]
+    return printed_by(text, commands) if commands else text
+
+
+def combine(parts: Sequence[Sequence[str]]) -> list[str]:
+    """Every word that adjacent parts make, when each part may have several values."""
+    if prod(map(len, parts)) > _MOST_VALUES and len(parts) > 1:
+        return [join([part[0] if len(part) == 1 else UNKNOWN for part in parts])]
+    return [join(choice) for choice in product(*parts)]
+
+
+def expand_braces(word: str) -> list[str]:
+    done: list[str] = []
+    waiting = [word]
+    for _ in range(2 * _MOST_VALUES):
+        if not waiting:
+            return done
+        text = waiting.pop()
+        if match := _BRACES.search(text):
+            choices = match[1].split(",", _MOST_VALUES)
+            waiting += [text[: match.start()] + choice + text[match.end() :] for choice in reversed(choices)]
+        else:
+            done.append(text)
+    return [*done, UNKNOWN]
+
+
+def shown(text: str) -> str:
+    return text.replace(UNKNOWN, "$?").replace(f"/{SOME}/", "/**/")
