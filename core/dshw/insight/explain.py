@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.base.errors import DshwError, problem
+from dshw.base.errors import problem
 from dshw.capture.store import CaptureStore
 from dshw.insight.circling import Circling
 from dshw.insight.findings import Finding, by_weight, finding_record, miss_finding
@@ -110,9 +110,7 @@ def explain(home: Home, reference: Reference, store: CaptureStore | None = None)
     """With a `store`, captured calls explain the cache misses that the log cannot."""
     examiner = Examiner(home.prices)
     session = TraceWatch(locate(home, reference), home.prices, examiner, spans=False).read()
-    if session.status == "unreadable":
-        fault = session.problems[0]
-        raise DshwError(fault.code, fault.template, **fault.params)
+    session.require_readable()
     return examiner.explanation(session, int(time.time() * 1000), store)
 
 

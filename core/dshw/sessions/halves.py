@@ -77,7 +77,7 @@ def _half(reader: LogReader, prices: PriceTable, start: ev.TurnStart | None, sto
         return None
     session = tally.session(reader.header, str(reader.lines.path), None if stop else reader.lines.tail)
     # Problems name lines, and a failed attempt takes its model from earlier on: the second half knows neither.
-    if session.problems or any(span.request and not span.request.model for span in builder.spans):
+    if session.problems or not all(charge.model for charge in session.charges):
         return None
     return Trace(session, builder.spans, builder.first_ms, split_time(builder.spans, builder.first_ms, builder.last_ms))
 
@@ -98,17 +98,7 @@ def _joined(first: Trace, second: Trace) -> Trace:
 
 
 def _sum(first: Session, second: Session) -> Session:
-    added = (
-        "turns",
-        "steps",
-        "tool_calls",
-        "tool_errors",
-        "llm_ms",
-        "tool_ms",
-        "answers",
-        "failed_attempts",
-        "compaction",
-    )
+    added = ("turns", "steps", "tool_calls", "tool_errors", "llm_ms", "tool_ms")
     latest = ("status", "updated_ms", "title", "label", "may_have_subagents", "context_tokens", "context_window")
     return replace(
         first,
@@ -116,4 +106,4 @@ def _sum(first: Session, second: Session) -> Session:
         **{name: getattr(first, name) + getattr(second, name) for name in added},
         **{name: getattr(second, name) or getattr(first, name) for name in latest},
         **{name: tuple(dict.fromkeys(getattr(first, name) + getattr(second, name))) for name in ("models", "tools")},
-    )
+    ).with_charges(first.charges + second.charges)

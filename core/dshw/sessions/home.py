@@ -36,7 +36,7 @@ class Home:
     ) -> None:
         self.path = harness_home(path)
         self.prices = PriceTable((config or load_config()).prices)
-        self._processes = processes
+        self.processes = processes
         self._catalog: Catalog | None = None
 
     def sessions(self, filter: str = "") -> list[Session]:
@@ -46,12 +46,12 @@ class Home:
 
         matches = parse_filter(filter) if filter else None
         require_home(self.path)
-        self._catalog = self._catalog or Catalog(self.path, self.prices, self._processes)
+        self._catalog = self._catalog or Catalog(self.path, self.prices, self.processes)
         return [session for session in self._catalog.sessions() if matches is None or matches(session)]
 
     def trace(self, session: Reference) -> "Trace":
         source = locate(self, session)
-        if self._processes > 1 and (log := log_of(source)):
+        if self.processes > 1 and (log := log_of(source)):
             from dshw.sessions.halves import trace_in_halves
             from dshw.sessions.subagents import children_of, with_subagents
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
 from dshw.sessions.session import Session
 
@@ -41,8 +42,11 @@ class Liveness:
         else:
             alive = time.time() * 1000 - session.updated_ms < _QUIET_LIMIT_MS
         if not alive:
-            lost = session.failed_attempts + UNMETERED if session.awaiting_answer else session.failed_attempts
-            return replace(session, status="stopped", failed_attempts=lost, awaiting_answer=False)
+            if session.awaiting_answer:
+                model = session.models[-1] if session.models else ""
+                lost = Charge(session.updated_ms // QUARTER_MS, model, "failed_attempts", UNMETERED)
+                session = session.with_charges([*session.charges, lost])
+            return replace(session, status="stopped", awaiting_answer=False)
         # A torn tail under a live writer is only a write in progress.
         return replace(session, problems=tuple(p for p in session.problems if p.code != "torn_tail"))
 

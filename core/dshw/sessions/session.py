@@ -1,12 +1,15 @@
 """A session at a glance: who it is, how it stands and what it used."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dshw.base.errors import Problem
+from dshw.base.errors import DshwError, Problem
+from dshw.pricing.ledger import Charge, Ledger, Purpose, total
 from dshw.pricing.usage import Spend
 from dshw.sessions import faults
 
@@ -43,6 +46,7 @@ class Session(Struct, frozen=True, kw_only=True):
     answers: Spend = Spend()
     failed_attempts: Spend = Spend()
     compaction: Spend = Spend()
+    charges: tuple[Charge, ...] = ()  # those three again, by time and model
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
     problems: tuple[Problem, ...] = ()
@@ -66,6 +70,11 @@ class Session(Struct, frozen=True, kw_only=True):
     @property
     def own(self) -> Spend:
         return self.answers + self.failed_attempts + self.compaction
+
+    def with_charges(self, charges: Iterable[Charge]) -> Self:
+        """The one way to set its own spend, so that the sums always agree with the charges."""
+        merged = Ledger(charges).charges
+        return replace(self, charges=merged, **{purpose: total(merged, purpose) for purpose in get_args(Purpose)})
 
     @property
     def with_subagents(self) -> Spend:
@@ -98,6 +107,11 @@ class Session(Struct, frozen=True, kw_only=True):
     def partial(self) -> bool:
         """Part of the log could not be read, so the totals may be short."""
         return self.status == "unreadable" or any(problem.code in faults.LOSSY for problem in self.problems)
+
+    def require_readable(self) -> None:
+        if self.status == "unreadable":
+            fault = self.problems[0]
+            raise DshwError(fault.code, fault.template, **fault.params)
 
     @property
     def harness_refuses(self) -> bool:

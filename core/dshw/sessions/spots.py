@@ -15,6 +15,7 @@ class Spot(Struct, frozen=True):
     call_id: str | None = None  # of a tool call
     kinds: tuple[Kind, ...] = ()
     at_ms: int | None = None
+    tab: str = ""  # of the inspector, to turn to on arrival
 
 
 def position_of(spot: Spot, outline: Outline) -> int | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from dshw.base.errors import Problem
 from dshw.base.text import one_line
+from dshw.pricing.ledger import QUARTER_MS, Charge, Ledger, Purpose, total
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import UNMETERED, Request, Spend
 from dshw.sessions import events as ev
@@ -27,7 +28,7 @@ class _Own:
 
     def __init__(self) -> None:
         self.turns = self.steps = self.tool_calls = self.tool_errors = self.llm_ms = self.tool_ms = 0
-        self.answers = self.failed_attempts = self.compaction = Spend()
+        self.ledger = Ledger()
         self.models: dict[str, None] = {}
         self.tools: dict[str, None] = {}
         self.prompt: str | None = None
@@ -49,6 +50,7 @@ class Tally:
         self._forked = False
         self._title: str | None = None
         self._updated_ms = 0
+        self._model = ""
         self._status: Status = "stopped"
         self._context_tokens: int | None = None
         self._context_window: int | None = None
@@ -72,6 +74,11 @@ class Tally:
         if header.seeded and not self._forked:  # the log ends before its own events begin
             own, inherited = _Own(), inherited + self._spent()
         asking = own.open_approvals or any(calls[0].name in ASKS_THE_USER for calls in own.open_calls.values())
+        charges = own.ledger.charges
+        if streaming := own.streaming:
+            charges += (
+                Charge(streaming.sent_ms // QUARTER_MS, streaming.model, "answers", self._prices.spend(streaming)),
+            )
         return Session(
             id=header.id,
             log=log,
@@ -97,19 +104,16 @@ class Tally:
             awaiting_answer=own.awaiting_answer and own.streaming is None,
             context_tokens=self._context_tokens,
             context_window=self._context_window,
-            answers=own.answers + self._prices.spend(own.streaming) if own.streaming else own.answers,
-            failed_attempts=own.failed_attempts,
-            compaction=own.compaction,
             inherited=inherited,
             problems=(*self.problems, *([tail] if tail else [])),
-        )
+        ).with_charges(charges)
 
     def _spent(self) -> Spend:
-        return self._own.answers + self._own.failed_attempts + self._own.compaction
+        return total(self._own.ledger.charges)
 
-    def _charge(self, request: Request) -> Spend:
+    def _charge(self, request: Request, purpose: Purpose) -> None:
         self._own.models[request.model] = None
-        return self._prices.spend(request)
+        self._own.ledger.add(request.sent_ms, request.model, purpose, self._prices.spend(request))
 
     def _problem(self, event: ev.Damage | ev.Flaw) -> None:
         # The first of each kind is always kept, since it decides `partial` and `harness_refuses`.
@@ -135,7 +139,8 @@ class Tally:
         self._context_window = event.tokens or None
 
     def _settings(self, event: ev.RequestSettings) -> None:
-        self._own.models[str(event.config.get("model", ""))] = None
+        self._model = str(event.config.get("model", ""))
+        self._own.models[self._model] = None
 
     def _message(self, event: ev.Message) -> None:
         if self._own.prompt is None and event.source == "user":
@@ -155,10 +160,10 @@ class Tally:
         self._own.step_start, self._own.awaiting_answer = event.time, True
         self._status = "running"
 
-    def _step_end(self, _: ev.StepEnd) -> None:
+    def _step_end(self, event: ev.StepEnd) -> None:
         own = self._own
         if own.awaiting_answer:  # cancelled or crashed, perhaps after the provider had begun
-            own.failed_attempts += UNMETERED
+            own.ledger.add(event.time, self._model, "failed_attempts", UNMETERED)
         own.step_start, own.awaiting_answer = None, False
 
     def _retry_started(self, _: ev.RetryStarted) -> None:
@@ -169,7 +174,7 @@ class Tally:
 
     def _answer(self, event: ev.Answer) -> None:
         own = self._own
-        own.answers += self._charge(event.request)
+        self._charge(event.request, "answers")
         if own.step_start is not None:
             own.llm_ms += max(0, event.time - own.step_start)
         own.step_start, own.streaming, own.awaiting_answer = None, None, False
@@ -179,11 +184,11 @@ class Tally:
     def _failed_attempt(self, event: ev.FailedAttempt) -> None:
         self._own.streaming, self._own.awaiting_answer = None, False
         if event.request:
-            self._own.failed_attempts += self._charge(event.request)
+            self._charge(event.request, "failed_attempts")
 
     def _compacted(self, event: ev.CompactionSummary) -> None:
         if event.request:
-            self._own.compaction += self._charge(event.request)
+            self._charge(event.request, "compaction")
 
     def _tool_call(self, event: ev.ToolCall) -> None:
         own = self._own

@@ -11,8 +11,9 @@ from dshw.sessions.events import ToolResult
 
 ASKS_THE_USER = frozenset({"ask_user_question", "exit_plan_mode"})
 PRESUMED_DEAD = "TOOL_OUTCOME_UNKNOWN"  # the error code of a result that crash recovery made up
+SHELLS = frozenset({"bash", "pwsh"})
 # Their output is someone's file, which may end in anything, an exit marker included.
-_QUOTES_FILES = frozenset({"read", "grep", "glob", "skill", "web_fetch"})
+ONLY_READS = frozenset({"read", "grep", "glob", "skill", "web_fetch"})
 _TELLING_ARGUMENTS = ("command", "pattern", "file_path", "query", "url", "name", "description", "path")
 _MARKER = re.compile(r"\[(?:exit code: (-?\d+)|killed by signal: (\w+)|(timed out) after \d+ms)\]\s*$")
 _JOB_EXIT = re.compile(r"exit code: (-?\d+)")
@@ -28,10 +29,17 @@ class Edit(Struct, frozen=True):
 def parse_arguments(arguments: str) -> dict[str, object] | None:
     """None if the model wrote something other than a JSON object."""
     try:
-        parsed = msgspec.json.decode(arguments) if len(arguments) < 400 else jsontext.loads(arguments)
+        parsed = jsontext.loads(arguments) if len(arguments) >= 400 else _parse_short(arguments)
     except ValueError:
         return None
     return parsed if isinstance(parsed, dict) else None
+
+
+def _parse_short(arguments: str) -> object:
+    try:
+        return msgspec.json.decode(arguments)
+    except ValueError:  # perhaps only half a surrogate pair
+        return jsontext.loads(arguments)
 
 
 def gist(arguments: str) -> str:
@@ -49,7 +57,7 @@ def gist(arguments: str) -> str:
 
 def command_failure(tool: str, result: ToolResult) -> tuple[int | None, str] | None:
     """The exit code or other end of a command that failed. The log's error flag is false for these."""
-    if tool in _QUOTES_FILES or not result.blocks:
+    if tool in ONLY_READS or not result.blocks:
         return None
     if not (match := _MARKER.match(result.blocks[-1].text[-80:].rstrip().rpartition("\n")[2])):
         return None

@@ -71,14 +71,11 @@ def _session_lines(found: list[Session], order: "Order") -> Iterator["Line"]:
 @json_option
 @click.pass_obj
 def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> None:
-    from dshw.base.errors import DshwError
     from dshw.sessions.records import trace_record
 
     gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
     found = call.home.trace(session)
-    if found.session.status == "unreadable":
-        fault = found.session.problems[0]
-        raise DshwError(fault.code, fault.template, **fault.params)
+    found.session.require_readable()
     if as_json:
         print_json(trace_record(found))
     else:

@@ -85,7 +85,7 @@ class SessionsPane(Pane):
         self._fault: Problem | None = None
         self._list = _SessionList()
         self._prompt = Prompt()
-        self._filter = ""
+        self.filter = ""
         self._filter_fault: Problem | None = None
         self._matches = parse_filter("")
         self._order: Order = "recent"
@@ -192,14 +192,14 @@ class SessionsPane(Pane):
         listing, shown = self.listing, sum(isinstance(row, Node) for row in self._list.rows)
         total = len(listing.sessions) if listing else 0
         self.border_title = self.shell.styled(
-            [*self.heading(), (f"  / {self._filter}" if self._filter else "", "accent")]
+            [*self.heading(), (f"  / {self.filter}" if self.filter else "", "accent")]
         )
         if self._filter_fault:
             note: Line = [(explain(self._filter_fault), "bad")]
         elif listing and listing.unread:
             note = [(t("reading {done} of {total}", done=total, total=total + listing.unread), "warn")]
         else:
-            count = t("{shown} of {total}", shown=shown, total=total) if self._filter else str(total)
+            count = t("{shown} of {total}", shown=shown, total=total) if self.filter else str(total)
             note = joined([(count, "dim"), (t(_ORDERS[self._order]), "dim")]) if total else []
         self.border_subtitle = self.shell.styled(note)
         if not listing:
@@ -231,11 +231,11 @@ class SessionsPane(Pane):
 
     def action_filter(self) -> None:
         self._prompt.ask(
-            "/", self._filter, hint="is:failed tool:bash since:2h", changed=self._set_filter, accepted=self._tell
+            "/", self.filter, hint="is:failed tool:bash since:2h", changed=self._set_filter, accepted=self._tell
         )
 
     def _set_filter(self, text: str) -> None:
-        self._filter, self._filter_fault, self._settled = text.strip(), None, True
+        self.filter, self._filter_fault, self._settled = text.strip(), None, True
         try:
             self._matches = parse_filter(text, dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone())
         except DshwError as error:
@@ -247,7 +247,7 @@ class SessionsPane(Pane):
             self.shell.toast(explain(self._filter_fault), "error")
 
     def action_clear(self) -> None:
-        if not self._filter:  # marks outlive a filter that was used to find their sessions
+        if not self.filter:  # marks outlive a filter that was used to find their sessions
             self._list.marked.clear()
         self._set_filter("")
 

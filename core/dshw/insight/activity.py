@@ -1,0 +1,146 @@
+"""What a session and its subagents changed and ran, and who allowed it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from dshw.insight.changes import Change, changes_in
+from dshw.sessions import events as ev
+from dshw.sessions import tools
+from dshw.sessions.entries import read_entries
+from dshw.sessions.home import Home, Reference
+from dshw.sessions.session import Session
+from dshw.sessions.spans import Span, SpanStatus
+from dshw.sessions.spots import Spot
+from dshw.sessions.trace import Trace
+
+# The log says how a question was answered, and not by whom: that is whoever answers the harness's approvals.
+Approval = Literal["not_asked", "approved", "rejected", "unanswered", "waiting"]
+_APPROVALS: dict[str, Approval] = {"ok": "approved", "open": "waiting"}
+_CALLS_AT_ONCE = 500
+
+
+class Deed(Struct, frozen=True):
+    """One call that ran a command or changed a file."""
+
+    session: Session
+    span: Span
+    approval: Approval
+    reason: str  # that approval was asked for
+    sandbox: str | None  # the mode that the session was in
+
+    @property
+    def spot(self) -> Spot:
+        span = self.span
+        return Spot(self.session.id, span.turn, span.step, span.call_id, ("tool",), span.end_ms)
+
+
+class Command(Deed, frozen=True):
+    text: str
+    status: SpanStatus  # of its background job, if it went on as one
+    exit_code: int | None  # None if it did not run, did not end or was killed
+
+
+class Edit(Deed, frozen=True):
+    change: Change
+    lines: list[str]  # its diff
+
+
+class File(Struct, frozen=True):
+    path: str  # relative to the workspace, if it lies inside
+    edits: list[Edit]
+
+    def count(self, sign: Literal["+", "-"]) -> int:
+        return sum(line.startswith(sign) for edit in self.edits for line in edit.lines)
+
+
+class Activity(Struct, frozen=True):
+    """A fork's copied part is its parent's doing, and is left out."""
+
+    session: Session
+    files: list[File]
+    commands: list[Command]
+    partial: bool  # a log was damaged, or a subagent's is missing
+
+
+def activity_of(home: Home, reference: Reference) -> Activity:
+    root = home.trace(reference)
+    root.session.require_readable()
+    deeds: list[Deed] = []
+    partial, unread, seen = False, [root], {root.session.log}
+    while unread:
+        trace = unread.pop()
+        deeds += _deeds(trace)
+        lost = any(span.kind == "subagent" and span.spend is None for span in trace.spans)
+        partial = partial or lost or trace.session.partial
+        children = [child for child in home.subagents(trace.session) if child.log not in seen]
+        seen.update(child.log for child in children)
+        unread += [home.trace(child.log) for child in children]
+    deeds.sort(key=lambda deed: deed.span.start_ms)
+    files: dict[str, File] = {}
+    for edit in (deed for deed in deeds if isinstance(deed, Edit)):
+        path = edit.change.path_from(root.session.cwd).removeprefix("./")
+        files.setdefault(path, File(path, [])).edits.append(edit)
+    commands = [deed for deed in deeds if isinstance(deed, Command)]
+    return Activity(root.session, [files[path] for path in sorted(files)], commands, partial)
+
+
+def _deeds(trace: Trace) -> Iterator[Deed]:
+    inside = {(span.parent, span.kind): span for span in trace.spans if span.kind in ("approval", "job")}
+    calls: list[tuple[Span, str | None]] = []
+    sandbox = None
+    for span in trace.spans:
+        if span.name == "sandbox/mode" and span.kind == "note":
+            sandbox = str((tools.parse_arguments(span.detail) or {}).get("mode", "")) or None
+        elif span.kind == "tool" and span.name not in tools.ONLY_READS:
+            calls.append((span, sandbox))
+    for start in range(0, len(calls), _CALLS_AT_ONCE):
+        batch = calls[start : start + _CALLS_AT_ONCE]
+        entries = read_entries(trace.session, [place for span, _ in batch for place in span.places])
+        by_place = {entry.event.place: entry.event for entry in entries if entry.event}
+        for span, sandbox in batch:
+            asked, events = inside.get((span.id, "approval")), [by_place[p] for p in span.places if p in by_place]
+            facts = (trace.session, span, _approval(asked), asked.detail if asked else "", sandbox)
+            if span.name in tools.SHELLS:
+                ran = inside.get((span.id, "job"), span)
+                yield Command(*facts, _command(events), ran.status, 0 if ran.status == "ok" else ran.exit_code)
+            else:
+                yield from (Edit(*facts, change, change.diff()) for change in changes_in(events))
+
+
+def _approval(asked: Span | None) -> Approval:
+    if asked is None:
+        return "not_asked"
+    return "rejected" if asked.outcome == "rejected" else _APPROVALS.get(asked.status, "unanswered")
+
+
+def _command(events: Sequence[ev.Event]) -> str:
+    arguments = next((event.arguments for event in events if isinstance(event, ev.ToolCall)), "")
+    command = (tools.parse_arguments(arguments) or {}).get("command")
+    return command if isinstance(command, str) else arguments
+
+
+def activity_record(activity: Activity) -> dict[str, Any]:
+    """Scripts depend on these names: add to them, never rename."""
+
+    def where(deed: Deed) -> dict[str, Any]:
+        place = {name: getattr(deed.span, name) for name in ("seq", "turn", "step", "call_id")}
+        return {"session": deed.session.id, **place, "approval": deed.approval, "sandbox": deed.sandbox}
+
+    return {
+        "files": [
+            {
+                "path": file.path,
+                "added": file.count("+"),
+                "removed": file.count("-"),
+                "edits": [{"diff": "\n".join(edit.lines), **where(edit)} for edit in file.edits],
+            }
+            for file in activity.files
+        ],
+        "commands": [
+            {"command": each.text, "status": each.status, "exit_code": each.exit_code, **where(each)}
+            for each in activity.commands
+        ],
+        "partial": activity.partial,
+    }
