@@ -13,6 +13,7 @@ from dshw.insight.history import History, Part, Sent, estimate, tool_tokens
 from dshw.sessions import events as ev
 from dshw.sessions.entries import read_entries, read_messages
 from dshw.sessions.session import Session
+from dshw.sessions.spans import Span
 from dshw.sessions.tools import gist
 
 _NOT_CONFIG = ("messages", "tools", "toolHistory", "sessionId", "system")
@@ -41,13 +42,18 @@ class Large(Struct, frozen=True):
     step: int | None = None
 
 
-def request_at(requests: Sequence[Sent], seq: int) -> Sent:
-    """`seq` is that of an answer or a failed attempt; or that of a step, as a trace gives it for the model call."""
+def request_at(requests: Sequence[Sent], seq: int | None) -> Sent:
+    """`seq` is that of an answer or a failed attempt; or that of a step, as a trace gives it for the model call.
+
+    None stands for the last request.
+    """
+    if not requests:
+        raise DshwError("no_request", "This session has made no request.")
+    if seq is None:
+        return requests[-1]
     for field in ("seq", "step_seq"):
         if found := next((sent for sent in reversed(requests) if getattr(sent, field) == seq), None):
             return found
-    if not requests:
-        raise DshwError("no_request", "This session has made no request.")
     nearest = sorted(sent.seq for sent in sorted(requests, key=lambda sent: abs(sent.seq - seq))[:4])
     raise DshwError(
         "no_request",
@@ -55,6 +61,16 @@ def request_at(requests: Sequence[Sent], seq: int) -> Sent:
         seq=seq,
         nearest=", ".join(map(str, nearest)),
     )
+
+
+def request_for(requests: Sequence[Sent], span: Span) -> Sent | None:
+    """The request behind a row of the waterfall: its step's, or else the last up to its turn or time."""
+    if span.kind == "attempt":
+        return next((sent for sent in requests if not sent.answered and sent.seq == span.seq), None)
+    place = (span.turn, span.step)
+    if span.step is not None and (found := [sent for sent in requests if (sent.turn, sent.step) == place]):
+        return found[-1]
+    return next((sent for sent in reversed(requests) if span.end_ms is None or sent.time_ms <= span.end_ms), None)
 
 
 def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore | None = None) -> Seen:
@@ -145,9 +161,18 @@ def request_record(seen: Seen, sent: Sent, large: Sequence[Large]) -> Json:
         "tools": seen.tools,
         "messages": seen.messages,
         "origin": seen.origin,
+        "context": context_record(sent) | {"largest": large},
+        "problems": [each.to_json() for each in seen.problems],
+    }
+
+
+def context_record(sent: Sent) -> Json:
+    return {
         "seq": sent.seq,
         "turn": sent.turn,
         "step": sent.step,
-        "context": {"tokens": sent.reported, "window": sent.window, "estimated": sent.parts, "largest": large},
-        "problems": [each.to_json() for each in seen.problems],
+        "tokens": sent.reported,
+        "window": sent.window,
+        "estimated_tokens": sent.parts,
+        "rewrites": [rewrite.how for rewrite in sent.rewrites],
     }

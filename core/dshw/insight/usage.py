@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from dshw.base.errors import UsageError
+from dshw.base.settings import Config
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import Spend, Usage
 from dshw.sessions.filters import fold, span_of_time
@@ -157,3 +158,10 @@ def row_record(row: Row) -> dict[str, Any]:
         "partial": row.partial,
         "name": row.name,
     }
+
+
+def usage_csv(report: Report, config: Config) -> str:
+    from dshw.base.redaction import Redactor
+    from dshw.insight.export.table import csv_text
+
+    return csv_text(list(row_record(report.total)), map(row_record, report.rows), Redactor.from_config(config))

@@ -1,10 +1,11 @@
 """A text to read, as styled lines for the screen and as the exact original for copying and saving."""
 
+from collections.abc import Iterable
 from difflib import unified_diff
 from itertools import islice
 
 from dshw.base.limits import MIB
-from dshw.base.text import clean
+from dshw.base.text import clean, one_line
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line, Role, fit, paragraphs, text_of
 
@@ -55,9 +56,13 @@ class Document:
         if value:
             self.line([(text_of(fit([(label, "label")], _LABEL_CELLS)), "label"), (value, role)])
 
-    def body(self, text: str, language: str | None = None, role: Role = "plain") -> None:
+    def body(self, text: str, language: str | None = None, role: Role = "plain", folded: bool = False) -> None:
+        """A `folded` text shows as one line, and is still copied and saved in full."""
         self._originals.append(text)
         self._body.append(text)
+        if folded:
+            self.lines.append([(one_line(text, 60), role), (" " + t("(save or page to see it all)"), "faint")])
+            return
         shown = text[:_SHOWN_CHARACTERS].removesuffix("\n")
         self.lines += _highlight(shown, language) if language else paragraphs(shown, role)
         if (hidden := len(text) - _SHOWN_CHARACTERS) > 0:
@@ -70,11 +75,20 @@ class Document:
         else:
             changes = list(islice(unified_diff(before, after, lineterm=""), 3, None))  # its line numbers would be wrong
         self.heading(path)
-        self.line(*([(change, _DIFF_ROLES.get(change[:1], "plain"))] for change in changes))
+        self.line(*diff_lines(changes))
+
+    def extend(self, other: "Document") -> None:
+        self._only_body = False
+        self.lines += other.lines
+        self._originals += other._originals
 
     def _add(self, line: Line) -> None:
         self.lines.append(line)
         self._originals.append(text_of(line))
+
+
+def diff_lines(changes: Iterable[str]) -> list[Line]:
+    return [[(change, _DIFF_ROLES.get(change[:1], "plain"))] for change in changes]
 
 
 def _highlight(text: str, language: str) -> list[Line]:

@@ -26,6 +26,10 @@ def clock(ms: int) -> str:
     return dt.datetime.fromtimestamp(ms / 1000, dt.UTC).astimezone().strftime("%Y-%m-%d %H:%M:%S %z")
 
 
+def step(turn: int | None, step: int | None) -> str:
+    return "" if turn is None else str(turn) if step is None else f"{turn}.{step}"
+
+
 def count(number: int) -> str:
     """At most four cells."""
     for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):

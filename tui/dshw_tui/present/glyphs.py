@@ -5,7 +5,7 @@ UNFOLDED, FOLDED = "▾", "▸"
 BRANCH, LAST_BRANCH, TRUNK = "├", "└", "│"
 ELLIPSIS, DOT, ARROW = "…", "·", "→"
 FAILED, WARNING = "✗", "!"
-FORK = "↳"
+FORK, LOOP, UP = "↳", "↻", "↑"
 
 # Bars differ in shape as well as colour.
 WAIT, OUTPUT, WORK, APPROVAL, RETRY, COMPACTION = "░", "▇", "▆", "▒", "╍", "▓"
@@ -44,6 +44,7 @@ _STAND_INS = {
     "┊": ":",
     "▁▂▃": "_",
     "●": "*",
+    "↻": "@",
     "≥": ">",
 }
 TO_ASCII = str.maketrans({glyph: plain for glyphs, plain in _STAND_INS.items() for glyph in glyphs})

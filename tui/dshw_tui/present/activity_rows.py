@@ -1,0 +1,95 @@
+"""The files that a run changed and the commands that it ran, as lines and in full."""
+
+from dshw.base.text import one_line
+from dshw.insight.activity import Activity, Approval, Command, Deed, File
+from dshw.sessions.trace import Trace
+from dshw_tui.present import figures, glyphs, span_texts
+from dshw_tui.present.document import Document, diff_lines
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined
+from dshw_tui.present.span_rows import STATUS_WORDS
+
+_APPROVALS: dict[Approval, tuple[str, Role]] = {
+    "not_asked": (later("not asked"), "dim"),
+    "approved": (later("user approved"), "approval"),
+    "rejected": (later("user rejected"), "bad"),
+    "unanswered": (later("nobody answered"), "bad"),
+    "waiting": (later("awaits approval"), "warn"),
+}
+
+
+def caveats(activity: Activity) -> list[Line]:
+    lines: list[Line] = []
+    if activity.commands:
+        lines.append([(t("What the commands did to files leaves no diff in the log, and is not shown."), "dim")])
+    if activity.partial:
+        lines.append([(t("A log is damaged or a subagent's is missing, so this answer is partial."), "warn")])
+    return lines
+
+
+def files_heading(activity: Activity) -> Line:
+    return [(t("Files changed: {count}", count=len(activity.files)), "strong")]
+
+
+def commands_heading(activity: Activity) -> Line:
+    return [(t("Commands: {count}", count=len(activity.commands)), "strong")]
+
+
+def file_line(file: File) -> Line:
+    counts: Line = [(flush_right(f"+{file.count('+')}", 6), "good"), (flush_right(f"-{file.count('-')}", 6), "bad")]
+    edits = t("{count} edits", count=len(file.edits)) if len(file.edits) > 1 else ""
+    return [*counts, (f"  {file.path}  ", "plain"), (edits, "dim")]
+
+
+def command_line(command: Command, activity: Activity) -> Line:
+    word, role = _APPROVALS[command.approval]
+    span = command.span
+    return [
+        *fit([(f"  {figures.step(span.turn, span.step)}", "dim")], 9),
+        *fit([_ending(command)], 12),
+        *fit([(t(word), role)], 16),
+        *_doer(command, activity),
+        (one_line(command.text, 400), "plain"),
+    ]
+
+
+def _ending(command: Command) -> Piece:
+    if command.exit_code is not None:
+        return t("exit {code}", code=command.exit_code), "bad" if command.exit_code else "good"
+    if command.approval in ("rejected", "unanswered", "waiting"):
+        return t("not run"), "warn"
+    return command.span.outcome or t(STATUS_WORDS[command.status]), "bad" if command.status == "failed" else "warn"
+
+
+def _doer(deed: Deed, activity: Activity) -> Line:
+    is_own = deed.session.log == activity.session.log
+    return [] if is_own else [(f"{glyphs.FORK} {one_line(deed.session.name, 24)}: ", "accent")]
+
+
+def _circumstances(deed: Deed, activity: Activity) -> Line:
+    word, role = _APPROVALS[deed.approval]
+    allowed = t(word)
+    if deed.approval == "not_asked":
+        allowed = (
+            t("no approval asked, in sandbox mode {mode}", mode=deed.sandbox)
+            if deed.sandbox
+            else t("no approval asked")
+        )
+    step = t("step {turn}.{step}", turn=deed.span.turn, step=deed.span.step)
+    return [*_doer(deed, activity), *joined([(step, "dim"), (allowed, role), (deed.reason, "dim")])]
+
+
+def file_of(file: File, activity: Activity) -> Document:
+    document = Document()
+    document.line([(file.path, "strong")])
+    for edit in file.edits:
+        document.line(_circumstances(edit, activity), *diff_lines(edit.lines), [])
+    return document
+
+
+def command_of(command: Command, activity: Activity) -> Document:
+    document = Document()
+    document.body(command.text, "powershell" if command.span.name == "pwsh" else "bash")
+    document.line([_ending(command), (f" {glyphs.DOT} ", "faint"), *_circumstances(command, activity)], [])
+    document.extend(span_texts.output_of(Trace(command.session), command.span))
+    return document
