@@ -61,6 +61,7 @@ class TracePane(Pane):
         self._note: str | None = None
         self._awaited: Spot | None = None  # to go to, once the log is read
         self._back_to: int | None = None  # the pane that sent the user here
+        self._reopen: Callable[[], object] | None = None  # and the view that was over it
 
     def compose(self) -> ComposeResult:
         yield self._box
@@ -92,7 +93,7 @@ class TracePane(Pane):
         """Show the session in a folder, or in one very file."""
         if not keep_trail:
             self._trail.clear()
-            self._back_to = None
+            self._back_to = self._reopen = None
         self._awaited = None
         self._vantages[source] = vantage = self._vantages.pop(source, Vantage())
         if len(self._vantages) > _VANTAGES_KEPT:
@@ -102,9 +103,9 @@ class TracePane(Pane):
         in_thread(self, "feed", partial(self._feed.run, self))
         self.redraw()
 
-    def open_at(self, folder: Path, spot: Spot, back_to: int) -> None:
+    def open_at(self, folder: Path, spot: Spot, back_to: int, reopen: Callable[[], object] | None = None) -> None:
         self.open(folder)
-        self._awaited, self._back_to = spot, back_to
+        self._awaited, self._back_to, self._reopen = spot, back_to, reopen
         self.post_message(self.Entered(folder))
 
     def set_sessions(self, sessions: list[Session]) -> None:
@@ -225,8 +226,10 @@ class TracePane(Pane):
         elif self._trail:
             self._visit(self._trail.pop()[0])
         else:
-            back_to, self._back_to = self._back_to, None
+            back_to, reopen, self._back_to, self._reopen = self._back_to, self._reopen, None, None
             self.shell.show_pane(back_to or 1)
+            if reopen:
+                reopen()
 
     def _visit(self, source: Path) -> None:
         self.open(source, keep_trail=True)
