@@ -1,14 +1,13 @@
 """Applies rules and exemptions to a command or a tool call. The strictest result wins."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
-from pathlib import Path
 
 from msgspec import Struct
 
 from dshw.base.errors import Problem
+from dshw.base.paths import expand_user
 from dshw.base.text import one_line
 from dshw.guard.effects.effect import Effect, Place
 from dshw.guard.effects.places import Places
@@ -81,10 +80,9 @@ class Rulebook:
     def _check(
         self, tool: str, arguments: Mapping[str, object], shell: Shell, cwd: str | None, home: str | None
     ) -> Verdict:
-        home = paths.resolve(home or str(Path.home()), "/")
-        setting = _Setting(tool, paths.resolve(cwd or os.getcwd(), "/"), home)  # noqa: PTH109
+        setting = _Setting(tool, _absolute(cwd or "."), _absolute(home or "~"))
         verdict = Verdict()
-        for deed in _deeds(setting, arguments, Scope(shell, setting.workspace, home)):
+        for deed in _deeds(setting, arguments, Scope(shell, setting.workspace, setting.home)):
             for rule in self._candidates(deed):
                 stricter = STRICTNESS[rule.decision] > STRICTNESS[verdict.decision]
                 if stricter and self._applies(rule, deed, setting):
@@ -109,6 +107,10 @@ class Rulebook:
         if rule.paths and not any(_is_among(path, rule.paths, setting) for path in deed.paths()):
             return False
         return not any(each.rule == rule.id and _lifts(each, deed, setting) for each in self.exemptions)
+
+
+def _absolute(folder: str) -> str:
+    return paths.resolve(folder if paths.is_absolute(folder) else str(expand_user(folder).absolute()), "/")
 
 
 def _triggers(rule: Rule) -> set[str]:
