@@ -39,9 +39,8 @@ export async function apply(ctx, { file, bridge, config }) {
 
   const { apply: load } = await import(bridge)
   ctx.on('llm/stream', inside, { prepend: true })
-  const loading = load(ctx, config)
+  await load(ctx, config)
   ctx.on('llm/stream', outside, { prepend: true })
-  await loading
 
   ctx.on('session/event', (_, { type }) => {
     if (type === 'turn/end') {

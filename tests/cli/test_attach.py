@@ -47,6 +47,7 @@ def test_attaching_says_what_is_on_is_idempotent_and_is_undone_exactly(home, wri
 
     said = dshw("--home", home, "attach").stdout
     assert all(word in said for word in ("Attached to", "redacted", "dshw_debugger", "debug-a-run"))
+    assert "the call is denied (guard.unanswered: deny)" in said
     attached = contents(home)
     assert attached["cordis.patch.yml"].startswith(written or b"#")
     assert dshw_json("--home", home, "attach")["changes"] == []

@@ -2,16 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import Any
 
+from dshw.base.hooks import AskBridge
 from dshw.base.text import encodable, one_line
 from dshw.llm.chat import Chat, OnDelta, Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
-
-AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]
 
 _BACKOFF_S, _LONGEST_WAIT_S = 0.5, 30
 _WORTH_A_RETRY = (408, 429, *range(500, 600))

@@ -26,9 +26,15 @@ class BridgeStatus(msgspec.Struct, frozen=True):
     unconfirmed: int  # ended, but not yet known to be stored
     fault: str  # why the worker or the store does not work now
     lost_to: str  # the fault that last cost a call
+    unguarded: int = 0  # tool calls that ran unchecked, because the worker gave no answer
+    unrecorded: int = 0  # those of them that no worker has been told of
 
     def is_alive(self, now_ms: int) -> bool:
         return not self.stopped and now_ms - self.beat_ms < _BEAT_MISSED_MS and is_running(self.pid)
+
+    def file(self, suffix: str) -> Path:
+        """The status file, or another that is about this very harness."""
+        return status_folder() / f"{self.started_ms}-{self.pid}.{suffix}"
 
     def lost_by(self, now_ms: int) -> int:
         """Calls that were still waiting for a faulty store when the harness ended are lost too."""

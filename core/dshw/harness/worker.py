@@ -1,6 +1,6 @@
 """The process that answers the bridge: `python -m dshw.harness.worker HOME`.
 
-One thread reads the pipe, one records calls, and tools run on the event loop, so none can hold up another.
+One thread reads the pipe, one records calls, and tools and hooks run on the event loop, so none can hold up another.
 """
 
 import asyncio
@@ -9,18 +9,22 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import DshwError
+from dshw.base.hooks import AskBridge
 from dshw.base.limits import MIB
 from dshw.base.paths import create_private, data_dir
 from dshw.base.redaction import Redactor
 from dshw.capture.recorder import Receipt, Recorder
+from dshw.guard.policy import remember_policy
 from dshw.harness.channel import Channel
+from dshw.harness.hooks import HookTable
 from dshw.harness.live_config import POLL_S, LiveConfig
 from dshw.harness.status import forget_old_statuses
 from dshw.harness.tools.table import shut_down
@@ -28,6 +32,8 @@ from dshw.harness.tools.tool import ToolCall
 
 # A worker that is stuck, even inside C code, ends itself after this long. Its harness may not be there to do it.
 _STUCK_S, _LEAVING_S = 60, 15
+
+_Job = Callable[[dict[str, Any], AskBridge], Awaitable[object]]
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +43,7 @@ class Worker:
         self._home, self._channel = home, channel
         self._settings = LiveConfig()
         self._recorder = Recorder(home, self._settings.config, self._confirm)
+        self._hooks = HookTable(home)
         self._running: dict[int, asyncio.Task[None]] = {}
         self._bridge_gone = asyncio.Event()
 
@@ -49,22 +56,33 @@ class Worker:
             if self._settings.refresh():
                 self._recorder.configure(self._settings.config)
                 self._configure()
+            elif self._hooks.is_stale():
+                self._configure()
         for task in self._running.values():
             task.cancel()
         await asyncio.gather(asyncio.to_thread(self._recorder.close), *self._running.values(), return_exceptions=True)
+        await asyncio.to_thread(self._hooks.close)
         await shut_down(self._settings.config)
 
     def _configure(self) -> None:
         config, tools = self._settings.config, self._settings.tools
         _Redacting.redactor = Redactor.from_config(config)
-        self._channel.send(method="configure", params={"capture": config.capture.enabled, "tools": tools.describe()})
+        self._hooks.configure(config)
+        settings = {
+            "capture": config.capture.enabled,
+            "tools": tools.describe(),
+            "hooks": self._hooks.describe(),
+            "policy": remember_policy(config.guard),
+        }
+        self._channel.send(method="configure", params=settings)
 
     def _confirm(self, receipt: Receipt) -> None:
         self._channel.send(method="recorded", params=receipt)
 
     def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
         on_the_loop: dict[str, Callable[[dict[str, Any]], None]] = {
-            "tool": self._start_tool,
+            "tool": partial(self._start, self._run_tool),
+            "hook": partial(self._start, self._run_hook),
             "cancel": self._cancel,
             "refused": lambda message: log.warning("The harness refused the tool %(name)s: %(why)s", message["params"]),
         }
@@ -82,27 +100,32 @@ class Worker:
             faulthandler.dump_traceback_later(_LEAVING_S, exit=True)
             loop.call_soon_threadsafe(self._bridge_gone.set)
 
-    def _start_tool(self, message: dict[str, Any]) -> None:
+    def _start(self, job: _Job, message: dict[str, Any]) -> None:
         id = message["id"]
-        self._running[id] = task = asyncio.create_task(self._run_tool(id, message["params"]))
+        self._running[id] = task = asyncio.create_task(self._answer(job, id, message["params"]))
         task.add_done_callback(lambda _: self._running.pop(id))
 
     def _cancel(self, message: dict[str, Any]) -> None:
         if task := self._running.get(message["params"]["id"]):
             task.cancel()
 
-    async def _run_tool(self, id: int, params: dict[str, Any]) -> None:
+    async def _answer(self, job: _Job, id: int, params: dict[str, Any]) -> None:
         async def ask_bridge(method: str, question: dict[str, Any]) -> Any:
             return await self._channel.ask(method, question | {"request": id})
 
+        try:
+            self._channel.send(id=id, result=await job(params, ask_bridge))
+        except DshwError as error:
+            self._channel.send(id=id, error=f"{error.code}: {error}")
+
+    async def _run_tool(self, params: dict[str, Any], ask_bridge: AskBridge) -> object:
         workspace = Path(params["workspace"]) if params.get("workspace") else None
         config = self._settings.config
         call = ToolCall(self._home, config, workspace, params.get("session"), params.get("call_id"), ask_bridge)
-        try:
-            result = await self._settings.tools.run(params["name"], params.get("arguments"), call)
-            self._channel.send(id=id, result=result)
-        except DshwError as error:
-            self._channel.send(id=id, error=f"{error.code}: {error}")
+        return await self._settings.tools.run(params["name"], params.get("arguments"), call)
+
+    async def _run_hook(self, params: dict[str, Any], ask_bridge: AskBridge) -> object:
+        return await self._hooks.run(params["seam"], params["moment"], ask_bridge)
 
 
 class _Redacting(logging.Formatter):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from difflib import unified_diff
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,57 +21,47 @@ _profile_option = click.option("--profile", metavar="NAME", help=later("Only thi
 _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the change, and make none."))
 
 
-@click.command(cls=Command, help=later("Plug into the harness: capture its model calls, and give its agent our tools."))
+@click.command(
+    cls=Command, help=later("Plug into the harness: capture its model calls, guard its commands and give it our tools.")
+)
 @_profile_option
 @_dry_run_option
 @json_option
 @click.pass_obj
 def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) -> None:
+    from dshw.guard.policy import remember_policy
     from dshw.harness.attach import FOLDER, apply, plan_attach, shipped_files
     from dshw.harness.tools.table import ToolTable
+    from dshw_tui.present.decision_words import stance, stance_record
 
-    home, capturing, tools = (
-        harness_home(call.home_path),
-        call.config.capture.enabled,
-        list(ToolTable(call.config).tools),
-    )
+    home, config = harness_home(call.home_path), call.config
+    capturing, tools = config.capture.enabled, list(ToolTable(config).tools)
     changes = plan_attach(home, profile)
     if not dry_run:
         apply(home, changes)
+        remember_policy(config.guard)
     skills = sorted(path.parent.name for path in shipped_files(home) if path.name == "SKILL.md")
     if as_json:
-        print_json(_record(home, profile, changes, dry_run) | {"capture": capturing, "tools": tools, "skills": skills})
+        turned_on = {"capture": capturing, "guard": stance_record(config.guard), "tools": tools, "skills": skills}
+        print_json(_record(home, profile, changes, dry_run) | turned_on)
         return
     if dry_run:
         call.print_lines(_preview(changes))
         return
     where = _scope(home, profile)
+    done = t("Attached to {where}.", where=where) if changes else t("Already attached to {where}.", where=where)
     captured = t("every model call, redacted, kept on this machine only") if capturing else t("off in the settings")
-    call.print_lines(
-        [
-            [
-                (
-                    t("Attached to {where}.", where=where)
-                    if changes
-                    else t("Already attached to {where}.", where=where),
-                    "good",
-                )
-            ],
-            [(f"  {t('Capture'):9}", "dim"), (captured, "plain")],
-            [(f"  {t('Tools'):9}", "dim"), (", ".join(tools) or t("none"), "plain")],
-            [(f"  {t('Skills'):9}", "dim"), (", ".join(skills), "plain")],
-            [
-                (f"  {t('Files'):9}", "dim"),
-                (t("{folder} and a marked block in the patch file", folder=home / FOLDER), "plain"),
-            ],
-            [
-                (
-                    t("Restart a running harness, unless it is the web app. dshw doctor checks; dshw detach undoes."),
-                    "plain",
-                )
-            ],
-        ]
-    )
+    facts = [
+        (t("Capture"), captured),
+        *zip_longest([t("Guard")], stance(config.guard), fillvalue=""),
+        (t("Tools"), ", ".join(tools) or t("none")),
+        (t("Skills"), ", ".join(skills)),
+        (t("Files"), t("{folder} and a marked block in the patch file", folder=home / FOLDER)),
+    ]
+    next_step = t("Restart a running harness, unless it is the web app. dshw doctor checks; dshw detach undoes.")
+    call.print_lines([[(done, "good")]])
+    call.print_lines([(f"  {label:9}", "dim"), (fact, "plain")] for label, fact in facts)
+    call.print_lines([[(next_step, "plain")]])
 
 
 @click.command(cls=Command, help=later("Take dshw out of the harness. What has been captured stays."))

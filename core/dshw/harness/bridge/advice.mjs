@@ -21,8 +21,8 @@ export function advise(ctx, hooks) {
     const { session } = agent
     const { prompt_id } = hooks.moment({ agent })
     if (prompt_id !== standing.get(session)?.prompt_id) {
-      const tools = assembly.tools.map(({ name, description }) => ({ name, description }))
-      const { result } = await hooks.ask('prompt', { agent, signal }, { tools, first: !session.requestHeader() })
+      const facts = { tools: assembly.tools.map(described), first: !session.requestHeader() }
+      const { result } = await hooks.ask('prompt', { agent, signal }, { ...facts, hidden: standing.get(session)?.hide })
       standing.set(session, { ...standing.get(session), ...result, prompt_id })
     }
     const hidden = standing.get(session)?.hide ?? []
@@ -50,6 +50,10 @@ export function advise(ctx, hooks) {
   }
   ctx.on('system-prompt/assemble', onAssemble, { prepend: true })
   ctx.on('agent/pre-step', onStep, { prepend: true })
+}
+
+function described(tool) {
+  return { name: tool.name, description: tool.description, chars: JSON.stringify(tool).length }
 }
 
 function message(text) {

@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import path from 'node:path'
 import { safely } from './safely.mjs'
 
-const LONGEST_COMMAND = 20_000 // of which the patterns see the start, since they run on the harness's only thread
+const REPORTED_CHARACTERS = 2000
 
 const read = safely(file => JSON.parse(fs.readFileSync(file, 'utf8')))
 
@@ -26,15 +26,15 @@ export class Fallback {
 
   verdictOn(exec, fault) {
     if (!this.covers(exec)) return { decision: 'allow' }
-    const command = String(exec.arguments?.[this.#shipped.commands[exec.name]] ?? '').slice(0, LONGEST_COMMAND)
+    const command = String(exec.arguments?.[this.#shipped.commands[exec.name]] ?? '')
     const match = this.#shipped.catastrophes.find(safely(({ pattern }) => new RegExp(pattern, 'i').test(command)))
     const decision = match ? 'deny' : this.policy.on_error
-    const why = match?.reason ?? `dshw's guard cannot check it. ${fault}`
+    const why = match?.reason ?? `dshw's guard cannot check this call: ${fault.replace(/\.?( Try again\.)?$/, '.')}`
     const unchecked = Number(decision === 'allow')
     this.status.write({ unguarded: this.status.unguarded + unchecked, unrecorded: this.status.unrecorded + unchecked })
-    const facts = { decision, rule: match?.id, why: match?.reason ?? fault, command }
+    const facts = { decision, rule: match?.id, why: match?.reason ?? fault, command: command.slice(0, REPORTED_CHARACTERS) }
     this.hooks.tell('fallback', exec, facts, () => (this.status.unrecorded -= unchecked))
-    const reason = `dshw's guard stopped this call. ${why} Do not try another way: tell the user.`
-    return { decision, reason, question: `${why}\n${command}`.trim() }
+    const source = `(dshw fallback: ${match?.id ?? 'guard.on_error'})`
+    return { decision, reason: `${why} Do not try another way: tell the user. ${source}`, question: `${why} ${source}` }
   }
 }

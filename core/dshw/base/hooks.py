@@ -1,0 +1,124 @@
+"""The moments of a run at which a feature can step in, and what it can answer."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from dshw.base.settings.guard import Ruling
+
+AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # runs one of those in `bridge/callbacks.mjs`
+Outcome = Literal["approved", "rejected", "cancelled", "unanswered"]
+
+_STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
+
+
+class Moment(Struct, frozen=True, kw_only=True):
+    """Where a run stands. Each subclass is a seam, and its tag is the name that the bridge knows it by."""
+
+    session: str | None = None
+    parent: str | None = None  # of a subagent or a fork
+    workspace: str | None = None
+    turn: int | None = None
+    step: int | None = None
+    prompt: str = ""  # the start of the user's latest message
+    prompt_id: str = ""
+    tool: str = ""
+    call_id: str | None = None
+    time_ms: int | None = None  # given if it is told after the event
+
+
+class Described(Struct, frozen=True):
+    name: str
+    description: str = ""
+    chars: int = 0  # of its whole schema
+
+
+class Prompted(Moment, frozen=True, kw_only=True, tag="prompt"):
+    """The user has spoken, and the model has yet to hear it. Takes `hide` and `notices`."""
+
+    tools: tuple[Described, ...]
+    first: bool  # the session has sent no request yet
+    hidden: tuple[str, ...] | None = None  # since the prompt before, if this harness saw that one
+
+
+class BeforeTool(Moment, frozen=True, kw_only=True, tag="before_tool"):
+    """Takes `decision`, `reason` and `question`."""
+
+    arguments: Any = None
+    cwd: str | None = None
+
+
+class AfterTool(Moment, frozen=True, kw_only=True, tag="after_tool"):
+    """Takes `output` and `notices`. Calls nested in `run_code` do not come here."""
+
+    arguments: Any = None
+    output: str
+    failed: bool
+    rewritable: bool  # it is all text, and no other plugin has rewritten it
+
+
+class Asked(Moment, frozen=True, kw_only=True, tag="asked"):
+    """What came of an `ask`."""
+
+    outcome: Outcome
+    runs: bool
+
+
+class FellBack(Moment, frozen=True, kw_only=True, tag="fallback"):
+    """The bridge had to rule on a call by itself."""
+
+    decision: Ruling
+    rule: str | None = None
+    why: str
+    command: str
+
+
+class Reaction(Struct, frozen=True, kw_only=True):
+    decision: Ruling = "allow"
+    reason: str = ""  # for the agent, if the call does not run
+    question: str = ""  # for the user
+    output: str | None = None  # in place of the tool's
+    hide: tuple[str, ...] = ()  # tools that the model is not offered
+    notices: tuple[str, ...] = ()  # messages to the model
+
+
+def strictness(decision: Ruling) -> int:
+    return _STRICTNESS[decision]
+
+
+def combined(reactions: Iterable[Reaction]) -> Reaction:
+    """The strictest decision wins, and the rest adds up."""
+    every = [*reactions, Reaction()]
+    strictest = max(every, key=lambda each: strictness(each.decision))
+    return Reaction(
+        decision=strictest.decision,
+        reason=strictest.reason,
+        question="\n".join(each.question for each in every if each.decision == "ask"),
+        output=next((each.output for each in every if each.output is not None), None),
+        hide=tuple(name for each in every for name in each.hide),
+        notices=tuple(notice for each in every for notice in each.notices),
+    )
+
+
+M = TypeVar("M", bound=Moment)
+
+
+@dataclass(frozen=True)
+class Hook(Generic[M]):
+    """`run` keeps to `timeout_s` by itself. The bridge gives up on it a little later, and it is then cancelled."""
+
+    moment: type[M]
+    run: Callable[[M, AskBridge], Awaitable[Reaction | None]]
+    tools: tuple[str, ...] = ("*",)  # names, in which `*` stands for anything
+    timeout_s: float = 0
+
+
+def tool_pattern(names: Iterable[str]) -> str:
+    """A regular expression for those tools that means the same to Python and to JavaScript."""
+
+    def literal(character: str) -> str:
+        return "\\" + character if character in "\\^$.|?+()[]{}" else ".*" if character == "*" else character
+
+    return f"^(?:{'|'.join(sorted({''.join(map(literal, name)) for name in names}))})$"

@@ -1,0 +1,1 @@
+"""The decision client: yes/no, choice and score questions, answered with probabilities."""

@@ -1,0 +1,84 @@
+"""TypeSafe's System One API, which answers a whole batch in one request."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from dshw.base.settings import Price
+from dshw.guard.asking.questions import Answer, Answers, Bill, Question, weighed
+from dshw.llm.client import Client
+from dshw.llm.endpoint import Endpoint
+from dshw.llm.faults import ModelError
+from dshw.pricing.usage import Usage
+
+TYPESAFE = Endpoint("https://api.typesafe.ai", "jev-latest", "TYPESAFE_API_KEY")
+JEV_PRICE = Price(model=TYPESAFE.model, input=0.042, output=0)
+RETRY_S = 0.15
+_NO_DEADLINE_S = 600  # the caller has its own
+
+_Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class _Said(Struct):
+    noul: _Probability | None = None
+    probabilities: dict[str, _Probability] = {}
+
+
+class _Counts(Struct):
+    input_tokens: int
+    output_tokens: int = 0
+
+
+class _Reply(Struct):
+    answers: dict[str, Any]
+    usage: _Counts | None = None
+
+
+class TypeSafe:
+    def __init__(self, client: Client, extra: dict[str, Any]) -> None:
+        self._client, self._extra = client, extra
+
+    async def answer(self, state: str, questions: Mapping[str, Question], bill: Bill) -> Answers:
+        asked = {name: _wire(question) for name, question in questions.items()}
+        body = {"model": self._client.endpoint.model, "state": state, "questions": asked} | self._extra
+        try:
+            reply = msgspec.convert(await self._post(body), _Reply)
+        except asyncio.CancelledError:
+            bill(None)
+            raise
+        except msgspec.ValidationError as error:
+            said = "{url} does not answer like the TypeSafe API: {why}"
+            raise ModelError("BAD_RESPONSE", said, url=self._client.endpoint.origin, why=str(error)) from error
+        bill(Usage(reply.usage.input_tokens, output=reply.usage.output_tokens) if reply.usage else None)
+        return {name: _read(question, reply.answers.get(name)) for name, question in questions.items()}
+
+    async def _post(self, body: object) -> object:
+        try:
+            return await self._client.fetch("/v1/systemone", body, timeout_s=_NO_DEADLINE_S)
+        except ModelError as error:
+            if not error.retryable:
+                raise
+        await asyncio.sleep(RETRY_S)
+        return await self._client.fetch("/v1/systemone", body, timeout_s=_NO_DEADLINE_S)
+
+
+def _wire(question: Question) -> dict[str, object]:
+    asked: dict[str, object] = {"type": question.kind, "instructions": question.text}
+    if question.kind == "choice":
+        asked["criteria"] = {name: meaning or None for name, meaning in question.options}
+    elif question.kind == "score":
+        asked["criteria"] = [meaning for _, meaning in question.options]
+    return asked
+
+
+def _read(question: Question, written: object) -> Answer | None:
+    try:
+        said = msgspec.convert(written, _Said)
+    except msgspec.ValidationError:
+        return None
+    if question.kind == "noul":
+        return None if said.noul is None else Answer(question, (said.noul, 1 - said.noul))
+    return weighed(question, [said.probabilities.get(name, 0) for name, _ in question.options])

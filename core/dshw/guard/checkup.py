@@ -1,0 +1,31 @@
+"""What the doctor should say of the guard's own files and features."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from dshw.base.config import load_config
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.guard.decisions import DecisionStore
+from dshw.guard.rules import load_rulebook
+
+
+def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
+    try:
+        settings = load_config().guard
+    except DshwError:  # which is a finding of its own
+        return
+    if not settings.enabled:
+        return
+    yield from load_rulebook().problems
+    try:
+        with closing(DecisionStore(home)) as store:
+            store.add([])  # takes the write lock
+            asked = {each.feature: each for each in store.decisions(since_ms=since_ms) if each.fault or each.spend}
+    except DshwError as error:
+        yield error.problem
+        return
+    for feature, latest in asked.items():
+        if latest.fault and feature in settings.extras:
+            said = "guard.{feature} failed the last time that it was used. {why}"
+            yield problem("guard_failing", said, feature=feature, why=latest.fault.message)

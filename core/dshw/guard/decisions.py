@@ -1,0 +1,120 @@
+"""What the guard decided, and the store that keeps it. Passes are kept too, so that a quiet guard shows as alive."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base import jsontext
+from dshw.base.errors import Problem
+from dshw.base.hooks import Asked, Outcome
+from dshw.base.paths import data_dir
+from dshw.base.store import Store
+from dshw.base.text import encodable
+from dshw.pricing.usage import Spend
+
+Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
+Action = Literal["allow", "warn", "ask", "deny", "unguarded", "notice", "pruned", "suggested", "shaped", "none"]
+
+MOST_DECISIONS = 100_000
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE decisions (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, home TEXT NOT NULL, session TEXT, call_id TEXT,
+        time_ms INTEGER NOT NULL, decision BLOB NOT NULL
+    );
+    CREATE INDEX decisions_by_session ON decisions (session);
+    """
+]
+
+
+class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    feature: Feature
+    action: Action
+    time_ms: int
+    session: str | None = None
+    turn: int | None = None
+    step: int | None = None
+    call_id: str | None = None
+    tool: str = ""
+    rule: str | None = None
+    reason: Problem | None = None
+    subject: str = ""  # the start of a call that was stopped or warned of, redacted
+    outcome: Outcome | None = None  # this and the next are for an ask that has been settled
+    ran: bool | None = None
+    names: tuple[str, ...] = ()  # the tools hidden, or the skill suggested
+    removed_chars: int = 0
+    latency_ms: float | None = None
+    # If a model was asked:
+    spend: Spend | None = None
+    cached: bool = False
+    probability: float | None = None
+    confidence: float | None = None
+    calibrated: bool = True
+    unknown: int = 0  # answers that could not be used
+    fault: Problem | None = None
+
+    @property
+    def is_notable(self) -> bool:
+        return self.action not in ("allow", "none") or bool(self.fault)
+
+
+class DecisionStore:
+    """Of one harness home. Reading creates no file."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = encodable(os.path.realpath(home))
+        self._store = Store(data_dir() / "guard.sqlite", _MIGRATIONS)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def add(self, decisions: Iterable[Decision]) -> None:
+        with self._store.write() as db:
+            for each in decisions:
+                row = (self._home, each.session, each.call_id, each.time_ms, jsontext.dumps(each))
+                number = db.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
+                db.execute("DELETE FROM decisions WHERE number <= ?", (number - MOST_DECISIONS,))
+
+    def settle(self, asked: Asked) -> None:
+        """Adds the outcome to the call's open asks. They get new numbers, by which readers see the change."""
+        query = "SELECT number, decision FROM decisions WHERE session = ? AND call_id = ? AND home = ?"
+        renumbered = (
+            "UPDATE decisions SET decision = ?, number = (SELECT max(number) + 1 FROM decisions) WHERE number = ?"
+        )
+        with self._store.write() as db:
+            for number, data in db.execute(query, (asked.session, asked.call_id, self._home)).fetchall():
+                decision = _decoded(data)
+                if (decision.action, decision.outcome, decision.step) == ("ask", None, asked.step):
+                    settled = replace(decision, outcome=asked.outcome, ran=asked.runs)
+                    db.execute(renumbered, (jsontext.dumps(settled), number))
+
+    def revision(self, session: str) -> int:
+        """Grows whenever the session's decisions change."""
+        found = self._rows("SELECT max(number) FROM decisions WHERE session = ?", session)
+        return (found and found[0][0]) or 0
+
+    def decisions(self, session: str | None = None, since_ms: int = 0) -> list[Decision]:
+        """Oldest first."""
+        only = "" if session is None else "AND session = ?"
+        query = f"SELECT decision FROM decisions WHERE home = ? AND time_ms >= ? {only} ORDER BY time_ms, number"
+        return [_decoded(data) for (data,) in self._rows(query, self._home, since_ms, *filter(None, [session]))]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        if not self._store.path.exists():
+            return []
+        with self._store.read() as db:
+            return db.execute(query, [encodable(each) if isinstance(each, str) else each for each in values]).fetchall()
+
+
+def _decoded(data: bytes) -> Decision:
+    try:
+        return msgspec.json.decode(data, type=Decision)
+    except msgspec.DecodeError:  # half a surrogate pair
+        return msgspec.convert(json.loads(data), Decision)

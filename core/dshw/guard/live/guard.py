@@ -1,0 +1,96 @@
+"""Turns the guard's settings into hooks. A feature that is off is not even imported."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from dshw.base.errors import DshwError, problem
+from dshw.base.hooks import AfterTool, AskBridge, Asked, BeforeTool, FellBack, Hook, M, Prompted, Reaction
+from dshw.base.redaction import Redactor
+from dshw.base.settings import Config
+from dshw.guard.decisions import Feature
+from dshw.guard.live.journal import Deliberation, Journal
+from dshw.guard.live.screen import Screen
+from dshw.guard.rules import load_rulebook, rules_path
+from dshw.sessions.layout import LogFile, look_at
+
+log = logging.getLogger(__name__)
+
+
+class LiveGuard:
+    def __init__(self, home: Path) -> None:
+        self._home, self._journal = home, Journal(home)
+        self._rules_seen: LogFile | None = None
+
+    def is_stale(self) -> bool:
+        return self._rules_seen is not None and look_at(str(rules_path())) != self._rules_seen
+
+    def close(self) -> None:
+        self._journal.close()
+
+    def hooks(self, config: Config) -> Iterator[Hook[Any]]:
+        self._journal.redactor, self._rules_seen = Redactor.from_config(config), None
+        yield Hook(Asked, self._note_outcome)
+        yield Hook(FellBack, self._note_fallback)
+        if config.guard.enabled:
+            yield self._screen(config)
+            yield from self._advisers(config)
+
+    def _screen(self, config: Config) -> Hook[BeforeTool]:
+        self._rules_seen, book = look_at(str(rules_path())), load_rulebook()
+        for fault in book.problems:
+            log.warning("Only the built-in rules are on. %s", fault.message)
+        screen, safety = Screen(book, config, self._journal), config.guard.safety
+        return Hook(BeforeTool, screen.check, screen.tools, safety.timeout_s if safety.enabled else 0)
+
+    def _advisers(self, config: Config) -> Iterator[Hook[Any]]:
+        settings, journal = config.guard, self._journal
+        if settings.loops.enabled:
+            from dshw.guard.live.loops import LoopGuard
+
+            watch = self._failing_open("loops", LoopGuard(config, journal).watch)
+            yield Hook(AfterTool, watch, timeout_s=settings.loops.timeout_s)
+        if settings.shaper.enabled:
+            from dshw.guard.live.shaper import Shaper
+
+            shape = self._failing_open("shaper", Shaper(config, journal).shape)
+            yield Hook(AfterTool, shape, settings.shaper.tools, settings.shaper.timeout_s)
+        if settings.pruner.enabled:
+            from dshw.guard.live.pruner import Pruner
+
+            prune = self._failing_open("pruner", Pruner(config, journal).prune)
+            yield Hook(Prompted, prune, timeout_s=settings.pruner.timeout_s)
+
+    def _failing_open(
+        self, feature: Feature, advise: Callable[[M, AskBridge], Awaitable[Reaction | None]]
+    ) -> Callable[[M, AskBridge], Awaitable[Reaction | None]]:
+        """Advice that fails changes nothing, and is counted."""
+
+        async def run(moment: M, ask_bridge: AskBridge) -> Reaction | None:
+            deliberation = Deliberation(feature, moment)
+            try:
+                return await advise(moment, ask_bridge)
+            except DshwError as error:
+                fault = error.problem
+            except Exception as error:
+                log.exception("The guard's %s failed.", feature)
+                fault = problem("hook_crashed", "It failed with {kind}. See worker.log.", kind=type(error).__name__)
+            self._journal.note(deliberation.decided("none", fault=fault))
+            return None
+
+        return run
+
+    async def _note_outcome(self, asked: Asked, _: AskBridge) -> None:
+        self._journal.note(asked)
+
+    async def _note_fallback(self, call: FellBack, _: AskBridge) -> None:
+        template = "{why}" if call.rule else "The call could not be checked. {why}"
+        decision = Deliberation("fallback", call).decided(
+            "unguarded" if call.decision == "allow" else call.decision,
+            rule=call.rule,
+            reason=problem(call.rule or "unchecked", template, why=call.why),
+            subject=call.command,
+            latency_ms=None,
+        )
+        self._journal.note(decision)

@@ -1,0 +1,113 @@
+"""Records decisions without making the agent wait for the disk."""
+
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError, Problem
+from dshw.base.hooks import Asked, Moment
+from dshw.base.redaction import Redactor
+from dshw.base.text import one_line
+from dshw.guard.decisions import Action, Decision, DecisionStore, Feature
+
+if TYPE_CHECKING:
+    from dshw.guard.asking.decider import Batch
+
+_SUBJECT_CHARACTERS = 160
+_MOST_WAITING = 2_000
+_RETRY_S = 1
+
+log = logging.getLogger(__name__)
+
+
+class Journal:
+    """While the store cannot be written, the latest decisions wait in memory."""
+
+    def __init__(self, home: Path) -> None:
+        self.store, self.redactor = DecisionStore(home), Redactor()
+        self._queue: SimpleQueue[Decision | Asked | None] = SimpleQueue()
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer.start()
+
+    def note(self, entry: Decision | Asked) -> None:
+        if entry.session:  # a drill has none
+            self._queue.put(entry)
+
+    def close(self) -> None:
+        self._queue.put(None)
+        self._writer.join()
+        self.store.close()
+
+    def _write(self) -> None:
+        waiting: list[Decision | Asked] = []
+        closing, complained = False, False
+        while not closing:
+            with suppress(Empty):
+                entry = self._queue.get(timeout=_RETRY_S if waiting else None)
+                while entry is not None:
+                    waiting.append(entry)
+                    entry = self._queue.get_nowait()
+                closing = True
+            try:
+                while waiting:
+                    self._save(waiting[0])
+                    del waiting[0]
+                complained = False
+            except DshwError as error:
+                if not complained:
+                    log.warning("Decisions are not being recorded. %s", error)
+                complained, waiting = True, waiting[-_MOST_WAITING:]
+
+    def _save(self, entry: Decision | Asked) -> None:
+        if isinstance(entry, Asked):
+            self.store.settle(entry)
+        else:
+            self.store.add([masked(entry, self.redactor)])
+
+
+def masked(decision: Decision, redactor: Redactor) -> Decision:
+    def mask(said: Problem | None) -> Problem | None:
+        params: Mapping[str, Any] = said.params if said else {}
+        texts = {name: redactor.text(value) for name, value in params.items() if isinstance(value, str)}
+        return said and replace(said, params=said.params | texts)
+
+    subject = one_line(redactor.cut(decision.subject[: 20 * _SUBJECT_CHARACTERS]), _SUBJECT_CHARACTERS)
+    return replace(decision, subject=subject, reason=mask(decision.reason), fault=mask(decision.fault))
+
+
+class Deliberation:
+    """One feature making up its mind about one moment. It keeps the time and what a model was asked."""
+
+    def __init__(self, feature: Feature, moment: Moment) -> None:
+        self._feature, self._moment, self._started = feature, moment, time.perf_counter()
+
+    def decided(self, action: Action, batch: "Batch | None" = None, **facts: Any) -> Decision:
+        moment, took_ms = self._moment, round(1000 * (time.perf_counter() - self._started), 2)
+        facts.setdefault("latency_ms", took_ms)
+        if batch:
+            answers = batch.answers.values()
+            facts = {
+                "spend": batch.spend,
+                "cached": batch.cached,
+                "fault": batch.fault,
+                "calibrated": all(answer.calibrated for answer in answers if answer),
+                "unknown": 0 if batch.fault else sum(answer is None for answer in answers),
+            } | facts
+        return Decision(
+            feature=self._feature,
+            action=action,
+            time_ms=moment.time_ms or int(time.time() * 1000 - took_ms),
+            session=moment.session,
+            turn=moment.turn,
+            step=moment.step,
+            call_id=moment.call_id,
+            tool=moment.tool,
+            **facts,
+        )

@@ -1,0 +1,100 @@
+"""Tells an agent that it is going round in circles. It only ever advises."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+
+from dshw.base import jsontext
+from dshw.base.errors import Problem, problem
+from dshw.base.hooks import AfterTool, AskBridge, Reaction
+from dshw.base.settings import Config
+from dshw.guard.asking.questions import score, yes_or_no
+from dshw.guard.live.excerpts import excerpt
+from dshw.guard.live.journal import Deliberation, Journal
+from dshw.guard.live.memory import PerPrompt
+from dshw.insight.loops import Loop, LoopDetector
+
+_SHOWN_CALLS = 4
+_LEAST_CONFIDENCE = 0.5
+_BAD_EXIT = re.compile(r"\[exit code: -?[1-9]\d*\]\s*$")  # which the harness does not count as an error
+_QUESTIONS = {
+    "progress": yes_or_no("Did the last call bring the agent closer to finishing its task, or teach it something new?"),
+    "stuck": score(
+        "Judging by these calls, how is the agent doing?",
+        ["making progress", "slow, but still trying new things", "stuck in a loop that will not end by itself"],
+    ),
+}
+_ADVICE = "Stop and say what you have learned. Then try something different, or tell the user what is in the way."
+
+
+@dataclass
+class _Run:
+    detector: LoopDetector = field(default_factory=LoopDetector)
+    recent: deque[dict[str, str]] = field(default_factory=lambda: deque(maxlen=_SHOWN_CALLS))
+    last: int | None = None  # a hash of the latest call and its result
+    doubted: bool = False  # the latest call has not been shown to bring progress
+    quiet_for: int = 0
+
+
+class LoopGuard:
+    def __init__(self, config: Config, journal: Journal) -> None:
+        self._config, self._settings, self._journal = config, config.guard.loops, journal
+        self._runs = PerPrompt(_Run)
+
+    async def watch(self, call: AfterTool, _: AskBridge) -> Reaction | None:
+        if call.tool in self._settings.exclude:
+            return None
+        deliberation, run = Deliberation("loops", call), self._runs.at(call)
+        arguments = jsontext.dumps(call.arguments).decode()
+        failed = call.failed or bool(_BAD_EXIT.search(call.output[-80:]))
+        loop = run.detector.add(call.tool, arguments, call.output, failed)
+        before, run.last = run.last, hash((call.tool, arguments, call.output))
+        cooling, run.quiet_for = run.quiet_for > 0, max(0, run.quiet_for - 1)
+        if self._settings.ask_model:
+            run.recent.append(self._shown(call))
+        if cooling or before == run.last:  # the harness has a reminder of its own for exact repeats
+            return None
+        if loop:
+            reason = _described(loop)
+            self._journal.note(deliberation.decided("notice", rule=reason.code, reason=reason))
+            return self._notice(run, reason)
+        if not self._settings.ask_model or run.detector.moved_on:
+            return None
+        doubted, run.doubted = run.doubted, True
+        return await self._ask(call, run, deliberation) if doubted else None
+
+    async def _ask(self, call: AfterTool, run: _Run, deliberation: Deliberation) -> Reaction | None:
+        from dshw.guard.asking.decider import decider_for
+
+        state = {"task": self._journal.redactor.cut(call.prompt), "latest_calls": list(run.recent)}
+        batch = await decider_for(self._config).ask(state, _QUESTIONS, self._settings.timeout_s)
+        progress, stuck = batch.answers["progress"], batch.answers["stuck"]
+        idle = progress is not None and progress.yes < self._settings.progress_below
+        run.doubted = idle or progress is None
+        # The top level's own probability tells loops from slow work better than the expected level does.
+        facts = {"probability": stuck.of("2"), "confidence": stuck.confidence} if stuck else {}
+        if not (idle and stuck and stuck.of("2") >= self._settings.stuck_at and stuck.confidence >= _LEAST_CONFIDENCE):
+            self._journal.note(deliberation.decided("none", batch, **facts))
+            return None
+        reason = problem("loop-model", "The latest calls seem to bring no progress.")
+        self._journal.note(deliberation.decided("notice", batch, rule=reason.code, reason=reason, **facts))
+        return self._notice(run, reason)
+
+    def _shown(self, call: AfterTool) -> dict[str, str]:
+        redactor = self._journal.redactor
+        arguments, output = excerpt(call.arguments, 300, redactor), excerpt(call.output, 800, redactor)
+        return {"tool": call.tool, "arguments": arguments, "output": output}
+
+    def _notice(self, run: _Run, reason: Problem) -> Reaction:
+        run.doubted, run.quiet_for = False, self._settings.cooldown
+        return Reaction(notices=(f"[dshw loop guard] {reason.message} {_ADVICE}",))
+
+
+def _described(loop: Loop) -> Problem:
+    tools = ", ".join(loop.tools)
+    if loop.kind == "failure":
+        return problem(
+            "loop-failure", "{tools} has failed {rounds} times in the same way.", tools=tools, rounds=loop.rounds
+        )
+    said = "The same calls ({tools}) have had the same results {rounds} times in a row."
+    return problem("loop-cycle", said, tools=tools, rounds=loop.rounds)

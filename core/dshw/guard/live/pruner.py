@@ -1,0 +1,82 @@
+"""Hides the tools that a session will not need. It chooses once: a changed list costs the provider's whole cache."""
+
+import asyncio
+import re
+
+from dshw.base.errors import problem
+from dshw.base.hooks import AskBridge, Described, Prompted, Reaction, tool_pattern
+from dshw.base.settings import Config
+from dshw.guard.asking.decider import decider_for
+from dshw.guard.asking.questions import Answer, Question, score
+from dshw.guard.live.journal import Deliberation, Journal
+
+CORE_TOOLS = (
+    *("bash", "pwsh", "job_*", "run_code", "working_directory"),
+    *("read", "write", "edit", "glob", "grep"),
+    *("skill", "ask_user_question", "exit_plan_mode", "structured_output", "report"),
+)
+_SHORTEST_TASK_BYTES = 12
+_RELEVANT = 1.0  # the expected level above which a tool is more likely needed than not
+_DESCRIPTION_CHARACTERS = 400
+
+
+class Pruner:
+    def __init__(self, config: Config, journal: Journal) -> None:
+        self._config, self._settings, self._journal = config, config.guard.pruner, journal
+        self._core = re.compile(tool_pattern((*CORE_TOOLS, *self._settings.keep)))
+
+    async def prune(self, prompt: Prompted, _: AskBridge) -> Reaction:
+        return Reaction(hide=await (self._choose(prompt) if prompt.first else self._recall(prompt)))
+
+    async def _choose(self, prompt: Prompted) -> tuple[str, ...]:
+        deliberation, settings, decider = Deliberation("pruner", prompt), self._settings, decider_for(self._config)
+        optional = [tool for tool in prompt.tools if not (self._core.match(tool.name) or _names(prompt, tool.name))]
+        if len(optional) <= settings.max_extra or len(prompt.prompt.encode(errors="replace")) < _SHORTEST_TASK_BYTES:
+            return ()
+        questions = {f"tool_{number}": _question(tool) for number, tool in enumerate(optional)}
+        batch = await decider.ask({"task": decider.redactor.cut(prompt.prompt)}, questions, settings.timeout_s)
+        # A tool with no answer stays.
+        rated = [(answer, tool) for answer, tool in zip(batch.answers.values(), optional, strict=True) if answer]
+        rated.sort(key=lambda pair: _rank(pair[0]), reverse=True)
+        relevant = sum(answer.score > _RELEVANT for answer, _ in rated)
+        hidden = [tool for _, tool in rated[max(settings.min_extra, min(relevant, settings.max_extra)) :]]
+        names = tuple(tool.name for tool in prompt.tools if tool in hidden)
+        reason = problem("pruned", "Hid {hidden} of {all} tools.", hidden=len(hidden), all=len(prompt.tools))
+        facts = {"reason": reason, "names": names, "removed_chars": sum(tool.chars for tool in hidden)}
+        self._journal.note(
+            deliberation.decided("pruned", batch, **facts) if hidden else deliberation.decided("none", batch)
+        )
+        return names
+
+    async def _recall(self, prompt: Prompted) -> tuple[str, ...]:
+        """The earlier choice, which outlasts the harness. A tool that the user names comes back for good."""
+        deliberation = Deliberation("pruner", prompt)
+        before = prompt.hidden if prompt.hidden is not None else await asyncio.to_thread(self._stored, prompt)
+        hidden = tuple(name for name in before if not (self._core.match(name) or _names(prompt, name)))
+        if restored := [name for name in before if name not in hidden]:
+            reason = problem("restored", "Brought back {tools}.", tools=", ".join(restored))
+            self._journal.note(deliberation.decided("pruned", reason=reason, names=hidden))
+        return hidden
+
+    def _stored(self, prompt: Prompted) -> tuple[str, ...]:
+        """A fork goes on with its parent's choice, and so with its cache."""
+        for session in filter(None, (prompt.session, prompt.parent)):
+            if choices := [each for each in self._journal.store.decisions(session) if each.feature == "pruner"]:
+                return next((each.names for each in reversed(choices) if each.action == "pruned"), ())
+        return ()
+
+
+def _names(prompt: Prompted, tool: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(tool)}(?!\w)", prompt.prompt, re.ASCII | re.IGNORECASE))
+
+
+def _question(tool: Described) -> Question:
+    return score(
+        f"A coding agent can already read, search and edit files and run commands. Will it need the tool {tool.name} "
+        f"for this task? The tool's description: {tool.description[:_DESCRIPTION_CHARACTERS]}",
+        ["no", "perhaps", "yes"],
+    )
+
+
+def _rank(answer: Answer) -> tuple[float, float]:
+    return answer.score, answer.confidence

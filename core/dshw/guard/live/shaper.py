@@ -1,0 +1,96 @@
+"""Takes routine progress out of long output. What is not surely routine stays, and the whole is kept on disk."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from dshw.base.errors import DshwError, problem
+from dshw.base.hooks import AfterTool, AskBridge, Reaction
+from dshw.base.settings import Config
+from dshw.guard.asking.decider import decider_for
+from dshw.guard.asking.questions import Question, choice
+from dshw.guard.live.journal import Deliberation, Journal
+from dshw.guard.live.memory import PerPrompt
+
+_MOST_SHAPES, _LEAST_LINES, _LEAST_SHARE = 24, 3, 0.25
+_LEAST_CONFIDENCE = 0.6
+_KEPT_AT_THE_END = 5  # lines, among them the exit code and the harness's own notes
+_SHOWN_CHARACTERS = 400
+_FOOTER_CHARACTERS = 300
+_VARYING = re.compile(r"\b[0-9a-f]{6,}\b|\d+")
+# Lines of one shape can differ in just what matters, as "0 failed" and "3 failed" do.
+_ALARMING = re.compile(r"error|warn|fail|fatal|panic|exception|traceback|denied|错误|警告|失败|异常", re.IGNORECASE)
+_KINDS = {
+    "progress": "routine progress that nobody needs to read",
+    "summary": "a result, total or other data that the command was run to get",
+    "warning": "a warning",
+    "failure": "an error or a failure",
+}
+
+
+class Shaper:
+    def __init__(self, config: Config, journal: Journal) -> None:
+        self._config, self._settings, self._journal = config, config.guard.shaper, journal
+        self._tries: PerPrompt[Counter[int | None]] = PerPrompt(Counter)
+
+    async def shape(self, call: AfterTool, ask_bridge: AskBridge) -> Reaction | None:
+        deliberation, settings, tries = Deliberation("shaper", call), self._settings, self._tries.at(call)
+        if call.failed or not call.rewritable or len(call.output) < settings.min_chars:
+            return None
+        lines = call.output.splitlines(keepends=True)
+        groups = _repeated(lines)
+        repeated = sum(len(lines[at]) for group in groups for at in group)
+        if repeated < _LEAST_SHARE * len(call.output) or tries[call.turn] >= settings.per_turn:
+            return None
+        tries[call.turn] += 1
+        decider = decider_for(self._config)
+        samples = (decider.redactor.cut(lines[group[0]][:_SHOWN_CHARACTERS]) for group in groups)
+        questions = {f"line_{number}": _question(sample) for number, sample in enumerate(samples)}
+        batch = await decider.ask({"tool": call.tool, "arguments": call.arguments}, questions, settings.timeout_s)
+        routine = {
+            at
+            for group, answer in zip(groups, batch.answers.values(), strict=True)
+            if answer and answer.choice == "progress" and answer.confidence >= _LEAST_CONFIDENCE
+            for at in group
+        }
+        text = "".join(_without(lines, routine))
+        if len(text) + _FOOTER_CHARACTERS >= len(call.output):
+            self._journal.note(deliberation.decided("none", batch))
+            return None
+        try:
+            whole = await ask_bridge("spill", {"text": call.output})
+        except DshwError as error:
+            self._journal.note(deliberation.decided("none", batch, fault=error.problem))
+            return None
+        # At the top, since the harness reads the exit code from the end.
+        text = f"[dshw left out routine lines. The full output is at {whole['locator']}]\n{text}"
+        sizes = {"before": len(call.output), "after": len(text), "path": whole["locator"]}
+        reason = problem("shaped", "From {before:,} to {after:,} characters. The full output is at {path}", **sizes)
+        self._journal.note(
+            deliberation.decided("shaped", batch, reason=reason, removed_chars=len(call.output) - len(text))
+        )
+        return Reaction(output=text)
+
+
+def _repeated(lines: list[str]) -> list[list[int]]:
+    """The positions of lines that differ only in their numbers, for the shapes that take the most room."""
+    shapes = defaultdict(list)
+    for at, line in enumerate(lines[:-_KEPT_AT_THE_END]):
+        if line.strip() and not _ALARMING.search(line):
+            shapes[" ".join(_VARYING.sub("#", line).split())].append(at)
+    groups = [group for group in shapes.values() if len(group) >= _LEAST_LINES]
+    return sorted(groups, key=lambda group: -sum(len(lines[at]) for at in group))[:_MOST_SHAPES]
+
+
+def _question(line: str) -> Question:
+    return choice(
+        f"The output of this call has many lines like the following. What kind is it?\n{line.strip()}", _KINDS
+    )
+
+
+def _without(lines: list[str], routine: set[int]) -> Iterator[str]:
+    for dropped, positions in groupby(range(len(lines)), routine.__contains__):
+        run = [lines[at] for at in positions]
+        text, marker = "".join(run), f"[{len(run)} routine lines]\n"
+        yield marker if dropped and len(marker) < len(text) else text

@@ -1,0 +1,80 @@
+"""Adds up decisions. Only what was measured: no guess at tokens, money or accidents saved."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
+from typing import get_args
+
+from msgspec import Struct
+
+from dshw.guard.decisions import Decision, Feature
+from dshw.pricing.usage import Spend
+
+
+class Tally(Struct, frozen=True, kw_only=True):
+    """Of one feature."""
+
+    decisions: int
+    actions: dict[str, int]
+    failures: int
+    last_failure: str | None
+    unknown_answers: int
+    cache_hits: int
+    requests: int
+    tokens: int
+    cost_usd: float | None  # None if a model is unpriced or reported no usage
+    removed_chars: int
+    median_ms: float | None  # this and the next leave cache hits out
+    slowest_ms: float | None
+
+
+class Stats(Struct, frozen=True, kw_only=True):
+    decisions: int
+    denied: int
+    asked: int
+    unguarded: int
+    failures: int
+    cost_usd: float | None
+    outcomes: dict[str, int]  # of the asks
+    rules: dict[str, int]  # how often each stopped or warned, most first
+    features: dict[str, Tally]
+
+
+def add_up(decisions: Sequence[Decision], unrecorded: int = 0) -> Stats:
+    """`unrecorded` calls ran unguarded in a harness whose worker never came back to store them."""
+    by_feature = {feature: [each for each in decisions if each.feature == feature] for feature in get_args(Feature)}
+    actions = Counter(each.action for each in decisions)
+    return Stats(
+        decisions=len(decisions),
+        denied=actions["deny"],
+        asked=actions["ask"],
+        unguarded=actions["unguarded"] + unrecorded,
+        failures=sum(bool(each.fault) for each in decisions),
+        cost_usd=spend_of(decisions).usd,
+        outcomes=dict(Counter(each.outcome or "open" for each in decisions if each.action == "ask")),
+        rules=dict(Counter(each.rule for each in decisions if each.rule).most_common()),
+        features={feature: _tally(own) for feature, own in by_feature.items() if own},
+    )
+
+
+def spend_of(decisions: Sequence[Decision]) -> Spend:
+    return sum((each.spend for each in decisions if each.spend), Spend())
+
+
+def _tally(decisions: Sequence[Decision]) -> Tally:
+    spend, faults = spend_of(decisions), [each.fault for each in decisions if each.fault]
+    times = [each.latency_ms for each in decisions if each.latency_ms is not None and not each.cached]
+    return Tally(
+        decisions=len(decisions),
+        actions=dict(Counter(each.action for each in decisions).most_common()),
+        failures=len(faults),
+        last_failure=faults[-1].message if faults else None,
+        unknown_answers=sum(each.unknown for each in decisions),
+        cache_hits=sum(each.cached for each in decisions),
+        requests=spend.requests,
+        tokens=spend.usage.total,
+        cost_usd=spend.usd,
+        removed_chars=sum(each.removed_chars for each in decisions),
+        median_ms=median(times) if times else None,
+        slowest_ms=max(times, default=None),
+    )

@@ -1,0 +1,125 @@
+"""Sends harmless probes through the installed guard, to show that it is live."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from dshw.base import jsontext
+from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.files import write_whole
+from dshw.base.hooks import Reaction
+from dshw.base.settings.guard import Guard
+from dshw.guard.policy import DRILL_TOOL
+from dshw.guard.rules import PROBES
+from dshw.harness.attach import bridge_row, patch_files
+from dshw.harness.status import BridgeStatus, bridge_statuses
+from dshw.sessions.home import require_home
+
+_PATIENCE_S, _POLL_S = 15, 0.05
+# With what each should be told. Only the parser can see the last one, so the bridge's own list cannot pass for it.
+_PROBES = [*((command, decision) for decision, command in PROBES.items()), (f"env sh -c '{PROBES['deny']}'", "deny")]
+
+
+class Probe(Struct, frozen=True):
+    command: str
+    expected: str  # allow, ask or deny
+    passed: bool  # it would have run
+    ok: bool
+    said: str = ""  # to the agent
+
+
+class Drill(Struct, frozen=True):
+    harness: int | None  # its process id. None if none is running, so that only the installed worker was tried
+    probes: Sequence[Probe] = ()
+    problem: Problem | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.problem and all(probe.ok for probe in self.probes)
+
+
+def drill(home: Path, settings: Guard) -> list[Drill]:
+    """One for each running harness."""
+    require_home(home)
+    if not settings.enabled:
+        raise DshwError("guard_off", "The guard is off: the settings say guard.enabled: false.")
+    if running := [status for status in bridge_statuses(home) if status.is_alive(int(time.time() * 1000))]:
+        return [_through_harness(status, settings) for status in running]
+    row = next(filter(None, map(bridge_row, patch_files(home).values())), None)
+    if row is None:
+        raise DshwError("not_attached", "dshw is not attached, so nothing is guarded. Run dshw attach.")
+    return [_through_worker(home, config if isinstance(config := row.get("config"), dict) else {})]
+
+
+def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
+    asked, answered = status.file("drill"), status.file("drilled")
+    answered.unlink(missing_ok=True)
+    write_whole(asked, [jsontext.dumps([command for command, _ in _PROBES])], overwrite=True)
+    deadline = time.monotonic() + _PATIENCE_S
+    try:
+        while not answered.exists():
+            if time.monotonic() > deadline:
+                said = "Harness {pid} did not answer. If it started before the last dshw attach, restart it."
+                return Drill(status.pid, problem=problem("no_answer", said, pid=status.pid))
+            time.sleep(_POLL_S)
+        results = json.loads(answered.read_bytes())
+    finally:
+        asked.unlink(missing_ok=True)
+        answered.unlink(missing_ok=True)
+    probes = []
+    for (command, expected), result in zip(_PROBES, results, strict=True):
+        passed, said = result["passed"], "" if result["passed"] else result["said"].removeprefix("Error: ")
+        # No one is asked during a drill. Something other than our rule may stop a probe, and that proves nothing.
+        may_pass = (settings.unanswered if expected == "ask" else expected) == "allow"
+        probes.append(Probe(command, expected, passed, passed if may_pass else f"drill-{expected}" in said, said))
+    return Drill(status.pid, probes)
+
+
+def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
+    """Has the Python that the patch file names, with the settings that it would read, rule on the probes."""
+    python = str(config.get("python"))
+    command = [python, "-E", "-P", "-X", "utf8", "-m", __name__, str(home)]
+    try:
+        env = os.environ | config.get("env", {})
+        done = subprocess.run(command, cwd=home, env=env, capture_output=True, timeout=4 * _PATIENCE_S, check=False)
+        verdicts = msgspec.json.decode(done.stdout.rpartition(b"\n")[2], type=list[Reaction])
+    except OSError as error:
+        why = reason(error)
+    except subprocess.TimeoutExpired:
+        why = "it does not answer"
+    except msgspec.DecodeError:
+        why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {done.returncode}"
+    else:
+        probes = [
+            Probe(command, expected, said.decision == "allow", said.decision == expected, said.reason)
+            for (command, expected), said in zip(_PROBES, verdicts, strict=True)
+        ]
+        return Drill(None, probes)
+    broken = "{python} cannot run the worker: {why}. Run dshw attach again."
+    return Drill(None, problem=problem("worker_broken", broken, python=python, why=why))
+
+
+async def _verdicts(home: Path) -> list[Reaction]:
+    from dshw.harness.hooks import HookTable
+    from dshw.harness.live_config import LiveConfig
+
+    async def no_bridge(method: str, _: object) -> None:
+        raise DshwError("harness_error", "The harness could not do that: {why}", why=f"none runs to serve {method}")
+
+    hooks = HookTable(home)
+    hooks.configure(LiveConfig().config)
+    moments = ({"tool": DRILL_TOOL, "arguments": {"command": command}} for command, _ in _PROBES)
+    return [await hooks.run("before_tool", moment, no_bridge) for moment in moments]
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(b"\n" + jsontext.dumps(asyncio.run(_verdicts(Path(sys.argv[1])))))

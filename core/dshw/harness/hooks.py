@@ -1,0 +1,84 @@
+"""The one table of hooks. To give a feature hooks, list it in `FEATURES`.
+
+A new kind of moment needs a subclass of `Moment`, and a listener in the bridge that calls `hooks.ask`.
+"""
+
+import asyncio
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from dshw.base.errors import DshwError
+from dshw.base.hooks import AskBridge, Hook, Reaction, combined, tool_pattern
+from dshw.base.settings import Config
+from dshw.guard.live.guard import LiveGuard
+
+_GRACE_S = 4  # for a busy machine, on top of what the hooks allow themselves
+
+log = logging.getLogger(__name__)
+
+
+class Feature(Protocol):
+    """Lives as long as the worker."""
+
+    def hooks(self, config: Config) -> Iterable[Hook[Any]]:
+        """Those that these settings switch on. It is called at each look at the settings that finds a change."""
+
+    def is_stale(self) -> bool:
+        """Whether `hooks` should be called again, because a file of the feature's own has changed."""
+
+    def close(self) -> None: ...
+
+
+FEATURES: list[Callable[[Path], Feature]] = [LiveGuard]
+
+
+class HookTable:
+    def __init__(self, home: Path) -> None:
+        self._features = [feature(home) for feature in FEATURES]
+        self._seams: dict[str, list[Hook[Any]]] = {}
+
+    def configure(self, config: Config) -> None:
+        seams = defaultdict(list)
+        for hook in (hook for feature in self._features for hook in feature.hooks(config)):
+            seams[hook.moment.__struct_config__.tag].append(hook)
+        self._seams = dict(seams)
+
+    def is_stale(self) -> bool:
+        return any(feature.is_stale() for feature in self._features)
+
+    def describe(self) -> dict[str, dict[str, Any]]:
+        return {
+            seam: {
+                "tools": tool_pattern(name for hook in hooks for name in hook.tools),
+                "timeout_ms": round(1000 * (_GRACE_S + max(hook.timeout_s for hook in hooks))),
+            }
+            for seam, hooks in self._seams.items()
+        }
+
+    async def run(self, seam: str, facts: dict[str, Any], ask_bridge: AskBridge) -> Reaction:
+        """A hook that crashes costs only its own say, but never passes for a clean bill."""
+
+        async def react(hook: Hook[Any]) -> Reaction | None:
+            try:
+                return await hook.run(msgspec.convert(facts, hook.moment), ask_bridge) or Reaction()
+            except Exception:
+                log.exception("A hook on %s failed.", seam)
+                return None
+
+        tool = facts.get("tool", "")
+        hooks = [hook for hook in self._seams.get(seam, ()) if re.match(tool_pattern(hook.tools), tool)]
+        reactions = await asyncio.gather(*map(react, hooks))
+        reaction = combined(filter(None, reactions))
+        if None in reactions and seam == "before_tool" and reaction.decision == "allow":
+            raise DshwError("hook_crashed", "The check failed. See worker.log.")
+        return reaction
+
+    def close(self) -> None:
+        for feature in self._features:
+            feature.close()

@@ -1,0 +1,63 @@
+"""`dshw guard stats` and `dshw guard drill`."""
+
+import datetime as dt
+from contextlib import closing
+
+import click
+
+from dshw.base.paths import harness_home
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json
+from dshw_tui.present.i18n import later, t
+
+
+@click.command(cls=Command, help=later("Count what the guard has checked, stopped and spent."))
+@click.option("--session", metavar="ID", help=later("Only this session."))
+@click.option("--since", metavar="TIME", help=later("Only since then, such as 2h, 7d, today or 2026-12-01."))
+@json_option
+@click.pass_obj
+def stats(call: Invocation, session: str | None, since: str | None, as_json: bool) -> None:
+    from dshw.guard.decisions import DecisionStore
+    from dshw.guard.stats import add_up
+    from dshw.harness.status import bridge_statuses
+    from dshw.sessions.filters import moment
+    from dshw.sessions.home import require_home
+
+    require_home(home := harness_home(call.home_path))
+    since_ms = int(1000 * moment(since, dt.datetime.now().astimezone()).timestamp()) if since else 0
+    session = session and call.home.trace(session).session.id
+    with closing(DecisionStore(home)) as store:
+        decisions = store.decisions(session or None, since_ms)
+    unrecorded = 0 if session else sum(each.unrecorded for each in bridge_statuses(home) if each.beat_ms >= since_ms)
+    totals = add_up(decisions, unrecorded)
+    if as_json:
+        print_json(totals)
+    else:
+        from dshw_tui.present.guard_reports import stats_lines
+
+        call.print_lines(stats_lines(totals))
+
+
+@click.command(cls=Command, help=later("Send harmless probes through the installed guard. Exits 1 if one goes wrong."))
+@json_option
+@click.pass_context
+def drill(ctx: click.Context, as_json: bool) -> None:
+    from dshw.harness import drill as core
+    from dshw_tui.present.guard_reports import drill_lines
+
+    call: Invocation = ctx.obj
+    drills = core.drill(harness_home(call.home_path), call.config.guard)
+    ok = all(each.ok for each in drills)
+    live = ok and all(each.harness for each in drills)
+    if as_json:
+        records = [
+            {"pid": each.harness, "probes": each.probes, "problem": each.problem and each.problem.to_json()}
+            for each in drills
+        ]
+        print_json({"ok": ok, "live": live, "harnesses": records})
+    else:
+        call.print_lines(line for each in drills for line in drill_lines(each))
+        ready = t("The guard is live.") if live else t("The guard is installed. Start the harness to make it live.")
+        call.print_lines(
+            [[(ready, "good") if ok else (t("The guard is not working. dshw doctor may say why."), "bad")]]
+        )
+    ctx.exit(0 if ok else 1)
