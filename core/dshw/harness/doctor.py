@@ -51,6 +51,10 @@ class Doctor:
         elif not problems:  # a patch that cannot be read may hold our rows, and attaching would fail on it
             problems.append(_not_attached())
         problems += _faults(statuses, running, now_ms)
+        if rows and thorough:
+            from dshw.guard.checkup import guard_problems
+
+            problems += guard_problems(self._home, now_ms - _RECENT_MS)
         try:
             if not load_config().capture.enabled:
                 problems.append(problem("capture_off", "Capture is off: the settings say capture.enabled: false."))
@@ -126,6 +130,8 @@ def _faults(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: i
             yield problem(code, "Harness {pid} cannot capture now. {why}", pid=status.pid, why=status.fault)
     # Losses of a harness that has since been replaced are history, and only counted.
     for status in running or statuses[:1]:
+        if status.unguarded:
+            yield problem("unguarded", "Tool calls that ran unguarded: {count}.", count=status.unguarded)
         if lost := status.lost_by(now_ms):
             why = status.lost_to or status.fault
             yield problem(

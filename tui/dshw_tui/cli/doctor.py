@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
 
+from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.base.settings import Config
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text
@@ -24,22 +26,26 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     from dshw.capture.store import CaptureStore
     from dshw.harness.doctor import Doctor
     from dshw.sessions.home import Home
+    from dshw_tui.present.decision_words import stance, stance_record
 
     call: Invocation = ctx.obj
     home = harness_home(call.home_path)
     sessions = Home(home, config=Config()).sessions()  # bad settings are a finding, not a reason to stop
     with CaptureStore(home, wait_s=2) as store:
         health = Doctor(home, store).examine(sessions, int(time.time() * 1000), thorough=True)
+    guard = None
+    with suppress(DshwError):  # among the problems already
+        guard = call.config.guard if health.attached else None
     if as_json:
-        print_json(_record(health))
+        print_json(_record(health) | {"guard": guard and stance_record(guard)})
     else:
-        for line in _lines(health):
+        for line in _lines(health, stance(guard) if guard else []):
             print_text(clean(line))
     ctx.exit(1 if health.problems else 0)
 
 
 def _record(health: "Health") -> dict[str, object]:
-    fields = ("pid", "worker", "restarts", "calls", "lost")
+    fields = ("pid", "worker", "restarts", "calls", "lost", "unguarded")
     return {
         "ok": not health.problems,
         "attached": bool(health.attached),
@@ -52,7 +58,7 @@ def _record(health: "Health") -> dict[str, object]:
     }
 
 
-def _lines(health: "Health") -> Iterator[str]:
+def _lines(health: "Health", guard: list[str]) -> Iterator[str]:
     if None in health.attached:
         attached = t("yes, for every profile")
     else:
@@ -72,6 +78,8 @@ def _lines(health: "Health") -> Iterator[str]:
         yield f"{t('Alive'):10}{t('yes') if status.worker else t('no')}: {facts}"
     if not health.running:
         yield f"{t('Alive'):10}{t('no harness is running the bridge')}"
+    for number, fact in enumerate(guard):
+        yield f"{'' if number else t('Guard'):10}{fact}"
     if health.lost:
         yield f"{t('Lost'):10}{t('{count} in the last day', count=health.lost)}"
     yield ""

@@ -10,13 +10,14 @@ import msgspec
 from dshw.base.config import config_path
 from dshw.base.errors import DshwError, closest
 from dshw.base.settings import Config, ToolOverride
-from dshw.harness.tools import debugger, kobold, verifier
+from dshw.harness.tools import debugger, jev, kobold, verifier
 from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
 
 TOOLSETS: list[Toolset] = [
     debugger.TOOLSET,
     kobold.TOOLSET,
     verifier.TOOLSET,
+    jev.TOOLSET,
 ]
 
 log = logging.getLogger(__name__)

@@ -28,7 +28,7 @@ class ToolCall:
     workspace: Path | None
     session: str | None = None
     call_id: str | None = None
-    ask_bridge: Callable[[str, dict[str, Any]], Awaitable[Any]] | None = None  # runs one of bridge.mjs's `callbacks`
+    ask_bridge: Callable[[str, dict[str, Any]], Awaitable[Any]] | None = None  # runs one of bridge/callbacks.mjs
 
     async def require(self, permission: Permission, what: str) -> None:
         """Go on only if the settings allow it or the user approves. `what` completes "dshw wants to"."""
