@@ -30,9 +30,19 @@
 
 # The agent's tools.
 # tools:
-#   allow: [other_workspaces]    # without asking; also outside_paths and private_urls
+#   allow: [other_workspaces]    # without asking; also outside_paths, private_urls and plugin_code
 #   override:
 #     dshw_debugger: {timeout_s: 120}
+
+# The plugin kit.
+# plugins:
+#   harness: /opt/dsh/bin/dsh    # default: the wheel beside dshw, then dsh on the PATH
+#   template_dirs: [~/dsh-templates]
+#   timeout_s: 60                # for a plugin or a profile to load
+
+# Skills for `dshw attach` to leave out.
+# skills:
+#   disabled: [match-the-user]
 
 # A local model as the agent's tool. Give base_url alone for a server that you start yourself.
 # kobold:

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from dshw.base.settings.guard import Guard
+from dshw.base.settings.plugins import Plugins, Skills
 from dshw.base.settings.section import Dollars, Seconds, Section
 
 HourRange = Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$")]
-Permission = Literal["other_workspaces", "outside_paths", "private_urls"]
+Permission = Literal["other_workspaces", "outside_paths", "private_urls", "plugin_code"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
@@ -141,3 +142,5 @@ class Config(Section, frozen=True):
     kobold: Kobold = Kobold()
     judge: Judging = Judging()
     guard: Guard = Guard()
+    plugins: Plugins = Plugins()
+    skills: Skills = Skills()
