@@ -23,6 +23,7 @@ _MODULES = {
     "mcp": "mcp",
     "kobold": "kobold",
     "judge": "judge",
+    "guard": "guard",
     "config": "config",
     "completion": "completion",
 }
