@@ -166,10 +166,10 @@ class Workbench(Shell, inherit_bindings=False):
     def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
         self.picker.point_at(message.folder)
 
-    def go_to(self, spot: "Spot") -> None:
+    def go_to(self, spot: "Spot", reopen: Callable[[], object] | None = None) -> None:
         if session := next((session for session in self._sessions if session.id == spot.session), None):
             self._source = session.folder
-            self.trace.open_at(session.folder, spot, back_to=self.desk.by_recency[0].NUMBER)
+            self.trace.open_at(session.folder, spot, self.desk.by_recency[0].NUMBER, reopen)
             self.desk.show(self.trace)
         else:
             self.toast(t("Its log is not in this home."), "warning")

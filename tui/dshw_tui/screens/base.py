@@ -69,11 +69,11 @@ class View(Screen[None], inherit_bindings=False):
         self.box.border_title = self.shell.styled([*heading, ("  ", "plain"), *detail] if detail else heading)
         self.box.border_subtitle = self.shell.styled(note or [])
 
-    def go_to(self, spot: Spot) -> None:
-        """Leave for a row of the waterfall. The trace's back key returns to the pane that was in use."""
+    def go_to(self, spot: Spot, reopen: Callable[[], object] | None = None) -> None:
+        """Leave for a row of the waterfall. Its back key returns to the pane that was in use, and calls `reopen`."""
         while isinstance(self.app.screen, View):
             self.app.pop_screen()
-        self.shell.go_to(spot)
+        self.shell.go_to(spot, reopen)
 
     def _owners(self) -> dict[str, object]:
         """Each scope around the focus, with the nearest widget that lists it."""

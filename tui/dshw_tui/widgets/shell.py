@@ -53,8 +53,8 @@ class Shell(App[str]):
         """Bring a pane into view and give it the focus."""
         raise NotImplementedError
 
-    def go_to(self, spot: "Spot") -> None:
-        """Show that row in the waterfall. The trace's back key then returns to the pane that has the focus now."""
+    def go_to(self, spot: "Spot", reopen: Callable[[], object] | None = None) -> None:
+        """Show that row in the waterfall. Its back key returns to the pane in focus now, and calls `reopen`."""
         raise NotImplementedError
 
     def _fatal_error(self) -> None:
