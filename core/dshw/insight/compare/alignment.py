@@ -1,0 +1,69 @@
+"""Lines up the steps of two runs, and says how each pair differs."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import groupby, zip_longest
+from operator import attrgetter
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+from rapidfuzz.distance import LCSseq
+
+from dshw.insight.compare.steps import Step
+
+Difference = Literal["prompt", "tools", "arguments", "result", "answer", "only_a", "only_b"]
+T = TypeVar("T")
+
+
+class Pair(Struct, frozen=True, gc=False):
+    a: Step | None
+    b: Step | None
+    difference: Difference | None  # the first of these that applies
+
+
+def _deed(step: Step) -> Hashable:
+    """What a model says while it calls tools is never the same twice, and is left out."""
+    return step.is_prompt, tuple((act.tool, act.request) for act in step.acts) or step.words
+
+
+def _shape(step: Step) -> Hashable:
+    return step.is_prompt, tuple(act.tool for act in step.acts)
+
+
+def _prompt(turn: list[Step]) -> Hashable:
+    return turn[0].is_prompt and turn[0].words
+
+
+def align(a: Sequence[Step], b: Sequence[Step]) -> Iterator[Pair]:
+    """Turns are matched by their prompts. Inside them, steps are matched by what they did, and then by their tools."""
+    turns_a, turns_b = ([list(turn) for _, turn in groupby(run, key=attrgetter("turn"))] for run in (a, b))
+    for turn_a, turn_b in _matched(turns_a, turns_b, [_prompt]):
+        for one, other in _matched(turn_a or [], turn_b or [], [_deed, _shape]):
+            if one and other and one.is_prompt != other.is_prompt:
+                yield from (_pair(one, None), _pair(None, other))
+            else:
+                yield _pair(one, other)
+
+
+def _matched(a: list[T], b: list[T], keys: Sequence[Callable[[T], Hashable]]) -> Iterator[tuple[T | None, T | None]]:
+    """As many as can be by the first key; those in between by the next; and what is left in the order it comes."""
+    if not (keys and a and b):
+        yield from zip_longest(a, b)
+        return
+    next_a = next_b = 0
+    for block in LCSseq.editops(*([hash(keys[0](item)) for item in side] for side in (a, b))).as_matching_blocks():
+        yield from _matched(a[next_a : block.a], b[next_b : block.b], keys[1:])
+        next_a, next_b = block.a + block.size, block.b + block.size
+        yield from zip(a[block.a : next_a], b[block.b : next_b], strict=True)
+
+
+def _pair(a: Step | None, b: Step | None) -> Pair:
+    return Pair(a, b, _difference(a, b) if a and b else "only_a" if a else "only_b")
+
+
+def _difference(a: Step, b: Step) -> Difference | None:
+    if _shape(a) != _shape(b):
+        return "tools"
+    if _deed(a) != _deed(b):
+        return "prompt" if a.is_prompt else "arguments" if a.acts else "answer"
+    results_a, results_b = ([(act.result, act.failed) for act in step.acts] for step in (a, b))
+    return None if results_a == results_b else "result"

@@ -1,0 +1,114 @@
+"""Compares two sessions. Every figure covers a session's own events; the steps include those that a fork copied."""
+
+import time
+from typing import Any
+
+from msgspec import Struct
+
+from dshw.insight import activity
+from dshw.insight.compare.alignment import Pair, align
+from dshw.insight.compare.steps import Setup, Step, Steps
+from dshw.insight.explain import Examiner
+from dshw.insight.family import batches_of
+from dshw.insight.findings import Finding, finding_record
+from dshw.sessions.home import Home, Reference
+from dshw.sessions.records import session_record
+from dshw.sessions.session import Session
+from dshw.sessions.timing import TimeSplit
+
+
+class Side(Struct, frozen=True):
+    session: Session
+    time: TimeSplit
+    setup: Setup
+    findings: list[Finding]
+    partial: bool  # its log, or a subagent's, could not be read in full
+
+
+class File(Struct, frozen=True):
+    path: str  # from the workspace
+    a: activity.File | None
+    b: activity.File | None
+
+    @property
+    def same(self) -> bool:
+        """Both made the same edits. By other edits they may still have ended with the same text."""
+        return diff_of(self.a) == diff_of(self.b)
+
+
+def diff_of(file: activity.File | None) -> list[str]:
+    """Every edit of one run and its subagents, in order."""
+    return [line for edit in (file.edits if file else ()) for line in ("@@", *edit.lines)][1:]
+
+
+class Comparison(Struct, frozen=True):
+    a: Side
+    b: Side
+    pairs: list[Pair]
+    files: list[File]
+
+    @property
+    def parting(self) -> int | None:
+        """The position of the first pair that differs."""
+        return next((position for position, pair in enumerate(self.pairs) if pair.difference), None)
+
+    @property
+    def setup_differences(self) -> list[str]:
+        """The names of the settings that differ, and `system` or `tools`."""
+        a, b = self.a.setup, self.b.setup
+        names = [name for name in a.config | b.config if a.config.get(name) != b.config.get(name)]
+        return names + ["system"] * (a.system != b.system) + ["tools"] * (a.tools != b.tools)
+
+
+def compare(home: Home, a: Reference, b: Reference) -> Comparison:
+    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = _read(home, a), _read(home, b)
+    files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
+    return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
+
+
+def _read(home: Home, reference: Reference) -> tuple[Side, list[Step], dict[str, activity.File]]:
+    trace = home.trace(reference)
+    session = trace.session
+    done = activity.activity_of(home, session.log)
+    steps, examiner = Steps(session.cwd), Examiner(home.prices)
+    for events in batches_of(session):
+        steps.add(events)
+        examiner.add(events)
+    findings = examiner.explanation(session, int(time.time() * 1000)).findings
+    files = {file.path.replace("\\", "/"): file for file in done.files}
+    return Side(session, trace.time, steps.setup, findings, done.partial), steps.steps, files
+
+
+def comparison_record(comparison: Comparison) -> dict[str, Any]:
+    """The JSON of `dshw compare`. Scripts depend on these names."""
+    return {
+        "a": _side_record(comparison.a),
+        "b": _side_record(comparison.b),
+        "setup_differences": comparison.setup_differences,
+        "first_difference": comparison.parting,
+        "steps": [
+            {"a": _step_record(pair.a), "b": _step_record(pair.b), "difference": pair.difference}
+            for pair in comparison.pairs
+        ],
+        "files": [
+            {"path": file.path, "a": _edits_record(file.a), "b": _edits_record(file.b), "same": file.same}
+            for file in comparison.files
+        ],
+    }
+
+
+def _side_record(side: Side) -> dict[str, Any]:
+    more = {"time": side.time, "findings": list(map(finding_record, side.findings)), "partial": side.partial}
+    return session_record(side.session) | more
+
+
+def _step_record(step: Step | None) -> dict[str, Any] | None:
+    if step is None:
+        return None
+    calls = [{"tool": a.tool, "detail": a.detail, "failed": a.failed, "exit_code": a.exit_code} for a in step.acts]
+    where = {"turn": step.turn, "step": step.step, "seq": step.seq, "inherited": step.inherited}
+    return where | {"text": step.text, "calls": calls}
+
+
+def _edits_record(file: activity.File | None) -> dict[str, Any] | None:
+    return {"added": file.count("+"), "removed": file.count("-"), "diff": "\n".join(diff_of(file))} if file else None

@@ -1,0 +1,139 @@
+"""A run as a list of steps that can be told equal or not. They keep checksums and places, never whole texts."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from dshw.base.text import one_line
+from dshw.insight.loops import _essence as essence
+from dshw.sessions import events as ev
+from dshw.sessions import tools
+from dshw.sessions.session import Session
+from dshw.sessions.spots import Spot
+
+# What differs between two runs that did the same: dates, clock times, durations, addresses and ids.
+_NOISE = re.compile(
+    r"\d(?:\d{3}-\d\d-\d\d|\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|\d{0,9}(?:\.\d+)? ?(?:ms|s|seconds)\b|x[0-9a-f]{6,})"
+    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
+
+
+class Act(Struct, gc=False):
+    """A tool call, and what came of it."""
+
+    tool: str
+    detail: str
+    request: int  # this and the next are checksums
+    result: int | None = None
+    failed: bool = False
+    exit_code: int | None = None
+
+
+class Step(Struct, gc=False):
+    """A prompt, which has no `step` number, or one model call with its tool calls."""
+
+    turn: int | None
+    step: int | None
+    seq: int
+    start_ms: int
+    end_ms: int
+    text: str = ""  # the start of the prompt, the answer or the error
+    words: int = 0  # a checksum of all of that
+    failed: bool = False  # no answer came
+    inherited: bool = False  # a fork copied it from its parent
+    acts: list[Act] = []
+    places: list[ev.Place] = []
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.step is None
+
+    def spot(self, session: Session) -> Spot:
+        owner = session.parent if self.inherited and session.parent else session.id
+        return Spot(owner, self.turn, self.step, kinds=("turn",) if self.is_prompt else ("model",))
+
+
+class Setup(Struct):
+    """What the run's latest request was sent with."""
+
+    config: dict[str, object] = {}
+    tools: list[str] = []
+    system: int = 0  # a checksum
+
+
+class Steps:
+    """Folds events into steps, a fork's copied ones included."""
+
+    def __init__(self, cwd: str | None) -> None:
+        self.steps: list[Step] = []
+        self.setup = Setup()
+        root = (cwd or "").rstrip("/\\")
+        self._roots = {root, repr(root)[1:-1]} if root else set()  # in arguments, backslashes are doubled
+        self._turn: int | None = None
+        self._open: Step | None = None
+        self._calls: dict[str, tuple[Step, Act]] = {}
+
+    def add(self, events: Iterable[ev.Event]) -> None:
+        for event in events:
+            match event:
+                case ev.TurnStart():
+                    self._turn, self._open = event.turn, None
+                case ev.StepStart():
+                    self._open = Step(event.turn, event.step, event.seq, event.time, event.time)
+                    self.steps.append(self._open)
+                case ev.Message(source="user"):
+                    self._prompt(event)
+                case ev.Message(role="system"):
+                    self.setup.system = self._checksum(ev.text_of(event.blocks))
+                case ev.RequestSettings():
+                    system = self._checksum(event.system) if event.system else self.setup.system
+                    self.setup = Setup(event.config, [str(tool.get("name", "")) for tool in event.tools], system)
+                case ev.Answer() | ev.FailedAttempt():
+                    self._outcome(event)
+                case ev.ToolCall(parent_call_id=None):
+                    self._call(event)
+                case ev.ToolResult(replaces=None):
+                    self._result(event)
+                case ev.ForkPoint():
+                    for step in self.steps:
+                        step.inherited = True
+
+    def _checksum(self, text: str) -> int:
+        return hash(self._anywhere(text))
+
+    def _anywhere(self, text: str) -> str:
+        """The same in any workspace, since two runs of one task are often given a folder each."""
+        for root in self._roots:
+            text = text.replace(root, ".")
+        return text
+
+    def _prompt(self, event: ev.Message) -> None:
+        text = ev.text_of(event.blocks)
+        prompt = Step(self._turn, None, event.seq, event.time, event.time, one_line(text), self._checksum(text))
+        prompt.places.append(event.place)
+        # The harness logs it after the start of the step that answers it.
+        self.steps.insert(len(self.steps) - bool(self._open and not self._open.places), prompt)
+
+    def _outcome(self, event: ev.Answer | ev.FailedAttempt) -> None:
+        if step := self._open:
+            failure = event.failure if isinstance(event, ev.FailedAttempt) else None
+            text = failure.message if failure else ev.text_of(event.blocks)
+            step.text, step.words, step.failed = one_line(text), self._checksum(text), failure is not None
+            step.end_ms, step.places = event.time, [event.place]
+
+    def _call(self, event: ev.ToolCall) -> None:
+        if step := self._open:
+            act = Act(event.name, tools.gist(event.arguments), self._checksum(essence(event.arguments)))
+            self._calls[event.call_id] = step, act
+            step.acts.append(act)
+            step.places.append(event.place)
+
+    def _result(self, event: ev.ToolResult) -> None:
+        if waiting := self._calls.pop(event.call_id, None):
+            step, act = waiting
+            failure = tools.command_failure(act.tool, event)
+            act.failed, act.exit_code = event.is_error or failure is not None, failure[0] if failure else None
+            act.result = hash(_NOISE.sub("#", self._anywhere(event.text)))
+            step.end_ms = max(step.end_ms, event.time)
+            step.places.append(event.place)

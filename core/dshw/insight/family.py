@@ -1,0 +1,31 @@
+"""A session with all the subagents below it, and the events of each."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from dshw.base.errors import DshwError, reason
+from dshw.sessions.events import Event
+from dshw.sessions.home import Home, Reference
+from dshw.sessions.reader import LogReader
+from dshw.sessions.session import Session
+from dshw.sessions.trace import Trace
+
+
+def family_of(home: Home, session: Reference) -> list[Trace]:
+    """The session first. A subagent whose log is gone is left out; its span in the parent says so."""
+    traces = [home.trace(session)]
+    traces[0].session.require_readable()
+    seen = {traces[0].session.id}
+    for trace in traces:
+        children = [child for child in home.subagents(trace.session) if child.id not in seen]
+        seen.update(child.id for child in children)
+        traces += [home.trace(child.log) for child in sorted(children, key=lambda child: child.created_ms)]
+    return traces
+
+
+def batches_of(session: Session) -> Iterator[list[Event]]:
+    """Its whole log, with what a fork copied."""
+    try:
+        yield from LogReader(Path(session.log)).read()
+    except OSError as error:
+        raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error

@@ -1,0 +1,202 @@
+"""Two runs side by side, as lines: for `dshw compare` and for its view."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from dshw.insight import activity
+from dshw.insight.compare.alignment import Difference, Pair
+from dshw.insight.compare.comparison import Comparison, File, Side, diff_of
+from dshw.insight.compare.steps import Step
+from dshw.sessions import events as ev
+from dshw.sessions.entries import read_entries
+from dshw.sessions.session import Session
+from dshw.sessions.tools import parse_arguments
+from dshw_tui.present import figures, glyphs, side_by_side
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, fit, flush_right, joined, spread, width_of
+from dshw_tui.present.session_rows import short_id, status
+
+# The word between the two sides, and how a parting is told.
+_DIFFERENCES: dict[Difference, tuple[str, str]] = {
+    "prompt": (later("prompt"), later("the prompts differ")),
+    "tools": (later("tools"), later("they call different tools")),
+    "arguments": (later("arguments"), later("the same tools get different arguments")),
+    "result": (later("result"), later("the same calls give different results")),
+    "answer": (later("answer"), later("the answers differ")),
+    "only_a": (later("only A"), later("only A has this")),
+    "only_b": (later("only B"), later("only B has this")),
+}
+_SETUP_WORDS = {"system": later("the system prompt"), "tools": later("the tool list")}
+_MIDDLE_CELLS, _FIGURE_CELLS, _STATUS_CELLS, _LEAST_NAME_CELLS = 11, 9, 13, 24
+_SHOWN_CHARACTERS = 100_000  # of one side of a step
+
+
+class _Total(NamedTuple):
+    heading: str
+    value: Callable[[Side], float | None]
+    text: Callable[[Side], str] | None = None  # None for a count, whose change is given as a number
+
+
+def _working_ms(side: Side) -> int:
+    return side.time.wall_ms - side.time.idle_ms
+
+
+def _tokens(side: Side) -> int | None:
+    spend = side.session.with_subagents
+    return spend.usage.total if spend.requests > spend.unmetered else None
+
+
+def _cached(side: Side) -> str:
+    share = side.session.with_subagents.usage.cached_share
+    return figures.UNKNOWN if share is None else figures.share(share)
+
+
+# Where there is not room for all, the last go.
+_TOTALS = (
+    _Total(
+        later("cost"),
+        lambda side: side.session.with_subagents.usd,
+        lambda side: figures.cost(side.session.with_subagents, side.partial),
+    ),
+    _Total(later("time"), _working_ms, lambda side: figures.duration(_working_ms(side))),
+    _Total(later("steps"), lambda side: side.session.steps),
+    _Total(later("tokens"), _tokens, lambda side: figures.tokens(side.session.with_subagents)),
+    _Total(later("findings"), lambda side: len(side.findings)),
+    _Total(later("calls"), lambda side: side.session.tool_calls),
+    _Total(later("cached"), lambda _: None, _cached),
+    _Total(later("model"), lambda side: side.time.model_ms, lambda side: figures.duration(side.time.model_ms)),
+    _Total(later("tools"), lambda side: side.time.tool_ms, lambda side: figures.duration(side.time.tool_ms)),
+)
+
+
+def overview(comparison: Comparison, width: int) -> list[Line]:
+    """The totals, and then in words what differs."""
+    totals = _TOTALS[: max(1, (width - _LEAST_NAME_CELLS - _STATUS_CELLS) // _FIGURE_CELLS)]
+    a, b = comparison.a, comparison.b
+
+    def row(letter: str, side: Side) -> Line:
+        name: Line = [(letter, "match"), (f" {short_id(side.session)} ", "dim"), (side.session.name, "strong")]
+        texts = (total.text(side) if total.text else str(total.value(side)) for total in totals)
+        state = fit([(" ", "plain"), status(side.session.status)], _STATUS_CELLS)
+        return spread(name, [*state, *((flush_right(text, _FIGURE_CELLS), "plain") for text in texts)], width)
+
+    headings: Line = [(flush_right(t(total.heading), _FIGURE_CELLS), "dim") for total in totals]
+    changes: Line = [(flush_right(_change(total, a, b), _FIGURE_CELLS), "accent") for total in totals]
+    table = [spread([], headings, width), row("A", a), row("B", b)]
+    return [*table, spread([(t("B against A"), "dim")], changes, width), *_remarks(comparison)]
+
+
+def _change(total: _Total, a: Side, b: Side) -> str:
+    before, after = total.value(a), total.value(b)
+    if before is None or after is None or before == after:
+        return ""
+    if total.text is None:
+        return f"{after - before:+}"
+    return "" if not before else f"×{after / before:,.0f}" if after >= 10 * before else f"{after / before - 1:+.0%}"
+
+
+def _remarks(comparison: Comparison) -> Iterator[Line]:
+    a, b = comparison.a, comparison.b
+    if a.partial or b.partial:
+        yield [(f"{glyphs.WARNING} " + t("Part of a log could not be read, so this is incomplete."), "warn")]
+    if a.session.inherited.requests or b.session.inherited.requests:
+        yield [(t("A fork's totals leave out the steps that it copied."), "dim")]
+    if names := comparison.setup_differences:
+        said = (
+            t(_SETUP_WORDS[name])
+            if name in _SETUP_WORDS
+            else f"{name} {a.setup.config.get(name, figures.UNKNOWN)} {glyphs.ARROW} "
+            f"{b.setup.config.get(name, figures.UNKNOWN)}"
+            for name in names
+        )
+        yield [(t("Set-up differs: "), "dim"), *joined((text, "plain") for text in said)]
+    yield _parting(comparison)
+
+
+def _parting(comparison: Comparison) -> Line:
+    if (position := comparison.parting) is None:
+        return [(t("They did the same, step for step.") if comparison.pairs else t("Neither has a step."), "good")]
+    pair = comparison.pairs[position]
+    assert pair.difference is not None
+    places = [f"{letter} {_number(step)}" for letter, step in (("A", pair.a), ("B", pair.b)) if step]
+    why = t(_DIFFERENCES[pair.difference][1])
+    return [(t("They part at {place}: {why}.", place=" / ".join(places), why=why), "warn")]
+
+
+def _number(step: Step) -> str:
+    return t("turn {number}", number=step.turn) if step.is_prompt else f"{step.turn}.{step.step}"
+
+
+def _halves(left: Callable[[int], Line], middle: Line, right: Callable[[int], Line], width: int) -> Line:
+    half = max(1, (width - _MIDDLE_CELLS) // 2)
+    margin = " " * max(1, (_MIDDLE_CELLS - width_of(middle)) // 2)
+    return [*fit(left(half), half), *fit([(margin, "plain"), *middle], _MIDDLE_CELLS), *fit(right(half), half)]
+
+
+def sides_line(width: int) -> Line:
+    return _halves(lambda _: [("A", "match")], [], lambda _: [("B", "match")], width)
+
+
+def pair_line(pair: Pair, width: int, is_parting: bool) -> Line:
+    word = t(_DIFFERENCES[pair.difference][0]) if pair.difference else "="
+    middle: Line = [(word, "match" if is_parting else "warn" if pair.difference else "faint")]
+    return _halves(lambda half: _step(pair.a, half), middle, lambda half: _step(pair.b, half), width)
+
+
+def _step(step: Step | None, width: int) -> Line:
+    if step is None:
+        return []
+    copied: Line = [(f" {glyphs.FORK}", "dim")] if step.inherited else []
+    if step.is_prompt:
+        return spread([(f"{_number(step)} ", "strong"), (step.text, "plain")], copied, width)
+    line = fit([(f"  {_number(step)}", "dim")], max(7, len(_number(step)) + 3))
+    for act in step.acts:
+        line += [(f"{glyphs.FAILED} " * act.failed, "bad"), (act.tool, "tool"), (f" {act.detail}  ", "plain")]
+    if not step.acts:
+        line.append((f"{glyphs.FAILED} {step.text}", "bad") if step.failed else (step.text or t("no answer"), "model"))
+    return spread(line, [*copied, (f" {figures.duration(max(0, step.end_ms - step.start_ms))}", "dim")], width)
+
+
+def file_line(file: File, width: int) -> Line:
+    def side(edited: activity.File | None, half: int) -> Line:
+        if edited is None:
+            return []
+        counts: Line = [(f" +{edited.count('+')}", "good"), (f" -{edited.count('-')}", "bad")]
+        return spread([(file.path, "plain")], counts, half)
+
+    word = t("differ") if file.a and file.b else t("only A") if file.a else t("only B")
+    middle: Line = [("=", "faint")] if file.same else [(word, "warn")]
+    return _halves(lambda half: side(file.a, half), middle, lambda half: side(file.b, half), width)
+
+
+def files_note(comparison: Comparison) -> str:
+    note = t("What a shell command did to a file cannot be seen here.")
+    return note if comparison.files else f"{t('Neither edited a file.')} {note}"
+
+
+def detail(comparison: Comparison, row: Pair | File, width: int) -> Document:
+    """Both sides in full. It reads the logs."""
+    if isinstance(row, File):
+        left, right = "\n".join(diff_of(row.a)), "\n".join(diff_of(row.b))
+    else:
+        left, right = _text(comparison.a.session, row.a), _text(comparison.b.session, row.b)
+    document = Document()
+    document.line(*side_by_side.differences(left[:_SHOWN_CHARACTERS], right[:_SHOWN_CHARACTERS], width))
+    return document
+
+
+def _text(session: Session, step: Step | None) -> str:
+    parts = []
+    for entry in read_entries(session, step.places) if step else ():
+        match event := entry.event:
+            case ev.Message() | ev.Answer():
+                parts.append(ev.text_of(event.blocks))
+            case ev.FailedAttempt() if event.failure:
+                parts.append(event.failure.message)
+            case ev.ToolCall():
+                arguments = [f"{name}: {value}" for name, value in (parse_arguments(event.arguments) or {}).items()]
+                parts += [f"{glyphs.FOLDED} {event.name}", *(arguments or [event.arguments])]
+            case ev.ToolResult():
+                parts.append(f"{glyphs.ARROW} {event.text.rstrip()}")
+    return "\n".join(filter(None, parts))
