@@ -1,0 +1,88 @@
+"""Everything that an exported file holds. Each format is drawn from this alone, so all are redacted alike."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+import dshw
+from dshw.base.redaction import Redactor
+from dshw.insight.explain import Examiner
+from dshw.insight.export.sweep import Sweep
+from dshw.insight.export.texts import Texts, texts_for
+from dshw.insight.family import batches_of, family_of
+from dshw.insight.findings import Finding, finding_record
+from dshw.sessions.events import Event
+from dshw.sessions.home import Home, Reference
+from dshw.sessions.records import session_record, span_record
+from dshw.sessions.trace import Trace
+
+_SCHEMA = 1
+
+
+class Run(Struct, frozen=True):
+    trace: Trace
+    texts: dict[int, Texts]  # by span id
+    findings: list[Finding]
+
+    @property
+    def end_ms(self) -> int:
+        """How far a span that is still open is drawn."""
+        return max([self.trace.end_ms, *(span.reach_ms(0) for span in self.trace.spans if span.kind == "subagent")])
+
+
+class Bundle(Struct, frozen=True):
+    runs: list[Run]  # the session, and then its subagents and theirs
+    secrets_removed: int | None  # None if it was not redacted
+
+    @property
+    def partial(self) -> bool:
+        """A log is damaged, or a subagent's is missing."""
+        lost = (span.kind == "subagent" and span.spend is None for run in self.runs for span in run.trace.spans)
+        return any(run.trace.session.partial for run in self.runs) or any(lost)
+
+
+def gather(home: Home, session: Reference, redactor: Redactor | None) -> Bundle:
+    runs = [_run(home, trace) for trace in family_of(home, session)]
+    if redactor is None:
+        return Bundle(runs, None)
+    sweep = Sweep(redactor)
+    return Bundle(sweep.of(runs), sweep.count)
+
+
+def _run(home: Home, trace: Trace) -> Run:
+    examiner = Examiner(home.prices)
+
+    def events() -> Iterator[Event]:
+        for batch in batches_of(trace.session):
+            examiner.add(batch)
+            yield from batch
+
+    texts = texts_for(trace.spans, events())
+    findings = examiner.explanation(trace.session, int(time.time() * 1000)).findings
+    return Run(trace, texts, [replace(finding, miss=None) for finding in findings])  # a miss holds whole requests
+
+
+def bundle_record(bundle: Bundle) -> dict[str, Any]:
+    """The JSON format: that of `dshw trace`, with the texts. Scripts depend on these names."""
+    own, *subagents = map(_run_record, bundle.runs)
+    about = {"schema": _SCHEMA, "dshw": dshw.__version__, "secrets_removed": bundle.secrets_removed}
+    about["partial"] = bundle.partial
+    return about | own | {"subagents": subagents}
+
+
+def _run_record(run: Run) -> dict[str, Any]:
+    session = session_record(run.trace.session)
+    del session["log"]  # a path on this machine
+    spans = [to_builtins(span_record(span)) | _texts_record(run.texts.get(span.id)) for span in run.trace.spans]
+    findings = list(map(finding_record, run.findings))
+    return {"session": session, "time": run.trace.time, "findings": findings, "spans": spans}
+
+
+def _texts_record(texts: Texts | None) -> dict[str, Any]:
+    record: dict[str, Any] = to_builtins(texts) if texts else {}
+    if texts and texts.changes:
+        record["changes"] = [{"path": change.path, "old": change.old, "new": change.new} for change in texts.changes]
+    return record

@@ -1,0 +1,131 @@
+"""Keeps a collector up to date with some sessions, sending each span once."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dshw.base.errors import DshwError
+from dshw.base.redaction import Redactor
+from dshw.insight.export.genai import Ids, OtelSpan, otel_span, settled_spans
+from dshw.insight.export.sweep import Sweep
+from dshw.insight.export.texts import Texts, texts_for
+from dshw.insight.family import batches_of
+from dshw.pricing.table import PriceTable
+from dshw.sessions.catalog import Catalog
+from dshw.sessions.entries import read_entries
+from dshw.sessions.filters import parse_filter
+from dshw.sessions.home import Home, home_around, locate, require_home
+from dshw.sessions.session import Session
+from dshw.sessions.spans import Span
+from dshw.sessions.subagents import children_of
+from dshw.sessions.watch import TraceWatch
+
+if TYPE_CHECKING:
+    from dshw.insight.export.collector import Collector
+
+_PATIENCE_MS = 15 * 60_000  # a harness in another container looks like one that has died
+_FEW_SPANS = 100  # whose lines are fetched one by one; for more, the whole log is read
+
+
+def chooser(home: Home, reference: str | None, terms: str) -> Callable[[], list[Session]]:
+    """Lists, as of each call and oldest first, one session with its subagents, or else all that pass a filter."""
+    if reference is None:
+        require_home(home.path)
+        matches, listed = parse_filter(terms), _lister(home.path, home.prices)
+        return lambda: list(filter(matches, listed()))
+    source = locate(home, reference)
+    watch, around = TraceWatch(source, home.prices, spans=False), home_around(source)
+    watch.read().require_readable()
+    others = _lister(around, home.prices) if around else list
+
+    def family() -> list[Session]:
+        found = [watch.read()]
+        candidates = others() if found[0].may_have_subagents else []
+        for parent in found:
+            found += [child for child in children_of(parent, candidates) if all(child.id != s.id for s in found)]
+        return found
+
+    return family
+
+
+def _lister(home: Path, prices: PriceTable) -> Callable[[], list[Session]]:
+    catalog = Catalog(home, prices)
+    sessions: list[Session] = []
+
+    def listed() -> list[Session]:
+        for listing in catalog.refresh():
+            sessions[:] = sorted(listing.sessions, key=lambda session: session.created_ms)
+        return sessions
+
+    return listed
+
+
+class _Progress:
+    """How far one session has been sent."""
+
+    def __init__(self) -> None:
+        self.sent: set[bytes] = set()
+        self.as_of: tuple[Session, bool] | None = None  # and whether it might still go on then
+        self.watch: TraceWatch | None = None  # kept only while it may go on
+
+
+class Sender:
+    """A span cannot be taken back. So when `following`, a run that seems to have stopped is given time to go on."""
+
+    def __init__(
+        self, collector: "Collector", prices: PriceTable, redactor: Redactor | None, with_text: bool, following: bool
+    ) -> None:
+        self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
+        self._sweep = Sweep(redactor) if redactor else None
+        self._progress: dict[str, _Progress] = defaultdict(_Progress)  # by the session's folder
+
+    @property
+    def spans_sent(self) -> int:
+        return sum(len(progress.sent) for progress in self._progress.values())
+
+    @property
+    def sessions_sent(self) -> int:
+        return sum(bool(progress.sent) for progress in self._progress.values())
+
+    @property
+    def secrets_removed(self) -> int | None:
+        return self._sweep.count if self._sweep else None
+
+    def send(self, session: Session) -> None:
+        """Whatever has settled since the last call. If it raises, the next call sends what is still missing."""
+        progress = self._progress[session.log.rpartition(os.sep)[0]]
+        is_fresh = self._following and time.time() * 1000 - session.updated_ms < _PATIENCE_MS
+        may_go_on = session.is_live or (is_fresh and session.status == "stopped")
+        if progress.as_of == (session, may_go_on):
+            return
+        watch, progress.watch = progress.watch, None
+        if not (may_go_on and watch and str(watch.source) == session.log):  # a migration makes a new file
+            watch = TraceWatch(Path(session.log), self._prices)
+        try:
+            trace = watch.poll()
+        except DshwError:  # deleted since it was listed
+            return
+        if trace:
+            fresh = [(span, ids) for span, ids in settled_spans(trace, may_go_on) if ids.span not in progress.sent]
+            for accepted in self._collector.send(self._prepared(trace.session, fresh)):
+                progress.sent.update(accepted)
+        progress.as_of, progress.watch = (session, may_go_on), watch if may_go_on else None
+
+    def _prepared(self, session: Session, fresh: list[tuple[Span, Ids]]) -> list[OtelSpan]:
+        spans = [span for span, _ in fresh]
+        texts = self._texts(session, spans) if self._with_text else {}
+        if self._sweep:
+            session, spans, texts = self._sweep.of((session, spans, texts))
+        nothing = Texts() if self._with_text else None
+        pairs = zip(spans, fresh, strict=True)
+        return [otel_span(session, span, ids, texts.get(span.id, nothing)) for span, (_, ids) in pairs]
+
+    def _texts(self, session: Session, spans: list[Span]) -> dict[int, Texts]:
+        if len(spans) > _FEW_SPANS:
+            return texts_for(spans, chain.from_iterable(batches_of(session)))
+        entries = read_entries(session, [place for span in spans for place in span.places])
+        return texts_for(spans, (entry.event for entry in entries if entry.event))

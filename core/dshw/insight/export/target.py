@@ -1,0 +1,19 @@
+"""Where an export may be written."""
+
+import os
+from pathlib import Path
+
+from dshw.base.errors import DshwError
+from dshw.base.files import check_target
+from dshw.base.paths import expand_user
+from dshw.sessions.layout import format_of
+
+
+def checked_target(written: str, home: Path, overwrite: bool) -> Path:
+    """Never among the logs, whatever `overwrite` says."""
+    path = expand_user(written).absolute()
+    check_target(path, overwrite)
+    inside = Path(os.path.realpath(path.parent)).is_relative_to((home / "sessions").resolve())
+    if inside or format_of(path.name) is not None:
+        raise DshwError("UNWRITABLE_FILE", "{path} is the place of a session's log. Choose another.", path=str(path))
+    return path

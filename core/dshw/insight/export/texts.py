@@ -1,0 +1,76 @@
+"""What each span said and was told, fetched from its events."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from dshw.insight.changes import Change, changes_in
+from dshw.sessions import events as ev
+from dshw.sessions.spans import Span
+from dshw.sessions.tools import parse_arguments
+
+
+class Texts(Struct, gc=False, omit_defaults=True):
+    message: str = ""  # a prompt, a notice to the model, or why approval was asked
+    reasoning: str = ""
+    answer: str = ""  # for a turn, its last
+    arguments: dict[str, Any] | str | None = None  # a string if the model wrote no JSON object
+    output: str = ""
+    error: str = ""
+    changes: tuple[Change, ...] = ()
+
+
+def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Texts]:
+    """By span id. `events` must include those at the spans' places."""
+    owners: dict[ev.Place, list[Span]] = defaultdict(list)
+    for span in spans:
+        for place in set(span.places) if span.kind != "damage" else ():
+            owners[place].append(span)
+    texts: dict[int, Texts] = defaultdict(Texts)
+    calls: dict[int, ev.ToolCall] = {}
+    for event in events:
+        for span in owners.get(event.place, ()):
+            _add(texts[span.id], span, event)
+            if isinstance(event, ev.ToolCall):
+                calls[span.id] = event
+            elif isinstance(event, ev.ToolResult) and (call := calls.pop(span.id, None)):
+                texts[span.id].changes = tuple(changes_in([call, event]))
+    nothing = Texts()
+    return {id: found for id, found in texts.items() if found != nothing}
+
+
+def _add(texts: Texts, span: Span, event: ev.Event) -> None:
+    match event:
+        case ev.ToolCall():
+            texts.arguments = parse_arguments(event.arguments) or event.arguments
+        case ev.ToolResult():
+            texts.output = _readable(event.blocks)
+        case ev.Answer() if span.kind == "turn":
+            texts.answer = ev.text_of(event.blocks)
+        case ev.Answer() | ev.CompactionSummary():
+            texts.reasoning = "\n".join(block.text for block in event.blocks if block.type == "reasoning")
+            texts.answer = ev.text_of(event.blocks)
+        case ev.Streamed(block=ev.Block() as block):
+            _add_deltas(texts, [block])
+        case ev.FailedAttempt() if span.kind == "attempt":
+            _add_deltas(texts, event.blocks)
+            texts.error = event.failure.message if event.failure else ""
+        case ev.Retry() | ev.TurnEnd() if event.failure:
+            texts.error = event.failure.message
+        case ev.Message():
+            texts.message = _readable(event.blocks)
+        case ev.ApprovalAsked():
+            texts.message = event.reason
+
+
+def _add_deltas(texts: Texts, blocks: list[ev.Block]) -> None:
+    """Joined, so that a secret which arrived in pieces is whole when it is looked for."""
+    texts.reasoning += "".join(block.text for block in blocks if block.type == "reasoning")
+    texts.answer += "".join(block.text for block in blocks if block.type == "text")
+
+
+def _readable(blocks: list[ev.Block]) -> str:
+    """An image stays behind, since no secret can be found in one."""
+    return "\n".join(block.text if block.type == "text" else f"({block.type})" for block in blocks)

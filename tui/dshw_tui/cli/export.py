@@ -1,0 +1,178 @@
+"""`dshw export`."""
+
+import gc
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from dshw.base.errors import DshwError
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
+from dshw_tui.cli.completion import filter_terms, session_ids
+from dshw_tui.present.export.formats import FORMATS, Name, format_of, render
+from dshw_tui.present.i18n import explain, later, t
+
+if TYPE_CHECKING:
+    from dshw.base.redaction import Redactor
+    from dshw.insight.export.sender import Sender
+    from dshw.sessions.session import Session
+
+_POLL_S, _OUTAGE_POLL_S = 0.5, 5
+
+
+@click.command(
+    cls=Command,
+    help=later(
+        "Write a session, with its subagents, to a file; or send it to an OpenTelemetry collector.\n\n"
+        "Secrets are removed and counted. A collector gets no prompts, answers or output without --with-text."
+    ),
+)
+@click.argument("session", required=False, metavar="ID", shell_complete=session_ids)
+@click.option(
+    "--format",
+    "chosen",
+    type=click.Choice([*FORMATS, "otlp"]),
+    help=later("Default: from the ending of the file's name, or otlp for an address."),
+)
+@click.option(
+    "-o", "--output", "target", default="-", metavar="TARGET", help=later("A file or a collector. Default: stdout.")
+)
+@click.option("--force", is_flag=True, help=later("Replace the file if it exists."))
+@click.option("--redact/--no-redact", default=True, help=later("Remove secrets, which is the default."))
+@click.option("--all", "everything", is_flag=True, help=later("otlp: send every session of the home."))
+@click.option(
+    "--filter",
+    "terms",
+    metavar="FILTER",
+    shell_complete=filter_terms,
+    help=later("otlp: send the sessions that match."),
+)
+@click.option("--follow", is_flag=True, help=later("otlp: go on sending each span as it ends, until Ctrl+C."))
+@click.option("--with-text", is_flag=True, help=later("otlp: also send prompts, answers, arguments and output."))
+@json_option
+@click.pass_obj
+def export(
+    call: Invocation,
+    session: str | None,
+    chosen: Name | Literal["otlp"] | None,
+    target: str,
+    force: bool,
+    redact: bool,
+    everything: bool,
+    terms: str | None,
+    follow: bool,
+    with_text: bool,
+    as_json: bool,
+) -> None:
+    from dshw.base.redaction import Redactor
+
+    is_address = target.lower().startswith(("http://", "https://"))
+    name = chosen or ("otlp" if is_address else format_of(target))
+    many = everything or terms is not None
+    if name is None:
+        raise click.UsageError(t("Give --format, or a file whose name ends in .html, .md or .json."))
+    if (session is None) != many:
+        raise click.UsageError(t("Give the ID of one session. For a collector, give that or else --all or --filter."))
+    redactor = Redactor.from_config(call.config) if redact else None
+    if name == "otlp":
+        outcome = _send(call, session, terms or "", target, redactor, with_text, follow)
+    elif session is None or follow or with_text or is_address:
+        raise click.UsageError(t("An address, --all, --filter, --follow and --with-text are for --format otlp."))
+    elif as_json and target == "-" and name in ("html", "md"):
+        raise click.UsageError(t("With --json, name a file with -o."))
+    else:
+        outcome = _write(call, session, name, target, redactor, force)
+    if as_json and target != "-":
+        print_json({"format": name} | outcome)
+
+
+def _write(
+    call: Invocation, session: str, name: Name, target: str, redactor: "Redactor | None", force: bool
+) -> dict[str, object]:
+    from dshw.base.files import write_whole
+    from dshw.insight.export.bundle import gather
+    from dshw.insight.export.target import checked_target
+    from dshw_tui.present.export import words
+
+    gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
+    try:
+        path = None if target == "-" else checked_target(target, call.home.path, force)
+    except DshwError as error:
+        if error.code != "FILE_EXISTS":
+            raise
+        raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
+    bundle = gather(call.home, session, redactor)
+    if path:
+        write_whole(path, render(bundle, name), force)
+    else:
+        sys.stdout.buffer.writelines(render(bundle, name))
+    said = [t("Wrote {path}.", path=path)] if path else []
+    tell(" ".join([*said, words.redaction_note(bundle.secrets_removed), *words.warnings(bundle)]))
+    counts = {"sessions": len(bundle.runs), "spans": sum(len(run.trace.spans) for run in bundle.runs)}
+    return {"target": str(path), **counts, "secrets_removed": bundle.secrets_removed, "partial": bundle.partial}
+
+
+def _send(
+    call: Invocation,
+    session: str | None,
+    terms: str,
+    address: str,
+    redactor: "Redactor | None",
+    with_text: bool,
+    follow: bool,
+) -> dict[str, object]:
+    if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
+        raise DshwError("no_otel", later("This needs the otel extra. In dshw's folder, run: pip install '.[otel]'"))
+    from dshw.insight.export.collector import Collector
+    from dshw.insight.export.sender import Sender, chooser
+    from dshw_tui.present.export.words import redaction_note
+
+    with Collector(address) as collector:
+        choose = chooser(call.home, session, terms)
+        sender = Sender(collector, call.home.prices, redactor, with_text, follow)
+        sessions = choose()
+        collector.check()
+        for each in sessions:
+            sender.send(each)
+            if each.partial:
+                tell(t("{id} was not read in full. {why}", id=each.id, why=explain(each.problems[0])))
+        if follow:
+            tell(t("Following. Spans go to {origin} as they end. Ctrl+C stops.", origin=collector.origin))
+            _follow(sender, choose)
+        elif any(each.is_live for each in sessions):
+            tell(t("What is still running was not sent. --follow sends it as it ends."))
+    counts = {"spans": sender.spans_sent, "sessions": sender.sessions_sent}
+    sent = t("Sent to {origin}. Sessions: {sessions:,}. Spans: {spans:,}.", origin=collector.origin, **counts)
+    tell(f"{sent} {redaction_note(sender.secrets_removed) if with_text else t('No text was sent.')}")
+    partial = any(each.partial for each in sessions)
+    return {"target": collector.origin, **counts, "secrets_removed": sender.secrets_removed, "partial": partial}
+
+
+def _follow(sender: "Sender", choose: Callable[[], list["Session"]]) -> None:
+    """Outlasts an outage, and catches up after it. To be stopped during one is a failure."""
+    import signal
+
+    from dshw.insight.export.collector import UnreachableError
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a service manager stops it
+    outage: UnreachableError | None = None
+    with suppress(KeyboardInterrupt):
+        while True:
+            time.sleep(_OUTAGE_POLL_S if outage else _POLL_S)
+            try:
+                for each in choose():
+                    sender.send(each)
+            except UnreachableError as error:
+                if outage is None:
+                    tell(t("{fault}. Trying again until it is back.", fault=explain(error.problem)))
+                outage = error
+            else:
+                if outage:
+                    tell(t("The collector is back, and has everything."))
+                outage = None
+    if outage:
+        raise outage

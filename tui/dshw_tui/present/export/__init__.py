@@ -1,0 +1,1 @@
+"""The exports that people read, and so are worded and laid out here."""

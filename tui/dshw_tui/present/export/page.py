@@ -1,0 +1,137 @@
+"""A run as one HTML page that needs nothing else.
+
+The log's text travels as JSON, and `page.js` only ever sets it as text. The page's own policy is the second line of
+defence: it allows that one script and that one style sheet, and no request at all.
+"""
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Iterator
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import dshw
+from dshw.base import jsontext
+from dshw.base.text import clean, one_line
+from dshw.insight.export.bundle import Bundle, Run
+from dshw.sessions.outline import Outline, Row
+from dshw.sessions.spots import position_of
+from dshw.sessions.timescale import Timescale
+from dshw_tui.present import figures, glyphs
+from dshw_tui.present.export import words
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.span_rows import TIME_PARTS, name_of, verdict
+
+_WORDS = {
+    "filter": later("Filter by any text"),
+    "problem": later("Next problem"),
+    "fold": later("Fold all"),
+    "unfold": later("Unfold all"),
+    "fit": later("Zoom to view"),
+    "bookkeeping": later("Bookkeeping"),
+    "findings": later("Findings"),
+    "files": later("Files changed"),
+    "shell": later("What a shell command did to a file cannot be seen here."),
+    "subagent": later("Open the subagent"),
+    "nothing": later("No row matches."),
+    "keys": later("j k move · h l fold · n next problem · / filter"),
+    "noscript": later("This page needs JavaScript to draw its waterfall. It makes no request of any kind."),
+}
+
+
+def page(bundle: Bundle) -> Iterator[str]:
+    template, script, style = (_asset(f"page.{kind}") for kind in ("html", "js", "css"))
+    numbers = {run.trace.session.id: number for number, run in enumerate(bundle.runs)}
+    said = {name: t(text) for name, text in _WORDS.items()}
+    head, tail = template.split("$data")
+    texts = said | {
+        "title": one_line(bundle.runs[0].trace.session.name),
+        "redaction": words.redaction_note(bundle.secrets_removed),
+        "safety": "bad" if bundle.secrets_removed is None else "good",
+        "warnings": " ".join(words.warnings(bundle)),
+        "version": dshw.__version__,
+    }
+    fields = {name: escape(text) for name, text in texts.items()}
+    fields |= {"script": script, "style": style, "script_hash": _hash(script), "style_hash": _hash(style)}
+    yield Template(head).substitute(fields)
+    yield jsontext.dumps([_run(run, numbers) for run in bundle.runs]).decode().replace("<", "\\u003c")
+    yield Template(tail).substitute(fields)
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _hash(text: str) -> str:
+    return b64encode(sha256(text.encode()).digest()).decode()
+
+
+def _run(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
+    outline, scale, end_ms = Outline(run.trace), Timescale(run.trace), run.end_ms
+    session, time = run.trace.session, run.trace.time
+    working_ms = time.wall_ms - time.idle_ms or 1
+    shares = [(part, t(word), getattr(time, part) / working_ms) for part, (word, fill) in TIME_PARTS.items() if fill]
+    return {
+        "name": one_line(session.name),
+        "id": one_line(session.id),
+        "facts": [(label, one_line(value, 1_000)) for label, value in words.facts(run)],
+        "time": [
+            {"kind": part.removesuffix("_ms"), "share": share, "label": f"{word} {figures.share(share)}"}
+            for part, word, share in shares
+            if share >= 0.005
+        ],
+        "findings": [
+            {"text": clean(words.finding_text(each)), "grade": each.severity, "row": position_of(each.spot, outline)}
+            for each in run.findings
+        ],
+        "files": _files(run, outline),
+        "folds": [(at, figures.rough(hidden)) for at, hidden in scale.folds(0, scale.at(end_ms), end_ms)],
+        "troubles": outline.troubles,
+        "start": outline.starting_point,
+        "rows": [_row(run, row, scale, end_ms, numbers) for row in outline.rows],
+    }
+
+
+def _row(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, int]) -> dict[str, Any]:
+    span, session = row.span, run.trace.session
+    usage = span.request.usage if span.request else None
+    spend = session.own if span.kind == "session" else span.spend
+    ending, tone = verdict(span, session)
+    sections = words.sections(span, run.texts.get(span.id), session.cwd)
+    record = {
+        "kind": span.kind,
+        "name": f"{span.step} {name_of(span)}" if span.kind == "model" else one_line(name_of(span)),
+        "detail": one_line(session.name if span.kind == "session" else span.detail),
+        "tokens": usage and f"{figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}",
+        "ending": one_line(ending),
+        "tone": ending and tone,
+        "took": words.took(span) if span.duration_ms != 0 else "",
+        "cost": spend and figures.cost(spend),
+        "clock": figures.clock(span.start_ms),
+        "unended": span.end_ms is None,
+        "firstToken": span.first_token_ms and scale.at(span.first_token_ms),
+        "foldable": row.foldable,
+        "bookkeeping": row.is_bookkeeping,
+        "child": numbers.get(span.session or ""),
+        "sections": [(one_line(heading), clean(text), style) for heading, text, style in sections],
+    }
+    place = {"depth": row.depth, "parent": row.parent, "end": row.end}
+    bar = {"from": scale.at(span.start_ms), "to": scale.at(span.reach_ms(end_ms))}
+    return place | bar | {name: value for name, value in record.items() if value}
+
+
+def _files(run: Run, outline: Outline) -> list[dict[str, Any]]:
+    diffs: dict[str, list[str]] = defaultdict(list)
+    rows: dict[str, list[int]] = defaultdict(list)
+    for position, row in enumerate(outline.rows):
+        for change in texts.changes if (texts := run.texts.get(row.span.id)) else ():
+            path = one_line(change.path_from(run.trace.session.cwd), 1_000)
+            diffs[path] += [line[:1] for line in change.diff()]
+            rows[path].append(position)
+    return [
+        {"path": path, "added": signs.count("+"), "removed": signs.count("-"), "rows": rows[path]}
+        for path, signs in diffs.items()
+    ]

@@ -1,0 +1,49 @@
+"""What a user should know before sharing an export: what was taken out and where, and what stays in."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from dshw.base.redaction import MASK
+from dshw.insight.export.bundle import Bundle
+from dshw_tui.present import glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.export import words
+from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line, fit
+from dshw_tui.present.span_rows import name_of
+
+_MOST_PLACES = 200
+_CONTEXT = 40
+_PLACE_CELLS = 20
+
+
+def review(bundle: Bundle) -> Document:
+    document, removed = Document(), bundle.secrets_removed
+    document.line([(words.redaction_note(removed), "bad" if removed is None else "good")])
+    for warning in words.warnings(bundle):
+        document.line([(f"{glyphs.WARNING} {warning}", "warn")])
+    if removed:
+        document.line(*islice(_places(bundle), _MOST_PLACES))
+    document.heading(t("What stays in"))
+    document.line([(t("Prompts, answers, reasoning, commands and their output, file contents and paths."), "plain")])
+    if subagents := len(bundle.runs) - 1:
+        document.line([(t("The same for its subagents: {count}.", count=subagents), "plain")])
+    document.line([(t("A secret of an unusual shape may remain. Add its shape to redaction.patterns."), "dim")])
+    return document
+
+
+def _places(bundle: Bundle) -> Iterator[Line]:
+    for run in bundle.runs:
+        for span in run.trace.spans:
+            texts = (section.text for section in words.sections(span, run.texts.get(span.id), None))
+            for line in dict.fromkeys(line for text in texts if MASK in text for line in text.split("\n")):
+                before, found, after = line.partition(MASK)
+                if found:
+                    step = "" if span.step is None else f"{span.turn}.{span.step} "
+                    place = fit([(f"  {step}{name_of(span)}", "dim")], _PLACE_CELLS)
+                    yield [
+                        *place,
+                        (" " + before[-_CONTEXT:].lstrip(), "plain"),
+                        (MASK, "warn"),
+                        (after[:_CONTEXT], "plain"),
+                    ]

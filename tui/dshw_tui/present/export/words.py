@@ -1,0 +1,95 @@
+"""What the page and the Markdown both say about a run."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from dshw.insight.export.bundle import Bundle, Run
+from dshw.insight.export.texts import Texts
+from dshw.insight.findings import Finding
+from dshw.sessions.spans import Span
+from dshw_tui.present import figures
+from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.session_rows import status
+
+_IN_A_DIFF = ("file_path", "old_string", "new_string", "content")
+
+
+class Section(NamedTuple):
+    heading: str
+    text: str
+    style: Literal["prose", "aside", "code", "diff", "error"]
+
+
+def redaction_note(secrets_removed: int | None) -> str:
+    if secrets_removed is None:
+        return t("Not redacted: any secrets are still in it.")
+    if secrets_removed == 1:
+        return t("Redacted: 1 secret removed.")
+    return t("Redacted: {count:,} secrets removed.", count=secrets_removed)
+
+
+def warnings(bundle: Bundle) -> list[str]:
+    said = [t("Part of a log could not be read, so this is incomplete.")] if bundle.partial else []
+    return said + [t("The session was still running.")] * bundle.runs[0].trace.session.is_live
+
+
+def facts(run: Run) -> list[tuple[str, str]]:
+    session, time = run.trace.session, run.trace.time
+    own, cached = session.own, session.own.usage.cached_share
+    with_subagents = figures.cost(session.with_subagents, session.partial) if session.subagents.requests else ""
+    found = {
+        t("status"): status(session.status)[0],
+        t("cost"): figures.cost(own, session.partial),
+        t("with subagents"): with_subagents,
+        t("tokens"): figures.tokens(own),
+        t("cached"): "" if cached is None else figures.share(cached),
+        t("working time"): figures.duration(time.wall_ms - time.idle_ms),
+        t("steps"): str(session.steps),
+        t("tool calls"): str(session.tool_calls),
+        t("model"): ", ".join(session.models),
+        t("started"): figures.clock(session.created_ms),
+        t("workspace"): session.cwd or "",
+        t("forked from"): session.parent or "" if session.kind == "fork" else "",
+    }
+    return [(label, value) for label, value in found.items() if value]
+
+
+def took(span: Span) -> str:
+    return figures.UNKNOWN if span.duration_ms is None else figures.duration(span.duration_ms)
+
+
+def finding_text(finding: Finding) -> str:
+    if finding.cost_usd is None:
+        return explain(finding.problem)
+    return f"{explain(finding.problem)} ({'~' * finding.estimated}{figures.dollars(finding.cost_usd)})"
+
+
+def sections(span: Span, texts: Texts | None, cwd: str | None) -> Iterator[Section]:
+    """All that a row has to show, in reading order."""
+    for problem in span.problems:
+        yield Section(t("Fault in the log"), explain(problem), "error")
+    if texts is None:
+        return
+    is_prompt = span.kind == "turn" or span.name == "user"
+    every = [
+        Section(t("Prompt") if is_prompt else t("Message"), texts.message, "prose"),
+        Section(t("Reasoning"), texts.reasoning, "aside"),
+        Section(t("Answer"), texts.answer, "prose"),
+        *_arguments(texts),
+        Section(t("Output"), texts.output, "code"),
+        *(Section(change.path_from(cwd), "\n".join(change.diff()), "diff") for change in texts.changes),
+        Section(t("Error"), texts.error, "error"),
+    ]
+    yield from (section for section in every if section.text)
+
+
+def _arguments(texts: Texts) -> Iterator[Section]:
+    """A text is shown as itself, not as a JSON string full of escapes. What a diff shows is left to the diff."""
+    if not isinstance(texts.arguments, dict):
+        yield Section(t("Arguments"), texts.arguments or "", "code")
+        return
+    for name, value in texts.arguments.items():
+        if not (texts.changes and name in _IN_A_DIFF):
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+            yield Section(name, text, "code")
