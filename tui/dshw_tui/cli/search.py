@@ -1,7 +1,6 @@
 """`dshw search`."""
 
 import gc
-import os
 import shutil
 import time
 from collections.abc import Iterable, Iterator
@@ -16,8 +15,6 @@ from dshw_tui.present.i18n import later, t
 
 if TYPE_CHECKING:
     from dshw.insight.search import Found
-
-_MOST_PROCESSES = 4
 
 
 @click.command(
@@ -41,12 +38,11 @@ _MOST_PROCESSES = 4
 @click.pass_obj
 def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | None, as_json: bool) -> None:
     from dshw.insight import search as core
-    from dshw.pricing.table import PriceTable
 
     gc.disable()  # events are a great many small objects with no cycles
-    processes = min(_MOST_PROCESSES, os.cpu_count() or 1)
-    logs = core.logs_to_search(call.home, terms)
-    with closing(core.search(logs, " ".join(words), PriceTable(call.config.prices), processes=processes)) as searching:
+    home = call.home
+    logs = core.logs_to_search(home, terms)
+    with closing(core.search(logs, " ".join(words), home.prices, processes=home.processes)) as searching:
         found = _with_hits(searching, limit)
         if as_json:
             print_json([core.hit_record(hit) for each in found for hit in each.hits])

@@ -1,9 +1,15 @@
 """A search's hits as lines of a list."""
 
-from dshw.insight.search import Found, Hit, Part
+import re
+
+from dshw.insight.needle import Needle
+from dshw.insight.search import Found, Hit, Part, texts_of
+from dshw.sessions.entries import read_entries
+from dshw.sessions.session import Session
 from dshw_tui.present import figures, glyphs
+from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Role, fit, joined, spread, width_of
+from dshw_tui.present.lines import Line, Role, fit, joined, paragraphs, spread, width_of
 from dshw_tui.present.session_rows import short_id
 
 _PARTS: dict[Part, tuple[str, Role]] = {
@@ -16,6 +22,7 @@ _PARTS: dict[Part, tuple[str, Role]] = {
     "summary": (later("summary"), "compaction"),
 }
 _STEP_CELLS, _PART_CELLS = 8, 14
+_LINES_BEFORE, _CHARACTERS_BEFORE, _CHARACTERS_AFTER = 2, 200, 50_000
 
 
 def session_heading(found: Found, width: int, now_ms: int) -> Line:
@@ -38,6 +45,28 @@ def hit_line(hit: Hit, width: int) -> Line:
     while before and width_of([(before, "plain")]) > room // 3:
         before = before[1:]
     return [*line, (" ", "plain"), *fit([(before, "plain"), (hit.match, "match"), (hit.after, "plain")], room)]
+
+
+def hit_title(hit: Hit) -> Line:
+    return joined([(part_name(hit), "strong"), (figures.clock(hit.time_ms), "dim")])
+
+
+def passage(session: Session, hit: Hit, text: str) -> Document:
+    """From just before the hit on, with every match marked. It reads the log."""
+    pattern, document = Needle(text).pattern, Document()
+    events = (entry.event for entry in read_entries(session, [hit.place]) if entry.event)
+    texts = (whole for event in events for part, whole in texts_of(event) if part == hit.part)
+    if not (first := next(filter(None, map(pattern.search, texts)), None)):
+        return document
+    whole, at = first.string, first.start()
+    lead = "\n".join(whole[max(0, at - _CHARACTERS_BEFORE) : at].split("\n")[-_LINES_BEFORE - 1 :])
+    lines: list[Line] = [[(glyphs.ELLIPSIS * (len(lead) < at), "faint")]]
+    for number, piece in enumerate(re.split(f"({pattern.pattern})", lead + whole[at : at + _CHARACTERS_AFTER])):
+        head, *rest = paragraphs(piece, "match" if number % 2 else "plain")
+        lines[-1] += head
+        lines += rest
+    document.line(*lines)
+    return document
 
 
 def partly_searched(found: Found) -> str:

@@ -89,6 +89,10 @@ class TracePane(Pane):
 
     # Which session
 
+    @property
+    def source(self) -> Path | None:
+        return self._feed.source if self._feed else None
+
     def open(self, source: Path, keep_trail: bool = False) -> None:
         """Show the session in a folder, or in one very file."""
         if not keep_trail:

@@ -1,0 +1,204 @@
+"""Two runs side by side. It opens on the first place where they part."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Literal
+
+from textual.message import Message
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError, Problem
+from dshw.insight.compare.alignment import Pair
+from dshw.insight.compare.comparison import Comparison, File, compare
+from dshw.insight.compare.steps import Step
+from dshw.sessions.home import Home
+from dshw_tui.present import comparison as rows
+from dshw_tui.present import glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import Line, fit
+from dshw_tui.screens.base import View
+from dshw_tui.widgets.bars import LineBar
+from dshw_tui.widgets.help_screen import guide_line
+from dshw_tui.widgets.reader import Reader
+from dshw_tui.widgets.shell import in_thread
+from dshw_tui.widgets.virtual_list import LineView, VirtualList
+
+_READ_LINES = 3
+
+
+class _Overview(LineView, can_focus=False):
+    DEFAULT_CSS = "_Overview { height: 0; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lines: Callable[[int], list[Line]] = lambda _: []
+
+    def show(self, comparison: Comparison) -> None:
+        self._lines = lru_cache(1)(partial(rows.overview, comparison))
+        self.styles.height = length = len(self._lines(self.line_width))
+        self.set_length(length)
+
+    def line(self, index: int, width: int) -> Line:
+        return [(" ", "plain"), *fit(self._lines(width - 1)[index], width - 1)]
+
+
+class _Rows(VirtualList):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: Sequence[Pair | File] = []
+        self.parting: int | None = None
+
+    def line(self, index: int, width: int) -> Line:
+        row = self.rows[index]
+        return (
+            rows.file_line(row, width) if isinstance(row, File) else rows.pair_line(row, width, index == self.parting)
+        )
+
+
+class CompareView(View):
+    TITLE = later("Compare")
+    KEY_SCOPES = ("compare", "view")
+    AUTO_FOCUS = "_Rows"
+    DEFAULT_CSS = """
+    CompareView > Vertical.box { height: 2fr; }
+    CompareView > Reader.box { height: 1fr; }
+    CompareView.-reading > Reader.box { height: 8fr; }
+    """
+
+    class Done(Message, bubble=False):
+        def __init__(self, outcome: Comparison | Problem) -> None:
+            super().__init__()
+            self.outcome = outcome
+
+    def __init__(self, a: Path, b: Path, ask_the_judge: Callable[[], None]) -> None:
+        super().__init__()
+        self._folders, self._ask_the_judge = (a, b), ask_the_judge
+        self.comparison: Comparison | None = None
+        self._overview, self.list, self.detail = _Overview(), _Rows(), Reader()
+        self.detail.add_class("box")
+        self._on_files = False
+        self._cursors: dict[bool, int] = {}  # by `_on_files`
+
+    def parts(self) -> Iterable[Widget]:
+        sides = LineBar(lambda width: [(" ", "plain"), *rows.sides_line(width - 2)] if self.comparison else [])
+        return [self._overview, sides, self.list]
+
+    def parts_below(self) -> Iterable[Widget]:
+        return [self.detail]
+
+    def guide(self) -> list[Line]:
+        return [
+            guide_line("=", t("the same calls with the same results; times, ids and the workspace may differ")),
+            guide_line(t("cost, tokens"), t("include subagents")),
+            guide_line(t("time"), t("leaves out the pauses between turns; model and tools are parts of it")),
+            guide_line(glyphs.FORK, t("a fork copied this step from its parent")),
+        ]
+
+    def on_mount(self) -> None:
+        if self.comparison:
+            self._show(self.comparison)
+        else:
+            self.list.set_length(0, [[(t("Reading both logs…"), "dim")]])
+            in_thread(self, "compare", self._work)
+
+    def _work(self) -> None:
+        try:
+            self.post_message(self.Done(compare(Home(self.shell.home, config=self.shell.config), *self._folders)))
+        except DshwError as error:
+            self.post_message(self.Done(error.problem))
+
+    def on_compare_view_done(self, done: Done) -> None:
+        if isinstance(done.outcome, Problem):
+            self.list.set_length(0, [[(f"{glyphs.FAILED} {explain(done.outcome)}", "bad")]])
+        else:
+            self._show(done.outcome)
+
+    def _show(self, comparison: Comparison) -> None:
+        self.comparison, files = comparison, self._on_files
+        self._overview.show(comparison)
+        self.list.rows, self.list.parting = comparison.files if files else comparison.pairs, comparison.parting
+        note = rows.files_note(comparison) if files else ""
+        self.list.set_length(len(self.list.rows), [[(note, "dim")]])
+        self.list.place_cursor(self._cursors.get(files, 0 if files else comparison.parting or 0))
+        labels = t("Steps"), t("Files: {count}", count=len(comparison.files))
+        tabs: Line = [(f"[{text}]", "key") if i == files else (f" {text} ", "dim") for i, text in enumerate(labels)]
+        self.set_title(tabs, [(note if comparison.files else "", "dim")])
+        self.box.refresh()
+        self._show_detail()
+
+    @property
+    def _row(self) -> Pair | File | None:
+        return self.list.rows[self.list.cursor] if self.list.rows else None
+
+    def _show_detail(self) -> None:
+        self._cursors[self._on_files] = self.list.cursor
+        row, width = self._row, self.size.width - 4
+        self.detail.show(partial(rows.detail, self.comparison, row, width) if self.comparison and row else Document)
+
+    def on_virtual_list_moved(self) -> None:
+        self._show_detail()
+
+    def on_resize(self) -> None:
+        if self.comparison:
+            self._show_detail()
+
+    def on_descendant_focus(self) -> None:
+        self.set_class(self.focused is self.detail, "-reading")
+
+    # Actions
+
+    def _jump(self, forward: bool) -> None:
+        cursor, listed = self.list.cursor, self.list.rows
+        differing = [i for i, row in enumerate(listed) if (not row.same if isinstance(row, File) else row.difference)]
+        ordered = [i for i in differing if i > cursor] + [i for i in differing if i < cursor]
+        if ordered:
+            self.list.move_cursor(ordered[0 if forward else -1])
+
+    def action_next_difference(self) -> None:
+        self._jump(forward=True)
+
+    def action_previous_difference(self) -> None:
+        self._jump(forward=False)
+
+    def action_switch(self) -> None:
+        if self.comparison:
+            self._on_files = not self._on_files
+            self._show(self.comparison)
+
+    def action_read(self) -> None:
+        self.set_focus(self.list if self.focused is self.detail else self.detail)
+
+    def action_read_on(self) -> None:
+        self.detail.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self.detail.step(-_READ_LINES)
+
+    def _open(self, side: Literal["a", "b"]) -> None:
+        if not (self.comparison and self._row):
+            return
+        if (item := getattr(self._row, side)) is None:
+            self.shell.toast(t("Only the other run has this."))
+            return
+        spot = item.spot(getattr(self.comparison, side).session) if isinstance(item, Step) else item.edits[0].spot
+        again = CompareView(*self._folders, self._ask_the_judge)
+        again.comparison, again._on_files, again._cursors = self.comparison, self._on_files, self._cursors
+        self.go_to(spot, partial(self.app.push_screen, again))
+
+    def action_open_a(self) -> None:
+        self._open("a")
+
+    def action_open_b(self) -> None:
+        self._open("b")
+
+    def action_judge(self) -> None:
+        self.app.pop_screen()
+        self._ask_the_judge()
+
+    def action_back(self) -> None:
+        if self.focused is self.detail:
+            self.set_focus(self.list)
+        else:
+            super().action_back()

@@ -1,0 +1,165 @@
+"""Writes the session to a file, after showing what was taken out of it."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from textual.message import Message
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError, Problem
+from dshw.base.files import write_whole
+from dshw.base.redaction import Redactor
+from dshw.insight.export.bundle import Bundle, gather
+from dshw.insight.export.target import checked_target
+from dshw.sessions.home import Home
+from dshw_tui.present import glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.export.formats import FORMATS, Name, render
+from dshw_tui.present.export.review import review
+from dshw_tui.present.export.words import redaction_note
+from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import Line, fit
+from dshw_tui.present.session_rows import short_id
+from dshw_tui.screens.base import View
+from dshw_tui.widgets.reader import Reader
+from dshw_tui.widgets.shell import in_thread, rest
+from dshw_tui.widgets.virtual_list import VirtualList
+
+_NAME_CELLS = 11
+_READ_LINES = 3
+
+
+class _Formats(VirtualList):
+    def line(self, index: int, width: int) -> Line:
+        chosen = list(FORMATS.values())[index]
+        return [*fit([(chosen.title, "strong")], _NAME_CELLS), (t(chosen.purpose), "dim")]
+
+
+class ExportView(View):
+    TITLE = later("Export")
+    KEY_SCOPES = ("export", "view")
+    DEFAULT_CSS = f"ExportView > Vertical.box {{ height: {len(FORMATS) + 2}; }}"
+
+    class Gathered(Message, bubble=False):
+        def __init__(self, outcome: Bundle | Problem) -> None:
+            super().__init__()
+            self.outcome = outcome
+
+    class Written(Message, bubble=False):
+        def __init__(self, name: Name, target: str, fault: Problem | None) -> None:
+            super().__init__()
+            self.name, self.target, self.fault = name, target, fault
+
+    def __init__(self, source: Path) -> None:
+        super().__init__()
+        self._source = source
+        self._formats, self._review = _Formats(), Reader()
+        self._review.add_class("box")
+        self._redacting = True
+        self._bundle: Bundle | None = None
+        self._wants_to_save = False  # the user chose a format before the log was read
+
+    def parts(self) -> Iterable[Widget]:
+        return [self._formats]
+
+    def parts_below(self) -> Iterable[Widget]:
+        return [self._review]
+
+    def on_mount(self) -> None:
+        self._formats.set_length(len(FORMATS))
+        self._review.border_title = self.shell.styled([(t("Before you share it"), "strong")])
+        self._gather()
+
+    def _say(self, line: Line) -> None:
+        document = Document()
+        document.line(line)
+        self._review.show(lambda: document)
+
+    def _gather(self) -> None:
+        config, redacting = self.shell.config, self._redacting
+
+        def work() -> None:
+            outcome: Bundle | Problem
+            try:
+                redactor = Redactor.from_config(config) if redacting else None
+                outcome = gather(Home(self.shell.home, config=config), self._source, redactor)
+            except DshwError as error:
+                outcome = error.problem
+            rest()
+            self.post_message(self.Gathered(outcome))
+
+        self._bundle = None
+        self._say([(t("Reading the log…"), "dim")])
+        in_thread(self, "gather", work)
+
+    def on_export_view_gathered(self, gathered: Gathered) -> None:
+        if isinstance(bundle := gathered.outcome, Problem):
+            self._say([(f"{glyphs.FAILED} {explain(bundle)}", "bad")])
+        elif (bundle.secrets_removed is not None) == self._redacting:
+            self._bundle = bundle
+            self.set_title([(bundle.runs[0].trace.session.name[:80], "plain")])
+            self._review.show(partial(review, bundle))
+            if self._wants_to_save:
+                self.action_save()
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_save()
+
+    def action_save(self) -> None:
+        self._wants_to_save = self._bundle is None
+        if self._bundle:
+            name = list(FORMATS)[self._formats.cursor]
+            stem = "".join(c if c.isalnum() else "-" for c in short_id(self._bundle.runs[0].trace.session))
+            self._ask_for_target(name, f"dshw-{stem}{FORMATS[name].suffix}")
+
+    def _ask_for_target(self, name: Name, target: str) -> None:
+        self.prompt.ask(t("save as"), target, accepted=lambda typed: self._write(name, typed.strip()))
+
+    def _write(self, name: Name, target: str, overwrite: bool = False) -> None:
+        if not (target and (bundle := self._bundle)):
+            return
+
+        def pieces() -> Iterable[bytes]:
+            for piece in render(bundle, name):
+                rest()  # leaving the view cancels, and then no file appears
+                yield piece
+
+        def work() -> None:
+            try:
+                write_whole(path := checked_target(target, self.shell.home, overwrite), pieces(), overwrite)
+            except DshwError as error:
+                self.post_message(self.Written(name, target, error.problem))
+            else:
+                self.shell.toast(f"{t('Wrote {path}.', path=path)} {redaction_note(bundle.secrets_removed)}")
+                self.post_message(self.Written(name, target, None))
+
+        self.box.border_subtitle = self.shell.styled([(t("Writing…"), "warn")])
+        in_thread(self, "write", work)
+
+    def on_export_view_written(self, written: Written) -> None:
+        def replace_if_agreed(answer: str) -> None:
+            if answer.strip().lower() in ("y", "yes"):
+                self._write(written.name, written.target, overwrite=True)
+            else:
+                self._ask_for_target(written.name, written.target)
+
+        self.box.border_subtitle = ""
+        if written.fault is None:
+            if self.is_active:
+                self.action_back()
+        elif written.fault.code == "FILE_EXISTS":
+            self.prompt.ask(t("That file exists. Replace it? y/N"), accepted=replace_if_agreed)
+        else:
+            self.shell.toast(explain(written.fault), "error")
+            self._ask_for_target(written.name, written.target)
+
+    def action_toggle_redaction(self) -> None:
+        self._redacting = not self._redacting
+        self._gather()
+
+    def action_read_on(self) -> None:
+        self._review.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self._review.step(-_READ_LINES)

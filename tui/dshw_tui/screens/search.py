@@ -1,0 +1,253 @@
+"""Searches every session as the user types. The view is kept, so its hits are still there on the way back."""
+
+import time
+from collections.abc import Awaitable, Iterable
+from functools import partial
+
+from msgspec.structs import replace
+from textual.message import Message
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError, Problem
+from dshw.insight.search import Found, Hit, logs_to_search, search
+from dshw.sessions.home import Home
+from dshw_tui.present import glyphs, hit_rows
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import Line, Piece, fit, joined
+from dshw_tui.screens.base import View
+from dshw_tui.widgets.help_screen import guide_line
+from dshw_tui.widgets.reader import Reader
+from dshw_tui.widgets.shell import Shell, in_thread, rest, shell_of
+from dshw_tui.widgets.virtual_list import VirtualList
+
+_TYPING_PAUSE_S, _REPORT_S = 0.12, 0.1
+_MOST_HITS = 10_000
+_READ_LINES = 3
+_TABS = {"prompt": "input", "arguments": "input"}  # of the inspector; every other part is in its output
+
+
+class _HitList(VirtualList):
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[tuple[Found, Hit | Problem | None]] = []  # with None, the session's heading
+
+    def is_selectable(self, index: int) -> bool:
+        return isinstance(self.rows[index][1], Hit)
+
+    def line(self, index: int, width: int) -> Line:
+        found, item = self.rows[index]
+        if isinstance(item, Problem):
+            return fit([(f"  {glyphs.WARNING} {hit_rows.partly_searched(found)}", "warn")], width)
+        return hit_rows.hit_line(item, width) if item else hit_rows.session_heading(found, width, shell_of(self).now_ms)
+
+
+class _Search:
+    """One search, and how far it has come."""
+
+    def __init__(self, text: str = "", terms: str = "") -> None:
+        self.text, self.terms = text, terms
+        self.done = self.total = self.hits = self.sessions = 0
+        self.partial: list[Found] = []  # listed last, so that a damaged log never stands above the hits
+        self.running = bool(text)
+        self.stopped = False  # before the last log
+        self.fault: Problem | None = None
+
+
+class SearchView(View):
+    TITLE = later("Search")
+    KEY_SCOPES = ("search", "view")
+    DEFAULT_CSS = """
+    SearchView > Vertical.box { height: 2fr; }
+    SearchView > Reader.box { height: 1fr; }
+    """
+
+    class News(Message, bubble=False):
+        def __init__(self, search: _Search, found: list[Found], last: bool = False) -> None:
+            super().__init__()
+            self.search, self.found, self.last = search, found, last
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hits, self.preview = _HitList(), Reader()
+        self.preview.add_class("box")
+        self._search = _Search()
+        self._pickers_terms = ""
+
+    def parts(self) -> Iterable[Widget]:
+        return [self.hits]
+
+    def parts_below(self) -> Iterable[Widget]:
+        return [self.preview]
+
+    def guide(self) -> list[Line]:
+        return [
+            guide_line(t("the text"), t("is literal and of any length; case does not matter")),
+            guide_line(t("it looks in"), t("prompts, answers, reasoning, arguments, output, errors and summaries")),
+            guide_line(t("the filter"), t("is the picker's: is:failed cwd:shop model:pro tool:bash since:2d")),
+            guide_line("2.5", t("turn 2, step 5")),
+        ]
+
+    def open(self, app: Shell, terms: str) -> None:
+        """Show the view and ask for a text. `terms` is the picker's filter, which it takes over when that changes."""
+        if not app.is_screen_installed(self):
+            app.install_screen(self, "search")
+        # The app waits for this before it looks at the next key, so text typed ahead lands in the prompt.
+        app.call_next(self._come_up, app.push_screen(self), terms)
+
+    async def _come_up(self, mounted: Awaitable[object], terms: str) -> None:
+        await mounted
+        if terms != self._pickers_terms:
+            self._pickers_terms = terms
+            self._on_change(terms=terms)
+        self._draw()
+        self.set_focus(self.hits)
+        self.action_ask()
+
+    # Searching
+
+    def _start(self, text: str, terms: str) -> None:
+        self._search = _Search(text, terms)
+        self.hits.rows = []
+        self.hits.place_cursor(0)
+        in_thread(self, "search", partial(self._work, self._search))
+        self._draw()
+        self._show_hit()
+
+    def _work(self, wanted: _Search) -> None:
+        rest(_TYPING_PAUSE_S)
+        unreported: list[Found] = []
+        report_at = hits = 0.0
+
+        def progress(done: int) -> None:
+            nonlocal unreported, report_at
+            rest()
+            if time.monotonic() >= report_at:
+                wanted.done, report_at = done, time.monotonic() + _REPORT_S
+                self.post_message(self.News(wanted, unreported))
+                unreported = []
+
+        try:
+            logs = logs_to_search(Home(self.shell.home, config=self.shell.config), wanted.terms) if wanted.text else []
+            wanted.total = len(logs)
+            for found in search(logs, wanted.text, self.shell.prices, progress=progress) if logs else ():
+                unreported.append(found)
+                if (hits := hits + len(found.hits)) >= _MOST_HITS:
+                    wanted.stopped = True
+                    break
+        except DshwError as error:
+            wanted.fault = error.problem
+        self.post_message(self.News(wanted, unreported, last=True))
+
+    def on_search_view_news(self, news: News) -> None:
+        search, rows = news.search, self.hits.rows
+        if search is not self._search or not search.running:
+            return
+        had_hits = search.hits
+        for found in news.found:
+            rows += [(found, item) for item in (None, *found.hits) if found.hits]
+            search.hits, search.sessions = search.hits + len(found.hits), search.sessions + bool(found.hits)
+            search.partial += [found] * found.session.partial
+        if news.last:
+            self._finish()
+        self._draw()
+        if search.hits and not had_hits:
+            self.hits.place_cursor(1)
+            self._show_hit()
+
+    def _finish(self) -> None:
+        self._search.running = False
+        if self.hits.rows:
+            self.hits.rows += [(found, found.session.problems[0]) for found in self._search.partial]
+
+    # Drawing
+
+    def _draw(self) -> None:
+        search = self._search
+        self.hits.set_length(len(self.hits.rows), self._placeholder())
+        detail: Line = [(search.text, "plain"), (f"  / {search.terms}" if search.terms else "", "accent")]
+        self.set_title(detail if search.text or search.terms else None, joined(self._notes()))
+
+    def _notes(self) -> Iterable[Piece]:
+        search = self._search
+        if search.hits:
+            yield hit_rows.tally(search.hits, search.sessions), "dim"
+        if search.partial:
+            yield t("not searched in full: {count}", count=len(search.partial)), "warn"
+        if search.running or search.stopped:
+            done = t("{done:,} of {total:,} searched", done=search.done, total=search.total)
+            yield (done if search.running else t("stopped with {done}", done=done)), "warn"
+
+    def _placeholder(self) -> list[Line]:
+        search = self._search
+        if search.fault:
+            return [[(f"{glyphs.FAILED} {explain(search.fault)}", "bad")]]
+        if not search.text:
+            return [[(t("Type any piece of a prompt, an answer, a command or its output."), "dim")]]
+        if search.running:
+            return [[(t("Searching…"), "dim")]]
+        lines: list[Line] = [[(t("No hits. Sessions searched: {count:,}.", count=search.total), "strong")]]
+        if search.terms:
+            lines.append([(t("{key} changes the filter.", key=self.shell.keymap.key_for("search.filter")), "dim")])
+        lines = [[(t("Stopped before any hit."), "strong")]] if search.stopped else lines
+        return lines + [[(hit_rows.partly_searched(found), "warn")] for found in search.partial]
+
+    @property
+    def _chosen(self) -> tuple[Found, Hit] | None:
+        found, hit = self.hits.rows[self.hits.cursor] if self.hits.rows else (None, None)
+        return (found, hit) if found and isinstance(hit, Hit) else None
+
+    def _show_hit(self) -> None:
+        chosen = self._chosen
+        self.preview.border_title = self.shell.styled(hit_rows.hit_title(chosen[1]) if chosen else [])
+        self.preview.show(
+            partial(hit_rows.passage, chosen[0].session, chosen[1], self._search.text) if chosen else Document
+        )
+
+    def on_virtual_list_moved(self) -> None:
+        self._show_hit()
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_open()
+
+    # Actions
+
+    def _on_change(self, text: str | None = None, terms: str | None = None) -> None:
+        search = self._search
+        text, terms = search.text if text is None else text, search.terms if terms is None else terms.strip()
+        if (text, terms) != (search.text, search.terms):
+            self._start(text, terms)
+
+    def action_ask(self) -> None:
+        """It starts empty, and the last hits stay until something is typed."""
+        last = self._search.text
+        self.prompt.ask(t("search"), hint=last, changed=lambda text: self._on_change(text or last))
+
+    def action_filter(self) -> None:
+        hint = "is:failed tool:bash since:2h"
+        self.prompt.ask(t("filter"), self._search.terms, hint=hint, changed=lambda terms: self._on_change(terms=terms))
+
+    def action_again(self) -> None:
+        self._start(self._search.text, self._search.terms)
+
+    def action_stop(self) -> None:
+        if self._search.running:
+            self.workers.cancel_group(self, "search")
+            self._search.stopped = True
+            self._finish()
+            self._draw()
+
+    def action_open(self) -> None:
+        if chosen := self._chosen:
+            hit = chosen[1]
+            self.go_to(replace(hit.spot, tab=_TABS.get(hit.part, "output")), partial(self.app.push_screen, self))
+
+    def action_read_on(self) -> None:
+        self.preview.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self.preview.step(-_READ_LINES)
+
+    def action_back(self) -> None:
+        self.action_stop()
+        super().action_back()
