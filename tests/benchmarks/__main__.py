@@ -14,6 +14,7 @@ SUITES = [
     "judge",
     "bridge",
     "kobold",
+    "capabilities",
 ]
 
 

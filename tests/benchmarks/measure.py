@@ -27,10 +27,13 @@ class Result:
     unit: str
     required: float | None = None  # the most that `value` may be
     detail: str = ""
+    at_least: bool = False  # `required` is the least instead
 
     @property
     def missed(self):
-        return self.required is not None and self.value > self.required
+        if self.required is None:
+            return False
+        return self.value < self.required if self.at_least else self.value > self.required
 
 
 def ratio(job, seconds, baseline, unit, required):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from dshw.base.settings.capabilities import Capabilities
 from dshw.base.settings.guard import Guard
 from dshw.base.settings.plugins import Plugins, Skills
 from dshw.base.settings.section import Dollars, Seconds, Section
@@ -141,6 +142,7 @@ class Config(Section, frozen=True):
     tools: Tools = Tools()
     kobold: Kobold = Kobold()
     judge: Judging = Judging()
+    capabilities: Capabilities = Capabilities()
     guard: Guard = Guard()
     plugins: Plugins = Plugins()
     skills: Skills = Skills()

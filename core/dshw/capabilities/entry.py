@@ -1,0 +1,62 @@
+"""One thing that this machine can do."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from dshw.base.errors import Problem
+from dshw.base.text import encodable
+
+Type = Literal["skill", "mcp", "plugin", "automation", "memory", "knowledge", "tool", "software", "hardware", "env"]
+TYPES: tuple[Type, ...] = get_args(Type)
+OF_THE_MACHINE = frozenset({"tool", "software", "hardware", "env"})
+_NOT_LOADED = frozenset({"shadowed", "dropped", "nested"})
+
+
+class Marks(Struct, frozen=True, omit_defaults=True):
+    """What the user has said about an entry."""
+
+    aliases: tuple[str, ...] = ()
+    note: str = ""
+    priority: int = 0  # from -10 to 10
+    hidden: bool = False
+
+
+class Part(Struct, frozen=True, gc=False):
+    """A tool of an MCP server."""
+
+    name: str
+    description: str
+    call: str  # its name to the model
+
+
+class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    type: Type
+    name: str
+    description: str = ""
+    source: str = ""  # the file that says so
+    key: str = ""  # tells it from others of that name in the same file
+    call: str = ""  # what to type, or the name that the model uses; for a server, the start of its tools' names
+    version: str = ""
+    triggers: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+    parent: str = ""  # the source of the skill that it is nested in
+    rank: int = 0  # of a skill's root: the lowest wins a name
+    real_source: str = ""  # if links lead to it
+    digest: int = 0  # of whatever else in its source should count as a change
+    marks: Marks = Marks()
+
+    @property
+    def id(self) -> str:
+        """A program is the same one wherever PATH finds it."""
+        place = "" if self.type in OF_THE_MACHINE else self.source
+        return encodable(f"{self.type}:{self.name}:{place}{self.key and '#'}{self.key}")
+
+    @property
+    def loadable(self) -> bool:
+        """Whether it is a skill that the harness loads."""
+        return self.type == "skill" and not any(warning.code in _NOT_LOADED for warning in self.warnings)
+
+    def warns(self, code: str) -> bool:
+        return any(warning.code == code for warning in self.warnings)

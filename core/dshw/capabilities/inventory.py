@@ -1,0 +1,172 @@
+"""The one way in for the commands, the pane and the agent's tool, so that all three give the same answers."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError, Problem, closest
+from dshw.base.settings import Config
+from dshw.capabilities import advice
+from dshw.capabilities.aliases import with_bundled_aliases
+from dshw.capabilities.changes import Change, changes_between
+from dshw.capabilities.entry import Entry, Marks
+from dshw.capabilities.places import Places
+from dshw.capabilities.probes import programs
+from dshw.capabilities.scanning import Scanner, Survey, probes_for
+from dshw.capabilities.search.finder import Finder, Match, Reason, Verdict
+from dshw.capabilities.search.model import model_folder
+from dshw.capabilities.standing import settled
+from dshw.capabilities.store import CapabilityStore
+
+if TYPE_CHECKING:
+    from dshw.capabilities.search.vectors import Vectors
+
+
+T = TypeVar("T")
+
+
+class Scan(NamedTuple):
+    entries: list[Entry]
+    problems: list[Problem]
+    changes: list[Change]  # since the scan before; none at the first
+    is_first: bool = False
+
+
+class Answer(NamedTuple):
+    verdict: Verdict
+    matches: list[Match]
+    ambiguous: bool  # the second is nearly as good as the first
+    advice: list[Problem]
+    problems: list[Problem]  # with the search itself
+
+
+class Inventory:
+    """Threads may share one, and take turns."""
+
+    def __init__(self, places: Places, config: Config) -> None:
+        self.places, self._config = places, config
+        self._probes = probes_for(places, config)
+        self._store, self._lock = CapabilityStore(places.home), threading.RLock()
+        self._surveys: dict[str, Survey] = {}
+        self._marks: dict[str, Marks] = {}
+        self._entries: list[Entry] | None = None
+        self._finder: Finder | None = None
+        self._model_problems: list[Problem] = []
+
+    def close(self) -> None:
+        self._store.close()
+
+    @property
+    def entries(self) -> list[Entry]:
+        """As of the last `scan`, hidden ones included."""
+        return self.scan().entries if self._entries is None else self._entries
+
+    def scan(self, *, retry: bool = False) -> Scan:
+        """Reads only what has changed, so it is cheap enough to call before each search."""
+        with self._lock:
+            trouble: list[Problem] = []
+            before = self._surveys or _unless_failing(lambda: self._store.surveys(self._probes), trouble) or {}
+            surveys = Scanner(self._config, retry=retry).survey(self._probes, before)
+            changes = _unless_failing(lambda: self._save(before, surveys), trouble) or []
+            marks = _unless_failing(self._store.marks, trouble) or {}
+            if self._entries is None or surveys != self._surveys or marks != self._marks:
+                entries = [_marked(entry, marks) for entry in settled(_entries_in(surveys))]
+                self._finder = self._finder if entries == self._entries else None
+                self._surveys, self._marks, self._entries = surveys, marks, entries
+            found = [each for survey in surveys.values() for reading in survey.values() for each in reading.problems]
+            return Scan(self._entries, [*found, *trouble[:1]], changes, is_first=not before)
+
+    def unsaved_changes(self) -> list[Change]:
+        """What a scan would report now. Nothing is saved."""
+        before = self._store.surveys(self._probes)
+        return _changes(before, Scanner(self._config, retry=True).survey(self._probes, before))
+
+    def history(self) -> list[Change]:
+        return self._store.changes()
+
+    def find(self, query: str, types: Collection[str] = (), limit: int = 5) -> Answer:
+        with self._lock:
+            self._finder = self._finder or Finder(self.entries, self._vectors)
+            ranking = self._finder.rank(query, types, limit)
+        verdict, matches = ranking.verdict, ranking.matches
+        if verdict != "confident" and (program := self._unlisted_program(query.strip(), types)):
+            best = max((match.score for match in matches), default=0)
+            verdict, matches = "confident", [Match(program, best + 1, None, [Reason("name")]), *matches][:limit]
+        tips = [] if verdict == "confident" else advice.on_getting(query, self.places.home, self.entries)
+        return Answer(verdict, matches, ranking.ambiguous and matches is ranking.matches, tips, self._model_problems)
+
+    def named(self, name: str, types: Collection[str] = (), source: str = "") -> list[Entry]:
+        """Every entry of that name, the one that the harness loads first. `source` is a part of its path."""
+        allowed = [each for each in self.entries if each.type in (types or [each.type]) and source in each.source]
+        if found := [entry for entry in allowed if entry.name.casefold() == name.casefold()]:
+            return found
+        names = {entry.name.lower(): entry.name for entry in allowed}
+        if guess := closest(name, names, cutoff=0.75):
+            raise DshwError(
+                "no_entry", "Nothing is named {name!r}. Did you mean {guess!r}?", name=name, guess=names[guess]
+            )
+        raise DshwError("no_entry", "Nothing is named {name!r}.", name=name)
+
+    def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> Entry:
+        """`change` gets the user's own marks, without bundled aliases."""
+        marks = self._store.change_marks(entry, change)
+        self.scan()
+        return with_bundled_aliases(replace(entry, marks=marks))
+
+    def _save(self, before: dict[str, Survey], surveys: dict[str, Survey]) -> list[Change]:
+        differing = {
+            probe: surveys[probe.name] for probe in self._probes if surveys[probe.name] != before.get(probe.name)
+        }
+        if not differing:
+            return []
+        old, new = ({entry.id: entry for entry in _entries_in(each)} for each in (before, surveys))
+        self._store.follow_moves(old.keys() - new.keys(), [new[id] for id in new if id not in old], set(new))
+        return self._store.save(differing, lambda saved: _changes(saved, surveys), _now_ms())
+
+    def _unlisted_program(self, name: str, types: Collection[str]) -> Entry | None:
+        wanted = self.places.machine and self._config.capabilities.machine and "tool" in (types or ["tool"])
+        return programs.by_name(name) if wanted and all(entry.name != name for entry in self.entries) else None
+
+    @cached_property
+    def _vectors(self) -> "Vectors | None":
+        """A model that will not load is a problem, and no reason not to search."""
+
+        def load() -> "Vectors | None":
+            if folder := model_folder(self._config):
+                from dshw.capabilities.search.vectors import Vectors
+
+                return Vectors(folder)
+            return None
+
+        return _unless_failing(load, self._model_problems)
+
+
+def _unless_failing(work: Callable[[], T], problems: list[Problem]) -> T | None:
+    try:
+        return work()
+    except DshwError as error:
+        problems.append(error.problem)
+        return None
+
+
+def _entries_in(surveys: Mapping[str, Survey]) -> Iterable[Entry]:
+    return (entry for survey in surveys.values() for reading in survey.values() for entry in reading.entries)
+
+
+def _changes(before: dict[str, Survey], after: dict[str, Survey]) -> list[Change]:
+    """Among the probes that have run before. Tools in logs come and go with the agent's presets, and are no news."""
+    compared = before.keys() - {"tools"}
+    old, new = (_entries_in({name: each[name] for name in each if name in compared}) for each in (before, after))
+    return changes_between(old, new, _now_ms())
+
+
+def _marked(entry: Entry, marks: dict[str, Marks]) -> Entry:
+    return with_bundled_aliases(replace(entry, marks=marks[entry.id]) if marks and entry.id in marks else entry)
+
+
+def _now_ms() -> int:
+    return int(time.time() * 1000)

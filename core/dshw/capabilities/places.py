@@ -1,0 +1,32 @@
+"""Where to look."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from dshw.base.paths import expand_user
+
+
+class Places(NamedTuple):
+    home: Path
+    project: Path | None = None
+    agents_home: Path | None = None
+    bundled_skills: Path | None = None
+    machine: bool = False  # its programs, software, hardware and environment
+
+    @classmethod
+    def around(cls, home: Path, workspace: Path | None) -> Self:
+        """All that a harness with this process's environment would have, if it worked in `workspace`."""
+        bundled = os.environ.get("DSH_BUNDLED_SKILL_DIR")
+        return cls(
+            home,
+            workspace and _project_of(workspace.absolute()),
+            expand_user(os.environ.get("DSH_AGENTS_HOME") or "~/.agents").absolute(),
+            expand_user(bundled).absolute() if bundled else None,
+            machine=True,
+        )
+
+
+def _project_of(workspace: Path) -> Path:
+    folders = (workspace, *workspace.parents)
+    return next((folder for folder in folders if os.path.exists(folder / ".git")), workspace)  # noqa: PTH110

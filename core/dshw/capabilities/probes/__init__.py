@@ -1,0 +1,1 @@
+"""Each probe finds one kind of entry. None installs anything or starts a server."""

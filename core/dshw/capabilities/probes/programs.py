@@ -1,0 +1,75 @@
+"""Programs on PATH. There are thousands, so only those that we or the user can describe become entries."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, partial
+from importlib.resources import files
+from typing import NamedTuple
+
+from dshw.base.errors import DshwError
+from dshw.capabilities.entry import Entry
+from dshw.capabilities.probes import probe
+from dshw.capabilities.probes.probe import Finding, Source
+
+_VERSION = re.compile(r"\d+(?:\.\d+)+")
+_COMMAND = re.compile(r"\w[\w.+-]{1,63}")
+
+
+class Program(NamedTuple):
+    commands: tuple[str, ...]  # the first that is there counts
+    example: str
+    description: str
+    tells_version: bool = False
+
+
+@cache
+def known_programs() -> list[Program]:
+    lines = files(__package__).joinpath("programs.txt").read_text("utf-8").splitlines()
+    rows = (line.split(" | ") for line in lines if not line.startswith("#"))
+    return [Program(tuple(names.lstrip("*").split()), call, about, names[0] == "*") for names, call, about in rows]
+
+
+def sources(described: Mapping[str, str]) -> Iterator[Source]:
+    own = [Program((name,), name, description) for name, description in described.items()]
+    present = _names_on_path()
+    for program in [*own, *(each for each in known_programs() if each.commands[0] not in described)]:
+        for name in program.commands:
+            if name.lower() in present and (path := shutil.which(name)):
+                stamp = f"{path} {probe.stamp(path)} {probe.digest(program)}"
+                yield Source(name, stamp, partial(_read, program, name, path))
+                break
+
+
+def by_name(name: str) -> Entry | None:
+    """Any other program, for someone who asks for it by its very name."""
+    path = shutil.which(name) if _COMMAND.fullmatch(name) else None
+    return Entry(type="tool", name=name, source=path, call=name) if path else None
+
+
+def _names_on_path() -> set[str]:
+    """One listing of each folder is quicker than a look in each for every program."""
+    names: set[str] = set()
+    for folder in os.get_exec_path():
+        with suppress(OSError):
+            names.update(os.listdir(folder))  # noqa: PTH208
+    return {name.lower().rpartition(".")[0] if os.name == "nt" else name.lower() for name in names}
+
+
+def _read(program: Program, name: str, path: str) -> Iterator[Finding]:
+    version = None
+    if program.tells_version:
+        try:
+            version = _VERSION.search(probe.output_of(name, "-version" if name == "ffmpeg" else "--version"))
+        except DshwError as error:
+            yield error.problem
+    yield Entry(
+        type="tool",
+        name=name,
+        description=program.description,
+        source=path,
+        call=program.example if name == program.commands[0] else f"{name} --help",
+        version=version[0] if version else "",
+    )

@@ -1,0 +1,110 @@
+"""MCP servers, from Cordis rows and from the connector plugin's file.
+
+Of a connection only its names are kept. Its `env`, `headers`, `args`, `command` and `url` may all hold secrets.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from dshw.base.errors import Problem, problem
+from dshw.base.limits import MIB
+from dshw.base.redaction import Redactor
+from dshw.capabilities.entry import Entry, Part
+from dshw.capabilities.probes import probe
+from dshw.capabilities.probes.probe import Finding, Source, mapping, records, strings, text
+from dshw.capabilities.probes.rows import read_rows, row_files
+
+_CLIENT = "@deepseek-ai/dsh-mcp-client"
+_CONNECTOR_BYTES = 64 * MIB  # it holds the whole marketplace
+_COULD_BE_SECRET = re.compile(r"(?=.*[\dA-Z])\S{12,}")
+
+
+def connector_file(home: Path) -> Path:
+    return home / "storages" / "mcp_connector.json"
+
+
+def sources(home: Path) -> Iterator[Source]:
+    files = row_files(home)
+    yield Source("rows", f"{probe.digest(files)} {probe.stamp(*files)}", partial(_from_rows, home, files))
+    if (path := connector_file(home)).exists():
+        yield Source(str(path), probe.stamp(path), partial(_from_connector, path))
+
+
+def marketplace(home: Path) -> list[Entry]:
+    """Connectors that are on offer and not connected."""
+    tables = mapping(probe.read_json(connector_file(home), _CONNECTOR_BYTES), "tables")
+    connected = {text(connection, "connectorId") for connection in records(tables.get("connections"))}
+    return [
+        Entry(type="mcp", name=name, description=text(offer, "summary"), triggers=tuple(strings(offer.get("tags"))))
+        for id, offer in _offers(tables).items()
+        if id not in connected and (name := text(offer, "name", "id"))
+    ]
+
+
+def _from_rows(home: Path, files: list[Path]) -> Iterator[Finding]:
+    rows, problems = read_rows(home, files)
+    yield from problems
+    for row, source in rows:
+        if row.get("name") == _CLIENT:
+            config = mapping(row, "config")
+            name = text(config, "serverName") or text(row, "id") or "mcp"
+            yield Entry(
+                type="mcp",
+                name=name,
+                source=str(source),
+                key=text(row, "id"),
+                call=_tool_name(name),
+                warnings=_switched_off(row.get("disabled") is True),
+                digest=probe.digest(config),
+            )
+
+
+def _from_connector(path: Path) -> Iterator[Finding]:
+    tables = mapping(probe.read_json(path, _CONNECTOR_BYTES), "tables")
+    offers = _offers(tables)
+    for key in mapping(tables, "connections"):
+        connection = mapping(tables, "connections", key)
+        offer = offers.get(text(connection, "connectorId"), {})
+        server = text(connection, "serverName", "name") or key
+        redact = Redactor(known=_secrets(connection)).text  # a server may repeat how it was started
+        description = redact(text(offer, "summary") or text(connection, "description"))
+        tools = records(mapping(tables, "tool_catalog", key).get("tools"))
+        yield Entry(
+            type="mcp",
+            name=text(connection, "name") or server,
+            description=description,
+            source=str(path),
+            key=key,
+            call=_tool_name(server),
+            triggers=probe.triggers_in(description, *strings(offer.get("tags"))),
+            parts=tuple(
+                Part(name, redact(text(tool, "description", "title")), _tool_name(server, name))
+                for tool in tools
+                if (name := text(tool, "name"))
+            ),
+            warnings=(*probe.deprecation(description), *_switched_off(connection.get("enabled") is False)),
+            digest=probe.digest(connection),
+        )
+
+
+def _offers(tables: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return {text(offer, "id"): offer for offer in records(mapping(tables, "catalog", "remote").get("connectors"))}
+
+
+def _secrets(connection: dict[str, Any]) -> list[str]:
+    values = [*mapping(connection, "env").values(), *mapping(connection, "headers").values()]
+    values += [*strings(connection.get("args")), unquote(text(connection, "url").partition("?")[2])]
+    pieces = (piece for value in strings(values) for piece in (value, *re.split(r"[\s=&:@]", value)))
+    return list(filter(_COULD_BE_SECRET.fullmatch, pieces))
+
+
+def _tool_name(server: str, tool: str = "") -> str:
+    return f"mcp__{server}__{tool}"
+
+
+def _switched_off(off: bool) -> tuple[Problem, ...]:
+    return (problem("switched_off", "It is switched off, and the user must switch it on."),) if off else ()

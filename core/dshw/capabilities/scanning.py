@@ -1,0 +1,126 @@
+"""Runs the probes side by side, so that one which fails or is slow stops no other."""
+
+import os
+import threading
+import time
+from collections.abc import Mapping
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.redaction import Redactor
+from dshw.base.settings import Config
+from dshw.capabilities.entry import Entry, Part
+from dshw.capabilities.places import Places
+from dshw.capabilities.probes import environment, hardware, home_files, offered, programs, servers, skills, software
+from dshw.capabilities.probes.probe import LONGEST_DESCRIPTION, Probe, Source, digest, stamp
+
+PATIENCE_S = 25
+
+
+class Reading(Struct, frozen=True, omit_defaults=True):
+    """What one source held when it had that stamp."""
+
+    stamp: str
+    entries: tuple[Entry, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+
+Survey = dict[str, Reading]
+"""A probe's readings, by their sources' keys."""
+
+_FAILURE = "\0failure"  # the key for a failure of the probe as a whole
+
+
+def probes_for(places: Places, config: Config) -> list[Probe]:
+    home, shell = places.home, str(digest(os.get_exec_path()))  # the harness and a terminal may well differ in PATH
+    of_the_home = [
+        Probe("project skills", partial(skills.project_sources, places), str(places.project)),
+        Probe("skills", partial(skills.home_sources, places)),
+        Probe("MCP servers", partial(servers.sources, home)),
+        Probe("plugins", partial(home_files.plugin_sources, home)),
+        Probe("automations", partial(home_files.automation_sources, home)),
+        Probe("memory", partial(home_files.memory_sources, home)),
+        Probe("knowledge", partial(home_files.knowledge_sources, home)),
+        Probe("tools", partial(offered.sources, home)),
+    ]
+    of_the_machine = [
+        Probe("programs", partial(programs.sources, config.capabilities.programs), shell),
+        Probe("software", software.sources),
+        Probe("hardware", hardware.sources),
+        Probe("environment", environment.sources, shell),
+    ]
+    return of_the_home + (of_the_machine if places.machine and config.capabilities.machine else [])
+
+
+class Scanner:
+    def __init__(self, config: Config, *, retry: bool) -> None:
+        """With `retry`, sources that failed are read again even if they look the same."""
+        self._redactor, self._retry = Redactor.from_config(config), retry
+        self._recipe = digest((stamp(__file__), config.redaction.patterns))  # an upgrade may read them differently
+
+    def survey(self, probes: list[Probe], before: Mapping[str, Survey]) -> dict[str, Survey]:
+        """By the probes' names. What cannot be read now keeps its entries, so that it is not taken for removed."""
+        done: dict[str, Survey] = {}
+
+        def run(probe: Probe) -> None:
+            done[probe.name] = self._run(probe, before.get(probe.name, {}))
+
+        threads = [threading.Thread(target=run, args=(probe,), daemon=True) for probe in probes]
+        for thread in threads:
+            thread.start()
+        deadline = time.monotonic() + PATIENCE_S
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
+        return {
+            name: done[name] if name in done else _failed(before.get(name, {}), _too_slow(name))
+            for name in (probe.name for probe in probes)
+        }
+
+    def _run(self, probe: Probe, before: Survey) -> Survey:
+        try:
+            return {source.key: self._read(probe, source, before.get(source.key)) for source in probe.sources()}
+        except Exception as error:
+            return _failed(before, _explain(probe, error))
+
+    def _read(self, probe: Probe, source: Source, before: Reading | None) -> Reading:
+        seal = f"{self._recipe} {source.stamp}"
+        if before and before.stamp == seal and not (self._retry and before.problems):
+            return before
+        try:
+            found = list(source.read())
+        except Exception as error:
+            return Reading(seal, before.entries if before else (), (_explain(probe, error),))
+        entries = tuple(self._fit_to_keep(each) for each in found if isinstance(each, Entry))
+        return Reading(seal, entries, tuple(each for each in found if isinstance(each, Problem)))
+
+    def _fit_to_keep(self, entry: Entry) -> Entry:
+        def safe(text: str) -> str:
+            return self._redactor.text(text[: 2 * LONGEST_DESCRIPTION])[:LONGEST_DESCRIPTION]
+
+        description = safe(entry.description)
+        return replace(
+            entry,
+            name=entry.name[:200],
+            description=description,
+            triggers=tuple(each for each in entry.triggers if each in description or each not in entry.description),
+            parts=tuple(Part(part.name, safe(part.description), part.call) for part in entry.parts),
+        )
+
+
+def _failed(before: Survey, why: Problem) -> Survey:
+    return before | {_FAILURE: Reading("", problems=(why,))}
+
+
+def _too_slow(name: str) -> Problem:
+    return problem("slow_probe", "{name} did not answer within {s} s.", name=name, s=PATIENCE_S)
+
+
+def _explain(probe: Probe, error: Exception) -> Problem:
+    """An unforeseen error's own words are left out, since they may quote a file."""
+    if isinstance(error, DshwError):
+        return replace(error.problem, code=error.code.lower())
+    why = f"{error.filename or ''} {reason(error)}".strip() if isinstance(error, OSError) else type(error).__name__
+    return problem("failed_probe", "The scan of {name} failed: {why}", name=probe.name, why=why)

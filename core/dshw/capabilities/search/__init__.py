@@ -1,0 +1,1 @@
+"""Ranks entries for a query, in English, in Chinese and across the two."""

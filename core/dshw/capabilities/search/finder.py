@@ -1,0 +1,158 @@
+"""Ranks entries for a query, says why each matched, and judges whether the best of them is what was asked for."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from heapq import nlargest
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from dshw.capabilities.entry import OF_THE_MACHINE, Entry, Part
+from dshw.capabilities.search.index import Field, How, Index, Wanted
+from dshw.capabilities.search.words import is_chinese, tokens
+
+if TYPE_CHECKING:
+    from dshw.capabilities.search.vectors import Vectors
+
+Verdict = Literal["confident", "weak", "missing"]
+
+LONGEST_QUERY = 2000
+_LONGEST_TEXT = 1500  # so that a long prompt neither costs much nor matches everything
+_STRONG_FIELD = 2.0
+_BY_WORDS = 0.06  # brings a score for words to the scale of a cosine
+_UNRELATED = 0.15  # the cosine of two texts with nothing in common
+_DEPRECATED, _SHADOWED, _MACHINE, _PARENT, _PRIORITY_STEP = 0.15, 0.7, 0.85, 0.7, 1.07
+_CONFIDENT, _WEAK = 0.55, 0.25
+_CLOSE_SECOND = 0.9
+_IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)+|(?<![\w/:.])/[a-z0-9-]+")
+
+
+class Reason(NamedTuple):
+    how: How | Literal["name", "alias", "meaning"]
+    word: str = ""  # of the query
+
+
+class Match(NamedTuple):
+    entry: Entry
+    score: float  # comparable within one answer only
+    part: Part | None  # the server's tool that fits best
+    reasons: list[Reason]
+
+
+class Ranking(NamedTuple):
+    verdict: Verdict
+    matches: list[Match]
+
+    @property
+    def ambiguous(self) -> bool:
+        return len(self.matches) > 1 and self.matches[1].score >= _CLOSE_SECOND * self.matches[0].score
+
+
+class Finder:
+    """An entry is one document, and each tool of a server is one more. The best of them counts."""
+
+    def __init__(self, entries: Sequence[Entry], vectors: "Vectors | None" = None) -> None:
+        self._entries = entries = [entry for entry in entries if not entry.marks.hidden]
+        self._documents = [(at, part) for at, entry in enumerate(entries) for part in (None, *entry.parts)]
+        self._index = Index(_fields(entries[at], part) for at, part in self._documents)
+        self._meanings = vectors and vectors.of([_gist(entries[at], part) for at, part in self._documents])
+        self._standing = list(map(_standing, entries))
+        self._whole = {at: number for number, (at, part) in enumerate(self._documents) if not part}
+        at_source = {entry.source: at for at, entry in enumerate(entries) if entry.type == "skill"}
+        self._parents = {at: at_source[entry.parent] for at, entry in enumerate(entries) if entry.parent in at_source}
+        self._by_name: dict[str, list[int]] = {}
+        for at, entry in enumerate(entries):
+            for name in {_spaced(entry.name), *(_spaced(part.call) for part in entry.parts)} - {""}:
+                self._by_name.setdefault(name, []).append(at)
+        self._aliases = [(at, alias) for at, entry in enumerate(entries) for alias in entry.marks.aliases]
+
+    def rank(self, query: str, types: Collection[str] = (), limit: int = 5) -> Ranking:
+        query = query[:LONGEST_QUERY]
+        wanted = self._index.understand(query)
+        by_document = self._index.scores(wanted)
+        closeness = self._meanings.closeness(query) if self._meanings and wanted else []
+        if closeness:
+            scale = _BY_WORDS / len(wanted) ** 0.5
+            by_document = {n: near - _UNRELATED + scale * by_document.get(n, 0) for n, near in enumerate(closeness)}
+        scores: dict[int, float] = {}
+        for number, score in by_document.items():
+            at = self._documents[number][0]
+            if score * self._standing[at] > scores.get(at, 0):
+                scores[at] = score * self._standing[at]
+        called = self._called(query)
+        self._adjust(scores, called)
+        allowed = [at for at in scores if self._entries[at].type in types] if types else scores
+        best = sorted(nlargest(limit, allowed, key=scores.__getitem__), key=lambda at: (-scores[at], at))
+        matches = [self._match(at, scores[at], wanted, by_document, called.get(at)) for at in best]
+        return Ranking(self._verdict(best[0], wanted, closeness, called) if best else "missing", matches)
+
+    def _called(self, query: str) -> dict[int, Reason]:
+        """The entries that the query names, or holds an alias of."""
+        spaced = _spaced(query)
+        called = {at: Reason("alias", alias) for at, alias in self._aliases if _holds(spaced, _spaced(alias))}
+        # In a sentence, a name that is also a plain word is only a word.
+        names = [spaced, *(_spaced(word) for word in _IDENTIFIER.findall(query))]
+        return called | {at: Reason("name") for name in names for at in self._by_name.get(name, ())}
+
+    def _adjust(self, scores: dict[int, float], called: dict[int, Reason]) -> None:
+        top = max(scores.values(), default=1)
+        for parent in {self._parents[at] for at in self._parents if scores.get(at, 0) >= top / 2} & scores.keys():
+            scores[parent] *= _PARENT
+        for at, reason in called.items():
+            lift = 3 + self._standing[at] if reason.how == "name" else self._standing[at]
+            scores[at] = scores.get(at, 0) + top * lift
+
+    def _match(
+        self, at: int, score: float, wanted: list[Wanted], by_document: dict[int, float], called: Reason | None
+    ) -> Match:
+        entry, whole = self._entries[at], self._whole[at]
+        fits = {part: by_document.get(whole + number, 0) for number, part in enumerate(entry.parts, 1)}
+        part = max(fits, key=fits.__getitem__) if any(fits.values()) else None
+        ways = ((each.word.text, self._index.best_way(each, whole)) for each in wanted)
+        reasons = [Reason(found[0].how, text) for text, found in ways if found]
+        reasons = [called] if called else reasons or ([Reason("meaning")] if self._meanings else [])
+        return Match(entry, round(score, 4), part, reasons)
+
+    def _verdict(self, at: int, wanted: list[Wanted], closeness: list[float], called: dict[int, Reason]) -> Verdict:
+        """By how much of the query the best entry accounts for, so that it does not depend on the other entries."""
+        entry = self._entries[at]
+        evidence = 1.0 if at in called else self.evidence(at, wanted, closeness)
+        if evidence >= _CONFIDENT and not entry.warns("deprecated"):
+            return "confident"
+        return "weak" if evidence >= _WEAK else "missing"
+
+    def evidence(self, at: int, wanted: list[Wanted], closeness: list[float]) -> float:
+        whole = self._whole[at]
+        found = [(each.weight, way[1]) for each in wanted if (way := self._index.best_way(each, whole))]
+        covered = sum(weight * sureness for weight, sureness in found) / sum(each.weight for each in wanted)
+        if not closeness:
+            return covered
+        return (covered + max(closeness[whole : whole + len(self._entries[at].parts) + 1])) / 2
+
+
+def _standing(entry: Entry) -> float:
+    factor = _DEPRECATED if entry.warns("deprecated") else _SHADOWED if entry.warns("shadowed") else 1
+    return factor * (_MACHINE if entry.type in OF_THE_MACHINE else 1) * _PRIORITY_STEP**entry.marks.priority
+
+
+def _fields(entry: Entry, part: Part | None) -> Iterator[Field]:
+    if part:
+        yield Field(f"{entry.name}. {part.name}. {part.description[:_LONGEST_TEXT]}", 1)
+        return
+    yield Field(". ".join((entry.name, *entry.triggers, *entry.marks.aliases)), _STRONG_FIELD)
+    yield Field(f"{entry.marks.note}. {entry.description[:_LONGEST_TEXT]}", 1)
+    for each in entry.parts:
+        yield Field(f"{each.name}. {each.description[:_LONGEST_TEXT]}", 0.5)
+
+
+def _gist(entry: Entry, part: Part | None) -> str:
+    about = [part.description or part.name] if part else [entry.marks.note, entry.description, *entry.marks.aliases]
+    return f"{' '.join(tokens(entry.name))}: {' '.join(filter(None, about))[:_LONGEST_TEXT]}"
+
+
+def _spaced(text: str) -> str:
+    """With a space around each word and each Chinese character, so that containing it means containing it whole."""
+    words = [word for token in tokens(text.lower()) for word in (token if is_chinese(token) else (token,))]
+    return f" {' '.join(words)} " if words else ""
+
+
+def _holds(spaced: str, inner: str) -> bool:
+    return bool(inner) and inner in spaced

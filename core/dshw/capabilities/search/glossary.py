@@ -1,0 +1,25 @@
+"""Groups of words that mean the same, in both languages."""
+
+from functools import cache
+from importlib.resources import files
+
+from dshw.capabilities.search.words import is_chinese, stem, tokens
+
+Phrase = tuple[str, ...]
+"""English stems and Chinese words, in order."""
+
+
+def phrase(text: str) -> Phrase:
+    return tuple(token if is_chinese(token) else stem(token) for token in tokens(text))
+
+
+@cache
+def glossary() -> dict[Phrase, list[str]]:
+    """The groups that each phrase is in. A group is named after its line, with a sign that no word has."""
+    lines = files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines()
+    groups: dict[Phrase, list[str]] = {}
+    for number, line in enumerate(lines, 1):
+        if line and not line.startswith("#"):
+            for member in dict.fromkeys(map(phrase, line.split(","))):
+                groups.setdefault(member, []).append(f"§{number}")
+    return groups

@@ -1,0 +1,133 @@
+"""BM25 over short documents, in which a query's word counts once, by the best of the ways that it matches."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import log
+from typing import Literal, NamedTuple
+
+from dshw.capabilities.search.glossary import glossary
+from dshw.capabilities.search.terms import Word, words_of
+
+How = Literal["word", "typo", "synonym", "translation"]
+
+_K1, _B = 1.2, 0.6
+_GROUP, _TRANSLATION, _TYPO = 0.8, 0.7, 0.8  # against 1 for the word itself
+_TRANSLATED_IN_ENTRY = 0.5
+_GROUP_OF_TRANSLATION = 0.45
+_PIECE = 0.2
+_OTHER_WAYS = 0.15  # what a word's further matches add to its best
+_SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 4, 9, 8
+_COMMON_PIECE = 0.1  # a piece that more of the documents have tells too little to be worth the time
+
+
+class Field(NamedTuple):
+    text: str
+    weight: float
+
+
+class Way(NamedTuple):
+    term: str
+    trust: float
+    how: How
+
+
+class Wanted(NamedTuple):
+    """A word of the query."""
+
+    word: Word
+    ways: list[Way]  # only those that some document has
+    weight: float  # how much it narrows the search
+
+
+class Index:
+    def __init__(self, documents: Iterable[Iterable[Field]]) -> None:
+        counted = list(map(_count, documents))
+        self._size = len(counted)
+        usual = sum(length for _, length in counted) / max(1, self._size) or 1
+        self._postings: dict[str, dict[int, float]] = defaultdict(dict)  # term -> document -> saturated frequency
+        for number, (counts, length) in enumerate(counted):
+            damping = _K1 * (1 - _B + _B * length / usual)
+            for term, count in counts.items():
+                self._postings[term][number] = count * (_K1 + 1) / (count + damping)
+        self._postings = dict(self._postings)
+        self._spellings = [term for term in self._postings if term.isascii() and term.isalpha()]
+
+    def understand(self, query: str) -> list[Wanted]:
+        words = list({word.term: word for word in words_of(query)}.values())
+        return [self._wanted(word, typos=len(words) <= _MOST_WORDS_WITH_TYPOS) for word in words]
+
+    def scores(self, query: list[Wanted]) -> dict[int, float]:
+        total: dict[int, float] = defaultdict(float)
+        for wanted in query:
+            best: dict[int, float] = {}
+            for term, trust, _ in wanted.ways:
+                weight = trust * self._rarity(term)
+                for number, frequency in self._postings[term].items():
+                    score, before = weight * frequency, best.get(number, 0)
+                    best[number] = score + _OTHER_WAYS * before if score > before else before + _OTHER_WAYS * score
+            for number, score in best.items():
+                total[number] += score
+            for piece in wanted.word.pieces:
+                if 0 < len(holders := self._postings.get(piece, {})) <= max(20, _COMMON_PIECE * self._size):
+                    weight = _PIECE * self._rarity(piece) / len(wanted.word.pieces) ** 0.5
+                    for number, frequency in holders.items():
+                        total[number] += weight * frequency
+        return total
+
+    def best_way(self, wanted: Wanted, document: int) -> tuple[Way, float] | None:
+        """How the word matches that document, and how surely, from 0 to 1."""
+        sureness = [
+            (way, way.trust * min(1, frequency / 0.7))
+            for way in wanted.ways
+            if (frequency := self._postings[way.term].get(document))
+        ]
+        return max(sureness, key=lambda found: found[1], default=None)
+
+    def _wanted(self, word: Word, typos: bool) -> Wanted:
+        ways = [Way(word.term, 1, "word"), *(Way(group, _GROUP, "synonym") for group in word.groups)]
+        for term, trust in word.translations:
+            ways.append(Way(term, _TRANSLATION * trust, "translation"))
+            if not word.groups:
+                ways += [Way(group, _GROUP_OF_TRANSLATION * trust, "translation") for group in _groups(term)]
+        if typos and not word.groups and word.term not in self._postings:
+            for term in self._near_spellings(word):
+                ways += [Way(term, _TYPO, "typo"), *(Way(group, _TYPO * _GROUP, "typo") for group in _groups(term))]
+        known = {way.term: way for way in sorted(ways, key=lambda way: way.trust) if way.term in self._postings}
+        trusted = [self._rarity(way.term) for way in known.values() if way.trust >= _TYPO * _GROUP]
+        return Wanted(word, list(known.values()), min(trusted, default=self._rarity("")))
+
+    def _near_spellings(self, word: Word) -> list[str]:
+        if len(word.text) < _SHORTEST_TYPO or not word.text.isascii() or not word.text.isalpha():
+            return []
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        known = [*self._spellings, *(member[0] for member in glossary() if len(member) == 1)]
+        edits = 2 if len(word.text) >= _TWO_TYPOS_FROM else 1
+        near = process.extract(word.term, known, scorer=OSA.distance, score_cutoff=edits, limit=5)
+        return [term for term, _, _ in near if term[0] == word.term[0]]
+
+    def _rarity(self, term: str) -> float:
+        holders = max(1, len(self._postings.get(term, ())))
+        return log(1 + (self._size - holders + 0.5) / (holders + 0.5))
+
+
+def _groups(term: str) -> list[str]:
+    return glossary().get((term,), [])
+
+
+def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
+    """How often a document has each term, and its length."""
+    counts: dict[str, float] = defaultdict(float)
+    length = 0.0
+    for text, weight in fields:
+        for word in words_of(text):
+            length += weight
+            for term in (word.term, *word.groups, *word.pieces):
+                counts[term] += weight
+            for term, trust in word.translations:
+                counts[term] += weight * trust * _TRANSLATED_IN_ENTRY
+                if not word.groups:
+                    for group in _groups(term):
+                        counts[group] += weight * trust * _GROUP_OF_TRANSLATION
+    return counts, length

@@ -1,0 +1,59 @@
+"""What only all the entries together can tell: which skill wins a name, and whose tools the logs have named."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from dshw.base.errors import problem
+from dshw.capabilities.entry import TYPES, Entry, Part
+
+_BACKUP = re.compile(r"^\.|\.bak|_snapshot|\.incoming")
+_MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
+
+
+def settled(found: Iterable[Entry]) -> list[Entry]:
+    """In the order of the types, and within one by name."""
+    entries = list({entry.id: entry for entry in reversed(list(found))}.values())
+    skills = _with_shadows([entry for entry in entries if entry.type == "skill"])
+    others = _with_logged_tools([entry for entry in entries if entry.type != "skill"])
+    order = {type: place for place, type in enumerate(TYPES)}
+    return sorted([*skills, *others], key=lambda entry: (order[entry.type], entry.name.casefold()))
+
+
+def _with_shadows(skills: list[Entry]) -> Iterator[Entry]:
+    """The lowest rank wins, and within a root the first folder. A file counts once, however many links lead to it."""
+    winners: dict[str, Entry] = {}
+    files = set()
+    for skill in sorted(skills, key=lambda each: (not each.loadable, each.rank, _folder_order(each))):
+        if (file := skill.real_source or skill.source) in files:
+            continue
+        files.add(file)
+        if skill.loadable and (winner := winners.setdefault(skill.name, skill)) is not skill:
+            shadow = problem("shadowed", "Shadowed: the harness loads {path} under this name.", path=winner.source)
+            skill = replace(skill, warnings=(*skill.warnings, shadow))
+        if skill.loadable or not _is_backup(skill):  # to the harness, a backup is a skill like any other
+            yield skill
+
+
+def _folder_order(skill: Entry) -> str:
+    return skill.source.removesuffix("SKILL.md")[:-1].casefold()
+
+
+def _is_backup(skill: Entry) -> bool:
+    paths = map(PurePath, filter(None, (skill.source, skill.parent)))
+    return any(_BACKUP.search(path.parent.name if path.name == "SKILL.md" else path.name) for path in paths)
+
+
+def _with_logged_tools(entries: list[Entry]) -> Iterator[Entry]:
+    """Tools of a server that has gone are dropped."""
+    logged: dict[str, list[Part]] = {}
+    for entry in entries:
+        if entry.type == "tool" and (named := _MCP_TOOL.fullmatch(entry.name)):
+            logged.setdefault(f"mcp__{named[1]}__", []).append(Part(named[2], entry.description, entry.name))
+    for entry in entries:
+        if entry.type == "mcp" and not entry.parts:
+            yield replace(entry, parts=tuple(logged.get(entry.call, ())))
+        elif not (entry.type == "tool" and _MCP_TOOL.fullmatch(entry.name)):
+            yield entry
