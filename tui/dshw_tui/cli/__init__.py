@@ -16,6 +16,8 @@ _MODULES = {
     "sessions": "sessions",
     "trace": "sessions",
     "search": "search",
+    "compare": "compare",
+    "export": "export",
     "attach": "attach",
     "detach": "attach",
     "doctor": "doctor",
