@@ -10,7 +10,7 @@ import dshw
 from dshw.guard.rules import PROBES
 from tests.support.attached import attach, attached, script, until
 from tests.support.cli import dshw_json
-from tests.support.guarding import bash, decisions, write_rules
+from tests.support.guarding import bash, decisions, run, write_rules
 from tests.support.harness import OLD_RELEASE
 from tests.support.scripted_model import Call, Reply
 
@@ -21,15 +21,6 @@ RIVAL = str(Path(__file__).parents[1] / "support" / "rival.mjs")
 
 def rival(id, manner, *, prepend=True, pushy=False):
     return {"id": id, "name": RIVAL, "config": {"manner": manner, "prepend": prepend, "pushy": pushy}}
-
-
-def run(harness, *calls):
-    """Has the agent make the calls, one a step. Gives the session, and what the agent was told of each."""
-    replies = [Reply(calls=(call,)) for call in calls]
-    session = harness.start(f"Task {len(harness.model.exchanges)}.", *replies, Reply("Done."))
-    results = until(lambda: len(found := harness.results(session)) >= len(calls) and found, "the results")
-    until(lambda: dshw.Home(harness.home).trace(session).session.status == "done", "the turn to finish")
-    return session, [result.text for result in results]
 
 
 def made(harness):

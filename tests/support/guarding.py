@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from string import ascii_uppercase
 
+import dshw
 from dshw.guard.decisions import DecisionStore
 from dshw.guard.rules import rules_path
 from tests.support.attached import until
-from tests.support.scripted_model import Call
+from tests.support.scripted_model import Call, Reply
 
 MARKER_RULES = """
 rules:
@@ -30,6 +31,15 @@ def bash(command, **arguments):
     return Call("bash", {"command": command, "description": "A test", **arguments})
 
 
+def run(harness, *calls):
+    """Has the agent make the calls, one a step. Gives the session, and what the agent was told of each."""
+    replies = [Reply(calls=(call,)) for call in calls]
+    session = harness.start(f"Task {len(harness.model.exchanges)}.", *replies, Reply("Done."))
+    results = until(lambda: len(found := harness.results(session)) >= len(calls) and found, "the results")
+    until(lambda: dshw.Home(harness.home).trace(session).session.status == "done", "the turn to finish")
+    return session, [result.text for result in results]
+
+
 def decisions(home, session=None, count=0):
     """Waits until at least `count` are stored."""
 
@@ -44,6 +54,15 @@ def decisions(home, session=None, count=0):
 def first_option(state, question, count):
     """The harmless answer to each of the safety questions."""
     return [0, 1] if count == 2 else [1] + [0] * (count - 1)
+
+
+def answering(**by_word):
+    """Questions that hold one of the words get its probabilities, and the others a harmless answer."""
+
+    def answer(state, question, count):
+        return next((said for word, said in by_word.items() if word in question), first_option(state, question, count))
+
+    return answer
 
 
 @dataclass

@@ -11,7 +11,7 @@ from dshw.base.settings import Config
 from dshw.guard.asking.questions import score, yes_or_no
 from dshw.guard.live.excerpts import excerpt
 from dshw.guard.live.journal import Deliberation, Journal
-from dshw.guard.live.memory import PerPrompt
+from dshw.guard.live.memory import recall
 from dshw.insight.loops import Loop, LoopDetector
 
 _SHOWN_CALLS = 4
@@ -39,12 +39,13 @@ class _Run:
 class LoopGuard:
     def __init__(self, config: Config, journal: Journal) -> None:
         self._config, self._settings, self._journal = config, config.guard.loops, journal
-        self._runs = PerPrompt(_Run)
+        self._runs: dict[object, _Run] = {}
 
     async def watch(self, call: AfterTool, _: AskBridge) -> Reaction | None:
         if call.tool in self._settings.exclude:
             return None
-        deliberation, run = Deliberation("loops", call), self._runs.at(call)
+        deliberation = Deliberation("loops", call)
+        run = recall(self._runs, (call.session, call.prompt_id), _Run)  # afresh when the user speaks
         arguments = jsontext.dumps(call.arguments).decode()
         failed = call.failed or bool(_BAD_EXIT.search(call.output[-80:]))
         loop = run.detector.add(call.tool, arguments, call.output, failed)

@@ -1,26 +1,16 @@
 """What a feature remembers of each session."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TypeVar
 
-from dshw.base.hooks import Moment
-
-_MOST_SESSIONS = 256
+_MOST_KEPT = 256
+K = TypeVar("K")
 T = TypeVar("T")
 
 
-class PerPrompt(Generic[T]):
-    """A value for each recent session, which starts afresh when its user speaks."""
-
-    def __init__(self, make: Callable[[], T]) -> None:
-        self._make = make
-        self._kept: dict[str | None, tuple[str, T]] = {}
-
-    def at(self, moment: Moment) -> T:
-        kept = self._kept.pop(moment.session, None)
-        if kept is None or kept[0] != moment.prompt_id:
-            kept = moment.prompt_id, self._make()
-        self._kept[moment.session] = kept
-        if len(self._kept) > _MOST_SESSIONS:
-            del self._kept[next(iter(self._kept))]
-        return kept[1]
+def recall(memory: dict[K, T], key: K, make: Callable[[], T]) -> T:
+    """Makes the value if it is new, and forgets the one least recently used."""
+    memory[key] = value = memory.pop(key) if key in memory else make()
+    if len(memory) > _MOST_KEPT:
+        del memory[next(iter(memory))]
+    return value

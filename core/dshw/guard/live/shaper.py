@@ -1,17 +1,18 @@
 """Takes routine progress out of long output. What is not surely routine stays, and the whole is kept on disk."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import count, groupby
 
 from dshw.base.errors import DshwError, problem
 from dshw.base.hooks import AfterTool, AskBridge, Reaction
 from dshw.base.settings import Config
 from dshw.guard.asking.decider import decider_for
 from dshw.guard.asking.questions import Question, choice
+from dshw.guard.live.excerpts import excerpt
 from dshw.guard.live.journal import Deliberation, Journal
-from dshw.guard.live.memory import PerPrompt
+from dshw.guard.live.memory import recall
 
 _MOST_SHAPES, _LEAST_LINES, _LEAST_SHARE = 24, 3, 0.25
 _LEAST_CONFIDENCE = 0.6
@@ -32,22 +33,24 @@ _KINDS = {
 class Shaper:
     def __init__(self, config: Config, journal: Journal) -> None:
         self._config, self._settings, self._journal = config, config.guard.shaper, journal
-        self._tries: PerPrompt[Counter[int | None]] = PerPrompt(Counter)
+        self._tries: dict[object, Iterator[int]] = {}
 
     async def shape(self, call: AfterTool, ask_bridge: AskBridge) -> Reaction | None:
-        deliberation, settings, tries = Deliberation("shaper", call), self._settings, self._tries.at(call)
+        deliberation, settings = Deliberation("shaper", call), self._settings
         if call.failed or not call.rewritable or len(call.output) < settings.min_chars:
             return None
         lines = call.output.splitlines(keepends=True)
         groups = _repeated(lines)
         repeated = sum(len(lines[at]) for group in groups for at in group)
-        if repeated < _LEAST_SHARE * len(call.output) or tries[call.turn] >= settings.per_turn:
+        if repeated < _LEAST_SHARE * len(call.output):
             return None
-        tries[call.turn] += 1
+        if next(recall(self._tries, (call.session, call.turn), count)) >= settings.per_turn:
+            return None
         decider = decider_for(self._config)
+        arguments = excerpt(call.arguments, _SHOWN_CHARACTERS, decider.redactor)
         samples = (decider.redactor.cut(lines[group[0]][:_SHOWN_CHARACTERS]) for group in groups)
         questions = {f"line_{number}": _question(sample) for number, sample in enumerate(samples)}
-        batch = await decider.ask({"tool": call.tool, "arguments": call.arguments}, questions, settings.timeout_s)
+        batch = await decider.ask({"tool": call.tool, "arguments": arguments}, questions, settings.timeout_s)
         routine = {
             at
             for group, answer in zip(groups, batch.answers.values(), strict=True)
