@@ -14,7 +14,7 @@ from dshw.guard.rules import PROBES, Rulebook
 from dshw.harness import hooks
 from dshw.harness.hooks import HookTable
 from tests.support.attached import until
-from tests.support.guarding import answering, decision_server, decisions, first_option
+from tests.support.guarding import SKILLS, answering, decision_server, decisions, first_option, write_skills
 
 pytestmark = pytest.mark.anyio
 
@@ -252,6 +252,34 @@ async def test_the_pruner_keeps_everything_when_it_cannot_tell(guarded):
         bridge.server.status = 500
         assert (await bridge.prompt()).hide == ()
         assert [each.fault.code for each in bridge.recorded("pruner")] == ["SERVER"]
+
+
+# The router
+
+
+async def routed(bridge, *prompts):
+    notices = [(await bridge.prompt(prompt=prompt)).notices for prompt in prompts]
+    return [next((name for name in SKILLS if name in str(each)), None) for each in notices]
+
+
+async def test_the_router_names_one_skill_and_never_the_same_twice_running(guarded, home):
+    write_skills(home)
+    with guarded(router={"enabled": True, "timeout_s": 60}) as bridge:
+        bridge.skills = [{"name": name, "description": about} for name, about in SKILLS.items()]
+        tables, subtitles = "Extract the tables from this PDF", "下载这个视频的字幕"
+        prompts = [tables, tables, subtitles, "Refactor the payment module", "Water and prune my plants", tables]
+        assert await routed(bridge, *prompts) == ["pdf-tables", None, "video-subtitles", None, None, "pdf-tables"]
+        bridge.skills[1] = {"name": "another"}
+        assert await routed(bridge, subtitles) == [None], "the harness does not offer it"
+        assert bridge.server.requests == []
+
+
+@pytest.mark.parametrize(("said", "name"), [([0, 0.2, 0.8], "garden-fig"), ([0, 0.6, 0.4], None), (None, None)])
+async def test_the_router_can_have_the_model_choose(guarded, home, said, name):
+    write_skills(home)
+    with guarded(answering(fig=said), router={"enabled": True, "ask_model": True, "timeout_s": 60}) as bridge:
+        bridge.skills = [{"name": name, "description": about} for name, about in SKILLS.items()]
+        assert await routed(bridge, "My fruit tree looks thirsty") == [name]
 
 
 # The shaper

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.attached import attached, until
 from tests.support.cli import dshw_json
-from tests.support.guarding import answering, bash, decision_server, decisions, run
+from tests.support.guarding import answering, bash, decision_server, decisions, run, write_skills
 from tests.support.scripted_model import Call, Reply
 
 pytestmark = [pytest.mark.skipif(sys.platform == "win32", reason="needs a shell"), pytest.mark.usefixtures("sandbox")]
@@ -21,7 +21,7 @@ def requests(harness, session):
     return [each.request for each in harness.model.exchanges if (each.session_id, each.purpose) == (session, "step")]
 
 
-def test_the_safety_checks_the_shaper_and_the_loop_guard(tmp_path, write_config):
+def test_the_safety_checks_the_shaper_the_loop_guard_and_the_router(tmp_path, write_config):
     def answer(state, question, count):
         return answering(production=[0.9, 0.1] if "deploy" in state else [0, 1])(state, question, count)
 
@@ -29,7 +29,8 @@ def test_the_safety_checks_the_shaper_and_the_loop_guard(tmp_path, write_config)
         own = {"id": "prod", "question": "Is it production?", "action": "deny"}
         patient = ON | {"timeout_s": 60}
         guard = {"model": server.settings("api"), "safety": patient | {"rules": [own]}, "shaper": patient, "loops": ON}
-        write_config(json.dumps({"guard": guard}))
+        write_config(json.dumps({"guard": guard | {"router": patient}}))
+        write_skills(tmp_path / "home")
         with attached(tmp_path) as harness:
             noisy = "seq -f 'Fetching part %g' 900; echo 'warning: slow disk'; seq -f 'Fetching part %g' 900; exit 3"
             session, said = run(harness, bash(f"touch deploy # {KEY}"), bash(noisy))
@@ -46,6 +47,10 @@ def test_the_safety_checks_the_shaper_and_the_loop_guard(tmp_path, write_config)
             assert ["[dshw loop guard]" in json.dumps(each) for each in requests(harness, session)] == [False] * 6 + [
                 True
             ]
+
+            session = harness.start("Extract the tables from this PDF.", Reply(calls=(Call("glob", {"pattern": "*"}),)))
+            first, second = (json.dumps(each["messages"]) for each in requests(harness, session))
+            assert [text.count("The skill pdf-tables seems to fit") for text in (first, second)] == [1, 1]
 
             server.status = 500
             _, said = run(harness, bash("touch anyway; " + noisy))

@@ -27,6 +27,21 @@ def write_rules(text=MARKER_RULES):
     rules_path().write_text(text)
 
 
+SKILLS = {
+    "pdf-tables": "Extract tables from PDF files into spreadsheets.",
+    "video-subtitles": "Download the subtitles of a video.",
+    **{f"garden-{plant}": f"Water and prune a {plant}." for plant in ("rose", "fern", "palm", "vine", "oak", "fig")},
+}
+
+
+def write_skills(home):
+    for name, description in SKILLS.items():
+        (home / "skills" / name).mkdir(parents=True)
+        (home / "skills" / name / "SKILL.md").write_text(
+            f"---\nname: {name}\ndescription: {description}\n---\nDo it.\n"
+        )
+
+
 def bash(command, **arguments):
     return Call("bash", {"command": command, "description": "A test", **arguments})
 

@@ -21,11 +21,11 @@ def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
     try:
         with closing(DecisionStore(home)) as store:
             store.add([])  # takes the write lock
-            asked = {each.feature: each for each in store.decisions(since_ms=since_ms) if each.fault or each.spend}
+            latest = {each.feature: each for each in store.decisions(since_ms=since_ms)}
     except DshwError as error:
         yield error.problem
         return
-    for feature, latest in asked.items():
-        if latest.fault and feature in settings.extras:
+    for feature, decision in latest.items():
+        if decision.fault and feature in settings.extras:
             said = "guard.{feature} failed the last time that it was used. {why}"
-            yield problem("guard_failing", said, feature=feature, why=latest.fault.message)
+            yield problem("guard_failing", said, feature=feature, why=decision.fault.message)

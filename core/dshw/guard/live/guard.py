@@ -1,7 +1,9 @@
 """Turns the guard's settings into hooks. A feature that is off is not even imported."""
 
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from dshw.guard.live.journal import Deliberation, Journal
 from dshw.guard.live.screen import Screen
 from dshw.guard.rules import load_rulebook, rules_path
 from dshw.sessions.layout import LogFile, look_at
+
+_BESIDE_THE_MODEL_S = 2
 
 log = logging.getLogger(__name__)
 
@@ -49,37 +53,43 @@ class LiveGuard:
         if settings.loops.enabled:
             from dshw.guard.live.loops import LoopGuard
 
-            watch = self._failing_open("loops", LoopGuard(config, journal).watch)
-            yield Hook(AfterTool, watch, timeout_s=settings.loops.timeout_s)
+            watch = LoopGuard(config, journal).watch
+            yield self._failing_open("loops", Hook(AfterTool, watch, timeout_s=settings.loops.timeout_s))
         if settings.shaper.enabled:
             from dshw.guard.live.shaper import Shaper
 
-            shape = self._failing_open("shaper", Shaper(config, journal).shape)
-            yield Hook(AfterTool, shape, settings.shaper.tools, settings.shaper.timeout_s)
+            shape = Shaper(config, journal).shape
+            yield self._failing_open("shaper", Hook(AfterTool, shape, settings.shaper.tools, settings.shaper.timeout_s))
         if settings.pruner.enabled:
             from dshw.guard.live.pruner import Pruner
 
-            prune = self._failing_open("pruner", Pruner(config, journal).prune)
-            yield Hook(Prompted, prune, timeout_s=settings.pruner.timeout_s)
+            prune = Pruner(config, journal).prune
+            yield self._failing_open("pruner", Hook(Prompted, prune, timeout_s=settings.pruner.timeout_s))
+        if settings.router.enabled:
+            from dshw.guard.live.router import Router
 
-    def _failing_open(
-        self, feature: Feature, advise: Callable[[M, AskBridge], Awaitable[Reaction | None]]
-    ) -> Callable[[M, AskBridge], Awaitable[Reaction | None]]:
-        """Advice that fails changes nothing, and is counted."""
+            route = Router(self._home, config, journal).route
+            yield self._failing_open("router", Hook(Prompted, route, timeout_s=settings.router.timeout_s))
+
+    def _failing_open(self, feature: Feature, hook: Hook[M]) -> Hook[M]:
+        """Advice that fails or is late changes nothing, and is counted."""
+        limit_s = hook.timeout_s + _BESIDE_THE_MODEL_S
 
         async def run(moment: M, ask_bridge: AskBridge) -> Reaction | None:
             deliberation = Deliberation(feature, moment)
             try:
-                return await advise(moment, ask_bridge)
+                return await asyncio.wait_for(hook.run(moment, ask_bridge), limit_s)
             except DshwError as error:
                 fault = error.problem
+            except TimeoutError:
+                fault = problem("TIMEOUT", "It did not finish within {seconds:g} s.", seconds=limit_s)
             except Exception as error:
                 log.exception("The guard's %s failed.", feature)
                 fault = problem("hook_crashed", "It failed with {kind}. See worker.log.", kind=type(error).__name__)
             self._journal.note(deliberation.decided("none", fault=fault))
             return None
 
-        return run
+        return replace(hook, run=run, timeout_s=limit_s)
 
     async def _note_outcome(self, asked: Asked, _: AskBridge) -> None:
         self._journal.note(asked)

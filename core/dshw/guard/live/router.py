@@ -1,0 +1,93 @@
+"""Points the agent to the one skill that fits the user's request, by capability search."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dshw.base.errors import problem
+from dshw.base.hooks import AskBridge, Described, Prompted, Reaction
+from dshw.base.settings import Config
+from dshw.capabilities.inventory import Answer, Inventory
+from dshw.capabilities.places import Places
+from dshw.guard.asking.questions import Question, score
+from dshw.guard.live.journal import Deliberation, Journal
+from dshw.guard.live.memory import recall
+
+_SHORTEST_REQUEST_BYTES = 12
+_SHORTLIST = 12
+_FITS, _LEAST_CONFIDENCE = 1.5, 0.5
+_DESCRIPTION_CHARACTERS = 400
+
+
+class Router:
+    def __init__(self, home: Path, config: Config, journal: Journal) -> None:
+        self._config, self._settings, self._journal = config, config.guard.router, journal
+        self._home = home
+        self._inventories: dict[str | None, Inventory] = {}
+        self._suggested: dict[str | None, list[str]] = {}
+
+    async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> Reaction | None:
+        deliberation = Deliberation("router", prompt)
+        if len(prompt.prompt.encode(errors="replace")) < _SHORTEST_REQUEST_BYTES:
+            return None
+        # Only the harness knows which skills this very agent may load.
+        skills = msgspec.convert(await ask_bridge("skills", {}), tuple[Described, ...])
+        if len(skills) < max(1, self._settings.min_skills):
+            return None
+        inventory = recall(self._inventories, prompt.workspace, lambda: self._inventory(prompt.workspace))
+        found = await asyncio.to_thread(_search, inventory, prompt.prompt)
+        if self._settings.ask_model:
+            name, facts = await self._by_model(prompt, _shortlist(found, skills))
+        else:
+            name, facts = _sure_of(found, skills), {}
+        suggested = recall(self._suggested, prompt.session, list)
+        if name is None or name in suggested:
+            self._journal.note(deliberation.decided("none", **facts))
+            return None
+        suggested[:] = [name]
+        reason = problem("suggested", "The skill {name} seems to fit this request.", name=name)
+        self._journal.note(deliberation.decided("suggested", reason=reason, names=(name,), **facts))
+        return Reaction(notices=(f"[dshw skill router] {reason.message} If so, load it with the skill tool first.",))
+
+    def _inventory(self, workspace: str | None) -> Inventory:
+        places = Places.around(self._home, Path(workspace) if workspace else None)
+        return Inventory(places._replace(machine=False), self._config)
+
+    async def _by_model(self, prompt: Prompted, skills: Sequence[Described]) -> tuple[str | None, dict[str, Any]]:
+        from dshw.guard.asking.decider import decider_for
+
+        decider = decider_for(self._config)
+        questions = {f"skill_{number}": _question(skill) for number, skill in enumerate(skills)}
+        batch = await decider.ask({"request": decider.redactor.cut(prompt.prompt)}, questions, self._settings.timeout_s)
+        rated = [(answer, skill) for answer, skill in zip(batch.answers.values(), skills, strict=True) if answer]
+        if not rated:
+            return None, {"batch": batch}
+        answer, skill = max(rated, key=lambda pair: pair[0].score)  # search settles a tie
+        fits = answer.score >= _FITS and answer.confidence >= _LEAST_CONFIDENCE
+        facts = {"batch": batch, "probability": answer.of("2"), "confidence": answer.confidence}
+        return skill.name if fits else None, facts
+
+
+def _search(inventory: Inventory, request: str) -> Answer:
+    inventory.scan()
+    return inventory.find(request, ["skill"], _SHORTLIST)
+
+
+def _sure_of(found: Answer, skills: Sequence[Described]) -> str | None:
+    if found.verdict != "confident" or found.ambiguous:
+        return None
+    return next((skill.name for skill in skills if skill.name == found.matches[0].entry.name), None)
+
+
+def _shortlist(found: Answer, skills: Sequence[Described]) -> list[Described]:
+    """What search found, filled up with the others, since a model can see a fit that shares no word."""
+    places = {match.entry.name: place for place, match in enumerate(found.matches)}
+    return sorted(skills, key=lambda skill: places.get(skill.name, _SHORTLIST))[:_SHORTLIST]
+
+
+def _question(skill: Described) -> Question:
+    about = skill.description[:_DESCRIPTION_CHARACTERS]
+    return score(f"Does the skill {skill.name} fit the request? Its description: {about}", ["no", "partly", "exactly"])
