@@ -68,7 +68,7 @@ class LoopDetector:
 
     def add(self, tool: str, arguments: str, output: str, failed: bool) -> Loop | None:
         """The loop that this call is part of. `arguments` is JSON text; `output` is the result or a digest of it."""
-        call = _Call(tool, hash((tool, _essence(arguments))), hash(_error(output) if failed else output), failed)
+        call = _Call(tool, hash((tool, essence(arguments))), hash(_error(output) if failed else output), failed)
         self.calls += 1
         self._compare_with_recent(call)
         failure = self._count_failure(call, output) if failed else None
@@ -107,7 +107,8 @@ class LoopDetector:
         return Loop("failure", (call.tool,), run.count, run.first, True) if run.count >= self._repeats else None
 
 
-def _essence(arguments: str) -> str:
+def essence(arguments: str) -> str:
+    """The same text for any two ways of writing one call's arguments."""
     parsed = parse_arguments(arguments)
     if parsed is None:
         return arguments

@@ -90,6 +90,12 @@ def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore 
     return Seen("rebuilt", config, tools, messages, problems=tuple(problems))
 
 
+def seen_by_compaction(session: Session, ended_ms: int, store: CaptureStore) -> Seen:
+    if call := Captures(store, session).of_compaction(ended_ms):
+        return captured(store, call)
+    raise DshwError("no_request", "The log does not hold a compaction's request, and this one was not captured.")
+
+
 def captured(store: CaptureStore, call: Call) -> Seen:
     request = store.payload(call.id).request
     system = [_system_message(request["system"])] if isinstance(request.get("system"), str) else []

@@ -48,18 +48,27 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: b
         tell(t("No session matches.") if words else t("There are no sessions in {home}.", home=call.home.path))
 
 
+def _looping(found: list[Session]) -> frozenset[str]:
+    if not any(session.is_live for session in found):
+        return frozenset()
+    from dshw.insight.looping import LoopWatch
+
+    return LoopWatch().looping(found)
+
+
 def _session_lines(found: list[Session], order: "Order") -> Iterator["Line"]:
     from dshw.sessions.grouping import by_workspace
     from dshw_tui.present.lines import fit
-    from dshw_tui.present.session_rows import session_line, short_id, status, workspace_line
+    from dshw_tui.present.session_rows import loop_mark, session_line, short_id, status, workspace_line
 
     width, now_ms = min(_WIDEST_LIST, shutil.get_terminal_size((_WIDEST_LIST, 0)).columns), int(time.time() * 1000)
     id_width = max(len(short_id(session)) for session in found) + 2
+    looping = _looping(found)
     for workspace in by_workspace(found, order):
         yield workspace_line(workspace)
         for node in workspace.nodes:
             word, role = status(node.session.status)
-            state = fit([(word[1:], role)], 17)
+            state = fit([(" ", "plain"), loop_mark()] if node.session.log in looping else [(word[1:], role)], 17)
             yield fit([(short_id(node.session), "dim")], id_width) + session_line(node, width - id_width, now_ms, state)
             for problem in node.session.problems:
                 yield [(" " * (id_width + 2) + explain(problem), "warn")]

@@ -2,10 +2,11 @@
 
 import datetime as dt
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from textual.app import ComposeResult
 from textual.message import Message
+from textual.signal import Signal
 
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.catalog import Catalog, Listing
@@ -15,12 +16,15 @@ from dshw.sessions.session import Session, Status
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, fit, joined, width_of
-from dshw_tui.present.session_rows import session_line, status, workspace_line
+from dshw_tui.present.session_rows import loop_mark, session_line, status, workspace_line
 from dshw_tui.widgets import handover
 from dshw_tui.widgets.help_screen import guide_line
 from dshw_tui.widgets.prompt import Prompt
 from dshw_tui.widgets.shell import Pane, in_thread, rest, shell_of
 from dshw_tui.widgets.virtual_list import VirtualList
+
+if TYPE_CHECKING:
+    from dshw.insight.looping import LoopWatch
 
 _POLL_S = 0.2
 _AGES_S = 20
@@ -37,6 +41,7 @@ class _SessionList(VirtualList):
         super().__init__()
         self.rows: list[Workspace | Node] = []
         self.marked: list[Path] = []
+        self.looping: frozenset[str] = frozenset()  # logs
 
     def is_selectable(self, index: int) -> bool:
         return isinstance(self.rows[index], Node)
@@ -46,7 +51,8 @@ class _SessionList(VirtualList):
         if not isinstance(row, Node):
             return fit(workspace_line(row), width)
         mark = self._mark(row.session.folder) if self.marked else []
-        return mark + session_line(row, width - width_of(mark), shell_of(self).now_ms)
+        looping: Line = [(" ", "plain"), loop_mark()] if row.session.log in self.looping else []
+        return mark + session_line(row, width - width_of(mark), shell_of(self).now_ms, looping)
 
     def _mark(self, folder: Path) -> Line:
         """The name that the session will have in the verdict."""
@@ -82,8 +88,10 @@ class SessionsPane(Pane):
     def __init__(self, start_on: Path | None) -> None:
         super().__init__(classes="box")
         self.listing: Listing | None = None
+        self.listed: Signal[None] = Signal(self, "listed")
         self._fault: Problem | None = None
         self._list = _SessionList()
+        self._loops: LoopWatch | None = None
         self._prompt = Prompt()
         self.filter = ""
         self._filter_fault: Problem | None = None
@@ -112,11 +120,22 @@ class SessionsPane(Pane):
                 for listing in catalog.refresh():
                     self.post_message(self.Listed(listing))
                     rest()
+                    if not listing.unread:
+                        self._look_for_loops(listing.sessions)
             except DshwError as error:
                 self.post_message(self.Listed(Listing([]), error.problem))
                 catalog = Catalog(self.shell.home, self.shell.prices)
                 rest(10 * _POLL_S)
             rest(_POLL_S)
+
+    def _look_for_loops(self, sessions: list[Session]) -> None:
+        if self._loops is None and any(session.is_live and session.tool_calls for session in sessions):
+            from dshw.insight.looping import LoopWatch
+
+            self._loops = LoopWatch()
+        if self._loops and (looping := self._loops.looping(sessions, rest)) != self._list.looping:
+            self._list.looping = looping
+            self.call_later(self._list.refresh)
 
     def on_sessions_pane_listed(self, message: Listed) -> None:
         self.listing, self._fault = message.listing, message.fault
@@ -124,6 +143,7 @@ class SessionsPane(Pane):
             self._settled = not message.listing.unread
             self._choose(start)
         self._arrange()
+        self.listed.publish(None)
 
     # The selection
 
@@ -218,6 +238,7 @@ class SessionsPane(Pane):
             [(t("Marks"), "strong")],
             joined(map(status, get_args(Status))),
             guide_line(f"{glyphs.FORK}  {glyphs.WARNING}", t("a fork; a log with a fault")),
+            guide_line(glyphs.LOOP, t("a run that is looping now")),
             guide_line("≥$  ~$", t("a cost that leaves something out; an estimate")),
         ]
 

@@ -22,6 +22,10 @@ def status(state: Status) -> Piece:
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
+def loop_mark() -> Piece:
+    return f"{glyphs.LOOP} {t('looping')}", "bad"
+
+
 def short_id(session: Session) -> str:
     """Enough of the id to name the session on the command line, in all likelihood."""
     bare = session.id.removeprefix("session-")

@@ -12,7 +12,7 @@ from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
 from dshw_tui.present.session_rows import status
 
-_TIME_CELLS, _COST_CELLS = 8, 9
+_TIME_CELLS, _COST_CELLS, _NAME_CELLS = 8, 9, 10
 _FILL: dict[str, Piece] = {
     "session": (" ", "faint"),
     "turn": (glyphs.EXTENT, "dim"),
@@ -92,7 +92,15 @@ def ruler_line(axis: Axis, width: int, note: Line) -> Line:
 
 
 def span_line(
-    outline: Outline, position: int, axis: Axis, width: int, now_ms: int, *, folded: bool = False, found: bool = False
+    outline: Outline,
+    position: int,
+    axis: Axis,
+    width: int,
+    now_ms: int,
+    *,
+    folded: bool = False,
+    found: bool = False,
+    marks: Line | None = None,
 ) -> Line:
     row = outline.rows[position]
     span, session = row.span, outline.trace.session
@@ -106,6 +114,9 @@ def span_line(
     ending: Line = [(f" {word}", role)] if word else []
     if width_of(ending) > (most := label_width(width) * 2 // 5):
         ending = fit(ending, most)
+    if marks:  # they may cover the row's detail, but not its name
+        room = label_width(width) - width_of(ending) - 2 * row.depth - _NAME_CELLS
+        ending = (marks if width_of(marks) <= room else fit(marks, max(2, room))) + ending
     if folded and row.troubles:
         ending.append((f" {glyphs.FAILED}{row.troubles}", "bad"))
     label = spread(_label(row, folded, found), ending, label_width(width))

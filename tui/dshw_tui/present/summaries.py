@@ -1,14 +1,15 @@
 """The inspector's Summary tab: the facts of a span or a session, and the arithmetic behind its cost."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dshw.base.errors import Problem
+from dshw.insight.findings import Finding
 from dshw.pricing.table import PriceTable, Tariff
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
-from dshw_tui.present import figures, glyphs, span_texts
+from dshw_tui.present import figures, finding_marks, finding_texts, glyphs, span_texts
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined
@@ -23,15 +24,19 @@ _TOKEN_KINDS = {
 }
 _PERIODS = {"flat": later("flat rate"), "peak": later("peak rate"), "off-peak": later("off-peak rate")}
 _EXCERPT_LINES = 40
+_FINDINGS_SHOWN = 3
 
 
-def summary_of(outline: Outline, position: int, prices: PriceTable) -> Document:
+def summary_of(outline: Outline, position: int, prices: PriceTable, findings: Sequence[Finding] = ()) -> Document:
     row, document = outline.rows[position], Document()
     if row.span.kind == "session":
-        _session(document, outline, prices)
+        _session(document, outline, prices, findings)
         return document
     span = row.span
     _span(document, outline, position)
+    for finding in finding_marks.of_span(finding_marks.by_row(findings), span):
+        if finding.kind != "error":  # which the row's own text tells
+            finding_texts.describe(document, finding, outline.trace.session)
     if span.kind == "turn":
         _arithmetic(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
     else:
@@ -99,11 +104,12 @@ def _timing(span: Span, inside: list[Span]) -> list[str]:
     return facts
 
 
-def _session(document: Document, outline: Outline, prices: PriceTable) -> None:
+def _session(document: Document, outline: Outline, prices: PriceTable, findings: Sequence[Finding]) -> None:
     trace = outline.trace
     session = trace.session
     document.line([(session.name, "strong"), ("  ", "plain"), status(session.status)])
     _problems(document, session.problems)
+    document.line(*map(finding_texts.finding_line, findings[:_FINDINGS_SHOWN]))
     if session.status != "unreadable":
         if session.partial:
             document.line([(t("Part of the log could not be read, so these totals may be short."), "warn")])

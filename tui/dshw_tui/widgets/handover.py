@@ -3,19 +3,38 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 
 import click
 from click.shell_completion import split_arg_string
 from textual.app import SuspendNotSupported
+from textual.dom import DOMNode
 
-from dshw.base.errors import reason
+from dshw.base.errors import DshwError, reason
 from dshw.base.paths import expand_user
 from dshw.base.text import clean, encodable
-from dshw_tui.present.i18n import t
-from dshw_tui.widgets.shell import Shell, in_thread
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, t
+from dshw_tui.widgets.shell import Shell, in_thread, shell_of
 
 _TERMINAL_COPY_CHARACTERS = 1_000_000  # a longer escape sequence would stall a slow link
+
+
+def fetch(node: DOMNode, build: Callable[[], Document], receive: Callable[[str], object]) -> None:
+    """Build a document in a thread, and there give its whole text to `receive`."""
+    shell = shell_of(node)
+
+    def work() -> None:
+        try:
+            if text := build().text:
+                receive(text)
+            else:
+                shell.toast(t("Nothing here for this row."))
+        except DshwError as error:
+            shell.toast(explain(error.problem), "error")
+
+    in_thread(node, "hand over", work)
 
 
 def copy(shell: Shell, text: str) -> None:

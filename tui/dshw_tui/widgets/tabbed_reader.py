@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from textual import events
 
-from dshw.base.errors import DshwError
 from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line, width_of
+from dshw_tui.widgets import handover
 from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import in_thread, shell_of
+from dshw_tui.widgets.shell import shell_of
 
 _TITLE_INDENT = 3
 
@@ -29,18 +29,7 @@ class TabbedReader(Reader):
 
     def hand_over(self, receive: Callable[[str], object]) -> None:
         """Give the whole text of the present tab to `receive`, in a thread."""
-        build, shell = self._builder(), shell_of(self)
-
-        def fetch() -> None:
-            try:
-                if text := build().text:
-                    receive(text)
-                else:
-                    shell.toast(t("Nothing here for this row."))
-            except DshwError as error:
-                shell.toast(explain(error.problem), "error")
-
-        in_thread(self, "hand over", fetch)
+        handover.fetch(self, self._builder(), receive)
 
     def turn_tab(self, by: int) -> None:
         tabs = list(self.TABS)

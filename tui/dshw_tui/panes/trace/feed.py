@@ -2,21 +2,25 @@
 
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.message import Message
 from textual.message_pump import MessagePump
 
 from dshw.base.errors import DshwError, Problem
-from dshw.pricing.table import PriceTable
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.timescale import Timescale
-from dshw_tui.widgets.shell import rest
+from dshw_tui.widgets.shell import Shell, rest
+
+if TYPE_CHECKING:
+    from dshw.insight.explain import Explanation
 
 _SETTLE_S = 0.03  # a held arrow key in the picker then loads only the session it stops on
 _LIVE_POLL_S, _QUIET_POLL_S = 0.05, 0.1
 _WARM_S = 5  # a log that has just grown will likely grow again
 _REPORT_S = 0.15
+_REEXAMINE_S = 10  # a call can become overdue without the log changing
 
 
 class Feed:
@@ -25,16 +29,19 @@ class Feed:
             super().__init__()
             self.feed = feed
 
-    def __init__(self, source: Path, prices: PriceTable, others: list[Session]) -> None:
-        self.source, self._prices = source, prices
+    def __init__(self, source: Path, shell: Shell, others: list[Session]) -> None:
+        self.source, self._shell = source, shell
         self.others = others  # the pane replaces this list as the home changes
         self.view: tuple[Outline, Timescale] | None = None
+        self.explanation: Explanation | None = None
         self.fault: Problem | None = None
         self.progress = 0.0
         self._report_at = time.monotonic() + _REPORT_S
 
     def run(self, pane: MessagePump) -> None:
-        from dshw.sessions.watch import TraceWatch  # the whole reader, which the first paint does not need
+        from dshw.capture.store import CaptureStore  # the first paint needs none of these
+        from dshw.insight.explain import Examiner
+        from dshw.sessions.watch import TraceWatch
 
         def report(done: float) -> None:
             rest()
@@ -43,16 +50,23 @@ class Feed:
                 pane.post_message(self.News(self))
 
         rest(_SETTLE_S)
-        watch, warm_until = TraceWatch(self.source, self._prices), 0.0
+        shell, examiner = self._shell, Examiner(self._shell.prices)
+        watch, warm_until, examined_at = TraceWatch(self.source, shell.prices, examiner), 0.0, 0.0
         while True:
             try:
                 trace, fault = watch.poll(self.others, report), None
             except DshwError as error:
                 trace, fault = None, error.problem
+            view = (Outline(trace), Timescale(trace)) if trace else self.view
+            aged = False
+            if view and (trace or (view[0].open_spans and not fault and time.monotonic() > examined_at + _REEXAMINE_S)):
+                with CaptureStore(shell.home) as store:
+                    explanation = examiner.explanation(view[0].trace.session, shell.now_ms, store)
+                aged = self.explanation is not None and explanation.findings != self.explanation.findings
+                self.view, self.explanation, examined_at = view, explanation, time.monotonic()
             if trace:
                 warm_until = time.monotonic() + _WARM_S
-                self.view = Outline(trace), Timescale(trace)
-            if trace or fault != self.fault:
+            if trace or aged or fault != self.fault:
                 self.fault = fault
                 pane.post_message(self.News(self))
             live = time.monotonic() < warm_until or (self.view and self.view[0].open_spans)

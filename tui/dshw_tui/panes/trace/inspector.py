@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
@@ -12,17 +12,24 @@ from dshw_tui.present.i18n import later
 from dshw_tui.widgets.shell import shell_of
 from dshw_tui.widgets.tabbed_reader import TabbedReader
 
+if TYPE_CHECKING:
+    from dshw.insight.explain import Explanation
+
+_LARGEST_ITEMS = 3
+
 
 class Inspector(TabbedReader):
     TABS: ClassVar[dict[str, str]] = {
         "summary": later("Summary"),
         "input": later("Input"),
         "output": later("Output"),
+        "request": later("Request"),
         "raw": later("Raw"),
     }
 
     def __init__(self) -> None:
         super().__init__()
+        self.explanation: Explanation | None = None  # of the outline that it is given
         self._subject: tuple[Outline, int] | None = None
 
     def inspect(self, outline: Outline | None, position: int = 0) -> None:
@@ -32,9 +39,9 @@ class Inspector(TabbedReader):
             self.show(self._builder(), rewind=_identity(before) != _identity(self._subject))
 
     def _builder(self) -> Callable[[], Document]:
-        return partial(self._document, self.tab, *self._subject) if self._subject else Document
+        return partial(self._document, self.tab, self.explanation, *self._subject) if self._subject else Document
 
-    def _document(self, tab: str, outline: Outline, position: int) -> Document:
+    def _document(self, tab: str, explained: "Explanation | None", outline: Outline, position: int) -> Document:
         from dshw_tui.present import span_texts, summaries
 
         texts: dict[str, Callable[[Trace, Span], Document]] = {
@@ -44,7 +51,23 @@ class Inspector(TabbedReader):
         }
         if tab in texts:
             return texts[tab](outline.trace, outline.rows[position].span)
-        return summaries.summary_of(outline, position, shell_of(self).prices)
+        if tab == "request":
+            return self._request(explained, outline.rows[position].span) if explained else Document()
+        return summaries.summary_of(outline, position, shell_of(self).prices, explained.findings if explained else ())
+
+    def _request(self, explained: "Explanation", span: Span) -> Document:
+        from dshw.capture.store import CaptureStore
+        from dshw.insight import requests
+        from dshw_tui.present.request_texts import request_of
+
+        session, history = explained.session, explained.history
+        with CaptureStore(shell_of(self).home) as store:
+            if span.kind == "compaction":
+                return request_of(requests.seen_by_compaction(session, span.reach_ms(span.start_ms), store), None, ())
+            if (sent := requests.request_for(explained.own_requests, span)) is None:
+                return Document()
+            seen = requests.seen_in(session, history, sent, store)
+        return request_of(seen, sent, requests.largest(session, history, sent, _LARGEST_ITEMS))
 
 
 def _identity(subject: tuple[Outline, int] | None) -> object:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
+from textual.signal import Signal
 
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.outline import Outline
@@ -19,6 +21,7 @@ from dshw_tui.panes.trace.guide import trace_guide
 from dshw_tui.panes.trace.inspector import Inspector
 from dshw_tui.panes.trace.waterfall import Vantage, Waterfall
 from dshw_tui.present import figures, glyphs, span_rows
+from dshw_tui.present.finding_marks import by_row
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, joined
 from dshw_tui.present.session_rows import short_id
@@ -26,6 +29,9 @@ from dshw_tui.widgets import handover
 from dshw_tui.widgets.bars import LineBar
 from dshw_tui.widgets.prompt import Prompt
 from dshw_tui.widgets.shell import Pane, in_thread
+
+if TYPE_CHECKING:
+    from dshw.insight.explain import Explanation
 
 _VANTAGES_KEPT = 100
 _READ_LINES = 3
@@ -53,7 +59,7 @@ class TracePane(Pane):
         self._strip, self._ruler = LineBar(self._time_strip), LineBar(self._ruler_line)
         self._box = Vertical(self._strip, self._ruler, self.waterfall, id="waterfall", classes="box")
         self._prompt = Prompt()
-        self._feed: Feed | None = None
+        self.feed: Feed | None = None
         self._others: list[Session] = []
         self._trail: list[tuple[Path, str]] = []  # the sessions that the user came through, with their names
         self._vantages: dict[Path, Vantage] = {}
@@ -62,6 +68,8 @@ class TracePane(Pane):
         self._awaited: Spot | None = None  # to go to, once the log is read
         self._back_to: int | None = None  # the pane that sent the user here
         self._reopen: Callable[[], object] | None = None  # and the view that was over it
+        self.explanation: Explanation | None = None
+        self.advanced: Signal[None] = Signal(self, "advanced")  # another session, or more of this one
 
     def compose(self) -> ComposeResult:
         yield self._box
@@ -98,29 +106,49 @@ class TracePane(Pane):
         if not keep_trail:
             self._trail.clear()
             self._back_to = self._reopen = None
-        self._awaited = None
+        self._awaited = self.explanation = None
         self._vantages[source] = vantage = self._vantages.pop(source, Vantage())
         if len(self._vantages) > _VANTAGES_KEPT:
             del self._vantages[next(iter(self._vantages))]
-        self._feed = Feed(source, self.shell.prices, self._others)
+        self.feed = Feed(source, self.shell, self._others)
         self.waterfall.clear(vantage, [[(t("Reading the log…"), "dim")]])
-        in_thread(self, "feed", partial(self._feed.run, self))
+        in_thread(self, "feed", partial(self.feed.run, self))
         self.redraw()
+        self.advanced.publish(None)
 
     def open_at(self, folder: Path, spot: Spot, back_to: int, reopen: Callable[[], object] | None = None) -> None:
         self.open(folder)
         self._awaited, self._back_to, self._reopen = spot, back_to, reopen
         self.post_message(self.Entered(folder))
 
+    def reveal(self, spot: Spot, reopen: Callable[[], object]) -> None:
+        """Like `Shell.go_to`, for a view about the session shown now, which the back key returns to."""
+        outline, feed = self.waterfall.outline, self.feed
+        if outline and outline.trace.session.id == spot.session:
+            self._awaited, self._back_to, self._reopen = spot, self.NUMBER, reopen
+            self._arrive(outline)
+            self.shell.show_pane(self.NUMBER)
+            return
+
+        def return_from_another() -> None:
+            if feed:
+                self._visit(feed.source)
+            reopen()
+
+        self.shell.go_to(spot)
+        self._reopen = return_from_another
+
     def set_sessions(self, sessions: list[Session]) -> None:
         self._others = sessions
-        if self._feed:
-            self._feed.others = sessions
+        if self.feed:
+            self.feed.others = sessions
 
     def on_feed_news(self, news: Feed.News) -> None:
-        if (feed := news.feed) is not self._feed:
+        if (feed := news.feed) is not self.feed:
             return
         if feed.view:
+            self.explanation = self.inspector.explanation = feed.explanation
+            self.waterfall.findings = by_row(feed.explanation.findings if feed.explanation else ())
             self.waterfall.show(*feed.view)
             self._arrive(feed.view[0])
         elif feed.fault:
@@ -128,11 +156,14 @@ class TracePane(Pane):
         else:
             self.waterfall.set_length(0, [[(t("Reading the log… {done}", done=figures.share(feed.progress)), "dim")]])
         self.redraw()
+        self.advanced.publish(None)
 
     def _arrive(self, outline: Outline) -> None:
         spot, self._awaited = self._awaited, None
         if spot and (position := position_of(spot, outline)) is not None:
             self.waterfall.go_to(position)
+            if spot.tab in self.inspector.TABS:
+                self.inspector.select_tab(spot.tab)
         elif spot:
             self.shell.toast(t("The log has no row for that."), "warning")
 
@@ -152,7 +183,7 @@ class TracePane(Pane):
         names = [*(name for _, name in self._trail), *([outline.trace.session.name] if outline else [])]
         title = f"  {f' {glyphs.FOLDED} '.join(name[:80] for name in names)}" if names else ""
         self._box.border_title = self.shell.styled([*self.heading(), (title, "plain")])
-        if self._feed is None:
+        if self.feed is None:
             self.waterfall.set_length(0, [[(t("The session that you choose is shown here."), "dim")]])
         self._note = None
         self._strip.refresh()
@@ -169,9 +200,9 @@ class TracePane(Pane):
 
     def _notes(self) -> list[Piece]:
         waterfall, keys = self.waterfall, self.shell.keymap
-        if not (waterfall.outline and self._feed):
+        if not (waterfall.outline and self.feed):
             return []
-        if fault := self._filter_fault or self._feed.fault:
+        if fault := self._filter_fault or self.feed.fault:
             return [(explain(fault), "bad")]
         notes: list[Piece] = []
         if waterfall.vantage.filter:
@@ -183,6 +214,9 @@ class TracePane(Pane):
             notes.append(
                 (f"{glyphs.FAILED} " + (t("1 problem") if count == 1 else t("{count} problems", count=count)), "bad")
             )
+        if count := len(self.explanation.findings if self.explanation else ()):
+            findings = t("1 finding") if count == 1 else t("{count} findings", count=count)
+            notes.append((f"{keys.key_for('app.findings')} {findings}", "warn"))
         if waterfall.outline.trace.session.is_live:
             paused = t("paused, {key} follows", key=keys.key_for("trace.follow"))
             notes.append((t("following"), "accent") if waterfall.vantage.following else (paused, "warn"))
@@ -209,13 +243,13 @@ class TracePane(Pane):
 
     def action_enter(self) -> None:
         outline, row = self.waterfall.outline, self.waterfall.row
-        if not (outline and row and self._feed):
+        if not (outline and row and self.feed):
             return
         wanted = outline.subagent_at(self.waterfall.position) if self.screen.focused is self.waterfall else None
         if wanted is None:
             self.screen.set_focus(self.inspector)
         elif child := next((session for session in self._others if session.id == wanted), None):
-            self._trail.append((self._feed.source, outline.trace.session.name))
+            self._trail.append((self.feed.source, outline.trace.session.name))
             self._visit(child.folder)
         else:
             self.shell.toast(t("Its log is not in this home."), "warning")
@@ -227,7 +261,7 @@ class TracePane(Pane):
             self._filter_fault = None
             self.waterfall.seek("")
             self.waterfall.set_filter("")
-        elif self._trail:
+        elif self._trail and not (self._reopen and self._back_to == self.NUMBER):
             self._visit(self._trail.pop()[0])
         else:
             back_to, reopen, self._back_to, self._reopen = self._back_to, self._reopen, None, None
@@ -274,6 +308,10 @@ class TracePane(Pane):
 
     def action_previous_tab(self) -> None:
         self.inspector.turn_tab(-1)
+
+    def action_request(self) -> None:
+        self.inspector.select_tab("request")
+        self.screen.set_focus(self.inspector)
 
     def action_read_on(self) -> None:
         self.inspector.step(_READ_LINES)

@@ -8,7 +8,7 @@ from textual.message import Message
 
 from dshw.sessions.outline import Key, Outline, Row
 from dshw.sessions.timescale import Timescale
-from dshw_tui.present import span_rows
+from dshw_tui.present import finding_marks, span_rows
 from dshw_tui.present.axis import Axis, Window
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.shell import shell_of
@@ -42,6 +42,7 @@ class Waterfall(VirtualList):
         super().__init__()
         self.outline: Outline | None = None
         self.vantage = Vantage()
+        self.findings = finding_marks.by_row(())
         self.sought = ""
         self.found: list[int] = []  # this and the next are positions in the outline
         self._shown: list[int] = []
@@ -101,7 +102,10 @@ class Waterfall(VirtualList):
         row = self.outline.rows[position]
         folded = row.key in self.vantage.folded and not self.vantage.filter
         found = bisect_left(self.found, position) < bisect_right(self.found, position)
-        return span_rows.span_line(self.outline, position, self.axis, width, self._now_ms, folded=folded, found=found)
+        marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
+        return span_rows.span_line(
+            self.outline, position, self.axis, width, self._now_ms, folded=folded, found=found, marks=marks
+        )
 
     # The axis
 

@@ -1,0 +1,77 @@
+"""The words for findings, and their marks on the rows of the waterfall."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from dshw.sessions.spans import Span
+from dshw_tui.present import glyphs
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, Piece, Role
+
+if TYPE_CHECKING:
+    from dshw.insight.findings import Finding, Kind, Severity
+    from dshw.insight.misses import Cause
+
+KINDS: dict[Kind, str] = {
+    "error": later("error"),
+    "loop": later("loop"),
+    "hung_call": later("hung call"),
+    "interrupted": later("interrupted"),
+    "cut_off": later("cut off"),
+    "retry_storm": later("retry storm"),
+    "cache_miss": later("cache miss"),
+    "oversized_output": later("large output"),
+}
+SEVERITIES: dict[Severity, Piece] = {
+    "fatal": (glyphs.FAILED, "bad"),
+    "high": (glyphs.FAILED, "bad"),
+    "medium": (glyphs.WARNING, "warn"),
+    "low": (glyphs.DOT, "dim"),
+}
+CAUSES: dict[Cause, str] = {
+    "model": later("model changed"),
+    "settings": later("settings changed"),
+    "system": later("system changed"),
+    "tools": later("tools changed"),
+    "compaction": later("compacted"),
+    "pruning": later("pruned"),
+    "message": later("message changed"),
+    "nothing": later("nothing changed"),
+    "unknown": later("cause unknown"),
+}
+RowKey = tuple[str, int | None, int | None, str | None]
+
+
+def by_row(findings: Iterable[Finding]) -> dict[RowKey, list[Finding]]:
+    rows: dict[RowKey, list[Finding]] = {}
+    for finding in findings:
+        spot = finding.spot
+        place = (None, None) if spot.kinds == ("compaction",) else (spot.turn, spot.step)
+        rows.setdefault((spot.kinds[0], *place, spot.call_id), []).append(finding)
+    return rows
+
+
+def of_span(rows: dict[RowKey, list[Finding]], span: Span) -> list[Finding]:
+    place = (None, None) if span.kind == "compaction" else (span.turn, span.step)
+    found = rows.get((span.kind, *place, span.call_id), [])
+    # A step may have several attempts, and a session several compactions.
+    return [each for each in found if each.spot.at_ms is None or _is_about(span, each.spot.at_ms)]
+
+
+def _is_about(span: Span, at_ms: int) -> bool:
+    return span.start_ms <= at_ms <= span.reach_ms(at_ms) if span.kind == "compaction" else span.status == "failed"
+
+
+def marks(findings: Iterable[Finding]) -> Line:
+    """For what the row does not show by itself."""
+    line: Line = []
+    for finding in findings:
+        role: Role = SEVERITIES[finding.severity][1]
+        if finding.miss:
+            line.append((" " + t("cache miss: {cause}", cause=t(CAUSES[finding.miss.cause])), role))
+        elif finding.kind in ("loop", "oversized_output"):
+            times = finding.problem.params.get("count")
+            line.append((f" {t(KINDS[finding.kind])}" + (f" ×{times}" if times else ""), role))
+    return line

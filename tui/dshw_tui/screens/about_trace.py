@@ -1,0 +1,106 @@
+"""The base of the views that list something about the session in the trace pane."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import ClassVar
+
+from textual.widget import Widget
+
+from dshw.sessions.spots import Spot
+from dshw_tui.panes.trace.pane import TracePane
+from dshw_tui.present import glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.lines import Line
+from dshw_tui.screens.base import View
+from dshw_tui.widgets import handover
+from dshw_tui.widgets.drawn import DrawnList
+from dshw_tui.widgets.reader import Reader
+
+_READ_LINES = 3
+
+
+class AboutTrace(View):
+    """A list above, and its row in full below. Enter goes to the waterfall, whose back key leads here again."""
+
+    KEY_SCOPES: ClassVar[tuple[str, ...]] = ("answers", "view")
+    DEFAULT_CSS = "AboutTrace > Reader.box { height: 1fr; }"
+
+    def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
+        super().__init__()
+        self.trace, self._cursor = trace, cursor
+        self.list, self.reader = DrawnList(self.line, self.is_selectable), Reader()
+        self.reader.add_class("box")
+        self.reader.can_focus = False
+        self._loaded = False
+
+    def line(self, index: int, width: int) -> Line:
+        raise NotImplementedError
+
+    def is_selectable(self, index: int) -> bool:
+        return True
+
+    def details(self, index: int) -> Callable[[], Document]:
+        """What it returns runs in a thread, so it may read files."""
+        raise NotImplementedError
+
+    def spot(self, index: int) -> Spot:
+        raise NotImplementedError
+
+    def catch_up(self) -> None:
+        """Called at the start, and whenever the trace pane has read more."""
+        raise NotImplementedError
+
+    def parts(self) -> Iterable[Widget]:
+        yield self.list
+
+    def parts_below(self) -> Iterable[Widget]:
+        yield self.reader
+
+    def on_mount(self) -> None:
+        self.trace.advanced.subscribe(self, lambda _: self.catch_up())
+        self.catch_up()
+
+    def show_waiting(self) -> None:
+        feed = self.trace.feed
+        if feed and feed.fault:
+            notice: Line = [(f"{glyphs.FAILED} {explain(feed.fault)}", "bad")]
+        else:
+            notice = [(t("Reading the log…") if feed else t("There is no session to look at yet."), "dim")]
+        self.list.set_length(0, [notice])
+
+    def show_rows(self, count: int, if_none: list[Line], start_on: int = 0) -> None:
+        self.list.set_length(count, if_none)
+        if count and not self._loaded:
+            self.list.place_cursor(start_on if self._cursor is None else self._cursor)
+            self._loaded = True
+        self.list.cursor = max(0, min(self.list.cursor, count - 1))
+        self.reader.display = bool(count)
+        self._read(rewind=False)
+
+    def _read(self, rewind: bool) -> None:
+        if self.list.length:
+            self.reader.show(self.details(self.list.cursor), rewind)
+
+    def on_virtual_list_moved(self) -> None:
+        self._read(rewind=True)
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_enter()
+
+    def action_enter(self) -> None:
+        if self.list.length:
+            app, again = self.app, partial(type(self), self.trace, self.list.cursor)
+            app.pop_screen()
+            self.trace.reveal(self.spot(self.list.cursor), reopen=lambda: app.push_screen(again()))
+
+    def action_read_on(self) -> None:
+        self.reader.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self.reader.step(-_READ_LINES)
+
+    def action_copy(self) -> None:
+        if self.list.length:
+            copy = partial(self.app.call_from_thread, handover.copy, self.shell)
+            handover.fetch(self, self.details(self.list.cursor), copy)

@@ -1,0 +1,96 @@
+"""What the session and its subagents changed and ran."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+from textual.message import Message
+
+from dshw.base.errors import DshwError, Problem
+from dshw.insight.activity import Activity, Command, File, activity_of
+from dshw.sessions.home import Home
+from dshw.sessions.spots import Spot
+from dshw_tui.panes.trace.pane import TracePane
+from dshw_tui.present import activity_rows, glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, later
+from dshw_tui.present.lines import Line
+from dshw_tui.screens.about_trace import AboutTrace
+from dshw_tui.widgets.shell import in_thread, rest
+
+_REREAD_S = 1
+
+
+class ChangesView(AboutTrace):
+    TITLE = later("Changed and ran")
+    _activity: Activity
+
+    class Read(Message):
+        def __init__(self, result: Activity | Problem) -> None:
+            super().__init__()
+            self.result = result
+
+    def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
+        super().__init__(trace, cursor)
+        self._rows: list[Line | File | Command] = []
+        self._reading = self._behind = False
+
+    def catch_up(self) -> None:
+        """A log that grows never restarts a read. It is read again afterwards."""
+        feed = self.trace.feed
+        if not self._rows:
+            self.show_waiting()
+        self._behind = self._reading
+        if feed and feed.view and not self._reading:
+            self._reading, home, pause = True, Home(self.shell.home, config=self.shell.config), bool(self._rows)
+
+            def read() -> None:
+                rest(_REREAD_S * pause)
+                try:
+                    self.post_message(self.Read(activity_of(home, feed.source)))
+                except DshwError as error:
+                    self.post_message(self.Read(error.problem))
+
+            in_thread(self, "read", read)
+
+    def on_changes_view_read(self, message: Read) -> None:
+        self._reading = False
+        if isinstance(activity := message.result, Problem):
+            self._rows = []
+            self.show_rows(0, [[(f"{glyphs.FAILED} {explain(activity)}", "bad")]])
+            return
+        self._activity = activity
+        headings = activity_rows.files_heading(activity), activity_rows.commands_heading(activity)
+        self._rows = [headings[0], *activity.files, headings[1], *activity.commands]
+        self.set_title([(activity.session.name[:80], "plain")], *activity_rows.caveats(activity)[-1:])
+        first = next(filter(self.is_selectable, range(len(self._rows))), None)
+        self.show_rows(0 if first is None else len(self._rows), list(headings), start_on=first or 0)
+        if self.list.length and not self.is_selectable(self.list.cursor):  # a new file has pushed the rows down
+            self.list.step(1)
+        if self._behind:
+            self.catch_up()
+
+    def is_selectable(self, index: int) -> bool:
+        return not isinstance(self._rows[index], list)
+
+    def line(self, index: int, width: int) -> Line:
+        row = self._rows[index]
+        if isinstance(row, list):
+            return row
+        return (
+            activity_rows.file_line(row) if isinstance(row, File) else activity_rows.command_line(row, self._activity)
+        )
+
+    def spot(self, index: int) -> Spot:
+        row = self._rows[index]
+        assert not isinstance(row, list)
+        return replace(row.edits[-1].spot if isinstance(row, File) else row.spot, tab="output")
+
+    def details(self, index: int) -> Callable[[], Document]:
+        row = self._rows[index]
+        if isinstance(row, File):
+            return partial(activity_rows.file_of, row, self._activity)
+        return partial(activity_rows.command_of, row, self._activity) if isinstance(row, Command) else Document
+
+    def guide(self) -> list[Line]:
+        return activity_rows.caveats(self._activity) if self._rows else []

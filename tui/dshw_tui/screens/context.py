@@ -1,0 +1,88 @@
+"""How the context filled up, and with what."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+from textual import events
+from textual.widget import Widget
+
+from dshw.insight.explain import Explanation
+from dshw.insight.history import Sent
+from dshw.insight.requests import largest
+from dshw.sessions.spots import Spot
+from dshw_tui.panes.trace.pane import TracePane
+from dshw_tui.present import finding_texts, request_texts
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line
+from dshw_tui.present.request_texts import ContextChart
+from dshw_tui.screens.about_trace import AboutTrace
+from dshw_tui.widgets.drawn import Canvas
+
+
+class ContextView(AboutTrace):
+    TITLE = later("Context")
+    DEFAULT_CSS = """
+    ContextView > .box { height: 2fr; }
+    ContextView Canvas { height: 3fr; max-height: 18; margin-bottom: 1; }
+    ContextView DrawnList { height: 2fr; }
+    ContextView > Reader.box { height: 1fr; max-height: 14; }
+    """
+    _explained: Explanation
+
+    def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
+        super().__init__(trace, cursor)
+        self._canvas = Canvas(self._draw_chart)
+        self._requests: list[Sent] = []
+        self._full = 0
+        self._chart: tuple[tuple[int, int], ContextChart] | None = None  # with the size that it was made for
+
+    def parts(self) -> Iterable[Widget]:
+        yield self._canvas
+        yield self.list
+
+    def catch_up(self) -> None:
+        if explained := self.trace.explanation:
+            self._explained, self._requests, self._chart = explained, explained.own_requests, None
+            self._full = request_texts.full_scale(self._requests) if self._requests else 0
+            self.set_title([(explained.session.name[:80], "plain")], *finding_texts.caveats(explained.session)[-1:])
+            nothing: Line = [(t("This session has made no request."), "dim")]
+            self.show_rows(len(self._requests), [nothing], start_on=len(self._requests) - 1)
+        else:
+            self._requests = []
+            self.show_waiting()
+        self._canvas.display = bool(self._requests)
+        self._canvas.redraw()
+
+    def _draw_chart(self, width: int, height: int) -> list[Line]:
+        if not self._requests:
+            return []
+        if self._chart is None or self._chart[0] != (width, height):
+            self._chart = (width, height), ContextChart(self._requests, width - 1, height)
+        return self._chart[1].lines(self.list.cursor)
+
+    def on_virtual_list_moved(self) -> None:
+        self._canvas.redraw()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self._canvas and self._chart:
+            self.list.move_cursor(self._chart[1].request_at(event.screen_x - self._canvas.region.x))
+
+    def line(self, index: int, width: int) -> Line:
+        return request_texts.request_line(self._requests[index], self._full, width)
+
+    def spot(self, index: int) -> Spot:
+        return replace(self._requests[index].spot(self._explained.session.id), tab="request")
+
+    def details(self, index: int) -> Callable[[], Document]:
+        explained, sent = self._explained, self._requests[index]
+
+        def build() -> Document:
+            document, large = Document(), largest(explained.session, explained.history, sent)
+            document.line(*request_texts.usage_lines(sent), *request_texts.largest_lines(large))
+            return document
+
+        return build
+
+    def guide(self) -> list[Line]:
+        return [[(t("The provider reports a request's size. Its parts are estimated from their lengths."), "plain")]]

@@ -1,0 +1,55 @@
+"""What stands out in the session, the weightiest first."""
+
+from collections.abc import Callable
+
+from dshw.insight.explain import Explanation
+from dshw.sessions.spots import Spot, position_of
+from dshw_tui.present import figures, finding_texts, span_texts
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, joined
+from dshw_tui.present.session_rows import status
+from dshw_tui.screens.about_trace import AboutTrace
+
+
+class FindingsView(AboutTrace):
+    TITLE = later("Findings")
+    DEFAULT_CSS = "FindingsView > Reader.box { height: 2fr; }"
+    _explained: Explanation
+
+    def catch_up(self) -> None:
+        if not (explained := self.trace.explanation):
+            self.show_waiting()
+            return
+        self._explained, session = explained, explained.session
+        cost = figures.cost(session.own, session.partial)
+        caveats = finding_texts.caveats(session)
+        self.set_title(joined([(session.name[:80], "plain"), status(session.status), (cost, "plain")]), *caveats[-1:])
+        nothing: list[Line] = [[(t("Nothing stands out in this session."), "dim")]]
+        self.show_rows(len(explained.findings), caveats if session.status == "unreadable" else nothing + caveats)
+
+    def line(self, index: int, width: int) -> Line:
+        return finding_texts.finding_line(self._explained.findings[index])
+
+    def spot(self, index: int) -> Spot:
+        return self._explained.findings[index].spot
+
+    def details(self, index: int) -> Callable[[], Document]:
+        finding, session, outline = (
+            self._explained.findings[index],
+            self._explained.session,
+            self.trace.waterfall.outline,
+        )
+
+        def build() -> Document:
+            document = Document()
+            finding_texts.describe(document, finding, session)
+            if outline and not finding.miss and (position := position_of(finding.spot, outline)):
+                document.line([])
+                document.extend(span_texts.output_of(outline.trace, outline.rows[position].span))
+            return document
+
+        return build
+
+    def guide(self) -> list[Line]:
+        return [[(t("A cost is what the finding wasted, and ~ marks an estimate."), "plain")]]

@@ -1,0 +1,271 @@
+"""Tokens and cost over the whole home, with a way down to the sessions behind each figure."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import ClassVar
+
+from msgspec.structs import replace
+from textual.message import Message
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError
+from dshw.base.files import write_whole
+from dshw.base.paths import expand_user
+from dshw.insight.usage import By, Report, Scope, scope_of, usage_csv, usage_of
+from dshw.sessions.filters import parse_filter
+from dshw.sessions.spots import Spot
+from dshw_tui.panes.sessions import SessionsPane
+from dshw_tui.panes.trace.pane import TracePane
+from dshw_tui.present import glyphs, usage_rows
+from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import Line, joined, wrap
+from dshw_tui.present.usage_rows import GROUPINGS, UsageTable
+from dshw_tui.screens.base import View
+from dshw_tui.widgets.bars import ButtonBar, LineBar
+from dshw_tui.widgets.drawn import Canvas, DrawnList
+from dshw_tui.widgets.shell import in_thread
+
+_RANGES = {"": later("all time"), "30d": later("30 days"), "7d": later("7 days"), "today": later("today")}
+
+
+@dataclass
+class _Level:
+    by: By
+    cursor: int | None = None
+    key: str = ""  # of the row that the next level lies inside
+
+
+@dataclass
+class Question:
+    """What the user is looking at. It outlives the view, so that coming back from a trace finds it as it was."""
+
+    levels: list[_Level] = field(default_factory=lambda: [_Level("day")])
+    range: str = ""  # `since..until`
+    filter: str = ""
+    in_tokens: bool = False
+
+
+class UsageView(View):
+    TITLE = later("Usage")
+    KEY_SCOPES: ClassVar[tuple[str, ...]] = ("usage", "view")
+    DEFAULT_CSS = "UsageView #chart { height: 30%; max-height: 12; margin: 1 0; }"
+
+    class Counted(Message):
+        def __init__(self, asked: object, report: Report, days: Report) -> None:
+            super().__init__()
+            self.asked, self.report, self.days = asked, report, days
+
+    def __init__(self, picker: SessionsPane, question: Question | None = None) -> None:
+        super().__init__()
+        self._picker, self._question = picker, question or Question()
+        self._report: Report | None = None
+        self._days: Report | None = None
+        self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
+        self._asked = object()
+        self._tabs, self._list = ButtonBar(), DrawnList(self._row_line)
+        self._chart, self._caveats = Canvas(self._draw_chart, "chart"), Canvas(self._draw_caveats)
+        self._head, self._total = LineBar(self._head_line), LineBar(self._total_line)
+
+    def parts(self) -> Iterable[Widget]:
+        return self._tabs, self._chart, self._head, self._list, self._total, self._caveats
+
+    def on_mount(self) -> None:
+        self._picker.listed.subscribe(self, lambda _: self._count())
+        self._ask()
+
+    # Counting
+
+    @property
+    def _level(self) -> _Level:
+        return self._question.levels[-1]
+
+    def _scope(self, written: str) -> Scope:
+        since, _, until = written.partition("..")
+        scope = scope_of(since.strip(), until.strip(), None, self.shell.now_ms)
+        return replace(scope, within=tuple((level.by, level.key) for level in self._question.levels[:-1]))
+
+    def _ask(self) -> None:
+        """The question has changed, so the rows in view no longer answer it."""
+        self._report = None
+        self._list.set_length(0, [[(t("Reading sessions…"), "dim")]])
+        self._tabs.set_buttons([(self._tab(by), partial(self._group, by)) for by in GROUPINGS])
+        self._count()
+
+    def _count(self) -> None:
+        if (listing := self._picker.listing) is None:
+            return
+        self._asked = asked = object()
+        now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
+        by, scope, matches = self._level.by, self._scope(self._question.range), parse_filter(self._question.filter, now)
+
+        def count() -> None:
+            sessions = list(filter(matches, listing.sessions))
+            report = usage_of(sessions, by, scope)
+            days = report if by == "day" else usage_of(sessions, "day", scope)
+            self.post_message(self.Counted(asked, report, days))
+
+        in_thread(self, "count", count)
+
+    def on_usage_view_counted(self, counted: Counted) -> None:
+        if counted.asked is not self._asked:
+            return
+        before, rows = self._report, counted.report.rows
+        if before and before.rows:  # the cursor stays on its row as a running session reorders them
+            key = before.rows[self._list.cursor].key
+            self._level.cursor = next((index for index, row in enumerate(rows) if row.key == key), self._list.cursor)
+        self._report, self._days = counted.report, counted.days
+        self._list.set_length(len(rows), [[(self._why_empty(), "dim")]])
+        start = len(rows) - 1 if self._level.by == "day" else 0
+        self._list.place_cursor(start if self._level.cursor is None else self._level.cursor, reveal=before is None)
+        self._redraw()
+
+    def _why_empty(self) -> str:
+        if self._question.range or self._question.filter:
+            return t("No usage matches. {key} changes the range.", key=self.shell.keymap.key_for("usage.next_range"))
+        return t("There is no usage in {home}.", home=self.shell.home)
+
+    # Drawing
+
+    def _redraw(self) -> None:
+        if not (report := self._report):
+            return
+        question, listing = self._question, self._picker.listing
+        trail = "".join(f"{level.key or t('(none)')} {glyphs.FOLDED} " for level in question.levels[:-1])
+        zone = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone().strftime("UTC%z")
+        note: Line = [
+            (t("still reading {count} logs", count=listing.unread) if listing and listing.unread else "", "warn"),
+            (f"/ {question.filter}" if question.filter else "", "accent"),
+            (t(_RANGES[question.range]) if question.range in _RANGES else question.range, "accent"),
+            (zone, "dim"),
+        ]
+        self.set_title([(trail, "accent"), *usage_rows.headline(report)], joined(note))
+        self._table = None
+        self._chart.display = self._head.display = self._total.display = bool(report.rows)
+        self._caveats.styles.height = len(self._draw_caveats(self.size.width - 2, 0))
+        for canvas in (self._chart, self._caveats):
+            canvas.redraw()
+        for widget in (self._head, self._list, self._total):
+            widget.refresh()
+
+    def on_resize(self) -> None:
+        self._redraw()
+
+    def _tab(self, by: By) -> Line:
+        return [(f"[{t(GROUPINGS[by])}]", "key") if by == self._level.by else (f" {t(GROUPINGS[by])} ", "dim")]
+
+    def _fitted(self, report: Report) -> UsageTable:
+        width = self._list.line_width - 2
+        if self._table is None or self._table[0] != width:
+            self._table = width, UsageTable(report, width, self._question.in_tokens)
+        return self._table[1]
+
+    def _head_line(self, _: int) -> Line:
+        return [(" ", "plain"), *self._fitted(self._report).head()] if self._report else []
+
+    def _row_line(self, index: int, _: int) -> Line:
+        return self._fitted(self._report).line(self._report.rows[index]) if self._report else []
+
+    def _total_line(self, _: int) -> Line:
+        return [(" ", "plain"), *self._fitted(self._report).total()] if self._report else []
+
+    def _draw_caveats(self, width: int, _: int) -> list[Line]:
+        caveats = usage_rows.caveats(self._report) if self._report else []
+        return [[(" ", "plain"), *row] for line in caveats for row in wrap(line, max(10, width - 1))]
+
+    def _draw_chart(self, width: int, height: int) -> list[Line]:
+        if not (self._report and self._days and self._days.rows):
+            return []
+        marked = self._report.rows[self._list.cursor].key if self._report.by == "day" else None
+        in_tokens = self._question.in_tokens or self._days.total.cost_usd is None
+        return usage_rows.day_chart(self._days.rows, width - 1, height, in_tokens, marked)
+
+    def guide(self) -> list[Line]:
+        return [
+            [(t("A request counts on the day it was sent. What a fork copied counts once, for its parent."), "plain")]
+        ]
+
+    # Actions
+
+    def on_virtual_list_moved(self) -> None:
+        self._chart.redraw()
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_enter()
+
+    def action_enter(self) -> None:
+        if not (self._report and self._report.rows):
+            return
+        row = self._report.rows[self._list.cursor]
+        self._level.cursor, self._level.key = self._list.cursor, row.key
+        if self._report.by != "session":
+            self._question.levels.append(_Level("session"))
+            self._ask()
+            return
+        app, again = self.app, partial(UsageView, self._picker, self._question)
+        self.go_to(Spot(row.key, tab="summary"), lambda: app.push_screen(again()))
+
+    def action_back(self) -> None:
+        if len(self._question.levels) == 1:
+            super().action_back()
+        else:
+            self._question.levels.pop()
+            self._ask()
+
+    def _group(self, by: By) -> None:
+        self._question.levels[-1] = _Level(by)
+        self._ask()
+
+    def _turn(self, by: int) -> None:
+        groupings = list(GROUPINGS)
+        self._group(groupings[(groupings.index(self._level.by) + by) % len(groupings)])
+
+    def action_next_tab(self) -> None:
+        self._turn(1)
+
+    def action_previous_tab(self) -> None:
+        self._turn(-1)
+
+    def action_measure(self) -> None:
+        self._question.in_tokens = not self._question.in_tokens
+        self._redraw()
+
+    def action_next_range(self) -> None:
+        ranges, now = list(_RANGES), self._question.range
+        self._narrow(ranges[(ranges.index(now) + 1) % len(ranges)] if now in ranges else "", self._question.filter)
+
+    def action_dates(self) -> None:
+        accepted = partial(self._narrow, filter=self._question.filter)
+        self.prompt.ask(t("days"), self._question.range, hint="2026-12-01..2026-12-24", accepted=accepted)
+
+    def action_filter(self) -> None:
+        accepted = partial(self._narrow, self._question.range)
+        self.prompt.ask("/", self._question.filter, hint="cwd:shop model:pro -is:subagent", accepted=accepted)
+
+    def _narrow(self, range: str, filter: str) -> None:
+        try:
+            self._scope(range)
+            parse_filter(filter)
+        except DshwError as error:
+            self.shell.toast(explain(error.problem), "error")
+        else:
+            self._question.range, self._question.filter, self._level.cursor = range.strip(), filter.strip(), None
+            self._ask()
+
+    def action_export(self) -> None:
+        shell = self.shell
+
+        def save(report: Report, name: str) -> None:
+            path = expand_user(name.strip()).absolute()
+            try:  # without the byte order mark, Excel misreads Chinese
+                write_whole(path, [usage_csv(report, shell.config).encode("utf-8-sig")])
+                shell.toast(t("Saved to {path}", path=path))
+            except DshwError as error:
+                shell.toast(explain(error.problem), "error")
+
+        if report := self._report:
+            name = f"dshw-usage-by-{report.by}.csv"
+            self.prompt.ask(
+                t("save as"), name, accepted=lambda name: in_thread(self, "save", partial(save, report, name))
+            )
