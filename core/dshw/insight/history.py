@@ -60,6 +60,7 @@ class Sent(Struct, gc=False):
     settings: ev.RequestSettings | None
     window: int | None
     estimates: tuple[int, ...]  # of each of PARTS
+    preamble_scale: float  # real tokens to estimated ones, for the system prompt and the tools
     fresh: int  # the estimated tokens of what was added at the end since the last answer
     rewrites: tuple[Rewrite, ...]  # since the last answer
     pending: bool = False  # the log has neither an answer nor a failure for it
@@ -71,15 +72,18 @@ class Sent(Struct, gc=False):
 
     @property
     def tokens(self) -> int:
-        return self.reported or sum(self.estimates)
+        return self.reported or round(sum(self.estimates[:2]) * self.preamble_scale) + sum(self.estimates[2:])
 
-    def scaled(self, estimate: int) -> int:
-        """An estimate, corrected so that all of them add up to the reported size."""
-        return round(estimate * self.tokens / (sum(self.estimates) or 1))
+    def scaled(self, estimate: int, part: Part) -> int:
+        """Corrected so that all add up to the reported size, and the preamble keeps its size from step to step."""
+        preamble, rest = sum(self.estimates[:2]) * self.preamble_scale, sum(self.estimates[2:])
+        if not (rest and preamble < self.tokens):
+            return round(estimate * self.tokens / (sum(self.estimates) or 1))
+        return round(estimate * (self.preamble_scale if part in PARTS[:2] else (self.tokens - preamble) / rest))
 
     @property
     def parts(self) -> dict[Part, int]:
-        parts = {part: self.scaled(estimate) for part, estimate in zip(PARTS, self.estimates, strict=True)}
+        parts = {part: self.scaled(estimate, part) for part, estimate in zip(PARTS, self.estimates, strict=True)}
         parts[max(parts, key=parts.__getitem__)] += self.tokens - sum(parts.values())
         return parts
 
@@ -108,6 +112,7 @@ class History:
         self._calls: dict[str, ev.ToolCall] = {}
         self._step_seq = self._fresh = self._answered = 0
         self._rewrites: tuple[Rewrite, ...] = ()
+        self._preamble_scale, self._least_rest = 1.0, _NEVER
         self._awaited: ev.Event | None = None
 
     def add(self, event: ev.Event) -> None:
@@ -218,10 +223,18 @@ class History:
 
     def _answer(self, event: ev.Answer) -> None:
         self.turn, self.step, self._awaited = event.turn, event.step, None
+        if usage := event.request.usage:
+            self._calibrate(usage.prompt)
         self.requests.append(self._request(event, event.request, answered=True))
-        if event.request.usage:
+        if usage:
             self._fresh, self._rewrites, self._answered = 0, (), len(self.requests)
         self._place(event, "messages", "assistant", event.blocks, None)
+
+    def _calibrate(self, reported: int) -> None:
+        """The request with the least else in it says the most about the size of the preamble."""
+        sums = self._sums
+        if reported and (rest := sums["messages"] + sums["results"]) < self._least_rest:
+            self._least_rest, self._preamble_scale = rest, reported / (rest + sums["system"] + sums["tools"] or 1)
 
     def _failed_attempt(self, event: ev.FailedAttempt) -> None:
         self._awaited = None
@@ -243,6 +256,7 @@ class History:
             self._settings,
             self._window,
             tuple(self._sums.values()),
+            self._preamble_scale,
             self._fresh,
             self._rewrites,
         )

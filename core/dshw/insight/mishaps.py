@@ -71,7 +71,7 @@ class Mishaps:
             )
             found.append(Finding("interrupted", "fatal", self._step_seq, said, self._step_spot()))
         for storm in self._storms:
-            template = "{count} retries in a row, with {wait} of waiting: {why}"
+            template = "{count} retries in a row and {wait} of waiting, the last after {why}"
             said = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
             cost = storm.spend.usd if storm.spend.requests else None
             found.append(Finding("retry_storm", "medium", storm.seq, said, storm.spot, cost))
@@ -179,7 +179,7 @@ def _ending(event: ev.TurnEnd) -> tuple[Kind, Problem] | None:
     turn = event.turn
     match event.outcome:
         case "error":
-            return "error", problem("error", "Turn {turn} ended in an error: {why}", turn=turn, why=_why(event.failure))
+            return "error", problem("error", "Turn {turn} failed with {why}", turn=turn, why=_why(event.failure))
         case "blocked":
             return "error", problem("blocked", "Turn {turn} was blocked before it could finish.", turn=turn)
         case "max-tokens":
@@ -192,7 +192,7 @@ def _ending(event: ev.TurnEnd) -> tuple[Kind, Problem] | None:
 def _why(failure: ev.Failure | None) -> str:
     code = " ".join(str(part) for part in (failure.status, failure.code) if part) if failure else ""
     message = one_line(failure.message) if failure else ""
-    return f"{message} ({code})" if message and code else message or code or "?"
+    return f"{code}: {message}" if message and code else message or code or "?"
 
 
 def _was_stopped(opened: _Open, result: ev.ToolResult) -> bool:

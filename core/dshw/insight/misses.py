@@ -75,7 +75,7 @@ class MissFinder:
             return
         # Where the request has shrunk, its size no longer tells the old text from the new.
         if shrunk := any(rewrite.how in ("compaction", "pruning") for rewrite in sent.rewrites):
-            lost = min(lost, usage.prompt - usage.cache_read - min(sent.fresh, sent.scaled(sent.fresh)))
+            lost = min(lost, usage.prompt - usage.cache_read - min(sent.fresh, sent.scaled(sent.fresh, "messages")))
             if lost <= _SLACK_TOKENS:
                 return
         extra_usd = None

@@ -143,13 +143,15 @@ def largest(session: Session, history: History, sent: Sent, count: int = 8) -> l
         if entry.event
     }
     found = [
-        Large(i.part, i.name, _detail(events.get(i.call or i.place)), sent.scaled(i.tokens), i.turn, i.step)
+        Large(i.part, i.name, _detail(events.get(i.call or i.place)), sent.scaled(i.tokens, i.part), i.turn, i.step)
         for i in items
     ]
     if settings := sent.settings:
-        found += [Large("tools", str(t.get("name", "")), "", sent.scaled(tool_tokens(t))) for t in settings.tools]
+        found += [
+            Large("tools", str(t.get("name", "")), "", sent.scaled(tool_tokens(t), "tools")) for t in settings.tools
+        ]
         if settings.system:
-            found.append(Large("system", "system", "", sent.scaled(estimate(settings.system))))
+            found.append(Large("system", "system", "", sent.scaled(estimate(settings.system), "system")))
     return sorted(found, key=lambda large: -large.tokens)[:count]
 
 

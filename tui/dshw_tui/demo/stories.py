@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dshw_tui.demo.writer import Call, SessionWriter
 
 LIBRARY, WEATHER, SURVEY = "/home/demo/lending-library", "/home/demo/weather-station", "/home/demo/问卷 统计"
-_MINUTE, _HOUR = 60_000, 3_600_000
+_MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000
 
 _FINES = """from datetime import date
 
@@ -80,6 +80,7 @@ def fix_a_test(now_ms: int, cwd: str = LIBRARY) -> SessionWriter:
         "There were **two** faults in `fine()`:\n\n1. The last day of grace counted as late.\n"
         "2. Once late, the days of grace were charged as well.\n\nAll 31 tests pass."
     )
+    log.add_tool("mcp__members__lookup", "Find a member of the library by name or card number.")
     log.turn("Good. Refund whoever was overcharged this month.", after_ms=25_000)
     why = "Write to the members database, outside the workspace"
     log.step("", privileged("python -m library.refund --month", why, "Refunded 14 members.", 5200, "allowed-once"))
@@ -169,7 +170,28 @@ def chinese(now_ms: int) -> SessionWriter:
     return log
 
 
+def daily_report(now_ms: int) -> SessionWriter:
+    """One session that is taken up again on most days, and fills a small window."""
+    log = SessionWriter("daily", WEATHER, now_ms - 14 * _DAY)
+    log.window = 48_000
+    log.title("Daily weather report")
+    for day, (days_later, readings) in enumerate(
+        [(0, 500), (1, 700), (1, 600), (3, 1900), (1, 700), (2, 800), (3, 500)]
+    ):
+        log.turn("Write today's report from the station's readings.", after_ms=days_later * _DAY + 5)
+        if days_later > 2:
+            log.let_cache_expire()
+        table = "".join(
+            f"{n // 60:02}:{n % 60:02},{8 + day + n % 70 / 10:.1f},{60 + n % 31},{n % 9}.0\n" for n in range(readings)
+        )
+        log.step("", read(f"readings/day-{day + 1}.csv", "time,celsius,humidity,wind\n" + table))
+        log.step(f"Between {8 + day} and {15 + day} °C, with light wind.")
+        if day == 4:
+            log.compact("Five reports are written. It has grown a degree warmer each day.")
+    return log
+
+
 def stories(now_ms: int) -> Iterator[SessionWriter]:
     yield fix_a_test(now_ms)
     yield from review_with_subagents(now_ms)
-    yield from (loop(now_ms), crash(now_ms), chinese(now_ms))
+    yield from (loop(now_ms), crash(now_ms), chinese(now_ms), daily_report(now_ms))

@@ -45,12 +45,15 @@ class SessionWriter:
     def __init__(self, name: str, cwd: str, time_ms: int, model: str = "deepseek-v4-pro", **header: Any) -> None:
         self._random = random.Random(name.encode(errors="replace"))
         self.id = self._uuid() if header.get("origin") == "subagent" else f"session-{self._uuid()}"
-        self.cwd, self.time_ms = cwd, time_ms
+        self.cwd, self.time_ms, self.window = cwd, time_ms, 1_000_000
         self._route = {"provider": "deepseek-official", "model": model}
         self._turn = self._step = self._cached = 0
         self._context = _PREAMBLE_TOKENS
         self._prompt: tuple[str, str] | None = None
         self._introduced = False
+        self._tools = dict(_TOOLS)
+        self._header_reason = ""  # why the next step logs its settings, if it has to
+        self._surface: list[int] = []  # the seqs of the messages that follow the system prompt
         identity = {"type": "session", "version": 4, "id": self.id, "createdAt": time_ms, "cwd": cwd}
         self.records: list[Json] = [identity | {"isSeeded": False, "delegationDepth": 0} | header]
 
@@ -65,6 +68,8 @@ class SessionWriter:
         self.time_ms += after_ms
         seq = len(self.records) - 1
         self.records.append({"type": kind, "seq": seq, "time": self.time_ms, "data": data, **envelope})
+        if "surfaceOp" in envelope and kind != "system/message":
+            self._surface.append(seq)
         return seq
 
     def title(self, title: str) -> None:
@@ -92,11 +97,33 @@ class SessionWriter:
         if self._prompt:
             (text, source), self._prompt = self._prompt, None
             self.emit("user/message", self._message("user", text, {"kind": source}), surfaceOp="append")
-        if not self._introduced:
-            tools = [{"name": k, "description": v, "parameters": {"type": "object"}} for k, v in _TOOLS.items()]
-            self.emit("request/header", {"header": {"config": self._route, "tools": tools}, "reason": "initial"})
-            self.emit("request/context", self._route | {"contextWindow": 1_000_000})
-            self._introduced = True
+        if reason := self._header_reason if self._introduced else "initial":
+            tools = [{"name": k, "description": v, "parameters": {"type": "object"}} for k, v in self._tools.items()]
+            self.emit("request/header", {"header": {"config": self._route, "tools": tools}, "reason": reason})
+            self.emit("request/context", self._route | {"contextWindow": self.window})
+            self._introduced, self._header_reason = True, ""
+
+    def add_tool(self, name: str, description: str) -> None:
+        """From the next step on. Tools come first in a request, so nothing of it is cached."""
+        self._tools[name], self._header_reason, self._cached = description, "change", 0
+        self._context += _PREAMBLE_TOKENS // len(_TOOLS)
+
+    def let_cache_expire(self) -> None:
+        self._cached = 0
+
+    def compact(self, summary: str) -> None:
+        """Between turns: the summary takes the place of all but the last answer."""
+        which, (*shadowed, kept) = {"compactionId": self._uuid(), "turn": None}, self._surface
+        self.emit("compaction/start", which, 200)
+        usage = {"inputTokens": self._context - self._cached, "outputTokens": 90, "cacheReadTokens": self._cached}
+        shadow = {"shadowedSeqs": shadowed, "shadowedTokenCount": self._context - _PREAMBLE_TOKENS}
+        data = {"summary": [{"type": "text", "text": summary}], "usage": usage, **self._route, **shadow}
+        self.emit("compaction/summary", which | data, 2400)
+        self._context, self._cached = _PREAMBLE_TOKENS, _PREAMBLE_TOKENS // _CACHE_BLOCK * _CACHE_BLOCK
+        swap = {"op": "replace", "startSeq": shadowed[0], "endSeq": shadowed[-1]}
+        seq = self.emit("user/message", self._message("user", summary, {"kind": "compact-checkpoint"}), surfaceOp=swap)
+        self._surface = [seq, kept]
+        self.emit("compaction/end", which)
 
     def finish_step(self, *calls: Call) -> None:
         for call in calls:

@@ -1,6 +1,5 @@
 """A finding as a line of a list, as a mark on its row of the waterfall, and in full."""
 
-
 from dshw.insight.findings import Finding
 from dshw.insight.misses import Miss, changes_behind
 from dshw.sessions.session import Session

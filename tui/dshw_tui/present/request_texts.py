@@ -13,7 +13,7 @@ from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined
 
 _PARTS: dict[Part, tuple[str, Piece]] = {
-    "system": (later("system prompt"), (glyphs.COMPACTION, "compaction")),
+    "system": (later("system"), (glyphs.COMPACTION, "compaction")),
     "tools": (later("tools"), (glyphs.APPROVAL, "approval")),
     "messages": (later("messages"), (glyphs.EIGHTHS[-1], "model")),
     "results": (later("tool results"), (glyphs.WAIT, "tool")),

@@ -17,7 +17,6 @@ from dshw.insight.usage import By, Report, Scope, scope_of, usage_csv, usage_of
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.spots import Spot
 from dshw_tui.panes.sessions import SessionsPane
-from dshw_tui.panes.trace.pane import TracePane
 from dshw_tui.present import glyphs, usage_rows
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, joined, wrap

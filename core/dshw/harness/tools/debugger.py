@@ -6,13 +6,15 @@ from msgspec import Meta
 
 from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
 
-Operation = Literal["sessions", "summary", "waterfall", "watch", "browse", "diff"]
+Operation = Literal["sessions", "summary", "explain", "usage", "search", "waterfall", "watch", "browse", "diff"]
 CallId = Annotated[int, Meta(ge=1, le=2**53)]
 Short = Annotated[str, Meta(max_length=500)]
 
 _DESCRIPTION = """\
 Inspect agent runs from their logs and captured model calls. Read-only. Operations:
 sessions: list this workspace's sessions. summary: status, tokens, cost, time and problems of one. \
+explain: its errors, loops and cache misses, with causes and costs. usage: this workspace's tokens and cost, `by` day, \
+model or session. search: find `text` in this workspace's sessions. \
 waterfall: its turns, model calls and tool calls in order. watch: wait for its new rows. \
 browse: list its captured model calls, or read one with `call`. diff: what changed from `call` to `other`.
 A result with `next_offset` has more: pass that as `offset`."""
@@ -22,11 +24,16 @@ class Question(Arguments, frozen=True):
     op: Operation
     session: Annotated[Short, Meta(description="An id or its start. Default: this session.")] = ""
     filter: Annotated[Short, Meta(description="Such as is:failed, tool:bash, slower:5s, purpose:title, or text.")] = ""
+    text: Annotated[Short, Meta(description="With search: literal text.")] = ""
+    by: Literal["day", "model", "workspace", "session"] = "day"
+    since: Annotated[Short, Meta(description="With usage: 7d, today or 2026-12-01.")] = ""
     call: Annotated[CallId | None, Meta(description="The id of a captured call.")] = None
     other: CallId | None = None
     message: Annotated[int | None, Meta(description="With browse and call: read this message in full.")] = None
     after: Annotated[int, Meta(ge=-1, description="With watch: the `cursor` of the last result.")] = -1
-    all_workspaces: Annotated[bool, Meta(description="With sessions. Needs the user's approval.")] = False
+    all_workspaces: Annotated[bool, Meta(description="With sessions, usage, search. Needs the user's approval.")] = (
+        False
+    )
     offset: Annotated[int, Meta(ge=0, le=2**31)] = 0
 
 

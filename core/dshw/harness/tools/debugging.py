@@ -1,8 +1,10 @@
 """The debugger's answers: redacted, and in pages that are small enough for a model's context."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
@@ -15,7 +17,13 @@ from dshw.capture.calls import Call, Json, call_filter
 from dshw.capture.diff import Change, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.harness.tools.tool import ToolCall
+from dshw.insight.explain import explain
+from dshw.insight.findings import Finding, finding_record
+from dshw.insight.misses import changes_behind
+from dshw.insight.search import Hit, hit_record, search
+from dshw.insight.usage import row_record, scope_of, usage_of
 from dshw.sessions.home import Home
+from dshw.sessions.layout import look_at
 from dshw.sessions.outline import Outline
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
@@ -29,6 +37,7 @@ _PAGE_BYTES = 6_000  # about 1,500 tokens
 _PAGE_CHARACTERS = 4_000
 _CHANGE_CHARACTERS = 1_500
 _TROUBLES_IN_SUMMARY = 8
+_HITS_PER_PAGE, _CHANGES_PER_MISS = 20, 3
 _WATCH_S, _WATCH_POLL_S = 10, 0.25
 
 
@@ -67,6 +76,15 @@ class Debugger:
             await self._call.require("other_workspaces", f"read the session {found[0].id} of another workspace")
         return found[0]
 
+    async def _in_reach(self, verb: str) -> list[Session]:
+        """The one that was named, or else those that pass the filter."""
+        if self._asked.session and self._asked.op != "sessions":
+            return [await self._session()]
+        if self._asked.all_workspaces:
+            await self._call.require("other_workspaces", f"{verb} the sessions of other workspaces")
+        sessions = await asyncio.to_thread(self._home.sessions, self._asked.filter)
+        return [session for session in sessions if self._asked.all_workspaces or self._is_ours(session)]
+
     async def _captured(self, id: int | None, argument: str) -> Call:
         if id is None:
             raise DshwError("bad_arguments", "{op} needs `{argument}`.", op=self._asked.op, argument=argument)
@@ -82,11 +100,53 @@ class Debugger:
     # The operations
 
     async def _sessions(self) -> Json:
-        if self._asked.all_workspaces:
-            await self._call.require("other_workspaces", "list the sessions of other workspaces")
-        sessions = await asyncio.to_thread(self._home.sessions, self._asked.filter)
-        shown = [session for session in sessions if self._asked.all_workspaces or self._is_ours(session)]
-        return self._page("sessions", shown, self._session_row)
+        return self._page("sessions", await self._in_reach("list"), self._session_row)
+
+    async def _explain(self) -> Json:
+        session = await self._session()
+        found = await asyncio.to_thread(explain, self._home, session.folder, self._store)
+        page = await asyncio.to_thread(
+            self._page, "findings", found.findings, partial(self._finding_row, found.session)
+        )
+        return {"session": session.id, "partial": found.session.partial} | page
+
+    async def _usage(self) -> Json:
+        scope = scope_of(self._asked.since, None, None, int(time.time() * 1000))
+        report = usage_of(await self._in_reach("add up"), self._asked.by, scope)
+        rows = report.rows[::-1] if report.by == "day" else report.rows  # the first page should hold today
+        return {"sum": row_record(report.total), "unreadable_logs": report.unreadable} | self._page(
+            "rows", rows, row_record
+        )
+
+    async def _search(self) -> Json:
+        logs = [look_at(session.log) for session in await self._in_reach("search")]
+        cancelled = threading.Event()
+
+        def stop_if_cancelled(_: int) -> None:
+            if cancelled.is_set():
+                raise asyncio.CancelledError
+
+        def first_hits() -> tuple[list[Hit], bool]:
+            """One more than this page can hold, which shows whether there is a next."""
+            hits: list[Hit] = []
+            damaged = False
+            for found in search(
+                logs, self._asked.text, self._home.prices, redactor=self._redactor, progress=stop_if_cancelled
+            ):
+                # This question is in the log as well, and so are the answers to earlier ones.
+                hits += [hit for hit in found.hits if "dshw_debugger" not in (hit.tool or "")]
+                damaged = damaged or found.session.partial
+                if len(hits) > self._asked.offset + _HITS_PER_PAGE:
+                    break
+            return hits[: self._asked.offset + _HITS_PER_PAGE + 1], damaged
+
+        try:
+            hits, damaged = await asyncio.to_thread(first_hits)
+        finally:
+            cancelled.set()
+        rows = _fitting(hits[self._asked.offset :][:_HITS_PER_PAGE], hit_record)
+        end = self._asked.offset + len(rows)
+        return {"hits": rows, "partial": damaged} | ({"next_offset": end} if end < len(hits) else {})
 
     async def _summary(self) -> Json:
         outline = await self._outline(await self._session())
@@ -184,9 +244,14 @@ class Debugger:
             name: getattr(span, name) for name in ("kind", "turn", "step", "status", "outcome", "exit_code", "session")
         }
         detail = " ".join([span.detail, *(problem.message for problem in span.problems)])
-        if self._redactor.suspects(detail):  # it has been cut already, perhaps in the middle of a secret
-            detail = self._redactor.unfinished(detail)
-        return row | {"name": self._short(span.name), "ms": span.duration_ms, "detail": detail[:200]}
+        return row | {"name": self._short(span.name), "ms": span.duration_ms, "detail": self._redactor.cut(detail)[:200]}
+
+    def _finding_row(self, session: Session, finding: Finding) -> Json:
+        row = finding_record(finding)
+        row["message"] = self._redactor.cut(row["message"])
+        if finding.miss:
+            row["changes"] = list(map(self._change_row, changes_behind(finding.miss, session)[:_CHANGES_PER_MISS]))
+        return row
 
     def _message_row(self, numbered: tuple[int, Any]) -> Json:
         index, message = numbered
