@@ -41,7 +41,7 @@ def test_trace_as_json_leaves_an_open_call_without_an_end():
 
 def test_columns_line_up_with_chinese(demo):
     rows = [line for line in dshw("--home", demo, "sessions").stdout.splitlines() if "$" in line]
-    assert (len(rows), len({cell_len(row) for row in rows})) == (9, 1)
+    assert (len(rows), len({cell_len(row) for row in rows})) == (10, 1)
 
 
 def test_hostile_text_reaches_the_terminal_as_text(home):

@@ -68,6 +68,27 @@ async def test_pages_cover_a_long_run_once_and_hold_no_secret(ask, home, workspa
     assert "Zq8x" not in json.dumps(rows)
 
 
+async def test_explain_usage_and_search_come_in_pages_and_hold_no_secret(ask, home, workspace):
+    log = writer(cwd=str(workspace))
+    log.turn("Go.")
+    for _ in range(45):
+        log.step("", Call("bash", {"command": "x" * 185 + " sk-Zq8x3Lm9Vt2Kd7Rw5Yp1"}, "对账 sk-Zq8x3Lm9Vt2Kd7Rw5Yp1"))
+    log.add_tool("lookup", "Use the key sk-Zq8x3Lm9Vt2Kd7Rw5Yp1")
+    log.step("", Call("dshw_debugger", {"op": "search", "text": "对账"}))
+    log.step("Done.")
+    log.save(home)
+    explained, usage = await ask(op="explain"), await ask(op="usage", by="model")
+    loop, miss = explained["findings"]
+    assert (loop["kind"], miss["cause"], miss["changes"][0]["name"]) == ("loop", "tools", "lookup")
+    assert usage["rows"][0]["cost_usd"] == usage["sum"]["cost_usd"] == (await ask(op="summary"))["cost_usd"]
+    hits, page = [], {"next_offset": 0}
+    while "next_offset" in page:
+        page = await ask(op="search", text="对账", offset=page["next_offset"])
+        hits += page["hits"]
+    assert [hit["step"] for hit in hits] == list(range(1, 46))
+    assert "Zq8x" not in json.dumps([explained, hits])
+
+
 async def test_watch_gives_only_what_is_new(ask, log, home):
     cursor = (await ask(op="watch"))["cursor"]
     assert (await ask(op="watch", after=cursor))["rows"] == []
@@ -97,9 +118,13 @@ async def test_other_workspaces_stay_closed(ask, log, home, workspace, write_con
         bridge.call(log.id, "ours")
         bridge.call(theirs.id, "theirs")
     assert [session["id"] for session in (await ask(op="sessions"))["sessions"]] == [log.id]
-    questions = [{"op": op, "session": theirs.id} for op in ("summary", "waterfall", "watch", "browse")]
+    assert [row["key"] for row in (await ask(op="usage", by="session"))["rows"]] == [log.id]
+    assert (await ask(op="search", text="theirs"))["hits"] == []
+    questions = [
+        {"op": op, "session": theirs.id} for op in ("summary", "explain", "usage", "waterfall", "watch", "browse")
+    ]
     questions += [
-        {"op": "sessions", "all_workspaces": True},
+        *({"op": op, "text": "Prompt", "all_workspaces": True} for op in ("sessions", "usage", "search")),
         {"op": "browse", "call": 2},
         {"op": "diff", "call": 1, "other": 2},
     ]
@@ -127,6 +152,8 @@ async def test_a_path_that_leaves_the_workspace_needs_approval(home, workspace):
         ({"op": "browse", "call": 10**30}, "$.call"),
         ({"op": "waterfall", "offset": -1}, "$.offset"),
         ({"op": "waterfall", "filter": "is:odd"}, "bad_filter"),
+        ({"op": "usage", "since": "soon"}, "bad_range"),
+        ({"op": "search"}, "search"),
         ({"op": "diff"}, "diff needs `call`"),
         ({"op": "browse", "message": 2}, "browse needs `call`"),
         ({"op": "summary", "session": ["a"]}, "Expected `str`"),

@@ -208,7 +208,7 @@ def test_the_index_is_private_and_forgets_deleted_sessions(home, tmp_path):
 
 def test_sessions_are_listed_when_no_index_can_be_written(demo, tmp_path):
     (tmp_path / "state").write_text("a file where the folder should be")
-    assert len(dshw.Home(demo).sessions()) == 9
+    assert len(dshw.Home(demo).sessions()) == 10
 
 
 def test_several_processes_give_the_same_answer(demo, tmp_path, monkeypatch):

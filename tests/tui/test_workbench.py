@@ -62,7 +62,7 @@ async def test_the_picker_filters_and_sorts(demo):
         await screen.settled()
         await screen.press("/")
         await screen.type("is:failed")
-        await screen.sees("1 of 9", "Trace  Read the roof sensor")
+        await screen.sees("1 of 10", "Trace  Read the roof sensor")
         await screen.type("x")
         await screen.sees("is: takes one of")
         await screen.press("escape", "/")

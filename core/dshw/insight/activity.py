@@ -9,7 +9,8 @@ from dshw.insight.changes import Change, changes_in
 from dshw.sessions import events as ev
 from dshw.sessions import tools
 from dshw.sessions.entries import read_entries
-from dshw.sessions.home import Home, Reference
+from dshw.sessions.home import Home, Reference, relatives
+from dshw.sessions.subagents import children_of
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span, SpanStatus
 from dshw.sessions.spots import Spot
@@ -74,7 +75,7 @@ def activity_of(home: Home, reference: Reference) -> Activity:
         deeds += _deeds(trace)
         lost = any(span.kind == "subagent" and span.spend is None for span in trace.spans)
         partial = partial or lost or trace.session.partial
-        children = [child for child in home.subagents(trace.session) if child.log not in seen]
+        children = children_of(trace.session, (each for each in relatives(home, trace.session) if each.log not in seen))
         seen.update(child.log for child in children)
         unread += [home.trace(child.log) for child in children]
     deeds.sort(key=lambda deed: deed.span.start_ms)

@@ -56,7 +56,7 @@ class Home:
             from dshw.sessions.subagents import children_of, with_subagents
 
             if trace := trace_in_halves(log, self.prices):
-                return with_subagents(trace, children_of(trace.session, self._relatives(trace.session, source)))
+                return with_subagents(trace, children_of(trace.session, relatives(self, trace.session)))
         return next(self.follow(source))
 
     def follow(self, session: Reference, interval: float = 0.1) -> Iterator["Trace"]:
@@ -66,22 +66,17 @@ class Home:
         source = locate(self, session)
         watch = TraceWatch(source, self.prices)
         while True:
-            if trace := watch.poll(self._relatives(watch.read(), source)):
+            if trace := watch.poll(relatives(self, watch.read())):
                 yield trace
             else:
                 time.sleep(interval)
 
-    def subagents(self, session: Session) -> list[Session]:
-        """Those that it started itself."""
-        from dshw.sessions.subagents import children_of
 
-        return children_of(session, self._relatives(session, session.folder))
-
-    def _relatives(self, session: Session, source: Path) -> list[Session]:
-        """The sessions among which its subagents would be."""
-        if not session.may_have_subagents or (around := home_around(source)) is None:
-            return []
-        return (self if around == self.path else Home(around)).sessions()
+def relatives(home: Home, session: Session) -> list[Session]:
+    """The sessions among which its subagents would be."""
+    if not session.may_have_subagents or (around := home_around(session.folder)) is None:
+        return []
+    return (home if around == home.path else Home(around)).sessions()
 
 
 def require_home(path: Path) -> None:

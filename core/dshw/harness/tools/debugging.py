@@ -244,7 +244,11 @@ class Debugger:
             name: getattr(span, name) for name in ("kind", "turn", "step", "status", "outcome", "exit_code", "session")
         }
         detail = " ".join([span.detail, *(problem.message for problem in span.problems)])
-        return row | {"name": self._short(span.name), "ms": span.duration_ms, "detail": self._redactor.cut(detail)[:200]}
+        return row | {
+            "name": self._short(span.name),
+            "ms": span.duration_ms,
+            "detail": self._redactor.cut(detail)[:200],
+        }
 
     def _finding_row(self, session: Session, finding: Finding) -> Json:
         row = finding_record(finding)

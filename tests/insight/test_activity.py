@@ -1,0 +1,80 @@
+import shutil
+
+import dshw
+from dshw.insight.activity import activity_of, activity_record
+from dshw_tui.demo import stories
+from dshw_tui.demo.stories import bash, edit, privileged
+from dshw_tui.demo.writer import Call
+from tests.support.logs import NOW_MS, writer
+
+
+def record_of(home, reference):
+    return activity_record(activity_of(dshw.Home(home), reference))
+
+
+def test_commands_come_with_their_end_and_their_approval(home):
+    log = writer()
+    log.emit("sandbox/mode", {"mode": "read-only"})
+    log.turn("Go.")
+    refused, unanswered = (privileged("chmod", "why", "No.", 5, outcome) for outcome in ("rejected", "unavailable"))
+    refused.error = unanswered.error = "DENIED"
+    long = "echo " + "x" * 500 + "\necho done"
+    log.step("", bash(long, "", 5), bash("false", "[exit code: 1]", 5), bash("yes", "[killed by signal: SIGKILL]", 5))
+    log.step(
+        "", privileged("cp", "why", "", 5, "allowed-once"), refused, unanswered, privileged("mv", "why", "", 0, None)
+    )
+    commands = record_of(home, log.save(home))["commands"]
+    assert [(each["command"], each["exit_code"], each["approval"]) for each in commands] == [
+        (long, 0, "not_asked"),
+        ("false", 1, "not_asked"),
+        ("yes", None, "not_asked"),
+        ("cp", 0, "approved"),
+        ("chmod", None, "rejected"),
+        ("chmod", None, "unanswered"),
+        ("mv", None, "unanswered"),
+    ]
+    assert {each["sandbox"] for each in commands} == {"read-only"}
+
+
+def test_files_gather_the_edits_of_subagents_at_any_depth_and_not_those_of_a_parent(home):
+    log = writer()
+    log.turn("Go.")
+    failed = edit("b.py", "x\n", "x", "y")
+    failed.error = "NO_MATCH"
+    log.step("", edit("a.py", "one\ntwo\n", "one", "1"), failed, Call("subagent", {"description": "child"}))
+    child = log.subagent("child")
+    child.turn("Go.")
+    child.step("", Call("subagent", {"description": "grandchild"}))
+    grandchild = child.subagent("grandchild")
+    grandchild.turn("Go.")
+    grandchild.step(
+        "", edit("/work/shop/a.py", "1\ntwo\n", "two", "2"), Call("write", {"file_path": "新.txt", "content": "a\nb"})
+    )
+    fork = log.fork("fork", 60_000)
+    for each in (log, child, grandchild, fork):
+        each.save(home)
+    changed, new = record_of(home, log.id)["files"]
+    assert (changed["path"], changed["added"], changed["removed"]) == ("a.py", 2, 2)
+    assert [(each["session"], each["diff"]) for each in changed["edits"]] == [
+        (log.id, "-one\n+1\n two"),
+        (grandchild.id, " 1\n-two\n+2"),
+    ]
+    assert (new["path"], new["added"], new["removed"]) == ("新.txt", 2, 0)
+    assert record_of(home, fork.id) == {"files": [], "commands": [], "partial": False}
+
+
+def test_a_missing_subagent_makes_the_answer_partial(demo):
+    parent, _, migration, _ = stories.review_with_subagents(NOW_MS)
+    whole = record_of(demo, parent.id)
+    assert ([each["exit_code"] for each in whole["commands"]], whole["partial"]) == ([2], False)
+    shutil.rmtree(migration.folder(demo))
+    assert record_of(demo, parent.id) == {"files": [], "commands": [], "partial": True}
+
+
+def test_the_recorded_approvals(corpus):
+    commands = record_of(corpus / "homes" / "current", "10ab072d")["commands"]
+    assert [(each["exit_code"], each["approval"]) for each in commands] == [
+        (1, "not_asked"),
+        (0, "approved"),
+        (None, "rejected"),
+    ]
