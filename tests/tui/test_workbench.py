@@ -69,7 +69,7 @@ async def test_the_picker_filters_and_sorts(demo):
         await screen.type("zzz")
         await screen.sees("No session matches")
         await screen.press("enter", "escape", "s", "g")
-        await screen.sees("by cost", "Trace  Review the reservations")
+        await screen.sees("by cost", "Trace  Daily weather report")
 
 
 async def test_problems_folding_filtering_and_finding(demo):
@@ -150,8 +150,10 @@ async def test_the_inspectors_tabs(demo):
         await screen.press("]")
         await screen.sees("Reasoning", "A failing test would be the best start.", "Calls bash")
         await screen.press("]")
+        await screen.sees("[Request]", "step 1.1", "rebuilt from the log")
+        await screen.press("]")
         await screen.sees('"type": "step/start"')
-        await screen.press("[", "[", "f", *"edit", "enter")
+        await screen.press("[", "[", "[", "f", *"edit", "enter")
         await screen.sees("-late < GRACE_DAYS", "+late <= GRACE_DAYS")
         y = next(y for y, line in enumerate(screen.lines) if "[Input]" in line)
         await screen.pilot.click(offset=(screen.lines[y].index("Output") + 1, y))
@@ -181,7 +183,7 @@ async def test_large_output_scrolls_and_is_saved_and_copied_whole(home, tmp_path
 
 
 async def test_a_crash_prints_no_text_from_the_log(demo, monkeypatch, capfd):
-    def crash(document, outline, prices):
+    def crash(document, outline, *_):
         raise RuntimeError(len(outline.trace.session.name))
 
     monkeypatch.setattr("dshw_tui.present.summaries._session", crash)
@@ -297,7 +299,7 @@ async def test_hostile_text_goes_through_every_widget(home, write_config):
         append(path, frame(log.records[written:]))
         await screen.until(lambda: any("[/a/b]" in toast for toast in screen.toasts))
         await screen.press("ctrl+p", *"[/a]")
-        await screen.sees("[/a]")
+        await screen.sees("[/a]", "No matches found")
         assert screen.app.is_running
 
 

@@ -6,11 +6,11 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from dshw.insight.changes import Change, changes_in
+from dshw.insight.family import family_of
 from dshw.sessions import events as ev
 from dshw.sessions import tools
 from dshw.sessions.entries import read_entries
-from dshw.sessions.home import Home, Reference, relatives
-from dshw.sessions.subagents import children_of
+from dshw.sessions.home import Home, Reference
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span, SpanStatus
 from dshw.sessions.spots import Spot
@@ -66,19 +66,10 @@ class Activity(Struct, frozen=True):
 
 
 def activity_of(home: Home, reference: Reference) -> Activity:
-    root = home.trace(reference)
-    root.session.require_readable()
-    deeds: list[Deed] = []
-    partial, unread, seen = False, [root], {root.session.log}
-    while unread:
-        trace = unread.pop()
-        deeds += _deeds(trace)
-        lost = any(span.kind == "subagent" and span.spend is None for span in trace.spans)
-        partial = partial or lost or trace.session.partial
-        children = children_of(trace.session, (each for each in relatives(home, trace.session) if each.log not in seen))
-        seen.update(child.log for child in children)
-        unread += [home.trace(child.log) for child in children]
-    deeds.sort(key=lambda deed: deed.span.start_ms)
+    root, *_ = family = family_of(home, reference)
+    deeds = sorted((deed for trace in family for deed in _deeds(trace)), key=lambda deed: deed.span.start_ms)
+    lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
+    partial = lost or any(trace.session.partial for trace in family)
     files: dict[str, File] = {}
     for edit in (deed for deed in deeds if isinstance(deed, Edit)):
         path = edit.change.path_from(root.session.cwd).removeprefix("./")

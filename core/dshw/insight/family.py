@@ -5,9 +5,10 @@ from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
 from dshw.sessions.events import Event
-from dshw.sessions.home import Home, Reference
+from dshw.sessions.home import Home, Reference, relatives
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
+from dshw.sessions.subagents import children_of
 from dshw.sessions.trace import Trace
 
 
@@ -17,7 +18,9 @@ def family_of(home: Home, session: Reference) -> list[Trace]:
     traces[0].session.require_readable()
     seen = {traces[0].session.id}
     for trace in traces:
-        children = [child for child in home.subagents(trace.session) if child.id not in seen]
+        children = [
+            child for child in children_of(trace.session, relatives(home, trace.session)) if child.id not in seen
+        ]
         seen.update(child.id for child in children)
         traces += [home.trace(child.log) for child in sorted(children, key=lambda child: child.created_ms)]
     return traces

@@ -14,7 +14,7 @@ from dshw.sessions.spots import Spot
 Kind = Literal["error", "loop", "hung_call", "interrupted", "cut_off", "retry_storm", "cache_miss", "oversized_output"]
 Severity = Literal["fatal", "high", "medium", "low"]  # fatal is for what the session ended on
 _RANK = {"fatal": 0, "high": 1, "medium": 2, "low": 3}
-_DEAR_SHARE, _DEAR_USD = 0.25, 0.05
+_DEAR_SHARE, _DEAR_USD = 0.1, 0.05
 _NAMES_SHOWN = 4
 
 _MISSES: dict[Cause, str] = {

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from dshw.base.text import one_line
-from dshw.insight.loops import _essence as essence
+from dshw.insight.loops import essence as essence
 from dshw.sessions import events as ev
 from dshw.sessions import tools
 from dshw.sessions.session import Session

@@ -99,7 +99,7 @@ class TracePane(Pane):
 
     @property
     def source(self) -> Path | None:
-        return self._feed.source if self._feed else None
+        return self.feed.source if self.feed else None
 
     def open(self, source: Path, keep_trail: bool = False) -> None:
         """Show the session in a folder, or in one very file."""
