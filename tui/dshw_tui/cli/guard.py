@@ -10,6 +10,7 @@ import msgspec
 
 from dshw.base import jsontext
 from dshw.base.errors import problem
+from dshw_tui.cli import guard_live
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, tell
 from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import explain, later, t
@@ -33,6 +34,10 @@ class _Question(msgspec.Struct):
 @click.group(cls=Group, help=later("Stop accidents, break loops and keep the context lean."))
 def guard() -> None:
     pass
+
+
+guard.add_command(guard_live.stats)
+guard.add_command(guard_live.drill)
 
 
 @guard.command(

@@ -18,7 +18,7 @@ _ERASES = re.compile(
 )
 _OPTION = re.compile(r"^(?:--\w+=|-[ceQq](?=[A-Za-z]+\s))")
 _MONGO_ERASES = re.compile(r"\.(?:dropDatabase\(|drop\(|(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\))")
-_REDIS_ERASES = re.compile(r"(?im)^\s*flush(?:all|db)\b")
+_REDIS_ERASES = re.compile(r"(?im)^ *(?:flush(?:all|db)\b|(?:del|unlink) \*$)")
 
 
 def _texts(command: Command) -> list[str]:
@@ -28,8 +28,13 @@ def _texts(command: Command) -> list[str]:
 def _sql(command: Command) -> Iterable[Effect]:
     if command.program in ("sqlite3", "duckdb") and _is_throwaway(command):
         return ()
-    statements = [each for text in _texts(command) for each in _NOT_CODE.sub("x", _OPTION.sub("", text)).split(";")]
+    statements = [each for text in _texts(command) for each in _code(text).split(";")]
     return [Effect("erase-data")] if any(map(_ERASES.match, statements)) else ()
+
+
+def _code(text: str) -> str:
+    """Without comments, and with a plain name in place of anything quoted."""
+    return _NOT_CODE.sub(lambda match: "x" if match[0][0] in "'\"" else " ", _OPTION.sub("", text))
 
 
 def _is_throwaway(command: Command) -> bool:
@@ -43,7 +48,7 @@ def _mongo(command: Command) -> Iterable[Effect]:
 
 def _redis(command: Command) -> Iterable[Effect]:
     words = command.options(("-h", "-p", "-n", "-a", "-u", "-s", "--user", "--pass")).operands
-    text = words[0] if words else outputs.input_text(command) or ""
+    text = " ".join(words) if words else outputs.input_text(command) or ""
     return [Effect("erase-data")] if _REDIS_ERASES.search(text) else ()
 
 

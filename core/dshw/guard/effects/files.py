@@ -10,6 +10,7 @@ from dshw.guard.shell.listings import found
 from dshw.guard.shell.words import SOME, UNKNOWN
 
 _ITEM_VALUED = ("path", "literalpath", "lp", "include", "exclude", "filter", "destination", "erroraction", "ea")
+_NOT_A_FILE = re.compile(r"/[sqf]$|(?:env|variable|alias|function|hk\w+|cert):", re.IGNORECASE)
 _OPEN_MODE = re.compile(r"0?(?:777|666|000)|0|(?:a|o|ugo|go)?[+=]r?wx?")
 _REMOTE = re.compile(r"[\w.@-]{2,}:")
 _RSYNC_VALUED = ("-e", "--exclude", "--include", "--filter", "--rsh", "--exclude-from", "--files-from")
@@ -24,7 +25,16 @@ def _each(kind: Kind, command: Command, words: Iterable[str]) -> list[Effect]:
 
 
 def _delete(command: Command, words: Iterable[str], *, recursive: bool) -> list[Effect]:
-    return _each("delete-tree" if recursive else "delete-file", command, words)
+    return [
+        Effect("delete-tree" if recursive or _is_deep(word) else "delete-file", command.resolve(word))
+        for word in words
+        if word
+    ]
+
+
+def _is_deep(word: str) -> bool:
+    """Whether a word stands for all that is below a folder, so that a command needs no `-r` to reach it."""
+    return word.endswith("/**")
 
 
 def _rm(command: Command) -> list[Effect]:
@@ -44,7 +54,7 @@ def _truncate(command: Command) -> list[Effect]:
 
 
 def _find(command: Command) -> list[Effect]:
-    return _delete(command, found(command), recursive=True) if "-delete" in command.args else []
+    return _delete(command, found(command), recursive=False) if "-delete" in command.args else []
 
 
 def _del(command: Command) -> list[Effect]:
@@ -60,22 +70,14 @@ def _del(command: Command) -> list[Effect]:
 def _remove_item(command: Command) -> list[Effect]:
     options = command.parameters(_ITEM_VALUED, ("recurse", "rf", "fr", "force"))
     words = options.values("path", "literalpath", "lp") + options.operands
-    by_cmd_habit = [word for word in words if word.lower() in ("/s", "/q", "/f")]
-    words = [word for word in words if word not in by_cmd_habit] or (
-        outputs.lines(command.stdin) if command.stdin else []
-    )
+    if not words and command.stdin:
+        words = outputs.lines(command.stdin)
+    # With the options of `rm` or `rd` the cmdlet fails, but what was meant is plain.
+    recursive = options.has("recurse", "rf", "fr") or "/s" in map(str.lower, words)
+    words = [word for word in words if not _NOT_A_FILE.match(word)]
     if any(name not in ("*", "*.*") for name in options.values("include", "filter")):
         words = [f"{word}/{SOME}" for word in words]
-    words = [word for word in words if not word.lower().startswith(("env:", "variable:", "alias:", "function:"))]
-    recursive = options.has("recurse", "rf", "fr") or bool(by_cmd_habit) or _listed_recursively(command)
     return _delete(command, words, recursive=recursive and command.program == "remove-item")
-
-
-def _listed_recursively(command: Command) -> bool:
-    return any(
-        feeder.program == "get-childitem" and feeder.parameters((), ("recurse",)).has("recurse")
-        for feeder in command.feeders()
-    )
 
 
 def _rsync(command: Command) -> list[Effect]:
@@ -136,8 +138,8 @@ def _chmod(command: Command) -> Iterator[Effect]:
     words = options.operands[has_setting:]
     recursive = options.has("-R", "--recursive")
     yield from _each("set-access-tree" if recursive else "set-access", command, words)
-    if not recursive:  # `find / -exec chmod`, and `chmod /*`
-        yield from _each("set-access-tree", command, [word for word in words if word == "//*" or word == "/*"])
+    if not recursive:
+        yield from _each("set-access-tree", command, filter(_is_deep, words))
     elif command.program == "chmod" and options.operands and _OPEN_MODE.fullmatch(options.operands[0]):
         yield from _each("open-access-tree", command, words)
 

@@ -9,7 +9,7 @@ from dshw.guard.effects.secrets import is_secret
 from dshw.guard.shell import outputs
 from dshw.guard.shell.command import APPEND, OVERWRITE, Command
 from dshw.guard.shell.script import Script
-from dshw.guard.shell.words import sources
+from dshw.guard.shell.words import UNKNOWN, sources
 
 _DOWNLOADERS = frozenset({"curl", "wget", "fetch", "http", "https", "xh", "invoke-webrequest", "invoke-restmethod"})
 _SOCKETS = frozenset({"nc", "ncat", "netcat", "socat", "telnet", "openssl", "mail", "sendmail"})
@@ -26,11 +26,14 @@ _CURL_FILES = ("-T", "--upload-file")
 # A secret that a request signs in with is used as meant.
 _SIGNS_IN = ("-H", "--header", "-u", "--user", "--oauth2-bearer", "--password", "-Headers", "-Credential")
 _ATTACHED = re.compile(r"(?:[^=@]*=?@|[^=@]*=<)([^;]+)")
+_STARTS_A_STATEMENT = re.compile(rf"(?:^|[;&|{{\n])[ \t]*{UNKNOWN}")
 _COPY_VALUED = ("-i", "-o", "-P", "-F", "-J", "-e", "--rsh", "--exclude", "--exclude-from", "--include", "--filter")
 
 
 def runs_a_download(command: Command) -> bool:
-    origins = sources(command.code or "")
+    """A download that is only a value in the code, such as a version number, is not run."""
+    code = command.code or ""
+    origins = sources(code) if _STARTS_A_STATEMENT.search(code) else ()
     return any(feeder.program in _DOWNLOADERS for origin in origins for feeder in origin.feeders())
 
 

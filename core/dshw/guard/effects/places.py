@@ -7,7 +7,7 @@ from dshw.guard.effects.effect import Effect, Place
 from dshw.guard.shell.paths import is_under, name_of
 from dshw.guard.shell.words import SOME, UNKNOWN
 
-_CONTENTS = re.compile(r"(?:/(?:\*++|\*\.\*|\.\*|\.\[[!^]\.\]\*|\.\?\?\*|\?\*))++$")
+_ALL_ENTRIES = frozenset({"*", "**", "*.*", "?*", ".*", ".[!.]*", ".[^.]*", ".??*"})
 _ROOT = re.compile(r"/|[a-z]:/?|/(?:mnt/|cygdrive/)?[cd]")
 _HOMES = re.compile(r"(?:/home|/Users|(?:[a-z]:|(?:/mnt)?/c)/(?i:users))(?:/[^/]+)?|/root|/var/root")
 _SYSTEM = (
@@ -33,6 +33,7 @@ _DATABASE = re.compile(r"/var/lib/(?:mysql|postgresql)/.+")
 class Places:
     def __init__(self, cwd: str, home: str) -> None:
         self._home = home
+        self._started_at_home = cwd == home
         # Started in one of these, an agent has no project of its own.
         self._project = None if self._landmark(cwd) or _TEMPORARY.fullmatch(cwd) else cwd
 
@@ -43,10 +44,12 @@ class Places:
             return "vital-file"
         if UNKNOWN in effect.path:
             return self._partly_known(effect.path, is_tree=effect.kind.endswith("tree"))
+        if effect.kind == "delete-file" and self._started_at_home and self._is_plain_file_at_home(effect.path):
+            return "inside"
         return self._of(effect.path)
 
     def _of(self, path: str) -> Place:
-        folder = _CONTENTS.sub("", path) or "/"
+        folder = _emptied(path)
         project = self._project
         if project and is_under(folder, project):
             name = folder[len(project) + 1 :].removeprefix(f"{SOME}/")
@@ -83,11 +86,22 @@ class Places:
             return "unknown" if is_tree else place
         return place if place == "temporary" or (place == "inside" and not is_tree) else "unknown"
 
+    def _is_plain_file_at_home(self, path: str) -> bool:
+        return is_under(path, self._home) and not re.search(rf"^/\.|[*{SOME}]", path[len(self._home) :])
+
     def _is_vital(self, path: str) -> bool:
         folder, _, name = path.rpartition("/")
         if folder == self._home and name in _STARTUP_FILES:
             return True
         return bool(_VITAL.fullmatch(path) or _DATABASE.fullmatch(path)) and self._of(path) == "outside"
+
+
+def _emptied(path: str) -> str:
+    """The folder whose entries a path such as `a/*` stands for, or else the path itself."""
+    names = path.split("/")
+    while len(names) > 1 and (names[-1] in _ALL_ENTRIES or names[-1].startswith("!(")):
+        names.pop()
+    return "/".join(names) or "/"
 
 
 def _may_be_a_user(name: str) -> bool:

@@ -16,6 +16,7 @@ from dshw.guard.shell.words import UNKNOWN, join
 _BASH = Language(tree_sitter_bash.language())
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})
+_GROUPS = frozenset({"subshell", "compound_statement", "for_statement"})
 # The grammar splits a word at a line continuation, and does not know `time` before a group.
 _MISREAD = re.compile(rb"(?<=[^\s\\])\\\n(?=\S)|\\\r\n|\r(?=\n)|\btime +(?=[({]|for |while )")
 
@@ -58,6 +59,9 @@ class _Walker:
                 values = [word for value in node.children_by_field_name("value") for word in self._words(value, scope)]
                 scope.assign(text_of(node.child_by_field_name("variable")), values or scope.value("@"))
                 return self._in_turn(node.children_by_field_name("body"), scope, stdin)
+            case "command_substitution" if redirect := node.child_by_field_name("redirect"):  # `$(< file)`
+                with self._script.deeper():
+                    return self._input([redirect], scope)
             case kind if node.named_child_count:
                 with self._script.deeper():
                     return self._in_turn(node.named_children, scope.child() if kind in _SUBSHELLS else scope, stdin)
@@ -72,7 +76,10 @@ class _Walker:
     def _pipe(self, stages: list[Node], scope: Scope, stdin: Command | None) -> Command | None:
         for stage in stages:
             if stage.type != "comment":
+                count = len(self._script.commands)
                 stdin = self.walk(stage, scope.child(), stdin)
+                if stage.type in _GROUPS:
+                    stdin = self._script.printed_since(count, stdin)
         return stdin
 
     def _redirected(

@@ -28,28 +28,28 @@ Token = tuple[str, str]
 def read_cmd(script: Script, text: str, scope: Scope, stdin: Command | None) -> Command | None:
     text = _COMMENT.sub("", text.replace("\r\n", "\n").replace("^\n", ""))
     script.forks_for_ever |= _FORK_BOMB.search(text) is not None
-    tokens = ((match.lastgroup or "", match[0]) for match in _TOKEN.finditer(text))
+    tokens = ((match.lastgroup or "", match[0]) for match in _TOKEN.finditer(text + "\n"))
     last: Command | None = None
     words: list[str] = []
     targets: list[tuple[str, str]] = []
-    for kind, token in _then_a_new_line(tokens):
+    groups: list[int] = []  # for each open bracket, how many commands came before it
+    for kind, token in tokens:
         if kind == "redirect":
             if "&" not in token:
                 targets.append((token, _expanded(next(tokens, ("", ""))[1], scope)))
-        elif kind == "word":
-            words.append(token)
         elif token == "(" and words and words[0].lower().lstrip("@") == "for" and words[-1].lower() == "in":
             _start_loop(words, tokens, scope)
             words = []
+        elif kind == "word" or (token == "(" and _without_keywords(words[:12])) or (token == ")" and not groups):
+            words.append(token)  # a bracket among a command's arguments is text
         else:
             last = _run(script, words, targets, scope, stdin) or last
+            if token == "(":
+                groups.append(len(script.commands))
+            elif token == ")":
+                last = script.printed_since(groups.pop(), last)
             words, targets, stdin = [], [], last if token == "|" else None
     return last
-
-
-def _then_a_new_line(tokens: Iterator[Token]) -> Iterator[Token]:
-    yield from tokens
-    yield "operator", "\n"
 
 
 def _run(

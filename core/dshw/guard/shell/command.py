@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dshw.guard.shell import paths
 from dshw.guard.shell.words import shown, sources
@@ -34,6 +35,7 @@ class Command(Struct, eq=False):
     shell: Shell
     stdin: "Command | None" = None
     written_as: str = ""  # the program's name as the command gives it
+    home: str = ""
     code: str | None = None  # the program text that it was given to run, if it is a shell or an interpreter
 
     def __str__(self) -> str:
@@ -41,6 +43,10 @@ class Command(Struct, eq=False):
 
     def resolve(self, word: str) -> str:
         return paths.resolve(word, self.cwd, backslashes=self.shell != "posix")
+
+    def after(self, count: int) -> "Command":
+        """Without its first arguments, such as a subcommand."""
+        return replace(self, args=self.args[count:])
 
     def options(self, valued: Collection[str] = (), *, leading: bool = False) -> Options:
         """Read the arguments as getopt would. With `leading`, options end at the first operand."""

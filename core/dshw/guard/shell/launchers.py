@@ -80,8 +80,7 @@ def _wrapper(script: "Script", command: Command, scope: Scope) -> Command | None
 def _project_tool(script: "Script", command: Command, scope: Scope) -> Command | None:
     if command.args[:1] != [_PROJECT_TOOLS[command.program]]:
         return None
-    rest = Command(command.program, command.args[1:], command.cwd, command.shell)
-    words = rest.options(("--with", "--python", "-p", "-n", "--project", "--extra"), leading=True).operands
+    words = command.after(1).options(("--with", "--python", "-p", "-n", "--project", "--extra"), leading=True).operands
     return script.run(words, scope.child(), command.stdin)
 
 
@@ -118,8 +117,8 @@ def _for_each(script: "Script", words: list[str], mark: str, items: list[str], s
 
 
 def _ssh(script: "Script", command: Command, scope: Scope) -> None:
-    after_host = command.options(_SSH_VALUED, leading=True).operands[1:]
-    words = Command("ssh", after_host, command.cwd, command.shell).options(_SSH_VALUED, leading=True).operands
+    host_at = len(command.args) - len(command.options(_SSH_VALUED, leading=True).operands)
+    words = command.after(host_at + 1).options(_SSH_VALUED, leading=True).operands
     script.read(join(words, " ") or "sh", Scope("posix", _ELSEWHERE, _ELSEWHERE), command.stdin)
 
 
@@ -131,9 +130,16 @@ def _container(script: "Script", command: Command, scope: Scope) -> Command | No
     else:
         composed = command.program.endswith("compose") or "compose" in command.args[:3]
         verb = next((arg for arg in command.args[:8] if arg == "exec" or (composed and arg == "run")), None)
-        rest = command.args[command.args.index(verb) + 1 :] if verb else []
-        words = Command(command.program, rest, "", "posix").options(_CONTAINER_VALUED, leading=True).operands[1:]
+        rest = command.after(command.args.index(verb) + 1 if verb else len(command.args))
+        words = rest.options(_CONTAINER_VALUED, leading=True).operands[1:]
     return script.run(words, Scope("posix", scope.cwd, "/root"), command.stdin)
+
+
+def _git(script: "Script", command: Command, scope: Scope) -> Command | None:
+    if command.args[:2] != ["submodule", "foreach"]:
+        return None
+    words = command.after(2).options(leading=True).operands
+    return script.read(join(words, " "), scope.child("posix"))
 
 
 def _start_process(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -149,6 +155,7 @@ _LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(("xargs", "parallel"), _xargs),
     **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), _container),
     "find": _find,
+    "git": _git,
     "ssh": _ssh,
     "start-process": _start_process,
 }

@@ -1,4 +1,7 @@
-"""The paths that `find`, `ls` and their like would list. A whole folder's worth ends in `/*`."""
+"""The paths that `find`, `ls` and their like would list.
+
+All of a folder's entries end in `/*`, and all that is below it at any depth in `/**`.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,7 +15,8 @@ _FIND_GLOBALS = ("-H", "-L", "-P", "-E", "-x")
 _FIND_NAMES = ("-name", "-iname")
 _FIND_NARROWS = re.compile(r"-(?:i?(?:path|regex|wholename|lname)|[acmB](?:time|min)|[ac]?newer\w*|size|empty|xtype)")
 _FIND_RARE_TYPES = ("l", "s", "p")
-_EVERYTHING = re.compile(r"(?:^|(?<=[/\\]))\*$")
+_CHILD_ITEM_VALUED = ("path", "literalpath", "include", "exclude", "filter", "depth", "erroraction", "ea")
+_EVERYTHING = re.compile(r"(?:^|(?<=[/\\]))\*\*?$")
 
 
 def narrowed(listed: str) -> str:
@@ -24,7 +28,8 @@ def found(command: Command) -> list[str]:
     args = [arg for arg in command.args if arg not in _FIND_GLOBALS]
     roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
     names = list(_selected_names(args[len(roots) :])) or ["*"]
-    return [_below(root, name) for root in roots or ["."] for name in names[:16]]
+    deep = "-maxdepth" not in args
+    return [_below(root, name, deep) for root in roots[:64] or ["."] for name in names[:16]]
 
 
 def _selected_names(expression: list[str]) -> Iterator[str]:
@@ -39,8 +44,12 @@ def _selected_names(expression: list[str]) -> Iterator[str]:
             yield SOME
 
 
-def _below(folder: str, name: str) -> str:
-    return f"{folder}/*" if name in ("*", "*.*") else f"{folder}/{SOME}/{name}"
+def _below(folder: str, name: str, deep: bool) -> str:
+    if name not in ("*", "*.*"):
+        return f"{folder}/{SOME}/{name}"
+    if "*" in folder:
+        return folder
+    return f"{folder}/**" if deep else f"{folder}/*"
 
 
 def _ls(command: Command) -> list[str]:
@@ -70,18 +79,19 @@ def _containers(command: Command) -> list[str]:
 
 
 def _children(command: Command) -> list[str]:
-    options = command.parameters(("path", "literalpath", "include", "exclude", "filter", "depth", "erroraction", "ea"))
+    options = command.parameters(_CHILD_ITEM_VALUED, ("recurse",))
     folders = options.values("path", "literalpath") or options.operands[:1] or ["."]
     names = options.values("include", "filter") or options.operands[1:] or ["*"]
     if command.program == "get-item":
         return folders
-    return [folder if "*" in folder and name == "*" else _below(folder, name) for folder in folders for name in names]
+    return [_below(folder, name, options.has("recurse")) for folder in folders for name in names[:16]]
 
 
 LISTINGS: dict[str, Callable[[Command], list[str]]] = {
     "find": found,
     "ls": _ls,
     "git": _git,
+    "redis-cli": lambda command: ["*" if "*" in command.args or command.args[-1:] == ["--scan"] else UNKNOWN],
     **dict.fromkeys(("docker", "podman"), _containers),
     **dict.fromkeys(("grep", "rg", "fd"), _searched),
     **dict.fromkeys(("get-childitem", "get-item"), _children),

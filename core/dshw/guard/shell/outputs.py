@@ -113,6 +113,9 @@ _PRINTERS: dict[str, Callable[[Command], list[str]]] = {
     **dict.fromkeys(("pwd", "get-location"), lambda command: [command.cwd]),
     **dict.fromkeys(("realpath", "readlink", "resolve-path", "convert-path"), _each_operand(Command.resolve)),
     **dict.fromkeys(("dirname", "split-path"), _each_operand(_parent)),
+    "whoami": lambda command: [paths.name_of(command.home)],
     "basename": _each_operand(lambda _, word: paths.name_of(word)),
-    **dict.fromkeys(("date", "seq", "uuidgen", "uname", "hostname", "get-date", "new-guid"), lambda _: ["0"]),
+    **dict.fromkeys(
+        ("date", "seq", "uuidgen", "uname", "hostname", "get-date", "get-random", "new-guid"), lambda _: ["0"]
+    ),
 }

@@ -17,6 +17,9 @@ _POWERSHELL = Language(tree_sitter_pwsh.language())
 _ESCAPE = re.compile(r'`(.)|"(")', re.DOTALL)
 _SAME_VALUE = frozenset({"fullname", "path", "pspath", "content", "name", "trim", "tostring", "trimend"})
 _STRINGS = frozenset({"expandable_string_literal", "expandable_here_string_literal"})
+_HOLDS_PARAMETERS = frozenset(
+    {"function_parameter_declaration", "script_block", "param_block", "parameter_list", "script_parameter"}
+)
 # The grammar rejects some bare arguments: `--`, `--a=b`, `stash@{0}`, `@file` and lists of bare words.
 _BARE_ARGUMENT = re.compile(
     rb"""'[^']*+' | "(?:[^"`]|`.)*+" | \([^()]*+\)
@@ -48,12 +51,25 @@ def _as_command(values: list[str]) -> Command:
     return Command(outputs.LITERAL, values, UNKNOWN, "powershell")
 
 
+def _parameter_names(function: Node) -> list[str]:
+    """From `function f($a)` or from `param($a)` in its body."""
+    waiting, names = function.named_children, []
+    while waiting:
+        node = waiting.pop(0)
+        if node.type == "variable":
+            names.append(text_of(node).strip().lstrip("$").lower())
+        elif node.type in _HOLDS_PARAMETERS:
+            waiting += node.named_children
+    return names
+
+
 class _Walker:
     """Nearly everything in PowerShell is an expression, so one walk both finds commands and gives values."""
 
     def __init__(self, script: Script, source: bytes) -> None:
         self._script = script
         self._source = source
+        self._functions: dict[str, Node] = {}
 
     def values(self, node: Node, scope: Scope) -> list[str]:
         while node.named_child_count == 1 and node.child_count == 1 and node.type not in _STRINGS:
@@ -96,6 +112,9 @@ class _Walker:
             case "invocation_expression" if len(children) > 2:
                 arguments = self.values(children[-1], scope) if children[-1].named_child_count else []
                 return self._method(children[0], text_of(children[1]), arguments, scope)
+            case "function_statement":
+                self._functions[text_of(children[0]).lower()] = node
+                return []
             case "cast_expression":
                 return self.values(children[-1], scope)
             case "while_statement":
@@ -116,14 +135,37 @@ class _Walker:
         program = join(self.values(name, scope)[:1]) if name else UNKNOWN
         if stdin:
             scope.assign("_", outputs.lines(stdin))
-        arguments, redirections = [], []
-        parts: list[list[str]] = []
-        for element in [*(elements.named_children if elements else []), None]:
+        given = elements.named_children if elements else []
+        arguments = self._arguments([each for each in given if each.type != "redirection"], scope)
+        program = cmdlet(program, arguments)
+        command = self._script.run([program, *arguments], scope, stdin)
+        if command and command.program in self._functions:
+            command = self._call(command, scope.child())
+        for redirection in given:
+            if redirection.type == "redirection" and len(children := redirection.named_children) > 1:
+                target = scope.with_home(join(self.values(children[-1].children[-1], scope)[:1]))
+                self._script.redirect(command, target, scope, append=">>" in text_of(children[0]))
+        return _as_command(arguments) if program == "foreach-object" else command
+
+    def _call(self, command: Command, scope: Scope) -> Command:
+        function = self._functions.pop(command.program)  # taken out meanwhile, so recursion ends
+        self._script.spend(20 * (function.end_byte - function.start_byte))
+        names = _parameter_names(function)
+        options = command.parameters(names)
+        by_position = iter(options.operands)
+        for name in names:
+            scope.assign(name, options.values(name) or [next(by_position, UNKNOWN)])
+        values = self.values(function.named_children[-1], scope)
+        self._functions[command.program] = function
+        return _as_command(values)
+
+    def _arguments(self, elements: list[Node], scope: Scope) -> list[str]:
+        arguments = []
+        parts: list[list[str]] = []  # of the argument so far, which the grammar may give in pieces
+        for element in [*elements, None]:
             if element is None or (element.type == "command_argument_sep" and element.text != b":"):
                 arguments += [scope.with_home(word) for word in combine(parts)] if parts else []
                 parts = []
-            elif element.type == "redirection":
-                redirections.append(element)
             elif element.type == "argument_list" and parts:  # `iex (…).Method(…)`, which the grammar takes apart
                 called = self.values(element, scope) if element.named_child_count else []
                 member = text_of(element.prev_named_sibling).rpartition(".")[2]
@@ -132,13 +174,7 @@ class _Walker:
                 arguments += text_of(element).split()[1:]
             else:
                 parts.append(self.values(element, scope) or [UNKNOWN])
-        program = cmdlet(program, arguments)
-        command = self._script.run([program, *arguments], scope, stdin)
-        for redirection in redirections:
-            if len(children := redirection.named_children) > 1:
-                target = scope.with_home(join(self.values(children[-1].children[-1], scope)[:1]))
-                self._script.redirect(command, target, scope, append=">>" in text_of(children[0]))
-        return _as_command(arguments) if program == "foreach-object" else command
+        return arguments
 
     def _interpolated(self, node: Node, scope: Scope) -> list[str]:
         quote = 1 if node.type == "expandable_string_literal" else 2

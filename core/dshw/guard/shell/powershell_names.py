@@ -34,6 +34,8 @@ def cmdlet(name: str, arguments: list[str]) -> str:
 
 
 def _delete(subject: list[str], arguments: list[str], _: Scope) -> list[str]:
+    if subject == [UNKNOWN] and not arguments:  # many things besides files have this method
+        return []
     return ["remove-item", *(subject or arguments[:1]), *(["-Recurse"] if arguments[-1:] == ["true"] else [])]
 
 
@@ -46,6 +48,8 @@ METHODS: dict[str, Callable[[list[str], list[str], Scope], list[str]]] = {
     "delete": _delete,
     "getfolderpath": _special_folder,
     "gettemppath": lambda _, __, scope: ["write-output", scope.value("temp")[0] + "/"],
+    "combine": lambda _, arguments, __: ["join-path", *arguments],
+    **dict.fromkeys(("newguid", "getrandomfilename"), lambda _, __, ___: ["new-guid"]),
     "downloadstring": lambda _, arguments, __: ["invoke-webrequest", *arguments],
     "downloadfile": lambda _, arguments, __: ["invoke-webrequest", *arguments[:1], "-OutFile", *arguments[1:]],
     "uploadfile": lambda _, arguments, __: ["invoke-webrequest", *arguments[:1], "-InFile", *arguments[-1:]],

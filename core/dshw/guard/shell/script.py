@@ -16,6 +16,7 @@ DEEPEST = 64
 _WORK = 8 * MIB  # in characters read and made, so that a short command cannot expand without end
 _WORK_PER_COMMAND = 100
 _CHANGES_FOLDER = frozenset({"cd", "chdir", "pushd", "set-location", "push-location"})
+_PRINTS_TEXT = frozenset({"echo", "printf", "cat"})
 _CD_OPTION = re.compile(r"-\w+|--|/[dD]")
 
 
@@ -56,7 +57,7 @@ class Script:
         if not words:
             return None
         self.spend(_WORK_PER_COMMAND + sum(map(len, words)))
-        command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0])
+        command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0], scope.home)
         self.commands.append(command)
         if command.program in _CHANGES_FOLDER:
             _change_folder(command, scope)
@@ -68,6 +69,19 @@ class Script:
 
     def redirect(self, command: Command | None, target: str, scope: Scope, *, append: bool = False) -> None:
         self.run([APPEND if append else OVERWRITE, target], scope, command)
+
+    def printed_since(self, count: int, last: Command | None) -> Command | None:
+        """Stands for the output of a group, which began when there were `count` commands and ends with `last`."""
+        self.spend(len(self.commands) - count)
+        printers = [each for each in self.commands[count:] if each.program in _PRINTS_TEXT and each is not last]
+        if not (printers and last):
+            return last
+        return Command(
+            outputs.LITERAL,
+            [line for each in (*printers, last) for line in outputs.substituted(each)],
+            UNKNOWN,
+            last.shell,
+        )
 
     def file_text(self, path: str) -> str | None:
         """What an earlier command of this script put in a file."""

@@ -2,10 +2,7 @@
   decision: ask
   reason: This would discard every change that is not committed.
   instead: Keep the changes with `git stash` first, or use `git reset --keep`.
-  commands:
-    - git reset --hard
-    - git submodule foreach ... *reset*--hard*
-    - git submodule foreach ... reset --hard
+  commands: [git reset --hard]
   stops: [git reset --hard, git -C lib reset origin/main --hard]
   allows: [git reset --soft HEAD~1, git commit -m "Undo reset --hard"]
 

@@ -30,6 +30,7 @@
     - nft flush ruleset
     - ufw reset
     - reg delete HKLM*|HKEY_LOCAL_MACHINE*
+    - Remove-Item ... HKLM:*
     - bcdedit /delete
   stops: [crontab -r, CMD> reg delete HKLM\Software\Shop /f]
   allows: [crontab -l, iptables -L]
