@@ -23,14 +23,14 @@ def test_history_agrees_with_a_plain_list(moves):
     for seq, move in enumerate(moves):
         blocks = [ev.Block("text", "four" * seq)]
         if move == "ask":
-            history.add(ev.Answer("", seq, 0, seq, 1, 1, blocks, Request("", "", 0, Usage(input=999)), None, False))
+            history.add([ev.Answer("", seq, 0, seq, 1, 1, blocks, Request("", "", 0, Usage(input=999)), None, False)])
             expected.append(surface[:])
             surface.append(seq)
         elif move and (gone := surface[move[0] : move[0] + move[1]]):
-            history.add(ev.Message("", seq, 0, seq, "user", "user", blocks, (gone[0], gone[-1])))
+            history.add([ev.Message("", seq, 0, seq, "user", "user", blocks, (gone[0], gone[-1]))])
             surface[move[0] : move[0] + move[1]] = [seq]
         else:
-            history.add(ev.Message("", seq, 0, seq, "user", "user", blocks, None))
+            history.add([ev.Message("", seq, 0, seq, "user", "user", blocks, None)])
             surface.append(seq)
     assert [[item.seq for item in history.items_of(sent)] for sent in history.requests] == expected
     assert [sum(sent.estimates) for sent in history.requests] == list(map(sum, expected))

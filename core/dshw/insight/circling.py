@@ -16,7 +16,7 @@ from dshw.sessions import tools
 from dshw.sessions.spots import Spot
 
 _PATIENT_POLLS = 10  # fewer than this, and then news, is honest waiting
-_SENTENCE = re.compile(r"[^.!?。！？\n]{6,}[.!?。！？]")
+_SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]\s*")
 _RAMBLE_CHARACTERS, _RAMBLE_SENTENCES, _RAMBLE_VARIETY = 2_000, 16, 4
 
 
@@ -36,6 +36,9 @@ class _Stretch(Struct):
 
 class Circling:
     def __init__(self) -> None:
+        self._start_over()
+
+    def _start_over(self) -> None:
         self._detector, self._exchanges = LoopDetector(), LoopDetector()
         self._open: dict[str, tuple[ev.ToolCall, _Call]] = {}
         self._calls: list[_Call] = []  # this and the next are as the detectors number them
@@ -57,16 +60,19 @@ class Circling:
             return False
         return len(self._calls) - self._looped_at <= (3 if self._stretches[-1].loop.kind == "failure" else 0)
 
-    def add(self, event: ev.Event) -> None:
-        if type(event) is ev.ToolCall and event.parent_call_id is None:  # code may well repeat its own calls
-            self._open[event.call_id] = event, self._here(event, event.call_id)
-        elif type(event) is ev.ToolResult and not event.replaces and event.call_id in self._open:
-            self._finished(*self._open.pop(event.call_id), event)
-        elif type(event) is ev.Answer:
-            self._answered(event)
-        elif type(event) is ev.Message and event.source == "user":
-            self._detector.reset()
-            self._prompt, self._worked, self._looped_at = ev.text_of(event.blocks), False, None
+    def add(self, events: list[ev.Event]) -> None:
+        for event in events:
+            if type(event) is ev.ToolCall and event.parent_call_id is None:  # code may well repeat its own calls
+                self._open[event.call_id] = event, self._here(event, event.call_id)
+            elif type(event) is ev.ToolResult and not event.replaces and event.call_id in self._open:
+                self._finished(*self._open.pop(event.call_id), event)
+            elif type(event) is ev.Answer:
+                self._answered(event)
+            elif type(event) is ev.Message and event.source == "user":
+                self._detector.reset()
+                self._prompt, self._worked, self._looped_at = ev.text_of(event.blocks), False, None
+            elif type(event) is ev.ForkPoint:
+                self._start_over()
 
     def _here(self, event: ev.Event, call_id: str | None = None) -> _Call:
         return _Call(event.seq, self._turn, self._step, call_id, len(self._requests) - 1)
@@ -87,7 +93,7 @@ class Circling:
             detail = _last_words(output) if loop.kind == "failure" else tools.gist(call.arguments)
             self._stretches.append(_Stretch(loop, len(self._calls) - 1, detail))
             self._looped_at = len(self._calls)
-        elif latest and self._detector.moved_on and self._was_polling(latest):
+        elif latest and self._was_polling(latest) and self._detector.moved_on:
             self._stretches.pop()
             self._looped_at = None
 
@@ -102,9 +108,11 @@ class Circling:
             if len(block.text) > 200 and (sentence := _rambling(block.text)):
                 self._rambles.append((self._here(answer), sentence))
                 break
-        if any(block.type == "tool-call" for block in answer.blocks):
-            return
-        # Something that keeps telling the agent to go on gets the same promise each time, and no work.
+        if not answer.blocks or answer.blocks[-1].type != "tool-call":
+            self._closed(answer)
+
+    def _closed(self, answer: ev.Answer) -> None:
+        """Something that keeps telling the agent to go on may get the same promise each time, and no work."""
         text = ev.text_of(answer.blocks)
         self._closings.append(self._here(answer))
         if self._worked:
@@ -162,11 +170,11 @@ def _plain(text: str) -> str:
 
 
 def _rambling(text: str) -> str | None:
-    """The sentence that a text ends by repeating."""
+    """The sentence that a text ends by repeating. Code and tables repeat lines, and a sentence here is one line."""
     tail = text[-_RAMBLE_CHARACTERS:]
-    if tail.count(tail[-12:].strip()) < _RAMBLE_SENTENCES // _RAMBLE_VARIETY or "```" in tail:
+    if tail.count(tail[-12:]) < _RAMBLE_SENTENCES // _RAMBLE_VARIETY:
         return None
-    sentences = _SENTENCE.findall(tail)[-_RAMBLE_SENTENCES:]
-    if len(sentences) < _RAMBLE_SENTENCES or len(set(map(_plain, sentences))) > _RAMBLE_VARIETY:
+    sentences = _SENTENCE_END.split(tail)[-_RAMBLE_SENTENCES - 1 : -1]  # the last is empty, or was cut off
+    if len(sentences) < _RAMBLE_SENTENCES or any("\n" in each or len(_plain(each)) < 4 for each in sentences):
         return None
-    return one_line(sentences[-1], 80)
+    return one_line(sentences[-1], 80) if len(set(map(_plain, sentences))) <= _RAMBLE_VARIETY else None

@@ -11,9 +11,9 @@ from dshw.base.errors import problem
 from dshw.capture.store import CaptureStore
 from dshw.insight.circling import Circling
 from dshw.insight.findings import Finding, by_weight, finding_record, miss_finding
-from dshw.insight.history import History, Item, Sent
+from dshw.insight.history import History, Sent
 from dshw.insight.mishaps import Mishaps
-from dshw.insight.misses import MissFinder, changes_behind, sharpened
+from dshw.insight.misses import MissFinder, changes_behind
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
 from dshw.sessions.home import Home, Reference, locate
@@ -21,8 +21,6 @@ from dshw.sessions.session import Session
 from dshw.sessions.spots import Spot
 from dshw.sessions.tools import gist
 from dshw.sessions.watch import TraceWatch
-
-_OVERSIZED_TOKENS = 8_000
 
 
 class Explanation(Struct, frozen=True):
@@ -46,39 +44,17 @@ class Examiner:
         self.start_over()
 
     def start_over(self) -> None:
-        self._history, self._misses = History(), MissFinder(self._prices)
-        self._begin_own_events()
-
-    def _begin_own_events(self) -> None:
-        self._circling, self._mishaps = Circling(), Mishaps(self._prices)
-        self._calls: dict[str, ev.ToolCall] = {}
-        self._oversized: list[tuple[Item, ev.ToolCall]] = []
+        self._history, self._circling, self._mishaps = History(), Circling(), Mishaps(self._prices)
+        self._misses = MissFinder(self._history, self._prices)
 
     def add(self, events: list[ev.Event]) -> None:
-        history = self._history
-        for event in events:
-            history.add(event)
-            self._circling.add(event)
-            self._mishaps.add(event)
-            if type(event) is ev.Answer:
-                self._misses.add(history.requests[-1])
-            elif type(event) is ev.ToolCall:
-                self._calls[event.call_id] = event
-            elif type(event) is ev.ToolResult:
-                call, item = self._calls.pop(event.call_id, None), history.items[-1] if history.items else None
-                if call and item and item.place == event.place and item.tokens >= _OVERSIZED_TOKENS:
-                    self._oversized.append((item, call))
-            elif type(event) is ev.CompactionSummary:
-                self._misses.add(history.side_request(event), is_compaction=True)
-            elif type(event) is ev.ForkPoint:
-                self._misses.forked()
-                self._begin_own_events()
+        for fold in (self._history, self._circling, self._mishaps):
+            fold.add(events)
 
     def explanation(self, session: Session, now_ms: int, store: CaptureStore | None = None) -> Explanation:
         findings: list[Finding] = []
         if session.turns or session.steps or not session.parent:  # or else all that was read is its parent's
-            misses = sharpened(self._misses.misses, session, store) if store else self._misses.misses
-            findings += [miss_finding(miss, session.id) for miss in misses]
+            findings += [miss_finding(miss, session.id) for miss in self._misses.misses(session, store)]
             findings += self._circling.findings(session.id, self._prices)
             findings += self._mishaps.findings(session, now_ms)
             findings += self._oversized_output(session.id)
@@ -87,12 +63,12 @@ class Examiner:
 
     def _oversized_output(self, session: str) -> Iterator[Finding]:
         """Its cost is that of sending it once, and then of reading it from the cache for as long as it stayed."""
-        if not self._oversized:
+        if not self._history.oversized:
             return
         requests = self._history.requests
         tariffs = [self._prices.tariff(sent.request) if sent.request and sent.reported else None for sent in requests]
         cached_rates = [0.0, *accumulate(tariff.cache_read if tariff else 0 for tariff in tariffs)]
-        for item, call in self._oversized:
+        for item, call in self._history.oversized:
             end = min(item.until, len(requests))
             first = next((number for number in range(item.since, end) if requests[number].reported), None)
             cost = None

@@ -54,9 +54,8 @@ def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
 def miss_finding(miss: Miss, session: str) -> Finding:
     sent, names = miss.sent, _changed_names(miss)
     said = problem(miss.cause, _MISSES[miss.cause], tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
-    spot = Spot(session, kinds=("compaction",), at_ms=sent.time_ms) if miss.is_compaction else sent.spot(session)
     severity: Severity = "low" if miss.cause in ("compaction", "pruning") else "medium"  # those are meant
-    return Finding("cache_miss", severity, sent.seq, said, spot, miss.extra_usd, miss.estimated, miss)
+    return Finding("cache_miss", severity, sent.seq, said, sent.spot(session), miss.extra_usd, miss.estimated, miss)
 
 
 def _changed_names(miss: Miss) -> str:

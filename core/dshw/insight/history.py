@@ -17,6 +17,7 @@ How = Literal["compaction", "pruning", "message", "system"]
 
 _BYTES_PER_TOKEN = 4
 _IMAGE_TOKENS = 400
+_OVERSIZED_TOKENS = 8_000
 _NEVER = 2**62
 _REWRITES: dict[Part, How] = {"system": "system", "results": "pruning"}
 
@@ -47,7 +48,7 @@ class Rewrite(Struct, frozen=True):
 
 
 class Sent(Struct, gc=False):
-    """One request of the agent's loop."""
+    """One request to the model."""
 
     number: int  # from 0, the copied part of a fork included
     seq: int  # of its answer or failure
@@ -64,6 +65,7 @@ class Sent(Struct, gc=False):
     fresh: int  # the estimated tokens of what was added at the end since the last answer
     rewrites: tuple[Rewrite, ...]  # since the last answer
     pending: bool = False  # the log has neither an answer nor a failure for it
+    is_compaction: bool = False  # it asked for a summary, and has the number of the loop's next request
 
     @property
     def reported(self) -> int | None:
@@ -88,6 +90,8 @@ class Sent(Struct, gc=False):
         return parts
 
     def spot(self, session: str) -> Spot:
+        if self.is_compaction:
+            return Spot(session, kinds=("compaction",), at_ms=self.time_ms)
         if self.answered or self.pending:
             return Spot(session, self.turn, self.step, kinds=("model",))
         return Spot(session, self.turn, self.step, kinds=("attempt",), at_ms=self.time_ms)
@@ -99,10 +103,13 @@ class History:
     def __init__(self) -> None:
         self.items: list[Item] = []
         self.requests: list[Sent] = []
+        self.billed: list[Sent] = []  # the answered requests of the loop and of compactions
+        self.oversized: list[tuple[Item, ev.ToolCall]] = []  # its own
         self.first_own = 0  # the number of the first request that a fork did not copy
+        self.fork_seq = 0
         self.lost_track = False  # a message was to replace some that are not in the log
-        self.turn: int | None = None
-        self.step: int | None = None
+        self._turn: int | None = None
+        self._step: int | None = None
         self._slots: list[Item | None] = []
         self._slot_by_seq: dict[int, int] = {}
         self._sums: dict[Part, int] = dict.fromkeys(PARTS, 0)
@@ -115,9 +122,10 @@ class History:
         self._preamble_scale, self._least_rest = 1.0, _NEVER
         self._awaited: ev.Event | None = None
 
-    def add(self, event: ev.Event) -> None:
-        if handler := _HANDLERS.get(type(event)):
-            handler(self, event)
+    def add(self, events: list[ev.Event]) -> None:
+        for event in events:
+            if handler := _HANDLERS.get(type(event)):
+                handler(self, event)
 
     def items_of(self, sent: Sent) -> list[Item]:
         """In the order in which the model saw them."""
@@ -148,13 +156,18 @@ class History:
         call = None if event.replaces else self._calls.pop(event.call_id, None)
         if event.type == "tool/result":  # what a nested call returns goes to the code that made it
             item = self._place(event, "results", call.name if call else "", event.blocks, event.replaces)
-            item.call = item.call if call is None else call.place
+            if call:
+                item.call = call.place
+                if item.tokens >= _OVERSIZED_TOKENS:
+                    self.oversized.append((item, call))
 
     def _place(
         self, event: ev.Event, part: Part, name: str, blocks: list[ev.Block], replaces: tuple[int, int] | None
     ) -> Item:
-        tokens = sum([_IMAGE_TOKENS if b.attachment else estimate(b.text or b.arguments) for b in blocks])
-        item = Item(part, name, event.seq, event.place, tokens, self.turn, self.step, None, len(self.requests))
+        tokens = 0
+        for block in blocks:
+            tokens += _IMAGE_TOKENS if block.attachment else estimate(block.text or block.arguments)
+        item = Item(part, name, event.seq, event.place, tokens, self._turn, self._step, None, len(self.requests))
         item.is_empty = not blocks and name in ("system", "developer", "assistant")
         if not (replaces and self._replace(item, *replaces)):
             item.slot = len(self._slots)
@@ -206,12 +219,12 @@ class History:
         self._window = event.tokens or None
 
     def _turn_start(self, event: ev.TurnStart) -> None:
-        self.turn, self.step = event.turn, None
+        self._turn, self._step = event.turn, None
         self._calls.clear()
 
     def _step_start(self, event: ev.StepStart) -> None:
         self._step_end(event)
-        self.turn, self.step, self._step_seq, self._awaited = event.turn, event.step, event.seq, event
+        self._turn, self._step, self._step_seq, self._awaited = event.turn, event.step, event.seq, event
 
     def _retry_started(self, event: ev.RetryStarted) -> None:
         self._awaited = event
@@ -222,11 +235,12 @@ class History:
             self._awaited = None
 
     def _answer(self, event: ev.Answer) -> None:
-        self.turn, self.step, self._awaited = event.turn, event.step, None
+        self._turn, self._step, self._awaited = event.turn, event.step, None
         if usage := event.request.usage:
             self._calibrate(usage.prompt)
         self.requests.append(self._request(event, event.request, answered=True))
         if usage:
+            self.billed.append(self.requests[-1])
             self._fresh, self._rewrites, self._answered = 0, (), len(self.requests)
         self._place(event, "messages", "assistant", event.blocks, None)
 
@@ -240,16 +254,16 @@ class History:
         self._awaited = None
         self.requests.append(self._request(event, event.request, answered=False))
 
-    def _fork_point(self, _: ev.ForkPoint) -> None:
-        self.first_own, self._awaited = len(self.requests), None
+    def _fork_point(self, event: ev.ForkPoint) -> None:
+        self.first_own, self.fork_seq, self.oversized, self._awaited = len(self.requests), event.seq, [], None
 
     def _request(self, event: ev.Event, request: Request | None, answered: bool) -> Sent:
         return Sent(
             len(self.requests),
             event.seq,
             self._step_seq,
-            self.turn,
-            self.step,
+            self._turn,
+            self._step,
             event.time,
             answered,
             request,
@@ -261,9 +275,8 @@ class History:
             self._rewrites,
         )
 
-    def side_request(self, event: ev.CompactionSummary) -> Sent:
-        """Where a compaction's own request stands among those of the loop."""
-        return self._request(event, event.request, answered=True)
+    def _compacted(self, event: ev.CompactionSummary) -> None:
+        self.billed.append(replace(self._request(event, event.request, answered=True), is_compaction=True))
 
 
 def estimate(text: str) -> int:
@@ -288,5 +301,6 @@ _HANDLERS: dict[type[ev.Event], Callable[[History, Any], None]] = {
     ev.StepEnd: History._step_end,
     ev.Answer: History._answer,
     ev.FailedAttempt: History._failed_attempt,
+    ev.CompactionSummary: History._compacted,
     ev.ForkPoint: History._fork_point,
 }

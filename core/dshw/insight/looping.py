@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from dshw.insight.circling import Circling
-from dshw.sessions import events as ev
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 
@@ -39,9 +38,6 @@ def _caught_up(watched: _Watched | None, session: Session, pulse: Callable[[], N
         watched = _Watched(session.log)
     for events in watched.reader.read():
         pulse()
-        for event in events:
-            if isinstance(event, ev.ForkPoint):
-                watched.circling = Circling()
-            watched.circling.add(event)
+        watched.circling.add(events)
     watched.read_for = session
     return watched

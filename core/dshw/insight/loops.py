@@ -39,9 +39,14 @@ class Loop(Struct, frozen=True):
 
 class _Call(Struct, frozen=True, gc=False):
     tool: str
-    request: int  # this and the next are hashes
-    result: int
+    arguments: str
+    result: int  # a hash
     failed: bool
+
+    def asks_as(self, other: "_Call") -> bool:
+        if self.tool != other.tool:
+            return False
+        return self.arguments == other.arguments or essence(self.arguments) == essence(other.arguments)
 
 
 class _Failures(Struct, gc=False):
@@ -51,7 +56,7 @@ class _Failures(Struct, gc=False):
 
 
 class LoopDetector:
-    """Feed it one agent's finished calls, in order. Its memory is constant, and it keeps no text."""
+    """Feed it one agent's finished calls, in order. It remembers only the last few."""
 
     def __init__(self, repeats: int = 4, cycles: int = 3) -> None:
         """A loop takes `repeats` of one call or failure, or `cycles` rounds of several calls."""
@@ -61,47 +66,55 @@ class LoopDetector:
 
     def reset(self) -> None:
         """Call this when the user speaks: doing again what one was asked to do again is no loop."""
-        self._recent: deque[_Call] = deque(maxlen=_LONGEST_CYCLE)
-        self._echoes = [0] * _LONGEST_CYCLE  # by distance: how many calls in a row equal the one that far before
+        self._recent: deque[_Call] = deque(maxlen=_LONGEST_CYCLE + 1)  # the latest first
+        self._echoes: dict[int, int] = {}  # by distance: how many calls in a row equal the one that far before
         self._failures: dict[tuple[str, int], _Failures] = {}
-        self.moved_on = False  # the latest call was a recent one again, and this time its result differed
 
     def add(self, tool: str, arguments: str, output: str, failed: bool) -> Loop | None:
         """The loop that this call is part of. `arguments` is JSON text; `output` is the result or a digest of it."""
-        call = _Call(tool, hash((tool, essence(arguments))), hash(_error(output) if failed else output), failed)
+        call = _Call(tool, arguments, hash((tool, failed, _error(output) if failed else output)), failed)
         self.calls += 1
-        self._compare_with_recent(call)
+        self._recent.appendleft(call)
+        if self._failures:
+            self._forget_failures(call)
         failure = self._count_failure(call, output) if failed else None
-        if self.moved_on and not failed:
-            self._failures = {key: run for key, run in self._failures.items() if key[0] != tool}
-        return self._circling() or failure
+        return self._circling(call) or failure
 
-    def _compare_with_recent(self, call: _Call) -> None:
-        last_time = None
-        for distance, earlier in enumerate(reversed(self._recent)):
-            self._echoes[distance] = self._echoes[distance] + 1 if earlier == call else 0
-            if last_time is None and earlier.request == call.request:
-                last_time = earlier
-        self.moved_on = last_time is not None and last_time != call
-        self._recent.append(call)
+    @property
+    def moved_on(self) -> bool:
+        """Whether the latest call was a recent one again, and this time its result differed."""
+        last_time = next((each for each in list(self._recent)[1:] if each.asks_as(self._recent[0])), None)
+        return last_time is not None and last_time.result != self._recent[0].result
 
-    def _circling(self) -> Loop | None:
-        if not any(self._echoes):
-            return None
-        for period, echoes in enumerate(self._echoes, 1):
+    def _circling(self, call: _Call) -> Loop | None:
+        # Results are compared first, since they seldom match and arguments have to be parsed.
+        self._echoes = {
+            distance: self._echoes.get(distance, 0) + 1
+            for distance, earlier in enumerate(self._recent)
+            if earlier.result == call.result and distance and call.asks_as(earlier)
+        }
+        for period, echoes in self._echoes.items():
             rounds = echoes // period + 1
-            if echoes and rounds >= (self._repeats if period == 1 else self._cycles):
-                latest = list(self._recent)[-period:]
-                tools, failed = tuple(call.tool for call in latest), any(call.failed for call in latest)
+            if rounds >= (self._repeats if period == 1 else self._cycles):
+                latest = list(self._recent)[period - 1 :: -1]
+                tools, failed = tuple(each.tool for each in latest), any(each.failed for each in latest)
                 return Loop("repeat" if period == 1 else "cycle", tools, rounds, self.calls - echoes - period, failed)
         return None
 
+    def _forget_failures(self, call: _Call) -> None:
+        """Those that lie too far back, and those that this call has got over."""
+        oldest = self.calls - 2 - _MOST_CALLS_BETWEEN_FAILURES
+        mended = not call.failed and any(tool == call.tool for tool, _ in self._failures) and self.moved_on
+        self._failures = {
+            key: run
+            for key, run in self._failures.items()
+            if run.last >= oldest and not (mended and key[0] == call.tool)
+        }
+
     def _count_failure(self, call: _Call, output: str) -> Loop | None:
         number = self.calls - 1
-        oldest = number - 1 - _MOST_CALLS_BETWEEN_FAILURES
-        self._failures = {key: run for key, run in self._failures.items() if run.last >= oldest}
         # Several searches that find nothing all fail without a word, and are not the same failure.
-        signature = hash((call.request, call.result)) if _SAYS_NOTHING.fullmatch(output) else call.result
+        signature = hash((essence(call.arguments), call.result)) if _SAYS_NOTHING.fullmatch(output) else call.result
         run = self._failures.setdefault((call.tool, signature), _Failures(number, number))
         run.last, run.count = number, run.count + 1
         return Loop("failure", (call.tool,), run.count, run.first, True) if run.count >= self._repeats else None

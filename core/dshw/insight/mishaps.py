@@ -19,6 +19,7 @@ from dshw.sessions.spots import Spot
 
 OVERDUE_MS = 5 * 60_000
 _STORM_RETRIES = 3
+_NOTHING = Spend()
 
 
 class _Storm(Struct):
@@ -28,7 +29,7 @@ class _Storm(Struct):
     spot: Spot
     retries: int = 0
     waited_ms: int = 0
-    spend: Spend = Spend()
+    spend: Spend = _NOTHING
     why: str = ""
 
 
@@ -44,12 +45,15 @@ class Mishaps:
 
     def __init__(self, prices: PriceTable) -> None:
         self._prices = prices
+        self._start_over()
+
+    def _start_over(self, _: ev.ForkPoint | None = None) -> None:
         self._found: list[Finding] = []
         self._ending: Finding | None = None  # how the latest turn ended, if badly
         self._storms: list[_Storm] = []
         self._storm: _Storm | None = None
         self._retried = self._attempted = False  # in this step
-        self._wasted = Spend()
+        self._wasted = _NOTHING
         self._retry_ms = self._step_seq = 0
         self._open: dict[str, _Open] = {}
         self._approvals: dict[str, str | None] = {}
@@ -57,9 +61,10 @@ class Mishaps:
         self._turn: int | None = None
         self._step: int | None = None
 
-    def add(self, event: ev.Event) -> None:
-        if handler := _HANDLERS.get(type(event)):
-            handler(self, event)
+    def add(self, events: list[ev.Event]) -> None:
+        for event in events:
+            if handler := _HANDLERS.get(type(event)):
+                handler(self, event)
 
     def findings(self, session: Session, now_ms: int) -> list[Finding]:
         found = [*self._found, *self._presumed_dead.values(), *self._still_open(session, now_ms)]
@@ -90,7 +95,7 @@ class Mishaps:
     def _step_start(self, event: ev.StepStart) -> None:
         self._give_up_on_calls()
         self._turn, self._step, self._step_seq, self._ending = event.turn, event.step, event.seq, None
-        self._retried, self._attempted, self._wasted = False, False, Spend()
+        self._retried, self._attempted, self._wasted = False, False, _NOTHING
 
     def _turn_end(self, event: ev.TurnEnd) -> None:
         self._give_up_on_calls()
@@ -104,7 +109,7 @@ class Mishaps:
 
     def _failed_attempt(self, event: ev.FailedAttempt) -> None:
         self._attempted = True
-        spend = self._prices.spend(event.request) if event.request else Spend()
+        spend = self._prices.spend(event.request) if event.request else _NOTHING
         if self._retried and self._storm:
             self._storm.spend += spend
         else:
@@ -113,7 +118,7 @@ class Mishaps:
     def _retry(self, event: ev.Retry) -> None:
         storm = self._storm = self._storm or _Storm(event.seq, self._step_spot())
         storm.retries, storm.why, storm.spend = storm.retries + 1, _why(event.failure), storm.spend + self._wasted
-        self._retried, self._retry_ms, self._wasted = True, event.time, Spend()
+        self._retried, self._retry_ms, self._wasted = True, event.time, _NOTHING
         if storm.retries == _STORM_RETRIES:
             self._storms.append(storm)
 
@@ -211,6 +216,7 @@ def _hung(opened: _Open, severity: Severity, code: str, template: str, ms: int =
 
 
 _HANDLERS: dict[type[ev.Event], Callable[[Mishaps, Any], None]] = {
+    ev.ForkPoint: Mishaps._start_over,
     ev.TurnStart: Mishaps._turn_start,
     ev.StepStart: Mishaps._step_start,
     ev.TurnEnd: Mishaps._turn_end,

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from dshw.capture.calls import Json, Payload, Response
 from dshw.capture.diff import Change, diff, readable
 from dshw.capture.store import CaptureStore
-from dshw.insight.history import Rewrite, Sent
+from dshw.insight.history import History, Rewrite, Sent
 from dshw.insight.requests import Captures, Seen, captured
 from dshw.pricing.table import PriceTable
+from dshw.pricing.usage import Request, Usage
 from dshw.sessions.entries import read_messages
 from dshw.sessions.session import Session
 
@@ -30,12 +31,15 @@ class Miss(Struct, frozen=True):
     tokens: int  # paid for in full, although they had been sent before
     extra_usd: float | None  # over their price as cached tokens
     estimated: bool
-    is_compaction: bool  # the request was for a summary
-    captured_changes: tuple[Change, ...] = ()
+    captured_changes: tuple[Change, ...] | None = None  # None unless its captures were compared
 
     @property
     def cause(self) -> Cause:
         return self.causes[0]
+
+    @property
+    def is_unexplained(self) -> bool:
+        return self.cause in ("nothing", "unknown") and self.captured_changes is None
 
     @property
     def pause_ms(self) -> int:
@@ -43,61 +47,67 @@ class Miss(Struct, frozen=True):
 
 
 class MissFinder:
-    def __init__(self, prices: PriceTable) -> None:
-        self._prices = prices
+    """Keeps up with one history as it grows."""
+
+    def __init__(self, history: History, prices: PriceTable) -> None:
+        self._history, self._prices = history, prices
+        self._looked_at = 0
         self._before: Sent | None = None
-        self._just_forked = False
         self._misses: list[Miss] = []
         self._caching: set[str] = set()  # the providers that are known to have a cache
 
-    @property
-    def misses(self) -> list[Miss]:
-        """Many local servers never report cached tokens, which is not the same as missing every time."""
+    def misses(self, session: Session, store: CaptureStore | None) -> list[Miss]:
+        """Of the session's own requests. With a `store`, captured calls explain those that the log cannot."""
+        for sent in self._history.billed[self._looked_at :]:
+            self._looked_at += 1
+            if sent.request and (usage := sent.request.usage):
+                if usage.cache_read or usage.cache_write:
+                    self._caching.add(sent.request.provider)
+                if self._before and (miss := self._miss(self._before, sent, sent.request, usage)):
+                    self._misses.append(miss)
+                self._before = self._before if sent.is_compaction else sent
+        if store and any(miss.is_unexplained for miss in self._misses):
+            captures = Captures(store, session)
+            self._misses = [_sharpened(miss, captures, store) if miss.is_unexplained else miss for miss in self._misses]
+        # Many local servers never report cached tokens, which is not the same as missing every time.
         return [miss for miss in self._misses if miss.sent.request and miss.sent.request.provider in self._caching]
 
-    def forked(self) -> None:
-        self._misses, self._just_forked = [], True
-
-    def add(self, sent: Sent, is_compaction: bool = False) -> None:
-        if not (sent.request and (usage := sent.request.usage)):
-            return
-        before, cold = self._before, self._just_forked
-        if not is_compaction:
-            self._before, self._just_forked = sent, False
-        if usage.cache_read or usage.cache_write:
-            self._caching.add(sent.request.provider)
-        reusable = min(before.tokens, usage.prompt) if before else 0
-        if before is None or (lost := reusable - usage.cache_read) <= _SLACK_TOKENS:
-            return
-        causes = tuple(_causes(before, sent, is_compaction))
+    def _miss(self, before: Sent, sent: Sent, request: Request, usage: Usage) -> Miss | None:
+        reusable, first_own = min(before.tokens, usage.prompt), self._history.first_own
+        if (lost := reusable - usage.cache_read) <= _SLACK_TOKENS or sent.seq < self._history.fork_seq:
+            return None
+        causes = tuple(_causes(before, sent))
+        if not causes and before.number < first_own:  # a fork may start cold
+            return None
         slack = max(_UNEXPLAINED_SLACK_TOKENS, reusable * _UNEXPLAINED_SLACK_SHARE)
-        if (not causes and cold) or (lost <= slack and (is_compaction or not causes)):
-            return
+        if lost <= slack and (sent.is_compaction or not causes):
+            return None
         # Where the request has shrunk, its size no longer tells the old text from the new.
         if shrunk := any(rewrite.how in ("compaction", "pruning") for rewrite in sent.rewrites):
-            lost = min(lost, usage.prompt - usage.cache_read - min(sent.fresh, sent.scaled(sent.fresh, "messages")))
-            if lost <= _SLACK_TOKENS:
-                return
+            fresh = min(sent.fresh, sent.scaled(sent.fresh, "messages"))
+            if (lost := min(lost, usage.prompt - usage.cache_read - fresh)) <= _SLACK_TOKENS:
+                return None
         extra_usd = None
-        if tariff := self._prices.tariff(sent.request):
+        if tariff := self._prices.tariff(request):
             written = min(lost, usage.cache_write)
             paid = written * tariff.cache_write + (lost - written) * tariff.input
             extra_usd = max(0, paid - lost * tariff.cache_read) / 1e6
             if tariff.cache_read < tariff.input:
-                self._caching.add(sent.request.provider)
-        causes = causes or ("unknown" if is_compaction else "nothing",)
-        estimated = shrunk or is_compaction or bool(tariff and tariff.estimated)
-        self._misses.append(Miss(before, sent, causes, lost, extra_usd, estimated, is_compaction))
+                self._caching.add(request.provider)
+        estimated = shrunk or sent.is_compaction or bool(tariff and tariff.estimated)
+        return Miss(
+            before, sent, causes or ("unknown" if sent.is_compaction else "nothing",), lost, extra_usd, estimated
+        )
 
 
-def route_of(sent: Sent) -> str:
+def _route(sent: Sent) -> str:
     return f"{sent.request.provider}/{sent.request.model}" if sent.request else ""
 
 
-def _causes(before: Sent, sent: Sent, is_compaction: bool) -> Iterator[Cause]:
+def _causes(before: Sent, sent: Sent) -> Iterator[Cause]:
     old, new = before.settings, sent.settings
     rewritten = {rewrite.how for rewrite in sent.rewrites}
-    if route_of(before) != route_of(sent):
+    if _route(before) != _route(sent):
         yield "model"
     if old and new and _options(old.config) != _options(new.config):
         yield "settings"
@@ -141,23 +151,15 @@ def _rewritten(rewrite: Rewrite, session: Session) -> Iterator[Change]:
         yield Change("changed", "message", before["role"], before=readable(before), after=readable(after))
 
 
-def sharpened(misses: list[Miss], session: Session, store: CaptureStore) -> list[Miss]:
+def _sharpened(miss: Miss, captures: Captures, store: CaptureStore) -> Miss:
     """A plugin can change a request on its way out. That leaves no trace in the log, but it does in a capture."""
-    if not any(miss.cause in ("nothing", "unknown") for miss in misses):
-        return misses
-    captures = Captures(store, session)
-
-    def sharpen(miss: Miss) -> Miss:
-        before = captures.of(miss.before)
-        call = captures.of_compaction(miss.sent.time_ms) if miss.is_compaction else captures.of(miss.sent)
-        if not (before and call):
-            return miss
-        changes = _prefix_changes(captured(store, before), captured(store, call), miss.is_compaction)
-        found = {_cause_of(change) for change in changes}
-        causes = tuple(cause for cause in get_args(Cause) if cause in found) or ("nothing",)
-        return replace(miss, causes=causes, captured_changes=tuple(changes))
-
-    return [sharpen(miss) if miss.cause in ("nothing", "unknown") else miss for miss in misses]
+    before, call = captures.of(miss.before), captures.of(miss.sent)
+    if not (before and call):
+        return miss
+    changes = _prefix_changes(captured(store, before), captured(store, call), miss.sent.is_compaction)
+    found = {_cause_of(change) for change in changes}
+    causes = tuple(cause for cause in get_args(Cause) if cause in found) or ("nothing",)
+    return replace(miss, causes=causes, captured_changes=tuple(changes))
 
 
 def _prefix_changes(before: Seen, after: Seen, is_compaction: bool) -> list[Change]:

@@ -121,6 +121,8 @@ class Captures:
                 self._by_step.setdefault((call.turn, call.step) if call.purpose == "step" else None, []).append(call)
 
     def of(self, sent: Sent) -> Call | None:
+        if sent.is_compaction:
+            return self.of_compaction(sent.time_ms)
         calls = self._by_step.get((sent.turn, sent.step), [])
         if sent.pending:
             return next((call for call in reversed(calls) if call.state not in ("ok", "failed")), None)

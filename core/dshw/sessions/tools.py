@@ -59,7 +59,8 @@ def command_failure(tool: str, result: ToolResult) -> tuple[int | None, str] | N
     """The exit code or other end of a command that failed. The log's error flag is false for these."""
     if tool in ONLY_READS or not result.blocks:
         return None
-    if not (match := _MARKER.match(result.blocks[-1].text[-80:].rstrip().rpartition("\n")[2])):
+    ending = result.blocks[-1].text[-80:].rstrip()
+    if not (ending.endswith("]") and (match := _MARKER.match(ending.rpartition("\n")[2]))):
         return None
     if match[1] is None:
         return None, match[2] or match[3]
