@@ -24,11 +24,12 @@ def main():
     parser.add_argument("--keep", type=Path, help="keep the generated data in this folder, for the next run")
     args = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode compiled
+    suites = [import_module(f"tests.benchmarks.{name}") for name in args.suites or SUITES]  # under the real HOME
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(DSHW_DIR=str(Path(scratch, "state")), HOME=scratch)
-        for suite in args.suites or SUITES:
-            for result in import_module(f"tests.benchmarks.{suite}").run((args.keep or Path(scratch)).absolute()):
+        for suite in suites:
+            for result in suite.run((args.keep or Path(scratch)).absolute()):
                 limit = (
                     "" if result.required is None else f"{'MISSED' if result.missed else 'within'} {result.required:g}"
                 )

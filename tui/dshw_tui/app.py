@@ -27,6 +27,7 @@ from dshw_tui.widgets.theme import THEMES, AsciiOnly
 
 if TYPE_CHECKING:
     from dshw.sessions.spots import Spot
+    from dshw_tui.panes.capabilities.pane import CapabilitiesPane
     from dshw_tui.panes.capture.pane import CapturePane
     from dshw_tui.panes.judge.pane import JudgePane
     from dshw_tui.panes.kobold.pane import KoboldPane
@@ -105,6 +106,12 @@ class Workbench(Shell, inherit_bindings=False):
 
         return JudgePane(self._demo)
 
+    @cached_property
+    def capabilities(self) -> "CapabilitiesPane":
+        from dshw_tui.panes.capabilities.pane import CapabilitiesPane
+
+        return CapabilitiesPane(self._demo)
+
     # Starting
 
     def compose(self) -> ComposeResult:
@@ -127,7 +134,7 @@ class Workbench(Shell, inherit_bindings=False):
             return
         self._has_all_panes = True
         with self.batch_update():
-            await self.desk.add([self.trace, self.capture, self.kobold, self.judge])
+            await self.desk.add([self.trace, self.capture, self.kobold, self.judge, self.capabilities])
             self._share_sessions()
             if self._source:
                 self._open(self._source)
@@ -147,6 +154,7 @@ class Workbench(Shell, inherit_bindings=False):
         if self._has_all_panes:
             self.trace.set_sessions(self._sessions)
             self.capture.set_sessions(self._sessions)
+            self.capabilities.set_sessions(self._sessions)
 
     def on_sessions_pane_listed(self, message: SessionsPane.Listed) -> None:
         before, self._sessions = self._sessions, message.listing.sessions
@@ -224,6 +232,9 @@ class Workbench(Shell, inherit_bindings=False):
 
     def action_pane_5(self) -> None:
         self.desk.show(self.judge)
+
+    def action_pane_6(self) -> None:
+        self.desk.show(self.capabilities)
 
     def action_next_pane(self) -> None:
         self.desk.turn(1)

@@ -101,6 +101,21 @@ ACTIONS = (
     Action("view.back", ("escape", "backspace"), later("Go back"), later("back")),
     Action("view.show_help", ("?",), later("List the keys of this view"), later("help")),
     Action("view.leave", ("q", "ctrl+c"), later("Quit"), later("quit")),
+    Action("capabilities.search", ("/",), later("Find what does a job"), later("find")),
+    Action("capabilities.enter", ("enter",), later("Read about the capability, or go to its call"), later("read")),
+    Action("capabilities.back", ("escape", "backspace"), later("Go back, or clear the search")),
+    Action("capabilities.next_type", ("]",), later("Next type of capability, then those never used"), later("type")),
+    Action("capabilities.previous_type", ("[",), later("Previous type of capability")),
+    Action("capabilities.copy", ("y",), later("Copy how to call it"), later("copy")),
+    Action("capabilities.alias", ("a",), later("Add an alias"), later("alias")),
+    Action("capabilities.sessions", ("t",), later("List the sessions that used it"), later("sessions")),
+    Action("capabilities.open_source", ("v",), later("Open its file in your editor"), later("source")),
+    Action("capabilities.changes", ("c",), later("List the scans' changes and problems"), later("changes")),
+    Action("capabilities.note", ("i",), later("Write a note on it")),
+    Action("capabilities.promote", ("+",), later("Raise its priority")),
+    Action("capabilities.demote", ("-",), later("Lower its priority")),
+    Action("capabilities.hide", ("x",), later("Hide it from searches, or show it again")),
+    Action("capabilities.rescan", ("r",), later("Scan for capabilities again")),
     Action("list.down", ("j", "down"), later("Down")),
     Action("list.up", ("k", "up"), later("Up")),
     Action("list.page_down", ("pagedown", "ctrl+f", "ctrl+d"), later("Page down")),
@@ -114,6 +129,7 @@ ACTIONS = (
     Action("app.pane_3", ("3",), later("Go to the captured calls")),
     Action("app.pane_4", ("4",), later("Go to the local model")),
     Action("app.pane_5", ("5",), later("Go to the judge")),
+    Action("app.pane_6", ("6",), later("Go to the capabilities")),
     Action("app.next_pane", ("tab",), later("Next pane")),
     Action("app.previous_pane", ("shift+tab",), later("Previous pane")),
     Action("app.zoom", ("z",), later("Fill the screen with this pane, or undo that"), later("zoom")),
@@ -125,7 +141,14 @@ ACTIONS = (
 )
 
 # Scopes that are never around the same focus, and so may use the same key. Any other two may not.
-_APART = ({"sessions"}, {"trace", "waterfall", "inspector"}, {"capture"}, {"kobold"}, {"judge", "verdict"})
+_APART = (
+    {"sessions"},
+    {"trace", "waterfall", "inspector"},
+    {"capture"},
+    {"kobold"},
+    {"capabilities"},
+    {"judge", "verdict"},
+)
 VIEW_SCOPES = {"view"}  # of the full-screen views, which cover the panes and the app's own keys
 _NAMED_KEYS = [
     *("enter", "escape", "space", "tab", "backspace", "delete", "insert", "up", "down", "left", "right"),

@@ -62,16 +62,12 @@ def how_to_call(entry: Entry, part: Part | None = None) -> Problem:
     }.get(entry.type, problem("fact", "There is nothing to call."))
 
 
-def on_getting(query: str, home: Path, entries: Sequence[Entry]) -> list[Problem]:
+def on_getting(query: str, home: Path, entries: Sequence[Entry], type: Type = "skill") -> list[Problem]:
     if not words_of(query):
         return [problem("no_query", "Say what you want to do, in a few words of English or Chinese.")]
-    guess: Type = next((type for type, cue in _CUES.items() if re.search(cue, query, re.I)), "skill")
+    guess: Type = next((cued for cued, cue in _CUES.items() if re.search(cue, query, re.I)), type)
     alias = problem("add_alias", "If something here does it under other words, teach it: dshw cap alias NAME WORDS.")
-    return [*_on_offer(query, home, entries), on_getting_a(guess), alias]
-
-
-def on_getting_a(type: Type) -> Problem:
-    return _GETTING.get(type, _SKILL)
+    return [*_on_offer(query, home, entries), _GETTING.get(guess, _SKILL), alias]
 
 
 def _on_offer(query: str, home: Path, entries: Sequence[Entry]) -> Iterator[Problem]:

@@ -15,4 +15,4 @@ def with_bundled_aliases(entry: Entry) -> Entry:
     """They are added to the user's, and never saved with them."""
     if not (bundled := _BUNDLED.get(entry.name.lower())):
         return entry
-    return replace(entry, marks=replace(entry.marks, aliases=tuple(dict.fromkeys(entry.marks.aliases + bundled))))
+    return replace(entry, marks=entry.marks.with_aliases(bundled))

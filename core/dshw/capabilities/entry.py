@@ -1,8 +1,10 @@
 """One thing that this machine can do."""
 
+from collections.abc import Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dshw.base.errors import Problem
 from dshw.base.text import encodable
@@ -20,6 +22,13 @@ class Marks(Struct, frozen=True, omit_defaults=True):
     note: str = ""
     priority: int = 0  # from -10 to 10
     hidden: bool = False
+
+    def with_aliases(self, aliases: Iterable[str]) -> "Marks":
+        tidied = filter(None, (" ".join(alias.split()) for alias in aliases))
+        return replace(self, aliases=tuple(dict.fromkeys([*self.aliases, *tidied])))
+
+    def with_priority(self, priority: int) -> "Marks":
+        return replace(self, priority=max(-10, min(10, priority)))
 
 
 class Part(Struct, frozen=True, gc=False):

@@ -48,7 +48,7 @@ class Inventory:
     """Threads may share one, and take turns."""
 
     def __init__(self, places: Places, config: Config) -> None:
-        self.places, self._config = places, config
+        self.places, self.config = places, config
         self._probes = probes_for(places, config)
         self._store, self._lock = CapabilityStore(places.home), threading.RLock()
         self._surveys: dict[str, Survey] = {}
@@ -70,7 +70,7 @@ class Inventory:
         with self._lock:
             trouble: list[Problem] = []
             before = self._surveys or _unless_failing(lambda: self._store.surveys(self._probes), trouble) or {}
-            surveys = Scanner(self._config, retry=retry).survey(self._probes, before)
+            surveys = Scanner(self.config, retry=retry).survey(self._probes, before)
             changes = _unless_failing(lambda: self._save(before, surveys), trouble) or []
             marks = _unless_failing(self._store.marks, trouble) or {}
             if self._entries is None or surveys != self._surveys or marks != self._marks:
@@ -83,10 +83,18 @@ class Inventory:
     def unsaved_changes(self) -> list[Change]:
         """What a scan would report now. Nothing is saved."""
         before = self._store.surveys(self._probes)
-        return _changes(before, Scanner(self._config, retry=True).survey(self._probes, before))
+        return _changes(before, Scanner(self.config, retry=True).survey(self._probes, before))
 
     def history(self) -> list[Change]:
         return self._store.changes()
+
+    @property
+    def knows_meanings(self) -> bool:
+        return self._vectors is not None
+
+    def prepare(self) -> list[Problem]:
+        """Load the embedding model now, if there is one, and say what is wrong with it."""
+        return [] if self.knows_meanings else self._model_problems
 
     def find(self, query: str, types: Collection[str] = (), limit: int = 5) -> Answer:
         with self._lock:
@@ -128,7 +136,7 @@ class Inventory:
         return self._store.save(differing, lambda saved: _changes(saved, surveys), _now_ms())
 
     def _unlisted_program(self, name: str, types: Collection[str]) -> Entry | None:
-        wanted = self.places.machine and self._config.capabilities.machine and "tool" in (types or ["tool"])
+        wanted = self.places.machine and self.config.capabilities.machine and "tool" in (types or ["tool"])
         return programs.by_name(name) if wanted and all(entry.name != name for entry in self.entries) else None
 
     @cached_property
@@ -136,7 +144,7 @@ class Inventory:
         """A model that will not load is a problem, and no reason not to search."""
 
         def load() -> "Vectors | None":
-            if folder := model_folder(self._config):
+            if folder := model_folder(self.config):
                 from dshw.capabilities.search.vectors import Vectors
 
                 return Vectors(folder)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dshw.base.errors import problem
 from dshw.capabilities.entry import TYPES, Entry, Part
 
-_BACKUP = re.compile(r"^\.|\.bak|_snapshot|\.incoming")
+_BACKUP = re.compile(r"\.bak|_snapshot|\.incoming")
 _MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
 
 
@@ -33,8 +33,11 @@ def _with_shadows(skills: list[Entry]) -> Iterator[Entry]:
         if skill.loadable and (winner := winners.setdefault(skill.name, skill)) is not skill:
             shadow = problem("shadowed", "Shadowed: the harness loads {path} under this name.", path=winner.source)
             skill = replace(skill, warnings=(*skill.warnings, shadow))
-        if skill.loadable or not _is_backup(skill):  # to the harness, a backup is a skill like any other
+        if not _is_backup(skill):
             yield skill
+        elif skill.loadable:
+            backup = problem("backup", "It looks like a backup, so searches leave it out. The harness does load it.")
+            yield replace(skill, warnings=(*skill.warnings, backup))
 
 
 def _folder_order(skill: Entry) -> str:

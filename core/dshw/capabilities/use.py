@@ -72,6 +72,9 @@ class Usage:
             return self._sum([f"file {entry.source}", *([f"skill {entry.name}"] if entry.loadable else [])])
         return None
 
+    def never_used(self, entry: Entry) -> bool:
+        return (use := self.of(entry)) is not None and not use.visits
+
     def of_tool(self, name: str) -> Use:
         return self._sum([f"tool {name}"])
 

@@ -26,6 +26,7 @@ _MODULES = {
     "kobold": "kobold",
     "judge": "judge",
     "guard": "guard",
+    "cap": "cap",
     "config": "config",
     "completion": "completion",
 }

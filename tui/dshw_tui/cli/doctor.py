@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
@@ -18,14 +20,17 @@ if TYPE_CHECKING:
     from dshw.harness.doctor import Health
 
 
-@click.command(cls=Command, help=later("Check that the bridge is attached, loaded and alive. Exits 1 on a problem."))
+@click.command(cls=Command, help=later("Check the bridge, the guard and the inventory. Exits 1 on a problem."))
 @json_option
 @click.pass_context
 def doctor(ctx: click.Context, as_json: bool) -> None:
     from dshw.base.text import clean
+    from dshw.capabilities.checkup import check_up
+    from dshw.capabilities.places import Places
     from dshw.capture.store import CaptureStore
     from dshw.harness.doctor import Doctor
     from dshw.sessions.home import Home
+    from dshw_tui.present.capabilities import checkup_text
     from dshw_tui.present.decision_words import stance, stance_record
 
     call: Invocation = ctx.obj
@@ -33,13 +38,17 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     sessions = Home(home, config=Config()).sessions()  # bad settings are a finding, not a reason to stop
     with CaptureStore(home, wait_s=2) as store:
         health = Doctor(home, store).examine(sessions, int(time.time() * 1000), thorough=True)
-    guard = None
+    config, guard = Config(), None
     with suppress(DshwError):  # among the problems already
-        guard = call.config.guard if health.attached else None
+        config = call.config
+        guard = config.guard if health.attached else None
+    shelf = check_up(Places(home) if call.demo else Places.around(home, Path.cwd()), config)
+    health = replace(health, problems=[*health.problems, *shelf.problems])
     if as_json:
-        print_json(_record(health) | {"guard": guard and stance_record(guard)})
+        capabilities = {"entries": shelf.entries, "warnings": shelf.warnings, "semantic": shelf.by_meaning}
+        print_json(_record(health) | {"guard": guard and stance_record(guard), "capabilities": capabilities})
     else:
-        for line in _lines(health, stance(guard) if guard else []):
+        for line in _lines(health, stance(guard) if guard else [], checkup_text(shelf)):
             print_text(clean(line))
     ctx.exit(1 if health.problems else 0)
 
@@ -58,7 +67,7 @@ def _record(health: "Health") -> dict[str, object]:
     }
 
 
-def _lines(health: "Health", guard: list[str]) -> Iterator[str]:
+def _lines(health: "Health", guard: list[str], inventory: str) -> Iterator[str]:
     if None in health.attached:
         attached = t("yes, for every profile")
     else:
@@ -82,6 +91,7 @@ def _lines(health: "Health", guard: list[str]) -> Iterator[str]:
         yield f"{'' if number else t('Guard'):10}{fact}"
     if health.lost:
         yield f"{t('Lost'):10}{t('{count} in the last day', count=health.lost)}"
+    yield f"{t('Inventory'):10}{inventory}"
     yield ""
     for problem in health.problems:
         yield f"{glyphs.WARNING} {explain(problem)}"

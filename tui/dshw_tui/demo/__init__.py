@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import cache_dir, create_private
-from dshw_tui.demo import stories
+from dshw_tui.demo import shelf, stories
 
 
 @contextmanager
@@ -20,6 +20,7 @@ def demo_home(home: Path | None = None, now_ms: int | None = None) -> Iterator[P
         home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         for story in (*stories.stories(now_ms), waiting):
             story.save(home)
+        shelf.stock(home)
         create_private(lock)
     except OSError as error:
         raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(home), why=reason(error)) from error

@@ -79,6 +79,17 @@ def save(shell: Shell, text: str, name: str) -> None:
 
 def open_outside(shell: Shell, text: str, editor: bool) -> None:
     """An editor gets a throwaway copy. A pager gets cleaned text, since it may pass escape sequences on."""
+    if editor:
+        _run_outside(shell, lambda: click.edit(encodable(text), require_save=False), editor=True)
+    else:
+        _run_outside(shell, lambda: click.echo_via_pager(clean(text)), editor=False)
+
+
+def edit_file(shell: Shell, path: str) -> None:
+    _run_outside(shell, lambda: click.edit(filename=path), editor=True)
+
+
+def _run_outside(shell: Shell, run: Callable[[], object], editor: bool) -> None:
     chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") if editor else os.environ.get("PAGER", "less")
     program = split_arg_string(chosen or "")[:1]
     if program and not shutil.which(program[0]):  # click would print the text behind the screen instead
@@ -88,10 +99,7 @@ def open_outside(shell: Shell, text: str, editor: bool) -> None:
     try:
         with shell.suspend():
             try:
-                if editor:
-                    click.edit(encodable(text), require_save=False)
-                else:
-                    click.echo_via_pager(clean(text))
+                run()
             except click.ClickException as error:  # caught here, or the screen would not come back
                 shell.toast(error.format_message(), "error")
     except SuspendNotSupported:

@@ -20,7 +20,7 @@ _STRONG_FIELD = 2.0
 _BY_WORDS = 0.06  # brings a score for words to the scale of a cosine
 _UNRELATED = 0.15  # the cosine of two texts with nothing in common
 _DEPRECATED, _SHADOWED, _MACHINE, _PARENT, _PRIORITY_STEP = 0.15, 0.7, 0.85, 0.7, 1.07
-_CONFIDENT, _WEAK = 0.55, 0.25
+_CONFIDENT, _WEAK = 0.55, 0.2
 _CLOSE_SECOND = 0.9
 _IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)+|(?<![\w/:.])/[a-z0-9-]+")
 
@@ -47,15 +47,19 @@ class Ranking(NamedTuple):
 
 
 class Finder:
-    """An entry is one document, and each tool of a server is one more. The best of them counts."""
+    """An entry is the document of its own number, and each tool of a server is one more. The best of them counts."""
 
     def __init__(self, entries: Sequence[Entry], vectors: "Vectors | None" = None) -> None:
-        self._entries = entries = [entry for entry in entries if not entry.marks.hidden]
-        self._documents = [(at, part) for at, entry in enumerate(entries) for part in (None, *entry.parts)]
+        self._entries = entries = [entry for entry in entries if not (entry.marks.hidden or entry.warns("backup"))]
+        self._documents: list[tuple[int, Part | None]] = [(at, None) for at in range(len(entries))]
+        self._parts_of: dict[int, range] = {}
+        for at, entry in enumerate(entries):
+            self._parts_of[at] = range(len(self._documents), len(self._documents) + len(entry.parts))
+            self._documents += [(at, part) for part in entry.parts]
+        self._part_numbers = set(range(len(entries), len(self._documents)))
         self._index = Index(_fields(entries[at], part) for at, part in self._documents)
         self._meanings = vectors and vectors.of([_gist(entries[at], part) for at, part in self._documents])
         self._standing = list(map(_standing, entries))
-        self._whole = {at: number for number, (at, part) in enumerate(self._documents) if not part}
         at_source = {entry.source: at for at, entry in enumerate(entries) if entry.type == "skill"}
         self._parents = {at: at_source[entry.parent] for at, entry in enumerate(entries) if entry.parent in at_source}
         self._by_name: dict[str, list[int]] = {}
@@ -72,17 +76,22 @@ class Finder:
         if closeness:
             scale = _BY_WORDS / len(wanted) ** 0.5
             by_document = {n: near - _UNRELATED + scale * by_document.get(n, 0) for n, near in enumerate(closeness)}
-        scores: dict[int, float] = {}
-        for number, score in by_document.items():
-            at = self._documents[number][0]
-            if score * self._standing[at] > scores.get(at, 0):
-                scores[at] = score * self._standing[at]
+        scores = self._by_entry(by_document)
         called = self._called(query)
         self._adjust(scores, called)
         allowed = [at for at in scores if self._entries[at].type in types] if types else scores
         best = sorted(nlargest(limit, allowed, key=scores.__getitem__), key=lambda at: (-scores[at], at))
         matches = [self._match(at, scores[at], wanted, by_document, called.get(at)) for at in best]
         return Ranking(self._verdict(best[0], wanted, closeness, called) if best else "missing", matches)
+
+    def _by_entry(self, by_document: dict[int, float]) -> dict[int, float]:
+        standing, count = self._standing, len(self._entries)
+        scores = {at: score * standing[at] for at, score in by_document.items() if at < count and score > 0}
+        for number in by_document.keys() & self._part_numbers:
+            at = self._documents[number][0]
+            if (score := by_document[number] * standing[at]) > scores.get(at, 0):
+                scores[at] = score
+        return scores
 
     def _called(self, query: str) -> dict[int, Reason]:
         """The entries that the query names, or holds an alias of."""
@@ -103,29 +112,29 @@ class Finder:
     def _match(
         self, at: int, score: float, wanted: list[Wanted], by_document: dict[int, float], called: Reason | None
     ) -> Match:
-        entry, whole = self._entries[at], self._whole[at]
-        fits = {part: by_document.get(whole + number, 0) for number, part in enumerate(entry.parts, 1)}
+        entry = self._entries[at]
+        fits = {self._documents[number][1]: by_document.get(number, 0) for number in self._parts_of[at]}
         part = max(fits, key=fits.__getitem__) if any(fits.values()) else None
-        ways = ((each.word.text, self._index.best_way(each, whole)) for each in wanted)
-        reasons = [Reason(found[0].how, text) for text, found in ways if found]
+        ways = ((each.word.text, self._index.best_way(each, at)) for each in wanted)
+        reasons = list({text: Reason(found[0].how, text) for text, found in ways if found}.values())
         reasons = [called] if called else reasons or ([Reason("meaning")] if self._meanings else [])
         return Match(entry, round(score, 4), part, reasons)
 
     def _verdict(self, at: int, wanted: list[Wanted], closeness: list[float], called: dict[int, Reason]) -> Verdict:
         """By how much of the query the best entry accounts for, so that it does not depend on the other entries."""
         entry = self._entries[at]
-        evidence = 1.0 if at in called else self.evidence(at, wanted, closeness)
+        evidence = 1.0 if at in called else self._evidence(at, wanted, closeness)
         if evidence >= _CONFIDENT and not entry.warns("deprecated"):
             return "confident"
         return "weak" if evidence >= _WEAK else "missing"
 
-    def evidence(self, at: int, wanted: list[Wanted], closeness: list[float]) -> float:
-        whole = self._whole[at]
-        found = [(each.weight, way[1]) for each in wanted if (way := self._index.best_way(each, whole))]
+    def _evidence(self, at: int, wanted: list[Wanted], closeness: list[float]) -> float:
+        found = [(each.weight, way[1]) for each in wanted if (way := self._index.best_way(each, at))]
         covered = sum(weight * sureness for weight, sureness in found) / sum(each.weight for each in wanted)
         if not closeness:
             return covered
-        return (covered + max(closeness[whole : whole + len(self._entries[at].parts) + 1])) / 2
+        nearest = max(closeness[number] for number in (at, *self._parts_of[at]))
+        return max(covered, 0.6 * covered + 0.8 * (nearest - _UNRELATED))
 
 
 def _standing(entry: Entry) -> float:

@@ -9,7 +9,9 @@ Phrase = tuple[str, ...]
 """English stems and Chinese words, in order."""
 
 
-def phrase(text: str) -> Phrase:
+def _phrase(text: str) -> Phrase:
+    if text.startswith("="):
+        return (text.removesuffix("s"),)
     return tuple(token if is_chinese(token) else stem(token) for token in tokens(text))
 
 
@@ -20,6 +22,6 @@ def glossary() -> dict[Phrase, list[str]]:
     groups: dict[Phrase, list[str]] = {}
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#"):
-            for member in dict.fromkeys(map(phrase, line.split(","))):
+            for member in dict.fromkeys(map(_phrase, line.split(", "))):
                 groups.setdefault(member, []).append(f"§{number}")
     return groups

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 from math import log
 from typing import Literal, NamedTuple
 
@@ -17,7 +18,7 @@ _GROUP_OF_TRANSLATION = 0.45
 _PIECE = 0.2
 _OTHER_WAYS = 0.15  # what a word's further matches add to its best
 _SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 4, 9, 8
-_COMMON_PIECE = 0.1  # a piece that more of the documents have tells too little to be worth the time
+_COMMON_PIECE = 0.03  # a piece that more of the documents have tells too little to be worth the time
 
 
 class Field(NamedTuple):
@@ -59,13 +60,7 @@ class Index:
     def scores(self, query: list[Wanted]) -> dict[int, float]:
         total: dict[int, float] = defaultdict(float)
         for wanted in query:
-            best: dict[int, float] = {}
-            for term, trust, _ in wanted.ways:
-                weight = trust * self._rarity(term)
-                for number, frequency in self._postings[term].items():
-                    score, before = weight * frequency, best.get(number, 0)
-                    best[number] = score + _OTHER_WAYS * before if score > before else before + _OTHER_WAYS * score
-            for number, score in best.items():
+            for number, score in self._by_best_way(wanted).items():
                 total[number] += score
             for piece in wanted.word.pieces:
                 if 0 < len(holders := self._postings.get(piece, {})) <= max(20, _COMMON_PIECE * self._size):
@@ -73,6 +68,17 @@ class Index:
                     for number, frequency in holders.items():
                         total[number] += weight * frequency
         return total
+
+    def _by_best_way(self, wanted: Wanted) -> dict[int, float]:
+        best: dict[int, float] = {}
+        for term, trust, _ in wanted.ways:
+            weight = trust * self._rarity(term)
+            scores = {number: weight * frequency for number, frequency in self._postings[term].items()}
+            for number in scores.keys() & best.keys():
+                new, old = scores[number], best[number]
+                scores[number] = new + _OTHER_WAYS * old if new > old else old + _OTHER_WAYS * new
+            best |= scores
+        return best
 
     def best_way(self, wanted: Wanted, document: int) -> tuple[Way, float] | None:
         """How the word matches that document, and how surely, from 0 to 1."""
@@ -102,7 +108,7 @@ class Index:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        known = [*self._spellings, *(member[0] for member in glossary() if len(member) == 1)]
+        known = [*self._spellings, *_glossary_spellings()]
         edits = 2 if len(word.text) >= _TWO_TYPOS_FROM else 1
         near = process.extract(word.term, known, scorer=OSA.distance, score_cutoff=edits, limit=5)
         return [term for term, _, _ in near if term[0] == word.term[0]]
@@ -113,7 +119,12 @@ class Index:
 
 
 def _groups(term: str) -> list[str]:
-    return glossary().get((term,), [])
+    return glossary().get((term,)) or glossary().get((f"={term}",), [])
+
+
+@cache
+def _glossary_spellings() -> list[str]:
+    return [member[0].removeprefix("=") for member in glossary() if len(member) == 1 and member[0].isascii()]
 
 
 def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:

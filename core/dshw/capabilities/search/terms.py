@@ -15,7 +15,7 @@ _LONE_CHARACTER = 0.5  # it has many meanings, and is often a piece of a word th
 
 
 class Word(NamedTuple):
-    text: str
+    text: str  # as written, or the phrase that it is part of
     term: str  # itself: an English stem, or the Chinese word
     groups: tuple[str, ...]  # of the glossary
     translations: tuple[tuple[str, float], ...]  # English stems, each with how far it can be trusted
@@ -30,8 +30,9 @@ def words_of(text: str) -> list[Word]:
     meaningful = [word not in FILLER for word in written]
     for start, end, groups in _phrases(terms):
         members = [at for at in range(start, end) if meaningful[at]] or [start]
+        text = ("" if any(map(is_chinese, written[start:end])) else " ").join(written[start:end])
         for at in members:
-            words[at] = words[at]._replace(groups=(*groups, *words[at].groups))
+            words[at] = words[at]._replace(text=text, groups=(*groups, *words[at].groups))
             meaningful[at] = True
     return [word for word, keep in zip(words, meaningful, strict=True) if keep]
 
@@ -55,7 +56,7 @@ def _word(text: str) -> Word:
     if not is_chinese(text):
         term = stem(text)
         pieces = [f"~{text[at : at + 4]}" for at in range(len(text) - 3)] if text.isalpha() else []
-        return Word(text, term, _groups((term,)), (), tuple(pieces))
+        return Word(text, term, _groups((f"={text.removesuffix('s')}",)) or _groups((term,)), (), tuple(pieces))
     pairs = [text[at : at + 2] for at in range(len(text) - 1)]
     inner = [pair for pair in pairs if pair != text and pair not in FILLER and _is_word(pair)]
     groups = _groups((text,)) or tuple(group for pair in inner for group in _groups((pair,)))

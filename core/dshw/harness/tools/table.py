@@ -10,11 +10,12 @@ import msgspec
 from dshw.base.config import config_path
 from dshw.base.errors import DshwError, closest
 from dshw.base.settings import Config, ToolOverride
-from dshw.harness.tools import debugger, jev, kobold, verifier
+from dshw.harness.tools import capabilities, debugger, jev, kobold, verifier
 from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
 
 TOOLSETS: list[Toolset] = [
     debugger.TOOLSET,
+    capabilities.TOOLSET,
     kobold.TOOLSET,
     verifier.TOOLSET,
     jev.TOOLSET,
@@ -50,6 +51,7 @@ class ToolTable:
                 "parameters": _schema(tool.arguments),
                 "timeout_ms": round(tool.timeout_s * 1000),
                 "read_only": tool.read_only,
+                "guidance": tool.guidance.format(name=tool.name),
             }
             for tool in self.tools.values()
         ]

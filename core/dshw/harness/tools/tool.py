@@ -74,6 +74,7 @@ class Tool(Generic[A]):
     run: Callable[[A, ToolCall], Awaitable[object]]
     timeout_s: float = 30
     read_only: bool = False  # and so may run beside other calls
+    guidance: str = ""  # a section of the system prompt, in which {name} is the tool's
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,35 @@
+"""What `doctor` says of the inventory."""
+
+from collections import Counter
+from contextlib import closing
+from typing import NamedTuple
+
+from dshw.base.errors import Problem, problem
+from dshw.base.settings import Config
+from dshw.capabilities.inventory import Inventory
+from dshw.capabilities.places import Places
+
+_COUNTED = ("dropped", "shadowed", "backup", "deprecated", "file_missing", "not_installed")
+
+
+class Checkup(NamedTuple):
+    entries: int
+    warnings: dict[str, int]  # how many entries have each; these are the user's choice or the harness's, and no fault
+    by_meaning: bool
+    problems: list[Problem]
+
+
+def check_up(places: Places, config: Config) -> Checkup:
+    """Scans, and then searches for an entry by its own description, which must find it."""
+    with closing(Inventory(places, config)) as inventory:
+        scan = inventory.scan(retry=True)
+        problems = list(scan.problems)
+        sound = [entry for entry in scan.entries if not (entry.warnings or entry.marks.hidden)]
+        if sample := max(sound, key=lambda entry: len(entry.description), default=None):
+            answer = inventory.find(f"{sample.name} {sample.description}", limit=len(scan.entries))
+            problems += answer.problems
+            if all(match.entry != sample for match in answer.matches):
+                problems.append(problem("search_fails", "A search for {name} does not find it.", name=sample.name))
+        codes = Counter(warning.code for entry in scan.entries for warning in entry.warnings)
+        warnings = {code: codes[code] for code in _COUNTED if codes[code]}
+        return Checkup(len(scan.entries), warnings, inventory.knows_meanings, problems)

@@ -1,0 +1,56 @@
+"""The rows for each of the pane's three lists, with what to say when there are none."""
+
+from functools import partial
+
+from dshw.capabilities.entry import Entry
+from dshw.sessions.spots import Spot
+from dshw_tui.panes.capabilities.rows import Row
+from dshw_tui.panes.capabilities.shelf import Shelf
+from dshw_tui.present import capabilities as present
+from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line
+
+Listing = tuple[list[Row | Line], str]
+
+
+def entries(shelf: Shelf, type: str, unused: bool, now_ms: int) -> Listing:
+    usage, found = shelf.usage, shelf.found
+    shown = [match.entry for match in found.answer.matches] if found else shelf.entries or []
+    if unused:
+        shown = list(filter(usage.never_used, shown)) if usage else []
+    elif type:
+        shown = [entry for entry in shown if entry.type == type]
+
+    def draw(entry: Entry, width: int) -> Line:
+        return present.entry_row(entry, usage.of(entry) if usage else None, width, now_ms)
+
+    rows: list[Row | Line] = [Row(entry.id, entry, partial(draw, entry)) for entry in shown]
+    if not found:
+        empty = t("Everything has been used.") if usage else t("Reading the logs…")
+        return rows, empty if unused else t("Nothing was found. Skills go in the home's skills folder.")
+    verdict, advice = present.verdict_line(found.answer), present.advice_lines(found.answer)
+    # Under a weak verdict the candidates matter more than the advice.
+    return [verdict, *advice, *rows] if found.answer.verdict == "missing" else [verdict, *rows, *advice], ""
+
+
+def sessions(shelf: Shelf, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
+    if not (shelf.usage and entry):
+        return [], t("Reading the logs…")
+    if not (use := shelf.usage.of(entry)):
+        return [], t("The logs cannot show whether this was used.")
+    rows: list[Row | Line] = [
+        Row(
+            visit.session,
+            Spot(visit.session, call_id=visit.call_id, at_ms=visit.last_ms),
+            partial(present.visit_row, visit, names.get(visit.session, visit.session), now_ms=now_ms),
+        )
+        for visit in use.visits
+    ]
+    return rows, t("No session has used it.")
+
+
+def changes(shelf: Shelf, now_ms: int) -> Listing:
+    faults = [*shelf.problems, *(shelf.found.answer.problems if shelf.found else ())]
+    rows: list[Row | Line] = list(map(present.warning_line, faults))
+    rows += [Row(repr(each), each, partial(present.change_row, each, now_ms=now_ms)) for each in shelf.changes]
+    return rows, t("Nothing has changed since the first scan.")

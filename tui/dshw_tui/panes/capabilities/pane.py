@@ -1,0 +1,256 @@
+"""Joins the shelf, the list and the reader."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import replace
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from dshw.capabilities.entry import Entry, Marks
+from dshw.sessions.session import Session
+from dshw.sessions.spots import Spot
+from dshw_tui.panes.capabilities.rows import Row, Rows
+from dshw_tui.present import glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, joined
+from dshw_tui.widgets import handover
+from dshw_tui.widgets.bars import LineBar
+from dshw_tui.widgets.help_screen import guide_line
+from dshw_tui.widgets.prompt import Prompt
+from dshw_tui.widgets.reader import Reader
+from dshw_tui.widgets.shell import Pane
+
+if TYPE_CHECKING:
+    from dshw_tui.panes.capabilities.shelf import Shelf
+
+_ROOM_FOR_BOTH = 20  # rows; with fewer, the reader takes the list's place when asked for
+_AFTER_START_S = 0.5
+_ALL, _UNUSED = "", "unused"
+
+
+class CapabilitiesPane(Pane):
+    NUMBER, TITLE, COLUMN = 6, later("Capabilities"), "side"
+    KEY_SCOPES = ("capabilities",)
+    DEFAULT_CSS = """
+    CapabilitiesPane { height: 0.5fr; }
+    CapabilitiesPane > #entries { height: 1fr; }
+    CapabilitiesPane > Reader { height: 1fr; display: none; }
+    CapabilitiesPane.-tall > Reader, CapabilitiesPane.-reading > Reader { display: block; }
+    CapabilitiesPane.-reading > #entries { display: none; }
+    """
+
+    def __init__(self, demo: bool) -> None:
+        super().__init__()
+        self.rows, self.reader, self._prompt = Rows(), Reader(), Prompt()
+        self._top = LineBar(self._top_line)
+        self._box = Vertical(self._top, self.rows, id="entries", classes="box")
+        self.reader.add_class("box")
+        self._demo, self._started = demo, False
+        self._query, self._filter = "", _ALL
+        self._mode: Literal["entries", "sessions", "changes"] = "entries"
+        self._entry: Entry | None = None  # under the cursor, or whose sessions are listed
+        self._listed: object = None  # the question that the rows answer
+        self._names: dict[str, str] = {}
+
+    @cached_property
+    def shelf(self) -> "Shelf":
+        from dshw_tui.panes.capabilities.shelf import Shelf
+
+        self._started = True
+        return Shelf(self, self._demo)
+
+    def compose(self) -> ComposeResult:
+        yield self._box
+        yield self.reader
+        yield self._prompt
+
+    def on_mount(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
+        self.set_timer(_AFTER_START_S, self._start)
+
+    def _start(self) -> None:
+        """Reading every log for use would compete with the picker, so that waits for the focus."""
+        if not self._started:
+            self.shelf.refresh(with_use=False)
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.height >= _ROOM_FOR_BOTH, "-tall")
+        self._inspect()
+
+    def take_focus(self) -> None:
+        self.remove_class("-reading")
+        self.screen.set_focus(self.rows)
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if event.widget is self.rows:
+            self.shelf.refresh()
+
+    def set_sessions(self, sessions: list[Session]) -> None:
+        self._names = {session.id: session.name for session in sessions}
+
+    def guide(self) -> list[Line]:
+        return [
+            [(t("Say what you want to do, in English or Chinese, or give a name."), "dim")],
+            guide_line("12× 3d", t("calls in all sessions, and the age of the last")),
+            guide_line(t("dropped"), t("the harness ignores it; its page says why")),
+            guide_line(t("shadowed"), t("the harness loads another of that name")),
+            guide_line(t("restricted"), t("the user must name it")),
+        ]
+
+    # Drawing
+
+    def on_shelf_news(self) -> None:
+        self.redraw()
+
+    def on_virtual_list_moved(self) -> None:
+        self._inspect()
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_enter()
+
+    def redraw(self) -> None:
+        self._box.border_title = self.shell.styled(self.heading())
+        self._top.refresh()
+        if not self._started or self.shelf.entries is None:
+            self.rows.show([], [[(t("Scanning…"), "dim")]])
+            return
+        from dshw_tui.panes.capabilities import listing
+
+        shelf, now_ms = self.shelf, self.shell.now_ms
+        if self._mode == "entries":
+            rows, empty = listing.entries(shelf, self._filter, self._filter == _UNUSED, now_ms)
+        elif self._mode == "changes":
+            rows, empty = listing.changes(shelf, now_ms)
+        else:
+            rows, empty = listing.sessions(shelf, self._entry, self._names, now_ms)
+        listed = shelf.found and shelf.found[:2], self._filter
+        staying = self._entry.id if self._entry and self._mode == "entries" else self.rows.selected_key
+        self.rows.show(rows, [[(empty, "dim")]], at=staying if listed == self._listed else None)
+        self._listed = listed
+        trouble = f"{glyphs.WARNING} {len(shelf.problems)}" if shelf.problems else ""
+        scope = t("never used") if self._filter == _UNUSED else t(self._filter or "all")
+        count = sum(isinstance(row, Row) for row in rows)
+        self._box.border_subtitle = self.shell.styled(joined([(trouble, "warn"), (scope, "key"), (str(count), "dim")]))
+        self._inspect()
+
+    def _top_line(self, _width: int) -> Line:
+        if self._mode == "changes":
+            return [(f" {t('Changes and problems')}", "strong")]
+        if self._mode == "sessions" and self._entry:
+            return [(f" {t('Sessions that used {name}', name=self._entry.name)}", "strong")]
+        key = self.shell.keymap.key_for("capabilities.search")
+        return [(f" {key} ", "key"), (self._query, "plain") if self._query else (t("What do you want to do?"), "faint")]
+
+    def _inspect(self) -> None:
+        row = self.rows.selected
+        if self._mode == "entries":
+            self._entry = row.item if row and isinstance(row.item, Entry) else None
+        if self._started and (self.has_class("-tall") or self.has_class("-reading")):
+            from dshw_tui.present.capabilities import entry_document
+
+            entry, found = self._entry, self.shelf.found
+            match = next((each for each in found.answer.matches if each.entry == entry), None) if found else None
+            self.reader.show(
+                partial(entry_document, entry, match, self.shelf.usage, self.shell.now_ms) if entry else Document
+            )
+
+    # Actions
+
+    def _switch(self, mode: Literal["entries", "sessions", "changes"]) -> None:
+        self._mode = mode
+        self.take_focus()
+        self.redraw()
+
+    def _ask(self, query: str) -> None:
+        self._query = query
+        self._top.refresh()
+        self.shelf.search(query, () if self._filter in (_ALL, _UNUSED) else (self._filter,))
+
+    def action_search(self) -> None:
+        self._switch("entries")
+        self._prompt.ask(t("Find"), self._query, hint=t("such as: transcribe a recording"), changed=self._ask)
+
+    def _turn_filter(self, by: int) -> None:
+        filters = [_ALL, *self.shelf.types, _UNUSED]
+        self._filter = filters[((filters.index(self._filter) if self._filter in filters else 0) + by) % len(filters)]
+        self._ask(self._query)
+        self._switch("entries")
+
+    def action_next_type(self) -> None:
+        self._turn_filter(1)
+
+    def action_previous_type(self) -> None:
+        self._turn_filter(-1)
+
+    def action_enter(self) -> None:
+        row = self.rows.selected
+        if row and isinstance(row.item, Spot):
+            self.shell.go_to(row.item)
+        elif row and isinstance(row.item, Entry):
+            self.add_class("-reading")
+            self.screen.set_focus(self.reader)
+            self._inspect()
+
+    def action_back(self) -> None:
+        if self._mode == "entries" and not self.reader.has_focus:
+            self._filter = _ALL
+            self._ask("")
+        self._switch("entries")
+
+    def action_sessions(self) -> None:
+        if self._entry:
+            self._switch("sessions")
+
+    def action_changes(self) -> None:
+        self._switch("entries" if self._mode == "changes" else "changes")
+
+    def action_rescan(self) -> None:
+        self.shelf.refresh(retry=True)
+
+    def action_copy(self) -> None:
+        from dshw.capabilities.advice import call_of
+
+        if entry := self._entry:
+            matches = self.shelf.found.answer.matches if self.shelf.found else []
+            handover.copy(self.shell, call_of(entry, next((m.part for m in matches if m.entry == entry), None)))
+
+    def action_open_source(self) -> None:
+        if self._entry and self._entry.type != "tool" and Path(self._entry.source).is_file():
+            handover.edit_file(self.shell, self._entry.source)
+            self.shelf.refresh()
+        else:
+            self.shell.toast(t("It has no file to open."))
+
+    def _mark(self, change: Callable[[Marks], Marks], entry: Entry | None = None) -> None:
+        if entry := entry or self._entry:
+            self.shelf.mark(entry, change)
+
+    def action_alias(self) -> None:
+        if entry := self._entry:
+            self._prompt.ask(
+                t("Alias"),
+                hint=t("other words for {name}", name=entry.name),
+                accepted=lambda alias: self._mark(lambda marks: marks.with_aliases([alias]), entry),
+            )
+
+    def action_note(self) -> None:
+        if entry := self._entry:
+            self._prompt.ask(
+                t("Note"), entry.marks.note, accepted=lambda note: self._mark(partial(replace, note=note), entry)
+            )
+
+    def action_hide(self) -> None:
+        self._mark(lambda marks: replace(marks, hidden=not marks.hidden))
+
+    def action_promote(self) -> None:
+        self._mark(lambda marks: marks.with_priority(marks.priority + 1))
+
+    def action_demote(self) -> None:
+        self._mark(lambda marks: marks.with_priority(marks.priority - 1))

@@ -1,0 +1,94 @@
+"""What the pane knows, brought up to date in threads. It is loaded late, since the pane may never be used."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from textual.message import Message
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError, Problem
+from dshw.capabilities.changes import Change
+from dshw.capabilities.entry import TYPES, Entry, Marks
+from dshw.capabilities.inventory import Answer, Inventory
+from dshw.capabilities.places import Places
+from dshw.capabilities.use import Usage, read_usage
+from dshw_tui.present.i18n import explain
+from dshw_tui.widgets.shell import in_thread, rest, shell_of
+
+_RESULTS = 30
+_TYPING_S = 0.03
+
+
+class Found(NamedTuple):
+    query: str
+    types: tuple[str, ...]
+    answer: Answer
+
+
+class Shelf:
+    class News(Message, bubble=False):
+        """Something below has changed."""
+
+    def __init__(self, pane: Widget, demo: bool) -> None:
+        self._pane, self._shell = pane, shell_of(pane)
+        places = Places(self._shell.home) if demo else Places.around(self._shell.home, Path.cwd())
+        self._inventory = Inventory(places, self._shell.config)
+        self.entries: list[Entry] | None = None
+        self.problems: list[Problem] = []
+        self.changes: list[Change] = []
+        self.usage: Usage | None = None
+        self.found: Found | None = None
+        self._asked: tuple[str, tuple[str, ...]] = ("", ())
+
+    @property
+    def types(self) -> list[str]:
+        present = {entry.type for entry in self.entries or ()}
+        return [type for type in TYPES if type in present]
+
+    def refresh(self, *, retry: bool = False, with_use: bool = True) -> None:
+        def work() -> None:
+            self._scan(retry)
+            if with_use:
+                self.usage = read_usage(self._shell.home, self._inventory.entries, rest)
+                self._tell()
+
+        in_thread(self._pane, "scan", work)
+
+    def search(self, query: str, types: tuple[str, ...]) -> None:
+        self._asked = query.strip(), types
+
+        def work() -> None:
+            rest(_TYPING_S)
+            self._answer()
+
+        in_thread(self._pane, "search", work)
+
+    def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> None:
+        def work() -> None:
+            try:
+                self._inventory.mark(entry, change)
+            except DshwError as error:
+                self._shell.toast(explain(error.problem), "error")
+            self._scan()
+
+        in_thread(self._pane, "mark", work)
+
+    def _scan(self, retry: bool = False) -> None:
+        scan = self._inventory.scan(retry=retry)
+        try:
+            self.changes = self._inventory.history()
+        except DshwError:  # it is among the scan's problems
+            self.changes = []
+        self.entries, self.problems = scan.entries, scan.problems
+        self._answer()
+
+    def _answer(self) -> None:
+        query, types = asked = self._asked
+        found = Found(query, types, self._inventory.find(query, types, _RESULTS)) if query else None
+        if asked == self._asked:
+            self.found = found
+            self._tell()
+
+    def _tell(self) -> None:
+        self._pane.post_message(self.News())
