@@ -218,6 +218,26 @@ class Workbench(Shell, inherit_bindings=False):
     def action_previous_problem(self) -> None:
         self._go_to_problem(forward=False)
 
+    def action_findings(self) -> None:
+        from dshw_tui.screens.findings import FindingsView
+
+        self.push_screen(FindingsView(self.trace))
+
+    def action_usage(self) -> None:
+        from dshw_tui.screens.usage import UsageView
+
+        self.push_screen(UsageView(self.picker))
+
+    def action_changes(self) -> None:
+        from dshw_tui.screens.changes import ChangesView
+
+        self.push_screen(ChangesView(self.trace))
+
+    def action_context(self) -> None:
+        from dshw_tui.screens.context import ContextView
+
+        self.push_screen(ContextView(self.trace))
+
     def action_pane_1(self) -> None:
         self.desk.show(self.picker)
 

@@ -59,6 +59,7 @@ ACTIONS = (
     Action("waterfall.bookkeeping", (".",), later("Show or hide the harness's bookkeeping events")),
     Action("inspector.next_tab", ("]",), later("Next inspector tab"), later("tab")),
     Action("inspector.previous_tab", ("[",), later("Previous inspector tab")),
+    Action("inspector.request", ("r",), later("Read what the model saw for this row"), later("request")),
     Action("inspector.read_on", ("J",), later("Scroll the inspector down")),
     Action("inspector.read_back", ("K",), later("Scroll the inspector up")),
     Action("inspector.copy", ("y",), later("Copy the inspector's text"), later("copy")),
@@ -98,6 +99,20 @@ ACTIONS = (
     Action("verdict.read_back", ("K",), later("Scroll the text up")),
     Action("verdict.copy", ("y",), later("Copy the text"), later("copy")),
     Action("verdict.save", ("w",), later("Save the text to a file")),
+    Action(
+        "usage.enter", ("enter", "l", "right"), later("Show the sessions behind the row, or open one"), later("open")
+    ),
+    Action("usage.next_tab", ("]", "tab"), later("Group by day, model, workspace or session"), later("group")),
+    Action("usage.previous_tab", ("[", "shift+tab"), later("Previous grouping")),
+    Action("usage.next_range", ("r",), later("All time, 30 days, 7 days or today"), later("range")),
+    Action("usage.dates", ("d",), later("Type a range of days"), later("dates")),
+    Action("usage.filter", ("/",), later("Filter the sessions"), later("filter")),
+    Action("usage.measure", ("t",), later("Chart tokens, or cost again"), later("tokens")),
+    Action("usage.export", ("e",), later("Save the table as CSV"), later("export")),
+    Action("answers.enter", ("enter",), later("Go to the row in the waterfall"), later("go to row")),
+    Action("answers.read_on", ("J",), later("Scroll the text down"), later("read on")),
+    Action("answers.read_back", ("K",), later("Scroll the text up")),
+    Action("answers.copy", ("y",), later("Copy the text"), later("copy")),
     Action("view.back", ("escape", "backspace"), later("Go back"), later("back")),
     Action("view.show_help", ("?",), later("List the keys of this view"), later("help")),
     Action("view.leave", ("q", "ctrl+c"), later("Quit"), later("quit")),
@@ -124,6 +139,10 @@ ACTIONS = (
     Action("list.bottom", ("G", "end"), later("Bottom")),
     Action("app.next_problem", ("n",), later("Next problem in the trace"), later("problem")),
     Action("app.previous_problem", ("N",), later("Previous problem in the trace")),
+    Action("app.findings", ("!",), later("Findings: errors, loops, cache misses and their cost"), later("findings")),
+    Action("app.usage", ("u",), later("Usage: tokens and cost by day, model or workspace"), later("usage")),
+    Action("app.changes", ("D",), later("What the session changed and ran"), later("changes")),
+    Action("app.context", ("X",), later("How the session's context filled up"), later("context")),
     Action("app.pane_1", ("1",), later("Go to the sessions")),
     Action("app.pane_2", ("2",), later("Go to the trace")),
     Action("app.pane_3", ("3",), later("Go to the captured calls")),
@@ -148,8 +167,10 @@ _APART = (
     {"kobold"},
     {"capabilities"},
     {"judge", "verdict"},
+    {"usage"},
+    {"answers"},
 )
-VIEW_SCOPES = {"view"}  # of the full-screen views, which cover the panes and the app's own keys
+VIEW_SCOPES = {"view", "usage", "answers"}  # of the full-screen views, which cover the panes and the app's own keys
 _NAMED_KEYS = [
     *("enter", "escape", "space", "tab", "backspace", "delete", "insert", "up", "down", "left", "right"),
     *("home", "end", "pageup", "pagedown", *(f"f{number}" for number in range(1, 13))),

@@ -15,6 +15,11 @@ from dshw_tui.present.i18n import explain, later, t
 _MODULES = {
     "sessions": "sessions",
     "trace": "sessions",
+    "usage": "usage",
+    "explain": "insight",
+    "request": "insight",
+    "context": "insight",
+    "changes": "insight",
     "search": "search",
     "compare": "compare",
     "export": "export",
