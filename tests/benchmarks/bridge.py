@@ -15,6 +15,7 @@ from dshw.capture.store import CaptureStore, Entry
 from dshw.harness import attach
 from tests.benchmarks.measure import DSHW, ROUNDS, Result, Terminal, medians, ratio
 from tests.support.attached import attached, until
+from tests.support.guarding import bash, decisions
 from tests.support.scripted_model import Call, Reply
 
 STEPS = 200
@@ -29,12 +30,23 @@ def fresh(folder):
     return folder
 
 
-def long_run(harness):
-    """Seconds from the prompt to the last request. Each step reads a different file."""
+def reading(step):
+    return Call("read", {"file_path": f"part{step}.py"})
+
+
+def working(step):
+    """Only calls that the guard must check. A write is the cheapest of them, so the check weighs most there."""
+    if step % 2:
+        return Call("write", {"file_path": f"new{step}.py", "content": f"LIMIT = {step}\n"})
+    return bash(f"mkdir -p out && grep -c price part{step}.py | tee out/{step}.txt && test -s out/{step}.txt")
+
+
+def long_run(harness, call_at=reading):
+    """Seconds from the prompt to the last request. Each step is about a different file."""
     for step in range(STEPS):
         lines = (f"def price_{step}_{n}(cents):\n    return cents * {step * n + 7} // 100\n" for n in range(12))
         (harness.workspace / f"part{step}.py").write_text("".join(lines))
-    calls = (Call("read", {"file_path": f"part{step}.py"}) for step in range(STEPS - 1))
+    calls = map(call_at, range(STEPS - 1))
     replies = [Reply(f"Reading part {step}.", "One more file.", (call,)) for step, call in enumerate(calls)]
     start = time.perf_counter()
     harness.start("Read every part.", *replies, Reply("Done."), title="Parts", wait=False)
@@ -63,6 +75,22 @@ def overhead(folder):
     log = sum(path.stat().st_size for path in folder.glob("home/sessions/*/*/*.zstd"))
     store = sum(path.stat().st_size for path in folder.glob("state/capture.sqlite*"))
     yield Result("  its store", store / log, "× the log", 2, f"{store // 1024} KiB against {log // 1024} KiB")
+
+
+def guarding(folder):
+    checks = []
+
+    def timed(attaching):
+        with attached(fresh(folder), attaching=attaching) as harness:
+            seconds = long_run(harness, working)
+            assert len(list(harness.workspace.glob("out/*"))) == STEPS // 2
+            checks.extend(decisions(harness.home, count=STEPS - 1) if attaching else ())
+            return seconds
+
+    plain, guarded = medians(lambda: timed(False), lambda: timed(True))
+    assert {(each.feature, each.action) for each in checks} == {("rules", "allow")}
+    yield ratio(f"{STEPS} guarded steps, attached", guarded, plain, "× detached", 1.1)
+    yield Result("  one check, in the worker", statistics.median(each.latency_ms for each in checks), "ms")
 
 
 def flatness(folder):
@@ -123,7 +151,7 @@ def tail_memory(folder):
 def run(folder):
     state = os.environ["DSHW_DIR"]
     try:
-        for measure in (flatness, latency, tail_memory, overhead):
+        for measure in (flatness, latency, tail_memory, overhead, guarding):
             yield from measure(folder / "bridge")
     finally:
         os.environ["DSHW_DIR"] = state
