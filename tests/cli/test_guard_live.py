@@ -1,0 +1,81 @@
+"""`guard stats`, `guard drill`, and what `doctor` says of the guard, with no harness running."""
+
+import re
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from dshw.base.config import load_config
+from dshw.base.errors import problem
+from dshw.guard.decisions import Decision, DecisionStore
+from dshw.pricing.usage import Spend, Usage
+from tests.support.attached import attach
+from tests.support.cli import dshw, dshw_json
+from tests.support.guarding import write_rules
+from tests.support.logs import simple
+
+
+def test_stats_count_what_was_measured(home, tmp_path):
+    assert "decided nothing yet" in dshw("--home", home, "guard", "stats").stdout
+    (log := simple()).save(home)
+    now = {"time_ms": int(time.time() * 1000), "session": log.id}
+    paid, late = Spend(Usage(1000), 0.002, 1), problem("TIMEOUT", "Too late.")
+    with closing(DecisionStore(home)) as store, closing(DecisionStore(tmp_path)) as another_homes:
+        another_homes.add([Decision(feature="rules", action="deny", **now)])
+        store.add(
+            [
+                Decision(feature="rules", action="deny", rule="worst", latency_ms=1, time_ms=5, session="old"),
+                Decision(feature="rules", action="ask", rule="reset", outcome="approved", latency_ms=3, **now),
+                Decision(feature="shaper", action="shaped", removed_chars=9000, spend=paid, latency_ms=300, **now),
+                Decision(feature="shaper", action="none", cached=True, latency_ms=1, **now),
+                Decision(feature="shaper", action="none", fault=late, latency_ms=500, **now),
+            ]
+        )
+        stats = dshw_json("--home", home, "guard", "stats")
+        assert [stats[key] for key in ("decisions", "denied", "asked", "failures", "cost_usd")] == [5, 1, 1, 1, 0.002]
+        assert (stats["features"]["shaper"]["median_ms"], stats["outcomes"]) == (400, {"approved": 1})
+        for narrowed in (["--since", "1h"], ["--session", log.id[:-1]]):
+            assert dshw_json("--home", home, "guard", "stats", *narrowed)["rules"] == {"reset": 1}
+        said = dshw("--home", home, "guard", "stats").stdout
+        assert all(text in said for text in ("9,000 characters removed", "Last failure: Too late.", "$0.0020"))
+        manual = (Path(__file__).parents[2] / "docs" / "guard.md").read_text("utf-8")
+        assert [field for field in [*stats, *stats["features"]["rules"]] if f"`{field}`" not in manual] == []
+
+        store.add([Decision(feature="safety", action="allow", spend=Spend(Usage(9), requests=1, unpriced=1), **now)])
+        assert dshw_json("--home", home, "guard", "stats")["cost_usd"] is None
+    assert dshw("--home", home, "guard", "stats", "--since", "soon").returncode == 2
+
+
+def test_with_no_harness_the_drill_tries_the_installed_worker_and_says_so(home, tmp_path, write_config):
+    assert dshw_json("--home", home, "guard", "drill", code=1)["error"]["code"] == "not_attached"
+    attach(home)
+    drilled = dshw_json("--home", home, "guard", "drill")
+    assert (drilled["ok"], drilled["live"], len(drilled["harnesses"][0]["probes"])) == (True, False, 4)
+
+    write_rules("exempt: [{rule: drill-deny}]")
+    failed = dshw("--home", home, "guard", "drill")
+    assert (failed.returncode, failed.stdout.count("expected: denied")) == (1, 2)
+    attach(home, python=tmp_path / "gone")
+    assert "cannot run the worker" in dshw("--home", home, "guard", "drill").stdout
+    write_config("guard: {enabled: false}")
+    assert dshw_json("--home", home, "guard", "drill", code=1)["error"]["code"] == "guard_off"
+
+
+def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, write_config):
+    write_config("guard: {unanswered: allow, on_error: ask, loops: {enabled: true}}")
+    stated = {"enabled": True, "unanswered": "allow", "on_error": "ask", "extras": ["loops"]}
+    assert dshw_json("--home", home, "attach")["guard"] == dshw_json("--home", home, "doctor")["guard"] == stated
+    write_rules("rules: [oops")
+    (tmp_path / "state" / "guard.sqlite").write_text("rubbish" * 99)
+    done = dshw("--home", home, "doctor")
+    assert done.returncode == 1
+    assert all(text in done.stdout for text in ("the call runs", "guard-rules.yaml, line", "guard.sqlite is damaged"))
+
+
+@pytest.mark.parametrize("page", ["guard.md", "guard-model.md"])
+def test_the_examples_in_the_manual_load(write_config, page):
+    (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"))
+    guard = load_config(write_config(example)).guard
+    assert guard.on_error == "ask" or guard.extras == ["safety", "loops", "shaper"]
