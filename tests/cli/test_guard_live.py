@@ -39,7 +39,7 @@ def test_stats_count_what_was_measured(home, tmp_path):
         for narrowed in (["--since", "1h"], ["--session", log.id[:-1]]):
             assert dshw_json("--home", home, "guard", "stats", *narrowed)["rules"] == {"reset": 1}
         said = dshw("--home", home, "guard", "stats").stdout
-        assert all(text in said for text in ("9,000 characters removed", "Last failure: Too late.", "$0.0020"))
+        assert all(text in said for text in ("characters removed: 9,000", "Last failure: Too late.", "$0.0020"))
         manual = (Path(__file__).parents[2] / "docs" / "guard.md").read_text("utf-8")
         assert [field for field in [*stats, *stats["features"]["rules"]] if f"`{field}`" not in manual] == []
 

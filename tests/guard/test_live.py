@@ -286,12 +286,9 @@ async def test_the_router_can_have_the_model_choose(guarded, home, said, name):
 
 
 def build_log():
-    rounds = (
-        f"Downloading chunk {n} of 400\n" * 3
-        + f"batch {n}: {n // 399} failed\nTotal {n}\nHmm {n}\nOdd {n}\nnotice: {n}\n"
-        for n in range(400)
-    )
-    return "".join(rounds).replace("Downloading chunk", "Downloading from the mirror, chunk") + "\n[exit code: 2]"
+    """Each line is longer than the marker that would replace it."""
+    kinds = [*["Downloading"] * 3, "Total", "Hmm", "Odd", "notice", "Tests failed"]
+    return "".join(f"{kind}: {n} of the 400 parts\n" for n in range(400) for kind in kinds) + "\n[exit code: 2]"
 
 
 SORTING = answering(Total=[0, 1, 0, 0], Hmm=[0.6, 0.4, 0, 0], Odd=None, notice=[0, 0, 1, 0])

@@ -1,12 +1,17 @@
 """The guard's settings and decisions in a few words, for rows and commands alike."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from dshw.base.settings.guard import Guard
-from dshw.guard.decisions import Decision
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, Role
+
+if TYPE_CHECKING:
+    from dshw.guard.decisions import Decision
 
 ACTIONS: dict[str, tuple[str, Role]] = {
     "deny": (later("denied"), "bad"),

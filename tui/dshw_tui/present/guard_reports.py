@@ -71,7 +71,7 @@ def _label(text: str, role: Role = "dim") -> Line:
 
 
 def _counted(counts: Mapping[str, int]) -> Line:
-    return joined((f"{count:,} {name}", "plain") for name, count in counts.items() if count)
+    return joined((f"{name}: {count:,}", "plain") for name, count in counts.items() if count)
 
 
 def _cost(tally: Tally) -> str:

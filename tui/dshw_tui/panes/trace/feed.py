@@ -14,12 +14,14 @@ from dshw.sessions.timescale import Timescale
 from dshw_tui.widgets.shell import Shell, rest
 
 if TYPE_CHECKING:
+    from dshw.guard.docket import Docket
     from dshw.insight.explain import Explanation
 
 _SETTLE_S = 0.03  # a held arrow key in the picker then loads only the session it stops on
 _LIVE_POLL_S, _QUIET_POLL_S = 0.05, 0.1
 _WARM_S = 5  # a log that has just grown will likely grow again
 _REPORT_S = 0.15
+_DOCKET_POLL_S = 0.5  # while the log is warm, since a decision can be stored after its row is logged
 _REEXAMINE_S = 10  # a call can become overdue without the log changing
 
 
@@ -34,9 +36,10 @@ class Feed:
         self.others = others  # the pane replaces this list as the home changes
         self.view: tuple[Outline, Timescale] | None = None
         self.explanation: Explanation | None = None
+        self.docket: Docket | None = None
         self.fault: Problem | None = None
         self.progress = 0.0
-        self._report_at = time.monotonic() + _REPORT_S
+        self._report_at, self._docket_at = time.monotonic() + _REPORT_S, 0.0
 
     def run(self, pane: MessagePump) -> None:
         from dshw.capture.store import CaptureStore  # the first paint needs none of these
@@ -66,8 +69,19 @@ class Feed:
                 self.view, self.explanation, examined_at = view, explanation, time.monotonic()
             if trace:
                 warm_until = time.monotonic() + _WARM_S
-            if trace or aged or fault != self.fault:
+            decided = time.monotonic() < warm_until and self._refresh_docket(at_once=bool(trace))
+            if trace or aged or decided or fault != self.fault:
                 self.fault = fault
                 pane.post_message(self.News(self))
             live = time.monotonic() < warm_until or (self.view and self.view[0].open_spans)
             rest(_LIVE_POLL_S if live else _QUIET_POLL_S)
+
+    def _refresh_docket(self, at_once: bool) -> bool:
+        """Whether the guard's decisions have changed."""
+        from dshw.guard.docket import Docket
+
+        before = self.docket
+        if self.view and (at_once or time.monotonic() > self._docket_at + _DOCKET_POLL_S):
+            self.docket = (before or Docket()).refreshed(self._shell.home, self.view[0].trace.session.id)
+            self._docket_at = time.monotonic()
+        return self.docket is not before

@@ -17,6 +17,7 @@ def trace_guide() -> list[Line]:
         guide_line(glyphs.WORK * 5 + glyphs.UNENDED, t("no end in the log")),
         guide_line(f"{glyphs.GAP}3m", t("idle time, folded out of the axis")),
         guide_line(f"5.8k {glyphs.ARROW} 61", t("tokens sent and received")),
+        guide_line(glyphs.STATUS["done"], t("the guard checked this call and let it pass")),
         [],
         [(t("Filter and find: every term must hold, and - before a term negates it"), "strong")],
         guide_line(t("any words"), t("in the row's name or first line")),

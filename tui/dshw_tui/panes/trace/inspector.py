@@ -13,6 +13,7 @@ from dshw_tui.widgets.shell import shell_of
 from dshw_tui.widgets.tabbed_reader import TabbedReader
 
 if TYPE_CHECKING:
+    from dshw.guard.docket import Docket
     from dshw.insight.explain import Explanation
 
 _LARGEST_ITEMS = 3
@@ -25,20 +26,26 @@ class Inspector(TabbedReader):
         "output": later("Output"),
         "request": later("Request"),
         "raw": later("Raw"),
+        "decisions": later("Decisions"),
     }
 
     def __init__(self) -> None:
         super().__init__()
         self.explanation: Explanation | None = None  # of the outline that it is given
+        self.docket: Docket | None = None
         self._subject: tuple[Outline, int] | None = None
+        self._docket_shown: Docket | None = None
 
     def inspect(self, outline: Outline | None, position: int = 0) -> None:
         before, self._subject = self._subject, (outline, position) if outline else None
-        if self._subject != before:
+        decided, self._docket_shown = self.docket is not self._docket_shown, self.docket
+        if self._subject != before or (decided and self.tab == "decisions"):
             # A growing log refreshes the text of the same row without losing the reader's place.
             self.show(self._builder(), rewind=_identity(before) != _identity(self._subject))
 
     def _builder(self) -> Callable[[], Document]:
+        if self._subject and self.tab == "decisions":
+            return partial(_decisions, self.docket, *self._subject)
         return partial(self._document, self.tab, self.explanation, *self._subject) if self._subject else Document
 
     def _document(self, tab: str, explained: "Explanation | None", outline: Outline, position: int) -> Document:
@@ -68,6 +75,12 @@ class Inspector(TabbedReader):
                 return Document()
             seen = requests.seen_in(session, history, sent, store)
         return request_of(seen, sent, requests.largest(session, history, sent, _LARGEST_ITEMS))
+
+
+def _decisions(docket: "Docket | None", outline: Outline, position: int) -> Document:
+    from dshw_tui.present.decision_texts import decisions_of
+
+    return decisions_of(docket, outline, position) if docket else Document()
 
 
 def _identity(subject: tuple[Outline, int] | None) -> object:

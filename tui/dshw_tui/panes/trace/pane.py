@@ -149,6 +149,7 @@ class TracePane(Pane):
         if feed.view:
             self.explanation = self.inspector.explanation = feed.explanation
             self.waterfall.findings = by_row(feed.explanation.findings if feed.explanation else ())
+            self.waterfall.docket = self.inspector.docket = feed.docket
             self.waterfall.show(*feed.view)
             self._arrive(feed.view[0])
         elif feed.fault:

@@ -2,17 +2,21 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.message import Message
 
 from dshw.sessions.outline import Key, Outline, Row
 from dshw.sessions.timescale import Timescale
-from dshw_tui.present import finding_marks, span_rows
+from dshw_tui.present import decision_words, finding_marks, span_rows
 from dshw_tui.present.axis import Axis, Window
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.shell import shell_of
 from dshw_tui.widgets.virtual_list import VirtualList
+
+if TYPE_CHECKING:
+    from dshw.guard.docket import Docket
 
 _NARROWEST_MS = 20
 
@@ -43,6 +47,7 @@ class Waterfall(VirtualList):
         self.outline: Outline | None = None
         self.vantage = Vantage()
         self.findings = finding_marks.by_row(())
+        self.docket: Docket | None = None
         self.sought = ""
         self.found: list[int] = []  # this and the next are positions in the outline
         self._shown: list[int] = []
@@ -103,6 +108,7 @@ class Waterfall(VirtualList):
         folded = row.key in self.vantage.folded and not self.vantage.filter
         found = bisect_left(self.found, position) < bisect_right(self.found, position)
         marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
+        marks += decision_words.marks(self.docket.on(row.span) if self.docket else ())
         return span_rows.span_line(
             self.outline, position, self.axis, width, self._now_ms, folded=folded, found=found, marks=marks
         )

@@ -1,0 +1,72 @@
+"""The Decisions tab."""
+
+from collections.abc import Iterator
+
+from dshw.guard.decisions import Decision
+from dshw.guard.docket import Docket
+from dshw.guard.stats import spend_of
+from dshw.sessions.outline import Outline
+from dshw_tui.present import figures, glyphs
+from dshw_tui.present.decision_words import FEATURES, OUTCOMES, action_of, latency, reason_of
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined, text_of
+
+_PLACE_CELLS, _WORD_CELLS, _FIGURE_CELLS = 7, 11, 9
+_INDENT: Piece = " " * _PLACE_CELLS, "label"
+
+
+def decisions_of(docket: Docket, outline: Outline, position: int) -> Document:
+    """What changed the run comes before what passed."""
+    document, decisions = Document(), docket.within(outline, position)
+    if docket.fault:
+        document.line([(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")])
+    elif not docket.decisions:
+        document.line([(t("The guard made no decision in this session. It is on after dshw attach."), "dim")])
+    elif not decisions:
+        document.line([(t("No decision on this row. The top row lists those of the whole session."), "dim")])
+    notable = [each for each in decisions if each.is_notable]
+    if len(decisions) > 1:
+        spend = spend_of(decisions)
+        counts = t("{count} decisions, {passed} passed", count=len(decisions), passed=len(decisions) - len(notable))
+        document.line(joined([(counts, "strong"), (figures.cost(spend) if spend.requests else "", "plain")]))
+    for decision in [*notable, *(each for each in decisions if not each.is_notable)]:
+        document.line(_headline(decision), *([_INDENT, *line] for line in _details(decision) if line))
+    return document
+
+
+def _headline(decision: Decision) -> Line:
+    place = ".".join(str(number) for number in (decision.turn, decision.step) if number is not None)
+    unbilled = figures.UNKNOWN if decision.fault else t("free")
+    cost = t("cached") if decision.cached else figures.cost(decision.spend) if decision.spend else unbilled
+    return [
+        (text_of(fit([(place, "label")], _PLACE_CELLS)), "label"),
+        *fit([action_of(decision)], _WORD_CELLS),
+        *fit([(t(FEATURES[decision.feature]), "plain")], _WORD_CELLS),
+        (flush_right(latency(decision.latency_ms), _FIGURE_CELLS - 2) + flush_right(cost, _FIGURE_CELLS) + "  ", "dim"),
+        *joined([(decision.tool, "tool"), (decision.rule or "", "strong"), _outcome(decision)]),
+    ]
+
+
+def _outcome(decision: Decision) -> Piece:
+    if decision.action != "ask":
+        return "", "plain"
+    word = t(OUTCOMES[decision.outcome or "open"])
+    if decision.outcome == "unanswered":
+        word = t("unanswered, so it ran") if decision.ran else t("unanswered, so it was denied")
+    return word, "good" if decision.outcome == "approved" else "warn"
+
+
+def _details(decision: Decision) -> Iterator[Line]:
+    yield joined([(decision.subject, "accent")])
+    yield joined([(reason_of(decision), "plain")])
+    if decision.feature == "pruner" and decision.names:
+        yield [(t("Hidden: {tools}", tools=", ".join(decision.names)), "dim")]
+    if decision.is_notable or decision.unknown:
+        notes = [
+            decision.probability is not None and t("probability {value:.2f}", value=decision.probability),
+            decision.confidence is not None and t("confidence {value:.2f}", value=decision.confidence),
+            not decision.calibrated and t("uncalibrated: the model gave no logprobs"),
+            decision.unknown and t("unusable answers: {count}", count=decision.unknown),
+        ]
+        yield joined((note, "dim") for note in notes if isinstance(note, str))
