@@ -160,8 +160,10 @@ def test_with_the_worker_killed_the_turn_finishes_and_only_the_worst_is_stopped(
         session, said = run(harness, bash("touch denied"), bash(PROBES["deny"]))
         assert made(harness) == {"denied"}, "the user's rules need the worker"
         assert "dshw fallback: drill-deny" in said[1]
-        assert dshw_json("--home", harness.home, "guard", "stats")["unguarded"] == 1
         assert not dshw_json("--home", harness.home, "guard", "drill", code=1)["ok"]
+        assert dshw_json("--home", harness.home, "guard", "stats")["unguarded"] == 1
+        problems = dshw_json("--home", harness.home, "doctor", code=1)["problems"]
+        assert {"code": "unguarded", "message": "Tool calls that ran unguarded: 1."} in problems
 
         held.unlink()
         assert [(each.step, each.action) for each in decisions(harness.home, session, 2)] == [
@@ -170,6 +172,25 @@ def test_with_the_worker_killed_the_turn_finishes_and_only_the_worst_is_stopped(
         ]
         until(lambda: harness.status.unrecorded == 0)
         assert dshw_json("--home", harness.home, "guard", "stats")["unguarded"] == 1, "it is counted once"
+
+
+def test_an_open_ask_outlasts_the_worker_and_a_hung_worker_holds_no_call_for_long(tmp_path):
+    write_rules()
+    with attached(tmp_path) as harness:
+        harness.control("approve", outcome="allowed-once", seconds=600)
+        session = harness.start("Ask me.", Reply(calls=(bash("touch asked"),)), wait=False)
+        until(lambda: harness.control("questions"), "the question")
+        decisions(harness.home, session, 1)
+        harness.worker().kill()
+        until(lambda: harness.status.restarts and harness.status.worker, "a new worker")
+        harness.control("cancel", id=session)
+        until(lambda: decisions(harness.home, session)[0].outcome == "cancelled", "the outcome")
+        assert made(harness) == set()
+
+        harness.worker().suspend()
+        session, _ = run(harness, bash("touch fine"))
+        assert made(harness) == {"fine"}
+        assert [each.action for each in decisions(harness.home, session, 1)] == ["unguarded"]
 
 
 @pytest.mark.parametrize(("on_error", "expected"), [("deny", set()), ("ask", {"first"})])

@@ -78,7 +78,7 @@ class DecisionStore:
     def add(self, decisions: Iterable[Decision]) -> None:
         with self._store.write() as db:
             for each in decisions:
-                row = (self._home, each.session, each.call_id, each.time_ms, jsontext.dumps(each))
+                row = _storable(self._home, each.session, each.call_id, each.time_ms, jsontext.dumps(each))
                 number = db.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
                 db.execute("DELETE FROM decisions WHERE number <= ?", (number - MOST_DECISIONS,))
 
@@ -89,7 +89,7 @@ class DecisionStore:
             "UPDATE decisions SET decision = ?, number = (SELECT max(number) + 1 FROM decisions) WHERE number = ?"
         )
         with self._store.write() as db:
-            for number, data in db.execute(query, (asked.session, asked.call_id, self._home)).fetchall():
+            for number, data in db.execute(query, _storable(asked.session, asked.call_id, self._home)).fetchall():
                 decision = _decoded(data)
                 if (decision.action, decision.outcome, decision.step) == ("ask", None, asked.step):
                     settled = replace(decision, outcome=asked.outcome, ran=asked.runs)
@@ -110,7 +110,11 @@ class DecisionStore:
         if not self._store.path.exists():
             return []
         with self._store.read() as db:
-            return db.execute(query, [encodable(each) if isinstance(each, str) else each for each in values]).fetchall()
+            return db.execute(query, _storable(*values)).fetchall()
+
+
+def _storable(*values: object) -> list[object]:
+    return [encodable(value) if isinstance(value, str) else value for value in values]
 
 
 def _decoded(data: bytes) -> Decision:

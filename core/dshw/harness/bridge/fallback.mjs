@@ -30,7 +30,7 @@ export class Fallback {
     const match = this.#shipped.catastrophes.find(safely(({ pattern }) => new RegExp(pattern, 'i').test(command)))
     const decision = match ? 'deny' : this.policy.on_error
     const why = match?.reason ?? `dshw's guard cannot check this call: ${fault.replace(/\.?( Try again\.)?$/, '.')}`
-    const unchecked = Number(decision === 'allow')
+    const unchecked = Number(decision === 'allow' && Boolean(exec.agent)) // a drill has no agent
     this.status.write({ unguarded: this.status.unguarded + unchecked, unrecorded: this.status.unrecorded + unchecked })
     const facts = { decision, rule: match?.id, why: match?.reason ?? fault, command: command.slice(0, REPORTED_CHARACTERS) }
     this.hooks.tell('fallback', exec, facts, () => (this.status.unrecorded -= unchecked))

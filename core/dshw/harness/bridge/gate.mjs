@@ -7,6 +7,8 @@ const REFUSALS = {
   unanswered: 'This call needs approval, and nobody can give it in this session.',
 }
 
+const mayRun = decision => ['allow', 'ask'].includes(decision?.kind)
+
 // Holds each tool call until the worker has ruled on it, and makes the ruling stick.
 //
 // Any plugin can overrule or skip a `pre-execute` listener. None can overrule `tools.guard`, but that cannot wait for
@@ -37,7 +39,7 @@ export function gateTools(ctx, hooks, fallback) {
     const verdict = await verdictOn(exec)
     if (verdict.decision === 'deny') return { kind: 'deny', reason: verdict.reason }
     const others = await next()
-    if (verdict.decision !== 'ask' || !['allow', 'ask'].includes(others.kind)) return others
+    if (verdict.decision !== 'ask' || !mayRun(others)) return others
     const outcome = await askUser(exec, [verdict.question, others.reason].filter(Boolean).join('\n'))
     const runs = outcome === 'approved' || (outcome === 'unanswered' && fallback.policy.unanswered === 'allow')
     hooks.tell('asked', exec, { outcome, runs })
@@ -46,10 +48,12 @@ export function gateTools(ctx, hooks, fallback) {
   }
 
   async function screen(exec, next) {
-    const watched = isWatched(exec)
-    if (!watched) denials.set(exec, undefined)
-    const decision = await (watched ? decide(exec, next) : next())
-    if (watched) denials.set(exec, decision.kind === 'deny' ? decision.reason : undefined)
+    if (!isWatched(exec)) {
+      denials.set(exec, undefined)
+      return next()
+    }
+    const decision = await decide(exec, next)
+    denials.set(exec, mayRun(decision) ? undefined : (decision?.reason ?? SKIPPED))
     return decision
   }
 
