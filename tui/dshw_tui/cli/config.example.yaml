@@ -70,4 +70,5 @@
 #   safety:
 #     enabled: true
 #     rules:
-#       - {id: production, question: Does this call change a production system?}
+#       - id: production
+#         question: Does this call change a production system?
