@@ -1,19 +1,19 @@
 """Adds rows to a patch file and takes them out again, as text, so that all else in it stays byte for byte."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from dshw.base.errors import DshwError, reason
-from dshw.base.yamlfile import Loader, read_yaml
+from dshw.base.yamlfile import Loader, parse_yaml, read_yaml
 
 PATCH_NAME = "cordis.patch.yml"
 Row = dict[str, Any]
 
-_JS_TAG = "tag:yaml.org,2002:js"
+JS_TAG = "tag:yaml.org,2002:js"
 _BEGIN, _END, _SET_ASIDE = "# BEGIN dshw: `dshw detach` removes this", "# END dshw", "#dshw# "
 # Noted on the first marker, so that removal can put the file back as it was.
 _NEW_FILE, _NO_ROWS, _NEW_LINE = " (and this file)", " (it had no rows)", " (and the line break above)"
@@ -27,16 +27,28 @@ class Js(NamedTuple):
     source: str
 
 
+class PlacedRow(Row):
+    line = 1
+
+
 class _Loader(Loader):
     pass
+
+
+class _PlacingLoader(_Loader):
+    def construct_placed(self, node: yaml.MappingNode) -> PlacedRow:
+        row = PlacedRow(self.construct_mapping(node, deep=True))
+        row.line = node.start_mark.line + 1
+        return row
 
 
 class _Dumper(yaml.SafeDumper):
     pass
 
 
-_Loader.add_constructor(_JS_TAG, lambda loader, node: Js(loader.construct_scalar(node)))  # type: ignore[arg-type]
-_Dumper.add_representer(Js, lambda dumper, js: dumper.represent_scalar(_JS_TAG, js.source, style='"'))
+_Loader.add_constructor(JS_TAG, lambda loader, node: Js(loader.construct_scalar(node)))  # type: ignore[arg-type]
+_PlacingLoader.add_constructor("tag:yaml.org,2002:map", _PlacingLoader.construct_placed)
+_Dumper.add_representer(Js, lambda dumper, js: dumper.represent_scalar(JS_TAG, js.source, style='"'))
 
 
 def read_patch(path: Path) -> str | None:
@@ -55,6 +67,32 @@ def read_patch(path: Path) -> str | None:
 
 def operations(text: str | None) -> list[Any]:
     return yaml.load(text or "", _Loader) or []
+
+
+def placed_operations(text: str, path: Path) -> list[PlacedRow]:
+    """The operations, each mapping with its line. Raises for all that makes the harness refuse the file."""
+    found = parse_yaml(text.encode(errors="replace"), path, _PlacingLoader)
+    if not isinstance(found, list):
+        raise DshwError("bad_patch", "{path} is not a YAML list. With no rows, it must hold [].", path=str(path))
+    for number, operation in enumerate(found, 1):
+        rows = operation.get("insert") if isinstance(operation, dict) else [None]
+        if not isinstance(rows, list | None) or not all(isinstance(row, dict) for row in rows or ()):
+            raise DshwError(
+                "bad_patch",
+                "{path}: entry {number} must be a mapping, and its insert a list of mappings.",
+                path=str(path),
+                number=number,
+            )
+    return found
+
+
+def rows_within(rows: list[Any]) -> Iterator[Any]:
+    """The rows, each followed by those of its group."""
+    for row in rows:
+        if isinstance(row, dict):
+            yield row
+            if row.get("group") and isinstance(row.get("config"), list):
+                yield from rows_within(row["config"])
 
 
 def inserted_rows(text: str | None) -> list[Row]:

@@ -1,0 +1,15 @@
+"""Which of our skills the settings leave out."""
+
+from pathlib import Path
+
+from dshw.base.config import config_path, load_config, unknown_name
+
+
+def without_disabled(files: dict[Path, bytes], root: Path) -> dict[Path, bytes | None]:
+    """`files`, with None for those of each skill under `root` that is switched off, so that they are removed."""
+    disabled = load_config().skills.disabled
+    skills = {path: path.relative_to(root).parts[0] for path in files if path.is_relative_to(root)}
+    for name in disabled:
+        if name not in skills.values():
+            raise unknown_name(config_path(), "skills.disabled", name, sorted(set(skills.values())))
+    return {path: None if skills.get(path) in disabled else data for path, data in files.items()}

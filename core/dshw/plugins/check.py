@@ -1,0 +1,122 @@
+"""`plugin check` and `plugin upgrade`."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from dshw.base.errors import DshwError
+from dshw.base.files import read_text
+from dshw.base.limits import CONFIG_BYTES
+from dshw.base.settings.plugins import Plugins
+from dshw.base.text import one_line
+from dshw.cordis.profiles import MANIFEST_NAME
+from dshw.plugins import processes
+from dshw.plugins.findings import Finding, Report, advice, all_well, error, failure, note, passed
+from dshw.plugins.package import Package
+from dshw.plugins.smoke import DEBUG_NAME, read_steps, smoke_test
+from dshw.plugins.sources import Sources
+
+Depth = Literal["read", "load", "release"]
+
+_CHANGELOG = "CHANGELOG.md"
+_THUNDERFORGE_NAME = "thunderforge.debug.json"
+_BLOCKS_A_RELEASE = ("harness_import", "harness_dependency", "not_published", "no_version", "outside_package")
+_SETTLED_BY_LOADING = ("tool_unread", "not_read")
+_RELEASE_HEADING = re.compile(r"(?m)^#{1,3} [^\d\n]*?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)")
+_TEST_TIMES = 10  # the tests get this many times as long as loading does
+
+
+async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> Report:
+    """Any depth but `read` runs the plugin's code, even if that has errors: the harness has the last word."""
+    package = await asyncio.to_thread(Package, folder)
+    findings = await asyncio.to_thread(read_only, package)
+    if depth == "release":
+        findings = [*map(_for_release, findings), *_changelog(package), await _run_tests(package, settings)]
+    loaded = depth != "read" and all_well(package.findings)
+    if loaded:
+        try:
+            seen = await smoke_test(package, settings)
+            findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING] + seen
+        except DshwError as raised:
+            loaded = False
+            findings += [] if failure(raised) in findings else [failure(raised)]
+    elif depth == "read":
+        findings.append(
+            note("not_loaded", "Only its files were read. Loading it, which runs its code, is a separate step.")
+        )
+    return Report(findings, {"loaded": loaded})
+
+
+def read_only(package: Package) -> list[Finding]:
+    findings = [*package.findings, *Sources(package).check()]
+    try:
+        read_steps(package)
+    except DshwError as raised:
+        findings.append(failure(raised))
+    return findings
+
+
+def upgrade(folder: Path) -> Report:
+    """What the plugin lacks that today's scaffold has, and all that a check would say. Nothing is changed."""
+    package = Package(folder)
+    findings = read_only(package) + (list(_missing_parts(package)) if package.manifest else [])
+    return Report(findings, {"current": not findings})
+
+
+def _missing_parts(package: Package) -> Iterator[Finding]:
+    folder = package.folder
+    if not (folder / DEBUG_NAME).exists():
+        said = "Add {name} with smoke steps, so that the plugin is tested in the real harness."
+        yield advice("no_smoke_steps", said, name=DEBUG_NAME)
+    if (folder / _THUNDERFORGE_NAME).exists():
+        said = "Only ThunderForge reads this, and its smoke test uses a fake context. {name} takes its place."
+        yield advice("thunderforge_manifest", said, at=_THUNDERFORGE_NAME, name=DEBUG_NAME)
+    for name in ("README.md", _CHANGELOG):
+        if not (folder / name).exists():
+            yield advice("missing_file", "Add a {name}.", name=name)
+    if not any(folder.glob(".github/workflows/*.y*ml")):
+        yield advice("missing_file", "Add a workflow under .github/workflows that runs the tests.")
+    if not package.field("scripts", "test"):
+        yield advice("no_tests", 'Add tests, and a script to run them: "test": "node --test".', at=MANIFEST_NAME)
+    if package.field("files") is None:
+        yield advice("no_files", "Add files, or npm publishes all that is in the folder.", at=MANIFEST_NAME)
+
+
+def _for_release(finding: Finding) -> Finding:
+    return Finding("error", finding.problem, finding.at) if finding.problem.code in _BLOCKS_A_RELEASE else finding
+
+
+def _changelog(package: Package) -> Iterator[Finding]:
+    version = str(package.field("version")).partition("+")[0]
+    try:
+        newest = _RELEASE_HEADING.search(read_text(package.own(package.folder / _CHANGELOG), CONFIG_BYTES))
+    except DshwError as raised:
+        yield error("changelog", "A release needs a changelog. {why}", why=str(raised))
+        return
+    if newest and newest[1] == version:
+        yield passed("changelog", "The changelog opens with {version}.", version=version)
+    else:
+        said = "Its newest heading must be the manifest's version, {version}, and is {found}."
+        yield error("changelog", said, at=_CHANGELOG, version=version, found=newest[1] if newest else "-")
+
+
+async def _run_tests(package: Package, settings: Plugins) -> Finding:
+    script, timeout_s = package.field("scripts", "test"), settings.timeout_s * _TEST_TIMES
+    if not isinstance(script, str) or not script.strip():
+        return error("no_tests", 'Add tests, and a script to run them: "test": "node --test".', at=MANIFEST_NAME)
+    path = os.pathsep.join([str(package.folder / "node_modules" / ".bin"), *os.get_exec_path()])  # as npm sets it
+    ended = await processes.run(script, package.folder, {**os.environ, "PATH": path}, timeout_s)
+    if ended.code is None:
+        return error(
+            "tests_failed", "`{script}` was stopped after {seconds} s.", script=script, seconds=f"{timeout_s:g}"
+        )
+    if ended.code:
+        telling = re.findall(r"(?m)^\s*(?:not ok|✖|FAIL).*", ended.output) or ended.output.splitlines()[-3:]
+        said = one_line("; ".join(telling), 400)
+        return error(
+            "tests_failed", "`{script}` exited with code {code}: {said}", script=script, code=ended.code, said=said
+        )
+    return passed("tests", "`{script}` passes.", script=script)

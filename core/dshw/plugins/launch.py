@@ -1,0 +1,154 @@
+"""Starts the real harness in a throwaway home with `probe.mjs` added, and gathers what the probe saw."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from dshw.base.errors import DshwError
+from dshw.base.paths import expand_user
+from dshw.base.settings.plugins import Plugins
+from dshw.base.text import one_line
+from dshw.cordis.profiles import OWN_SCOPE, WEB_APP, Profile
+from dshw.plugins import processes
+from dshw.plugins.findings import Finding, error
+
+# Rows that would call out, or that run a task and leave. A release ignores the ids that it lacks.
+_SWITCHED_OFF = (
+    *("session-telemetry-otel", "desktop-product-telemetry", "product-analytics", "session-title-llm"),
+    *("deepseek-account", "llm-deepseek-account", "account-controller", "headless-startup", "headless-runner"),
+)
+# The wheel lacks a package that each of these imports.
+_BROKEN_IN_THE_WHEEL = ("workspace-controller", "office-to-pdf")
+_PLAIN_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LANG")
+_SPARE_S = 3  # the probe, which can say what hangs, gets to the deadline first
+_SKIPPED = re.compile(r'(?m)^dsh: skipping profile bundle "(.*?)": (?:Error: )?(?:dsh: )?(.*)')
+_LAST_WORDS = re.compile(r"(?ms)^(?:\w*Error: )?dsh: (?!warning|skipping)(.*?)(?=^\s+at |^Error \[|\Z)")
+_WRAPPING = "plugin tree failed to load: failed to apply loader entry include (cordis:include): "
+
+
+class FailedRow(Struct, frozen=True, rename="camel"):
+    id: str
+    name: str
+    why: str
+    waits_for: tuple[str, ...]
+
+    @property
+    def is_the_wheels(self) -> bool:
+        return self.id in _BROKEN_IN_THE_WHEEL and self.name.startswith(OWN_SCOPE) and "Cannot find" in self.why
+
+
+class Outcome(Struct, frozen=True):
+    """Of one step: a tool's result, a model's answer or a page."""
+
+    failed: bool
+    text: str
+    status: int | None = None
+
+
+class Sighting(Struct):
+    """What one start of the harness showed."""
+
+    ended: processes.Ended
+    timeout_s: float
+    rows: list[str] = []  # their ids
+    active: int | None = None  # how many of them; None if loading never finished
+    failures: list[FailedRow] = []
+    stuck: list[str] | None = None  # the rows still loading at the deadline
+    tools: list[str] = []
+    outcomes: list[Outcome] = []
+    finished: bool = False
+
+    def findings(self) -> Iterator[Finding]:
+        for bundle, why in _SKIPPED.findall(self.ended.output):
+            yield error("bundle_skipped", "The harness skips the bundle {name}: {why}", name=bundle, why=_short(why))
+        yield from (_row_finding(row) for row in self.failures if not row.is_the_wheels)
+        if not self.finished:
+            yield self._why_unfinished()
+
+    def _why_unfinished(self) -> Finding:
+        seconds = f"{self.timeout_s:g}"
+        if self.stuck:
+            said = "Still loading after {seconds} s, and stopped: {rows}."
+            return error("load_hangs", said, seconds=seconds, rows=", ".join(self.stuck))
+        if self.stuck is not None or self.ended.code is None:
+            return error(
+                "load_hangs", "The harness had not finished after {seconds} s, and was stopped.", seconds=seconds
+            )
+        found = _LAST_WORDS.search(self.ended.output)
+        why = _short(found[1].replace(_WRAPPING, "") if found else self.ended.output.strip()[-300:])
+        if not why:
+            return error("load_crashes", "The harness exited with code {code} and said nothing.", code=self.ended.code)
+        return error("load_crashes", "The harness exited with code {code}: {why}", code=self.ended.code, why=why)
+
+
+def harness_command(settings: Plugins) -> list[str]:
+    if settings.harness:
+        return [os.path.abspath(shutil.which(expand_user(settings.harness)) or expand_user(settings.harness))]  # noqa: PTH100
+    with suppress(ImportError, FileNotFoundError):
+        return list(import_module("deepseek_harness_runtime").resolve_bundled_launch_args())
+    if on_path := shutil.which("dsh"):
+        return [on_path]
+    raise DshwError(
+        "no_harness",
+        "No harness was found. Install one beside dshw with `pip install --pre deepseek-harness-sdk`, "
+        "put dsh on the PATH, or set plugins.harness.",
+    )
+
+
+@contextmanager
+def throwaway_home() -> Iterator[Path]:
+    """An empty home, in a private folder that also takes all else that the harness writes."""
+    with tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True) as scratch:
+        for name in ("home", "workspace", "tmp", "user"):
+            Path(scratch, name).mkdir()
+        yield Path(scratch, "home").resolve()
+
+
+def bare_environment(home: Path) -> dict[str, str]:
+    """With none of the user's keys, and not their home folder either."""
+    kept = {name: os.environ[name] for name in _PLAIN_VARIABLES if name in os.environ}
+    return kept | dict.fromkeys(("HOME", "USERPROFILE"), str(home.with_name("user")))
+
+
+async def start(
+    settings: Plugins, home: Path, profile: Profile, env: Mapping[str, str], steps: Sequence[object] = ()
+) -> Sighting:
+    """`home` is from `throwaway_home`, and holds `profile`."""
+    report, patch = home.with_name("report.jsonl"), home.with_name("probe.yml")
+    config = {"report": str(report), "steps": json.dumps(steps), "deadlineMs": settings.timeout_s * 1000}
+    probe = shutil.copy(Path(__file__).with_name("probe.mjs"), home.parent)
+    rows: list[object] = [{"id": row, "disabled": True} for row in _SWITCHED_OFF]
+    rows.append({"insert": [{"id": "dshw-probe", "name": str(probe), "config": config}]})
+    command = [*harness_command(settings), "--profile", profile.name, "--patch", str(patch)]
+    if WEB_APP in profile.bundles:  # whatever port the profile asks for may be in use by its real self
+        rows.append({"id": "webserver", "config": {"host": "127.0.0.1", "port": 0}})
+        command.append("--no-open")
+    patch.write_text(json.dumps(rows))
+    report.touch()
+    own = {"DSH_HOME": str(home), "DSH_TELEMETRY_DISABLED": "1"}
+    own |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(home.with_name("tmp")))
+    ended = await processes.run(command, home.with_name("workspace"), {**env, **own}, settings.timeout_s + _SPARE_S)
+    lines = [json.loads(line) for line in report.read_bytes().split(b"\n")[:-1]]  # the last may have been cut short
+    seen = {key: value for line in lines for key, value in line.items()}
+    seen["outcomes"] = [line["outcome"] for line in lines if "outcome" in line]
+    return msgspec.convert({**seen, "ended": ended, "timeout_s": settings.timeout_s}, Sighting)
+
+
+def _row_finding(row: FailedRow) -> Finding:
+    if row.waits_for:
+        said = "The row {id} never starts: it injects {services}, which nothing provides."
+        return error("row_pending", said, id=row.id, services=", ".join(row.waits_for))
+    return error("row_failed", "The row {id} failed to load: {why}", id=row.id, why=_short(row.why))
+
+
+def _short(text: str) -> str:
+    return one_line(text, 600)

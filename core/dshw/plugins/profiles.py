@@ -1,0 +1,139 @@
+"""Lists, exports and creates profiles."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError, Problem
+from dshw.base.redaction import MASK, Redactor
+from dshw.cordis.patch import PATCH_NAME, operations, without_rows
+from dshw.cordis.profiles import (
+    NO_ROWS,
+    OWN_SCOPE,
+    STOCK,
+    Profile,
+    new_profile_folder,
+    profile_folder,
+    profile_folders,
+    read_profile,
+    write_profile,
+)
+from dshw.cordis.scalars import Scalar, rewritten, scalars
+from dshw.plugins.findings import Finding, Report, advice
+from dshw.plugins.folders import new_folder
+from dshw.plugins.profile_file import profile_text, read_profile_file
+
+_LINK = "link:"
+_JS_STRING = re.compile(r"""(['"`])(.+?)\1""")
+
+
+class Listed(Struct, frozen=True):
+    name: str
+    path: str
+    bundles: tuple[str, ...] = ()
+    plugins: dict[str, str] = {}
+    patched: bool = False
+    problems: tuple[Problem, ...] = ()
+
+    def to_json(self) -> dict[str, object]:
+        fields = {name: getattr(self, name) for name in self.__struct_fields__}
+        return fields | {"problems": [each.to_json() for each in self.problems]}
+
+
+def list_profiles(home: Path, redactor: Redactor) -> list[Listed]:
+    """One that cannot be read is listed too, with its problem."""
+    listed = []
+    for name, folder in profile_folders(home).items():
+        try:
+            profile = read_profile(folder)
+            plugins = {package: redactor.text(version) for package, version in profile.plugins.items()}
+            listed.append(Listed(name, str(folder), profile.bundles, plugins, bool(operations(profile.patch))))
+        except DshwError as raised:
+            listed.append(Listed(name, str(folder), problems=(raised.problem,)))
+    return listed
+
+
+def existing_or_stock(home: Path, name: str) -> Profile:
+    """A stock profile is there to be started, even before the harness has made its folder."""
+    is_unmade = name in STOCK and name not in profile_folders(home)
+    return Profile(name, STOCK[name]) if is_unmade else read_profile(profile_folder(home, name))
+
+
+def exported(home: Path, name: str, redactor: Redactor, leave_out: Collection[str] = ()) -> tuple[str, list[Finding]]:
+    """The file's text, and what it lacks. `leave_out` are the ids of rows that only work on this machine."""
+    profile, folder = existing_or_stock(home, name), home / "profiles" / name
+    if not profile.bundles:
+        raise DshwError("no_bundles", "The profile {name} has no bundles, so there is nothing to export.", name=name)
+    own_patch = without_rows(profile.patch, leave_out) or NO_ROWS
+    patch = rewritten(own_patch, lambda scalar: _without_secrets(scalar, redactor), redactor.text)
+    plugins = {package: redactor.text(_anchored(version, folder)) for package, version in profile.plugins.items()}
+    profile = replace(profile, plugins=plugins, patch=patch)
+    notes = list(_gaps(profile))
+    if (home / PATCH_NAME).exists():
+        notes.append(advice("home_patch", "The home's own patch applies to this profile too, and is not included."))
+    return profile_text(profile), notes
+
+
+def import_profile(home: Path, file: Path, name: str | None = None) -> Report:
+    """Installs nothing and runs nothing. A `link:` plugin whose folder is on this machine is linked in."""
+    profile = read_profile_file(file)
+    profile = replace(profile, name=name or profile.name)
+    linked = {package: Path(at.removeprefix(_LINK)) for package, at in profile.plugins.items() if at.startswith(_LINK)}
+    links = {package: path for package, path in linked.items() if path.is_absolute() and os.path.isdir(path)}  # noqa: PTH112
+    folder, notes = create(home, profile, links), list(_gaps(profile))
+    wanted = [*profile.plugins, *(bundle for bundle in profile.bundles if not bundle.startswith(OWN_SCOPE))]
+    if missing := [package for package in dict.fromkeys(wanted) if package not in links]:
+        said = "Not installed yet: {packages}. Run: dsh plugin --profile {name} install"
+        notes.append(advice("not_installed", said, packages=", ".join(missing), name=profile.name))
+    return Report(notes, {"name": profile.name, "path": str(folder)})
+
+
+def create(home: Path, profile: Profile, links: dict[str, Path]) -> Path:
+    folder = new_profile_folder(home, profile.name)
+    with new_folder(folder, 0o700) as draft:
+        write_profile(draft, profile, links)
+    return folder
+
+
+def is_module_path(scalar: Scalar) -> bool:
+    """Whether this is the name of a row, and a path. A relative one is resolved against the patch's folder."""
+    is_a_name = scalar.keys[:1] == ("insert",) and set(scalar.keys[1:-1]) <= {"config"} and scalar.keys[-1] == "name"
+    return is_a_name and not scalar.is_js and (scalar.text.startswith(("./", "../")) or Path(scalar.text).is_absolute())
+
+
+def _anchored(version: str, folder: Path) -> str:
+    """A relative link would lead elsewhere from another home."""
+    path = Path(version.removeprefix(_LINK))
+    return f"{_LINK}{(folder / path).resolve()}" if version.startswith(_LINK) and not path.is_absolute() else version
+
+
+def _without_secrets(scalar: Scalar, redactor: Redactor) -> str:
+    is_an_option = scalar.before.startswith("--") and "=" not in scalar.before and not scalar.text.startswith("-")
+    name = scalar.before if is_an_option else "".join(scalar.keys[-1:])
+    if not scalar.is_js:
+        return str(redactor.value(scalar.text, name))
+
+    def masked(literal: re.Match[str]) -> str:
+        """An expression that fetches a secret holds none, unless it has one written out."""
+        is_fetched = "${" in literal[2] or literal.string[: literal.start()].endswith(("env[", "("))
+        return literal[0] if is_fetched else literal[1] + redactor.value(literal[2], name) + literal[1]
+
+    return redactor.text(_JS_STRING.sub(masked, scalar.text))
+
+
+def _gaps(profile: Profile) -> Iterator[Finding]:
+    for scalar in scalars(profile.patch):
+        at = f"{PATCH_NAME}:{scalar.line}"
+        if MASK in scalar.text:
+            said = "The secret in {key} was removed. Fill it in before the profile is used."
+            yield advice("secret_removed", said, at=at, key="".join(scalar.keys[-1:]))
+        elif is_module_path(scalar):
+            yield advice("local_file", "An export does not carry {name}. Copy it over.", at=at, name=scalar.text)
+    for package, version in profile.plugins.items():
+        if MASK in version:
+            said = "The secret in {key} was removed. Fill it in before the profile is used."
+            yield advice("secret_removed", said, at="package.json", key=package)

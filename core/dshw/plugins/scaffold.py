@@ -1,0 +1,133 @@
+"""`plugin new`: fills in a template, and proves the result in the real harness."""
+
+import codecs
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dshw.base.errors import DshwError, UsageError
+from dshw.base.files import read_start
+from dshw.base.limits import CONFIG_BYTES, MIB
+from dshw.base.paths import config_dir, expand_user
+from dshw.base.settings.plugins import Plugins
+from dshw.plugins.findings import Finding, Report, advice, all_well, failure
+from dshw.plugins.folders import new_folder, refuse_existing
+from dshw.plugins.package import Package
+from dshw.plugins.smoke import smoke_test
+
+_BUNDLED = Path(__file__).with_name("templates")
+_COMMON = "common"  # what every template starts from
+_NAME = re.compile(r"(?:dsh-)?([a-z][a-z0-9]*(?:-[a-z0-9]+)*)")
+_LONGEST_NAME = 48  # leaves room in a tool's name, which may have 64
+_PLACEHOLDER = re.compile(rb"\{\{(name|snake_name|package|template)\}\}")
+_NOT_COPIED = (".git", "node_modules", "__pycache__")
+
+
+class Scaffold(NamedTuple):
+    """A plugin that is yet to be written."""
+
+    target: Path
+    template: Path
+    files: dict[Path, bytes]
+
+    @property
+    def is_bundled(self) -> bool:
+        """If so, its code is all dshw's own."""
+        return self.template.parent == _BUNDLED
+
+
+def templates(settings: Plugins) -> dict[str, Path]:
+    """By name. One of the user's takes the place of ours of that name."""
+    roots = (
+        _BUNDLED,
+        config_dir() / "templates",
+        *(config_dir() / expand_user(each) for each in settings.template_dirs),
+    )
+    found = (folder for root in roots for folder in sorted(root.glob("[!._]*")) if folder.is_dir())
+    return {folder.name: folder for folder in found if folder != _BUNDLED / _COMMON}
+
+
+def is_a_path(template: str) -> bool:
+    return "/" in template or os.sep in template
+
+
+def plan(name: str, template: str | Path, parent: Path, settings: Plugins) -> Scaffold:
+    """Refuses all that is wrong with the request, and writes nothing. `template` is a name or a folder."""
+    if not (found := _NAME.fullmatch(name)) or len(found[1]) > _LONGEST_NAME:
+        raise UsageError(
+            "bad_name",
+            "{name!r} is not a kebab-case name of at most {most} characters, such as word-count.",
+            name=name[:80],
+            most=_LONGEST_NAME,
+        )
+    known = templates(settings)
+    source = template if isinstance(template, Path) else known.get(template)
+    if source is None or not source.is_dir():
+        said = "There is no template {name!r}. Choose from: {choices}; or give a folder, as ./name."
+        raise UsageError("no_template", said, name=str(template)[:200], choices=", ".join(known))
+    words = {"name": found[1], "snake_name": found[1].replace("-", "_"), "package": f"dsh-{found[1]}"}
+    words["template"] = re.sub(r"[^\w.-]", "-", source.resolve().name)
+    refuse_existing(target := parent.absolute() / words["package"])
+
+    def filled(data: bytes) -> bytes:
+        return _PLACEHOLDER.sub(lambda placeholder: words[placeholder[1].decode()].encode(), data)
+
+    files = {
+        Path(filled(bytes(path.relative_to(root))).decode(errors="replace")): filled(_contents(path))
+        for root in (_BUNDLED / _COMMON, source)
+        for path in _files_in(root)
+    }
+    return Scaffold(target, source, files)
+
+
+def write(scaffold: Scaffold) -> None:
+    with new_folder(scaffold.target) as draft:
+        _fill(draft, scaffold)
+
+
+async def prove(scaffold: Scaffold, settings: Plugins) -> Report:
+    """Smoke-tests a private copy, which nobody can have changed since it was planned."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True) as copy:
+            _fill(Path(copy), scaffold)
+            package = Package(Path(copy))
+            seen = await smoke_test(package, settings) if all_well(package.findings) else package.findings
+    except DshwError as raised:
+        if raised.code == "no_harness":
+            return unproven(scaffold, str(raised))
+        seen = [failure(raised)]
+    return _report(scaffold, seen, "passed" if all_well(seen) else "failed")
+
+
+def unproven(scaffold: Scaffold, why: str = "") -> Report:
+    said = "The smoke test did not run. {why}" if why else "The smoke test did not run."
+    return _report(scaffold, [advice("smoke_skipped", said, why=why)], "skipped")
+
+
+def _report(scaffold: Scaffold, findings: list[Finding], smoke: str) -> Report:
+    files = sorted(path.as_posix() for path in scaffold.files)
+    return Report(findings, {"path": str(scaffold.target), "files": files, "smoke": smoke})
+
+
+def _fill(folder: Path, scaffold: Scaffold) -> None:
+    for path, data in scaffold.files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.glob("*")):
+        if path.name in _NOT_COPIED:
+            continue
+        if path.is_symlink():
+            raise DshwError("bad_template", "{path} is a link, and a template may hold none.", path=str(path))
+        yield from _files_in(path) if path.is_dir() else [path]
+
+
+def _contents(path: Path) -> bytes:
+    if len(data := read_start(path, CONFIG_BYTES)) > CONFIG_BYTES:
+        raise DshwError("too_large", "{path} is larger than {mib} MiB.", path=str(path), mib=CONFIG_BYTES // MIB)
+    return data.removeprefix(codecs.BOM_UTF8)  # the harness cannot read a manifest that has one

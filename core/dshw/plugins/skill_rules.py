@@ -1,0 +1,124 @@
+"""`skill check`: what the harness needs of a skill, and the rules that make a model find and follow it."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from dshw.base.errors import DshwError
+from dshw.capabilities.skill_file import SkillFile, read_skill
+from dshw.plugins.findings import Finding, Report, advice, error, failure
+from dshw.plugins.triggers import QUERIES_NAME, imbalances, read_queries
+
+SKILL_NAME = "SKILL.md"
+SEEN_CHARACTERS = 500  # of a description, in the model's catalog
+_LONGEST_NAME, _LONGEST_DESCRIPTION, _MOST_LINES = 64, 1024, 500
+_MOST_LINES_ABOVE_THE_TABLE = 6
+_TABLE_RULE = re.compile(r"\s*\|?(?:\s*:?-+:?\s*\|)+(?:\s*:?-+:?\s*)?")
+_CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)")
+_REFERENCE = re.compile(r"\]\((?!\w+:|[#/])([^)\s#]{1,300})[^)\n]{0,300}\)|`(references/[\w./-]{1,300}\.\w+)`")
+# Wording can only be guessed at, so these give advice.
+_NOT_AN_ORDER = re.compile(
+    r"(?i)(?:this|the|an?|i|you|it|skill|[a-z]+[^s\W]s|[a-z]{3,}ing)\b|本技能|这个?技能|该技能|一个"
+)
+_WHEN_NOT = re.compile(
+    r"(?i)\b(?:(?:not|skip(?: it)?) (?:for|when|if)|(?:not|don't|never) (?:use|load|trigger)|unless)\b"
+    r"|不适用|不要用|不用于|勿用|不触发"
+)
+_WHEN = re.compile(r"(?i)\b(?:when|whenever|before|after|if|use (?:it |this )?(?:for|to))\b|当|时|适用于|用于")
+
+
+def skill_files(path: Path) -> list[Path]:
+    """Of one skill, named by its folder or file; or of every skill in a folder of skills."""
+    if os.path.isfile(path):  # noqa: PTH113 (these take any text)
+        return [path]
+    if not os.path.isdir(path):  # noqa: PTH112
+        raise DshwError("no_folder", "{path} is not a folder.", path=str(path))
+    if own := list(path.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
+        return own
+    if found := sorted(path.glob(f"*/{SKILL_NAME}")):
+        return found
+    raise DshwError("no_skill", "{path} has no SKILL.md, and neither has a folder in it.", path=str(path))
+
+
+def check_skills(files: list[Path]) -> Report:
+    findings = [finding for path in files for finding in _check(path.absolute(), len(files) > 1)]
+    return Report(findings, {"skills": [str(path) for path in files]})
+
+
+def _check(path: Path, is_one_of_many: bool) -> Iterator[Finding]:
+    folder = Path(os.path.normpath(path.parent))
+    prefix = f"{folder.name}/" if is_one_of_many else ""
+    at, is_flat = prefix + path.name, path.name.lower() != SKILL_NAME.lower()
+    try:
+        skill = read_skill(path)
+    except DshwError as raised:
+        yield failure(raised)
+        return
+    if skill.fault:
+        yield Finding("error", skill.fault, at)
+        yield error("dropped", "The harness would drop this skill without a word.", at=at)
+    if not is_flat and path.name != SKILL_NAME:
+        yield error("dropped", "The harness only reads a file named exactly SKILL.md.", at=at)
+    yield from _name_faults(skill.text("name"), path.stem if is_flat else folder.name, at)
+    yield from _description_faults(skill.text("description").strip(), at)
+    metadata = skill.fields.get("metadata")
+    for key in ("author", "version"):
+        if not isinstance(metadata, dict) or metadata.get(key) in (None, ""):
+            yield error("no_metadata", "Its metadata has no {key}.", at=at, key=key)
+    yield from _body_faults(skill, folder, at)
+    if not (folder / QUERIES_NAME).exists():
+        yield error("no_queries", "It has no {name}, so its triggering cannot be measured.", at=at, name=QUERIES_NAME)
+        return
+    try:
+        yield from imbalances(read_queries(folder), prefix + QUERIES_NAME)
+    except DshwError as raised:  # queries in some other tool's layout break no rule
+        yield Finding("advice" if raised.code == "bad_shape" else "error", raised.problem)
+
+
+def _name_faults(name: str, expected: str, at: str) -> Iterator[Finding]:
+    if len(name) > _LONGEST_NAME:
+        yield error(
+            "long_name",
+            "Its name has {count} characters, and may have {most}.",
+            at=at,
+            count=len(name),
+            most=_LONGEST_NAME,
+        )
+    if name and name != expected:
+        yield error(
+            "name_differs", "Its name is {name}, but it is kept as {folder}.", at=at, name=name[:80], folder=expected
+        )
+
+
+def _description_faults(description: str, at: str) -> Iterator[Finding]:
+    if not description:
+        return
+    if len(description) > _LONGEST_DESCRIPTION:
+        said = "Its description has {count} characters, and may have {most}."
+        yield error("long_description", said, at=at, count=len(description), most=_LONGEST_DESCRIPTION)
+    if "\n" in description:
+        yield error("description_lines", "Its description must be one line.", at=at)
+    if _NOT_AN_ORDER.match(description) and not description.lower().startswith(("focus", "bring", "string")):
+        yield advice("description_mood", 'Open its description with an order, such as "Review" or "Find".', at=at)
+    seen = description[:SEEN_CHARACTERS]
+    if not _WHEN.search(_WHEN_NOT.split(seen)[0]):
+        said = "Say when to use it within the first {count} characters, which are all that the model sees."
+        yield advice("description_when", said, at=at, count=SEEN_CHARACTERS)
+    if not _WHEN_NOT.search(seen):
+        said = "Say when not to use it within the first {count} characters, which are all that the model sees."
+        yield advice("description_when_not", said, at=at, count=SEEN_CHARACTERS)
+
+
+def _body_faults(skill: SkillFile, folder: Path, at: str) -> Iterator[Finding]:
+    if (count := len(skill.body.strip().splitlines())) >= _MOST_LINES:
+        said = "Its body has {count} lines. Keep it under {most}, and move detail to references/."
+        yield error("long_body", said, at=at, count=count, most=_MOST_LINES)
+    prose = _CODE.sub("", skill.body)
+    lines = [line for line in prose.splitlines() if line.strip() and not line.startswith("#")]
+    if not any(_TABLE_RULE.fullmatch(line[:500]) for line in lines[: _MOST_LINES_ABOVE_THE_TABLE + 2]):
+        yield error("no_table", "Its body must open with a decision table: which case, and what to do.", at=at)
+    for name in dict.fromkeys(unquote(link or path) for link, path in _REFERENCE.findall(prose)):
+        if not os.path.exists(folder / name):  # noqa: PTH110
+            yield error("dead_reference", "It refers to {name}, which is not there.", at=at, name=name)

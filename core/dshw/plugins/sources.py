@@ -1,0 +1,151 @@
+"""Checks the modules that a plugin loads: those that its rows name, and all that these import."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from tree_sitter import Node
+
+from dshw.base.errors import DshwError
+from dshw.cordis.profiles import MANIFEST_NAME, OWN_SCOPE
+from dshw.plugins.contract import Contract
+from dshw.plugins.findings import Finding, advice, error
+from dshw.plugins.javascript import SUFFIXES, Module, field, find, string, text
+from dshw.plugins.package import Entry, Package
+from dshw.plugins.stock import SERVICES
+from dshw.plugins.values import UNKNOWN, Function, Reader
+
+_MEMBERS = "(member_expression object: (identifier)) @it"
+# What loads without a word and then does not work: a query for it, what the plugin says if it has thought of it, and
+# the advice.
+_TRAPS = [
+    (
+        '((string_fragment) @it (#eq? @it "assistant/chunk"))',
+        "agent/assistant-stream",
+        advice("dead_event", "The harness no longer logs assistant/chunk. Listen to agent/assistant-stream."),
+    ),
+    (
+        """(pair key: (_) @key value: (object (pair) @it) (#eq? @key "source") (#match? @it "^kind: *.plugin.$"))""",
+        None,
+        advice("message_source", "A message whose source.kind is 'plugin' fails the turn. Use a kind of your own."),
+    ),
+    (
+        '((member_expression) @it (#match? @it "webServer[.]register$"))',
+        "requestRejection",
+        advice("open_route", "This route is open to anyone. Check ctx.connection.requestRejection(req) first."),
+    ),
+    (
+        '((property_identifier) @it (#eq? @it "registerAdapter"))',
+        "prepareCall",
+        advice("old_adapter", "The harness calls an adapter through prepareCall(provider, model), which this lacks."),
+    ),
+]
+
+
+class Sources:
+    def __init__(self, package: Package) -> None:
+        self._package, self._reader = package, Reader()
+        self._modules: dict[Path, Module] = {}
+
+    def check(self) -> Iterator[Finding]:
+        yield from self._gather()
+        contract = Contract(self._package, self._reader)
+        for module in self._modules.values():
+            if broken := module.syntax_error:
+                yield error("syntax", "This is not valid JavaScript.", at=self._at(module, broken))
+            else:
+                yield from contract.check(module)
+                yield from self._traps(module)
+        for entry in self._package.entries:
+            if (loaded := self._modules.get(entry.path)) and not loaded.syntax_error:
+                yield from self._check_entry(entry, loaded)
+        for path in (*self._package.patches, *(module.path for module in self._modules.values())):
+            if not self._package.is_published(path):
+                said = "files leaves out {name}, so the published plugin would not load."
+                yield advice("not_published", said, at=MANIFEST_NAME, name=self._package.place(path))
+
+    def _gather(self) -> Iterator[Finding]:
+        queue: list[tuple[Path, Module | None, str]] = [(entry.path, None, "") for entry in self._package.entries]
+        for path, importer, specifier in queue:
+            if path.suffix not in SUFFIXES:
+                if path.suffix != ".json":
+                    yield advice(
+                        "not_read", "Only JavaScript is read. Load it to check it.", at=self._package.place(path)
+                    )
+                continue
+            if path not in self._modules:
+                try:
+                    module = self._modules[path] = Module(path)
+                except DshwError as raised:
+                    yield Finding("advice", raised.problem)
+                    continue
+                for node, is_needed in module.imports():
+                    if isinstance(target := self._resolve(module, node, is_needed), Finding):
+                        yield target
+                    elif target:
+                        queue.append((target, module, string(node)))
+            if importer:
+                importer.linked[specifier] = self._modules[path]
+
+    def _resolve(self, module: Module, node: Node, is_needed: bool) -> Path | Finding | None:
+        """The plugin's own file that an import names, or what is wrong with the import."""
+        name, at = string(node), self._at(module, node)
+        if name.startswith(OWN_SCOPE):
+            package = "/".join(name.split("/")[:2])
+            is_lent = self._package.field("peerDependencies", package) is not None
+            if is_needed and not is_lent and not os.path.isdir(self._package.folder / "node_modules" / package):  # noqa: PTH112
+                said = "The harness lends {name} to a linked plugin only if peerDependencies lists it. Better, use ctx."
+                return error("harness_import", said, at=at, name=package)
+            said = "Importing {name} ties the plugin to one build of the harness. Reach it through ctx."
+            return advice("harness_import", said, at=at, name=name)
+        if not name.startswith("."):
+            return None
+        for guess in (name,) if is_needed else (name, f"{name}.js", f"{name}/index.js"):  # as `require` guesses
+            try:
+                if os.path.isfile(path := self._package.own(module.path.parent / guess)):  # noqa: PTH113
+                    return path
+            except DshwError as raised:
+                return Finding("advice", raised.problem, at)
+        said = "{name} is not a file. An import needs the whole name, with its extension."
+        return (error if is_needed else advice)("no_module", said, at=at, name=name)
+
+    def _check_entry(self, entry: Entry, module: Module) -> Iterator[Finding]:
+        exports, at = self._reader.exports(module), self._package.place(module.path)
+        if not exports:  # CommonJS, or `export *`
+            if exports is not None and b"exports" not in (module.root.text or b""):
+                yield error("no_apply", "It is not a plugin: it must export a function `apply`.", at=at)
+            return
+        if module.path.suffix == ".js" and self._package.field("type") != "module":
+            said = 'Its code is ES modules, so it should say "type": "module".'
+            yield (error if self._package.field("type") else advice)("module_type", said, at=MANIFEST_NAME)
+        if "default" in exports:
+            if "inject" in exports:
+                yield advice(
+                    "default_export", "The harness takes the default export, and ignores `inject` beside it.", at=at
+                )
+        elif "apply" not in exports:
+            yield error("no_apply", "It is not a plugin: it must export a function `apply`.", at=at)
+        elif isinstance(apply := self._reader.value(module, exports["apply"]), Function):
+            injected = self._reader.value(module, exports["inject"]) if "inject" in exports else []
+            if isinstance(injected, list) and UNKNOWN not in injected and "inject" not in entry.row:
+                yield from self._not_injected(apply, injected)
+
+    def _not_injected(self, apply: Function, injected: list[object]) -> Iterator[Finding]:
+        missing: dict[str, Node] = {}
+        for member in find(apply.node, _MEMBERS):
+            owner, service = field(member, "object"), text(field(member, "property"))
+            is_missing = service in SERVICES and service not in injected
+            if is_missing and owner and self._reader.binding(owner) in apply.parameters[:1]:
+                missing.setdefault(service, member)
+        for service, member in missing.items():
+            said = "Reading ctx.{service} throws unless `inject` lists it."
+            yield error("not_injected", said, at=self._at(apply.module, member), service=service)
+
+    def _traps(self, module: Module) -> Iterator[Finding]:
+        for pattern, remedy, warning in _TRAPS:
+            found = find(module.root, pattern)
+            if found and not (remedy and any(remedy in text(each.root) for each in self._modules.values())):
+                yield Finding("advice", warning.problem, self._at(module, found[0]))
+
+    def _at(self, module: Module, node: Node) -> str:
+        return self._package.place(module.path, node.start_point.row + 1)

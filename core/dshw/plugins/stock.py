@@ -1,0 +1,16 @@
+"""What the harness has before any plugin is added. A test holds these lists to the real one."""
+
+RESERVED_TOOL = "run_code"
+# Registered by the base bundle, so a plugin cannot take their names. Windows has pwsh in place of bash.
+STOCK_TOOLS = frozenset(
+    (
+        *("bash", "pwsh", "read", "read_image", "write", "edit", "glob", "grep", "working_directory", "skill"),
+        *("job_kill", "job_list", "job_output", "web_fetch", "web_search", "exit_plan_mode", "todo_write"),
+        *("create_goal", "get_goal", "update_goal", "subagent", "subagent_fork", "workflow"),
+        *("interrupt_agent", "list_agents", "send_message"),
+    )
+)
+FORMER_TOOLS = frozenset(("ralph",))  # of older releases
+WEB_SERVICES = frozenset(("webServer", "connection"))
+# Reading one of these from `ctx` throws unless the plugin injects it.
+SERVICES = WEB_SERVICES | {"tools", "llm", "skills", "agents", "sessions", "commands", "systemPrompt", "attachments"}

@@ -1,0 +1,48 @@
+"""`profile verify`: starts a profile, in a stand-in for its home so that the real one is not written to."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError
+from dshw.base.settings.plugins import Plugins
+from dshw.cordis.patch import PATCH_NAME, placed_operations
+from dshw.cordis.profiles import Profile, loadable_patch
+from dshw.plugins import launch
+from dshw.plugins.findings import Finding, Report, advice, failure, note, passed
+from dshw.plugins.profiles import existing_or_stock
+from dshw.plugins.stand_in import furnish
+
+
+async def verify(home: Path, name: str, settings: Plugins) -> Report:
+    """This runs the code of every plugin in the profile, with the user's environment."""
+    try:
+        profile, home_patch = existing_or_stock(home, name), loadable_patch(home / PATCH_NAME)
+    except DshwError as raised:
+        if raised.code == "no_profile":
+            raise
+        return Report([failure(raised)], {"name": name, "started": False, "wheel_failures": []})
+    with launch.throwaway_home() as stand_in:
+        await asyncio.to_thread(furnish, stand_in, home, profile, home_patch)
+        seen = await launch.start(settings, stand_in, profile, os.environ)
+    seen.ended = seen.ended._replace(output=seen.ended.output.replace(str(stand_in), str(home)))
+    seen.failures = [replace(row, why=row.why.replace(str(stand_in), str(home))) for row in seen.failures]
+    wheels = [row.id for row in seen.failures if row.is_the_wheels]
+    findings = list(seen.findings())
+    if seen.active is not None:
+        findings += _without_effect(profile, home / "profiles" / name / PATCH_NAME, seen.rows)
+        findings.append(passed("started", "The profile starts, with {count} rows loaded.", count=seen.active))
+    if wheels:
+        said = "Not counted, since they never load from the harness's Python wheel: {rows}."
+        findings.append(note("wheel_rows", said, rows=", ".join(wheels)))
+    return Report(findings, {"name": name, "started": seen.active is not None, "wheel_failures": wheels})
+
+
+def _without_effect(profile: Profile, path: Path, rows: list[str]) -> Iterator[Finding]:
+    for operation in placed_operations(profile.patch, path):
+        if (id := operation.get("id")) and id not in rows:
+            said = "There is no row {id}, so this entry does nothing."
+            yield advice("no_such_row", said, at=f"{PATCH_NAME}:{operation.line}", id=str(id))

@@ -1,0 +1,71 @@
+"""The plugin kit's reports as lines, for its commands and its view."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from dshw_tui.present import glyphs
+from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.lines import Line, Piece, fit, width_of
+
+if TYPE_CHECKING:
+    from dshw.plugins.findings import Finding, Report
+    from dshw.plugins.profiles import Listed
+
+_MARKS: dict[str, Piece] = {
+    "error": (f"{glyphs.FAILED} ", "bad"),
+    "advice": (f"{glyphs.WARNING} ", "warn"),
+    "passed": (f"{glyphs.STATUS['done']} ", "good"),
+    "note": (f"{glyphs.DOT} ", "dim"),
+}
+
+
+def finding_lines(findings: Iterable["Finding"]) -> Iterator[Line]:
+    for finding in findings:
+        place = f"{finding.at}: " if finding.at else ""
+        yield [_MARKS[finding.severity], (place, "accent"), (explain(finding.problem), "plain")]
+
+
+def verdict(report: "Report") -> Line:
+    errors, advice = (sum(each.severity == severity for each in report.findings) for severity in ("error", "advice"))
+    if errors:
+        return [(t("Errors: {errors}. Advice: {advice}.", errors=errors, advice=advice), "bad")]
+    return [(t("No errors. Advice: {advice}.", advice=advice) if advice else t("No problems found."), "good")]
+
+
+def check_lines(report: "Report") -> list[Line]:
+    return [*finding_lines(report.findings), verdict(report)]
+
+
+def measure_lines(report: "Report") -> list[Line]:
+    """With no verdict, since no score is a pass."""
+    return list(finding_lines(report.findings))
+
+
+def creation_lines(report: "Report") -> list[Line]:
+    """For a new plugin, profile or export."""
+    lines: list[Line] = [[(t("Created {path}", path=report.facts["path"]), "strong")], *finding_lines(report.findings)]
+    if report.facts.get("smoke") == "failed":
+        lines.append([(t("The smoke test failed. The folder is kept, so that you can mend it."), "bad")])
+    elif "smoke" in report.facts:
+        lines.append([(t("Next: edit its index.js. Its README.md says how to test and try it."), "dim")])
+    elif "start" in report.facts:
+        lines.append([(t("Start it with: {command}", command=report.facts["start"]), "plain")])
+    return lines
+
+
+def profile_lines(profiles: list["Listed"]) -> list[Line]:
+    names: list[Line] = [[(profile.name, "strong")] for profile in profiles]
+    width = max(map(width_of, names), default=0) + 2
+    return [fit(name, width) + _contents(profile) for name, profile in zip(names, profiles, strict=True)]
+
+
+def _contents(profile: "Listed") -> Line:
+    if profile.problems:
+        return [_MARKS["error"], (explain(profile.problems[0]), "plain")]
+    bundles = ", ".join(bundle.removeprefix("@deepseek-ai/dsh-") for bundle in profile.bundles)
+    others = ", ".join(name for name in profile.plugins if name not in profile.bundles)
+    return [
+        (bundles or t("no bundles"), "plain"),
+        (f"  + {others}" if others else "", "dim"),
+        (f"  {t('patched')}" if profile.patched else "", "accent"),
+    ]
