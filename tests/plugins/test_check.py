@@ -18,6 +18,7 @@ from tests.support.attached import is_gone, until
 from tests.support.cli import dshw, dshw_json
 from tests.support.plugins import PATIENT, codes, plugin, registering, said, snapshot, tool, write
 
+IDLE = "export function apply() {}"
 ROW = "- insert:\n    - id: a\n      name: {}\n"
 
 
@@ -48,7 +49,7 @@ def run(folder, depth="read", settings=PATIENT):
     ],
 )
 def test_errors_name_their_cause_and_place(tmp_path, files, manifest, code, words):
-    report = run(plugin(tmp_path / "p", files=files, **manifest))
+    report = run(plugin(tmp_path / "p", IDLE, files, **manifest))
     assert (codes(report), report.ok) == ([code], False)
     assert words in said(report)
 
@@ -70,14 +71,14 @@ def test_errors_name_their_cause_and_place(tmp_path, files, manifest, code, word
     ],
 )
 def test_what_the_harness_accepts_is_only_advice(tmp_path, files, manifest, code):
-    report = run(plugin(tmp_path / "p", files=files, **manifest))
+    report = run(plugin(tmp_path / "p", IDLE, files, **manifest))
     assert (codes(report, "advice"), report.ok) == ([code], True)
 
 
 def test_exports_and_several_patches_are_followed(tmp_path):
     exports = {".": {"types": "./x.d.ts", "import": "./index.js"}, "./parts/*": "./lib/*.js"}
     files = {"more.yml": ROW.format("dsh-sample/parts/b"), "lib/b.js": registering(tool(output=""))}
-    folder = plugin(tmp_path, files=files, exports=exports, dsh={"bundle": {"patch": ["cordis.patch.yml", "more.yml"]}})
+    folder = plugin(tmp_path, IDLE, files, exports=exports, dsh={"bundle": {"patch": ["cordis.patch.yml", "more.yml"]}})
     assert [each.at for each in run(folder).findings if each.severity == "error"] == ["lib/b.js:4"]
 
 

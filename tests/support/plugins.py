@@ -35,7 +35,7 @@ def bundle(folder, modules, steps=(), **manifest):
     rows = [{"id": id, "name": f"./{id}.js"} for id in modules]
     files = {f"{id}.js": code for id, code in modules.items()}
     return plugin(
-        folder, files=files | {"cordis.patch.yml": [{"insert": rows}], "dshw.debug.json": {"smoke": steps}}, **manifest
+        folder, "", files | {"cordis.patch.yml": [{"insert": rows}], "dshw.debug.json": {"smoke": steps}}, **manifest
     )
 
 

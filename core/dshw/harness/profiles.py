@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from dshw.base.errors import DshwError, UsageError
+from dshw.base.files import write_whole
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.cordis.patch import PATCH_NAME
@@ -16,6 +17,12 @@ from dshw.plugins.package import Package
 
 def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[Finding]]:
     return profiles.exported(home, name, Redactor.from_config(config), leave_out=(BRIDGE_ROW, SKILLS_ROW))
+
+
+def export_profile_to(path: Path, home: Path, name: str, config: Config) -> Report:
+    text, notes = export_profile(home, name, config)
+    write_whole(path, [text.encode()])
+    return Report(notes, {"name": name, "path": str(path.absolute())})
 
 
 def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = None, app: str = "web") -> Report:

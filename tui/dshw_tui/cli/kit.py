@@ -4,7 +4,7 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 from msgspec.structs import replace
@@ -123,16 +123,15 @@ def list_all(call: Invocation, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> None:
-    from dshw.base.files import write_whole
     from dshw.base.text import clean
-    from dshw.harness.profiles import export_profile
+    from dshw.harness.profiles import export_profile, export_profile_to
     from dshw.plugins.findings import Report
 
-    text, notes = export_profile(harness_home(call.home_path), name, call.config)
+    home = harness_home(call.home_path)
     if output:
-        write_whole(output, [text.encode()])
-        _finish(call, Report(notes, {"name": name, "path": str(output.absolute())}), as_json, creation_lines)
-    elif as_json:
+        _finish(call, export_profile_to(output, home, name, call.config), as_json, creation_lines)
+    text, notes = export_profile(home, name, call.config)
+    if as_json:
         print_json(Report(notes, {"name": name, "text": text}).to_json())
     else:
         click.echo(clean(text) if sys.stdout.isatty() else text.encode(), nl=False)
@@ -236,7 +235,7 @@ def _run(work: Coroutine[Any, Any, "Report"]) -> "Report":
 
 def _finish(
     call: Invocation, report: "Report", as_json: bool, lines: Callable[["Report"], list[Line]] = check_lines
-) -> None:
+) -> NoReturn:
     if as_json:
         print_json(report.to_json())
     else:

@@ -4,9 +4,8 @@ from asyncio import to_thread
 from pathlib import Path
 
 from dshw.base.errors import DshwError
-from dshw.base.files import write_whole
 from dshw.base.redaction import Redactor
-from dshw.harness.profiles import dev_profile, export_profile
+from dshw.harness.profiles import dev_profile, export_profile_to
 from dshw.harness.tools.kit import Profiling, Scaffolding
 from dshw.harness.tools.tool import ToolCall
 from dshw.plugins import check, profiles, scaffold, skill_eval, skill_rules
@@ -79,9 +78,7 @@ async def _profiling(asked: Profiling, call: ToolCall) -> Report:
         return await verify(call.home, asked.name, call.config.plugins)
     path = await call.path(asked.path)
     if asked.op == "export":
-        text, notes = await to_thread(export_profile, call.home, asked.name, call.config)
-        await to_thread(write_whole, path, [text.encode()])
-        return Report(notes, {"name": asked.name, "path": str(path)})
+        return await to_thread(export_profile_to, path, call.home, asked.name, call.config)
     await call.require(
         "outside_paths", f"create a profile in {call.home} from {path}, whose code runs when it is started"
     )

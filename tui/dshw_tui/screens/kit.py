@@ -1,0 +1,143 @@
+"""The plugin kit: its jobs above, and the latest one's report below."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+
+from textual.message import Message
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError
+from dshw_tui.present import glyphs
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import Line, fit, text_of
+from dshw_tui.screens.base import View
+from dshw_tui.screens.kit_jobs import JOBS, Context, Question
+from dshw_tui.widgets import handover
+from dshw_tui.widgets.reader import Reader
+from dshw_tui.widgets.shell import in_thread, rest
+from dshw_tui.widgets.virtual_list import VirtualList
+
+_NAMES = list(JOBS)
+_NAME_CELLS = max(map(len, _NAMES)) + 2
+_READ_LINES = 3
+_CANCEL_CHECK_S = 0.1
+
+
+class _Jobs(VirtualList):
+    def line(self, index: int, width: int) -> Line:
+        return [*fit([(_NAMES[index], "strong")], _NAME_CELLS), (t(JOBS[_NAMES[index]].purpose), "dim")]
+
+
+class KitView(View):
+    TITLE = later("Plugins, profiles and skills")
+    KEY_SCOPES = ("kit", "view")
+    DEFAULT_CSS = f"KitView > Vertical.box {{ height: {len(JOBS) + 2}; max-height: 40%; }}"
+
+    class Done(Message, bubble=False):
+        def __init__(self, asked: Context, lines: list[Line]) -> None:
+            super().__init__()
+            self.asked, self.lines = asked, lines
+
+    def __init__(self, job: str | None = None) -> None:
+        super().__init__()
+        self._first = job
+        self._jobs, self._report = _Jobs(), Reader()
+        self._report.add_class("box")
+        self._lines: list[Line] = []
+        self._answers: dict[str, str] = {}
+        self._under_way: Context | None = None
+
+    def parts(self) -> Iterable[Widget]:
+        return [self._jobs]
+
+    def parts_below(self) -> Iterable[Widget]:
+        return [self._report]
+
+    def guide(self) -> list[Line]:
+        return [[(t("Each row is also a command: put dshw before it. Nothing is overwritten or published."), "plain")]]
+
+    def on_mount(self) -> None:
+        self._jobs.set_length(len(JOBS))
+        self._show([[(t("Pick a job. Its report appears here."), "dim")]])
+        if self._first:
+            self._jobs.place_cursor(_NAMES.index(self._first), reveal=False)
+            self.call_after_refresh(self.action_choose)
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_choose()
+
+    def action_choose(self) -> None:
+        if self._under_way:
+            self.shell.toast(t("A job is running. {key} cancels it.", key=self.shell.keymap.key_for("kit.cancel")))
+        else:
+            name = _NAMES[self._jobs.cursor]
+            self._ask(name, JOBS[name].questions, Context(self.shell.home, self.shell.config, dict(self._answers)))
+
+    def _ask(self, name: str, questions: tuple[Question, ...], asked: Context) -> None:
+        if not questions:
+            self._start(name, asked)
+            return
+        question = questions[0]
+
+        def answered(text: str) -> None:
+            asked.answers[question.key] = text.strip()
+            self._ask(name, questions[1:], asked)
+
+        choices = ", ".join(question.choices(asked)) if question.choices else ""
+        label = f"{t(question.label)} ({choices[:60]})" if choices else t(question.label)
+        default = question.default.format_map(asked.answers)
+        follows_another = default != question.default
+        self.prompt.ask(
+            label, default if follows_another else asked.answers.get(question.key, default), accepted=answered
+        )
+
+    def _start(self, name: str, asked: Context) -> None:
+        async def watched() -> list[Line]:
+            job = asyncio.ensure_future(JOBS[name].run(asked))
+            while not (await asyncio.wait([job], timeout=_CANCEL_CHECK_S))[0]:
+                rest()  # on leaving, `asyncio.run` cancels the job, which stops the harness
+            return job.result()
+
+        def work() -> None:
+            try:
+                lines = asyncio.run(watched())
+            except DshwError as error:
+                lines = [[(f"{glyphs.FAILED} ", "bad"), (explain(error.problem), "plain")]]
+            self.post_message(self.Done(asked, lines))
+
+        self._under_way = asked
+        self._report.border_title = self.shell.styled([(name, "strong")])
+        self._show([[(t("Working… {key} cancels.", key=self.shell.keymap.key_for("kit.cancel")), "warn")]])
+        in_thread(self, "job", work)
+
+    def on_kit_view_done(self, done: Done) -> None:
+        if done.asked is self._under_way:
+            self._under_way, self._answers = None, done.asked.answers
+            self._show(done.lines)
+
+    def _show(self, lines: list[Line]) -> None:
+        self._lines = lines
+        self._report.show(partial(_document, lines))
+
+    def action_cancel(self) -> None:
+        if self._under_way:
+            self._under_way = None
+            self.workers.cancel_group(self, "job")
+            self._show([[(t("Cancelled. What had been created stays."), "dim")]])
+
+    def action_copy(self) -> None:
+        handover.copy(self.shell, "\n".join(map(text_of, self._lines)))
+
+    def action_read_on(self) -> None:
+        self._report.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self._report.step(-_READ_LINES)
+
+
+def _document(lines: list[Line]) -> Document:
+    document = Document()
+    document.line(*lines)
+    return document
