@@ -45,7 +45,7 @@ async def test_the_palette_leads_from_a_name_to_a_plugin_in_a_profile(home, writ
         await pick(screen, "profile import")
         await answer(screen, " file ", "dev-mine.dshp")
         await answer(screen, "name, if not its own")
-        await screen.sees("exists already")
+        await screen.sees("overwritten")
         await pick(screen, "profile list")
         await screen.sees("dev-mine  base, web-app, dsh-mine")
 

@@ -14,7 +14,7 @@ def _opens(job: str | None) -> Callable[[Shell], None]:
     return action
 
 
-class KitActions(Shell):
+class KitActions(Shell, inherit_bindings=False):
     action_kit = _opens(None)
     action_plugin_new = _opens("plugin new")
     action_plugin_check = _opens("plugin check")
