@@ -42,7 +42,10 @@ def test_every_setting_field_and_fault_is_described(demo):
     assert [code for code in faults if f"`{code}`" not in read("docs/logs.md")] == []
 
 
-@pytest.mark.parametrize("page", ["docs/config.md", "docs/cost.md", "docs/capture.md", "docs/agent-tools.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["docs/config.md", "docs/cost.md", "docs/capture.md", "docs/agent-tools.md", "docs/plugins.md", "docs/skills.md"],
+)
 def test_the_yaml_examples_load(write_config, page):
     (example,) = re.findall(r"(?s)```yaml\n(.*?)```", read(page))
     Keymap(config := load_config(write_config(example)))

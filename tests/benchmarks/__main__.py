@@ -15,6 +15,7 @@ SUITES = [
     "bridge",
     "kobold",
     "capabilities",
+    "kit",
 ]
 
 

@@ -20,9 +20,10 @@ from dshw_tui.layout import Desk
 from dshw_tui.panes.sessions import SessionsPane
 from dshw_tui.present.i18n import t
 from dshw_tui.present.session_rows import status
+from dshw_tui.screens.kit_actions import KitActions
 from dshw_tui.widgets.bars import Button, ButtonBar
 from dshw_tui.widgets.help_screen import HelpScreen
-from dshw_tui.widgets.shell import Pane, Shell
+from dshw_tui.widgets.shell import Pane
 from dshw_tui.widgets.theme import THEMES, AsciiOnly
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 _FIRST_ROWS_PATIENCE_S = 0.25
 
 
-class Workbench(Shell, inherit_bindings=False):
+class Workbench(KitActions, inherit_bindings=False):
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("app",)
     ENABLE_COMMAND_PALETTE = False  # ours is opened through the key table, like everything else
     AUTO_FOCUS = None

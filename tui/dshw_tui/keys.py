@@ -113,6 +113,11 @@ ACTIONS = (
     Action("answers.read_on", ("J",), later("Scroll the text down"), later("read on")),
     Action("answers.read_back", ("K",), later("Scroll the text up")),
     Action("answers.copy", ("y",), later("Copy the text"), later("copy")),
+    Action("kit.choose", ("enter",), later("Do the job"), later("run")),
+    Action("kit.cancel", ("x",), later("Cancel the job"), later("cancel")),
+    Action("kit.copy", ("y",), later("Copy the report"), later("copy")),
+    Action("kit.read_on", ("J",), later("Scroll the report down"), later("read on")),
+    Action("kit.read_back", ("K",), later("Scroll the report up")),
     Action("view.back", ("escape", "backspace"), later("Go back"), later("back")),
     Action("view.show_help", ("?",), later("List the keys of this view"), later("help")),
     Action("view.leave", ("q", "ctrl+c"), later("Quit"), later("quit")),
@@ -152,6 +157,19 @@ ACTIONS = (
     Action("app.next_pane", ("tab",), later("Next pane")),
     Action("app.previous_pane", ("shift+tab",), later("Previous pane")),
     Action("app.zoom", ("z",), later("Fill the screen with this pane, or undo that"), later("zoom")),
+    Action("app.kit", ("B",), later("Build: plugins, profiles and skills")),
+    Action("app.plugin_new", (), later("New plugin")),
+    Action("app.plugin_check", (), later("Check a plugin")),
+    Action("app.plugin_load", (), later("Load a plugin in the real harness")),
+    Action("app.plugin_release", (), later("Check a plugin for release")),
+    Action("app.plugin_upgrade", (), later("Say what an older plugin needs to upgrade")),
+    Action("app.profile_list", (), later("List the profiles")),
+    Action("app.profile_export", (), later("Export a profile")),
+    Action("app.profile_import", (), later("Import a profile")),
+    Action("app.profile_dev", (), later("Make a dev profile for a plugin")),
+    Action("app.profile_verify", (), later("Verify that a profile starts")),
+    Action("app.skill_check", (), later("Check a skill")),
+    Action("app.skill_eval", (), later("Measure a skill's triggering")),
     Action("app.toggle_bell", ("b",), later("Ring when a run waits or ends, or stop ringing")),
     Action("app.switch_theme", ("T",), later("Switch between the dark and light themes")),
     Action("app.show_help", ("?",), later("List the keys of this pane"), later("help")),
@@ -169,8 +187,10 @@ _APART = (
     {"judge", "verdict"},
     {"usage"},
     {"answers"},
+    {"kit"},
 )
-VIEW_SCOPES = {"view", "usage", "answers"}  # of the full-screen views, which cover the panes and the app's own keys
+# Those of the full-screen views, which cover the panes and the app's own keys.
+VIEW_SCOPES = {"view", "usage", "answers", "kit"}
 _NAMED_KEYS = [
     *("enter", "escape", "space", "tab", "backspace", "delete", "insert", "up", "down", "left", "right"),
     *("home", "end", "pageup", "pagedown", *(f"f{number}" for number in range(1, 13))),

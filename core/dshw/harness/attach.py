@@ -15,6 +15,7 @@ from dshw.base.paths import cache_dir, config_dir, data_dir
 from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
 from dshw.cordis.profiles import profile_folder, profile_folders
 from dshw.harness.bridge_files import bridge_files
+from dshw.harness.skills import without_disabled
 from dshw.harness.status import status_folder
 from dshw.sessions.home import require_home
 
@@ -40,7 +41,7 @@ def plan_attach(home: Path, profile: str | None = None) -> list[Change]:
         if bridge_row(patches[None]):  # a row that loads twice stops some releases from starting
             raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach first to narrow that.")
     now_covered = [path for name, path in patches.items() if name and profile is None]
-    changes = _file_changes(shipped_files(home))
+    changes = _file_changes(wanted_files(home))
     return [*changes, *_removals(now_covered), *_addition(patches[profile], rows_for(profile))]
 
 
@@ -125,6 +126,10 @@ def shipped_files(home: Path) -> dict[Path, bytes]:
 
     bridge = {home / FOLDER / name: data for name, data in bridge_files().items()}
     return {**bridge, **dict(walk(files("dshw_skills"), home / FOLDER / "skills"))}
+
+
+def wanted_files(home: Path) -> dict[Path, bytes | None]:
+    return without_disabled(shipped_files(home), home / FOLDER / "skills")
 
 
 def _file_changes(wanted: Mapping[Path, bytes | None]) -> list[Change]:

@@ -11,7 +11,7 @@ from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem, reason
 from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
-from dshw.harness.attach import FOLDER, bridge_row, patch_files, shipped_files
+from dshw.harness.attach import FOLDER, bridge_row, patch_files, wanted_files
 from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
 from dshw.sessions.session import Session
@@ -53,8 +53,10 @@ class Doctor:
         problems += _faults(statuses, running, now_ms)
         if rows and thorough:
             from dshw.guard.checkup import guard_problems
+            from dshw.plugins.presets import hidden_skills
 
             problems += guard_problems(self._home, now_ms - _RECENT_MS)
+            problems += hidden_skills(self._home, sessions)
         try:
             if not load_config().capture.enabled:
                 problems.append(problem("capture_off", "Capture is off: the settings say capture.enabled: false."))
@@ -100,9 +102,7 @@ class Doctor:
         python, bridge = str(settings.get("python")), self._home / FOLDER / "bridge.mjs"
         if not bridge.is_file():
             yield problem("bridge_missing", "{path} is gone. Run dshw attach again.", path=str(bridge))
-        elif thorough and any(
-            not path.is_file() or path.read_bytes() != data for path, data in shipped_files(self._home).items()
-        ):
+        elif thorough and _is_outdated(self._home):
             yield problem("bridge_outdated", "The bridge or its skills are not this dshw's. Run dshw attach again.")
         if settings.get("status") != str(status_folder()):
             yield problem(
@@ -121,6 +121,13 @@ def left_running(home: Path, now_ms: int) -> list[Problem]:
     if (home / FOLDER / "bridge.mjs").exists():  # some profile is still attached, and a status names no profile
         return []
     return [_still_running(status) for status in bridge_statuses(home) if status.is_alive(now_ms)]
+
+
+def _is_outdated(home: Path) -> bool:
+    try:
+        return any((path.read_bytes() if path.is_file() else None) != data for path, data in wanted_files(home).items())
+    except DshwError:  # bad settings, which are a finding of their own
+        return False
 
 
 def _faults(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: int) -> Iterator[Problem]:

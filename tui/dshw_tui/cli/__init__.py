@@ -32,6 +32,9 @@ _MODULES = {
     "judge": "judge",
     "guard": "guard",
     "cap": "cap",
+    "plugin": "kit",
+    "profile": "kit",
+    "skill": "kit",
     "config": "config",
     "completion": "completion",
 }

@@ -30,7 +30,7 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the c
 @click.pass_obj
 def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) -> None:
     from dshw.guard.policy import remember_policy
-    from dshw.harness.attach import FOLDER, apply, plan_attach, shipped_files
+    from dshw.harness.attach import FOLDER, apply, plan_attach, wanted_files
     from dshw.harness.tools.table import ToolTable
     from dshw_tui.present.decision_words import stance, stance_record
 
@@ -40,7 +40,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
     if not dry_run:
         apply(home, changes)
         remember_policy(config.guard)
-    skills = sorted(path.parent.name for path in shipped_files(home) if path.name == "SKILL.md")
+    skills = sorted(path.parent.name for path, data in wanted_files(home).items() if data and path.name == "SKILL.md")
     if as_json:
         turned_on = {"capture": capturing, "guard": stance_record(config.guard), "tools": tools, "skills": skills}
         print_json(_record(home, profile, changes, dry_run) | turned_on)

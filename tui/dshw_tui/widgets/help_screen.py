@@ -33,7 +33,7 @@ class HelpScreen(ModalScreen[None]):
 
     def __init__(self, pane: Guided, actions: Sequence[Action]) -> None:
         super().__init__()
-        self._pane, self._actions, self._reader = pane, actions, Reader()
+        self._pane, self._actions, self._reader = pane, [action for action in actions if action.keys], Reader()
 
     def compose(self) -> ComposeResult:
         yield self._reader

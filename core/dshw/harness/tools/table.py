@@ -10,7 +10,7 @@ import msgspec
 from dshw.base.config import config_path
 from dshw.base.errors import DshwError, closest
 from dshw.base.settings import Config, ToolOverride
-from dshw.harness.tools import capabilities, debugger, jev, kobold, verifier
+from dshw.harness.tools import capabilities, debugger, jev, kit, kobold, verifier
 from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
 
 TOOLSETS: list[Toolset] = [
@@ -19,6 +19,7 @@ TOOLSETS: list[Toolset] = [
     kobold.TOOLSET,
     verifier.TOOLSET,
     jev.TOOLSET,
+    kit.TOOLSET,
 ]
 
 log = logging.getLogger(__name__)
