@@ -160,6 +160,14 @@ def test_a_live_call_is_hung_once_overdue_unless_it_waits_for_the_user(home, min
     assert [each.partition(" for ")[0] for each in found] == ["bash has been running"] * hung
 
 
+def test_so_is_a_request_that_stays_unanswered(home):
+    log = running(ago_ms=NOW_MS - int(time.time() * 1000) + 20 * 60_000)
+    log.begin_step()
+    with (log.save(home).parent / "session.lock").open("w"):
+        ((hung, span),) = findings(home, log)
+    assert (hung.kind, span.kind, span.status) == ("hung_call", "model", "open")
+
+
 def test_large_output_costs_its_first_sending_and_each_later_one(home):
     log = finished(Call("read", {"file_path": "big"}, "word" * 10_000), bash("ls", "", 5), bash("pwd", "", 5))
     ((large, call),) = findings(home, log)

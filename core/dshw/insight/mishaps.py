@@ -17,7 +17,7 @@ from dshw.sessions import tools
 from dshw.sessions.session import Session
 from dshw.sessions.spots import Spot
 
-OVERDUE_MS = 5 * 60_000
+_OVERDUE_MS = 5 * 60_000
 _STORM_RETRIES = 3
 _NOTHING = Spend()
 
@@ -75,6 +75,9 @@ class Mishaps:
                 "stopped", "The log stops in the middle of turn {turn}: the harness is gone.", turn=self._turn
             )
             found.append(Finding("interrupted", "fatal", self._step_seq, said, self._step_spot()))
+        elif session.is_live and session.awaiting_answer and (age := now_ms - session.updated_ms) > _OVERDUE_MS:
+            said = problem("unanswered", "The model has been answering for {time}, or has hung.", time=duration(age))
+            found.append(Finding("hung_call", "medium", self._step_seq, said, self._step_spot()))
         for storm in self._storms:
             template = "{count} retries in a row and {wait} of waiting, the last after {why}"
             said = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
@@ -145,7 +148,7 @@ class Mishaps:
         elif tools.timed_out(opened.call.name, event):
             took = event.time - (opened.since_ms or event.time)
             self._found.append(_hung(opened, "medium", "timed_out", "{tool} timed out after {time}: {detail}", took))
-        elif (took := event.time - (opened.since_ms or event.time)) > OVERDUE_MS and _was_stopped(opened, event):
+        elif (took := event.time - (opened.since_ms or event.time)) > _OVERDUE_MS and _was_stopped(opened, event):
             template = "{tool} had not returned after {time}, and was cancelled: {detail}"
             self._found.append(_hung(opened, "medium", "cancelled", template, took))
 
@@ -176,7 +179,7 @@ class Mishaps:
         for opened in self._innermost():
             if not session.is_live:
                 yield _unreturned(opened)
-            elif (age := now_ms - (opened.since_ms or now_ms)) > OVERDUE_MS and not tools.delegates(opened.call.name):
+            elif (age := now_ms - (opened.since_ms or now_ms)) > _OVERDUE_MS and not tools.delegates(opened.call.name):
                 yield _hung(opened, "high", "overdue", "{tool} has been running for {time}: {detail}", age)
 
 

@@ -10,7 +10,7 @@ from dshw.capture.calls import Json, Payload, Response
 from dshw.capture.diff import Change, diff, readable
 from dshw.capture.store import CaptureStore
 from dshw.insight.history import History, Rewrite, Sent
-from dshw.insight.requests import Captures, Seen, captured
+from dshw.insight.requests import Captures, Seen
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions.entries import read_messages
@@ -68,13 +68,14 @@ class MissFinder:
                 self._before = self._before if sent.is_compaction else sent
         if store and any(miss.is_unexplained for miss in self._misses):
             captures = Captures(store, session)
-            self._misses = [_sharpened(miss, captures, store) if miss.is_unexplained else miss for miss in self._misses]
+            self._misses = [_sharpened(miss, captures) if miss.is_unexplained else miss for miss in self._misses]
+        own = (miss for miss in self._misses if miss.sent.seq >= self._history.fork_seq)
         # Many local servers never report cached tokens, which is not the same as missing every time.
-        return [miss for miss in self._misses if miss.sent.request and miss.sent.request.provider in self._caching]
+        return [miss for miss in own if miss.sent.request and miss.sent.request.provider in self._caching]
 
     def _miss(self, before: Sent, sent: Sent, request: Request, usage: Usage) -> Miss | None:
         reusable, first_own = min(before.tokens, usage.prompt), self._history.first_own
-        if (lost := reusable - usage.cache_read) <= _SLACK_TOKENS or sent.seq < self._history.fork_seq:
+        if (lost := reusable - usage.cache_read) <= _SLACK_TOKENS:
             return None
         causes = tuple(_causes(before, sent))
         if not causes and before.number < first_own:  # a fork may start cold
@@ -151,12 +152,13 @@ def _rewritten(rewrite: Rewrite, session: Session) -> Iterator[Change]:
         yield Change("changed", "message", before["role"], before=readable(before), after=readable(after))
 
 
-def _sharpened(miss: Miss, captures: Captures, store: CaptureStore) -> Miss:
+def _sharpened(miss: Miss, captures: Captures) -> Miss:
     """A plugin can change a request on its way out. That leaves no trace in the log, but it does in a capture."""
-    before, call = captures.of(miss.before), captures.of(miss.sent)
-    if not (before and call):
+    calls = captures.of(miss.before), captures.of(miss.sent)
+    before, after = (captures.seen(call) if all(calls) else None for call in calls)
+    if not (before and after):
         return miss
-    changes = _prefix_changes(captured(store, before), captured(store, call), miss.sent.is_compaction)
+    changes = _prefix_changes(before, after, miss.sent.is_compaction)
     found = {_cause_of(change) for change in changes}
     causes = tuple(cause for cause in get_args(Cause) if cause in found) or ("nothing",)
     return replace(miss, causes=causes, captured_changes=tuple(changes))

@@ -74,8 +74,8 @@ def request_for(requests: Sequence[Sent], span: Span) -> Sent | None:
 
 
 def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore | None = None) -> Seen:
-    if store and (call := Captures(store, session).of(sent)):
-        return captured(store, call)
+    if store and (captures := Captures(store, session)) and (seen := captures.seen(captures.of(sent))):
+        return seen
     items, settings = history.items_of(sent), sent.settings
     by_place = read_messages(session, [item.place for item in items])
     messages = [by_place[item.place] for item in items if item.place in by_place]
@@ -91,16 +91,10 @@ def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore 
 
 
 def seen_by_compaction(session: Session, ended_ms: int, store: CaptureStore) -> Seen:
-    if call := Captures(store, session).of_compaction(ended_ms):
-        return captured(store, call)
+    captures = Captures(store, session)
+    if seen := captures.seen(captures.of_compaction(ended_ms)):
+        return seen
     raise DshwError("no_request", "The log does not hold a compaction's request, and this one was not captured.")
-
-
-def captured(store: CaptureStore, call: Call) -> Seen:
-    request = store.payload(call.id).request
-    system = [_system_message(request["system"])] if isinstance(request.get("system"), str) else []
-    config = {name: value for name, value in request.items() if name not in _NOT_CONFIG}
-    return Seen("captured", config, request.get("tools") or [], system + request["messages"], call.id)
 
 
 def _system_message(text: str) -> Json:
@@ -111,6 +105,7 @@ class Captures:
     """Finds the captured call behind a request. A store that cannot be read has none, since the log is enough."""
 
     def __init__(self, store: CaptureStore, session: Session) -> None:
+        self._store = store
         self._by_step: dict[tuple[int | None, int | None] | None, list[Call]] = {}
         try:
             calls = store.calls(session=session.id)
@@ -119,6 +114,17 @@ class Captures:
         for call in calls:
             if call.purpose in ("step", "compaction"):
                 self._by_step.setdefault((call.turn, call.step) if call.purpose == "step" else None, []).append(call)
+
+    def seen(self, call: Call | None) -> Seen | None:
+        if call is None:
+            return None
+        try:
+            request = self._store.payload(call.id).request
+        except DshwError:  # it has been deleted meanwhile
+            return None
+        system = [_system_message(request["system"])] if isinstance(request.get("system"), str) else []
+        config = {name: value for name, value in request.items() if name not in _NOT_CONFIG}
+        return Seen("captured", config, request.get("tools") or [], system + request["messages"], call.id)
 
     def of(self, sent: Sent) -> Call | None:
         if sent.is_compaction:

@@ -63,6 +63,7 @@ class UsageView(View):
         self._days: Report | None = None
         self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
         self._asked = object()
+        self._entering = False  # the key came before the rows did
         self._tabs, self._list = ButtonBar(), DrawnList(self._row_line)
         self._chart, self._caveats = Canvas(self._draw_chart, "chart"), Canvas(self._draw_caveats)
         self._head, self._total = LineBar(self._head_line), LineBar(self._total_line)
@@ -87,7 +88,7 @@ class UsageView(View):
 
     def _ask(self) -> None:
         """The question has changed, so the rows in view no longer answer it."""
-        self._report = None
+        self._report, self._entering = None, False
         self._list.set_length(0, [[(t("Reading sessions…"), "dim")]])
         self._tabs.set_buttons([(self._tab(by), partial(self._group, by)) for by in GROUPINGS])
         self._count()
@@ -119,6 +120,8 @@ class UsageView(View):
         start = len(rows) - 1 if self._level.by == "day" else 0
         self._list.place_cursor(start if self._level.cursor is None else self._level.cursor, reveal=before is None)
         self._redraw()
+        if self._entering:
+            self.action_enter()
 
     def _why_empty(self) -> str:
         if self._question.range or self._question.filter:
@@ -194,6 +197,7 @@ class UsageView(View):
         self.action_enter()
 
     def action_enter(self) -> None:
+        self._entering = self._report is None and self._picker.listing is not None
         if not (self._report and self._report.rows):
             return
         row = self._report.rows[self._list.cursor]

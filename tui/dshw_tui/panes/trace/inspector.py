@@ -9,6 +9,7 @@ from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import later
+from dshw_tui.widgets.reader import Reader
 from dshw_tui.widgets.shell import shell_of
 from dshw_tui.widgets.tabbed_reader import TabbedReader
 
@@ -35,13 +36,26 @@ class Inspector(TabbedReader):
         self.docket: Docket | None = None
         self._subject: tuple[Outline, int] | None = None
         self._docket_shown: Docket | None = None
+        self._behind = False
 
     def inspect(self, outline: Outline | None, position: int = 0) -> None:
         before, self._subject = self._subject, (outline, position) if outline else None
         decided, self._docket_shown = self.docket is not self._docket_shown, self.docket
-        if self._subject != before or (decided and self.tab == "decisions"):
-            # A growing log refreshes the text of the same row without losing the reader's place.
-            self.show(self._builder(), rewind=_identity(before) != _identity(self._subject))
+        if _identity(before) != _identity(self._subject):
+            self._behind = False
+            self.show(self._builder())
+        elif self._subject != before or (decided and self.tab == "decisions"):
+            self._behind = True
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        """A growing log refreshes the same row without losing the reader's place, and never restarts a slow load."""
+        if self._behind and self.is_current:
+            self._behind = False
+            self.show(self._builder(), rewind=False)
+
+    def on_reader_ready(self, ready: Reader.Ready) -> None:
+        self.call_later(self._catch_up)  # once the reader has taken it
 
     def _builder(self) -> Callable[[], Document]:
         if self._subject and self.tab == "decisions":
