@@ -44,7 +44,15 @@ def test_every_setting_field_and_fault_is_described(demo):
 
 @pytest.mark.parametrize(
     "page",
-    ["docs/config.md", "docs/cost.md", "docs/capture.md", "docs/agent-tools.md", "docs/plugins.md", "docs/skills.md"],
+    [
+        "docs/config.md",
+        "docs/cost.md",
+        "docs/capture.md",
+        "docs/agent-tools.md",
+        "docs/plugins.md",
+        "docs/skills.md",
+        "docs/capabilities.md",
+    ],
 )
 def test_the_yaml_examples_load(write_config, page):
     (example,) = re.findall(r"(?s)```yaml\n(.*?)```", read(page))

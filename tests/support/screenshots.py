@@ -35,6 +35,7 @@ SHOTS = {
     "cache-miss": ((150, 40), "", ["!", "enter"]),
     "context": ((120, 40), "", ["/", *"Daily", "enter", "X"]),
     "changes": ((120, 32), "", ["D"]),
+    "capabilities": ((150, 40), "", ["6", "/", *"读扫描的发票", "enter"]),
     "help": ((120, 40), "", ["2", "?"]),
 }
 
@@ -69,6 +70,7 @@ async def shoot(home, name, size, keys):
             await screen.press(key)
             await screen.settled()
             await screen.until(lambda: not screen.app.judge.display or screen.app.judge.history.is_loaded)
+        await screen.until(lambda: screen.app.capabilities.is_current)
         await screen.pilot.pause(0.3)
         (FOLDER / f"{name}.png").write_bytes(to_png(screen.app))
 
