@@ -50,6 +50,11 @@
 #   kcpps_path: ~/kobold/qwen.kcpps    # or model_path: ~/kobold/qwen.gguf
 #   stop_behavior: idle                # or exit, or never
 
+# Capability search.
+# capabilities:
+#   programs: {mytool: Converts CAD drawings}    # on PATH, beside those that dshw knows
+#   model_path: ~/models/minilm                  # in place of `dshw cap download`
+
 # The judge is off until it has a model. `dshw judge probe` tries each one.
 # judge:
 #   models:

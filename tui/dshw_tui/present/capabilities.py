@@ -1,5 +1,6 @@
 """Capabilities for people: a row for each, the verdict on a search, and one entry in depth."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +15,7 @@ from dshw.capabilities.use import Usage, Use, Visit
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, joined, spread, wrap
+from dshw_tui.present.lines import Line, Piece, Role, fit, joined, spread, width_of, wrap
 
 _VERDICTS: dict[str, tuple[str, str, Role]] = {
     "confident": (glyphs.STATUS["done"], later("Confident"), "good"),
@@ -46,7 +47,7 @@ _REASONS = {
     "typo": later("{words} as a typo"),
     "meaning": later("close in meaning"),
 }
-_NAME_CELLS, _ROOM_FOR_DESCRIPTION = 24, 64
+_NAME_CELLS, _ROOM_FOR_PATHS = 24, 64
 
 
 def verdict_line(answer: Answer) -> Line:
@@ -68,11 +69,10 @@ def entry_row(entry: Entry, use: Use | None, width: int, now_ms: int) -> Line:
     name: Line = [(entry.name, "dim" if entry.marks.hidden or entry.warns("deprecated") else "plain")]
     flag: Line = [(f"{glyphs.WARNING} {label} ", "warn")] if label else []
     used = f"{figures.count(use.calls)}× {figures.age(use.last_ms, now_ms)}" if use and use.last_ms else ""
-    facts: Line = [(" ", "plain"), *fit([(t(entry.type), "accent")], 10), *fit([(f" {used}", "dim")], 9)]
-    if width < _ROOM_FOR_DESCRIPTION:
-        return spread([*name, (" ", "plain"), *flag], facts, width)
     about: Piece = (entry.marks.note or entry.description or ", ".join(part.name for part in entry.parts), "dim")
-    return spread([*fit(name, _NAME_CELLS), (" ", "plain"), *flag, about], facts, width)
+    column = min(_NAME_CELLS, width // 3)
+    named = [*(name if width_of(name) > column else fit(name, column)), (" ", "plain")]
+    return spread([*named, *flag, about], [(used and f" {used}", "plain"), (f" {t(entry.type)}", "accent")], width)
 
 
 def visit_row(visit: Visit, name: str, width: int, now_ms: int) -> Line:
@@ -84,7 +84,7 @@ def visit_row(visit: Visit, name: str, width: int, now_ms: int) -> Line:
 def change_row(change: Change, width: int, now_ms: int) -> Line:
     word, role = _CHANGES[change.kind]
     what: Line = [*fit([(t(word), role)], 8), (change.name, "plain"), (f" {t(change.type)}", "accent")]
-    where: Line = [(f"  {change.source}", "faint")] if width >= _ROOM_FOR_DESCRIPTION else []
+    where: Line = [(f"  {change.source}", "faint")] if width >= _ROOM_FOR_PATHS else []
     return spread(what + where, [(f" {figures.age(change.time_ms, now_ms)}", "dim")], width)
 
 
@@ -116,7 +116,8 @@ def answer_lines(answer: Answer, width: int) -> Iterator[Line]:
             yield from wrap([("   ", "label"), detail], width)
 
 
-def entry_document(entry: Entry, match: Match | None, usage: Usage | None, now_ms: int) -> Document:
+def entry_document(entry: Entry, match: Match | None, usage: Usage | None, now_ms: int, home: str = "") -> Document:
+    """A source that lies in `home` is given from there."""
     document = Document()
     document.line([(entry.name, "strong"), (f"  {t(entry.type)}", "accent"), (f"  {entry.version}", "dim")])
     if entry.description:
@@ -128,7 +129,7 @@ def entry_document(entry: Entry, match: Match | None, usage: Usage | None, now_m
     document.fact(t("Aliases"), ", ".join(entry.marks.aliases))
     document.fact(t("Your note"), entry.marks.note)
     document.fact(t("Priority"), f"{entry.marks.priority:+}" if entry.marks.priority else "")
-    document.fact(t("Source"), entry.source, "dim")
+    document.fact(t("Source"), entry.source.removeprefix(home and home + os.sep), "dim")
     if entry.parts:
         document.heading(t("Tools"))
     for part in entry.parts:

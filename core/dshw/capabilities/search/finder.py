@@ -129,9 +129,11 @@ class Finder:
         return "weak" if evidence >= _WEAK else "missing"
 
     def _evidence(self, at: int, wanted: list[Wanted], closeness: list[float]) -> float:
-        found = [(each.weight, way[1]) for each in wanted if (way := self._index.best_way(each, at))]
-        covered = sum(weight * sureness for weight, sureness in found) / sum(each.weight for each in wanted)
-        if not closeness:
+        found = [(each, way[1]) for each in wanted if (way := self._index.best_way(each, at))]
+        covered = sum(each.weight * sureness for each, sureness in found) / sum(each.weight for each in wanted)
+        if len(found) < len(wanted) and all(each.word.is_common_verb for each, _ in found):
+            covered /= 2
+        if not closeness or all(each.word.groups for each in wanted):  # the glossary knows better than a cosine
             return covered
         nearest = max(closeness[number] for number in (at, *self._parts_of[at]))
         return max(covered, 0.6 * covered + 0.8 * (nearest - _UNRELATED))

@@ -8,6 +8,8 @@ from dshw.capabilities.search.words import is_chinese, stem, tokens
 Phrase = tuple[str, ...]
 """English stems and Chinese words, in order."""
 
+COMMON_VERB, _OTHER = "¶", "§"  # how the names of groups start
+
 
 def _phrase(text: str) -> Phrase:
     if text.startswith("="):
@@ -19,9 +21,12 @@ def _phrase(text: str) -> Phrase:
 def glossary() -> dict[Phrase, list[str]]:
     """The groups that each phrase is in. A group is named after its line, with a sign that no word has."""
     lines = files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines()
+    sign = _OTHER
     groups: dict[Phrase, list[str]] = {}
     for number, line in enumerate(lines, 1):
-        if line and not line.startswith("#"):
+        if not line or line.startswith("#"):
+            sign = COMMON_VERB if line.startswith("# Verbs") else _OTHER
+        else:
             for member in dict.fromkeys(map(_phrase, line.split(", "))):
-                groups.setdefault(member, []).append(f"§{number}")
+                groups.setdefault(member, []).append(f"{sign}{number}")
     return groups

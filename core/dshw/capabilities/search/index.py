@@ -15,7 +15,8 @@ _K1, _B = 1.2, 0.6
 _GROUP, _TRANSLATION, _TYPO = 0.8, 0.7, 0.8  # against 1 for the word itself
 _TRANSLATED_IN_ENTRY = 0.5
 _GROUP_OF_TRANSLATION = 0.45
-_PIECE = 0.2
+_PIECE, _LONE_LETTER = 0.2, 0.25
+_VERB = 0.6  # what is done says less than what it is done to
 _OTHER_WAYS = 0.15  # what a word's further matches add to its best
 _SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 4, 9, 8
 _COMMON_PIECE = 0.03  # a piece that more of the documents have tells too little to be worth the time
@@ -60,8 +61,9 @@ class Index:
     def scores(self, query: list[Wanted]) -> dict[int, float]:
         total: dict[int, float] = defaultdict(float)
         for wanted in query:
+            share = _VERB if wanted.word.is_common_verb else 1
             for number, score in self._by_best_way(wanted).items():
-                total[number] += score
+                total[number] += share * score
             for piece in wanted.word.pieces:
                 if 0 < len(holders := self._postings.get(piece, {})) <= max(20, _COMMON_PIECE * self._size):
                     weight = _PIECE * self._rarity(piece) / len(wanted.word.pieces) ** 0.5
@@ -90,7 +92,8 @@ class Index:
         return max(sureness, key=lambda found: found[1], default=None)
 
     def _wanted(self, word: Word, typos: bool) -> Wanted:
-        ways = [Way(word.term, 1, "word"), *(Way(group, _GROUP, "synonym") for group in word.groups)]
+        ways = [Way(word.term, _LONE_LETTER if _is_letter(word.term) else 1, "word")]
+        ways += [Way(group, _GROUP, "synonym") for group in word.groups]
         for term, trust in word.translations:
             ways.append(Way(term, _TRANSLATION * trust, "translation"))
             if not word.groups:
@@ -100,7 +103,8 @@ class Index:
                 ways += [Way(term, _TYPO, "typo"), *(Way(group, _TYPO * _GROUP, "typo") for group in _groups(term))]
         known = {way.term: way for way in sorted(ways, key=lambda way: way.trust) if way.term in self._postings}
         trusted = [self._rarity(way.term) for way in known.values() if way.trust >= _TYPO * _GROUP]
-        return Wanted(word, list(known.values()), min(trusted, default=self._rarity("")))
+        weight = min(trusted, default=self._rarity("")) * (_VERB if word.is_common_verb else 1)
+        return Wanted(word, list(known.values()), weight)
 
     def _near_spellings(self, word: Word) -> list[str]:
         if len(word.text) < _SHORTEST_TYPO or not word.text.isascii() or not word.text.isalpha():
@@ -118,6 +122,10 @@ class Index:
         return log(1 + (self._size - holders + 0.5) / (holders + 0.5))
 
 
+def _is_letter(term: str) -> bool:
+    return len(term) == 1 and term.isascii()
+
+
 def _groups(term: str) -> list[str]:
     return glossary().get((term,)) or glossary().get((f"={term}",), [])
 
@@ -132,8 +140,9 @@ def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
     counts: dict[str, float] = defaultdict(float)
     length = 0.0
     for text, weight in fields:
-        for word in words_of(text):
-            length += weight
+        words = words_of(text)
+        length += weight * len(words)
+        for word in dict.fromkeys(words):  # saying it again makes it no truer
             for term in (word.term, *word.groups, *word.pieces):
                 counts[term] += weight
             for term, trust in word.translations:

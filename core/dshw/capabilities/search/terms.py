@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from dshw.capabilities.search.dictionary import LONGEST, dictionary
-from dshw.capabilities.search.glossary import Phrase, glossary
+from dshw.capabilities.search.glossary import COMMON_VERB, Phrase, glossary
 from dshw.capabilities.search.words import FILLER, is_chinese, stem, tokens
 
 _LONGEST_PHRASE = 3
@@ -20,6 +20,10 @@ class Word(NamedTuple):
     groups: tuple[str, ...]  # of the glossary
     translations: tuple[tuple[str, float], ...]  # English stems, each with how far it can be trusted
     pieces: tuple[str, ...]  # which catch compounds, and Chinese that was cut into words differently
+
+    @property
+    def is_common_verb(self) -> bool:
+        return bool(self.groups) and all(group.startswith(COMMON_VERB) for group in self.groups)
 
 
 def words_of(text: str) -> list[Word]:

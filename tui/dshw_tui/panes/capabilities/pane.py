@@ -26,6 +26,7 @@ from dshw_tui.widgets.reader import Reader
 from dshw_tui.widgets.shell import Pane
 
 if TYPE_CHECKING:
+    from dshw.capabilities.search.finder import Match
     from dshw_tui.panes.capabilities.shelf import Shelf
 
 _ROOM_FOR_BOTH = 20  # rows; with fewer, the reader takes the list's place when asked for
@@ -48,7 +49,7 @@ class CapabilitiesPane(Pane):
         super().__init__()
         self.rows, self.reader, self._prompt = Rows(), Reader(), Prompt()
         self._top = LineBar(self._top_line)
-        self._box = Vertical(self._top, self.rows, id="entries", classes="box")
+        self._box = Vertical(self._prompt, self._top, self.rows, id="entries", classes="box")
         self.reader.add_class("box")
         self._demo, self._started = demo, False
         self._query, self._filter = "", _ALL
@@ -64,10 +65,17 @@ class CapabilitiesPane(Pane):
         self._started = True
         return Shelf(self, self._demo)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether what it shows has caught up with what was asked."""
+        if not self.display:
+            return True
+        answered = self._started and self.shelf.entries is not None and self.shelf.has_answered
+        return answered and (not self.reader.display or self.reader.is_current)
+
     def compose(self) -> ComposeResult:
         yield self._box
         yield self.reader
-        yield self._prompt
 
     def on_mount(self) -> None:
         self.redraw()
@@ -89,8 +97,12 @@ class CapabilitiesPane(Pane):
         self.screen.set_focus(self.rows)
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self._top.display = not self._prompt.display  # they share a line
         if event.widget is self.rows:
             self.shelf.refresh()
+
+    def on_descendant_blur(self) -> None:
+        self._top.display = not self._prompt.display
 
     def set_sessions(self, sessions: list[Session]) -> None:
         self._names = {session.id: session.name for session in sessions}
@@ -155,11 +167,12 @@ class CapabilitiesPane(Pane):
         if self._started and (self.has_class("-tall") or self.has_class("-reading")):
             from dshw_tui.present.capabilities import entry_document
 
-            entry, found = self._entry, self.shelf.found
-            match = next((each for each in found.answer.matches if each.entry == entry), None) if found else None
-            self.reader.show(
-                partial(entry_document, entry, match, self.shelf.usage, self.shell.now_ms) if entry else Document
-            )
+            facts = self._match(), self.shelf.usage, self.shell.now_ms, str(self.shell.home)
+            self.reader.show(partial(entry_document, self._entry, *facts) if self._entry else Document)
+
+    def _match(self) -> "Match | None":
+        matches = self.shelf.found.answer.matches if self.shelf.found else []
+        return next((match for match in matches if match.entry == self._entry), None)
 
     # Actions
 
@@ -175,7 +188,7 @@ class CapabilitiesPane(Pane):
 
     def action_search(self) -> None:
         self._switch("entries")
-        self._prompt.ask(t("Find"), self._query, hint=t("such as: transcribe a recording"), changed=self._ask)
+        self._prompt.ask("/", self._query, hint=t("such as: transcribe a recording"), changed=self._ask)
 
     def _turn_filter(self, by: int) -> None:
         filters = [_ALL, *self.shelf.types, _UNUSED]
@@ -217,9 +230,8 @@ class CapabilitiesPane(Pane):
     def action_copy(self) -> None:
         from dshw.capabilities.advice import call_of
 
-        if entry := self._entry:
-            matches = self.shelf.found.answer.matches if self.shelf.found else []
-            handover.copy(self.shell, call_of(entry, next((m.part for m in matches if m.entry == entry), None)))
+        if self._entry:
+            handover.copy(self.shell, call_of(self._entry, match.part if (match := self._match()) else None))
 
     def action_open_source(self) -> None:
         if self._entry and self._entry.type != "tool" and Path(self._entry.source).is_file():
@@ -234,6 +246,7 @@ class CapabilitiesPane(Pane):
 
     def action_alias(self) -> None:
         if entry := self._entry:
+            self.take_focus()
             self._prompt.ask(
                 t("Alias"),
                 hint=t("other words for {name}", name=entry.name),
@@ -242,6 +255,7 @@ class CapabilitiesPane(Pane):
 
     def action_note(self) -> None:
         if entry := self._entry:
+            self.take_focus()
             self._prompt.ask(
                 t("Note"), entry.marks.note, accepted=lambda note: self._mark(partial(replace, note=note), entry)
             )

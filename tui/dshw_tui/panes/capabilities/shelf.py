@@ -46,6 +46,10 @@ class Shelf:
         present = {entry.type for entry in self.entries or ()}
         return [type for type in TYPES if type in present]
 
+    @property
+    def has_answered(self) -> bool:
+        return self.found[:2] == self._asked if self.found else not self._asked[0]
+
     def refresh(self, *, retry: bool = False, with_use: bool = True) -> None:
         def work() -> None:
             self._scan(retry)
