@@ -31,7 +31,7 @@ def reads(monkeypatch):
         ("is:waiting,stopped", ["Restart the logger", "Compress last year's readings"]),
         ("IS：fork", ["What if we keep the column?"]),
         ("满意", ["统计读者满意度"]),
-        ("year's", ["Compress last year's readings", "Daily weather report"]),
+        ("year's", ["Compress last year's readings"]),
         ('"the  roof"', []),
         ('"THE ROOF"', ["Read the roof sensor"]),
         ("cwd:weather -model:flash", ["Compress last year's readings", "Daily weather report"]),
