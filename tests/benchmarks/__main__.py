@@ -10,6 +10,7 @@ from pathlib import Path
 # Each is a module here whose `run(folder)` yields results.
 SUITES = [
     "reading",
+    "insight",
     "workbench",
     "judge",
     "bridge",
