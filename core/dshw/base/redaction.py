@@ -56,6 +56,11 @@ _NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]*$")
 _ASSIGNS = re.compile(
     r"""(?ai)(key|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?)(?:\\?["'])?( ?(?::=|=>|[:=：]) {0,8})(?!=)"""
 )
+# Most text has none of these, and each is far quicker to look for than `_ASSIGNS`.
+_ASSIGNS_HINTS = [
+    re.compile(rf"""{word}[a-z]{{0,6}}\\?["']? ?[:=：]""")
+    for word in ("key", "token", "secret", "pass", "pwd", "credential")
+]
 _VALUE = re.compile(r"""(\\?["'])(.{0,4096}?)(?<!\\)\1|([!#-%(-+\--:<-\[\]-_a-~]+)""")
 _REST_OF_WORD = re.compile(r"""(?:[&,;]+[^\s"'`\\&,;]+)*""")  # in a .env file these do not end a value
 _IN_YAML = re.compile(r"(?m): (?!string|number|SecretStr)[^\s,;(\[]{6,256}\r?$")
@@ -180,8 +185,8 @@ def _is_cut(start: int, end: int, text: str) -> bool:
 
 def _assigned(text: str) -> Iterator[Span]:
     """Values given to a secret's name: in the environment, a config file, a header, a query or a literal in code."""
-    done = 0
-    for sign in _ASSIGNS.finditer(text):
+    done, lowered = 0, text.lower()
+    for sign in _ASSIGNS.finditer(text) if any(hint.search(lowered) for hint in _ASSIGNS_HINTS) else ():
         if sign.start() < done:
             continue
         before = text[max(0, sign.start() - 64) : sign.end(1)].replace("\\n", " ")

@@ -18,12 +18,18 @@ class Needle:
         if not text:
             raise UsageError("empty_search", "There is nothing to search for. Give some text.")
         self.pattern = re.compile("".join(f"[{re.escape(_cases(character))}]" for character in text))
-        self._signs = _signs(text)
+        plain, wide = (max(run.findall(text), key=len, default="") for run in (_UNESCAPED_RUN, _WIDE_RUN))
+        self._plain = plain.lower()
+        self._wide = _signs(wide[:_WIDE_SIGN_LENGTH]) if wide and len(plain) < _TELLING_LENGTH else None
+
+    def find(self, text: str) -> re.Match[str] | None:
+        return self.pattern.search(text) if not self._plain or self._plain in text.lower() else None
 
     def may_be_in(self, lines: bytes) -> bool:
         """False only if no string in these lines of JSON holds the text, not even as JSON inside a string."""
-        lowered = lines.lower()
-        return any(sign in lowered for sign in self._signs)
+        if self._wide:
+            return any(sign.search(lines) for sign in self._wide)
+        return self._plain.encode() in lines.lower()
 
 
 def _cases(character: str) -> str:
@@ -32,11 +38,9 @@ def _cases(character: str) -> str:
     return "".join(sorted(form for form in forms if len(form) == 1 and form.isascii() == character.isascii()))
 
 
-def _signs(text: str) -> set[bytes]:
-    """Wherever a log has `text`, its bytes have one of these, once they are in lower case."""
-    plain, wide = (max(run.findall(text), key=len, default="") for run in (_UNESCAPED_RUN, _WIDE_RUN))
-    if len(plain) >= _TELLING_LENGTH or not wide:
-        return {plain.lower().encode()}
-    cases = list(map(_cases, wide[:_WIDE_SIGN_LENGTH]))
-    escapes = (json.dumps(form)[1:7] for forms in cases for form in forms)  # a writer may escape any one of them
-    return {sign.encode("utf-8", "surrogatepass") for sign in (*map("".join, product(*cases)), *escapes)}
+def _signs(wide: str) -> list[re.Pattern[bytes]]:
+    """Its spellings in UTF-8, and the escape of any one of its characters. Each starts with a literal, to be quick."""
+    cases = list(map(_cases, wide))
+    spellings = ("".join(forms).encode("utf-8", "surrogatepass") for forms in product(*cases))
+    escapes = "|".join(json.dumps(form)[3:7] for form in "".join(cases))
+    return [*(re.compile(spelling) for spelling in spellings), re.compile(rf"\\u(?i:{escapes})".encode())]

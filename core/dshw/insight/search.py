@@ -33,6 +33,7 @@ Part = Literal["prompt", "answer", "reasoning", "arguments", "output", "error", 
 _BEFORE, _AFTER = 40, 120  # characters of a snippet around its match
 _BYTES_PER_PROCESS = 4 * MIB
 _LOGS_PER_TASK = 8
+_WORDLESS = frozenset({ev.StepEnd, ev.Streamed, ev.Other})  # the commonest events that concern no hit
 _SPACES = re.compile(r"\s+")
 
 
@@ -209,6 +210,8 @@ class _Finder:
             pulse()
             tally.add(events)
             for event in events:
+                if type(event) in _WORDLESS:
+                    continue
                 position.move(event)
                 if isinstance(event, ev.ForkPoint):
                     hits, forked, position = [], True, _Position()
@@ -220,14 +223,16 @@ class _Finder:
         return Found(session, hits if forked or not reader.header.seeded else [])
 
     def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[Hit]:
-        last_part, find = None, self._needle.pattern.search
+        last_part, find = None, self._needle.find
+        if type(event) is ev.ToolCall and not self._needle.may_be_in(event.arguments.encode("utf-8", "surrogatepass")):
+            return  # without parsing them
         for part, text in texts_of(event):
             match = find(text) if part != last_part else None
             if match and self._redactor:
                 match = self._find_masked(self._redactor, event, part)
             if match:
                 text, (start, end), last_part = match.string, match.span(), part
-                before = _SPACES.sub(" ", text[max(0, start - _BEFORE) : start])
+                before = _SPACES.sub(" ", text[max(0, start - _BEFORE) : start].rpartition("\n")[2])
                 after = _SPACES.sub(" ", text[end : end + _AFTER])
                 where = position.spot(session, event), event.seq, event.place, event.time, part, position.tool(event)
                 yield Hit(*where, before.lstrip(), match[0], after.rstrip())
@@ -236,4 +241,4 @@ class _Finder:
         if isinstance(event, ev.ToolCall):  # an argument can be a secret by its name alone
             event = replace(event, arguments=redactor.value(event.arguments))
         texts = (redactor.text(text) for found_in, text in texts_of(event) if found_in == part)
-        return next(filter(None, map(self._needle.pattern.search, texts)), None)
+        return next(filter(None, map(self._needle.find, texts)), None)

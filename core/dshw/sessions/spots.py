@@ -1,5 +1,7 @@
 """Points at a row of a trace by what outlasts a migration of the log: never by seq."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from dshw.sessions.outline import Outline
@@ -18,8 +20,8 @@ class Spot(Struct, frozen=True):
     tab: str = ""  # of the inspector, to turn to on arrival
 
 
-def position_of(spot: Spot, outline: Outline) -> int | None:
-    """Row 0, the session itself, if the spot names nothing more."""
+def position_of(spot: Spot, outline: Outline, among: Sequence[int] = ()) -> int | None:
+    """Row 0, the session itself, if the spot names nothing more. `among` narrows the search to those positions."""
 
     def fits(span: Span) -> bool:
         pairs = (spot.turn, span.turn), (spot.step, span.step), (spot.call_id, span.call_id)
@@ -30,4 +32,5 @@ def position_of(spot: Spot, outline: Outline) -> int | None:
             return 0
         return abs(outline.rows[position].span.reach_ms(spot.at_ms) - spot.at_ms)
 
-    return min((position for position, row in enumerate(outline.rows) if fits(row.span)), key=distance, default=None)
+    candidates = among or range(len(outline.rows))
+    return min((position for position in candidates if fits(outline.rows[position].span)), key=distance, default=None)

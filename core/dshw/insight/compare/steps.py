@@ -14,9 +14,10 @@ from dshw.sessions.spots import Spot
 
 # What differs between two runs that did the same: dates, clock times, durations, addresses and ids.
 _NOISE = re.compile(
-    r"\d(?:\d{3}-\d\d-\d\d|\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|\d{0,9}(?:\.\d+)? ?(?:ms|s|seconds)\b|x[0-9a-f]{6,})"
-    r"|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"[0-9](?:\d{3}-\d\d-\d\d|\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|\d{0,9}(?:\.\d+)? ?(?:ms|s|seconds)\b|x[0-9a-f]{6,})"
 )
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID_HINT = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")  # ten times as quick to look for
 
 
 class Act(Struct, gc=False):
@@ -134,6 +135,7 @@ class Steps:
             step, act = waiting
             failure = tools.command_failure(act.tool, event)
             act.failed, act.exit_code = event.is_error or failure is not None, failure[0] if failure else None
-            act.result = hash(_NOISE.sub("#", self._anywhere(event.text)))
+            text = self._anywhere(event.text)
+            act.result = hash(_NOISE.sub("#", _UUID.sub("#", text) if _UUID_HINT.search(text) else text))
             step.end_ms = max(step.end_ms, event.time)
             step.places.append(event.place)

@@ -6,18 +6,21 @@ in a title. So a first pass masks and notes what can be recognised, and a second
 
 import re
 from collections.abc import Callable
+from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from dshw.base.redaction import MASK, Redactor
+from dshw.pricing.usage import Spend, Usage
 
 T = TypeVar("T")
 Mask = Callable[[str, str], Any]  # of a text and the name of its field
 
-_OURS = frozenset({"kind", "kinds", "status", "severity", "code", "template"})  # fields that hold only our own words
+_WORDLESS = frozenset({int, float, bool, type(None), Spend, Usage})
+_OURS = frozenset({"kind", "kinds", "status", "severity", "code", "template", "places", "inputs"})  # nothing of a log's
 _IDS = frozenset({"id", "parent", "session", "call_id"})  # which a user's pattern for, say, six digits must not break
 _EXCERPTS = frozenset({"title", "label", "prompt", "detail", "params"})  # the start of some text, on one line
 _WORDS = re.compile(r"[A-Za-z]{1,19}(?:[_. -][A-Za-z]{1,19})*|\d{1,11}")
@@ -44,11 +47,11 @@ class Sweep:
 
     def of(self, value: T) -> T:
         """A copy of any nest of structs, containers and JSON, with every string in it swept."""
-        swept = _walk(value, "", self._recognised, self._redactor.value)
+        swept = _walk(value, "", cache(self._recognised), self._redactor.value)  # names and ids repeat
         if self._secrets:
             if self._repeats.count != len(self._secrets):
                 self._repeats = _Repeats(self._secrets)
-            mask = self._repeats.mask
+            mask = cache(self._repeats.mask)
             swept = _walk(swept, "", mask, lambda arguments: _walk(arguments, "", mask, None))
         return cast(T, swept)
 
@@ -62,11 +65,11 @@ class Sweep:
 
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
     if isinstance(value, str):
-        return mask(value, field) if value and field not in _OURS else value
+        return mask(value, field)
     if isinstance(value, Struct):
-        filled = ((name, item) for name in value.__struct_fields__ if (item := getattr(value, name)))
-        inner = {name: _walk(item, name, mask, mask_arguments) for name, item in filled if type(item) is not int}
-        return replace(value, **inner)
+        fields = zip(value.__struct_fields__, astuple(value), strict=True)
+        wordy = [(name, item) for name, item in fields if type(item) not in _WORDLESS and name not in _OURS and item]
+        return replace(value, **{name: _walk(item, name, mask, mask_arguments) for name, item in wordy})
     if field == "arguments" and mask_arguments:  # the model's JSON, in which names are data too
         return mask_arguments(value)
     if isinstance(value, dict):
@@ -88,6 +91,7 @@ class _Repeats:
         self._short = {form for form in forms if len(form) < _SHORTEST_SOUGHT}
         self._all = re.compile(_any_of(sought))
         self._distinctive = re.compile(_any_of([form for form in sought if not _WORDS.fullmatch(form)]))
+        self._heads = re.compile(f"(?={_any_of(sorted({form[:_SHORTEST_SOUGHT] for form in sought}))})")
         self._beginnings = {
             form[:length] for form in sought for length in range(_SHORTEST_SOUGHT, min(len(form), _EXCERPT_LENGTH))
         }
@@ -98,7 +102,7 @@ class _Repeats:
         if field not in _EXCERPTS:
             return self._distinctive.sub(MASK, text)
         text = MASK if text in self._short else self._all.sub(MASK, text)
-        starts = range(max(0, len(text) - _EXCERPT_LENGTH), len(text))
+        starts = (match.start() for match in self._heads.finditer(text, max(0, len(text) - _EXCERPT_LENGTH)))
         return next((text[:start] + MASK for start in starts if text[start:] in self._beginnings), text)
 
 
