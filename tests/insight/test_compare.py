@@ -138,7 +138,7 @@ def test_the_command(home):
     assert "unpriced" in lines[2]
     assert lines[3].startswith("B against A")
     assert lines[3][: lines[0].index("cost") + 4].strip() == "B against A"  # an unknown cost is no saving
-    assert "They part at A 1.1 / B 1.1: the same calls give different results." in lines
+    assert "They part at step 1.1: the same calls give different results." in lines
 
 
 def test_damage_and_hostile_text(home):

@@ -1,6 +1,5 @@
 """The HTML export in a real browser, served by the test itself so that any request would be seen."""
 
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -8,24 +7,16 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import dshw
-from dshw.base.redaction import Redactor
-from dshw.insight.export.bundle import gather
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.export.formats import render
 from tests.support import planted
+from tests.support.browser import chromium, page_of
 from tests.support.logs import writer
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs Chromium: run .ci/install-viewers")
-    from playwright.sync_api import sync_playwright
-
-    # No name resolves, so Chromium's own background requests go nowhere.
-    offline = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -35,9 +26,7 @@ def opened(browser, tmp_path):
     site.mkdir()
 
     def open_page(home, name, edit=lambda html: html):
-        (session,) = dshw.Home(home).sessions(name)
-        html = b"".join(render(gather(dshw.Home(home), session.id, Redactor()), "html")).decode()
-        (site / "run.html").write_text(edit(html), "utf-8")
+        (site / "run.html").write_text(edit(page_of(home, name)), "utf-8")
         pages.append(page := browser.new_page(viewport={"width": 1400, "height": 900}))
         page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
         page.on("console", lambda message: complaints.append(message.text))
@@ -66,7 +55,7 @@ def inspector(page):
 def test_the_waterfall_can_be_clicked_through(opened, demo):
     page = opened(demo, "overdue")
     assert (page.title(), rows(page).count()) == ("Fix the overdue fine", 21)
-    assert "$0.0054" in page.inner_text("#facts")
+    assert f"${dshw.Home(demo).sessions('overdue')[0].cost_usd:.4f}" in page.inner_text("#facts")
 
     def bar(text):
         return rows(page).filter(has_text=text).first.locator(".bar").first.bounding_box()
@@ -89,7 +78,7 @@ def test_the_waterfall_can_be_clicked_through(opened, demo):
     assert rows(page).count() == 7
 
     page.fill("#filter", "REFUNDED 14")  # only in a call's output
-    assert page.locator("#rows .name").all_inner_texts() == ["session", "turn 2", "1 model", "bash"]
+    assert page.locator("#rows .name").all_inner_texts() == ["turn 2", "1 model", "bash"]
     page.fill("#filter", "nowhere")
     assert page.is_visible("#nothing")
 

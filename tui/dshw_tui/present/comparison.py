@@ -24,8 +24,8 @@ _DIFFERENCES: dict[Difference, tuple[str, str]] = {
     "arguments": (later("arguments"), later("the same tools get different arguments")),
     "result": (later("result"), later("the same calls give different results")),
     "answer": (later("answer"), later("the answers differ")),
-    "only_a": (later("only A"), later("only A has this")),
-    "only_b": (later("only B"), later("only B has this")),
+    "only_a": (later("only A"), later("only A has it")),
+    "only_b": (later("only B"), later("only B has it")),
 }
 _SETUP_WORDS = {"system": later("the system prompt"), "tools": later("the tool list")}
 _MIDDLE_CELLS, _FIGURE_CELLS, _STATUS_CELLS, _LEAST_NAME_CELLS = 11, 9, 13, 24
@@ -119,9 +119,13 @@ def _parting(comparison: Comparison) -> Line:
         return [(t("They did the same, step for step.") if comparison.pairs else t("Neither has a step."), "good")]
     pair = comparison.pairs[position]
     assert pair.difference is not None
-    places = [f"{letter} {_number(step)}" for letter, step in (("A", pair.a), ("B", pair.b)) if step]
-    why = t(_DIFFERENCES[pair.difference][1])
-    return [(t("They part at {place}: {why}.", place=" / ".join(places), why=why), "warn")]
+    a, b = (_place(step) if step else "" for step in (pair.a, pair.b))
+    place = t("A's {a} and B's {b}", a=a, b=b) if a and b and a != b else a or b
+    return [(t("They part at {place}: {why}.", place=place, why=t(_DIFFERENCES[pair.difference][1])), "warn")]
+
+
+def _place(step: Step) -> str:
+    return _number(step) if step.is_prompt else t("step {turn}.{step}", turn=step.turn, step=step.step)
 
 
 def _number(step: Step) -> str:

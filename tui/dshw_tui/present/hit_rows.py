@@ -42,8 +42,8 @@ def hit_line(hit: Hit, width: int) -> Line:
     step = ".".join(str(number) for number in (hit.spot.turn, hit.spot.step) if number is not None)
     line = fit([(f"  {step}", "dim")], _STEP_CELLS) + fit([(part_name(hit), _PARTS[hit.part][1])], _PART_CELLS)
     room, before = max(0, width - width_of(line) - 1), hit.before
-    while before and width_of([(before, "plain")]) > room // 3:
-        before = before[1:]
+    while len(before) > 1 and width_of([(before, "plain")]) > room // 2:
+        before = glyphs.ELLIPSIS + before[2:]
     return [*line, (" ", "plain"), *fit([(before, "plain"), (hit.match, "match"), (hit.after, "plain")], room)]
 
 

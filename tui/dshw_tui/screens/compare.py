@@ -78,12 +78,12 @@ class CompareView(View):
         self.comparison: Comparison | None = None
         self._overview, self.list, self.detail = _Overview(), _Rows(), Reader()
         self.detail.add_class("box")
+        self._sides = LineBar(lambda width: [(" ", "plain"), *rows.sides_line(width - 2)] if self.comparison else [])
         self._on_files = False
         self._cursors: dict[bool, int] = {}  # by `_on_files`
 
     def parts(self) -> Iterable[Widget]:
-        sides = LineBar(lambda width: [(" ", "plain"), *rows.sides_line(width - 2)] if self.comparison else [])
-        return [self._overview, sides, self.list]
+        return [self._overview, self._sides, self.list]
 
     def parts_below(self) -> Iterable[Widget]:
         return [self.detail]
@@ -125,7 +125,7 @@ class CompareView(View):
         labels = t("Steps"), t("Files: {count}", count=len(comparison.files))
         tabs: Line = [(f"[{text}]", "key") if i == files else (f" {text} ", "dim") for i, text in enumerate(labels)]
         self.set_title(tabs, [(note if comparison.files else "", "dim")])
-        self.box.refresh()
+        self._sides.refresh()
         self._show_detail()
 
     @property

@@ -83,10 +83,7 @@ def _run(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
             for part, word, share in shares
             if share >= 0.005
         ],
-        "findings": [
-            {"text": clean(words.finding_text(each)), "grade": each.severity, "row": position_of(each.spot, outline)}
-            for each in run.findings
-        ],
+        "findings": list(_findings(run, outline)),
         "files": _files(run, outline),
         "folds": [(at, figures.rough(hidden)) for at, hidden in scale.folds(0, scale.at(end_ms), end_ms)],
         "troubles": outline.troubles,
@@ -121,6 +118,16 @@ def _row(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, i
     place = {"depth": row.depth, "parent": row.parent, "end": row.end}
     bar = {"from": scale.at(span.start_ms), "to": scale.at(span.reach_ms(end_ms))}
     return place | bar | {name: value for name, value in record.items() if value}
+
+
+def _findings(run: Run, outline: Outline) -> Iterator[dict[str, Any]]:
+    by_step: dict[tuple[int | None, int | None], list[int]] = defaultdict(list)  # there may be a finding in every one
+    for position, row in enumerate(outline.rows):
+        by_step[row.span.turn, row.span.step].append(position)
+    for finding in run.findings:
+        spot = finding.spot
+        found = position_of(spot, outline, () if spot.step is None else by_step[spot.turn, spot.step])
+        yield {"text": clean(words.finding_text(finding)), "grade": finding.severity, "row": found}
 
 
 def _files(run: Run, outline: Outline) -> list[dict[str, Any]]:

@@ -1,0 +1,54 @@
+"""`dshw search`, `compare` and `export` on large homes, against the cost of only decompressing them."""
+
+import sys
+
+from tests.benchmarks.big_home import NEEDLE
+from tests.benchmarks.measure import DSHW, Result, Terminal, medians, peak_megabytes, ratio, wall_time
+from tests.benchmarks.reading import FLOOR, big_home, drop_index
+
+LATIN, CHINESE = NEEDLE.split()
+
+
+def run(folder):
+    yield from searching(big_home(folder, "many"), big_home(folder, "many", 0.1))
+    long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
+    jobs = {
+        "compare --json, 10,000 steps with itself": ("compare", "session", "session", "--json"),
+        "export --format html, 10,000 steps": ("export", "session", "--format", "html"),
+    }
+    for job, arguments in jobs.items():
+        floor, whole, tenth = medians(
+            lambda: wall_time(sys.executable, FLOOR, long),
+            *(lambda home=home, given=arguments: wall_time(DSHW, "--home", home, *given) for home in (long, shorter)),
+            rounds=3,
+        )
+        yield ratio(job, whole, floor, "× floor", None)
+        yield Result("  its memory", peak_megabytes(DSHW, "--home", long, *arguments), "MB")
+        yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
+
+
+def searching(many, fewer):
+    def first(home, *arguments):
+        drop_index()
+        return wall_time(DSHW, "--home", home, "search", *arguments, "--json")
+
+    floor, latin, chinese, filtered, everywhere, tenth = medians(
+        lambda: wall_time(sys.executable, FLOOR, many),
+        lambda: first(many, LATIN),
+        lambda: first(many, CHINESE),
+        lambda: first(many, LATIN, "--filter", "tool:bash"),
+        lambda: first(many, "import"),
+        lambda: first(fewer, LATIN),
+    )
+    yield ratio("first search, 1,000 sessions", latin, floor, "× floor", 4)
+    yield Result("  its memory, all processes", peak_megabytes(DSHW, "--home", many, "search", LATIN), "MB")
+    yield ratio("  for two Chinese characters", chinese, floor, "× floor", 4)
+    yield ratio("  with a filter, and no index", filtered, floor, "× floor", 4)
+    yield ratio("  for a word that is in every session", everywhere, floor, "× floor", 4)
+    yield ratio("  against a tenth of the data", latin, tenth, "×", 12)
+
+    wall_time(DSHW, "--home", many, "sessions", "--json")
+    with Terminal(DSHW, "--home", many) as app:
+        app.until("Own cost")
+        app.press("*import")
+        yield Result("in the app, from the last key to the first hit", app.until(" hits in ") * 1000, "ms")

@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support import planted
+from tests.support.screen import running
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_it_shows_what_is_removed_and_replaces_a_file_only_when_told_to(home):
+    session, secrets = planted.with_secrets(home)
+    target = Path(f"dshw-{session.removeprefix('session-')[:8]}.md")
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("e", "j")
+        await screen.sees(f"{len(secrets)} secrets removed", "DB_PASSWORD=[REDACTED]", "its subagents: 1")
+        await screen.press("enter", "enter")
+        await screen.sees("1 Sessions", "Wrote")
+        redacted = target.read_text("utf-8")
+        assert "DEBUG=1" in redacted
+        assert secrets.leaked_in(redacted) == []
+
+        await screen.press("2", "e", "j", "r")
+        await screen.sees("Not redacted")
+        await screen.press("enter", "enter")
+        await screen.sees("Replace it?")
+        await screen.press("enter")
+        await screen.sees(f"save as {target}")
+        await screen.press("home", *"no/", "enter")
+        await screen.until(lambda: any("No such file" in toast for toast in screen.toasts))
+        await screen.sees(f"save as no/{target}")
+        assert target.read_text("utf-8") == redacted
+        await screen.press("home", "delete", "delete", "delete", "enter")
+        await screen.sees("Replace it?")
+        await screen.press("y", "enter")
+        await screen.loses("Before you share it")
+    assert secrets[0] in target.read_text("utf-8")
+    assert list(Path().iterdir()) == [target]
+
+
+async def test_with_no_session_it_says_so(home):
+    async with running(home) as screen:
+        await screen.press("e")
+        await screen.sees("There is no session to export.")
