@@ -12,6 +12,7 @@ SUITES = [
     "reading",
     "insight",
     "workbench",
+    "sharing",
     "judge",
     "bridge",
     "kobold",

@@ -13,6 +13,7 @@ import resvg_py
 from rich.cells import cell_len
 
 from dshw_tui.demo import demo_home
+from tests.support.browser import page_picture
 from tests.support.live_scene import call_in_flight
 from tests.support.logs import NOW_MS
 from tests.support.screen import running
@@ -36,6 +37,8 @@ SHOTS = {
     "context": ((120, 40), "", ["/", *"Daily", "enter", "X"]),
     "changes": ((120, 32), "", ["D"]),
     "capabilities": ((150, 40), "", ["6", "/", *"读扫描的发票", "enter"]),
+    "search": ((120, 30), "", ["*", *"grace", "enter", "j"]),
+    "compare": ((120, 28), "", ["j", "m", "j", "j", "j", "c"]),
     "help": ((120, 40), "", ["2", "?"]),
 }
 
@@ -85,6 +88,7 @@ def main():
             asyncio.run(shoot(home, name, size, keys))
             print(FOLDER / f"{name}.png")
         Path(state, "config.yaml").write_text("")
+        (FOLDER / "export.png").write_bytes(page_picture(home))
         (FOLDER / "capture-live.png").write_bytes(asyncio.run(call_in_flight(Path(state), to_png)))
 
 

@@ -68,7 +68,7 @@ async def test_two_marked_sessions_are_priced_scored_as_calls_arrive_and_lead_to
             await screen.settled()
             await screen.press("m", "j", "m")
             await screen.sees("A ✓ Hasty", "B ✓ Careful")
-            await screen.press("c")
+            await screen.press("c", "c")  # past the comparison
             await screen.sees("Planned requests: 6 to fake", "$0.06", "enter starts", "▌   1 failed", "▌   GOOD")
             assert server.requests == []
 

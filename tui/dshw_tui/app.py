@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from dshw_tui.panes.judge.pane import JudgePane
     from dshw_tui.panes.kobold.pane import KoboldPane
     from dshw_tui.panes.trace.pane import TracePane
+    from dshw_tui.screens.search import SearchView
 
 _FIRST_ROWS_PATIENCE_S = 0.25
 
@@ -113,6 +114,12 @@ class Workbench(KitActions, inherit_bindings=False):
 
         return CapabilitiesPane(self._demo)
 
+    @cached_property
+    def search(self) -> "SearchView":
+        from dshw_tui.screens.search import SearchView
+
+        return SearchView()
+
     # Starting
 
     def compose(self) -> ComposeResult:
@@ -170,7 +177,13 @@ class Workbench(KitActions, inherit_bindings=False):
         self._open(message.session.folder)
 
     def on_sessions_pane_nominated(self, message: SessionsPane.Nominated) -> None:
-        self.judge.hear(message.folders, message.progress, back_to=self.picker.NUMBER)
+        from dshw_tui.screens.compare import CompareView
+
+        hear = partial(self.judge.hear, message.folders, message.progress, back_to=self.picker.NUMBER)
+        if len(message.folders) == 2:
+            self.push_screen(CompareView(message.folders[0], message.folders[1], hear))
+        else:
+            hear()
 
     def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
         self.picker.point_at(message.folder)
@@ -238,6 +251,18 @@ class Workbench(KitActions, inherit_bindings=False):
         from dshw_tui.screens.context import ContextView
 
         self.push_screen(ContextView(self.trace))
+
+    def action_search(self) -> None:
+        self.search.open(self, self.picker.filter)
+
+    def action_export(self) -> None:
+        from dshw_tui.screens.export import ExportView
+
+        picked = self.picker.selected if self.picker.has_focus_within else None  # the trace may lag behind a quick key
+        if source := picked.folder if picked else self.trace.source:
+            self.push_screen(ExportView(source))
+        else:
+            self.toast(t("There is no session to export."))
 
     def action_pane_1(self) -> None:
         self.desk.show(self.picker)

@@ -31,10 +31,8 @@ ACTIONS = (
     Action("sessions.open", ("enter", "l", "right"), later("Go to the session's trace"), later("open")),
     Action("sessions.filter", ("/",), later("Filter the sessions"), later("filter")),
     Action("sessions.sort", ("s",), later("Sort by time, cost, tokens or name"), later("sort")),
-    Action("sessions.mark", ("m",), later("Mark the session for the judge, or unmark it"), later("mark")),
-    Action(
-        "sessions.judge", ("c",), later("Have the judge compare the marked sessions, or test this one"), later("judge")
-    ),
+    Action("sessions.mark", ("m",), later("Mark the session to compare or judge, or unmark it"), later("mark")),
+    Action("sessions.judge", ("c",), later("Compare two sessions; have one or many judged"), later("compare")),
     Action("sessions.progress", ("P",), later("Have the judge score this session's progress")),
     Action("sessions.copy_id", ("y",), later("Copy the session's id")),
     Action("sessions.clear", ("escape",), later("Clear the filter, or else the marks")),
@@ -118,6 +116,28 @@ ACTIONS = (
     Action("kit.copy", ("y",), later("Copy the report"), later("copy")),
     Action("kit.read_on", ("J",), later("Scroll the report down"), later("read on")),
     Action("kit.read_back", ("K",), later("Scroll the report up")),
+    Action("search.open", ("enter",), later("Go to the hit's row in the waterfall"), later("open")),
+    Action("search.ask", ("/", "*", "ctrl+g"), later("Search for another text"), later("search")),
+    Action("search.filter", ("f",), later("Choose which sessions to search"), later("filter")),
+    Action("search.again", ("r",), later("Search again, for what has been written since")),
+    Action("search.stop", ("x",), later("Stop searching")),
+    Action("search.read_on", ("J",), later("Scroll the hit's text down")),
+    Action("search.read_back", ("K",), later("Scroll the hit's text up")),
+    Action("compare.judge", ("c",), later("Ask the judge which run was better"), later("judge")),
+    Action("compare.next_difference", ("n",), later("Next difference"), later("difference")),
+    Action("compare.previous_difference", ("N",), later("Previous difference")),
+    Action("compare.switch", ("]", "[", "tab"), later("Show the files, or the steps again"), later("files")),
+    Action("compare.read", ("enter",), later("Read both sides in full"), later("read")),
+    Action("compare.open_a", ("a",), later("Go to this row in A's waterfall"), later("open A")),
+    Action("compare.open_b", ("b",), later("Go to this row in B's waterfall"), later("open B")),
+    Action("compare.read_on", ("J",), later("Scroll both sides down")),
+    Action("compare.read_back", ("K",), later("Scroll both sides up")),
+    Action("export.save", ("enter",), later("Save in this format"), later("save")),
+    Action(
+        "export.toggle_redaction", ("r",), later("Leave the secrets in, or take them out again"), later("redaction")
+    ),
+    Action("export.read_on", ("J",), later("Scroll the notes down")),
+    Action("export.read_back", ("K",), later("Scroll the notes up")),
     Action("view.back", ("escape", "backspace"), later("Go back"), later("back")),
     Action("view.show_help", ("?",), later("List the keys of this view"), later("help")),
     Action("view.leave", ("q", "ctrl+c"), later("Quit"), later("quit")),
@@ -148,6 +168,8 @@ ACTIONS = (
     Action("app.usage", ("u",), later("Usage: tokens and cost by day, model or workspace"), later("usage")),
     Action("app.changes", ("D",), later("What the session changed and ran"), later("changes")),
     Action("app.context", ("X",), later("How the session's context filled up"), later("context")),
+    Action("app.search", ("*", "ctrl+g"), later("Search the text of every session"), later("search")),
+    Action("app.export", ("e",), later("Export the session, without its secrets"), later("export")),
     Action("app.pane_1", ("1",), later("Go to the sessions")),
     Action("app.pane_2", ("2",), later("Go to the trace")),
     Action("app.pane_3", ("3",), later("Go to the captured calls")),
@@ -187,10 +209,13 @@ _APART = (
     {"judge", "verdict"},
     {"usage"},
     {"answers"},
+    {"search"},
+    {"compare"},
+    {"export"},
     {"kit"},
 )
 # Those of the full-screen views, which cover the panes and the app's own keys.
-VIEW_SCOPES = {"view", "usage", "answers", "kit"}
+VIEW_SCOPES = {"view", "usage", "answers", "search", "compare", "export", "kit"}
 _NAMED_KEYS = [
     *("enter", "escape", "space", "tab", "backspace", "delete", "insert", "up", "down", "left", "right"),
     *("home", "end", "pageup", "pagedown", *(f"f{number}" for number in range(1, 13))),

@@ -66,7 +66,11 @@ class Activity(Struct, frozen=True):
 
 
 def activity_of(home: Home, reference: Reference) -> Activity:
-    root, *_ = family = family_of(home, reference)
+    return activity_in(family_of(home, reference))
+
+
+def activity_in(family: Sequence[Trace]) -> Activity:
+    root = family[0]
     deeds = sorted((deed for trace in family for deed in _deeds(trace)), key=lambda deed: deed.span.start_ms)
     lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
     partial = lost or any(trace.session.partial for trace in family)

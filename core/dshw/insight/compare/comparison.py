@@ -9,7 +9,7 @@ from dshw.insight import activity
 from dshw.insight.compare.alignment import Pair, align
 from dshw.insight.compare.steps import Setup, Step, Steps
 from dshw.insight.explain import Examiner
-from dshw.insight.family import batches_of
+from dshw.insight.family import batches_of, family_of
 from dshw.insight.findings import Finding, finding_record
 from dshw.sessions.home import Home, Reference
 from dshw.sessions.records import session_record
@@ -67,9 +67,8 @@ def compare(home: Home, a: Reference, b: Reference) -> Comparison:
 
 
 def _read(home: Home, reference: Reference) -> tuple[Side, list[Step], dict[str, activity.File]]:
-    trace = home.trace(reference)
-    session = trace.session
-    done = activity.activity_of(home, session.log)
+    trace, *_ = family = family_of(home, reference)
+    session, done = trace.session, activity.activity_in(family)
     steps, examiner = Steps(session.cwd), Examiner(home.prices)
     for events in batches_of(session):
         steps.add(events)
