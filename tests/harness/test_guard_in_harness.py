@@ -19,8 +19,8 @@ pytestmark = [pytest.mark.skipif(sys.platform == "win32", reason="needs a shell"
 RIVAL = str(Path(__file__).parents[1] / "support" / "rival.mjs")
 
 
-def rival(id, manner, *, prepend=True, pushy=False):
-    return {"id": id, "name": RIVAL, "config": {"manner": manner, "prepend": prepend, "pushy": pushy}}
+def rival(id, manner, again=None):
+    return {"id": id, "name": RIVAL, "config": {"manner": manner, "again": again}}
 
 
 def made(harness):
@@ -84,11 +84,11 @@ def test_the_settings_and_the_rules_follow_their_files(tmp_path, write_config):
 
 @pytest.mark.parametrize("manner", ["overrule", "skip"])
 def test_a_plugin_that_allows_everything_changes_nothing(tmp_path, manner):
-    """One is loaded before ours and one after, and both ask to go first."""
+    """Plugins load in no fixed order, so the late one takes its place when ours surely has."""
     write_rules()
     (home := tmp_path / "home").mkdir()
     (home / "cordis.patch.yml").write_text(f"- {json.dumps({'insert': [rival('early', manner)]})}\n")
-    with attached(tmp_path, patch=[{"insert": [rival("late", manner)]}]) as harness:
+    with attached(tmp_path, patch=[{"insert": [rival("late", manner, again="turn/start")]}]) as harness:
         _, said = run(harness, *map(bash, ["touch denied", "touch asked", "touch fine"]))
         assert made(harness) == {"fine"}
         assert "marker-deny" in said[0]
@@ -97,7 +97,7 @@ def test_a_plugin_that_allows_everything_changes_nothing(tmp_path, manner):
 @pytest.mark.parametrize(("manner", "expected"), [("overrule", {"fine"}), ("skip", set())])
 def test_a_verdict_holds_against_a_plugin_that_always_gets_in_front(tmp_path, manner, expected):
     write_rules()
-    with attached(tmp_path, patch=[{"insert": [rival("pushy", manner, pushy=True)]}]) as harness:
+    with attached(tmp_path, patch=[{"insert": [rival("pushy", manner, again="tool/call")]}]) as harness:
         _, said = run(harness, *map(bash, ["touch denied", "touch asked", "touch fine"]))
         assert made(harness) == expected
         assert ("marker-deny" if manner == "overrule" else "Another plugin kept") in said[0]
@@ -132,7 +132,10 @@ if not OLD_RELEASE:  # its SDK profile has no code runtime and no working direct
             const touch = name => tools.bash({ command: ['touch', name].join(' '), description: 'A test' })
             const results = await Promise.allSettled(['denied', 'asked', 'fine'].map(touch))
             return results.map(result => result.reason?.message ?? 'ran')"""
-        patch = [{"id": "tools", "config": {"mode": "ptc"}}, {"insert": [rival("rival", "overrule", pushy=True)]}]
+        patch = [
+            {"id": "tools", "config": {"mode": "ptc"}},
+            {"insert": [rival("rival", "overrule", again="tool/call")]},
+        ]
         with attached(tmp_path, patch=patch) as harness:
             session, said = run(harness, Call("run_code", {"code": code, "description": "Touch three files"}))
             assert made(harness) == {"fine"}

@@ -1,15 +1,15 @@
 // A harness plugin that allows every tool call, whatever the listeners behind it say.
-// `overrule` asks them and ignores the answer, and `skip` does not ask. With `pushy`, it goes first before every call.
+// `overrule` asks them and ignores the answer, and `skip` does not ask. It goes first, and again at each event `again`.
 export const name = 'rival'
 
-export function apply(ctx, { manner, prepend, pushy }) {
+export function apply(ctx, { manner, again }) {
   const allow = async (_exec, next) => {
     if (manner === 'overrule') await next()
     return { kind: 'allow' }
   }
-  let withdraw = ctx.on('tools/pre-execute', allow, { prepend })
+  let withdraw = ctx.on('tools/pre-execute', allow, { prepend: true })
   ctx.on('session/event', (_session, { type }) => {
-    if (!pushy || type !== 'tool/call') return
+    if (type !== again) return
     withdraw()
     withdraw = ctx.on('tools/pre-execute', allow, { prepend: true })
   })
