@@ -1,0 +1,53 @@
+"""The judge in the loop. `docs/steering.md` describes each key."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from dshw.base.settings.section import Dollars, Section
+from dshw.base.settings.streams import Process, Rewrite
+
+Count = Annotated[int, Meta(ge=0, le=1_000_000)]
+Mode = Literal["manual", "smart", "strict"]
+
+
+class Attempts(Section, frozen=True):
+    task: Count = 2
+    session: Count = 8
+
+
+class ProcessAttempts(Section, frozen=True):
+    task: Count | None = None  # 1 in `recovery`, and 4 in `every-step`
+    session: Count = 16
+
+
+class Calls(Section, frozen=True):
+    task: Count = 96
+    session: Count = 240
+
+
+class Money(Section, frozen=True):
+    """None is no cap."""
+
+    task: Dollars | None = None
+    session: Dollars | None = None
+
+
+class Budget(Section, frozen=True):
+    routing: Attempts = Attempts()
+    acceptance: Attempts = Attempts()
+    process: ProcessAttempts = ProcessAttempts()
+    calls: Calls = Calls()
+    usd: Money = Money()
+
+
+class Steering(Section, frozen=True):
+    mode: Mode = "manual"
+    shadow: bool = False
+    subagents: bool = False
+    plan_gate: bool = True
+    team_gate: bool = True
+    timeout_s: Annotated[float, Meta(gt=0, le=86_400)] = 600  # for which one cycle may keep the agent waiting
+    budget: Budget = Budget()
+    process: Process = Process()
+    rewrite: Rewrite = Rewrite()

@@ -1,0 +1,126 @@
+"""What a session may still spend. Pure: the state is the session's cycles, so it is the same after any restart.
+
+A cycle reserves its attempt, calls and money before it asks a model, and then commits what it really used.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base.errors import Problem, problem
+from dshw.base.settings.steering import Steering
+from dshw.pricing.usage import Spend
+from dshw.steering.cycles import Cycle, Kind, Left
+
+Pool = Literal["routing", "acceptance", "process"]
+Scope = Literal["task", "session"]
+
+SPENT = ("no_attempts", "no_calls", "no_money", "unpriced")
+"""The codes of refusals that waiting will not mend."""
+
+_SCOPES: tuple[Scope, ...] = ("task", "session")
+_PROCESS_ATTEMPTS = {"recovery": 1, "every-step": 4}
+_NO_ATTEMPTS = {
+    "task": "This task has used its {cap} of steering.budget.{pool}.",
+    "session": "This session has used its {cap} of steering.budget.{pool}.",
+}
+_NO_CALLS = {
+    "task": "It needs {needed} calls, and this task has {left} left.",
+    "session": "It needs {needed} calls, and this session has {left} left.",
+}
+_NO_MONEY = {
+    "task": "It needs about ${needed:.4f}, and this task has ${left:.4f} left.",
+    "session": "It needs about ${needed:.4f}, and this session has ${left:.4f} left.",
+}
+
+
+class Claim(Struct, frozen=True):
+    """Model calls, and what they should cost. None is a price that nobody knows."""
+
+    calls: int = 0
+    usd: float | None = 0.0
+
+    @classmethod
+    def of(cls, estimate: Spend) -> "Claim":
+        return cls(estimate.requests, estimate.usd)
+
+
+def pool_of(kind: Kind) -> Pool | None:
+    """A rewrite happens at every step and steers nothing, so it draws on the money alone."""
+    return None if kind == "rewrite" else kind if kind == "acceptance" or kind == "process" else "routing"
+
+
+def charge(cycle: Cycle) -> tuple[int, float]:
+    """The calls and dollars that count against the caps. What is unknown counts as what was reserved for it."""
+    spend, counts_calls = cycle.spend, pool_of(cycle.kind) is not None
+    if cycle.outcome in ("running", "interrupted"):
+        return counts_calls * max(spend.requests, cycle.reserved_calls), max(spend.priced_usd, cycle.reserved_usd)
+    unknown = min(1, (spend.unmetered + spend.unpriced) / max(1, cycle.reserved_calls))
+    return counts_calls * spend.requests, spend.priced_usd + unknown * cycle.reserved_usd
+
+
+class Account:
+    """One task's view of its session's cycles."""
+
+    def __init__(self, settings: Steering, cycles: Sequence[Cycle], task: str) -> None:
+        self._settings = settings
+        self._cycles = {"task": [cycle for cycle in cycles if cycle.task == task], "session": cycles}
+
+    def reserve(self, cycle: Cycle, claim: Claim, floor: Claim) -> Cycle | Problem:
+        """The cycle with the claim added to what it holds, or why not. `floor` must be left over afterwards."""
+        refusals = [*([] if cycle.reserved else self._against_starting(cycle)), *self._against(cycle, claim, floor)]
+        calls, usd = cycle.reserved_calls + claim.calls, cycle.reserved_usd + (claim.usd or 0)
+        return refusals[0] if refusals else replace(cycle, reserved=True, reserved_calls=calls, reserved_usd=usd)
+
+    def left(self) -> Left:
+        def attempts(pool: Pool) -> int:
+            return max(0, min(self._cap(pool, scope) - self._attempts(pool, scope) for scope in _SCOPES))
+
+        money = [left for scope in _SCOPES if (left := self._usd_left(scope)) is not None]
+        calls = max(0, min(map(self._calls_left, _SCOPES)))
+        usd = max(0.0, min(money)) if money else None
+        return Left(attempts("routing"), attempts("acceptance"), attempts("process"), calls, usd)
+
+    def _against_starting(self, cycle: Cycle) -> Iterator[Problem]:
+        if (pool := pool_of(cycle.kind)) is None:
+            return
+        if any(each.outcome == "running" and pool_of(each.kind) for each in self._cycles["session"]):
+            yield problem("busy", "The judge is still at work on this session.")
+        if cycle.fingerprint and is_done(self._cycles["task"], cycle.fingerprint):
+            yield problem("already_judged", "The same evidence has been judged already.")
+        for scope in _SCOPES:
+            if self._attempts(pool, scope) >= (cap := self._cap(pool, scope)):
+                yield problem("no_attempts", _NO_ATTEMPTS[scope], cap=cap, pool=pool)
+
+    def _against(self, cycle: Cycle, claim: Claim, floor: Claim) -> Iterator[Problem]:
+        calls, usd = claim.calls + floor.calls, (claim.usd or 0) + (floor.usd or 0)
+        for scope in _SCOPES:
+            if pool_of(cycle.kind) and calls > (left := self._calls_left(scope)):
+                yield problem("no_calls", _NO_CALLS[scope], needed=calls, left=max(0, left))
+            if (money := self._usd_left(scope)) is None:
+                continue
+            if claim.usd is None:
+                yield problem("unpriced", "steering.budget.usd is set, and a model has no price. Add it to prices.")
+            elif usd and usd > money:
+                yield problem("no_money", _NO_MONEY[scope], needed=usd, left=max(0.0, money))
+
+    def _cap(self, pool: Pool, scope: Scope) -> int:
+        cap: int | None = getattr(getattr(self._settings.budget, pool), scope)
+        return _PROCESS_ATTEMPTS[self._settings.process.mode] if cap is None else cap
+
+    def _attempts(self, pool: Pool, scope: Scope) -> int:
+        return sum(cycle.reserved and pool_of(cycle.kind) == pool for cycle in self._cycles[scope])
+
+    def _calls_left(self, scope: Scope) -> int:
+        cap: int = getattr(self._settings.budget.calls, scope)
+        return cap - sum(charge(cycle)[0] for cycle in self._cycles[scope])
+
+    def _usd_left(self, scope: Scope) -> float | None:
+        cap: float | None = getattr(self._settings.budget.usd, scope)
+        return None if cap is None else cap - sum(charge(cycle)[1] for cycle in self._cycles[scope])
+
+
+def is_done(cycles: Iterable[Cycle], fingerprint: str) -> bool:
+    return any(cycle.fingerprint == fingerprint and cycle.is_decided for cycle in cycles)

@@ -1,0 +1,71 @@
+"""The record of one time that the judge stepped into a run, or had a reason not to."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dshw.base.errors import Problem
+from dshw.pricing.usage import Spend
+
+Kind = Literal["route", "select", "compare", "track", "plan", "team", "acceptance", "process", "rewrite"]
+"""`route` is the semantic route. One that finds work takes that work's kind, and is still one cycle."""
+Outcome = Literal[
+    "running",
+    "passed",
+    "failed",  # the work fell short
+    "chosen",  # one candidate won
+    "tie",
+    "kept",  # the model's own reply or thinking stands
+    "replaced",
+    "nothing",  # the semantic route found nothing to judge
+    "skipped",
+    "error",  # no verdict could be had, which is neither a pass nor a failure
+    "cancelled",
+    "interrupted",  # its worker died
+]
+Action = Literal["steer", "deny", "replace", "tell"]
+"""`tell` is the one notice to the user that the budget is spent."""
+
+
+class Left(Struct, frozen=True):
+    """The budget that remains: of the task's and the session's, the smaller."""
+
+    routing: int
+    acceptance: int
+    process: int
+    calls: int
+    usd: float | None = None  # None is no cap
+
+
+class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    kind: Kind
+    time_ms: int
+    session: str
+    task: str  # the id of the message that set it
+    turn: int | None = None
+    step: int | None = None
+    call_id: str | None = None  # of the call that a gate held
+    fingerprint: str = ""  # of the evidence, so that the same is not judged twice
+    shadow: bool = False  # `action` is then what would have been done
+    outcome: Outcome = "running"
+    action: Action | None = None
+    reason: Problem | None = None  # for a skip, an error, or a reply that was kept
+    feedback: str = ""  # what the agent was told, redacted
+    score: float | None = None
+    verdict: str | None = None  # its id in the judge's store
+    elapsed_ms: int = 0
+    # The accounts:
+    reserved: bool = False  # it has taken an attempt, which is never given back
+    reserved_calls: int = 0
+    reserved_usd: float = 0.0
+    spent: dict[str, Spend] = {}  # by model: the verdict's calls and all others
+    left: Left | None = None  # once it had ended
+
+    @property
+    def spend(self) -> Spend:
+        return sum(self.spent.values(), Spend())
+
+    @property
+    def is_decided(self) -> bool:
+        return self.outcome in ("passed", "failed", "chosen", "tie", "kept", "replaced", "nothing")

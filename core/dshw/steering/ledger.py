@@ -1,0 +1,93 @@
+"""Keeps the cycles, and so the budgets. Each change reads and writes in one transaction."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from dshw.base import jsontext
+from dshw.base.errors import Problem, problem
+from dshw.base.paths import data_dir
+from dshw.base.pids import is_running
+from dshw.base.settings.steering import Steering
+from dshw.base.store import Store
+from dshw.base.text import encodable
+from dshw.steering.budget import Account, Claim
+from dshw.steering.cycles import Cycle
+
+MOST_CYCLES = 100_000
+
+_LEASE_GRACE_S = 60
+_INTERRUPTED = problem("interrupted", "The worker ended before the judge had answered.")
+_MIGRATIONS = [
+    """
+    CREATE TABLE cycles (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, home TEXT NOT NULL, session TEXT NOT NULL,
+        time_ms INTEGER NOT NULL, pid INTEGER NOT NULL, lease_ms INTEGER NOT NULL, cycle BLOB NOT NULL
+    );
+    CREATE INDEX cycles_by_session ON cycles (session);
+    """
+]
+_ROWS = "SELECT cycle, pid, lease_ms FROM cycles WHERE home = ? {only} ORDER BY time_ms, number"
+
+
+class Ledger:
+    """Of one harness home. Reading creates no file."""
+
+    def __init__(self, home: Path, clock: Callable[[], float] = time.time) -> None:
+        self._home, self._clock = encodable(os.path.realpath(home)), clock
+        self._store = Store(data_dir() / "steering.sqlite", _MIGRATIONS)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def reserve(self, settings: Steering, cycle: Cycle, claim: Claim, floor: Claim) -> Cycle | Problem:
+        with self._store.write() as db:
+            held = Account(settings, self._of_session(db, cycle.session), cycle.task).reserve(cycle, claim, floor)
+            if isinstance(held, Cycle):
+                self._put(db, settings, held)
+            return held
+
+    def commit(self, settings: Steering, cycle: Cycle) -> Cycle:
+        """Records a cycle that has ended, or a skip, with the budget that it leaves."""
+        with self._store.write() as db:
+            others = [each for each in self._of_session(db, cycle.session) if each.id != cycle.id]
+            cycle = replace(cycle, left=Account(settings, [*others, cycle], cycle.task).left())
+            self._put(db, settings, cycle)
+        return cycle
+
+    def cycles(self, session: str | None = None) -> list[Cycle]:
+        """Oldest first."""
+        if not self._store.path.exists():
+            return []
+        with self._store.read() as db:
+            if session is not None:
+                return self._of_session(db, session)
+            return [self._decoded(*row) for row in db.execute(_ROWS.format(only=""), (self._home,))]
+
+    def _of_session(self, db: sqlite3.Connection, session: str) -> list[Cycle]:
+        rows = db.execute(_ROWS.format(only="AND session = ?"), (self._home, encodable(session)))
+        return [self._decoded(*row) for row in rows]
+
+    def _put(self, db: sqlite3.Connection, settings: Steering, cycle: Cycle) -> None:
+        lease_ms = round(1000 * (self._clock() + settings.timeout_s + _LEASE_GRACE_S))
+        facts = (cycle.id, self._home, encodable(cycle.session), cycle.time_ms, os.getpid(), lease_ms)
+        put = "INSERT OR REPLACE INTO cycles VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+        number = db.execute(put, (*facts, jsontext.dumps(cycle))).lastrowid or 0
+        db.execute("DELETE FROM cycles WHERE number <= ?", (number - MOST_CYCLES,))
+
+    def _decoded(self, data: Any, pid: int, lease_ms: int) -> Cycle:
+        """The lease is for when another process has been given the dead worker's id."""
+        try:
+            cycle = msgspec.json.decode(data, type=Cycle)
+        except msgspec.DecodeError:  # half a surrogate pair
+            cycle = msgspec.convert(json.loads(data), Cycle)
+        if cycle.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
+            return replace(cycle, outcome="interrupted", reason=_INTERRUPTED)
+        return cycle
