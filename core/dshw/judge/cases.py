@@ -77,10 +77,14 @@ class CaseBuilder:
             said = "The sessions were given different tasks. All are judged by that of {name}."
             warnings.append(problem("different_tasks", said, name=runs[0].label))
         if len(runs) == 1:
-            return self._with_baseline(self._case("session", found[0].task, runs, warnings))
+            return self.against_no_work("session", found[0].task, runs[0], warnings)
         # Runs whose ends read alike may differ in what was cut, so those are not twins.
         twinned = _twinned(runs, [run.text + (run.session or "") * bool(run.omitted) for run in runs])
         return self._case("compare" if len(runs) == 2 else "select", found[0].task, twinned, warnings)
+
+    def against_no_work(self, kind: Kind, task: str, work: Candidate, warnings: Sequence[Problem] = ()) -> Case:
+        """A test of `work`, which has been redacted and cut already."""
+        return self._with_baseline(self._case(kind, task, [_not_blank(work)], warnings))
 
     def session_progress(self, source: Path) -> Case:
         """Checkpoints are spread evenly over the steps that fit, and end with the last."""

@@ -28,6 +28,8 @@ _INSTRUCTION_BYTES = 1_900
 _CANCELLED = problem("cancelled", "It was cancelled.")
 
 OnProgress = Callable[[Verdict], None]
+Objection = Callable[[Verdict], Problem | None]
+"""A reason to start no further call, given the verdict so far."""
 
 
 class Engine:
@@ -62,10 +64,15 @@ class Engine:
         )
 
     async def decide(
-        self, plan: Verdict, judges: Sequence[Judge], on_progress: OnProgress | None = None, writer: Judge | None = None
+        self,
+        plan: Verdict,
+        judges: Sequence[Judge],
+        on_progress: OnProgress | None = None,
+        writer: Judge | None = None,
+        objection: Objection = lambda _: None,
     ) -> Verdict:
         """The finished verdict, or `NoVerdictError`. Every ending is recorded, cancellation too."""
-        hearing = _Hearing(self, plan, judges, on_progress or (lambda _: None))
+        hearing = _Hearing(self, plan, judges, on_progress or (lambda _: None), objection)
         try:
             await hearing.run(writer or judges[0])
         except asyncio.CancelledError:
@@ -86,10 +93,13 @@ class Engine:
 class _Hearing:
     """One verdict in the making. After a job that no judge could score, calls in flight finish and no others start."""
 
-    def __init__(self, engine: Engine, plan: Verdict, judges: Sequence[Judge], on_progress: OnProgress) -> None:
+    def __init__(
+        self, engine: Engine, plan: Verdict, judges: Sequence[Judge], on_progress: OnProgress, objection: Objection
+    ) -> None:
         self.failure: Problem | None = None
         self._engine, self._plan, self._judges, self._on_progress = engine, plan, judges, on_progress
-        self._case = plan.case
+        self._case, self._objection = plan.case, objection
+        self._latest = plan
         self._calls: list[Call] = []  # as planned, so that the record does not depend on who answered first
         self._ended: set[int] = set()
         self._started = time.monotonic()
@@ -103,6 +113,7 @@ class _Hearing:
             problem=_CANCELLED if status == "cancelled" else self.failure if status == "failed" else None,
             elapsed_ms=round((time.monotonic() - self._started) * 1000),
         )
+        self._latest = verdict
         self._on_progress(verdict)
         return verdict
 
@@ -159,10 +170,14 @@ class _Hearing:
         if self.failure:
             return
         caller = self._engine.caller
-        await self._make(at, lambda call: caller.score(call, judge, self._case, job, lambda: not self.failure))
+        await self._make(at, lambda call: caller.score(call, judge, self._case, job, self._goes_on))
         faults = [call.problem for call in self._calls if call.job is job]
         if all(faults) and not self.failure:
             self.failure = faults[0]
+
+    def _goes_on(self) -> bool:
+        self.failure = self.failure or self._objection(self._latest)
+        return not self.failure
 
     async def _make(self, at: int, fill_in: Callable[[Call], Awaitable[None]]) -> None:
         call = self._calls[at]

@@ -100,7 +100,7 @@ class Call(Struct, omit_defaults=True):
 class Origin(Struct, frozen=True):
     """Who asked, and where."""
 
-    caller: Literal["person", "agent", "eval", "demo"] = "person"
+    caller: Literal["person", "agent", "loop", "eval", "demo"] = "person"
     home: str | None = None
     session: str | None = None
     call_id: str | None = None

@@ -21,7 +21,7 @@ SPENT = ("no_attempts", "no_calls", "no_money", "unpriced")
 """The codes of refusals that waiting will not mend."""
 
 _SCOPES: tuple[Scope, ...] = ("task", "session")
-_PROCESS_ATTEMPTS = {"recovery": 1, "every-step": 4}
+_PROCESS_ATTEMPTS = {"never": 0, "recovery": 1, "every-step": 4}
 _NO_ATTEMPTS = {
     "task": "This task has used its {cap} of steering.budget.{pool}.",
     "session": "This session has used its {cap} of steering.budget.{pool}.",
@@ -108,7 +108,7 @@ class Account:
 
     def _cap(self, pool: Pool, scope: Scope) -> int:
         cap: int | None = getattr(getattr(self._settings.budget, pool), scope)
-        return _PROCESS_ATTEMPTS[self._settings.process.mode] if cap is None else cap
+        return _PROCESS_ATTEMPTS[self._settings.best_of_n.mode] if cap is None else cap
 
     def _attempts(self, pool: Pool, scope: Scope) -> int:
         return sum(cycle.reserved and pool_of(cycle.kind) == pool for cycle in self._cycles[scope])

@@ -19,7 +19,7 @@ from dshw.base.settings.steering import Steering
 from dshw.base.store import Store
 from dshw.base.text import encodable
 from dshw.steering.budget import Account, Claim
-from dshw.steering.cycles import Cycle
+from dshw.steering.cycles import Cycle, Left
 
 MOST_CYCLES = 100_000
 
@@ -61,6 +61,12 @@ class Ledger:
             cycle = replace(cycle, left=Account(settings, [*others, cycle], cycle.task).left())
             self._put(db, settings, cycle)
         return cycle
+
+    def left_without(self, settings: Steering, cycle: Cycle) -> Left:
+        """What would be left if the cycle took nothing."""
+        return Account(
+            settings, [each for each in self.cycles(cycle.session) if each.id != cycle.id], cycle.task
+        ).left()
 
     def cycles(self, session: str | None = None) -> list[Cycle]:
         """Oldest first."""

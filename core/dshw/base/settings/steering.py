@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from dshw.base.settings.section import Dollars, Section
-from dshw.base.settings.streams import Process, Rewrite
+from dshw.base.settings.stream import BestOfN, Thinking
 
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Mode = Literal["manual", "smart", "strict"]
@@ -49,5 +49,5 @@ class Steering(Section, frozen=True):
     team_gate: bool = True
     timeout_s: Annotated[float, Meta(gt=0, le=86_400)] = 600  # for which one cycle may keep the agent waiting
     budget: Budget = Budget()
-    process: Process = Process()
-    rewrite: Rewrite = Rewrite()
+    best_of_n: BestOfN = BestOfN()
+    thinking: Thinking = Thinking()

@@ -5,10 +5,9 @@ from typing import Literal
 from dshw.base.settings.section import Section
 
 
-class Process(Section, frozen=True):
-    enabled: bool = False
-    mode: Literal["recovery", "every-step"] = "recovery"
+class BestOfN(Section, frozen=True):
+    mode: Literal["never", "recovery", "every-step"] = "never"
 
 
-class Rewrite(Section, frozen=True):
+class Thinking(Section, frozen=True):
     enabled: bool = False

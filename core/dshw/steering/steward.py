@@ -1,0 +1,197 @@
+"""Runs a cycle within the budget, and records it however it ends."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.hooks import AskBridge, Moment
+from dshw.base.redaction import Redactor
+from dshw.base.settings import Config
+from dshw.base.settings.steering import Steering
+from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.engine import Engine
+from dshw.judge.judges import Judge, open_judges
+from dshw.judge.session_model import session_judge
+from dshw.judge.store import JudgeStore
+from dshw.judge.verdict import Candidate, Case, Origin, Verdict
+from dshw.pricing.usage import Spend
+from dshw.steering.budget import Claim, pool_of
+from dshw.steering.cycles import Action, Cycle, Kind, Outcome
+from dshw.steering.ledger import Ledger
+
+ACCEPTANCE_REPEATS = 2
+_CANCELLED = problem("cancelled", "It was cancelled.")
+_USUAL_EVIDENCE = "x" * 20_000  # stands in for a run that has not ended yet
+
+log = logging.getLogger(__name__)
+
+
+class RefusedError(DshwError):
+    """The budget does not allow it."""
+
+
+class Steward:
+    """One for as long as the settings last. The stores outlive it."""
+
+    def __init__(self, home: Path, config: Config, settings: Steering, ledger: Ledger, verdicts: JudgeStore) -> None:
+        self.home, self.config, self.settings, self.ledger = home, config, settings, ledger
+        self.engine, self.redactor = Engine(config, verdicts), Redactor.from_config(config)
+
+    def attends(self, moment: Moment) -> bool:
+        return bool(moment.session) and (self.settings.subagents or not moment.parent)
+
+    @asynccontextmanager
+    async def attempt(
+        self, kind: Kind, moment: Moment, ask_bridge: AskBridge, fingerprint: str = ""
+    ) -> AsyncIterator["Attempt"]:
+        """A refusal, a `DshwError` or the deadline ends the block quietly. Afterwards, see `acts` and `cycle`."""
+        attempt = Attempt(self, self._new(kind, moment, fingerprint=fingerprint), ask_bridge)
+        try:
+            async with asyncio.timeout(self.settings.timeout_s):
+                yield attempt
+        except RefusedError as error:
+            attempt.end("skipped", reason=error.problem)
+        except DshwError as error:
+            attempt.end("error", reason=error.problem)
+        except TimeoutError:
+            said = "The judge did not finish within {seconds:g} s."
+            attempt.end("error", reason=problem("TIMEOUT", said, seconds=self.settings.timeout_s))
+        except asyncio.CancelledError:
+            attempt.end("cancelled", reason=_CANCELLED)
+            with suppress(DshwError):
+                self.ledger.commit(self.settings, attempt.cycle)
+            raise
+        except Exception as error:
+            log.exception("A cycle of %s failed.", kind)
+            said = "It failed with {kind}. See worker.log."
+            attempt.end("error", reason=problem("hook_crashed", said, kind=type(error).__name__))
+        if attempt.cycle.outcome == "running":
+            attempt.end("nothing")
+        attempt.cycle = await self.record(attempt.cycle)
+
+    async def skip(self, kind: Kind, moment: Moment, why: Problem) -> Cycle:
+        """Records a reason not to judge. It costs nothing."""
+        return await self.record(self._new(kind, moment, outcome="skipped", reason=why))
+
+    async def record(self, cycle: Cycle) -> Cycle:
+        """What cannot be recorded is not acted on."""
+        if said := cycle.reason:
+            masked = {name: self.redactor.text(text) for name, text in said.params.items() if isinstance(text, str)}
+            cycle = replace(cycle, reason=replace(said, params=said.params | masked))
+        try:
+            return await asyncio.to_thread(self.ledger.commit, self.settings, cycle)
+        except DshwError as error:
+            log.warning("A cycle was not recorded. %s", error)
+            return replace(cycle, action=None)
+
+    async def history(self, moment: Moment) -> list[Cycle]:
+        """The cycles of the task in hand."""
+        cycles = await asyncio.to_thread(self.ledger.cycles, moment.session or "")
+        return [cycle for cycle in cycles if cycle.task == moment.prompt_id]
+
+    @asynccontextmanager
+    async def judges(self, ask_bridge: AskBridge) -> AsyncIterator[list[Judge]]:
+        wanted = any(chosen.via == "session" for chosen in self.config.judge.models)
+        own = await session_judge(ask_bridge, self.config.judge) if wanted else None
+        async with open_judges(self.config, own) as judges:
+            yield judges
+
+    def floor(self, judges: Sequence[Judge]) -> Claim:
+        """One final acceptance, which nothing else may starve."""
+        if self.settings.mode == "manual" or not judges or not self.settings.budget.acceptance.task:
+            return Claim()
+        builder = CaseBuilder(self.config, Options(repeats=ACCEPTANCE_REPEATS))
+        case = builder.against_no_work("session", "task", Candidate("run", _USUAL_EVIDENCE))
+        return Claim.of(self.engine.plan(case, judges, Origin()).estimate)
+
+    def _new(self, kind: Kind, moment: Moment, **facts: Any) -> Cycle:
+        return Cycle(
+            id=secrets.token_hex(6),
+            kind=kind,
+            time_ms=self.engine.caller.now_ms,
+            session=moment.session or "",
+            task=moment.prompt_id,
+            turn=moment.turn,
+            step=moment.step,
+            call_id=moment.call_id,
+            shadow=self.settings.shadow,
+            **facts,
+        )
+
+
+class Attempt:
+    """One cycle in progress. Nothing may be spent on it that was not reserved first."""
+
+    def __init__(self, steward: Steward, cycle: Cycle, ask_bridge: AskBridge) -> None:
+        self.cycle = cycle
+        self._steward, self._ask_bridge, self._started = steward, ask_bridge, time.monotonic()
+
+    @property
+    def acts(self) -> bool:
+        """Whether to carry out the cycle's action. This is the one place where shadow mode makes a difference."""
+        return self.cycle.action is not None and not self.cycle.shadow
+
+    async def reserve(self, claim: Claim, judges: Sequence[Judge] = ()) -> None:
+        """The first reservation takes the attempt. Give `judges`, so that room is left for their final acceptance."""
+        steward = self._steward
+        floor = Claim() if pool_of(self.cycle.kind) == "acceptance" else steward.floor(judges)
+        # On the loop, since a thread could still reserve after a cancellation had been recorded.
+        held = steward.ledger.reserve(steward.settings, self.cycle, claim, floor)
+        if isinstance(held, Problem):
+            raise RefusedError(held.code, held.template, **held.params)
+        self.cycle = held
+
+    def count(self, model: str, spend: Spend) -> None:
+        """Adds what was spent outside a verdict."""
+        if spend.requests:
+            spent = self.cycle.spent
+            self.cycle = replace(self.cycle, spent=spent | {model: spent.get(model, Spend()) + spend})
+
+    async def decide(self, case: Case, *, reserved: bool = False, main_only: bool = False) -> Verdict:
+        """Reserves its calls unless they are `reserved` already, has it judged, and counts the cost in any event."""
+        steward, cycle = self._steward, self.cycle
+        async with steward.judges(self._ask_bridge) as panel:
+            judges = panel[:1] if main_only else panel
+            origin = Origin("loop", str(steward.home), cycle.session, cycle.call_id)
+            latest = steward.engine.plan(case, judges, origin)
+            if not reserved:
+                await self.reserve(Claim.of(latest.estimate), panel)
+            objection = self._money_watch()
+
+            def follow(verdict: Verdict) -> None:
+                nonlocal latest
+                latest = verdict
+
+            self.cycle = replace(self.cycle, verdict=latest.id)
+            try:
+                return await steward.engine.decide(latest, judges, follow, objection=objection)
+            finally:
+                models = {judge.name: judge.model_id or judge.name for judge in judges}
+                for call in latest.calls:
+                    self.count(models[call.judge], call.spend)
+
+    def end(self, outcome: Outcome, action: Action | None = None, **facts: Any) -> None:
+        """`facts` are fields of the cycle. An action needs a reservation, so that each one spends budget."""
+        took_ms = round(1000 * (time.monotonic() - self._started))
+        action = action if self.cycle.reserved else None
+        self.cycle = replace(self.cycle, outcome=outcome, action=action, elapsed_ms=took_ms, **facts)
+
+    def _money_watch(self) -> Callable[[Verdict], Problem | None]:
+        """A reservation is an estimate, and a judge can think for far longer. At the cap, no further call starts."""
+        steward, cycle = self._steward, self.cycle
+        room = steward.ledger.left_without(steward.settings, cycle).usd
+
+        def objection(verdict: Verdict) -> Problem | None:
+            if room is not None and 0 < (cycle.spend + verdict.spend).priced_usd >= room:
+                return problem("no_money", "The judge was stopped at steering.budget.usd.")
+            return None
+
+        return objection
