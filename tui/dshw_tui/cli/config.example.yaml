@@ -66,6 +66,13 @@
 #     - via: session            # the agent's own model, for its verifier tools
 #   criteria: coding            # or debug, research, ops, writing, or a Markdown file
 
+# The judge in the loop. It needs a judge, and spends money.
+# steering:
+#   mode: smart          # or strict; manual, the default, does nothing
+#   shadow: true         # judge and record, but change nothing
+#   budget:
+#     usd: {task: 0.10, session: 0.50}
+
 # The guard's rules are on once attached. All else here is off until you enable it.
 # guard:
 #   on_error: allow      # or ask, or deny: a call that cannot be checked because the worker is down

@@ -10,6 +10,7 @@ from dshw.base.settings.capabilities import Capabilities
 from dshw.base.settings.guard import Guard
 from dshw.base.settings.plugins import Plugins, Skills
 from dshw.base.settings.section import Dollars, Seconds, Section
+from dshw.base.settings.steering import Steering
 
 HourRange = Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$")]
 Permission = Literal["other_workspaces", "outside_paths", "private_urls", "plugin_code"]
@@ -142,6 +143,7 @@ class Config(Section, frozen=True):
     tools: Tools = Tools()
     kobold: Kobold = Kobold()
     judge: Judging = Judging()
+    steering: Steering = Steering()
     capabilities: Capabilities = Capabilities()
     guard: Guard = Guard()
     plugins: Plugins = Plugins()

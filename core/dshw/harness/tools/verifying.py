@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.settings import Config, Redaction
-from dshw.harness.session_model import SessionModel
 from dshw.harness.tools.tool import ToolCall
 from dshw.harness.tools.verifier import BestOfN, Compare, CurrentSession, Select, Track, WithCriteria
 from dshw.judge import criteria
@@ -19,6 +18,7 @@ from dshw.judge.evidence import Extent
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.presets import Criterion
 from dshw.judge.records import verdict_record
+from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, Origin
 from dshw.kobold import sources
@@ -85,11 +85,7 @@ def _engine(config: Config) -> Engine:
 
 
 async def _own_model(call: ToolCall) -> Judge | None:
-    if not call.ask_bridge:
-        return None
-    route, settings = await call.ask_bridge("route", {}), call.config.judge
-    model = SessionModel(call.ask_bridge, "judge", timeout_s=settings.timeout_s, retries=settings.retries)
-    return Judge(route["model"], model, route["model"], route["provider"], "session", may_give_logprobs=False)
+    return await session_judge(call.ask_bridge, call.config.judge) if call.ask_bridge else None
 
 
 def _options(asked: WithCriteria) -> Options:
