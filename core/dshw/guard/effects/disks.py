@@ -87,7 +87,7 @@ def _format(command: Command) -> Iterable[Effect]:
 
 
 def _storage_cmdlet(command: Command) -> Iterable[Effect]:
-    for each in command.feeders():  # `Get-Disk 0 | Clear-Disk`
+    for each in filter(None, (command, command.stdin)):  # `Get-Disk 0 | Clear-Disk`
         options = each.parameters(("driveletter", "number", "disknumber", "filesystem", "newfilesystemlabel"))
         if names := options.values("driveletter", "number", "disknumber") or options.operands[:1]:
             return [_numbered(name, "0" if name.isdigit() else "c") for name in names]

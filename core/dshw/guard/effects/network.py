@@ -30,11 +30,11 @@ _STARTS_A_STATEMENT = re.compile(rf"(?:^|[;&|{{\n])[ \t]*{UNKNOWN}")
 _COPY_VALUED = ("-i", "-o", "-P", "-F", "-J", "-e", "--rsh", "--exclude", "--exclude-from", "--include", "--filter")
 
 
-def runs_a_download(command: Command) -> bool:
+def runs_a_download(command: Command, script: Script) -> bool:
     """A download that is only a value in the code, such as a version number, is not run."""
     code = command.code or ""
     origins = sources(code) if _STARTS_A_STATEMENT.search(code) else ()
-    return any(feeder.program in _DOWNLOADERS for origin in origins for feeder in origin.feeders())
+    return any(feeder.program in _DOWNLOADERS for feeder in _upstream(list(origins), script))
 
 
 def sent_secrets(command: Command, script: Script) -> Iterator[Effect]:
@@ -48,8 +48,7 @@ def sent_secrets(command: Command, script: Script) -> Iterator[Effect]:
     for before, arg in zip(["", *command.args], command.args, strict=False):
         if before not in _SIGNS_IN and not arg.startswith(_SIGNS_IN):
             feeders += sources(arg)
-    for feeder in _upstream(feeders):
-        script.spend(100)
+    for feeder in _upstream(feeders, script):
         files += _files_revealed(feeder)
         if feeder.program in ("env", "printenv") and not feeder.args and kind == "post-secret":
             yield Effect("post-environment")
@@ -87,12 +86,13 @@ def _attached(fields: Iterable[str]) -> list[str]:
     return [match[1].strip('"') for field in fields if (match := _ATTACHED.match(field))]
 
 
-def _upstream(commands: list[Command]) -> Iterator[Command]:
+def _upstream(commands: list[Command], script: Script) -> Iterator[Command]:
     """These and what feeds them, up to a command that lets little of its input through."""
     seen: set[Command] = set()
     while commands:
         if (command := commands.pop()) not in seen and command.program not in _SUMS_UP:
             seen.add(command)
+            script.budget.spend_on([command.program, *command.args])
             yield command
             commands += [source for arg in command.args for source in sources(arg)]
             commands += [command.stdin] if command.stdin else []

@@ -36,7 +36,7 @@ def effects_of(command: Command, script: Script) -> Iterator[Effect]:
             yield from reader(command)
     if command.program in network.SENDERS:
         yield from network.sent_secrets(command, script)
-    if command.code and network.runs_a_download(command):
+    if command.code and network.runs_a_download(command, script):
         yield Effect("run-download")
 
 

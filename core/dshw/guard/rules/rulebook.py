@@ -16,9 +16,10 @@ from dshw.guard.rules import calls
 from dshw.guard.rules.patterns import CommandPattern, path_matches, programs_of
 from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
 from dshw.guard.shell import paths
+from dshw.guard.shell.budget import PastLimitError
 from dshw.guard.shell.command import Command, Shell
 from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import PastLimitError, Script
+from dshw.guard.shell.script import Script
 from dshw.guard.shell.words import shown
 
 _TOOL_OF: dict[Shell, str] = {"posix": "bash", "powershell": "pwsh", "cmd": "pwsh"}

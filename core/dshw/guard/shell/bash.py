@@ -7,6 +7,7 @@ from tree_sitter import Language, Node
 
 from dshw.guard.shell import outputs
 from dshw.guard.shell.bash_words import Expander
+from dshw.guard.shell.budget import MOST_PIPES, PastLimitError
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script, file_input, text_input
@@ -19,11 +20,14 @@ _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitutio
 _GROUPS = frozenset({"subshell", "compound_statement", "for_statement"})
 # The grammar splits a word at a line continuation, and does not know `time` before a group.
 _MISREAD = re.compile(rb"(?<=[^\s\\])\\\n(?=\S)|\\\r\n|\r(?=\n)|\btime +(?=[({]|for |while )")
+_HERE_DOCUMENT = re.compile(rb"""<<-? *['"]?(\w++)([^\n]*+)\n.*?(?:^\t*\1$|\Z)""", re.DOTALL | re.MULTILINE)
 
 
 def read_bash(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
     source = _MISREAD.sub(b"", source) + b"\n"
-    root = parse(_BASH, source)
+    if source.count(b"|") > MOST_PIPES and _HERE_DOCUMENT.sub(rb"\2", source).count(b"|") > MOST_PIPES:
+        raise PastLimitError
+    root = parse(_BASH, source, script.budget)
     if root.has_error:
         script.unparsed.append(source.decode())
     return _Walker(script, source).walk(root, scope, stdin)
@@ -46,7 +50,7 @@ class _Walker:
                 return self._pipe(node.named_children, scope, stdin)
             case "redirected_statement":
                 redirects = [child for child in node.named_children if child.type in _REDIRECTS]
-                with self._script.deeper():
+                with self._script.budget.deeper():
                     return self._redirected(node.child_by_field_name("body"), redirects, scope, stdin)
             case "variable_assignment":
                 self._assign(node, scope)
@@ -60,10 +64,10 @@ class _Walker:
                 scope.assign(text_of(node.child_by_field_name("variable")), values or scope.value("@"))
                 return self._in_turn(node.children_by_field_name("body"), scope, stdin)
             case "command_substitution" if redirect := node.child_by_field_name("redirect"):  # `$(< file)`
-                with self._script.deeper():
+                with self._script.budget.deeper():
                     return self._input([redirect], scope)
             case kind if node.named_child_count:
-                with self._script.deeper():
+                with self._script.budget.deeper():
                     return self._in_turn(node.named_children, scope.child() if kind in _SUBSHELLS else scope, stdin)
         return None
 
@@ -119,7 +123,7 @@ class _Walker:
 
     def _call(self, words: list[str], scope: Scope, stdin: Command | None) -> Command | None:
         if words and (body := self._functions.pop(words[0], None)):  # taken out meanwhile, so recursion ends
-            self._script.spend(20 * (body.end_byte - body.start_byte))
+            self._script.budget.spend(body.descendant_count)
             scope.assign_arguments(words[1:])
             last = self.walk(body, scope, stdin)
             self._functions[words[0]] = body
@@ -167,7 +171,7 @@ class _Walker:
         values = [word for part in parts for word in self._words(part, scope, split=is_array)]
         if node.children[1].type == "+=":
             values = (scope.value(name) + values) if is_array else [join([scope.value(name)[0], *values[:1]])]
-        self._script.spend(len(values) + sum(map(len, values)))
+        self._script.budget.spend_on(values)
         scope.assign(name, values)
 
     def _define(self, node: Node) -> None:

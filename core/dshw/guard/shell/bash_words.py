@@ -33,12 +33,12 @@ class Expander:
         parts = node.children if node.type == "concatenation" else [node]
         words = combine([self._values(part, scope) for part in parts])
         if any(part.type == "word" and part.text == b"{" for part in parts):
-            self._script.spend(100 * sum(map(len, words)))
             words = [each for word in words for each in expand_braces(word)]
         if parts[0].type == "word" and not text_of(parts[0]).startswith("\\"):
             words = [scope.with_home(word) for word in words]
         if split and any(part.type in _EXPANSIONS for part in parts):
-            return [each for word in words for each in _fields(word, scope)]
+            words = [each for word in words for each in _fields(word, scope)]
+        self._script.budget.spend_on(words)
         return words
 
     def here_document(self, redirect: Node, scope: Scope) -> str:
@@ -65,7 +65,7 @@ class Expander:
             case "simple_expansion":
                 return scope.value(text_of(node.children[-1]))
             case "expansion":
-                with self._script.deeper():
+                with self._script.budget.deeper():
                     return self._parameter(node, scope)
             case "command_substitution":
                 return outputs.substituted(self._walk(node, scope))

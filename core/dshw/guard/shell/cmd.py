@@ -7,7 +7,7 @@ from dshw.guard.shell.command import Command
 from dshw.guard.shell.listings import narrowed
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script, file_input
-from dshw.guard.shell.words import UNKNOWN
+from dshw.guard.shell.words import LONGEST_PATH, UNKNOWN
 
 _TOKEN = re.compile(
     r"""(?P<operator>&&|\|\||[&|()\n])
@@ -18,7 +18,7 @@ _TOKEN = re.compile(
 _COMMENT = re.compile(r"^[ \t@]*(?:rem\b|::).*", re.IGNORECASE | re.MULTILINE)
 _VARIABLE = re.compile(r"%([A-Za-z_][\w()]*)(:[^%\s]*)?%|!(\w+)!|%%?(?:~[a-z]*)?([A-Za-z0-9])\b")
 _QUOTING = re.compile(r'"([^"]*)"?|\^(.)', re.DOTALL)
-_FORK_BOMB = re.compile(r"^\s*@?%0\s*\|\s*%0", re.MULTILINE)
+_FORK_BOMB = re.compile(r"^@?%0 *\| *%0", re.MULTILINE)
 _ATTACHED = re.compile(r"(cd|rd|rmdir|del|erase)([/\\].*|\.\.)", re.IGNORECASE)  # `rd/s`, `cd..`
 _COMPARISONS = frozenset({"==", "equ", "neq", "lss", "leq", "gtr", "geq"})
 
@@ -34,6 +34,7 @@ def read_cmd(script: Script, text: str, scope: Scope, stdin: Command | None) -> 
     targets: list[tuple[str, str]] = []
     groups: list[int] = []  # for each open bracket, how many commands came before it
     for kind, token in tokens:
+        script.budget.spend(1)
         if kind == "redirect":
             if "&" not in token:
                 targets.append((token, _expanded(next(tokens, ("", ""))[1], scope)))
@@ -108,6 +109,6 @@ def _start_loop(head: list[str], tokens: Iterator[Token], scope: Scope) -> None:
 
 def _expanded(word: str, scope: Scope) -> str:
     def value(match: re.Match[str]) -> str:
-        return UNKNOWN if match[2] else scope.value(match[1] or match[3] or match[4])[0][:4096]
+        return UNKNOWN if match[2] else scope.value(match[1] or match[3] or match[4])[0][:LONGEST_PATH]
 
     return _QUOTING.sub(lambda match: match[2] or match[1], _VARIABLE.sub(value, word))

@@ -90,16 +90,6 @@ class Command(Struct, eq=False):
                 found.operands.append(arg)
         return found
 
-    def feeders(self) -> "Iterator[Command]":
-        """This command, and all whose output reaches it through pipes and substitutions."""
-        waiting, seen = [self], {self}
-        while waiting:
-            yield (command := waiting.pop())
-            for feeder in (command.stdin, *(source for arg in command.args for source in sources(arg))):
-                if feeder and feeder not in seen:
-                    seen.add(feeder)
-                    waiting.append(feeder)
-
 
 def program_name(word: str) -> str:
     name = paths.name_of(word).lower()

@@ -8,7 +8,7 @@ from dshw.guard.shell import outputs, runners
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.listings import FIND_RUNS, found
 from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import UNKNOWN, Printed, join
+from dshw.guard.shell.words import LONGEST_PATH, UNKNOWN, Printed, join
 
 if TYPE_CHECKING:
     from dshw.guard.shell.script import Script
@@ -52,7 +52,7 @@ def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
     launcher = _LAUNCHERS.get(command.program) or runners.runner_of(command, script)
     if launcher is None:
         return None
-    with script.deeper():
+    with script.budget.deeper():
         return launcher(script, command, scope)
 
 
@@ -112,6 +112,7 @@ def _find(script: "Script", command: Command, scope: Scope) -> None:
 def _for_each(script: "Script", words: list[str], mark: str, items: list[str], scope: Scope) -> Command | None:
     last = None
     for item in items:
+        item = item[:LONGEST_PATH]
         last = script.run([word.replace(mark, item) if mark in word else word for word in words], scope.child())
     return last
 

@@ -22,7 +22,7 @@ _HOLDS_PARAMETERS = frozenset(
 )
 # The grammar rejects some bare arguments: `--`, `--a=b`, `stash@{0}`, `@file` and lists of bare words.
 _BARE_ARGUMENT = re.compile(
-    rb"""'[^']*+' | "(?:[^"`]|`.)*+" | \([^()]*+\)
+    rb"""'[^']*+' | "(?:[^"`]|`.)*+"? | \([^()]*+\)
     | (?<=[ ])(?P<word>--[\w-]*+(?:=[^\s;|'"$()]*+)?(?=[\s;|]|$) | \w++@\{\w*+\} | [\w.-]*+=?@[\w./\\~:-]++
         | \.\.?(?=[\s;|]|$))
     | (?P<comma>,)""",
@@ -34,9 +34,9 @@ _FORK_BOMB = re.compile(
 
 
 def read_powershell(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
-    root = parse(_POWERSHELL, source := source + b"\n")
+    root = parse(_POWERSHELL, source := source + b"\n", script.budget)
     if root.has_error:
-        root = parse(_POWERSHELL, source := _BARE_ARGUMENT.sub(_spelt_out, source))
+        root = parse(_POWERSHELL, source := _BARE_ARGUMENT.sub(_spelt_out, source), script.budget)
     if root.has_error:
         script.unparsed.append(source.decode())
     return _as_command(_Walker(script, source).values(root, scope))
@@ -87,8 +87,10 @@ class _Walker:
                 return []
             case kind if not node.named_child_count and kind not in _STRINGS:
                 return [_ESCAPE.sub(r"\1\2", text_of(node).strip())]
-        with self._script.deeper():
-            return self._compound(node, scope)
+        with self._script.budget.deeper():
+            values = self._compound(node, scope)
+        self._script.budget.spend_on(values)
+        return values
 
     def _compound(self, node: Node, scope: Scope) -> list[str]:
         children = node.named_children
@@ -149,7 +151,7 @@ class _Walker:
 
     def _call(self, command: Command, scope: Scope) -> Command:
         function = self._functions.pop(command.program)  # taken out meanwhile, so recursion ends
-        self._script.spend(20 * (function.end_byte - function.start_byte))
+        self._script.budget.spend(function.descendant_count)
         names = _parameter_names(function)
         options = command.parameters(names)
         by_position = iter(options.operands)

@@ -1,44 +1,33 @@
 """Gathers the commands that a command line would run, wherever they are nested."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from dshw.base.limits import MIB
 from dshw.guard.shell import outputs
+from dshw.guard.shell.budget import COMMAND_BYTES, Budget, PastLimitError
 from dshw.guard.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
 from dshw.guard.shell.launchers import launch
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.words import UNKNOWN, join, printed_by
 
-COMMAND_BYTES = MIB
-DEEPEST = 64
-_WORK = 8 * MIB  # in characters read and made, so that a short command cannot expand without end
-_WORK_PER_COMMAND = 100
 _CHANGES_FOLDER = frozenset({"cd", "chdir", "pushd", "set-location", "push-location"})
 _PRINTS_TEXT = frozenset({"echo", "printf", "cat"})
 _CD_OPTION = re.compile(r"-\w+|--|/[dD]")
 
 
-class PastLimitError(Exception):
-    """The command is too long or too deeply nested to be read quickly."""
-
-
 class Script:
     def __init__(self) -> None:
+        self.budget = Budget()
         self.commands: list[Command] = []
         self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
         self.forks_for_ever = False
         self._writers: dict[str, Command] = {}
-        self._depth = 0
-        self._work_left = _WORK
 
     def read(self, text: str, scope: Scope, stdin: Command | None = None) -> Command | None:
         """Add the commands of `text`. Returns the one whose output would be the text's."""
         if len(text) > COMMAND_BYTES or len(source := text.encode(errors="replace")) > COMMAND_BYTES:
             raise PastLimitError
-        self.spend(len(source))
-        with self.deeper():
+        self.budget.spend_on([text])
+        with self.budget.deeper():
             # A grammar is loaded when it is first needed.
             if scope.shell == "posix":
                 from dshw.guard.shell.bash import read_bash
@@ -56,7 +45,7 @@ class Script:
         """Add a simple command and whatever it would start. Returns the innermost."""
         if not words:
             return None
-        self.spend(_WORK_PER_COMMAND + sum(map(len, words)))
+        self.budget.spend_on([scope.cwd, *words])
         command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0], scope.home)
         self.commands.append(command)
         if command.program in _CHANGES_FOLDER:
@@ -72,7 +61,7 @@ class Script:
 
     def printed_since(self, count: int, last: Command | None) -> Command | None:
         """Stands for the output of a group, which began when there were `count` commands and ends with `last`."""
-        self.spend(len(self.commands) - count)
+        self.budget.spend(len(self.commands) - count)
         printers = [each for each in self.commands[count:] if each.program in _PRINTS_TEXT and each is not last]
         if not (printers and last):
             return last
@@ -90,21 +79,6 @@ class Script:
 
     def writer_of(self, path: str) -> Command | None:
         return self._writers.get(path)
-
-    def spend(self, work: int) -> None:
-        self._work_left -= work
-        if self._work_left < 0:
-            raise PastLimitError
-
-    @contextmanager
-    def deeper(self) -> Iterator[None]:
-        if self._depth >= DEEPEST:
-            raise PastLimitError
-        self._depth += 1
-        try:
-            yield
-        finally:
-            self._depth -= 1
 
 
 def text_input(text: str, shell: Shell) -> Command:

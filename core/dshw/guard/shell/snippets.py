@@ -33,7 +33,7 @@ def read_snippet(script: "Script", code: str, scope: Scope) -> None:
     """Add what those calls amount to. An argument that is computed is not followed."""
     if not _WORTH_A_LOOK.search(code):
         return
-    script.spend(len(code))
+    script.budget.spend_on([code])
     scope = scope.child("posix")
     for call in _CALLS.finditer(code):
         match call.lastgroup:

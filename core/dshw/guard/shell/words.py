@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 
 UNKNOWN = "\uf8ff"  # stands for text that only running the command would tell; a private-use character
 SOME = "…"  # a name in a path that stands for some of a folder's entries, such as what a filter lets through
+LONGEST_PATH = 4096
 _MOST_VALUES = 256
 _LONGEST_JOIN = 1 << 21
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
 
 class Printed(str):
@@ -43,12 +44,15 @@ def join(words: Sequence[str], separator: str = "") -> str:
 
 def combine(parts: Sequence[Sequence[str]]) -> list[str]:
     """Every word that adjacent parts make, when each part may have several values."""
-    if prod(map(len, parts)) > _MOST_VALUES and len(parts) > 1:
+    count = prod(map(len, parts))
+    if len(parts) > 1 and (count > _MOST_VALUES or count * sum(len(part[0]) for part in parts if part) > _LONGEST_JOIN):
         return [join([part[0] if len(part) == 1 else UNKNOWN for part in parts])]
     return [join(choice) for choice in product(*parts)]
 
 
 def expand_braces(word: str) -> list[str]:
+    if len(word) > LONGEST_PATH:
+        return [UNKNOWN]
     done: list[str] = []
     waiting = [word]
     for _ in range(2 * _MOST_VALUES):

@@ -1,0 +1,41 @@
+"""The limits within which a command is read, so that any command gets a verdict quickly."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from dshw.base.limits import MIB
+
+COMMAND_BYTES = MIB
+DEEPEST = 64
+PARSE_CPU_S = 1  # the grammars take quadratic time on some malformed text
+MOST_PIPES = 1_000  # after a syntax error, the bash grammar takes memory by the square of a pipeline's length
+_STEPS = 150_000  # a step is a node of syntax, a word, or so many characters
+_CHARACTERS_A_STEP = 64
+
+
+class PastLimitError(Exception):
+    """The command is too long or too deeply nested, or expands to too much."""
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._steps_left = _STEPS
+        self._depth = 0
+
+    def spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise PastLimitError
+
+    def spend_on(self, words: Sequence[str]) -> None:
+        self.spend(len(words) + sum(map(len, words)) // _CHARACTERS_A_STEP)
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        if self._depth >= DEEPEST:
+            raise PastLimitError
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
