@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 HARNESS = "tests/harness/test_guard_in_harness.py::test_"
 FEATURES = "tests/harness/test_guard_features_in_harness.py::test_"
 LIVE, ASKING = "tests/guard/test_live.py::test_", "tests/guard/test_asking.py::test_"
+RULES, RULES_FILE = "tests/guard/test_rules.py::test_", "tests/guard/test_rules_file.py::test_"
 GATE, FALLBACK, ADVICE = (f"harness/bridge/{name}.mjs" for name in ("gate", "fallback", "advice"))
 
 
@@ -117,6 +118,33 @@ DRILLS = [
     Drill("Advice that fails is counted", "guard/live/guard.py",
           'self._journal.note(deliberation.decided("none", fault=fault))', "pass",
           LIVE + "output_that_cannot_be_kept_whole_is_not_shaped_and_the_failure_is_counted"),
+    Drill("The strictest rule wins", "guard/rules/rulebook.py",
+          "STRICTNESS[rule.decision] > STRICTNESS[verdict.decision]", "True",
+          RULES + "the_strictest_result_wins_and_says_why_and_what_to_do"),
+    Drill("Rules see through wrappers", "guard/shell/launchers.py",
+          "**dict.fromkeys(_WRAPPERS, _wrapper),", "",
+          "tests/guard/test_rule_properties.py::test_quoting_flag_order_and_wrappers_never_weaken_a_verdict"),
+    Drill("Rules follow cd", "guard/shell/script.py",
+          "if command.program in _CHANGES_FOLDER:", "if False:",
+          RULES + "our_own_cases[deny]"),
+    Drill("A quoted here-document is data", "guard/shell/bash_words.py",
+          "if any(quote in", "if False and any(quote in",
+          RULES + "our_own_cases[allow]"),
+    Drill("A temporary folder may be emptied", "guard/effects/places.py",
+          "temporary.end() < len(path)", "False",
+          RULES + "our_own_cases[allow]"),
+    Drill("An unknown target asks", "guard/effects/places.py",
+          "if UNKNOWN in effect.path:", "if False:",
+          RULES + "our_own_cases[ask]"),
+    Drill("A destructive command that does not parse asks", "guard/shell/bash.py",
+          "script.unparsed.append(source.decode())", "pass",
+          RULES + "our_own_cases[ask]"),
+    Drill("A command past a limit asks", "guard/shell/budget.py",
+          "self._depth >= DEEPEST", "False",
+          RULES + "a_command_past_a_limit_asks[nesting]"),
+    Drill("A broken rules file leaves the built-in rules on", "guard/rules/loading.py",
+          "() if problems else exemptions", "exemptions",
+          RULES_FILE + "a_broken_file_names_the_fault_and_leaves_the_built_in_rules_on"),
 ]
 # fmt: on
 

@@ -16,6 +16,7 @@ _ERASES = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+_MAKES_SCRATCH = re.compile(r"\s*+create\s+temp(?:orary)?\s+table\s+(\w+)", re.IGNORECASE)
 _OPTION = re.compile(r"^(?:--\w+=|-[ceQq](?=[A-Za-z]+\s))")
 _MONGO_ERASES = re.compile(r"\.(?:dropDatabase\(|drop\(|(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\))")
 _REDIS_ERASES = re.compile(r"(?im)^ *(?:flush(?:all|db)\b|(?:del|unlink) \*$)")
@@ -29,7 +30,9 @@ def _sql(command: Command) -> Iterable[Effect]:
     if command.program in ("sqlite3", "duckdb") and _is_throwaway(command):
         return ()
     statements = [each for text in _texts(command) for each in _code(text).split(";")]
-    return [Effect("erase-data")] if any(map(_ERASES.match, statements)) else ()
+    scratch = {made[1].lower() for each in statements if (made := _MAKES_SCRATCH.match(each))}
+    erases = any(_ERASES.match(each) and each.split()[-1].lower() not in scratch for each in statements)
+    return [Effect("erase-data")] if erases else ()
 
 
 def _code(text: str) -> str:

@@ -73,6 +73,8 @@ def _files_sent(command: Command) -> list[str] | None:
             return [] if "s_client" in command.args else None
         case ">" | ">>":
             return [] if command.args[0].startswith(("/dev/tcp/", "/dev/udp/")) else None
+        case "sftp":
+            return re.findall(r"(?m)^ *put +(?:-\w+ +)?(\S+)", outputs.input_text(command) or "")
         case program if program in _COPIERS:
             options = command.options(_COPY_VALUED)
             *origins, target = options.operands or [""]

@@ -14,8 +14,8 @@ class Catastrophe(Struct, frozen=True):
 
 
 # Up to the start of a command. Each character can match in one way only, so the time is linear.
-_BEFORE = r"""^(?:(?:[^"'#<\\]|\\[\s\S]|"[^"]*"|'[^']*'|<(?!<))*?[;&|\n(])?"""
-_START = _BEFORE + r"[ \t]*(?:sudo +(?:-\w+ +){0,3})?(?:/usr)?(?:/s?bin/)?"
+_BEFORE = r"""^(?!rem )(?:(?:[^"'#<\\^]|[\\^][\s\S]|"[^"]*"|'[^']*'|<(?!<)|#[^\n]*(?=\n))*?[;&|\n])?"""
+_START = _BEFORE + r"[ \t(]*(?:sudo +(?:-\w+ +){0,3})?(?:/usr)?(?:/s?bin/)?"
 _REST = r"[^;&|\n#]{0,200}"
 _NO_REHEARSAL = rf"(?!{_REST}-(?:whatif|-help))"
 _END = r"""["']?(?=[\s;&|)]|$)"""

@@ -44,10 +44,11 @@ def load_rulebook(path: Path | None = None) -> Rulebook:
     path = path or rules_path()
     rules, exemptions, problems = list(builtin_rules()), [], []
     try:
-        written = as_shape(read_yaml(path) or {}, _RulesFile, path) if path.exists() else _RulesFile()
+        written = (read_yaml(path) if path.exists() else None) or {}
+        as_shape(written, _RulesFile, path)
     except DshwError as error:
         return Rulebook(rules, problems=[error.problem])
-    for index, entry in enumerate(written.rules):
+    for index, entry in enumerate(written.get("rules") or ()):
         try:
             rule = as_shape(entry, Rule, path, f"rules[{index}]")
         except DshwError as error:
@@ -56,7 +57,7 @@ def load_rulebook(path: Path | None = None) -> Rulebook:
             faults = list(_faults(rule, rules, path))
             problems += faults
             rules += [] if faults else [rule]
-    for index, entry in enumerate(written.exempt):
+    for index, entry in enumerate(written.get("exempt") or ()):
         try:
             exemptions.append(_exemption(entry, rules, path, f"exempt[{index}]"))
         except DshwError as error:
@@ -64,10 +65,13 @@ def load_rulebook(path: Path | None = None) -> Rulebook:
     return Rulebook(rules, () if problems else exemptions, problems)
 
 
-def _exemption(entry: object, rules: list[Rule], path: Path, key: str) -> Exemption:
+def _exemption(entry: Any, rules: list[Rule], path: Path, key: str) -> Exemption:
     exemption, ids = as_shape(entry, Exemption, path, key), [rule.id for rule in rules]
     if exemption.rule not in ids:
         raise unknown_name(path, f"{key}.rule", exemption.rule, ids)
+    if empty := [name for name, value in entry.items() if not value]:  # it would lift the rule everywhere
+        template = "{path}: {key} is empty. Fill it in, or remove it to turn the rule off."
+        raise DshwError("bad_rule", template, path=str(path), key=f"{key}.{empty[0]}")
     return exemption
 
 

@@ -20,6 +20,8 @@ _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitutio
 _GROUPS = frozenset({"subshell", "compound_statement", "for_statement"})
 # The grammar splits a word at a line continuation, and does not know `time` before a group.
 _MISREAD = re.compile(rb"(?<=[^\s\\])\\\n(?=\S)|\\\r\n|\r(?=\n)|\btime +(?=[({]|for |while )")
+# It rejects a `;` on the line that starts a here-document, where it takes `&&`.
+_AFTER_HERE_DOCUMENT = re.compile(rb"""(<<-? *['"]?\w++[^;\n]{0,200}+);(?= *\S)""")
 _HERE_DOCUMENT = re.compile(rb"""<<-? *['"]?(\w++)([^\n]*+)\n.*?(?:^\t*\1$|\Z)""", re.DOTALL | re.MULTILINE)
 
 
@@ -28,6 +30,8 @@ def read_bash(script: Script, source: bytes, scope: Scope, stdin: Command | None
     if source.count(b"|") > MOST_PIPES and _HERE_DOCUMENT.sub(rb"\2", source).count(b"|") > MOST_PIPES:
         raise PastLimitError
     root = parse(_BASH, source, script.budget)
+    if root.has_error and (mended := _AFTER_HERE_DOCUMENT.sub(rb"\1 &&", source)) != source:
+        root = parse(_BASH, source := mended, script.budget)
     if root.has_error:
         script.unparsed.append(source.decode())
     return _Walker(script, source).walk(root, scope, stdin)

@@ -25,6 +25,7 @@
   commands:
     - kubectl|oc delete !pod|pods|po|pod/*|job|jobs|job/*
     - kubectl|oc delete --all|-A|--all-namespaces
+    - kubectl|oc drain
     - helm uninstall|delete|del|un
     - eksctl|kind|minikube|kops delete
     - k3d cluster delete
@@ -39,7 +40,7 @@
   commands:
     - aws * delete-*|terminate-* !help|delete-message|delete-item|delete-object|delete-tags
     - aliyun|tccli * Delete*|Terminate*
-    - gcloud|az|doctl|hcloud ... delete !help|config|-h
+    - gcloud|az|doctl|hcloud ... delete !help|config|list|describe|show|-h
     - gh|glab repo|release delete
     - heroku apps:destroy|destroy|pg:reset|addons:destroy
     - fly|flyctl ... destroy
