@@ -53,7 +53,7 @@ def test_from_no_home_to_the_demo_with_a_burst_of_chinese_keys(tmux):
     tmux.run("send-keys", "d")
     tmux.sees("turn 1 Members")
     tmux.run("send-keys", "/满意度", "Enter", "Enter")
-    tmux.sees("1 of 9")
+    tmux.sees("1 of 10")
     tmux.sees("帮我算一下")
     tmux.sees("esc back")
 
