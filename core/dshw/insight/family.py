@@ -1,6 +1,6 @@
 """A session with all the subagents below it, and the events of each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
@@ -10,6 +10,13 @@ from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import children_of
 from dshw.sessions.trace import Trace
+
+Pulse = Callable[[], None]
+"""Called often during long work. It may raise to cancel."""
+
+
+def carry_on() -> None:
+    pass
 
 
 def family_of(home: Home, session: Reference) -> list[Trace]:
@@ -26,9 +33,11 @@ def family_of(home: Home, session: Reference) -> list[Trace]:
     return traces
 
 
-def batches_of(session: Session) -> Iterator[list[Event]]:
+def batches_of(session: Session, pulse: Pulse = carry_on) -> Iterator[list[Event]]:
     """Its whole log, with what a fork copied."""
     try:
-        yield from LogReader(Path(session.log)).read()
+        for events in LogReader(Path(session.log)).read():
+            pulse()
+            yield events
     except OSError as error:
         raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error

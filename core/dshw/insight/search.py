@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.limits import MIB
+from dshw.insight.family import Pulse, carry_on
 from dshw.insight.needle import Needle
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
@@ -185,7 +186,7 @@ class _Finder:
     def __init__(self, needle: Needle, prices: PriceTable, redactor: "Redactor | None") -> None:
         self._needle, self._prices, self._redactor = needle, prices, redactor
 
-    def search(self, log: LogFile, pulse: Callable[[], None] = lambda: None) -> Found | None:
+    def search(self, log: LogFile, pulse: Pulse = carry_on) -> Found | None:
         with suppress(OSError):
             if not (log.is_leftover or self._is_worth_parsing(log, pulse)):
                 return None
@@ -193,7 +194,7 @@ class _Finder:
                 return found if found.hits or found.session.partial else None
         return Found(summarise(log, self._prices), [])  # which says why it cannot be read
 
-    def _is_worth_parsing(self, log: LogFile, pulse: Callable[[], None]) -> bool:
+    def _is_worth_parsing(self, log: LogFile, pulse: Pulse) -> bool:
         """Also true if some of it could not be scanned, so that the damage gets named."""
         lines = LogLines(Path(log.path))
         for batch in lines.read():
@@ -202,7 +203,7 @@ class _Finder:
                 return True
         return lines.tail is not None or not log.size
 
-    def _parse(self, log: LogFile, pulse: Callable[[], None]) -> Found | None:
+    def _parse(self, log: LogFile, pulse: Pulse) -> Found | None:
         reader, tally, position = LogReader(Path(log.path)), Tally(self._prices), _Position()
         hits: list[Hit] = []
         forked = False

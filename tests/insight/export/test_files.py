@@ -1,4 +1,5 @@
 import json
+import sys
 from collections import defaultdict
 
 import pytest
@@ -10,6 +11,7 @@ from dshw.base.redaction import MASK, Redactor
 from dshw.base.text import clean
 from dshw.insight.export.bundle import gather
 from dshw.insight.export.sweep import Sweep
+from dshw_tui.cli import main
 from dshw_tui.demo.writer import Call
 from dshw_tui.present.export.formats import FORMATS, render
 from tests.support import planted
@@ -169,3 +171,10 @@ def test_the_command_refuses_what_makes_no_sense(home, tmp_path):
     for wrong in ([log], ["--format", "md"], [log, "--follow", "-o", "a.md"], [log, "--format", "otlp", "-o", "a"]):
         assert dshw_json(*export, *wrong, code=2)["error"]["message"]
     assert list((tmp_path / "user").iterdir()) == []
+
+
+def test_without_the_extra_otlp_says_how_to_get_it(demo, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "opentelemetry", None)
+    with pytest.raises(SystemExit, match="1"):
+        main(["--home", str(demo), "export", "--all", "--format", "otlp"])
+    assert "pip install '.[otel]'" in capsys.readouterr().err

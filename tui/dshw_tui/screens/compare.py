@@ -22,7 +22,7 @@ from dshw_tui.screens.base import View
 from dshw_tui.widgets.bars import LineBar
 from dshw_tui.widgets.help_screen import guide_line
 from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import in_thread
+from dshw_tui.widgets.shell import in_thread, rest
 from dshw_tui.widgets.virtual_list import LineView, VirtualList
 
 _READ_LINES = 3
@@ -105,7 +105,8 @@ class CompareView(View):
 
     def _work(self) -> None:
         try:
-            self.post_message(self.Done(compare(Home(self.shell.home, config=self.shell.config), *self._folders)))
+            home = Home(self.shell.home, config=self.shell.config)
+            self.post_message(self.Done(compare(home, *self._folders, rest)))
         except DshwError as error:
             self.post_message(self.Done(error.problem))
 

@@ -83,7 +83,7 @@ class ExportView(View):
             outcome: Bundle | Problem
             try:
                 redactor = Redactor.from_config(config) if redacting else None
-                outcome = gather(Home(self.shell.home, config=config), self._source, redactor)
+                outcome = gather(Home(self.shell.home, config=config), self._source, redactor, rest)
             except DshwError as error:
                 outcome = error.problem
             rest()

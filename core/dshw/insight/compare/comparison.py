@@ -9,7 +9,7 @@ from dshw.insight import activity
 from dshw.insight.compare.alignment import Pair, align
 from dshw.insight.compare.steps import Setup, Step, Steps
 from dshw.insight.explain import Examiner
-from dshw.insight.family import batches_of, family_of
+from dshw.insight.family import Pulse, batches_of, carry_on, family_of
 from dshw.insight.findings import Finding, finding_record
 from dshw.sessions.home import Home, Reference
 from dshw.sessions.records import session_record
@@ -60,17 +60,17 @@ class Comparison(Struct, frozen=True):
         return names + ["system"] * (a.system != b.system) + ["tools"] * (a.tools != b.tools)
 
 
-def compare(home: Home, a: Reference, b: Reference) -> Comparison:
-    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = _read(home, a), _read(home, b)
+def compare(home: Home, a: Reference, b: Reference, pulse: Pulse = carry_on) -> Comparison:
+    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = _read(home, a, pulse), _read(home, b, pulse)
     files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
-def _read(home: Home, reference: Reference) -> tuple[Side, list[Step], dict[str, activity.File]]:
+def _read(home: Home, reference: Reference, pulse: Pulse) -> tuple[Side, list[Step], dict[str, activity.File]]:
     trace, *_ = family = family_of(home, reference)
     session, done = trace.session, activity.activity_in(family)
     steps, examiner = Steps(session.cwd), Examiner(home.prices)
-    for events in batches_of(session):
+    for events in batches_of(session, pulse):
         steps.add(events)
         examiner.add(events)
     findings = examiner.explanation(session, int(time.time() * 1000)).findings

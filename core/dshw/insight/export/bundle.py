@@ -12,7 +12,7 @@ from dshw.base.redaction import Redactor
 from dshw.insight.explain import Examiner
 from dshw.insight.export.sweep import Sweep
 from dshw.insight.export.texts import Texts, texts_for
-from dshw.insight.family import batches_of, family_of
+from dshw.insight.family import Pulse, batches_of, carry_on, family_of
 from dshw.insight.findings import Finding, finding_record
 from dshw.sessions.events import Event
 from dshw.sessions.home import Home, Reference
@@ -44,19 +44,19 @@ class Bundle(Struct, frozen=True):
         return any(run.trace.session.partial for run in self.runs) or any(lost)
 
 
-def gather(home: Home, session: Reference, redactor: Redactor | None) -> Bundle:
-    runs = [_run(home, trace) for trace in family_of(home, session)]
+def gather(home: Home, session: Reference, redactor: Redactor | None, pulse: Pulse = carry_on) -> Bundle:
+    runs = [_run(home, trace, pulse) for trace in family_of(home, session)]
     if redactor is None:
         return Bundle(runs, None)
-    sweep = Sweep(redactor)
+    sweep = Sweep(redactor, pulse)
     return Bundle(sweep.of(runs), sweep.count)
 
 
-def _run(home: Home, trace: Trace) -> Run:
+def _run(home: Home, trace: Trace, pulse: Pulse) -> Run:
     examiner = Examiner(home.prices)
 
     def events() -> Iterator[Event]:
-        for batch in batches_of(trace.session):
+        for batch in batches_of(trace.session, pulse):
             examiner.add(batch)
             yield from batch
 

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from dshw.base.redaction import MASK, Redactor
+from dshw.insight.family import Pulse, carry_on
 from dshw.pricing.usage import Spend, Usage
 
 T = TypeVar("T")
@@ -34,7 +35,8 @@ _BRANCHING_LEVELS = 3
 class Sweep:
     """Remembers what it has found, so a later value is swept of an earlier one's secrets too."""
 
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, pulse: Pulse = carry_on) -> None:
+        self._pulse = pulse
         self._secrets: set[str] = set()
         self._redactor, self._for_ids = redactor.noting(self._secrets.add), Redactor().noting(self._secrets.add)
         self._repeats = _Repeats(self._secrets)
@@ -56,6 +58,7 @@ class Sweep:
         return cast(T, swept)
 
     def _recognised(self, text: str, field: str) -> str:
+        self._pulse()
         if field in _IDS:
             return self._for_ids.text(text)
         if field == "title" or (field in _EXCERPTS and len(text) >= _CUT_LENGTH):
