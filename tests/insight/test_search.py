@@ -18,7 +18,7 @@ from tests.support.logs import HOSTILE, codes, framed, plain, put, simple, write
 
 
 def found_in(home, text, filter="", **options):
-    return list(search(logs_to_search(dshw.Home(home), filter), text, PriceTable(()), **options))
+    return list(search(logs_to_search(dshw.Home(home), filter), text, PriceTable(()), terms=filter, **options))
 
 
 def hits(home, text, filter="", **options):
@@ -94,7 +94,12 @@ def test_a_fork_does_not_repeat_its_parent(home):
 
 def test_the_pickers_filters_apply(demo):
     assert len({hit.spot.session for hit in hits(demo, "exit code")}) == 5
-    assert {found.session.name for found in found_in(demo, "exit code", "is:failed")} == {"Read the roof sensor"}
+    home = dshw.Home(demo)
+    for logs_read in (len(logs_to_search(home)), 1):  # without an index, and with one
+        assert len(logs_to_search(home, "is:failed")) == logs_read
+        assert [found.session.name for found in found_in(demo, "exit code", "is:failed")] == ["Read the roof sensor"]
+        assert [found.session.name for found in found_in(demo, "du -sh", "is:stopped")] != []
+        home.sessions()
 
 
 def test_damage_is_named_even_where_it_hides_the_only_hit(home):

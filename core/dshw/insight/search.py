@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,14 +12,18 @@ from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.limits import MIB
+from dshw.base.paths import cache_dir
 from dshw.insight.family import Pulse, carry_on
 from dshw.insight.needle import Needle
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
+from dshw.sessions.filters import parse_filter
 from dshw.sessions.follower import summarise
 from dshw.sessions.home import Home, require_home, session_folders
-from dshw.sessions.layout import LogFile, current_log, look_at
+from dshw.sessions.index import Index
+from dshw.sessions.layout import LogFile, current_log
 from dshw.sessions.lines import LogLines
+from dshw.sessions.liveness import Liveness
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Kind
@@ -63,12 +67,18 @@ class Found(Struct, frozen=True):
     hits: list[Hit]
 
 
-def logs_to_search(home: Home, filter: str = "") -> list[LogFile]:
-    """Newest first. Without a filter no log is opened, so the first search waits for no index."""
-    if filter.strip():
-        return [look_at(session.log) for session in home.sessions(filter)]
+def logs_to_search(home: Home, terms: str = "") -> list[LogFile]:
+    """Newest first, without those that the index knows to fail the filter. Give `search` the same `terms`.
+
+    No log is opened, so the first search does not wait for an index to be built.
+    """
+    matches = parse_filter(terms)
     require_home(home.path)
     logs = [log for folder in session_folders(home.path) if (log := current_log(str(folder)))]
+    if terms:
+        known = Index(cache_dir() / "index.sqlite", home.path, home.prices).load(logs)
+        ruled_out = {session.log for session in Liveness().settle(list(known.values())) if not matches(session)}
+        logs = [log for log in logs if log.path not in ruled_out]
     return sorted(logs, key=lambda log: (-log.modified_ns, log.path))
 
 
@@ -77,21 +87,28 @@ def search(
     text: str,
     prices: PriceTable,
     *,
+    terms: str = "",
     processes: int = 1,
     redactor: "Redactor | None" = None,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Generator[Found, None, None]:
-    """Yields in the order of `logs`, as it goes. A fork's copy of its parent is left out.
+    """Yields in the order of `logs`, as it goes. `terms` is a filter of sessions. What a fork copied is left out.
 
     With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
     `progress` is told now and then how many logs are done, and may raise to cancel.
     """
-    finder = _Finder(Needle(text), prices, redactor)
+    finder, matches, liveness = _Finder(Needle(text), prices, redactor), parse_filter(terms), Liveness()
+    with closing(_search_each(finder, logs, processes, progress)) as every:
+        yield from (found for found in every if found and (not terms or matches(*liveness.settle([found.session]))))
+
+
+def _search_each(
+    finder: "_Finder", logs: Sequence[LogFile], processes: int, progress: Callable[[int], None]
+) -> Generator[Found | None, None, None]:
     processes = min(processes, len(logs), sum(log.size for log in logs) // _BYTES_PER_PROCESS)
     if processes < 2:
         for done, log in enumerate(logs):
-            if found := finder.search(log, partial(progress, done)):
-                yield found
+            yield finder.search(log, partial(progress, done))
         return
     from concurrent.futures import ProcessPoolExecutor
 
@@ -99,8 +116,7 @@ def search(
     try:
         for done, found in enumerate(pool.map(finder.search, logs, chunksize=_LOGS_PER_TASK)):
             progress(done)
-            if found:
-                yield found
+            yield found
     finally:
         pool.shutdown(cancel_futures=True)
 

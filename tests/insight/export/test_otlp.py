@@ -215,7 +215,7 @@ def test_following_sends_each_span_once_and_outlasts_an_outage(home):
                 until(lambda: len(server.spans) == 13)
             finally:
                 follower.send_signal(signal.SIGTERM)
-            assert "Sessions: 2. Spans: 13." in follower.stderr.read()
+            assert f"Sent to {server.url}." in follower.stderr.read()
     assert follower.returncode == 0
     by_id = lambda span: span.span_id  # noqa: E731
     assert sorted(server.spans, key=by_id) == sorted(sent(home, with_text=True), key=by_id)

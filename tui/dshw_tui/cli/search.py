@@ -42,7 +42,7 @@ def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | No
     gc.disable()  # events are a great many small objects with no cycles
     home = call.home
     logs = core.logs_to_search(home, terms)
-    with closing(core.search(logs, " ".join(words), home.prices, processes=home.processes)) as searching:
+    with closing(core.search(logs, " ".join(words), home.prices, terms=terms, processes=home.processes)) as searching:
         found = _with_hits(searching, limit)
         if as_json:
             print_json([core.hit_record(hit) for each in found for hit in each.hits])

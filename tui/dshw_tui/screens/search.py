@@ -130,7 +130,8 @@ class SearchView(View):
         try:
             logs = logs_to_search(Home(self.shell.home, config=self.shell.config), wanted.terms) if wanted.text else []
             wanted.total = len(logs)
-            for found in search(logs, wanted.text, self.shell.prices, progress=progress) if logs else ():
+            finding = search(logs, wanted.text, self.shell.prices, terms=wanted.terms, progress=progress)
+            for found in finding if wanted.text else ():
                 unreported.append(found)
                 if (hits := hits + len(found.hits)) >= _MOST_HITS:
                     wanted.stopped = True
