@@ -162,5 +162,5 @@ def _lifts(exemption: Exemption, deed: _Deed, setting: _Setting) -> bool:
 def _verdict(rule: Rule, deed: _Deed, tool: str, arguments: Mapping[str, object]) -> Verdict:
     whole = arguments.get(calls.COMMAND_TOOLS.get(tool, ""), tool)
     target = deed.effect.path if deed.effect else next(iter(deed.named), None)
-    subject = one_line(str(deed.command or whole))
+    subject = one_line(deed.command.with_input() if deed.command else str(whole))
     return Verdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target and one_line(shown(target)))

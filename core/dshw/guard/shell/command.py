@@ -14,6 +14,7 @@ Shell = Literal["posix", "powershell", "cmd"]
 
 # A redirection is a command of its own: `a > b` reads as `a | > b`, and `a < b` as `cat b | a`.
 OVERWRITE, APPEND = ">", ">>"
+_LONGEST_FEEDER = 120
 _CLUSTER = re.compile(r"-[A-Za-z0-9]+")
 
 
@@ -40,6 +41,12 @@ class Command(Struct, eq=False):
 
     def __str__(self) -> str:
         return shown(" ".join([self.written_as or self.program, *self.args]))
+
+    def with_input(self) -> str:
+        """As text, after the command that feeds it: `sh` alone would not say what is wrong."""
+        if self.stdin is None or len(feeder := str(self.stdin)) > _LONGEST_FEEDER:
+            return str(self)
+        return f"{feeder} {self}" if self.program in (OVERWRITE, APPEND) else f"{feeder} | {self}"
 
     def resolve(self, word: str) -> str:
         return paths.resolve(word, self.cwd, backslashes=self.shell != "posix")
