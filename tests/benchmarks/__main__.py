@@ -15,6 +15,7 @@ SUITES = [
     "sharing",
     "judge",
     "bridge",
+    "rules",
     "kobold",
     "capabilities",
     "kit",
