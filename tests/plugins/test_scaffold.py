@@ -14,7 +14,7 @@ from tests.support.plugins import PATIENT, said, snapshot, write
 
 SHOWN = {
     "tool": "call my_idea_count gives: 3 words",
-    "events": "call write fails as it should: Error: yarn.lock is generated",
+    "events": "call write fails as it should: is generated",
     "webui": "GET /plugins/my-idea is refused when not signed in.",
     "llm-adapter": "ask my-idea/echo gives: You said: Is anyone there?",
 }

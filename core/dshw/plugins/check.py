@@ -24,7 +24,7 @@ Depth = Literal["read", "load", "release"]
 _CHANGELOG = "CHANGELOG.md"
 _THUNDERFORGE_NAME = "thunderforge.debug.json"
 _BLOCKS_A_RELEASE = ("harness_import", "harness_dependency", "not_published", "no_version", "outside_package")
-_SETTLED_BY_LOADING = ("tool_unread", "not_read")
+_SETTLED_BY_LOADING = ("tool_unread", "not_read", "syntax")
 _RELEASE_HEADING = re.compile(r"(?m)^#{1,3} [^\d\n]*?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)")
 _TEST_TIMES = 10  # the tests get this many times as long as loading does
 
@@ -39,7 +39,9 @@ async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> Repor
     if loaded:
         try:
             seen = await smoke_test(package, settings)
-            findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING] + seen
+            if any(each.problem.code == "loads" for each in seen):
+                findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING]
+            findings += seen
         except DshwError as raised:
             loaded = False
             findings += [] if failure(raised) in findings else [failure(raised)]

@@ -7,7 +7,7 @@ export const name = 'dshw-probe'
 
 const SCRIPTED = 'dshw-scripted'
 const [PENDING, LOADING, ACTIVE, FAILED] = [0, 1, 2, 3] // a fiber's states
-const LINGER_MS = 150 // for a rejection that a plugin left unhandled to end the harness
+const LINGER_MS = 300 // for a rejection that a plugin left unhandled to end the harness
 const LONGEST_TEXT = 1 << 20
 
 export function apply(ctx, { report, steps, deadlineMs }) {
@@ -23,6 +23,7 @@ export function apply(ctx, { report, steps, deadlineMs }) {
   }
 
   async function examine() {
+    const ready = Date.now()
     const failures = (await Promise.all(rows().map(failureOf))).filter(Boolean)
     tell({ failures, active: rows().filter(row => row.fiber?.state === ACTIVE).length })
     tell({ rows: rows().map(row => String(row.options.id)) })
@@ -32,7 +33,7 @@ export function apply(ctx, { report, steps, deadlineMs }) {
       const outcome = await acting.catch(error => ({ failed: true, text: describe(error) }))
       if (!dying) tell({ outcome: { ...outcome, text: outcome.text.slice(0, LONGEST_TEXT).toWellFormed() } })
     }
-    await sleep(LINGER_MS)
+    await sleep(Math.max(1, ready + LINGER_MS - Date.now()))
     if (dying) return
     tell({ finished: true })
     process.exit(0)

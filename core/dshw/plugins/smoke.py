@@ -98,7 +98,7 @@ def _verdict(step: Step, outcome: Outcome, is_own: bool) -> Finding:
     if step.expect not in outcome.text:
         return error("step_failed", "{step} should give {expect!r}, but gave: {said}", expect=step.expect, **facts)
     template = "{step} fails as it should: {said}" if step.fails else "{step} gives: {said}"
-    return passed("step", template, step=step.label, said=one_line(said, 80))
+    return passed("step", template, step=step.label, said=one_line(step.expect or said, 80))
 
 
 def _uncalled(seen: Sighting, steps: Sequence[Step]) -> Iterator[Finding]:

@@ -52,7 +52,11 @@ class Sources:
         contract = Contract(self._package, self._reader)
         for module in self._modules.values():
             if broken := module.syntax_error:
-                yield error("syntax", "This is not valid JavaScript.", at=self._at(module, broken))
+                yield error(
+                    "syntax",
+                    "This does not parse as JavaScript. If it is sound, loading it will show that.",
+                    at=self._at(module, broken),
+                )
             else:
                 yield from contract.check(module)
                 yield from self._traps(module)

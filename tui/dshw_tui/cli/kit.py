@@ -53,7 +53,7 @@ def new(
     settings = _settings(call, timeout)
     planned = scaffold.plan(name, expand_user(template) if scaffold.is_a_path(template) else template, parent, settings)
     scaffold.write(planned)
-    if not no_smoke:
+    if not (no_smoke or as_json):
         tell(t("Smoke-testing it in a throwaway home."))
     _finish(
         call,

@@ -13,7 +13,7 @@ from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, fit, text_of
 from dshw_tui.screens.base import View
-from dshw_tui.screens.kit_jobs import JOBS, Context, Question
+from dshw_tui.screens.kit_jobs import CARRIED_OVER, JOBS, Context, Question
 from dshw_tui.widgets import handover
 from dshw_tui.widgets.reader import Reader
 from dshw_tui.widgets.shell import in_thread, rest
@@ -33,7 +33,7 @@ class _Jobs(VirtualList):
 class KitView(View):
     TITLE = later("Plugins, profiles and skills")
     KEY_SCOPES = ("kit", "view")
-    DEFAULT_CSS = f"KitView > Vertical.box {{ height: {len(JOBS) + 2}; max-height: 40%; }}"
+    DEFAULT_CSS = f"KitView > Vertical.box {{ height: {len(JOBS) + 2}; max-height: 50%; }}"
 
     class Done(Message, bubble=False):
         def __init__(self, asked: Context, lines: list[Line]) -> None:
@@ -80,18 +80,16 @@ class KitView(View):
             self._start(name, asked)
             return
         question = questions[0]
+        default = question.default.format_map(asked.answers)
 
         def answered(text: str) -> None:
-            asked.answers[question.key] = text.strip()
+            asked.answers[question.key] = text.strip() or default
             self._ask(name, questions[1:], asked)
 
         choices = ", ".join(question.choices(asked)) if question.choices else ""
         label = f"{t(question.label)} ({choices[:60]})" if choices else t(question.label)
-        default = question.default.format_map(asked.answers)
-        follows_another = default != question.default
-        self.prompt.ask(
-            label, default if follows_another else asked.answers.get(question.key, default), accepted=answered
-        )
+        last = asked.answers.get(question.key, "") if question.key in CARRIED_OVER else ""
+        self.prompt.ask(label, last, hint=default, accepted=answered)
 
     def _start(self, name: str, asked: Context) -> None:
         async def watched() -> list[Line]:

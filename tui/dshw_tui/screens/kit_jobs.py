@@ -16,11 +16,13 @@ from dshw_tui.present.i18n import later, t
 from dshw_tui.present.kit import check_lines, creation_lines, measure_lines, profile_lines
 from dshw_tui.present.lines import Line
 
+CARRIED_OVER = ("plugin", "profile", "skill")  # the answers that the next job starts from
+
 
 class Context(NamedTuple):
     home: Path
     config: Config
-    answers: dict[str, str]  # the latest to each question, so that the next job starts from them
+    answers: dict[str, str]  # by the question's key
 
     def path(self, key: str) -> Path:
         return expand_user(self.answers[key])
