@@ -17,8 +17,9 @@ def contents(folder):
 def test_a_file_is_replaced_only_when_asked(folder):
     write_whole(folder / "a", [b"o", b"ne"])
     assert (folder / "a").stat().st_mode & 0o777 == 0o600
-    with pytest.raises(DshwError, match="already exists"):
+    with pytest.raises(DshwError, match="already exists") as refusal:
         write_whole(folder / "a", [b"two"])
+    assert refusal.value.code == "exists"
     assert contents(folder) == {"a": b"one"}
     write_whole(folder / "a", [b"two"], overwrite=True)
     assert contents(folder) == {"a": b"two"}

@@ -40,7 +40,7 @@ def read_text(path: Path, limit: int) -> str:
 def check_target(path: Path, overwrite: bool) -> None:
     """Refuse now what `write_whole` would refuse, before the work of making the text."""
     if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (these take any text)
-        raise DshwError("UNWRITABLE_FILE", "{path} is not a regular file. Name a file to write.", path=str(path))
+        raise DshwError("unwritable_file", "{path} is not a regular file. Name a file to write.", path=str(path))
     if not overwrite and os.path.lexists(path):
         raise _exists(path)
 
@@ -65,8 +65,8 @@ def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) ->
         raise _exists(path) from error
     except (OSError, ValueError) as error:
         why = reason(error) if isinstance(error, OSError) else str(error)
-        raise DshwError("UNWRITABLE_FILE", "Cannot write {path}: {why}", path=str(path), why=why) from error
+        raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(path), why=why) from error
 
 
 def _exists(path: Path) -> DshwError:
-    return DshwError("FILE_EXISTS", "{path} already exists, and was left as it is.", path=str(path))
+    return DshwError("exists", "{path} already exists, and was left as it is.", path=str(path))

@@ -102,7 +102,7 @@ def _write(
     try:
         path = None if target == "-" else checked_target(target, call.home.path, force)
     except DshwError as error:
-        if error.code != "FILE_EXISTS":
+        if error.code != "exists":
             raise
         raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
     bundle = gather(call.home, session, redactor)

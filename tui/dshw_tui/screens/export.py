@@ -148,7 +148,7 @@ class ExportView(View):
         if written.fault is None:
             if self.is_active:
                 self.action_back()
-        elif written.fault.code == "FILE_EXISTS":
+        elif written.fault.code == "exists":
             self.prompt.ask(t("That file exists. Replace it? y/N"), accepted=replace_if_agreed)
         else:
             self.shell.toast(explain(written.fault), "error")

@@ -15,5 +15,5 @@ def checked_target(written: str, home: Path, overwrite: bool) -> Path:
     check_target(path, overwrite)
     inside = Path(os.path.realpath(path.parent)).is_relative_to((home / "sessions").resolve())
     if inside or format_of(path.name) is not None:
-        raise DshwError("UNWRITABLE_FILE", "{path} is the place of a session's log. Choose another.", path=str(path))
+        raise DshwError("unwritable_file", "{path} is the place of a session's log. Choose another.", path=str(path))
     return path
