@@ -19,11 +19,13 @@ class Moment(Struct, frozen=True, kw_only=True):
 
     session: str | None = None
     parent: str | None = None  # of a subagent or a fork
+    subagent: bool = False
     workspace: str | None = None
     turn: int | None = None
     step: int | None = None
     prompt: str = ""  # the start of the user's latest message
     prompt_id: str = ""
+    task_id: str = ""  # of the latest message from the user or a teammate
     tool: str = ""
     call_id: str | None = None
     time_ms: int | None = None  # given if it is told after the event
@@ -44,7 +46,7 @@ class Prompted(Moment, frozen=True, kw_only=True, tag="prompt"):
 
 
 class BeforeTool(Moment, frozen=True, kw_only=True, tag="before_tool"):
-    """Takes `decision`, `reason` and `question`."""
+    """Takes `decision`, `reason`, `code` and `question`."""
 
     arguments: Any = None
     cwd: str | None = None
@@ -57,6 +59,14 @@ class AfterTool(Moment, frozen=True, kw_only=True, tag="after_tool"):
     output: str
     failed: bool
     rewritable: bool  # it is all text, and no other plugin has rewritten it
+
+
+class Stopping(Moment, frozen=True, kw_only=True, tag="stop"):
+    """The turn is about to end. Takes `notices`, which make it go on, and `remark`."""
+
+    planning: bool = False
+    subagents: int = 0  # that are running
+    goal_paused: bool = False
 
 
 class Asked(Moment, frozen=True, kw_only=True, tag="asked"):
@@ -78,10 +88,12 @@ class FellBack(Moment, frozen=True, kw_only=True, tag="fallback"):
 class Reaction(Struct, frozen=True, kw_only=True):
     decision: Ruling = "allow"
     reason: str = ""  # for the agent, if the call does not run
+    code: str = ""  # of a denial, for programs that read the log
     question: str = ""  # for the user
     output: str | None = None  # in place of the tool's
     hide: tuple[str, ...] = ()  # tools that the model is not offered
     notices: tuple[str, ...] = ()  # messages to the model
+    remark: str = ""  # to the user, in the conversation
 
 
 def strictness(decision: Ruling) -> int:
@@ -95,10 +107,12 @@ def combined(reactions: Iterable[Reaction]) -> Reaction:
     return Reaction(
         decision=strictest.decision,
         reason=strictest.reason,
+        code=strictest.code,
         question="\n".join(each.question for each in every if each.decision == "ask"),
         output=next((each.output for each in every if each.output is not None), None),
         hide=tuple(name for each in every for name in each.hide),
         notices=tuple(notice for each in every for notice in each.notices),
+        remark="\n".join(each.remark for each in every if each.remark),
     )
 
 

@@ -17,6 +17,7 @@ from dshw.base.errors import DshwError
 from dshw.base.hooks import AskBridge, Hook, Reaction, combined, tool_pattern
 from dshw.base.settings import Config
 from dshw.guard.live.guard import LiveGuard
+from dshw.steering.live import LiveSteering
 
 _GRACE_S = 4  # for a busy machine, on top of what the hooks allow themselves
 
@@ -35,7 +36,7 @@ class Feature(Protocol):
     def close(self) -> None: ...
 
 
-FEATURES: list[Callable[[Path], Feature]] = [LiveGuard]
+FEATURES: list[Callable[[Path], Feature]] = [LiveGuard, LiveSteering]
 
 
 class HookTable:
@@ -52,12 +53,12 @@ class HookTable:
     def is_stale(self) -> bool:
         return any(feature.is_stale() for feature in self._features)
 
-    def describe(self) -> dict[str, dict[str, Any]]:
+    def describe(self) -> dict[str, list[dict[str, Any]]]:
         return {
-            seam: {
-                "tools": tool_pattern(name for hook in hooks for name in hook.tools),
-                "timeout_ms": round(1000 * (_GRACE_S + max(hook.timeout_s for hook in hooks))),
-            }
+            seam: [
+                {"tools": tool_pattern(hook.tools), "timeout_ms": round(1000 * (_GRACE_S + hook.timeout_s))}
+                for hook in hooks
+            ]
             for seam, hooks in self._seams.items()
         }
 

@@ -87,6 +87,10 @@ class Caller:
         if not call.reply.text.strip():
             raise DshwError("blank_draft", "{name} wrote an empty draft.", name=writer.name)
 
+    async def answer(self, call: Call, judge: Judge) -> Reply:
+        async with self._slots:
+            return await self._send(call, judge, judge.chat(call.prompt))
+
     async def _expects_logprobs(self, judge: Judge, case: Case) -> bool:
         if not judge.may_give_logprobs:
             return False

@@ -52,6 +52,10 @@ class CaseBuilder:
     def answers(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:
         within("candidates", len(answers), 1, MOST_CANDIDATES)
         self._refuse_oversize(task, *(answer.text for answer in answers))
+        return self.rivals(kind, task, answers)
+
+    def rivals(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:
+        """As `answers`, for evidence that nobody can shorten: it is cut, however long it is."""
         return self._case(kind, task, self.entered(answers))
 
     def steps(self, task: str, steps: Sequence[Candidate], checkpoints: Sequence[int] = ()) -> Case:
@@ -60,6 +64,10 @@ class CaseBuilder:
         for checkpoint in checkpoints:
             within("a checkpoint", checkpoint, 1, len(steps))
         self._refuse_oversize(task, *(step.text for step in steps))
+        return self.stages(task, steps, checkpoints)
+
+    def stages(self, task: str, steps: Sequence[Candidate], checkpoints: Sequence[int] = ()) -> Case:
+        """To `steps` what `rivals` is to `answers`."""
         fitted = [self._fitted(step, len(steps)) for step in steps]
         text = "\n".join(f"{step_heading(str(at))}\n{indent(step.text, '  ')}" for at, step in enumerate(fitted, 1))
         run = Candidate("steps", text, omitted=sum(step.omitted for step in fitted))

@@ -32,6 +32,10 @@ Objection = Callable[[Verdict], Problem | None]
 """A reason to start no further call, given the verdict so far."""
 
 
+def usual_usage(prompt: str) -> Usage:
+    return Usage(round(len(prompt.encode()) / _BYTES_PER_TOKEN), output=ASSUMED_OUTPUT_TOKENS)
+
+
 class Engine:
     def __init__(self, config: Config, store: JudgeStore, clock: Callable[[], float] = time.time) -> None:
         self.config, self.store = config, store
@@ -50,7 +54,7 @@ class Engine:
         evidence = sum(sorted(len(candidate.text.encode()) for candidate in case.candidates)[-2:])
         shown = round((_INSTRUCTION_BYTES + brief + evidence) / _BYTES_PER_TOKEN)
         judging = Usage(shown + (2 * ASSUMED_OUTPUT_TOKENS if case.drafts else 0), output=ASSUMED_OUTPUT_TOKENS)
-        drafting = Usage(round(brief / _BYTES_PER_TOKEN), output=ASSUMED_OUTPUT_TOKENS)
+        drafting = usual_usage(case.task + case.context)
         requests = [(judge, judging) for judge in judges] * jobs + [(writer or judges[0], drafting)] * case.drafts
         now_ms = self.caller.now_ms
         return Verdict(

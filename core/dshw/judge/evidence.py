@@ -99,7 +99,7 @@ class _Transcript:
                 self._step = f"{event.turn}.{event.step}"
             elif isinstance(event, ev.Damage) and event.problem.code in faults.LOSSY:
                 self.gaps.add("damaged_log")
-            elif isinstance(event, ev.Message) and _is_request(event) and not self._task_settled:
+            elif isinstance(event, ev.Message) and is_request(event) and not self._task_settled:
                 self.task, self._task_settled = self._shown(event.blocks), within
             elif within:
                 self._note(event)
@@ -108,7 +108,7 @@ class _Transcript:
 
     def _note(self, event: ev.Event) -> None:
         match event:
-            case ev.Message() if _is_request(event):
+            case ev.Message() if is_request(event):
                 self._add("user", self._shown(event.blocks))
             case ev.Message(source="subagent-settled", replaces=None):
                 self._add("a subagent reports", ev.text_of(event.blocks))
@@ -161,7 +161,7 @@ class _Transcript:
         )
 
 
-def _is_request(message: ev.Message) -> bool:
+def is_request(message: ev.Message) -> bool:
     return message.role == "user" and message.source in _ASKS and not message.replaces
 
 

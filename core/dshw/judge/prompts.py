@@ -70,22 +70,16 @@ def judging_prompt(case: Case, job: Job) -> str:
     shown = [case.candidates[at].text for at in job.slots]
     blocks = {"TASK": case.task, "CONTEXT": case.context}
     blocks |= {f"CANDIDATE_{slot}": text for slot, text in zip(SLOTS, shown, strict=False)}
-    # Evidence cannot hold its own hash, so it cannot close its block. Sorted, so that both orders start alike.
-    nonce = hashlib.sha256("\0".join(sorted(blocks.values())).encode()).hexdigest()[:16]
     checkpoints = [
         f"Checkpoint {tag} is the end of step {step}."
         for tag, step in zip(score_tags(case), case.checkpoints, strict=False)
     ]
     parts = [
         _ROLE[case.stage],
-        _GROUND_RULES.format(nonce=nonce),
+        _GROUND_RULES.format(nonce=_nonce(blocks)),
         rubric.note and f"Known to be true, from the person who set the criteria:\n{rubric.note}",
         "The attached images belong to the task." if case.images else "",
-        *(
-            f"<<<{name}:{nonce}>>>\n{_disarmed(text)}\n<<<END_{name}:{nonce}>>>"
-            for name, text in blocks.items()
-            if text
-        ),
+        *fenced(blocks),
         _SCALE[case.scale],
         "\n".join(checkpoints),
         _FINDINGS.format(step=next(iter(steps_in(shown[0])), "1")),
@@ -102,6 +96,18 @@ def drafting_prompt(case: Case) -> str:
         f"{background}Task:\n{case.task}\n\n"
         "Write your one best, complete answer to the task. You have no tools, so do not claim to have run anything."
     )
+
+
+def fenced(blocks: dict[str, str]) -> list[str]:
+    nonce = _nonce(blocks)
+    return [
+        f"<<<{name}:{nonce}>>>\n{_disarmed(text)}\n<<<END_{name}:{nonce}>>>" for name, text in blocks.items() if text
+    ]
+
+
+def _nonce(blocks: dict[str, str]) -> str:
+    """Evidence cannot hold its own hash, so it cannot close its block. Sorted, so that both orders start alike."""
+    return hashlib.sha256("\0".join(sorted(blocks.values())).encode()).hexdigest()[:16]
 
 
 def _disarmed(text: str) -> str:

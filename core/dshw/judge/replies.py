@@ -31,7 +31,7 @@ _EVIDENCE = re.compile(r"(?:candidate[ _])?([AB])(?:\W+step\W*(\d+(?:\.\d+)?)\]?
 
 def read_scores(reply: Reply, tags: Sequence[str], on: Scale) -> tuple[Score, ...]:
     """A score for each tag: from the logprobs where they can be trusted, and else from the written letter."""
-    answer = _answer(reply.text)
+    answer = answer_in(reply.text)
     thought = reply.reasoning or reply.text.removesuffix(answer)
     if reply.finish_reason == "length":  # any tags in it may be a first thought
         raise DshwError(
@@ -70,7 +70,7 @@ def read_findings(reply: Reply, case: Case, job: Job) -> tuple[Finding, ...]:
     """One that points at nothing the judge was shown is dropped."""
 
     def valid() -> Iterator[Finding]:
-        for match in _FINDING.finditer(_answer(reply.text)):
+        for match in _FINDING.finditer(answer_in(reply.text)):
             said = dict(_ATTRIBUTE.findall(match[1]))
             where, action = _EVIDENCE.fullmatch(said.pop("evidence", "").strip()), said.pop("action", "")
             if not where or said not in ({}, {"criterion": job.criterion}) or not match[2].strip():
@@ -100,7 +100,7 @@ def worth_keeping(reply: Reply, case: Case) -> Reply:
     return replace(reply, tokens=tuple(tokens))
 
 
-def _answer(text: str) -> str:
+def answer_in(text: str) -> str:
     """Servers with no reasoning parser leave the thinking in the text."""
     _, closed, after = text.rpartition("</think>")
     return "" if not closed and text.lstrip().startswith("<think>") else after

@@ -12,15 +12,14 @@ from msgspec.structs import replace
 from dshw.base.errors import Problem, problem
 from dshw.base.settings.steering import Steering
 from dshw.pricing.usage import Spend
-from dshw.steering.cycles import Cycle, Kind, Left
+from dshw.steering.cycles import Cycle, Left, Pool
 
-Pool = Literal["routing", "acceptance", "process"]
 Scope = Literal["task", "session"]
 
 SPENT = ("no_attempts", "no_calls", "no_money", "unpriced")
 """The codes of refusals that waiting will not mend."""
 
-_SCOPES: tuple[Scope, ...] = ("task", "session")
+_SCOPES: tuple[Scope, ...] = ("session", "task")  # the first refusal is the one that is reported
 _PROCESS_ATTEMPTS = {"never": 0, "recovery": 1, "every-step": 4}
 _NO_ATTEMPTS = {
     "task": "This task has used its {cap} of steering.budget.{pool}.",
@@ -47,14 +46,9 @@ class Claim(Struct, frozen=True):
         return cls(estimate.requests, estimate.usd)
 
 
-def pool_of(kind: Kind) -> Pool | None:
-    """A rewrite happens at every step and steers nothing, so it draws on the money alone."""
-    return None if kind == "rewrite" else kind if kind == "acceptance" or kind == "process" else "routing"
-
-
 def charge(cycle: Cycle) -> tuple[int, float]:
     """The calls and dollars that count against the caps. What is unknown counts as what was reserved for it."""
-    spend, counts_calls = cycle.spend, pool_of(cycle.kind) is not None
+    spend, counts_calls = cycle.spend, cycle.pool is not None
     if cycle.outcome in ("running", "interrupted"):
         return counts_calls * max(spend.requests, cycle.reserved_calls), max(spend.priced_usd, cycle.reserved_usd)
     unknown = min(1, (spend.unmetered + spend.unpriced) / max(1, cycle.reserved_calls))
@@ -84,34 +78,34 @@ class Account:
         return Left(attempts("routing"), attempts("acceptance"), attempts("process"), calls, usd)
 
     def _against_starting(self, cycle: Cycle) -> Iterator[Problem]:
-        if (pool := pool_of(cycle.kind)) is None:
+        if (pool := cycle.pool) is None:
             return
-        if any(each.outcome == "running" and pool_of(each.kind) for each in self._cycles["session"]):
+        if any(each.outcome == "running" and each.pool for each in self._cycles["session"]):
             yield problem("busy", "The judge is still at work on this session.")
         if cycle.fingerprint and is_done(self._cycles["task"], cycle.fingerprint):
             yield problem("already_judged", "The same evidence has been judged already.")
         for scope in _SCOPES:
             if self._attempts(pool, scope) >= (cap := self._cap(pool, scope)):
-                yield problem("no_attempts", _NO_ATTEMPTS[scope], cap=cap, pool=pool)
+                yield problem("no_attempts", _NO_ATTEMPTS[scope], cap=cap, pool=pool, scope=scope)
 
     def _against(self, cycle: Cycle, claim: Claim, floor: Claim) -> Iterator[Problem]:
         calls, usd = claim.calls + floor.calls, (claim.usd or 0) + (floor.usd or 0)
         for scope in _SCOPES:
-            if pool_of(cycle.kind) and calls > (left := self._calls_left(scope)):
-                yield problem("no_calls", _NO_CALLS[scope], needed=calls, left=max(0, left))
+            if cycle.pool and calls > (left := self._calls_left(scope)):
+                yield problem("no_calls", _NO_CALLS[scope], needed=calls, left=max(0, left), scope=scope)
             if (money := self._usd_left(scope)) is None:
                 continue
             if claim.usd is None:
                 yield problem("unpriced", "steering.budget.usd is set, and a model has no price. Add it to prices.")
             elif usd and usd > money:
-                yield problem("no_money", _NO_MONEY[scope], needed=usd, left=max(0.0, money))
+                yield problem("no_money", _NO_MONEY[scope], needed=usd, left=max(0.0, money), scope=scope)
 
     def _cap(self, pool: Pool, scope: Scope) -> int:
         cap: int | None = getattr(getattr(self._settings.budget, pool), scope)
         return _PROCESS_ATTEMPTS[self._settings.best_of_n.mode] if cap is None else cap
 
     def _attempts(self, pool: Pool, scope: Scope) -> int:
-        return sum(cycle.reserved and pool_of(cycle.kind) == pool for cycle in self._cycles[scope])
+        return sum(cycle.reserved and cycle.pool == pool for cycle in self._cycles[scope])
 
     def _calls_left(self, scope: Scope) -> int:
         cap: int = getattr(self._settings.budget.calls, scope)
@@ -120,6 +114,16 @@ class Account:
     def _usd_left(self, scope: Scope) -> float | None:
         cap: float | None = getattr(self._settings.budget.usd, scope)
         return None if cap is None else cap - sum(charge(cycle)[1] for cycle in self._cycles[scope])
+
+
+def is_news(refused: Cycle, cycles: Iterable[Cycle]) -> bool:
+    """Whether the user has yet to hear that this budget is spent. Of a task's, they hear once in each task."""
+    if not (refused.outcome == "skipped" and refused.reason and refused.reason.code in SPENT):
+        return False
+    told = [cycle for cycle in cycles if cycle.action == "tell" and cycle.shadow == refused.shadow]
+    lasting = refused.reason.params.get("scope") != "task"
+    same = (cycle.reason.template == refused.reason.template for cycle in told if cycle.reason)
+    return not (any(cycle.task == refused.task for cycle in told) or (lasting and any(same)))
 
 
 def is_done(cycles: Iterable[Cycle], fingerprint: str) -> bool:

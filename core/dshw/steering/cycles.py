@@ -25,6 +25,7 @@ Outcome = Literal[
 ]
 Action = Literal["steer", "deny", "replace", "tell"]
 """`tell` is the one notice to the user that the budget is spent."""
+Pool = Literal["routing", "acceptance", "process"]
 
 
 class Left(Struct, frozen=True):
@@ -65,6 +66,22 @@ class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def spend(self) -> Spend:
         return sum(self.spent.values(), Spend())
+
+    @property
+    def pool(self) -> Pool | None:
+        """Where its attempt comes from. A rewrite happens at every step and steers nothing, so it takes none."""
+        kind = self.kind
+        return None if kind == "rewrite" else kind if kind == "acceptance" or kind == "process" else "routing"
+
+    @property
+    def has_verdict(self) -> bool:
+        """The judge stores one only once it has ended."""
+        return self.verdict is not None and self.outcome not in ("running", "interrupted")
+
+    @property
+    def acts(self) -> bool:
+        """Whether `action` is carried out. This is the one place where shadow mode makes a difference."""
+        return self.action is not None and not self.shadow
 
     @property
     def is_decided(self) -> bool:

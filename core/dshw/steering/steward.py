@@ -15,15 +15,16 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.hooks import AskBridge, Moment
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
-from dshw.base.settings.steering import Steering
 from dshw.judge.cases import CaseBuilder, Options
-from dshw.judge.engine import Engine
+from dshw.judge.engine import Engine, usual_usage
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import Candidate, Case, Origin, Verdict
+from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
+from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend
-from dshw.steering.budget import Claim, pool_of
+from dshw.steering import feedback
+from dshw.steering.budget import Claim
 from dshw.steering.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering.ledger import Ledger
 
@@ -41,18 +42,21 @@ class RefusedError(DshwError):
 class Steward:
     """One for as long as the settings last. The stores outlive it."""
 
-    def __init__(self, home: Path, config: Config, settings: Steering, ledger: Ledger, verdicts: JudgeStore) -> None:
-        self.home, self.config, self.settings, self.ledger = home, config, settings, ledger
+    def __init__(self, home: Path, config: Config, ledger: Ledger, verdicts: JudgeStore) -> None:
+        self.home, self.config, self.settings, self.ledger = home, config, config.steering, ledger
         self.engine, self.redactor = Engine(config, verdicts), Redactor.from_config(config)
 
     def attends(self, moment: Moment) -> bool:
-        return bool(moment.session) and (self.settings.subagents or not moment.parent)
+        return bool(moment.session) and (self.settings.subagents or not moment.subagent)
 
     @asynccontextmanager
     async def attempt(
-        self, kind: Kind, moment: Moment, ask_bridge: AskBridge, fingerprint: str = ""
+        self, kind: Kind, moment: Moment, ask_bridge: AskBridge, fingerprint: str = "", unjudged: Action | None = None
     ) -> AsyncIterator["Attempt"]:
-        """A refusal, a `DshwError` or the deadline ends the block quietly. Afterwards, see `acts` and `cycle`."""
+        """A refusal, a `DshwError` or the deadline ends the block quietly. Afterwards, see `acts` and `cycle`.
+
+        `unjudged` is the action if no verdict can be had.
+        """
         attempt = Attempt(self, self._new(kind, moment, fingerprint=fingerprint), ask_bridge)
         try:
             async with asyncio.timeout(self.settings.timeout_s):
@@ -75,11 +79,15 @@ class Steward:
             attempt.end("error", reason=problem("hook_crashed", said, kind=type(error).__name__))
         if attempt.cycle.outcome == "running":
             attempt.end("nothing")
+        elif unjudged and attempt.cycle.outcome == "error" and (why := attempt.cycle.reason):
+            with suppress(DshwError):
+                await attempt.reserve(Claim())  # it may have failed before it took its attempt
+                attempt.end("error", unjudged, feedback=feedback.unverified(why))
         attempt.cycle = await self.record(attempt.cycle)
 
-    async def skip(self, kind: Kind, moment: Moment, why: Problem) -> Cycle:
+    async def skip(self, kind: Kind, moment: Moment, why: Problem, fingerprint: str = "") -> Cycle:
         """Records a reason not to judge. It costs nothing."""
-        return await self.record(self._new(kind, moment, outcome="skipped", reason=why))
+        return await self.record(self._new(kind, moment, outcome="skipped", reason=why, fingerprint=fingerprint))
 
     async def record(self, cycle: Cycle) -> Cycle:
         """What cannot be recorded is not acted on."""
@@ -95,7 +103,7 @@ class Steward:
     async def history(self, moment: Moment) -> list[Cycle]:
         """The cycles of the task in hand."""
         cycles = await asyncio.to_thread(self.ledger.cycles, moment.session or "")
-        return [cycle for cycle in cycles if cycle.task == moment.prompt_id]
+        return [cycle for cycle in cycles if cycle.task == moment.task_id]
 
     @asynccontextmanager
     async def judges(self, ask_bridge: AskBridge) -> AsyncIterator[list[Judge]]:
@@ -118,7 +126,7 @@ class Steward:
             kind=kind,
             time_ms=self.engine.caller.now_ms,
             session=moment.session or "",
-            task=moment.prompt_id,
+            task=moment.task_id,
             turn=moment.turn,
             step=moment.step,
             call_id=moment.call_id,
@@ -136,13 +144,12 @@ class Attempt:
 
     @property
     def acts(self) -> bool:
-        """Whether to carry out the cycle's action. This is the one place where shadow mode makes a difference."""
-        return self.cycle.action is not None and not self.cycle.shadow
+        return self.cycle.acts
 
     async def reserve(self, claim: Claim, judges: Sequence[Judge] = ()) -> None:
         """The first reservation takes the attempt. Give `judges`, so that room is left for their final acceptance."""
         steward = self._steward
-        floor = Claim() if pool_of(self.cycle.kind) == "acceptance" else steward.floor(judges)
+        floor = Claim() if self.cycle.pool == "acceptance" else steward.floor(judges)
         # On the loop, since a thread could still reserve after a cancellation had been recorded.
         held = steward.ledger.reserve(steward.settings, self.cycle, claim, floor)
         if isinstance(held, Problem):
@@ -154,6 +161,18 @@ class Attempt:
         if spend.requests:
             spent = self.cycle.spent
             self.cycle = replace(self.cycle, spent=spent | {model: spent.get(model, Spend()) + spend})
+
+    async def ask(self, prompt: str) -> Reply:
+        """One question to the main judge, whose answer is no score."""
+        steward = self._steward
+        async with steward.judges(self._ask_bridge) as panel:
+            judge, caller = panel[0], steward.engine.caller
+            await self.reserve(Claim.of(caller.price(judge, caller.now_ms, usual_usage(prompt))), panel)
+            call = Call(judge.name, None, prompt)
+            try:
+                return await caller.answer(call, judge)
+            finally:
+                self.count(judge.model_id or judge.name, call.spend)
 
     async def decide(self, case: Case, *, reserved: bool = False, main_only: bool = False) -> Verdict:
         """Reserves its calls unless they are `reserved` already, has it judged, and counts the cost in any event."""

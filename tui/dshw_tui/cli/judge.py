@@ -123,7 +123,7 @@ def evaluate(call: Invocation, file: Path, limit: int | None, **flags: Any) -> N
     _judging(call, **flags).evaluate(file, limit)
 
 
-@judge.command(help=later("Decide stored verdicts again at other pass marks, and parse their replies again."))
+@judge.command(help=later("Decide stored verdicts again at other pass marks, and add up what was steered."))
 @click.option(
     "--threshold",
     "marks",
@@ -135,11 +135,12 @@ def evaluate(call: Invocation, file: Path, limit: int | None, **flags: Any) -> N
 @click.option("--model", metavar="NAME", help=later("Only the verdicts of this judge."))
 @click.option("--criteria", metavar="NAME|FILE", help=later("Only those on these criteria."))
 @click.option("--repeats", type=int, metavar="N", help=later("Only those with this many repeats."))
+@click.option("--labels", type=_FILE, metavar="FILE", help=later("Measure the triggers on these labelled sessions."))
 @click.option("--base-url", hidden=True)  # so that a script can pass every judge command the same options
 @json_option
 @click.pass_obj
-def replay(call: Invocation, /, marks: tuple[float, ...], **flags: Any) -> None:
-    _judging(call, **flags).replay(marks)
+def replay(call: Invocation, /, marks: tuple[float, ...], labels: Path | None, **flags: Any) -> None:
+    _judging(call, **flags).replay(marks, labels)
 
 
 @judge.command("list", help=later("List past verdicts, newest first."))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from dshw.base.files import read_start, read_text
 from dshw.base.limits import IMAGE_BYTES, PROMPT_BYTES
@@ -29,8 +29,10 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, NoVerdictError, Origin, Verdict
 from dshw.llm.chat import Image
 from dshw.pricing.usage import Spend
+from dshw.steering.ledger import Ledger
+from dshw.steering.replay import accuracy, read_labels, totals
 from dshw_tui.cli.common import Invocation, print_json, tell
-from dshw_tui.present import judge_checks, verdict_texts
+from dshw_tui.present import cycle_words, judge_checks, verdict_texts
 from dshw_tui.present import verdict_words as words
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import joined, paragraphs, text_of
@@ -162,7 +164,7 @@ class Judging:
 
     # Looking back
 
-    def replay(self, thresholds: Sequence[float]) -> None:
+    def replay(self, thresholds: Sequence[float], labels: Path | None) -> None:
         flags, usual = self._flags, sorted({*USUAL_THRESHOLDS, self._call.config.judge.threshold})
         rubric = self._options.rubric
 
@@ -174,10 +176,14 @@ class Judging:
             )
 
         replayed = replay(self._store, thresholds or usual, chosen)
+        with closing(Ledger(self._call.home.path)) as ledger:
+            routing = totals(ledger.cycles())
+        triggers = accuracy(self._call.home, read_labels(labels)) if labels else []
         if flags.as_json:
-            print_json(replayed)
+            print_json(asdict(replayed) | {"routing": routing, "triggers": triggers})
         else:
-            self._call.print_lines(judge_checks.replay_lines(replayed))
+            in_the_loop = (*cycle_words.totals_lines(routing), *cycle_words.accuracy_lines(triggers))
+            self._call.print_lines((*judge_checks.replay_lines(replayed), *in_the_loop))
 
     def list_verdicts(self, limit: int) -> None:
         found, now_ms = self._store.briefs(limit), int(time.time() * 1000)

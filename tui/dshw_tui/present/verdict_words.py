@@ -22,7 +22,7 @@ SHORTFALLS: dict[Shortfall, str] = {
     "mean": later("mean too low"),
     "criterion": later("a criterion too low"),
 }
-_CALLERS = {"agent": later("agent"), "eval": later("eval"), "demo": later("scripted")}
+_CALLERS = {"agent": later("agent"), "loop": later("loop"), "eval": later("eval"), "demo": later("scripted")}
 _DONE = glyphs.STATUS["done"]
 
 

@@ -51,3 +51,13 @@ class Steering(Section, frozen=True):
     budget: Budget = Budget()
     best_of_n: BestOfN = BestOfN()
     thinking: Thinking = Thinking()
+
+    @property
+    def features(self) -> list[str]:
+        """Those that are on."""
+        on = {
+            "gates": self.mode != "manual",
+            "best_of_n": self.best_of_n.mode != "never",
+            "thinking": self.thinking.enabled,
+        }
+        return [name for name in on if on[name]]

@@ -56,6 +56,6 @@ function described(tool) {
   return { name: tool.name, description: tool.description, chars: JSON.stringify(tool).length }
 }
 
-function message(text) {
+export function message(text) {
   return { id: crypto.randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'workbench' } }
 }

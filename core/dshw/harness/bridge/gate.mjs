@@ -8,6 +8,7 @@ const REFUSALS = {
 }
 
 const mayRun = decision => ['allow', 'ask'].includes(decision?.kind)
+const details = ({ code }) => (code ? { info: { name: 'WorkbenchDenial', code } } : {})
 
 // Holds each tool call until the worker has ruled on it, and makes the ruling stick.
 //
@@ -37,7 +38,7 @@ export function gateTools(ctx, hooks, fallback) {
 
   async function decide(exec, next) {
     const verdict = await verdictOn(exec)
-    if (verdict.decision === 'deny') return { kind: 'deny', reason: verdict.reason }
+    if (verdict.decision === 'deny') return { kind: 'deny', reason: verdict.reason, ...details(verdict) }
     const others = await next()
     if (verdict.decision !== 'ask' || !mayRun(others)) return others
     const outcome = await askUser(exec, [verdict.question, others.reason].filter(Boolean).join('\n'))

@@ -3,10 +3,11 @@ import { safely } from './safely.mjs'
 const PROMPT_CHARACTERS = 2000
 const TELLING_MS = 5000
 const MOST_UNTOLD = 2000
+const SET_A_TASK = ['user', 'team-message']
 
 // Asks the worker's hooks about a moment of a run. `dshw.base.hooks` has the moments and the answer.
 export class Hooks {
-  #seams = {} // name -> {tools, timeout_ms}; `tools` is a pattern for their names
+  #seams = {} // name -> its hooks, each {tools, timeout_ms}; `tools` is a pattern for their names
   #places = new WeakMap() // session -> where it stands, and what its user last asked
   #untold = []
   #telling = false
@@ -17,6 +18,7 @@ export class Hooks {
       if (type === 'step/start') this.#move(session, { turn: data.turn, step: data.step })
     }
     const hear = ({ agent, message, turn }) => {
+      if (SET_A_TASK.includes(message.source?.kind)) this.#move(agent.session, { task_id: message.id })
       if (message.source?.kind !== 'user') return
       const prompt = textOf(message.content).slice(0, PROMPT_CHARACTERS)
       this.#move(agent.session, { turn, step: null, prompt, prompt_id: message.id })
@@ -31,22 +33,24 @@ export class Hooks {
   }
 
   wants(seam, tool) {
-    return seam in this.#seams && new RegExp(this.#seams[seam].tools).test(tool)
+    return this.#hooksOn(seam, tool).length > 0
   }
 
   // What every moment says. `exec` is a tool call, or else just an agent and a signal.
   moment({ agent, name, callId }) {
     const session = agent?.session
-    const { cwd, parentSession } = session?.header ?? {}
+    const { cwd, parentSession, origin } = session?.header ?? {}
     const call = { tool: name, call_id: callId }
-    return { session: session?.id, parent: parentSession, workspace: cwd, ...this.#places.get(session), ...call }
+    const family = { parent: parentSession, subagent: origin === 'subagent' }
+    return { session: session?.id, ...family, workspace: cwd, ...this.#places.get(session), ...call }
   }
 
-  // Resolves to {result} or {error}, by the seam's deadline at the latest.
+  // Resolves to {result} or {error}, by its hooks' deadline at the latest.
   async ask(seam, exec, facts) {
     if (!this.wants(seam, exec.name)) return { error: this.status.fault || 'The worker has not started.' }
     const moment = { ...this.moment(exec), ...facts }
-    return this.worker.request('hook', { seam, moment }, { ms: this.#seams[seam].timeout_ms, exec })
+    const ms = Math.max(...this.#hooksOn(seam, exec.name).map(hook => hook.timeout_ms))
+    return this.worker.request('hook', { seam, moment }, { ms, exec })
   }
 
   // For a moment that needs no answer. It waits here for as long as the worker is down.
@@ -65,6 +69,10 @@ export class Hooks {
       this.#untold.shift().onHeard?.()
     }
     this.#telling = false
+  }
+
+  #hooksOn(seam, tool) {
+    return this.#seams[seam]?.filter(hook => new RegExp(hook.tools).test(tool)) ?? []
   }
 
   #move(session, place) {

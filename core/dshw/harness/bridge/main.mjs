@@ -7,6 +7,7 @@ import { gateTools } from './gate.mjs'
 import { Hooks } from './hooks.mjs'
 import { safely } from './safely.mjs'
 import { Status } from './status.mjs'
+import { steerTurns } from './steering.mjs'
 import { Tools } from './tools.mjs'
 import { Worker } from './worker.mjs'
 
@@ -21,6 +22,7 @@ export async function start(ctx, config) {
   const hooks = new Hooks(ctx, worker, status)
   const fallback = new Fallback(config, hooks, status)
   gateTools(ctx, hooks, fallback)
+  steerTurns(ctx, hooks)
   advise(ctx, hooks)
   const configured = new Promise(resolve => {
     setTimeout(resolve, FIRST_ANSWER_MS).unref()

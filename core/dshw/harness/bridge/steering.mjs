@@ -1,0 +1,42 @@
+import { message } from './advice.mjs'
+import { callbacks } from './callbacks.mjs'
+import { safely } from './safely.mjs'
+
+// Lets the worker's hooks send back a turn that is about to end. Whatever goes wrong, the turn just ends.
+export function steerTurns(ctx, hooks) {
+  const standing = agent => ({
+    planning: safely(() => isPlanning(ctx.get('planMode').get(agent)))() ?? false,
+    goal_paused: safely(() => ['paused', 'blocked'].includes(ctx.get('goals').get(agent).phase))() ?? false,
+    subagents: ctx.get('agents').list().filter(other => worksFor(other, agent)).length,
+  })
+
+  async function review({ agent, signal }) {
+    const { result } = await hooks.ask('stop', { agent, signal }, standing(agent))
+    if (!result || signal.aborted) return
+    for (const text of result.notices) agent.steer(message(text))
+    // Straight into the log: anything in the inbox would cost the agent another step.
+    if (result.remark) agent.session.append('user/message', remark(result.remark), { surfaceOp: 'append' })
+  }
+
+  ctx.on('agent/turn-stopping', stop => (hooks.wants('stop') ? review(stop).catch(() => {}) : undefined))
+}
+
+Object.assign(callbacks, {
+  // The worker reads its evidence from the log. Gives the seq that it must find there.
+  async flushLog({ ctx, exec: { agent: { session } } }) {
+    const last = session.seq - 1
+    await ctx.get('sessions').flush(session)
+    return last
+  },
+  teamTask: ({ ctx, exec }, { id }) => safely(() => ctx.get('agentTeams').getTask(exec.agent, id))(),
+})
+
+const isPlanning = ({ active, pending }) => pending ?? active
+
+function worksFor({ session: { header }, status }, parent) {
+  return header.parentSession === parent.session.id && header.origin === 'subagent' && status === 'running'
+}
+
+function remark(text) {
+  return { ...message(text), source: { kind: 'workbench', form: 'notice', summary: text } }
+}

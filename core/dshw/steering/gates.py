@@ -1,0 +1,163 @@
+"""The judge's hooks: before a plan is shown, before a team task is closed, after a workflow, and before a stop."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError, reason
+from dshw.base.hooks import AfterTool, AskBridge, BeforeTool, Hook, Moment, Reaction, Stopping
+from dshw.sessions.home import session_folders
+from dshw.sessions.layout import current_log
+from dshw.sessions.reader import LogReader
+from dshw.steering import feedback
+from dshw.steering.budget import is_news
+from dshw.steering.cycles import Action, Cycle, Kind
+from dshw.steering.reviews import Reviews
+from dshw.steering.routing import Move, Standing, choice_among, next_move
+from dshw.steering.steward import Attempt, Steward
+from dshw.steering.work import GROUP_TOOLS, Work, group_in
+
+_CYCLES_AT_A_STOP = 3  # a choice, a track and the acceptance
+_LOG_LAG_S, _LOG_POLL_S = 3, 0.05
+
+_Review = Callable[[Reviews, Attempt], Awaitable[None]]
+
+
+class Gates:
+    def __init__(self, steward: Steward) -> None:
+        self._steward, self._settings = steward, steward.settings
+        self._turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
+
+    def hooks(self) -> Iterator[Hook[Any]]:
+        settings, timeout_s = self._settings, self._settings.timeout_s
+        yield Hook(Stopping, self.before_stop, timeout_s=_CYCLES_AT_A_STOP * timeout_s)
+        if settings.mode == "smart":
+            yield Hook(AfterTool, self.after_workflow, GROUP_TOOLS, timeout_s)
+        if settings.plan_gate:
+            yield Hook(BeforeTool, self.before_plan, ("exit_plan_mode",), timeout_s)
+        if settings.team_gate:
+            yield Hook(BeforeTool, self.before_team_update, ("team_task_update",), timeout_s)
+
+    async def before_plan(self, call: BeforeTool, ask_bridge: AskBridge) -> Reaction | None:
+        """Only a low score denies. Any other denial would leave the agent no way out of plan mode."""
+        if not isinstance(plan := _argument(call, "plan"), str) or not plan.strip():
+            return None
+        return _denial(
+            await self._cycle("plan", call, ask_bridge, lambda reviews, attempt: reviews.plan(attempt, plan))
+        )
+
+    async def before_team_update(self, call: BeforeTool, ask_bridge: AskBridge) -> Reaction | None:
+        async def review(reviews: Reviews, attempt: Attempt) -> None:
+            task = await ask_bridge("teamTask", {"id": _argument(call, "task_id")})
+            if task and task["status"] != "completed":  # the tool itself will refuse any other
+                await reviews.team_task(attempt, f"{task['subject']}\n{task['description']}")
+
+        if _argument(call, "action") != "complete":
+            return None
+        return _denial(await self._cycle("team", call, ask_bridge, review, unjudged=self._if_strict("deny")))
+
+    async def after_workflow(self, result: AfterTool, ask_bridge: AskBridge) -> Reaction | None:
+        """The agent hears which candidate won before it builds on another."""
+        if result.failed or not (group := group_in(result.output)):
+            return None
+        move = choice_among(group)
+        cycle = await self._cycle(move.kind, result, ask_bridge, _review_for(move), move.fingerprint)
+        return Reaction(notices=(cycle.feedback,)) if cycle and cycle.acts else None
+
+    async def before_stop(self, stop: Stopping, ask_bridge: AskBridge) -> Reaction | None:
+        steward = self._steward
+        if not steward.attends(stop):
+            return None
+        try:
+            work, log = await self._read(stop, ask_bridge)
+            history = await steward.history(stop)
+        except DshwError as error:
+            await steward.skip("acceptance", stop, error.problem)
+            return None
+        standing = Standing(stop.planning, stop.subagents, stop.goal_paused)
+        while move := next_move(self._settings.mode, work, standing, history):
+            if move.skip:
+                cycle = await steward.skip(move.kind, stop, move.skip, move.fingerprint)
+            else:
+                unjudged = self._if_strict("steer") if move.kind == "acceptance" else None
+                async with steward.attempt(move.kind, stop, ask_bridge, move.fingerprint, unjudged) as attempt:
+                    await _review_for(move)(Reviews(steward, work, log), attempt)
+                cycle = attempt.cycle
+            if cycle.action:
+                return Reaction(notices=(cycle.feedback,)) if cycle.acts else None
+            history.append(cycle)
+            if cycle.kind == "acceptance":
+                return await self._tell_if_spent(cycle)
+        return None
+
+    async def _tell_if_spent(self, cycle: Cycle) -> Reaction | None:
+        if cycle.reason and is_news(cycle, await asyncio.to_thread(self._steward.ledger.cycles, cycle.session)):
+            cycle = await self._steward.record(
+                replace(cycle, action="tell", feedback=feedback.budget_spent(cycle.reason))
+            )
+        return Reaction(remark=cycle.feedback) if cycle.acts else None
+
+    async def _cycle(
+        self,
+        kind: Kind,
+        moment: Moment,
+        ask_bridge: AskBridge,
+        review: _Review,
+        fingerprint: str = "",
+        unjudged: Action | None = None,
+    ) -> Cycle | None:
+        """The calls of one step take turns, since a session has one cycle at a time."""
+        if not self._steward.attends(moment):
+            return None
+        async with (
+            self._turns.setdefault(moment.session, asyncio.Lock()),
+            self._steward.attempt(kind, moment, ask_bridge, fingerprint, unjudged) as attempt,
+        ):
+            await review(Reviews(self._steward, *await self._read(moment, ask_bridge)), attempt)
+        return attempt.cycle
+
+    async def _read(self, moment: Moment, ask_bridge: AskBridge) -> tuple[Work, Path]:
+        last_seq = await ask_bridge("flushLog", {})
+        return await asyncio.to_thread(_work_up_to, self._steward.home, moment.session, last_seq)
+
+    def _if_strict(self, action: Action) -> Action | None:
+        return action if self._settings.mode == "strict" else None
+
+
+def _review_for(move: Move) -> _Review:
+    if move.group:
+        return partial(Reviews.choose, group=move.group)
+    return {"track": Reviews.track_todos, "route": Reviews.route, "acceptance": Reviews.accept}[move.kind]
+
+
+def _argument(call: BeforeTool, name: str) -> object:
+    return call.arguments.get(name) if isinstance(call.arguments, dict) else None
+
+
+def _denial(cycle: Cycle | None) -> Reaction | None:
+    if not (cycle and cycle.acts):
+        return None
+    code = f"DSHW_{cycle.kind.upper()}_{'REJECTED' if cycle.outcome == 'failed' else 'UNJUDGED'}"
+    return Reaction(decision="deny", reason=cycle.feedback, code=code)
+
+
+def _work_up_to(home: Path, session: str | None, last_seq: int) -> tuple[Work, Path]:
+    deadline, reader, work = time.monotonic() + _LOG_LAG_S, None, Work()
+    while time.monotonic() < deadline:
+        try:
+            logs = (current_log(str(folder)) for folder, id in session_folders(home).items() if id == session)
+            reader = reader or next((LogReader(Path(log.path)) for log in logs if log), None)
+            for event in (event for batch in (reader.read() if reader else ()) for event in batch):
+                work.see(event)
+        except OSError as error:
+            raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
+        if reader and work.to_seq >= last_seq:
+            return work, reader.lines.path
+        time.sleep(_LOG_POLL_S)
+    raise DshwError("log_behind", "The session's log is missing or behind, so there is no evidence to judge.")

@@ -1,0 +1,43 @@
+"""Turns the steering settings into hooks. With all of it off, nothing more is imported and no store is opened."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dshw.base.hooks import Hook
+from dshw.base.settings import Config
+
+if TYPE_CHECKING:
+    from dshw.judge.store import JudgeStore
+    from dshw.steering.ledger import Ledger
+
+
+class LiveSteering:
+    def __init__(self, home: Path) -> None:
+        self._home, self._opened = home, ExitStack()
+
+    def is_stale(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def hooks(self, config: Config) -> Iterator[Hook[Any]]:
+        if not config.steering.features:
+            return
+        from dshw.steering.gates import Gates
+        from dshw.steering.steward import Steward
+
+        steward = Steward(self._home, config, *self._stores)
+        if config.steering.mode != "manual":
+            yield from Gates(steward).hooks()
+
+    @cached_property
+    def _stores(self) -> "tuple[Ledger, JudgeStore]":
+        from dshw.judge.store import JudgeStore
+        from dshw.steering.ledger import Ledger
+
+        keep = self._opened.enter_context
+        return keep(closing(Ledger(self._home))), keep(closing(JudgeStore()))

@@ -1,0 +1,183 @@
+"""What the judge in the loop did, and when it would have stepped into stored sessions. No model is asked."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dshw.base import jsontext
+from dshw.base.errors import DshwError, reason
+from dshw.base.files import read_text
+from dshw.base.limits import CONFIG_BYTES
+from dshw.base.settings.steering import Mode
+from dshw.pricing.usage import Spend
+from dshw.sessions import events as ev
+from dshw.sessions.home import Home, locate
+from dshw.sessions.layout import current_log
+from dshw.sessions.reader import LogReader
+from dshw.sessions.tools import parse_arguments, started_subagent
+from dshw.steering.cycles import Action, Cycle, Kind, Outcome
+from dshw.steering.routing import Standing, moves
+from dshw.steering.work import Work
+
+Phase = Literal["route", "select", "compare", "track", "plan", "team", "acceptance"]
+
+_MODES: tuple[Mode, ...] = ("smart", "strict")
+
+
+class KindTotals(Struct, frozen=True):
+    kind: Kind
+    cycles: int
+    outcomes: dict[Outcome, int]
+    actions: dict[Action, int]  # carried out
+    shadow_actions: dict[Action, int]  # not carried out
+    skips: dict[str, int]  # by their reason's code
+    reserved_calls: int
+    used_calls: int
+    reserved_usd: float
+    cost_usd: float | None
+
+
+class Label(Struct, frozen=True, rename="camel"):
+    id: str
+    should_review: bool
+    expected_phases: frozenset[Phase] | None = None
+    category: str = ""
+
+
+class Miss(Struct, frozen=True):
+    id: str
+    category: str
+    should_review: bool
+    expected_phases: list[Phase] | None
+    phases: list[Kind]
+
+
+class Accuracy(Struct, frozen=True):
+    """A share of nothing is None."""
+
+    mode: Mode
+    sessions: int
+    precision: float | None
+    recall: float | None
+    phase_match: float | None  # among the labels that name phases
+    misses: list[Miss]
+
+
+def totals(cycles: Sequence[Cycle]) -> list[KindTotals]:
+    kinds = sorted({cycle.kind for cycle in cycles})
+    return [_totals(kind, [cycle for cycle in cycles if cycle.kind == kind]) for kind in kinds]
+
+
+def _totals(kind: Kind, cycles: Sequence[Cycle]) -> KindTotals:
+    spend = sum((cycle.spend for cycle in cycles), Spend())
+    return KindTotals(
+        kind,
+        len(cycles),
+        dict(Counter(cycle.outcome for cycle in cycles)),
+        dict(Counter(cycle.action for cycle in cycles if cycle.action and not cycle.shadow)),
+        dict(Counter(cycle.action for cycle in cycles if cycle.action and cycle.shadow)),
+        dict(Counter(cycle.reason.code for cycle in cycles if cycle.outcome == "skipped" and cycle.reason)),
+        sum(cycle.reserved_calls for cycle in cycles),
+        spend.requests,
+        sum(cycle.reserved_usd for cycle in cycles),
+        spend.usd,
+    )
+
+
+def read_labels(path: Path) -> list[Label]:
+    labels = []
+    for number, line in enumerate(read_text(path, CONFIG_BYTES).split("\n"), 1):
+        try:
+            labels += [msgspec.convert(jsontext.loads(line), Label)] if line.strip() else []
+        except ValueError as error:
+            said = "{path}, line {number}: {why}"
+            raise DshwError("bad_labels", said, path=str(path), number=number, why=str(error)) from error
+    if not labels:
+        raise DshwError("bad_labels", "{path} holds no labels.", path=str(path))
+    return labels
+
+
+def accuracy(home: Home, labels: Sequence[Label]) -> list[Accuracy]:
+    found = [triggers(_events(locate(home, label.id))) for label in labels]
+    return [
+        _accuracy(mode, [(label, each[mode]) for label, each in zip(labels, found, strict=True)]) for mode in _MODES
+    ]
+
+
+def _accuracy(mode: Mode, cases: Sequence[tuple[Label, set[Kind]]]) -> Accuracy:
+    def share(hits: Iterable[bool]) -> float | None:
+        counted = list(hits)
+        return sum(counted) / len(counted) if counted else None
+
+    misses = [
+        Miss(label.id, label.category, label.should_review, None if wanted is None else sorted(wanted), sorted(phases))
+        for label, phases in cases
+        if (wanted := label.expected_phases) not in (None, phases) or bool(phases) != label.should_review
+    ]
+    return Accuracy(
+        mode,
+        len(cases),
+        share(label.should_review for label, phases in cases if phases),
+        share(bool(phases) for label, phases in cases if label.should_review),
+        share(phases == label.expected_phases for label, phases in cases if label.expected_phases is not None),
+        misses,
+    )
+
+
+def triggers(events: Iterable[ev.Event]) -> dict[Mode, set[Kind]]:
+    """What each mode would have put to the judge, with budget to spare and a judge that passes everything."""
+    work, standing = Work(), _LoggedStanding()
+    found: dict[Mode, set[Kind]] = {mode: set() for mode in _MODES}
+    for event in events:
+        work.see(event)
+        standing.see(event)
+        for mode, kinds in found.items():
+            match event:
+                case ev.ForkPoint():
+                    kinds.clear()
+                case ev.ToolCall(name="exit_plan_mode"):
+                    kinds.add("plan")
+                case ev.ToolCall(name="team_task_update"):
+                    kinds.update(
+                        ["team"] if (parse_arguments(event.arguments) or {}).get("action") == "complete" else []
+                    )
+                case ev.TurnEnd(outcome="completed" | "max-tokens"):
+                    due = {move.kind for move in moves(mode, work, standing.now) if not move.skip}
+                    kinds.update(due, ["acceptance"] if due - {"route"} and not work.reviewed else [])
+    return found
+
+
+class _LoggedStanding:
+    """What a running harness is asked for, as far as its log tells."""
+
+    def __init__(self) -> None:
+        self._planning = self._paused = False
+        self._subagents = 0
+
+    @property
+    def now(self) -> Standing:
+        return Standing(self._planning, self._subagents, self._paused)
+
+    def see(self, event: ev.Event) -> None:
+        match event:
+            case ev.Other(type="plan/mode"):
+                self._planning = '"active": true' in event.summary
+            case ev.Other(type="goal/change"):
+                self._paused = any(f'"phase": "{phase}"' in event.summary for phase in ("paused", "blocked"))
+            case ev.ToolResult(replaces=None) if started_subagent(event):
+                self._subagents += 1
+            case ev.Message(source="subagent-settled"):
+                self._subagents = max(0, self._subagents - 1)
+
+
+def _events(source: Path) -> Iterator[ev.Event]:
+    log = current_log(str(source)) if source.is_dir() else None
+    try:
+        for batch in LogReader(Path(log.path) if log else source).read():
+            yield from batch
+    except OSError as error:
+        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(source), why=reason(error)) from error

@@ -1,0 +1,126 @@
+"""Puts each kind of question to the judge, and says what its answer does. The cycle is the caller's."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from dshw.judge import outcomes
+from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.evidence import Extent, read_evidence
+from dshw.judge.scale import worth
+from dshw.judge.verdict import Candidate, Case
+from dshw.steering import feedback, semantic
+from dshw.steering.cycles import Action
+from dshw.steering.steward import ACCEPTANCE_REPEATS, Attempt, Steward
+from dshw.steering.work import Group, Work
+
+_RUN_CHARS = 80_000
+_TRACK_REPEATS = 3
+_ENOUGH_PROGRESS = worth("N", "progress") - 1e-9
+
+
+class Reviews:
+    """Of the work in one log."""
+
+    def __init__(self, steward: Steward, work: Work, log: Path) -> None:
+        self._steward, self._work, self._log = steward, work, log
+
+    async def accept(self, attempt: Attempt) -> None:
+        case = await asyncio.to_thread(self._run_against, self._task, ACCEPTANCE_REPEATS)
+        await self._test(attempt, case, "steer", self._extent)
+
+    async def team_task(self, attempt: Attempt, task: str) -> None:
+        case = await asyncio.to_thread(self._run_against, self._fitted(task), 1)
+        await self._test(attempt, case, "deny", self._extent, main_only=True)
+
+    async def plan(self, attempt: Attempt, plan: str) -> None:
+        builder = self._builder(stage="proposal", repeats=1)
+        (proposal,) = await asyncio.to_thread(builder.entered, [Candidate("the plan", plan)])
+        await self._test(attempt, builder.against_no_work("session", self._task, proposal), "deny", main_only=True)
+
+    async def choose(self, attempt: Attempt, group: Group) -> None:
+        """A comparison is made in both orders. In a selection, the ring already gives each candidate both slots."""
+        pair, usual = len(group.candidates) == 2, self._steward.config.judge.repeats
+        builder = self._builder(group.scope, stage=group.stage, repeats=usual + usual % 2 if pair else 1)
+        case = await asyncio.to_thread(builder.rivals, "compare" if pair else "select", self._task, group.candidates)
+        verdict = await attempt.decide(case)
+        tie = len(outcomes.ranking(verdict).leaders) > 1
+        attempt.end("tie" if tie else "chosen", "steer", feedback=feedback.choice(verdict))
+
+    async def track_todos(self, attempt: Attempt) -> None:
+        lists = ("\n".join(f"[{status}] {text}" for status, text in each.todos) for each in self._work.snapshots)
+        outputs = (each.output or "(none)" for each in self._work.snapshots)
+        steps = [f"To do:\n{todos}\nLatest output:\n{output}" for todos, output in zip(lists, outputs, strict=True)]
+        await self._track(attempt, steps)
+
+    async def route(self, attempt: Attempt) -> None:
+        exhibits = list(self._work.exhibits)
+        prompt = await asyncio.to_thread(semantic.routing_prompt, self._task, exhibits, self._steward.redactor)
+        route = semantic.read_route(await attempt.ask(prompt), exhibits)
+        if route.route == "none" or route.confidence < semantic.SURE_ENOUGH:
+            attempt.end("nothing")
+            return
+        attempt.cycle = replace(attempt.cycle, kind=route.route)
+        picked = [each for name, each in semantic.named(exhibits).items() if name in route.evidence]
+        if route.route == "track":
+            await self._track(attempt, [each.text for each in picked])
+            return
+        starts = (" ".join(each.text[:200].split())[:60] for each in picked)
+        rivals = (
+            Candidate(f"{each.source} that starts {start!r}", each.text)
+            for each, start in zip(picked, starts, strict=True)
+        )
+        await self.choose(attempt, Group("", tuple(rivals)))
+
+    async def _track(self, attempt: Attempt, steps: Sequence[str]) -> None:
+        """Earlier checkpoints are scored with hindsight, so only the last one counts."""
+        shown = [Candidate(f"step {number}", text) for number, text in enumerate(steps, 1)]
+        case = await asyncio.to_thread(self._builder(repeats=_TRACK_REPEATS).stages, self._task, shown)
+        verdict = await attempt.decide(case)
+        score = (outcomes.progress(verdict) or (0,))[-1]
+        if score >= _ENOUGH_PROGRESS:
+            attempt.end("passed", score=score)
+        elif self._steward.settings.mode == "strict" or outcomes.findings(verdict):
+            said = feedback.too_little_progress(verdict, score, _ENOUGH_PROGRESS)
+            attempt.end("failed", "steer", score=score, feedback=said)
+        else:  # there is nothing to tell the agent, and the acceptance is still to come
+            attempt.end("failed", score=score)
+
+    async def _test(
+        self, attempt: Attempt, case: Case, action: Action, extent: str = "", main_only: bool = False
+    ) -> None:
+        verdict = await attempt.decide(case, main_only=main_only)
+        tested = outcomes.acceptance(verdict)
+        assert tested and tested.comparison.scores, "a verdict that is not complete has raised"  # noqa: PT018
+        score = tested.comparison.scores[0]
+        if tested.accepted:
+            attempt.end("passed", score=score)
+        else:
+            said = feedback.rejection(attempt.cycle.kind, verdict, tested, extent)
+            attempt.end("failed", action, score=score, feedback=said)
+
+    def _run_against(self, task: str, repeats: int) -> Case:
+        steward, work = self._steward, self._work
+        budget = min(_RUN_CHARS, steward.config.judge.session_chars)
+        evidence = read_evidence(self._log, steward.redactor, budget, Extent(work.from_seq, work.to_seq))
+        return self._builder(repeats=repeats).against_no_work("session", task, evidence.run, evidence.warnings)
+
+    def _builder(self, scope: str = "", **options: Any) -> CaseBuilder:
+        """A prompt such as "go on" means nothing without those before it."""
+        earlier = [f"An earlier request, for background:\n{text}" for text in self._work.earlier]
+        context = "\n\n".join([f"Judge only this part: {scope}"] * bool(scope) + earlier[::-1])
+        return CaseBuilder(self._steward.config, Options(context=context, **options))
+
+    def _fitted(self, task: str) -> str:
+        return task.strip() or "(The request has no text.)"
+
+    @property
+    def _task(self) -> str:
+        return self._fitted(self._work.task)
+
+    @property
+    def _extent(self) -> str:
+        return f"events {self._work.from_seq} to {self._work.to_seq}"

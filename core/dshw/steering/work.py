@@ -1,0 +1,179 @@
+"""What the agent has done for the task in hand, folded from a session's events."""
+
+import hashlib
+import json
+import re
+from collections import deque
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from dshw.base import jsontext
+from dshw.judge.criteria import Stage
+from dshw.judge.evidence import is_request
+from dshw.judge.verdict import Candidate
+from dshw.sessions import events as ev
+from dshw.sessions.tools import command_failure, delegates, parse_arguments
+from dshw.steering.checks import has_failed, is_check
+from dshw.steering.effects import BOOKKEEPING, changes_state
+
+GROUP_TOOLS = ("workflow", "job_output")  # a file that is read may hold a group too, and is nobody's result
+_PROTOCOL = "dsh-verifier-candidates"
+_GROUP_SIZES = range(2, 9)
+_EARLIER_PROMPTS, _SNAPSHOTS, _EXHIBITS = 3, 6, 8
+_REPORTS = ("subagent-settled", "subagent-report", "agent-message")
+_QUESTION = re.compile(r"[?？][\s*_`\"'”)）]*$")
+_COURTESY = re.compile(r"(?i)anything else|something else|further help|还有(什么|其他|别的)|还需要(什么|其他|别的)")
+
+Position = tuple[int, int]  # turn and step
+
+
+class _Entrant(Struct):
+    id: str
+    content: str
+    label: str = ""
+    status: str = "completed"
+
+
+class _Envelope(Struct, rename="camel"):
+    protocol: Literal["dsh-verifier-candidates"]
+    version: Literal[1, 2]
+    group_id: str
+    candidates: list[_Entrant]
+    review_stage: Stage | None = None
+    scope: str = ""
+
+
+class Group(Struct, frozen=True):
+    """Alternatives that a workflow handed back, to be chosen among."""
+
+    id: str
+    candidates: tuple[Candidate, ...]
+    stage: Stage = "artifact"
+    scope: str = ""
+
+
+class Snapshot(Struct, frozen=True):
+    """The to-do list at one time, with the latest real output before the next."""
+
+    todos: tuple[tuple[str, str], ...]  # status and text
+    output: str = ""
+
+
+class Exhibit(Struct, frozen=True):
+    """A piece of evidence that the semantic route may pick."""
+
+    source: str
+    text: str
+    delegated: bool  # from a subagent or a workflow, or a plan
+
+
+class Work:
+    """Show it every event in order. A message from the user or a teammate starts it afresh."""
+
+    def __init__(self) -> None:
+        self.task, self.position = "", (0, 0)
+        self.earlier: deque[str] = deque(maxlen=_EARLIER_PROMPTS)
+        self._begin(0)
+
+    def _begin(self, seq: int) -> None:
+        self.from_seq = self.to_seq = seq
+        self.calls = 0
+        self.changed_at: Position | None = None
+        self.checked = self.reviewed = False  # each since the last change
+        self.awaits_answer = False
+        self.last_words = ""
+        self.groups: list[Group] = []
+        self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS)
+        self.exhibits: deque[Exhibit] = deque(maxlen=_EXHIBITS)
+        self._output = ""
+        self._open: dict[str, ev.ToolCall] = {}
+
+    @property
+    def asks_the_user(self) -> bool:
+        """An offer of more help is no question, or it would get any work past the judge."""
+        closing = re.split(r"[.!。！]\s*|\n", self.last_words.strip())[-1]
+        return self.awaits_answer or bool(_QUESTION.search(closing) and not _COURTESY.search(closing))
+
+    def see(self, event: ev.Event) -> None:
+        self.to_seq = max(self.to_seq, event.seq)
+        match event:
+            case ev.StepStart():
+                self.position = (event.turn, event.step)
+            case ev.TurnStart():
+                self.awaits_answer = False
+            case ev.Message() if is_request(event):
+                self.earlier += [self.task] if self.task else []
+                self.task = ev.text_of(event.blocks)
+                self._begin(event.seq)
+            case ev.Message(replaces=None) if event.source in _REPORTS:
+                self.exhibits.append(Exhibit("a subagent's report", ev.text_of(event.blocks), True))
+                self._change()
+            case ev.Answer():
+                self.last_words = ev.text_of(event.blocks)
+            case ev.ToolCall():
+                self._open[event.call_id] = event
+            case ev.ToolResult(replaces=None) if call := self._open.pop(event.call_id, None):
+                self.calls += 1
+                self._see_result(call.name, parse_arguments(call.arguments) or {}, event)
+
+    def _see_result(self, tool: str, arguments: dict[str, object], result: ev.ToolResult) -> None:
+        if tool == "exit_plan_mode":
+            self.exhibits.append(Exhibit("a plan", str(arguments.get("plan", "")), True))
+        if result.is_error:
+            return
+        if changes_state(tool, arguments):
+            self._change()
+        if tool == "todo_write":
+            self._see_todos(arguments.get("todos"))
+        elif tool == "ask_user_question":
+            self.awaits_answer = (parse_arguments(result.text) or {}).get("pending") is True
+        elif tool == "verifier_current_session":
+            self.reviewed = self._is_whole(arguments) and (parse_arguments(result.text) or {}).get("accepted") is True
+        elif tool not in BOOKKEEPING and not tool.startswith("verifier_"):
+            self._see_output(tool, str(arguments.get("command", "")), result)
+
+    def _see_output(self, tool: str, command: str, result: ev.ToolResult) -> None:
+        if is_check(command):
+            self.checked = not (command_failure(tool, result) or has_failed(result.text))
+        if tool in GROUP_TOOLS and (group := group_in(result.text)):
+            self.groups.append(group)
+        self._output = f"{command}\n{result.text}".strip()
+        self.exhibits.append(Exhibit(f"output from {tool}", self._output, delegates(tool) or tool == "workflow"))
+        if self.snapshots:
+            self.snapshots[-1] = Snapshot(self.snapshots[-1].todos, self._output)
+
+    def _see_todos(self, todos: object) -> None:
+        items = [item for item in todos if isinstance(item, dict)] if isinstance(todos, list) else []
+        now = tuple((str(item.get("status")), str(item.get("content"))) for item in items)
+        if now and not (self.snapshots and self.snapshots[-1].todos == now):
+            self.snapshots.append(Snapshot(now, self._output))
+
+    def _is_whole(self, extent: dict[str, object]) -> bool:
+        start = extent.get("from_seq") or 0
+        return extent.get("to_seq") is None and isinstance(start, int) and start <= self.from_seq
+
+    def _change(self) -> None:
+        self.changed_at, self.checked, self.reviewed = self.position, False, False
+
+
+def group_in(output: str) -> Group | None:
+    """In the JSON value that a workflow returned, after the harness's own words about it."""
+    if _PROTOCOL not in output:
+        return None
+    returned = output.partition("Return value:\n")[2] or output
+    try:
+        envelope = msgspec.convert(json.JSONDecoder().raw_decode(returned.lstrip())[0], _Envelope)
+    except (ValueError, RecursionError):
+        return None
+    usable = [each for each in envelope.candidates if each.status == "completed" and each.content.strip()]
+    ids = {each.id for each in usable}
+    if len(ids) != len(usable) or len(ids) not in _GROUP_SIZES or (envelope.version == 2 and not envelope.review_stage):
+        return None
+    candidates = (Candidate(f"{each.id} ({each.label})" if each.label else each.id, each.content) for each in usable)
+    return Group(envelope.group_id, tuple(candidates), envelope.review_stage or "artifact", envelope.scope)
+
+
+def fingerprint(*evidence: object) -> str:
+    return hashlib.sha256(jsontext.dumps(evidence)).hexdigest()[:24]
