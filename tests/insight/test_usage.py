@@ -95,3 +95,14 @@ def test_damaged_logs_are_owned_up_to(home):
 def test_the_ends_of_a_range(written, first, last):
     scope = scope_of(written, written, None, NOW_MS)
     assert (str(scope.since), str(scope.until)) == (first, last)
+
+
+def test_a_model_may_have_a_price_at_one_provider_only(home):
+    log = at("2026-12-01T10:00", "2026-12-01T10:01")
+    relayed = next(each["data"] for each in reversed(log.records) if each["type"] == "assistant/message")
+    relayed["message"]["source"]["provider"] = "relay"
+    log.save(home)
+    for _ in ("from the log", "from the index"):
+        (record,) = map(row_record, usage_of(dshw.Home(home).sessions(), "model").rows)
+        assert record["unpriced_tokens"] == sum(relayed["usage"].values())
+        assert record["cost_usd"] > 0

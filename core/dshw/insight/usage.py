@@ -40,7 +40,7 @@ class Row(Struct):
         self.sessions[session.log] = session
         if charge.purpose == "compaction":
             self.compaction += charge.spend.usage
-        if charge.spend.unpriced:  # one model on one day has a price or has none
+        if charge.spend.unpriced:
             self.unpriced += charge.spend.usage
 
     @property

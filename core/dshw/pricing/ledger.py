@@ -16,23 +16,23 @@ class Charge(Struct, frozen=True, gc=False, array_like=True):
     quarter: int  # counted from the epoch
     model: str
     purpose: Purpose
-    spend: Spend
+    spend: Spend  # all of it unpriced, or none
 
 
 class Ledger:
     def __init__(self, charges: Iterable[Charge] = ()) -> None:
-        self._spent: dict[tuple[int, str, Purpose], Spend] = {}
+        self._spent: dict[tuple[int, str, Purpose, bool], Spend] = {}
         for charge in charges:
             self.add(charge.quarter * QUARTER_MS, charge.model, charge.purpose, charge.spend)
 
     def add(self, time_ms: int, model: str, purpose: Purpose, spend: Spend) -> None:
-        key = (time_ms // QUARTER_MS, model, purpose)
+        key = (time_ms // QUARTER_MS, model, purpose, spend.unpriced > 0)  # a price may hold at one provider only
         before = self._spent.get(key)
         self._spent[key] = before + spend if before else spend
 
     @property
     def charges(self) -> tuple[Charge, ...]:
-        return tuple(Charge(*key, spend) for key, spend in self._spent.items())
+        return tuple(Charge(*key[:3], spend) for key, spend in self._spent.items())
 
 
 def total(charges: Iterable[Charge], purpose: Purpose | None = None) -> Spend:

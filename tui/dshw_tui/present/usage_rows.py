@@ -4,6 +4,8 @@ import datetime as dt
 from collections.abc import Sequence
 from math import ceil
 
+from rich.cells import cell_len, set_cell_size
+
 from dshw.insight.usage import By, Report, Row
 from dshw_tui.present import charts, figures, glyphs
 from dshw_tui.present.i18n import later, t
@@ -42,20 +44,23 @@ class UsageTable:
     def __init__(self, report: Report, width: int, in_tokens: bool = False) -> None:
         self._report, self._in_tokens = report, in_tokens or report.total.cost_usd is None
         self._full = max((amount(row, self._in_tokens) for row in report.rows), default=0)
-        room = width - sum(_CELLS) - _UNPRICED_CELLS * bool(report.unpriced_models) - 2
-        longest = max((len(row.name.encode(errors="replace")) for row in report.rows), default=0)
+        self._skipped = int(report.by == "session")  # the count of sessions, where it is always 1
+        room = width - sum(_CELLS[self._skipped :]) - _UNPRICED_CELLS * bool(report.unpriced_models) - 2
+        longest = max((cell_len(row.name[:width]) for row in report.rows), default=0)
         self._name_cells = max(11, min(longest + 1, room * 3 // 4))
         self._bar_cells = max(0, room - self._name_cells)
 
     def head(self) -> Line:
-        heads = "".join(flush_right(t(head), cells) for head, cells in zip(_HEADS, _CELLS, strict=True))
+        heads = "".join(
+            [flush_right(t(head), cells) for head, cells in zip(_HEADS, _CELLS, strict=True)][self._skipped :]
+        )
         heads += flush_right(t("unpriced"), _UNPRICED_CELLS) if self._report.unpriced_models else ""
         return [*fit([(t(GROUPINGS[self._report.by]), "dim")], self._name_cells), (heads, "dim")]
 
     def line(self, row: Row) -> Line:
         name = name_of(row)
-        if self._report.by == "workspace" and len(name) >= self._name_cells:  # a path's end says the most
-            name = glyphs.ELLIPSIS + name[2 - self._name_cells :]
+        if self._report.by == "workspace" and cell_len(name) >= self._name_cells:  # a path's end says the most
+            name = glyphs.ELLIPSIS + set_cell_size(name[::-1], self._name_cells - 2)[::-1]
         bar = charts.bar([(amount(row, self._in_tokens), (glyphs.OUTPUT, "model"))], self._full, self._bar_cells)
         return [*self._figures(row, name, "plain"), ("  ", "plain"), *bar]
 
@@ -68,8 +73,8 @@ class UsageTable:
         tokens = map(figures.count, counts) if spend.requests > spend.unmetered else [figures.UNKNOWN] * 3
         texts = (str(len(row.sessions)), *tokens, cost_of(row))
         roles: list[Role] = ["dim", "dim", "dim", "dim", "warn" if row.cost_usd is None else role]
-        line = fit([(name, role)], self._name_cells)
-        line += [(flush_right(text, cells), look) for text, cells, look in zip(texts, _CELLS, roles, strict=True)]
+        columns = [(flush_right(text, cells), look) for text, cells, look in zip(texts, _CELLS, roles, strict=True)]
+        line = fit([(name, role)], self._name_cells) + columns[self._skipped :]
         if self._report.unpriced_models:
             line.append(
                 (flush_right(figures.count(row.unpriced.total) if spend.unpriced else "", _UNPRICED_CELLS), "warn")
@@ -94,7 +99,9 @@ def caveats(report: Report) -> list[Line]:
     """Everything that stands between the total and the bill."""
     total, said = report.total, []
     if report.unpriced_models:
-        template = later("{tokens} tokens are in no cost, since {models} has no price. Add one: dshw config edit")
+        template = later(
+            "{tokens} tokens are in no cost: {models} has no price at its provider. Add one: dshw config edit"
+        )
         said.append(t(template, tokens=figures.count(total.unpriced.total), models=", ".join(report.unpriced_models)))
     if total.spend.unmetered:
         said.append(t("Requests that reported no usage, and so are not counted: {count}", count=total.spend.unmetered))
