@@ -1,15 +1,21 @@
 import shutil
+from contextlib import closing
 
 import dshw
-from dshw.insight.activity import activity_of, activity_record
+from dshw.base.errors import problem
+from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.rulings import guarded_activity
+from dshw.insight.activity import activity_record
 from dshw_tui.demo import stories
 from dshw_tui.demo.stories import bash, edit, privileged
 from dshw_tui.demo.writer import Call
+from dshw_tui.present.activity_rows import command_line, command_of
+from dshw_tui.present.lines import text_of
 from tests.support.logs import NOW_MS, writer
 
 
 def record_of(home, reference):
-    return activity_record(activity_of(dshw.Home(home), reference))
+    return activity_record(guarded_activity(dshw.Home(home), reference))
 
 
 def test_commands_come_with_their_end_and_their_approval(home):
@@ -78,3 +84,33 @@ def test_the_recorded_approvals(corpus):
         (0, "approved"),
         (None, "rejected"),
     ]
+
+
+def test_a_line_says_how_a_command_ended_and_what_the_guard_did(home):
+    log = writer()
+    log.turn("Go.")
+    wipe, reset, fine = bash("wipe", "No.", 5), privileged("reset", "why", "", 5, "allowed-once"), bash("ls", "", 5)
+    lost, stopped = bash("migrate", "", 5), bash("sleep", "", 5)
+    wipe.error, lost.error, stopped.error = "DENIED", "TOOL_OUTCOME_UNKNOWN", "ABORTED"
+    log.step("", wipe, reset, fine, lost, stopped)
+    said = {
+        "feature": "rules",
+        "time_ms": NOW_MS,
+        "session": log.id,
+        "rule": "mine",
+        "reason": problem("x", "Too much."),
+    }
+    rulings = [(wipe, "warn"), (wipe, "deny"), (reset, "ask"), (fine, "allow")]
+    with closing(DecisionStore(home)) as store:
+        store.add(Decision(action=action, call_id=call.id, **said) for call, action in rulings)
+    activity = guarded_activity(dshw.Home(home), log.save(home))
+    assert [text_of(command_line(each, activity)) for each in activity.commands] == [
+        "  1.1    not run     guard denied    wipe",
+        "  1.1    exit 0      user approved   guard asked: reset",
+        "  1.1    exit 0      not asked       ls",
+        "  1.1    interrupted not asked       migrate",
+        "  1.1    cancelled   not asked       sleep",
+    ]
+    assert "guard denied · mine · Too much." in command_of(activity.commands[0], activity).text
+    denied, _, passed, *_ = activity_record(activity)["commands"]
+    assert (denied["guard"], passed["guard"]) == ({"action": "denied", "rule": "mine", "reason": "Too much."}, None)

@@ -30,8 +30,16 @@ def test_only_changes_that_were_made_count(home):
         ("/w/a.py", "/w/", "a.py"),
         ("/w2/a.py", "/w", "/w2/a.py"),
         (r"C:\项目\a.py", r"C:\项目", "a.py"),
+        ("c:/项目/src/a.py", r"C:\项目", r"src\a.py"),
+        ("./src/a.py", r"C:\项目", r"src\a.py"),
+        ("./src//a.py", "/w", "src/a.py"),
+        ("/w/../etc/a", "/w", "/etc/a"),
         ("/a", None, "/a"),
     ],
 )
 def test_paths_inside_the_workspace_are_shown_relative(path, cwd, shown):
     assert Change(path, "", "", 1, 1, "call").path_from(cwd) == shown
+
+
+def test_a_change_of_line_ends_is_a_change():
+    assert Change("a", "x\r\n", "x\n", 1, 1, "call").diff() == ["-x\r", "+x", " "]

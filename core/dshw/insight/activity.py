@@ -1,16 +1,15 @@
 """What a session and its subagents changed and ran, and who allowed it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from dshw.base.errors import Problem
 from dshw.insight.changes import Change, changes_in
-from dshw.insight.family import family_of
 from dshw.sessions import events as ev
 from dshw.sessions import tools
 from dshw.sessions.entries import read_entries
-from dshw.sessions.home import Home, Reference
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span, SpanStatus
 from dshw.sessions.spots import Spot
@@ -18,8 +17,20 @@ from dshw.sessions.trace import Trace
 
 # The log says how a question was answered, and not by whom: that is whoever answers the harness's approvals.
 Approval = Literal["not_asked", "approved", "rejected", "unanswered", "waiting"]
+GuardAction = Literal["denied", "asked", "warned"]
 _APPROVALS: dict[str, Approval] = {"ok": "approved", "open": "waiting"}
 _CALLS_AT_ONCE = 500
+
+
+class Ruling(Struct, frozen=True):
+    """What the guard did about a call that it did not simply pass. It is in the guard's store, not in the log."""
+
+    action: GuardAction
+    rule: str | None
+    reason: Problem | None
+
+
+RulingOn = Callable[[Session, Span], Ruling | None]
 
 
 class Deed(Struct, frozen=True):
@@ -30,6 +41,7 @@ class Deed(Struct, frozen=True):
     approval: Approval
     reason: str  # that approval was asked for
     sandbox: str | None  # the mode that the session was in
+    ruling: Ruling | None
 
     @property
     def spot(self) -> Spot:
@@ -65,24 +77,20 @@ class Activity(Struct, frozen=True):
     partial: bool  # a log was damaged, or a subagent's is missing
 
 
-def activity_of(home: Home, reference: Reference) -> Activity:
-    return activity_in(family_of(home, reference))
-
-
-def activity_in(family: Sequence[Trace]) -> Activity:
+def activity_in(family: Sequence[Trace], ruling_on: RulingOn = lambda *_: None) -> Activity:
     root = family[0]
-    deeds = sorted((deed for trace in family for deed in _deeds(trace)), key=lambda deed: deed.span.start_ms)
+    deeds = sorted((deed for trace in family for deed in _deeds(trace, ruling_on)), key=lambda deed: deed.span.start_ms)
     lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
     partial = lost or any(trace.session.partial for trace in family)
     files: dict[str, File] = {}
     for edit in (deed for deed in deeds if isinstance(deed, Edit)):
-        path = edit.change.path_from(root.session.cwd).removeprefix("./")
+        path = edit.change.path_from(root.session.cwd)
         files.setdefault(path, File(path, [])).edits.append(edit)
     commands = [deed for deed in deeds if isinstance(deed, Command)]
     return Activity(root.session, [files[path] for path in sorted(files)], commands, partial)
 
 
-def _deeds(trace: Trace) -> Iterator[Deed]:
+def _deeds(trace: Trace, ruling_on: RulingOn) -> Iterator[Deed]:
     inside = {(span.parent, span.kind): span for span in trace.spans if span.kind in ("approval", "job")}
     calls: list[tuple[Span, str | None]] = []
     sandbox = None
@@ -97,7 +105,8 @@ def _deeds(trace: Trace) -> Iterator[Deed]:
         by_place = {entry.event.place: entry.event for entry in entries if entry.event}
         for span, sandbox in batch:
             asked, events = inside.get((span.id, "approval")), [by_place[p] for p in span.places if p in by_place]
-            facts = (trace.session, span, _approval(asked), asked.detail if asked else "", sandbox)
+            reason = asked.detail if asked else ""
+            facts = (trace.session, span, _approval(asked), reason, sandbox, ruling_on(trace.session, span))
             if span.name in tools.SHELLS:
                 ran = inside.get((span.id, "job"), span)
                 yield Command(*facts, _command(events), ran.status, 0 if ran.status == "ok" else ran.exit_code)
@@ -117,12 +126,17 @@ def _command(events: Sequence[ev.Event]) -> str:
     return command if isinstance(command, str) else arguments
 
 
+def _ruling(ruling: Ruling) -> dict[str, Any]:
+    return {"action": ruling.action, "rule": ruling.rule, "reason": ruling.reason.message if ruling.reason else None}
+
+
 def activity_record(activity: Activity) -> dict[str, Any]:
     """Scripts depend on these names: add to them, never rename."""
 
     def where(deed: Deed) -> dict[str, Any]:
         place = {name: getattr(deed.span, name) for name in ("seq", "turn", "step", "call_id")}
-        return {"session": deed.session.id, **place, "approval": deed.approval, "sandbox": deed.sandbox}
+        allowed = {"approval": deed.approval, "sandbox": deed.sandbox, "guard": deed.ruling and _ruling(deed.ruling)}
+        return {"session": deed.session.id, **place, **allowed}
 
     return {
         "files": [

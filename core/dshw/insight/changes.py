@@ -1,5 +1,7 @@
 """The file changes that the harness confirmed. What a shell command did to a file leaves no trace in a log."""
 
+import ntpath
+import posixpath
 from collections.abc import Iterable, Iterator
 from difflib import unified_diff
 from itertools import islice
@@ -24,12 +26,16 @@ class Change(Struct, frozen=True):
 
     def path_from(self, cwd: str | None) -> str:
         """Relative to the workspace, if it lies inside. By text alone, since the log may come from another system."""
-        root = (cwd or "").rstrip("/\\")
-        return self.path[len(root) + 1 :] if root and self.path.startswith((f"{root}/", f"{root}\\")) else self.path
+        paths = ntpath if cwd and ("\\" in cwd or cwd[1:2] == ":") else posixpath
+        path, root = paths.normpath(self.path), paths.join(paths.normpath(cwd or "."), "")
+        is_inside = paths.normcase(path[: len(root)]) == paths.normcase(root)
+        return str(path[len(root) :] if is_inside else path)
 
     def diff(self) -> list[str]:
         """Lines that start with `+`, `-` or a space. The log does not say where in the file they are."""
         before, after = self.old.splitlines(), self.new.splitlines()
+        if before == after:  # so only line ends changed
+            before, after = self.old.split("\n"), self.new.split("\n")
         if len(before) + len(after) > _DIFFED_LINES:
             return [f"-{line}" for line in before] + [f"+{line}" for line in after]
         lines = islice(unified_diff(before, after, lineterm=""), 3, None)

@@ -139,9 +139,10 @@ def _context_lines(found: "Explanation") -> Iterator["Line"]:
 @json_option
 @click.pass_obj
 def changes(call: Invocation, session: str, with_diffs: bool, as_json: bool) -> None:
-    from dshw.insight.activity import activity_of, activity_record
+    from dshw.guard.rulings import guarded_activity
+    from dshw.insight.activity import activity_record
 
-    activity = activity_of(call.home, session)
+    activity = guarded_activity(call.home, session)
     if as_json:
         print_json(activity_record(activity))
     else:

@@ -1,11 +1,11 @@
 """The files that a run changed and the commands that it ran, as lines and in full."""
 
 from dshw.base.text import one_line
-from dshw.insight.activity import Activity, Approval, Command, Deed, File
+from dshw.insight.activity import Activity, Approval, Command, Deed, File, GuardAction
 from dshw.sessions.trace import Trace
 from dshw_tui.present import figures, glyphs, span_texts
 from dshw_tui.present.document import Document, diff_lines
-from dshw_tui.present.i18n import later, t
+from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined
 from dshw_tui.present.span_rows import STATUS_WORDS
 
@@ -16,12 +16,17 @@ _APPROVALS: dict[Approval, tuple[str, Role]] = {
     "unanswered": (later("nobody answered"), "bad"),
     "waiting": (later("awaits approval"), "warn"),
 }
+_RULINGS: dict[GuardAction, tuple[str, Role]] = {
+    "denied": (later("guard denied"), "bad"),
+    "asked": (later("guard asked"), "warn"),
+    "warned": (later("guard warned"), "warn"),
+}
 
 
 def caveats(activity: Activity) -> list[Line]:
     lines: list[Line] = []
     if activity.commands:
-        lines.append([(t("What the commands did to files leaves no diff in the log, and is not shown."), "dim")])
+        lines.append([(t("What a command did to a file leaves no diff in the log."), "dim")])
     if activity.partial:
         lines.append([(t("A log is damaged or a subagent's is missing, so this answer is partial."), "warn")])
     return lines
@@ -43,11 +48,13 @@ def file_line(file: File) -> Line:
 
 def command_line(command: Command, activity: Activity) -> Line:
     word, role = _APPROVALS[command.approval]
-    span = command.span
+    span, guard = command.span, _guard(command)
+    allowed, also = (guard, []) if guard and command.approval == "not_asked" else ([(t(word), role)], guard)
     return [
         *fit([(f"  {figures.step(span.turn, span.step)}", "dim")], 9),
-        *fit([_ending(command)], 12),
-        *fit([(t(word), role)], 16),
+        *fit([_ending(command)], 11),
+        *fit([(" ", "plain"), *allowed], 17),
+        *((f"{text}: ", role) for text, role in also),
         *_doer(command, activity),
         (one_line(command.text, 400), "plain"),
     ]
@@ -56,9 +63,19 @@ def command_line(command: Command, activity: Activity) -> Line:
 def _ending(command: Command) -> Piece:
     if command.exit_code is not None:
         return t("exit {code}", code=command.exit_code), "bad" if command.exit_code else "good"
-    if command.approval in ("rejected", "unanswered", "waiting"):
+    denied = command.ruling and command.ruling.action == "denied"
+    if denied or command.approval in ("rejected", "unanswered", "waiting"):
         return t("not run"), "warn"
-    return command.span.outcome or t(STATUS_WORDS[command.status]), "bad" if command.status == "failed" else "warn"
+    if command.status == "failed":
+        return command.span.outcome or t(STATUS_WORDS["failed"]), "bad"
+    return t(STATUS_WORDS[command.status]), "warn"
+
+
+def _guard(deed: Deed) -> Line:
+    if deed.ruling is None:
+        return []
+    word, role = _RULINGS[deed.ruling.action]
+    return [(t(word), role)]
 
 
 def _doer(deed: Deed, activity: Activity) -> Line:
@@ -76,7 +93,15 @@ def _circumstances(deed: Deed, activity: Activity) -> Line:
             else t("no approval asked")
         )
     step = t("step {turn}.{step}", turn=deed.span.turn, step=deed.span.step)
-    return [*_doer(deed, activity), *joined([(step, "dim"), (allowed, role), (deed.reason, "dim")])]
+    facts: Line = [(allowed, role), (deed.reason, "dim")]
+    if ruling := deed.ruling:  # whose reason is also the harness's question, if there was one
+        why: Line = [
+            *_guard(deed),
+            (ruling.rule or "", "strong"),
+            (explain(ruling.reason) if ruling.reason else "", "dim"),
+        ]
+        facts = why if deed.approval == "not_asked" else [facts[0], *why]
+    return [*_doer(deed, activity), *joined([(step, "dim"), *facts])]
 
 
 def file_of(file: File, activity: Activity) -> Document:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from textual.message import Message
 
 from dshw.base.errors import DshwError, Problem
-from dshw.insight.activity import Activity, Command, File, activity_of
+from dshw.guard.rulings import guarded_activity
+from dshw.insight.activity import Activity, Command, File
 from dshw.sessions.home import Home
 from dshw.sessions.spots import Spot
 from dshw_tui.panes.trace.pane import TracePane
@@ -47,7 +48,7 @@ class ChangesView(AboutTrace):
             def read() -> None:
                 rest(_REREAD_S * pause)
                 try:
-                    self.post_message(self.Read(activity_of(home, feed.source)))
+                    self.post_message(self.Read(guarded_activity(home, feed.source)))
                 except DshwError as error:
                     self.post_message(self.Read(error.problem))
 
