@@ -10,6 +10,7 @@ from dshw.capture.calls import Json, Response
 from dshw.capture.chains import extend
 from dshw.capture.scrubbing import Scrubber, conclude
 from dshw.capture.store import CaptureStore, Entry
+from dshw.insight.history import History
 from dshw.sessions import events as ev
 from dshw.sessions.reader import LogReader
 
@@ -24,29 +25,29 @@ def demo_captures(home: Path) -> Iterator[CaptureStore]:
 
 
 def _entries(log: Path, scrubber: Scrubber) -> Iterator[Entry]:
-    reader = LogReader(log)
-    options: Json = {}
-    messages: list[Json] = []
-    place, began_ms = (0, 0), 0
-    for event in (event for batch in reader.read() for event in batch):
-        assert reader.header is not None
-        if isinstance(event, ev.StepStart):
-            place = event.turn, event.step
-        if isinstance(event, ev.StepStart | ev.RetryStarted):
-            began_ms = event.time
-        elif isinstance(event, ev.RequestSettings):
-            options = event.config | {"sessionId": reader.header.id, "tools": event.tools}
-        elif isinstance(event, ev.Answer | ev.FailedAttempt) and event.time >= reader.header.created_ms:
-            call, response = scrubber.begin(options, began_ms, len(messages)), _response(event)
-            call.turn, call.step = place
-            conclude(call, response, event.time)
-            sent = extend(None, (scrubber.option(name, value) for name, value in options.items()))
-            yield Entry(call, sent, extend(None, map(scrubber.message, messages)), response)
-        if isinstance(event, ev.Message | ev.Answer | ev.ToolResult):
-            role = (
-                event.role if isinstance(event, ev.Message) else "assistant" if isinstance(event, ev.Answer) else "tool"
-            )
-            messages.append({"role": role, "content": _blocks(event.blocks)})
+    reader, history = LogReader(log), History()
+    events = [event for batch in reader.read() for event in batch]
+    history.add(events)
+    assert reader.header is not None
+    by_seq = {event.seq: event for event in events}
+    starts = [event for event in events if isinstance(event, ev.StepStart | ev.RetryStarted)]
+    messages = {item.seq: scrubber.message(_message(by_seq[item.seq])) for item in history.items}
+    for sent in history.requests[history.first_own :]:
+        if isinstance(end := by_seq[sent.seq], ev.Answer | ev.FailedAttempt) and sent.settings:
+            options = sent.settings.config | {"sessionId": reader.header.id, "tools": sent.settings.tools}
+            held = [messages[item.seq] for item in history.items_of(sent)]
+            began_ms = max(start.time for start in starts if start.seq < sent.seq)
+            call, response = scrubber.begin(options, began_ms, len(held)), _response(end)
+            call.turn, call.step = sent.turn, sent.step
+            conclude(call, response, end.time)
+            scrubbed = (scrubber.option(name, value) for name, value in options.items())
+            yield Entry(call, extend(None, scrubbed), extend(None, held), response)
+
+
+def _message(event: ev.Event) -> Json:
+    assert isinstance(event, ev.Message | ev.Answer | ev.ToolResult)
+    role = event.role if isinstance(event, ev.Message) else "assistant" if isinstance(event, ev.Answer) else "tool"
+    return {"role": role, "content": _blocks(event.blocks)}
 
 
 def _blocks(blocks: list[ev.Block]) -> list[Json]:
