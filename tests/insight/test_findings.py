@@ -88,6 +88,8 @@ def test_polling_is_a_loop_only_where_it_stands_still(home, outputs, loops):
 def test_cycles_and_like_failures_are_one_finding_each(home):
     there_and_back = [Call("edit", {"file_path": "a.py", "new_string": word}, "Changed.") for word in "ab" * 5]
     assert messages(home, finished(*there_and_back)) == ["edit → edit went round 5 times with the same results: a.py"]
+    in_turn = [bash(command, "same", 5) for command in ["make", "./run"] * 3]
+    assert messages(home, finished(*in_turn)) == ["bash → bash went round 3 times with the same results: make → ./run"]
     tries = [Call("edit", {"old_string": word}, "No match in a.py", error="NO_MATCH") for word in "abcdeeeee"]
     assert messages(home, finished(*tries)) == ["edit failed 9 times in the same way: No match in a.py"]
 
@@ -222,3 +224,16 @@ def test_in_the_recordings_the_one_loop_is_the_rollout_and_every_finding_has_its
                 count += 1
     assert loops == [("current", "Wait for rollout"), ("damaged", "Wait for rollout")]
     assert count > 30
+
+
+def test_what_a_damaged_log_has_lost_is_not_taken_for_a_finding(home):
+    log = running(bash("make", "built", 5))
+    log.add_tool("lookup", "Look it up.")
+    log.step("Done.")
+    lost = [
+        each for each in log.records if each["type"] == "tool/result" or each.get("data", {}).get("reason") == "change"
+    ]
+    assert len(lost) == 2
+    path = put(home, log, b"".join(b"damage" if each in lost else frame([each]) for each in log.records))
+    (miss,) = explain(dshw.Home(home), path).findings
+    assert (miss.miss.cause, miss.problem.message.endswith("that is damaged.")) == ("unknown", True)

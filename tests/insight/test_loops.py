@@ -39,6 +39,8 @@ def test_one_failure_counts_whatever_is_tried_in_between_and_however_long_it_too
     tries = [call for n in range(4) for call in (edit(n), run("pytest", f"10:0{n}:11 1 failed in 0.{n}1s", True))]
     assert verdicts(tries) == [*[None] * 7, Loop("failure", ("bash",), 4, 1, True)]
     assert verdicts([run(f"sleep {n}; curl db", "refused", True) for n in range(4)])[-1].kind == "failure"
+    refusals = [run("curl api", f'{{"error": "no key", "request_id": "req_{n:08}"}}', True) for n in range(4)]
+    assert verdicts(refusals)[-1].kind == "repeat"
 
 
 @pytest.mark.parametrize(

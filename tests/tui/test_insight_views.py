@@ -164,3 +164,18 @@ async def test_hostile_text_stays_text_at_any_size(home, write_config):
             assert not set(screen.text) & set("\x1b\x07\x00▓▒░█▇↑")
             await screen.press("escape")
         assert screen.app.is_running
+
+
+async def test_long_findings_wrap_beside_their_label_and_large_items_leave_no_blank_lines(home):
+    stories.daily_report(NOW_MS).save(home)
+    async with running(home, (80, 40)) as screen:
+        await screen.settled()
+        await screen.press("2", "g")
+        await screen.sees("The cache missed 13,781")
+        rows = screen.text.splitlines()
+        at = next(index for index, row in enumerate(rows) if "The cache missed 13,781" in row)
+        assert rows[at + 1].index("nothing changed") >= rows[at].index("The cache")
+        await screen.press("X")
+        await screen.sees("tool subagent")
+        rows = screen.text.splitlines()
+        assert "tool edit" in rows[next(index for index, row in enumerate(rows) if "tool subagent" in row) + 1]

@@ -1,6 +1,7 @@
 """Runs the loop detector over a log, and says where each loop lay and what it cost."""
 
 import re
+from collections import deque
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
 from dshw.insight.findings import Finding
-from dshw.insight.loops import Loop, LoopDetector
+from dshw.insight.loops import LONGEST_CYCLE, Loop, LoopDetector
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend
 from dshw.sessions import events as ev
@@ -43,6 +44,7 @@ class Circling:
         self._open: dict[str, tuple[ev.ToolCall, _Call]] = {}
         self._calls: list[_Call] = []  # this and the next are as the detectors number them
         self._closings: list[_Call] = []
+        self._arguments: deque[str] = deque(maxlen=LONGEST_CYCLE)  # of the latest calls
         self._requests: list[Request] = []
         self._stretches: list[_Stretch] = []
         self._echoes: dict[int, _Stretch] = {}
@@ -84,18 +86,22 @@ class Circling:
         )
         loop = self._detector.add(call.name, call.arguments, output, failed)
         self._calls.append(where)
+        self._arguments.append(call.arguments)
         self._worked, latest = True, self._stretches[-1] if self._stretches else None
         if loop and self._calls[loop.first].answer != where.answer:
             if latest and _goes_on_failing(latest, loop):
                 loop = replace(latest.loop, rounds=latest.loop.rounds + 1)
             while self._stretches and self._stretches[-1].loop.first >= loop.first:
                 self._stretches.pop()
-            detail = _last_words(output) if loop.kind == "failure" else tools.gist(call.arguments)
+            detail = _last_words(output) if loop.kind == "failure" else self._latest_round(loop)
             self._stretches.append(_Stretch(loop, len(self._calls) - 1, detail))
             self._looped_at = len(self._calls)
         elif latest and self._was_polling(latest) and self._detector.moved_on:
             self._stretches.pop()
             self._looped_at = None
+
+    def _latest_round(self, loop: Loop) -> str:
+        return " → ".join(dict.fromkeys(map(tools.gist, list(self._arguments)[-len(loop.tools) :])))
 
     def _was_polling(self, stretch: _Stretch) -> bool:
         loop, calls_since = stretch.loop, len(self._calls) - 1 - stretch.last

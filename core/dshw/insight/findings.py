@@ -28,6 +28,7 @@ _MISSES: dict[Cause, str] = {
     "nothing": "The cache missed {tokens:,} tokens although nothing changed, after a pause of {pause}.",
     "unknown": "The cache missed {tokens:,} tokens of a compaction's request. Only a capture can show what differed.",
 }
+_MISS_AFTER_GAP = "The cache missed {tokens:,} tokens. The cause may be in the part of the log that is damaged."
 
 
 class Finding(Struct, frozen=True):
@@ -53,7 +54,8 @@ def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
 
 def miss_finding(miss: Miss, session: str) -> Finding:
     sent, names = miss.sent, _changed_names(miss)
-    said = problem(miss.cause, _MISSES[miss.cause], tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
+    template = _MISS_AFTER_GAP if miss.cause == "unknown" and not sent.is_compaction else _MISSES[miss.cause]
+    said = problem(miss.cause, template, tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
     severity: Severity = "low" if miss.cause in ("compaction", "pruning") else "medium"  # those are meant
     return Finding("cache_miss", severity, sent.seq, said, sent.spot(session), miss.extra_usd, miss.estimated, miss)
 

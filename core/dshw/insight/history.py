@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dshw.base import jsontext
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
+from dshw.sessions import faults
 from dshw.sessions.spots import Spot
 
 Part = Literal["system", "tools", "messages", "results"]
@@ -64,6 +65,7 @@ class Sent(Struct, gc=False):
     preamble_scale: float  # real tokens to estimated ones, for the system prompt and the tools
     fresh: int  # the estimated tokens of what was added at the end since the last answer
     rewrites: tuple[Rewrite, ...]  # since the last answer
+    after_gap: bool  # part of the log has been lost since the last answer
     pending: bool = False  # the log has neither an answer nor a failure for it
     is_compaction: bool = False  # it asked for a summary, and has the number of the loop's next request
 
@@ -121,6 +123,7 @@ class History:
         self._rewrites: tuple[Rewrite, ...] = ()
         self._preamble_scale, self._least_rest = 1.0, _NEVER
         self._awaited: ev.Event | None = None
+        self._after_gap = False
 
     def add(self, events: list[ev.Event]) -> None:
         for event in events:
@@ -203,6 +206,9 @@ class History:
         if event.type == "image/offload":
             self._rewrite(Rewrite("message", None, None))
 
+    def _damage(self, event: ev.Damage) -> None:
+        self._after_gap |= event.problem.code in faults.GAPS
+
     # Requests
 
     def _settings_set(self, event: ev.RequestSettings) -> None:
@@ -241,7 +247,7 @@ class History:
         self.requests.append(self._request(event, event.request, answered=True))
         if usage:
             self.billed.append(self.requests[-1])
-            self._fresh, self._rewrites, self._answered = 0, (), len(self.requests)
+            self._fresh, self._rewrites, self._answered, self._after_gap = 0, (), len(self.requests), False
         self._place(event, "messages", "assistant", event.blocks, None)
 
     def _calibrate(self, reported: int) -> None:
@@ -273,6 +279,7 @@ class History:
             self._preamble_scale,
             self._fresh,
             self._rewrites,
+            self._after_gap,
         )
 
     def _compacted(self, event: ev.CompactionSummary) -> None:
@@ -292,6 +299,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[History, Any], None]] = {
     ev.Message: History._message,
     ev.ToolCall: History._tool_call,
     ev.ToolResult: History._tool_result,
+    ev.Damage: History._damage,
     ev.Other: History._other,
     ev.RequestSettings: History._settings_set,
     ev.ContextWindow: History._window_set,

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from dshw.sessions.tools import parse_arguments
 
-_LONGEST_CYCLE = 6
+LONGEST_CYCLE = 6
 _MOST_CALLS_BETWEEN_FAILURES = 3
 _ERROR_CHARACTERS = 2_000
 # They tell the user about a call, or bound it, and do not change what it does.
@@ -20,6 +20,7 @@ _INCIDENTAL_ARGUMENTS = frozenset({"description", "justification", "timeout", "t
 _NOISE = re.compile(
     r"\d(?:\d?:\d\d:\d\d(?:[.,]\d+)?|\d*(?:\.\d+)? ?(?:ms|s|seconds)\b|x[0-9a-f]{6,}|(?<=pid[ =]\d)\d*)"
 )
+_REQUEST_ID = re.compile(r"(?:[Rr]equest|[Tt]race|[Cc]orrelation)[-_ ]?[Ii][Dd]\W{1,4}[\w-]{8,}")
 _SAYS_NOTHING = re.compile(r"\s*(?:\(no output\)\s*)?(?:\[exit code: -?\d+\]\s*)?")
 
 
@@ -66,7 +67,7 @@ class LoopDetector:
 
     def reset(self) -> None:
         """Call this when the user speaks: doing again what one was asked to do again is no loop."""
-        self._recent: deque[_Call] = deque(maxlen=_LONGEST_CYCLE + 1)  # the latest first
+        self._recent: deque[_Call] = deque(maxlen=LONGEST_CYCLE + 1)  # the latest first
         self._echoes: dict[int, int] = {}  # by distance: how many calls in a row equal the one that far before
         self._failures: dict[tuple[str, int], _Failures] = {}
 
@@ -130,4 +131,4 @@ def essence(arguments: str) -> str:
 
 def _error(output: str) -> str:
     """A command's reason for failing is at the end of its output."""
-    return _NOISE.sub("#", output[-2 * _ERROR_CHARACTERS :])[-_ERROR_CHARACTERS:]
+    return _NOISE.sub("#", _REQUEST_ID.sub("#", output[-2 * _ERROR_CHARACTERS :]))[-_ERROR_CHARACTERS:]

@@ -13,7 +13,7 @@ from dshw.insight.findings import Finding, Kind, Severity
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Spend
 from dshw.sessions import events as ev
-from dshw.sessions import tools
+from dshw.sessions import faults, tools
 from dshw.sessions.session import Session
 from dshw.sessions.spots import Spot
 
@@ -161,6 +161,10 @@ class Mishaps:
         if opened := self._open.get(self._approvals.pop(event.approval_id, None) or ""):
             opened.since_ms = event.time
 
+    def _damage(self, event: ev.Damage) -> None:
+        if event.problem.code in faults.GAPS:  # their results may be in it
+            self._open.clear()
+
     def _give_up_on_calls(self) -> None:
         if self._open:
             self._found += map(_unreturned, self._innermost())
@@ -219,6 +223,7 @@ def _hung(opened: _Open, severity: Severity, code: str, template: str, ms: int =
 
 
 _HANDLERS: dict[type[ev.Event], Callable[[Mishaps, Any], None]] = {
+    ev.Damage: Mishaps._damage,
     ev.ForkPoint: Mishaps._start_over,
     ev.TurnStart: Mishaps._turn_start,
     ev.StepStart: Mishaps._step_start,

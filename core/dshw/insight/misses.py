@@ -16,7 +16,7 @@ from dshw.pricing.usage import Request, Usage
 from dshw.sessions.entries import read_messages
 from dshw.sessions.session import Session
 
-# In the order in which they are looked for. `unknown` is for a compaction's request, which the log does not describe.
+# In the order in which they are looked for. `unknown` is for a compaction's request, or one after a gap in the log.
 Cause = Literal["model", "settings", "system", "tools", "compaction", "pruning", "message", "nothing", "unknown"]
 
 # Caches keep whole blocks, so a little is always lost. With no change to point at, it takes more to be sure.
@@ -96,9 +96,8 @@ class MissFinder:
             if tariff.cache_read < tariff.input:
                 self._caching.add(request.provider)
         estimated = shrunk or sent.is_compaction or bool(tariff and tariff.estimated)
-        return Miss(
-            before, sent, causes or ("unknown" if sent.is_compaction else "nothing",), lost, extra_usd, estimated
-        )
+        otherwise: Cause = "unknown" if sent.is_compaction or sent.after_gap else "nothing"
+        return Miss(before, sent, causes or (otherwise,), lost, extra_usd, estimated)
 
 
 def _route(sent: Sent) -> str:

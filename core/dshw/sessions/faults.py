@@ -12,6 +12,8 @@ HARNESS_REFUSES = frozenset({"bad_frame", "bad_line", "bad_envelope", "seq_break
 LOSSY = frozenset(
     {"bad_frame", "bad_line", "bad_envelope", "bad_field", "seq_break", "clock_back", "too_large", "too_deep"}
 )
+# Events may be missing at that place.
+GAPS = LOSSY - {"clock_back", "bad_field"}
 
 
 def unreadable_file(error: OSError) -> Problem:

@@ -1,4 +1,6 @@
-"""A finding as a line of a list, as a mark on its row of the waterfall, and in full."""
+"""A finding as a line of a list, and in full."""
+
+from rich.cells import cell_len
 
 from dshw.insight.findings import Finding
 from dshw.insight.misses import Miss, changes_behind
@@ -31,24 +33,27 @@ def cost_of(finding: Finding) -> str:
 def finding_line(finding: Finding) -> Line:
     mark, role = SEVERITIES[finding.severity]
     spot = finding.spot
-    place = figures.step(spot.turn, spot.step)
+    place = t("compact") if spot.kinds == ("compaction",) else figures.step(spot.turn, spot.step)
     return [
         *fit([(f"{mark} {t(KINDS[finding.kind])}", role)], 15),
-        *fit([(place, "dim")], max(7, len(place) + 1)),
-        (flush_right(cost_of(finding), 9) + "  ", "plain"),
+        (place, "dim"),
+        (flush_right(f" {cost_of(finding)}", 16 - cell_len(place)), "plain"),
+        ("  ", "label"),
         (explain(finding.problem), "plain"),
     ]
 
 
 def describe(document: Document, finding: Finding, session: Session) -> None:
     mark, role = SEVERITIES[finding.severity]
-    document.line([(f"{mark} {explain(finding.problem)}", role if finding.severity != "low" else "plain")])
+    document.line(
+        [(mark, role), (" ", "label"), (explain(finding.problem), "plain" if finding.severity == "low" else role)]
+    )
     if finding.miss:
         _miss(document, finding, finding.miss)
     elif cost := cost_of(finding):
         document.fact(t("  Cost"), cost)
     if advice := _ADVICE.get(finding.miss.cause if finding.miss else finding.kind):
-        document.line([("  " + t(advice), "dim")])
+        document.line([("  ", "label"), (t(advice), "dim")])
     if finding.miss:
         document.line(*miss_diff(finding.miss, session, _MOST_DIFF_LINES))
 
@@ -64,7 +69,9 @@ def _miss(document: Document, finding: Finding, miss: Miss) -> None:
     )
     document.fact(t("  Also"), ", ".join(t(CAUSES[cause]) for cause in miss.causes[1:]))
     if miss.captured_changes:
-        document.line([("  " + t("The log does not show this change. It was found in the captured calls."), "dim")])
+        document.line(
+            [("  ", "label"), (t("The log does not show this change. It was found in the captured calls."), "dim")]
+        )
 
 
 def miss_diff(miss: Miss, session: Session, most_lines: int) -> list[Line]:

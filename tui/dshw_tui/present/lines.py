@@ -12,7 +12,7 @@ Role = Literal[
     "plain",
     "dim",
     "faint",
-    "label",  # starts a line whose rest wraps beside it
+    "label",  # the rest of its line wraps beside it
     "strong",
     "accent",
     "key",
@@ -93,9 +93,10 @@ def wrap(line: Line, width: int) -> Iterator[Line]:
     if len(text) * 2 <= width or cell_len(text) <= width:
         yield line
         return
-    if line[0][1] == "label" and (indent := width_of(line[:1])) < width // 2:
-        for number, rest in enumerate(wrap(line[1:], width - indent)):
-            yield [(" " * indent, "plain") if number else line[0], *rest]
+    lead = line[: next((index for index, (_, role) in enumerate(line, 1) if role == "label"), 0)]
+    if lead and (indent := width_of(lead)) < width // 2:
+        for number, rest in enumerate(wrap(line[len(lead) :], width - indent)):
+            yield [(" " * indent, "plain"), *rest] if number else [*lead, *rest]
         return
     start, piece, piece_start = 0, 0, 0
     while start < len(text):

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from math import ceil
 
+from rich.cells import cell_len
+
 from dshw.capture.diff import readable, role_of
 from dshw.insight.history import Part, Sent
 from dshw.insight.requests import Large, Seen
@@ -84,10 +86,10 @@ def largest_lines(large: Sequence[Large]) -> list[Line]:
     for item in large:
         glyph, role = _PARTS[item.part][1]
         name = t("tool {name}", name=item.name) if item.part == "tools" else item.name
-        place = fit([(figures.step(item.turn, item.step), "dim")], 8)
+        place = fit([(f" {figures.step(item.turn, item.step)}", "dim")], 8)
         size = flush_right(f"~{figures.count(item.tokens)}", 6)
-        lines.append([(f"{size} ", "plain"), (glyph, role), (" ", "plain"), *place, (name, "plain")])
-        lines[-1] += fit([(f"  {item.detail}", "dim")], 48)
+        detail = fit([(f"  {item.detail}", "dim")], min(48, cell_len(item.detail) + 2))
+        lines.append([(f"{size} ", "plain"), (glyph, role), *place, (" ", "label"), (name, "plain"), *detail])
     return lines
 
 
