@@ -19,6 +19,7 @@ from tests.support.logs import simple
 
 def test_stats_count_what_was_measured(home, tmp_path):
     assert "decided nothing yet" in dshw("--home", home, "guard", "stats").stdout
+    assert "No decision of the guard matches" in dshw("--home", home, "guard", "stats", "--since", "1h").stdout
     (log := simple()).save(home)
     now = {"time_ms": int(time.time() * 1000), "session": log.id}
     paid, late = Spend(Usage(1000), 0.002, 1), problem("TIMEOUT", "Too late.")
@@ -48,10 +49,11 @@ def test_stats_count_what_was_measured(home, tmp_path):
     assert dshw("--home", home, "guard", "stats", "--since", "soon").returncode == 2
 
 
-def test_with_no_harness_the_drill_tries_the_installed_worker_and_says_so(home, tmp_path, write_config):
+def test_with_no_harness_the_drill_tries_the_installed_worker_and_fails(home, tmp_path, write_config):
     assert dshw_json("--home", home, "guard", "drill", code=1)["error"]["code"] == "not_attached"
     attach(home)
-    drilled = dshw_json("--home", home, "guard", "drill")
+    assert "installed, but not live" in dshw("--home", home, "guard", "drill").stdout
+    drilled = dshw_json("--home", home, "guard", "drill", code=1)
     assert (drilled["ok"], drilled["live"], len(drilled["harnesses"][0]["probes"])) == (True, False, 4)
 
     write_rules("exempt: [{rule: drill-deny}]")

@@ -1,5 +1,6 @@
 """The guard's hooks with the shipped defaults, fed as the bridge feeds them."""
 
+import re
 import sqlite3
 from contextlib import closing, contextmanager
 
@@ -10,11 +11,22 @@ from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.hooks import BeforeTool, Hook, Reaction
 from dshw.base.settings import Config
+from dshw.base.settings.guard import Guard
+from dshw.guard.policy import remember_policy, remembered_settings
 from dshw.guard.rules import PROBES, Rulebook
+from dshw.guard.stats import add_up
 from dshw.harness import hooks
 from dshw.harness.hooks import HookTable
 from tests.support.attached import until
-from tests.support.guarding import SKILLS, answering, decision_server, decisions, first_option, write_skills
+from tests.support.guarding import (
+    SKILLS,
+    answering,
+    decision_server,
+    decisions,
+    first_option,
+    write_rules,
+    write_skills,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -91,6 +103,43 @@ def test_a_feature_that_needs_a_model_says_so(write_config):
         load_config(write_config("guard: {pruner: {enabled: true}, loops: {enabled: true}}"))
 
 
+def test_the_pruners_limits_must_agree(write_config):
+    with pytest.raises(DshwError, match=r"guard\.pruner: min_extra is 3, which is more than max_extra"):
+        load_config(write_config("guard: {pruner: {max_extra: 0}}"))
+
+
+def test_on_error_covers_the_tools_that_the_users_rules_name():
+    assert not re.match(remember_policy(Guard()).tools, "edit")
+    write_rules("rules: [{id: mine, decision: deny, reason: A test rule., tools: [edit], paths: [marker]}]")
+    pattern = remember_policy(Guard()).tools
+    assert [tool for tool in ("bash", "edit", "read") if re.match(pattern, tool)] == ["bash", "edit"]
+
+
+def test_the_policy_is_remembered(tmp_path):
+    assert remembered_settings() == Guard()
+    for settings in (Guard(on_error="deny", unanswered="allow"), Guard(enabled=False)):
+        remember_policy(settings)
+        assert remembered_settings() == settings
+    (tmp_path / "state" / "guard-policy.json").write_text('{"tools": null, "on_error": "maybe"}')
+    assert remembered_settings() == Guard()
+
+
+async def test_the_record_of_a_long_call_shows_the_part_that_was_stopped(guarded):
+    preamble = "echo preparing; " * 20
+    with guarded() as bridge:
+        await bridge.before(preamble + PROBES["deny"])
+        await bridge.before(f"{preamble}TOKEN=opensesame; {PROBES['deny']} $TOKEN")
+        written, expanded = (each.subject for each in bridge.recorded("rules"))
+        assert (written, expanded) == (PROBES["deny"], preamble[:160].strip())
+
+
+async def test_without_capture_no_text_of_a_call_is_kept(guarded):
+    with guarded() as bridge:
+        bridge.table.configure(msgspec.convert({"capture": {"enabled": False}}, Config))
+        await bridge.before(PROBES["deny"])
+        assert [(each.rule, each.subject) for each in bridge.recorded("rules")] == [("drill-deny", "")]
+
+
 async def test_a_check_that_crashes_is_no_pass_and_spoils_no_other_verdict(guarded, monkeypatch):
     class Gate:
         def __init__(self, home):
@@ -123,6 +172,22 @@ async def test_decisions_wait_for_a_locked_store_and_the_agent_does_not(guarded,
 
 
 # The model's safety checks
+
+
+async def test_a_rules_ask_outlasts_a_crash_of_the_models_check(guarded, monkeypatch):
+    monkeypatch.setattr("dshw.guard.live.safety.excerpt", lambda *_: 1 / 0)
+    with guarded(safety={"enabled": True}) as bridge:
+        assert (await bridge.before(PROBES["ask"])).decision == "ask"
+        with pytest.raises(DshwError, match="The check failed"):
+            await bridge.before("ls")
+
+
+@pytest.mark.parametrize(("danger", "outcome"), [(0.6, "open"), (0.9, "cancelled")])
+async def test_a_call_is_one_ask_and_none_stays_open_after_a_denial(guarded, danger, outcome):
+    with guarded(answering(destroy=[danger, 1 - danger]), safety={"enabled": True}) as bridge:
+        await bridge.before(PROBES["ask"], call_id="c", step=1)
+        stats = add_up(bridge.recorded("rules") + bridge.recorded("safety"))
+        assert (stats.decisions, stats.asked, stats.outcomes) == (2, 1, {outcome: 1})
 
 
 @pytest.mark.parametrize(

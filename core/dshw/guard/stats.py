@@ -44,14 +44,20 @@ def add_up(decisions: Sequence[Decision], unrecorded: int = 0) -> Stats:
     """`unrecorded` calls ran unguarded in a harness whose worker never came back to store them."""
     by_feature = {feature: [each for each in decisions if each.feature == feature] for feature in get_args(Feature)}
     actions = Counter(each.action for each in decisions)
+    # A rule and the model may both ask about a call, but the user gets one question.
+    asks = {
+        (each.session, each.turn, each.step, each.call_id or each.time_ms): each.outcome or "open"
+        for each in decisions
+        if each.action == "ask"
+    }
     return Stats(
         decisions=len(decisions),
         denied=actions["deny"],
-        asked=actions["ask"],
+        asked=len(asks),
         unguarded=actions["unguarded"] + unrecorded,
         failures=sum(bool(each.fault) for each in decisions),
         cost_usd=spend_of(decisions).usd,
-        outcomes=dict(Counter(each.outcome or "open" for each in decisions if each.action == "ask")),
+        outcomes=dict(Counter[str](asks.values())),
         rules=dict(Counter(each.rule for each in decisions if each.rule).most_common()),
         features={feature: _tally(own) for feature, own in by_feature.items() if own},
     )

@@ -7,7 +7,7 @@ import click
 
 from dshw.base.paths import harness_home
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json
-from dshw_tui.present.i18n import later, t
+from dshw_tui.present.i18n import later
 
 
 @click.command(cls=Command, help=later("Count what the guard has checked, stopped and spent."))
@@ -34,15 +34,15 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
     else:
         from dshw_tui.present.guard_reports import stats_lines
 
-        call.print_lines(stats_lines(totals))
+        call.print_lines(stats_lines(totals, narrowed=bool(session or since)))
 
 
-@click.command(cls=Command, help=later("Send harmless probes through the installed guard. Exits 1 if one goes wrong."))
+@click.command(cls=Command, help=later("Send harmless probes through the guard. Exits 1 unless it is live."))
 @json_option
 @click.pass_context
 def drill(ctx: click.Context, as_json: bool) -> None:
     from dshw.harness import drill as core
-    from dshw_tui.present.guard_reports import drill_lines
+    from dshw_tui.present.guard_reports import drill_conclusion, drill_lines
 
     call: Invocation = ctx.obj
     drills = core.drill(harness_home(call.home_path), call.config.guard)
@@ -56,8 +56,5 @@ def drill(ctx: click.Context, as_json: bool) -> None:
         print_json({"ok": ok, "live": live, "harnesses": records})
     else:
         call.print_lines(line for each in drills for line in drill_lines(each))
-        ready = t("The guard is live.") if live else t("The guard is installed. Start the harness to make it live.")
-        call.print_lines(
-            [[(ready, "good") if ok else (t("The guard is not working. dshw doctor may say why."), "bad")]]
-        )
-    ctx.exit(0 if ok else 1)
+        call.print_lines([drill_conclusion(ok, live)])
+    ctx.exit(0 if live else 1)

@@ -17,11 +17,10 @@ _HEADS = (later("decisions"), later("failures"), later("median"), later("slowest
 _MOST_RULES = 10
 
 
-def stats_lines(stats: Stats) -> Iterator[Line]:
+def stats_lines(stats: Stats, narrowed: bool) -> Iterator[Line]:
     if not (stats.decisions or stats.unguarded):
-        yield [
-            (t("The guard has decided nothing yet. It is on after dshw attach; dshw guard drill tests it."), "plain")
-        ]
+        never = t("The guard has decided nothing yet. It is on after dshw attach; dshw guard drill tests it.")
+        yield [(t("No decision of the guard matches.") if narrowed else never, "plain")]
         return
     counts: list[tuple[str, int, Role]] = [
         (later("{count:,} decisions"), stats.decisions, "strong"),
@@ -92,3 +91,11 @@ def drill_lines(drill: "Drill") -> Iterator[Line]:
         line: Line = [*mark, *_label(t("passed") if probe.passed else t("stopped"), "plain"), (probe.command, "plain")]
         expected = t("expected: {verdict}. {said}", verdict=t(ACTIONS[probe.expected][0]), said=probe.said)
         yield line if probe.ok else [*line, (f"   {expected}", "bad")]
+
+
+def drill_conclusion(ok: bool, live: bool) -> Line:
+    if not ok:
+        return [(t("The guard is not working. dshw doctor may say why."), "bad")]
+    if not live:
+        return [(t("The guard is installed, but not live. Start or restart the harness, and drill again."), "warn")]
+    return [(t("The guard is live."), "good")]

@@ -68,6 +68,10 @@ class Pruner(Section, frozen=True):
     max_extra: Count = 6
     timeout_s: Deadline = 6
 
+    def __post_init__(self) -> None:
+        if self.min_extra > self.max_extra:
+            raise ValueError(f"min_extra is {self.min_extra}, which is more than max_extra. Set both")
+
 
 class Router(Section, frozen=True):
     enabled: bool = False

@@ -35,6 +35,8 @@ class LiveGuard:
 
     def hooks(self, config: Config) -> Iterator[Hook[Any]]:
         self._journal.redactor, self._rules_seen = Redactor.from_config(config), None
+        # Capture is also off while the settings, and so the user's redaction patterns, cannot be read.
+        self._journal.keeps_subjects = config.capture.enabled
         yield Hook(Asked, self._note_outcome)
         yield Hook(FellBack, self._note_fallback)
         if config.guard.enabled:
@@ -44,7 +46,7 @@ class LiveGuard:
     def _screen(self, config: Config) -> Hook[BeforeTool]:
         self._rules_seen, book = look_at(str(rules_path())), load_rulebook()
         for fault in book.problems:
-            log.warning("Only the built-in rules are on. %s", fault.message)
+            log.warning("The built-in rules stay on, and no exemption applies. %s", fault.message)
         screen, safety = Screen(book, config, self._journal), config.guard.safety
         return Hook(BeforeTool, screen.check, screen.tools, safety.timeout_s if safety.enabled else 0)
 

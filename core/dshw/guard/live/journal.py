@@ -20,7 +20,7 @@ from dshw.guard.decisions import Action, Decision, DecisionStore, Feature
 if TYPE_CHECKING:
     from dshw.guard.asking.decider import Batch
 
-_SUBJECT_CHARACTERS = 160
+SUBJECT_CHARACTERS = 160
 _MOST_WAITING = 2_000
 _RETRY_S = 1
 
@@ -32,6 +32,7 @@ class Journal:
 
     def __init__(self, home: Path) -> None:
         self.store, self.redactor = DecisionStore(home), Redactor()
+        self.keeps_subjects = True
         self._queue: SimpleQueue[Decision | Asked | None] = SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
@@ -69,6 +70,7 @@ class Journal:
         if isinstance(entry, Asked):
             self.store.settle(entry)
         else:
+            entry = entry if self.keeps_subjects else replace(entry, subject="")
             self.store.add([masked(entry, self.redactor)])
 
 
@@ -78,7 +80,7 @@ def masked(decision: Decision, redactor: Redactor) -> Decision:
         texts = {name: redactor.text(value) for name, value in params.items() if isinstance(value, str)}
         return said and replace(said, params=said.params | texts)
 
-    subject = one_line(redactor.cut(decision.subject[: 20 * _SUBJECT_CHARACTERS]), _SUBJECT_CHARACTERS)
+    subject = one_line(redactor.cut(decision.subject[: 20 * SUBJECT_CHARACTERS]), SUBJECT_CHARACTERS)
     return replace(decision, subject=subject, reason=mask(decision.reason), fault=mask(decision.fault))
 
 

@@ -1,16 +1,19 @@
 """Rules on a tool call: by the rules, and then by the model if that is switched on. The strictest result wins."""
 
+import logging
 import os
 import re
 
 from dshw.base import jsontext
 from dshw.base.errors import problem
-from dshw.base.hooks import AskBridge, BeforeTool, Reaction, combined, tool_pattern
+from dshw.base.hooks import AskBridge, Asked, BeforeTool, Reaction, combined, tool_pattern
 from dshw.base.settings import Config
-from dshw.guard.live.journal import Deliberation, Journal
-from dshw.guard.policy import DRILL_TOOL
+from dshw.guard.live.journal import SUBJECT_CHARACTERS, Deliberation, Journal
+from dshw.guard.policy import DRILL_TOOL, guarded_tools
 from dshw.guard.rules import Rulebook
 from dshw.sessions.tools import gist
+
+log = logging.getLogger(__name__)
 
 
 class Screen:
@@ -18,9 +21,7 @@ class Screen:
         self._book, self._config, self._journal = book, config, journal
         safety = config.guard.safety
         self._modelled = safety.tools if safety.enabled else ()
-        # The bridge knows only `*`. Asking about too many tools is harmless.
-        watched = ("*" if {"?", "["} & set(glob) else glob for glob in book.watched_tools)
-        self.tools = (*watched, DRILL_TOOL, *self._modelled)
+        self.tools = guarded_tools(config.guard, book)
 
     async def check(self, call: BeforeTool, _: AskBridge) -> Reaction:
         by_rules = self._by_rules(call)
@@ -28,8 +29,18 @@ class Screen:
             return by_rules
         from dshw.guard.live.safety import assess
 
-        decision, by_model = await assess(call, self._config, _gist(call))
+        try:
+            decision, by_model = await assess(call, self._config, _gist(call))
+        except Exception:
+            if by_rules.decision == "allow":
+                raise
+            log.exception("The guard's safety check failed.")  # `on_error` would let the call run unasked
+            return by_rules
         self._journal.note(decision)
+        if (by_rules.decision, by_model.decision) == ("ask", "deny"):  # the rule's question will never be put
+            self._journal.note(
+                Asked(session=call.session, call_id=call.call_id, step=call.step, outcome="cancelled", runs=False)
+            )
         return combined([by_rules, by_model])
 
     def _by_rules(self, call: BeforeTool) -> Reaction:
@@ -45,10 +56,16 @@ class Screen:
             self._journal.note(deliberation.decided("allow"))
             return Reaction()
         reason = problem(str(verdict.rule), "{why}", why=verdict.reason)
-        self._journal.note(
-            deliberation.decided(verdict.decision, rule=verdict.rule, reason=reason, subject=_gist(call))
-        )
+        subject = _culprit(call, verdict.subject)
+        self._journal.note(deliberation.decided(verdict.decision, rule=verdict.rule, reason=reason, subject=subject))
         return Reaction(decision=verdict.decision, reason=verdict.message, question=verdict.message)
+
+
+def _culprit(call: BeforeTool, matched: str) -> str:
+    """The start of the call, unless what matched is written further on. An expanded variable could hold a secret."""
+    start, values = _gist(call), call.arguments.values() if isinstance(call.arguments, dict) else ()
+    further_on = matched not in start[:SUBJECT_CHARACTERS] and any(matched in str(value) for value in values)
+    return matched if further_on else start
 
 
 def _gist(call: BeforeTool) -> str:
