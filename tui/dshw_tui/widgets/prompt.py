@@ -45,11 +45,19 @@ class Prompt(Horizontal):
     ) -> None:
         self._before, self._changed, self._accepted = text, changed, accepted
         self._label.update(shell_of(self).styled([(label, "key")]))
-        with self._input.prevent(Input.Changed):
-            self._input.value, self._input.placeholder = text, hint
-        self._input.cursor_position = len(text)
         self._owner, self.display = self.screen.focused, True
         self.screen.set_focus(self._input)
+
+        def begin() -> None:
+            with self._input.prevent(Input.Changed):
+                self._input.value, self._input.placeholder = text, hint
+            self._input.cursor_position = len(text)
+
+        self.after_typing(begin)
+
+    def after_typing(self, work: Callable[[], None]) -> None:
+        """Once the keys typed so far have had their effect. In a burst, they are still in the input's queue."""
+        self._input.call_later(work)
 
     def close(self, accept: bool) -> None:
         """Called ahead of the input's own queue, so that the keys after Enter already go to the owner."""
@@ -58,13 +66,12 @@ class Prompt(Horizontal):
         self.screen.set_focus(self._owner)
 
         def finish() -> None:
-            self._changed = None
             if changed:
                 changed(self._input.value if accept else before)
             if accepted and accept:
                 accepted(self._input.value)
 
-        self._input.call_later(finish)
+        self.after_typing(finish)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
