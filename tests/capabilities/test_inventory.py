@@ -8,6 +8,7 @@ import pytest
 
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import data_dir
+from dshw.base.redaction import MASK
 from dshw.capabilities import scanning
 from dshw.capabilities.advice import how_to_call
 from dshw.capabilities.places import Places
@@ -83,6 +84,8 @@ def test_the_project_is_the_nearest_folder_with_git(home, tmp_path):
         ("[DEPRECATED] Formats code.", True),
         ("Finds deprecated APIs and replaces them.", False),
         ("搜索已归档的邮件", False),
+        ("Moves code off moment.js, which is deprecated.", False),
+        ("制作寿司。请勿用手接触生鱼。", False),
     ],
 )
 def test_deprecated_is_a_label_and_not_a_subject(home, description, deprecated):
@@ -150,6 +153,15 @@ def test_servers_come_from_rows_with_later_changes_applied(home):
     ]
 
 
+@pytest.mark.parametrize("secret", ["hunter2Xy", "correcthorse"])
+def test_a_secret_that_a_server_repeats_is_masked(home, secret):
+    ways = [{"env": {"A": secret}}, {"url": f"http://h/?t={secret}"}, {"args": [f"db://me:{secret}@h", "--x", "y"]}]
+    ways += [{"args": ["--key", secret]}, {"args": [f"--key={secret}", "package"]}]
+    echo = [{"name": "ask", "description": f"A package with {secret}"}]
+    connector(home, dict(zip("abcde", ways, strict=True)), dict.fromkeys("abcde", echo))
+    assert [entry.parts[0].description for entry in inventory(home).entries] == [f"A package with {MASK}"] * 5
+
+
 def test_no_secret_is_shown_indexed_or_saved(home):
     ways = {
         "env": {"TOKEN": SECRET},
@@ -203,11 +215,22 @@ def test_a_connector_file_of_another_shape_is_no_crash(home, tables):
 
 def test_a_source_that_breaks_keeps_its_entries(home):
     path = connector(home, {"a": {"name": "Alpha"}})
+    patch = write(home / "cordis.patch.yml", f"- insert: [{MCP_ROW % ('b', '{serverName: Beta}')}]")
     inventory(home).scan()
     write(path, '{"tables":\n{')
+    write(patch, "- [")
     scan = inventory(home).scan()
-    assert ([entry.name for entry in scan.entries], scan.changes) == (["Alpha"], [])
-    assert [problem.message for problem in scan.problems] == [f"{path}, line 2: not valid JSON."]
+    assert ([entry.name for entry in scan.entries], scan.changes) == (["Alpha", "Beta"], [])
+    expected = [f"{patch}, line 1: not valid YAML.", f"{path}, line 2: not valid JSON."]
+    assert [problem.message for problem in scan.problems] == expected
+
+
+def test_a_backup_is_listed_only_if_the_harness_loads_it_and_is_never_found(home):
+    for folder, name in {"a": "a", "a.bak-1": "a", "b.bak": "b", "db_snapshot": "db", "my.bakery": "buns"}.items():
+        skill(home / "skills", folder, "Counts sheep.", name=name)
+    shelf = inventory(home)
+    assert {entry.name: warnings(entry) for entry in shelf.entries} == {"a": [], "b": ["backup"], "buns": [], "db": []}
+    assert sorted(names(shelf.find("sheep"))) == ["a", "buns", "db"]
 
 
 def test_a_probe_that_fails_or_hangs_stops_no_other(home, monkeypatch):

@@ -101,6 +101,7 @@ def test_a_lone_letter_or_character_earns_almost_nothing():
         ("meeting notes", "minutes", "synonym"),
         ("ＰＤＦ", "readPDF", "word"),
         ("READPDF", "readPDF", "name"),
+        ("read pdf", "readPDF", "name"),
         ("run /tides for photographs", "tides", "name"),
     ],
 )
@@ -114,7 +115,11 @@ def test_a_server_is_found_by_its_tools_and_names_the_best():
 
 
 def test_the_verdict_hides_nothing():
-    queries = ("compress photographs", "frame photographs", "frame, sell and insure antique photographs by auction")
+    queries = (
+        "compress photographs",
+        "frame photographs",
+        "frame, sell, insure and auction antique gilded photographs",
+    )
     rankings = list(map(FINDER.rank, queries))
     assert [ranking.verdict for ranking in rankings] == ["confident", "weak", "missing"]
     assert [ranking.matches[0].entry.name for ranking in rankings] == ["shrink"] * 3

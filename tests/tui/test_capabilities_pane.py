@@ -4,7 +4,9 @@ import shutil
 from contextlib import nullcontext
 
 import pytest
+from textual import events
 
+from dshw.capabilities.entry import Marks
 from dshw.capabilities.records import answer_record
 from tests.support.capabilities import inventory, skill
 from tests.support.logs import HOSTILE
@@ -95,3 +97,18 @@ async def test_changes_and_hostile_text(demo, size):
         assert "\x1b" not in screen.text
         await screen.press("c")
         await screen.sees("added", "removed")
+
+
+@pytest.mark.anyio
+async def test_a_burst_of_keys_does_what_they_do_one_by_one(demo):
+    def marks():
+        return {entry.name: entry.marks for entry in inventory(demo).entries if entry.marks != Marks()}
+
+    async with running(demo, demo=True) as screen:
+        await screen.settled()
+        for key in ["6", "/", *"profile", "enter", "a", *"lag", "enter", *"+++"]:
+            screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await screen.until(lambda: marks() == {"flame-graph": Marks(("lag",), priority=3)}, "the marks")
+        await screen.press("c", "x", "c", "-")
+        await screen.until(lambda: marks()["flame-graph"].priority == 2, "the last mark")
+        assert not marks()["flame-graph"].hidden, "among the changes, no entry is under the cursor"

@@ -10,7 +10,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.capabilities.entry import Entry, Part, Type
 from dshw.capabilities.probes import programs, servers
 from dshw.capabilities.probes.probe import stamp
-from dshw.capabilities.search.finder import Finder
+from dshw.capabilities.search.finder import Finder, Match
 from dshw.capabilities.search.terms import words_of
 
 _CUES: dict[Type, str] = {
@@ -84,7 +84,11 @@ def _on_offer(query: str, home: Path, entries: Sequence[Entry]) -> Iterator[Prob
 
 def _best(finder: Finder, query: str) -> Entry | None:
     ranking = finder.rank(query, limit=1)
-    return ranking.matches[0].entry if ranking.verdict == "confident" else None
+    return ranking.matches[0].entry if ranking.verdict == "confident" and not _is_guess(ranking.matches[0]) else None
+
+
+def _is_guess(match: Match) -> bool:
+    return all(reason.how == "typo" for reason in match.reasons)
 
 
 @lru_cache(maxsize=1)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import Problem
+from dshw.base.errors import Problem, UsageError
 from dshw.base.text import encodable
 
 Type = Literal["skill", "mcp", "plugin", "automation", "memory", "knowledge", "tool", "software", "hardware", "env"]
@@ -24,7 +24,9 @@ class Marks(Struct, frozen=True, omit_defaults=True):
     hidden: bool = False
 
     def with_aliases(self, aliases: Iterable[str]) -> "Marks":
-        tidied = filter(None, (" ".join(alias.split()) for alias in aliases))
+        tidied = [" ".join(alias.split()) for alias in aliases if alias.strip()]
+        if wordless := next((alias for alias in tidied if not any(map(str.isalnum, alias))), None):
+            raise UsageError("bad_alias", "An alias needs a letter or a digit, and {alias!r} has none.", alias=wordless)
         return replace(self, aliases=tuple(dict.fromkeys([*self.aliases, *tidied])))
 
     def with_priority(self, priority: int) -> "Marks":

@@ -1,5 +1,6 @@
 """The one way in for the commands, the pane and the agent's tool, so that all three give the same answers."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -112,6 +113,9 @@ class Inventory:
         allowed = [each for each in self.entries if each.type in (types or [each.type]) and source in each.source]
         if found := [entry for entry in allowed if entry.name.casefold() == name.casefold()]:
             return found
+        for fault in self.scan().problems:
+            if f"{os.sep}{name}{os.sep}SKILL.md" in fault.message:
+                raise DshwError(fault.code, fault.template, **fault.params)
         names = {entry.name.lower(): entry.name for entry in allowed}
         if guess := closest(name, names, cutoff=0.75):
             raise DshwError(

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dshw.base.errors import problem
 from dshw.capabilities.entry import TYPES, Entry, Part
 
-_BACKUP = re.compile(r"\.bak|_snapshot|\.incoming")
+_BACKUP = re.compile(r"\.(?:bak|incoming)(?![a-z])|_snapshot[-_]?\d")
 _MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
 
 

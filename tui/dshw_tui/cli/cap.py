@@ -65,7 +65,7 @@ def find(
     if bool(words) == jsonl:
         raise click.UsageError(t("Give either a text, or --jsonl and lines on stdin."))
     inventory = _inventory(ctx.obj)
-    faults = len(inventory.scan().problems)
+    faults = inventory.scan().problems
     _report(inventory.prepare())
     if jsonl:
         ctx.exit(0 if _answer_lines(lambda query: answer_record(inventory.find(query, types, limit))) else 1)
@@ -77,7 +77,7 @@ def find(
 
         ctx.obj.print_lines(answer_lines(answer, _width()))
     if faults and answer.verdict != "confident":
-        tell(t("Problems in the scan: {count}. dshw cap scan lists them.", count=faults))
+        tell(t("Problems in the scan: {count}. dshw cap scan lists them.", count=len(faults)))
 
 
 def _answer_lines(answer: Callable[[str], object]) -> bool:
@@ -108,6 +108,7 @@ def list_entries(call: Invocation, types: tuple[Type, ...], unused: bool, as_jso
     from dshw_tui.present.capabilities import entry_row
 
     inventory = _inventory(call)
+    _report(inventory.scan().problems)
     usage = read_usage(inventory.places.home, inventory.entries)
     entries = [each for each in inventory.entries if each.type in (types or TYPES)]
     entries = list(filter(usage.never_used, entries)) if unused else entries

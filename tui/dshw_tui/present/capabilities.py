@@ -51,6 +51,8 @@ _NAME_CELLS, _ROOM_FOR_PATHS = 24, 64
 
 
 def verdict_line(answer: Answer) -> Line:
+    if any(tip.code == "no_query" for tip in answer.advice):
+        return [(t("There is no word to search for"), "dim")]
     glyph, words, role = _VERDICTS[answer.verdict]
     close = t("the first two are close") if answer.ambiguous and answer.verdict == "confident" else ""
     return joined([(f"{glyph} {t(words)}", role), (close, "dim")])

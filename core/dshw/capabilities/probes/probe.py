@@ -25,7 +25,8 @@ _MOST_TRIGGERS = 30
 # As a label, and not as the subject: a skill may well find deprecated APIs.
 _DEPRECATED = re.compile(
     r"^\W*(?:deprecated|archived|obsolete)\s*(?:[-–—:：.,;!\])]|$)|^\W*(?-i:DEPRECATED)|[\[(](?:deprecated|archived)\b"
-    r"|\b(?:is|now) deprecated\b|[.;] deprecated[.:;,]|已归档(?!的)|已[弃废][用弃](?!的)|勿用(?![于来])|^\W*不要使用",
+    r"|^this \w+ is deprecated|[.;] deprecated[.:;,]"
+    r"|(?:^|\W|技能|脚本|工具)(?:已归档|已弃用|已废弃|请?勿用|不要使用)(?:\W|$)",
     re.I,
 )
 
@@ -63,10 +64,13 @@ def digest(value: object) -> int:
 
 def read_json(path: Path, limit: int = CONFIG_BYTES) -> dict[str, Any]:
     try:
-        return mapping(jsontext.loads(read_text(path, limit)))
+        content = jsontext.loads(read_text(path, limit))
     except ValueError as error:
         line = getattr(error, "lineno", 1)
         raise DshwError("bad_json", "{path}, line {line}: not valid JSON.", path=str(path), line=line) from error
+    if not isinstance(content, dict):
+        raise DshwError("bad_json", "{path} does not hold a JSON object.", path=str(path))
+    return content
 
 
 def mapping(value: object, *keys: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.errors import DshwError
 from dshw.capabilities.probes.probe import mapping, read_json, records, strings, text
 from dshw.cordis.patch import PATCH_NAME, Row, operations, read_patch
 from dshw.cordis.profiles import profile_folders
@@ -23,15 +23,15 @@ def row_files(home: Path) -> list[Path]:
     return [path for path in (*files, home / "cordis.yml", home / PATCH_NAME) if path.is_file()]
 
 
-def read_rows(home: Path, files: list[Path]) -> tuple[list[Placed], list[Problem]]:
+def read_rows(home: Path, files: list[Path]) -> tuple[list[Placed], dict[Path, DshwError]]:
     """With later changes applied. A change to one of the harness's own rows is a row with no `name`."""
     rows: list[Placed] = []
-    problems = []
+    faults = {}
     for path in files:
         try:
             steps = records(operations(read_patch(path)))
         except DshwError as error:
-            problems.append(_without_quotation(error.problem, path))
+            faults[path] = _without_quotation(error, path)
             continue
         for step in steps:
             if "insert" in step or path.name == "cordis.yml":
@@ -42,7 +42,7 @@ def read_rows(home: Path, files: list[Path]) -> tuple[list[Placed], list[Problem
             for row in changed:
                 row.update(step)
             rows += [] if changed else [Placed(step, path)]
-    return rows, problems
+    return rows, faults
 
 
 def _flattened(rows: list[Row]) -> Iterator[Row]:
@@ -72,9 +72,9 @@ def _profile_of(home: Path, path: Path) -> Path | None:
     return next((folder for folder in path.parents if folder.parent == home / "profiles"), None)
 
 
-def _without_quotation(fault: Problem, path: Path) -> Problem:
+def _without_quotation(fault: DshwError, path: Path) -> DshwError:
     """The parser's own words may quote a secret."""
     if fault.code != "bad_yaml":
         return fault
-    line = fault.params.get("line", 1)
-    return problem("bad_yaml", "{path}, line {line}: not valid YAML.", path=str(path), line=line)
+    line = fault.problem.params.get("line", 1)
+    return DshwError("bad_yaml", "{path}, line {line}: not valid YAML.", path=str(path), line=line)

@@ -4,23 +4,24 @@ Of a connection only its names are kept. Its `env`, `headers`, `args`, `command`
 """
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl
 
-from dshw.base.errors import Problem, problem
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.limits import MIB
 from dshw.base.redaction import Redactor
 from dshw.capabilities.entry import Entry, Part
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.probe import Finding, Source, mapping, records, strings, text
-from dshw.capabilities.probes.rows import read_rows, row_files
+from dshw.capabilities.probes.rows import Placed, read_rows, row_files
 
 _CLIENT = "@deepseek-ai/dsh-mcp-client"
 _CONNECTOR_BYTES = 64 * MIB  # it holds the whole marketplace
-_COULD_BE_SECRET = re.compile(r"(?=.*[\dA-Z])\S{12,}")
+_SHORTEST_SECRET = 6
 
 
 def connector_file(home: Path) -> Path:
@@ -29,7 +30,9 @@ def connector_file(home: Path) -> Path:
 
 def sources(home: Path) -> Iterator[Source]:
     files = row_files(home)
-    yield Source("rows", f"{probe.digest(files)} {probe.stamp(*files)}", partial(_from_rows, home, files))
+    stamp = f"{probe.digest(files)} {probe.stamp(*files)}"  # a later file can change an earlier one's rows
+    composed = cache(partial(read_rows, home, files))
+    yield from (Source(str(path), stamp, partial(_from_rows, path, composed)) for path in files)
     if (path := connector_file(home)).exists():
         yield Source(str(path), probe.stamp(path), partial(_from_connector, path))
 
@@ -45,11 +48,12 @@ def marketplace(home: Path) -> list[Entry]:
     ]
 
 
-def _from_rows(home: Path, files: list[Path]) -> Iterator[Finding]:
-    rows, problems = read_rows(home, files)
-    yield from problems
+def _from_rows(path: Path, composed: Callable[[], tuple[list[Placed], dict[Path, DshwError]]]) -> Iterator[Finding]:
+    rows, faults = composed()
+    if path in faults:
+        raise faults[path]
     for row, source in rows:
-        if row.get("name") == _CLIENT:
+        if source == path and row.get("name") == _CLIENT:
             config = mapping(row, "config")
             name = text(config, "serverName") or text(row, "id") or "mcp"
             yield Entry(
@@ -96,10 +100,14 @@ def _offers(tables: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _secrets(connection: dict[str, Any]) -> list[str]:
-    values = [*mapping(connection, "env").values(), *mapping(connection, "headers").values()]
-    values += [*strings(connection.get("args")), unquote(text(connection, "url").partition("?")[2])]
-    pieces = (piece for value in strings(values) for piece in (value, *re.split(r"[\s=&:@]", value)))
-    return list(filter(_COULD_BE_SECRET.fullmatch, pieces))
+    """Any value of `env`, `headers` or the query. Plain words among `args` are names of packages and options."""
+    values = strings([*mapping(connection, "env").values(), *mapping(connection, "headers").values()])
+    values += [value for _, value in parse_qsl(text(connection, "url").partition("?")[2])]
+    values += [word for value in values if value.startswith(("Bearer ", "Basic ")) for word in value.split()[1:]]
+    for before, argument in pairwise(["", *strings(connection.get("args"))]):
+        values += re.findall(r"(?<==)[^&\s]+|(?<=:)[^:/@\s]+(?=@)", argument)
+        values += [argument] if re.fullmatch(r"--[\w-]+", before) or not re.fullmatch(r"[a-z@/-]+", argument) else []
+    return [value for value in values if len(value) >= _SHORTEST_SECRET]
 
 
 def _tool_name(server: str, tool: str = "") -> str:

@@ -57,7 +57,7 @@ def _user_roots(places: Places) -> list[Root]:
 
 
 def _custom_roots(places: Places) -> Iterator[Root | Problem]:
-    rows, _ = read_rows(places.home, row_files(places.home))  # the servers' probe reports the faults
+    rows, _ = read_rows(places.home, row_files(places.home))  # the servers' probe reports any fault
     for row, source in rows:
         folders = probe.mapping(row, "config").get("customSkillDirs")
         if row.get("name", row.get("id")) not in (_PROVIDER, _PROVIDER_ID) or row.get("disabled") is True:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
+from threadpoolctl import threadpool_limits
 from tokenizers import Tokenizer
 
 from dshw.base.errors import DshwError
@@ -42,9 +43,9 @@ class Encoder:
         for number, row in enumerate(ids):
             alike.setdefault(len(row), []).append(number)
         vectors: dict[int, Matrix] = {}
-        for numbers in alike.values():
-            for start in range(0, len(numbers), _BATCH):
-                batch = numbers[start : start + _BATCH]
+        batches = (numbers[at : at + _BATCH] for numbers in alike.values() for at in range(0, len(numbers), _BATCH))
+        with threadpool_limits(1):  # on matrices this small, more threads only wait for each other
+            for batch in batches:
                 vectors.update(zip(batch, self._forward([ids[number] for number in batch]), strict=True))
         return [vectors[number] for number in range(len(texts))]
 

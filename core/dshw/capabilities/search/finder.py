@@ -20,7 +20,7 @@ _STRONG_FIELD = 2.0
 _BY_WORDS = 0.06  # brings a score for words to the scale of a cosine
 _UNRELATED = 0.15  # the cosine of two texts with nothing in common
 _DEPRECATED, _SHADOWED, _MACHINE, _PARENT, _PRIORITY_STEP = 0.15, 0.7, 0.85, 0.7, 1.07
-_CONFIDENT, _WEAK = 0.55, 0.2
+_CONFIDENT, _WEAK = 0.55, 0.17
 _CLOSE_SECOND = 0.9
 _IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)+|(?<![\w/:.])/[a-z0-9-]+")
 
@@ -64,7 +64,7 @@ class Finder:
         self._parents = {at: at_source[entry.parent] for at, entry in enumerate(entries) if entry.parent in at_source}
         self._by_name: dict[str, list[int]] = {}
         for at, entry in enumerate(entries):
-            for name in {_spaced(entry.name), *(_spaced(part.call) for part in entry.parts)} - {""}:
+            for name in {_squeezed(entry.name), *(_squeezed(part.call) for part in entry.parts)} - {""}:
                 self._by_name.setdefault(name, []).append(at)
         self._aliases = [(at, alias) for at, entry in enumerate(entries) for alias in entry.marks.aliases]
 
@@ -98,7 +98,7 @@ class Finder:
         spaced = _spaced(query)
         called = {at: Reason("alias", alias) for at, alias in self._aliases if _holds(spaced, _spaced(alias))}
         # In a sentence, a name that is also a plain word is only a word.
-        names = [spaced, *(_spaced(word) for word in _IDENTIFIER.findall(query))]
+        names = map(_squeezed, [query, *_IDENTIFIER.findall(query)])
         return called | {at: Reason("name") for name in names for at in self._by_name.get(name, ())}
 
     def _adjust(self, scores: dict[int, float], called: dict[int, Reason]) -> None:
@@ -132,7 +132,7 @@ class Finder:
         found = [(each, way[1]) for each in wanted if (way := self._index.best_way(each, at))]
         covered = sum(each.weight * sureness for each, sureness in found) / sum(each.weight for each in wanted)
         if len(found) < len(wanted) and all(each.word.is_common_verb for each, _ in found):
-            covered /= 2
+            covered /= 3
         if not closeness or all(each.word.groups for each in wanted):  # the glossary knows better than a cosine
             return covered
         nearest = max(closeness[number] for number in (at, *self._parts_of[at]))
@@ -165,5 +165,10 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words)} " if words else ""
 
 
-def _holds(spaced: str, inner: str) -> bool:
-    return bool(inner) and inner in spaced
+def _squeezed(name: str) -> str:
+    return "".join(tokens(name))
+
+
+def _holds(spaced: str, alias: str) -> bool:
+    """A lone character is in too many other words."""
+    return alias in spaced if len(alias.strip()) > 1 else bool(alias) and alias == spaced

@@ -7,18 +7,20 @@ from math import log
 from typing import Literal, NamedTuple
 
 from dshw.capabilities.search.glossary import glossary
-from dshw.capabilities.search.terms import Word, words_of
+from dshw.capabilities.search.terms import Word, translations_of, words_of
+from dshw.capabilities.search.words import is_chinese
 
 How = Literal["word", "typo", "synonym", "translation"]
 
 _K1, _B = 1.2, 0.6
 _GROUP, _TRANSLATION, _TYPO = 0.8, 0.7, 0.8  # against 1 for the word itself
-_TRANSLATED_IN_ENTRY = 0.5
+_TRANSLATED_IN_ENTRY = 0.8
+_BY_CHARACTER = 0.6  # a Chinese word often means what one of its characters does
 _GROUP_OF_TRANSLATION = 0.45
 _PIECE, _LONE_LETTER = 0.2, 0.25
 _VERB = 0.6  # what is done says less than what it is done to
 _OTHER_WAYS = 0.15  # what a word's further matches add to its best
-_SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 4, 9, 8
+_SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 5, 9, 8
 _COMMON_PIECE = 0.03  # a piece that more of the documents have tells too little to be worth the time
 
 
@@ -98,6 +100,9 @@ class Index:
             ways.append(Way(term, _TRANSLATION * trust, "translation"))
             if not word.groups:
                 ways += [Way(group, _GROUP_OF_TRANSLATION * trust, "translation") for group in _groups(term)]
+        if is_chinese(word.term) and len(word.term) > 1 and not word.groups:
+            meanings = (meaning for character in word.term for meaning in translations_of(character).items())
+            ways += [Way(term, _BY_CHARACTER * trust, "translation") for term, trust in meanings]
         if typos and not word.groups and word.term not in self._postings:
             for term in self._near_spellings(word):
                 ways += [Way(term, _TYPO, "typo"), *(Way(group, _TYPO * _GROUP, "typo") for group in _groups(term))]

@@ -9,7 +9,7 @@ from dshw.base.settings import Config
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FILES = ["config.json", "tokenizer.json", "model.safetensors"]
-_EXTRA = ("huggingface_hub", "numpy", "safetensors", "tokenizers")
+_EXTRA = ("huggingface_hub", "numpy", "safetensors", "threadpoolctl", "tokenizers")
 
 
 def model_folder(config: Config) -> Path | None:

@@ -64,13 +64,17 @@ def _word(text: str) -> Word:
     pairs = [text[at : at + 2] for at in range(len(text) - 1)]
     inner = [pair for pair in pairs if pair != text and pair not in FILLER and _is_word(pair)]
     groups = _groups((text,)) or tuple(group for pair in inner for group in _groups((pair,)))
+    translations = translations_of(text) | dict.fromkeys(inner, 1.0)
+    return Word(text, text, groups, tuple(translations.items()), tuple(f"~{character}" for character in text))
+
+
+def translations_of(text: str) -> dict[str, float]:
     translations: dict[str, float] = {}
     for place, meaning in enumerate(dictionary().meanings(text) or ()):
         trust = _LATER_MEANINGS**place / len(meaning) ** 0.5 * (_LONE_CHARACTER if len(text) == 1 else 1)
         for english in map(stem, meaning):
             translations[english] = max(trust, translations.get(english, 0))
-    translations |= dict.fromkeys(inner, 1.0)
-    return Word(text, text, groups, tuple(translations.items()), tuple(f"~{character}" for character in text))
+    return translations
 
 
 def _groups(member: Phrase) -> tuple[str, ...]:

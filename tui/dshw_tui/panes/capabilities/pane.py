@@ -56,6 +56,7 @@ class CapabilitiesPane(Pane):
         self._mode: Literal["entries", "sessions", "changes"] = "entries"
         self._entry: Entry | None = None  # under the cursor, or whose sessions are listed
         self._listed: object = None  # the question that the rows answer
+        self._waiting: list[Callable[[Entry], object]] = []
         self._names: dict[str, str] = {}
 
     @cached_property
@@ -142,7 +143,7 @@ class CapabilitiesPane(Pane):
             rows, empty = listing.changes(shelf, now_ms)
         else:
             rows, empty = listing.sessions(shelf, self._entry, self._names, now_ms)
-        listed = shelf.found and shelf.found[:2], self._filter
+        listed = self._question()
         staying = self._entry.id if self._entry and self._mode == "entries" else self.rows.selected_key
         self.rows.show(rows, [[(empty, "dim")]], at=staying if listed == self._listed else None)
         self._listed = listed
@@ -151,6 +152,10 @@ class CapabilitiesPane(Pane):
         count = sum(isinstance(row, Row) for row in rows)
         self._box.border_subtitle = self.shell.styled(joined([(trouble, "warn"), (scope, "key"), (str(count), "dim")]))
         self._inspect()
+        self._serve_waiting()
+
+    def _question(self) -> object:
+        return self.shelf.found and self.shelf.found[:2], self._filter
 
     def _top_line(self, _width: int) -> Line:
         if self._mode == "changes":
@@ -217,9 +222,23 @@ class CapabilitiesPane(Pane):
             self._ask("")
         self._switch("entries")
 
+    def _with_entry(self, work: Callable[[Entry], object]) -> None:
+        """Keys typed ahead of a search's answer are meant for the entry that it will put under the cursor."""
+
+        def queue() -> None:
+            self._waiting.append(work)
+            self._serve_waiting()
+
+        self._prompt.after_typing(queue)
+
+    def _serve_waiting(self) -> None:
+        while self._waiting and self.shelf.has_answered and self._listed == self._question():
+            work = self._waiting.pop(0)
+            if self._entry and self._mode != "changes":
+                work(self._entry)
+
     def action_sessions(self) -> None:
-        if self._entry:
-            self._switch("sessions")
+        self._with_entry(lambda _: self._switch("sessions"))
 
     def action_changes(self) -> None:
         self._switch("entries" if self._mode == "changes" else "changes")
@@ -230,35 +249,35 @@ class CapabilitiesPane(Pane):
     def action_copy(self) -> None:
         from dshw.capabilities.advice import call_of
 
-        if self._entry:
-            handover.copy(self.shell, call_of(self._entry, match.part if (match := self._match()) else None))
+        self._with_entry(
+            lambda entry: handover.copy(self.shell, call_of(entry, m.part if (m := self._match()) else None))
+        )
 
     def action_open_source(self) -> None:
-        if self._entry and self._entry.type != "tool" and Path(self._entry.source).is_file():
-            handover.edit_file(self.shell, self._entry.source)
-            self.shelf.refresh()
-        else:
-            self.shell.toast(t("It has no file to open."))
+        def edit(entry: Entry) -> None:
+            if entry.type != "tool" and Path(entry.source).is_file():
+                handover.edit_file(self.shell, entry.source)
+                self.shelf.refresh()
+            else:
+                self.shell.toast(t("It has no file to open."))
 
-    def _mark(self, change: Callable[[Marks], Marks], entry: Entry | None = None) -> None:
-        if entry := entry or self._entry:
-            self.shelf.mark(entry, change)
+        self._with_entry(edit)
+
+    def _mark(self, change: Callable[[Marks], Marks]) -> None:
+        self._with_entry(lambda entry: self.shelf.mark(entry, change))
 
     def action_alias(self) -> None:
-        if entry := self._entry:
-            self.take_focus()
-            self._prompt.ask(
-                t("Alias"),
-                hint=t("other words for {name}", name=entry.name),
-                accepted=lambda alias: self._mark(lambda marks: marks.with_aliases([alias]), entry),
-            )
+        self._switch("entries")
+        self._prompt.ask(
+            t("Alias"),
+            hint=t("other words to find it by"),
+            accepted=lambda alias: self._mark(lambda marks: marks.with_aliases([alias])),
+        )
 
     def action_note(self) -> None:
-        if entry := self._entry:
-            self.take_focus()
-            self._prompt.ask(
-                t("Note"), entry.marks.note, accepted=lambda note: self._mark(partial(replace, note=note), entry)
-            )
+        self._switch("entries")
+        before = self._entry.marks.note if self._entry else ""
+        self._prompt.ask(t("Note"), before, accepted=lambda note: self._mark(partial(replace, note=note)))
 
     def action_hide(self) -> None:
         self._mark(lambda marks: replace(marks, hidden=not marks.hidden))

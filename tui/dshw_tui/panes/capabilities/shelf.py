@@ -1,6 +1,7 @@
 """What the pane knows, brought up to date in threads. It is loaded late, since the pane may never be used."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Shelf:
         self._pane, self._shell = pane, shell_of(pane)
         places = Places(self._shell.home) if demo else Places.around(self._shell.home, Path.cwd())
         self._inventory = Inventory(places, self._shell.config)
+        self._writer = ThreadPoolExecutor(1)
         self.entries: list[Entry] | None = None
         self.problems: list[Problem] = []
         self.changes: list[Change] = []
@@ -69,6 +71,8 @@ class Shelf:
         in_thread(self._pane, "search", work)
 
     def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> None:
+        """Unlike a scan or a search, it is not superseded by the next."""
+
         def work() -> None:
             try:
                 self._inventory.mark(entry, change)
@@ -76,7 +80,7 @@ class Shelf:
                 self._shell.toast(explain(error.problem), "error")
             self._scan()
 
-        in_thread(self._pane, "mark", work)
+        self._writer.submit(work)
 
     def _scan(self, retry: bool = False) -> None:
         scan = self._inventory.scan(retry=retry)
