@@ -68,6 +68,12 @@ class JudgeStore:
         found = [_unpacked(brief, Verdict) for (brief,) in self._rows(query, evals, limit)]
         return sorted(found, key=lambda verdict: -verdict.created_ms)
 
+    def asked_by_agents(self, session: str | None = None) -> list[Verdict]:
+        """The briefs of what the `verifier_*` tools were asked."""
+        only = "" if session is None else "AND session = ?"
+        found = self._rows(f"SELECT brief FROM verdicts WHERE caller = 'agent' {only}", *filter(None, [session]))
+        return [_unpacked(brief, Verdict) for (brief,) in found]
+
     def load(self, prefix: str) -> Verdict:
         """With its texts, unless it is so old that only the brief is left."""
         query = """SELECT coalesce(whole, brief) FROM verdicts LEFT JOIN texts USING (number)

@@ -32,7 +32,7 @@ from dshw.pricing.usage import Spend
 from dshw.steering.ledger import Ledger
 from dshw.steering.replay import accuracy, read_labels, totals
 from dshw_tui.cli.common import Invocation, print_json, tell
-from dshw_tui.present import cycle_words, judge_checks, verdict_texts
+from dshw_tui.present import cycle_texts, judge_checks, verdict_texts
 from dshw_tui.present import verdict_words as words
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import joined, paragraphs, text_of
@@ -182,7 +182,7 @@ class Judging:
         if flags.as_json:
             print_json(asdict(replayed) | {"routing": routing, "triggers": triggers})
         else:
-            in_the_loop = (*cycle_words.totals_lines(routing), *cycle_words.accuracy_lines(triggers))
+            in_the_loop = (*cycle_texts.totals_lines(routing), *cycle_texts.accuracy_lines(triggers))
             self._call.print_lines((*judge_checks.replay_lines(replayed), *in_the_loop))
 
     def list_verdicts(self, limit: int) -> None:

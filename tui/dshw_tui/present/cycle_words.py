@@ -1,18 +1,11 @@
-"""The judge in the loop, in words: for its rows in the waterfall, and for `judge replay`."""
+"""A cycle of the judge in a few words, for its row in the waterfall."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
-
-from dshw.steering.cycles import Action, Cycle, Kind, Left, Outcome
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.document import Document
+from dshw.steering.cycles import Action, Cycle, Outcome
+from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined
+from dshw_tui.present.lines import Piece, Role
 
-if TYPE_CHECKING:
-    from dshw.steering.replay import Accuracy, KindTotals
-
-KINDS: dict[Kind, str] = {
+KINDS: dict[str, str] = {
     "route": later("routing"),
     "select": later("ranking"),
     "compare": later("comparison"),
@@ -23,7 +16,7 @@ KINDS: dict[Kind, str] = {
     "process": later("best of N"),
     "rewrite": later("thinking rewrite"),
 }
-_OUTCOMES: dict[Outcome, tuple[str, Role]] = {
+OUTCOMES: dict[Outcome, tuple[str, Role]] = {
     "running": (later("judging"), "accent"),
     "passed": (later("passed"), "good"),
     "failed": (later("rejected"), "bad"),
@@ -37,20 +30,23 @@ _OUTCOMES: dict[Outcome, tuple[str, Role]] = {
     "cancelled": (later("cancelled"), "warn"),
     "interrupted": (later("interrupted"), "warn"),
 }
-_ACTIONS: dict[Action, tuple[str, str]] = {  # as carried out, and in shadow mode
+ACTIONS: dict[Action, tuple[str, str]] = {  # as carried out, and in shadow mode
     "steer": (later("steered"), later("would steer")),
     "deny": (later("denied"), later("would deny")),
     "replace": (later("replaced"), later("would replace")),
     "tell": (later("told the user"), later("would tell")),
 }
-_LISTED = 10
+
+
+def name(kind: str) -> str:
+    return t("judge: {kind}", kind=t(KINDS[kind]))
 
 
 def ending(cycle: Cycle) -> Piece:
     """What it did to the run, or else how it ended."""
-    word, role = _OUTCOMES[cycle.outcome]
+    word, role = OUTCOMES[cycle.outcome]
     if cycle.action:
-        return t(_ACTIONS[cycle.action][cycle.shadow]), "accent" if cycle.outcome in ("chosen", "replaced") else "warn"
+        return t(ACTIONS[cycle.action][cycle.shadow]), "accent" if cycle.outcome in ("chosen", "replaced") else "warn"
     return t(word), role
 
 
@@ -60,91 +56,3 @@ def gist(cycle: Cycle) -> str:
         return explain(cycle.reason)
     left = t("{count} left", count=getattr(cycle.left, cycle.pool)) if cycle.left and cycle.pool else ""
     return f" {glyphs.DOT} ".join(filter(None, ["" if cycle.score is None else f"{cycle.score:.2f}", left]))
-
-
-def summary(cycle: Cycle, open_key: str) -> Document:
-    document, (word, role) = Document(), _OUTCOMES[cycle.outcome]
-    document.line([(t("Judge: {kind}", kind=t(KINDS[cycle.kind])), "strong")])
-    facts: list[Piece] = [
-        (t(word), role),
-        ending(cycle) if ending(cycle)[0] != t(word) else ("", "plain"),
-        ("" if cycle.score is None else t("score {score:.2f}", score=cycle.score), "plain"),
-        (figures.duration(cycle.elapsed_ms) if cycle.reserved and cycle.elapsed_ms else "", "plain"),
-        (figures.clock(cycle.time_ms), "dim"),
-        (t("{key} opens the verdict", key=open_key) if cycle.has_verdict else "", "key"),
-    ]
-    document.line(joined(facts))
-    if cycle.shadow:
-        document.line([(t("Shadow mode: this was recorded, and changed nothing."), "warn")])
-    document.fact(t("Why"), explain(cycle.reason) if cycle.reason else "")
-    if cycle.reserved:
-        used = t(
-            "{cost} for {used} of {reserved} calls reserved",
-            cost=figures.cost(cycle.spend),
-            used=cycle.spend.requests,
-            reserved=cycle.reserved_calls,
-        )
-        document.fact(
-            t("Cost"), used if cycle.left else t("unknown; {count} calls reserved", count=cycle.reserved_calls)
-        )
-    document.fact(t("Budget left"), _left(cycle.left) if cycle.left else "")
-    if cycle.feedback:
-        document.heading(t("New thinking") if cycle.kind == "rewrite" else t("Message"))
-        document.body(cycle.feedback)
-    return document
-
-
-def _left(left: Left) -> str:
-    counts = t(
-        "acceptance {acceptance}, routing {routing}, process {process}, calls {calls}",
-        acceptance=left.acceptance,
-        routing=left.routing,
-        process=left.process,
-        calls=left.calls,
-    )
-    return counts if left.usd is None else f"{counts}, {figures.dollars(left.usd)}"
-
-
-def totals_lines(totals: Sequence["KindTotals"]) -> Iterator[Line]:
-    def row(name: str, *cells: object, role: Role = "plain") -> Line:
-        return [*fit([(name, role)], 17), *((flush_right(str(cell), 9), role) for cell in cells), ("  ", "plain")]
-
-    def counted(counts: Mapping[str, int]) -> str:
-        return ", ".join(f"{count} {word}" for word, count in counts.items())
-
-    if not totals:
-        return
-    yield []
-    yield row(t("In the loop"), t("cycles"), t("reserved"), t("used"), t("cost"), role="dim")
-    for each in totals:
-        cost = figures.UNKNOWN if each.cost_usd is None else figures.dollars(each.cost_usd)
-        endings = {t(_OUTCOMES[outcome][0]): count for outcome, count in each.outcomes.items()}
-        acted = {t(_ACTIONS[action][0]): count for action, count in each.actions.items() if action != "replace"}
-        acted |= {t(_ACTIONS[action][1]): count for action, count in each.shadow_actions.items()}
-        yield row(t(KINDS[each.kind]), each.cycles, each.reserved_calls, each.used_calls, cost) + joined(
-            [(counted(endings), "plain"), (counted(acted), "warn"), (counted(each.skips), "dim")]
-        )
-
-
-def accuracy_lines(modes: Sequence["Accuracy"]) -> Iterator[Line]:
-    def share(value: float | None) -> str:
-        return figures.UNKNOWN if value is None else figures.share(value)
-
-    def named(phases: Sequence[str]) -> str:
-        return ", ".join(phases) or t("no review")
-
-    for each in modes:
-        said = t(
-            "precision {precision}, recall {recall}, phases as labelled {phases}",
-            precision=share(each.precision),
-            recall=share(each.recall),
-            phases=share(each.phase_match),
-        )
-        yield []
-        yield joined([(each.mode, "strong"), (t("sessions: {count}", count=each.sessions), "dim"), (said, "plain")])
-        for miss in each.misses[:_LISTED]:
-            wanted = (
-                t("a review") if miss.should_review and not miss.expected_phases else named(miss.expected_phases or ())
-            )
-            said = t("{got}, where the label has {wanted}", got=named(miss.phases), wanted=wanted)
-            yield joined([(f"  {glyphs.FAILED} {miss.id}", "bad"), (miss.category, "dim"), (said, "plain")])
