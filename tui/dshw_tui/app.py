@@ -196,6 +196,9 @@ class Workbench(KitActions, inherit_bindings=False):
         else:
             self.toast(t("Its log is not in this home."), "warning")
 
+    def open_verdict(self, id: str) -> None:
+        self.judge.open(id, back_to=self.desk.by_recency[0].NUMBER)
+
     def show_pane(self, number: int) -> None:
         for pane in self.desk.panes:
             if number == pane.NUMBER:

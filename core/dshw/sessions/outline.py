@@ -1,5 +1,6 @@
 """A trace as rows: in reading order, foldable and searchable."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from fnmatch import fnmatchcase
@@ -32,7 +33,7 @@ class Row(Struct, gc=False):
     @property
     def key(self) -> Key:
         span = self.span
-        return span.session if span.kind == "subagent" and span.session else span.id
+        return span.session if span.kind == "subagent" and span.session else span.cycle or span.id
 
 
 class Outline:
@@ -51,6 +52,8 @@ class Outline:
                 step = trace.span(span.parent or 0)
                 children[step.parent].append(span)
                 children[span.id] = children[step.id]
+            elif span.kind == "judge":  # added after the log's own spans
+                insort(children[span.parent], span, key=lambda sibling: sibling.start_ms)
             elif span.kind != "step":
                 children[span.parent].append(span)
         self._add(children, children[None], 0, None)

@@ -30,7 +30,8 @@ def session_record(session: Session) -> dict[str, Any]:
             "unpriced": own.unpriced,
             "unmetered": own.unmetered,
             "estimated": own.estimated,
-        },
+        }
+        | ({"judge_usd": session.judge.usd} if session.judge_charges else {}),
         "problems": [problem.to_json() for problem in session.problems],
     }
 

@@ -49,6 +49,7 @@ class Session(Struct, frozen=True, kw_only=True):
     charges: tuple[Charge, ...] = ()  # those three again, by time and model
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
+    judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: see `steering.spending`
     problems: tuple[Problem, ...] = ()
 
     @property
@@ -75,6 +76,10 @@ class Session(Struct, frozen=True, kw_only=True):
         """The one way to set its own spend, so that the sums always agree with the charges."""
         merged = Ledger(charges).charges
         return replace(self, charges=merged, **{purpose: total(merged, purpose) for purpose in get_args(Purpose)})
+
+    @property
+    def judge(self) -> Spend:
+        return total(self.judge_charges)
 
     @property
     def with_subagents(self) -> Spend:

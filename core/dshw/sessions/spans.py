@@ -20,6 +20,7 @@ Kind = Literal[
     "job",  # a command that went on in the background after its call returned
     "compaction",
     "subagent",
+    "judge",  # a cycle of the judge in the loop, which no log holds
     "message",  # a later prompt, or a notice to the model
     "event",  # a type that we do not know
     "damage",
@@ -50,6 +51,7 @@ class Span(Struct, gc=False):
     request: Request | None = None
     spend: Spend | None = None  # for a turn, of everything in it
     session: str | None = None  # the id of a subagent
+    cycle: str | None = None  # the id of a judge's cycle
     last_seen_ms: int | None = None  # how long an unfinished span is known to have lasted
     problems: tuple[Problem, ...] = ()
     places: tuple[Place, ...] = ()

@@ -57,6 +57,10 @@ class Shell(App[str]):
         """Show that row in the waterfall. Its back key returns to the pane in focus now, and calls `reopen`."""
         raise NotImplementedError
 
+    def open_verdict(self, id: str) -> None:
+        """Show it in the comparison view. Its back key returns to the pane in focus now."""
+        raise NotImplementedError
+
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which here hold prompts and perhaps keys."""
         self.panic(Text(traceback.format_exc()))

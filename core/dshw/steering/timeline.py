@@ -1,0 +1,88 @@
+"""Adds the judge's cycles to a session's trace, as spans of their own, and its spend to the session."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError
+from dshw.pricing.ledger import Charge
+from dshw.sessions.spans import Span, SpanStatus
+from dshw.sessions.trace import Trace
+from dshw.steering.cycles import Cycle, Outcome
+from dshw.steering.ledger import Ledger
+from dshw.steering.spending import judge_charges
+
+_POLL_S = 0.5
+_STATUS: dict[Outcome, SpanStatus] = {
+    "running": "open",
+    "failed": "failed",
+    "error": "failed",
+    "cancelled": "cancelled",
+    "interrupted": "unfinished",
+}
+
+
+class Timeline:
+    """Follows one session. The log stands still while the judge works, so the stores are polled beside it."""
+
+    def __init__(self, home: Path) -> None:
+        self.cycles: dict[str, Cycle] = {}
+        self._home, self._read_at = home, float("-inf")
+        self._charges: tuple[Charge, ...] = ()
+        self._logged: Trace | None = None
+
+    def woven(self, grown: Trace | None) -> Trace | None:
+        """`grown` is the log's trace if that has changed. None if the cycles have not changed either."""
+        self._logged = trace = grown or self._logged
+        changed = trace and time.monotonic() >= self._read_at + _POLL_S and self._read(trace.session.id)
+        if not (trace and (grown or changed)):
+            return None
+        if not (self.cycles or self._charges):
+            return trace
+        session = replace(trace.session, judge_charges=self._charges)
+        return replace(trace, session=session, spans=[*trace.spans, *spans_for(trace, list(self.cycles.values()))])
+
+    def _read(self, session: str) -> bool:
+        before, self._read_at = (self.cycles, self._charges), time.monotonic()
+        with suppress(DshwError), closing(Ledger(self._home)) as ledger:  # the log is still worth showing
+            self.cycles = {cycle.id: cycle for cycle in ledger.cycles(session)}
+            self._charges = judge_charges(self._home, session).get(session, ())
+        return (self.cycles, self._charges) != before
+
+
+def spans_for(trace: Trace, cycles: Sequence[Cycle]) -> list[Span]:
+    """A gate goes under its call, work on a reply under its step, and the rest under its turn."""
+    places = {
+        (span.kind, span.turn, span.step if span.kind != "turn" else None, span.call_id): span
+        for span in trace.spans
+        if span.kind in ("turn", "step", "tool")
+    }
+    spans = []
+    for id, cycle in enumerate(cycles, len(trace.spans) + 1):
+        parent = places.get(("tool", cycle.turn, cycle.step, cycle.call_id))
+        if cycle.kind in ("process", "rewrite"):
+            parent = places.get(("step", cycle.turn, cycle.step, None))
+        parent = parent or places.get(("turn", cycle.turn, None, None))
+        status = _STATUS.get(cycle.outcome, "ok")
+        span = Span(
+            id,
+            parent.id if parent else None,
+            "judge",
+            cycle.kind,
+            cycle.time_ms,
+            None if status in ("open", "unfinished") else cycle.time_ms + cycle.elapsed_ms,
+            status,
+            parent.seq if parent else 0,
+            detail=cycle.reason.message if cycle.reason else "",
+            outcome=cycle.outcome,
+            turn=cycle.turn,
+            step=cycle.step,
+            spend=cycle.spend if cycle.spent else None,
+            cycle=cycle.id,
+            last_seen_ms=cycle.time_ms if status == "unfinished" else None,
+        )
+        spans.append(span)
+    return spans
