@@ -7,7 +7,7 @@ from dshw.guard.docket import Docket
 from dshw.guard.stats import spend_of
 from dshw.sessions.outline import Outline
 from dshw_tui.present import figures, glyphs
-from dshw_tui.present.decision_words import FEATURES, OUTCOMES, action_of, latency, reason_of
+from dshw_tui.present.decision_words import FEATURES, OUTCOMES, SCRIPTED, action_of, latency, reason_of
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, t
 from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined, text_of
@@ -19,6 +19,8 @@ _INDENT: Piece = " " * _PLACE_CELLS, "label"
 def decisions_of(docket: Docket, outline: Outline, position: int) -> Document:
     """What changed the run comes before what passed."""
     document, decisions = Document(), docket.within(outline, position)
+    if docket.scripted:
+        document.line([(t(SCRIPTED), "warn")])
     if docket.fault:
         document.line([(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")])
     elif not docket.decisions:

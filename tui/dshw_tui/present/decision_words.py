@@ -42,6 +42,7 @@ OUTCOMES = {
     "unanswered": later("unanswered"),
     "open": later("still open"),
 }
+SCRIPTED = later("Scripted for the demo: these calls were never made.")
 _WHEN_DOWN = {
     "allow": later("If the worker is down, only catastrophic commands are denied (guard.on_error: allow)."),
     "ask": later("If the worker is down, each guarded call needs approval (guard.on_error: ask)."),
