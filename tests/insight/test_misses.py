@@ -5,6 +5,8 @@ from dshw.capture.store import CaptureStore
 from dshw.insight.explain import explain
 from dshw.insight.misses import changes_behind
 from dshw_tui.demo.writer import Call
+from dshw_tui.present.finding_texts import miss_diff
+from dshw_tui.present.lines import text_of
 from tests.support.calls import message, recording
 from tests.support.logs import first, simple, writer
 
@@ -143,3 +145,20 @@ def test_captures_show_what_the_log_cannot(home):
     with CaptureStore(home) as store:
         found = {finding.miss.cause: [c.lines() for c in changes] for finding, changes in misses(home, log, store)}
     assert found == {"system": [["-It is 10:00", "+It is 10:01"]], "settings": [["+off"]]}
+
+
+@pytest.mark.parametrize("is_a_setting", [False, True], ids=["format 3 on", "older"])
+def test_the_diff_starts_with_the_cause_however_much_else_changed(home, is_a_setting):
+    log = talk(writer())
+    tools = [{"name": f"tool{number}"} for number in range(40)]
+    if is_a_setting:
+        first(log, "request/header")["data"]["header"]["system"] = "Be thorough."
+        new_header(log, tools=tools, system="Be brief.")
+    else:
+        new_header(log, tools=tools)
+        replace(log, "system/message", "Be brief.")
+    log.let_cache_expire()
+    ((finding, changes),) = misses(home, talk(log))
+    assert (finding.miss.cause, changes[0].part, changes[0].name) == ("system", "message", "system")
+    shown = [text_of(line).strip() for line in miss_diff(finding.miss, dshw.Home(home).sessions()[0], 3, 12)]
+    assert (shown[0], shown[2], shown[-1]) == ("system prompt", "+Be brief.", "Other changes: 43")

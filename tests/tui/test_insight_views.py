@@ -90,6 +90,8 @@ async def test_usage_leads_down_to_a_session_and_back_and_saves_csv(demo, tmp_pa
         await screen.loses("2026-12-10")
         await screen.press("d", "ctrl+u", *"soon", "enter")
         await screen.until(lambda: any("as a day" in toast for toast in screen.toasts))
+        await screen.press("d", "ctrl+u", *"2026-12-05", "enter")
+        await screen.sees("requests: 2")
         await screen.press("d", "ctrl+u", *"2026-12-05..2026-12-06", "enter")
         await screen.sees("requests: 4")
         for said in ("Saved to", "exists"):

@@ -67,7 +67,7 @@ def _changed_names(miss: Miss) -> str:
     if miss.cause == "model":
         names = [f"{each.before} → {each.after}" for each in changes if each.name in ("provider", "model")]
     elif miss.cause == "settings":
-        names = [each.name for each in changes if each.part == "option" and each.name != "system"]
+        names = [each.name for each in changes if each.part == "option"]
     else:
         names = [{"added": "+", "removed": "-"}.get(c.kind, "") + c.name for c in changes if c.part == "tool"]
     return ", ".join(names[:_NAMES_SHOWN] + ["…"] * (len(names) > _NAMES_SHOWN))

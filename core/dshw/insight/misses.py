@@ -10,7 +10,7 @@ from dshw.capture.calls import Json, Payload, Response
 from dshw.capture.diff import Change, diff, readable
 from dshw.capture.store import CaptureStore
 from dshw.insight.history import History, Rewrite, Sent
-from dshw.insight.requests import Captures, Seen
+from dshw.insight.requests import Captures, Seen, system_message
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions.entries import read_messages
@@ -123,22 +123,19 @@ def _options(config: Json) -> Json:
 
 
 def changes_behind(miss: Miss, session: Session | None = None) -> list[Change]:
-    """What differs from the request before. Changed messages are read from the log, so they need the `session`."""
-    if miss.captured_changes:
-        return list(miss.captured_changes)
-    changes = diff(_head(miss.before), _head(miss.sent)).changes
-    return (
-        changes + [change for each in miss.sent.rewrites for change in _rewritten(each, session)]
-        if session
-        else changes
-    )
+    """What differs from the request before, the cause first. Changed messages are read from the `session`'s log."""
+    changes = list(miss.captured_changes or diff(_head(miss.before), _head(miss.sent)).changes)
+    if session and not miss.captured_changes:
+        changes += [change for rewrite in miss.sent.rewrites for change in _rewritten(rewrite, session)]
+    return sorted(changes, key=lambda change: get_args(Cause).index(_cause_of(change)))
 
 
 def _head(sent: Sent) -> Payload:
-    """A request without its messages."""
+    """A request without its messages, but for a system prompt that the log keeps among the settings."""
     request: Json = {"messages": []}
     if settings := sent.settings:
-        request |= settings.config | {"tools": settings.tools, "system": settings.system or ""}
+        system = [system_message(settings.system)] if settings.system else []
+        request = settings.config | {"tools": settings.tools, "messages": system}
     if sent.request:
         request |= {"provider": sent.request.provider, "model": sent.request.model}
     return Payload(request, Response())

@@ -85,7 +85,7 @@ def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore 
     if any(rewrite.new is None for each in history.requests[: sent.number + 1] for rewrite in each.rewrites):
         problems.append(problem("images_offloaded", "The harness had taken out some of the images shown here."))
     if settings and settings.system:
-        messages.insert(0, _system_message(settings.system))
+        messages.insert(0, system_message(settings.system))
     config, tools = (settings.config, settings.tools) if settings else ({}, [])
     return Seen("rebuilt", config, tools, messages, problems=tuple(problems))
 
@@ -97,7 +97,7 @@ def seen_by_compaction(session: Session, ended_ms: int, store: CaptureStore) -> 
     raise DshwError("no_request", "The log does not hold a compaction's request, and this one was not captured.")
 
 
-def _system_message(text: str) -> Json:
+def system_message(text: str) -> Json:
     return {"role": "system", "content": [{"type": "text", "text": text}]}
 
 
@@ -122,7 +122,7 @@ class Captures:
             request = self._store.payload(call.id).request
         except DshwError:  # it has been deleted meanwhile
             return None
-        system = [_system_message(request["system"])] if isinstance(request.get("system"), str) else []
+        system = [system_message(request["system"])] if isinstance(request.get("system"), str) else []
         config = {name: value for name, value in request.items() if name not in _NOT_CONFIG}
         return Seen("captured", config, request.get("tools") or [], system + request["messages"], call.id)
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dshw.insight.explain import Explanation
     from dshw_tui.present.lines import Line
 
-_MISSES_WITH_DIFFS, _DIFF_LINES = 5, 12
+_MISSES_WITH_DIFFS, _CHANGES_A_MISS, _DIFF_LINES = 5, 3, 12
 _CHART_LINES = 12
 _session_argument = click.argument("session", metavar="ID", shell_complete=session_ids)
 
@@ -67,7 +67,7 @@ def _finding_lines(found: "Explanation") -> Iterator["Line"]:
     for finding in found.findings:
         yield finding_texts.finding_line(finding)
         if finding.miss and finding.severity != "low" and (diffs := diffs + 1) <= _MISSES_WITH_DIFFS:
-            yield from finding_texts.miss_diff(finding.miss, session, _DIFF_LINES)
+            yield from finding_texts.miss_diff(finding.miss, session, _CHANGES_A_MISS, _DIFF_LINES)
     if not found.findings:
         yield [(t("Nothing stands out in this session."), "dim")]
     yield from finding_texts.caveats(session)

@@ -2,6 +2,7 @@
 
 from rich.cells import cell_len
 
+from dshw.capture.diff import Change
 from dshw.insight.findings import Finding
 from dshw.insight.misses import Miss, changes_behind
 from dshw.sessions.session import Session
@@ -19,8 +20,9 @@ _ADVICE: dict[str, str] = {
     "nothing": later("Providers drop a cached prompt after a while, and promise no hit even before that."),
     "unknown": later("dshw attach captures the requests that the log does not describe."),
 }
-_PARTS = {"option": later("setting"), "tool": later("tool"), "message": later("message")}
-_MOST_DIFF_LINES = 60
+_PARTS = {"option": later("setting"), "tool": later("tool"), "message": later("message from")}
+_MESSAGES = {"system": later("system prompt"), "tool": later("tool result")}
+_MOST_CHANGES, _MOST_DIFF_LINES = 200, 60
 
 
 def cost_of(finding: Finding) -> str:
@@ -55,7 +57,7 @@ def describe(document: Document, finding: Finding, session: Session) -> None:
     if advice := _ADVICE.get(finding.miss.cause if finding.miss else finding.kind):
         document.line([("  ", "label"), (t(advice), "dim")])
     if finding.miss:
-        document.line(*miss_diff(finding.miss, session, _MOST_DIFF_LINES))
+        document.line(*miss_diff(finding.miss, session, _MOST_CHANGES, _MOST_DIFF_LINES))
 
 
 def _miss(document: Document, finding: Finding, miss: Miss) -> None:
@@ -74,15 +76,24 @@ def _miss(document: Document, finding: Finding, miss: Miss) -> None:
         )
 
 
-def miss_diff(miss: Miss, session: Session, most_lines: int) -> list[Line]:
+def miss_diff(miss: Miss, session: Session, most_changes: int, most_lines: int) -> list[Line]:
     """What changed, with at most `most_lines` for each change."""
+    changes = changes_behind(miss, session)
     lines: list[Line] = []
-    for change in changes_behind(miss, session):
-        title: Line = [(f"{t(_PARTS[change.part])} ", "dim"), (change.name, "strong")]
+    for change in changes[:most_changes]:
         body = diff_lines(change.lines())
-        more: list[Line] = [[(t("{count:,} more lines", count=len(body) - most_lines), "faint")]]
-        lines += [[("  ", "plain"), *line] for line in [title, *body[:most_lines], *more * (len(body) > most_lines)]]
-    return lines
+        lines += [_title(change), *body[:most_lines]]
+        if len(body) > most_lines:
+            lines.append([(t("{count:,} more lines", count=len(body) - most_lines), "faint")])
+    if len(changes) > most_changes:
+        lines.append([(t("Other changes: {count:,}", count=len(changes) - most_changes), "dim")])
+    return [[("  ", "label"), *line] for line in lines]
+
+
+def _title(change: Change) -> Line:
+    if change.part == "message" and change.name in _MESSAGES:
+        return [(t(_MESSAGES[change.name]), "strong")]
+    return [(f"{t(_PARTS[change.part])} ", "dim"), (change.name, "strong")]
 
 
 def caveats(session: Session) -> list[Line]:

@@ -82,7 +82,9 @@ class UsageView(View):
         return self._question.levels[-1]
 
     def _scope(self, written: str) -> Scope:
-        since, _, until = written.partition("..")
+        since, dots, until = written.strip().partition("..")
+        if not (dots or since.endswith(("d", "w"))):  # one day or month, unlike `7d`
+            until = since
         scope = scope_of(since.strip(), until.strip(), None, self.shell.now_ms)
         return replace(scope, within=tuple((level.by, level.key) for level in self._question.levels[:-1]))
 
