@@ -8,10 +8,11 @@ from msgspec import Struct
 from dshw.capture.store import CaptureStore
 from dshw.insight.circling import Circling
 from dshw.insight.findings import Finding, by_weight, finding_record, miss_finding
-from dshw.insight.history import History, Sent
+from dshw.insight.history import History
 from dshw.insight.mishaps import Mishaps
 from dshw.insight.misses import MissFinder, changes_behind
 from dshw.insight.oversized import Oversized
+from dshw.insight.sent import Sent
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
 from dshw.sessions.home import Home, Reference, locate

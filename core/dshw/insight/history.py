@@ -1,102 +1,20 @@
 """Which messages each request of a session held. It keeps their places and sizes, and leaves their text in the log."""
 
 from collections.abc import Callable
-from typing import Any, Literal, get_args
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base import jsontext
+from dshw.insight.sent import NEVER, PARTS, How, Item, Part, Rewrite, Sent
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
 from dshw.sessions import faults
-from dshw.sessions.spots import Spot
-
-Part = Literal["system", "tools", "messages", "results"]
-PARTS: tuple[Part, ...] = get_args(Part)
-How = Literal["compaction", "pruning", "message", "system"]
 
 _BYTES_PER_TOKEN = 4
 _IMAGE_TOKENS = 400
 _OVERSIZED_TOKENS = 8_000
-_NEVER = 2**62
 _REWRITES: dict[Part, How] = {"system": "system", "results": "pruning"}
-
-
-class Item(Struct, gc=False):
-    """One message. It is in the requests numbered from `since` up to, but not including, `until`."""
-
-    part: Part
-    name: str  # who wrote it, or the tool that it is the result of
-    seq: int
-    place: ev.Place
-    tokens: int  # estimated from its length
-    turn: int | None
-    step: int | None
-    call: ev.Place | None  # where a result's call is
-    since: int
-    until: int = _NEVER
-    slot: int = 0  # orders the messages of a request
-    is_empty: bool = False  # it holds a position, and is not sent
-
-
-class Rewrite(Struct, frozen=True):
-    """A change to what had already been sent."""
-
-    how: How
-    old: Item | None  # the first of those that gave way
-    new: Item | None
-
-
-class Sent(Struct, gc=False):
-    """One request to the model."""
-
-    number: int  # from 0, the copied part of a fork included
-    seq: int  # of its answer or failure
-    step_seq: int
-    turn: int | None
-    step: int | None
-    time_ms: int  # when it ended
-    answered: bool
-    request: Request | None
-    settings: ev.RequestSettings | None
-    window: int | None
-    estimates: tuple[int, ...]  # of each of PARTS
-    preamble_scale: float  # real tokens to estimated ones, for the system prompt and the tools
-    fresh: int  # the estimated tokens of what was added at the end since the last answer
-    rewrites: tuple[Rewrite, ...]  # since the last answer
-    after_gap: bool  # part of the log has been lost since the last answer
-    pending: bool = False  # the log has neither an answer nor a failure for it
-    is_compaction: bool = False  # it asked for a summary, and has the number of the loop's next request
-
-    @property
-    def reported(self) -> int | None:
-        """The size of the prompt, if the provider told it."""
-        return self.request.usage.prompt if self.request and self.request.usage else None
-
-    @property
-    def tokens(self) -> int:
-        return self.reported or round(sum(self.estimates[:2]) * self.preamble_scale) + sum(self.estimates[2:])
-
-    def scaled(self, estimate: int, part: Part) -> int:
-        """Corrected so that all add up to the reported size, and the preamble keeps its size from step to step."""
-        preamble, rest = sum(self.estimates[:2]) * self.preamble_scale, sum(self.estimates[2:])
-        if not (rest and preamble < self.tokens):
-            return round(estimate * self.tokens / (sum(self.estimates) or 1))
-        return round(estimate * (self.preamble_scale if part in PARTS[:2] else (self.tokens - preamble) / rest))
-
-    @property
-    def parts(self) -> dict[Part, int]:
-        parts = {part: self.scaled(estimate, part) for part, estimate in zip(PARTS, self.estimates, strict=True)}
-        parts[max(parts, key=parts.__getitem__)] += self.tokens - sum(parts.values())
-        return parts
-
-    def spot(self, session: str) -> Spot:
-        if self.is_compaction:
-            return Spot(session, kinds=("compaction",), at_ms=self.time_ms)
-        if self.answered or self.pending:
-            return Spot(session, self.turn, self.step, kinds=("model",))
-        return Spot(session, self.turn, self.step, kinds=("attempt",), at_ms=self.time_ms)
 
 
 class History:
@@ -121,7 +39,7 @@ class History:
         self._calls: dict[str, ev.ToolCall] = {}
         self._step_seq = self._fresh = self._answered = 0
         self._rewrites: tuple[Rewrite, ...] = ()
-        self._preamble_scale, self._least_rest = 1.0, _NEVER
+        self._preamble_scale, self._least_rest = 1.0, NEVER
         self._awaited: ev.Event | None = None
         self._after_gap = False
 

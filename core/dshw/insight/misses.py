@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from dshw.capture.calls import Json, Payload, Response
 from dshw.capture.diff import Change, diff, readable
 from dshw.capture.store import CaptureStore
-from dshw.insight.history import History, Rewrite, Sent
+from dshw.insight.history import History
 from dshw.insight.requests import Captures, Seen, system_message
+from dshw.insight.sent import Rewrite, Sent
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions.entries import read_messages

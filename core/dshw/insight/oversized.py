@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from dshw.base.errors import problem
 from dshw.insight.findings import Finding
-from dshw.insight.history import History, Item
+from dshw.insight.history import History
+from dshw.insight.sent import Item
 from dshw.pricing.table import PriceTable, Tariff
 from dshw.sessions.spots import Spot
 from dshw.sessions.tools import gist

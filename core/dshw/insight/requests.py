@@ -9,7 +9,8 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
 from dshw.capture.calls import Call, Json
 from dshw.capture.store import CaptureStore
-from dshw.insight.history import History, Part, Sent, estimate, tool_tokens
+from dshw.insight.history import History, estimate, tool_tokens
+from dshw.insight.sent import Part, Sent
 from dshw.sessions import events as ev
 from dshw.sessions.entries import read_entries, read_messages
 from dshw.sessions.session import Session

@@ -1,30 +1,17 @@
 """Tokens and cost over many sessions. Only a session's own requests count, so a fork's copied part counts once."""
 
 import datetime as dt
-import re
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
-from dshw.base.errors import UsageError
 from dshw.base.settings import Config
+from dshw.insight.scope import By, Scope
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import Spend, Usage
-from dshw.sessions.filters import fold, span_of_time
 from dshw.sessions.session import Session
-
-By = Literal["day", "model", "workspace", "session"]
-
-
-class Scope(Struct, frozen=True):
-    """Which requests count. Days are those of `zone`, or of the system's zone, and both ends are included."""
-
-    since: dt.date | None = None
-    until: dt.date | None = None
-    zone: dt.tzinfo | None = None
-    within: tuple[tuple[By, str], ...] = ()  # rows of other groupings to stay inside
 
 
 class Row(Struct):
@@ -92,49 +79,6 @@ def usage_of(sessions: Iterable[Session], by: By, scope: Scope = Scope()) -> Rep
     if by != "day":
         ordered.sort(key=lambda row: (-row.spend.priced_usd, -row.spend.usage.total))
     return Report(by, ordered, total, sorted(unpriced), unreadable)
-
-
-def zone_named(name: str) -> dt.tzinfo:
-    """A name such as `Asia/Shanghai`, or an offset such as `+08:00`."""
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
-    try:
-        if name.upper() == "UTC":
-            return dt.UTC
-        if offset := re.fullmatch(r"(?:UTC)?([+-])(\d\d?)(?::?(00|15|30|45))?", name):
-            minutes = 60 * int(offset[2]) + int(offset[3] or 0)
-            return dt.timezone(dt.timedelta(minutes=minutes if offset[1] == "+" else -minutes))
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise UsageError("bad_zone", "{name!r} is not a time zone. Try Asia/Shanghai or +08:00.", name=name) from None
-
-
-def scope_of(since: str | None, until: str | None, zone: dt.tzinfo | None, now_ms: int) -> Scope:
-    """Each end is a date, a month, `today` or `yesterday`. `7d` is the first of seven days that end today."""
-    today = dt.datetime.fromtimestamp(now_ms / 1000, dt.UTC).astimezone(zone).date()
-    first, last = _days(since, today)[0] if since else None, _days(until, today)[1] if until else None
-    if first and last and first > last:
-        raise UsageError("bad_range", "The range ends on {last}, before it starts.", last=last.isoformat())
-    return Scope(first, last, zone)
-
-
-def _days(written: str, today: dt.date) -> tuple[dt.date, dt.date]:
-    word = fold(written).strip()
-    try:
-        if word in ("today", "yesterday"):
-            day = today - dt.timedelta(days=word == "yesterday")
-        elif word.endswith(("d", "w")) and (span := span_of_time(word)):
-            day = today - dt.timedelta(days=max(0, span.days - 1))
-        elif re.fullmatch(r"\d{4}-\d\d", word):
-            day = dt.date.fromisoformat(f"{word}-01")
-            return day, (day + dt.timedelta(days=31)).replace(day=1) - dt.timedelta(days=1)
-        else:
-            day = dt.date.fromisoformat(word)
-    except (ValueError, OverflowError):
-        raise UsageError(
-            "bad_range", "Cannot read {value!r} as a day. Try 2026-12-01, 2026-12, 7d, 2w or today.", value=written
-        ) from None
-    return day, day
 
 
 def row_record(row: Row) -> dict[str, Any]:

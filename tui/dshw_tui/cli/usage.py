@@ -12,7 +12,8 @@ from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw.insight.usage import By, Report
+    from dshw.insight.scope import By
+    from dshw.insight.usage import Report
     from dshw_tui.present.lines import Line
 
 _WIDEST_TABLE = 120
@@ -45,7 +46,8 @@ def usage(
     as_csv: bool,
     as_json: bool,
 ) -> None:
-    from dshw.insight.usage import row_record, scope_of, usage_csv, usage_of, zone_named
+    from dshw.insight.scope import scope_of, zone_named
+    from dshw.insight.usage import row_record, usage_csv, usage_of
 
     if unknown := next((word for word in words if word.startswith("--")), None):
         raise click.NoSuchOption(unknown)

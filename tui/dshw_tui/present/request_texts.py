@@ -7,8 +7,8 @@ from math import ceil
 from rich.cells import cell_len
 
 from dshw.capture.diff import readable, role_of
-from dshw.insight.history import Part, Sent
 from dshw.insight.requests import Large, Seen
+from dshw.insight.sent import Part, Sent
 from dshw_tui.present import charts, figures, glyphs
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t

@@ -6,7 +6,8 @@ from math import ceil
 
 from rich.cells import cell_len, set_cell_size
 
-from dshw.insight.usage import By, Report, Row
+from dshw.insight.scope import By
+from dshw.insight.usage import Report, Row
 from dshw_tui.present import charts, figures, glyphs
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Role, fit, flush_right, joined, spread

@@ -7,8 +7,8 @@ from textual import events
 from textual.widget import Widget
 
 from dshw.insight.explain import Explanation
-from dshw.insight.history import Sent
 from dshw.insight.requests import largest
+from dshw.insight.sent import Sent
 from dshw.sessions.spots import Spot
 from dshw_tui.panes.trace.pane import TracePane
 from dshw_tui.present import finding_texts, request_texts

@@ -13,7 +13,8 @@ from textual.widget import Widget
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import expand_user
-from dshw.insight.usage import By, Report, Scope, scope_of, usage_csv, usage_of
+from dshw.insight.scope import By, Scope, scope_of
+from dshw.insight.usage import Report, usage_csv, usage_of
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.spots import Spot
 from dshw_tui.panes.sessions import SessionsPane

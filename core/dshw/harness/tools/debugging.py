@@ -20,8 +20,9 @@ from dshw.harness.tools.tool import ToolCall
 from dshw.insight.explain import explain
 from dshw.insight.findings import Finding, finding_record
 from dshw.insight.misses import changes_behind
+from dshw.insight.scope import scope_of
 from dshw.insight.search import Hit, hit_record, search
-from dshw.insight.usage import row_record, scope_of, usage_of
+from dshw.insight.usage import row_record, usage_of
 from dshw.sessions.home import Home
 from dshw.sessions.layout import look_at
 from dshw.sessions.outline import Outline
