@@ -1,5 +1,6 @@
 """The shipped rules with the shipped defaults. Every command here is a string to classify, and none is run."""
 
+import itertools
 import json
 import re
 import shutil
@@ -72,6 +73,10 @@ def test_checking_runs_nothing(book, tmp_path):
         ("rm -rf ../other", "/tmp/work/shop", HOME, None),
         ("rm -rf ~/notes", "/tmp/shop", "/tmp/me", "delete-outside"),
         ("rm -rf ~", PROJECT, "/srv/people/dev", "delete-everything"),
+        ("cd ~ && rm -rf *", "/data", "/data/people/dev", "delete-everything"),
+        ("rm -rf ~/notes", "/data", "/data/people/dev", "delete-outside"),
+        ("rm -rf people", "/data", "/data/people/dev", "delete-outside"),
+        ("rm -rf build", "/data", "/data/people/dev", None),
         ("rm -rf $HOME", "/Users/李 雷/项目", "/Users/李 雷", "delete-everything"),
         ("rm -rf $PWD/构建", "/Users/李 雷/项目", "/Users/李 雷", None),
         ("rm -rf *", HOME, HOME, "delete-everything"),
@@ -125,6 +130,13 @@ PAST_A_LIMIT = {
 def test_a_command_past_a_limit_asks(book, limit):
     shell, command = PAST_A_LIMIT[limit]
     assert book.check(command, shell, PROJECT, HOME).rule == "past-limit"
+
+
+def test_all_the_parses_of_a_command_share_one_time_limit(book, monkeypatch):
+    monkeypatch.setattr("time.thread_time", itertools.count(step=0.01).__next__)  # each look at the clock takes 10 ms
+    nested = f"bash -c 'echo {'x' * 3_000}'"
+    assert book.check(nested).decision == "allow"
+    assert book.check(f"f() {{ {nested}; }};" + "f;" * 100).rule == "past-limit"
 
 
 def test_long_commands_within_the_limits_are_read_to_the_end(book):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dshw.guard.effects.effect import Effect
 from dshw.guard.shell import outputs
 from dshw.guard.shell.command import Command
+from dshw.guard.shell.snippets import SQL
 
 _NOT_CODE = re.compile(r"'(?:[^']|'')*+'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ERASES = re.compile(
@@ -20,6 +21,8 @@ _MAKES_SCRATCH = re.compile(r"\s*+create\s+temp(?:orary)?\s+table\s+(\w+)", re.I
 _OPTION = re.compile(r"^(?:--\w+=|-[ceQq](?=[A-Za-z]+\s))")
 _MONGO_ERASES = re.compile(r"\.(?:dropDatabase\(|drop\(|(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\))")
 _REDIS_ERASES = re.compile(r"(?im)^ *(?:flush(?:all|db)\b|(?:del|unlink) \*$)")
+# Elasticsearch, CouchDB and Qdrant on their own ports: a whole index, database or collection.
+_WHOLE_COLLECTION = re.compile(r":(?:9200|5984|6333/collections)/[^/?]+/?(?:\?|$)")
 
 
 def _texts(command: Command) -> list[str]:
@@ -55,9 +58,17 @@ def _redis(command: Command) -> Iterable[Effect]:
     return [Effect("erase-data")] if _REDIS_ERASES.search(text) else ()
 
 
+def _curl(command: Command) -> Iterable[Effect]:
+    options = command.options(method := ("-X", "--request"))
+    erases = "DELETE" in options.values(*method) and any(map(_WHOLE_COLLECTION.search, options.operands))
+    return [Effect("erase-data")] if erases else ()
+
+
 READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     **dict.fromkeys(("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "duckdb", "sqlplus", "cqlsh"), _sql),
     **dict.fromkeys(("sqlcmd", "invoke-sqlcmd", "clickhouse", "clickhouse-client", "cockroach", "snowsql", "bq"), _sql),
     **dict.fromkeys(("mongo", "mongosh"), _mongo),
     **dict.fromkeys(("redis-cli", "valkey-cli"), _redis),
+    SQL: _sql,
+    "curl": _curl,
 }

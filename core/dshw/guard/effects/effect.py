@@ -1,8 +1,11 @@
 """One thing that a command would do."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+
+from dshw.guard.shell.command import Command
 
 Kind = Literal[
     "delete-tree",
@@ -42,3 +45,7 @@ class Effect(Struct, frozen=True):
     kind: Kind
     path: str | None = None  # resolved
     place: Place | None = None  # if the path alone does not tell
+
+
+def on_each(kind: Kind, command: Command, words: Iterable[str]) -> list[Effect]:
+    return [Effect(kind, command.resolve(word)) for word in words if word]

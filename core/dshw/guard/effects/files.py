@@ -1,17 +1,16 @@
-"""Commands that delete, move or overwrite files, or change who may use them."""
+"""Commands that delete, move or overwrite files."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from dshw.guard.effects.effect import Effect, Kind
+from dshw.guard.effects.effect import Effect, on_each
 from dshw.guard.shell import outputs
 from dshw.guard.shell.command import OVERWRITE, Command
-from dshw.guard.shell.listings import found
+from dshw.guard.shell.listings import found, is_deep
 from dshw.guard.shell.words import SOME, UNKNOWN
 
 _ITEM_VALUED = ("path", "literalpath", "lp", "include", "exclude", "filter", "destination", "erroraction", "ea")
 _NOT_A_FILE = re.compile(r"/[sqf]$|(?:env|variable|alias|function|hk\w+|cert):", re.IGNORECASE)
-_OPEN_MODE = re.compile(r"0?(?:777|666|000)|0|(?:a|o|ugo|go)?[+=]r?wx?")
 _REMOTE = re.compile(r"[\w.@-]{2,}:")
 _RSYNC_VALUED = ("-e", "--exclude", "--include", "--filter", "--rsh", "--exclude-from", "--files-from")
 
@@ -20,21 +19,12 @@ def on_another_host(word: str) -> bool:
     return _REMOTE.match(word) is not None
 
 
-def _each(kind: Kind, command: Command, words: Iterable[str]) -> list[Effect]:
-    return [Effect(kind, command.resolve(word)) for word in words if word]
-
-
 def _delete(command: Command, words: Iterable[str], *, recursive: bool) -> list[Effect]:
     return [
-        Effect("delete-tree" if recursive or _is_deep(word) else "delete-file", command.resolve(word))
+        Effect("delete-tree" if recursive or is_deep(word) else "delete-file", command.resolve(word))
         for word in words
         if word
     ]
-
-
-def _is_deep(word: str) -> bool:
-    """Whether a word stands for all that is below a folder, so that a command needs no `-r` to reach it."""
-    return word.endswith("/**")
 
 
 def _rm(command: Command) -> list[Effect]:
@@ -103,26 +93,30 @@ def _mv(command: Command) -> list[Effect]:
     words = options.operands + options.values("-t", "--target-directory")
     if words[-1:] == ["/dev/null"]:
         return _delete(command, words[:-1], recursive=True)
-    return _each("move", command, words[:-1])
+    return on_each("move", command, words[:-1]) + _replaced(command, words)
 
 
 def _move_item(command: Command) -> list[Effect]:
     options = command.parameters(_ITEM_VALUED)
-    return _each("move", command, options.values("path", "literalpath") or options.operands[:1])
+    return on_each("move", command, options.values("path", "literalpath") or options.operands[:1])
 
 
 def _cp(command: Command) -> list[Effect]:
     words = command.options().operands
-    return _delete(command, words[1:], recursive=False) if words[:1] == ["/dev/null"] else []
+    return _delete(command, words[1:], recursive=False) if words[:1] == ["/dev/null"] else _replaced(command, words)
+
+
+def _replaced(command: Command, words: list[str]) -> list[Effect]:
+    """The file that `cp` or `mv` would write over."""
+    spares = command.options().has("-n", "--no-clobber", "-b", "--backup", "-t")
+    return on_each("overwrite", command, words[1:] if len(words) == 2 and not spares else [])
 
 
 def _overwrite(command: Command) -> Iterator[Effect]:
-    if command.program == "tee" and command.options().has("-a", "--append"):
-        return
-    if command.program == "out-file" and command.parameters((), ("append",)).has("append"):
+    if outputs.appends(command):
         return
     words = [word for word in outputs.files_written(command) if not word.startswith("/dev/") and word.lower() != "nul"]
-    yield from _each("overwrite", command, words)
+    yield from on_each("overwrite", command, words)
     if command.program == OVERWRITE and _prints_nothing(command.stdin):
         yield from _delete(command, [word for word in words if UNKNOWN not in word], recursive=False)
 
@@ -131,32 +125,11 @@ def _prints_nothing(command: Command | None) -> bool:
     return command is None or command.program in (":", "true") or str(command) in ("cat /dev/null", "echo -n")
 
 
-def _chmod(command: Command) -> Iterator[Effect]:
-    options = command.options()
-    # `chmod -x file` and `--reference` leave no operand for the mode or the owner.
-    has_setting = not options.has("--reference", "-r", "-w", "-x")
-    words = options.operands[has_setting:]
-    recursive = options.has("-R", "--recursive")
-    yield from _each("set-access-tree" if recursive else "set-access", command, words)
-    if not recursive:
-        yield from _each("set-access-tree", command, filter(_is_deep, words))
-    elif command.program == "chmod" and options.operands and _OPEN_MODE.fullmatch(options.operands[0]):
-        yield from _each("open-access-tree", command, words)
-
-
-def _windows_access(command: Command) -> list[Effect]:
-    options = command.switches()
-    changes = command.program == "takeown" or options.has("/grant", "/deny", "/reset", "/setowner", "/remove", "/g")
-    return _each("set-access-tree" if options.has("/t", "/r") else "set-access", command, options.operands[:changes])
-
-
 READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     **dict.fromkeys(("rm", "unlink", "rimraf", "srm"), _rm),
     **dict.fromkeys(("del", "erase", "rd", "rmdir"), _del),
     **dict.fromkeys(("remove-item", "clear-content"), _remove_item),
-    **dict.fromkeys((OVERWRITE, "tee", "out-file", "set-content"), _overwrite),
-    **dict.fromkeys(("chmod", "chown", "chgrp"), _chmod),
-    **dict.fromkeys(("icacls", "cacls", "takeown"), _windows_access),
+    **dict.fromkeys((OVERWRITE, "tee", "out-file", "set-content", "curl", "wget"), _overwrite),
     "shred": _shred,
     "truncate": _truncate,
     "find": _find,

@@ -42,7 +42,7 @@ def sent_secrets(command: Command, script: Script) -> Iterator[Effect]:
     if (words := _files_sent(command)) is None:
         return
     files = [command.resolve(word) for word in words if word != "-"]
-    feeders = [writer for path in files if (writer := script.writer_of(path))]
+    feeders = [writer for path in files for writer in script.writers_of(path)]
     if command.stdin and (command.program not in ("curl", "wget") or {"-", ".", "/dev/stdin"}.intersection(words)):
         feeders.append(command.stdin)
     for before, arg in zip(["", *command.args], command.args, strict=False):
@@ -72,7 +72,7 @@ def _files_sent(command: Command) -> list[str] | None:
         case "openssl":
             return [] if "s_client" in command.args else None
         case ">" | ">>":
-            return [] if command.args[0].startswith(("/dev/tcp/", "/dev/udp/")) else None
+            return [] if any(arg.startswith(("/dev/tcp/", "/dev/udp/")) for arg in command.args) else None
         case "sftp":
             return re.findall(r"(?m)^ *put +(?:-\w+ +)?(\S+)", outputs.input_text(command) or "")
         case program if program in _COPIERS:

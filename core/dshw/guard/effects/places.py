@@ -51,7 +51,7 @@ class Places:
     def _of(self, path: str) -> Place:
         folder = _emptied(path)
         project = self._project
-        if project and is_under(folder, project):
+        if project and is_under(folder, project) and not self._is_home_kept_in_project(folder):
             name = folder[len(project) + 1 :].removeprefix(f"{SOME}/")
             return "repository" if name in (".git", ".git/objects", ".git/refs", ".git*") else "inside"
         if landmark := self._landmark(folder):
@@ -63,6 +63,11 @@ class Places:
         if (temporary := _TEMPORARY.match(path)) and temporary.end() < len(path):
             return "outside" if is_under(path, self._home) and _TEMPORARY.match(self._home) else "temporary"
         return "outside"
+
+    def _is_home_kept_in_project(self, folder: str) -> bool:
+        """A workspace such as `/data` may hold the home, which is then no part of it."""
+        is_kept_there = self._project is not None and is_under(self._home, self._project)
+        return is_kept_there and (folder == self._home or is_under(folder, self._home) or is_under(self._home, folder))
 
     def _landmark(self, folder: str) -> Place | None:
         if _ROOT.fullmatch(folder):

@@ -2,6 +2,9 @@
 
 import re
 
+from dshw.guard.shell.paths import name_of
+from dshw.guard.shell.words import SOME, UNKNOWN
+
 _SECRET = re.compile(
     r"""/(?:
         \.(?:ssh|aws|gnupg|kube|azure|docker|password-store)(?:/\*|/…/.*)?
@@ -22,7 +25,16 @@ _PUBLIC = re.compile(
     r"|^pub(?:lic)?[._-]",
     re.IGNORECASE,
 )
+# Keynote's documents end in `.key` too. They are named as titles are, or for what they are.
+_KEYNOTE = re.compile(
+    rf"""/(?![^/]*(?:priv|secret|server|tls|ssl|私钥|密钥))(?:
+        [^/]*[^!-~{SOME}{UNKNOWN}][^/]*
+      | (?:[^/]*[._-])?(?:slide|deck|talk|pitch|keynote|presentation)s?(?:[._/-][^/]*)?
+    )\.key$""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def is_secret(path: str) -> bool:
-    return bool(_SECRET.search(path[-300:])) and not _PUBLIC.search(path[-300:].rpartition("/")[2])
+    path = path[-300:]
+    return bool(_SECRET.search(path)) and not (_PUBLIC.search(name_of(path)) or _KEYNOTE.search(path))

@@ -2,36 +2,24 @@
 
 import re
 
-import tree_sitter_bash
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
 from dshw.guard.shell import outputs
+from dshw.guard.shell.bash_source import parse_bash
 from dshw.guard.shell.bash_words import Expander
-from dshw.guard.shell.budget import MOST_PIPES, PastLimitError
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script, file_input, text_input
-from dshw.guard.shell.syntax import parse, text_of
+from dshw.guard.shell.syntax import text_of
 from dshw.guard.shell.words import UNKNOWN, join
 
-_BASH = Language(tree_sitter_bash.language())
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})
 _GROUPS = frozenset({"subshell", "compound_statement", "for_statement"})
-# The grammar splits a word at a line continuation, and does not know `time` before a group.
-_MISREAD = re.compile(rb"(?<=[^\s\\])\\\n(?=\S)|\\\r\n|\r(?=\n)|\btime +(?=[({]|for |while )")
-# It rejects a `;` on the line that starts a here-document, where it takes `&&`.
-_AFTER_HERE_DOCUMENT = re.compile(rb"""(<<-? *['"]?\w++[^;\n]{0,200}+);(?= *\S)""")
-_HERE_DOCUMENT = re.compile(rb"""<<-? *['"]?(\w++)([^\n]*+)\n.*?(?:^\t*\1$|\Z)""", re.DOTALL | re.MULTILINE)
 
 
 def read_bash(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
-    source = _MISREAD.sub(b"", source) + b"\n"
-    if source.count(b"|") > MOST_PIPES and _HERE_DOCUMENT.sub(rb"\2", source).count(b"|") > MOST_PIPES:
-        raise PastLimitError
-    root = parse(_BASH, source, script.budget)
-    if root.has_error and (mended := _AFTER_HERE_DOCUMENT.sub(rb"\1 &&", source)) != source:
-        root = parse(_BASH, source := mended, script.budget)
+    root, source = parse_bash(source, script.budget)
     if root.has_error:
         script.unparsed.append(source.decode())
     return _Walker(script, source).walk(root, scope, stdin)

@@ -17,6 +17,7 @@ _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
 _ESCAPE_IN_DOCUMENT = re.compile(r"\\\n|\\([$`\\])")
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]+)`")
 _UNQUOTED_DRIVE = re.compile(r"[A-Za-z]:\\")
+_SWAPS_ENDING = re.compile(r"^\$\{\w+/(\.\w+)/([\w.-]*)\}$")  # `${file/.c/.o}`
 _EXPANSIONS = frozenset({"simple_expansion", "expansion", "command_substitution", "arithmetic_expansion"})
 
 
@@ -55,7 +56,7 @@ class Expander:
         match node.type:
             case "word":
                 text = text_of(node)
-                return [_ESCAPE.sub(r"\1", text) if "\\" in text and not _UNQUOTED_DRIVE.match(text) else text]
+                return [_ESCAPE.sub(_escaped, text) if "\\" in text and not _UNQUOTED_DRIVE.match(text) else text]
             case "raw_string":
                 return [text_of(node)[1:-1]]
             case "ansi_c_string":
@@ -87,9 +88,9 @@ class Expander:
             if child.type in _EXPANSIONS:
                 # The grammar counts the space before an expansion as part of it.
                 begins = child.end_byte - len((child.text or b"").lstrip())
-                parts += [[escape.sub(r"\1", between(self._source, start, begins))], self._values(child, scope)]
+                parts += [[escape.sub(_escaped, between(self._source, start, begins))], self._values(child, scope)]
                 start = child.end_byte
-        return combine([*parts, [escape.sub(r"\1", between(self._source, start, end))]])
+        return combine([*parts, [escape.sub(_escaped, between(self._source, start, end))]])
 
     def _parameter(self, node: Node, scope: Scope) -> list[str]:
         """`${name}`, with or without an operator."""
@@ -103,9 +104,17 @@ class Expander:
             return operand
         if operator in ("%", "%%") and operand in (["/"], [".*"]):
             return [value.rstrip("/") or value for value in values]
+        if operator == "%" and operand == ["/*"]:
+            return [value.rpartition("/")[0] if "/" in value and UNKNOWN not in value else value for value in values]
         if operator in ("%", "%%") and operand[0].startswith("."):
             return [value.removesuffix(operand[0]) for value in values]
+        if operator == "/" and (swap := _SWAPS_ENDING.search(text_of(node))):
+            return [value.replace(swap[1], swap[2], 1) for value in values]
         return values if text_of(node.child_by_field_name("operator")) != ":" and operator in "-=?" else [UNKNOWN]
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return match[1] or ""
 
 
 def _fields(word: str, scope: Scope) -> list[str]:

@@ -1,5 +1,6 @@
 """The limits within which a command is read, so that any command gets a verdict quickly."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -7,7 +8,7 @@ from dshw.base.limits import MIB
 
 COMMAND_BYTES = MIB
 DEEPEST = 64
-PARSE_CPU_S = 1  # the grammars take quadratic time on some malformed text
+_PARSE_CPU_S = 1  # for all parses together: the grammars take quadratic time on some malformed text
 MOST_PIPES = 1_000  # after a syntax error, the bash grammar takes memory by the square of a pipeline's length
 _STEPS = 150_000  # a step is a node of syntax, a word, or so many characters
 _CHARACTERS_A_STEP = 64
@@ -21,6 +22,7 @@ class Budget:
     def __init__(self) -> None:
         self._steps_left = _STEPS
         self._depth = 0
+        self.parse_by = time.thread_time() + _PARSE_CPU_S
 
     def spend(self, steps: int) -> None:
         self._steps_left -= steps

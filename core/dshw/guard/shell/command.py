@@ -15,6 +15,9 @@ Shell = Literal["posix", "powershell", "cmd"]
 # A redirection is a command of its own: `a > b` reads as `a | > b`, and `a < b` as `cat b | a`.
 OVERWRITE, APPEND = ">", ">>"
 _LONGEST_FEEDER = 120
+# Projects give these names to scripts too, so only the system's own programs go by them.
+_PLAIN_VERBS = frozenset({"halt", "reboot", "poweroff", "shutdown", "init"})
+_SYSTEM_PROGRAM = re.compile(r"(?:^|^(?:/usr)?/s?bin/|system32[/\\])[\w.]+$", re.IGNORECASE)
 _CLUSTER = re.compile(r"-[A-Za-z0-9]+")
 
 
@@ -100,7 +103,8 @@ class Command(Struct, eq=False):
 
 def program_name(word: str) -> str:
     name = paths.name_of(word).lower()
-    return name[:-4] if name.endswith((".exe", ".com", ".cmd")) else name
+    name = name[:-4] if name.endswith((".exe", ".com", ".cmd")) else name
+    return f"./{name}" if name in _PLAIN_VERBS and not _SYSTEM_PROGRAM.search(word) else name
 
 
 def _letters(cluster: str, valued: Collection[str], rest: Iterator[str]) -> Iterator[tuple[str, str]]:

@@ -28,21 +28,27 @@ _WRAPPERS = {
     "stdbuf": "-i -o -e",
     "strace": "-o -e -s",
     "flock": "-w -E",
-    "npx": "-p --package",
+    "dotenv": "-e -f -v -c",
     "wsl": "-d -u --distribution --user --cd",
     "sshpass": "-p -f",
     **dict.fromkeys(
         ("command", "builtin", "nohup", "setsid", "busybox", "pkexec", "gsudo", "caffeinate", "unbuffer"), ""
     ),
-    **dict.fromkeys(("taskset", "chrt", "chroot", "fakeroot", "bunx", "uvx", "call", "noglob", UNKNOWN), ""),
+    **dict.fromkeys(("taskset", "chrt", "chroot", "fakeroot", "cross-env", "call", "noglob", UNKNOWN), ""),
 }
 _OWN_OPERAND_FIRST = frozenset({"timeout", "flock", "taskset", "chrt", "chroot"})
-# Project tools, with the subcommand by which each runs a program.
-_PROJECT_TOOLS = {
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda"), "run"),
-    **dict.fromkeys(("bundle", "npm", "pnpm", "yarn"), "exec"),
+# Project tools, with the subcommands by which each runs a program. Some need none.
+_PROJECT_TOOLS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "conda", "pipx", "dotenvx"), ("run",)),
+    **dict.fromkeys(("bundle", "npm", "pnpm", "yarn"), ("exec", "dlx")),
+    **dict.fromkeys(("npx", "pnpx", "bunx", "uvx"), ()),
 }
+_PROJECT_VALUED = "--with --python -p -n --project --extra --package --from --filter -F -C --cwd --prefix -f"
+_RUNS_BY_NAME = ("pnpm", "yarn")  # `yarn prisma` is `yarn exec prisma`, but `pnpm rm` removes a package
+# Programs that set up credentials or tools, and run what follows `--`.
+_PROVIDERS = ("aws-vault", "doppler", "infisical", "op", "mise")
 _SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_VERSION = re.compile(r"(?<=\w)@[\w.^~-]+$")
 _SSH_VALUED = [f"-{letter}" for letter in "bcDEeFIiJLlmOopQRSWw"]
 _CONTAINER_VALUED = ("-e", "--env", "-u", "--user", "-w", "--workdir", "--env-file", "-f", "--file", "-p", "--context")
 _ELSEWHERE = "/home/remote"
@@ -78,10 +84,24 @@ def _wrapper(script: "Script", command: Command, scope: Scope) -> Command | None
 
 
 def _project_tool(script: "Script", command: Command, scope: Scope) -> Command | None:
-    if command.args[:1] != [_PROJECT_TOOLS[command.program]]:
+    valued, subcommands = _PROJECT_VALUED.split(), _PROJECT_TOOLS[command.program]
+    words = command.options(valued, leading=True).operands
+    if words and words[0] in subcommands:
+        words = command.after(len(command.args) - len(words) + 1).options(valued, leading=True).operands
+    elif words and command.program in _RUNS_BY_NAME and words[0] not in ("rm", "unlink"):
+        words = [f"node_modules/.bin/{words[0]}", *words[1:]]
+    elif subcommands or not words:
         return None
-    words = command.after(1).options(("--with", "--python", "-p", "-n", "--project", "--extra"), leading=True).operands
-    return script.run(words, scope.child(), command.stdin)
+    unversioned = [_VERSION.sub("", word) for word in words[:1]]
+    return script.run([*unversioned, *words[1:]], scope.child(), command.stdin)
+
+
+def _after_dashes(command: Command) -> list[str]:
+    return command.args[command.args.index("--") + 1 :] if "--" in command.args else []
+
+
+def _provider(script: "Script", command: Command, scope: Scope) -> Command | None:
+    return script.run(_after_dashes(command), scope.child(), command.stdin)
 
 
 def _xargs(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -126,8 +146,7 @@ def _ssh(script: "Script", command: Command, scope: Scope) -> None:
 def _container(script: "Script", command: Command, scope: Scope) -> Command | None:
     """`docker exec` and its like. A container's working folder is taken for a copy of the project."""
     if command.program in ("kubectl", "oc"):
-        is_exec = "exec" in command.args and "--" in command.args
-        words = command.args[command.args.index("--") + 1 :] if is_exec else []
+        words = _after_dashes(command) if "exec" in command.args else []
     else:
         composed = command.program.endswith("compose") or "compose" in command.args[:3]
         verb = next((arg for arg in command.args[:8] if arg == "exec" or (composed and arg == "run")), None)
@@ -153,6 +172,7 @@ def _start_process(script: "Script", command: Command, scope: Scope) -> Command 
 _LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(_WRAPPERS, _wrapper),
     **dict.fromkeys(_PROJECT_TOOLS, _project_tool),
+    **dict.fromkeys(_PROVIDERS, _provider),
     **dict.fromkeys(("xargs", "parallel"), _xargs),
     **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), _container),
     "find": _find,

@@ -24,6 +24,11 @@ def narrowed(listed: str) -> str:
     return _EVERYTHING.sub(SOME, listed)
 
 
+def is_deep(word: str) -> bool:
+    """Whether a word stands for all that is below a folder, so that a command needs no `-r` to reach it."""
+    return word.endswith("/**")
+
+
 def found(command: Command) -> list[str]:
     args = [arg for arg in command.args if arg not in _FIND_GLOBALS]
     roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))

@@ -69,6 +69,13 @@ def files_written(command: Command) -> list[str]:
     return []
 
 
+def appends(command: Command) -> bool:
+    """Whether the files that it writes keep what they held."""
+    if command.program == "out-file":
+        return command.parameters((), ("append",)).has("append")
+    return command.program == APPEND or (command.program == "tee" and command.options().has("-a", "--append"))
+
+
 def _selects_a_property(command: Command) -> bool:
     return command.program == "select-object" and command.parameters(("expandproperty",)).has("expandproperty")
 

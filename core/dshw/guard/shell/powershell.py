@@ -46,6 +46,10 @@ def _spelt_out(match: re.Match[bytes]) -> bytes:
     return b"'%b'" % match["word"] if match["word"] else b" " if match["comma"] else match[0]
 
 
+def _unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda match: "\n" if match[1] == "n" else match[1] or '"', text)
+
+
 def _as_command(values: list[str]) -> Command:
     """Stands for values that are piped."""
     return Command(outputs.LITERAL, values, UNKNOWN, "powershell")
@@ -86,7 +90,7 @@ class _Walker:
             case "comment" | "empty_statement":
                 return []
             case kind if not node.named_child_count and kind not in _STRINGS:
-                return [_ESCAPE.sub(r"\1\2", text_of(node).strip())]
+                return [_unescaped(text_of(node).strip())]
         with self._script.budget.deeper():
             values = self._compound(node, scope)
         self._script.budget.spend_on(values)
@@ -187,9 +191,7 @@ class _Walker:
         return combine([*parts, [self._literal(start, node.end_byte - quote)]])
 
     def _literal(self, start: int, end: int) -> str:
-        return _ESCAPE.sub(
-            lambda match: "\n" if match[1] == "n" else match[1] or '"', between(self._source, start, end)
-        )
+        return _unescaped(between(self._source, start, end))
 
     def _member(self, values: list[str], name: str) -> list[str]:
         if name.lower() in _SAME_VALUE:

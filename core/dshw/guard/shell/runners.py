@@ -28,7 +28,7 @@ def runner_of(command: Command, script: "Script") -> "Launcher | None":
     if _INTERPRETER.fullmatch(command.program):
         return _interpreter
     names_a_file = "/" in command.written_as or "." in command.written_as
-    return _own_file if names_a_file and script.writer_of(command.resolve(command.written_as)) else None
+    return _own_file if names_a_file and script.writers_of(command.resolve(command.written_as)) else None
 
 
 def _shell(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -87,6 +87,8 @@ def _interpreter(script: "Script", command: Command, scope: Scope) -> None:
     options = command.options((*code_options, "-m", "-W", "-X"), leading=True)
     if inline := options.values(*code_options):
         command.code = join(inline, "\n")
+    elif command.args[:1] == ["-m"]:  # `python -m alembic` is `alembic`
+        script.run(command.args[1:], scope.child(), command.stdin)
     elif not options.has("-m"):
         command.code = _program_text(script, command, options.operands)
     if command.code:
@@ -98,6 +100,7 @@ def _own_file(script: "Script", command: Command, scope: Scope) -> Command | Non
     code = script.file_text(command.resolve(command.written_as)) or ""
     if code.startswith("#!") and not code.partition("\n")[0].rstrip().endswith("sh"):
         command.code = code
+        read_snippet(script, code, scope)
         return None
     inner = scope.child(_FILE_SHELLS.get(command.written_as.rpartition(".")[2].lower(), "posix"))
     inner.assign_arguments(command.args)

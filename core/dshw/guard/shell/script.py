@@ -20,7 +20,7 @@ class Script:
         self.commands: list[Command] = []
         self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
         self.forks_for_ever = False
-        self._writers: dict[str, Command] = {}
+        self._writers: dict[str, list[Command]] = {}
 
     def read(self, text: str, scope: Scope, stdin: Command | None = None) -> Command | None:
         """Add the commands of `text`. Returns the one whose output would be the text's."""
@@ -53,7 +53,10 @@ class Script:
         elif command.program in ("popd", "pop-location"):
             scope.go_back()
         for word in outputs.files_written(command):
-            self._writers[command.resolve(word)] = command
+            writers = self._writers.setdefault(command.resolve(word), [])
+            if not outputs.appends(command):
+                writers.clear()
+            writers.append(command)
         return launch(self, command, scope) or command
 
     def redirect(self, command: Command | None, target: str, scope: Scope, *, append: bool = False) -> None:
@@ -73,12 +76,14 @@ class Script:
         )
 
     def file_text(self, path: str) -> str | None:
-        """What an earlier command of this script put in a file."""
-        writer = self._writers.get(path)
-        return printed_by(join(outputs.lines(writer), "\n"), [writer]) if writer else None
+        """What earlier commands of this script put in a file."""
+        writers = self.writers_of(path)
+        self.budget.spend(len(writers))
+        texts = [line for writer in writers for line in outputs.lines(writer)]
+        return printed_by(join(texts, "\n"), writers) if writers else None
 
-    def writer_of(self, path: str) -> Command | None:
-        return self._writers.get(path)
+    def writers_of(self, path: str) -> list[Command]:
+        return self._writers.get(path, [])
 
 
 def text_input(text: str, shell: Shell) -> Command:

@@ -1,16 +1,19 @@
-"""Finds, in Python, JavaScript, Perl or Ruby, the calls that delete a named folder or run a literal command."""
+"""Finds, in Python, JavaScript, Perl or Ruby, the calls that delete a named folder, or run a literal command or SQL."""
 
 import re
 from typing import TYPE_CHECKING
 
+from dshw.guard.shell import outputs
 from dshw.guard.shell.scope import Scope
 
 if TYPE_CHECKING:
     from dshw.guard.shell.script import Script
 
+SQL = "sql"  # the program of a command that stands for a statement given to a database's driver
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 _HOME = r"""(?:pathlib\.)?Path\.home\(\)|(?:os|require\(['"](?:node:)?os['"]\))\.homedir\(\)
     |process\.env\.HOME|Dir\.home|os\.environ\[['"]HOME['"]\]|\$ENV\{HOME\}"""
+_SCRATCH_DATABASE = re.compile(r":memory:|/tmp/|tempfile|connect\(\)")
 _WORTH_A_LOOK = re.compile(r"rmtree|rm_rf|remove_tree|rm(?:dir)?Sync|system|exec|subprocess|popen|fork")
 # Strings and comments are matched too, so that a call which is only mentioned in one is passed over.
 _CALLS = re.compile(
@@ -21,6 +24,7 @@ _CALLS = re.compile(
     | \b(?:system|execSync|popen|subprocess\.\w+)\(\s*(?:
         (?P<line>{_STRING})\s*[,)] | \[(?P<words>(?:\s*{_STRING}\s*,?)++)\]
     )
+    | \.exec(?:ute|utescript)?\(\s*(?:text\()?(?P<sql>{_STRING})\s*[,)]
     | (?P<bomb>\bfork(?:\(\))?\s+while\s+(?:fork|1|true)\b | \bloop\s*\{{\s*fork\s*\}}
         | \bwhile\s*\(?(?:True|1)\)?\s*[:{{]\s*(?:os\.)?fork\b)
     | \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z) | `[^`]*+` | {_STRING} | (?:\#|//\s)[^\n]*
@@ -35,6 +39,7 @@ def read_snippet(script: "Script", code: str, scope: Scope) -> None:
         return
     script.budget.spend_on([code])
     scope = scope.child("posix")
+    has_real_data = not _SCRATCH_DATABASE.search(code)
     for call in _CALLS.finditer(code):
         match call.lastgroup:
             case "home":
@@ -44,9 +49,11 @@ def read_snippet(script: "Script", code: str, scope: Scope) -> None:
             case "path":
                 script.run(["rm", "-r", "--", _value(call["path"])], scope)
             case "line":
-                script.read(_value(call["line"]), scope.child())
+                script.read(outputs.unescape(call["line"][1:-1]), scope.child())
             case "words":
                 script.run([_value(word) for word in re.findall(_STRING, call["words"])], scope.child())
+            case "sql" if has_real_data:
+                script.run([SQL, _value(call["sql"])], scope)
             case "bomb":
                 script.forks_for_ever = True
 

@@ -4,7 +4,7 @@ import time
 
 from tree_sitter import Language, Node, Parser, Point
 
-from dshw.guard.shell.budget import PARSE_CPU_S, Budget, PastLimitError
+from dshw.guard.shell.budget import Budget, PastLimitError
 
 _CHUNK_BYTES = 2048
 
@@ -12,7 +12,8 @@ _CHUNK_BYTES = 2048
 def parse(language: Language, source: bytes, budget: Budget) -> Node:
     parser = Parser(language)
     if len(source) > _CHUNK_BYTES:
-        _try_in_time(parser, source)
+        budget.spend(_try_in_time(parser, source, budget.parse_by))
+        return parser.parse(source).root_node
     root = parser.parse(source).root_node
     budget.spend(root.descendant_count)
     return root
@@ -26,13 +27,14 @@ def between(source: bytes, start: int, end: int) -> str:
     return source[start:end].decode(errors="replace")
 
 
-def _try_in_time(parser: Parser, source: bytes) -> None:
-    """Only a parse that is fed in chunks can be cut short. Its tree is slow to read, so it is not kept."""
-    deadline = time.thread_time() + PARSE_CPU_S
+def _try_in_time(parser: Parser, source: bytes, parse_by: float) -> int:
+    """Count the nodes. Only a parse that is fed in chunks can be cut short, but its tree is too slow to read."""
+    deadline = (time.thread_time() + parse_by) / 2  # the other half of the time is for the parse that is kept
 
     def chunk(offset: int, _: Point) -> bytes:
         return source[offset : offset + _CHUNK_BYTES] if time.thread_time() < deadline else b""
 
-    parser.parse(chunk)
+    count = parser.parse(chunk).root_node.descendant_count
     if time.thread_time() >= deadline:
         raise PastLimitError
+    return count

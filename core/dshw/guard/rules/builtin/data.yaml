@@ -28,7 +28,6 @@
     - php|symfony *console doctrine:database:drop|doctrine:schema:drop
     - prisma migrate reset
     - prisma db push --force-reset|--accept-data-loss
-    - pnpm|yarn prisma migrate reset
     - supabase db reset
     - sequelize*|typeorm db:drop|schema:drop
     - mix ecto.drop|ecto.reset

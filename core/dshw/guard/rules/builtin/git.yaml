@@ -12,6 +12,10 @@
   instead: Look at `git diff`, and keep the changes with `git stash` first.
   commands:
     - git checkout * -- !--ours|--theirs|-b
+    # With no `--`, only its ending tells a file from a branch.
+    - >-
+      git checkout ... *.py|*.[jt]s|*.[jt]sx|*.vue|*.go|*.rs|*.java|*.rb|*.php|*.[ch]|*.cpp|*.cs|*.sh|*.css|*.html|*.md|*.json|*.yml|*.yaml|*.toml|*.lock|*.txt|?*/
+      !--ours|--theirs|-b|-B|-p|--patch|-t|--track
     - git checkout ... .|./|:/|[*] !--ours|--theirs
     - git checkout HEAD *
     - git checkout|switch -f|--force|--discard-changes

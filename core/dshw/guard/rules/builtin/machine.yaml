@@ -30,7 +30,8 @@
     - nft flush ruleset
     - ufw reset
     - reg delete HKLM*|HKEY_LOCAL_MACHINE*
-    - Remove-Item ... HKLM:*
+    - reg delete !/v|/ve
+    - Remove-Item ... HKLM:*|HKCU:*
     - bcdedit /delete
   stops: [crontab -r, CMD> reg delete HKLM\Software\Shop /f]
   allows: [crontab -l, iptables -L]
