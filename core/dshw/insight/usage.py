@@ -1,7 +1,7 @@
 """Tokens and cost over many sessions. Only a session's own requests count, so a fork's copied part counts once."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,7 @@ class Row(Struct):
     compaction: Usage = Usage()  # this and the next are parts of `spend`
     unpriced: Usage = Usage()
     sessions: dict[str, Session] = {}  # by log
+    judge: Spend = Spend()  # beside `spend`, and no part of it
 
     def add(self, charge: Charge, session: Session) -> None:
         self.spend += charge.spend
@@ -29,6 +30,10 @@ class Row(Struct):
             self.compaction += charge.spend.usage
         if charge.spend.unpriced:
             self.unpriced += charge.spend.usage
+
+    def add_judged(self, charge: Charge, session: Session) -> None:
+        self.judge += charge.spend
+        self.sessions[session.log] = session
 
     @property
     def cost_usd(self) -> float | None:
@@ -61,20 +66,29 @@ def usage_of(sessions: Iterable[Session], by: By, scope: Scope = Scope()) -> Rep
 
     first, last = (scope.since or dt.date.min).isoformat(), (scope.until or dt.date.max).isoformat()
     rows: dict[str, Row] = {}
-    total, unpriced, unreadable = Row("", ""), set(), 0
-    for session in sessions:
-        unreadable += session.status == "unreadable"
-        for charge in session.charges:
+
+    def placed(charges: Iterable[Charge], session: Session) -> Iterator[tuple[Row, Charge]]:
+        """Those in the scope, each with its row."""
+        for charge in charges:
             if (scope.since or scope.until) and not first <= day_of(charge.quarter) <= last:
                 continue
             if any(key_of(grouping, charge, session) != key for grouping, key in scope.within):
                 continue
             if (key := key_of(by, charge, session)) not in rows:
                 rows[key] = Row(key, session.name if by == "session" else key)
-            rows[key].add(charge, session)
+            yield rows[key], charge
+
+    total, unpriced, unreadable = Row("", ""), set(), 0
+    for session in sessions:
+        unreadable += session.status == "unreadable"
+        for row, charge in placed(session.charges, session):
+            row.add(charge, session)
             total.add(charge, session)
             if charge.spend.unpriced:
                 unpriced.add(charge.model)
+        for row, charge in placed(session.judge_charges, session):
+            row.add_judged(charge, session)
+            total.add_judged(charge, session)
     ordered = sorted(rows.values(), key=lambda row: row.key)
     if by != "day":
         ordered.sort(key=lambda row: (-row.spend.priced_usd, -row.spend.usage.total))
@@ -101,6 +115,8 @@ def row_record(row: Row) -> dict[str, Any]:
         "sessions": len(row.sessions),
         "partial": row.partial,
         "name": row.name,
+        "judge_cost_usd": row.judge.usd,
+        "judge_requests": row.judge.requests,
     }
 
 

@@ -16,6 +16,7 @@ from dshw_tui.present.i18n import explain, later, t
 if TYPE_CHECKING:
     from dshw.sessions.grouping import Order
     from dshw.sessions.trace import Trace
+    from dshw.steering.cycles import Cycle
     from dshw_tui.present.lines import Line
 
 _WIDEST_LIST = 120
@@ -36,10 +37,11 @@ _WIDEST_LIST = 120
 def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: bool) -> None:
     from dshw.sessions.grouping import SORT_KEYS
     from dshw.sessions.records import session_record
+    from dshw.steering.spending import with_judge_spend
 
     if unknown := next((word for word in words if word.startswith("--")), None):
         raise click.NoSuchOption(unknown)
-    found = sorted(call.home.sessions(" ".join(words)), key=SORT_KEYS[sort])
+    found = sorted(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), key=SORT_KEYS[sort])
     if as_json:
         print_json(list(map(session_record, found)))
     elif found:
@@ -81,17 +83,19 @@ def _session_lines(found: list[Session], order: "Order") -> Iterator["Line"]:
 @click.pass_obj
 def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> None:
     from dshw.sessions.records import trace_record
+    from dshw.steering.timeline import Timeline
 
     gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
-    found = call.home.trace(session)
+    logged, timeline = call.home.trace(session), Timeline(call.home.path)
+    found = timeline.woven(logged) or logged
     found.session.require_readable()
     if as_json:
         print_json(trace_record(found))
     else:
-        call.print_lines(_trace_lines(found, everything))
+        call.print_lines(_trace_lines(found, everything, timeline.cycles))
 
 
-def _trace_lines(found: "Trace", everything: bool) -> Iterator["Line"]:
+def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]") -> Iterator["Line"]:
     from dshw.sessions.outline import Outline
     from dshw.sessions.timescale import Timescale
     from dshw.sessions.trace import time_so_far
@@ -106,6 +110,7 @@ def _trace_lines(found: "Trace", everything: bool) -> Iterator["Line"]:
     yield span_rows.time_strip(time_so_far(found, outline.open_spans, now_ms), width)
     yield span_rows.ruler_line(axis, width, [])
     for position in outline.visible(bookkeeping=everything):
-        yield span_rows.span_line(outline, position, axis, width, now_ms)
+        cycle = cycles.get(outline.rows[position].span.cycle or "")
+        yield span_rows.span_line(outline, position, axis, width, now_ms, cycle=cycle)
     for problem in found.session.problems:
         yield [(explain(problem), "warn")]

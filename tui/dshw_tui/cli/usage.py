@@ -48,13 +48,14 @@ def usage(
 ) -> None:
     from dshw.insight.scope import scope_of, zone_named
     from dshw.insight.usage import row_record, usage_csv, usage_of
+    from dshw.steering.spending import with_judge_spend
 
     if unknown := next((word for word in words if word.startswith("--")), None):
         raise click.NoSuchOption(unknown)
     if as_csv and as_json:
         raise click.UsageError(t("Choose either --csv or --json."))
     scope = scope_of(since, until, None if tz is None else zone_named(tz), int(time.time() * 1000))
-    report = usage_of(call.home.sessions(" ".join(words)), by, scope)
+    report = usage_of(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), by, scope)
     if as_json:
         print_json(list(map(row_record, report.rows)))
     elif as_csv:

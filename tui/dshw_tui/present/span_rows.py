@@ -6,7 +6,8 @@ from dshw.sessions.outline import Outline, Row
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.timing import TimeSplit
-from dshw_tui.present import figures, glyphs
+from dshw.steering.cycles import Cycle
+from dshw_tui.present import cycle_words, figures, glyphs
 from dshw_tui.present.axis import Axis, Stretch
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
@@ -24,6 +25,7 @@ _FILL: dict[str, Piece] = {
     "job": (glyphs.EXTENT, "tool"),
     "compaction": (glyphs.COMPACTION, "compaction"),
     "subagent": (glyphs.EXTENT, "accent"),
+    "judge": (glyphs.APPROVAL, "keyword"),
 }
 _DRAWN_OVER: dict[str, tuple[str, ...]] = {"model": ("attempt", "retry", "compaction"), "tool": ("approval",)}
 _MOST_DRAWN_OVER = 200
@@ -67,6 +69,8 @@ def bar_width(width: int) -> int:
 def name_of(span: Span) -> str:
     if span.kind == "turn":
         return t("turn {number}", number=span.turn)
+    if span.kind == "judge":
+        return cycle_words.name(span.name)
     if span.kind == "retry":
         return t("retry {number}", number=span.name.removeprefix("retry "))
     return t(_NAMES[span.kind]) if span.kind in _NAMES else span.name
@@ -101,6 +105,7 @@ def span_line(
     folded: bool = False,
     found: bool = False,
     marks: Line | None = None,
+    cycle: Cycle | None = None,
 ) -> Line:
     row = outline.rows[position]
     span, session = row.span, outline.trace.session
@@ -110,7 +115,7 @@ def span_line(
         return spread(
             _session_label(session), _figures(span, now_ms, figures.cost(session.own, session.partial)), width
         )
-    word, role = verdict(span, outline.trace.session)
+    word, role = cycle_words.ending(cycle) if cycle else verdict(span, outline.trace.session)
     ending: Line = [(f" {word}", role)] if word else []
     if width_of(ending) > (most := label_width(width) * 2 // 5):
         ending = fit(ending, most)
@@ -119,7 +124,9 @@ def span_line(
         ending = (marks if width_of(marks) <= room else fit(marks, max(2, room))) + ending
     if folded and row.troubles:
         ending.append((f" {glyphs.FAILED}{row.troubles}", "bad"))
-    label = spread(_label(row, folded, found), ending, label_width(width))
+    label = spread(
+        _label(row, folded, found, cycle_words.gist(cycle) if cycle else span.detail), ending, label_width(width)
+    )
     unended = (glyphs.UNENDED, role) if span.end_ms is None else None
     bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
     return [*label, (" ", "plain"), *bar, *_figures(span, now_ms, figures.cost(span.spend) if span.spend else "")]
@@ -146,12 +153,14 @@ def _session_label(session: Session) -> Line:
         facts.append((t("{count} tokens", count=figures.tokens(own)), "plain"))
     if cached is not None:
         facts.append((t("{share} cached", share=figures.share(cached)), "plain"))
+    if session.judge_charges:
+        facts.append((t("judge {cost}", cost=figures.cost(session.judge)), "plain"))
     if session.subagents.requests:
         facts.append((t("{cost} with subagents", cost=figures.cost(session.with_subagents, session.partial)), "plain"))
     return joined([*facts, (", ".join(session.models), "dim")])
 
 
-def _label(row: Row, folded: bool, found: bool) -> Line:
+def _label(row: Row, folded: bool, found: bool, detail: str) -> Line:
     span = row.span
     if row.foldable:
         mark: Piece = glyphs.FOLDED if folded else glyphs.UNFOLDED, "bad" if span.status == "failed" else "dim"
@@ -169,7 +178,7 @@ def _label(row: Row, folded: bool, found: bool) -> Line:
         line.append((f" {figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}", "plain"))
     if span.problems:
         line.append((f" {glyphs.WARNING * (span.kind != 'damage')}{explain(span.problems[0])}", "warn"))
-    return [*line, (f" {span.detail}", "dim" if quiet or span.kind == "model" else "plain")]
+    return [*line, (f" {detail}", "dim" if quiet or span.kind in ("model", "judge") else "plain")]
 
 
 def _stretches(outline: Outline, position: int, folded: bool, now_ms: int) -> Iterator[Stretch]:

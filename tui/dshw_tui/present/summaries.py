@@ -131,6 +131,8 @@ def _totals(document: Document, session: Session, failed_calls: int) -> None:
     for label, part in ((t("  failed tries"), session.failed_attempts), (t("  compaction"), session.compaction)):
         if part.requests:
             document.fact(label, _spend(part), "dim")
+    if session.judge_charges:
+        document.fact(t("Judge"), t("{spend}, beside its own", spend=_spend(session.judge)))
     if session.subagents.requests:
         document.fact(t("+ subagents"), _spend(session.with_subagents, session.partial))
     if session.inherited.requests:

@@ -21,6 +21,7 @@ GROUPINGS: dict[By, str] = {
 _HEADS = (later("sessions"), later("input"), later("cached"), later("output"), later("cost"))
 _CELLS = (9, 7, 7, 7, 10)
 _UNPRICED_CELLS = 10
+_JUDGE_CELLS = 10
 _AXIS_CELLS = 10
 _WIDEST_COLUMN = 6
 
@@ -47,6 +48,7 @@ class UsageTable:
         self._full = max((amount(row, self._in_tokens) for row in report.rows), default=0)
         self._skipped = int(report.by == "session")  # the count of sessions, where it is always 1
         room = width - sum(_CELLS[self._skipped :]) - _UNPRICED_CELLS * bool(report.unpriced_models) - 2
+        room -= _JUDGE_CELLS * bool(report.total.judge.requests)
         longest = max((cell_len(row.name[:width]) for row in report.rows), default=0)
         self._name_cells = max(11, min(longest + 1, room * 3 // 4))
         self._bar_cells = max(0, room - self._name_cells)
@@ -56,6 +58,7 @@ class UsageTable:
             [flush_right(t(head), cells) for head, cells in zip(_HEADS, _CELLS, strict=True)][self._skipped :]
         )
         heads += flush_right(t("unpriced"), _UNPRICED_CELLS) if self._report.unpriced_models else ""
+        heads += flush_right(t("judge"), _JUDGE_CELLS) if self._report.total.judge.requests else ""
         return [*fit([(t(GROUPINGS[self._report.by]), "dim")], self._name_cells), (heads, "dim")]
 
     def line(self, row: Row) -> Line:
@@ -72,7 +75,9 @@ class UsageTable:
         spend, usage = row.spend, row.spend.usage
         counts = (usage.input + usage.cache_write, usage.cache_read, usage.output)
         tokens = map(figures.count, counts) if spend.requests > spend.unmetered else [figures.UNKNOWN] * 3
-        texts = (str(len(row.sessions)), *tokens, cost_of(row))
+        texts = [str(len(row.sessions)), *tokens, cost_of(row)]
+        if not spend.requests:  # the row is the judge's alone, so nothing here is unknown
+            texts[1:] = [""] * len(texts[1:])
         roles: list[Role] = ["dim", "dim", "dim", "dim", "warn" if row.cost_usd is None else role]
         columns = [(flush_right(text, cells), look) for text, cells, look in zip(texts, _CELLS, roles, strict=True)]
         line = fit([(name, role)], self._name_cells) + columns[self._skipped :]
@@ -80,6 +85,8 @@ class UsageTable:
             line.append(
                 (flush_right(figures.count(row.unpriced.total) if spend.unpriced else "", _UNPRICED_CELLS), "warn")
             )
+        if self._report.total.judge.requests:
+            line.append((flush_right(figures.cost(row.judge) if row.judge.requests else "", _JUDGE_CELLS), role))
         return line
 
 
@@ -89,6 +96,7 @@ def headline(report: Report) -> Line:
     return joined(
         [
             (cost_of(report.total), "strong"),
+            (t("judge {cost}", cost=figures.cost(judge)) if (judge := report.total.judge).requests else "", "plain"),
             (t("{count} tokens", count=figures.tokens(spend)), "plain"),
             ("" if cached is None else t("{share} cached", share=figures.share(cached)), "plain"),
             (t("requests: {count:,}", count=spend.requests), "dim"),

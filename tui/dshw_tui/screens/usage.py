@@ -17,6 +17,7 @@ from dshw.insight.scope import By, Scope, scope_of
 from dshw.insight.usage import Report, usage_csv, usage_of
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.spots import Spot
+from dshw.steering.spending import with_judge_spend
 from dshw_tui.panes.sessions import SessionsPane
 from dshw_tui.present import glyphs, usage_rows
 from dshw_tui.present.i18n import explain, later, t
@@ -103,8 +104,10 @@ class UsageView(View):
         now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
         by, scope, matches = self._level.by, self._scope(self._question.range), parse_filter(self._question.filter, now)
 
+        home = self.shell.home
+
         def count() -> None:
-            sessions = list(filter(matches, listing.sessions))
+            sessions = with_judge_spend(home, filter(matches, listing.sessions))
             report = usage_of(sessions, by, scope)
             days = report if by == "day" else usage_of(sessions, "day", scope)
             self.post_message(self.Counted(asked, report, days))

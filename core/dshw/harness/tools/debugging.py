@@ -29,6 +29,7 @@ from dshw.sessions.outline import Outline
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
+from dshw.steering.spending import with_judge_spend
 
 if TYPE_CHECKING:
     from dshw.harness.tools.debugger import Question
@@ -113,7 +114,8 @@ class Debugger:
 
     async def _usage(self) -> Json:
         scope = scope_of(self._asked.since, None, None, int(time.time() * 1000))
-        report = usage_of(await self._in_reach("add up"), self._asked.by, scope)
+        sessions = await asyncio.to_thread(with_judge_spend, self._call.home, await self._in_reach("add up"))
+        report = usage_of(sessions, self._asked.by, scope)
         rows = report.rows[::-1] if report.by == "day" else report.rows  # the first page should hold today
         return {"sum": row_record(report.total), "unreadable_logs": report.unreadable} | self._page(
             "rows", rows, row_record

@@ -16,6 +16,7 @@ from dshw_tui.widgets.shell import Shell, rest
 if TYPE_CHECKING:
     from dshw.guard.docket import Docket
     from dshw.insight.explain import Explanation
+    from dshw.steering.timeline import Timeline
 
 _SETTLE_S = 0.03  # a held arrow key in the picker then loads only the session it stops on
 _LIVE_POLL_S, _QUIET_POLL_S = 0.05, 0.1
@@ -37,6 +38,7 @@ class Feed:
         self.view: tuple[Outline, Timescale] | None = None
         self.explanation: Explanation | None = None
         self.docket: Docket | None = None
+        self.timeline: Timeline | None = None
         self.fault: Problem | None = None
         self.progress = 0.0
         self._report_at, self._docket_at = time.monotonic() + _REPORT_S, 0.0
@@ -45,6 +47,7 @@ class Feed:
         from dshw.capture.store import CaptureStore  # the first paint needs none of these
         from dshw.insight.explain import Examiner
         from dshw.sessions.watch import TraceWatch
+        from dshw.steering.timeline import Timeline
 
         def report(done: float) -> None:
             rest()
@@ -55,11 +58,14 @@ class Feed:
         rest(_SETTLE_S)
         shell, examiner = self._shell, Examiner(self._shell.prices)
         watch, warm_until, examined_at = TraceWatch(self.source, shell.prices, examiner), 0.0, 0.0
+        self.timeline = Timeline(shell.home)
         while True:
             try:
                 trace, fault = watch.poll(self.others, report), None
             except DshwError as error:
                 trace, fault = None, error.problem
+            if trace or time.monotonic() < warm_until or (self.view and self.view[0].open_spans):
+                trace = self.timeline.woven(trace)
             view = (Outline(trace), Timescale(trace)) if trace else self.view
             aged = False
             if view and (trace or (view[0].open_spans and not fault and time.monotonic() > examined_at + _REEXAMINE_S)):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
+from dshw.steering.cycles import Cycle
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import later
 from dshw_tui.widgets.reader import Reader
@@ -34,6 +35,7 @@ class Inspector(TabbedReader):
         super().__init__()
         self.explanation: Explanation | None = None  # of the outline that it is given
         self.docket: Docket | None = None
+        self.cycles: dict[str, Cycle] = {}
         self._subject: tuple[Outline, int] | None = None
         self._docket_shown: Docket | None = None
         self._behind = False
@@ -63,13 +65,15 @@ class Inspector(TabbedReader):
         return partial(self._document, self.tab, self.explanation, *self._subject) if self._subject else Document
 
     def _document(self, tab: str, explained: "Explanation | None", outline: Outline, position: int) -> Document:
-        from dshw_tui.present import span_texts, summaries
+        from dshw_tui.present import cycle_texts, span_texts, summaries
 
         texts: dict[str, Callable[[Trace, Span], Document]] = {
             "input": span_texts.input_of,
             "output": span_texts.output_of,
             "raw": span_texts.raw_of,
         }
+        if cycle := self.cycles.get(outline.rows[position].span.cycle or ""):  # which no log holds
+            return cycle_texts.summary(cycle, shell_of(self).keymap.key_for("trace.enter"))
         if tab in texts:
             return texts[tab](outline.trace, outline.rows[position].span)
         if tab == "request":

@@ -150,6 +150,7 @@ class TracePane(Pane):
             self.explanation = self.inspector.explanation = feed.explanation
             self.waterfall.findings = by_row(feed.explanation.findings if feed.explanation else ())
             self.waterfall.docket = self.inspector.docket = feed.docket
+            self.waterfall.cycles = self.inspector.cycles = feed.timeline.cycles if feed.timeline else {}
             self.waterfall.show(*feed.view)
             self._arrive(feed.view[0])
         elif feed.fault:
@@ -247,7 +248,9 @@ class TracePane(Pane):
         if not (outline and row and self.feed):
             return
         wanted = outline.subagent_at(self.waterfall.position) if self.screen.focused is self.waterfall else None
-        if wanted is None:
+        if (cycle := self.waterfall.cycles.get(row.span.cycle or "")) and cycle.verdict and cycle.has_verdict:
+            self.shell.open_verdict(cycle.verdict)
+        elif wanted is None:
             self.screen.set_focus(self.inspector)
         elif child := next((session for session in self._others if session.id == wanted), None):
             self._trail.append((self.feed.source, outline.trace.session.name))

@@ -9,6 +9,7 @@ from textual.message import Message
 
 from dshw.sessions.outline import Key, Outline, Row
 from dshw.sessions.timescale import Timescale
+from dshw.steering.cycles import Cycle
 from dshw_tui.present import decision_words, finding_marks, span_rows
 from dshw_tui.present.axis import Axis, Window
 from dshw_tui.present.lines import Line
@@ -48,6 +49,7 @@ class Waterfall(VirtualList):
         self.vantage = Vantage()
         self.findings = finding_marks.by_row(())
         self.docket: Docket | None = None
+        self.cycles: dict[str, Cycle] = {}
         self.sought = ""
         self.found: list[int] = []  # this and the next are positions in the outline
         self._shown: list[int] = []
@@ -110,7 +112,15 @@ class Waterfall(VirtualList):
         marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
         marks += decision_words.marks(self.docket.on(row.span) if self.docket else ())
         return span_rows.span_line(
-            self.outline, position, self.axis, width, self._now_ms, folded=folded, found=found, marks=marks
+            self.outline,
+            position,
+            self.axis,
+            width,
+            self._now_ms,
+            folded=folded,
+            found=found,
+            marks=marks,
+            cycle=self.cycles.get(row.span.cycle or ""),
         )
 
     # The axis
