@@ -28,8 +28,8 @@ _INSTRUCTION_BYTES = 1_900
 _CANCELLED = problem("cancelled", "It was cancelled.")
 
 OnProgress = Callable[[Verdict], None]
-Objection = Callable[[Verdict], Problem | None]
-"""A reason to start no further call, given the verdict so far."""
+Objection = Callable[[Spend], Problem | None]
+"""A reason to start no further call, given what the verdict has cost so far."""
 
 
 def usual_usage(prompt: str) -> Usage:
@@ -73,7 +73,7 @@ class Engine:
         judges: Sequence[Judge],
         on_progress: OnProgress | None = None,
         writer: Judge | None = None,
-        objection: Objection = lambda _: None,
+        objection: Objection | None = None,
     ) -> Verdict:
         """The finished verdict, or `NoVerdictError`. Every ending is recorded, cancellation too."""
         hearing = _Hearing(self, plan, judges, on_progress or (lambda _: None), objection)
@@ -98,12 +98,16 @@ class _Hearing:
     """One verdict in the making. After a job that no judge could score, calls in flight finish and no others start."""
 
     def __init__(
-        self, engine: Engine, plan: Verdict, judges: Sequence[Judge], on_progress: OnProgress, objection: Objection
+        self,
+        engine: Engine,
+        plan: Verdict,
+        judges: Sequence[Judge],
+        on_progress: OnProgress,
+        objection: Objection | None,
     ) -> None:
         self.failure: Problem | None = None
         self._engine, self._plan, self._judges, self._on_progress = engine, plan, judges, on_progress
         self._case, self._objection = plan.case, objection
-        self._latest = plan
         self._calls: list[Call] = []  # as planned, so that the record does not depend on who answered first
         self._ended: set[int] = set()
         self._started = time.monotonic()
@@ -117,7 +121,6 @@ class _Hearing:
             problem=_CANCELLED if status == "cancelled" else self.failure if status == "failed" else None,
             elapsed_ms=round((time.monotonic() - self._started) * 1000),
         )
-        self._latest = verdict
         self._on_progress(verdict)
         return verdict
 
@@ -180,7 +183,8 @@ class _Hearing:
             self.failure = faults[0]
 
     def _goes_on(self) -> bool:
-        self.failure = self.failure or self._objection(self._latest)
+        if self._objection and not self.failure:
+            self.failure = self._objection(sum((call.spend for call in self._calls), Spend()))
         return not self.failure
 
     async def _make(self, at: int, fill_in: Callable[[Call], Awaitable[None]]) -> None:

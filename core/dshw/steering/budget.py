@@ -118,7 +118,7 @@ class Account:
 
 def is_news(refused: Cycle, cycles: Iterable[Cycle]) -> bool:
     """Whether the user has yet to hear that this budget is spent. Of a task's, they hear once in each task."""
-    if not (refused.outcome == "skipped" and refused.reason and refused.reason.code in SPENT):
+    if not (refused.reason and refused.reason.code in SPENT):
         return False
     told = [cycle for cycle in cycles if cycle.action == "tell" and cycle.shadow == refused.shadow]
     lasting = refused.reason.params.get("scope") != "task"

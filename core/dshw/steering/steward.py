@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from dshw.base.hooks import AskBridge, Moment
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.judge.cases import CaseBuilder, Options
-from dshw.judge.engine import Engine, usual_usage
+from dshw.judge.engine import Engine, Objection, usual_usage
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
@@ -24,7 +24,7 @@ from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend
 from dshw.steering import feedback
-from dshw.steering.budget import Claim
+from dshw.steering.budget import SPENT, Claim
 from dshw.steering.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering.ledger import Ledger
 
@@ -79,7 +79,7 @@ class Steward:
             attempt.end("error", reason=problem("hook_crashed", said, kind=type(error).__name__))
         if attempt.cycle.outcome == "running":
             attempt.end("nothing")
-        elif unjudged and attempt.cycle.outcome == "error" and (why := attempt.cycle.reason):
+        elif unjudged and attempt.cycle.outcome == "error" and (why := attempt.cycle.reason) and why.code not in SPENT:
             with suppress(DshwError):
                 await attempt.reserve(Claim())  # it may have failed before it took its attempt
                 attempt.end("error", unjudged, feedback=feedback.unverified(why))
@@ -203,13 +203,13 @@ class Attempt:
         action = action if self.cycle.reserved else None
         self.cycle = replace(self.cycle, outcome=outcome, action=action, elapsed_ms=took_ms, **facts)
 
-    def _money_watch(self) -> Callable[[Verdict], Problem | None]:
+    def _money_watch(self) -> Objection:
         """A reservation is an estimate, and a judge can think for far longer. At the cap, no further call starts."""
         steward, cycle = self._steward, self.cycle
         room = steward.ledger.left_without(steward.settings, cycle).usd
 
-        def objection(verdict: Verdict) -> Problem | None:
-            if room is not None and 0 < (cycle.spend + verdict.spend).priced_usd >= room:
+        def objection(spent: Spend) -> Problem | None:
+            if room is not None and 0 < (cycle.spend + spent).priced_usd >= room:
                 return problem("no_money", "The judge was stopped at steering.budget.usd.")
             return None
 

@@ -1,0 +1,118 @@
+"""No order of events exceeds a budget or steers for ever."""
+
+import asyncio
+import random
+import re
+import time
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+
+from dshw.llm.chat import Reply
+from dshw.llm.faults import ModelError
+from dshw.pricing.usage import Usage
+from dshw.steering.budget import Claim
+from dshw.steering.cycles import Cycle
+from dshw.steering.ledger import Ledger
+from dshw_tui.demo.writer import Call
+from tests.steering.loop import Loop, bash, edit, todos
+from tests.steering.test_routing import group, workflow
+from tests.support.judging import tagged
+
+pytestmark = pytest.mark.anyio
+SEEDS, EVENTS = 12, 30
+
+
+class World:
+    """A random agent, user and judge, with random settings. It keeps its own count of what was spent."""
+
+    def __init__(self, home, seed):
+        self.dice = dice = random.Random(seed)
+        self.budget = {
+            "routing": {"task": dice.randint(0, 3), "session": dice.randint(2, 7)},
+            "acceptance": {"task": dice.randint(1, 3), "session": dice.randint(2, 7)},
+            "calls": {"task": dice.choice([7, 14, 96]), "session": dice.choice([20, 45, 240])},
+            "usd": {"task": dice.choice([None, 0.012, 0.02]), "session": dice.choice([None, 0.02, 0.04])},
+        }
+        mode = dice.choice(["smart", "strict"])
+        self.loop = Loop(home, self.answer, name=str(seed), mode=mode, budget=self.budget)
+        self.calls, self.steers, self.remarks = Counter(), Counter(), Counter()
+        self.mood = "harsh"
+
+    async def answer(self, prompt):
+        self.calls[self.loop.tasks] += self.mood != "down"
+        await asyncio.sleep(0)
+        if self.mood == "down":
+            raise ModelError("SERVER", "Down.")
+        letter = "B" if self.mood == "kind" else "R"
+        text = "".join(f"<{tag}> {letter} </{tag}>" for tag in re.findall(r"<(c\d+)> LETTER", prompt))
+        if '"route"' in prompt:
+            text = '{"route": "compare", "confidence": 1, "evidence": ["E1", "E2"]}'
+        text = "Hm." if self.mood == "unreadable" else text or tagged(letter, "K")
+        return Reply(text=text, usage=Usage(len(prompt) // 5, output=self.dice.randint(100, 900)))
+
+    async def happen(self):
+        dice, loop = self.dice, self.loop
+        self.mood = dice.choice(["harsh", "harsh", "harsh", "kind", "down", "unreadable"])
+        match dice.choice(["work", "work", "stop", "stop", "gates", "task", "cancel", "crash"]):
+            case "work":
+                some = [bash("pytest", "1 failed"), todos(*dice.choices(["pending", "completed"], k=2))]
+                some += [workflow(group(*(f"{at} {dice.random()}" for at in range(dice.randint(2, 4)))))]
+                loop.do(edit(), *dice.sample([*some, Call("subagent", {}, f"report {dice.random()}")], 2))
+            case "stop":
+                await self.try_to_stop()
+            case "gates":
+                held = loop.hold("exit_plan_mode", plan="# Plan"), loop.hold("team_task_update", action="complete")
+                self.steers[loop.tasks] += sum(each.decision == "deny" for each in await asyncio.gather(*held))
+            case "task":
+                loop.task("Next.")
+            case "cancel":
+                with suppress(TimeoutError):
+                    self.note(await asyncio.wait_for(loop.stop(), dice.uniform(0, 0.02)))
+            case "crash":
+                place = {"session": loop.log.id, "task": loop.place["task_id"], "time_ms": round(1000 * time.time())}
+                cycle = Cycle(id=str(dice.random()), kind=dice.choice(["acceptance", "track"]), **place)
+                held = Ledger(loop.home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(3, 0.004), Claim())
+                self.calls[loop.tasks] += 3 * isinstance(held, Cycle)
+                loop.restart()
+
+    async def try_to_stop(self):
+        """An agent that makes fresh evidence after every steer, and is never done."""
+        for _ in range(20):
+            if not self.note(await self.loop.stop()):
+                return
+            self.loop.do(edit(), todos(str(self.dice.random())))
+        pytest.fail("the turn never ended")
+
+    def note(self, reaction):
+        self.steers[self.loop.tasks] += len(reaction.notices)
+        self.remarks[self.loop.tasks] += bool(reaction.remark)
+        return reaction.notices
+
+    def check(self):
+        cycles, budget = self.loop.cycles, self.budget
+        scopes = [("task", [task]) for task in range(1, self.loop.tasks + 1)]
+        for scope, tasks in (*scopes, ("session", range(1, self.loop.tasks + 1))):
+            own = [cycle for cycle in cycles if int(cycle.task.split()[1]) in tasks]
+            attempts = Counter(cycle.pool for cycle in own if cycle.outcome != "skipped" and cycle.reserved)
+            assert all(attempts[pool] <= budget[pool][scope] for pool in ("routing", "acceptance"))
+            assert sum(self.steers[task] for task in tasks) <= attempts.total()
+            assert sum(self.calls[task] for task in tasks) <= budget["calls"][scope]
+            assert sum(cycle.spend.priced_usd for cycle in own) <= (budget["usd"][scope] or 1)
+        assert max(self.remarks.values(), default=0) <= 1
+        assert [cycle for cycle in cycles if cycle.outcome == "running"] == []
+        assert [cycle.reason for cycle in cycles if cycle.reason and cycle.reason.code == "hook_crashed"] == []
+
+
+async def test_no_order_of_events_exceeds_a_budget_or_steers_for_ever(home):
+    seen = set()
+    for seed in range(SEEDS):
+        world = World(home, seed)
+        for _ in range(EVENTS):
+            await world.happen()
+        world.check()
+        seen.update(word for row in world.loop.story for word in row)
+    # Or the runs were too tame to show anything.
+    assert seen >= {"no_attempts", "no_calls", "no_money", "error", "interrupted", "passed", "steer", "deny", "tell"}
+    assert seen >= {"compare", "select", "track", "plan", "team", "acceptance"}

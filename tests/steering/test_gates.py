@@ -1,0 +1,178 @@
+"""What each answer of the judge does to a run, and to the budget."""
+
+import asyncio
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from dshw.base.config import load_config
+from dshw.base.paths import data_dir
+from dshw.base.settings import Config
+from dshw.base.settings.steering import Budget, Steering
+from dshw.llm.chat import Reply
+from dshw.pricing.usage import Usage
+from dshw.steering.live import LiveSteering
+from dshw.steering.replay import read_labels
+from dshw.steering.work import group_in
+from dshw_tui.demo.writer import Call
+from tests.steering.loop import Loop, bash, edit, todos
+from tests.steering.test_routing import edits, group, workflow
+from tests.support.cli import dshw, dshw_json
+from tests.support.judging import by_quality, tagged
+from tests.support.steering import FINDING, PROOF, by_proof
+
+pytestmark = pytest.mark.anyio
+
+
+def answering(route="none", confidence=1, progress="T", finding=""):
+    def answer(prompt):
+        if '"route"' in prompt:
+            said = {"route": route, "confidence": confidence, "evidence": ["E1", "E2"]}
+            return f"```json\n{json.dumps(said)}\n```"
+        if tags := re.findall(r"<(c\d+)> LETTER", prompt):
+            return finding + "".join(f"<{tag}> {progress} </{tag}>" for tag in tags)
+        return (by_proof if "No work was done" in prompt else by_quality)(prompt)
+
+    return answer
+
+
+def test_the_defaults_have_no_hook_and_open_no_store(home):
+    assert list(LiveSteering(home).hooks(Config())) == []
+    assert not (data_dir() / "steering.sqlite").exists()
+
+
+async def test_finding_a_route_and_taking_it_is_one_cycle_and_makes_acceptance_due(home):
+    loop = Loop(home, answering("compare"))
+    loop.do(Call("subagent", {}, "A poor way. api_key=sk-abcdefghijklmnop1234"), Call("subagent", {}, "A GOOD way."))
+    (notice,) = (await loop.stop()).notices
+    assert "starts 'A GOOD way.' first" in notice
+    assert (loop.cycles[0].spend.requests, loop.cycles[0].left.routing) == (7, 1)
+    assert (await loop.stop()).notices
+    assert loop.story == [("compare", "chosen", "steer"), ("acceptance", "failed", "steer")]
+    assert not any("abcdefghijklmnop" in text for text in (*loop.prompts, notice))
+
+
+async def test_an_unsure_route_is_not_taken_and_a_tie_is_told_as_one(home):
+    loop = Loop(home, answering("compare", confidence=0.89))
+    loop.do(Call("subagent", {}, "One way."), Call("subagent", {}, "Another."))
+    assert not (await loop.stop()).notices
+    loop.do(workflow(group("one", "two", "three")))
+    assert "a tie between c0 and c1 and c2" in (await loop.stop()).notices[0]
+    assert loop.story == [("route", "nothing", None), ("select", "tie", "steer")]
+
+
+@pytest.mark.parametrize(
+    ("mode", "progress", "finding", "expected"),
+    [
+        ("smart", "N", FINDING, [("track", "passed", None), ("acceptance", "passed", None)]),
+        ("smart", "M", "", [("track", "failed", None), ("acceptance", "passed", None)]),
+        ("smart", "M", FINDING, [("track", "failed", "steer")]),
+        ("strict", "M", "", [("track", "failed", "steer")]),
+        ("strict", "?", "", [("track", "error", None), ("acceptance", "passed", None)]),
+    ],
+)
+async def test_progress_leads_on_to_acceptance(home, mode, progress, finding, expected):
+    loop = Loop(home, answering(progress=progress, finding=finding), mode=mode)
+    loop.do(todos("pending", "pending"), bash("./check", PROOF), todos("completed", "pending"))
+    await loop.stop()
+    assert loop.story == expected
+    assert PROOF in loop.prompts[0]
+
+
+async def test_a_pass_holds_until_something_changes(home):
+    loop = Loop(home)
+    loop.do(*edits(), bash("pytest", PROOF))
+    for _ in range(2):
+        await loop.stop()
+    assert len(loop.cycles) == 1
+    loop.do(edit())
+    await loop.stop()
+    assert loop.story == [("acceptance", "passed", None)] * 2
+
+
+@pytest.mark.parametrize(("mode", "steers", "decision"), [("smart", 0, "allow"), ("strict", 1, "deny")])
+async def test_an_unreadable_verdict_is_no_pass(home, mode, steers, decision):
+    loop = Loop(home, lambda _: tagged("fine", "T"), mode=mode, budget={"routing": {"task": 3}})
+    assert (await loop.hold("exit_plan_mode", plan="# Plan")).decision == "allow"
+    assert (await loop.hold("team_task_update", action="complete")).decision == decision
+    loop.do(*edits())
+    assert len((await loop.stop()).notices) == steers
+    assert {cycle.outcome for cycle in loop.cycles} == {"error"}
+    assert all(cycle.spend.requests for cycle in loop.cycles)
+
+
+async def test_a_slow_judge_is_given_up_on(home):
+    loop = Loop(home, lambda _: asyncio.sleep(60), timeout_s=0.5)
+    loop.do(*edits())
+    assert not (await loop.stop()).notices
+    assert [(cycle.outcome, cycle.reason.code) for cycle in loop.cycles] == [("error", "TIMEOUT")]
+
+
+async def test_routing_cannot_starve_the_acceptance(home):
+    loop = Loop(home, answering(), budget={"calls": {"task": 11}})
+    loop.do(*edits(), workflow(group("poor", "GOOD")))
+    await loop.stop()
+    assert loop.story == [("compare", "no_calls", None), ("acceptance", "failed", "steer")]
+
+
+async def test_a_judge_that_thinks_long_is_stopped_at_the_cap_in_money(home):
+    def wordy(prompt):
+        return Reply(text=by_proof(prompt), usage=Usage(1_000, output=60_000))
+
+    loop = Loop(home, wordy, {"concurrency": 1}, budget={"usd": {"task": 0.03}})
+    loop.do(*edits())
+    assert "steering.budget.usd" in (await loop.stop()).remark
+    (cycle,) = loop.cycles
+    assert (cycle.outcome, cycle.reason.code, len(loop.prompts), cycle.left.usd) == ("error", "no_money", 1, 0)
+
+
+async def test_a_cap_in_money_refuses_a_model_with_no_price(home):
+    loop = Loop(home, budget={"usd": {"session": 5}})
+    loop.judge = replace(loop.judge, model_id="unheard-of")
+    loop.do(*edits())
+    assert "has no price" in (await loop.stop()).remark
+    assert loop.prompts == []
+
+
+async def test_the_user_hears_once_that_the_sessions_budget_is_spent(home):
+    loop, remarks = Loop(home, budget={"acceptance": {"session": 1}}), []
+    for _ in range(3):
+        loop.do(*edits())
+        remarks += [bool((await loop.stop()).remark) for _ in range(2)]
+        loop.restart()
+        loop.task("More.")
+    assert remarks == [False, True, False, False, False, False]
+
+    (totals,) = dshw_json("--home", home, "judge", "replay")["routing"]
+    assert (totals["reserved_calls"], totals["used_calls"], totals["skips"]) == (6, 6, {"no_attempts": 5})
+    assert "1 rejected, 5 skipped · 1 steered, 1 told the user" in dshw("--home", home, "judge", "replay").stdout
+
+
+async def test_without_its_store_nothing_is_spent_or_steered(home):
+    data_dir().mkdir(parents=True, exist_ok=True)
+    (data_dir() / "steering.sqlite").write_bytes(b"rubbish" * 200)
+    loop = Loop(home, mode="strict")
+    loop.do(*edits())
+    assert not (await loop.stop()).notices
+    assert (await loop.hold("team_task_update", action="complete")).decision == "allow"
+    assert loop.prompts == []
+
+
+@pytest.mark.parametrize("subagents", [False, True])
+async def test_subagents_are_judged_only_if_asked_for(home, subagents):
+    loop = Loop(home, subagents=subagents)
+    loop.do(*edits())
+    assert bool((await loop.stop(subagent=True)).notices) == subagents
+
+
+def test_the_manual_describes_every_setting_and_its_examples_work(write_config):
+
+    page = (Path(__file__).parents[2] / "docs" / "steering.md").read_text("utf-8")
+    assert [name for name in (*Steering.__struct_fields__, *Budget.__struct_fields__) if f"`{name}`" not in page] == []
+    assert load_config(write_config(re.search(r"(?s)```yaml\n(.*?)```", page)[1])).steering.shadow
+    candidates, label = re.findall(r"(?s)```json\n(.*?)```", page)
+    assert group_in(candidates)
+    assert read_labels(write_config(label))[0].should_review

@@ -1,0 +1,172 @@
+"""Which questions are due, from a log alone."""
+
+import json
+
+import pytest
+
+from dshw.base.errors import DshwError
+from dshw.llm.chat import Reply
+from dshw.sessions.reader import LogReader
+from dshw.steering.effects import changes_state
+from dshw.steering.routing import Standing, moves
+from dshw.steering.semantic import read_route
+from dshw.steering.work import Exhibit, Work, group_in
+from dshw_tui.demo.writer import Call
+from tests.steering.loop import bash, edit, todos
+from tests.support.cli import dshw, dshw_json
+from tests.support.logs import writer
+
+
+def group(*texts, **fields):
+    candidates = [{"id": f"c{at}", "status": "completed", "content": text} for at, text in enumerate(texts)]
+    return {"protocol": "dsh-verifier-candidates", "version": 1, "groupId": "g", "candidates": candidates} | fields
+
+
+def workflow(value):
+    return Call("workflow", {}, f'workflow "w" completed (2 agents).\nReturn value:\n{json.dumps(value, indent=2)}')
+
+
+def logged(*calls, words="Done.", name="test"):
+    log = writer(name)
+    log.turn("Fix it.")
+    log.step("", *calls)
+    log.step(words)
+    return log
+
+
+def due(home, log, mode, **standing):
+    work = Work()
+    for batch in LogReader(log.save(home)).read():
+        for event in batch:
+            work.see(event)
+    return " ".join(move.skip.code if move.skip else move.kind for move in moves(mode, work, Standing(**standing)))
+
+
+def read():
+    return Call("read", {"file_path": "a.py"}, "x = 1")
+
+
+def review(accepted=True, **extent):
+    return Call("verifier_current_session", extent, json.dumps({"accepted": accepted}))
+
+
+def edits():
+    return edit(), edit(), edit()
+
+
+@pytest.mark.parametrize(
+    ("calls", "smart", "strict"),
+    [
+        ([read()], "", ""),
+        ([read(), bash("git status && ls"), read()], "", "route"),
+        ([edit()], "", "acceptance"),
+        (edits(), "acceptance", "route acceptance"),
+        ([Call("write", {}, "denied", error="DENIED") for _ in range(3)], "", ""),
+        ([Call("subagent", {}, "One way."), Call("subagent", {}, "Another.")], "route", "route acceptance"),
+        ([workflow(group("a", "b")), workflow(group("a", "b", "c"))], "compare select", "compare select acceptance"),
+        ([Call("read", {}, json.dumps(group("a", "b")))], "", ""),
+        ([todos("pending"), todos("pending")], "", ""),
+        ([todos("pending"), edit(), todos("completed")], "track acceptance", "track acceptance"),
+        ([todos("pending"), bash("pytest", "2 passed"), todos("completed")], "todos_done acceptance", None),
+        ([todos("pending"), bash("pytest | tail", "1 failed"), todos("completed")], "track acceptance", None),
+        ([todos("pending"), bash("pytest", "2 passed"), edit(), todos("completed")], "track acceptance", None),
+        ([*edits(), review()], "already_reviewed", None),
+        ([*edits(), review(accepted=False)], "acceptance", None),
+        ([*edits(), review(to_seq=5)], "acceptance", None),
+        ([*edits(), review(), edit()], "acceptance", None),
+        ([*edits(), Call("ask_user_question", {}, '{"pending": true}')], "awaiting_user", "awaiting_user"),
+        ([*edits(), Call("ask_user_question", {}, '{"answers": []}')], "acceptance", None),
+    ],
+)
+def test_what_is_due(home, calls, smart, strict):
+    log = logged(*calls)
+    assert (due(home, log, "manual"), due(home, log, "smart")) == ("", smart)
+    assert strict in (None, due(home, log, "strict"))
+
+
+@pytest.mark.parametrize(
+    ("words", "standing", "expected"),
+    [
+        ("Done.", {"planning": True}, "planning"),
+        ("Done.", {"subagents": 2}, "awaiting_subagents"),
+        ("Done.", {"goal_paused": True}, "awaiting_user"),
+        ("**Which database should it use?**\n", {}, "awaiting_user"),
+        ("改好了。要用哪个数据库？", {}, "awaiting_user"),
+        ("Why did it fail? A typo.", {}, "acceptance"),
+        ("All done. Is there anything else?", {}, "acceptance"),
+        ("改好了。还有其他问题吗？", {}, "acceptance"),
+    ],
+)
+def test_nothing_is_due_while_the_agent_waits(home, words, standing, expected):
+    assert due(home, logged(*edits(), words=words), "smart", **standing) == expected
+
+
+@pytest.mark.parametrize(("source", "expected"), [("user", ""), ("team-message", ""), ("goal", "acceptance")])
+def test_a_task_starts_with_the_user_or_a_teammate(home, source, expected):
+    log = logged(*edits())
+    log.turn("And?", source=source)
+    log.step("Nothing more.")
+    assert due(home, log, "smart") == expected
+
+
+def test_what_counts_as_a_change():
+    reads = ["ls -la 2>&1 | head", "git diff; cat a 2>/dev/null", "Get-Content a", "sed -n 1,5p a"]
+    writes = ["echo x > a", "ls && make", "cat $(make)", "find . -delete", "sed -i s/a/b/ a", "git commit", "lsblk"]
+    assert [each for each in reads + writes if changes_state("bash", {"command": each})] == writes
+    tools = ["grep", "todo_write", "mcp__github__list_issues", "mcp__github__create_issue", "edit", "run_code"]
+    assert [tool for tool in tools if changes_state(tool, {})] == tools[3:]
+
+
+def test_a_group_must_keep_to_the_protocol():
+    unfinished = group("a", "b", "c")
+    unfinished["candidates"][0]["status"] = "failed"
+    assert [each.label for each in group_in(workflow(unfinished).output).candidates] == ["c1", "c2"]
+    assert group_in(json.dumps(group("a", "b", version=2, reviewStage="proposal"))).stage == "proposal"
+    bad = [group("a"), group("a", " "), group(*"abcdefghi"), group("a", "b", version=2), group("a", "b", version=3)]
+    assert [group_in(json.dumps(each)) for each in bad] == [None] * 5
+    assert group_in(workflow(group("a", "b")).output[:-9]) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'I think {"route": "none", "confidence": 1}',
+        '{"route": "none", "confidence": 1, "why": "because"}',
+        '{"route": "compare", "confidence": 1, "evidence": ["E1", "E9"]}',
+        '{"route": "compare", "confidence": 1, "evidence": ["E1", "E1"]}',
+        '{"route": "select", "confidence": 1, "evidence": ["E1", "E2"]}',
+        '{"route": "none", "confidence": 90}',
+        "",
+    ],
+)
+def test_a_loose_route_is_void(text):
+    with pytest.raises(DshwError, match="not the route"):
+        read_route(Reply(text=text), [Exhibit("output", "x", True)] * 3)
+
+
+def test_replay_measures_the_triggers_on_labelled_sessions(home, tmp_path):
+    planning = writer("planning")
+    planning.emit("plan/mode", {"active": True})
+    planning.turn("Think.")
+    planning.step("", *edits())
+    planning.step("Still thinking.")
+    sessions = [
+        (logged(todos("pending"), edit(), todos("completed"), name="big"), {"expectedPhases": ["track", "acceptance"]}),
+        (logged(edit(), name="small"), {"category": "one-liner"}),
+        (logged(read(), read(), name="reading"), {"shouldReview": False}),
+        (planning, {"shouldReview": False, "expectedPhases": []}),
+    ]
+    for log, _ in sessions:
+        log.save(home)
+    labels = tmp_path / "labels.jsonl"
+    lines = [json.dumps({"id": log.id, "shouldReview": True} | label) for log, label in sessions]
+    labels.write_bytes(b"\xef\xbb\xbf" + "\r\n".join(lines).encode())
+    command = ("--home", home, "judge", "replay", "--labels", labels)
+    smart, strict = dshw_json(*command)["triggers"]
+    assert (smart["precision"], smart["recall"], smart["phase_match"]) == (1, 0.5, 1)
+    assert (strict["precision"], strict["recall"]) == (2 / 3, 1)
+    assert [(miss["id"], miss["phases"]) for miss in strict["misses"]] == [(sessions[2][0].id, ["route"])]
+    assert "one-liner · no review, where the label has a review" in dshw(*command).stdout
+
+    labels.write_text(lines[0] + '\n{"id": "x"}')
+    assert "line 2: Object missing required field `shouldReview`" in dshw(*command).stderr
