@@ -43,8 +43,50 @@ SECRETS = [
     ("数据库密码：{}，别外传", "hunter2"),
     ("-----BEGIN RSA PRIVATE KEY-----{}-----END RSA PRIVATE KEY-----", f"\n{PEM}\n"),
     ("-----BEGIN OPENSSH PRIVATE KEY-----\n{}\n(cut off)", f"{BODY * 2}\n{BODY * 2}"),
+    *(("use {} now", start + BODY) for start in ("gsk_", "whsec_", "xai-", "ya29.", "AKID")),
+    ("AGE-SECRET-KEY-1{}\n", BODY.upper()),
+    ("use {} now", f"SG.{BODY[:22]}.{BODY}"),
+    ("https://api.telegram.test/bot123456789:{}/getMe", "AAx" + BODY),
+    ("git clone https://{}@git.test/shop", BODY),
+    ("https://hooks.slack.com/services/T0000/B0000/{} ", BODY),
+    ("https://open.feishu.test/open-apis/bot/v2/hook/{} ", BODY),
+    ("https://qyapi.test/cgi-bin/webhook/send?key={}&debug=1", BODY),
+    ("https://files.test/a?X-Amz-Signature={}&b=1", BODY),
+    ("https://files.test/a?sv=1&sig={}", BODY + "%3D"),
+    ("Server=db;Uid=sa;Pwd={};Encrypt=yes", "letmein"),
+    ("sshpass -p '{}' ssh pi", "letmein"),
+    ("docker login -u ann -p {} registry.test", "letmein"),
+    ("mysql -uroot -p{} shop", "letmein"),
+    ("CREATE USER ann IDENTIFIED BY '{}';", "letmein"),
+    ("ALTER ROLE ann WITH PASSWORD '{}';", "letmein"),
+    ("machine git.test\n  login ann\n  password {}\n", "letmein"),
+    ("requirepass {}\n", "hunter2"),
+    ("ENV SHOP_API_KEY {}\n", BODY),
+    ('setx DEEPSEEK_API_KEY "{}"', BODY),
+    ('{{"auths": {{"r.test": {{"auth": "{}"}}}}}}', "YW5uOmh1bnRlcjIyMg=="),
+    ("    client-key-data: {}\n", BODY + "=="),
+    ("- name: DB_PASSWORD\n  value: {}\n", "hunter2"),
+    ('<add key="ApiKey" value="{}"/>', BODY),
+    ("define('DB_PASSWORD', '{}');", "hunter2"),
+    ("os.environ['API_KEY'] = '{}'", BODY),
+    ('api_key: str = "{}"', BODY),
+    ("const apiKey = `{}`;", BODY),
+    ("SECRET_KEY_BASE={}\n", BODY),
+    ("**API key**: `{}`", BODY),
+    ("My API key is {}, thanks", BODY),
+    ("The password is {}.", "hunter22"),
+    ("我的密钥是 {}，别外传", BODY),
+    (".env:\x1b[01;31m\x1b[KAPI_KEY\x1b[m\x1b[K={}\n", BODY),
+    ("key \x1b[1m{}\x1b[0m works", f"sk-\x1b[m{BODY}"),
 ]
 ORDINARY = [
+    "docker run --name mysql -p3306:3306 -u 1000 mysql; mysql -u root -p shop; find /var/lib/mysql -print",
+    'mysql -uroot -p"$DB_PASSWORD"; sshpass -p $PASS ssh pi; docker login -u ann -p "$(cat key)"',
+    "cd /srv;PWD=/srv make; TOKEN=`cat token.txt`",
+    "The password is base64-encoded, and the API key is required. 密码是 sha256 加密的",
+    'NAMES = ["AWS_SECRET_KEY", "S3_BUCKET"]; os.getenv("API_KEY", "unset")',
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: db1",
+    "\x1b[32mpassed\x1b[0m token\x1b[m",
     "token = lexer.next()",
     "token = tokens[i1]",
     'if token == "abc123def456":',
@@ -110,6 +152,14 @@ def test_json_keeps_its_shape_numbers_and_ids():
     assert Redactor().value(value) == value | {"apiKey": MASK, "odd": [{"x": MASK}]}
 
 
+def test_a_value_is_a_secret_by_the_name_beside_it():
+    def call(secret):
+        env = [{"name": "API_TOKEN", "value": secret}, {"name": "HOME", "value": "/root"}]
+        return {"env": env, "argv": ["login", "--password", secret, "shop"]}
+
+    assert Redactor().value(call("plain")) == call(MASK)
+
+
 def test_json_inside_a_string_still_parses():
     arguments = json.dumps({"command": f'cd x\nTOKEN="{BODY}" make', "timeout": 5})
     assert json.loads(Redactor().value(arguments)) == {"command": f'cd x\nTOKEN="{MASK}" make', "timeout": 5}
@@ -138,7 +188,8 @@ def test_text_that_was_cut_keeps_no_good_part_of_a_secret(template, secret):
 
 
 def test_a_title_without_a_secret_stays():
-    for title in ("Rotate the API token", "Fix the password: reset", "See http://localhost:8080"):
+    titles = "Rotate the API token", "Fix the password: reset", "See http://localhost:8080", "See http://localhost"
+    for title in (*titles, "The password is incorrect", "Why the API key is rejected"):
         assert Redactor(patterns=["EMP-1"]).cut(title) == title
 
 

@@ -3,62 +3,34 @@
 import json
 import os
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 from dshw.base import jsontext
+from dshw.base.secret_shapes import SECRET_OPTION, SHAPES
 from dshw.base.settings import Config
 
 MASK = "[REDACTED]"
 Span = tuple[int, int]
 
-# Not inside a word. In source code and in JSON, `\n` ends a word too.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-_KEY_HEADER = r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-_BASE64 = r"[A-Za-z0-9+/=]"
-_FILLED_IN = r"(?![$<{%\[*])"  # not a variable or a placeholder
-_SAME_COMMAND = r"(?:[^\n|;]|(?<=\\)\n){0,256}?"
-_WITH_A_DIGIT = r"""\\?["']?((?=[!-~]{0,64}?\d)[A-Za-z0-9][!#-&(-\[\]-_a-~]{5,})"""  # where a plain word may be prose
-
-# Each shape follows a hint: a quick search, so that most text meets no slow pattern. Group 1 is the secret.
-_SHAPES = [
-    (re.compile(hint), re.compile(shape, re.ASCII))
-    for hint, shape in (
-        (r"sk-", _START + r"(sk-(?![a-z-]{0,64}+(?![\w]))[\w-]{16,})"),
-        (r"k_(?:live|test)_", _START + r"([sr]k_(?:live|test)_\w{16,})"),
-        (r"gh[pousr]_|github_pat_|glpat-", _START + r"((?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,})"),
-        (r"hf_|npm_", _START + r"((?:hf|npm)_[A-Za-z0-9]{30,})"),
-        (r"xox[abeprs]-|pypi-AgE|AIza", _START + r"((?:xox[abeprs]-|pypi-AgE|AIza)[\w-]{16,})"),
-        (r"A[KS]IA|LTAI", _START + r"(A[KS]IA[A-Z0-9]{16,}|LTAI[A-Za-z0-9]{12,})"),
-        (r"eyJ", r"(?:(?<![\w-])|(?<=\\[nrt]))(eyJ[\w-]{10,}+\.[\w-]{10,}(?:\.[\w-]*)?)"),
-        (r"earer|EARER", r"(?i)bearer +(?![a-z_-]{0,23}\.?(?![\w.~+/=-]))([\w.~+/-]{8,}=*)"),
-        (r"uthorization|UTHORIZATION", r"""(?i)authorization\\?["']?[:=] *\\?["']?(?:basic|token) +([\w+/-]{8,}=*)"""),
-        (r"://", rf"""://[^\s:/@"'<>]{{0,128}}:{_FILLED_IN}([^\s/"'<>]{{1,256}})@"""),
-        (r"curl ", rf"""curl{_SAME_COMMAND} (?:-u ?|--user[ =])\\?["']?[\w.@-]{{0,128}}:{_FILLED_IN}([^\s"'`\\]+)"""),
-        (r"--[a-z]", rf"--(?:[a-z]{{1,16}}-){{0,3}}(?:password|token|api-?key|client-secret) +{_WITH_A_DIGIT}"),
-        (r"ookie:", r"""[Cc]ookie: *[\w.-]{1,64}=(?=[^\n"']{0,256}?[\w%+/-]{12})(?![$<{\[])([^\r\n"'`\\]+)"""),
-        (r"assword>", rf"<\w{{0,24}}[Pp]assword>(?![@:/\\]){_FILLED_IN}([^\s<>]{{1,256}})<"),
-        (r"密[码钥]", rf"密[码钥] ?[:：=] {{0,8}}{_WITH_A_DIGIT}"),
-        (r"PRIVATE KEY", rf"(?s){_KEY_HEADER}(?=.{{0,160}}?{_BASE64}{{16}})((?:[^-]|-(?!----))++)-----END"),
-        (r"PRIVATE KEY", rf"(?s){_KEY_HEADER}.{{0,160}}?({_BASE64}{{32,}}+(?:.{{1,12}}?{_BASE64}{{32,}}+)*)"),
-    )
-]
-
 _PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass|[_-]pwd"
 _SECRET_NAME = re.compile(
     rf"(?i:{_PASSWORD}|(?:api|access|secret|private|auth|account|signing|encryption)[_-]?key"
-    r"|secret|token|credentials?|authorization|cookie)$|^[A-Z0-9_]+_KEY$"
+    r"|secret(?:_key_base)?|token|credentials?|authorization|cookie)$|^[A-Z0-9_]+_KEY$"
 )
 _PASSWORD_NAME = re.compile(rf"(?i)(?:{_PASSWORD})$")
 _NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]*$")
 # The end of a secret's name and what assigns to it. The rest of the name is looked at only after a match.
 _ASSIGNS = re.compile(
-    r"""(?ai)(key|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?)(?:\\?["'])?( ?(?::=|=>|[:=：]) {0,8})(?!=)"""
+    r"""(?ai)(key(?:_base)?|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?)"""
+    r"""(?:\\?["']\]?|: (?:str|string)(?= = \\?["']))?( ?(?::=|=>|[:=：]) {0,8})(?!=)(?:(?<= )`)?"""
 )
 # Most text has none of these, and each is far quicker to look for than `_ASSIGNS`.
 _ASSIGNS_HINTS = [
-    re.compile(rf"""{word}[a-z]{{0,6}}\\?["']? ?[:=：]""")
+    re.compile(rf"""{word}[a-z_]{{0,6}}\\?["']?\]? ?[:=：]""")
     for word in ("key", "token", "secret", "pass", "pwd", "credential")
 ]
 _VALUE = re.compile(r"""(\\?["'])(.{0,4096}?)(?<!\\)\1|([!#-%(-+\--:<-\[\]-_a-~]+)""")
@@ -67,6 +39,8 @@ _IN_YAML = re.compile(r"(?m): (?!string|number|SecretStr)[^\s,;(\[]{6,256}\r?$")
 _LONGEST_RESCANNED = 256  # a value may hold further assignments, but looking must not take quadratic time
 _PLACEHOLDER = re.compile(r"(?i)\$[{(]|\$[a-z_]+$|[<{%\[]|(?:\*+|x+|\.+|none|null|true|false)$|your[_-]")
 _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+\)*$|[a-z]+\d*(?:_[a-z]+\d*)+\)*$")
+_SECRET_OPTION = re.compile(SECRET_OPTION)
+_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,32}[mK])")
 
 # Completes any built-in shape that has begun, and so shows whether the end of a text could still become a secret.
 _CONTINUATION = "A1" * 24 + "@\"'<"
@@ -103,9 +77,9 @@ class Redactor:
         if isinstance(value, str):
             return self._mask_all(value) if value and _SECRET_NAME.search(name) else self._string(value)
         if isinstance(value, dict):
-            return {self.text(key): self.value(item, key) for key, item in value.items()}
+            return {self.text(key): self.value(item, _name_in(value, key)) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.value(item, name) for item in value]
+            return [self.value(item, _as_option(before) or name) for before, item in pairwise([None, *value])]
         return self._mask_all(str(value)) if type(value) is int and _PASSWORD_NAME.search(name) else value
 
     def unfinished(self, text: str) -> str:
@@ -157,7 +131,19 @@ class Redactor:
 
     def _spans(self, text: str) -> list[Span]:
         """Where the secrets are, in order and without overlaps."""
-        found = [match.span(1) for hint, shape in _SHAPES if hint.search(text) for match in shape.finditer(text)]
+        if "\x1b[" not in text:
+            return self._plain_spans(text)
+        # `grep --color` puts its codes between a name and its value, or inside a key.
+        parts = _COLOUR.split(text)
+        codes_at, shifts = list(accumulate(map(len, parts[:-1:2]))), [0, *accumulate(map(len, parts[1::2]))]
+        return [
+            (start + shifts[bisect_right(codes_at, start)], end + shifts[bisect_left(codes_at, end)])
+            for start, end in self._plain_spans("".join(parts[::2]))
+        ]
+
+    def _plain_spans(self, text: str) -> list[Span]:
+        shapes = {shape for hint, shape in SHAPES if hint in text}
+        found = [match.span(1) for shape in shapes for match in shape.finditer(text)]
         found += _assigned(text)
         found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
@@ -166,6 +152,16 @@ class Redactor:
 
 def _forget(_: str) -> None:
     pass
+
+
+def _name_in(record: dict[str, Any], key: str) -> str:
+    """The value in `{"name": "API_TOKEN", "value": …}` goes by the name beside it."""
+    name = record.get("name") if key == "value" else key
+    return name if isinstance(name, str) else key
+
+
+def _as_option(argument: object) -> str:
+    return argument if isinstance(argument, str) and _SECRET_OPTION.fullmatch(argument) else ""
 
 
 def _merged(spans: list[Span]) -> list[Span]:
