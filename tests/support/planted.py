@@ -62,6 +62,27 @@ def with_secrets(home):
     return log.id, secrets
 
 
+def handed_down(home):
+    """The ids of a fork and of a subagent's subagent, and secrets that only their elder's log shows to be such."""
+    secrets, log = Secrets(), writer("elder")
+    said, used, cut, unused = (secrets.new("") for _ in range(4))
+    log.turn("Read the settings")
+    log.step(
+        "", Call("read", {"file_path": ".env"}, f"DB_PASSWORD={said}\nAPI_KEY={used}\nPIN_KEY={cut}\nTOKEN={unused}")
+    )
+    log.step("Read.")
+    child = log.subagent("Child")
+    heirs = log.fork("fork", 1000), child.subagent("Grandchild")
+    for heir in heirs:
+        heir.title(f"Try {cut[:12]}")
+        heir.turn("Log in")
+        heir.step(f"With {said}.", Call("login", {"with": used}))
+        heir.step("Done.")
+    for each in (log, child, *heirs):
+        each.save(home)
+    return [heir.id for heir in heirs], secrets
+
+
 def hostile(home):
     text = f"{MARKUP} {HOSTILE}"
     log = writer("hostile", cwd='/w/<img src="planted.png">', model=text)

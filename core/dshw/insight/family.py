@@ -1,11 +1,15 @@
 """A session with all the subagents below it, and the events of each."""
 
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, takewhile
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
-from dshw.sessions.events import Event
+from dshw.sessions.events import Event, ForkPoint
 from dshw.sessions.home import Home, Reference, relatives
+from dshw.sessions.layout import LogFile, current_log, subfolders
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import children_of
@@ -41,3 +45,33 @@ def batches_of(session: Session, pulse: Pulse = carry_on) -> Iterator[list[Event
             yield events
     except OSError as error:
         raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
+
+
+def log_beside(log: str, session: str) -> LogFile | None:
+    """The log of another session in the same home as `log`, if it is still there."""
+    name = re.sub(r"[^\w.-]", lambda unit: _escaped(unit[0]), session, flags=re.ASCII)
+    workspace = Path(log).parent.parent
+    with suppress(OSError):
+        workspaces = [str(workspace), *subfolders(str(workspace.parent))] if workspace.parent.name == "sessions" else []
+        return next(filter(None, (current_log(str(Path(each, name))) for each in workspaces)), None)
+    return None
+
+
+def _escaped(character: str) -> str:
+    return "~" + character.encode("utf-16-be", "surrogatepass").hex("~", 2).upper()
+
+
+def prehistory(session: Session, pulse: Pulse = carry_on) -> Iterator[Event]:
+    """What it may know beyond its own events: the part that a fork copied, or the logs above a subagent."""
+    if session.kind == "fork":
+        events = chain.from_iterable(batches_of(session, pulse))
+        yield from takewhile(lambda event: not isinstance(event, ForkPoint), events)
+    elder, seen = session.parent if session.kind == "subagent" else None, {session.id}
+    while elder and elder not in seen and (log := log_beside(session.log, elder)):
+        seen.add(elder)
+        reader = LogReader(Path(log.path))
+        with suppress(OSError):
+            for batch in reader.read():
+                pulse()
+                yield from batch
+        elder = reader.header.parent if reader.header and reader.header.subagent else None

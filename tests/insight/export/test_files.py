@@ -49,6 +49,14 @@ def test_the_count_is_of_different_secrets_and_the_structure_stays(home):
     assert [finding["kind"] for finding in redacted["findings"]] == ["error", "loop"]
 
 
+def test_a_secret_that_was_handed_down_is_removed_and_counted(home):
+    heirs, secrets = planted.handed_down(home)
+    for heir in heirs:
+        assert secrets.leaked_in(exported(home, heir, "json", redact=False)) == secrets[:3]
+        text = exported(home, heir, "json")
+        assert (secrets.leaked_in(text), json.loads(text)["secrets_removed"]) == ([], 3)
+
+
 def test_an_ordinary_word_as_a_password_is_masked_only_where_it_is_one():
     texts = ["POSTGRES_PASSWORD=postgres", "Start postgres", "TOKEN=a1b2c3", "Is a1b2c3 right?"]
     assert Sweep(Redactor()).of(texts) == [f"POSTGRES_PASSWORD={MASK}", texts[1], f"TOKEN={MASK}", f"Is {MASK} right?"]

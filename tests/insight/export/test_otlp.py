@@ -38,6 +38,14 @@ def wire(spans):
     return b"".join(span.SerializeToString() for span in spans).decode("utf-8", "replace")
 
 
+def test_a_secret_that_was_handed_down_is_not_sent(home):
+    heirs, secrets = planted.handed_down(home)
+    for session in (*heirs, None):
+        text = wire(sent(home, session, with_text=True))
+        assert "With [REDACTED]." in text
+        assert secrets.leaked_in(text) == []
+
+
 def test_a_turn_is_a_tree_in_the_genai_conventions(home):
     log = simple()
     log.save(home)

@@ -12,7 +12,7 @@ from dshw.base.redaction import Redactor
 from dshw.insight.explain import Examiner
 from dshw.insight.export.sweep import Sweep
 from dshw.insight.export.texts import Texts, texts_for
-from dshw.insight.family import Pulse, batches_of, carry_on, family_of
+from dshw.insight.family import Pulse, batches_of, carry_on, family_of, prehistory
 from dshw.insight.findings import Finding, finding_record
 from dshw.sessions.events import Event
 from dshw.sessions.home import Home, Reference
@@ -49,6 +49,7 @@ def gather(home: Home, session: Reference, redactor: Redactor | None, pulse: Pul
     if redactor is None:
         return Bundle(runs, None)
     sweep = Sweep(redactor, pulse)
+    sweep.overhear(prehistory(runs[0].trace.session, pulse))
     return Bundle(sweep.of(runs), sweep.count)
 
 

@@ -13,7 +13,7 @@ from dshw.base.redaction import Redactor
 from dshw.insight.export.genai import Ids, OtelSpan, otel_span, settled_spans
 from dshw.insight.export.sweep import Sweep
 from dshw.insight.export.texts import Texts, texts_for
-from dshw.insight.family import batches_of
+from dshw.insight.family import batches_of, prehistory
 from dshw.pricing.table import PriceTable
 from dshw.sessions.catalog import Catalog
 from dshw.sessions.entries import read_entries
@@ -82,6 +82,7 @@ class Sender:
         self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
         self._sweep = Sweep(redactor) if redactor else None
         self._progress: dict[str, _Progress] = defaultdict(_Progress)  # by the session's folder
+        self._swept: set[str | None] = set()  # the sessions whose secrets are known
 
     @property
     def spans_sent(self) -> int:
@@ -119,10 +120,20 @@ class Sender:
         spans = [span for span, _ in fresh]
         texts = self._texts(session, spans) if self._with_text else {}
         if self._sweep:
+            if self._with_text:
+                self._learn_prehistory(self._sweep, session)
             session, spans, texts = self._sweep.of((session, spans, texts))
         nothing = Texts() if self._with_text else None
         pairs = zip(spans, fresh, strict=True)
         return [otel_span(session, span, ids, texts.get(span.id, nothing)) for span, (_, ids) in pairs]
+
+    def _learn_prehistory(self, sweep: Sweep, session: Session) -> None:
+        """Once, and not for each of a parent's many subagents."""
+        if self._swept.isdisjoint((session.id, session.parent)):
+            sweep.overhear(prehistory(session))
+        self._swept.add(session.id)
+        if session.kind == "subagent":
+            self._swept.add(session.parent)
 
     def _texts(self, session: Session, spans: list[Span]) -> dict[int, Texts]:
         if len(spans) > _FEW_SPANS:

@@ -5,7 +5,7 @@ in a title. So a first pass masks and notes what can be recognised, and a second
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import groupby, pairwise
 from typing import Any, TypeVar, cast
@@ -15,7 +15,9 @@ from msgspec.structs import astuple, replace
 
 from dshw.base.redaction import MASK, Redactor
 from dshw.insight.family import Pulse, carry_on
+from dshw.insight.search import texts_of
 from dshw.pricing.usage import Spend, Usage
+from dshw.sessions.events import Event
 
 T = TypeVar("T")
 Mask = Callable[[str, str], Any]  # of a text and the name of its field
@@ -40,6 +42,8 @@ class Sweep:
         self._secrets: set[str] = set()
         self._redactor, self._for_ids = redactor.noting(self._secrets.add), Redactor().noting(self._secrets.add)
         self._repeats = _Repeats(self._secrets)
+        self._heard: set[str] = set()
+        self._hearsay: _Repeats | None = None
 
     @property
     def count(self) -> int:
@@ -47,9 +51,18 @@ class Sweep:
         ordered = sorted({" ".join(secret.split()) for secret in self._secrets})
         return len(ordered) - sum(longer.startswith(secret) for secret, longer in pairwise(ordered))
 
+    def overhear(self, events: Iterable[Event]) -> None:
+        """Learn the secrets of events that stay behind. Only those that then turn up are counted."""
+        listener, known = self._redactor.noting(self._heard.add), len(self._heard)
+        for event in events:
+            for _, text in texts_of(event):
+                listener.value(text)
+        if len(self._heard) > known:
+            self._hearsay = _Repeats(self._heard)
+
     def of(self, value: T) -> T:
         """A copy of any nest of structs, containers and JSON, with every string in it swept."""
-        swept = _walk(value, "", cache(self._recognised), self._redactor.value)  # names and ids repeat
+        swept = _walk(value, "", cache(self._recognised), self._in_arguments)  # names and ids repeat
         if self._secrets:
             if self._repeats.count != len(self._secrets):
                 self._repeats = _Repeats(self._secrets)
@@ -61,9 +74,20 @@ class Sweep:
         self._pulse()
         if field in _IDS:
             return self._for_ids.text(text)
+        self._note_hearsay(text, field)
         if field == "title" or (field in _EXCERPTS and len(text) >= _CUT_LENGTH):
             return self._redactor.cut(text)
         return cast(str, self._redactor.value(text))
+
+    def _in_arguments(self, arguments: Any) -> Any:
+        if self._hearsay:
+            _walk(arguments, "", self._note_hearsay, None)
+        return self._redactor.value(arguments)
+
+    def _note_hearsay(self, text: str, field: str) -> str:
+        if self._hearsay:
+            self._secrets.update(self._hearsay.found_in(text, field))
+        return text
 
 
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
@@ -99,14 +123,22 @@ class _Repeats:
             form[:length] for form in sought for length in range(_SHORTEST_SOUGHT, min(len(form), _EXCERPT_LENGTH))
         }
 
+    def found_in(self, text: str, field: str) -> list[str]:
+        cut = self._cut_one(text) if field in _EXCERPTS else ""
+        return self._distinctive.findall(text) + [cut] * bool(cut)
+
     def mask(self, text: str, field: str) -> str:
         if field in _IDS:
             return text
         if field not in _EXCERPTS:
             return self._distinctive.sub(MASK, text)
         text = MASK if text in self._short else self._all.sub(MASK, text)
+        return text.removesuffix(cut) + MASK if (cut := self._cut_one(text)) else text
+
+    def _cut_one(self, text: str) -> str:
+        """The beginning of a secret that `text` ends in, if any."""
         starts = (match.start() for match in self._heads.finditer(text, max(0, len(text) - _EXCERPT_LENGTH)))
-        return next((text[:start] + MASK for start in starts if text[start:] in self._beginnings), text)
+        return next((text[start:] for start in starts if text[start:] in self._beginnings), "")
 
 
 def _any_of(ordered: list[str], level: int = 0) -> str:
