@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from hypothesis import given
@@ -90,6 +91,23 @@ def test_a_fork_does_not_repeat_its_parent(home):
         log.save(home)
     found = sorted((hit.spot.session, hit.part) for hit in hits(home, "no rule"))
     assert found == sorted([(parent.id, "output"), (parent.id, "answer"), (fork.id, "prompt")])
+
+
+def test_what_a_fork_copied_is_found_in_it_once_its_parent_is_gone(home):
+    parent = simple("parent")
+    parent.id = parent.records[0]["id"] = "nightly/run 7"
+    fork = parent.fork("fork", 1000)
+    fork.cwd = "/work/elsewhere"
+    fork.turn("Why is there no rule?")
+    fork.step("Nobody wrote one.")
+    fork.save(home)
+    folder = home / "sessions/--work-shop--/nightly~002Frun~00207"
+    folder.mkdir(parents=True)
+    (folder / "session.v4.jsonl").write_bytes(plain(parent.records))
+    assert [hit.part for hit in hits(home, "no rule") if hit.spot.session == fork.id] == ["prompt"]
+    shutil.rmtree(folder)
+    found = [(hit.spot.session, hit.spot.turn, hit.part) for hit in hits(home, "no rule")]
+    assert found == [(fork.id, None, "output"), (fork.id, None, "answer"), (fork.id, 2, "prompt")]
 
 
 def test_the_pickers_filters_apply(demo):

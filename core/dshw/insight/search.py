@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from dshw.base import jsontext
 from dshw.base.limits import MIB
 from dshw.base.paths import cache_dir
-from dshw.insight.family import Pulse, carry_on
+from dshw.insight.family import Pulse, carry_on, log_beside
 from dshw.insight.needle import Needle
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
@@ -92,7 +92,7 @@ def search(
     redactor: "Redactor | None" = None,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Generator[Found, None, None]:
-    """Yields in the order of `logs`, as it goes. `terms` is a filter of sessions. What a fork copied is left out.
+    """Yields in the order of `logs`, as it goes. `terms` is a filter of sessions. A fork does not repeat its parent.
 
     With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
     `progress` is told now and then how many logs are done, and may raise to cancel.
@@ -222,7 +222,7 @@ class _Finder:
     def _parse(self, log: LogFile, pulse: Pulse) -> Found | None:
         reader, tally, position = LogReader(Path(log.path)), Tally(self._prices), _Position()
         hits: list[Hit] = []
-        forked = False
+        copied: list[Hit] | None = None
         for events in reader.read():
             pulse()
             tally.add(events)
@@ -231,13 +231,17 @@ class _Finder:
                     continue
                 position.move(event)
                 if isinstance(event, ev.ForkPoint):
-                    hits, forked, position = [], True, _Position()
+                    copied, hits, position = [*(copied or ()), *hits], [], _Position()
                 elif reader.header and not position.repeats_a_failure:
                     hits += self._hits(reader.header.id, event, position)
         if reader.header is None:
             return None
         session = tally.session(reader.header, log.path, reader.lines.tail)
-        return Found(session, hits if forked or not reader.header.seeded else [])
+        if copied is None and reader.header.seeded:  # the log ends inside the copy
+            copied, hits = hits, []
+        if copied and not (session.parent and log_beside(log.path, session.parent)):
+            hits[:0] = [replace(hit, spot=Spot(session.id)) for hit in copied]  # which have no rows in the fork
+        return Found(session, hits)
 
     def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[Hit]:
         last_part, find = None, self._needle.find
