@@ -12,6 +12,8 @@ from dshw.insight import search as searching
 from dshw.insight.needle import Needle
 from dshw.insight.search import logs_to_search, search
 from dshw.pricing.table import PriceTable
+from dshw.sessions.layout import look_at
+from dshw.sessions.lines import LogLines
 from dshw.sessions.outline import Outline
 from dshw.sessions.spots import position_of
 from dshw_tui.demo.writer import Call, frame
@@ -79,6 +81,15 @@ def test_a_log_without_the_text_is_not_parsed(home, monkeypatch):
     simple().save(home)
     monkeypatch.setattr(searching, "LogReader", None)
     assert found_in(home, "对账") == found_in(home, "heron") == []
+
+
+def test_logs_are_scanned_first_only_until_a_word_proves_common(home, monkeypatch):
+    names = "heron 1", "heron 2", "heron 3", "crane", "stork", "heron 4"
+    logs, scanned = [look_at(str(simple(name).save(home))) for name in names], []
+    monkeypatch.setattr(searching, "LogLines", lambda path: scanned.append(str(path)) or LogLines(path))
+    found = search(logs, "heron", PriceTable(()))
+    assert [each.hits[0].snippet for each in found] == [f"Prompt of heron {number}" for number in (1, 2, 3, 4)]
+    assert scanned == [log.path for log in (logs[0], *logs[3:])]
 
 
 def test_a_fork_does_not_repeat_its_parent(home):

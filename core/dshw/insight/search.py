@@ -201,9 +201,18 @@ class _Position:
 class _Finder:
     def __init__(self, needle: Needle, prices: PriceTable, redactor: "Redactor | None") -> None:
         self._needle, self._prices, self._redactor = needle, prices, redactor
+        self._last_had_hits = False
 
     def search(self, log: LogFile, pulse: Pulse = carry_on) -> Found | None:
+        found = self._search(log, pulse)
+        self._last_had_hits = bool(found and found.hits)
+        return found
+
+    def _search(self, log: LogFile, pulse: Pulse) -> Found | None:
         with suppress(OSError):
+            # A common word is likely to be in this log too, and to scan for it first would be to decompress twice.
+            if self._last_had_hits and not log.is_leftover and (found := self._parse(log, pulse)) and found.hits:
+                return found
             if not (log.is_leftover or self._is_worth_parsing(log, pulse)):
                 return None
             if not log.is_leftover and (found := self._parse(log, pulse)):
