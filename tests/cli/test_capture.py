@@ -99,7 +99,8 @@ def test_tail_prints_an_answer_as_it_arrives(capture, home):
         text("thinking: Let me see.\n    4 The first half")
         bridge.end(number, "The first half and the rest.")
         text("4 The first half and the rest.\n")
-        assert [json.loads(line)["id"] for line in lines('rest.","ok":true}\n').split("\n")[:-1]] == [1, 2, 3, 4]
+        printed = lines('rest.","fate":null,"ok":true}\n')
+        assert [json.loads(line)["id"] for line in printed.split("\n")[:-1]] == [1, 2, 3, 4]
 
 
 def test_the_demo_has_calls_and_keeps_them_out_of_the_users_store(tmp_path):

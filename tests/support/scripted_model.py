@@ -15,14 +15,14 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal
 
 Json = dict[str, Any]
-Purpose = Literal["step", "title", "compaction"]
+Purpose = Literal["step", "title", "compaction", "aside"]
 CACHE_BLOCK = 64
 
 
@@ -166,6 +166,7 @@ class ScriptedModel:
         self.exchanges: list[Exchange] = []
         self.titles: dict[str, str] = {}  # prompt -> title, for the title request
         self.summary = "Earlier work was summarised."  # answer to a compaction request
+        self.aside: Callable[[Json], Reply | None] = lambda request: None  # may answer ahead of the scripts
         self.hanging = threading.Event()  # set once a "hang" reply has gone quiet
         self._scripts: dict[str, deque[Reply]] = {}
         self._queues: dict[str, deque[Reply]] = {}
@@ -240,7 +241,9 @@ class ScriptedModel:
         elif not request.get("tools") and b"title" in body.lower():
             purpose = "title"
         with self._lock:
-            reply = self._choose(session_id, purpose, request)
+            if reply := self.aside(request):
+                purpose = "aside"
+            reply = reply or self._choose(session_id, purpose, request)
             usage = self._usage(session_id, purpose, request, reply)
             exchange = Exchange(session_id, purpose, request, reply.status)
             self.exchanges.append(exchange)

@@ -11,12 +11,14 @@ from dshw.sessions.filters import all_of, fold, one_of
 Json = dict[str, Any]
 # An interrupted call was still streaming when its harness or worker died.
 State = Literal["streaming", "ok", "failed", "cancelled", "interrupted"]
+# Of a reply that was held back. An original that went on as it came has none.
+Fate = Literal["chosen", "discarded", "rewritten"]
 
 
 class Call(Struct, kw_only=True):
     id: int = 0  # given by the store, and never used again
     session: str | None
-    purpose: str  # step, title, compaction, or the caller's own word
+    purpose: str  # step, alternative, title, compaction, or the caller's own word
     turn: int | None = None
     step: int | None = None
     provider: str
@@ -28,6 +30,7 @@ class Call(Struct, kw_only=True):
     usage: Usage | None = None
     messages: int = 0
     gist: str = ""  # the start of the answer, or the error
+    fate: Fate | None = None
 
     @property
     def ok(self) -> bool | None:
@@ -59,6 +62,13 @@ def purpose_of(request: Json) -> str:
     return "title" if purpose == "session-title" else purpose
 
 
+def usage_of(counts: Json) -> Usage:
+    """From the harness's own names."""
+    names = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens")
+    *tokens, reasoning = (count if type(count := counts.get(name)) is int else None for name in names)
+    return Usage(*(count or 0 for count in tokens), reasoning=reasoning)  # type: ignore[misc]
+
+
 def call_filter(text: str) -> Callable[[Call], bool]:
     """Free text, `session:`, `provider:`, `model:`, `purpose:` and `is:`, in the language of the other filters."""
 
@@ -73,8 +83,8 @@ def call_filter(text: str) -> Callable[[Call], bool]:
         return lambda call: (call.session or "").startswith((value, f"session-{value}"))
 
     def has_state(value: str) -> Callable[[Call], bool]:
-        state = one_of("is", value, get_args(State))
-        return lambda call: call.state == state
+        state = one_of("is", value, (*get_args(State), *get_args(Fate)))
+        return lambda call: state in (call.state, call.fate)
 
     by_field = {field: mentions(field) for field in ("provider", "model", "purpose")}
     anywhere = mentions("gist", "session", *by_field)

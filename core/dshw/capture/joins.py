@@ -21,7 +21,7 @@ def spot_of(call: Call) -> Spot | None:
         return Spot(call.session, kinds=("compaction",), at_ms=call.ended_ms or call.started_ms)
     if call.step is None:
         return Spot(call.session)
-    if call.state == "failed":  # a step may have several attempts
+    if call.state == "failed" and call.purpose == "step":  # a step may have several attempts
         return Spot(call.session, call.turn, call.step, kinds=("attempt",), at_ms=call.ended_ms)
     return Spot(call.session, call.turn, call.step, kinds=("model",))
 

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError
 from dshw.base.settings import Config
-from dshw.capture.calls import Json, Response
+from dshw.capture.calls import Call, Json, Response
 from dshw.capture.chains import Link, Part, extend
 from dshw.capture.scrubbing import Scrubber, conclude
 from dshw.capture.store import CaptureStore, Entry
@@ -22,6 +22,8 @@ from dshw.capture.stream import Stream
 _BATCH_S = 0.05  # between writes, however fast calls come
 _RETRY_S = 0.5
 _MOST_WAITING = 200  # calls kept in memory while the store fails; older ones are lost
+_MOST_REMEMBERED = 256  # steps and alternatives whose fate may yet be told
+_IN_A_STEP = ("step", "alternative")
 _PRUNE_S, _IDLE_PRUNE_S = 2, 3600
 _FACT_NAMES = ("sessionId", "purpose", "provider", "model")
 
@@ -61,6 +63,8 @@ class Recorder:
         self._flights: dict[int, _Flight] = {}
         self._changed: dict[int, _Flight] = {}  # in flight, with news that is not yet written
         self._ended: list[_Flight] = []  # and not yet written
+        self._remembered: dict[int, Call] = {}
+        self._fated: list[Call] = []  # and not yet written
         self._lost = 0
         self._fault = ""
         self._prune_at = 0.0
@@ -112,6 +116,9 @@ class Recorder:
                 self._begin(params)
             elif method in ("call_chunks", "call_end"):
                 self._continue(params, ended=method == "call_end")
+            elif method == "call_fate" and (call := self._remembered.pop(params["call"], None)):
+                call.fate = params["fate"]
+                self._fated.append(call)
         except Exception:
             log.exception("A call could not be read.")
             self._lost += method == "call_end"
@@ -128,8 +135,11 @@ class Recorder:
             assert end is not None
             slot.messages.append(end)
         call = scrubber.begin(slot.facts, report["time"], len(slot.messages))
-        if call.purpose == "step":
+        if call.purpose in _IN_A_STEP:
             call.turn, call.step = report.get("turn"), report.get("step")
+            self._remembered[report["call"]] = call
+            if len(self._remembered) > _MOST_REMEMBERED:
+                del self._remembered[next(iter(self._remembered))]
         wanted = self._limits.enabled and call.provider in (self._limits.providers or [call.provider])
         flight = _Flight(Entry(call, extend(None, slot.options.values()), end, Response()), wanted)
         self._flights[report["call"]] = self._changed[report["call"]] = flight
@@ -159,6 +169,9 @@ class Recorder:
                 )
                 self._prune_at = min(self._prune_at, time.monotonic() + _PRUNE_S)
             stored, self._ended, self._changed = len(self._ended), [], {}
+            if fated := [call for call in self._fated if call.id]:
+                self._store.save_fates(fated)
+            self._fated = []
         except DshwError as error:
             fault = str(error)
             self._give_up(keep=0 if last_chance else _MOST_WAITING)
@@ -174,6 +187,7 @@ class Recorder:
         excess = max(0, len(self._ended) - keep)
         self._lost += excess
         del self._ended[:excess]
+        del self._fated[:-_MOST_REMEMBERED]
 
     def _maintain(self, work: Callable[[], object]) -> None:
         try:

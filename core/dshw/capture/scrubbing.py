@@ -5,9 +5,8 @@ from typing import Any
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.base.text import encodable, one_line
-from dshw.capture.calls import Call, Json, Response, purpose_of
+from dshw.capture.calls import Call, Json, Response, purpose_of, usage_of
 from dshw.capture.chains import Part, part_of
-from dshw.pricing.usage import Usage
 
 
 class Scrubber:
@@ -61,9 +60,7 @@ def conclude(call: Call, response: Response, ended_ms: int, aborted: bool = Fals
     else:
         call.state = "failed" if response.error else "ok" if finish else "cancelled"
     if usage:
-        names = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens")
-        *counts, reasoning = (count if type(count := usage.get(name)) is int else None for name in names)
-        call.usage = Usage(*(count or 0 for count in counts), reasoning=reasoning)  # type: ignore[misc]
+        call.usage = usage_of(usage)
     call.gist = _gist(response, call.state == "failed")
 
 

@@ -41,7 +41,8 @@ _MIGRATIONS = [
     CREATE INDEX calls_by_options ON calls (options_end);
     CREATE INDEX calls_by_messages ON calls (messages_end);
     CREATE UNIQUE INDEX calls_by_origin ON calls (origin) WHERE origin IS NOT NULL;
-    """
+    """,
+    "ALTER TABLE calls ADD COLUMN fate TEXT;",
 ]
 _FACTS = Call.__struct_fields__[2:]  # each is a column
 _SELECT = f"""SELECT calls.id, name, writer, {", ".join(_FACTS)}
@@ -178,6 +179,11 @@ class CaptureStore:
             ids = [(entry.call, self._save(db, entry)) for entry in entries]
         for call, id in ids:  # only now is it certain that they are theirs
             call.id = id
+
+    def save_fates(self, calls: Iterable[Call]) -> None:
+        """Of calls that are already stored."""
+        with self._store.write() as db:
+            db.executemany("UPDATE calls SET fate = ? WHERE id = ?", [(call.fate, call.id) for call in calls])
 
     def _save(self, db: sqlite3.Connection, entry: Entry) -> int:
         call, session = entry.call, self._note_session(db, entry.call)

@@ -29,10 +29,12 @@ class LiveSteering:
             return
         from dshw.steering.gates import Gates
         from dshw.steering.steward import Steward
+        from dshw.steering.stream.hook import stream_hooks
 
         steward = Steward(self._home, config, *self._stores)
         if config.steering.mode != "manual":
             yield from Gates(steward).hooks()
+        yield from stream_hooks(steward)
 
     @cached_property
     def _stores(self) -> "tuple[Ledger, JudgeStore]":

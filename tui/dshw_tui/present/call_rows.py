@@ -1,7 +1,7 @@
 """A captured call as one line of a list, and the end of its answer while it is in flight."""
 
 from dshw.base.text import one_line
-from dshw.capture.calls import Call, Json, Response, State
+from dshw.capture.calls import Call, Fate, Json, Response, State
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, paragraphs, spread, wrap
@@ -13,13 +13,23 @@ _STATES: dict[State, tuple[str, str, Role]] = {
     "cancelled": (glyphs.STATUS["cancelled"], later("cancelled"), "dim"),
     "interrupted": (glyphs.STATUS["stopped"], later("interrupted"), "warn"),
 }
-_PURPOSES = {"step": later("step"), "title": later("title"), "compaction": later("compaction")}
+_FATES: dict[Fate, tuple[str, Role]] = {
+    "chosen": (later("chosen"), "good"),
+    "discarded": (later("discarded"), "dim"),
+    "rewritten": (later("thinking rewritten"), "accent"),
+}
+_PURPOSES = {
+    "step": later("step"),
+    "alternative": later("alt"),
+    "title": later("title"),
+    "compaction": later("compaction"),
+}
 _ROOM_FOR_SESSION = 70
 
 
 def state(call: Call) -> Piece:
     glyph, word, role = _STATES[call.state]
-    return f"{glyph} {t(word)}", role
+    return f"{glyph} {t(word)}" + (f", {t(_FATES[call.fate][0])}" if call.fate else ""), role
 
 
 def place(call: Call) -> str:
@@ -48,6 +58,8 @@ def call_line(call: Call, session: str, width: int, now_ms: int) -> Line:
         line += [*fit([(session, "dim")], min(24, width // 6)), ("  ", "plain")]
     if call.state not in ("ok", "failed"):
         line.append((t(word) + (glyphs.ELLIPSIS if call.state == "streaming" else " "), role))
+    if call.fate:
+        line.append((f"{t(_FATES[call.fate][0])} ", _FATES[call.fate][1]))
     line.append((call.gist, "bad" if call.state == "failed" else "plain"))
     used = flush_right(tokens(call), 12) if call.usage and width >= _ROOM_FOR_SESSION else ""
     return spread(line, [(used, "dim"), (flush_right(took(call, now_ms), 7), "dim")], width)

@@ -28,6 +28,12 @@ export const callbacks = {
     }
     return chunks
   },
+  // These five serve the hook on a step's reply, which `streams.mjs` holds back. The original takes as long as it takes.
+  taskMessages: ({ exec }) => exec.step.task(),
+  requestBytes: ({ exec }) => Buffer.byteLength(JSON.stringify([exec.step.options.messages, exec.step.options.tools])),
+  originalReply: ({ exec, holdDeadline }) => holdDeadline(exec.step.replies[0].outline()),
+  alternativeReply: ({ exec, signal }, request) => exec.step.generate(request, signal),
+  replay: ({ exec }, choice) => exec.step.choose(choice),
   // Puts a text where the agent can read it, as the harness does with its own long results.
   spill({ ctx, exec }, { text }) {
     const source = { kind: 'tool', toolName: exec.name, callId: exec.callId, label: 'result' }

@@ -12,6 +12,7 @@ export class Capture {
   #serials = new WeakMap() // message -> number; a message stays the same object from call to call
   #lastSerial = 0
   #open = new Set() // the calls that the present worker has been told of
+  #numbers = new WeakMap() // a call's options -> its number
 
   constructor(ctx, worker, status) {
     Object.assign(this, { worker, status })
@@ -34,6 +35,11 @@ export class Capture {
     this.status.lose(lost)
   }
 
+  // Says what became of a reply that was held back.
+  note(options, fate) {
+    if (this.#numbers.has(options)) this.worker.notify('call_fate', { call: this.#numbers.get(options), fate })
+  }
+
   writeOff() {
     const lost = this.status.unconfirmed
     this.status.unconfirmed = 0
@@ -44,6 +50,7 @@ export class Capture {
 
   async *#watch(options, stream) {
     const call = ++this.status.calls
+    this.#numbers.set(options, call)
     const tell = safely((method, params) => {
       if (this.#open.has(call)) this.worker.notify(method, { call, time: Date.now(), ...params })
     })

@@ -8,6 +8,7 @@ import { Hooks } from './hooks.mjs'
 import { safely } from './safely.mjs'
 import { Status } from './status.mjs'
 import { steerTurns } from './steering.mjs'
+import { holdStreams } from './streams.mjs'
 import { Tools } from './tools.mjs'
 import { Worker } from './worker.mjs'
 
@@ -24,6 +25,7 @@ export async function start(ctx, config) {
   gateTools(ctx, hooks, fallback)
   steerTurns(ctx, hooks)
   advise(ctx, hooks)
+  holdStreams(ctx, hooks, capture)
   const configured = new Promise(resolve => {
     setTimeout(resolve, FIRST_ANSWER_MS).unref()
     worker.listeners = {

@@ -1,0 +1,86 @@
+import { Held } from './held.mjs'
+import { safely } from './safely.mjs'
+
+const SEAM = 'generating'
+const ASKERS = ['user', 'team-message']
+
+// Holds a step's reply back while the worker's hook looks at it. Unless the hook names another reply, or other
+// thinking, the harness gets the original. Call this after making `capture`, which must see each reply as it came.
+export function holdStreams(ctx, hooks, capture) {
+  // Only the loop freezes its requests. Ours have a purpose as well, so they never come back here.
+  const isStep = options => !options.purpose && Object.isFrozen(options)
+  const agentFor = safely(options => hooks.wants(SEAM) && isStep(options) && ctx.get('agents').get(options.sessionId))
+
+  async function* chosen(agent, options, stream) {
+    const step = new Step(ctx, options, stream)
+    const { provider, model, temperature, signal } = options
+    const letGo = () => step.choose({ reply: 0 })
+    hooks.ask(SEAM, { agent, signal, step }, { provider, model, temperature }).then(letGo, letGo)
+    const { reply, thinking } = await step.choice
+    for (const [number, held] of step.replies.entries()) {
+      if (number !== reply) held.close()
+      const fate = number !== reply ? 'discarded' : number ? 'chosen' : thinking && 'rewritten'
+      if (fate) capture.note(held.options, fate)
+    }
+    const chunks = step.replies[reply].replay()
+    yield* thinking ? withThinking(chunks, thinking) : chunks
+  }
+
+  const onStream = (options, next) => {
+    const agent = agentFor(options)
+    return agent ? chosen(agent, options, next()) : next()
+  }
+  ctx.on('llm/stream', onStream, { prepend: true })
+}
+
+// The replies to one request of the loop, of which the first is the original. `callbacks.mjs` lends it to the worker.
+class Step {
+  #resolve
+  choice = new Promise(resolve => (this.#resolve = resolve))
+
+  constructor(ctx, options, stream) {
+    Object.assign(this, { ctx, options, replies: [new Held(options, stream)] })
+  }
+
+  // The messages from the latest one that set a task.
+  task() {
+    const { messages } = this.options
+    const start = messages.findLastIndex(({ role, source }) => role === 'user' && ASKERS.includes(source?.kind))
+    return messages.slice(Math.max(0, start)).map(({ role, source, content, toolCallId }) => ({
+      role,
+      source: source?.kind,
+      content: content.filter(block => block.type !== 'reasoning'),
+      toolCallId,
+    }))
+  }
+
+  // Sends the request again, with `changes` and perhaps one more message.
+  async generate({ changes, note }, signal) {
+    const content = [{ type: 'text', text: note }]
+    const added = note ? [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }] : []
+    const messages = [...this.options.messages, ...added]
+    const options = { ...this.options, ...changes, messages, signal, purpose: 'alternative' }
+    const number = this.replies.push(new Held(options, this.ctx.get('llm').stream(options))) - 1
+    return { number, ...(await this.replies[number].outline()) }
+  }
+
+  // Only the first choice counts.
+  choose({ reply, thinking }) {
+    if (!this.replies[reply]) throw new Error(`There is no reply ${reply}.`)
+    this.#resolve({ reply, thinking })
+  }
+}
+
+// The harness builds its message from the deltas and from the block's end, so both change.
+async function* withThinking(chunks, { index, text }) {
+  let said = false
+  for await (const chunk of chunks) {
+    if (chunk.index !== index) yield chunk
+    else if (chunk.type === 'block-end') yield { ...chunk, block: { ...chunk.block, text } }
+    else if (chunk.type !== 'reasoning-delta') yield chunk
+    else if (!said) {
+      said = true
+      yield { ...chunk, text }
+    }
+  }
+}

@@ -1,0 +1,41 @@
+"""The one hook on a step's reply. With neither feature on there is none, and the bridge holds nothing back."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+
+from dshw.base.hooks import AskBridge, Hook, tool_pattern
+from dshw.pricing.table import PriceTable
+from dshw.steering.steward import Steward
+from dshw.steering.stream.rewriting import Rewrite
+from dshw.steering.stream.selecting import Selector
+from dshw.steering.stream.step import ORIGINAL, Generating, Step
+
+
+def stream_hooks(steward: Steward) -> Iterator[Hook[Generating]]:
+    best_of_n, thinking = steward.settings.best_of_n, steward.settings.thinking
+    selects, prices = best_of_n.mode != "never", PriceTable(steward.config.prices)
+    selector, routes = Selector(steward, prices), re.compile(tool_pattern(thinking.routes))
+
+    async def on_generating(moment: Generating, ask_bridge: AskBridge) -> None:
+        """The rewrite comes first: its result is the original that may then lose.
+
+        The judge is never shown thinking, so the two need not wait for each other.
+        """
+        if not steward.attends(moment):
+            return
+        step = Step(moment, ask_bridge)
+        rewrite = Rewrite(steward, prices, step)
+        async with asyncio.TaskGroup() as group:
+            if thinking.enabled and routes.match(f"{moment.provider}/{moment.model}"):
+                group.create_task(rewrite.run())
+            winner = await selector.select(step) if selects else ORIGINAL
+        if winner != ORIGINAL:
+            await rewrite.withdraw()
+            await step.replay(winner)
+        elif rewrite.notes:
+            await step.replay(ORIGINAL, rewrite.notes)
+
+    if selects or thinking.enabled:
+        timeout_s = max(best_of_n.timeout_s * selects, thinking.timeout_s * thinking.enabled)
+        yield Hook(Generating, on_generating, timeout_s=timeout_s)

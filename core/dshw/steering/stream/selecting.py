@@ -1,0 +1,157 @@
+"""Process best-of-N: other replies are written beside the original, and the judge says which one the agent acts on."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.paths import config_dir
+from dshw.judge import outcomes
+from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.criteria import load_rubric
+from dshw.judge.engine import ASSUMED_OUTPUT_TOKENS
+from dshw.judge.verdict import Candidate, Case, Origin
+from dshw.pricing.table import PriceTable
+from dshw.pricing.usage import Request, Spend, Usage
+from dshw.steering.budget import SPENT, Claim
+from dshw.steering.steward import Attempt, RefusedError, Steward
+from dshw.steering.stream.situation import Situation, failure_note, move_of
+from dshw.steering.stream.step import BYTES_PER_TOKEN, ORIGINAL, Generated, Step
+
+_REPEATS = 2  # one in each order
+_LEAST_TEMPERATURE = 1.0
+_USUAL_MOVE = "a move " * 300  # stands in for a reply that has not been written yet
+_FRAME = """\
+Each candidate is the agent's next move, and only one will be carried out. Where nothing is failing, read \
+"the failure" as the most pressing part of the task that is still open. The latest steps so far:
+"""
+_IDENTICAL = problem("identical", "Every reply says and calls the same.")
+_TIE = problem("tie", "No one reply is the best.")
+
+
+class Selector:
+    """Says when a step is due. Its memory only spares the record a skip at every step: the ledger holds the budget."""
+
+    def __init__(self, steward: Steward, prices: PriceTable) -> None:
+        self._steward, self._prices = steward, prices
+        self._tried: dict[str | None, str] = {}  # for each session, the last occasion
+        self._spent: dict[str | None, str] = {}  # for each session, the task that has no budget left
+
+    async def select(self, step: Step) -> int:
+        """The number of the reply to replay."""
+        steward, moment = self._steward, step.moment
+        if self._spent.get(moment.session) == moment.task_id:
+            return ORIGINAL
+        situation = Situation.of(await step.task_messages())
+        if steward.settings.best_of_n.mode == "recovery":
+            occasion = " ".join(act.id for act in situation.failures())
+        else:
+            occasion = f"step {moment.turn}.{moment.step}"
+        if not occasion or self._tried.get(moment.session) == occasion:
+            return ORIGINAL
+        self._tried[moment.session] = occasion
+        contest = _Contest(steward, self._prices, step, situation)
+        async with steward.attempt("process", moment, step.ask_bridge, occasion) as attempt:
+            await contest.run(attempt)
+        if not attempt.cycle.reserved and (why := attempt.cycle.reason) and why.code in SPENT:
+            self._spent[moment.session] = moment.task_id
+        return contest.winner.number if contest.winner and attempt.acts else ORIGINAL
+
+
+class _Contest:
+    def __init__(self, steward: Steward, prices: PriceTable, step: Step, situation: Situation) -> None:
+        self.winner: Generated | None = None  # unless it is the original
+        self._steward, self._prices, self._step, self._situation = steward, prices, step, situation
+        self._settings = steward.settings.best_of_n
+        self._writers = list(islice(cycle(self._settings.models or [step.moment.model]), self._settings.n - 1))
+        self._sent_ms = steward.engine.caller.now_ms
+
+    async def run(self, attempt: Attempt) -> None:
+        step, settings = self._step, self._settings
+        builder = await asyncio.to_thread(self._builder)
+        await self._reserve(attempt, builder)
+        note = failure_note(self._situation.failures(), self._steward.redactor)
+        temperature = max(_LEAST_TEMPERATURE, step.moment.temperature or 0)
+        writing = [asyncio.create_task(step.alternative(model, temperature, note)) for model in self._writers]
+        original = None
+        try:
+            original = _whole(await step.original())
+            async with asyncio.timeout(settings.timeout_s):
+                for written in asyncio.as_completed(writing):
+                    _whole(await written)
+                await self._judge(attempt, builder, [original, *(task.result() for task in writing)])
+        except TimeoutError:
+            said = "The alternatives were not written and judged within {seconds:g} s."
+            raise DshwError("TIMEOUT", said, seconds=settings.timeout_s) from None
+        finally:
+            self._count_losers(attempt, original, [_result(task) for task in writing])
+
+    def _builder(self) -> CaseBuilder:
+        config, redactor = self._steward.config, self._steward.redactor
+        recent = self._situation.recent(redactor, config.judge.evidence_chars // 3 - len(_FRAME))
+        rubric = load_rubric(self._settings.criteria, config_dir())
+        context = _FRAME + (recent or "None yet.")
+        return CaseBuilder(config, Options(rubric=rubric, stage="proposal", repeats=_REPEATS, context=context))
+
+    def _case(self, builder: CaseBuilder, moves: Sequence[Candidate]) -> Case:
+        """A move that is cut may hide its worst part, and a task that is cut may hide a constraint."""
+        task = self._situation.request or self._step.moment.prompt
+        case = builder.answers("compare" if len(moves) == 2 else "select", task, moves)
+        cut = [move.label for move in case.candidates if move.omitted]
+        if cut := cut + [str(each.params["name"]) for each in case.warnings if each.params["name"] == "the task"]:
+            raise RefusedError("too_large", "The judge cannot be shown all of {name}, which is never cut.", name=cut[0])
+        return case
+
+    async def _reserve(self, attempt: Attempt, builder: CaseBuilder) -> None:
+        """The judging too, so that no alternative is paid for and then left unjudged."""
+        steward = self._steward
+        stand_ins = [Candidate("a reply", f"{number} {_USUAL_MOVE}") for number in range(self._settings.n)]
+        usual = Usage(round(await self._step.request_bytes() / BYTES_PER_TOKEN), output=ASSUMED_OUTPUT_TOKENS)
+        async with steward.judges(self._step.ask_bridge) as judges:
+            judging = steward.engine.plan(self._case(builder, stand_ins), judges, Origin()).estimate
+            await attempt.reserve(Claim.of(sum((self._price(each, usual) for each in self._writers), judging)), judges)
+
+    async def _judge(self, attempt: Attempt, builder: CaseBuilder, replies: list[Generated]) -> None:
+        plain = [move_of(reply.blocks.values()) for reply in replies]
+        if len(set(plain)) == 1:
+            raise _refusal(_IDENTICAL)
+        shown = [move_of(reply.blocks.values(), self._steward.redactor) for reply in replies]
+        if len(set(shown)) < len(set(plain)):
+            raise RefusedError("difference_hidden", "Two replies differ only in what is redacted.")
+        labels = ["the original", *(f"alternative {at} ({model})" for at, model in enumerate(self._writers, 1))]
+        case = await asyncio.to_thread(self._case, builder, list(map(Candidate, labels, shown)))
+        ranking = outcomes.ranking(await attempt.decide(case, reserved=True))
+        best, *level = (at for at in ranking.leaders if at in case.entrants)
+        if level:
+            attempt.end("tie", reason=_TIE, score=ranking.scores[best])
+        elif best == ORIGINAL:
+            attempt.end("kept", score=ranking.scores[best])
+        else:
+            attempt.end("replaced", "replace", score=ranking.scores[best])
+            self.winner = replies[best]
+
+    def _count_losers(self, attempt: Attempt, original: Generated | None, written: list[Generated | None]) -> None:
+        """The reply that is replayed is in the session's log, and is counted there."""
+        losers = list(zip(self._writers, written, strict=True))
+        if attempt.acts:
+            losers = [(self._step.moment.model, original), *(each for each in losers if each[1] is not self.winner)]
+        for model, reply in losers:
+            attempt.count(model, self._price(model, reply.usage if reply else None))
+
+    def _price(self, model: str, usage: Usage | None) -> Spend:
+        return self._prices.spend(Request(self._step.moment.provider, model, self._sent_ms, usage))
+
+
+def _whole(reply: Generated) -> Generated:
+    if reply.fault:
+        raise _refusal(reply.fault)
+    return reply
+
+
+def _refusal(why: Problem) -> RefusedError:
+    return RefusedError(why.code, why.template, **why.params)
+
+
+def _result(task: asyncio.Task[Generated]) -> Generated | None:
+    """None for one that had not ended, and is now given up."""
+    return None if task.cancel() or task.cancelled() or task.exception() else task.result()
