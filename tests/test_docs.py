@@ -48,6 +48,7 @@ def test_every_setting_field_and_fault_is_described(demo):
         "docs/config.md",
         "docs/cost.md",
         "docs/capture.md",
+        "docs/best-of-n.md",
         "docs/agent-tools.md",
         "docs/plugins.md",
         "docs/skills.md",

@@ -15,6 +15,7 @@ SUITES = [
     "sharing",
     "judge",
     "bridge",
+    "streams",
     "rules",
     "kobold",
     "capabilities",
