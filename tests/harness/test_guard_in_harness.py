@@ -208,3 +208,16 @@ def test_on_error_holds_even_if_the_worker_never_starts(tmp_path, home, write_co
         assert "ENOENT" in said[1]
         assert "dshw" not in said[2]
         assert harness.status.unguarded == 0
+
+
+def test_broken_settings_keep_on_error_and_an_ask_that_another_plugin_denies_is_closed(tmp_path, home, write_config):
+    write_rules()
+    write_config("guard: {on_error: deny}")
+    dshw_json("--home", home, "attach")
+    write_config("guard: {on_error: deny, oops: 1}")
+    with attached(tmp_path, attaching=False, patch=[{"insert": [rival("strict", "deny")]}]) as harness:
+        worker = harness.worker()
+        assert "The rival refuses." in harness.use("bash", **bash("touch asked").arguments).text
+        assert until(lambda: decisions(harness.home, count=1)[0].outcome) == "cancelled"
+        worker.suspend()
+        assert "dshw fallback: guard.on_error" in harness.use("bash", **bash("touch fine").arguments).text

@@ -5,6 +5,7 @@ import logging
 from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError
 from dshw.base.settings import Capture, Config
+from dshw.guard.policy import remembered_settings
 from dshw.harness.tools.table import ToolTable
 from dshw.sessions.layout import LogFile, look_at
 
@@ -16,10 +17,11 @@ class LiveConfig:
     """A bad change keeps the last good values.
 
     With none to keep, nothing is captured: the file may hold the very patterns that should be redacted.
+    The guard then goes by the policy that the last worker left.
     """
 
     def __init__(self) -> None:
-        self.config = Config(capture=Capture(enabled=False))
+        self.config = Config(capture=Capture(enabled=False), guard=remembered_settings())
         self.tools = ToolTable(self.config)
         self._seen: LogFile | None = None
         self.refresh()

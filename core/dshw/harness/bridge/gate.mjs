@@ -40,7 +40,11 @@ export function gateTools(ctx, hooks, fallback) {
     const verdict = await verdictOn(exec)
     if (verdict.decision === 'deny') return { kind: 'deny', reason: verdict.reason, ...details(verdict) }
     const others = await next()
-    if (verdict.decision !== 'ask' || !mayRun(others)) return others
+    if (verdict.decision !== 'ask') return others
+    if (!mayRun(others)) {
+      hooks.tell('asked', exec, { outcome: 'cancelled', runs: false }) // another plugin's denial makes the question moot
+      return others
+    }
     const outcome = await askUser(exec, [verdict.question, others.reason].filter(Boolean).join('\n'))
     const runs = outcome === 'approved' || (outcome === 'unanswered' && fallback.policy.unanswered === 'allow')
     hooks.tell('asked', exec, { outcome, runs })
