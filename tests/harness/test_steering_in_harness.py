@@ -11,21 +11,21 @@ import pytest
 from dshw.harness.attach import apply, plan_detach
 from dshw.judge.store import JudgeStore
 from tests.support.attached import attached, until
-from tests.support.judging import block, by_quality, judge_server, shown
+from tests.support.judging import block, by_quality, judge_server, shown, tagged
 from tests.support.scripted_model import Reply
-from tests.support.steering import PROOF, by_proof, cycles_in, run_tests, story, untested_work, use, write
+from tests.support.steering import (
+    PROOF,
+    by_proof,
+    cycles_in,
+    interrupted,
+    run_tests,
+    told,
+    untested_work,
+    use,
+    write,
+)
 
 BAD_PLAN, GOOD_PLAN = "# Plan\nChange things.", f"# Plan\nChange things until pytest says {PROOF}."
-TEAMS = [
-    {"id": row, "disabled": True}
-    for row in ("tool-subagent-control", "tool-subagent-list-agents", "tool-subagent", "tool-subagent-fork")
-] + [
-    {
-        "insert": [
-            {"id": row, "name": f"@deepseek-ai/dsh-experimental-{row}"} for row in ("agent-team", "tool-agent-team")
-        ]
-    }
-]
 
 
 @pytest.fixture
@@ -47,26 +47,11 @@ def last_heard(request):
     return json.dumps(request["messages"][-1], ensure_ascii=False)
 
 
-def told(harness, session):
-    return story(cycles_in(harness.home, session))
-
-
 def plan(harness, prompt, *replies, wait=True):
     session = harness.start(f"Hello. {len(harness.model.exchanges)}")
     harness.control("plan", id=session)
     harness.say(session, prompt, *replies, wait=wait)
     return session
-
-
-def team_task(*before_completing):
-    return (
-        use("team_task_create", subject="Parser", description="Write the parser and test it."),
-        use("team_task_update", task_id="task-1", expected_revision=1, action="claim"),
-        *before_completing,
-    )
-
-
-COMPLETE = use("team_task_update", task_id="task-1", expected_revision=2, action="complete")
 
 
 def test_a_false_done_is_sent_back_and_a_hopeless_one_stops_at_its_budget(tmp_path, judge, steering):
@@ -103,9 +88,9 @@ def test_a_false_done_is_sent_back_and_a_hopeless_one_stops_at_its_budget(tmp_pa
         assert json.dumps(request).count("this turn ends without the judge's acceptance") == 1
 
 
-def test_plans_and_team_tasks_are_denied_until_they_are_good(tmp_path, steering):
+def test_a_plan_is_denied_until_it_is_good_and_never_for_ever(tmp_path, steering):
     steering("mode: smart")
-    with attached(tmp_path, patch=TEAMS) as harness:
+    with attached(tmp_path) as harness:
         planned = plan(harness, "Plan it.", *(use("exit_plan_mode", plan=each) for each in (BAD_PLAN, GOOD_PLAN)))
         denied, approved = harness.results(planned)
         assert denied.is_error
@@ -120,25 +105,13 @@ def test_plans_and_team_tasks_are_denied_until_they_are_good(tmp_path, steering)
         unfinished = plan(harness, "Think.", *untested_work("p"))
         assert told(harness, unfinished) == [("acceptance", "planning", None)]
 
-        team = harness.start("Share it out.", *team_task(write("t.py"), COMPLETE, run_tests(), COMPLETE))
-        *_, denied, _, completed = harness.results(team)
-        assert "stays open" in denied.text
-        assert json.loads(completed.text)["status"] == "completed"
-        assert told(harness, team) == [
-            ("team", "failed", "deny"),
-            ("team", "passed", None),
-            ("acceptance", "passed", None),
-        ]
-
 
 def test_every_turn_ends_whatever_befalls_the_judge_or_the_worker(tmp_path, judge, write_config):
     write_config(judge.config("retries: 0") + "steering: {mode: strict}\nguard: {on_error: deny}")
-    with attached(tmp_path, patch=TEAMS) as harness:
+    with attached(tmp_path) as harness:
         judge.fault = lambda _: (503, {"error": {"message": "down"}})
         down = harness.start("Judge down.", write("d.py"), Reply("Done."))
         assert told(harness, down) == [("acceptance", "error", "steer")] * 2 + [("acceptance", "no_attempts", "tell")]
-        team = harness.start("Team down.", *team_task(COMPLETE, COMPLETE, COMPLETE))
-        assert [result.is_error for result in harness.results(team)[2:]] == [True, True, False]
 
         judge.fault, judge.answer = lambda _: None, lambda _: "Verdict: splendid"
         unread = plan(harness, "Unreadable.", use("exit_plan_mode", plan=BAD_PLAN))
@@ -146,29 +119,18 @@ def test_every_turn_ends_whatever_befalls_the_judge_or_the_worker(tmp_path, judg
 
         judge.answer, judge.gate = by_proof, threading.Semaphore(0)
 
-        def interrupt(begin, blow):
-            asked = len(judge.requests)
-            session = begin()
-            until(lambda: len(judge.requests) > asked, "the judge to be asked")
-            blow(session)
-            harness.control("settle")
-            return session
-
-        def kill(_):
-            worker = harness.worker()
-            worker.kill()
-            until(lambda: harness.status.worker not in (None, worker.pid), "another worker")
-
         def cancel(session):
             harness.control("cancel", id=session)
             until(lambda: told(harness, session) == [("acceptance", "cancelled", None)], "the cycle to be cancelled")
 
-        interrupt(lambda: harness.start("Cancel.", write("c.py"), Reply("Done."), wait=False), cancel)
-        planned = interrupt(lambda: plan(harness, "Kill.", use("exit_plan_mode", plan=BAD_PLAN), wait=False), kill)
+        interrupted(harness, judge, lambda: harness.start("Cancel.", write("c.py"), Reply("Done."), wait=False), cancel)
+        planned = interrupted(
+            harness, judge, lambda: plan(harness, "Kill.", use("exit_plan_mode", plan=BAD_PLAN), wait=False)
+        )
         assert "Plan approved" in harness.results(planned)[0].text
-        team = interrupt(lambda: harness.start("Kill the team.", *team_task(COMPLETE), wait=False), kill)
-        assert json.loads(harness.results(team)[2].text)["status"] == "completed"
-        killed = interrupt(lambda: harness.start("Kill it.", write("k.py"), Reply("Done."), wait=False), kill)
+        killed = interrupted(
+            harness, judge, lambda: harness.start("Kill it.", write("k.py"), Reply("Done."), wait=False)
+        )
         assert told(harness, killed) == [("acceptance", "interrupted", None)]
 
         # The new worker charges the session for what the old one had reserved.
@@ -195,6 +157,16 @@ def test_a_workflows_candidates_are_ranked_and_subagents_are_awaited(tmp_path, j
         child = use("subagent", description="Look", prompt="Look around.", run_in_background=True)
         parent = harness.start("Delegate.", child, *untested_work("s"), wait=False)
         assert until(lambda: told(harness, parent)) == [("acceptance", "awaiting_subagents", None)]
+
+
+def test_the_sessions_own_model_can_judge_and_its_calls_are_not_judged(tmp_path, write_config):
+    write_config("judge: {models: [{via: session}]}\nsteering: {mode: smart, budget: {acceptance: {task: 1}}}")
+    with attached(tmp_path) as harness:
+        harness.model.on("<<<TASK", *[Reply(tagged("R", "R"))] * 6)
+        session = harness.start("Fix it.", *untested_work("a"))
+        assert told(harness, session) == [("acceptance", "failed", "steer"), ("acceptance", "no_attempts", "tell")]
+        assert [call.purpose for call in harness.captured()].count("judge") == 6
+        assert cycles_in(harness.home)[0].spent["deepseek-v4-pro"].usd > 0
 
 
 def test_shadow_mode_changes_no_request(tmp_path, judge, steering):

@@ -32,7 +32,10 @@ def todos(*statuses):
 
 class Loop:
     def __init__(self, home, answer=by_proof, judging=None, name="test", **steering):
-        settings = {"judge": {"cache": False} | (judging or {}), "steering": {"mode": "smart"} | steering}
+        settings = {
+            "judge": {"models": [{"via": "session"}], "cache": False} | (judging or {}),
+            "steering": {"mode": "smart"} | steering,
+        }
         self.home, self.config, self.log = home, msgspec.convert(settings, Config), writer(name)
         self.judge, self.tasks = judge(answer), 0
         self.restart()

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from dshw.steering.ledger import Ledger
+from tests.support.attached import until
 from tests.support.judging import shown, tagged
 from tests.support.scripted_model import Call, Reply
 
@@ -47,3 +48,20 @@ def story(cycles):
     return [
         (each.kind, each.reason.code if each.outcome == "skipped" else each.outcome, each.action) for each in cycles
     ]
+
+
+def told(harness, session):
+    return story(cycles_in(harness.home, session))
+
+
+def interrupted(harness, judge, begin, blow=None):
+    """`begin` starts a session. While the judge holds its request, `blow` strikes, or else the worker is killed."""
+    asked, session = len(judge.requests), begin()
+    until(lambda: len(judge.requests) > asked, "the judge to be asked")
+    if blow:
+        blow(session)
+    else:
+        (worker := harness.worker()).kill()
+        until(lambda: harness.status.worker not in (None, worker.pid), "another worker")
+    harness.control("settle")
+    return session

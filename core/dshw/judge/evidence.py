@@ -27,6 +27,7 @@ _DIFF_CHARS, _DIFFED_FILES = 20_000, 8
 _SHOWN = ("text", "image")
 _ASKS = ("user", "team-message")
 _OUR_TOOLS = "verifier_"  # an earlier verdict is no evidence for the next
+_OUR_DENIALS = "DSHW_"  # nor is what a gate said
 _GAPS = {
     "damaged_log": "{name}: part of its log is unreadable, and was not judged.",
     "images_unseen": "{name}: the session has images, which the judge does not see.",
@@ -119,7 +120,9 @@ class _Transcript:
                 self._add(f"call to {name}", event.arguments)
             case ev.ToolResult() if event.call_id in self._open_calls:
                 name = self._open_calls.pop(event.call_id)
-                self._add(f"{'error' if event.is_error else 'output'} from {name}", self._shown(event.blocks))
+                held = (event.error_code or "").startswith(_OUR_DENIALS)
+                said = "The call was held back for review." if held else self._shown(event.blocks)
+                self._add(f"{'error' if event.is_error else 'output'} from {name}", said)
             case ev.TurnEnd() if event.outcome != "completed":
                 self._add("the turn ended early", event.failure.message if event.failure else event.outcome)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dshw.base.errors import DshwError
+from dshw.base.text import one_line
 from dshw.judge import outcomes
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.evidence import Extent, read_evidence
@@ -15,9 +17,9 @@ from dshw.judge.verdict import Candidate, Case
 from dshw.steering import feedback, semantic
 from dshw.steering.cycles import Action
 from dshw.steering.steward import ACCEPTANCE_REPEATS, Attempt, Steward
-from dshw.steering.work import Group, Work
+from dshw.steering.work import Exhibit, Group, Work
 
-_RUN_CHARS = 80_000
+_RUN_CHARS, _LABEL_CHARS = 80_000, 60
 _TRACK_REPEATS = 3
 _ENOUGH_PROGRESS = worth("N", "progress") - 1e-9
 
@@ -33,7 +35,7 @@ class Reviews:
         await self._test(attempt, case, "steer", self._extent)
 
     async def team_task(self, attempt: Attempt, task: str) -> None:
-        case = await asyncio.to_thread(self._run_against, self._fitted(task), 1)
+        case = await asyncio.to_thread(self._run_against, task, 1)
         await self._test(attempt, case, "deny", self._extent, main_only=True)
 
     async def plan(self, attempt: Attempt, plan: str) -> None:
@@ -68,12 +70,13 @@ class Reviews:
         if route.route == "track":
             await self._track(attempt, [each.text for each in picked])
             return
-        starts = (" ".join(each.text[:200].split())[:60] for each in picked)
-        rivals = (
-            Candidate(f"{each.source} that starts {start!r}", each.text)
-            for each, start in zip(picked, starts, strict=True)
-        )
+        rivals = await asyncio.to_thread(lambda: [self._as_rival(each) for each in picked])
         await self.choose(attempt, Group("", tuple(rivals)))
+
+    def _as_rival(self, exhibit: Exhibit) -> Candidate:
+        """Named so that the agent can tell which is meant."""
+        start = one_line(self._steward.redactor.text(exhibit.text), _LABEL_CHARS)
+        return Candidate(f"{exhibit.source} that starts {start!r}", exhibit.text)
 
     async def _track(self, attempt: Attempt, steps: Sequence[str]) -> None:
         """Earlier checkpoints are scored with hindsight, so only the last one counts."""
@@ -94,7 +97,8 @@ class Reviews:
     ) -> None:
         verdict = await attempt.decide(case, main_only=main_only)
         tested = outcomes.acceptance(verdict)
-        assert tested and tested.comparison.scores, "a verdict that is not complete has raised"  # noqa: PT018
+        if not (tested and tested.comparison.scores):
+            raise DshwError("no_score", "The verdict has no score.")
         score = tested.comparison.scores[0]
         if tested.accepted:
             attempt.end("passed", score=score)
@@ -114,12 +118,9 @@ class Reviews:
         context = "\n\n".join([f"Judge only this part: {scope}"] * bool(scope) + earlier[::-1])
         return CaseBuilder(self._steward.config, Options(context=context, **options))
 
-    def _fitted(self, task: str) -> str:
-        return task.strip() or "(The request has no text.)"
-
     @property
     def _task(self) -> str:
-        return self._fitted(self._work.task)
+        return self._work.task.strip() or "(The request has no text.)"
 
     @property
     def _extent(self) -> str:

@@ -81,7 +81,8 @@ class Work:
         self.from_seq = self.to_seq = seq
         self.calls = 0
         self.changed_at: Position | None = None
-        self.checked = self.reviewed = False  # each since the last change
+        self.reviewed = False  # this and the next are since the last change
+        self._check: tuple[str, ev.ToolResult] | None = None
         self.awaits_answer = False
         self.last_words = ""
         self.groups: list[Group] = []
@@ -89,6 +90,11 @@ class Work:
         self.exhibits: deque[Exhibit] = deque(maxlen=_EXHIBITS)
         self._output = ""
         self._open: dict[str, ev.ToolCall] = {}
+
+    @property
+    def checked(self) -> bool:
+        """Whether the latest check passed, with no change after it."""
+        return bool(self._check and not (command_failure(*self._check) or has_failed(self._check[1].text)))
 
     @property
     def asks_the_user(self) -> bool:
@@ -135,8 +141,8 @@ class Work:
             self._see_output(tool, str(arguments.get("command", "")), result)
 
     def _see_output(self, tool: str, command: str, result: ev.ToolResult) -> None:
-        if is_check(command):
-            self.checked = not (command_failure(tool, result) or has_failed(result.text))
+        if command and is_check(command):
+            self._check = tool, result
         if tool in GROUP_TOOLS and (group := group_in(result.text)):
             self.groups.append(group)
         self._output = f"{command}\n{result.text}".strip()
@@ -155,7 +161,7 @@ class Work:
         return extent.get("to_seq") is None and isinstance(start, int) and start <= self.from_seq
 
     def _change(self) -> None:
-        self.changed_at, self.checked, self.reviewed = self.position, False, False
+        self.changed_at, self._check, self.reviewed = self.position, None, False
 
 
 def group_in(output: str) -> Group | None:
