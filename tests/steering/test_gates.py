@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dshw.base.config import load_config
+from dshw.base.hooks import Moment
 from dshw.base.paths import data_dir
 from dshw.base.settings import Config
 from dshw.base.settings.steering import Budget, Steering
@@ -21,7 +22,7 @@ from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import edits, group, workflow
 from tests.support.cli import dshw, dshw_json
-from tests.support.judging import by_quality, tagged
+from tests.support.judging import by_quality, case_of, tagged
 from tests.support.steering import FINDING, PROOF, by_proof
 
 pytestmark = pytest.mark.anyio
@@ -80,6 +81,18 @@ async def test_progress_leads_on_to_acceptance(home, mode, progress, finding, ex
     await loop.stop()
     assert loop.story == expected
     assert PROOF in loop.prompts[0]
+
+
+async def test_a_judged_choice_of_replies_makes_acceptance_due(home):
+    loop = Loop(home, answering(), best_of_n={"mode": "recovery"})
+    loop.do(bash("ls"))
+    await loop.stop()
+    assert loop.cycles == []
+    async with loop.steward.attempt("process", Moment(**loop.place), None) as attempt:
+        await attempt.decide(case_of("GOOD", "poor"))
+        attempt.end("kept")
+    await loop.stop()
+    assert loop.story == [("process", "kept", None), ("acceptance", "failed", "steer")]
 
 
 async def test_a_pass_holds_until_something_changes(home):
