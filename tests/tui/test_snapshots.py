@@ -24,7 +24,7 @@ SCENES = {
 @pytest.mark.parametrize("scene", SCENES)
 def test_scene(snap_compare, demo, write_config, scene):
     size, config, keys, expected = SCENES[scene]
-    write_config(config)
+    write_config(f"{config}\ncapabilities: {{machine: false}}")
 
     async def act(pilot):
         screen = Driver(pilot)
@@ -32,5 +32,6 @@ def test_scene(snap_compare, demo, write_config, scene):
             await screen.press(*key)
             await screen.settled()
         await screen.sees(*expected)
+        await screen.until(lambda: screen.app.capabilities.is_current, "the scan")
 
     assert snap_compare(workbench(demo), terminal_size=size, run_before=act)
