@@ -15,6 +15,7 @@ SUITES = [
     "sharing",
     "judge",
     "bridge",
+    "steering",
     "streams",
     "rules",
     "kobold",

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dshw.base.config import load_config
+from dshw.base.errors import DshwError
 from dshw.base.hooks import Moment
 from dshw.base.paths import data_dir
 from dshw.base.settings import Config
@@ -189,3 +190,8 @@ def test_the_manual_describes_every_setting_and_its_examples_work(write_config):
     candidates, label = re.findall(r"(?s)```json\n(.*?)```", page)
     assert group_in(candidates)
     assert read_labels(write_config(label))[0].should_review
+
+
+def test_steering_with_no_judge_is_refused(write_config):
+    with pytest.raises(DshwError, match=r"set judge\.models"):
+        load_config(write_config("steering: {mode: strict}"))

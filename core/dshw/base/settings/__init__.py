@@ -148,3 +148,7 @@ class Config(Section, frozen=True):
     guard: Guard = Guard()
     plugins: Plugins = Plugins()
     skills: Skills = Skills()
+
+    def __post_init__(self) -> None:
+        if self.steering.mode != "manual" and not self.judge.models:
+            raise ValueError(f"set judge.models, which steering.mode {self.steering.mode} cannot do without")
