@@ -11,10 +11,13 @@ import pytest
 import dshw
 from dshw.capture.diff import readable
 from dshw.capture.store import CaptureStore
-from tests.support.attached import until
+from tests.support.attached import attached, until
+from tests.support.cli import dshw_json
 from tests.support.guarding import bash
-from tests.support.held import EVERY_ROUTE, NOTES, THINKING, cycles, holding
+from tests.support.held import EVERY_ROUTE, NOTES, THINKING, Asides, cycles, holding
+from tests.support.judging import by_quality
 from tests.support.scripted_model import Call, Reply
+from tests.support.steering import story
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a shell")
 
@@ -192,3 +195,34 @@ def test_in_shadow_mode_the_agents_requests_are_those_of_a_run_without_it(tmp_pa
         assert written(harness) == ["original"]
         would = {(each.kind, each.shadow) for each in cycles(harness.home, "session-same", 3) if each.action}
         assert would == {("process", True), ("rewrite", True)}
+
+
+def test_with_the_sessions_model_as_judge_and_the_gates_on_and_then_detached(tmp_path, write_config):
+    def answer(request):
+        content = request["messages"][-1]["content"]
+        prompt = content if isinstance(content, str) else content[0].get("text", "")
+        return Reply(by_quality(prompt)) if "<score_A>" in prompt else asides(request)
+
+    steering = {"mode": "smart", "best_of_n": {"mode": "every-step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
+    write_config(json.dumps({"judge": {"models": [{"via": "session"}]}, "steering": steering}))
+    (asides := Asides()).alternatives.append(writing("GOOD"))
+    with attached(tmp_path) as harness:
+        harness.model.aside = answer
+        session = finished(harness, writing("original"), writing("second", THINKING))
+        found = cycles(harness.home, session, 4)
+        assert sorted(story(found)) == [
+            ("acceptance", "passed", None),  # two calls would not have made it due
+            ("process", "no_attempts", None),
+            ("process", "replaced", "replace"),
+            ("rewrite", "replaced", "replace"),
+        ]
+        assert sum(cycle.spend.requests for cycle in found) == len(sent(harness, "aside")) == 1 + 6 + 1 + 6
+        billed = sum(each.usage.output for each in harness.model.exchanges if each.usage)
+    (used,) = dshw_json("--home", harness.home, "usage", "--by", "session")
+    assert used["output_tokens"] + sum(cycle.spend.usage.output for cycle in found) == billed, "each counts once"
+    assert (used["requests"], used["judge_requests"]) == (3, 14)
+    dshw_json("--home", harness.home, "detach")
+    with attached(tmp_path, attaching=False) as harness:
+        harness.control("resume", id=session)
+        harness.say(session, "Go on.", Reply("Gone on."))
+        assert all(kept in json.dumps(sent(harness, "step")[-1]) for kept in ("GOOD", json.dumps(NOTES)))

@@ -59,7 +59,7 @@ def call_line(call: Call, session: str, width: int, now_ms: int) -> Line:
     if call.state not in ("ok", "failed"):
         line.append((t(word) + (glyphs.ELLIPSIS if call.state == "streaming" else " "), role))
     if call.fate:
-        line.append((f"{t(_FATES[call.fate][0])} ", _FATES[call.fate][1]))
+        line.append((f"{t(_FATES[call.fate][0])}: ", _FATES[call.fate][1]))
     line.append((call.gist, "bad" if call.state == "failed" else "plain"))
     used = flush_right(tokens(call), 12) if call.usage and width >= _ROOM_FOR_SESSION else ""
     return spread(line, [(used, "dim"), (flush_right(took(call, now_ms), 7), "dim")], width)
