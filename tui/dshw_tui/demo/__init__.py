@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import cache_dir, create_private
-from dshw_tui.demo import shelf, stories
+from dshw_tui.demo import decisions, shelf, stories
 
 
 @contextmanager
@@ -21,6 +21,7 @@ def demo_home(home: Path | None = None, now_ms: int | None = None) -> Iterator[P
         for story in (*stories.stories(now_ms), waiting):
             story.save(home)
         shelf.stock(home)
+        decisions.save_decisions(home, stories.crash(now_ms))
         create_private(lock)
     except OSError as error:
         raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(home), why=reason(error)) from error

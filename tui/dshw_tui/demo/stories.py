@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dshw_tui.demo.decisions import make_room
 from dshw_tui.demo.writer import Call, SessionWriter
 
 LIBRARY, WEATHER, SURVEY = "/home/demo/lending-library", "/home/demo/weather-station", "/home/demo/问卷 统计"
@@ -136,6 +137,7 @@ def crash(now_ms: int) -> SessionWriter:
     log.title("Compress last year's readings")
     log.turn("Compress last year's readings. The disk is nearly full.")
     log.step("", bash("du -sh readings/2025", "41G\treadings/2025", 800))
+    make_room(log)
     log.begin_step()
     log.answer("This will take a while.", packing := bash("tar --zstd -cf 2025.tar.zst readings/2025", "", 0))
     log.start(packing)

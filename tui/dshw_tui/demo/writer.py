@@ -36,6 +36,7 @@ class Call:
     error: str | None = None  # an error code
     meta: Json | None = None
     approval: tuple[int, str | None] | None = None  # how long the user takes, and the outcome; None never answers
+    question: str = ""  # what the approval says, if not the call's own justification
     id: str = field(default="", init=False)
 
 
@@ -176,7 +177,7 @@ class SessionWriter:
         seq = self.start(call)
         if call.approval:
             (wait_ms, outcome), question = call.approval, self._uuid()
-            reason = call.arguments.get("justification", "")
+            reason = call.question or call.arguments.get("justification", "")
             self.emit("approval/asked", {"id": question, "toolName": call.name, "callId": call.id, "reason": reason})
             if outcome is None:
                 return False

@@ -1,0 +1,50 @@
+"""The guard's part in one of the demo's sessions. The verdicts are the shipped rules', but no call was ever made."""
+
+import json
+from pathlib import Path
+
+from dshw.base import jsontext
+from dshw.base.errors import problem
+from dshw.base.files import write_whole
+from dshw.guard.decisions import SCRIPT_NAME, Decision
+from dshw_tui.demo.writer import Call, Json, SessionWriter
+
+_STRAY_SPACE, _CLEAN = "rm -rf ~/ .cache/weather", "git clean -fdx"
+# Written out, since loading the rules would slow the demo's start. A test compares them with the real ones.
+_RULES = {
+    _STRAY_SPACE: (
+        "delete-everything",
+        "This would delete a whole home, a system folder or the root of a file system.",
+    ),
+    _CLEAN: ("git-clean", "This would delete files that git does not track, and so cannot bring back."),
+}
+
+
+def make_room(log: SessionWriter) -> None:
+    """Two steps: one is denied, and the user refuses the other. Such errors have no code."""
+    denial, question = ("{1} (dshw rule {0})".format(*_RULES[command]) for command in (_STRAY_SPACE, _CLEAN))
+    log.step("I will clear the cache first.", Call("bash", {"command": _STRAY_SPACE}, denial, error=""))
+    refusal = f"The user refused this call. {question}"
+    log.step(
+        "That had a stray space. The build files can go instead.",
+        Call("bash", {"command": _CLEAN}, refusal, error="", approval=(4200, "rejected"), question=question),
+    )
+
+
+def save_decisions(home: Path, log: SessionWriter) -> None:
+    decisions = [_decision(log.id, record) for record in log.records if record["type"] == "tool/call"]
+    write_whole(home / SCRIPT_NAME, [jsontext.dumps(decisions)], overwrite=True)
+
+
+def _decision(session: str, record: Json) -> Decision:
+    call = record["data"]
+    facts = {"time_ms": record["time"], "session": session, "call_id": call["callId"], "tool": call["name"]}
+    facts |= {"turn": call["turn"], "step": call["step"]}
+    command = json.loads(call["arguments"])["command"]
+    if command not in _RULES:
+        return Decision(feature="rules", action="allow", **facts)
+    rule, why = _RULES[command]
+    facts |= {"rule": rule, "reason": problem(rule, "{why}", why=why), "subject": command}
+    if command == _CLEAN:
+        return Decision(feature="rules", action="ask", outcome="rejected", ran=False, **facts)
+    return Decision(feature="rules", action="deny", **facts)
