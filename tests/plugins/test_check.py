@@ -62,6 +62,7 @@ def test_errors_name_their_cause_and_place(tmp_path, files, manifest, code, word
         ({}, {"files": ["index.js"]}, "not_published"),
         ({}, {"version": None}, "no_version"),
         ({"cordis.patch.yml": "- {id: tools, config: {}}"}, {}, "config_replaced"),
+        ({"cordis.patch.yml": "- insert: [{id: timer, name: dsh-sample}]"}, {}, "stock_row"),
         ({"cordis.patch.yml": "- {id: sample, name: dsh-sample}"}, {}, "ignored_row"),
         ({"index.js": "export const apply = c => c.emit({ source: { kind: 'plugin' } })"}, {}, "message_source"),
         ({"index.js": "export default c => c.webServer.register({})"}, {}, "open_route"),
@@ -144,6 +145,12 @@ def test_a_plugin_that_hangs_or_crashes_is_stopped_and_reported(tmp_path):
     left = [int(pid) for pid in pids.read_text().split()]
     assert len(left) == 8
     assert [pid for pid in left if psutil.pid_exists(pid) and not is_gone(psutil.Process(pid))] == []
+
+
+def test_a_row_that_displaces_one_of_the_harnesss_own_is_named_beside_the_crash(tmp_path):
+    report = run(plugin(tmp_path, IDLE, {"cordis.patch.yml": "- insert: [{id: tools, name: dsh-sample}]"}), "load")
+    assert (codes(report, "advice"), codes(report)) == (["stock_row"], ["load_crashes"])
+    assert "Full diagnostics" not in said(report)
 
 
 def test_ending_the_command_ends_the_harness_and_leaves_no_files(tmp_path, write_config, monkeypatch):

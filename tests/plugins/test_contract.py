@@ -8,9 +8,10 @@ import pytest
 
 from dshw.plugins import smoke
 from dshw.plugins.check import check
+from dshw.plugins.linking import NODE_MODULES
 from dshw.plugins.package import Package
-from dshw.plugins.stock import SERVICES, STOCK_TOOLS, WEB_SERVICES
-from tests.support.plugins import PATIENT, RENDER, bundle, codes, plugin, registering, said, tool
+from dshw.plugins.stock import PLAIN_ROWS, SERVICES, STOCK_TOOLS, WEB_SERVICES
+from tests.support.plugins import PATIENT, RENDER, bundle, codes, plugin, registering, said, tool, write
 
 OBJECT = "{ type: 'object', properties: { a: { type: 'string' } }, required: ['a'], additionalProperties: false }"
 # Each with the harness's own words for it.
@@ -118,6 +119,34 @@ def test_reading_and_the_real_harness_reject_the_same_results(tmp_path):
     assert faulty_modules(folder) == invalid == {name for name, (*_, fits) in RESULTS.items() if not fits}
     assert not seen.failures
     assert set(seen.tools) - set(RESULTS) == STOCK_TOOLS - {"pwsh"}
+    assert set(filter(str.isalpha, seen.rows)) - {*modules, *injecting, "include"} == PLAIN_ROWS
+
+
+def test_reading_and_the_real_harness_refuse_to_link_the_same_modules(tmp_path):
+    refused = {
+        "require": "const fs = require('node:fs')",
+        "dirname": "const here = __dirname",
+        "module": "module.exports = {}",
+        "package": "import pad from 'left-pad'",
+        "one-the-harness-has": "import { z } from 'zod'",
+        "named": "import { b } from './lib.js'",
+        "default": "import lib from './lib.js'",
+        "passed-on": "export { b as c } from './lib.js'",
+    }
+    linked = {
+        "built-in": "".join(f"import '{name}'\n" for name in sorted(NODE_MODULES)) + "import 'fs/promises'",
+        "made": "import { createRequire as of } from 'module'\nconst require = of(import.meta.url)\nrequire('fs')",
+        "guarded": "const here = typeof __dirname === 'string' ? __dirname : ''",
+        "later": "const later = () => [require('fs'), import('left-pad')]",
+        "sound": "import { a, a as b } from './lib.js'\nimport * as all from './lib.js'",
+        "old": "import old, { a } from './old.cjs'",
+        "hoisted": "import 'hoisted'",
+    }
+    modules = {id: f"{code}\nexport function apply() {{}}" for id, code in (refused | linked).items()}
+    write(tmp_path, {"node_modules/hoisted/index.js": ""})
+    folder = write(bundle(tmp_path / "plugin", modules), {"lib.js": "export const a = 1", "old.cjs": "exports.a = 1"})
+    assert faulty_modules(folder) == {row.id for row in start(folder).failures} == set(refused)
+    assert sorted(codes(read(folder), "advice")) == ["commonjs", "undeclared_import", "undeclared_late_import"]
 
 
 def test_a_built_in_tools_name_is_taken_for_both(tmp_path):

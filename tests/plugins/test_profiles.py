@@ -52,9 +52,15 @@ SECRETS = """\
     env:
       GITHUB_TOKEN: >-
         hunter2
+      GITHUB_PAT: hunter2
+      KEY: hunter2
       MODE: fast   # stays
     maxTokens: 4096
     credentials: false
+    smtp: {user: me, pass: hunter2}
+    apiKeys: [hunter2]
+    secrets: {mail: hunter2}
+    budget: {tokens: 500, compat: old}
 """
 THUNDERFORGE = """\
 # dshp profile
@@ -94,6 +100,8 @@ def test_an_export_holds_no_secret_and_both_ends_say_what_to_fill_in(tmp_path, h
     assert "hunter2" not in (text := file.read_text())
     assert "918273645" not in text
     assert "MODE: fast   # stays" in text
+    assert "{tokens: 500, compat: old}" in text
+    assert "cordis.patch.yml:6: The secret in password" in dshw("--home", home, "profile", "export", "mine").stderr
 
     imported = import_profile(home, file, "copy")
     config = operations(read_profile(home / "profiles" / "copy").patch)[0]["config"]
@@ -179,6 +187,12 @@ def test_a_dev_profile_runs_the_plugin_under_work_with_capture_on(tmp_path):
     with attached(tmp_path, attaching=False) as harness:
         assert harness.use("mine_count", text="a b").text == "2 个词, 3 characters"
         assert harness.captured()
+
+
+def test_dev_does_not_take_the_place_of_a_stock_profile_that_has_yet_to_start(tmp_path):
+    with pytest.raises(DshwError, match="harness's own profiles"):
+        dev_profile(tmp_path / "new", plugin(tmp_path / "p"), Config(), "web")
+    assert not (tmp_path / "new").exists()
 
 
 def test_dev_leaves_no_profile_when_it_fails_and_attaches_only_once(tmp_path, home):

@@ -56,6 +56,8 @@ def test_our_skills_pass_with_not_even_advice():
         ("description: Explain", "description: Explains", [], ["description_mood"]),
         (" Not for .*", "", [], ["description_when_not"]),
         ("description: .*", "description: 用浅显的话解释。当用户是新手时使用，不适用于普通任务。", [], []),
+        ("description: Explain", "description: Explain:", ["bad_front_matter", "dropped"], []),
+        ("---", "--- ", ["no_front_matter", "dropped"], []),
         ("  author: dshw\n", "", ["no_metadata"], []),
         ("## Always", "line\n" * 480, ["long_body"], []),
         ("# Match the user\n", "Words.\n" * 7, ["no_table"], []),
@@ -84,6 +86,17 @@ def test_the_queries_are_held_to_their_mix(tmp_path):
     (folder / QUERIES).unlink()
     assert codes(checked(folder)) == ["no_queries"]
     assert codes(checked(edited(tmp_path, name="a" * 65))) == ["long_name"]
+
+
+def test_a_folder_of_skills_hides_none_that_the_harness_would_drop(tmp_path):
+    sound = edited(tmp_path, name="sound")
+    edited(sound, name="an-example")
+    edited(tmp_path / "group", name="deep")
+    (edited(tmp_path, name="lower") / "SKILL.md").rename(tmp_path / "lower" / "skill.md")
+    write(tmp_path, {"README.md": "# Mine", "flat.md": "---\nname: flat\ndescription: Use when: asked\n---\n"})
+    report = checked(tmp_path)
+    dropped = [each.at for each in report.findings if each.problem.code == "dropped"]
+    assert (dropped, len(report.facts["skills"])) == (["flat.md", "group/deep/SKILL.md", "lower/skill.md"], 4)
 
 
 def test_a_skill_saved_on_windows_reads_the_same(tmp_path):

@@ -31,6 +31,8 @@ def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = Non
         raise UsageError(
             "no_app", "There is no app {app!r}. Choose from: {choices}.", app=app, choices=", ".join(STOCK)
         )
+    if name in STOCK:  # which may have no folder yet
+        raise UsageError("bad_name", "{name} is one of the harness's own profiles. Choose another name.", name=name)
     package = Package(plugin)
     if fault := next((each for each in package.findings if each.severity == "error"), None):
         raise DshwError("bad_plugin", "The harness would not load {path}. {why}", path=str(plugin), why=fault.message)

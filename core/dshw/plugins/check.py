@@ -23,7 +23,10 @@ Depth = Literal["read", "load", "release"]
 
 _CHANGELOG = "CHANGELOG.md"
 _THUNDERFORGE_NAME = "thunderforge.debug.json"
-_BLOCKS_A_RELEASE = ("harness_import", "harness_dependency", "not_published", "no_version", "outside_package")
+_BLOCKS_A_RELEASE = (
+    *("harness_import", "harness_dependency", "undeclared_import"),
+    *("not_published", "no_version", "outside_package"),
+)
 _SETTLED_BY_LOADING = ("tool_unread", "not_read", "syntax")
 _RELEASE_HEADING = re.compile(r"(?m)^#{1,3} [^\d\n]*?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)")
 _TEST_TIMES = 10  # the tests get this many times as long as loading does
@@ -45,7 +48,7 @@ async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> Repor
         except DshwError as raised:
             loaded = False
             findings += [] if failure(raised) in findings else [failure(raised)]
-    elif depth == "read":
+    elif depth == "read" and package.manifest:
         findings.append(
             note("not_loaded", "Only its files were read. Loading it, which runs its code, is a separate step.")
         )

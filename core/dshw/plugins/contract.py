@@ -7,7 +7,7 @@ from typing import Any
 from tree_sitter import Node
 
 from dshw.plugins.findings import Finding, advice, error
-from dshw.plugins.javascript import Module, ancestors, field, find, function_around, parts, text
+from dshw.plugins.javascript import Module, field, find, function_around, is_conditional, parts, text
 from dshw.plugins.package import Package
 from dshw.plugins.schemas import misfits, schema_faults
 from dshw.plugins.stock import RESERVED_TOOL, STOCK_TOOLS
@@ -17,7 +17,6 @@ _REGISTRATIONS = r"""
 (call_expression function: (member_expression) @callee (#match? @callee "(^|[.]|')tools('[)])?[?]?[.]register$")) @it
 """
 _FOR_ALL_AGENTS = re.compile(r"(\w+\.)?tools\.register")  # and not through `agent.ctx`, where a name may be reused
-_BRANCHES = ("if_statement", "ternary_expression", "switch_statement", "try_statement", "binary_expression")
 _PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -46,7 +45,7 @@ class Contract:
         if name == RESERVED_TOOL:
             yield error("tool_name", "The name {name} is reserved.", at=at, name=name)
         elif isinstance(name, str) and _FOR_ALL_AGENTS.fullmatch(text(field(call, "function"))):
-            is_certain = not any(each.type in _BRANCHES for each in ancestors(call))
+            is_certain = not is_conditional(call)
             if name in STOCK_TOOLS or (is_certain and (function_around(call), name) in self._names):
                 yield error("tool_name", "A tool named {name} is already registered.", at=at, name=name)
             if is_certain:

@@ -15,6 +15,7 @@ from dshw.base.limits import CONFIG_BYTES
 SUFFIXES = (".js", ".mjs", ".cjs")
 FUNCTIONS = ("arrow_function", "function_expression", "function_declaration", "method_definition")
 _GENERATORS = ("generator_function", "generator_function_declaration")
+_BRANCHES = ("if_statement", "ternary_expression", "switch_statement", "try_statement", "binary_expression")
 _LANGUAGE = Language(tree_sitter_javascript.language())
 _IMPORTS = """
 (import_statement source: (string) @it)
@@ -54,6 +55,10 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 def function_around(node: Node) -> Node | None:
     return next((each for each in ancestors(node) if each.type in FUNCTIONS + _GENERATORS), None)
+
+
+def is_conditional(node: Node) -> bool:
+    return any(each.type in _BRANCHES for each in ancestors(node))
 
 
 def find(node: Node, pattern: str) -> list[Node]:

@@ -31,7 +31,10 @@ _BROKEN_IN_THE_WHEEL = ("workspace-controller", "office-to-pdf")
 _PLAIN_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LANG")
 _SPARE_S = 3  # the probe, which can say what hangs, gets to the deadline first
 _SKIPPED = re.compile(r'(?m)^dsh: skipping profile bundle "(.*?)": (?:Error: )?(?:dsh: )?(.*)')
-_LAST_WORDS = re.compile(r"(?ms)^(?:\w*Error: )?dsh: (?!warning|skipping)(.*?)(?=^\s+at |^Error \[|\Z)")
+# Without the path of the full diagnostics, which go with the throwaway home.
+_LAST_WORDS = re.compile(
+    r"(?ms)^(?:\w*Error: )?dsh: (?!warning|skipping)(.*?)(?=^\s+at |^Error \[|^Full diagnostics|\Z)"
+)
 _WRAPPING = "plugin tree failed to load: failed to apply loader entry include (cordis:include): "
 
 

@@ -16,6 +16,7 @@ from dshw.cordis.patch import PlacedRow, placed_operations, rows_within
 from dshw.cordis.profiles import MANIFEST_NAME, OWN_SCOPE, PACKAGE_NAME
 from dshw.plugins.findings import Finding, advice, error, failure
 from dshw.plugins.folders import require_folder
+from dshw.plugins.stock import PLAIN_ROWS
 
 _VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 _CONDITIONS = ("node", "import", "default")  # of `exports`, as Node meets them for an import
@@ -142,6 +143,9 @@ class Package:
             yield error(
                 "duplicate_row", "The id {id} is used twice, which stops some releases from starting.", at=at, id=id
             )
+        elif id in PLAIN_ROWS:
+            said = "The harness has a row {id} of its own, and may not start with another. Choose a different id."
+            yield advice("stock_row", said, at=at, id=id)
         self._ids.add(id)
         if not isinstance(name, str) or not name:
             yield error("bad_row", "A row needs a name: the package or file to load.", at=at)

@@ -29,6 +29,9 @@ from dshw.plugins.profile_file import profile_text, read_profile_file
 
 _LINK = "link:"
 _JS_STRING = re.compile(r"""(['"`])(.+?)\1""")
+# Names that are too common in code for the redactor to go by, but that mean a secret in a setting.
+_ONE_SECRET = re.compile(r"(?i:pass|(?:\w+[_-])?pat)|pwd|KEY")
+_MANY_SECRETS = re.compile(r"(?i)\w*(?:secret|password|api[_-]?key)s|(?:(?:access|api|auth)[_-]?)?tokens")
 
 
 class Listed(Struct, frozen=True):
@@ -114,6 +117,9 @@ def _anchored(version: str, folder: Path) -> str:
 def _without_secrets(scalar: Scalar, redactor: Redactor) -> str:
     is_an_option = scalar.before.startswith("--") and "=" not in scalar.before and not scalar.text.startswith("-")
     name = scalar.before if is_an_option else "".join(scalar.keys[-1:])
+    is_one_of_many = any(map(_MANY_SECRETS.fullmatch, scalar.keys[-2:])) and not scalar.text.isdigit()  # or a count
+    if is_one_of_many or _ONE_SECRET.fullmatch(name):
+        name = "secret"
     if not scalar.is_js:
         return str(redactor.value(scalar.text, name))
 

@@ -89,7 +89,7 @@ async def evaluate(path: Path, rivals: Iterable[Path], config: Config, model: Ju
         ]
     else:
         asker, choices = None, await asyncio.to_thread(_search, catalog, name, requests)
-        findings = [advice("proxy", "No model is set up, so capability search stood in for one. That is only a proxy.")]
+        findings = [advice("proxy", "No model was asked. Capability search stood in for one, and is only a proxy.")]
     scores, cut = {}, len(queries.train_queries)
     for (split, own), chosen in zip(queries.splits.items(), (choices[:cut], choices[cut:]), strict=True):
         scores[split] = _score(own, chosen)

@@ -12,9 +12,11 @@ from dshw.plugins.findings import Finding, Report, advice, error, failure
 from dshw.plugins.triggers import QUERIES_NAME, imbalances, read_queries
 
 SKILL_NAME = "SKILL.md"
+_IN_ANY_CASE = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"
 SEEN_CHARACTERS = 500  # of a description, in the model's catalog
 _LONGEST_NAME, _LONGEST_DESCRIPTION, _MOST_LINES = 64, 1024, 500
 _MOST_LINES_ABOVE_THE_TABLE = 6
+_UNREAD = ("no_front_matter", "bad_front_matter")  # after which nested fields are unknown, and not missing
 _TABLE_RULE = re.compile(r"\s*\|?(?:\s*:?-+:?\s*\|)+(?:\s*:?-+:?\s*)?")
 _CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)")
 _REFERENCE = re.compile(r"\]\((?!\w+:|[#/])([^)\s#]{1,300})[^)\n]{0,300}\)|`(references/[\w./-]{1,300}\.\w+)`")
@@ -35,22 +37,33 @@ def skill_files(path: Path) -> list[Path]:
         return [path]
     if not os.path.isdir(path):  # noqa: PTH112
         raise DshwError("no_folder", "{path} is not a folder.", path=str(path))
-    if own := list(path.glob("[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]")):
+    if own := list(path.glob(_IN_ANY_CASE)):
         return own
-    if found := sorted(path.glob(f"*/{SKILL_NAME}")):
-        return found
+    if found := [*path.glob(f"*/{_IN_ANY_CASE}"), *filter(_is_a_flat_skill, path.glob("*.md"))]:
+        taken = {each.parent for each in found}  # a skill may keep examples of others
+        too_deep = (each for each in path.glob(f"[!.]*/*/{SKILL_NAME}") if each.parents[1] not in taken)
+        return sorted([*found, *too_deep])
     raise DshwError("no_skill", "{path} has no SKILL.md, and neither has a folder in it.", path=str(path))
 
 
+def _is_a_flat_skill(path: Path) -> bool:
+    """And no README. A link is not followed, since it may lead anywhere."""
+    try:
+        return not path.is_symlink() and bool({"name", "description"} & read_skill(path).fields.keys())
+    except DshwError:
+        return False
+
+
 def check_skills(files: list[Path]) -> Report:
-    findings = [finding for path in files for finding in _check(path.absolute(), len(files) > 1)]
+    paths = [Path(os.path.normpath(path.absolute())) for path in files]
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    findings = [finding for path in paths for finding in _check(path, path.relative_to(root))]
     return Report(findings, {"skills": [str(path) for path in files]})
 
 
-def _check(path: Path, is_one_of_many: bool) -> Iterator[Finding]:
-    folder = Path(os.path.normpath(path.parent))
-    prefix = f"{folder.name}/" if is_one_of_many else ""
-    at, is_flat = prefix + path.name, path.name.lower() != SKILL_NAME.lower()
+def _check(path: Path, place: Path) -> Iterator[Finding]:
+    """`place` is its path from the folder that holds all those being checked."""
+    folder, at, is_flat = path.parent, place.as_posix(), path.name.lower() != SKILL_NAME.lower()
     try:
         skill = read_skill(path)
     except DshwError as raised:
@@ -61,18 +74,18 @@ def _check(path: Path, is_one_of_many: bool) -> Iterator[Finding]:
         yield error("dropped", "The harness would drop this skill without a word.", at=at)
     if not is_flat and path.name != SKILL_NAME:
         yield error("dropped", "The harness only reads a file named exactly SKILL.md.", at=at)
+    if len(place.parts) > 2:
+        yield error("dropped", "The harness looks only one folder deep. Move this skill's folder up.", at=at)
     yield from _name_faults(skill.text("name"), path.stem if is_flat else folder.name, at)
     yield from _description_faults(skill.text("description").strip(), at)
-    metadata = skill.fields.get("metadata")
-    for key in ("author", "version"):
-        if not isinstance(metadata, dict) or metadata.get(key) in (None, ""):
-            yield error("no_metadata", "Its metadata has no {key}.", at=at, key=key)
+    if not (skill.fault and skill.fault.code in _UNREAD):
+        yield from _metadata_faults(skill.fields.get("metadata"), at)
     yield from _body_faults(skill, folder, at)
     if not (folder / QUERIES_NAME).exists():
         yield error("no_queries", "It has no {name}, so its triggering cannot be measured.", at=at, name=QUERIES_NAME)
         return
     try:
-        yield from imbalances(read_queries(folder), prefix + QUERIES_NAME)
+        yield from imbalances(read_queries(folder), (place.parent / QUERIES_NAME).as_posix())
     except DshwError as raised:  # queries in some other tool's layout break no rule
         yield Finding("advice" if raised.code == "bad_shape" else "error", raised.problem)
 
@@ -109,6 +122,12 @@ def _description_faults(description: str, at: str) -> Iterator[Finding]:
     if not _WHEN_NOT.search(seen):
         said = "Say when not to use it within the first {count} characters, which are all that the model sees."
         yield advice("description_when_not", said, at=at, count=SEEN_CHARACTERS)
+
+
+def _metadata_faults(metadata: object, at: str) -> Iterator[Finding]:
+    for key in ("author", "version"):
+        if not isinstance(metadata, dict) or metadata.get(key) in (None, ""):
+            yield error("no_metadata", "Its metadata has no {key}.", at=at, key=key)
 
 
 def _body_faults(skill: SkillFile, folder: Path, at: str) -> Iterator[Finding]:

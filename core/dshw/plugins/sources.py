@@ -11,6 +11,7 @@ from dshw.cordis.profiles import MANIFEST_NAME, OWN_SCOPE
 from dshw.plugins.contract import Contract
 from dshw.plugins.findings import Finding, advice, error
 from dshw.plugins.javascript import SUFFIXES, Module, field, find, string, text
+from dshw.plugins.linking import commonjs_names, missing_exports, undeclared_package
 from dshw.plugins.package import Entry, Package
 from dshw.plugins.stock import SERVICES
 from dshw.plugins.values import UNKNOWN, Function, Reader
@@ -58,6 +59,8 @@ class Sources:
                     at=self._at(module, broken),
                 )
             else:
+                yield from commonjs_names(self._package, module, self._reader)
+                yield from missing_exports(self._package, module, self._reader)
                 yield from contract.check(module)
                 yield from self._traps(module)
         for entry in self._package.entries:
@@ -103,7 +106,7 @@ class Sources:
             said = "Importing {name} ties the plugin to one build of the harness. Reach it through ctx."
             return advice("harness_import", said, at=at, name=name)
         if not name.startswith("."):
-            return None
+            return undeclared_package(self._package, name, is_needed, at)
         for guess in (name,) if is_needed else (name, f"{name}.js", f"{name}/index.js"):  # as `require` guesses
             try:
                 if os.path.isfile(path := self._package.own(module.path.parent / guess)):  # noqa: PTH113

@@ -11,6 +11,14 @@ STOCK_TOOLS = frozenset(
     )
 )
 FORMER_TOOLS = frozenset(("ralph",))  # of older releases
+# The ids of the base bundle's rows that are one word, and so easily chosen for another.
+PLAIN_ROWS = frozenset(
+    (
+        *("agent", "approval", "authorization", "commands", "credentials", "goal", "hmr", "jobs", "llm", "otel"),
+        *("permission", "sandbox", "session", "settings", "skill", "storage", "subagent", "subprocess", "timer"),
+        *("tools", "typert", "web"),
+    )
+)
 WEB_SERVICES = frozenset(("webServer", "connection"))
 # Reading one of these from `ctx` throws unless the plugin injects it.
 SERVICES = WEB_SERVICES | {"tools", "llm", "skills", "agents", "sessions", "commands", "systemPrompt", "attachments"}

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from dshw.base.paths import expand_user, harness_home
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, tell
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.kit import check_lines, creation_lines, measure_lines, profile_lines
-from dshw_tui.present.lines import Line
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.kit import check_lines, creation_lines, finding_line, measure_lines, profile_lines
+from dshw_tui.present.lines import Line, text_of
 
 if TYPE_CHECKING:
     from dshw.base.settings.plugins import Plugins
@@ -136,7 +136,7 @@ def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> N
     else:
         click.echo(clean(text) if sys.stdout.isatty() else text.encode(), nl=False)
         for note in notes:
-            tell(explain(note.problem))
+            tell(text_of(finding_line(note)))
 
 
 @profile.command("import", help=later("Create a profile from an export, ours or ThunderForge's. Runs nothing."))

@@ -1,6 +1,5 @@
 """The plugin kit's reports as lines, for its commands and its view."""
 
-from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from dshw_tui.present import glyphs
@@ -19,10 +18,9 @@ _MARKS: dict[str, Piece] = {
 }
 
 
-def finding_lines(findings: Iterable["Finding"]) -> Iterator[Line]:
-    for finding in findings:
-        place = f"{finding.at}: " if finding.at else ""
-        yield [_MARKS[finding.severity], (place, "accent"), (explain(finding.problem), "plain")]
+def finding_line(finding: "Finding") -> Line:
+    place = f"{finding.at}: " if finding.at else ""
+    return [_MARKS[finding.severity], (place, "accent"), (explain(finding.problem), "plain")]
 
 
 def verdict(report: "Report") -> Line:
@@ -33,17 +31,20 @@ def verdict(report: "Report") -> Line:
 
 
 def check_lines(report: "Report") -> list[Line]:
-    return [*finding_lines(report.findings), verdict(report)]
+    return [*map(finding_line, report.findings), verdict(report)]
 
 
 def measure_lines(report: "Report") -> list[Line]:
     """With no verdict, since no score is a pass."""
-    return list(finding_lines(report.findings))
+    return list(map(finding_line, report.findings))
 
 
 def creation_lines(report: "Report") -> list[Line]:
     """For a new plugin, profile or export."""
-    lines: list[Line] = [[(t("Created {path}", path=report.facts["path"]), "strong")], *finding_lines(report.findings)]
+    lines: list[Line] = [
+        [(t("Created {path}", path=report.facts["path"]), "strong")],
+        *map(finding_line, report.findings),
+    ]
     if report.facts.get("smoke") == "failed":
         lines.append([(t("The smoke test failed. The folder is kept, so that you can mend it."), "bad")])
     elif "smoke" in report.facts:
