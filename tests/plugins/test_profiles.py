@@ -179,7 +179,8 @@ def test_a_dev_profile_runs_the_plugin_under_work_with_capture_on(tmp_path):
     scaffold.write(planned := scaffold.plan("mine", "tool", tmp_path, PATIENT))
     home = tmp_path / "home"
     other = snapshot(profile(home, "web", STOCK["web"]))
-    assert dev_profile(home, planned.target, Config(), "sdk", "sdk").facts["start"] == "dsh --profile sdk"
+    assert dev_profile(home, planned.target, Config(), "work", "sdk").facts["start"] == "dsh --profile work"
+    (home / "profiles" / "work").rename(home / "profiles" / "sdk")  # the only one that the SDK starts
     assert (snapshot(home / "profiles" / "web"), (home / "cordis.patch.yml").exists()) == (other, False)
 
     code = planned.target / "index.js"

@@ -120,7 +120,8 @@ def test_the_real_harness_lists_and_loads_ours_and_drops_those_that_the_check_sa
     ours = sorted({folder.name for folder in SKILLS.iterdir()} - {"match-the-user"})
     with attached(tmp_path) as harness:
         session = harness.start("Load them.", Reply(calls=tuple(Call("skill", {"name": name}) for name in ours)))
-        listed = set(re.findall(r"- `([\w-]+)`: ", json.dumps(harness.model.exchanges[0].request["messages"])))
+        request = next(each.request for each in harness.model.exchanges if each.purpose == "step")
+        listed = set(re.findall(r"- `([\w-]+)`: ", json.dumps(request["messages"])))
         results = harness.results(session)
     assert (kept, listed) == ({"sound"}, {"sound", *ours})
     for name, result in zip(ours, results, strict=True):
