@@ -26,6 +26,11 @@ class Places(NamedTuple):
             machine=True,
         )
 
+    @classmethod
+    def here(cls, home: Path, demo: bool) -> Self:
+        """For a front end. The demo shows nothing of the user's own."""
+        return cls(home) if demo else cls.around(home, Path.cwd())
+
 
 def _project_of(workspace: Path) -> Path:
     folders = (workspace, *workspace.parents)

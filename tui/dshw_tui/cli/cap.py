@@ -5,18 +5,16 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 import msgspec
 from msgspec.structs import replace
 
-from dshw.base import jsontext
-from dshw.base.errors import DshwError, Problem, closest, problem
+from dshw.base.errors import DshwError, Problem, closest
 from dshw.base.paths import harness_home
 from dshw.capabilities.entry import TYPES, Entry, Marks, Type
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, tell
+from dshw_tui.cli.common import Group, Invocation, answer_stdin, json_option, print_json, tell
 from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
@@ -68,7 +66,9 @@ def find(
     faults = inventory.scan().problems
     _report(inventory.prepare())
     if jsonl:
-        ctx.exit(0 if _answer_lines(lambda query: answer_record(inventory.find(query, types, limit))) else 1)
+        ctx.exit(
+            0 if answer_stdin(_Question, lambda asked: answer_record(inventory.find(asked.query, types, limit))) else 1
+        )
     answer = inventory.find(" ".join(words), types, limit)
     if as_json:
         print_json(answer_record(answer))
@@ -78,23 +78,6 @@ def find(
         ctx.obj.print_lines(answer_lines(answer, _width()))
     if faults and answer.verdict != "confident":
         tell(t("Problems in the scan: {count}. dshw cap scan lists them.", count=len(faults)))
-
-
-def _answer_lines(answer: Callable[[str], object]) -> bool:
-    """Whether every line could be read. One that cannot is answered with an error."""
-    all_read = True
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        if line.isspace():
-            continue
-        try:
-            asked = msgspec.convert(jsontext.loads(line.decode("utf-8-sig")), _Question)
-        except ValueError as error:
-            fault = problem("bad_line", "Line {line}: {why}", line=number, why=str(error) or "nested too deeply")
-            print_json({"error": fault.to_json()})
-            all_read = False
-        else:
-            print_json(answer(asked.query))
-    return all_read
 
 
 @cap.command("list", help=later("List everything, with how often sessions have used it."))
@@ -252,8 +235,7 @@ def _inventory(call: Invocation) -> "Inventory":
     from dshw.sessions.home import require_home
 
     require_home(home := harness_home(call.home_path))
-    places = Places(home) if call.demo else Places.around(home, Path.cwd())
-    return click.get_current_context().with_resource(closing(Inventory(places, call.config)))
+    return click.get_current_context().with_resource(closing(Inventory(Places.here(home, call.demo), call.config)))
 
 
 def _print_changes(call: Invocation, found: list["Change"], otherwise: str) -> None:

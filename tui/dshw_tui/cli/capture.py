@@ -11,7 +11,7 @@ import click
 
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
+from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, refuse_options, tell
 from dshw_tui.cli.completion import session_ids
 from dshw_tui.present.i18n import later, t
 
@@ -54,8 +54,7 @@ def _wanted(
     from dshw.capture.calls import call_filter
     from dshw.sessions.home import session_folders
 
-    if unknown := next((word for word in words if word.startswith("--")), None):
-        raise click.NoSuchOption(unknown)
+    refuse_options(words)
     matches = call_filter(" ".join(words))
     logged = session_folders(harness_home(call.home_path)).values() if session is not None else ()
     name = None if session is None else store.session_named(session, also=logged)

@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+import msgspec
 
 from dshw.base import jsontext
+from dshw.base.errors import problem
 from dshw.base.text import clean
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import later, t
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from dshw.base.settings import Config
     from dshw.sessions.home import Home
     from dshw_tui.present.lines import Line
+
+T = TypeVar("T")
 
 _MOST_PROCESSES = 3  # each takes about 30 MB
 _COLOURS = {
@@ -77,6 +81,29 @@ class Command(click.Command):
 
 class Group(Command, click.Group):
     command_class = Command
+
+
+def refuse_options(words: Iterable[str]) -> None:
+    """A command that takes `-is:done` as a filter would take a misspelt option as one too."""
+    if unknown := next((word for word in words if word.startswith("--")), None):
+        raise click.NoSuchOption(unknown)
+
+
+def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:
+    """For `--jsonl`. Whether every line could be read; one that cannot is answered with an error."""
+    all_read = True
+    for number, line in enumerate(sys.stdin.buffer, 1):
+        if line.isspace():
+            continue
+        try:
+            asked = msgspec.convert(jsontext.loads(line.decode("utf-8-sig")), shape)
+        except (ValueError, msgspec.ValidationError) as error:
+            fault = problem("bad_line", "Line {line}: {why}", line=number, why=str(error) or "nested too deeply")
+            print_json({"error": fault.to_json()})
+            all_read = False
+        else:
+            print_json(answer(asked))
+    return all_read
 
 
 def print_json(value: object) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -42,7 +41,7 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     with suppress(DshwError):  # among the problems already
         config = call.config
         guard = config.guard if health.attached else None
-    shelf = check_up(Places(home) if call.demo else Places.around(home, Path.cwd()), config)
+    shelf = check_up(Places.here(home, call.demo), config)
     health = replace(health, problems=[*health.problems, *shelf.problems])
     if as_json:
         capabilities = {"entries": shelf.entries, "warnings": shelf.warnings, "semantic": shelf.by_meaning}

@@ -1,17 +1,14 @@
 """`dshw guard`, with the commands for its rules."""
 
 import shutil
-import sys
 import time
 from typing import TYPE_CHECKING, Literal
 
 import click
 import msgspec
 
-from dshw.base import jsontext
-from dshw.base.errors import problem
 from dshw_tui.cli import guard_live
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, tell
+from dshw_tui.cli.common import Group, Invocation, answer_stdin, json_option, print_json, refuse_options, tell
 from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import explain, later, t
 
@@ -61,8 +58,12 @@ def check(ctx: click.Context, command: str | None, shell: "Shell", cwd: str | No
     if (command is not None) == jsonl:
         raise click.UsageError(t("Give either a command, or --jsonl and lines on stdin."))
     book = _rulebook()
+
+    def answer(asked: _Question) -> object:
+        return book.check(asked.command, asked.shell or shell, asked.cwd or cwd, asked.home)
+
     if command is None:
-        ctx.exit(0 if _answer_lines(book, shell, cwd) else 1)
+        ctx.exit(0 if answer_stdin(_Question, answer) else 1)
     verdict = book.check(command, shell, cwd)
     if as_json:
         print_json(verdict)
@@ -70,23 +71,6 @@ def check(ctx: click.Context, command: str | None, shell: "Shell", cwd: str | No
         from dshw_tui.present.rule_rows import verdict_lines
 
         ctx.obj.print_lines(verdict_lines(verdict, _width(_WIDEST_TEXT)))
-
-
-def _answer_lines(book: "Rulebook", shell: "Shell", cwd: str | None) -> bool:
-    """Whether every line could be read. One that cannot is answered with an error."""
-    all_read = True
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        if line.isspace():
-            continue
-        try:
-            asked = msgspec.convert(jsontext.loads(line.decode("utf-8-sig")), _Question)
-        except (ValueError, msgspec.ValidationError) as error:
-            fault = problem("bad_line", "Line {line}: {why}", line=number, why=str(error) or "nested too deeply")
-            print_json({"error": fault.to_json()})
-            all_read = False
-        else:
-            print_json(book.check(asked.command, asked.shell or shell, asked.cwd or cwd, asked.home))
-    return all_read
 
 
 @guard.command(
@@ -102,8 +86,7 @@ def _answer_lines(book: "Rulebook", shell: "Shell", cwd: str | None) -> bool:
 def replay(call: Invocation, words: tuple[str, ...], as_json: bool) -> None:
     from dshw.guard import replay as core
 
-    if unknown := next((word for word in words if word.startswith("--")), None):
-        raise click.NoSuchOption(unknown)
+    refuse_options(words)
     book = _rulebook()
     replaying = (core.replay(session, book) for session in call.home.sessions(" ".join(words)))
     if as_json:

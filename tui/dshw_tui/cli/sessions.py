@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.sessions.session import Session
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, refuse_options, tell
 from dshw_tui.cli.completion import filter_terms, session_ids
 from dshw_tui.present.i18n import explain, later, t
 
@@ -39,8 +39,7 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: b
     from dshw.sessions.records import session_record
     from dshw.steering.spending import with_judge_spend
 
-    if unknown := next((word for word in words if word.startswith("--")), None):
-        raise click.NoSuchOption(unknown)
+    refuse_options(words)
     found = sorted(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), key=SORT_KEYS[sort])
     if as_json:
         print_json(list(map(session_record, found)))

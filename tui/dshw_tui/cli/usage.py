@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text, tell
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text, refuse_options, tell
 from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import later, t
 
@@ -50,8 +50,7 @@ def usage(
     from dshw.insight.usage import row_record, usage_csv, usage_of
     from dshw.steering.spending import with_judge_spend
 
-    if unknown := next((word for word in words if word.startswith("--")), None):
-        raise click.NoSuchOption(unknown)
+    refuse_options(words)
     if as_csv and as_json:
         raise click.UsageError(t("Choose either --csv or --json."))
     scope = scope_of(since, until, None if tz is None else zone_named(tz), int(time.time() * 1000))

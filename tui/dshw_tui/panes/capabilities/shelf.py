@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from textual.message import Message
@@ -33,8 +32,7 @@ class Shelf:
 
     def __init__(self, pane: Widget, demo: bool) -> None:
         self._pane, self._shell = pane, shell_of(pane)
-        places = Places(self._shell.home) if demo else Places.around(self._shell.home, Path.cwd())
-        self._inventory = Inventory(places, self._shell.config)
+        self._inventory = Inventory(Places.here(self._shell.home, demo), self._shell.config)
         self._writer = ThreadPoolExecutor(1)
         self.entries: list[Entry] | None = None
         self.problems: list[Problem] = []
