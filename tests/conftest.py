@@ -27,7 +27,7 @@ if hasattr(signal, "SIGHUP"):
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """No test sees the developer's home, config, keys, clipboard or terminal settings."""
+    """No test sees the developer's home, config, keys, clipboard, language or terminal settings."""
     for name in list(os.environ):
         personal = name.startswith(("DSH", "DEEPSEEK", "TEXTUAL", "XDG_", "TMUX", "SSH_", "WAYLAND"))
         if (personal or name.endswith("_KEY")) and name != "TEXTUAL_SNAPSHOT_TEMPDIR":
@@ -40,6 +40,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(user))
     monkeypatch.setenv("DSHW_DIR", str(tmp_path / "state"))
     monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setattr("pyperclip.copy", lambda text: None)
     monkeypatch.setattr("pyperclip.paste", lambda: "")
     monkeypatch.chdir(user)

@@ -1,5 +1,6 @@
 # Settings for dshw. Remove the # before a line to use it. `dshw config` checks this file.
 
+# language: auto     # or en, or zh for Simplified Chinese
 # theme: dark        # or light
 # glyphs: unicode    # or ascii, if columns drift on your terminal
 # bell: false        # ring when a run starts waiting for you, or ends

@@ -133,6 +133,7 @@ class Judging(Section, frozen=True):
 
 
 class Config(Section, frozen=True):
+    language: Literal["auto", "en", "zh"] = "auto"
     theme: Literal["dark", "light"] = "dark"
     glyphs: Literal["unicode", "ascii"] = "unicode"
     bell: bool = False
