@@ -46,7 +46,7 @@ def run(folder):
     try:
         plain = statistics.median(step_times(folder)[0])
         waiting = statistics.median(step_times(folder, best_of_n={"mode": "recovery"})[0])
-        whole, judging = step_times(folder, best_of_n={"mode": "every-step", "n": 3})
+        whole, judging = step_times(folder, best_of_n={"mode": "every_step", "n": 3})
     finally:
         os.environ["DSHW_DIR"] = state
     writing = statistics.median(step - judged for step, judged in zip(whole, judging, strict=True))

@@ -131,12 +131,12 @@ async def test_faults_leave_every_answer_unknown(via):
     with decision_server(by_word) as server:
         client, server.status = decider(server.settings(via)), 503
         down = await client.ask("state", QUESTIONS, 30)
-        assert (down.fault.code, len(server.requests)) == ("BUSY", 2), "one more try, and not one for each question"
+        assert (down.fault.code, len(server.requests)) == ("busy", 2), "one more try, and not one for each question"
         server.status, server.delay_s = 200, 2
         late = await client.ask("state", QUESTIONS, 0.3)
         assert (late.fault.code, late.spend.usd) == ("TIMEOUT", None), "it may have been billed"
     assert down.answers == late.answers == dict.fromkeys(QUESTIONS)
-    assert (await one_answer(canned.Answer(b"<html>"), via=via))[0].fault.code == "BAD_RESPONSE"
+    assert (await one_answer(canned.Answer(b"<html>"), via=via))[0].fault.code == "bad_response"
 
 
 async def test_only_a_whole_answer_is_reused_and_it_costs_nothing():

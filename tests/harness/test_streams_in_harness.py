@@ -123,7 +123,7 @@ def test_the_next_request_carries_the_notes_and_the_capture_keeps_the_thinking(t
 
 
 def test_every_fault_replays_the_original(tmp_path):
-    with holding(tmp_path, best_of_n={"mode": "every-step", "timeout_s": 8}, budget=ONE_CYCLE) as harness:
+    with holding(tmp_path, best_of_n={"mode": "every_step", "timeout_s": 8}, budget=ONE_CYCLE) as harness:
         stood = []
 
         def original_stands(name, alternative, original=None):
@@ -139,7 +139,7 @@ def test_every_fault_replays_the_original(tmp_path):
         assert original_stands("tie", writing("lost")) == ("tie", "tie")
         assert original_stands("dropped", Reply("GOOD", ending="drop")) == ("skipped", "unfinished")
         assert original_stands("retried", writing("lost-GOOD"), Reply("Slow down.", status=429))[1] == "unfinished"
-        assert original_stands("slow", Reply("GOOD", ending="hang")) == ("error", "TIMEOUT")
+        assert original_stands("slow", Reply("GOOD", ending="hang")) == ("error", "timed_out")
         harness.judge.fault = lambda body: (500, {})
         assert original_stands("judge-down", writing("lost-GOOD"))[0] == "error"
 
@@ -188,7 +188,7 @@ def test_in_shadow_mode_the_agents_requests_are_those_of_a_run_without_it(tmp_pa
         assert {each.purpose for each in harness.model.exchanges} <= {"step", "title"}
         assert not harness.judge.requests
         streams_as_it_comes(harness)
-    both = {"best_of_n": {"mode": "every-step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
+    both = {"best_of_n": {"mode": "every_step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
     with holding(tmp_path, shadow=True, **both) as harness:
         harness.asides.alternatives.append(writing("GOOD"))
         assert requests(harness) == plain
@@ -203,7 +203,7 @@ def test_with_the_sessions_model_as_judge_and_the_gates_on_and_then_detached(tmp
         prompt = content if isinstance(content, str) else content[0].get("text", "")
         return Reply(by_quality(prompt)) if "<score_A>" in prompt else asides(request)
 
-    steering = {"mode": "smart", "best_of_n": {"mode": "every-step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
+    steering = {"mode": "smart", "best_of_n": {"mode": "every_step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
     write_config(json.dumps({"judge": {"models": [{"via": "session"}]}, "steering": steering}))
     (asides := Asides()).alternatives.append(writing("GOOD"))
     with attached(tmp_path) as harness:

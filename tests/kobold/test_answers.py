@@ -77,7 +77,7 @@ async def test_why_an_answer_ended(rig):
         stopped = await tasks.run(server, "#say one two three", Sampling(stop=("three",)))
         assert (stopped.text, stopped.truncated) == ("one two", False)
         cut = await tasks.run(server, "#write 9", Sampling(max_tokens=2))
-        assert (cut.text, cut.truncated, cut.warnings[0].code) == (" word word", True, "TRUNCATED")
+        assert (cut.text, cut.truncated, cut.warnings[0].code) == (" word word", True, "truncated")
         assert (await refusal(tasks.run(server, "#say", PLAIN))).code == "EMPTY_RESPONSE"
         assert (await refusal(tasks.run(server, " \n", PLAIN))).code == "INVALID_REQUEST"
 
@@ -109,7 +109,7 @@ async def test_thinking_is_kept_apart(rig):
 async def test_an_unknown_chat_template_comes_with_a_warning(rig):
     rig.set_model(unknown_template=True)
     async with rig.server() as server:
-        assert [warning.code for warning in (await tasks.run(server, "hi", PLAIN)).warnings] == ["UNKNOWN_TEMPLATE"]
+        assert [warning.code for warning in (await tasks.run(server, "hi", PLAIN)).warnings] == ["unknown_template"]
 
 
 async def test_logprobs_are_asked_for_without_sampling_filters(rig):
@@ -148,7 +148,7 @@ async def test_a_full_queue(rig):
     rig.set_kcpps(multiuser=1, contextsize=8192)
     async with external(rig) as server:
         job = await begun(server, "#hold")
-        assert (await refusal(tasks.run(server, "hi", PLAIN))).code == "BUSY"
+        assert (await refusal(tasks.run(server, "hi", PLAIN))).code == "busy"
         patient = asyncio.create_task(tasks.run(server, "#say at last", PLAIN))
         await soon(lambda: len(rig.calls("completions")) > 5)
         job.cancel()
@@ -156,36 +156,36 @@ async def test_a_full_queue(rig):
 
 
 async def test_a_wedged_server_of_ours_is_replaced(rig):
-    async with rig.server(stall_seconds=1) as server:
-        assert (await refusal(tasks.run(server, "#wedge", PLAIN))).code == "STALLED"
+    async with rig.server(stall_s=1) as server:
+        assert (await refusal(tasks.run(server, "#wedge", PLAIN))).code == "stalled"
         assert not rig.processes()
     async with rig.server() as server:
         assert (await tasks.run(server, "#say again", PLAIN)).text == "again"
 
 
 async def test_a_wedged_external_server_is_reported_and_left_alone(rig):
-    async with external(rig, stall_seconds=1) as server:
-        assert (await refusal(tasks.run(server, "#wedge", PLAIN))).code == "STALLED"
+    async with external(rig, stall_s=1) as server:
+        assert (await refusal(tasks.run(server, "#wedge", PLAIN))).code == "stalled"
         assert (await Monitor(server).look()).state == "stalled"
-        assert (await refusal(tasks.run(server, "queued behind it", PLAIN))).code == "STALLED"
+        assert (await refusal(tasks.run(server, "queued behind it", PLAIN))).code == "stalled"
     assert rig.request("/ping").json() == {"status": "healthy"}
 
 
 async def test_waiting_behind_a_job_that_advances_is_not_a_stall(rig):
     rig.set_model(token_s=0.05)
-    async with external(rig, stall_seconds=2) as server:
+    async with external(rig, stall_s=2) as server:
         long = await begun(server, "#write 80")
         assert (await tasks.run(server, "#say next", PLAIN)).text == "next"
         assert (await long).completion_tokens == 80
 
 
 async def test_reading_a_long_prompt_in_silence_is_not_a_stall(rig):
-    async with rig.server(stall_seconds=2) as server:
+    async with rig.server(stall_s=2) as server:
         assert (await tasks.run(server, "#read 4 #say done", PLAIN)).text == "done"
 
 
 async def test_a_job_that_outlasts_its_time_is_aborted(rig):
-    async with external(rig, timeout_seconds=0.5) as server:
+    async with external(rig, timeout_s=0.5) as server:
         assert (await refusal(tasks.run(server, "#hold", PLAIN))).code == "TIMEOUT"
     assert len(rig.calls("abort")) == 1
 
@@ -200,7 +200,7 @@ async def test_the_record_of_a_job_holds_no_secret(rig, tmp_path):
 
 async def test_vision_needs_a_projector(rig):
     async with external(rig) as server:
-        assert (await refusal(tasks.vision(server, [HELLO], PLAIN))).code == "NO_VISION"
+        assert (await refusal(tasks.vision(server, [HELLO], PLAIN))).code == "no_vision"
     assert not rig.calls("completions")
 
 
@@ -210,7 +210,7 @@ async def test_an_image_that_the_server_drops_or_cuts_is_an_error(rig):
         assert (await refusal(tasks.vision(server, [HELLO] * 3, PLAIN))).code == "CONTEXT_WINDOW_EXCEEDED"
         rig.set_model(blind=True)
         await server.restart()
-        assert (await refusal(tasks.vision(server, [HELLO], PLAIN))).code == "IMAGE_DROPPED"
+        assert (await refusal(tasks.vision(server, [HELLO], PLAIN))).code == "image_dropped"
 
 
 async def test_a_server_restarted_with_other_settings_is_not_taken_for_the_old_one(rig):
@@ -222,7 +222,7 @@ async def test_a_server_restarted_with_other_settings_is_not_taken_for_the_old_o
         first.wait()
         rig.set_kcpps()
         rig.start_external()
-        assert (await refusal(tasks.vision(server, [HELLO], PLAIN))).code == "NO_VISION"
+        assert (await refusal(tasks.vision(server, [HELLO], PLAIN))).code == "no_vision"
 
 
 async def test_modes_and_counts(rig):
@@ -234,7 +234,7 @@ async def test_modes_and_counts(rig):
         await tasks.vision(server, [HELLO], PLAIN, prompt="Which colour?")
         for pictures, mode in (([HELLO], "compare"), ([HELLO] * 5, "compare"), ([], "ocr")):
             assert (await refusal(tasks.vision(server, pictures, PLAIN, mode))).code == "INVALID_REQUEST"
-        assert (await refusal(tasks.vision(server, [Picture("x.png", b"no")], PLAIN))).code == "BAD_IMAGE"
+        assert (await refusal(tasks.vision(server, [Picture("x.png", b"no")], PLAIN))).code == "bad_image"
     sent = [call["messages"][0]["content"] for call in rig.calls("completions")]
     assert [parts[0]["text"] for parts in sent] == [tasks.TEMPLATES["compare"], tasks.TEMPLATES["ocr"], "Which colour?"]
     assert [part["image_url"]["url"][:14] for part in sent[0][1:]] == ["data:image/png"] * 2
@@ -259,7 +259,7 @@ def test_images_from_files_and_urls(rig, tmp_path):
         assert (answer["images"], [path for path, *_ in web.requests]) == (3, ["/a.jpg", "/moved"])
         assert "HTTP 404" in dshw("kobold", "vision", web.url).stderr
     os.mkfifo(pipe := tmp_path / "pipe.png")
-    for source, code in ((pipe, "UNREADABLE_FILE"), ("gone.png", "UNREADABLE_FILE"), ("data:,?", "BAD_IMAGE_URL")):
+    for source, code in ((pipe, "unreadable_file"), ("gone.png", "unreadable_file"), ("data:,?", "bad_image_url")):
         assert dshw_json("kobold", "vision", source, code=1)["error"]["code"] == code
 
 
@@ -287,15 +287,15 @@ def test_a_real_text_model(llama, tmp_path):
     (file := tmp_path / "hello.png").write_bytes(HELLO.data)
     for command, code in (
         (("run", "filler " * 5000), "CONTEXT_WINDOW_EXCEEDED"),
-        (("vision", file), "NO_VISION"),
-        (("stop",), "NOT_OURS"),
+        (("vision", file), "no_vision"),
+        (("stop",), "not_ours"),
     ):
         assert dshw_json("kobold", *command, *url, code=1)["error"]["code"] == code
 
 
 def test_a_real_vision_model_reads_a_webp(tmp_path, write_config):
     (file := tmp_path / "hello.webp").write_bytes(picture("WEBP"))
-    write_config("kobold: {stall_seconds: 600}")
+    write_config("kobold: {stall_s: 600}")
     with llama_server("--mmproj", PROJECTOR, model=VISION_MODEL) as url:
         answer = dshw_json("kobold", "vision", file, "--mode=ocr", "--max-tokens=24", "--base-url", url, timeout=600)
     assert "HELLO 42" in answer["text"]

@@ -33,12 +33,12 @@ def test_each_item_gets_a_result_or_an_error(rig, tmp_path):
     assert [result["id"] for result in results] == [*contents, "gone.txt"]
     assert [result.get("text") or result["error"]["code"] for result in results] == [
         *["I read: Translate:\n\n一\n二"] * 2,
-        "SERVER_DIED",
+        "server_died",
         "I read: Translate:",
-        "NOT_TEXT",
+        "not_text",
         "CONTEXT_WINDOW_EXCEEDED",
-        "EMPTY_INPUT",
-        "UNREADABLE_FILE",
+        "empty_input",
+        "unreadable_file",
     ]
     assert (done.returncode, results[3]["images"]) == (1, 1)
     assert "[4/8] scan.png: done." in done.stderr
@@ -78,7 +78,7 @@ def test_lines_in_and_lines_out(rig):
 def test_a_server_that_cannot_start_ends_the_batch_at_once(rig):
     rig.model.unlink()
     rig.configure()
-    assert dshw_json("kobold", "batch", "Go:", "a", "b", code=1)["error"]["code"] == "MODEL_NOT_FOUND"
+    assert dshw_json("kobold", "batch", "Go:", "a", "b", code=1)["error"]["code"] == "model_not_found"
     assert dshw("kobold", "batch", "Go:").returncode == 2
 
 
@@ -90,7 +90,7 @@ def test_stopping_the_server_ends_the_batch(rig, tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         until(lambda: prompts(rig))
         assert dshw_json("kobold", "stop")["state"] == "stopped"
-        assert json.loads(process.communicate()[0])["error"]["code"] == "SERVER_STOPPED"
+        assert json.loads(process.communicate()[0])["error"]["code"] == "server_stopped"
     assert len(rig.calls("launch")) == 1
 
 

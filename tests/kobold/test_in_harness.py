@@ -105,7 +105,7 @@ def test_pasted_images_reach_the_local_model_under_a_text_only_main_model(rig, t
     rig.set_kcpps(mmproj=rig.projector, contextsize=4096)
     rig.configure()
     with attached(tmp_path) as harness:
-        assert "NO_IMAGES" in harness.use("koboldcpp_vision").text
+        assert "no_images" in harness.use("koboldcpp_vision").text
         look, compare = (Reply(calls=(Call("koboldcpp_vision", {"mode": mode}),)) for mode in ("ocr", "compare"))
         session = harness.start("First.", Reply("Seen."), extra=[paste(100)])
         harness.start("Read it.", look, Reply("Done."), extra=[paste(200)], session_id=session)
@@ -125,7 +125,7 @@ def test_paths_and_urls_from_the_agent_need_trust(rig, tmp_path):
         for path in (str(outside), "../outside.png", "link.png"):
             assert "outside_paths" in harness.use("koboldcpp_vision", image_paths=[path]).text
         assert "private_urls" in harness.use("koboldcpp_vision", image_urls=[private.url]).text
-        assert "BAD_IMAGE_URL" in harness.use("koboldcpp_vision", image_urls=[outside.as_uri()]).text
+        assert "bad_image_url" in harness.use("koboldcpp_vision", image_urls=[outside.as_uri()]).text
         assert private.requests == rig.processes() == []
 
         batch = harness.ask("koboldcpp_batch", prompt="Say", inputs=["#say a"], paths=["link.png", "inside.png"])
@@ -157,5 +157,5 @@ async def test_over_mcp(rig):
         answer = await client.call_tool("koboldcpp_run", {"prompt": "#say hello"})
         assert json.loads(answer.content[0].text)["text"] == "hello"
         assert (await client.call_tool("koboldcpp_run", {"prompt": "hi", "temperature": 3})).is_error
-        assert "NO_IMAGES" in (await client.call_tool("koboldcpp_vision", {})).content[0].text
+        assert "no_images" in (await client.call_tool("koboldcpp_vision", {})).content[0].text
     until(lambda: not rig.processes())

@@ -49,7 +49,7 @@ def test_one_command_starts_it_and_another_stops_it(rig):
     assert (status["state"], status["owned"], status["model"]) == ("ready", True, "koboldcpp/tiny")
     assert status["pid"] == rig.calls("launch")[0]["pid"]
     assert status["memory_bytes"] > 1e6
-    assert 1700 < status["idle_stop_in_seconds"] <= 1800
+    assert 1700 < status["idle_stop_in_s"] <= 1800
     assert dshw_json("kobold", "stop")["state"] == "stopped"
     assert not rig.processes()
 
@@ -104,10 +104,10 @@ async def test_stopping_takes_the_whole_group_and_what_it_unpacked(rig, behaviou
 
 async def test_a_dead_server_is_reported_and_started_again(rig):
     async with rig.server() as server:
-        assert (await refusal(ask(server, "#die"))).code == "SERVER_DIED"
+        assert (await refusal(ask(server, "#die"))).code == "server_died"
         await soon(lambda: not rig.processes())
         status = await Monitor(server).look()
-        assert (status.state, status.problem.code, status.problem.params["status"]) == ("failed", "SERVER_DIED", "-9")
+        assert (status.state, status.problem.code, status.problem.params["status"]) == ("failed", "server_died", "-9")
         assert await ask(server) == "hello"
         os.kill(rig.calls("launch")[1]["pid"], 9)
         assert await ask(server) == "hello"  # at once, before the keeper has noticed
@@ -141,8 +141,8 @@ async def test_an_external_server_is_never_signalled_even_under_a_reused_process
             launch.phase, launch.server = "up", ProcessId(external.pid, "an earlier time")
         assert await ask(server) == "hello"
         assert not (await Monitor(server).look()).owned
-        assert (await refusal(server.stop())).code == "NOT_OURS"
-        assert (await refusal(server.restart())).code == "NOT_OURS"
+        assert (await refusal(server.stop())).code == "not_ours"
+        assert (await refusal(server.restart())).code == "not_ours"
     assert [process.pid for process in rig.processes()] == [external.pid]
 
 
@@ -177,17 +177,17 @@ async def test_a_kcpps_saved_on_windows(rig, encoding):
 @pytest.mark.parametrize(
     ("spoil", "code", "words"),
     [
-        (lambda rig: rig.model.unlink(), "MODEL_NOT_FOUND", "tiny.gguf"),
-        (lambda rig: rig.set_kcpps(mmproj="gone.gguf"), "MODEL_NOT_FOUND", "gone.gguf"),
-        (lambda rig: rig.model.write_text("<html>"), "BAD_MODEL", "not a model"),
-        (lambda rig: rig.model.write_text("GGUF{"), "BAD_MODEL", "Download it again"),
-        (lambda rig: rig.kcpps.unlink(), "BAD_KCPPS", "tiny.kcpps"),
-        (lambda rig: rig.kcpps.write_text('{"a": 1,\n}'), "BAD_KCPPS", "line 2"),
-        (lambda rig: rig.kcpps.write_text("[]"), "BAD_KCPPS", "does not hold"),
-        (lambda rig: rig.set_kcpps(model_param="", model=[]), "NO_MODEL", "model_path"),
-        (lambda rig: rig.exe.chmod(0o644), "BAD_EXE", "permissions"),
-        (lambda rig: rig.exe.write_text("MZ, for another system"), "BAD_EXE", "format"),
-        (lambda rig: rig.exe.write_text("#!/bin/sh\necho no libcuda; exit 127"), "START_FAILED", "127): no libcuda"),
+        (lambda rig: rig.model.unlink(), "model_not_found", "tiny.gguf"),
+        (lambda rig: rig.set_kcpps(mmproj="gone.gguf"), "model_not_found", "gone.gguf"),
+        (lambda rig: rig.model.write_text("<html>"), "bad_model", "not a model"),
+        (lambda rig: rig.model.write_text("GGUF{"), "bad_model", "Download it again"),
+        (lambda rig: rig.kcpps.unlink(), "bad_kcpps", "tiny.kcpps"),
+        (lambda rig: rig.kcpps.write_text('{"a": 1,\n}'), "bad_kcpps", "line 2"),
+        (lambda rig: rig.kcpps.write_text("[]"), "bad_kcpps", "does not hold"),
+        (lambda rig: rig.set_kcpps(model_param="", model=[]), "no_model", "model_path"),
+        (lambda rig: rig.exe.chmod(0o644), "bad_exe", "permissions"),
+        (lambda rig: rig.exe.write_text("MZ, for another system"), "bad_exe", "format"),
+        (lambda rig: rig.exe.write_text("#!/bin/sh\necho no libcuda; exit 127"), "start_failed", "127): no libcuda"),
     ],
 )
 async def test_each_failure_to_start_names_its_cause(rig, spoil, code, words):
@@ -203,11 +203,11 @@ async def test_each_failure_to_start_names_its_cause(rig, spoil, code, words):
 async def test_a_port_that_another_program_has(rig):
     with canned(Answer(b"<html>", 404)) as other:
         async with rig.server(base_url=other.url) as server:
-            assert (await refusal(server.start())).code == "PORT_IN_USE"
+            assert (await refusal(server.start())).code == "port_in_use"
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", rig.port))
         async with rig.server() as server:
-            assert (await refusal(server.start())).code == "PORT_IN_USE"
+            assert (await refusal(server.start())).code == "port_in_use"
     assert not rig.calls("launch")
 
 
@@ -220,13 +220,13 @@ async def test_a_port_taken_while_the_model_loads(rig):
         with socket.socket() as taker:
             taker.bind(("127.0.0.1", rig.port))
             (rig.folder / "go").touch()
-            assert (await refusal(starting)).code == "PORT_IN_USE"
+            assert (await refusal(starting)).code == "port_in_use"
 
 
 async def test_loading_that_never_ends_is_stopped(rig):
     rig.set_model(gate=rig.folder / "never")
-    async with rig.server(start_timeout_seconds=0.5) as server:
-        assert (await refusal(server.start())).code == "START_TIMEOUT"
+    async with rig.server(start_timeout_s=0.5) as server:
+        assert (await refusal(server.start())).code == "start_timeout"
     async with rig.server() as server:
         launches = len(rig.calls("launch"))
         starting = asyncio.create_task(server.start())
@@ -277,10 +277,10 @@ async def test_swapping_checks_what_was_loaded(rig):
         await server.start()
         assert await swap.choices(server) == ["bigger.kcpps", "broken.kcpps", "initial_model", "unload_model"]
         assert (await swap.swap(server, "bigger.kcpps")).context == 1024
-        assert (await refusal(swap.swap(server, "broken.kcpps"))).code == "SWAP_FAILED"
-        assert (await refusal(swap.swap(server, "unheard_of"))).code == "SWAP_FAILED"
+        assert (await refusal(swap.swap(server, "broken.kcpps"))).code == "swap_failed"
+        assert (await refusal(swap.swap(server, "unheard_of"))).code == "swap_failed"
         assert (await swap.swap(server, "unload_model")).model is None
-        assert (await refusal(ask(server))).code == "NO_MODEL"
+        assert (await refusal(ask(server))).code == "no_model"
         await server.restart()
         assert await ask(server) == "hello"
 
@@ -289,4 +289,4 @@ def test_nothing_is_contacted_until_it_is_configured():
     status = dshw_json("kobold", "status")
     assert (status["state"], status["owned"], status["model"], status["url"]) == ("unconfigured", False, None, None)
     assert "exe_path" in dshw("kobold", "status").stdout
-    assert dshw_json("kobold", "run", "hi", code=1)["error"]["code"] == "NOT_CONFIGURED"
+    assert dshw_json("kobold", "run", "hi", code=1)["error"]["code"] == "not_configured"

@@ -13,7 +13,7 @@ def test_every_setting_field_and_error_is_described():
     source = "".join(
         path.read_text("utf-8") for name in ("kobold", "llm") for path in ROOT.glob(f"core/dshw/{name}/*.py")
     )
-    codes = set(re.findall(r'Error\(\s*"([A-Z_]+)"', source))
+    codes = set(re.findall(r'Error\(\s*"(\w+)"', source))
     assert len(codes) > 20
     names = {*codes, *Kobold.__struct_fields__, *Status(state="stopped").to_json()}
     assert [name for name in names if f"`{name}`" not in PAGE] == []

@@ -20,10 +20,10 @@ from dshw.llm.faults import ModelError
         ("chat_overlong_prompt", 400, 24, 0, "CONTEXT_WINDOW_EXCEEDED"),  # even if we had counted too few
         ("vision_ocr", 18, 24, 1, None),
         ("vision_ocr_jinja", 18, 24, 1, None),
-        ("vision_webp", 18, 24, 1, "IMAGE_DROPPED"),
-        ("vision_corrupt_image", 18, 24, 1, "IMAGE_DROPPED"),
-        ("vision_http_url_ignored", 18, 24, 1, "IMAGE_DROPPED"),
-        ("chat_image_without_mmproj", 16, 24, 1, "IMAGE_DROPPED"),
+        ("vision_webp", 18, 24, 1, "image_dropped"),
+        ("vision_corrupt_image", 18, 24, 1, "image_dropped"),
+        ("vision_http_url_ignored", 18, 24, 1, "image_dropped"),
+        ("chat_image_without_mmproj", 16, 24, 1, "image_dropped"),
     ],
 )
 def test_real_answers_are_told_apart_by_their_token_counts(corpus, name, counted, max_tokens, images, code):
@@ -40,14 +40,14 @@ def test_each_real_failure_to_start_is_recognised(corpus):
     cases = json.loads((corpus / "koboldcpp/process/start_failures.json").read_text())["cases"]
     logs = {name: Log(corpus / "koboldcpp" / case["log"], Redactor()) for name, case in cases.items()}
     assert {name: log.why_it_did_not_start(cases[name]["exit_code"], 1).code for name, log in logs.items()} == {
-        "bad_model_path": "MODEL_NOT_FOUND",
-        "bad_mmproj_path": "MODEL_NOT_FOUND",
-        "truncated_model": "BAD_MODEL",
-        "not_a_gguf": "BAD_MODEL",
-        "missing_config": "BAD_KCPPS",
-        "malformed_config": "BAD_KCPPS",
-        "no_model_given": "NO_MODEL",
-        "port_in_use": "PORT_IN_USE",
+        "bad_model_path": "model_not_found",
+        "bad_mmproj_path": "model_not_found",
+        "truncated_model": "bad_model",
+        "not_a_gguf": "bad_model",
+        "missing_config": "bad_kcpps",
+        "malformed_config": "bad_kcpps",
+        "no_model_given": "no_model",
+        "port_in_use": "port_in_use",
     }
 
 
@@ -61,7 +61,7 @@ def test_real_logs(corpus):
         "Processing Prompt (16 / 16 tokens)",
         "Generating (8 / 8 tokens)",
     ]
-    assert [warning.code for warning in log("startup_vision").warnings()] == ["UNKNOWN_TEMPLATE"]
+    assert [warning.code for warning in log("startup_vision").warnings()] == ["unknown_template"]
     assert log("startup").warnings() == []
 
 

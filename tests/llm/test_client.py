@@ -77,12 +77,12 @@ async def test_cancelling_frees_a_real_server(llama):
     ("name", "code", "words"),
     [
         ("koboldcpp/http/password_chat_401", "AUTH", "Authentication key is missing"),
-        ("koboldcpp/http/chat_busy_503", "BUSY", "Server is busy"),
+        ("koboldcpp/http/chat_busy_503", "busy", "Server is busy"),
         ("koboldcpp/http/chat_malformed_json", "SERVER", "Error parsing input"),
         ("koboldcpp/http/nomodel_chat", "SERVER", "generation failed"),
         ("koboldcpp/http/health_404", "HTTP_404", "does not exist"),
         ("llama-server/http/vision_webp", "INVALID_REQUEST", "Failed to load image"),
-        ("llama-server/http/health_loading", "BUSY", "Loading model"),
+        ("llama-server/http/health_loading", "busy", "Loading model"),
     ],
 )
 async def test_recorded_failures(corpus, name, code, words):
@@ -110,7 +110,7 @@ async def test_koboldcpp_sends_all_logprobs_in_one_late_chunk(corpus):
         (408, "TIMEOUT", 4),
         (429, "RATE_LIMIT", 4),
         (502, "SERVER", 4),
-        (503, "BUSY", 4),
+        (503, "busy", 4),
     ],
 )
 async def test_the_status_decides_on_retrying_whatever_the_words(status, code, requests):
@@ -144,7 +144,7 @@ async def test_an_error_inside_a_stream_keeps_what_was_billed():
 @pytest.mark.parametrize("body", [b"<html>Sign in</html>", b"", b"[1]", b"{}", b'{"choices": [{"message": 3}]}'])
 async def test_what_is_not_a_completion_is_named(body):
     with canned(Answer(body)) as server:
-        assert (await failure(server.url)).code == "BAD_RESPONSE"
+        assert (await failure(server.url)).code == "bad_response"
 
 
 async def test_silence_and_absence():

@@ -33,7 +33,7 @@ def run(folder, depth="read", settings=PATIENT):
         ({"package.json": "[]"}, {}, "bad_manifest", "JSON object"),
         ({"package.json": "[" * 300 + "]" * 300}, {}, "too_deep", "200 levels"),
         ({}, {"dsh": []}, "no_bundle", "dsh.bundle.patch"),
-        ({}, {"dsh": {"bundle": {"patch": "gone.yml"}}}, "UNREADABLE_FILE", "gone.yml"),
+        ({}, {"dsh": {"bundle": {"patch": "gone.yml"}}}, "unreadable_file", "gone.yml"),
         ({}, {"dsh": {"bundle": {"patch": "../other.yml"}}}, "outside_package", "other.yml"),
         ({}, {"type": "commonjs"}, "module_type", '"type": "module"'),
         ({}, {"exports": {"./other": "./index.js"}}, "no_entry", "cordis.patch.yml:2"),

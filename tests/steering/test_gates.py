@@ -122,7 +122,7 @@ async def test_a_slow_judge_is_given_up_on(home):
     loop = Loop(home, lambda _: asyncio.sleep(60), timeout_s=0.5)
     loop.do(*edits())
     assert not (await loop.stop()).notices
-    assert [(cycle.outcome, cycle.reason.code) for cycle in loop.cycles] == [("error", "TIMEOUT")]
+    assert [(cycle.outcome, cycle.reason.code) for cycle in loop.cycles] == [("error", "timed_out")]
 
 
 async def test_routing_cannot_starve_the_acceptance(home):

@@ -20,7 +20,7 @@ from tests.support.judging import judge_server
 from tests.support.steering import cycles_in, story
 
 KEY = "sk-" + "a1B2" * 8
-EVERY_STEP = {"mode": "every-step"}
+EVERY_STEP = {"mode": "every_step"}
 
 
 def text(said):

@@ -35,7 +35,7 @@ LOCAL = {"url": "http://127.0.0.1:5001", "can_launch": True}
 OURS = LOCAL | {"owned": True, "stop_behavior": "idle", "memory_bytes": 6_100_000_000}
 UP = {"info": Info("koboldcpp", "koboldcpp/qwen3-vl-8b", 16384, True), "queue": 0, "tokens_per_s": 41, "jobs": JOBS}
 WRITING = {"queue": 1, "jobs": [job("Classify", 1), job("Extract the dates", 3, output_tokens=96), *JOBS]}
-MISSING = problem("MODEL_NOT_FOUND", "KoboldCpp cannot find {path}. Correct the path.", path=HOSTILE)
+MISSING = problem("model_not_found", "KoboldCpp cannot find {path}. Correct the path.", path=HOSTILE)
 STATES = {
     "unconfigured": (None, ["exe_path"]),
     "stopped": (Status(state="stopped", **LOCAL), ["■ stopped", "s starts it"]),

@@ -121,6 +121,6 @@ def _too_slow(name: str) -> Problem:
 def _explain(probe: Probe, error: Exception) -> Problem:
     """An unforeseen error's own words are left out, since they may quote a file."""
     if isinstance(error, DshwError):
-        return replace(error.problem, code=error.code.lower())
+        return error.problem
     why = f"{error.filename or ''} {reason(error)}".strip() if isinstance(error, OSError) else type(error).__name__
     return problem("failed_probe", "The scan of {name} failed: {why}", name=probe.name, why=why)

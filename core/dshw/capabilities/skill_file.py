@@ -67,7 +67,7 @@ def read_skill(path: Path) -> SkillFile:
         return SkillFile(_made_out(front[1]), body, fault)
     skill = SkillFile(fields if isinstance(fields, dict) else _made_out(front[1]), body, None)
     if b"\0" in data[:8]:
-        return skill._replace(fault=problem("not_utf8", "It is not saved as UTF-8."))
+        return skill._replace(fault=problem("not_text", "It is not saved as UTF-8."))
     return skill._replace(fault=_fault(skill if isinstance(fields, dict) else SkillFile({}, body, None)))
 
 

@@ -27,7 +27,7 @@ CACHE_VERSION = 1  # raise it with any change to what goes into a key, or to wha
 _TOP_LOGPROBS = 20
 _DRAFT_TEMPERATURE, _DRAFT_TOKENS = 1.0, 16_384
 # Client errors that are about the key, the account, the load or the prompt's size, and so not about logprobs.
-_NOT_ABOUT_LOGPROBS = {"AUTH", "QUOTA", "RATE_LIMIT", "TIMEOUT", "BUSY", "CONTEXT_WINDOW_EXCEEDED"}
+_NOT_ABOUT_LOGPROBS = {"AUTH", "QUOTA", "RATE_LIMIT", "TIMEOUT", "busy", "CONTEXT_WINDOW_EXCEEDED"}
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -102,7 +102,7 @@ class Caller:
                 return await self._send(call, judge, replace(chat, top_logprobs=_TOP_LOGPROBS))
             except ModelError as error:
                 refused = 400 <= (error.status or 0) < 500 and error.code not in _NOT_ABOUT_LOGPROBS
-                if not (refused or error.code == "BAD_RESPONSE"):
+                if not (refused or error.code == "bad_response"):
                     raise
                 call.fallback = error.problem
         return await self._send(call, judge, chat)

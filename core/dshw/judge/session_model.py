@@ -26,7 +26,7 @@ class SessionModel:
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply:
         (message,) = chat.messages
         if message.images:
-            raise ModelError("NO_VISION", "Images cannot be sent to the session's model. Use a judge with an address.")
+            raise ModelError("no_vision", "Images cannot be sent to the session's model. Use a judge with an address.")
         chosen = {"temperature": chat.temperature, "maxTokens": chat.max_tokens, "purpose": self._purpose} | chat.extra
         question = {"text": message.text, "options": {key: value for key, value in chosen.items() if value is not None}}
         attempts = count()

@@ -125,7 +125,7 @@ class Api:
         if models := await self._ask("/v1/models", _Models):
             return Info("other", self._client.endpoint.model or next((model.id for model in models.data), None))
         raise ModelError(
-            "PORT_IN_USE",
+            "port_in_use",
             "Something answers at {url}, but it is not a model server. Check kobold.base_url.",
             url=self._client.endpoint.origin,
         )
@@ -191,7 +191,7 @@ class Api:
             return None
         except ModelError as error:
             if (
-                error.code in ("BAD_RESPONSE", "INVALID_REQUEST")
+                error.code in ("bad_response", "INVALID_REQUEST")
                 or error.code.startswith("HTTP_")
                 or error.status == 501
             ):
@@ -200,5 +200,5 @@ class Api:
 
     async def _need(self, path: str, shape: type[_Shape], body: object = None, **options: Any) -> _Shape:
         if (answer := await self._ask(path, shape, body, **options)) is None:
-            raise ModelError("BAD_RESPONSE", "KoboldCpp gave no usable answer at {path}. Update it.", path=path)
+            raise ModelError("bad_response", "KoboldCpp gave no usable answer at {path}. Update it.", path=path)
         return answer

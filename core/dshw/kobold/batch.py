@@ -62,7 +62,7 @@ class Batch(Struct, frozen=True):
             try:
                 outcome = await self._one(server, info, item.name, await _content(item, locate), fresh)
             except DshwError as error:
-                if error.code == "SERVER_STOPPED":  # the next item would launch it again
+                if error.code == "server_stopped":  # the next item would launch it again
                     raise
                 outcome = Outcome(item.name, problem=error.problem)
             yield outcome
@@ -80,7 +80,7 @@ class Batch(Struct, frozen=True):
         elif content.strip():
             answer = await tasks.run(server, self._around(content), self.sampling, self.system)
         else:
-            raise DshwError("EMPTY_INPUT", "{name} is empty.", name=name)
+            raise DshwError("empty_input", "{name} is empty.", name=name)
         _save(store, cut if answer.truncated else whole, answer)
         return Outcome(name, answer)
 

@@ -42,7 +42,7 @@ def check_prompt_was_read(read: int, counted: int, max_tokens: int, images: int,
         )
     if images and read - counted < images * _DROPPED_IMAGE_TOKENS:
         raise ModelError(
-            "IMAGE_DROPPED",
+            "image_dropped",
             "The server answered without reading the images, so its answer was discarded. "
             "Send fewer or smaller ones, or raise contextsize.",
         )

@@ -19,17 +19,17 @@ from dshw.llm.endpoint import Endpoint
 Kcpps = dict[str, Any]
 
 _TURNED_OFF = {
-    "remotetunnel": problem("RISKY_KEY", "remotetunnel is turned off: it would give the server a public address."),
-    "singleinstance": problem("RISKY_KEY", "singleinstance is turned off: it would ask another server to quit."),
-    "onready": problem("RISKY_KEY", "onready is turned off: it would run a shell command."),
-    "benchmark": problem("RISKY_KEY", "benchmark is turned off: no server would start."),
-    "prompt": problem("RISKY_KEY", "prompt is turned off: no server would start."),
-    "cli": problem("RISKY_KEY", "cli is turned off: no server would start."),
+    "remotetunnel": problem("risky_key", "remotetunnel is turned off: it would give the server a public address."),
+    "singleinstance": problem("risky_key", "singleinstance is turned off: it would ask another server to quit."),
+    "onready": problem("risky_key", "onready is turned off: it would run a shell command."),
+    "benchmark": problem("risky_key", "benchmark is turned off: no server would start."),
+    "prompt": problem("risky_key", "prompt is turned off: no server would start."),
+    "cli": problem("risky_key", "cli is turned off: no server would start."),
 }
 _LEFT_ON = {
-    "hordekey": problem("RISKY_KEY", "hordekey is set: strangers' prompts will run on this machine."),
-    "mcpfile": problem("RISKY_KEY", "mcpfile is set: the server will start the programs that it lists."),
-    "rpcmode": problem("RISKY_KEY", "rpcmode is set: the server will share work over the network."),
+    "hordekey": problem("risky_key", "hordekey is set: strangers' prompts will run on this machine."),
+    "mcpfile": problem("risky_key", "mcpfile is set: the server will start the programs that it lists."),
+    "rpcmode": problem("risky_key", "rpcmode is set: the server will share work over the network."),
 }
 
 
@@ -42,20 +42,20 @@ def read(path: Path) -> Kcpps:
     try:
         values = jsontext.loads(as_text(read_start(path, CONFIG_BYTES), str(path), CONFIG_BYTES))
     except DshwError as error:
-        raise DshwError("BAD_KCPPS", error.problem.template, **error.problem.params) from error
+        raise DshwError("bad_kcpps", error.problem.template, **error.problem.params) from error
     except ValueError as error:
         raise DshwError(
-            "BAD_KCPPS", "{path} is not JSON: {why}. Save it again from KoboldCpp.", path=str(path), why=str(error)
+            "bad_kcpps", "{path} is not JSON: {why}. Save it again from KoboldCpp.", path=str(path), why=str(error)
         ) from error
     if not isinstance(values, dict):
-        raise DshwError("BAD_KCPPS", "{path} does not hold KoboldCpp's settings.", path=str(path))
+        raise DshwError("bad_kcpps", "{path} does not hold KoboldCpp's settings.", path=str(path))
     return values
 
 
 def configured(settings: Kobold) -> Kcpps:
     """The user's file, with the model and projector that `config.yaml` names in place of its own."""
     if settings.kcpps_path and settings.kcpps_path.lower().endswith(".gguf"):
-        raise DshwError("BAD_KCPPS", "kobold.kcpps_path names a model file. Give it as kobold.model_path.")
+        raise DshwError("bad_kcpps", "kobold.kcpps_path names a model file. Give it as kobold.model_path.")
     values = read(located(settings.kcpps_path)) if settings.kcpps_path else {}
     if settings.model_path:
         values |= {"model": [], "model_param": str(located(settings.model_path))}
@@ -79,7 +79,7 @@ def model_file(values: Kcpps) -> str:
 def corrected(values: Kcpps, endpoint: Endpoint, host: str, port: int) -> Kcpps:
     if not model_file(values):  # KoboldCpp would open its launcher window and wait there
         raise DshwError(
-            "NO_MODEL", "No model is named. Set kobold.model_path, or kobold.kcpps_path to a file with one."
+            "no_model", "No model is named. Set kobold.model_path, or kobold.kcpps_path to a file with one."
         )
     dropped = {*_TURNED_OFF, *(["ssl"] if endpoint.url.scheme == "http" else [])}
     copy = {key: value for key, value in values.items() if key not in dropped}
@@ -92,8 +92,8 @@ def warnings(values: Kcpps) -> Iterator[Problem]:
         if values.get(key) and values[key] != "disabled":
             yield warning
     if values.get("host") not in (None, "", "127.0.0.1", "localhost", "::1"):
-        yield problem("RISKY_KEY", "host {host} is ignored: only this machine can connect.", host=str(values["host"]))
+        yield problem("risky_key", "host {host} is ignored: only this machine can connect.", host=str(values["host"]))
     for key, value in values.items():
         named = value if isinstance(value, list) else [value]
         if any(isinstance(item, str) and item.startswith(("http://", "https://")) for item in named):
-            yield problem("RISKY_KEY", "{key} is a URL: the server will download it.", key=key)
+            yield problem("risky_key", "{key} is a URL: the server will download it.", key=key)

@@ -69,7 +69,7 @@ class Keeper:
                 )
             launch.server = ProcessId.of(self._child.pid)
         except OSError as error:
-            launch.problem = problem("BAD_EXE", "Cannot run {path}: {why}", path=launch.command[0], why=reason(error))
+            launch.problem = problem("bad_exe", "Cannot run {path}: {why}", path=launch.command[0], why=reason(error))
 
     async def _watch(self, server: ProcessId, api: Api, port: int) -> Problem | None:
         """Returns when the server has ended or should be stopped, with the fault if there is one."""
@@ -112,12 +112,10 @@ class Keeper:
             return
         with self._ledger.editing() as launch:  # asked again under the lock, since a call may just have come
             if _too_slow(launch):
-                wording = (
-                    "KoboldCpp did not load in {seconds:.0f} s. Raise kobold.start_timeout_seconds. The log is {log}"
-                )
+                wording = "KoboldCpp did not load in {seconds:.0f} s. Raise kobold.start_timeout_s. The log is {log}"
                 seconds = launch.load_by - launch.launched_at
                 launch.phase = "stopping"
-                launch.problem = problem("START_TIMEOUT", wording, seconds=seconds, log=str(self._log.path))
+                launch.problem = problem("start_timeout", wording, seconds=seconds, log=str(self._log.path))
             elif _unwanted(launch):
                 launch.phase = "stopping"
 

@@ -15,21 +15,21 @@ _PRINTED_SECRET = re.compile(r"""(password|hordekey)=(?:'(?:[^'\\]|\\.)+'|"(?:[^
 _CAUSES = (
     (
         r"Cannot find (?:text model|mmproj|[\w ]+) file: (?P<path>.*)",
-        problem("MODEL_NOT_FOUND", "KoboldCpp cannot find {path}. Correct the path."),
+        problem("model_not_found", "KoboldCpp cannot find {path}. Correct the path."),
     ),
-    (r"config file invalid or not found|JSONDecodeError", problem("BAD_KCPPS", "KoboldCpp cannot read its settings.")),
-    (r"corrupted or incomplete", problem("BAD_MODEL", "The model file is damaged or incomplete. Download it again.")),
-    (r"Unknown Model, cannot load", problem("BAD_MODEL", "The model file is not a model that KoboldCpp can load.")),
-    (r"you need to specify a model", problem("NO_MODEL", "KoboldCpp was given no model. Set kobold.model_path.")),
+    (r"config file invalid or not found|JSONDecodeError", problem("bad_kcpps", "KoboldCpp cannot read its settings.")),
+    (r"corrupted or incomplete", problem("bad_model", "The model file is damaged or incomplete. Download it again.")),
+    (r"Unknown Model, cannot load", problem("bad_model", "The model file is not a model that KoboldCpp can load.")),
+    (r"you need to specify a model", problem("no_model", "KoboldCpp was given no model. Set kobold.model_path.")),
     (
         r"(?i)out of memory|failed to allocate",
-        problem("OUT_OF_MEMORY", "The model does not fit in memory. Lower gpulayers or contextsize."),
+        problem("out_of_memory", "The model does not fit in memory. Lower gpulayers or contextsize."),
     ),
 )
 
 
 def port_in_use(port: int) -> Problem:
-    return problem("PORT_IN_USE", "Another program has port {port}. Choose another in kobold.base_url.", port=port)
+    return problem("port_in_use", "Another program has port {port}. Choose another in kobold.base_url.", port=port)
 
 
 class Log:
@@ -52,7 +52,7 @@ class Log:
         if "Alpaca will be used" not in self._read(from_end=False):
             return []
         advice = 'KoboldCpp does not know this model\'s chat format, so answers may be poor. Set "jinja" in the .kcpps.'
-        return [problem("UNKNOWN_TEMPLATE", advice)]
+        return [problem("unknown_template", advice)]
 
     def why_it_did_not_start(self, exit_code: int | None, port: int) -> Problem:
         text = "\n".join(self.tail())
@@ -63,11 +63,11 @@ class Log:
             if found := re.search(pattern, text):
                 return problem(cause.code, cause.template, **found.groupdict())
         ending = "KoboldCpp ended while loading (status {status}): {last} The log is {log}"
-        return problem("START_FAILED", ending, last=one_line(text.rpartition("\n")[2]), **self._facts(exit_code))
+        return problem("start_failed", ending, last=one_line(text.rpartition("\n")[2]), **self._facts(exit_code))
 
     def why_it_died(self, exit_code: int | None) -> Problem:
         ending = "KoboldCpp ended unexpectedly (status {status}). The log is {log}"
-        return problem("SERVER_DIED", ending, **self._facts(exit_code))
+        return problem("server_died", ending, **self._facts(exit_code))
 
     def _facts(self, exit_code: int | None) -> dict[str, str]:
         return {"status": "?" if exit_code is None else str(exit_code), "log": str(self.path)}

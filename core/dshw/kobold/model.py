@@ -76,7 +76,7 @@ class _Run:
         info = await server.ready()
         if job.images and info.vision is False:
             raise ModelError(
-                "NO_VISION",
+                "no_vision",
                 "{model} cannot see images: the server has no projector. Start it with the model's mmproj file.",
                 model=str(info.model),
             )
@@ -103,9 +103,9 @@ class _Run:
             if error.code not in ("TRANSPORT", "SERVER_NOT_RUNNING"):
                 raise
             if ours and self._server.ledger.launch().phase in ("stopping", "stopped"):
-                raise ModelError("SERVER_STOPPED", "The server was stopped before it had answered.") from error
+                raise ModelError("server_stopped", "The server was stopped before it had answered.") from error
             wording = "The server at {url} died or dropped the job before it had answered. Try again."
-            raise ModelError("SERVER_DIED", wording, url=self._server.endpoint.origin) from error
+            raise ModelError("server_died", wording, url=self._server.endpoint.origin) from error
 
     def _receive(self, delta: Delta) -> None:
         self._job.progress_at = time.time()
@@ -127,7 +127,7 @@ class _Run:
     async def _watch(self) -> ModelError:
         """Shares the job's progress, and returns when there is a reason to give it up."""
         server, job, pulse = self._server, self._job, Pulse(self._server.log)
-        limit_s, saved_at, looked_at = server.settings.stall_seconds, 0.0, 0.0
+        limit_s, saved_at, looked_at = server.settings.stall_s, 0.0, 0.0
         while True:
             await asyncio.sleep(_TICK_S)
             with suppress(DshwError):
@@ -144,8 +144,8 @@ class _Run:
             if not self._first_at:
                 silent_s = min(silent_s, await self._quiet_s(pulse, self._info))
             if silent_s > limit_s:
-                wording = "The server made no progress for {seconds:g} s. Restart it, or raise kobold.stall_seconds."
-                return ModelError("STALLED", wording, seconds=limit_s)
+                wording = "The server made no progress for {seconds:g} s. Restart it, or raise kobold.stall_s."
+                return ModelError("stalled", wording, seconds=limit_s)
 
     async def _quiet_s(self, pulse: Pulse, info: Info) -> float:
         activity, jobs, tree = None, [], []
@@ -159,8 +159,8 @@ class _Run:
         if not self._info or self._info.kind != "koboldcpp":
             return
         code = error.code if isinstance(error, DshwError) else "ABORTED"
-        if code in ("ABORTED", "STALLED", "TIMEOUT"):
+        if code in ("ABORTED", "stalled", "TIMEOUT"):
             await self._server.api.abort(self._job.key)  # hanging up does not reach a job that is still queued
         # Our own server, wedged on our own job, is stopped so that the next call gets a fresh one.
-        if code == "STALLED" and (self._first_at or self._queue_was_empty) and self._server.ledger.launch().ours:
+        if code == "stalled" and (self._first_at or self._queue_was_empty) and self._server.ledger.launch().ours:
             await self._server.stop()

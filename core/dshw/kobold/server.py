@@ -45,14 +45,14 @@ class Server:
         self._on_launch = on_launch
         self.settings = settings = config.kobold
         if not (base_url or settings.configured):
-            raise ModelError("NOT_CONFIGURED", "No local model is set up. Set kobold.exe_path or kobold.base_url.")
+            raise ModelError("not_configured", "No local model is set up. Set kobold.exe_path or kobold.base_url.")
         self.endpoint = Endpoint(base_url or settings.base_url or DEFAULT_URL, settings.model, settings.password_env)
         self._host = self.endpoint.url.host.replace("localhost", "127.0.0.1")
         self.can_launch = bool(settings.exe_path) and self.endpoint.on_this_machine
         self.client = Client(
             self.endpoint,
-            timeout_s=settings.timeout_seconds,
-            retry_on={"BUSY"},
+            timeout_s=settings.timeout_s,
+            retry_on={"busy"},
             fallback_key=self.file_secret("password"),
         )
         self.api = Api(self.client)
@@ -93,7 +93,7 @@ class Server:
         deadline = time.monotonic() + _STOP_TIMEOUT_S
         while any(process and process.alive for process in (launch.server, launch.keeper)):
             if time.monotonic() > deadline:
-                raise ModelError("STOP_FAILED", "KoboldCpp did not stop. The log is {log}", log=str(self.log.path))
+                raise ModelError("stop_failed", "KoboldCpp did not stop. The log is {log}", log=str(self.log.path))
             await asyncio.sleep(_POLL_S)
         return True
 
@@ -113,7 +113,7 @@ class Server:
 
     async def _reach(self, may_launch: bool, pin: bool) -> Info:
         launch, awaited = self.mark_used(pin), False
-        deadline = time.monotonic() + self.settings.start_timeout_seconds + _STOP_TIMEOUT_S
+        deadline = time.monotonic() + self.settings.start_timeout_s + _STOP_TIMEOUT_S
         while True:
             if launch.phase in ("loading", "stopping") and launch.ours:
                 awaited = awaited or launch.phase == "loading"
@@ -130,7 +130,7 @@ class Server:
                             raise (self._not_running() if absent else error) from None
                         awaited = self._launch(pin)
             if time.monotonic() > deadline:
-                raise ModelError("START_TIMEOUT", "{url} is still loading its model.", url=self.endpoint.origin)
+                raise ModelError("start_timeout", "{url} is still loading its model.", url=self.endpoint.origin)
             await asyncio.sleep(_POLL_S)
             launch = self.ledger.launch()
 
@@ -146,7 +146,7 @@ class Server:
                 launch.phase, launch.problem = "failed", error.problem
             else:
                 launch.phase, launch.pinned, launch.launched_at = "loading", pin, time.time()
-                launch.load_by = launch.launched_at + self.settings.start_timeout_seconds
+                launch.load_by = launch.launched_at + self.settings.start_timeout_s
                 self._start_keeper(launch)
         if self._on_launch and launch.phase == "loading":
             self._on_launch(launch.warnings)
@@ -157,7 +157,7 @@ class Server:
         exe = shutil.which(kcpps.located(exe_path)) or (Path(exe_path).name == exe_path and shutil.which(exe_path))
         if not exe:
             wording = "{path} is missing or may not be run. Check kobold.exe_path and the file's permissions."
-            raise DshwError("BAD_EXE", wording, path=exe_path)
+            raise DshwError("bad_exe", wording, path=exe_path)
         values = kcpps.configured(self.settings)
         copy = kcpps.corrected(values, self.endpoint, self._host, port)
         try:  # KoboldCpp itself would find out only after loading the model
@@ -170,7 +170,7 @@ class Server:
                 create_private(path)
                 path.write_bytes(content)
         except OSError as error:
-            raise DshwError("START_FAILED", "Cannot write {path}: {why}", path=str(path), why=reason(error)) from error
+            raise DshwError("start_failed", "Cannot write {path}: {why}", path=str(path), why=reason(error)) from error
         launch.url, launch.warnings = self.endpoint.base_url, list(kcpps.warnings(values))
         launch.folder = str(kcpps.located(self.settings.kcpps_path or str(exe)).parent)
         launch.command = [str(exe), "--config", str(self.ledger.copy_path)]
@@ -197,7 +197,7 @@ class Server:
             if error.code == "SERVER_NOT_RUNNING":
                 return
         wording = "dshw did not start the server at {url}, so it leaves it running."
-        raise ModelError("NOT_OURS", wording, url=self.endpoint.origin)
+        raise ModelError("not_ours", wording, url=self.endpoint.origin)
 
     def _stopped_meanwhile(self, launch: Launch) -> ModelError:
         if launch.phase == "stopped":
@@ -215,7 +215,7 @@ class Server:
 
 
 def no_model() -> ModelError:
-    return ModelError("NO_MODEL", "The server is running but has no model loaded. Load one, or restart it.")
+    return ModelError("no_model", "The server is running but has no model loaded. Load one, or restart it.")
 
 
 def _with_model(info: Info) -> Info:

@@ -49,7 +49,7 @@ async def from_url(url: str, permit: Permit | None = None) -> Picture:
         why = f"HTTP {error.response.status_code}"
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError) as error:
         why = one_line(str(error)) or type(error).__name__
-    raise DshwError("BAD_IMAGE_URL", "Cannot get {url}: {why}", url=name, why=why)
+    raise DshwError("bad_image_url", "Cannot get {url}: {why}", url=name, why=why)
 
 
 async def _get(url: httpx.URL, permit: Permit | None) -> bytes | httpx.URL:

@@ -44,9 +44,9 @@ class Status(Struct, kw_only=True):
             "context_size": self.info and self.info.context,
             "vision": self.info and self.info.vision,
             "queue": self.queue,
-            "tokens_per_second": self.tokens_per_s,
+            "tokens_per_s": self.tokens_per_s,
             "memory_bytes": self.memory_bytes,
-            "idle_stop_in_seconds": self.idle_stop_s,
+            "idle_stop_in_s": self.idle_stop_s,
             "error": self.problem and self.problem.to_json(),
             "warnings": [warning.to_json() for warning in self.warnings],
         }
@@ -90,7 +90,7 @@ class Monitor:
             status.state, status.problem = "failed", no_model().problem
         elif not (activity.busy or running):
             status.state = "ready"
-        elif quiet_s > self._server.settings.stall_seconds:
+        elif quiet_s > self._server.settings.stall_s:
             status.state, status.waited_s = "stalled", quiet_s
         else:
             status.state = "busy"
@@ -102,7 +102,7 @@ def _add_silence(status: Status, launch: Launch, error: ModelError) -> None:
         status.state = "loading"
         status.waited_s = time.time() - launch.launched_at if launch.phase == "loading" else None
     elif error.code == "TIMEOUT":
-        status.state, status.problem = "stalled", problem("STALLED", "The server does not answer status requests.")
+        status.state, status.problem = "stalled", problem("stalled", "The server does not answer status requests.")
     elif not absent:
         status.state, status.problem = "failed", error.problem
     elif launch.problem:

@@ -15,10 +15,10 @@ _POLL_S = 0.1
 
 async def choices(server: Server) -> list[str]:
     if not (await server.api.identify()).admin:
-        raise ModelError("NO_ADMIN", "Swapping needs a KoboldCpp that was started with admin and admindir.")
+        raise ModelError("no_admin", "Swapping needs a KoboldCpp that was started with admin and admindir.")
     if not (found := await server.api.swap_choices(_password(server))):  # its answer to a wrong password too
         wording = "The server offers no models. Check its admindir, and its admin password in ${name}."
-        raise ModelError("NO_ADMIN", wording, name=server.settings.admin_password_env)
+        raise ModelError("no_admin", wording, name=server.settings.admin_password_env)
     return found
 
 
@@ -28,12 +28,12 @@ async def swap(server: Server, choice: str) -> Info:
     uptime = (await server.api.perf()).uptime
     server.mark_used()
     if not await server.api.request_swap(choice, _password(server)):
-        raise ModelError("SWAP_FAILED", "The server does not offer {choice}.", choice=choice)
+        raise ModelError("swap_failed", "The server does not offer {choice}.", choice=choice)
     try:
-        async with asyncio.timeout(server.settings.start_timeout_seconds):
+        async with asyncio.timeout(server.settings.start_timeout_s):
             after = await _after_restart(server, uptime)
     except TimeoutError:
-        raise ModelError("START_TIMEOUT", "The server did not come back with {choice}.", choice=choice) from None
+        raise ModelError("start_timeout", "The server did not come back with {choice}.", choice=choice) from None
     if wanted:
         model, context = wanted
         failed = not str(after.model).endswith(model) or (after.context or 0) < context
@@ -41,7 +41,7 @@ async def swap(server: Server, choice: str) -> Info:
         failed = after == before and choice not in ("initial_model", "unload_model")
     if failed:
         wording = "After the swap to {choice} the server has {model}. Its log says whether the file failed to load."
-        raise ModelError("SWAP_FAILED", wording, choice=choice, model=str(after.model))
+        raise ModelError("swap_failed", wording, choice=choice, model=str(after.model))
     return after
 
 
@@ -52,7 +52,7 @@ async def _after_restart(server: Server, uptime: float) -> Info:
         await asyncio.sleep(_POLL_S)
         if ours and not server.mark_used().ours:
             raise ModelError(
-                "SERVER_DIED", "The server ended during the swap. The log is {log}", log=str(server.log.path)
+                "server_died", "The server ended during the swap. The log is {log}", log=str(server.log.path)
             )
         with suppress(ModelError):
             if (await server.api.perf()).uptime < uptime or restarted:

@@ -133,7 +133,7 @@ async def _ask(
         )
     warnings = server.log.warnings() if server.ledger.launch().ours else []
     if truncated:
-        warnings.append(problem("TRUNCATED", "The answer is incomplete: it reached max_tokens or the context's end."))
+        warnings.append(problem("truncated", "The answer is incomplete: it reached max_tokens or the context's end."))
     return Answer(
         text=text,
         reasoning=reasoning,

@@ -155,5 +155,5 @@ class Client:
     def _not_understood(self, data: bytes) -> ModelError:
         start = one_line(data[:400].decode(errors="replace"), 120)
         return ModelError(
-            "BAD_RESPONSE", "{url} does not answer like a model server: {start!r}", url=self._origin, start=start
+            "bad_response", "{url} does not answer like a model server: {start!r}", url=self._origin, start=start
         )

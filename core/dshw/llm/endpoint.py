@@ -26,7 +26,7 @@ class Endpoint(Struct, frozen=True, dict=True):
             url = httpx.URL()
         host = url.host if ":" in url.host or "%" not in url.host else ""  # httpx escapes what no name may hold
         if url.scheme not in ("http", "https") or not host or not 0 < (url.port or 1) < 65536:
-            raise ModelError("BAD_URL", "{url!r} is not an address like http://127.0.0.1:5001.", url=self.base_url)
+            raise ModelError("bad_url", "{url!r} is not an address like http://127.0.0.1:5001.", url=self.base_url)
         return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") or "/v1")
 
     @property

@@ -10,7 +10,7 @@ from dshw.base.errors import DshwError, Param
 from dshw.base.text import one_line
 from dshw.pricing.usage import Usage
 
-PASSING = frozenset({"SERVER_NOT_RUNNING", "TRANSPORT", "TIMEOUT", "RATE_LIMIT", "BUSY", "SERVER"})  # worth a retry
+PASSING = frozenset({"SERVER_NOT_RUNNING", "TRANSPORT", "TIMEOUT", "RATE_LIMIT", "busy", "SERVER"})  # worth a retry
 
 # No status or field says this; these are the wordings of OpenAI, DeepSeek, vLLM and llama-server.
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|maximum context|too many tokens|prompt is too long", re.I)
@@ -66,7 +66,7 @@ def _by_status(status: int, said: str, url: str, key_env: str | None) -> ModelEr
         case 408:
             return ModelError("TIMEOUT", "{url} gave up on the request: {said}", **facts)
         case 409 | 503:
-            return ModelError("BUSY", "{url} is loading or its queue is full; try again shortly: {said}", **facts)
+            return ModelError("busy", "{url} is loading or its queue is full; try again shortly: {said}", **facts)
         case 400 | 413 | 422 if _OVERFLOW.search(said):
             return ModelError("CONTEXT_WINDOW_EXCEEDED", "The prompt is too long for the model: {said}", **facts)
         case 400 | 413 | 422:

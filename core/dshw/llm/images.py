@@ -35,7 +35,7 @@ def prepare(data: bytes, name: str, budget: int = IMAGE_BYTES) -> Image:
 
 def image_too_large(name: str) -> DshwError:
     return DshwError(
-        "IMAGE_TOO_LARGE",
+        "image_too_large",
         "{name} is over {mb} MB or {megapixels} megapixels. Scale it down.",
         name=name,
         mb=IMAGE_BYTES // 10**6,
@@ -53,9 +53,9 @@ def _decode(data: bytes, name: str) -> Pillow.Image:
     except Pillow.DecompressionBombError:
         raise image_too_large(name) from None
     except UnidentifiedImageError:
-        raise DshwError("BAD_IMAGE", "{name} is not a PNG, JPEG, WebP, GIF or BMP image.", name=name) from None
+        raise DshwError("bad_image", "{name} is not a PNG, JPEG, WebP, GIF or BMP image.", name=name) from None
     except (OSError, SyntaxError, ValueError) as error:
-        raise DshwError("BAD_IMAGE", "{name} is damaged: {why}", name=name, why=str(error)) from error
+        raise DshwError("bad_image", "{name} is damaged: {why}", name=name, why=str(error)) from error
     return picture
 
 

@@ -20,7 +20,7 @@ SPENT = ("no_attempts", "no_calls", "no_money", "unpriced")
 """The codes of refusals that waiting will not mend."""
 
 _SCOPES: tuple[Scope, ...] = ("session", "task")  # the first refusal is the one that is reported
-_PROCESS_ATTEMPTS = {"never": 0, "recovery": 1, "every-step": 4}
+_PROCESS_ATTEMPTS = {"never": 0, "recovery": 1, "every_step": 4}
 _NO_ATTEMPTS = {
     "task": "This task has used its {cap} of steering.budget.{pool}.",
     "session": "This session has used its {cap} of steering.budget.{pool}.",

@@ -67,7 +67,7 @@ class Steward:
             attempt.end("error", reason=error.problem)
         except TimeoutError:
             said = "The judge did not finish within {seconds:g} s."
-            attempt.end("error", reason=problem("TIMEOUT", said, seconds=self.settings.timeout_s))
+            attempt.end("error", reason=problem("timed_out", said, seconds=self.settings.timeout_s))
         except asyncio.CancelledError:
             attempt.end("cancelled", reason=_CANCELLED)
             with suppress(DshwError):

@@ -126,7 +126,7 @@ def _send(
     follow: bool,
 ) -> dict[str, object]:
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
-        raise DshwError("no_otel", later("This needs the otel extra. In dshw's folder, run: pip install '.[otel]'"))
+        raise DshwError("no_extra", later("This needs the otel extra. In dshw's folder, run: pip install '.[otel]'"))
     from dshw.insight.export.collector import Collector
     from dshw.insight.export.sender import Sender, chooser
     from dshw_tui.present.export.words import redaction_note

@@ -212,7 +212,7 @@ def _items_on_stdin() -> Iterator["Item"]:
                 yield Item(name, Path(path))
             case _:
                 wording = 'Line {line} is not a UTF-8 JSON object with a text under either "input" or "path".'
-                yield Item(name, problem("INVALID_REQUEST", wording, line=number))
+                yield Item(name, problem("bad_line", wording, line=number))
 
 
 def _tell_progress(place: str, outcome: "Outcome") -> None:

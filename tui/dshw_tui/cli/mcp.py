@@ -22,7 +22,7 @@ from dshw_tui.present.i18n import later
 @click.pass_obj
 def mcp(call: Invocation, workspace: Path) -> None:
     if not find_spec("mcp"):
-        raise DshwError("missing_extra", "This needs the MCP library: pip install 'dsh-workbench[mcp]'")
+        raise DshwError("no_extra", "This needs the MCP library: pip install 'dsh-workbench[mcp]'")
     import asyncio
 
     from dshw.harness.mcp_server import serve

@@ -93,9 +93,9 @@ class Kobold(Section, frozen=True):
     admin_password_env: str = "KCPP_ADMINPASSWORD"
     model: str = ""
     max_tokens: Annotated[int, Meta(ge=1)] = 8192
-    start_timeout_seconds: Seconds = 300
-    timeout_seconds: Seconds = 900
-    stall_seconds: Seconds = 180
+    start_timeout_s: Seconds = 300
+    timeout_s: Seconds = 900
+    stall_s: Seconds = 180
 
     @property
     def configured(self) -> bool:

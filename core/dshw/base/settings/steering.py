@@ -17,7 +17,7 @@ class Attempts(Section, frozen=True):
 
 
 class ProcessAttempts(Section, frozen=True):
-    task: Count | None = None  # 1 in `recovery`, and 4 in `every-step`
+    task: Count | None = None  # 1 in `recovery`, and 4 in `every_step`
     session: Count = 16
 
 

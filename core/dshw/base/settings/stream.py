@@ -11,7 +11,7 @@ _Timeout = Annotated[float, Meta(gt=0, le=3600)]
 
 
 class BestOfN(Section, frozen=True):
-    mode: Literal["never", "recovery", "every-step"] = "never"  # not `off`, which YAML reads as false
+    mode: Literal["never", "recovery", "every_step"] = "never"  # not `off`, which YAML reads as false
     n: Annotated[int, Meta(ge=2, le=4)] = 2  # replies, the original among them
     models: tuple[Annotated[str, Meta(min_length=1)], ...] = ()  # write the alternatives in turn
     criteria: str = "process"

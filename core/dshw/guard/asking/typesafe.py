@@ -51,7 +51,7 @@ class TypeSafe:
             raise
         except msgspec.ValidationError as error:
             said = "{url} does not answer like the TypeSafe API: {why}"
-            raise ModelError("BAD_RESPONSE", said, url=self._client.endpoint.origin, why=str(error)) from error
+            raise ModelError("bad_response", said, url=self._client.endpoint.origin, why=str(error)) from error
         bill(Usage(reply.usage.input_tokens, output=reply.usage.output_tokens) if reply.usage else None)
         return {name: _read(question, reply.answers.get(name)) for name, question in questions.items()}
 

@@ -84,7 +84,7 @@ class LiveGuard:
             except DshwError as error:
                 fault = error.problem
             except TimeoutError:
-                fault = problem("TIMEOUT", "It did not finish within {seconds:g} s.", seconds=limit_s)
+                fault = problem("timed_out", "It did not finish within {seconds:g} s.", seconds=limit_s)
             except Exception as error:
                 log.exception("The guard's %s failed.", feature)
                 fault = problem("hook_crashed", "It failed with {kind}. See worker.log.", kind=type(error).__name__)

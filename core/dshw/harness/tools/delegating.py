@@ -46,7 +46,7 @@ async def _pictures(asked: Vision, call: ToolCall) -> list[Picture]:
         return files + [await sources.from_url(url, permit) for url in asked.image_urls]
     if pasted := await _pasted(call, fewest=2 if asked.mode == "compare" else 1):
         return pasted
-    raise DshwError("NO_IMAGES", "There is no image. Give image_paths or image_urls, or have the user paste one.")
+    raise DshwError("no_images", "There is no image. Give image_paths or image_urls, or have the user paste one.")
 
 
 async def _pasted(call: ToolCall, fewest: int) -> list[Picture]:

@@ -60,7 +60,7 @@ async def _run(asked: Run | Vision | Many, call: ToolCall) -> object:
 def _tools(config: Config) -> list[Tool[Any]]:
     if not config.kobold.configured:
         return []
-    one_job_s = config.kobold.start_timeout_seconds + config.kobold.timeout_seconds + _MARGIN_S
+    one_job_s = config.kobold.start_timeout_s + config.kobold.timeout_s + _MARGIN_S
     return [
         Tool("koboldcpp_run", _RUN, Run, _run, one_job_s),
         Tool("koboldcpp_vision", _VISION, Vision, _run, one_job_s),

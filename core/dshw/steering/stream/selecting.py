@@ -82,7 +82,7 @@ class _Contest:
                 await self._judge(attempt, builder, [original, *(task.result() for task in writing)])
         except TimeoutError:
             said = "The alternatives were not written and judged within {seconds:g} s."
-            raise DshwError("TIMEOUT", said, seconds=settings.timeout_s) from None
+            raise DshwError("timed_out", said, seconds=settings.timeout_s) from None
         finally:
             self._count_losers(attempt, original, [_result(task) for task in writing])
 
