@@ -7,7 +7,7 @@ import pytest
 
 from dshw.base.config import load_config
 from dshw.base.settings import Config
-from dshw_tui.keys import Keymap
+from dshw_tui.keymap import Keymap
 from tests.support.cli import dshw_json
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ import pytest
 from dshw import DshwError
 from dshw.base.config import load_config
 from dshw.base.settings import Config
-from dshw_tui.keys import Keymap
+from dshw_tui.keymap import Keymap
 
 CLEAN = "theme: light\nbell: true\nprices:\n  - {model: 通义, input: 0.5, output: 2}\n"
 LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
@@ -18,7 +18,7 @@ LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' *
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("true", "yes").replace("0.5", "'0.5'") + "keys:\n  # app.zoom: Z\n",
+        CLEAN.replace("true", "yes").replace("0.5", "'0.5'") + "keys:\n  # zoom: Z\n",
     ],
 )
 def test_a_file_as_people_save_it(write_config, saved):
@@ -44,9 +44,9 @@ def test_a_file_as_people_save_it(write_config, saved):
         ("a: &a [*a]", "more than 100000 values"),
         (LAUGHS, "more than 100000 values"),
         ("#" * (5 << 20), "larger than 4 MiB"),
-        ("keys: {app.zom: Z}", "Did you mean 'app.zoom'"),
-        ("keys: {app.zoom: ctrl+entre}", "keys.app.zoom.*Did you mean 'enter'"),
-        ("keys: {app.zoom: x, trace.find: x}", "given to both app.zoom and trace.find"),
+        ("keys: {zom: Z}", "Did you mean 'zoom'"),
+        ("keys: {zoom: ctrl+entre}", "keys.zoom.*Did you mean 'enter'"),
+        ("keys: {zoom: x, find: x}", "given to both zoom and find"),
     ],
     ids=lambda value: ascii(value[:30]),
 )
@@ -59,14 +59,15 @@ def test_the_example_is_valid_as_it_is_and_uncommented(write_config):
     example = files("dshw_tui").joinpath("cli/config.example.yaml").read_text("utf-8")
     assert load_config(write_config(example)) == Config()
     uncommented = load_config(write_config(re.sub(r"(?m)^# (?=[\w-]+:|  )", "", example)))
-    assert Keymap(uncommented).key_for("app.next_problem") == "e"
+    assert Keymap(uncommented).key_for("next") == "e"
 
 
 def test_a_remapped_key_is_taken_from_the_action_that_had_it(write_config):
-    keymap = Keymap(load_config(write_config("keys: {trace.find: n, app.zoom: [=, 0, Shift+z, ^X], sessions.sort: f}")))
-    assert (keymap.lookup("trace", "n").id, keymap.lookup("app", "n"), keymap.lookup("trace", "f")) == (
-        "trace.find",
+    keymap = Keymap(load_config(write_config("keys: {find: n, zoom: [=, 0, Shift+z, ^X], sort: f}")))
+    assert (keymap.verb_of("n"), keymap.verb_of("f"), keymap.verb_of("s"), keymap.keys_of("next")) == (
+        "find",
+        "sort",
         None,
-        None,
+        [],
     )
-    assert [keymap.lookup("app", key).id for key in ("=", "0", "Z", "ctrl+x")] == ["app.zoom"] * 4
+    assert [keymap.verb_of(key) for key in ("=", "0", "Z", "ctrl+x")] == ["zoom"] * 4

@@ -103,7 +103,7 @@ def test_a_log_outside_any_home(home, tmp_path):
 def test_config(write_config, tmp_path):
     assert dshw_json("config")["theme"] == "dark"
     assert dshw_json("config", "path") == {"path": str(tmp_path / "state" / "config.yaml")}
-    assert dshw_json("config", "keys")["app.leave"] == ["q", "ctrl+c"]
+    assert dshw_json("config", "keys")["quit"] == ["q", "ctrl+c"]
     bundled = dshw_json("config", "prices")["prices"]
     assert "0.66       0.022" in dshw("config", "prices").stdout
     write_config(dshw("config", "prices", "--json").stdout)

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from dshw.base.config import load_config
 from dshw_tui.app import Workbench
-from dshw_tui.keys import Keymap
+from dshw_tui.keymap import Keymap
 from tests.support.logs import NOW_MS
 
 PATIENCE_S = 30

@@ -51,7 +51,7 @@ async def test_ranking_filter_copy_alias_and_source(demo, monkeypatch):
         assert screen.app.clipboard == "mcp__orders__run_query"
         await screen.press("]")
         await screen.loses("Orders DB")
-        await screen.press("a", *"体检", "enter")
+        await screen.press("@", *"体检", "enter")
         await screen.sees("Aliases       体检")
         assert inventory(demo).named("schema-check")[0].marks.aliases == ("体检",)
 
@@ -62,7 +62,7 @@ async def test_ranking_filter_copy_alias_and_source(demo, monkeypatch):
         monkeypatch.setattr("click.edit", mend)
         await screen.press("v")
         await screen.loses("dropped")
-        await screen.press("x")
+        await screen.press("X")
         await screen.loses("schema-check")
         await screen.press("escape")
         await screen.sees("! hidden", "Orders DB")
@@ -90,12 +90,12 @@ async def test_changes_and_hostile_text(demo, size):
         pane = await search(screen, "owned")
         shutil.rmtree(demo / "skills/ship-it")
         skill(demo / "skills", "zz", HOSTILE.replace("\ud83d", ""), name="'[/b]'")
-        await screen.press("r")
+        await screen.press("R")
         await screen.until(lambda: pane.rows.selected, "the new skill")
         await screen.press("enter")
         await screen.sees("[/a/b]")
         assert "\x1b" not in screen.text
-        await screen.press("c")
+        await screen.press("D")
         await screen.sees("added", "removed")
 
 
@@ -109,6 +109,6 @@ async def test_a_burst_of_keys_does_what_they_do_one_by_one(demo):
         for key in ["6", "/", *"profile", "enter", "a", *"lag", "enter", *"+++"]:
             screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await screen.until(lambda: marks() == {"flame-graph": Marks(("lag",), priority=3)}, "the marks")
-        await screen.press("c", "x", "c", "-")
+        await screen.press("D", "X", "D", "-")
         await screen.until(lambda: marks()["flame-graph"].priority == 2, "the last mark")
         assert not marks()["flame-graph"].hidden, "among the changes, no entry is under the cursor"

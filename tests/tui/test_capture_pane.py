@@ -72,15 +72,15 @@ async def test_pause_and_filters(home, log, bridge):
     async with running(home, SMALL) as screen, running(home, LARGE) as witness:
         await open_pane(screen)
         await screen.sees("Worked.", "429 Too many.")
-        await screen.press("space")
+        await screen.press("p")
         await screen.sees("paused, space resumes")
         bridge.call(log.id, "c", answer="Meanwhile.", purpose="compaction")
         await witness.sees("Meanwhile.")
         assert "Meanwhile." not in screen.text
-        await screen.press("space")
+        await screen.press("p")
         await screen.sees("Meanwhile.")
 
-        await screen.press("s")
+        await screen.press("a")
         await screen.loses("Too many.")
         await screen.press("escape")
         await screen.sees("Too many.")

@@ -21,7 +21,7 @@ async def test_it_shows_what_is_removed_and_replaces_a_file_only_when_told_to(ho
         assert "DEBUG=1" in redacted
         assert secrets.leaked_in(redacted) == []
 
-        await screen.press("2", "e", "j", "r")
+        await screen.press("2", "e", "j", ".")
         await screen.sees("Not redacted")
         await screen.press("enter", "enter")
         await screen.sees("Replace it?")

@@ -47,7 +47,7 @@ async def test_the_context_chart_leads_to_a_request_after_compaction(home):
     stories.daily_report(NOW_MS).save(home)
     async with running(home) as screen:
         await screen.settled()
-        await screen.press("X")
+        await screen.press("C")
         await screen.sees("48k 100%", "▾ compacted", "readings/day-7.csv")
         await screen.press(*"kkk")
         await screen.loses("readings/day-6.csv")
@@ -85,7 +85,7 @@ async def test_usage_leads_down_to_a_session_and_back_and_saves_csv(demo, tmp_pa
         await screen.sees("deepseek-flash ▸", "▌Read the roof sensor")
         await screen.press("escape")
         await screen.sees("▌deepseek-flash")
-        await screen.press("[", "r", "r")
+        await screen.press("[", "a", "a")
         await screen.sees("7 days", "2026-12-12")
         await screen.loses("2026-12-10")
         await screen.press("d", "ctrl+u", *"soon", "enter")
@@ -137,7 +137,7 @@ async def test_views_with_nothing_to_show_say_why_and_take_every_key(home):
         for key in "!DXu":
             await screen.press(key)
             await screen.sees("There is no usage in" if key == "u" else "no session to look at")
-            await screen.press("j", "enter", "y", "J", "t", "]", "?", "escape", "escape")
+            await screen.press("j", "enter", "y", "J", "$", "]", "?", "escape", "escape")
         simple().save(home).write_bytes(b"")
         await screen.settled()
         for key in "!D":
@@ -157,7 +157,7 @@ async def test_hostile_text_stays_text_at_any_size(home, write_config):
     log.save(home)
     async with running(home) as screen:
         await screen.settled()
-        for keys in ("!", "D", "X", "u]", "2r"):
+        for keys in ("!", "D", "C", "u]", "2r"):
             await screen.press(*keys)
             await screen.sees("[/a/b]")
             await screen.pilot.resize_terminal(20, 6)
@@ -177,7 +177,7 @@ async def test_long_findings_wrap_beside_their_label_and_large_items_leave_no_bl
         rows = screen.text.splitlines()
         at = next(index for index, row in enumerate(rows) if "The cache missed 13,781" in row)
         assert rows[at + 1].index("nothing changed") >= rows[at].index("The cache")
-        await screen.press("X")
+        await screen.press("C")
         await screen.sees("tool subagent")
         rows = screen.text.splitlines()
         assert "tool edit" in rows[next(index for index, row in enumerate(rows) if "tool subagent" in row) + 1]

@@ -79,7 +79,7 @@ async def test_two_marked_sessions_are_priced_scored_as_calls_arrive_and_lead_to
             server.gate.release(5)
             await screen.sees("B wins · the same in both orders", "B 80% K 20%", "$0.0120")
 
-            await screen.press("f", "]")
+            await screen.press("n", "]")
             await screen.sees("from logprobs", '<finding evidence="A step 1.2"')
             await screen.press("]")
             await screen.sees("You are judging finished work")
@@ -99,7 +99,7 @@ async def test_a_plan_can_be_dropped_and_a_run_cancelled(rivals, write_config):
         write_config(server.config())
         async with running(rivals, size=(160, 45)) as screen:
             await screen.settled()
-            await screen.press("P")
+            await screen.press("%")
             await screen.sees("progress", "Planned requests: 2", "unknown price")
             await screen.press("escape", *"mjmjmc")
             await screen.sees("ranking", "Planned requests: 18")
@@ -125,7 +125,7 @@ async def test_with_no_judge_or_no_verdicts_it_says_what_to_do(rivals):
         await screen.sees("No verdicts yet.", "judge.models", "mark two with m and press c")
         await screen.press("enter", "1", "c")
         await screen.sees("No judge is set up")
-        await screen.press("enter", "f", "]", "y", "w", "x", "escape")
+        await screen.press("enter", "n", "]", "y", "w", "x", "escape")
         await screen.sees("1 Sessions")
     assert not (data_dir() / "judge.sqlite").exists()
 

@@ -2,7 +2,6 @@ import psutil
 import pytest
 
 from dshw.cordis.profiles import STOCK
-from dshw_tui.keys import ACTIONS
 from dshw_tui.screens.kit_jobs import JOBS
 from tests.support.attached import is_gone
 from tests.support.plugins import plugin, profile, registering, tool, write
@@ -53,7 +52,7 @@ async def test_the_palette_leads_from_a_name_to_a_plugin_in_a_profile(home, writ
 async def test_a_report_shows_a_plugins_text_as_text(tmp_path, home):
     folder = plugin(tmp_path / "p", registering(tool(schema="{ '[/red]{x}': 1 }")))
     async with running(home, (80, 24)) as screen:
-        await screen.press("B")
+        await screen.press("P")
         await screen.sees("Pick a job")
         await pick(screen, "plugin check")
         await answer(screen, "plugin's folder", str(folder))
@@ -68,7 +67,7 @@ async def test_cancelling_or_leaving_stops_the_harness(tmp_path, home, write_con
     write_config(f"plugins: {{harness: {harness}}}")
     profile(home, "mine", STOCK["sdk"])
     async with running(home) as screen:
-        await screen.press("B")
+        await screen.press("P")
         await screen.sees("Pick a job")
         await pick(screen, "profile verify")
         await answer(screen, "run the plugins of (mine)", "mine")
@@ -83,9 +82,9 @@ async def test_cancelling_or_leaving_stops_the_harness(tmp_path, home, write_con
 async def test_the_palette_has_every_job(home):
     opened = []
     async with running(home) as screen:
-        for action in ACTIONS:
-            if action.id.startswith(("app.plugin_", "app.profile_", "app.skill_")):
-                screen.app.dispatcher.perform(action)
+        for entry in screen.app.palette_entries():
+            if entry.name.startswith(("plugin ", "profile ", "skill ")):
+                entry.run()
                 await screen.sees("Plugins, profiles and skills")
                 opened.append(list(JOBS)[screen.app.screen.query_one("_Jobs").cursor])
                 await screen.app.pop_screen()

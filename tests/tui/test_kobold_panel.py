@@ -80,7 +80,7 @@ async def opened(screen):
 
 
 async def try_prompt(screen, prompt):
-    await screen.press("p")
+    await screen.press("i")
     await screen.type(prompt)
     await screen.press("enter")
 
@@ -103,7 +103,7 @@ async def test_start_try_cancel_restart_and_stop(home, rig):
     async with running(home, (100, 30)) as screen:
         await opened(screen)
         await screen.sees("stopped")
-        await screen.press("s")
+        await screen.press("o")
         await screen.sees("ready · ours", "tiny · context 8,192 · no vision", " MB", "idle stop in")
         await try_prompt(screen, "#say [/a/b] [b +")
         await screen.sees("\n│ [/a/b] [b +", "koboldcpp/tiny · ")
@@ -115,10 +115,10 @@ async def test_start_try_cancel_restart_and_stop(home, rig):
         await screen.sees("Generating (", "password=[REDACTED]")
         await screen.press("[")
         await screen.sees("ABORTED", "ready")
-        await screen.press("r")
+        await screen.press("R")
         await screen.until(lambda: len(rig.calls("launch")) == 2)
         await screen.sees("ready")
-        await screen.press("S")
+        await screen.press("O")
         await screen.sees("stopped")
         await screen.until(lambda: not rig.processes())
 
@@ -130,7 +130,7 @@ async def test_the_agents_job_can_be_cancelled_and_stopping_under_it_asks_first(
         agents = asyncio.create_task(tasks.run(server, f"#hold {HOSTILE}", tasks.Sampling()))
         await opened(screen)
         await screen.sees("busy · ours", "#hold [/a/b] [b + {x} ␛]0;", " tok ")
-        await screen.press("S")
+        await screen.press("O")
         await screen.sees("A job is running")
         await screen.press("n", "enter", "x")
         assert (await refusal(agents)).code == "ABORTED"
@@ -149,9 +149,9 @@ async def test_an_external_server_can_swap_but_is_not_stopped(home, rig):
     async with running(home, (100, 30)) as screen:
         await opened(screen)
         await screen.sees("ready · external")
-        await screen.press("S")
+        await screen.press("O")
         await screen.until(lambda: any("did not start the server" in toast for toast in screen.toasts))
-        await screen.press("m")
+        await screen.press("M")
         await screen.sees("other.kcpps", "unload_model")
         await screen.press("enter")
         await screen.sees("other · context 512")

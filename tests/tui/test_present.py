@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import dshw_tui
 from dshw.pricing.usage import Spend, Usage
 from dshw_tui.demo.writer import Call
-from dshw_tui.keys import ACTIONS, shown
+from dshw_tui.keymap import shown
+from dshw_tui.keys import VERBS
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import use_catalog
 from dshw_tui.present.lines import fit, safe, text_of, width_of, wrap
@@ -92,6 +93,6 @@ async def test_every_word_on_the_screen_goes_through_translation(home):
             if screen.row.kind != "session":  # whose summary shows its id and path
                 words |= set(re.findall("[A-Za-z]{3,}", screen.text))
     in_the_log = {"exit", "code", "command", "deepseek", "official"}
-    key_names = {word for action in ACTIONS for key in action.keys for word in re.findall("[a-z]+", shown(key))}
+    key_names = {word for keys in VERBS.values() for key in keys for word in re.findall("[a-z]+", shown(key))}
     filter_examples = {"failed", "cwd", "shop", "model", "pro", "tool", "bash", "mcp", "since"}
     assert words - in_the_log - key_names - filter_examples == set()

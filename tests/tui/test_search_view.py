@@ -35,7 +35,7 @@ async def test_it_starts_from_the_pickers_filter_which_can_be_changed(demo):
         await screen.settled()
         await screen.press("/", *"is:failed", "enter", "*", *"grace", "enter")
         await screen.sees("/ is:failed", "No hits. Sessions searched: 1.", "f changes the filter")
-        await screen.press("enter", "f", "x")
+        await screen.press("enter", "/", "x")
         await screen.sees("is: takes one of")
         await screen.press("ctrl+u", "enter")
         await screen.sees("Fix the overdue fine")
@@ -60,7 +60,7 @@ async def test_hits_show_while_it_runs_and_stay_when_it_is_stopped(home, monkeyp
         await screen.press("x")
         await screen.sees("Looking.", "hits in 1 session", "stopped with 1 of 3 searched")
         go_on.set()
-        await screen.press("r")
+        await screen.press("R")
         await screen.sees("hits in 3 sessions")
 
 

@@ -50,7 +50,7 @@ def tmux():
 def test_from_no_home_to_the_demo_with_a_burst_of_chinese_keys(tmux):
     tmux.start()
     tmux.sees("Look around the demo")
-    tmux.run("send-keys", "d")
+    tmux.run("send-keys", "Enter")
     tmux.sees("turn 1 Members")
     tmux.run("send-keys", "/满意度", "Enter", "Enter")
     tmux.sees("1 of 10")

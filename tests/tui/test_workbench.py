@@ -204,7 +204,7 @@ async def test_a_missing_pager_is_named(demo, monkeypatch):
     monkeypatch.setenv("PAGER", "no-such-pager -R")
     async with running(demo) as screen:
         await screen.settled()
-        await screen.press("2", "p")
+        await screen.press("2", "|")
         await screen.sees("There is no program no-such-pager")
 
 
@@ -304,7 +304,7 @@ async def test_hostile_text_goes_through_every_widget(home, write_config):
 
 
 async def test_help_palette_and_remapped_keys(demo, write_config):
-    write_config("keys: {app.next_problem: e}")
+    write_config("keys: {next: e}")
     async with running(demo) as screen:
         await screen.settled()
         await screen.sees("e problem")
@@ -329,7 +329,7 @@ async def test_every_action_can_be_run(demo, home, empty):
     async with running(home if empty else demo) as screen:
         await (screen.sees("is shown here") if empty else screen.settled())
         for action in ACTIONS:
-            if action.id not in ("app.leave", "sessions.demo"):
+            if action.verb != "quit" and not (empty and action[:2] == ("sessions", "open")):  # which leave
                 screen.app.dispatcher.perform(action)
                 await screen.press("escape")
         await screen.press("1")

@@ -15,15 +15,15 @@ from dshw.base.settings import Config
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.session import Session
 from dshw_tui.dispatch import Dispatcher
-from dshw_tui.keys import VIEW_SCOPES, Action, Keymap
+from dshw_tui.keymap import Keymap
+from dshw_tui.keys import ACTIONS
 from dshw_tui.layout import Desk
 from dshw_tui.panes.sessions import SessionsPane
 from dshw_tui.present.i18n import t
 from dshw_tui.present.session_rows import status
-from dshw_tui.screens.kit_actions import KitActions
 from dshw_tui.widgets.bars import Button, ButtonBar
-from dshw_tui.widgets.help_screen import HelpScreen
-from dshw_tui.widgets.shell import Pane
+from dshw_tui.widgets.help_screen import Guided, HelpScreen
+from dshw_tui.widgets.shell import Pane, Shell
 from dshw_tui.widgets.theme import THEMES, AsciiOnly
 
 if TYPE_CHECKING:
@@ -34,11 +34,12 @@ if TYPE_CHECKING:
     from dshw_tui.panes.kobold.pane import KoboldPane
     from dshw_tui.panes.trace.pane import TracePane
     from dshw_tui.screens.search import SearchView
+    from dshw_tui.widgets.palette import Entry
 
 _FIRST_ROWS_PATIENCE_S = 0.25
 
 
-class Workbench(KitActions, inherit_bindings=False):
+class Workbench(Shell, inherit_bindings=False):
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("app",)
     ENABLE_COMMAND_PALETTE = False  # ours is opened through the key table, like everything else
     AUTO_FOCUS = None
@@ -214,14 +215,20 @@ class Workbench(KitActions, inherit_bindings=False):
                 return
         await super().on_event(event)
 
+    def hints(self) -> tuple[list[Button], list[Button]]:
+        first, last = self.dispatcher.hints()
+        mark: list[Button] = [([(t("DEMO"), "match")], lambda: None)] if self._demo else []
+        return mark + first, last
+
+    def show_help(self, about: Guided) -> None:
+        self.push_screen(HelpScreen(about, self.dispatcher.in_reach()))
+
     def _focus_moved(self) -> None:
         if len(self.screen_stack) > 1:
             return
         if pane := next((node for node in self.dispatcher.around_focus() if isinstance(node, Pane)), None):
             self.desk.promote(pane)
-        first, last = self.dispatcher.hints()
-        mark: list[Button] = [([(t("DEMO"), "match")], lambda: None)] if self._demo else []
-        self._hints.set_buttons(mark + first, last)
+        self._hints.set_buttons(*self.hints())
 
     # The app's own actions
 
@@ -229,10 +236,10 @@ class Workbench(KitActions, inherit_bindings=False):
         self.desk.show(self.trace)
         self.trace.go_to_problem(forward)
 
-    def action_next_problem(self) -> None:
+    def action_next(self) -> None:
         self._go_to_problem(forward=True)
 
-    def action_previous_problem(self) -> None:
+    def action_previous(self) -> None:
         self._go_to_problem(forward=False)
 
     def action_findings(self) -> None:
@@ -300,23 +307,39 @@ class Workbench(KitActions, inherit_bindings=False):
             t("The bell will ring when a run waits for you or ends.") if self._ringing else t("The bell is off.")
         )
 
-    def action_switch_theme(self) -> None:
+    def action_theme(self) -> None:
         self.theme = THEMES["light" if self.current_theme.dark else "dark"].name
         for pane in self.desk.panes:
             pane.redraw()
 
-    def action_show_help(self) -> None:
-        self.push_screen(HelpScreen(self.desk.by_recency[0], self.dispatcher.in_reach()))
+    def action_plugins(self, job: str | None = None) -> None:
+        from dshw_tui.screens.kit import KitView
+
+        self.push_screen(KitView(job))
+
+    def action_help(self) -> None:
+        self.show_help(self.desk.by_recency[0])
 
     def action_palette(self) -> None:
         from dshw_tui.widgets.palette import palette
 
-        def title(action: Action) -> str:
-            owners = self.dispatcher.owners(action)
-            return t(owners[0].TITLE) if len(owners) == 1 else ""
+        self.push_screen(palette(self.palette_entries()))
 
-        offered = [(title(action), action) for action in self.keymap.actions if action.scope not in VIEW_SCOPES]
-        self.push_screen(palette(offered, self.dispatcher.perform))
+    def palette_entries(self) -> "list[Entry]":
+        from dshw_tui.screens.kit_jobs import JOBS
+        from dshw_tui.widgets.palette import Entry
 
-    def action_leave(self) -> None:
+        entries = []
+        for action in ACTIONS:
+            if (panes := self.dispatcher.panes_with(action)) or action.scope == "app":
+                name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
+                entries.append(
+                    Entry(name, self.keymap.all_keys_for(action.verb), partial(self.dispatcher.perform, action))
+                )
+        jobs = (
+            Entry(f"{name}: {t(job.purpose)}", "", partial(self.action_plugins, name)) for name, job in JOBS.items()
+        )
+        return [*entries, *jobs]
+
+    def action_quit(self) -> None:  # type: ignore[override]
         self.exit()

@@ -1,27 +1,20 @@
-"""Carries out the key table: finds the widget that an action belongs to, and offers those in reach as hints."""
+"""Carries out the key table: finds the widget that a verb is meant for, and offers those in reach as hints."""
 
+from collections.abc import Callable
 from functools import partial
 
 from textual import events
 from textual.dom import DOMNode
 
-from dshw_tui.keys import Action, shown
+from dshw_tui.keymap import shown
+from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS, Action
 from dshw_tui.layout import Desk
 from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
 from dshw_tui.widgets.bars import Button
 from dshw_tui.widgets.prompt import Prompt
 from dshw_tui.widgets.shell import Pane, Shell
 
-_ALWAYS_HINTED = ("app.show_help", "app.palette", "app.leave")
-_CLOSES_A_PROMPT = {
-    "enter": True,
-    "tab": True,
-    "down": True,
-    "up": True,
-    "escape": False,
-    "ctrl+c": False,
-}  # accepting?
+_ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "escape": False, "ctrl+c": False}
 
 
 class Dispatcher:
@@ -31,58 +24,70 @@ class Dispatcher:
     def press(self, event: events.Key) -> bool:
         """False if the key is not ours, and so is for the widget in focus."""
         if prompt := self._prompt():
-            if event.key in _CLOSES_A_PROMPT:
-                prompt.close(accept=_CLOSES_A_PROMPT[event.key])
-            return event.key in _CLOSES_A_PROMPT
+            if event.key in _ACCEPTS_A_PROMPT:
+                prompt.close(accept=_ACCEPTS_A_PROMPT[event.key])
+            return event.key in _ACCEPTS_A_PROMPT
         key = event.character if event.is_printable and event.key != "space" and "+" not in event.key else event.key
-        under_a_dialog = len(self._shell.screen_stack) > 1
-        for node in self.around_focus():
-            for scope in () if under_a_dialog and node is self._shell else _scopes(node):
-                if action := self._shell.keymap.lookup(scope, key or ""):
-                    _run(action, node)
-                    return True
-        return False
+        verb = self._shell.keymap.verb_of(key or "")
+        if action := next((action for action in self.in_reach() if action.verb == verb), None):
+            self.perform(action)
+        return action is not None
 
     def perform(self, action: Action) -> None:
-        """Run an action that was clicked or picked, going first to the pane that has it."""
-        if action not in self.in_reach() and (owners := self.owners(action)):
-            self._desk.show(owners[0])
-        if node := next((node for node in self.around_focus() if action.scope in _scopes(node)), None):
-            _run(action, node)
-
-    def around_focus(self) -> list[DOMNode]:
-        return (self._shell.focused or self._shell.screen).ancestors_with_self
+        """One that was picked in the palette may belong to another pane, which then gets the focus."""
+        if action.scope not in self._scopes() and (panes := self.panes_with(action)):
+            self._desk.show(panes[0])
+        if node := self._scopes().get(action.scope):
+            getattr(node, f"action_{action.verb}")()
 
     def in_reach(self) -> list[Action]:
-        return self._shell.keymap.in_scopes(scope for node in self.around_focus() for scope in _scopes(node))
+        """For each verb, the action of the scope that is nearest to the focus. In the table's order."""
+        scopes = list(self._scopes())
+        offered = [action for action in ACTIONS if action.scope in scopes]
+        nearest = {action.verb: action for action in sorted(offered, key=lambda action: -scopes.index(action.scope))}
+        return [action for action in offered if nearest[action.verb] is action]
 
-    def owners(self, action: Action) -> list[Pane]:
+    def panes_with(self, action: Action) -> list[Pane]:
         def has_it(pane: Pane) -> bool:
-            return any(action.scope in _scopes(node) for node in pane.walk_children(with_self=True))
+            return any(action.scope in _scopes_of(node) for node in pane.walk_children(with_self=True))
 
         return list(filter(has_it, self._desk.by_recency))
 
     def hints(self) -> tuple[list[Button], list[Button]]:
-        """Those for the pane in focus, and those that always stay."""
+        """Those for the focus, and those that always stay."""
         if prompt := self._prompt():
-            accept, cancel = _label("enter", t("accept")), _label("escape", t("cancel"))
-            return [], [(accept, partial(prompt.close, True)), (cancel, partial(prompt.close, False))]
-        hinted = [action for action in self.in_reach() if action.hint and action.keys]
-        buttons = {a.id: (_label(a.keys[0], t(a.hint)), partial(self.perform, a)) for a in hinted}
-        staying: list[Button] = [buttons.pop(id) for id in _ALWAYS_HINTED if id in buttons]
-        return list(buttons.values()), staying
+            accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
+            return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
+        return self._buttons(FOOTERS), self._buttons(FOOTER_ENDS)
+
+    def _buttons(self, footers: dict[str, str]) -> list[Button]:
+        verbs = next((footers[scope].split() for scope in self._scopes() if scope in footers), [])
+        actions = {action.verb: action for action in self.in_reach()}
+        return [
+            _button(key, t(actions[verb].hint), partial(self.perform, actions[verb]))
+            for verb in verbs
+            if (key := self._shell.keymap.key_for(verb))
+        ]
+
+    def around_focus(self) -> list[DOMNode]:
+        """From the inside out. The app's own keys rest under a full-screen view or a dialog."""
+        nodes = (self._shell.focused or self._shell.screen).ancestors_with_self
+        return nodes[:-1] if len(self._shell.screen_stack) > 1 else nodes
+
+    def _scopes(self) -> dict[str, DOMNode]:
+        scopes: dict[str, DOMNode] = {}
+        for node in self.around_focus():
+            for scope in _scopes_of(node):
+                scopes.setdefault(scope, node)
+        return scopes
 
     def _prompt(self) -> Prompt | None:
         return next((node for node in self.around_focus() if isinstance(node, Prompt)), None)
 
 
-def _scopes(node: DOMNode) -> tuple[str, ...]:
+def _scopes_of(node: DOMNode) -> tuple[str, ...]:
     return getattr(node, "KEY_SCOPES", ())
 
 
-def _run(action: Action, node: DOMNode) -> None:
-    getattr(node, f"action_{action.name}")()
-
-
-def _label(key: str, word: str) -> Line:
-    return [(f"{shown(key)} ", "key"), (word, "dim")]
+def _button(key: str, word: str, press: Callable[[], object]) -> Button:
+    return [(f"{key} ", "key"), (word, "dim")], press

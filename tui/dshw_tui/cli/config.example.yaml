@@ -5,9 +5,9 @@
 # glyphs: unicode    # or ascii, if columns drift on your terminal
 # bell: false        # ring when a run starts waiting for you, or ends
 
-# `dshw config keys` lists the actions.
+# `dshw config keys` lists the names.
 # keys:
-#   app.next_problem: [e, f8]
+#   next: [e, f8]
 
 # US dollars per million tokens. These win over the bundled prices, which `dshw config prices` shows.
 # prices:

@@ -13,7 +13,8 @@ from dshw.base.settings import Price, Rates
 from dshw.base.text import clean
 from dshw.pricing.table import PriceTable
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
-from dshw_tui.keys import Keymap, shown
+from dshw_tui.keymap import Keymap
+from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Role, fit, flush_right
 
@@ -80,18 +81,21 @@ def _price_lines(table: tuple[Price, ...]) -> Iterator[Line]:
             yield rates("  " + t("peak, {hours} UTC", hours=" ".join(price.peak.hours)), price.peak)
 
 
-@config.command(help=later("List every action with its keys."))
+@config.command(help=later("List every key, with its name for the keys setting."))
 @json_option
 @click.pass_obj
 def keys(call: Invocation, as_json: bool) -> None:
-    actions = Keymap(call.config).actions
+    keymap = Keymap(call.config)
     if as_json:
-        print_json({action.id: action.keys for action in actions})
-    else:
-        call.print_lines(
-            [(f"{action.id:26}", "dim"), (f"{' '.join(map(shown, action.keys)):18}", "key"), (t(action.help), "plain")]
-            for action in actions
-        )
+        print_json({verb: keymap.keys_of(verb) for verb in VERBS})
+        return
+    lines: list[Line] = []
+    for verb in VERBS:
+        head: Line = [(f"{verb:16}", "strong"), (f"{keymap.all_keys_for(verb):18}", "key")]
+        for meaning in dict.fromkeys(action.help for action in ACTIONS if action.verb == verb):
+            lines.append([*head, (t(meaning), "plain")])
+            head = [(" " * 34, "plain")]
+    call.print_lines(lines)
 
 
 def _show(value: object, as_json: bool) -> None:

@@ -12,7 +12,7 @@ import click
 from dshw.base.errors import DshwError, UsageError, closest
 from dshw.sessions.home import Home, home_around, locate
 from dshw_tui.cli.common import Command, Invocation
-from dshw_tui.keys import Keymap
+from dshw_tui.keymap import Keymap
 from dshw_tui.present.i18n import later
 
 if TYPE_CHECKING:

@@ -197,7 +197,7 @@ class SessionsPane(Pane):
         if self.listing is None or self.listing.unread:
             return [[(t("Reading sessions…"), "dim")]]
         if self.listing.sessions:
-            return [[(t("No session matches. {key} clears the filter.", key=keys.key_for("sessions.clear")), "dim")]]
+            return [[(t("No session matches. {key} clears the filter.", key=keys.key_for("back")), "dim")]]
         return [
             [(t("No sessions found. Looked in:"), "strong")],
             [(str(self.shell.home / "sessions"), "plain")],
@@ -205,7 +205,7 @@ class SessionsPane(Pane):
             [(t("They will appear here as soon as the harness writes one."), "dim")],
             [(t("If its home is elsewhere, set DSH_HOME or run: dshw --home DIR"), "dim")],
             [],
-            [(keys.key_for("sessions.demo"), "key"), ("  " + t("Look around the demo"), "plain")],
+            [(keys.key_for("open"), "key"), ("  " + t("Look around the demo"), "plain")],
         ]
 
     def redraw(self) -> None:
@@ -249,6 +249,12 @@ class SessionsPane(Pane):
             self._settled = True
             self._choose(session)
             self.shell.show_pane(2)
+        elif self.listing and not self.listing.sessions:
+            self.app.exit("demo")
+
+    def action_unfold(self) -> None:
+        if self.selected:
+            self.action_open()
 
     def action_filter(self) -> None:
         self._prompt.ask(
@@ -267,7 +273,7 @@ class SessionsPane(Pane):
         if self._filter_fault:  # the border has no room for all of it
             self.shell.toast(explain(self._filter_fault), "error")
 
-    def action_clear(self) -> None:
+    def action_back(self) -> None:
         if not self.filter:  # marks outlive a filter that was used to find their sessions
             self._list.marked.clear()
         self._set_filter("")
@@ -285,7 +291,7 @@ class SessionsPane(Pane):
             folders.append(session.folder)
         return folders
 
-    def action_judge(self) -> None:
+    def action_compare(self) -> None:
         if folders := self.marked():
             self.post_message(self.Nominated(folders))
 
@@ -298,13 +304,9 @@ class SessionsPane(Pane):
         self._order = orders[(orders.index(self._order) + 1) % len(orders)]
         self._arrange(reveal=True)
 
-    def action_copy_id(self) -> None:
+    def action_copy(self) -> None:
         if session := self.selected:
             handover.copy(self.shell, session.id)
-
-    def action_demo(self) -> None:
-        if self.listing and not self.listing.sessions:
-            self.app.exit("demo")
 
 
 def _working_folder() -> str:

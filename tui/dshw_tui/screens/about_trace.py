@@ -86,9 +86,9 @@ class AboutTrace(View):
         self._read(rewind=True)
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_enter()
+        self.action_open()
 
-    def action_enter(self) -> None:
+    def action_open(self) -> None:
         if self.list.length:
             app, again = self.app, partial(type(self), self.trace, self.list.cursor)
             app.pop_screen()

@@ -1,7 +1,6 @@
 """What every full-screen view has: a title, keys from the key table, hints in the footer and a way back."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -10,11 +9,9 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from dshw.sessions.spots import Spot
-from dshw_tui.keys import shown
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line
-from dshw_tui.widgets.bars import Button, ButtonBar
-from dshw_tui.widgets.help_screen import HelpScreen
+from dshw_tui.widgets.bars import ButtonBar
 from dshw_tui.widgets.prompt import Prompt
 from dshw_tui.widgets.shell import Shell, shell_of
 
@@ -75,37 +72,18 @@ class View(Screen[None], inherit_bindings=False):
             self.app.pop_screen()
         self.shell.go_to(spot, reopen)
 
-    def _owners(self) -> dict[str, object]:
-        """Each scope around the focus, with the nearest widget that lists it."""
-        nodes = (self.focused or self).ancestors_with_self[:-1]  # the last is the app
-        return {scope: node for node in reversed(nodes) for scope in getattr(node, "KEY_SCOPES", ())}
-
     def _draw_hints(self) -> None:
-        if self.prompt.display:
-            accept, cancel = (partial(self.prompt.close, accepting) for accepting in (True, False))
-            self._hints.set_buttons([], [_button("enter", t("accept"), accept), _button("escape", t("cancel"), cancel)])
-            return
-        owners = self._owners()
-        buttons = [
-            (
-                action.scope,
-                _button(action.keys[0], t(action.hint), getattr(owners[action.scope], f"action_{action.name}")),
-            )
-            for action in self.shell.keymap.in_scopes(owners)
-            if action.hint and action.keys
-        ]
-        own = [button for scope, button in buttons if scope != "view"]
-        self._hints.set_buttons(own, [button for scope, button in buttons if scope == "view"])
+        if self.is_active:
+            self._hints.set_buttons(*self.shell.hints())
+
+    def on_screen_resume(self) -> None:
+        self._draw_hints()
 
     def action_back(self) -> None:
         self.app.pop_screen()
 
-    def action_show_help(self) -> None:
-        self.app.push_screen(HelpScreen(self, self.shell.keymap.in_scopes(self._owners())))
+    def action_help(self) -> None:
+        self.shell.show_help(self)
 
-    def action_leave(self) -> None:
+    def action_quit(self) -> None:
         self.app.exit()
-
-
-def _button(key: str, word: str, press: Callable[[], object]) -> Button:
-    return [(f"{shown(key)} ", "key"), (word, "dim")], press

@@ -157,18 +157,20 @@ class CompareView(View):
         if ordered:
             self.list.move_cursor(ordered[0 if forward else -1])
 
-    def action_next_difference(self) -> None:
+    def action_next(self) -> None:
         self._jump(forward=True)
 
-    def action_previous_difference(self) -> None:
+    def action_previous(self) -> None:
         self._jump(forward=False)
 
-    def action_switch(self) -> None:
+    def action_next_tab(self) -> None:
         if self.comparison:
             self._on_files = not self._on_files
             self._show(self.comparison)
 
-    def action_read(self) -> None:
+    action_previous_tab = action_next_tab
+
+    def action_open(self) -> None:
         self.set_focus(self.list if self.focused is self.detail else self.detail)
 
     def action_read_on(self) -> None:
@@ -188,13 +190,13 @@ class CompareView(View):
         again.comparison, again._on_files, again._cursors = self.comparison, self._on_files, self._cursors
         self.go_to(spot, partial(self.app.push_screen, again))
 
-    def action_open_a(self) -> None:
+    def action_trace_a(self) -> None:
         self._open("a")
 
-    def action_open_b(self) -> None:
+    def action_trace_b(self) -> None:
         self._open("b")
 
-    def action_judge(self) -> None:
+    def action_compare(self) -> None:
         self.app.pop_screen()
         self._ask_the_judge()
 

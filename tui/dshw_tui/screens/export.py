@@ -101,12 +101,12 @@ class ExportView(View):
             self.set_title([(bundle.runs[0].trace.session.name[:80], "plain")])
             self._review.show(partial(review, bundle))
             if self._wants_to_save:
-                self.action_save()
+                self.action_open()
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_save()
+        self.action_open()
 
-    def action_save(self) -> None:
+    def action_open(self) -> None:
         self._wants_to_save = self._bundle is None
         if self._bundle:
             name = list(FORMATS)[self._formats.cursor]
@@ -154,7 +154,7 @@ class ExportView(View):
             self.shell.toast(explain(written.fault), "error")
             self._ask_for_target(written.name, written.target)
 
-    def action_toggle_redaction(self) -> None:
+    def action_reveal(self) -> None:
         self._redacting = not self._redacting
         self._gather()
 

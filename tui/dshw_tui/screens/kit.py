@@ -63,14 +63,14 @@ class KitView(View):
         self._show([[(t("Pick a job. Its report appears here."), "dim")]])
         if self._first:
             self._jobs.place_cursor(_NAMES.index(self._first), reveal=False)
-            self.call_after_refresh(self.action_choose)
+            self.call_after_refresh(self.action_open)
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_choose()
+        self.action_open()
 
-    def action_choose(self) -> None:
+    def action_open(self) -> None:
         if self._under_way:
-            self.shell.toast(t("A job is running. {key} cancels it.", key=self.shell.keymap.key_for("kit.cancel")))
+            self.shell.toast(t("A job is running. {key} cancels it.", key=self.shell.keymap.key_for("cancel")))
         else:
             name = _NAMES[self._jobs.cursor]
             self._ask(name, JOBS[name].questions, Context(self.shell.home, self.shell.config, dict(self._answers)))
@@ -107,7 +107,7 @@ class KitView(View):
 
         self._under_way = asked
         self._report.border_title = self.shell.styled([(name, "strong")])
-        self._show([[(t("Working… {key} cancels.", key=self.shell.keymap.key_for("kit.cancel")), "warn")]])
+        self._show([[(t("Working… {key} cancels.", key=self.shell.keymap.key_for("cancel")), "warn")]])
         in_thread(self, "job", work)
 
     def on_kit_view_done(self, done: Done) -> None:

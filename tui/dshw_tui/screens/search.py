@@ -102,7 +102,7 @@ class SearchView(View):
             self._on_change(terms=terms)
         self._draw()
         self.set_focus(self.hits)
-        self.action_ask()
+        self.action_search()
 
     # Searching
 
@@ -189,7 +189,7 @@ class SearchView(View):
             return [[(t("Searching…"), "dim")]]
         lines: list[Line] = [[(t("No hits. Sessions searched: {count:,}.", count=search.total), "strong")]]
         if search.terms:
-            lines.append([(t("{key} changes the filter.", key=self.shell.keymap.key_for("search.filter")), "dim")])
+            lines.append([(t("{key} changes the filter.", key=self.shell.keymap.key_for("filter")), "dim")])
         lines = [[(t("Stopped before any hit."), "strong")]] if search.stopped else lines
         return lines + [[(hit_rows.partly_searched(found), "warn")] for found in search.partial]
 
@@ -219,7 +219,7 @@ class SearchView(View):
         if (text, terms) != (search.text, search.terms):
             self._start(text, terms)
 
-    def action_ask(self) -> None:
+    def action_search(self) -> None:
         """It starts empty, and the last hits stay until something is typed."""
         last = self._search.text
         self.prompt.ask(t("search"), hint=last, changed=lambda text: self._on_change(text or last))
@@ -228,10 +228,10 @@ class SearchView(View):
         hint = "is:failed tool:bash since:2h"
         self.prompt.ask(t("filter"), self._search.terms, hint=hint, changed=lambda terms: self._on_change(terms=terms))
 
-    def action_again(self) -> None:
+    def action_reload(self) -> None:
         self._start(self._search.text, self._search.terms)
 
-    def action_stop(self) -> None:
+    def action_cancel(self) -> None:
         if self._search.running:
             self.workers.cancel_group(self, "search")
             self._search.stopped = True
@@ -250,5 +250,5 @@ class SearchView(View):
         self.preview.step(-_READ_LINES)
 
     def action_back(self) -> None:
-        self.action_stop()
+        self.action_cancel()
         super().action_back()

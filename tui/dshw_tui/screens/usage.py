@@ -127,11 +127,11 @@ class UsageView(View):
         self._list.place_cursor(start if self._level.cursor is None else self._level.cursor, reveal=before is None)
         self._redraw()
         if self._entering:
-            self.action_enter()
+            self.action_open()
 
     def _why_empty(self) -> str:
         if self._question.range or self._question.filter:
-            return t("No usage matches. {key} changes the range.", key=self.shell.keymap.key_for("usage.next_range"))
+            return t("No usage matches. {key} changes the range.", key=self.shell.keymap.key_for("scope"))
         return t("There is no usage in {home}.", home=self.shell.home)
 
     # Drawing
@@ -200,9 +200,9 @@ class UsageView(View):
         self._chart.redraw()
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_enter()
+        self.action_open()
 
-    def action_enter(self) -> None:
+    def action_open(self) -> None:
         self._entering = self._report is None and self._picker.listing is not None
         if not (self._report and self._report.rows):
             return
@@ -236,11 +236,11 @@ class UsageView(View):
     def action_previous_tab(self) -> None:
         self._turn(-1)
 
-    def action_measure(self) -> None:
+    def action_unit(self) -> None:
         self._question.in_tokens = not self._question.in_tokens
         self._redraw()
 
-    def action_next_range(self) -> None:
+    def action_scope(self) -> None:
         ranges, now = list(_RANGES), self._question.range
         self._narrow(ranges[(ranges.index(now) + 1) % len(ranges)] if now in ranges else "", self._question.filter)
 

@@ -27,7 +27,7 @@ class LineBar(Widget):
 
 
 class ButtonBar(LineBar):
-    """Clickable labels. Where room runs out, those of `last` are the last to go."""
+    """Clickable labels. Those of `last` stand at the right, and are the last to go where room runs out."""
 
     def __init__(self) -> None:
         super().__init__(self._lay_out)
@@ -43,7 +43,9 @@ class ButtonBar(LineBar):
         first, last = list(self._first), list(self._last)
         while first and sum(width_of(label) + 2 for label, _ in first + last) > width:
             first.pop()
-        self._shown = first + last
+        spare = width - sum(width_of(label) + 2 for label, _ in first + last)
+        gap: list[Button] = [([(" " * (spare - 2), "plain")], lambda: None)] if first and last and spare >= 2 else []
+        self._shown = first + gap + last
         return [piece for label, _ in self._shown for piece in [(" ", "plain"), *label, (" ", "plain")]]
 
     def on_click(self, event: events.Click) -> None:

@@ -54,7 +54,7 @@ def copy(shell: Shell, text: str) -> None:
             confirmed = "SSH_CONNECTION" not in os.environ and pyperclip.paste() == text
         except (pyperclip.PyperclipException, OSError, UnicodeError):
             confirmed = False
-        key = shell.keymap.key_for("inspector.save")
+        key = shell.keymap.key_for("save")
         if confirmed:
             shell.toast(t("Copied {count:,} characters.", count=len(text)))
         elif sent:

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import ModalScreen
 
-from dshw_tui.keys import Action, shown
+from dshw_tui.keys import Action
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line, fit
@@ -33,18 +33,18 @@ class HelpScreen(ModalScreen[None]):
 
     def __init__(self, pane: Guided, actions: Sequence[Action]) -> None:
         super().__init__()
-        self._pane, self._actions, self._reader = pane, [action for action in actions if action.keys], Reader()
+        self._pane, self._actions, self._reader = pane, actions, Reader()
 
     def compose(self) -> ComposeResult:
         yield self._reader
 
     def on_mount(self) -> None:
-        styled = shell_of(self).styled
+        styled, keymap = shell_of(self).styled, shell_of(self).keymap
         self._reader.border_title = styled([(t("Help: {pane}", pane=t(self._pane.TITLE)), "strong")])
         self._reader.border_subtitle = styled([("esc ", "key"), (t("close"), "dim")])
         document = Document()
         for _, group in groupby(self._actions, key=lambda action: action.scope):
-            document.line(*map(_key_line, group), [])
+            document.line(*(_key_line(keymap.all_keys_for(action.verb), t(action.help)) for action in group), [])
         document.line(*self._pane.guide())
         self._reader.show(lambda: document)
         self._reader.focus()
@@ -53,8 +53,8 @@ class HelpScreen(ModalScreen[None]):
         self.dismiss()
 
 
-def _key_line(action: Action) -> Line:
-    return [*fit([(" ".join(map(shown, action.keys)), "key")], 17), (t(action.help), "plain")]
+def _key_line(keys: str, meaning: str) -> Line:
+    return [*fit([(keys, "key")], 17), (meaning, "plain")]
 
 
 def guide_line(term: str, meaning: str) -> Line:

@@ -17,7 +17,7 @@ from textual.worker import get_current_worker
 
 from dshw.base.settings import Config
 from dshw.pricing.table import PriceTable
-from dshw_tui.keys import Keymap
+from dshw_tui.keymap import Keymap
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.theme import content
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from textual.notifications import SeverityLevel
 
     from dshw.sessions.spots import Spot
+    from dshw_tui.widgets.bars import Button
+    from dshw_tui.widgets.help_screen import Guided
 
 _MOST_THREADS = 64
 
@@ -59,6 +61,14 @@ class Shell(App[str]):
 
     def open_verdict(self, id: str) -> None:
         """Show it in the comparison view. Its back key returns to the pane in focus now."""
+        raise NotImplementedError
+
+    def hints(self) -> "tuple[list[Button], list[Button]]":
+        """The footer for the focus: its start and its end."""
+        raise NotImplementedError
+
+    def show_help(self, about: "Guided") -> None:
+        """List the keys that work where the focus is."""
         raise NotImplementedError
 
     def _fatal_error(self) -> None:

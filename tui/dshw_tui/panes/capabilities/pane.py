@@ -126,7 +126,7 @@ class CapabilitiesPane(Pane):
         self._inspect()
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_enter()
+        self.action_open()
 
     def redraw(self) -> None:
         self._box.border_title = self.shell.styled(self.heading())
@@ -162,7 +162,7 @@ class CapabilitiesPane(Pane):
             return [(f" {t('Changes and problems')}", "strong")]
         if self._mode == "sessions" and self._entry:
             return [(f" {t('Sessions that used {name}', name=self._entry.name)}", "strong")]
-        key = self.shell.keymap.key_for("capabilities.search")
+        key = self.shell.keymap.key_for("filter")
         return [(f" {key} ", "key"), (self._query, "plain") if self._query else (t("What do you want to do?"), "faint")]
 
     def _inspect(self) -> None:
@@ -191,7 +191,7 @@ class CapabilitiesPane(Pane):
         self._top.refresh()
         self.shelf.search(query, () if self._filter in (_ALL, _UNUSED) else (self._filter,))
 
-    def action_search(self) -> None:
+    def action_filter(self) -> None:
         self._switch("entries")
         self._prompt.ask("/", self._query, hint=t("such as: transcribe a recording"), changed=self._ask)
 
@@ -201,13 +201,13 @@ class CapabilitiesPane(Pane):
         self._ask(self._query)
         self._switch("entries")
 
-    def action_next_type(self) -> None:
+    def action_next_tab(self) -> None:
         self._turn_filter(1)
 
-    def action_previous_type(self) -> None:
+    def action_previous_tab(self) -> None:
         self._turn_filter(-1)
 
-    def action_enter(self) -> None:
+    def action_open(self) -> None:
         row = self.rows.selected
         if row and isinstance(row.item, Spot):
             self.shell.go_to(row.item)
@@ -237,13 +237,13 @@ class CapabilitiesPane(Pane):
             if self._entry and self._mode != "changes":
                 work(self._entry)
 
-    def action_sessions(self) -> None:
+    def action_trace(self) -> None:
         self._with_entry(lambda _: self._switch("sessions"))
 
     def action_changes(self) -> None:
         self._switch("entries" if self._mode == "changes" else "changes")
 
-    def action_rescan(self) -> None:
+    def action_reload(self) -> None:
         self.shelf.refresh(retry=True)
 
     def action_copy(self) -> None:
@@ -253,7 +253,7 @@ class CapabilitiesPane(Pane):
             lambda entry: handover.copy(self.shell, call_of(entry, m.part if (m := self._match()) else None))
         )
 
-    def action_open_source(self) -> None:
+    def action_editor(self) -> None:
         def edit(entry: Entry) -> None:
             if entry.type != "tool" and Path(entry.source).is_file():
                 handover.edit_file(self.shell, entry.source)
@@ -274,7 +274,7 @@ class CapabilitiesPane(Pane):
             accepted=lambda alias: self._mark(lambda marks: marks.with_aliases([alias])),
         )
 
-    def action_note(self) -> None:
+    def action_write(self) -> None:
         self._switch("entries")
         before = self._entry.marks.note if self._entry else ""
         self._prompt.ask(t("Note"), before, accepted=lambda note: self._mark(partial(replace, note=note)))
@@ -282,8 +282,8 @@ class CapabilitiesPane(Pane):
     def action_hide(self) -> None:
         self._mark(lambda marks: replace(marks, hidden=not marks.hidden))
 
-    def action_promote(self) -> None:
+    def action_more(self) -> None:
         self._mark(lambda marks: marks.with_priority(marks.priority + 1))
 
-    def action_demote(self) -> None:
+    def action_less(self) -> None:
         self._mark(lambda marks: marks.with_priority(marks.priority - 1))

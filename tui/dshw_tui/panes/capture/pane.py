@@ -165,15 +165,15 @@ class CapturePane(Pane):
             notes.append((t("following"), "accent"))
         return notes
 
-    def _key(self, action: str) -> str:
-        return self.shell.keymap.key_for(f"capture.{action}")
+    def _key(self, verb: str) -> str:
+        return self.shell.keymap.key_for(verb)
 
     # Actions
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_read()
+        self.action_open()
 
-    def action_read(self) -> None:
+    def action_open(self) -> None:
         if self.calls.selected:
             self.calls.following = False
             self.add_class("-reading")
@@ -210,7 +210,7 @@ class CapturePane(Pane):
 
     def action_compare(self) -> None:
         self.reader.select_tab("diff")
-        self.action_read()
+        self.action_open()
 
     def action_pause(self) -> None:
         self._feed.paused = not self._feed.paused
@@ -229,7 +229,7 @@ class CapturePane(Pane):
             "/", self._feed.filter, hint="is:failed purpose:step provider:deepseek", changed=self._set_filter
         )
 
-    def action_only_session(self) -> None:
+    def action_scope(self) -> None:
         if (call := self.calls.selected) and call.session:
             term = f'session:"{call.session}"'
             self._set_filter("" if self._feed.filter == term else term)
@@ -255,7 +255,7 @@ class CapturePane(Pane):
         if self.reader.display:
             self.reader.turn_tab(by)
         else:
-            self.action_read()
+            self.action_open()
 
     def action_copy(self) -> None:
         self._hand_over(partial(self.app.call_from_thread, handover.copy, self.shell))

@@ -144,7 +144,7 @@ class History(Vertical):
         if not self.is_loaded:
             return [[(t("Reading verdicts…"), "dim")]]
         shell = shell_of(self)
-        keys = {name: shell.keymap.key_for(f"sessions.{name}") for name in ("mark", "judge")}
+        keys = {"mark": shell.keymap.key_for("mark"), "judge": shell.keymap.key_for("compare")}
         setup: list[Line] = [[(t("First name a model under judge.models: run dshw config edit"), "dim")]]
         return [
             [(t("No verdicts yet."), "strong")],

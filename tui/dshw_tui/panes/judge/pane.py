@@ -142,9 +142,9 @@ class JudgePane(Pane):
     # Actions
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_enter()
+        self.action_open()
 
-    def action_enter(self) -> None:
+    def action_open(self) -> None:
         if not self.fills_screen:
             if chosen := self.history.selected:
                 self.open(chosen.id)

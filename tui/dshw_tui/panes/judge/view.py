@@ -149,16 +149,14 @@ class ComparisonView(Vertical):
         self.texts.inspect(verdict, self.report.row, leaders)
 
     def _next_move(self) -> Line:
-        def offer(action: str, text: str) -> str:
-            return f"{shell_of(self).keymap.key_for(action)} {text}"
+        def offer(verb: str, text: str) -> str:
+            return f"{shell_of(self).keymap.key_for(verb)} {text}"
 
         status = self.verdict and self.verdict.status
         if status == "planned":
-            return joined([(offer("judge.enter", t("starts")), "match"), (offer("judge.back", t("drops it")), "dim")])
-        going = offer("judge.cancel", t("cancels")) if status == "running" else ""
-        return joined(
-            [(going, "warn"), (offer("judge.enter", t("goes to the step")) if self._spot() else "", "accent")]
-        )
+            return joined([(offer("open", t("starts")), "match"), (offer("back", t("drops it")), "dim")])
+        going = offer("cancel", t("cancels")) if status == "running" else ""
+        return joined([(going, "warn"), (offer("open", t("goes to the step")) if self._spot() else "", "accent")])
 
     def _spot(self) -> Spot | None:
         if not (self.verdict and self.report.row.step):
@@ -177,7 +175,7 @@ class ComparisonView(Vertical):
                 self.texts.select_tab("reply")
             self.screen.set_focus(self.texts)
 
-    def action_next_finding(self) -> None:
+    def action_next(self) -> None:
         rows = self.report.rows
         starts = [at for at, row in enumerate(rows) if row.finding and rows[at - 1].finding is not row.finding]
         if starts:

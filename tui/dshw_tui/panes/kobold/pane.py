@@ -152,7 +152,7 @@ class KoboldPane(Pane):
         elif self._tab == "models":
             rows = [partial(fit, [(choice, "plain")]) for choice in self._choices]
             self._rows.show(
-                rows, self._hint(t("{key} asks the server for its models.", key=self._key("swap"))), self._rows.cursor
+                rows, self._hint(t("{key} asks the server for its models.", key=self._key("model"))), self._rows.cursor
             )
         elif self._tab == "log":
             self._text.show(self._log())
@@ -177,13 +177,13 @@ class KoboldPane(Pane):
         return [[(line, "plain")] for line in self._log_lines] or [self._hint(t("Nothing is logged yet."))]
 
     def _try_hint(self) -> str:
-        return t("{key} tries a prompt.", key=self._key("ask"))
+        return t("{key} tries a prompt.", key=self._key("write"))
 
     def _hint(self, text: str) -> Line:
         return [(text, "dim")]
 
-    def _key(self, action: str) -> str:
-        return self.shell.keymap.key_for(f"kobold.{action}")
+    def _key(self, verb: str) -> str:
+        return self.shell.keymap.key_for(verb)
 
     def _turn_to(self, tab: Tab) -> None:
         had_focus, self._tab = self.screen.focused in (self._rows, self._text), tab
@@ -219,7 +219,7 @@ class KoboldPane(Pane):
     def action_stop(self) -> None:
         self._unless_busy(lambda remote: remote.stop())
 
-    def action_restart(self) -> None:
+    def action_reload(self) -> None:
         self._unless_busy(lambda remote: remote.restart())
 
     def _unless_busy(self, work: Callable[["Remote"], object]) -> None:
@@ -245,7 +245,7 @@ class KoboldPane(Pane):
         else:
             self.shell.toast(t("Choose a running job under Jobs. Other programs' jobs cannot be cancelled."))
 
-    def action_ask(self) -> None:
+    def action_write(self) -> None:
         self._prompt.ask(">", hint=t("a prompt for the local model"), accepted=self._ask)
 
     def _ask(self, prompt: str) -> None:
@@ -273,14 +273,14 @@ class KoboldPane(Pane):
         self._turn_to("answer")
         self._do("ask", ask)
 
-    def action_swap(self) -> None:
+    def action_model(self) -> None:
         def fetch(remote: "Remote") -> None:
             self._choices = remote.swap_choices()
 
         self._turn_to("models")
         self._do("choices", fetch)
 
-    def action_choose(self) -> None:
+    def action_open(self) -> None:
         if self._tab == "models" and self._rows.cursor < len(self._choices):
             choice = self._choices[self._rows.cursor]
 
@@ -295,7 +295,7 @@ class KoboldPane(Pane):
             )
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_choose()
+        self.action_open()
 
     def action_copy(self) -> None:
         if text := "\n".join(self._log_lines) if self._tab == "log" else self._trial and self._trial.text:

@@ -73,7 +73,7 @@ class Inspector(TabbedReader):
             "raw": span_texts.raw_of,
         }
         if cycle := self.cycles.get(outline.rows[position].span.cycle or ""):  # which no log holds
-            return cycle_texts.summary(cycle, shell_of(self).keymap.key_for("trace.enter"))
+            return cycle_texts.summary(cycle, shell_of(self).keymap.key_for("open"))
         if tab in texts:
             return texts[tab](outline.trace, outline.rows[position].span)
         if tab == "request":

@@ -218,9 +218,9 @@ class TracePane(Pane):
             )
         if count := len(self.explanation.findings if self.explanation else ()):
             findings = t("1 finding") if count == 1 else t("{count} findings", count=count)
-            notes.append((f"{keys.key_for('app.findings')} {findings}", "warn"))
+            notes.append((f"{keys.key_for('findings')} {findings}", "warn"))
         if waterfall.outline.trace.session.is_live:
-            paused = t("paused, {key} follows", key=keys.key_for("trace.follow"))
+            paused = t("paused, {key} follows", key=keys.key_for("follow"))
             notes.append((t("following"), "accent") if waterfall.vantage.following else (paused, "warn"))
         return notes
 
@@ -234,16 +234,16 @@ class TracePane(Pane):
         waterfall = self.waterfall
         if waterfall.outline is None or len(waterfall.outline.rows) == 1:
             return []
-        vantage, key = waterfall.vantage, self.shell.keymap.key_for("waterfall.fit")
+        vantage, key = waterfall.vantage, self.shell.keymap.key_for("fit")
         note = t("zoomed, {key} fits", key=key) if vantage.window else t("whole session") if vantage.whole else ""
         return [(" ", "plain"), *span_rows.ruler_line(waterfall.axis, waterfall.line_width - 1, [(note, "warn")])]
 
     # Moving about
 
     def on_virtual_list_chosen(self) -> None:
-        self.action_enter()
+        self.action_open()
 
-    def action_enter(self) -> None:
+    def action_open(self) -> None:
         outline, row = self.waterfall.outline, self.waterfall.row
         if not (outline and row and self.feed):
             return

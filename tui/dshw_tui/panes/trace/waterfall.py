@@ -181,10 +181,10 @@ class Waterfall(VirtualList):
             start, end = self._window()
             self._set_window(start + share * (end - start), end - start)
 
-    def action_zoom_in(self) -> None:
+    def action_more(self) -> None:
         self._zoom(0.5)
 
-    def action_zoom_out(self) -> None:
+    def action_less(self) -> None:
         self._zoom(2)
 
     def action_pan_left(self) -> None:
@@ -282,7 +282,7 @@ class Waterfall(VirtualList):
         self.vantage.folded.clear()
         self._arrange()
 
-    def action_bookkeeping(self) -> None:
+    def action_reveal(self) -> None:
         self._bookkeeping = not self._bookkeeping
         self._arrange()
 

@@ -1,0 +1,39 @@
+"""The tables of keys agree with each other and with the widgets."""
+
+import pkgutil
+from importlib import import_module
+
+import pytest
+from textual.dom import DOMNode
+
+import dshw_tui
+from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS, VERBS
+
+
+def test_a_key_has_one_meaning():
+    keys = [key for keys in VERBS.values() for key in keys]
+    assert len(keys) == len(set(keys))
+    assert {action.verb for action in ACTIONS} == set(VERBS)
+    assert len({action[:2] for action in ACTIONS}) == len(ACTIONS)
+
+
+def descendants(kind):
+    return [each for child in kind.__subclasses__() for each in [child, *descendants(child)]]
+
+
+def test_every_action_has_its_method():
+    for module in pkgutil.walk_packages(dshw_tui.__path__, "dshw_tui."):
+        if module.name.startswith(("dshw_tui.app", "dshw_tui.panes", "dshw_tui.screens")):
+            import_module(module.name)
+    owners = [(scope, kind) for kind in descendants(DOMNode) for scope in getattr(kind, "KEY_SCOPES", ())]
+    assert {scope for scope, _ in owners} == {action.scope for action in ACTIONS}
+    for scope, kind in owners:
+        assert [a for a in ACTIONS if a.scope == scope and not hasattr(kind, f"action_{a.verb}")] == []
+
+
+@pytest.mark.parametrize(("scope", "verbs"), [*FOOTERS.items(), *FOOTER_ENDS.items()])
+def test_a_footer_has_a_word_for_each_of_its_keys(scope, verbs):
+    beside = {"trace": ("inspector",), "verdict": ("judge",)}.get(scope, ())
+    for verb in verbs.split():
+        nearest = next(a for each in (scope, *beside, "app") for a in ACTIONS if a[:2] == (each, verb))
+        assert nearest.hint, nearest
