@@ -1,10 +1,13 @@
 import re
+from functools import reduce
 from importlib.resources import files
+from pathlib import Path
 
+import msgspec
 import pytest
 
 from dshw import DshwError
-from dshw.base.config import load_config
+from dshw.base.config import as_shape, load_config
 from dshw.base.settings import Config
 from dshw_tui.keymap import Keymap
 
@@ -31,7 +34,18 @@ def test_a_file_as_people_save_it(write_config, saved):
         ("them: dark", "them: unknown 'them'. Did you mean 'theme'"),
         ("theme: Ligth", "Did you mean 'light'"),
         ("glyphs: fancy", "Choose from: ascii, unicode"),
-        ("bell: sometimes", "bell: Expected `bool`"),
+        ("bell: sometimes", "bell must be true or false"),
+        ("judge: {repeats: 9}", "judge.repeats must be at most 8"),
+        ("judge: {repeats: 1.5}", "judge.repeats must be a whole number"),
+        ("judge: {timeout_s: 0}", "judge.timeout_s must be more than 0"),
+        ("judge: {timeout_s: 5m}", "judge.timeout_s must be a number"),
+        ("judge: {models: deepseek}", "judge.models must be a list"),
+        ("judge: {models: [{}, {}, {}, {}, {}, {}]}", "judge.models may have at most 5 entries"),
+        ("judge: {models: [{key_env: sk-1}]}", r"models\[0\].key_env must be written like MY_API_KEY"),
+        ("judge: {models: [{via: local, model: x}]}", r"models\[0\]: a judge via local takes no"),
+        ("tools: {override: {jev_ask: {nam: x}}}", "tools.override.jev_ask.nam: unknown 'nam'. Did you mean 'name'"),
+        ("kobold: {model: 7}", "kobold.model must be one piece of text"),
+        ("prices: [{model: x, input: 1}]", r"prices\[0\].output is missing"),
         ("prices: [{model: x, input: 1, ouptut: 1}]", r"prices\[0\].ouptut.*'output'"),
         ("prices: [{model: x, input: -1, output: 1}]", r"prices\[0\].input"),
         ("prices: [{model: x, input: .nan, output: 1}]", r"prices\[0\].input"),
@@ -53,6 +67,28 @@ def test_a_file_as_people_save_it(write_config, saved):
 def test_an_error_names_the_cause(write_config, text, said):
     with pytest.raises(DshwError, match=said):
         Keymap(load_config(write_config(text)))
+
+
+def _keys(shape, above=()):
+    for field in msgspec.structs.fields(shape):
+        yield (key := (*above, field.encode_name))
+        if isinstance(field.default, msgspec.Struct):
+            yield from _keys(type(field.default), key)
+
+
+def test_whatever_a_key_is_set_to_the_error_is_in_our_words_and_names_it():
+    refused = 0
+    for key in _keys(Config):
+        for value in ("", "a b", "\ud83d", -1, 0.5, 10**30, True, [[]], [{1: 2}], {"a": {1: 2}}, {1: 2}):
+            try:
+                as_shape(reduce(lambda inner, name: {name: inner}, reversed(key), value), Config, Path("config.yaml"))
+            except DshwError as error:
+                said, refused = str(error), refused + 1
+            else:
+                continue
+            assert not re.search("Expected|Object|Invalid|`|\\$", said)
+            assert key[0] in said
+    assert refused > 500
 
 
 def test_the_example_is_valid_as_it_is_and_uncommented(write_config):

@@ -12,6 +12,7 @@ SUITES = [
     "reading",
     "insight",
     "workbench",
+    "endurance",
     "sharing",
     "judge",
     "bridge",

@@ -4,6 +4,8 @@ A HOME is `demo`, `hostile`, `damaged`, `empty`, or a folder to take a copy of. 
 so tests run it as a program. A seed fixes the home and the moves, but not how they interleave with the app's threads.
 """
 
+# ruff: noqa: T201
+
 import argparse
 import asyncio
 import faulthandler

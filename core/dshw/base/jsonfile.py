@@ -34,4 +34,6 @@ def shaped(value: object, shape: type[T], path: Path) -> T:
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        raise DshwError("bad_shape", "{path}: {why}", path=str(path), why=str(error)) from error
+        from dshw.base.misfits import misfit
+
+        raise misfit(value, shape, path, "", code="bad_shape", strict=True) or error from error

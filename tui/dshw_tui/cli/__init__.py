@@ -113,4 +113,9 @@ def main(args: list[str] | None = None) -> None:
         code = error.exit_code
     except click.Abort:
         code = 130
+    except Exception as error:
+        from dshw.base.crash import crash_report
+
+        fault, code = crash_report(error), 1
+        report(fault.code, explain(fault), as_json)
     sys.exit(code or 0)

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,12 +12,13 @@ from textual.app import App
 from textual.containers import Vertical
 from textual.content import Content
 from textual.dom import DOMNode
-from textual.worker import get_current_worker
+from textual.worker import WorkerFailed, get_current_worker
 
 from dshw.base.settings import Config
+from dshw.base.text import clean
 from dshw.pricing.table import PriceTable
 from dshw_tui.keymap import Keymap
-from dshw_tui.present.i18n import t
+from dshw_tui.present.i18n import explain, t
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.theme import content
 
@@ -73,7 +73,11 @@ class Shell(App[str]):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which here hold prompts and perhaps keys."""
-        self.panic(Text(traceback.format_exc()))
+        from dshw.base.crash import crash_report
+
+        error = self._exception.error if isinstance(self._exception, WorkerFailed) else self._exception
+        assert error
+        self.panic(Text(f"dshw: {clean(explain(crash_report(error)))}"))
 
     def toast(self, message: str, severity: "SeverityLevel" = "information") -> None:
         """Use this, never `notify`, which takes its text for markup. Safe to call from a thread."""

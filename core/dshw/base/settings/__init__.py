@@ -9,10 +9,12 @@ from msgspec import Meta
 from dshw.base.settings.capabilities import Capabilities
 from dshw.base.settings.guard import Guard
 from dshw.base.settings.plugins import Plugins, Skills
-from dshw.base.settings.section import Dollars, Seconds, Section
+from dshw.base.settings.section import Dollars, Seconds, Section, Variable
 from dshw.base.settings.steering import Steering
 
-HourRange = Annotated[str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$")]
+HourRange = Annotated[
+    str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$", examples=["09:00-18:00"])
+]
 Permission = Literal["other_workspaces", "outside_paths", "private_urls", "plugin_code"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
@@ -68,7 +70,7 @@ class Capture(Section, frozen=True):
 
 class ToolOverride(Section, frozen=True):
     enabled: bool = True
-    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
+    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$", examples=["my_tool"])] | None = None
     description: str | None = None
     timeout_s: Annotated[float, Meta(gt=0, le=86_400)] | None = None
 
@@ -108,7 +110,7 @@ class JudgeModel(Section, frozen=True):
     via: Literal["api", "local", "session"] = "api"
     model: str | None = None
     base_url: str | None = None
-    key_env: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    key_env: Variable | None = None
     effort: Literal["none", "low", "high", "max"] | None = None  # not `off`, which YAML reads as false
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.2
     max_tokens: Annotated[int, Meta(ge=1)] | None = None

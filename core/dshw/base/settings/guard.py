@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Section
+from dshw.base.settings.section import Section, Variable
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 Deadline = Annotated[float, Meta(gt=0, le=600)]  # seconds for which the agent may be kept waiting
@@ -18,7 +18,7 @@ class DecisionModel(Section, frozen=True, kw_only=True):
     via: Literal["typesafe", "api", "local"]
     model: str | None = None
     base_url: str | None = None
-    key_env: Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")] | None = None
+    key_env: Variable | None = None
     extra: dict[str, Any] = {}  # further fields of each request's body
 
     def __post_init__(self) -> None:
@@ -29,7 +29,7 @@ class DecisionModel(Section, frozen=True, kw_only=True):
 class PlainRule(Section, frozen=True):
     """A rule in the user's own words: a question about a call, to which yes is the bad answer."""
 
-    id: Annotated[str, Meta(pattern=r"^\S{1,64}$")]
+    id: Annotated[str, Meta(pattern=r"^\S{1,64}$", examples=["no-deploys"])]
     question: Annotated[str, Meta(min_length=1, max_length=2_000)]
     threshold: Probability = 0.7
     action: Literal["ask", "deny", "warn"] = "ask"

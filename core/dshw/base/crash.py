@@ -1,0 +1,39 @@
+"""The report of a crash, made to be pasted into an issue."""
+
+import platform
+import sys
+from collections.abc import Iterator
+from pathlib import PurePath
+from traceback import extract_tb, format_exception
+
+import dshw
+from dshw.base.errors import DshwError, Problem, problem, reason
+
+_FRAMES_SHOWN = 25
+
+
+def crash_report(error: BaseException) -> Problem:
+    """Where it happened, and not to what: an exception's message may hold a prompt or a key."""
+    if isinstance(error, OSError) and error.errno and not sys.flags.dev_mode:  # the system's words, such as a full disk
+        if error.filename:
+            return problem("system_error", "Cannot use {path}: {why}", path=str(error.filename), why=reason(error))
+        return problem("system_error", "The system refused: {why}", why=reason(error))
+    lines = ["".join(format_exception(error))] if sys.flags.dev_mode else _lines(error, set())
+    setting = f"dshw {dshw.__version__}, Python {platform.python_version()}, {platform.system()}"
+    return problem(
+        "crash",
+        "This is a bug. Please report these lines. PYTHONDEVMODE=1 adds details, which may be private.\n{lines}",
+        lines="\n".join([*lines, setting]),
+    )
+
+
+def _lines(error: BaseException, seen: set[int]) -> Iterator[str]:
+    seen.add(id(error))
+    causes = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__ or error.__context__]
+    for cause in causes:
+        if cause and id(cause) not in seen:
+            yield from _lines(cause, seen)
+    yield "Traceback:"
+    for frame in extract_tb(error.__traceback__)[-_FRAMES_SHOWN:]:
+        yield f"  {'/'.join(PurePath(frame.filename).parts[-2:])}:{frame.lineno} in {frame.name}"
+    yield type(error).__name__ + (f" ({error.code})" if isinstance(error, DshwError) else "")
