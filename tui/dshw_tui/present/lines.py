@@ -114,6 +114,7 @@ def wrap(line: Line, width: int) -> Iterator[Line]:
 
 def _break_after(text: str, start: int, width: int) -> int:
     stretch = text[start : start + width]
-    end = start + max(1, len(stretch if stretch.isascii() else chop_cells(stretch, max(2, width))[0]))
+    rows = [] if stretch.isascii() else chop_cells(stretch, max(2, width))  # none, if nothing in it has a width
+    end = start + max(1, len(rows[0] if rows else stretch))
     space = text.rfind(" ", max(start + 1, end - _LONGEST_WORD), end)
     return space + 1 if end < len(text) and space > 0 else end

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, cast
 
 from rich.text import Text
 from textual.app import App
+from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
 from textual.content import Content
 from textual.dom import DOMNode
@@ -70,6 +71,10 @@ class Shell(App[str]):
     def show_help(self, about: "Guided") -> None:
         """List the keys that work where the focus is."""
         raise NotImplementedError
+
+    def pop_screen(self) -> AwaitComplete:
+        """The second click of a double click can reach a screen that the first has closed."""
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete.nothing()
 
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which here hold prompts and perhaps keys."""
