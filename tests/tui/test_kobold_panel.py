@@ -38,7 +38,7 @@ WRITING = {"queue": 1, "jobs": [job("Classify", 1), job("Extract the dates", 3, 
 MISSING = problem("model_not_found", "KoboldCpp cannot find {path}. Correct the path.", path=HOSTILE)
 STATES = {
     "unconfigured": (None, ["exe_path"]),
-    "stopped": (Status(state="stopped", **LOCAL), ["■ stopped", "s starts it"]),
+    "stopped": (Status(state="stopped", **LOCAL), ["■ stopped", "o starts it"]),
     "loading": (
         Status(state="loading", waited_s=12, warnings=list(kcpps.warnings({"remotetunnel": True})), **OURS),
         ["loading · ours", "loading for 12s", "! remotetunnel is turned off"],

@@ -18,6 +18,7 @@ from dshw_tui.dispatch import Dispatcher
 from dshw_tui.keymap import Keymap
 from dshw_tui.keys import ACTIONS
 from dshw_tui.layout import Desk
+from dshw_tui.memory import Memory, keep, recall
 from dshw_tui.panes.sessions import SessionsPane
 from dshw_tui.present.i18n import t
 from dshw_tui.present.session_rows import status
@@ -67,13 +68,14 @@ class Workbench(Shell, inherit_bindings=False):
         super().__init__(home, config, keymap, clock)
         for theme in THEMES.values():
             self.register_theme(theme)
-        self.theme = THEMES[config.theme].name
+        self._memory = Memory() if demo else recall()
+        self.theme = THEMES[self._memory.themes.get(config.theme, config.theme)].name
         self.animation_level = "none"
         self._source, self._source_was_named = source, source is not None
         self._demo, self._ringing = demo, config.bell
         self._ascii = [AsciiOnly()] if config.glyphs == "ascii" else []
-        self.picker = SessionsPane(source.parent if source and source.is_file() else source)
-        self.desk, self._hints = Desk(self.picker), ButtonBar()
+        self.picker = SessionsPane(source.parent if source and source.is_file() else source, self._memory)
+        self.desk, self._hints = Desk(self.picker, self._memory.zoomed), ButtonBar()
         self.dispatcher = Dispatcher(self, self.desk)
         self._unpainted = ExitStack()
         self._has_all_panes = False
@@ -143,10 +145,26 @@ class Workbench(Shell, inherit_bindings=False):
             return
         self._has_all_panes = True
         with self.batch_update():
-            await self.desk.add([self.trace, self.capture, self.kobold, self.judge, self.capabilities])
+            await self.desk.add(
+                [self.trace, self.capture, self.kobold, self.judge, self.capabilities], self._memory.panes
+            )
             self._share_sessions()
             if self._source:
                 self._open(self._source)
+
+    def on_unmount(self) -> None:
+        if (
+            self._has_all_panes and not self._demo and not self.return_code
+        ):  # a crash must not come back with the layout
+            keep(
+                Memory(
+                    panes=tuple(pane.NUMBER for pane in self.desk.by_recency),
+                    zoomed=self.desk.zoomed,
+                    order=self.picker.order,
+                    themes={self.config.theme: "dark" if self.current_theme.dark else "light"},
+                    selections=self.picker.selections(),
+                )
+            )
 
     # The joins between panes
 
@@ -155,7 +173,7 @@ class Workbench(Shell, inherit_bindings=False):
         if self._has_all_panes:
             self.trace.open(source)
             # The first thing to see is the run, also where there is room for only one pane.
-            if self._arriving and (self._source_was_named or not self.trace.display):
+            if self._arriving and (self._source_was_named or not (self.trace.display or self._memory.panes)):
                 self.desk.show(self.trace)
             self._arriving = False
 
@@ -217,7 +235,7 @@ class Workbench(Shell, inherit_bindings=False):
 
     def hints(self) -> tuple[list[Button], list[Button]]:
         first, last = self.dispatcher.hints()
-        mark: list[Button] = [([(t("DEMO"), "match")], lambda: None)] if self._demo else []
+        mark: list[Button] = [([(t("DEMO: scripted"), "match")], lambda: None)] if self._demo else []
         return mark + first, last
 
     def show_help(self, about: Guided) -> None:

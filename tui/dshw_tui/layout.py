@@ -25,7 +25,7 @@ class Desk(Vertical):
     Desk.-single #side { width: 1fr; max-width: 100%; min-width: 0; }
     """
 
-    def __init__(self, first: Pane) -> None:
+    def __init__(self, first: Pane, zoomed: bool = False) -> None:
         super().__init__()
         self.by_recency = [first]  # starts with the pane in focus
         self._columns = {
@@ -34,7 +34,7 @@ class Desk(Vertical):
             "bottom": Horizontal(id="bottom"),
         }
         self._right, self._tabs = Vertical(id="right"), ButtonBar()
-        self._zoomed = False
+        self.zoomed = zoomed
 
     @property
     def panes(self) -> list[Pane]:
@@ -44,12 +44,15 @@ class Desk(Vertical):
         yield self._tabs
         yield Horizontal(self._columns["side"], self._right)
 
-    async def add(self, panes: Sequence[Pane]) -> None:
+    async def add(self, panes: Sequence[Pane], latest: Sequence[int] = ()) -> None:
+        """`latest` has the numbers of the panes that were used last, in an earlier run."""
         self.by_recency += panes
+        self.by_recency.sort(key=lambda pane: [*latest, pane.NUMBER].index(pane.NUMBER))
         self.lay_out()  # before mounting, so that a pane with no room is never drawn
         await self._right.mount(self._columns["main"], self._columns["bottom"])
         for pane in panes:
             await self._columns[pane.COLUMN].mount(pane)
+        self.by_recency[0].take_focus()
 
     def show(self, pane: Pane) -> None:
         self.promote(pane)
@@ -64,7 +67,7 @@ class Desk(Vertical):
         self.show(panes[(panes.index(self.by_recency[0]) + by) % len(panes)])
 
     def toggle_zoom(self) -> None:
-        self._zoomed = not self._zoomed
+        self.zoomed = not self.zoomed
         self.lay_out()
 
     def on_resize(self) -> None:
@@ -90,7 +93,7 @@ class Desk(Vertical):
         return list({pane.COLUMN == "side": pane for pane in reversed(self.by_recency)}.values())
 
     def _zoomed_in(self) -> bool:
-        return self._zoomed or self.by_recency[0].fills_screen or not self._holds(_TWO_COLUMNS)
+        return self.zoomed or self.by_recency[0].fills_screen or not self._holds(_TWO_COLUMNS)
 
     def _holds(self, needed: Size) -> bool:
         return self.app.size.width >= needed.width and self.app.size.height >= needed.height

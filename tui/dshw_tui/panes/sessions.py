@@ -13,6 +13,7 @@ from dshw.sessions.catalog import Catalog, Listing
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import Node, Order, Workspace, by_workspace, latest_in
 from dshw.sessions.session import Session, Status
+from dshw_tui.memory import Memory, Selection
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, fit, joined, width_of
@@ -85,7 +86,7 @@ class SessionsPane(Pane):
             super().__init__()
             self.folders, self.progress = folders, progress
 
-    def __init__(self, start_on: Path | None) -> None:
+    def __init__(self, start_on: Path | None, memory: Memory) -> None:
         super().__init__(classes="box")
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
@@ -96,8 +97,9 @@ class SessionsPane(Pane):
         self.filter = ""
         self._filter_fault: Problem | None = None
         self._matches = parse_filter("")
-        self._order: Order = "recent"
+        self.order = memory.order
         self._folder = _working_folder()
+        self._left_on = memory.selections.get(self._folder)
         self._chosen = start_on  # the folder of the selected session
         self._settled = start_on is not None  # until then, a better session to start on may still turn up
 
@@ -139,13 +141,24 @@ class SessionsPane(Pane):
 
     def on_sessions_pane_listed(self, message: Listed) -> None:
         self.listing, self._fault = message.listing, message.fault
-        if not self._settled and (start := latest_in(message.listing.sessions, self._folder)):
+        if not self._settled and (start := self._starting_point(message.listing.sessions)):
             self._settled = not message.listing.unread
             self._choose(start)
         self._arrange()
         self.listed.publish(None)
 
     # The selection
+
+    def _starting_point(self, sessions: list[Session]) -> Session | None:
+        """The session that the user left, unless one has run here since: that is what they have come for."""
+        latest, left_on = latest_in(sessions, self._folder), self._left_on
+        if latest and left_on and latest.updated_ms <= left_on.left_ms:
+            return next((session for session in sessions if session.id == left_on.session), latest)
+        return latest
+
+    def selections(self) -> dict[str, Selection]:
+        """For the memory."""
+        return {self._folder: Selection(self.selected.id, self.shell.now_ms)} if self.selected else {}
 
     @property
     def selected(self) -> Session | None:
@@ -176,7 +189,7 @@ class SessionsPane(Pane):
         sessions = filter(self._matches, self.listing.sessions) if self.listing else ()
         view, offset = self._list, self._list.cursor - self._list.top
         view.rows = []
-        for workspace in by_workspace(sessions, self._order):
+        for workspace in by_workspace(sessions, self.order):
             view.rows += [workspace, *workspace.nodes]
         view.set_length(len(view.rows), self._placeholder())
         folder = str(self._chosen)
@@ -220,7 +233,7 @@ class SessionsPane(Pane):
             note = [(t("reading {done} of {total}", done=total, total=total + listing.unread), "warn")]
         else:
             count = t("{shown} of {total}", shown=shown, total=total) if self.filter else str(total)
-            note = joined([(count, "dim"), (t(_ORDERS[self._order]), "dim")]) if total else []
+            note = joined([(count, "dim"), (t(_ORDERS[self.order]), "dim")]) if total else []
         self.border_subtitle = self.shell.styled(note)
         if not listing:
             self._list.set_length(0, self._placeholder())
@@ -301,7 +314,7 @@ class SessionsPane(Pane):
 
     def action_sort(self) -> None:
         orders = list(_ORDERS)
-        self._order = orders[(orders.index(self._order) + 1) % len(orders)]
+        self.order = orders[(orders.index(self.order) + 1) % len(orders)]
         self._arrange(reveal=True)
 
     def action_copy(self) -> None:

@@ -1,0 +1,58 @@
+"""How the workbench was left, so that it opens that way. A convenience: its faults never keep the workbench shut."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from dshw.base.errors import DshwError
+from dshw.base.files import read_start, write_whole
+from dshw.base.paths import data_dir
+from dshw.sessions.grouping import Order
+
+VERSION = 1
+_LARGEST = 1 << 20
+_PLACES_KEPT = 100
+
+ThemeName = Literal["dark", "light"]
+
+
+class Selection(Struct, frozen=True):
+    session: str
+    left_ms: int
+
+
+class Memory(Struct):
+    version: int = VERSION
+    panes: tuple[int, ...] = ()  # their numbers, starting with the one in focus
+    zoomed: bool = False
+    order: Order = "recent"
+    # From the setting to the theme chosen over it, so that changing the setting wins.
+    themes: dict[ThemeName, ThemeName] = field(default_factory=dict)
+    # By the folder that the workbench was started in.
+    selections: dict[str, Selection] = field(default_factory=dict)
+
+
+def memory_path() -> Path:
+    return data_dir() / "workbench.json"
+
+
+def recall() -> Memory:
+    try:
+        return msgspec.json.decode(read_start(memory_path(), _LARGEST), type=Memory)
+    except (DshwError, ValueError, RecursionError):
+        return Memory()
+
+
+def keep(memory: Memory) -> None:
+    """Selections that another workbench has made meanwhile stay, and so does a newer release's file."""
+    stored = recall()
+    if stored.version > VERSION:
+        return
+    selections = sorted((stored.selections | memory.selections).items(), key=lambda item: item[1].left_ms)
+    merged = msgspec.structs.replace(memory, selections=dict(selections[-_PLACES_KEPT:]))
+    with suppress(DshwError, OSError, ValueError):
+        data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(memory_path(), [msgspec.json.encode(merged)], overwrite=True)
