@@ -3,10 +3,10 @@
 import platform
 import sys
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import PurePath
 from traceback import extract_tb, format_exception
 
-import dshw
 from dshw.base.errors import DshwError, Problem, problem, reason
 
 _FRAMES_SHOWN = 25
@@ -19,7 +19,7 @@ def crash_report(error: BaseException) -> Problem:
             return problem("system_error", "Cannot use {path}: {why}", path=str(error.filename), why=reason(error))
         return problem("system_error", "The system refused: {why}", why=reason(error))
     lines = ["".join(format_exception(error))] if sys.flags.dev_mode else _lines(error, set())
-    setting = f"dshw {dshw.__version__}, Python {platform.python_version()}, {platform.system()}"
+    setting = f"dshw {version('dsh-workbench')}, Python {platform.python_version()}, {platform.system()}"
     return problem(
         "crash",
         "This is a bug. Please report these lines. PYTHONDEVMODE=1 adds details, which may be private.\n{lines}",

@@ -42,9 +42,17 @@ class UsageError(DshwError):
     """The request itself is malformed, whatever the data."""
 
 
-def reason(error: OSError) -> str:
+def reason(error: OSError | ValueError) -> str:
     """The system's words for a failure, without the error number and path."""
-    return error.strerror or str(error)
+    return getattr(error, "strerror", None) or str(error)
+
+
+def unreadable(path: object, error: OSError | ValueError) -> DshwError:
+    return DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(path), why=reason(error))
+
+
+def unwritable(path: object, error: OSError | ValueError) -> DshwError:
+    return DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(path), why=reason(error))
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

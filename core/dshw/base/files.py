@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError, unreadable, unwritable
 
 
 def read_start(path: Path, limit: int) -> bytes:
@@ -16,8 +16,7 @@ def read_start(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             return file.read(limit + 1)
     except (OSError, ValueError) as error:
-        why = reason(error) if isinstance(error, OSError) else str(error)
-        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(path), why=why) from error
+        raise unreadable(path, error) from error
 
 
 def as_text(data: bytes, name: str, limit: int) -> str:
@@ -64,8 +63,7 @@ def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) ->
     except FileExistsError as error:
         raise _exists(path) from error
     except (OSError, ValueError) as error:
-        why = reason(error) if isinstance(error, OSError) else str(error)
-        raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(path), why=why) from error
+        raise unwritable(path, error) from error
 
 
 def _exists(path: Path) -> DshwError:

@@ -5,7 +5,8 @@ from typing import Any
 
 import yaml
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError
+from dshw.base.files import read_start
 from dshw.base.limits import CONFIG_BYTES, MIB, NESTING, YAML_NODES
 
 
@@ -29,12 +30,7 @@ Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _loader, node: node
 
 
 def read_yaml(path: Path, loader: type[Loader] = Loader) -> Any:
-    try:
-        with path.open("rb") as file:
-            data = file.read(CONFIG_BYTES + 1)
-    except OSError as error:
-        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(path), why=reason(error)) from error
-    return parse_yaml(data, path, loader)
+    return parse_yaml(read_start(path, CONFIG_BYTES), path, loader)
 
 
 def parse_yaml(data: bytes, path: Path, loader: type[Loader] = Loader) -> Any:

@@ -74,7 +74,7 @@ class Shell(App[str]):
 
     def pop_screen(self) -> AwaitComplete:
         """The second click of a double click can reach a screen that the first has closed."""
-        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete.nothing()
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
 
     def _fatal_error(self) -> None:
         """Textual's own report prints local variables, which here hold prompts and perhaps keys."""
