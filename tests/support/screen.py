@@ -5,7 +5,9 @@ import time
 from contextlib import asynccontextmanager
 
 from dshw.base.config import load_config
+from dshw.base.paths import data_dir
 from dshw_tui.app import Workbench
+from dshw_tui.demo.stores import fill_stores
 from dshw_tui.keymap import Keymap
 from tests.support.logs import NOW_MS
 
@@ -13,6 +15,9 @@ PATIENCE_S = 30
 
 
 def workbench(home, **options):
+    """With `demo=True` the demo's stores are filled too, unless they are already."""
+    if options.get("demo") and not (data_dir() / "kobold.sqlite").exists():
+        fill_stores(home, NOW_MS)
     config = load_config()
     options.setdefault("clock", lambda: NOW_MS / 1000)
     return Workbench(home, config, Keymap(config), **options)

@@ -6,11 +6,9 @@ import pytest
 
 from dshw.base.errors import problem
 from dshw.base.hooks import Asked
-from dshw.guard.decisions import Decision, DecisionStore, scripted_decisions
-from dshw.guard.rules import load_rulebook
+from dshw.guard.decisions import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
 from dshw_tui.demo.writer import Call, frame
-from tests.support.cli import dshw
 from tests.support.logs import HOSTILE, NOW_MS, append, spans, trace_of, writer
 from tests.support.screen import running
 
@@ -93,20 +91,3 @@ async def test_the_tab_says_when_there_is_nothing_or_the_store_is_damaged(home, 
             await screen.settled()
             await screen.press("2", "[")
             await screen.sees(said)
-
-
-async def test_the_demos_decisions_are_the_rules_own_marked_as_scripted_and_kept_apart(demo, tmp_path):
-    stopped = [each for each in scripted_decisions(demo) if each.is_notable]
-    verdicts = [load_rulebook().check(each.subject, cwd="/home/demo/work", home="/home/demo") for each in stopped]
-    assert [each.action for each in stopped] == [each.decision for each in verdicts] == ["deny", "ask"]
-    assert [(each.rule, each.reason.message) for each in stopped] == [(each.rule, each.reason) for each in verdicts]
-    async with running(demo, (170, 50)) as screen:
-        await screen.settled()
-        await screen.press("1", "/", *"Compress", "enter")
-        await screen.sees("denied", "asked")
-        await screen.press("2", "g", "[")
-        await screen.sees("Scripted for the demo", "4 decisions, 2 passed", "delete-everything")
-    done = dshw("--home", demo, "guard", "stats")
-    assert "1 denied" in done.stdout
-    assert "Scripted" in done.stderr
-    assert not (tmp_path / "state" / "guard.sqlite").exists()

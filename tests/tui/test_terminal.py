@@ -51,16 +51,16 @@ def test_from_no_home_to_the_demo_with_a_burst_of_chinese_keys(tmux):
     tmux.start()
     tmux.sees("Look around the demo")
     tmux.run("send-keys", "Enter")
-    tmux.sees("turn 1 Members")
+    tmux.sees("turn 2 Load all")
     tmux.run("send-keys", "/满意度", "Enter", "Enter")
-    tmux.sees("1 of 10")
+    tmux.sees("1 of 1")
     tmux.sees("帮我算一下")
     tmux.sees("esc back")
 
 
 def test_no_color(tmux):
     tmux.start("--demo", NO_COLOR=1, COLORTERM="truecolor")
-    tmux.sees("Own cost")
+    tmux.sees("turn 2 Load all")
     colours = re.findall(r"[34]8;2;(\d+);(\d+);(\d+)", tmux.run("capture-pane", "-p", "-e"))
     assert all(red == green == blue for red, green, blue in colours)
     tmux.sees("┏")  # so the pane in focus still shows

@@ -72,7 +72,7 @@ class Workbench(Shell, inherit_bindings=False):
         self.theme = THEMES[self._memory.themes.get(config.theme, config.theme)].name
         self.animation_level = "none"
         self._source, self._source_was_named = source, source is not None
-        self._demo, self._ringing = demo, config.bell
+        self.demo, self._ringing = demo, config.bell
         self._ascii = [AsciiOnly()] if config.glyphs == "ascii" else []
         self.picker = SessionsPane(source.parent if source and source.is_file() else source, self._memory)
         self.desk, self._hints = Desk(self.picker, self._memory.zoomed), ButtonBar()
@@ -97,7 +97,7 @@ class Workbench(Shell, inherit_bindings=False):
     def capture(self) -> "CapturePane":
         from dshw_tui.panes.capture.pane import CapturePane
 
-        return CapturePane(self._demo)
+        return CapturePane()
 
     @cached_property
     def kobold(self) -> "KoboldPane":
@@ -109,13 +109,13 @@ class Workbench(Shell, inherit_bindings=False):
     def judge(self) -> "JudgePane":
         from dshw_tui.panes.judge.pane import JudgePane
 
-        return JudgePane(self._demo)
+        return JudgePane()
 
     @cached_property
     def capabilities(self) -> "CapabilitiesPane":
         from dshw_tui.panes.capabilities.pane import CapabilitiesPane
 
-        return CapabilitiesPane(self._demo)
+        return CapabilitiesPane()
 
     @cached_property
     def search(self) -> "SearchView":
@@ -153,9 +153,7 @@ class Workbench(Shell, inherit_bindings=False):
                 self._open(self._source)
 
     def on_unmount(self) -> None:
-        if (
-            self._has_all_panes and not self._demo and not self.return_code
-        ):  # a crash must not come back with the layout
+        if self._has_all_panes and not self.demo and not self.return_code:  # a crash must not come back with the layout
             keep(
                 Memory(
                     panes=tuple(pane.NUMBER for pane in self.desk.by_recency),
@@ -235,7 +233,7 @@ class Workbench(Shell, inherit_bindings=False):
 
     def hints(self) -> tuple[list[Button], list[Button]]:
         first, last = self.dispatcher.hints()
-        mark: list[Button] = [([(t("DEMO: scripted"), "match")], lambda: None)] if self._demo else []
+        mark: list[Button] = [([(t("DEMO: scripted"), "match")], lambda: None)] if self.demo else []
         return mark + first, last
 
     def show_help(self, about: Guided) -> None:

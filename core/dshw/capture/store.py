@@ -36,13 +36,13 @@ _MIGRATIONS = [
         writer INTEGER, origin BLOB, options_end INTEGER, messages_end INTEGER,
         purpose TEXT NOT NULL, turn INTEGER, step INTEGER, provider TEXT NOT NULL, model TEXT NOT NULL,
         state TEXT NOT NULL, started_ms INTEGER NOT NULL, first_token_ms INTEGER, ended_ms INTEGER,
-        usage TEXT, messages INTEGER NOT NULL, gist TEXT NOT NULL, response BLOB NOT NULL);
+        usage TEXT, messages INTEGER NOT NULL, gist TEXT NOT NULL, fate TEXT, response BLOB NOT NULL);
     CREATE INDEX calls_by_time ON calls (started_ms);
+    CREATE INDEX calls_by_session ON calls (session, started_ms);
     CREATE INDEX calls_by_options ON calls (options_end);
     CREATE INDEX calls_by_messages ON calls (messages_end);
     CREATE UNIQUE INDEX calls_by_origin ON calls (origin) WHERE origin IS NOT NULL;
     """,
-    "ALTER TABLE calls ADD COLUMN fate TEXT;",
 ]
 _FACTS = Call.__struct_fields__[2:]  # each is a column
 _SELECT = f"""SELECT calls.id, name, writer, {", ".join(_FACTS)}
@@ -64,9 +64,9 @@ class Entry:
 class CaptureStore:
     """Reading never creates the file."""
 
-    def __init__(self, home: Path, folder: Path | None = None, *, wait_s: float = 5) -> None:
+    def __init__(self, home: Path, *, wait_s: float = 5) -> None:
         self.home = encodable(os.path.realpath(home))
-        self._store = Store((folder or data_dir()) / "capture.sqlite", _MIGRATIONS, wait_s=wait_s)
+        self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s)
         self.path = self._store.path
 
     def __enter__(self) -> Self:

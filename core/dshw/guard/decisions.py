@@ -22,7 +22,6 @@ Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "s
 Action = Literal["allow", "warn", "ask", "deny", "unguarded", "notice", "pruned", "suggested", "shaped", "none"]
 
 MOST_DECISIONS = 100_000
-SCRIPT_NAME = "scripted-decisions.json"
 
 _MIGRATIONS = [
     """
@@ -112,15 +111,6 @@ class DecisionStore:
             return []
         with self._store.read() as db:
             return db.execute(query, _storable(*values)).fetchall()
-
-
-def scripted_decisions(home: Path, session: str | None = None, since_ms: int = 0) -> list[Decision]:
-    """Made-up ones, which the demo keeps in its own home so that they never enter the user's store."""
-    try:
-        every = msgspec.json.decode((home / SCRIPT_NAME).read_bytes(), type=list[Decision])
-    except (OSError, msgspec.DecodeError):
-        return []
-    return [each for each in every if session in (None, each.session) and each.time_ms >= since_ms]
 
 
 def _storable(*values: object) -> list[object]:

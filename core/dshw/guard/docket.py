@@ -6,20 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 from dshw.base.errors import DshwError, Problem
-from dshw.guard.decisions import Decision, DecisionStore, scripted_decisions
+from dshw.guard.decisions import Decision, DecisionStore
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
 
 
 class Docket:
-    def __init__(
-        self,
-        decisions: Sequence[Decision] = (),
-        revision: int = 0,
-        fault: Problem | None = None,
-        scripted: bool = False,
-    ) -> None:
-        self.decisions, self.revision, self.fault, self.scripted = decisions, revision, fault, scripted
+    def __init__(self, decisions: Sequence[Decision] = (), revision: int = 0, fault: Problem | None = None) -> None:
+        self.decisions, self.revision, self.fault = decisions, revision, fault
         self._placed: dict[str | int | None, list[Decision]] = defaultdict(list)  # by call id, or else by turn
         for decision in decisions:
             self._placed[decision.call_id or decision.turn].append(decision)
@@ -41,8 +35,6 @@ class Docket:
 
     def refreshed(self, home: Path, session: str) -> "Docket":
         """Itself, if nothing has changed."""
-        if scripted := scripted_decisions(home, session):
-            return self if scripted == self.decisions else Docket(scripted, scripted=True)
         try:
             with closing(DecisionStore(home)) as store:
                 revision = store.revision(session)

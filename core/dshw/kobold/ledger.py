@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import psutil
@@ -16,6 +16,9 @@ from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.store import Store
 from dshw.kobold.processes import ProcessId, this_process
+
+if TYPE_CHECKING:
+    from dshw.sessions.spots import Spot
 
 _MIGRATIONS = (
     """
@@ -73,6 +76,15 @@ class Job(Struct):
     tokens_per_s: float | None = None
     truncated: bool = False
     problem: Problem | None = None
+    session: str | None = None  # this and the next are set if an agent's tool call asked for it
+    call_id: str | None = None
+
+    @property
+    def spot(self) -> "Spot | None":
+        from dshw.sessions.spots import Spot
+
+        at_ms = round(1000 * (self.ended_at or self.began_at))
+        return Spot(self.session, call_id=self.call_id, at_ms=at_ms) if self.session else None
 
     @property
     def running(self) -> bool:
@@ -126,6 +138,11 @@ class Ledger:
                 job.problem = problem("ABORTED", "The program that asked for it ended.")
                 self.save(job)
         return jobs
+
+    def version(self) -> int:
+        """Changes whenever another connection has written."""
+        with self.store.read() as db:
+            return int(db.execute("PRAGMA data_version").fetchone()[0])
 
     def cancel(self, key: str) -> None:
         """Ask the process that runs a job to give it up."""

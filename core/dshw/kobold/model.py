@@ -33,6 +33,7 @@ class LocalModel:
         """The finish reason is `length` only if the answer ran out of tokens."""
         label = one_line(self.server.redactor.text(chat.messages[-1].text[:2000]), 120)
         job = new_job(label, sum(len(message.images) for message in chat.messages))
+        job.session, job.call_id = self.server.session, self.server.call_id
         self.server.ledger.save(job)
         try:
             return await _Run(self.server, job, on_delta).supervised(chat)

@@ -39,10 +39,19 @@ class Server:
     """Use it with `async with`. Any number of processes may each have one for the same address."""
 
     def __init__(
-        self, config: Config, base_url: str | None = None, on_launch: Callable[[list[Problem]], None] | None = None
+        self,
+        config: Config,
+        base_url: str | None = None,
+        on_launch: Callable[[list[Problem]], None] | None = None,
+        *,
+        session: str | None = None,
+        call_id: str | None = None,
     ) -> None:
-        """`on_launch` hears of each launch, with the warnings about the `.kcpps` file."""
-        self._on_launch = on_launch
+        """`on_launch` hears of each launch, with the warnings about the `.kcpps` file.
+
+        `session` and `call_id` name the agent's tool call that its jobs are for.
+        """
+        self._on_launch, self.session, self.call_id = on_launch, session, call_id
         self.settings = settings = config.kobold
         if not (base_url or settings.configured):
             raise ModelError("not_configured", "No local model is set up. Set kobold.exe_path or kobold.base_url.")

@@ -86,9 +86,9 @@ def root(ctx: click.Context, home: Path | None, demo: bool) -> None:
     if demo and home:
         raise click.UsageError(t("--demo and --home cannot be used together."))
     if demo:
-        from dshw_tui.demo import demo_home
+        from dshw_tui.demo import sandbox
 
-        home = ctx.with_resource(demo_home())
+        home = ctx.with_resource(sandbox())
     ctx.obj = Invocation(home, demo)
     if ctx.invoked_subcommand is None:
         from dshw_tui.cli.workbench import open_workbench

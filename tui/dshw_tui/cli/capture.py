@@ -38,10 +38,6 @@ def _store(call: Invocation) -> "CaptureStore":
     from dshw.sessions.home import require_home
 
     home, context = harness_home(call.home_path), click.get_current_context()
-    if call.demo:
-        from dshw_tui.demo.captures import demo_captures
-
-        return context.with_resource(demo_captures(home))
     store = context.with_resource(CaptureStore(home))
     if not store.sessions():  # captures outlive their home, but without any a wrong path is the likely cause
         require_home(home)

@@ -16,7 +16,7 @@ from dshw_tui.present.i18n import later, t
 @json_option
 @click.pass_obj
 def stats(call: Invocation, session: str | None, since: str | None, as_json: bool) -> None:
-    from dshw.guard.decisions import DecisionStore, scripted_decisions
+    from dshw.guard.decisions import DecisionStore
     from dshw.guard.stats import add_up
     from dshw.harness.status import bridge_statuses
     from dshw.sessions.filters import moment
@@ -27,11 +27,10 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
     session = session and call.home.trace(session).session.id
     with closing(DecisionStore(home)) as store:
         decisions = store.decisions(session or None, since_ms)
-    if scripted := scripted_decisions(home, session or None, since_ms):
+    if call.demo:
         from dshw_tui.present.decision_words import SCRIPTED
 
         tell(t(SCRIPTED))
-        decisions = scripted
     unrecorded = 0 if session else sum(each.unrecorded for each in bridge_statuses(home) if each.beat_ms >= since_ms)
     totals = add_up(decisions, unrecorded)
     if as_json:

@@ -95,13 +95,7 @@ class Judging:
 
     @cached_property
     def _store(self) -> JudgeStore:
-        if self._call.demo:
-            from dshw_tui.demo.verdicts import demo_store
-
-            store = demo_store(self._call.home.path)
-        else:
-            store = JudgeStore()
-        return click.get_current_context().with_resource(closing(store))
+        return click.get_current_context().with_resource(closing(JudgeStore()))
 
     def read(self, files: Sequence[Path]) -> list[Candidate]:
         return [Candidate(str(file), read_text(file, PROMPT_BYTES)) for file in files]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dshw.base.config import load_config
 from dshw.base.errors import DshwError, UsageError, closest
 from dshw.sessions.home import Home, home_around, locate
 from dshw_tui.cli.common import Command, Invocation
@@ -42,13 +43,22 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
     gc.set_threshold(50_000)
     from dshw_tui.app import Workbench
 
+    if call.demo:
+        _play_demo(ctx, home)
     app = Workbench(home, call.config, keymap, source=source, demo=call.demo)
     if _run(app) == "demo":
-        from dshw_tui.demo import demo_home
+        from dshw_tui.demo import sandbox
 
-        app = Workbench(ctx.with_resource(demo_home()), call.config, keymap, demo=True)
+        _play_demo(ctx, home := ctx.with_resource(sandbox()))
+        app = Workbench(home, load_config(), keymap, demo=True)
         _run(app)
     ctx.exit(app.return_code or 0)
+
+
+def _play_demo(ctx: click.Context, home: Path) -> None:
+    from dshw_tui.demo.run import playing_run
+
+    ctx.with_resource(playing_run(home))
 
 
 def _run(app: "Workbench") -> str | None:

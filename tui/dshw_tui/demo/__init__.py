@@ -1,29 +1,71 @@
-"""A small made-up home to look around in. `python -m dshw_tui.demo DIR` writes one anywhere."""
+"""A small made-up home to look around in. `python -m dshw_tui.demo DIR` writes its sessions anywhere."""
 
+import os
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from dshw.base import jsontext
+from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError, reason
-from dshw.base.paths import cache_dir, create_private
-from dshw_tui.demo import decisions, shelf, stories
+from dshw.base.paths import create_private
+from dshw_tui.demo import shelf, stories
+
+_LOOK_AND_FEEL = ("language", "theme", "glyphs", "bell", "keys")
 
 
 @contextmanager
-def demo_home(home: Path | None = None, now_ms: int | None = None) -> Iterator[Path]:
+def sandbox(now_ms: int | None = None) -> Iterator[Path]:
+    """The demo's home, with its stores filled. Meanwhile all our state lives beside it, in a temporary folder.
+
+    Of the user's settings only the look and the keys apply, so nothing in the demo can reach a server of theirs.
+    """
+    from dshw_tui.demo.stores import fill_stores
+
+    config, now_ms = load_config(), now_ms or int(time.time() * 1000)
+    with ExitStack() as stack:
+        try:
+            folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory("", "dshw-demo-", ignore_cleanup_errors=True))
+            )
+            stack.enter_context(_state_in(folder))
+            config_path().write_bytes(jsontext.dumps({name: getattr(config, name) for name in _LOOK_AND_FEEL}))
+        except OSError as error:
+            raise _unwritable(error) from error
+        home = stack.enter_context(demo_home(folder / "home", now_ms))
+        fill_stores(home, now_ms)
+        yield home
+
+
+@contextmanager
+def demo_home(home: Path, now_ms: int) -> Iterator[Path]:
     """Write the stories so that they end about now. Meanwhile one of them is waiting for approval."""
-    home, now_ms = home or cache_dir() / "demo", now_ms or int(time.time() * 1000)
     waiting = stories.waiting(now_ms)
     lock = waiting.folder(home) / "session.lock"
     try:
-        home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         for story in (*stories.stories(now_ms), waiting):
             story.save(home)
         shelf.stock(home)
-        decisions.save_decisions(home, stories.crash(now_ms))
         create_private(lock)
     except OSError as error:
-        raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(home), why=reason(error)) from error
+        raise _unwritable(error) from error
     with lock.open():  # as a harness does
         yield home
+
+
+@contextmanager
+def _state_in(folder: Path) -> Iterator[None]:
+    before = os.environ.get("DSHW_DIR")
+    os.environ["DSHW_DIR"] = str(folder)
+    try:
+        yield
+    finally:
+        del os.environ["DSHW_DIR"]
+        os.environ.update({"DSHW_DIR": before} if before else {})
+
+
+def _unwritable(error: OSError) -> DshwError:
+    path = str(error.filename or "the demo")
+    return DshwError("unwritable_file", "Cannot write {path}: {why}", path=path, why=reason(error))

@@ -1,30 +1,52 @@
-"""The demo's model calls, worked out from its logs and kept apart from the user's own."""
+"""The demo's model calls, worked out from its logs."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dshw.base.settings import Config
-from dshw.capture.calls import Json, Response
+from dshw.capture.calls import Call, Json, Response
 from dshw.capture.chains import extend
 from dshw.capture.scrubbing import Scrubber, conclude
 from dshw.capture.store import CaptureStore, Entry
 from dshw.insight.history import History
 from dshw.sessions import events as ev
 from dshw.sessions.reader import LogReader
+from dshw_tui.demo.cues import Cue
+
+_TICK_MS = 100
 
 
-@contextmanager
-def demo_captures(home: Path) -> Iterator[CaptureStore]:
+def call_cues(store: CaptureStore, entry: Entry, now_ms: int) -> Iterator[Cue]:
+    """Its answer arrives bit by bit, unless it is over by now."""
+    ended, whole = entry.call, entry.response
+    first_ms, ended_ms = ended.first_token_ms or ended.started_ms, ended.ended_ms or ended.started_ms
+
+    def save(call: Call, response: Response) -> None:
+        entry.call, entry.response = replace(call, id=entry.call.id), response
+        store.save([entry])
+
+    if ended_ms > now_ms:
+        going = replace(ended, state="streaming", ended_ms=None, usage=None, gist="")
+        yield Cue(ended.started_ms, partial(save, replace(going, first_token_ms=None), Response()))
+        for time_ms in range(first_ms, ended_ms, _TICK_MS):
+            yield Cue(time_ms, partial(save, going, _start_of(whole, (time_ms - first_ms) / (ended_ms - first_ms))))
+    yield Cue(ended_ms, partial(save, ended, whole))
+
+
+def _start_of(response: Response, share: float) -> Response:
+    fields = ["text" if "text" in block else "arguments" for block in response.blocks]
+    left, blocks = round(share * sum(len(block[at]) for block, at in zip(response.blocks, fields, strict=True))), []
+    for block, field in zip(response.blocks, fields, strict=True):
+        blocks += [block | {field: block[field][:left]}] if left > 0 else []
+        left -= len(block[field])
+    return Response(blocks)
+
+
+def entries_in(log: Path) -> Iterator[Entry]:
     scrubber = Scrubber(Config())
-    entries = [entry for log in sorted(home.glob("sessions/*/*/*.zstd")) for entry in _entries(log, scrubber)]
-    with tempfile.TemporaryDirectory() as folder, CaptureStore(home, Path(folder)) as store:
-        store.save(sorted(entries, key=lambda entry: entry.call.started_ms))
-        yield store
-
-
-def _entries(log: Path, scrubber: Scrubber) -> Iterator[Entry]:
     reader, history = LogReader(log), History()
     events = [event for batch in reader.read() for event in batch]
     history.add(events)
@@ -39,6 +61,7 @@ def _entries(log: Path, scrubber: Scrubber) -> Iterator[Entry]:
             began_ms = max(start.time for start in starts if start.seq < sent.seq)
             call, response = scrubber.begin(options, began_ms, len(held)), _response(end)
             call.turn, call.step = sent.turn, sent.step
+            call.first_token_ms = end.first_token_ms if isinstance(end, ev.Answer) else None
             conclude(call, response, end.time)
             scrubbed = (scrubber.option(name, value) for name, value in options.items())
             yield Entry(call, extend(None, scrubbed), extend(None, held), response)

@@ -1,18 +1,15 @@
-"""The guard's part in one of the demo's sessions. The verdicts are the shipped rules', but no call was ever made."""
+"""The guard's part in the demo. The verdicts are the shipped rules', but no call was ever made."""
 
 import json
-from pathlib import Path
 
-from dshw.base import jsontext
 from dshw.base.errors import problem
-from dshw.base.files import write_whole
-from dshw.guard.decisions import SCRIPT_NAME, Decision
+from dshw.guard.decisions import Decision
 from dshw_tui.demo.writer import Call, Json, SessionWriter
 
-_STRAY_SPACE, _CLEAN = "rm -rf ~/ .cache/weather", "git clean -fdx"
+STRAY_SPACE, _CLEAN = "rm -rf ~/ .cache/weather", "git clean -fdx"
 # Written out, since loading the rules would slow the demo's start. A test compares them with the real ones.
 _RULES = {
-    _STRAY_SPACE: (
+    STRAY_SPACE: (
         "delete-everything",
         "This would delete a whole home, a system folder or the root of a file system.",
     ),
@@ -20,20 +17,28 @@ _RULES = {
 }
 
 
+def denied(command: str) -> Call:
+    """Such errors have no code."""
+    return Call("bash", {"command": command}, _said(command), error="")
+
+
 def make_room(log: SessionWriter) -> None:
-    """Two steps: one is denied, and the user refuses the other. Such errors have no code."""
-    denial, question = ("{1} (dshw rule {0})".format(*_RULES[command]) for command in (_STRAY_SPACE, _CLEAN))
-    log.step("I will clear the cache first.", Call("bash", {"command": _STRAY_SPACE}, denial, error=""))
-    refusal = f"The user refused this call. {question}"
+    """Two steps: one is denied, and the user refuses the other."""
+    log.step("I will clear the cache first.", denied(STRAY_SPACE))
+    refusal = f"The user refused this call. {_said(_CLEAN)}"
     log.step(
         "That had a stray space. The build files can go instead.",
-        Call("bash", {"command": _CLEAN}, refusal, error="", approval=(4200, "rejected"), question=question),
+        Call("bash", {"command": _CLEAN}, refusal, error="", approval=(4200, "rejected"), question=_said(_CLEAN)),
     )
 
 
-def save_decisions(home: Path, log: SessionWriter) -> None:
-    decisions = [_decision(log.id, record) for record in log.records if record["type"] == "tool/call"]
-    write_whole(home / SCRIPT_NAME, [jsontext.dumps(decisions)], overwrite=True)
+def decisions_in(log: SessionWriter) -> list[Decision]:
+    calls = (record for record in log.records if record["type"] == "tool/call")
+    return [_decision(log.id, record) for record in calls if record["data"]["name"] == "bash"]
+
+
+def _said(command: str) -> str:
+    return "{1} (dshw rule {0})".format(*_RULES[command])
 
 
 def _decision(session: str, record: Json) -> Decision:

@@ -2,10 +2,11 @@
 
 import asyncio
 import math
-import time
+import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import permutations
 from pathlib import Path
 
@@ -15,39 +16,63 @@ from dshw.base.settings import Config, Judging
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import preset
 from dshw.judge.engine import Engine
+from dshw.judge.evidence import Extent
 from dshw.judge.judges import Judge
 from dshw.judge.prompts import judging_prompt, score_tags
 from dshw.judge.scale import LETTERS
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import Candidate, Case, Job, NoVerdictError, Origin
+from dshw.judge.verdict import Candidate, Case, Job, NoVerdictError, Origin, Verdict
 from dshw.llm.chat import Alternative, Chat, OnDelta, Reply, Token
 from dshw.pricing.usage import Usage
 from dshw_tui.demo import stories
 
+Remark = tuple[str | None, str, str]  # a finding's step, text and action
+
+PRICED_AS = "deepseek-flash"
+
 _CONFIG = Config(judge=Judging(cache=False))
 _ODDS = {-1: 0.2, 0: 0.65, 1: 0.15}  # of the letter that is written, and of its neighbours
+_LONGEST_PAUSE_S = 1.5
 _APART_MS = 17 * 60_000
 _DUE = "def due(borrowed: date) -> date:\n    {}\n"
 
 
 @dataclass
-class _Script:
+class Script:
     """`letters` has a word for each candidate, with a letter for each criterion or checkpoint."""
 
     case: Case
     letters: str
-    findings: dict[int, tuple[str | None, str, str]] = field(default_factory=dict)  # by candidate: step, text, action
+    findings: dict[int, Remark] = field(default_factory=dict)  # by candidate
     first_slot_bonus: int = 0
+    judges: int = 1
+    leisurely: bool = False
+
+    @cached_property
+    def jobs(self) -> dict[str, Job]:
+        """By prompt."""
+        case = self.case
+        orders = [(0,)] if case.checkpoints else permutations(range(len(case.candidates)), 2)
+        jobs = (Job(slots, criterion.id, 0) for slots in orders for criterion in case.rubric.criteria)
+        return {judging_prompt(case, job): job for job in jobs}
+
+    def panel(self) -> list[Judge]:
+        return [
+            Judge(name, _ScriptedJudge(self, logprobs), PRICED_AS, "deepseek-official", name, logprobs)
+            for name, logprobs in (("scripted-one", True), ("scripted-two", False))[: self.judges]
+        ]
 
 
 @dataclass
 class _ScriptedJudge:
-    script: _Script
+    script: Script
     logprobs: bool
 
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply:
         case, prompt = self.script.case, chat.messages[0].text
-        job = next(job for job in _jobs(case) if judging_prompt(case, job) == prompt)
+        job = self.script.jobs[prompt]
+        if self.script.leisurely:
+            await asyncio.sleep(_LONGEST_PAUSE_S * (zlib.crc32(repr(job).encode()) % 10 + 1) / 10)
         tokens = [Token("This reply is scripted.\n" + "".join(self._findings(job)), 0)]
         for tag, letter in zip(score_tags(case), self._letters(job), strict=True):
             tokens += [Token(f"\n<{tag}>", 0), _token(letter), Token(f" </{tag}>", 0)]
@@ -73,11 +98,6 @@ class _ScriptedJudge:
                 yield f'<finding evidence="{where}" action="{action}">{text}</finding>\n'
 
 
-def _jobs(case: Case) -> Iterator[Job]:
-    orders = [(0,)] if case.checkpoints else permutations(range(len(case.candidates)), 2)
-    return (Job(slots, criterion.id, 0) for slots in orders for criterion in case.rubric.criteria)
-
-
 def _moved(letter: str, by: int) -> str:
     return LETTERS[max(0, min(LETTERS.index(letter) + by, len(LETTERS) - 1))]
 
@@ -88,7 +108,7 @@ def _token(said: str) -> Token:
     return Token(f" {said}", math.log(_ODDS[0]), others)
 
 
-def _scripts(home: Path, now_ms: int) -> Iterator[_Script]:
+def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
     def answers(*texts: tuple[str, str]) -> list[Candidate]:
         return [Candidate(label, text) for label, text in texts]
 
@@ -97,13 +117,14 @@ def _scripts(home: Path, now_ms: int) -> Iterator[_Script]:
 
     review, *_, fork = (log.folder(home) for log in stories.review_with_subagents(now_ms))
     fines, loop = (story(now_ms).folder(home) for story in (stories.fix_a_test, stories.loop))
-    yield _Script(
+    yield Script(
         builder("research").sessions([review, fork]),
         "FEK BFG",
         {
             0: ("2.1", "It names two faults and offers no way forward.", "Say what would make the branch safe."),
             1: ("3.1", "The unique index is asserted, and never tried.", "Run two reservations at once against it."),
         },
+        judges=2,
     )
     due_dates = answers(
         ("plain.py", _DUE.format("return borrowed + timedelta(days=21)")),
@@ -114,7 +135,7 @@ def _scripts(home: Path, now_ms: int) -> Iterator[_Script]:
         ("calendar.py", _DUE.format("return next_open_day(borrowed + timedelta(days=21))")),
         ("month.py", _DUE.format("return borrowed.replace(day=borrowed.day + 21)")),
     )
-    yield _Script(
+    yield Script(
         builder("coding").answers(
             "select", "A loan is due in 21 days, or on the next day that we are open.", due_dates
         ),
@@ -126,31 +147,52 @@ def _scripts(home: Path, now_ms: int) -> Iterator[_Script]:
         ("brief.md", "Hello Ada,\n\nYour book is three days overdue.\nPlease return it this week, or renew it online."),
     )
     task = "Write a short, friendly notice about an overdue book."
-    yield _Script(builder("writing").answers("compare", task, notices), "EDE EDE", first_slot_bonus=2)
-    yield _Script(
+    yield Script(builder("writing").answers("compare", task, notices), "EDE EDE", first_slot_bonus=2)
+    yield Script(
         builder("debug").sessions([loop]),
         "FRT TTT",
         {0: ("1.8", "The same command fails an eighth time, unchanged.", "Check that the port exists.")},
     )
-    yield _Script(builder("debug").session_progress(fines), "BDCQSSS", {0: ("1.3", "A second test now fails.", "")})
-    yield _Script(builder("coding").answers("compare", "Return a loan's due date.", due_dates[:2]), "??? BBB")
+    yield Script(builder("debug").session_progress(fines), "BDCQSSS", {0: ("1.3", "A second test now fails.", "")})
+    yield Script(builder("coding").answers("compare", "Return a loan's due date.", due_dates[:2]), "??? BBB")
 
 
-def demo_store(home: Path, now_ms: int | None = None) -> JudgeStore:
-    """A store inside the demo's home, so that these never mix with the user's own verdicts."""
-    now_ms = now_ms or int(time.time() * 1000)
-    store = JudgeStore(home)
-    engine = Engine(_CONFIG, store, lambda: now_ms / 1000)
+def past_verdicts(home: Path, now_ms: int) -> Iterator[Verdict]:
+    for number, script in enumerate(_scripts(home, now_ms), 1):
+        yield decided(script, f"demo{number}", now_ms - number * _APART_MS, Origin("demo", str(home)))
 
-    async def write() -> None:
-        for number, script in enumerate(_scripts(home, now_ms), 1):
-            judges = [
-                Judge(name, _ScriptedJudge(script, logprobs), "deepseek-flash", "deepseek-official", name, logprobs)
-                for name, logprobs in (("scripted-one", True), ("scripted-two", False))[: 2 if number == 1 else 1]
-            ]
-            plan = engine.plan(script.case, judges, Origin("demo", str(home)))
-            with suppress(NoVerdictError):
-                await engine.decide(replace(plan, id=f"demo{number}", created_ms=now_ms - number * _APART_MS), judges)
 
-    asyncio.run(write())
-    return store
+def acceptance(log: Path, from_seq: int, letters: str, finding: Remark | None) -> Script:
+    return Script(
+        CaseBuilder(_CONFIG).sessions([log], Extent(from_seq)), f"{letters} TTT", {0: finding} if finding else {}
+    )
+
+
+def improvised(case: Case) -> Script:
+    """For whatever the user has judged in the demo. The letters mean nothing."""
+
+    def letters(at: int) -> str:
+        seeds = (f"{case.candidates[at].text} {column}" for column in case.checkpoints or case.rubric.criteria)
+        return "".join("T" if at == case.baseline else LETTERS[zlib.crc32(seed.encode()) % 9] for seed in seeds)
+
+    return Script(case, " ".join(map(letters, range(len(case.candidates)))), leisurely=True)
+
+
+def decided(script: Script, id: str, time_ms: int, origin: Origin) -> Verdict:
+    """It is not stored, since its time may be yet to come."""
+    judges = script.panel()
+    engine = Engine(_CONFIG, _NoStore(), lambda: time_ms / 1000)
+    deciding = engine.decide(replace(engine.plan(script.case, judges, origin), id=id), judges)
+    with ThreadPoolExecutor(1) as apart:  # the caller's thread may have an event loop already
+        try:
+            return apart.submit(asyncio.run, deciding).result()
+        except NoVerdictError as error:
+            return error.verdict
+
+
+class _NoStore(JudgeStore):
+    def save(self, verdict: Verdict) -> None:
+        pass
+
+    def note_logprobs(self, route: str, now_ms: int, *, given: bool) -> None:
+        pass

@@ -13,6 +13,8 @@ import zstandard
 
 Json = dict[str, Any]
 
+LOG_NAME = "session.v4.jsonl.zstd"
+
 _SYSTEM_PROMPT = "You are a careful coding agent. Read before you edit, and run the tests before you say it works."
 _TOOLS = {
     "bash": "Run a shell command.",
@@ -47,6 +49,8 @@ class SessionWriter:
         self._random = random.Random(name.encode(errors="replace"))
         self.id = self._uuid() if header.get("origin") == "subagent" else f"session-{self._uuid()}"
         self.cwd, self.time_ms, self.window = cwd, time_ms, 1_000_000
+        self.pace = 1  # how many times slower than usual the model writes
+        self.turn_seq = 0  # where the latest turn starts
         self._route = {"provider": "deepseek-official", "model": model}
         self._turn = self._step = self._cached = 0
         self._context = _PREAMBLE_TOKENS
@@ -62,7 +66,7 @@ class SessionWriter:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
 
     @property
-    def _place(self) -> Json:
+    def place(self) -> Json:
         return {"turn": self._turn, "step": self._step}
 
     def emit(self, kind: str, data: Json, after_ms: int = 1, **envelope: Any) -> int:
@@ -78,23 +82,27 @@ class SessionWriter:
 
     def turn(self, prompt: str, after_ms: int = 5, source: str = "user") -> None:
         self._turn, self._step, self._prompt = self._turn + 1, 0, (prompt, source)
-        self.emit("turn/start", {"turn": self._turn}, after_ms)
+        self.turn_seq = self.emit("turn/start", {"turn": self._turn}, after_ms)
+
+    def steer(self, text: str) -> None:
+        """A message from dshw, which the next step is sent."""
+        self._prompt = text, "workbench"
 
     def end_turn(self, kind: str = "completed", **reason: Any) -> None:
         self.emit("turn/end", {"turn": self._turn, "reason": {"kind": kind, **reason}})
 
-    def step(self, text: str = "", *calls: Call, think: str = "") -> None:
-        """A whole step. One without calls ends the turn."""
+    def step(self, text: str = "", *calls: Call, think: str = "", ends_turn: bool = True) -> None:
+        """A whole step. As a rule, one without calls ends the turn."""
         self.begin_step()
         self.answer(text, *calls, think=think)
-        self.finish_step(*calls)
+        self.finish_step(*calls, ends_turn=ends_turn)
 
     def begin_step(self) -> None:
         self._step += 1
-        self.emit("step/start", self._place, 15)
+        self.emit("step/start", self.place, 15)
         if not self._introduced:
             message = self._message("system", _SYSTEM_PROMPT, {"kind": "system-prompt"})
-            self.emit("system/message", self._place | {"message": message}, surfaceOp="append")
+            self.emit("system/message", self.place | {"message": message}, surfaceOp="append")
         if self._prompt:
             (text, source), self._prompt = self._prompt, None
             self.emit("user/message", self._message("user", text, {"kind": source}), surfaceOp="append")
@@ -126,24 +134,24 @@ class SessionWriter:
         self._surface = [seq, kept]
         self.emit("compaction/end", which)
 
-    def finish_step(self, *calls: Call) -> None:
+    def finish_step(self, *calls: Call, ends_turn: bool = True) -> None:
         for call in calls:
             if not self.run(call):
                 return
-        self.emit("step/end", self._place)
-        if not calls:
+        self.emit("step/end", self.place)
+        if ends_turn and not calls:
             self.end_turn()
 
     def fail(self, failure: Json, retry: int | None = None, delay_ms: int = 0) -> None:
         """A request that fails. With `retry` another follows; without, the turn ends."""
         self.time_ms += self._random.randrange(150, 500)
         finish = {"type": "finish", "reason": {"kind": "error", "failure": failure}}
-        self.emit("assistant/attempt", self._place | {"stream": [self._chunk(finish)]})
+        self.emit("assistant/attempt", self.place | {"stream": [self._chunk(finish)]})
         if retry is None:
-            self.emit("step/end", self._place)
+            self.emit("step/end", self.place)
             self.end_turn("error", error=failure)
             return
-        which = self._place | {"retryId": f"retry-{self._turn}-{self._step}", "retry": retry}
+        which = self.place | {"retryId": f"retry-{self._turn}-{self._step}", "retry": retry}
         policy = {"provider": self._route["provider"], "mode": "normal", "policyKey": "demo", "maxRetries": 5}
         self.emit("llm/retry", which | policy | {"delayMs": delay_ms, "failure": failure})
         self.emit("llm/retry-started", which, delay_ms)
@@ -165,12 +173,12 @@ class SessionWriter:
         stream += [self._chunk({"type": "usage", "usage": usage}), self._chunk(finish)]
         source = {"kind": "model", **self._route}
         message = {"role": "assistant", "content": blocks, "source": source, "id": self._uuid()}
-        data = self._place | {"message": message, "usage": usage, "stream": stream}
+        data = self.place | {"message": message, "usage": usage, "stream": stream}
         self.emit("assistant/message", data, surfaceOp="append")
 
     def start(self, call: Call) -> int:
         data = {"callId": call.id, "name": call.name, "arguments": _compact(call.arguments)}
-        return self.emit("tool/call", self._place | data)
+        return self.emit("tool/call", self.place | data)
 
     def run(self, call: Call) -> bool:
         """False if the call is left waiting for approval."""
@@ -183,7 +191,7 @@ class SessionWriter:
                 return False
             self.emit("approval/decided", {"id": question, "outcome": outcome}, wait_ms)
         message = self._message("tool", call.output, {"kind": "tool", "callId": call.id})
-        data = self._place | {"message": message | {"toolCallId": call.id, "isError": call.error is not None}}
+        data = self.place | {"message": message | {"toolCallId": call.id, "isError": call.error is not None}}
         data |= {"error": {"name": "ToolError", "code": call.error}} if call.error else {}
         data |= {"meta": call.meta} if call.meta else {}
         self.emit("tool/result", data, call.ms, sourceEventSeqs=[seq], surfaceOp="append")
@@ -212,7 +220,7 @@ class SessionWriter:
 
     def save(self, home: Path) -> Path:
         """Write the log, and return its path."""
-        log = self.folder(home) / "session.v4.jsonl.zstd"
+        log = self.folder(home) / LOG_NAME
         log.parent.mkdir(parents=True, exist_ok=True)
         draft = log.with_name(f"{uuid.uuid4().hex}.tmp")
         draft.write_bytes(frame(self.records[:1]) + frame(self.records[1:]))
@@ -229,7 +237,7 @@ class SessionWriter:
         pieces = re.findall(
             r"(?s).{1,4}" if block.get("text", "").isascii() else r"(?s).{1,2}", block.get("text") or block["arguments"]
         )
-        gaps = self._random.choices(range(8, 26), k=len(pieces) - 1)
+        gaps = [self.pace * gap for gap in self._random.choices(range(8, 26), k=len(pieces) - 1)]
         run = {"type": f"{block['type']}-chunks", "time0": self.time_ms, "index": index, "dt": gaps}
         run |= {"texts": pieces} if "text" in block else {"id": block["id"], "name": block["name"], "args": pieces}
         opening = self._chunk({"type": "block-start", "index": index, "blockType": block["type"]})

@@ -16,10 +16,10 @@ _PLACE_CELLS, _WORD_CELLS, _FIGURE_CELLS = 7, 11, 9
 _INDENT: Piece = " " * _PLACE_CELLS, "label"
 
 
-def decisions_of(docket: Docket, outline: Outline, position: int) -> Document:
+def decisions_of(docket: Docket, outline: Outline, position: int, scripted: bool) -> Document:
     """What changed the run comes before what passed."""
     document, decisions = Document(), docket.within(outline, position)
-    if docket.scripted:
+    if scripted and decisions:
         document.line([(t(SCRIPTED), "warn")])
     if docket.fault:
         document.line([(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")])

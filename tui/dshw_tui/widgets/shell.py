@@ -36,6 +36,8 @@ _MOST_THREADS = 64
 class Shell(App[str]):
     """The base of the app, so that panes need not import the app itself."""
 
+    demo = False  # all that it shows is scripted
+
     def __init__(self, home: Path, config: Config, keymap: Keymap, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
         self.home, self.config, self.keymap, self._clock = home, config, keymap, clock

@@ -16,7 +16,7 @@ from dshw.kobold.tasks import Answer, Picture, Sampling
 
 async def delegate(asked: Run | Vision | Many, call: ToolCall) -> dict[str, Any]:
     sampling = Sampling(temperature=asked.temperature, max_tokens=asked.max_tokens, stop=asked.stop)
-    async with Server(call.config) as server:
+    async with Server(call.config, session=call.session, call_id=call.call_id) as server:
         match asked:
             case Run():
                 return _result(await tasks.run(server, asked.prompt, sampling, asked.system))

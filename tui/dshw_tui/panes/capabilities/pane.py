@@ -45,13 +45,13 @@ class CapabilitiesPane(Pane):
     CapabilitiesPane.-reading > #entries { display: none; }
     """
 
-    def __init__(self, demo: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.rows, self.reader, self._prompt = Rows(), Reader(), Prompt()
         self._top = LineBar(self._top_line)
         self._box = Vertical(self._prompt, self._top, self.rows, id="entries", classes="box")
         self.reader.add_class("box")
-        self._demo, self._started = demo, False
+        self._started = False
         self._query, self._filter = "", _ALL
         self._mode: Literal["entries", "sessions", "changes"] = "entries"
         self._entry: Entry | None = None  # under the cursor, or whose sessions are listed
@@ -64,7 +64,7 @@ class CapabilitiesPane(Pane):
         from dshw_tui.panes.capabilities.shelf import Shelf
 
         self._started = True
-        return Shelf(self, self._demo)
+        return Shelf(self)
 
     @property
     def is_current(self) -> bool:

@@ -30,9 +30,9 @@ class Shelf:
     class News(Message, bubble=False):
         """Something below has changed."""
 
-    def __init__(self, pane: Widget, demo: bool) -> None:
+    def __init__(self, pane: Widget) -> None:
         self._pane, self._shell = pane, shell_of(pane)
-        self._inventory = Inventory(Places.here(self._shell.home, demo), self._shell.config)
+        self._inventory = Inventory(Places.here(self._shell.home, self._shell.demo), self._shell.config)
         self._writer = ThreadPoolExecutor(1)
         self.entries: list[Entry] | None = None
         self.problems: list[Problem] = []

@@ -28,8 +28,8 @@ class CallFeed:
         def can_replace(self, message: Message) -> bool:
             return isinstance(message, CallFeed.News)
 
-    def __init__(self, shell: Shell, demo: bool) -> None:
-        self._shell, self._demo = shell, demo
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
         # Set by the pane.
         self.filter = ""
         self.paused = False
@@ -76,10 +76,6 @@ class CallFeed:
                 rest(_HEALTH_S if is_shown() else 2 * _QUIET_POLL_S)
 
     def _open(self) -> AbstractContextManager["CaptureStore"]:
-        if self._demo:
-            from dshw_tui.demo.captures import demo_captures
-
-            return demo_captures(self._shell.home)
         from dshw.capture.store import CaptureStore
 
         return CaptureStore(self._shell.home)

@@ -36,12 +36,12 @@ class CapturePane(Pane):
     CapturePane.-reading.-tall > #calls { display: block; height: 8; }
     """
 
-    def __init__(self, demo: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.calls, self.reader = CallList(), CallReader()
         self._warning, self._prompt = Static(id="warning"), Prompt()
         self._box = Vertical(self._warning, self.calls, id="calls", classes="box")
-        self._demo, self._started = demo, False
+        self._started = False
         self._sessions: list[Session] = []
         self._filter_fault: Problem | None = None
         self._drawn: object = None
@@ -52,14 +52,14 @@ class CapturePane(Pane):
         yield self._prompt
 
     def on_mount(self) -> None:
-        self._feed = CallFeed(self.shell, self._demo)
+        self._feed = CallFeed(self.shell)
         self.redraw()
 
     def on_show(self) -> None:
         if not self._started:
             self._started, self._feed.sessions = True, self._sessions
             in_thread(self, "calls", partial(self._feed.follow_calls, self, lambda: self.display))
-            if not self._demo:
+            if not self.shell.demo:
                 in_thread(self, "health", partial(self._feed.follow_health, self, lambda: self.display))
             self.set_interval(0.5, self._tick)
 

@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from pathlib import Path
 
 from dshw.base.config import load_config
 from dshw.judge.cases import CaseBuilder
 from dshw.judge.engine import Engine, OnProgress
-from dshw.judge.judges import open_judges
+from dshw.judge.judges import Judge, open_judges
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import NoVerdictError, Origin
+from dshw.judge.verdict import Case, NoVerdictError, Origin
 from dshw_tui.widgets.shell import Shell
 
 
@@ -20,11 +20,17 @@ async def hear(
     """Shows the plan, waits for `go_ahead`, and then shows each state of the verdict."""
     config = await asyncio.to_thread(load_config)  # anew, so that a judge can be set up without a restart
     engine, cases = Engine(config, store, lambda: shell.now_ms / 1000), CaseBuilder(config)
-    async with open_judges(config) as judges:
-        case = await asyncio.to_thread(
-            lambda: cases.session_progress(sessions[0]) if progress else cases.sessions(sessions)
-        )
-        show(plan := engine.plan(case, judges, Origin("person", str(shell.home))))
+    case = await asyncio.to_thread(
+        lambda: cases.session_progress(sessions[0]) if progress else cases.sessions(sessions)
+    )
+    async with _scripted_judges(case) if shell.demo else open_judges(config) as judges:
+        show(plan := engine.plan(case, judges, Origin("demo" if shell.demo else "person", str(shell.home))))
         await go_ahead.wait()
         with suppress(NoVerdictError):  # its last state says why
             show(await engine.decide(plan, judges, show))
+
+
+def _scripted_judges(case: Case) -> AbstractAsyncContextManager[list[Judge]]:
+    from dshw_tui.demo.verdicts import improvised
+
+    return nullcontext(improvised(case).panel())

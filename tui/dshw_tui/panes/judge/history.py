@@ -1,7 +1,5 @@
 """The list of verdicts, kept current, with the scores of the one under the cursor."""
 
-import threading
-
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
@@ -58,11 +56,10 @@ class History(Vertical):
             super().__init__()
             self.entries, self.fault = entries, fault
 
-    def __init__(self, demo: bool) -> None:
+    def __init__(self) -> None:
         super().__init__(classes="box")
         self.list, self._glance = _VerdictList(), _Glance()
-        self._demo, self._opening = demo, threading.Lock()
-        self._store: JudgeStore | None = None
+        self.store = JudgeStore()
         self._stored: list[_Entry] | None = None
         self._live: _Entry | None = None
         self._fault: Problem | None = None
@@ -81,25 +78,13 @@ class History(Vertical):
     def on_hide(self) -> None:
         self.workers.cancel_group(self, "list")
 
-    def store(self) -> JudgeStore:
-        """The demo's is written on first use, so call this in a thread."""
-        with self._opening:
-            if self._store is None and self._demo:
-                from dshw_tui.demo.verdicts import demo_store
-
-                self._store = demo_store(shell_of(self).home, shell_of(self).now_ms)
-            self._store = self._store or JudgeStore()
-            return self._store
-
     def _keep_listing(self) -> None:
         """Polls, since the agent's verdicts are written by another process."""
         seen = None
         while True:
             try:
-                if (revision := self.store().revision()) != seen:
-                    self.post_message(
-                        self.Listed([(each, words.result(each)) for each in self.store().briefs(_LISTED)])
-                    )
+                if (revision := self.store.revision()) != seen:
+                    self.post_message(self.Listed([(each, words.result(each)) for each in self.store.briefs(_LISTED)]))
                     seen = revision
             except DshwError as error:
                 self.post_message(self.Listed([], error.problem))

@@ -32,9 +32,8 @@ class JudgePane(Pane):
     JudgePane.-open > ComparisonView { display: block; }
     """
 
-    def __init__(self, demo: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._demo = demo
         self._loading: Worker[None] | None = None
         self._hearing: Worker[None] | None = None
         self._live: Verdict | None = None  # what is being heard, from its plan to its end
@@ -46,7 +45,7 @@ class JudgePane(Pane):
         from dshw_tui.panes.judge.history import History
         from dshw_tui.panes.judge.view import ComparisonView
 
-        self.history, self.view = History(self._demo), ComparisonView()
+        self.history, self.view = History(), ComparisonView()
         yield self.history
         yield self.view
 
@@ -84,7 +83,7 @@ class JudgePane(Pane):
 
     async def _load(self, id: str) -> None:
         try:
-            self.view.show(await asyncio.to_thread(lambda: self.history.store().load(id)))
+            self.view.show(await asyncio.to_thread(lambda: self.history.store.load(id)))
         except DshwError as error:
             self._fail(error)
 
@@ -114,8 +113,7 @@ class JudgePane(Pane):
             await asyncio.to_thread(import_module, "dshw_tui.panes.judge.hearing")  # the HTTP client is slow to load
             from dshw_tui.panes.judge.hearing import hear
 
-            store = await asyncio.to_thread(self.history.store)
-            await hear(sessions, progress, self.shell, store, self._go_ahead, self._follow)
+            await hear(sessions, progress, self.shell, self.history.store, self._go_ahead, self._follow)
         except DshwError as error:
             self._fail(error)
         finally:

@@ -74,7 +74,7 @@ class KoboldPane(Pane):
 
     @property
     def _configured(self) -> bool:
-        return self.shell.config.kobold.configured
+        return self.shell.demo or self.shell.config.kobold.configured
 
     def on_mount(self) -> None:
         self._turn_to("jobs")
@@ -94,6 +94,10 @@ class KoboldPane(Pane):
     # Work in threads
 
     def _remote(self) -> "Remote":
+        if self.shell.demo:
+            from dshw_tui.panes.kobold.scripted import ScriptedRemote
+
+            return ScriptedRemote(self.shell.config)
         from dshw_tui.panes.kobold.remote import Remote
 
         return Remote(self.shell.config)

@@ -61,7 +61,7 @@ class Inspector(TabbedReader):
 
     def _builder(self) -> Callable[[], Document]:
         if self._subject and self.tab == "decisions":
-            return partial(_decisions, self.docket, *self._subject)
+            return partial(_decisions, self.docket, *self._subject, shell_of(self).demo)
         return partial(self._document, self.tab, self.explanation, *self._subject) if self._subject else Document
 
     def _document(self, tab: str, explained: "Explanation | None", outline: Outline, position: int) -> Document:
@@ -95,10 +95,10 @@ class Inspector(TabbedReader):
         return request_of(seen, sent, requests.largest(session, history, sent, _LARGEST_ITEMS))
 
 
-def _decisions(docket: "Docket | None", outline: Outline, position: int) -> Document:
+def _decisions(docket: "Docket | None", outline: Outline, position: int, scripted: bool) -> Document:
     from dshw_tui.present.decision_texts import decisions_of
 
-    return decisions_of(docket, outline, position) if docket else Document()
+    return decisions_of(docket, outline, position, scripted) if docket else Document()
 
 
 def _identity(subject: tuple[Outline, int] | None) -> object:
