@@ -1,10 +1,11 @@
 """What can go wrong, in a form that a front end can translate."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeAlias, Union
 
 from msgspec import Struct
 
-Param = str | int | float
+Param: TypeAlias = Union[str, int, float, "Problem"]  # a problem inside another is translated with it
 
 
 class Problem(Struct, frozen=True):
@@ -17,6 +18,17 @@ class Problem(Struct, frozen=True):
     @property
     def message(self) -> str:
         return self.template.format(**self.params)
+
+    def __str__(self) -> str:
+        return self.message
+
+    def masked(self, mask: Callable[[str], str]) -> "Problem":
+        """With `mask` applied to every text among the parameters."""
+        params = {
+            name: mask(each) if isinstance(each, str) else each.masked(mask) if isinstance(each, Problem) else each
+            for name, each in self.params.items()
+        }
+        return Problem(self.code, self.template, params)
 
     def to_json(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message}

@@ -28,4 +28,4 @@ def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
     for feature, decision in latest.items():
         if decision.fault and feature in settings.extras:
             said = "guard.{feature} failed the last time that it was used. {why}"
-            yield problem("guard_failing", said, feature=feature, why=decision.fault.message)
+            yield problem("guard_failing", said, feature=feature, why=decision.fault)

@@ -68,8 +68,8 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
     try:
         while not answered.exists():
             if time.monotonic() > deadline:
-                said = "Harness {pid} did not answer. If it started before the last dshw attach, restart it."
-                return Drill(status.pid, problem=problem("no_answer", said, pid=status.pid))
+                late = "Harness {pid} did not answer. If it started before the last dshw attach, restart it."
+                return Drill(status.pid, problem=problem("no_answer", late, pid=status.pid))
             time.sleep(_POLL_S)
         results = json.loads(answered.read_bytes())
     finally:

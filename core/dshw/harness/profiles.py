@@ -35,7 +35,7 @@ def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = Non
         raise UsageError("bad_name", "{name} is one of the harness's own profiles. Choose another name.", name=name)
     package = Package(plugin)
     if fault := next((each for each in package.findings if each.severity == "error"), None):
-        raise DshwError("bad_plugin", "The harness would not load {path}. {why}", path=str(plugin), why=fault.message)
+        raise DshwError("bad_plugin", "The harness would not load {path}. {why}", path=str(plugin), why=fault.problem)
     name = name or f"dev-{package.name.rpartition('/')[2].removeprefix('dsh-')}"
     profile = Profile(name, (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
     folder = profiles.create(home, profile, {package.name: package.folder})

@@ -87,7 +87,7 @@ class Engine:
         try:
             await asyncio.to_thread(self.store.save, verdict)
         except DshwError as error:  # the result has been paid for, so it is still given
-            unsaved = problem("not_recorded", "This verdict was not recorded: {why}", why=error.problem.message)
+            unsaved = problem("not_recorded", "This verdict was not recorded: {why}", why=error.problem)
             verdict = replace(verdict, case=replace(verdict.case, warnings=(*verdict.case.warnings, unsaved)))
         if verdict.problem:
             raise NoVerdictError(verdict, verdict.problem)
@@ -149,7 +149,7 @@ class _Hearing:
         ]
         try:
             if len(drafts) < 2:
-                why = next(call.problem.message for call in self._calls if call.problem)
+                why = next(call.problem for call in self._calls if call.problem)
                 raise DshwError("too_few_drafts", "Fewer than two drafts were written: {why}", why=why)
             self._case = replace(case, candidates=(*CaseBuilder(self._engine.config).entered(drafts), *case.candidates))
         except DshwError as error:

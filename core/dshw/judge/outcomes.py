@@ -231,7 +231,7 @@ def warnings(verdict: Verdict) -> list[Problem]:
     failed = (call for call in verdict.calls if call.problem and verdict.status == "done")
     for judge, calls in _grouped(failed, lambda call: call.judge).items():
         said, why = "{judge} failed {count}× and was left out there: {why}", calls[0].problem
-        found.append(problem("judge_failed", said, judge=judge, count=len(calls), why=why.message if why else ""))
+        found.append(problem("judge_failed", said, judge=judge, count=len(calls), why=why or ""))
     return found
 
 

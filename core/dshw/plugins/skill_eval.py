@@ -73,7 +73,7 @@ async def evaluate(path: Path, rivals: Iterable[Path], config: Config, model: Ju
     """The skill at `path` competes with `rivals` and with ours."""
     skill, queries = read_skill(path), read_queries(path.parent)
     if skill.fault or not skill.model_may_call:
-        why = skill.fault.message if skill.fault else "disable-model-invocation"
+        why = skill.fault or "disable-model-invocation"
         raise DshwError("never_offered", "The harness never offers this skill to the model: {why}", why=why)
     asked = [query for split in queries.splits.values() for query in split]
     if not 0 < len(asked) <= _MOST_QUERIES:

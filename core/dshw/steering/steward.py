@@ -92,8 +92,7 @@ class Steward:
     async def record(self, cycle: Cycle) -> Cycle:
         """What cannot be recorded is not acted on."""
         if said := cycle.reason:
-            masked = {name: self.redactor.text(text) for name, text in said.params.items() if isinstance(text, str)}
-            cycle = replace(cycle, reason=replace(said, params=said.params | masked))
+            cycle = replace(cycle, reason=said.masked(self.redactor.text))
         try:
             return await asyncio.to_thread(self.ledger.commit, self.settings, cycle)
         except DshwError as error:

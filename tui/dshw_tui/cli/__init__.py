@@ -9,7 +9,8 @@ import click
 import dshw
 from dshw.base.errors import DshwError, UsageError
 from dshw_tui.cli.common import Command, Invocation, report
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.cli.help import translate_click
+from dshw_tui.present.i18n import explain, later, t, use_catalog
 
 # Each command is the object of that name in the module beside it.
 _MODULES = {
@@ -100,6 +101,9 @@ def main(args: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 on a failure and 2 on wrong usage."""
     args = sys.argv[1:] if args is None else args
     as_json = "--json" in args
+    if as_json or "--jsonl" in args:
+        use_catalog({})  # what a script reads is the same in every language
+    translate_click()
     try:
         code = root.main(args, "dshw", standalone_mode=False)
     except DshwError as error:

@@ -12,6 +12,7 @@ import click
 from dshw.base.paths import harness_home
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json
 from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import flush_left
 
 if TYPE_CHECKING:
     from dshw.harness.attach import Change
@@ -60,7 +61,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
     ]
     next_step = t("Restart a running harness, unless it is the web app. dshw doctor checks; dshw detach undoes.")
     call.print_lines([[(done, "good")]])
-    call.print_lines([(f"  {label:9}", "dim"), (fact, "plain")] for label, fact in facts)
+    call.print_lines([("  " + flush_left(label, 9), "dim"), (fact, "plain")] for label, fact in facts)
     call.print_lines([[(next_step, "plain")]])
 
 

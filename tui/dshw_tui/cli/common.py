@@ -1,12 +1,13 @@
-"""What all commands share: their context, their help, and the ways out to stdout and stderr."""
+"""What all commands share: their context, their options, and the ways out to stdout and stderr."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
@@ -14,6 +15,8 @@ import msgspec
 from dshw.base import jsontext
 from dshw.base.errors import problem
 from dshw.base.text import clean
+from dshw_tui.cli.help import Command as Command
+from dshw_tui.cli.help import Group as Group
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import later, t
 
@@ -65,22 +68,16 @@ class Invocation:
             print_text(text.translate(glyphs.TO_ASCII) if self.config.glyphs == "ascii" else text)
 
 
-class Command(click.Command):
-    """Translates its help when it is shown."""
+class Number(click.FloatRange):
+    """A range alone lets `nan` through, since no comparison with it is true."""
 
-    def get_short_help_str(self, limit: int = 45) -> str:
-        return t(self.help or "").partition("\n")[0]
+    name = "number"
 
-    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.help = t(self.help or "")
-        for param in self.params:
-            if isinstance(param, click.Option):
-                param.help = t(param.help or "")
-        super().format_help(ctx, formatter)
-
-
-class Group(Command, click.Group):
-    command_class = Command
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(t("{value!r} is not a finite number.", value=value), param, ctx)
+        return number
 
 
 def refuse_options(words: Iterable[str]) -> None:

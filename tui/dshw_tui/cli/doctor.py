@@ -14,6 +14,7 @@ from dshw.base.settings import Config
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import flush_left
 
 if TYPE_CHECKING:
     from dshw.harness.doctor import Health
@@ -74,8 +75,8 @@ def _lines(health: "Health", guard: list[str], inventory: str) -> Iterator[str]:
             t("yes, for {profiles}", profiles=", ".join(map(str, health.attached))) if health.attached else t("no")
         )
     waiting = t("not yet: start or restart the harness") if health.attached else t("no")
-    yield f"{t('Attached'):10}{attached}"
-    yield f"{t('Loaded'):10}{t('yes') if health.loaded else waiting}"
+    yield f"{flush_left(t('Attached'), 10)}{attached}"
+    yield f"{flush_left(t('Loaded'), 10)}{t('yes') if health.loaded else waiting}"
     for status in health.running:
         facts = t(
             "harness {pid}; calls: {calls}; restarts: {restarts}",
@@ -83,14 +84,14 @@ def _lines(health: "Health", guard: list[str], inventory: str) -> Iterator[str]:
             calls=status.calls,
             restarts=status.restarts,
         )
-        yield f"{t('Alive'):10}{t('yes') if status.worker else t('no')}: {facts}"
+        yield f"{flush_left(t('Alive'), 10)}{t('yes') if status.worker else t('no')}: {facts}"
     if not health.running:
-        yield f"{t('Alive'):10}{t('no harness is running the bridge')}"
+        yield f"{flush_left(t('Alive'), 10)}{t('no harness is running the bridge')}"
     for number, fact in enumerate(guard):
-        yield f"{'' if number else t('Guard'):10}{fact}"
+        yield f"{flush_left('' if number else t('Guard'), 10)}{fact}"
     if health.lost:
-        yield f"{t('Lost'):10}{t('{count} in the last day', count=health.lost)}"
-    yield f"{t('Inventory'):10}{inventory}"
+        yield f"{flush_left(t('Lost'), 10)}{t('{count} in the last day', count=health.lost)}"
+    yield f"{flush_left(t('Inventory'), 10)}{inventory}"
     yield ""
     for problem in health.problems:
         yield f"{glyphs.WARNING} {explain(problem)}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from dshw_tui.cli.common import Group, Invocation, json_option
+from dshw_tui.cli.common import Group, Invocation, Number, json_option
 from dshw_tui.cli.completion import session_ids
 from dshw_tui.present.i18n import later, t
 
@@ -127,7 +127,7 @@ def evaluate(call: Invocation, file: Path, limit: int | None, **flags: Any) -> N
 @click.option(
     "--threshold",
     "marks",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     multiple=True,
     metavar="SCORE",
     help=later("A pass mark to try."),

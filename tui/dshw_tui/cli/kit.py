@@ -10,7 +10,7 @@ import click
 from msgspec.structs import replace
 
 from dshw.base.paths import expand_user, harness_home
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, tell
+from dshw_tui.cli.common import Group, Invocation, Number, json_option, print_json, tell
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.kit import check_lines, creation_lines, finding_line, measure_lines, profile_lines
 from dshw_tui.present.lines import Line, text_of
@@ -23,7 +23,7 @@ _PATH = click.Path(path_type=Path, readable=False)  # reading it will name the c
 _folder_argument = click.argument("folder", type=_PATH, metavar="DIR")
 _timeout_option = click.option(
     "--timeout",
-    type=click.FloatRange(0, 1e6, min_open=True),
+    type=Number(0, 1e6, min_open=True),
     metavar="SECONDS",
     help=later("How long the harness may take. Default: plugins.timeout_s."),
 )

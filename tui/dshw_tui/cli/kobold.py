@@ -12,7 +12,7 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, UsageError, problem
 from dshw.base.limits import PROMPT_BYTES
 from dshw.base.text import clean
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
+from dshw_tui.cli.common import Group, Invocation, Number, json_option, print_json, print_text, tell
 from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def _sampling_options(command: _Function) -> _Function:
     for option in (
         click.option("--stop", multiple=True, metavar="TEXT", help=later("End the answer at this text. Repeatable.")),
         click.option("--max-tokens", type=click.IntRange(min=1), help=later("The longest answer.")),
-        click.option("--temperature", type=click.FloatRange(0, 2), help=later("Lower is more exact.")),
+        click.option("--temperature", type=Number(0, 2), help=later("Lower is more exact.")),
     ):
         command = option(command)
     return command

@@ -15,7 +15,7 @@ from dshw.capabilities.use import Usage, Use, Visit
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, joined, spread, width_of, wrap
+from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of, wrap
 
 _VERDICTS: dict[str, tuple[str, str, Role]] = {
     "confident": (glyphs.STATUS["done"], later("Confident"), "good"),
@@ -79,7 +79,7 @@ def entry_row(entry: Entry, use: Use | None, width: int, now_ms: int) -> Line:
 
 def visit_row(visit: Visit, name: str, width: int, now_ms: int) -> Line:
     failed = f" {glyphs.FAILED}{visit.failures}" if visit.failures else ""
-    facts: Line = [(failed, "bad"), (f" {visit.calls}× {figures.age(visit.last_ms, now_ms):>4}", "dim")]
+    facts: Line = [(failed, "bad"), (f" {visit.calls}× {flush_right(figures.age(visit.last_ms, now_ms), 4)}", "dim")]
     return spread([(name, "plain")], facts, width)
 
 

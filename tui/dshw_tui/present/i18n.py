@@ -34,7 +34,10 @@ def translated(text: str) -> str:
 
 
 def explain(problem: Problem) -> str:
-    return t(problem.template, **problem.params)
+    params = {name: explain(each) if isinstance(each, Problem) else each for name, each in problem.params.items()}
+    if isinstance(why := params.get("why"), str):  # the system's words, or a rule's
+        params["why"] = translated(why)
+    return t(problem.template, **params)
 
 
 def use_catalog(catalog: Mapping[str, str]) -> None:

@@ -69,6 +69,10 @@ def spread(left: Line, right: Line, width: int) -> Line:
     return fit(left, room) + right if room > 0 else fit(right, width)
 
 
+def flush_left(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))
+
+
 def flush_right(text: str, width: int) -> str:
     return " " * (width - cell_len(text)) + text
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dshw.guard.rules import Decision, Rulebook, Verdict
 from dshw.guard.rules.loading import builtin_rules
 from dshw_tui.present import figures
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.i18n import explain, later, t, translated
 from dshw_tui.present.lines import Line, Piece, fit, joined, spread, wrap
 
 if TYPE_CHECKING:
@@ -25,10 +25,10 @@ def verdict_lines(verdict: Verdict, width: int) -> Iterator[Line]:
     yield [*_decision(verdict.decision, _LABEL_CELLS), (verdict.rule or t("No rule applies."), "strong")]
     if verdict.rule:
         facts = [
-            (t("because"), _wording(verdict.reason, verdict.rule)),
+            (t("because"), translated(verdict.reason)),
             (t("command"), verdict.subject),
             (t("acts on"), verdict.target),
-            (t("instead"), _wording(verdict.instead, verdict.rule)),
+            (t("instead"), translated(verdict.instead)),
         ]
         for label, text in facts:
             if text:
@@ -40,7 +40,7 @@ def rulebook_lines(book: Rulebook, width: int) -> Iterator[Line]:
     exempted = {exemption.rule for exemption in book.exemptions}
     for rule in book.rules:
         notes = ["" if rule in builtin_rules() else t("yours"), t("has exemptions") if rule.id in exempted else ""]
-        line = [*_decision(rule.decision), *_rule(rule.id), (_wording(rule.reason, rule.id), "plain")]
+        line = [*_decision(rule.decision), *_rule(rule.id), (translated(rule.reason), "plain")]
         yield spread(line, [(" ", "plain"), *joined((note, "accent") for note in notes)], width)
 
 
@@ -80,8 +80,3 @@ def _decision(decision: Decision, width: int = _DECISION_CELLS) -> Line:
 
 def _rule(name: str) -> Line:
     return [(f"{name} ".ljust(_RULE_CELLS), "accent")]
-
-
-def _wording(text: str, rule: str) -> str:
-    """Our own rules are translated. A user's text is data, where braces mean nothing."""
-    return t(text) if any(each.id == rule for each in builtin_rules()) else text

@@ -6,7 +6,7 @@ from dshw.judge.verdict import Kind, Verdict
 from dshw.pricing.usage import Spend
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, flush_right, spread
+from dshw_tui.present.lines import Line, Piece, flush_left, flush_right, spread
 
 KINDS: dict[Kind, str] = {
     "compare": later("comparison"),
@@ -145,8 +145,8 @@ def list_line(verdict: Verdict, outcome: Piece, width: int, now_ms: int) -> Line
     facts: Line = [(" ", "plain"), caller(verdict), (flush_right(figures.age(verdict.created_ms, now_ms), 4), "dim")]
     if width >= 80:
         facts = [
-            (f" {t(KINDS[verdict.case.kind]):10}", "dim"),
+            (" " + flush_left(t(KINDS[verdict.case.kind]), 10), "dim"),
             *facts,
             (flush_right(figures.cost(verdict.spend), 9), "dim"),
         ]
-    return spread([(f"{text:15}", role), (verdict.case.task, "plain")], facts, width)
+    return spread([(flush_left(text, 15), role), (verdict.case.task, "plain")], facts, width)

@@ -9,7 +9,7 @@ from msgspec import Meta
 from dshw.base.settings.capabilities import Capabilities
 from dshw.base.settings.guard import Guard
 from dshw.base.settings.plugins import Plugins, Skills
-from dshw.base.settings.section import Dollars, Seconds, Section, Variable
+from dshw.base.settings.section import Dollars, Seconds, Section, SettingError, Variable
 from dshw.base.settings.steering import Steering
 
 HourRange = Annotated[
@@ -53,7 +53,8 @@ class Redaction(Section, frozen=True):
             try:
                 re.compile(pattern)
             except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
+                said = "{pattern!r} is not a regular expression: {why}"
+                raise SettingError("bad_config", said, pattern=pattern, why=str(error)) from error
 
 
 class Capture(Section, frozen=True):
@@ -118,7 +119,7 @@ class JudgeModel(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.via != "api" and (self.base_url or self.key_env or self.model):
-            raise ValueError(f"a judge via {self.via} takes no model, base_url or key_env")
+            raise SettingError("bad_config", "a judge via {via} takes no model, base_url or key_env", via=self.via)
 
 
 class Judging(Section, frozen=True):
@@ -154,4 +155,5 @@ class Config(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.steering.mode != "manual" and not self.judge.models:
-            raise ValueError(f"set judge.models, which steering.mode {self.steering.mode} cannot do without")
+            said = "set judge.models, which steering.mode {mode} cannot do without"
+            raise SettingError("bad_config", said, mode=self.steering.mode)

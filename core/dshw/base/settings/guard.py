@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Section, Variable
+from dshw.base.settings.section import Section, SettingError, Variable
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 Deadline = Annotated[float, Meta(gt=0, le=600)]  # seconds for which the agent may be kept waiting
@@ -23,7 +23,7 @@ class DecisionModel(Section, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.via == "local" and (self.base_url or self.key_env or self.model):
-            raise ValueError("a model via local takes no model, base_url or key_env")
+            raise SettingError("bad_config", "a model via local takes no model, base_url or key_env")
 
 
 class PlainRule(Section, frozen=True):
@@ -48,7 +48,7 @@ class Safety(Section, frozen=True):
     def __post_init__(self) -> None:
         ids = [rule.id for rule in self.rules]
         if twice := next((id for id in ids if ids.count(id) > 1), None):
-            raise ValueError(f"two rules have the id {twice!r}")
+            raise SettingError("bad_config", "two rules have the id {id!r}", id=twice)
 
 
 class Loops(Section, frozen=True):
@@ -70,7 +70,8 @@ class Pruner(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.min_extra > self.max_extra:
-            raise ValueError(f"min_extra is {self.min_extra}, which is more than max_extra. Set both")
+            said = "min_extra is {least}, which is more than max_extra. Set both"
+            raise SettingError("bad_config", said, least=self.min_extra)
 
 
 class Router(Section, frozen=True):
@@ -110,9 +111,8 @@ class Guard(Section, frozen=True):
             "jev_tools": self.jev_tools,
         }
         if self.model is None and any(needs.values()):
-            raise ValueError(
-                f"set guard.model, which {' and '.join(key for key in needs if needs[key])} cannot do without"
-            )
+            keys = " and ".join(key for key in needs if needs[key])
+            raise SettingError("bad_config", "set guard.model, which {keys} cannot do without", keys=keys)
 
     @property
     def extras(self) -> list[str]:

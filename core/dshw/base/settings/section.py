@@ -4,9 +4,15 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from dshw.base.errors import DshwError
+
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$", examples=["MY_API_KEY"])]  # of the environment
+
+
+class SettingError(DshwError, ValueError):
+    """Settings that do not go together. As a `ValueError`, msgspec adds where in the file they are."""
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Section
+from dshw.base.settings.section import Section, SettingError
 
 Level = Literal["compact", "balanced", "full"]
 _Timeout = Annotated[float, Meta(gt=0, le=3600)]
@@ -27,7 +27,8 @@ class Thinking(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.enabled and not self.routes:
-            raise ValueError("routes must name a provider/model to rewrite, such as deepseek-official/*")
+            said = "routes must name a provider/model to rewrite, such as deepseek-official/*"
+            raise SettingError("bad_config", said)
         for route in self.routes:
             if not all(route.partition("/")):
-                raise ValueError(f"the route {route!r} is not of the form provider/model")
+                raise SettingError("bad_config", "the route {route!r} is not of the form provider/model", route=route)

@@ -124,8 +124,7 @@ def _read(source: str, rank: int, parent: str, nested: bool) -> Iterator[Finding
     skill = read_skill(path := Path(source))
     if skill.fault and not skill.fields:
         if path.name == "SKILL.md" or skill.fault.code != "no_front_matter":  # a root may have a README
-            template = f"The harness drops {{path}}. {skill.fault.template}"
-            yield problem("not_a_skill", template, path=source, **skill.fault.params)
+            yield problem("not_a_skill", "The harness drops {path}. {why}", path=source, why=skill.fault)
         return
     name = skill.text("name") or (path.parent.name if path.name == "SKILL.md" else path.stem)
     description = " ".join(f"{skill.text('description')} {skill.text('whenToUse')}".split())
@@ -150,7 +149,7 @@ def _warnings(skill: SkillFile, nested: bool) -> Iterator[Problem]:
     if nested:
         yield problem("nested", "The harness does not load nested skills.")
     elif skill.fault:
-        yield problem("dropped", f"The harness drops it silently. {skill.fault.template}", **skill.fault.params)
+        yield problem("dropped", "The harness drops it silently. {why}", why=skill.fault)
     if not skill.model_may_call:
         yield problem("restricted", "Restricted: the user must name it, and the model may not load it.")
     if not skill.user_may_call:

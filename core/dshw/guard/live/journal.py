@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -76,9 +75,7 @@ class Journal:
 
 def masked(decision: Decision, redactor: Redactor) -> Decision:
     def mask(said: Problem | None) -> Problem | None:
-        params: Mapping[str, Any] = said.params if said else {}
-        texts = {name: redactor.text(value) for name, value in params.items() if isinstance(value, str)}
-        return said and replace(said, params=said.params | texts)
+        return said and said.masked(redactor.text)
 
     subject = one_line(redactor.cut(decision.subject[: 20 * SUBJECT_CHARACTERS]), SUBJECT_CHARACTERS)
     return replace(decision, subject=subject, reason=mask(decision.reason), fault=mask(decision.fault))

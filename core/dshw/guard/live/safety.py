@@ -87,7 +87,7 @@ async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decisi
 
 def _concerns(batch: Batch, settings: Safety) -> Iterator[_Concern]:
     if batch.fault:
-        said = problem("model-error", "The model could not check it. {why}", why=batch.fault.message)
+        said = problem("model-error", "The model could not check it. {why}", why=batch.fault)
         yield _Concern(settings.on_error, said)
         return
     uncertain = _Concern(settings.on_uncertain, problem("model-uncertain", "The model gave no usable answer."))

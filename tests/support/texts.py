@@ -1,0 +1,165 @@
+"""Finds every text for people in the source, without running it."""
+
+import ast
+import re
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+from dshw.guard.rules.catastrophes import CATASTROPHES
+from dshw.guard.rules.loading import builtin_rules
+from dshw.guard.rules.rule import Verdict
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = (ROOT / "tui" / "dshw_tui", ROOT / "core" / "dshw")
+# What the system and SQLite most often give as a problem's `why`.
+SYSTEM_REASONS = (
+    "No such file or directory",
+    "Permission denied",
+    "Operation not permitted",
+    "Is a directory",
+    "Not a directory",
+    "File exists",
+    "File name too long",
+    "No space left on device",
+    "Read-only file system",
+    "attempt to write a readonly database",
+    "database is locked",
+    "database or disk is full",
+    "file is not a database",
+    "unable to open database file",
+)
+
+
+class UnreadableError(Exception):
+    """A template is made in a way that no translation could match, or that this module cannot follow."""
+
+
+@cache
+def survey():
+    """The texts, each with the first file that has it, and the places whose template could not be read."""
+    modules = {path: ast.parse(path.read_bytes()) for package in PACKAGES for path in sorted(package.rglob("*.py"))}
+    takers = _template_takers(modules.values())
+    texts, unreadable = {}, []
+    for path, module in modules.items():
+        place = path.relative_to(ROOT).as_posix()
+        for call, scope in sorted(_calls(module, module), key=lambda each: (each[0].lineno, each[0].col_offset)):
+            try:
+                for text in _texts_in(call, [scope, module], takers):
+                    if _has_words(text):
+                        texts.setdefault(text, place)
+            except UnreadableError:
+                unreadable.append(f"{place}:{call.lineno}: {ast.unparse(call)[:100]}")
+    rules = [*builtin_rules(), *CATASTROPHES, Verdict()]
+    for text in filter(None, (text for rule in rules for text in (rule.reason, getattr(rule, "instead", "")))):
+        texts.setdefault(text, "the guard's rules")
+    texts |= dict.fromkeys(SYSTEM_REASONS, "the system's reasons")
+    return texts, unreadable
+
+
+def _has_words(text):
+    """Punctuation counts too, since Chinese has its own."""
+    return bool(re.sub(r"{.*?}|\s", "", text))
+
+
+def _template_takers(modules):
+    """The functions and classes that take a problem's `template`, each with that parameter's position."""
+    takers, heirs = {}, defaultdict(list)
+    for node in (node for module in modules for node in ast.walk(module)):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            takers |= _taker(node.name, _parameters(node))
+        elif isinstance(node, ast.ClassDef):
+            made = next((each for each in node.body if getattr(each, "name", "") == "__init__"), None)
+            fields = [(each.target.id, each.annotation) for each in node.body if isinstance(each, ast.AnnAssign)]
+            takers |= _taker(node.name, _parameters(made) if made else fields)
+            for base in [] if made else node.bases:
+                heirs[ast.unparse(base)].append(node.name)
+    waiting = list(takers)
+    for name in waiting:
+        takers |= dict.fromkeys(heirs[name], takers[name])
+        waiting += heirs[name]
+    return takers
+
+
+def _parameters(function):
+    listed = (*function.args.posonlyargs, *function.args.args)
+    return [(each.arg, each.annotation) for each in listed if each.arg not in ("self", "cls")]
+
+
+def _taker(name, parameters):
+    """A plugin's template is something else. A problem's is a string that follows a code."""
+    names = [each for each, _ in parameters]
+    is_one = "template" in names and "code" in names[: names.index("template")]
+    return {name: names.index("template")} if is_one else {}
+
+
+def _calls(node, scope):
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Call):
+            yield child, scope
+        yield from _calls(child, child if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef) else scope)
+
+
+def _texts_in(call, scopes, takers):
+    callee = _branches(call.func)[0]
+    name = getattr(callee, "id", None) or getattr(callee, "attr", None)
+    if name in ("t", "later") and call.args:
+        # What is not written in place was marked with `later`, or is a problem's template.
+        if any(isinstance(each, ast.JoinedStr | ast.BinOp) for each in _branches(call.args[0])):
+            raise UnreadableError
+        return [each.value for each in _branches(call.args[0]) if isinstance(each, ast.Constant)]
+    if name in takers and name != "__init__" and len(call.args) > takers[name]:
+        return list(_strings(call.args[takers[name]], scopes))
+    return []
+
+
+def _branches(node):
+    if isinstance(node, ast.IfExp):
+        return [*_branches(node.body), *_branches(node.orelse)]
+    if isinstance(node, ast.BoolOp):
+        return [branch for each in node.values for branch in _branches(each)]
+    return [node]
+
+
+def _strings(expression, scopes):
+    """Every string that the expression can stand for, through variables and tables."""
+    for node in _branches(expression):
+        match node:
+            case ast.Constant(str(text)):
+                yield text
+            case ast.Attribute(attr="template") | ast.Name("template") if not _assigned(node, scopes):
+                pass  # handed on, and found where it was written
+            case ast.Call(ast.Name("later")):
+                pass
+            case ast.Name() if values := _assigned(node, scopes):
+                for value in values:
+                    yield from _strings(value, scopes)
+            case ast.Subscript(table) | ast.Call(ast.Attribute(table, "get")):
+                yield from _strings(table, scopes)
+                for default in getattr(node, "args", [])[1:]:
+                    yield from _strings(default, scopes)
+            case ast.Dict(values=values):
+                for value in values:
+                    yield from _strings(value, scopes)
+            case _:
+                raise UnreadableError
+
+
+def _assigned(name, scopes):
+    """What the nearest scope assigns to the name."""
+    for scope in scopes if isinstance(name, ast.Name) else []:
+        nodes = scope.body if isinstance(scope, ast.Module) else ast.walk(scope)
+        if values := [
+            value for node in nodes for target, value in _pairs(node) if getattr(target, "id", "") == name.id
+        ]:
+            return values
+    return []
+
+
+def _pairs(node):
+    match node:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
+            return list(zip(targets, values, strict=False))
+        case ast.Assign([target], value) | ast.AnnAssign(target, _, value) | ast.NamedExpr(target, value):
+            return [(target, value)]
+    return []
