@@ -88,8 +88,8 @@ def _section_fault(value: dict[Any, Any], kind: kinds.StructType, key: str, refu
     for field in kind.fields:
         if field.required and field.encode_name not in value:
             return problem("bad_config", "{path}: {key} is missing.", key=f"{key}.{field.encode_name}".lstrip("."))
-    if isinstance(refusal.__cause__, ValueError):  # the section's own check, in its own words
-        return problem("bad_config", "{path}: {key}: {why}", why=str(refusal.__cause__))
+    if isinstance(refusal.__cause__, DshwError):  # the section's own check, in its own words
+        return problem("bad_config", "{path}: {key}: {why}", why=refusal.__cause__.problem)
     return problem("bad_config", "{path}: {key} must hold names with their values, as in name: value.")
 
 
