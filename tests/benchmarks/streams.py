@@ -11,7 +11,7 @@ from tests.benchmarks.measure import ROUNDS, Result, ratio
 from tests.support.held import cycles, holding
 from tests.support.scripted_model import Call, Reply
 
-ROOMY = {"process": {"task": ROUNDS + 1}, "calls": {"task": 1000, "session": 1000}}
+ROOMY = {"best_of_n": {"task": ROUNDS + 1}, "calls": {"task": 1000, "session": 1000}}
 
 
 def reply(mark):

@@ -63,7 +63,7 @@ def test_a_false_done_is_sent_back_and_a_hopeless_one_stops_at_its_budget(tmp_pa
         assert judge.requests == []
 
         fixed = harness.start("Fix the coupon.", *untested_work("a"), run_tests(), Reply("Now it is done."))
-        assert told(harness, fixed) == [("acceptance", "failed", "steer"), ("acceptance", "passed", None)]
+        assert told(harness, fixed) == [("acceptance", "rejected", "steer"), ("acceptance", "passed", None)]
         feedback = last_heard(steps(harness, fixed)[4])
         assert "Failed criteria: output_match (0.18)." in feedback
         assert "The tests were never run To do: Run the tests" in feedback
@@ -74,7 +74,7 @@ def test_a_false_done_is_sent_back_and_a_hopeless_one_stops_at_its_budget(tmp_pa
 
         # The next task has a budget of its own, and the proof of the last one does not count for it.
         harness.say(fixed, "Now the refund.", *untested_work("b"), Reply("Really."), Reply("Truly."), Reply("Unheard."))
-        assert told(harness, fixed)[2:] == [("acceptance", "failed", "steer")] * 2 + [
+        assert told(harness, fixed)[2:] == [("acceptance", "rejected", "steer")] * 2 + [
             ("acceptance", "no_attempts", "tell")
         ]
         assert len(steps(harness, fixed)) == 6 + 6
@@ -96,7 +96,7 @@ def test_a_plan_is_denied_until_it_is_good_and_never_for_ever(tmp_path, steering
         assert denied.is_error
         assert "Failed criteria: verification_design" in denied.text
         assert "Plan approved" in approved.text
-        assert told(harness, planned)[:2] == [("plan", "failed", "deny"), ("plan", "passed", None)]
+        assert told(harness, planned)[:2] == [("plan", "rejected", "deny"), ("plan", "passed", None)]
 
         stubborn = plan(harness, "Plan badly.", *[use("exit_plan_mode", plan=BAD_PLAN)] * 3)
         assert [result.is_error for result in harness.results(stubborn)] == [True, True, False]
@@ -164,7 +164,7 @@ def test_the_sessions_own_model_can_judge_and_its_calls_are_not_judged(tmp_path,
     with attached(tmp_path) as harness:
         harness.model.on("<<<TASK", *[Reply(tagged("R", "R"))] * 6)
         session = harness.start("Fix it.", *untested_work("a"))
-        assert told(harness, session) == [("acceptance", "failed", "steer"), ("acceptance", "no_attempts", "tell")]
+        assert told(harness, session) == [("acceptance", "rejected", "steer"), ("acceptance", "no_attempts", "tell")]
         assert [call.purpose for call in harness.captured()].count("judge") == 6
         assert cycles_in(harness.home)[0].spent["deepseek-v4-pro"].usd > 0
 

@@ -21,7 +21,7 @@ from tests.support.steering import story
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and a shell")
 
-ONE_CYCLE = {"process": {"task": 1}}
+ONE_CYCLE = {"best_of_n": {"task": 1}}
 
 
 def writing(name, thinking=""):
@@ -89,7 +89,7 @@ def test_after_two_failed_checks_a_better_alternative_replaces_the_reply(tmp_pat
         assert not re.search("call_0|winner's|deepseek|alternative", prompts), "the judge is blind to origin"
 
         won, refused = cycles(harness.home, session, 2)
-        assert (won.step, won.outcome, won.action, won.left.process) == (3, "replaced", "replace", 0)
+        assert (won.step, won.outcome, won.action, won.left.best_of_n) == (3, "replaced", "replace", 0)
         assert (refused.step, refused.outcome, refused.reason.code) == (5, "skipped", "no_attempts")
         replies = captured(harness, session, 3, fates=3)
         assert sorted((call.purpose, call.fate, "GOOD" in text) for call, text in replies) == [
@@ -105,7 +105,7 @@ def test_after_two_failed_checks_a_better_alternative_replaces_the_reply(tmp_pat
 
 
 def test_the_next_request_carries_the_notes_and_the_capture_keeps_the_thinking(tmp_path):
-    with holding(tmp_path, thinking=EVERY_ROUTE | {"level": "compact"}) as harness:
+    with holding(tmp_path, rewrite=EVERY_ROUTE | {"level": "compact"}) as harness:
         harness.asides.notes += [Reply(NOTES), Reply("Sure! Here are the notes."), Reply("Busy.", status=500)]
         thoughts = [THINKING, "Brief.", f"Second. {THINKING}", f"Third. {THINKING}"]
         session = finished(harness, *map(writing, "abcd", thoughts))
@@ -164,7 +164,7 @@ def test_every_fault_replays_the_original(tmp_path):
         assert calls_to_the_judge()
         assert harness.heard().endswith("Done."), "the reply is being held back"
         harness.control("cancel", id=session)
-        assert endings(harness, session, 1) == [("process", "cancelled", "cancelled")]
+        assert endings(harness, session, 1) == [("best_of_n", "cancelled", "cancelled")]
         assert not calls_to_the_judge()
         until(lambda: status(harness, session) == "cancelled", "the turn to end")
 
@@ -188,13 +188,13 @@ def test_in_shadow_mode_the_agents_requests_are_those_of_a_run_without_it(tmp_pa
         assert {each.purpose for each in harness.model.exchanges} <= {"step", "title"}
         assert not harness.judge.requests
         streams_as_it_comes(harness)
-    both = {"best_of_n": {"mode": "every_step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
+    both = {"best_of_n": {"mode": "every_step"}, "rewrite": EVERY_ROUTE, "budget": ONE_CYCLE}
     with holding(tmp_path, shadow=True, **both) as harness:
         harness.asides.alternatives.append(writing("GOOD"))
         assert requests(harness) == plain
         assert written(harness) == ["original"]
         would = {(each.kind, each.shadow) for each in cycles(harness.home, "session-same", 3) if each.action}
-        assert would == {("process", True), ("rewrite", True)}
+        assert would == {("best_of_n", True), ("rewrite", True)}
 
 
 def test_with_the_sessions_model_as_judge_and_the_gates_on_and_then_detached(tmp_path, write_config):
@@ -203,7 +203,7 @@ def test_with_the_sessions_model_as_judge_and_the_gates_on_and_then_detached(tmp
         prompt = content if isinstance(content, str) else content[0].get("text", "")
         return Reply(by_quality(prompt)) if "<score_A>" in prompt else asides(request)
 
-    steering = {"mode": "smart", "best_of_n": {"mode": "every_step"}, "thinking": EVERY_ROUTE, "budget": ONE_CYCLE}
+    steering = {"mode": "smart", "best_of_n": {"mode": "every_step"}, "rewrite": EVERY_ROUTE, "budget": ONE_CYCLE}
     write_config(json.dumps({"judge": {"models": [{"via": "session"}]}, "steering": steering}))
     (asides := Asides()).alternatives.append(writing("GOOD"))
     with attached(tmp_path) as harness:
@@ -212,8 +212,8 @@ def test_with_the_sessions_model_as_judge_and_the_gates_on_and_then_detached(tmp
         found = cycles(harness.home, session, 4)
         assert sorted(story(found)) == [
             ("acceptance", "passed", None),  # two calls would not have made it due
-            ("process", "no_attempts", None),
-            ("process", "replaced", "replace"),
+            ("best_of_n", "no_attempts", None),
+            ("best_of_n", "replaced", "replace"),
             ("rewrite", "replaced", "replace"),
         ]
         assert sum(cycle.spend.requests for cycle in found) == len(sent(harness, "aside")) == 1 + 6 + 1 + 6

@@ -44,7 +44,7 @@ def test_a_team_task_stays_open_until_it_is_good_or_cannot_be_judged(tmp_path, w
             *_, denied, _, completed = harness.results(team)
             assert (denied.error_code, "stays open" in denied.text) == ("DSHW_TEAM_REJECTED", True)
             assert json.loads(completed.text)["status"] == "completed"
-            assert told(harness, team)[:2] == [("team", "failed", "deny"), ("team", "passed", None)]
+            assert told(harness, team)[:2] == [("team", "rejected", "deny"), ("team", "passed", None)]
             assert "Write the parser and test it." in judge.requests[0]["messages"][0]["content"]
             assert "dshw judge" not in judge.requests[-1]["messages"][0]["content"]
 

@@ -88,8 +88,6 @@ def test_logprobs_that_cannot_be_trusted_give_way_to_the_written_letter(answer):
         (Reply(text="", reasoning="Let me see", finish_reason="length"), "while still thinking"),
         (Reply(text=f"<think>{tagged('A', 'T')}", finish_reason="length"), "while still thinking"),
         (Reply(text=tagged("A", "T") + " But wait", finish_reason="length"), "before it ended"),
-        (Reply(text=tagged("A", "T") + " But", finish_reason="content_filter"), "broke off the reply: content_filter"),
-        (Reply(text="So far", finish_reason="insufficient_system_resource"), "insufficient_system_resource"),
         (Reply(text="\n", finish_reason="stop"), "The reply is empty"),
     ],
 )

@@ -133,6 +133,15 @@ async def test_a_stream_that_breaks_off_is_an_error_and_is_not_repeated():
     assert (error.code, len(server.requests)) == ("TRANSPORT", 1)
 
 
+@pytest.mark.parametrize("why", ["content_filter", "insufficient_system_resource"])
+async def test_a_reply_that_the_server_broke_off_is_an_error_and_keeps_what_was_billed(why):
+    choice = {"finish_reason": why, "message": {"content": "So far"}}
+    with canned(Answer({"choices": [choice], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})) as server:
+        error = await failure(server.url)
+    assert (error.code, error.usage, len(server.requests)) == ("reply_cut_off", Usage(input=5, output=2), 1)
+    assert why in str(error)
+
+
 async def test_an_error_inside_a_stream_keeps_what_was_billed():
     usage = {"usage": {"prompt_tokens": 5, "completion_tokens": 2}}
     with canned(stream(usage, {"error": {"message": "out of memory"}})) as server:

@@ -53,7 +53,7 @@ async def test_finding_a_route_and_taking_it_is_one_cycle_and_makes_acceptance_d
     assert "starts 'A GOOD way.' first" in notice
     assert (loop.cycles[0].spend.requests, loop.cycles[0].left.routing) == (7, 1)
     assert (await loop.stop()).notices
-    assert loop.story == [("compare", "chosen", "steer"), ("acceptance", "failed", "steer")]
+    assert loop.story == [("compare", "chosen", "steer"), ("acceptance", "rejected", "steer")]
     assert not any("abcdefghijklmnop" in text for text in (*loop.prompts, notice))
 
 
@@ -70,9 +70,9 @@ async def test_an_unsure_route_is_not_taken_and_a_tie_is_told_as_one(home):
     ("mode", "progress", "finding", "expected"),
     [
         ("smart", "N", FINDING, [("track", "passed", None), ("acceptance", "passed", None)]),
-        ("smart", "M", "", [("track", "failed", None), ("acceptance", "passed", None)]),
-        ("smart", "M", FINDING, [("track", "failed", "steer")]),
-        ("strict", "M", "", [("track", "failed", "steer")]),
+        ("smart", "M", "", [("track", "rejected", None), ("acceptance", "passed", None)]),
+        ("smart", "M", FINDING, [("track", "rejected", "steer")]),
+        ("strict", "M", "", [("track", "rejected", "steer")]),
         ("strict", "?", "", [("track", "error", None), ("acceptance", "passed", None)]),
     ],
 )
@@ -89,11 +89,11 @@ async def test_a_judged_choice_of_replies_makes_acceptance_due(home):
     loop.do(bash("ls"))
     await loop.stop()
     assert loop.cycles == []
-    async with loop.steward.attempt("process", Moment(**loop.place), None) as attempt:
+    async with loop.steward.attempt("best_of_n", Moment(**loop.place), None) as attempt:
         await attempt.decide(case_of("GOOD", "poor"))
         attempt.end("kept")
     await loop.stop()
-    assert loop.story == [("process", "kept", None), ("acceptance", "failed", "steer")]
+    assert loop.story == [("best_of_n", "kept", None), ("acceptance", "rejected", "steer")]
 
 
 async def test_a_pass_holds_until_something_changes(home):
@@ -129,7 +129,7 @@ async def test_routing_cannot_starve_the_acceptance(home):
     loop = Loop(home, answering(), budget={"calls": {"task": 11}})
     loop.do(*edits(), workflow(group("poor", "GOOD")))
     await loop.stop()
-    assert loop.story == [("compare", "no_calls", None), ("acceptance", "failed", "steer")]
+    assert loop.story == [("compare", "no_calls", None), ("acceptance", "rejected", "steer")]
 
 
 async def test_a_judge_that_thinks_long_is_stopped_at_the_cap_in_money(home):

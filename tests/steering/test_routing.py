@@ -151,15 +151,18 @@ def test_replay_measures_the_triggers_on_labelled_sessions(home, tmp_path):
     planning.step("", *edits())
     planning.step("Still thinking.")
     sessions = [
-        (logged(todos("pending"), edit(), todos("completed"), name="big"), {"expectedPhases": ["track", "acceptance"]}),
+        (
+            logged(todos("pending"), edit(), todos("completed"), name="big"),
+            {"expected_phases": ["track", "acceptance"]},
+        ),
         (logged(edit(), name="small"), {"category": "one-liner"}),
-        (logged(read(), read(), name="reading"), {"shouldReview": False}),
-        (planning, {"shouldReview": False, "expectedPhases": []}),
+        (logged(read(), read(), name="reading"), {"should_review": False}),
+        (planning, {"should_review": False, "expected_phases": []}),
     ]
     for log, _ in sessions:
         log.save(home)
     labels = tmp_path / "labels.jsonl"
-    lines = [json.dumps({"id": log.id, "shouldReview": True} | label) for log, label in sessions]
+    lines = [json.dumps({"id": log.id, "should_review": True} | label) for log, label in sessions]
     labels.write_bytes(b"\xef\xbb\xbf" + "\r\n".join(lines).encode())
     command = ("--home", home, "judge", "replay", "--labels", labels)
     smart, strict = dshw_json(*command)["triggers"]
@@ -169,4 +172,4 @@ def test_replay_measures_the_triggers_on_labelled_sessions(home, tmp_path):
     assert "one-liner · no review, where the label has a review" in dshw(*command).stdout
 
     labels.write_text(lines[0] + '\n{"id": "x"}')
-    assert "line 2: Object missing required field `shouldReview`" in dshw(*command).stderr
+    assert "line 2: Object missing required field `should_review`" in dshw(*command).stderr

@@ -89,7 +89,7 @@ def steps(home, judge):
 def test_every_step_stops_at_its_budget_and_says_so_once(steps):
     bridges = [Bridge(chunks(call(f"ls {step}")), chunks(call("GOOD"))) for step in range(7)]
     told = steps(*bridges, best_of_n=EVERY_STEP)
-    assert told == [("process", "replaced", "replace")] * 4 + [("process", "no_attempts", None)]
+    assert told == [("best_of_n", "replaced", "replace")] * 4 + [("best_of_n", "no_attempts", None)]
     assert [bridge.replayed for bridge in bridges] == [(1, None)] * 4 + [None] * 3
     assert "alternativeReply" not in bridges[4].asked
     assert bridges[5].asked == []
@@ -108,7 +108,7 @@ def test_every_step_stops_at_its_budget_and_says_so_once(steps):
 )
 def test_what_cannot_be_judged_fairly_is_not_judged(steps, judge, replies, request_text, why):
     bridge = Bridge(*replies, messages=history(request=request_text))
-    assert steps(bridge, best_of_n=EVERY_STEP) == [("process", why, None)]
+    assert steps(bridge, best_of_n=EVERY_STEP) == [("best_of_n", why, None)]
     assert (bridge.replayed, judge.requests) == (None, [])
 
 
@@ -122,7 +122,7 @@ def test_two_best_alternatives_tie_unless_they_are_the_same(steps, second, repla
 def test_the_money_cap_counts_the_alternatives_before_any_is_written(steps):
     bridge = Bridge(chunks(call("ls")), chunks(call("GOOD")))
     told = steps(bridge, best_of_n=EVERY_STEP | {"models": ["no-such-model"]}, budget={"usd": {"task": 10}})
-    assert (told, "alternativeReply" in bridge.asked) == ([("process", "unpriced", None)], False)
+    assert (told, "alternativeReply" in bridge.asked) == ([("best_of_n", "unpriced", None)], False)
 
 
 def test_no_secret_reaches_the_judge(steps, judge):
@@ -136,28 +136,28 @@ def test_the_rewrite_comes_first_and_a_winning_alternative_is_left_as_it_is(step
     thinking = {"type": "reasoning", "text": THINKING}
     kept = Bridge(chunks(thinking, call("GOOD")), chunks(thinking, call("ls")))
     outdone = Bridge(chunks(thinking, call("ls")), chunks(thinking, call("GOOD")))
-    told = steps(kept, outdone, best_of_n=EVERY_STEP, thinking=EVERY_ROUTE)
+    told = steps(kept, outdone, best_of_n=EVERY_STEP, rewrite=EVERY_ROUTE)
     assert (kept.replayed, outdone.replayed) == ((0, NOTES), (1, None))
     assert [each[1] for each in told if each[0] == "rewrite"] == ["replaced", "outdone"]
 
 
 def test_other_routes_and_subagents_are_not_held_back(steps):
     bridge, thinking = Bridge(), {"enabled": True, "routes": ["deepseek-official/*-pro"]}
-    assert steps(bridge, model="deepseek-flash", thinking=thinking) == []
-    assert steps(bridge, subagent=True, thinking=thinking, best_of_n=EVERY_STEP) == []
+    assert steps(bridge, model="deepseek-flash", rewrite=thinking) == []
+    assert steps(bridge, subagent=True, rewrite=thinking, best_of_n=EVERY_STEP) == []
     assert bridge.asked == []
 
 
 @pytest.mark.parametrize(("size", "told"), [(399, []), (24_001, [("rewrite", "too_large", None)])])
 def test_thinking_outside_the_range_is_left_alone(steps, size, told):
     bridge = Bridge(chunks({"type": "reasoning", "text": "x" * size}, call("ls")))
-    assert (steps(bridge, thinking=EVERY_ROUTE), "chat" in bridge.asked) == (told, False)
+    assert (steps(bridge, rewrite=EVERY_ROUTE), "chat" in bridge.asked) == (told, False)
 
 
 @pytest.mark.parametrize("thinking", ["{enabled: true}", "{routes: [deepseek-v4-pro]}"])
 def test_a_rewrite_needs_its_routes(write_config, thinking):
     with pytest.raises(DshwError, match="provider/model"):
-        load_config(write_config(f"steering: {{thinking: {thinking}}}"))
+        load_config(write_config(f"steering: {{rewrite: {thinking}}}"))
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def steered_run(home, verdict=None):
             held.start_ms,
             step=1,
             call_id=held.call_id,
-            outcome="failed",
+            outcome="rejected",
             action="deny",
             shadow=True,
             **spent,
@@ -59,7 +59,7 @@ def steered_run(home, verdict=None):
             "c",
             "acceptance",
             trace.end_ms - 1,
-            outcome="failed",
+            outcome="rejected",
             action="steer",
             score=0.41,
             feedback="Failed criteria: output_match.",
@@ -85,7 +85,7 @@ async def test_a_cycle_is_a_row_that_opens_its_verdict(home):
         assert "would deny" in rows[gate]
 
         await screen.press("2", "G")
-        await screen.sees("rejected · steered", "acceptance 1, routing 1, process 0, calls 84", "Failed criteria")
+        await screen.sees("rejected · steered", "acceptance 1, routing 1, best of N 0, calls 84", "Failed criteria")
         await screen.press("enter")
         await screen.until(lambda: screen.app.judge.view.verdict, "the verdict")
         assert screen.app.judge.view.verdict.id == verdict.id
@@ -132,5 +132,5 @@ def test_the_judges_spend_stands_beside_the_agents(home):
         for span in found.values()
         if span["kind"] == "judge"
     ]
-    assert rows == [("plan", "failed", "tool"), ("track", "skipped", "turn"), ("acceptance", "failed", "turn")]
+    assert rows == [("plan", "rejected", "tool"), ("track", "skipped", "turn"), ("acceptance", "rejected", "turn")]
     assert "steered" in dshw("--home", home, "trace", log.id).stdout

@@ -15,7 +15,7 @@ from dshw.base.errors import DshwError
 from dshw.base.settings import Config
 from dshw.judge.judges import Judge
 from dshw.judge.prompts import score_tags
-from dshw.judge.replies import read_findings, read_scores, refuse_broken_off, worth_keeping
+from dshw.judge.replies import read_findings, read_scores, worth_keeping
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Case, Job
 from dshw.llm.chat import Chat, Reply
@@ -83,7 +83,6 @@ class Caller:
         chat = replace(writer.chat(call.prompt, case.images), temperature=_DRAFT_TEMPERATURE, max_tokens=limit)
         async with self._slots:
             call.reply = replace(await self._send(call, writer, chat), tokens=())
-        refuse_broken_off(call.reply)
         if not call.reply.text.strip():
             raise DshwError("blank_draft", "{name} wrote an empty draft.", name=writer.name)
 

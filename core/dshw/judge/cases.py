@@ -20,6 +20,7 @@ from dshw.judge.presets import Criterion
 from dshw.judge.prompts import NO_WORK, step_heading, steps_in
 from dshw.judge.verdict import Candidate, Case, Kind
 from dshw.llm.chat import Image
+from dshw.sessions.layout import abbreviated
 
 MOST_CANDIDATES, MOST_REPEATS, MOST_STEPS, MOST_IMAGES = 16, 8, 32, 8
 DRAFTS = range(2, 5)
@@ -179,7 +180,7 @@ def _told_apart(runs: Sequence[Candidate]) -> list[Candidate]:
     """Runs of one task tend to share a title. The id goes first, since a narrow column cuts the end."""
     if len({run.label for run in runs}) == len(runs):
         return list(runs)
-    return [replace(run, label=f"{(run.session or '').removeprefix('session-')[:8]} {run.label}") for run in runs]
+    return [replace(run, label=f"{abbreviated(run.session or '')} {run.label}") for run in runs]
 
 
 def _twinned(shown: Sequence[Candidate], originals: Sequence[str]) -> list[Candidate]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 from pathlib import Path
 from textwrap import indent
 
@@ -41,6 +41,10 @@ class Extent(Struct, frozen=True):
     from_seq: int = 0
     to_seq: int | None = None
     assistant_text: bool = True
+    latest_task: bool = False  # each request starts afresh
+
+    def reaches(self, event: ev.Event) -> bool:
+        return self.to_seq is None or event.seq <= self.to_seq
 
 
 class Evidence(Struct, frozen=True):
@@ -58,54 +62,61 @@ class _Entry(Struct, frozen=True):
 def read_evidence(source: Path, redactor: Redactor, budget: int, extent: Extent) -> Evidence:
     """`source` is a session's folder or log. The end of the run is kept, since that is where the proof is."""
     log = current_log(str(source)) if source.is_dir() else None
-    reader, transcript = LogReader(Path(log.path) if log else source), _Transcript(redactor, budget, extent)
+    reader, transcript = LogReader(Path(log.path) if log else source), Transcript(redactor, budget, extent)
     try:
-        events = transcript.through(event for batch in reader.read() for event in batch)
-        changes = list(changes_in(events))
+        for event in takewhile(extent.reaches, chain.from_iterable(reader.read())):
+            transcript.see(event)
     except OSError as error:
         raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(source), why=reason(error)) from error
-    if reader.header is None or not transcript.task.strip():
-        raise DshwError("no_task", "{path} holds no prompt, so there is no task to judge it by.", path=str(source))
-    task = encodable(redactor.text(transcript.task))
-    label = one_line(redactor.text(transcript.title) or task, 80)
-    diffs = _diffs(changes, reader.header.cwd, redactor, min(_DIFF_CHARS, budget // 4))
-    steps = transcript.written(budget - len(diffs.text))
-    run = Candidate(label, encodable(steps.text + diffs.text), reader.header.id, steps.omitted + diffs.omitted)
-    return Evidence(task, run, tuple(problem(code, _GAPS[code], name=label) for code in sorted(transcript.gaps)))
+    return transcript.evidence(reader)
 
 
-class _Transcript:
-    """Holds only as much of the end of a log as could fit the budget."""
+class Transcript:
+    """Show it a log's events in order. It holds only as much of their end as could fit the budget."""
 
     def __init__(self, redactor: Redactor, budget: int, extent: Extent) -> None:
-        self.task = self.title = ""
-        self.gaps: set[str] = set()
         self._redactor, self._budget, self._extent = redactor, budget, extent
         self._entry_chars = min(_ENTRY_CHARS, budget // 4)
+        self._task = self._title = ""
+        self._step: str | None = None
+        self._begin()
+
+    def _begin(self) -> None:
+        self._gaps: set[str] = set()
         self._entries: deque[_Entry] = deque()
         self._held = self._dropped = 0
         self._task_settled = False
-        self._step: str | None = None
-        self._open_calls: dict[str, str] = {}
+        self._open_calls: dict[str, ev.ToolCall] = {}
+        self._changes: list[Change] = []
 
-    def through(self, events: Iterable[ev.Event]) -> Iterator[ev.Event]:
-        """Takes note of the events, and passes on those within the extent."""
-        for event in events:
-            if self._extent.to_seq is not None and event.seq > self._extent.to_seq:
-                return
-            within = event.seq >= self._extent.from_seq
-            if isinstance(event, ev.Title):
-                self.title = event.title
-            elif isinstance(event, ev.StepStart):
-                self._step = f"{event.turn}.{event.step}"
-            elif isinstance(event, ev.Damage) and event.problem.code in faults.LOSSY:
-                self.gaps.add("damaged_log")
-            elif isinstance(event, ev.Message) and is_request(event) and not self._task_settled:
-                self.task, self._task_settled = self._shown(event.blocks), within
-            elif within:
-                self._note(event)
-            if within:
-                yield event
+    def see(self, event: ev.Event) -> None:
+        within = event.seq >= self._extent.from_seq
+        asks = isinstance(event, ev.Message) and is_request(event)
+        if asks and self._extent.latest_task:
+            self._begin()
+        if isinstance(event, ev.Title):
+            self._title = event.title
+        elif isinstance(event, ev.StepStart):
+            self._step = f"{event.turn}.{event.step}"
+        elif isinstance(event, ev.Damage) and event.problem.code in faults.LOSSY:
+            self._gaps.add("damaged_log")
+        elif isinstance(event, ev.Message) and asks and not self._task_settled:
+            self._task, self._task_settled = self._shown(event.blocks), within
+        elif within:
+            self._note(event)
+
+    def evidence(self, log: LogReader) -> Evidence:
+        """As of the last event that it was shown, which came from `log`."""
+        redactor, header = self._redactor, log.header
+        if header is None or not self._task.strip():
+            said = "{path} holds no prompt, so there is no task to judge it by."
+            raise DshwError("no_task", said, path=str(log.lines.path))
+        task = encodable(redactor.text(self._task))
+        label = one_line(redactor.text(self._title) or task, 80)
+        diffs = _diffs(self._changes, header.cwd, redactor, min(_DIFF_CHARS, self._budget // 4))
+        steps = self._written(self._budget - len(diffs.text))
+        run = Candidate(label, encodable(steps.text + diffs.text), header.id, steps.omitted + diffs.omitted)
+        return Evidence(task, run, tuple(problem(code, _GAPS[code], name=label) for code in sorted(self._gaps)))
 
     def _note(self, event: ev.Event) -> None:
         match event:
@@ -116,20 +127,20 @@ class _Transcript:
             case ev.Answer() if self._extent.assistant_text and (said := ev.text_of(event.blocks)):
                 self._add("the agent says", said)
             case ev.ToolCall() if not event.name.startswith(_OUR_TOOLS):
-                self._open_calls[event.call_id] = name = one_line(event.name, 80)
-                self._add(f"call to {name}", event.arguments)
-            case ev.ToolResult() if event.call_id in self._open_calls:
-                name = self._open_calls.pop(event.call_id)
+                self._open_calls[event.call_id] = event
+                self._add(f"call to {one_line(event.name, 80)}", event.arguments)
+            case ev.ToolResult() if call := self._open_calls.pop(event.call_id, None):
+                self._changes += changes_in([call, event])
                 held = (event.error_code or "").startswith(_OUR_DENIALS)
                 said = "The call was held back for review." if held else self._shown(event.blocks)
-                self._add(f"{'error' if event.is_error else 'output'} from {name}", said)
+                self._add(f"{'error' if event.is_error else 'output'} from {one_line(call.name, 80)}", said)
             case ev.TurnEnd() if event.outcome != "completed":
                 self._add("the turn ended early", event.failure.message if event.failure else event.outcome)
 
     def _shown(self, blocks: list[ev.Block]) -> str:
         """An image leaves a mark, or the judge would take what the agent saw in it for invention."""
         if any(block.type == "image" for block in blocks):
-            self.gaps.add("images_unseen")
+            self._gaps.add("images_unseen")
         return "\n".join(_IMAGE if block.type == "image" else block.text for block in blocks if block.type in _SHOWN)
 
     def _add(self, heading: str, body: str) -> None:
@@ -142,7 +153,7 @@ class _Transcript:
     def _size(self, entry: _Entry) -> int:
         return len(entry.heading) + min(len(entry.body), self._entry_chars)
 
-    def written(self, budget: int) -> Cut:
+    def _written(self, budget: int) -> Cut:
         """Bodies are indented, so that nothing an agent writes can pass for a heading of ours."""
         lines, step, trimmed = [], None, 0
         for entry in self._entries:

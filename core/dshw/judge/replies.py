@@ -21,7 +21,7 @@ _LEAST_LETTER_MASS = 0.5  # below this, the alternatives say little about the le
 _NEGLIGIBLE = -9999.0  # the APIs' own stand-in for "outside the top 20"
 _FINDINGS_PER_CALL, _FINDING_CHARS, _ACTION_CHARS = 3, 400, 300
 _QUOTED_CHARS = 160
-_BROKEN_OFF = {"content_filter", "insufficient_system_resource", "abort", "aborted"}  # finish reasons
+
 
 _LETTER = re.compile(r"\s*>?\s*([A-Ta-t])\s*")
 _FINDING = re.compile(r'<finding((?:\s+\w+="[^"]{0,1000}"){1,4})\s*>(.{1,2000}?)</finding>', re.DOTALL)
@@ -40,7 +40,6 @@ def read_scores(reply: Reply, tags: Sequence[str], on: Scale) -> tuple[Score, ..
             if thought and not answer.strip()
             else "The reply reached its token limit before it ended. Raise max_tokens.",
         )
-    refuse_broken_off(reply)
     if not (answer.strip() or thought.strip()):
         raise DshwError("no_score", "The reply is empty.")
     scores = []
@@ -58,12 +57,6 @@ def read_scores(reply: Reply, tags: Sequence[str], on: Scale) -> tuple[Score, ..
         trusted = sum(mass.values()) >= _LEAST_LETTER_MASS
         scores.append(scale.expected(letter, mass, on) if trusted else scale.written(letter, on))
     return tuple(scores)
-
-
-def refuse_broken_off(reply: Reply) -> None:
-    """A server that stops the model part of the way still answers 200, with the text so far."""
-    if reply.finish_reason in _BROKEN_OFF:
-        raise DshwError("reply_cut_off", "The server broke off the reply: {why}.", why=reply.finish_reason)
 
 
 def read_findings(reply: Reply, case: Case, job: Job) -> tuple[Finding, ...]:

@@ -8,10 +8,10 @@ from typing import Any
 from dshw.base.hooks import AskBridge
 from dshw.base.settings import Judging
 from dshw.base.text import encodable, one_line
+from dshw.capture.calls import usage_of
 from dshw.judge.judges import Judge
 from dshw.llm.chat import Chat, OnDelta, Reply
 from dshw.llm.faults import ModelError
-from dshw.pricing.usage import Usage
 
 _BACKOFF_S, _LONGEST_WAIT_S = 0.5, 30
 _WORTH_A_RETRY = (408, 429, *range(500, 600))
@@ -48,7 +48,7 @@ class SessionModel:
             raise ModelError("TIMEOUT", said, seconds=self._timeout_s) from None
         blocks = [chunk["block"] for chunk in chunks if chunk["type"] == "block-end"]
         last = {chunk["type"]: chunk for chunk in chunks}
-        usage = _usage(last["usage"]["usage"]) if "usage" in last else None
+        usage = usage_of(last["usage"]["usage"]) if "usage" in last else None
         ending = last.get("finish", {}).get("reason", {})
         if ending.get("kind") not in ("stop", "max-tokens"):
             failure = ending.get("failure", {})
@@ -73,10 +73,3 @@ async def session_judge(ask_bridge: AskBridge, settings: Judging) -> Judge:
     route = await ask_bridge("route", {})
     model = SessionModel(ask_bridge, "judge", timeout_s=settings.timeout_s, retries=settings.retries)
     return Judge(route["model"], model, route["model"], route["provider"], "session", may_give_logprobs=False)
-
-
-def _usage(counts: dict[str, int]) -> Usage:
-    read, written, sent, got = (
-        counts.get(f"{kind}Tokens", 0) for kind in ("cacheRead", "cacheWrite", "input", "output")
-    )
-    return Usage(sent, read, written, got, counts.get("reasoningTokens"))

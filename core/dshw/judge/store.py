@@ -1,6 +1,8 @@
 """What the judge keeps: its verdicts, the replies worth reusing, and which endpoints give no logprobs."""
 
 import json
+from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,6 +69,18 @@ class JudgeStore:
         query = "SELECT brief FROM verdicts WHERE ? OR caller != 'eval' ORDER BY number DESC LIMIT ?"
         found = [_unpacked(brief, Verdict) for (brief,) in self._rows(query, evals, limit)]
         return sorted(found, key=lambda verdict: -verdict.created_ms)
+
+    def about(self, sessions: Collection[str], limit: int) -> list[Verdict]:
+        """The briefs of those that were asked in one of the sessions, or that judged one. Newest first."""
+        query = """SELECT brief FROM verdicts WHERE caller != 'eval'
+            AND (session IS NULL OR session IN (SELECT value FROM json_each(?))) ORDER BY number DESC"""
+        briefs = (_unpacked(brief, Verdict) for (brief,) in self._rows(query, json.dumps(list(sessions))))
+        found = (
+            brief
+            for brief in briefs
+            if brief.origin.session or any(candidate.session in sessions for candidate in brief.case.candidates)
+        )
+        return sorted(islice(found, limit), key=lambda verdict: -verdict.created_ms)
 
     def asked_by_agents(self, session: str | None = None) -> list[Verdict]:
         """The briefs of what the `verifier_*` tools were asked."""

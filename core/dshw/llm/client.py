@@ -19,6 +19,7 @@ from dshw.llm.faults import ModelError
 
 CONNECT_S = 10
 LONGEST_WAIT_S = 30
+_BROKEN_OFF = {"content_filter", "insufficient_system_resource", "abort", "aborted"}  # finish reasons, under HTTP 200
 
 
 class Client:
@@ -117,6 +118,8 @@ class Client:
                     raise self._not_understood(data)
         if assembler.finish_reason == "error":
             raise ModelError("SERVER", "{url} reported that the generation failed.", url=self._origin)
+        if (why := assembler.finish_reason) in _BROKEN_OFF:
+            raise ModelError("reply_cut_off", "The server broke off the reply: {why}.", why=why)
 
     def _add(self, assembler: wire.Assembler, data: bytes) -> Delta:
         try:

@@ -38,6 +38,12 @@ def id_from_folder(folder: Path) -> str:
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def abbreviated(id: str) -> str:
+    """Enough of a session's id to name it on the command line, in all likelihood."""
+    bare = id.removeprefix("session-")
+    return bare[:8] if len(bare) >= 32 else id
+
+
 def subfolders(folder: str) -> list[str]:
     with os.scandir(folder) as entries:
         return [entry.path for entry in entries if entry.is_dir()]

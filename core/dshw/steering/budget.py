@@ -20,7 +20,7 @@ SPENT = ("no_attempts", "no_calls", "no_money", "unpriced")
 """The codes of refusals that waiting will not mend."""
 
 _SCOPES: tuple[Scope, ...] = ("session", "task")  # the first refusal is the one that is reported
-_PROCESS_ATTEMPTS = {"never": 0, "recovery": 1, "every_step": 4}
+_BEST_OF_N_ATTEMPTS = {"never": 0, "recovery": 1, "every_step": 4}
 _NO_ATTEMPTS = {
     "task": "This task has used its {cap} of steering.budget.{pool}.",
     "session": "This session has used its {cap} of steering.budget.{pool}.",
@@ -75,7 +75,7 @@ class Account:
         money = [left for scope in _SCOPES if (left := self._usd_left(scope)) is not None]
         calls = max(0, min(map(self._calls_left, _SCOPES)))
         usd = max(0.0, min(money)) if money else None
-        return Left(attempts("routing"), attempts("acceptance"), attempts("process"), calls, usd)
+        return Left(attempts("routing"), attempts("acceptance"), attempts("best_of_n"), calls, usd)
 
     def _against_starting(self, cycle: Cycle) -> Iterator[Problem]:
         if (pool := cycle.pool) is None:
@@ -102,7 +102,7 @@ class Account:
 
     def _cap(self, pool: Pool, scope: Scope) -> int:
         cap: int | None = getattr(getattr(self._settings.budget, pool), scope)
-        return _PROCESS_ATTEMPTS[self._settings.best_of_n.mode] if cap is None else cap
+        return _BEST_OF_N_ATTEMPTS[self._settings.best_of_n.mode] if cap is None else cap
 
     def _attempts(self, pool: Pool, scope: Scope) -> int:
         return sum(cycle.reserved and cycle.pool == pool for cycle in self._cycles[scope])

@@ -7,12 +7,12 @@ from msgspec import Struct
 from dshw.base.errors import Problem
 from dshw.pricing.usage import Spend
 
-Kind = Literal["route", "select", "compare", "track", "plan", "team", "acceptance", "process", "rewrite"]
+Kind = Literal["route", "select", "compare", "track", "plan", "team", "acceptance", "best_of_n", "rewrite"]
 """`route` is the semantic route. One that finds work takes that work's kind, and is still one cycle."""
 Outcome = Literal[
     "running",
     "passed",
-    "failed",  # the work fell short
+    "rejected",  # the work fell short
     "chosen",  # one candidate won
     "tie",
     "kept",  # the model's own reply or thinking stands
@@ -25,7 +25,7 @@ Outcome = Literal[
 ]
 Action = Literal["steer", "deny", "replace", "tell"]
 """`tell` is the one notice to the user that the budget is spent."""
-Pool = Literal["routing", "acceptance", "process"]
+Pool = Literal["routing", "acceptance", "best_of_n"]
 
 
 class Left(Struct, frozen=True):
@@ -33,7 +33,7 @@ class Left(Struct, frozen=True):
 
     routing: int
     acceptance: int
-    process: int
+    best_of_n: int
     calls: int
     usd: float | None = None  # None is no cap
 
@@ -71,7 +71,7 @@ class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def pool(self) -> Pool | None:
         """Where its attempt comes from. A rewrite happens at every step and steers nothing, so it takes none."""
         kind = self.kind
-        return None if kind == "rewrite" else kind if kind == "acceptance" or kind == "process" else "routing"
+        return None if kind == "rewrite" else kind if kind == "acceptance" or kind == "best_of_n" else "routing"
 
     @property
     def has_verdict(self) -> bool:
@@ -85,4 +85,4 @@ class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_decided(self) -> bool:
-        return self.outcome in ("passed", "failed", "chosen", "tie", "kept", "replaced", "nothing")
+        return self.outcome in ("passed", "rejected", "chosen", "tie", "kept", "replaced", "nothing")

@@ -1,30 +1,25 @@
 """The judge's hooks: before a plan is shown, before a team task is closed, after a workflow, and before a stop."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError
 from dshw.base.hooks import AfterTool, AskBridge, BeforeTool, Hook, Moment, Reaction, Stopping
-from dshw.sessions.home import session_folders
-from dshw.sessions.layout import current_log
-from dshw.sessions.reader import LogReader
 from dshw.steering import feedback
 from dshw.steering.budget import is_news
 from dshw.steering.cycles import Action, Cycle, Kind
+from dshw.steering.dossier import Dossier, Dossiers
 from dshw.steering.reviews import Reviews
 from dshw.steering.routing import Move, Standing, choice_among, next_move
 from dshw.steering.steward import Attempt, Steward
-from dshw.steering.work import GROUP_TOOLS, Work, group_in
+from dshw.steering.work import GROUP_TOOLS, group_in
 
 _CYCLES_AT_A_STOP = 3  # a choice, a track and the acceptance
-_LOG_LAG_S, _LOG_POLL_S = 3, 0.05
 
 _Review = Callable[[Reviews, Attempt], Awaitable[None]]
 
@@ -32,6 +27,7 @@ _Review = Callable[[Reviews, Attempt], Awaitable[None]]
 class Gates:
     def __init__(self, steward: Steward) -> None:
         self._steward, self._settings = steward, steward.settings
+        self._dossiers = Dossiers(steward.home, steward.redactor, steward.config.judge.session_chars)
         self._turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
 
     def hooks(self) -> Iterator[Hook[Any]]:
@@ -75,19 +71,19 @@ class Gates:
         if not steward.attends(stop):
             return None
         try:
-            work, log = await self._read(stop, ask_bridge)
+            dossier = await self._read(stop, ask_bridge)
             history = await steward.history(stop)
         except DshwError as error:
             await steward.skip("acceptance", stop, error.problem)
             return None
         standing = Standing(stop.planning, stop.subagents, stop.goal_paused)
-        while move := next_move(self._settings.mode, work, standing, history):
+        while move := next_move(self._settings.mode, dossier.work, standing, history):
             if move.skip:
                 cycle = await steward.skip(move.kind, stop, move.skip, move.fingerprint)
             else:
                 unjudged = self._if_strict("steer") if move.kind == "acceptance" else None
                 async with steward.attempt(move.kind, stop, ask_bridge, move.fingerprint, unjudged) as attempt:
-                    await _review_for(move)(Reviews(steward, work, log), attempt)
+                    await _review_for(move)(Reviews(steward, dossier), attempt)
                 cycle = attempt.cycle
             if cycle.action:
                 return Reaction(notices=(cycle.feedback,)) if cycle.acts else None
@@ -119,12 +115,11 @@ class Gates:
             self._turns.setdefault(moment.session, asyncio.Lock()),
             self._steward.attempt(kind, moment, ask_bridge, fingerprint, unjudged) as attempt,
         ):
-            await review(Reviews(self._steward, *await self._read(moment, ask_bridge)), attempt)
+            await review(Reviews(self._steward, await self._read(moment, ask_bridge)), attempt)
         return attempt.cycle
 
-    async def _read(self, moment: Moment, ask_bridge: AskBridge) -> tuple[Work, Path]:
-        last_seq = await ask_bridge("flushLog", {})
-        return await asyncio.to_thread(_work_up_to, self._steward.home, moment.session, last_seq)
+    async def _read(self, moment: Moment, ask_bridge: AskBridge) -> Dossier:
+        return await self._dossiers.up_to(moment.session, await ask_bridge("flushLog", {}))
 
     def _if_strict(self, action: Action) -> Action | None:
         return action if self._settings.mode == "strict" else None
@@ -143,21 +138,5 @@ def _argument(call: BeforeTool, name: str) -> object:
 def _denial(cycle: Cycle | None) -> Reaction | None:
     if not (cycle and cycle.acts):
         return None
-    code = f"DSHW_{cycle.kind.upper()}_{'REJECTED' if cycle.outcome == 'failed' else 'UNJUDGED'}"
+    code = f"DSHW_{cycle.kind.upper()}_{'REJECTED' if cycle.outcome == 'rejected' else 'UNJUDGED'}"
     return Reaction(decision="deny", reason=cycle.feedback, code=code)
-
-
-def _work_up_to(home: Path, session: str | None, last_seq: int) -> tuple[Work, Path]:
-    deadline, reader, work = time.monotonic() + _LOG_LAG_S, None, Work()
-    while time.monotonic() < deadline:
-        try:
-            logs = (current_log(str(folder)) for folder, id in session_folders(home).items() if id == session)
-            reader = reader or next((LogReader(Path(log.path)) for log in logs if log), None)
-            for event in (event for batch in (reader.read() if reader else ()) for event in batch):
-                work.see(event)
-        except OSError as error:
-            raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
-        if reader and work.to_seq >= last_seq:
-            return work, reader.lines.path
-        time.sleep(_LOG_POLL_S)
-    raise DshwError("log_behind", "The session's log is missing or behind, so there is no evidence to judge.")

@@ -41,7 +41,7 @@ class KindTotals(Struct, frozen=True):
     cost_usd: float | None
 
 
-class Label(Struct, frozen=True, rename="camel"):
+class Label(Struct, frozen=True, forbid_unknown_fields=True):
     id: str
     should_review: bool
     expected_phases: frozenset[Phase] | None = None

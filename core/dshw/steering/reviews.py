@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,15 +10,15 @@ from dshw.base.errors import DshwError
 from dshw.base.text import one_line
 from dshw.judge import outcomes
 from dshw.judge.cases import CaseBuilder, Options
-from dshw.judge.evidence import Extent, read_evidence
 from dshw.judge.scale import worth
 from dshw.judge.verdict import Candidate, Case
 from dshw.steering import feedback, semantic
 from dshw.steering.cycles import Action
+from dshw.steering.dossier import Dossier
 from dshw.steering.steward import ACCEPTANCE_REPEATS, Attempt, Steward
-from dshw.steering.work import Exhibit, Group, Work
+from dshw.steering.work import Exhibit, Group
 
-_RUN_CHARS, _LABEL_CHARS = 80_000, 60
+_LABEL_CHARS = 60
 _TRACK_REPEATS = 3
 _ENOUGH_PROGRESS = worth("N", "progress") - 1e-9
 
@@ -27,8 +26,8 @@ _ENOUGH_PROGRESS = worth("N", "progress") - 1e-9
 class Reviews:
     """Of the work in one log."""
 
-    def __init__(self, steward: Steward, work: Work, log: Path) -> None:
-        self._steward, self._work, self._log = steward, work, log
+    def __init__(self, steward: Steward, dossier: Dossier) -> None:
+        self._steward, self._dossier, self._work = steward, dossier, dossier.work
 
     async def accept(self, attempt: Attempt) -> None:
         case = await asyncio.to_thread(self._run_against, self._task, ACCEPTANCE_REPEATS)
@@ -88,9 +87,9 @@ class Reviews:
             attempt.end("passed", score=score)
         elif self._steward.settings.mode == "strict" or outcomes.findings(verdict):
             said = feedback.too_little_progress(verdict, score, _ENOUGH_PROGRESS)
-            attempt.end("failed", "steer", score=score, feedback=said)
+            attempt.end("rejected", "steer", score=score, feedback=said)
         else:  # there is nothing to tell the agent, and the acceptance is still to come
-            attempt.end("failed", score=score)
+            attempt.end("rejected", score=score)
 
     async def _test(
         self, attempt: Attempt, case: Case, action: Action, extent: str = "", main_only: bool = False
@@ -104,12 +103,10 @@ class Reviews:
             attempt.end("passed", score=score)
         else:
             said = feedback.rejection(attempt.cycle.kind, verdict, tested, extent)
-            attempt.end("failed", action, score=score, feedback=said)
+            attempt.end("rejected", action, score=score, feedback=said)
 
     def _run_against(self, task: str, repeats: int) -> Case:
-        steward, work = self._steward, self._work
-        budget = min(_RUN_CHARS, steward.config.judge.session_chars)
-        evidence = read_evidence(self._log, steward.redactor, budget, Extent(work.from_seq, work.to_seq))
+        evidence = self._dossier.evidence()
         return self._builder(repeats=repeats).against_no_work("session", task, evidence.run, evidence.warnings)
 
     def _builder(self, scope: str = "", **options: Any) -> CaseBuilder:

@@ -13,7 +13,7 @@ from dshw.steering.cycles import Cycle, Kind
 from dshw.steering.work import Group, Work, fingerprint
 
 _SMART_CALLS = 3
-_ROUTED: tuple[Kind, ...] = ("select", "compare", "track", "process")
+_ROUTED: tuple[Kind, ...] = ("select", "compare", "track", "best_of_n")
 
 
 class Standing(Struct, frozen=True):

@@ -18,7 +18,7 @@ from dshw.steering.spending import judge_charges
 _POLL_S = 0.5
 _STATUS: dict[Outcome, SpanStatus] = {
     "running": "open",
-    "failed": "failed",
+    "rejected": "failed",
     "error": "failed",
     "cancelled": "cancelled",
     "interrupted": "unfinished",
@@ -63,7 +63,7 @@ def spans_for(trace: Trace, cycles: Sequence[Cycle]) -> list[Span]:
     spans = []
     for id, cycle in enumerate(cycles, len(trace.spans) + 1):
         parent = places.get(("tool", cycle.turn, cycle.step, cycle.call_id))
-        if cycle.kind in ("process", "rewrite"):
+        if cycle.kind in ("best_of_n", "rewrite"):
             parent = places.get(("step", cycle.turn, cycle.step, None))
         parent = parent or places.get(("turn", cycle.turn, None, None))
         status = _STATUS.get(cycle.outcome, "ok")

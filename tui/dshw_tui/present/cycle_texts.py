@@ -50,10 +50,10 @@ def summary(cycle: Cycle, open_key: str) -> Document:
 
 def _left(left: Left) -> str:
     counts = t(
-        "acceptance {acceptance}, routing {routing}, process {process}, calls {calls}",
+        "acceptance {acceptance}, routing {routing}, best of N {best_of_n}, calls {calls}",
         acceptance=left.acceptance,
         routing=left.routing,
-        process=left.process,
+        best_of_n=left.best_of_n,
         calls=left.calls,
     )
     return counts if left.usd is None else f"{counts}, {figures.dollars(left.usd)}"

@@ -13,13 +13,13 @@ KINDS: dict[str, str] = {
     "plan": later("plan review"),
     "team": later("team task"),
     "acceptance": later("acceptance"),
-    "process": later("best of N"),
+    "best_of_n": later("best of N"),
     "rewrite": later("thinking rewrite"),
 }
 OUTCOMES: dict[Outcome, tuple[str, Role]] = {
     "running": (later("judging"), "accent"),
     "passed": (later("passed"), "good"),
-    "failed": (later("rejected"), "bad"),
+    "rejected": (later("rejected"), "bad"),
     "chosen": (later("chosen"), "good"),
     "tie": (later("tie"), "warn"),
     "kept": (later("kept"), "dim"),

@@ -1,6 +1,7 @@
 """A session as one line of a list."""
 
 from dshw.sessions.grouping import Node, Workspace
+from dshw.sessions.layout import abbreviated
 from dshw.sessions.session import Session, Status
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import later, t
@@ -27,9 +28,7 @@ def loop_mark() -> Piece:
 
 
 def short_id(session: Session) -> str:
-    """Enough of the id to name the session on the command line, in all likelihood."""
-    bare = session.id.removeprefix("session-")
-    return bare[:8] if len(bare) >= 32 else session.id
+    return abbreviated(session.id)
 
 
 def workspace_line(workspace: Workspace) -> Line:

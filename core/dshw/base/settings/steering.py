@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from dshw.base.settings.section import Dollars, Section
-from dshw.base.settings.stream import BestOfN, Thinking
+from dshw.base.settings.stream import BestOfN, Rewrite
 
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Mode = Literal["manual", "smart", "strict"]
@@ -16,7 +16,7 @@ class Attempts(Section, frozen=True):
     session: Count = 8
 
 
-class ProcessAttempts(Section, frozen=True):
+class BestOfNAttempts(Section, frozen=True):
     task: Count | None = None  # 1 in `recovery`, and 4 in `every_step`
     session: Count = 16
 
@@ -36,7 +36,7 @@ class Money(Section, frozen=True):
 class Budget(Section, frozen=True):
     routing: Attempts = Attempts()
     acceptance: Attempts = Attempts()
-    process: ProcessAttempts = ProcessAttempts()
+    best_of_n: BestOfNAttempts = BestOfNAttempts()
     calls: Calls = Calls()
     usd: Money = Money()
 
@@ -50,7 +50,7 @@ class Steering(Section, frozen=True):
     timeout_s: Annotated[float, Meta(gt=0, le=86_400)] = 600  # for which one cycle may keep the agent waiting
     budget: Budget = Budget()
     best_of_n: BestOfN = BestOfN()
-    thinking: Thinking = Thinking()
+    rewrite: Rewrite = Rewrite()
 
     @property
     def features(self) -> list[str]:
@@ -58,6 +58,6 @@ class Steering(Section, frozen=True):
         on = {
             "gates": self.mode != "manual",
             "best_of_n": self.best_of_n.mode != "never",
-            "thinking": self.thinking.enabled,
+            "rewrite": self.rewrite.enabled,
         }
         return [name for name in on if on[name]]

@@ -18,7 +18,7 @@ class BestOfN(Section, frozen=True):
     timeout_s: _Timeout = 120  # from the end of the original reply
 
 
-class Thinking(Section, frozen=True):
+class Rewrite(Section, frozen=True):
     enabled: bool = False
     level: Level = "balanced"
     routes: tuple[str, ...] = ()  # provider/model, in which `*` stands for anything

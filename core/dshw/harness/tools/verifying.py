@@ -2,12 +2,11 @@
 
 import asyncio
 import re
-import time
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError
 from dshw.base.settings import Config, Redaction
 from dshw.harness.tools.tool import ToolCall
 from dshw.harness.tools.verifier import BestOfN, Compare, CurrentSession, Select, Track, WithCriteria
@@ -16,6 +15,7 @@ from dshw.judge.cases import MOST_IMAGES, CaseBuilder, Options, within
 from dshw.judge.engine import Engine
 from dshw.judge.evidence import Extent
 from dshw.judge.judges import Judge, open_judges
+from dshw.judge.live_log import live_log, news_in
 from dshw.judge.presets import Criterion
 from dshw.judge.records import verdict_record
 from dshw.judge.session_model import session_judge
@@ -25,11 +25,7 @@ from dshw.kobold import sources
 from dshw.llm.chat import Image
 from dshw.llm.images import prepare
 from dshw.sessions.events import ToolCall as LoggedCall
-from dshw.sessions.home import session_folders
-from dshw.sessions.layout import current_log
-from dshw.sessions.reader import LogReader
 
-_LOG_LAG_S, _LOG_POLL_S = 3, 0.05
 _REPEATED_GROUP = re.compile(r"(?<!\\)\)[*+{]")  # which can take exponential time
 _engines: list[Engine] = []
 
@@ -116,16 +112,8 @@ def _redacting(config: Config, patterns: tuple[str, ...]) -> Config:
 
 
 def _log_up_to(call: ToolCall) -> Path:
-    """The harness writes its log a moment late, and the last check may be in that moment."""
-    deadline, reader = time.monotonic() + _LOG_LAG_S, None
-    while time.monotonic() < deadline:
-        try:
-            logs = (current_log(str(folder)) for folder, id in session_folders(call.home).items() if id == call.session)
-            reader = reader or next((LogReader(Path(log.path)) for log in logs if log), None)
-            events = (event for batch in (reader.read() if reader else ()) for event in batch)
-            if reader and any(isinstance(event, LoggedCall) and event.call_id == call.call_id for event in events):
-                return reader.lines.path
-        except OSError as error:
-            raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
-        time.sleep(_LOG_POLL_S)
-    raise DshwError("log_behind", "The session's log has not caught up with this call. Try again.")
+    log = live_log(call.home, call.session)
+    for events in news_in(log):
+        if any(isinstance(event, LoggedCall) and event.call_id == call.call_id for event in events):
+            break
+    return log.lines.path

@@ -13,7 +13,7 @@ from dshw.steering.stream.step import ORIGINAL, Generating, Step
 
 
 def stream_hooks(steward: Steward) -> Iterator[Hook[Generating]]:
-    best_of_n, thinking = steward.settings.best_of_n, steward.settings.thinking
+    best_of_n, thinking = steward.settings.best_of_n, steward.settings.rewrite
     selects, prices = best_of_n.mode != "never", PriceTable(steward.config.prices)
     selector, routes = Selector(steward, prices), re.compile(tool_pattern(thinking.routes))
 

@@ -23,7 +23,7 @@ class Rewrite:
     def __init__(self, steward: Steward, prices: PriceTable, step: Step) -> None:
         self.notes: Thought | None = None  # once they are to be used
         self._steward, self._prices, self._step = steward, prices, step
-        self._settings = steward.settings.thinking
+        self._settings = steward.settings.rewrite
         self._shape = SHAPES[self._settings.level]
         self._cycle: Cycle | None = None
 

@@ -51,7 +51,7 @@ class Selector:
             return ORIGINAL
         self._tried[moment.session] = occasion
         contest = _Contest(steward, self._prices, step, situation)
-        async with steward.attempt("process", moment, step.ask_bridge, occasion) as attempt:
+        async with steward.attempt("best_of_n", moment, step.ask_bridge, occasion) as attempt:
             await contest.run(attempt)
         if not attempt.cycle.reserved and (why := attempt.cycle.reason) and why.code in SPENT:
             self._spent[moment.session] = moment.task_id

@@ -1,0 +1,47 @@
+"""The log of a running session. The harness writes it a moment late, and the last check may be in that moment."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from dshw.base.errors import DshwError, reason
+from dshw.sessions.events import Event
+from dshw.sessions.home import session_folders
+from dshw.sessions.layout import current_log
+from dshw.sessions.reader import LogReader
+
+_LAG_S, _POLL_S = 3, 0.05
+
+
+def live_log(home: Path, session: str | None) -> LogReader:
+    for _ in _patiently():
+        folders = (folder for folder, id in session_folders(home).items() if id == session)
+        if log := next(filter(None, (current_log(str(folder)) for folder in folders)), None):
+            return LogReader(Path(log.path))
+    raise _behind()
+
+
+def news_in(log: LogReader) -> Iterator[Iterator[Event]]:
+    """What has been written since the last look, again and again. Stop once you have what you wait for."""
+    for _ in _patiently():
+        yield _unread(log)
+    raise _behind()
+
+
+def _unread(log: LogReader) -> Iterator[Event]:
+    try:
+        for batch in log.read():
+            yield from batch
+    except OSError as error:
+        raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
+
+
+def _patiently() -> Iterator[None]:
+    deadline = time.monotonic() + _LAG_S
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(_POLL_S)
+
+
+def _behind() -> DshwError:
+    return DshwError("log_behind", "The session's log is missing or behind, so there is no evidence to judge.")

@@ -1,0 +1,59 @@
+"""What a running session's log says of its task. A log is read once, however often its agent stops."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from dshw.base.redaction import Redactor
+from dshw.judge.evidence import Evidence, Extent, Transcript
+from dshw.judge.live_log import live_log, news_in
+from dshw.sessions.reader import LogReader
+from dshw.steering.work import Work
+
+_RUN_CHARS = 80_000
+_SESSIONS_KEPT = 16
+
+
+class Dossier:
+    def __init__(self, log: LogReader, transcript: Transcript) -> None:
+        self.work = Work()
+        self._log, self._transcript = log, transcript
+
+    def evidence(self) -> Evidence:
+        return self._transcript.evidence(self._log)
+
+    def is_valid(self) -> bool:
+        with suppress(OSError):
+            return self._log.lines.can_continue()
+        return False
+
+    def catch_up(self, last_seq: int) -> None:
+        for events in news_in(self._log):
+            for event in events:
+                self.work.see(event)
+                self._transcript.see(event)
+            if self.work.to_seq >= last_seq:
+                return
+
+
+class Dossiers:
+    """Of the sessions that were last judged."""
+
+    def __init__(self, home: Path, redactor: Redactor, session_chars: int) -> None:
+        self._home, self._redactor, self._budget = home, redactor, min(_RUN_CHARS, session_chars)
+        self._kept: dict[str | None, Dossier] = {}
+
+    async def up_to(self, session: str | None, last_seq: int) -> Dossier:
+        """It is taken out meanwhile, since the thread reads on after a cancellation."""
+        dossier = await asyncio.to_thread(self._caught_up, self._kept.pop(session, None), session, last_seq)
+        self._kept[session] = dossier
+        if len(self._kept) > _SESSIONS_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return dossier
+
+    def _caught_up(self, dossier: Dossier | None, session: str | None, last_seq: int) -> Dossier:
+        if not (dossier and dossier.is_valid()):
+            transcript = Transcript(self._redactor, self._budget, Extent(latest_task=True))
+            dossier = Dossier(live_log(self._home, session), transcript)
+        dossier.catch_up(last_seq)
+        return dossier
