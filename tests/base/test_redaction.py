@@ -77,6 +77,52 @@ SECRETS = [
     ("The password is {}.", "hunter22"),
     ("我的密钥是 {}，别外传", BODY),
     (".env:\x1b[01;31m\x1b[KAPI_KEY\x1b[m\x1b[K={}\n", BODY),
+    *(
+        (template, BODY)
+        for template in (
+            "https://a.test/?next=b%3Fapi_key%3D{}%26page",
+            "q=Bearer%20{}",
+            "%22token%22%3A%22{}%22",
+            "https://a.test/v1?key={}",
+            "api_key: >-\n  {}\n",
+            "| API key | {} |",
+            "tokens:\n  - {}\n",
+            '{{"tokens": ["{}"]}}',
+            "API_KEYS={},b",
+            "setenv API_TOKEN {}",
+            '#define API_KEY "{}"',
+            "API_KEY    = {}",
+            "gh secret set API_KEY --body {}",
+            "aws configure set aws_secret_access_key {}",
+            "_auth={}",
+            "Authorization: ApiKey {}",
+            "<apiKey>{}</apiKey>",
+            'client.setApiKey("{}")',
+            "Ocp-Apim-Subscription-Key: {}",
+            "Your token is {}",
+            "令牌：{}",
+        )
+    ),
+    *(
+        (template, "hunter2x9")
+        for template in (
+            "password:\n  {}\n",
+            "| **DB_PASSWORD** | `{}` |",
+            "password = {}\n",
+            "postgres%3A%2F%2Fann%3A{}%40db",
+            "redis-cli -h db -a '{}' ping",
+            "mongosh -u ann -p {}",
+            "sqlcmd -U sa -P {}",
+            "zip -P {} a.zip b",
+            "openssl rsa -passin pass:{}",
+            "ConvertTo-SecureString '{}' -AsPlainText",
+            'get(url, auth=("ann", "{}"))',
+        )
+    ),
+    ("jdbc:mysql://db/shop?user=ann&password={}&ssl=1", "letmein"),
+    ("k%3D{}", "sk-" + BODY),
+    *(("use {} now", start + BODY) for start in ("nvapi-", "hvs.", "tvly-")),
+    ("ann:{}:19000:0", f"$6$salt${BODY * 2}"),
     ("key \x1b[1m{}\x1b[0m works", f"sk-\x1b[m{BODY}"),
 ]
 ORDINARY = [
@@ -109,6 +155,11 @@ ORDINARY = [
     "<password>${env.DB_PASSWORD}</password> or login <user> <password> for <b>db</b>",
     "<password></password>,<user> and ftp://<user>:<password>@<host>",
     "密码：至少8位。密码: string",
+    "cache_key: 3f786850e387550fdab836ed7e6dc881de23001b",
+    "Renew the token\n3f786850e387550fdab836ed7e6dc881de23001b Add tests",
+    "| token | refreshed_every_24_hours_by_default |\n| password | required |",
+    "password:\n  minLength8: true\nself.password=password\npassword = sha256sum(text)",
+    'echo "$PASS" | docker login --password-stdin; echo done | sudo tee log',
     "commit 3f786850e387550fdab836ed7e6dc881de23001b",
 ]
 
@@ -130,6 +181,11 @@ def test_text_in_flight_never_shows_the_start_of_a_secret(template, secret):
     text = template.format(secret)
     for length in range(len(text) + 1):
         assert secret.strip()[:6] not in Redactor().unfinished(text[:length])
+
+
+def test_a_password_that_is_piped_in_is_masked_once_the_command_shows_what_it_is():
+    for reader in ("sudo -S ls", "docker login -u ann --password-stdin", "chpasswd"):
+        assert Redactor().text(f"echo 'letmein' | {reader}") == f"echo '{MASK}' | {reader}"
 
 
 def test_plain_text_in_flight_is_shown_to_its_last_letter():

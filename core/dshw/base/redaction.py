@@ -40,6 +40,7 @@ _LONGEST_RESCANNED = 256  # a value may hold further assignments, but looking mu
 _PLACEHOLDER = re.compile(r"(?i)\$[{(]|\$[a-z_]+$|[<{%\[]|(?:\*+|x+|\.+|none|null|true|false)$|your[_-]")
 _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+\)*$|[a-z]+\d*(?:_[a-z]+\d*)+\)*$")
 _SECRET_OPTION = re.compile(SECRET_OPTION)
+_SHORT_WORD = re.compile(r"[\w-]{0,15}", re.ASCII)  # most strings of a JSON value, and no built-in kind of secret
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,32}[mK])")
 
 # Completes any built-in shape that has begun, and so shows whether the end of a text could still become a secret.
@@ -142,9 +143,7 @@ class Redactor:
         ]
 
     def _plain_spans(self, text: str) -> list[Span]:
-        shapes = {shape for hint, shape in SHAPES if hint in text}
-        found = [match.span(1) for shape in shapes for match in shape.finditer(text)]
-        found += _assigned(text)
+        found = [] if _SHORT_WORD.fullmatch(text) else [*_shaped(text), *_assigned(text)]
         found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
         return _merged(found)
@@ -177,6 +176,11 @@ def _merged(spans: list[Span]) -> list[Span]:
 def _is_cut(start: int, end: int, text: str) -> bool:
     """Whether a good part of a secret lies inside `text`, and the rest beyond its end."""
     return start < len(text) - _SHORTEST_KNOWN // 2 and end > len(text)
+
+
+def _shaped(text: str) -> list[Span]:
+    shapes = {shape for hint, shape in SHAPES if hint in text}
+    return [match.span(1) for shape in shapes for match in shape.finditer(text)]
 
 
 def _assigned(text: str) -> Iterator[Span]:
