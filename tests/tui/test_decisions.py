@@ -72,7 +72,7 @@ async def test_each_decision_is_on_its_row_and_the_tab_explains_it(home):
         log.title("Renamed")
         append(log.folder(home) / "session.v4.jsonl.zstd", frame(log.records[-1:]))
         with closing(DecisionStore(home)) as store:
-            store.settle(Asked(session=log.id, call_id=decisions[3].call_id, step=3, outcome="rejected", runs=False))
+            store.add([Asked(session=log.id, call_id=decisions[3].call_id, step=3, outcome="rejected", runs=False)])
         await screen.sees("git-discard · refused")
 
         await screen.press("escape", "f", *"wipe", "enter")

@@ -19,7 +19,7 @@ from dshw.capture.scrubbing import Scrubber, conclude
 from dshw.capture.store import CaptureStore, Entry
 from dshw.capture.stream import Stream
 
-_BATCH_S = 0.05  # between writes, however fast calls come
+_BATCH_S = 0.06  # for which news gathers before it is written
 _RETRY_S = 0.5
 _MOST_WAITING = 200  # calls kept in memory while the store fails; older ones are lost
 _MOST_REMEMBERED = 256  # steps and alternatives whose fate may yet be told
@@ -88,9 +88,10 @@ class Recorder:
     def _run(self) -> None:
         with self._store:
             self._maintain(self._store.tidy)
-            closing = False
+            closing, took_s = False, 0.0
             while not closing:
-                news = self._wait_for_news()
+                # A long answer is redacted whole at each write, so the pause grows with it.
+                news = self._gather_news(min(_RETRY_S, max(_BATCH_S, took_s)))
                 closing, began = ("close", None) in news, time.monotonic()
                 for method, params in news:
                     self._take(method, params)
@@ -98,14 +99,15 @@ class Recorder:
                 if closing or time.monotonic() >= self._prune_at:
                     self._prune_at = time.monotonic() + _IDLE_PRUNE_S
                     self._maintain(lambda: self._store.prune(self._limits))
-                # A long answer is redacted whole at each write, so the pause grows with it.
-                self._closing.wait(min(_RETRY_S, max(_BATCH_S, time.monotonic() - began)))
+                took_s = time.monotonic() - began
 
-    def _wait_for_news(self) -> list[tuple[str, Any]]:
+    def _gather_news(self, pause_s: float) -> list[tuple[str, Any]]:
+        """The pause comes first: when a call ends, the agent waits for the guard, which shares the interpreter."""
         try:
             first = self._inbox.get(timeout=_RETRY_S if self._fault else max(0, self._prune_at - time.monotonic()))
         except Empty:
             return []
+        self._closing.wait(pause_s)
         return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
 
     def _take(self, method: str, params: Any) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -75,25 +76,30 @@ class DecisionStore:
     def close(self) -> None:
         self._store.close()
 
-    def add(self, decisions: Iterable[Decision]) -> None:
+    def add(self, entries: Iterable[Decision | Asked]) -> None:
+        """Decisions, and what came of asks, all or none."""
         with self._store.write() as db:
-            for each in decisions:
-                row = _storable(self._home, each.session, each.call_id, each.time_ms, jsontext.dumps(each))
-                number = db.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
-                db.execute("DELETE FROM decisions WHERE number <= ?", (number - MOST_DECISIONS,))
+            for each in entries:
+                if isinstance(each, Asked):
+                    self._settle(db, each)
+                else:
+                    row = _storable(self._home, each.session, each.call_id, each.time_ms, jsontext.dumps(each))
+                    db.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            db.execute(
+                "DELETE FROM decisions WHERE number <= (SELECT max(number) FROM decisions) - ?", (MOST_DECISIONS,)
+            )
 
-    def settle(self, asked: Asked) -> None:
+    def _settle(self, db: sqlite3.Connection, asked: Asked) -> None:
         """Adds the outcome to the call's open asks. They get new numbers, by which readers see the change."""
         query = "SELECT number, decision FROM decisions WHERE session = ? AND call_id = ? AND home = ?"
         renumbered = (
             "UPDATE decisions SET decision = ?, number = (SELECT max(number) + 1 FROM decisions) WHERE number = ?"
         )
-        with self._store.write() as db:
-            for number, data in db.execute(query, _storable(asked.session, asked.call_id, self._home)).fetchall():
-                decision = _decoded(data)
-                if (decision.action, decision.outcome, decision.step) == ("ask", None, asked.step):
-                    settled = replace(decision, outcome=asked.outcome, ran=asked.runs)
-                    db.execute(renumbered, (jsontext.dumps(settled), number))
+        for number, data in db.execute(query, _storable(asked.session, asked.call_id, self._home)).fetchall():
+            decision = _decoded(data)
+            if (decision.action, decision.outcome, decision.step) == ("ask", None, asked.step):
+                settled = replace(decision, outcome=asked.outcome, ran=asked.runs)
+                db.execute(renumbered, (jsontext.dumps(settled), number))
 
     def revision(self, session: str) -> int:
         """Grows whenever the session's decisions change."""

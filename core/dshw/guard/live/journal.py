@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 SUBJECT_CHARACTERS = 160
 _MOST_WAITING = 2_000
-_RETRY_S = 1
+_BATCH_S, _RETRY_S = 0.25, 1
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +33,7 @@ class Journal:
         self.store, self.redactor = DecisionStore(home), Redactor()
         self.keeps_subjects = True
         self._queue: SimpleQueue[Decision | Asked | None] = SimpleQueue()
+        self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
@@ -41,6 +42,7 @@ class Journal:
             self._queue.put(entry)
 
     def close(self) -> None:
+        self._closing.set()
         self._queue.put(None)
         self._writer.join()
         self.store.close()
@@ -51,26 +53,25 @@ class Journal:
         while not closing:
             with suppress(Empty):
                 entry = self._queue.get(timeout=_RETRY_S if waiting else None)
+                self._closing.wait(_BATCH_S)  # the agent is still waiting for the verdict
                 while entry is not None:
                     waiting.append(entry)
                     entry = self._queue.get_nowait()
                 closing = True
             try:
-                while waiting:
-                    self._save(waiting[0])
-                    del waiting[0]
-                complained = False
+                if waiting:
+                    self.store.add(map(self._storable, waiting))
+                complained, waiting = False, []
             except DshwError as error:
                 if not complained:
                     log.warning("Decisions are not being recorded. %s", error)
                 complained, waiting = True, waiting[-_MOST_WAITING:]
 
-    def _save(self, entry: Decision | Asked) -> None:
+    def _storable(self, entry: Decision | Asked) -> Decision | Asked:
         if isinstance(entry, Asked):
-            self.store.settle(entry)
-        else:
-            entry = entry if self.keeps_subjects else replace(entry, subject="")
-            self.store.add([masked(entry, self.redactor)])
+            return entry
+        entry = entry if self.keeps_subjects else replace(entry, subject="")
+        return masked(entry, self.redactor)
 
 
 def masked(decision: Decision, redactor: Redactor) -> Decision:

@@ -51,8 +51,8 @@ export class Capture {
   async *#watch(options, stream) {
     const call = ++this.status.calls
     this.#numbers.set(options, call)
-    const tell = safely((method, params) => {
-      if (this.#open.has(call)) this.worker.notify(method, { call, time: Date.now(), ...params })
+    const tell = safely((method, params, how) => {
+      if (this.#open.has(call)) this.worker.notify(method, { call, time: Date.now(), ...params }, how)
     })
     if (this.worker.isUp) this.#begin(call, options)
     const chunks = []
@@ -68,7 +68,8 @@ export class Capture {
       thrown = { message: String(error?.message ?? error), code: error?.code }
       throw error
     } finally {
-      tell('call_end', { chunks: chunks.splice(0), first_token, thrown, aborted: options.signal?.aborted })
+      const end = { chunks: chunks.splice(0), first_token, thrown, aborted: options.signal?.aborted }
+      tell('call_end', end, { soon: true }) // it shares a write with the guard's question, if one follows
       if (this.#open.delete(call)) this.status.unconfirmed++
       else this.status.lose(1)
     }

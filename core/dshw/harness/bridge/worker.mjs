@@ -19,6 +19,7 @@ export class Worker {
   #beats = 0
   #missed = 0
   #outbox = ''
+  #flushing
   #lastId = 0
   #requests = new Map()
 
@@ -148,12 +149,13 @@ export class Worker {
 
   #send(line, soon = false) {
     if (!this.#child) return
-    if (soon && !this.#outbox) setTimeout(() => this.flush(), BATCH_MS).unref()
+    if (soon && !this.#outbox) this.#flushing = setTimeout(() => this.flush(), BATCH_MS).unref()
     this.#outbox += `${line}\n`
     if (!soon) this.flush()
   }
 
   flush() {
+    clearTimeout(this.#flushing)
     if (this.#outbox && this.#child?.stdin.writable) this.#child.stdin.write(this.#outbox)
     this.#outbox = ''
   }
