@@ -31,6 +31,14 @@ def test_the_agent_goes_from_a_name_to_a_proven_plugin_and_runs_its_own_code_onl
         assert [each["name"] for each in harness.ask("dshw_profile", op="list")["profiles"]] == ["sdk"]
 
 
+def test_nothing_is_written_for_a_read_only_session(tmp_path):
+    with attached(tmp_path, patch=[{"id": "sandbox-policy", "config": {"mode": "read-only"}}]) as harness:
+        assert "read-only" in harness.use("dshw_scaffold", op="new", name="idea").text
+        assert "read-only" in harness.use("dshw_profile", op="export", name="sdk", path="sdk.dshp").text
+        assert harness.ask("dshw_scaffold", op="templates")["templates"]
+        assert not any(harness.workspace.iterdir())
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments", "permission"),
     [

@@ -13,6 +13,7 @@ export const callbacks = {
   async readImage({ ctx, signal }, { attachment }) {
     return Buffer.from((await ctx.get('attachments').readImage(attachment, signal)).data).toString('base64')
   },
+  isReadOnly: ({ ctx, exec }) => ctx.get('sandboxPolicy')?.resolve({ session: exec.agent?.session }).mode === 'read-only',
   route({ exec }) {
     const { provider, model } = exec.agent.session.requestHeader().config
     return { provider, model }

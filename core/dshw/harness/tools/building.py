@@ -14,9 +14,12 @@ from dshw.plugins.triggers import QUERIES_NAME
 from dshw.plugins.verify import verify
 
 _MOST_FINDINGS = 60
+_WRITING = ("new", "export", "import", "dev")
 
 
 async def answer(asked: Scaffolding | Profiling, call: ToolCall) -> object:
+    if asked.op in _WRITING and call.ask_bridge and await call.ask_bridge("isReadOnly", {}):
+        raise DshwError("read_only", "{op} writes files, and this session's sandbox is read-only.", op=asked.op)
     redactor = Redactor.from_config(call.config)
     if asked.op == "templates":
         return {"templates": list(scaffold.templates(call.config.plugins))}
