@@ -186,7 +186,7 @@ def test_a_dev_profile_runs_the_plugin_under_work_with_capture_on(tmp_path):
     code = planned.target / "index.js"
     code.write_text(code.read_text().replace("} words,", "} 个词,"))
     with attached(tmp_path, attaching=False) as harness:
-        assert harness.use("mine_count", text="a b").text == "2 个词, 3 characters"
+        assert harness.use("mine", text="a b").text == "2 个词, 3 characters"
         assert harness.captured()
 
 

@@ -13,7 +13,7 @@ from tests.support.cli import dshw, dshw_json
 from tests.support.plugins import PATIENT, said, snapshot, write
 
 SHOWN = {
-    "tool": "call my_idea_count gives: 3 words",
+    "tool": "call my_idea gives: 3 words",
     "events": "call write fails as it should: is generated",
     "webui": "GET /plugins/my-idea is refused when not signed in.",
     "llm-adapter": "ask my-idea/echo gives: You said: Is anyone there?",
@@ -51,6 +51,11 @@ def test_each_templates_own_tests_pass(tmp_path, template):
 def test_a_bad_name_is_refused(tmp_path, name):
     with pytest.raises(DshwError, match="kebab-case"):
         scaffold.plan(name, "tool", tmp_path, PATIENT)
+
+
+def test_a_tool_is_named_after_its_plugin_unless_the_harness_has_that_name(tmp_path):
+    for name, tool in {"word-count": b"word_count", "grep": b"dsh_grep"}.items():
+        assert b"name: '%s'," % tool in scaffold.plan(name, "tool", tmp_path, PATIENT).files[Path("index.js")]
 
 
 def test_refusals_write_nothing(tmp_path):

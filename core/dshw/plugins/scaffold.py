@@ -17,11 +17,12 @@ from dshw.plugins.findings import Finding, Report, advice, all_well, failure
 from dshw.plugins.folders import new_folder, refuse_existing
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import smoke_test
+from dshw.plugins.stock import FORMER_TOOLS, RESERVED_TOOL, STOCK_TOOLS
 
 _BUNDLED = Path(__file__).with_name("templates")
 _COMMON = "common"  # what every template starts from
 _NAME = re.compile(r"(?:dsh-)?([a-z][a-z0-9]*(?:-[a-z0-9]+)*)")
-_LONGEST_NAME = 48  # leaves room in a tool's name, which may have 64
+_LONGEST_NAME = 48  # leaves a template room to add to a tool's name, which may have 64
 _PLACEHOLDER = re.compile(rb"\{\{(name|snake_name|package|template)\}\}")
 _NOT_COPIED = (".git", "node_modules", "__pycache__")
 
@@ -69,6 +70,8 @@ def plan(name: str, template: str | Path, parent: Path, settings: Plugins) -> Sc
         said = "There is no template {name!r}. Choose from: {choices}; or give a folder, as ./name."
         raise UsageError("no_template", said, name=str(template)[:200], choices=", ".join(known))
     words = {"name": found[1], "snake_name": found[1].replace("-", "_"), "package": f"dsh-{found[1]}"}
+    if words["snake_name"] in STOCK_TOOLS | FORMER_TOOLS | {RESERVED_TOOL}:  # a template names its tool so
+        words["snake_name"] = f"dsh_{words['snake_name']}"
     words["template"] = re.sub(r"[^\w.-]", "-", source.resolve().name)
     refuse_existing(target := parent.absolute() / words["package"])
 

@@ -11,7 +11,7 @@ export function countWords(text) {
 
 export function apply(ctx) {
   ctx.tools.register({
-    name: '{{snake_name}}_count',
+    name: '{{snake_name}}',
     description: 'Count the words and characters in a text exactly. Use it when a length limit matters.',
     parameters: {
       type: 'object',
