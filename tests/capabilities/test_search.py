@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dshw.base.paths import cache_dir
 from dshw.capabilities.entry import Entry, Part
-from dshw.capabilities.search import dictionary
+from dshw.capabilities.search import dictionary, index
 from dshw.capabilities.search.finder import Finder
 from tests.support.capabilities import inventory, names, need_embedding_model, skill, write
 from tests.support.logs import HOSTILE
@@ -153,6 +153,16 @@ def test_a_damaged_dictionary_cache_is_made_again(compiled_dictionary, monkeypat
     monkeypatch.setattr(dictionary, "_compile", lambda: {"猫": "\n猫=cat"})
     assert dictionary.dictionary.__wrapped__().meanings("猫") == [["cat"]]
     assert path.stat().st_size < 99
+
+
+def test_a_large_index_is_kept_until_an_entry_changes(monkeypatch):
+    entries = [Entry(type="skill", name=f"n{number}", description="Waters ferns.") for number in range(300)]
+    first = Finder(entries).rank("fern")
+    with monkeypatch.context() as patch:
+        patch.delattr(index, "_count")
+        assert Finder(entries).rank("fern") == first
+    entries[7] = Entry(type="skill", name="n7", description="Tunes pianos.")
+    assert [match.entry.name for match in Finder(entries).rank("piano").matches] == ["n7"]
 
 
 def test_the_real_model_finds_by_meaning_and_caches_its_vectors(home, write_config, monkeypatch):

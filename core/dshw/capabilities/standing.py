@@ -45,7 +45,7 @@ def _folder_order(skill: Entry) -> str:
 
 
 def _is_backup(skill: Entry) -> bool:
-    paths = map(PurePath, filter(None, (skill.source, skill.parent)))
+    paths = (PurePath(path) for path in (skill.source, skill.parent) if _BACKUP.search(path))
     return any(_BACKUP.search(path.parent.name if path.name == "SKILL.md" else path.name) for path in paths)
 
 

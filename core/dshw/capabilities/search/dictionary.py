@@ -2,15 +2,10 @@
 
 import gzip
 import re
-import zlib
-from contextlib import suppress
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 
-import msgspec
-
-from dshw.base.paths import cache_dir, create_private
+from dshw.capabilities.search.cache import cached
 from dshw.capabilities.search.words import FILLER, HAN
 
 LONGEST = 4  # characters; longer entries are idioms and names
@@ -40,17 +35,7 @@ class Dictionary:
 @cache
 def dictionary() -> Dictionary:
     """Compiling takes a second or two, so the result is cached."""
-    path = cache_dir() / "dictionary.msgpack"
-    recipe = zlib.crc32(Path(__file__).read_bytes())
-    with suppress(OSError, ValueError):
-        made_by, pages = msgspec.msgpack.decode(path.read_bytes(), type=tuple[int, dict[str, str]])
-        if made_by == recipe:
-            return Dictionary(pages)
-    pages = _compile()
-    with suppress(OSError):  # half a file fails to decode, and is made again
-        create_private(path)
-        path.write_bytes(msgspec.msgpack.encode((recipe, pages)))
-    return Dictionary(pages)
+    return Dictionary(cached("dictionary", dict[str, str], _compile))
 
 
 def _compile() -> dict[str, str]:

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from math import log
 from typing import Literal, NamedTuple
 
+from dshw.capabilities.search.cache import cached
 from dshw.capabilities.search.glossary import glossary
 from dshw.capabilities.search.terms import Word, translations_of, words_of
 from dshw.capabilities.search.words import is_chinese
 
 How = Literal["word", "typo", "synonym", "translation"]
+Postings = dict[str, dict[int, float]]  # term -> document -> saturated frequency
 
 _K1, _B = 1.2, 0.6
 _GROUP, _TRANSLATION, _TYPO = 0.8, 0.7, 0.8  # against 1 for the word itself
@@ -22,6 +24,7 @@ _VERB = 0.6  # what is done says less than what it is done to
 _OTHER_WAYS = 0.15  # what a word's further matches add to its best
 _SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 5, 9, 8
 _COMMON_PIECE = 0.03  # a piece that more of the documents have tells too little to be worth the time
+_WORTH_CACHING = 300  # documents
 
 
 class Field(NamedTuple):
@@ -45,15 +48,10 @@ class Wanted(NamedTuple):
 
 class Index:
     def __init__(self, documents: Iterable[Iterable[Field]]) -> None:
-        counted = list(map(_count, documents))
-        self._size = len(counted)
-        usual = sum(length for _, length in counted) / max(1, self._size) or 1
-        self._postings: dict[str, dict[int, float]] = defaultdict(dict)  # term -> document -> saturated frequency
-        for number, (counts, length) in enumerate(counted):
-            damping = _K1 * (1 - _B + _B * length / usual)
-            for term, count in counts.items():
-                self._postings[term][number] = count * (_K1 + 1) / (count + damping)
-        self._postings = dict(self._postings)
+        fields = [list(document) for document in documents]
+        make = partial(_postings, fields)
+        self._size = len(fields)
+        self._postings = cached("search-index", Postings, make, fields) if self._size >= _WORTH_CACHING else make()
         self._spellings = [term for term in self._postings if term.isascii() and term.isalpha()]
 
     def understand(self, query: str) -> list[Wanted]:
@@ -138,6 +136,17 @@ def _groups(term: str) -> list[str]:
 @cache
 def _glossary_spellings() -> list[str]:
     return [member[0].removeprefix("=") for member in glossary() if len(member) == 1 and member[0].isascii()]
+
+
+def _postings(documents: list[list[Field]]) -> Postings:
+    counted = list(map(_count, documents))
+    usual = sum(length for _, length in counted) / max(1, len(counted)) or 1
+    postings: Postings = defaultdict(dict)
+    for number, (counts, length) in enumerate(counted):
+        damping = _K1 * (1 - _B + _B * length / usual)
+        for term, count in counts.items():
+            postings[term][number] = count * (_K1 + 1) / (count + damping)
+    return dict(postings)
 
 
 def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
