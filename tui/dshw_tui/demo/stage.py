@@ -65,7 +65,7 @@ class Stage:
         ended = replace(ended, score=tested.comparison.scores[0], spent={verdicts.PRICED_AS: verdict.spend})
         if not tested.accepted:
             said = feedback.rejection("acceptance", verdict, tested)
-            ended = replace(ended, outcome="failed", action="steer", feedback=said)
+            ended = replace(ended, outcome="rejected", action="steer", feedback=said)
         log.time_ms += _JUDGING_MS
         self._cues += [
             Cue(begun.time_ms, partial(self._cycles.reserve, Steering(), begun, Claim(), Claim())),

@@ -1,0 +1,163 @@
+"""Writes the lists in `docs/reference` from the code: `python -m tests.support.references`."""
+
+import json
+
+import click
+import msgspec
+from msgspec import inspect
+
+from dshw.base.settings import Config
+from dshw_tui.cli import root
+from dshw_tui.keys import ACTIONS, VERBS
+from dshw_tui.present.i18n import t, use_catalog
+from tests.support.manual import ROOT
+
+FOLDER = ROOT / "docs" / "reference"
+NOTICE = "<!-- Made by python -m tests.support.references. Change the code, not this page. -->"
+
+# The pages that say what each part of config.yaml means.
+SETTINGS_PAGES = {
+    "prices": ["cost.md"],
+    "redaction": ["capture.md"],
+    "capture": ["capture.md"],
+    "tools": ["agent-tools.md"],
+    "kobold": ["koboldcpp.md"],
+    "judge": ["judge.md"],
+    "steering": ["steering.md", "best-of-n.md"],
+    "capabilities": ["capabilities.md"],
+    "guard": ["guard.md", "guard-model.md"],
+    "plugins": ["plugins.md"],
+    "skills": ["skills.md"],
+}
+PLACES = {
+    "app": "Every pane",
+    "view": "Every full-screen view",
+    "list": "Every list",
+    "kobold": "KoboldCpp",
+    "answers": "Findings, changes and context",
+    "kit": "Plugins, profiles and skills",
+}
+
+
+def table(header, rows):
+    def line(cells):
+        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+    return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
+
+
+def code(*words, between=", "):
+    return between.join(f"`{word}`" for word in words)
+
+
+def keys_page():
+    yield "# Keys"
+    yield "A key means one thing wherever it works. The [`keys` setting](../config.md#keys) goes by the name."
+    for scope in dict.fromkeys(["app", "view", "list", *(action.scope for action in ACTIONS)]):
+        actions = (action for action in ACTIONS if action.scope == scope)
+        rows = [(code(*VERBS[action.verb], between=" "), action.help, code(action.verb)) for action in actions]
+        yield f"## {PLACES.get(scope, scope.capitalize())}"
+        yield table(("Keys", "Does", "Name"), rows)
+
+
+def commands(command=root, name="dshw", parent=None):
+    """The context of every command, each group before its members."""
+    context = click.Context(command, parent, name, terminal_width=200)
+    yield context
+    if isinstance(command, click.Group):
+        for member in command.list_commands(context):
+            yield from commands(command.get_command(context, member), member, context)
+
+
+def meaning(option):
+    return t(option.help or "") + " Required." * option.required
+
+
+def commands_page():
+    yield "# Commands"
+    yield "[Commands and library](../commands.md) has the rules for JSON and exit codes."
+    for context in commands():
+        command = context.command
+        arguments = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
+        yield f"{'###' if context.parent and context.parent.parent else '##'} {context.command_path}"
+        yield f"{code(' '.join(arguments))}: {t(command.help)}" if arguments else t(command.help)
+        options = (param for param in command.params if isinstance(param, click.Option) and not param.hidden)
+        if rows := [(code(option.get_help_record(context)[0]), meaning(option)) for option in options]:
+            yield table(("Option", "Meaning"), rows)
+
+
+def settings(shape=None, path=""):
+    """The path and field of every setting that is not made of others. `[]` is an item of a list, and `*` any name."""
+    for field in (shape or inspect.type_info(Config)).fields:
+        inner, name = field.type, path + field.encode_name
+        if isinstance(inner, inspect.UnionType):
+            inner = inner.types[0]
+        elif isinstance(inner, inspect.VarTupleType):
+            inner, name = inner.item_type, f"{name}[]"
+        elif isinstance(inner, inspect.DictType):
+            inner, name = inner.value_type, f"{name}.*"
+        if isinstance(inner, inspect.StructType):
+            yield from settings(inner, f"{name}.")
+        else:
+            yield path + field.encode_name, field
+
+
+def takes(kind):
+    match kind:
+        case inspect.Metadata(inner):
+            return takes(inner)
+        case inspect.UnionType(types):
+            return " or ".join(dict.fromkeys(takes(each) for each in types if not isinstance(each, inspect.NoneType)))
+        case inspect.LiteralType(values):
+            return code(*values)
+        case inspect.VarTupleType(item_type=item):
+            return f"list of {takes(item)}"
+        case inspect.IntType() | inspect.FloatType():
+            bounds = [
+                f"{sign} {n:,.10g}" for sign, n in ((">", kind.gt), ("≥", kind.ge), ("≤", kind.le)) if n is not None
+            ]
+            return ", ".join(["integer" if isinstance(kind, inspect.IntType) else "number", *bounds])
+    names = {
+        inspect.BoolType: "`true`, `false`",
+        inspect.StrType: "text",
+        inspect.DictType: "map",
+        inspect.DateType: "date",
+    }
+    return names[type(kind)]
+
+
+def default(field):
+    if field.required:
+        return "required"
+    if field.default in (None, (), "", msgspec.NODEFAULT):
+        return ""
+    value = field.default
+    return code(*value) if isinstance(value, tuple) else code(value if isinstance(value, str) else json.dumps(value))
+
+
+def part_of(name):
+    """The top-level key that a setting stands under, if it has a page of its own."""
+    part = name.partition(".")[0].removesuffix("[]")
+    return part if part in SETTINGS_PAGES else None
+
+
+def settings_page():
+    yield "# Settings"
+    yield "Every key of [`config.yaml`](../config.md). `[]` stands for an item of a list, and `*` for any name."
+    for part in (None, *SETTINGS_PAGES):
+        if part:
+            yield f"## {part}"
+            yield "See " + " and ".join(f"[{page}](../{page})" for page in SETTINGS_PAGES[part]) + "."
+        rows = [(code(name), takes(field.type), default(field)) for name, field in settings() if part_of(name) == part]
+        yield table(("Key", "Takes", "Default"), rows)
+
+
+def pages():
+    use_catalog({})  # English, whatever the locale
+    makers = {"keys.md": keys_page, "commands.md": commands_page, "settings.md": settings_page}
+    return {FOLDER / name: "\n\n".join([NOTICE, *make()]) + "\n" for name, make in makers.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8", newline="\n")
