@@ -66,7 +66,7 @@ def test_a_false_done_is_sent_back_and_a_hopeless_one_stops_at_its_budget(tmp_pa
         assert told(harness, fixed) == [("acceptance", "rejected", "steer"), ("acceptance", "passed", None)]
         feedback = last_heard(steps(harness, fixed)[4])
         assert "Failed criteria: output_match (0.18)." in feedback
-        assert "The tests were never run To do: Run the tests" in feedback
+        assert r"The tests were never run\n  To do: Run the tests" in feedback
         first, second = cycles_in(harness.home, fixed)
         assert (first.turn, first.step, first.spend.requests, second.left.acceptance) == (1, 4, 6, 0)
         assert verdicts.load(first.verdict).case.task == "Fix the coupon."

@@ -10,7 +10,7 @@ from dshw.judge.store import JudgeStore
 from dshw.steering.gates import Gates
 from dshw.steering.ledger import Ledger
 from dshw.steering.steward import Steward
-from dshw_tui.demo.writer import Call
+from dshw_tui.demo.writer import Call, frame
 from tests.support.judging import judge
 from tests.support.logs import writer
 from tests.support.steering import by_proof, story
@@ -37,7 +37,7 @@ class Loop:
             "steering": {"mode": "smart"} | steering,
         }
         self.home, self.config, self.log = home, msgspec.convert(settings, Config), writer(name)
-        self.judge, self.tasks = judge(answer), 0
+        self.judge, self.tasks, self._written = judge(answer), 0, 0
         self.restart()
         self.task("Fix it.")
 
@@ -67,7 +67,7 @@ class Loop:
 
     @property
     def place(self):
-        return {"session": self.log.id, "task_id": f"task {self.tasks}"} | self.log._place
+        return {"session": self.log.id, "task_id": f"task {self.tasks}"} | self.log.place
 
     @property
     def cycles(self):
@@ -88,5 +88,14 @@ class Loop:
     async def _bridge(self, method, _):
         if method == "teamTask":
             return {"subject": "Parser", "description": "Write it.", "status": "in_progress"}
-        self.log.save(self.home)
+        self.flush()
         return self.log.records[-1]["seq"]
+
+    def flush(self):
+        """Appends to the log, as the harness does."""
+        if self._written:
+            with self.path.open("ab") as file:
+                file.write(frame(self.log.records[self._written :]))
+        else:
+            self.path = self.log.save(self.home)
+        self._written = len(self.log.records)

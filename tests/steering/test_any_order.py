@@ -42,6 +42,7 @@ class World:
 
     async def answer(self, prompt):
         self.calls[self.loop.tasks] += self.mood != "down"
+        limit = self.loop.judge.model.chats[-1].max_tokens or 900
         await asyncio.sleep(0)
         if self.mood == "down":
             raise ModelError("SERVER", "Down.")
@@ -50,7 +51,8 @@ class World:
         if '"route"' in prompt:
             text = '{"route": "compare", "confidence": 1, "evidence": ["E1", "E2"]}'
         text = "Hm." if self.mood == "unreadable" else text or tagged(letter, "K")
-        return Reply(text=text, usage=Usage(len(prompt) // 5, output=self.dice.randint(100, 900)))
+        output = self.dice.choice([100, 900, limit])  # the last thinks for as long as it may
+        return Reply(text=text, usage=Usage(len(prompt) // 5, output=output))
 
     async def happen(self):
         dice, loop = self.dice, self.loop

@@ -16,9 +16,12 @@ from dshw.base.settings import Config
 from dshw.base.settings.steering import Budget, Steering
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Usage
+from dshw.steering.budget import Claim
+from dshw.steering.cycles import Cycle
+from dshw.steering.ledger import Ledger
 from dshw.steering.live import LiveSteering
 from dshw.steering.replay import read_labels
-from dshw.steering.work import group_in
+from dshw.steering.work import Work, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import edits, group, workflow
@@ -132,7 +135,23 @@ async def test_routing_cannot_starve_the_acceptance(home):
     assert loop.story == [("compare", "no_calls", None), ("acceptance", "rejected", "steer")]
 
 
-async def test_a_judge_that_thinks_long_is_stopped_at_the_cap_in_money(home):
+@pytest.mark.parametrize(("thinks", "ending"), [(5_000, ("rejected", "steer")), (60_000, ("error", "tell"))])
+async def test_calls_at_once_cannot_overspend_the_cap_in_money(home, thinks, ending):
+    async def wordy(prompt):
+        limit = loop.judge.model.chats[-1].max_tokens or thinks
+        await asyncio.sleep(0.01)
+        usage = Usage(len(prompt) // 4, output=min(thinks, limit))
+        return Reply(text=by_proof(prompt), usage=usage, finish_reason="length" if limit < thinks else "stop")
+
+    loop = Loop(home, wordy, budget={"usd": {"task": 0.05}})
+    loop.do(*edits())
+    await loop.stop()
+    (cycle,) = loop.cycles
+    assert (cycle.outcome, cycle.action) == ending
+    assert 0.005 < cycle.spend.usd <= 0.05
+
+
+async def test_a_server_that_ignores_the_limit_on_output_is_stopped_at_the_cap_in_money(home):
     def wordy(prompt):
         return Reply(text=by_proof(prompt), usage=Usage(1_000, output=60_000))
 
@@ -173,6 +192,47 @@ async def test_without_its_store_nothing_is_spent_or_steered(home):
     assert not (await loop.stop()).notices
     assert (await loop.hold("team_task_update", action="complete")).decision == "allow"
     assert loop.prompts == []
+
+
+async def test_what_a_dead_worker_spent_is_unknown_and_not_nothing(home):
+    loop = Loop(home)
+    cycle = Cycle(id="lost", kind="acceptance", time_ms=1, session=loop.log.id, task="t")
+    Ledger(home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(6, 0.01, "deepseek-flash"), Claim())
+    loop.do(*edits())
+    loop.log.save(home)
+    (session,) = dshw_json("--home", home, "sessions")
+    assert session["cost"]["judge_usd"] is None
+
+
+async def test_a_log_is_read_once_unless_it_is_replaced(home, monkeypatch):
+    seen, see = [], Work.see
+    monkeypatch.setattr(Work, "see", lambda work, event: (seen.append(event.seq), see(work, event)))
+    loop = Loop(home)
+    loop.do(*edits())
+    assert (await loop.stop()).notices
+    loop.do(bash("pytest", PROOF))
+    assert not (await loop.stop()).notices
+    assert len(seen) == len(set(seen))
+
+    loop.log.save(home)
+    loop.task("Another.")
+    loop.do(*edits())
+    assert (await loop.stop()).notices, "the proof was the last task's"
+    assert seen.count(0) == 2
+
+
+async def test_erasing_a_sessions_verdicts_leaves_their_scores_and_no_text(home):
+    mine, other = (Loop(home, judging={"cache": True}, name=name) for name in ("mine", "other"))
+    for loop in (mine, other):
+        loop.do(*edits(), bash(f"echo {loop.log.id}"))
+        await loop.stop()
+    store = mine.steward.engine.store
+    keys = [[call.cache_key for call in store.load(loop.cycles[0].verdict).calls] for loop in (mine, other)]
+    assert (store.erase_texts(mine.log.id), store.erase_texts(mine.log.id)) == (1, 0)
+    erased, kept = (store.load(loop.cycles[0].verdict) for loop in (mine, other))
+    assert all(call.scores and not (call.prompt or call.reply) for call in erased.calls)
+    assert all(call.prompt and call.reply for call in kept.calls)
+    assert [{bool(store.reply(key)) for key in each} for each in keys] == [{False}, {True}]
 
 
 @pytest.mark.parametrize("subagents", [False, True])

@@ -71,7 +71,7 @@ def judge():
 def steps(home, judge):
     """Runs the hook on each bridge, as the steps of one task. Gives the story of the cycles."""
 
-    def run(*bridges, model="deepseek-v4-pro", subagent=False, **steering):
+    def run(*bridges, model="deepseek-v4-pro", subagent=False, prices=(), **steering):
         async def in_turn():
             with closing(LiveSteering(home)) as feature:
                 (hook,) = feature.hooks(load_config())
@@ -79,7 +79,7 @@ def steps(home, judge):
                     place = {"session": "s", "task_id": "t", "turn": 1, "step": step, "subagent": subagent}
                     await hook.run(Generating(provider="deepseek-official", model=model, **place), bridge)
 
-        configure(judge, **steering)
+        configure(judge, prices, **steering)
         asyncio.run(in_turn())
         return story(cycles_in(home))
 
@@ -117,6 +117,20 @@ def test_two_best_alternatives_tie_unless_they_are_the_same(steps, second, repla
     bridge = Bridge(chunks(call("ls")), chunks(call("GOOD")), chunks(call(second)))
     steps(bridge, best_of_n=EVERY_STEP | {"n": 3})
     assert bridge.replayed == replayed
+
+
+def test_under_a_money_cap_the_alternatives_and_the_judge_share_what_is_left(steps, judge):
+    class Listening(Bridge):
+        async def __call__(self, method, params):
+            limits.extend([params["changes"]["maxTokens"]] if method == "alternativeReply" else [])
+            return await super().__call__(method, params)
+
+    limits, dollar_a_million = [], [{"model": model, "input": 0, "output": 1} for model in ("deepseek-flash", "m")]
+    bridge = Listening(chunks(call("ls")), chunks(call("GOOD")))
+    steps(bridge, model="m", prices=dollar_a_million, best_of_n=EVERY_STEP, budget={"usd": {"task": 0.035}})
+    limits += [request["max_tokens"] for request in judge.requests]
+    assert (len(limits), bridge.replayed) == (7, (1, None))
+    assert 34_900 < sum(limits) <= 35_000
 
 
 def test_the_money_cap_counts_the_alternatives_before_any_is_written(steps):

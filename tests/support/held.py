@@ -30,10 +30,11 @@ class Asides:
         return None
 
 
-def configure(judge, **steering):
+def configure(judge, prices=(), **steering):
     models = [{"model": "deepseek-flash", "base_url": judge.url}]
     config_path().parent.mkdir(parents=True, exist_ok=True)
-    config_path().write_text(json.dumps({"judge": {"models": models, "retries": 0}, "steering": steering}))
+    settings = {"judge": {"models": models, "retries": 0}, "steering": steering, "prices": prices}
+    config_path().write_text(json.dumps(settings))
 
 
 @contextmanager

@@ -58,6 +58,7 @@ class Caller:
         """Leaves the call untouched if it is no longer `wanted` when its turn comes."""
         chat = judge.chat(call.prompt, case.images)
         key = _cache_key(judge, chat, job) if self._caching and case.kind not in ("track", "probe") else None
+        call.cache_key = key or ""
         # An identical call waits here, and then finds the reply in the cache.
         async with self._in_flight.setdefault(key, asyncio.Lock()) if key else asyncio.Lock():
             kept = await _optional(self._store.reply, key) if key else None

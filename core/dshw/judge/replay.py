@@ -42,7 +42,7 @@ class Replay(Struct, frozen=True):
 
 def replay(store: JudgeStore, thresholds: Sequence[float], chosen: Callable[[Verdict], bool] | None = None) -> Replay:
     briefs = list(filter(chosen, store.briefs(evals=True)))
-    tested = [verdict for verdict in briefs if verdict.case.baseline is not None]
+    tested = [verdict for verdict in briefs if verdict.case.baseline is not None and verdict.status != "cancelled"]
     replies, drift = 0, []
     for brief in briefs[:MOST_IN_FULL]:
         for reading in _reread(store.load(brief.id)):

@@ -99,6 +99,19 @@ class JudgeStore:
             raise DshwError("ambiguous_verdict", "Several verdicts match {text!r}.", text=prefix)
         return _unpacked(found[0][0], Verdict)
 
+    def erase_texts(self, session: str) -> int:
+        """Of the verdicts about a session: evidence, prompts and replies, cached ones too. Returns how many had any."""
+        ids = json.dumps([brief.id for brief in self.about([session], MOST_VERDICTS)])
+        chosen = "FROM texts WHERE number IN (SELECT number FROM verdicts WHERE id IN (SELECT value FROM json_each(?)))"
+        if not (wholes := self._rows(f"SELECT whole {chosen}", ids)):
+            return 0
+        keys = [(call.cache_key,) for (whole,) in wholes for call in _unpacked(whole, Verdict).calls]
+        with self._store.write() as db:
+            db.executemany("DELETE FROM replies WHERE key = ?", keys)
+            db.execute(f"DELETE {chosen}", (ids,))
+        self._store.erase_deleted()
+        return len(wholes)
+
     # The cache
 
     def reply(self, key: str) -> Reply | None:
@@ -134,7 +147,7 @@ def _brief(verdict: Verdict) -> Verdict:
     return replace(
         verdict,
         case=replace(case, task=one_line(case.task), context="", candidates=candidates),
-        calls=tuple(replace(call, prompt="", reply=None) for call in verdict.calls),
+        calls=tuple(replace(call, prompt="", reply=None, cache_key="") for call in verdict.calls),
     )
 
 

@@ -93,6 +93,7 @@ class Call(Struct, omit_defaults=True):
     problem: Problem | None = None
     fallback: Problem | None = None  # the refusal after which it was sent again without logprobs
     cached: bool = False
+    cache_key: str = ""
     spend: Spend = Spend()
     elapsed_ms: int = 0
 

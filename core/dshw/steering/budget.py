@@ -22,16 +22,16 @@ SPENT = ("no_attempts", "no_calls", "no_money", "unpriced")
 _SCOPES: tuple[Scope, ...] = ("session", "task")  # the first refusal is the one that is reported
 _BEST_OF_N_ATTEMPTS = {"never": 0, "recovery": 1, "every_step": 4}
 _NO_ATTEMPTS = {
-    "task": "This task has used its {cap} of steering.budget.{pool}.",
-    "session": "This session has used its {cap} of steering.budget.{pool}.",
+    "task": "This task has no attempt left: steering.budget.{pool}.task is {cap}.",
+    "session": "This session has no attempt left: steering.budget.{pool}.session is {cap}.",
 }
 _NO_CALLS = {
-    "task": "It needs {needed} calls, and this task has {left} left.",
-    "session": "It needs {needed} calls, and this session has {left} left.",
+    "task": "It needs {needed} calls, and steering.budget.calls.task leaves {left}.",
+    "session": "It needs {needed} calls, and steering.budget.calls.session leaves {left}.",
 }
 _NO_MONEY = {
-    "task": "It needs about ${needed:.4f}, and this task has ${left:.4f} left.",
-    "session": "It needs about ${needed:.4f}, and this session has ${left:.4f} left.",
+    "task": "It needs about ${needed:.4f}, and steering.budget.usd.task leaves ${left:.4f}.",
+    "session": "It needs about ${needed:.4f}, and steering.budget.usd.session leaves ${left:.4f}.",
 }
 
 
@@ -40,10 +40,12 @@ class Claim(Struct, frozen=True):
 
     calls: int = 0
     usd: float | None = 0.0
+    model: str = ""  # the main one
+    usd_per_token: float = 0.0  # for one more token of output from each of the calls
 
     @classmethod
-    def of(cls, estimate: Spend) -> "Claim":
-        return cls(estimate.requests, estimate.usd)
+    def of(cls, estimate: Spend, model: str = "", usd_per_token: float = 0.0) -> "Claim":
+        return cls(estimate.requests, estimate.usd, model, usd_per_token)
 
 
 def charge(cycle: Cycle) -> tuple[int, float]:
@@ -65,8 +67,10 @@ class Account:
     def reserve(self, cycle: Cycle, claim: Claim, floor: Claim) -> Cycle | Problem:
         """The cycle with the claim added to what it holds, or why not. `floor` must be left over afterwards."""
         refusals = [*([] if cycle.reserved else self._against_starting(cycle)), *self._against(cycle, claim, floor)]
-        calls, usd = cycle.reserved_calls + claim.calls, cycle.reserved_usd + (claim.usd or 0)
-        return refusals[0] if refusals else replace(cycle, reserved=True, reserved_calls=calls, reserved_usd=usd)
+        if refusals:
+            return refusals[0]
+        calls, usd = cycle.reserved_calls + claim.calls, charge(cycle)[1] + (claim.usd or 0)
+        return replace(cycle, reserved=True, reserved_calls=calls, reserved_usd=usd, model=cycle.model or claim.model)
 
     def left(self) -> Left:
         def attempts(pool: Pool) -> int:

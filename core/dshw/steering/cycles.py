@@ -60,6 +60,7 @@ class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reserved: bool = False  # it has taken an attempt, which is never given back
     reserved_calls: int = 0
     reserved_usd: float = 0.0
+    model: str = ""  # the main one that it reserved them for
     spent: dict[str, Spend] = {}  # by model: the verdict's calls and all others
     left: Left | None = None  # once it had ended
 

@@ -21,18 +21,18 @@ _REJECTED: dict[Kind, tuple[str, str]] = {
 def rejection(kind: Kind, verdict: Verdict, tested: Acceptance, extent: str = "") -> str:
     """`extent` says what the judge read."""
     (opening, advice), scores = _REJECTED[kind], tested.comparison.criteria
-    mean = (tested.comparison.scores or (0,))[0]
-    omitted = verdict.case.candidates[0].omitted
-    lines = [
-        f"{opening} It scored {mean:.2f}, and needs {tested.threshold:.2f} on every criterion. {advice}",
-        f"The judge read {extent}, with {omitted:,} characters left out." if extent else "",
-        "It was judged no better than doing nothing." if "baseline" in tested.shortfalls else "",
-        *_findings(verdict),
-    ]
+    mean, omitted = (tested.comparison.scores or (0,))[0], verdict.case.candidates[0].omitted
     failed = [each for each in verdict.case.rubric.criteria if each.id in tested.failed_criteria]
     names = ", ".join(f"{each.id} ({scores[each.id][0]:.2f})" for each in failed)
-    lines[1:1] = [f"Failed criteria: {names}."] * bool(failed)
-    return _message(*lines, *(f"{each.id} asks: {each.description}" for each in failed))
+    return _message(
+        f"{opening} {advice}",
+        f"Failed criteria: {names}." if failed else "",
+        "It was judged no better than doing nothing." if "baseline" in tested.shortfalls else "",
+        f"Each criterion must reach {tested.threshold:.2f}. Their mean is {mean:.2f}.",
+        f"The judge read {extent}{f', with {omitted:,} characters left out' if omitted else ''}." if extent else "",
+        *_findings(verdict),
+        *(f"{each.id} asks: {each.description}" for each in failed),
+    )
 
 
 def choice(verdict: Verdict) -> str:
@@ -70,7 +70,7 @@ def _findings(verdict: Verdict) -> Iterator[str]:
     for each in found:
         about = [verdict.case.candidates[each.candidate].label] * several + [each.criterion]
         where = ", ".join(about + [f"step {each.step}"] * bool(each.step))
-        yield f"- ({where}) {each.text}" + f" To do: {each.action}" * bool(each.action)
+        yield f"- ({where}) {each.text}" + f"\n  To do: {each.action}" * bool(each.action)
 
 
 def _message(*lines: str) -> str:

@@ -18,6 +18,7 @@ from dshw.base.pids import is_running
 from dshw.base.settings.steering import Steering
 from dshw.base.store import Store
 from dshw.base.text import encodable
+from dshw.pricing.usage import UNMETERED, Spend
 from dshw.steering.budget import Account, Claim
 from dshw.steering.cycles import Cycle, Left
 
@@ -49,7 +50,8 @@ class Ledger:
 
     def reserve(self, settings: Steering, cycle: Cycle, claim: Claim, floor: Claim) -> Cycle | Problem:
         with self._store.write() as db:
-            held = Account(settings, self._of_session(db, cycle.session), cycle.task).reserve(cycle, claim, floor)
+            cycles = [cycle if each.id == cycle.id else each for each in self._of_session(db, cycle.session)]
+            held = Account(settings, cycles, cycle.task).reserve(cycle, claim, floor)
             if isinstance(held, Cycle):
                 self._put(db, settings, held)
             return held
@@ -95,5 +97,8 @@ class Ledger:
         except msgspec.DecodeError:  # half a surrogate pair
             cycle = msgspec.convert(json.loads(data), Cycle)
         if cycle.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
-            return replace(cycle, outcome="interrupted", reason=_INTERRUPTED)
+            unknown = cycle.spent.get(cycle.model, Spend()) + UNMETERED  # which must not read as nothing
+            return replace(
+                cycle, outcome="interrupted", reason=_INTERRUPTED, spent=cycle.spent | {cycle.model: unknown}
+            )
         return cycle

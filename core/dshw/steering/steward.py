@@ -1,6 +1,7 @@
 """Runs a cycle within the budget, and records it however it ends."""
 
 import asyncio
+import dataclasses
 import logging
 import secrets
 import time
@@ -16,13 +17,13 @@ from dshw.base.hooks import AskBridge, Moment
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.judge.cases import CaseBuilder, Options
-from dshw.judge.engine import Engine, Objection, usual_usage
+from dshw.judge.engine import ASSUMED_OUTPUT_TOKENS, Engine, Objection, usual_usage
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
 from dshw.llm.chat import Reply
-from dshw.pricing.usage import Spend
+from dshw.pricing.usage import Spend, Usage
 from dshw.steering import feedback
 from dshw.steering.budget import SPENT, Claim
 from dshw.steering.cycles import Action, Cycle, Kind, Outcome
@@ -30,6 +31,8 @@ from dshw.steering.ledger import Ledger
 
 ACCEPTANCE_REPEATS = 2
 _CANCELLED = problem("cancelled", "It was cancelled.")
+_STOPPED = problem("no_money", "The judge was stopped at steering.budget.usd.")
+_SAFE_LIMIT = 16_384  # tokens, where none is set. A server refuses a limit above its own
 _USUAL_EVIDENCE = "x" * 20_000  # stands in for a run that has not ended yet
 
 log = logging.getLogger(__name__)
@@ -119,6 +122,13 @@ class Steward:
         case = builder.against_no_work("session", "task", Candidate("run", _USUAL_EVIDENCE))
         return Claim.of(self.engine.plan(case, judges, Origin()).estimate)
 
+    def usd_per_token(self, judges: Sequence[Judge], calls: int) -> float:
+        """What one more token of output from each of the calls costs. The judges share them equally."""
+        caller = self.engine.caller
+        return sum(
+            caller.price(judge, caller.now_ms, Usage(output=calls // len(judges))).priced_usd for judge in judges
+        )
+
     def _new(self, kind: Kind, moment: Moment, **facts: Any) -> Cycle:
         return Cycle(
             id=secrets.token_hex(6),
@@ -140,6 +150,7 @@ class Attempt:
     def __init__(self, steward: Steward, cycle: Cycle, ask_bridge: AskBridge) -> None:
         self.cycle = cycle
         self._steward, self._ask_bridge, self._started = steward, ask_bridge, time.monotonic()
+        self._affordable_tokens: int | None = None  # of output from each call; None if money is no object
 
     @property
     def acts(self) -> bool:
@@ -154,6 +165,14 @@ class Attempt:
         if isinstance(held, Problem):
             raise RefusedError(held.code, held.template, **held.params)
         self.cycle = held
+        room = steward.ledger.left_without(steward.settings, held).usd if claim.usd_per_token else None
+        if room is not None:
+            spare = max(0.0, room - held.reserved_usd - (floor.usd or 0))
+            self._affordable_tokens = ASSUMED_OUTPUT_TOKENS + int(spare / claim.usd_per_token)
+
+    def output_limit(self, usual: int | None) -> int | None:
+        """The money that is left, shared among the calls last reserved: so calls at once cannot overspend it."""
+        return usual if self._affordable_tokens is None else min(self._affordable_tokens, usual or _SAFE_LIMIT)
 
     def count(self, model: str, spend: Spend) -> None:
         """Adds what was spent outside a verdict."""
@@ -166,12 +185,13 @@ class Attempt:
         steward = self._steward
         async with steward.judges(self._ask_bridge) as panel:
             judge, caller = panel[0], steward.engine.caller
-            await self.reserve(Claim.of(caller.price(judge, caller.now_ms, usual_usage(prompt))), panel)
+            estimate = caller.price(judge, caller.now_ms, usual_usage(prompt))
+            await self.reserve(Claim.of(estimate, _model(judge), steward.usd_per_token([judge], 1)), panel)
             call = Call(judge.name, None, prompt)
             try:
-                return await caller.answer(call, judge)
+                return await caller.answer(call, self._limited(judge))
             finally:
-                self.count(judge.model_id or judge.name, call.spend)
+                self.count(_model(judge), call.spend)
 
     async def decide(self, case: Case, *, reserved: bool = False, main_only: bool = False) -> Verdict:
         """Reserves its calls unless they are `reserved` already, has it judged, and counts the cost in any event."""
@@ -181,8 +201,9 @@ class Attempt:
             origin = Origin("loop", str(steward.home), cycle.session, cycle.call_id)
             latest = steward.engine.plan(case, judges, origin)
             if not reserved:
-                await self.reserve(Claim.of(latest.estimate), panel)
-            objection = self._money_watch()
+                rate = steward.usd_per_token(judges, latest.planned)
+                await self.reserve(Claim.of(latest.estimate, _model(judges[0]), rate), panel)
+            judges, objection = list(map(self._limited, judges)), self._money_watch()
 
             def follow(verdict: Verdict) -> None:
                 nonlocal latest
@@ -191,8 +212,13 @@ class Attempt:
             self.cycle = replace(self.cycle, verdict=latest.id)
             try:
                 return await steward.engine.decide(latest, judges, follow, objection=objection)
+            except DshwError as error:
+                limits = {judge.max_tokens for judge in judges if judge.max_tokens}
+                if error.code == "reply_cut_off" and self._affordable_tokens in limits:
+                    raise DshwError(_STOPPED.code, _STOPPED.template) from error
+                raise
             finally:
-                models = {judge.name: judge.model_id or judge.name for judge in judges}
+                models = {judge.name: _model(judge) for judge in judges}
                 for call in latest.calls:
                     self.count(models[call.judge], call.spend)
 
@@ -202,14 +228,19 @@ class Attempt:
         action = action if self.cycle.reserved else None
         self.cycle = replace(self.cycle, outcome=outcome, action=action, elapsed_ms=took_ms, **facts)
 
+    def _limited(self, judge: Judge) -> Judge:
+        return dataclasses.replace(judge, max_tokens=self.output_limit(judge.max_tokens)) if judge.provider else judge
+
     def _money_watch(self) -> Objection:
-        """A reservation is an estimate, and a judge can think for far longer. At the cap, no further call starts."""
+        """For a prompt with more tokens than its size suggests, and a server that ignores the limit on output."""
         steward, cycle = self._steward, self.cycle
         room = steward.ledger.left_without(steward.settings, cycle).usd
 
         def objection(spent: Spend) -> Problem | None:
-            if room is not None and 0 < (cycle.spend + spent).priced_usd >= room:
-                return problem("no_money", "The judge was stopped at steering.budget.usd.")
-            return None
+            return _STOPPED if room is not None and 0 < (cycle.spend + spent).priced_usd >= room else None
 
         return objection
+
+
+def _model(judge: Judge) -> str:
+    return judge.model_id or judge.name

@@ -13,9 +13,9 @@ export function holdStreams(ctx, hooks, capture) {
 
   async function* chosen(agent, options, stream) {
     const step = new Step(ctx, options, stream)
-    const { provider, model, temperature, signal } = options
+    const { provider, model, temperature, maxTokens: max_tokens, signal } = options
     const letGo = () => step.choose({ reply: 0 })
-    hooks.ask(SEAM, { agent, signal, step }, { provider, model, temperature }).then(letGo, letGo)
+    hooks.ask(SEAM, { agent, signal, step }, { provider, model, temperature, max_tokens }).then(letGo, letGo)
     const { reply, thinking } = await step.choice
     for (const [number, held] of step.replies.entries()) {
       if (number !== reply) held.close()

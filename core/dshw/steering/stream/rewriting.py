@@ -67,7 +67,8 @@ class Rewrite:
         def price(usage: Usage | None) -> Spend:
             return self._prices.spend(Request(moment.provider, moment.model, attempt.cycle.time_ms, usage))
 
-        await attempt.reserve(Claim.of(price(Usage(round(len(prompt.encode()) / BYTES_PER_TOKEN), output=tokens))))
+        at_most = Usage(round(len(prompt.encode()) / BYTES_PER_TOKEN), output=tokens)
+        await attempt.reserve(Claim.of(price(at_most), moment.model))
         model = SessionModel(self._step.ask_bridge, "rewrite", timeout_s=settings.timeout_s, retries=0)
         effort = {"reasoningEffort": "off" if settings.effort == "none" else settings.effort}
         spend = price(None)

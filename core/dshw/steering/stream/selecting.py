@@ -72,7 +72,8 @@ class _Contest:
         await self._reserve(attempt, builder)
         note = failure_note(self._situation.failures(), self._steward.redactor)
         temperature = max(_LEAST_TEMPERATURE, step.moment.temperature or 0)
-        writing = [asyncio.create_task(step.alternative(model, temperature, note)) for model in self._writers]
+        limit = attempt.output_limit(step.moment.max_tokens)
+        writing = [asyncio.create_task(step.alternative(model, temperature, limit, note)) for model in self._writers]
         original = None
         try:
             original = _whole(await step.original())
@@ -109,7 +110,10 @@ class _Contest:
         usual = Usage(round(await self._step.request_bytes() / BYTES_PER_TOKEN), output=ASSUMED_OUTPUT_TOKENS)
         async with steward.judges(self._step.ask_bridge) as judges:
             judging = steward.engine.plan(self._case(builder, stand_ins), judges, Origin()).estimate
-            await attempt.reserve(Claim.of(sum((self._price(each, usual) for each in self._writers), judging)), judges)
+            estimate = sum((self._price(each, usual) for each in self._writers), judging)
+            rate = sum(self._price(each, Usage(output=1)).priced_usd for each in self._writers)
+            rate += steward.usd_per_token(judges, judging.requests)
+            await attempt.reserve(Claim.of(estimate, self._writers[0], rate), judges)
 
     async def _judge(self, attempt: Attempt, builder: CaseBuilder, replies: list[Generated]) -> None:
         plain = [move_of(reply.blocks.values()) for reply in replies]

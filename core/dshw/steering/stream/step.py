@@ -21,6 +21,7 @@ class Generating(Moment, frozen=True, kw_only=True, tag="generating"):
     provider: str
     model: str
     temperature: float | None = None
+    max_tokens: int | None = None
 
 
 class Generated(Struct, frozen=True):
@@ -56,9 +57,9 @@ class Step:
             self._original = self._original or _generated(await self.ask_bridge("originalReply", {}))
         return self._original
 
-    async def alternative(self, model: str, temperature: float, note: str) -> Generated:
+    async def alternative(self, model: str, temperature: float, max_tokens: int | None, note: str) -> Generated:
         """Sends the request again, with `note` as a last message if there is one. It stops when the hook ends."""
-        changes = {"model": model, "temperature": temperature}
+        changes = {"model": model, "temperature": temperature} | ({"maxTokens": max_tokens} if max_tokens else {})
         return _generated(await self.ask_bridge("alternativeReply", {"changes": changes, "note": note}))
 
     async def replay(self, reply: int, thinking: Thought | None = None) -> None:
