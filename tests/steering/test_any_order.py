@@ -12,8 +12,8 @@ import pytest
 from dshw.llm.chat import Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
+from dshw.sessions.cycles import Cycle
 from dshw.steering.budget import Claim
-from dshw.steering.cycles import Cycle
 from dshw.steering.ledger import Ledger
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos

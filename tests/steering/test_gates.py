@@ -16,8 +16,8 @@ from dshw.base.settings import Config
 from dshw.base.settings.steering import Budget, Steering
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Usage
+from dshw.sessions.cycles import Cycle
 from dshw.steering.budget import Claim
-from dshw.steering.cycles import Cycle
 from dshw.steering.ledger import Ledger
 from dshw.steering.live import LiveSteering
 from dshw.steering.replay import read_labels

@@ -11,8 +11,8 @@ from dshw.base.settings.steering import Steering
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
 from dshw.pricing.usage import Spend, Usage
+from dshw.sessions.cycles import Cycle
 from dshw.steering.budget import Claim
-from dshw.steering.cycles import Cycle
 from dshw.steering.ledger import Ledger
 from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw, dshw_json

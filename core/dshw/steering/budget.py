@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dshw.base.errors import Problem, problem
 from dshw.base.settings.steering import Steering
 from dshw.pricing.usage import Spend
-from dshw.steering.cycles import Cycle, Left, Pool
+from dshw.sessions.cycles import Cycle, Left, Pool
 
 Scope = Literal["task", "session"]
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.base.hooks import AfterTool, AskBridge, BeforeTool, Hook, Moment, Reaction, Stopping
+from dshw.sessions.cycles import Action, Cycle, Kind
 from dshw.steering import feedback
 from dshw.steering.budget import is_news
-from dshw.steering.cycles import Action, Cycle, Kind
 from dshw.steering.dossier import Dossier, Dossiers
 from dshw.steering.reviews import Reviews
 from dshw.steering.routing import Move, Standing, choice_among, next_move

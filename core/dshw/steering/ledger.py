@@ -19,8 +19,8 @@ from dshw.base.settings.steering import Steering
 from dshw.base.store import Store
 from dshw.base.text import encodable
 from dshw.pricing.usage import UNMETERED, Spend
+from dshw.sessions.cycles import Cycle, Left
 from dshw.steering.budget import Account, Claim
-from dshw.steering.cycles import Cycle, Left
 
 MOST_CYCLES = 100_000
 

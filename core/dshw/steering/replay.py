@@ -15,11 +15,11 @@ from dshw.base.limits import CONFIG_BYTES
 from dshw.base.settings.steering import Mode
 from dshw.pricing.usage import Spend
 from dshw.sessions import events as ev
+from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
 from dshw.sessions.home import Home, locate
 from dshw.sessions.layout import current_log
 from dshw.sessions.reader import LogReader
 from dshw.sessions.tools import parse_arguments, started_subagent
-from dshw.steering.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering.routing import Standing, moves
 from dshw.steering.work import Work
 

@@ -12,8 +12,8 @@ from dshw.judge import outcomes
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.scale import worth
 from dshw.judge.verdict import Candidate, Case
+from dshw.sessions.cycles import Action
 from dshw.steering import feedback, semantic
-from dshw.steering.cycles import Action
 from dshw.steering.dossier import Dossier
 from dshw.steering.steward import ACCEPTANCE_REPEATS, Attempt, Steward
 from dshw.steering.work import Exhibit, Group

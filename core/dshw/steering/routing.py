@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dshw.base.errors import Problem, problem
 from dshw.base.settings.steering import Mode
-from dshw.steering.cycles import Cycle, Kind
+from dshw.sessions.cycles import Cycle, Kind
 from dshw.steering.work import Group, Work, fingerprint
 
 _SMART_CALLS = 3

@@ -24,9 +24,9 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend, Usage
+from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering import feedback
 from dshw.steering.budget import SPENT, Claim
-from dshw.steering.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering.ledger import Ledger
 
 ACCEPTANCE_REPEATS = 2

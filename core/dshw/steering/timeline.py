@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.pricing.ledger import Charge
+from dshw.sessions.cycles import Cycle, Outcome
 from dshw.sessions.spans import Span, SpanStatus
 from dshw.sessions.trace import Trace
-from dshw.steering.cycles import Cycle, Outcome
 from dshw.steering.ledger import Ledger
 from dshw.steering.spending import judge_charges
 

@@ -14,9 +14,9 @@ from dshw_tui.cli.completion import filter_terms, session_ids
 from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
+    from dshw.sessions.cycles import Cycle
     from dshw.sessions.grouping import Order
     from dshw.sessions.trace import Trace
-    from dshw.steering.cycles import Cycle
     from dshw_tui.present.lines import Line
 
 _WIDEST_LIST = 120

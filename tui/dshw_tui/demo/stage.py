@@ -16,9 +16,9 @@ from dshw.guard.decisions import DecisionStore
 from dshw.judge import outcomes
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
+from dshw.sessions.cycles import Cycle
 from dshw.steering import feedback
 from dshw.steering.budget import Claim
-from dshw.steering.cycles import Cycle
 from dshw.steering.ledger import Ledger
 from dshw_tui.demo import captures, decisions, local_model, verdicts
 from dshw_tui.demo.cues import Cue

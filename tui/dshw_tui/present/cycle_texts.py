@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dshw.steering.cycles import Cycle, Left
+from dshw.sessions.cycles import Cycle, Left
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.cycle_words import ACTIONS, KINDS, OUTCOMES, ending, name
 from dshw_tui.present.document import Document

@@ -1,6 +1,6 @@
 """A cycle of the judge in a few words, for its row in the waterfall."""
 
-from dshw.steering.cycles import Action, Cycle, Outcome
+from dshw.sessions.cycles import Action, Cycle, Outcome
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Piece, Role

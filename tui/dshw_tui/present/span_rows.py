@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Outline, Row
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.timing import TimeSplit
-from dshw.steering.cycles import Cycle
 from dshw_tui.present import cycle_words, figures, glyphs
 from dshw_tui.present.axis import Axis, Stretch
 from dshw_tui.present.i18n import explain, later, t

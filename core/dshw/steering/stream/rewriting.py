@@ -8,8 +8,8 @@ from dshw.llm.chat import Chat, Message, Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
+from dshw.sessions.cycles import Cycle
 from dshw.steering.budget import Claim
-from dshw.steering.cycles import Cycle
 from dshw.steering.steward import Attempt, Steward
 from dshw.steering.stream.notes import SHAPES, THINKING_CHARS, notes_prompt, read_notes
 from dshw.steering.stream.step import BYTES_PER_TOKEN, Step, Thought

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
+from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
-from dshw.steering.cycles import Cycle
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import later
 from dshw_tui.widgets.reader import Reader

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.message import Message
 
+from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Key, Outline, Row
 from dshw.sessions.timescale import Timescale
-from dshw.steering.cycles import Cycle
 from dshw_tui.present import decision_words, finding_marks, span_rows
 from dshw_tui.present.axis import Axis, Window
 from dshw_tui.present.lines import Line

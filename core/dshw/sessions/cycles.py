@@ -1,6 +1,6 @@
-"""The record of one time that the judge stepped into a run, or had a reason not to."""
+"""The record of one time that the judge stepped into a run, or had a reason not to. `steering` writes it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -87,3 +87,14 @@ class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_decided(self) -> bool:
         return self.outcome in ("passed", "rejected", "chosen", "tie", "kept", "replaced", "nothing")
+
+
+def cycle_record(cycle: Cycle) -> dict[str, Any]:
+    """Scripts depend on these names: add to them, never rename."""
+    names = ("id", "kind", "turn", "step", "outcome", "action", "shadow", "score", "feedback", "left")
+    return {name: getattr(cycle, name) for name in names} | {
+        "reason": cycle.reason and cycle.reason.to_json(),
+        "verdict": cycle.verdict if cycle.has_verdict else None,
+        "requests": cycle.spend.requests,
+        "cost_usd": cycle.spend.usd,
+    }
