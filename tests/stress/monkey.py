@@ -26,7 +26,7 @@ from textual.keys import _character_to_key
 
 from dshw.base.paths import config_dir
 from dshw_tui.demo import demo_home
-from dshw_tui.keys import ACTIONS
+from dshw_tui.keys import ACTIONS, VERBS
 from tests.stress import homes
 from tests.stress.fence import fence_in
 from tests.support.judging import judge_server
@@ -67,13 +67,13 @@ class Monkey:
 
     def _key_in_reach(self):
         """Mostly those of the pane or view in focus, which lead deeper than the app's own."""
-        actions = [action for action in self._app.dispatcher.in_reach() if action.keys]
+        actions = [action for action in self._app.dispatcher.in_reach() if VERBS[action.verb]]
         near = [action for action in actions if action.scope != "app"]
         choices = near if near and self._random.random() < 0.7 else actions
-        return self._press(self._random.choice(self._random.choice(choices).keys) if choices else "escape")
+        return self._press(self._random.choice(VERBS[self._random.choice(choices).verb]) if choices else "escape")
 
     def _any_key(self):
-        keys = [key for action in ACTIONS for key in action.keys] + ["enter", "escape"] * 20
+        keys = [key for keys in VERBS.values() for key in keys] + ["enter", "escape"] * 20
         return self._press(self._random.choice([*keys, *_OTHER_KEYS, *"0789[]{}é数👍"]))
 
     def _type(self):
@@ -83,11 +83,11 @@ class Monkey:
         return text, self._press(*self._random.choice(((), ("enter",), ("enter",))))
 
     def _command(self):
-        """Some actions have no key."""
-        action = self._random.choice([action for action in ACTIONS if not action.keys])
+        """As if picked in the palette."""
+        action = self._random.choice(ACTIONS)
         if len(self._app.screen_stack) == 1:
             self._app.call_later(self._app.dispatcher.perform, action)
-        return action.id
+        return action.scope, action.verb
 
     def _point(self):
         return tuple(self._random.randrange(max(1, length)) for length in self._app.size)

@@ -1,0 +1,153 @@
+"""Every name that a script, a config file or an agent may depend on, one to a line."""
+
+import inspect
+import re
+
+import click
+import msgspec
+
+import dshw
+from dshw.base.settings import Config
+from dshw.guard.rules.loading import builtin_rules
+from dshw.guard.rules.rule import Exemption, Rule
+from dshw.harness.tools.table import ToolTable
+from dshw_tui.cli import root
+from dshw_tui.keys import VERBS
+from tests.support.calls import recording
+from tests.support.cli import dshw_json
+from tests.support.judging import case_of, decide, judge
+from tests.support.logs import simple
+from tests.test_names import codes
+
+# The library. Any other attribute of these classes is internal.
+API = {
+    "Home": "__init__ sessions trace follow",
+    "Session": """id format cwd parent kind title label name status created_ms updated_ms log turns steps tool_calls
+        tool_errors llm_ms tool_ms models tools input_tokens cache_read_tokens output_tokens reasoning_tokens cost_usd
+        partial harness_refuses problems own inherited subagents with_subagents""",
+    "Trace": "session spans time start_ms end_ms span",
+    "Span": """id parent kind name start_ms end_ms duration_ms status seq detail outcome turn step call_id exit_code
+        first_token_ms session spend problems""",
+    "TimeSplit": "wall_ms approval_ms retry_ms compaction_ms tool_ms model_ms idle_ms other_ms",
+    "Spend": "usd priced_usd usage requests unpriced unmetered estimated",
+    "Usage": "input cache_read cache_write output reasoning prompt total",
+    "Problem": "code message",
+    "DshwError": "code",
+}
+_WITH_EVERY_TOOL = {
+    "kobold": {"exe_path": "never-run"},
+    "judge": {"models": [{}]},
+    "guard": {"model": {"via": "local"}, "jev_tools": True},
+}
+_LITERAL = re.compile(r"Literal\[(.*?)]")
+
+
+def promised(home):
+    """`home` is a folder to make."""
+    return {
+        *_library(),
+        *_commands(root, "command dshw"),
+        *_json_fields(home),
+        *_tools(),
+        *_keys("config ", msgspec.json.schema(Config)),
+        *_keys("guard-rules rules[].", msgspec.json.schema(Rule)),
+        *_keys("guard-rules exempt[].", msgspec.json.schema(Exemption)),
+        *(f"rule {rule.id}" for rule in builtin_rules()),
+        *(f"action {verb}" for verb in VERBS),
+        *(f"code {code}" for code in codes()),
+    }
+
+
+def _library():
+    """A parameter or a choice has a line of its own, so that adding one drops no line."""
+    for name, members in API.items():
+        owner = getattr(dshw, name)
+        for member in members.split():
+            value, title = getattr(owner, member), f"api {name}.{member}"
+            if inspect.isfunction(value):
+                _, *parameters = (signature := inspect.signature(value)).parameters.values()
+                for at, each in enumerate(parameters):
+                    if each.name != "config":  # its type is internal
+                        place = "*" if each.kind == each.KEYWORD_ONLY else at
+                        default = "" if each.default is each.empty else f" = {each.default!r}"
+                        yield f"{title}({place}) {each.name}: {_plain(each.annotation)}{default}"
+                annotation = signature.return_annotation
+            elif isinstance(value, property):
+                annotation = value.fget.__annotations__["return"]
+            else:
+                annotation = owner.__annotations__[member]
+            written = _plain(annotation)
+            choices = _LITERAL.fullmatch(written)
+            yield from (f"{title} = {each}" for each in choices[1].split(", ")) if choices else [f"{title}: {written}"]
+
+
+def _plain(annotation):
+    """The same on every version of Python, and whichever module holds the class."""
+    return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])|['\"]", "", re.sub(r"ForwardRef\((.*?)\)", r"\1", inspect.formatannotation(annotation)))
+
+
+def _commands(command, path):
+    yield path
+    for param in command.params:
+        options = [*param.opts, *param.secondary_opts] if isinstance(param, click.Option) else []
+        yield from (f"{path} {option}" for option in options)
+        yield from (f"{path} {param.opts[-1]} = {choice}" for choice in getattr(param.type, "choices", ()))
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from _commands(command.get_command(context, name), f"{path} {name}")
+
+
+def _json_fields(home):
+    one, other = simple("one"), simple("other")
+    for log in (one, other):
+        log.save(home)
+    with recording(home) as bridge:
+        bridge.call(one.id, "Hello")
+    decide(case_of("GOOD", "Poor."), judge())
+    answer = next(record["seq"] for record in one.records if record["type"] == "assistant/message")
+    asked = {
+        **dict.fromkeys(("sessions", "capture list", "judge list", "guard stats"), ()),
+        **dict.fromkeys(("trace", "explain", "context", "changes"), (one.id,)),
+        "usage": ("--by", "model"),
+        "search": ("Makefile",),
+        "request": (one.id, answer),
+        "compare": (one.id, other.id),
+        "guard check": ("true",),
+    }
+    for command, args in asked.items():
+        yield from _fields(f"json {command} ", dshw_json("--home", home, *command.split(), *args), depth=2)
+
+
+def _fields(path, value, depth):
+    if isinstance(value, list):
+        for item in value:
+            yield from _fields(f"{path}[]", item, depth)
+    elif isinstance(value, dict) and depth:
+        for name, item in value.items():
+            yield f"{path}.{name}"
+            yield from _fields(f"{path}.{name}", item, depth - 1)
+
+
+def _tools():
+    for tool in ToolTable(msgspec.convert(_WITH_EVERY_TOOL, Config)).describe():
+        yield f"tool {tool['name']}"
+        yield from _keys(f"tool {tool['name']} ", tool["parameters"])
+
+
+def _keys(prefix, schema):
+    """Each key of a JSON schema, and each of its choices."""
+
+    def walk(path, node):
+        node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        yield from (f"{prefix}{path} = {choice}" for choice in node.get("enum", ()))
+        for name, inner in node.get("properties", {}).items():
+            yield prefix + (key := f"{path}.{name}".removeprefix("."))
+            yield from walk(key, inner)
+        for member in node.get("anyOf", ()):
+            yield from walk(path, member)
+        for keyword, mark in (("items", "[]"), ("additionalProperties", ".*")):
+            if isinstance(node.get(keyword), dict):
+                yield from walk(path + mark, node[keyword])
+
+    return walk("", schema)

@@ -1,0 +1,180 @@
+"""Fills every store through the product's writers, and reads it whole through the product's readers."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from dshw.base import jsontext
+from dshw.base.config import config_path, load_config
+from dshw.base.errors import problem
+from dshw.base.hooks import Asked
+from dshw.base.paths import data_dir
+from dshw.base.settings.guard import Guard
+from dshw.base.settings.steering import Steering
+from dshw.capabilities.changes import changes_between
+from dshw.capabilities.entry import Entry, Marks, Part
+from dshw.capabilities.probes.probe import Probe
+from dshw.capabilities.scanning import Reading
+from dshw.capabilities.store import CapabilityStore
+from dshw.capture.store import CaptureStore
+from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.policy import remember_policy, remembered_settings
+from dshw.guard.rules import load_rulebook
+from dshw.judge.store import JudgeStore
+from dshw.kobold import batch
+from dshw.kobold import ledger as kobold
+from dshw.kobold.processes import ProcessId
+from dshw.kobold.tasks import Answer
+from dshw.pricing.usage import Spend, Usage
+from dshw.sessions.cycles import Cycle
+from dshw.steering.ledger import Ledger
+from dshw_tui import memory
+from tests.support.calls import recording
+from tests.support.guarding import write_rules
+from tests.support.judging import case_of, decide, judge
+from tests.support.logs import NOW_MS
+
+HOME, SESSION, ADDRESS = Path("/made-up/.dsh"), "session-1", "127.0.0.1-5001"
+TEXT = "Fix 优惠券 \ud83d"
+FAULT = problem("timed_out", "No answer within {s} s.", s=3)
+SPEND = Spend(Usage(1200, 640, 0, 34, 12), 0.0021, 1)
+PLACE = {"time_ms": NOW_MS, "session": SESSION, "turn": 1, "step": 2, "call_id": "call_1"}
+PROBE = Probe("skills", list)
+PLAIN_FILES = ("config.yaml", "guard-rules.yaml", "guard-policy.json", "workbench.json")
+CONFIG = """\
+theme: light
+keys: {zoom: Z}
+prices: [{model: house, input: 0.5, output: 2, since: 2026-01-31}]
+capture: {max_days: 7}
+"""
+
+
+def write_all():
+    for write in (_write_calls, _write_verdicts, _write_decisions, _write_cycles, _write_jobs, _write_capabilities):
+        write()
+    memory.keep(
+        memory.Memory(
+            panes=(3, 2, 1),
+            zoomed=True,
+            order="cost",
+            themes={"dark": "light"},
+            selections={"/work": memory.Selection(SESSION, NOW_MS)},
+        )
+    )
+    write_rules()
+    remember_policy(Guard(on_error="deny"))
+    config_path().write_text(CONFIG)
+
+
+def _write_calls():
+    with recording(HOME) as bridge:
+        bridge.call(SESSION, TEXT, answer=TEXT)
+        bridge.call(SESSION, TEXT, "And then?", answer="Slow down.", status=429, step=(1, 2))
+        bridge.call(SESSION, "Name this.", purpose="session-title", step=(None, None))
+
+
+def _write_verdicts():
+    decide(case_of(f"GOOD {TEXT}", "Poor."), judge(), clock=lambda: NOW_MS / 1000)
+    with closing(JudgeStore()) as store:
+        store.note_logprobs("plain", NOW_MS, given=False)
+
+
+def _write_decisions():
+    asked = Decision(feature="rules", action="ask", tool="bash", rule="marker-ask", subject=TEXT, reason=FAULT, **PLACE)
+    modelled = Decision(feature="safety", action="warn", spend=SPEND, probability=0.4, fault=FAULT, **PLACE)
+    with closing(DecisionStore(HOME)) as store:
+        store.add([asked, modelled])
+        store.add([Asked(session=SESSION, turn=1, step=2, call_id="call_1", outcome="rejected", runs=False)])
+
+
+def _write_cycles():
+    ended = {"outcome": "rejected", "action": "steer", "feedback": TEXT, "score": 0.2, "spent": {"judge": SPEND}}
+    with closing(Ledger(HOME)) as ledger:
+        ledger.commit(Steering(), Cycle(id="c1", kind="acceptance", task="t1", reserved=True, **ended, **PLACE))
+
+
+def _write_jobs():
+    ledger, process = kobold.Ledger(ADDRESS), ProcessId(4321, "1")
+    with closing(ledger.store):
+        with ledger.editing() as launch:
+            launch.phase, launch.command, launch.server, launch.problem = "failed", ["koboldcpp"], process, FAULT
+        ledger.save(kobold.Job("dshw-1", TEXT, process, 1.0, ended_at=2.0, output_tokens=9, problem=FAULT))
+        answer = Answer(text="一二", model="tiny", prompt_tokens=5, completion_tokens=2, elapsed_ms=40)
+        batch._save(ledger.store, "item", answer)
+
+
+def _write_capabilities():
+    parts = (Part("search", "Search notes.", "mcp__notes__search"),)
+    entry = Entry(type="mcp", name="notes", description=TEXT, source="/made-up/mcp.yml", parts=parts, warnings=(FAULT,))
+    with closing(CapabilityStore(HOME)) as store:
+        survey = {"mcp.yml": Reading("1", (entry,))}
+        store.save({PROBE: survey}, lambda _: changes_between([], [entry], NOW_MS), NOW_MS)
+        store.change_marks(entry, lambda _: Marks(("笔记",), "Mine.", 3, hidden=True))
+
+
+def read_all():
+    """As plain JSON values, by the name of the file."""
+    read, jobs = {}, kobold.Ledger(ADDRESS)
+    with CaptureStore(HOME) as store:
+        read["capture.sqlite"] = [store.sessions(), [(call, store.payload(call.id)) for call in store.calls()]]
+    with closing(JudgeStore()) as store:
+        verdicts = [(brief, store.load(brief.id)) for brief in store.briefs()]
+        replies = [store.reply(key) for (key,) in store._rows("SELECT key FROM replies ORDER BY key")]
+        read["judge.sqlite"] = [verdicts, replies, store.lacks_logprobs("plain", NOW_MS)]
+    with closing(DecisionStore(HOME)) as store:
+        read["guard.sqlite"] = store.decisions()
+    with closing(Ledger(HOME)) as ledger:
+        read["steering.sqlite"] = ledger.cycles()
+    with closing(jobs.store):
+        read["kobold.sqlite"] = [jobs.launch(), jobs.jobs(), batch._saved(jobs.store, "item")]
+    with closing(CapabilityStore(HOME)) as store:
+        read["capabilities.sqlite"] = [store.surveys([PROBE]), store.changes(), store.marks()]
+    config, book, remembered = load_config(), load_rulebook(), memory.recall()
+    read["config.yaml"] = [config.theme, config.keys, config.prices, config.capture.max_days]
+    read["guard-rules.yaml"] = [[rule for rule in book.rules if rule.id.startswith("marker")], book.problems]
+    read["guard-policy.json"] = remembered_settings().on_error
+    read["workbench.json"] = [
+        remembered.panes,
+        remembered.zoomed,
+        remembered.order,
+        remembered.themes,
+        remembered.selections,
+    ]
+    return json.loads(jsontext.dumps(read))
+
+
+def dump(folder):
+    """The state folder as text, and what was read from it."""
+    folder.mkdir()
+    (folder / "read.json").write_text(json.dumps(read_all(), indent=1) + "\n")
+    for path in data_dir().glob("*.sqlite"):
+        with closing(sqlite3.connect(path)) as db:
+            lines = [*db.iterdump(), f"PRAGMA user_version = {db.execute('PRAGMA user_version').fetchone()[0]};\n"]
+        (folder / f"{path.stem}.sql").write_text("\n".join(lines), "utf-8")
+    for name in PLAIN_FILES:
+        shutil.copyfile(data_dir() / name, folder / name)
+
+
+def restore(folder):
+    data_dir().mkdir()
+    for path in folder.glob("*.sql"):
+        with closing(sqlite3.connect(data_dir() / f"{path.stem}.sqlite")) as db:
+            db.executescript(path.read_text("utf-8"))
+    for name in PLAIN_FILES:
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, data_dir() / name)
+
+
+def schemas():
+    """Each database's version, and its tables with their columns."""
+    found = {}
+    for path in data_dir().glob("*.sqlite"):
+        with closing(sqlite3.connect(path)) as db:
+            tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+            found[path.name] = (
+                db.execute("PRAGMA user_version").fetchone()[0],
+                {name: sorted(row[1:] for row in db.execute(f"PRAGMA table_info({name})")) for name in tables},
+            )
+    return found
