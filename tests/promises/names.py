@@ -83,7 +83,11 @@ def _library():
 
 def _plain(annotation):
     """The same on every version of Python, and whichever module holds the class."""
-    return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])|['\"]", "", re.sub(r"ForwardRef\((.*?)\)", r"\1", inspect.formatannotation(annotation)))
+    return re.sub(
+        r"\b(?:[a-z_]+\.)+(?=[A-Z])|['\"]",
+        "",
+        re.sub(r"ForwardRef\((.*?)\)", r"\1", inspect.formatannotation(annotation)),
+    )
 
 
 def _commands(command, path):

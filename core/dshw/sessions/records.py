@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import UNSET, Struct, UnsetType
 
 from dshw.pricing.usage import Usage
+from dshw.sessions.cycles import cycle_record
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class _SpanRecord(Struct, gc=False, omit_defaults=True):
     exit_code: int | None = None
     first_token_ms: int | None = None
     session: str | None = None
+    cycle: str | None = None
     usage: Usage | UnsetType | None = UNSET
     cost_usd: float | UnsetType | None = UNSET
     problems: list[dict[str, str]] | None = None
@@ -78,6 +80,7 @@ def span_record(span: "Span") -> Struct:
         span.exit_code,
         span.first_token_ms,
         span.session,
+        span.cycle,
     )
     if spend := span.spend:
         record.usage, record.cost_usd = spend.usage if spend.unmetered < spend.requests else None, spend.usd
@@ -87,4 +90,5 @@ def span_record(span: "Span") -> Struct:
 
 
 def trace_record(trace: "Trace") -> dict[str, Any]:
-    return {"session": session_record(trace.session), "spans": list(map(span_record, trace.spans)), "time": trace.time}
+    spans, cycles = list(map(span_record, trace.spans)), list(map(cycle_record, trace.cycles.values()))
+    return {"session": session_record(trace.session), "spans": spans, "time": trace.time, "cycles": cycles}
