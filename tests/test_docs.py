@@ -42,6 +42,13 @@ def test_the_references_are_current():
     assert stale == [], "run python -m tests.support.references"
 
 
+def test_the_privacy_page_names_every_file_that_is_kept():
+    source = "".join(map(read, [*ROOT.glob("core/**/*.py"), *ROOT.glob("tui/**/*.py")]))
+    kept = set(re.findall(r'(?:data|cache|config)_dir\(\)\)? / "([^"]+)"', source))
+    assert "capture.sqlite" in kept
+    assert kept - {text.removesuffix("/") for text in quoted("docs/privacy.md")} == set()
+
+
 # Commands
 
 

@@ -2,10 +2,11 @@
 
 import re
 from pathlib import Path
+from textwrap import dedent
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
-FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```")
+FENCED = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```")
 
 
 def read(page):
@@ -17,7 +18,7 @@ def prose(page):
 
 
 def blocks(page, *languages):
-    return [text for language, text in FENCED.findall(read(page)) if language in languages]
+    return [dedent(text) for language, text in FENCED.findall(read(page)) if language in languages]
 
 
 def quoted(page):
