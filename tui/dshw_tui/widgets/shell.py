@@ -135,10 +135,12 @@ def rest(seconds: float = 0) -> None:
 
 def in_thread(node: DOMNode, group: str, work: Callable[[], None]) -> None:
     """Run `work` off the event loop, cancelling the node's earlier work in that group."""
+    # Taken out when it runs: a worker lingers until the next full collection, and `work` may hold a whole trace.
+    waiting = [work]
 
     def run() -> None:
         try:
-            work()
+            waiting.pop()()
         except CancelledError:
             return
 
