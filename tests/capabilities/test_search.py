@@ -110,6 +110,13 @@ def test_ways_to_match(query, name, how):
     assert (best.entry.name, best.reasons[-1].how) == (name, how)
 
 
+@pytest.mark.parametrize("query", ["orchid", "仙人掌"])
+def test_a_word_of_the_same_topic_is_found_but_never_with_confidence(query):
+    ranking = FINDER.rank(query)
+    assert (ranking.matches[0].entry.name, ranking.matches[0].reasons) == ("herbs", [("meaning", query)])
+    assert ranking.verdict != "confident"
+
+
 def test_a_server_is_found_by_its_tools_and_names_the_best():
     assert [(match.entry.name, match.part.name) for match in FINDER.rank("zebra").matches] == [("zoo", "wash")]
 
@@ -168,11 +175,11 @@ def test_a_large_index_is_kept_until_an_entry_changes(monkeypatch):
 def test_the_real_model_finds_by_meaning_and_caches_its_vectors(home, write_config, monkeypatch):
     for name, about in {"vet": "Gives first aid to dogs.", "oven": "Bakes sourdough.", "wheel": "Mends bikes."}.items():
         skill(home / "skills", name, about)
-    assert inventory(home).find("my puppy is bleeding").matches == []
+    assert inventory(home).find("Fahrrad kaputt").matches == []
     write_config(f"capabilities: {{model_path: {need_embedding_model()}}}")
     shelf = inventory(home)
     assert [names(shelf.find(query))[0] for query in ("my puppy is bleeding", "Fahrrad kaputt")] == ["vet", "wheel"]
-    assert shelf.find("my puppy is bleeding").matches[0].reasons == [("meaning", "")]
+    assert shelf.find("Fahrrad kaputt").matches[0].reasons == [("meaning", "")]
     assert shelf.find(HOSTILE * 99).problems == []
 
     from dshw.capabilities.search.embedding import Encoder

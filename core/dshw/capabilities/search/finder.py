@@ -26,7 +26,7 @@ _IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)+|(?<![\w/:.])/[a-z0
 
 
 class Reason(NamedTuple):
-    how: How | Literal["name", "alias", "meaning"]
+    how: How | Literal["name", "alias"]
     word: str = ""  # of the query
 
 

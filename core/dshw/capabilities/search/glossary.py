@@ -1,4 +1,4 @@
-"""Groups of words that mean the same, in both languages."""
+"""Groups of words that mean the same, in both languages, and looser ones that share a topic."""
 
 from functools import cache
 from importlib.resources import files
@@ -8,7 +8,7 @@ from dshw.capabilities.search.words import is_chinese, stem, tokens
 Phrase = tuple[str, ...]
 """English stems and Chinese words, in order."""
 
-COMMON_VERB, _OTHER = "¶", "§"  # how the names of groups start
+COMMON_VERB, _OTHER, _TOPIC = "¶", "§", "¤"  # how the names of groups start
 
 
 def _phrase(text: str) -> Phrase:
@@ -30,3 +30,14 @@ def glossary() -> dict[Phrase, list[str]]:
             for member in dict.fromkeys(map(_phrase, line.split(", "))):
                 groups.setdefault(member, []).append(f"{sign}{number}")
     return groups
+
+
+@cache
+def topics() -> dict[str, list[str]]:
+    """The topics that each English stem is in."""
+    _, *paragraphs = files(__package__).joinpath("topics.txt").read_text("utf-8").split("\n\n")
+    found: dict[str, list[str]] = {}
+    for number, paragraph in enumerate(paragraphs):
+        for term in set(map(stem, paragraph.split())):
+            found.setdefault(term, []).append(f"{_TOPIC}{number}")
+    return found

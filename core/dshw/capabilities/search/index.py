@@ -1,17 +1,17 @@
 """BM25 over short documents, in which a query's word counts once, by the best of the ways that it matches."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from math import log
 from typing import Literal, NamedTuple
 
 from dshw.capabilities.search.cache import cached
-from dshw.capabilities.search.glossary import glossary
+from dshw.capabilities.search.glossary import glossary, topics
 from dshw.capabilities.search.terms import Word, translations_of, words_of
 from dshw.capabilities.search.words import is_chinese
 
-How = Literal["word", "typo", "synonym", "translation"]
+How = Literal["word", "typo", "synonym", "translation", "meaning"]
 Postings = dict[str, dict[int, float]]  # term -> document -> saturated frequency
 
 _K1, _B = 1.2, 0.6
@@ -19,6 +19,7 @@ _GROUP, _TRANSLATION, _TYPO = 0.8, 0.7, 0.8  # against 1 for the word itself
 _TRANSLATED_IN_ENTRY = 0.8
 _BY_CHARACTER = 0.6  # a Chinese word often means what one of its characters does
 _GROUP_OF_TRANSLATION = 0.45
+_TOPIC = 0.4  # too little to be confident of
 _PIECE, _LONE_LETTER = 0.2, 0.25
 _VERB = 0.6  # what is done says less than what it is done to
 _OTHER_WAYS = 0.15  # what a word's further matches add to its best
@@ -98,10 +99,11 @@ class Index:
             ways.append(Way(term, _TRANSLATION * trust, "translation"))
             if not word.groups:
                 ways += [Way(group, _GROUP_OF_TRANSLATION * trust, "translation") for group in _groups(term)]
+        ways += [Way(topic, _TOPIC * trust, "meaning") for topic, trust in _topics(word)]
         if is_chinese(word.term) and len(word.term) > 1 and not word.groups:
             meanings = (meaning for character in word.term for meaning in translations_of(character).items())
             ways += [Way(term, _BY_CHARACTER * trust, "translation") for term, trust in meanings]
-        if typos and not word.groups and word.term not in self._postings:
+        if typos and not word.groups and word.term not in self._postings and word.term not in topics():
             for term in self._near_spellings(word):
                 ways += [Way(term, _TYPO, "typo"), *(Way(group, _TYPO * _GROUP, "typo") for group in _groups(term))]
         known = {way.term: way for way in sorted(ways, key=lambda way: way.trust) if way.term in self._postings}
@@ -133,6 +135,12 @@ def _groups(term: str) -> list[str]:
     return glossary().get((term,)) or glossary().get((f"={term}",), [])
 
 
+def _topics(word: Word) -> Iterator[tuple[str, float]]:
+    for term, trust in ((word.term, 1.0), *word.translations):
+        for topic in topics().get(term, ()):
+            yield topic, trust
+
+
 @cache
 def _glossary_spellings() -> list[str]:
     return [member[0].removeprefix("=") for member in glossary() if len(member) == 1 and member[0].isascii()]
@@ -159,6 +167,8 @@ def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
         for word in dict.fromkeys(words):  # saying it again makes it no truer
             for term in (word.term, *word.groups, *word.pieces):
                 counts[term] += weight
+            for topic, trust in _topics(word):
+                counts[topic] += weight * trust
             for term, trust in word.translations:
                 counts[term] += weight * trust * _TRANSLATED_IN_ENTRY
                 if not word.groups:
