@@ -65,6 +65,16 @@ def test_with_no_harness_the_drill_tries_the_installed_worker_and_fails(home, tm
     assert dshw_json("--home", home, "guard", "drill", code=1)["error"]["code"] == "guard_off"
 
 
+def test_the_drill_and_the_stats_name_a_fault_in_the_settings_and_go_on(home, write_config):
+    attach(home)
+    (log := simple()).save(home)
+    write_config("guard: {on_eror: ask}")
+    drill, stats = (dshw("--home", home, "guard", *words) for words in (["drill"], ["stats", "--session", log.id]))
+    assert all("on_error" in done.stderr for done in (drill, stats))
+    assert "installed, but not live" in drill.stdout
+    assert (stats.returncode, stats.stdout) == (0, "No decision of the guard matches.\n")
+
+
 def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, write_config):
     write_config("guard: {unanswered: allow, on_error: ask, loops: {enabled: true}}")
     stated = {"enabled": True, "unanswered": "allow", "on_error": "ask", "extras": ["loops"]}

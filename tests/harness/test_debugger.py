@@ -1,8 +1,10 @@
 """`dshw_debugger` through the tool table, and over MCP with the official client."""
 
+import asyncio
 import json
 import os
 import sys
+from contextlib import AsyncExitStack
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -182,3 +184,19 @@ async def test_over_mcp(home, workspace, log, write_config):
         assert "No answer within" in (await client.call_tool("dshw_debugger", {"op": "summary"})).content[0].text
         write_config("tools: {override: {dshw_debugger: {enabled: false}}}")
         assert "no_tool" in (await client.call_tool("dshw_debugger", {"op": "summary"})).content[0].text
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_an_mcp_host_is_told_when_the_tools_change(home, workspace, write_config, mode):
+    arguments, told = ["-m", "dshw_tui", "--home", str(home), "mcp"], asyncio.Queue()
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=workspace)
+    async with Client(server, mode=mode, message_handler=told.put) as client, AsyncExitStack() as stack:
+        assert client.server_capabilities.tools.list_changed
+        assert "dshw_debugger" in [tool.name for tool in (await client.list_tools()).tools]
+        if mode == "auto":
+            await stack.enter_async_context(client.listen(tools_list_changed=True))
+        write_config("tools: {override: {dshw_debugger: {name: inspect_run}}}")
+        async with asyncio.timeout(60):
+            while (await told.get()).method != "notifications/tools/list_changed":
+                pass
+        assert "inspect_run" in [tool.name for tool in (await client.list_tools()).tools]

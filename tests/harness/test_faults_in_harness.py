@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -53,6 +54,21 @@ def test_the_worker_is_killed_in_the_middle_of_a_call(tmp_path):
         with CaptureStore(harness.home) as store:
             assert "Go on." in str(store.payload(store.last_id()).request["messages"]), "the new worker gets it all"
         assert "The worker ended with SIGKILL" in diagnosis(harness)["calls_lost"]
+
+
+def test_a_worker_that_is_told_twice_to_end_stores_what_it_holds(tmp_path):
+    with attached(tmp_path) as harness:
+        finishes_a_turn(harness)
+        harness.captured()
+        with closing(sqlite3.connect(tmp_path / "state" / "capture.sqlite")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            finishes_a_turn(harness)
+            until(lambda: harness.status.fault, "the call to wait in memory")
+            (worker := harness.worker()).terminate()
+            time.sleep(0.1)  # it is now waiting for the lock
+            worker.terminate()
+        until(lambda: is_gone(worker), "the worker to leave")
+        assert stored(harness) == [("ok", "Finished.")] * 2
 
 
 def test_the_worker_hangs(tmp_path):

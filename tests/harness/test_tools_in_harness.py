@@ -50,7 +50,7 @@ def test_another_workspace_needs_approval_or_a_setting(tmp_path, write_config):
 
 
 SLOW_WORKER = """
-import asyncio, pathlib, sys
+import asyncio
 from dshw.harness import worker
 from dshw.harness.tools import table, tool
 
@@ -62,11 +62,8 @@ async def wait(arguments, call):
     finally:
         (call.workspace / f"ended-{call.session}").touch()
 
-async def shut_down(config):
-    pathlib.Path(sys.argv[1], "shut-down").touch()
-
 tools = [tool.Tool("slow", "Waits.", tool.Arguments, wait, 600), tool.Tool("late", "Waits.", tool.Arguments, wait, 0.2)]
-table.TOOLSETS.append(tool.Toolset(lambda config: tools, shut_down))
+table.TOOLSETS.append(tool.Toolset(lambda config: tools))
 worker.main()
 """
 
@@ -88,4 +85,3 @@ def test_a_slow_tool_holds_nothing_up_and_hears_of_its_deadline_and_of_a_cancel(
         until((harness.workspace / f"ended-{slow}").exists, "the cancel to reach the tool")
         assert harness.status.restarts == 0
     until(lambda: is_gone(worker))
-    assert (harness.home / "shut-down").exists()

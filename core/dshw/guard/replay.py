@@ -16,7 +16,6 @@ from dshw.sessions.session import Session
 from dshw.sessions.tools import parse_arguments
 
 _USER_FOLDER = re.compile(r"(?:/home|/Users|[A-Za-z]:[/\\]Users)[/\\][^/\\]+")
-_HIDES_CALLS = faults.LOSSY - {"clock_back"} | {"unreadable_file"}
 
 
 class Stop(Struct, frozen=True):
@@ -48,7 +47,7 @@ def replay(session: Session, book: Rulebook) -> Replayed:
     for event in _events(session):
         if isinstance(event, ev.ForkPoint):
             found = Replayed(session)
-        elif isinstance(event, ev.Damage) and event.problem.code in _HIDES_CALLS:
+        elif isinstance(event, ev.Damage) and event.problem.code in (*faults.GAPS, "bad_field", "unreadable_file"):
             found.problem = found.problem or event.problem
         elif isinstance(event, ev.StepStart):
             turn, step = event.turn, event.step

@@ -7,6 +7,7 @@ import asyncio
 import faulthandler
 import logging
 import os
+import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable
@@ -27,7 +28,6 @@ from dshw.harness.channel import Channel
 from dshw.harness.hooks import HookTable
 from dshw.harness.live_config import POLL_S, LiveConfig
 from dshw.harness.status import forget_old_statuses
-from dshw.harness.tools.table import shut_down
 from dshw.harness.tools.tool import ToolCall
 
 # A worker that is stuck, even inside C code, ends itself after this long. Its harness may not be there to do it.
@@ -45,14 +45,17 @@ class Worker:
         self._recorder = Recorder(home, self._settings.config, self._confirm)
         self._hooks = HookTable(home)
         self._running: dict[int, asyncio.Task[None]] = {}
-        self._bridge_gone = asyncio.Event()
+        self._leaving = asyncio.Event()
 
     async def serve(self) -> None:
+        """Until the bridge goes or SIGTERM comes. However many follow, what has been received is then stored."""
+        loop = asyncio.get_running_loop()
+        signal.signal(signal.SIGTERM, lambda *_: self._leave(loop))
         self._configure()
-        threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()
-        while not self._bridge_gone.is_set():
+        threading.Thread(target=self._listen, args=(loop,), daemon=True).start()
+        while not self._leaving.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._bridge_gone.wait(), POLL_S)
+                await asyncio.wait_for(self._leaving.wait(), POLL_S)
             if self._settings.refresh():
                 self._recorder.configure(self._settings.config)
                 self._configure()
@@ -62,7 +65,6 @@ class Worker:
             task.cancel()
         await asyncio.gather(asyncio.to_thread(self._recorder.close), *self._running.values(), return_exceptions=True)
         await asyncio.to_thread(self._hooks.close)
-        await shut_down(self._settings.config)
 
     def _configure(self) -> None:
         config, tools = self._settings.config, self._settings.tools
@@ -90,15 +92,19 @@ class Worker:
             for message in self._channel.messages():
                 method = message["method"]
                 if method == "ping":
-                    faulthandler.dump_traceback_later(_STUCK_S, exit=True)
+                    if not self._leaving.is_set():
+                        faulthandler.dump_traceback_later(_STUCK_S, exit=True)
                     self._channel.send(method="pong")
                 elif method in on_the_loop:
                     loop.call_soon_threadsafe(on_the_loop[method], message)
                 else:
                     self._recorder.add(method, message["params"])
         finally:
-            faulthandler.dump_traceback_later(_LEAVING_S, exit=True)
-            loop.call_soon_threadsafe(self._bridge_gone.set)
+            self._leave(loop)
+
+    def _leave(self, loop: asyncio.AbstractEventLoop) -> None:
+        faulthandler.dump_traceback_later(_LEAVING_S, exit=True)
+        loop.call_soon_threadsafe(self._leaving.set)
 
     def _start(self, job: _Job, message: dict[str, Any]) -> None:
         id = message["id"]

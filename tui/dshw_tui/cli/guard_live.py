@@ -5,9 +5,10 @@ from contextlib import closing
 
 import click
 
+from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
-from dshw_tui.present.i18n import later, t
+from dshw_tui.present.i18n import explain, later, t
 
 
 @click.command(cls=Command, help=later("Count what the guard has checked, stopped and spent."))
@@ -20,11 +21,12 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
     from dshw.guard.stats import add_up
     from dshw.harness.status import bridge_statuses
     from dshw.sessions.filters import moment
-    from dshw.sessions.home import require_home
+    from dshw.sessions.home import Home, require_home
 
     require_home(home := harness_home(call.home_path))
+    _bear_bad_settings(call)
     since_ms = int(1000 * moment(since, dt.datetime.now().astimezone()).timestamp()) if since else 0
-    session = session and call.home.trace(session).session.id
+    session = session and Home(home, config=call.config).trace(session).session.id
     with closing(DecisionStore(home)) as store:
         decisions = store.decisions(session or None, since_ms)
     if call.demo:
@@ -49,6 +51,7 @@ def drill(ctx: click.Context, as_json: bool) -> None:
     from dshw_tui.present.guard_reports import drill_conclusion, drill_lines
 
     call: Invocation = ctx.obj
+    _bear_bad_settings(call)
     drills = core.drill(harness_home(call.home_path), call.config.guard)
     ok = all(each.ok for each in drills)
     live = ok and all(each.harness for each in drills)
@@ -62,3 +65,17 @@ def drill(ctx: click.Context, as_json: bool) -> None:
         call.print_lines(line for each in drills for line in drill_lines(each))
         call.print_lines([drill_conclusion(ok, live)])
     ctx.exit(0 if live else 1)
+
+
+def _bear_bad_settings(call: Invocation) -> None:
+    """The guard goes on when the settings cannot be read, which is just when one asks what it is doing."""
+    from dshw.base.config import load_config
+    from dshw.base.settings import Config
+    from dshw.guard.policy import remembered_settings
+
+    try:
+        call.config = load_config()
+    except DshwError as error:
+        tell(explain(error.problem))
+        tell(t("Until that is mended, the guard goes by its last good settings."))
+        call.config = Config(guard=remembered_settings())

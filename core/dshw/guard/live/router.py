@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from dshw.guard.live.memory import recall
 
 _SHORTEST_REQUEST_BYTES = 12
 _SHORTLIST = 12
+_WORKSPACES_KEPT = 4  # each holds a search index and an open database
 _FITS, _LEAST_CONFIDENCE = 1.5, 0.5
 _DESCRIPTION_CHARACTERS = 400
 
@@ -26,7 +28,7 @@ class Router:
     def __init__(self, home: Path, config: Config, journal: Journal) -> None:
         self._config, self._settings, self._journal = config, config.guard.router, journal
         self._home = home
-        self._inventories: dict[str | None, Inventory] = {}
+        self._inventory = lru_cache(_WORKSPACES_KEPT)(self._new_inventory)
         self._suggested: dict[str | None, list[str]] = {}
 
     async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> Reaction | None:
@@ -37,8 +39,7 @@ class Router:
         skills = msgspec.convert(await ask_bridge("skills", {}), tuple[Described, ...])
         if len(skills) < max(1, self._settings.min_skills):
             return None
-        inventory = recall(self._inventories, prompt.workspace, lambda: self._inventory(prompt.workspace))
-        found = await asyncio.to_thread(_search, inventory, prompt.prompt)
+        found = await asyncio.to_thread(_search, self._inventory(prompt.workspace), prompt.prompt)
         if self._settings.ask_model:
             name, facts = await self._by_model(prompt, _shortlist(found, skills))
         else:
@@ -52,7 +53,8 @@ class Router:
         self._journal.note(deliberation.decided("suggested", reason=reason, names=(name,), **facts))
         return Reaction(notices=(f"[dshw skill router] {reason.message} If so, load it with the skill tool first.",))
 
-    def _inventory(self, workspace: str | None) -> Inventory:
+    def _new_inventory(self, workspace: str | None) -> Inventory:
+        """Without the machine's programs, whose scan would keep the first prompt waiting."""
         places = Places.around(self._home, Path(workspace) if workspace else None)
         return Inventory(places._replace(machine=False), self._config)
 

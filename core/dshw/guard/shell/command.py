@@ -41,6 +41,7 @@ class Command(Struct, eq=False):
     written_as: str = ""  # the program's name as the command gives it
     home: str = ""
     code: str | None = None  # the program text that it was given to run, if it is a shell or an interpreter
+    mounts: paths.Mounts | None = None  # if it runs in a new container
 
     def __str__(self) -> str:
         return shown(" ".join([self.written_as or self.program, *self.args]))
@@ -52,7 +53,8 @@ class Command(Struct, eq=False):
         return f"{feeder} {self}" if self.program in (OVERWRITE, APPEND) else f"{feeder} | {self}"
 
     def resolve(self, word: str) -> str:
-        return paths.resolve(word, self.cwd, backslashes=self.shell != "posix")
+        path = paths.resolve(word, self.cwd, backslashes=self.shell != "posix")
+        return path if self.mounts is None else paths.on_host(path, self.mounts)
 
     def after(self, count: int) -> "Command":
         """Without its first arguments, such as a subcommand."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from dshw.guard.shell import outputs, runners
+from dshw.guard.shell import containers, outputs, runners
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.listings import FIND_RUNS, found
 from dshw.guard.shell.scope import Scope
@@ -50,7 +50,6 @@ _PROVIDERS = ("aws-vault", "doppler", "infisical", "op", "mise")
 _SETTING = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _VERSION = re.compile(r"(?<=\w)@[\w.^~-]+$")
 _SSH_VALUED = [f"-{letter}" for letter in "bcDEeFIiJLlmOopQRSWw"]
-_CONTAINER_VALUED = ("-e", "--env", "-u", "--user", "-w", "--workdir", "--env-file", "-f", "--file", "-p", "--context")
 _ELSEWHERE = "/home/remote"
 
 
@@ -143,16 +142,9 @@ def _ssh(script: "Script", command: Command, scope: Scope) -> None:
     script.read(join(words, " ") or "sh", Scope("posix", _ELSEWHERE, _ELSEWHERE), command.stdin)
 
 
-def _container(script: "Script", command: Command, scope: Scope) -> Command | None:
-    """`docker exec` and its like. A container's working folder is taken for a copy of the project."""
-    if command.program in ("kubectl", "oc"):
-        words = _after_dashes(command) if "exec" in command.args else []
-    else:
-        composed = command.program.endswith("compose") or "compose" in command.args[:3]
-        verb = next((arg for arg in command.args[:8] if arg == "exec" or (composed and arg == "run")), None)
-        rest = command.after(command.args.index(verb) + 1 if verb else len(command.args))
-        words = rest.options(_CONTAINER_VALUED, leading=True).operands[1:]
-    return script.run(words, Scope("posix", scope.cwd, "/root"), command.stdin)
+def _pod(script: "Script", command: Command, scope: Scope) -> Command | None:
+    words = _after_dashes(command) if "exec" in command.args else []
+    return script.run(words, containers.lasting(scope), command.stdin)
 
 
 def _git(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -174,7 +166,8 @@ _LAUNCHERS: dict[str, Launcher] = {
     **dict.fromkeys(_PROJECT_TOOLS, _project_tool),
     **dict.fromkeys(_PROVIDERS, _provider),
     **dict.fromkeys(("xargs", "parallel"), _xargs),
-    **dict.fromkeys(("docker", "podman", "docker-compose", "kubectl", "oc"), _container),
+    **dict.fromkeys(("docker", "podman", "docker-compose"), containers.launch),
+    **dict.fromkeys(("kubectl", "oc"), _pod),
     "find": _find,
     "git": _git,
     "ssh": _ssh,

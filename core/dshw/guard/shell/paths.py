@@ -5,6 +5,8 @@ import re
 
 from dshw.guard.shell.words import UNKNOWN
 
+Mounts = tuple[tuple[str, str], ...]  # folders in a container, the deepest first, each with the host's that it shows
+
 _DRIVE = re.compile(r"[A-Za-z]:(?:[/\\]|$)")
 # Drives as WSL, Cygwin and Git Bash mount them.
 _MOUNTED_DRIVE = re.compile(r"/(?:mnt/|cygdrive/)?([a-z])(?=/|$)")
@@ -38,6 +40,17 @@ def resolve(written: str, cwd: str, *, backslashes: bool = False) -> str:
     if on_windows(path):
         return (path[:2] + posixpath.normpath("/" + path[2:].lstrip("/"))).lower()
     return posixpath.normpath("/" + path.lstrip("/"))
+
+
+def on_host(path: str, mounts: Mounts) -> str:
+    """Where a path in a new container leads. What is not mounted goes with the container, like a temporary folder."""
+    if path.startswith("/dev/") or (mounts and path.startswith(UNKNOWN)):
+        return path
+    for inside, outside in mounts:
+        if path == inside or is_under(path, inside):
+            return resolve(f".{path.removeprefix(inside)}", outside)
+    held = (outside for inside, outside in mounts if is_under(inside, path.removesuffix("/*") or "/"))
+    return next(held, f"/tmp/container/{path.lstrip('/')}")
 
 
 def is_under(path: str, folder: str) -> bool:

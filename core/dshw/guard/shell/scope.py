@@ -1,5 +1,6 @@
 """What a shell remembers from one command to the next: its folder and its variables."""
 
+import re
 from collections import ChainMap
 from dataclasses import dataclass, field, replace
 
@@ -35,6 +36,7 @@ class Scope:
     # A variable has several values if it is an array or a loop's.
     variables: ChainMap[str, list[str]] = field(default_factory=ChainMap)
     folders_left: tuple[str, ...] = ()
+    mounts: paths.Mounts | None = None  # if it runs in a new container
 
     def child(self, shell: Shell | None = None) -> "Scope":
         """For a subshell, whose changes do not last."""
@@ -68,7 +70,7 @@ class Scope:
         """Expand a leading `~` or `~user`."""
         if not word.startswith("~"):
             return word
-        user = word[1:].replace("\\", "/").partition("/")[0]
+        user = re.split(r"[/\\:]", word[1:], maxsplit=1)[0]
         if user and (self.shell != "posix" or not user.replace("-", "_").isidentifier()):
             return word
         return (f"{self.home}/../{user}" if user else self.home) + word[1 + len(user) :]

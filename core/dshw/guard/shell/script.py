@@ -47,6 +47,7 @@ class Script:
             return None
         self.budget.spend_on([scope.cwd, *words])
         command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0], scope.home)
+        command.mounts = scope.mounts
         self.commands.append(command)
         if command.program in _CHANGES_FOLDER:
             _change_folder(command, scope)
@@ -92,7 +93,7 @@ def text_input(text: str, shell: Shell) -> Command:
 
 
 def file_input(word: str, scope: Scope) -> Command:
-    return Command("cat", ["--", word], scope.cwd, scope.shell)
+    return Command("cat", ["--", word], scope.cwd, scope.shell, mounts=scope.mounts)
 
 
 def _change_folder(command: Command, scope: Scope) -> None:

@@ -1,6 +1,5 @@
 """The one table of agent tools. To add a feature's tools, list its `Toolset` here."""
 
-import asyncio
 import logging
 from dataclasses import replace
 from typing import Any
@@ -71,12 +70,6 @@ class ToolTable:
             raise DshwError(
                 "tool_crashed", "{name} failed with {kind}.", name=name, kind=type(error).__name__
             ) from error
-
-
-async def shut_down(config: Config) -> None:
-    hooks = [toolset.shut_down(config) for toolset in TOOLSETS if toolset.shut_down]
-    for failure in filter(None, await asyncio.gather(*hooks, return_exceptions=True)):
-        log.error("Shutting down failed.", exc_info=failure)
 
 
 def _checked(arguments: object, shape: type[Arguments]) -> Arguments:

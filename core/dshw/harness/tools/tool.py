@@ -82,4 +82,3 @@ class Toolset:
     """One feature's tools. Its module is loaded at every start, so it imports the feature only inside `run`."""
 
     tools: Callable[[Config], Iterable[Tool[Any]]]  # those that these settings switch on
-    shut_down: Callable[[Config], Awaitable[None]] | None = None  # when the worker or the MCP server ends

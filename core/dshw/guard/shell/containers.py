@@ -1,0 +1,57 @@
+"""Finds the command that `docker exec`, `docker run` and their like would start, and where its paths lead."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dshw.guard.shell import paths
+from dshw.guard.shell.command import Command, Options
+from dshw.guard.shell.scope import Scope
+
+if TYPE_CHECKING:
+    from dshw.guard.shell.script import Script
+
+_VALUED = (
+    "-e --env --env-file -u --user -w --workdir -v --volume --mount --volumes-from --tmpfs --entrypoint --name -h "
+    "--hostname -p --publish --network --net --add-host --link -l --label -m --memory --cpus --gpus --device --pid "
+    "--shm-size --platform --pull --restart --cap-add --cap-drop --security-opt --ulimit --index"
+)
+_VOLUME = re.compile(r"(?P<source>(?:[A-Za-z]:(?=[/\\]))?[^:]+):(?P<target>/[^:]*)(?::(?P<flags>.*))?")
+_VOLUME_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
+_NAMED_VOLUMES = "/var/lib/docker/volumes"
+_MOST_MOUNTS = 32  # each path is looked up in all of them
+_IMAGES_FOLDER = "/workdir-of-the-image"
+
+
+def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
+    verb = next((arg for arg in command.args[:8] if arg in ("exec", "run")), None)
+    if verb is None:
+        return None
+    options = command.after(command.args.index(verb) + 1).options(_VALUED.split(), leading=True)
+    words = [*filter(None, options.values("--entrypoint")[-1:]), *options.operands[1:]]
+    if verb == "exec" or command.program.endswith("compose") or "compose" in command.args[:3]:
+        return script.run(words, lasting(scope), command.stdin)
+    folder = paths.resolve([_IMAGES_FOLDER, *options.values("-w", "--workdir")][-1], "/")
+    mounts = tuple(sorted(_mounts(options, command), reverse=True))
+    return script.run(words, Scope("posix", folder, "/root", mounts=mounts), command.stdin)
+
+
+def lasting(scope: Scope) -> Scope:
+    """A container whose mounts the command does not show. Its working folder is taken for a copy of the project."""
+    return Scope("posix", scope.cwd, "/root")
+
+
+def _mounts(options: Options, command: Command) -> Iterator[tuple[str, str]]:
+    """Those that can be written to."""
+    for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))][:_MOST_MOUNTS]:
+        if (match := _VOLUME.fullmatch(volume)) and "ro" not in (match["flags"] or "").split(","):
+            source = match["source"]
+            on_host = f"{_NAMED_VOLUMES}/{source}" if _VOLUME_NAME.fullmatch(source) else command.resolve(source)
+            yield paths.resolve(match["target"], "/"), on_host
+
+
+def _as_volume(mount: str) -> str:
+    fields = {name: value for name, _, value in (field.partition("=") for field in mount.split(","))}
+    source = fields.get("source") or fields.get("src") or ""
+    target = fields.get("target") or fields.get("destination") or fields.get("dst") or ""
+    return f"{source}:{target}:{'ro' if fields.keys() & {'readonly', 'ro'} else 'rw'}"
