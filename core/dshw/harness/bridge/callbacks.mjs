@@ -1,3 +1,5 @@
+import { askedFor } from './capture.mjs'
+
 // What the worker may ask of the harness while it serves a tool call or a hook. Each gets that call's `exec`, and a
 // `signal` that aborts when the call ends. A hook that concerns no call has an `exec` with only its agent and signal.
 export const callbacks = {
@@ -23,6 +25,7 @@ export const callbacks = {
     const content = [{ type: 'text', text }]
     const messages = [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }]
     const request = { ...options, ...callbacks.route(scope), messages, signal: scope.signal }
+    askedFor.set(request, scope.exec.agent.session.id)
     const chunks = []
     for await (const chunk of scope.ctx.get('llm').stream(request)) {
       if (!chunk.type.endsWith('-delta')) chunks.push(chunk)

@@ -3,6 +3,9 @@ import { BATCH_MS } from './worker.mjs'
 
 const SLOTS = 32
 
+// Our own side calls name no session to the provider, but are filed under one: a call's options -> its id.
+export const askedFor = new WeakMap()
+
 // Tells the worker of each model call. A request repeats the one before it, so only the difference is sent:
 // each conversation has a numbered slot, in which both sides remember its last request.
 export class Capture {
@@ -54,7 +57,7 @@ export class Capture {
     const tell = safely((method, params, how) => {
       if (this.#open.has(call)) this.worker.notify(method, { call, time: Date.now(), ...params }, how)
     })
-    if (this.worker.isUp) this.#begin(call, options)
+    if (this.worker.isUp) this.#begin(call, { sessionId: askedFor.get(options), ...options })
     const chunks = []
     let first_token, thrown
     const sendChunks = () => chunks.length && tell('call_chunks', { chunks: chunks.splice(0), first_token })
