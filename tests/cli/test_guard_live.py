@@ -75,9 +75,22 @@ def test_the_drill_and_the_stats_name_a_fault_in_the_settings_and_go_on(home, wr
     assert (stats.returncode, stats.stdout) == (0, "No decision of the guard matches.\n")
 
 
+def test_attach_and_the_doctor_say_whether_the_judge_is_in_the_loop(home, write_config):
+    assert dshw_json("--home", home, "doctor", code=1)["steering"] is None
+    for command in ("attach", "doctor"):
+        write_config("{}")
+        assert "not in the loop" in dshw("--home", home, command).stdout
+        write_config(
+            "judge: {models: [{via: session}]}\nsteering: {mode: smart, shadow: true, best_of_n: {mode: recovery}}"
+        )
+        assert "changes nothing: gates (smart), best of N" in dshw("--home", home, command).stdout
+        stated = {"mode": "smart", "shadow": True, "features": ["gates", "best_of_n"]}
+        assert dshw_json("--home", home, command)["steering"] == stated
+
+
 def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, write_config):
     write_config("guard: {unanswered: allow, on_error: ask, loops: {enabled: true}}")
-    stated = {"enabled": True, "unanswered": "allow", "on_error": "ask", "extras": ["loops"]}
+    stated = {"enabled": True, "unanswered": "allow", "on_error": "ask", "features": ["loops"]}
     assert dshw_json("--home", home, "attach")["guard"] == dshw_json("--home", home, "doctor")["guard"] == stated
     write_rules("rules: [oops")
     (tmp_path / "state" / "guard.sqlite").write_text("rubbish" * 99)
@@ -90,4 +103,4 @@ def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, w
 def test_the_examples_in_the_manual_load(write_config, page):
     (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"))
     guard = load_config(write_config(example)).guard
-    assert guard.on_error == "ask" or guard.extras == ["safety", "loops", "shaper"]
+    assert guard.on_error == "ask" or guard.features == ["safety", "loops", "shaper"]

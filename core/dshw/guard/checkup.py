@@ -26,6 +26,6 @@ def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
         yield error.problem
         return
     for feature, decision in latest.items():
-        if decision.fault and feature in settings.extras:
+        if decision.fault and feature in settings.features:
             said = "guard.{feature} failed the last time that it was used. {why}"
             yield problem("guard_failing", said, feature=feature, why=decision.fault)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from difflib import unified_diff
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +32,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
     from dshw.guard.policy import remember_policy
     from dshw.harness.attach import FOLDER, apply, plan_attach, wanted_files
     from dshw.harness.tools.table import ToolTable
-    from dshw_tui.present.decision_words import stance, stance_record
+    from dshw_tui.present.stances import stance_facts, stance_records
 
     home, config = harness_home(call.home_path), call.config
     capturing, tools = config.capture.enabled, list(ToolTable(config).tools)
@@ -43,7 +42,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
         remember_policy(config.guard)
     skills = sorted(path.parent.name for path, data in wanted_files(home).items() if data and path.name == "SKILL.md")
     if as_json:
-        turned_on = {"capture": capturing, "guard": stance_record(config.guard), "tools": tools, "skills": skills}
+        turned_on = {"capture": capturing, **stance_records(config), "tools": tools, "skills": skills}
         print_json(_record(home, profile, changes, dry_run) | turned_on)
         return
     if dry_run:
@@ -54,7 +53,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
     captured = t("every model call, redacted, kept on this machine only") if capturing else t("off in the settings")
     facts = [
         (t("Capture"), captured),
-        *zip_longest([t("Guard")], stance(config.guard), fillvalue=""),
+        *stance_facts(config),
         (t("Tools"), ", ".join(tools) or t("none")),
         (t("Skills"), ", ".join(skills)),
         (t("Files"), t("{folder} and a marked block in the patch file", folder=home / FOLDER)),

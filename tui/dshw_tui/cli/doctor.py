@@ -1,7 +1,7 @@
 """`dshw doctor`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -31,24 +31,24 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     from dshw.harness.doctor import Doctor
     from dshw.sessions.home import Home
     from dshw_tui.present.capabilities import checkup_text
-    from dshw_tui.present.decision_words import stance, stance_record
+    from dshw_tui.present.stances import stance_facts, stance_records
 
     call: Invocation = ctx.obj
     home = harness_home(call.home_path)
     sessions = Home(home, config=Config()).sessions()  # bad settings are a finding, not a reason to stop
     with CaptureStore(home, wait_s=2) as store:
         health = Doctor(home, store).examine(sessions, int(time.time() * 1000), thorough=True)
-    config, guard = Config(), None
+    config, in_force = Config(), False
     with suppress(DshwError):  # among the problems already
-        config = call.config
-        guard = config.guard if health.attached else None
+        config, in_force = call.config, bool(health.attached)
     shelf = check_up(Places.here(home, call.demo), config)
     health = replace(health, problems=[*health.problems, *shelf.problems])
     if as_json:
         capabilities = {"entries": shelf.entries, "warnings": shelf.warnings, "semantic": shelf.by_meaning}
-        print_json(_record(health) | {"guard": guard and stance_record(guard), "capabilities": capabilities})
+        stances = {name: record if in_force else None for name, record in stance_records(config).items()}
+        print_json(_record(health) | stances | {"capabilities": capabilities})
     else:
-        for line in _lines(health, stance(guard) if guard else [], checkup_text(shelf)):
+        for line in _lines(health, stance_facts(config) if in_force else (), checkup_text(shelf)):
             print_text(clean(line))
     ctx.exit(1 if health.problems else 0)
 
@@ -67,7 +67,7 @@ def _record(health: "Health") -> dict[str, object]:
     }
 
 
-def _lines(health: "Health", guard: list[str], inventory: str) -> Iterator[str]:
+def _lines(health: "Health", stances: Iterable[tuple[str, str]], inventory: str) -> Iterator[str]:
     if None in health.attached:
         attached = t("yes, for every profile")
     else:
@@ -87,8 +87,8 @@ def _lines(health: "Health", guard: list[str], inventory: str) -> Iterator[str]:
         yield f"{flush_left(t('Alive'), 10)}{t('yes') if status.worker else t('no')}: {facts}"
     if not health.running:
         yield f"{flush_left(t('Alive'), 10)}{t('no harness is running the bridge')}"
-    for number, fact in enumerate(guard):
-        yield f"{flush_left('' if number else t('Guard'), 10)}{fact}"
+    for label, fact in stances:
+        yield f"{flush_left(label, 10)}{fact}"
     if health.lost:
         yield f"{flush_left(t('Lost'), 10)}{t('{count} in the last day', count=health.lost)}"
     yield f"{flush_left(t('Inventory'), 10)}{inventory}"

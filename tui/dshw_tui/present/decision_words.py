@@ -1,11 +1,10 @@
-"""The guard's settings and decisions in a few words, for rows and commands alike."""
+"""The guard's decisions in a few words, for rows and commands alike."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dshw.base.settings.guard import Guard
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, Role
@@ -43,32 +42,6 @@ OUTCOMES = {
     "open": later("still open"),
 }
 SCRIPTED = later("Scripted for the demo: these calls were never made.")
-_WHEN_DOWN = {
-    "allow": later("If the worker is down, only catastrophic commands are denied (guard.on_error: allow)."),
-    "ask": later("If the worker is down, each guarded call needs approval (guard.on_error: ask)."),
-    "deny": later("If the worker is down, each guarded call is denied (guard.on_error: deny)."),
-}
-_WHEN_ALONE = {
-    "deny": later("If nobody can answer an ask, the call is denied (guard.unanswered: deny)."),
-    "allow": later("If nobody can answer an ask, the call runs (guard.unanswered: allow)."),
-}
-
-
-def stance(settings: Guard) -> list[str]:
-    """What the guard does under these settings."""
-    if not settings.enabled:
-        return [t("off in the settings")]
-    extras = ", ".join(t(FEATURES[name]) for name in settings.extras)
-    on = (
-        t("rules, and {extras}", extras=extras)
-        if extras
-        else t("rules that deny or ask before an accident, with no model")
-    )
-    return [on, t(_WHEN_ALONE[settings.unanswered]), t(_WHEN_DOWN[settings.on_error])]
-
-
-def stance_record(settings: Guard) -> dict[str, object]:
-    return {name: getattr(settings, name) for name in ("enabled", "unanswered", "on_error", "extras")}
 
 
 def action_of(decision: Decision) -> Piece:
@@ -95,7 +68,14 @@ def marks(decisions: Iterable[Decision]) -> Line:
     return [(f" {glyphs.STATUS['done']}", "faint")] if passed else [(f" {word}", role) for word, role in words]
 
 
+def stopped(decisions: Iterable[Decision]) -> bool:
+    """Whether the call never ran. The harness logs that as a failure, and the marks say it better."""
+    return any(each.action == "deny" or each.ran is False for each in decisions)
+
+
 def _mark(decision: Decision) -> Piece:
+    if decision.outcome and not decision.ran:
+        return t(OUTCOMES[decision.outcome]), "bad"
     if decision.fault and decision.action in ("allow", "none"):
         return t("{feature} failed", feature=t(FEATURES[decision.feature])), "warn"
     return action_of(decision)

@@ -115,7 +115,7 @@ class Guard(Section, frozen=True):
             raise SettingError("bad_config", "set guard.model, which {keys} cannot do without", keys=keys)
 
     @property
-    def extras(self) -> list[str]:
+    def features(self) -> list[str]:
         """The opt-in features that are on."""
         names = [name for name in ("safety", "loops", "pruner", "router", "shaper") if getattr(self, name).enabled]
         return names + ["jev_tools"] * self.jev_tools if self.enabled else []

@@ -61,7 +61,7 @@ def _runner(name: str) -> Callable[[Any, ToolCall], Awaitable[object]]:
 
 
 def _tools(config: Config) -> Iterable[Tool[Any]]:
-    if "jev_tools" in config.guard.extras:
+    if "jev_tools" in config.guard.features:
         for name, (arguments, description) in _TOOLS.items():
             yield Tool(f"jev_{name}", description, arguments, _runner(name), TIMEOUT_S, read_only=True)
 
