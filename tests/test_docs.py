@@ -13,7 +13,7 @@ from dshw_tui.cli import root
 from dshw_tui.cli.common import refuse_options
 from dshw_tui.keymap import Keymap
 from tests.support import references
-from tests.support.cli import dshw_json
+from tests.support.cli import dshw, dshw_json
 from tests.support.manual import PAGES, ROOT, anchors, blocks, links, quoted, read, tables
 
 WRITTEN = [page for page in PAGES if page.parent != references.FOLDER]
@@ -105,6 +105,18 @@ def test_every_command_line_parses():
 def test_a_wrong_command_line_would_be_noticed(line):
     with pytest.raises(click.UsageError):
         parse(line, whole=True)
+
+
+def test_the_printed_examples_are_what_the_demo_prints():
+    def shape(text):
+        return re.sub(r"\$\d[\d.]*", "$", text).split()  # prices depend on the time of day
+
+    examples = [
+        text.split("\n", 1) for page in WRITTEN for text in blocks(page, "") if text.startswith("$ dshw --demo")
+    ]
+    assert examples
+    for line, printed in examples:
+        assert shape(dshw(*line.split()[2:]).stdout) == shape(printed), line
 
 
 def test_every_field_and_fault_is_described(demo):
