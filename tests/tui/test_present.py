@@ -54,6 +54,7 @@ def test_figures():
     ]
     spends += [Spend(used, 2, 2, unmetered=1), Spend(used, 0.25, 1, estimated=1)]
     assert list(map(figures.cost, spends)) == ["–", "$0.00", "<$0.0001", "unpriced", "no usage", "≥$2.00", "~$0.250"]
+    assert figures.cost(Spend(used, 2, 2, unpriced=1)) == "≥$2.00"
 
 
 def test_statuses_differ_without_colour_in_both_glyph_sets():

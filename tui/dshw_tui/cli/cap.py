@@ -234,7 +234,9 @@ def _inventory(call: Invocation) -> "Inventory":
     from dshw.capabilities.places import Places
     from dshw.sessions.home import require_home
 
-    require_home(home := harness_home(call.home_path))
+    home = harness_home(call.home_path)
+    if call.home_path:  # with no harness at all, there are still programs to find
+        require_home(home)
     return click.get_current_context().with_resource(closing(Inventory(Places.here(home, call.demo), call.config)))
 
 

@@ -56,7 +56,10 @@ def cost(spend: Spend, partial: bool = False) -> str:
     """`≥` marks a figure that leaves something out, and `~` one from a price of a later date."""
     if not spend.requests:
         return UNKNOWN
-    if spend.usd is None:
+    if spend.requests == spend.unpriced + spend.unmetered:
         return t("unpriced") if spend.unpriced else t("no usage")
+    known = dollars(spend.priced_usd)
+    if spend.unpriced:
+        return "≥" + known.removeprefix("<")
     mark = "≥" if partial or spend.unmetered else "~" if spend.estimated else ""
-    return dollars(spend.usd) if dollars(spend.usd).startswith("<") else mark + dollars(spend.usd)
+    return known if known.startswith("<") else mark + known

@@ -34,14 +34,6 @@ def name_of(row: Row) -> str:
     return row.name or t("(none)")
 
 
-def cost_of(row: Row) -> str:
-    """The priced part, marked as a floor where there is more."""
-    spend = row.spend
-    if row.cost_usd is None or not spend.unpriced:
-        return figures.cost(spend, row.partial)
-    return "≥" + figures.dollars(row.cost_usd).removeprefix("<")
-
-
 class UsageTable:
     def __init__(self, report: Report, width: int, in_tokens: bool = False) -> None:
         self._report, self._in_tokens = report, in_tokens or report.total.cost_usd is None
@@ -75,7 +67,7 @@ class UsageTable:
         spend, usage = row.spend, row.spend.usage
         counts = (usage.input + usage.cache_write, usage.cache_read, usage.output)
         tokens = map(figures.count, counts) if spend.requests > spend.unmetered else [figures.UNKNOWN] * 3
-        texts = [str(len(row.sessions)), *tokens, cost_of(row)]
+        texts = [str(len(row.sessions)), *tokens, figures.cost(spend, row.partial)]
         if not spend.requests:  # the row is the judge's alone, so nothing here is unknown
             texts[1:] = [""] * len(texts[1:])
         roles: list[Role] = ["dim", "dim", "dim", "dim", "warn" if row.cost_usd is None else role]
@@ -95,7 +87,7 @@ def headline(report: Report) -> Line:
     cached = spend.usage.cached_share
     return joined(
         [
-            (cost_of(report.total), "strong"),
+            (figures.cost(spend, report.total.partial), "strong"),
             (t("judge {cost}", cost=figures.cost(judge)) if (judge := report.total.judge).requests else "", "plain"),
             (t("{count} tokens", count=figures.tokens(spend)), "plain"),
             ("" if cached is None else t("{share} cached", share=figures.share(cached)), "plain"),
