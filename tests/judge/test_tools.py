@@ -71,7 +71,7 @@ def test_the_sessions_own_model_judges_with_no_second_key(tmp_path, write_config
         content = sent.request["messages"][0]["content"]  # plain text in the older harness
         assert shown(content if isinstance(content, str) else content[0]["text"]) == ("four", "five")
         assert (sent.request["model"], sent.request["thinking"]) == ("deepseek-v4-pro", {"type": "disabled"})
-        assert (verdict["usage"]["output_tokens"], verdict["cost_usd"] > 0) == (sent.usage.output, True)
+        assert (verdict["usage"]["output"], verdict["cost_usd"] > 0) == (sent.usage.output, True)
         assert [call.purpose for call in harness.captured()].count("judge") == 2
 
         for reply, cause in (

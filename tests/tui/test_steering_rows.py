@@ -119,7 +119,7 @@ def test_the_judges_spend_stands_beside_the_agents(home):
     assert session["cost"]["judge_usd"] == spent
     for by in ("day", "model", "workspace", "session"):
         rows = asked("usage", "--by", by)
-        assert sum(row["judge_cost_usd"] for row in rows) == spent
+        assert sum(row["judge_usd"] for row in rows) == spent
         assert sum(row["cost_usd"] or 0 for row in rows) == pytest.approx(session["cost_usd"])
     head, *_, total = dshw("--home", home, "usage").stdout.splitlines()
     assert (head.split()[-1], total.split()[-1]) == ("judge", "$0.500")

@@ -54,6 +54,11 @@ class UsageError(DshwError):
     """The request itself is malformed, whatever the data."""
 
 
+def needs_extra(extra: str) -> DshwError:
+    said = "This needs the {extra} extra. In dshw's folder, run: pip install '.[{extra}]'"
+    return DshwError("no_extra", said, extra=extra)
+
+
 def reason(error: OSError | ValueError) -> str:
     """The system's words for a failure, without the error number and path."""
     return getattr(error, "strerror", None) or str(error)

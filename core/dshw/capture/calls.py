@@ -53,8 +53,9 @@ class Payload(Struct):
 
 
 def call_record(call: Call) -> Json:
-    """Scripts depend on these names: add to them, never rename."""
-    return {name: getattr(call, name) for name in (*call.__struct_fields__, "ok")}
+    """Scripts depend on these names, which are those of a span: add to them, never rename."""
+    as_in_a_span = {"state": "status", "started_ms": "start_ms", "ended_ms": "end_ms"}
+    return {as_in_a_span.get(name, name): getattr(call, name) for name in (*call.__struct_fields__, "ok")}
 
 
 def purpose_of(request: Json) -> str:

@@ -115,7 +115,7 @@ def row_record(row: Row) -> dict[str, Any]:
         "sessions": len(row.sessions),
         "partial": row.partial,
         "name": row.name,
-        "judge_cost_usd": row.judge.usd,
+        "judge_usd": row.judge.usd,
         "judge_requests": row.judge.requests,
     }
 

@@ -138,5 +138,5 @@ def _sides(scores: Scores | None) -> Json | None:
 
 def _spend(spend: Spend) -> Json:
     usage = spend.usage
-    tokens = {"input_tokens": usage.input, "cache_read_tokens": usage.cache_read, "output_tokens": usage.output}
+    tokens = {"input": usage.input, "cache_read": usage.cache_read, "output": usage.output}
     return {"usage": {"requests": spend.requests, "unmetered": spend.unmetered, **tokens}, "cost_usd": spend.usd}

@@ -12,33 +12,39 @@ from dshw_tui.cli.common import Command, Invocation, report
 from dshw_tui.cli.help import translate_click
 from dshw_tui.present.i18n import explain, later, t, use_catalog
 
-# Each command is the object of that name in the module beside it.
-_MODULES = {
-    "sessions": "sessions",
-    "trace": "sessions",
-    "usage": "usage",
-    "explain": "insight",
-    "request": "insight",
-    "context": "insight",
-    "changes": "insight",
-    "search": "search",
-    "compare": "compare",
-    "export": "export",
-    "attach": "attach",
-    "detach": "attach",
-    "doctor": "doctor",
-    "capture": "capture",
-    "mcp": "mcp",
-    "kobold": "kobold",
-    "judge": "judge",
-    "guard": "guard",
-    "cap": "cap",
-    "plugin": "kit",
-    "profile": "kit",
-    "skill": "kit",
-    "config": "config",
-    "completion": "completion",
+# By their heading in the help. Each command is the object of that name in the module beside it.
+_SECTIONS = {
+    later("Read runs"): {
+        "sessions": "sessions",
+        "trace": "sessions",
+        "explain": "insight",
+        "request": "insight",
+        "context": "insight",
+        "changes": "insight",
+        "usage": "usage",
+        "search": "search",
+        "compare": "compare",
+        "export": "export",
+    },
+    later("Work with a running harness"): {
+        "attach": "attach",
+        "detach": "attach",
+        "doctor": "doctor",
+        "capture": "capture",
+        "guard": "guard",
+        "cap": "cap",
+        "mcp": "mcp",
+    },
+    later("Use a second model"): {"kobold": "kobold", "judge": "judge"},
+    later("Build"): {"plugin": "kit", "profile": "kit", "skill": "kit"},
+    later("Set up"): {"config": "config", "completion": "completion"},
 }
+_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = getattr(import_module(f"dshw_tui.cli.{_MODULES[name]}"), name)
+    return command
 
 
 class _Root(Command, click.Group):
@@ -48,10 +54,13 @@ class _Root(Command, click.Group):
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in _MODULES:
-            return None
-        command: click.Command = getattr(import_module(f"dshw_tui.cli.{_MODULES[name]}"), name)
-        return command
+        return _command(name) if name in _MODULES else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULES))
+        for heading, names in _SECTIONS.items():
+            with formatter.section(t(heading)):
+                formatter.write_dl([(name.ljust(width), _command(name).get_short_help_str()) for name in names])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

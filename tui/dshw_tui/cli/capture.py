@@ -132,7 +132,7 @@ def diff(call: Invocation, a: int, b: int, as_json: bool) -> None:
 
 
 @capture.command(
-    context_settings=_FILTERING, help=later("Follow calls and their answers as they arrive, until Ctrl-C.")
+    context_settings=_FILTERING, help=later("Follow calls and their answers as they arrive, until Ctrl+C.")
 )
 @_filter_argument
 @_session_option

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, needs_extra
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.cli.completion import filter_terms, session_ids
 from dshw_tui.present.export.formats import FORMATS, Name, format_of, render
@@ -126,7 +126,7 @@ def _send(
     follow: bool,
 ) -> dict[str, object]:
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
-        raise DshwError("no_extra", later("This needs the otel extra. In dshw's folder, run: pip install '.[otel]'"))
+        raise needs_extra("otel")
     from dshw.insight.export.collector import Collector
     from dshw.insight.export.sender import Sender, chooser
     from dshw_tui.present.export.words import redaction_note

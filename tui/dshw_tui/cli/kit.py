@@ -38,7 +38,10 @@ def plugin() -> None:
 @plugin.command(help=later("Write the plugin dsh-NAME, and smoke-test it in the real harness."))
 @click.argument("name")
 @click.option(
-    "--template", default="tool", metavar="T", help=later("tool (the default), events, webui, llm-adapter or your own.")
+    "--template",
+    default="tool",
+    metavar="NAME|DIR",
+    help=later("tool (the default), events, webui, llm-adapter or your own."),
 )
 @click.option("--dir", "parent", type=_PATH, default=".", metavar="PARENT", help=later("Where to make its folder."))
 @click.option("--no-smoke", is_flag=True, help=later("Only write it."))

@@ -31,7 +31,7 @@ _system = click.option("--system", metavar="TEXT", help=later("A system prompt."
 def _sampling_options(command: _Function) -> _Function:
     for option in (
         click.option("--stop", multiple=True, metavar="TEXT", help=later("End the answer at this text. Repeatable.")),
-        click.option("--max-tokens", type=click.IntRange(min=1), help=later("The longest answer.")),
+        click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help=later("The longest answer.")),
         click.option("--temperature", type=Number(0, 2), help=later("Lower is more exact.")),
     ):
         command = option(command)

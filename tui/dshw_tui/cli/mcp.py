@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from dshw.base.errors import DshwError
+from dshw.base.errors import needs_extra
 from dshw.base.paths import harness_home
 from dshw_tui.cli.common import Command, Invocation
 from dshw_tui.present.i18n import later
@@ -22,7 +22,7 @@ from dshw_tui.present.i18n import later
 @click.pass_obj
 def mcp(call: Invocation, workspace: Path) -> None:
     if not find_spec("mcp"):
-        raise DshwError("no_extra", "This needs the MCP library: pip install 'dsh-workbench[mcp]'")
+        raise needs_extra("mcp")
     import asyncio
 
     from dshw.harness.mcp_server import serve

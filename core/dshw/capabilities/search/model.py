@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, needs_extra
 from dshw.base.paths import cache_dir, config_dir, expand_user
 from dshw.base.settings import Config
 
@@ -47,4 +47,4 @@ def _download_folder() -> Path:
 
 def _require_extra() -> None:
     if not all(map(find_spec, _EXTRA)):
-        raise DshwError("no_extra", "Search by meaning needs an extra: pip install 'dsh-workbench[semantic]'.")
+        raise needs_extra("semantic")
