@@ -3,6 +3,7 @@
 import json
 
 from tests.support.attached import attach, attached, is_gone, script, until
+from tests.support.cli import dshw_json
 from tests.support.logs import simple
 from tests.support.scripted_model import Call, Reply
 
@@ -23,6 +24,16 @@ def test_the_agent_gets_the_skill_and_debugs_its_own_run(tmp_path):
         assert refused.is_error
         assert "bad_arguments: Invalid enum value 'fly'" in refused.text
         assert harness.ask("dshw_debugger", op="summary", session=session)["captured_calls"] >= 4
+
+
+def test_the_doctor_names_a_tool_whose_name_is_taken(tmp_path, write_config):
+    write_config("tools: {override: {dshw_debugger: {name: read}}}")
+    with attached(tmp_path) as harness:
+        until(lambda: harness.status.refused)
+        (found,) = dshw_json("--home", harness.home, "doctor", code=1)["problems"]
+        assert (found["code"], "the tools read." in found["message"]) == ("tool_refused", True)
+        write_config("{}")
+        until(lambda: not harness.status.refused, "the tool to be taken")
 
 
 def test_another_workspace_needs_approval_or_a_setting(tmp_path, write_config):

@@ -20,7 +20,9 @@ from dshw.base.text import encodable
 from dshw.pricing.usage import Spend
 
 Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
-Action = Literal["allow", "warn", "ask", "deny", "unguarded", "notice", "pruned", "suggested", "shaped", "none"]
+Action = Literal[
+    "allow", "warn", "ask", "deny", "unguarded", "notice", "pruned", "suggested", "shaped", "answered", "none"
+]
 
 MOST_DECISIONS = 100_000
 
@@ -63,7 +65,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_notable(self) -> bool:
-        return self.action not in ("allow", "none") or bool(self.fault)
+        return self.action not in ("allow", "answered", "none") or bool(self.fault)
 
 
 class DecisionStore:

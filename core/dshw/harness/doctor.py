@@ -1,6 +1,5 @@
 """Says whether the bridge is attached, loaded and alive, and what to do if not."""
 
-import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.base.config import load_config
-from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
 from dshw.harness.attach import FOLDER, bridge_row, patch_files, wanted_files
+from dshw.harness.probing import run_python
 from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
 from dshw.sessions.session import Session
@@ -99,7 +99,7 @@ class Doctor:
 
     def _installation(self, rows: list[Row], thorough: bool) -> Iterator[Problem]:
         settings: dict[str, Any] = config if isinstance(config := rows[0].get("config"), dict) else {}
-        python, bridge = str(settings.get("python")), self._home / FOLDER / "bridge.mjs"
+        bridge = self._home / FOLDER / "bridge.mjs"
         if not bridge.is_file():
             yield problem("bridge_missing", "{path} is gone. Run dshw attach again.", path=str(bridge))
         elif thorough and _is_outdated(self._home):
@@ -110,10 +110,11 @@ class Doctor:
                 "The bridge writes to {path}, where this dshw does not look. Set the same DSHW_DIR, or attach again.",
                 path=str(Path(str(settings.get("status"))).parent),
             )
-        if thorough and (why := _cannot_start(python, self._home)):
-            yield problem(
-                "worker_broken", "{python} cannot run the worker: {why}. Run dshw attach again.", python=python, why=why
-            )
+        if thorough:
+            try:
+                run_python(settings, self._home, "-c", "import dshw.harness.worker")
+            except DshwError as error:
+                yield error.problem
 
 
 def left_running(home: Path, now_ms: int) -> list[Problem]:
@@ -135,6 +136,13 @@ def _faults(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: i
         if status.fault:
             code = "store_failing" if status.worker else "worker_down"
             yield problem(code, "Harness {pid} cannot capture now. {why}", pid=status.pid, why=status.fault)
+        if status.refused:
+            yield problem(
+                "tool_refused",
+                "The harness refused the tools {names}. If another plugin has those names, remove it, "
+                "or rename ours in tools.override.",
+                names=", ".join(status.refused),
+            )
     # Losses of a harness that has since been replaced are history, and only counted.
     for status in running or statuses[:1]:
         if status.unguarded:
@@ -165,18 +173,6 @@ def _silence(session: Session, whole_home: bool) -> Problem:
         else "Logs are growing and nothing is captured ({name}). Restart the harness, or attach the profile it uses."
     )
     return problem("silent", template, name=session.id)
-
-
-def _cannot_start(python: str, cwd: Path) -> str:
-    command = [python, "-E", "-P", "-c", "import dshw.harness.worker"]
-    try:
-        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=False)
-    except OSError as error:
-        return reason(error)
-    except subprocess.TimeoutExpired:
-        return "it does not answer"
-    last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return (last_words or f"exit code {done.returncode}") if done.returncode else ""
 
 
 def _modified_ms(path: Path) -> int:

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -14,13 +12,14 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
-from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.files import write_whole
 from dshw.base.hooks import Reaction
 from dshw.base.settings.guard import Guard
 from dshw.guard.policy import DRILL_TOOL
 from dshw.guard.rules import PROBES
 from dshw.harness.attach import bridge_row, patch_files
+from dshw.harness.probing import broken, run_python
 from dshw.harness.status import BridgeStatus, bridge_statuses
 from dshw.sessions.home import require_home
 
@@ -86,26 +85,19 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
 
 def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
     """Has the Python that the patch file names, with the settings that it would read, rule on the probes."""
-    python = str(config.get("python"))
-    command = [python, "-E", "-P", "-X", "utf8", "-m", __name__, str(home)]
     try:
-        env = os.environ | config.get("env", {})
-        done = subprocess.run(command, cwd=home, env=env, capture_output=True, timeout=4 * _PATIENCE_S, check=False)
-        verdicts = msgspec.json.decode(done.stdout.rpartition(b"\n")[2], type=list[Reaction])
-    except OSError as error:
-        why = reason(error)
-    except subprocess.TimeoutExpired:
-        why = "it does not answer"
+        printed = run_python(config, home, "-m", __name__, str(home))
+    except DshwError as error:
+        return Drill(None, problem=error.problem)
+    try:
+        verdicts = msgspec.json.decode(printed.rpartition(b"\n")[2], type=list[Reaction])
     except msgspec.DecodeError:
-        why = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit code {done.returncode}"
-    else:
-        probes = [
-            Probe(command, expected, said.decision == "allow", said.decision == expected, said.reason)
-            for (command, expected), said in zip(_PROBES, verdicts, strict=True)
-        ]
-        return Drill(None, probes)
-    broken = "{python} cannot run the worker: {why}. Run dshw attach again."
-    return Drill(None, problem=problem("worker_broken", broken, python=python, why=why))
+        return Drill(None, problem=broken(config, "it does not answer").problem)
+    probes = [
+        Probe(command, expected, said.decision == "allow", said.decision == expected, said.reason)
+        for (command, expected), said in zip(_PROBES, verdicts, strict=True)
+    ]
+    return Drill(None, probes)
 
 
 async def _verdicts(home: Path) -> list[Reaction]:

@@ -28,6 +28,7 @@ class BridgeStatus(msgspec.Struct, frozen=True):
     lost_to: str  # the fault that last cost a call
     unguarded: int = 0  # tool calls that ran unchecked, because the worker gave no answer
     unrecorded: int = 0  # those of them that no worker has been told of
+    refused: tuple[str, ...] = ()  # tools of ours that the harness would not register
 
     def is_alive(self, now_ms: int) -> bool:
         return not self.stopped and now_ms - self.beat_ms < _BEAT_MISSED_MS and is_running(self.pid)

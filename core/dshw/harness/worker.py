@@ -35,8 +35,6 @@ _STUCK_S, _LEAVING_S = 60, 15
 
 _Job = Callable[[dict[str, Any], AskBridge], Awaitable[object]]
 
-log = logging.getLogger(__name__)
-
 
 class Worker:
     def __init__(self, home: Path, channel: Channel) -> None:
@@ -86,7 +84,6 @@ class Worker:
             "tool": partial(self._start, self._run_tool),
             "hook": partial(self._start, self._run_hook),
             "cancel": self._cancel,
-            "refused": lambda message: log.warning("The harness refused the tool %(name)s: %(why)s", message["params"]),
         }
         try:
             for message in self._channel.messages():

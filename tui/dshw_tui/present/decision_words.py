@@ -22,6 +22,7 @@ ACTIONS: dict[str, tuple[str, Role]] = {
     "suggested": (later("suggested"), "accent"),
     "shaped": (later("shaped"), "accent"),
     "allow": (later("allowed"), "dim"),
+    "answered": (later("answered"), "dim"),
     "none": (later("no change"), "dim"),
 }
 FEATURES = {

@@ -18,7 +18,7 @@ const FIRST_ANSWER_MS = 5000
 export async function start(ctx, config) {
   const status = new Status(config)
   const worker = new Worker(ctx, config, status)
-  const tools = new Tools(ctx, worker)
+  const tools = new Tools(ctx, worker, status)
   const capture = new Capture(ctx, worker, status)
   const hooks = new Hooks(ctx, worker, status)
   const fallback = new Fallback(config, hooks, status)

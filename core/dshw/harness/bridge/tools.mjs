@@ -6,8 +6,8 @@ const GUIDANCE_ORDER = 3050 // after the sections of the harness's own tools
 export class Tools {
   #registered = new Map() // a tool's JSON -> its disposer
 
-  constructor(ctx, worker) {
-    Object.assign(this, { ctx, worker })
+  constructor(ctx, worker, status) {
+    Object.assign(this, { ctx, worker, status })
   }
 
   configure(tools) {
@@ -15,13 +15,15 @@ export class Tools {
     for (const [key, dispose] of this.#registered) {
       if (!wanted.has(key) && this.#registered.delete(key)) safely(dispose)()
     }
+    const refused = []
     for (const [key, tool] of wanted) {
       try {
         if (!this.#registered.has(key)) this.#registered.set(key, this.#register(tool))
-      } catch (error) {
-        this.worker.notify('refused', { name: tool.name, why: error.message })
+      } catch {
+        refused.push(tool.name)
       }
     }
+    this.status.write({ refused })
   }
 
   #register({ name, description, parameters, timeout_ms: ms, read_only, guidance }) {

@@ -49,7 +49,8 @@ export class Worker {
       const drop = why => this.#child === child && this.#drop(why)
       child.on('error', error => drop(`cannot start: ${error.message}`))
       // `close` has the last words, but never comes if a grandchild holds the pipes.
-      const ended = (code, signal) => drop(`ended with ${signal ?? `code ${code}`} ${lastWords()}`.trim())
+      const ended = (code, signal) =>
+        drop(code === 0 ? 'was told to end' : `ended with ${signal ?? `code ${code}`} ${lastWords()}`.trim())
       child.on('close', ended).on('exit', (...how) => setTimeout(ended, 100, ...how).unref())
       for (const pipe of child.stdio) pipe.on('error', () => {}).unref()
       child.unref()

@@ -53,7 +53,9 @@ async def _answers(tool: str, state: object, questions: list[Question], call: To
     decider, named = decider_for(call.config), {f"q{number}": question for number, question in enumerate(questions)}
     override = call.config.tools.override.get(tool)
     batch = await decider.ask(state, named, max(1, ((override and override.timeout_s) or TIMEOUT_S) - _MARGIN_S))
-    await asyncio.to_thread(_keep, masked(deliberation.decided("none", batch), decider.redactor), call)
+    await asyncio.to_thread(
+        _keep, masked(deliberation.decided("none" if batch.fault else "answered", batch), decider.redactor), call
+    )
     if batch.fault:
         raise DshwError(batch.fault.code, batch.fault.template, **batch.fault.params)
     return list(batch.answers.values())

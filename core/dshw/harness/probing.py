@@ -1,0 +1,36 @@
+"""Tries the Python that a patch file names, started as the bridge would start it."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dshw.base.errors import DshwError, reason
+
+_PATIENCE_S = 60
+
+
+def run_python(settings: Mapping[str, Any], home: Path, *arguments: str) -> bytes:
+    """What it printed. `settings` are those of the bridge's row."""
+    command = [str(settings.get("python")), "-E", "-P", "-X", "utf8", *arguments]
+    env = os.environ | (own if isinstance(own := settings.get("env"), dict) else {})
+    try:
+        done = subprocess.run(
+            command, cwd=home, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False
+        )
+    except OSError as error:
+        raise broken(settings, reason(error)) from error
+    except subprocess.TimeoutExpired as error:
+        raise broken(settings, "it does not answer") from error
+    if done.returncode:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise broken(settings, last_words or f"exit code {done.returncode}")
+    return done.stdout
+
+
+def broken(settings: Mapping[str, Any], why: str) -> DshwError:
+    python = str(settings.get("python"))
+    return DshwError(
+        "worker_broken", "{python} cannot run the worker: {why}. Run dshw attach again.", python=python, why=why
+    )
