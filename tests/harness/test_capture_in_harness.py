@@ -68,7 +68,7 @@ def test_every_call_is_captured_whole_and_on_its_step(tmp_path):
     purposes = Counter(call.purpose for call in calls)
     assert (purposes["title"], purposes["compaction"]) == (0 if OLD_RELEASE else 2, 1)
 
-    said = {call.gist.split("() ")[-1]: call for call in calls}
+    said = {" ".join(call.gist.split()[:2]): call for call in calls}
     for name in ("a 1.1", "a 1.2", "a 1.3", "b 1.1", "b 1.2", "b 2.1", "b 3.1", "child 1.1"):
         call = said[name]
         assert f"{({a: 'a', b: 'b'}).get(call.session, 'child')} {call.turn}.{call.step}" == name

@@ -62,7 +62,7 @@ def captured(harness, session, step, fates):
 
     def told():
         with CaptureStore(harness.home) as store:
-            calls = store.calls(lambda call: call.step == step, session=session)
+            calls = store.calls(lambda call: call.step == step, sessions=[session])
             found = [(call, readable(store.response(call.id).blocks)) for call in calls if call.state != "streaming"]
         return sum(bool(call.fate) for call, _ in found) == fates and found
 

@@ -72,7 +72,7 @@ async def test_ranking_filter_copy_alias_and_source(demo, monkeypatch):
 async def test_use_leads_to_the_call_and_back(demo):
     async with running(demo, demo=True) as screen:
         await search(screen, "edit")
-        await screen.press("t")
+        await screen.press("a")
         await screen.sees("Sessions that used edit")
         await screen.press("enter")
         await screen.until(lambda: screen.app.trace.has_focus_within and screen.row.name == "edit", "the call")
@@ -106,7 +106,7 @@ async def test_a_burst_of_keys_does_what_they_do_one_by_one(demo):
 
     async with running(demo, demo=True) as screen:
         await screen.settled()
-        for key in ["6", "/", *"profile", "enter", "a", *"lag", "enter", *"+++"]:
+        for key in ["6", "/", *"profile", "enter", "@", *"lag", "enter", *"+++"]:
             screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await screen.until(lambda: marks() == {"flame-graph": Marks(("lag",), priority=3)}, "the marks")
         await screen.press("D", "X", "D", "-")

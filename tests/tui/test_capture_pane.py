@@ -27,23 +27,27 @@ def bridge(home):
 
 async def open_pane(screen):
     await screen.settled()
-    await screen.press("3")
+    await screen.press("3", "a")
 
 
 async def test_an_empty_pane_says_what_to_do(home, log):
     async with running(home, LARGE) as screen:
         await screen.sees("1 Sessions", "2 Trace", "3 Capture", "Run dshw attach")
         attach(home)
+        await screen.sees("No call of this session was captured.")
+        await open_pane(screen)
         await screen.sees("No calls yet. Start the harness")
 
 
 async def test_two_workbenches_watch_an_answer_arrive(home, log, bridge):
     async with running(home, LARGE) as first, running(home, LARGE) as second:
+        await open_pane(first)
+        await open_pane(second)
         number = bridge.begin(log.id, "Why?", step=(1, 2))
         bridge.stream(number, "Perhaps the cache.", "reasoning")
         bridge.stream(number, "It is the coup")
         for screen in (first, second):
-            await screen.sees("step 1.2", "streaming…", "thinking Perhaps the cache.", "It is the coup")
+            await screen.sees(" 1.2 ", "streaming…", "thinking Perhaps the cache.", "It is the coup")
         bridge.end(number, "It is the coupon.")
         await first.sees("It is the coupon.", "1.2k → 34")
         await first.loses("thinking")
@@ -70,20 +74,17 @@ async def test_pause_and_filters(home, log, bridge):
     bridge.call(log.id, "a", answer="Worked.")
     bridge.call("other", "b", answer="Too many.", status=429)
     async with running(home, SMALL) as screen, running(home, LARGE) as witness:
+        await open_pane(witness)
         await open_pane(screen)
         await screen.sees("Worked.", "429 Too many.")
         await screen.press("p")
-        await screen.sees("paused, space resumes")
+        await screen.sees("paused, p resumes")
         bridge.call(log.id, "c", answer="Meanwhile.", purpose="compaction")
         await witness.sees("Meanwhile.")
         assert "Meanwhile." not in screen.text
         await screen.press("p")
         await screen.sees("Meanwhile.")
 
-        await screen.press("a")
-        await screen.loses("Too many.")
-        await screen.press("escape")
-        await screen.sees("Too many.")
         await screen.type("/is:failed")
         await screen.loses("Worked.")
         await screen.type("x")
@@ -96,7 +97,7 @@ async def test_two_marks_show_one_inserted_message_as_one_change(home, log, brid
     bridge.call(log.id, "one", "inserted", "two", "three", step=(1, 2))
     async with running(home, SMALL) as screen:
         await open_pane(screen)
-        await screen.sees("step 1.2")
+        await screen.sees(" 1.2 ")
         await screen.press("g", "m", "G", "m")
         await screen.sees("call 1, step 1.1 → call 3, step 1.2", "Changes: 1.", "added message 1, user", "+inserted")
 

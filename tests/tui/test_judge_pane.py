@@ -24,8 +24,10 @@ SCENES = {
 
 async def open_verdict(screen, keys=""):
     await screen.settled()
-    await screen.press("5")
-    await screen.until(lambda: screen.app.judge.history.selected, "the verdicts")
+    await screen.press("5", "a")
+    history = screen.app.judge.history
+    await screen.until(lambda: history.is_loaded and history.selected, "the verdicts")
+    await screen.press("g")
     await screen.press(*keys, "enter")
     await screen.until(lambda: screen.app.judge.view.verdict, "the verdict")
 
@@ -83,7 +85,7 @@ async def test_two_marked_sessions_are_priced_scored_as_calls_arrive_and_lead_to
             await screen.sees("from logprobs", '<finding evidence="A step 1.2"')
             await screen.press("]")
             await screen.sees("You are judging finished work")
-            await screen.press("enter")
+            await screen.press("t")
             await screen.until(lambda: screen.app.trace.waterfall.outline and screen.row.step == 2, "the step")
             assert screen.app.trace.waterfall.outline.trace.session.name == "Hasty"
             await screen.press("escape")

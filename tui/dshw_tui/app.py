@@ -170,6 +170,8 @@ class Workbench(Shell, inherit_bindings=False):
         self._source = source
         if self._has_all_panes:
             self.trace.open(source)
+            for pane in (self.capture, self.judge):
+                pane.choose(source.parent if source.is_file() else source)
             # The first thing to see is the run, also where there is room for only one pane.
             if self._arriving and (self._source_was_named or not (self.trace.display or self._memory.panes)):
                 self.desk.show(self.trace)
@@ -177,9 +179,8 @@ class Workbench(Shell, inherit_bindings=False):
 
     def _share_sessions(self) -> None:
         if self._has_all_panes:
-            self.trace.set_sessions(self._sessions)
-            self.capture.set_sessions(self._sessions)
-            self.capabilities.set_sessions(self._sessions)
+            for pane in (self.trace, self.capture, self.judge, self.capabilities):
+                pane.set_sessions(self._sessions)
 
     def on_sessions_pane_listed(self, message: SessionsPane.Listed) -> None:
         before, self._sessions = self._sessions, message.listing.sessions
@@ -204,6 +205,8 @@ class Workbench(Shell, inherit_bindings=False):
 
     def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
         self.picker.point_at(message.folder)
+        for pane in (self.capture, self.judge):
+            pane.keep_up(message.folder)
 
     def go_to(self, spot: "Spot", reopen: Callable[[], object] | None = None) -> None:
         if session := next((session for session in self._sessions if session.id == spot.session), None):
@@ -262,6 +265,11 @@ class Workbench(Shell, inherit_bindings=False):
         from dshw_tui.screens.findings import FindingsView
 
         self.push_screen(FindingsView(self.trace))
+
+    def action_decisions(self) -> None:
+        from dshw_tui.screens.decisions import DecisionsView
+
+        self.push_screen(DecisionsView(self.trace))
 
     def action_usage(self) -> None:
         from dshw_tui.screens.usage import UsageView

@@ -7,6 +7,7 @@ from dshw.base.settings import Config
 from dshw.base.text import encodable, one_line
 from dshw.capture.calls import Call, Json, Response, purpose_of, usage_of
 from dshw.capture.chains import Part, part_of
+from dshw.sessions import tools
 
 
 class Scrubber:
@@ -68,5 +69,6 @@ def _gist(response: Response, failed: bool) -> str:
     if failed and (error := response.error):
         return one_line(f"{error.get('status') or error.get('code') or ''} {error.get('message') or ''}", 120)
     said = [block.get("text") for block in response.blocks if block.get("type") == "text"]
-    called = [f"{block.get('name')}()" for block in response.blocks if block.get("type") == "tool-call"]
-    return one_line(" ".join(str(part) for part in (*called, *said) if part), 80)
+    calls = [block for block in response.blocks if block.get("type") == "tool-call"]
+    called = [f"{call.get('name')}({tools.gist(str(call.get('arguments', '')))})" for call in calls]
+    return one_line(" ".join(str(part) for part in (*said, *called) if part), 120)

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -78,11 +78,17 @@ class CaptureStore:
     # Reading
 
     def calls(
-        self, wanted: Callable[[Call], bool] | None = None, *, session: str | None = None, limit: int | None = None
+        self,
+        wanted: Callable[[Call], bool] | None = None,
+        *,
+        sessions: Collection[str] | None = None,
+        limit: int | None = None,
     ) -> list[Call]:
         """The latest `limit` of the wanted calls, oldest first."""
-        where = "AND name = :session" if session else ""
-        return self._select(f"{where} ORDER BY started_ms DESC, calls.id DESC", wanted, limit, session=session)[::-1]
+        names = {f"name{at}": name for at, name in enumerate(sessions or ())}
+        named = f"SELECT id FROM sessions WHERE home = :home AND name IN ({', '.join(f':{key}' for key in names)})"
+        only = "" if sessions is None else f"AND session IN ({named})"
+        return self._select(f"{only} ORDER BY started_ms DESC, calls.id DESC", wanted, limit, **names)[::-1]
 
     def calls_after(self, id: int, *, streaming: bool = False) -> list[Call]:
         """In the order in which they were stored."""
@@ -98,7 +104,7 @@ class CaptureStore:
         def precedes(other: Call) -> bool:
             return other.purpose == call.purpose and (other.started_ms, other.id) < (call.started_ms, call.id)
 
-        return next(iter(self.calls(precedes, session=call.session, limit=1)), None)
+        return next(iter(self.calls(precedes, sessions=[call.session or ""], limit=1)), None)
 
     def call(self, id: int) -> Call:
         if not (0 < id < 2**63 and (found := self._select("AND calls.id = :id", id=id))):

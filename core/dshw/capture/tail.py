@@ -1,7 +1,7 @@
 """Follows the store for a screen or a pipe. Its memory does not grow with the number of calls."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
 
@@ -17,10 +17,12 @@ class Window(Struct, frozen=True):
 
 
 class Tail:
-    """The latest `size` wanted calls."""
+    """The latest `size` wanted calls, of all sessions unless some are named."""
 
-    def __init__(self, store: CaptureStore, wanted: Callable[[Call], bool], size: int) -> None:
-        self._store, self._wanted, self._size = store, wanted, size
+    def __init__(
+        self, store: CaptureStore, wanted: Callable[[Call], bool], size: int, sessions: Collection[str] | None = None
+    ) -> None:
+        self._store, self._wanted, self._size, self._sessions = store, wanted, size, sessions
         self._window: Window | None = None
         self._version: object = None
         self._read_at = 0.0
@@ -31,7 +33,7 @@ class Tail:
         overdue = last and last.in_flight and time.monotonic() > self._read_at + _RECHECK_S
         if version == self._version and not overdue:
             return None
-        calls = self._store.calls(self._wanted, limit=self._size)
+        calls = self._store.calls(self._wanted, sessions=self._sessions, limit=self._size)
         self._window = Window(calls, self._store.responses(call.id for call in calls if call.state == "streaming"))
         self._version, self._read_at = version, time.monotonic()
         return self._window if self._window != last else None

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,9 @@ from dshw.base.paths import data_dir
 from dshw.base.store import Store
 from dshw.base.text import encodable
 from dshw.pricing.usage import Spend
+
+if TYPE_CHECKING:
+    from dshw.sessions.spots import Spot
 
 Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
 Action = Literal[
@@ -66,6 +69,14 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def is_notable(self) -> bool:
         return self.action not in ("allow", "answered", "none") or bool(self.fault)
+
+    @property
+    def spot(self) -> "Spot":
+        """Its tool call, or else its turn."""
+        from dshw.sessions.spots import Spot
+
+        step = self.step if self.call_id else None
+        return Spot(self.session or "", self.turn, step, self.call_id, tab="decisions")
 
 
 class DecisionStore:

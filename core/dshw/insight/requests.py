@@ -109,7 +109,7 @@ class Captures:
         self._store = store
         self._by_step: dict[tuple[int | None, int | None] | None, list[Call]] = {}
         try:
-            calls = store.calls(session=session.id)
+            calls = store.calls(sessions=[session.id])
         except DshwError:
             calls = []
         for call in calls:

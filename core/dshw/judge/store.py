@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -39,8 +38,8 @@ _MIGRATIONS = [
 class JudgeStore:
     """Reading creates no file."""
 
-    def __init__(self, folder: Path | None = None) -> None:
-        self._store = Store((folder or data_dir()) / "judge.sqlite", _MIGRATIONS)
+    def __init__(self) -> None:
+        self._store = Store(data_dir() / "judge.sqlite", _MIGRATIONS)
 
     def close(self) -> None:
         self._store.close()

@@ -1,11 +1,14 @@
 """The state of the server at a glance, for the panel and `dshw kobold status`. Looking never starts anything."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from dshw.base.errors import Problem, problem
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.kobold import processes
 from dshw.kobold.api import Activity, Info, is_loading
 from dshw.kobold.ledger import Job, Launch
@@ -14,6 +17,8 @@ from dshw.kobold.server import Server, no_model
 from dshw.llm.faults import ModelError
 
 State = Literal["unconfigured", "stopped", "loading", "ready", "busy", "stalled", "failed"]
+
+_BUSY_S, _IDLE_S = 0.5, 5  # between looks
 
 
 class Status(Struct, kw_only=True):
@@ -58,6 +63,25 @@ class Monitor:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._pulse = Pulse(server.log)
+
+    async def follow(self) -> AsyncIterator[Status]:
+        """For ever. An idle server is asked seldom, but a job or a launch of ours shows at once."""
+        while True:
+            version = self._version()
+            try:
+                status = await self.look()
+            except DshwError as error:
+                status = Status(state="failed", problem=error.problem)
+            yield status
+            for _ in range(1 if status.state in ("busy", "loading") else round(_IDLE_S / _BUSY_S)):
+                await asyncio.sleep(_BUSY_S)
+                if self._version() != version:
+                    break
+
+    def _version(self) -> int | None:
+        with suppress(DshwError):  # a look reports it
+            return self._server.ledger.version()
+        return None
 
     async def look(self) -> Status:
         server = self._server

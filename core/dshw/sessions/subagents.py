@@ -38,6 +38,14 @@ def children_of(session: Session, others: Iterable[Session]) -> list[Session]:
     return [other for other in others if other.parent == session.id and other.kind == "subagent"]
 
 
+def with_descendants(session: Session, others: Sequence[Session]) -> list[Session]:
+    """The session, then its subagents and theirs."""
+    found, subagents = [session], [other for other in others if other.kind == "subagent"]
+    for parent in found:
+        found += [child for child in children_of(parent, subagents) if all(child.id != each.id for each in found)]
+    return found
+
+
 def with_subagents(trace: Trace, children: Sequence[Session]) -> Trace:
     if not (children or trace.session.may_have_subagents):
         return trace

@@ -65,7 +65,7 @@ def _lines(calls: list["Call"]) -> Iterator["Line"]:
         session = (call.session or "").removeprefix("session-")
         yield [
             (f"{call.id:5} ", "key"),
-            *call_line(call, session[:8] if len(session) >= 32 else session, width - 6, now_ms),
+            *call_line(call, width - 6, now_ms, session=session[:8] if len(session) >= 32 else session),
         ]
 
 
@@ -220,15 +220,26 @@ def import_calls(call: Invocation, folder: Path, as_json: bool) -> None:
             print_text(f"{what}: {count}")
 
 
-@capture.command(help=later("Delete a session's captured calls for good. Its log is not touched."))
+@capture.command(
+    help=later("Delete a session's captured calls, and the judge's prompts about it, for good. Its log is not touched.")
+)
 @click.argument("session", metavar="ID", shell_complete=session_ids)
 @json_option
 @click.pass_obj
 def delete(call: Invocation, session: str, as_json: bool) -> None:
+    from contextlib import closing
+
+    from dshw.judge.store import JudgeStore
+    from dshw.sessions.home import session_folders
+
     store = _store(call)
-    name = store.session_named(session)
+    name = store.session_named(session, also=session_folders(call.home.path).values())
     count = store.delete_session(name)
+    with closing(JudgeStore()) as verdicts:
+        erased = verdicts.erase_texts(name)
     if as_json:
-        print_json({"session": name, "deleted": count})
+        print_json({"session": name, "deleted": count, "verdicts_erased": erased})
     else:
         print_text(clean(t("Calls of {session} deleted: {count}.", session=name, count=count)))
+        if erased:
+            print_text(t("Verdicts whose prompts and replies were erased: {count}.", count=erased))

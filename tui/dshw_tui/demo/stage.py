@@ -52,14 +52,14 @@ class Stage:
 
     def review(self, log: SessionWriter, letters: str, finding: verdicts.Remark | None = None) -> None:
         """The agent is about to stop. The judge lets it, or sends it back to work."""
-        number, origin = f"demo{len(log.records)}", Origin("demo", str(self._home), log.id)
+        id, origin = f"demorun{len(log.records)}", Origin("demo", str(self._home), log.id)
         script = verdicts.acceptance(log.save(self._rehearsal), log.turn_seq, letters, finding)
-        verdict = verdicts.decided(script, f"run{number}", log.time_ms, origin)
+        verdict = verdicts.decided(script, id, log.time_ms, origin)
         tested = outcomes.acceptance(verdict)
         assert tested is not None
         assert tested.comparison.scores is not None
         begun = Cycle(
-            id=number, kind="acceptance", time_ms=log.time_ms, session=log.id, task=str(log.turn_seq), **log.place
+            id=id, kind="acceptance", time_ms=log.time_ms, session=log.id, task=str(log.turn_seq), **log.place
         )
         ended = replace(begun, reserved=True, verdict=verdict.id, elapsed_ms=_JUDGING_MS, outcome="passed")
         ended = replace(ended, score=tested.comparison.scores[0], spent={verdicts.PRICED_AS: verdict.spend})
@@ -68,7 +68,7 @@ class Stage:
             ended = replace(ended, outcome="rejected", action="steer", feedback=said)
         log.time_ms += _JUDGING_MS
         self._cues += [
-            Cue(begun.time_ms, partial(self._cycles.reserve, Steering(), begun, Claim(), Claim())),
+            Cue(begun.time_ms, partial(self._cycles.reserve, Steering(), begun, Claim.of(verdict.spend), Claim())),
             Cue(log.time_ms, partial(self._verdicts.save, verdict)),
             Cue(log.time_ms, partial(self._cycles.commit, Steering(), ended)),
         ]

@@ -4,7 +4,7 @@ from dshw.base.text import one_line
 from dshw.capture.calls import Call, Fate, Json, Response, State
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, paragraphs, spread, wrap
+from dshw_tui.present.lines import Line, Piece, Role, fit, flush_left, flush_right, paragraphs, spread, wrap
 
 _STATES: dict[State, tuple[str, str, Role]] = {
     "streaming": (glyphs.STATUS["running"], later("streaming"), "accent"),
@@ -21,10 +21,12 @@ _FATES: dict[Fate, tuple[str, Role]] = {
 _PURPOSES = {
     "step": later("step"),
     "alternative": later("alt"),
+    "judge": later("judge"),
+    "rewrite": later("rewrite"),
     "title": later("title"),
     "compaction": later("compaction"),
 }
-_ROOM_FOR_SESSION = 70
+_ROOM_FOR_TOKENS = 80
 
 
 def state(call: Call) -> Piece:
@@ -48,20 +50,24 @@ def took(call: Call, now_ms: int) -> str:
     return figures.UNKNOWN if end_ms is None else figures.duration(max(0, end_ms - call.started_ms))
 
 
-def call_line(call: Call, session: str, width: int, now_ms: int) -> Line:
-    """`session` is what to call its session, where there is room."""
+def call_line(call: Call, width: int, now_ms: int, *, session: str | None = None, subagent: str = "") -> Line:
+    """A list of many sessions gives the name of the call's. A list of one names only the subagents."""
     glyph, word, role = _STATES[call.state]
     day, time, _ = figures.clock(call.started_ms).split()
     line: Line = [(time if figures.clock(now_ms).startswith(day) else f"{day[5:]:8}", "dim"), (f" {glyph} ", role)]
-    line += fit([(place(call), "plain" if call.step else "dim")], 11)
-    if width >= _ROOM_FOR_SESSION:
-        line += [*fit([(session, "dim")], min(24, width // 6)), ("  ", "plain")]
+    roomy = width >= _ROOM_FOR_TOKENS
+    where = place(call) if roomy or call.purpose != "step" or call.step is None else f"{call.turn}.{call.step}"
+    line += [(flush_left(f"{one_line(where, 20)} ", 11 if roomy else 5), "plain" if call.step else "dim")]
+    if session is not None:
+        line += [*fit([(session, "dim")], min(24, width // 5)), (" ", "plain")]
+    if subagent:
+        line.append((f"{glyphs.FORK} {one_line(subagent, 24)}: " if roomy else f"{glyphs.FORK} ", "accent"))
     if call.state not in ("ok", "failed"):
         line.append((t(word) + (glyphs.ELLIPSIS if call.state == "streaming" else " "), role))
     if call.fate:
         line.append((f"{t(_FATES[call.fate][0])}: ", _FATES[call.fate][1]))
     line.append((call.gist, "bad" if call.state == "failed" else "plain"))
-    used = flush_right(tokens(call), 12) if call.usage and width >= _ROOM_FOR_SESSION else ""
+    used = flush_right(tokens(call), 12) if call.usage and roomy else ""
     return spread(line, [(used, "dim"), (flush_right(took(call, now_ms), 7), "dim")], width)
 
 

@@ -25,19 +25,20 @@ def answer_of(call: Call, response: Response, now_ms: int) -> Document:
     document = Document()
     share = call.usage and call.usage.cached_share
     first = call.first_token_ms and figures.duration(call.first_token_ms - call.started_ms)
+    session = call.session or t("no session")
+    no_usage = "" if call.state == "streaming" else t("no usage")
     document.line(
-        joined([(_name(call), "strong"), call_rows.state(call), (f"{call.provider} {call.model}", "plain")]),
+        joined([(_name(call), "strong"), call_rows.state(call), (call.model, "plain")]),
         joined(
             (text, "dim")
             for text in (
-                figures.clock(call.started_ms),
                 call_rows.took(call, now_ms),
                 t("first token after {time}", time=first) if first else "",
-                t("{tokens} tokens", tokens=call_rows.tokens(call)) if call.usage else t("no usage"),
+                t("{tokens} tokens", tokens=call_rows.tokens(call)) if call.usage else no_usage,
                 t("{share} cached", share=figures.share(share)) if share else "",
             )
         ),
-        [(call.session or t("no session"), "dim")],
+        joined((text, "faint") for text in (figures.clock(call.started_ms), call.provider, session)),
     )
     if response.error:
         document.heading(t("Error"))

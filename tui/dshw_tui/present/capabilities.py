@@ -72,7 +72,7 @@ def entry_row(entry: Entry, use: Use | None, width: int, now_ms: int) -> Line:
     flag: Line = [(f"{glyphs.WARNING} {label} ", "warn")] if label else []
     used = f"{figures.count(use.calls)}× {figures.age(use.last_ms, now_ms)}" if use and use.last_ms else ""
     about: Piece = (entry.marks.note or entry.description or ", ".join(part.name for part in entry.parts), "dim")
-    column = min(_NAME_CELLS, width // 3)
+    column = min(_NAME_CELLS, width // 4)
     named = [*(name if width_of(name) > column else fit(name, column)), (" ", "plain")]
     return spread([*named, *flag, about], [(used and f" {used}", "plain"), (f" {t(entry.type)}", "accent")], width)
 

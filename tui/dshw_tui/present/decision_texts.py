@@ -1,6 +1,6 @@
-"""The Decisions tab."""
+"""The Decisions tab, and the rows of the Decisions view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dshw.guard.decisions import Decision
 from dshw.guard.docket import Docket
@@ -10,7 +10,7 @@ from dshw_tui.present import figures, glyphs
 from dshw_tui.present.decision_words import FEATURES, OUTCOMES, SCRIPTED, action_of, latency, reason_of
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined, text_of
+from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined, spread, text_of
 
 _PLACE_CELLS, _WORD_CELLS, _FIGURE_CELLS = 7, 11, 9
 _INDENT: Piece = " " * _PLACE_CELLS, "label"
@@ -21,28 +21,57 @@ def decisions_of(docket: Docket, outline: Outline, position: int, scripted: bool
     document, decisions = Document(), docket.within(outline, position)
     if scripted and decisions:
         document.line([(t(SCRIPTED), "warn")])
-    if docket.fault:
-        document.line([(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")])
-    elif not docket.decisions:
-        document.line([(t("The guard made no decision in this session. It is on after dshw attach."), "dim")])
+    if docket.fault or not docket.decisions:
+        document.line(lack(docket))
     elif not decisions:
         document.line([(t("No decision on this row. The top row lists those of the whole session."), "dim")])
-    notable = [each for each in decisions if each.is_notable]
     if len(decisions) > 1:
-        spend = spend_of(decisions)
-        counts = t("{count} decisions, {passed} passed", count=len(decisions), passed=len(decisions) - len(notable))
-        document.line(joined([(counts, "strong"), (figures.cost(spend) if spend.requests else "", "plain")]))
-    for decision in [*notable, *(each for each in decisions if not each.is_notable)]:
-        document.line(_headline(decision), *([_INDENT, *line] for line in _details(decision) if line))
+        document.line(joined(totals(decisions)))
+    for decision in notable_first(decisions):
+        document.extend(decision_document(decision))
     return document
 
 
+def decision_document(decision: Decision) -> Document:
+    document = Document()
+    document.line(_headline(decision), *([_INDENT, *line] for line in _details(decision) if line))
+    return document
+
+
+def lack(docket: Docket) -> Line:
+    if docket.fault:
+        return [(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")]
+    return [(t("The guard made no decision in this session. It is on after dshw attach."), "dim")]
+
+
+def notable_first(decisions: Sequence[Decision]) -> list[Decision]:
+    return sorted(decisions, key=lambda decision: not decision.is_notable)
+
+
+def totals(decisions: Sequence[Decision]) -> list[Piece]:
+    spend, passed = spend_of(decisions), sum(not each.is_notable for each in decisions)
+    counts = t("{count} decisions, {passed} passed", count=len(decisions), passed=passed) if len(decisions) > 1 else ""
+    return [(counts, "strong"), (figures.cost(spend) if spend.requests else "", "plain")]
+
+
+def decision_line(decision: Decision, call: str, width: int) -> Line:
+    """A decision keeps the call's text only if it stopped it, so `call` comes from the log."""
+    left = [*fit([(_place(decision), "dim")], _PLACE_CELLS), *fit([action_of(decision)], _WORD_CELLS)]
+    what: Line = [(f"{decision.tool} ", "tool"), (call or reason_of(decision), "plain")]
+    return spread(
+        left + what[not decision.tool :], [(f" {decision.rule or t(FEATURES[decision.feature])}", "dim")], width
+    )
+
+
+def _place(decision: Decision) -> str:
+    return ".".join(str(number) for number in (decision.turn, decision.step) if number is not None)
+
+
 def _headline(decision: Decision) -> Line:
-    place = ".".join(str(number) for number in (decision.turn, decision.step) if number is not None)
     unbilled = figures.UNKNOWN if decision.fault else t("free")
     cost = t("cached") if decision.cached else figures.cost(decision.spend) if decision.spend else unbilled
     return [
-        (text_of(fit([(place, "label")], _PLACE_CELLS)), "label"),
+        (text_of(fit([(_place(decision), "label")], _PLACE_CELLS)), "label"),
         *fit([action_of(decision)], _WORD_CELLS),
         *fit([(t(FEATURES[decision.feature]), "plain")], _WORD_CELLS),
         (flush_right(latency(decision.latency_ms), _FIGURE_CELLS - 2) + flush_right(cost, _FIGURE_CELLS) + "  ", "dim"),

@@ -11,6 +11,7 @@ FORK, LOOP, UP = "↳", "↻", "↑"
 WAIT, OUTPUT, WORK, APPROVAL, RETRY, COMPACTION = "░", "▇", "▆", "▒", "╍", "▓"
 EXTENT, INSTANT, UNENDED, GAP, OTHER = "━", "◇", "›", "┊", "▁"
 BEFORE, AFTER = "«", "»"
+METER = "■"
 EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 STATUS = {

@@ -99,8 +99,8 @@ def job_line(job: "Job", now_ms: int, width: int) -> Line:
         mark, result = (glyphs.STATUS["done"], "good"), (tokens, "dim")
     took = figures.duration(max(0, (job.ended_at * 1000 if job.ended_at else now_ms) - job.began_at * 1000))
     images = t("[{count} img] ", count=job.images) if job.images else ""
-    left: Line = [mark, (f" {images}", "dim"), (job.label, "plain")]
-    return spread(left, [(" ", "plain"), result, (flush_right(took, 7), "dim")], width)
+    facts: Line = [(f" {images}", "dim"), result, (flush_right(took, 7), "dim")]
+    return spread([mark, (f" {job.label}", "plain")], facts, width)
 
 
 def footer(answer: "Answer") -> Line:

@@ -1,6 +1,7 @@
 """A verdict in full, as rows. The comparison view and the commands show the same ones."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from dshw.base.text import one_line
@@ -35,26 +36,30 @@ def report(verdict: Verdict, width: int, *, calls: bool = True) -> list[Row]:
     return [row for part in map(list, parts) if part for row in (Row([]), *part)][1:]
 
 
-def glance(verdict: Verdict, width: int) -> list[Line]:
-    """The bars alone, for a small pane."""
+def glance(verdict: Verdict, width: int, height: int) -> list[Line]:
+    """As much as fits: the whole report, or else the main bars and the findings."""
+    if len(whole := report(verdict, width, calls=False)) <= height:
+        return [row.line for row in whole]
     page = _Page(verdict, min(width, _WIDEST))
     if verdict.problem:
         return [row.line for row in page.wrapped([(explain(verdict.problem), "bad")])]
-    return [row.line for row in page.scores()]
+    bars, found = list(page.main_bars()), [row.line for row in page.findings() if row.finding]
+    gap: list[Line] = [[]] if len(bars) + len(found) < height else []
+    return [*bars, *gap, *found]
 
 
 def bar(value: float | None, width: int, role: Role) -> Line:
     """`width` cells: the figure, then its bar."""
     cells = max(1, min(width - 7, _WIDEST_BAR))
     filled = 0 if value is None else round(max(0, min(value, 1)) * cells)
-    drawn: Line = [(glyphs.OUTPUT * filled, role), ("" if value is None else glyphs.OTHER * (cells - filled), "faint")]
+    drawn: Line = [(glyphs.METER * filled, role), ("" if value is None else glyphs.DOT * (cells - filled), "faint")]
     return fit([(f"{words.score(value):5}", "plain" if value is not None else "faint"), *drawn], width)
 
 
 class _Page:
     def __init__(self, verdict: Verdict, width: int) -> None:
         self._verdict, self._case, self._width = verdict, verdict.case, width
-        self._label = min(24, width // 3)
+        self._label = min(24, width * 2 // 5)
         self._column = min((width - self._label) // 2, _WIDEST_BAR + 14)
 
     def wrapped(self, line: Line, about: Row | None = None) -> Iterator[Row]:
@@ -101,6 +106,23 @@ class _Page:
             yield from self._ranking()
         else:
             yield from self._comparison(outcomes.comparison(self._verdict))
+
+    def main_bars(self) -> Iterator[Line]:
+        """An acceptance leaves out the baseline of no work."""
+        verdict, case = self._verdict, self._case
+        if case.kind == "track" and len(scores := outcomes.progress(verdict) or ()) > 1:
+            yield from _curve(scores, case.checkpoints, self._width)
+        elif case.kind == "session":
+            compared = outcomes.comparison(verdict)
+            criteria = case.rubric_for(compared.pair).criteria
+            rows: list[tuple[Piece, Scores | None]] = [((t("Overall"), "strong"), compared.scores)]
+            for label, pair in rows + [((each.name, "plain"), compared.criteria.get(each.id)) for each in criteria]:
+                role: Role = "bad" if pair and pair[0] < case.threshold else "good"
+                yield fit([label], self._label + 1) + bar(
+                    pair[0] if pair else None, self._width - self._label - 1, role
+                )
+        else:
+            yield from takewhile(bool, (row.line for row in self.scores()))
 
     # Two side by side
 

@@ -26,6 +26,11 @@ _CALLERS = {"agent": later("agent"), "loop": later("loop"), "eval": later("eval"
 _DONE = glyphs.STATUS["done"]
 
 
+def kind(verdict: Verdict) -> str:
+    is_plan = verdict.case.kind == "session" and verdict.case.stage == "proposal"
+    return t("plan review") if is_plan else t(KINDS[verdict.case.kind])
+
+
 def side(verdict: Verdict, at: int) -> str:
     """A short name for a candidate. In a ranking it is a number, since letters are taken by the scale."""
     if verdict.case.kind not in ("select", "best_of_n"):
@@ -139,14 +144,13 @@ def caller(verdict: Verdict) -> Piece:
     return t(_CALLERS.get(verdict.origin.caller, "")), "warn" if verdict.origin.caller == "demo" else "accent"
 
 
-def list_line(verdict: Verdict, outcome: Piece, width: int, now_ms: int) -> Line:
-    """`outcome` is the verdict's `result`, which takes too long to work out for each repaint."""
+def list_line(verdict: Verdict, outcome: Piece, width: int, now_ms: int, column: int = 15) -> Line:
+    """`outcome` is the verdict's `result`, which is slow to work out. It gets a `column` of so many cells."""
     text, role = outcome
-    facts: Line = [(" ", "plain"), caller(verdict), (flush_right(figures.age(verdict.created_ms, now_ms), 4), "dim")]
+    facts: Line = [(flush_right(figures.age(verdict.created_ms, now_ms), 4), "dim")]
+    if width >= 60:
+        facts = [(" ", "plain"), caller(verdict), *facts]
     if width >= 80:
-        facts = [
-            (" " + flush_left(t(KINDS[verdict.case.kind]), 10), "dim"),
-            *facts,
-            (flush_right(figures.cost(verdict.spend), 9), "dim"),
-        ]
-    return spread([(flush_left(text, 15), role), (verdict.case.task, "plain")], facts, width)
+        cost = flush_right(figures.cost(verdict.spend), 9)
+        facts = [(" " + flush_left(kind(verdict), 11), "dim"), *facts, (cost, "dim")]
+    return spread([(flush_left(f"{text} ", column), role), (verdict.case.task, "plain")], facts, width)

@@ -94,6 +94,9 @@ class AboutTrace(View):
             app.pop_screen()
             self.trace.reveal(self.spot(self.list.cursor), reopen=lambda: app.push_screen(again()))
 
+    def action_trace(self) -> None:
+        self.action_open()
+
     def action_read_on(self) -> None:
         self.reader.step(_READ_LINES)
 

@@ -155,7 +155,7 @@ class Debugger:
         outline = await self._outline(await self._session())
         session = outline.trace.session
         record = {name: value for name, value in session_record(session).items() if name not in ("log", "cost")}
-        calls = await asyncio.to_thread(self._store.calls, session=session.id)
+        calls = await asyncio.to_thread(self._store.calls, sessions=[session.id])
         troubles = [outline.rows[position].span for position in outline.troubles]
         return record | {
             "title": self._short(session.name),
@@ -194,7 +194,7 @@ class Debugger:
         asked = self._asked
         if asked.call is None and asked.message is None:
             session = await self._session()
-            calls = await asyncio.to_thread(self._store.calls, call_filter(asked.filter), session=session.id)
+            calls = await asyncio.to_thread(self._store.calls, call_filter(asked.filter), sessions=[session.id])
             return self._page("calls", calls, _call_row)
         call = await self._captured(asked.call, "call")
         payload = await asyncio.to_thread(self._store.payload, call.id)

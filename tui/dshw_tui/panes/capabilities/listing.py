@@ -3,6 +3,7 @@
 from functools import partial
 
 from dshw.capabilities.entry import Entry
+from dshw.capabilities.use import Visit
 from dshw.sessions.spots import Spot
 from dshw_tui.panes.capabilities.rows import Row
 from dshw_tui.panes.capabilities.shelf import Shelf
@@ -34,19 +35,26 @@ def entries(shelf: Shelf, type: str, unused: bool, now_ms: int) -> Listing:
 
 
 def sessions(shelf: Shelf, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
-    if not (shelf.usage and entry):
-        return [], t("Reading the logs…")
-    if not (use := shelf.usage.of(entry)):
-        return [], t("The logs cannot show whether this was used.")
+    use = shelf.usage.of(entry) if shelf.usage and entry else None
     rows: list[Row | Line] = [
         Row(
             visit.session,
-            Spot(visit.session, call_id=visit.call_id, at_ms=visit.last_ms),
+            spot_of(visit),
             partial(present.visit_row, visit, names.get(visit.session, visit.session), now_ms=now_ms),
         )
-        for visit in use.visits
+        for visit in (use.visits if use else ())
     ]
-    return rows, t("No session has used it.")
+    return rows, why_no_visits(shelf, entry)
+
+
+def spot_of(visit: Visit) -> Spot:
+    return Spot(visit.session, call_id=visit.call_id, at_ms=visit.last_ms)
+
+
+def why_no_visits(shelf: Shelf, entry: Entry | None) -> str:
+    if not (shelf.usage and entry):
+        return t("Reading the logs…")
+    return t("No session has used it.") if shelf.usage.of(entry) else t("The logs cannot show whether this was used.")
 
 
 def changes(shelf: Shelf, now_ms: int) -> Listing:

@@ -55,6 +55,7 @@ class CapabilitiesPane(Pane):
         self._query, self._filter = "", _ALL
         self._mode: Literal["entries", "sessions", "changes"] = "entries"
         self._entry: Entry | None = None  # under the cursor, or whose sessions are listed
+        self._sought: Entry | None = None  # whose latest call the user has asked for
         self._listed: object = None  # the question that the rows answer
         self._waiting: list[Callable[[Entry], object]] = []
         self._names: dict[str, str] = {}
@@ -121,6 +122,9 @@ class CapabilitiesPane(Pane):
 
     def on_shelf_news(self) -> None:
         self.redraw()
+        sought, self._sought = self._sought, None
+        if sought and sought == self._entry and self.has_focus_within:
+            self._go_to_latest_call(sought)
 
     def on_virtual_list_moved(self) -> None:
         self._inspect()
@@ -238,7 +242,23 @@ class CapabilitiesPane(Pane):
                 work(self._entry)
 
     def action_trace(self) -> None:
-        self._with_entry(lambda _: self._switch("sessions"))
+        if self._mode == "sessions":
+            self.action_open()
+        else:
+            self._with_entry(self._go_to_latest_call)
+
+    def _go_to_latest_call(self, entry: Entry) -> None:
+        """Use may still be being read. The jump then waits for it, unless the user has moved on."""
+        from dshw_tui.panes.capabilities import listing
+
+        self._sought = None if self.shelf.usage else entry
+        if self.shelf.usage and (use := self.shelf.usage.of(entry)) and use.visits:
+            self.shell.go_to(listing.spot_of(use.visits[0]))
+        elif self.shelf.usage:
+            self.shell.toast(listing.why_no_visits(self.shelf, entry))
+
+    def action_scope(self) -> None:
+        self._with_entry(lambda _: self._switch("entries" if self._mode == "sessions" else "sessions"))
 
     def action_changes(self) -> None:
         self._switch("entries" if self._mode == "changes" else "changes")

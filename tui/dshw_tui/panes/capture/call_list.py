@@ -22,6 +22,7 @@ class CallList(VirtualList):
         self.marked: Call | None = None
         self.following = True
         self.window: Window | None = None
+        self._subject: str | None = None
         self._rows: list[Call | Line] = []
 
     @property
@@ -29,10 +30,14 @@ class CallList(VirtualList):
         row = self._rows[self.cursor] if self._rows else None
         return None if isinstance(row, list) else row
 
-    def show(self, window: "Window", placeholder: list[Line]) -> None:
+    def show(self, window: "Window", placeholder: list[Line], subject: str | None) -> None:
+        """`subject` is the session that the list is about, if it is about one."""
         from dshw_tui.present.call_rows import latest_words
 
         chosen, self.window, self._rows = self.selected, window, []
+        if subject != self._subject and not (chosen and any(call.id == chosen.id for call in window.calls)):
+            self.following = True
+        self._subject = subject
         height = max(2, min(_MOST_LIVE_LINES, self.page // max(1, len(window.in_flight)) // 2))
         positions = {}
         for call in window.calls:
@@ -63,9 +68,11 @@ class CallList(VirtualList):
         if isinstance(row, list):
             return fit([(" " * _INDENT + f"{glyphs.TRUNK} ", "faint"), *row], width)
         mark: Line = [("*", "match") if self.marked and self.marked.id == row.id else (" ", "plain")]
-        name = self.names.get(row.session or "", row.session or "")
-        return mark + call_line(row, name, width - 1, shell_of(self).now_ms)
+        now_ms, name = shell_of(self).now_ms, self.names.get(row.session or "", row.session or "")
+        if self._subject:
+            return mark + call_line(row, width - 1, now_ms, subagent="" if row.session == self._subject else name)
+        return mark + call_line(row, width - 1, now_ms, session=name)
 
     def on_resize(self) -> None:
         if self.window:
-            self.call_later(self.show, self.window, self._placeholder)
+            self.call_later(self.show, self.window, self._placeholder, self._subject)

@@ -1,16 +1,13 @@
-"""Follows the store and the bridge's health in a thread. The capture code is loaded there, on first use."""
+"""Follows the store and the bridge's health in threads. The capture code is loaded there, on first use."""
 
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from textual.message import Message
-from textual.message_pump import MessagePump
 
 from dshw.base.errors import DshwError, Problem
-from dshw.sessions.session import Session
-from dshw_tui.widgets.shell import Shell, rest
+from dshw_tui.panes.scoped import ScopedPane
+from dshw_tui.widgets.shell import rest
 
 if TYPE_CHECKING:
     from dshw.capture.store import CaptureStore
@@ -18,64 +15,68 @@ if TYPE_CHECKING:
     from dshw.harness.doctor import Health
 
 CALLS_KEPT = 500
-_LIVE_POLL_S, _QUIET_POLL_S = 0.04, 0.1
-_HEALTH_S = 2
+_SETTLE_S = 0.03  # a held arrow key in the picker then reads only the session it stops on
+_LIVE_POLL_S, _READY_POLL_S, _IDLE_POLL_S = 0.04, 0.1, 1
+_HEALTH_S = 4
 _FIRST_HEALTH_S = 0.5  # the doctor is slow to load, and the first waterfall should not wait for it
 
 
 class CallFeed:
+    """One for each filter and scope, so that a late answer to an earlier question is never shown."""
+
     class News(Message):
         def can_replace(self, message: Message) -> bool:
             return isinstance(message, CallFeed.News)
 
-    def __init__(self, shell: Shell) -> None:
-        self._shell = shell
-        # Set by the pane.
-        self.filter = ""
-        self.paused = False
-        self.sessions: list[Session] = []
-        # Read by the pane.
+    def __init__(self, pane: ScopedPane, health: "HealthFeed", filter: str) -> None:
+        self._pane, self._health, self._scope = pane, health, pane.scope
+        self.filter = filter
         self.store: CaptureStore | None = None
         self.window: Window | None = None
-        self.health: Health | None = None
         self.fault: Problem | None = None
 
-    def follow_calls(self, pane: MessagePump, is_shown: Callable[[], bool]) -> None:
+    def read(self, follow: bool) -> None:
         from dshw.capture.calls import call_filter
+        from dshw.capture.store import CaptureStore
         from dshw.capture.tail import Tail
 
-        with self._open() as self.store:
-            made_for, tail = None, None
-            while True:
-                began, window, fault = time.monotonic(), None, self.fault
+        rest(_SETTLE_S)
+        with CaptureStore(self._pane.shell.home) as self.store:
+            tail = Tail(self.store, call_filter(self.filter), CALLS_KEPT, self._scope)
+            while follow or not (self.window or self.fault):
+                began = time.monotonic()
                 try:
-                    if tail is None or made_for != self.filter:
-                        made_for = self.filter
-                        tail = Tail(self.store, call_filter(made_for), CALLS_KEPT)
-                        window, fault = tail.poll(), None
-                    elif is_shown() and not self.paused:
-                        window, fault = tail.poll(), None
+                    window, fault = tail.poll(), None
                 except DshwError as error:
-                    tail, fault = None, error.problem
+                    window, fault = None, error.problem
                 if window or fault != self.fault:
                     self.window, self.fault = window or self.window, fault
-                    pane.post_message(self.News())
-                live = self.window and self.window.in_flight
-                rest(max(_LIVE_POLL_S if live else _QUIET_POLL_S, time.monotonic() - began))
+                    self._pane.post_message(self.News())
+                rest(max(self._pause_s(), time.monotonic() - began))
 
-    def follow_health(self, pane: MessagePump, is_shown: Callable[[], bool]) -> None:
+    def _pause_s(self) -> float:
+        if self.window and self.window.in_flight:
+            return _LIVE_POLL_S
+        health = self._health.health
+        ready = (health and health.alive) or any(session.status == "running" for session in self._pane.family)
+        return _READY_POLL_S if ready else _IDLE_POLL_S
+
+
+class HealthFeed:
+    def __init__(self, pane: ScopedPane) -> None:
+        self._pane = pane
+        self.health: Health | None = None
+
+    def follow(self) -> None:
         rest(_FIRST_HEALTH_S)
+        from dshw.capture.store import CaptureStore
         from dshw.harness.doctor import Doctor
 
-        with self._open() as store:
-            doctor = Doctor(self._shell.home, store)
+        pane, shell = self._pane, self._pane.shell
+        with CaptureStore(shell.home) as store:
+            doctor = Doctor(shell.home, store)
             while True:
-                if is_shown() and (health := doctor.examine(self.sessions, self._shell.now_ms)) != self.health:
+                if (health := doctor.examine(pane.sessions, shell.now_ms)) != self.health:
                     self.health = health
-                    pane.post_message(self.News())
-                rest(_HEALTH_S if is_shown() else 2 * _QUIET_POLL_S)
-
-    def _open(self) -> AbstractContextManager["CaptureStore"]:
-        from dshw.capture.store import CaptureStore
-
-        return CaptureStore(self._shell.home)
+                    pane.post_message(CallFeed.News())
+                rest(_HEALTH_S)

@@ -12,22 +12,25 @@ from dshw.base.errors import DshwError, Problem
 from dshw.sessions.session import Session
 from dshw_tui.panes.capture.call_list import CallList
 from dshw_tui.panes.capture.call_reader import CallReader
-from dshw_tui.panes.capture.feed import CALLS_KEPT, CallFeed
+from dshw_tui.panes.capture.feed import CALLS_KEPT, CallFeed, HealthFeed
+from dshw_tui.panes.scoped import ScopedPane
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Piece, joined
 from dshw_tui.widgets import handover
 from dshw_tui.widgets.help_screen import guide_line
 from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Pane, in_thread
+from dshw_tui.widgets.shell import in_thread
 
+_TICK_S = 0.5  # of the clocks of calls in flight
 _ROOM_FOR_BOTH = 26  # rows; with fewer, the reader takes the list's place when asked for
 
 
-class CapturePane(Pane):
+class CapturePane(ScopedPane):
     NUMBER, TITLE, COLUMN = 3, later("Capture"), "bottom"
     KEY_SCOPES = ("capture",)
     DEFAULT_CSS = """
+    CapturePane { width: 11fr; }
     CapturePane > #calls { height: 1fr; }
     CapturePane #warning { height: auto; max-height: 3; padding: 0 1; display: none; }
     CapturePane > CallReader { height: 1fr; display: none; }
@@ -41,8 +44,9 @@ class CapturePane(Pane):
         self.calls, self.reader = CallList(), CallReader()
         self._warning, self._prompt = Static(id="warning"), Prompt()
         self._box = Vertical(self._warning, self.calls, id="calls", classes="box")
-        self._started = False
-        self._sessions: list[Session] = []
+        self._health = HealthFeed(self)
+        self._feed = CallFeed(self, self._health, "")
+        self._shown = self._paused = False
         self._filter_fault: Problem | None = None
         self._drawn: object = None
 
@@ -52,16 +56,32 @@ class CapturePane(Pane):
         yield self._prompt
 
     def on_mount(self) -> None:
-        self._feed = CallFeed(self.shell)
+        self._clock = self.set_interval(_TICK_S, self._tick, pause=True)
         self.redraw()
 
     def on_show(self) -> None:
-        if not self._started:
-            self._started, self._feed.sessions = True, self._sessions
-            in_thread(self, "calls", partial(self._feed.follow_calls, self, lambda: self.display))
-            if not self.shell.demo:
-                in_thread(self, "health", partial(self._feed.follow_health, self, lambda: self.display))
-            self.set_interval(0.5, self._tick)
+        self._shown = True
+        self._read()
+        if not self.shell.demo:
+            in_thread(self, "health", self._health.follow)
+
+    def on_hide(self) -> None:
+        self._shown = False
+        self._clock.pause()
+        for group in ("calls", "health"):
+            self.workers.cancel_group(self, group)
+
+    def rescoped(self) -> None:
+        self._ask(self._feed.filter)
+
+    def _ask(self, filter: str) -> None:
+        """The old rows stay up until the new are read, so nothing flickers."""
+        self._feed = CallFeed(self, self._health, filter)
+        self._read()
+
+    def _read(self) -> None:
+        if self._shown:
+            in_thread(self, "calls", partial(self._feed.read, follow=not self._paused))
 
     def on_resize(self) -> None:
         self.set_class(self.size.height >= _ROOM_FOR_BOTH, "-tall")
@@ -76,9 +96,9 @@ class CapturePane(Pane):
             self.set_class(self.screen.focused is self.reader, "-reading")
 
     def set_sessions(self, sessions: list[Session]) -> None:
-        self._sessions, self.calls.names = sessions, {session.id: session.name for session in sessions}
-        if self._started:
-            self._feed.sessions = sessions
+        super().set_sessions(sessions)
+        if (names := {session.id: session.name for session in sessions}) != self.calls.names:
+            self.calls.names = names
             self.calls.refresh()
 
     def guide(self) -> list[Line]:
@@ -101,22 +121,22 @@ class CapturePane(Pane):
         self._draw()
 
     def _tick(self) -> None:
-        if self.display and (window := self.calls.window) and window.in_flight and not self._feed.paused:
-            self.calls.refresh()
-            self._inspect()
+        self.calls.refresh()
+        self._inspect()
 
     def redraw(self) -> None:
-        self._box.border_title = self.shell.styled(self.heading())
+        self._box.border_title = self.shell.styled(self.scoped_heading())
         self._drawn = None
         self.reader.redraw()
         self._draw()
 
     def _draw(self) -> None:
         window, problems = self._feed.window, self._problems()
-        if window is None:
+        if window and (window is not self.calls.window or not window.calls):
+            self.calls.show(window, self._placeholder(), self.family[0].id if self.family else None)
+        elif not (window or self.calls.length):
             self.calls.set_length(0, [] if problems else [[(t("Reading the captured calls…"), "dim")]])
-        elif window is not self.calls.window or not window.calls:
-            self.calls.show(window, self._placeholder())
+        (self._clock.resume if window and window.in_flight and not self._paused else self._clock.pause)()
         if (drawn := (problems, self._notes())) != self._drawn:  # setting a title repaints the whole box
             self._drawn, self._warning.display = drawn, bool(problems)
             self._warning.update(self.shell.styled([(f"{glyphs.WARNING} {explain(p)} ", "warn") for p in problems]))
@@ -124,21 +144,23 @@ class CapturePane(Pane):
         self._inspect()
 
     def _inspect(self) -> None:
-        if self.reader.display:
+        if self.reader.display and self._feed.window:
             call, window = self.calls.selected, self.calls.window
             progress = window.in_flight.get(call.id) if window and call else None
             self.reader.inspect(self._feed.store, call, self.calls.marked, progress)
 
     def _problems(self) -> list[Problem]:
         """Not being attached is a state, and shown as one."""
-        feed = self._feed
-        found = [feed.fault] if feed.fault else feed.health.problems if feed.health else []
+        fault, health = self._feed.fault, self._health.health
+        found = [fault] if fault else health.problems if health else []
         return [problem for problem in found if problem.code != "not_attached"]
 
     def _placeholder(self) -> list[Line]:
-        health = self._feed.health
+        health = self._health.health
         if self._feed.filter:
             return [[(t("No call matches. {key} clears the filter.", key=self._key("back")), "dim")]]
+        if self.scope and (health is None or health.attached):
+            return [[(t("No call of this session was captured."), "plain")], self.offer_of_all()]
         if health is None:
             return []
         if not health.attached:
@@ -151,13 +173,13 @@ class CapturePane(Pane):
         return [[(t("No calls yet. Start the harness, or restart it if it was running before dshw attach."), "dim")]]
 
     def _notes(self) -> list[Piece]:
-        feed, health = self._feed, self._feed.health
+        feed, health = self._feed, self._health.health
         if self._filter_fault:
             return [(explain(self._filter_fault), "bad")]
         notes: list[Piece] = [(f"/ {feed.filter}", "accent")] if feed.filter else []
         if health and health.lost:
             notes.append((t("{count} not captured", count=health.lost), "bad"))
-        if feed.paused:
+        if self._paused:
             return [*notes, (t("paused, {key} resumes", key=self._key("pause")), "warn")]
         if health and not health.alive:
             notes.append((t("no harness") if health.attached else t("not attached"), "dim"))
@@ -213,11 +235,13 @@ class CapturePane(Pane):
         self.action_open()
 
     def action_pause(self) -> None:
-        self._feed.paused = not self._feed.paused
+        self._paused = not self._paused
+        self._read()
         self._draw()
 
     def action_follow(self) -> None:
-        self._feed.paused, self.calls.following = False, True
+        self._paused, self.calls.following = False, True
+        self._read()
         self.calls.action_bottom()
         self.calls.scroll_to_line(self.calls.length)
         self.calls.refresh()
@@ -229,11 +253,6 @@ class CapturePane(Pane):
             "/", self._feed.filter, hint="is:failed purpose:step provider:deepseek", changed=self._set_filter
         )
 
-    def action_scope(self) -> None:
-        if (call := self.calls.selected) and call.session:
-            term = f'session:"{call.session}"'
-            self._set_filter("" if self._feed.filter == term else term)
-
     def _set_filter(self, text: str) -> None:
         from dshw.capture.calls import call_filter
 
@@ -242,7 +261,8 @@ class CapturePane(Pane):
         except DshwError as error:
             self._filter_fault = error.problem
         else:
-            self._feed.filter, self._filter_fault = text.strip(), None
+            self._filter_fault = None
+            self._ask(text.strip())
         self._draw()
 
     def action_next_tab(self) -> None:

@@ -1,5 +1,8 @@
 """The list of verdicts, kept current, with the scores of the one under the cursor."""
 
+from dataclasses import dataclass
+from functools import partial
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
@@ -7,15 +10,17 @@ from textual.message import Message
 from dshw.base.errors import DshwError, Problem
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Verdict
+from dshw_tui.panes.scoped import Scope, ScopedPane
 from dshw_tui.present import glyphs
 from dshw_tui.present import verdict_words as words
 from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece
+from dshw_tui.present.lines import Line, Piece, width_of
 from dshw_tui.present.verdict_report import glance
+from dshw_tui.widgets.drawn import Canvas
 from dshw_tui.widgets.shell import in_thread, rest, shell_of
-from dshw_tui.widgets.virtual_list import LineView, VirtualList
+from dshw_tui.widgets.virtual_list import VirtualList
 
-_POLL_S, _AGES_S = 0.5, 20
+_SETTLE_S, _POLL_S, _AGES_S = 0.03, 1, 20
 _LISTED = 300
 
 _Entry = tuple[Verdict, Piece]  # with its result
@@ -25,44 +30,39 @@ class _VerdictList(VirtualList):
     def __init__(self) -> None:
         super().__init__()
         self.entries: list[_Entry] = []
+        self.column = 0
 
     def line(self, index: int, width: int) -> Line:
-        return words.list_line(*self.entries[index], width, shell_of(self).now_ms)
+        return words.list_line(*self.entries[index], width, shell_of(self).now_ms, self.column)
 
 
-class _Glance(LineView, can_focus=False):
-    DEFAULT_CSS = "_Glance { height: 6; border-top: solid $border-blurred; }"
+class _Glance(Canvas):
+    DEFAULT_CSS = "_Glance { height: 1fr; border-top: solid $border-blurred; padding: 0 1; }"
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(lambda width, height: glance(self._verdict, width, height) if self._verdict else [])
         self._verdict: Verdict | None = None
-        self._lines: list[Line] = []
 
     def show(self, verdict: Verdict | None) -> None:
         self._verdict, self.display = verdict, verdict is not None
-        self._lines = glance(verdict, self.line_width - 1)[: self.page] if verdict else []
-        self.set_length(len(self._lines))
-
-    def on_resize(self) -> None:
-        self.show(self._verdict)
-
-    def line(self, index: int, width: int) -> Line:
-        return [(" ", "plain"), *self._lines[index]]
+        self.redraw()
 
 
 class History(Vertical):
+    @dataclass
     class Listed(Message, bubble=False):
-        def __init__(self, entries: list[_Entry], fault: Problem | None = None) -> None:
-            super().__init__()
-            self.entries, self.fault = entries, fault
+        scope: Scope
+        entries: list[_Entry]
+        any_stored: bool = False
+        fault: Problem | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, pane: ScopedPane) -> None:
         super().__init__(classes="box")
         self.list, self._glance = _VerdictList(), _Glance()
         self.store = JudgeStore()
-        self._stored: list[_Entry] | None = None
+        self._pane, self._shown = pane, False
+        self._listed: History.Listed | None = None
         self._live: _Entry | None = None
-        self._fault: Problem | None = None
 
     def compose(self) -> ComposeResult:
         yield self.list
@@ -73,27 +73,41 @@ class History(Vertical):
         self.set_interval(_AGES_S, self.list.refresh)
 
     def on_show(self) -> None:
-        in_thread(self, "list", self._keep_listing)
+        self._shown = True
+        self.list_anew()
 
     def on_hide(self) -> None:
+        self._shown = False
         self.workers.cancel_group(self, "list")
 
-    def _keep_listing(self) -> None:
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def list_anew(self) -> None:
+        if self._live and self._live[0].status != "running":
+            self._live = None
+        if self._shown:
+            in_thread(self, "list", partial(self._keep_listing, self._pane.scope))
+
+    def _keep_listing(self, scope: Scope) -> None:
         """Polls, since the agent's verdicts are written by another process."""
         seen = None
+        rest(_SETTLE_S)
         while True:
             try:
                 if (revision := self.store.revision()) != seen:
-                    self.post_message(self.Listed([(each, words.result(each)) for each in self.store.briefs(_LISTED)]))
+                    briefs = self.store.about(scope, _LISTED) if scope else self.store.briefs(_LISTED)
+                    self.post_message(self.Listed(scope, [(each, words.result(each)) for each in briefs], revision > 0))
                     seen = revision
             except DshwError as error:
-                self.post_message(self.Listed([], error.problem))
+                self.post_message(self.Listed(scope, [], fault=error.problem))
                 seen = None
             rest(_POLL_S)
 
     def on_history_listed(self, message: Listed) -> None:
-        self._stored, self._fault = message.entries, message.fault
-        self._arrange()
+        if message.scope == self._pane.scope:
+            self._listed = message
+            self._arrange()
 
     def set_live(self, verdict: Verdict) -> None:
         """It is listed until the store has it."""
@@ -109,28 +123,37 @@ class History(Vertical):
 
     @property
     def is_loaded(self) -> bool:
-        return self._stored is not None
+        return self._listed is not None and self._listed.scope == self._pane.scope
 
     def on_virtual_list_moved(self) -> None:
         self._glance.show(self.selected)
 
     def _arrange(self) -> None:
-        before, stored = self.selected, self._stored or []
+        before, stored = self.selected, self._listed.entries if self._listed else []
         ids = [verdict.id for verdict, _ in stored]
         self.list.entries = [self._live, *stored] if self._live and self._live[0].id not in ids else stored
+        self.list.column = 1 + max((width_of([result]) for _, result in self.list.entries), default=0)
         self.list.set_length(len(self.list.entries), self._placeholder())
+        # The list takes the rows that it needs, up to half, and leaves the rest to the scores.
+        self.list.styles.height = min(self.list.length, max(1, self.size.height // 2 - 1)) or "1fr"
+        # Left alone at the top, the cursor stays on the newest.
         kept = (at for at, (verdict, _) in enumerate(self.list.entries) if before and verdict.id == before.id)
-        self.list.place_cursor(next(kept, 0))
+        self.list.place_cursor(
+            next(kept, 0) if self.list.cursor or self._pane.has_focus_within or self._pane.fills_screen else 0
+        )
         self._glance.show(self.selected)
 
     def _placeholder(self) -> list[Line]:
-        if self._fault:
-            return [[(f"{glyphs.FAILED} {explain(self._fault)}", "bad")]]
-        if not self.is_loaded:
+        if not (listed := self._listed):
             return [[(t("Reading verdicts…"), "dim")]]
+        if listed.fault:
+            return [[(f"{glyphs.FAILED} {explain(listed.fault)}", "bad")]]
         shell = shell_of(self)
         keys = {"mark": shell.keymap.key_for("mark"), "judge": shell.keymap.key_for("compare")}
         setup: list[Line] = [[(t("First name a model under judge.models: run dshw config edit"), "dim")]]
+        if listed.scope and listed.any_stored:
+            ask = t("In the sessions, {key} has it scored.", key=keys["judge"])
+            return [[(t("No verdict on this session."), "plain")], [(ask, "dim")], self._pane.offer_of_all()]
         return [
             [(t("No verdicts yet."), "strong")],
             *([] if shell.config.judge.models else setup),

@@ -12,11 +12,11 @@ from textual.timer import Timer
 from textual.worker import Worker
 
 from dshw.base.errors import DshwError
+from dshw_tui.panes.scoped import ScopedPane
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.help_screen import guide_line
-from dshw_tui.widgets.shell import Pane
 
 if TYPE_CHECKING:
     from dshw.judge.verdict import Verdict
@@ -24,10 +24,11 @@ if TYPE_CHECKING:
 _REDRAW_S = 0.2
 
 
-class JudgePane(Pane):
+class JudgePane(ScopedPane):
     NUMBER, TITLE, COLUMN = 5, later("Judge"), "bottom"
     KEY_SCOPES = ("judge",)
     DEFAULT_CSS = """
+    JudgePane { width: 9fr; }
     JudgePane > ComparisonView, JudgePane.-open > History { display: none; }
     JudgePane.-open > ComparisonView { display: block; }
     """
@@ -45,7 +46,7 @@ class JudgePane(Pane):
         from dshw_tui.panes.judge.history import History
         from dshw_tui.panes.judge.view import ComparisonView
 
-        self.history, self.view = History(), ComparisonView()
+        self.history, self.view = History(self), ComparisonView()
         yield self.history
         yield self.view
 
@@ -56,8 +57,11 @@ class JudgePane(Pane):
         self.screen.set_focus(self.view.report if self.fills_screen else self.history.list)
 
     def redraw(self) -> None:
-        self.history.border_title = self.shell.styled(self.heading())
+        self.history.border_title = self.shell.styled(self.scoped_heading())
         self.view.set_heading(self.heading())
+
+    def rescoped(self) -> None:
+        self.history.list_anew()
 
     def guide(self) -> list[Line]:
         return [
@@ -150,6 +154,15 @@ class JudgePane(Pane):
             self._go_ahead.set()
         else:
             self.view.enter()
+
+    def action_trace(self) -> None:
+        from dshw.judge.joins import spot_of
+
+        if verdict := self.view.verdict if self.fills_screen else self.history.selected:
+            if spot := (self.fills_screen and self.view.step) or spot_of(verdict, self.scope or ()):
+                self.shell.go_to(spot)
+            else:
+                self.shell.toast(t("This verdict concerns no session."))
 
     def action_back(self) -> None:
         if self.view.texts.has_focus:

@@ -7,6 +7,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from dshw.judge.joins import step_of
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import Call, Verdict
 from dshw.sessions.spots import Spot
@@ -142,7 +143,7 @@ class ComparisonView(Vertical):
 
     def _redraw(self) -> None:
         shell, verdict = shell_of(self), self.verdict
-        kind = f"  {t(words.KINDS[verdict.case.kind])}" if verdict else ""
+        kind = f"  {words.kind(verdict)}" if verdict else ""
         self.report.border_title = shell.styled([*self._heading, (kind, "plain")])
         self.report.border_subtitle = shell.styled(self._next_move())
         leaders = next((row.pair for row in self.report.rows if row.pair), (0, 1))
@@ -156,21 +157,17 @@ class ComparisonView(Vertical):
         if status == "planned":
             return joined([(offer("open", t("starts")), "match"), (offer("back", t("drops it")), "dim")])
         going = offer("cancel", t("cancels")) if status == "running" else ""
-        return joined([(going, "warn"), (offer("open", t("goes to the step")) if self._spot() else "", "accent")])
+        return joined([(going, "warn"), (offer("trace", t("goes to the step")) if self.step else "", "accent")])
 
-    def _spot(self) -> Spot | None:
-        if not (self.verdict and self.report.row.step):
-            return None
-        at, name = self.report.row.step
-        session, (turn, _, step) = self.verdict.case.candidates[at].session, name.partition(".")
-        return Spot(session, int(turn), int(step)) if session and step else None
+    @property
+    def step(self) -> Spot | None:
+        """The one that the row under the cursor is about."""
+        return step_of(self.verdict, *self.report.row.step) if self.verdict and self.report.row.step else None
 
     # Actions
 
     def enter(self) -> None:
-        if self.report.has_focus and (spot := self._spot()):
-            shell_of(self).go_to(spot)
-        elif self.verdict:
+        if self.verdict:
             if self.report.row.call and self.texts.tab == "candidates" and self.report.has_focus:
                 self.texts.select_tab("reply")
             self.screen.set_focus(self.texts)

@@ -135,8 +135,9 @@ class KoboldPane(Pane):
         self.watch_server()
 
     def on_kobold_pane_looked(self, message: Looked) -> None:
-        self.status, self._log_lines = message.status, message.log
-        self.redraw()
+        if (message.status, message.log) != (self.status, self._log_lines) or message.status.state == "busy":
+            self.status, self._log_lines = message.status, message.log
+            self.redraw()
 
     # Drawing
 
@@ -300,6 +301,12 @@ class KoboldPane(Pane):
 
     def on_virtual_list_chosen(self) -> None:
         self.action_open()
+
+    def action_trace(self) -> None:
+        if (job := self._selected_job()) and (spot := job.spot):
+            self.shell.go_to(spot)
+        else:
+            self.shell.toast(t("Choose a job that an agent's tool call asked for."))
 
     def action_copy(self) -> None:
         if text := "\n".join(self._log_lines) if self._tab == "log" else self._trial and self._trial.text:

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from textual.worker import get_current_worker
 
-from dshw.base.errors import DshwError
 from dshw.base.settings import Config
 from dshw.kobold import swap, tasks
 from dshw.kobold.server import Server
@@ -15,7 +14,6 @@ from dshw.llm.chat import OnDelta
 from dshw_tui.widgets.shell import CancelledError
 
 _Result = TypeVar("_Result")
-_BUSY_POLL_S, _IDLE_POLL_S = 0.5, 3
 _CANCEL_POLL_S = 0.2
 
 
@@ -27,14 +25,8 @@ class Remote:
 
     def watch(self, report: Callable[[Status, list[str]], None], wants_log: Callable[[], bool]) -> None:
         async def keep_looking(server: Server) -> None:
-            monitor = Monitor(server)
-            while True:
-                try:
-                    status = await monitor.look()
-                except DshwError as error:
-                    status = Status(state="failed", problem=error.problem)
+            async for status in Monitor(server).follow():
                 report(status, server.log.tail() if wants_log() else [])
-                await asyncio.sleep(_BUSY_POLL_S if status.state in ("busy", "loading") else _IDLE_POLL_S)
 
         self._run(keep_looking)
 

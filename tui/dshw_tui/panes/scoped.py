@@ -1,0 +1,66 @@
+"""The base of the panes that follow the chosen session."""
+
+from pathlib import Path
+
+from dshw.sessions.session import Session
+from dshw.sessions.subagents import with_descendants
+from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line
+from dshw_tui.widgets.shell import Pane
+
+Scope = frozenset[str] | None  # the ids of sessions; None stands for all
+
+
+class ScopedPane(Pane):
+    """Shows what concerns the chosen session and its subagents, until the user widens it to all sessions."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sessions: list[Session] = []
+        self.family: list[Session] = []  # the chosen session first; empty while the pane shows all
+        self._chosen: Path | None = None
+        self._widened = False
+
+    @property
+    def scope(self) -> Scope:
+        return frozenset(session.id for session in self.family) or None
+
+    def rescoped(self) -> None:
+        """`scope` has changed."""
+        raise NotImplementedError
+
+    def set_sessions(self, sessions: list[Session]) -> None:
+        self.sessions = sessions
+        self._find_family()
+
+    def choose(self, folder: Path) -> None:
+        self._chosen = folder
+        self._find_family()
+
+    def keep_up(self, folder: Path) -> None:
+        """The trace has gone there. A visit to a subagent changes nothing, so that the way back finds the same rows."""
+        if not any(session.is_in(str(folder)) for session in self.family):
+            self.choose(folder)
+
+    def action_scope(self) -> None:
+        self._widened = not self._widened
+        self._find_family()
+
+    def scoped_heading(self) -> Line:
+        return [*self.heading(), ("  ", "plain"), (self._subject or t("all sessions"), "dim")]
+
+    def offer_of_all(self) -> Line:
+        return [(t("{key} shows those of all sessions.", key=self.shell.keymap.key_for("scope")), "dim")]
+
+    @property
+    def _subject(self) -> str:
+        return self.family[0].name[:80] if self.family else ""
+
+    def _find_family(self) -> None:
+        scope, name, folder = self.scope, self._subject, str(self._chosen)
+        chosen = None if self._widened else next((each for each in self.sessions if each.is_in(folder)), None)
+        self.family = with_descendants(chosen, self.sessions) if chosen else []
+        if self.scope != scope:
+            self.rescoped()
+        if (self.scope, self._subject) != (scope, name):
+            self.redraw()

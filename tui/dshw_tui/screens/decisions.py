@@ -1,0 +1,43 @@
+"""What the guard decided in the session: first what changed the run, then what passed."""
+
+from collections.abc import Callable
+from functools import partial
+
+from dshw.guard.decisions import Decision
+from dshw.sessions.spots import Spot
+from dshw_tui.present import decision_texts
+from dshw_tui.present.decision_words import SCRIPTED
+from dshw_tui.present.document import Document
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, joined
+from dshw_tui.screens.about_trace import AboutTrace
+
+
+class DecisionsView(AboutTrace):
+    TITLE = later("Decisions")
+    DEFAULT_CSS = "DecisionsView > Reader.box { height: 8; }"
+    _decisions: list[Decision]
+    _calls: dict[tuple[str | None, int | None], str]  # what each was about, by its id and step
+
+    def catch_up(self) -> None:
+        docket, outline = self.trace.waterfall.docket, self.trace.waterfall.outline
+        if not (docket and outline):
+            self.show_waiting()
+            return
+        self._decisions = decision_texts.notable_first(docket.decisions)
+        self._calls = {
+            (row.span.call_id, row.span.step): row.span.detail for row in outline.rows if row.span.kind == "tool"
+        }
+        title = joined([(outline.trace.session.name[:80], "plain"), *decision_texts.totals(self._decisions)])
+        self.set_title(title, [(t(SCRIPTED), "warn")] if self.shell.demo else None)
+        self.show_rows(len(self._decisions), [decision_texts.lack(docket)])
+
+    def line(self, index: int, width: int) -> Line:
+        decision = self._decisions[index]
+        return decision_texts.decision_line(decision, self._calls.get((decision.call_id, decision.step), ""), width)
+
+    def spot(self, index: int) -> Spot:
+        return self._decisions[index].spot
+
+    def details(self, index: int) -> Callable[[], Document]:
+        return partial(decision_texts.decision_document, self._decisions[index])
