@@ -1,11 +1,12 @@
 import json
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 from dshw.capture.store import CaptureStore
 from tests.support.attached import files_holding
-from tests.support.calls import message
+from tests.support.calls import message, recording
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import first, simple
 
@@ -48,6 +49,19 @@ def test_the_recorded_sample_imports_once_with_its_loop_calls_joined(corpus, tmp
             (call["turn"], call["step"], call["ok"]) for call in calls if call["session"] == session and call["step"]
         ]
         assert joined == sorted(logged)
+
+
+@pytest.mark.parametrize(("apart_ms", "kept"), [(3, 1), (5000, 2)])
+def test_a_call_that_was_also_captured_is_not_imported(home, folder, apart_ms, kept):
+    payload = json.loads((folder / "1.json").read_text())
+    with recording(home) as bridge:
+        bridge.call(payload["request"]["sessionId"], "System.", "Hello.")
+    with CaptureStore(home) as store:
+        (seen,) = store.calls()
+        payload["capture"]["ts"] = datetime.fromtimestamp((seen.ended_ms + apart_ms) / 1000, UTC).isoformat()
+        (folder / "1.json").write_text(json.dumps(payload))
+        assert dshw_json("--home", home, "capture", "import", folder)["already_there"] == 2 - kept
+        assert len(store.calls()) == kept
 
 
 def test_an_import_is_redacted_and_joined(home, folder, tmp_path):

@@ -71,7 +71,7 @@ def test_show_diff_and_delete(capture):
         printed = dshw(*capture, *command).stdout
         assert "[bold]x[/]" in printed
         assert "\x1b" not in printed
-    assert dshw_json(*capture, "delete", "aa1") == {"session": "session-aa1", "deleted": 2}
+    assert dshw_json(*capture, "delete", "aa1") == {"session": "session-aa1", "deleted": 2, "verdicts_erased": 0}
     assert [call["id"] for call in dshw_json(*capture, "list")] == [3]
 
 

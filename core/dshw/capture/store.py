@@ -26,6 +26,7 @@ from dshw.capture.chains import Link
 from dshw.pricing.usage import Usage
 
 _DAY_MS = 86_400_000
+_SAME_START_MS = 500  # two plugins that watch one call read the clock this close together
 _MIGRATIONS = [
     chains.SCHEMA
     + """
@@ -153,6 +154,13 @@ class CaptureStore:
 
     def has_imported(self, origin: bytes) -> bool:
         return bool(self._rows("SELECT 1 FROM calls WHERE origin = ?", origin))
+
+    def has_captured(self, call: Call) -> bool:
+        """Whether the bridge saw this imported call too, as it does while both plugins are installed."""
+        query = """SELECT 1 FROM calls CROSS JOIN sessions ON sessions.id = session
+            WHERE started_ms BETWEEN ? AND ? AND origin IS NULL AND (home, name, purpose, messages) = (?, ?, ?, ?)"""
+        about = call.started_ms - _SAME_START_MS, call.started_ms + _SAME_START_MS
+        return bool(self._rows(query, *about, self.home, call.session or "", call.purpose, call.messages))
 
     def version(self) -> object:
         """Changes whenever another connection has written. Cheap enough to ask many times a second."""

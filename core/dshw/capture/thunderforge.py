@@ -69,6 +69,9 @@ def import_folder(folder: Path, home: Path, store: CaptureStore, config: Config)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):  # any shape that is not ThunderForge's
             counts.unreadable_files += 1
         else:
+            if store.has_captured(entry.call):
+                counts.already_there += 1
+                continue
             entry.origin = origin
             store.save([entry])
             counts.imported += 1

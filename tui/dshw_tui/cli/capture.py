@@ -211,7 +211,7 @@ def import_calls(call: Invocation, folder: Path, as_json: bool) -> None:
     )
     for count, what in (
         (counts.unjoined, t("Not joined, since no log here holds their messages")),
-        (counts.already_there, t("Imported before")),
+        (counts.already_there, t("Already there")),
         (counts.torn_lines, t("Torn lines skipped")),
         (counts.missing_files, t("Listed, but no longer there")),
         (counts.unreadable_files, t("Unreadable files skipped")),

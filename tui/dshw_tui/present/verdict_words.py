@@ -74,6 +74,13 @@ def result(verdict: Verdict) -> Piece:
     return f"{_DONE} " + t("{name} wins", name=side(verdict, leaders[0])), "good"
 
 
+def listed_result(verdict: Verdict) -> Piece:
+    """The acceptances of one task differ only in their scores."""
+    text, role = result(verdict)
+    tested = outcomes.acceptance(verdict) if (verdict.case.kind, verdict.status) == ("session", "done") else None
+    return f"{text} {score(tested.comparison.scores[0])}" if tested and tested.comparison.scores else text, role
+
+
 def passed(tested: Acceptance) -> Piece:
     return (f"{_DONE} " + t("Accepted"), "good") if tested.accepted else (f"{glyphs.FAILED} " + t("Rejected"), "bad")
 

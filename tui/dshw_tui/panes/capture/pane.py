@@ -182,7 +182,7 @@ class CapturePane(ScopedPane):
         if self._paused:
             return [*notes, (t("paused, {key} resumes", key=self._key("pause")), "warn")]
         if health and not health.alive:
-            notes.append((t("no harness") if health.attached else t("not attached"), "dim"))
+            notes.append((t("harness not running") if health.attached else t("not attached"), "dim"))
         elif self.calls.following:
             notes.append((t("following"), "accent"))
         return notes

@@ -97,7 +97,9 @@ class History(Vertical):
             try:
                 if (revision := self.store.revision()) != seen:
                     briefs = self.store.about(scope, _LISTED) if scope else self.store.briefs(_LISTED)
-                    self.post_message(self.Listed(scope, [(each, words.result(each)) for each in briefs], revision > 0))
+                    self.post_message(
+                        self.Listed(scope, [(each, words.listed_result(each)) for each in briefs], revision > 0)
+                    )
                     seen = revision
             except DshwError as error:
                 self.post_message(self.Listed(scope, [], fault=error.problem))
@@ -106,13 +108,14 @@ class History(Vertical):
 
     def on_history_listed(self, message: Listed) -> None:
         if message.scope == self._pane.scope:
+            is_news = self._listed is not None and self._listed.scope == message.scope
             self._listed = message
-            self._arrange()
+            self._arrange(follow=is_news and not (self.list.cursor or self._pane.fills_screen))
 
     def set_live(self, verdict: Verdict) -> None:
         """It is listed until the store has it."""
         is_new = not self._live or self._live[0].id != verdict.id
-        self._live = (verdict, words.result(verdict))
+        self._live = (verdict, words.listed_result(verdict))
         self._arrange()
         if is_new:
             self.list.move_cursor(0)
@@ -128,7 +131,8 @@ class History(Vertical):
     def on_virtual_list_moved(self) -> None:
         self._glance.show(self.selected)
 
-    def _arrange(self) -> None:
+    def _arrange(self, follow: bool = False) -> None:
+        """The cursor stays on its verdict, unless it is to `follow` the newest."""
         before, stored = self.selected, self._listed.entries if self._listed else []
         ids = [verdict.id for verdict, _ in stored]
         self.list.entries = [self._live, *stored] if self._live and self._live[0].id not in ids else stored
@@ -136,11 +140,8 @@ class History(Vertical):
         self.list.set_length(len(self.list.entries), self._placeholder())
         # The list takes the rows that it needs, up to half, and leaves the rest to the scores.
         self.list.styles.height = min(self.list.length, max(1, self.size.height // 2 - 1)) or "1fr"
-        # Left alone at the top, the cursor stays on the newest.
         kept = (at for at, (verdict, _) in enumerate(self.list.entries) if before and verdict.id == before.id)
-        self.list.place_cursor(
-            next(kept, 0) if self.list.cursor or self._pane.has_focus_within or self._pane.fills_screen else 0
-        )
+        self.list.place_cursor(0 if follow else next(kept, 0))
         self._glance.show(self.selected)
 
     def _placeholder(self) -> list[Line]:
@@ -154,8 +155,12 @@ class History(Vertical):
         if listed.scope and listed.any_stored:
             ask = t("In the sessions, {key} has it scored.", key=keys["judge"])
             return [[(t("No verdict on this session."), "plain")], [(ask, "dim")], self._pane.offer_of_all()]
+        if shell.config.steering.mode != "manual":
+            setup = [[(t("The judge will score the agent's work when it is about to stop."), "dim")]]
+        elif shell.config.judge.models:
+            setup = []
         return [
             [(t("No verdicts yet."), "strong")],
-            *([] if shell.config.judge.models else setup),
+            *setup,
             [(t("In the sessions, mark two with {mark} and press {judge} to have them scored.", **keys), "dim")],
         ]
