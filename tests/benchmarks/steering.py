@@ -1,20 +1,22 @@
-"""How long the judge in the loop keeps a turn from ending, beyond the time that the judge itself takes."""
+"""What the gates cost a turn: when they are off, when nothing is due, and beyond the judge's own time."""
 
 import asyncio
+import os
+import statistics
 import time
+from contextlib import ExitStack
+from functools import partial
 
-from dshw.sessions.reader import LogReader
-from tests.benchmarks.measure import medians, ratio
+from tests.benchmarks.bridge import fresh
+from tests.benchmarks.measure import Result, medians, ratio
 from tests.steering.loop import Loop, bash, edit
-from tests.support.steering import PROOF, by_proof
+from tests.support.held import holding
+from tests.support.scripted_model import Reply
+from tests.support.steering import PROOF, by_proof, use
 
 DELAY_S = 1
 OUTPUT = "collected 31 items\n" * 50 + PROOF
-
-
-async def slow_judge(prompt):
-    await asyncio.sleep(DELAY_S)
-    return by_proof(prompt)
+TURNS = 40
 
 
 def timed(job):
@@ -23,24 +25,57 @@ def timed(job):
     return time.perf_counter() - start
 
 
+def turn(harness, session):
+    """One read and an answer, which the model gives at once."""
+    prompt = f"Question {len(harness.model.exchanges)}."
+    harness.model.on(prompt, use("glob", pattern="*"), Reply("Done."))
+    return timed(lambda: harness.sdk.run(prompt, session_id=session))
+
+
+def turns_in_the_harness(folder):
+    """The three harnesses run side by side and take turns, so that a change in the load falls on all alike."""
+    with ExitStack() as stack:
+        jobs = []
+        for name, options in (("bare", {"attaching": False}), ("off", {}), ("smart", {"mode": "smart"})):
+            harness = stack.enter_context(holding(fresh(folder / name), **options))
+            jobs.append(partial(turn, harness, name))
+        bare, off, smart = medians(*jobs, rounds=TURNS)
+        assert len([each for each in harness.model.exchanges if each.purpose == "step"]) == 2 * TURNS
+        assert not harness.judge.requests
+    yield ratio("steering: a turn, attached with all off", off, bare, "× detached", 1.1)
+    yield Result("  what smart mode adds when nothing is due", 1000 * (smart - off), "ms")
+
+
+async def slow_judge(prompt):
+    await asyncio.sleep(DELAY_S)
+    return by_proof(prompt)
+
+
+def stops(folder, steps):
+    """The seconds of the first stop, which reads the log; of later ones; and of one with an acceptance."""
+    loop = Loop(folder / f"steered-{time.time_ns()}", slow_judge, name=str(steps))
+    for number in range(steps):
+        loop.do(edit(f"{number % 20}.py"), bash("pytest", OUTPUT))
+    loop.flush()
+
+    def stop(**standing):
+        loop.tasks += 1
+        return timed(lambda: asyncio.run(loop.stop(**standing)))
+
+    first, *later = (stop(planning=True) for _ in range(16))
+    (accepting,) = medians(stop, rounds=3)
+    assert loop.story[-3:] == [("acceptance", "passed", None)] * 3
+    return first, statistics.median(later), accepting
+
+
 def run(folder):
-    for steps in (200, 5_000):
-        loop = Loop(folder / f"steered-{steps}", slow_judge, name=str(steps))
-        for number in range(steps):
-            loop.do(edit(f"{number % 20}.py"), bash("pytest", OUTPUT))
-        log = loop.log.save(loop.home)
-        loop.log.save = loop.log.emit = lambda *_, **__: None  # writing the log is the harness's time
-
-        def stop(loop=loop, **standing):
-            loop.tasks += 1
-            return timed(lambda: asyncio.run(loop.stop(**standing)))
-
-        def read(log=log):
-            return timed(lambda: sum(map(len, LogReader(log).read())))
-
-        routing, reading = medians(lambda stop=stop: stop(planning=True), read, rounds=3)
-        yield ratio(f"steering: finding what is due after {steps:,} steps", routing, reading, "× a bare read", None)
-        (seconds,) = medians(stop, rounds=3)
-        assert loop.story[-1] == ("acceptance", "passed", None)
-        target = 1.2 if steps == 200 else None
-        yield ratio(f"steering: an acceptance after {steps:,} steps", seconds, 2 * DELAY_S, "× ideal", target)
+    (_, short, accepting), (first, long, accepting_long) = stops(folder, 200), stops(folder, 5_000)
+    yield ratio("steering: a stop after 5,000 steps", long, short, "× after 200", 1.5)
+    yield Result("  a worker's first, which reads the log", 1000 * first, "ms")
+    yield ratio("steering: an acceptance after 200 steps", accepting, 2 * DELAY_S, "× the judge", 1.2)
+    yield ratio("  after 5,000 steps", accepting_long, 2 * DELAY_S, "× the judge", 1.2)
+    state = os.environ["DSHW_DIR"]
+    try:
+        yield from turns_in_the_harness(folder / "steering")
+    finally:
+        os.environ["DSHW_DIR"] = state

@@ -11,6 +11,7 @@ import pytest
 from dshw.harness.attach import apply, plan_detach
 from dshw.judge.store import JudgeStore
 from tests.support.attached import attached, until
+from tests.support.cli import dshw_json
 from tests.support.judging import block, by_quality, judge_server, shown, tagged
 from tests.support.scripted_model import Reply
 from tests.support.steering import (
@@ -165,8 +166,10 @@ def test_the_sessions_own_model_can_judge_and_its_calls_are_not_judged(tmp_path,
         harness.model.on("<<<TASK", *[Reply(tagged("R", "R"))] * 6)
         session = harness.start("Fix it.", *untested_work("a"))
         assert told(harness, session) == [("acceptance", "rejected", "steer"), ("acceptance", "no_attempts", "tell")]
-        assert [call.purpose for call in harness.captured()].count("judge") == 6
+        assert [call.session for call in harness.captured() if call.purpose == "judge"] == [session] * 6
         assert cycles_in(harness.home)[0].spent["deepseek-v4-pro"].usd > 0
+    assert dshw_json("--home", harness.home, "capture", "delete", session)["verdicts_erased"] == 1
+    assert dshw_json("--home", harness.home, "capture", "list") == []
 
 
 def test_shadow_mode_changes_no_request(tmp_path, judge, steering):

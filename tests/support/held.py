@@ -38,7 +38,7 @@ def configure(judge, prices=(), **steering):
 
 
 @contextmanager
-def holding(folder, *, pace=0, **steering):
+def holding(folder, *, pace=0, attaching=True, **steering):
     """The harness has the judge's server as `judge`, the model's `Asides`, and `heard`: the text that its loop got."""
     (heard := folder / "heard.txt").touch()
     row = {
@@ -48,7 +48,7 @@ def holding(folder, *, pace=0, **steering):
     }
     with judge_server(logprobs=False) as judge:
         configure(judge, **steering)
-        with attached(folder, pace=pace, patch=[{"insert": [row]}]) as harness:
+        with attached(folder, pace=pace, attaching=attaching, patch=[{"insert": [row]}]) as harness:
             harness.judge, harness.asides, harness.heard = judge, Asides(), heard.read_text
             harness.model.aside = harness.asides
             yield harness

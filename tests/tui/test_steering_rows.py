@@ -1,6 +1,7 @@
 """The judge in the loop, in the waterfall and in the costs."""
 
 import asyncio
+import json
 from contextlib import closing
 
 import pytest
@@ -15,9 +16,11 @@ from dshw.sessions.cycles import Cycle
 from dshw.steering.budget import Claim
 from dshw.steering.ledger import Ledger
 from dshw_tui.demo.writer import Call
+from dshw_tui.present.export.formats import FORMATS
 from tests.support.cli import dshw, dshw_json
+from tests.support.collector import attributes, collector
 from tests.support.judging import case_of, decide, decided, judge
-from tests.support.logs import HOSTILE, spans, trace_of, writer
+from tests.support.logs import HOSTILE, simple, spans, trace_of, writer
 from tests.support.screen import running
 
 SPENT = {"fake": Spend(Usage(6_000, output=600), 0.25, 6)}
@@ -134,3 +137,36 @@ def test_the_judges_spend_stands_beside_the_agents(home):
     ]
     assert rows == [("plan", "rejected", "tool"), ("track", "skipped", "turn"), ("acceptance", "rejected", "turn")]
     assert "steered" in dshw("--home", home, "trace", log.id).stdout
+
+
+def test_exports_and_comparisons_have_the_judges_part(home):
+    log, cycle = steered_run(home)
+    secret = "sk-" + "a1B2" * 8
+    with closing(Ledger(home)) as ledger:
+        ledger.commit(Steering(), cycle("d", "team", log.time_ms, outcome="rejected", feedback=f"It has {secret}."))
+    exported = {name: dshw("--home", home, "export", log.id, "--format", name, "-o", "-").stdout for name in FORMATS}
+    for text in exported.values():
+        assert ("Failed criteria: output_match." in text, secret in text) == (True, False)
+    assert all("would deny" in exported[name] and "$0.500" in exported[name] for name in ("md", "html"))
+
+    (other := simple("other")).save(home)
+    traced, compared = (
+        dshw_json("--home", home, "trace", log.id),
+        dshw_json("--home", home, "compare", log.id, other.id),
+    )
+    record = json.loads(exported["json"])
+    assert record["cycles"][:3] == traced["cycles"][:3] == compared["a"]["cycles"][:3]
+    assert [span["cycle"] for span in record["spans"] if span["kind"] == "judge"] == list("abcd")
+    assert [(each["action"], each["shadow"]) for each in record["cycles"][:3:2]] == [("deny", True), ("steer", False)]
+    assert (record["session"]["cost"]["judge_usd"], compared["b"]["cycles"]) == (0.5, [])
+    said = "A $0.500, 1 would deny, 1 skipped, 1 steered, 1 rejected  B not asked"
+    assert said in dshw("--home", home, "compare", log.id, other.id).stdout
+
+    for flags in ((), ("--with-text",)):
+        with collector() as server:
+            dshw_json("--home", home, "export", log.id, "-o", server.url, *flags)
+        sent = {span.name: attributes(span) for span in server.spans if span.name.startswith("judge")}
+        steer = sent["judge acceptance"]
+        assert (len(sent), steer["dshw.judge.action"], steer["dshw.judge.cost_usd"]) == (4, "steer", 0.25)
+        assert ("dshw.cost_usd" in steer, "dshw.judge.feedback" in steer) == (False, bool(flags))
+        assert ("All done" in str(server.spans), secret in str(server.spans)) == (False, False)

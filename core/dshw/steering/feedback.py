@@ -12,8 +12,8 @@ from dshw.sessions.cycles import Kind
 _MOST_CHARS = 4_000
 _FROM_US = "[dshw judge]"
 _REJECTED: dict[Kind, tuple[str, str]] = {
-    "acceptance": ("This work is not accepted yet.", "Put that right, and show it with real output. Then finish."),
-    "team": ("This team task is not accepted yet, and stays open.", "Put that right, and then complete it again."),
+    "acceptance": ("This work is not accepted yet.", "Mend what follows, show it with real output, and finish."),
+    "team": ("This team task is not accepted yet, and stays open.", "Mend what follows, and complete it again."),
     "plan": ("This plan was not shown to the user.", "Revise the plan, and present it again."),
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
+from dshw.insight.weaving import Weave
 from dshw.pricing.ledger import Charge
 from dshw.sessions.cycles import Cycle, Outcome
 from dshw.sessions.spans import Span, SpanStatus
@@ -43,7 +44,8 @@ class Timeline:
         if not (self.cycles or self._charges):
             return trace
         session = replace(trace.session, judge_charges=self._charges)
-        return replace(trace, session=session, spans=[*trace.spans, *spans_for(trace, list(self.cycles.values()))])
+        spans = [*trace.spans, *spans_for(trace, list(self.cycles.values()))]
+        return replace(trace, session=session, spans=spans, cycles=self.cycles)
 
     def _read(self, session: str) -> bool:
         before, self._read_at = (self.cycles, self._charges), time.monotonic()
@@ -51,6 +53,11 @@ class Timeline:
             self.cycles = {cycle.id: cycle for cycle in ledger.cycles(session)}
             self._charges = judge_charges(self._home, session).get(session, ())
         return (self.cycles, self._charges) != before
+
+
+def judge_in(home: Path) -> Weave:
+    """For one look at each of a home's sessions."""
+    return lambda trace: Timeline(home).woven(trace) or trace
 
 
 def spans_for(trace: Trace, cycles: Sequence[Cycle]) -> list[Span]:

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 @click.pass_obj
 def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
     from dshw.insight.compare import comparison
+    from dshw.steering.timeline import judge_in
 
     gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
-    found = comparison.compare(call.home, a, b)
+    found = comparison.compare(call.home, a, b, weave=judge_in(call.home.path))
     if as_json:
         print_json(comparison.comparison_record(found))
     else:

@@ -96,6 +96,7 @@ def _write(
     from dshw.base.files import write_whole
     from dshw.insight.export.bundle import gather
     from dshw.insight.export.target import checked_target
+    from dshw.steering.timeline import judge_in
     from dshw_tui.present.export import words
 
     gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
@@ -105,7 +106,7 @@ def _write(
         if error.code != "exists":
             raise
         raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
-    bundle = gather(call.home, session, redactor)
+    bundle = gather(call.home, session, redactor, weave=judge_in(call.home.path))
     if path:
         write_whole(path, render(bundle, name), force)
     else:
@@ -129,11 +130,12 @@ def _send(
         raise needs_extra("otel")
     from dshw.insight.export.collector import Collector
     from dshw.insight.export.sender import Sender, chooser
+    from dshw.steering.timeline import judge_in
     from dshw_tui.present.export.words import redaction_note
 
     with Collector(address) as collector:
         choose = chooser(call.home, session, terms)
-        sender = Sender(collector, call.home.prices, redactor, with_text, follow)
+        sender = Sender(collector, call.home.prices, redactor, with_text, follow, judge_in(call.home.path))
         sessions = choose()
         collector.check()
         for each in sessions:

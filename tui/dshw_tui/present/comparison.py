@@ -1,5 +1,6 @@
 """Two runs side by side, as lines: for `dshw compare` and for its view."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from dshw.sessions import events as ev
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
 from dshw.sessions.tools import parse_arguments
-from dshw_tui.present import figures, glyphs, side_by_side
+from dshw_tui.present import cycle_words, figures, glyphs, side_by_side
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, fit, flush_right, joined, spread, width_of
@@ -93,7 +94,9 @@ def _change(total: _Total, a: Side, b: Side) -> str:
         return ""
     if total.text is None:
         return f"{after - before:+}"
-    return "" if not before else f"×{after / before:,.0f}" if after >= 10 * before else f"{after / before - 1:+.0%}"
+    if not before or abs(after / before - 1) < 0.005:
+        return ""
+    return f"×{after / before:,.0f}" if after >= 10 * before else f"{after / before - 1:+.0%}"
 
 
 def _remarks(comparison: Comparison) -> Iterator[Line]:
@@ -111,7 +114,16 @@ def _remarks(comparison: Comparison) -> Iterator[Line]:
             for name in names
         )
         yield [(t("Set-up differs: "), "dim"), *joined((text, "plain") for text in said)]
+    if any(side.cycles or side.session.judge_charges for side in (a, b)):
+        yield [(t("The judge, beside these: "), "dim"), *_judging("A", a), ("  ", "plain"), *_judging("B", b)]
     yield _parting(comparison)
+
+
+def _judging(letter: str, side: Side) -> Line:
+    endings = Counter(cycle_words.ending(cycle)[0] for cycle in side.cycles)
+    cost = [figures.cost(side.session.judge)] if side.session.judge_charges else []
+    said = ", ".join(cost + [f"{count} {word}" for word, count in endings.items()])
+    return [(letter, "match"), (f" {said or t('not asked')}", "plain")]
 
 
 def _parting(comparison: Comparison) -> Line:
@@ -166,7 +178,7 @@ def file_line(file: File, width: int) -> Line:
     def side(edited: activity.File | None, half: int) -> Line:
         if edited is None:
             return []
-        counts: Line = [(f" +{edited.count('+')}", "good"), (f" -{edited.count('-')}", "bad")]
+        counts: Line = [(f" +{edited.count('+')} -{edited.count('-')}", "dim")]  # neither side is the right one
         return spread([(file.path, "plain")], counts, half)
 
     word = t("differ") if file.a and file.b else t("only A") if file.a else t("only B")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dshw.sessions.cycles import Cycle, Left
 from dshw_tui.present import figures, glyphs
-from dshw_tui.present.cycle_words import ACTIONS, KINDS, OUTCOMES, ending, name
+from dshw_tui.present.cycle_words import ACTIONS, KINDS, OUTCOMES, ending, feedback_heading, name
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, t
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined
@@ -43,7 +43,7 @@ def summary(cycle: Cycle, open_key: str) -> Document:
         )
     document.fact(t("Budget left"), _left(cycle.left) if cycle.left else "")
     if cycle.feedback:
-        document.heading(t("New thinking") if cycle.kind == "rewrite" else t("Message"))
+        document.heading(feedback_heading(cycle))
         document.body(cycle.feedback)
     return document
 

@@ -39,7 +39,7 @@ ACTIONS: dict[Action, tuple[str, str]] = {  # as carried out, and in shadow mode
 
 
 def name(kind: str) -> str:
-    return t("judge: {kind}", kind=t(KINDS[kind]))
+    return t("judge: {kind}", kind=t(KINDS[kind]) if kind in KINDS else kind)  # an export may have masked it
 
 
 def ending(cycle: Cycle) -> Piece:
@@ -48,6 +48,10 @@ def ending(cycle: Cycle) -> Piece:
     if cycle.action:
         return t(ACTIONS[cycle.action][cycle.shadow]), "accent" if cycle.outcome in ("chosen", "replaced") else "warn"
     return t(word), role
+
+
+def feedback_heading(cycle: Cycle) -> str:
+    return t("New thinking") if cycle.kind == "rewrite" else t("Message")
 
 
 def gist(cycle: Cycle) -> str:

@@ -29,7 +29,7 @@ def columns(left: Line, right: Line, width: int) -> Iterator[Line]:
 
 def differences(left: str, right: str, width: int) -> Iterator[Line]:
     """A line that the other side lacks has a mark before it, so colour is not the only sign."""
-    ours, theirs = clean(left).rstrip().split("\n"), clean(right).rstrip().split("\n")
+    ours, theirs = (clean(text).rstrip().split("\n") if text else [] for text in (left, right))
     blocks = SequenceMatcher(None, ours, theirs).get_opcodes()
     for kind, start, end, their_start, their_end in blocks:
         if kind == "equal":

@@ -13,6 +13,7 @@ from dshw.insight.compare.alignment import Pair
 from dshw.insight.compare.comparison import Comparison, File, compare
 from dshw.insight.compare.steps import Step
 from dshw.sessions.home import Home
+from dshw.steering.timeline import judge_in
 from dshw_tui.present import comparison as rows
 from dshw_tui.present import glyphs
 from dshw_tui.present.document import Document
@@ -106,7 +107,7 @@ class CompareView(View):
     def _work(self) -> None:
         try:
             home = Home(self.shell.home, config=self.shell.config)
-            self.post_message(self.Done(compare(home, *self._folders, rest)))
+            self.post_message(self.Done(compare(home, *self._folders, rest, judge_in(home.path))))
         except DshwError as error:
             self.post_message(self.Done(error.problem))
 

@@ -13,6 +13,7 @@ from dshw.base.redaction import Redactor
 from dshw.insight.export.bundle import Bundle, gather
 from dshw.insight.export.target import checked_target
 from dshw.sessions.home import Home
+from dshw.steering.timeline import judge_in
 from dshw_tui.present import glyphs
 from dshw_tui.present.document import Document
 from dshw_tui.present.export.formats import FORMATS, Name, render
@@ -83,7 +84,8 @@ class ExportView(View):
             outcome: Bundle | Problem
             try:
                 redactor = Redactor.from_config(config) if redacting else None
-                outcome = gather(Home(self.shell.home, config=config), self._source, redactor, rest)
+                home = Home(self.shell.home, config=config)
+                outcome = gather(home, self._source, redactor, rest, judge_in(home.path))
             except DshwError as error:
                 outcome = error.problem
             rest()

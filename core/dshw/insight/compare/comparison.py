@@ -11,6 +11,8 @@ from dshw.insight.compare.steps import Setup, Step, Steps
 from dshw.insight.explain import Examiner
 from dshw.insight.family import Pulse, batches_of, carry_on, family_of
 from dshw.insight.findings import Finding, finding_record
+from dshw.insight.weaving import Weave, as_logged
+from dshw.sessions.cycles import Cycle, cycle_record
 from dshw.sessions.home import Home, Reference
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
@@ -23,6 +25,7 @@ class Side(Struct, frozen=True):
     setup: Setup
     findings: list[Finding]
     partial: bool  # its log, or a subagent's, could not be read in full
+    cycles: list[Cycle]
 
 
 class File(Struct, frozen=True):
@@ -60,14 +63,17 @@ class Comparison(Struct, frozen=True):
         return names + ["system"] * (a.system != b.system) + ["tools"] * (a.tools != b.tools)
 
 
-def compare(home: Home, a: Reference, b: Reference, pulse: Pulse = carry_on) -> Comparison:
-    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = _read(home, a, pulse), _read(home, b, pulse)
+def compare(home: Home, a: Reference, b: Reference, pulse: Pulse = carry_on, weave: Weave = as_logged) -> Comparison:
+    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = (_read(home, each, pulse, weave) for each in (a, b))
     files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
-def _read(home: Home, reference: Reference, pulse: Pulse) -> tuple[Side, list[Step], dict[str, activity.File]]:
-    trace, *_ = family = family_of(home, reference)
+def _read(
+    home: Home, reference: Reference, pulse: Pulse, weave: Weave
+) -> tuple[Side, list[Step], dict[str, activity.File]]:
+    family = family_of(home, reference)
+    trace = weave(family[0])
     session, done = trace.session, activity.activity_in(family)
     steps, examiner = Steps(session.cwd), Examiner(home.prices)
     for events in batches_of(session, pulse):
@@ -75,7 +81,11 @@ def _read(home: Home, reference: Reference, pulse: Pulse) -> tuple[Side, list[St
         examiner.add(events)
     findings = examiner.explanation(session, int(time.time() * 1000)).findings
     files = {file.path.replace("\\", "/"): file for file in done.files}
-    return Side(session, trace.time, steps.setup, findings, done.partial), steps.steps, files
+    return (
+        Side(session, trace.time, steps.setup, findings, done.partial, list(trace.cycles.values())),
+        steps.steps,
+        files,
+    )
 
 
 def comparison_record(comparison: Comparison) -> dict[str, Any]:
@@ -98,7 +108,7 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
 
 def _side_record(side: Side) -> dict[str, Any]:
     more = {"time": side.time, "findings": list(map(finding_record, side.findings)), "partial": side.partial}
-    return session_record(side.session) | more
+    return session_record(side.session) | more | {"cycles": list(map(cycle_record, side.cycles))}
 
 
 def _step_record(step: Step | None) -> dict[str, Any] | None:

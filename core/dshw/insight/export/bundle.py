@@ -14,6 +14,8 @@ from dshw.insight.export.sweep import Sweep
 from dshw.insight.export.texts import Texts, texts_for
 from dshw.insight.family import Pulse, batches_of, carry_on, family_of, prehistory
 from dshw.insight.findings import Finding, finding_record
+from dshw.insight.weaving import Weave, as_logged
+from dshw.sessions.cycles import cycle_record
 from dshw.sessions.events import Event
 from dshw.sessions.home import Home, Reference
 from dshw.sessions.records import session_record, span_record
@@ -44,8 +46,10 @@ class Bundle(Struct, frozen=True):
         return any(run.trace.session.partial for run in self.runs) or any(lost)
 
 
-def gather(home: Home, session: Reference, redactor: Redactor | None, pulse: Pulse = carry_on) -> Bundle:
-    runs = [_run(home, trace, pulse) for trace in family_of(home, session)]
+def gather(
+    home: Home, session: Reference, redactor: Redactor | None, pulse: Pulse = carry_on, weave: Weave = as_logged
+) -> Bundle:
+    runs = [_run(home, weave(trace), pulse) for trace in family_of(home, session)]
     if redactor is None:
         return Bundle(runs, None)
     sweep = Sweep(redactor, pulse)
@@ -79,7 +83,8 @@ def _run_record(run: Run) -> dict[str, Any]:
     del session["log"]  # a path on this machine
     spans = [to_builtins(span_record(span)) | _texts_record(run.texts.get(span.id)) for span in run.trace.spans]
     findings = list(map(finding_record, run.findings))
-    return {"session": session, "time": run.trace.time, "findings": findings, "spans": spans}
+    cycles = list(map(cycle_record, run.trace.cycles.values()))
+    return {"session": session, "time": run.trace.time, "findings": findings, "spans": spans, "cycles": cycles}
 
 
 def _texts_record(texts: Texts | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.insight.export.texts import Texts
+from dshw.sessions.cycles import Cycle
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
@@ -16,7 +17,7 @@ from dshw.sessions.trace import Trace
 Attributes = dict[str, str | int | float | bool | None]
 
 # A subagent has traces of its own, which name their parent session.
-_SENT_KINDS = frozenset({"turn", "step", "model", "attempt", "retry", "tool", "approval", "job", "compaction"})
+_SENT_KINDS = frozenset({"turn", "step", "model", "attempt", "retry", "tool", "approval", "job", "compaction", "judge"})
 _LONGEST_TEXT = 100_000  # so that one span cannot make a request too large for a collector
 
 
@@ -54,12 +55,13 @@ def settled_spans(trace: Trace, may_go_on: bool) -> Iterator[tuple[Span, Ids]]:
         if span.kind not in _SENT_KINDS:
             continue
         parent = known.get(span.parent)
-        path = _digest(parent.span if parent else root, span.kind, span.turn, span.step, span.call_id)
+        path = _digest(parent.span if parent else root, span.kind, span.turn, span.step, span.call_id or span.cycle)
         namesakes[path] += 1
         own = _digest(path, namesakes[path])
         ids = known[span.id] = Ids(parent.trace, own[:8], parent.span) if parent else Ids(own[16:], own[:8], b"")
-        # Only the end of its turn says why a call got no answer.
-        if not (is_open(span) or (span.status == "cancelled" and span.turn in open_turns)):
+        # Only the end of its turn says why a call got no answer, and a cycle may be recorded again until then.
+        waits = span.status == "cancelled" or span.kind == "judge"
+        if not (is_open(span) or (waits and span.turn in open_turns)):
             yield span, ids
 
 
@@ -67,7 +69,7 @@ def _digest(*parts: object) -> bytes:
     return sha256(ascii(parts).encode()).digest()
 
 
-def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None) -> OtelSpan:
+def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None, cycle: Cycle | None) -> OtelSpan:
     """Without `texts`, it holds nothing that a user, a model or a tool wrote, apart from the names of tools."""
     attributes: Attributes = {
         "gen_ai.conversation.id": session.id,
@@ -85,6 +87,9 @@ def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None) -> Ot
         name = f"execute_tool {span.name}"
         attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": span.name}
         attributes |= {"gen_ai.tool.call.id": span.call_id, "process.exit.code": span.exit_code}
+    elif cycle:
+        name = f"judge {cycle.kind}"
+        attributes |= _judging(cycle) | {"dshw.judge.feedback": cycle.feedback or None if texts else None}
     elif calls_a_model:
         name = f"chat {span.request.model}" if span.request else "chat"
         attributes |= {"gen_ai.operation.name": "chat"} | _request(span)
@@ -102,6 +107,18 @@ def _about(session: Session) -> Attributes:
         "dshw.session.kind": session.kind,
         "dshw.session.parent": session.parent,
         "dshw.session.partial": session.partial or None,
+    }
+
+
+def _judging(cycle: Cycle) -> Attributes:
+    """Its cost has a name of its own, so that no sum of the agent's takes it in."""
+    return {
+        "dshw.judge.action": cycle.action,
+        "dshw.judge.shadow": cycle.shadow,
+        "dshw.judge.score": cycle.score,
+        "dshw.judge.reason": cycle.reason.code if cycle.reason else None,
+        "dshw.judge.requests": cycle.spend.requests,
+        "dshw.judge.cost_usd": cycle.spend.usd,
     }
 
 

@@ -31,7 +31,11 @@ def _events(run: Run, process: int, origin_ms: int) -> Iterator[dict[str, Any]]:
             yield name("thread_name", lane, f"parallel {lane}" if lane else "agent")
         shape = {"ph": "i", "s": "t"} if span.kind in _MOMENTS else {"ph": "X", "dur": (end_ms - span.start_ms) * 1000}
         where = {"ts": (span.start_ms - origin_ms) * 1000, "pid": process, "tid": first_thread + lane}
-        yield {"name": one_line(span.name), "cat": span.kind, **shape, **where, "args": _arguments(run, span)}
+        yield {"name": one_line(_name(span)), "cat": span.kind, **shape, **where, "args": _arguments(run, span)}
+
+
+def _name(span: Span) -> str:
+    return f"judge {span.name}" if span.kind == "judge" else span.name
 
 
 def _in_lanes(run: Run) -> Iterator[tuple[Span, int, int]]:
@@ -58,6 +62,9 @@ def _arguments(run: Run, span: Span) -> dict[str, Any]:
     facts: dict[str, Any] = {"status": span.status, "seq": span.seq, "exit_code": span.exit_code}
     words = {"detail": span.detail, "outcome": span.outcome, "subagent": span.session or ""}
     words["problem"] = " ".join(problem.message for problem in span.problems)
+    if cycle := run.trace.cycles.get(span.cycle or ""):
+        facts |= {"action": cycle.action, "shadow": cycle.shadow, "score": cycle.score}
+        words["feedback"] = cycle.feedback
     if texts := run.texts.get(span.id):
         words |= {"output": texts.output, "error": texts.error}
     facts |= {name: one_line(text, _EXCERPT) for name, text in words.items() if text}

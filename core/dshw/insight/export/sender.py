@@ -14,6 +14,7 @@ from dshw.insight.export.genai import Ids, OtelSpan, otel_span, settled_spans
 from dshw.insight.export.sweep import Sweep
 from dshw.insight.export.texts import Texts, texts_for
 from dshw.insight.family import batches_of, prehistory
+from dshw.insight.weaving import Weave, as_logged
 from dshw.pricing.table import PriceTable
 from dshw.sessions.catalog import Catalog
 from dshw.sessions.entries import read_entries
@@ -22,6 +23,7 @@ from dshw.sessions.home import Home, home_around, locate, require_home
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.subagents import children_of
+from dshw.sessions.trace import Trace
 from dshw.sessions.watch import TraceWatch
 
 if TYPE_CHECKING:
@@ -77,9 +79,16 @@ class Sender:
     """A span cannot be taken back. So when `following`, a run that seems to have stopped is given time to go on."""
 
     def __init__(
-        self, collector: "Collector", prices: PriceTable, redactor: Redactor | None, with_text: bool, following: bool
+        self,
+        collector: "Collector",
+        prices: PriceTable,
+        redactor: Redactor | None,
+        with_text: bool,
+        following: bool,
+        weave: Weave = as_logged,
     ) -> None:
         self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
+        self._weave = weave
         self._sweep = Sweep(redactor) if redactor else None
         self._progress: dict[str, _Progress] = defaultdict(_Progress)  # by the session's folder
         self._swept: set[str | None] = set()  # the sessions whose secrets are known
@@ -111,21 +120,27 @@ class Sender:
         except DshwError:  # deleted since it was listed
             return
         if trace:
+            trace = self._weave(trace)
             fresh = [(span, ids) for span, ids in settled_spans(trace, may_go_on) if ids.span not in progress.sent]
-            for accepted in self._collector.send(self._prepared(trace.session, fresh)):
+            for accepted in self._collector.send(self._prepared(trace, fresh)):
                 progress.sent.update(accepted)
+            if not may_go_on and any(span.kind == "judge" and span.status == "open" for span in trace.spans):
+                return  # a cancelled cycle is recorded a moment after its turn has ended
         progress.as_of, progress.watch = (session, may_go_on), watch if may_go_on else None
 
-    def _prepared(self, session: Session, fresh: list[tuple[Span, Ids]]) -> list[OtelSpan]:
-        spans = [span for span, _ in fresh]
+    def _prepared(self, trace: Trace, fresh: list[tuple[Span, Ids]]) -> list[OtelSpan]:
+        session, spans = trace.session, [span for span, _ in fresh]
+        cycles = {span.id: trace.cycles[span.cycle] for span in spans if span.cycle}
         texts = self._texts(session, spans) if self._with_text else {}
         if self._sweep:
             if self._with_text:
                 self._learn_prehistory(self._sweep, session)
-            session, spans, texts = self._sweep.of((session, spans, texts))
+            session, spans, texts, cycles = self._sweep.of((session, spans, texts, cycles))
         nothing = Texts() if self._with_text else None
         pairs = zip(spans, fresh, strict=True)
-        return [otel_span(session, span, ids, texts.get(span.id, nothing)) for span, (_, ids) in pairs]
+        return [
+            otel_span(session, span, ids, texts.get(span.id, nothing), cycles.get(span.id)) for span, (_, ids) in pairs
+        ]
 
     def _learn_prehistory(self, sweep: Sweep, session: Session) -> None:
         """Once, and not for each of a parent's many subagents."""

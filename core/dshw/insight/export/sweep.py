@@ -17,6 +17,7 @@ from dshw.base.redaction import MASK, Redactor
 from dshw.insight.family import Pulse, carry_on
 from dshw.insight.search import texts_of
 from dshw.pricing.usage import Spend, Usage
+from dshw.sessions.cycles import Cycle
 from dshw.sessions.events import Event
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ Mask = Callable[[str, str], Any]  # of a text and the name of its field
 
 _WORDLESS = frozenset({int, float, bool, type(None), Spend, Usage})
 _OURS = frozenset({"kind", "kinds", "status", "severity", "code", "template", "places", "inputs"})  # nothing of a log's
-_IDS = frozenset({"id", "parent", "session", "call_id"})  # which a user's pattern for, say, six digits must not break
+_IDS = frozenset({"id", "parent", "session", "call_id", "cycle"})  # which a pattern for, say, six digits must not break
 _EXCERPTS = frozenset({"title", "label", "prompt", "detail", "params"})  # the start of some text, on one line
 _WORDS = re.compile(r"[A-Za-z]{1,19}(?:[_. -][A-Za-z]{1,19})*|\d{1,11}")
 _LONG_PIECE = re.compile(r"[A-Za-z0-9+/=]{24,}")  # such as one line of a private key
@@ -93,6 +94,8 @@ class Sweep:
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
     if isinstance(value, str):
         return mask(value, field)
+    if isinstance(value, Cycle):  # the rest of it is in our own words
+        return replace(value, feedback=mask(value.feedback, ""), reason=_walk(value.reason, "", mask, mask_arguments))
     if isinstance(value, Struct):
         fields = zip(value.__struct_fields__, astuple(value), strict=True)
         wordy = [(name, item) for name, item in fields if type(item) not in _WORDLESS and name not in _OURS and item]

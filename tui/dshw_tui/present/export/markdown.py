@@ -10,7 +10,7 @@ from dshw.sessions.spans import Span
 from dshw_tui.present import figures
 from dshw_tui.present.export import words
 from dshw_tui.present.i18n import t
-from dshw_tui.present.span_rows import name_of, verdict
+from dshw_tui.present.span_rows import name_of
 
 _BACKTICKS = re.compile("`+")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&#|~$@!]|(?<=www)\.|:(?=\S)")  # the last two would start a link
@@ -38,7 +38,7 @@ def _run(run: Run) -> Iterator[str]:
 
 def _span(run: Run, span: Span) -> Iterator[str]:
     texts = run.texts.get(span.id)
-    ending = verdict(span, run.trace.session)[0]
+    ending = words.ending(run, span)[0]
     cost = figures.cost(span.spend) if span.spend else ""
     facts = " · ".join(filter(None, (_escaped(ending), words.took(span) if span.duration_ms != 0 else "", cost)))
     if span.kind == "turn":
@@ -46,9 +46,9 @@ def _span(run: Run, span: Span) -> Iterator[str]:
     elif span.kind == "model":
         yield f"### {t('step {turn}.{step}', turn=span.turn, step=span.step)} · {facts}"
     else:
-        detail = _code(span.detail) if span.detail and (span.kind == "tool" or not texts) else ""
+        detail = _code(said) if (said := words.detail(run, span)) and (span.kind == "tool" or not texts) else ""
         yield " · ".join(filter(None, (f"#### {_escaped(name_of(span))} {detail}".rstrip(), facts)))
-    for section in words.sections(span, texts, run.trace.session.cwd):
+    for section in words.sections(run, span):
         said_elsewhere = span.kind == "turn" and texts and section.text is texts.answer  # by its last step
         if not said_elsewhere and not (span.kind == "tool" and section.text == span.detail):
             yield f"{_escaped(section.heading)}:\n\n{_fenced(section.text, section.style == 'diff')}"

@@ -23,7 +23,7 @@ from dshw.sessions.timescale import Timescale
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.export import words
 from dshw_tui.present.i18n import later, t
-from dshw_tui.present.span_rows import TIME_PARTS, name_of, verdict
+from dshw_tui.present.span_rows import TIME_PARTS, name_of
 
 _WORDS = {
     "filter": later("Filter by any text"),
@@ -96,12 +96,12 @@ def _row(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, i
     span, session = row.span, run.trace.session
     usage = span.request.usage if span.request else None
     spend = session.own if span.kind == "session" else span.spend
-    ending, tone = verdict(span, session)
-    sections = words.sections(span, run.texts.get(span.id), session.cwd)
+    ending, tone = words.ending(run, span)
+    sections = words.sections(run, span)
     record = {
         "kind": span.kind,
         "name": f"{span.step} {name_of(span)}" if span.kind == "model" else one_line(name_of(span)),
-        "detail": one_line(session.name if span.kind == "session" else span.detail),
+        "detail": one_line(session.name if span.kind == "session" else words.detail(run, span)),
         "tokens": usage and f"{figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}",
         "ending": one_line(ending),
         "tone": ending and tone,

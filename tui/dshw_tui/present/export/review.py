@@ -35,7 +35,7 @@ def review(bundle: Bundle) -> Document:
 def _places(bundle: Bundle) -> Iterator[Line]:
     for run in bundle.runs:
         for span in run.trace.spans:
-            texts = (section.text for section in words.sections(span, run.texts.get(span.id), None))
+            texts = (section.text for section in words.sections(run, span))
             for line in dict.fromkeys(line for text in texts if MASK in text for line in text.split("\n")):
                 before, found, after = line.partition(MASK)
                 if found:

@@ -8,9 +8,11 @@ from dshw.insight.export.bundle import Bundle, Run
 from dshw.insight.export.texts import Texts
 from dshw.insight.findings import Finding
 from dshw.sessions.spans import Span
-from dshw_tui.present import figures
+from dshw_tui.present import cycle_words, figures
 from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.lines import Piece
 from dshw_tui.present.session_rows import status
+from dshw_tui.present.span_rows import verdict
 
 _IN_A_DIFF = ("file_path", "old_string", "new_string", "content")
 
@@ -42,6 +44,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
         t("status"): status(session.status)[0],
         t("cost"): figures.cost(own, session.partial),
         t("with subagents"): with_subagents,
+        t("judge"): figures.cost(session.judge) if session.judge_charges else "",
         t("tokens"): figures.tokens(own),
         t("cached"): "" if cached is None else figures.share(cached),
         t("working time"): figures.duration(time.wall_ms - time.idle_ms),
@@ -55,6 +58,16 @@ def facts(run: Run) -> list[tuple[str, str]]:
     return [(label, value) for label, value in found.items() if value]
 
 
+def ending(run: Run, span: Span) -> Piece:
+    cycle = run.trace.cycles.get(span.cycle or "")
+    return cycle_words.ending(cycle) if cycle else verdict(span, run.trace.session)
+
+
+def detail(run: Run, span: Span) -> str:
+    cycle = run.trace.cycles.get(span.cycle or "")
+    return cycle_words.gist(cycle) if cycle else span.detail
+
+
 def took(span: Span) -> str:
     return figures.UNKNOWN if span.duration_ms is None else figures.duration(span.duration_ms)
 
@@ -65,8 +78,11 @@ def finding_text(finding: Finding) -> str:
     return f"{explain(finding.problem)} ({'~' * finding.estimated}{figures.dollars(finding.cost_usd)})"
 
 
-def sections(span: Span, texts: Texts | None, cwd: str | None) -> Iterator[Section]:
+def sections(run: Run, span: Span) -> Iterator[Section]:
     """All that a row has to show, in reading order."""
+    texts, cwd = run.texts.get(span.id), run.trace.session.cwd
+    if (cycle := run.trace.cycles.get(span.cycle or "")) and cycle.feedback:
+        yield Section(cycle_words.feedback_heading(cycle), cycle.feedback, "prose")
     for problem in span.problems:
         yield Section(t("Fault in the log"), explain(problem), "error")
     if texts is None:
