@@ -121,6 +121,14 @@ def test_the_next_request_carries_the_notes_and_the_capture_keeps_the_thinking(t
         assert [(each.step, each.outcome) for each in found] == [(1, "replaced"), (3, "kept"), (4, "error")]
         assert [each.spend.requests for each in found] == [1, 1, 0]
 
+        harness.asides.notes.append(Reply("- [goal]", ending="hang"))
+        session = harness.start("The worker dies.", writing("e", THINKING), Reply("Done."), wait=False)
+        harness.await_hang()
+        harness.worker().kill()
+        until(lambda: status(harness, session) == "done", "the turn to finish")
+        assert json.dumps(THINKING) in json.dumps(sent(harness, "step", session)[-1]["messages"])
+        assert endings(harness, session, 1) == [("rewrite", "interrupted", "interrupted")]
+
 
 def test_every_fault_replays_the_original(tmp_path):
     with holding(tmp_path, best_of_n={"mode": "every_step", "timeout_s": 8}, budget=ONE_CYCLE) as harness:

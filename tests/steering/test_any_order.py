@@ -15,9 +15,12 @@ from dshw.pricing.usage import Usage
 from dshw.sessions.cycles import Cycle
 from dshw.steering.budget import Claim
 from dshw.steering.ledger import Ledger
+from dshw.steering.stream.hook import stream_hooks
+from dshw.steering.stream.step import Generating
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import group, workflow
+from tests.steering.test_stream import EVERY_STEP, Bridge, call, chunks
 from tests.support.judging import tagged
 
 pytestmark = pytest.mark.anyio
@@ -32,11 +35,12 @@ class World:
         self.budget = {
             "routing": {"task": dice.randint(0, 3), "session": dice.randint(2, 7)},
             "acceptance": {"task": dice.randint(1, 3), "session": dice.randint(2, 7)},
+            "best_of_n": {"task": dice.randint(0, 2), "session": dice.randint(1, 3)},
             "calls": {"task": dice.choice([7, 14, 96]), "session": dice.choice([20, 45, 240])},
             "usd": {"task": dice.choice([None, 0.012, 0.02]), "session": dice.choice([None, 0.02, 0.04])},
         }
         mode = dice.choice(["smart", "strict"])
-        self.loop = Loop(home, self.answer, name=str(seed), mode=mode, budget=self.budget)
+        self.loop = Loop(home, self.answer, name=str(seed), mode=mode, budget=self.budget, best_of_n=EVERY_STEP)
         self.calls, self.steers, self.remarks = Counter(), Counter(), Counter()
         self.mood = "harsh"
 
@@ -57,7 +61,7 @@ class World:
     async def happen(self):
         dice, loop = self.dice, self.loop
         self.mood = dice.choice(["harsh", "harsh", "harsh", "kind", "down", "unreadable"])
-        match dice.choice(["work", "work", "stop", "stop", "gates", "task", "cancel", "crash"]):
+        match dice.choice(["work", "work", "stop", "stop", "gates", "task", "cancel", "crash", "step"]):
             case "work":
                 some = [bash("pytest", "1 failed"), todos(*dice.choices(["pending", "completed"], k=2))]
                 some += [workflow(group(*(f"{at} {dice.random()}" for at in range(dice.randint(2, 4)))))]
@@ -67,6 +71,11 @@ class World:
             case "gates":
                 held = loop.hold("exit_plan_mode", plan="# Plan"), loop.hold("team_task_update", action="complete")
                 self.steers[loop.tasks] += sum(each.decision == "deny" for each in await asyncio.gather(*held))
+            case "step":
+                loop.do(edit())
+                (hook,), bridge = stream_hooks(loop.steward), Bridge(chunks(call("ls")), chunks(call("pwd")))
+                await hook.run(Generating(provider="deepseek-official", model="deepseek-flash", **loop.place), bridge)
+                self.calls[loop.tasks] += bridge.asked.count("alternativeReply")
             case "task":
                 loop.task("Next.")
             case "cancel":
@@ -98,7 +107,7 @@ class World:
         for scope, tasks in (*scopes, ("session", range(1, self.loop.tasks + 1))):
             own = [cycle for cycle in cycles if int(cycle.task.split()[1]) in tasks]
             attempts = Counter(cycle.pool for cycle in own if cycle.outcome != "skipped" and cycle.reserved)
-            assert all(attempts[pool] <= budget[pool][scope] for pool in ("routing", "acceptance"))
+            assert all(attempts[pool] <= budget[pool][scope] for pool in ("routing", "acceptance", "best_of_n"))
             assert sum(self.steers[task] for task in tasks) <= attempts.total()
             assert sum(self.calls[task] for task in tasks) <= budget["calls"][scope]
             assert sum(cycle.spend.priced_usd for cycle in own) <= (budget["usd"][scope] or 1)
@@ -117,4 +126,4 @@ async def test_no_order_of_events_exceeds_a_budget_or_steers_for_ever(home):
         seen.update(word for row in world.loop.story for word in row)
     # Or the runs were too tame to show anything.
     assert seen >= {"no_attempts", "no_calls", "no_money", "error", "interrupted", "passed", "steer", "deny", "tell"}
-    assert seen >= {"compare", "select", "track", "plan", "team", "acceptance"}
+    assert seen >= {"compare", "select", "track", "plan", "team", "acceptance", "best_of_n"}

@@ -97,6 +97,8 @@ class Steward:
         if said := cycle.reason:
             cycle = replace(cycle, reason=said.masked(self.redactor.text))
         try:
+            if cycle.reserved:  # a cancellation could keep a thread from starting, and leave the session `busy`
+                return self.ledger.commit(self.settings, cycle)
             return await asyncio.to_thread(self.ledger.commit, self.settings, cycle)
         except DshwError as error:
             log.warning("A cycle was not recorded. %s", error)
