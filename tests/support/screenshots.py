@@ -23,10 +23,10 @@ CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BASELINE = 9, 18, 15, 14
 
 # name: size, config, keys
 SHOTS = {
-    "workbench": ((150, 44), "", ["n", "n", "n"]),
+    "workbench": ((150, 44), "", ["2", "n", "n", "n"]),
     "cost": ((150, 42), "", ["j", "2", "j", "j"]),
     "light-diff": ((120, 40), "theme: light", ["G", "2", "f", *"edit", "enter", "]", "]"]),
-    "dashboard": ((180, 50), "", ["n"]),
+    "dashboard": ((180, 50), "", ["2", "n"]),
     "small": ((80, 24), "", ["n"]),
     "ascii-waiting": ((120, 30), "glyphs: ascii", ["/", *"is:waiting", "enter"]),
     "capture-diff": ((120, 40), "", ["3", "k", "k", "k", "c"]),

@@ -35,5 +35,5 @@ def test_every_action_has_its_method():
 def test_a_footer_has_a_word_for_each_of_its_keys(scope, verbs):
     beside = {"trace": ("inspector",), "verdict": ("judge",)}.get(scope, ())
     for verb in verbs.split():
-        nearest = next(a for each in (scope, *beside, "app") for a in ACTIONS if a[:2] == (each, verb))
+        nearest = next(a for each in (scope, *beside, "desk", "app") for a in ACTIONS if a[:2] == (each, verb))
         assert nearest.hint, nearest

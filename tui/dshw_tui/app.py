@@ -19,7 +19,7 @@ from dshw_tui.keymap import Keymap
 from dshw_tui.keys import ACTIONS
 from dshw_tui.layout import Desk
 from dshw_tui.memory import Memory, keep, recall
-from dshw_tui.panes.sessions import SessionsPane
+from dshw_tui.panes.sessions.pane import SessionsPane
 from dshw_tui.present.i18n import t
 from dshw_tui.present.session_rows import status
 from dshw_tui.widgets.bars import Button, ButtonBar
@@ -52,7 +52,12 @@ class Workbench(Shell, inherit_bindings=False):
     .box:focus:nocolor, .box:focus-within:nocolor { border: heavy $primary; }
     Toast { width: auto; max-width: 70%; padding: 0 1; margin-bottom: 1; }
     CommandPalette > Vertical { width: 90; max-width: 100%; }
+    CommandPalette > Vertical, CommandPalette > Vertical:dark { background: $background; }
     CommandPalette SearchIcon { display: none; }
+    CommandPalette #--input { border: round $primary; }
+    CommandPalette CommandInput { border: none; height: 1; padding: 0 1; }
+    CommandPalette CommandList { border: round $primary; border-top: none; background: $background; }
+    CommandPalette CommandList > .option-list--option { padding: 0 1; text-style: none; }
     """
 
     def __init__(
@@ -75,7 +80,7 @@ class Workbench(Shell, inherit_bindings=False):
         self.demo, self._ringing = demo, config.bell
         self._ascii = [AsciiOnly()] if config.glyphs == "ascii" else []
         self.picker = SessionsPane(source.parent if source and source.is_file() else source, self._memory)
-        self.desk, self._hints = Desk(self.picker, self._memory.zoomed), ButtonBar()
+        self.desk = Desk(self.picker, self._memory.zoomed)
         self.dispatcher = Dispatcher(self, self.desk)
         self._unpainted = ExitStack()
         self._has_all_panes = False
@@ -127,7 +132,7 @@ class Workbench(Shell, inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         yield self.desk
-        yield self._hints
+        yield ButtonBar("hints")
 
     def on_mount(self) -> None:
         self._unpainted.enter_context(self.batch_update())  # as a rule the rows come sooner than a "loading" is read
@@ -185,6 +190,9 @@ class Workbench(Shell, inherit_bindings=False):
     def on_sessions_pane_listed(self, message: SessionsPane.Listed) -> None:
         before, self._sessions = self._sessions, message.listing.sessions
         self._share_sessions()
+        self.desk.draw_tabs()
+        if bool(before) != bool(self._sessions):
+            self.draw_hints()
         self._paint()
         if self._ringing and not message.listing.unread:
             for session in needing_attention(before, self._sessions):
@@ -220,9 +228,7 @@ class Workbench(Shell, inherit_bindings=False):
         self.judge.open(id, back_to=self.desk.by_recency[0].NUMBER)
 
     def show_pane(self, number: int) -> None:
-        for pane in self.desk.panes:
-            if number == pane.NUMBER:
-                self.desk.show(pane)
+        self.desk.show_number(number)
 
     # Keys and focus
 
@@ -234,10 +240,11 @@ class Workbench(Shell, inherit_bindings=False):
                 return
         await super().on_event(event)
 
-    def hints(self) -> tuple[list[Button], list[Button]]:
+    def draw_hints(self) -> None:
         first, last = self.dispatcher.hints()
         mark: list[Button] = [([(t("DEMO: scripted"), "match")], lambda: None)] if self.demo else []
-        return mark + first, last
+        for bar in self.screen.query("#hints").results(ButtonBar):
+            bar.set_buttons(mark + first, last)
 
     def show_help(self, about: Guided) -> None:
         self.push_screen(HelpScreen(about, self.dispatcher.in_reach()))
@@ -247,7 +254,7 @@ class Workbench(Shell, inherit_bindings=False):
             return
         if pane := next((node for node in self.dispatcher.around_focus() if isinstance(node, Pane)), None):
             self.desk.promote(pane)
-        self._hints.set_buttons(*self.hints())
+        self.draw_hints()
 
     # The app's own actions
 
@@ -270,6 +277,10 @@ class Workbench(Shell, inherit_bindings=False):
         from dshw_tui.screens.decisions import DecisionsView
 
         self.push_screen(DecisionsView(self.trace))
+
+    def action_request(self) -> None:
+        self.desk.show(self.trace)
+        self.trace.show_request()
 
     def action_usage(self) -> None:
         from dshw_tui.screens.usage import UsageView
@@ -297,33 +308,6 @@ class Workbench(Shell, inherit_bindings=False):
             self.push_screen(ExportView(source))
         else:
             self.toast(t("There is no session to export."))
-
-    def action_pane_1(self) -> None:
-        self.desk.show(self.picker)
-
-    def action_pane_2(self) -> None:
-        self.desk.show(self.trace)
-
-    def action_pane_3(self) -> None:
-        self.desk.show(self.capture)
-
-    def action_pane_4(self) -> None:
-        self.desk.show(self.kobold)
-
-    def action_pane_5(self) -> None:
-        self.desk.show(self.judge)
-
-    def action_pane_6(self) -> None:
-        self.desk.show(self.capabilities)
-
-    def action_next_pane(self) -> None:
-        self.desk.turn(1)
-
-    def action_previous_pane(self) -> None:
-        self.desk.turn(-1)
-
-    def action_zoom(self) -> None:
-        self.desk.toggle_zoom()
 
     def action_toggle_bell(self) -> None:
         self._ringing = not self._ringing
@@ -355,7 +339,7 @@ class Workbench(Shell, inherit_bindings=False):
 
         entries = []
         for action in ACTIONS:
-            if (panes := self.dispatcher.panes_with(action)) or action.scope == "app":
+            if (panes := self.dispatcher.panes_with(action)) or action.scope in ("app", "desk"):
                 name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
                 entries.append(
                     Entry(name, self.keymap.all_keys_for(action.verb), partial(self.dispatcher.perform, action))

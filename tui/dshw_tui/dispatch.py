@@ -58,7 +58,8 @@ class Dispatcher:
         if prompt := self._prompt():
             accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
             return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
-        return self._buttons(FOOTERS), self._buttons(FOOTER_ENDS)
+        empty = any(isinstance(node, Pane) and node.is_empty for node in self.around_focus())
+        return [] if empty else self._buttons(FOOTERS), self._buttons(FOOTER_ENDS)
 
     def _buttons(self, footers: dict[str, str]) -> list[Button]:
         verbs = next((footers[scope].split() for scope in self._scopes() if scope in footers), [])
@@ -71,8 +72,9 @@ class Dispatcher:
 
     def around_focus(self) -> list[DOMNode]:
         """From the inside out. The app's own keys rest under a full-screen view or a dialog."""
-        nodes = (self._shell.focused or self._shell.screen).ancestors_with_self
-        return nodes[:-1] if len(self._shell.screen_stack) > 1 else nodes
+        if len(self._shell.screen_stack) > 1:
+            return (self._shell.focused or self._shell.screen).ancestors_with_self[:-1]
+        return (self._shell.focused or self._desk.by_recency[0]).ancestors_with_self
 
     def _scopes(self) -> dict[str, DOMNode]:
         scopes: dict[str, DOMNode] = {}

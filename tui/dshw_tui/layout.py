@@ -1,7 +1,7 @@
 """Holds the panes, and shows as many of them as the screen has room for."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, partialmethod
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -17,11 +17,13 @@ _EVERYTHING = Size(160, 45)
 
 
 class Desk(Vertical):
+    KEY_SCOPES = ("desk",)
     DEFAULT_CSS = """
-    Desk #side { width: 38%; min-width: 44; max-width: 64; }
+    Desk #side { width: 34%; min-width: 42; max-width: 64; }
     Desk #right { width: 1fr; }
     Desk #main { height: 5fr; }
     Desk #bottom { height: 2fr; }
+    Desk.-below #bottom { height: 5fr; }
     Desk.-single #side { width: 1fr; max-width: 100%; min-width: 0; }
     """
 
@@ -62,11 +64,23 @@ class Desk(Vertical):
         self.by_recency.sort(key=lambda other: other is not pane)
         self.lay_out()
 
-    def turn(self, by: int) -> None:
-        panes = self.panes
-        self.show(panes[(panes.index(self.by_recency[0]) + by) % len(panes)])
+    def show_number(self, number: int) -> None:
+        self.show(self.panes[(number - 1) % len(self.panes)])
 
-    def toggle_zoom(self) -> None:
+    action_pane_1 = partialmethod(show_number, 1)
+    action_pane_2 = partialmethod(show_number, 2)
+    action_pane_3 = partialmethod(show_number, 3)
+    action_pane_4 = partialmethod(show_number, 4)
+    action_pane_5 = partialmethod(show_number, 5)
+    action_pane_6 = partialmethod(show_number, 6)
+
+    def action_next_pane(self) -> None:
+        self.show_number(self.by_recency[0].NUMBER + 1)
+
+    def action_previous_pane(self) -> None:
+        self.show_number(self.by_recency[0].NUMBER - 1)
+
+    def action_zoom(self) -> None:
         self.zoomed = not self.zoomed
         self.lay_out()
 
@@ -82,7 +96,11 @@ class Desk(Vertical):
         self._right.display = any(pane.COLUMN != "side" for pane in visible)
         self.set_class(self._zoomed_in(), "-single")
         self._tabs.display = self._zoomed_in() or not self._holds(_EVERYTHING)
-        self._tabs.set_buttons([(_tab(pane, pane in visible), partial(self.show, pane)) for pane in self.panes])
+        self.set_class(self.by_recency[0].COLUMN == "bottom" and self._holds(_EVERYTHING), "-below")
+        self.draw_tabs()
+
+    def draw_tabs(self) -> None:
+        self._tabs.set_buttons([(_tab(pane), partial(self.show, pane)) for pane in self.panes])
 
     def _with_room(self) -> list[Pane]:
         if self._zoomed_in():
@@ -99,6 +117,6 @@ class Desk(Vertical):
         return self.app.size.width >= needed.width and self.app.size.height >= needed.height
 
 
-def _tab(pane: Pane, visible: bool) -> Line:
-    name = f"{pane.NUMBER} {t(pane.TITLE)}"
-    return [(f"[{name}]", "key") if visible else (f" {name} ", "dim")]
+def _tab(pane: Pane) -> Line:
+    name, badge = f"{pane.NUMBER} {t(pane.TITLE)}", pane.badge()
+    return [(f"[{name}]", "key")] if pane.display else [(name, "dim"), (" " * bool(badge), "plain"), *badge]

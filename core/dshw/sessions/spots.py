@@ -18,6 +18,7 @@ class Spot(Struct, frozen=True):
     kinds: tuple[Kind, ...] = ()
     at_ms: int | None = None
     tab: str = ""  # of the inspector, to turn to on arrival
+    sought: str = ""  # a text in that tab, to scroll to
 
 
 def position_of(spot: Spot, outline: Outline, among: Sequence[int] = ()) -> int | None:

@@ -13,7 +13,7 @@ _SHOWN_CHARACTERS = 2 * MIB
 _HIGHLIGHTED_CHARACTERS = 60_000
 _HIGHLIGHTED_LINE = 2_000  # some lexers take quadratic time on one long line
 _DIFFED_LINES = 5_000
-_LABEL_CELLS = 14
+_LABEL_CELLS = 15
 _TOKEN_ROLES: dict[str, Role] = {
     "Token.Comment": "dim",
     "Token.Generic.Heading": "strong",
@@ -52,9 +52,10 @@ class Document:
         for line in lines:
             self._add(line)
 
-    def fact(self, label: str, value: str, role: Role = "plain") -> None:
+    def fact(self, label: str, value: str | Line, role: Role = "plain") -> None:
         if value:
-            self.line([(text_of(fit([(label, "label")], _LABEL_CELLS)), "label"), (value, role)])
+            pieces: Line = [(value, role)] if isinstance(value, str) else value
+            self.line([(text_of(fit([(label, "label")], _LABEL_CELLS)), "label"), *pieces])
 
     def body(self, text: str, language: str | None = None, role: Role = "plain", folded: bool = False) -> None:
         """A `folded` text shows as one line, and is still copied and saved in full."""

@@ -86,6 +86,18 @@ def joined(pieces: Iterable[Piece]) -> Line:
     return line
 
 
+def marked(line: Line, sought: str) -> Line:
+    """With the first `sought` in it shown as a match."""
+    if not sought or (start := text_of(line).find(sought)) < 0:
+        return line
+    pieces: Line = []
+    for text, role in line:
+        first, last = max(0, start), max(0, start + len(sought))
+        pieces += [(text[:first], role), (text[first:last], "match"), (text[last:], role)]
+        start -= len(text)
+    return [piece for piece in pieces if piece[0]]
+
+
 def paragraphs(text: str, role: Role = "plain") -> list[Line]:
     return [[(line, role)] for line in clean(text).split("\n")]
 

@@ -7,6 +7,7 @@ from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Piece, Role, flush_right, spread
 
+_ROOM_FOR_TOKENS = 48
 _STATUS: dict[Status, tuple[str, Role]] = {
     "running": (later("running"), "accent"),
     "waiting": (later("waiting for you"), "warn"),
@@ -47,11 +48,16 @@ def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None
         name.append((f"{glyphs.WARNING} ", "warn"))
     if session.kind == "fork":
         name.append((f"{glyphs.FORK} ", "dim"))
-    name.append((session.name, "dim" if session.kind == "subagent" else "plain"))
+    name.append(
+        (
+            short_id(session) if session.name == session.id else session.name,
+            "dim" if session.kind == "subagent" else "plain",
+        )
+    )
     own = session.own
     facts: Line = [
         (flush_right(figures.age(session.updated_ms, now_ms), 4), "dim"),
-        (flush_right(figures.tokens(own), 5), "dim"),
+        (flush_right(figures.tokens(own), 5) if width >= _ROOM_FOR_TOKENS else "", "dim"),
         (flush_right(figures.cost(own, session.partial), 9), "warn" if own.unpriced else "dim"),
     ]
     return spread(name, (middle or []) + facts, width)

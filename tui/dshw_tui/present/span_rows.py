@@ -14,6 +14,7 @@ from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, 
 from dshw_tui.present.session_rows import status
 
 _TIME_CELLS, _COST_CELLS, _NAME_CELLS = 8, 9, 10
+_ROOM_FOR_COST = 72
 _FILL: dict[str, Piece] = {
     "session": (" ", "faint"),
     "turn": (glyphs.EXTENT, "dim"),
@@ -58,12 +59,17 @@ TIME_PARTS: dict[str, tuple[str, Piece | None]] = {
 }
 
 
+def _figure_cells(width: int) -> int:
+    """A narrow waterfall leaves each row's cost to the inspector."""
+    return _TIME_CELLS + (_COST_CELLS if width >= _ROOM_FOR_COST else 0)
+
+
 def label_width(width: int) -> int:
-    return min(64, max(24, (width - _TIME_CELLS - _COST_CELLS) * 58 // 100))
+    return min(64, max(24, (width - _figure_cells(width)) * 62 // 100))
 
 
 def bar_width(width: int) -> int:
-    return max(1, width - label_width(width) - 1 - _TIME_CELLS - _COST_CELLS)
+    return max(1, width - label_width(width) - 1 - _figure_cells(width))
 
 
 def name_of(span: Span) -> str:
@@ -91,7 +97,7 @@ def verdict(span: Span, session: Session) -> Piece:
 
 
 def ruler_line(axis: Axis, width: int, note: Line) -> Line:
-    heads = flush_right(t("time"), _TIME_CELLS) + flush_right(t("cost"), _COST_CELLS)
+    heads = flush_right(t("time"), _TIME_CELLS) + flush_right(t("cost"), _COST_CELLS) * (width >= _ROOM_FOR_COST)
     return [*fit(note, label_width(width) + 1), *axis.ruler(), (heads, "dim")]
 
 
@@ -112,9 +118,8 @@ def span_line(
     if session.status == "unreadable":
         return fit(_session_label(session), width)
     if span.kind == "session":
-        return spread(
-            _session_label(session), _figures(span, now_ms, figures.cost(session.own, session.partial)), width
-        )
+        total = _cost(figures.cost(session.own, session.partial)) if width >= _ROOM_FOR_COST else []
+        return spread(_session_label(session), _time(span, now_ms) + total, width)
     word, role = cycle_words.ending(cycle) if cycle else verdict(span, outline.trace.session)
     ending: Line = [(f" {word}", role)] if word else []
     if width_of(ending) > (most := label_width(width) * 2 // 5):
@@ -129,10 +134,11 @@ def span_line(
     )
     unended = (glyphs.UNENDED, role) if span.end_ms is None else None
     bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
-    return [*label, (" ", "plain"), *bar, *_figures(span, now_ms, figures.cost(span.spend) if span.spend else "")]
+    cost = _cost(figures.cost(span.spend) if span.spend else "") if width >= _ROOM_FOR_COST else []
+    return [*label, (" ", "plain"), *bar, *_time(span, now_ms), *cost]
 
 
-def _figures(span: Span, now_ms: int, cost: str) -> Line:
+def _time(span: Span, now_ms: int) -> Line:
     took = span.reach_ms(now_ms) - span.start_ms
     if span.status == "unfinished":
         time: Piece = figures.UNKNOWN, "warn"
@@ -140,7 +146,11 @@ def _figures(span: Span, now_ms: int, cost: str) -> Line:
         time = f"{figures.duration(took)}+", "accent"
     else:
         time = figures.duration(took) if span.kind in _FILL else "", "dim"
-    return [(flush_right(time[0], _TIME_CELLS), time[1]), (flush_right(cost, _COST_CELLS), "dim")]
+    return [(flush_right(time[0], _TIME_CELLS), time[1])]
+
+
+def _cost(figure: str) -> Line:
+    return [(flush_right(figure, _COST_CELLS), "dim")]
 
 
 def _session_label(session: Session) -> Line:
@@ -211,6 +221,7 @@ def time_strip(time: TimeSplit, width: int) -> Line:
     parts = sorted((part for part in shares if part[0] >= 0.005), reverse=True)
     labels: Line = [(f"{t(word)} {figures.share(share)} ", "plain") for share, word, _ in parts]
     idle: Line = [(t("+ idle {time}", time=figures.duration(time.idle_ms)), "dim")] if time.idle_ms >= 1000 else []
+    idle = idle if width_of(labels + idle) + 3 * len(parts) <= width else []
     room = max(0, width - width_of(labels + idle) - 3 * len(parts))
     line: Line = []
     for label, (share, _, (glyph, role)) in zip(labels, parts, strict=True):

@@ -27,10 +27,16 @@ _EXCERPT_LINES = 40
 _FINDINGS_SHOWN = 3
 
 
-def summary_of(outline: Outline, position: int, prices: PriceTable, findings: Sequence[Finding] = ()) -> Document:
+def summary_of(
+    outline: Outline,
+    position: int,
+    prices: PriceTable,
+    findings: Sequence[Finding] = (),
+    others: Sequence[Session] = (),
+) -> Document:
     row, document = outline.rows[position], Document()
     if row.span.kind == "session":
-        _session(document, outline, prices, findings)
+        _session(document, outline, prices, findings, others)
         return document
     span = row.span
     _span(document, outline, position)
@@ -104,7 +110,9 @@ def _timing(span: Span, inside: list[Span]) -> list[str]:
     return facts
 
 
-def _session(document: Document, outline: Outline, prices: PriceTable, findings: Sequence[Finding]) -> None:
+def _session(
+    document: Document, outline: Outline, prices: PriceTable, findings: Sequence[Finding], others: Sequence[Session]
+) -> None:
     trace = outline.trace
     session = trace.session
     document.line([(session.name, "strong"), ("  ", "plain"), status(session.status)])
@@ -114,6 +122,7 @@ def _session(document: Document, outline: Outline, prices: PriceTable, findings:
         if session.partial:
             document.line([(t("Part of the log could not be read, so these totals may be short."), "warn")])
         _totals(document, session, sum(span.kind == "tool" and span.status == "failed" for span in trace.spans))
+        _children(document, session, others)
         parts = ((t(word), getattr(trace.time, part)) for part, (word, _) in TIME_PARTS.items())
         split = " + ".join(f"{word} {figures.duration(ms)}" for word, ms in parts if ms)
         document.fact(t("Time"), split and f"{figures.duration(trace.time.wall_ms)} = {split}")
@@ -124,6 +133,8 @@ def _session(document: Document, outline: Outline, prices: PriceTable, findings:
     document.fact(t("Format"), "" if session.format is None else str(session.format))
     document.fact(t("Log"), session.log, "dim")
     _arithmetic(document, (span.request for span in trace.spans), prices)
+    if session.own.requests:
+        document.line([], [(t("Tokens are the provider's counts. The harness logs none for titles."), "dim")])
 
 
 def _totals(document: Document, session: Session, failed_calls: int) -> None:
@@ -134,7 +145,7 @@ def _totals(document: Document, session: Session, failed_calls: int) -> None:
     if session.judge_charges:
         document.fact(t("Judge"), t("{spend}, beside its own", spend=_spend(session.judge)))
     if session.subagents.requests:
-        document.fact(t("+ subagents"), _spend(session.with_subagents, session.partial))
+        document.fact(t("With subagents"), _spend(session.with_subagents, session.partial))
     if session.inherited.requests:
         document.fact(t("Inherited"), t("{spend}, paid by its parent", spend=_spend(session.inherited)), "dim")
     work = t(
@@ -148,6 +159,18 @@ def _totals(document: Document, session: Session, failed_calls: int) -> None:
     if session.context_tokens and session.context_window:
         used, window = figures.count(session.context_tokens), figures.count(session.context_window)
         document.fact(t("Context"), t("{used} of {window} tokens", used=used, window=window))
+
+
+def _children(document: Document, session: Session, others: Sequence[Session]) -> None:
+    for child in sorted(
+        (other for other in reversed(others) if other.parent == session.id), key=lambda other: other.created_ms
+    ):
+        facts: list[Piece] = [
+            (child.name[:80], "plain"),
+            status(child.status),
+            (figures.cost(child.own, child.partial), "dim"),
+        ]
+        document.fact(t("Subagent") if child.kind == "subagent" else t("Fork"), joined(facts))
 
 
 def _spend(spend: Spend, partial: bool = False) -> str:
@@ -188,6 +211,8 @@ def _arithmetic(document: Document, requests: Iterable[Request | None], prices: 
 
 def _sum(document: Document, model: str, tariff: Tariff, usage: Usage) -> None:
     document.heading(f"{model}, {t(_PERIODS[tariff.period])}: ${tariff.cost(usage):.6f}")
+    if tariff.since and not tariff.estimated:
+        document.line([(t("At the prices in force since {date}.", date=tariff.since), "dim")])
     if tariff.estimated:
         document.line([(t("An estimate: the table has no price before {date}.", date=tariff.since), "warn")])
     for kind, count, rate in tariff.terms(usage):

@@ -30,7 +30,7 @@ class View(Screen[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
-        self.box, self.prompt, self._hints = Vertical(classes="box"), Prompt(), ButtonBar()
+        self.box, self.prompt = Vertical(classes="box"), Prompt()
 
     @property
     def shell(self) -> Shell:
@@ -53,12 +53,12 @@ class View(Screen[None], inherit_bindings=False):
             yield from self.parts()
         yield from self.parts_below()
         yield self.prompt
-        yield self._hints
+        yield ButtonBar("hints")
 
     def on_mount(self) -> None:
         if not self.box.border_title:
             self.set_title()
-        self.watch(self, "focused", self._draw_hints)
+        self.watch(self, "focused", self.shell.draw_hints)
 
     def set_title(self, detail: Line | None = None, note: Line | None = None) -> None:
         """`detail` follows the heading; `note` goes in the bottom border."""
@@ -72,12 +72,8 @@ class View(Screen[None], inherit_bindings=False):
             self.app.pop_screen()
         self.shell.go_to(spot, reopen)
 
-    def _draw_hints(self) -> None:
-        if self.is_active:
-            self._hints.set_buttons(*self.shell.hints())
-
     def on_screen_resume(self) -> None:
-        self._draw_hints()
+        self.shell.draw_hints()
 
     def action_back(self) -> None:
         self.app.pop_screen()

@@ -20,6 +20,7 @@ from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, fit
 from dshw_tui.screens.base import View
+from dshw_tui.screens.export import ExportView
 from dshw_tui.widgets.bars import LineBar
 from dshw_tui.widgets.help_screen import guide_line
 from dshw_tui.widgets.reader import Reader
@@ -200,6 +201,9 @@ class CompareView(View):
     def action_compare(self) -> None:
         self.app.pop_screen()
         self._ask_the_judge()
+
+    def action_export(self) -> None:
+        self.app.push_screen(ExportView(self._folders[1]))
 
     def action_back(self) -> None:
         if self.focused is self.detail:

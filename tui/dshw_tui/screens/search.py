@@ -241,7 +241,8 @@ class SearchView(View):
     def action_open(self) -> None:
         if chosen := self._chosen:
             hit = chosen[1]
-            self.go_to(replace(hit.spot, tab=_TABS.get(hit.part, "output")), partial(self.app.push_screen, self))
+            spot = replace(hit.spot, tab=_TABS.get(hit.part, "output"), sought=hit.match)
+            self.go_to(spot, partial(self.app.push_screen, self))
 
     def action_read_on(self) -> None:
         self.preview.step(_READ_LINES)

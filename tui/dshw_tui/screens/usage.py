@@ -18,7 +18,7 @@ from dshw.insight.usage import Report, usage_csv, usage_of
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.spots import Spot
 from dshw.steering.spending import with_judge_spend
-from dshw_tui.panes.sessions import SessionsPane
+from dshw_tui.panes.sessions.pane import SessionsPane
 from dshw_tui.present import glyphs, usage_rows
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, joined, wrap

@@ -18,8 +18,8 @@ class LineBar(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "LineBar { height: 1; }"
 
-    def __init__(self, draw: Callable[[int], Line]) -> None:
-        super().__init__()
+    def __init__(self, draw: Callable[[int], Line], id: str | None = None) -> None:
+        super().__init__(id=id)
         self._draw = draw
 
     def render_line(self, y: int) -> Strip:
@@ -29,8 +29,8 @@ class LineBar(Widget):
 class ButtonBar(LineBar):
     """Clickable labels. Those of `last` stand at the right, and are the last to go where room runs out."""
 
-    def __init__(self) -> None:
-        super().__init__(self._lay_out)
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(self._lay_out, id)
         self._first: Sequence[Button] = ()
         self._last: Sequence[Button] = ()
         self._shown: list[Button] = []

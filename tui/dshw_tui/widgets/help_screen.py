@@ -1,7 +1,7 @@
 """Lists the keys that work where the focus is, and the pane's guide."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import zip_longest
 from typing import ClassVar, Protocol
 
 from textual.app import ComposeResult
@@ -10,10 +10,14 @@ from textual.screen import ModalScreen
 
 from dshw_tui.keys import Action
 from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line, fit
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, fit, wrap
 from dshw_tui.widgets.reader import Reader
 from dshw_tui.widgets.shell import shell_of
+
+_COLUMN_CELLS, _FRAME_CELLS = 76, 4
+_EVERYWHERE = later("Everywhere")
+_HEADINGS = {"list": later("Moving"), "desk": later("Panes"), "app": _EVERYWHERE, "view": _EVERYWHERE}
 
 
 class Guided(Protocol):
@@ -42,10 +46,20 @@ class HelpScreen(ModalScreen[None]):
         styled, keymap = shell_of(self).styled, shell_of(self).keymap
         self._reader.border_title = styled([(t("Help: {pane}", pane=t(self._pane.TITLE)), "strong")])
         self._reader.border_subtitle = styled([("esc ", "key"), (t("close"), "dim")])
+        groups: dict[str, list[Line]] = {}
+        for action in self._actions:
+            heading = t(_HEADINGS.get(action.scope, self._pane.TITLE))
+            lines = groups.setdefault(heading, [[(heading, "strong")]])
+            lines.append(_key_line(keymap.all_keys_for(action.verb), t(action.help)))
+        own, *shared = ([*lines, []] for lines in groups.values())
+        left, right = [*own, *self._pane.guide(), []], [line for lines in shared for line in lines]
         document = Document()
-        for _, group in groupby(self._actions, key=lambda action: action.scope):
-            document.line(*(_key_line(keymap.all_keys_for(action.verb), t(action.help)) for action in group), [])
-        document.line(*self._pane.guide())
+        if self.app.size.width >= 2 * _COLUMN_CELLS + _FRAME_CELLS:
+            self._reader.styles.width = 2 * _COLUMN_CELLS + _FRAME_CELLS
+            columns = ([row for line in lines for row in wrap(line, _COLUMN_CELLS - 2)] for lines in (left, right))
+            document.line(*(fit(a, _COLUMN_CELLS) + b for a, b in zip_longest(*columns, fillvalue=[])))
+        else:
+            document.line(*own, *right, *self._pane.guide())
         self._reader.show(lambda: document)
         self._reader.focus()
 

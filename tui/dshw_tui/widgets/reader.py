@@ -7,20 +7,21 @@ from textual.message import Message
 from dshw.base.errors import DshwError
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, wrap
+from dshw_tui.present.lines import Line, marked, wrap
 from dshw_tui.widgets.shell import in_thread, rest
 from dshw_tui.widgets.virtual_list import LineView
 
 _SETTLE_S = 0.04  # a held arrow key then loads only the row it stops on
+_LINES_ABOVE_A_MATCH = 2
 
 
 class Reader(LineView):
     """Builds and wraps in a thread. The old text stays up until the new is ready, so nothing flickers."""
 
     class Ready(Message, bubble=False):
-        def __init__(self, build: Callable[[], Document], lines: list[Line], empty: Line) -> None:
+        def __init__(self, build: Callable[[], Document], lines: list[Line], empty: Line, start: int) -> None:
             super().__init__()
-            self.build, self.lines, self.empty = build, lines, empty
+            self.build, self.lines, self.empty, self.start = build, lines, empty, start
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
@@ -29,14 +30,16 @@ class Reader(LineView):
         self._lines: list[Line] = []
         self._wrapped_at = 0
         self._rewind = False
+        self._sought = ""
 
     @property
     def is_current(self) -> bool:
         return self._shown is self._build
 
-    def show(self, build: Callable[[], Document], rewind: bool = True) -> None:
-        """`build` runs in a thread, so it may read files."""
+    def show(self, build: Callable[[], Document], rewind: bool = True, sought: str = "") -> None:
+        """`build` runs in a thread, so it may read files. `sought` is marked, and the text opens where it first is."""
         self._build, self._rewind = build, rewind or self._rewind
+        self._sought = sought = sought if rewind else self._sought
         self._wrapped_at = width = self.line_width - 1
 
         def prepare() -> None:
@@ -45,8 +48,10 @@ class Reader(LineView):
                 document, empty = build(), t("Nothing here for this row.")
             except DshwError as error:
                 document, empty = Document(), explain(error.problem)
-            lines = [row for line in document.lines for row in wrap(line, width)]
-            self.post_message(self.Ready(build, lines, [(empty, "dim")]))
+            lines = [row for line in document.lines for row in wrap(marked(line, sought), width)]
+            matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line))
+            start = next(matches, 0) - _LINES_ABOVE_A_MATCH if sought else 0
+            self.post_message(self.Ready(build, lines, [(empty, "dim")], start))
 
         if width > 1:
             in_thread(self, "read", prepare)
@@ -55,7 +60,7 @@ class Reader(LineView):
         if ready.build is self._build:
             self._shown, self._lines = ready.build, ready.lines
             self.set_length(len(ready.lines), [ready.empty] if ready.build is not Document else [])
-            self.scroll_to_line(0 if self._rewind else self.top)
+            self.scroll_to_line(ready.start if self._rewind else self.top)
             self._rewind = False
 
     def on_resize(self) -> None:

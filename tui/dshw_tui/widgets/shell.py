@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from textual.notifications import SeverityLevel
 
     from dshw.sessions.spots import Spot
-    from dshw_tui.widgets.bars import Button
     from dshw_tui.widgets.help_screen import Guided
 
 _MOST_THREADS = 64
@@ -66,8 +65,8 @@ class Shell(App[str]):
         """Show it in the comparison view. Its back key returns to the pane in focus now."""
         raise NotImplementedError
 
-    def hints(self) -> "tuple[list[Button], list[Button]]":
-        """The footer for the focus: its start and its end."""
+    def draw_hints(self) -> None:
+        """Bring the footer of the screen in view up to date."""
         raise NotImplementedError
 
     def show_help(self, about: "Guided") -> None:
@@ -107,6 +106,15 @@ class Pane(Vertical):
     @property
     def shell(self) -> Shell:
         return shell_of(self)
+
+    @property
+    def is_empty(self) -> bool:
+        """If so, the footer offers none of its keys. Call `Shell.draw_hints` when this changes."""
+        return False
+
+    def badge(self) -> Line:
+        """What the user should know of while the pane is folded into a tab."""
+        return []
 
     def heading(self) -> Line:
         return [(f"{self.NUMBER} ", "key"), (t(self.TITLE), "strong")]

@@ -35,10 +35,10 @@ class TabbedReader(Reader):
         tabs = list(self.TABS)
         self.select_tab(tabs[(tabs.index(self.tab) + by) % len(tabs)])
 
-    def select_tab(self, tab: str) -> None:
+    def select_tab(self, tab: str, sought: str = "") -> None:
         self.tab = tab
         self.redraw()
-        self.show(self._builder())
+        self.show(self._builder(), sought=sought)
 
     def _labels(self) -> Line:
         return [

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Outline
+from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
 from dshw_tui.present.document import Document
@@ -36,6 +37,7 @@ class Inspector(TabbedReader):
         self.explanation: Explanation | None = None  # of the outline that it is given
         self.docket: Docket | None = None
         self.cycles: dict[str, Cycle] = {}
+        self.others: list[Session] = []  # the home's sessions, among which are this one's subagents and forks
         self._subject: tuple[Outline, int] | None = None
         self._docket_shown: Docket | None = None
         self._behind = False
@@ -78,7 +80,8 @@ class Inspector(TabbedReader):
             return texts[tab](outline.trace, outline.rows[position].span)
         if tab == "request":
             return self._request(explained, outline.rows[position].span) if explained else Document()
-        return summaries.summary_of(outline, position, shell_of(self).prices, explained.findings if explained else ())
+        findings = explained.findings if explained else ()
+        return summaries.summary_of(outline, position, shell_of(self).prices, findings, self.others)
 
     def _request(self, explained: "Explanation", span: Span) -> Document:
         from dshw.capture.store import CaptureStore

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Vertical
 from textual.message import Message
 from textual.signal import Signal
 
@@ -15,18 +14,17 @@ from dshw.base.errors import DshwError, Problem
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.spots import Spot, position_of
-from dshw.sessions.trace import time_so_far
 from dshw_tui.panes.trace.feed import Feed
+from dshw_tui.panes.trace.frame import Frame
 from dshw_tui.panes.trace.guide import trace_guide
 from dshw_tui.panes.trace.inspector import Inspector
 from dshw_tui.panes.trace.waterfall import Vantage, Waterfall
-from dshw_tui.present import figures, glyphs, span_rows
+from dshw_tui.present import figures, glyphs
 from dshw_tui.present.finding_marks import by_row
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, joined
+from dshw_tui.present.lines import Line
 from dshw_tui.present.session_rows import short_id
 from dshw_tui.widgets import handover
-from dshw_tui.widgets.bars import LineBar
 from dshw_tui.widgets.prompt import Prompt
 from dshw_tui.widgets.shell import Pane, in_thread
 
@@ -56,15 +54,13 @@ class TracePane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.waterfall, self.inspector = Waterfall(), Inspector()
-        self._strip, self._ruler = LineBar(self._time_strip), LineBar(self._ruler_line)
-        self._box = Vertical(self._strip, self._ruler, self.waterfall, id="waterfall", classes="box")
+        self._frame = Frame(self.waterfall)
         self._prompt = Prompt()
         self.feed: Feed | None = None
         self._others: list[Session] = []
         self._trail: list[tuple[Path, str]] = []  # the sessions that the user came through, with their names
         self._vantages: dict[Path, Vantage] = {}
         self._filter_fault: Problem | None = None
-        self._note: str | None = None
         self._awaited: Spot | None = None  # to go to, once the log is read
         self._back_to: int | None = None  # the pane that sent the user here
         self._reopen: Callable[[], object] | None = None  # and the view that was over it
@@ -72,12 +68,11 @@ class TracePane(Pane):
         self.advanced: Signal[None] = Signal(self, "advanced")  # another session, or more of this one
 
     def compose(self) -> ComposeResult:
-        yield self._box
+        yield self._frame
         yield self.inspector
         yield self._prompt
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._tick)
         self.redraw()
 
     def take_focus(self) -> None:
@@ -164,8 +159,9 @@ class TracePane(Pane):
         spot, self._awaited = self._awaited, None
         if spot and (position := position_of(spot, outline)) is not None:
             self.waterfall.go_to(position)
+            self._draw_cursor()  # so that the inspector is on the row before it looks for the text
             if spot.tab in self.inspector.TABS:
-                self.inspector.select_tab(spot.tab)
+                self.inspector.select_tab(spot.tab, spot.sought)
         elif spot:
             self.shell.toast(t("The log has no row for that."), "warning")
 
@@ -174,69 +170,22 @@ class TracePane(Pane):
     def on_waterfall_redrawn(self) -> None:
         self._draw_cursor()
 
-    def _tick(self) -> None:
-        if self.display and (outline := self.waterfall.outline) and outline.open_spans:
-            self.waterfall.tick()
-            self._strip.refresh()
-            self._ruler.refresh()
-
     def redraw(self) -> None:
         outline = self.waterfall.outline
         names = [*(name for _, name in self._trail), *([outline.trace.session.name] if outline else [])]
         title = f"  {f' {glyphs.FOLDED} '.join(name[:80] for name in names)}" if names else ""
-        self._box.border_title = self.shell.styled([*self.heading(), (title, "plain")])
+        self._frame.set_title([*self.heading(), (title, "plain")])
         if self.feed is None:
             self.waterfall.set_length(0, [[(t("The session that you choose is shown here."), "dim")]])
-        self._note = None
-        self._strip.refresh()
         self.inspector.redraw()
         self._draw_cursor()
 
     def _draw_cursor(self) -> None:
         waterfall = self.waterfall
+        self.inspector.others = self._others
         self.inspector.inspect(waterfall.outline, waterfall.position if waterfall.outline else 0)
-        self._ruler.refresh()
-        note = self.shell.styled(joined(self._notes()))
-        if note.plain != self._note:  # setting a title repaints the whole box
-            self._note, self._box.border_subtitle = note.plain, note
-
-    def _notes(self) -> list[Piece]:
-        waterfall, keys = self.waterfall, self.shell.keymap
-        if not (waterfall.outline and self.feed):
-            return []
-        if fault := self._filter_fault or self.feed.fault:
-            return [(explain(fault), "bad")]
-        notes: list[Piece] = []
-        if waterfall.vantage.filter:
-            nothing = "  " + t("no row matches") if waterfall.length == 1 else ""
-            notes.append((f"/ {waterfall.vantage.filter}{nothing}", "accent"))
-        if waterfall.sought:
-            notes.append((t("{text}: {count} found", text=waterfall.sought, count=len(waterfall.found)), "accent"))
-        if count := len(waterfall.outline.troubles):
-            notes.append(
-                (f"{glyphs.FAILED} " + (t("1 problem") if count == 1 else t("{count} problems", count=count)), "bad")
-            )
-        if count := len(self.explanation.findings if self.explanation else ()):
-            findings = t("1 finding") if count == 1 else t("{count} findings", count=count)
-            notes.append((f"{keys.key_for('findings')} {findings}", "warn"))
-        if waterfall.outline.trace.session.is_live:
-            paused = t("paused, {key} follows", key=keys.key_for("follow"))
-            notes.append((t("following"), "accent") if waterfall.vantage.following else (paused, "warn"))
-        return notes
-
-    def _time_strip(self, width: int) -> Line:
-        if not (outline := self.waterfall.outline):
-            return []
-        time = time_so_far(outline.trace, outline.open_spans, self.shell.now_ms)
-        return [(" ", "plain"), *span_rows.time_strip(time, width - 2)]
-
-    def _ruler_line(self, width: int) -> Line:
-        waterfall = self.waterfall
-        if waterfall.outline is None or len(waterfall.outline.rows) == 1:
-            return []
-        vantage, key = waterfall.vantage, self.shell.keymap.key_for("fit")
-        note = t("zoomed, {key} fits", key=key) if vantage.window else t("whole session") if vantage.whole else ""
-        return [(" ", "plain"), *span_rows.ruler_line(waterfall.axis, waterfall.line_width - 1, [(note, "warn")])]
+        fault = self._filter_fault or (self.feed.fault if self.feed else None)
+        self._frame.follow_cursor(fault, len(self.explanation.findings) if self.explanation else 0)
 
     # Moving about
 
@@ -313,7 +262,7 @@ class TracePane(Pane):
     def action_previous_tab(self) -> None:
         self.inspector.turn_tab(-1)
 
-    def action_request(self) -> None:
+    def show_request(self) -> None:
         self.inspector.select_tab("request")
         self.screen.set_focus(self.inspector)
 

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.message import Message
@@ -11,18 +11,17 @@ from textual.signal import Signal
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.catalog import Catalog, Listing
 from dshw.sessions.filters import parse_filter
-from dshw.sessions.grouping import Node, Order, Workspace, by_workspace, latest_in
-from dshw.sessions.session import Session, Status
+from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
+from dshw.sessions.session import Session
 from dshw_tui.memory import Memory, Selection
+from dshw_tui.panes.sessions.guide import picker_guide
+from dshw_tui.panes.sessions.rows import SessionList
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit, joined, width_of
-from dshw_tui.present.session_rows import loop_mark, session_line, status, workspace_line
+from dshw_tui.present.lines import Line, joined
 from dshw_tui.widgets import handover
-from dshw_tui.widgets.help_screen import guide_line
 from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Pane, in_thread, rest, shell_of
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.widgets.shell import Pane, in_thread, rest
 
 if TYPE_CHECKING:
     from dshw.insight.looping import LoopWatch
@@ -35,32 +34,6 @@ _ORDERS: dict[Order, str] = {
     "tokens": later("by tokens"),
     "name": later("by name"),
 }
-
-
-class _SessionList(VirtualList):
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows: list[Workspace | Node] = []
-        self.marked: list[Path] = []
-        self.looping: frozenset[str] = frozenset()  # logs
-
-    def is_selectable(self, index: int) -> bool:
-        return isinstance(self.rows[index], Node)
-
-    def line(self, index: int, width: int) -> Line:
-        row = self.rows[index]
-        if not isinstance(row, Node):
-            return fit(workspace_line(row), width)
-        mark = self._mark(row.session.folder) if self.marked else []
-        looping: Line = [(" ", "plain"), loop_mark()] if row.session.log in self.looping else []
-        return mark + session_line(row, width - width_of(mark), shell_of(self).now_ms, looping)
-
-    def _mark(self, folder: Path) -> Line:
-        """The name that the session will have in the verdict."""
-        if folder not in self.marked:
-            return []
-        at = self.marked.index(folder)
-        return [("AB"[at] if len(self.marked) <= 2 else f"#{at + 1}", "match"), (" ", "plain")]
 
 
 class SessionsPane(Pane):
@@ -91,7 +64,7 @@ class SessionsPane(Pane):
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
         self._fault: Problem | None = None
-        self._list = _SessionList()
+        self._list = SessionList()
         self._loops: LoopWatch | None = None
         self._prompt = Prompt()
         self.filter = ""
@@ -111,6 +84,14 @@ class SessionsPane(Pane):
         self.redraw()
         in_thread(self, "list", self._keep_listing)
         self.set_interval(_AGES_S, self._list.refresh)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.listing and self.listing.sessions)
+
+    def badge(self) -> Line:
+        waiting = sum(session.status == "waiting" for session in self.listing.sessions) if self.listing else 0
+        return [(f"{glyphs.STATUS['waiting']}{waiting}", "warn")] if waiting else []
 
     def take_focus(self) -> None:
         self.screen.set_focus(self._list)
@@ -239,21 +220,7 @@ class SessionsPane(Pane):
             self._list.set_length(0, self._placeholder())
 
     def guide(self) -> list[Line]:
-        return [
-            [(t("Filter: every term must hold, and - before a term negates it"), "strong")],
-            guide_line(t("any words"), t("in the title, first prompt, id or folder")),
-            guide_line("is:failed", t("a status, or live, root, fork, subagent, damaged, unpriced")),
-            guide_line("cwd:shop  cwd:.", t("part of the folder's path; or inside this folder")),
-            guide_line("model:pro", t("part of a model's name")),
-            guide_line("tool:bash,mcp*", t("called one of these tools")),
-            guide_line("since:2h", t("also 3d, 1w, today, 2026-12-01")),
-            [],
-            [(t("Marks"), "strong")],
-            joined(map(status, get_args(Status))),
-            guide_line(f"{glyphs.FORK}  {glyphs.WARNING}", t("a fork; a log with a fault")),
-            guide_line(glyphs.LOOP, t("a run that is looping now")),
-            guide_line("≥$  ~$", t("a cost that leaves something out; an estimate")),
-        ]
+        return picker_guide()
 
     # Actions
 
@@ -268,6 +235,15 @@ class SessionsPane(Pane):
     def action_unfold(self) -> None:
         if self.selected:
             self.action_open()
+
+    def action_next(self, forward: bool = True) -> None:
+        if (index := self._list.next_in_trouble(forward)) is None:
+            self.shell.toast(t("No session has failed, is looping or waits for you."))
+        else:
+            self._list.move_cursor(index)
+
+    def action_previous(self) -> None:
+        self.action_next(forward=False)
 
     def action_filter(self) -> None:
         self._prompt.ask(
@@ -298,9 +274,11 @@ class SessionsPane(Pane):
             self._list.refresh()
 
     def marked(self) -> list[Path]:
-        """With one mark or none, the session under the cursor joins in."""
-        folders = list(self._list.marked)
-        if len(folders) < 2 and (session := self.selected) and session.folder not in folders:
+        """With one mark or none, the session under the cursor joins in. With none, a fork brings its parent."""
+        folders, session = list(self._list.marked), self.selected
+        if not folders and session and session.kind == "fork" and self.listing:
+            folders = [other.folder for other in self.listing.sessions if other.id == session.parent][:1]
+        if len(folders) < 2 and session and session.folder not in folders:
             folders.append(session.folder)
         return folders
 

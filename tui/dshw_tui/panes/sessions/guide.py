@@ -1,0 +1,28 @@
+"""What the help screen says about the picker."""
+
+from typing import get_args
+
+from dshw.sessions.session import Status
+from dshw_tui.present import glyphs
+from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line, joined
+from dshw_tui.present.session_rows import status
+from dshw_tui.widgets.help_screen import guide_line
+
+
+def picker_guide() -> list[Line]:
+    return [
+        [(t("Filter: every term must hold, and - before a term negates it"), "strong")],
+        guide_line(t("any words"), t("in the title, first prompt, id or folder")),
+        guide_line("is:failed", t("a status, or live, root, fork, subagent, damaged, unpriced")),
+        guide_line("cwd:shop  cwd:.", t("part of the folder's path; or inside this folder")),
+        guide_line("model:pro", t("part of a model's name")),
+        guide_line("tool:bash,mcp*", t("called one of these tools")),
+        guide_line("since:2h", t("also 3d, 1w, today, 2026-12-01")),
+        [],
+        [(t("Marks"), "strong")],
+        joined(map(status, get_args(Status))),
+        guide_line(f"{glyphs.FORK}  {glyphs.WARNING}", t("a fork; a log with a fault")),
+        guide_line(glyphs.LOOP, t("a run that is looping now")),
+        guide_line("≥$  ~$", t("a cost that leaves something out; an estimate")),
+    ]

@@ -1,0 +1,76 @@
+"""What stands around the waterfall: the split of time, the ruler and the notes in the border."""
+
+from textual.containers import Vertical
+
+from dshw.base.errors import Problem
+from dshw.sessions.trace import time_so_far
+from dshw_tui.panes.trace.waterfall import Waterfall
+from dshw_tui.present import glyphs, span_rows
+from dshw_tui.present.i18n import explain, t
+from dshw_tui.present.lines import Line, Piece, joined
+from dshw_tui.widgets.bars import LineBar
+from dshw_tui.widgets.shell import shell_of
+
+
+class Frame(Vertical):
+    def __init__(self, waterfall: Waterfall) -> None:
+        self._strip, self._ruler = LineBar(self._time_strip), LineBar(self._ruler_line)
+        super().__init__(self._strip, self._ruler, waterfall, id="waterfall", classes="box")
+        self._waterfall = waterfall
+        self._note: str | None = None
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._tick)
+
+    def _tick(self) -> None:
+        if (outline := self._waterfall.outline) and outline.open_spans and self.is_on_screen:
+            self._waterfall.tick()
+            self._strip.refresh()
+            self._ruler.refresh()
+
+    def set_title(self, title: Line) -> None:
+        self.border_title, self._note = shell_of(self).styled(title), None
+        self._strip.refresh()
+
+    def follow_cursor(self, fault: Problem | None, findings: int) -> None:
+        self._ruler.refresh()
+        notes: list[Piece] = [(explain(fault), "bad")] if fault and self._waterfall.outline else self._notes(findings)
+        note = shell_of(self).styled(joined(notes))
+        if note.plain != self._note:  # setting a title repaints the whole box
+            self._note, self.border_subtitle = note.plain, note
+
+    def _notes(self, findings: int) -> list[Piece]:
+        waterfall, keys = self._waterfall, shell_of(self).keymap
+        if not waterfall.outline:
+            return []
+        notes: list[Piece] = []
+        if waterfall.vantage.filter:
+            nothing = "  " + t("no row matches") if waterfall.length == 1 else ""
+            notes.append((f"/ {waterfall.vantage.filter}{nothing}", "accent"))
+        if waterfall.sought:
+            notes.append((t("{text}: {count} found", text=waterfall.sought, count=len(waterfall.found)), "accent"))
+        if count := len(waterfall.outline.troubles):
+            notes.append(
+                (f"{glyphs.FAILED} " + (t("1 problem") if count == 1 else t("{count} problems", count=count)), "bad")
+            )
+        if findings:
+            found = t("1 finding") if findings == 1 else t("{count} findings", count=findings)
+            notes.append((f"{keys.key_for('findings')} {found}", "warn"))
+        if waterfall.outline.trace.session.is_live:
+            paused = t("paused, {key} follows", key=keys.key_for("follow"))
+            notes.append((t("following"), "accent") if waterfall.vantage.following else (paused, "warn"))
+        return notes
+
+    def _time_strip(self, width: int) -> Line:
+        if not (outline := self._waterfall.outline):
+            return []
+        time = time_so_far(outline.trace, outline.open_spans, shell_of(self).now_ms)
+        return [(" ", "plain"), *span_rows.time_strip(time, width - 2)]
+
+    def _ruler_line(self, width: int) -> Line:
+        waterfall = self._waterfall
+        if waterfall.outline is None or len(waterfall.outline.rows) == 1:
+            return []
+        vantage, key = waterfall.vantage, shell_of(self).keymap.key_for("fit")
+        note = t("zoomed, {key} fits", key=key) if vantage.window else t("whole session") if vantage.whole else ""
+        return [(" ", "plain"), *span_rows.ruler_line(waterfall.axis, waterfall.line_width - 1, [(note, "warn")])]
