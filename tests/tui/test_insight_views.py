@@ -134,7 +134,7 @@ async def test_a_loop_shows_as_it_begins_in_the_picker_and_in_open_views(home):
 async def test_views_with_nothing_to_show_say_why_and_take_every_key(home):
     async with running(home, (80, 24)) as screen:
         await screen.sees("No sessions found")
-        for key in "!DXu":
+        for key in "!DCu":
             await screen.press(key)
             await screen.sees("There is no usage in" if key == "u" else "no session to look at")
             await screen.press("j", "enter", "y", "J", "$", "]", "?", "escape", "escape")

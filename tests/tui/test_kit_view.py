@@ -25,8 +25,9 @@ async def test_the_palette_leads_from_a_name_to_a_plugin_in_a_profile(home, writ
     write_config("plugins: {harness: ~/no-such-dsh}")
     async with running(home, (100, 30)) as screen:
         await screen.press("ctrl+p")
-        await screen.type("new plugin")
-        await screen.sees("New plugin")
+        await screen.type("plugin new")
+        await screen.loses("Sort by time")
+        await screen.sees("plugin new: Write")
         await screen.press("enter")
         await answer(screen, "kebab-case name", "mine")
         await answer(screen, "template (events, llm-adapter, tool, webui)")

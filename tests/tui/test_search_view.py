@@ -4,7 +4,7 @@ import pytest
 
 from dshw.insight import search as searching
 from tests.support import planted
-from tests.support.logs import put, simple, writer
+from tests.support.logs import Call, put, simple, writer
 from tests.support.screen import running
 
 pytestmark = pytest.mark.anyio
@@ -23,7 +23,7 @@ async def test_a_hit_opens_on_its_row_and_the_way_back_leads_to_the_hits(demo):
 
         await screen.press("escape")
         await screen.sees("Search  NO DOWN step", "1 hit")
-        await screen.press("/", *"分馆", "enter")
+        await screen.press("*", *"分馆", "enter")
         await screen.sees("3 hits in 1 session")
         await screen.press("j", "j", "escape", "ctrl+g", "enter", "enter")  # an empty prompt keeps hits and cursor
         await screen.sees("2 Trace  统计读者满意度")
@@ -34,7 +34,7 @@ async def test_it_starts_from_the_pickers_filter_which_can_be_changed(demo):
     async with running(demo) as screen:
         await screen.settled()
         await screen.press("/", *"is:failed", "enter", "*", *"grace", "enter")
-        await screen.sees("/ is:failed", "No hits. Sessions searched: 1.", "f changes the filter")
+        await screen.sees("/ is:failed", "No hits. Sessions searched: 1.", "/ changes the filter")
         await screen.press("enter", "/", "x")
         await screen.sees("is: takes one of")
         await screen.press("ctrl+u", "enter")
@@ -70,5 +70,19 @@ async def test_hostile_text_and_damaged_logs(home):
     async with running(home, size=(80, 24)) as screen:
         await screen.press("*", *"[/a/b]", "enter")
         await screen.sees("Search  [/a/b]", "[/a/b] [bold]x[/]", "not searched in full: 1")
-        await screen.press("G", "J", "g", "?", "escape", "/", *"nowhere")
+        await screen.press("G", "J", "g", "?", "escape", "*", *"nowhere")
         await screen.sees("No hits", "The log file is empty")
+
+
+async def test_a_hit_opens_scrolled_to_its_match(home):
+    log = writer()
+    log.turn("Go")
+    output = "\n".join("the Needle is here" if number == 300 else f"hay {number}" for number in range(600))
+    log.step("", Call("bash", {"command": "list"}, output))
+    log.save(home)
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("*", *"needle", "enter")
+        await screen.sees("1 hit")
+        await screen.press("enter")
+        await screen.sees("[Output]", "hay 299", "the Needle is here")

@@ -53,7 +53,7 @@ async def test_a_failed_run_opens_on_its_cause(home):
 async def test_with_no_home_it_says_where_it_looked_and_offers_the_demo(tmp_path):
     async with running(tmp_path / "nowhere", (80, 24)) as screen:
         await screen.sees("No sessions found", "nowhere", "Look around the demo")
-        await screen.press("n", "1", "enter", "s", "y", "d")
+        await screen.press("n", "1", "l", "s", "y", "enter")
         await screen.until(lambda: screen.app.return_value == "demo")
 
 
@@ -70,6 +70,28 @@ async def test_the_picker_filters_and_sorts(demo):
         await screen.sees("No session matches")
         await screen.press("enter", "escape", "s", "g")
         await screen.sees("by cost", "Trace  Daily weather report")
+
+
+async def test_the_picker_leads_to_sessions_in_trouble_and_a_folded_one_counts_those_that_wait(demo):
+    async with running(demo, (80, 24)) as screen:
+        await screen.sees("1 Sessions ◆1", "6 Capabilities")
+        await screen.press("1")
+        states = []
+        for key in "nnnnN":
+            await screen.press(key)
+            states.append(screen.app.picker.selected.status)
+        assert states == ["waiting", "failed", "stopped", "waiting", "stopped"]
+
+
+async def test_a_fork_is_listed_in_its_parents_summary_and_compared_with_it(demo):
+    async with running(demo) as screen:
+        await screen.settled()
+        await screen.press("j")
+        await screen.sees("Fork           What if we keep the column? · ✓ done")
+        await screen.press("j", "j", "j", "c")
+        await screen.sees("They part at turn 3")
+        await screen.press("e")
+        await screen.sees("Export  What if we keep the column?")
 
 
 async def test_problems_folding_filtering_and_finding(demo):
@@ -104,7 +126,7 @@ async def test_problems_folding_filtering_and_finding(demo):
 async def test_zooming_and_panning(demo):
     async with running(demo) as screen:
         await screen.settled()
-        await screen.press("n")
+        await screen.press("2", "n")
         _, cells = bar_of(screen, "bash pytest")
         await screen.press("+", "+")
         await screen.sees("zoomed")
@@ -307,12 +329,12 @@ async def test_help_palette_and_remapped_keys(demo, write_config):
     write_config("keys: {next: e}")
     async with running(demo) as screen:
         await screen.settled()
-        await screen.sees("e problem")
+        await screen.sees("e trouble")
         await screen.press("?")
         await screen.sees("Help: Sessions", "Sort by time")
         await screen.press("G")
         await screen.sees("since:2h")
-        await screen.press("escape", "n")
+        await screen.press("escape", "2", "n")
         assert screen.row.kind == "session"
         await screen.press("e")
         assert screen.row.name == "bash"
