@@ -68,7 +68,7 @@ async def test_the_workbench_follows_a_run_through_approval_failure_and_a_crash(
         await screen.sees("No sessions found")
         dsh.start("Run it.", Reply(calls=(command,)), Reply("Thinking", ending="hang"), title="A live run", wait=False)
         await screen.sees("A live run", "waiting for you", "Just a test")
-        await screen.sees("exit 3", "allowed-once", "● running", "following")
+        await screen.sees("exit 3", "approved", "● running", "following")
         assert any("waiting for you" in toast for toast in screen.toasts)
         dsh.await_hang()
         dsh.kill()

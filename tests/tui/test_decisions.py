@@ -23,7 +23,7 @@ def guarded_run(home):
     log.title("Clean up")
     log.turn("Clean up the build.")
     for command in ("ls build", "wipe the lot", "git reset --hard", "make all", "make clean"):
-        log.step("", Call("bash", {"command": command}, "ok", 300))
+        log.step("", Call("bash", {"command": command}, "ok", 300, error="" if "wipe" in command else None))
     log.step("Done.")
     calls = spans(trace_of(home, log), "tool")
 
@@ -64,6 +64,7 @@ async def test_each_decision_is_on_its_row_and_the_tab_explains_it(home):
         rows = {text: next(line for line in screen.lines if text in line).partition(text)[2] for text in marks}
         assert all(marks[text] in rows[text] for text in marks), rows
         assert "denied" not in rows["ls build"]
+        assert "failed" not in rows["wipe the"]
 
         await screen.press("2", "g", "[", "enter")
         await screen.sees("[Decisions]", "7 decisions, 1 passed", "delete-home", "It deletes a whole home.", "0.4ms")

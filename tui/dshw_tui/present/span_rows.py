@@ -40,6 +40,8 @@ _NAMES = {
     "damage": later("damage"),
     "session": later("session"),
 }
+_SENDERS = {"user": later("user"), "repeat-tool-reminder": later("reminder"), "subagent-settled": later("report")}
+_ANSWERS = {"allowed-once": later("approved"), "rejected": later("refused"), "unavailable": later("unanswered")}
 STATUS_WORDS = {
     "ok": later("ok"),
     "failed": later("failed"),
@@ -79,6 +81,8 @@ def name_of(span: Span) -> str:
         return cycle_words.name(span.name)
     if span.kind == "retry":
         return t("retry {number}", number=span.name.removeprefix("retry "))
+    if span.kind == "message" and span.name in _SENDERS:
+        return t(_SENDERS[span.name])
     return t(_NAMES[span.kind]) if span.kind in _NAMES else span.name
 
 
@@ -87,6 +91,8 @@ def verdict(span: Span, session: Session) -> Piece:
     role: Role = "bad" if span.status == "failed" else "good" if span.status == "ok" else "warn"
     if span.exit_code:
         return t("exit {code}", code=span.exit_code), role
+    if span.kind == "approval" and span.outcome in _ANSWERS:
+        return t(_ANSWERS[span.outcome]), role
     if span.status == "ok" or span.kind == "damage":
         return span.outcome, role
     if span.status == "open" and span.kind in ("subagent", "job"):
@@ -111,6 +117,7 @@ def span_line(
     folded: bool = False,
     found: bool = False,
     marks: Line | None = None,
+    stopped: bool = False,  # by the guard, whose mark says so
     cycle: Cycle | None = None,
 ) -> Line:
     row = outline.rows[position]
@@ -121,7 +128,7 @@ def span_line(
         total = _cost(figures.cost(session.own, session.partial)) if width >= _ROOM_FOR_COST else []
         return spread(_session_label(session), _time(span, now_ms) + total, width)
     word, role = cycle_words.ending(cycle) if cycle else verdict(span, outline.trace.session)
-    ending: Line = [(f" {word}", role)] if word else []
+    ending: Line = [(f" {word}", role)] if word and not stopped else []
     if width_of(ending) > (most := label_width(width) * 2 // 5):
         ending = fit(ending, most)
     if marks:  # they may cover the row's detail, but not its name

@@ -197,7 +197,8 @@ class SessionsPane(Pane):
             [(str(self.shell.home / "sessions"), "plain")],
             [],
             [(t("They will appear here as soon as the harness writes one."), "dim")],
-            [(t("If its home is elsewhere, set DSH_HOME or run: dshw --home DIR"), "dim")],
+            [(t("If its home is elsewhere, set DSH_HOME or run:"), "dim")],
+            [("  dshw --home DIR", "accent")],
             [],
             [(keys.key_for("open"), "key"), ("  " + t("Look around the demo"), "plain")],
         ]

@@ -110,7 +110,8 @@ class Waterfall(VirtualList):
         folded = row.key in self.vantage.folded and not self.vantage.filter
         found = bisect_left(self.found, position) < bisect_right(self.found, position)
         marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
-        marks += decision_words.marks(self.docket.on(row.span) if self.docket else ())
+        decisions = self.docket.on(row.span) if self.docket else ()
+        marks += decision_words.marks(decisions)
         return span_rows.span_line(
             self.outline,
             position,
@@ -120,6 +121,7 @@ class Waterfall(VirtualList):
             folded=folded,
             found=found,
             marks=marks,
+            stopped=decision_words.stopped(decisions),
             cycle=self.cycles.get(row.span.cycle or ""),
         )
 
