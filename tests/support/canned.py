@@ -4,7 +4,8 @@ import json
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.serving import QuietHandler, serving
 
 
 @dataclass
@@ -36,7 +37,7 @@ def canned(*answers):
     """Gives `answers` in order, and the last one from then on."""
     requests, closing = [], threading.Event()
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             sent = self.rfile.read(int(self.headers.get("content-length", 0)))
             requests.append((self.path, self.headers, json.loads(sent) if sent else None))
@@ -51,14 +52,8 @@ def canned(*answers):
 
         do_GET = do_POST
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.handle_error = lambda *_: None  # a client that hangs up is part of the test
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(Handler) as server:
         try:
-            yield Canned(f"http://127.0.0.1:{server.server_port}", requests)
+            yield Canned(server.url, requests)
         finally:
             closing.set()
-            server.shutdown()

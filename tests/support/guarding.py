@@ -2,11 +2,9 @@
 
 import json
 import math
-import threading
 import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from string import ascii_uppercase
 
 import dshw
@@ -14,6 +12,7 @@ from dshw.guard.decisions import DecisionStore
 from dshw.guard.rules import rules_path
 from tests.support.attached import until
 from tests.support.scripted_model import Call, Reply
+from tests.support.serving import QuietHandler, serving
 
 MARKER_RULES = """
 rules:
@@ -121,7 +120,7 @@ def decision_server(answer=first_option):
     """Speaks the TypeSafe API, and chat completions with logprobs."""
     served = DecisionServer(answer)
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             served.requests.append(body := json.loads(self.rfile.read(int(self.headers["content-length"]))))
             time.sleep(served.delay_s)
@@ -130,19 +129,6 @@ def decision_server(answer=first_option):
             self.end_headers()
             self.wfile.write(json.dumps(reply if served.status == 200 else {"error": "It is down."}).encode())
 
-        def log_message(self, *_):
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 64
-
-        def handle_error(self, *_):
-            """A client that gives up is part of the test."""
-
-    with Server(("127.0.0.1", 0), Handler) as server:
-        served.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield served
-        finally:
-            server.shutdown()
+    with serving(Handler) as server:
+        served.url = server.url
+        yield served

@@ -8,7 +8,6 @@ import threading
 import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from dshw.base.settings import Config, Judging
 from dshw.judge.cases import CaseBuilder, Options
@@ -21,6 +20,7 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Origin
 from dshw.llm.chat import Alternative, Reply, Token
 from dshw.pricing.usage import Usage
+from tests.support.serving import QuietHandler, serving
 
 ONE_CRITERION = custom("one", [Criterion("overall", "Overall", "Which is better?")])
 USAGE = Usage(input=100, cache_read=20, output=10)
@@ -151,7 +151,7 @@ def _entry(token):
 def judge_server(**options):
     fake = JudgeServer(**options)
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
             status, answer = fake.respond(body | {"key": self.headers.get("authorization")})
@@ -160,21 +160,10 @@ def judge_server(**options):
             self.end_headers()
             self.wfile.write(answer if isinstance(answer, bytes) else json.dumps(answer).encode())
 
-        def log_message(self, *_):
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 128
-
-        def handle_error(self, *_):
-            pass  # a client that hangs up is part of the test
-
-    with Server(("127.0.0.1", 0), Handler) as server:
-        fake.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(Handler) as server:
+        fake.url = f"{server.url}/v1"
         try:
             yield fake
         finally:
             if fake.gate:
                 fake.gate.release(1000)
-            server.shutdown()
