@@ -15,7 +15,8 @@ from dshw.base.settings import Config
 from dshw.capabilities.entry import Entry, Part
 from dshw.capabilities.places import Places
 from dshw.capabilities.probes import environment, hardware, home_files, offered, programs, servers, skills, software
-from dshw.capabilities.probes.probe import LONGEST_DESCRIPTION, Probe, Source, digest, stamp
+from dshw.capabilities.probes.descriptions import LONGEST_DESCRIPTION
+from dshw.capabilities.probes.probe import Probe, Source, digest, stamp
 
 PATIENCE_S = 25
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError, unreadable
 from dshw.base.yamlfile import Loader, parse_yaml, read_yaml
 
 PATCH_NAME = "cordis.patch.yml"
@@ -62,7 +62,7 @@ def read_patch(path: Path) -> str | None:
     except UnicodeDecodeError as error:
         raise DshwError("bad_patch", "{path} is not UTF-8, which the harness needs.", path=str(path)) from error
     except OSError as error:
-        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(path), why=reason(error)) from error
+        raise unreadable(path, error) from error
 
 
 def operations(text: str | None) -> list[Any]:

@@ -10,7 +10,7 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import NamedTuple
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError, unreadable, unwritable
 from dshw.base.paths import cache_dir, config_dir, data_dir
 from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
 from dshw.cordis.profiles import profile_folder, profile_folders
@@ -67,9 +67,7 @@ def apply(home: Path, changes: list[Change]) -> None:
             else:
                 _replace(path.resolve(), after)  # through a link, as into a repository of dot-files
         except OSError as error:
-            raise DshwError(
-                "unwritable_file", "Cannot write {path}: {why}", path=str(path), why=reason(error)
-            ) from error
+            raise unwritable(path, error) from error
     for folder, _, _ in os.walk(home / FOLDER, topdown=False):
         with suppress(OSError):  # it is not empty
             Path(folder).rmdir()
@@ -176,7 +174,7 @@ def _contents(path: Path) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(path), why=reason(error)) from error
+        raise unreadable(path, error) from error
 
 
 def _encoded(text: str | None) -> bytes | None:

@@ -9,7 +9,7 @@ from textwrap import indent
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.errors import DshwError, Problem, problem, unreadable
 from dshw.base.redaction import Redactor
 from dshw.base.text import encodable, one_line
 from dshw.insight.changes import Change, changes_in
@@ -67,7 +67,7 @@ def read_evidence(source: Path, redactor: Redactor, budget: int, extent: Extent)
         for event in takewhile(extent.reaches, chain.from_iterable(reader.read())):
             transcript.see(event)
     except OSError as error:
-        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(source), why=reason(error)) from error
+        raise unreadable(source, error) from error
     return transcript.evidence(reader)
 
 

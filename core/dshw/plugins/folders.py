@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError, unwritable
 
 
 def refuse_existing(target: Path) -> None:
@@ -26,7 +26,7 @@ def new_folder(target: Path, mode: int = 0o777) -> Iterator[Path]:
         refuse_existing(target)
         draft.rename(target)
     except OSError as error:
-        raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(target), why=reason(error)) from error
+        raise unwritable(target, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

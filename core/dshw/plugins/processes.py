@@ -35,9 +35,8 @@ async def run(command: Sequence[str] | str, folder: Path, env: Mapping[str, str]
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            why = reason(error) if isinstance(error, OSError) else str(error)
             name = command if isinstance(command, str) else command[0]
-            raise DshwError("cannot_start", "Cannot start {name}: {why}", name=name, why=why) from error
+            raise DshwError("cannot_start", "Cannot start {name}: {why}", name=name, why=reason(error)) from error
         with process:
             try:
                 code = await asyncio.wait_for(asyncio.to_thread(process.wait), timeout_s)

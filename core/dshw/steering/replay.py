@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError, unreadable
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.settings.steering import Mode
@@ -180,4 +180,4 @@ def _events(source: Path) -> Iterator[ev.Event]:
         for batch in LogReader(Path(log.path) if log else source).read():
             yield from batch
     except OSError as error:
-        raise DshwError("unreadable_file", "Cannot read {path}: {why}", path=str(source), why=reason(error)) from error
+        raise unreadable(source, error) from error

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from dshw.base.config import config_path, load_config
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import unwritable
 from dshw.base.paths import create_private
 from dshw.base.settings import Price, Rates
 from dshw.base.text import clean
@@ -47,7 +47,7 @@ def edit() -> None:
             create_private(file)
             file.write_bytes(files("dshw_tui").joinpath("cli/config.example.yaml").read_bytes())
     except OSError as error:
-        raise DshwError("unwritable_file", "Cannot write {path}: {why}", path=str(file), why=reason(error)) from error
+        raise unwritable(file, error) from error
     click.edit(filename=str(file))
     Keymap(load_config())
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from dshw.base import jsontext
 from dshw.capabilities.entry import Entry
-from dshw.capabilities.probes.probe import Source, mapping, output_of, records, text
+from dshw.capabilities.probes.foreign import mapping, records, text
+from dshw.capabilities.probes.probe import Source, output_of
 
 _GIB = 1 << 30
 _DAY_S = 86_400

@@ -10,7 +10,8 @@ from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.probes import probe
-from dshw.capabilities.probes.probe import Finding, Source, mapping, records, strings, text
+from dshw.capabilities.probes.foreign import mapping, records, strings, text
+from dshw.capabilities.probes.probe import Finding, Source
 from dshw.cordis.profiles import profile_folders
 
 _LONGEST_PROMPT = 500

@@ -9,7 +9,8 @@ from typing import Any
 from dshw.base.limits import MIB
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.probes import probe
-from dshw.capabilities.probes.probe import Source, text
+from dshw.capabilities.probes.foreign import text
+from dshw.capabilities.probes.probe import Source
 from dshw.sessions.layout import LogFile, current_log
 
 _LOGS = 8

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.errors import DshwError
-from dshw.capabilities.probes.probe import mapping, read_json, records, strings, text
+from dshw.capabilities.probes.foreign import mapping, read_json, records, strings, text
 from dshw.cordis.patch import PATCH_NAME, Row, operations, read_patch
 from dshw.cordis.profiles import profile_folders
 

@@ -16,7 +16,8 @@ from dshw.base.limits import MIB
 from dshw.base.redaction import Redactor
 from dshw.capabilities.entry import Entry, Part
 from dshw.capabilities.probes import probe
-from dshw.capabilities.probes.probe import Finding, Source, mapping, records, strings, text
+from dshw.capabilities.probes.foreign import mapping, records, strings, text
+from dshw.capabilities.probes.probe import Finding, Source
 from dshw.capabilities.probes.rows import Placed, read_rows, row_files
 
 _CLIENT = "@deepseek-ai/dsh-mcp-client"

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from dshw.base.errors import Problem, problem, reason
+from dshw.base.errors import Problem, problem, unreadable
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.places import Places
 from dshw.capabilities.probes import probe
@@ -157,7 +157,7 @@ def _warnings(skill: SkillFile, nested: bool) -> Iterator[Problem]:
 
 
 def _unreadable(path: str, error: OSError) -> Problem:
-    return problem("unreadable_file", "Cannot read {path}: {why}", path=path, why=reason(error))
+    return unreadable(path, error).problem
 
 
 def _noting(fault: Problem) -> Source:

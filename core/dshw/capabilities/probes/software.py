@@ -13,7 +13,8 @@ from xml.parsers.expat import ExpatError
 from dshw.base.paths import expand_user
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.probes import probe
-from dshw.capabilities.probes.probe import Source, text
+from dshw.capabilities.probes.foreign import text
+from dshw.capabilities.probes.probe import Source
 
 _UNINSTALL = r"Software\Microsoft\Windows\CurrentVersion\Uninstall"
 _UPDATE = re.compile(r"\bKB\d{6,}|^(?:Security )?Update for|Redistributable", re.I)
