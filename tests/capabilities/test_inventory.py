@@ -119,9 +119,7 @@ def test_bad_files_and_folders_are_named_and_stop_nothing(home, monkeypatch):
     monkeypatch.setattr(os, "scandir", as_if_not_root)
     scan = inventory(home).scan()
     assert {entry.name: warnings(entry) for entry in scan.entries} == {"bomb": ["dropped"], "good": [], "odd": []}
-    assert codes(scan) == sorted(
-        ["file_too_large", "not_text", "not_a_skill", *["link_loop"] * 2, *["unreadable_file"] * 3]
-    )
+    assert codes(scan) == sorted(["too_large", "not_text", "not_a_skill", *["link_loop"] * 2, *["unreadable_file"] * 3])
     assert inventory(home).scan() == scan._replace(is_first=False)
 
 

@@ -9,7 +9,7 @@ from dshw.base.errors import problem
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.capabilities.entry import Entry
-from dshw.capabilities.probes import probe
+from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import mapping, records, strings, text
 from dshw.capabilities.probes.probe import Finding, Source
 from dshw.cordis.profiles import profile_folders
@@ -44,7 +44,7 @@ def knowledge_sources(home: Path) -> Iterator[Source]:
 
 
 def _plugin(manifest: Path, *, listed: bool = False) -> Iterator[Entry]:
-    package = probe.read_json(manifest)
+    package = foreign.read_json(manifest)
     if listed or mapping(package, "dsh", "bundle").get("patch"):
         description = text(package, "description")
         yield Entry(
@@ -53,13 +53,13 @@ def _plugin(manifest: Path, *, listed: bool = False) -> Iterator[Entry]:
             description=description,
             source=str(manifest),
             version=text(package, "version"),
-            triggers=probe.triggers_in(description, *strings(package.get("keywords"))),
-            warnings=tuple(probe.deprecation(description)),
+            triggers=descriptions.triggers_in(description, *strings(package.get("keywords"))),
+            warnings=tuple(descriptions.deprecation(description)),
         )
 
 
 def _listed(listing: Path) -> Iterator[Finding]:
-    profile = probe.read_json(listing)
+    profile = foreign.read_json(listing)
     bundles, dependencies = strings(mapping(profile, "dsh", "profile").get("bundles")), mapping(profile, "dependencies")
     missing = problem("not_installed", "Profile {name} lists it, but it is not there.", name=listing.parent.name)
     for name in dict.fromkeys([*bundles, *dependencies]):
@@ -71,7 +71,7 @@ def _listed(listing: Path) -> Iterator[Finding]:
 
 
 def _automations(path: Path) -> Iterator[Entry]:
-    for definition in records(mapping(probe.read_json(path), "tables").get("definitions")):
+    for definition in records(mapping(foreign.read_json(path), "tables").get("definitions")):
         yield Entry(
             type="automation",
             name=text(definition, "name", "id") or "?",

@@ -15,7 +15,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.limits import MIB
 from dshw.base.redaction import Redactor
 from dshw.capabilities.entry import Entry, Part
-from dshw.capabilities.probes import probe
+from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import mapping, records, strings, text
 from dshw.capabilities.probes.probe import Finding, Source
 from dshw.capabilities.probes.rows import Placed, read_rows, row_files
@@ -40,7 +40,7 @@ def sources(home: Path) -> Iterator[Source]:
 
 def marketplace(home: Path) -> list[Entry]:
     """Connectors that are on offer and not connected."""
-    tables = mapping(probe.read_json(connector_file(home), _CONNECTOR_BYTES), "tables")
+    tables = mapping(foreign.read_json(connector_file(home), _CONNECTOR_BYTES), "tables")
     connected = {text(connection, "connectorId") for connection in records(tables.get("connections"))}
     return [
         Entry(type="mcp", name=name, description=text(offer, "summary"), triggers=tuple(strings(offer.get("tags"))))
@@ -69,7 +69,7 @@ def _from_rows(path: Path, composed: Callable[[], tuple[list[Placed], dict[Path,
 
 
 def _from_connector(path: Path) -> Iterator[Finding]:
-    tables = mapping(probe.read_json(path, _CONNECTOR_BYTES), "tables")
+    tables = mapping(foreign.read_json(path, _CONNECTOR_BYTES), "tables")
     offers = _offers(tables)
     for key in mapping(tables, "connections"):
         connection = mapping(tables, "connections", key)
@@ -85,13 +85,13 @@ def _from_connector(path: Path) -> Iterator[Finding]:
             source=str(path),
             key=key,
             call=_tool_name(server),
-            triggers=probe.triggers_in(description, *strings(offer.get("tags"))),
+            triggers=descriptions.triggers_in(description, *strings(offer.get("tags"))),
             parts=tuple(
                 Part(name, redact(text(tool, "description", "title")), _tool_name(server, name))
                 for tool in tools
                 if (name := text(tool, "name"))
             ),
-            warnings=(*probe.deprecation(description), *_switched_off(connection.get("enabled") is False)),
+            warnings=(*descriptions.deprecation(description), *_switched_off(connection.get("enabled") is False)),
             digest=probe.digest(connection),
         )
 

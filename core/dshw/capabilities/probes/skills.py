@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dshw.base.errors import Problem, problem, unreadable
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.places import Places
-from dshw.capabilities.probes import probe
+from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.probe import Finding, Source
 from dshw.capabilities.probes.rows import read_rows, row_files
 from dshw.capabilities.skill_file import SkillFile, read_skill
@@ -59,7 +59,7 @@ def _user_roots(places: Places) -> list[Root]:
 def _custom_roots(places: Places) -> Iterator[Root | Problem]:
     rows, _ = read_rows(places.home, row_files(places.home))  # the servers' probe reports any fault
     for row, source in rows:
-        folders = probe.mapping(row, "config").get("customSkillDirs")
+        folders = foreign.mapping(row, "config").get("customSkillDirs")
         if row.get("name", row.get("id")) not in (_PROVIDER, _PROVIDER_ID) or row.get("disabled") is True:
             continue
         for folder in folders if isinstance(folders, list) else ():
@@ -135,9 +135,9 @@ def _read(source: str, rank: int, parent: str, nested: bool) -> Iterator[Finding
         description=description,
         source=source,
         call=f"/{name}",
-        version=str(probe.mapping(skill.fields, "metadata").get("version") or "")[:40],
-        triggers=probe.triggers_in(description),
-        warnings=(*probe.deprecation(description), *_warnings(skill, nested)),
+        version=str(foreign.mapping(skill.fields, "metadata").get("version") or "")[:40],
+        triggers=descriptions.triggers_in(description),
+        warnings=(*descriptions.deprecation(description), *_warnings(skill, nested)),
         parent=parent,
         rank=rank,
         real_source="" if real == source else real,

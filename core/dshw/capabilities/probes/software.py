@@ -12,7 +12,7 @@ from xml.parsers.expat import ExpatError
 
 from dshw.base.paths import expand_user
 from dshw.capabilities.entry import Entry
-from dshw.capabilities.probes import probe
+from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import text
 from dshw.capabilities.probes.probe import Source
 
@@ -40,14 +40,14 @@ def parse_desktop_file(content: str, source: str) -> Iterator[Entry]:
             description=". ".join(filter(None, about)),
             source=source,
             call=f"gtk-launch {Path(source).stem}",
-            triggers=probe.triggers_in("", *text(fields, "Keywords").split(";")),
+            triggers=descriptions.triggers_in("", *text(fields, "Keywords").split(";")),
         )
 
 
 def parse_info_plist(content: bytes, source: str) -> Iterator[Entry]:
     info = {}
     with suppress(ValueError, ExpatError):  # the folder's name still says what it is
-        info = probe.mapping(plistlib.loads(content))
+        info = foreign.mapping(plistlib.loads(content))
     name = Path(source).stem
     category = text(info, "LSApplicationCategoryType").removeprefix("public.app-category.")
     about = [each for each in (text(info, "CFBundleDisplayName", "CFBundleName"), category) if each not in (name, "")]
