@@ -13,6 +13,7 @@ SUITES = [
     "insight",
     "workbench",
     "endurance",
+    "limits",
     "sharing",
     "judge",
     "bridge",

@@ -77,7 +77,8 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
+        with suppress(psutil.NoSuchProcess):
+            self.process.kill()
         self.process.wait()
         os.close(self._master)
 

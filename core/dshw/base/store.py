@@ -118,10 +118,12 @@ class Store:
         path = str(self.path)
         if _is(error, "SQLITE_BUSY", "SQLITE_LOCKED"):
             return DshwError("store_locked", "{path} is locked by another program.", path=path)
-        if _is(error, "SQLITE_FULL"):
+        if _is(error, "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):  # even a reader needs room, for the shared index
             return DshwError("store_full", "The disk that holds {path} is full.", path=path)
         if _is(error, "SQLITE_CORRUPT", "SQLITE_NOTADB"):
             return DshwError("store_damaged", "{path} is damaged. Move it away to start a new one.", path=path)
+        if _is(error, "SQLITE_CANTOPEN", "SQLITE_READONLY"):
+            return DshwError("store_unusable", "Cannot open {path}. It and its folder must be writable.", path=path)
         return self._unusable(str(error))
 
     def _unusable(self, why: str) -> DshwError:
