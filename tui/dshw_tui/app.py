@@ -1,126 +1,31 @@
-"""The workbench: starts the panes, and carries their messages to each other."""
+"""The workbench: the dashboard with its keys, and the actions that work in every pane."""
 
-import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
-from textual.app import ComposeResult
-from textual.filter import LineFilter
 
-from dshw.base.settings import Config
-from dshw.sessions.grouping import needing_attention
-from dshw.sessions.session import Session
+from dshw_tui.dashboard import Dashboard
 from dshw_tui.dispatch import Dispatcher
-from dshw_tui.keymap import Keymap
-from dshw_tui.keys import ACTIONS
-from dshw_tui.layout import Desk
-from dshw_tui.memory import Memory, keep, recall
-from dshw_tui.panes.sessions.pane import SessionsPane
+from dshw_tui.keys import ACTIONS, Action
 from dshw_tui.present.i18n import t
-from dshw_tui.present.session_rows import status
 from dshw_tui.widgets.bars import Button, ButtonBar
 from dshw_tui.widgets.help_screen import Guided, HelpScreen
-from dshw_tui.widgets.shell import Pane, Shell
-from dshw_tui.widgets.theme import THEMES, AsciiOnly
+from dshw_tui.widgets.shell import Pane
+from dshw_tui.widgets.theme import THEMES
 
 if TYPE_CHECKING:
-    from dshw.sessions.spots import Spot
-    from dshw_tui.panes.capabilities.pane import CapabilitiesPane
-    from dshw_tui.panes.capture.pane import CapturePane
-    from dshw_tui.panes.judge.pane import JudgePane
-    from dshw_tui.panes.kobold.pane import KoboldPane
-    from dshw_tui.panes.trace.pane import TracePane
     from dshw_tui.screens.search import SearchView
     from dshw_tui.widgets.palette import Entry
 
-_FIRST_ROWS_PATIENCE_S = 0.25
 
-
-class Workbench(Shell, inherit_bindings=False):
+class Workbench(Dashboard, inherit_bindings=False):
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("app",)
     ENABLE_COMMAND_PALETTE = False  # ours is opened through the key table, like everything else
-    AUTO_FOCUS = None
-    TITLE = "dshw"
-    CSS = """
-    Desk.-single TracePane.-reading > #waterfall { display: none; }
-    .box { border: round $border-blurred; background: $background; }
-    .box:focus, .box:focus-within { border: round $primary; }
-    .box:focus:nocolor, .box:focus-within:nocolor { border: heavy $primary; }
-    Toast { width: auto; max-width: 70%; padding: 0 1; margin-bottom: 1; }
-    CommandPalette > Vertical { width: 90; max-width: 100%; }
-    CommandPalette > Vertical, CommandPalette > Vertical:dark { background: $background; }
-    CommandPalette SearchIcon { display: none; }
-    CommandPalette #--input { border: round $primary; }
-    CommandPalette CommandInput { border: none; height: 1; padding: 0 1; }
-    CommandPalette CommandList { border: round $primary; border-top: none; background: $background; }
-    CommandPalette CommandList > .option-list--option { padding: 0 1; text-style: none; }
-    """
-
-    def __init__(
-        self,
-        home: Path,
-        config: Config,
-        keymap: Keymap,
-        *,
-        source: Path | None = None,
-        demo: bool = False,
-        clock: Callable[[], float] = time.time,
-    ) -> None:
-        super().__init__(home, config, keymap, clock)
-        for theme in THEMES.values():
-            self.register_theme(theme)
-        self._memory = Memory() if demo else recall()
-        self.theme = THEMES[self._memory.themes.get(config.theme, config.theme)].name
-        self.animation_level = "none"
-        self._source, self._source_was_named = source, source is not None
-        self.demo, self._ringing = demo, config.bell
-        self._ascii = [AsciiOnly()] if config.glyphs == "ascii" else []
-        self.picker = SessionsPane(source.parent if source and source.is_file() else source, self._memory)
-        self.desk = Desk(self.picker, self._memory.zoomed)
-        self.dispatcher = Dispatcher(self, self.desk)
-        self._unpainted = ExitStack()
-        self._has_all_panes = False
-        self._arriving = True
-        self._sessions: list[Session] = []
-
-    def get_line_filters(self) -> Sequence[LineFilter]:
-        return [*super().get_line_filters(), *self._ascii]
-
-    # The other panes. The picker's first rows should not have to wait even for their imports.
 
     @cached_property
-    def trace(self) -> "TracePane":
-        from dshw_tui.panes.trace.pane import TracePane
-
-        return TracePane()
-
-    @cached_property
-    def capture(self) -> "CapturePane":
-        from dshw_tui.panes.capture.pane import CapturePane
-
-        return CapturePane()
-
-    @cached_property
-    def kobold(self) -> "KoboldPane":
-        from dshw_tui.panes.kobold.pane import KoboldPane
-
-        return KoboldPane()
-
-    @cached_property
-    def judge(self) -> "JudgePane":
-        from dshw_tui.panes.judge.pane import JudgePane
-
-        return JudgePane()
-
-    @cached_property
-    def capabilities(self) -> "CapabilitiesPane":
-        from dshw_tui.panes.capabilities.pane import CapabilitiesPane
-
-        return CapabilitiesPane()
+    def dispatcher(self) -> Dispatcher:
+        return Dispatcher(self, self.desk)
 
     @cached_property
     def search(self) -> "SearchView":
@@ -128,114 +33,15 @@ class Workbench(Shell, inherit_bindings=False):
 
         return SearchView()
 
-    # Starting
-
-    def compose(self) -> ComposeResult:
-        yield self.desk
-        yield ButtonBar("hints")
+    # Keys and focus
 
     def on_mount(self) -> None:
-        self._unpainted.enter_context(self.batch_update())  # as a rule the rows come sooner than a "loading" is read
-        self.desk.show(self.picker)
         self.watch(self.screen, "focused", self._focus_moved)
-        self.set_timer(_FIRST_ROWS_PATIENCE_S, self._paint)
-
-    def _paint(self) -> None:
-        self._unpainted.close()
-        if not self._has_all_panes:
-            self.call_after_refresh(self.call_later, self._add_the_other_panes)
-
-    async def _add_the_other_panes(self) -> None:
-        if self._has_all_panes:
-            return
-        self._has_all_panes = True
-        with self.batch_update():
-            await self.desk.add(
-                [self.trace, self.capture, self.kobold, self.judge, self.capabilities], self._memory.panes
-            )
-            self._share_sessions()
-            if self._source:
-                self._open(self._source)
-
-    def on_unmount(self) -> None:
-        if self._has_all_panes and not self.demo and not self.return_code:  # a crash must not come back with the layout
-            keep(
-                Memory(
-                    panes=tuple(pane.NUMBER for pane in self.desk.by_recency),
-                    zoomed=self.desk.zoomed,
-                    order=self.picker.order,
-                    themes={self.config.theme: "dark" if self.current_theme.dark else "light"},
-                    selections=self.picker.selections(),
-                )
-            )
-
-    # The joins between panes
-
-    def _open(self, source: Path) -> None:
-        self._source = source
-        if self._has_all_panes:
-            self.trace.open(source)
-            for pane in (self.capture, self.judge):
-                pane.choose(source.parent if source.is_file() else source)
-            # The first thing to see is the run, also where there is room for only one pane.
-            if self._arriving and (self._source_was_named or not (self.trace.display or self._memory.panes)):
-                self.desk.show(self.trace)
-            self._arriving = False
-
-    def _share_sessions(self) -> None:
-        if self._has_all_panes:
-            for pane in (self.trace, self.capture, self.judge, self.capabilities):
-                pane.set_sessions(self._sessions)
-
-    def on_sessions_pane_listed(self, message: SessionsPane.Listed) -> None:
-        before, self._sessions = self._sessions, message.listing.sessions
-        self._share_sessions()
-        self.desk.draw_tabs()
-        if bool(before) != bool(self._sessions):
-            self.draw_hints()
-        self._paint()
-        if self._ringing and not message.listing.unread:
-            for session in needing_attention(before, self._sessions):
-                self.bell()
-                self.toast(f"{status(session.status)[0]}: {session.name[:80]}")
-
-    def on_sessions_pane_selected(self, message: SessionsPane.Selected) -> None:
-        self._open(message.session.folder)
-
-    def on_sessions_pane_nominated(self, message: SessionsPane.Nominated) -> None:
-        from dshw_tui.screens.compare import CompareView
-
-        hear = partial(self.judge.hear, message.folders, message.progress, back_to=self.picker.NUMBER)
-        if len(message.folders) == 2:
-            self.push_screen(CompareView(message.folders[0], message.folders[1], hear))
-        else:
-            hear()
-
-    def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
-        self.picker.point_at(message.folder)
-        for pane in (self.capture, self.judge):
-            pane.keep_up(message.folder)
-
-    def go_to(self, spot: "Spot", reopen: Callable[[], object] | None = None) -> None:
-        if session := next((session for session in self._sessions if session.id == spot.session), None):
-            self._source = session.folder
-            self.trace.open_at(session.folder, spot, self.desk.by_recency[0].NUMBER, reopen)
-            self.desk.show(self.trace)
-        else:
-            self.toast(t("Its log is not in this home."), "warning")
-
-    def open_verdict(self, id: str) -> None:
-        self.judge.open(id, back_to=self.desk.by_recency[0].NUMBER)
-
-    def show_pane(self, number: int) -> None:
-        self.desk.show_number(number)
-
-    # Keys and focus
 
     async def on_event(self, event: events.Event) -> None:
         # Handled here, in order, so that a burst of keys over a slow link does what the same keys do one by one.
         if isinstance(event, events.Key) and not event.is_forwarded:
-            await self._add_the_other_panes()
+            await self.add_the_other_panes()
             if self.dispatcher.press(event):
                 return
         await super().on_event(event)
@@ -310,10 +116,8 @@ class Workbench(Shell, inherit_bindings=False):
             self.toast(t("There is no session to export."))
 
     def action_toggle_bell(self) -> None:
-        self._ringing = not self._ringing
-        self.toast(
-            t("The bell will ring when a run waits for you or ends.") if self._ringing else t("The bell is off.")
-        )
+        self.ringing = not self.ringing
+        self.toast(t("The bell will ring when a run waits for you or ends.") if self.ringing else t("The bell is off."))
 
     def action_theme(self) -> None:
         self.theme = THEMES["light" if self.current_theme.dark else "dark"].name
@@ -337,17 +141,15 @@ class Workbench(Shell, inherit_bindings=False):
         from dshw_tui.screens.kit_jobs import JOBS
         from dshw_tui.widgets.palette import Entry
 
-        entries = []
-        for action in ACTIONS:
-            if (panes := self.dispatcher.panes_with(action)) or action.scope in ("app", "desk"):
-                name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
-                entries.append(
-                    Entry(name, self.keymap.all_keys_for(action.verb), partial(self.dispatcher.perform, action))
-                )
-        jobs = (
-            Entry(f"{name}: {t(job.purpose)}", "", partial(self.action_plugins, name)) for name, job in JOBS.items()
-        )
-        return [*entries, *jobs]
+        def entry(action: Action, panes: list[Pane]) -> Entry:
+            name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
+            return Entry(name, self.keymap.all_keys_for(action.verb), partial(self.dispatcher.perform, action))
+
+        owned = ((action, self.dispatcher.panes_with(action)) for action in ACTIONS)
+        return [
+            *(entry(action, panes) for action, panes in owned if panes or action.scope in ("app", "desk")),
+            *(Entry(f"{name}: {t(job.purpose)}", "", partial(self.action_plugins, name)) for name, job in JOBS.items()),
+        ]
 
     def action_quit(self) -> None:  # type: ignore[override]
         self.exit()

@@ -15,6 +15,19 @@ class Entry(NamedTuple):
     run: Callable[[], object]
 
 
+class _Palette(CommandPalette):
+    """Drawn like the panes."""
+
+    DEFAULT_CSS = """
+    _Palette > Vertical, _Palette > Vertical:dark { width: 90; max-width: 100%; background: $background; }
+    _Palette SearchIcon { display: none; }
+    _Palette #--input, _Palette #--input.--list-visible { border: round $primary; }
+    _Palette CommandInput { border: none; height: 1; padding: 0 1; }
+    _Palette CommandList { border: round $primary; border-top: none; background: $background; }
+    _Palette CommandList > .option-list--option { padding: 0 1; text-style: none; }
+    """
+
+
 def palette(entries: Sequence[Entry]) -> CommandPalette:
     class Entries(Provider):
         async def discover(self) -> Hits:
@@ -27,4 +40,4 @@ def palette(entries: Sequence[Entry]) -> CommandPalette:
                 if score := matcher.match(name):
                     yield Hit(score, matcher.highlight(name) + Content.styled(f"  {keys}", "dim"), run, name)
 
-    return CommandPalette([Entries], placeholder=t("Search commands"))
+    return _Palette([Entries], placeholder=t("Search commands"))

@@ -95,7 +95,7 @@ def shell_of(node: DOMNode) -> Shell:
 
 
 class Pane(Vertical):
-    """One numbered area of the screen. To add one, subclass this and list it in `app.py`."""
+    """One numbered area of the screen. To add one, subclass this and list it in `dashboard.py`."""
 
     NUMBER: ClassVar[int]
     TITLE: ClassVar[str]
