@@ -5,7 +5,10 @@ import os
 import shutil
 import statistics
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+
+import psutil
 
 from dshw.base.settings import Config
 from dshw.capture.calls import Response
@@ -57,32 +60,41 @@ def long_run(harness, call_at=reading):
     return seconds
 
 
+@contextmanager
+def processor_time(process, readings):
+    before = sum(process.cpu_times()[:2])
+    yield
+    readings.append(sum(process.cpu_times()[:2]) - before)
+
+
 def overhead(folder):
-    shares = []
+    worker_s = []
 
     def timed(attaching):
         with attached(fresh(folder), attaching=attaching) as harness:
-            before = sum(harness.worker().cpu_times()[:2]) if attaching else 0
-            seconds = long_run(harness)
-            if attaching:
-                assert len(harness.captured()) == STEPS + 1
-                shares.append((sum(harness.worker().cpu_times()[:2]) - before) / seconds)
+            with processor_time(harness.worker(), worker_s) if attaching else nullcontext():
+                seconds = long_run(harness)
+            assert not attaching or len(harness.captured()) == STEPS + 1
             return seconds
 
     plain, watched = medians(lambda: timed(False), lambda: timed(True))
     yield ratio(f"a {STEPS}-step run, attached", watched, plain, "× detached", 1.1)
-    yield Result("  the worker's processor time", 100 * statistics.median(shares), "% of the run")
+    yield Result("  the worker's processor time", 1000 * statistics.median(worker_s) / STEPS, "ms a step")
     log = sum(path.stat().st_size for path in folder.glob("home/sessions/*/*/*.zstd"))
     store = sum(path.stat().st_size for path in folder.glob("state/capture.sqlite*"))
     yield Result("  its store", store / log, "× the log", 2, f"{store // 1024} KiB against {log // 1024} KiB")
 
 
 def guarding(folder):
-    checks = []
+    checks, harness_s, worker_s = [], {False: [], True: []}, []
 
     def timed(attaching):
         with attached(fresh(folder), attaching=attaching) as harness:
-            seconds = long_run(harness, working)
+            with (
+                processor_time(psutil.Process(harness.sdk.client._proc.pid), harness_s[attaching]),
+                processor_time(harness.worker(), worker_s) if attaching else nullcontext(),
+            ):
+                seconds = long_run(harness, working)
             assert len(list(harness.workspace.glob("out/*"))) == STEPS // 2
             checks.extend(decisions(harness.home, count=STEPS - 1) if attaching else ())
             return seconds
@@ -90,6 +102,9 @@ def guarding(folder):
     plain, guarded = medians(lambda: timed(False), lambda: timed(True))
     assert {(each.feature, each.action) for each in checks} == {("rules", "allow")}
     yield ratio(f"{STEPS} guarded steps, attached", guarded, plain, "× detached", 1.1)
+    bare, bridged = map(statistics.median, harness_s.values())
+    yield ratio("  the harness's processor time, bridge included", bridged, bare, "× detached", None)
+    yield Result("  the worker's processor time", 1000 * statistics.median(worker_s) / STEPS, "ms a step")
     yield Result("  one check, in the worker", statistics.median(each.latency_ms for each in checks), "ms")
 
 

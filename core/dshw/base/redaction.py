@@ -40,13 +40,13 @@ _LONGEST_RESCANNED = 256  # a value may hold further assignments, but looking mu
 _PLACEHOLDER = re.compile(r"(?i)\$[{(]|\$[a-z_]+$|[<{%\[]|(?:\*+|x+|\.+|none|null|true|false)$|your[_-]")
 _CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+\)*$|[a-z]+\d*(?:_[a-z]+\d*)+\)*$")
 _SECRET_OPTION = re.compile(SECRET_OPTION)
-_SHORT_WORD = re.compile(r"[\w-]{0,15}", re.ASCII)  # most strings of a JSON value, and no built-in kind of secret
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,32}[mK])")
 
 # Completes any built-in shape that has begun, and so shows whether the end of a text could still become a secret.
 _CONTINUATION = "A1" * 24 + "@\"'<"
 _HELD_FOR_OWN_PATTERNS = 80
 _SHORTEST_KNOWN = 12
+_LONGEST_REMEMBERED, _MOST_REMEMBERED = 64, 4096
 
 
 class Redactor:
@@ -56,6 +56,7 @@ class Redactor:
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._known = {secret for secret in known if secret}
         self._note: Callable[[str], None] = _forget
+        self._clean: set[str] = set()  # most strings in JSON are the same few keys and names
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -71,7 +72,13 @@ class Redactor:
         return twin
 
     def text(self, text: str) -> str:
-        return self._mask(text, self._spans(text))
+        if text in self._clean:
+            return text
+        if not (spans := self._spans(text)) and len(text) <= _LONGEST_REMEMBERED:
+            if len(self._clean) >= _MOST_REMEMBERED:
+                self._clean.clear()
+            self._clean.add(text)
+        return self._mask(text, spans)
 
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value of the same shape, masked by key and inside every string. JSON in a string stays JSON."""
@@ -143,7 +150,7 @@ class Redactor:
         ]
 
     def _plain_spans(self, text: str) -> list[Span]:
-        found = [] if _SHORT_WORD.fullmatch(text) else [*_shaped(text), *_assigned(text)]
+        found = [*_shaped(text), *_assigned(text)]
         found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
         return _merged(found)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,12 +27,14 @@ class LiveGuard:
     def __init__(self, home: Path) -> None:
         self._home, self._journal = home, Journal(home)
         self._rules_seen: LogFile | None = None
+        self._warming = ThreadPoolExecutor(1)
 
     def is_stale(self) -> bool:
         return self._rules_seen is not None and look_at(str(rules_path())) != self._rules_seen
 
     def close(self) -> None:
         self._journal.close()
+        self._warming.shutdown()
 
     def hooks(self, config: Config) -> Iterator[Hook[Any]]:
         self._journal.redactor, self._rules_seen = Redactor.from_config(config), None
@@ -70,7 +73,7 @@ class LiveGuard:
         if settings.router.enabled:
             from dshw.guard.live.router import Router
 
-            route = Router(self._home, config, journal).route
+            route = Router(self._home, config, journal, self._warming).route
             yield self._failing_open("router", Hook(Prompted, route, timeout_s=settings.router.timeout_s))
 
     def _failing_open(self, feature: Feature, hook: Hook[M]) -> Hook[M]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from dshw.base.hooks import AskBridge, Described, Prompted, Reaction
 from dshw.base.settings import Config
 from dshw.capabilities.inventory import Answer, Inventory
 from dshw.capabilities.places import Places
+from dshw.capabilities.search.dictionary import dictionary
 from dshw.guard.asking.questions import Question, score
 from dshw.guard.live.journal import Deliberation, Journal
 from dshw.guard.live.memory import recall
@@ -25,10 +27,11 @@ _DESCRIPTION_CHARACTERS = 400
 
 
 class Router:
-    def __init__(self, home: Path, config: Config, journal: Journal) -> None:
+    def __init__(self, home: Path, config: Config, journal: Journal, warming: Executor) -> None:
         self._config, self._settings, self._journal = config, config.guard.router, journal
         self._home = home
         self._inventory = lru_cache(_WORKSPACES_KEPT)(self._new_inventory)
+        self._dictionary = warming.submit(dictionary)  # takes seconds the first time, which no prompt should wait for
         self._suggested: dict[str | None, list[str]] = {}
 
     async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> Reaction | None:
@@ -39,6 +42,7 @@ class Router:
         skills = msgspec.convert(await ask_bridge("skills", {}), tuple[Described, ...])
         if len(skills) < max(1, self._settings.min_skills):
             return None
+        await asyncio.shield(asyncio.wrap_future(self._dictionary))
         found = await asyncio.to_thread(_search, self._inventory(prompt.workspace), prompt.prompt)
         if self._settings.ask_model:
             name, facts = await self._by_model(prompt, _shortlist(found, skills))
