@@ -20,9 +20,9 @@ def load_config(path: Path | None = None) -> Config:
     path = path or config_path()
     if not path.exists():
         return Config()
-    from dshw.base.yamlfile import read_yaml
+    from dshw.base.yamlslips import read_settings
 
-    return as_shape(read_yaml(path) or {}, Config, path)
+    return as_shape(read_settings(path) or {}, Config, path)
 
 
 def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:

@@ -46,6 +46,9 @@ def parse_yaml(data: bytes, path: Path, loader: type[Loader] = Loader) -> Any:
             "bad_yaml", "{path}, line {line}: {why}", path=str(path), line=line, why=str(error.problem)
         ) from error
     except yaml.reader.ReaderError as error:
+        if error.encoding == "unicode":
+            said = "{path} holds a control character (at position {at})."
+            raise DshwError("bad_yaml", said, path=str(path), at=error.position) from error
         raise DshwError(
             "bad_yaml", "{path} is not UTF-8 text (at position {at}).", path=str(path), at=error.position
         ) from error

@@ -13,7 +13,7 @@ from dshw.base.config import as_shape, unknown_name
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.paths import config_dir
 from dshw.base.settings.section import Section
-from dshw.base.yamlfile import read_yaml
+from dshw.base.yamlslips import read_settings
 from dshw.guard.rules.examples import wrong_examples
 from dshw.guard.rules.rule import Exemption, Rule
 from dshw.guard.rules.rulebook import Rulebook
@@ -44,7 +44,7 @@ def load_rulebook(path: Path | None = None) -> Rulebook:
     path = path or rules_path()
     rules, exemptions, problems = list(builtin_rules()), [], []
     try:
-        written = (read_yaml(path) if path.exists() else None) or {}
+        written = (read_settings(path) if path.exists() else None) or {}
         as_shape(written, _RulesFile, path)
     except DshwError as error:
         return Rulebook(rules, problems=[error.problem])

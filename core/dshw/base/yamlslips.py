@@ -1,0 +1,74 @@
+"""Slips of the keyboard that YAML would read as something else, or refuse in words that do not name the cause."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.files import read_text
+from dshw.base.limits import CONFIG_BYTES
+from dshw.base.yamlfile import read_yaml
+
+_COMMA = problem("bad_yaml", "Separate a list with plain commas. If ， or 、 is part of the text, put that in quotes.")
+_QUOTES = problem("bad_yaml", "Use straight quotes, not curly ones.")
+_DECIMAL = problem("bad_yaml", "Write a number with a decimal point and no commas.")
+_BACKSLASH = problem("bad_yaml", "Put a Windows path in single quotes. In double ones, a backslash starts an escape.")
+_COLON = problem("bad_yaml", "A name must be followed by a plain colon and a plain space.")
+_INDENT = problem("bad_yaml", "Indent with plain spaces only.")
+
+_WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|~)\\[^\\]')
+_CURLY = re.compile("“[^”]*”|‘[^’]*’")
+_SIGNS_IN_A_LINE = (
+    (re.compile(r"^ *[^\S ]\s*[^\s#]"), _INDENT),
+    (re.compile(r"^ *[a-z_]+(?:：|:[^ \t/])"), _COLON),
+    (_WINDOWS_PATH, _BACKSLASH),
+)
+
+
+def read_settings(path: Path) -> Any:
+    """For dshw's own files. Those of the harness must read as it reads them, slips and all."""
+    try:
+        written = read_yaml(path)
+    except DshwError as error:
+        if isinstance(line := error.problem.params.get("line"), int):
+            _refuse(path, _causes(read_text(path, CONFIG_BYTES), line))
+        raise
+    _refuse(path, _misreadings(read_text(path, CONFIG_BYTES)))
+    return written
+
+
+def _refuse(path: Path, slips: Iterator[tuple[int, Problem]]) -> None:
+    for line, why in slips:
+        raise DshwError("bad_yaml", "{path}, line {line}: {why}", path=str(path), line=line, why=why)
+
+
+def _causes(text: str, refused_line: int) -> Iterator[tuple[int, Problem]]:
+    """YAML may notice only a line later."""
+    for number, line in list(enumerate(text.split("\n")[:refused_line], 1))[-2:]:
+        yield from ((number, why) for sign, why in _SIGNS_IN_A_LINE if sign.search(line))
+
+
+def _misreadings(text: str) -> Iterator[tuple[int, Problem]]:
+    brackets: list[str] = []
+    for token in yaml.scan(text, yaml.SafeLoader):
+        start, end = token.start_mark.index, token.end_mark.index
+        if isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken):
+            brackets.append(text[start])
+        elif isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken):
+            brackets.pop()
+        elif isinstance(token, yaml.FlowEntryToken) and brackets[-1] == "{":
+            if text[start - 1].isdigit() and text[end].isdigit():
+                yield token.start_mark.line + 1, _DECIMAL
+        elif isinstance(token, yaml.ScalarToken) and (why := _slip_in(text[start:end], token.plain, brackets)):
+            yield token.start_mark.line + 1, why
+
+
+def _slip_in(scalar: str, is_plain: bool, brackets: list[str]) -> Problem | None:
+    if not is_plain:
+        return _BACKSLASH if _WINDOWS_PATH.match(scalar) else None
+    if brackets[-1:] == ["["] and ("，" in scalar or "、" in scalar):
+        return _COMMA
+    return _QUOTES if _CURLY.fullmatch(scalar) else None
