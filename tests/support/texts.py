@@ -6,9 +6,11 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+from dshw.capabilities.entry import TYPES
 from dshw.guard.rules.catastrophes import CATASTROPHES
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.rules.rule import Verdict
+from dshw.judge.presets import PRESETS
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = (ROOT / "tui" / "dshw_tui", ROOT / "core" / "dshw")
@@ -53,6 +55,10 @@ def survey():
     rules = [*builtin_rules(), *CATASTROPHES, Verdict()]
     for text in filter(None, (text for rule in rules for text in (rule.reason, getattr(rule, "instead", "")))):
         texts.setdefault(text, "the guard's rules")
+    for text in TYPES:
+        texts.setdefault(text, "types of capability")
+    for criterion in (each for preset in PRESETS.values() for each in preset):
+        texts.setdefault(criterion.name, "the judge's criteria")
     texts |= dict.fromkeys(SYSTEM_REASONS, "the system's reasons")
     return texts, unreadable
 

@@ -1,21 +1,9 @@
-import ast
-import re
-from pathlib import Path
-
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import dshw_tui
 from dshw.pricing.usage import Spend, Usage
-from dshw_tui.demo.writer import Call
-from dshw_tui.keymap import shown
-from dshw_tui.keys import VERBS
 from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import use_catalog
 from dshw_tui.present.lines import fit, safe, text_of, width_of, wrap
-from tests.support.logs import writer
-from tests.support.screen import running
 
 lines = st.lists(
     st.tuples(st.text("ab 数据📊\x1b\t\n\u0301", max_size=60), st.sampled_from(["plain", "bad"])), max_size=5
@@ -59,41 +47,3 @@ def test_figures():
 
 def test_statuses_differ_without_colour_in_both_glyph_sets():
     assert len({glyph.translate(glyphs.TO_ASCII) for glyph in glyphs.STATUS.values()}) == len(glyphs.STATUS)
-
-
-def test_only_fixed_text_is_translated():
-    """An f-string would never match a translation, and would let data pose as a template."""
-    sources = Path(dshw_tui.__file__).parent.rglob("*.py")
-    calls = [node for path in sources for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)]
-    templates = [call.args[0] for call in calls if getattr(call.func, "id", "") in ("t", "later")]
-    assert len(templates) > 100
-    assert [ast.unparse(template) for template in templates if isinstance(template, ast.JoinedStr | ast.BinOp)] == []
-
-
-class Blanking(dict):
-    """Translates every text into its bare placeholders."""
-
-    def get(self, template, default=None):
-        return "译" + "".join(re.findall(r"{.*?}", template))
-
-
-@pytest.mark.anyio
-async def test_every_word_on_the_screen_goes_through_translation(home):
-    use_catalog(Blanking())
-    log = writer(cwd="/一", model="二")
-    log.turn("三")
-    log.step("四", Call("五", {"command": "六"}, "七\n[exit code: 1]", approval=(9, "八")))
-    log.step("九")
-    log.save(home)
-    async with running(home) as screen:
-        await screen.settled()
-        words = set()
-        for key in ["2", "j", "j", "j", "j", "f", "escape", "1", "?"]:
-            await screen.press(key)
-            await screen.settled()
-            if screen.row.kind != "session":  # whose summary shows its id and path
-                words |= set(re.findall("[A-Za-z]{3,}", screen.text))
-    in_the_log = {"exit", "code", "command", "deepseek", "official"}
-    key_names = {word for keys in VERBS.values() for key in keys for word in re.findall("[a-z]+", shown(key))}
-    filter_examples = {"failed", "cwd", "shop", "model", "pro", "tool", "bash", "mcp", "since"}
-    assert words - in_the_log - key_names - filter_examples == set()

@@ -1,7 +1,7 @@
 """Help and usage errors in the user's language, click's own words included."""
 
 from collections.abc import Iterable
-from unicodedata import east_asian_width
+from copy import copy
 
 import click
 
@@ -45,8 +45,6 @@ CLICK_TEXTS = frozenset(
 # click words these as the options are made, so they reach `t` as an option's help.
 OPTION_TEXTS = (later("Show this message and exit."), later("Show the version and exit."))
 
-_FILLER = "\0"
-
 
 def translate_click() -> None:
     """click asks gettext, which knows only the locale and compiled catalogs."""
@@ -63,20 +61,25 @@ def translate_click() -> None:
 
 
 class _Formatter(click.HelpFormatter):
-    """click wraps by characters, so while it does, one that takes two cells is two characters."""
+    """click wraps at spaces and counts characters. Chinese has no spaces, and takes two cells to a character."""
 
     def write_text(self, text: str) -> None:
-        super().write_text(_filled(text))
+        super().write_text(_wrapped(text, self.width - self.current_indent))
 
     def write_dl(self, rows: Iterable[tuple[str, str]], col_max: int = 30, col_spacing: int = 2) -> None:
-        super().write_dl([(term, _filled(text)) for term, text in rows], col_max, col_spacing)
+        rows = list(rows)
+        indent = self.current_indent + min(col_max, max(len(term) for term, _ in rows)) + col_spacing
+        super().write_dl([(term, _wrapped(text, self.width - indent)) for term, text in rows], col_max, col_spacing)
 
-    def getvalue(self) -> str:
-        return super().getvalue().replace(_FILLER, "")
 
+def _wrapped(text: str, width: int) -> str:
+    if text.isascii():
+        return text
+    from dshw_tui.present.lines import text_of, wrap
 
-def _filled(text: str) -> str:
-    return "".join(_FILLER + each if east_asian_width(each) in "WF" else each for each in text)
+    paragraphs = (wrap([(paragraph, "plain")], width) for paragraph in text.split("\n\n"))
+    # A paragraph that opens with \b is one that click leaves as it is.
+    return "\n\n".join("\n".join(["\b", *(text_of(row).rstrip() for row in rows)]) for rows in paragraphs)
 
 
 class _Context(click.Context):
@@ -92,11 +95,13 @@ class Command(click.Command):
         return t(self.help or "").partition("\n")[0]
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.help = t(self.help or "")
-        for param in self.get_params(ctx):
+        shown = copy(self)
+        shown.help = t(self.help or "")
+        shown.params, shown.add_help_option = list(map(copy, self.get_params(ctx))), False
+        for param in shown.params:
             if isinstance(param, click.Option):
                 param.help = t(param.help or "")
-        super().format_help(ctx, formatter)
+        super(Command, shown).format_help(ctx, formatter)
 
 
 class Group(Command, click.Group):

@@ -1,5 +1,6 @@
 """`dshw judge`: the commands and their options. `judging.py` does their work, and is imported only to run one."""
 
+import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -117,7 +118,12 @@ def probe(call: Invocation, **flags: Any) -> None:
 
 @judge.command("eval", help=later("Measure the judge on labelled pairs: JSON lines of task, a, b and label."))
 @click.argument("file", type=_FILE, metavar="FILE")
-@click.option("--limit", type=click.IntRange(1), metavar="N", help=later("Take N pairs, spread evenly over the file."))
+@click.option(
+    "--limit",
+    type=click.IntRange(1, sys.maxsize),
+    metavar="N",
+    help=later("Take N pairs, spread evenly over the file."),
+)
 @_asks_a_judge
 def evaluate(call: Invocation, file: Path, limit: int | None, **flags: Any) -> None:
     _judging(call, **flags).evaluate(file, limit)
@@ -144,7 +150,7 @@ def replay(call: Invocation, /, marks: tuple[float, ...], labels: Path | None, *
 
 
 @judge.command("list", help=later("List past verdicts, newest first."))
-@click.option("--limit", type=click.IntRange(1), default=30, metavar="N", help=later("Default: 30."))
+@click.option("--limit", type=click.IntRange(1, sys.maxsize), default=30, metavar="N", help=later("Default: 30."))
 @json_option
 @click.pass_obj
 def list_verdicts(call: Invocation, /, limit: int, **flags: Any) -> None:

@@ -33,6 +33,7 @@ Piece = tuple[str, Role]
 Line = list[Piece]
 
 _LONGEST_WORD = 24  # that wrapping moves down whole
+_FIRST_WIDE, _OPENING, _CLOSING = "\u2e80", "（“《", " ，。、；：？！）”》"
 
 
 def safe(line: Iterable[Piece]) -> Line:
@@ -103,7 +104,7 @@ def paragraphs(text: str, role: Role = "plain") -> list[Line]:
 
 
 def wrap(line: Line, width: int) -> Iterator[Line]:
-    """Break at a space where there is one near the edge, and anywhere otherwise."""
+    """Break between words where one ends near the edge, and anywhere otherwise."""
     line = safe(line)
     text = text_of(line)
     if len(text) * 2 <= width or cell_len(text) <= width:
@@ -132,5 +133,14 @@ def _break_after(text: str, start: int, width: int) -> int:
     stretch = text[start : start + width]
     rows = [] if stretch.isascii() else chop_cells(stretch, max(2, width))  # none, if nothing in it has a width
     end = start + max(1, len(rows[0] if rows else stretch))
-    space = text.rfind(" ", max(start + 1, end - _LONGEST_WORD), end)
-    return space + 1 if end < len(text) and space > 0 else end
+    if end >= len(text):
+        return end
+    near = range(end, max(start + 1, end - _LONGEST_WORD), -1)
+    return next((at for at in near if _may_break(text[at - 1], text[at])), end)
+
+
+def _may_break(before: str, after: str) -> bool:
+    """Chinese has no spaces. It breaks beside any character, except that punctuation stays with its words."""
+    if before == " ":
+        return True
+    return max(before, after) >= _FIRST_WIDE and after not in _CLOSING and before not in _OPENING

@@ -11,7 +11,7 @@ from dshw.judge.tournament import Pair
 from dshw.judge.verdict import Call, Finding, Verdict
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present import verdict_words as words
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.i18n import explain, later, t, translated
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, wrap
 
 _WIDEST, _WIDEST_BAR = 132, 30
@@ -90,7 +90,8 @@ class _Page:
             return []
         criteria = self._case.rubric_for(tested.comparison.pair).criteria
         low = t(
-            "too low on {names}", names=", ".join(each.name for each in criteria if each.id in tested.failed_criteria)
+            "too low on {names}",
+            names=", ".join(translated(each.name) for each in criteria if each.id in tested.failed_criteria),
         )
         reasons: list[Piece] = [
             (low if reason == "criterion" else t(words.SHORTFALLS[reason]), "bad") for reason in tested.shortfalls
@@ -132,7 +133,7 @@ class _Page:
             self._cells([], *(words.named(verdict, at) for at in pair)),
             self._bars([(t("Overall"), "strong")], compared.scores, pair),
             *(
-                self._bars([(criterion.name, "plain")], compared.criteria.get(criterion.id), pair)
+                self._bars([(translated(criterion.name), "plain")], compared.criteria.get(criterion.id), pair)
                 for criterion in self._case.rubric_for(pair).criteria
             ),
         ]

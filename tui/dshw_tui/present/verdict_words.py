@@ -39,7 +39,8 @@ def side(verdict: Verdict, at: int) -> str:
 
 
 def named(verdict: Verdict, at: int) -> Line:
-    return [(f"{side(verdict, at)} ", "key"), (verdict.case.candidates[at].label, "plain")]
+    label = verdict.case.candidates[at].label
+    return [(f"{side(verdict, at)} ", "key"), (t("no work") if label == "no work" else label, "plain")]
 
 
 def score(value: float | None) -> str:
