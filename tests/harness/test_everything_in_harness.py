@@ -1,6 +1,7 @@
 """Every feature at once, in one session of the real harness."""
 
 import json
+import re
 import sys
 from collections import Counter
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import pytest
 import dshw
 from dshw.base.config import config_path
 from tests.support.attached import attached, until
+from tests.support.cli import dshw as command
 from tests.support.cli import dshw_json
 from tests.support.guarding import answering, bash, decision_server, decisions, write_rules, write_skills
 from tests.support.held import EVERY_ROUTE, THINKING, Asides, cycles
@@ -92,5 +94,6 @@ def test_all_features_do_their_work_in_one_session(tmp_path):
         ]
         assert all(step["tools"] == steps[0]["tools"] for step in steps), "a change would break the cache"
         assert dshw_json("--home", harness.home, "doctor")["problems"] == []
+        assert re.search(r"touch denied +denied ", command("--home", harness.home, "trace", session).stdout)
         assert dshw_json("--home", harness.home, "guard", "drill")["live"]
     assert (tmp_path / "state" / "worker.log").read_text() == ""

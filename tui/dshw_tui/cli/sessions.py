@@ -14,6 +14,7 @@ from dshw_tui.cli.completion import filter_terms, session_ids
 from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
+    from dshw.guard.docket import Docket
     from dshw.sessions.cycles import Cycle
     from dshw.sessions.grouping import Order
     from dshw.sessions.trace import Trace
@@ -91,14 +92,17 @@ def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> No
     if as_json:
         print_json(trace_record(found))
     else:
-        call.print_lines(_trace_lines(found, everything, timeline.cycles))
+        from dshw.guard.docket import Docket
+
+        docket = Docket().refreshed(call.home.path, found.session.id)
+        call.print_lines(_trace_lines(found, everything, timeline.cycles, docket))
 
 
-def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]") -> Iterator["Line"]:
+def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]", docket: "Docket") -> Iterator["Line"]:
     from dshw.sessions.outline import Outline
     from dshw.sessions.timescale import Timescale
     from dshw.sessions.trace import time_so_far
-    from dshw_tui.present import span_rows
+    from dshw_tui.present import decision_words, span_rows
     from dshw_tui.present.axis import Axis
 
     width, now_ms = shutil.get_terminal_size((120, 0)).columns, int(time.time() * 1000)
@@ -109,7 +113,9 @@ def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]") -
     yield span_rows.time_strip(time_so_far(found, outline.open_spans, now_ms), width)
     yield span_rows.ruler_line(axis, width, [])
     for position in outline.visible(bookkeeping=everything):
-        cycle = cycles.get(outline.rows[position].span.cycle or "")
-        yield span_rows.span_line(outline, position, axis, width, now_ms, cycle=cycle)
+        span = outline.rows[position].span
+        cycle, decisions = cycles.get(span.cycle or ""), docket.on(span)
+        marks, stopped = decision_words.marks(decisions), decision_words.stopped(decisions)
+        yield span_rows.span_line(outline, position, axis, width, now_ms, marks=marks, stopped=stopped, cycle=cycle)
     for problem in found.session.problems:
         yield [(explain(problem), "warn")]
