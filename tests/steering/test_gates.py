@@ -252,6 +252,7 @@ def test_the_manual_describes_every_setting_and_its_examples_work(write_config):
     assert read_labels(write_config(label))[0].should_review
 
 
-def test_steering_with_no_judge_is_refused(write_config):
-    with pytest.raises(DshwError, match=r"set judge\.models"):
-        load_config(write_config("steering: {mode: strict}"))
+@pytest.mark.parametrize(("key", "value"), [("mode", "strict"), ("best_of_n", "{mode: recovery}")])
+def test_steering_with_no_judge_is_refused(write_config, key, value):
+    with pytest.raises(DshwError, match=rf"steering\.{key}: set judge\.models"):
+        load_config(write_config(f"steering: {{{key}: {value}}}"))

@@ -39,6 +39,7 @@ class KindTotals(Struct, frozen=True):
     used_calls: int
     reserved_usd: float
     cost_usd: float | None
+    unmetered: int  # calls that reported no usage, and so are not in the cost
 
 
 class Label(Struct, frozen=True, forbid_unknown_fields=True):
@@ -85,6 +86,7 @@ def _totals(kind: Kind, cycles: Sequence[Cycle]) -> KindTotals:
         spend.requests,
         sum(cycle.reserved_usd for cycle in cycles),
         spend.usd,
+        spend.unmetered,
     )
 
 

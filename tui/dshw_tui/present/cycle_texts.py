@@ -33,7 +33,7 @@ def summary(cycle: Cycle, open_key: str) -> Document:
     document.fact(t("Why"), explain(cycle.reason) if cycle.reason else "")
     if cycle.reserved:
         used = t(
-            "{cost} for {used} of {reserved} calls reserved",
+            "{cost}; calls: {used} of {reserved} reserved",
             cost=figures.cost(cycle.spend),
             used=cycle.spend.requests,
             reserved=cycle.reserved_calls,
@@ -72,6 +72,7 @@ def totals_lines(totals: Sequence["KindTotals"]) -> Iterator[Line]:
     yield row(t("In the loop"), t("cycles"), t("reserved"), t("used"), t("cost"), role="dim")
     for each in totals:
         cost = figures.UNKNOWN if each.cost_usd is None else figures.dollars(each.cost_usd)
+        cost = f"≥{cost}" if each.cost_usd and each.unmetered else cost
         endings = {t(OUTCOMES[outcome][0]): count for outcome, count in each.outcomes.items()}
         acted = {t(ACTIONS[action][0]): count for action, count in each.actions.items() if action != "replace"}
         acted |= {t(ACTIONS[action][1]): count for action, count in each.shadow_actions.items()}

@@ -58,5 +58,7 @@ def gist(cycle: Cycle) -> str:
     """The reason for a skip or a fault, or else the score and what is left."""
     if cycle.reason:
         return explain(cycle.reason)
+    if cycle.score is None:
+        return ""
     left = t("{count} left", count=getattr(cycle.left, cycle.pool)) if cycle.left and cycle.pool else ""
-    return f" {glyphs.DOT} ".join(filter(None, ["" if cycle.score is None else f"{cycle.score:.2f}", left]))
+    return f" {glyphs.DOT} ".join(filter(None, [f"{cycle.score:.2f}", left]))

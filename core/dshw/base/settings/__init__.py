@@ -154,6 +154,6 @@ class Config(Section, frozen=True):
     skills: Skills = Skills()
 
     def __post_init__(self) -> None:
-        if self.steering.mode != "manual" and not self.judge.models:
-            said = "set judge.models, which steering.mode {mode} cannot do without"
-            raise SettingError("bad_config", said, mode=self.steering.mode)
+        asks = {"mode": self.steering.mode != "manual", "best_of_n": self.steering.best_of_n.mode != "never"}
+        if not self.judge.models and (name := next(filter(asks.get, asks), None)):
+            raise SettingError("bad_config", "set judge.models, which it cannot do without", key=f"steering.{name}")

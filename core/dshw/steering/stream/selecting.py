@@ -122,7 +122,7 @@ class _Contest:
         shown = [move_of(reply.blocks.values(), self._steward.redactor) for reply in replies]
         if len(set(shown)) < len(set(plain)):
             raise RefusedError("difference_hidden", "Two replies differ only in what is redacted.")
-        labels = ["the original", *(f"alternative {at} ({model})" for at, model in enumerate(self._writers, 1))]
+        labels = ["the original", *(f"an alternative ({model})" for model in self._writers)]
         case = await asyncio.to_thread(self._case, builder, list(map(Candidate, labels, shown)))
         ranking = outcomes.ranking(await attempt.decide(case, reserved=True))
         best, *level = (at for at in ranking.leaders if at in case.entrants)
