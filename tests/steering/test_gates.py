@@ -254,5 +254,5 @@ def test_the_manual_describes_every_setting_and_its_examples_work(write_config):
 
 @pytest.mark.parametrize(("key", "value"), [("mode", "strict"), ("best_of_n", "{mode: recovery}")])
 def test_steering_with_no_judge_is_refused(write_config, key, value):
-    with pytest.raises(DshwError, match=rf"steering\.{key}: set judge\.models"):
+    with pytest.raises(DshwError, match=rf"set judge\.models, which steering\.{key} "):
         load_config(write_config(f"steering: {{{key}: {value}}}"))

@@ -156,4 +156,6 @@ class Config(Section, frozen=True):
     def __post_init__(self) -> None:
         asks = {"mode": self.steering.mode != "manual", "best_of_n": self.steering.best_of_n.mode != "never"}
         if not self.judge.models and (name := next(filter(asks.get, asks), None)):
-            raise SettingError("bad_config", "set judge.models, which it cannot do without", key=f"steering.{name}")
+            raise SettingError(
+                "bad_config", "set judge.models, which {keys} cannot do without", keys=f"steering.{name}"
+            )
