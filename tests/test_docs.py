@@ -12,6 +12,7 @@ from dshw.base.settings import Config
 from dshw_tui.cli import root
 from dshw_tui.cli.common import refuse_options
 from dshw_tui.keymap import Keymap
+from dshw_tui.keys import ACTIONS, VERBS
 from tests.support import references
 from tests.support.cli import dshw, dshw_json
 from tests.support.manual import PAGES, ROOT, anchors, blocks, links, quoted, read, tables
@@ -47,6 +48,30 @@ def test_the_privacy_page_names_every_file_that_is_kept():
     kept = set(re.findall(r'(?:data|cache|config)_dir\(\)\)? / "([^"]+)"', source))
     assert "capture.sqlite" in kept
     assert kept - {text.removesuffix("/") for text in quoted("docs/privacy.md")} == set()
+
+
+# Keys
+
+# The scopes that a page's tables of keys are about.
+KEY_PAGES = {
+    "workbench.md": "app desk sessions trace waterfall inspector",
+    "usage.md": "usage",
+    "search.md": "search",
+    "compare.md": "compare",
+    "capture.md": "capture",
+    "koboldcpp.md": "kobold",
+    "capabilities.md": "capabilities",
+    "judge.md": "desk sessions judge verdict",
+}
+
+
+@pytest.mark.parametrize(("page", "scopes"), KEY_PAGES.items())
+def test_the_keys_in_a_table_work_in_that_place(page, scopes):
+    working = {key for action in ACTIONS if action.scope in scopes.split() for key in VERBS[action.verb]}
+    rows = [row for table in tables(f"docs/{page}") for row in table if row.keys() & {"Does", "Action", "Opens"}]
+    named = {key for row in rows for key in re.findall(r"`([^`]+)`", row.get("Key", row.get("Keys", "")))}
+    assert named
+    assert named - working - {"esc"} == set()
 
 
 # Commands

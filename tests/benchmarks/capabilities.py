@@ -91,6 +91,8 @@ def query_speed(home):
     start = time.perf_counter()
     ours.find("the first query builds the index")
     yield Result(f"indexing {ENTRIES} entries", time.perf_counter() - start, "s")
+    (later := inventory(home)).scan()
+    yield Result("  the first query of a later run", timed(lambda: later.find("the index is cached"))(), "s")
 
     def plain(query):
         words = " OR ".join(f'"{word}"' for word in tokens(query) if word not in FILLER) or "x"

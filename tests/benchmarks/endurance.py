@@ -46,7 +46,7 @@ class BusyRun:
         command = f"make part{number}"
         calls = [Call("bash", {"command": command}, output), Call("read", {"file_path": f"{number}.py"}, output)]
         calls = calls if step < STEPS_A_TURN else []
-        log.answer(f"Answer {number}.", *calls, think="Consider it. " * 40)
+        log.answer(f"Answer {number}.", *calls, think=f"Part {number} is next, so build it and read its source.")
         log.finish_step(*calls)
         self._flush()
         if calls and number % 10 == 0:

@@ -31,6 +31,7 @@ SETTINGS_PAGES = {
 }
 PLACES = {
     "app": "Every pane",
+    "desk": "Between panes",
     "view": "Every full-screen view",
     "list": "Every list",
     "kobold": "KoboldCpp",
@@ -53,7 +54,7 @@ def code(*words, between=", "):
 def keys_page():
     yield "# Keys"
     yield "A key means one thing wherever it works. The [`keys` setting](../config.md#keys) goes by the name."
-    for scope in dict.fromkeys(["app", "view", "list", *(action.scope for action in ACTIONS)]):
+    for scope in dict.fromkeys(["app", "desk", "view", "list", *(action.scope for action in ACTIONS)]):
         actions = (action for action in ACTIONS if action.scope == scope)
         rows = [(code(*VERBS[action.verb], between=" "), action.help, code(action.verb)) for action in actions]
         yield f"## {PLACES.get(scope, scope.capitalize())}"

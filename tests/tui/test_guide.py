@@ -18,13 +18,22 @@ def test_it_answers_ten_questions_in_at_most_five_keys_each():
     assert [row["Question"] for row in ANSWERS if sum(bool(key) for key, _ in STEP.findall(row["Keys"])) > 5] == []
 
 
-@pytest.mark.parametrize(("size", "at_s"), [((160, 45), 0), ((120, 35), 90)], ids=["at once", "after the run"])
 @pytest.mark.parametrize("row", ANSWERS, ids=lambda row: row["Question"])
-async def test_the_keys_bring_the_answer_on_screen(row, size, at_s):
-    answer = re.findall(r"`([^`]+)`", row["Look for"])
-    async with played(size, at_s) as (screen, _):
+async def test_the_keys_bring_the_answer_on_screen(row):
+    """What the row names before a "then" is seen on the way, and the rest at the end."""
+    *on_the_way, answer = (re.findall(r"`([^`]+)`", part) for part in row["Look for"].split(", then"))
+    *steps, last = STEP.findall(row["Keys"])
+    async with played((120, 35), at_s=20) as (screen, _):
         assert not all(text in screen.text for text in answer)
-        for key, text in STEP.findall(row["Keys"]):
-            await (screen.press(key) if key else screen.type(text))
-            await screen.settled()
+        for step in steps:
+            await take(step, screen)
+        for texts in on_the_way:
+            await screen.sees(*texts)
+        await take(last, screen)
         await screen.sees(*answer)
+
+
+async def take(step, screen):
+    key, text = step
+    await (screen.press(key) if key else screen.type(text))
+    await screen.settled()

@@ -3,6 +3,8 @@
 import asyncio
 import json
 from contextlib import closing
+from pathlib import Path
+from typing import get_args
 
 import pytest
 from msgspec.structs import replace
@@ -12,7 +14,7 @@ from dshw.base.settings.steering import Steering
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
 from dshw.pricing.usage import Spend, Usage
-from dshw.sessions.cycles import Cycle
+from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering.budget import Claim
 from dshw.steering.ledger import Ledger
 from dshw_tui.demo.writer import Call
@@ -170,3 +172,14 @@ def test_exports_and_comparisons_have_the_judges_part(home):
         assert (len(sent), steer["dshw.judge.action"], steer["dshw.judge.cost_usd"]) == (4, "steer", 0.25)
         assert ("dshw.cost_usd" in steer, "dshw.judge.feedback" in steer) == (False, bool(flags))
         assert ("All done" in str(server.spans), secret in str(server.spans)) == (False, False)
+
+
+def test_the_manual_names_every_field_and_word_of_a_cycle(home):
+    log, _ = steered_run(home)
+    page = (Path(__file__).parents[2] / "docs" / "steering.md").read_text("utf-8")
+    cycle, totals = (
+        dshw_json("--home", home, *command)[key][0]
+        for key, *command in (("cycles", "trace", log.id), ("routing", "judge", "replay"))
+    )
+    names = [*cycle, *totals, *get_args(Kind), *get_args(Outcome), *get_args(Action)]
+    assert [name for name in names if f"`{name}`" not in page] == []

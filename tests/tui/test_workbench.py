@@ -341,7 +341,7 @@ async def test_help_palette_and_remapped_keys(demo, write_config):
         await screen.press("1", "ctrl+p")
         await screen.type("fold every turn")
         await screen.loses("Sort by time")
-        await screen.sees("Fold every turn")
+        await screen.sees("fold every turn", "Fold every turn")
         await screen.press("enter")
         await screen.sees("▸ turn 1")
 

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from dshw.base.jsonfile import read_json, shaped
 from dshw.base.settings.plugins import Plugins
+from dshw.base.settings.section import SettingError
 from dshw.base.text import one_line
 from dshw.cordis.profiles import STOCK, Profile, write_profile
 from dshw.plugins import launch
@@ -35,7 +36,7 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.call, self.ask, self.get))) != 1:
-            raise ValueError("A step has exactly one of call, ask and get")
+            raise SettingError("bad_shape", "a step has exactly one of call, ask and get")
 
     @property
     def label(self) -> str:

@@ -70,11 +70,15 @@ def entry_row(entry: Entry, use: Use | None, width: int, now_ms: int) -> Line:
     label = t("hidden") if entry.marks.hidden else next((t(_WARNINGS[c]) for c in _WARNINGS if entry.warns(c)), "")
     name: Line = [(entry.name, "dim" if entry.marks.hidden or entry.warns("deprecated") else "plain")]
     flag: Line = [(f"{glyphs.WARNING} {label} ", "warn")] if label else []
-    used = f"{figures.count(use.calls)}× {figures.age(use.last_ms, now_ms)}" if use and use.last_ms else ""
+    used = (
+        f"{figures.count(use.calls)}× {flush_right(figures.age(use.last_ms, now_ms), 3)}" if use and use.last_ms else ""
+    )
     about: Piece = (entry.marks.note or entry.description or ", ".join(part.name for part in entry.parts), "dim")
-    column = min(_NAME_CELLS, width // 4)
+    column = min(_NAME_CELLS, width // 3)
     named = [*(name if width_of(name) > column else fit(name, column)), (" ", "plain")]
-    return spread([*named, *flag, about], [(used and f" {used}", "plain"), (f" {t(entry.type)}", "accent")], width)
+    return spread(
+        [*named, *flag, about], [(used and f" {used}", "plain"), (" " + flush_right(t(entry.type), 5), "accent")], width
+    )
 
 
 def visit_row(visit: Visit, name: str, width: int, now_ms: int) -> Line:

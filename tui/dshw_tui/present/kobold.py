@@ -1,12 +1,12 @@
 """The local model's server and jobs, as lines for the panel and for `dshw kobold status`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from dshw.base.errors import Problem
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread
+from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
 
 if TYPE_CHECKING:
     from dshw.kobold.ledger import Job
@@ -32,11 +32,23 @@ def headline(status: "Status") -> Line:
     return joined([(f"{mark} {t(word)}", role), (owner, "dim")])
 
 
-def facts(status: "Status", cut_warnings_at: int | None = None) -> list[Line]:
-    warnings = [fit(line, cut_warnings_at) if cut_warnings_at else line for line in map(warning, status.warnings)]
-    lines = [joined(_model(status)), joined(_load(status)), joined(_life(status))]
-    lines += [fault(status.problem) if status.problem else [], *warnings]
-    return [line for line in lines if line]
+def facts(status: "Status", width: int = 80, brief: bool = False) -> list[Line]:
+    """If `brief`, each warning is cut to one line."""
+    lines = [line for group in (_model, _load, _life) for line in _packed(group(status), width)]
+    lines += [fault(status.problem)] if status.problem else []
+    return lines + [fit(line, width) if brief else line for line in map(warning, status.warnings)]
+
+
+def _packed(pieces: Iterable[Piece], width: int) -> Iterator[Line]:
+    """Lines break between facts, and not inside one."""
+    row: list[Piece] = []
+    for piece in (piece for piece in pieces if piece[0]):
+        if row and width_of(joined([*row, piece])) > width:
+            yield joined(row)
+            row = []
+        row.append(piece)
+    if row:
+        yield joined(row)
 
 
 def fault(problem: Problem) -> Line:

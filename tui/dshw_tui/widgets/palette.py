@@ -22,7 +22,7 @@ class _Palette(CommandPalette):
     _Palette > Vertical, _Palette > Vertical:dark { width: 90; max-width: 100%; background: $background; }
     _Palette SearchIcon { display: none; }
     _Palette #--input, _Palette #--input.--list-visible { border: round $primary; }
-    _Palette CommandInput { border: none; height: 1; padding: 0 1; }
+    _Palette CommandInput, _Palette CommandInput:focus { border: none; height: 1; padding: 0 1; }
     _Palette CommandList { border: round $primary; border-top: none; background: $background; }
     _Palette CommandList > .option-list--option { padding: 0 1; text-style: none; }
     """

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
@@ -52,6 +51,7 @@ class CapabilitiesPane(Pane):
         self._box = Vertical(self._prompt, self._top, self.rows, id="entries", classes="box")
         self.reader.add_class("box")
         self._started = False
+        self._visited = False  # the focus is in the pane, and its coming has brought a scan
         self._query, self._filter = "", _ALL
         self._mode: Literal["entries", "sessions", "changes"] = "entries"
         self._entry: Entry | None = None  # under the cursor, or whose sessions are listed
@@ -98,12 +98,14 @@ class CapabilitiesPane(Pane):
         self.remove_class("-reading")
         self.screen.set_focus(self.rows)
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+    def on_descendant_focus(self) -> None:
         self._top.display = not self._prompt.display  # they share a line
-        if event.widget is self.rows:
+        if not self._visited:
+            self._visited = True
             self.shelf.refresh()
 
     def on_descendant_blur(self) -> None:
+        self._visited = self._visited and self.has_focus_within
         self._top.display = not self._prompt.display
 
     def set_sessions(self, sessions: list[Session]) -> None:

@@ -83,6 +83,10 @@ class CapturePane(ScopedPane):
         if self._shown:
             in_thread(self, "calls", partial(self._feed.read, follow=not self._paused))
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.calls.length or self._feed.filter)
+
     def on_resize(self) -> None:
         self.set_class(self.size.height >= _ROOM_FOR_BOTH, "-tall")
         self._inspect()
@@ -137,10 +141,11 @@ class CapturePane(ScopedPane):
         elif not (window or self.calls.length):
             self.calls.set_length(0, [] if problems else [[(t("Reading the captured calls…"), "dim")]])
         (self._clock.resume if window and window.in_flight and not self._paused else self._clock.pause)()
-        if (drawn := (problems, self._notes())) != self._drawn:  # setting a title repaints the whole box
+        if (drawn := (problems, self._notes(), self.is_empty)) != self._drawn:  # setting a title repaints the whole box
             self._drawn, self._warning.display = drawn, bool(problems)
             self._warning.update(self.shell.styled([(f"{glyphs.WARNING} {explain(p)} ", "warn") for p in problems]))
             self._box.border_subtitle = self.shell.styled(joined(drawn[1]))
+            self.shell.draw_hints()
         self._inspect()
 
     def _inspect(self) -> None:

@@ -142,6 +142,8 @@ class History(Vertical):
         self.list.styles.height = min(self.list.length, max(1, self.size.height // 2 - 1)) or "1fr"
         kept = (at for at, (verdict, _) in enumerate(self.list.entries) if before and verdict.id == before.id)
         self.list.place_cursor(0 if follow else next(kept, 0))
+        if bool(before) != bool(self.selected):
+            self._pane.shell.draw_hints()
         self._glance.show(self.selected)
 
     def _placeholder(self) -> list[Line]:

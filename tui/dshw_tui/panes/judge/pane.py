@@ -53,6 +53,10 @@ class JudgePane(ScopedPane):
     def on_mount(self) -> None:
         self.redraw()
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.fills_screen or self.history.selected)
+
     def take_focus(self) -> None:
         self.screen.set_focus(self.view.report if self.fills_screen else self.history.list)
 

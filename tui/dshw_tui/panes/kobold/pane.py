@@ -76,6 +76,10 @@ class KoboldPane(Pane):
     def _configured(self) -> bool:
         return self.shell.demo or self.shell.config.kobold.configured
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._configured
+
     def on_mount(self) -> None:
         self._turn_to("jobs")
 
@@ -150,8 +154,10 @@ class KoboldPane(Pane):
         if not self._configured:
             self._text.show(present.setup_help())
             return
-        cut_at = self.size.width - 2 if self.size.height < _ROOMY_LINES else None
-        self._facts.show(present.facts(self.status, cut_at) if self.status else [self._hint(t("Looking for it…"))])
+        width, brief = max(20, self.size.width - 2), self.size.height < _ROOMY_LINES
+        self._facts.show(
+            present.facts(self.status, width, brief) if self.status else [self._hint(t("Looking for it…"))]
+        )
         if self._tab == "jobs":
             self._draw_jobs()
         elif self._tab == "models":
