@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+from textual.events import Paste
 from textual.worker import WorkerFailed
 
 from dshw_tui.demo import stories
@@ -323,6 +324,14 @@ async def test_hostile_text_goes_through_every_widget(home, write_config):
         await screen.press("ctrl+p", *"[/a]")
         await screen.sees("[/a]", "No matches found")
         assert screen.app.is_running
+
+
+async def test_pasted_escape_sequences_never_reach_the_terminal(demo):
+    async with running(demo) as screen:
+        await screen.settled()
+        await screen.press("/")
+        screen.app.post_message(Paste("\x1b[31mred\x1b[0m\x1b[2J"))
+        await screen.sees("/ red␛[2J")
 
 
 async def test_help_palette_and_remapped_keys(demo, write_config):

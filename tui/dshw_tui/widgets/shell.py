@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, cast
 
 from rich.text import Text
+from textual import events
 from textual.app import App
 from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
@@ -45,6 +46,11 @@ class Shell(App[str]):
     def on_load(self) -> None:
         # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Paste):  # an input would draw its escape sequences as they are
+            event.text = clean(event.text)
+        await super().on_event(event)
 
     @property
     def now_ms(self) -> int:
