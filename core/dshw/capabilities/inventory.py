@@ -2,13 +2,13 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
 from dshw.base.settings import Config
 from dshw.capabilities import advice
@@ -137,7 +137,7 @@ class Inventory:
             return []
         old, new = ({entry.id: entry for entry in _entries_in(each)} for each in (before, surveys))
         self._store.follow_moves(old.keys() - new.keys(), [new[id] for id in new if id not in old], set(new))
-        return self._store.save(differing, lambda saved: _changes(saved, surveys), _now_ms())
+        return self._store.save(differing, lambda saved: _changes(saved, surveys), clock.now_ms())
 
     def _unlisted_program(self, name: str, types: Collection[str]) -> Entry | None:
         wanted = self.places.machine and self.config.capabilities.machine and "tool" in (types or ["tool"])
@@ -173,12 +173,8 @@ def _changes(before: dict[str, Survey], after: dict[str, Survey]) -> list[Change
     """Among the probes that have run before. Tools in logs come and go with the agent's presets, and are no news."""
     compared = before.keys() - {"tools"}
     old, new = (_entries_in({name: each[name] for name in each if name in compared}) for each in (before, after))
-    return changes_between(old, new, _now_ms())
+    return changes_between(old, new, clock.now_ms())
 
 
 def _marked(entry: Entry, marks: dict[str, Marks]) -> Entry:
     return with_bundled_aliases(replace(entry, marks=marks[entry.id]) if marks and entry.id in marks else entry)
-
-
-def _now_ms() -> int:
-    return int(time.time() * 1000)

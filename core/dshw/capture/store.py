@@ -3,7 +3,6 @@
 import json
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +11,7 @@ from typing import Any, Self
 
 import msgspec
 
-from dshw.base import jsontext
+from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
 from dshw.base.paths import data_dir
@@ -209,7 +208,7 @@ class CaptureStore:
                 f"UPDATE calls SET {', '.join(f'{name} = ?' for name in row)} WHERE id = ?", (*row.values(), call.id)
             )
             return call.id
-        row |= {"session": session, "stored_ms": _now_ms(), "origin": entry.origin}
+        row |= {"session": session, "stored_ms": clock.now_ms(), "origin": entry.origin}
         row |= {"options_end": chains.save(db, entry.options), "messages_end": chains.save(db, entry.messages)}
         insert = f"INSERT OR IGNORE INTO calls ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return db.execute(insert, tuple(row.values())).lastrowid or 0
@@ -238,7 +237,7 @@ class CaptureStore:
         """Delete calls, of any home and in the order they were stored, until all limits hold. Returns how many."""
         if not self.path.exists():
             return 0
-        too_old_ms = _now_ms() - limits.max_days * _DAY_MS if limits.max_days else 0
+        too_old_ms = clock.now_ms() - limits.max_days * _DAY_MS if limits.max_days else 0
         with self._store.write() as db:
             count = before = db.execute("SELECT count(*) FROM calls").fetchone()[0]
             while oldest := db.execute("SELECT id, stored_ms FROM calls ORDER BY id LIMIT 1").fetchone():
@@ -257,7 +256,7 @@ class CaptureStore:
                 closing = "UPDATE calls SET state = 'interrupted', writer = NULL WHERE id = ? AND writer IS NOT NULL"
                 db.executemany(closing, [(call.id,) for call in interrupted])
                 forgetting = "DELETE FROM sessions WHERE seen_ms < ? AND id NOT IN (SELECT session FROM calls)"
-                db.execute(forgetting, (_now_ms() - 7 * _DAY_MS,))
+                db.execute(forgetting, (clock.now_ms() - 7 * _DAY_MS,))
 
 
 def _call(row: tuple[Any, ...]) -> Call:
@@ -285,7 +284,3 @@ def _bytes_used(db: sqlite3.Connection) -> int:
 
 def _no_call(id: int) -> DshwError:
     return DshwError("no_call", "There is no captured call {id}. dshw capture list shows them.", id=id)
-
-
-def _now_ms() -> int:
-    return int(time.time() * 1000)

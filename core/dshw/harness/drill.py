@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from dshw.base import jsontext
+from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.files import write_whole
 from dshw.base.hooks import Reaction
@@ -51,7 +51,7 @@ def drill(home: Path, settings: Guard) -> list[Drill]:
     require_home(home)
     if not settings.enabled:
         raise DshwError("guard_off", "The guard is off: the settings say guard.enabled: false.")
-    if running := [status for status in bridge_statuses(home) if status.is_alive(int(time.time() * 1000))]:
+    if running := [status for status in bridge_statuses(home) if status.is_alive(clock.now_ms())]:
         return [_through_harness(status, settings) for status in running]
     row = next(filter(None, map(bridge_row, patch_files(home).values())), None)
     if row is None:

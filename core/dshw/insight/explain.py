@@ -1,10 +1,10 @@
 """Reads a log once, and says what is worth knowing about the run."""
 
-import time
 from typing import Any
 
 from msgspec import Struct
 
+from dshw.base import clock
 from dshw.capture.store import CaptureStore
 from dshw.insight.circling import Circling
 from dshw.insight.findings import Finding, by_weight, finding_record, miss_finding
@@ -64,7 +64,7 @@ def explain(home: Home, reference: Reference, store: CaptureStore | None = None)
     examiner = Examiner(home.prices)
     session = TraceWatch(locate(home, reference), home.prices, examiner, spans=False).read()
     session.require_readable()
-    return examiner.explanation(session, int(time.time() * 1000), store)
+    return examiner.explanation(session, clock.now_ms(), store)
 
 
 def explanation_record(explanation: Explanation, diffs: int = 20) -> dict[str, Any]:

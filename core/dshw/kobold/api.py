@@ -56,7 +56,6 @@ class _Version(Struct):
     result: Literal["KoboldCpp"]
     llm: bool = True
     vision: bool = False
-    protected: bool = False
     jinja: bool = False
     admin: int | bool = 0
 

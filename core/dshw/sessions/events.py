@@ -208,7 +208,6 @@ class CompactionStart(Event):
 class CompactionSummary(Event):
     blocks: list[Block]
     request: Request | None
-    shadowed_tokens: int | None
 
 
 class CompactionEnd(Event):

@@ -1,13 +1,13 @@
 """Tells a turn that is still going from one whose harness has died. Both logs simply stop."""
 
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from dshw.base import clock
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
 from dshw.sessions.session import Session
@@ -40,7 +40,7 @@ class Liveness:
         if _has_lock(session):
             alive = session.log in self._holders
         else:
-            alive = time.time() * 1000 - session.updated_ms < _QUIET_LIMIT_MS
+            alive = clock.now_ms() - session.updated_ms < _QUIET_LIMIT_MS
         if not alive:
             if session.awaiting_answer:
                 model = session.models[-1] if session.models else ""

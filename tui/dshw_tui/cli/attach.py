@@ -1,6 +1,5 @@
 """`dshw attach` and `dshw detach`."""
 
-import time
 from collections.abc import Iterator
 from difflib import unified_diff
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dshw.base import clock
 from dshw.base.paths import harness_home
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json
 from dshw_tui.present.i18n import explain, later, t
@@ -89,7 +89,7 @@ def detach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
             clean(t("Detached from {where}.", where=where) if changes else t("Not attached to {where}.", where=where))
         )
     if not dry_run:
-        for problem in left_running(home, int(time.time() * 1000)):
+        for problem in left_running(home, clock.now_ms()):
             tell(explain(problem))
 
 

@@ -1,8 +1,6 @@
 """`dshw cap`."""
 
-import shutil
 import sys
-import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -11,10 +9,11 @@ import click
 import msgspec
 from msgspec.structs import replace
 
+from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
 from dshw.base.paths import harness_home
 from dshw.capabilities.entry import TYPES, Entry, Marks, Type
-from dshw_tui.cli.common import Group, Invocation, answer_stdin, json_option, print_json, tell
+from dshw_tui.cli.common import Group, Invocation, answer_stdin, json_option, print_json, tell, terminal_width
 from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ def list_entries(call: Invocation, types: tuple[Type, ...], unused: bool, as_jso
     if as_json:
         print_json([used_entry_record(entry, usage) for entry in entries])
     elif entries:
-        call.print_lines(entry_row(entry, usage.of(entry), _width(), _now_ms()) for entry in entries)
+        call.print_lines(entry_row(entry, usage.of(entry), _width(), clock.now_ms()) for entry in entries)
     else:
         tell(t("There is nothing of that kind."))
 
@@ -128,7 +127,7 @@ def guide(call: Invocation, name: str, types: tuple[Type, ...], as_json: bool) -
         return
     call.print_lines(row for tip in tips for row in wrap([(explain(tip), "plain")], _width()))
     for number, entry in enumerate(entries):
-        lines = [*([[]] if number else []), *entry_document(entry, None, usage, _now_ms()).lines]
+        lines = [*([[]] if number else []), *entry_document(entry, None, usage, clock.now_ms()).lines]
         call.print_lines(row for line in lines for row in wrap(line, _width()))
 
 
@@ -172,7 +171,7 @@ def _mark(name: str, types: tuple[Type, ...], source: str, change: Callable[[Mar
     if as_json:
         print_json(entry_record(entry))
     else:
-        call.print_lines(entry_document(entry, None, None, _now_ms()).lines)
+        call.print_lines(entry_document(entry, None, None, clock.now_ms()).lines)
     for other in others:
         tell(t("Another has that name, and --source chooses it: {path}", path=other.source))
 
@@ -243,7 +242,7 @@ def _inventory(call: Invocation) -> "Inventory":
 def _print_changes(call: Invocation, found: list["Change"], otherwise: str) -> None:
     from dshw_tui.present.capabilities import change_row
 
-    call.print_lines([change_row(change, _width(), _now_ms()) for change in found] or [[(otherwise, "dim")]])
+    call.print_lines([change_row(change, _width(), clock.now_ms()) for change in found] or [[(otherwise, "dim")]])
 
 
 def _report(problems: Iterable[Problem]) -> None:
@@ -252,8 +251,4 @@ def _report(problems: Iterable[Problem]) -> None:
 
 
 def _width() -> int:
-    return shutil.get_terminal_size((120, 0)).columns
-
-
-def _now_ms() -> int:
-    return int(time.time() * 1000)
+    return terminal_width(120)

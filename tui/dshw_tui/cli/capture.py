@@ -1,6 +1,5 @@
 """`dshw capture`."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -9,9 +8,19 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dshw.base import clock
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, refuse_options, tell
+from dshw_tui.cli.common import (
+    Group,
+    Invocation,
+    json_option,
+    print_json,
+    print_text,
+    refuse_options,
+    tell,
+    terminal_width,
+)
 from dshw_tui.cli.completion import session_ids
 from dshw_tui.present.i18n import later, t
 
@@ -60,7 +69,7 @@ def _wanted(
 def _lines(calls: list["Call"]) -> Iterator["Line"]:
     from dshw_tui.present.call_rows import call_line
 
-    width, now_ms = shutil.get_terminal_size((120, 0)).columns, int(time.time() * 1000)
+    width, now_ms = terminal_width(120), clock.now_ms()
     for call in calls:
         session = (call.session or "").removeprefix("session-")
         yield [
@@ -108,9 +117,7 @@ def show(call: Invocation, id: int, as_json: bool) -> None:
     if as_json:
         print_json(call_record(found) | {"request": payload.request, "response": payload.response})
     else:
-        call.print_lines(
-            [*messages_of(payload).lines, [], *answer_of(found, payload.response, int(time.time() * 1000)).lines]
-        )
+        call.print_lines([*messages_of(payload).lines, [], *answer_of(found, payload.response, clock.now_ms()).lines])
 
 
 @capture.command(help=later("Show what changed from one call to another, message by message."))

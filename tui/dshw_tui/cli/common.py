@@ -103,6 +103,17 @@ def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:
     return all_read
 
 
+def terminal_width(otherwise: int) -> int:
+    """`otherwise` is for output that goes to a file or a pipe."""
+    import shutil
+
+    return shutil.get_terminal_size((otherwise, 0)).columns
+
+
+def width_up_to(most: int) -> int:
+    return min(most, terminal_width(most))
+
+
 def print_json(value: object) -> None:
     click.echo(jsontext.dumps(value))
 

@@ -1,13 +1,12 @@
 """`dshw compare`."""
 
 import gc
-import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, terminal_width
 from dshw_tui.cli.completion import session_ids
 from dshw_tui.present.i18n import later, t
 
@@ -32,7 +31,7 @@ def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
     if as_json:
         print_json(comparison.comparison_record(found))
     else:
-        call.print_lines(_lines(found, shutil.get_terminal_size((140, 0)).columns))
+        call.print_lines(_lines(found, terminal_width(140)))
 
 
 def _lines(found: "Comparison", width: int) -> Iterator["Line"]:

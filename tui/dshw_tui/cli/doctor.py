@@ -1,6 +1,5 @@
 """`dshw doctor`."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
+from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.base.settings import Config
@@ -37,7 +37,7 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     home = harness_home(call.home_path)
     sessions = Home(home, config=Config()).sessions()  # bad settings are a finding, not a reason to stop
     with CaptureStore(home, wait_s=2) as store:
-        health = Doctor(home, store).examine(sessions, int(time.time() * 1000), thorough=True)
+        health = Doctor(home, store).examine(sessions, clock.now_ms(), thorough=True)
     config, in_force = Config(), False
     with suppress(DshwError):  # among the problems already
         config, in_force = call.config, bool(health.attached)

@@ -1,14 +1,22 @@
 """`dshw guard`, with the commands for its rules."""
 
-import shutil
-import time
 from typing import TYPE_CHECKING, Literal
 
 import click
 import msgspec
 
+from dshw.base import clock
 from dshw_tui.cli import guard_live
-from dshw_tui.cli.common import Group, Invocation, answer_stdin, json_option, print_json, refuse_options, tell
+from dshw_tui.cli.common import (
+    Group,
+    Invocation,
+    answer_stdin,
+    json_option,
+    print_json,
+    refuse_options,
+    tell,
+    width_up_to,
+)
 from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import explain, later, t
 
@@ -70,7 +78,7 @@ def check(ctx: click.Context, command: str | None, shell: "Shell", cwd: str | No
     else:
         from dshw_tui.present.rule_rows import verdict_lines
 
-        ctx.obj.print_lines(verdict_lines(verdict, _width(_WIDEST_TEXT)))
+        ctx.obj.print_lines(verdict_lines(verdict, width_up_to(_WIDEST_TEXT)))
 
 
 @guard.command(
@@ -94,7 +102,7 @@ def replay(call: Invocation, words: tuple[str, ...], as_json: bool) -> None:
         return
     from dshw_tui.present import rule_rows
 
-    width, now_ms, replayed = _width(160), int(time.time() * 1000), []
+    width, now_ms, replayed = width_up_to(160), clock.now_ms(), []
     for each in replaying:
         call.print_lines(rule_rows.replayed_lines(each, width, now_ms))
         replayed.append(each)
@@ -114,7 +122,7 @@ def rules(ctx: click.Context, as_json: bool) -> None:
     else:
         from dshw_tui.present.rule_rows import rulebook_lines
 
-        ctx.obj.print_lines(rulebook_lines(book, _width(160)))
+        ctx.obj.print_lines(rulebook_lines(book, width_up_to(160)))
         tell(t("Your own rules and exemptions go in {path}.", path=rules_path()))
     ctx.exit(1 if book.problems else 0)
 
@@ -128,7 +136,3 @@ def _rulebook() -> "Rulebook":
     if book.problems:
         tell(t("Until that is fixed, every built-in rule is on and no exemption applies."))
     return book
-
-
-def _width(most: int) -> int:
-    return min(most, shutil.get_terminal_size((most, 0)).columns)

@@ -1,13 +1,12 @@
 """`dshw explain`, `request`, `context` and `changes`."""
 
 import gc
-import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell, terminal_width
 from dshw_tui.cli.completion import session_ids
 from dshw_tui.present.i18n import later, t
 
@@ -122,7 +121,7 @@ def _context_lines(found: "Explanation") -> Iterator["Line"]:
     from dshw.insight.requests import largest
     from dshw_tui.present import finding_texts, request_texts
 
-    width, requests = shutil.get_terminal_size((100, 0)).columns, found.own_requests
+    width, requests = terminal_width(100), found.own_requests
     full = request_texts.full_scale(requests)
     yield from (request_texts.request_line(sent, full, width) for sent in requests)
     yield []

@@ -1,10 +1,8 @@
 """Runs the `dshw judge` commands: states the plan, shows progress, and prints the result."""
 
 import asyncio
-import shutil
 import signal
 import sys
-import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,6 +13,7 @@ from typing import Any, TypeVar
 import click
 from msgspec.structs import asdict, replace
 
+from dshw.base import clock
 from dshw.base.files import read_start, read_text
 from dshw.base.limits import IMAGE_BYTES, PROMPT_BYTES
 from dshw.base.settings import Config, JudgeModel
@@ -31,7 +30,7 @@ from dshw.llm.chat import Image
 from dshw.pricing.usage import Spend
 from dshw.steering.ledger import Ledger
 from dshw.steering.replay import accuracy, read_labels, totals
-from dshw_tui.cli.common import Invocation, print_json, tell
+from dshw_tui.cli.common import Invocation, print_json, tell, terminal_width
 from dshw_tui.present import cycle_texts, judge_checks, verdict_texts
 from dshw_tui.present import verdict_words as words
 from dshw_tui.present.i18n import t
@@ -60,7 +59,7 @@ class Flags:
 class Judging:
     def __init__(self, call: Invocation, flags: Flags) -> None:
         self._call, self._flags = call, flags
-        self._width = shutil.get_terminal_size((100, 0)).columns
+        self._width = terminal_width(100)
 
     @cached_property
     def cases(self) -> CaseBuilder:
@@ -180,7 +179,7 @@ class Judging:
             self._call.print_lines((*judge_checks.replay_lines(replayed), *in_the_loop))
 
     def list_verdicts(self, limit: int) -> None:
-        found, now_ms = self._store.briefs(limit), int(time.time() * 1000)
+        found, now_ms = self._store.briefs(limit), clock.now_ms()
         if self._flags.as_json:
             print_json(list(map(records.verdict_record, found)))
         elif not found:

@@ -1,15 +1,14 @@
 """`dshw search`."""
 
 import gc
-import shutil
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
+from dshw.base import clock
+from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell, terminal_width
 from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import later, t
 
@@ -68,7 +67,7 @@ def _with_hits(searching: Iterable["Found"], limit: int | None) -> Iterator["Fou
 def _print(call: Invocation, found: Iterable["Found"], searched: int) -> None:
     from dshw_tui.present.hit_rows import hit_line, session_heading, tally
 
-    width, now_ms = shutil.get_terminal_size((160, 0)).columns, int(time.time() * 1000)
+    width, now_ms = terminal_width(160), clock.now_ms()
     counts = []
     for each in found:
         call.print_lines([session_heading(each, width, now_ms), *(hit_line(hit, width) for hit in each.hits)])

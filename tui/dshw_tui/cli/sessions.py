@@ -1,15 +1,23 @@
 """`dshw sessions` and `dshw trace`."""
 
 import gc
-import shutil
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
+from dshw.base import clock
 from dshw.sessions.session import Session
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, refuse_options, tell
+from dshw_tui.cli.common import (
+    Command,
+    Invocation,
+    json_option,
+    print_json,
+    refuse_options,
+    tell,
+    terminal_width,
+    width_up_to,
+)
 from dshw_tui.cli.completion import filter_terms, session_ids
 from dshw_tui.present.i18n import explain, later, t
 
@@ -63,7 +71,7 @@ def _session_lines(found: list[Session], order: "Order") -> Iterator["Line"]:
     from dshw_tui.present.lines import fit
     from dshw_tui.present.session_rows import loop_mark, session_line, short_id, status, workspace_line
 
-    width, now_ms = min(_WIDEST_LIST, shutil.get_terminal_size((_WIDEST_LIST, 0)).columns), int(time.time() * 1000)
+    width, now_ms = width_up_to(_WIDEST_LIST), clock.now_ms()
     id_width = max(len(short_id(session)) for session in found) + 2
     looping = _looping(found)
     for workspace in by_workspace(found, order):
@@ -105,7 +113,7 @@ def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]", d
     from dshw_tui.present import decision_words, span_rows
     from dshw_tui.present.axis import Axis
 
-    width, now_ms = shutil.get_terminal_size((120, 0)).columns, int(time.time() * 1000)
+    width, now_ms = terminal_width(120), clock.now_ms()
     outline, scale = Outline(found), Timescale(found)
     end_ms = max(row.span.reach_ms(now_ms) for row in outline.rows)
     axis = Axis(scale, (0, scale.at(end_ms)), span_rows.bar_width(width), now_ms)

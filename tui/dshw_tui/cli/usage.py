@@ -1,13 +1,21 @@
 """`dshw usage`."""
 
-import shutil
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text, refuse_options, tell
+from dshw.base import clock
+from dshw_tui.cli.common import (
+    Command,
+    Invocation,
+    json_option,
+    print_json,
+    print_text,
+    refuse_options,
+    tell,
+    width_up_to,
+)
 from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import later, t
 
@@ -53,7 +61,7 @@ def usage(
     refuse_options(words)
     if as_csv and as_json:
         raise click.UsageError(t("Choose either --csv or --json."))
-    scope = scope_of(since, until, None if tz is None else zone_named(tz), int(time.time() * 1000))
+    scope = scope_of(since, until, None if tz is None else zone_named(tz), clock.now_ms())
     report = usage_of(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), by, scope)
     if as_json:
         print_json(list(map(row_record, report.rows)))
@@ -82,7 +90,7 @@ def _table(report: "Report") -> Iterator["Line"]:
 
     ids = [short_id(next(iter(row.sessions.values()))) if report.by == "session" else "" for row in report.rows]
     cells = max(map(len, ids)) + 2 * any(ids)
-    table = UsageTable(report, min(_WIDEST_TABLE, shutil.get_terminal_size((_WIDEST_TABLE, 0)).columns) - cells)
+    table = UsageTable(report, width_up_to(_WIDEST_TABLE) - cells)
     yield fit([], cells) + table.head()
     yield from (fit([(id, "dim")], cells) + table.line(row) for id, row in zip(ids, report.rows, strict=True))
     yield fit([], cells) + table.total()

@@ -2,12 +2,11 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from dshw.base import jsontext
+from dshw.base import clock, jsontext
 from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import create_private
@@ -24,7 +23,7 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
     """
     from dshw_tui.demo.stores import fill_stores
 
-    config, now_ms = load_config(), now_ms or int(time.time() * 1000)
+    config, now_ms = load_config(), now_ms or clock.now_ms()
     with ExitStack() as stack:
         try:
             folder = Path(

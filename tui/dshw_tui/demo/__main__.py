@@ -1,8 +1,8 @@
-import time
 from pathlib import Path
 
 import click
 
+from dshw.base import clock
 from dshw_tui.demo import demo_home
 
 
@@ -10,7 +10,7 @@ from dshw_tui.demo import demo_home
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def main(folder: Path) -> None:
     """Write the demo's sessions into FOLDER."""
-    with demo_home(folder, int(time.time() * 1000)):
+    with demo_home(folder, clock.now_ms()):
         click.echo(folder)
 
 

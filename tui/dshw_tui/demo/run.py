@@ -1,10 +1,10 @@
 """The run that the demo plays. Like the other stories, it is all made up."""
 
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from dshw.base import clock
 from dshw_tui.demo import decisions
 from dshw_tui.demo.cues import Cue, catch_up, playing
 from dshw_tui.demo.stage import Stage
@@ -21,7 +21,7 @@ _WITH_LOGBOOK = ('["readings/2025"]', '["readings/2025", "logbook.csv"]')
 
 @contextmanager
 def playing_run(home: Path) -> Iterator[None]:
-    now_ms = int(time.time() * 1000)
+    now_ms = clock.now_ms()
     with scripted_run(home, now_ms) as cues, playing(catch_up(cues, now_ms)):
         yield
 

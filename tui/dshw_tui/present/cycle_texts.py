@@ -82,18 +82,15 @@ def totals_lines(totals: Sequence["KindTotals"]) -> Iterator[Line]:
 
 
 def accuracy_lines(modes: Sequence["Accuracy"]) -> Iterator[Line]:
-    def share(value: float | None) -> str:
-        return figures.UNKNOWN if value is None else figures.share(value)
-
     def named(phases: Sequence[str]) -> str:
         return ", ".join(phases) or t("no review")
 
     for each in modes:
         said = t(
             "precision {precision}, recall {recall}, phases as labelled {phases}",
-            precision=share(each.precision),
-            recall=share(each.recall),
-            phases=share(each.phase_match),
+            precision=figures.share(each.precision),
+            recall=figures.share(each.recall),
+            phases=figures.share(each.phase_match),
         )
         yield []
         yield joined([(each.mode, "strong"), (t("sessions: {count}", count=each.sessions), "dim"), (said, "plain")])

@@ -38,7 +38,9 @@ def count(number: int) -> str:
     return str(number)
 
 
-def share(fraction: float) -> str:
+def share(fraction: float | None) -> str:
+    if fraction is None:
+        return UNKNOWN
     return "<1%" if 0 < fraction < 0.005 else f"{fraction:.0%}"
 
 

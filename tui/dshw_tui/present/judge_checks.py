@@ -47,9 +47,6 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
         line = row(name, counts.right, counts.tie, counts.wrong, counts.error, f"{counts.accuracy:.1%}")
         return [*line, (f"  {low:.0%}–{high:.0%}", "dim")]
 
-    def share(value: float | None) -> str:
-        return figures.UNKNOWN if value is None else figures.share(value)
-
     heading = row(
         t("{count} pairs", count=evaluation.judge.total), t("right"), t("tie"), t("wrong"), t("error"), t("accuracy")
     )
@@ -61,8 +58,8 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
     bias = t(
         "Position bias: {first} of the calls with a preference chose the first slot (50% is none); "
         "{held} of the verdicts held in both orders.",
-        first=share(evaluation.first_slot_share),
-        held=share(evaluation.both_orders_share),
+        first=figures.share(evaluation.first_slot_share),
+        held=figures.share(evaluation.both_orders_share),
     )
     if evaluation.first_slot_share is not None:
         yield [(bias, "plain")]

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from dshw.base.errors import DshwError
 
+Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
 Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$", examples=["MY_API_KEY"])]  # of the environment

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Dollars, Section
+from dshw.base.settings.section import Count, Dollars, Section
 from dshw.base.settings.stream import BestOfN, Rewrite
 
-Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 Mode = Literal["manual", "smart", "strict"]
 
 

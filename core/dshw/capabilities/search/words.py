@@ -38,10 +38,6 @@ FILLER = frozenset([*_ENGLISH_FILLER.split(), *_CHINESE_FILLER.split()])
 _stemmer, _stemming = EnglishStemmer(), threading.Lock()
 
 
-def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
 def tokens(text: str) -> list[str]:
     """In order and in lower case, filler included. `readPDF` and `read_pdf` both give two."""
     found = _TOKEN.findall(_HUMP.sub(" ", _CONTRACTION.sub("", unicodedata.normalize("NFKC", text))).casefold())

@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base import jsontext
+from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
@@ -87,7 +87,7 @@ class Decider:
     def _price(self, usage: Usage | None) -> Spend:
         if self._route.provider is None:
             return Spend(usage or Usage(), requests=1)
-        return self._prices.spend(Request(self._route.provider, self._route.model, int(time.time() * 1000), usage))
+        return self._prices.spend(Request(self._route.provider, self._route.model, clock.now_ms(), usage))
 
     @cached_property
     def _route(self) -> _Route:

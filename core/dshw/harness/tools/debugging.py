@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
 
-from dshw.base import jsontext
+from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError
 from dshw.base.redaction import Redactor
 from dshw.base.text import one_line
@@ -113,7 +113,7 @@ class Debugger:
         return {"session": session.id, "partial": found.session.partial} | page
 
     async def _usage(self) -> Json:
-        scope = scope_of(self._asked.since, None, None, int(time.time() * 1000))
+        scope = scope_of(self._asked.since, None, None, clock.now_ms())
         sessions = await asyncio.to_thread(with_judge_spend, self._call.home, await self._in_reach("add up"))
         report = usage_of(sessions, self._asked.by, scope)
         rows = report.rows[::-1] if report.by == "day" else report.rows  # the first page should hold today

@@ -37,13 +37,10 @@ def _items(asked: Many) -> list[Item]:
 
 
 async def _pictures(asked: Vision, call: ToolCall) -> list[Picture]:
-    async def permit(url: str) -> None:
-        await call.require("private_urls", f"download {url}, which is on a private network")
-
     if named := len(asked.image_paths) + len(asked.image_urls):
         tasks.check_count(named, asked.mode)
         files = [await sources.from_file(await call.path(path)) for path in asked.image_paths]
-        return files + [await sources.from_url(url, permit) for url in asked.image_urls]
+        return files + [await sources.from_url(url, call.permit_private_url) for url in asked.image_urls]
     if pasted := await _pasted(call, fewest=2 if asked.mode == "compare" else 1):
         return pasted
     raise DshwError("no_images", "There is no image. Give image_paths or image_urls, or have the user paste one.")

@@ -55,6 +55,9 @@ class ToolCall:
             await self.require("outside_paths", f"use {path}, which is outside the workspace")
         return path
 
+    async def permit_private_url(self, url: str) -> None:
+        await self.require("private_urls", f"download {url}, which is on a private network")
+
     def is_in_workspace(self, path: str | Path | None) -> bool:
         if not (path and self.workspace and Path(path).is_absolute()) or "\0" in str(path):
             return False

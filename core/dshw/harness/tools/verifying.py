@@ -91,12 +91,13 @@ def _options(asked: WithCriteria) -> Options:
 
 
 async def _images(named: tuple[str, ...], call: ToolCall) -> tuple[Image, ...]:
-    async def permit(url: str) -> None:
-        await call.require("private_urls", f"download {url}, which is on a private network")
-
     within("images", len(named), 0, MOST_IMAGES)
     pictures = [
-        await (sources.from_url(each, permit) if sources.is_url(each) else sources.from_file(await call.path(each)))
+        await (
+            sources.from_url(each, call.permit_private_url)
+            if sources.is_url(each)
+            else sources.from_file(await call.path(each))
+        )
         for each in named
     ]
     return tuple([await asyncio.to_thread(prepare, picture.data, picture.name) for picture in pictures])

@@ -1,10 +1,10 @@
 """Compares two sessions. Every figure covers a session's own events; the steps include those that a fork copied."""
 
-import time
 from typing import Any
 
 from msgspec import Struct
 
+from dshw.base import clock
 from dshw.insight import activity
 from dshw.insight.compare.alignment import Pair, align
 from dshw.insight.compare.steps import Setup, Step, Steps
@@ -79,7 +79,7 @@ def _read(
     for events in batches_of(session, pulse):
         steps.add(events)
         examiner.add(events)
-    findings = examiner.explanation(session, int(time.time() * 1000)).findings
+    findings = examiner.explanation(session, clock.now_ms()).findings
     files = {file.path.replace("\\", "/"): file for file in done.files}
     return (
         Side(session, trace.time, steps.setup, findings, done.partial, list(trace.cycles.values())),

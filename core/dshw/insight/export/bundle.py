@@ -1,6 +1,5 @@
 """Everything that an exported file holds. Each format is drawn from this alone, so all are redacted alike."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +7,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 import dshw
+from dshw.base import clock
 from dshw.base.redaction import Redactor
 from dshw.insight.explain import Examiner
 from dshw.insight.export.sweep import Sweep
@@ -66,7 +66,7 @@ def _run(home: Home, trace: Trace, pulse: Pulse) -> Run:
             yield from batch
 
     texts = texts_for(trace.spans, events())
-    findings = examiner.explanation(trace.session, int(time.time() * 1000)).findings
+    findings = examiner.explanation(trace.session, clock.now_ms()).findings
     return Run(trace, texts, [replace(finding, miss=None) for finding in findings])  # a miss holds whole requests
 
 

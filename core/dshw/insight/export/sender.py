@@ -1,13 +1,13 @@
 """Keeps a collector up to date with some sessions, sending each span once."""
 
 import os
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.redaction import Redactor
 from dshw.insight.export.genai import Ids, OtelSpan, otel_span, settled_spans
@@ -108,7 +108,7 @@ class Sender:
     def send(self, session: Session) -> None:
         """Whatever has settled since the last call. If it raises, the next call sends what is still missing."""
         progress = self._progress[session.log.rpartition(os.sep)[0]]
-        is_fresh = self._following and time.time() * 1000 - session.updated_ms < _PATIENCE_MS
+        is_fresh = self._following and clock.now_ms() - session.updated_ms < _PATIENCE_MS
         may_go_on = session.is_live or (is_fresh and session.status == "stopped")
         if progress.as_of == (session, may_go_on):
             return

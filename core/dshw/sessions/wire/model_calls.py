@@ -136,12 +136,11 @@ class CompactionSummary(Payload):
     model: str = ""
     usage: WireUsage | None = None
     llm_stream_call: bool = False
-    shadowed_token_count: Count | None = None
 
     def lift(self, at: Stamp, context: Context) -> Event:
         called = self.usage is not None or self.llm_stream_call
         request = context.request(self.usage, at[2], self.provider, self.model) if called else None
-        return ev.CompactionSummary(*at, self.summary, request, self.shadowed_token_count)
+        return ev.CompactionSummary(*at, self.summary, request)
 
 
 class CompactionEnd(Payload):
