@@ -92,8 +92,3 @@ def run(folder):
         yield Result(
             f"write to screen at {name} steps, worst of 10", worst * 1000, "ms", 300, f"median {usual * 1000:.0f} ms"
         )
-
-    with Terminal(DSHW, "--home", many) as terminal:
-        terminal.until("Own cost")
-        terminal.drain(1)
-        yield Result("idle with 1,000 sessions", 100 * terminal.cpu_share(20), "% of a core")

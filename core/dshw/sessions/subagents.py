@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,7 +11,9 @@ from dshw.pricing.usage import Spend
 from dshw.sessions import tools
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span, SpanStatus
-from dshw.sessions.trace import Trace
+
+if TYPE_CHECKING:
+    from dshw.sessions.trace import Trace
 
 _SPAN_STATUS: dict[str, SpanStatus] = {
     "running": "open",
@@ -46,7 +49,7 @@ def with_descendants(session: Session, others: Sequence[Session]) -> list[Sessio
     return found
 
 
-def with_subagents(trace: Trace, children: Sequence[Session]) -> Trace:
+def with_subagents(trace: "Trace", children: Sequence[Session]) -> "Trace":
     if not (children or trace.session.may_have_subagents):
         return trace
     spent = sum((child.with_subagents for child in children), Spend())

@@ -4,6 +4,8 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,9 +41,8 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
 
     # The Kitty key protocol loses text typed through an input method. Textual reads this as it is imported.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    # Starting up makes a great many objects that live for ever. Collecting less often also keeps long logs smooth.
-    gc.set_threshold(50_000)
-    from dshw_tui.app import Workbench
+    with _made_for_good():
+        from dshw_tui.app import Workbench
 
     if call.demo:
         _play_demo(ctx, home)
@@ -53,6 +54,16 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
         app = Workbench(home, load_config(), keymap, demo=True)
         _run(app)
     ctx.exit(app.return_code or 0)
+
+
+@contextmanager
+def _made_for_good() -> Iterator[None]:
+    """Imports make a great many objects that live for ever, so the collector need never look at them."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.set_threshold(50_000)  # collecting less often keeps long logs smooth
+    gc.enable()
 
 
 def _play_demo(ctx: click.Context, home: Path) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import click
-from click.shell_completion import split_arg_string
 from textual.app import SuspendNotSupported
 from textual.dom import DOMNode
 
@@ -90,6 +89,8 @@ def edit_file(shell: Shell, path: str) -> None:
 
 
 def _run_outside(shell: Shell, run: Callable[[], object], editor: bool) -> None:
+    from click.shell_completion import split_arg_string
+
     chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") if editor else os.environ.get("PAGER", "less")
     program = split_arg_string(chosen or "")[:1]
     if program and not shutil.which(program[0]):  # click would print the text behind the screen instead
