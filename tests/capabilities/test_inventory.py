@@ -219,7 +219,10 @@ def test_a_source_that_breaks_keeps_its_entries(home):
     write(patch, "- [")
     scan = inventory(home).scan()
     assert ([entry.name for entry in scan.entries], scan.changes) == (["Alpha", "Beta"], [])
-    expected = [f"{patch}, line 1: not valid YAML.", f"{path}, line 2: not valid JSON."]
+    expected = [
+        f"{patch}, line 1: not valid YAML.",
+        f"{path}, line 2: Expecting property name enclosed in double quotes",
+    ]
     assert [problem.message for problem in scan.problems] == expected
 
 

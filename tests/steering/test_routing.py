@@ -172,4 +172,4 @@ def test_replay_measures_the_triggers_on_labelled_sessions(home, tmp_path):
     assert "one-liner · no review, where the label has a review" in dshw(*command).stdout
 
     labels.write_text(lines[0] + '\n{"id": "x"}')
-    assert "line 2: Object missing required field `should_review`" in dshw(*command).stderr
+    assert "labels.jsonl:2: should_review is missing." in dshw(*command).stderr

@@ -1,4 +1,4 @@
-"""Reads a JSON file that a person wrote, within the limits."""
+"""Reads JSON that a person wrote, within the limits: a file, or one line of many."""
 
 from json import JSONDecodeError
 from pathlib import Path
@@ -14,9 +14,14 @@ from dshw.base.limits import CONFIG_BYTES, NESTING
 T = TypeVar("T")
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, limit: int = CONFIG_BYTES) -> Any:
+    return parse_json(read_text(path, limit), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
+    """`path` is only for the errors."""
     try:
-        return jsontext.loads(read_text(path, CONFIG_BYTES))
+        return jsontext.loads(text)
     except JSONDecodeError as error:
         raise DshwError(
             "bad_json", "{path}, line {line}: {why}", path=str(path), line=error.lineno, why=error.msg
@@ -29,11 +34,28 @@ def read_json(path: Path) -> Any:
         raise DshwError("bad_json", "{path}: {why}", path=str(path), why=str(error)) from error
 
 
-def shaped(value: object, shape: type[T], path: Path) -> T:
+def parse_line(line: str | bytes, shape: type[T], place: str, code: str) -> T:
+    """An error has this `code`, and starts with `place`."""
+    try:
+        value = jsontext.loads(line if isinstance(line, str) else line.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        said = "{name} is not UTF-8 text (at byte {at}). Save it as UTF-8."
+        raise DshwError(code, said, name=place, at=error.start) from error
+    except JSONDecodeError as error:
+        said = "{path}: each line must be one JSON object. At column {column}: {why}"
+        raise DshwError(code, said, path=place, column=error.pos + 1, why=error.msg) from error
+    except jsontext.TooDeepError as error:
+        raise DshwError(code, "{path} nests more than {levels} levels deep.", path=place, levels=NESTING) from error
+    except ValueError as error:
+        raise DshwError(code, "{path}: {why}", path=place, why=str(error)) from error
+    return shaped(value, shape, place, code)
+
+
+def shaped(value: object, shape: type[T], path: Path | str, code: str = "bad_shape") -> T:
     """`value`, which was read from `path`, as a `shape`. An error names the key."""
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
         from dshw.base.misfits import misfit
 
-        raise misfit(value, shape, path, "", code="bad_shape", strict=True) or error from error
+        raise misfit(value, shape, path, "", code=code, strict=True) or error from error

@@ -14,7 +14,7 @@ from msgspec import inspect as kinds
 from dshw.base.errors import DshwError, Problem, closest, problem
 
 
-def misfit(value: Any, shape: Any, path: Path, key: str, *, code: str, strict: bool) -> DshwError | None:
+def misfit(value: Any, shape: Any, path: Path | str, key: str, *, code: str, strict: bool) -> DshwError | None:
     """The error for the innermost part of `value` that does not convert, if there is one."""
     try:
         msgspec.convert(value, shape, strict=strict)
@@ -43,7 +43,7 @@ def _parts(value: Any, shape: Any) -> Iterator[tuple[Any, Any, str]]:
     if origin in (Annotated, Union, UnionType):
         for member in arguments:
             yield from _parts(value, member)
-    elif origin in (tuple, list) and isinstance(value, list):
+    elif origin in (tuple, list, frozenset) and isinstance(value, list):
         yield from ((item, arguments[0], f"[{index}]") for index, item in enumerate(value))
     elif origin is dict and isinstance(value, dict):
         yield from ((item, arguments[1], f".{name}") for name, item in value.items())

@@ -3,15 +3,15 @@
 import asyncio
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from dshw.base import jsontext
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import read_text
+from dshw.base.jsonfile import parse_json, parse_line
 from dshw.base.limits import MIB
 from dshw.judge import outcomes
 from dshw.judge.cases import CaseBuilder
@@ -69,22 +69,26 @@ class Evaluation(Struct, frozen=True):
 
 def read_pairs(path: Path, builder: CaseBuilder) -> list[LabelledPair]:
     """JSON lines, or one JSON array, of `task`, `a`, `b` and `label`. A bad pair stops it before anything is spent."""
-    text, place = read_text(path, _FILE_BYTES), "line 1"
     pairs = []
-    try:
-        if text.lstrip().startswith("["):
-            for number, record in enumerate(jsontext.loads(text), 1):
-                pairs.append(_pair(record, place := f"pair {number}", builder))
-        else:
-            for number, line in enumerate(text.split("\n"), 1):
-                place = f"line {number}"
-                pairs += [_pair(jsontext.loads(line), place, builder)] if line.strip() else []
-    except (ValueError, DshwError) as error:
-        why = f"not JSON ({error})" if isinstance(error, ValueError) else str(error)
-        raise DshwError("bad_pairs", "{path}, {place}: {why}", path=str(path), place=place, why=why) from error
+    for place, record in _records(path):
+        try:
+            pairs.append(_pair(record, place, builder))
+        except DshwError as error:
+            said = "{path}, {place}: {why}"
+            raise DshwError("bad_pairs", said, path=str(path), place=place, why=error.problem) from error
     if not pairs:
         raise DshwError("bad_pairs", "{path} holds no pairs.", path=str(path))
     return pairs
+
+
+def _records(path: Path) -> Iterator[tuple[str, object]]:
+    text = read_text(path, _FILE_BYTES)
+    if text.lstrip().startswith("["):
+        yield from ((f"pair {number}", record) for number, record in enumerate(parse_json(text, path), 1))
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield f"line {number}", parse_line(line, object, f"{path}:{number}", "bad_pairs")
 
 
 def _pair(record: Any, place: str, builder: CaseBuilder) -> LabelledPair:

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
-from dshw.base import jsontext
 from dshw.base.errors import DshwError, unreadable
 from dshw.base.files import read_text
+from dshw.base.jsonfile import parse_line
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.settings.steering import Mode
 from dshw.pricing.usage import Spend
@@ -91,13 +90,8 @@ def _totals(kind: Kind, cycles: Sequence[Cycle]) -> KindTotals:
 
 
 def read_labels(path: Path) -> list[Label]:
-    labels = []
-    for number, line in enumerate(read_text(path, CONFIG_BYTES).split("\n"), 1):
-        try:
-            labels += [msgspec.convert(jsontext.loads(line), Label)] if line.strip() else []
-        except ValueError as error:
-            said = "{path}, line {number}: {why}"
-            raise DshwError("bad_labels", said, path=str(path), number=number, why=str(error)) from error
+    lines = enumerate(read_text(path, CONFIG_BYTES).split("\n"), 1)
+    labels = [parse_line(line, Label, f"{path}:{number}", "bad_labels") for number, line in lines if line.strip()]
     if not labels:
         raise DshwError("bad_labels", "{path} holds no labels.", path=str(path))
     return labels

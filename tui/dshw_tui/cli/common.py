@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
-import msgspec
 
 from dshw.base import jsontext
-from dshw.base.errors import problem
+from dshw.base.errors import DshwError
 from dshw.base.text import clean
 from dshw_tui.cli.help import Command as Command
 from dshw_tui.cli.help import Group as Group
@@ -88,15 +87,16 @@ def refuse_options(words: Iterable[str]) -> None:
 
 def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:
     """For `--jsonl`. Whether every line could be read; one that cannot is answered with an error."""
+    from dshw.base.jsonfile import parse_line
+
     all_read = True
     for number, line in enumerate(sys.stdin.buffer, 1):
         if line.isspace():
             continue
         try:
-            asked = msgspec.convert(jsontext.loads(line.decode("utf-8-sig")), shape)
-        except (ValueError, msgspec.ValidationError) as error:
-            fault = problem("bad_line", "Line {line}: {why}", line=number, why=str(error) or "nested too deeply")
-            print_json({"error": fault.to_json()})
+            asked = parse_line(line, shape, f"Line {number}", "bad_line")
+        except DshwError as error:
+            print_json({"error": error.problem.to_json()})
             all_read = False
         else:
             print_json(answer(asked))

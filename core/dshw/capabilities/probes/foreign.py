@@ -3,18 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from dshw.base import jsontext
+from dshw.base import jsonfile
 from dshw.base.errors import DshwError
-from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 
 
 def read_json(path: Path, limit: int = CONFIG_BYTES) -> dict[str, Any]:
-    try:
-        content = jsontext.loads(read_text(path, limit))
-    except ValueError as error:
-        line = getattr(error, "lineno", 1)
-        raise DshwError("bad_json", "{path}, line {line}: not valid JSON.", path=str(path), line=line) from error
+    content = jsonfile.read_json(path, limit)
     if not isinstance(content, dict):
         raise DshwError("bad_json", "{path} does not hold a JSON object.", path=str(path))
     return content
