@@ -2,6 +2,7 @@ import asyncio
 import codecs
 import json
 import shutil
+import signal
 import sys
 import time
 
@@ -153,17 +154,23 @@ def test_a_row_that_displaces_one_of_the_harnesss_own_is_named_beside_the_crash(
     assert "Full diagnostics" not in said(report)
 
 
-def test_ending_the_command_ends_the_harness_and_leaves_no_files(tmp_path, write_config, monkeypatch):
+@pytest.mark.parametrize("nohup", [[], ["nohup"]])
+def test_ending_the_command_ends_the_harness_and_leaves_no_files(tmp_path, write_config, monkeypatch, nohup):
     harness = write(tmp_path, {"dsh": "#!/bin/sh\nexec sleep 600\n"}) / "dsh"
     harness.chmod(0o755)
     write_config(f"plugins: {{harness: {harness}}}")
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
-    command = psutil.Popen([sys.executable, "-m", "dshw_tui", "plugin", "check", plugin(tmp_path / "p"), "--load"])
+    words = [*nohup, sys.executable, "-m", "dshw_tui", "plugin", "check", plugin(tmp_path / "p"), "--load"]
+    command = psutil.Popen(words, cwd=tmp_path)
     (child,) = until(lambda: [each for each in command.children() if each.name() == "sleep"])
     time.sleep(0.2)
+    if nohup:
+        command.send_signal(signal.SIGHUP)
+        with pytest.raises(psutil.TimeoutExpired):
+            command.wait(1)
     command.terminate()
-    assert command.wait(30) == 130
+    assert command.wait(30) == 143
     assert is_gone(child)
     assert list(scratch.iterdir()) == []
 

@@ -36,7 +36,7 @@ _SECTIONS = {
         "mcp": "mcp",
     },
     later("Use a second model"): {"kobold": "kobold", "judge": "judge"},
-    later("Build"): {"plugin": "kit", "profile": "kit", "skill": "kit"},
+    later("Build"): {"plugin": "plugin", "profile": "profile", "skill": "skill"},
     later("Set up"): {"config": "config", "completion": "completion"},
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}

@@ -36,6 +36,16 @@ _COLOURS = {
     "compaction": "magenta",
 }
 
+
+def _variable_name(_ctx: click.Context, _param: click.Parameter, name: str | None) -> str | None:
+    if name and not name.isidentifier():
+        raise click.UsageError(t("--key-env takes the name of a variable, not the key."))
+    return name
+
+
+key_env_option = click.option(
+    "--key-env", metavar="NAME", callback=_variable_name, help=later("The variable that holds its key.")
+)
 json_option = click.option("--json", "as_json", is_flag=True, help=later("Print one JSON value, for scripts."))
 
 

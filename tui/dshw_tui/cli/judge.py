@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from dshw_tui.cli.common import Group, Invocation, Number, json_option
+from dshw_tui.cli.common import Group, Invocation, Number, json_option, key_env_option
 from dshw_tui.cli.completion import session_ids
 from dshw_tui.present.i18n import later, t
 
@@ -26,7 +26,7 @@ def _all(*decorators: Callable[[Any], Any]) -> Callable[[_Function], _Function]:
 _asks_a_judge = _all(
     click.option("--base-url", metavar="URL", help=later("Ask this OpenAI-compatible server, not your judges.")),
     click.option("--model", metavar="NAME", help=later("Ask this model alone.")),
-    click.option("--key-env", metavar="NAME", help=later("The variable that holds its key.")),
+    key_env_option,
     click.option(
         "--criteria", metavar="NAME|FILE", help=later("coding, debug, research, ops, writing or a Markdown file.")
     ),

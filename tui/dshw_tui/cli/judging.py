@@ -1,14 +1,11 @@
 """Runs the `dshw judge` commands: states the plan, shows progress, and prints the result."""
 
-import asyncio
-import signal
 import sys
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 from msgspec.structs import asdict, replace
@@ -31,13 +28,12 @@ from dshw.pricing.usage import Spend
 from dshw.steering.ledger import Ledger
 from dshw.steering.replay import accuracy, read_labels, totals
 from dshw_tui.cli.common import Invocation, print_json, tell, terminal_width
+from dshw_tui.cli.stopping import run_stoppable
 from dshw_tui.present import cycle_texts, judge_checks, verdict_texts
 from dshw_tui.present import verdict_words as words
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import joined, paragraphs, text_of
 from dshw_tui.present.verdict_report import report
-
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -68,8 +64,6 @@ class Judging:
     @cached_property
     def _config(self) -> Config:
         config, flags = self._call.config, self._flags
-        if flags.key_env and not flags.key_env.isidentifier():
-            raise click.UsageError(t("--key-env takes the name of a variable, not the key."))
         if not (flags.base_url or flags.model or flags.key_env):
             return config
         # Another server gets nothing of the main judge's, least of all its key.
@@ -127,7 +121,7 @@ class Judging:
                 with _counting(plan.planned) as count:
                     return await engine.decide(plan, judges, lambda verdict: count(len(verdict.calls)))
 
-        return _run(hear())
+        return run_stoppable(hear())
 
     def evaluate(self, file: Path, limit: int | None) -> None:
         every = evaluation.read_pairs(file, self.cases)
@@ -142,7 +136,7 @@ class Judging:
                     return await evaluation.evaluate(pairs, engine, judges, count)
 
         with _accounting():
-            measured = _run(measure())
+            measured = run_stoppable(measure())
         if self._flags.as_json:
             print_json(records.evaluation_record(measured))
         else:
@@ -207,31 +201,6 @@ class Judging:
         self._call.print_lines(row.line for row in report(verdict, self._width, calls=calls))
         if best := outcomes.best_draft(verdict):
             self._call.print_lines([[], [(t("The best draft"), "strong")], *paragraphs(best)])
-
-
-def _run(work: Coroutine[Any, Any, _Result]) -> _Result:
-    """`timeout` and a closed terminal cancel the work as ctrl+c does, so that what was billed is recorded."""
-    received: list[int] = []
-
-    async def stoppable() -> _Result:
-        task = asyncio.ensure_future(work)
-
-        def stop(number: int) -> None:
-            received.append(number)
-            task.cancel()
-
-        if sys.platform != "win32":
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` is to keep its effect
-                    asyncio.get_running_loop().add_signal_handler(number, stop, number)
-        return await task
-
-    try:
-        return asyncio.run(stoppable())
-    except asyncio.CancelledError:
-        if not received:
-            raise
-        raise click.exceptions.Exit(128 + received[0]) from None
 
 
 def _read_image(path: Path) -> Image:

@@ -1,0 +1,49 @@
+"""`dshw skill`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dshw_tui.cli.common import Group, Invocation, json_option, key_env_option, tell
+from dshw_tui.cli.kit import finish, folder_argument, run
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.kit import measure_lines
+
+
+@click.group(cls=Group, help=later("Check a skill, and measure when it is triggered."))
+def skill() -> None:
+    pass
+
+
+@skill.command("check", help=later("Hold a skill, or a folder of them, to the harness's needs and the rules."))
+@folder_argument
+@json_option
+@click.pass_obj
+def check_skill(call: Invocation, folder: Path, as_json: bool) -> None:
+    from dshw.plugins.skill_rules import check_skills, skill_files
+
+    finish(call, check_skills(skill_files(folder)), as_json)
+
+
+@skill.command("eval", help=later("Measure how often a model chooses the skill for its trigger queries."))
+@folder_argument
+@click.option("--base-url", metavar="URL", help=later("Ask this OpenAI-compatible server, not your main judge."))
+@click.option("--model", metavar="NAME", help=later("Ask this model, of that server or else of DeepSeek."))
+@key_env_option
+@click.option("--proxy", is_flag=True, help=later("Ask no model, and use capability search."))
+@json_option
+@click.pass_obj
+def eval_skill(call: Invocation, /, folder: Path, proxy: bool, as_json: bool, **chosen: Any) -> None:
+    from dshw.base.settings import JudgeModel
+    from dshw.plugins import skill_eval
+
+    path = skill_eval.one_skill(folder)
+    model = (
+        None if proxy else JudgeModel(**chosen) if any(chosen.values()) else skill_eval.configured_model(call.config)
+    )
+    if model:
+        tell(t("Asking the model once for each query."))
+    finish(
+        call, run(skill_eval.evaluate(path, skill_eval.neighbours(path), call.config, model)), as_json, measure_lines
+    )
