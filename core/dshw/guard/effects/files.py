@@ -106,8 +106,17 @@ def _cp(command: Command) -> list[Effect]:
     return _delete(command, words[1:], recursive=False) if words[:1] == ["/dev/null"] else _replaced(command, words)
 
 
+def _ln(command: Command) -> list[Effect]:
+    options = command.options()
+    return _replaced(command, options.operands) if options.has("-f", "--force") else []
+
+
+def _install(command: Command) -> list[Effect]:
+    return _replaced(command, command.options(("-m", "-o", "-g")).operands)
+
+
 def _replaced(command: Command, words: list[str]) -> list[Effect]:
-    """The file that `cp` or `mv` would write over."""
+    """The file that `cp`, `mv` and their like would write over."""
     spares = command.options().has("-n", "--no-clobber", "-b", "--backup", "-t")
     return on_each("overwrite", command, words[1:] if len(words) == 2 and not spares else [])
 
@@ -138,4 +147,6 @@ READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     "mv": _mv,
     "move-item": _move_item,
     "cp": _cp,
+    "ln": _ln,
+    "install": _install,
 }

@@ -14,7 +14,9 @@ from dshw.guard.shell.words import UNKNOWN, sources
 _DOWNLOADERS = frozenset({"curl", "wget", "fetch", "http", "https", "xh", "invoke-webrequest", "invoke-restmethod"})
 _SOCKETS = frozenset({"nc", "ncat", "netcat", "socat", "telnet", "openssl", "mail", "sendmail"})
 _COPIERS = frozenset({"scp", "rsync", "sftp", "pscp"})
-SENDERS = _DOWNLOADERS | _SOCKETS | _COPIERS | {"ssh", OVERWRITE, APPEND}
+_BUCKET_CLIENTS = frozenset({"aws", "gsutil", "gcloud", "rclone"})
+_TO_OWN_HOSTS = _COPIERS | _BUCKET_CLIENTS | {"ssh"}
+SENDERS = _DOWNLOADERS | _SOCKETS | _TO_OWN_HOSTS | {"gh", OVERWRITE, APPEND}
 # Programs whose output holds the files that they are given. `wc` and `sha256sum` are not among them.
 _REVEALS = frozenset(
     {"cat", "type", "get-content", "get-item", "head", "tail", "more", "base64", "xxd", "od", "hexdump", "strings"}
@@ -27,6 +29,8 @@ _CURL_FILES = ("-T", "--upload-file")
 _SIGNS_IN = ("-H", "--header", "-u", "--user", "--oauth2-bearer", "--password", "-Headers", "-Credential")
 _ATTACHED = re.compile(r"(?:[^=@]*=?@|[^=@]*=<)([^;]+)")
 _STARTS_A_STATEMENT = re.compile(rf"(?:^|[;&|{{\n])[ \t]*{UNKNOWN}")
+_GH_VALUED = ("-d", "--desc", "-f", "--filename", "-n", "--notes", "-t", "--title")
+_UPLOADS = frozenset({"cp", "mv", "sync", "rsync", "copy", "copyto", "move"})
 _COPY_VALUED = ("-i", "-o", "-P", "-F", "-J", "-e", "--rsh", "--exclude", "--exclude-from", "--include", "--filter")
 
 
@@ -38,7 +42,7 @@ def runs_a_download(command: Command, script: Script) -> bool:
 
 
 def sent_secrets(command: Command, script: Script) -> Iterator[Effect]:
-    kind: Kind = "copy-secret" if command.program in _COPIERS or command.program == "ssh" else "post-secret"
+    kind: Kind = "copy-secret" if command.program in _TO_OWN_HOSTS else "post-secret"
     if (words := _files_sent(command)) is None:
         return
     files = [command.resolve(word) for word in words if word != "-"]
@@ -75,6 +79,13 @@ def _files_sent(command: Command) -> list[str] | None:
             return [] if any(arg.startswith(("/dev/tcp/", "/dev/udp/")) for arg in command.args) else None
         case "sftp":
             return re.findall(r"(?m)^ *put +(?:-\w+ +)?(\S+)", outputs.input_text(command) or "")
+        case "gh":  # its other commands, such as `secret set`, are where a secret is meant to go
+            publishes = command.args[:2] in (["gist", "create"], ["release", "create"], ["release", "upload"])
+            return command.after(2).options(_GH_VALUED).operands if publishes else None
+        case program if program in _BUCKET_CLIENTS:
+            words = command.options(("--exclude", "--include")).operands
+            bucket = next((at for at, word in enumerate(words) if on_another_host(word)), 0)
+            return words[bucket - 1 : bucket] if _UPLOADS.intersection(words[: max(0, bucket - 1)]) else None
         case program if program in _COPIERS:
             options = command.options(_COPY_VALUED)
             *origins, target = options.operands or [""]

@@ -16,6 +16,7 @@ from dshw.guard.shell.words import UNKNOWN, join
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})
 _GROUPS = frozenset({"subshell", "compound_statement", "for_statement"})
+_READERS = frozenset({"read", "mapfile", "readarray"})
 
 
 def read_bash(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
@@ -109,8 +110,8 @@ class _Walker:
         words = [word for part in parts for word in self._words(part, scope)]
         stdin = self._input(redirects, scope) or stdin
         if settings:
-            scope = scope.child()
-            self._in_turn(settings, scope, None)
+            self._in_turn(settings, inner := scope.child(), None)
+            scope = scope if _READERS.intersection(words[:1]) else inner  # what `IFS= read` sets must outlast it
         return self._output(self._call(words, scope, stdin), redirects, scope)
 
     def _call(self, words: list[str], scope: Scope, stdin: Command | None) -> Command | None:
@@ -121,8 +122,9 @@ class _Walker:
             self._functions[words[0]] = body
             return last
         command = self._script.run(words, scope, stdin)
-        if command and command.program == "read":
-            names = command.options(("-d", "-p", "-t", "-n", "-u")).operands
+        if command and command.program in _READERS:
+            valued = ("-d", "-p", "-t", "-n", "-u") if command.program == "read" else ("-d", "-n", "-u", "-s")
+            names = command.options(valued).operands
             for name in names:
                 scope.assign(name, outputs.lines(stdin) if len(names) == 1 else [UNKNOWN])
         return command

@@ -36,7 +36,7 @@ class Expander:
         if any(part.type == "word" and part.text == b"{" for part in parts):
             words = [each for word in words for each in expand_braces(word)]
         if parts[0].type == "word" and not text_of(parts[0]).startswith("\\"):
-            words = [scope.with_home(word) for word in words]
+            words = [_with_home(word, scope) for word in words]
         if split and any(part.type in _EXPANSIONS for part in parts):
             words = [each for word in words for each in _fields(word, scope)]
         self._script.budget.spend_on(words)
@@ -115,6 +115,12 @@ class Expander:
 
 def _escaped(match: re.Match[str]) -> str:
     return match[1] or ""
+
+
+def _with_home(word: str, scope: Scope) -> str:
+    """Bash also expands a `~` in an argument that looks like an assignment, as in `dd of=~/file`."""
+    name, found, rest = word.partition("=~/")
+    return f"{name}={scope.home}/{rest}" if found and name.isidentifier() else scope.with_home(word)
 
 
 def _fields(word: str, scope: Scope) -> list[str]:

@@ -16,6 +16,7 @@ _FIND_NAMES = ("-name", "-iname")
 _FIND_NARROWS = re.compile(r"-(?:i?(?:path|regex|wholename|lname)|[acmB](?:time|min)|[ac]?newer\w*|size|empty|xtype)")
 _FIND_RARE_TYPES = ("l", "s", "p")
 _CHILD_ITEM_VALUED = ("path", "literalpath", "include", "exclude", "filter", "depth", "erroraction", "ea")
+_LISTS_ALL = ("-z", "-c", "--cached", "-o", "--others", "--exclude-standard")  # that is tracked, or that is not
 _EVERYTHING = re.compile(r"(?:^|(?<=[/\\]))\*\*?$")
 
 
@@ -73,7 +74,8 @@ def _searched(command: Command) -> list[str]:
 def _git(command: Command) -> list[str]:
     if "--show-toplevel" in command.args:
         return [command.cwd]
-    if command.args == ["ls-files"] or command.args == ["ls-files", "-z"]:
+    options = command.options()
+    if options.operands == ["ls-files"] and all(name in _LISTS_ALL for name, _ in options.flags):
         return ["*"]
     return [SOME if "ls-files" in command.args or "--name-only" in command.args else UNKNOWN]
 

@@ -108,7 +108,9 @@ class _Walker:
             case "expandable_bareword" | "additive_expression":
                 return combine([self.values(child, scope) or [""] for child in children])
             case "assignment_expression":
-                scope.assign(text_of(children[0]).rpartition("$")[2].strip(), self.values(children[-1], scope))
+                name = text_of(children[0]).rpartition("$")[2].strip()
+                scope.assign(name, self.values(children[-1], scope))
+                scope.assign("@" + re.split(r"[.\[]", name)[0], self._splatted(children[-1], scope))
                 return []
             case "foreach_statement" if len(children) > 2:
                 scope.assign(text_of(children[-3]).lstrip("$"), self.values(children[-2], scope))
@@ -126,6 +128,19 @@ class _Walker:
             case "while_statement":
                 self._script.forks_for_ever |= _FORK_BOMB.match(node.text or b"") is not None
         return [value for child in children for value in self.values(child, scope)]
+
+    def _splatted(self, value: Node, scope: Scope) -> list[str]:
+        """The arguments that `@name` gives, if `$name` has this value."""
+        while value.named_child_count == 1 and value.type != "hash_literal_body":
+            value = value.named_children[0]
+        if value.type != "hash_literal_body":
+            return [UNKNOWN]
+        entries = [entry.named_children for entry in value.named_children if entry.type == "hash_entry"]
+        return [
+            join([f"-{join(self.values(entry[0], scope))}:", scope.with_home(word)])
+            for entry in entries
+            for word in self.values(entry[-1], scope)
+        ]
 
     def _pipe(self, stages: list[Node], scope: Scope) -> list[str]:
         if len(stages) == 1 and stages[0].type != "command":

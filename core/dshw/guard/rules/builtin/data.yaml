@@ -21,6 +21,7 @@
     - dropdb|pg_dropcluster
     - mysqladmin ... drop
     - mongorestore --drop
+    - pg_restore -c|--clean -d|--dbname
     - rails|rake ... db:drop*|db:reset|db:purge*|db:truncate_all|db:migrate:reset !RAILS_ENV=test
     - python*|django-admin ... *manage.py flush|reset_db
     - manage.py|django-admin flush|reset_db

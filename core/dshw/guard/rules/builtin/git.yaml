@@ -22,6 +22,8 @@
     - git restore * !--staged|-S|--ours|--theirs|-p|--patch
     - git restore --worktree|-W
     - git rm ... .|[*] -f|--force !--cached|-n
+    - git read-tree --reset -u !-n
+    - git checkout-index -f|--force !--prefix
     - git worktree remove -f|--force
     - git submodule deinit -f|--force
   stops: [git checkout -- ., git restore src/app.py, git switch --discard-changes main]
