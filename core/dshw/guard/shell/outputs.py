@@ -110,12 +110,19 @@ def _join_path(command: Command) -> list[str]:
     return [join([arg for arg in command.args if not arg.startswith("-")], "/")]
 
 
+def _new_item(command: Command) -> list[str]:
+    options = command.parameters(("path", "name", "itemtype", "type", "value", "erroraction", "ea"))
+    parts = (options.values("path") or options.operands)[:1] + options.values("name")
+    return [join(parts, "/") or UNKNOWN]
+
+
 _PRINTERS: dict[str, Callable[[Command], list[str]]] = {
     LITERAL: lambda command: command.args,
     "echo": _echo,
     "printf": _printf,
     "write-output": lambda command: command.args or [""],
     "join-path": _join_path,
+    "new-item": _new_item,
     **dict.fromkeys(("mktemp", "new-temporaryfile"), _mktemp),
     **dict.fromkeys(("pwd", "get-location"), lambda command: [command.cwd]),
     **dict.fromkeys(("realpath", "readlink", "resolve-path", "convert-path"), _each_operand(Command.resolve)),
@@ -123,6 +130,6 @@ _PRINTERS: dict[str, Callable[[Command], list[str]]] = {
     "whoami": lambda command: [paths.name_of(command.home)],
     "basename": _each_operand(lambda _, word: paths.name_of(word)),
     **dict.fromkeys(
-        ("date", "seq", "uuidgen", "uname", "hostname", "get-date", "get-random", "new-guid"), lambda _: ["0"]
+        ("date", "seq", "wc", "uuidgen", "uname", "hostname", "get-date", "get-random", "new-guid"), lambda _: ["0"]
     ),
 }

@@ -15,6 +15,7 @@ from dshw.guard.shell.words import UNKNOWN, combine, join, printed_by, sources
 
 _POWERSHELL = Language(tree_sitter_pwsh.language())
 _ESCAPE = re.compile(r'`(.)|"(")', re.DOTALL)
+_PLACEHOLDER = re.compile(r"\{(\d++)[^{}]*+\}")
 _SAME_VALUE = frozenset({"fullname", "path", "pspath", "content", "name", "trim", "tostring", "trimend"})
 _STRINGS = frozenset({"expandable_string_literal", "expandable_here_string_literal"})
 _HOLDS_PARAMETERS = frozenset(
@@ -48,6 +49,15 @@ def _spelt_out(match: re.Match[bytes]) -> bytes:
 
 def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda match: "\n" if match[1] == "n" else match[1] or '"', text)
+
+
+def _formatted(templates: list[str], values: list[str]) -> list[str]:
+    """`"{0}/{1}" -f $a, $b`. Values that no place takes are kept, since a variable may stand for several."""
+    numbered = {str(number): value for number, value in enumerate(values)}
+    pieces = _PLACEHOLDER.split(join(templates))  # every second one is a number
+    text = join([numbered.get(piece, UNKNOWN) if at % 2 else piece for at, piece in enumerate(pieces)])
+    taken = set(pieces[1::2])
+    return [text, *(value for number, value in numbered.items() if number not in taken)]
 
 
 def _as_command(values: list[str]) -> Command:
@@ -107,6 +117,8 @@ class _Walker:
                 return self._interpolated(node, scope)
             case "expandable_bareword" | "additive_expression":
                 return combine([self.values(child, scope) or [""] for child in children])
+            case "format_expression" if len(children) > 2:
+                return _formatted(self.values(children[0], scope), self.values(children[-1], scope))
             case "assignment_expression":
                 name = text_of(children[0]).rpartition("$")[2].strip()
                 scope.assign(name, self.values(children[-1], scope))
