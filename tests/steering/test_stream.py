@@ -205,7 +205,10 @@ def test_good_notes_pass_unless_they_were_cut_off():
 
 def test_which_commands_are_checks_and_which_outputs_are_failures():
     checks = ["cd a && .venv/bin/pytest -q", "CI=1 npm run test", "python3 -m unittest", "go test ./...", "make"]
+    checks += ["python manage.py test", "uv run --frozen pytest", "pnpm --filter web run test", "mvn clean verify"]
+    checks += ["npx playwright test", "cmake --build out", "php artisan test", "mix test"]
     others = ["cat pytest.ini", "pip install pytest", "grep -r make .", "npm install", "git commit -m 'go test'"]
+    others += ["python manage.py migrate", "python make.py", "mvn clean"]
     assert list(filter(is_check, checks + others)) == checks
     failures = ["x\n[exit code: 2]", "2 failed, 1 passed", "--- FAIL: TestCart", "a.c:3:1: error: no", "error TS2304"]
     passes = ["0 failed, 3 passed", "Found 0 errors", "test_FAIL_path ok", "[exit code: 1]\nwas expected"]

@@ -4,10 +4,13 @@ import re
 
 _CHECK = re.compile(
     r"(?:^|[;&|(])[ \t]*"  # where a command can start
-    r"(?:(?:\w+=\S*|timeout \S+|time|env|npx|bunx|uvx|(?:uv|poetry|pdm|hatch) run|(?:pnpm|bundle) exec"
-    r"|[\w./-]*(?:python[\d.]*|py) -m)[ \t]+){0,6}(?:[\w.-]*/){0,12}"
+    r"(?:(?:\w+=\S*|timeout \S+|time|env|npx|bunx|uvx|(?:pnpm|bundle) exec"
+    r"|(?:uv|poetry|pdm|hatch) run(?: --[\w-]+){0,4}|[\w./-]*(?:python[\d.]*|py)(?: -m)?|php)[ \t]+){0,6}"
+    r"(?:[\w.-]*/){0,12}"
     r"(?:pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|jest|vitest|mocha|tsc|eslint|rspec|phpunit|ctest|make"
-    r"|node --test|(?:npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mvnw?|gradlew?|swift)(?: run)?(?: -\S+){0,4} "
+    r"|golangci-lint|node --test|cmake --build"
+    r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mvnw?|gradlew?|swift|mix|rake|rails|just|bazel|flutter|playwright"
+    r"|manage\.py|artisan)(?: run| clean)?(?: (?:--filter|--prefix|-w|-C) \S+| -\S+){0,4}(?: run)? "
     r"(?:test|check|build|lint|vet|clippy|verify|typecheck))(?![\w./-])",
     re.MULTILINE,
 )
