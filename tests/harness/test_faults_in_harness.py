@@ -53,7 +53,7 @@ def test_the_worker_is_killed_in_the_middle_of_a_call(tmp_path):
         until(lambda: stored(harness) == expected, "capture to go on")
         with CaptureStore(harness.home) as store:
             assert "Go on." in str(store.payload(store.last_id()).request["messages"]), "the new worker gets it all"
-        assert "The worker ended with SIGKILL" in diagnosis(harness)["calls_lost"]
+        assert "The worker ended with SIGKILL." in diagnosis(harness)["calls_lost"]
 
 
 def test_a_worker_that_is_told_twice_to_end_stores_what_it_holds(tmp_path):

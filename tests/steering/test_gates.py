@@ -3,12 +3,13 @@
 import asyncio
 import json
 import re
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from dshw.base.config import load_config
+from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError
 from dshw.base.hooks import Moment
 from dshw.base.paths import data_dir
@@ -25,8 +26,9 @@ from dshw.steering.work import Work, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import edits, group, workflow
+from tests.support.attached import attach
 from tests.support.cli import dshw, dshw_json
-from tests.support.judging import by_quality, case_of, tagged
+from tests.support.judging import by_quality, case_of, judge, tagged
 from tests.support.steering import FINDING, PROOF, by_proof
 
 pytestmark = pytest.mark.anyio
@@ -182,6 +184,36 @@ async def test_the_user_hears_once_that_the_sessions_budget_is_spent(home):
     (totals,) = dshw_json("--home", home, "judge", "replay")["routing"]
     assert (totals["reserved_calls"], totals["used_calls"], totals["skips"]) == (6, 6, {"no_attempts": 5})
     assert "1 rejected, 5 skipped · 1 steered, 1 told the user" in dshw("--home", home, "judge", "replay").stdout
+
+
+async def test_the_doctor_names_a_failing_judge_until_it_answers_again(home):
+    def failing():
+        found = json.loads(dshw("--home", home, "doctor", "--json").stdout)["problems"]
+        return [each["message"] for each in found if each["code"] == "judge_failing"]
+
+    def refuse(_):
+        raise DshwError("AUTH", "The key is wrong.")
+
+    loop = Loop(home, refuse)
+    attach(home)
+    loop.do(*edits())
+    await loop.stop()
+    assert failing() == [], "the settings have the gates off"
+    config_path().parent.mkdir(parents=True, exist_ok=True)
+    config_path().write_text("{judge: {models: [{via: session}]}, steering: {mode: smart}}")
+    await loop.stop("Shall I go on?")  # a skip proves nothing
+    assert failing() == ["The judge gave no verdict the last time that a gate asked it. The key is wrong."]
+    loop.judge = judge(by_proof)
+    await loop.stop()
+    assert failing() == []
+
+
+def test_replay_does_not_count_what_shadow_mode_left_alone_as_replaced(home):
+    ended = {"kind": "rewrite", "time_ms": 1, "session": "s", "task": "t", "outcome": "replaced", "action": "replace"}
+    with closing(Ledger(home)) as ledger:
+        for number in range(3):
+            ledger.commit(Steering(), Cycle(id=str(number), shadow=number > 0, **ended))
+    assert "1 replaced · 2 would replace" in dshw("--home", home, "judge", "replay").stdout
 
 
 async def test_without_its_store_nothing_is_spent_or_steered(home):

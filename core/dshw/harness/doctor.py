@@ -54,8 +54,10 @@ class Doctor:
         if rows and thorough:
             from dshw.guard.checkup import guard_problems
             from dshw.plugins.presets import hidden_skills
+            from dshw.steering.checkup import steering_problems
 
             problems += guard_problems(self._home, now_ms - _RECENT_MS)
+            problems += steering_problems(self._home, now_ms - _RECENT_MS)
             problems += hidden_skills(self._home, sessions)
         try:
             if not load_config().capture.enabled:
@@ -157,7 +159,7 @@ def _faults(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: i
 def _still_running(status: BridgeStatus) -> Problem:
     return problem(
         "still_running",
-        "Harness {pid} has loaded the bridge, and may go on capturing. Restart it to be sure.",
+        "Harness {pid} has loaded the bridge, and may go on capturing, guarding and steering. Restart it to be sure.",
         pid=status.pid,
     )
 

@@ -90,7 +90,7 @@ def _lines(health: "Health", stances: Iterable[tuple[str, str]], inventory: str)
     for label, fact in stances:
         yield f"{flush_left(label, 10)}{fact}"
     if health.lost:
-        yield f"{flush_left(t('Lost'), 10)}{t('{count} in the last day', count=health.lost)}"
+        yield f"{flush_left(t('Lost'), 10)}{t('calls not captured in the last day: {count}', count=health.lost)}"
     yield f"{flush_left(t('Inventory'), 10)}{inventory}"
     yield ""
     for problem in health.problems:

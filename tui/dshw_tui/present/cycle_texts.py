@@ -1,9 +1,10 @@
 """The judge in the loop at length: a cycle in the inspector, and the totals of `judge replay`."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dshw.sessions.cycles import Cycle, Left
+from dshw.sessions.cycles import Cycle, Left, Outcome
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.cycle_words import ACTIONS, KINDS, OUTCOMES, ending, feedback_heading, name
 from dshw_tui.present.document import Document
@@ -69,11 +70,13 @@ def totals_lines(totals: Sequence["KindTotals"]) -> Iterator[Line]:
     if not totals:
         return
     yield []
-    yield row(t("In the loop"), t("cycles"), t("reserved"), t("used"), t("cost"), role="dim")
+    yield row(t("In the loop"), t("cycles"), t("reserved"), t("calls"), t("cost"), role="dim")
     for each in totals:
         cost = figures.UNKNOWN if each.cost_usd is None else figures.dollars(each.cost_usd)
         cost = f"≥{cost}" if each.cost_usd and each.unmetered else cost
-        endings = {t(OUTCOMES[outcome][0]): count for outcome, count in each.outcomes.items()}
+        outcomes = Counter(each.outcomes)
+        outcomes -= Counter[Outcome]({"replaced": each.shadow_actions.get("replace", 0)})  # those replaced nothing
+        endings = {t(OUTCOMES[outcome][0]): count for outcome, count in outcomes.items()}
         acted = {t(ACTIONS[action][0]): count for action, count in each.actions.items() if action != "replace"}
         acted |= {t(ACTIONS[action][1]): count for action, count in each.shadow_actions.items()}
         yield row(t(KINDS[each.kind]), each.cycles, each.reserved_calls, each.used_calls, cost) + joined(

@@ -88,7 +88,7 @@ export class Worker {
     this.#child = undefined
     this.#outbox = ''
     if (!this.#stopping) {
-      const fault = `The worker ${why}`
+      const fault = `The worker ${why.replace(/\.?$/, '.')}`
       this.status.write({ worker: null, fault, lost_to: fault, restarts: this.status.restarts + 1 })
       setTimeout(() => this.start(), RESTART_MS[this.#failures++] ?? RESTART_MS.at(-1)).unref()
     }

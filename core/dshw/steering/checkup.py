@@ -1,0 +1,41 @@
+"""What the doctor should say of the judge in the loop, whose failures stop no run and so are easily missed."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from dshw.base.config import load_config
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.sessions.cycles import Cycle
+from dshw.steering.ledger import Ledger
+
+_FAILING = {
+    "gates": "The judge gave no verdict the last time that a gate asked it. {why}",
+    "best_of_n": "Best-of-N failed the last time that it was used. {why}",
+    "rewrite": "The thinking rewrite failed the last time that it was used. {why}",
+}
+
+
+def steering_problems(home: Path, since_ms: int) -> Iterator[Problem]:
+    try:
+        features = load_config().steering.features
+    except DshwError:  # which is a finding of its own
+        return
+    try:
+        with closing(Ledger(home)) as ledger:
+            cycles = ledger.cycles() if features else []
+    except DshwError as error:
+        yield error.problem
+        return
+    latest = {_feature(cycle): cycle for cycle in cycles if cycle.time_ms >= since_ms and _was_tried(cycle)}
+    for feature, cycle in latest.items():
+        if cycle.outcome == "error" and cycle.reason and feature in features:
+            yield problem("judge_failing", _FAILING[feature], feature=feature, why=cycle.reason)
+
+
+def _feature(cycle: Cycle) -> str:
+    return cycle.kind if cycle.kind in _FAILING else "gates"
+
+
+def _was_tried(cycle: Cycle) -> bool:
+    return cycle.outcome == "error" or (cycle.is_decided and cycle.reserved)
