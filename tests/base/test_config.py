@@ -35,6 +35,7 @@ def test_a_file_as_people_save_it(write_config, saved):
         ("theme: Ligth", "Did you mean 'light'"),
         ("glyphs: fancy", "Choose from: ascii, unicode"),
         ("bell: sometimes", "bell must be true or false"),
+        ("steering: {best_of_n: {mode: off}}", "mode must be one of: every_step, never, recovery"),
         ("judge: {repeats: 9}", "judge.repeats must be at most 8"),
         ("judge: {repeats: 1.5}", "judge.repeats must be a whole number"),
         ("judge: {timeout_s: 0}", "judge.timeout_s must be more than 0"),

@@ -10,6 +10,7 @@ from dshw.base.yamlslips import read_settings
         ("commands: [npm publish，twine upload]", 2, "plain commas"),
         ("commands: [“npm publish”]", 2, "straight quotes"),
         ("price: {input: 0,5, output: 1}", 2, "decimal point"),
+        ("max_days: 030", 2, "leading zero"),
         (r'exe_path: "C:\temp\new.exe"', 2, "single quotes"),
         (r'exe_path: "C:\Users\me"', 2, "single quotes"),
         ("theme：light\nglyphs: ascii", 2, "plain colon"),

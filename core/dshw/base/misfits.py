@@ -60,6 +60,8 @@ def _fault(value: Any, kind: kinds.Type, key: str, refusal: Exception, example: 
             return _fault(value, inner, key, refusal, *(extra or {}).get("examples", ())[:1])
         case kinds.StructType() if isinstance(value, dict):
             return _section_fault(value, kind, key, refusal)
+        case kinds.LiteralType(values=choices) if isinstance(value, bool):  # as YAML reads `off` and `no`
+            return problem("bad_config", "{path}: {key} must be one of: {all}.", all=", ".join(map(str, choices)))
         case kinds.LiteralType(values=choices):
             return misspelt(str(value), [str(choice) for choice in choices])
         case kinds.IntType() | kinds.FloatType():

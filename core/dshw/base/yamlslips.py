@@ -15,11 +15,13 @@ from dshw.base.yamlfile import read_yaml
 _COMMA = problem("bad_yaml", "Separate a list with plain commas. If ， or 、 is part of the text, put that in quotes.")
 _QUOTES = problem("bad_yaml", "Use straight quotes, not curly ones.")
 _DECIMAL = problem("bad_yaml", "Write a number with a decimal point and no commas.")
+_OCTAL = problem("bad_yaml", "Leave out the leading zero, with which YAML reads 010 as 8.")
 _BACKSLASH = problem("bad_yaml", "Put a Windows path in single quotes. In double ones, a backslash starts an escape.")
 _COLON = problem("bad_yaml", "A name must be followed by a plain colon and a plain space.")
 _INDENT = problem("bad_yaml", "Indent with plain spaces only.")
 
 _WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|~)\\[^\\]')
+_LEADING_ZERO = re.compile(r"[-+]?0+[1-7][0-7]+")
 _CURLY = re.compile("“[^”]*”|‘[^’]*’")
 _SIGNS_IN_A_LINE = (
     (re.compile(r"^ *[^\S ]\s*[^\s#]"), _INDENT),
@@ -71,4 +73,6 @@ def _slip_in(scalar: str, is_plain: bool, brackets: list[str]) -> Problem | None
         return _BACKSLASH if _WINDOWS_PATH.match(scalar) else None
     if brackets[-1:] == ["["] and ("，" in scalar or "、" in scalar):
         return _COMMA
+    if _LEADING_ZERO.fullmatch(scalar):
+        return _OCTAL
     return _QUOTES if _CURLY.fullmatch(scalar) else None

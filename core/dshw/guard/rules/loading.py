@@ -15,6 +15,7 @@ from dshw.base.paths import config_dir
 from dshw.base.settings.section import Section
 from dshw.base.yamlslips import read_settings
 from dshw.guard.rules.examples import wrong_examples
+from dshw.guard.rules.patterns import stray_word
 from dshw.guard.rules.rule import Exemption, Rule
 from dshw.guard.rules.rulebook import Rulebook
 
@@ -83,6 +84,12 @@ def _faults(rule: Rule, earlier: list[Rule], path: Path) -> Iterator[Problem]:
         yield problem("bad_rule", "{path}: rule {rule} needs commands, tools, paths or effects.", **where)
     elif rule.places and not rule.effects:
         yield problem("bad_rule", "{path}: rule {rule} has places, so it needs effects.", **where)
+    elif stray := next(filter(None, map(stray_word, rule.commands)), None):
+        said = (
+            "{path}: rule {rule} would never match, because of {word!r}. "
+            "A pattern is one simple command with plain dashes, and a choice is written a|b."
+        )
+        yield problem("bad_rule", said, word=stray, **where)
     else:
         for example, should_stop in wrong_examples(rule, str(Path.home())):
             if should_stop:

@@ -10,6 +10,7 @@ from dshw.guard.shell.powershell_names import cmdlet
 
 ANY_WORDS = "..."
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_STRAY = re.compile(r"^[|&;<>–—]|[|;]$")  # the shell's own signs, and a dash from a word processor
 
 
 class CommandPattern:
@@ -53,6 +54,11 @@ class CommandPattern:
             yield count
         if operand and operand.match(arg):
             yield count + 1
+
+
+def stray_word(pattern: str) -> str | None:
+    """A word that no simple command holds, so that the pattern would never match."""
+    return next(filter(_STRAY.search, _WORD.findall(pattern)), None)
 
 
 def programs_of(pattern: str) -> set[str]:
