@@ -207,6 +207,12 @@ async def test_the_doctor_names_a_failing_judge_until_it_answers_again(home):
     await loop.stop()
     assert failing() == []
 
+    capped = Loop(home, name="capped", budget={"usd": {"session": 5}})
+    capped.judge = replace(capped.judge, model_id="unheard-of")
+    capped.do(*edits())
+    await capped.stop()
+    assert "has no price" in failing()[0]
+
 
 def test_replay_does_not_count_what_shadow_mode_left_alone_as_replaced(home):
     ended = {"kind": "rewrite", "time_ms": 1, "session": "s", "task": "t", "outcome": "replaced", "action": "replace"}

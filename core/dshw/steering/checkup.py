@@ -27,15 +27,18 @@ def steering_problems(home: Path, since_ms: int) -> Iterator[Problem]:
     except DshwError as error:
         yield error.problem
         return
-    latest = {_feature(cycle): cycle for cycle in cycles if cycle.time_ms >= since_ms and _was_tried(cycle)}
+    tried = [cycle for cycle in cycles if _fault(cycle) or (cycle.is_decided and cycle.reserved)]
+    latest = {_feature(cycle): cycle for cycle in tried if cycle.time_ms >= since_ms}
     for feature, cycle in latest.items():
-        if cycle.outcome == "error" and cycle.reason and feature in features:
-            yield problem("judge_failing", _FAILING[feature], feature=feature, why=cycle.reason)
+        if feature in features and (why := _fault(cycle)):
+            yield problem("judge_failing", _FAILING[feature], feature=feature, why=why)
 
 
 def _feature(cycle: Cycle) -> str:
     return cycle.kind if cycle.kind in _FAILING else "gates"
 
 
-def _was_tried(cycle: Cycle) -> bool:
-    return cycle.outcome == "error" or (cycle.is_decided and cycle.reserved)
+def _fault(cycle: Cycle) -> Problem | None:
+    """A missing price is recorded as a skip, but it is a mistake in the settings, and stops every cycle."""
+    why = cycle.reason
+    return why if why and (cycle.outcome == "error" or why.code == "unpriced") else None
