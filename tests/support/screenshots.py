@@ -1,45 +1,64 @@
-"""Makes `screenshots/` from the demo: `python -m tests.support.screenshots`.
+"""Makes `screenshots/` from the demo: `python -m tests.support.screenshots [NAME ...]`.
 
 Needs the fonts DejaVu Sans Mono and WenQuanYi Micro Hei (Debian: fonts-dejavu-core, fonts-wqy-microhei).
 """
 
 import asyncio
 import os
+import sys
 import tempfile
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 import resvg_py
 from rich.cells import cell_len
 
-from dshw_tui.demo import demo_home
+from dshw_tui.demo import sandbox
+from dshw_tui.present.i18n import read_catalog, use_catalog
 from tests.support.browser import page_picture
-from tests.support.live_scene import call_in_flight
 from tests.support.logs import NOW_MS
-from tests.support.screen import running
+from tests.support.played import played
 
 FOLDER = Path(__file__).parents[2] / "screenshots"
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BASELINE = 9, 18, 15, 14
 
-# name: size, config, keys
+
+class Shot(NamedTuple):
+    size: tuple[int, int]
+    keys: list[str]
+    at_s: float = 90  # into the demo's run, which is over by then
+    config: str = ""
+    language: str = "en"
+
+
+def on(name):
+    """The keys that choose a session."""
+    return ["1", "/", *name, "enter", "escape"]
+
+
 SHOTS = {
-    "workbench": ((150, 44), "", ["2", "n", "n", "n"]),
-    "cost": ((150, 42), "", ["j", "2", "j", "j"]),
-    "light-diff": ((120, 40), "theme: light", ["G", "2", "f", *"edit", "enter", "]", "]"]),
-    "dashboard": ((180, 50), "", ["2", "n"]),
-    "small": ((80, 24), "", ["n"]),
-    "ascii-waiting": ((120, 30), "glyphs: ascii", ["/", *"is:waiting", "enter"]),
-    "capture-diff": ((120, 40), "", ["3", "k", "k", "k", "c"]),
-    "judge": ((140, 45), "", ["5", "enter", "n"]),
-    "judge-ranking": ((120, 40), "", ["5", "j", "enter"]),
-    "usage": ((120, 32), "", ["u"]),
-    "cache-miss": ((150, 40), "", ["!", "enter"]),
-    "context": ((120, 40), "", ["/", *"Daily", "enter", "C"]),
-    "changes": ((120, 32), "", ["D"]),
-    "capabilities": ((150, 40), "", ["6", "/", *"读扫描的发票", "enter"]),
-    "search": ((120, 30), "", ["*", *"grace", "enter", "j"]),
-    "compare": ((120, 28), "", ["j", "m", "j", "j", "j", "c"]),
-    "help": ((120, 40), "", ["2", "?"]),
+    "dashboard": Shot((180, 50), ["2", "G"], at_s=36),
+    "dashboard-zh": Shot((180, 50), ["2", "G"], at_s=36, language="zh"),
+    "workbench": Shot((150, 44), [*on("overdue"), "2", "n", "n", "n"]),
+    "cost": Shot((150, 42), [*on("reservations"), "2", "j", "j"]),
+    "light-diff": Shot((120, 40), [*on("满意度"), "2", "f", *"edit", "enter", "]", "]"], config="theme: light"),
+    "small": Shot((80, 24), [*on("overdue"), "2", "n"]),
+    "ascii-waiting": Shot((120, 30), on("is:waiting"), config="glyphs: ascii"),
+    "capture-live": Shot((100, 32), ["3"], at_s=36),
+    "capture-diff": Shot((120, 40), [*on("overdue"), "3", "k", "k", "k", "c"]),
+    "kobold": Shot((100, 18), ["4"]),
+    "judge": Shot((140, 45), ["5", "a", *"jjj", "enter", "n"]),
+    "judge-ranking": Shot((120, 40), ["5", "a", *"jjjj", "enter"]),
+    "decisions": Shot((120, 24), ["W"]),
+    "usage": Shot((120, 32), ["u"]),
+    "cache-miss": Shot((150, 40), [*on("overdue"), "!", "enter"]),
+    "context": Shot((120, 40), [*on("Daily"), "C"]),
+    "changes": Shot((120, 32), [*on("overdue"), "D"]),
+    "capabilities": Shot((150, 40), ["6", "/", *"读扫描的发票", "enter"]),
+    "search": Shot((120, 30), ["*", *"grace", "enter", "j"]),
+    "compare": Shot((120, 28), [*on("column"), "c"]),
+    "help": Shot((120, 40), ["2", "?"]),
 }
 
 
@@ -66,31 +85,31 @@ def to_png(app):
     return bytes(resvg_py.svg_to_bytes(svg_string=svg))
 
 
-async def shoot(home, name, size, keys):
-    async with running(home, size, demo=True) as screen:
-        await screen.settled()
-        for key in keys:
+async def shoot(shot):
+    async with played(shot.size, shot.at_s) as (screen, _):
+        for key in shot.keys:
             await screen.press(key)
             await screen.settled()
             await screen.until(lambda: not screen.app.judge.display or screen.app.judge.history.is_loaded)
         await screen.until(lambda: screen.app.capabilities.is_current)
-        await screen.pilot.pause(0.3)
-        (FOLDER / f"{name}.png").write_bytes(to_png(screen.app))
+        await screen.pilot.pause(1)
+        return to_png(screen.app)
 
 
-def main():
+def main(names):
     FOLDER.mkdir(exist_ok=True)
     os.environ.pop("NO_COLOR", None)
-    with tempfile.TemporaryDirectory(prefix="") as state, demo_home(Path(state, "demo"), NOW_MS) as home:
+    with tempfile.TemporaryDirectory() as state:
         os.environ["DSHW_DIR"] = state
-        for name, (size, config, keys) in SHOTS.items():
-            Path(state, "config.yaml").write_text(config)
-            asyncio.run(shoot(home, name, size, keys))
+        with sandbox(NOW_MS) as home:
+            use_catalog({})
+            (FOLDER / "export.png").write_bytes(page_picture(home))
+        for name in names or SHOTS:
+            Path(state, "config.yaml").write_text(SHOTS[name].config)
+            use_catalog(read_catalog(SHOTS[name].language))
+            (FOLDER / f"{name}.png").write_bytes(asyncio.run(shoot(SHOTS[name])))
             print(FOLDER / f"{name}.png")
-        Path(state, "config.yaml").write_text("")
-        (FOLDER / "export.png").write_bytes(page_picture(home))
-        (FOLDER / "capture-live.png").write_bytes(asyncio.run(call_in_flight(Path(state), to_png)))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
