@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dshw.base.processes import ProcessId
 from dshw.kobold import swap, tasks
-from dshw.kobold.processes import ProcessId
 from dshw.kobold.status import Monitor
 from tests.support.attached import until
 from tests.support.canned import Answer, canned

@@ -11,6 +11,7 @@ from dshw.base.config import config_path, load_config
 from dshw.base.errors import problem
 from dshw.base.hooks import Asked
 from dshw.base.paths import data_dir
+from dshw.base.processes import ProcessId
 from dshw.base.settings.guard import Guard
 from dshw.base.settings.steering import Steering
 from dshw.capabilities.changes import changes_between
@@ -25,7 +26,6 @@ from dshw.guard.rules import load_rulebook
 from dshw.judge.store import JudgeStore
 from dshw.kobold import batch
 from dshw.kobold import ledger as kobold
-from dshw.kobold.processes import ProcessId
 from dshw.kobold.tasks import Answer
 from dshw.pricing.usage import Spend, Usage
 from dshw.sessions.cycles import Cycle

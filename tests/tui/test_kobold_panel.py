@@ -6,10 +6,10 @@ import json
 import pytest
 
 from dshw.base.errors import problem
+from dshw.base.processes import ProcessId
 from dshw.kobold import kcpps, tasks
 from dshw.kobold.api import Info
 from dshw.kobold.ledger import Job
-from dshw.kobold.processes import ProcessId
 from dshw.kobold.status import Status
 from dshw_tui.panes.kobold.pane import KoboldPane
 from dshw_tui.widgets.bars import ButtonBar

@@ -4,41 +4,19 @@ import json
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
 from dshw.base import jsontext
+from dshw.base.secret_names import PASSWORD_NAME, SECRET_NAME, assigned
 from dshw.base.secret_shapes import SECRET_OPTION, SHAPES
 from dshw.base.settings import Config
 
 MASK = "[REDACTED]"
 Span = tuple[int, int]
 
-_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass|[_-]pwd"
-_SECRET_NAME = re.compile(
-    rf"(?i:{_PASSWORD}|(?:api|access|secret|private|auth|account|signing|encryption)[_-]?key"
-    r"|secret(?:_key_base)?|token|credentials?|authorization|cookie)$|^[A-Z0-9_]+_KEY$"
-)
-_PASSWORD_NAME = re.compile(rf"(?i)(?:{_PASSWORD})$")
-_NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]*$")
-# The end of a secret's name and what assigns to it. The rest of the name is looked at only after a match.
-_ASSIGNS = re.compile(
-    r"""(?ai)(key(?:_base)?|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?)"""
-    r"""(?:\\?["']\]?|: (?:str|string)(?= = \\?["']))?( ?(?::=|=>|[:=：]) {0,8})(?!=)(?:(?<= )`)?"""
-)
-# Most text has none of these, and each is far quicker to look for than `_ASSIGNS`.
-_ASSIGNS_HINTS = [
-    re.compile(rf"""{word}[a-z_]{{0,6}}\\?["']?\]? ?[:=：]""")
-    for word in ("key", "token", "secret", "pass", "pwd", "credential")
-]
-_VALUE = re.compile(r"""(\\?["'])(.{0,4096}?)(?<!\\)\1|([!#-%(-+\--:<-\[\]-_a-~]+)""")
-_REST_OF_WORD = re.compile(r"""(?:[&,;]+[^\s"'`\\&,;]+)*""")  # in a .env file these do not end a value
-_IN_YAML = re.compile(r"(?m): (?!string|number|SecretStr)[^\s,;(\[]{6,256}\r?$")
-_LONGEST_RESCANNED = 256  # a value may hold further assignments, but looking must not take quadratic time
-_PLACEHOLDER = re.compile(r"(?i)\$[{(]|\$[a-z_]+$|[<{%\[]|(?:\*+|x+|\.+|none|null|true|false)$|your[_-]")
-_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+\)*$|[a-z]+\d*(?:_[a-z]+\d*)+\)*$")
 _SECRET_OPTION = re.compile(SECRET_OPTION)
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,32}[mK])")
 
@@ -61,7 +39,7 @@ class Redactor:
     @classmethod
     def from_config(cls, config: Config) -> Self:
         """With the user's patterns, and the values of this process's variables that are named like secrets."""
-        values = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
+        values = (value for name, value in os.environ.items() if SECRET_NAME.search(name))
         known = [value for value in values if len(value) >= _SHORTEST_KNOWN and not value.startswith(("/", "~"))]
         return cls(config.redaction.patterns, known)
 
@@ -83,12 +61,12 @@ class Redactor:
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value of the same shape, masked by key and inside every string. JSON in a string stays JSON."""
         if isinstance(value, str):
-            return self._mask_all(value) if value and _SECRET_NAME.search(name) else self._string(value)
+            return self._mask_all(value) if value and SECRET_NAME.search(name) else self._string(value)
         if isinstance(value, dict):
             return {self.text(key): self.value(item, _name_in(value, key)) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.value(item, _as_option(before) or name) for before, item in pairwise([None, *value])]
-        return self._mask_all(str(value)) if type(value) is int and _PASSWORD_NAME.search(name) else value
+        return self._mask_all(str(value)) if type(value) is int and PASSWORD_NAME.search(name) else value
 
     def unfinished(self, text: str) -> str:
         """Text that is still arriving, without an end that might yet turn out to be a secret."""
@@ -150,7 +128,7 @@ class Redactor:
         ]
 
     def _plain_spans(self, text: str) -> list[Span]:
-        found = [*_shaped(text), *_assigned(text)]
+        found = [*_shaped(text), *assigned(text)]
         found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
         return _merged(found)
@@ -188,39 +166,6 @@ def _is_cut(start: int, end: int, text: str) -> bool:
 def _shaped(text: str) -> list[Span]:
     shapes = {shape for hint, shape in SHAPES if hint in text}
     return [match.span(1) for shape in shapes for match in shape.finditer(text)]
-
-
-def _assigned(text: str) -> Iterator[Span]:
-    """Values given to a secret's name: in the environment, a config file, a header, a query or a literal in code."""
-    done, lowered = 0, text.lower()
-    for sign in _ASSIGNS.finditer(text) if any(hint.search(lowered) for hint in _ASSIGNS_HINTS) else ():
-        if sign.start() < done:
-            continue
-        before = text[max(0, sign.start() - 64) : sign.end(1)].replace("\\n", " ")
-        name = match[0] if (match := _NAME_BEFORE.search(before)) else ""
-        if _SECRET_NAME.search(name) and (value := _VALUE.match(text, sign.end())):
-            start, end = value.span(2 if value[1] else 3)
-            is_variable = name.isupper() and (sign[2] == "=" or bool(_IN_YAML.match(text, sign.start(2))))
-            if is_variable and not value[1] and (rest := _REST_OF_WORD.match(text, end)):
-                end = rest.end()
-            if _is_secret(name, sign[2], text[start:end], quoted=bool(value[1]), is_variable=is_variable):
-                done = end
-                yield start, end
-            elif end - start > _LONGEST_RESCANNED:
-                done = end
-
-
-def _is_secret(name: str, sign: str, value: str, *, quoted: bool, is_variable: bool) -> bool:
-    if not value or _PLACEHOLDER.match(value):
-        return False
-    is_password = bool(_PASSWORD_NAME.search(name))
-    if is_variable:
-        return is_password or len(value) >= 6
-    looks_random = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    if quoted:
-        return is_password or (" " not in value and len(value) >= (8 if looks_random else 20))
-    shortest = 16 if sign == " = " else 6 if is_password else 8
-    return looks_random and len(value) >= shortest and not _CODE.match(value)
 
 
 def _begun_at(secret: str, text: str) -> int:

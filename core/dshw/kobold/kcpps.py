@@ -10,7 +10,7 @@ from typing import Any
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.base.files import as_text, read_start
+from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import config_dir, expand_user
 from dshw.base.settings import Kobold
@@ -40,7 +40,7 @@ def located(written: str) -> Path:
 
 def read(path: Path) -> Kcpps:
     try:
-        values = jsontext.loads(as_text(read_start(path, CONFIG_BYTES), str(path), CONFIG_BYTES))
+        values = jsontext.loads(read_text(path, CONFIG_BYTES))
     except DshwError as error:
         raise DshwError("bad_kcpps", error.problem.template, **error.problem.params) from error
     except ValueError as error:

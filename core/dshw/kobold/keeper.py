@@ -15,13 +15,13 @@ from pathlib import Path
 
 import psutil
 
+from dshw.base import processes
 from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.processes import ProcessId
 from dshw.base.redaction import Redactor
-from dshw.kobold import processes
 from dshw.kobold.api import Api
 from dshw.kobold.ledger import Launch, Ledger
 from dshw.kobold.log import Log
-from dshw.kobold.processes import ProcessId
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError

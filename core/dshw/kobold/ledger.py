@@ -14,8 +14,8 @@ from msgspec import Struct
 from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
+from dshw.base.processes import ProcessId, this_process
 from dshw.base.store import Store
-from dshw.kobold.processes import ProcessId, this_process
 
 if TYPE_CHECKING:
     from dshw.sessions.spots import Spot

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import psutil
 
+from dshw.base.processes import cpu_seconds
 from dshw.kobold.api import Activity
 from dshw.kobold.ledger import Job
 from dshw.kobold.log import Log
-from dshw.kobold.processes import cpu_seconds
 
 _WORKING_SHARE = 0.05  # of a core; answering status requests takes less
 

@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from dshw.base import jsontext
+from dshw.base import jsontext, processes
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import create_private
+from dshw.base.processes import ProcessId
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
-from dshw.kobold import kcpps, processes
+from dshw.kobold import kcpps
 from dshw.kobold.api import Api, Info, is_loading
 from dshw.kobold.ledger import Launch, Ledger
 from dshw.kobold.log import Log, port_in_use
-from dshw.kobold.processes import ProcessId
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError

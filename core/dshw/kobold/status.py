@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dshw.base import processes
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.kobold import processes
 from dshw.kobold.api import Activity, Info, is_loading
 from dshw.kobold.ledger import Job, Launch
 from dshw.kobold.pulse import Pulse

@@ -12,7 +12,7 @@ import psutil
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import MIB
-from dshw.kobold.processes import ProcessId, stop_group
+from dshw.base.processes import ProcessId, stop_group
 
 
 class Ended(NamedTuple):

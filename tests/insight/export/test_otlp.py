@@ -15,6 +15,7 @@ from dshw.insight.export.collector import Collector
 from dshw.insight.export.sender import Sender, chooser
 from dshw_tui.demo.writer import Call, frame
 from tests.support import planted
+from tests.support.attached import until
 from tests.support.cli import dshw_json
 from tests.support.collector import ACCEPTED, attributes, collector
 from tests.support.logs import append, framed, put, simple, writer
@@ -198,12 +199,6 @@ def test_following_sends_each_span_once_and_outlasts_an_outage(home):
     log.turn("Go.")
     log.step("", Call("bash", {"command": "make"}, "built"))
     path, written = put(home, log, framed(log.records)), len(log.records)
-
-    def until(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
 
     with collector() as server:
         command = ["--home", home, "export", "--all", "--follow", "--with-text", "-o", server.url]
