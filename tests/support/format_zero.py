@@ -1,4 +1,4 @@
-"""A session in format 0, written out by hand: a dropped stream that is retried, a call, and an answer."""
+"""A session in format 0, event by event: a dropped stream that is retried, a call, and an answer."""
 
 START_MS = 1_797_500_000_000
 _PLACE, _SECOND = {"turn": 1, "step": 1}, {"turn": 1, "step": 2}

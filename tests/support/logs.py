@@ -1,4 +1,4 @@
-"""Small hand-made logs."""
+"""Small made-up logs."""
 
 import json
 
