@@ -176,3 +176,11 @@ def test_every_hit_in_real_logs_leads_to_the_row_that_shows_it(corpus, name):
             position = position_of(hit.spot, outline)
             assert position is not None, hit
             assert hit.place in outline.rows[position].span.places, hit
+
+
+def test_a_snippet_that_starts_inside_a_line_says_so(home):
+    log = writer()
+    log.turn("Why?")
+    log.step("The comparison leaves out the very last day of the heron")
+    log.save(home)
+    assert [hit.snippet for hit in hits(home, "heron")] == ["…son leaves out the very last day of the heron"]

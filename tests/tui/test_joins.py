@@ -49,7 +49,7 @@ async def test_choosing_a_session_scopes_both_panes_and_one_key_widens_each():
         await screen.until(lambda: len(verdicts(screen)) == 3)
         await screen.press("j")
         await screen.until(lambda: sessions_of_calls(screen) == {"Survey the CSV files"})
-        await screen.sees("No verdict on this session.", "a shows those of all sessions.")
+        await screen.sees("No verdict on this session.", "Press a to see all sessions.")
         await screen.press("j", "j")
         await screen.sees("3 Capture  Read the roof sensor", "5 Judge  Read the roof sensor", "402 The account")
         await screen.until(lambda: verdicts(screen) == ["demo4"])

@@ -143,7 +143,8 @@ class Workbench(Dashboard, inherit_bindings=False):
 
         def entry(action: Action, panes: list[Pane]) -> Entry:
             name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
-            return Entry(name, self.keymap.all_keys_for(action.verb), partial(self.dispatcher.perform, action))
+            english = f"{action.hint} {action.help}"
+            return Entry(name, self.keymap.key_for(action.verb), partial(self.dispatcher.perform, action), english)
 
         owned = ((action, self.dispatcher.panes_with(action)) for action in ACTIONS)
         return [

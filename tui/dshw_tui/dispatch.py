@@ -5,6 +5,7 @@ from functools import partial
 
 from textual import events
 from textual.dom import DOMNode
+from textual.screen import Screen
 
 from dshw_tui.keymap import shown
 from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS, Action
@@ -58,17 +59,20 @@ class Dispatcher:
         if prompt := self._prompt():
             accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
             return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
-        empty = any(isinstance(node, Pane) and node.is_empty for node in self.around_focus())
+        empty = any(isinstance(node, Pane | Screen) and node.is_empty for node in self.around_focus())
         return [] if empty else self._buttons(FOOTERS), self._buttons(FOOTER_ENDS)
 
     def _buttons(self, footers: dict[str, str]) -> list[Button]:
         verbs = next((footers[scope].split() for scope in self._scopes() if scope in footers), [])
         actions = {action.verb: action for action in self.in_reach()}
         return [
-            _button(key, t(actions[verb].hint), partial(self.perform, actions[verb]))
+            _button(key, self._word_for(actions[verb]), partial(self.perform, actions[verb]))
             for verb in verbs
-            if (key := self._shell.keymap.key_for(verb))
+            if (key := self._shell.keymap.key_for(verb)) and (verb != "zoom" or self._desk.can_zoom)
         ]
+
+    def _word_for(self, action: Action) -> str:
+        return t("unzoom") if action.verb == "zoom" and self._desk.zoomed else t(action.hint)
 
     def around_focus(self) -> list[DOMNode]:
         """From the inside out. The app's own keys rest under a full-screen view or a dialog."""

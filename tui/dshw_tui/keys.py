@@ -257,8 +257,8 @@ ACTIONS = (
 
 # The footer of the nearest scope around the focus, most useful first: a narrow screen drops those at the end.
 FOOTERS = {
-    "sessions": "open next filter findings usage search mark compare sort export",
-    "trace": "next findings open back next_tab request changes filter context copy",
+    "sessions": "open next filter findings usage search mark compare sort export palette",
+    "trace": "next findings open back next_tab request changes filter context copy palette",
     "capture": "open trace scope compare filter pause mark",
     "kobold": "write trace start stop next_tab model cancel",
     "judge": "open trace scope back",

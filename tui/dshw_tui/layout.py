@@ -10,7 +10,7 @@ from textual.geometry import Size
 from dshw_tui.present.i18n import t
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.bars import ButtonBar
-from dshw_tui.widgets.shell import Pane
+from dshw_tui.widgets.shell import Pane, shell_of
 
 _TWO_COLUMNS = Size(110, 20)
 _EVERYTHING = Size(160, 45)
@@ -81,8 +81,9 @@ class Desk(Vertical):
         self.show_number(self.by_recency[0].NUMBER - 1)
 
     def action_zoom(self) -> None:
-        self.zoomed = not self.zoomed
-        self.lay_out()
+        if self.can_zoom:
+            self.zoomed = not self.zoomed
+            self.lay_out()
 
     def on_resize(self) -> None:
         self.lay_out()
@@ -98,6 +99,11 @@ class Desk(Vertical):
         self._tabs.display = self._zoomed_in() or not self._holds(_EVERYTHING)
         self.set_class(self.by_recency[0].COLUMN == "bottom" and self._holds(_EVERYTHING), "-below")
         self.draw_tabs()
+        shell_of(self).draw_hints()
+
+    @property
+    def can_zoom(self) -> bool:
+        return self._holds(_TWO_COLUMNS) and not self.by_recency[0].fills_screen
 
     def draw_tabs(self) -> None:
         self._tabs.set_buttons([(_tab(pane), partial(self.show, pane)) for pane in self.panes])
@@ -111,7 +117,7 @@ class Desk(Vertical):
         return list({pane.COLUMN == "side": pane for pane in reversed(self.by_recency)}.values())
 
     def _zoomed_in(self) -> bool:
-        return self.zoomed or self.by_recency[0].fills_screen or not self._holds(_TWO_COLUMNS)
+        return self.zoomed or not self.can_zoom
 
     def _holds(self, needed: Size) -> bool:
         return self.app.size.width >= needed.width and self.app.size.height >= needed.height

@@ -262,7 +262,8 @@ class _Finder:
                 match = self._find_masked(self._redactor, event, part)
             if match:
                 text, (start, end), last_part = match.string, match.span(), part
-                before = _SPACES.sub(" ", text[max(0, start - _BEFORE) : start].rpartition("\n")[2])
+                lead = text[max(0, start - _BEFORE - 1) : start].rpartition("\n")[2]
+                before = _SPACES.sub(" ", "…" + lead[1:] if len(lead) > _BEFORE else lead)
                 after = _SPACES.sub(" ", text[end : end + _AFTER])
                 where = position.spot(session, event), event.seq, event.place, event.time, part, position.tool(event)
                 yield Hit(*where, before.lstrip(), match[0], after.rstrip())

@@ -50,7 +50,7 @@ class ScopedPane(Pane):
         return [*self.heading(), ("  ", "plain"), (self._subject or t("all sessions"), "dim")]
 
     def offer_of_all(self) -> Line:
-        return [(t("{key} shows those of all sessions.", key=self.shell.keymap.key_for("scope")), "dim")]
+        return [(t("Press {key} to see all sessions.", key=self.shell.keymap.key_for("scope")), "dim")]
 
     @property
     def _subject(self) -> str:

@@ -5,7 +5,7 @@ from dshw.sessions.layout import abbreviated
 from dshw.sessions.session import Session, Status
 from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, Role, flush_right, spread
+from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, spread
 
 _ROOM_FOR_TOKENS = 48
 _STATUS: dict[Status, tuple[str, Role]] = {
@@ -36,6 +36,17 @@ def workspace_line(workspace: Workspace) -> Line:
     if workspace.is_ranking:
         return [(t("All workspaces"), "strong")]
     return [(workspace.name or t("(no folder)"), "strong"), (f"  {workspace.cwd or ''}", "faint")]
+
+
+def work_columns(session: Session) -> Line:
+    """What a wide list has room for: the status in words, the models and the number of steps."""
+    word, role = _STATUS[session.status]
+    steps = t("1 step") if session.steps == 1 else t("{count} steps", count=figures.count(session.steps))
+    return [
+        *fit([(f"  {t(word)}", "dim" if session.status == "done" else role)], 19),
+        *fit([(", ".join(session.models), "dim")], 20),
+        (flush_right(steps if session.steps else "", 11) + "  ", "dim"),
+    ]
 
 
 def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None) -> Line:

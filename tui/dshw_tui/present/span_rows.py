@@ -136,9 +136,7 @@ def span_line(
         ending = (marks if width_of(marks) <= room else fit(marks, max(2, room))) + ending
     if folded and row.troubles:
         ending.append((f" {glyphs.FAILED}{row.troubles}", "bad"))
-    label = spread(
-        _label(row, folded, found, cycle_words.gist(cycle) if cycle else span.detail), ending, label_width(width)
-    )
+    label = spread(_label(row, folded, found, *_wording(outline, row, cycle)), ending, label_width(width))
     unended = (glyphs.UNENDED, role) if span.end_ms is None else None
     bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
     cost = _cost(figures.cost(span.spend) if span.spend else "") if width >= _ROOM_FOR_COST else []
@@ -177,7 +175,15 @@ def _session_label(session: Session) -> Line:
     return joined([*facts, (", ".join(session.models), "dim")])
 
 
-def _label(row: Row, folded: bool, found: bool, detail: str) -> Line:
+def _wording(outline: Outline, row: Row, cycle: Cycle | None) -> tuple[str, str]:
+    """A row's name and detail. A subagent does not repeat those of the call above it."""
+    span = row.span
+    if span.kind == "subagent" and span.spend and row.parent and outline.rows[row.parent].span.detail == span.detail:
+        return t("its session"), t("{count} tokens", count=figures.tokens(span.spend)) if span.spend.requests else ""
+    return name_of(span), cycle_words.gist(cycle) if cycle else span.detail
+
+
+def _label(row: Row, folded: bool, found: bool, name: str, detail: str) -> Line:
     span = row.span
     if row.foldable:
         mark: Piece = glyphs.FOLDED if folded else glyphs.UNFOLDED, "bad" if span.status == "failed" else "dim"
@@ -190,11 +196,11 @@ def _label(row: Row, folded: bool, found: bool, detail: str) -> Line:
     line: Line = [("  " * row.depth, "plain"), mark, (" ", "plain")]
     if span.kind == "model":
         line.append((f"{span.step} ", "dim"))
-    line.append((name_of(span), "match" if found else role))
+    line.append((name, "match" if found else role))
     if span.request and (usage := span.request.usage):
         line.append((f" {figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}", "plain"))
     if span.problems:
-        line.append((f" {glyphs.WARNING * (span.kind != 'damage')}{explain(span.problems[0])}", "warn"))
+        line.append((f" {f'{glyphs.WARNING} ' * (span.kind != 'damage')}{explain(span.problems[0])}", "warn"))
     return [*line, (f" {detail}", "dim" if quiet or span.kind in ("model", "judge") else "plain")]
 
 

@@ -9,6 +9,7 @@ from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
+from dshw.sessions.trace import Trace
 from dshw_tui.present import figures, finding_marks, finding_texts, glyphs, span_texts
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
@@ -43,17 +44,31 @@ def summary_of(
     for finding in finding_marks.of_span(finding_marks.by_row(findings), span):
         if finding.kind != "error":  # which the row's own text tells
             finding_texts.describe(document, finding, outline.trace.session)
+    if span.kind == "subagent":
+        _subagent(document, span, others)
     if span.kind == "turn":
         _arithmetic(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
-    else:
+    elif span.status != "open":
         _arithmetic(document, [span.request], prices)
-    source = span_texts.input_of if span.kind in ("message", "note") else span_texts.output_of
-    if lines := source(outline.trace, span).lines:
+    if lines := _excerpt(outline.trace, span):
         # A failed command's reason is at the end of its output.
         at_end = span.kind == "tool" and span.status == "failed"
         more: list[Line] = [[(glyphs.ELLIPSIS, "dim")]] if len(lines) > _EXCERPT_LINES else []
         document.line([], *(more + lines[-_EXCERPT_LINES:] if at_end else lines[:_EXCERPT_LINES] + more))
     return document
+
+
+def _excerpt(trace: Trace, span: Span) -> list[Line]:
+    """What it gave or, while it has given nothing, what it is working on."""
+    if span.kind in ("message", "note"):
+        return span_texts.input_of(trace, span).lines
+    if (lines := span_texts.output_of(trace, span).lines) or span.status != "open":
+        return lines
+    lines = span_texts.input_of(trace, span).lines
+    if span.kind == "model":
+        why = t("The log gets the answer when it is complete. Once attached, pane 3 shows it arriving.")
+        return [[(why, "dim")], [], *lines]
+    return lines
 
 
 def _problems(document: Document, problems: Iterable[Problem]) -> None:
@@ -83,12 +98,17 @@ def _span(document: Document, outline: Outline, position: int) -> None:
     _problems(document, span.problems)
     if span.status == "unfinished" and span.kind != "subagent":
         document.line([(t("The log has no end for this, and nothing is running it any more."), "warn")])
-    if span.kind == "subagent":
-        document.fact(t("Session"), span.session or "")
-        if span.spend:
-            document.fact(t("Cost"), _spend(span.spend))
-        else:
-            document.line([(t("Its log is not in this home."), "warn")])
+
+
+def _subagent(document: Document, span: Span, others: Sequence[Session]) -> None:
+    if child := next((other for other in others if other.id == span.session), None):
+        document.fact(t("Prompt"), child.prompt or "")
+        document.fact(t("Model"), ", ".join(child.models))
+    if span.spend:
+        document.fact(t("Cost"), _spend(span.spend))
+    else:
+        document.line([(t("Its log is not in this home."), "warn")])
+    document.fact(t("Session"), span.session or "", "dim")
 
 
 def _timing(span: Span, inside: list[Span]) -> list[str]:

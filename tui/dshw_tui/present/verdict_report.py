@@ -214,10 +214,11 @@ class _Page:
     def findings(self) -> Iterator[Row]:
         if found := outcomes.findings(self._verdict):
             yield Row([(t("Findings"), "strong")])
+        has_sides = len(self._verdict.case.candidates) > 1
         for finding in found:
             call = next(call for call in self._verdict.calls if finding in call.findings)
             line: Line = [
-                (f"{words.side(self._verdict, finding.candidate)} ", "key"),
+                (f"{words.side(self._verdict, finding.candidate)} " if has_sides else "", "key"),
                 (t("step {step}", step=finding.step) + "  " if finding.step else "", "accent"),
                 (finding.text, "plain"),
                 (f" {glyphs.ARROW} {finding.action}" if finding.action else "", "dim"),

@@ -34,6 +34,11 @@ class AboutTrace(View):
         self.reader.can_focus = False
         self._loaded = False
 
+    @property
+    def is_empty(self) -> bool:
+        """If so, the footer offers none of its keys."""
+        return not self.list.length
+
     def line(self, index: int, width: int) -> Line:
         raise NotImplementedError
 
@@ -76,6 +81,7 @@ class AboutTrace(View):
             self._loaded = True
         self.list.cursor = max(0, min(self.list.cursor, count - 1))
         self.reader.display = bool(count)
+        self.shell.draw_hints()
         self._read(rewind=False)
 
     def _read(self, rewind: bool) -> None:

@@ -25,7 +25,11 @@ class FindingsView(AboutTrace):
         cost = figures.cost(session.own, session.partial)
         caveats = finding_texts.caveats(session)
         self.set_title(joined([(session.name[:80], "plain"), status(session.status), (cost, "plain")]), *caveats[-1:])
-        nothing: list[Line] = [[(t("Nothing stands out in this session."), "dim")]]
+        keys = {verb: self.shell.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
+        nothing: list[Line] = [
+            [(t("Nothing stands out in this session."), "plain")],
+            [(t("To find one that failed, loops or waits for you, press {back}, {pane_1}, {next}.", **keys), "dim")],
+        ]
         self.show_rows(len(explained.findings), caveats if session.status == "unreadable" else nothing + caveats)
 
     def line(self, index: int, width: int) -> Line:

@@ -27,7 +27,8 @@ _CANCEL_CHECK_S = 0.1
 
 class _Jobs(VirtualList):
     def line(self, index: int, width: int) -> Line:
-        return [*fit([(_NAMES[index], "strong")], _NAME_CELLS), (t(JOBS[_NAMES[index]].purpose), "dim")]
+        name = _NAMES[index]
+        return fit([*fit([(name, "strong")], _NAME_CELLS), (t(JOBS[name].purpose), "dim")], width)
 
 
 class KitView(View):

@@ -11,11 +11,11 @@ from textual.screen import ModalScreen
 from dshw_tui.keys import Action
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, fit, wrap
+from dshw_tui.present.lines import Line, Piece, fit, wrap
 from dshw_tui.widgets.reader import Reader
 from dshw_tui.widgets.shell import shell_of
 
-_COLUMN_CELLS, _FRAME_CELLS = 76, 4
+_COLUMN_CELLS, _FRAME_CELLS, _TERM_CELLS = 76, 4, 17
 _EVERYWHERE = later("Everywhere")
 _HEADINGS = {"list": later("Moving"), "desk": later("Panes"), "app": _EVERYWHERE, "view": _EVERYWHERE}
 
@@ -68,8 +68,12 @@ class HelpScreen(ModalScreen[None]):
 
 
 def _key_line(keys: str, meaning: str) -> Line:
-    return [*fit([(keys, "key")], 17), (meaning, "plain")]
+    return _hanging((keys, "key"), meaning)
 
 
 def guide_line(term: str, meaning: str) -> Line:
-    return [*fit([(term, "accent")], 17), (meaning, "plain")]
+    return _hanging((term, "accent"), meaning)
+
+
+def _hanging(term: Piece, meaning: str) -> Line:
+    return [*fit([term], _TERM_CELLS), ("", "label"), (meaning, "plain")]

@@ -7,12 +7,16 @@ from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import flush_left
+
+_KEY_CELLS = 11
 
 
 class Entry(NamedTuple):
     name: str
-    keys: str
+    key: str
     run: Callable[[], object]
+    also: str = ""  # more words to find it by, such as its English name
 
 
 class _Palette(CommandPalette):
@@ -28,16 +32,29 @@ class _Palette(CommandPalette):
     """
 
 
+def matching(entries: Sequence[Entry], query: str) -> list[Entry]:
+    """Those that have every word. The sooner a name has the first word, the better."""
+    words = query.lower().split()
+    found = [entry for entry in entries if all(word in f"{entry.name} {entry.also}".lower() for word in words)]
+    return sorted(found, key=lambda entry: f"{entry.name} {entry.also}".lower().find(words[0]) if words else 0)
+
+
+def _drawn(entry: Entry, query: str = "") -> Content:
+    name = Content(entry.name)
+    for word in query.lower().split():
+        if (start := entry.name.lower().find(word)) >= 0:
+            name = name.stylize("bold underline", start, start + len(word))
+    return Content.styled(flush_left(f"{entry.key} ", _KEY_CELLS), "bold $primary") + name
+
+
 def palette(entries: Sequence[Entry]) -> CommandPalette:
     class Entries(Provider):
         async def discover(self) -> Hits:
-            for name, keys, run in entries:
-                yield DiscoveryHit(Content(name) + Content.styled(f"  {keys}", "dim"), run, name)
+            for entry in entries:
+                yield DiscoveryHit(_drawn(entry), entry.run, entry.name)
 
         async def search(self, query: str) -> Hits:
-            matcher = self.matcher(query)
-            for name, keys, run in entries:
-                if score := matcher.match(name):
-                    yield Hit(score, matcher.highlight(name) + Content.styled(f"  {keys}", "dim"), run, name)
+            for place, entry in enumerate(matching(entries, query), 1):
+                yield Hit(1 / place, _drawn(entry, query), entry.run, entry.name)
 
     return _Palette([Entries], placeholder=t("Search commands"))

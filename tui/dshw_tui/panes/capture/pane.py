@@ -167,7 +167,7 @@ class CapturePane(ScopedPane):
         if self.scope and (health is None or health.attached):
             return [[(t("No call of this session was captured."), "plain")], self.offer_of_all()]
         if health is None:
-            return []
+            return [[(t("Reading the captured calls…"), "dim")]]
         if not health.attached:
             return [
                 [(t("See exactly what the model is sent, and watch its answers arrive."), "plain")],

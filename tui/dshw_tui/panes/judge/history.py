@@ -153,9 +153,9 @@ class History(Vertical):
             return [[(f"{glyphs.FAILED} {explain(listed.fault)}", "bad")]]
         shell = shell_of(self)
         keys = {"mark": shell.keymap.key_for("mark"), "judge": shell.keymap.key_for("compare")}
-        setup: list[Line] = [[(t("First name a model under judge.models: run dshw config edit"), "dim")]]
+        setup: list[Line] = [[(t("Run dshw config edit, and name a model under judge.models."), "dim")]]
         if listed.scope and listed.any_stored:
-            ask = t("In the sessions, {key} has it scored.", key=keys["judge"])
+            ask = t("To score it, press {key} in the sessions.", key=keys["judge"])
             return [[(t("No verdict on this session."), "plain")], [(ask, "dim")], self._pane.offer_of_all()]
         if shell.config.steering.mode != "manual":
             setup = [[(t("The judge will score the agent's work when it is about to stop."), "dim")]]
@@ -164,5 +164,5 @@ class History(Vertical):
         return [
             [(t("No verdicts yet."), "strong")],
             *setup,
-            [(t("In the sessions, mark two with {mark} and press {judge} to have them scored.", **keys), "dim")],
+            [(t("To score two sessions, mark each with {mark} and press {judge}.", **keys), "dim")],
         ]

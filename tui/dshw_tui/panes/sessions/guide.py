@@ -11,6 +11,7 @@ from dshw_tui.widgets.help_screen import guide_line
 
 
 def picker_guide() -> list[Line]:
+    states = [status(state) for state in get_args(Status)]
     return [
         [(t("Filter: every term must hold, and - before a term negates it"), "strong")],
         guide_line(t("any words"), t("in the title, first prompt, id or folder")),
@@ -21,7 +22,7 @@ def picker_guide() -> list[Line]:
         guide_line("since:2h", t("also 3d, 1w, today, 2026-12-01")),
         [],
         [(t("Marks"), "strong")],
-        joined(map(status, get_args(Status))),
+        *map(joined, (states[:4], states[4:])),
         guide_line(f"{glyphs.FORK}  {glyphs.WARNING}", t("a fork; a log with a fault")),
         guide_line(glyphs.LOOP, t("a run that is looping now")),
         guide_line("≥$  ~$", t("a cost that leaves something out; an estimate")),

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from dshw.sessions.grouping import Node, Workspace
 from dshw_tui.present.lines import Line, fit, width_of
-from dshw_tui.present.session_rows import loop_mark, session_line, workspace_line
+from dshw_tui.present.session_rows import loop_mark, session_line, work_columns, workspace_line
 from dshw_tui.widgets.shell import shell_of
 from dshw_tui.widgets.virtual_list import VirtualList
 
 _TROUBLE = ("waiting", "failed", "stopped", "unreadable")
+_ROOM_FOR_WORK = 100
 
 
 class SessionList(VirtualList):
@@ -36,7 +37,8 @@ class SessionList(VirtualList):
             return fit(workspace_line(row), width)
         mark = self._mark(row.session.folder) if self.marked else []
         looping: Line = [(" ", "plain"), loop_mark()] if row.session.log in self.looping else []
-        return mark + session_line(row, width - width_of(mark), shell_of(self).now_ms, looping)
+        work = work_columns(row.session) if width >= _ROOM_FOR_WORK else []
+        return mark + session_line(row, width - width_of(mark), shell_of(self).now_ms, looping + work)
 
     def _mark(self, folder: Path) -> Line:
         """The name that the session will have in the verdict."""

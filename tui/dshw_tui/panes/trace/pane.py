@@ -87,6 +87,10 @@ class TracePane(Pane):
         if not self.has_focus_within:
             self.remove_class("-reading")
 
+    @property
+    def is_empty(self) -> bool:
+        return self.feed is None
+
     def guide(self) -> list[Line]:
         return trace_guide()
 
@@ -105,10 +109,12 @@ class TracePane(Pane):
         self._vantages[source] = vantage = self._vantages.pop(source, Vantage())
         if len(self._vantages) > _VANTAGES_KEPT:
             del self._vantages[next(iter(self._vantages))]
-        self.feed = Feed(source, self.shell, self._others)
+        was_empty, self.feed = self.is_empty, Feed(source, self.shell, self._others)
         self.waterfall.clear(vantage, [[(t("Reading the log…"), "dim")]])
         in_thread(self, "feed", partial(self.feed.run, self))
         self.redraw()
+        if was_empty:
+            self.shell.draw_hints()
         self.advanced.publish(None)
 
     def open_at(self, folder: Path, spot: Spot, back_to: int, reopen: Callable[[], object] | None = None) -> None:
