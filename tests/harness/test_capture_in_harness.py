@@ -80,7 +80,8 @@ def test_every_call_is_captured_whole_and_on_its_step(tmp_path):
         return outline.rows[position_of(spot_of(call), outline)].span
 
     assert (row_of(said["500 busy"]).kind, row_of(said["b 2.1"]).detail) == ("attempt", "b 2.1")
-    assert row_of(said[harness.model.summary]).kind == "compaction"
+    summary = next(call for call in calls if call.purpose == "compaction")
+    assert (summary.gist, row_of(summary).kind) == (harness.model.summary, "compaction")
     assert said["b 2.1"].usage == row_of(said["b 2.1"]).spend.usage
 
 

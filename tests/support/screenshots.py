@@ -57,7 +57,7 @@ SHOTS = {
     "changes": Shot((120, 32), [*on("overdue"), "D"]),
     "capabilities": Shot((150, 40), ["6", "/", *"读扫描的发票", "enter"]),
     "search": Shot((120, 30), ["*", *"grace", "enter", "j"]),
-    "compare": Shot((120, 28), [*on("column"), "c"]),
+    "compare": Shot((120, 28), [*on("what if"), "c"]),
     "help": Shot((120, 40), ["2", "?"]),
 }
 
