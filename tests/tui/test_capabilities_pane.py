@@ -52,7 +52,7 @@ async def test_ranking_filter_copy_alias_and_source(demo, monkeypatch):
         await screen.press("]")
         await screen.loses("Orders DB")
         await screen.press("@", *"体检", "enter")
-        await screen.sees("Aliases       体检")
+        await screen.sees("Aliases        体检")
         assert inventory(demo).named("schema-check")[0].marks.aliases == ("体检",)
 
         def mend(filename):
