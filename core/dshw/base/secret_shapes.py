@@ -20,8 +20,8 @@ SECRET_OPTION = r"--(?:[a-z]{1,16}-){0,3}(?:password|token|secret|(?:api|access|
 _RANDOM = rf"{_NO_WORD}(?=[\w+/-]{{0,64}}?\d[A-Za-z]{{1,16}}\d)([A-Za-z0-9][\w+/-]{{19,}}={{0,2}})"
 # What parts a name from its value in YAML, Markdown, XML, a list, a call, a header or an encoded address.
 _LEADS_TO = (
-    r"""[sS]?(?:[ *`"'\\]|%22|&quot;){0,24}+(?:[:：=|(>\t]|\?=|%3[AD]|is )"""
-    r"""(?:[\s*`"'\\\[>|-]|%2[02]|&quot;|(?<=\\)[nt]|(?:ApiKey|Bot|Key) ){0,32}+"""
+    r"""[sS]?(?>(?:[ *`"'\\]|%22|&quot;){0,24})(?:[:：=|(>\t]|\?=|%3[AD]|is )"""
+    r"""(?>(?:[\s*`"'\\\[>|-]|%2[02]|&quot;|(?<=\\)[nt]|(?:ApiKey|Bot|Key) ){0,32})"""
 )
 _KINDS_OF_KEY = "api app access auth license master private preshared secret signing subscription"
 _AFTER_A_KIND = "|".join(rf"(?<={kind}{gap}key)" for kind in _KINDS_OF_KEY.split() for gap in ("", "[ _-]"))
@@ -107,7 +107,7 @@ SHAPES = [
         ("ookie:", r"""[Cc]ookie: *[\w.-]{1,64}=(?=[^\n"']{0,256}?[\w%+/-]{12})(?![$<{\[])([^\r\n"'`\\]+)"""),
         ("assword>", rf"<\w{{0,24}}[Pp]assword>(?![@:/\\]){_FILLED_IN}([^\s<>]{{1,256}})<"),
         ("密码|密钥|口令", rf"(?:密[码钥]|口令) ?[:：=] {{0,8}}{_WITH_A_DIGIT}"),
-        ("PRIVATE KEY", rf"(?s){_KEY_HEADER}(?=.{{0,160}}?{_BASE64}{{16}})((?:[^-]|-(?!----))++)-----END"),
+        ("PRIVATE KEY", rf"(?s){_KEY_HEADER}(?=.{{0,160}}?{_BASE64}{{16}})((?>(?:[^-]++|-(?!----))+))-----END"),
         ("PRIVATE KEY", rf"(?s){_KEY_HEADER}.{{0,160}}?({_BASE64}{{32,}}+(?:.{{1,12}}?{_BASE64}{{32,}}+)*)"),
     )
     for hint in hints.split("|")

@@ -100,7 +100,7 @@ def answer_in(text: str) -> str:
 
 
 def _last_tag(text: str, tag: str) -> re.Match[str] | None:
-    complete = re.finditer(rf"<{tag}>((?:(?!</?{tag}>).)*+)</{tag}>", text, re.IGNORECASE | re.DOTALL)
+    complete = re.finditer(rf"<{tag}>((?>(?:(?!</?{tag}>).)*))</{tag}>", text, re.IGNORECASE | re.DOTALL)
     return next(reversed(list(complete)), None)
 
 

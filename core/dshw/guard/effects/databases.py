@@ -8,7 +8,7 @@ from dshw.guard.shell import outputs
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.snippets import SQL
 
-_NOT_CODE = re.compile(r"'(?:[^']|'')*+'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_NOT_CODE = re.compile(r"'(?>(?:[^']++|'')*)'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ERASES = re.compile(
     r"""\s*+(?:
         drop\s+(?:database|schema|table|keyspace|owned)\b | truncate\s

@@ -14,7 +14,7 @@ _BASH = Language(tree_sitter_bash.language())
 # The grammar splits a word at a line continuation, and does not know `time` before a group.
 _MISREAD = re.compile(rb"(?<=[^\s\\])\\\n(?=\S)|\\\r\n|\r(?=\n)|\btime +(?=[({]|for |while )")
 _HERE_DOCUMENT = re.compile(rb"""<<-? *['"]?(\w++)([^\n]*+)\n.*?(?:^\t*\1$|\Z)""", re.DOTALL | re.MULTILINE)
-_HERE_STRING = re.compile(r"""<<< *((?:'[^']*+'|"(?:[^"\\]|\\.)*+"|[^\s;&|<>()'"])++)""", re.DOTALL)
+_HERE_STRING = re.compile(r"""<<< *((?>(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|[^\s;&|<>()'"])+))""", re.DOTALL)
 _OPENER = re.compile(r"""(?<!<)<<-? *(?P<quote>['"\\]?)(?P<end>\w++)['"]?""")
 # In an unquoted here-document: a substitution and an escape mean what they would in a string, and a quote is text.
 _QUOTE = re.compile(r"""(\$\([^()]*+\)|\\[^"])|\\?\"""", re.DOTALL)

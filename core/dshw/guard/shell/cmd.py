@@ -12,7 +12,7 @@ from dshw.guard.shell.words import LONGEST_PATH, UNKNOWN
 _TOKEN = re.compile(
     r"""(?P<operator>&&|\|\||[&|()\n])
     | (?P<redirect>\d?>>?(?:&\d)?|<)
-    | (?P<word>(?:%[\w()]+%|"[^"\n]*+"?|\^.|[^\s&|()<>"^])++)""",
+    | (?P<word>(?>(?:%[\w()]+%|"[^"\n]*+"?|\^.|[^\s&|()<>"^])+))""",
     re.VERBOSE | re.DOTALL,
 )
 _COMMENT = re.compile(r"^[ \t@]*(?:rem\b|::).*", re.IGNORECASE | re.MULTILINE)

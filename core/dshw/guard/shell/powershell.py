@@ -23,7 +23,7 @@ _HOLDS_PARAMETERS = frozenset(
 )
 # The grammar rejects some bare arguments: `--`, `--a=b`, `stash@{0}`, `@file` and lists of bare words.
 _BARE_ARGUMENT = re.compile(
-    rb"""'[^']*+' | "(?:[^"`]|`.)*+"? | \([^()]*+\)
+    rb"""'[^']*+' | "(?>(?:[^"`]|`.)*)"? | \([^()]*+\)
     | (?<=[ ])(?P<word>--[\w-]*+(?:=[^\s;|'"$()]*+)?(?=[\s;|]|$) | \w++@\{\w*+\} | [\w.-]*+=?@[\w./\\~:-]++
         | \.\.?(?=[\s;|]|$))
     | (?P<comma>,)""",

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dshw.guard.shell.script import Script
 
 SQL = "sql"  # the program of a command that stands for a statement given to a database's driver
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
+_STRING = r"""(?:"(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)')"""
 _HOME = r"""(?:pathlib\.)?Path\.home\(\)|(?:os|require\(['"](?:node:)?os['"]\))\.homedir\(\)
     |process\.env\.HOME|Dir\.home|os\.environ\[['"]HOME['"]\]|\$ENV\{HOME\}"""
 _SCRATCH_DATABASE = re.compile(r":memory:|/tmp/|tempfile|connect\(\)")
@@ -22,7 +22,7 @@ _CALLS = re.compile(
         (?P<home>{_HOME}) | (?:os\.path\.)?expanduser\((?P<expanded>{_STRING})\) | r?(?P<path>{_STRING})
     )\s*[,)]
     | \b(?:system|execSync|popen|subprocess\.\w+)\(\s*(?:
-        (?P<line>{_STRING})\s*[,)] | \[(?P<words>(?:\s*{_STRING}\s*,?)++)\]
+        (?P<line>{_STRING})\s*[,)] | \[(?P<words>(?>(?:\s*{_STRING}\s*,?)+))\]
     )
     | \.exec(?:ute|utescript)?\(\s*(?:text\()?(?P<sql>{_STRING})\s*[,)]
     | (?P<bomb>\bfork(?:\(\))?\s+while\s+(?:fork|1|true)\b | \bloop\s*\{{\s*fork\s*\}}
