@@ -72,6 +72,12 @@ async def test_a_finding_about_the_only_candidate_names_no_side(demo):
         await screen.sees("│ step 1.3  A second test now fails.")
 
 
+async def test_a_running_step_names_the_call_that_it_follows_and_an_acceptance_names_no_side():
+    async with played((180, 50), at_s=36) as (screen, _):
+        await screen.press("2", "G")
+        await screen.sees("Result of read skipped.csv", "│ step 2.4  432 of 52,560")
+
+
 def test_the_palette_wants_every_word_and_no_scattered_letters():
     names = ["Next problem in the trace", "profile export: Write one", "Export the session"]
     entries = [Entry(name, "", print) for name in names] + [Entry("导出会话", "e", print, also="export")]

@@ -27,7 +27,7 @@ def input_of(trace: Trace, span: Span) -> Document:
                 document.heading(t("Prompt") if event.source == "user" else event.source)
                 _blocks(document, event.blocks)
             case ev.ToolResult() if span.kind == "model":
-                document.heading(t("Result of {call}", call=event.call_id))
+                document.heading(t("Result of {call}", call=_called(trace, event.call_id, span)))
                 _blocks(document, event.blocks, language=None)
             case ev.ApprovalAsked():
                 document.body(event.reason)
@@ -71,6 +71,12 @@ def raw_of(trace: Trace, span: Span) -> Document:
 
 def _events(trace: Trace, places: tuple[ev.Place, ...]) -> Iterator[ev.Event]:
     return (entry.event for entry in read_entries(trace.session, places) if entry.event)
+
+
+def _called(trace: Trace, call_id: str, before: Span) -> str:
+    earlier = reversed(trace.spans[: before.id])  # some models use the same id in every step
+    calls = (span for span in earlier if span.call_id == call_id and span.kind == "tool")
+    return next((f"{span.name} {span.detail}".strip() for span in calls), call_id)
 
 
 def _pretty(value: object) -> str:

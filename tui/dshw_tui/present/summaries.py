@@ -80,7 +80,8 @@ def _span(document: Document, outline: Outline, position: int) -> None:
     row = outline.rows[position]
     span = row.span
     detail = "" if span.kind in ("model", "message", "compaction", "attempt", "retry") else span.detail
-    document.line([(span.name if span.kind == "model" else name_of(span), "strong"), (f"  {detail}", "plain")])
+    name = span.name if span.kind == "model" and span.name != span.kind else name_of(span)  # named once it answers
+    document.line([(name, "strong"), (f"  {detail}", "plain")])
     ending = verdict(span, outline.trace.session)
     if span.step is not None:
         place = t("step {turn}.{step}", turn=span.turn, step=span.step)

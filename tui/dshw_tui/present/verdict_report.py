@@ -214,7 +214,8 @@ class _Page:
     def findings(self) -> Iterator[Row]:
         if found := outcomes.findings(self._verdict):
             yield Row([(t("Findings"), "strong")])
-        has_sides = len(self._verdict.case.candidates) > 1
+        case = self._verdict.case
+        has_sides = len(case.candidates) > 1 + (case.baseline is not None)
         for finding in found:
             call = next(call for call in self._verdict.calls if finding in call.findings)
             line: Line = [

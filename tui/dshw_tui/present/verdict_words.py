@@ -155,7 +155,7 @@ def caller(verdict: Verdict) -> Piece:
 def list_line(verdict: Verdict, outcome: Piece, width: int, now_ms: int, column: int = 15) -> Line:
     """`outcome` is the verdict's `result`, which is slow to work out. It gets a `column` of so many cells."""
     text, role = outcome
-    facts: Line = [(flush_right(figures.age(verdict.created_ms, now_ms), 4), "dim")]
+    facts: Line = [(flush_right(" " + figures.age(verdict.created_ms, now_ms), 4), "dim")]
     if width >= 60:
         facts = [(" ", "plain"), caller(verdict), *facts]
     if width >= 80:
