@@ -51,7 +51,7 @@ def test_a_command_says_where_it_crashed_and_nothing_private(broken):
     "where",
     [
         "dshw.sessions.watch:TraceWatch:poll",  # in a thread
-        "dshw_tui.panes.sessions:SessionsPane:on_mount",  # in a handler
+        "dshw_tui.panes.sessions.pane:SessionsPane:on_mount",  # in a handler
         "dshw_tui.widgets.virtual_list:VirtualList:render_line",  # while drawing
     ],
 )

@@ -90,7 +90,7 @@ async def test_unconfigured_it_reaches_for_nothing(home, tmp_path):
     async with running(home, (170, 50)) as screen:
         await opened(screen)
         await screen.sees("Let the agent hand work")
-        for key in "sSrmx][y":
+        for key in "oORMx][y":
             await screen.press(key)
         await screen.until(lambda: any("kobold.exe_path" in toast for toast in screen.toasts))
     assert not (tmp_path / "state" / "kobold.sqlite").exists()

@@ -80,7 +80,7 @@ def test_copying_paging_and_editing_hostile_output(tmux, home, tmp_path):
     tmux.run("send-keys", "y")
     tmux.sees("Asked the terminal to copy")
     assert tmux.run("show-buffer").startswith("[/a/b] [bold]x[/]")
-    for key, file in (("p", paged), ("v", edited)):
+    for key, file in (("|", paged), ("v", edited)):
         tmux.run("send-keys", key)
         deadline = time.monotonic() + 30
         while not (file.exists() and file.read_bytes()):
