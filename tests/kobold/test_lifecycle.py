@@ -182,7 +182,7 @@ async def test_a_kcpps_saved_on_windows(rig, encoding):
         (lambda rig: rig.model.write_text("<html>"), "bad_model", "not a model"),
         (lambda rig: rig.model.write_text("GGUF{"), "bad_model", "Download it again"),
         (lambda rig: rig.kcpps.unlink(), "bad_kcpps", "tiny.kcpps"),
-        (lambda rig: rig.kcpps.write_text('{"a": 1,\n}'), "bad_kcpps", "line 2"),
+        (lambda rig: rig.kcpps.write_text('{"a": 1,\nb}'), "bad_kcpps", "line 2"),
         (lambda rig: rig.kcpps.write_text("[]"), "bad_kcpps", "does not hold"),
         (lambda rig: rig.set_kcpps(model_param="", model=[]), "no_model", "model_path"),
         (lambda rig: rig.exe.chmod(0o644), "bad_exe", "permissions"),

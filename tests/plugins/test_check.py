@@ -30,7 +30,7 @@ def run(folder, depth="read", settings=PATIENT):
 @pytest.mark.parametrize(
     ("files", "manifest", "code", "words"),
     [
-        ({"package.json": '{\n"name": "a",\n}'}, {}, "bad_json", "package.json, line 3"),
+        ({"package.json": '{\n"name": "a",\nb}'}, {}, "bad_json", "package.json, line 3"),
         ({"package.json": "[]"}, {}, "bad_manifest", "JSON object"),
         ({"package.json": "[" * 300 + "]" * 300}, {}, "too_deep", "200 levels"),
         ({}, {"dsh": []}, "no_bundle", "dsh.bundle.patch"),

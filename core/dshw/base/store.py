@@ -75,7 +75,7 @@ class Store:
             create_private(self.path)
         except OSError as error:
             raise self._unusable(reason(error)) from error
-        db = sqlite3.connect(self.path, self._wait_s, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(self.path, timeout=self._wait_s, isolation_level=None, check_same_thread=False)
         try:
             self._set_up(db)
             if self._version(db) < len(self._migrations):
