@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -45,7 +46,7 @@ def capped(args, *, megabytes, cpu_s):
         output.seek(0)
         said = output.read(MIB).decode(errors="replace")
     assert process.returncode in (0, 1), f"killed with {process.returncode}"
-    assert "Traceback" not in said, said
+    assert not re.search("^Traceback", said, re.MULTILINE), said[:2000]  # a log may quote one, but as JSON
     return Run(said, used.ru_utime + used.ru_stime)
 
 
