@@ -128,6 +128,8 @@ def latency(folder):
     delays = []
     with attached(fresh(folder)) as harness, Terminal(DSHW, "--home", harness.home) as terminal:
         terminal.until("Attached.")
+        terminal.press("3a")  # each round is a session of its own, so the pane has to show them all
+        terminal.drain(1)
         for round in range(2 * ROUNDS):
             reply = Reply(f"marker{round}x", ending="hang")
             session = harness.start(f"Question {round}.", reply, title="Question", wait=False)

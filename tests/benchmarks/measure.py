@@ -89,8 +89,9 @@ class Terminal:
 
     def until(self, text=""):
         """Seconds from the start or the last mark until `text`, or anything at all, has been drawn."""
+        deadline = time.monotonic() + 120  # not reset by output: a clock on screen never stops ticking
         while not self._seen or text.encode() not in self._seen:
-            if not select.select([self._master], [], [], 60)[0]:
+            if not select.select([self._master], [], [], max(deadline - time.monotonic(), 0))[0]:
                 raise TimeoutError(text)
             self._seen += os.read(self._master, 1 << 16)
         return time.perf_counter() - self._mark
