@@ -84,7 +84,7 @@ def test_all_features_do_their_work_in_one_session(tmp_path):
         assert judged[:2] == [("rewrite", "replaced"), ("best_of_n", "replaced")]
         assert [outcome for kind, outcome in judged if kind == "acceptance"] == ["rejected", "passed"]
         notable = Counter(each.action for each in decisions(harness.home) if each.is_notable)
-        assert notable == {"pruned": 2, "suggested": 1, "shaped": 1, "deny": 2, "ask": 1, "notice": 1}
+        assert notable == {"pruned": 2, "suggested": 2, "shaped": 1, "deny": 2, "ask": 1, "notice": 1}
 
         calls = harness.captured()
         assert len(calls) == len(harness.model.exchanges)

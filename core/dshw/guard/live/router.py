@@ -24,6 +24,7 @@ _SHORTLIST = 12
 _WORKSPACES_KEPT = 4  # each holds a search index and an open database
 _FITS, _LEAST_CONFIDENCE = 1.5, 0.5
 _DESCRIPTION_CHARACTERS = 400
+_PARENT_NOTE = "Your parent agent id is"  # the harness adds this to a subagent's task, and it would drown the task
 
 
 class Router:
@@ -36,16 +37,17 @@ class Router:
 
     async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> Reaction | None:
         deliberation = Deliberation("router", prompt)
-        if len(prompt.prompt.encode(errors="replace")) < _SHORTEST_REQUEST_BYTES:
+        request = prompt.prompt.partition(_PARENT_NOTE)[0].strip()
+        if len(request.encode(errors="replace")) < _SHORTEST_REQUEST_BYTES:
             return None
         # Only the harness knows which skills this very agent may load.
         skills = msgspec.convert(await ask_bridge("skills", {}), tuple[Described, ...])
         if len(skills) < max(1, self._settings.min_skills):
             return None
         await asyncio.shield(asyncio.wrap_future(self._dictionary))
-        found = await asyncio.to_thread(_search, self._inventory(prompt.workspace), prompt.prompt)
+        found = await asyncio.to_thread(_search, self._inventory(prompt.workspace), request)
         if self._settings.ask_model:
-            name, facts = await self._by_model(prompt, _shortlist(found, skills))
+            name, facts = await self._by_model(request, _shortlist(found, skills))
         else:
             name, facts = _sure_of(found, skills), {}
         suggested = recall(self._suggested, prompt.session, list)
@@ -62,12 +64,12 @@ class Router:
         places = Places.around(self._home, Path(workspace) if workspace else None)
         return Inventory(places._replace(machine=False), self._config)
 
-    async def _by_model(self, prompt: Prompted, skills: Sequence[Described]) -> tuple[str | None, dict[str, Any]]:
+    async def _by_model(self, request: str, skills: Sequence[Described]) -> tuple[str | None, dict[str, Any]]:
         from dshw.guard.asking.decider import decider_for
 
         decider = decider_for(self._config)
         questions = {f"skill_{number}": _question(skill) for number, skill in enumerate(skills)}
-        batch = await decider.ask({"request": decider.redactor.cut(prompt.prompt)}, questions, self._settings.timeout_s)
+        batch = await decider.ask({"request": decider.redactor.cut(request)}, questions, self._settings.timeout_s)
         rated = [(answer, skill) for answer, skill in zip(batch.answers.values(), skills, strict=True) if answer]
         if not rated:
             return None, {"batch": batch}
