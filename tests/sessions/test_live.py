@@ -12,6 +12,7 @@ import dshw
 from dshw.pricing.table import PriceTable
 from dshw.sessions import catalog, rows
 from dshw.sessions.catalog import Catalog
+from dshw.sessions.follower import Follower
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
@@ -30,6 +31,18 @@ def grow(path, log):
 
 def latest(listings):
     return [listing.sessions for listing in listings][-1]
+
+
+def just_before_the_next_read(monkeypatch, change):
+    """Change the files after the log has been chosen, and before it is opened."""
+    advance, pending = Follower.advance, [change]
+
+    def too_late(*arguments):
+        if pending:
+            pending.pop()()
+        advance(*arguments)
+
+    monkeypatch.setattr(Follower, "advance", too_late)
 
 
 def test_only_new_lines_are_decoded(home, monkeypatch):
@@ -70,6 +83,32 @@ def test_a_migration_and_a_deletion_are_followed(home):
         watch.poll()
     simple().save(home)
     assert watch.read().steps == 2
+
+
+def test_a_log_deleted_as_it_is_opened_is_gone_and_not_unreadable(home, monkeypatch):
+    log = simple()
+    path = log.save(home)
+    watch = TraceWatch(path.parent, PriceTable())
+    watch.poll()
+    grow(path, log)
+    just_before_the_next_read(monkeypatch, path.unlink)
+    with pytest.raises(dshw.DshwError, match="deleted"):
+        watch.poll()
+
+
+def test_a_log_replaced_as_it_is_opened_is_read_from_its_successor(home, monkeypatch):
+    log = simple()
+    old = put(home, log, b"", "session.v3.jsonl")
+    just_before_the_next_read(monkeypatch, lambda: (old.unlink(), log.save(home)))
+    session = TraceWatch(old.parent, PriceTable()).read()
+    assert (session.steps, codes(session)) == (2, [])
+
+
+def test_a_link_to_nothing_stays_unreadable(home):
+    path = simple().save(home)
+    path.unlink()
+    path.symlink_to(path.with_name("nothing"))
+    assert codes(TraceWatch(path.parent, PriceTable()).read()) == ["unreadable_file"]
 
 
 def test_a_cancelled_read_leaves_nothing_half_counted(home):

@@ -51,6 +51,11 @@ class Follower:
     def bytes_read(self) -> int:
         return self._reader.lines.offset
 
+    @property
+    def has_failed(self) -> bool:
+        """The last `advance` found nothing that it could open."""
+        return self._failure is not None
+
     def advance(self, log: LogFile, progress: Progress | None = None) -> None:
         """Read what is new in `log`; or all of it, if it is another file or has been rewritten."""
         try:

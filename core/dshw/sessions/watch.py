@@ -39,8 +39,14 @@ class TraceWatch:
             # Taken out while it reads: if `progress` cancels, a half-read follower must not be used again.
             follower, self._follower, self._log = self._follower or self._follow(log), None, None
             follower.advance(log, progress)
+            if follower.has_failed and not self._is_current(log):  # it went between being found and being opened
+                return self.read(progress)
             self._follower, self._log, self._session = follower, log, follower.session()
         return self._liveness.settle([self._session])[0]
+
+    def _is_current(self, log: LogFile) -> bool:
+        now = log_of(self.source)
+        return now is not None and now.path == log.path
 
     def poll(self, others: Sequence[Session] = (), progress: Progress | None = None) -> Trace | None:
         """The trace, if it differs from the one last returned. Its subagents are looked for among `others`."""
