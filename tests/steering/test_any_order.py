@@ -3,12 +3,12 @@
 import asyncio
 import random
 import re
-import time
 from collections import Counter
 from contextlib import suppress
 
 import pytest
 
+from dshw.judge.calls import Caller
 from dshw.llm.chat import Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
@@ -22,9 +22,24 @@ from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import group, workflow
 from tests.steering.test_stream import EVERY_STEP, Bridge, call, chunks
 from tests.support.judging import tagged
+from tests.support.logs import NOW_MS
 
 pytestmark = pytest.mark.anyio
-SEEDS, EVENTS = 12, 30
+SEEDS, EVENTS = 30, 30
+
+
+@pytest.fixture(autouse=True)
+def repeatable(monkeypatch):
+    """So that the seed alone decides what happens, however busy the machine is and whatever the hour's prices."""
+
+    async def in_turn(work, *arguments, **named):
+        await asyncio.sleep(0)  # a cancellation can come before a thread starts,
+        result = work(*arguments, **named)
+        await asyncio.sleep(0)  # or too late to stop it
+        return result
+
+    monkeypatch.setattr(asyncio, "to_thread", in_turn)
+    monkeypatch.setattr(Caller, "now_ms", NOW_MS)
 
 
 class World:
@@ -79,10 +94,9 @@ class World:
             case "task":
                 loop.task("Next.")
             case "cancel":
-                with suppress(TimeoutError):
-                    self.note(await asyncio.wait_for(loop.stop(), dice.uniform(0, 0.02)))
+                await self.cancel_a_stop(after_pauses=dice.randint(1, 30))
             case "crash":
-                place = {"session": loop.log.id, "task": loop.place["task_id"], "time_ms": round(1000 * time.time())}
+                place = {"session": loop.log.id, "task": loop.place["task_id"], "time_ms": NOW_MS}
                 cycle = Cycle(id=str(dice.random()), kind=dice.choice(["acceptance", "track"]), **place)
                 held = Ledger(loop.home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(3, 0.004), Claim())
                 self.calls[loop.tasks] += 3 * isinstance(held, Cycle)
@@ -95,6 +109,14 @@ class World:
                 return
             self.loop.do(edit(), todos(str(self.dice.random())))
         pytest.fail("the turn never ended")
+
+    async def cancel_a_stop(self, after_pauses):
+        stopping = asyncio.create_task(self.loop.stop())
+        for _ in range(after_pauses):
+            await asyncio.sleep(0)
+        stopping.cancel()
+        with suppress(asyncio.CancelledError):
+            self.note(await stopping)
 
     def note(self, reaction):
         self.steers[self.loop.tasks] += len(reaction.notices)
