@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dshw.sessions.timing import TimeSplit
     from dshw.sessions.trace import Trace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["DshwError", "Home", "Problem", "Session", "Span", "Spend", "TimeSplit", "Trace", "Usage"]
 
 # Resolved on first use, so that a command pays only for the modules it needs.
