@@ -16,7 +16,6 @@ from dshw.llm.wire import message_body
 Kind = Literal["koboldcpp", "llama-server", "other"]
 _Shape = TypeVar("_Shape")
 _POLL_TIMEOUT_S = 3
-_SAME_START_S = 0.1
 
 
 class Info(Struct, frozen=True):
@@ -98,8 +97,27 @@ def is_loading(error: ModelError) -> bool:
     return error.status in (502, 503)
 
 
-# By address and password: when a KoboldCpp started, and what it said of itself. Without `admin` that cannot change.
-_known: dict[tuple[str, str | None], tuple[float, Info]] = {}
+class _StartTime(Struct, frozen=True):
+    """When a server started. It reports its uptime at some moment during a request, so this is a range."""
+
+    earliest: float
+    latest: float
+
+
+class _KnownServer(Struct, frozen=True):
+    """What a KoboldCpp said of itself. Without `admin`, that cannot change while it runs."""
+
+    info: Info
+    asked_at: float
+    start: _StartTime
+
+    def matches(self, start: _StartTime) -> bool:
+        """Whether the server that started then is this one. Its successor may have started only a moment later."""
+        was_running = start.latest < self.asked_at
+        return was_running and start.earliest <= self.start.latest and self.start.earliest <= start.latest
+
+
+_known: dict[tuple[str, str | None], _KnownServer] = {}  # by address and password
 
 
 class Api:
@@ -110,13 +128,14 @@ class Api:
         """One request for a KoboldCpp that this process has met before, and up to four otherwise."""
         place = self._client.endpoint.base_url, self._client.key
         if known := _known.pop(place, None):
-            started = await self._started()
-            if started is not None and abs(started - known[0]) < _SAME_START_S:
-                return _known.setdefault(place, known)[1]
+            start = await self._start_time()
+            if start and known.matches(start):
+                return _known.setdefault(place, known).info
+        asked_at = time.monotonic()
         if version := await self._ask("/api/extra/version", _Version):
-            started, info = await self._started(), await self._koboldcpp(version)
-            if started is not None and not info.admin:
-                _known[place] = started, info
+            start, info = await self._start_time(), await self._koboldcpp(version)
+            if start and not info.admin:
+                _known[place] = _KnownServer(info, asked_at, start)
             return info
         if props := await self._ask("/props", _Props):
             context, vision = props.default_generation_settings.n_ctx, props.modalities.get("vision")
@@ -129,9 +148,10 @@ class Api:
             url=self._client.endpoint.origin,
         )
 
-    async def _started(self) -> float | None:
+    async def _start_time(self) -> _StartTime | None:
+        sent_at = time.monotonic()
         perf = await self._ask("/api/extra/perf", Perf)
-        return time.monotonic() - perf.uptime if perf and perf.uptime else None
+        return _StartTime(sent_at - perf.uptime, time.monotonic() - perf.uptime) if perf and perf.uptime else None
 
     async def _koboldcpp(self, version: _Version) -> Info:
         name = (await self._need("/api/v1/model", _Named)).result
