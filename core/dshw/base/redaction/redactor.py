@@ -10,12 +10,14 @@ from itertools import accumulate, pairwise
 from typing import Any, Self
 
 from dshw.base import jsontext
-from dshw.base.secret_names import PASSWORD_NAME, SECRET_NAME, assigned
-from dshw.base.secret_shapes import SECRET_OPTION, SHAPES
+from dshw.base.redaction.memory import Memory
+from dshw.base.redaction.names import PASSWORD_NAME, SECRET_NAME, assigned
+from dshw.base.redaction.shapes import SECRET_OPTION, SHAPES
+from dshw.base.redaction.spans import Span, masked, merged
 from dshw.base.settings import Config
+from dshw.base.text import encodable
 
-MASK = "[REDACTED]"
-Span = tuple[int, int]
+RULES_VERSION = 1  # raise it when the rules find more, so that what is stored is redacted again
 
 _SECRET_OPTION = re.compile(SECRET_OPTION)
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,32}[mK])")
@@ -34,6 +36,8 @@ class Redactor:
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._known = {secret for secret in known if secret}
         self._note: Callable[[str], None] = _forget
+        self.memory: Memory | None = None
+        self._recognises = True
         self._clean: set[str] = set()  # most strings in JSON are the same few keys and names
 
     @classmethod
@@ -49,8 +53,28 @@ class Redactor:
         twin._note = note
         return twin
 
+    def remembering(self, memory: Memory) -> Self:
+        """One like this that adds each secret that it recognises to `memory`, and masks all that are there."""
+        twin = copy(self)
+        twin.memory = memory
+        return twin
+
+    def known_only(self) -> Self:
+        """One like this that masks only the values that it knows or remembers. It is quicker, and learns nothing."""
+        twin = copy(self)
+        twin._recognises = False
+        return twin
+
+    def learn(self, value: Any) -> None:
+        """Remember the secrets in a text or a JSON value, so that what is redacted next is rid of them too."""
+        if self.memory and self._recognises:
+            found: list[str] = []
+            Redactor(known=self._known).noting(found.append).value(value)
+            self.memory.add(encodable(each) for each in found if "REDACTED" not in each)
+
     def text(self, text: str) -> str:
-        if text in self._clean:
+        self.learn(text)
+        if text in self._clean and not self.memory:
             return text
         if not (spans := self._spans(text)) and len(text) <= _LONGEST_REMEMBERED:
             if len(self._clean) >= _MOST_REMEMBERED:
@@ -60,6 +84,7 @@ class Redactor:
 
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value of the same shape, masked by key and inside every string. JSON in a string stays JSON."""
+        self.learn({name: value})
         if isinstance(value, str):
             return self._mask_all(value) if value and SECRET_NAME.search(name) else self._string(value)
         if isinstance(value, dict):
@@ -70,18 +95,22 @@ class Redactor:
 
     def unfinished(self, text: str) -> str:
         """Text that is still arriving, without an end that might yet turn out to be a secret."""
+        spans, safe = self.scan_unfinished(text)
+        return masked(text, spans, 0, safe)
+
+    def scan_unfinished(self, text: str) -> tuple[list[Span], int]:
+        """Where the secrets are in a text that is still arriving, and how much of it is safe to show."""
         begun = [start for start, end in self._spans(text + _CONTINUATION) if end > len(text)]
         begun += [at for secret in self._known if (at := _begun_at(secret, text)) >= 0]
         if self._patterns:  # a regular expression cannot say whether it has half matched
             begun.append(max(0, len(text) - _HELD_FOR_OWN_PATTERNS))
-        safe = min([len(text), *begun])
-        return _masked(text[:safe], [span for span in self._spans(text) if span[0] < safe])
+        return self._spans(text), min([len(text), *begun])
 
     def cut(self, text: str) -> str:
         """Text that may have been cut short, such as a title, masked even where only part of a secret is left."""
         spans = self._spans(text)
         spans += [(start, len(text)) for start, end in self._spans(text + _CONTINUATION) if _is_cut(start, end, text)]
-        return self._mask(text, _merged(spans))
+        return self._mask(text, merged(spans))
 
     def suspects(self, text: str) -> bool:
         """Whether `text`, which may have been cut short, holds a secret or a good part of one."""
@@ -90,17 +119,15 @@ class Redactor:
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
         """The deltas of one text. A secret that runs through several is masked in the first and gone from the rest."""
-        spans, start, masked = self._spans("".join(pieces)), 0, []
-        for piece in pieces:
-            end = start + len(piece)
-            masked.append(_masked(piece, [(a - start, b - start) for a, b in spans if a < end and b > start]))
-            start = end
-        return masked
+        text = "".join(pieces)
+        self.learn(text)
+        spans = self._spans(text)
+        return [masked(text, spans, *edges) for edges in pairwise([0, *accumulate(map(len, pieces))])]
 
     def _mask(self, text: str, spans: list[Span]) -> str:
         for start, end in spans:
             self._note(text[start:end])
-        return _masked(text, spans)
+        return masked(text, spans)
 
     def _mask_all(self, secret: str) -> str:
         return self._mask(secret, [(0, len(secret))])
@@ -111,8 +138,8 @@ class Redactor:
                 inner = jsontext.loads(text)
             except ValueError:
                 return self.text(text)
-            if (masked := self.value(inner)) != inner:
-                return json.dumps(masked, ensure_ascii=False)
+            if (redacted := self.value(inner)) != inner:
+                return json.dumps(redacted, ensure_ascii=False)
         return self.text(text)
 
     def _spans(self, text: str) -> list[Span]:
@@ -128,10 +155,12 @@ class Redactor:
         ]
 
     def _plain_spans(self, text: str) -> list[Span]:
-        found = [*_shaped(text), *assigned(text)]
+        found = [*_shaped(text), *assigned(text)] if self._recognises else []
         found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
-        return _merged(found)
+        if self.memory:
+            found += [span for span, _ in self.memory.find(encodable(text))]
+        return merged(found)
 
 
 def _forget(_: str) -> None:
@@ -146,16 +175,6 @@ def _name_in(record: dict[str, Any], key: str) -> str:
 
 def _as_option(argument: object) -> str:
     return argument if isinstance(argument, str) and _SECRET_OPTION.fullmatch(argument) else ""
-
-
-def _merged(spans: list[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
-        else:
-            merged.append((start, end))
-    return merged
 
 
 def _is_cut(start: int, end: int, text: str) -> bool:
@@ -174,12 +193,3 @@ def _begun_at(secret: str, text: str) -> int:
     while at >= 0 and not secret.startswith(text[at:]):
         at = text.find(secret[:4], at + 1)
     return at
-
-
-def _masked(text: str, spans: list[Span]) -> str:
-    parts, kept_from = [], 0
-    for start, end in spans:
-        if start >= 0:
-            parts += [text[kept_from:start], MASK]
-        kept_from = end
-    return "".join([*parts, text[kept_from:]])

@@ -1,0 +1,81 @@
+"""Keyed fingerprints, by which a secret is found again in a text although the secret itself was not kept.
+
+Whatever can be recognised quickly can be guessed quickly: with the key, a weak password falls to a word list. So the
+key must be kept apart from the fingerprints. Without it they give away nothing, not even a length, and the salt keeps
+two families from showing that they share a secret.
+"""
+
+import re
+import struct
+from collections import defaultdict
+from collections.abc import Iterator
+from hashlib import blake2b
+
+_RUN = re.compile(r"[A-Za-z0-9]+|[^\W\x00-\x7f]")
+_ANCHOR_LENGTH = 8
+_DIGEST_SIZE = 10
+_LOCATOR = struct.Struct(">HHHB")  # the anchor's tag, where the anchor ends, and the value's and the anchor's length
+_MOST_TAGS = 1 << 16
+
+
+class Fingerprints:
+    """A fingerprint is a digest of the value, and an encrypted locator that says where to try it.
+
+    The locator names an anchor: the end of the value's longest run of letters and digits. A text is searched by its
+    runs, so the time is linear, and a value is still found behind a prefix, as in `-pSECRET`.
+    """
+
+    def __init__(self, key: bytes, salt: str) -> None:
+        self._keyed = blake2b(key=blake2b(salt.encode(errors="replace"), key=key).digest(), digest_size=_DIGEST_SIZE)
+        self._places: dict[int, dict[int, set[tuple[int, int]]]] = {}  # by the anchor's length, then by its tag
+        self._sought: set[bytes] = set()
+        self._tags: dict[str, int] = {}
+
+    def of(self, value: str) -> bytes | None:
+        """The fingerprint of a value, or None if it has no letter or digit to be found by."""
+        if not (run := max(_RUN.finditer(value), key=lambda run: len(run[0]), default=None)):
+            return None
+        anchor, digest = run[0][-_ANCHOR_LENGTH:], self._digest(b"value", value)
+        return digest + self._crypt(digest, _LOCATOR.pack(self._tag(anchor), run.end(), len(value), len(anchor)))
+
+    def seek(self, fingerprint: bytes) -> None:
+        """Look for this fingerprint's value from now on. One that was made with another key never matches."""
+        digest, locator = fingerprint[:_DIGEST_SIZE], fingerprint[_DIGEST_SIZE:]
+        if len(locator) == _LOCATOR.size:
+            tag, anchor_end, length, anchor_length = _LOCATOR.unpack(self._crypt(digest, locator))
+            if 0 < anchor_length <= _ANCHOR_LENGTH:
+                self._places.setdefault(anchor_length, defaultdict(set))[tag].add((anchor_end, length))
+                self._sought.add(digest)
+
+    def recover(self, text: str) -> Iterator[str]:
+        """Yield the sought values that stand in the text. Each is yielded once, and then no longer sought."""
+        if not self._sought:
+            return
+        places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        runs = set(_RUN.findall(text))
+        for size, by_tag in self._places.items():
+            for run in runs:
+                if len(run) >= size and (tag := self._tag(run[-size:])) in by_tag:
+                    places[run] += by_tag[tag]
+        for match in _RUN.finditer(text) if places else ():
+            for anchor_end, length in places.get(match[0], ()):
+                start = match.end() - anchor_end
+                if start >= 0 and (digest := self._digest(b"value", text[start : start + length])) in self._sought:
+                    self._sought.remove(digest)
+                    yield text[start : start + length]
+
+    def _tag(self, anchor: str) -> int:
+        if (tag := self._tags.get(anchor)) is None:
+            if len(self._tags) >= _MOST_TAGS:
+                self._tags.clear()
+            tag = self._tags[anchor] = int.from_bytes(self._digest(b"anchor", anchor)[:2])
+        return tag
+
+    def _crypt(self, digest: bytes, locator: bytes) -> bytes:
+        pad = self._digest(b"pad", digest.hex())
+        return bytes(a ^ b for a, b in zip(locator, pad, strict=False))
+
+    def _digest(self, purpose: bytes, text: str) -> bytes:
+        hasher = self._keyed.copy()
+        hasher.update(purpose + text.encode(errors="replace"))
+        return hasher.digest()

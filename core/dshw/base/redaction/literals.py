@@ -1,0 +1,28 @@
+"""Finds any of a growing set of strings in a text."""
+
+from collections.abc import Iterable, Iterator
+
+from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
+
+from dshw.base.redaction.spans import Span
+
+
+class Literals:
+    """Each string is compiled a logarithmic number of times, however adding and searching alternate."""
+
+    def __init__(self) -> None:
+        self._groups: list[tuple[list[str], AhoCorasick]] = []
+
+    def add(self, strings: Iterable[str]) -> None:
+        group, kept = list(strings), list(self._groups)
+        if not group:
+            return
+        while kept and len(kept[-1][0]) <= 2 * len(group):
+            group += kept.pop()[0]
+        matcher = AhoCorasick(group, MatchKind.LeftmostLongest, False, Implementation.ContiguousNFA)
+        self._groups = [*kept, (group, matcher)]  # in one step, since another thread may be searching
+
+    def find(self, text: str) -> Iterator[Span]:
+        for _, matcher in self._groups:
+            for _, start, end in matcher.find_matches_as_indexes(text):
+                yield start, end

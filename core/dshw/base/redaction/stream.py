@@ -1,0 +1,37 @@
+"""Redacts a text that arrives in pieces, in a time that is linear in its length."""
+
+from dshw.base.redaction.redactor import Redactor
+from dshw.base.redaction.spans import masked
+
+_OPEN = 1024  # the end of the text that what follows may still turn into a secret
+_CONTEXT = 1024  # what is read again before it, for a name or a heading that came earlier
+
+
+class StreamRedactor:
+    """Holds the raw text, in memory only. Each `shown` reads what is new, and a fixed amount before it."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._pieces: list[str] = []
+        self._read = 0  # how many of the pieces
+        self._settled = ""  # masked for good
+        self._context = self._open = ""
+
+    def feed(self, piece: str) -> None:
+        self._pieces.append(piece)
+
+    def shown(self) -> str:
+        """The text so far, masked, and without an end that might yet turn out to be a secret."""
+        self._open += "".join(self._pieces[self._read :])
+        self._read = len(self._pieces)
+        text, start = self._context + self._open, len(self._context)
+        spans, safe = self._redactor.scan_unfinished(text)
+        if len(self._open) > 2 * _OPEN:
+            end = text.rfind("\n", len(text) - 2 * _OPEN, len(text) - _OPEN) + 1 or len(text) - _OPEN
+            self._settled += masked(text, spans, start, end)
+            self._context, self._open, start = text[max(0, end - _CONTEXT) : end], text[end:], end
+        return self._settled + masked(text, spans, start, safe)
+
+    def finish(self) -> str:
+        """The whole text, exactly as `Redactor.text` masks it."""
+        return self._redactor.text("".join(self._pieces))
