@@ -10,7 +10,7 @@ export const askedFor = new WeakMap()
 // each conversation has a numbered slot, in which both sides remember its last request.
 export class Capture {
   #enabled = true
-  #steps = new Map() // session id -> its open {turn, step}
+  #steps = new Map() // session id -> its open {turn, step}, and its {parent, subagent}
   #slots = new Map() // conversation -> what its slot holds, least recently used first
   #serials = new WeakMap() // message -> number; a message stays the same object from call to call
   #lastSerial = 0
@@ -20,8 +20,10 @@ export class Capture {
   constructor(ctx, worker, status) {
     Object.assign(this, { worker, status })
     const follow = (session, { type, data }) => {
-      if (type === 'step/start') this.#steps.set(session.id, { turn: data.turn, step: data.step })
-      else if (type === 'step/end') this.#steps.delete(session.id)
+      if (type === 'step/start') {
+        const { parentSession: parent, origin } = session.header ?? {}
+        this.#steps.set(session.id, { turn: data.turn, step: data.step, parent, subagent: origin === 'subagent' })
+      } else if (type === 'step/end') this.#steps.delete(session.id)
     }
     ctx.on('session/event', safely(follow))
     ctx.on('llm/stream', (options, next) => (this.#enabled ? this.#watch(options, next()) : next()), { prepend: true })
