@@ -215,7 +215,7 @@ class SpanBuilder:
 
     def _tool_call(self, event: ev.ToolCall) -> Span:
         parent = self._open_call(event.parent_call_id) or self._innermost()
-        call = self._begin(event, "tool", event.name or "?", parent, tools.gist(event.arguments))
+        call = self._begin(event, "tool", event.name or "?", parent, tools.gist(event.arguments, event.name))
         call.call_id = event.call_id
         self._calls.setdefault(event.call_id, []).append(call)
         return call

@@ -1,0 +1,140 @@
+"""Reads a call's result. The log's error flag is false for a command that failed: only its last lines tell."""
+
+import re
+
+from msgspec import Struct
+
+from dshw.base import jsontext
+from dshw.sessions.events import ToolResult
+from dshw.sessions.tools.calls import Edit
+from dshw.sessions.tools.table import SHELLS, TOOLS
+
+PRESUMED_DEAD = "TOOL_OUTCOME_UNKNOWN"  # the error code of a result that crash recovery made up
+TIMED_OUT = "timed out"
+
+_TAIL = 600  # characters, which hold any run of markers
+_MARKER = re.compile(
+    r"\[(?:(?:exit code:|Command finished with exit code|shell exited: code) (?P<code>-?\d{1,10}|null)"
+    r"|(?:shell )?killed by signal: (?P<signal>\w+)"
+    r"|(?P<timeout>timed out after [\d.]+ms|Command timed out or OOM)"
+    r"|(?P<other>stopped|shell exited)(?:: .*)?)\]"
+)
+_SHELL_RESET = re.compile(r"The persistent \w+ shell was reset;")
+_PERSISTENT_TIMEOUT = "Your command timed out after "  # PowerShell's has no marker at the end
+_TERMINAL_EXIT = re.compile(r"\[session: exited code=(?P<code>-?\d{1,10}|null) signal=(?P<signal>\w+)\]")
+_JOB_STARTED = re.compile(
+    r"\Astarted background (?:job|task) (\S+)\s*\Z"
+    r"|^\[still running after [\d.]+ms; moved to background job (\S+)\]\n.*\Z",
+    re.MULTILINE,
+)
+_JOB_STATE = re.compile(r"\[status: (\w+)(?:, (.*))?\]")
+_JOB_EXIT = re.compile(r"exit code: (-?\d{1,10})")
+_SUBAGENT = re.compile(r"started subagent (\S+)")
+
+
+class Exit(Struct, frozen=True):
+    """How a command ended."""
+
+    code: int | None
+    reason: str = ""  # if it did not end by itself: `timed out`, `stopped`, `shell exited` or a signal's name
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.code or self.reason)
+
+
+class JobState(Struct, frozen=True):
+    status: str  # running, stopping, completed, killed or failed
+    exit_code: int | None
+
+
+def exit_of(tool: str, result: ToolResult) -> Exit | None:
+    """How the result says that its command ended. None if it does not say.
+
+    A plugin's tool may wrap a shell, so its markers count. What the harness's other tools return is someone's
+    text, which may end in anything.
+    """
+    if tool == "terminal_send":
+        return _terminal_exit(result)
+    if tool in TOOLS and tool not in SHELLS:
+        return None
+    lines = _last_lines(result)
+    if lines and _SHELL_RESET.match(lines[-1]):
+        if result.blocks[0].text.startswith(_PERSISTENT_TIMEOUT):
+            return Exit(None, TIMED_OUT)
+        lines.pop()
+    if not (lines and (last := _MARKER.fullmatch(lines[-1]))):
+        return None
+    # A command that the harness ended has the cause on one line, and the signal or code on the next.
+    before = _MARKER.fullmatch(lines[-2]) if len(lines) > 1 else None
+    if last["timeout"] or (before and before["timeout"]):
+        return Exit(None, TIMED_OUT)
+    if before and before["other"] == "stopped":
+        return Exit(None, "stopped")
+    return Exit(_number(last["code"]), last["signal"] or last["other"] or "")
+
+
+def _terminal_exit(result: ToolResult) -> Exit | None:
+    """A terminal tells only of the end of its own shell."""
+    lines = _last_lines(result)
+    if not (lines and (match := _TERMINAL_EXIT.fullmatch(lines[-1]))):
+        return None
+    return Exit(_number(match["code"]), "" if match["signal"] == "null" else match["signal"])
+
+
+def _last_lines(result: ToolResult) -> list[str]:
+    return result.blocks[-1].text[-_TAIL:].rstrip().rsplit("\n", 3)[-3:] if result.blocks else []
+
+
+def _number(code: str | None) -> int | None:
+    return None if code in (None, "null") else int(code)
+
+
+def command_failure(tool: str, result: ToolResult) -> tuple[int | None, str] | None:
+    """The exit code or other end of a command that failed."""
+    ended = exit_of(tool, result)
+    return (ended.code, ended.reason) if ended and ended.failed else None
+
+
+def timed_out(tool: str, result: ToolResult) -> bool:
+    if result.is_error:
+        return "TIMEOUT" in (result.error_code or "")
+    return exit_of(tool, result) == Exit(None, TIMED_OUT)
+
+
+def started_job(result: ToolResult) -> str | None:
+    """The id of the job as which a call goes on, at its own wish or because it outlasted its timeout."""
+    tail = result.blocks[-1].text[-_TAIL:] if result.blocks else ""
+    match = _JOB_STARTED.search(tail) if "background " in tail else None
+    return (match[1] or match[2]) if match else None
+
+
+def job_state(result: ToolResult) -> JobState | None:
+    """What a result of `job_output` says of its job."""
+    lines = _last_lines(result)
+    match = _JOB_STATE.fullmatch(lines[-1]) if lines else None
+    return JobState(match[1], job_exit_code(match[2] or "")) if match else None
+
+
+def job_exit_code(detail: str) -> int | None:
+    match = _JOB_EXIT.match(detail)
+    return int(match[1]) if match else None
+
+
+def started_subagent(result: ToolResult) -> str | None:
+    match = _SUBAGENT.match(result.text)
+    return match[1] if match else None
+
+
+def applied_edits(result: ToolResult) -> list[Edit]:
+    """The changes that the harness says it made, with the lines around them."""
+    try:
+        meta = jsontext.loads(str(result.meta, "utf-8", "replace"))
+    except ValueError:
+        return []
+    diffs = meta.get("diffs") if isinstance(meta, dict) else None
+    return [
+        Edit(str(diff.get("path", "")), str(diff.get("oldText") or ""), str(diff.get("newText") or ""))
+        for diff in (diffs if isinstance(diffs, list) else [])
+        if isinstance(diff, dict)
+    ]
