@@ -51,8 +51,9 @@ class Deed(Struct, frozen=True):
 
 class Command(Deed, frozen=True):
     text: str
+    language: tools.Language | None
     status: SpanStatus  # of its background job, if it went on as one
-    exit_code: int | None  # None if it did not run, did not end or was killed
+    exit_code: int | None  # None if it did not run, did not end or was killed, or if the log does not say
 
 
 class Edit(Deed, frozen=True):
@@ -92,12 +93,12 @@ def activity_in(family: Sequence[Trace], ruling_on: RulingOn = lambda *_: None) 
 
 def _deeds(trace: Trace, ruling_on: RulingOn) -> Iterator[Deed]:
     inside = {(span.parent, span.kind): span for span in trace.spans if span.kind in ("approval", "job")}
-    calls: list[tuple[Span, str | None]] = []
-    sandbox = None
+    calls: list[tuple[Span, str | None]] = []  # with the requests that changed the tools on offer
+    sandbox, silent_on_success = None, tools.SHELLS
     for span in trace.spans:
         if span.name == "sandbox/mode" and span.kind == "note":
             sandbox = str((tools.parse_arguments(span.detail) or {}).get("mode", "")) or None
-        elif span.kind == "tool" and span.name not in tools.ONLY_READS:
+        elif span.name == "request/header" or (span.kind == "tool" and span.name not in tools.ONLY_READS):
             calls.append((span, sandbox))
     for start in range(0, len(calls), _CALLS_AT_ONCE):
         batch = calls[start : start + _CALLS_AT_ONCE]
@@ -105,11 +106,17 @@ def _deeds(trace: Trace, ruling_on: RulingOn) -> Iterator[Deed]:
         by_place = {entry.event.place: entry.event for entry in entries if entry.event}
         for span, sandbox in batch:
             asked, events = inside.get((span.id, "approval")), [by_place[p] for p in span.places if p in by_place]
+            if events and isinstance(events[0], ev.RequestSettings):
+                silent_on_success = tools.silent_on_success(events[0].tools)
+            if span.kind != "tool":
+                continue
             reason = asked.detail if asked else ""
             facts = (trace.session, span, _approval(asked), reason, sandbox, ruling_on(trace.session, span))
-            if span.name in tools.SHELLS:
+            if (tool := tools.TOOLS.get(span.name)) and tool.kind in ("shell", "terminal"):
                 ran = inside.get((span.id, "job"), span)
-                yield Command(*facts, _command(events), ran.status, 0 if ran.status == "ok" else ran.exit_code)
+                implied = ran is span and span.status == "ok" and span.name in silent_on_success
+                code = 0 if implied else ran.exit_code
+                yield Command(*facts, _command(span.name, events), tool.language, ran.status, code)
             else:
                 yield from (Edit(*facts, change, change.diff()) for change in changes_in(events))
 
@@ -120,10 +127,10 @@ def _approval(asked: Span | None) -> Approval:
     return "rejected" if asked.outcome == "rejected" else _APPROVALS.get(asked.status, "unanswered")
 
 
-def _command(events: Sequence[ev.Event]) -> str:
+def _command(tool: str, events: Sequence[ev.Event]) -> str:
     arguments = next((event.arguments for event in events if isinstance(event, ev.ToolCall)), "")
-    command = (tools.parse_arguments(arguments) or {}).get("command")
-    return command if isinstance(command, str) else arguments
+    program = tools.program_of(tool, tools.parse_arguments(arguments) or {})
+    return program.text if program else arguments
 
 
 def _ruling(ruling: Ruling) -> dict[str, Any]:

@@ -3,15 +3,12 @@
 import ntpath
 import posixpath
 from collections.abc import Iterable, Iterator
-from difflib import unified_diff
-from itertools import islice
 
 from msgspec import Struct
 
+from dshw.base.diffs import line_diff
 from dshw.sessions import events as ev
-from dshw.sessions.tools import Edit, applied_edits, parse_arguments, requested_edit
-
-_DIFFED_LINES = 5_000  # difflib takes quadratic time
+from dshw.sessions.tools import edits_made, parse_arguments
 
 
 class Change(Struct, frozen=True):
@@ -33,13 +30,7 @@ class Change(Struct, frozen=True):
 
     def diff(self) -> list[str]:
         """Lines that start with `+`, `-` or a space. The log does not say where in the file they are."""
-        before, after = self.old.splitlines(), self.new.splitlines()
-        if before == after:  # so only line ends changed
-            before, after = self.old.split("\n"), self.new.split("\n")
-        if len(before) + len(after) > _DIFFED_LINES:
-            return [f"-{line}" for line in before] + [f"+{line}" for line in after]
-        lines = islice(unified_diff(before, after, lineterm=""), 3, None)
-        return ["@@" if line.startswith("@@") else line for line in lines]
+        return line_diff(self.old, self.new)
 
 
 def changes_in(events: Iterable[ev.Event]) -> Iterator[Change]:
@@ -51,15 +42,6 @@ def changes_in(events: Iterable[ev.Event]) -> Iterator[Change]:
             turn, step = event.turn, event.step
         elif isinstance(event, ev.ToolCall):
             waiting[event.call_id] = event
-        elif isinstance(event, ev.ToolResult) and (call := waiting.pop(event.call_id, None)) and not event.is_error:
-            for edit in applied_edits(event) or _asked_for(call):
+        elif isinstance(event, ev.ToolResult) and (call := waiting.pop(event.call_id, None)):
+            for edit in edits_made(call.name, parse_arguments(call.arguments) or {}, event):
                 yield Change(edit.path, edit.old, edit.new, turn, step, call.call_id)
-
-
-def _asked_for(call: ev.ToolCall) -> list[Edit]:
-    """The harness logs no diff for a new file."""
-    arguments = (parse_arguments(call.arguments) if call.name in ("edit", "write") else None) or {}
-    path, content = arguments.get("file_path"), arguments.get("content")
-    if isinstance(path, str) and isinstance(content, str):
-        return [Edit(path, "", content)]
-    return [edit] if (edit := requested_edit(arguments)) else []

@@ -29,6 +29,7 @@ from dshw.sessions.session import Session
 from dshw.sessions.spans import Kind
 from dshw.sessions.spots import Spot
 from dshw.sessions.tally import Tally
+from dshw.sessions.wire import prompts
 
 if TYPE_CHECKING:
     from dshw.base.redaction import Redactor
@@ -140,8 +141,8 @@ def texts_of(event: ev.Event) -> Iterator[tuple[Part, str]]:
         case ev.Answer():
             yield from (("reasoning", block.text) for block in event.blocks if block.type == "reasoning")
             yield "answer", ev.text_of(event.blocks)
-        case ev.Message(source="user"):
-            yield "prompt", ev.text_of(event.blocks)
+        case ev.Message() if event.source in prompts.SOURCES:
+            yield "prompt", prompts.words_of(event)
         case ev.FailedAttempt() | ev.TurnEnd() if event.failure:
             yield "error", event.failure.message
         case ev.CompactionSummary():
@@ -165,7 +166,8 @@ class _Position:
         self._prompts = 0  # in this turn
         self._tools: dict[str, str] = {}  # by call id
         self._failure: ev.Failure | None = None
-        self.repeats_a_failure = False
+        self._goal = ""
+        self.is_a_repeat = False  # of a failure or a goal that an earlier event has
 
     def move(self, event: ev.Event) -> None:
         match event:
@@ -175,11 +177,14 @@ class _Position:
                 self._turn, self._step = event.turn, event.step
             case ev.TurnStart():
                 self._turn, self._step, self._prompts, self._failure, self._tools = event.turn, None, 0, None, {}
-            case ev.Message(source="user" | "subagent-settled"):
+            case ev.Message() if event.source in prompts.OPENERS:
                 self._prompts += 1
             case ev.FailedAttempt():
                 self._failure = event.failure
-        self.repeats_a_failure = isinstance(event, ev.TurnEnd) and event.failure == self._failure
+        self.is_a_repeat = isinstance(event, ev.TurnEnd) and event.failure == self._failure
+        if isinstance(event, ev.Message) and event.source == "goal":
+            goal = prompts.words_of(event)
+            self.is_a_repeat, self._goal = goal == self._goal, goal
 
     def tool(self, event: ev.Event) -> str | None:
         return self._tools.get(event.call_id) if isinstance(event, ev.ToolCall | ev.ToolResult) else None
@@ -241,7 +246,7 @@ class _Finder:
                 position.move(event)
                 if isinstance(event, ev.ForkPoint):
                     copied, hits, position = [*(copied or ()), *hits], [], _Position()
-                elif reader.header and not position.repeats_a_failure:
+                elif reader.header and not position.is_a_repeat:
                     hits += self._hits(reader.header.id, event, position)
         if reader.header is None:
             return None

@@ -10,6 +10,7 @@ from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
 from dshw.sessions import tools
 from dshw.sessions.spans import Kind, Span, SpanStatus
+from dshw.sessions.wire import prompts
 
 _STATUS_BY_OUTCOME: dict[str, SpanStatus] = {
     "aborted": "cancelled",
@@ -23,7 +24,7 @@ _STATUS_BY_ERROR: dict[str | None, SpanStatus] = {
     "ABORTED_BEFORE_DISPATCH": "cancelled",
     tools.PRESUMED_DEAD: "interrupted",
 }
-_NOTICES = frozenset({"user", "repeat-tool-reminder", "subagent-settled"})
+_NOTICES = prompts.SOURCES | {"repeat-tool-reminder", "subagent-settled"}
 
 
 class SpanBuilder:
@@ -46,6 +47,8 @@ class SpanBuilder:
         self._presumed_dead: dict[str, Span] = {}  # calls closed by crash recovery
         self._approvals: dict[str, Span] = {}
         self._jobs: dict[str, tuple[ev.JobStarted, Span | None]] = {}
+        self._logs_jobs = False  # releases before 0.2 tell of a job only in results and notices
+        self._prompted = False  # the open turn has its name for good
         self._new_input: list[ev.Place] = []
         self._deltas: list[ev.Place] = []
         self._answer_place: ev.Place | None = None
@@ -111,6 +114,7 @@ class SpanBuilder:
         self._calls.clear()
         self._turn = self._begin(event, "turn", f"turn {event.turn}", None)
         self._turn.turn, self._model, self._answer_place = event.turn, None, None
+        self._prompted = False
         return self._turn
 
     def _turn_end(self, event: ev.TurnEnd) -> Span:
@@ -154,12 +158,18 @@ class SpanBuilder:
 
     def _message(self, event: ev.Message) -> Span:
         self._new_input.append(event.place)
-        text = one_line(ev.text_of(event.blocks))
-        turn = _if_open(self._turn)
-        if turn and not turn.detail and event.source in ("user", "subagent-settled"):
-            turn.detail = text or " ".join(block.type for block in event.blocks)
-            turn.places += (event.place,)
-            return turn
+        words = prompts.words_of(event)
+        text, turn = one_line(words), _if_open(self._turn)
+        if event.source == "tool-jobs" and (notice := tools.job_notice(words)):
+            self._infer_job_end(event, *notice)
+        if turn and not self._prompted:
+            if event.source in prompts.OPENERS:
+                turn.detail = text or " ".join(block.type for block in event.blocks)
+                turn.places += (event.place,)
+                self._prompted = True
+                return turn
+            if event.source in prompts.NEWS:
+                turn.detail = turn.detail or text
         return self._instant(event, "message" if event.source in _NOTICES else "note", event.source, text)
 
     # Model calls
@@ -237,17 +247,23 @@ class SpanBuilder:
             self._end(call, event, _STATUS_BY_ERROR.get(event.error_code, "failed"), event.error_code or "")
             if call.status == "interrupted":
                 self._presumed_dead[event.call_id] = call
-        elif failure := tools.command_failure(call.name, event):
-            call.exit_code = failure[0]
-            self._end(call, event, "failed", failure[1])
         else:
-            self._end(call, event, "failed" if call.exit_code else "ok")
-            if tools.delegates(call.name):
-                call.session = tools.started_subagent(event) or call.session
+            self._end_call(call, event)
         return call
 
+    def _end_call(self, call: Span, result: ev.ToolResult) -> None:
+        ended = tools.exit_of(call.name, result)
+        if ended and (ended.reason or call.exit_code is None):  # its job's code is surer: output can imitate a marker
+            call.exit_code = ended.code
+        reason = ended.reason if ended else ""
+        self._end(call, result, "failed" if call.exit_code or reason else "ok", reason)
+        if tools.delegates(call.name):
+            call.session = tools.started_subagent(result) or call.session
+        if not self._logs_jobs:
+            self._infer_jobs(call, result)
+
     def _job_started(self, event: ev.JobStarted) -> Span | None:
-        self._jobs[event.job_id] = event, None
+        self._jobs[event.job_id], self._logs_jobs = (event, None), True
         if call := self._open_call(event.call_id):
             call.places += (event.place,)
         return call
@@ -256,6 +272,17 @@ class SpanBuilder:
         for started, span in list(self._jobs.values()):
             if span is None and started.call_id == call.call_id:
                 self._jobs[started.job_id] = started, self._begin(started, "job", "job", call, one_line(started.label))
+
+    def _infer_jobs(self, call: Span, result: ev.ToolResult) -> None:
+        if call.name == "job_output" and (state := tools.job_state(result)):
+            self._infer_job_end(result, call.detail, state)
+        elif call.name in tools.SHELLS and (job_id := tools.started_job(result)):
+            started = ev.JobStarted(result.type, result.seq, result.time, result.place, job_id, call.call_id, "")
+            self._jobs[job_id] = started, self._begin(started, "job", "job", call, call.detail)
+
+    def _infer_job_end(self, news: ev.Event, job_id: str, state: tools.JobState) -> None:
+        if state.has_ended and job_id in self._jobs and not self._logs_jobs:
+            self._job_ended(ev.JobEnded(news.type, news.seq, news.time, news.place, job_id, state.status, state.detail))
 
     def _job_ended(self, event: ev.JobEnded) -> Span:
         started, job = self._jobs.pop(event.job_id, (None, None))

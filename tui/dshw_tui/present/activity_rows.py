@@ -68,6 +68,8 @@ def _ending(command: Command) -> Piece:
         return t("not run"), "warn"
     if command.status == "failed":
         return command.span.outcome or t(STATUS_WORDS["failed"]), "bad"
+    if command.status == "ok":  # the call went well, which says nothing of the command
+        return t("exit {code}", code="?"), "dim"
     return t(STATUS_WORDS[command.status]), "warn"
 
 
@@ -114,7 +116,7 @@ def file_of(file: File, activity: Activity) -> Document:
 
 def command_of(command: Command, activity: Activity) -> Document:
     document = Document()
-    document.body(command.text, "powershell" if command.span.name == "pwsh" else "bash")
+    document.body(command.text, span_texts.lexer_of(command.language))
     document.line([_ending(command), (f" {glyphs.DOT} ", "faint"), *_circumstances(command, activity)], [])
     document.extend(span_texts.output_of(Trace(command.session), command.span))
     return document

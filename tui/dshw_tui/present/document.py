@@ -1,9 +1,8 @@
 """A text to read, as styled lines for the screen and as the exact original for copying and saving."""
 
 from collections.abc import Iterable
-from difflib import unified_diff
-from itertools import islice
 
+from dshw.base.diffs import line_diff
 from dshw.base.limits import MIB
 from dshw.base.text import clean, one_line
 from dshw_tui.present.i18n import t
@@ -12,7 +11,6 @@ from dshw_tui.present.lines import Line, Role, fit, paragraphs, text_of
 _SHOWN_CHARACTERS = 2 * MIB
 _HIGHLIGHTED_CHARACTERS = 60_000
 _HIGHLIGHTED_LINE = 2_000  # some lexers take quadratic time on one long line
-_DIFFED_LINES = 5_000
 _LABEL_CELLS = 15
 _TOKEN_ROLES: dict[str, Role] = {
     "Token.Comment": "dim",
@@ -70,13 +68,8 @@ class Document:
             self.lines.append([(t("{count:,} more characters: save or page to see them all.", count=hidden), "warn")])
 
     def diff(self, path: str, old: str, new: str) -> None:
-        before, after = old.splitlines(), new.splitlines()
-        if len(before) + len(after) > _DIFFED_LINES:
-            changes = [f"-{line}" for line in before] + [f"+{line}" for line in after]
-        else:
-            changes = list(islice(unified_diff(before, after, lineterm=""), 3, None))  # its line numbers would be wrong
         self.heading(path)
-        self.line(*diff_lines(changes))
+        self.line(*diff_lines(line_diff(old, new)))
 
     def extend(self, other: "Document") -> None:
         self._only_body = False

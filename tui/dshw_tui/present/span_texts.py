@@ -14,7 +14,8 @@ from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import t
 
 _PRETTY_CHARACTERS = 4_000_000
-_LANGUAGE_OF_ARGUMENT = {"code": "typescript", "prompt": "markdown", "plan": "markdown"}
+_LANGUAGE_OF_ARGUMENT = {"prompt": "markdown", "plan": "markdown"}
+_PLUGIN_TOOL = tools.Tool("control", runs="command", path="file_path", content="content")  # a guess at its arguments
 
 
 def input_of(trace: Trace, span: Span) -> Document:
@@ -69,6 +70,10 @@ def raw_of(trace: Trace, span: Span) -> Document:
     return document
 
 
+def lexer_of(language: tools.Language | None) -> str:
+    return "bash" if language in (None, "terminal") else language
+
+
 def _events(trace: Trace, places: tuple[ev.Place, ...]) -> Iterator[ev.Event]:
     return (entry.event for entry in read_entries(trace.session, places) if entry.event)
 
@@ -88,12 +93,14 @@ def _arguments(document: Document, tool: str, written: str) -> None:
     if not arguments:
         document.body(written)
         return
-    if edit := tools.requested_edit(arguments):
-        arguments = {k: v for k, v in arguments.items() if k not in ("file_path", "old_string", "new_string")}
+    known = tools.TOOLS.get(tool, _PLUGIN_TOOL)
     languages = _LANGUAGE_OF_ARGUMENT | {
-        "command": "powershell" if tool == "pwsh" else "bash",
-        "content": str(arguments.get("file_path", "text")),
+        known.runs: lexer_of(known.language),
+        known.content: str(arguments.get(known.path, "text")),
     }
+    edit = None if arguments.get(known.content) else tools.requested_edit(arguments, tool)
+    if edit:
+        arguments = {k: v for k, v in arguments.items() if k not in (known.path, known.old, known.new)}
     # Code and long texts are shown as themselves, not as JSON strings full of escapes.
     texts = {k: v for k, v in arguments.items() if isinstance(v, str) and (k in languages or "\n" in v)}
     for name, text in texts.items():

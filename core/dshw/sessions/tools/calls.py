@@ -95,7 +95,7 @@ def written_path(tool: str, arguments: Arguments) -> str | None:
     return _text(arguments, TOOLS[tool].path) if kind_of(tool, arguments) == "write" else None
 
 
-def requested_edit(arguments: Arguments, tool: str = "edit") -> Edit | None:
+def requested_edit(arguments: Arguments, tool: str) -> Edit | None:
     """The change that a call asks for. The old text of a file that is written whole is not in the call."""
     if (path := written_path(tool, arguments)) is None:
         return None

@@ -1,18 +1,21 @@
 """Reads a call's result. The log's error flag is false for a command that failed: only its last lines tell."""
 
 import re
+from typing import Any
 
 from msgspec import Struct
 
 from dshw.base import jsontext
 from dshw.sessions.events import ToolResult
-from dshw.sessions.tools.calls import Edit
+from dshw.sessions.tools.calls import Arguments, Edit, requested_edit
 from dshw.sessions.tools.table import SHELLS, TOOLS
 
 PRESUMED_DEAD = "TOOL_OUTCOME_UNKNOWN"  # the error code of a result that crash recovery made up
 TIMED_OUT = "timed out"
 
-_TAIL = 600  # characters, which hold any run of markers
+_TAIL = 1_500  # characters, which hold any run of markers
+# The harness adds these after the markers when it shortens a result.
+_CUT_NOTICE = re.compile(r"\n+(?:\(Omitted \d+ bytes\. .*\)|\[output truncated\])\Z")
 _MARKER = re.compile(
     r"\[(?:(?:exit code:|Command finished with exit code|shell exited: code) (?P<code>-?\d{1,10}|null)"
     r"|(?:shell )?killed by signal: (?P<signal>\w+)"
@@ -28,6 +31,7 @@ _JOB_STARTED = re.compile(
     re.MULTILINE,
 )
 _JOB_STATE = re.compile(r"\[status: (\w+)(?:, (.*))?\]")
+_JOB_NOTICE = re.compile(r"background (?:job|task) (\S+) ")
 _JOB_EXIT = re.compile(r"exit code: (-?\d{1,10})")
 _SUBAGENT = re.compile(r"started subagent (\S+)")
 
@@ -45,7 +49,15 @@ class Exit(Struct, frozen=True):
 
 class JobState(Struct, frozen=True):
     status: str  # running, stopping, completed, killed or failed
-    exit_code: int | None
+    detail: str
+
+    @property
+    def exit_code(self) -> int | None:
+        return job_exit_code(self.detail)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status not in ("running", "stopping")
 
 
 def exit_of(tool: str, result: ToolResult) -> Exit | None:
@@ -83,7 +95,10 @@ def _terminal_exit(result: ToolResult) -> Exit | None:
 
 
 def _last_lines(result: ToolResult) -> list[str]:
-    return result.blocks[-1].text[-_TAIL:].rstrip().rsplit("\n", 3)[-3:] if result.blocks else []
+    tail = result.blocks[-1].text[-_TAIL:].rstrip() if result.blocks else ""
+    if not tail.endswith(("]", ")", ".")):
+        return []
+    return _CUT_NOTICE.sub("", tail).rsplit("\n", 3)[-3:]
 
 
 def _number(code: str | None) -> int | None:
@@ -113,7 +128,23 @@ def job_state(result: ToolResult) -> JobState | None:
     """What a result of `job_output` says of its job."""
     lines = _last_lines(result)
     match = _JOB_STATE.fullmatch(lines[-1]) if lines else None
-    return JobState(match[1], job_exit_code(match[2] or "")) if match else None
+    return JobState(match[1], match[2] or "") if match else None
+
+
+def job_notice(text: str) -> tuple[str, JobState] | None:
+    """The job that a message from `tool-jobs` tells of, and how it ended."""
+    job, state = _JOB_NOTICE.match(text), _JOB_STATE.match(text, max(0, text.rfind("[status: ")))
+    return (job[1], JobState(state[1], state[2] or "")) if job and state else None
+
+
+def silent_on_success(offered: list[dict[str, Any]]) -> frozenset[str]:
+    """The shells whose result has no marker exactly when the exit code is 0, given the tools that a request offers.
+
+    A persistent shell, which takes a command and nothing else, is also silent while its command waits for input.
+    """
+    schemas = {name: each.get("parameters") for each in offered if (name := str(each.get("name"))) in SHELLS}
+    arguments = {name: schema.get("properties") for name, schema in schemas.items() if isinstance(schema, dict)}
+    return SHELLS - {name for name, each in arguments.items() if isinstance(each, dict) and set(each) == {"command"}}
 
 
 def job_exit_code(detail: str) -> int | None:
@@ -128,11 +159,33 @@ def started_subagent(result: ToolResult) -> str | None:
 
 def applied_edits(result: ToolResult) -> list[Edit]:
     """The changes that the harness says it made, with the lines around them."""
+    return _diffs(_meta(result))
+
+
+def edits_made(tool: str, arguments: Arguments, result: ToolResult) -> list[Edit]:
+    """What a call changed. The harness logs no diff for a new file, nor for any call of the editor."""
+    if result.is_error:
+        return []
+    meta = _meta(result)
+    if applied := _diffs(meta):
+        return applied
+    if not (asked := requested_edit(arguments, tool)):
+        return []
+    path = meta["path"] if isinstance(meta.get("path"), str) else asked.path
+    # An update with no diff wrote the text that was there already, or replaced a file that was no text.
+    return [Edit(path, "", "") if meta.get("operation") == "update" else Edit(path, asked.old, asked.new)]
+
+
+def _meta(result: ToolResult) -> dict[str, Any]:
     try:
         meta = jsontext.loads(str(result.meta, "utf-8", "replace"))
     except ValueError:
-        return []
-    diffs = meta.get("diffs") if isinstance(meta, dict) else None
+        return {}
+    return meta if isinstance(meta, dict) else {}
+
+
+def _diffs(meta: dict[str, Any]) -> list[Edit]:
+    diffs = meta.get("diffs")
     return [
         Edit(str(diff.get("path", "")), str(diff.get("oldText") or ""), str(diff.get("newText") or ""))
         for diff in (diffs if isinstance(diffs, list) else [])

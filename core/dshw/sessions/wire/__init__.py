@@ -52,6 +52,7 @@ PAYLOADS: dict[str, type[Payload]] = {
     "compaction/start": model_calls.CompactionStart,
     "compaction/summary": model_calls.CompactionSummary,
     "compaction/end": model_calls.CompactionEnd,
+    "goal/change": conversation.GoalChange,
     "session/title": conversation.Title,
     "session/end-seed": conversation.EndSeed,
     "subagent/descriptor": conversation.SubagentLabel,
@@ -64,7 +65,7 @@ BOOKKEEPING = frozenset(
     {
         *("agent-preset/selected", "agent/inbox/spliced", "approval/policy", "command/done", "command/run"),
         *("compaction/prune", "deliverables/presented", "feedback/message-delete", "feedback/message-put"),
-        *("feedback/record", "goal/change", "hook/invoked", "hook/result", "image/offload", "model/selection"),
+        *("feedback/record", "hook/invoked", "hook/result", "image/offload", "model/selection"),
         *("permission/preset", "plan/mode", "sandbox/mode", "schedule/change", "session/title-llm-request"),
         *("session-log-deepseek/delivery-accepted", "subagent/model-selection-policy", "team/member"),
         *("team/message/delivered", "team/message/queued", "team/task", "todo/write", "tool-workflow/agent-end"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Literal
 
+from dshw.base.text import one_line
 from dshw.sessions import events as ev
 from dshw.sessions.events import Block, Event, Failure
 from dshw.sessions.wire.base import (
@@ -117,6 +118,20 @@ class EndSeed(Payload):
 
     def lift(self, at: Stamp, context: Context) -> Event:
         return ev.ForkPoint(*at) if self.inherited else ev.Other(*at, True, "")
+
+
+class _Goal(Wire):
+    objective: str = ""
+
+
+class GoalChange(Payload):
+    operation: str = ""
+    goal: _Goal | None = None
+
+    def lift(self, at: Stamp, context: Context) -> Event:
+        return ev.Other(
+            *at, True, one_line(f"{self.operation}: {self.goal.objective}" if self.goal else self.operation)
+        )
 
 
 class SubagentLabel(Payload):
