@@ -1,1 +1,1 @@
-"""Usage arithmetic and the dated price table."""
+"""Usage arithmetic, dated prices and currencies."""

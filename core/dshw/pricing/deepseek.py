@@ -1,47 +1,124 @@
-"""DeepSeek's list prices, from api-docs.deepseek.com/quick_start/pricing as it stood from 2026-10-17."""
+"""DeepSeek's list prices in dollars and in yuan, from api-docs.deepseek.com/quick_start/pricing.
+
+`genai-prices` has neither the yuan list nor the days without a peak, so these are kept here. For a price change, add
+a row to `_HISTORY` and move `TRUSTED_UNTIL`.
+"""
 
 import datetime as dt
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
-from dshw.base.settings import PeakRates, Price
+from msgspec.structs import replace
 
-_SINCE = dt.date(2026, 10, 17)
+from dshw.base.settings.money import CurrencyCode, PeakRates, Price
+from dshw.pricing.tariff import Doubt, Schedule, minutes_in, schedule_of
+
+OFFICIAL, ACCOUNT = "deepseek-official", "deepseek-account"
+PROVIDERS = frozenset({OFFICIAL, ACCOUNT, "deepseek", "api.deepseek.com"})
+
+_PRO, _FLASH = "deepseek-v4-pro", "deepseek-flash"
 _PEAK_HOURS = ("01:00-04:00", "06:00-10:00")  # 9-12 and 14-18 in Beijing
-
-# Chinese public holidays that fall on weekdays. For 2027 these are the statutory days alone.
-_HOLIDAYS = tuple(
-    dt.date(year, month, day)
-    for year, month, days in (
-        (2026, 9, (25,)),
-        (2026, 10, (1, 2, 5, 6, 7)),
-        (2027, 1, (1,)),
-        (2027, 2, (5, 8)),
-        (2027, 4, (5,)),
-        (2027, 6, (9,)),
-        (2027, 9, (15,)),
-        (2027, 10, (1,)),
-    )
-    for day in days
-)
+_SATURDAY = 5
 
 
-def _price(model: str, cache_read: float, cache_miss: float, output: float) -> Price:
-    """Takes the off-peak rates; peak is twice as much."""
-    peak = PeakRates(
-        input=2 * cache_miss, cache_read=2 * cache_read, output=2 * output, hours=_PEAK_HOURS, holidays=_HOLIDAYS
-    )
-    return Price(
-        model=model,
-        provider="deepseek-official",
-        since=_SINCE,
-        input=cache_miss,
-        cache_read=cache_read,
-        output=output,
-        peak=peak,
-    )
+def _utc(text: str) -> dt.datetime:
+    return dt.datetime.fromisoformat(text).replace(tzinfo=dt.UTC)
 
 
-LIST_PRICES = (
-    _price("deepseek-v4-pro", 0.022, 0.66, 1.98),
-    _price("deepseek-flash", 0.003, 0.15, 0.60),
-    _price("deepseek-v4-flash", 0.003, 0.15, 0.60),  # served and billed as deepseek-flash
-)
+TRUSTED_UNTIL = _utc("2028-01-01")  # China's holidays are published up to here
+_V4_RELEASED = _utc("2026-04-24")
+_PEAK_BEGAN = _utc("2026-08-16T16:00")
+_WEEKEND_PEAK_ENDED = _utc("2026-08-23")
+
+
+class _Row(NamedTuple):
+    """The off-peak rates for a cache hit, a cache miss and output. Peak is twice as much."""
+
+    start: dt.datetime
+    usd: tuple[float, float, float]
+    cny: tuple[float, float, float]
+
+
+_HISTORY = {
+    _PRO: (
+        _Row(_utc("2026-04-27"), (0.003625, 0.435, 0.87), (0.025, 3, 6)),
+        _Row(_PEAK_BEGAN, (0.022, 0.66, 1.98), (0.15, 4.5, 13.5)),
+    ),
+    _FLASH: (
+        _Row(_utc("2026-04-27"), (0.0028, 0.14, 0.28), (0.02, 1, 2)),
+        _Row(_PEAK_BEGAN, (0.007, 0.22, 0.66), (0.05, 1.5, 4.5)),
+        _Row(_utc("2026-09-10T04:00"), (0.003, 0.15, 0.60), (0.02, 1, 4)),
+    ),
+}
+
+
+def schedules(provider: str, model: str, hour: dt.datetime) -> list[Schedule]:
+    """One for each currency, or none for a model that is not on the list."""
+    if (billed_as := _billed_as(model, hour)) is None:
+        return []
+    rows = _HISTORY[billed_as]
+    row = next((row for row in reversed(rows) if row.start <= hour), rows[0])
+    doubt: Doubt | None = None
+    if hour < row.start:
+        doubt = "too_early"
+    elif hour >= TRUSTED_UNTIL:
+        doubt = "too_late"
+    elif provider == ACCOUNT:  # DeepSeek does not say what a signed-in account pays
+        doubt = "list_price"
+    return _schedules(billed_as, row, doubt, peak=row.start >= _PEAK_BEGAN and _is_peak(hour))
+
+
+def list_prices() -> Iterator[Price]:
+    """Every price that a model has had, newest first, with the holidays that fall in its peak hours."""
+    years = range(_PEAK_BEGAN.year, TRUSTED_UNTIL.year)
+    days = sorted(day for year in years for day in _holidays(year) if day.weekday() < _SATURDAY)
+    holidays = tuple(day for day in days if day > _PEAK_BEGAN.date())
+    for model in (_PRO, _FLASH, "deepseek-v4-flash"):
+        for row in reversed(_HISTORY.get(model, _HISTORY[_FLASH])):
+            for price in _prices(model, row):
+                yield replace(price, peak=replace(price.peak, holidays=holidays)) if price.peak else price
+
+
+def _billed_as(model: str, hour: dt.datetime) -> str | None:
+    """Retired names are still accepted, and billed as their successors. A suffix such as `[1m]` changes nothing."""
+    if re.match(r"deepseek-v4-pro\b", model):
+        return _PRO
+    if re.match(r"deepseek-(v4-)?flash\b", model):
+        return _FLASH
+    return _FLASH if model in ("deepseek-chat", "deepseek-reasoner") and hour >= _V4_RELEASED else None
+
+
+def _is_peak(hour: dt.datetime) -> bool:
+    if hour.hour * 60 not in minutes_in(_PEAK_HOURS):
+        return False
+    return hour < _WEEKEND_PEAK_ENDED or (hour.weekday() < _SATURDAY and hour.date() not in _holidays(hour.year))
+
+
+@cache
+def _holidays(year: int) -> frozenset[dt.date]:
+    import holidays
+
+    return frozenset(holidays.country_holidays("CN", years=year))
+
+
+@cache
+def _schedules(model: str, row: _Row, doubt: Doubt | None, *, peak: bool) -> list[Schedule]:
+    return [schedule_of(price, "deepseek", doubt, peak_day=peak) for price in _prices(model, row)]
+
+
+def _prices(model: str, row: _Row) -> Iterator[Price]:
+    lists: dict[CurrencyCode, tuple[float, float, float]] = {"USD": row.usd, "CNY": row.cny}
+    for currency, (hit, miss, output) in lists.items():
+        peak = PeakRates(input=2 * miss, cache_read=2 * hit, output=2 * output, hours=_PEAK_HOURS)
+        yield Price(
+            model=model,
+            provider=OFFICIAL,
+            since=row.start.date(),
+            currency=currency,
+            input=miss,
+            cache_read=hit,
+            output=output,
+            peak=peak if row.start >= _PEAK_BEGAN else None,
+        )

@@ -1,119 +1,160 @@
 """Prices each request at its own time and model."""
 
 import datetime as dt
+import re
+import zlib
 from collections.abc import Sequence
-from functools import cache
-from typing import Literal, get_args
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Self, get_args
 
-from msgspec import Struct
+from dshw.base.settings import Config
+from dshw.base.settings.money import CurrencyCode, Price, Weekday
+from dshw.pricing import deepseek
+from dshw.pricing.tariff import DAY_MINUTES, Schedule, schedule_of
+from dshw.pricing.tariff import Tariff as Tariff
+from dshw.pricing.usage import Request, Spend, Usage
 
-from dshw.base.settings import PeakRates, Price, Rates, Weekday
-from dshw.pricing.deepseek import LIST_PRICES
-from dshw.pricing.usage import UNMETERED, Request, Spend, Usage
+ANY_MODEL = "*"
 
 _MINUTE_MS = 60_000
-_DAY_MINUTES = 24 * 60
-_EPOCH = dt.date(1970, 1, 1)
-
-TokenKind = Literal["input", "cache_read", "cache_write", "output"]
-
-
-class Tariff(Struct, frozen=True, gc=False):
-    """The rates that apply to one request, in dollars per million tokens."""
-
-    input: float
-    cache_read: float
-    cache_write: float
-    output: float
-    period: Literal["flat", "peak", "off-peak"]
-    since: dt.date | None
-    estimated: bool  # the request is older than `since`
-
-    def terms(self, usage: Usage) -> list[tuple[TokenKind, int, float]]:
-        """The kind, count and rate behind each part of the cost."""
-        return [(kind, getattr(usage, kind), getattr(self, kind)) for kind in get_args(TokenKind)]
-
-    def cost(self, usage: Usage) -> float:
-        return (
-            usage.input * self.input
-            + usage.cache_read * self.cache_read
-            + usage.cache_write * self.cache_write
-            + usage.output * self.output
-        ) / 1e6
-
-
-class _Day(Struct, frozen=True):
-    """One model's tariffs on one day."""
-
-    usual: Tariff
-    peak: Tariff
-    peak_minutes: frozenset[int]
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_FREE = Schedule(Tariff(0, 0, 0, 0, "local"))
+_NO_TOKENS = Usage()
+# A log has the provider's name and not its address. Nor would the address do: a relay to a paid API is on loopback too.
+_LOCAL_SERVER = re.compile(
+    r"(local-?)?(ollama|lm-?studio|llama-?(cpp|server|swap)|llamafile|kobold(-?cpp)?|vllm|sglang|mlx|local-?ai|local)"
+    r"(-?(local|llm|server|model))?"
+)
 
 
 class PriceTable:
-    """The user's prices over the bundled ones."""
+    """The user's prices win over those of a local server, DeepSeek's list and `genai-prices`, in that order."""
 
-    def __init__(self, own: Sequence[Price] = ()) -> None:
+    def __init__(self, own: Sequence[Price] = (), yuan_per_dollar: float | None = None) -> None:
         self.own = tuple(own)
-        self._days: dict[tuple[str, str, int], _Day | None] = {}
+        # Only a price in yuan is converted here, so that `cost_usd` covers it. `Currency` converts the other way.
+        self._yuan_per_dollar = yuan_per_dollar if any(price.currency == "CNY" for price in own) else None
+        self._hours: dict[tuple[str, str, int], list[Schedule]] = {}
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        return cls(config.prices, config.yuan_per_dollar)
 
     @property
     def prices(self) -> tuple[Price, ...]:
-        return (*self.own, *LIST_PRICES)
+        """The user's and DeepSeek's."""
+        return (*self.own, *deepseek.list_prices())
 
-    def tariff(self, request: Request) -> Tariff | None:
-        day_number, minute = divmod(request.sent_ms // _MINUTE_MS, _DAY_MINUTES)
-        key = (request.provider, request.model, day_number)
-        if key not in self._days:
-            self._days[key] = self._day(request.provider, request.model, _EPOCH + dt.timedelta(day_number))
-        day = self._days[key]
-        if day is None:
-            return None
-        return day.peak if minute in day.peak_minutes else day.usual
+    @cached_property
+    def fingerprint(self) -> int:
+        """Changes whenever a price may have: with the user's entries, DeepSeek's list, or an upgrade of a library."""
+        specs = filter(None, map(find_spec, ("genai_prices", "holidays")))  # found without being imported
+        files = [Path(deepseek.__file__), *(Path(spec.origin) for spec in specs if spec.origin)]
+        stamps = [file.stat().st_mtime_ns for file in files]
+        return zlib.crc32(ascii((self.own, self._yuan_per_dollar, stamps)).encode())
 
-    def spend(self, request: Request) -> Spend:
-        if request.usage is None:
-            return UNMETERED
-        tariff = self.tariff(request)
-        if tariff is None:
-            return Spend(request.usage, requests=1, unpriced=1)
-        return Spend(request.usage, tariff.cost(request.usage), 1, 0, 0, int(tariff.estimated))
+    def tariff(self, request: Request, currency: CurrencyCode = "USD") -> Tariff | None:
+        return self._tariffs(request, 1, off_peak=False).get(currency)
 
-    def _day(self, provider: str, model: str, day: dt.date) -> _Day | None:
-        matching = [price for price in self.prices if price.model == model and price.provider in (None, provider)]
-        if not matching:
-            return None
-        started = [price for price in matching if _first_day(price) <= day]
-        if started:
-            price = max(started, key=lambda price: (price in self.own, _first_day(price), price.provider is not None))
-        else:
-            price = min(matching, key=_first_day)
-        if price.peak is None:
-            flat = _tariff(price, "flat", price, day)
-            return _Day(flat, flat, frozenset())
-        usual, peak = _tariff(price, "off-peak", price, day), _tariff(price.peak, "peak", price, day)
-        return _Day(usual, peak, _minutes(price.peak.hours) if _is_peak_day(price.peak, day) else frozenset())
+    def spend(self, request: Request, *, count: int = 1, off_peak: bool = False) -> Spend:
+        """With a `count`, `request` stands for that many, and its usage is their sum."""
+        tariffs, usage = self._tariffs(request, count, off_peak=off_peak), request.usage
+        usd, cny = tariffs.get("USD"), tariffs.get("CNY")
+        either = usd or cny
+        is_free = either is not None and either.is_free
+        if usage is None or not usage.total:  # all zeros is what a server that does not count sends
+            return Spend(requests=count, unmetered=count, free=count if is_free else 0)
+        if either is None:
+            return Spend(usage, requests=count, unpriced=count)
+        if is_free:
+            return Spend(usage, requests=count, free=count, cny_requests=count)
+        dollars = usd.cost(usage) if usd else 0.0
+        return Spend(
+            usage,
+            priced_usd=dollars,
+            requests=count,
+            unpriced=0 if usd else count,
+            estimated=count if either.estimated else 0,
+            cny_requests=count if cny else 0,
+            priced_cny=cny.cost(usage) if cny else 0.0,
+            cny_requests_usd=dollars if cny else 0.0,
+        )
+
+    def _tariffs(self, request: Request, count: int, *, off_peak: bool) -> dict[CurrencyCode, Tariff]:
+        minute = request.sent_ms // _MINUTE_MS
+        key = (request.provider, request.model, minute // 60)
+        if (schedules := self._hours.get(key)) is None:
+            hour = _EPOCH + dt.timedelta(hours=key[2])
+            schedules = self._hours[key] = self._schedules(normal(request.provider), normal(request.model), hour)
+        of_day, usage = None if off_peak else minute % DAY_MINUTES, request.usage or _NO_TOKENS
+        tariffs = {each.usual.currency: each.tariff(of_day, usage, count) for each in schedules}
+        if self._yuan_per_dollar and tariffs.keys() == {"CNY"}:
+            tariffs["USD"] = tariffs["CNY"].converted("USD", 1 / self._yuan_per_dollar)
+        return tariffs
+
+    def _schedules(self, provider: str, model: str, hour: dt.datetime) -> list[Schedule]:
+        own, day = [price for price in self.own if applies(price, provider, model)], hour.date()
+        if begun := [price for price in own if _first_day(price) <= day]:
+            best = max(map(_precedence, begun))
+            return _own_schedules([price for price in begun if _precedence(price) == best], day)
+        if bundled := _bundled_schedules(provider, model, hour):
+            return bundled
+        earliest = min(map(_first_day, own), default=None)
+        return _own_schedules([price for price in own if _first_day(price) == earliest], day)
+
+
+def normal(name: str) -> str:
+    """A provider's or model's name as it is compared."""
+    return name.strip().lower()
+
+
+def applies(price: Price, provider: str, model: str) -> bool:
+    """Whether a user's entry is for that provider and model, whose names are `normal`."""
+    return normal(price.model) in (model, ANY_MODEL) and names_provider(price, provider)
+
+
+def names_provider(price: Price, provider: str) -> bool:
+    """`deepseek` stands for each of DeepSeek's routes."""
+    if price.provider is None:
+        return True
+    named = normal(price.provider)
+    return named == provider or (named == "deepseek" and provider in deepseek.PROVIDERS)
+
+
+def _bundled_schedules(provider: str, model: str, hour: dt.datetime) -> list[Schedule]:
+    if not (provider and model):
+        return []
+    if provider in deepseek.PROVIDERS:
+        if listed := deepseek.schedules(provider, model, hour):
+            return listed
+        provider = "deepseek"
+    elif _LOCAL_SERVER.fullmatch(re.sub(r"[ ._]", "-", provider)):
+        return [] if model.endswith("cloud") else [_FREE]  # Ollama sends such a model to its own paid service
+    from dshw.pricing import providers
+
+    return providers.schedules(provider, model, hour)
+
+
+def _own_schedules(prices: list[Price], day: dt.date) -> list[Schedule]:
+    """One for each currency. Of two entries for the same, the first counts."""
+    by_currency = {price.currency: price for price in reversed(prices)}
+    weekday = get_args(Weekday)[day.weekday()]
+    return [
+        schedule_of(
+            price,
+            "user",
+            "too_early" if day < _first_day(price) else None,
+            peak_day=price.peak is not None and weekday in price.peak.days and day not in price.peak.holidays,
+        )
+        for price in by_currency.values()
+    ]
 
 
 def _first_day(price: Price) -> dt.date:
     return price.since or dt.date.min
 
 
-def _tariff(rates: Rates, period: Literal["flat", "peak", "off-peak"], price: Price, day: dt.date) -> Tariff:
-    cache_read = rates.input if rates.cache_read is None else rates.cache_read
-    cache_write = rates.input if rates.cache_write is None else rates.cache_write
-    return Tariff(rates.input, cache_read, cache_write, rates.output, period, price.since, day < _first_day(price))
-
-
-def _is_peak_day(peak: PeakRates, day: dt.date) -> bool:
-    return get_args(Weekday)[day.weekday()] in peak.days and day not in peak.holidays
-
-
-@cache
-def _minutes(hours: tuple[str, ...]) -> frozenset[int]:
-    """The minutes of the day inside ranges such as `22:00-02:00`, which may pass midnight."""
-    inside: set[int] = set()
-    for stretch in hours:
-        start, end = (60 * int(hour) + int(minute) for hour, minute in (t.split(":") for t in stretch.split("-")))
-        inside.update(minute % _DAY_MINUTES for minute in range(start, end if end >= start else end + _DAY_MINUTES))
-    return frozenset(inside)
+def _precedence(price: Price) -> tuple[bool, dt.date, bool]:
+    return price.model != ANY_MODEL, _first_day(price), price.provider is not None

@@ -52,13 +52,29 @@ class Spend(Struct, frozen=True, gc=False):
     usage: Usage = Usage()
     priced_usd: float = 0.0
     requests: int = 0
-    unpriced: int = 0  # their model is not in the price table
+    unpriced: int = 0  # their model has no price in dollars
     unmetered: int = 0  # they reported no usage
-    estimated: int = 0  # they are older than their model's first price, and were given that one
+    estimated: int = 0  # their price is not certain: see `Tariff.doubt`
+    free: int = 0  # they cost nothing, whatever they used
+    # Yuan prices are a list of their own. `Currency` turns these into a figure.
+    cny_requests: int = 0  # they have a price in yuan
+    priced_cny: float = 0.0
+    cny_requests_usd: float = 0.0  # their part of `priced_usd`
+
+    @property
+    def metered(self) -> int:
+        """How many requests reported their usage."""
+        return self.requests - self.unmetered
+
+    @property
+    def is_free(self) -> bool:
+        return 0 < self.requests == self.free
 
     @property
     def usd(self) -> float | None:
         """The cost, or None if a model is unpriced or no request reported its usage."""
+        if self.is_free:
+            return 0.0
         return None if self.unpriced or 0 < self.requests == self.unmetered else self.priced_usd
 
     def __add__(self, other: Spend) -> Spend:
@@ -69,6 +85,10 @@ class Spend(Struct, frozen=True, gc=False):
             self.unpriced + other.unpriced,
             self.unmetered + other.unmetered,
             self.estimated + other.estimated,
+            self.free + other.free,
+            self.cny_requests + other.cny_requests,
+            self.priced_cny + other.priced_cny,
+            self.cny_requests_usd + other.cny_requests_usd,
         )
 
 

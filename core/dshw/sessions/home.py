@@ -35,7 +35,7 @@ class Home:
         self, path: str | os.PathLike[str] | None = None, *, processes: int = 1, config: "Config | None" = None
     ) -> None:
         self.path = harness_home(path)
-        self.prices = PriceTable((config or load_config()).prices)
+        self.prices = PriceTable.from_config(config or load_config())
         self.processes = processes
         self._catalog: Catalog | None = None
 

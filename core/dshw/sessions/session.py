@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Literal, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
-from dshw.pricing.ledger import Charge, Ledger, Purpose, total
+from dshw.pricing.ledger import Charge, Ledger, total
 from dshw.pricing.usage import Spend
 from dshw.sessions import faults
 
@@ -75,7 +75,13 @@ class Session(Struct, frozen=True, kw_only=True):
     def with_charges(self, charges: Iterable[Charge]) -> Self:
         """The one way to set its own spend, so that the sums always agree with the charges."""
         merged = Ledger(charges).charges
-        return replace(self, charges=merged, **{purpose: total(merged, purpose) for purpose in get_args(Purpose)})
+        return replace(
+            self,
+            charges=merged,
+            answers=total(merged, "answers"),
+            failed_attempts=total(merged, "failed_attempts"),
+            compaction=total(merged, "compaction"),
+        )
 
     @property
     def judge(self) -> Spend:

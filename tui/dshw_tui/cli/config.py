@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import groupby
 
 import click
 import msgspec
@@ -9,12 +10,13 @@ import msgspec
 from dshw.base.config import config_path, load_config
 from dshw.base.errors import unwritable
 from dshw.base.paths import create_private
-from dshw.base.settings import Price, Rates
+from dshw.base.settings.money import Price, Rates
 from dshw.base.text import clean
 from dshw.pricing.table import PriceTable
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
 from dshw_tui.keymap import Keymap
 from dshw_tui.keys import ACTIONS, VERBS
+from dshw_tui.present import figures
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Role, fit, flush_right
 
@@ -67,18 +69,19 @@ def _price_lines(table: tuple[Price, ...]) -> Iterator[Line]:
     def columns(first: str, *rest: str, role: Role = "plain") -> Line:
         return [*fit([(first, role)], 44), *((flush_right(cell, 12), role) for cell in rest)]
 
-    def rates(first: str, given: Rates) -> Line:
+    def rates(first: str, given: Rates, sign: str) -> Line:
         each = (given.input, given.cache_read, given.cache_write, given.output)
-        return columns(first, *(f"{given.input if rate is None else rate:g}" for rate in each))
+        return columns(first, *(f"{sign}{given.input if rate is None else rate:g}" for rate in each))
 
-    yield columns(
-        t("US dollars per million tokens"), t("input"), t("cache read"), t("cache write"), t("output"), role="dim"
-    )
-    for price in table:
-        yield [(price.model, "strong"), (f"  {price.provider or t('any provider')}", "dim")]
-        yield rates("  " + (t("since {date}", date=price.since) if price.since else t("always")), price)
-        if price.peak:
-            yield rates("  " + t("peak, {hours} UTC", hours=" ".join(price.peak.hours)), price.peak)
+    yield columns(t("Per million tokens"), t("input"), t("cache read"), t("cache write"), t("output"), role="dim")
+    for (model, provider), entries in groupby(table, lambda price: (price.model, price.provider)):
+        yield [(model, "strong"), (f"  {provider or t('any provider')}", "dim")]
+        for price in entries:
+            sign = figures.symbol(price.currency)
+            yield rates("  " + (t("since {date}", date=price.since) if price.since else t("always")), price, sign)
+            if price.peak:
+                yield rates("    " + t("peak, {hours} UTC", hours=" ".join(price.peak.hours)), price.peak, sign)
+    yield [(t("Other providers' prices come from the genai-prices package."), "dim")]
 
 
 @config.command(help=later("List every key, with its name for the keys setting."))

@@ -1,12 +1,18 @@
 """Numbers as people read them. What is unknown never shows as zero."""
 
 import datetime as dt
+import sys
 
 from dshw.base.durations import duration as duration
+from dshw.base.errors import DshwError
+from dshw.base.settings.money import CurrencyCode
+from dshw.pricing.currency import Currency
 from dshw.pricing.usage import Spend
 from dshw_tui.present.i18n import t
 
 UNKNOWN = "–"
+
+_currency: Currency | None = None
 
 
 def rough(ms: float) -> str:
@@ -44,24 +50,69 @@ def share(fraction: float | None) -> str:
     return "<1%" if 0 < fraction < 0.005 else f"{fraction:.0%}"
 
 
+def use_currency(chosen: Currency | None) -> None:
+    """Set the currency that costs are shown in. With None, the settings choose it when it is next needed."""
+    global _currency
+    _currency = chosen
+
+
+def currency() -> Currency:
+    global _currency
+    if _currency is None:
+        from dshw.base.config import load_config
+
+        try:
+            _currency = Currency.from_config(load_config())
+        except DshwError:  # a command that needs the settings reports it
+            _currency = Currency()
+    return _currency
+
+
+def symbol(code: CurrencyCode) -> str:
+    if code == "USD":
+        return "$"
+    encoding = getattr(sys.__stdout__, "encoding", "utf-8")  # GBK has only the wide yuan sign, and ASCII has neither
+    return next(sign for sign in ("¥", "￥", "CNY") if sign.encode(encoding, "ignore"))
+
+
+def money(amount: float, code: CurrencyCode) -> str:
+    if 0 < amount < 0.00005:
+        return f"<{symbol(code)}0.0001"
+    return f"{symbol(code)}{amount:.{4 if 0 < amount < 0.1 else 3 if 0 < amount < 1 else 2}f}"
+
+
 def dollars(usd: float) -> str:
-    if 0 < usd < 0.00005:
-        return "<$0.0001"
-    return f"${usd:.{4 if 0 < usd < 0.1 else 3 if 0 < usd < 1 else 2}f}"
+    """For what is in dollars by definition, such as `steering.budget.usd`. Show any other cost with `cost`."""
+    return money(usd, "USD")
+
+
+def amount(usd: float, cny: float | None = None) -> str:
+    """A cost that has no `Spend`, in yuan if that is the user's currency and it is known or can be converted."""
+    chosen = currency()
+    if cny is None and chosen.yuan_per_dollar:
+        cny = usd * chosen.yuan_per_dollar
+    return money(cny, "CNY") if chosen.code == "CNY" and cny is not None else dollars(usd)
 
 
 def tokens(spend: Spend) -> str:
-    return count(spend.usage.total) if spend.requests > spend.unmetered else UNKNOWN
+    return count(spend.usage.total) if spend.metered else UNKNOWN
 
 
 def cost(spend: Spend, partial: bool = False) -> str:
-    """`≥` marks a figure that leaves something out, and `~` one from a price of a later date."""
+    """In the user's currency, or in the other one if none of it has a price in theirs.
+
+    `≥` marks a figure that leaves something out, and `~` an estimate.
+    """
     if not spend.requests:
         return UNKNOWN
-    if spend.requests == spend.unpriced + spend.unmetered:
-        return t("unpriced") if spend.unpriced else t("no usage")
-    known = dollars(spend.priced_usd)
-    if spend.unpriced:
-        return "≥" + known.removeprefix("<")
-    mark = "≥" if partial or spend.unmetered else "~" if spend.estimated else ""
-    return known if known.startswith("<") else mark + known
+    if spend.is_free:
+        return t("free")
+    shown = currency()
+    if shown.unpriced(spend) and not shown.known(spend) and shown.other.known(spend):
+        shown = shown.other
+    if (total := shown.amount(spend)) is None:
+        return t("unpriced") if spend.metered else t("no usage")
+    known = money(total, shown.code)
+    if partial or shown.is_floor(spend):
+        return "≥" + (money(0, shown.code) if known.startswith("<") else known)
+    return "~" + known if spend.estimated and not known.startswith("<") else known

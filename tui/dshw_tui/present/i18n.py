@@ -1,6 +1,5 @@
 """The one function that every text for people goes through, and the choice of language behind it."""
 
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from dshw.base.errors import DshwError, Problem
+from dshw.base.language import system_is_chinese
 
 CATALOGS = Path(__file__).with_name("catalogs")
 
@@ -64,14 +64,4 @@ def _chosen_language() -> str:
         return language
     # What cannot be written in the output's encoding would come out as question marks.
     printable = "中".encode(getattr(sys.__stdout__, "encoding", "utf-8"), "ignore")
-    return "zh" if printable and _locale().lower().startswith("zh") else "en"
-
-
-def _locale() -> str:
-    named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
-    if sys.platform == "win32" and not named:
-        import ctypes
-        import locale
-
-        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
-    return named
+    return "zh" if printable and system_is_chinese() else "en"

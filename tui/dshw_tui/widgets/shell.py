@@ -18,8 +18,10 @@ from textual.worker import WorkerFailed, get_current_worker
 
 from dshw.base.settings import Config
 from dshw.base.text import clean
+from dshw.pricing.currency import Currency
 from dshw.pricing.table import PriceTable
 from dshw_tui.keymap import Keymap
+from dshw_tui.present import figures
 from dshw_tui.present.i18n import explain, t
 from dshw_tui.present.lines import Line
 from dshw_tui.widgets.theme import content
@@ -41,7 +43,8 @@ class Shell(App[str]):
     def __init__(self, home: Path, config: Config, keymap: Keymap, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
         self.home, self.config, self.keymap, self._clock = home, config, keymap, clock
-        self.prices = PriceTable(config.prices)
+        self.prices = PriceTable.from_config(config)
+        figures.use_currency(Currency.from_config(config))
 
     def on_load(self) -> None:
         # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.

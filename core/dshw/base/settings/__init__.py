@@ -1,6 +1,5 @@
 """The shape of `config.yaml`. `docs/config.md` describes each key."""
 
-import datetime as dt
 import re
 from typing import Annotated, Any, Literal
 
@@ -8,41 +7,13 @@ from msgspec import Meta
 
 from dshw.base.settings.capabilities import Capabilities
 from dshw.base.settings.guard import Guard
+from dshw.base.settings.money import Budgets, YuanPerDollar
+from dshw.base.settings.money import Price as Price
 from dshw.base.settings.plugins import Plugins, Skills
-from dshw.base.settings.section import Dollars, Seconds, Section, SettingError, Variable
+from dshw.base.settings.section import Seconds, Section, SettingError, Variable
 from dshw.base.settings.steering import Steering
 
-HourRange = Annotated[
-    str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$", examples=["09:00-18:00"])
-]
 Permission = Literal["other_workspaces", "outside_paths", "private_urls", "plugin_code"]
-Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-
-
-class Rates(Section, frozen=True, kw_only=True):
-    """US dollars per million tokens. Without a cache rate, those tokens cost the same as input."""
-
-    input: Dollars
-    output: Dollars
-    cache_read: Dollars | None = None
-    cache_write: Dollars | None = None
-
-
-class PeakRates(Rates, frozen=True, kw_only=True):
-    """Dearer rates, and when they apply. Hours, days and holidays are in UTC."""
-
-    hours: tuple[HourRange, ...]
-    days: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri")
-    holidays: tuple[dt.date, ...] = ()
-
-
-class Price(Rates, frozen=True, kw_only=True):
-    """What a model costs from a given day on."""
-
-    model: str
-    provider: str | None = None  # None stands for every provider
-    since: dt.date | None = None
-    peak: PeakRates | None = None
 
 
 class Redaction(Section, frozen=True):
@@ -141,7 +112,10 @@ class Config(Section, frozen=True):
     glyphs: Literal["unicode", "ascii"] = "unicode"
     bell: bool = False
     keys: dict[str, str | int | tuple[str | int, ...]] = {}
+    currency: Literal["auto", "USD", "CNY"] = "auto"
+    yuan_per_dollar: YuanPerDollar | None = None
     prices: tuple[Price, ...] = ()
+    budget: Budgets = Budgets()
     redaction: Redaction = Redaction()
     capture: Capture = Capture()
     tools: Tools = Tools()

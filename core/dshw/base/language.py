@@ -1,0 +1,18 @@
+"""The language of the user's system, which chooses the default language and currency."""
+
+import os
+import sys
+
+
+def system_is_chinese() -> bool:
+    return _locale().lower().startswith("zh")
+
+
+def _locale() -> str:
+    named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+    if sys.platform == "win32" and not named:
+        import ctypes
+        import locale
+
+        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
+    return named
