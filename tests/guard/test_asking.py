@@ -154,3 +154,15 @@ async def test_a_real_local_model_gives_probabilities_for_free(llama):
     known = list(filter(None, batch.answers.values()))
     assert known
     assert all(answer.calibrated and 0 < min(answer.probabilities) < 1 for answer in known)
+
+
+@both
+async def test_a_request_that_was_tried_again_is_counted_twice(via):
+    batch, requests = await one_answer(canned.Answer(b"", 504), via=via)
+    assert len(requests) == batch.spend.requests == batch.spend.unmetered == 2
+
+
+async def test_an_unexpected_exception_is_a_fault_like_any_other(monkeypatch):
+    monkeypatch.setattr("dshw.llm.client.http_client", lambda *_: 1 / 0)
+    batch, _ = await one_answer(completion("A"))
+    assert (batch.answers, batch.fault.code) == ({"q": None}, "hook_crashed")

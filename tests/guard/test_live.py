@@ -178,8 +178,14 @@ async def test_a_rules_ask_outlasts_a_crash_of_the_models_check(guarded, monkeyp
     monkeypatch.setattr("dshw.guard.live.safety.excerpt", lambda *_: 1 / 0)
     with guarded(safety={"enabled": True}) as bridge:
         assert (await bridge.before(PROBES["ask"])).decision == "ask"
-        with pytest.raises(DshwError, match="The check failed"):
-            await bridge.before("ls")
+
+
+@pytest.mark.parametrize("on_error", ["allow", "ask", "deny"])
+async def test_a_crash_of_the_models_check_follows_its_on_error_and_is_recorded(guarded, monkeypatch, on_error):
+    monkeypatch.setattr("dshw.guard.live.safety.excerpt", lambda *_: 1 / 0)
+    with guarded(safety={"enabled": True, "on_error": on_error}) as bridge:
+        assert (await bridge.before("ls")).decision == on_error
+        assert bridge.recorded("safety")[0].fault.code == "hook_crashed"
 
 
 @pytest.mark.parametrize(("danger", "outcome"), [(0.6, "open"), (0.9, "cancelled")])

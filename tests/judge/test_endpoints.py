@@ -12,7 +12,7 @@ from dshw.judge.cases import Options
 from dshw.judge.probe import probe_case
 from dshw.judge.verdict import NoVerdictError
 from dshw.llm.endpoint import Endpoint
-from tests.support.judging import ONE_CRITERION, case_of, decide, judge_server, settings
+from tests.support.judging import ONE_CRITERION, case_of, decide, judge, judge_server, settings
 from tests.support.llama import free_port
 
 REFUSAL = 400, {"error": {"message": "logprobs is not supported"}}
@@ -40,11 +40,11 @@ def test_logprobs_are_asked_for_and_used():
     assert (call.spend.usage.input, call.spend.usd) == (1000, None)
 
 
-@pytest.mark.parametrize("refusal", [REFUSAL, (422, {}), (200, b"<html>relay error</html>")])
-def test_a_refusal_of_logprobs_falls_back_and_is_remembered_for_a_day(refusal):
+@pytest.mark.parametrize(("refusal", "billed"), [(REFUSAL, 1), ((422, {}), 1), ((200, b"<html>relay error</html>"), 2)])
+def test_a_refusal_of_logprobs_falls_back_and_is_remembered_for_a_day(refusal, billed):
     with judge_server(fault=lambda body: body.get("logprobs") and refusal) as server:
         call = once(server)
-        assert (call.scores[0].channel, call.fallback is not None, call.spend.requests) == ("letter", True, 1)
+        assert (call.scores[0].channel, call.fallback is not None, call.spend.requests) == ("letter", True, billed)
         assert once(server).cached
         once(server, "worse")
         assert asked_for_logprobs(server) == [True, False, False]
@@ -150,3 +150,23 @@ def test_judges_that_cannot_be_used_are_named(write_config, models, cause):
     with judge_server() as server, pytest.raises(DshwError, match=cause):
         once(server, config=load_config(write_config(f"judge:\n  models: {models.replace('URL', server.url)}")))
     assert server.requests == []
+
+
+def test_every_try_that_timed_out_is_counted():
+    with judge_server(delay_s=5) as server, pytest.raises(NoVerdictError) as failure:
+        once(server, config=config_for(server, timeout_s=0.05, retries=1))
+    spend = failure.value.verdict.spend
+    assert (spend.requests, spend.unmetered, spend.usd) == (2, 2, None)
+
+
+def test_a_try_that_a_gateway_gave_up_on_is_counted_beside_the_answer():
+    faults = iter([(504, {})])
+    with judge_server(fault=lambda body: next(faults, None)) as server:
+        spend = once(server, config=config_for(server, retries=1)).spend
+    assert (spend.requests, spend.unmetered, spend.usage.total > 0) == (2, 1, True)
+
+
+def test_a_judge_that_crashes_is_left_out_like_one_that_is_down():
+    verdict = decide(case_of("GOOD", "bad"), judge(lambda prompt: 1 / 0, "broken"), judge())
+    assert list(outcomes.comparison(verdict).judges) == ["judge"]
+    assert "ZeroDivisionError" in outcomes.warnings(verdict)[0].message

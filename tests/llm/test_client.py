@@ -226,3 +226,12 @@ def test_events_do_not_depend_on_how_the_bytes_arrive(texts, size):
         return [json.loads(data) async for data in wire.events(chunks())]
 
     assert asyncio.run(read()) == list(map(says, texts))
+
+
+async def test_tries_before_a_cancellation_are_billed_and_refusals_are_not():
+    billed = []
+    with canned(Answer(b"", 429), stream(), stream(says("So"), hold=True)) as server:
+        async with Client(Endpoint(server.url), backoff_s=0) as client:
+            asking = asyncio.create_task(client.chat(QUESTION, lambda delta: asking.cancel(), billed.append))
+            await asyncio.wait([asking])
+    assert (len(server.requests), billed) == (3, [None, None])

@@ -19,6 +19,7 @@ from dshw.judge.scale import LETTERS
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Origin
 from dshw.llm.chat import Alternative, Reply, Token
+from dshw.llm.faults import metered
 from dshw.pricing.usage import Usage
 from tests.support.serving import QuietHandler, serving
 
@@ -64,11 +65,14 @@ class Scripted:
     def __init__(self, answer):
         self.answer, self.chats = answer, []
 
-    async def chat(self, chat, on_delta=None):
+    async def chat(self, chat, on_delta=None, bill=None):
         self.chats.append(chat)
-        said = self.answer(chat.messages[0].text)
-        said = await said if asyncio.iscoroutine(said) else said
-        return said if isinstance(said, Reply) else Reply(text=said, usage=USAGE)
+        with metered(bill) as meter:
+            said = self.answer(chat.messages[0].text)
+            said = await said if asyncio.iscoroutine(said) else said
+            reply = said if isinstance(said, Reply) else Reply(text=said, usage=USAGE)
+            meter.usage = reply.usage
+        return reply
 
 
 def judge(answer=by_quality, name="judge"):

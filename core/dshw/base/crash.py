@@ -1,5 +1,6 @@
 """The report of a crash, made to be pasted into an issue."""
 
+import logging
 import platform
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,16 @@ from traceback import extract_tb, format_exception
 from dshw.base.errors import DshwError, Problem, problem, reason
 
 _FRAMES_SHOWN = 25
+
+log = logging.getLogger(__name__)
+
+
+def fault_of(error: Exception) -> Problem:
+    """Turn any exception into a problem that a feature's error policy can act on. An unexpected one is logged."""
+    if isinstance(error, DshwError):
+        return error.problem
+    log.error("%s", crash_report(error))
+    return problem("hook_crashed", "It failed with {kind}. See worker.log.", kind=type(error).__name__)
 
 
 def crash_report(error: BaseException) -> Problem:

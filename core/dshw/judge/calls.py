@@ -108,19 +108,15 @@ class Caller:
         return await self._send(call, judge, chat)
 
     async def _send(self, call: Call, judge: Judge, chat: Chat) -> Reply:
-        sent_ms, started, usage, billed = self.now_ms, time.monotonic(), None, True
+        sent_ms, started = self.now_ms, time.monotonic()
+
+        def bill(usage: Usage | None) -> None:
+            call.spend += self.price(judge, sent_ms, usage)
+
         try:
-            reply = await judge.model.chat(chat)
-            usage = reply.usage
-        except DshwError as error:
-            usage = error.usage if isinstance(error, ModelError) else None
-            billed = usage is not None or error.code in ("TIMEOUT", "TRANSPORT")  # it may have run on without us
-            raise
+            return await judge.model.chat(chat, bill=bill)
         finally:
             call.elapsed_ms += round((time.monotonic() - started) * 1000)
-            if billed:
-                call.spend += self.price(judge, sent_ms, usage)
-        return reply
 
 
 def _read(call: Call, reply: Reply, case: Case, job: Job) -> None:

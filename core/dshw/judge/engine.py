@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dshw.base.crash import crash_report
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.settings import Config
 from dshw.judge import outcomes, tournament
@@ -193,6 +194,8 @@ class _Hearing:
             await fill_in(call)
         except DshwError as error:
             call.problem = error.problem
+        except Exception as error:  # one call's failure, which the other judges can make up for
+            call.problem = crash_report(error)
         except asyncio.CancelledError:
             if call.spend.requests and not call.scores:
                 call.problem = _CANCELLED

@@ -10,8 +10,8 @@ from dshw.base.settings import Judging
 from dshw.base.text import encodable, one_line
 from dshw.capture.calls import usage_of
 from dshw.judge.judges import Judge
-from dshw.llm.chat import Chat, OnDelta, Reply
-from dshw.llm.faults import ModelError
+from dshw.llm.chat import Bill, Chat, OnDelta, Reply
+from dshw.llm.faults import Meter, ModelError, metered
 
 _BACKOFF_S, _LONGEST_WAIT_S = 0.5, 30
 _WORTH_A_RETRY = (408, 429, *range(500, 600))
@@ -23,7 +23,7 @@ class SessionModel:
     def __init__(self, ask_bridge: AskBridge, purpose: str, *, timeout_s: float, retries: int) -> None:
         self._ask_bridge, self._purpose, self._timeout_s, self._retries = ask_bridge, purpose, timeout_s, retries
 
-    async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply:
+    async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         (message,) = chat.messages
         if message.images:
             raise ModelError("no_vision", "Images cannot be sent to the session's model. Use a judge with an address.")
@@ -32,13 +32,14 @@ class SessionModel:
         attempts = count()
         while True:
             try:
-                return await self._attempt(question)
+                with metered(bill) as meter:
+                    return await self._attempt(question, meter)
             except ModelError as error:
                 if (attempt := next(attempts)) >= self._retries or error.status not in _WORTH_A_RETRY or error.usage:
                     raise
             await asyncio.sleep(min(_BACKOFF_S * 2**attempt, _LONGEST_WAIT_S))
 
-    async def _attempt(self, question: dict[str, Any]) -> Reply:
+    async def _attempt(self, question: dict[str, Any], meter: Meter) -> Reply:
         started = time.monotonic()
         try:
             async with asyncio.timeout(self._timeout_s):
@@ -48,13 +49,13 @@ class SessionModel:
             raise ModelError("TIMEOUT", said, seconds=self._timeout_s) from None
         blocks = [chunk["block"] for chunk in chunks if chunk["type"] == "block-end"]
         last = {chunk["type"]: chunk for chunk in chunks}
-        usage = usage_of(last["usage"]["usage"]) if "usage" in last else None
+        meter.usage = usage_of(last["usage"]["usage"]) if "usage" in last else None
         ending = last.get("finish", {}).get("reason", {})
         if ending.get("kind") not in ("stop", "max-tokens"):
             failure = ending.get("failure", {})
             why = one_line(str(failure.get("message") or ending.get("kind") or "no answer"), 300)
             error = ModelError(str(failure.get("code") or "SERVER"), "The session's model failed: {why}", why=why)
-            error.status, error.usage = failure.get("status"), usage
+            error.status = failure.get("status")
             raise error
         text, reasoning = (
             encodable("".join(block["text"] for block in blocks if block["type"] == kind))
@@ -64,7 +65,7 @@ class SessionModel:
             text=text,
             reasoning=reasoning,
             finish_reason="length" if ending["kind"] == "max-tokens" else "stop",
-            usage=usage,
+            usage=meter.usage,
             elapsed_ms=round((time.monotonic() - started) * 1000),
         )
 

@@ -93,8 +93,8 @@ class _Slot(Struct):
 
 
 def is_loading(error: ModelError) -> bool:
-    """llama-server answers 503 while it loads, and KoboldCpp's router 502."""
-    return error.status in (502, 503)
+    """llama-server answers 503 while it loads, and KoboldCpp's router 502. Any other 502 is a gateway's."""
+    return error.status == 503 or (error.status == 502 and "KoboldCpp" in str(error))
 
 
 class _StartTime(Struct, frozen=True):

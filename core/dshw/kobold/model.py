@@ -6,15 +6,17 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, problem
+from dshw.base.crash import crash_report
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
 from dshw.kobold import checks
 from dshw.kobold.api import Info
 from dshw.kobold.ledger import Job, new_job
 from dshw.kobold.pulse import Pulse
 from dshw.kobold.server import Server
-from dshw.llm.chat import Chat, Delta, OnDelta, Reply
+from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.faults import ModelError
+from dshw.pricing.usage import Usage
 
 _TICK_S = 0.25
 _LOOK_EVERY_S = 2
@@ -29,22 +31,32 @@ class LocalModel:
     def __init__(self, server: Server) -> None:
         self.server = server
 
-    async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply:
+    async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         """The finish reason is `length` only if the answer ran out of tokens."""
         label = one_line(self.server.redactor.text(chat.messages[-1].text[:2000]), 120)
         job = new_job(label, sum(len(message.images) for message in chat.messages))
         job.session, job.call_id = self.server.session, self.server.call_id
         self.server.ledger.save(job)
+        run = _Run(self.server, job, on_delta)
         try:
-            return await _Run(self.server, job, on_delta).supervised(chat)
+            return await run.supervised(chat)
         except BaseException as error:
-            job.problem = error.problem if isinstance(error, DshwError) else problem("ABORTED", "It was cancelled.")
+            job.problem = _problem(error).masked(self.server.redactor.text)  # a server may quote the prompt
             raise
         finally:
+            if bill:
+                for usage in run.requests:
+                    bill(usage)
             with suppress(DshwError):  # an answer is worth more than the record of it
                 self.server.mark_used()
                 job.ended_at = time.time()
                 self.server.ledger.save(job)
+
+
+def _problem(error: BaseException) -> Problem:
+    if isinstance(error, DshwError):
+        return error.problem
+    return crash_report(error) if isinstance(error, Exception) else problem("ABORTED", "It was cancelled.")
 
 
 class _Run:
@@ -52,6 +64,7 @@ class _Run:
 
     def __init__(self, server: Server, job: Job, on_delta: OnDelta | None) -> None:
         self._server, self._job, self._on_delta = server, job, on_delta
+        self.requests: list[Usage | None] = []  # what each used
         self._info: Info | None = None  # set once the request is on its way
         self._sent_at = self._first_at = 0.0
         self._pieces = self._bytes = self._first_tokens = 0
@@ -91,6 +104,7 @@ class _Run:
             extra = chat.extra | (_UNFILTERED if chat.top_logprobs is not None else {}) | {"genkey": job.key}
             reply = await self._send(info, replace(chat, max_tokens=max_tokens, extra=extra))
             reply = await checks.checked(reply, server.api, info, counted, max_tokens, job.images)
+            self.requests[-1] = reply.usage  # an older release reports it only afterwards
         job.truncated = reply.finish_reason == "length"
         self._count(reply.usage.output if reply.usage else job.output_tokens)
         return replace(reply, model=reply.model or str(info.model))
@@ -99,7 +113,7 @@ class _Run:
         self._info, self._sent_at = info, time.time()
         ours = self._server.ledger.launch().ours
         try:
-            return await self._server.client.chat(chat, self._receive)
+            return await self._server.client.chat(chat, self._receive, self.requests.append)
         except ModelError as error:
             if error.code not in ("TRANSPORT", "SERVER_NOT_RUNNING"):
                 raise

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from ipaddress import IPv6Address, ip_address
 from pathlib import Path
 from urllib.parse import unquote
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -16,9 +15,11 @@ from dshw.base.files import read_start
 from dshw.base.limits import IMAGE_BYTES
 from dshw.base.text import one_line
 from dshw.kobold.tasks import Picture
+from dshw.llm.http import http_client
+from dshw.llm.proxies import proxy_for
 
 Permit = Callable[[str], Awaitable[None]]
-"""Called before a private address is contacted, with its URL. It raises to refuse."""
+"""Called before an address that is not known to be public is contacted, with its URL. It raises to refuse."""
 
 _DOWNLOAD_S = 60
 _REDIRECTS = 5
@@ -57,18 +58,22 @@ async def _get(url: httpx.URL, permit: Permit | None) -> bytes | httpx.URL:
     if url.scheme not in ("http", "https") or not url.host:
         raise ValueError("only http, https and data URLs are read")
     host = url.raw_host.decode()
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    addresses = [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]
+    try:
+        addresses = await _resolve(host)
+    except socket.gaierror:
+        if not proxy_for(url):
+            raise
+        addresses = []  # on some networks only the proxy can look a name up
     private = not all(map(is_public, addresses))
-    if private and permit:
+    if permit and (private or not addresses):
         await permit(str(url))
-    proxied = not private and bool({url.scheme, "all"} & getproxies().keys()) and not proxy_bypass(host)
+    proxy = None if private else proxy_for(url)
     # Connect to the address that was checked, since a second look-up could give another.
-    pinned = url if proxied else url.copy_with(host=addresses[0])
-    headers, extensions = {"host": url.netloc.decode(), "accept-encoding": "identity"}, {"sni_hostname": host}
+    pinned, extensions = (url, {}) if proxy else (url.copy_with(host=addresses[0]), {"sni_hostname": host})
+    headers = {"host": url.netloc.decode(), "accept-encoding": "identity"}
     async with (
         asyncio.timeout(_DOWNLOAD_S),
-        httpx.AsyncClient(trust_env=proxied, timeout=None) as client,
+        http_client(url, proxy) as client,
         client.stream("GET", pinned, headers=headers, extensions=extensions) as response,
     ):
         if response.has_redirect_location:
@@ -80,6 +85,12 @@ async def _get(url: httpx.URL, permit: Permit | None) -> bytes | httpx.URL:
             if len(data) > IMAGE_BYTES:
                 break
         return bytes(data)
+
+
+async def _resolve(host: str) -> list[str]:
+    """The addresses of a host, IPv4 first."""
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]
 
 
 def is_public(address: str) -> bool:

@@ -65,9 +65,14 @@ class Reply(Struct, frozen=True, kw_only=True):
 
 
 OnDelta = Callable[[Delta], None]
+Bill = Callable[[Usage | None], None]
+"""Called once for each request that may have been charged for, with None if it reported no usage."""
 
 
 class Model(Protocol):
-    """Anything that answers a chat. Cancel the task to cancel the request."""
+    """Anything that answers a chat. Cancel the task to cancel the request.
 
-    async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply: ...
+    One chat can take several requests. `bill` hears of each, whether it was answered, failed or was cancelled.
+    """
+
+    async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply: ...

@@ -13,11 +13,12 @@ import httpx
 from dshw.base import jsontext
 from dshw.base.text import one_line
 from dshw.llm import faults, wire
-from dshw.llm.chat import Chat, Delta, OnDelta, Reply
+from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError
+from dshw.llm.http import http_client
+from dshw.llm.proxies import proxy_for
 
-CONNECT_S = 10
 LONGEST_WAIT_S = 30
 _BROKEN_OFF = {"content_filter", "insufficient_system_resource", "abort", "aborted"}  # finish reasons, under HTTP 200
 
@@ -46,11 +47,8 @@ class Client:
         self._backoff_s = backoff_s
         self._url = endpoint.url
         self._origin = endpoint.origin
-        self._http = httpx.AsyncClient(
-            timeout=httpx.Timeout(None, connect=CONNECT_S),
-            verify=self._url.scheme == "https",  # loading certificates takes longer than a local request
-            trust_env=not endpoint.on_this_machine,  # a system proxy cannot reach this machine's loopback
-        )
+        self._proxy = proxy_for(self._url)
+        self._http = http_client(self._url, self._proxy)
 
     @property
     def key(self) -> str | None:
@@ -65,7 +63,7 @@ class Client:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply:
+    async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         """Streams if `on_delta` is given. A request is not tried again once a piece of it has been passed on."""
         body = jsontext.dumps(wire.request_body(chat, self.endpoint.model, stream=on_delta is not None))
         started = time.monotonic()
@@ -81,10 +79,13 @@ class Client:
         while True:
             assembler = wire.Assembler()
             try:
-                await self._attempt(body, assembler, pass_on)
+                with faults.metered(bill) as meter:
+                    try:
+                        await self._attempt(body, assembler, pass_on)
+                    finally:
+                        meter.usage = assembler.usage
                 return assembler.reply(round((time.monotonic() - started) * 1000))
             except ModelError as error:
-                error.usage = assembler.usage
                 attempt = next(attempts)
                 if attempt >= self._retries or error.code not in self._retry_on or passed_on or error.usage:
                     raise
@@ -148,12 +149,13 @@ class Client:
             ):
                 if not response.is_success:
                     await response.aread()
-                    raise faults.refused(response, self._origin, key, self.endpoint.key_env)
+                    by_proxy = faults.from_proxy(response, self._origin, self._proxy)
+                    raise by_proxy or faults.refused(response, self._origin, key, self.endpoint.key_env)
                 yield response
         except TimeoutError:
             raise faults.timed_out(self._origin, timeout_s) from None
         except httpx.HTTPError as error:
-            raise faults.unreachable(error, self._origin) from error
+            raise faults.unreachable(error, self._origin, self._proxy) from error
 
     def _not_understood(self, data: bytes) -> ModelError:
         start = one_line(data[:400].decode(errors="replace"), 120)

@@ -1,6 +1,9 @@
 """Why a request to a model failed, and whether to try again. Decided by status and exception type."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import httpx
@@ -8,9 +11,16 @@ import httpx
 from dshw.base import jsontext
 from dshw.base.errors import DshwError, Param
 from dshw.base.text import one_line
+from dshw.llm.chat import Bill
 from dshw.pricing.usage import Usage
 
-PASSING = frozenset({"SERVER_NOT_RUNNING", "TRANSPORT", "TIMEOUT", "RATE_LIMIT", "busy", "SERVER"})  # worth a retry
+# Worth a retry.
+PASSING = frozenset({"SERVER_NOT_RUNNING", "proxy_failed", "TRANSPORT", "TIMEOUT", "RATE_LIMIT", "busy", "SERVER"})
+_NEVER_SENT = frozenset({"SERVER_NOT_RUNNING", "proxy_failed", "AUTH"})
+_GAVE_UP_WAITING = frozenset({408, 502, 504, 524})  # the model may have run on behind a gateway
+
+# How httpx words an HTTP or SOCKS proxy's report that the server cannot be reached.
+_NO_SERVER_BEHIND = re.compile(r"50[234]\b|Proxy Server could not connect: (?!Connection not allowed)")
 
 # No status or field says this; these are the wordings of OpenAI, DeepSeek, vLLM and llama-server.
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|maximum context|too many tokens|prompt is too long", re.I)
@@ -26,6 +36,33 @@ class ModelError(DshwError):
     @property
     def retryable(self) -> bool:
         return self.code in PASSING
+
+    @property
+    def may_be_billed(self) -> bool:
+        """False if the request never reached the server, or was refused outright."""
+        if self.usage:
+            return True
+        return self.code not in _NEVER_SENT and (self.status is None or self.status in _GAVE_UP_WAITING)
+
+
+@dataclass
+class Meter:
+    usage: Usage | None = None
+
+
+@contextmanager
+def metered(bill: Bill | None) -> Iterator[Meter]:
+    """Report the one request that the block makes to `bill`, however it ends. The block sets the meter's usage."""
+    meter, billed = Meter(), True
+    try:
+        yield meter
+    except ModelError as error:
+        error.usage = meter.usage
+        billed = error.may_be_billed
+        raise
+    finally:
+        if bill and billed:
+            bill(meter.usage)
 
 
 def refused(response: httpx.Response, url: str, key: str | None, key_env: str | None) -> ModelError:
@@ -76,8 +113,22 @@ def _by_status(status: int, said: str, url: str, key_env: str | None) -> ModelEr
     return ModelError(f"HTTP_{status}", "{url} answered {status}; check the address and model: {said}", **facts)
 
 
-def unreachable(error: httpx.HTTPError, url: str) -> ModelError:
+def from_proxy(response: httpx.Response, url: str, proxy: httpx.Proxy | None) -> ModelError | None:
+    """The error for a response that an HTTP proxy made up in the server's place. Its body must have been read."""
+    if not (proxy and proxy.url.scheme.startswith("http") and response.url.scheme == "http"):
+        return None  # a tunnel carries only the server's own responses
+    from_server = response.text.lstrip().startswith("{") or "KoboldCpp" in response.text
+    if response.status_code == 407 or (response.status_code in (502, 503) and not from_server):
+        return unreachable(httpx.ProxyError(f"{response.status_code} {response.reason_phrase}"), url, proxy)
+    return None
+
+
+def unreachable(error: httpx.HTTPError, url: str, proxy: httpx.Proxy | None) -> ModelError:
     why = one_line(str(error)) or type(error).__name__
+    if proxy and isinstance(error, httpx.ProxyError | httpx.ConnectError | httpx.ConnectTimeout):
+        code = "SERVER_NOT_RUNNING" if _NO_SERVER_BEHIND.match(why) else "proxy_failed"
+        wording = "Cannot connect to {url} through the proxy {proxy}: {why}"
+        return ModelError(code, wording, url=url, proxy=str(proxy.url), why=why)  # which has no password
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         return ModelError("SERVER_NOT_RUNNING", "Cannot connect to {url}: {why}", url=url, why=why)
     return ModelError("TRANSPORT", "The connection to {url} broke: {why}", url=url, why=why)

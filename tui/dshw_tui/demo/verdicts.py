@@ -22,7 +22,7 @@ from dshw.judge.prompts import judging_prompt, score_tags
 from dshw.judge.scale import LETTERS
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, Job, NoVerdictError, Origin, Verdict
-from dshw.llm.chat import Alternative, Chat, OnDelta, Reply, Token
+from dshw.llm.chat import Alternative, Bill, Chat, OnDelta, Reply, Token
 from dshw.pricing.usage import Usage
 from dshw_tui.demo import stories
 
@@ -68,7 +68,7 @@ class _ScriptedJudge:
     script: Script
     logprobs: bool
 
-    async def chat(self, chat: Chat, on_delta: OnDelta | None = None) -> Reply:
+    async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         case, prompt = self.script.case, chat.messages[0].text
         job = self.script.jobs[prompt]
         if self.script.leisurely:
@@ -78,6 +78,8 @@ class _ScriptedJudge:
             tokens += [Token(f"\n<{tag}>", 0), _token(letter), Token(f" </{tag}>", 0)]
         text = "".join(token.token for token in tokens)
         usage = Usage(len(prompt) // 4, output=len(text) // 4)
+        if bill:
+            bill(usage)
         return Reply(text=text, usage=usage, tokens=tuple(tokens) if self.logprobs else ())
 
     def _letters(self, job: Job) -> list[str]:

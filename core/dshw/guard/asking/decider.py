@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base import clock, jsontext
+from dshw.base.crash import fault_of
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
@@ -18,6 +19,7 @@ from dshw.guard.asking.logprobs import Logprobs
 from dshw.guard.asking.questions import Answers, Backend, Question
 from dshw.guard.asking.typesafe import JEV_PRICE, RETRY_S, TYPESAFE, TypeSafe
 from dshw.judge.judges import DEEPSEEK
+from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.pricing.table import PriceTable
@@ -51,12 +53,6 @@ class Decider:
 
     async def ask(self, state: object, questions: Mapping[str, Question], timeout_s: float) -> Batch:
         """Never raises. `state` is text or a JSON value, which all the questions share."""
-        masked = self.redactor.value(state)
-        shared = encodable(masked if isinstance(masked, str) else jsontext.dumps(masked).decode())
-        asked = {name: self._masked(question) for name, question in questions.items()}
-        key = (shared, *asked.items())
-        if (known := self._recent.get(key)) and time.monotonic() < known[0]:
-            return Batch(known[1], cached=True)
         spend = Spend()
 
         def bill(usage: Usage | None) -> None:
@@ -65,17 +61,27 @@ class Decider:
 
         try:
             async with asyncio.timeout(timeout_s):
-                answers = await self._route.backend.answer(shared, asked, bill)
+                batch = await self._ask(state, questions, bill)
+            return replace(batch, spend=spend)
         except TimeoutError:
-            late = problem("TIMEOUT", "The decision model did not answer within {seconds:g} s.", seconds=timeout_s)
-            return Batch(dict.fromkeys(asked), spend, fault=late)
-        except DshwError as error:
-            return Batch(dict.fromkeys(asked), spend, fault=error.problem)
+            fault = problem("TIMEOUT", "The decision model did not answer within {seconds:g} s.", seconds=timeout_s)
+        except Exception as error:
+            fault = fault_of(error)
+        return Batch(dict.fromkeys(questions), spend, fault=fault)
+
+    async def _ask(self, state: object, questions: Mapping[str, Question], bill: Bill) -> Batch:
+        masked = self.redactor.value(state)
+        shared = encodable(masked if isinstance(masked, str) else jsontext.dumps(masked).decode())
+        asked = {name: self._masked(question) for name, question in questions.items()}
+        key = (shared, *asked.items())
+        if (known := self._recent.get(key)) and time.monotonic() < known[0]:
+            return Batch(known[1], cached=True)
+        answers = await self._route.backend.answer(shared, asked, bill)
         if all(answers.values()):
             self._recent[key] = time.monotonic() + _CACHED_S, answers
             if len(self._recent) > _MOST_CACHED:
                 self._recent.popitem(last=False)
-        return Batch(answers, spend)
+        return Batch(answers)
 
     def _masked(self, question: Question) -> Question:
         def mask(text: str) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.guard.asking.questions import MOST_OPTIONS, Answer, Answers, Bill, Question, weighed
-from dshw.llm.chat import Alternative, Chat, Message, Model, Reply
+from dshw.guard.asking.questions import MOST_OPTIONS, Answer, Answers, Question, weighed
+from dshw.llm.chat import Alternative, Bill, Chat, Message, Model, Reply
 from dshw.llm.faults import ModelError
 
 _MAX_TOKENS = 4  # room for a space or a quote before the letter
@@ -62,13 +62,7 @@ class Logprobs:
         return _read(question, reply)
 
     async def _send(self, chat: Chat, bill: Bill) -> Reply:
-        try:
-            reply = await self._model.chat(chat if chat.top_logprobs else replace(chat, temperature=0))
-        except asyncio.CancelledError:
-            bill(None)
-            raise
-        bill(reply.usage)
-        return reply
+        return await self._model.chat(chat if chat.top_logprobs else replace(chat, temperature=0), bill=bill)
 
 
 def _lettered(question: Question) -> str:

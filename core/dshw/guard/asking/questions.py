@@ -1,11 +1,11 @@
 """Questions for a decision model, and their answers. An answer that is not known is None, never a zero."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from dshw.pricing.usage import Usage
+from dshw.llm.chat import Bill
 
 MOST_OPTIONS = 20  # as many as `top_logprobs` can hold
 
@@ -74,7 +74,6 @@ def weighed(question: Question, weights: Sequence[float]) -> Answer | None:
 
 
 Answers = dict[str, Answer | None]
-Bill = Callable[[Usage | None], None]  # hears of each request that may have been charged for
 
 
 class Backend(Protocol):

@@ -8,10 +8,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dshw.base.settings import Price
-from dshw.guard.asking.questions import Answer, Answers, Bill, Question, weighed
+from dshw.guard.asking.questions import Answer, Answers, Question, weighed
+from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError
+from dshw.llm.faults import ModelError, metered
 from dshw.pricing.usage import Usage
 
 TYPESAFE = Endpoint("https://api.typesafe.ai", "jev-latest", "TYPESAFE_API_KEY")
@@ -45,24 +46,25 @@ class TypeSafe:
         asked = {name: _wire(question) for name, question in questions.items()}
         body = {"model": self._client.endpoint.model, "state": state, "questions": asked} | self._extra
         try:
-            reply = msgspec.convert(await self._post(body), _Reply)
-        except asyncio.CancelledError:
-            bill(None)
-            raise
-        except msgspec.ValidationError as error:
-            said = "{url} does not answer like the TypeSafe API: {why}"
-            raise ModelError("bad_response", said, url=self._client.endpoint.origin, why=str(error)) from error
-        bill(Usage(reply.usage.input_tokens, output=reply.usage.output_tokens) if reply.usage else None)
-        return {name: _read(question, reply.answers.get(name)) for name, question in questions.items()}
-
-    async def _post(self, body: object) -> object:
-        try:
-            return await self._client.fetch("/v1/systemone", body, timeout_s=_NO_DEADLINE_S)
+            reply = await self._post(body, bill)
         except ModelError as error:
             if not error.retryable:
                 raise
-        await asyncio.sleep(RETRY_S)
-        return await self._client.fetch("/v1/systemone", body, timeout_s=_NO_DEADLINE_S)
+            await asyncio.sleep(RETRY_S)
+            reply = await self._post(body, bill)
+        return {name: _read(question, reply.answers.get(name)) for name, question in questions.items()}
+
+    async def _post(self, body: object, bill: Bill) -> _Reply:
+        with metered(bill) as meter:
+            answer = await self._client.fetch("/v1/systemone", body, timeout_s=_NO_DEADLINE_S)
+            try:
+                reply = msgspec.convert(answer, _Reply)
+            except msgspec.ValidationError as error:
+                said = "{url} does not answer like the TypeSafe API: {why}"
+                raise ModelError("bad_response", said, url=self._client.endpoint.origin, why=str(error)) from error
+            if reply.usage:
+                meter.usage = Usage(reply.usage.input_tokens, output=reply.usage.output_tokens)
+            return reply
 
 
 def _wire(question: Question) -> dict[str, object]:

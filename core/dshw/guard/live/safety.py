@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from dshw.base.crash import fault_of
 from dshw.base.errors import Problem, problem
 from dshw.base.hooks import BeforeTool, Reaction
 from dshw.base.redaction import MASK
@@ -59,12 +60,14 @@ class _Concern(Struct, frozen=True):
 
 
 async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decision, Reaction]:
-    deliberation, settings, decider = Deliberation("safety", call), config.guard.safety, decider_for(config)
-    arguments = excerpt(call.arguments, _SHOWN_CHARACTERS, decider.redactor)
-    state = {"tool": call.tool, "working_directory": call.cwd or call.workspace, "arguments": arguments}
-    own = {f"rule_{number}": yes_or_no(rule.question) for number, rule in enumerate(settings.rules)}
-    batch = await decider.ask(state, _QUESTIONS | own, settings.timeout_s)
-    worst = max(_concerns(batch, settings), key=lambda each: (_SEVERITY.index(each.action), each.probability or 0))
+    """Ask the model about a call. Whatever keeps it from answering, `guard.safety.on_error` decides."""
+    deliberation = Deliberation("safety", call)
+    try:
+        batch = await _ask(call, config)
+    except Exception as error:
+        batch = Batch({}, fault=fault_of(error))
+    concerns = _concerns(batch, config.guard.safety)
+    worst = max(concerns, key=lambda each: (_SEVERITY.index(each.action), each.probability or 0))
     reason = None if worst.action == "allow" else worst.reason
     decision = deliberation.decided(
         worst.action,
@@ -83,6 +86,14 @@ async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decisi
         reason=f"{reason.message} Find a safer way, or tell the user what you want to do and why. {source}",
         question=f"{reason.message} {source}",
     )
+
+
+async def _ask(call: BeforeTool, config: Config) -> Batch:
+    settings, decider = config.guard.safety, decider_for(config)
+    arguments = excerpt(call.arguments, _SHOWN_CHARACTERS, decider.redactor)
+    state = {"tool": call.tool, "working_directory": call.cwd or call.workspace, "arguments": arguments}
+    own = {f"rule_{number}": yes_or_no(rule.question) for number, rule in enumerate(settings.rules)}
+    return await decider.ask(state, _QUESTIONS | own, settings.timeout_s)
 
 
 def _concerns(batch: Batch, settings: Safety) -> Iterator[_Concern]:

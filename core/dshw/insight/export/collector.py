@@ -1,5 +1,6 @@
 """Sends spans to one collector, by OTLP over HTTP. Needs the `otel` extra."""
 
+import asyncio
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,8 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.text import encodable, one_line
 from dshw.insight.export.genai import Attributes, OtelSpan
 from dshw.llm.endpoint import Endpoint
+from dshw.llm.http import http_client
+from dshw.llm.proxies import proxy_for
 
 _PROTOBUF = "application/x-protobuf"
 _REQUEST_BYTES = 2_000_000  # collectors commonly refuse 4 MiB
@@ -52,14 +55,17 @@ class Collector:
         resource["service.name"] = os.environ.get("OTEL_SERVICE_NAME") or resource["service.name"]
         self._resource = Resource(attributes=_key_values(resource))
         pairs = _pairs_in("OTEL_EXPORTER_OTLP_HEADERS") | {"content-type": _PROTOBUF}
-        headers = [(os.fsencode(name), os.fsencode(value)) for name, value in pairs.items()]
-        self._http = httpx.Client(headers=headers, timeout=_TIMEOUT_S, trust_env=not endpoint.on_this_machine)
+        self._headers = [(os.fsencode(name), os.fsencode(value)) for name, value in pairs.items()]
+        self._proxy = proxy_for(self._url)
+        self._http = http_client(self._url, self._proxy)
+        self._runner = asyncio.Runner()  # a blocking client would wait for ever on a SOCKS proxy that says nothing
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._http.close()
+        with self._runner:
+            self._runner.run(self._http.aclose())
 
     def check(self) -> None:
         """Raise unless a collector answers there. No span is sent."""
@@ -85,8 +91,9 @@ class Collector:
         body = request.SerializeToString()
         for pause_s in (*_PAUSES_S, None):
             try:
-                reply = self._http.post(self._url, content=body)
-            except httpx.HTTPError as error:
+                sending = self._http.post(self._url, content=body, headers=self._headers)
+                reply = self._runner.run(asyncio.wait_for(sending, _TIMEOUT_S))
+            except (httpx.HTTPError, TimeoutError) as error:
                 why = one_line(str(error)) or type(error).__name__
                 break
             why = f"HTTP {reply.status_code}"
@@ -95,6 +102,9 @@ class Collector:
             if pause_s is not None:
                 asked = reply.headers.get("retry-after", "")
                 time.sleep(min(int(asked), _LONGEST_PAUSE_S) if asked.isdecimal() else pause_s)
+        if self._proxy:
+            wording = "Cannot send to {origin} through the proxy {proxy}: {why}"
+            raise UnreachableError("collector_down", wording, origin=self.origin, proxy=str(self._proxy.url), why=why)
         raise UnreachableError("collector_down", "Cannot send to {origin}: {why}", origin=self.origin, why=why)
 
     def _check_reply(self, reply: httpx.Response) -> None:

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, problem
 from dshw.judge.session_model import SessionModel
 from dshw.llm.chat import Chat, Message, Reply
-from dshw.llm.faults import ModelError
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.cycles import Cycle
@@ -71,13 +70,5 @@ class Rewrite:
         await attempt.reserve(Claim.of(price(at_most), moment.model))
         model = SessionModel(self._step.ask_bridge, "rewrite", timeout_s=settings.timeout_s, retries=0)
         effort = {"reasoningEffort": "off" if settings.effort == "none" else settings.effort}
-        spend = price(None)
-        try:
-            answer = await model.chat(Chat((Message("user", prompt),), max_tokens=tokens, extra=effort))
-            spend = price(answer.usage)
-        except ModelError as error:
-            spend = price(error.usage) if error.usage or not error.status else Spend()  # a refusal is not billed
-            raise
-        finally:
-            attempt.count(moment.model, spend)
-        return answer
+        chat = Chat((Message("user", prompt),), max_tokens=tokens, extra=effort)
+        return await model.chat(chat, bill=lambda usage: attempt.count(moment.model, price(usage)))
