@@ -1,14 +1,19 @@
 """An SQLite file for what cannot be rebuilt: readable by its owner only, versioned, and shared between processes."""
 
+import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import create_private
+from dshw.base.text import encodable
+
+ANY_OF = "(SELECT value FROM json_each(?))"  # for `IN`, with `listed` as its parameter
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -24,11 +29,16 @@ class Store:
 
     `migrations` are SQL scripts, oldest first, and their number is the schema version. Never edit one that was
     released: add another. Every failure of the file is a `DshwError` whose code starts with `store_`.
+
+    `upkeep` runs when the file has been opened, before anything is read, and may use the store. If it fails, as on a
+    locked or read-only file, the store can still be read, and the next opening tries again.
     """
 
-    def __init__(self, path: Path, migrations: Sequence[str], *, wait_s: float = 5.0) -> None:
+    def __init__(
+        self, path: Path, migrations: Sequence[str], *, wait_s: float = 5.0, upkeep: Callable[[], object] | None = None
+    ) -> None:
         self.path = path
-        self._migrations, self._wait_s = migrations, wait_s
+        self._migrations, self._wait_s, self._upkeep = migrations, wait_s, upkeep
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
 
@@ -40,10 +50,37 @@ class Store:
         """Commits if the block ends normally, and otherwise changes nothing."""
         return self._transaction("BEGIN IMMEDIATE")
 
-    def erase_deleted(self) -> None:
-        """Empty the write-ahead log, which would otherwise keep a copy of deleted rows for a while."""
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """The result of one query. A file that does not exist has no rows, and is not created."""
+        if not self.path.exists():
+            return []
+        with self.read() as db:
+            return db.execute(query, values).fetchall()
+
+    def erase(self, statement: str, *values: object) -> int:
+        """Run a DELETE, and leave no byte of its rows in the files. Returns how many rows there were."""
+        if not self.path.exists():
+            return 0
+        with self.write() as db:
+            count = db.execute(statement, values).rowcount
+        self.erase_deleted(rebuild=count > 0)
+        return count
+
+    def erase_deleted(self, *, rebuild: bool = False) -> None:
+        """Empty the write-ahead log, which would otherwise keep a copy of deleted rows for a while.
+
+        Deleted rows are overwritten, but SQLite can leave a piece of one in a page that it once moved the row from.
+        `rebuild` writes the file anew to be rid of those too, which takes as long as copying it.
+        """
         with self._connection() as db:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            try:
+                if rebuild:
+                    db.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                if not _is(error, "SQLITE_FULL"):  # deleting is how a user makes room
+                    raise
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise self._locked()
 
     def close(self) -> None:
         with self._lock:
@@ -63,7 +100,11 @@ class Store:
             try:
                 if self._db and not self.path.exists():  # deleted under us: writes would go nowhere
                     self.close()
-                self._db = self._db or self._open()
+                if not self._db:
+                    self._db = self._open()
+                    if self._upkeep:
+                        with suppress(DshwError):
+                            self._upkeep()
                 yield self._db
             except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
                 raise  # the caller's mistake, not the file's
@@ -117,7 +158,7 @@ class Store:
     def _explain(self, error: sqlite3.DatabaseError) -> DshwError:
         path = str(self.path)
         if _is(error, "SQLITE_BUSY", "SQLITE_LOCKED"):
-            return DshwError("store_locked", "{path} is locked by another program.", path=path)
+            return self._locked()
         if _is(error, "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):  # even a reader needs room, for the shared index
             return DshwError("store_full", "The disk that holds {path} is full.", path=path)
         if _is(error, "SQLITE_CORRUPT", "SQLITE_NOTADB"):
@@ -126,8 +167,16 @@ class Store:
             return DshwError("store_unusable", "Cannot open {path}. It and its folder must be writable.", path=path)
         return self._unusable(str(error))
 
+    def _locked(self) -> DshwError:
+        return DshwError("store_locked", "{path} is locked by another program.", path=str(self.path))
+
     def _unusable(self, why: str) -> DshwError:
         return DshwError("store_unusable", "Cannot use {path}: {why}", path=str(self.path), why=why)
+
+
+def listed(names: Iterable[str]) -> str:
+    """Any number of names as one parameter of a query."""
+    return json.dumps(list(map(encodable, names)))
 
 
 def _is(error: sqlite3.Error, *names: str) -> bool:
