@@ -119,6 +119,11 @@ class DecisionStore:
         found = self._rows("SELECT max(number) FROM decisions WHERE session = ?", session)
         return (found and found[0][0]) or 0
 
+    def revisions(self) -> dict[str, tuple[int, int]]:
+        """For each session, a value that changes whenever one of its decisions is added, settled or deleted."""
+        rows = self._rows("SELECT session, max(number), count(*) FROM decisions GROUP BY session")
+        return {session: (latest, count) for session, latest, count in rows}
+
     def decisions(self, session: str | None = None, since_ms: int = 0) -> list[Decision]:
         """Oldest first."""
         only = "" if session is None else "AND session = ?"

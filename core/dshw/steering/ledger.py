@@ -79,6 +79,14 @@ class Ledger:
                 return self._of_session(db, session)
             return [self._decoded(*row) for row in db.execute(_ROWS.format(only=""), (self._home,))]
 
+    def revisions(self) -> dict[str, tuple[int, int]]:
+        """For each session, a value that changes whenever one of its cycles is added, ended or deleted."""
+        if not self._store.path.exists():
+            return {}
+        with self._store.read() as db:
+            rows = db.execute("SELECT session, max(number), count(*) FROM cycles GROUP BY session")
+            return {session: (latest, count) for session, latest, count in rows}
+
     def _of_session(self, db: sqlite3.Connection, session: str) -> list[Cycle]:
         rows = db.execute(_ROWS.format(only="AND session = ?"), (self._home, encodable(session)))
         return [self._decoded(*row) for row in rows]
