@@ -2,13 +2,11 @@
 
 import asyncio
 import os
-import shutil
 import socket
 import sys
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
@@ -16,6 +14,7 @@ from dshw.base import jsontext, processes
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import create_private
 from dshw.base.processes import ProcessId
+from dshw.base.programs import find_program
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.kobold import kcpps
@@ -163,7 +162,7 @@ class Server:
 
     def _prepare(self, launch: Launch) -> None:
         exe_path, port = self.settings.exe_path or "", self.endpoint.port
-        exe = shutil.which(kcpps.located(exe_path)) or (Path(exe_path).name == exe_path and shutil.which(exe_path))
+        exe = find_program(kcpps.located(exe_path)) or find_program(exe_path)
         if not exe:
             wording = "{path} is missing or may not be run. Check kobold.exe_path and the file's permissions."
             raise DshwError("bad_exe", wording, path=exe_path)
@@ -181,8 +180,8 @@ class Server:
         except OSError as error:
             raise DshwError("start_failed", "Cannot write {path}: {why}", path=str(path), why=reason(error)) from error
         launch.url, launch.warnings = self.endpoint.base_url, list(kcpps.warnings(values))
-        launch.folder = str(kcpps.located(self.settings.kcpps_path or str(exe)).parent)
-        launch.command = [str(exe), "--config", str(self.ledger.copy_path)]
+        launch.folder = str(kcpps.located(self.settings.kcpps_path or exe).parent)
+        launch.command = [exe, "--config", str(self.ledger.copy_path)]
         launch.command += ["--host", self._host, "--port", str(port), "--skiplauncher"]
 
     def _see_to_keeper(self, launch: Launch) -> None:

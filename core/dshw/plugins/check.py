@@ -10,6 +10,7 @@ from typing import Literal
 from dshw.base.errors import DshwError
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
+from dshw.base.programs import search_path
 from dshw.base.settings.plugins import Plugins
 from dshw.base.text import one_line
 from dshw.cordis.profiles import MANIFEST_NAME
@@ -112,7 +113,7 @@ async def _run_tests(package: Package, settings: Plugins) -> Finding:
     script, timeout_s = package.field("scripts", "test"), settings.timeout_s * _TEST_TIMES
     if not isinstance(script, str) or not script.strip():
         return error("no_tests", 'Add tests, and a script to run them: "test": "node --test".', at=MANIFEST_NAME)
-    path = os.pathsep.join([str(package.folder / "node_modules" / ".bin"), *os.get_exec_path()])  # as npm sets it
+    path = os.pathsep.join([str(package.folder / "node_modules" / ".bin"), *search_path()])  # as npm sets it
     ended = await processes.run(script, package.folder, {**os.environ, "PATH": path}, timeout_s)
     if ended.code is None:
         return error(

@@ -1,7 +1,7 @@
 """Gets text out of the workbench: to the clipboard, a file, a pager or an editor."""
 
 import os
-import shutil
+import shlex
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,7 +12,9 @@ from textual.dom import DOMNode
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import expand_user
+from dshw.base.programs import find_program
 from dshw.base.text import clean, encodable
+from dshw_tui.external import editor_command, page, pager_command
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, t
 from dshw_tui.widgets.shell import Shell, in_thread, shell_of
@@ -45,9 +47,9 @@ def copy(shell: Shell, text: str) -> None:
     def copy_locally() -> None:
         import pyperclip
 
-        if "TMUX" in os.environ:  # which by default swallows OSC 52 from programs
+        if "TMUX" in os.environ and (tmux := find_program("tmux")):  # which by default swallows OSC 52 from programs
             with suppress(OSError, subprocess.SubprocessError):
-                subprocess.run(["tmux", "load-buffer", "-w", "-"], input=text.encode(), capture_output=True, timeout=5)
+                subprocess.run([tmux, "load-buffer", "-w", "-"], input=text.encode(), capture_output=True, timeout=5)
         try:
             pyperclip.copy(text)
             confirmed = "SSH_CONNECTION" not in os.environ and pyperclip.paste() == text
@@ -79,29 +81,30 @@ def save(shell: Shell, text: str, name: str) -> None:
 def open_outside(shell: Shell, text: str, editor: bool) -> None:
     """An editor gets a throwaway copy. A pager gets cleaned text, since it may pass escape sequences on."""
     if editor:
-        _run_outside(shell, lambda: click.edit(encodable(text), require_save=False), editor=True)
+        _run_outside(
+            shell,
+            editor_command,
+            lambda command: click.edit(encodable(text), editor=shlex.join(command), require_save=False),
+        )
     else:
-        _run_outside(shell, lambda: click.echo_via_pager(clean(text)), editor=False)
+        _run_outside(shell, pager_command, lambda command: page(command, clean(text) + "\n"))
 
 
 def edit_file(shell: Shell, path: str) -> None:
-    _run_outside(shell, lambda: click.edit(filename=path), editor=True)
+    _run_outside(shell, editor_command, lambda command: click.edit(filename=path, editor=shlex.join(command)))
 
 
-def _run_outside(shell: Shell, run: Callable[[], object], editor: bool) -> None:
-    from click.shell_completion import split_arg_string
-
-    chosen = os.environ.get("VISUAL") or os.environ.get("EDITOR") if editor else os.environ.get("PAGER", "less")
-    program = split_arg_string(chosen or "")[:1]
-    if program and not shutil.which(program[0]):  # click would print the text behind the screen instead
-        variable = "EDITOR" if editor else "PAGER"
-        shell.toast(t("There is no program {name}. Set {variable}.", name=program[0], variable=variable), "error")
-        return
+def _run_outside(shell: Shell, find: Callable[[], list[str]], run: Callable[[list[str]], object]) -> None:
     try:
+        command = find()
         with shell.suspend():
-            try:
-                run()
-            except click.ClickException as error:  # caught here, or the screen would not come back
+            try:  # errors are caught here, or the screen would not come back
+                run(command)
+            except click.ClickException as error:
                 shell.toast(error.format_message(), "error")
+            except DshwError as error:
+                shell.toast(explain(error.problem), "error")
+    except DshwError as error:
+        shell.toast(explain(error.problem), "error")
     except SuspendNotSupported:
         shell.toast(t("This terminal cannot be handed to another program."), "error")

@@ -1,7 +1,6 @@
 """What a probe is, and what probes share."""
 
 import os
-import shutil
 import subprocess
 import zlib
 from collections.abc import Callable, Iterable
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.errors import DshwError, Problem, reason
+from dshw.base.programs import find_program
 from dshw.capabilities.entry import Entry
 
 Finding = Entry | Problem
@@ -49,7 +49,7 @@ def digest(value: object) -> int:
 
 def output_of(program: str, *arguments: str) -> str:
     """What a program prints; nothing, if it is not installed or fails."""
-    if not (path := shutil.which(program)):
+    if not (path := find_program(program)):
         return ""
     try:
         done = subprocess.run(

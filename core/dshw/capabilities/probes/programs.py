@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
@@ -10,6 +9,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from dshw.base.errors import DshwError
+from dshw.base.programs import find_program, search_path
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.probe import Finding, Source
@@ -37,7 +37,7 @@ def sources(described: Mapping[str, str]) -> Iterator[Source]:
     present = _names_on_path()
     for program in [*own, *(each for each in known_programs() if each.commands[0] not in described)]:
         for name in program.commands:
-            if name.lower() in present and (path := shutil.which(name)):
+            if name.lower() in present and (path := find_program(name)):
                 stamp = f"{path} {probe.stamp(path)} {probe.digest(program)}"
                 yield Source(name, stamp, partial(_read, program, name, path))
                 break
@@ -45,14 +45,14 @@ def sources(described: Mapping[str, str]) -> Iterator[Source]:
 
 def by_name(name: str) -> Entry | None:
     """Any other program, for someone who asks for it by its very name."""
-    path = shutil.which(name) if _COMMAND.fullmatch(name) else None
+    path = find_program(name) if _COMMAND.fullmatch(name) else None
     return Entry(type="tool", name=name, source=path, call=name) if path else None
 
 
 def _names_on_path() -> set[str]:
     """One listing of each folder is quicker than a look in each for every program."""
     names: set[str] = set()
-    for folder in os.get_exec_path():
+    for folder in search_path():
         with suppress(OSError):
             names.update(os.listdir(folder))  # noqa: PTH208
     return {name.lower().rpartition(".")[0] if os.name == "nt" else name.lower() for name in names}
