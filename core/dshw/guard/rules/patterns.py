@@ -17,7 +17,7 @@ class CommandPattern:
     """Such as `git push -f|--force !--dry-run`: a program, operands in order, and options anywhere."""
 
     def __init__(self, written: str) -> None:
-        _, *words = _words(written)
+        _, *words = words_of(written)
         self._absent = [_argument(word[1:]) for word in words if word.startswith("!")]
         self._options = [_argument(word) for word in words if word.startswith("-")]
         self._operands = [
@@ -62,7 +62,7 @@ def stray_word(pattern: str) -> str | None:
 
 
 def programs_of(pattern: str) -> set[str]:
-    names = [program_name(name) for name in _words(pattern)[0].split("|")]
+    names = [program_name(name) for name in words_of(pattern)[0].split("|")]
     return {*names, *(cmdlet(name, []) for name in names)}
 
 
@@ -85,7 +85,7 @@ def path_matches(path: str, pattern: str, workspace: str, home: str) -> bool:
     return any_glob([f"{glob}/*"]).match(f"{path}/") is not None
 
 
-def _words(pattern: str) -> list[str]:
+def words_of(pattern: str) -> list[str]:
     return [re.sub(r"""(["'])(.*?)\1""", r"\2", word) for word in _WORD.findall(pattern)]
 
 

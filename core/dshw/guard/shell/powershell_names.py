@@ -33,6 +33,10 @@ def cmdlet(name: str, arguments: list[str]) -> str:
     return _ALIASES.get(name.lower(), name)
 
 
+def aliases_of(name: str) -> list[str]:
+    return _CMDLETS.get(name, "").split()
+
+
 def _delete(subject: list[str], arguments: list[str], _: Scope) -> list[str]:
     if subject == [UNKNOWN] and not arguments:  # many things besides files have this method
         return []
