@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from dshw_tui.demo import demo_home
+from dshw_tui.present.figures import use_currency
 from dshw_tui.present.i18n import use_catalog
 from tests.support.llama import llama_server
 from tests.support.logs import NOW_MS
@@ -47,6 +48,7 @@ def isolated(tmp_path, monkeypatch):
     if hasattr(time, "tzset"):
         time.tzset()
     use_catalog({})
+    use_currency(None)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import click
 
 import dshw
 from dshw.base.errors import DshwError, UsageError
+from dshw.base.programs import restrict_search_path
 from dshw_tui.cli.common import Command, Invocation, report
 from dshw_tui.cli.help import translate_click
 from dshw_tui.present.i18n import explain, later, t, use_catalog
@@ -113,6 +114,7 @@ def main(args: list[str] | None = None) -> None:
     if as_json or "--jsonl" in args:
         use_catalog({})  # what a script reads is the same in every language
     translate_click()
+    restrict_search_path()
     try:
         code = root.main(args, "dshw", standalone_mode=False)
     except DshwError as error:
