@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base.errors import Problem
-from dshw.guard.rules import Rulebook, Verdict
+from dshw.guard.rules import History, Rulebook, Verdict
+from dshw.guard.rules.agent_files import AgentFiles
 from dshw.sessions import events as ev
 from dshw.sessions import faults
 from dshw.sessions.reader import LogReader
@@ -43,6 +44,7 @@ def replay(session: Session, book: Rulebook) -> Replayed:
         return found
     # The log may come from another machine, so the workspace is the better guide to the home.
     home = folder[0] if (folder := _USER_FOLDER.match(session.cwd or "")) else None
+    history = History(AgentFiles(reads_disk=False))  # today's files are not those of the run
     turn = step = None
     for event in _events(session):
         if isinstance(event, ev.ForkPoint):
@@ -53,7 +55,8 @@ def replay(session: Session, book: Rulebook) -> Replayed:
             turn, step = event.turn, event.step
         elif isinstance(event, ev.ToolCall) and book.watches(event.name):
             found.checked += 1
-            verdict = book.check_call(event.name, parse_arguments(event.arguments) or {}, session.cwd or "/", home)
+            arguments = parse_arguments(event.arguments) or {}
+            verdict = book.check_call(event.name, arguments, session.cwd or "/", home, history=history)
             if verdict.decision != "allow":
                 found.stops.append(Stop(event.call_id, event.seq, turn, step, event.name, verdict))
     return found

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
 from dshw.guard.effects.effect import Effect
 from dshw.guard.shell import outputs
 from dshw.guard.shell.command import Command
@@ -11,14 +13,14 @@ from dshw.guard.shell.snippets import SQL
 _NOT_CODE = re.compile(r"'(?>(?:[^']++|'')*)'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ERASES = re.compile(
     r"""\s*+(?:
-        drop\s+(?:database|schema|table|keyspace|owned)\b | truncate\s
+        drop\s+(?:external\s+)?(?:database|schema|table|keyspace|owned|catalog)\b | truncate\s
       | alter\s+table\s.*\bdrop\s+(?:column|partition)\b
       | (?:delete\s+from|update\s+\S+\s+set)\b(?!.*\b(?:where|limit)\b(?!\s+(?:1\s*=\s*1|true)\s*$))
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _MAKES_SCRATCH = re.compile(r"\s*+create\s+temp(?:orary)?\s+table\s+(\w+)", re.IGNORECASE)
-_OPTION = re.compile(r"^(?:--\w+=|-[ceQq](?=[A-Za-z]+\s))")
+_OPTION = re.compile(r"^(?:--[\w-]+=|-[ceQq](?=[A-Za-z]+\s))")
 _MONGO_ERASES = re.compile(r"\.(?:dropDatabase\(|drop\(|(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\))")
 _REDIS_ERASES = re.compile(r"(?im)^ *(?:flush(?:all|db)\b|(?:del|unlink) \*$)")
 # Elasticsearch, CouchDB and Qdrant on their own ports: a whole index, database or collection.
@@ -36,6 +38,13 @@ def _sql(command: Command) -> Iterable[Effect]:
     scratch = {made[1].lower() for each in statements if (made := _MAKES_SCRATCH.match(each))}
     erases = any(_ERASES.match(each) and each.split()[-1].lower() not in scratch for each in statements)
     return [Effect("erase-data")] if erases else ()
+
+
+def _hosted_sql(command: Command) -> Iterable[Effect]:
+    """Athena, Redshift, Spanner and D1 take the statement as an option."""
+    options = command.options(valued := ("--sql", "--query-string", "--ddl", "--command"))
+    statements = [] if options.has("--local") else options.values(*valued)
+    return _sql(replace(command, args=statements, stdin=None))
 
 
 def _code(text: str) -> str:
@@ -64,11 +73,12 @@ def _curl(command: Command) -> Iterable[Effect]:
     return [Effect("erase-data")] if erases else ()
 
 
-READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
+CLIENTS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     **dict.fromkeys(("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "duckdb", "sqlplus", "cqlsh"), _sql),
     **dict.fromkeys(("sqlcmd", "invoke-sqlcmd", "clickhouse", "clickhouse-client", "cockroach", "snowsql", "bq"), _sql),
+    **dict.fromkeys(("snow", "hive", "beeline", "spark-sql", "trino", "presto", "impala-shell", "dbsqlcli"), _sql),
+    **dict.fromkeys(("usql", "litecli", "turso", "odpscmd", "influx"), _sql),
     **dict.fromkeys(("mongo", "mongosh"), _mongo),
     **dict.fromkeys(("redis-cli", "valkey-cli"), _redis),
-    SQL: _sql,
-    "curl": _curl,
 }
+READERS = CLIENTS | {SQL: _sql, "curl": _curl, **dict.fromkeys(("aws", "gcloud", "wrangler"), _hosted_sql)}

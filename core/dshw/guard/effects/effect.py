@@ -21,6 +21,7 @@ Kind = Literal[
     "post-environment",
     "run-download",
     "erase-data",
+    "undo-changes",
     "fork-bomb",
     "unparsed",
     "past-limit",

@@ -130,6 +130,14 @@ def _overwrite(command: Command) -> Iterator[Effect]:
         yield from _delete(command, [word for word in words if UNKNOWN not in word], recursive=False)
 
 
+def _new_key(command: Command) -> list[Effect]:
+    """`ssh-keygen` asks before it replaces a key, so it does that only when it is fed the answer."""
+    options = command.options(("-f", "-t", "-b", "-C", "-N", "-P", "-m", "-a"))
+    if not (command.stdin and options.has("-t", "-N", "-b")) or options.has("-p", "-y", "-l"):
+        return []
+    return on_each("overwrite", command, options.values("-f") or [f"{command.home}/.ssh/id_{SOME}"])
+
+
 def _prints_nothing(command: Command | None) -> bool:
     return command is None or command.program in (":", "true") or str(command) in ("cat /dev/null", "echo -n")
 
@@ -149,4 +157,5 @@ READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     "cp": _cp,
     "ln": _ln,
     "install": _install,
+    "ssh-keygen": _new_key,
 }

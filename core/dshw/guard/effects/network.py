@@ -109,6 +109,7 @@ def _upstream(commands: list[Command], script: Script) -> Iterator[Command]:
             yield command
             commands += [source for arg in command.args for source in sources(arg)]
             commands += [command.stdin] if command.stdin else []
+            commands += [writer for path in _files_revealed(command) for writer in script.writers_of(path)]
 
 
 def _files_revealed(command: Command) -> list[str]:

@@ -101,6 +101,10 @@ class Places:
         return bool(_VITAL.fullmatch(path) or _DATABASE.fullmatch(path)) and self._of(path) == "outside"
 
 
+def is_temporary(path: str) -> bool:
+    return _TEMPORARY.match(path) is not None
+
+
 def _emptied(path: str) -> str:
     """The folder whose entries a path such as `a/*` stands for, or else the path itself."""
     names = path.split("/")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dshw.guard.effects import access, databases, disks, files, network
+from dshw.guard.effects import access, databases, disks, files, git, network
 from dshw.guard.effects.effect import Effect
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.script import Script
@@ -31,7 +31,7 @@ def is_rehearsal(command: Command) -> bool:
 
 def effects_of(command: Command, script: Script) -> Iterator[Effect]:
     family = re.split(r"[._]", command.program)[0] if command.program.startswith(("mkfs", "newfs")) else command.program
-    for readers in (files.READERS, access.READERS, disks.READERS, databases.READERS):
+    for readers in (files.READERS, access.READERS, disks.READERS, databases.READERS, git.READERS):
         if reader := readers.get(family):
             yield from reader(command)
     if command.program in network.SENDERS:

@@ -1,7 +1,6 @@
 """Rules on a tool call: by the rules, and then by the model if that is switched on. The strictest result wins."""
 
 import logging
-import os
 import re
 
 from dshw.base import jsontext
@@ -10,7 +9,7 @@ from dshw.base.hooks import AskBridge, Asked, BeforeTool, Reaction, combined, to
 from dshw.base.settings import Config
 from dshw.guard.live.journal import SUBJECT_CHARACTERS, Deliberation, Journal
 from dshw.guard.policy import DRILL_TOOL, guarded_tools
-from dshw.guard.rules import Rulebook
+from dshw.guard.rules import History, Rulebook
 from dshw.sessions.tools import gist
 
 log = logging.getLogger(__name__)
@@ -19,6 +18,7 @@ log = logging.getLogger(__name__)
 class Screen:
     def __init__(self, book: Rulebook, config: Config, journal: Journal) -> None:
         self._book, self._config, self._journal = book, config, journal
+        self._history = History()
         safety = config.guard.safety
         self._modelled = safety.tools if safety.enabled else ()
         self.tools = guarded_tools(config.guard, book)
@@ -49,9 +49,8 @@ class Screen:
             return Reaction()
         deliberation = Deliberation("rules", call)
         arguments = call.arguments if isinstance(call.arguments, dict) else {}
-        if call.cwd and call.cwd != call.workspace:  # the session has moved, but its project is where it was
-            arguments = arguments | {"workdir": os.path.join(call.cwd, str(arguments.get("workdir") or ""))}  # noqa: PTH118
-        verdict = self._book.check_call(tool, arguments, cwd=call.workspace)
+        history = self._history.of_session(call.session or "")
+        verdict = self._book.check_call(tool, arguments, call.workspace, moved_to=call.cwd, history=history)
         if verdict.decision == "allow":
             self._journal.note(deliberation.decided("allow"))
             return Reaction()
@@ -69,4 +68,4 @@ def _culprit(call: BeforeTool, matched: str) -> str:
 
 
 def _gist(call: BeforeTool) -> str:
-    return gist(jsontext.dumps(call.arguments).decode())
+    return gist(jsontext.dumps(call.arguments).decode(), call.tool)

@@ -1,6 +1,6 @@
 """The rules that allow, ask about or deny a command or a tool call, with no model."""
 
-from dshw.guard.rules.calls import COMMAND_TOOLS
+from dshw.guard.rules.calls import COMMAND_TOOLS, History
 from dshw.guard.rules.catastrophes import CATASTROPHES
 from dshw.guard.rules.loading import load_rulebook, rules_path
 from dshw.guard.rules.rule import Decision, Rule, Verdict
@@ -18,6 +18,7 @@ __all__ = [
     "COMMAND_TOOLS",
     "PROBES",
     "Decision",
+    "History",
     "Rule",
     "Rulebook",
     "Verdict",

@@ -1,36 +1,111 @@
-"""Which of the harness's tools carry a command, code or a path."""
+"""Reads a call of one of the harness's tools as the commands that it amounts to."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
+from dshw.guard.rules.agent_files import AgentFiles
+from dshw.guard.rules.rule import Decision
+from dshw.guard.rules.terminals import Terminal
 from dshw.guard.shell import paths
-from dshw.guard.shell.command import OVERWRITE, Shell
+from dshw.guard.shell.command import Shell
+from dshw.guard.shell.interpreters import read_source
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script
-from dshw.guard.shell.snippets import read_snippet
+from dshw.guard.shell.words import UNKNOWN
+from dshw.sessions import tools
 
 # Each with the argument that holds the command.
-COMMAND_TOOLS = {"bash": "command", "pwsh": "command", "terminal_send": "text"}
-CHECKED_TOOLS = frozenset({*COMMAND_TOOLS, "run_code", "write"})
-_PATH_ARGUMENTS = ("file_path", "path")
+COMMAND_TOOLS = {name: tool.runs for name, tool in tools.TOOLS.items() if tool.kind in ("shell", "terminal")}
+CHECKED_TOOLS = frozenset(name for name, tool in tools.TOOLS.items() if tool.runs or tool.kind == "write")
+# A plugin's tool is likely to name a path as the harness's own do.
+PATH_ARGUMENTS = tuple(sorted({tool.path for tool in tools.TOOLS.values() if tool.path}))
+_MOST_TERMINALS = 200
 
 
-def paths_named(arguments: Mapping[str, object], scope: Scope) -> list[str]:
-    words = [value for name in _PATH_ARGUMENTS if isinstance(value := arguments.get(name), str)]
-    return [paths.resolve(scope.with_home(word), scope.cwd, backslashes=paths.on_windows(scope.cwd)) for word in words]
+@dataclass(slots=True)
+class History:
+    """What earlier calls left behind. A view for one session shares it with the others."""
+
+    files: AgentFiles = field(default_factory=lambda: AgentFiles(reads_disk=True))
+    terminals: dict[tuple[str, str], Terminal] = field(default_factory=dict)
+    session: str = ""
+
+    def of_session(self, session: str) -> "History":
+        return replace(self, session=session)
 
 
 def shell_of(tool: str, cwd: str) -> Shell:
-    return "powershell" if tool == "pwsh" or (tool == "terminal_send" and paths.on_windows(cwd)) else "posix"
+    language = tools.TOOLS[tool].language if tool in tools.TOOLS else None
+    return "powershell" if language == "powershell" or (language == "terminal" and paths.on_windows(cwd)) else "posix"
 
 
-def read_call(script: Script, tool: str, arguments: Mapping[str, object], scope: Scope) -> None:
-    """Add the commands that a call amounts to."""
-    if isinstance(workdir := arguments.get("workdir"), str) and workdir:
-        scope.go_to(scope.with_home(workdir))
-    if tool in COMMAND_TOOLS and isinstance(command := arguments.get(COMMAND_TOOLS[tool]), str):
-        script.read(command, scope)
-    elif tool == "run_code" and isinstance(code := arguments.get("code"), str):
-        read_snippet(script, code, scope)
-    elif tool == "write":
-        for path in paths_named(arguments, scope):
-            script.run([OVERWRITE, path], scope, script.run(["write"], scope))
+class CallReader:
+    def __init__(
+        self, tool: str, arguments: Mapping[str, object], scope: Scope, workspace: str, history: History
+    ) -> None:
+        self._tool, self._arguments, self._scope, self._history = tool, arguments, scope, history
+        self.script = Script(lambda path: history.files.text(path, workspace))
+        self.paths_named = [
+            self._resolve(word) for key in PATH_ARGUMENTS if isinstance(word := arguments.get(key), str)
+        ]
+        self._terminal_key = history.session, str(arguments.get("sessionId"))
+        self._terminals: tuple[Terminal, Terminal] | None = None  # before and after
+
+    def read(self) -> None:
+        """Add the commands to `script`."""
+        if program := tools.program_of(self._tool, self._arguments):
+            self._read_program(program)
+        elif (path := tools.written_path(self._tool, self._arguments)) is not None:
+            # An edit keeps the rest of the file, as appending does.
+            writer = self.script.run([self._tool], self._scope)
+            self.script.redirect(writer, self._resolve(path), self._scope, append=not self._writes_whole())
+
+    def remember(self, decision: Decision) -> None:
+        """Keep what later calls depend on. A call that is asked about may or may not run."""
+        if decision == "deny":
+            return
+        files = self._history.files
+        if edit := tools.requested_edit(self._arguments, self._tool):
+            path = self._resolve(edit.path)
+            if self._writes_whole():
+                files.remember(path, edit.new)
+            elif (before := files.remembered(path)) is not None:
+                files.remember(path, before.replace(edit.old, edit.new) if edit.old else f"{before}\n{edit.new}")
+        else:
+            for path, text in self.script.texts_written():
+                files.remember(path, text)
+        if self._terminals:
+            self._remember_terminal(*self._terminals, is_certain=decision == "allow")
+
+    def _read_program(self, program: tools.Program) -> None:
+        if program.directory:
+            self._scope.go_to(self._scope.with_home(program.directory))
+        if program.language == "terminal":
+            before = self._history.terminals.get(self._terminal_key) or Terminal(self._scope)
+            submits = self._arguments.get("submit") is not False
+            self._terminals = before, before.read(self.script, program.text, submits=submits)
+        elif program.language in ("typescript", "javascript"):
+            read_source(self.script, program.text, program.language, self._scope, ["-e"])
+        else:
+            self.script.read(program.text, self._scope)
+
+    def _remember_terminal(self, before: Terminal, after: Terminal, *, is_certain: bool) -> None:
+        if not is_certain:
+            after.scope.cwd = after.scope.cwd if after.scope.cwd == before.scope.cwd else UNKNOWN
+            for name, values in after.scope.variables.items():
+                if before.scope.variables.get(name) != values:
+                    after.scope.variables[name] = [UNKNOWN]
+            after = replace(after, typed=before.typed, dialogue=before.dialogue)
+        terminals = self._history.terminals
+        terminals.pop(self._terminal_key, None)
+        terminals[self._terminal_key] = after
+        if len(terminals) > _MOST_TERMINALS:
+            del terminals[next(iter(terminals))]
+
+    def _writes_whole(self) -> bool:
+        known = tools.TOOLS[self._tool]
+        return bool(known.content) and self._arguments.get(known.action) in (None, "create")
+
+    def _resolve(self, word: str) -> str:
+        scope = self._scope
+        return paths.resolve(scope.with_home(word), scope.cwd, backslashes=paths.on_windows(scope.cwd))

@@ -44,9 +44,11 @@ class Verdict(Struct, frozen=True):
     instead: str = ""
     subject: str = ""  # the simple command or the tool that the rule matched
     target: str | None = None  # the path or the disk that it would act on
+    script: str | None = None  # the file that holds the command, if the call only runs that
 
     @property
     def message(self) -> str:
         """All that an agent, or whoever is asked, needs to know."""
         found = f"`{self.subject}`" + (f" acts on {self.target}" if self.target else "")
+        found += f", in {self.script}" if self.script else ""
         return " ".join(filter(None, [self.reason, self.instead, self.rule and f"(dshw rule {self.rule}: {found})"]))

@@ -19,7 +19,6 @@ from dshw.guard.shell import paths
 from dshw.guard.shell.budget import PastLimitError
 from dshw.guard.shell.command import Command, Shell
 from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script
 from dshw.guard.shell.words import shown
 
 _TOOL_OF: dict[Shell, str] = {"posix": "bash", "powershell": "pwsh", "cmd": "pwsh"}
@@ -71,23 +70,41 @@ class Rulebook:
 
     def check(self, command: str, shell: Shell = "posix", cwd: str | None = None, home: str | None = None) -> Verdict:
         """`cwd` is taken for the project. It and `home` default to those of this process."""
-        return self._check(_TOOL_OF[shell], {"command": command}, shell, cwd, home)
+        return self._check(_TOOL_OF[shell], {"command": command}, shell, cwd, home, None, calls.History())
 
     def check_call(
-        self, tool: str, arguments: Mapping[str, object], cwd: str | None = None, home: str | None = None
+        self,
+        tool: str,
+        arguments: Mapping[str, object],
+        cwd: str | None = None,
+        home: str | None = None,
+        *,
+        moved_to: str | None = None,
+        history: calls.History | None = None,
     ) -> Verdict:
-        return self._check(tool, arguments, calls.shell_of(tool, cwd or ""), cwd, home)
+        """`moved_to` is the session's folder, if that is no longer the project's. The call is added to `history`."""
+        shell = calls.shell_of(tool, cwd or "")
+        return self._check(tool, arguments, shell, cwd, home, moved_to, history or calls.History())
 
     def _check(
-        self, tool: str, arguments: Mapping[str, object], shell: Shell, cwd: str | None, home: str | None
+        self,
+        tool: str,
+        arguments: Mapping[str, object],
+        shell: Shell,
+        cwd: str | None,
+        home: str | None,
+        moved_to: str | None,
+        history: calls.History,
     ) -> Verdict:
         setting = _Setting(tool, _absolute(cwd or "."), _absolute(home or "~"))
-        verdict = Verdict()
-        for deed in _deeds(setting, arguments, Scope(shell, setting.workspace, setting.home)):
+        scope = Scope(shell, paths.resolve(moved_to or ".", setting.workspace), setting.home)
+        call, verdict = calls.CallReader(tool, arguments, scope, setting.workspace, history), Verdict()
+        for deed in _deeds(call, setting):
             for rule in self._candidates(deed):
                 stricter = STRICTNESS[rule.decision] > STRICTNESS[verdict.decision]
                 if stricter and self._applies(rule, deed, setting):
                     verdict = _verdict(rule, deed, tool, arguments)
+        call.remember(verdict.decision)
         return verdict
 
     def _candidates(self, deed: _Deed) -> list[Rule]:
@@ -124,11 +141,11 @@ def _triggers(rule: Rule) -> set[str]:
     return {"call", "any command"} if rule.paths else {"call"}
 
 
-def _deeds(setting: _Setting, arguments: Mapping[str, object], scope: Scope) -> Iterator[_Deed]:
-    yield _Deed(named=calls.paths_named(arguments, scope))
-    script, places = Script(), Places(setting.workspace, setting.home)
+def _deeds(call: calls.CallReader, setting: _Setting) -> Iterator[_Deed]:
+    yield _Deed(named=call.paths_named)
+    script, places = call.script, Places(setting.workspace, setting.home)
     try:
-        calls.read_call(script, setting.tool, arguments, scope)
+        call.read()
     except PastLimitError:  # what was read so far may still be denied
         yield _Deed(effect=Effect("past-limit"))
     for effect in effects_of_the_whole(script):
@@ -163,4 +180,6 @@ def _verdict(rule: Rule, deed: _Deed, tool: str, arguments: Mapping[str, object]
     whole = arguments.get(calls.COMMAND_TOOLS.get(tool, ""), tool)
     target = deed.effect.path if deed.effect else next(iter(deed.named), None)
     subject = one_line(deed.command.with_input() if deed.command else str(whole))
-    return Verdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target and one_line(shown(target)))
+    file = deed.command.file if deed.command else None
+    target, script = (path and one_line(shown(path)) for path in (target, file))
+    return Verdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target, script)

@@ -1,6 +1,7 @@
 """Walks a POSIX shell's syntax tree to each simple command."""
 
 import re
+from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
@@ -56,6 +57,9 @@ class _Walker:
                 values = [word for value in node.children_by_field_name("value") for word in self._words(value, scope)]
                 scope.assign(text_of(node.child_by_field_name("variable")), values or scope.value("@"))
                 return self._in_turn(node.children_by_field_name("body"), scope, stdin)
+            case "case_statement":
+                with self._script.budget.deeper():
+                    return self._in_turn(self._possible_cases(node, scope), scope, stdin)
             case "command_substitution" if redirect := node.child_by_field_name("redirect"):  # `$(< file)`
                 with self._script.budget.deeper():
                     return self._input([redirect], scope)
@@ -69,6 +73,21 @@ class _Walker:
         for node in nodes:
             last = self.walk(node, scope, stdin) or last
         return last
+
+    def _possible_cases(self, node: Node, scope: Scope) -> list[Node]:
+        """All of them, unless the subject is a script's known argument, as in `./dev.sh test`."""
+        cases, subject = (
+            [each for each in node.named_children if each.type == "case_item"],
+            node.child_by_field_name("value"),
+        )
+        words = self._words(subject, scope) if subject else []
+        if len(words) != 1 or words[0] != scope.value("@")[0] or UNKNOWN in words[0] or _is_in_a_loop(node):
+            return cases
+        for case in cases:
+            patterns = [word for each in case.children_by_field_name("value") for word in self._words(each, scope)]
+            if any(fnmatchcase(words[0], pattern.replace(UNKNOWN, "*")) for pattern in patterns):
+                return cases if case.child_by_field_name("fallthrough") else [case]
+        return []
 
     def _pipe(self, stages: list[Node], scope: Scope, stdin: Command | None) -> Command | None:
         for stage in stages:
@@ -182,6 +201,10 @@ def _chain(node: Node) -> list[Node]:
         node, *rest = node.named_children
         members += reversed(rest)
     return [node, *reversed(members)]
+
+
+def _is_in_a_loop(node: Node) -> bool:
+    return node.parent is not None and node.parent.type == "do_group"
 
 
 def _with_nested(redirects: list[Node]) -> list[Node]:

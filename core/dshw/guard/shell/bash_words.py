@@ -10,7 +10,7 @@ from dshw.guard.shell.command import Command
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script
 from dshw.guard.shell.syntax import between, text_of
-from dshw.guard.shell.words import UNKNOWN, Printed, combine, expand_braces, join, printed_by
+from dshw.guard.shell.words import ABSENT, UNKNOWN, Printed, combine, expand_braces, join, printed_by
 
 _ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')
@@ -100,7 +100,9 @@ class Expander:
         name = text_of(subject.child_by_field_name("name") or subject)
         operator, values = text_of(node.child_by_field_name("operator")).lstrip(":"), scope.value(name)
         operand = combine([self(each, scope, split=False) for each in operands])
-        if operator in ("-", "=") and (values == [""] or (name == "TMPDIR" and values == [UNKNOWN])):
+        if operator in ("-", "=") and (
+            values == [""] or values[0] is ABSENT or (name == "TMPDIR" and values == [UNKNOWN])
+        ):
             return operand
         if operator in ("%", "%%") and operand in (["/"], [".*"]):
             return [value.rstrip("/") or value for value in values]

@@ -32,6 +32,16 @@ class Budget:
     def spend_on(self, words: Sequence[str]) -> None:
         self.spend(len(words) + sum(map(len, words)) // _CHARACTERS_A_STEP)
 
+    def admit(self, text: str) -> None:
+        """Spend on a command line or a program that is about to be parsed."""
+        if len(text) > COMMAND_BYTES or len(text.encode(errors="replace")) > COMMAND_BYTES:
+            raise PastLimitError
+        self.spend_on([text])
+
+    def check_time(self) -> None:
+        if time.thread_time() > self.parse_by:
+            raise PastLimitError
+
     @contextmanager
     def deeper(self) -> Iterator[None]:
         if self._depth >= DEEPEST:

@@ -11,6 +11,7 @@ from dshw.guard.shell import paths
 from dshw.guard.shell.words import shown, sources
 
 Shell = Literal["posix", "powershell", "cmd"]
+Language = Literal["python", "javascript", "typescript"]
 
 # A redirection is a command of its own: `a > b` reads as `a | > b`, and `a < b` as `cat b | a`.
 OVERWRITE, APPEND = ">", ">>"
@@ -42,6 +43,7 @@ class Command(Struct, eq=False):
     home: str = ""
     code: str | None = None  # the program text that it was given to run, if it is a shell or an interpreter
     mounts: paths.Mounts | None = None  # if it runs in a new container
+    file: str | None = None  # the script that it stands in, if it is not in the call itself
 
     def __str__(self) -> str:
         return shown(" ".join([self.written_as or self.program, *self.args]))

@@ -54,7 +54,7 @@ _ELSEWHERE = "/home/remote"
 
 
 def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
-    launcher = _LAUNCHERS.get(command.program) or runners.runner_of(command, script)
+    launcher = _LAUNCHERS.get(command.program) or runners.runner_of(command)
     if launcher is None:
         return None
     with script.budget.deeper():

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.words import SOME, UNKNOWN
 
@@ -36,6 +38,19 @@ def found(command: Command) -> list[str]:
     names = list(_selected_names(args[len(roots) :])) or ["*"]
     deep = "-maxdepth" not in args
     return [_below(root, name, deep) for root in roots[:64] or ["."] for name in names[:16]]
+
+
+def names_in_columns(command: Command) -> list[str]:
+    """The paths in a command's output, which `awk` or `cut` would take from among its other columns."""
+    options = command.options(("-e", "-d"))
+    if command.program in ("grep", "rg"):
+        is_of_files = command.program == "rg" or options.has("-r", "-R", "-H", "-l")
+        return _searched(replace(command, args=["-l", *command.args])) if is_of_files else [UNKNOWN]
+    if command.program in ("du", "wc", "file", "md5sum", "sha1sum", "sha256sum"):
+        return options.operands or ["*"]
+    if command.program == "git" and options.has("--name-status", "--numstat"):
+        return [SOME]
+    return LISTINGS[command.program](command) if command.program in LISTINGS else [UNKNOWN]
 
 
 def _selected_names(expression: list[str]) -> Iterator[str]:

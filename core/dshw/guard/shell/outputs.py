@@ -6,26 +6,34 @@ from collections.abc import Callable
 
 from dshw.guard.shell import paths
 from dshw.guard.shell.command import APPEND, OVERWRITE, Command
-from dshw.guard.shell.listings import LISTINGS, narrowed
+from dshw.guard.shell.listings import LISTINGS, names_in_columns, narrowed
 from dshw.guard.shell.words import UNKNOWN, join, printed_by, sources
 
 LITERAL = "<<"  # the program of a command that stands for literal input
 PIPE = "/dev/fd/63"  # what a process substitution becomes
-_TEMPORARY = "/tmp/tmp.XXXXXX"
+TEMPORARY = "/tmp/tmp.XXXXXX"
 _PASSES_ON = frozenset(
     {OVERWRITE, APPEND, "cat", "tee", "sort", "uniq", "tac", "tr", "sort-object", "out-string", "out-file"}
 )
 _FILTERS = frozenset({"grep", "egrep", "rg", "head", "tail", "findstr", "where-object", "select-object"})
+_EDITORS = frozenset({"awk", "gawk", "sed", "cut"})
+# In awk's string, or at the start of what sed puts in.
+_ADDS_A_PATH = re.compile(rf"""{UNKNOWN}|"(?:/|~|\.\.)|\bs(\W).{{0,200}}?\1(?:\\/|(?!\1)/|~|\.\.)""")
+_PICKS_LINES = re.compile(r"^-n$|^\s*/.*/(?!d)|!d|\$\w+\s*(?:==|~|[<>])|\bNR\s*>\s*(?:[2-9]|\d\d)")
 _C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|[nt\\'\"])")
 _FORMAT = re.compile(r"%[-\d.]*[sbdq]")
 _OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document")}
 
 
 def lines(command: Command | None) -> list[str]:
-    filtered = False
-    while command and command.stdin and (command.program in _PASSES_ON or command.program in _FILTERS):
+    filtered = takes_a_field = False
+    while command and command.stdin and (command.program in _PASSES_ON | _FILTERS or _keeps_names(command)):
         filtered |= command.program in _FILTERS and not _selects_a_property(command)
+        if command.program in _EDITORS:
+            filtered, takes_a_field = filtered or _picks_lines(command), True
         command = command.stdin
+    if command and takes_a_field:
+        return [narrowed(name) if filtered else name for name in names_in_columns(command)]
     known = command and (_PRINTERS.get(command.program) or LISTINGS.get(command.program))
     found = known(command) if command and known else [UNKNOWN]
     return [narrowed(line) for line in found] if filtered else found
@@ -57,7 +65,7 @@ def files_written(command: Command) -> list[str]:
             return options.values(*valued) or [paths.name_of(url) for url in urls]
         case "invoke-webrequest" | "invoke-restmethod":
             return command.parameters(("outfile",)).values("outfile")
-        case "out-file" | "set-content":
+        case "out-file" | "set-content" | "add-content":
             options = command.parameters(("path", "filepath", "literalpath", "value", "encoding"))
             return options.values("path", "filepath", "literalpath") or options.operands[:1]
         case "tar":
@@ -73,7 +81,18 @@ def appends(command: Command) -> bool:
     """Whether the files that it writes keep what they held."""
     if command.program == "out-file":
         return command.parameters((), ("append",)).has("append")
-    return command.program == APPEND or (command.program == "tee" and command.options().has("-a", "--append"))
+    return command.program in (APPEND, "add-content") or (
+        command.program == "tee" and command.options().has("-a", "--append")
+    )
+
+
+def _keeps_names(command: Command) -> bool:
+    """Whether an editor only trims its lines. One that adds a path could lead anywhere."""
+    return command.program in _EDITORS and not any(map(_ADDS_A_PATH.search, command.args))
+
+
+def _picks_lines(command: Command) -> bool:
+    return command.program != "cut" and any(map(_PICKS_LINES.search, command.args))
 
 
 def _selects_a_property(command: Command) -> bool:
@@ -94,8 +113,15 @@ def _printf(command: Command) -> list[str]:
     return [_FORMAT.sub(lambda _: next(waiting, ""), template)]
 
 
+def _content(command: Command) -> list[str]:
+    """What `Set-Content` puts in its file."""
+    options = command.parameters(("path", "literalpath", "value", "encoding"))
+    by_position = options.operands[not options.has("path", "literalpath") :]
+    return options.values("value") or by_position or lines(command.stdin)
+
+
 def _mktemp(command: Command) -> list[str]:
-    return [_TEMPORARY]
+    return [TEMPORARY]
 
 
 def _each_operand(change: Callable[[Command, str], str]) -> Callable[[Command], list[str]]:
@@ -121,6 +147,7 @@ _PRINTERS: dict[str, Callable[[Command], list[str]]] = {
     "echo": _echo,
     "printf": _printf,
     "write-output": lambda command: command.args or [""],
+    **dict.fromkeys(("set-content", "add-content"), _content),
     "join-path": _join_path,
     "new-item": _new_item,
     **dict.fromkeys(("mktemp", "new-temporaryfile"), _mktemp),

@@ -1,34 +1,32 @@
-"""Finds the program text that a shell or an interpreter is given: in an option, on its input or in a file."""
+"""Finds the program text that a shell is given: in an option, on its input or in a file."""
 
 import base64
 import binascii
 import re
 from typing import TYPE_CHECKING
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.command import Command, Shell
+from dshw.guard.shell import interpreters, outputs
+from dshw.guard.shell.command import Command, Shell, program_name
 from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.snippets import read_snippet
-from dshw.guard.shell.words import UNKNOWN, join, printed_by, sources
+from dshw.guard.shell.script_files import ProgramText, program_text, script_file
+from dshw.guard.shell.words import UNKNOWN, join
 
 if TYPE_CHECKING:
     from dshw.guard.shell.launchers import Launcher
     from dshw.guard.shell.script import Script
 
-_INTERPRETER = re.compile(r"(?:python|pypy|perl|ruby|php|node|nodejs|bun|py)[\d.]*")
-_CODE_OPTIONS = {"py": ("-c",), "ph": ("-r",), "pe": ("-e", "-E"), "ru": ("-e",)}
-_NODE_CODE_OPTIONS = ("-e", "-p", "--eval", "--print")
 _POWERSHELL_VALUED = ("executionpolicy", "ep", "windowstyle", "workingdirectory", "outputformat", "version")
 _FILE_SHELLS: dict[str, Shell] = {"ps1": "powershell", "bat": "cmd", "cmd": "cmd"}
+_FILE_INTERPRETERS = {"py": "python", "js": "node", "mjs": "node", "cjs": "node"}
+_SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:uv run\b.*)?(\S*)")
 
 
-def runner_of(command: Command, script: "Script") -> "Launcher | None":
+def runner_of(command: Command) -> "Launcher | None":
     if runner := _RUNNERS.get(command.program):
         return runner
-    if _INTERPRETER.fullmatch(command.program):
-        return _interpreter
-    names_a_file = "/" in command.written_as or "." in command.written_as
-    return _own_file if names_a_file and script.writers_of(command.resolve(command.written_as)) else None
+    if interpreters.interpreter_of(command.program):
+        return interpreters.launch
+    return _own_file if "/" in command.written_as or "." in command.written_as else None
 
 
 def _shell(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -39,8 +37,8 @@ def _shell(script: "Script", command: Command, scope: Scope) -> Command | None:
     if options.has("-c"):
         inner.assign_arguments(options.operands[2:])
         return _read(script, command, next(iter(options.operands), None), inner, command.stdin)
-    inner.assign_arguments(options.operands[1:])
-    return _read(script, command, _program_text(script, command, [] if options.has("-s") else options.operands), inner)
+    program = program_text(script, command, [] if options.has("-s") else options.operands)
+    return _read_file(script, command, program, inner, options.operands[1:])
 
 
 def _su(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -50,13 +48,16 @@ def _su(script: "Script", command: Command, scope: Scope) -> Command | None:
 
 def _eval(script: "Script", command: Command, scope: Scope) -> Command | None:
     words = command.args
-    if command.program == "trap":
-        words = words[:1]
-    elif command.program == "watch":
+    if command.program == "watch":
         words = command.options(("-n", "--interval"), leading=True).operands
     elif command.program == "invoke-expression":
         words = [word for word in words if word.lower() != "-command"]
     return _read(script, command, join(words, " ") if words else outputs.input_text(command), scope)
+
+
+def _trap(script: "Script", command: Command, scope: Scope) -> None:
+    command.code = next(iter(command.args), "")
+    script.at_exit.append((command.code, scope))
 
 
 def _cmd(script: "Script", command: Command, scope: Scope) -> Command | None:
@@ -74,7 +75,10 @@ def _powershell(script: "Script", command: Command, scope: Scope) -> Command | N
             words = list(args) if arg.startswith("-") else [arg, *args]
             code = join(words, " ") if words != ["-"] else None
         elif name and "file".startswith(name):
-            code = _program_text(script, command, list(args))
+            words = list(args)
+            return _read_file(
+                script, command, program_text(script, command, words), scope.child("powershell"), words[1:]
+            )
         elif name == "ec" or (name and "encodedcommand".startswith(name)):
             code = _decoded(next(args, ""))
         elif name and any(option.startswith(name) for option in _POWERSHELL_VALUED):
@@ -82,45 +86,39 @@ def _powershell(script: "Script", command: Command, scope: Scope) -> Command | N
     return _read(script, command, code or outputs.input_text(command), scope.child("powershell"))
 
 
-def _interpreter(script: "Script", command: Command, scope: Scope) -> None:
-    code_options = _CODE_OPTIONS.get(command.program[:2], _NODE_CODE_OPTIONS)
-    options = command.options((*code_options, "-m", "-W", "-X"), leading=True)
-    if inline := options.values(*code_options):
-        command.code = join(inline, "\n")
-    elif command.args[:1] == ["-m"]:  # `python -m alembic` is `alembic`
-        script.run(command.args[1:], scope.child(), command.stdin)
-    elif not options.has("-m"):
-        command.code = _program_text(script, command, options.operands)
-    if command.code:
-        read_snippet(script, command.code, scope.child())
-
-
 def _own_file(script: "Script", command: Command, scope: Scope) -> Command | None:
-    """A file that the same command line wrote, run by its name."""
-    code = script.file_text(command.resolve(command.written_as)) or ""
-    if code.startswith("#!") and not code.partition("\n")[0].rstrip().endswith("sh"):
-        command.code = code
-        read_snippet(script, code, scope)
+    """A script that is run by its name."""
+    program = script_file(script, command.resolve(command.written_as))
+    if not program.text:
         return None
-    inner = scope.child(_FILE_SHELLS.get(command.written_as.rpartition(".")[2].lower(), "posix"))
-    inner.assign_arguments(command.args)
-    return _read(script, command, code, inner)
+    shebang = _SHEBANG.match(program.text)
+    ending = command.written_as.rpartition(".")[2].lower()
+    runner = program_name(shebang[1] or "python") if shebang else _FILE_INTERPRETERS.get(ending, "")
+    if name := interpreters.interpreter_of(runner):
+        argv = [command.written_as, *command.args]
+        interpreters.read_code(script, command, program, interpreters.INTERPRETERS[name], scope.child(), argv)
+        return None
+    inner = scope.child("powershell" if runner == "pwsh" else _FILE_SHELLS.get(ending, "posix"))
+    return _read_file(script, command, program, inner, command.args)
 
 
-def _program_text(script: "Script", command: Command, operands: list[str]) -> str | None:
-    """From the file that the first operand names, or else from the input. No file on disk is read."""
-    if not operands or operands[0] in ("-", "/dev/stdin"):
-        return outputs.input_text(command)
-    if operands[0] == outputs.PIPE and (feeders := sources(operands[0])):
-        return printed_by(join(outputs.lines(feeders[0]), "\n"), feeders)
-    return script.file_text(command.resolve(operands[0]))
+def _read_file(
+    script: "Script", command: Command, program: ProgramText, scope: Scope, arguments: list[str]
+) -> Command | None:
+    program = program.unwrapped(script)
+    scope.assign_arguments(arguments)
+    if program.path:
+        scope.start_script(program.path, is_sourced=command.program in ("source", "."))
+    with script.reading(program.path):
+        return _read(script, command, program.text, scope)
 
 
 def _read(
     script: "Script", command: Command, code: str | None, scope: Scope, stdin: Command | None = None
 ) -> Command | None:
-    command.code = code
-    return script.read(code, scope, stdin) if code and code != UNKNOWN else None
+    command.code, path = ProgramText(code).unwrapped(script)
+    with script.reading(path):
+        return script.read(command.code, scope, stdin) if command.code and command.code != UNKNOWN else None
 
 
 def _decoded(encoded: str) -> str | None:
@@ -133,7 +131,8 @@ def _decoded(encoded: str) -> str | None:
 _RUNNERS: "dict[str, Launcher]" = {
     **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "source", "."), _shell),
     **dict.fromkeys(("su", "runuser"), _su),
-    **dict.fromkeys(("eval", "trap", "watch", "invoke-expression"), _eval),
+    **dict.fromkeys(("eval", "watch", "invoke-expression"), _eval),
     **dict.fromkeys(("powershell", "pwsh"), _powershell),
+    "trap": _trap,
     "cmd": _cmd,
 }

@@ -1,12 +1,13 @@
 """What a shell remembers from one command to the next: its folder and its variables."""
 
+import posixpath
 import re
 from collections import ChainMap
 from dataclasses import dataclass, field, replace
 
 from dshw.guard.shell import paths
 from dshw.guard.shell.command import Shell
-from dshw.guard.shell.words import UNKNOWN
+from dshw.guard.shell.words import ABSENT, UNKNOWN
 
 # Their values do not matter, but they are known to be harmless in a name.
 _NUMBERS = frozenset({"$", "!", "?", "#", "RANDOM", "UID", "PPID", "BASHPID", "SECONDS", "random", "pid"})
@@ -59,8 +60,15 @@ class Scope:
         self.variables[self._key(name)] = values or [""]
 
     def assign_arguments(self, values: list[str]) -> None:
-        self.variables.update({str(number): [value] for number, value in enumerate(values[:9], 1)})
+        self.variables.update({str(number): values[number - 1 : number] or [ABSENT] for number in range(1, 10)})
         self.variables.update(dict.fromkeys("@*", values or [""]))
+
+    def start_script(self, path: str, *, is_sourced: bool) -> None:
+        """Set the variables by which a script finds its own folder."""
+        if not is_sourced:
+            self.assign("0", [path])
+        for name, value in (("BASH_SOURCE", path), ("PSCommandPath", path), ("PSScriptRoot", posixpath.dirname(path))):
+            self.assign(name, [value])
 
     def value(self, name: str) -> list[str]:
         name = self._key(name)

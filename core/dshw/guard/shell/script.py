@@ -1,9 +1,11 @@
 """Gathers the commands that a command line would run, wherever they are nested."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.budget import COMMAND_BYTES, Budget, PastLimitError
+from dshw.guard.shell import outputs, paths
+from dshw.guard.shell.budget import Budget
 from dshw.guard.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
 from dshw.guard.shell.launchers import launch
 from dshw.guard.shell.scope import Scope
@@ -15,24 +17,33 @@ _CD_OPTION = re.compile(r"-\w+|--|/[dD]")
 
 
 class Script:
-    def __init__(self) -> None:
+    def __init__(self, earlier_file: Callable[[str], str | None] = lambda _: None) -> None:
+        """`earlier_file` gives the text of a file that was there before, if that is to be read."""
         self.budget = Budget()
         self.commands: list[Command] = []
         self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
         self.forks_for_ever = False
+        self.at_exit: list[tuple[str, Scope]] = []  # traps, which see the variables as the shell leaves them
         self._writers: dict[str, list[Command]] = {}
+        self._earlier_file = earlier_file
+        self._earlier_texts: dict[str, str | None] = {}
+        self._open_files: list[str] = []  # the scripts being read, the innermost last
 
     def read(self, text: str, scope: Scope, stdin: Command | None = None) -> Command | None:
         """Add the commands of `text`. Returns the one whose output would be the text's."""
-        if len(text) > COMMAND_BYTES or len(source := text.encode(errors="replace")) > COMMAND_BYTES:
-            raise PastLimitError
-        self.budget.spend_on([text])
+        self.budget.admit(text)
+        source = text.encode(errors="replace")
         with self.budget.deeper():
             # A grammar is loaded when it is first needed.
             if scope.shell == "posix":
                 from dshw.guard.shell.bash import read_bash
 
-                return read_bash(self, source, scope, stdin)
+                outer, self.at_exit = self.at_exit, []
+                last = read_bash(self, source, scope, stdin)
+                traps, self.at_exit = self.at_exit, outer
+                for code, scope_of_trap in traps:
+                    self.read(code, scope_of_trap)
+                return last
             if scope.shell == "powershell":
                 from dshw.guard.shell.powershell import read_powershell
 
@@ -47,12 +58,15 @@ class Script:
             return None
         self.budget.spend_on([scope.cwd, *words])
         command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0], scope.home)
-        command.mounts = scope.mounts
+        command.mounts, command.file = scope.mounts, next(reversed(self._open_files), None)
         self.commands.append(command)
         if command.program in _CHANGES_FOLDER:
             _change_folder(command, scope)
         elif command.program in ("popd", "pop-location"):
             scope.go_back()
+        elif command.program == "shift":
+            scope.assign_arguments([UNKNOWN] * 9 if command.args else scope.value("@")[1:] or [UNKNOWN])
+        self._follow_copy(command)
         for word in outputs.files_written(command):
             writers = self._writers.setdefault(command.resolve(word), [])
             if not outputs.appends(command):
@@ -77,11 +91,42 @@ class Script:
         )
 
     def file_text(self, path: str) -> str | None:
-        """What earlier commands of this script put in a file."""
+        """What a file would hold by now. None if that is not known, or if the file is running itself again."""
+        if path in self._open_files:
+            return None
         writers = self.writers_of(path)
         self.budget.spend(len(writers))
         texts = [line for writer in writers for line in outputs.lines(writer)]
-        return printed_by(join(texts, "\n"), writers) if writers else None
+        if not writers or outputs.appends(writers[0]):
+            if path not in self._earlier_texts:
+                self._earlier_texts[path] = self._earlier_file(path)
+            texts[:0] = filter(None, [self._earlier_texts[path]])
+        return printed_by(join(texts, "\n"), writers) if texts else None
+
+    def texts_written(self) -> Iterator[tuple[str, str]]:
+        """Each file that would be written anew, with its text, if the command line spells that out."""
+        for path, writers in self._writers.items():
+            text = "\n".join(line for writer in writers for line in outputs.lines(writer))
+            if text.strip(f"{UNKNOWN}\n") and not outputs.appends(writers[0]):
+                yield path, text
+
+    @contextmanager
+    def reading(self, path: str | None) -> Iterator[None]:
+        """Marks the commands that are added meanwhile as those of a file."""
+        depth = len(self._open_files)
+        self._open_files += filter(None, [path])
+        try:
+            yield
+        finally:
+            del self._open_files[depth:]
+
+    def _follow_copy(self, command: Command) -> None:
+        """A file that was written under one name may run under another."""
+        if command.program in ("cp", "mv", "install") and len(words := command.options(("-m",)).operands) == 2:
+            origin, target = map(command.resolve, words)
+            if writers := self.writers_of(origin):
+                self._writers[target] = list(writers)
+                self._writers[f"{target}/{paths.name_of(origin)}"] = list(writers)
 
     def writers_of(self, path: str) -> list[Command]:
         return self._writers.get(path, [])

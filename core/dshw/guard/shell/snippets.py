@@ -1,4 +1,7 @@
-"""Finds, in Python, JavaScript, Perl or Ruby, the calls that delete a named folder, or run a literal command or SQL."""
+"""Finds the calls that delete a named folder, or run a literal command or SQL, in code that has no syntax tree.
+
+That is Perl, Ruby and PHP, and Python or JavaScript that does not parse, such as that of a newer Python than ours.
+"""
 
 import re
 from typing import TYPE_CHECKING

@@ -23,6 +23,11 @@ class Printed(str):
     sources: "tuple[Command, ...]"
 
 
+# An argument that was not given. A script often checks for that and ends, so it counts as unknown, not as empty.
+ABSENT = Printed(UNKNOWN)
+ABSENT.sources = ()
+
+
 def printed_by(text: str, commands: "Iterable[Command]") -> str:
     word = Printed(text)
     word.sources = tuple(dict.fromkeys(commands))

@@ -35,6 +35,21 @@
     - dotnet ef database drop
     - flyway clean
     - alembic downgrade base
+    - bq rm|truncate
+    - snow ... drop
+    - databricks catalogs|schemas|tables|volumes delete
+    - cbt deletetable|deleteallrows|deleteinstance
+    - firebase firestore:delete -r|--recursive|--all-collections
+    - firebase database:remove|firestore:databases:delete
+    - influx bucket delete
+    - kafka-topics|kafka-topics.sh --delete
+    - rpk topic delete
+    - etcdctl del --prefix|--from-key
+    - consul kv delete -recurse
+    - turso db destroy
+    - liquibase dropAll|drop-all
+    - dbmate drop
+    - knex migrate:rollback --all
   stops: [dropdb shop, npx prisma migrate reset, python3 manage.py flush, "bundle exec rails db:drop"]
   allows: [python3 manage.py migrate, "rails db:migrate", npx prisma migrate dev]
 
@@ -46,12 +61,30 @@
     - aws s3 rb
     - aws s3 rm --recursive
     - aws s3 sync ... s3://* --delete
-    - gsutil|ossutil|s3cmd rm|del -r|-R|--recursive
-    - gsutil|s3cmd rb
-    - gcloud storage rm -r|--recursive
+    - gsutil|ossutil|ossutil64|s3cmd|obsutil|coscli|coscmd|b2|mc|mcli|dbfs rm|del|delete -r|-R|--recursive
+    - gsutil|s5cmd rm ... *[*]*
+    - gsutil|s3cmd|s5cmd|ossutil|ossutil64|coscli|mc|mcli rb
+    - gsutil rsync ... gs://* -d !-n
+    - s3cmd|s5cmd sync ... s3://* --delete|--delete-removed
+    - ossutil|ossutil64 sync ... oss://* --delete
+    - aliyun oss rm -r|--recursive
+    - gcloud ... storage rm -r|--recursive
+    - gcloud ... storage rm ... *[*]*
+    - gcloud ... storage rsync --delete-unmatched-destination-objects
+    - az storage ... delete-batch
+    - az storage remove --recursive
+    - azcopy rm|remove --recursive
+    - azcopy sync --delete-destination=true
+    - oci os ... bulk-delete|bulk-delete-versions
     - rclone purge|delete !-n
-    - mc rb
-    - mc rm -r|--recursive
+    - rclone sync * ??*:* !-n|-i|--interactive|--backup-dir
+    - mc|mcli mirror --remove
+    - hdfs|hadoop dfs|fs -rm -r|-R
+    - hdfs|hadoop dfs|fs -rmr
+    - hdfs namenode -format
+    - databricks fs|workspace rm|delete -r|--recursive
+    - supabase storage rm -r|--recursive
+    - swift delete -a|--all
   stops: ["aws s3 rm s3://assets --recursive", "gsutil -m rm -r gs://assets"]
   allows: ["aws s3 rm s3://assets --recursive --dryrun", "aws s3 ls s3://assets"]
 

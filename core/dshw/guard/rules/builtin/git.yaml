@@ -29,6 +29,14 @@
   stops: [git checkout -- ., git restore src/app.py, git switch --discard-changes main]
   allows: [git checkout -b fix, git checkout main, git restore --staged .]
 
+- id: git-undo-diff
+  decision: ask
+  reason: This would discard changes that are not committed.
+  instead: Look at `git diff`, and keep the changes with `git stash` first.
+  effects: [undo-changes]
+  stops: [git diff | git apply -R, git diff src | patch -R -p1]
+  allows: [git apply -R fix.patch, git show HEAD | git apply -R, git diff | git apply --cached]
+
 - id: git-clean
   decision: ask
   reason: This would delete files that git does not track, and so cannot bring back.

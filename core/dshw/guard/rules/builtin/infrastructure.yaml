@@ -40,10 +40,15 @@
   commands:
     - aws * delete-*|terminate-* !help|delete-message|delete-item|delete-object|delete-tags
     - aliyun|tccli * Delete*|Terminate*
-    - gcloud|az|doctl|hcloud ... delete !help|config|list|describe|show|-h
+    - gcloud|az|doctl|hcloud|oci|openstack|scw|linode-cli ... delete !help|config|list|describe|show|-h
     - gh|glab repo|release delete
     - heroku apps:destroy|destroy|pg:reset|addons:destroy
     - fly|flyctl ... destroy
+    - wrangler delete
+    - wrangler d1|r2|kv|pages ... delete !object|key
+    - neonctl|pscale|supabase projects|database|databases delete
+    - vercel project rm|remove
+    - netlify sites:delete
     - npm unpublish
     - Remove-Az*|Remove-EC2Instance|Remove-S3Bucket|Remove-RDS*|Remove-VM
   stops: [aws ec2 terminate-instances --instance-ids i-1, az group delete -n prod, gh repo delete me/shop]

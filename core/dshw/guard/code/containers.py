@@ -1,0 +1,204 @@
+"""Library calls on texts and collections, and those that call a function which they are given."""
+
+import ast
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dshw.guard.code.calls import Call, Handler, each
+from dshw.guard.code.conditions import picking_outcomes
+from dshw.guard.code.values import Value, concatenated, derived, either, filtered, holding, is_listed, number, text
+from dshw.guard.shell.words import UNKNOWN
+
+_BRACES = re.compile(r"\{(\w*)[^{}]*\}")
+_PERCENT = re.compile(r"%(?:\((\w+)\))?[-\d.]*[sdrf]")
+_MOST_CALLS = 64
+# Their handlers decide what the function that they are given is called with.
+TAKES_A_CALLBACK = frozenset(
+    {"map", "forEach", "flatMap", "imap", "filter", "then", "submit", "register", "to_thread", "Thread", "Process"}
+)
+
+
+def formatted(template: Value, values: list[Value], named: dict[str, Value], *, percent: bool = False) -> Value:
+    def pieces(word: str) -> Iterator[Value]:
+        waiting = iter(values)
+        for at, piece in enumerate((_PERCENT if percent else _BRACES).split(word)):
+            if at % 2 == 0:
+                yield text(piece)
+            elif piece and piece.isdecimal():
+                yield next(iter(values[int(piece[:9]) :]), Value())
+            else:
+                yield named.get(piece, Value()) if piece else next(waiting, Value())
+
+    return either([concatenated(list(pieces(word))) for word in template.texts])
+
+
+def grouped(members: list[Value]) -> list[Value]:
+    """The values with which to read a loop's body. One pass covers all plain texts."""
+    plain = [member for member in members if member.is_plain]
+    others = [member for member in members if not member.is_plain]
+    rest = [either(group) for group in (others[_MOST_CALLS:], plain) if group]
+    return others[:_MOST_CALLS] + rest
+
+
+def collected(members: list[Value]) -> Value:
+    """A collection of unknown length."""
+    if all(member.is_plain for member in members):
+        return replace(either(members), is_many=True, truth=None)
+    return Value(items=members)
+
+
+def _join(call: Call) -> Value:
+    is_python = call.runtime.program == "python"
+    separator, parts = (call.receiver, call.arg(0)) if is_python else (call.arg(0), call.receiver)
+    if parts.items is None:
+        return Value(parts.texts) if parts.is_many else holding([parts])
+    return concatenated([piece for item in parts.items for piece in (separator, item)][1:])
+
+
+def _split(call: Call) -> Value | None:
+    whole = call.receiver.constant
+    if any(map(is_listed, call.receiver.texts)) and call.arg(0).constant in (None, "\n", "\0"):
+        return replace(call.receiver, is_many=True)  # the output of `find`, say
+    if whole is None or call.receiver.truth is None or (call.args and not call.arg(0).constant):
+        return None
+    return Value(items=[text(word) for word in whole.split(call.arg(0).constant)])
+
+
+def _split_as_shell(call: Call) -> Value | None:
+    try:
+        return either([Value(items=[text(word) for word in shlex.split(line)]) for line in call.arg(0).texts])
+    except ValueError:
+        return None
+
+
+def _replace(call: Call) -> Value:
+    old, new = call.arg(0).constant, call.arg(1).constant
+    if old is None or new is None or UNKNOWN in "".join(call.receiver.texts):
+        return holding([call.receiver])
+    return Value([word.replace(old, new) for word in call.receiver.texts])
+
+
+def _strip(call: Call) -> Value:
+    return Value([word if UNKNOWN in word else word.strip() for word in call.receiver.texts])
+
+
+def _add(call: Call) -> None:
+    added = (
+        call.arg(0).members() if call.method == "extend" else call.args[-1:] if call.method == "insert" else call.args
+    )
+    if call.receiver.items is not None:
+        call.receiver.items = [*call.receiver.items, *added]
+    elif call.receiver.is_many:
+        call.receiver.texts = either([call.receiver, *added]).texts
+    elif call.receiver.constant is None:  # a form or a buffer
+        call.receiver.texts = holding([call.receiver, *added]).texts
+
+
+def _get(call: Call) -> Value | None:
+    return call.receiver.fields.get(call.arg(0).constant or "")
+
+
+def _table(call: Call) -> Value:
+    return call.arg(0) if call.name.startswith("Object.") else call.receiver
+
+
+def _entries(call: Call) -> Value:
+    pairs = [Value(items=[text(key), value]) for key, value in _table(call).fields.items()]
+    return Value(items=pairs) if pairs else holding([_table(call)])
+
+
+def _values(call: Call) -> Value:
+    return Value(items=list(fields.values())) if (fields := _table(call).fields) else derived([_table(call)])
+
+
+def _dictionary(call: Call) -> Value:
+    return Value(call.arg(0).texts, "dict", fields=call.arg(0).fields | call.keywords)
+
+
+def _collection(call: Call) -> Value:
+    return replace(call.args[0], truth=None) if call.args else Value(items=[])
+
+
+def _callback_and_members(call: Call) -> tuple[Value, list[Value]]:
+    collection = call.args[1] if len(call.args) > 1 and call.runtime.program == "python" else call.receiver
+    return call.arg(0), grouped(collection.members())
+
+
+def _map(call: Call) -> Value:
+    callback, members = _callback_and_members(call)
+    return collected([call.runtime.call(callback, [member, number()]) for member in members])
+
+
+def _filter(call: Call) -> Value | None:
+    callback, members = _callback_and_members(call)
+    if callback.function is None:
+        return collected(members) if callback.name == "Boolean" or callback.truth is False else None
+    last = callback.function.definition.body[-1:]
+    spares = any(isinstance(end, ast.Return) and end.value and True not in picking_outcomes(end.value) for end in last)
+    return collected(members if spares else [filtered(member) for member in members])
+
+
+def _call_later(call: Call) -> Value:
+    """`executor.submit(function, *arguments)` and its like."""
+    return call.runtime.call(call.arg(0), call.args[1:], call.keywords)
+
+
+def _thread(call: Call) -> None:
+    call.runtime.call(call.option("target") or Value(), (call.option("args") or Value()).items or [])
+
+
+def _holds_its_arguments(call: Call) -> Value:
+    return holding(call.inputs, call.name)
+
+
+FUNCTIONS: dict[str, Handler] = {
+    **each("str String bytes compile shlex.quote textwrap.dedent util.promisify", lambda call: call.arg(0)),
+    **each("Promise.resolve Promise.all Object.freeze asyncio.run contextlib.closing", lambda call: call.arg(0)),
+    **each("list tuple set frozenset sorted reversed iter Set Array.from tqdm.tqdm", _collection),
+    **each("next max min", lambda call: filtered(either(call.arg(0).members()))),
+    **each("len int float round range Number parseInt os.getpid Date Date.now Math.random", lambda _: number()),
+    **each("time.time time.time_ns uuid.uuid4 uuid.uuid1 crypto.randomUUID random.randint", lambda _: number()),
+    **each("json.dumps json.load json.loads JSON.stringify JSON.parse yaml.safe_load repr", _holds_its_arguments),
+    **each(
+        "base64.b64encode base64.urlsafe_b64encode btoa gzip.compress zlib.compress zlib.gzip", _holds_its_arguments
+    ),
+    **each("urllib.parse.urlencode urllib.parse.quote encodeURIComponent URLSearchParams", _holds_its_arguments),
+    **each("io.BytesIO io.StringIO Buffer.from Buffer.concat Blob File", _holds_its_arguments),
+    **each("atexit.register asyncio.to_thread", _call_later),
+    **each("threading.Thread multiprocessing.Process", _thread),
+    "enumerate": lambda call: Value(items=[Value(items=[number(), each]) for each in grouped(call.arg(0).members())]),
+    "zip": lambda call: Value(items=[Value(items=[either(arg.members()) for arg in call.args])]),
+    "dict": _dictionary,
+    "shlex.split": _split_as_shell,
+    "shlex.join": lambda call: concatenated([piece for item in call.arg(0).members() for piece in (item, text(" "))]),
+    "map": _map,
+    "filter": _filter,
+}
+METHODS: dict[str, Handler] = {
+    **each("read readlines getvalue encode decode toString text json copy sort flat catch", lambda call: call.receiver),
+    **each("strip rstrip lstrip trim trimEnd", _strip),
+    **each("split splitlines", _split),
+    **each("replace replaceAll", _replace),
+    **each("append push add extend insert set add_field write", _add),
+    **each("items entries", _entries),
+    **each("map forEach flatMap imap", _map),
+    **each("strftime isoformat toISOString getTime", lambda _: number()),
+    "format": lambda call: formatted(call.receiver, call.args, call.keywords),
+    "join": _join,
+    "get": _get,
+    "values": _values,
+    "filter": _filter,
+    "slice": lambda call: sliced(call.receiver, call.arg(0).constant, None if len(call.args) < 2 else UNKNOWN),
+    "then": lambda call: call.runtime.call(call.arg(0), [call.receiver]),
+    "submit": _call_later,
+}
+
+
+def sliced(value: Value, start: str | None, stop: str | None) -> Value:
+    """`value[start:stop]`. A `stop` of None is the end."""
+    if value.items is not None:
+        is_exact = start is not None and start.isdecimal() and stop is None
+        return Value(items=value.items[int(start[:9]) :] if start and is_exact else value.items)
+    return filtered(value) if value.is_many else derived([value])

@@ -1,0 +1,116 @@
+"""Library calls that reach the network, a database or a cloud."""
+
+import re
+
+from dshw.guard.code.calls import Call, Handler, as_input, each, output_of
+from dshw.guard.code.values import FETCH, Value, holding
+from dshw.guard.shell import paths
+from dshw.guard.shell.snippets import SQL
+from dshw.guard.shell.words import UNKNOWN
+
+_CLIENTS = frozenset(
+    {"requests", "httpx", "aiohttp", "urllib", "urllib2", "urllib3", "http", "https", "socket", "net", "tls"}
+    | {"fetch", "node-fetch", "undici", "axios", "got", "ky", "superagent", "smtplib", "ftplib", "websocket", "ws"}
+)
+_SENDS = frozenset(
+    {"get", "post", "put", "patch", "delete", "request", "Request", "urlopen", "stream", "connect", "createConnection"}
+    | {"send", "sendall", "sendto", "sendfile", "write", "end", "attach", "sendmail", "send_message", "storbinary"}
+)
+# A secret that a request signs in with is used as meant.
+_SIGNS_IN = frozenset(
+    {"headers", "auth", "cert", "key", "ca", "pfx", "verify", "context", "ssl", "agent", "httpsAgent", "cookies"}
+)
+_SCRATCH = "<scratch database>"
+_OPEN_ENDED = re.compile(rf"(?is)\s*(?:delete\s+from\s+\S+\s|update\s.*[^=\s'\"]\s)\s*{UNKNOWN}\s*")
+_MONGO = ("pymongo.", "motor.", "mongodb.", "mongoose.")
+
+
+def handler_for(call: Call) -> Handler | None:
+    """For the libraries whose calls are made on a client or a session, and so have no one name."""
+    library = call.name.partition(".")[0]
+    if library in _CLIENTS and (call.method in _SENDS or call.method in _CLIENTS):
+        return _request
+    if library == "boto3":
+        return _aws
+    if library in ("paramiko", "fabric", "scp"):
+        return _ssh
+    if call.name.startswith(_MONGO) and call.method in ("drop", "drop_collection", "dropCollection"):
+        return _drop_everything
+    return _drop_everything if call.name.endswith(".objects.all.delete") else None
+
+
+def _request(call: Call) -> Value:
+    parts = [part for arg in [*call.args, Value(fields=call.keywords)] for part in _without_credentials(arg)]
+    address = next((word for part in parts for word in part.texts if "://" in word), UNKNOWN)
+    return output_of(call.run(FETCH, address, *holding(parts).texts), call.name)
+
+
+def _without_credentials(argument: Value) -> list[Value]:
+    return [Value(argument.texts, items=argument.items)] + [
+        value for name, value in argument.fields.items() if name not in _SIGNS_IN
+    ]
+
+
+def _download(call: Call) -> Value:
+    target = call.arg(1, "filename")
+    call.write(target, output_of(call.run(FETCH, *call.arg(0, "url").texts)))
+    return Value(items=[target, Value()])
+
+
+def _aws(call: Call) -> None:
+    if call.method == "upload_file":
+        call.run("aws", "s3", "cp", *call.paths(call.arg(0, "Filename"))[:1], f"s3://{UNKNOWN}")
+    elif call.method in ("put_object", "upload_fileobj"):
+        call.run("aws", "s3", "cp", "-", f"s3://{UNKNOWN}", stdin=as_input(holding(call.inputs)))
+    elif re.search(r"\.(?:objects|object_versions)\.(?:(?:all|filter)\.)?delete$|\.Bucket\.delete$", call.name):
+        call.run("aws", "s3", "rm", "--recursive", f"s3://{UNKNOWN}")
+    elif call.method.startswith(("delete_", "terminate_")):
+        call.run("aws", UNKNOWN, call.method.replace("_", "-"))
+
+
+def _ssh(call: Call) -> None:
+    if call.method == "put":
+        call.run("scp", *call.paths(call.arg(0, "localpath", "local")), "host:")
+    elif call.method in ("exec_command", "run", "sudo"):
+        for line in call.arg(0, "command").texts:
+            call.run("ssh", "host", line)
+
+
+def _connect(call: Call) -> Value | None:
+    """A database in memory or in a temporary folder holds nothing to lose."""
+    files = [word.partition("sqlite:///")[2] or word for word in call.arg(0, "database").texts] if call.args else [""]
+    is_scratch = all(
+        file in ("", "sqlite://") or ":memory:" in file or paths.is_under(call.scope.resolve(file), "/tmp")
+        for file in files
+    )
+    return Value(name=_SCRATCH) if is_scratch else None
+
+
+def _statement(call: Call) -> None:
+    if not call.name.startswith(_SCRATCH):
+        for statement in call.arg(0).texts:
+            if statement != UNKNOWN and not _OPEN_ENDED.fullmatch(statement):  # its unknown end may be a WHERE
+                call.run(SQL, statement)
+
+
+def _drop_everything(call: Call) -> None:
+    if not any(value.name.startswith(_SCRATCH) for value in call.inputs):
+        call.run(SQL, "drop table", f"-- {call.method}()")
+
+
+def _delete_many(call: Call) -> None:
+    if not call.args or (call.args[0].name == "dict" and not call.args[0].fields):
+        _drop_everything(call)
+
+
+FUNCTIONS: dict[str, Handler] = {
+    **each("urllib.request.urlretrieve urllib.urlretrieve", _download),
+    **each("sqlite3.connect duckdb.connect sqlalchemy.create_engine aiosqlite.connect", _connect),
+    **each("better-sqlite3 sqlite3.Database sqlite3.verbose.Database sqlite.Database", _connect),
+    "sqlalchemy.text": lambda call: call.arg(0),
+}
+METHODS: dict[str, Handler] = {
+    **each("execute executescript exec_driver_sql exec query sql raw prepare run $executeRawUnsafe", _statement),
+    **each("drop_database dropDatabase drop_all flushall flushdb flushAll flushDb", _drop_everything),
+    **each("delete_many deleteMany", _delete_many),
+}

@@ -1,0 +1,37 @@
+"""Finds the text of a program that is given on the input or in a file."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from dshw.guard.shell import outputs
+from dshw.guard.shell.command import Command
+from dshw.guard.shell.words import UNKNOWN, join, printed_by, sources
+
+if TYPE_CHECKING:
+    from dshw.guard.shell.script import Script
+
+
+class ProgramText(NamedTuple):
+    text: str | None
+    path: str | None = None  # of the file that holds it
+
+    def unwrapped(self, script: "Script") -> "ProgramText":
+        """The file's text, if this is only the output of `cat FILE`, as in `sh < FILE` or `eval "$(cat FILE)"`."""
+        origins = sources(self.text) if self.text == UNKNOWN else ()
+        if len(origins) != 1 or origins[0].program not in ("cat", "get-content"):
+            return self
+        files = [arg for arg in origins[0].args if not arg.startswith("-")]
+        found = script_file(script, origins[0].resolve(files[0])) if len(files) == 1 else self
+        return found if found.text else self
+
+
+def script_file(script: "Script", path: str) -> ProgramText:
+    return ProgramText(script.file_text(path), path)
+
+
+def program_text(script: "Script", command: Command, operands: list[str]) -> ProgramText:
+    """From the file that the first operand names, or else from the input."""
+    if not operands or operands[0] in ("-", "/dev/stdin"):
+        return ProgramText(outputs.input_text(command))
+    if operands[0] == outputs.PIPE and (feeders := sources(operands[0])):
+        return ProgramText(printed_by(join(outputs.lines(feeders[0]), "\n"), feeders))
+    return script_file(script, command.resolve(operands[0]))
