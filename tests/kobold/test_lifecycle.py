@@ -148,6 +148,7 @@ async def test_an_external_server_is_never_signalled_even_under_a_reused_process
 
 async def test_it_is_launched_on_loopback_from_a_corrected_copy(rig):
     risky = {"remotetunnel": True, "singleinstance": True, "onready": "echo", "benchmark": "x", "hordekey": "k"}
+    risky |= {"routermode": True, "autoswapmode": True, "rpcmode": "host", "hordeconfig": ["m", 1, 1, "k", "w"]}
     rig.set_kcpps(host="0.0.0.0", port=1, port_param=1, launch=True, threads=3, model_param="tiny.gguf", **risky)
     written = rig.kcpps.read_bytes()
     async with rig.server() as server:
@@ -156,9 +157,42 @@ async def test_it_is_launched_on_loopback_from_a_corrected_copy(rig):
         assert server.ledger.copy_path.stat().st_mode & 0o077 == server.log.path.stat().st_mode & 0o077 == 0
     [used] = rig.calls("launch")
     assert (used["host"], used["port"], used["launch"], used["threads"]) == ("127.0.0.1", rig.port, False, 3)
-    assert risky.keys() & used.keys() == {"hordekey"}
+    assert not risky.keys() & used.keys()
     assert {warning.message.split()[0] for warning in warnings} == {*risky, "host"}
     assert rig.kcpps.read_bytes() == written
+
+
+async def test_other_machines_may_still_do_the_servers_work(rig):
+    rig.set_kcpps(rpcmode="connect")
+    async with rig.server() as server:
+        await server.start()
+        assert "share work" in server.ledger.launch().warnings[0].message
+    assert rig.calls("launch")[0]["rpcmode"] == "connect"
+
+
+async def test_a_server_that_opens_a_port_to_the_network_anyway_is_stopped(rig):
+    rig.set_model(opens_port=True)
+    async with rig.server() as server:
+        assert (await refusal(ask(server))).code == "open_to_network"
+    until(lambda: not rig.processes())
+    assert not rig.calls("completions")
+
+
+async def test_settings_cannot_come_in_as_the_model(rig):
+    rig.set_kcpps(model_param="other.KCPPS")
+    async with rig.server() as server:
+        assert (await refusal(server.start())).code == "bad_kcpps"
+
+
+@pytest.mark.parametrize("culprit", ["next.kcpps", "base.kcpps"])
+async def test_a_swap_to_settings_that_open_the_server_is_refused(rig, culprit):
+    for name in ("next.kcpps", "base.kcpps"):
+        (rig.folder / name).write_text(json.dumps({"rpcmode": "host" if name == culprit else "disabled"}))
+    rig.set_kcpps(admin=True, admindir=rig.folder, baseconfig="base.kcpps")
+    async with rig.server() as server:
+        await server.start()
+        error = await refusal(swap.swap(server, "next.kcpps"))
+    assert (error.code, culprit in str(error), rig.calls("reload_config")) == ("open_to_network", True, [])
 
 
 async def test_a_model_file_is_enough(rig):

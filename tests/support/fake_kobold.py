@@ -7,6 +7,7 @@ A model is a file of `GGUF` and a JSON object:
     old                no usage in streams, and `tokencount` ignores messages
     blind              has a projector, and still drops every image
     stubborn           ignores SIGTERM
+    opens_port         also listens on every interface, as the router does, but accepts nothing there
 
 The answer is "I read:" and what was left of the prompt, unless the prompt has one of:
     #say TEXT   #write N (tokens)   #hold (writes until stopped)   #wedge (stops writing)   #die (in mid-answer)
@@ -23,6 +24,7 @@ import os
 import re
 import select
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -264,6 +266,7 @@ class Handler(BaseHTTPRequestHandler):
         engine.read(body.get("messages", []))  # a part with no type closes the connection
         if engine.turn.locked() + len(engine.waiting) >= engine.settings["multiuser"]:
             return self.refuse(503, "service_unavailable", "Server is busy; please try again later.")
+        print(f"\nInput: {json.dumps(body)[:2000]}", flush=True)
         engine.waiting.append(key)
         with engine.turn:
             engine.running = key
@@ -310,6 +313,8 @@ def serve(settings):
     model = {} if settings.get("nomodel") else load_model(settings)
     if model.get("stubborn"):
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if model.get("opens_port"):
+        model["port"] = socket.create_server(("", 0))
     Handler.engine = Engine(settings, model)
     print(f"Please connect to custom endpoint at http://{settings['host']}:{settings['port']}", flush=True)
     try:

@@ -24,7 +24,6 @@ Locate = Callable[[str], Awaitable[Path]]  # checks a path just before it is rea
 
 PLACEHOLDER = "{input}"
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp")
-_KEPT_S = 7 * 86_400
 
 
 class Item(Struct, frozen=True):
@@ -81,7 +80,10 @@ class Batch(Struct, frozen=True):
             answer = await tasks.run(server, self._around(content), self.sampling, self.system)
         else:
             raise DshwError("empty_input", "{name} is empty.", name=name)
-        _save(store, cut if answer.truncated else whole, answer)
+        # An answer can repeat a secret of its input in words that no rule knows. It is asked for again instead.
+        texts = (self.prompt, self.system, content, answer.text, answer.reasoning)
+        if all(server.redactor.text(text) == text for text in texts if isinstance(text, str)):
+            _save(store, cut if answer.truncated else whole, answer)
         return Outcome(name, answer)
 
     def _around(self, text: str) -> str:
@@ -111,5 +113,4 @@ def _saved(store: Store, key: str) -> Answer | None:
 
 def _save(store: Store, key: str, answer: Answer) -> None:
     with store.write() as db:
-        db.execute("DELETE FROM batch_answers WHERE saved_at < ?", (time.time() - _KEPT_S,))
         db.execute("REPLACE INTO batch_answers VALUES (?, ?, ?)", (key, time.time(), jsontext.dumps(answer)))

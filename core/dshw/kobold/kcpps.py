@@ -18,7 +18,14 @@ from dshw.llm.endpoint import Endpoint
 
 Kcpps = dict[str, Any]
 
+_ROUTER = "{key} is turned off: its router would accept connections from the network."
+_HORDE = "{key} is turned off: strangers' prompts would run on this machine."
 _TURNED_OFF = {
+    "routermode": problem("risky_key", _ROUTER, key="routermode"),
+    "autoswapmode": problem("risky_key", _ROUTER, key="autoswapmode"),
+    "rpcmode": problem("risky_key", "rpcmode is turned off: it would offer this machine's devices to the network."),
+    "hordekey": problem("risky_key", _HORDE, key="hordekey"),
+    "hordeconfig": problem("risky_key", _HORDE, key="hordeconfig"),
     "remotetunnel": problem("risky_key", "remotetunnel is turned off: it would give the server a public address."),
     "singleinstance": problem("risky_key", "singleinstance is turned off: it would ask another server to quit."),
     "onready": problem("risky_key", "onready is turned off: it would run a shell command."),
@@ -27,10 +34,10 @@ _TURNED_OFF = {
     "cli": problem("risky_key", "cli is turned off: no server would start."),
 }
 _LEFT_ON = {
-    "hordekey": problem("risky_key", "hordekey is set: strangers' prompts will run on this machine."),
     "mcpfile": problem("risky_key", "mcpfile is set: the server will start the programs that it lists."),
     "rpcmode": problem("risky_key", "rpcmode is set: the server will share work over the network."),
 }
+_OPEN_AFTER_A_SWAP = ("rpcmode", "hordekey", "hordeconfig")  # KoboldCpp takes the others only at its start
 
 
 def located(written: str) -> Path:
@@ -81,15 +88,32 @@ def corrected(values: Kcpps, endpoint: Endpoint, host: str, port: int) -> Kcpps:
         raise DshwError(
             "no_model", "No model is named. Set kobold.model_path, or kobold.kcpps_path to a file with one."
         )
-    dropped = {*_TURNED_OFF, *(["ssl"] if endpoint.url.scheme == "http" else [])}
+    if model_file(values).lower().partition("?")[0].endswith((".kcpps", ".kcppt")):  # it would be read uncorrected
+        wording = "{path} is named as the model, but holds settings. Give it as kobold.kcpps_path."
+        raise DshwError("bad_kcpps", wording, path=model_file(values))
+    dropped = {*_turned_off(values), *(["ssl"] if endpoint.url.scheme == "http" else [])}
     copy = {key: value for key, value in values.items() if key not in dropped}
     copy |= {"host": host, "port": port, "port_param": port, "launch": False, "showgui": False, "skiplauncher": True}
     return copy | ({"password": endpoint.key} if endpoint.key else {})
 
 
+def opened_by_a_swap(values: Kcpps) -> list[str]:
+    """The keys that would let other machines in if a running server were swapped to these settings."""
+    return [key for key in _turned_off(values) if key in _OPEN_AFTER_A_SWAP and _is_set(values, key)]
+
+
+def _turned_off(values: Kcpps) -> list[str]:
+    """With `rpcmode: connect` the server uses other machines, and does not serve them."""
+    return [key for key in _TURNED_OFF if (key, values.get(key)) != ("rpcmode", "connect")]
+
+
+def _is_set(values: Kcpps, key: str) -> bool:
+    return bool(values.get(key)) and values[key] != "disabled"
+
+
 def warnings(values: Kcpps) -> Iterator[Problem]:
-    for key, warning in (_TURNED_OFF | _LEFT_ON).items():
-        if values.get(key) and values[key] != "disabled":
+    for key, warning in (_LEFT_ON | {key: _TURNED_OFF[key] for key in _turned_off(values)}).items():
+        if _is_set(values, key):
             yield warning
     if values.get("host") not in (None, "", "127.0.0.1", "localhost", "::1"):
         yield problem("risky_key", "host {host} is ignored: only this machine can connect.", host=str(values["host"]))

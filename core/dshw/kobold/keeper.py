@@ -6,7 +6,7 @@ A new keeper takes over from one that was killed.
 
 import asyncio
 import os
-import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -16,10 +16,13 @@ from pathlib import Path
 import psutil
 
 from dshw.base import processes
+from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem, reason
 from dshw.base.processes import ProcessId
 from dshw.base.redaction import Redactor
 from dshw.kobold.api import Api
+from dshw.kobold.cleanup import clean_server_files
+from dshw.kobold.exposure import exposure
 from dshw.kobold.ledger import Launch, Ledger
 from dshw.kobold.log import Log
 from dshw.llm.client import Client
@@ -32,13 +35,17 @@ _LOOK_EVERY_S = 5
 
 
 class Keeper:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, redactor: Redactor) -> None:
         self._ledger = ledger
-        self._log = Log(ledger.log_path, Redactor())
+        self._log = Log(ledger.log_path, redactor)
         self._child: subprocess.Popen[bytes] | None = None  # None if we took over
         self._tree: list[psutil.Process] = []
         self._marker: object = 0
-        self._next_look = 0.0
+        self._next_look = self._next_port_check = 0.0
+        self._told_to_stop = False
+
+    def stop(self) -> None:
+        self._told_to_stop = True
 
     async def run(self) -> None:
         with self._ledger.editing() as launch:
@@ -53,9 +60,8 @@ class Keeper:
                 processes.stop_group(server.pid, server.tree() or self._tree)
         if self._child:
             self._child.poll()
-        self._ledger.copy_path.unlink(missing_ok=True)  # it may hold passwords
-        shutil.rmtree(self._ledger.unpack_folder, ignore_errors=True)
         with self._ledger.editing() as launch:
+            clean_server_files(self._ledger, launch, self._log)
             launch.phase, launch.problem, launch.server = "failed" if fault else "stopped", fault, None
 
     def _spawn(self, launch: Launch) -> None:
@@ -74,7 +80,11 @@ class Keeper:
     async def _watch(self, server: ProcessId, api: Api, port: int) -> Problem | None:
         """Returns when the server has ended or should be stopped, with the fault if there is one."""
         loading = True
-        while True:
+        while not self._told_to_stop:
+            if time.monotonic() > self._next_port_check:  # again and again, since a swap brings other settings
+                self._next_port_check = time.monotonic() + _LOOK_EVERY_S
+                if fault := exposure(server.tree()):
+                    return fault
             with suppress(DshwError):  # a ledger that is locked or full for now is no reason to abandon the server
                 launch = self._ledger.launch()
                 loading = launch.phase == "loading"
@@ -86,13 +96,17 @@ class Keeper:
                 await (self._see_if_loaded(api, server) if loading else self._see_if_used(api, launch))
                 self._decide(launch)
             await asyncio.sleep(_LOADING_TICK_S if loading else _TICK_S)
+        return None
 
     async def _see_if_loaded(self, api: Api, server: ProcessId) -> None:
         with suppress(ModelError):
             await api.perf()
             self._tree = server.tree()
+            fault = exposure(self._tree)
             with self._ledger.editing() as launch:
-                if launch.phase == "loading":
+                if fault:
+                    launch.phase, launch.problem = "stopping", fault
+                elif launch.phase == "loading":
                     launch.phase, launch.used_at = "up", time.time()
 
     async def _see_if_used(self, api: Api, launch: Launch) -> None:
@@ -130,5 +144,15 @@ def _unwanted(launch: Launch) -> bool:
     return launch.stop_behavior == "idle" and launch.phase == "up" and time.time() > launch.used_at + launch.idle_s
 
 
+def main(address: str, config_file: str) -> None:
+    try:
+        redactor = Redactor.from_config(load_config(Path(config_file)))
+    except DshwError:  # broken settings must not leave the server without a keeper
+        redactor = Redactor()
+    keeper = Keeper(Ledger(address), redactor)
+    signal.signal(signal.SIGTERM, lambda *_: keeper.stop())  # as at shutdown, which must leave no password behind
+    asyncio.run(keeper.run())
+
+
 if __name__ == "__main__":
-    asyncio.run(Keeper(Ledger(sys.argv[1])).run())
+    main(*sys.argv[1:])

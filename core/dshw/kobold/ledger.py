@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Literal
 
 import msgspec
@@ -32,6 +32,7 @@ _MIGRATIONS = (
     """,
 )
 _JOBS_KEPT = 50
+ANSWERS_KEPT_S = 7 * 86_400
 
 
 class Launch(Struct):
@@ -52,6 +53,8 @@ class Launch(Struct):
     used_at: float = 0
     problem: Problem | None = None
     warnings: list[Problem] = []
+    cleaned: bool = False  # it has ended, its launch file is gone and its log is redacted
+    redacted_with: str = ""  # a hash of the rules that the store was last redacted with
 
     @property
     def ours(self) -> bool:
@@ -91,6 +94,16 @@ class Job(Struct):
         return self.ended_at is None
 
 
+def _open_store() -> Store:
+    return Store(data_dir() / "kobold.sqlite", _MIGRATIONS, wait_s=2)
+
+
+def forget_session(session: str) -> int:
+    """Delete the jobs that a session's agent asked for, at every address. Returns how many there were."""
+    with closing(_open_store()) as store:
+        return store.erase("DELETE FROM jobs WHERE json_extract(CAST(job AS TEXT), '$.session') = ?", session)
+
+
 class Ledger:
     def __init__(self, address: str) -> None:
         self.address = address
@@ -98,7 +111,7 @@ class Ledger:
         self.log_path = self.folder / "server.log"
         self.copy_path = self.folder / "launch.kcpps"
         self.unpack_folder = self.folder / "unpacked"
-        self.store = Store(data_dir() / "kobold.sqlite", _MIGRATIONS, wait_s=2)
+        self.store = _open_store()
 
     def launch(self) -> Launch:
         with self.store.read() as db:

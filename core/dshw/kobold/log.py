@@ -12,6 +12,8 @@ from dshw.base.text import one_line
 _WINDOW_BYTES = 128 * 1024
 # The start-up log prints every setting as a Python literal, passwords included.
 _PRINTED_SECRET = re.compile(r"""(password|hordekey)=(?:'(?:[^'\\]|\\.)+'|"(?:[^"\\]|\\.)+")""")
+# A prompt takes one line. An answer takes any number, and nothing marks its end.
+_PROMPT_OR_ANSWER = re.compile(r"(?ms)^(Input: )[^\n]*|^(Output: ).*?(?=\nInput: |\nTraceback |\Z)")
 _CAUSES = (
     (
         r"Cannot find (?:text model|mmproj|[\w ]+) file: (?P<path>.*)",
@@ -44,9 +46,13 @@ class Log:
 
     def tail(self, most: int = 300) -> list[str]:
         """The last lines as a terminal would have left them: of a progress line, only its latest state."""
-        text = _PRINTED_SECRET.sub(rf"\1={MASK}", self._read(from_end=True))
-        lines = [line.rstrip().rpartition("\r")[2] for line in self._redactor.text(text).split("\n")]
-        return [line for line in lines if line][-most:]
+        return self._lines(self._read(from_end=True))[-most:]
+
+    def redact(self) -> None:
+        """Rewrite the log of a server that has ended. Its end is kept, without prompts, answers and secrets."""
+        if self.path.exists():
+            lines = self._lines(_PROMPT_OR_ANSWER.sub(rf"\1\2{MASK}", self._read(from_end=True)))
+            self.path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
     def warnings(self) -> list[Problem]:
         if "Alpaca will be used" not in self._read(from_end=False):
@@ -71,6 +77,10 @@ class Log:
 
     def _facts(self, exit_code: int | None) -> dict[str, str]:
         return {"status": "?" if exit_code is None else str(exit_code), "log": str(self.path)}
+
+    def _lines(self, text: str) -> list[str]:
+        masked = self._redactor.text(_PRINTED_SECRET.sub(rf"\1={MASK}", text))
+        return [shown for line in masked.split("\n") if (shown := line.rstrip().rpartition("\r")[2])]
 
     def _read(self, from_end: bool) -> str:
         try:

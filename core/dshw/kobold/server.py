@@ -7,17 +7,19 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 from urllib.parse import quote
 
 from dshw.base import jsontext, processes
+from dshw.base.config import config_path
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import create_private
 from dshw.base.processes import ProcessId
 from dshw.base.programs import find_program
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
-from dshw.kobold import kcpps
+from dshw.kobold import cleanup, kcpps
 from dshw.kobold.api import Api, Info, is_loading
 from dshw.kobold.ledger import Launch, Ledger
 from dshw.kobold.log import Log, port_in_use
@@ -51,6 +53,7 @@ class Server:
         `session` and `call_id` name the agent's tool call that its jobs are for.
         """
         self._on_launch, self.session, self.call_id = on_launch, session, call_id
+        self._config = config
         self.settings = settings = config.kobold
         if not (base_url or settings.configured):
             raise ModelError("not_configured", "No local model is set up. Set kobold.exe_path or kobold.base_url.")
@@ -69,6 +72,8 @@ class Server:
         self.log = Log(self.ledger.log_path, self.redactor)
 
     async def __aenter__(self) -> Self:
+        with suppress(DshwError):  # whatever is done next reports a store that cannot be used
+            await asyncio.to_thread(cleanup.catch_up, self.ledger, self._config, self.redactor)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -148,10 +153,12 @@ class Server:
             if launch.ours:
                 return False
             launch.server = launch.keeper = launch.problem = None
+            launch.cleaned = False
             try:
                 self._prepare(launch)
             except DshwError as error:
                 launch.phase, launch.problem = "failed", error.problem
+                cleanup.clean_server_files(self.ledger, launch, self.log)
             else:
                 launch.phase, launch.pinned, launch.launched_at = "loading", pin, time.time()
                 launch.load_by = launch.launched_at + self.settings.start_timeout_s
@@ -191,6 +198,7 @@ class Server:
 
     def _start_keeper(self, launch: Launch) -> None:
         command = [sys.executable, "-P", "-X", "utf8", "-m", "dshw.kobold.keeper", self.ledger.address]
+        command.append(str(config_path()))
         env = os.environ | {"DSHW_DIR": str(self.ledger.store.path.parent)}  # ours may be relative
         create_private(self.log.path)
         with self.log.path.open("ab") as output:

@@ -24,6 +24,7 @@ async def choices(server: Server) -> list[str]:
 
 async def swap(server: Server, choice: str) -> Info:
     """Returns what is loaded afterwards. A config that fails makes KoboldCpp go back to the one it began with."""
+    _refuse_if_it_opens_the_server(server, choice)
     before, wanted = await server.api.identify(), _wanted(server, choice)
     uptime = (await server.api.perf()).uptime
     server.mark_used()
@@ -59,6 +60,20 @@ async def _after_restart(server: Server, uptime: float) -> Info:
                 return await server.api.identify()
             continue
         restarted = True
+
+
+def _refuse_if_it_opens_the_server(server: Server, choice: str) -> None:
+    """A swap reads the user's own files, which we cannot correct as we do at a launch."""
+    launch = server.ledger.launch()
+    if not launch.ours or choice in ("initial_model", "unload_model"):
+        return
+    launched = kcpps.read(server.ledger.copy_path)
+    base = Path(launch.folder, str(launched.get("baseconfig") or ""))
+    for path in (base, Path(launch.folder, str(launched.get("admindir", "")), choice)):
+        is_settings = path.suffix.lower() in (".kcpps", ".kcppt") and path.is_file()
+        if is_settings and (keys := kcpps.opened_by_a_swap(kcpps.read(path))):
+            wording = "{path} sets {key}, which would let other machines use the server. Remove it, and swap again."
+            raise ModelError("open_to_network", wording, path=str(path), key=keys[0])
 
 
 def _wanted(server: Server, choice: str) -> tuple[str, int] | None:

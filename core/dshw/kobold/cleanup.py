@@ -1,0 +1,59 @@
+"""Removes the secrets that a server and its jobs leave behind, and saved answers that are too old."""
+
+import shutil
+import time
+from contextlib import suppress
+from hashlib import sha256
+
+import msgspec
+
+from dshw.base import jsontext
+from dshw.base.redaction import RULES_VERSION, Redactor
+from dshw.base.settings import Config
+from dshw.kobold.ledger import ANSWERS_KEPT_S, Job, Launch, Ledger
+from dshw.kobold.log import Log
+
+
+def clean_server_files(ledger: Ledger, launch: Launch, log: Log) -> None:
+    """Delete the launch file and redact the log of a server that has ended. Call it while editing `launch`."""
+    shutil.rmtree(ledger.unpack_folder, ignore_errors=True)
+    with suppress(OSError):  # the next use tries again
+        ledger.copy_path.unlink(missing_ok=True)
+        log.redact()
+        launch.cleaned = True
+
+
+def catch_up(ledger: Ledger, config: Config, redactor: Redactor) -> None:
+    """Clean up after a keeper that was killed, and apply the retention period and any new redaction rules."""
+    if not ledger.store.path.exists():
+        return
+    rules = sha256(jsontext.dumps([RULES_VERSION, config.redaction.patterns])).hexdigest()
+    launch = ledger.launch()
+    if launch.redacted_with != rules:
+        _redact_store(ledger, redactor)
+    if launch.redacted_with != rules or not (launch.cleaned or launch.ours):
+        with ledger.editing() as launch:
+            launch.redacted_with = rules
+            launch.problem = launch.problem and launch.problem.masked(redactor.text)
+            if not launch.ours:
+                clean_server_files(ledger, launch, Log(ledger.log_path, redactor))
+    oldest = time.time() - ANSWERS_KEPT_S
+    if ledger.store.rows("SELECT 1 FROM batch_answers WHERE saved_at < ? LIMIT 1", oldest):
+        ledger.store.erase("DELETE FROM batch_answers WHERE saved_at < ?", oldest)
+
+
+def _redact_store(ledger: Ledger, redactor: Redactor) -> None:
+    """An answer with a secret is deleted, since a resumed batch would pass a masked one off as the model's."""
+    with ledger.store.write() as db:
+        for key, stored in db.execute("SELECT key, answer FROM batch_answers").fetchall():
+            answer = jsontext.loads(stored.decode())
+            if any(redactor.text(text) != text for text in (answer["text"], answer["reasoning"])):
+                db.execute("DELETE FROM batch_answers WHERE key = ?", (key,))
+        for key, stored in db.execute("SELECT key, job FROM jobs").fetchall():
+            job = msgspec.convert(jsontext.loads(stored.decode()), Job)
+            job.label, job.problem = redactor.cut(job.label), job.problem and job.problem.masked(redactor.text)
+            if (masked := jsontext.dumps(job)) != stored:
+                db.execute("UPDATE jobs SET job = ? WHERE key = ?", (masked, key))
+        changed = db.total_changes > 0
+    if changed:
+        ledger.store.erase_deleted(rebuild=True)
