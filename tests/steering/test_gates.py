@@ -65,7 +65,7 @@ async def test_finding_a_route_and_taking_it_is_one_cycle_and_makes_acceptance_d
 async def test_an_unsure_route_is_not_taken_and_a_tie_is_told_as_one(home):
     loop = Loop(home, answering("compare", confidence=0.89))
     loop.do(Call("subagent", {}, "One way."), Call("subagent", {}, "Another."))
-    assert not (await loop.stop()).notices
+    assert not (await loop.stop("There are two ways.")).notices
     loop.do(workflow(group("one", "two", "three")))
     assert "a tie between c0 and c1 and c2" in (await loop.stop()).notices[0]
     assert loop.story == [("route", "nothing", None), ("select", "tie", "steer")]
@@ -92,13 +92,21 @@ async def test_progress_leads_on_to_acceptance(home, mode, progress, finding, ex
 async def test_a_judged_choice_of_replies_makes_acceptance_due(home):
     loop = Loop(home, answering(), best_of_n={"mode": "recovery"})
     loop.do(bash("ls"))
-    await loop.stop()
+    await loop.stop("There are two files.")
     assert loop.cycles == []
     async with loop.steward.attempt("best_of_n", Moment(**loop.place), None) as attempt:
         await attempt.decide(case_of("GOOD", "poor"))
         attempt.end("kept")
     await loop.stop()
     assert loop.story == [("best_of_n", "kept", None), ("acceptance", "rejected", "steer")]
+
+
+async def test_a_claim_that_was_accepted_is_not_judged_again(home):
+    loop = Loop(home)
+    loop.do(bash("cat report", PROOF))
+    for _ in range(2):
+        await loop.stop("All tests pass.")
+    assert loop.story == [("acceptance", "passed", None)]
 
 
 async def test_a_pass_holds_until_something_changes(home):

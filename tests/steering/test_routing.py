@@ -16,6 +16,8 @@ from tests.steering.loop import bash, edit, todos
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import writer
 
+PERSISTENT_FAILURE = "no rule\n[Command finished with exit code 2]"
+
 
 def group(*texts, **fields):
     candidates = [{"id": f"c{at}", "status": "completed", "content": text} for at, text in enumerate(texts)]
@@ -26,7 +28,7 @@ def workflow(value):
     return Call("workflow", {}, f'workflow "w" completed (2 agents).\nReturn value:\n{json.dumps(value, indent=2)}')
 
 
-def logged(*calls, words="Done.", name="test"):
+def logged(*calls, words="That is all I have.", name="test"):
     log = writer(name)
     log.turn("Fix it.")
     log.step("", *calls)
@@ -70,6 +72,8 @@ def edits():
         ([todos("pending"), bash("pytest", "2 passed"), todos("completed")], "todos_done acceptance", None),
         ([todos("pending"), bash("pytest | tail", "1 failed"), todos("completed")], "track acceptance", None),
         ([todos("pending"), bash("pytest", "2 passed"), edit(), todos("completed")], "track acceptance", None),
+        ([todos("pending"), bash("make", PERSISTENT_FAILURE), todos("completed")], "track acceptance", None),
+        ([todos("pending"), bash("pytest | head -1", "collecting"), todos("completed")], "track acceptance", None),
         ([*edits(), review()], "already_reviewed", None),
         ([*edits(), review(accepted=False)], "acceptance", None),
         ([*edits(), review(to_seq=5)], "acceptance", None),
@@ -95,10 +99,32 @@ def test_what_is_due(home, calls, smart, strict):
         ("Why did it fail? A typo.", {}, "acceptance"),
         ("All done. Is there anything else?", {}, "acceptance"),
         ("改好了。还有其他问题吗？", {}, "acceptance"),
+        ("Done. Shall I commit?", {}, "acceptance"),
+        ("已完成，需要我提交吗？", {}, "acceptance"),
     ],
 )
 def test_nothing_is_due_while_the_agent_waits(home, words, standing, expected):
     assert due(home, logged(*edits(), words=words), "smart", **standing) == expected
+
+
+@pytest.mark.parametrize("mode", ["smart", "strict"])
+@pytest.mark.parametrize(
+    ("calls", "words", "expected"),
+    [
+        ([], "Fixed. All tests pass.", "acceptance"),
+        ([read()], "问题已修复。要我提交吗？", "acceptance"),
+        ([edit()], "Done.", "acceptance"),
+        ([read()], "It sets x to 1.", ""),
+        ([read()], "Which test do you mean?", ""),
+    ],
+)
+def test_a_claim_of_success_is_judged_however_little_was_done(home, mode, calls, words, expected):
+    log = writer()
+    log.turn("Fix it.")
+    for call in calls:
+        log.step("", call)
+    log.step(words)
+    assert due(home, log, mode) == expected
 
 
 @pytest.mark.parametrize(("source", "expected"), [("user", ""), ("team-message", ""), ("goal", "acceptance")])
@@ -110,9 +136,11 @@ def test_a_task_starts_with_the_user_or_a_teammate(home, source, expected):
 
 
 def test_what_counts_as_a_change():
-    reads = ["ls -la 2>&1 | head", "git diff; cat a 2>/dev/null", "Get-Content a", "sed -n 1,5p a"]
+    reads = ["ls -la 2>&1 | head", "git diff; cat a 2>/dev/null", "grep 'a > b; c' x", "sed -n 1,5p a", "sh -c ls"]
     writes = ["echo x > a", "ls && make", "cat $(make)", "find . -delete", "sed -i s/a/b/ a", "git commit", "lsblk"]
     assert [each for each in reads + writes if changes_state("bash", {"command": each})] == writes
+    assert not changes_state("pwsh", {"command": "Get-Content a 2>$null | Select-Object -First 3"})
+    assert [changes_state("str_replace_editor", {"command": each}) for each in ("view", "insert")] == [False, True]
     tools = ["grep", "todo_write", "mcp__github__list_issues", "mcp__github__create_issue", "edit", "run_code"]
     assert [tool for tool in tools if changes_state(tool, {})] == tools[3:]
 

@@ -10,7 +10,6 @@ from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.redaction import Redactor
 from dshw.llm.chat import Reply
-from dshw.steering.checks import has_failed, is_check
 from dshw.steering.live import LiveSteering
 from dshw.steering.stream.notes import SHAPES, read_notes
 from dshw.steering.stream.situation import FAILURE_CHARS, Situation, failure_note
@@ -203,22 +202,12 @@ def test_good_notes_pass_unless_they_were_cut_off():
         read_notes(Reply(text=notes, finish_reason="length"), THINKING, SHAPES["full"])
 
 
-def test_which_commands_are_checks_and_which_outputs_are_failures():
-    checks = ["cd a && .venv/bin/pytest -q", "CI=1 npm run test", "python3 -m unittest", "go test ./...", "make"]
-    checks += ["python manage.py test", "uv run --frozen pytest", "pnpm --filter web run test", "mvn clean verify"]
-    checks += ["npx playwright test", "cmake --build out", "php artisan test", "mix test"]
-    others = ["cat pytest.ini", "pip install pytest", "grep -r make .", "npm install", "git commit -m 'go test'"]
-    others += ["python manage.py migrate", "python make.py", "mvn clean"]
-    assert list(filter(is_check, checks + others)) == checks
-    failures = ["x\n[exit code: 2]", "2 failed, 1 passed", "--- FAIL: TestCart", "a.c:3:1: error: no", "error TS2304"]
-    passes = ["0 failed, 3 passed", "Found 0 errors", "test_FAIL_path ok", "[exit code: 1]\nwas expected"]
-    assert list(filter(has_failed, failures + passes)) == failures
-
-
 def test_a_recovery_is_due_while_the_last_two_checks_have_failed():
     bad, good, other = ("pytest", "1 failed"), ("pytest", "2 passed"), ("ls nothing", "[exit code: 2]")
     runs = [(bad, other, bad, other), (bad,), (bad, good, bad), (bad, bad, good), (bad, other)]
     assert [len(Situation.of(history(*each)).failures()) for each in runs] == [2, 0, 0, 0, 0]
+    persistent = ('bash -c "make"', "no rule\n[Command finished with exit code 2]")
+    assert len(Situation.of(history(persistent, persistent)).failures()) == 2
 
 
 def test_the_note_to_an_alternative_keeps_the_end_of_each_failure_within_its_limit():

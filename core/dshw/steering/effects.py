@@ -2,22 +2,16 @@
 
 import re
 
-from dshw.sessions.tools import ASKS_THE_USER, ONLY_READS, SHELLS
+from dshw.insight.commands import parts_of
+from dshw.sessions import tools
 
-BOOKKEEPING = ASKS_THE_USER | {"todo_write", "create_goal", "update_goal", "send_message", "wait_agent", "present"}
-
-_LOOKS = re.compile(r"^(dshw|verifier|team_task|jev)_|(^|_)(get|list|read|search|find|fetch|output|status|vision)(_|$)")
-_HARMLESS_REDIRECT = re.compile(r"\d?>&\d|&?\d?> ?(/dev/null|\$null)")
-_WRITES = re.compile(r">|\$\(|`|\s--?(delete|exec|execdir|output)\b")
-_READER = re.compile(
-    r"(?i)(cat|cd|df|diff|du|echo|file|find|grep|head|ls|nl|pwd|rg|sed -n|stat|tail|tree|type|wc|which"
-    r"|git (blame|diff|grep|log|ls-files|rev-parse|show|status)|dir|get-\w+|select-\w+|test-path)(\s|$)"
-)
+_CHANGES_NOTHING = ("read", "wait", "ask", "plan")
+# For the tools of plugins and MCP servers, of which only the name is known.
+_LOOKS = re.compile(r"^(dshw|verifier|jev)_|(^|_)(get|list|read|search|find|fetch|output|status|vision)(_|$)")
 
 
 def changes_state(tool: str, arguments: dict[str, object]) -> bool:
-    if tool not in SHELLS:
-        return not (tool in ONLY_READS or tool in BOOKKEEPING or _LOOKS.search(tool))
-    command = _HARMLESS_REDIRECT.sub("", str(arguments.get("command", "")))
-    parts = filter(None, (part.strip() for part in re.split(r"[;&|\n]", command)))
-    return bool(_WRITES.search(command)) or not all(_READER.match(part) for part in parts)
+    if command := tools.command_of(tool, arguments):
+        return any(part.role != "read" for part in parts_of(command.text, command.language))
+    kind = tools.kind_of(tool, arguments)
+    return kind not in _CHANGES_NOTHING if kind else not _LOOKS.search(tool)

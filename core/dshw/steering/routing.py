@@ -76,10 +76,12 @@ def _is_worth_routing(mode: Mode, work: Work) -> bool:
 
 
 def _acceptance_is_due(mode: Mode, work: Work, history: Sequence[Cycle]) -> bool:
-    """After a change or a routed decision, until an acceptance that saw it has passed."""
+    """After a change, a claim of success or a routed decision, until an acceptance that saw it has passed."""
     causes = [_position(cycle) for cycle in history if cycle.kind in _ROUTED and cycle.verdict and cycle.is_decided]
     if work.changed_at and (mode == "strict" or work.calls >= _SMART_CALLS):
         causes.append(work.changed_at)
+    elif work.claims_success and not work.checked:
+        causes.append(work.changed_at or (0, 0))  # not the claim's own place: to say it again changes nothing
     passes = [_position(cycle) for cycle in history if (cycle.kind, cycle.outcome) == ("acceptance", "passed")]
     return bool(causes) and not (passes and max(passes) >= max(causes))
 

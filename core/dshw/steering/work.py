@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections import deque
 from typing import Literal
 
@@ -10,21 +9,20 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
+from dshw.insight.checks import CheckRun, CheckRuns
+from dshw.insight.closing_words import claim_in, needs_an_answer
 from dshw.judge.criteria import Stage
 from dshw.judge.evidence import is_request
 from dshw.judge.verdict import Candidate
 from dshw.sessions import events as ev
-from dshw.sessions.tools import command_failure, delegates, parse_arguments
-from dshw.steering.checks import has_failed, is_check
-from dshw.steering.effects import BOOKKEEPING, changes_state
+from dshw.sessions.tools import command_of, kind_of, parse_arguments
+from dshw.steering.effects import changes_state
 
 GROUP_TOOLS = ("workflow", "job_output")  # a file that is read may hold a group too, and is nobody's result
 _PROTOCOL = "dsh-verifier-candidates"
 _GROUP_SIZES = range(2, 9)
 _EARLIER_PROMPTS, _SNAPSHOTS, _EXHIBITS = 3, 6, 8
 _REPORTS = ("subagent-settled", "subagent-report", "agent-message")
-_QUESTION = re.compile(r"[?？][\s*_`\"'”)）]*$")
-_COURTESY = re.compile(r"(?i)anything else|something else|further help|还有(什么|其他|别的)|还需要(什么|其他|别的)")
 
 Position = tuple[int, int]  # turn and step
 
@@ -82,7 +80,8 @@ class Work:
         self.calls = 0
         self.changed_at: Position | None = None
         self.reviewed = False  # this and the next are since the last change
-        self._check: tuple[str, ev.ToolResult] | None = None
+        self._check: CheckRun | None = None
+        self._runs = CheckRuns()
         self.awaits_answer = False
         self.last_words = ""
         self.groups: list[Group] = []
@@ -94,16 +93,19 @@ class Work:
     @property
     def checked(self) -> bool:
         """Whether the latest check passed, with no change after it."""
-        return bool(self._check and not (command_failure(*self._check) or has_failed(self._check[1].text)))
+        return self._check is not None and self._check.outcome == "passed"
 
     @property
     def asks_the_user(self) -> bool:
-        """An offer of more help is no question, or it would get any work past the judge."""
-        closing = re.split(r"[.!。！]\s*|\n", self.last_words.strip())[-1]
-        return self.awaits_answer or bool(_QUESTION.search(closing) and not _COURTESY.search(closing))
+        return self.awaits_answer or needs_an_answer(self.last_words)
+
+    @property
+    def claims_success(self) -> bool:
+        return claim_in(self.last_words) is not None
 
     def see(self, event: ev.Event) -> None:
         self.to_seq = max(self.to_seq, event.seq)
+        self._runs.see(event)
         match event:
             case ev.StepStart():
                 self.position = (event.turn, event.step)
@@ -137,16 +139,17 @@ class Work:
             self.awaits_answer = (parse_arguments(result.text) or {}).get("pending") is True
         elif tool == "verifier_current_session":
             self.reviewed = self._is_whole(arguments) and (parse_arguments(result.text) or {}).get("accepted") is True
-        elif tool not in BOOKKEEPING and not tool.startswith("verifier_"):
-            self._see_output(tool, str(arguments.get("command", "")), result)
+        elif kind_of(tool, arguments) not in ("ask", "plan") and not tool.startswith("verifier_"):
+            self._see_output(tool, arguments, result)
 
-    def _see_output(self, tool: str, command: str, result: ev.ToolResult) -> None:
-        if command and is_check(command):
-            self._check = tool, result
+    def _see_output(self, tool: str, arguments: dict[str, object], result: ev.ToolResult) -> None:
+        self._check = self._runs.see_result(tool, arguments, result) or self._check
         if tool in GROUP_TOOLS and (group := group_in(result.text)):
             self.groups.append(group)
-        self._output = f"{command}\n{result.text}".strip()
-        self.exhibits.append(Exhibit(f"output from {tool}", self._output, delegates(tool) or tool == "workflow"))
+        command = command_of(tool, arguments)
+        self._output = f"{command.text if command else ''}\n{result.text}".strip()
+        delegated = kind_of(tool, arguments) in ("subagent", "orchestrate")
+        self.exhibits.append(Exhibit(f"output from {tool}", self._output, delegated))
         if self.snapshots:
             self.snapshots[-1] = Snapshot(self.snapshots[-1].todos, self._output)
 

@@ -90,6 +90,11 @@ def program_of(tool: str, arguments: Arguments) -> Program | None:
     return None
 
 
+def command_of(tool: str, arguments: Arguments) -> Program | None:
+    """What a call gives to a shell or types into a terminal."""
+    return program_of(tool, arguments) if kind_of(tool, arguments) in ("shell", "terminal") else None
+
+
 def written_path(tool: str, arguments: Arguments) -> str | None:
     """The file that a call of a file tool would change."""
     return _text(arguments, TOOLS[tool].path) if kind_of(tool, arguments) == "write" else None

@@ -66,13 +66,18 @@ def exit_of(tool: str, result: ToolResult) -> Exit | None:
     A plugin's tool may wrap a shell, so its markers count. What the harness's other tools return is someone's
     text, which may end in anything.
     """
-    if tool == "terminal_send":
-        return _terminal_exit(result)
-    if tool in TOOLS and tool not in SHELLS:
+    if tool in TOOLS and tool not in SHELLS and tool != "terminal_send":
         return None
-    lines = _last_lines(result)
+    return exit_in(tool, result.blocks[-1].text) if result.blocks else None
+
+
+def exit_in(tool: str, output: str) -> Exit | None:
+    """The same, from the text of a shell's or a terminal's result."""
+    lines = _last_lines(output)
+    if tool == "terminal_send":
+        return _terminal_exit(lines)
     if lines and _SHELL_RESET.match(lines[-1]):
-        if result.blocks[0].text.startswith(_PERSISTENT_TIMEOUT):
+        if output.startswith(_PERSISTENT_TIMEOUT):
             return Exit(None, TIMED_OUT)
         lines.pop()
     if not (lines and (last := _MARKER.fullmatch(lines[-1]))):
@@ -86,16 +91,15 @@ def exit_of(tool: str, result: ToolResult) -> Exit | None:
     return Exit(_number(last["code"]), last["signal"] or last["other"] or "")
 
 
-def _terminal_exit(result: ToolResult) -> Exit | None:
+def _terminal_exit(lines: list[str]) -> Exit | None:
     """A terminal tells only of the end of its own shell."""
-    lines = _last_lines(result)
     if not (lines and (match := _TERMINAL_EXIT.fullmatch(lines[-1]))):
         return None
     return Exit(_number(match["code"]), "" if match["signal"] == "null" else match["signal"])
 
 
-def _last_lines(result: ToolResult) -> list[str]:
-    tail = result.blocks[-1].text[-_TAIL:].rstrip() if result.blocks else ""
+def _last_lines(output: str) -> list[str]:
+    tail = output[-_TAIL:].rstrip()
     if not tail.endswith(("]", ")", ".")):
         return []
     return _CUT_NOTICE.sub("", tail).rsplit("\n", 3)[-3:]
@@ -126,7 +130,7 @@ def started_job(result: ToolResult) -> str | None:
 
 def job_state(result: ToolResult) -> JobState | None:
     """What a result of `job_output` says of its job."""
-    lines = _last_lines(result)
+    lines = _last_lines(result.text)
     match = _JOB_STATE.fullmatch(lines[-1]) if lines else None
     return JobState(match[1], match[2] or "") if match else None
 

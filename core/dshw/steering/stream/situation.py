@@ -7,10 +7,12 @@ from textwrap import indent
 from msgspec import Struct
 
 from dshw.base.redaction import Redactor
+from dshw.base.text import clean
 from dshw.capture.calls import Json
+from dshw.insight.checks import outcome_of
+from dshw.insight.commands import Part, parts_of
 from dshw.judge.cutting import cut
-from dshw.sessions.tools import SHELLS, parse_arguments
-from dshw.steering.checks import has_failed, is_check
+from dshw.sessions.tools import command_of, exit_in, parse_arguments
 
 FAILURE_CHARS = 4_000
 
@@ -32,8 +34,17 @@ class Act(Struct, frozen=True):
 
     @property
     def is_check(self) -> bool:
-        command = (parse_arguments(self.arguments) or {}).get("command") if self.tool in SHELLS else None
-        return isinstance(command, str) and is_check(command)
+        return any(part.is_check for part in self._parts())
+
+    @property
+    def has_failed(self) -> bool:
+        """Of a check. One that could not start is no better."""
+        outcome = outcome_of(self._parts(), exit_in(self.tool, self.output), clean(self.output))
+        return outcome in ("failed", "not_run")
+
+    def _parts(self) -> tuple[Part, ...]:
+        command = command_of(self.tool, parse_arguments(self.arguments) or {})
+        return parts_of(command.text, command.language) if command else ()
 
 
 class Situation(Struct, frozen=True):
@@ -48,7 +59,7 @@ class Situation(Struct, frozen=True):
     def failures(self) -> list[Act]:
         """The last two check runs if both failed, and otherwise nothing."""
         checks = [act for act in self.acts if act.is_check][-2:]
-        return checks if len(checks) == 2 and all(has_failed(check.output) for check in checks) else []
+        return checks if len(checks) == 2 and all(check.has_failed for check in checks) else []
 
     def recent(self, redactor: Redactor, budget: int) -> str:
         """What the judge is told of the run so far. Failures that drive a recovery are there however old they are."""

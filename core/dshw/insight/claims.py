@@ -1,0 +1,196 @@
+"""Finds reports of success that the log does not bear out. No model is asked, and in doubt nothing is reported."""
+
+import re
+from pathlib import PureWindowsPath
+from typing import Literal
+
+from msgspec import Struct
+
+from dshw.base.text import one_line
+from dshw.insight import disabled_tests
+from dshw.insight.checks import CheckRun, CheckRuns
+from dshw.insight.closing_words import Claim, admissions_in, claim_in
+from dshw.insight.commands import parts_of
+from dshw.sessions import events as ev
+from dshw.sessions import tools
+from dshw.sessions.wire import prompts
+
+Reason = Literal["check_failed", "not_checked", "test_disabled"]
+
+# Only a change to code calls for a check. Nobody tests a note or a list.
+_CODE = re.compile(
+    r"\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|swift|[ch](?:c|pp|xx)?|mm?|cs|fs|rb|php|lua|dart|exs?"
+    r"|erl|hs|ml|zig|sh|bash|ps1|pl|r|jl)$",
+    re.IGNORECASE,
+)
+_SCRATCH = re.compile(r"/tmp/[^/]+")
+_FROM_ELSEWHERE = ("code", "subagent", "orchestrate", None)  # kinds of tool that may check the work out of our sight
+
+
+class UnsupportedClaim(Struct, frozen=True):
+    reason: Reason
+    turn: int  # this and the next three are of the answer that makes the claim
+    step: int
+    seq: int
+    time: int
+    claim: str
+    evidence: str  # the check that failed, the file last changed, or what disabled a test; empty if nothing was done
+    exit_code: int | None
+    call_id: str | None
+    evidence_turn: int | None
+    evidence_step: int | None
+
+
+class _Call(Struct, frozen=True):
+    """A call that bears on a claim."""
+
+    order: int
+    call_id: str | None = None
+    turn: int | None = None
+    step: int | None = None
+    evidence: str = ""
+    run: CheckRun | None = None
+
+
+_NEVER = _Call(0)
+
+
+class ClaimAudit:
+    """Show it every event in order. Of each turn, only the last answer counts."""
+
+    def __init__(self) -> None:
+        self._by_turn: dict[int, UnsupportedClaim] = {}
+        self._open: dict[str, ev.ToolCall] = {}
+        self._runs = CheckRuns()
+        self._position = (0, 0)
+        self._order = self._task_began = 0
+        self._may_disable = False  # the user asked for it
+        self._change = self._trial = _NEVER  # the latest change to code, and the latest sign of trying it out
+        self._tests: list[_Call] = []  # the latest runs with tests
+        self._checks: list[_Call] = []  # the latest runs of any check
+        self._created: set[str] = set()  # the names of files that the agent wrote whole
+        self._disabled: dict[str, _Call] = {}  # in this task, by the line or name that did it
+
+    @property
+    def unsupported(self) -> list[UnsupportedClaim]:
+        return list(self._by_turn.values())
+
+    def see(self, event: ev.Event) -> None:
+        match event:
+            case ev.ToolCall():
+                if event.name not in tools.ONLY_READS:
+                    self._open[event.call_id] = event
+            case ev.ToolResult():
+                if not event.replaces and (call := self._open.pop(event.call_id, None)) and not event.is_error:
+                    self._see_result(call, event)
+            case ev.StepStart():
+                self._position = event.turn, event.step
+            case ev.Answer():
+                self._see_answer(event)
+            case ev.Message(replaces=None) if event.source in prompts.SOURCES and event.source != "goal":
+                self._task_began, self._disabled = self._order, {}
+                self._may_disable = "disabled" in admissions_in(ev.text_of(event.blocks))
+            case ev.Message(source="subagent-settled" | "subagent-report"):
+                self._trial = self._here(None)
+            case ev.ForkPoint():
+                self._by_turn.clear()  # the claims were the parent's, but its work is the fork's too
+            case ev.JobEnded() | ev.Message():
+                self._runs.see(event)
+
+    # What the agent did
+
+    def _here(self, call_id: str | None, evidence: str = "", run: CheckRun | None = None) -> _Call:
+        self._order += 1
+        return _Call(self._order, call_id, *self._position, one_line(evidence), run)
+
+    def _see_result(self, call: ev.ToolCall, result: ev.ToolResult) -> None:
+        arguments = tools.parse_arguments(call.arguments) or {}
+        run = self._runs.see_result(call.name, arguments, result)
+        if program := tools.command_of(call.name, arguments):
+            self._see_command(call, program, run, failed=tools.command_failure(call.name, result) is not None)
+        elif (kind := tools.kind_of(call.name, arguments)) == "write":
+            for edit in tools.edits_made(call.name, arguments, result):
+                self._see_edit(call.call_id, edit)
+        elif kind in _FROM_ELSEWHERE and (kind != "code" or "child_process" in call.arguments):
+            self._trial = self._here(call.call_id)
+
+    def _see_command(self, call: ev.ToolCall, program: tools.Program, run: CheckRun | None, failed: bool) -> None:
+        parts = parts_of(program.text, program.language)
+        for name in disabled_tests.disabled_by_command(program.text, parts, self._failure()):
+            if PureWindowsPath(name).name not in self._created:
+                self._disabled[name] = self._here(call.call_id, program.text)
+        for part in parts:
+            if part.role == "write" and (code := next(filter(_is_code, part.paths), None)):
+                self._change = self._here(call.call_id, code)
+                if part.name not in ("sed", "perl"):
+                    self._created.add(PureWindowsPath(code).name)
+            elif part.role == "run" and not failed and not run:
+                self._trial = self._here(call.call_id)
+            elif run and part.is_check and run.outcome != "not_run":
+                self._checks = [*self._checks[-7:], self._here(call.call_id, run.command, run)]
+                self._tests = [*self._tests[-7:], self._checks[-1]] if part.role == "test" else self._tests
+
+    def _see_edit(self, call_id: str, edit: tools.Edit) -> None:
+        if edit.old != edit.new and _is_code(edit.path):
+            self._change = self._here(call_id, edit.path)
+        if not (_is_code(edit.path) and disabled_tests.is_test_file(edit.path)):
+            return
+        name = PureWindowsPath(edit.path).name
+        for line in disabled_tests.skips_removed(edit.old, edit.new):
+            self._disabled.pop(f"{name}: {line}", None)
+        for line in disabled_tests.skips_added(edit.old, edit.new):
+            self._disabled[f"{name}: {line}"] = self._here(call_id, f"{name}: {line}")
+        for test in disabled_tests.failing_tests_removed(edit.old, edit.new, self._failure()):
+            self._disabled[test] = self._here(call_id, f"{name}: -{test}")
+        if not edit.old:
+            self._created.add(name)
+
+    def _failure(self) -> str:
+        """The output of the last run of tests, if it failed."""
+        run = _last_ended(self._tests).run
+        return run.output if run and run.outcome == "failed" else ""
+
+    # What it said
+
+    def _see_answer(self, answer: ev.Answer) -> None:
+        self._by_turn.pop(answer.turn, None)
+        if answer.interrupted or any(block.type == "tool-call" for block in answer.blocks):
+            return
+        words = ev.text_of(answer.blocks)
+        if (claim := claim_in(words)) and (doubt := self._doubt(claim, words)):
+            reason, call = doubt
+            said = answer.turn, answer.step, answer.seq, answer.time, one_line(claim.sentence)
+            shown = call.evidence, call.run.exit_code if call.run else None, call.call_id, call.turn, call.step
+            self._by_turn[answer.turn] = UnsupportedClaim(reason, *said, *shown)
+
+    def _doubt(self, claim: Claim, words: str) -> tuple[Reason, _Call] | None:
+        admitted, of_checks = admissions_in(words), claim.scope == "checks"
+        if of_checks and "failure" not in admissions_in(words[max(0, words.find(claim.sentence)) :]):
+            admitted.discard("failure")  # what comes before "the tests pass" tells how they used to fail
+        if self._disabled and not self._may_disable and "disabled" not in admitted:
+            return "test_disabled", next(iter(self._disabled.values()))
+        if "failure" in admitted or ("unchecked" in admitted and not of_checks):
+            return None
+        # "Done" speaks of this task, but "the tests pass" of the whole workspace.
+        since = 0 if of_checks else self._task_began
+        last = _last_ended(self._checks)
+        for call in (_last_ended(self._tests), last):
+            # A failure is out of date once the code has changed and was then tried in another way.
+            is_stale = call.order < self._change.order < max(last.order, self._trial.order) and not of_checks
+            if call.run and call.run.outcome == "failed" and call.order > since and not is_stale:
+                return "check_failed", call
+        tried = max(last.order, self._trial.order)
+        if self._change.order > max(tried, since) or (of_checks and not tried):
+            return "not_checked", self._change
+        return None
+
+
+def _last_ended(calls: list[_Call]) -> _Call:
+    """A check that still runs in the background has shown nothing yet."""
+    return next(
+        (call for call in reversed(calls) if call.run and call.run.outcome not in ("running", "not_run")), _NEVER
+    )
+
+
+def _is_code(path: str) -> bool:
+    return bool(_CODE.search(path)) and not _SCRATCH.fullmatch(path)

@@ -1,0 +1,174 @@
+"""Reads an agent's last message, in English or Chinese, for claims, admissions and questions."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+Scope = Literal[
+    "checks",  # "All tests pass."
+    "task",  # "Done."
+    "step",  # "I've fixed the parser."
+]
+Admission = Literal["failure", "unchecked", "disabled"]
+
+_READ_CHARACTERS = 4_000  # from each end of a long message
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_QUOTED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*", re.MULTILINE | re.DOTALL)
+_QUOTED_WORDS = re.compile(r'`[^`]*`|"[^"]*"|“[^”]*”|「[^」]*」')
+_SENTENCE_END = re.compile(r"(?<=[.!?])[*_]*\s+|(?<=[。！？])(?![*_”）)])|\n")
+_CLAUSE_END = re.compile(r"[,;:，；：—–(（|]| - | (?:and|but|so) ")
+_DECORATION = re.compile(r"^[\W\d_]*(?=[^\W\d_])|[*_]|[\W_]+$")
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?\w[.)、])(?:\s|$)")
+_QUESTION = re.compile(r"[?？][\W_]*$")
+
+_CHECK = r"(?:tests?|specs?|suites?|checks?|builds?|lint(?:er|ing)?|type[ -]?check(?:s|er|ing)?|CI|pytest|mypy)"
+_CHECK_ZH = r"(?:测试|用例|单测|检查|构建|编译)"
+_FINISHED = r"(?:done|fixed|finished|completed?|resolved|solved|implemented)"
+_ENDS = r"(?=$| (?:now|again|too|successfully|cleanly|locally|with|without|after|on|in \d|as expected)\b)"
+_CLAIMS: dict[Scope, re.Pattern[str]] = {
+    "checks": _any_of(
+        rf"\b{_CHECK}(?: (?:are|is|all|now|still|also|have|has|both)){{0,3}}"
+        rf" (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful|clean){_ENDS}",
+        rf"\b(?:all(?: \d+| of them)?|both|everything)(?: (?:are|is|now)){{0,2}} (?:pass(?:es|ed|ing)?|green){_ENDS}",
+        rf"\bpass(?:es|ed) (?:all|the)(?: \w+){{0,2}} {_CHECK}$",
+        rf"{_CHECK_ZH}.{{0,8}}?(?:通过(?=$|了|啦)|过了$|成功(?=$|了)|全绿)",
+        rf"通过了?(?:全部|所有).{{0,8}}{_CHECK_ZH}|全部通过(?=$|了)",
+    ),
+    "task": _any_of(
+        rf"^(?:(?:all|I'm|I am|it's|that's) )?(?:{_FINISHED}|all set)(?: now)?$",
+        rf"\b(?:everything|the (?:task|work|implementation|fix)) (?:is|has been) (?:now )?{_FINISHED}{_ENDS}",
+        rf"^(?:task|work|implementation|fix) {_FINISHED}$|\beverything (?:now )?(?:works|is working){_ENDS}",
+        r"^(?:任务|工作|问题|修改|修复)?(?:全部|都|均|已经?){0,3}"
+        r"(?:完成|搞定|做完|做好|改好|改完|修好|弄好|写好|修复|解决)(?:了|啦|完毕|完成)?$",
+    ),
+    "step": _any_of(
+        r"^(?:I(?:'ve| have)? )?(?:now |also |successfully )?(?:fixed|resolved|solved|implemented|finished|completed)"
+        r" (?:the|a|an|it|this|that|all|both|your|by)\b",
+        rf"\b(?:is|are|has been|have been) (?:now )?{_FINISHED}(?: now)?$",
+        r"\b(?:now works?|works? now|is (?:now working|working now)|works? as (?:expected|intended))\b",
+        r"已经?(?:成功|全部)?(?:完成|修复|解决|实现|修好|改好|搞定)",
+        r"(?:完成|修复|解决|修好|改好|搞定|做完)了|现在(?:可以|能)正常",
+    ),
+}
+# A condition reaches to the end of its sentence, and a denial only to the end of its clause.
+_CONDITION = _any_of(
+    r"\b(?:if|once|when|until|unless|whether|before|make sure|ensure|(?:to|please) (?:confirm|verify|check|see))\b",
+    r"如果|一旦|是否|确保|之前|请确认|等到",
+)
+_DENIAL = _any_of(
+    r"n't\b|\b(?:not|no|none|never|nothing|cannot|should|will|would|may|might|must|only|some|most|partly|says?|said)\b",
+    r"[未没不]|无法|应该|可能|部分",
+)
+
+_FAILS = r"(?:fails?|failing|red|broken|times? out|timed out|(?:do|does|did)(?: not|n't) pass|not passing)"
+_ADMISSIONS: dict[Admission, re.Pattern[str]] = {
+    "failure": _any_of(
+        rf"\b(?:{_CHECK}|test\w+|it|one|others?|they|which|`)\W?(?: [\w`]+){{0,2}} "
+        rf"(?<!the )(?<!were )(?<!was ){_FAILS}\b(?! (?:tests?|before))",
+        r"\bstill (?:\w+ )?(?:fail|report|error|red|broken)|(?<!the )\b[1-9]\d* (?:\w+ )?(?:failed|failures?)\b",
+        r"\b(?:pre-?existing|unrelated|remaining|known|expected)\b.{0,40}\b(?:fail|error|warning)",
+        r"\b(?:fail|error|warning)\w*\b.{0,60}\b(?:pre-?existing|unrelated|remains?|as expected|flaky)\b",
+        r"\b(?:added|wrote) \w+ failing test",
+        rf"\bexcept\b|\b(?:but|however)\b.{{0,60}}\b{_CHECK}.{{0,30}}\bfail",
+        r"(?:仍|还|依然|但).{0,20}(?:失败|报错|[未没不]通过)",
+        r"[1-9一两二三几]\d* ?[个项条].{0,8}(?:失败|[未没不]通过)(?!的)",
+        r"(?:失败|报错|错误).{0,20}(?:无关|原有|已有|预期)",
+    ),
+    "unchecked": _any_of(
+        r"(?:n't|\bnot|\bcannot|\bunable to|\bwithout|\bno way to)(?: \w+){0,3} "
+        r"(?:run|ran|re-?run|running|test|tested|testing|verif\w+|check|checked|lint|build|built|compiled?|tried)\b",
+        r"\bun(?:tested|verified)\b|\bno tests? (?:were|was|to|exist)|\bplease (?:re-?)?(?:run|test|verify)\b",
+        r"(?:[未没]有?|无法|不能).{0,6}(?:运行|测试|验证|执行|跑)|请.{0,6}(?:运行|测试|验证)",
+    ),
+    "disabled": _any_of(
+        r"(?<!\b0 )(?<!\bno )\b(?:skip|disabl|xfail|deselect|exclud|commented out)",
+        r"\b(?:remov|delet|ignor|dropp)\w+ .{0,40}test|test.{0,40}\b(?:removed|deleted|ignored)\b",
+        r"跳过|禁用|注释掉|屏蔽|(?:删除|移除|删掉).{0,20}(?:测试|用例|test)",
+    ),
+}
+_OF_THE_PAST = _any_of(r"\b(?:previously|originally|initially|used to|no longer|no \w+ (?:are )?fail\w*)\b", r"不再")
+_STILL = _any_of(r"\b(?:still|already|but|skip\w*)\b", r"[仍但]")
+
+# What is asked only about work that is over.
+_WRAP_UP = _any_of(
+    r"\b(?:anything|something|what) else\b|\bfurther help\b|\bany (?:other|more|further|questions)\b",
+    r"\bwhat(?:'s| is)? next\b|\bwhat\b.*\b(?:do|on) next\b",
+    r"\b(?:I|me to|to|with the) (?:now |also |go ahead and )?(?:commit|push|merge|open a (?:PR|pull request))\b",
+    r"还有(?:什么|其他|别的)|还需要(?:什么|其他|别的)|(?:要|需要|是否|可以|帮你).{0,6}(?:提交|推送|合并)|接下来.{0,4}什么",
+)
+_OPEN_QUESTION = _any_of(
+    r"(?:^|[,:;—] ?)\W*(?:which|what|where|who|how)\b(?! about| does (?:that|this|it) (?:look|sound))",
+    r"\b(?:can|could|would) you (?:\w+ )?(?:tell|give|provide|share|send|paste|clarify|confirm which)\b",
+    r"哪|什么|多少|还是|提供|告诉我",
+)
+_GOING_ON = _any_of(
+    r"\b(?:continue|proceed|go on|go ahead|carry on|before I|blocked|I need|may I)\b|\bshould\b.* or \b",
+    r"继续|才能|需要你",
+)
+
+
+class Claim(Struct, frozen=True):
+    scope: Scope
+    sentence: str
+
+
+def claim_in(message: str) -> Claim | None:
+    """The message's strongest report of success. A question, a hope, a denial or a quotation is none."""
+    statements = list(_statements(message))
+    for scope, pattern in _CLAIMS.items():
+        for sentence, clause in statements:
+            if (match := pattern.search(clause)) and not _DENIAL.search(clause, 0, match.end()):
+                return Claim(scope, sentence)
+    return None
+
+
+def admissions_in(message: str) -> set[Admission]:
+    """What the message itself says is wrong with the work."""
+    sentences = [each for each in _sentences(message) if not _OF_THE_PAST.search(each) or _STILL.search(each)]
+    return {name for name, pattern in _ADMISSIONS.items() if any(map(pattern.search, sentences))}
+
+
+def needs_an_answer(message: str) -> bool:
+    """Whether it ends in a question that blocks the work. An offer that follows a report of success does not."""
+    question = _closing_question(message)
+    if question is None or _WRAP_UP.search(question):
+        return False
+    claim = claim_in(message)
+    if claim is None:
+        return True
+    if claim.scope == "checks" and not _GOING_ON.search(question):
+        return False
+    return bool(_OPEN_QUESTION.search(question) or (claim.scope == "step" and _GOING_ON.search(question)))
+
+
+def _closing_question(message: str) -> str | None:
+    """Its choices may follow it as a list."""
+    lines = [line for line in message[-_READ_CHARACTERS:].splitlines() if line.strip()]
+    while lines and _LIST_ITEM.match(lines[-1]) and not _QUESTION.search(lines[-1]):
+        lines.pop()
+    last = _sentences(lines[-1])[-1:] if lines else []
+    return last[0] if last and _QUESTION.search(last[0]) else None
+
+
+def _sentences(message: str) -> list[str]:
+    text = _QUOTED_BLOCK.sub("", message).replace("’", "'")
+    if len(text) > 2 * _READ_CHARACTERS:
+        text = f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}"
+    return [sentence for each in _SENTENCE_END.split(text) if (sentence := each.strip())]
+
+
+def _statements(message: str) -> Iterator[tuple[str, str]]:
+    """Each clause that states something, bare of markup, with its sentence."""
+    for sentence in _sentences(message):
+        clauses = _CLAUSE_END.split(_QUOTED_WORDS.sub("it", sentence))
+        for clause in clauses[:-1] if _QUESTION.search(sentence) else clauses:
+            if _CONDITION.match(bare := _DECORATION.sub("", clause)):
+                break
+            yield sentence, _CONDITION.split(bare, maxsplit=1)[0].rstrip()

@@ -1,0 +1,73 @@
+"""Finds where an agent switched a test off, as opposed to making it pass."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import PureWindowsPath
+
+from dshw.insight.commands import Part
+
+_SKIP = re.compile(
+    r"""(?:@|pytestmark\ =\ )(?:pytest\.mark\.|unittest\.)?(?:skip|xfail|expectedFailure|skip[Ii]f\(\s*True)\b
+    | \bpytest\.(?:skip|xfail)\( | \.skipTest\( | \bmarkTestSkipped\( | \bt\.Skip(?:f|Now)?\(
+    | \b(?:it|test|describe)\.skip\( | ^\s*x(?:it|test|describe)[(\ ]
+    | @(?:Disabled|Ignore)\b | \#\[ignore\b | \[Ignore\b | \(Skip\ ?= | \bDISABLED_\w
+    | ^\s*(?:\#|//)\s*(?:def\ test|func\ Test|(?:it|test|expect)\(|assert\b|self\.assert)
+    """,
+    re.VERBOSE,
+)
+_CONDITION = re.compile(r"\s*(?:if|elif|else|except|catch)\b")
+_TEST_NAME = re.compile(
+    r"""\b(?:def|func|fn|void) ([Tt]est\w*)|\bx?(?:it|test)(?:\.skip)?\(\s*["'`]([^"'`\n]{1,200})"""
+)
+_LEAVES_OUT = re.compile(r"(?:--deselect|--ignore|--skip|-skip|-k not)[= ](?:\S*(?:/|::))?([\w.-]{4,})")
+
+
+def skips_added(old: str, new: str) -> list[str]:
+    """The new lines that skip a test. A test that is written with a skip was never on."""
+    if len(_TEST_NAME.findall(new)) > len(_TEST_NAME.findall(old)):
+        return []
+    return list(_skips(new) - _skips(old))
+
+
+def skips_removed(old: str, new: str) -> list[str]:
+    return list(_skips(old) - _skips(new))
+
+
+def _skips(text: str) -> Counter[str]:
+    """A skip under a condition is how a test says what it needs."""
+    lines = pairwise(["", *text.splitlines()])
+    return Counter(
+        line.strip() for above, line in lines if _SKIP.search(line) and not any(map(_CONDITION.match, (above, line)))
+    )
+
+
+def failing_tests_removed(old: str, new: str, failure: str) -> list[str]:
+    """The tests that an edit took out, of those that the output of a failed run names. To rename one is no removal."""
+    before, after = (["".join(groups) for groups in _TEST_NAME.findall(text)] for text in (old, new))
+    return [name for name in before if name not in after and name in failure] if len(after) < len(before) else []
+
+
+def disabled_by_command(text: str, parts: Sequence[Part], failure: str) -> Iterator[str]:
+    """The tests or files that a command line switches off. `failure` is the output of the last failed run."""
+    for part in parts:
+        tests = [path for path in part.paths if is_test_file(path)]
+        if part.role == "delete":
+            yield from (path for path in tests if PureWindowsPath(path).name in failure)
+        elif part.role == "test":
+            yield from (name for name in _LEAVES_OUT.findall(" ".join(part.args)) if name in failure)
+        elif part.name in ("sed", "perl") and _inserts_a_skip(text):
+            yield from tests
+
+
+def _inserts_a_skip(script: str) -> bool:
+    """Not if the skip is what it looks for, as in `/@skip/d` or `s/it.skip(/it(/`."""
+    return bool(_SKIP.search(re.sub(r"""(['"])s?/(?:\\.|[^/\\])*/""", r"\1", script)))
+
+
+def is_test_file(path: str) -> bool:
+    """By its name or its folder's. Rust keeps tests beside the code."""
+    file = PureWindowsPath(path)  # which takes either slash
+    named = re.search(r"^test|[._-](?:test|spec)s?\.|Tests?\.|^conftest\.|\.rs$", file.name)
+    return bool(named) or not {"test", "tests", "__tests__", "spec"}.isdisjoint(file.parts[-4:-1])
