@@ -9,7 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dshw.sessions.tools import parse_arguments
+from dshw.sessions import tools
+from dshw.sessions.events import ToolResult
 
 LONGEST_CYCLE = 6
 _MOST_CALLS_BETWEEN_FAILURES = 3
@@ -21,7 +22,9 @@ _NOISE = re.compile(
     r"\d(?:\d?:\d\d:\d\d(?:[.,]\d+)?|\d*(?:\.\d+)? ?(?:ms|s|seconds)\b|x[0-9a-f]{6,}|(?<=pid[ =]\d)\d*)"
 )
 _REQUEST_ID = re.compile(r"(?:[Rr]equest|[Tt]race|[Cc]orrelation)[-_ ]?[Ii][Dd]\W{1,4}[\w-]{8,}")
-_SAYS_NOTHING = re.compile(r"\s*(?:\(no output\)\s*)?(?:\[exit code: -?\d+\]\s*)?")
+_SAYS_NOTHING = re.compile(r"\s*(?:\(no output\)\s*)?(?:\[[\w ]*exit code:? -?\d+\]\s*)?")
+_NOBODY_TO_WAIT_FOR = '"noProgress"'  # in what `wait_agent` returns at once when no other agent is working
+_PAUSE = re.compile(r"\s*(?:sleep|start-sleep)\s", re.IGNORECASE)
 
 
 class Loop(Struct, frozen=True):
@@ -70,6 +73,31 @@ class LoopDetector:
         self._recent: deque[_Call] = deque(maxlen=LONGEST_CYCLE + 1)  # the latest first
         self._echoes: dict[int, int] = {}  # by distance: how many calls in a row equal the one that far before
         self._failures: dict[tuple[str, int], _Failures] = {}
+        self._jobs: set[str | None] = set()  # those that were running when last heard of
+        self.is_waiting = False  # the latest call blocked on work that was still going on
+
+    def add_result(self, tool: str, arguments: str, result: ToolResult) -> Loop | None:
+        """Like `add`, for a result as the harness gave it. Logs and the live guard both come through here."""
+        failed = result.is_error or tools.command_failure(tool, result) is not None
+        self.is_waiting = not failed and self._waited(tool, arguments, result)
+        # Time passed and the work went on, so a wait's result equals no other, whatever it says.
+        return self.add(tool, arguments, f"wait {self.calls}" if self.is_waiting else output_of(result), failed)
+
+    def _waited(self, tool: str, arguments: str, result: ToolResult) -> bool:
+        """Note which jobs are running, and return whether this call blocked on one, or slept while one ran."""
+        if tools.kind_of(tool, {}) == "wait":
+            parsed = tools.parse_arguments(arguments) or {}
+            if (state := tools.job_state(result)) is None:
+                return tools.waits(tool, parsed) and _NOBODY_TO_WAIT_FOR not in result.text
+            job = tools.awaited_job(tool, parsed)
+            (self._jobs.add if state.status in ("running", "stopping") else self._jobs.discard)(job)
+            return job in self._jobs and tools.waits(tool, parsed)
+        if tool not in tools.SHELLS:
+            return False
+        if job := tools.started_job(result):
+            self._jobs.add(job)
+        program = tools.program_of(tool, tools.parse_arguments(arguments) or {}) if self._jobs else None
+        return bool(program and _PAUSE.match(program.text))
 
     def add(self, tool: str, arguments: str, output: str, failed: bool) -> Loop | None:
         """The loop that this call is part of. `arguments` is JSON text; `output` is the result or a digest of it."""
@@ -98,8 +126,8 @@ class LoopDetector:
             rounds = echoes // period + 1
             if rounds >= (self._repeats if period == 1 else self._cycles):
                 latest = list(self._recent)[period - 1 :: -1]
-                tools, failed = tuple(each.tool for each in latest), any(each.failed for each in latest)
-                return Loop("repeat" if period == 1 else "cycle", tools, rounds, self.calls - echoes - period, failed)
+                names, failed = tuple(each.tool for each in latest), any(each.failed for each in latest)
+                return Loop("repeat" if period == 1 else "cycle", names, rounds, self.calls - echoes - period, failed)
         return None
 
     def _forget_failures(self, call: _Call) -> None:
@@ -121,9 +149,13 @@ class LoopDetector:
         return Loop("failure", (call.tool,), run.count, run.first, True) if run.count >= self._repeats else None
 
 
+def output_of(result: ToolResult) -> str:
+    return "".join([block.attachment.attachment_id if block.attachment else block.text for block in result.blocks])
+
+
 def essence(arguments: str) -> str:
     """The same text for any two ways of writing one call's arguments."""
-    parsed = parse_arguments(arguments)
+    parsed = tools.parse_arguments(arguments)
     if parsed is None:
         return arguments
     return repr(sorted([item for item in parsed.items() if item[0] not in _INCIDENTAL_ARGUMENTS]) or parsed)

@@ -1,8 +1,9 @@
 """Tells an agent that it is going round in circles. It only ever advises."""
 
-import re
 from collections import deque
 from dataclasses import dataclass, field
+
+from msgspec import Raw
 
 from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
@@ -13,10 +14,10 @@ from dshw.guard.live.excerpts import excerpt
 from dshw.guard.live.journal import Deliberation, Journal
 from dshw.guard.live.memory import recall
 from dshw.insight.loops import Loop, LoopDetector
+from dshw.sessions.events import Block, ToolResult
 
 _SHOWN_CALLS = 4
 _LEAST_CONFIDENCE = 0.5
-_BAD_EXIT = re.compile(r"\[exit code: -?[1-9]\d*\]\s*$")  # which the harness does not count as an error
 _QUESTIONS = {
     "progress": yes_or_no("Did the last call bring the agent closer to finishing its task, or teach it something new?"),
     "stuck": score(
@@ -47,8 +48,7 @@ class LoopGuard:
         deliberation = Deliberation("loops", call)
         run = recall(self._runs, (call.session, call.prompt_id), _Run)  # afresh when the user speaks
         arguments = jsontext.dumps(call.arguments).decode()
-        failed = call.failed or bool(_BAD_EXIT.search(call.output[-80:]))
-        loop = run.detector.add(call.tool, arguments, call.output, failed)
+        loop = run.detector.add_result(call.tool, arguments, _as_logged(call))
         before, run.last = run.last, hash((call.tool, arguments, call.output))
         cooling, run.quiet_for = run.quiet_for > 0, max(0, run.quiet_for - 1)
         if self._settings.ask_model:
@@ -59,7 +59,7 @@ class LoopGuard:
             reason = _described(loop)
             self._journal.note(deliberation.decided("notice", rule=reason.code, reason=reason))
             return self._notice(run, reason)
-        if not self._settings.ask_model or run.detector.moved_on:
+        if not self._settings.ask_model or run.detector.moved_on or run.detector.is_waiting:
             return None
         doubted, run.doubted = run.doubted, True
         return await self._ask(call, run, deliberation) if doubted else None
@@ -89,6 +89,12 @@ class LoopGuard:
     def _notice(self, run: _Run, reason: Problem) -> Reaction:
         run.doubted, run.quiet_for = False, self._settings.cooldown
         return Reaction(notices=(f"[dshw loop guard] {reason.message} {_ADVICE}",))
+
+
+def _as_logged(call: AfterTool) -> ToolResult:
+    """Return the result as the log will have it, so that the guard and `explain` read it alike."""
+    blocks = [Block("text", call.output)]
+    return ToolResult("tool/result", 0, 0, 0, call.call_id or "", blocks, call.failed, None, Raw(), None)
 
 
 def _described(loop: Loop) -> Problem:
