@@ -4,7 +4,7 @@ import pytest
 
 import dshw
 from dshw.insight.explain import explain
-from dshw.insight.looping import LoopWatch
+from dshw.insight.marks import MarkFinder
 from dshw.sessions.outline import Outline
 from dshw.sessions.spots import position_of
 from dshw_tui.demo import stories
@@ -147,7 +147,7 @@ def test_of_nested_calls_the_one_that_hung_is_named(home):
     log.start(code)
     nested = {"parentCallId": code.id, "subCallId": "inner", "name": "bash", "arguments": {"command": "cat"}}
     log.emit("tool/ptc-dispatch-start", nested)
-    stopped = "The log stops in the middle of turn 1: the harness is gone."
+    stopped = "The log stops in the middle of turn 1, and no process that dshw can see is writing it."
     assert messages(home, log) == [stopped, "bash never returned: cat"]
 
 
@@ -195,21 +195,24 @@ def test_damage_gives_a_partial_answer(home):
 
 
 def test_a_session_is_looping_only_while_it_runs_and_repeats_itself(home):
-    log, watch = running(*(status("down") for _ in range(3))), LoopWatch()
+    log, finder = running(*(status("down") for _ in range(3))), MarkFinder(dshw.Home(home).prices)
     path = log.save(home)
+
+    def looping():
+        return finder.mark(*dshw.Home(home).sessions()).looping
 
     def looping_after(call):
         written = len(log.records)
         log.step("", call)
         append(path, frame(log.records[written:]))
-        return watch.looping(dshw.Home(home).sessions())
+        return looping()
 
     with (path.parent / "session.lock").open("w"):
-        assert watch.looping(dshw.Home(home).sessions()) == set()
-        assert looping_after(status("down")) == {str(path)}
-        assert looping_after(status("up", 0)) == set()
-        assert [looping_after(bash("ls", "", 5)) for _ in range(4)][-1] == {str(path)}
-    assert watch.looping(dshw.Home(home).sessions()) == set()
+        assert not looping()
+        assert looping_after(status("down"))
+        assert not looping_after(status("up", 0))
+        assert [looping_after(bash("ls", "", 5)) for _ in range(4)][-1]
+    assert not looping()
 
 
 def test_in_the_recordings_the_one_loop_is_the_rollout_and_every_finding_has_its_row(corpus):

@@ -1,7 +1,6 @@
 import pytest
 
 import dshw
-from dshw.capture.store import CaptureStore
 from dshw.insight.explain import explain
 from dshw.insight.misses import changes_behind
 from dshw_tui.demo.writer import Call
@@ -23,9 +22,9 @@ def usage_of_last_answer(log):
     return next(record for record in reversed(log.records) if record["type"] == "assistant/message")["data"]["usage"]
 
 
-def misses(home, log, store=None):
-    found = explain(dshw.Home(home), log.save(home), store)
-    return [(each, changes_behind(each.miss, found.session)) for each in found.findings if each.miss]
+def misses(home, log):
+    found = explain(dshw.Home(home), log.save(home))
+    return [(each, changes_behind(each.miss, found.session)) for each in found.occurrences if each.miss]
 
 
 def new_header(log, **changes):
@@ -116,7 +115,7 @@ def test_a_dear_miss_outranks_a_cheap_loop(home):
     log.turn("Go.")
     for _ in range(4):
         log.step("", Call("ls", {}))
-    log.step("x " * 400_000)
+    log.step(" ".join(map(str, range(130_000))))
     talk(log).let_cache_expire()
     kinds = [finding.kind for finding in explain(dshw.Home(home), talk(log).save(home)).findings]
     assert kinds == ["cache_miss", "loop"]
@@ -135,15 +134,14 @@ def test_captures_show_what_the_log_cannot(home):
     talk(log).let_cache_expire()
     log.compact("In short.")
     one, two, summary = (each for each in log.records if each["type"] in ("assistant/message", "compaction/summary"))
+    assert sorted(finding.miss.cause for finding, _ in misses(home, log)) == ["nothing", "unknown"]
     with recording(home) as bridge:
         capture(bridge, log, one, message("It is 10:00", "system"), "a")
         capture(bridge, log, two, message("It is 10:01", "system"), "a", "b")
         capture(
             bridge, log, summary, message("It is 10:01", "system"), "a", "Sum up", purpose="compaction", effort="off"
         )
-    assert sorted(finding.miss.cause for finding, _ in misses(home, log)) == ["nothing", "unknown"]
-    with CaptureStore(home) as store:
-        found = {finding.miss.cause: [c.lines() for c in changes] for finding, changes in misses(home, log, store)}
+    found = {finding.miss.cause: [c.lines() for c in changes] for finding, changes in misses(home, log)}
     assert found == {"system": [["-It is 10:00", "+It is 10:01"]], "settings": [["+off"]]}
 
 

@@ -37,7 +37,7 @@ async def test_the_run_moves_every_live_view():
         wind_to(32)
         await screen.sees("steered", "Rejected")
         wind_to(60)
-        await screen.sees("✓ Move the readings", "All 52,560")
+        await screen.sees("▲ Move the readings", "All 52,560")
         await screen.until(lambda: screen.text.count("✓ Accepted") == 2)
 
 

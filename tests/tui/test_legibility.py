@@ -14,7 +14,7 @@ pytestmark = pytest.mark.anyio
 async def test_the_keys_of_the_readme_lead_to_a_failure():
     async with played((80, 24)) as (screen, _):
         await screen.press("!")
-        await screen.sees("Nothing stands out", "press esc, 1, n.")
+        await screen.sees("Nothing stands out so far", "press esc, 1, n.")
         assert "go to row" not in screen.lines[-1]
         await screen.press("escape", "1", "n", "n")
         await screen.settled()

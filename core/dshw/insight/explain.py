@@ -1,23 +1,42 @@
 """Reads a log once, and says what is worth knowing about the run."""
 
+from contextlib import ExitStack
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dshw.base import clock
+from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
+from dshw.insight.bill import Bill
 from dshw.insight.circling import Circling
-from dshw.insight.findings import Finding, by_weight, finding_record, miss_finding
+from dshw.insight.detector import Detector, RunState
+from dshw.insight.findings import Finding, by_weight, finding_record, grouped
+from dshw.insight.guard_findings import GuardDetector
 from dshw.insight.history import History
+from dshw.insight.judge_findings import JudgeDetector
 from dshw.insight.mishaps import Mishaps
-from dshw.insight.misses import MissFinder, changes_behind
-from dshw.insight.oversized import Oversized
+from dshw.insight.miss_findings import CacheMissDetector
+from dshw.insight.misses import changes_behind
+from dshw.insight.oversized import OversizedDetector
+from dshw.insight.safeguards import SafeguardReader, SafeguardRecords
 from dshw.insight.sent import Sent
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
-from dshw.sessions.home import Home, Reference, locate
+from dshw.sessions.home import Home, Reference, home_around, locate
 from dshw.sessions.session import Session
 from dshw.sessions.watch import TraceWatch
+
+# Where two findings concern one request, the earlier detector counts its cost. So exact costs come before estimates.
+DETECTORS: tuple[type[Detector], ...] = (
+    CacheMissDetector,
+    Circling,
+    Mishaps,
+    OversizedDetector,
+    GuardDetector,
+    JudgeDetector,
+)
 
 
 class Explanation(Struct, frozen=True):
@@ -27,40 +46,58 @@ class Explanation(Struct, frozen=True):
     findings: list[Finding]
     history: History
     requests: list[Sent]  # with those that a fork copied
+    occurrences: list[Finding]  # the findings before their repeats were merged, for the rows that they are on
+    store_problems: tuple[Problem, ...]  # why some of the guard's or the judge's findings may be missing
 
     @property
     def own_requests(self) -> list[Sent]:
         return self.requests[self.history.first_own :]
 
+    @property
+    def is_all_clear(self) -> bool:
+        """Whether there is nothing to tell: no finding, nothing unread or refused, and nobody is waiting."""
+        session = self.session
+        troubled = session.status not in ("running", "done", "cancelled") or session.problems
+        return not (self.findings or troubled or self.store_problems)
+
 
 class Examiner:
-    """Give it to a `TraceWatch` as its observer, and it stays current as the log grows."""
+    """The one source of findings. Give it to a `TraceWatch` as its observer, and it stays current as the log grows."""
 
     def __init__(self, prices: PriceTable) -> None:
-        self._prices = prices
+        self._prices, self._safeguards = prices, SafeguardReader()
         self.start_over()
 
     def start_over(self) -> None:
-        self._history, self._circling, self._mishaps = History(), Circling(), Mishaps(self._prices)
-        self._misses, self._oversized = MissFinder(self._history, self._prices), Oversized(self._history, self._prices)
+        self._history = History()
+        self._detectors = [detector(self._history, self._prices) for detector in DETECTORS]
 
     def add(self, events: list[ev.Event]) -> None:
-        for fold in (self._history, self._circling, self._mishaps):
-            fold.add(events)
+        self._history.add(events)
+        for detector in self._detectors:
+            detector.add(events)
+
+    @property
+    def is_looping(self) -> bool:
+        """Whether the latest calls are part of a loop."""
+        return any(isinstance(each, Circling) and each.is_looping for each in self._detectors)
 
     def explanation(self, session: Session, now_ms: int, store: CaptureStore | None = None) -> Explanation:
-        findings: list[Finding] = []
+        """Join the log with what was stored for the home that it lies in. `store` is that home's, if already open."""
+        home, found = home_around(session.folder), list[Finding]()
+        records = self._safeguards.read(home, session.id) if home else SafeguardRecords()
         if session.turns or session.steps or not session.parent:  # or else all that was read is its parent's
-            findings += [miss_finding(miss, session.id) for miss in self._misses.misses(session, store)]
-            findings += self._circling.findings(session.id, self._prices)
-            findings += self._mishaps.findings(session, now_ms)
-            findings += self._oversized.findings(session.id)
-        weighed = by_weight(findings, session.own.priced_usd)
-        return Explanation(session, weighed, self._history, self._history.all_requests())
+            with ExitStack() as stack:
+                captures = store or (stack.enter_context(CaptureStore(home)) if home else None)
+                run = RunState(session, now_ms, Bill(self._prices), records, captures)
+                found = [finding for detector in self._detectors for finding in detector.findings(run)]
+        found = [replace(each, spot=replace(each.spot, session=session.id)) for each in found]
+        usd, requests = session.own.priced_usd, self._history.all_requests()
+        findings, occurrences = by_weight(grouped(found), usd), by_weight(found, usd)
+        return Explanation(session, findings, self._history, requests, occurrences, records.problems)
 
 
 def explain(home: Home, reference: Reference, store: CaptureStore | None = None) -> Explanation:
-    """With a `store`, captured calls explain the cache misses that the log cannot."""
     examiner = Examiner(home.prices)
     session = TraceWatch(locate(home, reference), home.prices, examiner, spans=False).read()
     session.require_readable()
@@ -69,11 +106,22 @@ def explain(home: Home, reference: Reference, store: CaptureStore | None = None)
 
 def explanation_record(explanation: Explanation, diffs: int = 20) -> dict[str, Any]:
     """Scripts depend on these names: add to them, never rename. The `diffs` weightiest misses come with their diff."""
-    session, records = explanation.session, []
+    records = []
     for finding in explanation.findings:
         records.append(record := finding_record(finding))
-        if finding.miss and (diffs := diffs - 1) >= 0:
-            changes = changes_behind(finding.miss, session)
+        if finding.miss and diffs:
+            diffs -= 1
+            changes = changes_behind(finding.miss, explanation.session)
             record["changes"] = [{"part": c.part, "name": c.name, "diff": "\n".join(c.lines())} for c in changes]
-    problems = [each.to_json() for each in session.problems]
-    return {"session": session.id, "findings": records, "partial": session.partial, "problems": problems}
+    return {"session": explanation.session.id, "findings": records} | standing_record(explanation)
+
+
+def standing_record(explanation: Explanation) -> dict[str, Any]:
+    """Return what keeps an empty list of findings from meaning that all is well."""
+    session = explanation.session
+    return {
+        "status": session.status,
+        "harness_refuses": session.harness_refuses,
+        "partial": session.partial,
+        "problems": [each.to_json() for each in (*session.problems, *explanation.store_problems)],
+    }

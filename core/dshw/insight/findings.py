@@ -1,34 +1,42 @@
 """Something worth knowing about a run, with the way to its row."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.durations import duration
 from dshw.base.errors import Problem, problem
-from dshw.insight.misses import Cause, Miss, changes_behind
+from dshw.base.text import one_line
+from dshw.insight.bill import Waste
+from dshw.insight.misses import Miss
 from dshw.sessions.spots import Spot
 
-Kind = Literal["error", "loop", "hung_call", "interrupted", "cut_off", "retry_storm", "cache_miss", "oversized_output"]
+Kind = Literal[
+    "error",
+    "loop",
+    "hung_call",
+    "interrupted",
+    "cut_off",
+    "retry_storm",
+    "cache_miss",
+    "oversized_output",
+    "unsupported_claim",
+    "judge_rejected",
+    "guard_stopped",
+    "unguarded_call",
+]
 Severity = Literal["fatal", "high", "medium", "low"]  # fatal is for what the session ended on
 _RANK = {"fatal": 0, "high": 1, "medium": 2, "low": 3}
 _DEAR_SHARE, _DEAR_USD = 0.1, 0.05
-_NAMES_SHOWN = 4
+_MEASURES = frozenset({"turn", "count", "tokens", "time", "wait", "pause"})  # parameters in which repeats may differ
 
-_MISSES: dict[Cause, str] = {
-    "model": "The cache missed {tokens:,} tokens: the model changed ({names}).",
-    "settings": "The cache missed {tokens:,} tokens: the settings changed ({names}).",
-    "system": "The cache missed {tokens:,} tokens: the system prompt changed.",
-    "tools": "The cache missed {tokens:,} tokens: the tool list changed ({names}).",
-    "compaction": "The cache missed {tokens:,} tokens: compaction replaced earlier messages.",
-    "pruning": "The cache missed {tokens:,} tokens: pruning shortened an earlier message.",
-    "message": "The cache missed {tokens:,} tokens: an earlier message changed.",
-    "nothing": "The cache missed {tokens:,} tokens although nothing changed, after a pause of {pause}.",
-    "unknown": "The cache missed {tokens:,} tokens of a compaction's request. Only a capture can show what differed.",
-}
-_MISS_AFTER_GAP = "The cache missed {tokens:,} tokens. The cause may be in the part of the log that is damaged."
+
+class Repeat(Struct, frozen=True):
+    """Another place where the same thing happened."""
+
+    seq: int
+    spot: Spot
 
 
 class Finding(Struct, frozen=True):
@@ -40,10 +48,65 @@ class Finding(Struct, frozen=True):
     cost_usd: float | None = None  # what it wasted; None if that is unknown, or not a matter of money
     estimated: bool = False
     miss: Miss | None = None
+    evidence: tuple[Problem, ...] = ()  # one line each
+    repeats: tuple[Repeat, ...] = ()  # the cost includes theirs
+    cost_cny: float | None = None
+
+    def costing(self, waste: Waste) -> "Finding":
+        return replace(self, cost_usd=waste.usd, cost_cny=waste.cny, estimated=waste.estimated)
+
+    @property
+    def is_serious(self) -> bool:
+        return self.severity in ("fatal", "high")
+
+    @property
+    def summary(self) -> Problem:
+        """What to say, with the number of repeats."""
+        if not self.repeats:
+            return self.problem
+        return problem(
+            self.problem.code, "{first} (and {more} more like it)", first=self.problem, more=len(self.repeats)
+        )
+
+
+def quoted(text: str) -> Problem:
+    """Return someone else's text as a line of evidence."""
+    return problem("quoted", "{detail}", detail=one_line(text))
+
+
+def grouped(findings: Iterable[Finding]) -> list[Finding]:
+    """Merge the repeats of each finding into the most severe of them, or else the one that was given first.
+
+    Findings with a cost are merged only within a turn, so that a cost stays with the turn that paid it.
+    """
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        said = finding.problem
+        subject = tuple(str(value) for name, value in said.params.items() if name not in _MEASURES)
+        turn = None if finding.cost_usd is None and finding.cost_cny is None else ("turn", finding.spot.turn)
+        groups.setdefault((finding.kind, said.template, subject, turn), []).append(finding)
+    return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
+
+
+def _merged(group: list[Finding]) -> Finding:
+    lead = min(group, key=lambda each: _RANK[each.severity])
+    return replace(
+        lead,
+        cost_usd=_total([each.cost_usd for each in group]),
+        cost_cny=_total([each.cost_cny for each in group]),
+        estimated=any(each.estimated for each in group),
+        repeats=tuple(
+            Repeat(each.seq, each.spot) for each in sorted(group, key=lambda each: each.seq) if each is not lead
+        ),
+    )
+
+
+def _total(costs: list[float | None]) -> float | None:
+    return None if None in costs else sum(filter(None, costs), 0.0)
 
 
 def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
-    """The gravest first, and among equals the dearest. Whatever took a good share of the bill is grave."""
+    """Sort by severity, then by cost, highest first. Whatever took a good share of the bill becomes `high`."""
     dear = max(_DEAR_USD, _DEAR_SHARE * session_usd)
     weighed = [
         replace(each, severity="high") if (each.cost_usd or 0) >= dear and each.severity != "fatal" else each
@@ -52,39 +115,25 @@ def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
     return sorted(weighed, key=lambda each: (_RANK[each.severity], -(each.cost_usd or 0), each.seq))
 
 
-def miss_finding(miss: Miss, session: str) -> Finding:
-    sent, names = miss.sent, _changed_names(miss)
-    template = _MISS_AFTER_GAP if miss.cause == "unknown" and not sent.is_compaction else _MISSES[miss.cause]
-    said = problem(miss.cause, template, tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
-    severity: Severity = "low" if miss.cause in ("compaction", "pruning") else "medium"  # those are meant
-    return Finding("cache_miss", severity, sent.seq, said, sent.spot(session), miss.extra_usd, miss.estimated, miss)
-
-
-def _changed_names(miss: Miss) -> str:
-    if miss.cause not in ("model", "settings", "tools"):
-        return ""
-    changes = changes_behind(miss)
-    if miss.cause == "model":
-        names = [f"{each.before} → {each.after}" for each in changes if each.name in ("provider", "model")]
-    elif miss.cause == "settings":
-        names = [each.name for each in changes if each.part == "option"]
-    else:
-        names = [{"added": "+", "removed": "-"}.get(c.kind, "") + c.name for c in changes if c.part == "tool"]
-    return ", ".join(names[:_NAMES_SHOWN] + ["…"] * (len(names) > _NAMES_SHOWN))
-
-
 def finding_record(finding: Finding) -> dict[str, Any]:
     """Scripts depend on these names: add to them, never rename."""
-    spot, miss = finding.spot, finding.miss
     record = {
         "kind": finding.kind,
         "seq": finding.seq,
-        "message": finding.problem.message,
+        "message": finding.summary.message,
         "cost_usd": finding.cost_usd,
         "estimated": finding.estimated,
         "severity": finding.severity,
-        "turn": spot.turn,
-        "step": spot.step,
-        "call_id": spot.call_id,
+        **_spot_record(finding.spot),
     }
-    return record | ({"cause": miss.cause, "tokens": miss.tokens, "pause_ms": miss.pause_ms} if miss else {})
+    if miss := finding.miss:
+        record |= {"cause": miss.cause, "tokens": miss.tokens, "pause_ms": miss.pause_ms}
+    if finding.evidence:
+        record["evidence"] = [line.message for line in finding.evidence]
+    if finding.repeats:
+        record["repeats"] = [{"seq": each.seq, **_spot_record(each.spot)} for each in finding.repeats]
+    return record
+
+
+def _spot_record(spot: Spot) -> dict[str, Any]:
+    return {"turn": spot.turn, "step": spot.step, "call_id": spot.call_id}

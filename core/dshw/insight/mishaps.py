@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from dshw.base.durations import duration
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
+from dshw.insight.bill import PaidRequest
+from dshw.insight.detector import Detector, RunState
 from dshw.insight.findings import Finding, Kind, Severity
-from dshw.pricing.table import PriceTable
-from dshw.pricing.usage import Spend
 from dshw.sessions import events as ev
 from dshw.sessions import faults, tools
 from dshw.sessions.session import Session
@@ -19,7 +19,6 @@ from dshw.sessions.spots import Spot
 
 _OVERDUE_MS = 5 * 60_000
 _STORM_RETRIES = 3
-_NOTHING = Spend()
 
 
 class _Storm(Struct):
@@ -29,7 +28,7 @@ class _Storm(Struct):
     spot: Spot
     retries: int = 0
     waited_ms: int = 0
-    spend: Spend = _NOTHING
+    failed: list[PaidRequest] = []
     why: str = ""
 
 
@@ -40,20 +39,14 @@ class _Open(Struct, gc=False):
     since_ms: int | None  # None while it waits for approval
 
 
-class Mishaps:
-    """The spots of its findings have no session until `findings` gives them one."""
-
-    def __init__(self, prices: PriceTable) -> None:
-        self._prices = prices
-        self._start_over()
-
+class Mishaps(Detector):
     def _start_over(self, _: ev.ForkPoint | None = None) -> None:
         self._found: list[Finding] = []
         self._ending: Finding | None = None  # how the latest turn ended, if badly
         self._storms: list[_Storm] = []
         self._storm: _Storm | None = None
         self._retried = self._attempted = False  # in this step
-        self._wasted = _NOTHING
+        self._wasted: list[PaidRequest] = []
         self._retry_ms = self._step_seq = 0
         self._open: dict[str, _Open] = {}
         self._approvals: dict[str, str | None] = {}
@@ -66,14 +59,14 @@ class Mishaps:
             if handler := _HANDLERS.get(type(event)):
                 handler(self, event)
 
-    def findings(self, session: Session, now_ms: int) -> list[Finding]:
+    def findings(self, run: RunState) -> list[Finding]:
+        session, now_ms = run.session, run.now_ms
         found = [*self._found, *self._presumed_dead.values(), *self._still_open(session, now_ms)]
         if self._ending:
             found.append(replace(self._ending, severity="fatal"))
         elif session.status == "stopped" and self._turn is not None:
-            said = problem(
-                "stopped", "The log stops in the middle of turn {turn}: the harness is gone.", turn=self._turn
-            )
+            template = "The log stops in the middle of turn {turn}, and no process that dshw can see is writing it."
+            said = problem("stopped", template, turn=self._turn)
             found.append(Finding("interrupted", "fatal", self._step_seq, said, self._step_spot()))
         elif session.is_live and session.awaiting_answer and (age := now_ms - session.updated_ms) > _OVERDUE_MS:
             said = problem("unanswered", "The model has been answering for {time}, or has hung.", time=duration(age))
@@ -81,9 +74,9 @@ class Mishaps:
         for storm in self._storms:
             template = "{count} retries in a row and {wait} of waiting, the last after {why}"
             said = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
-            cost = storm.spend.usd if storm.spend.requests else None
-            found.append(Finding("retry_storm", "medium", storm.seq, said, storm.spot, cost))
-        return [replace(each, spot=replace(each.spot, session=session.id)) for each in found]
+            waste = run.bill.take_whole(storm.failed)
+            found.append(Finding("retry_storm", "medium", storm.seq, said, storm.spot).costing(waste))
+        return found
 
     def _step_spot(self) -> Spot:
         return Spot("", self._turn, self._step, kinds=("turn" if self._step is None else "model",))
@@ -98,7 +91,7 @@ class Mishaps:
     def _step_start(self, event: ev.StepStart) -> None:
         self._give_up_on_calls()
         self._turn, self._step, self._step_seq, self._ending = event.turn, event.step, event.seq, None
-        self._retried, self._attempted, self._wasted = False, False, _NOTHING
+        self._retried, self._attempted, self._wasted = False, False, []
 
     def _turn_end(self, event: ev.TurnEnd) -> None:
         self._give_up_on_calls()
@@ -112,16 +105,17 @@ class Mishaps:
 
     def _failed_attempt(self, event: ev.FailedAttempt) -> None:
         self._attempted = True
-        spend = self._prices.spend(event.request) if event.request else _NOTHING
+        paid = [PaidRequest(event.seq, self._turn, event.request)] if event.request else []
         if self._retried and self._storm:
-            self._storm.spend += spend
+            self._storm.failed += paid
         else:
-            self._wasted = spend
+            self._wasted = paid
 
     def _retry(self, event: ev.Retry) -> None:
         storm = self._storm = self._storm or _Storm(event.seq, self._step_spot())
-        storm.retries, storm.why, storm.spend = storm.retries + 1, _why(event.failure), storm.spend + self._wasted
-        self._retried, self._retry_ms, self._wasted = True, event.time, _NOTHING
+        storm.retries, storm.why = storm.retries + 1, _why(event.failure)
+        storm.failed += self._wasted
+        self._retried, self._retry_ms, self._wasted = True, event.time, []
         if storm.retries == _STORM_RETRIES:
             self._storms.append(storm)
 
@@ -183,7 +177,7 @@ class Mishaps:
         for opened in self._innermost():
             if not session.is_live:
                 yield _unreturned(opened)
-            elif (age := now_ms - (opened.since_ms or now_ms)) > _OVERDUE_MS and not tools.delegates(opened.call.name):
+            elif (age := now_ms - (opened.since_ms or now_ms)) > _OVERDUE_MS and not _only_waits(opened.call):
                 yield _hung(opened, "high", "overdue", "{tool} has been running for {time}: {detail}", age)
 
 
@@ -208,8 +202,13 @@ def _why(failure: ev.Failure | None) -> str:
 
 
 def _was_stopped(opened: _Open, result: ev.ToolResult) -> bool:
-    waits = opened.call.name in tools.ASKS_THE_USER or tools.delegates(opened.call.name)
-    return result.error_code == "ABORTED" and not waits
+    return result.error_code == "ABORTED" and not _only_waits(opened.call)
+
+
+def _only_waits(call: ev.ToolCall) -> bool:
+    """Whether the call takes as long as the user, a subagent or a job does."""
+    arguments = tools.parse_arguments(call.arguments) or {}
+    return call.name in tools.ASKS_THE_USER or tools.delegates(call.name) or tools.waits(call.name, arguments)
 
 
 def _unreturned(opened: _Open) -> Finding:
@@ -218,7 +217,9 @@ def _unreturned(opened: _Open) -> Finding:
 
 def _hung(opened: _Open, severity: Severity, code: str, template: str, ms: int = 0) -> Finding:
     call = opened.call
-    said = problem(code, template, tool=call.name, detail=tools.gist(call.arguments), time=duration(max(0, ms)))
+    said = problem(
+        code, template, tool=call.name, detail=tools.gist(call.arguments, call.name), time=duration(max(0, ms))
+    )
     return Finding("hung_call", severity, call.seq, said, Spot("", opened.turn, opened.step, call.call_id, ("tool",)))
 
 

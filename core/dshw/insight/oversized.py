@@ -1,41 +1,58 @@
 """Tool output that is large enough to matter, and what carrying it has cost."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 
 from dshw.base.errors import problem
+from dshw.insight.bill import Bill, PaidRequest, Waste
+from dshw.insight.detector import Detector, RunState
 from dshw.insight.findings import Finding
-from dshw.insight.history import History
 from dshw.insight.sent import Item
-from dshw.pricing.table import PriceTable, Tariff
+from dshw.pricing.table import Tariff
+from dshw.pricing.usage import Spend
 from dshw.sessions.spots import Spot
 from dshw.sessions.tools import gist
 
 
-class Oversized:
-    """Keeps up with one history as it grows."""
+class OversizedDetector(Detector):
+    def _start_over(self) -> None:
+        self._priced: list[tuple[PaidRequest, Tariff] | None] = []  # by request number
+        self._turn_spend: dict[int | None, Spend] = defaultdict(Spend)
+        self._turn_ends: dict[int | None, int] = {}  # the number after the turn's last request
 
-    def __init__(self, history: History, prices: PriceTable) -> None:
-        self._history, self._prices = history, prices
-        self._tariffs: list[Tariff | None] = []  # by request
-        self._cached_rates = [0.0]  # summed over the requests before each
-
-    def findings(self, session: str) -> Iterator[Finding]:
+    def findings(self, run: RunState) -> Iterator[Finding]:
+        if not self._history.oversized:
+            return
+        self._price_new_requests()
+        rates = (each[1].cache_read if each and not run.bill.is_taken(each[0]) else 0.0 for each in self._priced)
+        rates_before = [0.0, *accumulate(rates)]
         for item, call in self._history.oversized:
             template, tokens = "{tool} returned about {tokens:,} tokens: {detail}", round(item.tokens, -2)
-            said = problem("oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments))
-            spot = Spot(session, item.turn, item.step, call.call_id, ("tool",))
-            yield Finding("oversized_output", "low", call.seq, said, spot, self._cost(item), estimated=True)
+            said = problem("oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments, call.name))
+            spot = Spot("", item.turn, item.step, call.call_id, ("tool",))
+            waste = self._cost(item, run.bill, rates_before)
+            yield Finding("oversized_output", "low", call.seq, said, spot).costing(waste)
 
-    def _cost(self, item: Item) -> float | None:
-        """Of sending it once, and then of reading it from the cache for as long as it stayed."""
-        requests, rates = self._history.requests, self._cached_rates
-        for sent in requests[len(self._tariffs) :]:
-            self._tariffs.append(
-                tariff := self._prices.tariff(sent.request) if sent.request and sent.reported else None
-            )
-            rates.append(rates[-1] + (tariff.cache_read if tariff else 0))
-        end = min(item.until, len(requests))
+    def _price_new_requests(self) -> None:
+        for sent in self._history.requests[len(self._priced) :]:
+            self._turn_ends[sent.turn] = sent.number + 1
+            if sent.request and sent.reported and (tariff := self._prices.tariff(sent.request)):
+                self._priced.append((PaidRequest(sent.seq, sent.turn, sent.request), tariff))
+                self._turn_spend[sent.turn] += self._prices.spend(sent.request)
+            else:
+                self._priced.append(None)
+
+    def _cost(self, item: Item, bill: Bill, rates_before: list[float]) -> Waste:
+        """Estimate the cost of sending it once, and of reading it from the cache for the rest of its turn.
+
+        A request that another finding has counted in full adds nothing.
+        """
+        requests = self._history.requests
+        end = min(item.until, self._turn_ends.get(item.turn, 0))
         first = next((number for number in range(item.since, end) if requests[number].reported), None)
-        if first is None or (tariff := self._tariffs[first]) is None:
-            return None
-        return item.tokens * (tariff.input + rates[end] - rates[first + 1]) / 1e6
+        if first is None or (priced := self._priced[first]) is None:
+            return Waste(estimated=True)
+        paid, tariff = priced
+        rate = (0 if bill.is_taken(paid) else tariff.input) + rates_before[end] - rates_before[first + 1]
+        return bill.take_estimate(item.turn, self._turn_spend[item.turn], item.tokens * rate / 1e6)

@@ -5,11 +5,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import TYPE_CHECKING, TypeVar, get_args
 
+from dshw.base.config import load_config
 from dshw.base.errors import UsageError, closest
+from dshw.pricing.table import PriceTable
 from dshw.sessions.session import Session, Status
+
+if TYPE_CHECKING:
+    from dshw.insight.marks import MarkFinder
 
 T = TypeVar("T")
 Test = Callable[[Session], bool]
@@ -21,8 +27,15 @@ _AGE = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhdw])")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def all_of(text: str, makers: Mapping[str | None, Callable[[str], Callable[[T], bool]]]) -> Callable[[T], bool]:
-    """Compile a filter. `makers` turns the value of each key, or free text under None, into a test."""
+def all_of(
+    text: str,
+    makers: Mapping[str | None, Callable[[str], Callable[[T], bool]]],
+    slow: Callable[[T], bool] | None = None,
+) -> Callable[[T], bool]:
+    """Compile a filter. `makers` turns the value of each key, or free text under None, into a test.
+
+    The test `slow` is run only on what the other terms let through.
+    """
     clauses = []
     for match in _TERM.finditer(text):
         sign, key, double_quoted, single_quoted, bare = match.groups()
@@ -35,6 +48,7 @@ def all_of(text: str, makers: Mapping[str | None, Callable[[str], Callable[[T], 
         # A key with no value yet is left out, so that a filter works while it is being typed.
         if tests := [makers[key](value) for value in values if value]:
             clauses.append((bool(sign), tests))
+    clauses.sort(key=lambda clause: slow in clause[1])
     return lambda item: all(any(test(item) for test in tests) != negated for negated, tests in clauses)
 
 
@@ -55,17 +69,36 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def parse_filter(text: str, now: dt.datetime | None = None) -> Test:
+def parse_filter(text: str, now: dt.datetime | None = None, is_problem: Test | None = None) -> Test:
+    """Unless `is_problem` is given, `is:problem` reads each log whose findings are not in the cache."""
     now = now or dt.datetime.now().astimezone()
+    states = _STATES | {"problem": is_problem or problem_test()}
     makers: dict[str | None, Callable[[str], Test]] = {
         None: _mentions,
-        "is": _is,
+        "is": lambda value: states[one_of("is", value, states)],
         "cwd": _in_folder,
         "model": _used_model,
         "tool": _used_tool,
         "since": lambda value: _since(value, now),
     }
-    return all_of(text, makers)
+    return all_of(text, makers, slow=states["problem"])
+
+
+def is_plain_problem(session: Session) -> bool:
+    """Whether it is a problem whatever its findings are."""
+    return session.status == "failed" or session.harness_refuses
+
+
+def problem_test(prices: PriceTable | None = None) -> Test:
+    """Return the test behind `is:problem`. It loads nothing until it is run. The prices default to the user's."""
+
+    @cache
+    def finder() -> "MarkFinder":
+        from dshw.insight.marks import MarkFinder
+
+        return MarkFinder(prices or PriceTable.from_config(load_config()))
+
+    return lambda session: is_plain_problem(session) or bool(finder().mark(session).serious)
 
 
 def _mentions(value: str) -> Test:
@@ -88,10 +121,6 @@ _STATES: dict[str, Test] = {
     "damaged": lambda session: bool(session.problems),
     "unpriced": lambda session: session.own.unpriced > 0,
 }
-
-
-def _is(value: str) -> Test:
-    return _STATES[one_of("is", value, _STATES)]
 
 
 def comparable_path(path: str) -> str:

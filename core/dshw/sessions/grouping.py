@@ -82,6 +82,12 @@ def latest_in(sessions: Iterable[Session], folder: str) -> Session | None:
     return max(sessions, key=fit, default=None)
 
 
+def in_order_of_urgency(sessions: Iterable[Session], is_trouble: Callable[[Session], bool]) -> list[Session]:
+    """Return the sessions that wait for the user, and then those in trouble, each with the newest first."""
+    urgent = [session for session in sessions if session.status == "waiting" or is_trouble(session)]
+    return sorted(urgent, key=lambda session: (session.status != "waiting", -session.updated_ms))
+
+
 def needing_attention(before: Iterable[Session], after: Iterable[Session]) -> Iterator[Session]:
     """The sessions that have started to wait, or ended a turn, between two listings. A subagent's end is no news."""
     earlier = {session.id: session for session in before}

@@ -32,5 +32,5 @@ def session_ids(ctx: click.Context, _: click.Parameter | None, typed: str) -> li
 
 
 def filter_terms(_ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    offered = [*(f"is:{status}" for status in get_args(Status)), "cwd:", "model:", "tool:", "since:"]
+    offered = [*(f"is:{status}" for status in (*get_args(Status), "problem")), "cwd:", "model:", "tool:", "since:"]
     return [term for term in offered if term.startswith(typed)]

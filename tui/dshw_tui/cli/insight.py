@@ -27,18 +27,19 @@ def _store(call: Invocation) -> "CaptureStore":
     return click.get_current_context().with_resource(CaptureStore(call.home.path))
 
 
-def _examine(call: Invocation, session: str, store: "CaptureStore | None" = None) -> "Explanation":
+def _examine(call: Invocation, session: str) -> "Explanation":
     from dshw.insight.explain import explain
 
     gc.disable()  # a great many small objects with no cycles, and the process is about to end
-    return explain(call.home, session, store)
+    return explain(call.home, session)
 
 
 @click.command(
     cls=Command,
     help=later(
         "Say what went wrong in a session, and what it cost.\n\n"
-        "Errors, loops, cache misses, retry storms, cut-off answers, hung calls and large output, the weightiest first."
+        "Errors, loops, unproven claims, the judge's rejections, stopped and unguarded calls, cache misses, "
+        "retry storms, cut-off answers, hung calls and large output, the weightiest first."
     ),
 )
 @_session_argument
@@ -47,7 +48,7 @@ def _examine(call: Invocation, session: str, store: "CaptureStore | None" = None
 def explain(call: Invocation, session: str, as_json: bool) -> None:
     from dshw.insight.explain import explanation_record
 
-    found = _examine(call, session, _store(call))
+    found = _examine(call, session)
     if as_json:
         print_json(explanation_record(found))
     else:
@@ -65,11 +66,12 @@ def _finding_lines(found: "Explanation") -> Iterator["Line"]:
     )
     for finding in found.findings:
         yield finding_texts.finding_line(finding)
+        yield from finding_texts.evidence_lines(finding)
         if finding.miss and finding.severity != "low" and (diffs := diffs + 1) <= _MISSES_WITH_DIFFS:
             yield from finding_texts.miss_diff(finding.miss, session, _CHANGES_A_MISS, _DIFF_LINES)
-    if not found.findings:
-        yield [(t("Nothing stands out in this session."), "dim")]
-    yield from finding_texts.caveats(session)
+    if found.is_all_clear:
+        yield [(finding_texts.all_clear(session), "dim")]
+    yield from finding_texts.standing(found)
 
 
 @click.command(

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.base import clock
+from dshw.base.limits import MIB
+from dshw.sessions.filters import is_plain_problem
 from dshw.sessions.session import Session
 from dshw_tui.cli.common import (
     Command,
@@ -23,12 +25,15 @@ from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
     from dshw.guard.docket import Docket
+    from dshw.insight.marks import Mark
     from dshw.sessions.cycles import Cycle
     from dshw.sessions.grouping import Order
     from dshw.sessions.trace import Trace
     from dshw_tui.present.lines import Line
 
 _WIDEST_LIST = 120
+# Finding a session's marks means reading its whole log, so a plain list does that only for the newest.
+_EXAMINED_LOGS, _EXAMINED_BYTES = 200, 4 * MIB
 
 
 @click.command(
@@ -36,7 +41,8 @@ _WIDEST_LIST = 120
     context_settings={"ignore_unknown_options": True},  # `-is:done` is a filter
     help=later(
         "List sessions, newest first.\n\n"
-        "FILTER takes free text, is:failed, cwd:shop, model:pro, tool:bash and since:2d. A leading - negates a term."
+        "FILTER takes free text, is:failed, cwd:shop, model:pro, tool:bash and since:2d. A leading - negates a term. "
+        "is:problem finds those that failed, are refused by the harness, or have a serious finding."
     ),
 )
 @click.argument("words", nargs=-1, metavar="[FILTER]...", shell_complete=filter_terms)
@@ -53,33 +59,36 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: b
     if as_json:
         print_json(list(map(session_record, found)))
     elif found:
-        call.print_lines(_session_lines(found, sort))
+        _print_list(call, found, sort)
     else:
         tell(t("No session matches.") if words else t("There are no sessions in {home}.", home=call.home.path))
 
 
-def _looping(found: list[Session]) -> frozenset[str]:
-    if not any(session.is_live for session in found):
-        return frozenset()
-    from dshw.insight.looping import LoopWatch
+def _print_list(call: Invocation, found: list[Session], order: "Order") -> None:
+    from dshw.insight.marks import MarkFinder
 
-    return LoopWatch().looping(found)
+    marks = MarkFinder(call.home.prices).quick_marks(found, _EXAMINED_LOGS, _EXAMINED_BYTES)
+    call.print_lines(_session_lines(found, order, marks))
+    if count := sum(session.log not in marks and not is_plain_problem(session) for session in found):
+        tell(t("Not yet examined for findings: {count:,}. dshw sessions is:problem examines them all.", count=count))
 
 
-def _session_lines(found: list[Session], order: "Order") -> Iterator["Line"]:
+def _session_lines(found: list[Session], order: "Order", marks: "dict[str, Mark]") -> Iterator["Line"]:
     from dshw.sessions.grouping import by_workspace
-    from dshw_tui.present.lines import fit
-    from dshw_tui.present.session_rows import loop_mark, session_line, short_id, status, workspace_line
+    from dshw_tui.present.lines import fit, width_of
+    from dshw_tui.present.session_rows import session_line, short_id, status_in_words, workspace_line
 
     width, now_ms = width_up_to(_WIDEST_LIST), clock.now_ms()
     id_width = max(len(short_id(session)) for session in found) + 2
-    looping = _looping(found)
+    states = {session.log: status_in_words(session, marks.get(session.log)) for session in found}
+    state_width = max(17, *(width_of(state) + 2 for state in states.values()))
     for workspace in by_workspace(found, order):
         yield workspace_line(workspace)
         for node in workspace.nodes:
-            word, role = status(node.session.status)
-            state = fit([(" ", "plain"), loop_mark()] if node.session.log in looping else [(word[1:], role)], 17)
-            yield fit([(short_id(node.session), "dim")], id_width) + session_line(node, width - id_width, now_ms, state)
+            log = node.session.log
+            state = fit([(" ", "plain"), *states[log]], state_width)
+            row = session_line(node, width - id_width, now_ms, state, marks.get(log))
+            yield fit([(short_id(node.session), "dim")], id_width) + row
             for problem in node.session.problems:
                 yield [(" " * (id_width + 2) + explain(problem), "warn")]
 

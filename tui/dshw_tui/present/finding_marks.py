@@ -11,10 +11,10 @@ from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Piece, Role
 
 if TYPE_CHECKING:
-    from dshw.insight.findings import Finding, Kind, Severity
+    from dshw.insight.findings import Finding, Severity
     from dshw.insight.misses import Cause
 
-KINDS: dict[Kind, str] = {
+KINDS: dict[str, str] = {
     "error": later("error"),
     "loop": later("loop"),
     "hung_call": later("hung call"),
@@ -23,6 +23,10 @@ KINDS: dict[Kind, str] = {
     "retry_storm": later("retry storm"),
     "cache_miss": later("cache miss"),
     "oversized_output": later("large output"),
+    "unsupported_claim": later("unproven claim"),
+    "judge_rejected": later("judge rejected"),
+    "guard_stopped": later("guard stopped"),
+    "unguarded_call": later("unguarded"),
 }
 SEVERITIES: dict[Severity, Piece] = {
     "fatal": (glyphs.FAILED, "bad"),
@@ -71,7 +75,7 @@ def marks(findings: Iterable[Finding]) -> Line:
         role: Role = SEVERITIES[finding.severity][1]
         if finding.miss:
             line.append((" " + t("cache miss: {cause}", cause=t(CAUSES[finding.miss.cause])), role))
-        elif finding.kind in ("loop", "oversized_output"):
+        elif finding.kind in ("loop", "oversized_output", "unsupported_claim"):
             times = finding.problem.params.get("count")
             line.append((f" {t(KINDS[finding.kind])}" + (f" ×{times}" if times else ""), role))
     return line

@@ -3,6 +3,7 @@
 from rich.cells import cell_len
 
 from dshw.capture.diff import Change
+from dshw.insight.explain import Explanation
 from dshw.insight.findings import Finding
 from dshw.insight.misses import Miss, changes_behind
 from dshw.sessions.session import Session
@@ -14,22 +15,30 @@ from dshw_tui.present.lines import Line, fit, flush_right
 
 _ADVICE: dict[str, str] = {
     "loop": later("The cost is that of the requests after the first round."),
+    "unguarded_call": later("dshw doctor says why the guard gave no answer. guard.on_error can stop such calls."),
     "retry_storm": later("A failed request that reported no usage may still have been billed."),
     "cut_off": later("Raise maxTokens, or ask for less at a time."),
-    "oversized_output": later("The cost is an estimate of sending it once, and then again with each later request."),
+    "oversized_output": later("The cost is an estimate of sending it once, and again with each request of its turn."),
     "nothing": later("Providers drop a cached prompt after a while, and promise no hit even before that."),
     "unknown": later("dshw attach captures the requests that the log does not describe."),
 }
 _PARTS = {"option": later("setting"), "tool": later("tool"), "message": later("message from")}
 _MESSAGES = {"system": later("system prompt"), "tool": later("tool result")}
 _MOST_CHANGES, _MOST_DIFF_LINES = 200, 60
+_MOST_REPEATS = 30
+
+
+def amount_of(finding: Finding) -> str:
+    """Return what it cost, in the user's currency where that is known, or "" if it has no cost."""
+    if finding.cost_usd is not None:
+        cost = figures.amount(finding.cost_usd, finding.cost_cny)
+    else:
+        cost = "" if finding.cost_cny is None else figures.money(finding.cost_cny, "CNY")
+    return "~" + cost if cost and finding.estimated and not cost.startswith("<") else cost
 
 
 def cost_of(finding: Finding) -> str:
-    if finding.cost_usd is None:
-        return t("unpriced") if finding.kind in ("cache_miss", "loop") else ""
-    cost = figures.dollars(finding.cost_usd)
-    return "~" + cost if finding.estimated and not cost.startswith("<") else cost
+    return amount_of(finding) or (t("unpriced") if finding.kind in ("cache_miss", "loop") else "")
 
 
 def finding_line(finding: Finding) -> Line:
@@ -37,19 +46,28 @@ def finding_line(finding: Finding) -> Line:
     spot = finding.spot
     place = t("compact") if spot.kinds == ("compaction",) else figures.step(spot.turn, spot.step)
     return [
-        *fit([(f"{mark} {t(KINDS[finding.kind])}", role)], 15),
+        *fit([(f"{mark} {t(KINDS[finding.kind])}", role)], 17),
         (place, "dim"),
         (flush_right(f" {cost_of(finding)}", 16 - cell_len(place)), "plain"),
         ("  ", "label"),
-        (explain(finding.problem), "plain"),
+        (explain(finding.summary), "plain"),
     ]
+
+
+def evidence_lines(finding: Finding) -> list[Line]:
+    return [[(f"  {glyphs.TRUNK} ", "label"), (explain(line), "dim")] for line in finding.evidence]
 
 
 def describe(document: Document, finding: Finding, session: Session) -> None:
     mark, role = SEVERITIES[finding.severity]
     document.line(
-        [(mark, role), (" ", "label"), (explain(finding.problem), "plain" if finding.severity == "low" else role)]
+        [(mark, role), (" ", "label"), (explain(finding.summary), "plain" if finding.severity == "low" else role)]
     )
+    document.line(*evidence_lines(finding))
+    if finding.repeats:
+        places = [figures.step(each.spot.turn, each.spot.step) for each in finding.repeats[:_MOST_REPEATS]]
+        more = [glyphs.ELLIPSIS] if len(finding.repeats) > _MOST_REPEATS else []
+        document.fact(t("  Also at"), ", ".join([*dict.fromkeys(filter(None, places)), *more]))
     if finding.miss:
         _miss(document, finding, finding.miss)
     elif cost := cost_of(finding):
@@ -63,7 +81,7 @@ def describe(document: Document, finding: Finding, session: Session) -> None:
 def _miss(document: Document, finding: Finding, miss: Miss) -> None:
     usage = miss.sent.request.usage if miss.sent.request else None
     extra = t("{cost} more than if they had been cached", cost=cost_of(finding))
-    document.fact(t("  Cost"), t("unpriced") if finding.cost_usd is None else extra)
+    document.fact(t("  Cost"), extra if amount_of(finding) else t("unpriced"))
     template = later("{cached:,} of {prompt:,} tokens, {pause} after a request of {before:,}")
     cached, pause = usage.cache_read if usage else 0, figures.duration(miss.pause_ms)
     document.fact(
@@ -101,3 +119,20 @@ def caveats(session: Session) -> list[Line]:
     if session.partial:
         lines.append([(t("Part of the log could not be read, so this answer is partial."), "warn")])
     return lines
+
+
+def standing(explanation: Explanation) -> list[Line]:
+    """Return what is worth knowing about a run besides its findings, the most urgent last."""
+    session = explanation.session
+    lines: list[Line] = [[(f"{glyphs.WARNING} {explain(problem)}", "warn")] for problem in explanation.store_problems]
+    lines += caveats(session)
+    if session.status == "waiting":
+        waiting = t("The run is waiting for you. Answer it in the harness.")
+        lines.append([(f"{glyphs.STATUS['waiting']} {waiting}", "warn")])
+    elif session.status in ("failed", "stopped") and not explanation.findings:
+        lines.append([(f"{glyphs.FAILED} {t('The run did not finish, and its log does not say why.')}", "bad")])
+    return lines
+
+
+def all_clear(session: Session) -> str:
+    return t("Nothing stands out so far.") if session.is_live else t("Nothing stands out in this session.")

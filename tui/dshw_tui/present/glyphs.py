@@ -4,7 +4,7 @@ CURSOR = "▌"
 UNFOLDED, FOLDED = "▾", "▸"
 BRANCH, LAST_BRANCH, TRUNK = "├", "└", "│"
 ELLIPSIS, DOT, ARROW = "…", "·", "→"
-FAILED, WARNING = "✗", "!"
+FAILED, WARNING, SERIOUS = "✗", "!", "▲"
 FORK, LOOP, UP = "↳", "↻", "↑"
 
 # Bars differ in shape as well as colour.
@@ -46,6 +46,7 @@ _STAND_INS = {
     "▁▂▃": "_",
     "●": "*",
     "↻": "@",
+    "▲": "!",
     "≥": ">",
 }
 TO_ASCII = str.maketrans({glyph: plain for glyphs, plain in _STAND_INS.items() for glyph in glyphs})

@@ -1,13 +1,20 @@
 """A session as one line of a list."""
 
+from typing import TYPE_CHECKING
+
 from dshw.sessions.grouping import Node, Workspace
 from dshw.sessions.layout import abbreviated
 from dshw.sessions.session import Session, Status
 from dshw_tui.present import figures, glyphs
+from dshw_tui.present.finding_marks import KINDS
 from dshw_tui.present.i18n import later, t
 from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, spread
 
+if TYPE_CHECKING:
+    from dshw.insight.marks import Mark
+
 _ROOM_FOR_TOKENS = 48
+_LOOKS_FINE = ("running", "done", "cancelled")
 _STATUS: dict[Status, tuple[str, Role]] = {
     "running": (later("running"), "accent"),
     "waiting": (later("waiting for you"), "warn"),
@@ -24,8 +31,28 @@ def status(state: Status) -> Piece:
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
-def loop_mark() -> Piece:
-    return f"{glyphs.LOOP} {t('looping')}", "bad"
+def trouble(session: Session, mark: "Mark | None") -> Piece | None:
+    """Return a word for what is wrong with a session whose status does not show it."""
+    if mark and mark.looping:
+        return f"{glyphs.LOOP} {t('looping')}", "bad"
+    if mark and mark.serious and session.status in _LOOKS_FINE:
+        return t(KINDS[mark.serious[0]]), "bad"
+    return None
+
+
+def status_in_words(session: Session, mark: "Mark | None") -> Line:
+    word, role = _STATUS[session.status]
+    wrong = trouble(session, mark)
+    if wrong and mark and mark.looping:
+        return [wrong]
+    return [(f"{t(word)}, ", "dim"), wrong] if wrong else [(t(word), role)]
+
+
+def _glyph(session: Session, mark: "Mark | None") -> Piece:
+    """A finished run with a serious finding loses its tick. A running one keeps its dot."""
+    if mark and mark.serious and session.status in ("done", "cancelled"):
+        return f"{glyphs.SERIOUS} ", "bad"
+    return f"{glyphs.STATUS[session.status]} ", _STATUS[session.status][1]
 
 
 def short_id(session: Session) -> str:
@@ -38,23 +65,23 @@ def workspace_line(workspace: Workspace) -> Line:
     return [(workspace.name or t("(no folder)"), "strong"), (f"  {workspace.cwd or ''}", "faint")]
 
 
-def work_columns(session: Session) -> Line:
+def work_columns(session: Session, mark: "Mark | None" = None) -> Line:
     """What a wide list has room for: the status in words, the models and the number of steps."""
-    word, role = _STATUS[session.status]
+    state: Line = [(text, "dim" if role == "good" else role) for text, role in status_in_words(session, mark)]
     steps = t("1 step") if session.steps == 1 else t("{count} steps", count=figures.count(session.steps))
     return [
-        *fit([(f"  {t(word)}", "dim" if session.status == "done" else role)], 19),
+        *fit([("  ", "plain"), *state], 24),
         *fit([(", ".join(session.models), "dim")], 20),
         (flush_right(steps if session.steps else "", 11) + "  ", "dim"),
     ]
 
 
-def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None) -> Line:
+def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None, mark: "Mark | None" = None) -> Line:
     """Name, then `middle`, then age, tokens and cost."""
     session = node.session
     trunks = "".join(f"{glyphs.TRUNK} " if more else "  " for more in node.branches[:-1])
     twig = f"{glyphs.BRANCH if node.branches[-1] else glyphs.LAST_BRANCH} " if node.branches else ""
-    name: Line = [(trunks + twig, "faint"), (f"{glyphs.STATUS[session.status]} ", _STATUS[session.status][1])]
+    name: Line = [(trunks + twig, "faint"), _glyph(session, mark)]
     if session.problems and session.status != "unreadable":
         name.append((f"{glyphs.WARNING} ", "warn"))
     if session.kind == "fork":

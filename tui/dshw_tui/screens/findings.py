@@ -23,14 +23,14 @@ class FindingsView(AboutTrace):
             return
         self._explained, session = explained, explained.session
         cost = figures.cost(session.own, session.partial)
-        caveats = finding_texts.caveats(session)
+        caveats = finding_texts.standing(explained)
         self.set_title(joined([(session.name[:80], "plain"), status(session.status), (cost, "plain")]), *caveats[-1:])
         keys = {verb: self.shell.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
         nothing: list[Line] = [
-            [(t("Nothing stands out in this session."), "plain")],
-            [(t("To find one that failed, loops or waits for you, press {back}, {pane_1}, {next}.", **keys), "dim")],
+            [(finding_texts.all_clear(session), "plain")],
+            [(t("To find one that waits for you or has a problem, press {back}, {pane_1}, {next}.", **keys), "dim")],
         ]
-        self.show_rows(len(explained.findings), caveats if session.status == "unreadable" else nothing + caveats)
+        self.show_rows(len(explained.findings), nothing if explained.is_all_clear else caveats)
 
     def line(self, index: int, width: int) -> Line:
         return finding_texts.finding_line(self._explained.findings[index])

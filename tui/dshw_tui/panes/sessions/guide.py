@@ -15,6 +15,7 @@ def picker_guide() -> list[Line]:
     return [
         [(t("Filter: every term must hold, and - before a term negates it"), "strong")],
         guide_line(t("any words"), t("in the title, first prompt, id or folder")),
+        guide_line("is:problem", t("failed, refused by the harness, or has a serious finding")),
         guide_line("is:failed", t("a status, or live, root, fork, subagent, damaged, unpriced")),
         guide_line("cwd:shop  cwd:.", t("part of the folder's path; or inside this folder")),
         guide_line("model:pro", t("part of a model's name")),
@@ -24,6 +25,7 @@ def picker_guide() -> list[Line]:
         [(t("Marks"), "strong")],
         *map(joined, (states[:4], states[4:])),
         guide_line(f"{glyphs.FORK}  {glyphs.WARNING}", t("a fork; a log with a fault")),
+        guide_line(glyphs.SERIOUS, t("a finished run with a serious finding")),
         guide_line(glyphs.LOOP, t("a run that is looping now")),
         guide_line("≥$  ~$", t("a cost that leaves something out; an estimate")),
     ]

@@ -1,8 +1,8 @@
 """The picker: every session of the home, kept current."""
 
 import datetime as dt
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.message import Message
@@ -15,6 +15,7 @@ from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
 from dshw.sessions.session import Session
 from dshw_tui.memory import Memory, Selection
 from dshw_tui.panes.sessions.guide import picker_guide
+from dshw_tui.panes.sessions.marking import Marked, keep_marking
 from dshw_tui.panes.sessions.rows import SessionList
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import explain, later, t
@@ -22,9 +23,6 @@ from dshw_tui.present.lines import Line, joined
 from dshw_tui.widgets import handover
 from dshw_tui.widgets.prompt import Prompt
 from dshw_tui.widgets.shell import Pane, in_thread, rest
-
-if TYPE_CHECKING:
-    from dshw.insight.looping import LoopWatch
 
 _POLL_S = 0.2
 _AGES_S = 20
@@ -65,7 +63,7 @@ class SessionsPane(Pane):
         self.listed: Signal[None] = Signal(self, "listed")
         self._fault: Problem | None = None
         self._list = SessionList()
-        self._loops: LoopWatch | None = None
+        self._unexamined: int | None = None  # sessions whose marks are still to come; None before the first
         self._prompt = Prompt()
         self.filter = ""
         self._filter_fault: Problem | None = None
@@ -83,6 +81,7 @@ class SessionsPane(Pane):
     def on_mount(self) -> None:
         self.redraw()
         in_thread(self, "list", self._keep_listing)
+        in_thread(self, "mark", partial(keep_marking, self.shell, lambda: self.listing, self.post_message))
         self.set_interval(_AGES_S, self._list.refresh)
 
     @property
@@ -97,28 +96,32 @@ class SessionsPane(Pane):
         self.screen.set_focus(self._list)
 
     def _keep_listing(self) -> None:
-        catalog = Catalog(self.shell.home, self.shell.prices)
+        prices = self.shell.prices
+        catalog = Catalog(self.shell.home, prices)
         while True:
+            if prices is not self.shell.prices:
+                prices = self.shell.prices
+                catalog = Catalog(self.shell.home, prices)
             try:
                 for listing in catalog.refresh():
                     self.post_message(self.Listed(listing))
                     rest()
-                    if not listing.unread:
-                        self._look_for_loops(listing.sessions)
             except DshwError as error:
                 self.post_message(self.Listed(Listing([]), error.problem))
                 catalog = Catalog(self.shell.home, self.shell.prices)
                 rest(10 * _POLL_S)
             rest(_POLL_S)
 
-    def _look_for_loops(self, sessions: list[Session]) -> None:
-        if self._loops is None and any(session.is_live and session.tool_calls for session in sessions):
-            from dshw.insight.looping import LoopWatch
+    @property
+    def is_examining(self) -> bool:
+        return not self.is_empty and self._unexamined != 0
 
-            self._loops = LoopWatch()
-        if self._loops and (looping := self._loops.looping(sessions, rest)) != self._list.looping:
-            self._list.looping = looping
-            self.call_later(self._list.refresh)
+    def on_marked(self, message: Marked) -> None:
+        self._list.outcomes, self._unexamined = message.marks, message.unexamined
+        if self.filter:  # `is:problem` may match more now
+            self._arrange(reveal=self.selected is None)
+        self._list.refresh()
+        self.redraw()
 
     def on_sessions_pane_listed(self, message: Listed) -> None:
         self.listing, self._fault = message.listing, message.fault
@@ -190,6 +193,8 @@ class SessionsPane(Pane):
             return [[(f"{glyphs.FAILED} {explain(self._fault)}", "bad")]]
         if self.listing is None or self.listing.unread:
             return [[(t("Reading sessions…"), "dim")]]
+        if self.is_examining:
+            return [[(t("No session matches so far. Some are still being examined."), "dim")]]
         if self.listing.sessions:
             return [[(t("No session matches. {key} clears the filter.", key=keys.key_for("back")), "dim")]]
         return [
@@ -213,6 +218,8 @@ class SessionsPane(Pane):
             note: Line = [(explain(self._filter_fault), "bad")]
         elif listing and listing.unread:
             note = [(t("reading {done} of {total}", done=total, total=total + listing.unread), "warn")]
+        elif self._unexamined:
+            note = [(t("examining {done} of {total}", done=total - self._unexamined, total=total), "dim")]
         else:
             count = t("{shown} of {total}", shown=shown, total=total) if self.filter else str(total)
             note = joined([(count, "dim"), (t(_ORDERS[self.order]), "dim")]) if total else []
@@ -239,7 +246,8 @@ class SessionsPane(Pane):
 
     def action_next(self, forward: bool = True) -> None:
         if (index := self._list.next_in_trouble(forward)) is None:
-            self.shell.toast(t("No session has failed, is looping or waits for you."))
+            so_far = t("No session has a problem so far. Some are still being examined.")
+            self.shell.toast(so_far if self.is_examining else t("No session has a problem or waits for you."))
         else:
             self._list.move_cursor(index)
 
@@ -248,13 +256,14 @@ class SessionsPane(Pane):
 
     def action_filter(self) -> None:
         self._prompt.ask(
-            "/", self.filter, hint="is:failed tool:bash since:2h", changed=self._set_filter, accepted=self._tell
+            "/", self.filter, hint="is:problem tool:bash since:2h", changed=self._set_filter, accepted=self._tell
         )
 
     def _set_filter(self, text: str) -> None:
         self.filter, self._filter_fault, self._settled = text.strip(), None, True
+        now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
         try:
-            self._matches = parse_filter(text, dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone())
+            self._matches = parse_filter(text, now, self._list.is_problem)
         except DshwError as error:
             self._filter_fault = error.problem  # the last good filter stays in force
         self._arrange(reveal=True)

@@ -23,6 +23,7 @@ _LIVE_POLL_S, _QUIET_POLL_S = 0.05, 0.1
 _WARM_S = 5  # a log that has just grown will likely grow again
 _REPORT_S = 0.15
 _DOCKET_POLL_S = 0.5  # while the log is warm, since a decision can be stored after its row is logged
+_COLD_STORES_POLL_S = 2  # a worker that comes back stores what it missed, long after the log has stopped
 _REEXAMINE_S = 10  # a call can become overdue without the log changing
 
 
@@ -44,8 +45,7 @@ class Feed:
         self._report_at, self._docket_at = time.monotonic() + _REPORT_S, 0.0
 
     def run(self, pane: MessagePump) -> None:
-        from dshw.capture.store import CaptureStore  # the first paint needs none of these
-        from dshw.insight.explain import Examiner
+        from dshw.insight.explain import Examiner  # the first paint needs none of these
         from dshw.sessions.watch import TraceWatch
         from dshw.steering.timeline import Timeline
 
@@ -64,30 +64,32 @@ class Feed:
                 trace, fault = watch.poll(self.others, report), None
             except DshwError as error:
                 trace, fault = None, error.problem
-            if trace or time.monotonic() < warm_until or (self.view and self.view[0].open_spans):
+            now = time.monotonic()
+            stores_due = bool(trace) or now < warm_until or now > self._docket_at + _COLD_STORES_POLL_S
+            if stores_due or (self.view and self.view[0].open_spans):
                 trace = self.timeline.woven(trace)
             view = (Outline(trace), Timescale(trace)) if trace else self.view
-            aged = False
-            if view and (trace or (view[0].open_spans and not fault and time.monotonic() > examined_at + _REEXAMINE_S)):
-                with CaptureStore(shell.home) as store:
-                    explanation = examiner.explanation(view[0].trace.session, shell.now_ms, store)
-                aged = self.explanation is not None and explanation.findings != self.explanation.findings
-                self.view, self.explanation, examined_at = view, explanation, time.monotonic()
             if trace:
                 warm_until = time.monotonic() + _WARM_S
-            decided = time.monotonic() < warm_until and self._refresh_docket(at_once=bool(trace))
+            decided = stores_due and self._refresh_docket(view, at_once=bool(trace))
+            overdue = view and view[0].open_spans and not fault and time.monotonic() > examined_at + _REEXAMINE_S
+            aged = False
+            if view and (trace or decided or overdue):
+                explanation = examiner.explanation(view[0].trace.session, shell.now_ms)
+                aged = self.explanation is not None and explanation.findings != self.explanation.findings
+                self.view, self.explanation, examined_at = view, explanation, time.monotonic()
             if trace or aged or decided or fault != self.fault:
                 self.fault = fault
                 pane.post_message(self.News(self))
             live = time.monotonic() < warm_until or (self.view and self.view[0].open_spans)
             rest(_LIVE_POLL_S if live else _QUIET_POLL_S)
 
-    def _refresh_docket(self, at_once: bool) -> bool:
+    def _refresh_docket(self, view: tuple[Outline, Timescale] | None, at_once: bool) -> bool:
         """Whether the guard's decisions have changed."""
         from dshw.guard.docket import Docket
 
         before = self.docket
-        if self.view and (at_once or time.monotonic() > self._docket_at + _DOCKET_POLL_S):
-            self.docket = (before or Docket()).refreshed(self._shell.home, self.view[0].trace.session.id)
+        if view and (at_once or time.monotonic() > self._docket_at + _DOCKET_POLL_S):
+            self.docket = (before or Docket()).refreshed(self._shell.home, view[0].trace.session.id)
             self._docket_at = time.monotonic()
         return self.docket is not before

@@ -80,7 +80,8 @@ class Inspector(TabbedReader):
             return texts[tab](outline.trace, outline.rows[position].span)
         if tab == "request":
             return self._request(explained, outline.rows[position].span) if explained else Document()
-        findings = explained.findings if explained else ()
+        # The session's own row lists the findings. Any other shows what happened on it, though that be a repeat.
+        findings = (explained.occurrences if position else explained.findings) if explained else ()
         return summaries.summary_of(outline, position, shell_of(self).prices, findings, self.others)
 
     def _request(self, explained: "Explanation", span: Span) -> Document:

@@ -149,7 +149,7 @@ class TracePane(Pane):
             return
         if feed.view:
             self.explanation = self.inspector.explanation = feed.explanation
-            self.waterfall.findings = by_row(feed.explanation.findings if feed.explanation else ())
+            self.waterfall.findings = by_row(feed.explanation.occurrences if feed.explanation else ())
             self.waterfall.docket = self.inspector.docket = feed.docket
             self.waterfall.cycles = self.inspector.cycles = feed.timeline.cycles if feed.timeline else {}
             self.waterfall.show(*feed.view)

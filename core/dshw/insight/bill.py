@@ -1,0 +1,71 @@
+"""Shares out what a session's requests cost among its findings, so that no money is counted twice."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from dshw.pricing.table import PriceTable
+from dshw.pricing.usage import Request, Spend
+
+
+class PaidRequest(Struct, frozen=True, gc=False):
+    """A request and its place in the log."""
+
+    seq: int
+    turn: int | None
+    request: Request
+
+
+class Waste(Struct, frozen=True, gc=False):
+    """What one finding cost. An amount is None where there is no price in that currency, or no usage."""
+
+    usd: float | None = None
+    cny: float | None = None
+    estimated: bool = False
+
+
+class Bill:
+    """Each method returns what the finding that calls it may count, given what earlier findings have counted."""
+
+    def __init__(self, prices: PriceTable) -> None:
+        self._prices = prices
+        self._shares: dict[PaidRequest, float] = {}  # of each request, from 0 to 1, that has been counted
+        self._turns: dict[int | None, float] = defaultdict(float)  # the dollars of each turn that have been counted
+
+    def is_taken(self, paid: PaidRequest) -> bool:
+        return self._shares.get(paid, 0) >= 1
+
+    def take_whole(self, requests: Iterable[PaidRequest]) -> Waste:
+        """Count all that is left of these requests."""
+        total, usd, cny = Spend(), 0.0, 0.0
+        for paid in requests:
+            spend = self._prices.spend(paid.request)
+            share = self._take(paid, spend, 1)
+            total, usd, cny = total + spend, usd + share * spend.priced_usd, cny + share * spend.priced_cny
+        in_dollars, in_yuan = total.requests and total.usd is not None, 0 < total.metered == total.cny_requests
+        return Waste(usd if in_dollars else None, cny if in_yuan else None, total.estimated > 0)
+
+    def take_part(self, paid: PaidRequest, usd: float, estimated: bool) -> Waste:
+        """Count up to `usd` of one request."""
+        spend = self._prices.spend(paid.request)
+        share = self._take(paid, spend, usd / spend.priced_usd) if spend.priced_usd else 0
+        return _share_of(spend, share, estimated)
+
+    def take_estimate(self, turn: int | None, turn_spend: Spend, usd: float) -> Waste:
+        """Count up to `usd` of a turn, for a cost that is spread over its requests."""
+        taken = max(0.0, min(usd, turn_spend.priced_usd - self._turns[turn]))
+        self._turns[turn] += taken
+        return _share_of(turn_spend, taken and taken / turn_spend.priced_usd, estimated=True)
+
+    def _take(self, paid: PaidRequest, spend: Spend, wanted: float) -> float:
+        before = self._shares.get(paid, 0.0)
+        self._shares[paid] = min(1.0, before + wanted)
+        share = self._shares[paid] - before
+        self._turns[paid.turn] += share * spend.priced_usd
+        return share
+
+
+def _share_of(spend: Spend, share: float, estimated: bool) -> Waste:
+    cny = share * spend.priced_cny if 0 < spend.metered == spend.cny_requests else None
+    return Waste(share * spend.priced_usd, cny, estimated)

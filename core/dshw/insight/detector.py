@@ -1,0 +1,47 @@
+"""The interface of everything that looks for findings. `explain.py` has the list."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from dshw.capture.store import CaptureStore
+from dshw.insight.bill import Bill
+from dshw.insight.findings import Finding
+from dshw.insight.history import History
+from dshw.insight.safeguards import SafeguardRecords
+from dshw.pricing.table import PriceTable
+from dshw.sessions import events as ev
+from dshw.sessions.session import Session
+
+
+class RunState(Struct, frozen=True):
+    """What a detector may know besides the events, at the moment when it is asked."""
+
+    session: Session
+    now_ms: int
+    bill: Bill
+    safeguards: SafeguardRecords
+    captures: CaptureStore | None
+
+
+class Detector(ABC):
+    """Is given a log's events in order, and can be asked for its findings at any time, as often as needed."""
+
+    def __init__(self, history: History, prices: PriceTable) -> None:
+        self._history, self._prices = history, prices
+        self._start_over()
+
+    @abstractmethod
+    def _start_over(self) -> None:
+        """Set up the state of a detector that has seen nothing."""
+
+    def add(self, events: list[ev.Event]) -> None:  # noqa: B027
+        """Take in more events, which the history already has. Some detectors need only the history."""
+
+    @abstractmethod
+    def findings(self, run: RunState) -> Iterable[Finding]:
+        """Return the findings in the session's own events, each occurrence by itself.
+
+        Any cost has to be taken from `run.bill`. The examiner fills in the session of each spot.
+        """

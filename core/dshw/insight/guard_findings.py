@@ -1,0 +1,92 @@
+"""Calls that the guard stopped, and calls that ran without being checked."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from dshw.base.errors import Problem, problem
+from dshw.insight.detector import Detector, RunState
+from dshw.insight.findings import Finding, Severity, quoted
+from dshw.sessions import events as ev
+from dshw.sessions import tools
+from dshw.sessions.spots import Spot
+
+_Place = tuple[int | None, int | None, str | None]  # turn, step and call id: some providers use an id in every step
+
+_SIGNATURE = re.compile(r"\(dshw (?:rule|check|fallback:) \S")  # in what the guard tells the agent
+_REFUSED, _UNANSWERED, _CANCELLED = "The user refused", "nobody can give it", "the question was cancelled"
+_STOPS: dict[str, tuple[Severity, str]] = {
+    "denied": ("high", "The guard stopped {tool}: {detail}"),
+    "unanswered": ("high", "The guard stopped {tool}, since nobody could approve it: {detail}"),
+    "rejected": ("medium", "The guard asked about {tool}, and the user refused: {detail}"),
+}
+_RELAYS = ("code", "orchestrate", "subagent")  # they pass on the error of a call inside them, which is no second stop
+_CALLS_SHOWN = 5
+
+
+class GuardDetector(Detector):
+    """Goes by the guard's store. For a call that the store lacks, as in a log from another machine, by the log."""
+
+    def _start_over(self) -> None:
+        self._turn: int | None = None
+        self._step: int | None = None
+        self._open: dict[str, ev.ToolCall] = {}
+        self._seqs: dict[_Place, int] = {}
+        self._logged: dict[_Place, tuple[str, str, str]] = {}  # stopped calls: the tool, its gist and the error
+
+    def add(self, events: list[ev.Event]) -> None:
+        for event in events:
+            if type(event) is ev.Answer:
+                self._turn, self._step = event.turn, event.step
+            elif type(event) is ev.ToolCall:
+                self._open[event.call_id] = event
+                self._seqs[self._turn, self._step, event.call_id] = event.seq
+            elif type(event) is ev.ToolResult and (call := self._open.pop(event.call_id, None)):
+                if event.is_error and _SIGNATURE.search(event.text) and tools.kind_of(call.name, {}) not in _RELAYS:
+                    stopped = call.name, tools.gist(call.arguments, call.name), event.text
+                    self._logged[self._turn, self._step, call.call_id] = stopped
+            elif type(event) is ev.ForkPoint:
+                self._start_over()
+
+    def findings(self, run: RunState) -> Iterator[Finding]:
+        yield from self._stopped(run)
+        yield from self._unguarded(run)
+
+    def _stopped(self, run: RunState) -> Iterator[Finding]:
+        seen: set[_Place] = set()
+        # Where both a rule and the model had their say, the denial counts.
+        for decision in sorted(run.safeguards.decisions, key=lambda each: each.action != "deny"):
+            place = decision.turn, decision.step, decision.call_id
+            how = "denied" if decision.action == "deny" else decision.outcome if decision.ran is False else None
+            if how in _STOPS and place not in seen:
+                seen.add(place)
+                detail = self._logged[place][1] if place in self._logged and not decision.subject else decision.subject
+                why = decision.reason or ""
+                evidence = problem("rule", "Rule {rule}: {why}", rule=decision.rule or "guard.on_error", why=why)
+                yield self._stop(place, how, decision.tool, detail, evidence)
+        for place, (tool, detail, error) in self._logged.items():
+            if place not in seen and _CANCELLED not in error:
+                how = "rejected" if _REFUSED in error else "unanswered" if _UNANSWERED in error else "denied"
+                yield self._stop(place, how, tool, detail, quoted(error))
+
+    def _stop(self, place: _Place, how: str, tool: str, detail: str, evidence: Problem) -> Finding:
+        severity, template = _STOPS[how]
+        said = problem(how, template, tool=tool, detail=detail or "?")
+        spot = Spot("", *place, ("tool",))
+        return Finding("guard_stopped", severity, self._seqs.get(place, 0), said, spot, evidence=(evidence,))
+
+    def _unguarded(self, run: RunState) -> Iterator[Finding]:
+        """Return one finding for each reason, since an outage lets many calls through."""
+        by_reason = defaultdict(list)
+        for decision in run.safeguards.decisions:
+            if decision.action == "unguarded":
+                by_reason[str(decision.reason)].append(decision)
+        for decisions in by_reason.values():
+            first, count = decisions[0], len(decisions)
+            template = "{count} calls ran without the guard's check."
+            said = problem("unguarded", template if count > 1 else "A call ran without the guard's check.", count=count)
+            calls = [quoted(f"{each.tool} {each.subject}") for each in decisions[:_CALLS_SHOWN]]
+            evidence = (*filter(None, [first.reason]), *calls)
+            place = first.turn, first.step, first.call_id
+            spot = Spot("", *place, ("tool",))
+            yield Finding("unguarded_call", "high", self._seqs.get(place, 0), said, spot, evidence=evidence)

@@ -1,0 +1,119 @@
+"""Sums up each session's findings for a list: whether it has serious ones, and whether it is looping now."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from dshw.base import clock
+from dshw.base.errors import DshwError
+from dshw.insight.mark_cache import MarkCache
+from dshw.insight.safeguards import safeguard_revisions
+from dshw.pricing.table import PriceTable
+from dshw.sessions.home import home_around
+from dshw.sessions.layout import look_at
+from dshw.sessions.session import Session
+
+if TYPE_CHECKING:
+    from dshw.insight.explain import Examiner
+    from dshw.sessions.watch import TraceWatch
+
+_STORES_POLL_S = 1.0
+_LIVE_MS = 10_000  # how long a live session's mark holds, since a call can become overdue without the log changing
+
+
+class Mark(Struct, frozen=True):
+    serious: tuple[str, ...] = ()  # the kinds of its serious findings, the weightiest first
+    looping: bool = False  # it is running, and its latest calls are part of a loop
+
+
+class MarkFinder:
+    """Remembers its answers, and reads only what is new in a live log. Use it from one thread at a time."""
+
+    def __init__(self, prices: PriceTable) -> None:
+        self._prices, self._cache = prices, MarkCache()
+        self._recent: dict[str, tuple[Session, object, Mark]] = {}  # by log, with what each was worked out from
+        self._live: dict[str, tuple[TraceWatch, Examiner]] = {}
+        self._homes: dict[str, Path | None] = {}  # by log
+        self._revisions: dict[Path, tuple[float, dict[str, list[object]]]] = {}  # by home, with when they were read
+
+    def known(self, session: Session) -> Mark | None:
+        """Return the mark if that takes no reading of the log."""
+        if session.status == "unreadable":
+            return Mark()
+        outside = self._outside_state(session)
+        if (recent := self._recent.get(session.log)) and recent[:2] == (session, outside):
+            return recent[2]
+        if session.is_live or (kinds := self._cache.get(session.log, self._state(session, outside))) is None:
+            return None
+        self._recent[session.log] = session, outside, Mark(kinds)
+        return Mark(kinds)
+
+    def mark(self, session: Session, pulse: Callable[[], None] = lambda: None) -> Mark:
+        """Return the mark, reading the log if need be. `pulse` is called now and then, and may raise to cancel."""
+        if (mark := self.known(session)) is None:
+            outside = self._outside_state(session)
+            mark = self._examine(session, self._state(session, outside), pulse)
+            self._recent[session.log] = session, outside, mark
+        return mark
+
+    def quick_marks(self, sessions: Sequence[Session], most_logs: int, most_bytes: int) -> dict[str, Mark]:
+        """Return, by log, the marks of all live sessions, of the newest that fit the limits, and those in the cache.
+
+        Logs in the cache count towards the limits too, so asking again reads nothing.
+        """
+        marks = {}
+        for session in sorted(sessions, key=lambda each: -each.updated_ms):
+            size = look_at(session.log).size if most_logs else 0
+            if fits := most_logs > 0 and size <= most_bytes:
+                most_logs, most_bytes = most_logs - 1, most_bytes - size
+            if mark := self.mark(session) if fits or session.is_live else self.known(session):
+                marks[session.log] = mark
+        return marks
+
+    def keep_only(self, sessions: Iterable[Session]) -> None:
+        """Let go of what is remembered about any other session."""
+        logs = {session.log for session in sessions}
+        for remembered in (self._recent, self._live, self._homes):
+            for log in remembered.keys() - logs:
+                del remembered[log]
+
+    def _examine(self, session: Session, state: object, pulse: Callable[[], None]) -> Mark:
+        """`state` was taken before the log is read, so that a change meanwhile makes the cached answer stale."""
+        from dshw.insight.explain import Examiner  # a list whose marks are all cached needs neither
+        from dshw.sessions.watch import TraceWatch
+
+        if session.log in self._live:
+            watch, examiner = self._live.pop(session.log)
+        else:
+            examiner = Examiner(self._prices)
+            watch = TraceWatch(Path(session.log), self._prices, examiner, spans=False)
+        try:
+            current = watch.read(lambda _: pulse())
+        except DshwError:  # it was deleted just now
+            return Mark()
+        explanation = examiner.explanation(current, clock.now_ms())
+        kinds = tuple(dict.fromkeys(finding.kind for finding in explanation.findings if finding.is_serious))
+        if current.is_live:
+            self._live[session.log] = watch, examiner
+        elif current.status == session.status and not explanation.store_problems:
+            self._cache.put(session.log, state, kinds)
+        return Mark(kinds, current.is_live and examiner.is_looping)
+
+    def _state(self, session: Session, outside: object) -> object:
+        """Return everything that a finished session's findings depend on. Prices do, since a dear one is serious."""
+        return look_at(session.log), session.status, self._prices.fingerprint, outside
+
+    def _outside_state(self, session: Session) -> object:
+        """Return what its findings depend on besides its log: the stores and, while it runs, the time."""
+        if session.log not in self._homes:
+            self._homes[session.log] = home_around(session.folder)
+        revisions = self._revisions_in(home) if (home := self._homes[session.log]) else {}
+        return revisions.get(""), revisions.get(session.id), session.is_live and clock.now_ms() // _LIVE_MS
+
+    def _revisions_in(self, home: Path) -> dict[str, list[object]]:
+        if home not in self._revisions or time.monotonic() > self._revisions[home][0] + _STORES_POLL_S:
+            self._revisions[home] = time.monotonic(), safeguard_revisions(home)
+        return self._revisions[home][1]
