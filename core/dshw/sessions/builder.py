@@ -332,7 +332,14 @@ class SpanBuilder:
         if not (span := _if_open(self._compaction)):
             return self._note(event)
         span.detail = span.detail or one_line(event.error or "")
+        if span.request is None:
+            self._charge(span, event.request)
         return self._end(span, event, "failed" if event.error else "ok")
+
+    def _searched(self, event: ev.SearchRequest) -> Span:
+        span = self._note(event, event.request.model)
+        self._charge(span, event.request)
+        return span
 
     def _fork_point(self, _: ev.ForkPoint) -> None:
         damage = [problem for span in self.spans for problem in span.problems] + self._flaws
@@ -387,6 +394,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[SpanBuilder, Any], Span | None]] = {
     ev.CompactionStart: SpanBuilder._compaction_start,
     ev.CompactionSummary: SpanBuilder._compacted,
     ev.CompactionEnd: SpanBuilder._compaction_end,
+    ev.SearchRequest: SpanBuilder._searched,
     ev.ForkPoint: SpanBuilder._fork_point,
     ev.Flaw: SpanBuilder._flaw,
     ev.Damage: SpanBuilder._damage,

@@ -212,6 +212,19 @@ class CompactionSummary(Event):
 
 class CompactionEnd(Event):
     error: str | None
+    request: Request | None = None  # of one that failed; its usage is never logged
+
+
+class TitleRequest(Event):
+    """The harness asks a model for the session's title. The usage is never logged."""
+
+    request: Request
+
+
+class SearchRequest(Event):
+    """`web_search` makes a billed request of its own. The usage is never logged."""
+
+    request: Request
 
 
 class SubagentLabel(Event):

@@ -51,7 +51,7 @@ class Context:
             self._open_calls[call_id] = waiting - 1
 
     def request(self, usage: WireUsage | None, time: int, provider: str = "", model: str = "") -> Request:
-        counted = usage.lift(self) if usage else None
+        counted = usage.lift(self) if usage and not usage.is_empty else None
         return Request(provider or self.provider, model or self.model, self.sent_ms or time, counted)
 
     def take_attempt(self) -> Attempt:
@@ -95,6 +95,11 @@ class WireUsage(Wire):
     cache_write_tokens: Count = 0
     reasoning_tokens: Count | None = None
     total_tokens: Count = 0
+
+    @property
+    def is_empty(self) -> bool:
+        """Zeros stand for a count that is missing, as from a server that does not count or a request it refused."""
+        return not (self.input_tokens or self.output_tokens or self.cache_read_tokens or self.cache_write_tokens)
 
     def lift(self, context: Context) -> Usage:
         usage = Usage(
@@ -187,7 +192,7 @@ class Attempt(Struct):
     @property
     def begun(self) -> bool:
         """Whether the provider did any work that it could bill."""
-        return self.usage is not None or self.first_token_ms is not None
+        return (self.usage is not None and not self.usage.is_empty) or self.first_token_ms is not None
 
     def request(self, context: Context, time: int) -> Request | None:
         return context.request(self.usage, time) if self.begun else None
