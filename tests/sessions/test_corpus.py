@@ -79,7 +79,7 @@ def test_each_fault_is_named(corpus):
         "9ce4": ("done", []),
         "10ab": ("stopped", []),
         "f097": ("done", ["torn_tail"]),
-        "7249": ("stopped", ["torn_tail"]),
+        "7249": ("stopped", ["torn_tail", "mixed_compression"]),
         "3e9d": ("done", ["bad_frame"]),
         "2e4d": ("done", ["bad_frame"]),
         "be03": ("done", ["bad_line"]),

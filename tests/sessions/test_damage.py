@@ -1,7 +1,6 @@
 """Logs that are cut, corrupt, reordered, oversized or saved by hand."""
 
 import copy
-import json
 import os
 import sys
 
@@ -11,6 +10,7 @@ import zstandard
 import dshw
 from dshw.base.limits import MIB
 from dshw.sessions.entries import read_entries
+from dshw.sessions.faults import RELEASE
 from dshw_tui.demo.writer import Call, frame
 from tests.support.cli import dshw_json
 from tests.support.logs import codes, first, framed, plain, put, simple, spans, trace_of, writer
@@ -23,7 +23,7 @@ def read(home, log, data, name="session.v4.jsonl.zstd"):
 
 
 def figures(session):
-    return session.id, session.title, session.steps, session.tool_calls, session.own, session.llm_ms, codes(session)
+    return session.id, session.title, session.steps, session.tool_calls, session.own, session.llm_ms, session.partial
 
 
 def test_a_bad_frame_is_placed_and_the_rest_is_read(home):
@@ -33,7 +33,7 @@ def test_a_bad_frame_is_placed_and_the_rest_is_read(home):
     broken[-1] ^= 1
     trace = read(home, log, before + broken + framed(log.records[at + 1 :]))
     assert [(p.code, p.params) for p in trace.session.problems] == [
-        ("bad_frame", {"offset": len(before), "size": len(broken)})
+        ("bad_frame", {"offset": len(before), "size": len(broken), "release": RELEASE})
     ]
     assert (trace.session.steps, trace.session.partial, trace.session.status) == (2, True, "done")
     assert trace.span(spans(trace, "damage")[0].parent).kind == "step"
@@ -55,7 +55,7 @@ def test_the_magic_number_inside_a_frame_is_not_a_frame(home):
     stored = b"\x28\xb5\x2f\xfd\x00\x58" + (len(line) << 3 | 1).to_bytes(3, "little") + line  # one raw block
     padding = b"\x50\x2a\x4d\x18" + (20_000).to_bytes(4, "little") + bytes(20_000)  # a skippable frame
     trace = read(home, log, framed(log.records) + padding + stored)
-    assert (codes(trace.session), spans(trace, "event")[0].name) == ([], "plugin:x")
+    assert (codes(trace.session), spans(trace, "event")[0].name) == (["bad_framing"], "plugin:x")
 
 
 def test_whole_lines_in_a_torn_frame_are_kept(home):
@@ -147,7 +147,8 @@ def test_a_fork_whose_marker_is_lost_is_still_not_billed_for_its_parent(home):
     damaged = trace_of(home, fork).session
     assert (damaged.own, damaged.inherited, codes(damaged)) == (intact.own, intact.inherited, ["seq_break"])
     cut_short = read(home, fork, framed(fork.records[:12]))
-    assert (cut_short.session.own.requests, cut_short.session.inherited.requests, cut_short.spans) == (0, 1, [])
+    assert (cut_short.session.own.requests, cut_short.session.inherited.requests) == (0, 1)
+    assert [span.name for span in cut_short.spans] == ["bad_header"]
 
 
 def test_a_flood_of_faults_is_summed_up(home):
@@ -169,9 +170,11 @@ def test_a_flood_of_faults_is_summed_up(home):
     ],
     ids=["bom", "crlf", "blank lines", "no final newline", "trailing spaces"],
 )
-def test_a_log_saved_by_an_editor_reads_the_same(home, save):
+def test_a_log_saved_by_an_editor_reads_the_same(home, tmp_path, save):
     log = simple()
-    trace = read(home, log, save(plain(log.records)), PLAIN)
+    (saved := tmp_path / PLAIN).write_bytes(save(plain(log.records)))
+    trace = dshw.Home(home).trace(saved)
+    assert codes(trace.session) == []
     assert figures(trace.session) == figures(read(home, log, plain(log.records), PLAIN).session)
 
 
@@ -223,7 +226,7 @@ def test_unreadable_logs_are_listed_and_hide_nothing(home):
     simple("sound").save(home)
     put(home, writer("empty"), b"")
     put(home, writer("text"), b"hello\n")
-    put(home, writer("other json"), json.dumps({"hello": 1}).encode() + b"\n", PLAIN)
+    put(home, writer("other json"), frame([{"hello": 1}]))
     put(home, writer("leftover"), b"", "session.v4.jsonl.zstd.12ab.tmp")
     (writer("folder").folder(home) / "session.v4.jsonl.zstd").mkdir(parents=True)
     put(home, writer("only a lock"), b"", "session.lock")

@@ -221,6 +221,7 @@ def test_several_processes_give_the_same_answer(demo, tmp_path, monkeypatch):
 def test_a_session_with_no_folder(home):
     log = writer()
     del log.records[0]["cwd"]
+    log.cwd = None
     log.save(home)
     (workspace,) = by_workspace(dshw.Home(home).sessions())
     assert (workspace.name, workspace.nodes[0].session.name, workspace.nodes[0].session.problems) == (None, log.id, ())

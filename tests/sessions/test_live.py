@@ -65,7 +65,7 @@ def test_a_log_that_shrinks_or_is_rewritten_is_read_afresh(home):
     assert watch.poll().session.steps == 2
     os.truncate(path, len(framed(log.records[:8])))
     assert watch.poll().session.steps == 1
-    path.write_bytes(framed(stories.loop(NOW_MS).records))
+    path.write_bytes(framed([log.records[0], *stories.loop(NOW_MS).records[1:]]))
     session = watch.poll().session
     assert (session.steps, codes(session)) == (9, [])
 

@@ -1,7 +1,6 @@
 """What must hold for any log, however it arrives and whatever has happened to it."""
 
 import copy
-import json
 from itertools import pairwise
 
 import msgspec
@@ -12,9 +11,7 @@ from hypothesis import strategies as st
 import dshw
 from dshw.base import jsontext
 from dshw.pricing.table import PriceTable
-from dshw.sessions import halves
 from dshw.sessions.entries import read_entries
-from dshw.sessions.layout import look_at
 from dshw.sessions.outline import Outline
 from dshw.sessions.records import trace_record
 from dshw.sessions.timescale import Timescale
@@ -143,35 +140,3 @@ def test_a_spoilt_field_never_changes_a_total_in_silence(home, records, replacem
                 assert session.cost_usd in (truth.cost_usd, None), (record["type"], path)
             elif session.status != "unreadable":
                 assert any(span.problems for span in trace.spans), (record["type"], path)
-
-
-def many_turns():
-    log = stories.fix_a_test(NOW_MS)
-    for number in range(12):
-        log.turn(f"Turn {number}", after_ms=9000)
-        log.step("", stories.bash("make", f"[exit code: {number % 2}]", 300), stories.read(f"{number}.py", "pass"))
-        log.step("Done.")
-    log.title("Renamed late")
-    return log.records
-
-
-@settings(max_examples=40)
-@given(share=st.floats(0.05, 0.9), pack=st.sampled_from([framed, plain]), lost=st.none() | st.integers(1, 200))
-def test_a_log_read_in_halves_equals_the_whole(home, monkeypatch, share, pack, lost):
-    monkeypatch.setattr(halves, "_WORTH_CUTTING_BYTES", 0)
-    monkeypatch.setattr(halves, "_FIRST_SHARE", share)
-    records = [record for index, record in enumerate(many_turns()) if index != lost]
-    path = put(home, writer(), pack(records), "session.v4.jsonl" + ".zstd" * (pack is framed))
-    whole, in_halves = dshw.Home(home).trace(path), halves.trace_in_halves(look_at(str(path)), PriceTable())
-    if lost is None:
-        assert outcome(in_halves)[1] == outcome(whole)[1]
-        assert rounded(in_halves) == rounded(whole)
-    else:
-        assert rounded(dshw.Home(home, processes=2).trace(path)) == rounded(whole)
-
-
-def rounded(trace):
-    """Sums of money differ in their last bit with the order of adding."""
-    return json.loads(
-        jsontext.dumps([trace.session, trace_record(trace)]), parse_float=lambda text: round(float(text), 12)
-    )

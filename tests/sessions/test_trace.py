@@ -34,7 +34,8 @@ def test_the_shape_of_a_turn(home):
 @pytest.mark.parametrize("version", [0, 1])
 def test_formats_with_deltas_as_lines(home, version):
     records = [format_zero.RECORDS[0] | {"version": version}, *format_zero.RECORDS[1:]]
-    trace = dshw.Home(home).trace(put(home, writer(), framed(records), "session.jsonl.zstd"))
+    (path := home / "copy.jsonl.zstd").write_bytes(framed(records))
+    trace = dshw.Home(home).trace(path)
     session, (attempt,), model = trace.session, spans(trace, "attempt"), spans(trace, "model")[0]
     assert (session.format, session.cwd, codes(session)) == (version, "C:\\Users\\李\\my shop", [])
     assert (session.input_tokens, session.cache_read_tokens, session.output_tokens, session.reasoning_tokens) == (
@@ -120,7 +121,7 @@ def test_overlapping_calls_with_one_id_pair_in_order_and_count_once_on_the_clock
     call_too["data"]["callId"] = result_too["data"]["message"]["source"]["callId"] = call["data"]["callId"]
     trace = trace_of(home, log)
     assert [span.duration_ms for span in spans(trace, "tool")] == [200, 200]
-    assert (trace.session.tool_ms, trace.time.tool_ms, codes(trace.session)) == (400, 300, [])
+    assert (trace.session.tool_ms, trace.time.tool_ms, codes(trace.session)) == (400, 300, ["unpaired_call"])
 
 
 def test_a_night_away_is_idle_or_approval_time_and_folds_out_of_the_axis(home):

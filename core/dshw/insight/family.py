@@ -1,6 +1,5 @@
 """A session with all the subagents below it, and the events of each."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, takewhile
@@ -9,7 +8,7 @@ from pathlib import Path
 from dshw.base.errors import DshwError, reason
 from dshw.sessions.events import Event, ForkPoint
 from dshw.sessions.home import Home, Reference, relatives
-from dshw.sessions.layout import LogFile, current_log, subfolders
+from dshw.sessions.layout import LogFile, current_log, escaped, export_around, export_folders, subfolders
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import children_of
@@ -49,16 +48,21 @@ def batches_of(session: Session, pulse: Pulse = carry_on) -> Iterator[list[Event
 
 def log_beside(log: str, session: str) -> LogFile | None:
     """The log of another session in the same home as `log`, if it is still there."""
-    name = re.sub(r"[^\w.-]", lambda unit: _escaped(unit[0]), session, flags=re.ASCII)
-    workspace = Path(log).parent.parent
+    if export := export_around(Path(log).parent):
+        logs = filter(None, (current_log(str(folder)) for folder in export_folders(export)))
+        return next((each for each in logs if _id_in(each) == session), None)
+    name, workspace = escaped(session), Path(log).parent.parent
     with suppress(OSError):
         workspaces = [str(workspace), *subfolders(str(workspace.parent))] if workspace.parent.name == "sessions" else []
         return next(filter(None, (current_log(str(Path(each, name))) for each in workspaces)), None)
     return None
 
 
-def _escaped(character: str) -> str:
-    return "~" + character.encode("utf-16-be", "surrogatepass").hex("~", 2).upper()
+def _id_in(log: LogFile) -> str | None:
+    reader = LogReader(Path(log.path))
+    with suppress(OSError):
+        return next((reader.header.id for _ in reader.read() if reader.header), None)
+    return None
 
 
 def prehistory(session: Session, pulse: Pulse = carry_on) -> Iterator[Event]:

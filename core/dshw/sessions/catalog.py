@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from dshw.base.errors import DshwError, reason
+from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
+from dshw.sessions.blockers import blockers_among, conflicts, loose_logs, with_conflict
 from dshw.sessions.index import Index
-from dshw.sessions.layout import LogFile, current_log, look_at, subfolders
+from dshw.sessions.layout import LogFile, current_log, export_folders, is_export, look_at, subfolders
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import with_subagent_spend
@@ -28,6 +29,13 @@ _FOLLOWERS_KEPT = 32
 class Listing(Struct, frozen=True):
     sessions: list[Session]  # newest first
     unread: int = 0  # logs still to be read
+    blockers: tuple[Problem, ...] = ()  # what stops the harness from using the whole home
+
+
+class _Workspace(Struct, frozen=True):
+    stamp: LogFile
+    folders: list[str]
+    loose_logs: list[str] = []
 
 
 class Catalog:
@@ -35,9 +43,11 @@ class Catalog:
 
     def __init__(self, home: Path, prices: PriceTable, processes: int = 1) -> None:
         self._root, self._prices, self._processes = home / "sessions", prices, processes
-        self._index = Index(cache_dir() / "index.sqlite", home, prices)
+        self._export = home if is_export(home) else None
+        # An export may be in a temporary folder, and its titles and prompts must not outlive that.
+        self._index = None if self._export else Index(cache_dir() / "index.sqlite", home, prices)
         self._liveness = Liveness()
-        self._workspaces: dict[str, tuple[LogFile, list[str]]] = {}  # with their session folders
+        self._workspaces: dict[str, _Workspace] = {}
         self._logs: dict[str, LogFile | None] = {}  # this and the next two are by session folder
         self._totals: dict[str, tuple[LogFile, Session]] = {}
         self._followers: dict[str, Follower] = {}
@@ -50,20 +60,21 @@ class Catalog:
     def refresh(self) -> Iterator[Listing]:
         """Yield a listing if anything has changed. A long read yields several, with the newest sessions first."""
         first = self._swept_at is None
-        changed = self._look()
+        workspaces, changed = self._workspaces, self._look()
         logs = {folder: log for folder in changed if (log := self._logs.get(folder))}
         for folder in changed - logs.keys():
             self._totals.pop(folder, None)
             self._followers.pop(folder, None)
-        if first:
+        if first and self._index:
             indexed = self._index.load(logs.values())
             self._totals = {folder: (log, indexed[log.path]) for folder, log in logs.items() if log.path in indexed}
-        if first or len(logs) < len(changed):
+        if self._index and (first or len(logs) < len(changed)):
             self._index.keep_only(log for log in self._logs.values() if log)
         unread = [(folder, log) for folder, log in logs.items() if not first or folder not in self._totals]
         if unread:
             yield from self._read(sorted(unread, key=lambda entry: -entry[1].modified_ns), follow=not first)
-        if changed or self._listing is None or self._liveness.settle(self._unsettled) != self._settled:
+        stale = changed or self._listing is None or _loose_in(workspaces) != _loose_in(self._workspaces)
+        if stale or self._liveness.settle(self._unsettled) != self._settled:
             yield self._publish(0)
 
     def sessions(self) -> list[Session]:
@@ -78,12 +89,9 @@ class Catalog:
         """The session folders whose log has appeared, changed or gone."""
         sweep = not self._swept_at or time.monotonic() - self._swept_at > _FULL_SWEEP_S
         folders = self._hot | {str(session.folder) for session in self._settled if session.is_live}
-        workspaces = {}
-        for workspace in _listed(str(self._root)):
-            stamp, known = look_at(workspace), self._workspaces.get(workspace)
-            workspaces[workspace] = known if known and known[0] == stamp and not sweep else (stamp, _inside(workspace))
+        workspaces = self._look_at_workspaces({} if sweep else self._workspaces)
         if sweep or workspaces != self._workspaces:
-            present = {folder for _, inside in workspaces.values() for folder in inside}
+            present = {folder for workspace in workspaces.values() for folder in workspace.folders}
             folders |= present | self._logs.keys() if sweep else present ^ self._logs.keys()
             self._workspaces = workspaces
         changed = set()
@@ -103,6 +111,16 @@ class Catalog:
             self._hot = expected | {folder for _, folder in written[:_HOT_FOLDERS]}
         return changed
 
+    def _look_at_workspaces(self, known: dict[str, _Workspace]) -> dict[str, _Workspace]:
+        if self._export:
+            return {"": _Workspace(LogFile(""), list(map(str, export_folders(self._export))))}
+        found = {}
+        for path in _listed(str(self._root)):
+            stamp = look_at(path)
+            unchanged = path in known and known[path].stamp == stamp
+            found[path] = known[path] if unchanged else _Workspace(stamp, _inside(path), loose_logs(path))
+        return found
+
     def _read(self, unread: list[tuple[str, LogFile]], follow: bool) -> Iterator[Listing]:
         from dshw.sessions.bulk import summarise_all
 
@@ -114,6 +132,9 @@ class Catalog:
         report_at = time.monotonic() + (0 if self._totals and not follow else _REPORT_S / 3)
         try:
             for done, ((folder, log), session) in enumerate(zip(unread, summaries, strict=True), 1):
+                if session.status == "unreadable" and log.has_gone():
+                    self._totals.pop(folder, None)
+                    continue
                 self._totals[folder] = log, session
                 if all(problem.code != "unreadable_file" for problem in session.problems):  # chmod changes no stamp
                     unsaved.append((log, session))
@@ -121,7 +142,8 @@ class Catalog:
                     yield self._publish(len(unread) - done)
                     report_at = time.monotonic() + _REPORT_S
         finally:
-            self._index.save(unsaved)
+            if self._index:
+                self._index.save(unsaved)
 
     def _follow(self, folder: str, log: LogFile) -> Session:
         """A log that changes while we watch will change again, so keep its reader."""
@@ -135,13 +157,21 @@ class Catalog:
         return follower.session()
 
     def _publish(self, unread: int) -> Listing:
-        sessions = [session for _, session in self._totals.values()]
+        logs = [] if self._export else [log for log in self._logs.values() if log]
+        refused = conflicts(logs)
+        sessions = [with_conflict(session, refused.get(log.path)) for log, session in self._totals.values()]
+        problems = {session.log: session.problems for session in sessions if session.problems}
+        blockers = tuple(blockers_among(logs, problems, _loose_in(self._workspaces)))
         self._unsettled = [session for session in sessions if session.is_live]
         self._settled = self._liveness.settle(self._unsettled)
         sessions = self._settled + [session for session in sessions if not session.is_live]
         sessions.sort(key=lambda session: (-session.updated_ms, session.id, session.log))
-        self._listing = Listing(with_subagent_spend(sessions), unread)
+        self._listing = Listing(with_subagent_spend(sessions), unread, blockers)
         return self._listing
+
+
+def _loose_in(workspaces: dict[str, _Workspace]) -> list[str]:
+    return [path for workspace in workspaces.values() for path in workspace.loose_logs]
 
 
 def _listed(root: str) -> list[str]:

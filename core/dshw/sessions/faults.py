@@ -1,13 +1,22 @@
 """Every fault that a log can have, and what each means for our totals and for the harness."""
 
-from dshw.base.errors import Problem, problem, reason
+from dshw.base.errors import Param, Problem, problem, reason
 from dshw.base.limits import LOG_LINE_BYTES, MIB, NESTING
 from dshw.base.text import one_line
 
+RELEASE = "0.2.1rc2"  # the harness that every claim of refusal is about
 NEWEST_FORMAT = 4
+# Written by later releases than that. A log is not at fault for holding one.
+LATER_EVENTS = frozenset({"subagent-name/bound"})
 
-# Checked against the real harness in tests/sessions/test_real_harness.py. Other faults may stop it too.
-HARNESS_REFUSES = frozenset({"bad_frame", "bad_line", "bad_envelope", "seq_break", "unknown_event", "newer_format"})
+# One log with such a fault stops the harness from listing any session of its home.
+BLOCKS_LISTING = frozenset({"wrong_folder", "wrong_file_name", "retired_header_field"})
+# Checked against the real harness in tests/sessions/test_refusals.py.
+HARNESS_REFUSES = BLOCKS_LISTING | {
+    *("bad_frame", "bad_framing", "bad_line", "bad_envelope", "seq_break", "unknown_event", "newer_format"),
+    *("no_header", "bad_header", "bad_event", "bad_order", "bad_surface", "bad_reference", "unpaired_call"),
+    *("duplicate_id", "mixed_compression"),
+}
 # Something was lost or guessed, so the totals may be short.
 LOSSY = frozenset(
     {"bad_frame", "bad_line", "bad_envelope", "bad_field", "seq_break", "clock_back", "too_large", "too_deep"}
@@ -33,24 +42,142 @@ def not_zstd() -> Problem:
 
 
 def no_header() -> Problem:
-    return problem("no_header", "The log does not start with a session header.")
+    return _refused(
+        "no_header", "The log does not start with a session header. Harness {release} will refuse this log."
+    )
+
+
+def bad_header(field: str) -> Problem:
+    return _refused(
+        "bad_header",
+        "The header's {field} is missing, invalid or not allowed. Harness {release} will refuse this log.",
+        field=one_line(field),
+    )
+
+
+def retired_header_field(field: str) -> Problem:
+    return _refused(
+        "retired_header_field",
+        "The header has the retired field {field}. Harness {release} will refuse this log.",
+        field=field,
+    )
+
+
+def no_fork_point() -> Problem:
+    return _refused(
+        "bad_header",
+        "The header says isSeeded, but no event marks the fork point. Harness {release} will refuse this log.",
+    )
+
+
+def header_not_alone() -> Problem:
+    return _refused(
+        "bad_framing",
+        "The first zstd frame does not hold the header alone, as happens when a log is compressed anew. "
+        "Harness {release} will refuse this log.",
+    )
+
+
+def frame_ends_mid_line() -> Problem:
+    return _refused(
+        "bad_framing", "The last zstd frame is whole, but its last line is not. Harness {release} will refuse this log."
+    )
+
+
+def skippable_frame(offset: int) -> Problem:
+    return _refused(
+        "bad_framing",
+        "There is a skippable zstd frame at byte {offset}. Harness {release} will refuse this log.",
+        offset=offset,
+    )
+
+
+def edited_line(line: int) -> Problem:
+    return _refused(
+        "bad_framing",
+        "Line {line} is blank or starts with a byte order mark. Harness {release} will refuse this log.",
+        line=line,
+    )
+
+
+def wrong_folder(expected: str) -> Problem:
+    return _refused(
+        "wrong_folder",
+        "By the id and cwd in its header, the log belongs in sessions/{folder}. "
+        "Harness {release} will refuse this log.",
+        folder=expected,
+    )
+
+
+def wrong_file_name(name: str, found: int) -> Problem:
+    return _refused(
+        "wrong_file_name",
+        "The file is named {name}, but its header says format {found}. Harness {release} will refuse this log.",
+        name=name,
+        found=found,
+    )
+
+
+def duplicate_id(workspace: str) -> Problem:
+    return _refused(
+        "duplicate_id",
+        "A session with the same id is in sessions/{folder}. Harness {release} will refuse this log.",
+        folder=workspace,
+    )
+
+
+def mixed_compression(name: str) -> Problem:
+    return _refused(
+        "mixed_compression",
+        "{name} is not compressed the way the home's other logs are. Harness {release} will refuse this log.",
+        name=name,
+    )
+
+
+def refused_event(code: str, kind: str, seq: int, line: int, why: Problem) -> Problem:
+    return _refused(
+        code,
+        "{type} at seq {seq}, line {line}: {why} Harness {release} will refuse this log.",
+        type=one_line(kind),
+        seq=seq,
+        line=line,
+        why=why,
+    )
+
+
+def later_event(kind: str, seq: int) -> Problem:
+    return problem(
+        "later_event",
+        "Event {type} at seq {seq} is from a later harness than {release}, so resuming needs that later release.",
+        type=kind,
+        seq=seq,
+        release=RELEASE,
+    )
+
+
+def writer_unseen() -> Problem:
+    return problem(
+        "writer_unseen",
+        "No process that writes this log can be seen from here; it may be in another container or belong to "
+        "another user. The run counts as live while its log grows.",
+    )
 
 
 def newer_format(found: int) -> Problem:
-    return problem(
+    return _refused(
         "newer_format",
         "Format {found} is newer than format {known}, the last that dshw knows. Some of it may be misread. "
-        "A harness that writes format {known} will refuse this log.",
+        "Harness {release} will refuse this log.",
         found=found,
         known=NEWEST_FORMAT,
     )
 
 
 def bad_frame(offset: int, size: int) -> Problem:
-    return problem(
+    return _refused(
         "bad_frame",
         "The {size} bytes from byte {offset} are corrupt (bad zstd frame or checksum) and were skipped. "
-        "The harness will refuse this log.",
+        "Harness {release} will refuse this log.",
         offset=offset,
         size=size,
     )
@@ -86,15 +213,17 @@ def too_deep(line: int) -> Problem:
 
 
 def bad_line(line: int) -> Problem:
-    return problem(
-        "bad_line", "Line {line} is not a JSON event and was skipped. The harness will refuse this log.", line=line
+    return _refused(
+        "bad_line",
+        "Line {line} is not a JSON event and was skipped. Harness {release} will refuse this log.",
+        line=line,
     )
 
 
 def bad_envelope(kind: str, line: int, fields: list[str]) -> Problem:
-    return problem(
+    return _refused(
         "bad_envelope",
-        "{type} on line {line} has a missing, invalid or surplus {fields}. The harness will refuse this log.",
+        "{type} on line {line} has a missing, invalid or surplus {fields}. Harness {release} will refuse this log.",
         type=one_line(kind),
         line=line,
         fields=_listed(fields),
@@ -112,9 +241,10 @@ def bad_field(kind: str, line: int, fields: list[str]) -> Problem:
 
 
 def seq_break(line: int, expected: int, found: int) -> Problem:
-    return problem(
+    return _refused(
         "seq_break",
-        "Line {line} has seq {found} where {expected} was due. Both sides are shown. The harness will refuse this log.",
+        "Line {line} has seq {found} where {expected} was due. Both sides are shown. "
+        "Harness {release} will refuse this log.",
         line=line,
         expected=expected,
         found=found,
@@ -131,9 +261,9 @@ def clock_back(line: int, seconds: int) -> Problem:
 
 
 def unknown_event(kind: str, seq: int) -> Problem:
-    return problem(
+    return _refused(
         "unknown_event",
-        "Event {type} at seq {seq} is unknown and not marked ignorable. The harness will refuse this log.",
+        "Event {type} at seq {seq} is unknown and not marked ignorable. Harness {release} will refuse this log.",
         type=one_line(kind),
         seq=seq,
     )
@@ -154,6 +284,10 @@ def lone_surrogate(kind: str, seq: int) -> Problem:
 
 def more_problems(count: int) -> Problem:
     return problem("more_problems", "{count} more problems are marked in the trace.", count=count)
+
+
+def _refused(code: str, template: str, /, **params: Param) -> Problem:
+    return problem(code, template, release=RELEASE, **params)
 
 
 def _listed(fields: list[str]) -> str:

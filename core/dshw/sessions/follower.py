@@ -12,6 +12,7 @@ from dshw.sessions import faults
 from dshw.sessions.builder import SpanBuilder
 from dshw.sessions.events import Event
 from dshw.sessions.layout import LogFile, format_of, id_from_folder
+from dshw.sessions.loader.check import LoaderCheck
 from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
@@ -40,7 +41,8 @@ class Follower:
 
     def _start_over(self, log: LogFile) -> None:
         self._log = log
-        self._reader = LogReader(Path(log.path))
+        self._check = LoaderCheck(Path(log.path))
+        self._reader = LogReader(Path(log.path), check=self._check)
         self._tally = Tally(self._prices)
         self._builder = SpanBuilder(self._prices) if self._wants_spans else None
         self._failure: Problem | None = None
@@ -91,6 +93,8 @@ class Follower:
         modified_ms = self._log.modified_ns // 1_000_000
         if header:
             session = self._tally.session(header, self._log.path, tail)
+            if refusal := self._check.fault_at_end(self._reader.lines.framing_fault):
+                session = replace(session, problems=(*session.problems, refusal))
             return session if session.updated_ms else replace(session, updated_ms=modified_ms)
         problems = (*self._tally.problems[:1], *([tail] if tail else []))
         return Session(
@@ -119,7 +123,7 @@ class Follower:
         time = split_time(spans, start_ms, end_ms)
         marked = {problem.message for span in spans for problem in span.problems} if session.problems else ()
         for problem in session.problems:  # the torn tail, and faults of a log with no own events
-            if problem.message not in marked and problem.code != "more_problems":
+            if problem.message not in marked and problem.code not in ("more_problems", "writer_unseen"):
                 seq = spans[-1].seq if spans else 0
                 spans.append(Span(len(spans) + 1, None, "damage", problem.code, end_ms, end_ms, "failed", seq))
                 spans[-1].problems = (problem,)

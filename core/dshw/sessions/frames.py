@@ -12,7 +12,8 @@ from dshw.base.errors import Problem
 from dshw.base.limits import LOG_LINE_BYTES, MIB
 from dshw.sessions import faults
 
-_MAGIC = b"\x28\xb5\x2f\xfd"
+MAGIC = b"\x28\xb5\x2f\xfd"
+_SKIPPABLE = b"\x2a\x4d\x18"  # the last three bytes of the magic number of a frame with no data, as pzstd writes
 _BLOCK_BYTES = 128 * 1024  # the most that one block decodes to
 _LONGEST_HEADER = 18
 _RLE_BLOCK = 1
@@ -50,6 +51,7 @@ class Frames(Chunks):
 
     def __init__(self, offset: int = 0) -> None:
         super().__init__(offset)
+        self.first_skippable: int | None = None  # its offset
         self._zstd = zstandard.ZstdDecompressor()
 
     def read(self, file: BinaryIO, size: int) -> Iterator[tuple[int, bytes | Problem]]:
@@ -58,8 +60,8 @@ class Frames(Chunks):
             file.seek(start)
             run = file.read(min(_RUN_BYTES, size - start))
             if start + len(run) < size:
-                run = run[: max(0, run.rfind(_MAGIC))]  # only a guess at a boundary, which decoding will check
-            if run and (data := self._decode_run(run)) is not None:
+                run = run[: max(0, run.rfind(MAGIC))]  # only a guess at a boundary, which decoding will check
+            if run and _SKIPPABLE not in run and (data := self._decode_run(run)) is not None:
                 self.offset += len(run)
                 yield start, data
             else:
@@ -98,6 +100,7 @@ class Frames(Chunks):
     def _decode(self, file: BinaryIO, start: int, extent: _Extent) -> bytes | Problem | None:
         """The frame's bytes, or None if it is corrupt."""
         if not extent.most_bytes:
+            self.first_skippable = start if self.first_skippable is None else self.first_skippable
             return b""
         if extent.end - start > LOG_LINE_BYTES + MIB:
             return faults.frame_too_large(start)
@@ -125,9 +128,9 @@ class Frames(Chunks):
     def _next_good_frame(self, file: BinaryIO, position: int, size: int) -> int | None:
         while position < size:
             file.seek(position)
-            window = file.read(MIB + len(_MAGIC) - 1)
+            window = file.read(MIB + len(MAGIC) - 1)
             found = -1
-            while (found := window.find(_MAGIC, found + 1)) >= 0:
+            while (found := window.find(MAGIC, found + 1)) >= 0:
                 extent = _measure(file, position + found, size)
                 if extent and extent.end <= size and self._decode(file, position + found, extent) is not None:
                     return position + found
@@ -153,10 +156,10 @@ def _measure(file: BinaryIO, start: int, size: int) -> _Extent | None:
     """Follow the block headers of the frame at `start` (RFC 8878). None if no frame starts there."""
     file.seek(start)
     head = file.read(_LONGEST_HEADER)
-    if not head.startswith(_MAGIC):
-        if head[1:4] == b"\x2a\x4d\x18" and head[0] >> 4 == 5:  # a skippable frame, as pzstd writes
+    if not head.startswith(MAGIC):
+        if head[1:4] == _SKIPPABLE and head[0] >> 4 == 5:
             return _Extent(start + 8 + int.from_bytes(head[4:8], "little"), 0)
-        return _Extent(size + 1, 0) if _MAGIC.startswith(head) else None
+        return _Extent(size + 1, 0) if MAGIC.startswith(head) else None
     try:
         position = start + zstandard.frame_header_size(head)
     except zstandard.ZstdError:

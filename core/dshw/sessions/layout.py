@@ -1,15 +1,23 @@
 """Where logs lie in a harness home: `sessions/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
 
+An export of the harness is a home of one family: a log at the top, and the others in `subagents/<session>/`.
 Paths are plain strings here, because a refresh handles thousands of them.
 """
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
+
+SUBAGENTS = "subagents"
 
 _LOG_NAME = re.compile(r"session(?:\.v(\d{1,9}))?\.jsonl(?:\.zstd)?")
+_NEEDS_ESCAPING = re.compile(r"[^A-Za-z0-9._-]")
+_LONGEST_WORKSPACE_NAME = 251
+_ZIP_MAGIC = b"PK\x03\x04"
 _ESCAPED = re.compile(r"~([0-9A-F]{4})")
 
 
@@ -20,10 +28,19 @@ class LogFile(Struct, frozen=True, gc=False):
     size: int = 0
     modified_ns: int = 0
     inode: int = 0
+    twin: str = ""  # a log in the same folder that is compressed if this one is not, or the other way round
 
     @property
     def is_leftover(self) -> bool:
         return self.path.endswith(".tmp")
+
+    def has_gone(self) -> bool:
+        """Whether it has been deleted or renamed since it was found. A log that has gone is not unreadable."""
+        try:
+            os.lstat(self.path)
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return False
 
 
 def format_of(name: str) -> int | None:
@@ -36,6 +53,28 @@ def id_from_folder(folder: Path) -> str:
     """The id that the folder was named after. The header's id is the one to trust."""
     units = _ESCAPED.sub(lambda match: chr(int(match[1], 16)), folder.name)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def escaped(name: str) -> str:
+    """`name` as the harness writes it in a path: each UTF-16 unit that is not plain becomes `~XXXX`."""
+    if name in (".", ".."):
+        return "~002E" * len(name)
+    return _NEEDS_ESCAPING.sub(
+        lambda match: "~" + match[0].encode("utf-16-be", "surrogatepass").hex("~", 2).upper(), name
+    )
+
+
+def folder_for(cwd: str | None, id: str) -> str:
+    """Where under `sessions/` the harness keeps a session."""
+    if cwd is None:
+        return f"_no-cwd/{escaped(id)}"
+    workspace = escaped(re.sub(r"[/\\:]+", "-", cwd)).lstrip("-") or "root"
+    return f"--{workspace[:_LONGEST_WORKSPACE_NAME]}--/{escaped(id)}"
+
+
+def is_in_a_home(log: Path) -> bool:
+    """Whether the harness would look at this file, by its name and its place."""
+    return log.parts[-4:-3] == ("sessions",) and format_of(log.name) is not None
 
 
 def abbreviated(id: str) -> str:
@@ -68,9 +107,53 @@ def current_log(folder: str) -> LogFile | None:
         return LogFile(folder)
     logs = [(number, look_at(path)) for name, path in paths.items() if (number := format_of(name)) is not None]
     if logs:
-        return max(logs, key=lambda log: (log[0], log[1].modified_ns))[1]
+        log = max(logs, key=lambda log: (log[0], log[1].modified_ns))[1]
+        twins = [other.path for _, other in logs if other.path.endswith(".zstd") != log.path.endswith(".zstd")]
+        return replace(log, twin=min(twins)) if twins else log
     leftovers = (path for name, path in paths.items() if name.startswith("session.") and name.endswith(".tmp"))
     return next(map(look_at, leftovers), None)
+
+
+def unpacked(path: Path) -> Path:
+    """`path` itself, or if it is a zip, a temporary folder with the export that it holds."""
+    if not _is_zip(path):
+        return path
+    from dshw.sessions.archive import unpack
+
+    return unpack(path)
+
+
+def _is_zip(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return path.suffix.lower() == ".zip" or file.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
+    return False
+
+
+def is_export(folder: Path) -> bool:
+    return not os.path.isdir(folder / "sessions") and any(map(_is_log, _names_in(folder)))  # noqa: PTH112
+
+
+def export_around(folder: Path) -> Path | None:
+    """The unpacked export that a session's folder is part of, if it has subagents."""
+    root = folder.parent.parent if folder.parent.name == SUBAGENTS else folder
+    return root if os.path.isdir(root / SUBAGENTS) and is_export(root) else None  # noqa: PTH112
+
+
+def export_folders(export: Path) -> list[Path]:
+    return [export, *export.glob(f"{SUBAGENTS}/*/")]
+
+
+def _is_log(name: str) -> bool:
+    return format_of(name) is not None
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except (OSError, ValueError):
+        return []
 
 
 def log_of(source: Path) -> LogFile | None:

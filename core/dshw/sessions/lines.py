@@ -40,6 +40,7 @@ class LogLines:
         self._number = 1
         self._unfinished: Batch | None = None  # its `lines` are the pieces of one line whose end is yet to come
         self._unfinished_bytes = 0
+        self._last_byte = b"\n"
         self._inode: int | None = None
         self._seam = b""  # the bytes just before the offset, to notice a rewrite
 
@@ -52,6 +53,16 @@ class LogLines:
         """What is wrong with the end of the file for now. The next write may put it right."""
         torn = self._unfinished and any(piece.strip() for piece in self._unfinished.lines)
         return self._chunks.tail or (faults.torn_line(self._number) if torn else None)
+
+    @property
+    def framing_fault(self) -> Problem | None:
+        """What is sound zstd and loses nothing, but is not how the harness writes."""
+        chunks = self._chunks
+        if not isinstance(chunks, Frames):
+            return None
+        if chunks.first_skippable is not None:
+            return faults.skippable_frame(chunks.first_skippable)
+        return faults.frame_ends_mid_line() if chunks.tail is None and self._last_byte != b"\n" else None
 
     def can_continue(self) -> bool:
         """False if what was read is no longer the start of the file, so that reading must begin again."""
@@ -69,6 +80,7 @@ class LogLines:
                     self._unfinished = None
                     yield Batch(offset * _LINES_PER_OFFSET, self._number, [], chunk)
                 else:
+                    self._last_byte = chunk[-1:] or self._last_byte
                     yield from self._split(chunk, offset * _LINES_PER_OFFSET)
             self._inode, self._seam = stat.st_ino, self._read_seam(file)
         if self._unfinished and _is_whole(self._unfinished.lines):  # saved without a final newline

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,9 +9,12 @@ from msgspec.structs import replace
 from dshw.base import clock
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
+from dshw.sessions import faults
+from dshw.sessions.processes import file_id, lock_holders, may_have_hidden_holder, open_locks
 from dshw.sessions.session import Session
 
-# Before format 3, and on Windows, there is no lock file. Recent writing is then the only sign of life.
+# Before format 3, and on Windows, there is no lock file, and a harness in another container cannot be seen. Recent
+# writing is then the only sign of life. The wait is long because nothing is written while a model or a tool works.
 _QUIET_LIMIT_MS = 5 * 60_000
 _FIRST_FORMAT_WITH_LOCK = 3
 
@@ -26,6 +28,8 @@ class Liveness:
     def __init__(self) -> None:
         self._holders: dict[str, int] = {}  # log -> process id
         self._abandoned: dict[str, int] = {}  # log -> its last event when nobody held it
+        self._seen_to_end: set[str] = set()  # logs whose writer was visible, so its absence means something
+        self._hidden: set[str] = set()  # logs whose writer may be a process that cannot be seen
 
     def settle(self, sessions: Sequence[Session]) -> list[Session]:
         """Mark as stopped each session with an open turn that nobody is writing."""
@@ -37,7 +41,8 @@ class Liveness:
         return [self._settled(session) if session.is_live else session for session in sessions]
 
     def _settled(self, session: Session) -> Session:
-        if _has_lock(session):
+        hidden = session.log in self._hidden
+        if _has_lock(session) and not hidden:
             alive = session.log in self._holders
         else:
             alive = clock.now_ms() - session.updated_ms < _QUIET_LIMIT_MS
@@ -48,23 +53,29 @@ class Liveness:
                 session = session.with_charges([*session.charges, lost])
             return replace(session, status="stopped", awaiting_answer=False)
         # A torn tail under a live writer is only a write in progress.
-        return replace(session, problems=tuple(p for p in session.problems if p.code != "torn_tail"))
+        problems = tuple(problem for problem in session.problems if problem.code != "torn_tail")
+        return replace(session, problems=(*problems, faults.writer_unseen()) if hidden else problems)
 
     def _is_known(self, session: Session) -> bool:
         if (holder := self._holders.get(session.log)) is not None:
-            return _lock_of(session) in _open_files(holder)
+            return file_id(_lock_of(session)) in open_locks(holder)
         return self._abandoned.get(session.log) == session.updated_ms
 
     def _search(self, sessions: list[Session]) -> None:
-        import psutil
-
-        holders = {path: pid for pid in psutil.pids() for path in _open_files(pid)}
+        holders = lock_holders()
         for session in sessions:
-            if (holder := holders.get(_lock_of(session))) is not None:
-                self._holders[session.log] = holder
-            else:
-                self._holders.pop(session.log, None)
-                self._abandoned[session.log] = session.updated_ms
+            log, lock = session.log, file_id(_lock_of(session))
+            if lock in holders:
+                self._holders[log] = holders[lock]
+                self._hidden.discard(log)
+                continue
+            if self._holders.pop(log, None) is not None:
+                self._seen_to_end.add(log)
+            elif log not in self._seen_to_end:
+                has_grown = log in self._abandoned  # or it would not be searched for again
+                if lock and (has_grown or may_have_hidden_holder(_lock_of(session))):
+                    self._hidden.add(log)
+            self._abandoned[log] = session.updated_ms
 
 
 def _has_lock(session: Session) -> bool:
@@ -72,12 +83,4 @@ def _has_lock(session: Session) -> bool:
 
 
 def _lock_of(session: Session) -> Path:
-    return (session.folder / "session.lock").resolve()
-
-
-def _open_files(pid: int) -> list[Path]:
-    import psutil
-
-    with suppress(psutil.Error, OSError):
-        return [Path(file.path) for file in psutil.Process(pid).open_files() if file.path.endswith("session.lock")]
-    return []
+    return session.folder / "session.lock"

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dshw.base.errors import Problem
 from dshw.sessions import events as ev
 from dshw.sessions import faults, rows, wire
 from dshw.sessions.events import Event, Header, Place
 from dshw.sessions.layout import format_of, id_from_folder
-from dshw.sessions.lines import LogLines
+from dshw.sessions.lines import Batch, LogLines
 from dshw.sessions.salvage import salvage
+
+if TYPE_CHECKING:
+    from dshw.sessions.loader.check import LoaderCheck
 
 # Each of these means that a stream with no message so far will not get one.
 _ENDS_A_STREAM = {"llm/retry", "llm/retry-started", "step/start", "step/end", "turn/end"}
@@ -20,8 +23,10 @@ _CLOCK_SLACK_MS = 2_000
 class LogReader:
     """A fault in the log never raises: it arrives as a `Damage` or `Flaw` event. OSError does raise."""
 
-    def __init__(self, path: Path, offset: int = 0) -> None:
+    def __init__(self, path: Path, offset: int = 0, check: "LoaderCheck | None" = None) -> None:
+        """With `check`, the first fault for which the harness would refuse the log is among the events."""
         self.lines = LogLines(path, offset)
+        self._check = check
         self.header: Header | None = None  # set before the first event that is not Damage
         self._context = wire.Context()
         self._next_seq = 0
@@ -37,12 +42,29 @@ class LogReader:
             self._events = []
             if batch.skipped:
                 self._damage(batch.place, batch.skipped)
-            for index, row in enumerate(list(map(rows.decode_sound, batch.lines))):
-                if row is None:
-                    self._read_leniently(batch.lines[index], batch.place + index, batch.number + index)
-                else:
-                    self._lift(rows.TYPE_NAMES[type(row)], row, batch.place + index, batch.number + index)
+            if self._check and (found := self._check.read(batch)):
+                self._read_refused(batch, *found)
+            else:
+                self._read_lines(batch, 0, len(batch.lines))
             yield self._events
+
+    def _read_lines(self, batch: Batch, start: int, stop: int) -> None:
+        for index, row in enumerate(list(map(rows.decode_sound, batch.lines[start:stop])), start):
+            if row is None:
+                self._read_leniently(batch.lines[index], batch.place + index, batch.number + index)
+            else:
+                self._lift(rows.TYPE_NAMES[type(row)], row, batch.place + index, batch.number + index)
+
+    def _read_refused(self, batch: Batch, index: int, refusal: Problem) -> None:
+        """Mark the refusal at its line, unless reading that line has already given one."""
+        self._read_lines(batch, 0, index)
+        before = len(self._events)
+        self._read_lines(batch, index, index + 1)
+        found = [event.problem.code for event in self._events[before:] if isinstance(event, ev.Damage | ev.Flaw)]
+        if refusal.code in faults.BLOCKS_LISTING or (faults.HARNESS_REFUSES | faults.GAPS).isdisjoint(found):
+            seq = max(0, self._next_seq - 1)
+            self._events.insert(before, ev.Damage("", seq, self._time, batch.place + index, refusal))
+        self._read_lines(batch, index + 1, len(batch.lines))
 
     def _read_leniently(self, line: bytes, place: Place, number: int) -> None:
         if line.isspace():

@@ -86,6 +86,8 @@ def salvage_row(record: dict[str, Any], number: int, seq: int, time: int) -> tup
     problems = []
     if broken := _broken_envelope(record):
         problems.append(faults.bad_envelope(name or "?", number, broken))
+    elif name in faults.LATER_EVENTS:
+        problems += [] if "ignorable" in record else [faults.later_event(name, row.seq)]
     elif not (payload or "ignorable" in record or name in wire.BOOKKEEPING):
         problems.append(faults.unknown_event(name, row.seq))
     if misfits := [field for field in misfits if field not in broken]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, Problem
 from dshw.pricing.table import PriceTable
+from dshw.sessions.blockers import conflict_of, with_conflict
 from dshw.sessions.follower import Follower, Observer, Progress
 from dshw.sessions.layout import LogFile, log_of
 from dshw.sessions.liveness import Liveness
@@ -27,6 +28,7 @@ class TraceWatch:
         self._follower: Follower | None = None
         self._log: LogFile | None = None
         self._session: Session | None = None
+        self._in_no_conflict: str | None = None  # the path of a log
         self._published: tuple[LogFile | None, Session, list[Session]] | None = None
 
     def read(self, progress: Progress | None = None) -> Session:
@@ -39,10 +41,18 @@ class TraceWatch:
             # Taken out while it reads: if `progress` cancels, a half-read follower must not be used again.
             follower, self._follower, self._log = self._follower or self._follow(log), None, None
             follower.advance(log, progress)
+            conflict = self._conflict_of(log)
             if follower.has_failed and not self._is_current(log):  # it went between being found and being opened
                 return self.read(progress)
-            self._follower, self._log, self._session = follower, log, follower.session()
+            self._follower, self._log, self._session = follower, log, with_conflict(follower.session(), conflict)
         return self._liveness.settle([self._session])[0]
+
+    def _conflict_of(self, log: LogFile) -> Problem | None:
+        """Looked for again only while there is one, since a live log changes many times a second."""
+        if self._in_no_conflict != log.path and (conflict := conflict_of(log)):
+            return conflict
+        self._in_no_conflict = log.path
+        return None
 
     def _is_current(self, log: LogFile) -> bool:
         now = log_of(self.source)

@@ -11,6 +11,8 @@ from typing import Any
 
 import zstandard
 
+from dshw.sessions.layout import folder_for
+
 Json = dict[str, Any]
 
 LOG_NAME = "session.v4.jsonl.zstd"
@@ -125,12 +127,14 @@ class SessionWriter:
         which, (*shadowed, kept) = {"compactionId": self._uuid(), "turn": None}, self._surface
         self.emit("compaction/start", which, 200)
         usage = {"inputTokens": self._context - self._cached, "outputTokens": 90, "cacheReadTokens": self._cached}
-        shadow = {"shadowedSeqs": shadowed, "shadowedTokenCount": self._context - _PREAMBLE_TOKENS}
+        shadow: Json = {"shadowedSeqs": shadowed, "shadowedTokenCount": self._context - _PREAMBLE_TOKENS}
+        shadow["shadowedRange"] = {"start": shadowed[0], "end": shadowed[-1]}
         data = {"summary": [{"type": "text", "text": summary}], "usage": usage, **self._route, **shadow}
         self.emit("compaction/summary", which | data, 2400)
         self._context, self._cached = _PREAMBLE_TOKENS, _PREAMBLE_TOKENS // _CACHE_BLOCK * _CACHE_BLOCK
         swap = {"op": "replace", "startSeq": shadowed[0], "endSeq": shadowed[-1]}
-        seq = self.emit("user/message", self._message("user", summary, {"kind": "compact-checkpoint"}), surfaceOp=swap)
+        message = self._message("user", summary, {"kind": "compact-checkpoint", "compactionId": which["compactionId"]})
+        seq = self.emit("user/message", message, sourceEventSeqs=shadowed, surfaceOp=swap)
         self._surface = [seq, kept]
         self.emit("compaction/end", which)
 
@@ -213,10 +217,7 @@ class SessionWriter:
         return fork
 
     def folder(self, home: Path) -> Path:
-        slug = re.sub(
-            r"[^\w.-]", lambda unit: f"~{ord(unit[0]):04X}", re.sub(r"[/\\:]+", "-", self.cwd), flags=re.ASCII
-        )
-        return home / "sessions" / f"--{slug.lstrip('-')}--" / self.id
+        return home / "sessions" / folder_for(self.cwd, self.id)
 
     def save(self, home: Path) -> Path:
         """Write the log, and return its path."""

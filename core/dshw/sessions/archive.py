@@ -1,0 +1,94 @@
+"""Unpacks the logs of the harness's export zip into a temporary folder, which is removed when the process ends."""
+
+import shutil
+import tempfile
+import threading
+import zipfile
+import zlib
+from pathlib import Path, PureWindowsPath
+
+from dshw.base.errors import DshwError, reason
+from dshw.base.limits import MIB, ZIP_BYTES, ZIP_ENTRIES
+from dshw.sessions.layout import SUBAGENTS, LogFile, escaped, format_of, look_at
+
+# Others can expand without bound in a single read, and the harness uses neither.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+_unpacked: dict[LogFile, tempfile.TemporaryDirectory[str]] = {}
+_unpacking = threading.Lock()
+
+
+def unpack(archive: Path) -> Path:
+    """The folder of the unpacked export. A zip that has not changed is unpacked only once."""
+    stamp = look_at(str(archive.resolve()))
+    with _unpacking:
+        if stamp not in _unpacked:
+            folder = tempfile.TemporaryDirectory(prefix="dshw-export-", ignore_cleanup_errors=True)
+            try:
+                _extract(archive, Path(folder.name))
+            except BaseException:
+                folder.cleanup()
+                raise
+            _unpacked[stamp] = folder
+        return Path(_unpacked[stamp].name)
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            for target, entry in _logs(archive, packed.infolist()).items():
+                (folder / target).parent.mkdir(parents=True, exist_ok=True)
+                # `zipfile` gives no more than the size that an entry declares, so the limit holds even if that lies.
+                with packed.open(entry) as source, (folder / target).open("wb") as copy:
+                    shutil.copyfileobj(source, copy, MIB)
+    except (OSError, ValueError) as error:
+        raise _cannot_unpack(archive, reason(error)) from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise _cannot_unpack(archive, str(error) or type(error).__name__) from error
+
+
+def _logs(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.ZipInfo]:
+    """The entries that are logs, by where each goes. No name from the zip is used as a path unescaped."""
+    _check_limits(archive, entries)
+    logs = {parts: entry for entry in entries if (parts := _parts(entry)) and format_of(parts[-1]) is not None}
+    # Somebody who unpacks an export and packs it again puts it in a folder.
+    roots = {parts[:-1] for parts in logs if parts[-3:-2] != (SUBAGENTS,) and parts[0] != "__MACOSX"}
+    if len(roots) != 1:
+        raise DshwError(
+            "not_an_export",
+            "{path} is not an export of one session: it holds {count} main logs. Unpack it, and open what you need.",
+            path=str(archive),
+            count=len(roots),
+        )
+    root = roots.pop()
+    wanted = {Path(*map(escaped, parts[len(root) :])): logs[parts] for parts in logs if parts[: len(root)] == root}
+    if any(entry.flag_bits & 1 or entry.compress_type not in _METHODS for entry in wanted.values()):
+        raise DshwError(
+            "bad_zip", "{path} is encrypted, or packed in an unusual way. Unpack it first.", path=str(archive)
+        )
+    return wanted
+
+
+def _check_limits(archive: Path, entries: list[zipfile.ZipInfo]) -> None:
+    if len(entries) > ZIP_ENTRIES or sum(entry.file_size for entry in entries) > ZIP_BYTES:
+        raise DshwError(
+            "too_large",
+            "{path} is too large: a zip may hold {entries} entries and unpack to {gib} GiB.",
+            path=str(archive),
+            entries=f"{ZIP_ENTRIES:,}",
+            gib=ZIP_BYTES // (1024 * MIB),
+        )
+    for entry in entries:
+        if PureWindowsPath(entry.filename).anchor or ".." in _parts(entry):
+            raise DshwError(
+                "bad_zip", "{path} has an entry that leads outside it: {name!r}", path=str(archive), name=entry.filename
+            )
+
+
+def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
+    """Windows tools may write either kind of slash."""
+    return PureWindowsPath(entry.filename).parts
+
+
+def _cannot_unpack(archive: Path, why: str) -> DshwError:
+    return DshwError("bad_zip", "Cannot unpack {path}: {why}", path=str(archive), why=why)

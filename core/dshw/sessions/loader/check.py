@@ -1,0 +1,147 @@
+"""Runs the harness's rules over a log as it is read. Like the harness, it stops at the first fault."""
+
+import codecs
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from dshw.base.errors import Problem
+from dshw.sessions import faults
+from dshw.sessions.events import Place
+from dshw.sessions.layout import is_in_a_home
+from dshw.sessions.lines import Batch, lines_at
+from dshw.sessions.loader import shapes
+from dshw.sessions.loader.header import check_header, javascript_number, parse_header
+from dshw.sessions.loader.lifecycle import RULE_BY_ROW_TYPE, Lifecycle
+from dshw.sessions.loader.refusal import RefusalError, field_of, invalid_field
+
+_HEADER_LINES = 1
+
+
+class LoaderCheck:
+    """Finds what the reader does not look for. It gives up at damage that the reader names, such as a gap in `seq`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._header: shapes.Header | None = None
+        self._lifecycle: Lifecycle | None = None
+        self._next_seq = 0
+        self._stopped = False
+        self._awaits_newline = False  # the last line was read before its end was written
+
+    def read(self, batch: Batch) -> tuple[int, Problem] | None:
+        """The first fault in `batch`, with the index of its line."""
+        self._stopped |= batch.skipped is not None
+        if self._stopped or not batch.lines:
+            return None
+        start = 0
+        if self._lifecycle is None:
+            if fault := self._read_header(batch.lines[0]):
+                return 0, fault
+            start = _HEADER_LINES
+        elif self._awaits_newline and batch.lines[0].isspace():
+            start = 1
+        self._awaits_newline = not batch.lines[-1].endswith(b"\n")
+        return None if self._stopped else self._read_events(batch, start)
+
+    def fault_at_end(self, framing_fault: Problem | None) -> Problem | None:
+        """What the harness would refuse if the log ended here. A further write may put it right."""
+        if self._stopped or self._header is None or self._lifecycle is None:
+            return None
+        if framing_fault:
+            return framing_fault
+        if self._header.is_seeded and not self._lifecycle.has_fork_point:
+            return faults.no_fork_point()
+        for row, error in self._lifecycle.doubts.values():
+            return _placed(error, shapes.TYPE_NAMES[type(row)], row.seq, row.seq + _HEADER_LINES + 1)
+        return None
+
+    def _read_header(self, line: bytes) -> Problem | None:
+        self._stopped = True
+        if line.isspace() or line.startswith(codecs.BOM_UTF8):
+            return self._edited(1)
+        if (record := parse_header(line)) is None:
+            return None
+        header = check_header(self._path, line, record)
+        if isinstance(header, Problem):
+            return header
+        if header.version == faults.NEWEST_FORMAT:
+            self._header, self._lifecycle, self._stopped = header, Lifecycle(header, self._reread), False
+        return None
+
+    def _read_events(self, batch: Batch, start: int) -> tuple[int, Problem] | None:
+        lifecycle, decode, lines = self._lifecycle, shapes.ROWS.decode, batch.lines
+        assert lifecycle is not None
+        for index in range(start, len(lines)):
+            try:
+                try:
+                    row: shapes.Row[Any] | None = decode(lines[index])
+                except (ValueError, RecursionError):
+                    row = _decode_as_javascript(lines[index])
+                if row and row.seq != self._next_seq:
+                    raise _DamageError
+                if rule := RULE_BY_ROW_TYPE.get(type(row)):
+                    rule(lifecycle, row, batch.place + index)
+            except RefusalError as error:
+                self._stopped = True
+                return index, _placed(error, _type_of(lines[index]), self._next_seq, batch.number + index)
+            except _DamageError:
+                self._stopped = True
+                edited = lines[index].isspace() or lines[index].startswith(codecs.BOM_UTF8)
+                return (index, fault) if edited and (fault := self._edited(batch.number + index)) else None
+            self._next_seq += 1
+        return None
+
+    def _edited(self, line: int) -> Problem | None:
+        """A copy that somebody saved elsewhere is only for reading, so what an editor added does no harm there."""
+        return faults.edited_line(line) if is_in_a_home(self._path) else None
+
+    def _reread(self, place: Place) -> dict[str, Any]:
+        for _, line in lines_at(self._path, [place]):
+            match _parse(line):
+                case {"data": dict(data)}:
+                    return data
+        raise _DamageError  # the file was rewritten while it was being read
+
+
+class _DamageError(Exception):
+    """The line is not the next event."""
+
+
+def _decode_as_javascript(line: bytes) -> shapes.Row[Any] | None:
+    """Decode a line with what only JavaScript accepts, such as half a surrogate pair. None for a type to be ignored."""
+    record = _parse(line)
+    if not isinstance(record, dict) or not isinstance(kind := record.get("type"), str):
+        raise _DamageError
+    if kind not in shapes.KNOWN_TYPES:
+        if record.get("ignorable") is True or kind in faults.LATER_EVENTS:
+            return None
+        raise invalid_field("type")
+    try:
+        return shapes.ROWS.decode(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+    except msgspec.ValidationError as error:
+        raise invalid_field(field_of(error)) from None
+    except (ValueError, RecursionError):
+        raise _DamageError from None
+
+
+def _parse(line: bytes) -> object:
+    try:
+        return json.loads(line.decode(errors="replace"), parse_float=javascript_number, parse_constant=_not_json)
+    except (ValueError, RecursionError):
+        raise _DamageError from None
+
+
+def _not_json(constant: str) -> None:
+    raise ValueError(constant)
+
+
+def _type_of(line: bytes) -> str:
+    record = _parse(line)
+    return str(record["type"]) if isinstance(record, dict) else "?"
+
+
+def _placed(error: RefusalError, kind: str, seq: int, line: int) -> Problem:
+    return faults.refused_event(error.code, kind, seq, line, error.why)

@@ -1,0 +1,97 @@
+"""The rules for a log's first line: its fields, the frame that holds it, and the folder that it names."""
+
+import json
+import ntpath
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import zstandard
+
+from dshw.base.errors import Problem
+from dshw.sessions import faults
+from dshw.sessions.frames import MAGIC
+from dshw.sessions.layout import folder_for, format_of, is_in_a_home
+from dshw.sessions.lines import LogLines
+from dshw.sessions.loader import shapes
+from dshw.sessions.loader.refusal import field_of
+
+_FIRST_FORMAT_WITH_IS_SEEDED = 2
+_OLD_DEFAULTS = {"isSeeded": False, "delegationDepth": 0}
+_RETIRED_FIELDS = ("sandboxMode", "approvalPolicy")
+
+
+def parse_header(line: bytes) -> dict[str, Any] | None:
+    """None if the line is no session header at all, which the reader reports."""
+    with suppress(ValueError, RecursionError):
+        record = json.loads(line.decode("utf-8-sig", "replace"), parse_float=javascript_number)
+        if isinstance(record, dict) and record.get("type") == "session":
+            return record
+    return None
+
+
+def header_fault(path: Path) -> Problem | None:
+    """What `check_header` finds wrong with the log at `path`."""
+    with suppress(OSError):
+        line = next((line for batch in LogLines(path).read() for line in batch.lines), b"")
+        if (record := parse_header(line)) and isinstance(fault := check_header(path, line, record), Problem):
+            return fault
+    return None
+
+
+def javascript_number(text: str) -> int | float:
+    """JavaScript does not tell 5.0 from 5."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Header | Problem:
+    """The header, or the first reason why the harness would not get past it."""
+    if path.suffix == ".zstd" and not _is_alone_in_first_frame(path, line):
+        return faults.header_not_alone()
+    if retired := next((field for field in _RETIRED_FIELDS if field in record), None):
+        return faults.retired_header_field(retired)
+    version, named = record.get("version"), format_of(path.name)
+    if type(version) is int and named not in (None, version) and is_in_a_home(path):
+        return faults.wrong_file_name(path.name, version)
+    if type(version) is int and version > faults.NEWEST_FORMAT:
+        return faults.newer_format(version)
+    if type(version) is int and version < _FIRST_FORMAT_WITH_IS_SEEDED:
+        record = _OLD_DEFAULTS | {key: value for key, value in record.items() if key != "seedLength"}
+    try:
+        header = msgspec.convert(record, shapes.Header)
+    except msgspec.ValidationError as error:
+        return faults.bad_header(field_of(error))
+    cwd = None if header.cwd is msgspec.UNSET else header.cwd
+    if cwd is not None and not _is_absolute(cwd):
+        return faults.bad_header("cwd")
+    if is_in_a_home(path):
+        folder = folder_for(cwd, header.id)
+        if not _is_same_folder(path.parent, path.parents[2] / folder):
+            return faults.wrong_folder(folder)
+    return header
+
+
+def _is_alone_in_first_frame(path: Path, line: bytes) -> bool:
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            return False
+        file.seek(0)
+        try:
+            return zstandard.ZstdDecompressor().stream_reader(file, read_size=4096).read(len(line) + 1) == line
+        except zstandard.ZstdError:
+            return False
+
+
+def _is_absolute(cwd: str) -> bool:
+    """On any system, since a log may have been brought here from another."""
+    return cwd.startswith(("/", "\\")) or ntpath.isabs(cwd)
+
+
+def _is_same_folder(found: Path, expected: Path) -> bool:
+    try:
+        return found == expected or os.path.samefile(found, expected)  # noqa: PTH121
+    except OSError:
+        return False
