@@ -5,11 +5,13 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 from dshw.base import jsontext
 from dshw.base.config import config_path, load_config
 from dshw.base.errors import problem
 from dshw.base.hooks import Asked
+from dshw.base.known_secrets import Bookmark, Kinship, SecretStore
 from dshw.base.paths import data_dir
 from dshw.base.processes import ProcessId
 from dshw.base.settings.guard import Guard
@@ -54,6 +56,7 @@ capture: {max_days: 7}
 def write_all():
     for write in (_write_calls, _write_verdicts, _write_decisions, _write_cycles, _write_jobs, _write_capabilities):
         write()
+    _write_secrets()
     memory.keep(
         memory.Memory(
             panes=(3, 2, 1),
@@ -95,6 +98,13 @@ def _write_cycles():
         ledger.commit(Steering(), Cycle(id="c1", kind="acceptance", task="t1", reserved=True, **ended, **PLACE))
 
 
+def _write_secrets():
+    with closing(SecretStore()) as store:
+        store.link([Kinship("session-2", SESSION, subagent=True)])
+        store.save_bookmarks({SESSION: Bookmark("seal", 512)})
+        store.add(SESSION, [bytes(range(17))])
+
+
 def _write_jobs():
     ledger, process = kobold.Ledger(ADDRESS), ProcessId(4321, "1")
     with closing(ledger.store):
@@ -115,13 +125,18 @@ def _write_capabilities():
 
 
 def read_all():
-    """As plain JSON values, by the name of the file."""
+    """As plain JSON values, by the name of the file. Opening a store drops what is too old, so no time passes."""
+    with mock.patch("dshw.base.clock.now_ms", return_value=NOW_MS):
+        return _read_all()
+
+
+def _read_all():
     read, jobs = {}, kobold.Ledger(ADDRESS)
     with CaptureStore(HOME) as store:
         read["capture.sqlite"] = [store.sessions(), [(call, store.payload(call.id)) for call in store.calls()]]
     with closing(JudgeStore()) as store:
         verdicts = [(brief, store.load(brief.id)) for brief in store.briefs()]
-        replies = [store.reply(key) for (key,) in store._rows("SELECT key FROM replies ORDER BY key")]
+        replies = [store.reply(key) for (key,) in store._store.rows("SELECT key FROM replies ORDER BY key")]
         read["judge.sqlite"] = [verdicts, replies, store.lacks_logprobs("plain", NOW_MS)]
     with closing(DecisionStore(HOME)) as store:
         read["guard.sqlite"] = store.decisions()
@@ -131,6 +146,8 @@ def read_all():
         read["kobold.sqlite"] = [jobs.launch(), jobs.jobs(), batch._saved(jobs.store, "item")]
     with closing(CapabilityStore(HOME)) as store:
         read["capabilities.sqlite"] = [store.surveys([PROBE]), store.changes(), store.marks()]
+    with closing(SecretStore()) as store:
+        read["secrets.sqlite"] = [store.links(), store.bookmarks([SESSION]), store.fingerprints([SESSION])]
     config, book, remembered = load_config(), load_rulebook(), memory.recall()
     read["config.yaml"] = [config.theme, config.keys, config.prices, config.capture.max_days]
     read["guard-rules.yaml"] = [[rule for rule in book.rules if rule.id.startswith("marker")], book.problems]

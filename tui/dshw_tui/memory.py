@@ -1,5 +1,6 @@
 """How the workbench was left, so that it opens that way. A convenience: its faults never keep the workbench shut."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -56,3 +57,12 @@ def keep(memory: Memory) -> None:
     with suppress(DshwError, OSError, ValueError):
         data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(memory_path(), [msgspec.json.encode(merged)], overwrite=True)
+
+
+def forget_selections(sessions: Collection[str]) -> None:
+    stored = recall()
+    kept = {folder: chosen for folder, chosen in stored.selections.items() if chosen.session not in sessions}
+    if kept != stored.selections and stored.version <= VERSION:
+        write_whole(
+            memory_path(), [msgspec.json.encode(msgspec.structs.replace(stored, selections=kept))], overwrite=True
+        )

@@ -1,10 +1,12 @@
 """A captured model call: its facts, which lists show, and its payload, which is fetched on request."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
+from dshw.capture.chains import Link
 from dshw.pricing.usage import Usage
 from dshw.sessions.filters import all_of, fold, one_of
 
@@ -50,6 +52,17 @@ class Response(Struct, omit_defaults=True):
 class Payload(Struct):
     request: Json  # the harness's call options, `messages` and `tools` among them
     response: Response
+
+
+@dataclass
+class Entry:
+    """A call that has been redacted and is ready to be written."""
+
+    call: Call
+    options: Link | None
+    messages: Link | None
+    response: Response
+    origin: bytes | None = None  # names an imported call, so that it is imported once
 
 
 def call_record(call: Call) -> Json:

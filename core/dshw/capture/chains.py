@@ -6,7 +6,7 @@ A request repeats the one before it and adds a message or two. As a chain of lin
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -48,7 +48,7 @@ def part_of(value: object) -> Part:
 
 def extend(end: Link | None, parts: Iterable[Part]) -> Link | None:
     for part in parts:
-        end = Link(_digest((end.digest if end else b"") + part.digest), part, end)
+        end = _after(end, part)
     return end
 
 
@@ -78,13 +78,54 @@ def load(db: sqlite3.Connection, end: int | None) -> list[Any]:
 def release(db: sqlite3.Connection, end: int | None, holders: Sequence[str]) -> None:
     """Delete as much of a chain as nothing else needs. Each of `holders` is a query for rows that keep link `:id`."""
     needed = " OR ".join(f"EXISTS ({query})" for query in ("SELECT 1 FROM links WHERE before = :id", *holders))
-    while end and not db.execute(f"SELECT {needed}", {"id": end}).fetchone()[0]:
-        before, part = db.execute("SELECT before, part FROM links WHERE id = ?", (end,)).fetchone()
+    unneeded = f"SELECT before, part FROM links WHERE id = :id AND NOT ({needed})"
+    while row := db.execute(unneeded, {"id": end}).fetchone():
+        before, part = row
         db.execute("DELETE FROM links WHERE id = ?", (end,))
         db.execute(
             "DELETE FROM parts WHERE id = :id AND NOT EXISTS (SELECT 1 FROM links WHERE part = :id)", {"id": part}
         )
         end = before
+
+
+class Rewriter:
+    """Makes copies of chains in which `change` has been applied to each value. What chains share is done once."""
+
+    def __init__(self, change: Callable[[Any], Any]) -> None:
+        self._change = change
+        self._copies: dict[bytes, Link] = {}  # by the digest of the original
+        self._stored: dict[int | None, Link | None] = {None: None}  # by the id of the original
+
+    def copy(self, end: Link | None) -> Link | None:
+        todo = []
+        while end and end.digest not in self._copies:
+            todo.append(end)
+            end = end.before
+        copy = self._copies[end.digest] if end else None
+        for link in reversed(todo):
+            self._copies[link.digest] = copy = _after(copy, self.part(link.part))
+        return copy
+
+    def copy_stored(self, db: sqlite3.Connection, end: int | None) -> int | None:
+        """Returns the id of the copy, which is `end` itself if nothing changed."""
+        query = "SELECT before, parts.digest, data FROM links JOIN parts ON parts.id = part WHERE links.id = ?"
+        todo = []
+        while end not in self._stored:
+            before, *part = db.execute(query, (end,)).fetchone()
+            todo.append((end, Part(*part)))
+            end = before
+        copy = self._stored[end]
+        for id, original in reversed(todo):
+            self._stored[id] = copy = _after(copy, self.part(original))
+        return save(db, copy)
+
+    def part(self, part: Part) -> Part:
+        changed = self._change(value := unpack(part.data))
+        return part if changed == value else part_of(changed)
+
+
+def _after(end: Link | None, part: Part) -> Link:
+    return Link(_digest((end.digest if end else b"") + part.digest), part, end)
 
 
 def _find(db: sqlite3.Connection, table: str, digest: bytes) -> int | None:

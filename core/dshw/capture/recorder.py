@@ -4,23 +4,34 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
+from dshw.base.config import load_config
 from dshw.base.errors import DshwError
+from dshw.base.known_secrets import Kinship
 from dshw.base.settings import Config
-from dshw.capture.calls import Call, Json, Response
+from dshw.base.text import encodable
+from dshw.capture.calls import Call, Entry, Json, Response
 from dshw.capture.chains import Link, Part, extend
+from dshw.capture.providers import is_captured
+from dshw.capture.remasking import Remasker
 from dshw.capture.scrubbing import Scrubber, conclude
-from dshw.capture.store import CaptureStore, Entry
+from dshw.capture.store import CaptureStore
 from dshw.capture.stream import Stream
+from dshw.secrets.family import Family, family_of
 
 _BATCH_S = 0.06  # for which news gathers before it is written
 _RETRY_S = 0.5
+# An answer in flight is written whole, so a long one is written less often, and the work keeps in step with its length.
+_REWRITTEN_CHARS_PER_S = 200_000
 _MOST_WAITING = 200  # calls kept in memory while the store fails; older ones are lost
 _MOST_REMEMBERED = 256  # steps and alternatives whose fate may yet be told
 _IN_A_STEP = ("step", "alternative")
@@ -39,9 +50,17 @@ class Receipt(Struct):
 
 
 @dataclass
+class _Session:
+    family: Family
+    scrubber: Scrubber
+    masked: int = 0  # the version of the family's memory that its slots and flights have been masked with
+
+
+@dataclass
 class _Slot:
     """The last request of one conversation. The bridge sends only how the next one differs."""
 
+    session: _Session | None = None
     facts: Json = field(default_factory=dict)
     options: dict[str, Part] = field(default_factory=dict)
     messages: list[Link] = field(default_factory=list)
@@ -49,15 +68,18 @@ class _Slot:
 
 @dataclass
 class _Flight:
+    session: _Session
     entry: Entry
     wanted: bool
     stream: Stream = field(default_factory=Stream)
+    due: float = 0  # when its news may be written again
 
 
 class Recorder:
     def __init__(self, home: Path, config: Config, confirm: Callable[[Receipt], None]) -> None:
-        self._store, self._confirm = CaptureStore(home, wait_s=1), confirm
-        self._limits, self._scrubber = config.capture, Scrubber(config)
+        self._store, self._confirm = CaptureStore(home, wait_s=1, upkeep=False), confirm
+        self._home, self._config = home, config
+        self._sessions: WeakValueDictionary[str, _Session] = WeakValueDictionary()  # those with a slot or a flight
         self._inbox: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         self._slots: dict[int, _Slot] = {}
         self._flights: dict[int, _Flight] = {}
@@ -88,32 +110,31 @@ class Recorder:
     def _run(self) -> None:
         with self._store:
             self._maintain(self._store.tidy)
-            closing, took_s = False, 0.0
+            closing = False
             while not closing:
-                # A long answer is redacted whole at each write, so the pause grows with it.
-                news = self._gather_news(min(_RETRY_S, max(_BATCH_S, took_s)))
-                closing, began = ("close", None) in news, time.monotonic()
+                news = self._gather_news()
+                closing = ("close", None) in news
                 for method, params in news:
                     self._take(method, params)
                 self._write(closing)
                 if closing or time.monotonic() >= self._prune_at:
                     self._prune_at = time.monotonic() + _IDLE_PRUNE_S
-                    self._maintain(lambda: self._store.prune(self._limits))
-                took_s = time.monotonic() - began
+                    self._maintain(self._prune)
 
-    def _gather_news(self, pause_s: float) -> list[tuple[str, Any]]:
+    def _gather_news(self) -> list[tuple[str, Any]]:
         """The pause comes first: when a call ends, the agent waits for the guard, which shares the interpreter."""
+        due = min([self._prune_at, *(flight.due for flight in self._changed.values())])
         try:
-            first = self._inbox.get(timeout=_RETRY_S if self._fault else max(0, self._prune_at - time.monotonic()))
+            first = self._inbox.get(timeout=_RETRY_S if self._fault else max(0, due - time.monotonic()))
         except Empty:
             return []
-        self._closing.wait(pause_s)
+        self._closing.wait(_BATCH_S)
         return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
 
     def _take(self, method: str, params: Any) -> None:
         try:
             if method == "config":
-                self._limits, self._scrubber, self._prune_at = params.capture, Scrubber(params), 0
+                self._configure(params)
             elif method == "call_begin":
                 self._begin(params)
             elif method in ("call_chunks", "call_end"):
@@ -125,10 +146,30 @@ class Recorder:
             log.exception("A call could not be read.")
             self._lost += method == "call_end"
 
+    def _configure(self, config: Config) -> None:
+        new_patterns = config.redaction != self._config.redaction
+        self._config, self._prune_at = config, 0
+        for name, session in list(self._sessions.items()):
+            session.scrubber = Scrubber(config, session.family.memory)
+            if new_patterns:  # another process may have swept the store while we still wrote by the old ones
+                self._remask(session, Remasker(session.scrubber.redactor))
+                self._maintain(partial(self._store.sweep.redact, [name], session.scrubber.redactor))
+
+    def _session(self, name: str, report: Json) -> _Session:
+        """One that is new to this worker may have a past, or a parent, that no call of its own shows."""
+        known = self._sessions.get(name)
+        family = known.family if known else family_of(self._home, name)
+        links = [Kinship(name, report["parent"], bool(report.get("subagent")))] if report.get("parent") else []
+        if family.link(links) or not known:
+            family.read_logs()
+        return known or self._sessions.setdefault(name, _Session(family, Scrubber(self._config, family.memory)))
+
     def _begin(self, report: Json) -> None:
-        slot, scrubber = self._slots.setdefault(report["slot"], _Slot()), self._scrubber
+        slot = self._slots.setdefault(report["slot"], _Slot())
         names, changed = sorted(report["names"]), report["changed"]
         slot.facts = {name: changed.get(name, slot.facts.get(name)) for name in _FACT_NAMES if name in names}
+        slot.session = session = self._session(encodable(str(slot.facts.get("sessionId") or "")), report)
+        scrubber = session.scrubber
         slot.options = {n: scrubber.option(n, changed[n]) if n in changed else slot.options[n] for n in names}
         del slot.messages[report["keep"] :]
         end = slot.messages[-1] if slot.messages else None
@@ -142,8 +183,8 @@ class Recorder:
             self._remembered[report["call"]] = call
             if len(self._remembered) > _MOST_REMEMBERED:
                 del self._remembered[next(iter(self._remembered))]
-        wanted = self._limits.enabled and call.provider in (self._limits.providers or [call.provider])
-        flight = _Flight(Entry(call, extend(None, slot.options.values()), end, Response()), wanted)
+        wanted = self._config.capture.enabled and is_captured(call.provider, self._config.capture.providers)
+        flight = _Flight(session, Entry(call, extend(None, slot.options.values()), end, Response()), wanted)
         self._flights[report["call"]] = self._changed[report["call"]] = flight
 
     def _continue(self, report: Json, ended: bool) -> None:
@@ -153,24 +194,25 @@ class Recorder:
         if ended:
             self._changed.pop(report["call"], None)
             flight.stream.thrown = report.get("thrown")
-            flight.entry.response = flight.stream.response(self._scrubber, ended=True)
+            flight.entry.response = flight.stream.response(flight.session.scrubber, ended=True)
             conclude(flight.entry.call, flight.entry.response, report["time"], bool(report.get("aborted")))
             self._ended.append(flight)
         else:
             self._changed[report["call"]] = flight
 
     def _write(self, last_chance: bool) -> None:
-        flights = sorted([*self._ended, *self._changed.values()], key=lambda flight: flight.entry.call.started_ms)
+        now = time.monotonic()
+        due = {number: flight for number, flight in self._changed.items() if last_chance or flight.due <= now}
         fault, stored = "", 0
         try:
-            for flight in self._changed.values():
-                flight.entry.response = flight.stream.response(self._scrubber, ended=False)
-            if flights:
-                self._store.save(
-                    [f.entry for f in flights if f.wanted], [f.entry.call for f in flights if not f.wanted]
-                )
-                self._prune_at = min(self._prune_at, time.monotonic() + _PRUNE_S)
-            stored, self._ended, self._changed = len(self._ended), [], {}
+            for flight in due.values():
+                flight.entry.response = flight.stream.response(flight.session.scrubber, ended=False)
+                flight.due = now + flight.stream.size / _REWRITTEN_CHARS_PER_S
+            if flights := [*self._ended, *due.values()]:
+                self._save(sorted(flights, key=lambda flight: flight.entry.call.started_ms))
+                self._prune_at = min(self._prune_at, now + _PRUNE_S)
+            stored, self._ended = len(self._ended), []
+            self._changed = {number: flight for number, flight in self._changed.items() if number not in due}
             if fated := [call for call in self._fated if call.id]:
                 self._store.save_fates(fated)
             self._fated = []
@@ -184,6 +226,36 @@ class Recorder:
         if stored or self._lost or fault != self._fault:
             self._confirm(Receipt(stored + self._lost, self._lost, fault))
         self._lost, self._fault = 0, fault
+
+    def _save(self, flights: list[_Flight]) -> None:
+        sessions, grown = {flight.session.family: flight.session for flight in flights}, False
+        for family, session in sessions.items():
+            family.sync()
+            if (version := family.memory.version) != session.masked:
+                self._remask(session, Remasker(session.scrubber.redactor.known_only()))
+                session.masked, grown = version, True
+        self._store.save([f.entry for f in flights if f.wanted], [f.entry.call for f in flights if not f.wanted])
+        with suppress(DshwError):  # the calls are stored, and the next sweep makes up for this one
+            for family, session in sessions.items():
+                family.sync()
+                if family.memory.version != session.masked:  # whoever learned it may have swept before our write
+                    self._store.sweep.redact([family.session], session.scrubber.redactor.known_only())
+            if grown:
+                self._store.sweep.run(rules=False)
+
+    def _remask(self, session: _Session, remasker: Remasker) -> None:
+        """What is held of the session would otherwise bring a secret back into the store with its next call."""
+        for slot in (slot for slot in self._slots.values() if slot.session is session):
+            slot.options = {name: remasker.options.part(part) for name, part in slot.options.items()}
+            slot.messages = [copy for link in slot.messages if (copy := remasker.messages.copy(link))]
+        for flight in (*self._flights.values(), *self._ended):
+            if flight.session is session:
+                flight.stream.redact_anew()
+                remasker.entry(flight.entry)
+
+    def _prune(self) -> None:
+        """Capture is also off while the settings cannot be read, and the default limits must not apply then."""
+        self._store.prune(self._config.capture if self._config.capture.enabled else load_config().capture)
 
     def _give_up(self, keep: int) -> None:
         excess = max(0, len(self._ended) - keep)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dshw.base.redaction import Redactor
+from dshw.base.redaction import Memory, Redactor
 from dshw.base.settings import Config
 from dshw.base.text import encodable, one_line
 from dshw.capture.calls import Call, Json, Response, purpose_of, usage_of
@@ -11,17 +11,20 @@ from dshw.sessions import tools
 
 
 class Scrubber:
-    def __init__(self, config: Config) -> None:
-        self.redactor = Redactor.from_config(config)
+    def __init__(self, config: Config, memory: Memory | None = None) -> None:
+        self.redactor = Redactor.from_config(config).remembering(memory or Memory())
         self.keeps_deltas = config.capture.deltas
         self._longest = config.capture.max_string
 
     def value(self, value: Any, name: str = "") -> Any:
         try:
             redacted = self.redactor.value(value, name)
-            return self._cut(redacted) if self._longest else redacted
+            return self.shortened(redacted)
         except RecursionError:
             return "[nested too deeply to store]"
+
+    def shortened(self, redacted: Any) -> Any:
+        return self._cut(redacted) if self._longest else redacted
 
     def message(self, message: Any) -> Part:
         return part_of(self.value(message))
@@ -62,10 +65,10 @@ def conclude(call: Call, response: Response, ended_ms: int, aborted: bool = Fals
         call.state = "failed" if response.error else "ok" if finish else "cancelled"
     if usage:
         call.usage = usage_of(usage)
-    call.gist = _gist(response, call.state == "failed")
+    call.gist = gist_of(response, call.state == "failed")
 
 
-def _gist(response: Response, failed: bool) -> str:
+def gist_of(response: Response, failed: bool) -> str:
     if failed and (error := response.error):
         return one_line(f"{error.get('status') or error.get('code') or ''} {error.get('message') or ''}", 120)
     said = [block.get("text") for block in response.blocks if block.get("type") == "text"]

@@ -4,7 +4,6 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -12,17 +11,19 @@ from typing import Any, Self
 import msgspec
 
 from dshw.base import clock, jsontext
+from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
+from dshw.base.redaction import Redactor
 from dshw.base.settings import Capture
-from dshw.base.store import Store
+from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.capture import chains
-from dshw.capture.calls import Call, Payload, Response
-from dshw.capture.chains import Link
+from dshw.capture.calls import Call, Entry, Payload, Response
 from dshw.pricing.usage import Usage
+from dshw.secrets import sweep
 
 _DAY_MS = 86_400_000
 _SAME_START_MS = 500  # two plugins that watch one call read the clock this close together
@@ -43,37 +44,38 @@ _MIGRATIONS = [
     CREATE INDEX calls_by_messages ON calls (messages_end);
     CREATE UNIQUE INDEX calls_by_origin ON calls (origin) WHERE origin IS NOT NULL;
     """,
+    sweep.SCHEMA,
 ]
 _FACTS = Call.__struct_fields__[2:]  # each is a column
 _SELECT = f"""SELECT calls.id, name, writer, {", ".join(_FACTS)}
     FROM calls CROSS JOIN sessions ON sessions.id = session WHERE home = :home"""
+_OWNERS = "SELECT home, name FROM sessions WHERE id IN (SELECT session FROM calls)"
 _HOLDERS = ("SELECT 1 FROM calls WHERE options_end = :id", "SELECT 1 FROM calls WHERE messages_end = :id")
 
 
-@dataclass
-class Entry:
-    """A call that has been redacted and is ready to be written."""
-
-    call: Call
-    options: Link | None
-    messages: Link | None
-    response: Response
-    origin: bytes | None = None  # names an imported call, so that it is imported once
-
-
 class CaptureStore:
-    """Reading never creates the file."""
+    """Reading never creates the file. Opening it applies the limits and any new redaction, unless `upkeep` is off."""
 
-    def __init__(self, home: Path, *, wait_s: float = 5) -> None:
+    def __init__(self, home: Path, *, wait_s: float = 5, upkeep: bool = True) -> None:
         self.home = encodable(os.path.realpath(home))
-        self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s)
+        on_open = self._keep_up if upkeep else None
+        self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s, upkeep=on_open)
         self.path = self._store.path
+        self.sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._store.close()
+
+    def _keep_up(self) -> None:
+        """Settings that cannot be read raise first, so that no default limit deletes what the user meant to keep."""
+        self.prune(load_config().capture)
+        self.sweep.run()
 
     # Reading
 
@@ -96,7 +98,7 @@ class CaptureStore:
         return [call for call in calls if call.state == "streaming" or not streaming]
 
     def last_id(self) -> int:
-        return next((id for (id,) in self._rows("SELECT id FROM calls ORDER BY id DESC LIMIT 1")), 0)
+        return next((id for (id,) in self._store.rows("SELECT id FROM calls ORDER BY id DESC LIMIT 1")), 0)
 
     def call_before(self, call: Call) -> Call | None:
         """The one that its session made last for the same purpose."""
@@ -119,7 +121,7 @@ class CaptureStore:
 
     def responses(self, ids: Iterable[int]) -> dict[int, Response]:
         """Of those calls that still exist."""
-        rows = (row for id in ids for row in self._rows("SELECT id, response FROM calls WHERE id = ?", id))
+        rows = (row for id in ids for row in self._store.rows("SELECT id, response FROM calls WHERE id = ?", id))
         return {id: msgspec.convert(chains.unpack(data), Response) for id, data in rows}
 
     def payload(self, id: int) -> Payload:
@@ -133,43 +135,29 @@ class CaptureStore:
 
     def sessions(self) -> dict[str, int]:
         """When a call of each session was last seen, whether or not it was kept."""
-        return dict(self._rows("SELECT name, seen_ms FROM sessions WHERE home = ? AND name != ''", self.home))
+        return dict(self._store.rows("SELECT name, seen_ms FROM sessions WHERE home = ? AND name != ''", self.home))
 
-    def session_named(self, prefix: str, also: Iterable[str] = ()) -> str:
-        """The session that an id or a unique prefix names. Its log need not exist any more."""
-        names = {*self.sessions(), *also}
-        found = [prefix] if prefix in names else [n for n in names if n.startswith((prefix, f"session-{prefix}"))]
-        if not (found and prefix):
-            raise DshwError("no_session", "No captured session matches {text!r}.", text=prefix)
-        if len(found) > 1:
-            raise DshwError(
-                "ambiguous_session",
-                "{count} sessions match {text!r}, among them {names}.",
-                count=len(found),
-                text=prefix,
-                names=", ".join(sorted(found)[:5]),
-            )
-        return found[0]
+    def all_sessions(self) -> set[str]:
+        """Those of every home, since a home may have moved."""
+        return {name for (name,) in self._store.rows("SELECT name FROM sessions WHERE name != ''")}
+
+    def providers(self) -> set[str]:
+        query = "SELECT DISTINCT provider FROM calls CROSS JOIN sessions ON sessions.id = session WHERE home = ?"
+        return {provider for (provider,) in self._store.rows(query, self.home)}
 
     def has_imported(self, origin: bytes) -> bool:
-        return bool(self._rows("SELECT 1 FROM calls WHERE origin = ?", origin))
+        return bool(self._store.rows("SELECT 1 FROM calls WHERE origin = ?", origin))
 
     def has_captured(self, call: Call) -> bool:
         """Whether the bridge saw this imported call too, as it does while both plugins are installed."""
         query = """SELECT 1 FROM calls CROSS JOIN sessions ON sessions.id = session
             WHERE started_ms BETWEEN ? AND ? AND origin IS NULL AND (home, name, purpose, messages) = (?, ?, ?, ?)"""
         about = call.started_ms - _SAME_START_MS, call.started_ms + _SAME_START_MS
-        return bool(self._rows(query, *about, self.home, call.session or "", call.purpose, call.messages))
+        return bool(self._store.rows(query, *about, self.home, call.session or "", call.purpose, call.messages))
 
     def version(self) -> object:
         """Changes whenever another connection has written. Cheap enough to ask many times a second."""
-        return self._rows("PRAGMA data_version")
-
-    def _rows(self, query: str, *values: object) -> list[Any]:
-        if not self.path.exists():
-            return []
-        with self._store.read() as db:
-            return db.execute(query, values).fetchall()
+        return self._store.rows("PRAGMA data_version")
 
     def _select(
         self, clauses: str, wanted: Callable[[Call], bool] | None = None, limit: int | None = None, **values: object
@@ -224,29 +212,39 @@ class CaptureStore:
         return id
 
     def delete_session(self, session: str) -> int:
-        """Delete its calls, and every message that no other call holds. Returns how many calls there were."""
-        query = "SELECT id FROM calls WHERE session IN (SELECT id FROM sessions WHERE home = ? AND name = ?)"
+        """Delete its calls in every home, and each message that no other call holds. Returns how many calls."""
+        return self._delete_sessions([session], keep_names=True)
+
+    def forget(self, sessions: Collection[str]) -> int:
+        """As `delete_session`, and without keeping even their ids."""
+        return self._delete_sessions(sessions, keep_names=False)
+
+    def _delete_sessions(self, sessions: Collection[str], keep_names: bool) -> int:
+        if not self.path.exists():
+            return 0
+        named, names = f"FROM sessions WHERE name IN {ANY_OF}", (listed(sessions),)
         with self._store.write() as db:
-            ids = [id for (id,) in db.execute(query, (self.home, session))]
+            ids = [id for (id,) in db.execute(f"SELECT id FROM calls WHERE session IN (SELECT id {named})", names)]
             for id in ids:
                 _delete(db, id)
-        self._store.erase_deleted()
+            if not keep_names:
+                db.execute(f"DELETE {named}", names)
+        self._store.erase_deleted(rebuild=True)
         return len(ids)
 
     def prune(self, limits: Capture) -> int:
         """Delete calls, of any home and in the order they were stored, until all limits hold. Returns how many."""
         if not self.path.exists():
             return 0
-        too_old_ms = clock.now_ms() - limits.max_days * _DAY_MS if limits.max_days else 0
+        with self._store.read() as db:  # as a rule nothing is due, and a reader must not wait for the write lock
+            if not _oldest_past(limits, db, _count(db)):
+                return 0
         with self._store.write() as db:
-            count = before = db.execute("SELECT count(*) FROM calls").fetchone()[0]
-            while oldest := db.execute("SELECT id, stored_ms FROM calls ORDER BY id LIMIT 1").fetchone():
-                too_many = 0 < limits.max_calls < count
-                if not (too_many or oldest[1] < too_old_ms or 0 < limits.max_mb * MIB < _bytes_used(db)):
-                    break
-                _delete(db, oldest[0])
+            count = before = _count(db)
+            while oldest := _oldest_past(limits, db, count):
+                _delete(db, oldest)
                 count -= 1
-        return int(before - count)
+        return before - count
 
     def tidy(self) -> None:
         """Close the calls of writers that have died, before their process ids are used again."""
@@ -273,6 +271,40 @@ def _delete(db: sqlite3.Connection, id: int) -> None:
     db.execute("DELETE FROM calls WHERE id = ?", (id,))
     for end in set(ends):
         chains.release(db, end, _HOLDERS)
+
+
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+    from dshw.capture.remasking import Remasker
+    from dshw.capture.scrubbing import gist_of
+
+    query = "SELECT calls.id FROM calls JOIN sessions ON sessions.id = session WHERE name = ?"
+    remasker, changed, old_ends = Remasker(redactor), 0, set()
+    for (id,) in db.execute(query, (session,)).fetchall():
+        row = db.execute("SELECT options_end, messages_end, response, state, gist FROM calls WHERE id = ?", (id,))
+        options, messages, packed, state, gist = row.fetchone()
+        ends = remasker.options.copy_stored(db, options), remasker.messages.copy_stored(db, messages)
+        masked = remasker.response(response := msgspec.convert(chains.unpack(packed), Response))
+        if gist and masked != response:
+            gist = gist_of(masked, failed=state == "failed")
+        if (*ends, masked) != (options, messages, response):
+            update = "UPDATE calls SET options_end = ?, messages_end = ?, response = ?, gist = ? WHERE id = ?"
+            db.execute(update, (*ends, chains.pack(masked), gist, id))
+            changed += 1
+            old_ends |= {options, messages}
+    for end in old_ends:
+        chains.release(db, end, _HOLDERS)
+    return changed
+
+
+def _count(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT count(*) FROM calls").fetchone()[0])
+
+
+def _oldest_past(limits: Capture, db: sqlite3.Connection, count: int) -> int | None:
+    """The id of the call that was stored first, if a limit is passed."""
+    id, stored_ms = db.execute("SELECT id, stored_ms FROM calls ORDER BY id LIMIT 1").fetchone() or (None, 0)
+    too_old = 0 < limits.max_days * _DAY_MS < clock.now_ms() - stored_ms
+    return id if too_old or 0 < limits.max_calls < count or 0 < limits.max_mb * MIB < _bytes_used(db) else None
 
 
 def _bytes_used(db: sqlite3.Connection) -> int:

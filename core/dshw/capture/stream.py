@@ -2,34 +2,46 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from dshw.base.redaction import Redactor, StreamRedactor
 from dshw.capture.calls import Json, Response
 from dshw.capture.scrubbing import Scrubber
 
-# For each kind of delta: the type of its block, the block's field that grows, and the delta's field that feeds it.
-_DELTAS = {
-    "text-delta": ("text", "text", "text"),
-    "reasoning-delta": ("reasoning", "text", "text"),
-    "tool-call-delta": ("tool-call", "arguments", "argumentsDelta"),
+
+class _Growth(NamedTuple):
+    kind: str  # of the block
+    field: str  # the block's, which grows
+    source: str  # the delta's field that feeds it
+
+
+DELTAS = {
+    "text-delta": _Growth("text", "text", "text"),
+    "reasoning-delta": _Growth("reasoning", "text", "text"),
+    "tool-call-delta": _Growth("tool-call", "arguments", "argumentsDelta"),
 }
 
 
 class Stream:
-    """Holds raw text, in memory only. A secret may be split between deltas, so blocks are redacted whole."""
+    """Holds raw text, in memory only. Each `response` redacts only what has come since the one before."""
 
     def __init__(self) -> None:
         self.thrown: Json | None = None
+        self.size = 0  # the characters in its deltas
         self._chunks: list[Json] = []
         self._deltas: dict[object, list[Json]] = defaultdict(list)  # by the index of their block
         self._ended: dict[object, Json] = {}
         self._last: dict[object, Json] = {}  # of each other type
+        self._growing: dict[object, tuple[StreamRedactor, int]] = {}  # and how many deltas it has been fed
+        self._scrubbed: dict[object, Json] = {}  # the blocks that have ended
 
     def add(self, chunks: Iterable[Json]) -> None:
         for chunk in chunks:
             self._chunks.append(chunk)
             kind, index = chunk.get("type"), chunk.get("index")
-            if kind in _DELTAS:
+            if kind in DELTAS:
                 self._deltas[index].append(chunk)
+                self.size += len(chunk.get(DELTAS[kind].source) or "")
             elif kind == "block-end":
                 self._deltas.setdefault(index, [])
                 self._ended[index] = chunk["block"]
@@ -37,7 +49,7 @@ class Stream:
                 self._last[kind] = chunk
 
     def response(self, scrubber: Scrubber, ended: bool) -> Response:
-        blocks = {index: self._block(index, scrubber) for index in self._deltas}
+        blocks = {index: self._block(index, scrubber, ended) for index in self._deltas}
         finish = self._last.get("finish", {}).get("reason")
         error = self.thrown or (finish.get("failure") or finish if finish and finish.get("kind") == "error" else None)
         usage = self._last.get("usage", {}).get("usage")
@@ -45,26 +57,39 @@ class Stream:
         usage, finish, error = map(scrubber.value, (usage, finish, error))
         return Response(list(blocks.values()), usage, finish, error, deltas)
 
-    def _block(self, index: object, scrubber: Scrubber) -> Json:
-        if (block := self._ended.get(index)) is None:
-            first = self._deltas[index][0]
-            kind, field, source = _DELTAS[first["type"]]
-            text = "".join([delta.get(source) or "" for delta in self._deltas[index]])
-            names: Json = {name: first[name] for name in ("id", "name") if name in first}
-            block = {"type": kind, **names, field: scrubber.redactor.unfinished(text)}
-        scrubbed: Json = scrubber.value(block)
-        return scrubbed
+    def redact_anew(self) -> None:
+        """Drop what has been redacted so far, because there is more to mask now."""
+        self._growing, self._scrubbed = {}, {}
+
+    def _block(self, index: object, scrubber: Scrubber, ended: bool) -> Json:
+        if index in self._ended:
+            if index not in self._scrubbed:
+                self._scrubbed[index] = scrubber.value(self._ended[index])
+            return self._scrubbed[index]
+        deltas = self._deltas[index]
+        kind, field, source = DELTAS[deltas[0]["type"]]
+        redactor, fed = self._growing.get(index) or (StreamRedactor(scrubber.redactor), 0)
+        redactor.feed("".join([delta.get(source) or "" for delta in deltas[fed:]]))
+        self._growing[index] = redactor, len(deltas)
+        names: Json = scrubber.value({key: deltas[0][key] for key in ("id", "name") if key in deltas[0]})
+        # A block that was cut off stays as it is, and so is read once more as a whole.
+        return {"type": kind, **names, field: (scrubber.value if ended else scrubber.shortened)(redactor.shown())}
 
     def _scrubbed_chunks(self, blocks: dict[object, Json], scrubber: Scrubber) -> list[Json]:
         pieces = {}
         for index, deltas in self._deltas.items():
             if deltas:
-                _, field, source = _DELTAS[deltas[0]["type"]]
-                masked = scrubber.redactor.pieces([delta.get(source) or "" for delta in deltas])
-                if "".join(masked) != (whole := blocks[index].get(field, "")):  # it was cut, or masked as JSON
-                    masked = [whole, *[""] * (len(deltas) - 1)]
+                _, field, source = DELTAS[deltas[0]["type"]]
+                raw = [delta.get(source) or "" for delta in deltas]
+                masked = masked_pieces(raw, blocks[index].get(field, ""), scrubber.redactor)
                 pieces[index] = iter([{source: piece} for piece in masked])
         return [
-            chunk | next(pieces[chunk.get("index")]) if chunk.get("type") in _DELTAS else scrubber.value(chunk)
+            chunk | next(pieces[chunk.get("index")]) if chunk.get("type") in DELTAS else scrubber.value(chunk)
             for chunk in self._chunks
         ]
+
+
+def masked_pieces(pieces: list[str], whole: str, redactor: Redactor) -> list[str]:
+    """Pieces that add up to `whole`, their masked text. If that was cut, or masked as JSON, it is all in the first."""
+    masked = redactor.pieces(pieces)
+    return masked if "".join(masked) == whole else [whole, *[""] * (len(pieces) - 1)]

@@ -16,13 +16,16 @@ from dshw.base import jsontext
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import LOG_LINE_BYTES
 from dshw.base.settings import Config
-from dshw.capture.calls import Json, Response
+from dshw.base.text import encodable
+from dshw.capture.calls import Entry, Json, Response
 from dshw.capture.chains import extend
 from dshw.capture.joins import steps_by_message
+from dshw.capture.remasking import Remasker
 from dshw.capture.scrubbing import Scrubber, conclude
-from dshw.capture.store import CaptureStore, Entry
+from dshw.capture.store import CaptureStore
 from dshw.capture.stream import Stream
-from dshw.sessions.home import session_folders
+from dshw.secrets.family import Family, family_of
+from dshw.sessions.home import home_around, session_folders
 from dshw.sessions.layout import current_log
 
 _INDEX = "index.jsonl"
@@ -56,7 +59,7 @@ class _File(Struct):
 def import_folder(folder: Path, home: Path, store: CaptureStore, config: Config) -> Imported:
     """Logs are looked for in `home`, then in the home that the folder lies in."""
     folder = next((folder / name for name in _FOLDER_NAMES if (folder / name / _INDEX).is_file()), folder)
-    counts, entry_of = Imported(), _converter(Scrubber(config), [folder.resolve().parent, home])
+    counts, entry_of = Imported(), _converter(config, [folder.resolve().parent, home])
     for name in _listed_files(folder / _INDEX, counts):
         origin = blake2b(jsontext.dumps([store.home, name]), digest_size=16).digest()
         if store.has_imported(origin):
@@ -77,6 +80,7 @@ def import_folder(folder: Path, home: Path, store: CaptureStore, config: Config)
             counts.imported += 1
             counts.joined += entry.call.step is not None
             counts.unjoined += entry.call.step is None and entry.call.purpose == "step"
+    store.sweep.run()  # a later file may have shown a secret that an earlier one repeats
     return counts
 
 
@@ -103,11 +107,21 @@ def _read(path: Path) -> _File:
     return msgspec.convert(jsontext.loads(path.read_text(encoding="utf-8-sig")), _File)
 
 
-def _converter(scrubber: Scrubber, homes: list[Path]) -> Callable[[_File], Entry]:
+def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
     folders = {id: folder for home in homes for folder, id in session_folders(home).items()}
     # Each file repeats the messages of the one before it, and redacting them is most of the work.
-    message_part = lru_cache(4096)(lambda text: scrubber.message(json.loads(text)))
-    option_part = lru_cache(64)(lambda name, text: scrubber.option(name, json.loads(text)))
+    message_part = lru_cache(4096)(lambda scrubber, text: scrubber.message(json.loads(text)))
+    option_part = lru_cache(64)(lambda scrubber, name, text: scrubber.option(name, json.loads(text)))
+
+    @cache
+    def family_and_scrubber(session: str) -> tuple[Family, Scrubber]:
+        family = family_of((session in folders and home_around(folders[session])) or homes[-1], session)
+        family.read_logs()
+        return family, Scrubber(config, family.memory)
+
+    @lru_cache(64)
+    def remasker_at(scrubber: Scrubber, _version: int) -> Remasker:
+        return Remasker(scrubber.redactor.known_only())
 
     @cache
     def steps_of(session: str | None) -> dict[str, tuple[int, int]]:
@@ -120,17 +134,19 @@ def _converter(scrubber: Scrubber, homes: list[Path]) -> Callable[[_File], Entry
         options: Json = {"model": file.capture.model} | file.request
         messages = msgspec.convert(options.pop("messages", []), list[dict[str, Any]])
         ended_ms = round(file.capture.ts.timestamp() * 1000)
+        family, scrubber = family_and_scrubber(encodable(str(options.get("sessionId") or "")))
         call = scrubber.begin(options, ended_ms - round(file.capture.duration_ms), len(messages))
         if call.purpose == "step" and messages:
             call.turn, call.step = steps_of(call.session).get(str(messages[-1].get("id")), (None, None))
         response = _response(file, scrubber)
         conclude(call, response, ended_ms)
-        return Entry(
-            call,
-            extend(None, (option_part(name, jsontext.dumps(options[name])) for name in sorted(options))),
-            extend(None, (message_part(jsontext.dumps(message)) for message in messages)),
-            response,
-        )
+        option_end = extend(None, (option_part(scrubber, key, jsontext.dumps(options[key])) for key in sorted(options)))
+        message_end = extend(None, (message_part(scrubber, jsontext.dumps(message)) for message in messages))
+        entry = Entry(call, option_end, message_end, response)
+        if family.memory.version:
+            remasker_at(scrubber, family.memory.version).entry(entry)
+        family.sync()
+        return entry
 
     return entry_of
 

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,9 +15,11 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem
 from dshw.base.hooks import Asked, Outcome
 from dshw.base.paths import data_dir
-from dshw.base.store import Store
+from dshw.base.redaction import Redactor
+from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.pricing.usage import Spend
+from dshw.secrets import sweep
 
 if TYPE_CHECKING:
     from dshw.sessions.spots import Spot
@@ -36,8 +38,10 @@ _MIGRATIONS = [
         time_ms INTEGER NOT NULL, decision BLOB NOT NULL
     );
     CREATE INDEX decisions_by_session ON decisions (session);
-    """
+    """,
+    sweep.SCHEMA,
 ]
+_OWNERS = "SELECT DISTINCT home, session FROM decisions"
 
 
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -70,6 +74,10 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_notable(self) -> bool:
         return self.action not in ("allow", "answered", "none") or bool(self.fault)
 
+    def masked(self, redactor: Redactor) -> "Decision":
+        reason, fault = (said and said.masked(redactor.text) for said in (self.reason, self.fault))
+        return replace(self, subject=self.subject and redactor.cut(self.subject), reason=reason, fault=fault)
+
     @property
     def spot(self) -> "Spot":
         """Its tool call, or else its turn."""
@@ -84,7 +92,8 @@ class DecisionStore:
 
     def __init__(self, home: Path) -> None:
         self._home = encodable(os.path.realpath(home))
-        self._store = Store(data_dir() / "guard.sqlite", _MIGRATIONS)
+        self._store = Store(data_dir() / "guard.sqlite", _MIGRATIONS, upkeep=lambda: self.sweep.run())
+        self.sweep = sweep.Sweep(self._store, lambda: self._rows(_OWNERS), _redact)
 
     def close(self) -> None:
         self._store.close()
@@ -130,11 +139,24 @@ class DecisionStore:
         query = f"SELECT decision FROM decisions WHERE home = ? AND time_ms >= ? {only} ORDER BY time_ms, number"
         return [_decoded(data) for (data,) in self._rows(query, self._home, since_ms, *filter(None, [session]))]
 
+    def all_sessions(self) -> set[str]:
+        """Those of every home."""
+        return {session for _, session in self._rows(_OWNERS) if session}
+
+    def forget(self, sessions: Collection[str]) -> int:
+        """Erase their decisions, in every home. Returns how many there were."""
+        return self._store.erase(f"DELETE FROM decisions WHERE session IN {ANY_OF}", listed(sessions))
+
     def _rows(self, query: str, *values: object) -> list[Any]:
-        if not self._store.path.exists():
-            return []
-        with self._store.read() as db:
-            return db.execute(query, _storable(*values)).fetchall()
+        return self._store.rows(query, *_storable(*values))
+
+
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+    rows = db.execute("SELECT number, decision FROM decisions WHERE session IS ?", (session or None,)).fetchall()
+    decisions = ((number, _decoded(data)) for number, data in rows)
+    changed = [(jsontext.dumps(new), number) for number, old in decisions if (new := old.masked(redactor)) != old]
+    db.executemany("UPDATE decisions SET decision = ? WHERE number = ?", changed)
+    return len(changed)
 
 
 def _storable(*values: object) -> list[object]:

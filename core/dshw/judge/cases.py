@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, UsageError, problem
 from dshw.base.paths import config_dir
-from dshw.base.redaction import Redactor
+from dshw.base.redaction import Memory, Redactor
 from dshw.base.settings import Config
 from dshw.base.text import encodable
 from dshw.judge.criteria import Rubric, Stage, load_rubric, preset
@@ -20,6 +20,8 @@ from dshw.judge.presets import Criterion
 from dshw.judge.prompts import NO_WORK, step_heading, steps_in
 from dshw.judge.verdict import Candidate, Case, Kind
 from dshw.llm.chat import Image
+from dshw.secrets.context import catch_up, for_session
+from dshw.secrets.family import memory_of_logs
 from dshw.sessions.layout import abbreviated
 
 MOST_CANDIDATES, MOST_REPEATS, MOST_STEPS, MOST_IMAGES = 16, 8, 32, 8
@@ -48,7 +50,7 @@ class Options(Struct, frozen=True, kw_only=True):
 class CaseBuilder:
     def __init__(self, config: Config, options: Options | None = None) -> None:
         self._settings, self._options = config.judge, options or Options()
-        self._redactor = Redactor.from_config(config)
+        self._redactor = for_session(Redactor.from_config(config).remembering(Memory()))
 
     def answers(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:
         within("candidates", len(answers), 1, MOST_CANDIDATES)
@@ -57,6 +59,7 @@ class CaseBuilder:
 
     def rivals(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:
         """As `answers`, for evidence that nobody can shorten: it is cut, however long it is."""
+        self._redactor.learn(task)
         return self._case(kind, task, self.entered(answers))
 
     def steps(self, task: str, steps: Sequence[Candidate], checkpoints: Sequence[int] = ()) -> Case:
@@ -69,6 +72,7 @@ class CaseBuilder:
 
     def stages(self, task: str, steps: Sequence[Candidate], checkpoints: Sequence[int] = ()) -> Case:
         """To `steps` what `rivals` is to `answers`."""
+        self._redactor.learn([task, self._options.context, *(step.text for step in steps)])
         fitted = [self._fitted(step, len(steps)) for step in steps]
         text = "\n".join(f"{step_heading(str(at))}\n{indent(step.text, '  ')}" for at, step in enumerate(fitted, 1))
         run = Candidate("steps", text, omitted=sum(step.omitted for step in fitted))
@@ -79,6 +83,7 @@ class CaseBuilder:
         """One session is tested against no work, two are compared, and more are ranked."""
         within("candidates", len(sources), 1, MOST_CANDIDATES)
         budget = self._settings.session_chars // min(2, len(sources))  # a prompt never holds more than two
+        self._redactor = self._redactor.remembering(memory_of_logs(sources))
         found = [read_evidence(source, self._redactor, budget, extent or Extent()) for source in sources]
         runs = _told_apart([_not_blank(evidence.run) for evidence in found])
         warnings = [warning for evidence in found for warning in evidence.warnings]
@@ -97,6 +102,7 @@ class CaseBuilder:
 
     def session_progress(self, source: Path) -> Case:
         """Checkpoints are spread evenly over the steps that fit, and end with the last."""
+        self._redactor = self._redactor.remembering(memory_of_logs([source]))
         evidence = read_evidence(source, self._redactor, self._settings.session_chars, Extent())
         steps = steps_in(_not_blank(evidence.run).text)
         count = min(len(steps), _SESSION_CHECKPOINTS)
@@ -113,6 +119,8 @@ class CaseBuilder:
 
     def entered(self, answers: Sequence[Candidate]) -> list[Candidate]:
         """The answers as the judge will see them."""
+        catch_up()
+        self._redactor.learn([self._options.context, *(answer.text for answer in answers)])
         return _twinned([self._fitted(answer, len(answers)) for answer in answers], [each.text for each in answers])
 
     def _case(self, kind: Kind, task: str, candidates: Sequence[Candidate], warnings: Sequence[Problem] = ()) -> Case:

@@ -7,6 +7,7 @@ from pathlib import Path
 from dshw.base.redaction import Redactor
 from dshw.judge.evidence import Evidence, Extent, Transcript
 from dshw.judge.live_log import live_log, news_in
+from dshw.secrets.context import catch_up, for_session
 from dshw.sessions.reader import LogReader
 from dshw.steering.work import Work
 
@@ -53,7 +54,8 @@ class Dossiers:
 
     def _caught_up(self, dossier: Dossier | None, session: str | None, last_seq: int) -> Dossier:
         if not (dossier and dossier.is_valid()):
-            transcript = Transcript(self._redactor, self._budget, Extent(latest_task=True))
+            transcript = Transcript(for_session(self._redactor), self._budget, Extent(latest_task=True))
             dossier = Dossier(live_log(self._home, session), transcript)
         dossier.catch_up(last_seq)
+        catch_up()  # on the secrets in what the log has gained meanwhile
         return dossier

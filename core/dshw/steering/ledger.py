@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,12 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
+from dshw.base.redaction import Redactor
 from dshw.base.settings.steering import Steering
-from dshw.base.store import Store
+from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.pricing.usage import UNMETERED, Spend
+from dshw.secrets import sweep
 from dshw.sessions.cycles import Cycle, Left
 from dshw.steering.budget import Account, Claim
 
@@ -33,8 +35,10 @@ _MIGRATIONS = [
         time_ms INTEGER NOT NULL, pid INTEGER NOT NULL, lease_ms INTEGER NOT NULL, cycle BLOB NOT NULL
     );
     CREATE INDEX cycles_by_session ON cycles (session);
-    """
+    """,
+    sweep.SCHEMA,
 ]
+_OWNERS = "SELECT DISTINCT home, session FROM cycles"
 _ROWS = "SELECT cycle, pid, lease_ms FROM cycles WHERE home = ? {only} ORDER BY time_ms, number"
 
 
@@ -43,7 +47,8 @@ class Ledger:
 
     def __init__(self, home: Path, clock: Callable[[], float] = time.time) -> None:
         self._home, self._clock = encodable(os.path.realpath(home)), clock
-        self._store = Store(data_dir() / "steering.sqlite", _MIGRATIONS)
+        self._store = Store(data_dir() / "steering.sqlite", _MIGRATIONS, upkeep=lambda: self.sweep.run())
+        self.sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
 
     def close(self) -> None:
         self._store.close()
@@ -87,6 +92,14 @@ class Ledger:
             rows = db.execute("SELECT session, max(number), count(*) FROM cycles GROUP BY session")
             return {session: (latest, count) for session, latest, count in rows}
 
+    def all_sessions(self) -> set[str]:
+        """Those of every home."""
+        return {session for _, session in self._store.rows(_OWNERS)}
+
+    def forget(self, sessions: Collection[str]) -> int:
+        """Erase their cycles, in every home, which also resets their budgets. Returns how many there were."""
+        return self._store.erase(f"DELETE FROM cycles WHERE session IN {ANY_OF}", listed(sessions))
+
     def _of_session(self, db: sqlite3.Connection, session: str) -> list[Cycle]:
         rows = db.execute(_ROWS.format(only="AND session = ?"), (self._home, encodable(session)))
         return [self._decoded(*row) for row in rows]
@@ -100,13 +113,28 @@ class Ledger:
 
     def _decoded(self, data: Any, pid: int, lease_ms: int) -> Cycle:
         """The lease is for when another process has been given the dead worker's id."""
-        try:
-            cycle = msgspec.json.decode(data, type=Cycle)
-        except msgspec.DecodeError:  # half a surrogate pair
-            cycle = msgspec.convert(json.loads(data), Cycle)
+        cycle = _as_stored(data)
         if cycle.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
             unknown = cycle.spent.get(cycle.model, Spend()) + UNMETERED  # which must not read as nothing
             return replace(
                 cycle, outcome="interrupted", reason=_INTERRUPTED, spent=cycle.spent | {cycle.model: unknown}
             )
         return cycle
+
+
+def _as_stored(data: bytes) -> Cycle:
+    try:
+        return msgspec.json.decode(data, type=Cycle)
+    except msgspec.DecodeError:  # half a surrogate pair
+        return msgspec.convert(json.loads(data), Cycle)
+
+
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+    changed = []
+    for number, data in db.execute("SELECT number, cycle FROM cycles WHERE session = ?", (session,)).fetchall():
+        old = _as_stored(data)
+        new = replace(old, feedback=redactor.text(old.feedback), reason=old.reason and old.reason.masked(redactor.text))
+        if new != old:
+            changed.append((jsontext.dumps(new), number))
+    db.executemany("UPDATE cycles SET cycle = ? WHERE number = ?", changed)
+    return len(changed)

@@ -24,6 +24,7 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend, Usage
+from dshw.secrets.context import for_session
 from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
 from dshw.steering import feedback
 from dshw.steering.budget import SPENT, Claim
@@ -47,7 +48,11 @@ class Steward:
 
     def __init__(self, home: Path, config: Config, ledger: Ledger, verdicts: JudgeStore) -> None:
         self.home, self.config, self.settings, self.ledger = home, config, config.steering, ledger
-        self.engine, self.redactor = Engine(config, verdicts), Redactor.from_config(config)
+        self.engine, self._redactor = Engine(config, verdicts), Redactor.from_config(config)
+
+    @property
+    def redactor(self) -> Redactor:
+        return for_session(self._redactor)
 
     def attends(self, moment: Moment) -> bool:
         return bool(moment.session) and (self.settings.subagents or not moment.subagent)

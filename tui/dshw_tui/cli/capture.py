@@ -57,12 +57,13 @@ def _wanted(
     call: Invocation, store: "CaptureStore", words: tuple[str, ...], session: str | None
 ) -> Callable[["Call"], bool]:
     from dshw.capture.calls import call_filter
+    from dshw.privacy.forget import session_named
     from dshw.sessions.home import session_folders
 
     refuse_options(words)
     matches = call_filter(" ".join(words))
     logged = session_folders(harness_home(call.home_path)).values() if session is not None else ()
-    name = None if session is None else store.session_named(session, also=logged)
+    name = None if session is None else session_named(session, {*store.sessions(), *logged})
     return lambda captured: name in (None, captured.session) and matches(captured)
 
 
@@ -236,12 +237,14 @@ def import_calls(call: Invocation, folder: Path, as_json: bool) -> None:
 def delete(call: Invocation, session: str, as_json: bool) -> None:
     from contextlib import closing
 
+    from dshw.capture.store import CaptureStore
     from dshw.judge.store import JudgeStore
-    from dshw.sessions.home import session_folders
+    from dshw.privacy.forget import session_named, stored_sessions
 
-    store = _store(call)
-    name = store.session_named(session, also=session_folders(call.home.path).values())
-    count = store.delete_session(name)
+    home = harness_home(call.home_path)
+    name = session_named(session, stored_sessions(home))
+    with CaptureStore(home) as store:
+        count = store.delete_session(name)
     with closing(JudgeStore()) as verdicts:
         erased = verdicts.erase_texts(name)
     if as_json:

@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.settings import Config
-from dshw.capture.calls import Call, Json, Response
+from dshw.capture.calls import Call, Entry, Json, Response
 from dshw.capture.chains import extend
 from dshw.capture.scrubbing import Scrubber, conclude
-from dshw.capture.store import CaptureStore, Entry
+from dshw.capture.store import CaptureStore
 from dshw.insight.history import History
 from dshw.sessions import events as ev
 from dshw.sessions.reader import LogReader

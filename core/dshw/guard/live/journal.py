@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import DshwError
 from dshw.base.hooks import Asked, Moment
 from dshw.base.redaction import Redactor
 from dshw.base.text import one_line
 from dshw.guard.decisions import Action, Decision, DecisionStore, Feature
+from dshw.secrets.context import for_session
+from dshw.secrets.family import family_of
 
 if TYPE_CHECKING:
     from dshw.guard.asking.decider import Batch
@@ -30,12 +32,20 @@ class Journal:
     """While the store cannot be written, the latest decisions wait in memory."""
 
     def __init__(self, home: Path) -> None:
-        self.store, self.redactor = DecisionStore(home), Redactor()
+        self._home, self.store, self._redactor = home, DecisionStore(home), Redactor()
         self.keeps_subjects = True
         self._queue: SimpleQueue[Decision | Asked | None] = SimpleQueue()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
+
+    @property
+    def redactor(self) -> Redactor:
+        return for_session(self._redactor)
+
+    @redactor.setter
+    def redactor(self, redactor: Redactor) -> None:
+        self._redactor = redactor
 
     def note(self, entry: Decision | Asked) -> None:
         if entry.session:  # a drill has none
@@ -60,7 +70,7 @@ class Journal:
                 closing = True
             try:
                 if waiting:
-                    self.store.add(map(self._storable, waiting))
+                    self.store.add(list(map(self._storable, waiting)))
                 complained, waiting = False, []
             except DshwError as error:
                 if not complained:
@@ -71,15 +81,17 @@ class Journal:
         if isinstance(entry, Asked):
             return entry
         entry = entry if self.keeps_subjects else replace(entry, subject="")
-        return masked(entry, self.redactor)
+        if not (entry.session and (entry.subject or entry.reason or entry.fault)):  # a pass, as most are
+            return entry
+        family = family_of(self._home, entry.session)
+        family.read_logs()
+        return masked(entry, self._redactor.remembering(family.memory))
 
 
 def masked(decision: Decision, redactor: Redactor) -> Decision:
-    def mask(said: Problem | None) -> Problem | None:
-        return said and said.masked(redactor.text)
-
-    subject = one_line(redactor.cut(decision.subject[: 20 * SUBJECT_CHARACTERS]), SUBJECT_CHARACTERS)
-    return replace(decision, subject=subject, reason=mask(decision.reason), fault=mask(decision.fault))
+    """With its subject masked, and then cut to size."""
+    decision = replace(decision, subject=decision.subject[: 20 * SUBJECT_CHARACTERS]).masked(redactor)
+    return replace(decision, subject=one_line(decision.subject, SUBJECT_CHARACTERS))
 
 
 class Deliberation:

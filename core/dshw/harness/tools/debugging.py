@@ -3,8 +3,8 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
@@ -21,8 +21,9 @@ from dshw.insight.explain import explain
 from dshw.insight.findings import Finding, finding_record
 from dshw.insight.misses import changes_behind
 from dshw.insight.scope import scope_of
-from dshw.insight.search import Hit, hit_record, search
+from dshw.insight.search import Found, Hit, hit_record, search
 from dshw.insight.usage import row_record, usage_of
+from dshw.secrets.family import family_of, shared_memory
 from dshw.sessions.home import Home
 from dshw.sessions.layout import look_at
 from dshw.sessions.outline import Outline
@@ -46,13 +47,27 @@ _WATCH_S, _WATCH_POLL_S = 10, 0.25
 class Debugger:
     def __init__(self, question: "Question", call: ToolCall) -> None:
         self._asked, self._call = question, call
-        self._redactor = Redactor.from_config(call.config)
+        self._memory = shared_memory()  # the secrets of every session that the answer tells of
+        self._redactor = Redactor.from_config(call.config).remembering(self._memory)
+        self._learned: set[str] = set()
         self._home = Home(call.home, config=call.config)
         self._store = CaptureStore(call.home)
 
     async def answer(self) -> object:
         with self._store:
             return self._redactor.value(to_builtins(await getattr(self, f"_{self._asked.op}")()))
+
+    def _learn(self, session: str | None) -> None:
+        """Take in the secrets of a session's family. This may read logs, and so belongs in a thread."""
+        if session and session not in self._learned:
+            self._learned.add(session)
+            family = family_of(self._call.home, session)
+            family.read_logs(self._catalog)
+            self._memory.add_fingerprints(family.memory.fingerprints())
+
+    @cached_property
+    def _catalog(self) -> list[Session]:
+        return self._home.sessions()
 
     # Whose sessions
 
@@ -62,7 +77,7 @@ class Debugger:
     async def _session(self, id: str | None = None) -> Session:
         """Found among the home's ids, and never as a path, which could name any file."""
         wanted = id or self._asked.session or self._call.session
-        sessions = await asyncio.to_thread(self._home.sessions)
+        sessions = await asyncio.to_thread(lambda: self._catalog)
         if not wanted:  # over MCP, the workspace's latest
             found = [session for session in sessions if self._is_ours(session)][:1]
         else:
@@ -76,6 +91,7 @@ class Debugger:
             )
         if not self._is_ours(found[0]):
             await self._call.require("other_workspaces", f"read the session {found[0].id} of another workspace")
+        await asyncio.to_thread(self._learn, found[0].id)
         return found[0]
 
     async def _in_reach(self, verb: str) -> list[Session]:
@@ -91,9 +107,10 @@ class Debugger:
         if id is None:
             raise DshwError("bad_arguments", "{op} needs `{argument}`.", op=self._asked.op, argument=argument)
         call = await asyncio.to_thread(self._store.call, id)
-        sessions = await asyncio.to_thread(self._home.sessions)
+        sessions = await asyncio.to_thread(lambda: self._catalog)
         if not any(session.id == call.session and self._is_ours(session) for session in sessions):
             await self._call.require("other_workspaces", f"read the captured call {id} of another workspace")
+        await asyncio.to_thread(self._learn, call.session)
         return call
 
     async def _outline(self, session: Session) -> Outline:
@@ -102,7 +119,7 @@ class Debugger:
     # The operations
 
     async def _sessions(self) -> Json:
-        return self._page("sessions", await self._in_reach("list"), self._session_row)
+        return await asyncio.to_thread(self._page, "sessions", await self._in_reach("list"), self._session_row)
 
     async def _explain(self) -> Json:
         session = await self._session()
@@ -129,13 +146,24 @@ class Debugger:
             if cancelled.is_set():
                 raise asyncio.CancelledError
 
+        def searched() -> Iterator[Found]:
+            """A log with hits is searched again once its secrets are known, so that a guess at one finds nothing."""
+            find = partial(
+                search,
+                text=self._asked.text,
+                prices=self._home.prices,
+                redactor=self._redactor,
+                progress=stop_if_cancelled,
+            )
+            for found in find(logs):
+                self._learn(found.session.id)
+                yield from find([look_at(found.session.log)]) if self._memory.version else [found]
+
         def first_hits() -> tuple[list[Hit], bool]:
             """One more than this page can hold, which shows whether there is a next."""
             hits: list[Hit] = []
             damaged = False
-            for found in search(
-                logs, self._asked.text, self._home.prices, redactor=self._redactor, progress=stop_if_cancelled
-            ):
+            for found in searched():
                 # This question is in the log as well, and so are the answers to earlier ones.
                 hits += [hit for hit in found.hits if "dshw_debugger" not in (hit.tool or "")]
                 damaged = damaged or found.session.partial
@@ -158,7 +186,7 @@ class Debugger:
         calls = await asyncio.to_thread(self._store.calls, sessions=[session.id])
         troubles = [outline.rows[position].span for position in outline.troubles]
         return record | {
-            "title": self._short(session.name),
+            "title": self._title(session),
             "problems": record["problems"][:_TROUBLES_IN_SUMMARY],
             "time": outline.trace.time,
             "captured_calls": len(calls),
@@ -182,6 +210,8 @@ class Debugger:
             if new or quiet or time.monotonic() > deadline:
                 break
             await asyncio.sleep(_WATCH_POLL_S)
+        self._learned.discard(session.id)  # its log has grown meanwhile
+        await asyncio.to_thread(self._learn, session.id)
         rows = _fitting(new, self._span_row)
         return {
             "status": outline.trace.session.status,
@@ -238,9 +268,13 @@ class Debugger:
     def _short(self, text: str, limit: int = 120) -> str:
         return one_line(self._redactor.text(text), limit)
 
+    def _title(self, session: Session) -> str:
+        return one_line(self._redactor.cut(session.name), 120)
+
     def _session_row(self, session: Session) -> Json:
+        self._learn(session.id)
         row = {name: getattr(session, name) for name in ("id", "status", "kind", "turns", "steps", "cost_usd")}
-        return row | {"title": self._short(session.name), "cwd": session.cwd if self._asked.all_workspaces else None}
+        return row | {"title": self._title(session), "cwd": session.cwd if self._asked.all_workspaces else None}
 
     def _span_row(self, span: Span) -> Json:
         row = {
@@ -256,6 +290,8 @@ class Debugger:
     def _finding_row(self, session: Session, finding: Finding) -> Json:
         row = finding_record(finding)
         row["message"] = self._redactor.cut(row["message"])
+        if "evidence" in row:
+            row["evidence"] = list(map(self._redactor.cut, row["evidence"]))
         if finding.miss:
             row["changes"] = list(map(self._change_row, changes_behind(finding.miss, session)[:_CHANGES_PER_MISS]))
         return row

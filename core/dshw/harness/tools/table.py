@@ -8,9 +8,11 @@ import msgspec
 
 from dshw.base.config import config_path
 from dshw.base.errors import DshwError, closest
+from dshw.base.redaction import Redactor
 from dshw.base.settings import Config, ToolOverride
 from dshw.harness.tools import capabilities, debugger, jev, kit, kobold, verifier
 from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.secrets.context import for_session, serving
 
 TOOLSETS: list[Toolset] = [
     debugger.TOOLSET,
@@ -60,7 +62,17 @@ class ToolTable:
         """The result as plain JSON values. Every failure is a `DshwError`."""
         if name not in self.tools:
             raise DshwError("no_tool", "There is no tool {name!r}.", name=name)
-        tool = self.tools[name]
+        async with serving(call.home, call.session):
+            # Not by the rules, which would spoil code that the local model has written.
+            known = for_session(Redactor.from_config(call.config)).known_only()
+            try:
+                return known.value(await self._run(self.tools[name], arguments, call))
+            except DshwError as error:
+                said = error.problem.masked(known.text)
+                raise DshwError(said.code, said.template, **said.params) from error
+
+    async def _run(self, tool: Tool[Any], arguments: object, call: ToolCall) -> Any:
+        name = tool.name
         try:
             return msgspec.to_builtins(await tool.run(_checked(arguments, tool.arguments), call))
         except DshwError:

@@ -1,0 +1,84 @@
+"""Erases everything that dshw holds about a session. The harness's own log is never touched."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from dshw.base.errors import DshwError, Problem
+from dshw.base.known_secrets import Kinship, secret_store
+from dshw.kobold.ledger import forget_session
+from dshw.privacy.stores import session_stores
+from dshw.privacy.worker_log import drop_records
+from dshw.secrets.caches import drop_cached
+from dshw.secrets.family import catalog_of
+from dshw.sessions.home import session_folders
+
+KINDS = ("calls", "decisions", "verdicts", "cycles", "jobs", "usage", "cached", "log_records", "fingerprints")
+_NAMED_WHEN_AMBIGUOUS = 5
+
+
+class Forgotten(Struct, frozen=True):
+    session: str
+    subagents: list[str]  # which were forgotten with it
+    forks: list[str]  # which were not, and whose records still hold what they copied from it
+    deleted: dict[str, int]  # how many records, of each of `KINDS`
+    problems: list[Problem]  # one for each store that may still hold some
+
+
+def stored_sessions(home: Path) -> set[str]:
+    """The sessions that a store holds something of, in whatever home, and those that have a log in this one."""
+    names = set(session_folders(home).values())
+    for _, store in session_stores(home):
+        with suppress(DshwError):  # erasing from it will name the fault
+            names |= store.all_sessions()
+    with suppress(DshwError):
+        names |= secret_store().sessions()
+    return names - {""}
+
+
+def session_named(text: str, names: Collection[str]) -> str:
+    """The one of `names` that an id or a unique prefix of it stands for."""
+    found = [text] if text in names else sorted(name for name in names if name.startswith((text, f"session-{text}")))
+    if not (found and text):
+        raise DshwError("no_session", "No captured session matches {text!r}.", text=text)
+    if len(found) > 1:
+        said = "{count} sessions match {text!r}, among them {names}."
+        some = ", ".join(found[:_NAMED_WHEN_AMBIGUOUS])
+        raise DshwError("ambiguous_session", said, count=len(found), text=text, names=some)
+    return found[0]
+
+
+def forget(home: Path, session: str) -> Forgotten:
+    """Erase the records of a session and its subagents. A store that fails does not keep the others from it."""
+    links = {Kinship(each.id, each.parent, each.kind == "subagent") for each in catalog_of(home) if each.parent}
+    with suppress(DshwError):  # which knows of subagents whose logs are gone
+        links |= set(secret_store().links())
+    sessions = _with_subagents(session, links)
+    deleted, problems = dict.fromkeys(KINDS, 0), []
+
+    def erase(kind: str, work: Callable[[], int]) -> None:
+        try:
+            deleted[kind] += work()
+        except DshwError as error:
+            problems.append(error.problem)
+
+    for kind, store in session_stores(home):
+        erase(kind, partial(store.forget, sessions))
+    for session_id in sessions:
+        erase("jobs", partial(forget_session, session_id))
+    erase("cached", partial(drop_cached, sessions))
+    erase("log_records", partial(drop_records, sessions))
+    if not problems:  # another try will need the links between the sessions
+        erase("fingerprints", partial(secret_store().forget, sessions))
+    forks = sorted({link.session for link in links if link.parent in sessions} - set(sessions))
+    return Forgotten(session, sessions[1:], forks, deleted, problems)
+
+
+def _with_subagents(session: str, links: Iterable[Kinship]) -> list[str]:
+    found, below = [session], sorted(link for link in links if link.subagent)
+    for parent in found:
+        found += [link.session for link in below if link.parent == parent and link.session not in found]
+    return found

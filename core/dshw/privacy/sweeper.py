@@ -1,0 +1,99 @@
+"""Carries new secrets and patterns into every store while a worker runs, whether or not anything opens that store."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dshw.base.errors import DshwError, Problem
+from dshw.base.hooks import Hook
+from dshw.base.known_secrets import secret_store
+from dshw.base.paths import data_dir
+from dshw.base.redaction import Redactor
+from dshw.base.settings import Config
+from dshw.privacy.stores import session_stores
+from dshw.privacy.worker_log import redact_log
+from dshw.secrets.sweep import sweeping
+
+_POLL_S, _RETRY_S = 1, 10
+_LEAVING_S = 3  # a sweep that takes longer is taken up by whoever opens the store next
+
+log = logging.getLogger(__name__)
+
+
+def sweep_stores(home: Path, config: Config, since: int = 0) -> list[Problem]:
+    """Redact again whatever is due, and return what stood in the way. `since` is a revision of the known secrets."""
+    problems = []
+
+    def attempt(work: Callable[[], object]) -> None:
+        try:
+            work()
+        except DshwError as error:
+            problems.append(error.problem)
+
+    with sweeping:
+        for _, store in session_stores(home):
+            attempt(store.sweep.run)
+    attempt(partial(_sweep_files, Redactor.from_config(config), since))
+    return problems
+
+
+def _sweep_files(redactor: Redactor, since: int) -> None:
+    """These are small, and are not kept by session."""
+    secrets = secret_store()
+    if learned := secrets.learned_since(since):
+        redactor = redactor.remembering(secrets.memory(*learned))
+    redact_log(redactor)
+    if (data_dir() / "kobold.sqlite").exists():
+        from dshw.kobold.cleanup import redact_store
+        from dshw.kobold.ledger import Ledger
+
+        ledger = Ledger("any")  # one store has the jobs of every address
+        with closing(ledger.store):
+            redact_store(ledger, redactor)
+
+
+class Sweeper:
+    """A feature of the worker that has no hooks, only a thread."""
+
+    def __init__(self, home: Path) -> None:
+        self._home, self._config = home, Config()
+        self._swept: tuple[object, int] = (None, 0)  # with which patterns, and up to which revision of the secrets
+        self._problems: list[Problem] = []
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def hooks(self, config: Config) -> Iterable[Hook[Any]]:
+        self._config = config
+        return ()
+
+    def is_stale(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(_LEAVING_S)
+
+    def _run(self) -> None:
+        closing = False
+        while not closing:
+            closing = self._closing.wait(_RETRY_S if self._problems else _POLL_S)
+            try:
+                problems = self._sweep()
+            except DshwError as error:
+                problems = [error.problem]
+            for problem in problems if problems != self._problems else ():
+                log.warning("What is stored could not be redacted again. %s", problem)
+            self._problems = problems
+
+    def _sweep(self) -> list[Problem]:
+        config = self._config
+        if (due := (config.redaction, secret_store().revision())) == self._swept:
+            return []
+        if not (problems := sweep_stores(self._home, config, since=self._swept[1])):
+            self._swept = due
+        return problems

@@ -1,0 +1,164 @@
+"""The secrets of a session's family: its parent, subagents and forks, and theirs."""
+
+import os
+import threading
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dshw.base.errors import DshwError
+from dshw.base.known_secrets import Bookmark, Kinship, SecretStore, secret_store
+from dshw.base.redaction import RULES_VERSION, Memory, Redactor
+from dshw.secrets.caches import drop_cached
+from dshw.secrets.logs import find_log, learn_from
+from dshw.sessions.home import Home, home_around
+from dshw.sessions.layout import LogFile, log_of
+from dshw.sessions.reader import LogReader
+
+if TYPE_CHECKING:
+    from dshw.sessions.session import Session
+
+_SPARE_KEY = os.urandom(32)  # for when the store cannot be used
+
+
+class Family:
+    """What one session has to mask. A redactor that is `remembering(memory)` masks it, and adds to it.
+
+    No method raises: while the store cannot be used, the memory and the logs still serve this process.
+    """
+
+    def __init__(self, home: Path, session: str, store: SecretStore) -> None:
+        self._home, self.session, self._store = home, session, store
+        self._key = _key_of(store)
+        self.memory = Memory(self._key)
+        self.members = {session}
+        self._links: set[Kinship] = set()
+        self._synced: tuple[int, int] | None = None  # the store's revision and the memory's version
+        self._syncing, self._reading = threading.Lock(), threading.Lock()
+
+    def link(self, links: Iterable[Kinship]) -> bool:
+        """Returns whether any of them was new."""
+        if new := set(links) - self._links:
+            self.members = self.members | {name for link in new for name in (link.session, link.parent)}
+            with suppress(DshwError):
+                self._store.link(new)
+                self._links |= new
+            self._synced = None
+        return bool(new)
+
+    def sync(self) -> bool:
+        """Save what the memory has learned, and take in what others have saved. Returns whether that worked."""
+        with self._syncing, suppress(DshwError):
+            revision = self._store.revision()
+            if (revision, self.memory.version) != self._synced:
+                self.members = self.members | self._store.family(self.session)
+                saved = self._store.fingerprints(self.members)
+                self.memory.add_fingerprints(saved)
+                known = self.memory.fingerprints()
+                if self._key is not _SPARE_KEY and (new := set(known).difference(saved)):
+                    self._store.add(self.session, new)
+                    mask = Redactor().remembering(self.memory).known_only().text
+                    drop_cached(self.members, holding=lambda content: mask(content) != content)
+                self._synced = revision, len(known)
+            return self._key is not _SPARE_KEY
+        return False
+
+    def read_logs(self, catalog: Sequence["Session"] = ()) -> None:
+        """Learn from what the family's logs have gained since any process last read them, and `sync`.
+
+        A log does not name its forks, nor its subagents in old formats. `catalog` is where to look for those.
+        """
+        with self._reading:
+            self.link(_links_among(catalog, self.members))
+            saved: dict[str, Bookmark] = {}
+            reached: dict[str, Bookmark] = {}
+            while unread := self._members_now() - reached.keys():
+                with suppress(DshwError):
+                    saved |= self._store.bookmarks(unread)
+                reached |= {name: self._read_log(name, saved.get(name, Bookmark())) for name in unread}
+            moved = {name: mark for name, mark in reached.items() if mark != saved.get(name, Bookmark())}
+            self._synced = None if moved else self._synced
+            if self.sync() and moved:  # in this order, or another process could skip a secret that was never saved
+                with suppress(DshwError):
+                    self._store.save_bookmarks(moved)
+
+    def _members_now(self) -> set[str]:
+        with suppress(DshwError):
+            self.members = self.members | self._store.family(self.session)
+        return self.members
+
+    def _read_log(self, session: str, bookmark: Bookmark) -> Bookmark:
+        if not (log := find_log(self._home, session)):
+            return bookmark
+        seal = f"{RULES_VERSION} {zlib.crc32(self._key) & 0xFFFF} {log.inode}"
+        offset = bookmark.offset if bookmark.seal == seal and bookmark.offset <= log.size else 0
+        if offset == log.size:
+            return bookmark
+        reader = LogReader(Path(log.path), offset)
+        self.link(learn_from(reader, session, Redactor().remembering(self.memory)))
+        return bookmark if reader.lines.tail else Bookmark(seal, reader.lines.offset)
+
+
+def family_of(home: Path, session: str) -> Family:
+    """The same one for all threads of this process, for as long as the session is in use."""
+    return _family(home, session, secret_store())
+
+
+@lru_cache(256)
+def _family(home: Path, session: str, store: SecretStore) -> Family:
+    return Family(home, session, store)
+
+
+def shared_memory() -> Memory:
+    """An empty memory that can take in the fingerprints of any families."""
+    return Memory(_key_of(secret_store()))
+
+
+def memory_of_logs(sources: Iterable[Path]) -> Memory:
+    """The secrets of the families of some sessions, each given by its folder or log, which need not be in a home."""
+    memory = shared_memory()
+    for source in sources:
+        if not (log := log_of(source)):
+            continue
+        home, session = home_around(source), _session_in(log)
+        if home and session:
+            family = family_of(home, session)
+            family.read_logs(catalog_of(home))
+            memory.add_fingerprints(family.memory.fingerprints())
+        if not (home and session and find_log(home, session) == log):
+            learn_from(LogReader(Path(log.path)), "", Redactor().remembering(memory))
+    return memory
+
+
+def catalog_of(home: Path) -> list["Session"]:
+    """The sessions of a home that have a parent. A home that is gone has none."""
+    try:
+        return [session for session in Home(home).sessions() if session.parent]
+    except DshwError:
+        return []
+
+
+def _key_of(store: SecretStore) -> bytes:
+    try:
+        return store.key or _SPARE_KEY
+    except DshwError:
+        return _SPARE_KEY
+
+
+def _session_in(log: LogFile) -> str | None:
+    reader = LogReader(Path(log.path))
+    with suppress(OSError):
+        return next((reader.header.id for _ in reader.read() if reader.header), None)
+    return None
+
+
+def _links_among(catalog: Sequence["Session"], members: set[str]) -> set[Kinship]:
+    links = {Kinship(each.id, each.parent, each.kind == "subagent") for each in catalog if each.parent}
+    found: set[Kinship] = set()
+    while near := {link for link in links - found if link.session in members or link.parent in members}:
+        found |= near
+        members = members | {name for link in near for name in (link.session, link.parent)}
+    return found

@@ -1,0 +1,49 @@
+"""Searches a session's log for secrets, and for the session's relatives."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from dshw.base.known_secrets import Kinship
+from dshw.base.redaction import Redactor
+from dshw.sessions import events as ev
+from dshw.sessions.home import session_folders
+from dshw.sessions.layout import LogFile, current_log
+from dshw.sessions.reader import LogReader
+
+_PLAIN_ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # which is its folder's name as it stands
+
+
+def find_log(home: Path, session: str) -> LogFile | None:
+    if _PLAIN_ID.fullmatch(session):
+        folders = list(home.glob(f"sessions/*/{session}"))
+    else:
+        folders = [folder for folder, id in session_folders(home).items() if id == session]
+    return next(filter(None, (current_log(str(folder)) for folder in folders)), None)
+
+
+def learn_from(reader: LogReader, session: str, redactor: Redactor) -> list[Kinship]:
+    """Teach the redactor the secrets in the rest of the log, as far as it can be read. Returns the links it names."""
+    links = []
+    with suppress(OSError):  # whoever needs the log itself reports that
+        for events in reader.read():
+            for event in events:
+                for text in _texts(event):
+                    redactor.learn(text)
+                if isinstance(event, ev.SubagentStarted):
+                    links.append(Kinship(event.child_id, session, subagent=True))
+                elif isinstance(event, ev.ForkPoint):  # the subagents so far were its parent's
+                    links.clear()
+    if reader.header and reader.header.parent:
+        links.append(Kinship(session, reader.header.parent, reader.header.subagent))
+    return links
+
+
+def _texts(event: ev.Event) -> Iterator[str]:
+    if isinstance(event, ev.ToolCall):
+        yield event.arguments
+    elif isinstance(event, ev.Message | ev.Answer | ev.FailedAttempt | ev.ToolResult | ev.CompactionSummary):
+        yield from (text for block in event.blocks for text in (block.text, block.arguments) if text)
+        if isinstance(event, ev.ToolResult) and event.meta:  # such as the diff of an edit
+            yield bytes(event.meta).decode(errors="replace")

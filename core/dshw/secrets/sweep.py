@@ -1,0 +1,102 @@
+"""Redacts again what a store holds: all of it when there are new rules or patterns, and a family's for a new secret.
+
+Each store notes in its own file how far it has got, so that the work is done once and can be interrupted.
+"""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from dshw.base import jsontext
+from dshw.base.config import load_config
+from dshw.base.known_secrets import secret_store
+from dshw.base.redaction import RULES_VERSION, Redactor
+from dshw.base.store import Store
+
+# A migration of each store that is swept, and so never to be edited. Version 0 stands for the rules of 0.1.0.
+SCHEMA = """
+CREATE TABLE redaction (rules INTEGER NOT NULL, patterns TEXT NOT NULL, secrets INTEGER NOT NULL, next_session TEXT);
+INSERT INTO redaction VALUES (0, '[]', 0, NULL);
+"""
+
+Owners = Callable[[], Iterable[tuple[str | None, str | None]]]
+"""Lists the homes and sessions that a store's rows belong to. Either may be unknown."""
+Rewrite = Callable[[sqlite3.Connection, str, Redactor], int]
+"""Redacts the rows of one session, or with "" those of none, and returns how many it changed."""
+
+sweeping = threading.RLock()
+"""Held during a sweep. A thread that finds it held leaves the work to the holder, and does not wait."""
+
+
+class Sweep:
+    def __init__(self, store: Store, owners: Owners, rewrite: Rewrite) -> None:
+        self._store, self._owners, self._rewrite = store, owners, rewrite
+
+    def run(self, *, rules: bool = True) -> None:
+        """Do whatever is due, which is nothing as a rule. Without `rules`, only new secrets are looked for."""
+        if self._store.path.exists() and sweeping.acquire(blocking=False):
+            try:
+                if rules:
+                    self._apply_rules()
+                self._apply_secrets()
+            finally:
+                sweeping.release()
+
+    def redact(self, sessions: Iterable[str], redactor: Redactor) -> None:
+        changed = 0
+        for session in sessions:
+            with self._store.write() as db:
+                changed += self._rewrite(db, session, redactor)
+        if changed:
+            self._store.erase_deleted()
+
+    def _apply_rules(self) -> None:
+        config = load_config()
+        # By digest, since a pattern may spell out a secret.
+        patterns = sorted(sha256(jsontext.dumps(pattern)).hexdigest() for pattern in config.redaction.patterns)
+        ((version, applied, start),) = self._store.rows("SELECT rules, patterns, next_session FROM redaction")
+        if version < RULES_VERSION or patterns != json.loads(applied):
+            if version < RULES_VERSION or not set(patterns) <= set(json.loads(applied)):
+                start = ""
+            self._note(rules=max(version, RULES_VERSION), patterns=json.dumps(patterns), next_session=start)
+        if start is not None:
+            self._redact_from(start, Redactor.from_config(config))
+
+    def _redact_from(self, start: str, redactor: Redactor) -> None:
+        """The logs are read too: where the stored text has `[REDACTED]`, only they say what to mask elsewhere."""
+        from dshw.secrets.family import catalog_of, family_of, shared_memory
+
+        owners, catalog = {(session or "", home or "") for home, session in self._owners()}, cache(catalog_of)
+        for session, home in sorted(owner for owner in owners if owner[0] >= start):
+            family = family_of(Path(home), session) if session else None
+            if family and home:
+                family.read_logs(catalog(Path(home)))
+            elif family:
+                family.sync()
+            with self._store.write() as db:
+                self._rewrite(db, session, redactor.remembering(family.memory if family else shared_memory()))
+                db.execute("UPDATE redaction SET next_session = ?", (session,))
+            if family:
+                family.sync()
+        self._store.erase_deleted(rebuild=bool(owners))
+        self._note(next_session=None)
+
+    def _apply_secrets(self) -> None:
+        secrets = secret_store()
+        ((applied,),), revision = self._store.rows("SELECT secrets FROM redaction"), secrets.revision()
+        if applied == revision:
+            return
+        sessions = secrets.learned_since(applied if applied < revision else 0)  # or that store has been started anew
+        while sessions:
+            family = secrets.family(sessions.pop())
+            sessions -= family
+            self.redact(family, Redactor().remembering(secrets.memory(*family)).known_only())
+        self._note(secrets=revision)
+
+    def _note(self, **progress: object) -> None:
+        with self._store.write() as db:
+            db.execute(f"UPDATE redaction SET {', '.join(f'{name} = :{name}' for name in progress)}", progress)
