@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from difflib import SequenceMatcher, unified_diff
-from itertools import islice, zip_longest
+from difflib import SequenceMatcher
+from itertools import zip_longest
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from dshw.base.diffs import line_diff
 from dshw.capture.calls import Json, Payload
 
-_DIFFED_LINES = 5_000
 # What a message says to the model. Its id and source are the harness's own notes, and differ between any two runs.
 _SENT = ("role", "content", "toolCallId", "isError")
 
@@ -26,10 +26,7 @@ class Change(Struct, frozen=True):
 
     def lines(self) -> list[str]:
         """In the form of a unified diff."""
-        before, after = self.before.splitlines(), self.after.splitlines()
-        if len(before) + len(after) > _DIFFED_LINES:
-            return [f"-{line}" for line in before] + [f"+{line}" for line in after]
-        return list(islice(unified_diff(before, after, lineterm="", n=2), 3, None))
+        return line_diff(self.before, self.after, context=2)
 
 
 class Diff(Struct, frozen=True):

@@ -17,7 +17,7 @@ from dshw.capture.calls import Call, Json, call_filter
 from dshw.capture.diff import Change, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.harness.tools.tool import ToolCall
-from dshw.insight.explain import explain
+from dshw.insight.explain import explain, standing_record
 from dshw.insight.findings import Finding, finding_record
 from dshw.insight.misses import changes_behind
 from dshw.insight.scope import scope_of
@@ -41,6 +41,7 @@ _PAGE_CHARACTERS = 4_000
 _CHANGE_CHARACTERS = 1_500
 _TROUBLES_IN_SUMMARY = 8
 _HITS_PER_PAGE, _CHANGES_PER_MISS = 20, 3
+_REPEATS_PER_FINDING = 5
 _WATCH_S, _WATCH_POLL_S = 10, 0.25
 
 
@@ -127,7 +128,7 @@ class Debugger:
         page = await asyncio.to_thread(
             self._page, "findings", found.findings, partial(self._finding_row, found.session)
         )
-        return {"session": session.id, "partial": found.session.partial} | page
+        return {"session": session.id} | standing_record(found) | page
 
     async def _usage(self) -> Json:
         scope = scope_of(self._asked.since, None, None, clock.now_ms())
@@ -289,9 +290,11 @@ class Debugger:
 
     def _finding_row(self, session: Session, finding: Finding) -> Json:
         row = finding_record(finding)
-        row["message"] = self._redactor.cut(row["message"])
-        if "evidence" in row:
+        row["message"] = finding.summary.masked(self._redactor.cut).message  # a cut text may stand in its middle
+        if finding.evidence:
             row["evidence"] = list(map(self._redactor.cut, row["evidence"]))
+        if finding.repeats:  # a thousand would not fit a page
+            row["repeats"] = row["repeats"][:_REPEATS_PER_FINDING]
         if finding.miss:
             row["changes"] = list(map(self._change_row, changes_behind(finding.miss, session)[:_CHANGES_PER_MISS]))
         return row
