@@ -73,7 +73,6 @@ def gist_of(response: Response, failed: bool) -> str:
         return one_line(f"{error.get('status') or error.get('code') or ''} {error.get('message') or ''}", 120)
     said = [block.get("text") for block in response.blocks if block.get("type") == "text"]
     calls = [block for block in response.blocks if block.get("type") == "tool-call"]
-    called = [
-        f"{call.get('name')}({tools.gist(str(call.get('arguments', '')), str(call.get('name')))})" for call in calls
-    ]
+    named = [(str(call.get("name")), str(call.get("arguments", ""))) for call in calls]
+    called = [f"{name}({tools.gist(arguments, name)})" for name, arguments in named]
     return one_line(" ".join(str(part) for part in (*said, *called) if part), 120)
