@@ -1,5 +1,6 @@
 """`dshw config`."""
 
+import shlex
 from collections.abc import Iterator
 from importlib.resources import files
 from itertools import groupby
@@ -14,6 +15,7 @@ from dshw.base.settings.money import Price, Rates
 from dshw.base.text import clean
 from dshw.pricing.table import PriceTable
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
+from dshw_tui.external import editor_command
 from dshw_tui.keymap import Keymap
 from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.present import figures
@@ -50,7 +52,7 @@ def edit() -> None:
             file.write_bytes(files("dshw_tui").joinpath("cli/config.example.yaml").read_bytes())
     except OSError as error:
         raise unwritable(file, error) from error
-    click.edit(filename=str(file))
+    click.edit(filename=str(file), editor=shlex.join(editor_command()))
     Keymap(load_config())
 
 
