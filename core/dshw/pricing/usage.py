@@ -77,6 +77,13 @@ class Spend(Struct, frozen=True, gc=False):
             return 0.0
         return None if self.unpriced or 0 < self.requests == self.unmetered else self.priced_usd
 
+    @property
+    def cny(self) -> float | None:
+        """The cost at yuan prices, or None if a model has none or no request reported its usage."""
+        if self.is_free:
+            return 0.0
+        return None if self.cny_requests < self.metered or 0 < self.requests == self.unmetered else self.priced_cny
+
     def __add__(self, other: Spend) -> Spend:
         return Spend(
             self.usage + other.usage,

@@ -9,11 +9,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
-from dshw.pricing.ledger import Charge, Ledger, total
-from dshw.pricing.usage import Spend
+from dshw.pricing.ledger import Charge, Ledger, Purpose, total
+from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions import faults
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled", "stopped", "unreadable"]
+
+
+class SideRequest(Struct, frozen=True, gc=False, array_like=True):
+    """A request beside the steps, such as a title or a compaction. Its usage may be known only from capture."""
+
+    purpose: Purpose
+    request: Request
+    end_ms: int | None = None
+    spend: Spend | None = None  # None if it is in no figure
+    captured: bool = False
 
 
 class Session(Struct, frozen=True, kw_only=True):
@@ -46,11 +56,20 @@ class Session(Struct, frozen=True, kw_only=True):
     answers: Spend = Spend()
     failed_attempts: Spend = Spend()
     compaction: Spend = Spend()
-    charges: tuple[Charge, ...] = ()  # those three again, by time and model
+    other_requests: Spend = Spend()  # titles, web searches and plugins' own requests
+    charges: tuple[Charge, ...] = ()  # those four again, by time and model
+    side_requests: tuple[SideRequest, ...] = ()
+    provider: str = ""  # of its latest request
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
     judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: see `steering.spending`
     problems: tuple[Problem, ...] = ()
+    deleted: bool = False  # its log is gone, and only its spend is remembered
+
+    @property
+    def identity(self) -> tuple[str, int]:
+        """The same for each copy of its folder. An id alone is not enough, since a script may choose its own."""
+        return self.id, self.created_ms
 
     @property
     def name(self) -> str:
@@ -70,7 +89,7 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def own(self) -> Spend:
-        return self.answers + self.failed_attempts + self.compaction
+        return self.answers + self.failed_attempts + self.compaction + self.other_requests
 
     def with_charges(self, charges: Iterable[Charge]) -> Self:
         """The one way to set its own spend, so that the sums always agree with the charges."""
@@ -81,7 +100,13 @@ class Session(Struct, frozen=True, kw_only=True):
             answers=total(merged, "answers"),
             failed_attempts=total(merged, "failed_attempts"),
             compaction=total(merged, "compaction"),
+            other_requests=total(merged, "title", "search", "plugin"),
         )
+
+    @property
+    def uncounted_titles(self) -> int:
+        """Requests for a title whose usage was not captured. They are small, so they do not mark the cost."""
+        return sum(each.purpose == "title" and each.spend is None for each in self.side_requests)
 
     @property
     def judge(self) -> Spend:
@@ -93,26 +118,29 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def cost_usd(self) -> float | None:
-        """Its own calls, failed attempts and compaction included. None if unpriced or unreadable."""
+        """Of all its own requests, whatever they were for. None if unpriced or unreadable."""
         return None if self.status == "unreadable" else self.own.usd
 
-    # The four token counts leave compaction out, as the harness's own totals do.
+    @property
+    def _usage(self) -> Usage:
+        """The four token counts leave compaction out, as the harness's own totals do."""
+        return self.answers.usage + self.failed_attempts.usage + self.other_requests.usage
 
     @property
     def input_tokens(self) -> int:
-        return self.answers.usage.input + self.failed_attempts.usage.input
+        return self._usage.input
 
     @property
     def cache_read_tokens(self) -> int:
-        return self.answers.usage.cache_read + self.failed_attempts.usage.cache_read
+        return self._usage.cache_read
 
     @property
     def output_tokens(self) -> int:
-        return self.answers.usage.output + self.failed_attempts.usage.output
+        return self._usage.output
 
     @property
     def reasoning_tokens(self) -> int | None:
-        return (self.answers.usage + self.failed_attempts.usage).reasoning
+        return self._usage.reasoning
 
     @property
     def partial(self) -> bool:

@@ -1,0 +1,169 @@
+"""Completes the spend in a home's logs: adds what was captured, and remembers it all for when a log is deleted."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError
+from dshw.base.paths import data_dir
+from dshw.base.text import encodable
+from dshw.pricing.ledger import repriced
+from dshw.pricing.table import PriceTable
+from dshw.sessions.copies import merge_copies
+from dshw.sessions.layout import LogFile, look_at
+from dshw.sessions.session import Session, SideRequest
+from dshw.sessions.side_requests import charges_of, with_captured
+from dshw.sessions.spend_history import NO_SESSION, Identity, RequestRecord, SessionRecord, SpendHistory
+
+
+class Accounting:
+    """Follows a home, or one `session` of it. Use it from one thread at a time.
+
+    If a store cannot be used, the logs' own figures stand, with their marks for what they lack.
+    """
+
+    def __init__(self, home: Path, prices: PriceTable, session: str | None = None) -> None:
+        self._home, self._prices, self._session = home, prices, session
+        self._capture_files = [str(data_dir() / name) for name in ("capture.sqlite", "capture.sqlite-wal")]
+        self._stamps: list[LogFile] | None = None
+        self._last_row = 0
+        self._captured: dict[str, tuple[SideRequest, ...]] = defaultdict(tuple)
+        self._completed: dict[str, tuple[Session, tuple[SideRequest, ...], Session]] = {}  # by log
+        self._versions: dict[Identity, tuple[int, int]] | None = None
+
+    def refresh(self) -> bool:
+        """Whether more requests have been captured. With none, this costs a look at two files."""
+        stamps = list(map(look_at, self._capture_files))
+        if stamps == self._stamps:
+            return False
+        self._stamps, before = stamps, self._last_row
+        with _history_if_usable() as history:
+            if stamps[0].size:
+                from dshw.capture.usage import copy_usage
+
+                with suppress(DshwError):
+                    copy_usage(self._home, self._prices, history)
+            for number, record in _requests(self._home, self._prices, history, self._session, before).items():
+                self._captured[record.session] += (record.request,)
+                self._last_row = max(self._last_row, number)
+        return self._last_row != before
+
+    def complete(self, sessions: Sequence[Session]) -> list[Session]:
+        """The sessions with their captured requests. Those that have changed are saved to the history."""
+        known, self._completed, changed = self._completed, {}, []
+        for session in sessions:
+            captured, entry = self._captured.get(session.id, ()), known.get(session.log)
+            if entry is None or entry[1] is not captured or (entry[0] is not session and entry[0] != session):
+                joins = captured and session.status != "unreadable"
+                entry = session, captured, with_captured(session, captured) if joins else session
+                changed.append(entry[2])
+            self._completed[session.log] = entry
+        if changed:
+            self._remember(changed)
+        return [self._completed[session.log][2] for session in sessions]
+
+    def _remember(self, sessions: list[Session]) -> None:
+        with _history_if_usable() as history:
+            if self._versions is None:
+                self._versions = history.versions(self._home, self._session)
+            news = {}
+            for session in (session for session in merge_copies(sessions) if session.charges):
+                record = _record_of(session, self._prices)
+                stored_ms, checksum = self._versions.get(_identity(session), (0, None))
+                # A log that was damaged since it was last seen has less to say than the history.
+                is_current = session.updated_ms > stored_ms if session.partial else session.updated_ms >= stored_ms
+                if is_current and record.checksum != checksum:
+                    news[_identity(session)] = record
+            if news:
+                history.save_records(self._home, news.values())
+                self._versions |= {key: (record.updated_ms, record.checksum) for key, record in news.items()}
+
+
+def remembered_sessions(home: Path, prices: PriceTable, listed: Sequence[Session]) -> list[Session]:
+    """What the history has beyond `listed`, which is all of the home's sessions. Raises if it cannot be read.
+
+    These are the deleted sessions, the fuller past of a log that has been cut short, and requests of no session.
+    """
+    present: dict[Identity, int] = {}
+    for session in listed:
+        reach_ms = 0 if session.partial else session.updated_ms
+        present[_identity(session)] = max(reach_ms, present.get(_identity(session), 0))
+    with closing(SpendHistory()) as history:
+        missing = [key for key, (stored_ms, _) in history.versions(home).items() if stored_ms > present.get(key, 0)]
+        records = history.records(home, missing)
+        if stale := [_repriced(record, prices) for record in records if record.prices != prices.fingerprint]:
+            history.save_records(home, stale)
+            records = history.records(home, missing)
+        loose = [record.request for record in _requests(home, prices, history, NO_SESSION).values()]
+    workspaces = {_checksum(cwd): cwd for cwd in {session.cwd for session in listed}}
+    found = [_session_of(record, workspaces.get(record.workspace)) for record in records]
+    if charges := charges_of(loose):
+        found.append(Session(id=NO_SESSION, log="", status="done").with_charges(charges))
+    return found
+
+
+@contextmanager
+def _history_if_usable() -> Iterator[SpendHistory]:
+    """`remembered_sessions` raises the same fault, where it makes a total short."""
+    with suppress(DshwError), closing(SpendHistory()) as history:
+        yield history
+
+
+def _requests(
+    home: Path, prices: PriceTable, history: SpendHistory, session: str | None, after: int = 0
+) -> dict[int, RequestRecord]:
+    """The stored requests at today's prices. A new cost is saved, so that the price library stays off the warm path."""
+    found, stale = history.requests(home, session, after), {}
+    for number, record in found.items():
+        side = record.request
+        if record.prices != prices.fingerprint and side.spend and side.spend.requests:
+            side = replace(side, spend=prices.spend(side.request))
+            stale[number] = record._replace(prices=prices.fingerprint, request=side)
+    if stale:
+        history.save_requests(home, list(stale.values()))
+    return found | stale
+
+
+def _record_of(session: Session, prices: PriceTable) -> SessionRecord:
+    return SessionRecord(
+        id=session.id,
+        created_ms=session.created_ms,
+        updated_ms=session.updated_ms,
+        status="stopped" if session.is_live else session.status,
+        kind=session.kind,
+        parent=session.parent,
+        workspace=_checksum(session.cwd),
+        prices=prices.fingerprint,
+        charges=session.charges,
+    )
+
+
+def _session_of(record: SessionRecord, cwd: str | None) -> Session:
+    return Session(
+        id=record.id,
+        log="",
+        deleted=True,
+        status=record.status,
+        cwd=cwd,
+        parent=record.parent,
+        kind=record.kind,
+        created_ms=record.created_ms,
+        updated_ms=record.updated_ms,
+        models=tuple(dict.fromkeys(charge.model for charge in record.charges)),
+    ).with_charges(record.charges)
+
+
+def _repriced(record: SessionRecord, prices: PriceTable) -> SessionRecord:
+    return replace(record, prices=prices.fingerprint, charges=tuple(repriced(each, prices) for each in record.charges))
+
+
+def _identity(session: Session) -> Identity:
+    return encodable(session.id), session.created_ms
+
+
+def _checksum(cwd: str | None) -> int:
+    return zlib.crc32(encodable(cwd or "").encode())
