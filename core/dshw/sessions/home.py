@@ -10,7 +10,7 @@ from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
-from dshw.sessions.layout import current_log, id_from_folder, log_of
+from dshw.sessions.layout import current_log, export_around, export_folders, id_from_folder, is_export, unpacked
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -19,13 +19,16 @@ if TYPE_CHECKING:
     from dshw.sessions.trace import Trace
 
 Reference = str | os.PathLike[str]
-"""A session's id or any unique prefix of it, with or without `session-`; or the path of its folder or log."""
+"""A session's id or any unique prefix of it, with or without `session-`; or the path of its folder, its log or
+its export zip."""
 
 _NAMED_WHEN_AMBIGUOUS = 5
 
 
 class Home:
     """Reads the sessions under `path` (default `$DSH_HOME`, then `~/.dsh`), and never writes there.
+
+    `path` may also be an export of the harness, as a zip or unpacked.
 
     With `processes` above 1, large reads use up to that many worker processes. The calling script
     then needs the usual `if __name__ == "__main__"` guard.
@@ -34,7 +37,7 @@ class Home:
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, processes: int = 1, config: "Config | None" = None
     ) -> None:
-        self.path = harness_home(path)
+        self.path = unpacked(harness_home(path))
         self.prices = PriceTable.from_config(config or load_config())
         self.processes = processes
         self._catalog: Catalog | None = None
@@ -42,22 +45,15 @@ class Home:
     def sessions(self, filter: str = "") -> list[Session]:
         """The sessions that match `filter`, newest first, with subagents and unreadable logs among them."""
         from dshw.sessions.catalog import Catalog
-        from dshw.sessions.filters import parse_filter
+        from dshw.sessions.filters import parse_filter, problem_test
 
-        matches = parse_filter(filter) if filter else None
+        matches = parse_filter(filter, is_problem=problem_test(self.prices)) if filter else None
         require_home(self.path)
         self._catalog = self._catalog or Catalog(self.path, self.prices, self.processes)
         return [session for session in self._catalog.sessions() if matches is None or matches(session)]
 
     def trace(self, session: Reference) -> "Trace":
-        source = locate(self, session)
-        if self.processes > 1 and (log := log_of(source)):
-            from dshw.sessions.halves import trace_in_halves
-            from dshw.sessions.subagents import children_of, with_subagents
-
-            if trace := trace_in_halves(log, self.prices):
-                return with_subagents(trace, children_of(trace.session, relatives(self, trace.session)))
-        return next(self.follow(source))
+        return next(self.follow(session))
 
     def follow(self, session: Reference, interval: float = 0.1) -> Iterator["Trace"]:
         """Yield the trace now, and again whenever it changes. Looks every `interval` seconds and never ends."""
@@ -87,14 +83,16 @@ def require_home(path: Path) -> None:
 
 
 def home_around(source: Path) -> Path | None:
-    """The home that a session's folder or log lies in, if it lies in one."""
-    parents = (source.parent if source.is_file() else source).parents
-    return parents[2] if len(parents) > 2 and parents[1].name == "sessions" else None
+    """The home or the unpacked export that a session's folder or log lies in, if it lies in one."""
+    folder = source.parent if source.is_file() else source
+    parents = folder.parents
+    return export_around(folder) or (parents[2] if len(parents) > 2 and parents[1].name == "sessions" else None)
 
 
 def session_folders(home: Path) -> dict[Path, str]:
     """Each session's folder with the id it is named after. Quick, since no log is opened."""
-    return {folder: id_from_folder(folder) for folder in home.glob("sessions/*/*/")}
+    folders = export_folders(home) if is_export(home) else home.glob("sessions/*/*/")
+    return {folder: id_from_folder(folder) for folder in folders}
 
 
 def locate(home: Home, reference: Reference) -> Path:
@@ -102,10 +100,10 @@ def locate(home: Home, reference: Reference) -> Path:
     text = os.fspath(reference)
     # Unlike pathlib's, these functions take any text without raising.
     if text and (os.path.isfile(text) or (os.path.isdir(text) and current_log(text))):  # noqa: PTH112, PTH113
-        return Path(os.path.abspath(text))  # noqa: PTH100
+        return unpacked(Path(os.path.abspath(text)))  # noqa: PTH100
     require_home(home.path)
-    found = _matching(text, session_folders(home.path))
-    if not found:  # a folder that was renamed or copied no longer says what its header does
+    found = {} if is_export(home.path) else _matching(text, session_folders(home.path))
+    if not found:  # an export's folder, or one that was renamed or copied, does not say what its header does
         found = _matching(text, {session.folder: session.id for session in home.sessions()})
     if not found:
         raise DshwError("no_session", "No session in {home} matches {text!r}.", home=str(home.path), text=text)
