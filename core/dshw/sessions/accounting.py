@@ -14,7 +14,7 @@ from dshw.base.text import encodable
 from dshw.pricing.ledger import repriced
 from dshw.pricing.table import PriceTable
 from dshw.sessions.copies import merge_copies
-from dshw.sessions.layout import LogFile, look_at
+from dshw.sessions.layout import LogFile, is_export, look_at
 from dshw.sessions.session import Session, SideRequest
 from dshw.sessions.side_requests import charges_of, with_captured
 from dshw.sessions.spend_history import NO_SESSION, Identity, RequestRecord, SessionRecord, SpendHistory
@@ -29,6 +29,7 @@ class Accounting:
     def __init__(self, home: Path, prices: PriceTable, session: str | None = None) -> None:
         self._home, self._prices, self._session = home, prices, session
         self._capture_files = [str(data_dir() / name) for name in ("capture.sqlite", "capture.sqlite-wal")]
+        self._is_export = is_export(home)  # a copy of what was spent elsewhere, often in a temporary folder
         self._stamps: list[LogFile] | None = None
         self._last_row = 0
         self._captured: dict[str, tuple[SideRequest, ...]] = defaultdict(tuple)
@@ -38,7 +39,7 @@ class Accounting:
     def refresh(self) -> bool:
         """Whether more requests have been captured. With none, this costs a look at two files."""
         stamps = list(map(look_at, self._capture_files))
-        if stamps == self._stamps:
+        if self._is_export or stamps == self._stamps:
             return False
         self._stamps, before = stamps, self._last_row
         with _history_if_usable() as history:
@@ -62,7 +63,7 @@ class Accounting:
                 entry = session, captured, with_captured(session, captured) if joins else session
                 changed.append(entry[2])
             self._completed[session.log] = entry
-        if changed:
+        if changed and not self._is_export:
             self._remember(changed)
         return [self._completed[session.log][2] for session in sessions]
 

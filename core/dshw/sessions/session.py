@@ -63,6 +63,7 @@ class Session(Struct, frozen=True, kw_only=True):
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
     judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: see `steering.spending`
+    guard_charges: tuple[Charge, ...] = ()  # likewise, of the guard's model: see `harness.spending`
     problems: tuple[Problem, ...] = ()
     deleted: bool = False  # its log is gone, and only its spend is remembered
 

@@ -5,13 +5,15 @@ from typing import Any
 
 from dshw.base.errors import Problem
 from dshw.base.text import one_line
-from dshw.pricing.ledger import QUARTER_MS, Charge, Ledger, Purpose, total
+from dshw.pricing.ledger import Charge, Ledger, Purpose, total
 from dshw.pricing.table import PriceTable
-from dshw.pricing.usage import UNMETERED, Request, Spend
+from dshw.pricing.usage import Request, Spend
 from dshw.sessions import events as ev
 from dshw.sessions import faults
-from dshw.sessions.session import Session, Status
+from dshw.sessions.session import Session, SideRequest, Status
+from dshw.sessions.side_requests import charges_of
 from dshw.sessions.tools import ASKS_THE_USER, PRESUMED_DEAD, delegates
+from dshw.sessions.wire import prompts
 
 _PROBLEMS_KEPT = 20
 _STATUS_BY_OUTCOME: dict[str, Status] = {
@@ -29,6 +31,8 @@ class _Own:
     def __init__(self) -> None:
         self.turns = self.steps = self.tool_calls = self.tool_errors = self.llm_ms = self.tool_ms = 0
         self.ledger = Ledger()
+        self.side_requests: list[SideRequest] = []
+        self.compacting_since: int | None = None  # until its summary or its end is logged
         self.models: dict[str, None] = {}
         self.tools: dict[str, None] = {}
         self.prompt: str | None = None
@@ -50,7 +54,7 @@ class Tally:
         self._forked = False
         self._title: str | None = None
         self._updated_ms = 0
-        self._model = ""
+        self._provider = self._model = ""
         self._status: Status = "stopped"
         self._context_tokens: int | None = None
         self._context_window: int | None = None
@@ -74,11 +78,9 @@ class Tally:
         if header.seeded and not self._forked:  # the log ends before its own events begin
             own, inherited = _Own(), inherited + self._spent()
         asking = own.open_approvals or any(calls[0].name in ASKS_THE_USER for calls in own.open_calls.values())
-        charges = own.ledger.charges
+        charges = (*own.ledger.charges, *charges_of(own.side_requests))
         if streaming := own.streaming:
-            charges += (
-                Charge(streaming.sent_ms // QUARTER_MS, streaming.model, "answers", self._prices.spend(streaming)),
-            )
+            charges += (Charge.of(streaming, "answers", self._prices.spend(streaming)),)
         return Session(
             id=header.id,
             log=log,
@@ -101,19 +103,24 @@ class Tally:
             models=tuple(model for model in own.models if model),
             tools=tuple(own.tools),
             may_have_subagents=own.delegated or any(map(delegates, own.tools)),
-            awaiting_answer=own.awaiting_answer and own.streaming is None,
+            awaiting_answer=(own.awaiting_answer and own.streaming is None) or own.compacting_since is not None,
             context_tokens=self._context_tokens,
             context_window=self._context_window,
+            side_requests=tuple(own.side_requests),
+            provider=self._provider,
             inherited=inherited,
             problems=(*self.problems, *([tail] if tail else [])),
         ).with_charges(charges)
 
     def _spent(self) -> Spend:
-        return total(self._own.ledger.charges)
+        return total((*self._own.ledger.charges, *charges_of(self._own.side_requests)))
 
     def _charge(self, request: Request, purpose: Purpose) -> None:
         self._own.models[request.model] = None
-        self._own.ledger.add(request.sent_ms, request.model, purpose, self._prices.spend(request))
+        self._count(request, purpose)
+
+    def _count(self, request: Request, purpose: Purpose) -> None:
+        self._own.ledger.add(request.sent_ms, request.model, purpose, self._prices.spend(request), request.provider)
 
     def _problem(self, event: ev.Damage | ev.Flaw) -> None:
         # The first of each kind is always kept, since it decides `partial` and `harness_refuses`.
@@ -139,14 +146,15 @@ class Tally:
         self._context_window = event.tokens or None
 
     def _settings(self, event: ev.RequestSettings) -> None:
-        self._model = str(event.config.get("model", ""))
+        self._provider, self._model = str(event.config.get("provider", "")), str(event.config.get("model", ""))
         self._own.models[self._model] = None
 
     def _message(self, event: ev.Message) -> None:
-        if self._own.prompt is None and event.source == "user":
-            self._own.prompt = one_line(ev.text_of(event.blocks))
+        if self._own.prompt is None and event.source in prompts.SOURCES:
+            self._own.prompt = one_line(prompts.words_of(event))
 
-    def _turn_start(self, _: ev.TurnStart) -> None:
+    def _turn_start(self, event: ev.TurnStart) -> None:
+        self._compaction_lost(event.time)
         self._own.turns += 1
         self._own.open_approvals.clear()
         self._own.open_calls.clear()
@@ -163,7 +171,7 @@ class Tally:
     def _step_end(self, event: ev.StepEnd) -> None:
         own = self._own
         if own.awaiting_answer:  # cancelled or crashed, perhaps after the provider had begun
-            own.ledger.add(event.time, self._model, "failed_attempts", UNMETERED)
+            self._count(Request(self._provider, self._model, event.time, None), "failed_attempts")
         own.step_start, own.awaiting_answer = None, False
 
     def _retry_started(self, _: ev.RetryStarted) -> None:
@@ -178,7 +186,7 @@ class Tally:
         if own.step_start is not None:
             own.llm_ms += max(0, event.time - own.step_start)
         own.step_start, own.streaming, own.awaiting_answer = None, None, False
-        if event.request.usage:
+        if event.request.usage and event.request.usage.prompt:
             self._context_tokens = event.request.usage.prompt
 
     def _failed_attempt(self, event: ev.FailedAttempt) -> None:
@@ -186,9 +194,35 @@ class Tally:
         if event.request:
             self._charge(event.request, "failed_attempts")
 
+    def _compaction_start(self, event: ev.CompactionStart) -> None:
+        self._compaction_lost(event.time)
+        self._own.compacting_since = event.time
+
     def _compacted(self, event: ev.CompactionSummary) -> None:
+        self._own.compacting_since = None
         if event.request:
-            self._charge(event.request, "compaction")
+            self._own.models[event.request.model] = None
+            self._add_compaction(event.request, event.time)
+
+    def _compaction_end(self, event: ev.CompactionEnd) -> None:
+        if event.error:
+            self._compaction_lost(event.time)
+        self._own.compacting_since = None
+
+    def _compaction_lost(self, end_ms: int) -> None:
+        """One that gave no summary may have been billed in full, but logs no usage."""
+        if (since := self._own.compacting_since) is not None:
+            self._add_compaction(Request(self._provider, self._model, since, None), end_ms)
+            self._own.compacting_since = None
+
+    def _add_compaction(self, request: Request, end_ms: int) -> None:
+        self._own.side_requests.append(SideRequest("compaction", request, end_ms, self._prices.spend(request)))
+
+    def _title_requested(self, event: ev.TitleRequest) -> None:
+        self._own.side_requests.append(SideRequest("title", event.request))
+
+    def _searched(self, event: ev.SearchRequest) -> None:
+        self._count(event.request, "search")
 
     def _tool_call(self, event: ev.ToolCall) -> None:
         own = self._own
@@ -240,7 +274,11 @@ _HANDLERS: dict[type[ev.Event], Callable[[Tally, Any], None]] = {
     ev.Streamed: Tally._streamed,
     ev.Answer: Tally._answer,
     ev.FailedAttempt: Tally._failed_attempt,
+    ev.CompactionStart: Tally._compaction_start,
     ev.CompactionSummary: Tally._compacted,
+    ev.CompactionEnd: Tally._compaction_end,
+    ev.TitleRequest: Tally._title_requested,
+    ev.SearchRequest: Tally._searched,
     ev.ToolCall: Tally._tool_call,
     ev.ToolResult: Tally._tool_result,
     ev.ApprovalAsked: Tally._approval_asked,

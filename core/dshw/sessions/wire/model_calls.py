@@ -1,4 +1,4 @@
-"""Answers, failed attempts, retries and compaction."""
+"""Answers, failed attempts, retries, compaction, and the requests that log no usage."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from dshw.pricing import deepseek
+from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
 from dshw.sessions.events import Block, Event, Failure
 from dshw.sessions.salvage import salvage
@@ -147,5 +149,23 @@ class CompactionEnd(Payload):
     error: Any = None
 
     def lift(self, at: Stamp, context: Context) -> Event:
+        request = context.request(None, at[2]) if self.error else None
         context.sent_ms = at[2]
-        return ev.CompactionEnd(*at, str(self.error) if self.error else None)
+        return ev.CompactionEnd(*at, str(self.error) if self.error else None, request)
+
+
+class TitleRequest(Payload):
+    route: _Route | None = None
+
+    def lift(self, at: Stamp, context: Context) -> Event:
+        route = self.route or _Route(context.provider, context.model)
+        return ev.TitleRequest(*at, Request(route.provider, route.model, at[2], None))
+
+
+class SearchRequest(Payload):
+    body: _Route | None = None
+
+    def lift(self, at: Stamp, context: Context) -> Event:
+        # The search goes to DeepSeek, whoever serves the session's own model.
+        provider = context.provider if context.provider in deepseek.PROVIDERS else deepseek.OFFICIAL
+        return ev.SearchRequest(*at, Request(provider, self.body.model if self.body else "", at[2], None))
