@@ -147,6 +147,11 @@ class DecisionStore:
         """Erase their decisions, in every home. Returns how many there were."""
         return self._store.erase(f"DELETE FROM decisions WHERE session IN {ANY_OF}", listed(sessions))
 
+    def with_spend(self) -> list[Decision]:
+        """Those for which a model was asked."""
+        query = """SELECT decision FROM decisions WHERE home = ? AND instr(decision, CAST('"spend":' AS BLOB))"""
+        return [_decoded(data) for (data,) in self._rows(query, self._home)]
+
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._store.rows(query, *_storable(*values))
 
