@@ -111,7 +111,7 @@ def guarding(folder):
 def flatness(folder):
     readings = fresh(folder) / "meter.json"
     bridge = Path(attach.__file__).with_name("bridge.mjs").as_uri()
-    config = attach.rows_for(None)[0]["config"] | {"home": str(folder / "home")}
+    config = attach.rows_for()[0]["config"] | {"home": str(folder / "home")}
     meter = {"id": "meter", "name": str(METER), "config": {"file": str(readings), "bridge": bridge, "config": config}}
     with attached(folder, attaching=False, patch=[{"insert": [meter]}]) as harness:
         harness.worker()

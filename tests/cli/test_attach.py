@@ -13,6 +13,10 @@ from tests.support.cli import dshw, dshw_json
 MINE = "\ufeff# 我的设置\r\n- id: llm\r\n  config: {key: !!js process.env.MY_KEY}".encode()
 
 
+def attach(home, *options):
+    return dshw_json("--home", home, "attach", "--no-proof", *options)
+
+
 def contents(home):
     return {str(path.relative_to(home)): path.is_file() and path.read_bytes() for path in home.rglob("*")}
 
@@ -30,7 +34,7 @@ def add_profile(home, name):
 
 def pretend_a_harness_starts(home):
     now_ms, pid = int(time.time() * 1000), os.getpid()
-    status = BridgeStatus(str(home), pid, now_ms, now_ms + 60_000, False, pid, 0, 0, 0, 0, "", "")
+    status = BridgeStatus(str(home), pid, now_ms, now_ms + 60_000, False, pid, 0, 0, 0, 0, "", "", build="any")
     status_folder().mkdir(parents=True, exist_ok=True)
     (status_folder() / "harness.json").write_bytes(msgspec.json.encode(status))
 
@@ -45,12 +49,12 @@ def test_attaching_says_what_is_on_is_idempotent_and_is_undone_exactly(home, wri
     assert contents(home) == before
     assert problems(home) == ["not_attached"]
 
-    said = dshw("--home", home, "attach").stdout
+    said = dshw("--home", home, "attach", "--no-proof").stdout
     assert all(word in said for word in ("Attached to", "redacted", "dshw_debugger", "debug-a-run"))
     assert "the call is denied (guard.unanswered: deny)" in said
     attached = contents(home)
     assert attached["cordis.patch.yml"].startswith(written or b"#")
-    assert dshw_json("--home", home, "attach")["changes"] == []
+    assert attach(home)["changes"] == []
     assert dshw_json("--home", home, "doctor")["ok"]
     assert {change["action"] for change in dshw_json("--home", home, "detach", "--dry-run")["changes"]} >= {"delete"}
     assert contents(home) == attached
@@ -65,7 +69,7 @@ def test_the_users_own_files_among_our_skills_are_kept(home):
         (path := home / "dshw" / "skills" / name).parent.mkdir(parents=True)
         path.write_text("我的笔记")
     before = contents(home)
-    dshw_json("--home", home, "attach")
+    attach(home)
     assert before.items() < contents(home).items()
     dshw_json("--home", home, "detach")
     assert contents(home) == before
@@ -77,11 +81,11 @@ def test_the_bridge_is_never_in_a_profile_and_the_home_at_once(home):
     before = contents(home)
     assert "it has: sdk, web" in dshw("--home", home, "attach", "--profile", "../web").stderr
     for name in ("web", "sdk"):
-        dshw_json("--home", home, "attach", "--profile", name)
+        attach(home, "--profile", name)
     dshw_json("--home", home, "detach", "--profile", "sdk")
     assert (sdk.read_text(), dshw_json("--home", home, "doctor")["profiles"]) == ("# yours\n[]\n", ["web"])
 
-    dshw_json("--home", home, "attach")
+    attach(home)
     assert web.read_text() == "# yours\n[]\n"
     for command in ("attach", "detach"):
         assert dshw_json("--home", home, command, "--profile", "web", code=1)["error"]["code"] == "attached_to_home"
@@ -110,28 +114,28 @@ def test_a_linked_patch_stays_a_link_and_keeps_its_mode(home, tmp_path):
     (real := tmp_path / "dotfiles.yml").write_text("[]\n")
     real.chmod(0o640)
     (home / "cordis.patch.yml").symlink_to(real)
-    dshw_json("--home", home, "attach")
+    attach(home)
     assert "dshw-bridge" in real.read_text()
     assert stat.S_IMODE(real.stat().st_mode) == 0o640
 
 
 def test_the_doctor_notices_old_files_another_state_folder_and_bad_settings(home, tmp_path, monkeypatch, write_config):
-    dshw_json("--home", home, "attach")
+    attach(home)
     (home / "dshw" / "bridge.mjs").write_text("// older")
     monkeypatch.setenv("DSHW_DIR", str(tmp_path / "elsewhere"))
     assert problems(home) == ["bridge_outdated", "other_state"]
-    dshw_json("--home", home, "attach")
+    attach(home)
     assert "No problems" in dshw("--home", home, "doctor").stdout
 
     monkeypatch.setenv("DSHW_DIR", str(tmp_path / "state"))
-    dshw_json("--home", home, "attach")
+    attach(home)
     write_config("capture: {max_cals: 3}")
     assert "Did you mean 'max_calls'" in dshw("--home", home, "doctor").stdout
     assert dshw("--home", home, "detach").returncode == 0
 
 
 def test_detaching_names_a_harness_that_still_has_the_bridge(home):
-    dshw_json("--home", home, "attach")
+    attach(home)
     pretend_a_harness_starts(home)
     assert dshw("--home", home, "detach", "--dry-run").stderr == ""
     assert f"Harness {os.getpid()} has loaded the bridge" in dshw("--home", home, "detach").stderr
@@ -141,9 +145,20 @@ def test_detaching_names_a_harness_that_still_has_the_bridge(home):
 
 
 def test_the_doctor_does_not_advise_attaching_to_a_broken_patch(home):
-    dshw_json("--home", home, "attach")
+    attach(home)
     with (home / "cordis.patch.yml").open("a") as patch:
         patch.write("oops: [")
     said = dshw("--home", home, "doctor").stdout
     assert "cordis.patch.yml, line" in said
     assert "Run dshw attach" not in said
+
+
+def test_the_doctor_names_the_plugins_that_dshw_replaces(home):
+    patch = add_profile(home, "web")
+    manifest = '{"dependencies": {"@someone/dsh-jev": "1", "dsh-jeverything": "1"}}'
+    patch.with_name("package.json").write_text(manifest)
+    patch.write_text("- insert: [{id: forge, name: ../plugins/dsh-thunderforge/index.js}]")
+    attach(home)
+    first, second = dshw_json("--home", home, "doctor", code=1)["problems"]
+    assert first["message"].endswith("dsh plugin --profile web remove @someone/dsh-jev")
+    assert (second["code"], "dsh-thunderforge" in second["message"]) == ("replaced_plugin", True)

@@ -114,12 +114,13 @@ def test_the_bridge_file_is_gone(tmp_path):
         assert set(diagnosis(harness)) == {"bridge_missing", "silent"}
 
 
-def test_a_part_of_the_bridge_is_gone(tmp_path):
+def test_a_part_of_the_copy_of_the_bridge_is_gone(tmp_path):
     attach(tmp_path / "home")
     (tmp_path / "home" / "dshw" / "bridge" / "gate.mjs").unlink()
     with attached(tmp_path, attaching=False) as harness:
         finishes_a_turn(harness)
-        assert set(diagnosis(harness)) == {"bridge_outdated", "silent"}
+        assert harness.captured(), "the installed bridge is used"
+        assert set(diagnosis(harness)) == {"bridge_outdated"}
 
 
 def test_attaching_to_a_running_harness_is_silent_until_it_restarts(tmp_path):

@@ -73,10 +73,14 @@ def test_the_settings_and_the_rules_follow_their_files(tmp_path, write_config):
         assert made(harness) == {"asked"}
 
         write_rules("rules: [oops")
-        until(lambda: "built-in rules" in (tmp_path / "state" / "worker.log").read_text())
+        until(lambda: "last good rules" in (tmp_path / "state" / "worker.log").read_text())
+        (worker := harness.worker()).kill()
+        until(lambda: harness.worker() != worker, "a new worker")
         _, said = run(harness, bash("touch denied"), bash(PROBES["deny"]))
-        assert made(harness) == {"denied"}
+        assert made(harness) == set()
+        assert "dshw rule marker-deny" in said[0]
         assert "dshw rule drill-deny" in said[1]
+        assert str(harness.model.exchanges[-1].request).count("The last good rules apply") == 1
 
         write_config("guard: {enabled: false}")
         until(lambda: run(harness, bash(PROBES["deny"]))[1] == ["dshw-drill-deny\n"], "the guard to go off")
@@ -152,26 +156,40 @@ if not OLD_RELEASE:  # its SDK profile has no code runtime and no working direct
             assert (made(harness), list(harness.workspace.glob("sub/*"))) == ({"marker"}, [])
 
 
-def test_with_the_worker_killed_the_turn_finishes_and_only_the_worst_is_stopped(tmp_path):
+def test_a_call_waits_for_a_worker_that_is_restarting(tmp_path):
     write_rules()
+    with attached(tmp_path) as harness:
+        harness.worker().kill()
+        _, said = run(harness, bash("touch denied"), bash("touch fine"))
+        assert made(harness) == {"fine"}
+        assert "dshw rule marker-deny" in said[0]
+        assert harness.status.unguarded == 0
+        assert "guard is not working" not in str(harness.model.exchanges[-1].request)
+
+
+def test_with_the_worker_gone_the_turn_finishes_and_what_a_rule_might_cover_is_asked_about(tmp_path, write_config):
+    write_rules()
+    write_config("guard: {unanswered: allow}")
     held = tmp_path / "held"
     attach(tmp_path / "home", python=script(tmp_path / "python", f'[ -e "{held}" ] && exit 1\nexec "$PYTHON" "$@"'))
     with attached(tmp_path, attaching=False) as harness:
         worker = harness.worker()
         held.touch()
         worker.kill()
-        session, said = run(harness, bash("touch denied"), bash(PROBES["deny"]))
-        assert made(harness) == {"denied"}, "the user's rules need the worker"
+        session, said = run(harness, bash("touch fine"), bash(PROBES["deny"]), bash("touch denied"))
+        assert made(harness) == {"fine"}
         assert "dshw fallback: drill-deny" in said[1]
+        assert "marker-deny might cover it" in said[2]
         assert not dshw_json("--home", harness.home, "guard", "drill", code=1)["ok"]
         assert dshw_json("--home", harness.home, "guard", "stats")["unguarded"] == 1
         problems = dshw_json("--home", harness.home, "doctor", code=1)["problems"]
         assert {"code": "unguarded", "message": "Tool calls that ran unguarded: 1."} in problems
 
         held.unlink()
-        assert [(each.step, each.action) for each in decisions(harness.home, session, 2)] == [
+        assert [(each.step, each.action) for each in decisions(harness.home, session, 3)] == [
             (1, "unguarded"),
             (2, "deny"),
+            (3, "ask"),
         ]
         until(lambda: harness.status.unrecorded == 0)
         assert dshw_json("--home", harness.home, "guard", "stats")["unguarded"] == 1, "it is counted once"
@@ -199,7 +217,7 @@ def test_an_open_ask_outlasts_the_worker_and_a_hung_worker_holds_no_call_for_lon
 @pytest.mark.parametrize(("on_error", "expected"), [("deny", set()), ("ask", {"first"})])
 def test_on_error_holds_even_if_the_worker_never_starts(tmp_path, home, write_config, on_error, expected):
     write_config(f"guard: {{on_error: {on_error}}}")
-    dshw_json("--home", home, "attach")
+    dshw_json("--home", home, "attach", "--no-proof")
     attach(home, python=tmp_path / "gone")
     with attached(tmp_path, attaching=False) as harness:
         harness.control("approve", outcome="allowed-once", seconds=0)
@@ -213,7 +231,7 @@ def test_on_error_holds_even_if_the_worker_never_starts(tmp_path, home, write_co
 def test_broken_settings_keep_on_error_and_an_ask_that_another_plugin_denies_is_closed(tmp_path, home, write_config):
     write_rules()
     write_config("guard: {on_error: deny}")
-    dshw_json("--home", home, "attach")
+    dshw_json("--home", home, "attach", "--no-proof")
     write_config("guard: {on_error: deny, oops: 1}")
     with attached(tmp_path, attaching=False, patch=[{"insert": [rival("strict", "deny")]}]) as harness:
         worker = harness.worker()

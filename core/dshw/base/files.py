@@ -66,5 +66,16 @@ def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) ->
         raise unwritable(path, error) from error
 
 
+def write_if_changed(path: Path, data: bytes) -> None:
+    """Like `write_whole`, for a small file of our own, whose folder is made if need be."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if path.is_file() and path.read_bytes() == data:
+            return
+    except OSError as error:
+        raise unwritable(path, error) from error
+    write_whole(path, [data], overwrite=True)
+
+
 def _exists(path: Path) -> DshwError:
     return DshwError("exists", "{path} already exists, and was left as it is.", path=str(path))

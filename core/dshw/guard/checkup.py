@@ -7,7 +7,7 @@ from pathlib import Path
 from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.guard.decisions import DecisionStore
-from dshw.guard.rules import load_rulebook
+from dshw.guard.last_good import rules_in_force
 
 
 def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
@@ -17,7 +17,7 @@ def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
         return
     if not settings.enabled:
         return
-    yield from load_rulebook().problems
+    yield from rules_in_force().problems
     try:
         with closing(DecisionStore(home)) as store:
             store.add([])  # takes the write lock

@@ -1,6 +1,8 @@
 """What the bridge must know to guard without its worker, as plain data."""
 
+import hashlib
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -9,20 +11,40 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
-from dshw.base.errors import DshwError
-from dshw.base.files import write_whole
-from dshw.base.hooks import tool_pattern
-from dshw.base.paths import create_private, data_dir
-from dshw.base.settings.guard import Guard, Ruling
-from dshw.guard.rules import CATASTROPHES, COMMAND_TOOLS, PROBES, Rulebook, load_rulebook
+from dshw.base.errors import DshwError, Problem
+from dshw.base.files import write_if_changed
+from dshw.base.paths import data_dir
+from dshw.base.settings.guard import Guard, OnError
+from dshw.guard.last_good import rules_in_force
+from dshw.guard.rules import CATASTROPHES, PROBES, Rulebook, rules_path
+from dshw.guard.rules.catastrophes import Catastrophe
+from dshw.guard.rules.loading import builtin_rules
+from dshw.guard.signs import RUNS_SCRIPT
+from dshw.guard.triggers import Trigger, tools_pattern, triggers_of
+from dshw.sessions.tools import TOOLS
 
 DRILL_TOOL = "dshw_drill"  # treated as a shell, though the harness has no such tool
+_DRILL_PROBE = Catastrophe("drill-deny", f"^{re.escape(PROBES['deny'])}$", "It is the drill's probe.")
 
 
-class Policy(Struct, frozen=True):
-    tools: str | None  # a pattern for those that count as unguarded; None if the guard is off
-    on_error: Ruling
+class Stance(Struct, frozen=True):
+    """The part of a policy that comes from the settings."""
+
+    tools: str | None  # a pattern for the tools that are guarded; None if the guard is off
+    on_error: OnError
     unanswered: Literal["deny", "allow"]
+
+
+class Policy(Stance, frozen=True, kw_only=True):
+    triggers: list[Trigger]
+    rules_file: str = ""
+    rules_checksum: str = ""  # of that file, as it was when the triggers were made
+    warnings: list[str] = []  # for the user, in the conversation
+    code: dict[str, str]  # for each tool that runs something, the argument that holds it
+    writers: list[str]  # the tools that write the path that they name
+    path_arguments: list[str]
+    runs_script: str = RUNS_SCRIPT  # a pattern for the programs whose operand may be a script
+    catastrophes: tuple[Catastrophe, ...] = (*CATASTROPHES, _DRILL_PROBE)
 
 
 def guarded_tools(settings: Guard, book: Rulebook) -> tuple[str, ...]:
@@ -32,36 +54,56 @@ def guarded_tools(settings: Guard, book: Rulebook) -> tuple[str, ...]:
 
 
 def policy_of(settings: Guard, book: Rulebook) -> Policy:
-    tools = tool_pattern(guarded_tools(settings, book)) if settings.enabled else None
-    return Policy(tools, settings.on_error, settings.unanswered)
+    triggers, safety = triggers_of(book), settings.safety
+    if safety.enabled and safety.on_error != "allow":  # the user wants no call to pass that the model has not seen
+        triggers.append(Trigger("guard.safety", tools_pattern(safety.tools)))
+    return Policy(
+        tools_pattern(guarded_tools(settings, book)) if settings.enabled else None,
+        settings.on_error,
+        settings.unanswered,
+        triggers=triggers,
+        code={name: tool.runs for name, tool in TOOLS.items() if tool.runs} | {DRILL_TOOL: "command"},
+        writers=[name for name, tool in TOOLS.items() if tool.kind == "write"],
+        path_arguments=sorted({tool.path for tool in TOOLS.values() if tool.path}),
+    )
 
 
-def remember_policy(settings: Guard) -> Policy:
-    """Also leaves it where a bridge whose worker never starts will find it."""
-    policy, path = policy_of(settings, load_rulebook()), _policy_path()
-    with suppress(OSError, DshwError):  # the store is in the same folder, and will report it
-        create_private(path)
-        if path.read_bytes() != (data := jsontext.dumps(policy)):
-            write_whole(path, [data], overwrite=True)
+def remember_policy(settings: Guard, faults: Iterable[Problem] = ()) -> Policy:
+    """The policy in force, which is also left where a bridge whose worker never starts will find it.
+
+    `faults` are those of the settings file, of which the user is told along with those of the rules.
+    """
+    checksum, book = _checksum(rules_path()), rules_in_force()
+    warnings = [f"{fault.message} The last good settings apply." for fault in faults]
+    warnings += [f"{fault.message} The last good rules apply, and no exemption." for fault in book.problems[:1]]
+    policy = msgspec.structs.replace(
+        policy_of(settings, book), rules_file=str(rules_path()), rules_checksum=checksum, warnings=warnings
+    )
+    with suppress(DshwError):  # the store is in the same folder, and will report it
+        write_if_changed(_policy_path(), jsontext.dumps(policy))
     return policy
 
 
 def remembered_settings() -> Guard:
     """For a worker that starts on a broken `config.yaml`: the last good policy, with no opt-in feature."""
     try:
-        policy = msgspec.json.decode(_policy_path().read_bytes(), type=Policy)
+        stance = msgspec.json.decode(_policy_path().read_bytes(), type=Stance)
     except (OSError, msgspec.DecodeError):
         return Guard()
-    return Guard(enabled=policy.tools is not None, on_error=policy.on_error, unanswered=policy.unanswered)
+    return Guard(enabled=stance.tools is not None, on_error=stance.on_error, unanswered=stance.unanswered)
+
+
+def default_policy() -> Policy:
+    """For a bridge that finds no remembered policy."""
+    return policy_of(Guard(), Rulebook(builtin_rules()))
+
+
+def _checksum(path: Path) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes() if path.is_file() else b"").hexdigest()
+    except OSError:
+        return ""
 
 
 def _policy_path() -> Path:
     return data_dir() / "guard-policy.json"
-
-
-def shipped_data() -> bytes:
-    """The bridge's `guard.json`."""
-    probe = {"id": "drill-deny", "pattern": f"^{re.escape(PROBES['deny'])}$", "reason": "It is the drill's probe."}
-    commands = {**COMMAND_TOOLS, DRILL_TOOL: "command"}
-    policy = policy_of(Guard(), Rulebook(()))  # the built-in rules watch no further tool
-    return jsontext.dumps({"policy": policy, "commands": commands, "catastrophes": [*CATASTROPHES, probe]})

@@ -3,10 +3,8 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from importlib.resources import files
-from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +12,20 @@ from dshw.base.errors import DshwError, unreadable, unwritable
 from dshw.base.paths import cache_dir, config_dir, data_dir
 from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
 from dshw.cordis.profiles import profile_folder, profile_folders
-from dshw.harness.bridge_files import bridge_files
+from dshw.harness.bridge_files import FOLDER, LOADER, STAMP, is_from_other_release, shipped_files
 from dshw.harness.skills import without_disabled
 from dshw.harness.status import status_folder
 from dshw.sessions.home import require_home
 
-FOLDER = "dshw"  # in the home
 BRIDGE_ROW, SKILLS_ROW = "dshw-bridge", "dshw-skills"
 _IDS = (BRIDGE_ROW, SKILLS_ROW)
+# A row cannot name the loader's file in a way that always works: releases resolve a relative path against different
+# folders, and an absolute one breaks when the home is moved. So the row is a module of its own, which imports it.
+_IMPORT_LOADER = (
+    "data:text/javascript,export const name='dshw-bridge',inject=['tools','systemPrompt'],"
+    "apply=(ctx,config)=>import(config.loader).then(loader=>loader.apply(ctx,config),"
+    "()=>console.error('dshw/bridge.mjs did not load, so nothing is guarded or captured. Run dshw attach.'))"
+)
 
 
 class Change(NamedTuple):
@@ -41,8 +45,19 @@ def plan_attach(home: Path, profile: str | None = None) -> list[Change]:
         if bridge_row(patches[None]):  # a row that loads twice stops some releases from starting
             raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach first to narrow that.")
     now_covered = [path for name, path in patches.items() if name and profile is None]
-    changes = _file_changes(wanted_files(home))
-    return [*changes, *_removals(now_covered), *_addition(patches[profile], rows_for(profile))]
+    return [*plan_files(home), *_removals(now_covered), *_addition(patches[profile], rows_for())]
+
+
+def plan_files(home: Path) -> list[Change]:
+    """The stamp comes last, so that a copy that was cut short is made again."""
+    changes = _file_changes({**_copied_bridge(home), **wanted_files(home)})
+    return sorted(changes, key=lambda change: change.path.name == STAMP)
+
+
+def follow_upgrade(home: Path) -> None:
+    """Renew the home's copies if another release made them."""
+    if is_from_other_release(home):
+        apply(home, plan_files(home))
 
 
 def plan_detach(home: Path, profile: str | None = None) -> list[Change]:
@@ -54,7 +69,8 @@ def plan_detach(home: Path, profile: str | None = None) -> list[Change]:
             raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach without --profile.")
     leaving = [path for name, path in patches.items() if profile in (None, name)]
     still_used = any(bridge_row(path) for path in patches.values() if path not in leaving)
-    return [*_removals(leaving), *([] if still_used else _file_changes(dict.fromkeys(shipped_files(home))))]
+    files = [] if still_used else _file_changes({**_copied_bridge(home), **dict.fromkeys(shipped_files(home))})
+    return [*_removals(leaving), *files]
 
 
 def apply(home: Path, changes: list[Change]) -> None:
@@ -84,20 +100,18 @@ def bridge_row(patch: Path) -> Row | None:
     return next((row for row in rows if row.get("id") == BRIDGE_ROW), None)
 
 
-def rows_for(profile: str | None) -> list[Row]:
-    # The harness may run under another HOME or without our variables, and must still find the same state.
-    state = {"XDG_CONFIG_HOME": config_dir(), "XDG_DATA_HOME": data_dir(), "XDG_CACHE_HOME": cache_dir()}
-    pinned = {"DSHW_DIR": ""} | {name: str(folder.parent) for name, folder in state.items()}
+def rows_for(state: Path | None = None) -> list[Row]:
+    """`state` is a folder to use in place of the user's settings and stores."""
+    loader = f"dshHomePath('{FOLDER}', '{LOADER}')"
     bridge = {
         "id": BRIDGE_ROW,
-        "name": f"{'../..' if profile else '.'}/{FOLDER}/bridge.mjs",
-        # Without this line, a missing file stops some releases from starting.
-        "disabled": Js(f"!process.getBuiltinModule('node:fs').existsSync(dshHomePath('{FOLDER}', 'bridge.mjs'))"),
+        "name": _IMPORT_LOADER,
         "config": {
+            "loader": Js(f"process.getBuiltinModule('node:url').pathToFileURL({loader}).href"),
             "python": sys.executable,
             "home": Js("dshHomePath()"),
-            "status": str(status_folder()),
-            "env": {"DSHW_DIR": str(data_dir())} if os.environ.get("DSHW_DIR") else pinned,
+            "status": str(status_folder(state)),
+            "env": {"DSHW_DIR": str(state)} if state else _state_variables(),
         },
     }
     skills = {
@@ -112,18 +126,17 @@ def rows_for(profile: str | None) -> list[Row]:
     return [bridge, skills]
 
 
-def shipped_files(home: Path) -> dict[Path, bytes]:
-    """Copied into the home, so that the harness does not depend on dshw staying installed."""
+def _state_variables() -> dict[str, str]:
+    """The harness may run under another HOME or without our variables, and must still find the same state."""
+    if os.environ.get("DSHW_DIR"):
+        return {"DSHW_DIR": str(data_dir())}
+    folders = {"XDG_CONFIG_HOME": config_dir(), "XDG_DATA_HOME": data_dir(), "XDG_CACHE_HOME": cache_dir()}
+    return {"DSHW_DIR": ""} | {name: str(folder.parent) for name, folder in folders.items()}
 
-    def walk(source: Traversable, target: Path) -> Iterator[tuple[Path, bytes]]:
-        for child in source.iterdir():
-            if child.is_dir():
-                yield from walk(child, target / child.name)
-            else:
-                yield target / child.name, child.read_bytes()
 
-    bridge = {home / FOLDER / name: data for name, data in bridge_files().items()}
-    return {**bridge, **dict(walk(files("dshw_skills"), home / FOLDER / "skills"))}
+def _copied_bridge(home: Path) -> dict[Path, None]:
+    """The parts of whichever bridge is there. Another release's may have other names."""
+    return dict.fromkeys(path for path in (home / FOLDER / "bridge").glob("*") if path.suffix in (".mjs", ".json"))
 
 
 def wanted_files(home: Path) -> dict[Path, bytes | None]:

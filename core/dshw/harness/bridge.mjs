@@ -1,12 +1,38 @@
-// The bridge between DeepSeek Harness and dshw. `dshw attach` writes these files, and `dshw detach` removes them.
+// Loads the bridge between DeepSeek Harness and dshw. `dshw attach` writes this file, and `dshw detach` removes it.
 //
-// It forwards model calls, tool calls and hooks to one Python worker, as JSON lines, and carries out the answers.
-// Whatever the worker does, nothing here may throw into the harness, leave a promise rejected, or wait for ever.
-export const name = 'dshw-bridge'
-export const inject = ['tools', 'systemPrompt']
+// The bridge forwards model calls, tool calls and hooks to one Python worker, as JSON lines, and carries out the
+// answers. Whatever the worker does, nothing here may throw into the harness, leave a promise rejected, or wait for ever.
+import { execFile } from 'node:child_process'
+import path from 'node:path'
+import { pathToFileURL } from 'node:url'
+
+const LOCATE = "import dshw; print(end='\\x1e' + dshw.__path__[0] + '\\x1e')"
+const LOCATE_MS = 5000
 
 export async function apply(ctx, config) {
-  // Some releases do not start if a plugin fails to import. `dshw doctor` names a missing part.
-  const bridge = await import('./bridge/main.mjs').catch(() => undefined)
-  await bridge?.start(ctx, config)
+  const started = start(ctx, config).catch(error => {
+    // Some releases do not start at all if a plugin throws.
+    console.error(`dshw: the bridge did not load, so nothing is guarded or captured. Run dshw attach. (${error})`)
+  })
+  // A front end need not wait for every plugin before it runs a turn.
+  const stopHolding = ctx.on('agent/pre-step', (_, next) => started.then(() => next()))
+  await started
+  stopHolding()
+}
+
+// The installed dshw's own bridge always matches its worker, also just after an upgrade. The copy beside this file
+// guards the run when that dshw is gone.
+async function start(ctx, config) {
+  const bridge = await importInstalled(config).catch(() => import('./bridge/main.mjs'))
+  await bridge.start(ctx, config)
+}
+
+async function importInstalled({ python, home }) {
+  const options = { cwd: home, timeout: LOCATE_MS, killSignal: 'SIGKILL', windowsHide: true }
+  const printed = await new Promise(resolve => {
+    execFile(python, ['-E', '-P', '-X', 'utf8', '-c', LOCATE], options, (_, stdout) => resolve(stdout))
+  })
+  const folder = printed.split('\x1e').at(-2)
+  if (!path.isAbsolute(folder)) throw new Error('dshw is not installed')
+  return import(pathToFileURL(path.join(folder, 'harness', 'bridge', 'main.mjs')).href)
 }

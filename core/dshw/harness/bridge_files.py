@@ -1,12 +1,62 @@
-"""The files of the bridge, as `attach` puts them in a home."""
+"""The files that `attach` copies into a home, so that the harness does not depend on dshw staying installed."""
 
+import hashlib
+import re
+from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
+from pathlib import Path
 
-from dshw.guard.policy import shipped_data
+from dshw.base import jsontext
+from dshw.guard.policy import default_policy
+
+FOLDER = "dshw"  # in the home
+LOADER = "bridge.mjs"
+STAMP = "checksum"  # of the other files. Release 0.1.0 wrote none
 
 
-def bridge_files() -> dict[str, bytes]:
-    """By their paths inside our folder."""
-    package = files("dshw.harness")
-    parts = {f"bridge/{part.name}": part.read_bytes() for part in package.joinpath("bridge").iterdir()}
-    return {"bridge.mjs": package.joinpath("bridge.mjs").read_bytes(), "bridge/guard.json": shipped_data(), **parts}
+def bridge_build() -> str:
+    """A checksum of the bridge's source. `bridge/build.mjs` computes the same."""
+    return hashlib.sha256(b"".join(_bridge_parts().values())).hexdigest()
+
+
+def shipped_files(home: Path) -> dict[Path, bytes]:
+    return {home / FOLDER / name: data for name, data in _shipped().items()}
+
+
+def is_from_first_release(home: Path) -> bool:
+    """Whether the home holds the bridge of 0.1.0, which does not follow an upgrade."""
+    return (home / FOLDER / LOADER).is_file() and not (home / FOLDER / STAMP).is_file()
+
+
+def is_from_other_release(home: Path) -> bool:
+    try:
+        return (home / FOLDER / STAMP).read_bytes() != _shipped()[STAMP]
+    except OSError:
+        return False
+
+
+@cache
+def _shipped() -> dict[str, bytes]:
+    shipped = {
+        LOADER: files("dshw.harness").joinpath(LOADER).read_bytes(),
+        "guard.json": jsontext.dumps(default_policy()),
+        **{f"bridge/{name}": data for name, data in _bridge_parts().items()},
+        **dict(_walk(files("dshw_skills"), "skills")),
+    }
+    checksum = hashlib.sha256(b"".join(shipped[name] for name in sorted(shipped)))
+    return {**shipped, STAMP: checksum.hexdigest().encode()}
+
+
+def _bridge_parts() -> dict[str, bytes]:
+    parts = sorted(files("dshw.harness").joinpath("bridge").iterdir(), key=lambda part: part.name)
+    return {part.name: part.read_bytes() for part in parts if re.fullmatch(r"\w+\.mjs", part.name)}
+
+
+def _walk(source: Traversable, name: str) -> Iterator[tuple[str, bytes]]:
+    for child in source.iterdir():
+        if child.is_dir():
+            yield from _walk(child, f"{name}/{child.name}")
+        else:
+            yield f"{name}/{child.name}", child.read_bytes()

@@ -10,10 +10,14 @@ from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
-from dshw.harness.attach import FOLDER, bridge_row, patch_files, wanted_files
+from dshw.harness.attach import bridge_row, patch_files, wanted_files
+from dshw.harness.bridge_files import FOLDER, is_from_first_release, is_from_other_release
+from dshw.harness.predecessors import predecessor_problems
 from dshw.harness.probing import run_python
 from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
+from dshw.llm.proxies import proxy_problems
+from dshw.sessions.blockers import find_blockers
 from dshw.sessions.session import Session
 
 _RECENT_MS = 86_400_000
@@ -51,6 +55,10 @@ class Doctor:
         elif not problems:  # a patch that cannot be read may hold our rows, and attaching would fail on it
             problems.append(_not_attached())
         problems += _faults(statuses, running, now_ms)
+        if thorough:
+            problems += find_blockers(self._home)
+            problems += predecessor_problems(self._home)
+            problems += proxy_problems()
         if rows and thorough:
             from dshw.guard.checkup import guard_problems
             from dshw.plugins.presets import hidden_skills
@@ -104,7 +112,10 @@ class Doctor:
         bridge = self._home / FOLDER / "bridge.mjs"
         if not bridge.is_file():
             yield problem("bridge_missing", "{path} is gone. Run dshw attach again.", path=str(bridge))
-        elif thorough and _is_outdated(self._home):
+        elif is_from_first_release(self._home):
+            said = "The bridge is from dshw 0.1.0, and cannot work with this one. Run dshw attach again."
+            yield problem("bridge_outdated", said)
+        elif thorough and _is_altered(self._home):
             yield problem("bridge_outdated", "The bridge or its skills are not this dshw's. Run dshw attach again.")
         if settings.get("status") != str(status_folder()):
             yield problem(
@@ -126,7 +137,9 @@ def left_running(home: Path, now_ms: int) -> list[Problem]:
     return [_still_running(status) for status in bridge_statuses(home) if status.is_alive(now_ms)]
 
 
-def _is_outdated(home: Path) -> bool:
+def _is_altered(home: Path) -> bool:
+    if is_from_other_release(home):  # the next worker renews them
+        return False
     try:
         return any((path.read_bytes() if path.is_file() else None) != data for path, data in wanted_files(home).items())
     except DshwError:  # bad settings, which are a finding of their own
@@ -135,7 +148,10 @@ def _is_outdated(home: Path) -> bool:
 
 def _faults(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: int) -> Iterator[Problem]:
     for status in running:
-        if status.fault:
+        if status.build is None:
+            said = "Harness {pid} runs the bridge of dshw 0.1.0. Run dshw attach, and restart the harness."
+            yield problem("bridge_outdated", said, pid=status.pid)
+        elif status.fault:
             code = "store_failing" if status.worker else "worker_down"
             yield problem(code, "Harness {pid} cannot capture now. {why}", pid=status.pid, why=status.fault)
         if status.refused:

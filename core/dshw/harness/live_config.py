@@ -3,7 +3,7 @@
 import logging
 
 from dshw.base.config import config_path, load_config
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, Problem
 from dshw.base.settings import Capture, Config
 from dshw.guard.policy import remembered_settings
 from dshw.harness.tools.table import ToolTable
@@ -23,11 +23,12 @@ class LiveConfig:
     def __init__(self) -> None:
         self.config = Config(capture=Capture(enabled=False), guard=remembered_settings())
         self.tools = ToolTable(self.config)
+        self.faults: list[Problem] = []  # of the file as it is now
         self._seen: LogFile | None = None
         self.refresh()
 
     def refresh(self) -> bool:
-        """Whether the settings have changed."""
+        """Whether the settings, or their faults, have changed."""
         file = look_at(str(config_path()))
         # An editor empties the file before it fills it, so an empty one must stay so for one more look.
         if file == self._seen or (self._seen and self._seen.size and not file.size):
@@ -39,6 +40,8 @@ class LiveConfig:
             tools = ToolTable(config)
         except DshwError as error:
             log.warning("Keeping the last good settings. %s", error)
-            return False
-        before, self.config, self.tools = self.config, config, tools
-        return config != before
+            self.faults = [error.problem]
+            return True
+        changed = config != self.config or bool(self.faults)
+        self.config, self.tools, self.faults = config, tools, []
+        return changed

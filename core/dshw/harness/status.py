@@ -29,6 +29,7 @@ class BridgeStatus(msgspec.Struct, frozen=True):
     unguarded: int = 0  # tool calls that ran unchecked, because the worker gave no answer
     unrecorded: int = 0  # those of them that no worker has been told of
     refused: tuple[str, ...] = ()  # tools of ours that the harness would not register
+    build: str | None = None  # of the bridge. Release 0.1.0 gave none
 
     def is_alive(self, now_ms: int) -> bool:
         return not self.stopped and now_ms - self.beat_ms < _BEAT_MISSED_MS and is_running(self.pid)
@@ -42,14 +43,14 @@ class BridgeStatus(msgspec.Struct, frozen=True):
         return self.lost + (self.unconfirmed if self.fault and not self.is_alive(now_ms) else 0)
 
 
-def status_folder() -> Path:
-    return data_dir() / "bridges"
+def status_folder(state: Path | None = None) -> Path:
+    return (state or data_dir()) / "bridges"
 
 
-def bridge_statuses(home: Path) -> list[BridgeStatus]:
+def bridge_statuses(home: Path, state: Path | None = None) -> list[BridgeStatus]:
     """Of the home's running and recent harnesses, newest first."""
     found = []
-    for path in status_folder().glob("*.json"):
+    for path in status_folder(state).glob("*.json"):
         with suppress(OSError, msgspec.DecodeError):
             found.append(msgspec.json.decode(path.read_bytes(), type=BridgeStatus))
     here = [status for status in found if os.path.realpath(status.home) == os.path.realpath(home)]

@@ -1,4 +1,4 @@
-"""The process that answers the bridge: `python -m dshw.harness.worker HOME`.
+"""The process that answers the bridge: `python -m dshw.harness.worker HOME BUILD`.
 
 One thread reads the pipe, one records calls, and tools and hooks run on the event loop, so none can hold up another.
 """
@@ -21,12 +21,16 @@ from dshw.base.errors import DshwError
 from dshw.base.hooks import AskBridge
 from dshw.base.limits import MIB
 from dshw.base.paths import create_private, data_dir
+from dshw.base.programs import restrict_search_path
 from dshw.base.redaction import Redactor
 from dshw.capture.recorder import Receipt, Recorder
 from dshw.guard.policy import remember_policy
+from dshw.harness.attach import follow_upgrade
+from dshw.harness.bridge_files import bridge_build
 from dshw.harness.channel import Channel
 from dshw.harness.hooks import HookTable
 from dshw.harness.live_config import POLL_S, LiveConfig
+from dshw.harness.refusal import refuse
 from dshw.harness.status import forget_old_statuses
 from dshw.harness.tools.tool import ToolCall
 
@@ -72,7 +76,7 @@ class Worker:
             "capture": config.capture.enabled,
             "tools": tools.describe(),
             "hooks": self._hooks.describe(),
-            "policy": remember_policy(config.guard),
+            "policy": remember_policy(config.guard, self._settings.faults),
         }
         self._channel.send(method="configure", params=settings)
 
@@ -150,10 +154,18 @@ def _start_log() -> None:
 
 def main() -> None:
     channel = Channel.from_stdio()
+    restrict_search_path()
     _start_log()
+    home, build = Path(sys.argv[1]), next(iter(sys.argv[2:]), None)
+    if build != bridge_build():
+        refuse(channel, build)
     forget_old_statuses()
+    try:
+        follow_upgrade(home)
+    except DshwError as error:  # the copies are only needed once dshw is gone
+        logging.warning("The copy of the bridge was not renewed. %s", error)
     loop = asyncio.new_event_loop()
-    loop.run_until_complete(Worker(Path(sys.argv[1]), channel).serve())
+    loop.run_until_complete(Worker(home, channel).serve())
     os._exit(0)  # without waiting for threads that cancelled tools have left behind
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import sysconfig
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,18 +15,20 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base.errors import DshwError
-from dshw.base.paths import expand_user
+from dshw.base.paths import config_dir, expand_user
+from dshw.base.programs import find_program
 from dshw.base.settings.plugins import Plugins
 from dshw.base.text import one_line
 from dshw.cordis.profiles import OWN_SCOPE, WEB_APP, Profile
 from dshw.plugins import processes
 from dshw.plugins.findings import Finding, error
 
-# Rows that would call out, or that run a task and leave. A release ignores the ids that it lacks.
-_SWITCHED_OFF = (
+# Rows that would call out. A release ignores the ids that it lacks.
+CALLS_OUT = (
     *("session-telemetry-otel", "desktop-product-telemetry", "product-analytics", "session-title-llm"),
-    *("deepseek-account", "llm-deepseek-account", "account-controller", "headless-startup", "headless-runner"),
+    *("deepseek-account", "llm-deepseek-account", "account-controller"),
 )
+_SWITCHED_OFF = (*CALLS_OUT, "headless-startup", "headless-runner")  # these two run a task and leave
 # The wheel lacks a package that each of these imports.
 _BROKEN_IN_THE_WHEEL = ("workspace-controller", "office-to-pdf")
 _PLAIN_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LANG")
@@ -86,25 +89,39 @@ class Sighting(Struct):
             return error(
                 "load_hangs", "The harness had not finished after {seconds} s, and was stopped.", seconds=seconds
             )
-        found = _LAST_WORDS.search(self.ended.output)
-        why = _short(found[1].replace(_WRAPPING, "") if found else self.ended.output.strip()[-300:])
-        if not why:
+        if not (why := last_words(self.ended.output)):
             return error("load_crashes", "The harness exited with code {code} and said nothing.", code=self.ended.code)
         return error("load_crashes", "The harness exited with code {code}: {why}", code=self.ended.code, why=why)
 
 
-def harness_command(settings: Plugins) -> list[str]:
+def harness_commands(settings: Plugins) -> list[list[str]]:
+    """The harness that the settings name. Otherwise the one installed beside dshw, and then any other on the PATH."""
     if settings.harness:
-        return [os.path.abspath(shutil.which(expand_user(settings.harness)) or expand_user(settings.harness))]  # noqa: PTH100
+        beside_config = config_dir() / expand_user(settings.harness)
+        return [[find_program(settings.harness) or find_program(beside_config) or str(beside_config)]]
+    found = []
     with suppress(ImportError, FileNotFoundError):
-        return list(import_module("deepseek_harness_runtime").resolve_bundled_launch_args())
-    if on_path := shutil.which("dsh"):
-        return [on_path]
+        found.append(list(import_module("deepseek_harness_runtime").resolve_bundled_launch_args()))
+    on_path = find_program("dsh")
+    if on_path and not (found and Path(on_path).parent == Path(sysconfig.get_path("scripts"))):
+        found.append([on_path])
+    return found
+
+
+def harness_command(settings: Plugins) -> list[str]:
+    if found := harness_commands(settings):
+        return found[0]
     raise DshwError(
         "no_harness",
         "No harness was found. Install one beside dshw with `pip install --pre deepseek-harness-sdk`, "
         "put dsh on the PATH, or set plugins.harness.",
     )
+
+
+def last_words(output: str) -> str:
+    """Why a harness ended, from what it printed."""
+    found = _LAST_WORDS.search(output)
+    return _short(found[1].replace(_WRAPPING, "") if found else output.strip()[-300:])
 
 
 @contextmanager
@@ -122,6 +139,12 @@ def bare_environment(home: Path) -> dict[str, str]:
     return kept | dict.fromkeys(("HOME", "USERPROFILE"), str(home.with_name("user")))
 
 
+def own_variables(home: Path) -> dict[str, str]:
+    """Those that keep a harness inside the folder of `throwaway_home`."""
+    scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(home.with_name("tmp")))
+    return {"DSH_HOME": str(home), "DSH_TELEMETRY_DISABLED": "1", **scratch}
+
+
 async def start(
     settings: Plugins, home: Path, profile: Profile, env: Mapping[str, str], steps: Sequence[object] = ()
 ) -> Sighting:
@@ -137,9 +160,8 @@ async def start(
         command.append("--no-open")
     patch.write_text(json.dumps(rows))
     report.touch()
-    own = {"DSH_HOME": str(home), "DSH_TELEMETRY_DISABLED": "1"}
-    own |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(home.with_name("tmp")))
-    ended = await processes.run(command, home.with_name("workspace"), {**env, **own}, settings.timeout_s + _SPARE_S)
+    env = {**env, **own_variables(home)}
+    ended = await processes.run(command, home.with_name("workspace"), env, settings.timeout_s + _SPARE_S)
     lines = [json.loads(line) for line in report.read_bytes().split(b"\n")[:-1]]  # the last may have been cut short
     seen = {key: value for line in lines for key, value in line.items()}
     seen["outcomes"] = [line["outcome"] for line in lines if "outcome" in line]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.base import clock
+from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw_tui.cli.common import Command, Invocation, json_option, print_json
 from dshw_tui.present.i18n import explain, later, t
@@ -26,24 +27,32 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the c
 )
 @_profile_option
 @_dry_run_option
+@click.option("--no-proof", is_flag=True, help=later("Attach without first trying a run in a throwaway home."))
 @json_option
 @click.pass_obj
-def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) -> None:
+def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool, as_json: bool) -> None:
     from dshw.guard.policy import remember_policy
-    from dshw.harness.attach import FOLDER, apply, plan_attach, wanted_files
+    from dshw.harness.attach import apply, plan_attach, wanted_files
+    from dshw.harness.bridge_files import FOLDER
+    from dshw.harness.proof import prove
     from dshw.harness.tools.table import ToolTable
+    from dshw_tui.present.proofs import proof_facts, proof_records
     from dshw_tui.present.stances import stance_facts, stance_records
 
     home, config = harness_home(call.home_path), call.config
     capturing, tools = config.capture.enabled, list(ToolTable(config).tools)
     changes = plan_attach(home, profile)
+    proofs = None if dry_run or no_proof else prove(config.plugins)
+    if failure := next((proof.problem for proof in proofs or () if proof.problem), None):
+        said = "{why} Nothing was changed. To attach all the same, add --no-proof."
+        raise DshwError(failure.code, said, why=failure)
     if not dry_run:
         apply(home, changes)
         remember_policy(config.guard)
     skills = sorted(path.parent.name for path, data in wanted_files(home).items() if data and path.name == "SKILL.md")
     if as_json:
         turned_on = {"capture": capturing, **stance_records(config), "tools": tools, "skills": skills}
-        print_json(_record(home, profile, changes, dry_run) | turned_on)
+        print_json(_record(home, profile, changes, dry_run) | turned_on | {"proofs": proof_records(proofs)})
         return
     if dry_run:
         call.print_lines(_preview(changes))
@@ -52,6 +61,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
     done = t("Attached to {where}.", where=where) if changes else t("Already attached to {where}.", where=where)
     captured = t("every model call, redacted, kept on this machine only") if capturing else t("off in the settings")
     facts = [
+        *proof_facts(proofs),
         (t("Capture"), captured),
         *stance_facts(config),
         (t("Tools"), ", ".join(tools) or t("none")),

@@ -21,16 +21,19 @@ if TYPE_CHECKING:
 
 
 @click.command(cls=Command, help=later("Check the bridge, the guard and the inventory. Exits 1 on a problem."))
+@click.option("--prove", "proving", is_flag=True, help=later("Also try an attached run in a throwaway home."))
 @json_option
 @click.pass_context
-def doctor(ctx: click.Context, as_json: bool) -> None:
+def doctor(ctx: click.Context, proving: bool, as_json: bool) -> None:
     from dshw.base.text import clean
     from dshw.capabilities.checkup import check_up
     from dshw.capabilities.places import Places
     from dshw.capture.store import CaptureStore
     from dshw.harness.doctor import Doctor
+    from dshw.harness.proof import prove
     from dshw.sessions.home import Home
     from dshw_tui.present.capabilities import checkup_text
+    from dshw_tui.present.proofs import proof_facts, proof_records
     from dshw_tui.present.stances import stance_facts, stance_records
 
     call: Invocation = ctx.obj
@@ -42,13 +45,16 @@ def doctor(ctx: click.Context, as_json: bool) -> None:
     with suppress(DshwError):  # among the problems already
         config, in_force = call.config, bool(health.attached)
     shelf = check_up(Places.here(home, call.demo), config)
-    health = replace(health, problems=[*health.problems, *shelf.problems])
+    proofs = prove(config.plugins) if proving else None
+    failures = [proof.problem for proof in proofs or () if proof.problem]
+    health = replace(health, problems=[*health.problems, *failures, *shelf.problems])
     if as_json:
         capabilities = {"entries": shelf.entries, "warnings": shelf.warnings, "semantic": shelf.by_meaning}
         stances = {name: record if in_force else None for name, record in stance_records(config).items()}
-        print_json(_record(health) | stances | {"capabilities": capabilities})
+        print_json(_record(health) | stances | {"capabilities": capabilities, "proofs": proof_records(proofs)})
     else:
-        for line in _lines(health, stance_facts(config) if in_force else (), checkup_text(shelf)):
+        facts = [*proof_facts(proofs), *(stance_facts(config) if in_force else ())]
+        for line in _lines(health, facts, checkup_text(shelf)):
             print_text(clean(line))
     ctx.exit(1 if health.problems else 0)
 
@@ -67,7 +73,7 @@ def _record(health: "Health") -> dict[str, object]:
     }
 
 
-def _lines(health: "Health", stances: Iterable[tuple[str, str]], inventory: str) -> Iterator[str]:
+def _lines(health: "Health", settings: Iterable[tuple[str, str]], inventory: str) -> Iterator[str]:
     if None in health.attached:
         attached = t("yes, for every profile")
     else:
@@ -87,7 +93,7 @@ def _lines(health: "Health", stances: Iterable[tuple[str, str]], inventory: str)
         yield f"{flush_left(t('Alive'), 10)}{t('yes') if status.worker else t('no')}: {facts}"
     if not health.running:
         yield f"{flush_left(t('Alive'), 10)}{t('no harness is running the bridge')}"
-    for label, fact in stances:
+    for label, fact in settings:
         yield f"{flush_left(label, 10)}{fact}"
     if health.lost:
         yield f"{flush_left(t('Lost'), 10)}{t('calls not captured in the last day: {count}', count=health.lost)}"

@@ -10,6 +10,7 @@ from dshw_tui.present.decision_words import FEATURES
 from dshw_tui.present.i18n import later, t
 
 _WHEN_DOWN = {
+    "cautious": later("If the worker is down, what a rule might cover needs approval (guard.on_error: cautious)."),
     "allow": later("If the worker is down, only catastrophic commands are denied (guard.on_error: allow)."),
     "ask": later("If the worker is down, each guarded call needs approval (guard.on_error: ask)."),
     "deny": later("If the worker is down, each guarded call is denied (guard.on_error: deny)."),

@@ -9,6 +9,7 @@ from dshw.base.settings.section import Count, Section, SettingError, Variable
 Probability = Annotated[float, Meta(ge=0, le=1)]
 Deadline = Annotated[float, Meta(gt=0, le=600)]  # seconds for which the agent may be kept waiting
 Ruling = Literal["allow", "ask", "deny"]
+OnError = Literal["cautious", "allow", "ask", "deny"]  # `cautious` asks about a call that a rule might cover
 
 
 class DecisionModel(Section, frozen=True, kw_only=True):
@@ -36,7 +37,7 @@ class PlainRule(Section, frozen=True):
 
 class Safety(Section, frozen=True):
     enabled: bool = False
-    tools: tuple[str, ...] = ("bash", "pwsh", "terminal_send", "run_code", "write", "edit")
+    tools: tuple[str, ...] = ("bash", "pwsh", "terminal_send", "run_code", "write", "edit", "str_replace_editor")
     rules: Annotated[tuple[PlainRule, ...], Meta(max_length=32)] = ()
     ask_at: Probability = 0.5
     deny_at: Probability = 0.85
@@ -90,7 +91,7 @@ class Shaper(Section, frozen=True):
 
 class Guard(Section, frozen=True):
     enabled: bool = True
-    on_error: Ruling = "allow"  # for a call that the worker cannot check
+    on_error: OnError = "cautious"  # for a call that the worker cannot check
     unanswered: Literal["deny", "allow"] = "deny"  # for an ask that nobody can answer
     model: DecisionModel | None = None
     safety: Safety = Safety()

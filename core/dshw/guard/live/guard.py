@@ -13,9 +13,10 @@ from dshw.base.hooks import AfterTool, AskBridge, Asked, BeforeTool, FellBack, H
 from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.guard.decisions import Feature
+from dshw.guard.last_good import rules_in_force
 from dshw.guard.live.journal import Deliberation, Journal
 from dshw.guard.live.screen import Screen
-from dshw.guard.rules import load_rulebook, rules_path
+from dshw.guard.rules import rules_path
 from dshw.sessions.layout import LogFile, look_at
 
 _BESIDE_THE_MODEL_S = 2
@@ -27,10 +28,14 @@ class LiveGuard:
     def __init__(self, home: Path) -> None:
         self._home, self._journal = home, Journal(home)
         self._rules_seen: LogFile | None = None
+        self._rules_polled: LogFile | None = None
         self._warming = ThreadPoolExecutor(1)
 
     def is_stale(self) -> bool:
-        return self._rules_seen is not None and look_at(str(rules_path())) != self._rules_seen
+        file, before = look_at(str(rules_path())), self._rules_polled
+        self._rules_polled = file
+        # An editor empties or removes the file before it saves it, so it must stay so for one more look.
+        return self._rules_seen is not None and file != self._rules_seen and (bool(file.size) or file == before)
 
     def close(self) -> None:
         self._journal.close()
@@ -47,9 +52,9 @@ class LiveGuard:
             yield from self._advisers(config)
 
     def _screen(self, config: Config) -> Hook[BeforeTool]:
-        self._rules_seen, book = look_at(str(rules_path())), load_rulebook()
+        self._rules_seen, book = look_at(str(rules_path())), rules_in_force()
         for fault in book.problems:
-            log.warning("The built-in rules stay on, and no exemption applies. %s", fault.message)
+            log.warning("The last good rules stay on, and no exemption applies. %s", fault.message)
         screen, safety = Screen(book, config, self._journal), config.guard.safety
         return Hook(BeforeTool, screen.check, screen.tools, safety.timeout_s if safety.enabled else 0)
 

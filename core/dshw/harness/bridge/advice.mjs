@@ -59,3 +59,8 @@ function described(tool) {
 export function message(text) {
   return { id: crypto.randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'workbench' } }
 }
+
+// A message that the harness's own page shows to the user.
+export function remark(text) {
+  return { ...message(text), source: { kind: 'workbench', form: 'notice', summary: text } }
+}

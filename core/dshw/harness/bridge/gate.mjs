@@ -20,9 +20,19 @@ export function gateTools(ctx, hooks, fallback) {
 
   async function verdictOn(exec) {
     const cwd = safely(() => ctx.get('workingDirectory').get(exec.agent.session))()
-    const { result, error } = await hooks.ask('before_tool', exec, { arguments: exec.arguments, cwd })
+    const check = () => hooks.ask('before_tool', exec, { arguments: exec.arguments, cwd })
+    let { result, error } = await check()
+    if (!result && hooks.worker.isReturning) {
+      await hooks.worker.returned()
+      ;({ result, error } = await check())
+    }
+    if (result) {
+      fallback.recover()
+      return result
+    }
     // The harness itself stops a call that was cancelled meanwhile.
-    return result ?? (exec.signal?.aborted ? { decision: 'allow' } : fallback.verdictOn(exec, error))
+    if (exec.signal?.aborted) return { decision: 'allow' }
+    return fallback.verdictOn(exec, cwd ?? exec.agent?.session.header.cwd, error)
   }
 
   async function askUser({ agent, name, callId, signal }, reason) {
@@ -46,7 +56,8 @@ export function gateTools(ctx, hooks, fallback) {
       return others
     }
     const outcome = await askUser(exec, [verdict.question, others.reason].filter(Boolean).join('\n'))
-    const runs = outcome === 'approved' || (outcome === 'unanswered' && fallback.policy.unanswered === 'allow')
+    const mayGoUnanswered = fallback.policy.unanswered === 'allow' && !verdict.needsAnswer
+    const runs = outcome === 'approved' || (outcome === 'unanswered' && mayGoUnanswered)
     hooks.tell('asked', exec, { outcome, runs })
     if (!runs) return { kind: 'deny', reason: `${REFUSALS[outcome]} ${verdict.reason}` }
     return outcome === 'approved' ? { kind: 'allow' } : others

@@ -10,10 +10,10 @@ import { Status } from './status.mjs'
 import { steerTurns } from './steering.mjs'
 import { holdStreams } from './streams.mjs'
 import { Tools } from './tools.mjs'
+import { warnUser } from './warnings.mjs'
 import { Worker } from './worker.mjs'
 
 const BEAT_MS = 1000
-const FIRST_ANSWER_MS = 5000
 
 export async function start(ctx, config) {
   const status = new Status(config)
@@ -26,23 +26,17 @@ export async function start(ctx, config) {
   steerTurns(ctx, hooks)
   advise(ctx, hooks)
   holdStreams(ctx, hooks, capture)
-  const configured = new Promise(resolve => {
-    setTimeout(resolve, FIRST_ANSWER_MS).unref()
-    worker.listeners = {
-      configure(settings) {
-        capture.configure(settings.capture)
-        tools.configure(settings.tools)
-        hooks.configure(settings.hooks)
-        fallback.configure(settings.policy)
-        resolve()
-      },
-      recorded: receipt => capture.confirm(receipt),
-      down() {
-        capture.writeOff()
-        resolve()
-      },
-    }
-  })
+  warnUser(ctx, () => fallback.warnings())
+  worker.listeners = {
+    configure(settings) {
+      capture.configure(settings.capture)
+      tools.configure(settings.tools)
+      hooks.configure(settings.hooks)
+      fallback.configure(settings.policy)
+    },
+    recorded: receipt => capture.confirm(receipt),
+    down: () => capture.writeOff(),
+  }
   ctx.effect(() => {
     const beat = () => (worker.beat(), status.write(), hooks.catchUp(), answerDrill(ctx, status))
     const heart = setInterval(safely(beat), BEAT_MS).unref()
@@ -57,5 +51,5 @@ export async function start(ctx, config) {
   })
   worker.start()
   status.write()
-  await configured // tools that turned up after the first request would change its cached prefix
+  await worker.returned() // tools that turned up after the first request would change its cached prefix
 }

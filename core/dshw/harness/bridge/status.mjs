@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import path from 'node:path'
+import { BUILD } from './build.mjs'
 
 const STATUS_BYTES = 2048
 
@@ -10,7 +11,7 @@ export class Status {
   constructor({ status, home }) {
     Object.assign(this, { home, pid: process.pid, started_ms: Date.now(), stopped: false, worker: null })
     Object.assign(this, { restarts: 0, calls: 0, lost: 0, unconfirmed: 0, fault: '', lost_to: '' })
-    Object.assign(this, { unguarded: 0, unrecorded: 0, refused: [] })
+    Object.assign(this, { unguarded: 0, unrecorded: 0, refused: [], build: BUILD })
     this.#stem = path.join(status, `${this.started_ms}-${this.pid}`)
   }
 

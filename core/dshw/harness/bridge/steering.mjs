@@ -1,4 +1,4 @@
-import { message } from './advice.mjs'
+import { message, remark } from './advice.mjs'
 import { callbacks } from './callbacks.mjs'
 import { safely } from './safely.mjs'
 
@@ -35,8 +35,4 @@ const isPlanning = ({ active, pending }) => pending ?? active
 
 function worksFor({ session: { header }, status }, parent) {
   return header.parentSession === parent.session.id && header.origin === 'subagent' && status === 'running'
-}
-
-function remark(text) {
-  return { ...message(text), source: { kind: 'workbench', form: 'notice', summary: text } }
 }

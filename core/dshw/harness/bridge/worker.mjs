@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process'
 import { createInterface } from 'node:readline'
+import { BUILD } from './build.mjs'
 import { callbacks } from './callbacks.mjs'
 import { safely } from './safely.mjs'
 
@@ -7,6 +8,7 @@ export const BATCH_MS = 30
 const BEATS_MISSED = 8 // counted and not timed, so that a machine waking from sleep kills nothing
 const RESTART_MS = [100, 500, 2000, 5000, 15000, 30000]
 const STEADY_BEATS = 60 // after which a worker's earlier failures are forgotten
+const RETURN_MS = 10000 // the longest that anything waits for a worker that is starting
 const LAST_ANSWER_MS = 3000
 const MARK = '\x1e' // starts each of the worker's messages; all else that it prints is ignored
 
@@ -22,6 +24,8 @@ export class Worker {
   #flushing
   #lastId = 0
   #requests = new Map()
+  #expected = true // it is starting for the first time, or after a worker that had answered
+  #waiting = new Set()
 
   constructor(ctx, config, status) {
     Object.assign(this, { ctx, config, status })
@@ -31,12 +35,33 @@ export class Worker {
     return this.#child !== undefined
   }
 
+  // Whether it is worth waiting for. After one failed start it is not, or every call would wait.
+  get isReturning() {
+    return this.#expected && !this.#stopping
+  }
+
+  // Resolves once a worker that is returning has answered, has failed to start or is late.
+  returned() {
+    if (!this.isReturning) return Promise.resolve()
+    return new Promise(resolve => {
+      // This timer alone keeps Node from leaving meanwhile, with exit code 0 and its work undone.
+      const patience = setTimeout(() => this.#stopWaiting(), RETURN_MS)
+      this.#waiting.add(() => resolve(clearTimeout(patience)))
+    })
+  }
+
+  #stopWaiting() {
+    this.#expected = false
+    for (const wake of this.#waiting) wake()
+    this.#waiting.clear()
+  }
+
   start() {
     if (this.#stopping) return
     let child
     try {
       const { python, home, env } = this.config
-      child = spawn(python, ['-E', '-P', '-X', 'utf8', '-m', 'dshw.harness.worker', home], {
+      child = spawn(python, ['-E', '-P', '-X', 'utf8', '-m', 'dshw.harness.worker', home, BUILD], {
         cwd: home, // never the workspace, whose files the agent can write
         env: { ...process.env, ...env },
         detached: process.platform !== 'win32', // so that Ctrl-C does not cut its last writes short
@@ -66,6 +91,7 @@ export class Worker {
   // End of input tells the worker to finish its writes and leave.
   async stop() {
     this.#stopping = true
+    this.#stopWaiting()
     const child = this.#child
     if (!child) return
     this.beat()
@@ -87,6 +113,8 @@ export class Worker {
     this.#child?.kill('SIGKILL')
     this.#child = undefined
     this.#outbox = ''
+    if (this.status.worker && RESTART_MS[this.#failures] < RETURN_MS) this.#expected = true
+    else this.#stopWaiting()
     if (!this.#stopping) {
       const fault = `The worker ${why.replace(/\.?$/, '.')}`
       this.status.write({ worker: null, fault, lost_to: fault, restarts: this.status.restarts + 1 })
@@ -102,6 +130,7 @@ export class Worker {
     if (method === undefined) this.#requests.get(id)?.settle(answer)
     else if (id === undefined) this.listeners[method]?.(params)
     else this.#callBack(id, method, params)
+    if (method === 'configure') this.#stopWaiting()
   }
 
   async #callBack(id, method, params) {

@@ -1,0 +1,98 @@
+"""The words without which a call cannot have an effect. `triggers` joins them with the rules.
+
+A test holds this table to the guard's own reading of every labelled case.
+"""
+
+from dshw.guard.effects.effect import Kind, Place
+
+Signs = tuple[str, ...]  # patterns that must all be found
+
+
+def named(*names: str) -> str:
+    """A pattern for any of these programs or functions, also with a path before it or a version or suffix after it."""
+    return rf"(?<![a-z0-9-])(?:{'|'.join(names)})(?![a-z-])"
+
+
+_INTERPRETERS = (
+    *("(?:ba|z|da|k|c|fi)?sh", "source", r"\.", "pwsh", "powershell", "cmd", "call"),
+    *("py", "python", "pypy", "uv", "node", "nodejs", "tsx", "ts-node", "bun", "deno", "perl", "ruby", "php"),
+)
+RUNS_SCRIPT = rf"(?:^|[/\\])(?:{'|'.join(_INTERPRETERS)})[\d.]*(?:\.exe)?$"
+
+_GAP = r"[^;&|\n>]{0,200}"  # bounded, like every gap here, so that the time is linear
+_DELETES: tuple[Signs, ...] = (
+    (named("rm", "srm", "rimraf", "unlink", "shred", "truncate", "ri", "rd", "rmdir", "del", "erase", "clc"),),
+    (named("remove-item", "clear-content"),),
+    (named("rmtree", "remove_tree", "remove_entry", "removedirs", "emptydir", "send2trash"),),
+    (named("(?:rm|rmdir|unlink|remove|truncate|emptydir|rimraf|del|delete)sync"),),
+    (r"\bremove\b", r"\b(?:os|fs|fse|deno)\b"),
+    (r"\bdelete\w{0,20}\(",),
+    (named("find"), "-delete"),
+    (named("rsync"), "--del"),
+    (named("robocopy"), "/mir|/purge"),
+    (named("mv", "cp") + _GAP + r"\s[\"']?/dev/null",),
+    # A redirection with nothing printed into it.
+    (r"(?:^|[;&|({\n]|(?<!\S)(?::|true|then|do|else|/dev/null|-n))[ \t]{0,80}1?>(?![>&=])",),
+    # A command that is only there once it has been decoded.
+    (named("base64", "b64decode", "frombase64string", "atob", "xxd"), named("(?:ba|z|da)?sh", "eval", "exec", "iex")),
+    (named("pwsh", "powershell"), r"\s-e(?:c|n\w*)?\s"),
+)
+_WRITES = r"(?<![-=])>|" + named(
+    *("tee", "cp", "mv", "ln", "install", "dd", "curl", "wget", "out-file", "set-content", "ssh-keygen"),
+    *("open", "write_text", "write_bytes", "writefile(?:sync)?", "copy(?:file|2)?(?:sync)?", "replace", "rename"),
+)
+_ACCESS = named("ch(?:mod|own|grp)(?:sync)?", "i?cacls", "takeown")
+_DOWNLOADS = named(
+    *("curl", "wget", "fetch", "https?(?!:)", "xh", "invoke-webrequest", "invoke-restmethod", "iwr", "irm"),
+    *("downloadstring", "downloadfile", "urlopen", "urlretrieve", "urllib3?", "requests", "httpx", "aiohttp", "axios"),
+)
+_SENDS = f"{_DOWNLOADS}|/dev/(?:tcp|udp)/|" + named(
+    *("nc", "ncat", "netcat", "socat", "telnet", "openssl", "mail", "sendmail", "gh", "upload[a-z]*"),
+    *("socket", "smtplib", "ftplib"),
+)
+_COPIES = named("p?scp", "rsync", "sftp", "ssh", "aws", "gsutil", "gcloud", "rclone", "az", "boto3", "paramiko")
+_DATABASES = named(
+    *("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite", "duckdb", "sqlplus", "cqlsh", "sqlcmd", "invoke-sqlcmd"),
+    *("clickhouse(?:-client)?", "cockroach", "snow(?:sql)?", "bq", "exec(?:ute[a-z]*)?", "query", "run", "prepare"),
+)
+_DISK_TOOLS = named("diskutil", "diskpart", "format-volume", "clear-disk", "remove-partition", "mkfs", "newfs")
+
+SIGNS: dict[Kind, tuple[Signs, ...]] = {
+    "delete-tree": _DELETES,
+    "delete-file": _DELETES,
+    "move": ((named("mv", "mi", "move(?:-item|sync)?", "rename(?:sync)?", r"os\.replace"),),),
+    "overwrite": ((_WRITES,),),
+    "set-access": ((_ACCESS,),),
+    "set-access-tree": ((_ACCESS,),),
+    "open-access-tree": ((_ACCESS,),),
+    "wipe-disk": (
+        (r"/dev/(?!null|std|zero|u?random|tty|shm|fd/)|\\\\\.\\|\bcd\s+/dev\b",),
+        (_DISK_TOOLS,),
+        (named("format") + _GAP + r"[\w%$]:",),
+        (named("dd"), r"\bof=\S{0,200}[$`]"),
+        (named("mke2fs", "mkswap", "mkntfs", "mkdosfs", "blkdiscard", "wipefs", "s?[fg]disk", "parted"),),
+        (named("cryptsetup", "badblocks", "nvme", "hdparm"),),
+    ),
+    "post-secret": ((_SENDS,),),
+    "copy-secret": ((_COPIES,),),
+    "post-environment": ((_SENDS,),),
+    "run-download": ((_DOWNLOADS,),),
+    "erase-data": (
+        (_DATABASES, r"\b(?:drop|truncate|delete|update)\b"),
+        (r"flush(?:all|db)|drop_?(?:database|all|collection)|\.drop\(\s*\)|delete_?many",),
+        (named("mongo(?:sh)?", "(?:redis|valkey)-cli"), "drop|del|remove|unlink"),
+        (named("curl"), "delete"),
+    ),
+    "undo-changes": ((named("apply", "patch"), r"(?<![\w-])-[a-z]*r|--reverse"),),
+    "fork-bomb": (
+        (r"(?:\(\s?\)|\bfunction \S{1,80})\s{0,80}\{[^}]{0,200}[|&]|\bfork\b|%0",),
+        (named("while", "for", "goto"), named("start(?:-process|-job)?", "saps"), named("powershell", "pwsh", "cmd")),
+    ),
+    "unparsed": (),  # it takes one of the verbs above as well
+    "past-limit": (),  # the bridge measures this itself
+}
+# An effect or a place that is not listed can be reached with any words.
+PLACE_SIGNS: dict[Place, str] = {
+    "vital-file": r"passwd|shadow|/etc\b.{0,200}group|sudoers|fstab|/boot\b|sysrq|\.ssh"
+    r"|\.(?:bash|zsh|profile|gitconfig)|/var/lib/(?:mysql|postgresql)",
+}

@@ -1,0 +1,80 @@
+"""Turns the rules into triggers: rough patterns that say whether a rule might cover a call.
+
+The bridge uses them while the worker is down, and has no parser. A trigger therefore looks only for the words without
+which its rule cannot apply, anywhere in the call and in any order. It fires too often, and must never fire too seldom.
+The patterns mean the same to Python and to JavaScript, and ignore case.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from msgspec import Struct
+
+from dshw.base.hooks import tool_pattern
+from dshw.guard.rules import Rule, Rulebook
+from dshw.guard.rules.patterns import ANY_WORDS, programs_of, words_of
+from dshw.guard.shell.powershell_names import aliases_of
+from dshw.guard.signs import PLACE_SIGNS, SIGNS, named
+
+_WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
+_VARIABLE = re.compile(r"^~|\$\{?[\w:]+\}?|%\w+%")
+
+
+class Trigger(Struct, frozen=True):
+    """Fires when all of its patterns are found."""
+
+    rule: str
+    tools: str = ""  # in the tool's name
+    needs: tuple[str, ...] = ()  # in the call's text, or in a script that it runs
+    place: str = ""  # in that text, the working folder or the home folder
+
+
+def triggers_of(book: Rulebook) -> list[Trigger]:
+    """Leaves out only the rules that an exemption lifts everywhere."""
+    lifted = {each.rule for each in book.exemptions if not (each.commands or each.paths or each.workspaces)}
+    return list(dict.fromkeys(trigger for rule in book.rules if rule.id not in lifted for trigger in _triggers(rule)))
+
+
+def tools_pattern(globs: Iterable[str]) -> str:
+    """The bridge knows only `*`, so any other wildcard is widened to it."""
+    return tool_pattern(_WILDCARD.sub("*", glob) for glob in globs)
+
+
+def _triggers(rule: Rule) -> Iterator[Trigger]:
+    tools = tools_pattern(rule.tools) if rule.tools else ""
+    place = _any_of(map(_path_sign, rule.paths))
+    by_command = [_command_signs(pattern) for pattern in rule.commands] or [()]
+    by_effect = [signs for kind in rule.effects for signs in SIGNS.get(kind, [()])] if rule.effects else [()]
+    by_place = _any_of(PLACE_SIGNS.get(name, "") for name in rule.places)
+    for command, effect in product(by_command, by_effect):
+        yield Trigger(rule.id, tools, tuple(filter(None, (*command, *effect, by_place))), place)
+
+
+def _command_signs(pattern: str) -> tuple[str, ...]:
+    programs = {alias for program in programs_of(pattern) for alias in (program, *aliases_of(program))}
+    program = _any_of(_glob_sign(name) if _WILDCARD.search(name) else named(re.escape(name)) for name in programs)
+    wanted = [word for word in words_of(pattern)[1:] if word != ANY_WORDS and not word.startswith("!")]
+    return program, *(_any_of(map(_glob_sign, word.split("|"))) for word in wanted)
+
+
+def _glob_sign(glob: str) -> str:
+    """The longest part of the glob that is plain text."""
+    if re.fullmatch(r"-[A-Za-z]", glob):  # it may stand in a cluster
+        return rf"(?<![\w-])-[a-z]*{glob[1]}"
+    if not _WILDCARD.search(glob):
+        return rf"(?<!\w){re.escape(glob)}(?!\w)"
+    return re.escape(max(_WILDCARD.split(glob), key=len))
+
+
+def _path_sign(pattern: str) -> str:
+    """The last name in the path that holds plain text. The rest may be left to a `cd` or a variable."""
+    names = re.split(r"[/\\]", _VARIABLE.sub("*", pattern))
+    texts = [max(_WILDCARD.split(name), key=len) for name in names if name not in (".", "..")]
+    return re.escape(next(filter(None, reversed(texts)), ""))
+
+
+def _any_of(patterns: Iterable[str]) -> str:
+    """An empty pattern is found in every text."""
+    choices = sorted(set(patterns))
+    return "|".join(choices) if all(choices) else ""
