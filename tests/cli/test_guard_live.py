@@ -91,7 +91,8 @@ def test_attach_and_the_doctor_say_whether_the_judge_is_in_the_loop(home, write_
 def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, write_config):
     write_config("guard: {unanswered: allow, on_error: ask, loops: {enabled: true}}")
     stated = {"enabled": True, "unanswered": "allow", "on_error": "ask", "features": ["loops"]}
-    assert dshw_json("--home", home, "attach", "--no-proof")["guard"] == dshw_json("--home", home, "doctor")["guard"] == stated
+    attached = dshw_json("--home", home, "attach", "--no-proof")
+    assert attached["guard"] == dshw_json("--home", home, "doctor")["guard"] == stated
     write_rules("rules: [oops")
     (tmp_path / "state" / "guard.sqlite").write_text("rubbish" * 99)
     done = dshw("--home", home, "doctor")

@@ -92,7 +92,7 @@ class Action(NamedTuple):
 ACTIONS = (
     Action("sessions", "open", later("Go to the session's trace"), later("open")),
     Action("sessions", "unfold", later("Show the session's steps")),
-    Action("sessions", "next", later("Next session that failed, loops or waits for you"), later("trouble")),
+    Action("sessions", "next", later("Next session that waits for you or has a problem"), later("trouble")),
     Action("sessions", "previous", later("Previous such session")),
     Action("sessions", "filter", later("Filter the sessions"), later("filter")),
     Action("sessions", "sort", later("Sort by time, cost, tokens or name"), later("sort")),

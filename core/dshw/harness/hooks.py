@@ -17,6 +17,8 @@ from dshw.base.errors import DshwError
 from dshw.base.hooks import AskBridge, Hook, Reaction, combined, tool_pattern
 from dshw.base.settings import Config
 from dshw.guard.live.guard import LiveGuard
+from dshw.privacy.sweeper import Sweeper
+from dshw.secrets.context import serving
 from dshw.steering.live import LiveSteering
 
 _GRACE_S = 4  # for a busy machine, on top of what the hooks allow themselves
@@ -36,11 +38,12 @@ class Feature(Protocol):
     def close(self) -> None: ...
 
 
-FEATURES: list[Callable[[Path], Feature]] = [LiveGuard, LiveSteering]
+FEATURES: list[Callable[[Path], Feature]] = [LiveGuard, LiveSteering, Sweeper]
 
 
 class HookTable:
     def __init__(self, home: Path) -> None:
+        self._home = home
         self._features = [feature(home) for feature in FEATURES]
         self._seams: dict[str, list[Hook[Any]]] = {}
 
@@ -74,7 +77,9 @@ class HookTable:
 
         tool = facts.get("tool", "")
         hooks = [hook for hook in self._seams.get(seam, ()) if re.match(tool_pattern(hook.tools), tool)]
-        reactions = await asyncio.gather(*map(react, hooks))
+        # A hook that allows itself time is one that may ask a model.
+        async with serving(self._home, facts.get("session"), sends=any(hook.timeout_s for hook in hooks)):
+            reactions = await asyncio.gather(*map(react, hooks))
         reaction = combined(filter(None, reactions))
         if None in reactions and seam == "before_tool" and reaction.decision == "allow":
             raise DshwError("hook_crashed", "The check failed. See worker.log.")

@@ -33,6 +33,7 @@ from dshw.harness.live_config import POLL_S, LiveConfig
 from dshw.harness.refusal import refuse
 from dshw.harness.status import forget_old_statuses
 from dshw.harness.tools.tool import ToolCall
+from dshw.privacy.worker_log import safe_record
 
 # A worker that is stuck, even inside C code, ends itself after this long. Its harness may not be there to do it.
 _STUCK_S, _LEAVING_S = 60, 15
@@ -139,7 +140,7 @@ class _Redacting(logging.Formatter):
     redactor = Redactor()
 
     def format(self, record: logging.LogRecord) -> str:
-        return self.redactor.text(super().format(record))
+        return safe_record(super().format(record), self.redactor)
 
 
 def _start_log() -> None:

@@ -32,6 +32,7 @@ _SECTIONS = {
         "detach": "attach",
         "doctor": "doctor",
         "capture": "capture",
+        "forget": "forget",
         "guard": "guard",
         "cap": "cap",
         "mcp": "mcp",
