@@ -18,6 +18,7 @@ from dshw.sessions.loader.lifecycle import RULE_BY_ROW_TYPE, Lifecycle
 from dshw.sessions.loader.refusal import RefusalError, field_of, invalid_field
 
 _HEADER_LINES = 1
+_STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
 
 
 class LoaderCheck:
@@ -72,26 +73,25 @@ class LoaderCheck:
         return None
 
     def _read_events(self, batch: Batch, start: int) -> tuple[int, Problem] | None:
-        lifecycle, decode, lines = self._lifecycle, shapes.ROWS.decode, batch.lines
+        lifecycle, lines = self._lifecycle, batch.lines
         assert lifecycle is not None
-        for index in range(start, len(lines)):
-            try:
-                try:
-                    row: shapes.Row[Any] | None = decode(lines[index])
-                except (ValueError, RecursionError):
-                    row = _decode_as_javascript(lines[index])
-                if row and row.seq != self._next_seq:
+        index, first_seq = start, self._next_seq - start
+        try:
+            for index, row in enumerate(list(map(_decode_quickly, lines[start:])), start):
+                if row is None and (row := _decode_as_javascript(lines[index])) is None:
+                    continue
+                if row.seq != first_seq + index:
                     raise _DamageError
                 if rule := RULE_BY_ROW_TYPE.get(type(row)):
                     rule(lifecycle, row, batch.place + index)
-            except RefusalError as error:
-                self._stopped = True
-                return index, _placed(error, _type_of(lines[index]), self._next_seq, batch.number + index)
-            except _DamageError:
-                self._stopped = True
-                edited = lines[index].isspace() or lines[index].startswith(codecs.BOM_UTF8)
-                return (index, fault) if edited and (fault := self._edited(batch.number + index)) else None
-            self._next_seq += 1
+        except RefusalError as error:
+            self._stopped = True
+            return index, _placed(error, _type_of(lines[index]), first_seq + index, batch.number + index)
+        except _DamageError:
+            self._stopped = True
+            edited = lines[index].isspace() or lines[index].startswith(codecs.BOM_UTF8)
+            return (index, fault) if edited and (fault := self._edited(batch.number + index)) else None
+        self._next_seq = first_seq + len(lines)
         return None
 
     def _edited(self, line: int) -> Problem | None:
@@ -108,6 +108,16 @@ class LoaderCheck:
 
 class _DamageError(Exception):
     """The line is not the next event."""
+
+
+def _decode_quickly(line: bytes) -> shapes.Row[Any] | None:
+    """None if it does not fit. An answer's stream is most of a log's bytes and only repeats it, so it is left out."""
+    if line.endswith(_END_OF_ANSWER) and (start := line.find(_STREAM)) > 0:
+        line = line[:start] + _STREAM + _END_OF_ANSWER
+    try:
+        return shapes.ROWS.decode(line)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _decode_as_javascript(line: bytes) -> shapes.Row[Any] | None:

@@ -2,7 +2,6 @@
 
 import json
 import ntpath
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -69,7 +68,7 @@ def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Head
         return faults.bad_header("cwd")
     if is_in_a_home(path):
         folder = folder_for(cwd, header.id)
-        if not _is_same_folder(path.parent, path.parents[2] / folder):
+        if "/".join(path.parts[-3:-1]) != folder and not _is_same_folder(path.parent, path.parents[2] / folder):
             return faults.wrong_folder(folder)
     return header
 
@@ -91,7 +90,8 @@ def _is_absolute(cwd: str) -> bool:
 
 
 def _is_same_folder(found: Path, expected: Path) -> bool:
+    """Two names may lead to one folder through a link, or where case does not matter."""
     try:
-        return found == expected or os.path.samefile(found, expected)  # noqa: PTH121
+        return found.samefile(expected)
     except OSError:
         return False

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import msgspec
-from msgspec import UNSET, Raw
+from msgspec import UNSET
 
 from dshw.sessions.events import Place
 from dshw.sessions.loader import shapes
@@ -16,6 +15,8 @@ from dshw.sessions.loader.surface import Reread, Surface
 _NOT_STARTED = (
     "The tool call was interrupted before the Harness recorded it as started. Retry it if it is still needed."
 )
+_FORBIDDEN_BLOCKS = ("tool-result", "tool-addition", "tool-removal")
+_STRING = re.compile(b'"')
 _CATALOG_MODES = {0: ("continuable", "one-shot"), 1: ("continuable", "one-shot", "unknown"), 2: ("external",)}
 
 
@@ -94,7 +95,7 @@ class Lifecycle:
 
     def system_message(self, row: SurfaceRow[shapes.System], _: Place) -> None:
         self._require_step(row.data)
-        _check_texts(row.data.message.content)
+        _check_blocks(row.data.message.content)
         self._surface.add_system(row)
 
     def developer_message(self, row: SurfaceRow[shapes.Developer], _: Place) -> None:
@@ -125,7 +126,7 @@ class Lifecycle:
                     raise refusal("bad_reference", "Its request header does not define the tool {name}.", name=name)
 
     def user_message(self, row: SurfaceRow[shapes.UserMessage], place: Place) -> None:
-        _check_texts(row.data.content)
+        _check_blocks(row.data.content)
         self._surface.add_prompt(row, place)
         source = row.data.source
         if source.kind == "user":
@@ -135,12 +136,10 @@ class Lifecycle:
 
     def attempt(self, row: Row[shapes.Attempt], _: Place) -> None:
         self._require_step(row.data)
-        _check_stream(row.data.stream)
 
     def answer(self, row: SurfaceRow[shapes.Answer], _: Place) -> None:
         self._require_step(row.data)
-        _check_stream(row.data.stream)
-        _check_texts(row.data.message.content)
+        _check_blocks(row.data.message.content)
         if row.source_event_seqs is not UNSET:
             raise invalid_field("sourceEventSeqs")
         self._surface.add(row)
@@ -205,7 +204,7 @@ class Lifecycle:
             raise refusal("unpaired_call", "Its toolCallId and its source name different calls.")
         if row.data.error and message.is_error is not True:
             raise refusal("bad_event", "It has an error, but its message is not marked isError.")
-        _check_texts(message.content)
+        _check_blocks(message.content)
         self._surface.add_result(row, place)
         if row.surface_op != "append":
             self._require_turn()
@@ -383,35 +382,16 @@ class Lifecycle:
         self.doubts.setdefault("fork", (row, fault))
 
 
-class _Chunk(shapes.Shape):
-    block_type: shapes.BlockType | shapes.NotAString = None
-    block: shapes.Block | shapes.NotAnObject = None
 
 
-class _StreamRecord(shapes.Shape):
-    chunk: _Chunk | shapes.NotAnObject = None
-
-
-_BLOCKS = (shapes.Block, shapes.SystemBlock)
-_STRING = re.compile(b'"')
-_STREAM = msgspec.json.Decoder(list[_StreamRecord | shapes.NotAnObject])
-_MAY_HOLD_A_RETIRED_BLOCK = re.compile(rb'ype":"tool-(?:result|addition|removal)"')
-
-
-def _check_stream(stream: Raw) -> None:
-    """A stream is most of a log's bytes, so it is decoded only if it looks wrong."""
-    if memoryview(stream)[0] != ord("[") or _MAY_HOLD_A_RETIRED_BLOCK.search(stream):
-        try:
-            _STREAM.decode(stream)
-        except msgspec.DecodeError:
-            raise invalid_field("data.stream") from None
-
-
-def _check_texts(content: Iterable[object]) -> None:
-    """The harness measures each text as it loads a log, to estimate the size of the context."""
+def _check_blocks(content: Iterable[Any]) -> None:
     for block in content:
-        if isinstance(block, _BLOCKS) and block.type in ("text", "reasoning") and not _STRING.match(block.text):
-            raise refusal("bad_event", "A text block of its message has no text.")
+        kind = getattr(block, "type", None)
+        if kind == "text" or kind == "reasoning":  # the harness measures each, to estimate the size of the context
+            if not _STRING.match(block.text):
+                raise refusal("bad_event", "A text block of its message has no text.")
+        elif kind in _FORBIDDEN_BLOCKS:
+            raise refusal("bad_event", "Its message may not hold a {kind} block.", kind=kind)
 
 
 def _identity(dispatch: shapes.Dispatch) -> tuple[Any, ...]:

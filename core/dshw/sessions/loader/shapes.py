@@ -43,11 +43,18 @@ class Header(Shape, forbid_unknown_fields=True):
 
 
 class Block(Shape):
-    type: BlockType | NotAString = None
+    type: Any = None
     text: Raw = Raw()
 
 
-Content = list[Block | NotAnObject]
+class BlockOutline(Shape):
+    """A block that is not in the context itself, so only its type matters."""
+
+    type: BlockType | NotAString = None
+
+
+Content = list[Block | str | float | bool | list[Any]]
+Outlines = list[BlockOutline | NotAnObject] | NotAList
 
 
 class AnswerBlock(Block):
@@ -57,7 +64,7 @@ class AnswerBlock(Block):
 
 
 class SystemBlock(Shape):
-    type: Annotated[str, Meta(pattern=r"(?s)^(?!tool-(?:result|addition|removal)\Z).")]
+    type: Name
     text: Raw = Raw()
 
 
@@ -135,7 +142,7 @@ class QueuedMessage(Shape):
     source: Source
     id: Any = UNSET
     role: Annotated[str, Meta(pattern=r"^(?!developer\Z)")] | NotAString = None
-    content: Content | NotAList = None
+    content: Outlines = None
 
 
 class TitleSource(Shape):
@@ -172,8 +179,17 @@ class Developer(InStep):
     header_seq: Count | UnsetType = UNSET
 
 
+class Chunk(Shape):
+    block_type: BlockType | NotAString = None
+    block: BlockOutline | NotAnObject = None
+
+
+class StreamRecord(Shape):
+    chunk: Chunk | NotAnObject = None
+
+
 class Attempt(InStep):
-    stream: Raw
+    stream: list[StreamRecord | NotAnObject]
 
 
 class Usage(Shape):
@@ -209,7 +225,7 @@ class Dispatch(Shape):
 
 
 class DispatchEnd(Dispatch):
-    content: Content | NotAList = None
+    content: Outlines = None
 
 
 class Config(Route):
@@ -302,8 +318,8 @@ class Prune(Shape):
 class Summary(Prune):
     compaction_id: Name
     source_command_id: Any = UNSET
-    summary: Content | NotAList = None
-    raw_output: Content | NotAList = None
+    summary: Outlines = None
+    raw_output: Outlines = None
 
 
 class EndSeed(Shape):
@@ -344,7 +360,7 @@ class Replace(Shape, forbid_unknown_fields=True):
     end_seq: Count
 
 
-class Row(Struct, Generic[M], rename="camel", forbid_unknown_fields=True, tag_field="type", kw_only=True):
+class Row(Shape, Generic[M], forbid_unknown_fields=True, tag_field="type", kw_only=True):
     seq: Count
     time: Annotated[int, Meta(gt=-(2**53), lt=2**53)]
     data: M

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import UNSET
-
 from dshw.sessions.events import Place
 from dshw.sessions.loader import shapes
 from dshw.sessions.loader.refusal import invalid_field, refusal
@@ -24,7 +22,7 @@ class Surface:
 
     def add(self, row: shapes.SurfaceRow[Any]) -> None:
         if row.surface_op == "append":
-            if row.source_event_seqs is not UNSET:
+            if row.source_event_seqs and row.source_event_seqs != [row.seq - 1]:  # which is usual, and needs no check
                 _cited(row)
             self._seqs.append(row.seq)
         else:
