@@ -23,7 +23,7 @@ _DECODER = msgspec.json.Decoder(Session)
 class Index:
     def __init__(self, path: Path, home: Path, prices: PriceTable) -> None:
         self._path, self._home = path, _bytes(str(home))
-        self._recipe = zlib.crc32(repr(prices.own).encode("utf-8", "replace"), _parser_version())
+        self._recipe = zlib.crc32(repr((prices.own, _own_patterns())).encode("utf-8", "replace"), _parser_version())
 
     def load(self, logs: Iterable[LogFile]) -> dict[str, Session]:
         """The totals of each of `logs` that has not changed since they were saved, by path."""
@@ -39,9 +39,12 @@ class Index:
         return found
 
     def save(self, entries: Iterable[tuple[LogFile, Session]]) -> None:
+        entries = list(entries)
         records = [(log, jsontext.dumps(session)) for log, session in _without_secrets(entries)]
         rows = [(self._home, _bytes(log.path), self._seal(log, record), record) for log, record in records]
         with suppress(sqlite3.Error, OSError), self._connect() as db, db:
+            outdated = [(self._home, _bytes(log.path)) for log, _ in entries]  # also of those that are now left out
+            db.executemany("DELETE FROM totals WHERE home = ? AND log = ?", outdated)
             db.executemany("INSERT OR REPLACE INTO totals VALUES (?, ?, ?, ?)", rows)
 
     def keep_only(self, logs: Iterable[LogFile]) -> None:
@@ -73,19 +76,30 @@ class Index:
 
 def _without_secrets(entries: Iterable[tuple[LogFile, Session]]) -> Iterator[tuple[LogFile, Session]]:
     """A session whose title or prompt holds a secret is not kept, and so is read from its log each time."""
+    from dshw.base.known_secrets import secret_store
     from dshw.base.redaction import Redactor
 
     with suppress(DshwError):
-        suspects = Redactor.from_config(load_config()).suspects
+        redactor, secrets = Redactor.from_config(load_config()), secret_store()
+        with_secrets = secrets.family(*secrets.learned_since(0))
         for log, session in entries:
-            if not any(map(suspects, filter(None, {session.title, session.label, session.prompt}))):
+            own = redactor.remembering(secrets.memory(session.id)) if session.id in with_secrets else redactor
+            if not any(map(own.suspects, filter(None, {session.title, session.label, session.prompt}))):
                 yield log, session
+
+
+def _own_patterns() -> tuple[str, ...]:
+    try:
+        return load_config().redaction.patterns
+    except DshwError:
+        return ()
 
 
 def _parser_version() -> int:
     """A checksum of the code that makes the totals, so that every fix to it reaches existing indexes."""
     package = Path(__file__).parent.parent
     sources = sorted([*package.glob("sessions/**/*.py"), *package.glob("pricing/*.py"), package / "base" / "text.py"])
+    sources += sorted(package.glob("base/redaction/*.py"))  # which says what is left out
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 
