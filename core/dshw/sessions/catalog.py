@@ -10,6 +10,7 @@ from msgspec import Struct
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
+from dshw.sessions.accounting import Accounting
 from dshw.sessions.blockers import blockers_among, conflicts, loose_logs, with_conflict
 from dshw.sessions.index import Index
 from dshw.sessions.layout import LogFile, current_log, export_folders, is_export, look_at, subfolders
@@ -47,6 +48,7 @@ class Catalog:
         # An export may be in a temporary folder, and its titles and prompts must not outlive that.
         self._index = None if self._export else Index(cache_dir() / "index.sqlite", home, prices)
         self._liveness = Liveness()
+        self._accounting = Accounting(home, prices)
         self._workspaces: dict[str, _Workspace] = {}
         self._logs: dict[str, LogFile | None] = {}  # this and the next two are by session folder
         self._totals: dict[str, tuple[LogFile, Session]] = {}
@@ -61,6 +63,7 @@ class Catalog:
         """Yield a listing if anything has changed. A long read yields several, with the newest sessions first."""
         first = self._swept_at is None
         workspaces, changed = self._workspaces, self._look()
+        captured = self._accounting.refresh()
         logs = {folder: log for folder in changed if (log := self._logs.get(folder))}
         for folder in changed - logs.keys():
             self._totals.pop(folder, None)
@@ -74,7 +77,7 @@ class Catalog:
         if unread:
             yield from self._read(sorted(unread, key=lambda entry: -entry[1].modified_ns), follow=not first)
         stale = changed or self._listing is None or _loose_in(workspaces) != _loose_in(self._workspaces)
-        if stale or self._liveness.settle(self._unsettled) != self._settled:
+        if stale or captured or self._liveness.settle(self._unsettled) != self._settled:
             yield self._publish(0)
 
     def sessions(self) -> list[Session]:
@@ -165,6 +168,7 @@ class Catalog:
         self._unsettled = [session for session in sessions if session.is_live]
         self._settled = self._liveness.settle(self._unsettled)
         sessions = self._settled + [session for session in sessions if not session.is_live]
+        sessions = self._accounting.complete(sessions)
         sessions.sort(key=lambda session: (-session.updated_ms, session.id, session.log))
         self._listing = Listing(with_subagent_spend(sessions), unread, blockers)
         return self._listing

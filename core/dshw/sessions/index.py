@@ -23,7 +23,7 @@ _DECODER = msgspec.json.Decoder(Session)
 class Index:
     def __init__(self, path: Path, home: Path, prices: PriceTable) -> None:
         self._path, self._home = path, _bytes(str(home))
-        self._recipe = zlib.crc32(repr((prices.own, _own_patterns())).encode("utf-8", "replace"), _parser_version())
+        self._recipe = zlib.crc32(ascii(_own_patterns()).encode(), prices.fingerprint ^ _parser_version())
 
     def load(self, logs: Iterable[LogFile]) -> dict[str, Session]:
         """The totals of each of `logs` that has not changed since they were saved, by path."""

@@ -49,7 +49,7 @@ class Liveness:
         if not alive:
             if session.awaiting_answer:
                 model = session.models[-1] if session.models else ""
-                lost = Charge(session.updated_ms // QUARTER_MS, model, "failed_attempts", UNMETERED)
+                lost = Charge(session.updated_ms // QUARTER_MS, model, "failed_attempts", UNMETERED, session.provider)
                 session = session.with_charges([*session.charges, lost])
             return replace(session, status="stopped", awaiting_answer=False)
         # A torn tail under a live writer is only a write in progress.

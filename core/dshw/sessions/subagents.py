@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from dshw.base.text import one_line
 from dshw.pricing.usage import Spend
 from dshw.sessions import tools
+from dshw.sessions.copies import merge_copies
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span, SpanStatus
 
@@ -28,7 +29,7 @@ def with_subagent_spend(sessions: Sequence[Session]) -> list[Session]:
     """Fill in `subagents`. A fork is the user's doing, so it is not charged to its parent."""
     by_id = {session.id: session for session in sessions}
     spent: dict[str, Spend] = defaultdict(Spend)
-    for session in sessions:
+    for session in merge_copies(each for each in sessions if each.kind == "subagent"):
         child, seen = session, {session.id}
         while child.kind == "subagent" and child.parent in by_id and child.parent not in seen:
             child = by_id[child.parent]
@@ -38,7 +39,7 @@ def with_subagent_spend(sessions: Sequence[Session]) -> list[Session]:
 
 
 def children_of(session: Session, others: Iterable[Session]) -> list[Session]:
-    return [other for other in others if other.parent == session.id and other.kind == "subagent"]
+    return merge_copies(other for other in others if other.parent == session.id and other.kind == "subagent")
 
 
 def with_descendants(session: Session, others: Sequence[Session]) -> list[Session]:

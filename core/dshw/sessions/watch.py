@@ -4,13 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dshw.base.errors import DshwError, Problem
 from dshw.pricing.table import PriceTable
+from dshw.sessions.accounting import Accounting
 from dshw.sessions.blockers import conflict_of, with_conflict
 from dshw.sessions.follower import Follower, Observer, Progress
+from dshw.sessions.home import home_around
 from dshw.sessions.layout import LogFile, log_of
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session
+from dshw.sessions.side_requests import spans_with_captured
 from dshw.sessions.subagents import children_of, with_subagents
 from dshw.sessions.trace import Trace
 
@@ -22,7 +27,8 @@ class TraceWatch:
         self, source: Path, prices: PriceTable, observer: Observer | None = None, *, spans: bool = True
     ) -> None:
         """Without `spans` it can only `read`."""
-        self.source = source
+        self.source, self._prices = source, prices
+        self._accounting: Accounting | None = None
         self._follow = partial(Follower, prices=prices, spans=spans, observer=observer)
         self._liveness = Liveness()
         self._follower: Follower | None = None
@@ -45,7 +51,16 @@ class TraceWatch:
             if follower.has_failed and not self._is_current(log):  # it went between being found and being opened
                 return self.read(progress)
             self._follower, self._log, self._session = follower, log, with_conflict(follower.session(), conflict)
-        return self._liveness.settle([self._session])[0]
+        return self._completed(self._liveness.settle([self._session])[0])
+
+    def _completed(self, session: Session) -> Session:
+        """With the requests that only capture knows the usage of."""
+        if self._accounting is None:
+            if session.status == "unreadable" or (home := home_around(session.folder)) is None:
+                return session
+            self._accounting = Accounting(home, self._prices, session.id)
+        self._accounting.refresh()
+        return self._accounting.complete([session])[0]
 
     def _conflict_of(self, log: LogFile) -> Problem | None:
         """Looked for again only while there is one, since a live log changes many times a second."""
@@ -66,4 +81,5 @@ class TraceWatch:
             return None
         assert self._follower is not None
         self._published = self._log, session, subagents
-        return with_subagents(self._follower.trace(session), subagents)
+        trace = self._follower.trace(session)
+        return with_subagents(replace(trace, spans=spans_with_captured(trace.spans, session)), subagents)
