@@ -42,6 +42,8 @@ _MIGRATIONS = [
     sweep.SCHEMA,
 ]
 _OWNERS = "SELECT DISTINCT home, session FROM decisions"
+# Most sessions have only passes, and a sweep need not read their logs.
+_WITH_TEXT = f"""{_OWNERS} WHERE instr(decision, '"subject":') OR instr(decision, '"params":')"""
 
 
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -93,7 +95,7 @@ class DecisionStore:
     def __init__(self, home: Path) -> None:
         self._home = encodable(os.path.realpath(home))
         self._store = Store(data_dir() / "guard.sqlite", _MIGRATIONS, upkeep=lambda: self.sweep.run())
-        self.sweep = sweep.Sweep(self._store, lambda: self._rows(_OWNERS), _redact)
+        self.sweep = sweep.Sweep(self._store, lambda: self._rows(_WITH_TEXT), _redact)
 
     def close(self) -> None:
         self._store.close()

@@ -1,7 +1,7 @@
 """Erases everything that dshw holds about a session. The harness's own log is never touched."""
 
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from dshw.privacy.worker_log import drop_records
 from dshw.secrets.caches import drop_cached
 from dshw.secrets.family import catalog_of
 from dshw.sessions.home import session_folders
+from dshw.sessions.spend_history import SpendHistory
 
 KINDS = ("calls", "decisions", "verdicts", "cycles", "jobs", "usage", "cached", "log_records", "fingerprints")
 _NAMED_WHEN_AMBIGUOUS = 5
@@ -34,6 +35,8 @@ def stored_sessions(home: Path) -> set[str]:
     for _, store in session_stores(home):
         with suppress(DshwError):  # erasing from it will name the fault
             names |= store.all_sessions()
+    with suppress(DshwError), closing(SpendHistory()) as history:
+        names |= history.sessions()
     with suppress(DshwError):
         names |= secret_store().sessions()
     return names - {""}
@@ -69,6 +72,8 @@ def forget(home: Path, session: str) -> Forgotten:
         erase(kind, partial(store.forget, sessions))
     for session_id in sessions:
         erase("jobs", partial(forget_session, session_id))
+    with closing(SpendHistory()) as history:
+        erase("usage", partial(history.forget, sessions))
     erase("cached", partial(drop_cached, sessions))
     erase("log_records", partial(drop_records, sessions))
     if not problems:  # another try will need the links between the sessions

@@ -16,7 +16,6 @@ from dshw.base.redaction import Redactor
 from dshw.base.settings import Config
 from dshw.privacy.stores import session_stores
 from dshw.privacy.worker_log import redact_log
-from dshw.secrets.sweep import sweeping
 
 _POLL_S, _RETRY_S = 1, 10
 _LEAVING_S = 3  # a sweep that takes longer is taken up by whoever opens the store next
@@ -34,9 +33,8 @@ def sweep_stores(home: Path, config: Config, since: int = 0) -> list[Problem]:
         except DshwError as error:
             problems.append(error.problem)
 
-    with sweeping:
-        for _, store in session_stores(home):
-            attempt(store.sweep.run)
+    for _, store in session_stores(home):
+        attempt(partial(store.sweep.run, wait=True))
     attempt(partial(_sweep_files, Redactor.from_config(config), since))
     return problems
 

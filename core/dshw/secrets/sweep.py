@@ -28,23 +28,25 @@ Owners = Callable[[], Iterable[tuple[str | None, str | None]]]
 Rewrite = Callable[[sqlite3.Connection, str, Redactor], int]
 """Redacts the rows of one session, or with "" those of none, and returns how many it changed."""
 
-sweeping = threading.RLock()
-"""Held during a sweep. A thread that finds it held leaves the work to the holder, and does not wait."""
+_sweeping = threading.Lock()
 
 
 class Sweep:
     def __init__(self, store: Store, owners: Owners, rewrite: Rewrite) -> None:
         self._store, self._owners, self._rewrite = store, owners, rewrite
 
-    def run(self, *, rules: bool = True) -> None:
-        """Do whatever is due, which is nothing as a rule. Without `rules`, only new secrets are looked for."""
-        if self._store.path.exists() and sweeping.acquire(blocking=False):
+    def run(self, *, rules: bool = True, wait: bool = False) -> None:
+        """Do whatever is due, which is nothing as a rule. Without `rules`, only new secrets are looked for.
+
+        A process makes one sweep at a time. Unless it is to `wait`, this one gives way to another that is under way.
+        """
+        if self._store.path.exists() and _sweeping.acquire(blocking=wait):
             try:
                 if rules:
                     self._apply_rules()
                 self._apply_secrets()
             finally:
-                sweeping.release()
+                _sweeping.release()
 
     def redact(self, sessions: Iterable[str], redactor: Redactor) -> None:
         changed = 0
