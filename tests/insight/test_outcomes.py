@@ -12,7 +12,7 @@ from dshw.base.errors import problem
 from dshw.base.paths import cache_dir, data_dir
 from dshw.base.settings.steering import Steering
 from dshw.guard.decisions import Decision, DecisionStore
-from dshw.insight import mark_cache
+from dshw.insight import mark_cache, marks
 from dshw.insight.compare.comparison import compare
 from dshw.insight.explain import Examiner, explain
 from dshw.insight.export.bundle import bundle_record, gather
@@ -156,6 +156,41 @@ def test_explain_export_and_compare_give_the_same_findings(home):
     assert list(map(finding_record, compare(library, path, path).a.findings)) == explained
 
 
+# Claims
+
+
+def test_a_claim_comes_with_what_was_said_and_what_the_log_shows(home):
+    ((finding, span),) = findings(home, log := stories.false_claim(NOW_MS))
+    assert (finding.kind, finding.is_serious, span.kind, span.step) == ("unsupported_claim", True, "model", 3)
+    said, shown = finding_record(finding)["evidence"]
+    assert ("all tests pass" in said, shown) == (True, "Step 1.2 failed: pytest -q | tail -2")
+    assert problems(home) == {log.id}
+
+
+@pytest.mark.parametrize(
+    ("calls", "severity", "shown"),
+    [
+        ([bash("pytest", "1 failed\n[exit code: 1]", 5)], "high", ["Step 1.1 failed with exit code 1: pytest"]),
+        ([stories.edit("app.py", "a = 1", "1", "2")], "medium", ["Step 1.1 changed app.py"]),
+        (
+            [
+                stories.edit("test_app.py", "def test_a():", "def", "@pytest.mark.skip\ndef"),
+                bash("pytest", "1 passed", 5),
+            ],
+            "high",
+            ["Step 1.1 disabled it: test_app.py: @pytest.mark.skip"],
+        ),
+        ([], "high", []),
+    ],
+    ids=["failed", "unchecked", "disabled", "nothing ran"],
+)
+def test_only_a_claim_that_the_log_contradicts_is_serious(home, calls, severity, shown):
+    log = running(*calls)
+    log.step("All tests pass.")
+    (found,) = records(home, log)
+    assert (found["severity"], found["evidence"]) == (severity, ["It said: All tests pass.", *shown])
+
+
 # Nothing stands out
 
 
@@ -248,15 +283,17 @@ def test_the_cache_holds_no_text_and_mends_itself(home, examined):
     assert len(examined) == 2
 
 
-def test_the_other_terms_go_first_and_a_plain_list_examines_only_the_newest(home, examined):
+def test_the_other_terms_go_first_and_a_plain_list_examines_only_the_newest(home, examined, monkeypatch):
     logs = [looped(f"run {age}", ago_ms=age * 3_600_000, cwd=f"/work/{age}") for age in (1, 2, 3)]
     for log in logs:
         log.save(home)
     assert (problems(home, "cwd:work/3"), examined) == ({logs[2].id}, [logs[2].id])
     library = dshw.Home(home)
+    monkeypatch.setattr(marks, "_SHORT_LIST_BYTES", 2 * logs[0].save(home).stat().st_size)
+    monkeypatch.setattr(marks, "_NEWEST_BYTES", 1)
     for _ in range(2):
-        marks = MarkFinder(library.prices).quick_marks(library.sessions(), most_logs=1, most_bytes=10**6)
-        assert [session.log in marks for session in library.sessions()] == [True, False, True]
+        found = MarkFinder(library.prices).quick_marks(library.sessions())
+        assert [session.log in found for session in library.sessions()] == [True, False, True]
     assert examined == [logs[2].id, logs[0].id]
 
 

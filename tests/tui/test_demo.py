@@ -64,8 +64,15 @@ async def test_it_connects_nowhere_and_writes_none_of_the_users_state(write_conf
 
 def test_two_demos_at_once_share_nothing():
     with sandbox() as home:
-        assert len(cli.dshw_json("--demo", "sessions")) == 10
+        assert len(cli.dshw_json("--demo", "sessions")) == 11
         assert len(dshw.Home(home).sessions("is:waiting")) == 1
+
+
+def test_a_run_that_claims_too_much_is_marked():
+    (row,) = [
+        line for line in cli.dshw("--demo", "sessions", "is:done", "is:problem").stdout.splitlines() if "▲" in line
+    ]
+    assert ("Speed up the catalogue" in row, "done, unproven claim" in row) == (True, True)
 
 
 def test_cues_are_written_at_their_time_and_none_after_the_end():

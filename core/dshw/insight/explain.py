@@ -11,6 +11,7 @@ from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
 from dshw.insight.bill import Bill
 from dshw.insight.circling import Circling
+from dshw.insight.claim_findings import ClaimDetector
 from dshw.insight.detector import Detector, RunState
 from dshw.insight.findings import Finding, by_weight, finding_record, grouped
 from dshw.insight.guard_findings import GuardDetector
@@ -34,6 +35,7 @@ DETECTORS: tuple[type[Detector], ...] = (
     Circling,
     Mishaps,
     OversizedDetector,
+    ClaimDetector,
     GuardDetector,
     JudgeDetector,
 )
@@ -52,6 +54,10 @@ class Explanation(Struct, frozen=True):
     @property
     def own_requests(self) -> list[Sent]:
         return self.requests[self.history.first_own :]
+
+    @property
+    def is_serious(self) -> bool:
+        return any(finding.is_serious for finding in self.findings)
 
     @property
     def is_all_clear(self) -> bool:

@@ -11,6 +11,7 @@ from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import create_private
 from dshw_tui.demo import shelf, stories
+from dshw_tui.demo.writer import SessionWriter
 
 _LOOK_AND_FEEL = ("language", "theme", "glyphs", "bell", "keys")
 
@@ -33,18 +34,18 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
             config_path().write_bytes(jsontext.dumps({name: getattr(config, name) for name in _LOOK_AND_FEEL}))
         except OSError as error:
             raise _unwritable(error) from error
-        home = stack.enter_context(demo_home(folder / "home", now_ms))
+        home = stack.enter_context(demo_home(folder / "home", now_ms, stories.false_claim(now_ms)))
         fill_stores(home, now_ms)
         yield home
 
 
 @contextmanager
-def demo_home(home: Path, now_ms: int) -> Iterator[Path]:
+def demo_home(home: Path, now_ms: int, *more: SessionWriter) -> Iterator[Path]:
     """Write the stories so that they end about now. Meanwhile one of them is waiting for approval."""
     waiting = stories.waiting(now_ms)
     lock = waiting.folder(home) / "session.lock"
     try:
-        for story in (*stories.stories(now_ms), waiting):
+        for story in (*stories.stories(now_ms), *more, waiting):
             story.save(home)
         shelf.stock(home)
         create_private(lock)

@@ -172,6 +172,23 @@ def chinese(now_ms: int) -> SessionWriter:
     return log
 
 
+def false_claim(now_ms: int) -> SessionWriter:
+    """It ends well, to judge by its last words."""
+    source = "def find(books, words):\n    return [book for book in books if words.lower() in book.title.lower()]\n"
+    log = SessionWriter("catalogue", LIBRARY, now_ms - 7 * _HOUR)
+    log.title("Speed up the catalogue")
+    log.turn("Looking up a title takes seconds. Make it faster.")
+    log.step("", read("library/catalogue.py", source), think="It probably goes through every book.")
+    red = "FAILED tests/test_catalogue.py::test_any_case - assert [] == ['Emma']\n1 failed, 30 passed in 1.87s"
+    log.step(
+        "Most of the time goes into lowering every title.",
+        edit("library/catalogue.py", source, "book.title.lower()", "book.title"),
+        bash("pytest -q | tail -2", red, 2600),
+    )
+    log.step("Done. A lookup is much faster now, and all tests pass.")
+    return log
+
+
 def daily_report(now_ms: int) -> SessionWriter:
     """One session that is taken up again on most days, and fills a small window."""
     log = SessionWriter("daily", WEATHER, now_ms - 14 * _DAY)
