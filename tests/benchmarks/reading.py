@@ -18,7 +18,8 @@ def big_home(folder, shape, scale=1):
 
 
 def drop_index():
-    Path(os.environ["DSHW_DIR"], "index.sqlite").unlink(missing_ok=True)
+    for cache in ("index.sqlite", "marks.sqlite"):
+        Path(os.environ["DSHW_DIR"], cache).unlink(missing_ok=True)
 
 
 def run(folder):
@@ -28,22 +29,35 @@ def run(folder):
     def trace(home):
         return DSHW, "--home", home, "trace", "session", "--json"
 
-    def cold(home):
+    def cold(*command):
         drop_index()
-        return wall_time(*sessions(home))
+        return wall_time(*command)
 
     many, fewer = big_home(folder, "many"), big_home(folder, "many", 0.1)
     floor, first, warm, tenth = medians(
         lambda: wall_time(sys.executable, FLOOR, many),
-        lambda: cold(many),
+        lambda: cold(*sessions(many)),
         lambda: wall_time(*sessions(many)),
-        lambda: cold(fewer),
+        lambda: cold(*sessions(fewer)),
     )
-    yield ratio("sessions --json, 1,000 sessions, no index", first, floor, "× floor", 4)
+    yield ratio("sessions --json, 1,000 sessions, no index", first, floor, "× floor", 3)
     drop_index()
     yield Result("  its memory, all processes", peak_megabytes(*sessions(many)), "MB", 150)
-    yield ratio("  with a warm index", warm, floor, "× floor", 0.6)
+    yield ratio("  with a warm index", warm, floor, "× floor", 0.3)
     yield ratio("  against a tenth of the data", first, tenth, "×", 12)
+
+    listed = DSHW, "--home", many, "sessions"
+    floor, first, warm, examined, cached = medians(
+        lambda: wall_time(sys.executable, FLOOR, many),
+        lambda: cold(*listed),
+        lambda: wall_time(*listed),
+        lambda: cold(*listed, "is:problem"),
+        lambda: wall_time(*listed, "is:problem"),
+    )
+    yield ratio("sessions with marks, 1,000 sessions, no caches", first, floor, "× floor", 3)
+    yield ratio("  with warm caches", warm, floor, "× floor", 0.3)
+    yield ratio("sessions is:problem, which examines every log", examined, floor, "× floor", 12)
+    yield ratio("  with warm caches", cached, floor, "× floor", 0.3)
 
     long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
     floor, whole, tenth = medians(

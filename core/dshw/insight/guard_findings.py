@@ -15,10 +15,10 @@ _Place = tuple[int | None, int | None, str | None]  # turn, step and call id: so
 
 _SIGNATURE = re.compile(r"\(dshw (?:rule|check|fallback:) \S")  # in what the guard tells the agent
 _REFUSED, _UNANSWERED, _CANCELLED = "The user refused", "nobody can give it", "the question was cancelled"
-_STOPS: dict[str, tuple[Severity, str]] = {
-    "denied": ("high", "The guard stopped {tool}: {detail}"),
-    "unanswered": ("high", "The guard stopped {tool}, since nobody could approve it: {detail}"),
-    "rejected": ("medium", "The guard asked about {tool}, and the user refused: {detail}"),
+_STOPS = {
+    "denied": "The guard stopped {tool}: {detail}",
+    "unanswered": "The guard stopped {tool}, since nobody could approve it: {detail}",
+    "rejected": "The guard asked about {tool}, and the user refused: {detail}",
 }
 _RELAYS = ("code", "orchestrate", "subagent")  # they pass on the error of a call inside them, which is no second stop
 _CALLS_SHOWN = 5
@@ -70,8 +70,8 @@ class GuardDetector(Detector):
                 yield self._stop(place, how, tool, detail, quoted(error))
 
     def _stop(self, place: _Place, how: str, tool: str, detail: str, evidence: Problem) -> Finding:
-        severity, template = _STOPS[how]
-        said = problem(how, template, tool=tool, detail=detail or "?")
+        severity: Severity = "medium" if how == "rejected" else "high"  # the user knows of what they refused
+        said = problem(how, _STOPS[how], tool=tool, detail=detail or "?")
         spot = Spot("", *place, ("tool",))
         return Finding("guard_stopped", severity, self._seqs.get(place, 0), said, spot, evidence=(evidence,))
 

@@ -1,5 +1,6 @@
 """Sums up each session's findings for a list: whether it has serious ones, and whether it is looping now."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from dshw.base import clock
 from dshw.base.errors import DshwError
+from dshw.base.limits import MIB
 from dshw.insight.mark_cache import MarkCache
 from dshw.insight.safeguards import safeguard_revisions
 from dshw.pricing.table import PriceTable
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from dshw.insight.explain import Examiner
     from dshw.sessions.watch import TraceWatch
 
+_SHORT_LIST_BYTES, _NEWEST_BYTES = 4 * MIB, MIB // 2  # of logs as they are stored
 _STORES_POLL_S = 1.0
 _LIVE_MS = 10_000  # how long a live session's mark holds, since a call can become overdue without the log changing
 
@@ -36,7 +39,7 @@ class MarkFinder:
         self._prices, self._cache = prices, MarkCache()
         self._recent: dict[str, tuple[Session, object, Mark]] = {}  # by log, with what each was worked out from
         self._live: dict[str, tuple[TraceWatch, Examiner]] = {}
-        self._homes: dict[str, Path | None] = {}  # by log
+        self._homes: dict[str, Path | None] = {}  # by workspace folder
         self._revisions: dict[Path, tuple[float, dict[str, list[object]]]] = {}  # by home, with when they were read
 
     def known(self, session: Session) -> Mark | None:
@@ -59,16 +62,17 @@ class MarkFinder:
             self._recent[session.log] = session, outside, mark
         return mark
 
-    def quick_marks(self, sessions: Sequence[Session], most_logs: int, most_bytes: int) -> dict[str, Mark]:
-        """Return, by log, the marks of all live sessions, of the newest that fit the limits, and those in the cache.
+    def quick_marks(self, sessions: Sequence[Session]) -> dict[str, Mark]:
+        """Return, by log, the marks that a list can wait for: all of a short list, and else the live and the newest.
 
-        Logs in the cache count towards the limits too, so asking again reads nothing.
+        Cached marks are added. Their logs count towards the limit too, so asking again reads nothing.
         """
+        sizes = {session.log: look_at(session.log).size for session in sessions}
+        room = _SHORT_LIST_BYTES if sum(sizes.values()) <= _SHORT_LIST_BYTES else _NEWEST_BYTES
         marks = {}
         for session in sorted(sessions, key=lambda each: -each.updated_ms):
-            size = look_at(session.log).size if most_logs else 0
-            if fits := most_logs > 0 and size <= most_bytes:
-                most_logs, most_bytes = most_logs - 1, most_bytes - size
+            fits = room > 0 and sizes[session.log] <= _SHORT_LIST_BYTES
+            room -= sizes[session.log] if fits else 0
             if mark := self.mark(session) if fits or session.is_live else self.known(session):
                 marks[session.log] = mark
         return marks
@@ -76,7 +80,7 @@ class MarkFinder:
     def keep_only(self, sessions: Iterable[Session]) -> None:
         """Let go of what is remembered about any other session."""
         logs = {session.log for session in sessions}
-        for remembered in (self._recent, self._live, self._homes):
+        for remembered in (self._recent, self._live):
             for log in remembered.keys() - logs:
                 del remembered[log]
 
@@ -108,9 +112,10 @@ class MarkFinder:
 
     def _outside_state(self, session: Session) -> object:
         """Return what its findings depend on besides its log: the stores and, while it runs, the time."""
-        if session.log not in self._homes:
-            self._homes[session.log] = home_around(session.folder)
-        revisions = self._revisions_in(home) if (home := self._homes[session.log]) else {}
+        workspace = session.log.rsplit(os.sep, 2)[0]
+        if workspace not in self._homes:
+            self._homes[workspace] = home_around(session.folder)
+        revisions = self._revisions_in(home) if (home := self._homes[workspace]) else {}
         return revisions.get(""), revisions.get(session.id), session.is_live and clock.now_ms() // _LIVE_MS
 
     def _revisions_in(self, home: Path) -> dict[str, list[object]]:

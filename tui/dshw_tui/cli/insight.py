@@ -61,9 +61,8 @@ def _finding_lines(found: "Explanation") -> Iterator["Line"]:
     from dshw_tui.present.session_rows import status
 
     session, diffs = found.session, 0
-    yield joined(
-        [(session.name, "strong"), status(session.status), (figures.cost(session.own, session.partial), "plain")]
-    )
+    cost = figures.cost(session.own, session.partial)
+    yield joined([(session.name, "strong"), status(session.status, found.is_serious), (cost, "plain")])
     for finding in found.findings:
         yield finding_texts.finding_line(finding)
         yield from finding_texts.evidence_lines(finding)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.base import clock
-from dshw.base.limits import MIB
 from dshw.sessions.filters import is_plain_problem
 from dshw.sessions.session import Session
 from dshw_tui.cli.common import (
@@ -32,8 +31,6 @@ if TYPE_CHECKING:
     from dshw_tui.present.lines import Line
 
 _WIDEST_LIST = 120
-# Finding a session's marks means reading its whole log, so a plain list does that only for the newest.
-_EXAMINED_LOGS, _EXAMINED_BYTES = 200, 4 * MIB
 
 
 @click.command(
@@ -67,7 +64,7 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: b
 def _print_list(call: Invocation, found: list[Session], order: "Order") -> None:
     from dshw.insight.marks import MarkFinder
 
-    marks = MarkFinder(call.home.prices).quick_marks(found, _EXAMINED_LOGS, _EXAMINED_BYTES)
+    marks = MarkFinder(call.home.prices).quick_marks(found)
     call.print_lines(_session_lines(found, order, marks))
     if count := sum(session.log not in marks and not is_plain_problem(session) for session in found):
         tell(t("Not yet examined for findings: {count:,}. dshw sessions is:problem examines them all.", count=count))

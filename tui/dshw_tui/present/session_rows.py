@@ -26,8 +26,11 @@ _STATUS: dict[Status, tuple[str, Role]] = {
 }
 
 
-def status(state: Status) -> Piece:
+def status(state: Status, serious: bool = False) -> Piece:
+    """A finished run with a `serious` finding loses its tick. A running one keeps its dot."""
     word, role = _STATUS[state]
+    if serious and state in ("done", "cancelled"):
+        return f"{glyphs.SERIOUS} {t(word)}", "bad"
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
@@ -49,10 +52,8 @@ def status_in_words(session: Session, mark: "Mark | None") -> Line:
 
 
 def _glyph(session: Session, mark: "Mark | None") -> Piece:
-    """A finished run with a serious finding loses its tick. A running one keeps its dot."""
-    if mark and mark.serious and session.status in ("done", "cancelled"):
-        return f"{glyphs.SERIOUS} ", "bad"
-    return f"{glyphs.STATUS[session.status]} ", _STATUS[session.status][1]
+    text, role = status(session.status, bool(mark and mark.serious))
+    return f"{text[0]} ", role
 
 
 def short_id(session: Session) -> str:

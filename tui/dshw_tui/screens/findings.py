@@ -24,7 +24,8 @@ class FindingsView(AboutTrace):
         self._explained, session = explained, explained.session
         cost = figures.cost(session.own, session.partial)
         caveats = finding_texts.standing(explained)
-        self.set_title(joined([(session.name[:80], "plain"), status(session.status), (cost, "plain")]), *caveats[-1:])
+        state = status(session.status, explained.is_serious)
+        self.set_title(joined([(session.name[:80], "plain"), state, (cost, "plain")]), *caveats[-1:])
         keys = {verb: self.shell.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
         nothing: list[Line] = [
             [(finding_texts.all_clear(session), "plain")],
