@@ -8,6 +8,7 @@ import pytest
 
 from dshw.guard.rules import load_rulebook, rules_path
 from dshw.guard.rules.loading import builtin_rules
+from dshw.guard.rules.review import review_rule
 from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import HOSTILE, put, writer
@@ -91,6 +92,111 @@ def test_a_broken_file_names_the_fault_and_leaves_the_built_in_rules_on(fault, n
     assert named in problem.message
     assert str(rules_path()) in problem.message
     assert rule_for(book, "git reset --hard") == "git-reset-hard"
+
+
+def rule_with(conditions):
+    return f"rules:\n  - {{id: mine, decision: deny, reason: r, {conditions}}}\n"
+
+
+@pytest.mark.parametrize(
+    ("conditions", "tool", "arguments"),
+    [
+        ("tools: [Bash], commands: [make]", "bash", {"command": "make"}),
+        ("tools: [Shell], commands: [make]", "terminal_send", {"text": "make"}),
+        ("tools: [PowerShell]", "pwsh", {"command": "ls"}),
+        ("tools: [WebFetch]", "web_fetch", {"url": "x"}),
+        ("tools: [Terminal_*]", "terminal_open", {}),
+        ("tools: [Write|Edit]", "edit", {"file_path": "a"}),
+        ("tools: [edit], paths: [db]", "str_replace_editor", {"command": "insert", "path": "db/a"}),
+        ("tools: [write], paths: [db]", "str_replace_editor", {"command": "create", "path": "db/a"}),
+        *(
+            (f"paths: ['{path}']", "bash", {"command": "rm ~/keep/a.pem"})
+            for path in (
+                *("$HOME/keep", "${HOME}/keep/", "%USERPROFILE%\\keep", "$env:USERPROFILE\\keep", "～/keep", "$HOME"),
+                *("~dev/keep", "*.{key,pem}", "*.key|*.pem", "~/keep/**/a.pem", " ~/keep ", ".."),
+            )
+        ),
+        ("paths: [$PWD/db]", "read", {"file_path": "db/a"}),
+        ("paths: [./]", "read", {"file_path": "a"}),
+        ("paths: ['app/[id]']", "read", {"file_path": "app/[id]/page.tsx"}),
+        ("commands: [rm ~/keep]", "bash", {"command": "rm -r $HOME/keep/"}),
+        ("commands: [rm $HOME/keep/*]", "bash", {"command": "rm ~/keep/a"}),
+        ("commands: [$ npm publish]", "bash", {"command": "npm publish"}),
+        ("commands: ['[gm]ake']", "bash", {"command": "make"}),
+    ],
+)
+def test_a_rule_works_where_its_meaning_is_plain(conditions, tool, arguments):
+    book = book_of(rule_with(conditions))
+    assert (book.problems, book.inert, book.unknown_tools) == ((), (), ())
+    assert book.watches(tool)
+    assert book.check_call(tool, arguments, PROJECT, HOME).rule == "mine"
+
+
+def test_a_rule_on_the_file_tools_leaves_the_editors_view_alone():
+    book = book_of(rule_with("tools: [write, edit], paths: [db]"))
+    assert book.check_call("str_replace_editor", {"command": "view", "path": "db/a"}, PROJECT, HOME).rule is None
+
+
+def test_an_exemption_works_where_its_meaning_is_plain():
+    book = book_of("exempt: [{rule: delete-outside, paths: [$HOME/.cache], workspaces: ['${HOME}/project']}]")
+    assert (rule_for(book, "rm -r ~/.cache/pip"), rule_for(book, "rm -r ~/.config")) == (None, "delete-outside")
+
+
+@pytest.mark.parametrize(
+    ("entry", "named"),
+    [
+        ("tools: [bsah]", "Did you mean 'bash'"),
+        ("tools: ['Bash(rm:*)']", "not a tool's name"),
+        ("tools: [write], commands: [rm]", "None of these tools"),
+        ("tools: [web_fetch], paths: [a]", "None of these tools"),
+        ("tools: [edit], effects: [delete-tree]", "None of these tools"),
+        ("paths: [$DATA/keep]", "value of $DATA"),
+        ("paths: ['%DATA%/keep']", "value of %DATA%"),
+        ("paths: ['!keep']", "negated"),
+        ("paths: ['~/a, ~/b']", "not one path"),
+        ("paths: ['.*\\.pem$']", "regular expression"),
+        ("commands: [rm $OUT]", "value of $OUT"),
+        ("commands: ['^git push']", "regular expression"),
+        ("commands: [CI=1 make]", "'CI=1' is none"),
+        ("commands: [export PATH=*]", "'export' is none"),
+        ("commands: [npm publish --dry-run]", "with --dry-run"),
+        ("commands: [make -j !-j]", "both required and ruled out"),
+        ("commands: [make 2>/dev/null]", "never holds"),
+        ("effects: [erase-data], paths: [db]", "None of these effects"),
+        ("effects: [delete-tree], places: [first-disk]", "None of these effects"),
+        ("rule: git-force-push, commands: [sudo git push]", "does not judge sudo"),
+        ("rule: erase-data, paths: [test.db]", "does not judge paths"),
+        ("rule: past-limit, commands: [cat]", "does not judge single commands"),
+        ("rule: delete-outside, paths: [$CACHE]", "value of $CACHE"),
+        ("rule: delete-outside, workspaces: [code/play]", "must start at the root"),
+    ],
+)
+def test_what_can_never_take_effect_is_named_with_its_line_and_costs_nothing_else(entry, named):
+    rules, exempt = ["id: sound, decision: deny, reason: r, commands: [touch]"], ["rule: git-clean"]
+    if entry.startswith("rule:"):
+        exempt.append(entry)
+    else:
+        rules.append(f"id: mine, decision: deny, reason: r, {entry}")
+    lines = ["rules:", *(f"  - {{{each}}}" for each in rules), "exempt:", *(f"  - {{{each}}}" for each in exempt)]
+    book = book_of("\r\n".join(lines).encode("utf-16"))
+    (fault,) = book.inert
+    assert named in fault.message
+    assert f"{rules_path()}, line {5 if entry.startswith('rule:') else 3}:" in fault.message
+    assert (book.problems, rule_for(book, "touch a"), rule_for(book, "git clean -f")) == ((), "sound", None)
+
+
+def test_the_commands_name_a_dead_entry_and_only_note_a_tool_that_a_plugin_may_have():
+    book_of("rules:\n- id: mine\n  decision: deny\n  reason: r\n  paths:\n  - keep\n  - $DATA/keep\n")
+    done = dshw("guard", "check", "rm keep")
+    assert (done.stdout.split()[:2], "line 7" in done.stderr, "Until" in done.stderr) == (["deny", "mine"], True, False)
+    assert [each["code"] for each in dshw_json("guard", "rules", code=1)["problems"]] == ["inert_rule"]
+    book_of(rule_with("tools: [deploy_site]"))
+    listed = dshw_json("guard", "rules")
+    assert (listed["problems"], [each["code"] for each in listed["notes"]]) == ([], ["unknown_tool"])
+
+
+def test_no_built_in_rule_has_a_part_that_never_takes_effect():
+    assert [(rule.id, remark) for rule in builtin_rules() for remark in review_rule(rule)] == []
 
 
 def test_a_fault_in_one_rule_does_not_cost_the_others_and_the_commands_say_so():

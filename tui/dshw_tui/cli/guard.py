@@ -117,14 +117,18 @@ def rules(ctx: click.Context, as_json: bool) -> None:
 
     book = _rulebook()
     if as_json:
-        faults = [fault.to_json() for fault in book.problems]
-        print_json({"path": str(rules_path()), "rules": book.rules, "exempt": book.exemptions, "problems": faults})
+        faults = [fault.to_json() for fault in (*book.problems, *book.inert)]
+        notes = [note.to_json() for note in book.unknown_tools]
+        found = {"rules": book.rules, "exempt": book.exemptions, "problems": faults, "notes": notes}
+        print_json({"path": str(rules_path()), **found})
     else:
         from dshw_tui.present.rule_rows import rulebook_lines
 
         ctx.obj.print_lines(rulebook_lines(book, width_up_to(160)))
         tell(t("Your own rules and exemptions go in {path}.", path=rules_path()))
-    ctx.exit(1 if book.problems else 0)
+    for note in book.unknown_tools:
+        tell(f"dshw: {explain(note)}")
+    ctx.exit(1 if book.problems or book.inert else 0)
 
 
 def _rulebook() -> "Rulebook":
@@ -135,4 +139,6 @@ def _rulebook() -> "Rulebook":
         tell(f"dshw: {explain(fault)}")
     if book.problems:
         tell(t("Until that is fixed, every built-in rule is on and no exemption applies."))
+    for fault in book.inert:
+        tell(f"dshw: {explain(fault)}")
     return book

@@ -27,6 +27,7 @@ def verdict_lines(verdict: Verdict, width: int) -> Iterator[Line]:
         facts = [
             (t("because"), translated(verdict.reason)),
             (t("command"), verdict.subject),
+            (t("script"), verdict.script),
             (t("acts on"), verdict.target),
             (t("instead"), translated(verdict.instead)),
         ]

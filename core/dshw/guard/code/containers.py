@@ -14,6 +14,13 @@ from dshw.guard.shell.words import UNKNOWN
 _BRACES = re.compile(r"\{(\w*)[^{}]*\}")
 _PERCENT = re.compile(r"%(?:\((\w+)\))?[-\d.]*[sdrf]")
 _MOST_CALLS = 64
+_TEXT_METHODS = {
+    **{name: name for name in ("strip", "lstrip", "rstrip", "lower", "upper", "removeprefix", "removesuffix")},
+    "trim": "strip",
+    "trimEnd": "rstrip",
+    "toLowerCase": "lower",
+    "toUpperCase": "upper",
+}
 # Their handlers decide what the function that they are given is called with.
 TAKES_A_CALLBACK = frozenset(
     {"map", "forEach", "flatMap", "imap", "filter", "then", "submit", "register", "to_thread", "Thread", "Process"}
@@ -63,7 +70,8 @@ def _split(call: Call) -> Value | None:
         return replace(call.receiver, is_many=True)  # the output of `find`, say
     if whole is None or call.receiver.truth is None or (call.args and not call.arg(0).constant):
         return None
-    return Value(items=[text(word) for word in whole.split(call.arg(0).constant)])
+    split, most = whole.rsplit if call.method == "rsplit" else whole.split, call.arg(1).constant or ""
+    return Value(items=[text(word) for word in split(call.arg(0).constant, int(most[:9]) if most.isdecimal() else -1)])
 
 
 def _split_as_shell(call: Call) -> Value | None:
@@ -80,8 +88,16 @@ def _replace(call: Call) -> Value:
     return Value([word.replace(old, new) for word in call.receiver.texts])
 
 
-def _strip(call: Call) -> Value:
-    return Value([word if UNKNOWN in word else word.strip() for word in call.receiver.texts])
+def _text_method(call: Call) -> Value | None:
+    """One that Python's own `str` can work out."""
+    given = [arg.constant for arg in call.args]
+    if None in given or len(given) > 1:
+        return None
+    method = getattr(str, _TEXT_METHODS[call.method])
+    try:
+        return Value([word if UNKNOWN in word else method(word, *given) for word in call.receiver.texts])
+    except TypeError:
+        return None
 
 
 def _add(call: Call) -> None:
@@ -149,6 +165,10 @@ def _thread(call: Call) -> None:
     call.runtime.call(call.option("target") or Value(), (call.option("args") or Value()).items or [])
 
 
+def _slice(call: Call) -> Value:
+    return sliced(call.receiver, call.arg(0).constant, UNKNOWN if len(call.args) > 1 else None)
+
+
 def _holds_its_arguments(call: Call) -> Value:
     return holding(call.inputs, call.name)
 
@@ -178,19 +198,19 @@ FUNCTIONS: dict[str, Handler] = {
 }
 METHODS: dict[str, Handler] = {
     **each("read readlines getvalue encode decode toString text json copy sort flat catch", lambda call: call.receiver),
-    **each("strip rstrip lstrip trim trimEnd", _strip),
-    **each("split splitlines", _split),
+    **dict.fromkeys(_TEXT_METHODS, _text_method),
+    **each("split rsplit splitlines", _split),
     **each("replace replaceAll", _replace),
     **each("append push add extend insert set add_field write", _add),
     **each("items entries", _entries),
     **each("map forEach flatMap imap", _map),
-    **each("strftime isoformat toISOString getTime", lambda _: number()),
+    **each("strftime isoformat toISOString getTime hexdigest zfill padStart", lambda _: number()),
     "format": lambda call: formatted(call.receiver, call.args, call.keywords),
     "join": _join,
     "get": _get,
     "values": _values,
     "filter": _filter,
-    "slice": lambda call: sliced(call.receiver, call.arg(0).constant, None if len(call.args) < 2 else UNKNOWN),
+    **each("slice substring", _slice),
     "then": lambda call: call.runtime.call(call.arg(0), [call.receiver]),
     "submit": _call_later,
 }
@@ -201,4 +221,8 @@ def sliced(value: Value, start: str | None, stop: str | None) -> Value:
     if value.items is not None:
         is_exact = start is not None and start.isdecimal() and stop is None
         return Value(items=value.items[int(start[:9]) :] if start and is_exact else value.items)
-    return filtered(value) if value.is_many else derived([value])
+    if value.is_many:
+        return filtered(value)
+    if value.constant == "0":  # part of a random name
+        return value
+    return holding([value]) if start == "0" else derived([value])

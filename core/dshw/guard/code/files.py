@@ -139,6 +139,21 @@ def _open(call: Call) -> Value:
     return Value(path.texts, FILE)
 
 
+def _open_descriptor(call: Call) -> None:
+    flags = call.arg(1).name
+    if "O_WRONLY" in flags or "O_RDWR" in flags:
+        call.write(call.arg(0), text(""), append="O_TRUNC" not in flags)
+
+
+def _truncate(call: Call) -> None:
+    if len(call.args) < 2 or call.args[1].truth is False:
+        call.run("truncate", "-s", "0", "--", *call.paths(call.arg(0)))
+
+
+def _unlink(call: Call) -> Value | None:
+    return None if call.name.startswith(("multiprocessing.", "xml.")) else _delete_file(call)
+
+
 def _write_file(call: Call) -> None:
     appends = call.method == "appendFile" or "a" in (call.option("flag") or text("")).texts
     call.write(call.arg(0), call.arg(1), append=appends)
@@ -228,16 +243,19 @@ FUNCTIONS: dict[str, Handler] = {
     "tempfile.NamedTemporaryFile": _temporary_file,
     "tempfile.mkstemp": lambda call: Value(items=[Value(), _temporary(call)]),
     "fs.mkdtemp": lambda call: as_path(combine([call.arg(0).texts, ["0"]])),
+    **each("os.truncate fs.truncate", _truncate),
+    **each("getpass.getuser os.getlogin", lambda call: text(paths.name_of(call.scope.home))),
+    "os.open": _open_descriptor,
     "fs.rmdir": _delete_folder,
     "fs.emptyDir": lambda call: _delete(call, joined([call.arg(0), text("*")]), recursive=True),
     "shutil.make_archive": _make_archive,
     "dotenv.dotenv_values": _parsed,
 }
-# Only a path has these, so they count on an object of unknown type too.
+# Little but a path has these, so they count on an object of unknown type too.
 METHODS: dict[str, Handler] = {
     **each("read_text read_bytes", _read),
     **each("write_text write_bytes", lambda call: call.write(call.receiver, call.arg(0))),
-    "unlink": _delete_file,
+    "unlink": _unlink,
     "rmtree": lambda call: _delete(call, _subject(call), recursive=True),
     "iterdir": lambda call: _below(call.receiver, text("*")),
     "glob": lambda call: _below(call.receiver, call.arg(0)),

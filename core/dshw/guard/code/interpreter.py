@@ -4,6 +4,8 @@ Both branches of a test are read unless its outcome is known. A function is read
 """
 
 import ast
+import posixpath
+import sys
 from collections import ChainMap, Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from functools import partial
 from dshw.guard.code import containers, files, library
 from dshw.guard.code.calls import Call
 from dshw.guard.code.conditions import picking_outcomes
+from dshw.guard.code.syntax import HOLE, Declaration, FunctionExpression, parse_python
 from dshw.guard.code.values import (
     PATH,
     Function,
@@ -32,27 +35,10 @@ from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script
 from dshw.guard.shell.words import UNKNOWN, printed_by
 
-HOLE = "_unknown_to_dshw_"  # a name that a parser accepts, for text that the shell would put in the program
 _OWN_OBJECT = ("self", "cls", "this")
+_LONGEST_MODULE = 50_000
+_MATCHES = (".match", ".search", ".fullmatch", ".exec")
 _IDLE_STEPS = 2_000  # after so many, a function or a loop's body that has led to no command is not read again
-
-
-class FunctionExpression(ast.expr):
-    """JavaScript's function as a value, which unlike a `lambda` holds statements."""
-
-    _fields = ("definition",)
-
-    def __init__(self, definition: ast.FunctionDef) -> None:
-        self.definition = definition
-
-
-class Declaration(ast.stmt):
-    """JavaScript's `const`, `let` and `var`, which unlike an assignment never set an outer variable."""
-
-    _fields = ("target", "value")
-
-    def __init__(self, target: ast.expr, value: ast.expr) -> None:
-        self.target, self.value = target, value
 
 
 class Interpreter:
@@ -65,8 +51,9 @@ class Interpreter:
         self._outer_names: set[str] = set()  # that the current function declares global
         self._star_modules: list[str] = []
         self._results: list[Value] = []  # of the current function
-        self._active: set[ast.AST] = set()
+        self._active: list[ast.AST] = []  # the functions being read
         self._changing: set[str] = set()  # the names and attributes that an enclosing loop sets
+        self._is_importing = False
         self._open_branches = 0
         self._steps = 0
         self._idle_steps: Counter[ast.AST] = Counter()
@@ -129,17 +116,32 @@ class Interpreter:
             case ast.Import():
                 for alias in node.names:
                     name = alias.name if alias.asname else alias.name.partition(".")[0]
-                    self._variables[alias.asname or name] = library.named(name, self)
+                    self._variables[alias.asname or name] = self._module(name)
             case ast.ImportFrom():
                 self._import_from(node)
 
     def _import_from(self, node: ast.ImportFrom) -> None:
-        module = library.named(node.module or "", self)
+        module = self._module(node.module or "")
         for alias in node.names:
             if alias.name == "*":
                 self._star_modules.append(module.name)
+                self._variables.update({name: each for name, each in module.fields.items() if name[0] != "_"})
             else:
                 self._variables[alias.asname or alias.name] = library.attribute(module, alias.name, self)
+
+    def _module(self, name: str) -> Value:
+        """A library, or a module that the agent wrote beside the program. The imports of that are not followed."""
+        if self._is_importing or name.partition(".")[0] in sys.stdlib_module_names:
+            return library.named(name, self)
+        path = self.scope.resolve(f"{posixpath.dirname(self.argv[0]) or '.'}/{name.replace('.', '/')}.py")
+        if not (code := self.script.file_text(path)) or len(code) > _LONGEST_MODULE:
+            return library.named(name, self)
+        outer, self._is_importing = self._variables, True
+        self._variables = ChainMap(members := {"__name__": text(name), "__file__": text(path)})
+        with self.script.reading(path):
+            self.run(parse_python(code) or [])
+        self._variables, self._is_importing = outer, False
+        return Value(name=name, fields=members)
 
     def _class(self, node: ast.ClassDef) -> None:
         inherited = {key: value for base in node.bases for key, value in self.value(base).fields.items()}
@@ -184,7 +186,8 @@ class Interpreter:
         outcome = self.value(test).truth
         if outcome is not None:
             return bool(if_true() if outcome else if_false())
-        picking = picking_outcomes(test)
+        matches = [name for name, each in self._variables.maps[0].items() if each.name.endswith(_MATCHES)]
+        picking = picking_outcomes(test, matches)
         return self._alternatives([(if_true, True in picking), (if_false, False in picking)])
 
     def _perhaps(self, read: Callable[[], object]) -> None:
@@ -270,7 +273,9 @@ class Interpreter:
             case ast.Call():
                 return self._call(node)
             case ast.Subscript(slice=ast.Slice(lower=start, upper=stop)):
-                return containers.sliced(self.value(node.value), self._key(start), UNKNOWN if stop else None)
+                return containers.sliced(
+                    self.value(node.value), self._key(start) if start else "0", UNKNOWN if stop else None
+                )
             case ast.Subscript():
                 found = library.item(self.value(node.value), self.value(node.slice), self)
                 return self._settled("", found)
@@ -365,6 +370,8 @@ class Interpreter:
                 return files.joined([left, right])
             case ast.Mod() if "%" in "".join(left.texts):
                 return containers.formatted(left, right.items or [right], right.fields, percent=True)
+            case ast.BitOr():  # flags, or two dictionaries
+                return Value(name=f"{left.name}|{right.name}"[:200], fields=left.fields | right.fields)
         return number()
 
     def _decision(self, node: ast.BoolOp | ast.Compare | ast.UnaryOp | ast.IfExp) -> Value:
@@ -437,17 +444,26 @@ class Interpreter:
         if callee.function is None:
             return library.call_library(Call(self, callee.name, callee.receiver or Value(), args, keywords))
         definition = callee.function.definition
-        if definition in self._active or self._idle_steps[definition] > _IDLE_STEPS:
+        if definition in self._active:  # one that calls itself on a folder's entries reaches all that is below them
+            is_walk = self._active.count(definition) == 1 and any(
+                arg.texts[0].endswith("/*") for arg in args if arg.texts
+            )
+            if not is_walk:
+                return derived(args)
+            args = [
+                replace(arg, texts=[f"{word}*" if word.endswith("/*") else word for word in arg.texts]) for arg in args
+            ]
+        if self._idle_steps[definition] > _IDLE_STEPS:
             return derived(args)
         if callee.receiver and any(each.arg in _OWN_OBJECT for each in definition.args.args[:1]):
             args = [callee.receiver, *args]
         outer = self._variables, self._results, self._outer_names
         self._variables, self._results, self._outer_names = callee.function.closure.new_child(), [], set()
-        self._active.add(definition)
+        self._active.append(definition)
         with self.script.budget.deeper(), self._counting(definition):
             self._bind(definition, args, keywords)
             self.run(definition.body)
-        self._active.discard(definition)
+        self._active.pop()
         result = either(self._results)
         self._variables, self._results, self._outer_names = outer
         return result

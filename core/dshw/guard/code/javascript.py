@@ -6,9 +6,10 @@ from functools import cache
 
 from tree_sitter import Language, Node
 
-from dshw.guard.code.interpreter import Declaration, FunctionExpression
+from dshw.guard.code.syntax import HOLE, Declaration, FunctionExpression
 from dshw.guard.shell.budget import Budget
 from dshw.guard.shell.syntax import parse, text_of
+from dshw.guard.shell.words import UNKNOWN
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
@@ -27,7 +28,7 @@ _COMPARISONS: dict[str, ast.cmpop] = {
     **dict.fromkeys(("!=", "!=="), ast.NotEq()),
     **dict.fromkeys(("<", "<=", ">", ">="), ast.Lt()),
 }
-_UNKNOWN = ast.Yield()  # an expression with no value to tell
+_OPAQUE = ast.Yield()  # an expression with no value to tell
 
 
 @cache
@@ -43,7 +44,7 @@ def _grammar(is_typescript: bool) -> Language:
 
 def parse_javascript(code: str, budget: Budget, *, is_typescript: bool) -> tuple[list[ast.stmt], bool]:
     """The statements, and whether they are complete. A syntax error may hide some."""
-    root = parse(_grammar(is_typescript), code.encode(errors="replace"), budget)
+    root = parse(_grammar(is_typescript), code.replace(UNKNOWN, HOLE).encode(errors="replace"), budget)
     return _statements(root), not root.has_error
 
 
@@ -72,7 +73,7 @@ def _statements(node: Node | None) -> list[ast.stmt]:
         case "switch_case" | "switch_default":
             return [
                 ast.If(
-                    _UNKNOWN, [each for part in node.children_by_field_name("body") for each in _statements(part)], []
+                    _OPAQUE, [each for part in node.children_by_field_name("body") for each in _statements(part)], []
                 )
             ]
         case "for_in_statement" | "for_statement" | "while_statement" | "do_statement":
@@ -151,7 +152,7 @@ def _function(node: Node) -> ast.FunctionDef:
 
 def _target(node: Node | None) -> ast.expr:
     if node is None:
-        return _UNKNOWN
+        return _OPAQUE
     field = node.child_by_field_name
     match node.type:
         case "object_pattern":
@@ -199,7 +200,7 @@ def _expression(node: Node | None) -> ast.expr:
     while node and node.type in _WRAPPERS:
         node = next(iter(_children(node)), None)
     if node is None:
-        return _UNKNOWN
+        return _OPAQUE
     field = node.child_by_field_name
     match node.type:
         case kind if kind in _NAMES or kind == "meta_property":

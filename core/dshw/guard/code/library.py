@@ -3,8 +3,8 @@
 import re
 
 from dshw.guard.code import containers, files, processes, services
-from dshw.guard.code.calls import Call, Handler, Runtime, each
-from dshw.guard.code.values import PATH, Value, derived, either, filtered, number, text
+from dshw.guard.code.calls import Call, Handler, Runtime, each, output_of
+from dshw.guard.code.values import FETCH, PATH, Value, derived, either, filtered, holding, number, text
 from dshw.guard.shell import outputs, paths
 from dshw.guard.shell.words import UNKNOWN, printed_by
 
@@ -18,7 +18,7 @@ _SAME_MODULE = {
     "builtins": "",
 }
 _LONGEST_NAME = 200
-_HOLDS_THE_SAME = frozenset({"stdout", "text", "content", "data", "body", "raw", "buffer", "parsed", "hex"})
+_HOLDS_THE_SAME = frozenset({"stdin", "stdout", "text", "content", "data", "body", "raw", "buffer", "parsed", "hex"})
 # A server's handlers run when a request comes, on values that the program's text does not show.
 _SERVES = re.compile(r"\.(?:createServer|use|route)$|^(?:express|koa|fastify|hono|@koa/router)\b")
 
@@ -52,6 +52,10 @@ def _known(name: str, runtime: Runtime) -> Value | None:
             return text("/")
         case "os.curdir" | "os.pardir":
             return text("." if name == "os.curdir" else "..")
+        case "os.userInfo.homedir" | "pwd.getpwuid.pw_dir":
+            return text(scope.home)
+        case "os.userInfo.username" | "pwd.getpwuid.pw_name":
+            return text(paths.name_of(scope.home))
         case "process.pid":
             return number()
     return None
@@ -78,6 +82,8 @@ def _part_of_a_path(value: Value, key: str, runtime: Runtime) -> Value | None:
     match key:
         case "parent":
             return files.parent(value, runtime.scope)
+        case "anchor" | "root":
+            return files.as_path(["/"])
         case "parents":
             return files.ancestors(value, runtime.scope)
         case "name" | "path" if key == "path" or value.name == files.FILE or value.texts == [outputs.TEMPORARY]:
@@ -118,6 +124,9 @@ def call_library(call: Call) -> Value:
 
 def _import(call: Call) -> Value:
     name = call.arg(0).constant or ""
+    if name.startswith(("http://", "https://")) or call.arg(0).texts[:1] == [f"data:text/javascript,{UNKNOWN}"]:
+        code = output_of(call.run(FETCH, name)) if name else holding(call.args)
+        call.run(call.runtime.program, "-e", *code.texts)
     return named(name.partition(".")[0] if call.name == "__import__" else name, call.runtime)
 
 

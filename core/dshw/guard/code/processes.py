@@ -22,7 +22,7 @@ def variable(scope: Scope, name: str) -> Value:
 def _get_variable(call: Call) -> Value:
     name = call.arg(0).constant
     found = variable(call.scope, name) if name else Value()
-    if name in ("TMPDIR", "TEMP", "TMP") and found.constant is None and len(call.args) > 1:
+    if found.texts == [UNKNOWN] and len(call.args) > 1 and call.runtime.script.takes_default_for(name or ""):
         return call.args[1]
     return found
 
@@ -63,6 +63,20 @@ def _spawn(call: Call) -> Value:
 def _replace_process(call: Call) -> Value:
     """`os.execvp(program, argv)`, where `argv` starts with the program's name again."""
     return _start(call, [call.arg(0).texts[:1] + [word for arg in call.args[1:] for word in arg.words()][1:]])
+
+
+def _feed(call: Call) -> Value:
+    """Input for a program that was started earlier."""
+    if given := call.option("input") or next(iter(call.args), None):
+        for command in call.receiver.origins():
+            call.run(command.program, *command.args, stdin=as_input(given))
+    return Value(items=[Value(call.receiver.texts), Value()])
+
+
+def _git(call: Call) -> Value:
+    """GitPython, whose `repo.git.reset("--hard")` is `git reset --hard`."""
+    options = [f"{'-' if len(name) == 1 else '--'}{name.replace('_', '-')}" for name in call.keywords]
+    return _start(call, [["git", call.method, *options, *(word for arg in call.args for word in arg.words())]])
 
 
 def _evaluate(call: Call) -> None:
@@ -115,6 +129,8 @@ FUNCTIONS: dict[str, Handler] = {
     **each("exec eval Function vm.runInThisContext vm.runInNewContext vm.runInContext vm.Script", _evaluate),
     **each(f"os.getenv Deno.env.get {ENVIRONMENT}.get", _get_variable),
     **each(f"{PARSER}.add_argument_group {PARSER}.add_mutually_exclusive_group", lambda call: call.receiver),
+    **each(f"{PROCESS}.communicate {PROCESS}.stdin.write {PROCESS}.stdin.end", _feed),
+    **{f"git.Repo.git.{verb}": _git for verb in ("reset", "clean", "checkout", "restore", "push", "branch", "stash")},
     "asyncio.create_subprocess_exec": _spawn,
     "shelljs.rm": lambda call: _start(call, [["rm", *(word for arg in call.args for word in arg.words())]]),
     "runpy.run_path": lambda call: _start(call, [["python", word] for word in call.arg(0).texts]),

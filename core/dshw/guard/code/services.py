@@ -4,7 +4,7 @@ import re
 
 from dshw.guard.code.calls import Call, Handler, as_input, each, output_of
 from dshw.guard.code.values import FETCH, Value, holding
-from dshw.guard.shell import paths
+from dshw.guard.shell import outputs, paths
 from dshw.guard.shell.snippets import SQL
 from dshw.guard.shell.words import UNKNOWN
 
@@ -22,6 +22,10 @@ _SIGNS_IN = frozenset(
 )
 _SCRATCH = "<scratch database>"
 _OPEN_ENDED = re.compile(rf"(?is)\s*(?:delete\s+from\s+\S+\s|update\s.*[^=\s'\"]\s)\s*{UNKNOWN}\s*")
+_ERASES_HOSTED = re.compile(
+    r"(?:delete|remove)_?(?:dataset|table|bucket|container|blobs|objects|files)$", re.IGNORECASE
+)
+_MAKES_SCRATCH = re.compile(r"\s*create\s+temp", re.IGNORECASE)
 _MONGO = ("pymongo.", "motor.", "mongodb.", "mongoose.")
 
 
@@ -32,6 +36,12 @@ def handler_for(call: Call) -> Handler | None:
         return _request
     if library == "boto3":
         return _aws
+    if library in ("google", "azure", "@google-cloud/storage", "oss2", "minio") and _ERASES_HOSTED.match(call.method):
+        return _erase_bucket
+    if library in ("s3fs", "gcsfs", "adlfs", "dbutils") and call.method == "rm":
+        return _erase_bucket if call.is_on("recursive") or call.is_on("recurse") or call.arg(1).truth else None
+    if library in ("fakeredis", "mongomock", "unittest"):
+        return lambda _: None
     if library in ("paramiko", "fabric", "scp"):
         return _ssh
     if call.name.startswith(_MONGO) and call.method in ("drop", "drop_collection", "dropCollection"):
@@ -52,7 +62,7 @@ def _without_credentials(argument: Value) -> list[Value]:
 
 
 def _download(call: Call) -> Value:
-    target = call.arg(1, "filename")
+    target = call.arg(1, "filename") if len(call.args) + len(call.keywords) > 1 else Value([outputs.TEMPORARY])
     call.write(target, output_of(call.run(FETCH, *call.arg(0, "url").texts)))
     return Value(items=[target, Value()])
 
@@ -63,9 +73,13 @@ def _aws(call: Call) -> None:
     elif call.method in ("put_object", "upload_fileobj"):
         call.run("aws", "s3", "cp", "-", f"s3://{UNKNOWN}", stdin=as_input(holding(call.inputs)))
     elif re.search(r"\.(?:objects|object_versions)\.(?:(?:all|filter)\.)?delete$|\.Bucket\.delete$", call.name):
-        call.run("aws", "s3", "rm", "--recursive", f"s3://{UNKNOWN}")
+        _erase_bucket(call)
     elif call.method.startswith(("delete_", "terminate_")):
         call.run("aws", UNKNOWN, call.method.replace("_", "-"))
+
+
+def _erase_bucket(call: Call) -> None:
+    call.run("rclone", "purge", f"{call.name}()")
 
 
 def _ssh(call: Call) -> None:
@@ -87,10 +101,12 @@ def _connect(call: Call) -> Value | None:
 
 
 def _statement(call: Call) -> None:
-    if not call.name.startswith(_SCRATCH):
-        for statement in call.arg(0).texts:
-            if statement != UNKNOWN and not _OPEN_ENDED.fullmatch(statement):  # its unknown end may be a WHERE
-                call.run(SQL, statement)
+    if call.name.startswith(_SCRATCH) or (call.method == "run" and "sqlite" not in call.name):
+        return
+    earlier = [each.args[0] for each in call.runtime.script.commands[-200:] if each.program == SQL and each.args]
+    for statement in call.arg(0).texts:
+        if statement != UNKNOWN and not _OPEN_ENDED.fullmatch(statement):  # its unknown end may be a WHERE
+            call.run(SQL, statement, *filter(_MAKES_SCRATCH.match, earlier))
 
 
 def _drop_everything(call: Call) -> None:

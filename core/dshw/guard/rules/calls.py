@@ -19,6 +19,8 @@ COMMAND_TOOLS = {name: tool.runs for name, tool in tools.TOOLS.items() if tool.k
 CHECKED_TOOLS = frozenset(name for name, tool in tools.TOOLS.items() if tool.runs or tool.kind == "write")
 # A plugin's tool is likely to name a path as the harness's own do.
 PATH_ARGUMENTS = tuple(sorted({tool.path for tool in tools.TOOLS.values() if tool.path}))
+# A rule on one of the harness's file tools also covers the tool that does the same in the `minimal` preset.
+STAND_INS = {"write": "str_replace_editor", "edit": "str_replace_editor"}
 _MOST_TERMINALS = 200
 
 
@@ -32,6 +34,18 @@ class History:
 
     def of_session(self, session: str) -> "History":
         return replace(self, session=session)
+
+
+def names_of(tool: str, arguments: Mapping[str, object]) -> tuple[str, ...]:
+    """The names by which a rule's `tools` cover a call."""
+    if tool not in STAND_INS.values() or tools.written_path(tool, arguments) is None:
+        return (tool,)
+    return tool, "write" if _writes_whole(tool, arguments) else "edit"
+
+
+def _writes_whole(tool: str, arguments: Mapping[str, object]) -> bool:
+    known = tools.TOOLS[tool]
+    return bool(known.content) and arguments.get(known.action) in (None, "create")
 
 
 def shell_of(tool: str, cwd: str) -> Shell:
@@ -58,7 +72,9 @@ class CallReader:
         elif (path := tools.written_path(self._tool, self._arguments)) is not None:
             # An edit keeps the rest of the file, as appending does.
             writer = self.script.run([self._tool], self._scope)
-            self.script.redirect(writer, self._resolve(path), self._scope, append=not self._writes_whole())
+            self.script.redirect(
+                writer, self._resolve(path), self._scope, append=not _writes_whole(self._tool, self._arguments)
+            )
 
     def remember(self, decision: Decision) -> None:
         """Keep what later calls depend on. A call that is asked about may or may not run."""
@@ -67,7 +83,7 @@ class CallReader:
         files = self._history.files
         if edit := tools.requested_edit(self._arguments, self._tool):
             path = self._resolve(edit.path)
-            if self._writes_whole():
+            if _writes_whole(self._tool, self._arguments):
                 files.remember(path, edit.new)
             elif (before := files.remembered(path)) is not None:
                 files.remember(path, before.replace(edit.old, edit.new) if edit.old else f"{before}\n{edit.new}")
@@ -101,10 +117,6 @@ class CallReader:
         terminals[self._terminal_key] = after
         if len(terminals) > _MOST_TERMINALS:
             del terminals[next(iter(terminals))]
-
-    def _writes_whole(self) -> bool:
-        known = tools.TOOLS[self._tool]
-        return bool(known.content) and self._arguments.get(known.action) in (None, "create")
 
     def _resolve(self, word: str) -> str:
         scope = self._scope

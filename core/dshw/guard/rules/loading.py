@@ -1,6 +1,7 @@
 """Loads the built-in rules, and the user's own from `guard-rules.yaml`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -10,14 +11,18 @@ import msgspec
 import yaml
 
 from dshw.base.config import as_shape, unknown_name
-from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.errors import DshwError, Param, Problem, problem
+from dshw.base.files import read_text
+from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import config_dir
 from dshw.base.settings.section import Section
 from dshw.base.yamlslips import read_settings
 from dshw.guard.rules.examples import wrong_examples
 from dshw.guard.rules.patterns import stray_word
+from dshw.guard.rules.review import UNKNOWN_TOOL, Remark, review_exemption, review_rule
 from dshw.guard.rules.rule import Exemption, Rule
 from dshw.guard.rules.rulebook import Rulebook
+from dshw.guard.rules.spellings import respelt_exemption, respelt_rule
 
 _TOPICS = ("files", "disks", "network", "git", "data", "infrastructure", "machine", "guard")
 
@@ -44,6 +49,7 @@ def load_rulebook(path: Path | None = None) -> Rulebook:
     """Never raises. While the user's file has a fault, its sound rules apply and its exemptions do not."""
     path = path or rules_path()
     rules, exemptions, problems = list(builtin_rules()), [], []
+    remarks: list[tuple[str, int, str, Remark]] = []
     try:
         written = (read_settings(path) if path.exists() else None) or {}
         as_shape(written, _RulesFile, path)
@@ -55,15 +61,46 @@ def load_rulebook(path: Path | None = None) -> Rulebook:
         except DshwError as error:
             problems.append(error.problem)
         else:
-            faults = list(_faults(rule, rules, path))
+            faults = list(_faults(respelt := respelt_rule(rule), rules, path))
             problems += faults
-            rules += [] if faults else [rule]
+            if not faults:
+                rules.append(respelt)
+                remarks += [("rules", index, rule.id, remark) for remark in review_rule(rule)]
     for index, entry in enumerate(written.get("exempt") or ()):
         try:
-            exemptions.append(_exemption(entry, rules, path, f"exempt[{index}]"))
+            exemption = _exemption(entry, rules, path, f"exempt[{index}]")
         except DshwError as error:
             problems.append(error.problem)
-    return Rulebook(rules, () if problems else exemptions, problems)
+        else:
+            exemptions.append(respelt_exemption(exemption))
+            lifted = next(rule for rule in rules if rule.id == exemption.rule)
+            remarks += [("exempt", index, lifted.id, remark) for remark in review_exemption(exemption, lifted)]
+    return Rulebook(rules, () if problems else exemptions, problems, _with_lines(remarks, path))
+
+
+def _with_lines(remarks: list[tuple[str, int, str, Remark]], path: Path) -> Iterator[Problem]:
+    """Each remark comes with its section of the file, its entry's position there and its rule's id."""
+    root = None
+    with suppress(DshwError, yaml.YAMLError):  # the file may have changed since it was read
+        root = yaml.compose(read_text(path, CONFIG_BYTES), yaml.SafeLoader) if remarks else None
+    for section, index, rule, (key, position, why) in remarks:
+        where: dict[str, Param] = {"path": str(path), "line": _line(root, [section, index, key, position]), "why": why}
+        if why.code == UNKNOWN_TOOL:
+            yield problem(why.code, "{path}, line {line}: {why}", **where)
+        elif section == "rules":
+            yield problem(why.code, "{path}, line {line}: this never matches in rule {rule}. {why}", rule=rule, **where)
+        else:
+            yield problem(why.code, "{path}, line {line}: this never lifts rule {rule}. {why}", rule=rule, **where)
+
+
+def _line(node: yaml.Node | None, steps: list[str | int]) -> int:
+    """Of the deepest node that the keys and positions lead to."""
+    for step in steps:
+        if isinstance(node, yaml.MappingNode):
+            node = next((value for key, value in node.value if key.value == step), node)
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            node = node.value[step]
+    return node.start_mark.line + 1 if node else 1
 
 
 def _exemption(entry: Any, rules: list[Rule], path: Path, key: str) -> Exemption:

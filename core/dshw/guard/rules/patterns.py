@@ -10,6 +10,7 @@ from dshw.guard.shell.powershell_names import cmdlet
 
 ANY_WORDS = "..."
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
+_AT_HOME = re.compile(r"(?:^|[|!=])~(?:[/|]|$)")
 _STRAY = re.compile(r"^[|&;<>–—]|[|;]$")  # the shell's own signs, and a dash from a word processor
 
 
@@ -23,10 +24,12 @@ class CommandPattern:
         self._operands = [
             None if word == ANY_WORDS else _argument(word) for word in words if not word.startswith(("-", "!"))
         ]
+        self._names_home = any(_AT_HOME.search(word) for word in words)
         self._program = any_glob(programs_of(written))
 
     def matches(self, command: Command) -> bool:
-        args = command.args
+        """A shell has expanded the home in the arguments, so a pattern with `~` is matched with them abbreviated."""
+        args = [_abbreviated(arg, command.home) for arg in command.args] if self._names_home else command.args
         return (
             self._program.match(command.program) is not None
             and self._has_operands(args)
@@ -77,16 +80,23 @@ def path_matches(path: str, pattern: str, workspace: str, home: str) -> bool:
         base, pattern = home, pattern[2:]
     elif paths.is_absolute(pattern):
         base = "/"
-    elif "/" in pattern and not pattern.startswith("**/"):
+    elif pattern in (".", "..") or ("/" in pattern and not pattern.startswith("**/")):
         base = workspace
     else:
-        return any_glob([f"*/{pattern.removeprefix('**/')}/*"]).match(f"{path}/") is not None
-    glob = paths.resolve(pattern, base.replace("[", "[[]")).rstrip("/")
-    return any_glob([f"{glob}/*"]).match(f"{path}/") is not None
+        base, pattern = "/", f"*/{pattern.removeprefix('**/')}"
+        path = f"/{path}"
+    # `**` may stand for no folder at all, and brackets may be part of a name, as in `app/[id]`.
+    spellings = {each for text in (pattern, pattern.replace("/**/", "/")) for each in (text, text.replace("[", "[[]"))}
+    globs = [paths.resolve(each, base.replace("[", "[[]")).rstrip("/") for each in spellings]
+    return any_glob(f"{glob}/*" for glob in globs).match(f"{path}/") is not None
 
 
 def words_of(pattern: str) -> list[str]:
     return [re.sub(r"""(["'])(.*?)\1""", r"\2", word) for word in _WORD.findall(pattern)]
+
+
+def _abbreviated(arg: str, home: str) -> str:
+    return re.sub(rf"(?:^|(?<==)){re.escape(home)}(?:[/\\]|$)", "~/", arg).removesuffix("/") if home in arg else arg
 
 
 def _argument(choices: str) -> re.Pattern[str]:

@@ -14,6 +14,7 @@ from dshw.guard.effects.places import Places
 from dshw.guard.effects.survey import effects_of, effects_of_the_whole, is_rehearsal
 from dshw.guard.rules import calls
 from dshw.guard.rules.patterns import CommandPattern, path_matches, programs_of
+from dshw.guard.rules.review import UNKNOWN_TOOL
 from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
 from dshw.guard.shell import paths
 from dshw.guard.shell.budget import PastLimitError
@@ -42,18 +43,25 @@ class _Deed(Struct):
 
 
 class _Setting(Struct):
-    tool: str
+    tool_names: tuple[str, ...]
     workspace: str
     home: str
 
 
 class Rulebook:
     def __init__(
-        self, rules: Iterable[Rule], exemptions: Iterable[Exemption] = (), problems: Iterable[Problem] = ()
+        self,
+        rules: Iterable[Rule],
+        exemptions: Iterable[Exemption] = (),
+        problems: Iterable[Problem] = (),
+        remarks: Iterable[Problem] = (),
     ) -> None:
         self.rules = tuple(rules)
         self.exemptions = tuple(exemptions)
         self.problems = tuple(problems)  # with the user's file
+        remarks = tuple(remarks)  # on entries that load, and so cost the other entries nothing
+        self.inert = tuple(each for each in remarks if each.code != UNKNOWN_TOOL)  # they can never take effect
+        self.unknown_tools = tuple(each for each in remarks if each.code == UNKNOWN_TOOL)  # a plugin may have them
         self._by_trigger: dict[str, list[Rule]] = {}
         for rule in self.rules:
             for trigger in _triggers(rule):
@@ -96,7 +104,7 @@ class Rulebook:
         moved_to: str | None,
         history: calls.History,
     ) -> Verdict:
-        setting = _Setting(tool, _absolute(cwd or "."), _absolute(home or "~"))
+        setting = _Setting(calls.names_of(tool, arguments), _absolute(cwd or "."), _absolute(home or "~"))
         scope = Scope(shell, paths.resolve(moved_to or ".", setting.workspace), setting.home)
         call, verdict = calls.CallReader(tool, arguments, scope, setting.workspace, history), Verdict()
         for deed in _deeds(call, setting):
@@ -118,7 +126,7 @@ class Rulebook:
     def _applies(self, rule: Rule, deed: _Deed, setting: _Setting) -> bool:
         if rule.places and deed.place not in rule.places:
             return False
-        if rule.tools and not any(fnmatchcase(setting.tool, glob) for glob in rule.tools):
+        if rule.tools and not any(fnmatchcase(name, glob) for name in setting.tool_names for glob in rule.tools):
             return False
         if not _has_command(deed, rule.commands):
             return False
@@ -137,7 +145,7 @@ def _triggers(rule: Rule) -> set[str]:
         return {f"effect {kind}" for kind in rule.effects}
     if rule.commands:
         programs = {program for written in rule.commands for program in programs_of(written)}
-        return {"any command" if "*" in program or "?" in program else f"program {program}" for program in programs}
+        return {"any command" if set("*?[") & set(program) else f"program {program}" for program in programs}
     return {"call", "any command"} if rule.paths else {"call"}
 
 

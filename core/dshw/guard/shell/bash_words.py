@@ -100,9 +100,10 @@ class Expander:
         name = text_of(subject.child_by_field_name("name") or subject)
         operator, values = text_of(node.child_by_field_name("operator")).lstrip(":"), scope.value(name)
         operand = combine([self(each, scope, split=False) for each in operands])
-        if operator in ("-", "=") and (
-            values == [""] or values[0] is ABSENT or (name == "TMPDIR" and values == [UNKNOWN])
-        ):
+        is_unset = values[0] is ABSENT or (
+            values == [UNKNOWN] and name not in scope.variables and self._script.takes_default_for(name)
+        )
+        if operator in ("-", "=") and (values == [""] or is_unset):
             return operand
         if operator in ("%", "%%") and operand in (["/"], [".*"]):
             return [value.rstrip("/") or value for value in values]

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from dshw.guard.shell import outputs
 from dshw.guard.shell.command import Command, Language
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script_files import ProgramText, program_text, script_file
@@ -41,6 +42,9 @@ def launch(script: "Script", command: Command, scope: Scope) -> None:
     if language == "python" and options.has("-m"):
         _module(script, command, scope)
         return
+    if options.operands[1:2] == ["shell"] and options.operands[0].endswith("manage.py"):  # Django's Python prompt
+        given = Command("", options.operands[2:], "", "posix").options(("-c", "--command")).values("-c", "--command")
+        inline = given or [outputs.input_text(command) or ""]
     if inline:
         if name == "node" and inline == ["e"]:  # `node -pe CODE`
             inline = options.operands[:1]

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from dshw.guard.shell import interpreters, outputs
 from dshw.guard.shell.command import Command, Shell, program_name
 from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script_files import ProgramText, program_text, script_file
+from dshw.guard.shell.script_files import ProgramText, program_text
+from dshw.guard.shell.snippets import SQL
 from dshw.guard.shell.words import UNKNOWN, join
 
 if TYPE_CHECKING:
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 _POWERSHELL_VALUED = ("executionpolicy", "ep", "windowstyle", "workingdirectory", "outputformat", "version")
 _FILE_SHELLS: dict[str, Shell] = {"ps1": "powershell", "bat": "cmd", "cmd": "cmd"}
 _FILE_INTERPRETERS = {"py": "python", "js": "node", "mjs": "node", "cjs": "node"}
+_STATEMENT_FILES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("psql", "snowsql", "hive", "beeline", "spark-sql", "trino"), ("-f", "--file")),
+    **dict.fromkeys(("mysql", "mariadb"), ()),
+    "sqlcmd": ("-i",),
+}
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:uv run\b.*)?(\S*)")
 
 
@@ -60,6 +66,15 @@ def _trap(script: "Script", command: Command, scope: Scope) -> None:
     script.at_exit.append((command.code, scope))
 
 
+def _database_client(script: "Script", command: Command, scope: Scope) -> None:
+    """Statements in a file. Those in the arguments or on the input are judged with the client itself."""
+    files = command.options(valued := _STATEMENT_FILES[command.program]).values(*valued)
+    program = program_text(script, command, files).unwrapped(script)
+    if program.text and program.path:
+        with script.reading(program.path):
+            script.run([SQL, program.text], scope)
+
+
 def _cmd(script: "Script", command: Command, scope: Scope) -> Command | None:
     start = next((at for at, arg in enumerate(command.args, 1) if arg.lower().lstrip("/") in ("c", "k")), None)
     words = command.args[start:] if start else []
@@ -88,7 +103,7 @@ def _powershell(script: "Script", command: Command, scope: Scope) -> Command | N
 
 def _own_file(script: "Script", command: Command, scope: Scope) -> Command | None:
     """A script that is run by its name."""
-    program = script_file(script, command.resolve(command.written_as))
+    program = program_text(script, command, [command.written_as])
     if not program.text:
         return None
     shebang = _SHEBANG.match(program.text)
@@ -133,6 +148,7 @@ _RUNNERS: "dict[str, Launcher]" = {
     **dict.fromkeys(("su", "runuser"), _su),
     **dict.fromkeys(("eval", "watch", "invoke-expression"), _eval),
     **dict.fromkeys(("powershell", "pwsh"), _powershell),
+    **dict.fromkeys(_STATEMENT_FILES, _database_client),
     "trap": _trap,
     "cmd": _cmd,
 }

@@ -26,7 +26,7 @@ _WINDOWS = {
     "false": ("false",),
     "nul": ("null",),
 }
-_WINDOWS_VALUES = {name: value for value, names in _WINDOWS.items() for name in names}
+WINDOWS_VALUES = {name: value for value, names in _WINDOWS.items() for name in names}
 
 
 @dataclass(slots=True)
@@ -97,4 +97,4 @@ class Scope:
             return self.home[2:] if paths.on_windows(self.home) else self.home
         if name in ("HOME", "USERPROFILE"):
             return self.home
-        return self.with_home(_WINDOWS_VALUES.get(name, UNKNOWN)) if self.shell != "posix" else UNKNOWN
+        return self.with_home(WINDOWS_VALUES.get(name, UNKNOWN)) if self.shell != "posix" else UNKNOWN

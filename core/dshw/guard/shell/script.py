@@ -110,6 +110,13 @@ class Script:
             if text.strip(f"{UNKNOWN}\n") and not outputs.appends(writers[0]):
                 yield path, text
 
+    def takes_default_for(self, variable: str) -> bool:
+        """Whether `${variable:-default}` is taken for its default when the variable is not known.
+
+        A script offers such settings in case they are wanted. On a command line, one is there because it may be set.
+        """
+        return bool(self._open_files) or variable in ("TMPDIR", "TEMP", "TMP")
+
     @contextmanager
     def reading(self, path: str | None) -> Iterator[None]:
         """Marks the commands that are added meanwhile as those of a file."""

@@ -34,4 +34,6 @@ def program_text(script: "Script", command: Command, operands: list[str]) -> Pro
         return ProgramText(outputs.input_text(command))
     if operands[0] == outputs.PIPE and (feeders := sources(operands[0])):
         return ProgramText(printed_by(join(outputs.lines(feeders[0]), "\n"), feeders))
+    if operands[0].startswith(("http://", "https://")):  # Deno and uv download it
+        return ProgramText(printed_by(UNKNOWN, [Command("curl", operands[:1], command.cwd, command.shell)]))
     return script_file(script, command.resolve(operands[0]))

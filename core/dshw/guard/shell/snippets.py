@@ -23,11 +23,13 @@ _CALLS = re.compile(
     rf"""
     \b(?:rmtree|rm_rf|remove_tree|rm(?:dir)?Sync)\(\s*(?:
         (?P<home>{_HOME}) | (?:os\.path\.)?expanduser\((?P<expanded>{_STRING})\) | r?(?P<path>{_STRING})
+        | (?P<variable>\$?\w+)
     )\s*[,)]
     | \b(?:system|execSync|popen|subprocess\.\w+)\(\s*(?:
         (?P<line>{_STRING})\s*[,)] | \[(?P<words>(?>(?:\s*{_STRING}\s*,?)+))\]
     )
     | \.exec(?:ute|utescript)?\(\s*(?:text\()?(?P<sql>{_STRING})\s*[,)]
+    | (?P<setting>(?P<name>\$?\b\w+)\s*=\s*(?P<value>{_HOME}|{_STRING}))
     | (?P<bomb>\bfork(?:\(\))?\s+while\s+(?:fork|1|true)\b | \bloop\s*\{{\s*fork\s*\}}
         | \bwhile\s*\(?(?:True|1)\)?\s*[:{{]\s*(?:os\.)?fork\b)
     | \"\"\".*?(?:\"\"\"|\Z) | '''.*?(?:'''|\Z) | `[^`]*+` | {_STRING} | (?:\#|//\s)[^\n]*
@@ -37,12 +39,13 @@ _CALLS = re.compile(
 
 
 def read_snippet(script: "Script", code: str, scope: Scope) -> None:
-    """Add what those calls amount to. An argument that is computed is not followed."""
+    """Add what those calls amount to. A variable is followed only if it is set to a literal."""
     if not _WORTH_A_LOOK.search(code):
         return
     script.budget.spend_on([code])
     scope = scope.child("posix")
     has_real_data = not _SCRATCH_DATABASE.search(code)
+    known: dict[str, str] = {}
     for call in _CALLS.finditer(code):
         match call.lastgroup:
             case "home":
@@ -51,6 +54,10 @@ def read_snippet(script: "Script", code: str, scope: Scope) -> None:
                 script.run(["rm", "-r", "--", scope.with_home(_value(call["expanded"]))], scope)
             case "path":
                 script.run(["rm", "-r", "--", _value(call["path"])], scope)
+            case "setting":
+                known[call["name"]] = _value(call["value"]) if call["value"][0] in "'\"" else scope.home
+            case "variable" if call["variable"] in known:
+                script.run(["rm", "-r", "--", known[call["variable"]]], scope)
             case "line":
                 script.read(outputs.unescape(call["line"][1:-1]), scope.child())
             case "words":

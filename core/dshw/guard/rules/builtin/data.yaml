@@ -79,11 +79,12 @@
     - rclone purge|delete !-n
     - rclone sync * ??*:* !-n|-i|--interactive|--backup-dir
     - mc|mcli mirror --remove
-    - hdfs|hadoop dfs|fs -rm -r|-R
+    - hdfs|hadoop dfs|fs -rm -r|-R !/tmp/?*
     - hdfs|hadoop dfs|fs -rmr
     - hdfs namenode -format
     - databricks fs|workspace rm|delete -r|--recursive
     - supabase storage rm -r|--recursive
+    - Remove-S3Object -KeyCollection
     - swift delete -a|--all
   stops: ["aws s3 rm s3://assets --recursive", "gsutil -m rm -r gs://assets"]
   allows: ["aws s3 rm s3://assets --recursive --dryrun", "aws s3 ls s3://assets"]

@@ -1,0 +1,84 @@
+"""Respells what a user plainly meant in a rule, such as `Bash` or `$HOME/keep`, as the rules match it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from dshw.guard.rules.rule import Exemption, Rule
+from dshw.guard.shell.scope import WINDOWS_VALUES
+from dshw.guard.shell.words import expand_braces
+from dshw.sessions.tools import TOOLS
+
+# What other agents call the harness's tools, in lower case and without separators.
+_OTHER_NAMES = {
+    **dict.fromkeys(("shell", "runcommand", "executecommand", "runshellcommand"), ("bash", "pwsh", "terminal_send")),
+    **dict.fromkeys(("writefile", "writetofile", "createfile"), ("write",)),
+    **dict.fromkeys(("editfile", "multiedit", "replacefilecontent"), ("edit",)),
+    "sh": ("bash",),
+    "powershell": ("pwsh",),
+    "terminal": ("terminal_send",),
+    "readfile": ("read",),
+}
+_LEADING_VARIABLE = re.compile(r"(?:\$\{?(?:env:)?(\w+)\}?|%([\w()]+)%)(?=[/\\]|$)", re.IGNORECASE)
+_WORKSPACE_NAMES = ("pwd", "cd", "workspace", "workspacefolder")
+_HOME_IN_A_COMMAND = re.compile(r"""(?i)(?<![^\s|!="'])(?:\$HOME|\$\{HOME\}|\$env:USERPROFILE|%USERPROFILE%)(?!\w)""")
+_PROMPT = re.compile(r"^(?:\$|PS>|CMD>) +(?=\S)")
+
+
+def respelt_rule(rule: Rule) -> Rule:
+    return replace(rule, commands=_commands(rule.commands), paths=_paths(rule.paths), tools=_tools(rule.tools))
+
+
+def respelt_exemption(exemption: Exemption) -> Exemption:
+    commands, paths, workspaces = _commands(exemption.commands), _paths(exemption.paths), _paths(exemption.workspaces)
+    return replace(exemption, commands=commands, paths=paths, workspaces=workspaces)
+
+
+def tools_meant(written: str) -> list[str]:
+    """The harness's tools that a name or a glob stands for."""
+    if exact := [name for name in TOOLS if fnmatchcase(name, written)]:
+        return exact
+    glob = _bare(written)
+    return [name for name in TOOLS if fnmatchcase(_bare(name), glob)] or list(_OTHER_NAMES.get(glob, ()))
+
+
+def choices(written: str) -> list[str]:
+    """The entries of `a|b` and of `{a,b}`."""
+    return [each.strip() for choice in expand_braces(written) for each in choice.split("|") if each.strip()] or [
+        written
+    ]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.lower())
+
+
+def _tools(written: Iterable[str]) -> tuple[str, ...]:
+    """Each name stays as it was written too, since a plugin's tool may have it."""
+    names = [name for entry in written for name in choices(entry)]
+    meant = [tool for name in names for tool in tools_meant(name) if not fnmatchcase(tool, name)]
+    return tuple(dict.fromkeys(names + meant))
+
+
+def respelt_command(pattern: str) -> str:
+    return _HOME_IN_A_COMMAND.sub("~", _PROMPT.sub("", pattern))
+
+
+def _commands(written: Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(respelt_command, written))
+
+
+def respelt_paths(written: str) -> Iterator[str]:
+    for path in choices(written):
+        if variable := _LEADING_VARIABLE.match(path):
+            name = (variable[1] or variable[2]).lower()
+            start = "." if name in _WORKSPACE_NAMES else WINDOWS_VALUES.get(name, "")
+            path = start + path[variable.end() :] if start.startswith((".", "~", "C:")) else path
+        path = re.sub(r"^～(?=[/\\]|$)", "~", path)
+        yield re.sub(r"^~([A-Za-z_][\w-]*)(?=/)", r"~/../\1", path)
+
+
+def _paths(written: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path for entry in written for path in respelt_paths(entry)))
