@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import venv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +21,6 @@ GATE, FALLBACK, ADVICE = (f"harness/bridge/{name}.mjs" for name in ("gate", "fal
 
 
 class Drill(NamedTuple):
-    """A harness's worker runs the installed code, so a break in Python needs a test that runs no harness."""
-
     promise: str
     file: str  # under core/dshw
     sound: str
@@ -35,7 +34,7 @@ DRILLS = [
           "if (verdict.decision === 'deny')", "if (false)",
           HARNESS + "a_denial_stops_the_call_and_an_ask_reaches_the_user"),
     Drill("An unanswered ask does not run", GATE,
-          " && fallback.policy.unanswered === 'allow'", "",
+          " && mayGoUnanswered", "",
           HARNESS + "a_denial_stops_the_call_and_an_ask_reaches_the_user"),
     Drill("No plugin overrules a verdict", GATE,
           "? denials.get(exec) :", "? undefined :",
@@ -53,11 +52,23 @@ DRILLS = [
           "!== 'never'", "!== 'other'",
           HARNESS + "a_subagent_is_guarded_and_has_nobody_to_ask"),
     Drill("The worst is denied while the worker is down", FALLBACK,
-          "match ? 'deny' : this.policy.on_error", "this.policy.on_error",
-          HARNESS + "with_the_worker_killed_the_turn_finishes_and_only_the_worst_is_stopped"),
+          "{ decision: 'deny', source", "{ decision: 'allow', source",
+          HARNESS + "with_the_worker_gone_the_turn_finishes_and_what_a_rule_might_cover_is_asked_about"),
+    Drill("What a rule might cover needs an answer while the worker is down", GATE,
+          " && !verdict.needsAnswer", "",
+          HARNESS + "with_the_worker_gone_the_turn_finishes_and_what_a_rule_might_cover_is_asked_about"),
+    Drill("A call waits for a worker that is restarting", "harness/bridge/worker.mjs",
+          "if (!this.isReturning) return", "if (this.#failures || !this.isReturning) return",
+          HARNESS + "a_call_waits_for_a_worker_that_is_restarting"),
+    Drill("Start-up keeps the harness alive", "harness/bridge/worker.mjs",
+          "this.#stopWaiting(), RETURN_MS)", "this.#stopWaiting(), RETURN_MS).unref()",
+          "tests/harness/test_front_ends_in_harness.py::test_an_attached_run_ends_as_a_detached_one_does[headless]"),
+    Drill("The last good rules outlast a slip", "guard/last_good.py",
+          "[*book.rules, *kept]", "book.rules",
+          HARNESS + "the_settings_and_the_rules_follow_their_files"),
     Drill("Unguarded calls are counted", FALLBACK,
           "Number(decision === 'allow' &&", "Number(false &&",
-          HARNESS + "with_the_worker_killed_the_turn_finishes_and_only_the_worst_is_stopped"),
+          HARNESS + "with_the_worker_gone_the_turn_finishes_and_what_a_rule_might_cover_is_asked_about"),
     Drill("on_error holds without a worker", FALLBACK,
           "'guard-policy.json'", "'none.json'",
           HARNESS + "on_error_holds_even_if_the_worker_never_starts[deny-expected0]"),
@@ -149,9 +160,18 @@ DRILLS = [
 # fmt: on
 
 
-def pytest_on(core, *tests):
-    command = [sys.executable, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests]
-    env = os.environ | {"PYTHONPATH": str(core), "FAIL_ON_SKIP": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+def installed_copy(folder):
+    """A Python in which a copy of the core is the installed one, since a harness's worker ignores PYTHONPATH."""
+    core = shutil.copytree(ROOT / "core", folder / "core")
+    venv.create(folder / "venv", symlinks=True)
+    (site,) = folder.glob("venv/lib/*/site-packages")
+    (site / "drills.pth").write_text("\n".join([str(core), *sys.path]))
+    return folder / "venv/bin/python", core
+
+
+def pytest_on(python, *tests):
+    command = [python, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests]
+    env = os.environ | {"FAIL_ON_SKIP": "1"}
     return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
 
 
@@ -160,13 +180,13 @@ def main(word=""):
     if not chosen:
         sys.exit(f"No promise or file has {word!r} in it.")
     with tempfile.TemporaryDirectory() as folder:
-        core = shutil.copytree(ROOT / "core", Path(folder, "core"))
-        if (sound := pytest_on(core, *dict.fromkeys(drill.test for drill in chosen))).returncode:
+        python, core = installed_copy(Path(folder))
+        if (sound := pytest_on(python, *dict.fromkeys(drill.test for drill in chosen))).returncode:
             sys.exit(f"{sound.stdout}{sound.stderr}\nThe tests must pass before anything is broken.")
         for drill in chosen:
             source = (path := core / "dshw" / drill.file).read_text("utf-8")
             path.write_text(source.replace(drill.sound, drill.broken), "utf-8")
-            caught = " 1 failed" in f" {pytest_on(core, drill.test).stdout.splitlines()[-1]}"
+            caught = " 1 failed" in f" {pytest_on(python, drill.test).stdout.splitlines()[-1]}"
             path.write_text(source, "utf-8")
             missed += not caught
             sys.stdout.write(f"{'caught' if caught else 'MISSED':8}{drill.promise}\n")

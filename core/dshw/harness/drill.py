@@ -24,7 +24,7 @@ from dshw.harness.status import BridgeStatus, bridge_statuses
 from dshw.sessions.home import require_home
 
 _PATIENCE_S, _POLL_S = 15, 0.05
-# With what each should be told. Only the parser can see the last one, so the bridge's own list cannot pass for it.
+# With what each should be told. The last one shows that the parser sees through wrappers.
 _PROBES = [*((command, decision) for decision, command in PROBES.items()), (f"env sh -c '{PROBES['deny']}'", "deny")]
 
 
@@ -79,7 +79,8 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
         passed, said = result["passed"], "" if result["passed"] else result["said"].removeprefix("Error: ")
         # No one is asked during a drill. Something other than our rule may stop a probe, and that proves nothing.
         may_pass = (settings.unanswered if expected == "ask" else expected) == "allow"
-        probes.append(Probe(command, expected, passed, passed if may_pass else f"drill-{expected}" in said, said))
+        ok = passed if may_pass else f"dshw rule drill-{expected}" in said
+        probes.append(Probe(command, expected, passed, ok, said))
     return Drill(status.pid, probes)
 
 
