@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from dshw.base.settings import Capture
 from dshw.capture.diff import diff, readable
+from dshw.capture.providers import unmatched_entries
 from dshw.capture.store import CaptureStore
 from dshw.capture.tail import follow
 from tests.support.attached import files_holding, until
@@ -160,3 +161,39 @@ def test_a_diff_aligns_messages(home, store):
         ("removed", "message", "user", 2),
     ]
     assert changes[2].lines() == [" text 1", "+and more"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "captured"),
+    [
+        ("[deepseek]", ["deepseek", "deepseek-official", "deepseek-account"]),
+        ("[DeepSeek-Official, LOCAL]", ["deepseek-official", "Local"]),
+        ("[deep]", []),
+    ],
+)
+def test_providers_are_named_in_any_case_and_deepseek_stands_for_all_of_its_own(
+    home, store, write_config, entries, captured
+):
+    write_config(f"capture: {{providers: {entries}}}")
+    with recording(home) as bridge:
+        for provider in ("deepseek", "deepseek-official", "deepseek-account", "Local", "local-2"):
+            bridge.call("a", "hello", provider=provider, wait=False)
+    assert [call.provider for call in store.calls()] == captured
+    assert store.providers() == set(captured)
+
+
+def test_an_entry_that_matches_no_provider_is_named_once_some_are_known():
+    (problem,) = unmatched_entries(["DeepSeek", "deepsek"], {"deepseek-official", "local"})
+    assert (problem.code, problem.params) == (
+        "unknown_provider",
+        {"entry": "deepsek", "providers": "deepseek-official, local"},
+    )
+    assert unmatched_entries(["deepsek"], set()) == []
+
+
+def test_a_long_answer_is_written_less_often_but_its_end_still_comes(home, store):
+    with recording(home) as bridge:
+        bridge.stream(number := bridge.begin("a", "hello"), "A line of text.\n" * 5_000)
+        until(lambda: store.responses([1]) and store.response(1).blocks)
+        bridge.stream(number, "The end.\n")
+        until(lambda: "The end." in readable(store.response(1).blocks))

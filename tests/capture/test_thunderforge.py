@@ -98,3 +98,16 @@ def test_without_its_log_a_call_is_kept_and_not_guessed_at(home, folder):
 
 def test_a_folder_that_is_no_capture(home):
     assert dshw_json("--home", home, "capture", "import", home, code=1)["error"]["code"] == "not_a_capture"
+
+
+def test_a_secret_that_a_later_call_names_is_masked_in_the_earlier_ones_too(home, folder, tmp_path):
+    payload, value = json.loads((folder / "1.json").read_text()), "Kq7zWm4rTx9b"
+    for name, texts in {
+        "1.json": [f"./connect {value}"],
+        "2.json": [f"./connect {value}", f"PASSWORD={value}"],
+    }.items():
+        request = {"sessionId": "no-log", "messages": list(map(message, texts))}
+        (folder / name).write_text(json.dumps(payload | {"request": request}))
+    (folder / "index.jsonl").write_text('{"file": "1.json"}\n{"file": "2.json"}\n')
+    assert dshw_json("--home", home, "capture", "import", folder)["imported"] == 2
+    assert files_holding(tmp_path / "state", value) == []

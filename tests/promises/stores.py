@@ -22,6 +22,7 @@ from dshw.capabilities.probes.probe import Probe
 from dshw.capabilities.scanning import Reading
 from dshw.capabilities.store import CapabilityStore
 from dshw.capture.store import CaptureStore
+from dshw.guard import last_good
 from dshw.guard.decisions import Decision, DecisionStore
 from dshw.guard.policy import remember_policy, remembered_settings
 from dshw.guard.rules import load_rulebook
@@ -29,8 +30,11 @@ from dshw.judge.store import JudgeStore
 from dshw.kobold import batch
 from dshw.kobold import ledger as kobold
 from dshw.kobold.tasks import Answer
-from dshw.pricing.usage import Spend, Usage
+from dshw.pricing.ledger import QUARTER_MS, Charge
+from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.cycles import Cycle
+from dshw.sessions.session import SideRequest
+from dshw.sessions.spend_history import CapturePosition, RequestRecord, SessionRecord, SpendHistory
 from dshw.steering.ledger import Ledger
 from dshw_tui import memory
 from tests.support.calls import recording
@@ -44,7 +48,7 @@ FAULT = problem("timed_out", "No answer within {s} s.", s=3)
 SPEND = Spend(Usage(1200, 640, 0, 34, 12), 0.0021, 1)
 PLACE = {"time_ms": NOW_MS, "session": SESSION, "turn": 1, "step": 2, "call_id": "call_1"}
 PROBE = Probe("skills", list)
-PLAIN_FILES = ("config.yaml", "guard-rules.yaml", "guard-policy.json", "workbench.json")
+PLAIN_FILES = ("config.yaml", "guard-rules.yaml", "guard-last-rules.json", "guard-policy.json", "workbench.json")
 CONFIG = """\
 theme: light
 keys: {zoom: Z}
@@ -57,6 +61,7 @@ def write_all():
     for write in (_write_calls, _write_verdicts, _write_decisions, _write_cycles, _write_jobs, _write_capabilities):
         write()
     _write_secrets()
+    _write_spend()
     memory.keep(
         memory.Memory(
             panes=(3, 2, 1),
@@ -67,6 +72,7 @@ def write_all():
         )
     )
     write_rules()
+    last_good.rules_in_force()
     remember_policy(Guard(on_error="deny"))
     config_path().write_text(CONFIG)
 
@@ -103,6 +109,14 @@ def _write_secrets():
         store.link([Kinship("session-2", SESSION, subagent=True)])
         store.save_bookmarks({SESSION: Bookmark("seal", 512)})
         store.add(SESSION, [bytes(range(17))])
+
+
+def _write_spend():
+    charge = Charge(NOW_MS // QUARTER_MS, "deepseek-flash", "answers", SPEND, "deepseek-official")
+    title = SideRequest("title", Request("deepseek-official", "deepseek-flash", NOW_MS, SPEND.usage), spend=SPEND)
+    with closing(SpendHistory()) as history:
+        history.save_records(HOME, [SessionRecord(SESSION, NOW_MS, NOW_MS, "done", "root", None, 1, 2, (charge,))])
+        history.save_requests(HOME, [RequestRecord(SESSION, 3, 2, title)], CapturePosition(3, NOW_MS))
 
 
 def _write_jobs():
@@ -148,9 +162,13 @@ def _read_all():
         read["capabilities.sqlite"] = [store.surveys([PROBE]), store.changes(), store.marks()]
     with closing(SecretStore()) as store:
         read["secrets.sqlite"] = [store.links(), store.bookmarks([SESSION]), store.fingerprints([SESSION])]
+    with closing(SpendHistory()) as history:
+        records = history.records(HOME, history.versions(HOME))
+        read["spend.sqlite"] = [records, list(history.requests(HOME).values()), history.position(HOME)]
     config, book, remembered = load_config(), load_rulebook(), memory.recall()
     read["config.yaml"] = [config.theme, config.keys, config.prices, config.capture.max_days]
     read["guard-rules.yaml"] = [[rule for rule in book.rules if rule.id.startswith("marker")], book.problems]
+    read["guard-last-rules.json"] = last_good._remembered()
     read["guard-policy.json"] = remembered_settings().on_error
     read["workbench.json"] = [
         remembered.panes,

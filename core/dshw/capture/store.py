@@ -58,7 +58,7 @@ class CaptureStore:
 
     def __init__(self, home: Path, *, wait_s: float = 5, upkeep: bool = True) -> None:
         self.home = encodable(os.path.realpath(home))
-        on_open = self._keep_up if upkeep else None
+        on_open = self._keep_up if upkeep else lambda: self.sweep.begin()
         self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s, upkeep=on_open)
         self.path = self._store.path
         self.sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
@@ -273,12 +273,12 @@ def _delete(db: sqlite3.Connection, id: int) -> None:
         chains.release(db, end, _HOLDERS)
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
     from dshw.capture.remasking import Remasker
     from dshw.capture.scrubbing import gist_of
 
     query = "SELECT calls.id FROM calls JOIN sessions ON sessions.id = session WHERE name = ?"
-    remasker, changed, old_ends = Remasker(redactor), 0, set()
+    remasker, old_ends = Remasker(redactor), set()
     for (id,) in db.execute(query, (session,)).fetchall():
         row = db.execute("SELECT options_end, messages_end, response, state, gist FROM calls WHERE id = ?", (id,))
         options, messages, packed, state, gist = row.fetchone()
@@ -289,11 +289,9 @@ def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
         if (*ends, masked) != (options, messages, response):
             update = "UPDATE calls SET options_end = ?, messages_end = ?, response = ?, gist = ? WHERE id = ?"
             db.execute(update, (*ends, chains.pack(masked), gist, id))
-            changed += 1
             old_ends |= {options, messages}
     for end in old_ends:
         chains.release(db, end, _HOLDERS)
-    return changed
 
 
 def _count(db: sqlite3.Connection) -> int:

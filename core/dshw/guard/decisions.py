@@ -158,12 +158,11 @@ class DecisionStore:
         return self._store.rows(query, *_storable(*values))
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
     rows = db.execute("SELECT number, decision FROM decisions WHERE session IS ?", (session or None,)).fetchall()
     decisions = ((number, _decoded(data)) for number, data in rows)
     changed = [(jsontext.dumps(new), number) for number, old in decisions if (new := old.masked(redactor)) != old]
     db.executemany("UPDATE decisions SET decision = ? WHERE number = ?", changed)
-    return len(changed)
 
 
 def _storable(*values: object) -> list[object]:

@@ -176,13 +176,12 @@ def _whole(db: sqlite3.Connection, number: int) -> Verdict | None:
     return _unpacked(row[0], Verdict) if row else None
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
     if session:
         numbers, keys = _numbers_about(db, [session]), []
     else:
         numbers = [number for (number,) in db.execute("SELECT number FROM verdicts WHERE session IS NULL")]
         keys = [key for (key,) in db.execute("SELECT key FROM replies")]
-    changed = 0
     for number in numbers:
         (brief,) = db.execute("SELECT brief FROM verdicts WHERE number = ?", (number,)).fetchone()
         old = _whole(db, number) or _unpacked(brief, Verdict)
@@ -190,12 +189,10 @@ def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
         if (new := masked_verdict(old, redactor)) != old:
             db.execute("UPDATE verdicts SET brief = ? WHERE number = ?", (_packed(_brief(new)), number))
             db.execute("UPDATE texts SET whole = ? WHERE number = ?", (_packed(new), number))
-            changed += 1
     for key in set(keys):
         for (data,) in db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchall():
             if (masked := masked_reply(reply := _unpacked(data, Reply), redactor)) != reply:
-                changed += db.execute("UPDATE replies SET reply = ? WHERE key = ?", (_packed(masked), key)).rowcount
-    return changed
+                db.execute("UPDATE replies SET reply = ? WHERE key = ?", (_packed(masked), key))
 
 
 def _brief(verdict: Verdict) -> Verdict:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from dshw.base.known_secrets import Kinship
-from dshw.base.redaction import Redactor
+from dshw.base.redaction import Memory, Redactor
 from dshw.sessions import events as ev
 from dshw.sessions.home import session_folders
 from dshw.sessions.layout import LogFile, current_log
@@ -38,6 +39,15 @@ def learn_from(reader: LogReader, session: str, redactor: Redactor) -> list[Kins
     if reader.header and reader.header.parent:
         links.append(Kinship(session, reader.header.parent, reader.header.subagent))
     return links
+
+
+def recall_from(log: Path, memory: Memory) -> None:
+    """Turn the memory's fingerprints back into values, where the log has them. Half a value can then be found too."""
+    redactor = Redactor().remembering(memory).known_only()
+    with suppress(OSError):
+        for event in chain.from_iterable(LogReader(log).read()):
+            for text in _texts(event):
+                redactor.text(text)
 
 
 def _texts(event: ev.Event) -> Iterator[str]:

@@ -6,13 +6,14 @@ Each store notes in its own file how far it has got, so that the work is done on
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
 from dshw.base import jsontext
 from dshw.base.config import load_config
+from dshw.base.errors import DshwError
 from dshw.base.known_secrets import secret_store
 from dshw.base.redaction import RULES_VERSION, Redactor
 from dshw.base.store import Store
@@ -23,10 +24,10 @@ CREATE TABLE redaction (rules INTEGER NOT NULL, patterns TEXT NOT NULL, secrets 
 INSERT INTO redaction VALUES (0, '[]', 0, NULL);
 """
 
-Owners = Callable[[], Iterable[tuple[str | None, str | None]]]
+Owners = Callable[[], Collection[tuple[str | None, str | None]]]
 """Lists the homes and sessions that a store's rows belong to. Either may be unknown."""
-Rewrite = Callable[[sqlite3.Connection, str, Redactor], int]
-"""Redacts the rows of one session, or with "" those of none, and returns how many it changed."""
+Rewrite = Callable[[sqlite3.Connection, str, Redactor], None]
+"""Redacts the rows of one session, or with "" those of none."""
 
 _sweeping = threading.Lock()
 
@@ -34,6 +35,7 @@ _sweeping = threading.Lock()
 class Sweep:
     def __init__(self, store: Store, owners: Owners, rewrite: Rewrite) -> None:
         self._store, self._owners, self._rewrite = store, owners, rewrite
+        self._damaged = False
 
     def run(self, *, rules: bool = True, wait: bool = False) -> None:
         """Do whatever is due, which is nothing as a rule. Without `rules`, only new secrets are looked for.
@@ -47,43 +49,51 @@ class Sweep:
                 self._apply_secrets()
             finally:
                 _sweeping.release()
+        if self._damaged:
+            self._damaged = False
+            said = "{path} is damaged. Move it away to start a new one."
+            raise DshwError("store_damaged", said, path=str(self._store.path))
+
+    def begin(self) -> None:
+        """For a writer that does not `run` it: mark a store that holds nothing yet as up to date."""
+        if self._store.rows("SELECT 1 FROM redaction WHERE rules = 0") and not self._owners():
+            self.run()
 
     def redact(self, sessions: Iterable[str], redactor: Redactor) -> None:
-        changed = 0
+        """Redact some sessions now, whether or not it is due."""
         for session in sessions:
-            with self._store.write() as db:
-                changed += self._rewrite(db, session, redactor)
-        if changed:
-            self._store.erase_deleted()
+            self._redact(session, redactor)
+        self._store.erase_deleted()
 
     def _apply_rules(self) -> None:
         config = load_config()
         # By digest, since a pattern may spell out a secret.
-        patterns = sorted(sha256(jsontext.dumps(pattern)).hexdigest() for pattern in config.redaction.patterns)
-        ((version, applied, start),) = self._store.rows("SELECT rules, patterns, next_session FROM redaction")
-        if version < RULES_VERSION or patterns != json.loads(applied):
-            if version < RULES_VERSION or not set(patterns) <= set(json.loads(applied)):
-                start = ""
-            self._note(rules=max(version, RULES_VERSION), patterns=json.dumps(patterns), next_session=start)
+        patterns = {sha256(jsontext.dumps(pattern)).hexdigest() for pattern in config.redaction.patterns}
+        ((version, noted, start),) = self._store.rows("SELECT rules, patterns, next_session FROM redaction")
+        applied = set(json.loads(noted))
+        if version < RULES_VERSION or patterns - applied:
+            start = ""
+        if version < RULES_VERSION or patterns != applied:
+            self._note(rules=max(version, RULES_VERSION), patterns=json.dumps(sorted(patterns)), next_session=start)
         if start is not None:
             self._redact_from(start, Redactor.from_config(config))
 
     def _redact_from(self, start: str, redactor: Redactor) -> None:
         """The logs are read too: where the stored text has `[REDACTED]`, only they say what to mask elsewhere."""
-        from dshw.secrets.family import catalog_of, family_of, shared_memory
+        from dshw.secrets.family import catalog_of, family_of
 
         owners, catalog = {(session or "", home or "") for home, session in self._owners()}, cache(catalog_of)
         for session, home in sorted(owner for owner in owners if owner[0] >= start):
-            family = family_of(Path(home), session) if session else None
-            if family and home:
-                family.read_logs(catalog(Path(home)))
-            elif family:
+            if session:
+                family = family_of(Path(home), session)
                 family.sync()
-            with self._store.write() as db:
-                self._rewrite(db, session, redactor.remembering(family.memory if family else shared_memory()))
-                db.execute("UPDATE redaction SET next_session = ?", (session,))
-            if family:
+                if home:
+                    family.read_logs(catalog(Path(home)))
+                self._redact(session, redactor.remembering(family.memory))
                 family.sync()
+            else:  # rows that have nothing to do with one another
+                self._redact(session, redactor)
+            self._note(next_session=session)
         self._store.erase_deleted(rebuild=bool(owners))
         self._note(next_session=None)
 
@@ -96,8 +106,20 @@ class Sweep:
         while sessions:
             family = secrets.family(sessions.pop())
             sessions -= family
-            self.redact(family, Redactor().remembering(secrets.memory(*family)).known_only())
+            redactor = Redactor().remembering(secrets.memory(*family)).known_only()
+            for session in family:
+                self._redact(session, redactor)
+        self._store.erase_deleted()
         self._note(secrets=revision)
+
+    def _redact(self, session: str, redactor: Redactor) -> None:
+        try:
+            with self._store.write() as db:
+                self._rewrite(db, session, redactor)
+        except DshwError:
+            raise
+        except Exception:  # a damaged row, which must keep neither the other sessions from a sweep nor the store shut
+            self._damaged = True
 
     def _note(self, **progress: object) -> None:
         with self._store.write() as db:

@@ -129,7 +129,7 @@ def _as_stored(data: bytes) -> Cycle:
         return msgspec.convert(json.loads(data), Cycle)
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
+def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
     changed = []
     for number, data in db.execute("SELECT number, cycle FROM cycles WHERE session = ?", (session,)).fetchall():
         old = _as_stored(data)
@@ -137,4 +137,3 @@ def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> int:
         if new != old:
             changed.append((jsontext.dumps(new), number))
     db.executemany("UPDATE cycles SET cycle = ? WHERE number = ?", changed)
-    return len(changed)

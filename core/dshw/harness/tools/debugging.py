@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
@@ -24,6 +25,7 @@ from dshw.insight.scope import scope_of
 from dshw.insight.search import Found, Hit, hit_record, search
 from dshw.insight.usage import row_record, usage_of
 from dshw.secrets.family import family_of, shared_memory
+from dshw.secrets.logs import find_log, recall_from
 from dshw.sessions.home import Home
 from dshw.sessions.layout import look_at
 from dshw.sessions.outline import Outline
@@ -65,6 +67,8 @@ class Debugger:
             family = family_of(self._call.home, session)
             family.read_logs(self._catalog)
             self._memory.add_fingerprints(family.memory.fingerprints())
+            if family.memory.version and (log := find_log(self._call.home, session)):
+                recall_from(Path(log.path), self._memory)  # since titles and details come already cut
 
     @cached_property
     def _catalog(self) -> list[Session]:
