@@ -1,5 +1,6 @@
 """Logs and homes that change while we watch."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,11 +10,14 @@ import time
 import pytest
 
 import dshw
+from dshw.insight.search import search
 from dshw.pricing.table import PriceTable
 from dshw.sessions import catalog, rows
 from dshw.sessions.catalog import Catalog
 from dshw.sessions.follower import Follower
 from dshw.sessions.grouping import needing_attention
+from dshw.sessions.layout import look_at
+from dshw.sessions.lines import LogLines
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call, SessionWriter, frame
@@ -181,3 +185,68 @@ def test_without_a_lock_file_recent_writing_is_the_sign_of_life(home, quiet_s, s
     log.turn("Go")
     put(home, log, framed(log.records), "session.jsonl.zstd")
     assert dshw.Home(home).sessions()[0].status == status
+
+
+def open_turn(home, quiet_s):
+    """A log with a turn open and a lock file, as a harness leaves them while it works, and when it dies."""
+    log = SessionWriter("open", "/work", int((time.time() - quiet_s) * 1000))
+    log.turn("Go")
+    (log.save(home).parent / "session.lock").touch()
+    return log
+
+
+def in_a_container(*command):
+    return ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", *map(str, command)]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+@pytest.mark.parametrize(("quiet_s", "expected"), [(20, ("running", ["writer_unseen"])), (3600, ("stopped", []))])
+def test_from_another_pid_namespace_a_run_is_judged_by_its_log(home, quiet_s, expected):
+    with (open_turn(home, quiet_s).folder(home) / "session.lock").open():
+        command = in_a_container(sys.executable, "-m", "dshw_tui", "--home", home, "sessions", "--json")
+        (session,) = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert (session["status"], [problem["code"] for problem in session["problems"]]) == expected
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_a_writer_in_a_container_is_seen_although_its_path_differs(home, tmp_path):
+    folder = open_turn(home, 3600).folder(home)
+    (inside := tmp_path / "inside").mkdir()
+    script = f"exec 3< '{inside}/session.lock'; echo ready; read line"
+    command = in_a_container("--bind", folder, inside, "sh", "-c", script)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == b"ready\n"
+        (session,) = dshw.Home(home).sessions()
+    assert (session.status, codes(session)) == ("running", [])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the harness has no lock file there")
+def test_a_log_that_grows_has_a_writer_even_if_none_is_seen(home, monkeypatch):
+    monkeypatch.setattr("dshw.sessions.liveness.may_have_hidden_holder", lambda lock: False)
+    log = open_turn(home, 20)
+    watch = TraceWatch(log.folder(home), PriceTable())
+    assert watch.read().status == "stopped"
+    written = len(log.records)
+    log.begin_step()
+    append(watch.read().folder / "session.v4.jsonl.zstd", frame(log.records[written:]))
+    trace = watch.poll()
+    assert (trace.session.status, codes(trace.session), spans(trace, "damage")) == ("running", ["writer_unseen"], [])
+
+
+def searched(home):
+    logs = list(map(look_at, map(str, home.path.glob("sessions/*/*/*.zstd"))))
+    return [found.session for found in search(logs, "Title", home.prices)]
+
+
+@pytest.mark.parametrize("read", [dshw.Home.sessions, searched])
+def test_a_log_deleted_as_the_home_is_read_is_left_out(home, monkeypatch, read):
+    doomed = simple("doomed").save(home)
+    simple("kept").save(home)
+    read_lines = LogLines.read
+
+    def delete_first(lines):
+        doomed.unlink(missing_ok=True)
+        return read_lines(lines)
+
+    monkeypatch.setattr(LogLines, "read", delete_first)
+    assert [session.id for session in read(dshw.Home(home))] == [simple("kept").id]

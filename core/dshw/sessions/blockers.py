@@ -60,11 +60,11 @@ def blockers_among(
     for first, second, *_ in _sharing_an_id([log for log in logs if log.path not in misplaced]):
         yield problem(
             "home_unlistable",
-            "Harness {release} cannot list the sessions here: {first} and {second} have the same id. "
+            "Harness {release} cannot list the sessions here: {path} and {other} have the same id. "
             "Move one of their folders out of the sessions folder.",
             release=faults.RELEASE,
-            first=first,
-            second=second,
+            path=first,
+            other=second,
         )
 
 

@@ -382,8 +382,6 @@ class Lifecycle:
         self.doubts.setdefault("fork", (row, fault))
 
 
-
-
 def _check_blocks(content: Iterable[Any]) -> None:
     for block in content:
         kind = getattr(block, "type", None)

@@ -1,0 +1,29 @@
+"""The warning above the picker when a stray file stops the harness from using the home."""
+
+import os
+from collections.abc import Sequence
+
+from textual.widgets import Static
+
+from dshw.base.errors import Problem
+from dshw_tui.present import glyphs
+from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line
+from dshw_tui.widgets.shell import Shell
+
+
+class BlockerNotice(Static):
+    DEFAULT_CSS = "BlockerNotice { height: auto; max-height: 8; padding: 0 1 1 1; display: none; }"
+
+    def show(self, blockers: Sequence[Problem], shell: Shell) -> None:
+        """The picker is narrow, so this names the first file and leaves the reasons to `doctor`."""
+        self.display = bool(blockers)
+        if not blockers:
+            return
+        path = str(blockers[0].params["path"]).removeprefix(f"{shell.home}{os.sep}")
+        if len(blockers) == 1:
+            heading = t("A file blocks the harness in this home.")
+        else:
+            heading = t("{count} files block the harness in this home.", count=len(blockers))
+        line: Line = [(f"{glyphs.WARNING} {heading} ", "bad"), (t("Run dshw doctor.") + " ", "plain"), (path, "dim")]
+        self.update(shell.styled(line))
