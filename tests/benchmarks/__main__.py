@@ -17,6 +17,7 @@ SUITES = [
     "sharing",
     "judge",
     "bridge",
+    "recorder",
     "steering",
     "streams",
     "rules",
