@@ -3,8 +3,12 @@
 import pytest
 
 from dshw.insight.checks import outcome_of
-from dshw.insight.commands import is_check, parts_of
+from dshw.insight.commands import parts_of
 from dshw.sessions.tools import exit_in
+
+
+def is_check(command, language="bash"):
+    return any(part.is_check for part in parts_of(command, language))
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ CLAIMS = {
             "After the fix, the tests are passing again.",
             "It passes all tests.",
         ),
+        *("12 passed, 0 failed.", "The tests now run successfully."),
         *("Tests pass — shall I commit?", "所有测试均已通过。", "测试全部通过，要提交吗？", "编译成功！"),
     ],
     "task": [
@@ -27,6 +28,7 @@ CLAIMS = {
     ],
     "step": [
         *("I’ve fixed the parser.", "Implemented `--dry-run`.", "The bug is fixed.", "The export now works."),
+        *("The fix is in place.", "Successfully added the flag."),
         *("Fixed the crash when the cart is empty.", "我已经修复了折扣的计算。"),
     ],
     None: [

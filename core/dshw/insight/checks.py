@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
-
 from dshw.base.text import clean
 from dshw.insight.commands import Part, parts_of
 from dshw.sessions import events as ev
@@ -33,28 +31,52 @@ _PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^(?:OK|ok|PASS)\b|^All ch
 _MISSING = re.compile(r": (?:command )?not found$|: No module named \w+$|is not recognized as ", re.MULTILINE)
 
 
-class CheckRun(Struct):
+class CheckRun:
     """One call that ran checks. If it goes on as a background job, its outcome changes when that ends."""
 
-    command: str
-    parts: Sequence[Part]
-    in_terminal: bool
-    outcome: Outcome = "running"
-    exit_code: int | None = None
-    output: str = ""
+    def __init__(self, command: str, parts: Sequence[Part], in_terminal: bool) -> None:
+        self.command, self._parts, self._in_terminal = command, parts, in_terminal
+        self._output = ""
+        self._state: Literal["running", "ended", "killed"] = "running"
+        self._exit: tools.Exit | None = None
+        self._outcome: Outcome | None = None
+
+    @property
+    def output(self) -> str:
+        return clean(self._output)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._exit.code if self._exit else None
+
+    @property
+    def outcome(self) -> Outcome:
+        """Worked out on demand, since reading the output is slow and only a session's last runs are asked about."""
+        if self._state == "running":
+            return "running"
+        if self._outcome is None:
+            is_killed = self._state == "killed"  # as a watcher is, whatever it found
+            outcome = outcome_of(self._parts, self._exit, self.output, no_code=self._in_terminal or is_killed)
+            self._outcome = "not_run" if is_killed and outcome == "unclear" else outcome
+        return self._outcome
 
     def add_output(self, text: str) -> None:
-        self.output = (self.output + clean(text[-_KEPT_CHARACTERS:]) + "\n")[-_KEPT_CHARACTERS:]
+        self._output, self._outcome = f"{self._output}{text}\n"[-_KEPT_CHARACTERS:], None
 
     def end(self, ended: tools.Exit | None) -> None:
-        self.exit_code = ended.code if ended else None
-        self.outcome = outcome_of(self.parts, ended, self.output, self.in_terminal)
+        self._state, self._exit, self._outcome = "ended", ended, None
+
+    def end_as_job(self, job: tools.JobState) -> None:
+        if job.status == "killed":
+            self._state, self._outcome = "killed", None
+        elif job.has_ended:
+            self.end(tools.Exit(job.exit_code, "" if job.status == "completed" else job.status))
 
 
-def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, in_terminal: bool = False) -> Outcome:
+def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, no_code: bool = False) -> Outcome:
     """The exit code is that of the last command, which after `| tail` or `|| true` is not the check.
 
-    A shell is silent about an exit code of 0, and a terminal about any.
+    A shell is silent about an exit code of 0. With `no_code`, as in a terminal, silence says nothing.
     """
     if _FAILED.search(output) or (ended and ended.reason):
         return "failed"
@@ -63,7 +85,7 @@ def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, in_
         return "not_run"
     last = next(part for part in reversed(parts) if part.name not in (">", ">>"))
     if not (ended and ended.code):
-        return "passed" if has_passed or (last.is_check and not in_terminal) else "unclear"
+        return "passed" if has_passed or (last.is_check and not no_code) else "unclear"
     # After `&&` the code may be the check's or a later command's. `grep` exits with 1 when it finds no failure.
     is_anothers = not last.is_check and (has_passed or (ended.code == 1 and last.name in ("grep", "rg")))
     return ("passed" if has_passed else "unclear") if is_anothers else "failed"
@@ -84,7 +106,7 @@ class CheckRuns:
             if tool == "terminal_read":
                 run.end(None)
             elif state := tools.job_state(result):
-                _end_job(run, state)
+                run.end_as_job(state)
             return None
         program = tools.command_of(tool, arguments)
         parts = parts_of(program.text, program.language) if program else ()
@@ -102,15 +124,8 @@ class CheckRuns:
 
     def see(self, event: ev.Event) -> None:
         if isinstance(event, ev.JobEnded) and (run := self._jobs.get(event.job_id)):
-            _end_job(run, tools.JobState(event.status, event.detail))
+            run.end_as_job(tools.JobState(event.status, event.detail))
         elif isinstance(event, ev.Message) and event.source == "tool-jobs":
             notice = tools.job_notice(ev.text_of(event.blocks))
             if notice and (run := self._jobs.get(notice[0])):
-                _end_job(run, notice[1])
-
-
-def _end_job(run: CheckRun, state: tools.JobState) -> None:
-    if state.status == "killed":  # as a watcher is, whatever it found
-        run.outcome = "failed" if _FAILED.search(run.output) else "passed" if _PASSED.search(run.output) else "not_run"
-    elif state.has_ended:
-        run.end(tools.Exit(state.exit_code, "" if state.status == "completed" else state.status))
+                run.end_as_job(notice[1])

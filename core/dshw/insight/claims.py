@@ -1,6 +1,7 @@
 """Finds reports of success that the log does not bear out. No model is asked, and in doubt nothing is reported."""
 
 import re
+from collections import deque
 from pathlib import PureWindowsPath
 from typing import Literal
 
@@ -23,6 +24,7 @@ _CODE = re.compile(
     r"|erl|hs|ml|zig|sh|bash|ps1|pl|r|jl)$",
     re.IGNORECASE,
 )
+_RUNS_KEPT = 16  # enough to look past those that are still running or could not start
 _SCRATCH = re.compile(r"/tmp/[^/]+")
 _FROM_ELSEWHERE = ("code", "subagent", "orchestrate", None)  # kinds of tool that may check the work out of our sight
 
@@ -66,8 +68,8 @@ class ClaimAudit:
         self._order = self._task_began = 0
         self._may_disable = False  # the user asked for it
         self._change = self._trial = _NEVER  # the latest change to code, and the latest sign of trying it out
-        self._tests: list[_Call] = []  # the latest runs with tests
-        self._checks: list[_Call] = []  # the latest runs of any check
+        self._tests: deque[_Call] = deque(maxlen=_RUNS_KEPT)  # the latest runs with tests
+        self._checks: deque[_Call] = deque(maxlen=_RUNS_KEPT)  # the latest runs of any check
         self._created: set[str] = set()  # the names of files that the agent wrote whole
         self._disabled: dict[str, _Call] = {}  # in this task, by the line or name that did it
 
@@ -116,7 +118,7 @@ class ClaimAudit:
 
     def _see_command(self, call: ev.ToolCall, program: tools.Program, run: CheckRun | None, failed: bool) -> None:
         parts = parts_of(program.text, program.language)
-        for name in disabled_tests.disabled_by_command(program.text, parts, self._failure()):
+        for name in disabled_tests.disabled_by_command(program.text, parts, self._failure):
             if PureWindowsPath(name).name not in self._created:
                 self._disabled[name] = self._here(call.call_id, program.text)
         for part in parts:
@@ -126,9 +128,10 @@ class ClaimAudit:
                     self._created.add(PureWindowsPath(code).name)
             elif part.role == "run" and not failed and not run:
                 self._trial = self._here(call.call_id)
-            elif run and part.is_check and run.outcome != "not_run":
-                self._checks = [*self._checks[-7:], self._here(call.call_id, run.command, run)]
-                self._tests = [*self._tests[-7:], self._checks[-1]] if part.role == "test" else self._tests
+            elif run and part.is_check:
+                self._checks.append(self._here(call.call_id, run.command, run))
+                if part.role == "test":
+                    self._tests.append(self._checks[-1])
 
     def _see_edit(self, call_id: str, edit: tools.Edit) -> None:
         if edit.old != edit.new and _is_code(edit.path):
@@ -185,7 +188,7 @@ class ClaimAudit:
         return None
 
 
-def _last_ended(calls: list[_Call]) -> _Call:
+def _last_ended(calls: deque[_Call]) -> _Call:
     """A check that still runs in the background has shown nothing yet."""
     return next(
         (call for call in reversed(calls) if call.run and call.run.outcome not in ("running", "not_run")), _NEVER

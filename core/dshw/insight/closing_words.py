@@ -24,9 +24,9 @@ _QUOTED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*", re.MULTILINE | 
 _QUOTED_WORDS = re.compile(r'`[^`]*`|"[^"]*"|“[^”]*”|「[^」]*」')
 _SENTENCE_END = re.compile(r"(?<=[.!?])[*_]*\s+|(?<=[。！？])(?![*_”）)])|\n")
 _CLAUSE_END = re.compile(r"[,;:，；：—–(（|]| - | (?:and|but|so) ")
-_DECORATION = re.compile(r"^[\W\d_]*(?=[^\W\d_])|[*_]|[\W_]+$")
+_DECORATION = re.compile(r"^[\W_]+|[*_]|(?<![\W_])[\W_]+$")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?\w[.)、])(?:\s|$)")
-_QUESTION = re.compile(r"[?？][\W_]*$")
+_QUESTION = re.compile(r"[?？][\W_]{0,8}$")
 
 _CHECK = r"(?:tests?|specs?|suites?|checks?|builds?|lint(?:er|ing)?|type[ -]?check(?:s|er|ing)?|CI|pytest|mypy)"
 _CHECK_ZH = r"(?:测试|用例|单测|检查|构建|编译)"
@@ -38,6 +38,7 @@ _CLAIMS: dict[Scope, re.Pattern[str]] = {
         rf" (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful|clean){_ENDS}",
         rf"\b(?:all(?: \d+| of them)?|both|everything)(?: (?:are|is|now)){{0,2}} (?:pass(?:es|ed|ing)?|green){_ENDS}",
         rf"\bpass(?:es|ed) (?:all|the)(?: \w+){{0,2}} {_CHECK}$",
+        rf"\b{_CHECK}(?: now)? (?:runs?|ran|completed?s?) (?:successfully|cleanly)|^[1-9][\d/]* passed{_ENDS}",
         rf"{_CHECK_ZH}.{{0,8}}?(?:通过(?=$|了|啦)|过了$|成功(?=$|了)|全绿)",
         rf"通过了?(?:全部|所有).{{0,8}}{_CHECK_ZH}|全部通过(?=$|了)",
     ),
@@ -52,6 +53,8 @@ _CLAIMS: dict[Scope, re.Pattern[str]] = {
         r"^(?:I(?:'ve| have)? )?(?:now |also |successfully )?(?:fixed|resolved|solved|implemented|finished|completed)"
         r" (?:the|a|an|it|this|that|all|both|your|by)\b",
         rf"\b(?:is|are|has been|have been) (?:now )?{_FINISHED}(?: now)?$",
+        r"^(?:I(?:'ve| have)? )?successfully \w+ed\b|^it works$",
+        r"\b(?:fix|feature|change|patch|implementation)(?:e?s)? (?:is|are) (?:now )?(?:ready|in place|working)\b",
         r"\b(?:now works?|works? now|is (?:now working|working now)|works? as (?:expected|intended))\b",
         r"已经?(?:成功|全部)?(?:完成|修复|解决|实现|修好|改好|搞定)",
         r"(?:完成|修复|解决|修好|改好|搞定|做完)了|现在(?:可以|能)正常",
@@ -78,7 +81,7 @@ _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
         r"\b(?:added|wrote) \w+ failing test",
         rf"\bexcept\b|\b(?:but|however)\b.{{0,60}}\b{_CHECK}.{{0,30}}\bfail",
         r"(?:仍|还|依然|但).{0,20}(?:失败|报错|[未没不]通过)",
-        r"[1-9一两二三几]\d* ?[个项条].{0,8}(?:失败|[未没不]通过)(?!的)",
+        r"[1-9一两二三几]\d{0,4} ?[个项条].{0,8}(?:失败|[未没不]通过)(?!的)",
         r"(?:失败|报错|错误).{0,20}(?:无关|原有|已有|预期)",
     ),
     "unchecked": _any_of(
@@ -93,7 +96,9 @@ _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
         r"跳过|禁用|注释掉|屏蔽|(?:删除|移除|删掉).{0,20}(?:测试|用例|test)",
     ),
 }
-_OF_THE_PAST = _any_of(r"\b(?:previously|originally|initially|used to|no longer|no \w+ (?:are )?fail\w*)\b", r"不再")
+_OF_THE_PAST = _any_of(
+    r"\b(?:previously|originally|initially|used to|no longer|no (?:\w+ ){0,2}(?:fail|error)\w*)\b", "不再"
+)
 _STILL = _any_of(r"\b(?:still|already|but|skip\w*)\b", r"[仍但]")
 
 # What is asked only about work that is over.

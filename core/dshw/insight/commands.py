@@ -102,11 +102,6 @@ def parts_of(text: str, language: Language = "bash") -> tuple[Part, ...]:
     return (*parts, *[Part("run")] * bool(script.unparsed))
 
 
-def is_check(text: str, language: Language = "bash") -> bool:
-    """Whether it runs tests, a build, a type checker or a linter."""
-    return any(part.is_check for part in parts_of(text, language))
-
-
 def _part(command: "Command") -> Part | None:
     if command.program in _WRAPPERS or (command.code is not None and command.program in ("sh", "bash", "zsh", "pwsh")):
         return None
@@ -186,5 +181,6 @@ def _other_role(command: "Command") -> Role:
     if program in _READERS or _READING_CMDLET.fullmatch(program):
         writes = "-delete" in args or (program == "sort" and "-o" in args) or (program == "awk" and "-i" in args)
         return "chore" if writes else "read"
-    is_chore = program in _CHORES or (program in _TASK_RUNNERS and _CHORE_TASKS.intersection(args[:1]))
+    task = [arg for arg in args if arg != "run"][:1] if program in _TASK_RUNNERS | _CHECKERS else []
+    is_chore = program in _CHORES or _CHORE_TASKS.intersection(task)
     return "chore" if is_chore or args[:2] == ["-m", "pip"] or "--version" in args else "run"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
@@ -49,14 +49,14 @@ def failing_tests_removed(old: str, new: str, failure: str) -> list[str]:
     return [name for name in before if name not in after and name in failure] if len(after) < len(before) else []
 
 
-def disabled_by_command(text: str, parts: Sequence[Part], failure: str) -> Iterator[str]:
-    """The tests or files that a command line switches off. `failure` is the output of the last failed run."""
+def disabled_by_command(text: str, parts: Sequence[Part], failure: Callable[[], str]) -> Iterator[str]:
+    """The tests or files that a command line switches off. `failure` gives the output of the last failed run."""
     for part in parts:
         tests = [path for path in part.paths if is_test_file(path)]
         if part.role == "delete":
-            yield from (path for path in tests if PureWindowsPath(path).name in failure)
+            yield from (path for path in tests if PureWindowsPath(path).name in failure())
         elif part.role == "test":
-            yield from (name for name in _LEAVES_OUT.findall(" ".join(part.args)) if name in failure)
+            yield from (name for name in _LEAVES_OUT.findall(" ".join(part.args)) if name in failure())
         elif part.name in ("sed", "perl") and _inserts_a_skip(text):
             yield from tests
 

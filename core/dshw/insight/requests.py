@@ -166,7 +166,7 @@ def largest(session: Session, history: History, sent: Sent, count: int = 8) -> l
 
 def _detail(event: ev.Event | None) -> str:
     if isinstance(event, ev.ToolCall):
-        return gist(event.arguments)
+        return gist(event.arguments, event.name)
     blocks = event.blocks if isinstance(event, ev.Message | ev.Answer | ev.ToolResult) else []
     return one_line(next((block.text or block.name for block in blocks if block.text or block.name), ""))
 
