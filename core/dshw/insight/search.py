@@ -222,7 +222,8 @@ class _Finder:
                 return None
             if not log.is_leftover and (found := self._parse(log, pulse)):
                 return found if found.hits or found.session.partial else None
-        return Found(summarise(log, self._prices), [])  # which says why it cannot be read
+        session = summarise(log, self._prices)  # which says why it cannot be read
+        return None if log.has_gone() else Found(session, [])
 
     def _is_worth_parsing(self, log: LogFile, pulse: Pulse) -> bool:
         """Also true if some of it could not be scanned, so that the damage gets named."""
