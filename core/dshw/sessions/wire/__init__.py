@@ -54,6 +54,8 @@ PAYLOADS: dict[str, type[Payload]] = {
     "compaction/end": model_calls.CompactionEnd,
     "goal/change": conversation.GoalChange,
     "session/title": conversation.Title,
+    "session/title-llm-request": model_calls.TitleRequest,
+    "web/deepseek-search-llm-request": model_calls.SearchRequest,
     "session/end-seed": conversation.EndSeed,
     "subagent/descriptor": conversation.SubagentLabel,
     "subagent/catalog": conversation.SubagentStarted,
@@ -66,10 +68,10 @@ BOOKKEEPING = frozenset(
         *("agent-preset/selected", "agent/inbox/spliced", "approval/policy", "command/done", "command/run"),
         *("compaction/prune", "deliverables/presented", "feedback/message-delete", "feedback/message-put"),
         *("feedback/record", "hook/invoked", "hook/result", "image/offload", "model/selection"),
-        *("permission/preset", "plan/mode", "sandbox/mode", "schedule/change", "session/title-llm-request"),
+        *("permission/preset", "plan/mode", "sandbox/mode", "schedule/change"),
         *("session-log-deepseek/delivery-accepted", "subagent/model-selection-policy", "team/member"),
         *("team/message/delivered", "team/message/queued", "team/task", "todo/write", "tool-workflow/agent-end"),
-        *("tool-workflow/run-end", "tool-workflow/run-start", "web/deepseek-search-llm-request"),
+        *("tool-workflow/run-end", "tool-workflow/run-start"),
         *("working-directory/change", "workspace/changes"),
     }
 )
