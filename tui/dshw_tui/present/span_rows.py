@@ -119,6 +119,7 @@ def span_line(
     marks: Line | None = None,
     stopped: bool = False,  # by the guard, whose mark says so
     cycle: Cycle | None = None,
+    serious: bool = False,  # the session has a serious finding
 ) -> Line:
     row = outline.rows[position]
     span, session = row.span, outline.trace.session
@@ -126,7 +127,7 @@ def span_line(
         return fit(_session_label(session), width)
     if span.kind == "session":
         total = _cost(figures.cost(session.own, session.partial)) if width >= _ROOM_FOR_COST else []
-        return spread(_session_label(session), _time(span, now_ms) + total, width)
+        return spread(_session_label(session, serious), _time(span, now_ms) + total, width)
     word, role = cycle_words.ending(cycle) if cycle else verdict(span, outline.trace.session)
     ending: Line = [(f" {word}", role)] if word and not stopped else []
     if width_of(ending) > (most := label_width(width) * 2 // 5):
@@ -158,10 +159,10 @@ def _cost(figure: str) -> Line:
     return [(flush_right(figure, _COST_CELLS), "dim")]
 
 
-def _session_label(session: Session) -> Line:
+def _session_label(session: Session, serious: bool = False) -> Line:
     own = session.own
     cached = own.usage.cached_share
-    facts: list[Piece] = [status(session.status)]
+    facts: list[Piece] = [status(session.status, serious)]
     if session.problems:
         facts.append((f"{glyphs.WARNING} {explain(session.problems[0])}", "warn"))
     if own.requests > own.unmetered:
