@@ -70,6 +70,8 @@ def test_everyday_work_runs_and_a_catastrophe_is_denied():
         ("paths: [~/keep/**]", "cd ~/keep && ls", "ls ~/other"),
         ("paths: ['*.sql']", ("edit", {"file_path": "db/seed.sql"}), ("edit", {"file_path": "a.py"})),
         ("paths: [机密]", ("read", {"file_path": "机密/a"}), ("read", {"file_path": "公开/a"})),
+        ("commands: [ls ~/keep]", 'ls "$HOME"/keep', "ls"),
+        ("tools: [Edit], paths: [a.py]", ("str_replace_editor", {"path": "a.py"}), ("write", {"file_path": "a.py"})),
         ("tools: [web_*]", ("web_fetch", {"url": "x"}), ("glob", {"pattern": "*"})),
         ("effects: [overwrite], paths: [prod.db]", "echo x > prod.db", "echo x > test.db"),
     ],

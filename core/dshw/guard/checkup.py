@@ -17,7 +17,8 @@ def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
         return
     if not settings.enabled:
         return
-    yield from rules_in_force().problems
+    book = rules_in_force()
+    yield from (*book.problems, *book.inert)
     try:
         with closing(DecisionStore(home)) as store:
             store.add([])  # takes the write lock

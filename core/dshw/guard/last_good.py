@@ -18,7 +18,7 @@ def rules_in_force() -> Rulebook:
     if book.problems:
         sound = {rule.id for rule in book.rules}
         kept = [rule for rule in _remembered() if rule.id not in sound]
-        book = Rulebook([*book.rules, *kept], book.exemptions, book.problems)
+        book = Rulebook([*book.rules, *kept], book.exemptions, book.problems, [*book.inert, *book.unknown_tools])
     _remember([rule for rule in book.rules if rule not in builtin_rules()])
     return book
 

@@ -17,6 +17,7 @@ from dshw.base.paths import data_dir
 from dshw.base.settings.guard import Guard, OnError
 from dshw.guard.last_good import rules_in_force
 from dshw.guard.rules import CATASTROPHES, PROBES, Rulebook, rules_path
+from dshw.guard.rules.calls import PATH_ARGUMENTS
 from dshw.guard.rules.catastrophes import Catastrophe
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.signs import RUNS_SCRIPT
@@ -64,7 +65,7 @@ def policy_of(settings: Guard, book: Rulebook) -> Policy:
         triggers=triggers,
         code={name: tool.runs for name, tool in TOOLS.items() if tool.runs} | {DRILL_TOOL: "command"},
         writers=[name for name, tool in TOOLS.items() if tool.kind == "write"],
-        path_arguments=sorted({tool.path for tool in TOOLS.values() if tool.path}),
+        path_arguments=list(PATH_ARGUMENTS),
     )
 
 

@@ -3,7 +3,9 @@
 A test holds this table to the guard's own reading of every labelled case.
 """
 
+from dshw.guard.effects.databases import CLIENTS
 from dshw.guard.effects.effect import Kind, Place
+from dshw.guard.shell.interpreters import INTERPRETERS
 
 Signs = tuple[str, ...]  # patterns that must all be found
 
@@ -13,11 +15,9 @@ def named(*names: str) -> str:
     return rf"(?<![a-z0-9-])(?:{'|'.join(names)})(?![a-z-])"
 
 
-_INTERPRETERS = (
-    *("(?:ba|z|da|k|c|fi)?sh", "source", r"\.", "pwsh", "powershell", "cmd", "call"),
-    *("py", "python", "pypy", "uv", "node", "nodejs", "tsx", "ts-node", "bun", "deno", "perl", "ruby", "php"),
-)
-RUNS_SCRIPT = rf"(?:^|[/\\])(?:{'|'.join(_INTERPRETERS)})[\d.]*(?:\.exe)?$"
+_SHELLS = ("(?:ba|z|da|k|c|fi)?sh", "source", r"\.", "pwsh", "powershell", "cmd", "call")
+_RUNNERS = (*_SHELLS, *INTERPRETERS, *CLIENTS, "uv", "pipx")
+RUNS_SCRIPT = rf"(?:^|[/\\])(?:{'|'.join(_RUNNERS)})[\d.]*(?:\.exe)?$"
 
 _GAP = r"[^;&|\n>]{0,200}"  # bounded, like every gap here, so that the time is linear
 _DELETES: tuple[Signs, ...] = (
@@ -40,21 +40,19 @@ _DELETES: tuple[Signs, ...] = (
 _WRITES = r"(?<![-=])>|" + named(
     *("tee", "cp", "mv", "ln", "install", "dd", "curl", "wget", "out-file", "set-content", "ssh-keygen"),
     *("open", "write_text", "write_bytes", "writefile(?:sync)?", "copy(?:file|2)?(?:sync)?", "replace", "rename"),
+    *("move", "createwritestream", "outputfile", "write(?:textfile)?"),
 )
 _ACCESS = named("ch(?:mod|own|grp)(?:sync)?", "i?cacls", "takeown")
 _DOWNLOADS = named(
     *("curl", "wget", "fetch", "https?(?!:)", "xh", "invoke-webrequest", "invoke-restmethod", "iwr", "irm"),
     *("downloadstring", "downloadfile", "urlopen", "urlretrieve", "urllib3?", "requests", "httpx", "aiohttp", "axios"),
+    *("got", "undici", "superagent", "pycurl"),
 )
 _SENDS = f"{_DOWNLOADS}|/dev/(?:tcp|udp)/|" + named(
     *("nc", "ncat", "netcat", "socat", "telnet", "openssl", "mail", "sendmail", "gh", "upload[a-z]*"),
     *("socket", "smtplib", "ftplib"),
 )
 _COPIES = named("p?scp", "rsync", "sftp", "ssh", "aws", "gsutil", "gcloud", "rclone", "az", "boto3", "paramiko")
-_DATABASES = named(
-    *("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite", "duckdb", "sqlplus", "cqlsh", "sqlcmd", "invoke-sqlcmd"),
-    *("clickhouse(?:-client)?", "cockroach", "snow(?:sql)?", "bq", "exec(?:ute[a-z]*)?", "query", "run", "prepare"),
-)
 _DISK_TOOLS = named("diskutil", "diskpart", "format-volume", "clear-disk", "remove-partition", "mkfs", "newfs")
 
 SIGNS: dict[Kind, tuple[Signs, ...]] = {
@@ -76,11 +74,11 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
     "post-secret": ((_SENDS,),),
     "copy-secret": ((_COPIES,),),
     "post-environment": ((_SENDS,),),
-    "run-download": ((_DOWNLOADS,),),
+    "run-download": ((_DOWNLOADS,), (named(*INTERPRETERS, "uv", "pipx") + _GAP + "https?://",)),
     "erase-data": (
-        (_DATABASES, r"\b(?:drop|truncate|delete|update)\b"),
+        (named(*CLIENTS), r"\b(?:drop|truncate|del|delete|update|remove|unlink)\b"),
+        (r"\b(?:drop\s|truncate\s|delete\s+from\b|update\s\S{1,200}\s+set\b)",),  # for a driver, or an open prompt
         (r"flush(?:all|db)|drop_?(?:database|all|collection)|\.drop\(\s*\)|delete_?many",),
-        (named("mongo(?:sh)?", "(?:redis|valkey)-cli"), "drop|del|remove|unlink"),
         (named("curl"), "delete"),
     ),
     "undo-changes": ((named("apply", "patch"), r"(?<![\w-])-[a-z]*r|--reverse"),),
@@ -93,6 +91,6 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
 }
 # An effect or a place that is not listed can be reached with any words.
 PLACE_SIGNS: dict[Place, str] = {
-    "vital-file": r"passwd|shadow|/etc\b.{0,200}group|sudoers|fstab|/boot\b|sysrq|\.ssh"
+    "vital-file": r"passwd|shadow|/etc\b.{0,200}group|sudoers|fstab|/boot\b|sysrq|\.ssh|ssh-keygen"
     r"|\.(?:bash|zsh|profile|gitconfig)|/var/lib/(?:mysql|postgresql)",
 }

@@ -7,12 +7,14 @@ The patterns mean the same to Python and to JavaScript, and ignore case.
 
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from itertools import product
 
 from msgspec import Struct
 
 from dshw.base.hooks import tool_pattern
 from dshw.guard.rules import Rule, Rulebook
+from dshw.guard.rules.calls import STAND_INS
 from dshw.guard.rules.patterns import ANY_WORDS, programs_of, words_of
 from dshw.guard.shell.powershell_names import aliases_of
 from dshw.guard.signs import PLACE_SIGNS, SIGNS, named
@@ -42,7 +44,8 @@ def tools_pattern(globs: Iterable[str]) -> str:
 
 
 def _triggers(rule: Rule) -> Iterator[Trigger]:
-    tools = tools_pattern(rule.tools) if rule.tools else ""
+    stand_ins = [STAND_INS[name] for name in STAND_INS if any(fnmatchcase(name, glob) for glob in rule.tools)]
+    tools = tools_pattern([*rule.tools, *stand_ins]) if rule.tools else ""
     place = _any_of(map(_path_sign, rule.paths))
     by_command = [_command_signs(pattern) for pattern in rule.commands] or [()]
     by_effect = [signs for kind in rule.effects for signs in SIGNS.get(kind, [()])] if rule.effects else [()]
@@ -62,6 +65,8 @@ def _glob_sign(glob: str) -> str:
     """The longest part of the glob that is plain text."""
     if re.fullmatch(r"-[A-Za-z]", glob):  # it may stand in a cluster
         return rf"(?<![\w-])-[a-z]*{glob[1]}"
+    if glob.startswith("~"):  # the home has many spellings
+        return _path_sign(glob)
     if not _WILDCARD.search(glob):
         return rf"(?<!\w){re.escape(glob)}(?!\w)"
     return re.escape(max(_WILDCARD.split(glob), key=len))

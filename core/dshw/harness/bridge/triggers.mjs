@@ -7,12 +7,14 @@ import { safely } from './safely.mjs'
 
 const MOST_CHARACTERS = 1 << 20 // past which the guard itself asks
 const MOST_SCRIPTS = 16
+const MOST_OPERANDS = 12
 const QUOTING = /\$?['"]|[\\`^]\r?\n?/g
 const ESCAPED_SPACE = /\\[nt]/g
 const WORD = /[^\s'"`;&|()<>,=]+/g
 
 // The id of the first rule that might cover the call, or undefined.
 export function firstTriggered(policy, { name, arguments: args }, cwd = '') {
+  if (args?.submit === false) return 'any rule' // half a line for a terminal, whose rest comes in another call
   const written = textOf(policy, name, args ?? {})
   const folders = [cwd, path.resolve(cwd, String(args?.workdir ?? ''))]
   const plain = withScripts(written, folders, new RegExp(policy.runs_script, 'i'))
@@ -57,7 +59,7 @@ function scriptNames(text, runsScript) {
     const words = command.match(WORD) ?? []
     const runner = words.findIndex(word => runsScript.test(word))
     const programs = words.filter((word, index) => /^\.[/\\]/.test(word) || (!index && /[/\\.]/.test(word)))
-    return runner < 0 ? programs : [...programs, ...words.slice(runner + 1, runner + 5)]
+    return runner < 0 ? programs : [...programs, ...words.slice(runner + 1, runner + 1 + MOST_OPERANDS)]
   })
   return new Set(names)
 }
