@@ -82,7 +82,7 @@ DRILLS = [
           "enabled: bool = True", "enabled: bool = False",
           LIVE + "by_default_only_the_rules_are_on_and_no_model_is_asked"),
     Drill("The store holds no secret", "guard/live/journal.py",
-          "masked(entry, self.redactor)", "entry",
+          "masked(entry, self._redactor.remembering(family.memory))", "entry",
           LIVE + "by_default_only_the_rules_are_on_and_no_model_is_asked"),
     Drill("A crash is no pass", "harness/hooks.py",
           "if None in reactions and", "if False and",

@@ -17,6 +17,7 @@ from dshw.base.errors import DshwError
 from dshw.base.hooks import AskBridge, Hook, Reaction, combined, tool_pattern
 from dshw.base.settings import Config
 from dshw.guard.live.guard import LiveGuard
+from dshw.harness.budget import LiveBudget
 from dshw.privacy.sweeper import Sweeper
 from dshw.secrets.context import serving
 from dshw.steering.live import LiveSteering
@@ -38,7 +39,7 @@ class Feature(Protocol):
     def close(self) -> None: ...
 
 
-FEATURES: list[Callable[[Path], Feature]] = [LiveGuard, LiveSteering, Sweeper]
+FEATURES: list[Callable[[Path], Feature]] = [LiveGuard, LiveSteering, LiveBudget, Sweeper]
 
 
 class HookTable:

@@ -1,5 +1,6 @@
 // Joins the parts of the bridge, and keeps its heartbeat.
 import { advise } from './advice.mjs'
+import { keepToBudget } from './budget.mjs'
 import { Capture } from './capture.mjs'
 import { answerDrill } from './drill.mjs'
 import { Fallback } from './fallback.mjs'
@@ -26,6 +27,7 @@ export async function start(ctx, config) {
   steerTurns(ctx, hooks)
   advise(ctx, hooks)
   holdStreams(ctx, hooks, capture)
+  keepToBudget(ctx, hooks)
   warnUser(ctx, () => fallback.warnings())
   worker.listeners = {
     configure(settings) {
