@@ -37,7 +37,7 @@ SECRETS = [
     ("deploy --api-key '{}' --yes", BODY),
     ("curl -s -u admin:{} localhost", "letmein"),
     ("curl localhost \\\n  --user 'ann@shop.test:{}'", "p@ss:word"),
-    ("curl -H 'Cookie: session={}' localhost", f"{BODY}; theme=dark"),
+    ("curl -H 'Cookie: lang=en; session={}; theme=dark' localhost", BODY),
     ("< set-cookie: sid={}\r\n", BODY),
     ("<server><password>{}</password></server>", "letmein"),
     ("数据库密码：{}，别外传", "hunter2"),

@@ -1,8 +1,7 @@
 """Keyed fingerprints, by which a secret is found again in a text although the secret itself was not kept.
 
 Whatever can be recognised quickly can be guessed quickly: with the key, a weak password falls to a word list. So the
-key must be kept apart from the fingerprints. Without it they give away nothing, not even a length, and the salt keeps
-two families from showing that they share a secret.
+key must be kept apart from the fingerprints. Without it they give away nothing, not even a length.
 """
 
 import re
@@ -25,11 +24,15 @@ class Fingerprints:
     runs, so the time is linear, and a value is still found behind a prefix, as in `-pSECRET`.
     """
 
-    def __init__(self, key: bytes, salt: str) -> None:
-        self._keyed = blake2b(key=blake2b(salt.encode(errors="replace"), key=key).digest(), digest_size=_DIGEST_SIZE)
+    def __init__(self, key: bytes) -> None:
+        self._keyed = blake2b(key=key, digest_size=_DIGEST_SIZE)
         self._places: dict[int, dict[int, set[tuple[int, int]]]] = {}  # by the anchor's length, then by its tag
         self._sought: set[bytes] = set()
         self._tags: dict[str, int] = {}
+
+    @property
+    def is_seeking(self) -> bool:
+        return bool(self._sought)
 
     def of(self, value: str) -> bytes | None:
         """The fingerprint of a value, or None if it has no letter or digit to be found by."""
@@ -49,8 +52,6 @@ class Fingerprints:
 
     def recover(self, text: str) -> Iterator[str]:
         """Yield the sought values that stand in the text. Each is yielded once, and then no longer sought."""
-        if not self._sought:
-            return
         places: dict[str, list[tuple[int, int]]] = defaultdict(list)
         runs = set(_RUN.findall(text))
         for size, by_tag in self._places.items():

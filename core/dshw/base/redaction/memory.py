@@ -1,29 +1,34 @@
 """The secrets that have been recognised so far, so that they are masked wherever they recur."""
 
 import json
+import re
 import secrets
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
+from dshw.base.redaction.blobs import decoded
+from dshw.base.redaction.decoding import decode
 from dshw.base.redaction.fingerprints import Fingerprints
 from dshw.base.redaction.literals import Literals
-from dshw.base.redaction.spans import Span
+from dshw.base.redaction.spans import MASK, Span
 from dshw.base.redaction.words import is_distinctive
+from dshw.base.text import encodable
 
-_LONGEST = 4096
+_KEY_LINE = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/=]{23,255}")
+_LONGEST, _LONGEST_BEGUN = 4096, 256
 _HEAD = 4
 
 
 class Memory:
     """Holds values in this process only. What may be saved is `fingerprints()`. Threads may share one.
 
-    `key` is up to 64 random bytes, which must not be stored with the fingerprints. `salt` names the session family.
+    `key` is up to 64 random bytes, which must not be stored with the fingerprints.
     """
 
-    def __init__(self, key: bytes = b"", salt: str = "", fingerprints: Iterable[bytes] = ()) -> None:
+    def __init__(self, key: bytes = b"", fingerprints: Iterable[bytes] = ()) -> None:
         self._lock = threading.Lock()
-        self._hasher = Fingerprints(key or secrets.token_bytes(32), salt)
+        self._hasher = Fingerprints(key or secrets.token_bytes(32))
         self._fingerprints: dict[bytes, None] = {}  # in the order of their coming
         self._secrets: dict[str, str] = {}  # each spelling, and the secret that it spells
         self._by_head: dict[str, list[str]] = {}
@@ -41,7 +46,7 @@ class Memory:
             return list(self._fingerprints)[since:]
 
     def add_fingerprints(self, fingerprints: Iterable[bytes]) -> None:
-        """Take in what a memory with the same key and salt has saved."""
+        """Take in what a memory with the same key has saved."""
         with self._lock:
             for fingerprint in fingerprints:
                 if fingerprint not in self._fingerprints:
@@ -50,52 +55,61 @@ class Memory:
 
     def add(self, values: Iterable[str]) -> None:
         """Remember the values, except those like `password` or `true`, which would take ordinary text with them."""
-        fresh = [value for value in values if value not in self._secrets and len(value) <= _LONGEST]
-        if fresh := [value for value in fresh if is_distinctive(value)]:
+        if fresh := [encodable(value) for value in values if value not in self._secrets and MASK not in value]:
             with self._lock:
-                self._add(fresh)
+                self._add((spelling, value) for value in fresh for spelling in _spellings(value))
 
-    def find(self, text: str) -> Iterator[tuple[Span, str]]:
-        """Yield where each remembered secret stands in the text, and the secret."""
-        with self._lock:
-            self._add(list(self._hasher.recover(text)))
-        for start, end in self._literals.find(text):
-            if not _is_inside_a_word(text, start, end):
-                yield (start, end), self._secrets[text[start:end]]
+    def secret_of(self, spelling: str) -> str:
+        """The secret that a string spells, as `p%40ss` does `p@ss`. Any other string stands for itself."""
+        return self._secrets.get(spelling, spelling)
 
-    def find_begun(self, text: str) -> tuple[int, str] | None:
-        """If the text ends in the first few or more characters of a secret, return where they start, and the secret."""
-        for start in range(max(0, len(text) - 256), len(text) - _HEAD + 1) if self._by_head else ():
+    def find(self, text: str) -> list[Span]:
+        """Return where remembered secrets stand in the text, in no order."""
+        found = self._find(text)
+        if plain := decode(text):
+            found += map(plain.original, self._find(plain.text))
+        return found
+
+    def find_begun(self, text: str) -> int:
+        """Return where the text ends in the first few or more characters of a secret, or -1."""
+        for start in range(max(0, len(text) - _LONGEST_BEGUN), len(text) - _HEAD + 1) if self._by_head else ():
             for spelling in self._by_head.get(text[start : start + _HEAD], ()):
                 if spelling.startswith(text[start:]) and not _is_inside_a_word(text, start, len(text)):
-                    return start, self._secrets[spelling]
-        return None
+                    return start
+        return -1
 
-    def _add(self, values: list[str]) -> None:
+    def _find(self, text: str) -> list[Span]:
+        if not text.isascii():
+            text = encodable(text)
+        if self._hasher.is_seeking:
+            with self._lock:
+                self._add((value, value) for value in list(self._hasher.recover(text)))
+        return [span for span in self._literals.find(text) if not _is_inside_a_word(text, *span)]
+
+    def _add(self, spellings: Iterable[tuple[str, str]]) -> None:
         added = []
-        for value in values:
-            for spelling in _spellings(value):
-                if spelling not in self._secrets:
-                    self._secrets[spelling] = value
-                    self._by_head.setdefault(spelling[:_HEAD], []).append(spelling)
-                    added.append(spelling)
-                    if fingerprint := self._hasher.of(spelling):
-                        self._fingerprints[fingerprint] = None
+        for spelling, secret in spellings:
+            if spelling not in self._secrets:
+                self._secrets[spelling] = secret
+                self._by_head.setdefault(spelling[:_HEAD], []).append(spelling)
+                added.append(spelling)
+                if fingerprint := self._hasher.of(spelling):
+                    self._fingerprints[fingerprint] = None
         self._literals.add(added)
 
 
 def _spellings(value: str) -> list[str]:
-    """The value as it is, and as it is written in JSON and in a URL."""
-    if value.isascii() and value.isalnum():
-        return [value]
-    spellings = (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value))
-    return [spelling for spelling in spellings if is_distinctive(spelling)]
+    """The value as it is, in JSON, in a URL and out of base64. A private key is known by each of its lines."""
+    if len(value) > _LONGEST or "\n" in value:
+        return _KEY_LINE.findall(value)
+    spellings = (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value), decoded(value).strip())
+    return [spelling for spelling in spellings if is_distinctive(spelling)] if is_distinctive(value) else []
 
 
 def _is_inside_a_word(text: str, start: int, end: int) -> bool:
     """Whether a value that could be a word or a number is here only part of a longer one."""
     value = text[start:end]
-    if len(value) >= 12 or not (value.isascii() and (value.isalpha() or value.isdigit())):
+    if len(value) >= 12 or not (value.isascii() and (value.rstrip("0123456789").isalpha() or value.isdigit())):
         return False
     before, after = text[max(0, start - 2) : start], text[end : end + 1]
     continues_before = before[-1:].isalnum() and before[-1:].isascii() and before[0] not in "-\\"

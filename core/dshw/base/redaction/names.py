@@ -1,61 +1,115 @@
-"""Secrets that are known by the name that they are assigned to, whatever their shape."""
+"""What a name, such as `DB_PASSWORD_PROD` or `visionKey`, says about the value that it is given."""
 
 import re
-from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
 
-_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass|[_-]pwd"
-SECRET_NAME = re.compile(
-    rf"(?i:{_PASSWORD}|(?:api|access|secret|private|auth|account|signing|encryption)[_-]?key"
-    r"|secret(?:_key_base)?|token|credentials?|authorization|cookie)$|^[A-Z0-9_]+_KEY$"
+from dshw.base.redaction.words import words_of
+
+
+class Kind(IntEnum):
+    """The higher the kind, the less its value has to look like a secret."""
+
+    NONE = 0
+    KEY = 1  # `visionKey`, `tokens`: the value must look random
+    HINT = 2  # `auth`, `password_ann`: it must look like a password that someone chose
+    SECRET = 3  # `api_key`, `token`
+    SHORT = 4  # `pass`, `pwd`, which have other meanings too
+    PASSWORD = 5
+    EVERYTHING = 6  # the data of a Kubernetes Secret, down to its last field
+
+
+# Every name of a secret holds one of these.
+CUES = ("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "cookie", "salt", "pepper", "sessid")
+CUES += ("sessionid", "_pat", "pin=", "pin:", "_pin", "_sk", "sk=", "sk:", "sk =", "mnemonic")
+
+_CHINESE_PASSWORD = ("密码", "密碼", "口令", "授权码", "授權碼", "暗号", "提取码")
+_CHINESE_SECRET = ("密钥", "秘钥", "密鑰", "金鑰", "密匙", "私钥", "令牌", "凭证", "凭据", "激活码")
+_CHINESE_LOGIN = ("账号", "帐号", "账户", "登录", "登陆")
+CHINESE = re.compile("|".join(_CHINESE_PASSWORD + _CHINESE_SECRET + _CHINESE_LOGIN))
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_PASSWORD = re.compile(r"[a-z]*pass(?:word|wd|phrase|code|wort)|(?:require|store|key|ssh)pass|masterauth|mnemonic")
+_SHORT = re.compile(
+    r"(?!(?:by|com|sur|over|under|tres|low|high|band|multi|encom|ask|sub|old)p)([a-z]*?)(?:pass|pwd?|psk)"
 )
-PASSWORD_NAME = re.compile(rf"(?i)(?:{_PASSWORD})$")
-_NAME_BEFORE = re.compile(r"[A-Za-z0-9_-]*$")
-# The end of a secret's name and what assigns to it. The rest of the name is looked at only after a match.
-_ASSIGNS = re.compile(
-    r"""(?ai)(key(?:_base)?|token|secret|pass(?:word|wd|phrase)?|pwd|credentials?)"""
-    r"""(?:\\?["']\]?|: (?:str|string)(?= = \\?["']))?( ?(?::=|=>|[:=：]) {0,8})(?!=)(?:(?<= )`)?"""
+_KEY = re.compile(r"(?!(?:mon|don|tur|hoc|joc|whis|hot)key)([a-z]*)key(s?)")
+_SECRET = re.compile(r"[a-z]*(?:secret|token)|credentials?|authorization|cookie")
+_HINTS = _set("auth passwords secrets creds cred pin")
+_WEAK = _set("tokens salt pepper pat sk sessionid jsessionid phpsessid")
+_ACCOUNTS = _set(
+    "admin app bind db database ftp login mail email mongo mysql pg proxy redis root smtp sql ssh user wifi"
 )
-# Most text has none of these, and each is far quicker to look for than `_ASSIGNS`.
-_ASSIGNS_HINTS = [
-    re.compile(rf"""{word}[a-z_]{{0,6}}\\?["']?\]? ?[:=：]""")
-    for word in ("key", "token", "secret", "pass", "pwd", "credential")
-]
-_VALUE = re.compile(r"""(\\?["'])(.{0,4096}?)(?<!\\)\1|([!#-%(-+\--:<-\[\]-_a-~]+)""")
-_REST_OF_WORD = re.compile(r"""(?:[&,;]+[^\s"'`\\&,;]+)*""")  # in a .env file these do not end a value
-_IN_YAML = re.compile(r"(?m): (?!string|number|SecretStr)[^\s,;(\[]{6,256}\r?$")
-_LONGEST_RESCANNED = 256  # a value may hold further assignments, but looking must not take quadratic time
-_PLACEHOLDER = re.compile(r"(?i)\$[{(]|\$[a-z_]+$|[<{%\[]|(?:\*+|x+|\.+|none|null|true|false)$|your[_-]")
-_CODE = re.compile(r"[A-Za-z_][\w.]*[(\[]|[a-z_]\w*(?:\.[a-z_]\w*)+\)*$|[a-z]+\d*(?:_[a-z]+\d*)+\)*$")
+_SECRET_KEY_KINDS = _set(
+    "access account admin aes api app application auth client consumer crypto decryption deploy encrypt encryption"
+    " hmac jwt licence license master preshared priv private recovery root secret security service shared sign signing"
+    " subscription unseal webhook"
+)
+# A key or token that is made to be shown, or that only finds something.
+_PUBLIC_KINDS = _set(
+    "cache cancellation continuation dedup dedupe foreign gpg hash host idempotency index lock lookup map next object"
+    " page pagination partition pgp primary pub public publishable range request row s sort storage sync translation"
+    " unique"
+)
+# After the secret's word, these say which secret is meant.
+_QUALIFIERS = _set(
+    "admin b backup base current data default dev development encoded hex live local main new old plain plaintext"
+    " previous primary prod production qa raw ro root rw sandbox secondary stage staging str string test text uat v"
+    " val value"
+)
+# And these say that the value is something about a secret.
+_ABOUT = _set(
+    "age alg algorithm alias arn at attempts bits button chars class code column command count date description"
+    " digest dir directory enabled encoding endpoint env err error expiration expires expiry field file filename files"
+    " fingerprint flag flags format header help hint host id identifier ids index input kind label len length lifetime"
+    " limit location manager max message method min mode msg name names param path pattern placeholder policy port"
+    " prefix prompt provider re ref regex regexp required scheme scope size sock source status store strength suffix"
+    " time timeout title ttl type types uri url usage user username var version"
+)
+_QUESTIONS = _set("has is use allow enable forgot no require show need needs ask prompt max min num")
 
 
-def assigned(text: str) -> Iterator[tuple[int, int]]:
-    """Values given to a secret's name: in the environment, a config file, a header, a query or a literal in code."""
-    done, lowered = 0, text.lower()
-    for sign in _ASSIGNS.finditer(text) if any(hint.search(lowered) for hint in _ASSIGNS_HINTS) else ():
-        if sign.start() < done:
-            continue
-        before = text[max(0, sign.start() - 64) : sign.end(1)].replace("\\n", " ")
-        name = match[0] if (match := _NAME_BEFORE.search(before)) else ""
-        if SECRET_NAME.search(name) and (value := _VALUE.match(text, sign.end())):
-            start, end = value.span(2 if value[1] else 3)
-            is_variable = name.isupper() and (sign[2] == "=" or bool(_IN_YAML.match(text, sign.start(2))))
-            if is_variable and not value[1] and (rest := _REST_OF_WORD.match(text, end)):
-                end = rest.end()
-            if _is_secret(name, sign[2], text[start:end], quoted=bool(value[1]), is_variable=is_variable):
-                done = end
-                yield start, end
-            elif end - start > _LONGEST_RESCANNED:
-                done = end
+@lru_cache(maxsize=8192)
+def kind_of(name: str) -> Kind:
+    if name.endswith(_CHINESE_PASSWORD):
+        return Kind.PASSWORD
+    if name.endswith(_CHINESE_SECRET):
+        return Kind.SECRET
+    words = words_of(name)
+    if words[1:] and words[0] in _QUESTIONS and words[-1] != "pass":
+        return Kind.NONE
+    for index in reversed(range(len(words))):
+        if kind := _kind_of_word(words[index], words[index - 1] if index else "", name.isupper()):
+            after = words[index + 1 :]
+            if _QUALIFIERS.issuperset(after):
+                return Kind.HINT if after and kind is Kind.SHORT and not name.isupper() else kind
+            if words[-1] in _ABOUT or len(after) > 3:
+                return Kind.NONE
+            return Kind.HINT if kind is Kind.PASSWORD or (kind >= Kind.SECRET and name.isupper()) else Kind.KEY
+    return Kind.NONE
 
 
-def _is_secret(name: str, sign: str, value: str, *, quoted: bool, is_variable: bool) -> bool:
-    if not value or _PLACEHOLDER.match(value):
-        return False
-    is_password = bool(PASSWORD_NAME.search(name))
-    if is_variable:
-        return is_password or len(value) >= 6
-    looks_random = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
-    if quoted:
-        return is_password or (" " not in value and len(value) >= (8 if looks_random else 20))
-    shortest = 16 if sign == " = " else 6 if is_password else 8
-    return looks_random and len(value) >= shortest and not _CODE.match(value)
+def _kind_of_word(word: str, before: str, is_variable: bool) -> Kind:
+    if _PASSWORD.fullmatch(word):
+        return Kind.PASSWORD
+    if short := _SHORT.fullmatch(word):
+        owner = short[1] or before
+        return Kind.PASSWORD if owner in _ACCOUNTS else Kind.SHORT if is_variable or not owner else Kind.HINT
+    if key := _KEY.fullmatch(word):
+        owner = key[1] or before
+        if owner in _SECRET_KEY_KINDS and not key[2]:
+            return Kind.SECRET
+        return Kind.NONE if owner in _PUBLIC_KINDS else Kind.KEY
+    if _SECRET.fullmatch(word):
+        return Kind.NONE if word == "token" and before in _PUBLIC_KINDS else Kind.SECRET
+    return Kind.HINT if word in _HINTS else Kind.KEY if word in _WEAK else Kind.NONE
+
+
+def kind_of_variable(name: str) -> Kind:
+    """In the environment, `STRIPE_KEY` is a secret whatever its value looks like."""
+    kind = kind_of(name)
+    return Kind.SECRET if kind is Kind.KEY and name.isupper() and name.endswith("_KEY") else kind

@@ -1,51 +1,63 @@
-"""Finds secrets in text and JSON and masks them, leaving ordinary code as it is."""
+"""Masks the secrets in a text or a JSON value."""
 
 import json
 import os
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
 from dshw.base import jsontext
+from dshw.base.redaction import values
+from dshw.base.redaction.decoding import decode, readings
+from dshw.base.redaction.fields import Walker, kind_of_name
 from dshw.base.redaction.memory import Memory
-from dshw.base.redaction.names import PASSWORD_NAME, SECRET_NAME, assigned
-from dshw.base.redaction.shapes import SECRET_OPTION, SHAPES
-from dshw.base.redaction.spans import Span, masked, merged
+from dshw.base.redaction.names import Kind, kind_of_variable
+from dshw.base.redaction.scanner import scan
+from dshw.base.redaction.spans import MASK, Span, masked, merged
+from dshw.base.redaction.words import is_ordinary
 from dshw.base.settings import Config
-from dshw.base.text import encodable
 
-RULES_VERSION = 1  # raise it when the rules find more, so that what is stored is redacted again
+RULES_VERSION = 1  # raise it when a release finds more, so that what is stored is redacted again
 
-_SECRET_OPTION = re.compile(SECRET_OPTION)
-_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,32}[mK])")
-
-# Completes any built-in shape that has begun, and so shows whether the end of a text could still become a secret.
-_CONTINUATION = "A1" * 24 + "@\"'<"
+# Completes a secret that has begun, and so shows whether the end of a text could still become one.
+_CONTINUATION = "Z8X3L9V2K7W5Y1N6H4q0JsAe7Tu2Xk9Bn4Mh6Wd"
+_CLOSINGS = ("\"'`", "</", "@x")
+_END = 1024  # how much of a text is read again with the continuation
+_LAST_WORD = re.compile(r"(?<![!-~])(?![A-Za-z][a-z]{0,15}[.,:;!?]?\Z)[!-~]+\Z")
 _HELD_FOR_OWN_PATTERNS = 80
-_SHORTEST_KNOWN = 12
-_LONGEST_REMEMBERED, _MOST_REMEMBERED = 64, 4096
+_SHORTEST_FROM_ENVIRONMENT, _SHORTEST_PART = 12, 7
+_LONGEST_CACHED, _MOST_CACHED = 64, 4096
 
 
 class Redactor:
-    """Masks built-in kinds of secret, the user's `patterns`, and the exact strings in `known`."""
+    """Masks built-in kinds of secret, the user's `patterns`, and the exact strings in `known`.
+
+    A secret that is recognised once is masked wherever it recurs: in one call, or with a `Memory` in all later ones.
+    """
 
     def __init__(self, patterns: Iterable[str] = (), known: Iterable[str] = ()) -> None:
+        self.memory: Memory | None = None
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._known = {secret for secret in known if secret}
-        self._note: Callable[[str], None] = _forget
-        self.memory: Memory | None = None
+        self._note: Callable[[str], None] | None = None
         self._recognises = True
-        self._clean: set[str] = set()  # most strings in JSON are the same few keys and names
+        self._clean = _CleanStrings()
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
         """With the user's patterns, and the values of this process's variables that are named like secrets."""
-        values = (value for name, value in os.environ.items() if SECRET_NAME.search(name))
-        known = [value for value in values if len(value) >= _SHORTEST_KNOWN and not value.startswith(("/", "~"))]
-        return cls(config.redaction.patterns, known)
+        named = (value for name, value in os.environ.items() if kind_of_variable(name) >= Kind.SECRET)
+        known = [value for value in named if len(value) >= _SHORTEST_FROM_ENVIRONMENT and not values.is_place(value)]
+        return cls(config.redaction.patterns, [value for value in known if not value.startswith(("/", "~"))])
+
+    def remembering(self, memory: Memory) -> Self:
+        """One like this that adds each secret that it recognises to `memory`, and masks all that are there."""
+        twin = copy(self)
+        twin.memory, twin._clean = memory, _CleanStrings()
+        return twin
 
     def noting(self, note: Callable[[str], None]) -> Self:
         """One like this that tells `note` each secret that `text`, `cut` and `value` mask."""
@@ -53,45 +65,51 @@ class Redactor:
         twin._note = note
         return twin
 
-    def remembering(self, memory: Memory) -> Self:
-        """One like this that adds each secret that it recognises to `memory`, and masks all that are there."""
-        twin = copy(self)
-        twin.memory = memory
-        return twin
-
     def known_only(self) -> Self:
         """One like this that masks only the values that it knows or remembers. It is quicker, and learns nothing."""
         twin = copy(self)
-        twin._recognises = False
+        twin._recognises, twin._clean = False, _CleanStrings()
+        return twin
+
+    def knowing(self, secrets: Iterable[str]) -> Self:
+        """One like this that also masks these exact strings, however ordinary they look."""
+        twin = copy(self)
+        twin._known, twin._clean = self._known | set(filter(None, secrets)), _CleanStrings()
         return twin
 
     def learn(self, value: Any) -> None:
         """Remember the secrets in a text or a JSON value, so that what is redacted next is rid of them too."""
-        if self.memory and self._recognises:
-            found: list[str] = []
-            Redactor(known=self._known).noting(found.append).value(value)
-            self.memory.add(encodable(each) for each in found if "REDACTED" not in each)
+        if self.memory:
+            self.noting(lambda _: None)._walker([]).walk(value)
 
     def text(self, text: str) -> str:
-        self.learn(text)
-        if text in self._clean and not self.memory:
-            return text
-        if not (spans := self._spans(text)) and len(text) <= _LONGEST_REMEMBERED:
-            if len(self._clean) >= _MOST_REMEMBERED:
-                self._clean.clear()
-            self._clean.add(text)
-        return self._mask(text, spans)
+        return self._mask(text, self._spans(text), [])
 
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value of the same shape, masked by key and inside every string. JSON in a string stays JSON."""
-        self.learn({name: value})
-        if isinstance(value, str):
-            return self._mask_all(value) if value and SECRET_NAME.search(name) else self._string(value)
-        if isinstance(value, dict):
-            return {self.text(key): self.value(item, _name_in(value, key)) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self.value(item, _as_option(before) or name) for before, item in pairwise([None, *value])]
-        return self._mask_all(str(value)) if type(value) is int and PASSWORD_NAME.search(name) else value
+        if isinstance(value, str) and not name and not _may_be_json(value):
+            return self.text(value)
+        found: list[str] = []
+        before = self.memory.version if self.memory else 0
+        redacted = self._walker(found).walk(value, kind_of_name(name) if name else Kind.NONE)
+        if not found:
+            return redacted
+        memory = self.memory or Memory()
+        memory.add(found)
+        # A secret may have stood bare before the place that gave it away.
+        return (
+            redacted if memory.version == before else self.remembering(memory).known_only()._walker([]).walk(redacted)
+        )
+
+    def pieces(self, pieces: Sequence[str]) -> list[str]:
+        """The deltas of one text. A secret that runs through several is masked in the first and gone from the rest."""
+        text = "".join(pieces)
+        spans = self._spans(text)
+        starts, ends = [start for start, _ in spans], [end for _, end in spans]
+        return [
+            masked(text, spans[bisect_right(ends, start) : bisect_right(starts, end)], start, end)
+            for start, end in pairwise([0, *accumulate(map(len, pieces))])
+        ]
 
     def unfinished(self, text: str) -> str:
         """Text that is still arriving, without an end that might yet turn out to be a secret."""
@@ -100,91 +118,149 @@ class Redactor:
 
     def scan_unfinished(self, text: str) -> tuple[list[Span], int]:
         """Where the secrets are in a text that is still arriving, and how much of it is safe to show."""
-        begun = [start for start, end in self._spans(text + _CONTINUATION) if end > len(text)]
-        begun += [at for secret in self._known if (at := _begun_at(secret, text)) >= 0]
+        held = [len(text), *self._begun(text, 1)]
+        if last_word := _LAST_WORD.search(text, max(0, len(text) - _END)):
+            held.append(last_word.start())
         if self._patterns:  # a regular expression cannot say whether it has half matched
-            begun.append(max(0, len(text) - _HELD_FOR_OWN_PATTERNS))
-        return self._spans(text), min([len(text), *begun])
+            held.append(max(0, len(text) - _HELD_FOR_OWN_PATTERNS))
+        return self._spans(text, complete_to=min(held)), min(held)
 
     def cut(self, text: str) -> str:
         """Text that may have been cut short, such as a title, masked even where only part of a secret is left."""
-        spans = self._spans(text)
-        spans += [(start, len(text)) for start, end in self._spans(text + _CONTINUATION) if _is_cut(start, end, text)]
-        return self._mask(text, merged(spans))
+        spans = self._spans(text, complete_to=len(text) - 1)
+        return self._mask(text, merged([*spans, *((start, len(text)) for start in self._cut_short(text))]), [])
 
     def suspects(self, text: str) -> bool:
         """Whether `text`, which may have been cut short, holds a secret or a good part of one."""
-        spans = self._spans(text) or self._spans(text + _CONTINUATION)
-        return any(end <= len(text) or _is_cut(start, end, text) for start, end in spans)
+        return bool(self._spans(text, complete_to=0) or self._cut_short(text))
 
-    def pieces(self, pieces: Sequence[str]) -> list[str]:
-        """The deltas of one text. A secret that runs through several is masked in the first and gone from the rest."""
-        text = "".join(pieces)
-        self.learn(text)
-        spans = self._spans(text)
-        return [masked(text, spans, *edges) for edges in pairwise([0, *accumulate(map(len, pieces))])]
+    def _walker(self, found: list[str]) -> Walker:
+        """A walker that adds the secrets that it masks to `found`."""
 
-    def _mask(self, text: str, spans: list[Span]) -> str:
+        def mask_text(text: str) -> str:
+            if _may_be_json(text):
+                return self._json_text(text, found)
+            return self._mask(text, spans, found) if (spans := self._spans(text)) else text
+
+        def mask_whole(secret: str) -> str:
+            if self.memory:
+                self.memory.add([secret])
+            return self._mask(secret, [(0, len(secret))], found)
+
+        return Walker(mask_text, mask_whole if self._recognises else None, self._clean.strings(self.memory))
+
+    def _json_text(self, text: str, found: list[str]) -> str:
+        """Masked by its structure first, and then as a text, since a user's pattern may take in a key and its value."""
+        try:
+            inner = jsontext.loads(text)
+        except ValueError:
+            return self._mask(text, self._spans(text), found)
+        if (redacted := self._walker(found).walk(inner)) != inner:
+            text = json.dumps(redacted, ensure_ascii=False)
+        if not (spans := self._spans(text)) or (redacted != inner and not _is_json(masked(text, spans))):
+            return text
+        return self._mask(text, spans, found)
+
+    def _mask(self, text: str, spans: list[Span], found: list[str]) -> str:
         for start, end in spans:
-            self._note(text[start:end])
-        return masked(text, spans)
+            found.append(secret := _decoded(text[start:end]))
+            if self._note:
+                self._note(self.memory.secret_of(secret) if self.memory else secret)
+        return masked(text, spans) if spans else text
 
-    def _mask_all(self, secret: str) -> str:
-        return self._mask(secret, [(0, len(secret))])
+    def _spans(self, text: str, complete_to: int | None = None) -> list[Span]:
+        """Where the secrets are, in order. One that ends after `complete_to` may be only a part, and is not learned."""
+        if text in (clean := self._clean.strings(self.memory)):
+            return []
+        spans, memory = self._recognised(text), self.memory
+        if spans and self._recognises:
+            memory = memory or Memory()
+            limit = len(text) if complete_to is None else complete_to
+            memory.add(_decoded(text[start:end]) for start, end in spans if end <= limit)
+        if memory and memory.version:
+            spans += memory.find(text)
+        if not spans and len(text) <= _LONGEST_CACHED and not _may_be_json(text):
+            clean.add(text)
+        return merged(spans) if spans else spans
 
-    def _string(self, text: str) -> str:
-        if text.startswith(("{", "[")) and text.endswith(("}", "]")):
-            try:
-                inner = jsontext.loads(text)
-            except ValueError:
-                return self.text(text)
-            if (redacted := self.value(inner)) != inner:
-                return json.dumps(redacted, ensure_ascii=False)
-        return self.text(text)
+    def _recognised(self, text: str) -> list[Span]:
+        found: list[Span] = []
+        for reading, back in readings(text):
+            spans = scan(reading) if self._recognises else []
+            if self._known or self._patterns:
+                spans += self._own(reading)
+            if spans:
+                found += map(back, spans)
+        if (self._known or self._patterns) and "\\" in text:  # a backslash may be part of the secret
+            found += self._own(text)
+        return merged(found) if found else found
 
-    def _spans(self, text: str) -> list[Span]:
-        """Where the secrets are, in order and without overlaps."""
-        if "\x1b[" not in text:
-            return self._plain_spans(text)
-        # `grep --color` puts its codes between a name and its value, or inside a key.
-        parts = _COLOUR.split(text)
-        codes_at, shifts = list(accumulate(map(len, parts[:-1:2]))), [0, *accumulate(map(len, parts[1::2]))]
-        return [
-            (start + shifts[bisect_right(codes_at, start)], end + shifts[bisect_left(codes_at, end)])
-            for start, end in self._plain_spans("".join(parts[::2]))
+    def _own(self, text: str) -> list[Span]:
+        """Where the known values and the user's patterns are."""
+        found = [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
+        if self._recognises:
+            found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
+        return [span for span in found if not _is_inside_a_mask(text, *span)] if found else found
+
+    def _begun(self, text: str, shortest: int) -> list[int]:
+        """Where a secret starts that may go on past the end of the text, and of which `shortest` characters show."""
+        offset = max(0, len(text) - _END)
+        end = text[offset:]
+        found = [
+            back(span)
+            for closing in (_CLOSINGS if self._recognises else ())
+            for reading, back in readings(end + _CONTINUATION + closing)
+            for span in scan(reading)
         ]
+        starts = [start for start, last in found if last > len(end)]
+        starts += [at for secret in self._known if (at := _begun_at(secret, end)) >= 0]
+        if self.memory and (at := self.memory.find_begun(end)) >= 0:
+            starts.append(at)
+        return [offset + start for start in starts if len(end) - start >= shortest]
 
-    def _plain_spans(self, text: str) -> list[Span]:
-        found = [*_shaped(text), *assigned(text)] if self._recognises else []
-        found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
-        found += [m.span() for secret in self._known if secret in text for m in re.finditer(re.escape(secret), text)]
-        if self.memory:
-            found += [span for span, _ in self.memory.find(encodable(text))]
-        return merged(found)
-
-
-def _forget(_: str) -> None:
-    pass
+    def _cut_short(self, text: str) -> list[int]:
+        return [start for start in self._begun(text, _SHORTEST_PART) if not _reads_as_words(text[start:])]
 
 
-def _name_in(record: dict[str, Any], key: str) -> str:
-    """The value in `{"name": "API_TOKEN", "value": …}` goes by the name beside it."""
-    name = record.get("name") if key == "value" else key
-    return name if isinstance(name, str) else key
+class _CleanStrings:
+    """Short strings that hold no secret. Most strings in JSON are the same few keys and names."""
+
+    def __init__(self) -> None:
+        self._as_of: tuple[int, set[str]] = (0, set())
+
+    def strings(self, memory: Memory | None) -> set[str]:
+        version = memory.version if memory else 0
+        if version != self._as_of[0] or len(self._as_of[1]) > _MOST_CACHED:
+            self._as_of = (version, set())
+        return self._as_of[1]
 
 
-def _as_option(argument: object) -> str:
-    return argument if isinstance(argument, str) and _SECRET_OPTION.fullmatch(argument) else ""
+def _is_json(text: str) -> bool:
+    try:
+        jsontext.loads(text)
+    except ValueError:
+        return False
+    return True
 
 
-def _is_cut(start: int, end: int, text: str) -> bool:
-    """Whether a good part of a secret lies inside `text`, and the rest beyond its end."""
-    return start < len(text) - _SHORTEST_KNOWN // 2 and end > len(text)
+def _may_be_json(text: str) -> bool:
+    return text.startswith(("{", "[")) and text.endswith(("}", "]"))
 
 
-def _shaped(text: str) -> list[Span]:
-    shapes = {shape for hint, shape in SHAPES if hint in text}
-    return [match.span(1) for shape in shapes for match in shape.finditer(text)]
+def _decoded(text: str) -> str:
+    return plain.text if (plain := decode(text)) else text
+
+
+def _reads_as_words(text: str) -> bool:
+    return (
+        MASK in text
+        or (text.isalpha() and is_ordinary(text))
+        or (text.isalpha() and text[1:].islower() and not values.looks_random(text, 8))
+    )
+
+
+def _is_inside_a_mask(text: str, start: int, end: int) -> bool:
+    return MASK in text[max(0, end - len(MASK)) : start + len(MASK)]
 
 
 def _begun_at(secret: str, text: str) -> int:

@@ -1,6 +1,7 @@
 """Tells the ordinary words of programs and prose from values that someone chose as a secret."""
 
 import re
+from itertools import pairwise
 
 _COMMON_WORDS = """
 a access account action active address admin administrator agent algorithm all allowed already an and anonymous
@@ -32,6 +33,13 @@ type typescript ubuntu unchanged undefined unknown unset update url use user use
 variable vault verify version warning weak website window windows with without worker workspace wrong yes your
 """
 COMMON = frozenset(_COMMON_WORDS.split())
+_COMMON_PAIRS = frozenset(
+    spelling
+    for word in COMMON
+    for pair in map("".join, pairwise(word))
+    for spelling in (pair, pair.upper(), pair.title())
+)
+_PAIR = re.compile(r"(?=([A-Za-z][A-Za-z0-9]|[0-9][A-Za-z]|[@#!$%^&*?~<>{}].))")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ONLY_WORDS = re.compile(r"[A-Za-z_. -]+")
 _SHORTEST_DISTINCTIVE = 6
@@ -45,6 +53,12 @@ def words_of(name: str) -> list[str]:
 def is_ordinary(value: str) -> bool:
     """Whether the value is made of common words alone, such as `password` or `test_user`."""
     return bool(_ONLY_WORDS.fullmatch(value)) and COMMON.issuperset(words_of(value))
+
+
+def wordiness(value: str) -> float:
+    """The share of neighbouring characters that also stand together in words: about 0.85 for a name, 0.25 for a key."""
+    pairs = _PAIR.findall(value)
+    return sum(map(_COMMON_PAIRS.__contains__, pairs)) / len(pairs) if len(pairs) > len(value) // 4 else 1
 
 
 def is_distinctive(value: str) -> bool:

@@ -1,0 +1,206 @@
+"""Secrets that are given to a name: in the environment, a config file, a header, an option or a literal in code."""
+
+import re
+from collections.abc import Iterator
+
+from dshw.base.redaction import values
+from dshw.base.redaction.lines import line_at
+from dshw.base.redaction.names import Kind, kind_of, kind_of_variable
+from dshw.base.redaction.spans import Span
+from dshw.base.redaction.words import is_ordinary, words_of
+
+_TYPE = r"(?:: ?[\w&'\[\]|. ]{1,32}?| [Ss]tring|\[\d*\])(?= ?= ?[\"'])"
+_SIGN = re.compile(
+    rf"""(?:["'`]\]?\)?|\*\*|{_TYPE})?"""
+    rf"""(?:[ \t]{{0,80}}+(?P<sign>:=|=>|\?=|<-|=(?![=~])|:(?!:)|：|\||│)(?:\*\*(?= ))?"""
+    r"""|(?P<call>(?<=["']), ?(?=["'])|\((?=["']))|(?P<tag>>(?:<!\[CDATA\[)?)|(?P<space>[ \t]))[ \t]{0,80}+"""
+    r"""(?:(?:\|\||\?\?|or) |--body )?"""
+)
+_SCHEME = r"(?:(?i:bearer|basic|token|apikey|bot|key|ssws) +(?=[^\s=:]))?"
+# A quote that a letter follows is part of the value: it was escaped, or is the other kind.
+_QUOTED = re.compile(
+    rf"""(?:[bruNL@]|\w{{0,16}}(?:Str|String|from)\()?(["'`])(?:\1\1)?{_SCHEME}"""
+    r"""((?:(?!\1).){0,4096}+(?:\1(?=[\w!@#$%^*])(?:(?!\1)\S){1,64}+(?=\1)){0,2})\1"""
+)
+_CURLY_QUOTED = re.compile(r"([“‘「])([^\n“”‘’「」]{1,256})[”’」]")
+_BARE = re.compile(rf"""{_SCHEME}((?:[!#-&(-_a-~]|(?<=\w)["'](?=\w)){{1,256}}+)""", re.ASCII)
+_REST = re.compile(r"[!#-&(-_a-~]*")
+_FIELD_END = re.compile(r"[&;,](?=[\w.-]+=(?![=,]|$)|[A-Za-z_]{3,16}=?$|$)|&&|\|\||</|[;,]?\\$|[;,]$")
+_LINE_END = re.compile(r"""[ \t]*(?:\r|$|[ \t]#|["'](?:[,}\]]|\r?$))""", re.MULTILINE)
+_MORE_WORDS = re.compile(r"(?: [a-z]{2,16}){2,23}")
+_FALLBACK = re.compile(
+    r"""\$\{\w+:[-=]?([^${}]+)\}|[\w.]+(?:[(\[]["']\w+["'][)\]])? (?:\|\||\?\?|or) ["']([^"'\n]+)["']"""
+)
+_COOKIES = re.compile(r"[\"']?[\w.$-]{1,64}=[^=]")
+_IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z_$]*\d?")
+_STATEMENT = re.compile(r"(?:ENV|ARG|setx?|setenv|export|#define|-g?x|set (?:-\w+|\w+)|SET) +$")
+_DEFAULT_PASSWORDS = frozenset(
+    ["admin", "changeme", "elastic", "example", "guest", "minioadmin", "mysql", "oracle", "postgres", "redis", "root"]
+)
+
+
+def assigned(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
+    """Yield the value that follows the name at `text[start:end]`, if it is a secret."""
+    if not (sign := _SIGN.match(text, end)):
+        return
+    name = text[start:end]
+    if "cookie" in name.lower() and _COOKIES.match(text, sign.end()):  # a header, which has a rule of its own
+        return
+    if sign["space"] or sign["call"] or sign["sign"] in ("|", "│"):
+        kind = _kind_without_a_sign(text, start, name, kind, sign)
+    elif sign["sign"] == ":" and name == "PASS":  # a test's result
+        return
+    if sign["sign"] == "|" and text[end] in "\"'":  # a union of types
+        return
+    if sign[0] == ":" and "arn:" in text[max(0, start - 64) : start]:
+        return
+    quoted = _QUOTED.match(text, sign.end()) or _CURLY_QUOTED.match(text, sign.end())
+    if quoted and _is_quoted_secret(name, kind, quoted, sign):
+        yield from values.items_of(text, *quoted.span(2))
+    elif fallback := _FALLBACK.match(text, quoted.start(2) if quoted else sign.end(), sign.end() + 256):
+        if values.fits(kind, fallback[fallback.lastindex or 0]):
+            yield fallback.span(fallback.lastindex or 0)
+    elif not quoted and (bare := _BARE.match(text, sign.end())):
+        yield from _bare_secret(text, start, name, kind, sign, bare)
+
+
+def _kind_without_a_sign(text: str, start: int, name: str, kind: Kind, sign: re.Match[str]) -> Kind:
+    """A space, a comma or a bracket assigns only sometimes, so the value has to look more like a secret."""
+    if sign["call"]:
+        if kind is Kind.PASSWORD and (name.isupper() or name.startswith("--") or "set" in words_of(name)):
+            return kind
+    elif sign["space"] and (name.startswith("--") or _STATEMENT.search(text, max(0, start - 24), start)):
+        return kind
+    return Kind.HINT if kind >= Kind.SHORT or (kind is Kind.SECRET and not name.isalpha()) else Kind.KEY
+
+
+def _is_quoted_secret(name: str, kind: Kind, quoted: re.Match[str], sign: re.Match[str]) -> bool:
+    value = quoted[2]
+    if value.startswith((" ", ",", ")")) or (quoted[1] == "`" and " " in value):  # the quote closed a string
+        return False
+    if value.startswith('{"'):  # JSON, whose own fields are judged
+        return False
+    if sign["call"] and (is_ordinary(value) or (value.isupper() and "_" in value) or value.startswith("-")):
+        return False
+    if _is_variable(name, sign) and kind_of_variable(name) is Kind.SECRET:
+        return _fits_a_variable(value)
+    if kind is Kind.SECRET and "secret" in words_of(name) and sign["sign"]:  # often a phrase, as a password is
+        return values.fits(Kind.SHORT, value) or values.fits(kind, value)
+    return values.fits(kind, value)
+
+
+def _is_variable(name: str, sign: re.Match[str]) -> bool:
+    return name.isupper() and sign[0] == "="
+
+
+def _fits_a_variable(value: str) -> bool:
+    return len(value) >= 6 and not values.is_placeholder(value) and not values.is_place(value)
+
+
+def _bare_secret(
+    text: str, name_start: int, name: str, kind: Kind, sign: re.Match[str], bare: re.Match[str]
+) -> Iterator[Span]:
+    start, value = bare.start(1), _trimmed(bare[1])
+    end = start + len(value)
+    if len(value) < (16 if kind is Kind.KEY and not name.isupper() else 3):
+        return
+    if values.is_code(value) and (not _is_variable(name, sign) or any(map(is_ordinary, words_of(value)[:2]))):
+        return
+    if sign["tag"]:
+        value = value.partition("<")[0]
+        end = start + len(value)
+        is_secret = text.startswith(("<", "]]>"), end) and values.fits(kind, value)
+    elif _is_variable(name, sign) and not (text.startswith((",", ")"), end) and _IDENTIFIER.fullmatch(value)):
+        is_secret = _is_variable_secret(kind_of_variable(name), value)
+    elif kind >= Kind.SECRET and _is_a_setting(text, name_start, name, sign, end):
+        is_secret = _is_setting_secret(kind, value, name, sign)
+    elif kind is Kind.PASSWORD and (words := _passphrase_end(text, name_start, sign, end, value)):
+        is_secret, end = True, words
+    else:
+        is_secret = _is_inline_secret(kind, value)
+    if is_secret:
+        if len(value) == 256 and (rest := _REST.match(text, end)):
+            end = rest.end()
+        yield from values.items_of(text, start, end)
+
+
+def _trimmed(value: str) -> str:
+    """Cut a run of characters where the next field starts, and drop the punctuation that follows it."""
+    if field_end := _FIELD_END.search(value):
+        value = value[: field_end.start()]
+    value = value.removesuffix("]]>")
+    for opening, closing in ("()", "[]", "{}", "()"):
+        if value.endswith(closing) and opening not in value:
+            value = value.rstrip(closing)
+    return value.rstrip(".:") if value.count(".") < 3 else value
+
+
+def _is_variable_secret(kind: Kind, value: str) -> bool:
+    if kind is Kind.PASSWORD:
+        return not values.is_placeholder(value)
+    return _fits_a_variable(value) if kind >= Kind.SECRET else values.fits(kind, value.partition(",")[0])
+
+
+def _is_a_setting(text: str, start: int, name: str, sign: re.Match[str], end: int) -> bool:
+    """Whether the value is written as in a config file, an option or a query, where a bare word is no variable."""
+    if name.startswith("-") or (sign[0] == "=" and start and text[start - 1] in "?&;"):
+        return True
+    if sign["space"]:
+        return True  # after `ENV` or the like
+    if not _LINE_END.match(text, end):
+        return sign[0] == "=" and text.startswith((" ", ";", "&", '"', "'"), end)
+    return sign[0] == "=" or _starts_its_line(text, start)
+
+
+def _starts_its_line(text: str, start: int) -> bool:
+    """Whether only a gutter, or the quote that opens a string, is before `start`."""
+    line = line_at(text, start)
+    return text[start - 1 : start] in "\"'" or (line is not None and line.body >= start)
+
+
+def _is_setting_secret(kind: Kind, value: str, name: str, sign: re.Match[str]) -> bool:
+    if not _IDENTIFIER.fullmatch(value):
+        return (not values.is_place(value) and values.fits(Kind.SHORT if name.isupper() else kind, value)) or (
+            kind is Kind.PASSWORD and value.isdigit()
+        )
+    if values.looks_chosen(value) and not kind_of(value):
+        return kind is not Kind.SECRET or values.looks_random(value, 8)
+    if name.startswith(("self.", "this.")) or (kind is Kind.SECRET and not (name.isupper() and sign["sign"] == ":")):
+        return kind is Kind.SECRET and "secret" in words_of(name) and sign["sign"] == ":" and _is_a_made_up_word(value)
+    if sign["space"] and name.startswith("-") and len(value) < 6:  # "pass --password to log in"
+        return False
+    return (value in _DEFAULT_PASSWORDS and kind is Kind.PASSWORD) or _is_a_made_up_word(value)
+
+
+def _is_a_made_up_word(value: str) -> bool:
+    """Whether a bare word is likelier a password than a variable or a type."""
+    is_one_word = value.islower() and "_" not in value
+    if is_one_word:
+        return len(value) >= 5 and not is_ordinary(value) and not values.is_placeholder(value)
+    return values.looks_random(value, 8) or (value[0].isupper() and len(value) >= 6 and not _names_a_type(value))
+
+
+def _names_a_type(value: str) -> bool:
+    return value.isupper() or any(map(is_ordinary, words_of(value)))
+
+
+def _passphrase_end(text: str, start: int, sign: re.Match[str], end: int, value: str) -> int:
+    """Where a setting of several lower-case words ends, or 0 if they read as a description."""
+    if (
+        sign["sign"]
+        and value.islower()
+        and (more := _MORE_WORDS.match(text, end))
+        and _LINE_END.match(text, more.end())
+    ):
+        words = [value, *more[0].split()]
+        if all(len(word) > 2 for word in words) and sum(map(is_ordinary, words)) <= len(words) // 8:
+            return more.end() if value.isalpha() and _starts_its_line(text, start) else 0
+    return 0
+
+
+def _is_inline_secret(kind: Kind, value: str) -> bool:
+    if _IDENTIFIER.fullmatch(value) and not values.looks_random(value, 12):
+        return kind is Kind.PASSWORD and values.looks_chosen(value) and not kind_of(value)
+    if kind >= Kind.SHORT:
+        return values.looks_chosen(value) or (value.isdigit() and len(value) >= 6)
+    return values.fits(kind, value.partition(",")[0])

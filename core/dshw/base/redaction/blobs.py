@@ -1,0 +1,88 @@
+"""Secrets among long runs of base64: private keys, with or without their first line, and encoded text."""
+
+import base64
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from dshw.base.redaction import values
+from dshw.base.redaction.lines import line_at, lines_after
+from dshw.base.redaction.spans import Span
+
+_BASE64 = "A-Za-z0-9+/="
+_CLASSES = bytes(ord("a" if re.match(f"[{_BASE64}]", chr(code)) else " ") for code in range(256))
+_LONG_RUN = b"a" * 32
+_PRIVATE = re.compile(r"[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
+_FIRST_LINE = re.compile(rf"(?s).{{0,240}}?([{_BASE64}]{{32,}}+(?: [{_BASE64}]{{32,}}+)*)")
+_KEY_LINE = re.compile(rf"""["']?([{_BASE64}]+)(?:["'].{{0,4}})?""")
+_KEY_WIDTHS = (64, 70)  # of PEM and of OpenSSH
+_DOTTED_KEY = re.compile(r"[0-9a-f]{32}\.([A-Za-z0-9]{16})(?![A-Za-z0-9])")  # Zhipu's, which has no prefix
+_PRIVATE_DER = re.compile(r"MII.{3}IBA(?:AK[BC]|DA)|MIG.AgEA|MC4CAQAwBQYDK2V|MHcCAQEE|b3BlbnNzaC1rZXktdjE")
+_LONGEST_DECODED = 1 << 16
+
+PEM_CUES = ("-----begin ",)
+
+
+def private_key(text: str, _: int, end: int) -> Iterator[Span]:
+    """Yield what follows the first line of a private key."""
+    if not (header := _PRIVATE.match(text, end)):
+        return
+    closing = text.find("-----END", header.end(), header.end() + _LONGEST_DECODED)
+    reopening = text.find("-----BEGIN", header.end(), closing) if closing >= 0 else 0
+    if first := _FIRST_LINE.match(text, header.end(), closing if reopening < 0 else len(text)):
+        yield (header.end(), closing) if reopening < 0 else (first.start(1), _block_end(text, first.end(1)))
+
+
+def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool]) -> Iterator[Span]:
+    classes, done = ascii_text.translate(_CLASSES) + b" ", 0
+    while (start := classes.find(_LONG_RUN, done)) >= 0:
+        done = end = classes.find(b" ", start)
+        start += text[start] == "+" and end - start - 1 in _KEY_WIDTHS  # a diff's sign
+        if end - start in _KEY_WIDTHS and _is_a_key_line(text, start, end):
+            done = _block_end(text, end)
+            if not _is_public(text, start, done):
+                yield start, done
+        elif (dotted := _DOTTED_KEY.match(text, end - 32)) and not dotted[1].islower():
+            yield dotted.span()
+        else:
+            start = text.rfind("=", start, end - 3) + 1 or start
+            if _PRIVATE_DER.match(text, start) or holds_a_secret(decoded(text[start:end])):
+                yield start, end
+
+
+def decoded(value: str) -> str:
+    """The text that the value encodes in base64, or nothing."""
+    with suppress(ValueError):
+        value = value[:_LONGEST_DECODED].rstrip("=")
+        text = base64.b64decode(value + "=" * (-len(value) % 4), validate=True).decode()
+        return text if "".join(text.split()).isprintable() else ""
+    return ""
+
+
+def _is_a_key_line(text: str, start: int, end: int) -> bool:
+    """Whether the run has a line to itself, and is neither hexadecimal nor text."""
+    value, line = text[start:end], line_at(text, start)
+    is_alone = (text[start - 1 : start] in "\"'" and text.startswith("\n", end)) or (
+        line is not None and line.body >= start and text[end : end + 1] in "\r\n\"'"
+    )
+    return (
+        is_alone and not value.islower() and not value.isupper() and values.looks_random(value) and not decoded(value)
+    )
+
+
+def _block_end(text: str, end: int) -> int:
+    """Where the lines of base64 that go on from `end` stop. The last of them may be short."""
+    for line in lines_after(text, end):
+        if not (more := _KEY_LINE.fullmatch(text, line.body, line.end)):
+            break
+        if len(more[1]) < 56:
+            return more.end(1) if more[1].endswith("=") or values.looks_random(more[1], 8) else end
+        end = more.end(1)
+    return end
+
+
+def _is_public(text: str, start: int, end: int) -> bool:
+    """Whether a marker next to the block calls it a certificate, a signature or the like."""
+    before, after = text[max(0, start - 200) : start], text[end : end + 200]
+    markers = before.partition("-----BEGIN")[2][:40] + after.partition("-----END")[2][:40]
+    return bool(markers) and "PRIVATE" not in markers
