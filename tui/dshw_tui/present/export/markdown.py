@@ -30,7 +30,7 @@ def markdown(bundle: Bundle) -> Iterator[str]:
 def _run(run: Run) -> Iterator[str]:
     if run.findings:
         yield f"## {t('Findings')}"
-        yield "\n".join(f"- {_escaped(words.finding_text(finding))}" for finding in run.findings)
+        yield "\n".join("- " + "\n  - ".join(map(_escaped, words.finding_lines(finding))) for finding in run.findings)
     for row in Outline(run.trace).rows[1:]:
         if not row.is_bookkeeping:
             yield from _span(run, row.span)

@@ -127,7 +127,7 @@ def _findings(run: Run, outline: Outline) -> Iterator[dict[str, Any]]:
     for finding in run.findings:
         spot = finding.spot
         found = position_of(spot, outline, () if spot.step is None else by_step[spot.turn, spot.step])
-        yield {"text": clean(words.finding_text(finding)), "grade": finding.severity, "row": found}
+        yield {"text": clean("\n".join(words.finding_lines(finding))), "grade": finding.severity, "row": found}
 
 
 def _files(run: Run, outline: Outline) -> list[dict[str, Any]]:

@@ -9,6 +9,7 @@ from dshw.insight.export.texts import Texts
 from dshw.insight.findings import Finding
 from dshw.sessions.spans import Span
 from dshw_tui.present import cycle_words, figures
+from dshw_tui.present.finding_texts import amount_of
 from dshw_tui.present.i18n import explain, t
 from dshw_tui.present.lines import Piece
 from dshw_tui.present.session_rows import status
@@ -72,10 +73,10 @@ def took(span: Span) -> str:
     return figures.UNKNOWN if span.duration_ms is None else figures.duration(span.duration_ms)
 
 
-def finding_text(finding: Finding) -> str:
-    if finding.cost_usd is None:
-        return explain(finding.problem)
-    return f"{explain(finding.problem)} ({'~' * finding.estimated}{figures.dollars(finding.cost_usd)})"
+def finding_lines(finding: Finding) -> list[str]:
+    """Return the finding with its cost, and then its evidence."""
+    said, cost = explain(finding.summary), amount_of(finding)
+    return [f"{said} ({cost})" if cost else said, *map(explain, finding.evidence)]
 
 
 def sections(run: Run, span: Span) -> Iterator[Section]:
