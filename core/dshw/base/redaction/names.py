@@ -20,8 +20,10 @@ class Kind(IntEnum):
 
 
 # Every name of a secret holds one of these.
-CUES = ("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "cookie", "salt", "pepper", "sessid")
-CUES += ("sessionid", "_pat", "pin=", "pin:", "_pin", "_sk", "sk=", "sk:", "sk =", "mnemonic")
+CUES = (
+    *("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "cookie", "salt", "pepper", "mnemonic"),
+    *("sessid", "sessionid", "_pat", "pin=", "pin:", "_pin", "_sk", "sk=", "sk:", "sk ="),
+)
 
 _CHINESE_PASSWORD = ("密码", "密碼", "口令", "授权码", "授權碼", "暗号", "提取码")
 _CHINESE_SECRET = ("密钥", "秘钥", "密鑰", "金鑰", "密匙", "私钥", "令牌", "凭证", "凭据", "激活码")

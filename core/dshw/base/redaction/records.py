@@ -87,9 +87,9 @@ def below(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
         return
     if opens[1]:
         close = _BRACKET.search(text, opens.end(), opens.end() + 4 * _REACH)
-        for entry in _QUOTED_ENTRY.finditer(text, opens.end(), close.start() if close else opens.end() + _REACH):
-            if _is_child_secret(kind, entry[1] or "", entry[3], is_quoted=True):
-                yield entry.span(3)
+        for item in _QUOTED_ENTRY.finditer(text, opens.end(), close.start() if close else opens.end() + _REACH):
+            if _is_child_secret(kind, item[1] or "", item[3], is_quoted=True):
+                yield item.span(3)
     elif parent := line_at(text, start):
         for line in islice(lines_after(text, opens.end()), _MOST_CHILDREN):
             is_item = "- " in text[line.start : line.body]
