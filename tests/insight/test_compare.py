@@ -10,6 +10,7 @@ from dshw.sessions.outline import Outline
 from dshw.sessions.spots import position_of
 from dshw_tui.demo.stories import bash, edit, read
 from dshw_tui.demo.writer import Call
+from dshw_tui.present.comparison import detail
 from tests.support import planted
 from tests.support.cli import dshw as run
 from tests.support.cli import dshw_json
@@ -150,3 +151,33 @@ def test_damage_and_hostile_text(home):
     assert dshw_json("--home", home, "compare", log.id, hostile)["a"]["partial"]
     path.write_bytes(b"")
     assert dshw_json("--home", home, "compare", hostile, log.id, code=1)["error"]["code"] == "empty_log"
+
+
+@pytest.mark.parametrize(
+    ("output", "is_noise"),
+    [
+        *((text, False) for text in ("127.0.0.1:80{}", "localhost:80:{}", "[::1]:{}", "8080:{}", "-p 22:{}")),
+        *((text, False) for text in ("a.py:12:{}: error", "a.py:{}:10:15", "  12:{}  error", "(a.ts:3:{})")),
+        *((text, False) for text in ("00:11:22:33:44:{}", "02:{}:ac:11:00:02", "1234-56-{}", "k{}s", "10x1234{}")),
+        *((text, True) for text in ("[12:30:{}]", "at 9:30:{}.123 ", "2026-01-02T03:{}:05Z", "2026-01-{} 13:04")),
+        *((text, True) for text in ("4096 Dec 31 21:{} a.py", "Jan  2 21:{} a", "12月 31 21:{} a", "3:{} PM")),
+        *((text, True) for text in ("[00:{}<00:00]", "[31/Dec/2026:21:30:{} +0000]", "2026/12/31  21:{}")),
+        *((text, True) for text in ("in 0.{}s", "real 0m1.0{}s", "took:{} ms", "耗时{}ms", "at 0x7f00ab{}")),
+    ],
+)
+def test_clocks_and_durations_are_no_difference_but_ports_and_positions_are(home, output, is_noise):
+    a, b = (attempt(f"run{n}", Call("bash", {"command": "make"}, output.format(n))) for n in (11, 22))
+    assert differences(compared(home, a, b))[1] == (None if is_noise else "result")
+
+
+@pytest.mark.parametrize("separator", ["\n", " "])
+def test_the_view_of_a_step_finds_a_late_difference_and_says_when_it_stops(home, separator):
+    def shown(*outputs):
+        runs = (attempt(f"run{at}", Call("bash", {"command": "make"}, text)) for at, text in enumerate(outputs))
+        comparison = compared(home, *runs)
+        return detail(comparison, comparison.pairs[1], 80).text
+
+    same = separator.join(f"line {number} of the output" for number in range(12_000))
+    late = shown(f"{same}\npassed", f"{same}\nFAILED")
+    assert ("FAILED" in late, "Only the first" in late) == (True, False)
+    assert shown(same, same.upper()).endswith("The rest may differ too.")

@@ -30,7 +30,6 @@ _DIFFERENCES: dict[Difference, tuple[str, str]] = {
 }
 _SETUP_WORDS = {"system": later("the system prompt"), "tools": later("the tool list")}
 _MIDDLE_CELLS, _FIGURE_CELLS, _STATUS_CELLS, _LEAST_NAME_CELLS = 11, 9, 13, 24
-_SHOWN_CHARACTERS = 100_000  # of one side of a step
 
 
 class _Total(NamedTuple):
@@ -198,7 +197,7 @@ def detail(comparison: Comparison, row: Pair | File, width: int) -> Document:
     else:
         left, right = _text(comparison.a.session, row.a), _text(comparison.b.session, row.b)
     document = Document()
-    document.line(*side_by_side.differences(left[:_SHOWN_CHARACTERS], right[:_SHOWN_CHARACTERS], width))
+    document.line(*side_by_side.differences(left, right, width))
     return document
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
+from dshw.base.diffs import matches
 from dshw.base.text import clean
 from dshw_tui.present import glyphs
 from dshw_tui.present.i18n import t
@@ -12,6 +13,8 @@ from dshw_tui.present.lines import Line, Role, fit, width_of, wrap
 
 _CONTEXT = 4  # equal lines kept on each side of a difference
 _LONGEST_COMPARED = 1_000  # of two lines that are compared word by word
+_LONGEST_LINE = 10_000  # a longer one is compared in pieces, so that its equal start can be folded
+_MOST_ROWS = 5_000
 _LEAST_ALIKE = 0.5
 _WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.")
 
@@ -29,14 +32,39 @@ def columns(left: Line, right: Line, width: int) -> Iterator[Line]:
 
 def differences(left: str, right: str, width: int) -> Iterator[Line]:
     """A line that the other side lacks has a mark before it, so colour is not the only sign."""
-    ours, theirs = (clean(text).rstrip().split("\n") if text else [] for text in (left, right))
-    blocks = SequenceMatcher(None, ours, theirs).get_opcodes()
-    for kind, start, end, their_start, their_end in blocks:
-        if kind == "equal":
-            yield from _shared(ours[start:end], width, fold=len(blocks) > 1)
-            continue
-        for one, other in zip_longest(ours[start:end], theirs[their_start:their_end]):
-            yield from columns(_changed(one, other, "accent"), _changed(other, one, "retry"), width)
+    ours, theirs = _lines(left), _lines(right)
+    rows = _rows(ours, theirs, width)
+    yield from islice(rows, _MOST_ROWS)
+    if next(rows, None) is not None:
+        if ours == theirs:
+            note = t("Only the first {count:,} rows are shown. The rest is equal too.", count=_MOST_ROWS)
+        else:
+            note = t("Only the first {count:,} rows are shown. The rest may differ too.", count=_MOST_ROWS)
+        yield from wrap([(f"{glyphs.WARNING} {note}", "warn")], width)
+
+
+def _lines(text: str) -> list[str]:
+    lines = []
+    for line in clean(text).rstrip().split("\n") if text else []:
+        if len(line) > _LONGEST_LINE:
+            lines += [line[at : at + _LONGEST_COMPARED] for at in range(0, len(line), _LONGEST_COMPARED)]
+        else:
+            lines.append(line)
+    return lines
+
+
+def _rows(ours: list[str], theirs: list[str], width: int) -> Iterator[Line]:
+    equal: list[str] = []  # since the last difference
+    our_at = their_at = 0
+    for our_next, their_next in (*matches(ours, theirs), (len(ours), len(theirs))):
+        if our_next > our_at or their_next > their_at:
+            yield from _shared(equal, width, fold=True)
+            equal = []
+            for one, other in zip_longest(ours[our_at:our_next], theirs[their_at:their_next]):
+                yield from columns(_changed(one, other, "accent"), _changed(other, one, "retry"), width)
+        equal += ours[our_next : our_next + 1]
+        our_at, their_at = our_next + 1, their_next + 1
+    yield from _shared(equal, width, fold=ours != theirs)
 
 
 def _shared(lines: Sequence[str], width: int, fold: bool) -> Iterator[Line]:

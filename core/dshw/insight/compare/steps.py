@@ -1,23 +1,16 @@
 """A run as a list of steps that can be told equal or not. They keep checksums and places, never whole texts."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct
 
 from dshw.base.text import one_line
+from dshw.insight.compare.noise import without_noise
 from dshw.insight.loops import essence as essence
 from dshw.sessions import events as ev
 from dshw.sessions import tools
 from dshw.sessions.session import Session
 from dshw.sessions.spots import Spot
-
-# What differs between two runs that did the same: dates, clock times, durations, addresses and ids.
-_NOISE = re.compile(
-    r"[0-9](?:\d{3}-\d\d-\d\d|\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|\d{0,9}(?:\.\d+)? ?(?:ms|s|seconds)\b|x[0-9a-f]{6,})"
-)
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_UUID_HINT = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")  # ten times as quick to look for
 
 
 class Act(Struct, gc=False):
@@ -125,7 +118,7 @@ class Steps:
 
     def _call(self, event: ev.ToolCall) -> None:
         if step := self._open:
-            act = Act(event.name, tools.gist(event.arguments), self._checksum(essence(event.arguments)))
+            act = Act(event.name, tools.gist(event.arguments, event.name), self._checksum(essence(event.arguments)))
             self._calls[event.call_id] = step, act
             step.acts.append(act)
             step.places.append(event.place)
@@ -136,6 +129,6 @@ class Steps:
             failure = tools.command_failure(act.tool, event)
             act.failed, act.exit_code = event.is_error or failure is not None, failure[0] if failure else None
             text = self._anywhere(event.text)
-            act.result = hash(_NOISE.sub("#", _UUID.sub("#", text) if _UUID_HINT.search(text) else text))
+            act.result = hash(without_noise(text))
             step.end_ms = max(step.end_ms, event.time)
             step.places.append(event.place)
