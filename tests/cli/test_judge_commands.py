@@ -147,12 +147,20 @@ def test_probe_reports_each_judge_and_fails_if_one_does(server, write_config):
         judges = dshw_json("judge", "probe", code=1)["judges"]
         assert [(each["ok"], each["channel"]) for each in judges] == [
             (True, "logprobs"),
-            (True, "letter"),
+            (False, "letter"),
             (False, None),
         ]
         assert len(sick.requests) == 1
         printed = dshw("judge", "probe").stdout
     assert all(text in printed for text in ("Out of memory", "it got this wrong", "latency", "unpriced"))
+
+
+@pytest.mark.parametrize("letters", ["SA", "AA"])
+def test_probe_fails_a_judge_that_does_not_prefer_the_right_answer(server, letters):
+    server.answer = lambda _: tagged(*letters)
+    report = dshw_json("judge", "probe", code=1)
+    assert (report["ok"], report["error"]["code"]) == (False, "wrong_answer")
+    assert dshw("judge", "probe").stdout.startswith("✗")
 
 
 def test_eval_sets_the_judge_beside_rules_that_need_no_model(server):

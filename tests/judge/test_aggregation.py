@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dshw.base.errors import DshwError
 from dshw.judge import outcomes, tournament
+from dshw.judge.records import verdict_record
 from dshw.judge.scale import LETTERS
 from tests.support import judging
 from tests.support.judging import ONE_CRITERION, NoStore, case_of, exactly, judge, shown, tagged
@@ -94,9 +95,12 @@ def test_the_fit_is_the_least_squares_solution():
 
 def test_identical_candidates_are_judged_once_or_not_at_all():
     asked = judge()
-    assert outcomes.comparison(decide(case_of("same", "same\n"), asked)).scores == (0.5, 0.5)
-    assert outcomes.ranking(decide(case_of("same", "same", "same"), asked)).scores == {0: 0.5, 1: 0.5, 2: 0.5}
-    assert outcomes.ranking(decide(case_of("alone"), asked)).scores == {0: 1}
+    pair = verdict_record(decide(case_of("same", "same\n"), asked))
+    assert (pair["winner"], pair["scores"]) == ("tie", None)
+    for count in (1, 3):
+        ranked = verdict_record(decide(case_of(*["same"] * count), asked))
+        assert (ranked["ranking"], ranked["tie"]) == (list(range(count)), count > 1)
+        assert ranked["scores"] == ranked["shares"] == [None] * count
     assert asked.model.chats == []
     ranking = outcomes.ranking(decide(case_of("bad", "GOOD", "bad", "GOOD"), asked))
     assert (ranking.order, ranking.leaders, len(asked.model.chats)) == ([1, 3, 0, 2], [1, 3], 6)

@@ -21,7 +21,6 @@ Winner = Literal["a", "b", "tie"]
 Shortfall = Literal["unreadable", "baseline", "mean", "criterion"]
 
 _TIE = 1e-12
-_UNJUDGED_TWINS = 0.5
 _MOST_FINDINGS = 6
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -36,7 +35,7 @@ class Mark(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """While calls are missing, the scores are those so far and there is no winner."""
+    """While calls are missing, the scores are those so far and there is no winner. Identical texts tie unscored."""
 
     pair: Pair
     winner: Winner | None = None
@@ -66,6 +65,8 @@ class Ranking(Struct, frozen=True):
     @property
     def leaders(self) -> list[int]:
         """More than one if the top is a tie."""
+        if not self.scores:
+            return self.order
         return [at for at in self.order if tournament.level_with(self.scores[at], self.scores[self.order[0]])]
 
 
@@ -107,7 +108,7 @@ def winner_of(scores: Scores) -> Winner:
 def comparison(verdict: Verdict, pair: Pair = (0, 1)) -> Comparison:
     case = verdict.case
     if case.candidates[pair[1]].twin == pair[0]:
-        return Comparison(pair, "tie", (_UNJUDGED_TWINS, _UNJUDGED_TWINS))
+        return Comparison(pair, "tie")
     calls = [(call, call.job) for call in verdict.calls if call.job and call.job.slots in (pair, pair[::-1])]
     marks = [
         Mark(call.judge, job, call.scores if job.slots == pair else call.scores[::-1])
@@ -147,8 +148,8 @@ def ranking(verdict: Verdict) -> Ranking:
     case, played = verdict.case, games(verdict)
     scores, shares = tournament.strengths(scores_by_pair(played)), tournament.shares(scores_by_pair(played))
     twins = {at: candidate.twin for at, candidate in enumerate(case.candidates) if candidate.twin is not None}
-    if len(case.entrants) == 1:
-        scores[0] = shares[0] = _UNJUDGED_TWINS if twins else 1.0
+    if len(case.entrants) == 1:  # there was nothing to compare it with
+        return Ranking([0, *twins], {}, {}, [])
     for at, twin in twins.items():
         if twin in scores:
             scores[at], shares[at] = scores[twin], shares[twin]

@@ -2,10 +2,12 @@
 
 from msgspec.structs import replace
 
+from dshw.base.errors import Problem, problem
 from dshw.base.settings import Config
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import Rubric
-from dshw.judge.verdict import Candidate, Case
+from dshw.judge.outcomes import winner_of
+from dshw.judge.verdict import Call, Candidate, Case
 
 _TIMEOUT_S = 30
 _TASK = "Write a Python function double(n) that returns twice its argument, and show that it works."
@@ -22,3 +24,10 @@ def probe_case(config: Config, options: Options) -> Case:
     """It goes past the cache, and asks for logprobs whatever the endpoint said before."""
     case = CaseBuilder(config, replace(options, repeats=1)).answers("compare", _TASK, [_RIGHT, _WRONG])
     return replace(case, kind="probe", rubric=Rubric(case.rubric.name, case.rubric.criteria[:1], case.rubric.note))
+
+
+def probe_fault(call: Call) -> Problem | None:
+    """Why a judge failed the probe: it gave no scores, or did not put the right answer above the wrong one."""
+    if call.problem or winner_of(tuple(score.value for score in call.scores)) == "a":
+        return call.problem
+    return problem("wrong_answer", "{name} did not score a right answer above a wrong one.", name=call.judge)

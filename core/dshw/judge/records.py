@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from dshw.judge import outcomes
 from dshw.judge.outcomes import Comparison, Scores
+from dshw.judge.probe import probe_fault
 from dshw.judge.verdict import Call, Verdict
 from dshw.pricing.usage import Spend
 
@@ -53,8 +54,8 @@ def _result(verdict: Verdict) -> Json:
     record = {
         "ranking": ranking.order,
         "tie": len(ranking.leaders) > 1,
-        "scores": [ranking.scores[at] for at in sorted(ranking.scores)],
-        "shares": [ranking.shares[at] for at in sorted(ranking.shares)],
+        "scores": [ranking.scores.get(at) for at in sorted(ranking.order)],
+        "shares": [ranking.shares.get(at) for at in sorted(ranking.order)],
         "comparisons": len(ranking.comparisons),
     }
     return record | passing | ({"best": best} if (best := outcomes.best_draft(verdict)) else {})
@@ -99,10 +100,10 @@ def probe_record(verdict: Verdict) -> Json:
     judges = [
         {
             "name": call.judge,
-            "ok": call.problem is None,
+            "ok": probe_fault(call) is None,
             "channel": call.scores[0].channel if call.scores else None,
             "scores": _sides(tuple(score.value for score in call.scores)),
-            "error": call.problem and call.problem.to_json(),
+            "error": (fault := probe_fault(call)) and fault.to_json(),
             "elapsed_ms": call.elapsed_ms,
             **_spend(call.spend),
         }

@@ -37,6 +37,8 @@ def rejection(kind: Kind, verdict: Verdict, tested: Acceptance, extent: str = ""
 
 def choice(verdict: Verdict) -> str:
     ranking, labels = outcomes.ranking(verdict), [each.label for each in verdict.case.candidates]
+    if not ranking.scores:
+        return _message(f"{' and '.join(labels)} are identical, so the judge was not asked. Go on with any of them.")
     leaders = " and ".join(labels[at] for at in ranking.leaders)
     return _message(
         f"The judge ranks {leaders} first. Go on with it, unless you know better."

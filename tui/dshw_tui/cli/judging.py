@@ -19,7 +19,7 @@ from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import Stage, load_rubric
 from dshw.judge.engine import Engine
 from dshw.judge.judges import open_judges
-from dshw.judge.probe import impatient, probe_case
+from dshw.judge.probe import impatient, probe_case, probe_fault
 from dshw.judge.replay import USUAL_THRESHOLDS, replay
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, NoVerdictError, Origin, Verdict
@@ -104,7 +104,7 @@ class Judging:
             verdict = self._hear(probe_case(self._config, self._options), impatient(self._config))
         except NoVerdictError as error:
             verdict = error.verdict
-        fault = next((call.problem for call in verdict.calls if call.problem), None)
+        fault = next(filter(None, map(probe_fault, verdict.calls)), None)
         if self._flags.as_json:
             print_json(records.probe_record(verdict) | ({"error": fault.to_json()} if fault else {}))
         else:

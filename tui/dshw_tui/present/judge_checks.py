@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from dshw.judge import outcomes
 from dshw.judge.evaluation import Evaluation, Tally
+from dshw.judge.probe import probe_fault
 from dshw.judge.replay import Replay
 from dshw.judge.verdict import Verdict
 from dshw_tui.present import figures, glyphs
@@ -17,8 +17,9 @@ _LISTED = 5
 
 def probe_lines(verdict: Verdict) -> Iterator[Line]:
     for call in verdict.calls:
-        mark = glyphs.FAILED if call.problem else glyphs.STATUS["done"]
-        yield [(f"{mark} ", "bad" if call.problem else "good"), (call.judge, "strong")]
+        failed = probe_fault(call) is not None
+        mark = glyphs.FAILED if failed else glyphs.STATUS["done"]
+        yield [(f"{mark} ", "bad" if failed else "good"), (call.judge, "strong")]
         if call.problem:
             yield _fact(t("fault"), [(explain(call.problem), "bad")])
         else:
@@ -27,13 +28,12 @@ def probe_lines(verdict: Verdict) -> Iterator[Line]:
             yield _fact(
                 t("channel"), joined([(channel, "plain"), (explain(call.fallback) if call.fallback else "", "dim")])
             )
-            told_apart = outcomes.winner_of((right.value, wrong.value)) == "a"
             said = t(
                 "{right} for a right answer, {wrong} for a wrong one",
                 right=f"{right.letter} {words.score(right.value)}",
                 wrong=f"{wrong.letter} {words.score(wrong.value)}",
             )
-            yield _fact(t("parsed"), joined([(said, "plain"), ("" if told_apart else t("it got this wrong"), "warn")]))
+            yield _fact(t("parsed"), joined([(said, "plain"), (t("it got this wrong") if failed else "", "bad")]))
         yield _fact(t("latency"), [(figures.duration(call.elapsed_ms), "plain")])
         yield _fact(t("price"), joined(words.spending(call.spend)))
 

@@ -172,9 +172,9 @@ class _Page:
         name = self._width * 2 // 5
         room = min(self._width - name - 7, _WIDEST_BAR + 8)
         yield Row([*fit([], name), *fit([(" " + t("fitted score"), "dim")], room), (flush_right(t("share"), 7), "dim")])
-        waiting = [at for at in range(len(self._case.candidates[: self._case.baseline])) if at not in ranked.scores]
+        waiting = [at for at in range(len(self._case.candidates[: self._case.baseline])) if at not in ranked.order]
         for place, at in enumerate([*ranked.order, *waiting], 1):
-            label = fit([(f"{place:>2}. " if at in ranked.scores else "    ", "dim"), *words.named(verdict, at)], name)
+            label = fit([(f"{place:>2}. " if at in ranked.order else "    ", "dim"), *words.named(verdict, at)], name)
             drawn = bar(ranked.scores.get(at), room - 1, "good" if at in ranked.leaders else "dim")
             share: Piece = (flush_right(words.score(ranked.shares.get(at)), 7), "dim")
             rival = next((other for other in ranked.order if other != at), at)

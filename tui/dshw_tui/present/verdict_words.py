@@ -107,7 +107,7 @@ def steadiness(verdict: Verdict, compared: Comparison) -> list[Piece]:
 
 
 def ranking_notes(verdict: Verdict) -> list[Piece]:
-    """Who tied, and why scores that no judge gave are there."""
+    """Who tied, and why some candidates have no score of their own."""
     case, leaders = verdict.case, outcomes.ranking(verdict).leaders
     if len(case.candidates) == 1:
         return [(t("it is the only candidate, so no judge was asked"), "warn")]

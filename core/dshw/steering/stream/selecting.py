@@ -127,11 +127,11 @@ class _Contest:
         ranking = outcomes.ranking(await attempt.decide(case, reserved=True))
         best, *level = (at for at in ranking.leaders if at in case.entrants)
         if level:
-            attempt.end("tie", reason=_TIE, score=ranking.scores[best])
+            attempt.end("tie", reason=_TIE, score=ranking.scores.get(best))
         elif best == ORIGINAL:
-            attempt.end("kept", score=ranking.scores[best])
+            attempt.end("kept", score=ranking.scores.get(best))
         else:
-            attempt.end("replaced", "replace", score=ranking.scores[best])
+            attempt.end("replaced", "replace", score=ranking.scores.get(best))
             self.winner = replies[best]
 
     def _count_losers(self, attempt: Attempt, original: Generated | None, written: list[Generated | None]) -> None:
