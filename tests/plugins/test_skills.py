@@ -37,7 +37,7 @@ def checked(folder):
 
 
 def test_our_skills_pass_with_not_even_advice():
-    report = dshw_json("skill", "check", SKILLS)
+    report = dshw_json("skill", "check", SKILLS, "--strict")
     assert (report["problems"], len(report["skills"])) == ([], len(list(SKILLS.iterdir())))
 
 
@@ -51,22 +51,34 @@ def test_our_skills_pass_with_not_even_advice():
             ["long_description"],
             ["description_when", "description_when_not"],
         ),
-        ("description: ", "description: |\n  Explain.\n  ", ["description_lines"], []),
+        ("description: ", "description: |\n  Explain.\n  ", [], ["description_lines"]),
         ("description: Explain", "description: This skill explains", [], ["description_mood"]),
         ("description: Explain", "description: Explains", [], ["description_mood"]),
         (" Not for .*", "", [], ["description_when_not"]),
         ("description: .*", "description: 用浅显的话解释。当用户是新手时使用，不适用于普通任务。", [], []),
         ("description: Explain", "description: Explain:", ["bad_front_matter", "dropped"], []),
         ("---", "--- ", ["no_front_matter", "dropped"], []),
-        ("  author: dshw\n", "", ["no_metadata"], []),
-        ("## Always", "line\n" * 480, ["long_body"], []),
-        ("# Match the user\n", "Words.\n" * 7, ["no_table"], []),
-        ("plain-words.md", "gone.md", ["dead_reference"], []),
+        ("description: .*", "description: ' '", ["missing_field"], []),
+        ("metadata:", "compatibility: Needs git.\nmetadata:", [], []),
+        ("metadata:", f"compatibility: {'x' * 501}\nmetadata:", ["bad_compatibility"], []),
+        ("metadata:", "metadata: mine\nother:", ["bad_metadata"], []),
+        ("  author: dshw\n", "", [], ["no_metadata"]),
+        ("## Always", "line\n" * 480, [], ["long_body"]),
+        ("# Match the user\n", "Words.\n" * 7, [], ["no_table"]),
+        ("plain-words.md", "gone.md", [], ["dead_reference"]),
     ],
 )
 def test_each_rule_is_held(tmp_path, pattern, replacement, errors, advice):
     report = checked(edited(tmp_path, pattern, replacement))
     assert (codes(report), codes(report, "advice")) == (errors, advice)
+
+
+def test_a_minimal_skill_has_no_error_unless_the_check_is_strict(tmp_path):
+    text = "---\nname: brew\ndescription: Brew tea. Use when asked for tea. Not for coffee.\n---\nBoil water.\n"
+    folder = write(tmp_path / "brew", {"SKILL.md": text, QUERIES: "{"})
+    usual, strict = dshw_json("skill", "check", folder), dshw_json("skill", "check", folder, "--strict", code=1)
+    assert [each["severity"] for each in usual["problems"]] == ["advice"] * 4
+    assert strict["problems"] == [each | {"severity": "error"} for each in usual["problems"]]
 
 
 def test_the_queries_are_held_to_their_mix(tmp_path):
@@ -84,7 +96,7 @@ def test_the_queries_are_held_to_their_mix(tmp_path):
         assert words in said(checked(folder))
     assert "trigger-queries.json, line 2" in said(checked(write(folder, {QUERIES: "{\n,"})))
     (folder / QUERIES).unlink()
-    assert codes(checked(folder)) == ["no_queries"]
+    assert codes(checked(folder), "advice") == ["no_queries"]
     assert codes(checked(edited(tmp_path, name="a" * 65))) == ["long_name"]
 
 

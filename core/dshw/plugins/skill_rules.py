@@ -1,4 +1,4 @@
-"""`skill check`: what the harness needs of a skill, and the rules that make a model find and follow it."""
+"""`skill check`: an error is what the harness or the Agent Skills specification rejects. Our own rules are advice."""
 
 import os
 import re
@@ -14,7 +14,8 @@ from dshw.plugins.triggers import QUERIES_NAME, imbalances, read_queries
 SKILL_NAME = "SKILL.md"
 _IN_ANY_CASE = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"
 SEEN_CHARACTERS = 500  # of a description, in the model's catalog
-_LONGEST_NAME, _LONGEST_DESCRIPTION, _MOST_LINES = 64, 1024, 500
+_LONGEST_NAME, _LONGEST_DESCRIPTION, _LONGEST_COMPATIBILITY = 64, 1024, 500
+_MOST_LINES = 500
 _MOST_LINES_ABOVE_THE_TABLE = 6
 _UNREAD = ("no_front_matter", "bad_front_matter")  # after which nested fields are unknown, and not missing
 _TABLE_RULE = re.compile(r"\s*\|?(?:\s*:?-+:?\s*\|)+(?:\s*:?-+:?\s*)?")
@@ -54,10 +55,13 @@ def _is_a_flat_skill(path: Path) -> bool:
         return False
 
 
-def check_skills(files: list[Path]) -> Report:
+def check_skills(files: list[Path], strict: bool = False) -> Report:
+    """With `strict`, advice counts as an error too."""
     paths = [Path(os.path.normpath(path.absolute())) for path in files]
     root = Path(os.path.commonpath([path.parent for path in paths]))
     findings = [finding for path in paths for finding in _check(path, path.relative_to(root))]
+    if strict:
+        findings = [Finding("error", each.problem, each.at) for each in findings]
     return Report(findings, {"skills": [str(path) for path in files]})
 
 
@@ -76,21 +80,22 @@ def _check(path: Path, place: Path) -> Iterator[Finding]:
         yield error("dropped", "The harness only reads a file named exactly SKILL.md.", at=at)
     if len(place.parts) > 2:
         yield error("dropped", "The harness looks only one folder deep. Move this skill's folder up.", at=at)
-    yield from _name_faults(skill.text("name"), path.stem if is_flat else folder.name, at)
-    yield from _description_faults(skill.text("description").strip(), at)
+    yield from _name_faults(skill.text("name"), path.stem if is_flat else folder.name, is_flat, at)
+    yield from _description_faults(skill.text("description"), at)
     if not (skill.fault and skill.fault.code in _UNREAD):
+        yield from _compatibility_faults(skill, at)
         yield from _metadata_faults(skill.fields.get("metadata"), at)
     yield from _body_faults(skill, folder, at)
     if not (folder / QUERIES_NAME).exists():
-        yield error("no_queries", "It has no {name}, so its triggering cannot be measured.", at=at, name=QUERIES_NAME)
+        yield advice("no_queries", "It has no {name}, so its triggering cannot be measured.", at=at, name=QUERIES_NAME)
         return
     try:
         yield from imbalances(read_queries(folder), (place.parent / QUERIES_NAME).as_posix())
-    except DshwError as raised:  # queries in some other tool's layout break no rule
-        yield Finding("advice" if raised.code == "bad_shape" else "error", raised.problem)
+    except DshwError as raised:
+        yield Finding("advice", raised.problem)
 
 
-def _name_faults(name: str, expected: str, at: str) -> Iterator[Finding]:
+def _name_faults(name: str, expected: str, is_flat: bool, at: str) -> Iterator[Finding]:
     if len(name) > _LONGEST_NAME:
         yield error(
             "long_name",
@@ -100,19 +105,21 @@ def _name_faults(name: str, expected: str, at: str) -> Iterator[Finding]:
             most=_LONGEST_NAME,
         )
     if name and name != expected:
-        yield error(
+        yield (advice if is_flat else error)(  # the specification speaks only of folders
             "name_differs", "Its name is {name}, but it is kept as {folder}.", at=at, name=name[:80], folder=expected
         )
 
 
-def _description_faults(description: str, at: str) -> Iterator[Finding]:
-    if not description:
+def _description_faults(written: str, at: str) -> Iterator[Finding]:
+    if not (description := written.strip()):
+        if written:  # the harness takes blanks for text
+            yield error("missing_field", "Its front matter has no text for {field}.", at=at, field="description")
         return
     if len(description) > _LONGEST_DESCRIPTION:
         said = "Its description has {count} characters, and may have {most}."
         yield error("long_description", said, at=at, count=len(description), most=_LONGEST_DESCRIPTION)
     if "\n" in description:
-        yield error("description_lines", "Its description must be one line.", at=at)
+        yield advice("description_lines", "Keep its description to one line.", at=at)
     if _NOT_AN_ORDER.match(description) and not description.lower().startswith(("focus", "bring", "string")):
         yield advice("description_mood", 'Open its description with an order, such as "Review" or "Find".', at=at)
     seen = description[:SEEN_CHARACTERS]
@@ -124,20 +131,29 @@ def _description_faults(description: str, at: str) -> Iterator[Finding]:
         yield advice("description_when_not", said, at=at, count=SEEN_CHARACTERS)
 
 
+def _compatibility_faults(skill: SkillFile, at: str) -> Iterator[Finding]:
+    if "compatibility" in skill.fields and not 0 < len(skill.text("compatibility")) <= _LONGEST_COMPATIBILITY:
+        said = "Its compatibility must be a text of 1 to {most} characters."
+        yield error("bad_compatibility", said, at=at, most=_LONGEST_COMPATIBILITY)
+
+
 def _metadata_faults(metadata: object, at: str) -> Iterator[Finding]:
+    if not isinstance(metadata, dict | None):
+        yield error("bad_metadata", "Its metadata must be a mapping of names to values.", at=at)
+        return
     for key in ("author", "version"):
-        if not isinstance(metadata, dict) or metadata.get(key) in (None, ""):
-            yield error("no_metadata", "Its metadata has no {key}.", at=at, key=key)
+        if not metadata or metadata.get(key) in (None, ""):
+            yield advice("no_metadata", "Its metadata has no {key}.", at=at, key=key)
 
 
 def _body_faults(skill: SkillFile, folder: Path, at: str) -> Iterator[Finding]:
     if (count := len(skill.body.strip().splitlines())) >= _MOST_LINES:
         said = "Its body has {count} lines. Keep it under {most}, and move detail to references/."
-        yield error("long_body", said, at=at, count=count, most=_MOST_LINES)
+        yield advice("long_body", said, at=at, count=count, most=_MOST_LINES)
     prose = _CODE.sub("", skill.body)
     lines = [line for line in prose.splitlines() if line.strip() and not line.startswith("#")]
     if not any(_TABLE_RULE.fullmatch(line[:500]) for line in lines[: _MOST_LINES_ABOVE_THE_TABLE + 2]):
-        yield error("no_table", "Its body must open with a decision table: which case, and what to do.", at=at)
+        yield advice("no_table", "Open its body with a decision table: which case, and what to do.", at=at)
     for name in dict.fromkeys(unquote(link or path) for link, path in _REFERENCE.findall(prose)):
         if not os.path.exists(folder / name):  # noqa: PTH110
-            yield error("dead_reference", "It refers to {name}, which is not there.", at=at, name=name)
+            yield advice("dead_reference", "It refers to {name}, which is not there.", at=at, name=name)

@@ -18,12 +18,13 @@ def skill() -> None:
 
 @skill.command("check", help=later("Hold a skill, or a folder of them, to the harness's needs and the rules."))
 @folder_argument
+@click.option("--strict", is_flag=True, help=later("Count advice as errors too."))
 @json_option
 @click.pass_obj
-def check_skill(call: Invocation, folder: Path, as_json: bool) -> None:
+def check_skill(call: Invocation, folder: Path, strict: bool, as_json: bool) -> None:
     from dshw.plugins.skill_rules import check_skills, skill_files
 
-    finish(call, check_skills(skill_files(folder)), as_json)
+    finish(call, check_skills(skill_files(folder), strict), as_json)
 
 
 @skill.command("eval", help=later("Measure how often a model chooses the skill for its trigger queries."))
