@@ -261,3 +261,36 @@ def test_the_command_exits_1_on_an_error_and_shows_text_as_text(tmp_path):
     assert dshw_json("plugin", "check", tmp_path / "gone", code=1)["error"]["code"] == "no_folder"
     with pytest.raises(DshwError):
         run(folder / "index.js")
+
+
+HARNESS_LLM = "import { LlmAdapter } from '@deepseek-ai/dsh-llm'"
+
+
+@pytest.mark.parametrize(
+    ("above", "adapter", "lacks_it"),
+    [
+        (f"{HARNESS_LLM}\nclass Mine extends LlmAdapter {{}}", "new Mine()", False),
+        (f"{HARNESS_LLM}\nclass Base extends LlmAdapter {{}}\nclass Mine extends Base {{}}", "new Mine()", False),
+        ("import * as llm from '@deepseek-ai/dsh-llm'", "new (class extends llm.LlmAdapter {})()", False),
+        ("class Base { prepareCall() {} }\nclass Mine extends Base {}", "new Mine()", False),
+        ("class Base {}\nclass Mine extends Base {}\nclass Oops extends Error {}", "new Mine()", True),
+        (f"{HARNESS_LLM}\nclass Unused extends LlmAdapter {{}}", "{ stream() {} }", True),
+    ],
+)
+def test_an_adapter_may_inherit_its_methods(tmp_path, above, adapter, lacks_it):
+    code = f"{above}\nexport default ctx => ctx.llm.registerAdapter(['mine'], {adapter})"
+    report = run(plugin(tmp_path / "p", code, peerDependencies={"@deepseek-ai/dsh-llm": "*"}))
+    assert (codes(report), "old_adapter" in codes(report, "advice")) == ([], lacks_it)
+
+
+@pytest.mark.parametrize(
+    ("section", "name"),
+    [("dependencies", "left-pad"), *((each, "@deepseek-ai/dsh-llm") for each in ("dependencies", "devDependencies"))],
+)
+def test_a_package_that_only_needs_installing(tmp_path, section, name):
+    folder = plugin(tmp_path / "p", f"import '{name}'\n{IDLE}", **{section: {name: "*"}})
+    report = run(folder)
+    assert (codes(report), "run: npm install" in said(report), "peerDependencies" in said(report)) == ([], True, False)
+    assert codes(run(folder, "load")) == ["not_installed"]
+    write(folder / "node_modules" / name, {"package.json": {"name": name}, "index.js": ""})
+    assert "not_installed" not in codes(run(folder), "advice")

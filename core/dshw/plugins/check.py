@@ -16,6 +16,7 @@ from dshw.base.text import one_line
 from dshw.cordis.profiles import MANIFEST_NAME
 from dshw.plugins import processes
 from dshw.plugins.findings import Finding, Report, advice, all_well, error, failure, note, passed
+from dshw.plugins.linking import uninstalled_package
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import DEBUG_NAME, read_steps, smoke_test
 from dshw.plugins.sources import Sources
@@ -30,6 +31,7 @@ _BLOCKS_A_RELEASE = (
 )
 _SETTLED_BY_LOADING = ("tool_unread", "not_read", "syntax")
 _RELEASE_HEADING = re.compile(r"(?m)^#{1,3} [^\d\n]*?(\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?)")
+_NOT_FOUND = re.compile(r"Cannot find (?:package|module) '([^']+)'")
 _TEST_TIMES = 10  # the tests get this many times as long as loading does
 
 
@@ -45,7 +47,7 @@ async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> Repor
             seen = await smoke_test(package, settings)
             if any(each.problem.code == "loads" for each in seen):
                 findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING]
-            findings += seen
+            findings += [_with_its_cure(each, package) for each in seen]
         except DshwError as raised:
             loaded = False
             findings += [] if failure(raised) in findings else [failure(raised)]
@@ -89,6 +91,13 @@ def _missing_parts(package: Package) -> Iterator[Finding]:
         yield advice("no_tests", 'Add tests, and a script to run them: "test": "node --test".', at=MANIFEST_NAME)
     if package.field("files") is None:
         yield advice("no_files", "Add files, or npm publishes all that is in the folder.", at=MANIFEST_NAME)
+
+
+def _with_its_cure(finding: Finding, package: Package) -> Finding:
+    """Node says only that it cannot find a package, even if all that is missing is `npm install`."""
+    missing = _NOT_FOUND.search(finding.message) if finding.severity == "error" else None
+    absent = missing and uninstalled_package(package, missing[1])
+    return Finding("error", absent.problem) if absent else finding
 
 
 def _for_release(finding: Finding) -> Finding:

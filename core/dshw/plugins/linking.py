@@ -1,6 +1,5 @@
 """Why Node would refuse a module that parses: a package, an export or a CommonJS name that is not there."""
 
-import os
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -37,12 +36,20 @@ _COMMONJS = """
 _TAKEN = "[(import_specifier) (export_specifier)] @it (import_clause (identifier) @it)"
 
 
+def uninstalled_package(package: Package, specifier: str, at: str = "") -> Finding | None:
+    """It is advice, since the plugin itself is sound."""
+    found = PACKAGE_NAME.match(specifier)
+    if not found or found[0] in NODE_MODULES or not package.needs_installing(found[0]):
+        return None
+    said = "{name} is listed in package.json, but is not installed. In the plugin's folder, run: npm install"
+    return advice("not_installed", said, at=at, name=found[0])
+
+
 def undeclared_package(package: Package, specifier: str, is_needed: bool, at: str) -> Finding | None:
     found = PACKAGE_NAME.match(specifier)
     if not found or ":" in specifier or found[0] in (package.name, *NODE_MODULES) or package.depends_on(specifier):
         return None
-    places = (folder / "node_modules" / found[0] for folder in (package.folder, *package.folder.parents))
-    is_fatal = is_needed and not any(map(os.path.isdir, places))
+    is_fatal = is_needed and not package.has_installed(found[0])
     said = "{name} is not among its dependencies. Add it with: npm install {name}"
     # One that is loaded late may be optional, and so does not hold up a release.
     code = "undeclared_import" if is_needed else "undeclared_late_import"

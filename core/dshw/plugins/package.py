@@ -166,6 +166,20 @@ class Package:
         sections = ("dependencies", "optionalDependencies", "peerDependencies")
         return any(self.field(section, package) is not None for section in sections)
 
+    def needs_installing(self, name: str) -> bool:
+        """Whether `npm install` would add this package to node_modules. The harness lends its own to a peer."""
+        if name.startswith(OWN_SCOPE):
+            sections = ("dependencies", "optionalDependencies", "devDependencies")
+            listed = [self.field(section, name) is not None for section in sections]
+            wanted = any(listed) and self.field("peerDependencies", name) is None
+        else:
+            wanted = self.depends_on(name)
+        return wanted and not self.has_installed(name)
+
+    def has_installed(self, name: str) -> bool:
+        """Node looks in the folders above too."""
+        return any(os.path.isdir(each / "node_modules" / name) for each in (self.folder, *self.folder.parents))  # noqa: PTH112
+
     def _exported(self, subpath: str) -> Path | None:
         """The file behind `.` or `./part`, by Node's rules."""
         target = self.field("exports")

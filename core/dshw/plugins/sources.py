@@ -1,6 +1,7 @@
 """Checks the modules that a plugin loads: those that its rows name, and all that these import."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from dshw.cordis.profiles import MANIFEST_NAME, OWN_SCOPE
 from dshw.plugins.contract import Contract
 from dshw.plugins.findings import Finding, advice, error
 from dshw.plugins.javascript import SUFFIXES, Module, field, find, string, text
-from dshw.plugins.linking import commonjs_names, missing_exports, undeclared_package
+from dshw.plugins.linking import commonjs_names, missing_exports, undeclared_package, uninstalled_package
 from dshw.plugins.package import Entry, Package
 from dshw.plugins.stock import SERVICES
 from dshw.plugins.values import UNKNOWN, Function, Reader
@@ -35,12 +36,14 @@ _TRAPS = [
         "requestRejection",
         advice("open_route", "This route is open to anyone. Check ctx.connection.requestRejection(req) first."),
     ),
-    (
-        '((property_identifier) @it (#eq? @it "registerAdapter"))',
-        "prepareCall",
-        advice("old_adapter", "The harness calls an adapter through prepareCall(provider, model), which this lacks."),
-    ),
 ]
+_ADAPTERS = """
+(call_expression
+  function: (member_expression property: (_) @name) arguments: (arguments (_) @it .) (#eq? @name "registerAdapter"))
+"""
+_BASE_CLASSES = "(class_heritage (_) @it)"
+_CLASS_NAMES = "(class_declaration name: (_) @it) (variable_declarator name: (_) @it value: (class))"
+_NO_ADAPTER = re.compile(r"(?:\w+\.)?(?:\w*Error|EventEmitter|EventTarget|Service|Map|Set|Array)")
 
 
 class Sources:
@@ -63,6 +66,7 @@ class Sources:
                 yield from missing_exports(self._package, module, self._reader)
                 yield from contract.check(module)
                 yield from self._traps(module)
+                yield from self._old_adapters(module)
         for entry in self._package.entries:
             if (loaded := self._modules.get(entry.path)) and not loaded.syntax_error:
                 yield from self._check_entry(entry, loaded)
@@ -87,6 +91,10 @@ class Sources:
                     yield Finding("advice", raised.problem)
                     continue
                 for node, is_needed in module.imports():
+                    if is_needed and (
+                        absent := uninstalled_package(self._package, string(node), self._at(module, node))
+                    ):
+                        yield absent
                     if isinstance(target := self._resolve(module, node, is_needed), Finding):
                         yield target
                     elif target:
@@ -100,7 +108,8 @@ class Sources:
         if name.startswith(OWN_SCOPE):
             package = "/".join(name.split("/")[:2])
             is_lent = self._package.field("peerDependencies", package) is not None
-            if is_needed and not is_lent and not os.path.isdir(self._package.folder / "node_modules" / package):  # noqa: PTH112
+            is_own = self._package.has_installed(package) or self._package.needs_installing(package)
+            if is_needed and not (is_lent or is_own):
                 said = "The harness lends {name} to a linked plugin only if peerDependencies lists it. Better, use ctx."
                 return error("harness_import", said, at=at, name=package)
             said = "Importing {name} ties the plugin to one build of the harness. Reach it through ctx."
@@ -153,6 +162,21 @@ class Sources:
             found = find(module.root, pattern)
             if found and not (remedy and any(remedy in text(each.root) for each in self._modules.values())):
                 yield Finding("advice", warning.problem, self._at(module, found[0]))
+
+    def _old_adapters(self, module: Module) -> Iterator[Finding]:
+        for adapter in find(module.root, _ADAPTERS):
+            is_defined = any("prepareCall" in text(each.root) for each in self._modules.values())
+            is_plain = adapter.type == "object" and all(part.type != "spread_element" for part in adapter.children)
+            if not is_defined and (is_plain or not self._may_inherit_methods()):
+                said = "The harness calls an adapter through prepareCall(provider, model), which this lacks."
+                yield advice("old_adapter", said, at=self._at(module, adapter))
+
+    def _may_inherit_methods(self) -> bool:
+        """Whether one of the plugin's classes extends a class that we cannot read, such as the harness's LlmAdapter."""
+        roots = [module.root for module in self._modules.values()]
+        own = {text(name) for root in roots for name in find(root, _CLASS_NAMES)}
+        bases = {text(base) for root in roots for base in find(root, _BASE_CLASSES)}
+        return any(not _NO_ADAPTER.fullmatch(base) for base in bases - own)
 
     def _at(self, module: Module, node: Node) -> str:
         return self._package.place(module.path, node.start_point.row + 1)
