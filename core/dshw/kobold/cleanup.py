@@ -30,7 +30,7 @@ def catch_up(ledger: Ledger, config: Config, redactor: Redactor) -> None:
     rules = sha256(jsontext.dumps([RULES_VERSION, config.redaction.patterns])).hexdigest()
     launch = ledger.launch()
     if launch.redacted_with != rules:
-        _redact_store(ledger, redactor)
+        redact_store(ledger, redactor)
     if launch.redacted_with != rules or not (launch.cleaned or launch.ours):
         with ledger.editing() as launch:
             launch.redacted_with = rules
@@ -42,7 +42,7 @@ def catch_up(ledger: Ledger, config: Config, redactor: Redactor) -> None:
         ledger.store.erase("DELETE FROM batch_answers WHERE saved_at < ?", oldest)
 
 
-def _redact_store(ledger: Ledger, redactor: Redactor) -> None:
+def redact_store(ledger: Ledger, redactor: Redactor) -> None:
     """An answer with a secret is deleted, since a resumed batch would pass a masked one off as the model's."""
     with ledger.store.write() as db:
         for key, stored in db.execute("SELECT key, answer FROM batch_answers").fetchall():

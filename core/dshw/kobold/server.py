@@ -26,6 +26,7 @@ from dshw.kobold.log import Log, port_in_use
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError
+from dshw.secrets.context import for_session
 
 DEFAULT_URL = "http://127.0.0.1:5001"
 _POLL_S = 0.05
@@ -68,12 +69,16 @@ class Server:
         )
         self.api = Api(self.client)
         self.ledger = Ledger(quote(f"{self._host}-{self.endpoint.port}", safe=""))
-        self.redactor = Redactor.from_config(config)
-        self.log = Log(self.ledger.log_path, self.redactor)
+        self._redactor = Redactor.from_config(config)
+        self.log = Log(self.ledger.log_path, self._redactor)
+
+    @property
+    def redactor(self) -> Redactor:
+        return for_session(self._redactor)
 
     async def __aenter__(self) -> Self:
         with suppress(DshwError):  # whatever is done next reports a store that cannot be used
-            await asyncio.to_thread(cleanup.catch_up, self.ledger, self._config, self.redactor)
+            await asyncio.to_thread(cleanup.catch_up, self.ledger, self._config, self._redactor)
         return self
 
     async def __aexit__(self, *_: object) -> None:

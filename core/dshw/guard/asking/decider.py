@@ -24,6 +24,7 @@ from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
+from dshw.secrets.context import for_session
 
 _CACHED_S, _MOST_CACHED = 30, 200
 
@@ -47,9 +48,13 @@ class Decider:
     """Keeps its connection open, since a new one can take longer than the answer."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.redactor = config, Redactor.from_config(config)
+        self.config, self._redactor = config, Redactor.from_config(config)
         self._prices = PriceTable((*config.prices, JEV_PRICE))
         self._recent: OrderedDict[object, tuple[float, Answers]] = OrderedDict()
+
+    @property
+    def redactor(self) -> Redactor:
+        return for_session(self._redactor)
 
     async def ask(self, state: object, questions: Mapping[str, Question], timeout_s: float) -> Batch:
         """Never raises. `state` is text or a JSON value, which all the questions share."""
