@@ -87,7 +87,7 @@ class SpendHistory:
         with self._store.write() as db:
             deleted = db.executemany("DELETE FROM sessions WHERE session = ?", ids).rowcount
             deleted += db.executemany("DELETE FROM requests WHERE session = ?", ids).rowcount
-        self._store.erase_deleted()
+        self._store.erase_deleted(rebuild=deleted > 0)
         return deleted
 
     # Sessions

@@ -76,7 +76,7 @@
 
 # The guard's rules are on once attached. All else here is off until you enable it.
 # guard:
-#   on_error: allow      # or ask, or deny: a call that cannot be checked because the worker is down
+#   on_error: cautious   # or allow, ask or deny: a call that cannot be checked because the worker is down
 #   unanswered: deny     # or allow: a call that needs approval when nobody can give it
 #   loops: {enabled: true}
 #   model: {via: typesafe}    # with its key in $TYPESAFE_API_KEY; or api, or local
