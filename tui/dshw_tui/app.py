@@ -49,6 +49,8 @@ class Workbench(Dashboard, inherit_bindings=False):
     def draw_hints(self) -> None:
         first, last = self.dispatcher.hints()
         mark: list[Button] = [([(t("DEMO: scripted"), "match")], lambda: None)] if self.demo else []
+        if self.budget_gauges and len(self.screen_stack) == 1:
+            last = [(self.budget_gauges, self.action_usage), *last]
         for bar in self.screen.query("#hints").results(ButtonBar):
             bar.set_buttons(mark + first, last)
 

@@ -16,11 +16,13 @@ from dshw.sessions.session import Session
 from dshw_tui.keymap import Keymap
 from dshw_tui.layout import Desk
 from dshw_tui.memory import Memory, keep, recall
+from dshw_tui.money_watch import MoneyWatch
 from dshw_tui.panes.sessions.pane import SessionsPane
 from dshw_tui.present.i18n import t
+from dshw_tui.present.lines import Line
 from dshw_tui.present.session_rows import status
 from dshw_tui.widgets.bars import ButtonBar
-from dshw_tui.widgets.shell import Shell
+from dshw_tui.widgets.shell import Shell, in_thread
 from dshw_tui.widgets.theme import THEMES, AsciiOnly
 
 if TYPE_CHECKING:
@@ -70,6 +72,7 @@ class Dashboard(Shell, inherit_bindings=False):
         self._has_all_panes = False
         self._arriving = True
         self._sessions: list[Session] = []
+        self.budget_gauges: Line = []
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii]
@@ -132,6 +135,7 @@ class Dashboard(Shell, inherit_bindings=False):
             self._share_sessions()
             if self._source:
                 self._open(self._source)
+        in_thread(self, "money", MoneyWatch(self, lambda: self.picker.listing).run)
 
     def on_unmount(self) -> None:
         if self._has_all_panes and not self.demo and not self.return_code:  # a crash must not come back with the layout
@@ -174,6 +178,20 @@ class Dashboard(Shell, inherit_bindings=False):
             for session in needing_attention(before, self._sessions):
                 self.bell()
                 self.toast(f"{status(session.status)[0]}: {session.name[:80]}")
+
+    def on_money_watch_settings_changed(self, message: MoneyWatch.SettingsChanged) -> None:
+        self.use_config(message.config)  # the picker and the trace see the new prices, and read their logs again
+        if not self.config.budget.any_set:
+            self.budget_gauges = []
+        for pane in self.desk.panes:
+            pane.redraw()
+        self.draw_hints()
+
+    def on_money_watch_budgets_counted(self, message: MoneyWatch.BudgetsCounted) -> None:
+        from dshw_tui.present.budget_texts import gauges
+
+        self.budget_gauges = gauges(message.statuses)
+        self.draw_hints()
 
     def on_sessions_pane_selected(self, message: SessionsPane.Selected) -> None:
         self._open(message.session.folder)

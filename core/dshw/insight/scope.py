@@ -2,14 +2,18 @@
 
 import datetime as dt
 import re
+from collections.abc import Callable
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
 from dshw.base.errors import UsageError
+from dshw.pricing.ledger import QUARTER_MS
 from dshw.sessions.filters import fold, span_of_time
 
-By = Literal["day", "model", "workspace", "session"]
+By = Literal["day", "month", "model", "provider", "workspace", "session"]
+DayOf = Callable[[int], str]
 
 
 class Scope(Struct, frozen=True):
@@ -19,6 +23,16 @@ class Scope(Struct, frozen=True):
     until: dt.date | None = None
     zone: dt.tzinfo | None = None
     within: tuple[tuple[By, str], ...] = ()  # rows of other groupings to stay inside
+
+
+def days_in(zone: dt.tzinfo | None) -> DayOf:
+    """A function from a charge's quarter of an hour to its date in that zone, as in 2026-12-01."""
+
+    @cache
+    def day_of(quarter: int) -> str:
+        return dt.datetime.fromtimestamp(quarter * QUARTER_MS // 1000, dt.UTC).astimezone(zone).date().isoformat()
+
+    return day_of
 
 
 def zone_named(name: str) -> dt.tzinfo:

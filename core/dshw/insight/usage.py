@@ -1,98 +1,188 @@
 """Tokens and cost over many sessions. Only a session's own requests count, so a fork's copied part counts once."""
 
+import calendar
 import datetime as dt
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import Any
 
 from msgspec import Struct
 
 from dshw.base.settings import Config
-from dshw.insight.scope import By, Scope
-from dshw.pricing.ledger import QUARTER_MS, Charge
+from dshw.insight.scope import By, DayOf, Scope, days_in
+from dshw.pricing.currency import Currency
+from dshw.pricing.ledger import Charge
 from dshw.pricing.usage import Spend, Usage
+from dshw.pricing.what_if import WhatIf
+from dshw.sessions.copies import merge_copies
 from dshw.sessions.session import Session
 
 
 class Row(Struct):
     key: str
     name: str  # what to call it
+    currency: Currency
     spend: Spend = Spend()
-    compaction: Usage = Usage()  # this and the next are parts of `spend`
-    unpriced: Usage = Usage()
-    sessions: dict[str, Session] = {}  # by log
-    judge: Spend = Spend()  # beside `spend`, and no part of it
+    compaction: Usage = Usage()  # this and the next three are parts of `spend`
+    unpriced: Usage = Usage()  # with no price in dollars
+    left_out: Usage = Usage()  # with no price in `currency`
+    searches: int = 0
+    sessions: dict[tuple[str, int], Session] = {}
+    judge: Spend = Spend()  # this and the next stand beside `spend`, and are no part of it
+    guard: Spend = Spend()
+    what_if: Spend | None = None
+    projected: float | None = None  # for the month that is under way
 
-    def add(self, charge: Charge, session: Session) -> None:
-        self.spend += charge.spend
-        self.sessions[session.log] = session
+    def add(self, charge: Charge, what_if: Spend | None) -> None:
+        spend = charge.spend
+        self.spend += spend
         if charge.purpose == "compaction":
-            self.compaction += charge.spend.usage
-        if charge.spend.unpriced:
-            self.unpriced += charge.spend.usage
+            self.compaction += spend.usage
+        elif charge.purpose == "search":
+            self.searches += spend.requests
+        if spend.unpriced:
+            self.unpriced += spend.usage
+        if self.currency.unpriced(spend):
+            self.left_out += spend.usage
+        if what_if:
+            self.what_if = (self.what_if or Spend()) + what_if
 
-    def add_judged(self, charge: Charge, session: Session) -> None:
-        self.judge += charge.spend
-        self.sessions[session.log] = session
+    @property
+    def cost(self) -> float | None:
+        """In `currency`, of the requests that have a price. None if there are none."""
+        return self.currency.amount(self.spend)
 
     @property
     def cost_usd(self) -> float | None:
-        """Of the requests that have a price. None if there are none."""
-        spend = self.spend
-        return spend.priced_usd if spend.requests > spend.unpriced + spend.unmetered else None
+        return Currency().amount(self.spend)
 
     @property
     def partial(self) -> bool:
         return any(session.partial for session in self.sessions.values() if session.problems)
 
+    @property
+    def deleted(self) -> int:
+        """How many of its sessions are known only from the history."""
+        return sum(session.deleted for session in self.sessions.values())
+
 
 class Report(Struct, frozen=True):
     by: By
-    rows: list[Row]  # days in order, and anything else with the dearest first
+    rows: list[Row]  # days and months in order, and anything else with the dearest first
     total: Row
-    unpriced_models: list[str]
-    unreadable: int  # logs that are missing from every figure
+    unpriced_models: list[str]  # with no price in either currency
+    unconverted: dict[str, Spend]  # by model, what has a price in the other currency only
+    unreadable: int  # logs that could not be read at all
+    month: Row | None = None  # the one under way, with its projection, if the scope holds all of it so far
+    what_if: WhatIf | None = None
 
 
-def usage_of(sessions: Iterable[Session], by: By, scope: Scope = Scope()) -> Report:  # noqa: B008
-    @cache
-    def day_of(quarter: int) -> str:
-        return dt.datetime.fromtimestamp(quarter * QUARTER_MS // 1000, dt.UTC).astimezone(scope.zone).date().isoformat()
-
-    def key_of(grouping: By, charge: Charge, session: Session) -> str:
-        if grouping == "day":
-            return day_of(charge.quarter)
-        return charge.model if grouping == "model" else session.id if grouping == "session" else session.cwd or ""
-
-    first, last = (scope.since or dt.date.min).isoformat(), (scope.until or dt.date.max).isoformat()
+def usage_of(
+    sessions: Iterable[Session],
+    by: By,
+    scope: Scope = Scope(),  # noqa: B008
+    currency: Currency = Currency(),  # noqa: B008
+    *,
+    what_if: WhatIf | None = None,
+    now_ms: int | None = None,
+) -> Report:
+    """With `now_ms`, the report has a projection for the month that is under way."""
     rows: dict[str, Row] = {}
+    day_of = days_in(scope.zone)
+    total, month = Row("", "", currency), _month_so_far(scope, currency, now_ms)
 
     def placed(charges: Iterable[Charge], session: Session) -> Iterator[tuple[Row, Charge]]:
         """Those in the scope, each with its row."""
         for charge in charges:
-            if (scope.since or scope.until) and not first <= day_of(charge.quarter) <= last:
-                continue
-            if any(key_of(grouping, charge, session) != key for grouping, key in scope.within):
-                continue
-            if (key := key_of(by, charge, session)) not in rows:
-                rows[key] = Row(key, session.name if by == "session" else key)
-            yield rows[key], charge
+            if _is_in(scope, charge, session, day_of):
+                if (key := _key_of(by, charge, session, day_of)) not in rows:
+                    rows[key] = Row(key, session.name if by == "session" else key, currency)
+                rows[key].sessions[session.identity] = total.sessions[session.identity] = session
+                yield rows[key], charge
 
-    total, unpriced, unreadable = Row("", ""), set(), 0
-    for session in sessions:
-        unreadable += session.status == "unreadable"
+    left_out: list[Charge] = []
+    merged = merge_copies(sessions)
+    for session in merged:
         for row, charge in placed(session.charges, session):
-            row.add(charge, session)
-            total.add(charge, session)
-            if charge.spend.unpriced:
-                unpriced.add(charge.model)
+            otherwise = what_if.spend(charge) if what_if else None
+            row.add(charge, otherwise)
+            total.add(charge, otherwise)
+            if month and day_of(charge.quarter).startswith(month.key):
+                month.spend += charge.spend
+            if currency.unpriced(charge.spend):
+                left_out.append(charge)
         for row, charge in placed(session.judge_charges, session):
-            row.add_judged(charge, session)
-            total.add_judged(charge, session)
+            row.judge += charge.spend
+            total.judge += charge.spend
+        for row, charge in placed(session.guard_charges, session):
+            row.guard += charge.spend
+            total.guard += charge.spend
+    if month and now_ms and month.cost is not None:
+        month.projected = month.cost / _share_of_month_gone(_local(now_ms, scope))
+        if by == "month":
+            rows[month.key].projected = month.projected
     ordered = sorted(rows.values(), key=lambda row: row.key)
-    if by != "day":
-        ordered.sort(key=lambda row: (-row.spend.priced_usd, -row.spend.usage.total))
-    return Report(by, ordered, total, sorted(unpriced), unreadable)
+    if by not in ("day", "month"):
+        ordered.sort(key=lambda row: (-(row.cost or 0), -row.spend.usage.total))
+    unreadable = sum(session.status == "unreadable" for session in merged)
+    projected = month if month and month.projected else None
+    unpriced, unconverted = _why_left_out(left_out)
+    return Report(by, ordered, total, unpriced, unconverted, unreadable, projected, what_if)
+
+
+def _why_left_out(charges: list[Charge]) -> tuple[list[str], dict[str, Spend]]:
+    """The models with no price at all, and the spend of those with a price in the other currency."""
+    unpriced, unconverted = set[str](), dict[str, Spend]()
+    for charge in charges:
+        if charge.spend.unpriced and not charge.spend.cny_requests:
+            unpriced.add(charge.model)
+        else:
+            unconverted[charge.model] = unconverted.get(charge.model, Spend()) + charge.spend
+    return sorted(unpriced), unconverted
+
+
+def _key_of(by: By, charge: Charge, session: Session, day_of: DayOf) -> str:
+    match by:
+        case "day":
+            return day_of(charge.quarter)
+        case "month":
+            return day_of(charge.quarter)[:7]
+        case "model":
+            return charge.model
+        case "provider":
+            return charge.provider
+        case "workspace":
+            return session.cwd or ""
+        case "session":
+            return session.id
+
+
+def _is_in(scope: Scope, charge: Charge, session: Session, day_of: DayOf) -> bool:
+    if scope.since and day_of(charge.quarter) < scope.since.isoformat():
+        return False
+    if scope.until and day_of(charge.quarter) > scope.until.isoformat():
+        return False
+    return not scope.within or all(_key_of(by, charge, session, day_of) == key for by, key in scope.within)
+
+
+def _local(time_ms: int, scope: Scope) -> dt.datetime:
+    return dt.datetime.fromtimestamp(time_ms / 1000, dt.UTC).astimezone(scope.zone)
+
+
+def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> Row | None:
+    """An empty row for the month under way, unless the scope leaves out some of its days."""
+    if now_ms is None or any(by == "day" for by, _ in scope.within):
+        return None
+    today = _local(now_ms, scope).date()
+    if (scope.since and scope.since > today.replace(day=1)) or (scope.until and scope.until < today):
+        return None
+    key = today.isoformat()[:7]
+    return Row(key, key, currency)
+
+
+def _share_of_month_gone(now: dt.datetime) -> float:
+    """At least a day's, so that the first hour's work is not taken for that of every hour."""
+    days = now.day - 1 + (now.hour + now.minute / 60) / 24
+    return max(1, days) / calendar.monthrange(now.year, now.month)[1]
 
 
 def row_record(row: Row) -> dict[str, Any]:
@@ -100,7 +190,8 @@ def row_record(row: Row) -> dict[str, Any]:
 
     As in a session's record, the first three token counts leave compaction out, and the cost includes it.
     """
-    spend, usage, compaction = row.spend, row.spend.usage, row.compaction
+    spend, usage, compaction, currency = row.spend, row.spend.usage, row.compaction, row.currency
+    partial = row.partial
     return {
         "key": row.key,
         "input_tokens": usage.input - compaction.input,
@@ -113,10 +204,21 @@ def row_record(row: Row) -> dict[str, Any]:
         "requests": spend.requests,
         "unmetered_requests": spend.unmetered,
         "sessions": len(row.sessions),
-        "partial": row.partial,
+        "partial": partial,
         "name": row.name,
         "judge_usd": row.judge.usd,
         "judge_requests": row.judge.requests,
+        "cost": row.cost,
+        "currency": currency.code,
+        "estimated": spend.estimated > 0,
+        "floor": partial or currency.is_floor(spend),
+        "left_out_tokens": row.left_out.total,
+        "deleted_sessions": row.deleted,
+        "judge_cost": currency.amount(row.judge),
+        "guard_cost": currency.amount(row.guard),
+        "guard_requests": row.guard.requests,
+        "projected_cost": row.projected,
+        "what_if_cost": row.what_if and currency.amount(row.what_if),
     }
 
 

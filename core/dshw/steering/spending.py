@@ -14,6 +14,8 @@ from dshw.pricing import ledger
 from dshw.pricing.ledger import Charge
 from dshw.sessions.session import Session
 
+_PROVIDER = "judge"  # its stores name only the model
+
 
 def with_judge_spend(home: Path, sessions: Iterable[Session]) -> list[Session]:
     """A store that cannot be read leaves the agent's own figures standing. `dshw judge replay` names the fault."""
@@ -35,10 +37,10 @@ def judge_charges(home: Path, session: str | None = None) -> dict[str, tuple[Cha
     with closing(Ledger(home)) as cycles, closing(JudgeStore()) as verdicts:
         for cycle in cycles.cycles(session):
             for model, spend in cycle.spent.items():
-                spent[cycle.session].add(cycle.time_ms, model, "answers", spend)
+                spent[cycle.session].add(cycle.time_ms, model, "answers", spend, _PROVIDER)
         for verdict in verdicts.asked_by_agents(session):
             origin = verdict.origin
             if origin.session and origin.home and os.path.realpath(origin.home) == os.path.realpath(home):
                 for call in (call for call in verdict.calls if call.spend.requests):
-                    spent[origin.session].add(verdict.created_ms, call.judge, "answers", call.spend)
+                    spent[origin.session].add(verdict.created_ms, call.judge, "answers", call.spend, _PROVIDER)
     return {id: each.charges for id, each in spent.items()}

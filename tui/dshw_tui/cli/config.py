@@ -11,15 +11,17 @@ import msgspec
 from dshw.base.config import config_path, load_config
 from dshw.base.errors import unwritable
 from dshw.base.paths import create_private
+from dshw.base.settings import Config
 from dshw.base.settings.money import Price, Rates
 from dshw.base.text import clean
+from dshw.pricing.checks import price_warnings
 from dshw.pricing.table import PriceTable
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
 from dshw_tui.external import editor_command
 from dshw_tui.keymap import Keymap
 from dshw_tui.keys import ACTIONS, VERBS
-from dshw_tui.present import figures
-from dshw_tui.present.i18n import later, t
+from dshw_tui.present import figures, glyphs
+from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, Role, fit, flush_right
 
 
@@ -29,7 +31,7 @@ from dshw_tui.present.lines import Line, Role, fit, flush_right
 def config(ctx: click.Context, as_json: bool) -> None:
     if ctx.invoked_subcommand is None:
         settings = ctx.obj.config
-        Keymap(settings)
+        _check(settings)
         tell(f"# {config_path()}" if config_path().exists() else t("# No {path} yet: defaults.", path=config_path()))
         _show(settings, as_json)
 
@@ -53,14 +55,14 @@ def edit() -> None:
     except OSError as error:
         raise unwritable(file, error) from error
     click.edit(filename=str(file), editor=shlex.join(editor_command()))
-    Keymap(load_config())
+    _check(load_config())
 
 
 @config.command(help=later("Show the price table, yours first."))
 @json_option
 @click.pass_obj
 def prices(call: Invocation, as_json: bool) -> None:
-    table = PriceTable(call.config.prices).prices
+    table = PriceTable.from_config(call.config).prices
     if as_json:
         print_json({"prices": table})
     else:
@@ -101,6 +103,13 @@ def keys(call: Invocation, as_json: bool) -> None:
             lines.append([*head, (t(meaning), "plain")])
             head = [(" " * 34, "plain")]
     call.print_lines(lines)
+
+
+def _check(settings: Config) -> None:
+    """Raise for a bad key, and tell of prices that are valid but unlikely."""
+    Keymap(settings)
+    for warning in price_warnings(settings):
+        tell(f"{glyphs.WARNING} {explain(warning)}")
 
 
 def _show(value: object, as_json: bool) -> None:

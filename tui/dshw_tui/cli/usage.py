@@ -1,11 +1,12 @@
 """`dshw usage`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from dshw.base import clock
+from dshw.base.errors import UsageError
 from dshw_tui.cli.common import (
     Command,
     Invocation,
@@ -20,6 +21,10 @@ from dshw_tui.cli.completion import filter_terms
 from dshw_tui.present.i18n import later, t
 
 if TYPE_CHECKING:
+    from dshw.base.errors import Problem
+    from dshw.base.settings.money import CurrencyCode
+    from dshw.harness.spending import Spending
+    from dshw.insight.budgets import BudgetStatus
     from dshw.insight.scope import By
     from dshw.insight.usage import Report
     from dshw_tui.present.lines import Line
@@ -37,10 +42,26 @@ _WIDEST_TABLE = 120
     ),
 )
 @click.argument("words", nargs=-1, metavar="[FILTER]...", shell_complete=filter_terms)
-@click.option("--by", type=click.Choice(["day", "model", "workspace", "session"]), default="day", help=later("Rows."))
+@click.option(
+    "--by",
+    type=click.Choice(["day", "month", "model", "provider", "workspace", "session"]),
+    default="day",
+    help=later("Rows."),
+)
 @click.option("--since", metavar="DAY", help=later("The first day that counts."))
 @click.option("--until", metavar="DAY", help=later("The last day that counts."))
 @click.option("--tz", metavar="ZONE", help=later("The time zone of the days, if not this machine's."))
+@click.option(
+    "--currency",
+    "code",
+    type=click.Choice(["USD", "CNY"], case_sensitive=False),
+    metavar="USD|CNY",
+    help=later("The currency of the costs, if not that of the settings."),
+)
+@click.option(
+    "--what-if", metavar="off-peak|MODEL", help=later("Also price the same tokens off-peak, or on that model.")
+)
+@click.option("--check-budget", is_flag=True, help=later("Exit with 1 if a budget is reached."))
 @click.option("--csv", "as_csv", is_flag=True, help=later("Print CSV, for spreadsheets."))
 @json_option
 @click.pass_obj
@@ -51,43 +72,71 @@ def usage(
     since: str | None,
     until: str | None,
     tz: str | None,
+    code: "CurrencyCode | None",
+    what_if: str | None,
+    check_budget: bool,
     as_csv: bool,
     as_json: bool,
 ) -> None:
+    from dshw.harness.spending import spending_in
+    from dshw.insight.budgets import budget_statuses
     from dshw.insight.scope import scope_of, zone_named
     from dshw.insight.usage import row_record, usage_csv, usage_of
-    from dshw.steering.spending import with_judge_spend
+    from dshw.pricing.currency import Currency
+    from dshw.pricing.what_if import parse_what_if
+    from dshw.sessions.filters import parse_filter
 
     refuse_options(words)
     if as_csv and as_json:
         raise click.UsageError(t("Choose either --csv or --json."))
-    scope = scope_of(since, until, None if tz is None else zone_named(tz), clock.now_ms())
-    report = usage_of(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), by, scope)
+    config, home, now_ms = call.config, call.home, clock.now_ms()
+    if check_budget and not config.budget.any_set:
+        raise UsageError("no_budget", "No budget is set. Add one with: dshw config edit")
+    scope = scope_of(since, until, None if tz is None else zone_named(tz), now_ms)
+    matches = parse_filter(" ".join(words))
+    otherwise = None if what_if is None else parse_what_if(what_if, home.prices, now_ms)
+    currency, spending = Currency.from_config(config, code), spending_in(home.path, home.prices, home.sessions())
+    report = usage_of(filter(matches, spending.sessions), by, scope, currency, what_if=otherwise, now_ms=now_ms)
+    budgets = budget_statuses(spending.sessions, config, now_ms, scope.zone)
     if as_json:
         print_json(list(map(row_record, report.rows)))
     elif as_csv:
-        print_text(usage_csv(report, call.config).rstrip("\r\n"))
+        print_text(usage_csv(report, config).rstrip("\r\n"))
     elif report.rows:
         call.print_lines(_table(report))
     else:
-        tell(
-            t("No usage matches.")
-            if words or since or until
-            else t("There is no usage in {home}.", home=call.home.path)
-        )
-    if not as_json or report.unreadable:
-        from dshw_tui.present.lines import text_of
-        from dshw_tui.present.usage_rows import caveats
+        tell(t("No usage matches.") if words or since or until else t("There is no usage in {home}.", home=home.path))
+    reached = check_budget and any(status.level == "reached" for status in budgets)
+    if not as_json or reached or report.unreadable or spending.faults:
+        _tell_the_rest(report, budgets, [*spending.faults, *_price_faults(call, report, spending)])
+    if reached:
+        raise click.exceptions.Exit(1)
 
-        for line in caveats(report):
-            tell(text_of(line))
+
+def _price_faults(call: Invocation, report: "Report", spending: "Spending") -> "list[Problem]":
+    from dshw.pricing.checks import price_warnings, unused_prices
+
+    # An entry that prices nothing is worth a word only where a price is missing. `dshw doctor` names every one.
+    charges = (charge for session in spending.sessions for charge in session.charges)
+    return price_warnings(call.config) + (unused_prices(call.config, charges) if report.unpriced_models else [])
+
+
+def _tell_the_rest(report: "Report", budgets: "Iterable[BudgetStatus]", faults: "list[Problem]") -> None:
+    from dshw_tui.present import budget_texts, figures, usage_rows
+    from dshw_tui.present.lines import text_of
+
+    figures.use_currency(report.total.currency)
+    for line in (*usage_rows.notes(report), *map(budget_texts.line, budgets), *usage_rows.caveats(report, faults)):
+        tell(text_of(line))
 
 
 def _table(report: "Report") -> Iterator["Line"]:
+    from dshw_tui.present import figures
     from dshw_tui.present.lines import fit
     from dshw_tui.present.session_rows import short_id
     from dshw_tui.present.usage_rows import UsageTable
 
+    figures.use_currency(report.total.currency)
     ids = [short_id(next(iter(row.sessions.values()))) if report.by == "session" else "" for row in report.rows]
     cells = max(map(len, ids)) + 2 * any(ids)
     table = UsageTable(report, width_up_to(_WIDEST_TABLE) - cells)

@@ -4,26 +4,20 @@ from collections.abc import Iterable, Sequence
 
 from dshw.base.errors import Problem
 from dshw.insight.findings import Finding
-from dshw.pricing.table import PriceTable, Tariff
-from dshw.pricing.usage import Request, Spend, Usage
+from dshw.pricing.ledger import total
+from dshw.pricing.table import PriceTable
+from dshw.pricing.usage import Spend
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
-from dshw_tui.present import figures, finding_marks, finding_texts, glyphs, span_texts
+from dshw_tui.present import cost_texts, figures, finding_marks, finding_texts, glyphs, span_texts
 from dshw_tui.present.document import Document
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined
+from dshw_tui.present.lines import Line, Piece, joined
 from dshw_tui.present.session_rows import status
 from dshw_tui.present.span_rows import STATUS_WORDS, TIME_PARTS, name_of, verdict
 
-_TOKEN_KINDS = {
-    "input": later("input"),
-    "cache_read": later("cache read"),
-    "cache_write": later("cache write"),
-    "output": later("output"),
-}
-_PERIODS = {"flat": later("flat rate"), "peak": later("peak rate"), "off-peak": later("off-peak rate")}
 _EXCERPT_LINES = 40
 _FINDINGS_SHOWN = 3
 
@@ -47,9 +41,9 @@ def summary_of(
     if span.kind == "subagent":
         _subagent(document, span, others)
     if span.kind == "turn":
-        _arithmetic(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
+        cost_texts.arithmetic(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
     elif span.status != "open":
-        _arithmetic(document, [span.request], prices)
+        cost_texts.arithmetic(document, [span.request], prices)
     if lines := _excerpt(outline.trace, span):
         # A failed command's reason is at the end of its output.
         at_end = span.kind == "tool" and span.status == "failed"
@@ -153,14 +147,19 @@ def _session(
     document.fact(t("Subagent of") if session.kind == "subagent" else t("Fork of"), session.parent or "")
     document.fact(t("Format"), "" if session.format is None else str(session.format))
     document.fact(t("Log"), session.log, "dim")
-    _arithmetic(document, (span.request for span in trace.spans), prices)
-    if session.own.requests:
-        document.line([], [(t("Tokens are the provider's counts. The harness logs none for titles."), "dim")])
+    cost_texts.session_arithmetic(document, trace, prices)
 
 
 def _totals(document: Document, session: Session, failed_calls: int) -> None:
     document.fact(t("Own cost"), _spend(session.own, session.partial))
-    for label, part in ((t("  failed tries"), session.failed_attempts), (t("  compaction"), session.compaction)):
+    parts = {
+        t("  failed tries"): session.failed_attempts,
+        t("  compaction"): session.compaction,
+        t("  titles"): total(session.charges, "title"),
+        t("  web searches"): total(session.charges, "search"),
+        t("  plugins"): total(session.charges, "plugin"),
+    }
+    for label, part in parts.items():
         if part.requests:
             document.fact(label, _spend(part), "dim")
     if session.judge_charges:
@@ -204,42 +203,3 @@ def _spend(spend: Spend, partial: bool = False) -> str:
         tokens=figures.tokens(spend),
         requests=spend.requests,
     )
-
-
-def _arithmetic(document: Document, requests: Iterable[Request | None], prices: PriceTable) -> None:
-    """One sum for each model and tariff."""
-    groups: dict[tuple[str, str, Tariff | None], Usage] = {}
-    unmetered = 0
-    for request in filter(None, requests):
-        if request.usage is None:
-            unmetered += 1
-        else:
-            key = (request.provider, request.model, prices.tariff(request))
-            groups[key] = groups.get(key, Usage()) + request.usage
-    for (provider, model, tariff), usage in groups.items():
-        if tariff is None:
-            document.heading(t("{model} at {provider}: unpriced", model=model or "?", provider=provider or "?"))
-            document.line(
-                [(t("{tokens:,} tokens. Give it a price with: dshw config edit", tokens=usage.total), "warn")]
-            )
-        else:
-            _sum(document, model, tariff, usage)
-    if unmetered:
-        document.line(
-            [(t("Requests that reported no usage, and so are not counted: {count}", count=unmetered), "warn")]
-        )
-
-
-def _sum(document: Document, model: str, tariff: Tariff, usage: Usage) -> None:
-    document.heading(f"{model}, {t(_PERIODS[tariff.period])}: ${tariff.cost(usage):.6f}")
-    if tariff.since and not tariff.estimated:
-        document.line([(t("At the prices in force since {date}.", date=tariff.since), "dim")])
-    if tariff.estimated:
-        document.line([(t("An estimate: the table has no price before {date}.", date=tariff.since), "warn")])
-    for kind, count, rate in tariff.terms(usage):
-        if count:
-            line = fit([(f"  {t(_TOKEN_KINDS[kind])}", "dim")], 14)
-            line.append((f"{flush_right(f'{count:,}', 11)} × {f'${rate:g}/M':9} = ${count * rate / 1e6:.6f}", "plain"))
-            if kind == "output" and usage.reasoning:
-                line.append(("  " + t("({count:,} of them reasoning)", count=usage.reasoning), "dim"))
-            document.line(line)

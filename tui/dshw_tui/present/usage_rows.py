@@ -1,46 +1,70 @@
 """Usage as a table, with a chart of its days."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import ceil
 
 from rich.cells import cell_len, set_cell_size
 
+from dshw.base.errors import Problem
 from dshw.insight.scope import By
 from dshw.insight.usage import Report, Row
+from dshw.pricing.usage import Spend
 from dshw_tui.present import charts, figures, glyphs
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Role, fit, flush_right, joined, spread
+from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread
 
 GROUPINGS: dict[By, str] = {
     "day": later("Day"),
     "model": later("Model"),
+    "provider": later("Provider"),
     "workspace": later("Workspace"),
     "session": later("Session"),
+    "month": later("Month"),
 }
 _HEADS = (later("sessions"), later("input"), later("cached"), later("output"), later("cost"))
 _CELLS = (9, 7, 7, 7, 10)
-_UNPRICED_CELLS = 10
-_JUDGE_CELLS = 10
+_EXTRA_CELLS = 10
 _AXIS_CELLS = 10
 _WIDEST_COLUMN = 6
 
 
 def amount(row: Row, in_tokens: bool) -> float:
-    return row.spend.usage.total if in_tokens else row.spend.priced_usd
+    return row.spend.usage.total if in_tokens else row.cost or 0
 
 
 def name_of(row: Row) -> str:
     return row.name or t("(none)")
 
 
+def _extra_columns(report: Report) -> dict[str, Callable[[Row], Piece]]:
+    """Those that only some reports need, by their heads."""
+
+    def cost(spend: Spend | None) -> Piece:
+        return figures.cost(spend) if spend and spend.requests else "", "plain"
+
+    total, columns = report.total, dict[str, Callable[[Row], Piece]]()
+    if report.what_if:
+        columns[t("what if")] = lambda row: cost(row.what_if)
+    if total.left_out.total:
+        head = t("left out") if report.unconverted else t("unpriced")
+        columns[head] = lambda row: (figures.count(row.left_out.total) if row.left_out.total else "", "warn")
+    if total.judge.requests:
+        columns[t("judge")] = lambda row: cost(row.judge)
+    if total.guard.requests:
+        columns[t("guard")] = lambda row: cost(row.guard)
+    if total.deleted:
+        columns[t("deleted")] = lambda row: (str(row.deleted or ""), "dim")
+    return columns
+
+
 class UsageTable:
     def __init__(self, report: Report, width: int, in_tokens: bool = False) -> None:
-        self._report, self._in_tokens = report, in_tokens or report.total.cost_usd is None
+        self._report, self._in_tokens = report, in_tokens or not report.total.cost
         self._full = max((amount(row, self._in_tokens) for row in report.rows), default=0)
         self._skipped = int(report.by == "session")  # the count of sessions, where it is always 1
-        room = width - sum(_CELLS[self._skipped :]) - _UNPRICED_CELLS * bool(report.unpriced_models) - 2
-        room -= _JUDGE_CELLS * bool(report.total.judge.requests)
+        self._extras = _extra_columns(report)
+        room = width - sum(_CELLS[self._skipped :]) - _EXTRA_CELLS * len(self._extras) - 2
         longest = max((cell_len(row.name[:width]) for row in report.rows), default=0)
         self._name_cells = max(11, min(longest + 1, room * 3 // 4))
         self._bar_cells = max(0, room - self._name_cells)
@@ -49,8 +73,7 @@ class UsageTable:
         heads = "".join(
             [flush_right(t(head), cells) for head, cells in zip(_HEADS, _CELLS, strict=True)][self._skipped :]
         )
-        heads += flush_right(t("unpriced"), _UNPRICED_CELLS) if self._report.unpriced_models else ""
-        heads += flush_right(t("judge"), _JUDGE_CELLS) if self._report.total.judge.requests else ""
+        heads += "".join(flush_right(head, _EXTRA_CELLS) for head in self._extras)
         return [*fit([(t(GROUPINGS[self._report.by]), "dim")], self._name_cells), (heads, "dim")]
 
     def line(self, row: Row) -> Line:
@@ -66,20 +89,15 @@ class UsageTable:
     def _figures(self, row: Row, name: str, role: Role) -> Line:
         spend, usage = row.spend, row.spend.usage
         counts = (usage.input + usage.cache_write, usage.cache_read, usage.output)
-        tokens = map(figures.count, counts) if spend.requests > spend.unmetered else [figures.UNKNOWN] * 3
+        tokens = map(figures.count, counts) if spend.metered else [figures.UNKNOWN] * 3
         texts = [str(len(row.sessions)), *tokens, figures.cost(spend, row.partial)]
-        if not spend.requests:  # the row is the judge's alone, so nothing here is unknown
+        if not spend.requests:  # the row is the judge's or the guard's alone, so nothing here is unknown
             texts[1:] = [""] * len(texts[1:])
-        roles: list[Role] = ["dim", "dim", "dim", "dim", "warn" if row.cost_usd is None else role]
+        roles: list[Role] = ["dim", "dim", "dim", "dim", "warn" if row.cost is None else role]
         columns = [(flush_right(text, cells), look) for text, cells, look in zip(texts, _CELLS, roles, strict=True)]
         line = fit([(name, role)], self._name_cells) + columns[self._skipped :]
-        if self._report.unpriced_models:
-            line.append(
-                (flush_right(figures.count(row.unpriced.total) if spend.unpriced else "", _UNPRICED_CELLS), "warn")
-            )
-        if self._report.total.judge.requests:
-            line.append((flush_right(figures.cost(row.judge) if row.judge.requests else "", _JUDGE_CELLS), role))
-        return line
+        extras = (cell(row) for cell in self._extras.values())
+        return line + [(flush_right(text, _EXTRA_CELLS), look) for text, look in extras]
 
 
 def headline(report: Report) -> Line:
@@ -96,23 +114,59 @@ def headline(report: Report) -> Line:
     )
 
 
-def caveats(report: Report) -> list[Line]:
+def notes(report: Report) -> list[Line]:
+    """The month's projection and the what-if, each said to be arithmetic."""
+    said = []
+    if (month := report.month) and month.projected:
+        said.append(
+            t(
+                "{month} is at {cost}, which at this pace makes {projected}. That is arithmetic, not a forecast.",
+                month=month.key,
+                cost=figures.cost(month.spend),
+                projected=figures.money(month.projected, month.currency.code),
+            )
+        )
+    if report.what_if and report.total.what_if:
+        cost = figures.cost(report.total.what_if)
+        if route := report.what_if.route:
+            template = later("On {model}, the same tokens come to {cost}. That is arithmetic, not a forecast.")
+            said.append(t(template, model=route[1], cost=cost))
+        else:
+            said.append(t("Off-peak, the same tokens come to {cost}. That is arithmetic, not a forecast.", cost=cost))
+    return [[(text, "dim")] for text in said]
+
+
+def caveats(report: Report, faults: Sequence[Problem] = ()) -> list[Line]:
     """Everything that stands between the total and the bill."""
-    total, said = report.total, []
+    return [[(f"{glyphs.WARNING} {text}", "warn")] for text in (*_caveats(report), *map(explain, faults))]
+
+
+def _caveats(report: Report) -> Iterator[str]:
+    total, unconverted = report.total, sum(report.unconverted.values(), Spend())
     if report.unpriced_models:
         template = later(
             "{tokens} tokens are in no cost: {models} has no price at its provider. Add one: dshw config edit"
         )
-        said.append(t(template, tokens=figures.count(total.unpriced.total), models=", ".join(report.unpriced_models)))
-    if total.spend.unmetered:
-        said.append(t("Requests that reported no usage, and so are not counted: {count}", count=total.spend.unmetered))
+        tokens = figures.count(total.left_out.total - unconverted.usage.total)
+        yield t(template, tokens=tokens, models=", ".join(report.unpriced_models))
+    if unconverted.requests:
+        other = total.currency.other
+        yield t(
+            "{cost} is not in the {code} total: {models} has no price in {code}. To convert it, set yuan_per_dollar.",
+            cost=figures.money(other.known(unconverted), other.code),
+            code=total.currency.code,
+            models=", ".join(sorted(report.unconverted)),
+        )
+    if total.searches:
+        yield t("Web searches, which are billed but log no usage: {count}", count=total.searches)
+    if unmetered := total.spend.unmetered - total.searches:
+        yield t("Requests that reported no usage, and so are not counted: {count}", count=unmetered)
     if total.spend.estimated:
-        said.append(
-            t("Requests older than their model's first price, which they got: {count}", count=total.spend.estimated)
+        yield t(
+            "Requests whose price is an estimate: {count}. A session's Summary says why.", count=total.spend.estimated
         )
     if damaged := report.unreadable + sum(session.partial for session in total.sessions.values()):
-        said.append(t("Logs that could not be read in full, so that these figures are partial: {count}", count=damaged))
-    return [[(f"{glyphs.WARNING} {text}", "warn")] for text in said]
+        yield t("Logs that could not be read in full, so that these figures are partial: {count}", count=damaged)
 
 
 def day_chart(days: Sequence[Row], width: int, height: int, in_tokens: bool, marked: str | None = None) -> list[Line]:
@@ -125,7 +179,7 @@ def day_chart(days: Sequence[Row], width: int, height: int, in_tokens: bool, mar
         so_far, role = amounts[column := (number - first) // each]
         amounts[column] = so_far + amount(day, in_tokens), "accent" if day.key == marked else role
     full, cells = max(value for value, _ in amounts), min(_WIDEST_COLUMN, room // len(amounts))
-    top = figures.count(int(full)) if in_tokens else figures.dollars(full)
+    top = figures.count(int(full)) if in_tokens else figures.money(full, days[0].currency.code)
     lines: list[Line] = [
         [(flush_right("" if y else top, _AXIS_CELLS - 2) + " │", "dim"), *charts.widened(row, cells)]
         for y, row in enumerate(charts.smooth_columns(amounts, full, max(1, height - 1)))

@@ -13,13 +13,15 @@ from textual.widget import Widget
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import expand_user
+from dshw.harness.spending import Spending, spending_in
+from dshw.insight.budgets import budget_statuses
 from dshw.insight.scope import By, Scope, scope_of
 from dshw.insight.usage import Report, usage_csv, usage_of
+from dshw.pricing.what_if import parse_what_if
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.spots import Spot
-from dshw.steering.spending import with_judge_spend
 from dshw_tui.panes.sessions.pane import SessionsPane
-from dshw_tui.present import glyphs, usage_rows
+from dshw_tui.present import budget_texts, figures, glyphs, usage_rows
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, joined, wrap
 from dshw_tui.present.usage_rows import GROUPINGS, UsageTable
@@ -46,6 +48,7 @@ class Question:
     range: str = ""  # `since..until`
     filter: str = ""
     in_tokens: bool = False
+    what_if: str = ""
 
 
 class UsageView(View):
@@ -54,15 +57,16 @@ class UsageView(View):
     DEFAULT_CSS = "UsageView #chart { height: 30%; max-height: 12; margin: 1 0; }"
 
     class Counted(Message):
-        def __init__(self, asked: object, report: Report, days: Report) -> None:
+        def __init__(self, asked: object, report: Report, days: Report, notes: list[Line]) -> None:
             super().__init__()
-            self.asked, self.report, self.days = asked, report, days
+            self.asked, self.report, self.days, self.notes = asked, report, days, notes
 
     def __init__(self, picker: SessionsPane, question: Question | None = None) -> None:
         super().__init__()
         self._picker, self._question = picker, question or Question()
         self._report: Report | None = None
         self._days: Report | None = None
+        self._notes: list[Line] = []
         self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
         self._asked = object()
         self._entering = False  # the key came before the rows did
@@ -104,13 +108,24 @@ class UsageView(View):
         now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
         by, scope, matches = self._level.by, self._scope(self._question.range), parse_filter(self._question.filter, now)
 
-        home = self.shell.home
+        shell, question, now_ms = self.shell, self._question, self.shell.now_ms
 
         def count() -> None:
-            sessions = with_judge_spend(home, filter(matches, listing.sessions))
-            report = usage_of(sessions, by, scope)
-            days = report if by == "day" else usage_of(sessions, "day", scope)
-            self.post_message(self.Counted(asked, report, days))
+            try:
+                what_if = parse_what_if(question.what_if, shell.prices, now_ms) if question.what_if else None
+            except DshwError as error:
+                what_if, question.what_if = None, ""
+                shell.toast(explain(error.problem), "error")
+            if listing.unread:  # the history would take the logs still to be read for deleted ones
+                spending = Spending(listing.sessions, [])
+            else:
+                spending = spending_in(shell.home, shell.prices, listing.sessions)
+            sessions, currency = list(filter(matches, spending.sessions)), figures.currency()
+            report = usage_of(sessions, by, scope, currency, what_if=what_if, now_ms=now_ms)
+            days = report if by == "day" else usage_of(sessions, "day", scope, currency)
+            budgets = map(budget_texts.line, budget_statuses(spending.sessions, shell.config, now_ms))
+            notes = [*usage_rows.notes(report), *budgets, *usage_rows.caveats(report, spending.faults)]
+            self.post_message(self.Counted(asked, report, days, notes))
 
         in_thread(self, "count", count)
 
@@ -121,9 +136,9 @@ class UsageView(View):
         if before and before.rows:  # the cursor stays on its row as a running session reorders them
             key = before.rows[self._list.cursor].key
             self._level.cursor = next((index for index, row in enumerate(rows) if row.key == key), self._list.cursor)
-        self._report, self._days = counted.report, counted.days
+        self._report, self._days, self._notes = counted.report, counted.days, counted.notes
         self._list.set_length(len(rows), [[(self._why_empty(), "dim")]])
-        start = len(rows) - 1 if self._level.by == "day" else 0
+        start = len(rows) - 1 if self._level.by in ("day", "month") else 0
         self._list.place_cursor(start if self._level.cursor is None else self._level.cursor, reveal=before is None)
         self._redraw()
         if self._entering:
@@ -179,14 +194,14 @@ class UsageView(View):
         return [(" ", "plain"), *self._fitted(self._report).total()] if self._report else []
 
     def _draw_caveats(self, width: int, _: int) -> list[Line]:
-        caveats = usage_rows.caveats(self._report) if self._report else []
+        caveats = self._notes if self._report else []
         return [[(" ", "plain"), *row] for line in caveats for row in wrap(line, max(10, width - 1))]
 
     def _draw_chart(self, width: int, height: int) -> list[Line]:
         if not (self._report and self._days and self._days.rows):
             return []
         marked = self._report.rows[self._list.cursor].key if self._report.by == "day" else None
-        in_tokens = self._question.in_tokens or self._days.total.cost_usd is None
+        in_tokens = self._question.in_tokens or not self._days.total.cost
         return usage_rows.day_chart(self._days.rows, width - 1, height, in_tokens, marked)
 
     def guide(self) -> list[Line]:
@@ -211,6 +226,9 @@ class UsageView(View):
         if self._report.by != "session":
             self._question.levels.append(_Level("session"))
             self._ask()
+            return
+        if not any(session.log for session in row.sessions.values()):
+            self.shell.toast(t("Its log is not in this home."), "warning")
             return
         app, again = self.app, partial(UsageView, self._picker, self._question)
         self.go_to(Spot(row.key, tab="summary"), lambda: app.push_screen(again()))
@@ -239,6 +257,13 @@ class UsageView(View):
     def action_unit(self) -> None:
         self._question.in_tokens = not self._question.in_tokens
         self._redraw()
+
+    def action_compare(self) -> None:
+        def accepted(text: str) -> None:
+            self._question.what_if = text.strip()
+            self._ask()
+
+        self.prompt.ask(t("what if"), self._question.what_if, hint="off-peak, deepseek-flash", accepted=accepted)
 
     def action_scope(self) -> None:
         ranges, now = list(_RANGES), self._question.range

@@ -42,8 +42,12 @@ class Shell(App[str]):
 
     def __init__(self, home: Path, config: Config, keymap: Keymap, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
-        self.home, self.config, self.keymap, self._clock = home, config, keymap, clock
-        self.prices = PriceTable.from_config(config)
+        self.home, self.keymap, self._clock = home, keymap, clock
+        self.use_config(config)
+
+    def use_config(self, config: Config) -> None:
+        """`prices` is a new object each time, by which whoever holds costs can tell that they are out of date."""
+        self.config, self.prices = config, PriceTable.from_config(config)
         figures.use_currency(Currency.from_config(config))
 
     def on_load(self) -> None:

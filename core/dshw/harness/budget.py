@@ -1,0 +1,72 @@
+"""Stops an attached run before a model request, once a budget is reached. Only with `budget.stop`."""
+
+import asyncio
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dshw.base import clock
+from dshw.base.errors import DshwError, Problem
+from dshw.base.hooks import AskBridge, Hook, Moment, Reaction
+from dshw.base.settings import Config
+
+if TYPE_CHECKING:
+    from dshw.insight.budgets import BudgetStatus
+
+_TIMEOUT_S = 60  # the first count may have to read every log in the home
+
+
+class BeforeRequest(Moment, frozen=True, kw_only=True, tag="before_request"):
+    """A step is about to ask the model. Takes `decision`, `reason`, `code` and `remark`."""
+
+
+class LiveBudget:
+    """Counts from the logs and stores each time, so that it also sees what other harnesses in the home spend."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._lock = threading.Lock()  # a catalog serves one thread at a time
+
+    def hooks(self, config: Config) -> Iterator[Hook[Any]]:
+        if not (config.budget.stop and config.budget.any_set):
+            return
+        from dshw.harness.spending import spending_in  # a worker that has no budget to keep needs none of these
+        from dshw.insight.budgets import budget_statuses
+        from dshw.pricing.table import PriceTable
+        from dshw.sessions.catalog import Catalog
+
+        prices = PriceTable.from_config(config)
+        catalog = Catalog(self._home, prices)
+
+        def count(session: str | None) -> Reaction:
+            with self._lock:
+                spending = spending_in(self._home, prices, catalog.sessions())
+            return _reaction(
+                budget_statuses(spending.sessions, config, clock.now_ms(), session=session), spending.faults
+            )
+
+        async def check(moment: BeforeRequest, ask_bridge: AskBridge) -> Reaction:
+            try:
+                await ask_bridge("flushLog", {})
+                return await asyncio.to_thread(count, moment.session)
+            except DshwError as error:
+                return Reaction(remark=f"The budget could not be checked. {error}")
+
+        yield Hook(BeforeRequest, check, timeout_s=_TIMEOUT_S)
+
+    def is_stale(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        pass
+
+
+def _reaction(statuses: "list[BudgetStatus]", faults: list[Problem]) -> Reaction:
+    if reached := next((status for status in statuses if status.level == "reached"), None):
+        reason = f"dshw stopped this run. {reached.problem.message} To go on, raise it with: dshw config edit"
+        return Reaction(decision="deny", reason=reason, code="DSHW_BUDGET")
+    gaps = [f"The budget leaves something out. {fault.message}" for fault in faults]
+    if blind := next((status for status in statuses if status.unpriced), None):
+        gaps.append(f"The budget cannot count requests that have no price in {blind.currency.code}. See dshw usage.")
+    return Reaction(remark=" ".join(gaps))

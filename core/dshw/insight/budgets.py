@@ -1,0 +1,114 @@
+"""How the spend in a home stands against the user's budgets."""
+
+import datetime as dt
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from dshw.base.errors import Problem, problem
+from dshw.base.settings import Config
+from dshw.insight.scope import DayOf, days_in
+from dshw.pricing.currency import Currency, configured_code
+from dshw.pricing.ledger import QUARTER_MS, Charge, total
+from dshw.pricing.usage import Spend
+from dshw.sessions.copies import merge_copies
+from dshw.sessions.session import Session
+
+Period = Literal["session", "day", "month"]
+
+_NEAR = 0.8
+
+
+class BudgetStatus(Struct, frozen=True):
+    period: Period
+    key: str  # the session's id, the day or the month
+    limit: float
+    currency: Currency
+    spend: Spend  # the agent's, the judge's and the guard's
+
+    @property
+    def spent(self) -> float:
+        return self.currency.known(self.spend)
+
+    @property
+    def share(self) -> float:
+        return self.spent / self.limit
+
+    @property
+    def level(self) -> Literal["within", "near", "reached"]:
+        return "reached" if self.share >= 1 else "near" if self.share >= _NEAR else "within"
+
+    @property
+    def unpriced(self) -> int:
+        """Requests that the budget cannot count, since they have no price in its currency."""
+        return self.currency.unpriced(self.spend)
+
+    @property
+    def problem(self) -> Problem:
+        """For one that is reached."""
+        return problem(
+            "over_budget",
+            "{setting} is reached: {spent:.4g} of {limit:g} {currency} is spent ({key}).",
+            setting=f"budget.{self.period}",
+            spent=self.spent if self.spent < 1000 else round(self.spent),
+            limit=self.limit,
+            currency=self.currency.code,
+            key=self.key,
+        )
+
+
+def budget_currency(config: Config) -> Currency:
+    """Never that of the system's language, which is not the same in a terminal and under cron."""
+    return Currency(config.budget.currency or configured_code(config) or "USD", config.yuan_per_dollar)
+
+
+def budget_statuses(
+    sessions: Iterable[Session], config: Config, now_ms: int, zone: dt.tzinfo | None = None, session: str | None = None
+) -> list[BudgetStatus]:
+    """One for each budget that is set.
+
+    The session budget covers a session with all its subagents. It is that of `session`, or with none named, that of
+    the dearest session that has been used today.
+    """
+    budget, currency, day_of = config.budget, budget_currency(config), days_in(zone)
+    merged, today, found = merge_copies(sessions), day_of(now_ms // QUARTER_MS), []
+    if budget.session:
+        families = _families(merged)
+        if session is None:
+            wanted = [root for root, members in families.items() if any(_charges(members, today, day_of))]
+        else:
+            wanted = [root for root, members in families.items() if any(each.id == session for each in members)]
+        statuses = (
+            BudgetStatus("session", root, budget.session, currency, total(_charges(families[root], "", day_of)))
+            for root in wanted
+        )
+        unused = BudgetStatus("session", session or "", budget.session, currency, Spend())
+        found.append(max(statuses, key=lambda status: status.spent, default=unused))
+    if budget.day:
+        found.append(BudgetStatus("day", today, budget.day, currency, total(_charges(merged, today, day_of))))
+    if budget.month:
+        month = today[:7]
+        found.append(BudgetStatus("month", month, budget.month, currency, total(_charges(merged, month, day_of))))
+    return found
+
+
+def _charges(sessions: Iterable[Session], period: str, day_of: DayOf) -> Iterator[Charge]:
+    """Those of the days that start with `period`."""
+    for session in sessions:
+        for charge in (*session.charges, *session.judge_charges, *session.guard_charges):
+            if day_of(charge.quarter).startswith(period):
+                yield charge
+
+
+def _families(sessions: list[Session]) -> dict[str, list[Session]]:
+    """By the id of the session that the user started."""
+    parents = {each.id: each.parent for each in sessions if each.kind == "subagent" and each.parent}
+    families: dict[str, list[Session]] = {}
+    for session in sessions:
+        root, seen = session.id, set()
+        while root in parents and root not in seen:
+            seen.add(root)
+            root = parents[root]
+        families.setdefault(root, []).append(session)
+    return families

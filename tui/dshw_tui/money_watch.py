@@ -1,0 +1,91 @@
+"""Keeps the workbench's prices, currency and budgets in step with the settings file and with what is spent."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from textual.message import Message
+
+from dshw.base.config import config_path, load_config
+from dshw.base.errors import DshwError
+from dshw.base.settings import Config
+from dshw.sessions.catalog import Listing
+from dshw.sessions.layout import look_at
+from dshw_tui.present.i18n import explain
+from dshw_tui.widgets.shell import Shell, rest
+
+if TYPE_CHECKING:
+    from dshw.insight.budgets import BudgetStatus
+
+_POLL_S = 0.25
+_SOONEST_RECOUNT_S = 1
+_LATEST_RECOUNT_S = 30  # the day may have changed, or the judge spent something, with no change in any log
+_SETTINGS = ("prices", "currency", "yuan_per_dollar", "budget")
+
+
+class MoneyWatch:
+    """Call `run` in a thread."""
+
+    class SettingsChanged(Message):
+        def __init__(self, config: Config) -> None:
+            super().__init__()
+            self.config = config
+
+    class BudgetsCounted(Message):
+        def __init__(self, statuses: "list[BudgetStatus]") -> None:
+            super().__init__()
+            self.statuses = statuses
+
+    def __init__(self, shell: Shell, listing: Callable[[], Listing | None]) -> None:
+        self._shell, self._listing = shell, listing
+        self._read = self._seen = look_at(str(config_path()))
+        self._counted: tuple[Listing, Config] | None = None
+        self._counted_at = float("-inf")
+        self._warned: set[tuple[str, str, float, str]] = set()
+
+    def run(self) -> None:
+        while True:
+            self._follow_settings()
+            self._count_budgets()
+            rest(_POLL_S)
+
+    def _follow_settings(self) -> None:
+        before, self._seen = self._seen, look_at(str(config_path()))
+        if self._seen == self._read or self._seen != before:  # an editor may still be writing it
+            return
+        self._read = self._seen
+        from dshw.pricing.checks import price_warnings
+
+        try:
+            written = load_config()
+        except DshwError as error:
+            self._shell.toast(explain(error.problem), "error")
+            return
+        config = replace(self._shell.config, **{name: getattr(written, name) for name in _SETTINGS})
+        if config != self._shell.config:
+            self._shell.post_message(self.SettingsChanged(config))
+            for warning in price_warnings(config):
+                self._shell.toast(explain(warning), "warning")
+
+    def _count_budgets(self) -> None:
+        shell, config, listing = self._shell, self._shell.config, self._listing()
+        if not config.budget.any_set or listing is None or listing.unread:
+            return
+        unchanged = self._counted and self._counted[0] is listing and self._counted[1] is config
+        if time.monotonic() < self._counted_at + (_LATEST_RECOUNT_S if unchanged else _SOONEST_RECOUNT_S):
+            return
+        from dshw.harness.spending import spending_in
+        from dshw.insight.budgets import budget_statuses
+        from dshw_tui.present.budget_texts import sentence
+
+        statuses = budget_statuses(
+            spending_in(shell.home, shell.prices, listing.sessions).sessions, config, shell.now_ms
+        )
+        self._counted, self._counted_at = (listing, config), time.monotonic()
+        shell.post_message(self.BudgetsCounted(statuses))
+        for status in statuses:
+            warning = status.period, status.key, status.limit, status.level
+            if status.level != "within" and warning not in self._warned:
+                self._warned.add(warning)
+                shell.toast(sentence(status), "error" if status.level == "reached" else "warning")

@@ -1,0 +1,46 @@
+"""How near each budget is, in words."""
+
+from collections.abc import Sequence
+
+from dshw.insight.budgets import BudgetStatus, Period
+from dshw.sessions.layout import abbreviated
+from dshw_tui.present import figures, glyphs
+from dshw_tui.present.i18n import later, t
+from dshw_tui.present.lines import Line, Piece, Role, joined
+
+_NAMES: dict[Period, str] = {"session": later("session"), "day": later("day"), "month": later("month")}
+_ROLES: dict[str, Role] = {"within": "dim", "near": "warn", "reached": "bad"}
+
+
+def gauges(statuses: Sequence[BudgetStatus]) -> Line:
+    """Short enough for the footer."""
+    return [(t("budget") + " ", "dim"), *joined(list(map(_gauge, statuses)))] if statuses else []
+
+
+def _gauge(status: BudgetStatus) -> Piece:
+    mark = "" if status.level == "within" else glyphs.WARNING
+    share = "≥" * bool(status.unpriced) + f"{int(100 * status.share)}%"  # rounded down: 100% means that it is reached
+    return f"{mark}{t(_NAMES[status.period])} {share}", _ROLES[status.level]
+
+
+def sentence(status: BudgetStatus) -> str:
+    code = status.currency.code
+    spent = "≥" * status.currency.is_floor(status.spend) + figures.money(status.spent, code)
+    templates = {
+        "within": later("Budget for {what}: {spent} of {limit}."),
+        "near": later("Budget for {what} is nearly reached: {spent} of {limit}."),
+        "reached": later("Budget for {what} is reached: {spent} of {limit}."),
+    }
+    what = status.key
+    if status.period == "session":
+        what = t("the session {id}", id=abbreviated(status.key)) if status.key else t("a session")
+    said = t(templates[status.level], what=what, spent=spent, limit=figures.money(status.limit, code))
+    if status.unpriced:
+        said += " " + t("It cannot count requests with no price in {code}: {count}.", code=code, count=status.unpriced)
+    return said
+
+
+def line(status: BudgetStatus) -> Line:
+    if status.level == "within" and not status.unpriced:
+        return [(sentence(status), "dim")]
+    return [(f"{glyphs.WARNING} {sentence(status)}", "bad" if status.level == "reached" else "warn")]
