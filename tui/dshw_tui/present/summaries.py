@@ -130,7 +130,8 @@ def _session(
 ) -> None:
     trace = outline.trace
     session = trace.session
-    document.line([(session.name, "strong"), ("  ", "plain"), status(session.status)])
+    state = status(session.status, any(finding.is_serious for finding in findings))
+    document.line([(session.name, "strong"), ("  ", "plain"), state])
     _problems(document, session.problems)
     document.line(*map(finding_texts.finding_line, findings[:_FINDINGS_SHOWN]))
     if session.status != "unreadable":
