@@ -13,10 +13,7 @@ from dshw.base.errors import DshwError
 from dshw.base.known_secrets import Bookmark, Kinship, SecretStore, secret_store
 from dshw.base.redaction import RULES_VERSION, Memory, Redactor
 from dshw.secrets.caches import drop_cached
-from dshw.secrets.logs import find_log, learn_from
-from dshw.sessions.home import Home, home_around
-from dshw.sessions.layout import LogFile, log_of
-from dshw.sessions.reader import LogReader
+from dshw.sessions.layout import LogFile, current_log, log_of
 
 if TYPE_CHECKING:
     from dshw.sessions.session import Session
@@ -36,6 +33,7 @@ class Family:
         self.memory = Memory(self._key)
         self.members = {session}
         self._links: set[Kinship] = set()
+        self._read: dict[str, tuple[LogFile, Bookmark]] = {}  # each log as it was when it was last read here
         self._synced: tuple[int, int] | None = None  # the store's revision and the memory's version
         self._syncing, self._reading = threading.Lock(), threading.Lock()
 
@@ -90,16 +88,21 @@ class Family:
             self.members = self.members | self._store.family(self.session)
         return self.members
 
-    def _read_log(self, session: str, bookmark: Bookmark) -> Bookmark:
-        if not (log := find_log(self._home, session)):
-            return bookmark
-        seal = f"{RULES_VERSION} {zlib.crc32(self._key) & 0xFFFF} {log.inode}"
-        offset = bookmark.offset if bookmark.seal == seal and bookmark.offset <= log.size else 0
-        if offset == log.size:
-            return bookmark
-        reader = LogReader(Path(log.path), offset)
-        self.link(learn_from(reader, session, Redactor().remembering(self.memory)))
-        return bookmark if reader.lines.tail else Bookmark(seal, reader.lines.offset)
+    def _read_log(self, session: str, saved: Bookmark) -> Bookmark:
+        from dshw.secrets.logs import find_log, learn_from  # late, so that the worker starts sooner
+
+        last, own = self._read.get(session, (None, Bookmark()))
+        if not (log := (last and current_log(str(Path(last.path).parent))) or find_log(self._home, session)):
+            return saved
+        if log != last:
+            seal = f"{RULES_VERSION} {zlib.crc32(self._key) & 0xFFFF} {log.inode}"
+            offset = max([0, *(mark.offset for mark in (saved, own) if mark.seal == seal and mark.offset <= log.size)])
+            if offset < log.size:
+                reading = learn_from(log, session, self.memory, offset)
+                self.link(reading.links)
+                offset = reading.offset or offset
+            self._read[session] = log, (own := Bookmark(seal, offset))
+        return own
 
 
 def family_of(home: Path, session: str) -> Family:
@@ -119,22 +122,27 @@ def shared_memory() -> Memory:
 
 def memory_of_logs(sources: Iterable[Path]) -> Memory:
     """The secrets of the families of some sessions, each given by its folder or log, which need not be in a home."""
+    from dshw.secrets.logs import find_log, learn_from, session_in
+    from dshw.sessions.home import home_around
+
     memory = shared_memory()
     for source in sources:
         if not (log := log_of(source)):
             continue
-        home, session = home_around(source), _session_in(log)
+        home, session = home_around(source), session_in(log)
         if home and session:
             family = family_of(home, session)
             family.read_logs(catalog_of(home))
             memory.add_fingerprints(family.memory.fingerprints())
         if not (home and session and find_log(home, session) == log):
-            learn_from(LogReader(Path(log.path)), "", Redactor().remembering(memory))
+            learn_from(log, "", memory)
     return memory
 
 
 def catalog_of(home: Path) -> list["Session"]:
     """The sessions of a home that have a parent. A home that is gone has none."""
+    from dshw.sessions.home import Home
+
     try:
         return [session for session in Home(home).sessions() if session.parent]
     except DshwError:
@@ -146,13 +154,6 @@ def _key_of(store: SecretStore) -> bytes:
         return store.key or _SPARE_KEY
     except DshwError:
         return _SPARE_KEY
-
-
-def _session_in(log: LogFile) -> str | None:
-    reader = LogReader(Path(log.path))
-    with suppress(OSError):
-        return next((reader.header.id for _ in reader.read() if reader.header), None)
-    return None
 
 
 def _links_among(catalog: Sequence["Session"], members: set[str]) -> set[Kinship]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from dshw.base.known_secrets import Kinship
 from dshw.base.redaction import Memory, Redactor
@@ -24,9 +25,21 @@ def find_log(home: Path, session: str) -> LogFile | None:
     return next(filter(None, (current_log(str(folder)) for folder in folders)), None)
 
 
-def learn_from(reader: LogReader, session: str, redactor: Redactor) -> list[Kinship]:
-    """Teach the redactor the secrets in the rest of the log, as far as it can be read. Returns the links it names."""
-    links = []
+class Reading(NamedTuple):
+    links: list[Kinship]  # that the log names
+    offset: int | None  # where to go on from; None if the log ends in the middle of a record
+
+
+def session_in(log: LogFile) -> str | None:
+    reader = LogReader(Path(log.path))
+    with suppress(OSError):
+        return next((reader.header.id for _ in reader.read() if reader.header), None)
+    return None
+
+
+def learn_from(log: LogFile, session: str, memory: Memory, offset: int = 0) -> Reading:
+    """Add to the memory the secrets in the rest of the log, as far as it can be read."""
+    reader, redactor, links = LogReader(Path(log.path), offset), Redactor().remembering(memory), []
     with suppress(OSError):  # whoever needs the log itself reports that
         for events in reader.read():
             for event in events:
@@ -38,7 +51,7 @@ def learn_from(reader: LogReader, session: str, redactor: Redactor) -> list[Kins
                     links.clear()
     if reader.header and reader.header.parent:
         links.append(Kinship(session, reader.header.parent, reader.header.subagent))
-    return links
+    return Reading(links, None if reader.lines.tail else reader.lines.offset)
 
 
 def recall_from(log: Path, memory: Memory) -> None:
