@@ -61,7 +61,7 @@ class CaptureStore:
         on_open = self._keep_up if upkeep else lambda: self.sweep.begin()
         self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s, upkeep=on_open)
         self.path = self._store.path
-        self.sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
+        self.sweep: sweep.Sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
 
     def __enter__(self) -> Self:
         return self
