@@ -122,6 +122,10 @@ PAST_A_LIMIT = {
     "pipes": ("posix", "cat | " * 2_000),
     "slow to parse": ("posix", "cat <<A " * 100_000),
     "powershell": ("powershell", "(" * 200 + "1" + ")" * 200),
+    "doubling in python": ("posix", "python -c 'a=[1];" + "a=a+a;" * 40 + "'"),
+    "doubling in javascript": ("posix", "node -e 'let a=[1];" + "a.push(...a);" * 40 + "'"),
+    "nesting in python": ("posix", "python -c 'a=" + "b+" * 5_000 + "b'"),
+    "nesting in javascript": ("posix", "node -e '" + "[" * 2_000 + "]" * 2_000 + "'"),
     "cmd": ("cmd", "call " * 70 + "dir"),
 }
 
@@ -145,6 +149,12 @@ def test_long_commands_within_the_limits_are_read_to_the_end(book):
         assert book.check(start + "ls", "posix", PROJECT, HOME).decision == "allow"
         assert book.check(start + "rm -r ~", "posix", PROJECT, HOME).decision == "deny"
     assert book.check("rm -r ~; " + PAST_A_LIMIT["nesting"][1], "posix", PROJECT, HOME).decision == "deny"
+
+
+def test_a_program_that_only_computes_is_not_read_again_at_every_call(book):
+    functions = "def f0(): return 1\n" + "".join(f"def f{n + 1}(): return f{n}() + f{n}()\n" for n in range(30))
+    for ending, decision in (("print(f30())", "allow"), ("f30(); shutil.rmtree('/')", "deny")):
+        assert book.check(f"python - <<'E'\n{functions}{ending}\nE", "posix", PROJECT, HOME).decision == decision
 
 
 def test_the_probes_get_their_verdicts(book):

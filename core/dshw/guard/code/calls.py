@@ -20,6 +20,7 @@ class Runtime(Protocol):
     program: str  # the interpreter that runs it: `python` or `node`
     argv: list[str]  # the script's name, then its arguments
     stdin: Command | None
+    callbacks: list[Value]  # to be called when the rest of the program has run
 
     def call(self, callee: Value, args: list[Value], keywords: dict[str, Value] | None = None) -> Value: ...
 

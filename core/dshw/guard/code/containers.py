@@ -9,8 +9,11 @@ from dataclasses import replace
 from dshw.guard.code.calls import Call, Handler, each
 from dshw.guard.code.conditions import picking_outcomes
 from dshw.guard.code.values import Value, concatenated, derived, either, filtered, holding, is_listed, number, text
+from dshw.guard.shell.budget import COMMAND_BYTES
 from dshw.guard.shell.words import UNKNOWN
 
+ARGUMENTS = "<arguments>"
+INDEX = re.compile(r"-?[0-9]{1,9}")
 _BRACES = re.compile(r"\{(\w*)[^{}]*\}")
 _PERCENT = re.compile(r"%(?:\((\w+)\))?[-\d.]*[sdrf]")
 _MOST_CALLS = 64
@@ -23,7 +26,20 @@ _TEXT_METHODS = {
 }
 # Their handlers decide what the function that they are given is called with.
 TAKES_A_CALLBACK = frozenset(
-    {"map", "forEach", "flatMap", "imap", "filter", "then", "submit", "register", "to_thread", "Thread", "Process"}
+    {
+        "map",
+        "forEach",
+        "flatMap",
+        "imap",
+        "filter",
+        "then",
+        "submit",
+        "register",
+        "to_thread",
+        "Thread",
+        "Process",
+        "partial",
+    }
 )
 
 
@@ -83,7 +99,8 @@ def _split_as_shell(call: Call) -> Value | None:
 
 def _replace(call: Call) -> Value:
     old, new = call.arg(0).constant, call.arg(1).constant
-    if old is None or new is None or UNKNOWN in "".join(call.receiver.texts):
+    whole = "".join(call.receiver.texts)
+    if not old or new is None or UNKNOWN in whole or whole.count(old) * len(new) > COMMAND_BYTES:
         return holding([call.receiver])
     return Value([word.replace(old, new) for word in call.receiver.texts])
 
@@ -105,11 +122,26 @@ def _add(call: Call) -> None:
         call.arg(0).members() if call.method == "extend" else call.args[-1:] if call.method == "insert" else call.args
     )
     if call.receiver.items is not None:
+        call.runtime.script.budget.spend(len(added))
         call.receiver.items = [*call.receiver.items, *added]
     elif call.receiver.is_many:
         call.receiver.texts = either([call.receiver, *added]).texts
     elif call.receiver.constant is None:  # a form or a buffer
         call.receiver.texts = holding([call.receiver, *added]).texts
+
+
+def _update(call: Call) -> None:
+    call.receiver.fields.update(call.arg(0).fields | call.keywords)
+
+
+def _partial(call: Call) -> Value:
+    """The function itself, unless arguments are bound before those that it will be called with."""
+    return call.arg(0) if len(call.args) == 1 else _call_later(call)
+
+
+def length(value: Value) -> Value:
+    """Known only of the program's arguments. Any other list may have grown in a branch or a loop."""
+    return text(str(len(value.items))) if value.name == ARGUMENTS and value.items else number()
 
 
 def _get(call: Call) -> Value | None:
@@ -166,7 +198,9 @@ def _thread(call: Call) -> None:
 
 
 def _slice(call: Call) -> Value:
-    return sliced(call.receiver, call.arg(0).constant, UNKNOWN if len(call.args) > 1 else None)
+    return sliced(
+        call.receiver, call.arg(0).constant, call.arg(1).texts[0] if len(call.args) > 1 and call.arg(1).texts else None
+    )
 
 
 def _holds_its_arguments(call: Call) -> Value:
@@ -178,7 +212,7 @@ FUNCTIONS: dict[str, Handler] = {
     **each("Promise.resolve Promise.all Object.freeze asyncio.run contextlib.closing", lambda call: call.arg(0)),
     **each("list tuple set frozenset sorted reversed iter Set Array.from tqdm.tqdm", _collection),
     **each("next max min", lambda call: filtered(either(call.arg(0).members()))),
-    **each("len int float round range Number parseInt os.getpid Date Date.now Math.random", lambda _: number()),
+    **each("int float round range Number parseInt os.getpid Date Date.now Math.random", lambda _: number()),
     **each("time.time time.time_ns uuid.uuid4 uuid.uuid1 crypto.randomUUID random.randint", lambda _: number()),
     **each("json.dumps json.load json.loads JSON.stringify JSON.parse yaml.safe_load repr", _holds_its_arguments),
     **each(
@@ -191,6 +225,8 @@ FUNCTIONS: dict[str, Handler] = {
     "enumerate": lambda call: Value(items=[Value(items=[number(), each]) for each in grouped(call.arg(0).members())]),
     "zip": lambda call: Value(items=[Value(items=[either(arg.members()) for arg in call.args])]),
     "dict": _dictionary,
+    "len": lambda call: length(call.arg(0)),
+    "functools.partial": _partial,
     "shlex.split": _split_as_shell,
     "shlex.join": lambda call: concatenated([piece for item in call.arg(0).members() for piece in (item, text(" "))]),
     "map": _map,
@@ -208,6 +244,7 @@ METHODS: dict[str, Handler] = {
     "format": lambda call: formatted(call.receiver, call.args, call.keywords),
     "join": _join,
     "get": _get,
+    "update": _update,
     "values": _values,
     "filter": _filter,
     **each("slice substring", _slice),
@@ -218,11 +255,16 @@ METHODS: dict[str, Handler] = {
 
 def sliced(value: Value, start: str | None, stop: str | None) -> Value:
     """`value[start:stop]`. A `stop` of None is the end."""
+    is_known = all(INDEX.fullmatch(bound or "") for bound in (start, stop or "0"))
+    bounds = slice(int(start or 0), int(stop) if stop else None) if is_known else None
     if value.items is not None:
-        is_exact = start is not None and start.isdecimal() and stop is None
-        return Value(items=value.items[int(start[:9]) :] if start and is_exact else value.items)
+        return (
+            Value(name=value.name, items=value.items[bounds]) if bounds and stop is None else Value(items=value.items)
+        )
     if value.is_many:
         return filtered(value)
     if value.constant == "0":  # part of a random name
         return value
+    if bounds and not any(UNKNOWN in word or is_listed(word) for word in value.texts):
+        return Value([word[bounds] for word in value.texts])
     return holding([value]) if start == "0" else derived([value])

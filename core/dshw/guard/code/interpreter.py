@@ -6,39 +6,36 @@ Both branches of a test are read unless its outcome is known. A function is read
 import ast
 import posixpath
 import sys
-from collections import ChainMap, Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import ChainMap
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dshw.guard.code import containers, files, library
+from dshw.guard.code import containers, library, operators
 from dshw.guard.code.calls import Call
-from dshw.guard.code.conditions import picking_outcomes
-from dshw.guard.code.syntax import HOLE, Declaration, FunctionExpression, parse_python
+from dshw.guard.code.conditions import comparison, picking_outcomes
+from dshw.guard.code.flow import Flow, Way
+from dshw.guard.code.syntax import Declaration, FunctionExpression, parse_python
 from dshw.guard.code.values import (
-    PATH,
     Function,
     Value,
-    Variables,
     concatenated,
     derived,
     either,
-    filtered,
     holding,
     nothing,
-    number,
     text,
 )
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script import Script
-from dshw.guard.shell.words import UNKNOWN, printed_by
+from dshw.guard.shell.words import ABSENT, UNKNOWN
 
 _OWN_OBJECT = ("self", "cls", "this")
 _LONGEST_MODULE = 50_000
 _MATCHES = (".match", ".search", ".fullmatch", ".exec")
-_IDLE_STEPS = 2_000  # after so many, a function or a loop's body that has led to no command is not read again
+_EXITS = ("sys.exit", "exit", "os._exit", "process.exit")
+_FORKS = ("os.fork", "child_process.fork", "cluster.fork")
 
 
 class Interpreter:
@@ -46,17 +43,19 @@ class Interpreter:
         self, script: Script, scope: Scope, program: str, argv: list[str], stdin: Command | None, code: str
     ) -> None:
         self.script, self.scope, self.program, self.argv, self.stdin = script, scope, program, argv, stdin
+        self.callbacks: list[Value] = []
         self._code = code
-        self._variables: Variables = ChainMap()
+        self._flow = Flow(script)
         self._outer_names: set[str] = set()  # that the current function declares global
         self._star_modules: list[str] = []
         self._results: list[Value] = []  # of the current function
         self._active: list[ast.AST] = []  # the functions being read
-        self._changing: set[str] = set()  # the names and attributes that an enclosing loop sets
         self._is_importing = False
-        self._open_branches = 0
-        self._steps = 0
-        self._idle_steps: Counter[ast.AST] = Counter()
+
+    def run_program(self, body: Sequence[ast.stmt]) -> None:
+        self.run(body)
+        for callback in list(self.callbacks):
+            self.call(callback, [Value()])
 
     # Statements
 
@@ -84,14 +83,14 @@ class Interpreter:
             case ast.Try() | ast.TryStar():
                 self.run([*node.body, *node.orelse])
                 for handler in node.handlers:
-                    self._perhaps(partial(self.run, handler.body))
+                    self._flow.perhaps(partial(self.run, handler.body))
                 self.run(node.finalbody)
             case ast.Match():
                 self.value(node.subject)
                 for case in node.cases:
-                    self._perhaps(partial(self.run, case.body))
+                    self._flow.perhaps(partial(self.run, case.body))
             case ast.Expr():
-                self.value(node.value)
+                return self.value(node.value).name not in _EXITS
             case _:
                 self._define(node)
         return True
@@ -105,10 +104,10 @@ class Interpreter:
             case ast.AnnAssign(value=ast.expr() as given) | Declaration(value=given):
                 self._assign(node.target, self.value(given))
             case ast.AugAssign():
-                result = self._operation(self.value(node.target), node.op, self.value(node.value))
+                result = self._flow.paid_for(operators.binary(self.value(node.target), node.op, self.value(node.value)))
                 self._assign(node.target, result, declares=self.program == "python")
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._variables[node.name] = Value(function=Function(node, self._variables))
+                self._flow.variables[node.name] = Value(function=Function(node, self._flow.variables))
             case ast.ClassDef():
                 self._class(node)
             case ast.Global() | ast.Nonlocal():
@@ -116,7 +115,7 @@ class Interpreter:
             case ast.Import():
                 for alias in node.names:
                     name = alias.name if alias.asname else alias.name.partition(".")[0]
-                    self._variables[alias.asname or name] = self._module(name)
+                    self._flow.variables[alias.asname or name] = self._module(name)
             case ast.ImportFrom():
                 self._import_from(node)
 
@@ -125,9 +124,9 @@ class Interpreter:
         for alias in node.names:
             if alias.name == "*":
                 self._star_modules.append(module.name)
-                self._variables.update({name: each for name, each in module.fields.items() if name[0] != "_"})
+                self._flow.variables.update({name: each for name, each in module.fields.items() if name[0] != "_"})
             else:
-                self._variables[alias.asname or alias.name] = library.attribute(module, alias.name, self)
+                self._flow.variables[alias.asname or alias.name] = library.attribute(module, alias.name, self)
 
     def _module(self, name: str) -> Value:
         """A library, or a module that the agent wrote beside the program. The imports of that are not followed."""
@@ -136,31 +135,28 @@ class Interpreter:
         path = self.scope.resolve(f"{posixpath.dirname(self.argv[0]) or '.'}/{name.replace('.', '/')}.py")
         if not (code := self.script.file_text(path)) or len(code) > _LONGEST_MODULE:
             return library.named(name, self)
-        outer, self._is_importing = self._variables, True
-        self._variables = ChainMap(members := {"__name__": text(name), "__file__": text(path)})
-        with self.script.reading(path):
+        members, self._is_importing = {"__name__": text(name), "__file__": text(path)}, True
+        with self.script.reading(path), self._flow.using(ChainMap(members)):
             self.run(parse_python(code) or [])
-        self._variables, self._is_importing = outer, False
+        self._is_importing = False
         return Value(name=name, fields=members)
 
     def _class(self, node: ast.ClassDef) -> None:
         inherited = {key: value for base in node.bases for key, value in self.value(base).fields.items()}
-        outer, self._variables = self._variables, self._variables.new_child()
-        self.run(node.body)
-        members, self._variables = dict(self._variables.maps[0]), outer
-        for member in members.values():
-            if member.function and member.function.closure.maps[0] is not outer.maps[0]:
+        outer, members = self._flow.variables, dict[str, Value]()
+        with self._flow.using(outer.new_child(members)):
+            self.run(node.body)
+        for member in members.values():  # a method does not see its class's variables
+            if member.function and member.function.closure.maps[0] is members:
                 member.function = Function(member.function.definition, outer)
         outer[node.name] = Value(fields=inherited | members, is_class=True)
 
     def _assign(self, target: ast.expr | None, value: Value, *, declares: bool = True) -> None:
         match target:
+            case ast.Name(id=name) if name in self._outer_names or not declares:
+                self._flow.set_outer(name, value)
             case ast.Name(id=name):
-                frames = self._variables.maps
-                if name in self._outer_names or not declares:
-                    frames = [frame for frame in frames if name in frame] or frames[-1:]
-                is_uncertain = frames[0] is not self._variables.maps[0] and self._open_branches and name in frames[0]
-                frames[0][name] = either([frames[0][name], value]) if is_uncertain else value
+                self._flow.variables[name] = value
             case ast.Tuple() | ast.List():
                 for at, part in enumerate(target.elts):
                     self._assign(part, library.item(value, text(str(at)), self), declares=declares)
@@ -168,121 +164,69 @@ class Interpreter:
                 for key, part in zip(target.keys, target.values, strict=True):
                     self._assign(part, library.attribute(value, self._key(key), self), declares=declares)
             case ast.BoolOp(values=[part, default]):  # JavaScript's `{a = 1} = value`
-                self._assign(part, value if value.texts else self.value(default), declares=declares)
+                is_given = value.texts and value.texts[0] is not ABSENT
+                self._assign(part, value if is_given else self.value(default), declares=declares)
             case ast.Starred():
                 self._assign(target.value, Value(), declares=declares)
             case ast.Attribute() | ast.Subscript():
                 owner = self.value(target.value)
                 key_name = target.attr if isinstance(target, ast.Attribute) else self._key(target.slice)
-                is_uncertain = self._open_branches and key_name in owner.fields
-                owner.fields[key_name] = either([owner.fields[key_name], value]) if is_uncertain else value
+                owner.fields[key_name] = self._flow.overwritten(owner.fields.get(key_name), value)
 
     def _key(self, node: ast.expr | None) -> str:
         return (node and self.value(node).constant) or UNKNOWN
 
     # Branches and loops
 
-    def _branch(self, test: ast.expr, if_true: Callable[[], object], if_false: Callable[[], object]) -> bool:
+    def _branch(self, test: ast.expr, if_true: Way, if_false: Way) -> bool:
         outcome = self.value(test).truth
         if outcome is not None:
-            return bool(if_true() if outcome else if_false())
-        matches = [name for name, each in self._variables.maps[0].items() if each.name.endswith(_MATCHES)]
+            return if_true() if outcome else if_false()
+        matches = [name for name, each in self._flow.variables.maps[0].items() if each.name.endswith(_MATCHES)]
         picking = picking_outcomes(test, matches)
-        return self._alternatives([(if_true, True in picking), (if_false, False in picking)])
-
-    def _perhaps(self, read: Callable[[], object]) -> None:
-        self._alternatives([(lambda: read() or True, False), (lambda: True, False)])
-
-    def _alternatives(self, ways: list[tuple[Callable[[], object], bool]]) -> bool:
-        """Read each way from the same start, and keep every value that a variable may have after them."""
-        frame = self._variables.maps[0]
-        start, ends = dict(frame), []
-        self._spend(len(start) // 16)
-        self._open_branches += 1
-        for read, picks in ways:
-            frame.clear()
-            frame.update(
-                {name: each if each.is_many else filtered(each) for name, each in start.items()} if picks else start
-            )
-            if read():
-                ends.append(dict(frame))
-        self._open_branches -= 1
-        if len(ends) == 2:
-            first, second = ends
-            changed = {name: each for name, each in first.items() if second.get(name, each) is not each}
-            frame.update(first | second | {name: either([each, second[name]]) for name, each in changed.items()})
-        elif ends:
-            frame.update(ends[0])
-        return bool(ends)
+        return self._flow.branch(if_true, if_false, first_picks=True in picking, second_picks=False in picking)
 
     def _loop(self, node: ast.AST, target: ast.expr, over: ast.expr, read: Callable[[], object]) -> None:
         members = containers.grouped(self.value(over).members())
-        with self._repeating(node):
+        with self._flow.repeating(node):
             for member in members:
-                if self._idle_steps[node] < _IDLE_STEPS or member is members[0]:
-                    with self._counting(node):
+                if member is members[0] or not self._flow.is_idle(node):
+                    with self._flow.counting(node):
                         self._assign(target, member)
-                        self._perhaps(read)
+                        self._flow.perhaps(read)
 
     def _while(self, node: ast.While) -> None:
-        with self._repeating(node):
-            never_ends = self.value(node.test).truth and not any(isinstance(each, ast.If) for each in node.body)
-            calls = [
-                each.value for each in node.body if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call)
-            ]
-            self._perhaps(lambda: self.run(node.body))
-        if never_ends and len(calls) == len(node.body):
-            self.script.forks_for_ever |= any(self._starts_itself(call) for call in calls)
-
-    def _starts_itself(self, call: ast.Call) -> bool:
-        return self.value(call.func).name in ("os.fork", "child_process.fork", "cluster.fork")
-
-    @contextmanager
-    def _repeating(self, loop: ast.AST) -> Iterator[None]:
-        """A loop's body is read once, so a constant that it changes decides no test."""
-        outer = self._changing
-        stored = [each for each in ast.walk(loop) if isinstance(getattr(each, "ctx", None), ast.Store)]
-        self._changing = outer | {getattr(each, "id", None) or getattr(each, "attr", "") for each in stored}
-        yield
-        self._changing = outer
-
-    @contextmanager
-    def _counting(self, node: ast.AST) -> Iterator[None]:
-        steps, commands = self._steps, len(self.script.commands)
-        yield
-        if len(self.script.commands) == commands:
-            self._idle_steps[node] += self._steps - steps
-
-    def _spend(self, steps: int) -> None:
-        self._steps += steps
-        self.script.budget.spend(steps)
-        if self._steps % 64 == 0:
-            self.script.budget.check_time()
+        with self._flow.repeating(node):
+            is_endless = self.value(node.test).truth
+            self._flow.perhaps(lambda: self.run(node.body))
+        calls = [each.value for each in node.body if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call)]
+        if is_endless and len(calls) == len(node.body):
+            self.script.forks_for_ever |= any(self.value(call.func).name in _FORKS for call in calls)
 
     # Expressions
 
     def value(self, node: ast.expr) -> Value:
         if isinstance(node, ast.Constant):
-            return self._constant(node.value)
-        self._spend(1)
+            return operators.literal(node.value, self._code)
+        self._flow.spend(1)
         match node:
             case ast.Name():
-                return self._settled(node.id, self._variables.get(node.id) or self._global(node.id))
+                return self._flow.looked_up(node.id, self._flow.variables.get(node.id) or self._global(node.id))
             case ast.Attribute():
-                return self._settled(node.attr, library.attribute(self.value(node.value), node.attr, self))
+                return self._flow.looked_up(node.attr, library.attribute(self.value(node.value), node.attr, self))
             case ast.Call():
-                return self._call(node)
+                return self._flow.paid_for(self._call(node))
             case ast.Subscript(slice=ast.Slice(lower=start, upper=stop)):
                 return containers.sliced(
-                    self.value(node.value), self._key(start) if start else "0", UNKNOWN if stop else None
+                    self.value(node.value), self._key(start) if start else "0", self._key(stop) if stop else None
                 )
             case ast.Subscript():
                 found = library.item(self.value(node.value), self.value(node.slice), self)
-                return self._settled("", found)
+                return self._flow.looked_up("", found)
             case ast.BinOp():
-                return self._operation(self.value(node.left), node.op, self.value(node.right))
+                return self._flow.paid_for(operators.binary(self.value(node.left), node.op, self.value(node.right)))
             case ast.JoinedStr():
-                return concatenated([self.value(part) for part in node.values])
+                return self._flow.paid_for(concatenated(self._values(node.values)))
             case ast.FormattedValue() | ast.Await() | ast.Starred():
                 return self.value(node.value)
             case ast.NamedExpr():
@@ -295,7 +239,7 @@ class Interpreter:
     def _compound(self, node: ast.expr) -> Value:
         match node:
             case ast.List() | ast.Tuple() | ast.Set():
-                return Value(items=self._values(node.elts))
+                return self._flow.paid_for(Value(items=self._values(node.elts)))
             case ast.Dict():
                 return self._table(
                     [(self._key(key) if key else None, part) for key, part in zip(node.keys, node.values, strict=True)]
@@ -306,22 +250,12 @@ class Interpreter:
                 return holding(self._comprehension(node.value, node.generators))
             case ast.Lambda():
                 definition = ast.FunctionDef("", node.args, [ast.Return(node.body)], [])
-                return Value(function=Function(definition, self._variables))
+                return Value(function=Function(definition, self._flow.variables))
             case FunctionExpression():
-                return Value(function=Function(node.definition, self._variables))
+                return Value(function=Function(node.definition, self._flow.variables))
             case ast.Yield(value=ast.expr() as given) | ast.YieldFrom(value=given):
                 self._results.append(containers.collected([self.value(given)]))
         return Value()
-
-    def _constant(self, constant: object) -> Value:
-        if isinstance(constant, bytes):
-            constant = constant.decode(errors="replace")
-        if not isinstance(constant, str):
-            is_small = isinstance(constant, int) and abs(constant) < 1 << 64
-            return nothing() if constant is None else Value([str(constant) if is_small else "0"], truth=bool(constant))
-        if HOLE not in constant:
-            return text(constant)
-        return Value([printed_by(constant.replace(HOLE, UNKNOWN), text(self._code).origins())])
 
     def _global(self, name: str) -> Value:
         for module in self._star_modules:
@@ -329,17 +263,11 @@ class Interpreter:
                 return library.attribute(library.named(module, self), name, self)
         return library.named(name, self)
 
-    def _settled(self, name: str, value: Value) -> Value:
-        return replace(value, truth=None) if value.truth is not None and name in self._changing else value
-
     def _values(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []
         for node in nodes:
             value = self.value(node)
-            if isinstance(node, ast.Starred):
-                values += value.members() if value.items is None else value.items
-            else:
-                values.append(value)
+            values += value.spread() if isinstance(node, ast.Starred) else [value]
         return values
 
     def _table(self, entries: Sequence[tuple[str | None, ast.expr]]) -> Value:
@@ -350,40 +278,11 @@ class Interpreter:
             table.fields |= (value.fields or {UNKNOWN: value}) if key is None else {key: value}
         return table
 
-    def _operation(self, left: Value, operator: ast.operator, right: Value) -> Value:
-        match operator:
-            case ast.Add() if left.items is not None or right.items is not None:
-                return Value(
-                    items=[
-                        part
-                        for side in (left, right)
-                        for part in (side.members() if side.items is None else side.items)
-                    ]
-                )
-            case ast.Add() if left.is_many or right.is_many:
-                return either([left, right])
-            case ast.Add():
-                result = concatenated([left, right])
-                self.script.budget.spend_on(result.texts)
-                return number() if all(word.isdecimal() for word in result.texts) else result
-            case ast.Div() if PATH in (left.name, right.name) or not (right.constant or "0").isdecimal():
-                return files.joined([left, right])
-            case ast.Mod() if "%" in "".join(left.texts):
-                return containers.formatted(left, right.items or [right], right.fields, percent=True)
-            case ast.BitOr():  # flags, or two dictionaries
-                return Value(name=f"{left.name}|{right.name}"[:200], fields=left.fields | right.fields)
-        return number()
-
     def _decision(self, node: ast.BoolOp | ast.Compare | ast.UnaryOp | ast.IfExp) -> Value:
         if isinstance(node, ast.UnaryOp):
-            operand = self.value(node.operand)
-            if isinstance(node.op, ast.USub) and operand.constant and operand.truth is not None:
-                return text(f"-{operand.constant}")
-            return Value(
-                truth=not operand.truth if isinstance(node.op, ast.Not) and operand.truth is not None else None
-            )
+            return operators.unary(node.op, self.value(node.operand))
         if isinstance(node, ast.Compare):
-            return Value(truth=_comparison(self.value(node.left), node.ops, self._values(node.comparators)))
+            return Value(truth=comparison(self.value(node.left), node.ops, self._values(node.comparators)))
         results: list[Value] = []
 
         def give(part: ast.expr) -> bool:
@@ -403,12 +302,8 @@ class Interpreter:
         if value.truth is not None:
             return self._short_circuit(rest, stops_on=stops_on)
         results = [value] if stops_on else [Value([])]
-
-        def go_on() -> bool:
-            results.append(self._short_circuit(rest, stops_on=stops_on))
-            return True
-
-        self._alternatives([(go_on, (not stops_on) in picking_outcomes(first)), (lambda: True, False)])
+        picks = (not stops_on) in picking_outcomes(first)
+        self._flow.perhaps(lambda: results.append(self._short_circuit(rest, stops_on=stops_on)), picks=picks)
         return either(results)
 
     def _comprehension(self, element: ast.expr, loops: list[ast.comprehension]) -> list[Value]:
@@ -423,9 +318,8 @@ class Interpreter:
                 results.append(self.value(element))
             return True
 
-        outer, self._variables = self._variables, self._variables.new_child()
-        read([], loops)
-        self._variables = outer
+        with self._flow.using(self._flow.variables.new_child()):
+            read([], loops)
         return results
 
     # Calls
@@ -445,27 +339,26 @@ class Interpreter:
             return library.call_library(Call(self, callee.name, callee.receiver or Value(), args, keywords))
         definition = callee.function.definition
         if definition in self._active:  # one that calls itself on a folder's entries reaches all that is below them
-            is_walk = self._active.count(definition) == 1 and any(
-                arg.texts[0].endswith("/*") for arg in args if arg.texts
-            )
-            if not is_walk:
+            has_entries = any(word.endswith("/*") for arg in args for word in arg.texts)
+            if not has_entries or self._active.count(definition) > 1:
                 return derived(args)
-            args = [
-                replace(arg, texts=[f"{word}*" if word.endswith("/*") else word for word in arg.texts]) for arg in args
-            ]
-        if self._idle_steps[definition] > _IDLE_STEPS:
+            args = [operators.deepened(arg) for arg in args]
+        if self._flow.is_idle(definition):
             return derived(args)
         if callee.receiver and any(each.arg in _OWN_OBJECT for each in definition.args.args[:1]):
             args = [callee.receiver, *args]
-        outer = self._variables, self._results, self._outer_names
-        self._variables, self._results, self._outer_names = callee.function.closure.new_child(), [], set()
+        outer, self._results, self._outer_names = (self._results, self._outer_names), [], set()
         self._active.append(definition)
-        with self.script.budget.deeper(), self._counting(definition):
+        with (
+            self.script.budget.deeper(),
+            self._flow.counting(definition),
+            self._flow.using(callee.function.closure.new_child()),
+        ):
             self._bind(definition, args, keywords)
             self.run(definition.body)
         self._active.pop()
         result = either(self._results)
-        self._variables, self._results, self._outer_names = outer
+        self._results, self._outer_names = outer
         return result
 
     def _bind(
@@ -478,24 +371,14 @@ class Interpreter:
         given = dict(zip(names, args, strict=False)) | keywords
         for name in [*names, *(each.arg for each in parameters.kwonlyargs)]:
             if name in given:
-                self._variables[name] = given[name]
+                self._flow.variables[name] = given[name]
             elif default := defaults.get(name):
-                value = self.value(default)  # a decorator or `**options` may pass another
-                self._variables[name] = (
-                    replace(value, truth=None) if definition.decorator_list or UNKNOWN in given else value
-                )
+                value = self.value(default)
+                may_be_given = definition.decorator_list or UNKNOWN in given  # by a decorator, or in `**options`
+                self._flow.variables[name] = replace(value, truth=None) if may_be_given else value
             else:
-                self._variables[name] = Value() if self.program == "python" else nothing()
+                self._flow.variables[name] = Value() if self.program == "python" else nothing()
         if parameters.vararg:
-            self._variables[parameters.vararg.arg] = Value(items=args[len(names) :])
+            self._flow.variables[parameters.vararg.arg] = Value(items=args[len(names) :])
         if parameters.kwarg:
-            self._variables[parameters.kwarg.arg] = Value(fields=dict(keywords))
-
-
-def _comparison(left: Value, operators: list[ast.cmpop], others: list[Value]) -> bool | None:
-    """The outcome, if it compares two constants for equality."""
-    if len(others) != 1 or left.truth is None or others[0].truth is None or not (left.constant and others[0].constant):
-        return None
-    if not isinstance(operators[0], ast.Eq | ast.NotEq):
-        return None
-    return (left.constant == others[0].constant) == isinstance(operators[0], ast.Eq)
+            self._flow.variables[parameters.kwarg.arg] = Value(fields=dict(keywords))

@@ -26,7 +26,10 @@ _DECLARED_FUNCTIONS = frozenset({"function_declaration", "generator_function_dec
 _COMPARISONS: dict[str, ast.cmpop] = {
     **dict.fromkeys(("==", "==="), ast.Eq()),
     **dict.fromkeys(("!=", "!=="), ast.NotEq()),
-    **dict.fromkeys(("<", "<=", ">", ">="), ast.Lt()),
+    "<": ast.Lt(),
+    "<=": ast.LtE(),
+    ">": ast.Gt(),
+    ">=": ast.GtE(),
 }
 _OPAQUE = ast.Yield()  # an expression with no value to tell
 

@@ -6,7 +6,7 @@ from dshw.guard.code import containers, files, processes, services
 from dshw.guard.code.calls import Call, Handler, Runtime, each, output_of
 from dshw.guard.code.values import FETCH, PATH, Value, derived, either, filtered, holding, number, text
 from dshw.guard.shell import outputs, paths
-from dshw.guard.shell.words import UNKNOWN, printed_by
+from dshw.guard.shell.words import ABSENT, UNKNOWN, printed_by
 
 _SAME_MODULE = {
     **dict.fromkeys(("fs/promises", "fs.promises", "fs-extra", "graceful-fs"), "fs"),
@@ -37,9 +37,9 @@ def _known(name: str, runtime: Runtime) -> Value | None:
             dump = runtime.script.run(["env"], scope.child())
             return Value([printed_by(UNKNOWN, filter(None, [dump]))], processes.ENVIRONMENT)
         case "sys.argv":
-            return Value(items=[text(word) for word in argv])
+            return Value(name=containers.ARGUMENTS, items=[text(word) for word in argv])
         case "process.argv":
-            return Value(items=[text(word) for word in ["node", *argv[argv[0] == "-e" :]]])
+            return Value(name=containers.ARGUMENTS, items=[text(word) for word in ["node", *argv[argv[0] == "-e" :]]])
         case "sys.stdin" | "process.stdin":
             return Value(outputs.substituted(runtime.stdin))
         case "sys.executable" | "process.execPath":
@@ -64,8 +64,8 @@ def _known(name: str, runtime: Runtime) -> Value | None:
 def attribute(value: Value, key: str, runtime: Runtime) -> Value:
     if found := value.fields.get(key):
         return Value(function=found.function, receiver=value) if found.function else found
-    if key == "default":
-        return value
+    if key in ("default", "length"):
+        return value if key == "default" else containers.length(value)
     if value.name == processes.ENVIRONMENT and key.isupper():
         return processes.variable(runtime.scope, key)
     if found := _part_of_a_path(value, key, runtime):
@@ -99,9 +99,11 @@ def item(value: Value, index: Value, runtime: Runtime) -> Value:
     if value.name == processes.ENVIRONMENT:
         return processes.variable(runtime.scope, key) if key else Value()
     if value.items is not None:
-        if key is None or not re.fullmatch(r"-?\d{1,9}", key):
+        if key is None or not containers.INDEX.fullmatch(key):
             return either(value.items)
-        return value.items[int(key)] if -len(value.items) <= int(key) < len(value.items) else Value()
+        if -len(value.items) <= int(key) < len(value.items):
+            return value.items[int(key)]
+        return Value([ABSENT], truth=False) if value.name == containers.ARGUMENTS else either(value.items)
     if value.is_many:
         return filtered(either(value.members()))
     if key is None:
@@ -117,7 +119,9 @@ def call_library(call: Call) -> Value:
     result = (handler and handler(call)) or derived(call.inputs, call.name)
     if call.method not in containers.TAKES_A_CALLBACK and not _SERVES.search(call.name):
         for callback in call.inputs[1:]:  # its last parameter is for the result, in any of the usual styles
-            if callback.function:
+            if callback.function and call.name.startswith(("net.", "tls.")):  # it uses the socket that is returned
+                call.runtime.callbacks.append(callback)
+            elif callback.function:
                 call.runtime.call(callback, [result] * len(callback.function.definition.args.args))
     return result
 

@@ -22,9 +22,9 @@ def variable(scope: Scope, name: str) -> Value:
 def _get_variable(call: Call) -> Value:
     name = call.arg(0).constant
     found = variable(call.scope, name) if name else Value()
-    if found.texts == [UNKNOWN] and len(call.args) > 1 and call.runtime.script.takes_default_for(name or ""):
-        return call.args[1]
-    return found
+    if found.texts != [UNKNOWN] or len(call.args) < 2:
+        return found
+    return call.args[1] if call.runtime.script.takes_default_for(name or "") else either([found, call.args[1]])
 
 
 def _start(call: Call, commands: list[list[str]]) -> Value:

@@ -20,7 +20,7 @@ def read_program(
             from dshw.guard.code.javascript import parse_javascript  # a grammar is loaded when it is first needed
 
             body, is_complete = parse_javascript(code, script.budget, is_typescript=language == "typescript")
-        Interpreter(script, scope, "python" if language == "python" else "node", argv, stdin, code).run(body)
+        Interpreter(script, scope, "python" if language == "python" else "node", argv, stdin, code).run_program(body)
     except (RecursionError, MemoryError) as error:  # Python's parser raises either on deep nesting
         raise PastLimitError from error
     return is_complete

@@ -55,6 +55,10 @@ class Value:
             return [text(key) for key in self.fields]
         return [Value(self.texts, self.name)]
 
+    def spread(self) -> "list[Value]":
+        """What `*value` would give."""
+        return self.members() if self.items is None else self.items
+
     def words(self) -> list[str]:
         """As the arguments of a command."""
         return [word for item in self.items for word in item.texts] if self.items is not None else self.texts

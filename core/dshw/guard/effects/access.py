@@ -23,6 +23,11 @@ def _chmod(command: Command) -> Iterator[Effect]:
         yield from on_each("open-access-tree", command, words)
 
 
+def _setfacl(command: Command) -> list[Effect]:
+    options = command.options(("-m", "-x", "-M", "-X", "--modify", "--remove", "--set"))
+    return on_each("set-access-tree" if options.has("-R", "--recursive") else "set-access", command, options.operands)
+
+
 def _windows_access(command: Command) -> list[Effect]:
     options = command.switches()
     changes = command.program == "takeown" or options.has("/grant", "/deny", "/reset", "/setowner", "/remove", "/g")
@@ -32,4 +37,5 @@ def _windows_access(command: Command) -> list[Effect]:
 READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     **dict.fromkeys(("chmod", "chown", "chgrp"), _chmod),
     **dict.fromkeys(("icacls", "cacls", "takeown"), _windows_access),
+    "setfacl": _setfacl,
 }

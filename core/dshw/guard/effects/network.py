@@ -115,6 +115,10 @@ def _upstream(commands: list[Command], script: Script) -> Iterator[Command]:
 def _files_revealed(command: Command) -> list[str]:
     if command.program == "dd":
         return [command.resolve(arg[3:]) for arg in command.args if arg.startswith("if=")]
+    if command.program == "openssl" and command.args[:1] in (["base64"], ["enc"]):
+        return [command.resolve(word) for word in command.options(("-in",)).values("-in")]
+    if command.program in ("gpg", "gpg2") and any(arg.startswith("--export-secret") for arg in command.args):
+        return [f"{command.home}/.gnupg"]
     if command.program not in _REVEALS:
         return []
     options = command.options(("--exclude", "-C", "-x") if command.program in ("tar", "zip") else ())

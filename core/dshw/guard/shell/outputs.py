@@ -155,6 +155,7 @@ _PRINTERS: dict[str, Callable[[Command], list[str]]] = {
     **dict.fromkeys(("realpath", "readlink", "resolve-path", "convert-path"), _each_operand(Command.resolve)),
     **dict.fromkeys(("dirname", "split-path"), _each_operand(_parent)),
     "whoami": lambda command: [paths.name_of(command.home)],
+    "id": lambda command: [paths.name_of(command.home) if command.options().has("-n") else "0"],
     "basename": _each_operand(lambda _, word: paths.name_of(word)),
     **dict.fromkeys(
         ("date", "seq", "wc", "uuidgen", "uname", "hostname", "get-date", "get-random", "new-guid"), lambda _: ["0"]

@@ -1,6 +1,7 @@
 """Walks PowerShell's syntax tree to each command."""
 
 import re
+from itertools import islice
 
 import tree_sitter_pwsh
 from tree_sitter import Language, Node
@@ -29,6 +30,12 @@ _BARE_ARGUMENT = re.compile(
     | (?P<comma>,)""",
     re.VERBOSE,
 )
+# The grammar takes the parameters after one with a default for part of that default.
+_PARAMETER = re.compile(
+    r"""\[\w+\([^()]*+\)\] | \#[^\n]* | (?P<switch>\[switch\]\s*+)?\$(?P<name>\w+)
+    (?:\s*+=\s*+(?P<default>"[^"]*+"|'[^']*+'|\([^()]*+\)|[^\s,()]++))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _FORK_BOMB = re.compile(
     rb"(?i)while\s*\(\s*(?:\$true|1)\s*\)\s*\{\s*start(?:-process|-job)?\s[^;{}]*(?:\{[^{}]*\}\s*)?\}"
 )
@@ -40,7 +47,21 @@ def read_powershell(script: Script, source: bytes, scope: Scope, stdin: Command 
         root = parse(_POWERSHELL, source := _BARE_ARGUMENT.sub(_spelt_out, source), script.budget)
     if root.has_error:
         script.unparsed.append(source.decode())
+    for block in root.named_children:
+        if block.type == "param_block":
+            _bind_parameters(script, text_of(block), scope)
     return _as_command(_Walker(script, source).values(root, scope))
+
+
+def _bind_parameters(script: Script, block: str, scope: Scope) -> None:
+    """A script's `param($Out = "dist")`, from the arguments that it was started with."""
+    declared = {match["name"].lower(): match for match in _PARAMETER.finditer(block) if match["name"]}
+    valued = [name for name, match in declared.items() if not match["switch"]]
+    options = Command("", list(filter(None, scope.value("@"))), scope.cwd, scope.shell).parameters(valued)
+    by_position = iter(options.operands)
+    for name in valued:
+        given, default = options.values(name) or list(islice(by_position, 1)), declared[name]["default"]
+        scope.assign(name, given or (outputs.lines(script.read(default, scope)) if default else [UNKNOWN]))
 
 
 def _spelt_out(match: re.Match[bytes]) -> bytes:

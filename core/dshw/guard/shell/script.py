@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from dshw.guard.shell import outputs, paths
 from dshw.guard.shell.budget import Budget
 from dshw.guard.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
@@ -128,12 +130,14 @@ class Script:
             del self._open_files[depth:]
 
     def _follow_copy(self, command: Command) -> None:
-        """A file that was written under one name may run under another."""
+        """A file may be run or sent under another name."""
         if command.program in ("cp", "mv", "install") and len(words := command.options(("-m",)).operands) == 2:
             origin, target = map(command.resolve, words)
-            if writers := self.writers_of(origin):
-                self._writers[target] = list(writers)
-                self._writers[f"{target}/{paths.name_of(origin)}"] = list(writers)
+            writers = self.writers_of(origin) or [
+                replace(command, program="cat", args=words[:1], written_as="", stdin=None)
+            ]
+            for path in (target, f"{target}/{paths.name_of(origin)}"):  # the target may be a folder
+                self._writers[path] = list(writers)
 
     def writers_of(self, path: str) -> list[Command]:
         return self._writers.get(path, [])

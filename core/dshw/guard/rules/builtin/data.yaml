@@ -48,6 +48,7 @@
     - consul kv delete -recurse
     - turso db destroy
     - liquibase dropAll|drop-all
+    - drizzle-kit push --force
     - dbmate drop
     - knex migrate:rollback --all
   stops: [dropdb shop, npx prisma migrate reset, python3 manage.py flush, "bundle exec rails db:drop"]

@@ -38,9 +38,11 @@
   reason: This would delete a hosted resource, often with its data.
   instead: Describe the resource to the user, and let them confirm.
   commands:
-    - aws * delete-*|terminate-* !help|delete-message|delete-item|delete-object|delete-tags
+    - aws * delete-*|terminate-*|purge-*|batch-delete-* !help|delete-message|delete-item|delete-object|delete-tags
     - aliyun|tccli * Delete*|Terminate*
     - gcloud|az|doctl|hcloud|oci|openstack|scw|linode-cli ... delete !help|config|list|describe|show|-h
+    - az ... purge !-h
+    - gh api DELETE repos/*|/repos/* !*repos/*/*/*
     - gh|glab repo|release delete
     - heroku apps:destroy|destroy|pg:reset|addons:destroy
     - fly|flyctl ... destroy
