@@ -6,6 +6,8 @@ import pytest
 
 from dshw.sessions import tools
 from dshw_tui.demo.writer import Call
+from dshw_tui.present.lines import text_of
+from dshw_tui.present.span_texts import input_of
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import first, spans, trace_of, writer
 
@@ -113,3 +115,10 @@ def test_the_recorded_faults(corpus):
     (file,) = run("changes", "editor")["files"]
     assert (file["path"], len(file["edits"]), file["added"], file["removed"]) == ("list.txt", 3, 4, 1)
     assert [hit["session"] for hit in run("search", "ferries")] == ["goal"]
+
+
+def test_the_inspector_shows_an_editors_call_as_a_diff(home):
+    arguments = {"command": "str_replace", "path": "/a.txt", "old_str": "milk", "new_str": "oats", "file_text": None}
+    trace = trace_of(home, logged(Call("str_replace_editor", arguments)))
+    lines = [text_of(line) for line in input_of(trace, spans(trace, "tool")[0]).lines]
+    assert {"-milk", "+oats"} <= set(lines)

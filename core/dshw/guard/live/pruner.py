@@ -11,8 +11,8 @@ from dshw.guard.asking.questions import Answer, Question, score
 from dshw.guard.live.journal import Deliberation, Journal
 
 CORE_TOOLS = (
-    *("bash", "pwsh", "job_*", "run_code", "working_directory"),
-    *("read", "write", "edit", "glob", "grep"),
+    *("bash", "pwsh", "job_*", "terminal_*", "run_code", "working_directory"),
+    *("read", "write", "edit", "str_replace_editor", "glob", "grep"),
     *("skill", "ask_user_question", "exit_plan_mode", "structured_output", "report"),
 )
 _SHORTEST_TASK_BYTES = 12
