@@ -9,6 +9,7 @@ import pytest
 
 from dshw.harness.status import BridgeStatus, status_folder
 from tests.support.cli import dshw, dshw_json
+from tests.support.guarding import write_rules
 
 MINE = "\ufeff# 我的设置\r\n- id: llm\r\n  config: {key: !!js process.env.MY_KEY}".encode()
 
@@ -162,3 +163,15 @@ def test_the_doctor_names_the_plugins_that_dshw_replaces(home):
     first, second = dshw_json("--home", home, "doctor", code=1)["problems"]
     assert first["message"].endswith("dsh plugin --profile web remove @someone/dsh-jev")
     assert (second["code"], "dsh-thunderforge" in second["message"]) == ("replaced_plugin", True)
+
+
+def test_the_doctor_names_settings_that_can_never_take_effect(demo, write_config):
+    attach(demo)
+    write_config(
+        "capture: {providers: [deepsek]}\nprices: [{model: deepsek-v4-pro, input: 1, output: 2, cache_read: 0}]"
+    )
+    write_rules("rules: [{id: mine, decision: deny, reason: Mine., paths: [$NOWHERE/keep]}]")
+    health = dshw_json("--home", demo, "doctor", code=1)
+    assert {"inert_rule", "unknown_provider"} <= {problem["code"] for problem in health["problems"]}
+    (warning,) = health["warnings"]
+    assert "Did you mean deepseek-v4-pro?" in warning["message"]

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
+from dshw.capture.providers import unmatched_entries
 from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
 from dshw.harness.attach import bridge_row, patch_files, wanted_files
@@ -17,6 +18,8 @@ from dshw.harness.probing import run_python
 from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
 from dshw.llm.proxies import proxy_problems
+from dshw.pricing.checks import price_warnings, unused_prices
+from dshw.privacy.sweeper import sweep_stores
 from dshw.sessions.blockers import find_blockers
 from dshw.sessions.session import Session
 
@@ -30,6 +33,7 @@ class Health(Struct, frozen=True, kw_only=True):
     running: list[BridgeStatus]
     lost: int  # calls of the last day
     problems: list[Problem]
+    warnings: list[Problem] = []  # about settings that may well be meant
 
     @property
     def alive(self) -> bool:
@@ -45,6 +49,7 @@ class Doctor:
     def examine(self, sessions: Sequence[Session], now_ms: int, *, thorough: bool = False) -> Health:
         """A thorough look also parses every patch file, starts the worker's Python and tries a write."""
         problems: list[Problem] = []
+        warnings: list[Problem] = []
         rows, attached_ms = self._rows(problems, thorough)
         statuses = [status for status in bridge_statuses(self._home) if now_ms - status.beat_ms < _RECENT_MS]
         running = [status for status in statuses if status.is_alive(now_ms)]
@@ -68,7 +73,8 @@ class Doctor:
             problems += steering_problems(self._home, now_ms - _RECENT_MS)
             problems += hidden_skills(self._home, sessions)
         try:
-            if not load_config().capture.enabled:
+            config = load_config()
+            if not config.capture.enabled:
                 problems.append(problem("capture_off", "Capture is off: the settings say capture.enabled: false."))
             elif rows:
                 # Silence from before a harness that did capture, or is ready to, has been put right.
@@ -82,6 +88,11 @@ class Doctor:
                 problems += [_silence(silent[0], whole_home=None in rows)] if silent else []
             if thorough:
                 self._store.tidy()
+                charges = [charge for session in sessions for charge in session.charges]
+                providers = {*self._store.providers(), *(charge.provider for charge in charges)}
+                problems += unmatched_entries(config.capture.providers, providers)
+                problems += sweep_stores(self._home, config)
+                warnings += [*price_warnings(config), *unused_prices(config, charges)]
         except DshwError as error:
             problems.append(error.problem)
         return Health(
@@ -90,7 +101,8 @@ class Doctor:
             or (bool(rows) and any(status.beat_ms >= attached_ms for status in bridge_statuses(self._home))),
             running=running,
             lost=sum(status.lost_by(now_ms) for status in statuses),
-            problems=problems,
+            problems=list({each.message: each for each in problems}.values()),
+            warnings=warnings,
         )
 
     def _rows(self, problems: list[Problem], thorough: bool) -> tuple[dict[str | None, Row], int]:

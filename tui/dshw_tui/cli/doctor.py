@@ -70,6 +70,7 @@ def _record(health: "Health") -> dict[str, object]:
         "lost": health.lost,
         "harnesses": [{name: getattr(status, name) for name in fields} for status in health.running],
         "problems": [problem.to_json() for problem in health.problems],
+        "warnings": [warning.to_json() for warning in health.warnings],
     }
 
 
@@ -101,5 +102,7 @@ def _lines(health: "Health", settings: Iterable[tuple[str, str]], inventory: str
     yield ""
     for problem in health.problems:
         yield f"{glyphs.WARNING} {explain(problem)}"
+    for warning in health.warnings:
+        yield t("Note: {why}", why=explain(warning))
     if not health.problems:
         yield t("No problems found.")
