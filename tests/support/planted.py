@@ -95,3 +95,18 @@ def hostile(home):
     log.fail({"message": text, "code": text})
     log.save(home)
     return log.id
+
+
+NAMELESS, COMMIT = "Xk9Bn4Mh6WdTu2Zq8x3Lm9Vt", "3f786850e387550fdab836ed7e6dc881de23001b"
+
+
+def with_leftovers(home):
+    """The id of a session with one secret, and two random strings that nothing calls secret."""
+    log = writer("leftovers")
+    log.title(f"Try {NAMELESS}"[:20])
+    log.turn(f"Try {NAMELESS}")
+    output = f"commit {COMMIT}\nsrc/components/ShoppingCartSummary2.tsx\nused Yp1Nc6Hb4Gf0JsA7"
+    log.step("", Call("bash", {"command": "git log"}, output), Call("read", {}, "DB_PASSWORD=Yp1Nc6Hb4Gf0JsA7"))
+    log.step("Done.")
+    log.save(home)
+    return log.id

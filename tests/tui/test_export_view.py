@@ -39,6 +39,20 @@ async def test_it_shows_what_is_removed_and_replaces_a_file_only_when_told_to(ho
     assert list(Path().iterdir()) == [target]
 
 
+async def test_a_key_masks_a_random_looking_string_that_was_left_in(home):
+    planted.with_leftovers(home)
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("e", "j")
+        await screen.sees("Random-looking strings: 2", planted.NAMELESS, f"commit {planted.COMMIT}")
+        await screen.press("m", "n", "m", "m")
+        await screen.sees("you masked 1")
+        await screen.press("enter", "enter")
+        await screen.until(lambda: any("2 secrets removed" in toast for toast in screen.toasts))
+    text = next(Path().iterdir()).read_text("utf-8")
+    assert (planted.NAMELESS[:8] in text, planted.COMMIT in text) == (False, True)
+
+
 async def test_with_no_session_it_says_so(home):
     async with running(home) as screen:
         await screen.press("e")

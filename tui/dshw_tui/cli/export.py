@@ -3,8 +3,8 @@
 import gc
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
@@ -18,10 +18,12 @@ from dshw_tui.present.i18n import explain, later, t
 
 if TYPE_CHECKING:
     from dshw.base.redaction import Redactor
+    from dshw.base.redaction.leftovers import Leftover
     from dshw.insight.export.sender import Sender
     from dshw.sessions.session import Session
 
 _POLL_S, _OUTAGE_POLL_S = 0.5, 5
+_MOST_LISTED, _LONGEST_LISTED = 20, 128
 
 
 @click.command(
@@ -43,6 +45,8 @@ _POLL_S, _OUTAGE_POLL_S = 0.5, 5
 )
 @click.option("--force", is_flag=True, help=later("Replace the file if it exists."))
 @click.option("--redact/--no-redact", default=True, help=later("Remove secrets, which is the default."))
+@click.option("--mask", "masks", multiple=True, metavar="TEXT", help=later("Also remove this text. May be repeated."))
+@click.option("--mask-random", is_flag=True, help=later("Also remove every random-looking string, such as hashes."))
 @click.option("--all", "everything", is_flag=True, help=later("otlp: send every session of the home."))
 @click.option(
     "--filter",
@@ -62,6 +66,8 @@ def export(
     target: str,
     force: bool,
     redact: bool,
+    masks: tuple[str, ...],
+    mask_random: bool,
     everything: bool,
     terms: str | None,
     follow: bool,
@@ -77,24 +83,37 @@ def export(
         raise click.UsageError(t("Give --format, or a file whose name ends in .html, .md or .json."))
     if (session is None) != many:
         raise click.UsageError(t("Give the ID of one session. For a collector, give that or else --all or --filter."))
+    if (masks or mask_random) and not redact:
+        raise click.UsageError(t("--mask and --mask-random cannot go with --no-redact."))
+    if "" in masks:
+        raise click.UsageError(t("--mask needs the text to remove."))
     redactor = Redactor.from_config(call.config) if redact else None
     if name == "otlp":
-        outcome = _send(call, session, terms or "", target, redactor, with_text, follow)
+        if mask_random:
+            raise click.UsageError(t("--mask-random is for a file. For a collector, name each string with --mask."))
+        outcome = _send(call, session, terms or "", target, redactor and redactor.knowing(masks), with_text, follow)
     elif session is None or follow or with_text or is_address:
         raise click.UsageError(t("An address, --all, --filter, --follow and --with-text are for --format otlp."))
     elif as_json and target == "-" and name in ("html", "md"):
         raise click.UsageError(t("With --json, name a file with -o."))
     else:
-        outcome = _write(call, session, name, target, redactor, force)
+        outcome = _write(call, session, name, target, redactor, force, masks, mask_random)
     if as_json and target != "-":
         print_json({"format": name} | outcome)
 
 
 def _write(
-    call: Invocation, session: str, name: Name, target: str, redactor: "Redactor | None", force: bool
+    call: Invocation,
+    session: str,
+    name: Name,
+    target: str,
+    redactor: "Redactor | None",
+    force: bool,
+    masks: tuple[str, ...],
+    mask_random: bool,
 ) -> dict[str, object]:
     from dshw.base.files import write_whole
-    from dshw.insight.export.bundle import gather
+    from dshw.insight.export.bundle import gather, with_masks
     from dshw.insight.export.target import checked_target
     from dshw.steering.timeline import judge_in
     from dshw_tui.present.export import words
@@ -107,14 +126,55 @@ def _write(
             raise
         raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
     bundle = gather(call.home, session, redactor, weave=judge_in(call.home.path))
+    bundle = with_masks(bundle, [*masks, *(each.text for each in bundle.left_in if mask_random)])
     if path:
-        write_whole(path, render(bundle, name), force)
+        pieces = list(render(bundle, name))  # first, so that a draft exists only for as long as writing takes
+        with _tidying_when_stopped():
+            write_whole(path, pieces, force)
     else:
         sys.stdout.buffer.writelines(render(bundle, name))
     said = [t("Wrote {path}.", path=path)] if path else []
     tell(" ".join([*said, words.redaction_note(bundle.secrets_removed), *words.warnings(bundle)]))
+    _tell_left_in(bundle.left_in)
     counts = {"sessions": len(bundle.runs), "spans": sum(len(run.trace.spans) for run in bundle.runs)}
-    return {"target": str(path), **counts, "secrets_removed": bundle.secrets_removed, "partial": bundle.partial}
+    redaction = {"secrets_removed": bundle.secrets_removed, "left_in": [each.text for each in bundle.left_in]}
+    return {"target": str(path), **counts, **redaction, "partial": bundle.partial}
+
+
+def _tell_left_in(left_in: list["Leftover"]) -> None:
+    from dshw.base.text import one_line
+
+    if left_in:
+        tell(
+            t(
+                "Random-looking strings left in: {count:,}. --mask TEXT removes one, --mask-random all.",
+                count=len(left_in),
+            )
+        )
+    for text, before in left_in[:_MOST_LISTED]:
+        place = t("after {text}", text=one_line(before)) if before.strip() else ""
+        tell(f"  {one_line(text, _LONGEST_LISTED)}  {place}".rstrip())
+    if len(left_in) > _MOST_LISTED:
+        tell("  " + t("{count:,} more, which --json lists.", count=len(left_in) - _MOST_LISTED))
+
+
+@contextmanager
+def _tidying_when_stopped() -> Iterator[None]:
+    """`timeout` and a closed terminal unwind the work as ctrl+c does, which removes the draft."""
+    import signal
+
+    def stop(number: int, _: object) -> None:
+        raise click.exceptions.Exit(128 + number)
+
+    stopping = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+    taken = [each for each in stopping if signal.getsignal(each) is signal.SIG_DFL]  # `nohup` is to keep its effect
+    for each in taken:
+        signal.signal(each, stop)
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def _send(

@@ -10,7 +10,9 @@ from textual.widget import Widget
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
 from dshw.base.redaction import Redactor
-from dshw.insight.export.bundle import Bundle, gather
+from dshw.base.redaction.leftovers import Leftover
+from dshw.base.text import clean
+from dshw.insight.export.bundle import Bundle, gather, with_masks
 from dshw.insight.export.target import checked_target
 from dshw.sessions.home import Home
 from dshw.steering.timeline import judge_in
@@ -29,12 +31,44 @@ from dshw_tui.widgets.virtual_list import VirtualList
 
 _NAME_CELLS = 11
 _READ_LINES = 3
+_LEFT_IN_LINES = 6
 
 
 class _Formats(VirtualList):
     def line(self, index: int, width: int) -> Line:
         chosen = list(FORMATS.values())[index]
         return [*fit([(chosen.title, "strong")], _NAME_CELLS), (t(chosen.purpose), "dim")]
+
+
+class _LeftIn(VirtualList, can_focus=False):
+    """The random-looking strings that redaction left in, and which of them the user has masked."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.masked: set[str] = set()
+        self._rows: list[Leftover] = []
+
+    def show(self, rows: list[Leftover]) -> None:
+        self._rows, self.display = rows, bool(rows)
+        self.styles.height = min(len(rows), _LEFT_IN_LINES) + 2
+        self.set_length(len(rows))
+        self.place_cursor(0)
+
+    def on_virtual_list_chosen(self, chosen: VirtualList.Chosen) -> None:
+        chosen.stop()  # a double click here is not a choice of format
+
+    def toggle(self) -> None:
+        if self._rows:
+            self.masked ^= {self._rows[self.cursor].text}
+            self.refresh()
+
+    def chosen(self) -> list[str]:
+        return [row.text for row in self._rows if row.text in self.masked]
+
+    def line(self, index: int, width: int) -> Line:
+        text, before = self._rows[index]
+        state: Line = [(t("masked"), "good")] if text in self.masked else [(t("left in"), "warn")]
+        return [*fit(state, _NAME_CELLS), (clean(before).lstrip(), "dim"), (text, "plain")]
 
 
 class ExportView(View):
@@ -57,6 +91,8 @@ class ExportView(View):
         self._source = source
         self._formats, self._review = _Formats(), Reader()
         self._review.add_class("box")
+        self._left_in = _LeftIn()
+        self._left_in.add_class("box")
         self._redacting = True
         self._bundle: Bundle | None = None
         self._wants_to_save = False  # the user chose a format before the log was read
@@ -65,7 +101,7 @@ class ExportView(View):
         return [self._formats]
 
     def parts_below(self) -> Iterable[Widget]:
-        return [self._review]
+        return [self._left_in, self._review]
 
     def on_mount(self) -> None:
         self._formats.set_length(len(FORMATS))
@@ -92,6 +128,7 @@ class ExportView(View):
             self.post_message(self.Gathered(outcome))
 
         self._bundle = None
+        self._left_in.show([])
         self._say([(t("Reading the log…"), "dim")])
         in_thread(self, "gather", work)
 
@@ -102,8 +139,15 @@ class ExportView(View):
             self._bundle = bundle
             self.set_title([(bundle.runs[0].trace.session.name[:80], "plain")])
             self._review.show(partial(review, bundle))
+            self._left_in.show(bundle.left_in)
+            self._title_left_in()
             if self._wants_to_save:
                 self.action_open()
+
+    def _title_left_in(self) -> None:
+        counts = {"count": self._left_in.length, "masked": len(self._left_in.chosen())}
+        title = t("Random-looking strings: {count:,}, of which you masked {masked:,}", **counts)
+        self._left_in.border_title = self.shell.styled([(title, "strong")])
 
     def on_virtual_list_chosen(self) -> None:
         self.action_open()
@@ -122,18 +166,19 @@ class ExportView(View):
         if not (target and (bundle := self._bundle)):
             return
 
-        def pieces() -> Iterable[bytes]:
-            for piece in render(bundle, name):
-                rest()  # leaving the view cancels, and then no file appears
-                yield piece
+        masks = self._left_in.chosen()
 
         def work() -> None:
             try:
-                write_whole(path := checked_target(target, self.shell.home, overwrite), pieces(), overwrite)
+                path, final, pieces = checked_target(target, self.shell.home, overwrite), with_masks(bundle, masks), []
+                for piece in render(final, name):  # first, so that a draft exists only for as long as writing takes
+                    rest()  # leaving the view cancels, and then no file appears
+                    pieces.append(piece)
+                write_whole(path, pieces, overwrite)
             except DshwError as error:
                 self.post_message(self.Written(name, target, error.problem))
             else:
-                self.shell.toast(f"{t('Wrote {path}.', path=path)} {redaction_note(bundle.secrets_removed)}")
+                self.shell.toast(f"{t('Wrote {path}.', path=path)} {redaction_note(final.secrets_removed)}")
                 self.post_message(self.Written(name, target, None))
 
         self.box.border_subtitle = self.shell.styled([(t("Writing…"), "warn")])
@@ -159,6 +204,16 @@ class ExportView(View):
     def action_reveal(self) -> None:
         self._redacting = not self._redacting
         self._gather()
+
+    def action_mark(self) -> None:
+        self._left_in.toggle()
+        self._title_left_in()
+
+    def action_next(self) -> None:
+        self._left_in.step(1)
+
+    def action_previous(self) -> None:
+        self._left_in.step(-1)
 
     def action_read_on(self) -> None:
         self._review.step(_READ_LINES)

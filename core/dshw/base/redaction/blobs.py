@@ -15,6 +15,7 @@ _LONG_RUN = b"a" * 32
 _PRIVATE = re.compile(r"[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _FIRST_LINE = re.compile(rf"(?s).{{0,240}}?([{_BASE64}]{{32,}}+(?: [{_BASE64}]{{32,}}+)*)")
 _KEY_LINE = re.compile(rf"""["']?([{_BASE64}]+)(?:["'].{{0,4}})?""")
+_LONG_PIECE = re.compile(rf"[A-Za-z0-9/][{_BASE64}]{{23,255}}")
 _KEY_WIDTHS = (64, 70)  # of PEM and of OpenSSH
 _DOTTED_KEY = re.compile(r"[0-9a-f]{32}\.([A-Za-z0-9]{16})(?![A-Za-z0-9])")  # Zhipu's, which has no prefix
 _PRIVATE_DER = re.compile(r"MII.{3}IBA(?:AK[BC]|DA)|MIG.AgEA|MC4CAQAwBQYDK2V|MHcCAQEE|b3BlbnNzaC1rZXktdjE")
@@ -48,6 +49,11 @@ def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool
             start = text.rfind("=", start, end - 3) + 1 or start
             if _PRIVATE_DER.match(text, start) or holds_a_secret(decoded(text[start:end])):
                 yield start, end
+
+
+def key_lines(key: str) -> list[str]:
+    """The long runs of base64 in a key of several lines, whatever gutter stands between them."""
+    return _LONG_PIECE.findall(key)
 
 
 def decoded(value: str) -> str:

@@ -1,13 +1,12 @@
 """The secrets that have been recognised so far, so that they are masked wherever they recur."""
 
 import json
-import re
 import secrets
 import threading
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from dshw.base.redaction.blobs import decoded
+from dshw.base.redaction.blobs import decoded, key_lines
 from dshw.base.redaction.decoding import decode
 from dshw.base.redaction.fingerprints import Fingerprints
 from dshw.base.redaction.literals import Literals
@@ -15,7 +14,6 @@ from dshw.base.redaction.spans import MASK, Span
 from dshw.base.redaction.words import is_distinctive
 from dshw.base.text import encodable
 
-_KEY_LINE = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/=]{23,255}")
 _LONGEST, _LONGEST_BEGUN = 4096, 256
 _HEAD = 4
 
@@ -101,7 +99,7 @@ class Memory:
 def _spellings(value: str) -> list[str]:
     """The value as it is, in JSON, in a URL and out of base64. A private key is known by each of its lines."""
     if len(value) > _LONGEST or "\n" in value:
-        return _KEY_LINE.findall(value)
+        return key_lines(value)
     spellings = (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value), decoded(value).strip())
     return [spelling for spelling in spellings if is_distinctive(spelling)] if is_distinctive(value) else []
 

@@ -28,7 +28,7 @@ _CLOSINGS = ("\"'`", "</", "@x")
 _END = 1024  # how much of a text is read again with the continuation
 _LAST_WORD = re.compile(r"(?<![!-~])(?![A-Za-z][a-z]{0,15}[.,:;!?]?\Z)[!-~]+\Z")
 _HELD_FOR_OWN_PATTERNS = 80
-_SHORTEST_FROM_ENVIRONMENT, _SHORTEST_PART = 12, 7
+_SHORTEST_FROM_ENVIRONMENT, _SHORTEST_PART = 12, 6
 _LONGEST_CACHED, _MOST_CACHED = 64, 4096
 
 
@@ -118,7 +118,7 @@ class Redactor:
 
     def scan_unfinished(self, text: str) -> tuple[list[Span], int]:
         """Where the secrets are in a text that is still arriving, and how much of it is safe to show."""
-        held = [len(text), *self._begun(text, 1)]
+        held = [len(text), *self._begun(text, takes_words=True)]
         if last_word := _LAST_WORD.search(text, max(0, len(text) - _END)):
             held.append(last_word.start())
         if self._patterns:  # a regular expression cannot say whether it has half matched
@@ -202,8 +202,8 @@ class Redactor:
             found += [match.span() for pattern in self._patterns for match in pattern.finditer(text) if match[0]]
         return [span for span in found if not _is_inside_a_mask(text, *span)] if found else found
 
-    def _begun(self, text: str, shortest: int) -> list[int]:
-        """Where a secret starts that may go on past the end of the text, and of which `shortest` characters show."""
+    def _begun(self, text: str, takes_words: bool) -> list[int]:
+        """Where a secret starts that may go on past the end of the text. Any word could, as far as the rules know."""
         offset = max(0, len(text) - _END)
         end = text[offset:]
         found = [
@@ -212,14 +212,14 @@ class Redactor:
             for reading, back in readings(end + _CONTINUATION + closing)
             for span in scan(reading)
         ]
-        starts = [start for start, last in found if last > len(end)]
+        starts = [start for start, last in found if last > len(end) and (takes_words or not _is_a_word(end[start:]))]
         starts += [at for secret in self._known if (at := _begun_at(secret, end)) >= 0]
         if self.memory and (at := self.memory.find_begun(end)) >= 0:
             starts.append(at)
-        return [offset + start for start in starts if len(end) - start >= shortest]
+        return [offset + start for start in starts]
 
     def _cut_short(self, text: str) -> list[int]:
-        return [start for start in self._begun(text, _SHORTEST_PART) if not _reads_as_words(text[start:])]
+        return [start for start in self._begun(text, takes_words=False) if len(text) - start >= _SHORTEST_PART]
 
 
 class _CleanStrings:
@@ -251,7 +251,7 @@ def _decoded(text: str) -> str:
     return plain.text if (plain := decode(text)) else text
 
 
-def _reads_as_words(text: str) -> bool:
+def _is_a_word(text: str) -> bool:
     return (
         MASK in text
         or (text.isalpha() and is_ordinary(text))

@@ -1,6 +1,6 @@
 """Everything that an exported file holds. Each format is drawn from this alone, so all are redacted alike."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -8,13 +8,17 @@ from msgspec.structs import replace
 
 import dshw
 from dshw.base import clock
+from dshw.base.errors import DshwError
 from dshw.base.redaction import Redactor
+from dshw.base.redaction.leftovers import Leftover
 from dshw.insight.explain import Examiner
-from dshw.insight.export.sweep import Sweep
+from dshw.insight.export.relatives import recall_for_file
+from dshw.insight.export.sweep import Sweep, without
 from dshw.insight.export.texts import Texts, texts_for
 from dshw.insight.family import Pulse, batches_of, carry_on, family_of, prehistory
 from dshw.insight.findings import Finding, finding_record
 from dshw.insight.weaving import Weave, as_logged
+from dshw.secrets.family import shared_memory
 from dshw.sessions.cycles import cycle_record
 from dshw.sessions.events import Event
 from dshw.sessions.home import Home, Reference
@@ -38,6 +42,7 @@ class Run(Struct, frozen=True):
 class Bundle(Struct, frozen=True):
     runs: list[Run]  # the session, and then its subagents and theirs
     secrets_removed: int | None  # None if it was not redacted
+    left_in: list[Leftover] = []  # random-looking strings, for the user to judge
 
     @property
     def partial(self) -> bool:
@@ -52,9 +57,21 @@ def gather(
     runs = [_run(home, weave(trace), pulse) for trace in family_of(home, session)]
     if redactor is None:
         return Bundle(runs, None)
-    sweep = Sweep(redactor, pulse)
+    sweep = Sweep(redactor.remembering(shared_memory()), pulse, lists_leftovers=True)
+    recall_for_file([run.trace.session for run in runs], sweep.memory)
     sweep.overhear(prehistory(runs[0].trace.session, pulse))
-    return Bundle(sweep.of(runs), sweep.count)
+    return Bundle(sweep.of(runs), sweep.count, sweep.leftovers())
+
+
+def with_masks(bundle: Bundle, strings: Collection[str]) -> Bundle:
+    """Mask and count what the user says is secret too. A string that is not there is an error, as it may be a slip."""
+    if not strings:
+        return bundle
+    runs, found = without(bundle.runs, strings)
+    if missing := next((each for each in strings if each not in found), None):
+        raise DshwError("not_found", "The export does not hold {text!r}, so nothing was written.", text=missing)
+    left_in = [each for each in bundle.left_in if each.text not in found]
+    return Bundle(runs, (bundle.secrets_removed or 0) + len(found), left_in)
 
 
 def _run(home: Home, trace: Trace, pulse: Pulse) -> Run:

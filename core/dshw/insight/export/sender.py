@@ -11,11 +11,13 @@ from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.redaction import Redactor
 from dshw.insight.export.genai import Ids, OtelSpan, otel_span, settled_spans
+from dshw.insight.export.relatives import recall_for_collector
 from dshw.insight.export.sweep import Sweep
 from dshw.insight.export.texts import Texts, texts_for
 from dshw.insight.family import batches_of, prehistory
 from dshw.insight.weaving import Weave, as_logged
 from dshw.pricing.table import PriceTable
+from dshw.secrets.family import shared_memory
 from dshw.sessions.catalog import Catalog
 from dshw.sessions.entries import read_entries
 from dshw.sessions.filters import parse_filter
@@ -89,7 +91,7 @@ class Sender:
     ) -> None:
         self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
         self._weave = weave
-        self._sweep = Sweep(redactor) if redactor else None
+        self._sweep = Sweep(redactor.remembering(shared_memory())) if redactor else None
         self._progress: dict[str, _Progress] = defaultdict(_Progress)  # by the session's folder
         self._swept: set[str | None] = set()  # the sessions whose secrets are known
 
@@ -135,6 +137,7 @@ class Sender:
         if self._sweep:
             if self._with_text:
                 self._learn_prehistory(self._sweep, session)
+                recall_for_collector(session, self._sweep.memory)
             session, spans, texts, cycles = self._sweep.of((session, spans, texts, cycles))
         nothing = Texts() if self._with_text else None
         pairs = zip(spans, fresh, strict=True)

@@ -1,19 +1,20 @@
-"""Takes the secrets out of everything that is about to leave, and counts them.
+"""Applies the redactor to everything that is about to leave, and counts what it removes.
 
 A secret is often recognisable in one place only: `DB_PASSWORD=…` in a file, and then bare in an answer, or cut short
-in a title. So a first pass masks and notes what can be recognised, and a second masks the same values everywhere.
+in a title. So a first pass masks and learns what can be recognised, and a second masks the same values everywhere.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import groupby, pairwise
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from dshw.base.redaction import MASK, Redactor
+from dshw.base.redaction import MASK, Memory, Redactor
+from dshw.base.redaction.counting import count_secrets
+from dshw.base.redaction.leftovers import Leftover, Leftovers
+from dshw.base.redaction.words import is_distinctive
 from dshw.insight.family import Pulse, carry_on
 from dshw.insight.search import texts_of
 from dshw.pricing.usage import Spend, Usage
@@ -27,68 +28,99 @@ _WORDLESS = frozenset({int, float, bool, type(None), Spend, Usage})
 _OURS = frozenset({"kind", "kinds", "status", "severity", "code", "template", "places", "inputs"})  # nothing of a log's
 _IDS = frozenset({"id", "parent", "session", "call_id", "cycle"})  # which a pattern for, say, six digits must not break
 _EXCERPTS = frozenset({"title", "label", "prompt", "detail", "params"})  # the start of some text, on one line
-_WORDS = re.compile(r"[A-Za-z]{1,19}(?:[_. -][A-Za-z]{1,19})*|\d{1,11}")
-_LONG_PIECE = re.compile(r"[A-Za-z0-9+/=]{24,}")  # such as one line of a private key
-_SHORTEST_SOUGHT, _LONGEST_SOUGHT = 6, 4_096
 _CUT_LENGTH = 190  # a row's detail is cut at about this
-_EXCERPT_LENGTH = 256
-_BRANCHING_LEVELS = 3
+_SHORTEST_SOUGHT = 6
 
 
 class Sweep:
     """Remembers what it has found, so a later value is swept of an earlier one's secrets too."""
 
-    def __init__(self, redactor: Redactor, pulse: Pulse = carry_on) -> None:
-        self._pulse = pulse
-        self._secrets: set[str] = set()
-        self._redactor, self._for_ids = redactor.noting(self._secrets.add), Redactor().noting(self._secrets.add)
-        self._repeats = _Repeats(self._secrets)
-        self._heard: set[str] = set()
-        self._hearsay: _Repeats | None = None
+    def __init__(self, redactor: Redactor, pulse: Pulse = carry_on, lists_leftovers: bool = False) -> None:
+        self.memory, self._pulse = redactor.memory or Memory(), pulse
+        self._whole: set[str] = set()
+        self._perhaps_cut: set[str] = set()
+        self._listener = redactor.remembering(self.memory)
+        self._redactor = self._listener.noting(self._whole.add)
+        self._for_excerpts = self._listener.noting(self._perhaps_cut.add)
+        self._for_ids = Redactor().noting(self._whole.add)
+        self._ids: set[str] = set()
+        self._leftovers = Leftovers() if lists_leftovers else None
 
     @property
     def count(self) -> int:
-        """Of different secrets. One that was also found cut short counts once."""
-        ordered = sorted({" ".join(secret.split()) for secret in self._secrets})
-        return len(ordered) - sum(longer.startswith(secret) for secret, longer in pairwise(ordered))
+        """Of different secrets."""
+        return count_secrets(self._whole, self._perhaps_cut)
+
+    def leftovers(self) -> list[Leftover]:
+        """The random-looking strings that were left in, except the ids of sessions and calls."""
+        mask = self._listener.known_only().text
+        found = (each for each in self._leftovers.listed() if each.text not in self._ids) if self._leftovers else ()
+        return [Leftover(text, mask(before)) for text, before in found if mask(text) == text]
 
     def overhear(self, events: Iterable[Event]) -> None:
         """Learn the secrets of events that stay behind. Only those that then turn up are counted."""
-        listener, known = self._redactor.noting(self._heard.add), len(self._heard)
         for event in events:
             for _, text in texts_of(event):
-                listener.value(text)
-        if len(self._heard) > known:
-            self._hearsay = _Repeats(self._heard)
+                self._listener.learn(text)
 
     def of(self, value: T) -> T:
         """A copy of any nest of structs, containers and JSON, with every string in it swept."""
         swept = _walk(value, "", cache(self._recognised), self._in_arguments)  # names and ids repeat
-        if self._secrets:
-            if self._repeats.count != len(self._secrets):
-                self._repeats = _Repeats(self._secrets)
-            mask = cache(self._repeats.mask)
-            swept = _walk(swept, "", mask, lambda arguments: _walk(arguments, "", mask, None))
+        if self._whole or self.memory.version:
+            swept = _everywhere(swept, self._repeats())
         return cast(T, swept)
 
     def _recognised(self, text: str, field: str) -> str:
         self._pulse()
         if field in _IDS:
+            self._ids.add(text)
             return self._for_ids.text(text)
-        self._note_hearsay(text, field)
-        if field == "title" or (field in _EXCERPTS and len(text) >= _CUT_LENGTH):
-            return self._redactor.cut(text)
-        return cast(str, self._redactor.value(text))
+        if field not in _EXCERPTS:
+            return self._left_in(self._redactor.value(text), field)
+        if field == "title" or len(text) >= _CUT_LENGTH:
+            return self._for_excerpts.cut(text)
+        return cast(str, self._for_excerpts.value(text))
 
     def _in_arguments(self, arguments: Any) -> Any:
-        if self._hearsay:
-            _walk(arguments, "", self._note_hearsay, None)
-        return self._redactor.value(arguments)
+        redacted = self._redactor.value(arguments)
+        return _walk(redacted, "", self._left_in, None) if self._leftovers else redacted
 
-    def _note_hearsay(self, text: str, field: str) -> str:
-        if self._hearsay:
-            self._secrets.update(self._hearsay.found_in(text, field))
+    def _left_in(self, text: str, field: str) -> str:
+        if self._leftovers and field != "log":  # a path that no export holds
+            self._leftovers.add(text)
         return text
+
+    def _repeats(self) -> Mask:
+        """An excerpt has lost the name beside a secret, so there even an ordinary word is masked."""
+        ordinary = {secret for secret in self._whole if not is_distinctive(secret)}
+        in_excerpts = self._for_excerpts.knowing(
+            each for each in ordinary if len(each) >= _SHORTEST_SOUGHT
+        ).known_only()
+        elsewhere = self._redactor.known_only()
+
+        def mask(text: str, field: str) -> str:
+            self._pulse()
+            if field in _EXCERPTS:
+                return MASK if text in ordinary else in_excerpts.cut(text)
+            return text if field in _IDS else elsewhere.text(text)
+
+        return mask
+
+
+def without(value: T, strings: Iterable[str]) -> tuple[T, set[str]]:
+    """A copy with these exact strings masked too, and which of them it held."""
+    wanted, noted = set(strings), set[str]()
+    (memory := Memory()).add(wanted)
+    redactor = Redactor(known=(each for each in wanted if not is_distinctive(each))).remembering(memory)
+    redactor = redactor.known_only().noting(noted.add)
+    swept = _everywhere(value, lambda text, field: (redactor.cut if field in _EXCERPTS else redactor.text)(text))
+    merged = noted - wanted  # with a neighbour, or cut short
+    return cast(T, swept), {each for each in wanted if each in noted or any(each in other for other in merged)}
+
+
+def _everywhere(value: Any, mask: Mask) -> Any:
+    mask = cache(mask)
+    return _walk(value, "", mask, lambda arguments: _walk(arguments, "", mask, None))
 
 
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
@@ -108,45 +140,3 @@ def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], An
     if isinstance(value, list | tuple):
         return type(value)(_walk(item, field, mask, mask_arguments) for item in value)
     return value
-
-
-class _Repeats:
-    """Masks known secrets wherever they stand. One that reads like ordinary words is masked only in excerpts."""
-
-    def __init__(self, secrets: set[str]) -> None:
-        self.count = len(secrets)
-        forms = {form for secret in secrets for form in (secret, " ".join(secret.split()))}
-        forms |= {piece for secret in forms for piece in _LONG_PIECE.findall(secret)}
-        sought = sorted(form for form in forms if _SHORTEST_SOUGHT <= len(form) <= _LONGEST_SOUGHT)
-        self._short = {form for form in forms if len(form) < _SHORTEST_SOUGHT}
-        self._all = re.compile(_any_of(sought))
-        self._distinctive = re.compile(_any_of([form for form in sought if not _WORDS.fullmatch(form)]))
-        self._heads = re.compile(f"(?={_any_of(sorted({form[:_SHORTEST_SOUGHT] for form in sought}))})")
-        self._beginnings = {
-            form[:length] for form in sought for length in range(_SHORTEST_SOUGHT, min(len(form), _EXCERPT_LENGTH))
-        }
-
-    def found_in(self, text: str, field: str) -> list[str]:
-        cut = self._cut_one(text) if field in _EXCERPTS else ""
-        return self._distinctive.findall(text) + [cut] * bool(cut)
-
-    def mask(self, text: str, field: str) -> str:
-        if field in _IDS:
-            return text
-        if field not in _EXCERPTS:
-            return self._distinctive.sub(MASK, text)
-        text = MASK if text in self._short else self._all.sub(MASK, text)
-        return text.removesuffix(cut) + MASK if (cut := self._cut_one(text)) else text
-
-    def _cut_one(self, text: str) -> str:
-        """The beginning of a secret that `text` ends in, if any."""
-        starts = (match.start() for match in self._heads.finditer(text, max(0, len(text) - _EXCERPT_LENGTH)))
-        return next((text[start:] for start in starts if text[start:] in self._beginnings), "")
-
-
-def _any_of(ordered: list[str], level: int = 0) -> str:
-    """A pattern for the longest that fits. It branches on their first characters, so thousands cost little."""
-    if level == _BRANCHING_LEVELS:
-        return "|".join(re.escape(text[level:]) for text in reversed(ordered))
-    groups = groupby(ordered, key=lambda text: text[level])
-    return "|".join(f"{re.escape(first)}(?:{_any_of(list(texts), level + 1)})" for first, texts in groups) or "(?!)"

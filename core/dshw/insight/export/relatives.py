@@ -1,0 +1,27 @@
+"""Teaches an export's memory the secrets of a session's family, which the export itself may show only bare."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dshw.base.redaction import Memory
+from dshw.secrets.family import catalog_of, family_of
+from dshw.sessions.home import home_around
+from dshw.sessions.session import Session
+
+
+def recall_for_file(sessions: Sequence[Session], memory: Memory) -> None:
+    """`sessions` are exported together and read anyway, so logs are read here only if the family is larger."""
+    if home := home_around(Path(sessions[0].log)):
+        family, catalog, ids = family_of(home, sessions[0].id), catalog_of(home), {each.id for each in sessions}
+        if sessions[0].parent or any(each.parent in ids and each.id not in ids for each in catalog):
+            family.read_logs(catalog)
+        else:
+            family.sync()
+        memory.add_fingerprints(family.memory.fingerprints())
+
+
+def recall_for_collector(session: Session, memory: Memory) -> None:
+    """A collector gets one session at a time, so the others of its family are always read."""
+    if home := home_around(Path(session.log)):
+        (family := family_of(home, session.id)).read_logs()
+        memory.add_fingerprints(family.memory.fingerprints())
