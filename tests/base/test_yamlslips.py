@@ -13,6 +13,12 @@ from dshw.base.yamlslips import read_settings
         ("max_days: 030", 2, "leading zero"),
         (r'exe_path: "C:\temp\new.exe"', 2, "single quotes"),
         (r'exe_path: "C:\Users\me"', 2, "single quotes"),
+        (r'redaction: {patterns: ["\bEMP-\d+"]}', 2, "pattern in single quotes"),
+        ('redaction:\n  patterns:\n    - ok\n    - "\\bEMP-[0-9]+"', 5, "pattern in single quotes"),
+        ("redaction:\n  patterns:\n    - badge #\\d+", 4, "pattern in single quotes"),
+        ("redaction:\n  patterns:\n    - pin: \\d+", 4, "pattern in single quotes"),
+        ("redaction:\n  patterns:\n    - [0-9]", 4, "pattern in single quotes"),
+        ("redaction:\n  patterns:\n    - |\n      EMP-\\d+", 4, "pattern in single quotes"),
         ("theme：light\nglyphs: ascii", 2, "plain colon"),
         ("theme:\xa0light", 2, "plain space"),
         ("kobold:\n\tmodel: x", 3, "Indent"),
@@ -34,3 +40,9 @@ def test_what_only_looks_like_a_slip_is_read_as_written(tmp_path):
         "d": "“甲”或“乙”",
         "e": [r"C:\new"] * 2,
     }
+
+
+def test_a_pattern_that_yaml_leaves_whole_is_read(tmp_path):
+    written = [r"'\bEMP-\d+'", r'"\\bEMP-\\d+"', r"\bEMP-\d+  # staff", "|-\n      " + r"\bEMP-\d+"]
+    (path := tmp_path / "config.yaml").write_text("\n    - ".join(["redaction:\n  patterns:", *written]), "utf-8")
+    assert read_settings(path) == {"redaction": {"patterns": [r"\bEMP-\d+"] * 4}}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,22 @@ _QUOTES = problem("bad_yaml", "Use straight quotes, not curly ones.")
 _DECIMAL = problem("bad_yaml", "Write a number with a decimal point and no commas.")
 _OCTAL = problem("bad_yaml", "Leave out the leading zero, with which YAML reads 010 as 8.")
 _BACKSLASH = problem("bad_yaml", "Put a Windows path in single quotes. In double ones, a backslash starts an escape.")
+_ESCAPE = problem("bad_yaml", "Put a pattern in single quotes. In double ones, a backslash starts an escape.")
+_PATTERN = problem("bad_yaml", "Put the pattern in single quotes. As it is, YAML reads it as something else.")
 _COLON = problem("bad_yaml", "A name must be followed by a plain colon and a plain space.")
 _INDENT = problem("bad_yaml", "Indent with plain spaces only.")
 
 _WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|~)\\[^\\]')
+# An escape that YAML refuses, or that it turns into a control character where a pattern means something by it.
+_PATTERN_ESCAPE = re.compile(r'"(?:[^"\\]|\\[\\"/ntrxuU \n])*+\\.')
 _LEADING_ZERO = re.compile(r"[-+]?0+[1-7][0-7]+")
+_RUNS_INTO_A_COMMENT = re.compile(r" #[^\s\w#]")
 _CURLY = re.compile("“[^”]*”|‘[^’]*’")
 _SIGNS_IN_A_LINE = (
     (re.compile(r"^ *[^\S ]\s*[^\s#]"), _INDENT),
     (re.compile(r"^ *[a-z_]+(?:：|:[^ \t/])"), _COLON),
     (_WINDOWS_PATH, _BACKSLASH),
+    (_PATTERN_ESCAPE, _ESCAPE),
 )
 
 
@@ -38,7 +45,8 @@ def read_settings(path: Path) -> Any:
         if isinstance(line := error.problem.params.get("line"), int):
             _refuse(path, _causes(read_text(path, CONFIG_BYTES), line))
         raise
-    _refuse(path, _misreadings(read_text(path, CONFIG_BYTES)))
+    text = read_text(path, CONFIG_BYTES)
+    _refuse(path, chain(_misreadings(text), _mangled_patterns(text)))
     return written
 
 
@@ -68,9 +76,25 @@ def _misreadings(text: str) -> Iterator[tuple[int, Problem]]:
             yield token.start_mark.line + 1, why
 
 
+def _mangled_patterns(text: str) -> Iterator[tuple[int, Problem]]:
+    """A pattern for secrets that YAML has changed would match nothing, and nobody would notice."""
+    node = yaml.compose(text, yaml.SafeLoader)
+    for key in ("redaction", "patterns"):
+        entries = node.value if isinstance(node, yaml.MappingNode) else ()
+        node = next((value for name, value in entries if name.value == key), None)
+    for item in node.value if isinstance(node, yaml.SequenceNode) else ():
+        if item.tag == "tag:yaml.org,2002:str":
+            is_cut = item.style is None and _RUNS_INTO_A_COMMENT.match(text, item.end_mark.index)
+            is_mangled = is_cut or (item.style in ("|", ">") and item.value.endswith("\n"))
+        else:
+            is_mangled = True
+        if is_mangled:
+            yield item.start_mark.line + 1, _PATTERN
+
+
 def _slip_in(scalar: str, is_plain: bool, brackets: list[str]) -> Problem | None:
     if not is_plain:
-        return _BACKSLASH if _WINDOWS_PATH.match(scalar) else None
+        return _BACKSLASH if _WINDOWS_PATH.match(scalar) else _ESCAPE if _PATTERN_ESCAPE.match(scalar) else None
     if brackets[-1:] == ["["] and ("，" in scalar or "、" in scalar):
         return _COMMA
     if _LEADING_ZERO.fullmatch(scalar):
