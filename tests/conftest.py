@@ -27,7 +27,7 @@ if hasattr(signal, "SIGHUP"):
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's home, config, keys, clipboard, language or terminal settings."""
     for name in list(os.environ):
         personal = name.startswith(("DSH", "DEEPSEEK", "TEXTUAL", "XDG_", "TMUX", "SSH_", "WAYLAND"))
@@ -40,6 +40,8 @@ def isolated(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(user))
     monkeypatch.setenv("DSHW_DIR", str(tmp_path / "state"))
+    # Or the harness would unpack thousands of files into each test's home.
+    monkeypatch.setenv("PKG_NATIVE_CACHE_PATH", str(tmp_path_factory.getbasetemp() / "harness-cache"))
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setattr("pyperclip.copy", lambda text: None)

@@ -58,13 +58,8 @@ class Launch:
     @property
     def env(self):
         own = {"DSH_HOME": str(self.home), "DEEPSEEK_BASE_URL": self.model.url, "DSH_TELEMETRY_DISABLED": "1"}
-        return {
-            "HOME": os.environ["HOME"],
-            "PATH": "/usr/bin:/bin",
-            "TMPDIR": str(self.folder),
-            **own,
-            **self.variables,
-        }
+        kept = {name: os.environ[name] for name in ("HOME", "PKG_NATIVE_CACHE_PATH")}
+        return {**kept, "PATH": "/usr/bin:/bin", "TMPDIR": str(self.folder), **own, **self.variables}
 
     @property
     def patch(self):

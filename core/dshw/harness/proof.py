@@ -20,6 +20,7 @@ from dshw.plugins import launch, processes
 
 _ANSWER = "The trial run ended:"
 _VERDICT = "dshw rule drill-deny"  # only the worker says this
+_CACHES = ("XDG_CACHE_HOME", "PKG_NATIVE_CACHE_PATH")  # the wheel unpacks its native modules into the second
 _LEFT_OUT = re.compile(r"^(?:DSH|DEEPSEEK)|KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
 
@@ -38,7 +39,7 @@ async def _prove(command: list[str], timeout_s: float) -> Proof:
     with launch.throwaway_home() as home:
         # The user's own variables stay, since a version manager needs them to find Node, and Python to find dshw.
         env = {name: value for name, value in os.environ.items() if not _LEFT_OUT.search(name)}
-        env |= launch.own_variables(home) | {"XDG_CACHE_HOME": str(home.with_name("user"))}
+        env |= launch.own_variables(home) | dict.fromkeys(_CACHES, str(home.with_name("user")))
         workspace, state = home.with_name("workspace"), home.with_name("state")
         apply(home, plan_files(home))
         (home / PATCH_NAME).write_bytes(with_rows(None, rows_for(state)).encode())
