@@ -109,10 +109,10 @@ def test_the_pruners_limits_must_agree(write_config):
 
 
 def test_on_error_covers_the_tools_that_the_users_rules_name():
-    assert not re.match(remember_policy(Guard()).tools, "edit")
-    write_rules("rules: [{id: mine, decision: deny, reason: A test rule., tools: [edit], paths: [marker]}]")
+    assert not re.match(remember_policy(Guard()).tools, "grep")
+    write_rules("rules: [{id: mine, decision: deny, reason: A test rule., tools: [grep], paths: [marker]}]")
     pattern = remember_policy(Guard()).tools
-    assert [tool for tool in ("bash", "edit", "read") if re.match(pattern, tool)] == ["bash", "edit"]
+    assert [tool for tool in ("bash", "grep", "read") if re.match(pattern, tool)] == ["bash", "grep"]
 
 
 def test_the_policy_is_remembered(tmp_path):
