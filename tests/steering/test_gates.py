@@ -131,6 +131,14 @@ async def test_an_unreadable_verdict_is_no_pass(home, mode, steers, decision):
     assert all(cycle.spend.requests for cycle in loop.cycles)
 
 
+async def test_a_crash_while_reading_the_log_is_recorded(home, monkeypatch):
+    loop = Loop(home, answering())
+    loop.do(*edits())
+    monkeypatch.setattr(Work, "see", lambda *_: 1 / 0)
+    await loop.stop()
+    assert [cycle.reason.code for cycle in loop.cycles] == ["hook_crashed"]
+
+
 async def test_a_slow_judge_is_given_up_on(home):
     loop = Loop(home, lambda _: asyncio.sleep(60), timeout_s=0.5)
     loop.do(*edits())

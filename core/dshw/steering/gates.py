@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError
+from dshw.base.crash import fault_of
 from dshw.base.hooks import AfterTool, AskBridge, BeforeTool, Hook, Moment, Reaction, Stopping
 from dshw.sessions.cycles import Action, Cycle, Kind
 from dshw.steering import feedback
@@ -73,8 +73,8 @@ class Gates:
         try:
             dossier = await self._read(stop, ask_bridge)
             history = await steward.history(stop)
-        except DshwError as error:
-            await steward.skip("acceptance", stop, error.problem)
+        except Exception as error:
+            await steward.skip("acceptance", stop, fault_of(error))
             return None
         standing = Standing(stop.planning, stop.subagents, stop.goal_paused)
         while move := next_move(self._settings.mode, dossier.work, standing, history):
