@@ -25,7 +25,7 @@ class Question(Arguments, frozen=True):
     session: Annotated[Short, Meta(description="An id or its start. Default: this session.")] = ""
     filter: Annotated[Short, Meta(description="Such as is:failed, tool:bash, slower:5s, purpose:title, or text.")] = ""
     text: Annotated[Short, Meta(description="With search: literal text.")] = ""
-    by: Literal["day", "model", "workspace", "session"] = "day"
+    by: Literal["day", "month", "model", "provider", "workspace", "session"] = "day"
     since: Annotated[Short, Meta(description="With usage: 7d, today or 2026-12-01.")] = ""
     call: Annotated[CallId | None, Meta(description="The id of a captured call.")] = None
     other: CallId | None = None

@@ -17,6 +17,7 @@ from dshw.base.text import one_line
 from dshw.capture.calls import Call, Json, call_filter
 from dshw.capture.diff import Change, diff, readable, role_of
 from dshw.capture.store import CaptureStore
+from dshw.harness.spending import spending_in
 from dshw.harness.tools.tool import ToolCall
 from dshw.insight.explain import explain, standing_record
 from dshw.insight.findings import Finding, finding_record
@@ -24,15 +25,16 @@ from dshw.insight.misses import changes_behind
 from dshw.insight.scope import scope_of
 from dshw.insight.search import Found, Hit, hit_record, search
 from dshw.insight.usage import row_record, usage_of
+from dshw.pricing.currency import Currency
 from dshw.secrets.family import family_of, shared_memory
 from dshw.secrets.logs import find_log, recall_from
+from dshw.sessions.filters import parse_filter
 from dshw.sessions.home import Home
 from dshw.sessions.layout import look_at
 from dshw.sessions.outline import Outline
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
-from dshw.steering.spending import with_judge_spend
 
 if TYPE_CHECKING:
     from dshw.harness.tools.debugger import Question
@@ -135,10 +137,19 @@ class Debugger:
         return {"session": session.id} | standing_record(found) | page
 
     async def _usage(self) -> Json:
-        scope = scope_of(self._asked.since, None, None, clock.now_ms())
-        sessions = await asyncio.to_thread(with_judge_spend, self._call.home, await self._in_reach("add up"))
-        report = usage_of(sessions, self._asked.by, scope)
-        rows = report.rows[::-1] if report.by == "day" else report.rows  # the first page should hold today
+        asked, home, now_ms = self._asked, self._home, clock.now_ms()
+        listed = {session.log for session in await self._in_reach("add up")}
+        spending = await asyncio.to_thread(lambda: spending_in(home.path, home.prices, home.sessions()))
+        matches = parse_filter(asked.filter)
+
+        def counts(session: Session) -> bool:
+            if session.log or asked.session:
+                return session.log in listed
+            return (asked.all_workspaces or self._is_ours(session)) and matches(session)  # known from the history
+
+        scope, currency = scope_of(asked.since, None, None, now_ms), Currency.from_config(self._call.config)
+        report = usage_of(filter(counts, spending.sessions), asked.by, scope, currency, now_ms=now_ms)
+        rows = report.rows[::-1] if report.by in ("day", "month") else report.rows  # the first page should hold today
         return {"sum": row_record(report.total), "unreadable_logs": report.unreadable} | self._page(
             "rows", rows, row_record
         )
