@@ -46,7 +46,7 @@ def test_the_next_start_uses_the_new_bridge_and_renews_the_copies(tmp_path):
     with ScriptedModel(0) as model:
         launch = Launch(tmp_path, model)
         attach(launch.home)
-        for name in ("checksum", "bridge/main.mjs", "bridge/retired.mjs", "skills/debug-a-run/SKILL.md"):
+        for name in ("checksum", "bridge/main.mjs", "bridge/retired.mjs", "skills/fix-a-plugin/references/schemas.md"):
             (launch.home / "dshw" / name).write_text("// of the release before")
         assert dshw_json("--home", launch.home, "doctor")["ok"]
         ended, made = touch_two_files(launch)
