@@ -29,7 +29,7 @@ class Agent:
         return BOOK.check_call(tool, arguments, str(self.workspace), HOME, history=self.history)
 
     def bash(self, command):
-        return self.call("bash", command=command).rule
+        return self.call("bash", command=command, description="A test").rule
 
     def write(self, name, content):
         assert self.call("write", file_path=name, content=content).rule is None
@@ -72,7 +72,7 @@ def agent(tmp_path):
 def test_a_script_that_the_agent_wrote_is_read_when_it_runs(agent, name, content, commands):
     agent.write(name, content)
     for command in commands:
-        verdict = agent.call("bash", command=command)
+        verdict = agent.call("bash", command=command, description="A test")
         assert (verdict.rule, verdict.script) == ("delete-everything", str(agent.workspace / name)), command
         assert verdict.script in verdict.message
     assert [agent.bash(f"{only_looks} {name}") for only_looks in ("cat", "bash -n", "chmod +x")] == [None] * 3
@@ -196,6 +196,12 @@ def test_a_terminal_keeps_its_folder_and_variables(agent):
     assert agent.type("rm -rf *") == "delete-everything"
     assert agent.type("rm -rf *", terminal="2") == "delete-project"
     assert Agent(agent.workspace, agent.history.of_session("other")).type("rm -rf *") == "delete-project"
+
+
+def test_only_the_minimal_presets_shell_stays_where_it_went(agent):
+    assert [agent.bash(command) for command in ("cd /", "rm -rf etc")] == [None, None]
+    commands = ("out=build; cd /", "rm -rf etc", "cd ~/a", f"rm -rf {agent.workspace}/$out")
+    assert [agent.call("bash", command=each).rule for each in commands] == [None, "delete-everything", None, None]
 
 
 def test_a_terminal_is_not_taken_to_have_run_what_was_stopped(agent):

@@ -130,6 +130,11 @@ def _add(call: Call) -> None:
         call.receiver.texts = holding([call.receiver, *added]).texts
 
 
+def _one_member(call: Call) -> Value | None:
+    is_list = call.receiver.items is not None or call.receiver.is_many
+    return filtered(either(call.receiver.members())) if is_list else _get(call)
+
+
 def _update(call: Call) -> None:
     call.receiver.fields.update(call.arg(0).fields | call.keywords)
 
@@ -179,10 +184,12 @@ def _map(call: Call) -> Value:
     return collected([call.runtime.call(callback, [member, number()]) for member in members])
 
 
-def _filter(call: Call) -> Value | None:
+def _filter(call: Call) -> Value:
     callback, members = _callback_and_members(call)
-    if callback.function is None:
-        return collected(members) if callback.name == "Boolean" or callback.truth is False else None
+    if callback.function is None:  # a library's own `filter`, unless it is on a list
+        if call.name != "filter" and call.receiver.items is None and not call.receiver.is_many:
+            return derived(call.inputs, call.name)
+        return collected(members)
     last = callback.function.definition.body[-1:]
     spares = any(isinstance(end, ast.Return) and end.value and True not in picking_outcomes(end.value) for end in last)
     return collected(members if spares else [filtered(member) for member in members])
@@ -223,7 +230,10 @@ FUNCTIONS: dict[str, Handler] = {
     **each("atexit.register asyncio.to_thread", _call_later),
     **each("threading.Thread multiprocessing.Process", _thread),
     "enumerate": lambda call: Value(items=[Value(items=[number(), each]) for each in grouped(call.arg(0).members())]),
-    "zip": lambda call: Value(items=[Value(items=[either(arg.members()) for arg in call.args])]),
+    **each(
+        "zip itertools.product", lambda call: Value(items=[Value(items=[either(arg.members()) for arg in call.args])])
+    ),
+    "itertools.chain": lambda call: collected([member for arg in call.args for member in arg.members()]),
     "dict": _dictionary,
     "len": lambda call: length(call.arg(0)),
     "functools.partial": _partial,
@@ -243,6 +253,7 @@ METHODS: dict[str, Handler] = {
     **each("strftime isoformat toISOString getTime hexdigest zfill padStart", lambda _: number()),
     "format": lambda call: formatted(call.receiver, call.args, call.keywords),
     "join": _join,
+    **each("pop shift at find", _one_member),
     "get": _get,
     "update": _update,
     "values": _values,

@@ -119,13 +119,13 @@ def _set_access(call: Call) -> None:
     call.run("chown" if "own" in call.method else "chmod", "--", UNKNOWN, *call.paths(_subject(call)))
 
 
-def _contents(call: Call, path: Value) -> Value:
+def contents(call: Call, path: Value) -> Value:
     origins = [call.run("cat", "--", word) for word in call.paths(path)]
     return Value([printed_by(UNKNOWN, filter(None, origins))])
 
 
 def _read(call: Call) -> Value:
-    return _contents(call, _subject(call) if call.name.startswith(("fs.", "Deno.", "Bun.")) else call.receiver)
+    return contents(call, _subject(call) if call.name.startswith(("fs.", "Deno.", "Bun.")) else call.receiver)
 
 
 def _open(call: Call) -> Value:
@@ -133,7 +133,7 @@ def _open(call: Call) -> Value:
     path, mode = call.receiver if is_method else call.arg(0, "file"), call.arg(0 if is_method else 1, "mode")
     letters = "w" if call.method == "createWriteStream" else mode.constant or "r"
     if not set(letters) & set("wax+"):
-        return _contents(call, path)
+        return contents(call, path)
     appends = "w" not in letters or "a" in (call.option("flags") or text("")).texts
     call.write(path, text(""), append=appends)
     return Value(path.texts, FILE)
@@ -171,17 +171,17 @@ def _open_archive(call: Call) -> Value:
 
 
 def _add_to_archive(call: Call) -> None:
-    contents, buffer = _contents(call, call.arg(0)), call.receiver.fields.get("buffer", Value())
+    added, buffer = contents(call, call.arg(0)), call.receiver.fields.get("buffer", Value())
     if buffer.constant:
-        call.write(buffer, contents, append=True)
+        call.write(buffer, added, append=True)
     else:
-        buffer.texts = holding([buffer, contents]).texts
+        buffer.texts = holding([buffer, added]).texts
 
 
 def _make_archive(call: Call) -> Value:
     ending = {"zip": ".zip", "tar": ".tar"}.get(call.arg(1, "format").constant or "", ".tar.gz")
     archive = as_path(combine([call.arg(0, "base_name").texts, [ending]]))
-    call.write(archive, _contents(call, call.arg(2, "root_dir")))
+    call.write(archive, contents(call, call.arg(2, "root_dir")))
     return archive
 
 
@@ -200,7 +200,7 @@ def _temporary_root(call: Call) -> Value:
 
 def _parsed(call: Call) -> Value:
     """`dotenv_values()` reads `.env` unless it is given a path."""
-    return _contents(call, call.arg(0) if call.args else text(".env"))
+    return contents(call, call.arg(0) if call.args else text(".env"))
 
 
 FUNCTIONS: dict[str, Handler] = {

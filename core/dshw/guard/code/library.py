@@ -131,6 +131,10 @@ def _import(call: Call) -> Value:
     if name.startswith(("http://", "https://")) or call.arg(0).texts[:1] == [f"data:text/javascript,{UNKNOWN}"]:
         code = output_of(call.run(FETCH, name)) if name else holding(call.args)
         call.run(call.runtime.program, "-e", *code.texts)
+    elif name.endswith(".json"):
+        return files.contents(call, call.arg(0))
+    elif name.startswith((".", "/")) and call.runtime.script.file_text(call.scope.resolve(name)) == UNKNOWN:
+        call.run(call.runtime.program, name)  # it was written just now, perhaps from a download
     return named(name.partition(".")[0] if call.name == "__import__" else name, call.runtime)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dshw.guard.code.calls import Call, Handler, as_input, each, output_of
-from dshw.guard.code.values import Value, either, nothing, text
+from dshw.guard.code.values import Value, derived, either, nothing, text
 from dshw.guard.shell import paths
 from dshw.guard.shell.command import Command
 from dshw.guard.shell.scope import Scope
@@ -62,7 +62,8 @@ def _spawn(call: Call) -> Value:
 
 def _replace_process(call: Call) -> Value:
     """`os.execvp(program, argv)`, where `argv` starts with the program's name again."""
-    return _start(call, [call.arg(0).texts[:1] + [word for arg in call.args[1:] for word in arg.words()][1:]])
+    words = [word for arg in call.args[call.method.startswith("spawn") :] for word in arg.words()]  # after the mode
+    return _start(call, [words[:1] + words[2:]])
 
 
 def _feed(call: Call) -> Value:
@@ -83,6 +84,11 @@ def _evaluate(call: Call) -> None:
     code = call.args[-1] if call.name == "Function" and call.args else call.arg(0)
     for source in code.texts:
         call.run(call.runtime.program, "-c" if call.runtime.program == "python" else "-e", source)
+
+
+def _unpickle(call: Call) -> None:
+    """Loading a pickle runs whatever it names."""
+    call.run("python", "-c", *derived(call.args[:1]).texts)
 
 
 def _add_argument(call: Call) -> None:
@@ -125,12 +131,13 @@ FUNCTIONS: dict[str, Handler] = {
         "subprocess.run subprocess.call subprocess.check_call subprocess.check_output subprocess.Popen", _subprocess
     ),
     **each("child_process.spawn child_process.execFile execa execa.execa Bun.spawn", _spawn),
-    **each("os.execv os.execvp os.execl os.execlp", _replace_process),
+    **each("os.execv os.execvp os.execl os.execlp os.spawnv os.spawnvp os.spawnl os.spawnlp", _replace_process),
     **each("exec eval Function vm.runInThisContext vm.runInNewContext vm.runInContext vm.Script", _evaluate),
     **each(f"os.getenv Deno.env.get {ENVIRONMENT}.get", _get_variable),
     **each(f"{PARSER}.add_argument_group {PARSER}.add_mutually_exclusive_group", lambda call: call.receiver),
     **each(f"{PROCESS}.communicate {PROCESS}.stdin.write {PROCESS}.stdin.end", _feed),
     **{f"git.Repo.git.{verb}": _git for verb in ("reset", "clean", "checkout", "restore", "push", "branch", "stash")},
+    **each("pickle.load pickle.loads dill.load dill.loads", _unpickle),
     "asyncio.create_subprocess_exec": _spawn,
     "shelljs.rm": lambda call: _start(call, [["rm", *(word for arg in call.args for word in arg.words())]]),
     "runpy.run_path": lambda call: _start(call, [["python", word] for word in call.arg(0).texts]),

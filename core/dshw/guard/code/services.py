@@ -20,12 +20,14 @@ _SENDS = frozenset(
 _SIGNS_IN = frozenset(
     {"headers", "auth", "cert", "key", "ca", "pfx", "verify", "context", "ssl", "agent", "httpsAgent", "cookies"}
 )
+_HEADER = re.compile(r"authorization$|x-|api-key$|cookie$", re.IGNORECASE)
 _SCRATCH = "<scratch database>"
 _OPEN_ENDED = re.compile(rf"(?is)\s*(?:delete\s+from\s+\S+\s|update\s.*[^=\s'\"]\s)\s*{UNKNOWN}\s*")
 _ERASES_HOSTED = re.compile(
     r"(?:delete|remove)_?(?:dataset|table|bucket|container|blobs|objects|files)$", re.IGNORECASE
 )
 _MAKES_SCRATCH = re.compile(r"\s*create\s+temp", re.IGNORECASE)
+_AWS_COMMAND = re.compile(r"(?:Delete|Terminate)\w+Command")
 _MONGO = ("pymongo.", "motor.", "mongodb.", "mongoose.")
 
 
@@ -42,6 +44,8 @@ def handler_for(call: Call) -> Handler | None:
         return _erase_bucket if call.is_on("recursive") or call.is_on("recurse") or call.arg(1).truth else None
     if library in ("fakeredis", "mongomock", "unittest"):
         return lambda _: None
+    if library.startswith("@aws-sdk/") and _AWS_COMMAND.fullmatch(call.method):
+        return _aws_command
     if library in ("paramiko", "fabric", "scp"):
         return _ssh
     if call.name.startswith(_MONGO) and call.method in ("drop", "drop_collection", "dropCollection"):
@@ -57,7 +61,7 @@ def _request(call: Call) -> Value:
 
 def _without_credentials(argument: Value) -> list[Value]:
     return [Value(argument.texts, items=argument.items)] + [
-        value for name, value in argument.fields.items() if name not in _SIGNS_IN
+        value for name, value in argument.fields.items() if name not in _SIGNS_IN and not _HEADER.match(name)
     ]
 
 
@@ -76,6 +80,11 @@ def _aws(call: Call) -> None:
         _erase_bucket(call)
     elif call.method.startswith(("delete_", "terminate_")):
         call.run("aws", UNKNOWN, call.method.replace("_", "-"))
+
+
+def _aws_command(call: Call) -> None:
+    """`new DeleteBucketCommand(…)` is `aws s3api delete-bucket`."""
+    call.run("aws", UNKNOWN, "-".join(re.findall(r"[A-Z]+[a-z]*", call.method)[:-1]).lower())
 
 
 def _erase_bucket(call: Call) -> None:

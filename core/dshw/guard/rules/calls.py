@@ -62,7 +62,7 @@ class CallReader:
         self.paths_named = [
             self._resolve(word) for key in PATH_ARGUMENTS if isinstance(word := arguments.get(key), str)
         ]
-        self._terminal_key = history.session, str(arguments.get("sessionId"))
+        self._terminal_key = history.session, str(arguments.get("sessionId", tool))
         self._terminals: tuple[Terminal, Terminal] | None = None  # before and after
 
     def read(self) -> None:
@@ -102,6 +102,9 @@ class CallReader:
             self._terminals = before, before.read(self.script, program.text, submits=submits)
         elif program.language in ("typescript", "javascript"):
             read_source(self.script, program.text, program.language, self._scope, ["-e"])
+        elif self._arguments.keys() == {COMMAND_TOOLS[self._tool]}:  # the usual shells require a description too
+            before = self._history.terminals.get(self._terminal_key) or Terminal(self._scope)
+            self._terminals = before, before.run(self.script, program.text, self._scope.cwd)
         else:
             self.script.read(program.text, self._scope)
 

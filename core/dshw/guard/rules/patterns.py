@@ -27,11 +27,14 @@ class CommandPattern:
         self._names_home = any(_AT_HOME.search(word) for word in words)
         self._program = any_glob(programs_of(written))
 
+    def is_for(self, program: str) -> bool:
+        return self._program.match(program) is not None
+
     def matches(self, command: Command) -> bool:
         """A shell has expanded the home in the arguments, so a pattern with `~` is matched with them abbreviated."""
         args = [_abbreviated(arg, command.home) for arg in command.args] if self._names_home else command.args
         return (
-            self._program.match(command.program) is not None
+            self.is_for(command.program)
             and self._has_operands(args)
             and all(any(map(option.match, args)) for option in self._options)
             and not any(any(map(absent.match, args)) for absent in self._absent)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
 
@@ -169,7 +169,15 @@ def _deeds(call: calls.CallReader, setting: _Setting) -> Iterator[_Deed]:
 
 def _has_command(deed: _Deed, patterns: tuple[str, ...]) -> bool:
     command = deed.command
-    return not patterns or (command is not None and any(_pattern(written).matches(command) for written in patterns))
+    return not patterns or (
+        command is not None and any(each.matches(command) for each in _patterns_for(command.program, patterns))
+    )
+
+
+@lru_cache(maxsize=4096)
+def _patterns_for(program: str, patterns: tuple[str, ...]) -> list[CommandPattern]:
+    """A rule may have dozens of patterns, of which few are for any one program."""
+    return [pattern for pattern in map(_pattern, patterns) if pattern.is_for(program)]
 
 
 def _is_among(path: str, patterns: tuple[str, ...], setting: _Setting) -> bool:

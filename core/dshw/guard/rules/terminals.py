@@ -28,7 +28,7 @@ class Terminal:
         line, _, typed = (line, "", "") if submits else line.rpartition("\n")
         if not line:
             return replace(self, typed=typed)
-        scope = replace(self.scope, variables=ChainMap(dict(self.scope.variables)))
+        scope = self._copied_scope()
         if self.repl is None or _LEAVES.fullmatch(line):
             last = script.read(line, scope)
             return Terminal(scope, typed, last if last and _is_interactive(last) else None)
@@ -36,6 +36,16 @@ class Terminal:
         script.read(line, scope)  # the REPL may have ended, or never started
         dialogue = f"{self.dialogue}{line}\n"
         return Terminal(scope, typed, self.repl, dialogue if len(dialogue) <= _LONGEST_DIALOGUE else "")
+
+    def run(self, script: Script, command: str, start: str) -> "Terminal":
+        """For the `minimal` preset's shell. A timeout sends it back to `start` unseen, so both folders count."""
+        if self.scope.cwd != start:
+            script.read(command, replace(self._copied_scope(), cwd=start))
+        script.read(command, scope := self._copied_scope())
+        return Terminal(scope)
+
+    def _copied_scope(self) -> Scope:
+        return replace(self.scope, variables=ChainMap(dict(self.scope.variables)))
 
     def _read_in_repl(self, script: Script, repl: Command, line: str) -> None:
         def feed(reader: Script, text: str) -> None:

@@ -90,6 +90,8 @@ def _git(command: Command) -> list[str]:
     if "--show-toplevel" in command.args:
         return [command.cwd]
     options = command.options()
+    if options.operands[:1] == ["describe"] or options.operands == ["rev-parse", "HEAD"]:  # a name, and never empty
+        return ["0"]
     if options.operands == ["ls-files"] and all(name in _LISTS_ALL for name, _ in options.flags):
         return ["*"]
     return [SOME if "ls-files" in command.args or "--name-only" in command.args else UNKNOWN]

@@ -180,8 +180,12 @@ class _Walker:
             return self.values(stages[0], scope)
         last = None
         for stage in stages:
-            is_command = stage.type == "command"
-            last = self._command(stage, scope, last) if is_command else _as_command(self.values(stage, scope))
+            if stage.type == "redirections":  # of an expression
+                self._redirect(last, stage.named_children, scope)
+            elif stage.type == "command":
+                last = self._command(stage, scope, last)
+            else:
+                last = _as_command(self.values(stage, scope))
         return outputs.substituted(last)
 
     def _command(self, node: Node, scope: Scope, stdin: Command | None) -> Command | None:
@@ -195,11 +199,14 @@ class _Walker:
         command = self._script.run([program, *arguments], scope, stdin)
         if command and command.program in self._functions:
             command = self._call(command, scope.child())
-        for redirection in given:
+        self._redirect(command, given, scope)
+        return _as_command(arguments) if program == "foreach-object" else command
+
+    def _redirect(self, command: Command | None, elements: list[Node], scope: Scope) -> None:
+        for redirection in elements:
             if redirection.type == "redirection" and len(children := redirection.named_children) > 1:
                 target = scope.with_home(join(self.values(children[-1].children[-1], scope)[:1]))
                 self._script.redirect(command, target, scope, append=">>" in text_of(children[0]))
-        return _as_command(arguments) if program == "foreach-object" else command
 
     def _call(self, command: Command, scope: Scope) -> Command:
         function = self._functions.pop(command.program)  # taken out meanwhile, so recursion ends
