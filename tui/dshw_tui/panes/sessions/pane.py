@@ -14,6 +14,7 @@ from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
 from dshw.sessions.session import Session
 from dshw_tui.memory import Memory, Selection
+from dshw_tui.panes.sessions.blocker_notice import BlockerNotice
 from dshw_tui.panes.sessions.guide import picker_guide
 from dshw_tui.panes.sessions.marking import Marked, keep_marking
 from dshw_tui.panes.sessions.rows import SessionList
@@ -62,7 +63,7 @@ class SessionsPane(Pane):
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
         self._fault: Problem | None = None
-        self._list = SessionList()
+        self._list, self._blockers = SessionList(), BlockerNotice()
         self._unexamined: int | None = None  # sessions whose marks are still to come; None before the first
         self._prompt = Prompt()
         self.filter = ""
@@ -75,6 +76,7 @@ class SessionsPane(Pane):
         self._settled = start_on is not None  # until then, a better session to start on may still turn up
 
     def compose(self) -> ComposeResult:
+        yield self._blockers
         yield self._list
         yield self._prompt
 
@@ -125,6 +127,7 @@ class SessionsPane(Pane):
 
     def on_sessions_pane_listed(self, message: Listed) -> None:
         self.listing, self._fault = message.listing, message.fault
+        self._blockers.show(message.listing.blockers, self.shell)
         if not self._settled and (start := self._starting_point(message.listing.sessions)):
             self._settled = not message.listing.unread
             self._choose(start)
