@@ -56,10 +56,13 @@ class Feed:
                 pane.post_message(self.News(self))
 
         rest(_SETTLE_S)
-        shell, examiner = self._shell, Examiner(self._shell.prices)
-        watch, warm_until, examined_at = TraceWatch(self.source, shell.prices, examiner), 0.0, 0.0
+        shell, prices, warm_until, examined_at = self._shell, None, 0.0, 0.0
         self.timeline = Timeline(shell.home)
         while True:
+            if prices is not shell.prices:  # at the start, and whenever the user changes them
+                prices = shell.prices
+                examiner = Examiner(prices)
+                watch = TraceWatch(self.source, prices, examiner)
             try:
                 trace, fault = watch.poll(self.others, report), None
             except DshwError as error:
