@@ -174,13 +174,15 @@ def test_the_judge_is_shown_no_secret_that_only_a_subagent_saw_named(home):
     assert f"./connect shop {MASK}" in case.candidates[0].text
 
 
-@pytest.mark.parametrize("op", ["sessions", "summary", "waterfall", "explain", "watch", "search"])
+@pytest.mark.parametrize("op", ["sessions", "summary", "waterfall", "explain", "watch", "search", "usage"])
 def test_nor_is_an_agent_over_mcp(home, tmp_path, op):
     parent, config = family(home, str(tmp_path)), load_config()
 
     def ask(**arguments):
         call = ToolCall(home, config, tmp_path)
-        return asyncio.run(ToolTable(config).run("dshw_debugger", {"op": op, "session": parent.id} | arguments, call))
+        return asyncio.run(
+            ToolTable(config).run("dshw_debugger", {"op": op, "session": parent.id, "by": "session"} | arguments, call)
+        )
 
     if op == "search":
         assert ask(text=SECRET[:8])["hits"] == [], "or it could be guessed letter by letter"

@@ -24,7 +24,7 @@ from dshw.insight.findings import Finding, finding_record
 from dshw.insight.misses import changes_behind
 from dshw.insight.scope import scope_of
 from dshw.insight.search import Found, Hit, hit_record, search
-from dshw.insight.usage import row_record, usage_of
+from dshw.insight.usage import Row, row_record, usage_of
 from dshw.pricing.currency import Currency
 from dshw.secrets.family import family_of, shared_memory
 from dshw.secrets.logs import find_log, recall_from
@@ -150,9 +150,8 @@ class Debugger:
         scope, currency = scope_of(asked.since, None, None, now_ms), Currency.from_config(self._call.config)
         report = usage_of(filter(counts, spending.sessions), asked.by, scope, currency, now_ms=now_ms)
         rows = report.rows[::-1] if report.by in ("day", "month") else report.rows  # the first page should hold today
-        return {"sum": row_record(report.total), "unreadable_logs": report.unreadable} | self._page(
-            "rows", rows, row_record
-        )
+        page = await asyncio.to_thread(self._page, "rows", rows, self._usage_row)
+        return {"sum": row_record(report.total), "unreadable_logs": report.unreadable} | page
 
     async def _search(self) -> Json:
         logs = [look_at(session.log) for session in await self._in_reach("search")]
@@ -291,6 +290,12 @@ class Debugger:
         self._learn(session.id)
         row = {name: getattr(session, name) for name in ("id", "status", "kind", "turns", "steps", "cost_usd")}
         return row | {"title": self._title(session), "cwd": session.cwd if self._asked.all_workspaces else None}
+
+    def _usage_row(self, row: Row) -> Json:
+        if self._asked.by != "session":
+            return row_record(row)
+        self._learn(row.key)
+        return row_record(row) | {"name": self._redactor.cut(row.name)}
 
     def _span_row(self, span: Span) -> Json:
         row = {
