@@ -18,6 +18,7 @@ NOTICE = "<!-- Made by python -m tests.support.references. Change the code, not 
 # The pages that say what each part of config.yaml means.
 SETTINGS_PAGES = {
     "prices": ["cost.md"],
+    "budget": ["budgets.md"],
     "redaction": ["capture.md"],
     "capture": ["capture.md"],
     "tools": ["agent-tools.md"],

@@ -215,6 +215,7 @@ def row_record(row: Row) -> dict[str, Any]:
         "left_out_tokens": row.left_out.total,
         "deleted_sessions": row.deleted,
         "judge_cost": currency.amount(row.judge),
+        "judge_floor": currency.is_floor(row.judge),
         "guard_cost": currency.amount(row.guard),
         "guard_requests": row.guard.requests,
         "projected_cost": row.projected,

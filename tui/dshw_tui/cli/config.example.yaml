@@ -9,11 +9,24 @@
 # keys:
 #   next: [e, f8]
 
-# US dollars per million tokens. These win over the bundled prices, which `dshw config prices` shows.
+# currency: auto          # or USD, or CNY; auto follows the language
+# yuan_per_dollar: 7.1    # without it, nothing is converted
+
+# Per million tokens. These win over the bundled prices, which `dshw config prices` shows.
 # prices:
-#   - model: my-local-model
-#     input: 0
-#     output: 0
+#   - model: my-model
+#     currency: CNY    # default: USD
+#     input: 6
+#     cache_read: 1.2
+#     output: 24
+
+# What you mean to spend at most. The workbench shows how near each is.
+# budget:
+#   currency: USD
+#   session: 2
+#   day: 5
+#   month: 50
+#   stop: false    # true ends an attached run at a budget
 
 # What `dshw attach` captures, and for how long. 0 means no limit.
 # capture:

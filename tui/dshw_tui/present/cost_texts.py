@@ -48,8 +48,6 @@ def arithmetic(document: Document, requests: Iterable[Request | None], prices: P
 def session_arithmetic(document: Document, trace: Trace, prices: PriceTable) -> None:
     """For a whole session, with the requests that have no row."""
     session = trace.session
-    steps = [span.request for span in trace.spans if span.request and span.kind != "compaction"]
-    _sums(document, [*steps, *(each.request for each in session.side_requests)], prices)
     missing: Counter[str] = Counter()
     for charge in session.charges:
         missing[_MISSING.get(charge.purpose, _NO_USAGE)] += charge.spend.unmetered
@@ -60,6 +58,8 @@ def session_arithmetic(document: Document, trace: Trace, prices: PriceTable) -> 
     if titles := session.uncounted_titles:
         said = t("Requests for a title, which are small and are counted only if captured: {count}", count=titles)
         document.line([(said, "dim")])
+    steps = [span.request for span in trace.spans if span.request and span.kind != "compaction"]
+    _sums(document, [*steps, *(each.request for each in session.side_requests)], prices)
 
 
 def _sums(document: Document, requests: Iterable[Request], prices: PriceTable) -> None:

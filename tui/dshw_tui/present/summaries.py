@@ -197,6 +197,8 @@ def _children(document: Document, session: Session, others: Sequence[Session]) -
 def _spend(spend: Spend, partial: bool = False) -> str:
     if not spend.requests:
         return t("no requests")
+    if not spend.metered:
+        return t("{cost}, requests: {count}", cost=figures.cost(spend), count=spend.requests)
     template = later("{cost} for {tokens} tokens in 1 request") if spend.requests == 1 else None
     return t(
         template or later("{cost} for {tokens} tokens in {requests} requests"),

@@ -159,7 +159,7 @@ def _caveats(report: Report) -> Iterator[str]:
         )
     if total.searches:
         yield t("Web searches, which are billed but log no usage: {count}", count=total.searches)
-    if unmetered := total.spend.unmetered - total.searches:
+    if unmetered := total.spend.unmetered - total.searches + total.judge.unmetered + total.guard.unmetered:
         yield t("Requests that reported no usage, and so are not counted: {count}", count=unmetered)
     if total.spend.estimated:
         yield t(

@@ -14,7 +14,7 @@ from dshw.steering.stream.step import ORIGINAL, Generating, Step
 
 def stream_hooks(steward: Steward) -> Iterator[Hook[Generating]]:
     best_of_n, thinking = steward.settings.best_of_n, steward.settings.rewrite
-    selects, prices = best_of_n.mode != "never", PriceTable(steward.config.prices)
+    selects, prices = best_of_n.mode != "never", PriceTable.from_config(steward.config)
     selector, routes = Selector(steward, prices), re.compile(tool_pattern(thinking.routes))
 
     async def on_generating(moment: Generating, ask_bridge: AskBridge) -> None:
