@@ -29,7 +29,7 @@ API = {
     "Span": """id parent kind name start_ms end_ms duration_ms status seq detail outcome turn step call_id exit_code
         first_token_ms session spend problems""",
     "TimeSplit": "wall_ms approval_ms retry_ms compaction_ms tool_ms model_ms idle_ms other_ms",
-    "Spend": "usd priced_usd usage requests unpriced unmetered estimated",
+    "Spend": "usd cny priced_usd usage requests unpriced unmetered estimated",
     "Usage": "input cache_read cache_write output reasoning prompt total",
     "Problem": "code message",
     "DshwError": "code",
