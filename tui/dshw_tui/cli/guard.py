@@ -132,9 +132,9 @@ def rules(ctx: click.Context, as_json: bool) -> None:
 
 
 def _rulebook() -> "Rulebook":
-    from dshw.guard.rules import load_rulebook
+    from dshw.guard.last_good import rules_in_force
 
-    book = load_rulebook()
+    book = rules_in_force()
     for fault in book.problems:
         tell(f"dshw: {explain(fault)}")
     if book.problems:

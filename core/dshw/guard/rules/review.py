@@ -13,6 +13,7 @@ from dshw.guard.rules.spellings import choices, respelt_command, respelt_paths, 
 from dshw.sessions.tools import TOOLS
 
 UNKNOWN_TOOL = "unknown_tool"  # the code of a name that is no fault if a plugin has such a tool
+_INERT = "inert_rule"
 
 _VARIABLE = re.compile(r"\$(?:[A-Z][A-Z0-9_]+\b|\{[^}]*\}|\(|env:\w+)|%[A-Za-z_]\w+%")
 _REGEX = re.compile(r"^\^|\\[sdw][+*]|\.\*\\\.|(?<=\w)\$$|\(\?")
@@ -36,10 +37,14 @@ def review_rule(rule: Rule) -> Iterator[Remark]:
     for at, name in enumerate(rule.tools):
         yield from (Remark("tools", at, why) for why in filter(None, map(_tool_fault, choices(name))))
     if rule.tools and not _tools_can_match(rule):
-        yield Remark("tools", 0, _inert("None of these tools has the commands, paths or effects that the rule needs."))
+        yield Remark(
+            "tools", 0, problem(_INERT, "None of these tools has the commands, paths or effects that the rule needs.")
+        )
     if rule.effects and not any(_effect_can_match(kind, rule) for kind in rule.effects):
         yield Remark(
-            "effects", 0, _inert("None of these effects has the commands, paths or places that the rule needs.")
+            "effects",
+            0,
+            problem(_INERT, "None of these effects has the commands, paths or places that the rule needs."),
         )
 
 
@@ -49,19 +54,19 @@ def review_exemption(exemption: Exemption, rule: Rule) -> Iterator[Remark]:
         if why := _path_fault(written):
             yield Remark("workspaces", at, why)
         elif any(re.match(r"(?![A-Za-z]:|\*\*)[^~/\\].*[/\\].", path) for path in respelt_paths(written)):
-            yield Remark("workspaces", at, _inert("{path!r} must start at the root or at ~.", path=written))
+            yield Remark("workspaces", at, problem(_INERT, "{path!r} must start at the root or at ~.", path=written))
     is_on_calls = not (rule.commands or rule.effects or rule.paths)
     if exemption.paths and rule.effects and set(rule.effects) <= set(_NO_PATH):
-        yield Remark("paths", 0, _inert("Rule {rule} does not judge paths.", rule=rule.id))
+        yield Remark("paths", 0, problem(_INERT, "Rule {rule} does not judge paths.", rule=rule.id))
     if exemption.commands and (is_on_calls or (rule.effects and set(rule.effects) <= set(_WHOLE_CALL))):
-        yield Remark("commands", 0, _inert("Rule {rule} does not judge single commands.", rule=rule.id))
+        yield Remark("commands", 0, problem(_INERT, "Rule {rule} does not judge single commands.", rule=rule.id))
     elif rule.commands:
         judged = {program for pattern in rule.commands for program in programs_of(pattern)}
         for at, pattern in enumerate(exemption.commands):
             own = programs_of(respelt_command(pattern))
             if not (any(map(any_glob(judged).match, own)) or any(map(any_glob(own).match, judged))):
                 said = "Rule {rule} does not judge {program}. Start with the program itself, without sudo or npx."
-                yield Remark("commands", at, _inert(said, rule=rule.id, program=words_of(pattern)[0]))
+                yield Remark("commands", at, problem(_INERT, said, rule=rule.id, program=words_of(pattern)[0]))
 
 
 def _review_patterns(entry: Rule | Exemption) -> Iterator[Remark]:
@@ -69,37 +74,33 @@ def _review_patterns(entry: Rule | Exemption) -> Iterator[Remark]:
         yield from (Remark(key, at, why) for at, pattern in enumerate(patterns) if (why := fault(pattern)))
 
 
-def _inert(template: str, **params: str) -> Problem:
-    return problem("inert_rule", template, **params)
-
-
 def _tool_fault(name: str) -> Problem | None:
     if tools_meant(name) or name.startswith("mcp__"):
         return None
     if not re.fullmatch(r"[\w.*?\[\]!-]+", name):
-        return _inert(
-            "{name!r} is not a tool's name. List each tool apart, and put commands under `commands`.", name=name
+        return problem(
+            _INERT, "{name!r} is not a tool's name. List each tool apart, and put commands under `commands`.", name=name
         )
     if guess := closest(name, [tool for tool in TOOLS if abs(len(tool) - len(name)) < 2], cutoff=0.75):
-        return _inert("The harness has no tool {name!r}. Did you mean {guess!r}?", name=name, guess=guess)
+        return problem(_INERT, "The harness has no tool {name!r}. Did you mean {guess!r}?", name=name, guess=guess)
     return problem(UNKNOWN_TOOL, "The harness has no tool {name!r}, so only a plugin's tool can match.", name=name)
 
 
 def _text_fault(pattern: str) -> Problem | None:
     if variable := _VARIABLE.search(pattern):
-        return _inert("The rules do not know the value of {variable}. Write it out.", variable=variable[0])
+        return problem(_INERT, "The rules do not know the value of {variable}. Write it out.", variable=variable[0])
     if _REGEX.search(pattern):
-        return _inert(
-            "{pattern!r} looks like a regular expression. Write a glob, with * for any text.", pattern=pattern
+        return problem(
+            _INERT, "{pattern!r} looks like a regular expression. Write a glob, with * for any text.", pattern=pattern
         )
     return None
 
 
 def _path_fault(written: str) -> Problem | None:
     if written.startswith("!"):
-        return _inert("A path cannot be negated with !. Add an exemption for it.")
+        return problem(_INERT, "A path cannot be negated with !. Add an exemption for it.")
     if "://" in written or re.search(r"[,;] +[~/*.$]", written):
-        return _inert("{pattern!r} is not one path.", pattern=written)
+        return problem(_INERT, "{pattern!r} is not one path.", pattern=written)
     return next(filter(None, map(_text_fault, respelt_paths(written))), None)
 
 
@@ -108,13 +109,13 @@ def _command_fault(written: str) -> Problem | None:
     if why := _text_fault(pattern):
         return why
     if _NOT_A_PROGRAM.search(program) or program in _SHELL_SYNTAX:
-        return _inert("A pattern starts with a program, and {word!r} is none.", word=program)
+        return problem(_INERT, "A pattern starts with a program, and {word!r} is none.", word=program)
     if option := next(filter(_REHEARSES.fullmatch, words), None):
-        return _inert("No rule applies to a command with {option}.", option=option)
+        return problem(_INERT, "No rule applies to a command with {option}.", option=option)
     if word := next((word for word in words if f"!{word}" in words), None):
-        return _inert("{word!r} is both required and ruled out.", word=word)
+        return problem(_INERT, "{word!r} is both required and ruled out.", word=word)
     if word := next((word for word in words if re.match(r"\d>|[^\s=]*&&", word)), None):
-        return _inert("A pattern is one simple command, which never holds {word!r}.", word=word)
+        return problem(_INERT, "A pattern is one simple command, which never holds {word!r}.", word=word)
     return None
 
 

@@ -16,6 +16,7 @@ from dshw.guard.shell.words import UNKNOWN, combine, join, printed_by, sources
 
 _POWERSHELL = Language(tree_sitter_pwsh.language())
 _ESCAPE = re.compile(r'`(.)|"(")', re.DOTALL)
+_NEGATIVE = re.compile(r"-[\d.]+")
 _PLACEHOLDER = re.compile(r"\{(\d++)[^{}]*+\}")
 _SAME_VALUE = frozenset({"fullname", "path", "pspath", "content", "name", "trim", "tostring", "trimend"})
 _STRINGS = frozenset({"expandable_string_literal", "expandable_here_string_literal"})
@@ -118,6 +119,8 @@ class _Walker:
                 return [text_of(node).strip()[1:-1].replace("''", "'")]
             case "verbatim_here_string_characters":
                 return [text_of(node).strip()[2:-2]]
+            case "expression_with_unary_operator" if _NEGATIVE.fullmatch(written := text_of(node).strip()):
+                return [written]  # an option, as in `py -3`
             case "comment" | "empty_statement":
                 return []
             case kind if not node.named_child_count and kind not in _STRINGS:
