@@ -81,16 +81,16 @@ def test_no_healthy_log_is_accused(dsh, home, healthy):
     assert found == [("none", False, None)] * len(healthy)
 
 
-def test_we_agree_with_the_harness_about_logs_with_one_change(dsh, home, healthy, started):
+def test_we_agree_with_the_harness_about_logs_with_one_change(dsh, home, healthy, started, record_property):
     chance = random.Random(SEED)
     sources = [*healthy, *started[2] * 3]  # real runs have more kinds of event than the demo's
     found = verdicts(dsh, home, [mutated(chance.choice(sources), f"mutant-{n}", chance) for n in range(MUTANTS)])
     disagreements = [(change, ours, theirs) for change, ours, theirs in found if bool(ours) != bool(theirs)]
     refused = sum(bool(theirs) for *_, theirs in found)
-    print(f"seed {SEED}: {len(disagreements)} of {MUTANTS} differ, {refused} refused", *disagreements, sep="\n")
+    record_property("agreement", f"{MUTANTS - len(disagreements)} of {MUTANTS}, {refused} refused, seed {SEED}")
     assert 0.3 < refused / MUTANTS < 0.8
     assert [each for each in disagreements if each[1]] == []
-    assert len(disagreements) <= 0.02 * MUTANTS
+    assert len(disagreements) <= 0.02 * MUTANTS, disagreements
 
 
 def pruned():

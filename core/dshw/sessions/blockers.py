@@ -111,10 +111,12 @@ def _with_other_compression(logs: Sequence[LogFile]) -> dict[str, str]:
 
     Which of the two the harness is set to cannot be seen from here. Most logs will follow it, and its default is zstd.
     """
-    files = [(log.path, path) for log in logs for path in (log.path, log.twin)]
-    plain = {log: path for log, path in files if path.endswith(".jsonl")}
-    compressed = {log: path for log, path in files if path.endswith(".jsonl.zstd")}
-    return min(plain, compressed, key=len)
+    plain = _with_suffix(logs, ".jsonl")
+    return plain and min(plain, _with_suffix(logs, ".jsonl.zstd"), key=len)
+
+
+def _with_suffix(logs: Sequence[LogFile], suffix: str) -> dict[str, str]:
+    return {log.path: path for log in logs for path in (log.path, log.twin) if path.endswith(suffix)}
 
 
 def _sharing_an_id(logs: Sequence[LogFile]) -> list[list[str]]:

@@ -59,8 +59,8 @@ class Catalog:
         self._unsettled: list[Session] = []  # those with an open turn, and what Liveness last made of them
         self._settled: list[Session] = []
 
-    def refresh(self) -> Iterator[Listing]:
-        """Yield a listing if anything has changed. A long read yields several, with the newest sessions first."""
+    def refresh(self, *, partial: bool = True) -> Iterator[Listing]:
+        """Yield a listing if anything has changed. With `partial` a long read yields several, newest sessions first."""
         first = self._swept_at is None
         workspaces, changed = self._workspaces, self._look()
         captured = self._accounting.refresh()
@@ -75,7 +75,7 @@ class Catalog:
             self._index.keep_only(log for log in self._logs.values() if log)
         unread = [(folder, log) for folder, log in logs.items() if not first or folder not in self._totals]
         if unread:
-            yield from self._read(sorted(unread, key=lambda entry: -entry[1].modified_ns), follow=not first)
+            yield from self._read(sorted(unread, key=lambda entry: -entry[1].modified_ns), not first, partial)
         stale = changed or self._listing is None or _loose_in(workspaces) != _loose_in(self._workspaces)
         if stale or captured or self._liveness.settle(self._unsettled) != self._settled:
             yield self._publish(0)
@@ -83,7 +83,7 @@ class Catalog:
     def sessions(self) -> list[Session]:
         """Look at every folder now, and wait until all is read."""
         self._swept_at = self._swept_at and 0.0
-        for _ in self.refresh():
+        for _ in self.refresh(partial=False):
             pass
         assert self._listing is not None
         return self._listing.sessions
@@ -124,7 +124,7 @@ class Catalog:
             found[path] = known[path] if unchanged else _Workspace(stamp, _inside(path), loose_logs(path))
         return found
 
-    def _read(self, unread: list[tuple[str, LogFile]], follow: bool) -> Iterator[Listing]:
+    def _read(self, unread: list[tuple[str, LogFile]], follow: bool, partial: bool) -> Iterator[Listing]:
         from dshw.sessions.bulk import summarise_all
 
         if follow:
@@ -141,7 +141,7 @@ class Catalog:
                 self._totals[folder] = log, session
                 if all(problem.code != "unreadable_file" for problem in session.problems):  # chmod changes no stamp
                     unsaved.append((log, session))
-                if time.monotonic() >= report_at and done < len(unread):
+                if partial and time.monotonic() >= report_at and done < len(unread):
                     yield self._publish(len(unread) - done)
                     report_at = time.monotonic() + _REPORT_S
         finally:
