@@ -93,6 +93,37 @@ def test_we_agree_with_the_harness_about_logs_with_one_change(dsh, home, healthy
     assert len(disagreements) <= 0.02 * MUTANTS, disagreements
 
 
+def in_format_3(log):
+    """As harness 0.1.5 wrote it: results in a wrapper, and the harness's own messages as a plugin's."""
+    log.records[0]["version"] = 3
+    for record in log.records[1:]:
+        message = record["data"].get("message", {})
+        if record["type"] == "system/message":
+            message["source"] = {"kind": "plugin", "plugin": "@deepseek-ai/dsh-system-prompt"}
+        elif record["type"] == "tool/result":
+            wrapper = {name: message.pop(name) for name in ("toolCallId", "content", "isError")}
+            message |= {"role": "user", "content": [{"type": "tool-result", **wrapper}]}
+    return log
+
+
+def test_a_log_of_format_3_is_held_to_the_same_rules(dsh, home):
+    log = in_format_3(simple())
+    for expected in ([], ["unpaired_call"]):
+        path = put(home, log, framed(log.records), "session.v3.jsonl.zstd")
+        (theirs,) = dsh.control("refusals", ids=[log.id])
+        assert (codes(dshw.Home(home).trace(path).session), bool(theirs)) == (expected, bool(expected))
+        first(log, "tool/call")["data"]["name"] = "another"
+
+
+@pytest.mark.parametrize(("field", "expected"), [("cwd", []), ("id", []), ("origin", ["bad_header"])])
+def test_half_a_surrogate_pair_in_the_header_is_judged_like_any_text(dsh, home, field, expected):
+    records = simple().records
+    records[0][field] = "/work/\ud83d"
+    mutant = renamed(records, records[0]["id"])
+    assert codes(dshw.Home(home).trace(mutant.save(home)).session) == expected
+    assert bool(*dsh.control("refusals", ids=[mutant.id])) == bool(expected)
+
+
 def pruned():
     log = simple()
     original = first(log, "tool/result")

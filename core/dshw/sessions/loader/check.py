@@ -1,7 +1,7 @@
 """Runs the harness's rules over a log as it is read. Like the harness, it stops at the first fault."""
 
 import codecs
-import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,10 @@ from dshw.sessions import faults
 from dshw.sessions.events import Place
 from dshw.sessions.layout import is_in_a_home
 from dshw.sessions.lines import Batch, lines_at
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.header import check_header, javascript_number, parse_header
-from dshw.sessions.loader.lifecycle import RULE_BY_ROW_TYPE, Lifecycle
+from dshw.sessions.loader import format3, javascript, shapes
+from dshw.sessions.loader.header import check_header, parse_header
 from dshw.sessions.loader.refusal import RefusalError, field_of, invalid_field
+from dshw.sessions.loader.rules import Rules
 
 _HEADER_LINES = 1
 _STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
@@ -26,8 +26,7 @@ class LoaderCheck:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._header: shapes.Header | None = None
-        self._lifecycle: Lifecycle | None = None
+        self._rules: Rules | None = None  # set by a sound header
         self._next_seq = 0
         self._stopped = False
         self._awaits_newline = False  # the last line was read before its end was written
@@ -38,7 +37,7 @@ class LoaderCheck:
         if self._stopped or not batch.lines:
             return None
         start = 0
-        if self._lifecycle is None:
+        if self._rules is None:
             if fault := self._read_header(batch.lines[0]):
                 return 0, fault
             start = _HEADER_LINES
@@ -49,13 +48,13 @@ class LoaderCheck:
 
     def fault_at_end(self, framing_fault: Problem | None) -> Problem | None:
         """What the harness would refuse if the log ended here. A further write may put it right."""
-        if self._stopped or self._header is None or self._lifecycle is None:
+        if self._stopped or self._rules is None:
             return None
         if framing_fault:
             return framing_fault
-        if self._header.is_seeded and not self._lifecycle.has_fork_point:
+        if self._rules.lacks_fork_point:
             return faults.no_fork_point()
-        for row, error in self._lifecycle.doubts.values():
+        for row, error in self._rules.doubts.values():
             return _placed(error, shapes.TYPE_NAMES[type(row)], row.seq, row.seq + _HEADER_LINES + 1)
         return None
 
@@ -68,22 +67,22 @@ class LoaderCheck:
         header = check_header(self._path, line, record)
         if isinstance(header, Problem):
             return header
-        if header.version == faults.NEWEST_FORMAT:
-            self._header, self._lifecycle, self._stopped = header, Lifecycle(header, self._reread), False
+        if header.version >= format3.VERSION:
+            self._rules, self._stopped = Rules(header, partial(_reread, self._path, header.version)), False
         return None
 
     def _read_events(self, batch: Batch, start: int) -> tuple[int, Problem] | None:
-        lifecycle, lines = self._lifecycle, batch.lines
-        assert lifecycle is not None
+        assert self._rules is not None
+        rules, version, lines = self._rules.by_row_type, self._rules.header.version, batch.lines
         index, first_seq = start, self._next_seq - start
         try:
             for index, row in enumerate(list(map(_decode_quickly, lines[start:])), start):
-                if row is None and (row := _decode_as_javascript(lines[index])) is None:
+                if row is None and (row := _decode_as_javascript(lines[index], version)) is None:
                     continue
                 if row.seq != first_seq + index:
                     raise _DamageError
-                if rule := RULE_BY_ROW_TYPE.get(type(row)):
-                    rule(lifecycle, row, batch.place + index)
+                if rule := rules[type(row)]:
+                    rule(row, batch.place + index)
         except RefusalError as error:
             self._stopped = True
             return index, _placed(error, _type_of(lines[index]), first_seq + index, batch.number + index)
@@ -97,13 +96,6 @@ class LoaderCheck:
     def _edited(self, line: int) -> Problem | None:
         """A copy that somebody saved elsewhere is only for reading, so what an editor added does no harm there."""
         return faults.edited_line(line) if is_in_a_home(self._path) else None
-
-    def _reread(self, place: Place) -> dict[str, Any]:
-        for _, line in lines_at(self._path, [place]):
-            match _parse(line):
-                case {"data": dict(data)}:
-                    return data
-        raise _DamageError  # the file was rewritten while it was being read
 
 
 class _DamageError(Exception):
@@ -120,7 +112,7 @@ def _decode_quickly(line: bytes) -> shapes.Row[Any] | None:
         return None
 
 
-def _decode_as_javascript(line: bytes) -> shapes.Row[Any] | None:
+def _decode_as_javascript(line: bytes, version: int) -> shapes.Row[Any] | None:
     """Decode a line with what only JavaScript accepts, such as half a surrogate pair. None for a type to be ignored."""
     record = _parse(line)
     if not isinstance(record, dict) or not isinstance(kind := record.get("type"), str):
@@ -129,23 +121,31 @@ def _decode_as_javascript(line: bytes) -> shapes.Row[Any] | None:
         if record.get("ignorable") is True or kind in faults.LATER_EVENTS:
             return None
         raise invalid_field("type")
+    if version == format3.VERSION:
+        format3.convert(kind, record.get("data"))
     try:
-        return shapes.ROWS.decode(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+        return shapes.ROWS.decode(javascript.as_utf8(record))
     except msgspec.ValidationError as error:
         raise invalid_field(field_of(error)) from None
     except (ValueError, RecursionError):
         raise _DamageError from None
 
 
+def _reread(path: Path, version: int, place: Place) -> dict[str, Any]:
+    for _, line in lines_at(path, [place]):
+        match _parse(line):
+            case {"type": kind, "data": dict(data)}:
+                if version == format3.VERSION:
+                    format3.convert(kind, data)
+                return data
+    raise _DamageError  # the file was rewritten while it was being read
+
+
 def _parse(line: bytes) -> object:
     try:
-        return json.loads(line.decode(errors="replace"), parse_float=javascript_number, parse_constant=_not_json)
-    except (ValueError, RecursionError):
+        return javascript.parse(line)
+    except ValueError:
         raise _DamageError from None
-
-
-def _not_json(constant: str) -> None:
-    raise ValueError(constant)
 
 
 def _type_of(line: bytes) -> str:

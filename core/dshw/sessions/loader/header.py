@@ -1,6 +1,5 @@
 """The rules for a log's first line: its fields, the frame that holds it, and the folder that it names."""
 
-import json
 import ntpath
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from dshw.sessions.frames import MAGIC
 from dshw.sessions.layout import folder_for, format_of, is_in_a_home
 from dshw.sessions.lines import LogLines
 from dshw.sessions.loader import shapes
+from dshw.sessions.loader.javascript import as_utf8, parse
 from dshw.sessions.loader.refusal import field_of
 
 _FIRST_FORMAT_WITH_IS_SEEDED = 2
@@ -24,8 +24,8 @@ _RETIRED_FIELDS = ("sandboxMode", "approvalPolicy")
 
 def parse_header(line: bytes) -> dict[str, Any] | None:
     """None if the line is no session header at all, which the reader reports."""
-    with suppress(ValueError, RecursionError):
-        record = json.loads(line.decode("utf-8-sig", "replace"), parse_float=javascript_number)
+    with suppress(ValueError):
+        record = parse(line)
         if isinstance(record, dict) and record.get("type") == "session":
             return record
     return None
@@ -38,12 +38,6 @@ def header_fault(path: Path) -> Problem | None:
         if (record := parse_header(line)) and isinstance(fault := check_header(path, line, record), Problem):
             return fault
     return None
-
-
-def javascript_number(text: str) -> int | float:
-    """JavaScript does not tell 5.0 from 5."""
-    number = float(text)
-    return int(number) if number.is_integer() else number
 
 
 def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Header | Problem:
@@ -60,14 +54,14 @@ def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Head
     if type(version) is int and version < _FIRST_FORMAT_WITH_IS_SEEDED:
         record = _OLD_DEFAULTS | {key: value for key, value in record.items() if key != "seedLength"}
     try:
-        header = msgspec.convert(record, shapes.Header)
+        header = msgspec.json.decode(as_utf8(record), type=shapes.Header)
     except msgspec.ValidationError as error:
         return faults.bad_header(field_of(error))
-    cwd = None if header.cwd is msgspec.UNSET else header.cwd
+    cwd = record.get("cwd")
     if cwd is not None and not _is_absolute(cwd):
         return faults.bad_header("cwd")
     if is_in_a_home(path):
-        folder = folder_for(cwd, header.id)
+        folder = folder_for(cwd, record["id"])
         if "/".join(path.parts[-3:-1]) != folder and not _is_same_folder(path.parent, path.parents[2] / folder):
             return faults.wrong_folder(folder)
     return header

@@ -1,11 +1,13 @@
 """How a broken rule is reported."""
 
 import re
+from typing import Any
 
 import msgspec
 
 from dshw.base.errors import Param, Problem, problem
 from dshw.base.text import one_line
+from dshw.sessions.loader.shapes import Row
 
 _FIELD = re.compile(r"(?:.*? field `(?P<name>.*?)`)?.*?(?: - at (?:`key` in )?`\$\.?(?P<path>.*)`)?", re.DOTALL)
 
@@ -15,6 +17,10 @@ class RefusalError(Exception):
 
     def __init__(self, code: str, why: Problem) -> None:
         self.code, self.why = code, why
+
+
+Doubts = dict[str, tuple[Row[Any], RefusalError]]
+"""Faults that a later event may still excuse, by the kind of event that would, each with the event at fault."""
 
 
 def invalid_field(path: str) -> RefusalError:

@@ -425,3 +425,11 @@ TYPE_NAMES: dict[type, str] = {
 }
 KNOWN_TYPES = frozenset(TYPE_NAMES.values())
 ROWS: "msgspec.json.Decoder[Row[Any]]" = msgspec.json.Decoder(reduce(operator.or_, TYPE_NAMES))
+
+
+def is_name(value: object) -> bool:
+    return isinstance(value, str) and value != ""
+
+
+def is_count(value: object) -> bool:
+    return type(value) is int and value >= 0
