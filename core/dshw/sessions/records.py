@@ -26,11 +26,13 @@ def session_record(session: Session) -> dict[str, Any]:
         "cost": {
             "inherited_usd": session.inherited.usd if readable else None,
             "with_subagents_usd": (own + session.subagents).usd if readable else None,
+            "cny": own.cny if readable else None,
             "priced_usd": own.priced_usd,
             "requests": own.requests,
             "unpriced": own.unpriced,
             "unmetered": own.unmetered,
             "estimated": own.estimated,
+            "uncounted_titles": session.uncounted_titles,
         }
         | ({"judge_usd": session.judge.usd} if session.judge_charges else {}),
         "problems": [problem.to_json() for problem in session.problems],
