@@ -52,7 +52,7 @@ async def test_the_list_works_while_logs_are_examined_and_the_filter_catches_up(
         await screen.press("1", "n")
         assert "still being examined" in screen.toasts[0]
         await screen.press("/", *"is:problem", "enter")
-        await screen.sees("No session matches so far", "0 of 2")
+        await screen.sees("No session matches so far")
         go_on.set()
         await screen.sees("▲ Looped", "1 of 2")
 

@@ -123,6 +123,7 @@ class Waterfall(VirtualList):
             marks=marks,
             stopped=decision_words.stopped(decisions),
             cycle=self.cycles.get(row.span.cycle or ""),
+            serious=not position and any(each.is_serious for found in self.findings.values() for each in found),
         )
 
     # The axis
