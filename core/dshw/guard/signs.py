@@ -42,7 +42,7 @@ _WRITES = r"(?<![-=])>|" + named(
     *("open", "write_text", "write_bytes", "writefile(?:sync)?", "copy(?:file|2)?(?:sync)?", "replace", "rename"),
     *("move", "createwritestream", "outputfile", "write(?:textfile)?"),
 )
-_ACCESS = named("ch(?:mod|own|grp)(?:sync)?", "i?cacls", "takeown")
+_ACCESS = named("ch(?:mod|own|grp)(?:sync)?", "i?cacls", "takeown", "setfacl")
 _DOWNLOADS = named(
     *("curl", "wget", "fetch", "https?(?!:)", "xh", "invoke-webrequest", "invoke-restmethod", "iwr", "irm"),
     *("downloadstring", "downloadfile", "urlopen", "urlretrieve", "urllib3?", "requests", "httpx", "aiohttp", "axios"),
