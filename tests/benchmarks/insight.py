@@ -11,7 +11,7 @@ def run(folder):
     usage = DSHW, "--home", many, "usage", "--json"
     wall_time(*usage)  # fills the index
     floor, warm = medians(lambda: wall_time(sys.executable, FLOOR, many), lambda: wall_time(*usage))
-    yield ratio("usage --json, 1,000 sessions, warm index", warm, floor, "× floor", 1)
+    yield ratio("usage --json, 1,000 sessions, warm index", warm, floor, "× floor", 0.3)
 
     long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
     yield from _on_a_long_run(long, shorter, ["explain", "session"], most_floors=8, most_megabytes=200)

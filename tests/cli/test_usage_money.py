@@ -175,3 +175,17 @@ def test_a_price_that_no_log_can_use_is_named(write_config):
         "prices[2]: no log has the model hous. Did you mean house?",
         "prices[3]: no log has the model x.",
     ]
+
+
+def test_the_price_list_has_one_current_price_for_each_model_beside_the_history():
+    listed = dshw_json("config", "prices")
+    assert [(each["model"], each["input"]) for each in listed["prices"]] == [
+        ("deepseek-v4-pro", 0.66),
+        ("deepseek-flash", 0.15),
+        ("deepseek-v4-flash", 0.15),
+    ]
+    assert "2027-02-10" in listed["prices"][0]["peak"]["holidays"]
+    assert {(each["since"], each["input"]) for each in listed["deepseek"] if each["currency"] == "CNY"} >= {
+        ("2026-04-27", 3),
+        ("2026-08-16", 4.5),
+    }

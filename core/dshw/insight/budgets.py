@@ -49,9 +49,9 @@ class BudgetStatus(Struct, frozen=True):
         """For one that is reached."""
         return problem(
             "over_budget",
-            "{setting} is reached: {spent:.4g} of {limit:g} {currency} is spent ({key}).",
+            "{setting} is reached: {spent:g} of {limit:g} {currency} is spent ({key}).",
             setting=f"budget.{self.period}",
-            spent=self.spent if self.spent < 1000 else round(self.spent),
+            spent=round(self.spent, 4),
             limit=self.limit,
             currency=self.currency.code,
             key=self.key,

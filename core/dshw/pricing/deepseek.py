@@ -81,6 +81,15 @@ def list_prices() -> Iterator[Price]:
                 yield replace(price, peak=replace(price.peak, holidays=holidays)) if price.peak else price
 
 
+def current_prices() -> list[Price]:
+    """Each model's latest price in dollars."""
+    latest: dict[str, Price] = {}
+    for price in list_prices():
+        if price.currency == "USD":
+            latest.setdefault(price.model, price)
+    return list(latest.values())
+
+
 def _billed_as(model: str, hour: dt.datetime) -> str | None:
     """Retired names are still accepted, and billed as their successors. A suffix such as `[1m]` changes nothing."""
     if re.match(r"deepseek-v4-pro\b", model):

@@ -42,11 +42,6 @@ class PriceTable:
     def from_config(cls, config: Config) -> Self:
         return cls(config.prices, config.yuan_per_dollar)
 
-    @property
-    def prices(self) -> tuple[Price, ...]:
-        """The user's and DeepSeek's."""
-        return (*self.own, *deepseek.list_prices())
-
     @cached_property
     def fingerprint(self) -> int:
         """Changes whenever a price may have: with the user's entries, DeepSeek's list, or an upgrade of a library."""

@@ -14,8 +14,8 @@ from dshw.base.paths import create_private
 from dshw.base.settings import Config
 from dshw.base.settings.money import Price, Rates
 from dshw.base.text import clean
+from dshw.pricing import deepseek
 from dshw.pricing.checks import price_warnings
-from dshw.pricing.table import PriceTable
 from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
 from dshw_tui.external import editor_command
 from dshw_tui.keymap import Keymap
@@ -62,11 +62,11 @@ def edit() -> None:
 @json_option
 @click.pass_obj
 def prices(call: Invocation, as_json: bool) -> None:
-    table = PriceTable.from_config(call.config).prices
+    own, listed = call.config.prices, tuple(deepseek.list_prices())
     if as_json:
-        print_json({"prices": table})
+        print_json({"prices": [*own, *deepseek.current_prices()], "deepseek": listed})
     else:
-        call.print_lines(_price_lines(table))
+        call.print_lines(_price_lines((*own, *listed)))
 
 
 def _price_lines(table: tuple[Price, ...]) -> Iterator[Line]:

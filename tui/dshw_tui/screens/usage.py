@@ -194,8 +194,11 @@ class UsageView(View):
         return [(" ", "plain"), *self._fitted(self._report).total()] if self._report else []
 
     def _draw_caveats(self, width: int, _: int) -> list[Line]:
-        caveats = self._notes if self._report else []
-        return [[(" ", "plain"), *row] for line in caveats for row in wrap(line, max(10, width - 1))]
+        notes = self._notes if self._report else []
+        rows = [row for line in notes for row in wrap(line, max(10, width - 1))]
+        if len(rows) > (room := max(3, self.size.height // 5)):  # the table comes first on a small screen
+            rows[room - 1 :] = [[(glyphs.ELLIPSIS + " " + t("dshw usage prints all of these notes."), "dim")]]
+        return [[(" ", "plain"), *row] for row in rows]
 
     def _draw_chart(self, width: int, height: int) -> list[Line]:
         if not (self._report and self._days and self._days.rows):
