@@ -41,7 +41,7 @@ class Caller:
 
     def __init__(self, config: Config, store: JudgeStore, clock: Callable[[], float]) -> None:
         self._caching, self._store, self._clock = config.judge.cache, store, clock
-        self._prices = PriceTable(config.prices)
+        self._prices = PriceTable.from_config(config)
         self._slots = asyncio.Semaphore(config.judge.concurrency)
         self._in_flight: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

@@ -129,7 +129,7 @@ def plan_sentence(estimate: Spend, judges: tuple[str, ...]) -> str:
         return t("No request is needed.")
     if estimate.usd is None:
         return t("Planned requests: {count} to {judges}, about {tokens} tokens in, at an unknown price.", **facts)
-    cost = figures.dollars(estimate.usd)
+    cost = figures.amount(estimate.usd, estimate.cny)
     return t("Planned requests: {count} to {judges}, about {tokens} tokens in and {cost}.", cost=cost, **facts)
 
 

@@ -49,7 +49,7 @@ class Decider:
 
     def __init__(self, config: Config) -> None:
         self.config, self._redactor = config, Redactor.from_config(config)
-        self._prices = PriceTable((*config.prices, JEV_PRICE))
+        self._prices = PriceTable((*config.prices, JEV_PRICE), config.yuan_per_dollar)
         self._recent: OrderedDict[object, tuple[float, Answers]] = OrderedDict()
 
     @property
