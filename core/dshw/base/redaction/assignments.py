@@ -13,10 +13,10 @@ _TYPE = r"(?:: ?[\w&'\[\]|. ]{1,32}?| [Ss]tring|\[\d*\])(?= ?= ?[\"'])"
 _SIGN = re.compile(
     rf"""(?:["'`]\]?\)?|\*\*|{_TYPE})?"""
     rf"""(?:[ \t]{{0,80}}+(?P<sign>:=|=>|\?=|<-|=(?![=~])|:(?!:)|：|\||│)(?:\*\*(?= ))?"""
-    r"""|(?P<call>(?<=["']), ?(?=["'])|\((?=["']))|(?P<tag>>(?:<!\[CDATA\[)?)|(?P<space>[ \t]))[ \t]{0,80}+"""
+    r"""|(?P<call>(?<=["']) ?, ?(?=["'])|\((?=["']))|(?P<tag>>(?:<!\[CDATA\[)?)|(?P<space>[ \t]))[ \t]{0,80}+"""
     r"""(?:(?:\|\||\?\?|or) |--body )?"""
 )
-_SCHEME = r"(?:(?i:bearer|basic|token|apikey|bot|key|ssws) +(?=[^\s=:]))?"
+_SCHEME = r"(?:(?i:bearer|basic|token|apikey|bot|key|ssws|ntlm|negotiate|oauth) +(?=[^\s=:]))?"
 # A quote that a letter follows is part of the value: it was escaped, or is the other kind.
 _QUOTED = re.compile(
     rf"""(?:[bruNL@]|\w{{0,16}}(?:Str|String|from)\()?(["'`])(?:\1\1)?{_SCHEME}"""
@@ -29,8 +29,11 @@ _FIELD_END = re.compile(r"[&;,](?=[\w.-]+=(?![=,]|$)|[A-Za-z_]{3,16}=?$|$)|&&|\|
 _LINE_END = re.compile(r"""[ \t]*(?:\r|$|[ \t]#|["'](?:[,}\]]|\r?$))""", re.MULTILINE)
 _MORE_WORDS = re.compile(r"(?: [a-z]{2,16}){2,23}")
 _FALLBACK = re.compile(
-    r"""\$\{\w+:[-=]?([^${}]+)\}|[\w.]+(?:[(\[]["']\w+["'][)\]])? (?:\|\||\?\?|or) ["']([^"'\n]+)["']"""
+    r"""\$\{[\w.]+:[-=]?+(?!\?)([^${}]+)\}|[\w.]+(?:[(\[]["']\w+["'][)\]])? (?:\|\||\?\?|or) ["']([^"'\n]+)["']"""
 )
+_COMPARED = re.compile(r"""\)? ?(?:[=!]==? ?|\.equals\()(["'])([^\s"']{6,256})\1""")
+_OPEN_QUOTE = re.compile(r"""["']{1,3}([\w+/=.-]{16,4096})\\?\r?$""", re.MULTILINE)
+_OPTION = re.compile(r"--|-[A-Z][a-z]")
 _COOKIES = re.compile(r"[\"']?[\w.$-]{1,64}=[^=]")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z_$]*\d?")
 _STATEMENT = re.compile(r"(?:ENV|ARG|setx?|setenv|export|#define|-g?x|set (?:-\w+|\w+)|SET) +$")
@@ -41,25 +44,38 @@ _DEFAULT_PASSWORDS = frozenset(
 
 def assigned(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
     """Yield the value that follows the name at `text[start:end]`, if it is a secret."""
-    if not (sign := _SIGN.match(text, end)):
-        return
+    if kind is Kind.PASSWORD and (compared := _COMPARED.match(text, end)) and values.fits(Kind.SHORT, compared[2]):
+        yield compared.span(2)
+    elif text.startswith("${", start - 2) and (default := _FALLBACK.match(text, start - 2, start + 256)):
+        if values.fits(kind, default[1]):
+            yield default.span(1)
+    elif (sign := _SIGN.match(text, end)) and not _only_looks_assigned(text, start, end, sign):
+        name = text[start:end]
+        if sign["space"] or sign["call"] or sign["sign"] in ("|", "│"):
+            kind = _kind_without_a_sign(text, start, name, kind, sign)
+        yield from _value_after(text, start, name, kind, sign)
+
+
+def _only_looks_assigned(text: str, start: int, end: int, sign: re.Match[str]) -> bool:
+    """A test's result, a union of types, part of an ARN, or a cookie header, which has a rule of its own."""
     name = text[start:end]
-    if "cookie" in name.lower() and _COOKIES.match(text, sign.end()):  # a header, which has a rule of its own
-        return
-    if sign["space"] or sign["call"] or sign["sign"] in ("|", "│"):
-        kind = _kind_without_a_sign(text, start, name, kind, sign)
-    elif sign["sign"] == ":" and name == "PASS":  # a test's result
-        return
-    if sign["sign"] == "|" and text[end] in "\"'":  # a union of types
-        return
-    if sign[0] == ":" and "arn:" in text[max(0, start - 64) : start]:
-        return
+    return (
+        (name == "PASS" and sign[0] == ": ")
+        or (sign["sign"] == "|" and text[end] in "\"'")
+        or (sign[0] == ":" and "arn:" in text[max(0, start - 64) : start])
+        or ("cookie" in name.lower() and bool(_COOKIES.match(text, sign.end())))
+    )
+
+
+def _value_after(text: str, start: int, name: str, kind: Kind, sign: re.Match[str]) -> Iterator[Span]:
     quoted = _QUOTED.match(text, sign.end()) or _CURLY_QUOTED.match(text, sign.end())
     if quoted and _is_quoted_secret(name, kind, quoted, sign):
         yield from values.items_of(text, *quoted.span(2))
     elif fallback := _FALLBACK.match(text, quoted.start(2) if quoted else sign.end(), sign.end() + 256):
         if values.fits(kind, fallback[fallback.lastindex or 0]):
             yield fallback.span(fallback.lastindex or 0)
+    elif (begun := _OPEN_QUOTE.match(text, sign.end())) and values.looks_like_a_key(begun[1]):
+        yield begun.span(1)  # the string goes on, or was cut
     elif not quoted and (bare := _BARE.match(text, sign.end())):
         yield from _bare_secret(text, start, name, kind, sign, bare)
 
@@ -67,11 +83,15 @@ def assigned(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
 def _kind_without_a_sign(text: str, start: int, name: str, kind: Kind, sign: re.Match[str]) -> Kind:
     """A space, a comma or a bracket assigns only sometimes, so the value has to look more like a secret."""
     if sign["call"]:
+        if kind < Kind.SECRET:  # as in a list of constants
+            return Kind.KEY
         if kind is Kind.PASSWORD and (name.isupper() or name.startswith("--") or "set" in words_of(name)):
             return kind
-    elif sign["space"] and (name.startswith("--") or _STATEMENT.search(text, max(0, start - 24), start)):
+    elif sign["space"] and (_OPTION.match(name) or _STATEMENT.search(text, max(0, start - 24), start)):
         return kind
-    return Kind.HINT if kind >= Kind.SHORT or (kind is Kind.SECRET and not name.isalpha()) else Kind.KEY
+    elif sign["space"] and kind is Kind.PASSWORD and text.startswith(("'", '"'), sign.end()):  # as in Gradle
+        return kind if _starts_its_line(text, start) and text[start - 1 : start] not in ("'", '"') else Kind.HINT
+    return Kind.HINT if kind >= Kind.SHORT or (kind >= Kind.HINT and not name.isalpha()) else Kind.KEY
 
 
 def _is_quoted_secret(name: str, kind: Kind, quoted: re.Match[str], sign: re.Match[str]) -> bool:
@@ -80,7 +100,9 @@ def _is_quoted_secret(name: str, kind: Kind, quoted: re.Match[str], sign: re.Mat
         return False
     if value.startswith('{"'):  # JSON, whose own fields are judged
         return False
-    if sign["call"] and (is_ordinary(value) or (value.isupper() and "_" in value) or value.startswith("-")):
+    if sign["call"] and (
+        is_ordinary(value) or (value.isupper() and not values.looks_random(value)) or value.startswith("-")
+    ):
         return False
     if _is_variable(name, sign) and kind_of_variable(name) is Kind.SECRET:
         return _fits_a_variable(value)
@@ -112,6 +134,8 @@ def _bare_secret(
         is_secret = text.startswith(("<", "]]>"), end) and values.fits(kind, value)
     elif _is_variable(name, sign) and not (text.startswith((",", ")"), end) and _IDENTIFIER.fullmatch(value)):
         is_secret = _is_variable_secret(kind_of_variable(name), value)
+    elif kind >= Kind.SHORT and sign[0] == "=" and name_start and text[name_start - 1] in "?&;":  # never code
+        is_secret = not (values.is_placeholder(value) or values.is_place(value) or values.names_a_password(value))
     elif kind >= Kind.SECRET and _is_a_setting(text, name_start, name, sign, end):
         is_secret = _is_setting_secret(kind, value, name, sign)
     elif kind is Kind.PASSWORD and (words := _passphrase_end(text, name_start, sign, end, value)):
@@ -167,7 +191,7 @@ def _is_setting_secret(kind: Kind, value: str, name: str, sign: re.Match[str]) -
         return kind is not Kind.SECRET or values.looks_random(value, 8)
     if name.startswith(("self.", "this.")) or (kind is Kind.SECRET and not (name.isupper() and sign["sign"] == ":")):
         return kind is Kind.SECRET and "secret" in words_of(name) and sign["sign"] == ":" and _is_a_made_up_word(value)
-    if sign["space"] and name.startswith("-") and len(value) < 6:  # "pass --password to log in"
+    if len(value) < 6 and (sign[0] == ":" or (sign["space"] and name.startswith("-"))):  # "pass --password to log in"
         return False
     return (value in _DEFAULT_PASSWORDS and kind is Kind.PASSWORD) or _is_a_made_up_word(value)
 
@@ -177,11 +201,8 @@ def _is_a_made_up_word(value: str) -> bool:
     is_one_word = value.islower() and "_" not in value
     if is_one_word:
         return len(value) >= 5 and not is_ordinary(value) and not values.is_placeholder(value)
-    return values.looks_random(value, 8) or (value[0].isupper() and len(value) >= 6 and not _names_a_type(value))
-
-
-def _names_a_type(value: str) -> bool:
-    return value.isupper() or any(map(is_ordinary, words_of(value)))
+    is_a_name = value.isupper() or any(is_ordinary(word) or kind_of(word) for word in words_of(value))
+    return values.looks_random(value, 8) or (len(value) >= 6 and not is_a_name)
 
 
 def _passphrase_end(text: str, start: int, sign: re.Match[str], end: int, value: str) -> int:
@@ -193,7 +214,7 @@ def _passphrase_end(text: str, start: int, sign: re.Match[str], end: int, value:
         and _LINE_END.match(text, more.end())
     ):
         words = [value, *more[0].split()]
-        if all(len(word) > 2 for word in words) and sum(map(is_ordinary, words)) <= len(words) // 8:
+        if all(len(word) > 2 for word in words) and sum(map(is_ordinary, words)) <= len(words) // 4:
             return more.end() if value.isalpha() and _starts_its_line(text, start) else 0
     return 0
 

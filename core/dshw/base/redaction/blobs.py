@@ -18,6 +18,8 @@ _KEY_LINE = re.compile(rf"""["']?([{_BASE64}]+)(?:["'].{{0,4}})?""")
 _LONG_PIECE = re.compile(rf"[A-Za-z0-9/][{_BASE64}]{{23,255}}")
 _KEY_WIDTHS = (64, 70)  # of PEM and of OpenSSH
 _DOTTED_KEY = re.compile(r"[0-9a-f]{32}\.([A-Za-z0-9]{16})(?![A-Za-z0-9])")  # Zhipu's, which has no prefix
+_NO_VENDOR = "call|chatcmpl|cs|event|file|id|msg|pk|req|request|resp|run|sha|span|tool|toolu|trace|user"
+_VENDOR = re.compile(rf"(?<![\w/.-])(?!(?:{_NO_VENDOR})[\d_-])[A-Za-z]{{2,10}}(?:[_-][a-z0-9]{{1,8}}){{0,2}}[_-]$")
 _PRIVATE_DER = re.compile(r"MII.{3}IBA(?:AK[BC]|DA)|MIG.AgEA|MC4CAQAwBQYDK2V|MHcCAQEE|b3BlbnNzaC1rZXktdjE")
 _LONGEST_DECODED = 1 << 16
 
@@ -45,10 +47,22 @@ def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool
                 yield start, done
         elif (dotted := _DOTTED_KEY.match(text, end - 32)) and not dotted[1].islower():
             yield dotted.span()
+        elif key := _vendors_key(text, start, end):
+            done = key[1]
+            yield key
         else:
             start = text.rfind("=", start, end - 3) + 1 or start
             if _PRIVATE_DER.match(text, start) or holds_a_secret(decoded(text[start:end])):
                 yield start, end
+
+
+def _vendors_key(text: str, start: int, end: int) -> Span | None:
+    """Vendors write a key as a short word and 32 or more letters of both cases and digits. Their ids are shorter."""
+    prefix = _VENDOR.search(text, max(0, start - 32), start) if text[start - 1 : start] in ("_", "-") else None
+    body = text[start:end]
+    if prefix and body.isalnum() and not (body.islower() or body.isupper()) and values.looks_random(body):
+        return prefix.start(), values.token_end(text, end)
+    return None
 
 
 def key_lines(key: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dshw.base.redaction import values
+from dshw.base.redaction.names import Kind
 from dshw.base.redaction.rules import Finder, rule
 from dshw.base.redaction.spans import Span
 
@@ -41,6 +42,10 @@ def _is_given(value: str) -> bool:
     if value.startswith(("$", "/")):
         return values.looks_chosen(value)
     return not values.is_placeholder(value) and not values.names_a_password(value)
+
+
+def _could_be_a_password(value: str) -> bool:
+    return values.fits(Kind.SHORT, value)
 
 
 def _after(cues: str, pattern: str) -> tuple[list[str], Finder]:
@@ -95,11 +100,23 @@ FINDERS: list[tuple[list[str], Finder]] = [
         for option, names in _PASSWORD_OPTIONS.items()
     ),
     _after("mysql,mariadb", rf"[a-z-]{{0,8}}(?:\.exe)?(?= ){_SAME_COMMAND} -p(?!\d+:\d|rint|rune|ath|erm){_ARGUMENT}"),
+    rule(
+        [" -u ", " --user ", " --username "], rf"{_WORD}-p (?![\d:./-]+(?![\w@]))(?!/){_ARGUMENT}", _could_be_a_password
+    ),
     _after("7z ,7za ,unrar ,rar ", rf"{_SAME_COMMAND} -h?p{_ARGUMENT}"),
     _after("mysqladmin", rf"{_SAME_COMMAND} password {_ARGUMENT}"),
     _after("htpasswd", rf" +-\w*b\w*(?: +-\w+){{0,3}} +(?:{_WORD}){{1,2}}(?![\d>|]+[>\s]){_ARGUMENT}"),
     _after("add_user,change_password,net user", rf" +{_WORD}(?!/){_ARGUMENT}"),
     _after("mc alias set,mc config host add", rf" +(?:{_WORD}){{3}}{_ARGUMENT}"),
+    _after("net use ", rf"(?:\S{{1,2}} +)?[\\\n]\S{{1,128}} +(?:/\S{{1,128}} +)?(?!/){_ARGUMENT}"),
+    _after(
+        'password:",password: ",password*"',
+        r"""\s{1,64}(?:\S{1,64}\s{0,64})??(?:\{ ?)?send (?:-- )?"([^"\s$]{1,256})""",
+    ),
+    _after(
+        "jwt.sign(,jwt.verify(,jwt.encode(,jwt.decode(,createhmac(",
+        r"""(?:\{[^{}\n]{0,256}\}|["']?[\w.]{1,64}["']?), ?["']([^"'\s]{6,256})["']""",
+    ),
     _after("wpa_passphrase", rf" +{_WORD}{_ARGUMENT}"),
     _after("wifi connect", rf"{_SAME_COMMAND} password {_ARGUMENT}"),
     _after("vault login,add-authtoken,unseal", r" +([\w.+/=-]{20,256})"),
@@ -121,8 +138,8 @@ FINDERS: list[tuple[list[str], Finder]] = [
     _after("echo", rf"""{_OPTIONS}["']?[\w.-]{{1,64}}:([^\s"']{{1,256}})["']? *\| *(?:(?:sudo )?chpasswd|base64)"""),
     _after(
         "identified ",
-        rf"(?i:(?:with \w+ )?by (?:password )?)"
-        rf"(?:{_SQL_STRING}|(?=[A-Za-z]+[\d_#$])([\w#$]{{6,64}})(?= *(?:;|$|[A-Z]{{5}})))",
+        rf"(?i:(?:with '?\w+'? (?:by|as)|by) (?:password )?)"
+        rf"(?:{_SQL_STRING}|(?=[A-Za-z]+[\d_#$])([\w#$]{{6,64}})(?![\w.(]))",
     ),
     _after("password '", r"(?<=PASSWORD ')([^'\s]{1,256})'"),
     _after("with password,encrypted password,login password", rf" +{_SQL_STRING}"),

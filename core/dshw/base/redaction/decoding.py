@@ -12,6 +12,9 @@ _ESCAPE = re.compile(
     r"""|\\(?<!\\\\)\\*+(?:(?:u001[bB]|x1[bB]|033)(?:\[[0-9;?]{0,32}[A-Za-z]|\(B)|([nrt"'/])|u([0-9a-fA-F]{4}))"""
 )
 _STRING_OF_LINES = re.compile(r'"(?<!\\")((?:[^"\\\n]++|\\++[^n\n])*+\\++n(?:[^"\\\n]++|\\.)++)"')
+_INNER_STRING_OF_LINES = re.compile(
+    r'\\"(?<!\\\\")((?:[^"\\\n]++|\\{3,}+"|\\++[^n"\n])*+\\{2,}+n(?:[^"\\\n]++|\\{3,}+"|\\++[^"\n])++)\\"'
+)
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _WEB_ESCAPE = re.compile(r"%([2-7][0-9A-F])|&(quot|amp|lt|gt|#39|#x27);")
 _WEB_SIGN = re.compile(r"%(?:3[AD]|2[02])")
@@ -60,6 +63,8 @@ def readings(text: str) -> Iterator[tuple[str, Callable[[Span], Span]]]:
     """Yield each way to read the text, with the function that takes its spans back to the original."""
     if "\\n" in text:  # a string of several lines is a text of its own, whose first and last lines end at the quotes
         text = _STRING_OF_LINES.sub(r"\n\1\n", text)
+        if "\\\\n" in text:
+            text = _INNER_STRING_OF_LINES.sub(r" \n\1\n ", text)
     plain = decode(text)
     back = plain.original if plain else _same
     yield (text := plain.text if plain else text), back

@@ -13,7 +13,7 @@ from hashlib import blake2b
 _RUN = re.compile(r"[A-Za-z0-9]+|[^\W\x00-\x7f]")
 _ANCHOR_LENGTH = 8
 _DIGEST_SIZE = 10
-_LOCATOR = struct.Struct(">HHHB")  # the anchor's tag, where the anchor ends, and the value's and the anchor's length
+_LOCATOR = struct.Struct(">HHHb")  # the anchor's tag and offset, the value's length, and the anchor's signed size
 _MOST_TAGS = 1 << 16
 
 
@@ -26,7 +26,7 @@ class Fingerprints:
 
     def __init__(self, key: bytes) -> None:
         self._keyed = blake2b(key=key, digest_size=_DIGEST_SIZE)
-        self._places: dict[int, dict[int, set[tuple[int, int]]]] = {}  # by the anchor's length, then by its tag
+        self._places: dict[int, dict[int, set[tuple[int, int]]]] = {}  # by the anchor's size, then by its tag
         self._sought: set[bytes] = set()
         self._tags: dict[str, int] = {}
 
@@ -34,33 +34,38 @@ class Fingerprints:
     def is_seeking(self) -> bool:
         return bool(self._sought)
 
-    def of(self, value: str) -> bytes | None:
-        """The fingerprint of a value, or None if it has no letter or digit to be found by."""
+    def of(self, value: str, goes_on: bool = False) -> bytes | None:
+        """The fingerprint of a value, or None if it has no letter or digit to be found by.
+
+        If the value is the start of something that `goes_on`, the anchor is the start of the run instead.
+        """
         if not (run := max(_RUN.finditer(value), key=lambda run: len(run[0]), default=None)):
             return None
-        anchor, digest = run[0][-_ANCHOR_LENGTH:], self._digest(b"value", value)
-        return digest + self._crypt(digest, _LOCATOR.pack(self._tag(anchor), run.end(), len(value), len(anchor)))
+        size, digest = min(len(run[0]), _ANCHOR_LENGTH), self._digest(b"value", value)
+        size, offset = (size, run.start()) if goes_on else (-size, run.end())
+        locator = _LOCATOR.pack(self._tag(_anchor(run[0], size)), offset, len(value), size)
+        return digest + self._crypt(digest, locator)
 
     def seek(self, fingerprint: bytes) -> None:
         """Look for this fingerprint's value from now on. One that was made with another key never matches."""
         digest, locator = fingerprint[:_DIGEST_SIZE], fingerprint[_DIGEST_SIZE:]
         if len(locator) == _LOCATOR.size:
-            tag, anchor_end, length, anchor_length = _LOCATOR.unpack(self._crypt(digest, locator))
-            if 0 < anchor_length <= _ANCHOR_LENGTH:
-                self._places.setdefault(anchor_length, defaultdict(set))[tag].add((anchor_end, length))
+            tag, offset, length, size = _LOCATOR.unpack(self._crypt(digest, locator))
+            if 0 < abs(size) <= _ANCHOR_LENGTH:
+                self._places.setdefault(size, defaultdict(set))[tag].add((offset, length))
                 self._sought.add(digest)
 
     def recover(self, text: str) -> Iterator[str]:
         """Yield the sought values that stand in the text. Each is yielded once, and then no longer sought."""
-        places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        places: dict[str, list[tuple[int, int]]] = defaultdict(list)  # how far before the run, and how long
         runs = set(_RUN.findall(text))
         for size, by_tag in self._places.items():
             for run in runs:
-                if len(run) >= size and (tag := self._tag(run[-size:])) in by_tag:
-                    places[run] += by_tag[tag]
+                if len(run) >= abs(size) and (tag := self._tag(_anchor(run, size))) in by_tag:
+                    places[run] += ((offset - len(run) * (size < 0), length) for offset, length in by_tag[tag])
         for match in _RUN.finditer(text) if places else ():
-            for anchor_end, length in places.get(match[0], ()):
-                start = match.end() - anchor_end
+            for before, length in places.get(match[0], ()):
+                start = match.start() - before
                 if start >= 0 and (digest := self._digest(b"value", text[start : start + length])) in self._sought:
                     self._sought.remove(digest)
                     yield text[start : start + length]
@@ -80,3 +85,7 @@ class Fingerprints:
         hasher = self._keyed.copy()
         hasher.update(purpose + text.encode(errors="replace"))
         return hasher.digest()
+
+
+def _anchor(run: str, size: int) -> str:
+    return run[:size] if size > 0 else run[size:]

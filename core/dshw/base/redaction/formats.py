@@ -9,20 +9,23 @@ from dshw.base.redaction.spans import MASK, Span
 
 # What follows one of these is a key if it is long and looks random.
 _PREFIXES = """
-ABSK AIza AKCp AKID AKLT ATATT ATBB ATCTT CFPAT- EAAA EAAB EAAC EAAG FLWSECK GOCSPX- GR1348941 HRKU- LTAI NRAK- PMAK-
-SG. ak- amzn.mws. app- bce-v3/ALTAK- bkua_ cfut_ csk- dapi dckr_pat_ doo_v1_ dop_v1_ dor_v1_ dp.pt. dp.st. dt0c01. fc-
-figd_ fm2_ fo1_ fw_ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glc_ glcbt- gldt- glpat- glptt- glrt- glsa_ gsk_ hf_ hvb. hvs.
-jina_ key- lin_api_ lsv2_pt_ lsv2_sk_ ms- napi_ nfp_ npm_ ntn_ nvapi- ops_eyJ pat_ pcsk_ phx_ pplx- pscale_pw_
-pscale_tkn_ pul- pypi-Ag r8_ re_ rk_live_ rk_test_ rnd_ rpa_ rubygems_ sb_secret_ sbp_ secret_ shpat_ shpca_ shppa_
-shpss_ sk- sk.eyJ sk_ sl.u. sntrys_ sntryu_ sq0atp- sq0csp- squ_ tgp_v1_ tskey- tvly- whsec_ xai- xapp- xkeysib-
-xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- ya29. 1//0
+1//0 ABSK AIza AKCp AKID AKLT ATATT ATBB ATCTT CFPAT- EAAA EAAB EAAC EAAG FLWSECK GOCSPX- GR1348941 HRKU- LTAI NRAK-
+NRII- PMAK- SG. ak- amzn.mws. app- bce-v3/ALTAK- bkua_ cfut_ csk- dapi dckr_pat_ doo_v1_ dop_v1_ dor_v1_ dp.pt. dp.st.
+dt0c01. fc- figd_ fm2_ fo1_ fw_ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glagent- glc_ glcbt- gldt- glffct- glft- glimt-
+gloas- glpat- glptt- glrt- glrtr- glsa_ glsoat- glwt- gsk_ hf_ hvb. hvs. jina_ key- lin_api_ lsv2_pt_ lsv2_sk_ ms-
+napi_ nfp_ npm_ ntn_ nvapi- ops_eyJ pat_ pcsk_ phx_ pplx- pscale_ pul- pypi-Ag r8_ re_ rk_live_ rk_test_ rnd_ rpa_
+rubygems_ sb_secret_ sbp_ secret_ shpat_ shpca_ shppa_ shpss_ sk- sk.eyJ sk_ sl. sntrys_ sntryu_ sq0atp- sq0csp- squ_
+tgp_v1_ tskey- tvly- whsec_ xai- xapp- xkeysib- xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- ya29.
 """
 # These start names and ids too.
-_AMBIGUOUS = frozenset(["ak-", "app-", "fc-", "fw_", "key-", "ms-", "pat_", "re_", "rnd_", "secret_", "dapi"])
+_AMBIGUOUS = frozenset(["ak-", "app-", "fc-", "fw_", "key-", "ms-", "pat_", "re_", "rnd_", "secret_", "dapi", "sl."])
 _BODY = re.compile(r"[\w-]{12,}", re.ASCII)
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{24}")
 _SPELLINGS = frozenset(_PREFIXES.split())
 _AWS_ID = re.compile(r"A[KS]IA[A-Z0-9]{16,}")
+_ENTRA = re.compile(r"[\w.~-]{3}\dQ~[\w.~-]{31,34}", re.ASCII)
+_TELEGRAM = re.compile(r"(?<=\d{8}):(AA[\w-]{30,})", re.ASCII)
+_PASSWORD_HASH = re.compile(r"\$[\w./$=]{42,}", re.ASCII)
 _JWT = re.compile(r"eyJ[\w-]{10,1024}+\.[\w-]{10,}(?:\.[\w-]*){0,3}(?<!\.)", re.ASCII)
 
 
@@ -48,14 +51,26 @@ def _jwt(text: str, start: int, _: int) -> Iterator[Span]:
         yield token.span()
 
 
+def _telegram(text: str, start: int, _: int) -> Iterator[Span]:
+    if token := _TELEGRAM.match(text, start):
+        yield token.span(1)
+
+
+def _password_hash(text: str, start: int, _: int) -> Iterator[Span]:
+    if hashed := _PASSWORD_HASH.match(text, start):
+        yield hashed.span()
+
+
+def _entra(text: str, start: int, _: int) -> Iterator[Span]:
+    """Microsoft's client secrets have their mark after three random characters."""
+    if key := _ENTRA.match(text, max(0, start - 3)):
+        yield key.span()
+
+
 def _rest_of_a_masked_key(text: str, start: int, end: int) -> Iterator[Span]:
     """Release 0.1.0 masked a key only up to its first dot."""
     if (last := values.token_end(text, end - 1)) > end + 8:
         yield start, last
-
-
-def _is_random(value: str) -> bool:
-    return values.looks_random(value)
 
 
 def _is_a_token(value: str) -> bool:
@@ -67,17 +82,14 @@ FINDERS: list[tuple[list[str], Finder]] = [
     (["akia", "asia"], _aws_id),
     (["eyj"], _jwt),
     ([f"{MASK.lower()}."], _rest_of_a_masked_key),
+    (["7q~", "8q~"], _entra),
     rule(["age-secret-key-1"], r"([A-Za-z0-9]{30,})", bool),
-    rule([":aa"], r"(?<=\d{8}:AA)(?<=(?=(AA[\w-]{30,}))..)", bool),  # a Telegram bot
+    ([":aa"], _telegram),
     rule(["bearer "], r" *([\w.~+/|:-]{7,1024}[\w+/-]+=*)", _is_a_token),
     rule(["slack.com/services/"], r"\w{1,32}/\w{1,32}/([\w-]{16,})", bool),
     rule(["/api/webhooks/"], r"\d{1,32}/([\w-]{16,})", bool),
     rule(["/v2/hook/", "/incomingwebhook/"], r"([\w-]{16,})", bool),
-    rule(["?sig=", "&sig=", "signature=", "&sign=", "?code="], r"([\w%+/=-]{16,2048})", _is_random),
-    rule(
-        ["$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$"],
-        r"(?<=(?=(\$\w{1,2}\$[\w./$=]{40,})).{3})|(?<=(?=(\$2\w\$[\w./$]{40,})).{4})",
-        bool,
-    ),
+    rule(["?sig=", "&sig=", "signature=", "&sign=", "?code="], r"([\w%+/=-]{16,2048})", values.looks_random),
+    (["$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$"], _password_hash),
     rule(["$apr1$", "$argon2id$", "$argon2i$", "{ssha}", "pbkdf2_sha256$"], r"([\w./$=,+]{24,})", bool),
 ]

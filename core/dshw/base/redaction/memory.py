@@ -1,6 +1,7 @@
 """The secrets that have been recognised so far, so that they are masked wherever they recur."""
 
 import json
+import re
 import secrets
 import threading
 from collections.abc import Iterable
@@ -11,11 +12,14 @@ from dshw.base.redaction.decoding import decode
 from dshw.base.redaction.fingerprints import Fingerprints
 from dshw.base.redaction.literals import Literals
 from dshw.base.redaction.spans import MASK, Span
+from dshw.base.redaction.values import looks_random, token_end
 from dshw.base.redaction.words import is_distinctive
 from dshw.base.text import encodable
 
 _LONGEST, _LONGEST_BEGUN = 4096, 256
 _HEAD = 4
+_START = 12  # so much of a long key is known by itself, since `head -c` or a quotation may cut off the rest
+_REST_OF_A_RUN = re.compile(r"[A-Za-z0-9]{0,4096}")
 
 
 class Memory:
@@ -55,11 +59,11 @@ class Memory:
         """Remember the values, except those like `password` or `true`, which would take ordinary text with them."""
         if fresh := [encodable(value) for value in values if value not in self._secrets and MASK not in value]:
             with self._lock:
-                self._add((spelling, value) for value in fresh for spelling in _spellings(value))
+                self._add([(spelling, value) for value in fresh for spelling in _spellings(value)])
 
     def secret_of(self, spelling: str) -> str:
         """The secret that a string spells, as `p%40ss` does `p@ss`. Any other string stands for itself."""
-        return self._secrets.get(spelling, spelling)
+        return self._secrets.get(spelling) or self._secrets.get(spelling[:_START], spelling)
 
     def find(self, text: str) -> list[Span]:
         """Return where remembered secrets stand in the text, in no order."""
@@ -81,19 +85,30 @@ class Memory:
             text = encodable(text)
         if self._hasher.is_seeking:
             with self._lock:
-                self._add((value, value) for value in list(self._hasher.recover(text)))
-        return [span for span in self._literals.find(text) if not _is_inside_a_word(text, *span)]
+                self._add([(value, value) for value in self._hasher.recover(text)], are_new=False)
+        return [_whole(text, *span) for span in self._literals.find(text) if not _is_inside_a_word(text, *span)]
 
-    def _add(self, spellings: Iterable[tuple[str, str]]) -> None:
+    def _add(self, spellings: list[tuple[str, str]], are_new: bool = True) -> None:
+        """Each pair is a spelling and its secret. Those that were recovered have their fingerprints already."""
         added = []
-        for spelling, secret in spellings:
-            if spelling not in self._secrets:
-                self._secrets[spelling] = secret
-                self._by_head.setdefault(spelling[:_HEAD], []).append(spelling)
-                added.append(spelling)
-                if fingerprint := self._hasher.of(spelling):
-                    self._fingerprints[fingerprint] = None
+        for whole, secret in spellings:
+            has_a_start = len(whole) >= _START + _HEAD and looks_random(whole[:_START], _START)
+            for spelling in (whole, whole[:_START]) if has_a_start else (whole,):
+                if spelling not in self._secrets:
+                    added.append(spelling)
+                    self._by_head.setdefault(spelling[:_HEAD], []).append(spelling)
+                    if are_new and (fingerprint := self._hasher.of(spelling, goes_on=spelling != whole)):
+                        self._fingerprints[fingerprint] = None
+                if self._secrets.get(spelling, spelling) == spelling:
+                    self._secrets[spelling] = secret
         self._literals.add(added)
+
+
+def _whole(text: str, start: int, end: int) -> Span:
+    """Extend what may be only the start of a key over as much of the key as stands there."""
+    if end - start == _START and (rest := _REST_OF_A_RUN.match(text, end)):
+        return start, token_end(text, rest.end())
+    return start, end
 
 
 def _spellings(value: str) -> list[str]:

@@ -21,8 +21,25 @@ class Kind(IntEnum):
 
 # Every name of a secret holds one of these.
 CUES = (
-    *("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "cookie", "salt", "pepper", "mnemonic"),
-    *("sessid", "sessionid", "_pat", "pin=", "pin:", "_pin", "_sk", "sk=", "sk:", "sk ="),
+    *(
+        "pass",
+        "pw",
+        "psw",
+        "pssw",
+        "pasw",
+        "bearer",
+        "psk",
+        "secret",
+        "token",
+        "key",
+        "cred",
+        "auth",
+        "cookie",
+        "salt",
+        "pepper",
+        "mnemonic",
+    ),
+    *("sessid", "sessionid", "_pat", "pin=", "pin:", "_pin", "_sk", "_api", "sk=", "sk:", "sk ="),
 )
 
 _CHINESE_PASSWORD = ("密码", "密碼", "口令", "授权码", "授權碼", "暗号", "提取码")
@@ -35,27 +52,28 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_PASSWORD = re.compile(r"[a-z]*pass(?:word|wd|phrase|code|wort)|(?:require|store|key|ssh)pass|masterauth|mnemonic")
+_PASSWORD = re.compile(
+    r"[a-z]*(?:pa?ss?wo?r?d|pass(?:phrase|code|wort))|(?:require|store|key|ssh)pass|masterauth|mnemonic"
+)
 _SHORT = re.compile(
     r"(?!(?:by|com|sur|over|under|tres|low|high|band|multi|encom|ask|sub|old)p)([a-z]*?)(?:pass|pwd?|psk)"
 )
 _KEY = re.compile(r"(?!(?:mon|don|tur|hoc|joc|whis|hot)key)([a-z]*)key(s?)")
 _SECRET = re.compile(r"[a-z]*(?:secret|token)|credentials?|authorization|cookie")
 _HINTS = _set("auth passwords secrets creds cred pin")
-_WEAK = _set("tokens salt pepper pat sk sessionid jsessionid phpsessid")
+_WEAK = _set("api authentication bearer license tokens salt pepper pat sk sessionid jsessionid phpsessid")
 _ACCOUNTS = _set(
     "admin app bind db database ftp login mail email mongo mysql pg proxy redis root smtp sql ssh user wifi"
 )
 _SECRET_KEY_KINDS = _set(
-    "access account admin aes api app application auth client consumer crypto decryption deploy encrypt encryption"
-    " hmac jwt licence license master preshared priv private recovery root secret security service shared sign signing"
-    " subscription unseal webhook"
+    "access account activation admin aes api app application auth client consumer crypto decryption deploy encrypt"
+    " encryption hmac jwt licence license master preshared priv private recovery root secret security service shared"
+    " sign signing subscription unseal webhook"
 )
 # A key or token that is made to be shown, or that only finds something.
 _PUBLIC_KINDS = _set(
     "cache cancellation continuation dedup dedupe foreign gpg hash host idempotency index lock lookup map next object"
-    " page pagination partition pgp primary pub public publishable range request row s sort storage sync translation"
-    " unique"
+    " page pagination partition pgp pub public publishable range request row s sort storage sync translation unique"
 )
 # After the secret's word, these say which secret is meant.
 _QUALIFIERS = _set(
@@ -85,12 +103,18 @@ def kind_of(name: str) -> Kind:
     if words[1:] and words[0] in _QUESTIONS and words[-1] != "pass":
         return Kind.NONE
     for index in reversed(range(len(words))):
+        if words[index] == "api" and words[index + 1 :]:  # `MAPS_API` may be a key, but `api_trace` is not
+            continue
         if kind := _kind_of_word(words[index], words[index - 1] if index else "", name.isupper()):
             after = words[index + 1 :]
             if _QUALIFIERS.issuperset(after):
                 return Kind.HINT if after and kind is Kind.SHORT and not name.isupper() else kind
-            if words[-1] in _ABOUT or len(after) > 3:
+            if words[index:] == ["secret", "id"]:  # Vault's is the secret itself
+                return Kind.KEY
+            if words[-1] in _ABOUT:
                 return Kind.NONE
+            if len(after) > 3:
+                return Kind.KEY
             return Kind.HINT if kind is Kind.PASSWORD or (kind >= Kind.SECRET and name.isupper()) else Kind.KEY
     return Kind.NONE
 
@@ -100,7 +124,13 @@ def _kind_of_word(word: str, before: str, is_variable: bool) -> Kind:
         return Kind.PASSWORD
     if short := _SHORT.fullmatch(word):
         owner = short[1] or before
-        return Kind.PASSWORD if owner in _ACCOUNTS else Kind.SHORT if is_variable or not owner else Kind.HINT
+        return (
+            Kind.PASSWORD
+            if owner in _ACCOUNTS
+            else Kind.SHORT
+            if is_variable or not owner or word == "psk"
+            else Kind.HINT
+        )
     if key := _KEY.fullmatch(word):
         owner = key[1] or before
         if owner in _SECRET_KEY_KINDS and not key[2]:

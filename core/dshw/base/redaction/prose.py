@@ -12,6 +12,8 @@ from dshw.base.redaction.words import is_ordinary
 
 LOGIN_CUES = ("log in", "login", "logged in", "sign in", "signin", "credentials", "creds", "account")
 
+ACCOUNT_CUES = ("admin/", "admin /", "admin:", "root/", "root /", "root:")
+
 _WORD = re.compile(r"""[ \t*`"'“”‘’「」(（]{0,16}+([!#-&(-_a-~]{1,256}|[\u4e00-\u9fff]{1,16}|[，：,])""")
 _PLAIN = re.compile(
     r"[A-Za-z][a-z]*(?:'s)?[,:)]{0,2}|[A-Z]{2,8}[,:]?|\d{1,2}:?|[\w.-]+@[\w.%-]+:|[\w.-]{1,32}:|[-=,:>]{1,2}"
@@ -19,7 +21,7 @@ _PLAIN = re.compile(
 _LINKS = frozenset(["is", "was", "to", "be", "now", "as", "with", "use", "it's", "'s", "are", "=", "-", "->", "=>"])
 _CHINESE_LINKS = tuple("是为成用：了")
 _DESCRIBES = re.compile(r"[a-z]+(?:ed|ing|ly|ble|ive|al|[ae]nt|[ao]ry|ous|ion|ful|less|ete|ect|ong|ort|ere|own)")
-_SENTENCE_END = re.compile(r"""[`"'”’」]?(?:[.,!，。；]?(?:\r?\n|$)|[.,] |[，。；]|["'][,}\]])""")
+_SENTENCE_END = re.compile(r"""[`"'”’」]?(?:[.,!，。；]?(?:\r?\n|$)|[.,] |[，。；]|\.?["'](?:[,}\]"]|$))""")
 _AFTERWARDS = re.compile(
     r"""(?<![!#-&(-_a-~])([!#-&(-_a-~]{6,128})[`"']? ?(?:(?:is|as|for) (?:the|my|your|our|its|a) (?:\w+ ){0,2}"""
     r"|(?:是|作为|就是|当)[\u4e00-\u9fff]{0,6})$"
@@ -27,6 +29,8 @@ _AFTERWARDS = re.compile(
 _PAIR = re.compile(r"""(?<![\w/:.-])[`"']?[A-Za-z][\w.@-]{1,48}[`"']?(?: ?/ ?|:| and )[`"']?([!#-&(-.0-_a-~]{6,64})""")
 _PAIR_LEAD = re.compile(r"[A-Za-z \u4e00-\u9fff]{0,32}?(?:\b(?:as|with|is|are|using) |[:：是为用码号户] ?| )")
 _ONLY_SHORT_WORDS = re.compile(r"(?:,? [A-Za-z][a-z]{0,13}+){9}|(?:,? [A-Za-z][a-z]{0,13}+){0,9}+(?:[.;]\s|\n)")
+_UP_TO_A_COLON = re.compile(r"[^\n{=]*[:：](?= ?\r?\n)")
+_NO_SENTENCE = re.compile(r'"|,[!-~]')
 _MOST_WORDS = 9
 
 
@@ -34,7 +38,7 @@ def handed_over(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
     """Yield the secret in the words that follow a mention of one at `text[start:end]`, or just before it."""
     at, is_linked = end, False
     is_plain = kind <= Kind.SECRET and _ONLY_SHORT_WORDS.match(text, end)  # as most sentences about keys are
-    for count in () if is_plain else range(_MOST_WORDS):
+    for count in () if is_plain or _NO_SENTENCE.match(text, end) else range(_MOST_WORDS):
         if not (match := _WORD.match(text, at)):
             break
         word, at = match[1], match.end()
@@ -50,9 +54,9 @@ def handed_over(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
             return
         if not _PLAIN.fullmatch(word):
             break
-        is_linked = word.endswith(":") or word.lower() in _LINKS
-    if text[at - 1] in ":：":
-        yield from _on_the_next_line(text, at, kind)
+        is_linked = word.endswith(":") or word.lower() in _LINKS or (count == 0 and word.isdigit())
+    if colon := _UP_TO_A_COLON.match(text, end, end + (120 if kind is Kind.PASSWORD else 40)):
+        yield from _on_the_next_line(text, colon.end(), kind)
     if text[start - 1 : start] == " " or not text[start].isascii():
         yield from _named_afterwards(text, start, kind)
 
@@ -61,6 +65,8 @@ def _is_secret(text: str, start: int, value: str, kind: Kind, is_near: bool, is_
     if kind < Kind.HINT or (kind is Kind.SECRET and not is_linked):
         return is_near and values.looks_like_a_key(value)
     if values.looks_chosen(value):
+        if kind is not Kind.PASSWORD and not values.fits(kind, value):
+            return False
         return "=" not in value.rstrip("=") and (is_near or (kind is Kind.PASSWORD and not _could_be_an_id(value)))
     if kind is not Kind.PASSWORD or not is_near:
         return False
@@ -81,12 +87,11 @@ def _could_be_an_id(value: str) -> bool:
 
 
 def _on_the_next_line(text: str, at: int, kind: Kind) -> Iterator[Span]:
-    if text.startswith(("\n", "\r", " \n"), at):
-        lines = (line for line in islice(lines_after(text, at), 4) if line.text and not line.text.startswith("```"))
-        if (line := next(lines, None)) and "=" not in line.text.rstrip("="):
-            value = line.text.strip("`\"'")
-            if values.fits(min(kind, Kind.HINT), value):
-                yield (first := line.body + line.text.find(value)), first + len(value)
+    lines = (line for line in islice(lines_after(text, at), 4) if line.text and not line.text.startswith("```"))
+    if (line := next(lines, None)) and "=" not in line.text.rstrip("="):
+        value = line.text.strip("`\"'")
+        if values.fits(min(kind, Kind.HINT), value):
+            yield (first := line.body + line.text.find(value)), first + len(value)
 
 
 def _named_afterwards(text: str, start: int, kind: Kind) -> Iterator[Span]:
@@ -104,4 +109,12 @@ def login(text: str, _: int, end: int) -> Iterator[Span]:
         is_one_sentence = len(between) < 48 and not any(sign in between for sign in "\n=/(")
         is_whole = not text.startswith("/", pair.end())
         if is_one_sentence and is_whole and (values.looks_chosen(value) or (value.isdigit() and len(value) >= 6)):
+            yield pair.start(1), pair.start(1) + len(value)
+
+
+def account(text: str, start: int, _: int) -> Iterator[Span]:
+    """Yield the password of such a pair that nothing announces, if its user is `admin` or `root`."""
+    if (pair := _PAIR.match(text, start)) and not text.startswith("/", pair.end()):
+        value = pair[1].rstrip(".,;)")
+        if values.looks_chosen(value) and ":" not in value and not _could_be_an_id(value) and "." not in value:
             yield pair.start(1), pair.start(1) + len(value)

@@ -14,10 +14,12 @@ NAME_FIELD = r"(?i:(?:parameter|option|key|env|variable|secret)?_?(?:name|key)|i
 VALUE_FIELD = r"(?i:(?:parameter|option|string|secret|default|current)?_?value|default|val|plaintext)"
 
 _SCALAR = r"""(?:"([^"\n]{1,4096})"|'([^'\n]{1,4096})'|([^\s"'{\[|>,][^\s"',<}]{0,4096}+))"""
-_NAMED_BY = re.compile(rf"""(?<![\w-])(?:{NAME_FIELD}["']? {{0,40}}[:=>]? {{0,40}}["']?|resource ")$""")
-_VALUE = re.compile(rf"""(?<![\w/.-])(?:{VALUE_FIELD}["']?[ \t]{{0,40}}[:=>]|string>)[ \t]{{0,40}}{_SCALAR}""")
+_NAMED_BY = re.compile(
+    rf"""(?<![\w-])(?:{NAME_FIELD}["']? {{0,40}}[:=>]? {{0,40}}["']?|resource "|--name \S{{0,32}})$"""
+)
+_VALUE = re.compile(rf"""(?<![\w/.-])(?:{VALUE_FIELD}["']?[ \t]{{0,40}}[:=>]|string>|--value )[ \t]{{0,40}}{_SCALAR}""")
 _NEXT_RECORD = re.compile(r"""[}]|/>|</(?:property|entry|item)>|(?<![\w/-])(?i:name|key|variable)["']? *[:=>]""")
-_RECORD_START = re.compile(r"(?s).*(?:[{<]|- )")
+_RECORD_START = re.compile(r"(?s).*(?:[{<]|- (?=\S))")
 _OPENS = re.compile(
     r"""["'\]]{0,2} ?(?:[:=：] *(?:[|>][+-]?|<<-?\w+|\(|\\)?(?=\r?\n)"""
     r"""|(?:[:=]|=>)? *([\[{])|(?<=\])(?=\r?\n)|>(?=\r?\n))"""
@@ -29,17 +31,19 @@ _IS_VALUE_FIELD = re.compile(VALUE_FIELD)
 _SECRET_KIND = re.compile(r"""(?:kind["']?: *["']?Secret|type["']?: *["']?Opaque)(?![\w-])""")
 _DATA = re.compile(r"""["']?(?:data|stringData)["']?: *(\{)?""")
 _INLINE_DATA = re.compile(r'"(?:data|stringData)": ?\{([^{}\n]{1,16384})\}')
+_PRIVATE_MEMBER = re.compile(r"""(?<!\w)(?:[dkpq]|d[pq]|qi)["']?: *["']([\w-]{16,})""")
 _RESULT = re.compile(r'"?result"? *[:=] *"([^"\n]{8,256})"')
 _REACH, _MOST_CHILDREN, _MOST_LINES = 400, 24, 400
 
 KUBERNETES_CUES = ("kind: secret", 'kind: "secret', 'kind": "secret', 'kind":"secret', "type: opaque", '"opaque"')
 MARKER_CUES = ("securestring", '"sensitive": true', '"sensitive":true', "sensitive = true")
+WEB_KEY_CUES = ('"kty"', "'kty'", "kty:")
 GENERATED_CUES = ('"special":', "special  ", "special =")
 
 
 def beside(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
     """Yield the value of a record in which `text[start:end]` is the name, as in `name: TOKEN` and `value: …`."""
-    if text[start - 1 : start] in "\"' >=" and _NAMED_BY.search(text, max(0, start - 48), start):
+    if text[start - 1 : start] in "\"' >=/" and _NAMED_BY.search(text, max(0, start - 48), start):
         yield from _value_of_record(text, start, end, kind)
 
 
@@ -52,6 +56,15 @@ def generated(text: str, start: int, end: int) -> Iterator[Span]:
     """Yield what Terraform's `random_password` made, which its state holds next to `special`."""
     if (result := _RESULT.search(text, max(0, start - 256), end + 256)) and values.looks_chosen(result[1]):
         yield result.span(1)
+
+
+def web_key(text: str, start: int, end: int) -> Iterator[Span]:
+    """Yield the private members of a JSON Web Key."""
+    opening, closing = text.rfind("{", max(0, start - 4096), start), text.find("}", end, end + 4096)
+    members = _PRIVATE_MEMBER.finditer(
+        text, start if opening < 0 else opening, closing if closing > 0 else end + _REACH
+    )
+    yield from (member.span(1) for member in members)
 
 
 def _value_of_record(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
@@ -116,8 +129,9 @@ def kubernetes(text: str, start: int, end: int) -> Iterator[Span]:
         return
 
     def is_inside(line: Line) -> bool:
-        is_boundary = text[line.start : line.end].endswith("---") or line.text.lstrip('"').startswith("kind")
-        return line.indent > own.indent or (line.indent == own.indent and not is_boundary)
+        if not line.text and "---" in text[line.start : line.end]:  # another document
+            return False
+        return line.indent > own.indent or (line.indent == own.indent and not line.text.lstrip('"').startswith("kind"))
 
     above = list(takewhile(is_inside, islice(lines_before(text, own), _MOST_LINES)))
     in_data = False

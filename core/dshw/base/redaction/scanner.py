@@ -16,7 +16,7 @@ _NAME_CLASSES = bytes(ord("a" if re.match(r"[\w.-]", chr(code), re.ASCII) else "
 _LONGEST_NAME = 80
 # What follows a name where code only uses it. Most mentions end here.
 _ONLY_USED = re.compile(
-    r"""\((?![a-z]?["'])|\)[^ :=]|\[(?!\d*\])|; |;\n|, [^"']| [=!]==? | (?:&&|\|\||[?+*/%]|in|not) """
+    r"""\((?![a-z]?["'])|\)[^ :=]|\[(?!\d*\])|; |;\n|, [^"']| [=!]==? [^"'=]| (?:&&|\|\||[?+*/%]|in|not) """
 )
 _A_SENTENCE_GOES_ON = re.compile(r" [a-z]{1,12} [a-z]")
 _CHINESE_FIRST = re.compile(f"[{''.join({word[0] for word in names.CHINESE.pattern.split('|')})}]")
@@ -62,6 +62,8 @@ def _cues() -> tuple[BytesAhoCorasick, list[list[Finder | None]]]:
         (records.MARKER_CUES, records.marked),
         (records.GENERATED_CUES, records.generated),
         (tables.INSERT_CUES, tables.inserted),
+        (records.WEB_KEY_CUES, records.web_key),
+        (prose.ACCOUNT_CUES, prose.account),
         (prose.LOGIN_CUES, prose.login),
         (names.CUES, None),
     ):
@@ -89,7 +91,7 @@ def _by_name(text: str, ascii_text: bytes, mentions: list[int]) -> Iterator[Span
 
 def _around_a_name(text: str, start: int, end: int, kind: Kind) -> list[Span]:
     name, following = text[start:end], text[end : end + 1]
-    is_a_word = name.lstrip("-0123456789").isalpha()
+    is_a_word = name.rpartition("-")[2].isalpha()  # a dash may be the end of a gutter
     if is_a_word and kind <= Kind.SECRET and name.isascii() and text[start - 1 : start] == " ":
         before = text[max(0, start - 16) : start - 1].rpartition(" ")[2].lower()  # "API key", or "public key"
         if before.isalpha() and not (kind := kind_of(f"{before} {name}")):
@@ -101,7 +103,10 @@ def _around_a_name(text: str, start: int, end: int, kind: Kind) -> list[Span]:
     found += records.beside(text, start, end, kind)
     found += records.below(text, start, end, kind)
     found += tables.column(text, start, end, kind)
-    is_in_a_sentence = following in " :'" and (is_a_word or name.isupper()) and name != "PASS"
+    found += tables.row(text, start, end)
+    is_in_a_sentence = following in " :'\",\r\n" and (is_a_word or name.isupper()) and name != "PASS"
+    if "cookie" in name.lower() and following == ":":  # a header, which has a rule of its own
+        return found
     if is_in_a_sentence or not (name + following).isascii() or name.endswith("."):
         found += prose.handed_over(text, start, end, kind)
     return found

@@ -10,7 +10,7 @@ from dshw.base.redaction.spans import Span
 from dshw.base.redaction.words import is_ordinary
 
 _AT_AN_EDGE = re.compile(r"""["*`]{0,2}(?: ?\(\w+\))?(?: *[|│,;\t]| {2}|\r?\n)""")
-_HEADING = re.compile(r"[\w .:#()/*`\"-]{1,48}")
+_HEADING = re.compile(r"[\w .#()/*`\"-]{1,48}")
 _RULE = re.compile(r"[-+=|:─┼├┤╞╪╡═ \t]*")
 _CELLS = (
     ("|", re.compile(r"(?:^|(?<=\|))(?!^\|)[^|]*(?=\||(?<!\|)$)")),
@@ -20,6 +20,8 @@ _CELLS = (
     (";", re.compile(r'(?:^|(?<=;))(?:"[^"]*"|[^;]*)')),
     ("  ", re.compile(r"\S+(?: \S+)*")),
 )
+_LATER_CELLS = re.compile(r"(?:(?: {2,80}+|\t| {0,80}+[|│] {0,80}+)[^\s|│]{1,4096}+){2,6}")
+_CELL = re.compile(r"[^\s|│]+")
 _LONGEST_HEADING, _MOST_ROWS_WITHOUT = 400, 20
 _INSERT = re.compile(r"(?i)[\w.`\"\[\] ]{1,128}\s{0,16}\(([\w\s,`\"\[\]]{1,800})\)\s*values\s*(?=\()")
 _SQL_VALUE = re.compile(r"\s*(?:N?'((?:[^'\n]|''){0,4096})'|[\w.$?:%+-]{1,64}(?:\([^()]{0,256}\))?)\s*[,)]")
@@ -40,11 +42,14 @@ def column(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
     if index is None or len(headings) < 2 or not all(_HEADING.fullmatch(text, *span) for span in headings):
         return
     below_a_rule, found = False, 0
-    for number, row in enumerate(lines_after(text, line.end)):
-        if _RULE.fullmatch(row.text) and text[row.start : row.end].endswith(tuple("-+|┤╡─=")):
+    for number, below in enumerate(lines_after(text, line.end)):
+        if _RULE.fullmatch(below.text) and text[below.start : below.end].endswith(tuple("-+|┤╡─=")):
             below_a_rule = below_a_rule or number == 0
             continue
-        if len(cells := _cells(row, cell)) != len(headings):
+        cells = _cells(below, cell)
+        if len(cells) == len(headings) - 1 and text[below.start : below.body].rstrip().endswith(("|", "│")):
+            cells.insert(0, (below.body, below.body))  # the first cell is a number, and was taken for a gutter
+        if len(cells) != len(headings):
             return
         value = text[slice(*cells[index])]
         is_sure = (below_a_rule or sign in ",\t") and not is_ordinary(value) and " " not in value
@@ -53,6 +58,17 @@ def column(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
         if values.fits(kind if is_sure else min(kind, Kind.HINT), value):
             found = number
             yield cells[index]
+
+
+def row(text: str, start: int, end: int) -> Iterator[Span]:
+    """Yield a key in the later cells of a row that starts with the name at `text[start:end]`."""
+    if (cells := _LATER_CELLS.match(text, end)) and (line := line_at(text, start)) and line.body >= start - 2:
+        yield from (cell.span() for cell in _CELL.finditer(text, *cells.span()) if _is_a_key(cell[0]))
+
+
+def _is_a_key(value: str) -> bool:
+    is_a_hash = value.islower() or value.isupper()
+    return not is_a_hash and values.looks_like_a_key(value)
 
 
 def _cells(line: Line, cell: re.Pattern[str]) -> list[Span]:
@@ -68,8 +84,8 @@ def inserted(text: str, _: int, end: int) -> Iterator[Span]:
     if not (insert := _INSERT.match(text, end)):
         return
     kinds, at = [kind_of(name.strip()) for name in insert[1].split(",")], insert.end()
-    while any(kinds) and (row := _NEXT_ROW.match(text, at)):
-        at = row.end()
+    while any(kinds) and (opening := _NEXT_ROW.match(text, at)):
+        at = opening.end()
         for kind in kinds:
             if not (value := _SQL_VALUE.match(text, at)):
                 return

@@ -10,6 +10,7 @@ from dshw.base.redaction.words import is_ordinary, wordiness
 _SAMPLE = 96  # how much of a value is judged, so that the work at any one place is bounded
 _WORDY = 0.55
 _HEX = re.compile(r"(?:0x)?(?=[0-9-]*[a-f])(?=[a-f-]*[0-9])[0-9a-f-]{16,}", re.IGNORECASE)
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _KEY_CHARACTERS = re.compile(r"[!-~]+")
 _PLACEHOLDER = re.compile(
     r"\$\{.*|\$\(.*|#?\{\{.*|<%.*|\$env:.*|#?\{[\w.:!\[\]'\"() -]*\}.*"
@@ -26,8 +27,9 @@ _CALL = re.compile(
     r"(?:[(\[]|<[A-Za-z])"
 )
 _WHOLE_CALL = re.compile(
-    r"[A-Za-z_][\w.]*[(\[](?:.*[)\]]|\d|\w{0,3})|/[\^\\(\[@].*|.*\\[xU][0-9a-f]{2}.*"
-)  # or a regular expression, or bytes
+    r"[A-Za-z_][\w.]*[(\[](?:.*[)\]]|\d|\w{0,3})|/[\^\\(\[@].*|\w+\(\*.*"
+    r"|.*(?:\\[xU][0-9a-f]{2}|\(\?[:a-zP]|\[\^|\\[swdW][*+?)\]]|\.\*[?$)]|&(?:[lg]t|#\d+);|</[a-z]+>).*"
+)  # or a regular expression, bytes or markup
 _MEMBER = re.compile(r"[!&*(\[]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)#?[A-Za-z_$][\w$]*)+[!)\]]*")
 _PLACE = re.compile(
     r"(?:~|\.{1,2})?/[\w.@~-]+(?:/[\w.@~-]*)*|[A-Za-z]:[\\/].*|[a-z+]{2,16}://.*|arn:.*|[\w.-]+(?:/[\w.-]+)+"
@@ -41,7 +43,8 @@ _TERM = re.compile(
 )
 _CHOSEN = re.compile(r"(?=.*[A-Za-z])(?=.*(?:[0-9]|[@#!$%^&*+?~].|[A-Z].*[!#$]$|[#$]$))[!-~]{6,}")
 _JOINED_WORDS = re.compile(r"[A-Za-z]+\d{0,2}(?:[_.:/-]+[A-Za-z]+\d{0,2})+|[a-z]+\d?(?:[A-Z][a-z]{2,}\d?)+")
-_MORE_OF_A_TOKEN = re.compile(r"[.+/:~|$_-]{1,2}([A-Za-z0-9]+)=*")
+_MORE_OF_A_TOKEN = re.compile(r"(?:\.\w{1,3}(?=\.))?[.+/:~|$_-]{1,2}([A-Za-z0-9]+)=*")
+_NUMBERED_NAME = re.compile(r"[a-z]{3,}(?:[A-Z][a-z]{2,})*\d|@[a-z]+")
 _ITEM = re.compile(r"[^,]+")
 
 
@@ -49,6 +52,8 @@ def looks_random(value: str, shortest: int = 16) -> bool:
     """Whether the value is hexadecimal, or too little of it can be read as words for it to be a name."""
     value = value[:_SAMPLE]
     if len(value) < shortest or len(set(value)) < 6 or not _KEY_CHARACTERS.fullmatch(value):
+        return False
+    if "ABCDEFGHIJKLMNOPQRSTUVWXYZ" in value.upper():  # an alphabet
         return False
     return bool(_HEX.fullmatch(value)) or wordiness(value) < _WORDY
 
@@ -65,9 +70,14 @@ def looks_chosen(value: str) -> bool:
         return value.isalpha() and looks_random(value, 12 if value.islower() or value.isupper() else 8)
     if is_placeholder(value) or is_code(value) or is_place(value):
         return False
-    if _TERM.fullmatch(value) or value.endswith(("++", "--")):
+    if _TERM.fullmatch(value) or value.rstrip(";").endswith(("++", "--")):
         return False
     return not _JOINED_WORDS.fullmatch(value) or looks_random(value, 8)
+
+
+def is_a_numbered_name(value: str) -> bool:
+    """Whether the value is like `parent2`. So is `hunter2`, which only the word for a password can tell."""
+    return bool(_NUMBERED_NAME.fullmatch(value))
 
 
 def is_placeholder(value: str) -> bool:
@@ -99,11 +109,13 @@ def fits(kind: Kind, value: str) -> bool:
     if not value or not kind:
         return False
     if kind is Kind.KEY:
-        return looks_like_a_key(value)
+        return looks_like_a_key(value) and not _UUID.fullmatch(value)
     if kind is Kind.PASSWORD:
         return not is_placeholder(value) and not _is_about_a_password(value)
     if looks_chosen(value):
-        return kind is not Kind.SECRET or len(value) >= 8
+        return kind is Kind.SHORT or (not is_a_numbered_name(value) and (kind is Kind.HINT or len(value) >= 8))
+    if kind is Kind.HINT and value.isdigit():
+        return 6 <= len(value) <= 9 and not value.endswith("000")  # a PIN, and not a time or a limit
     if kind is Kind.HINT or is_placeholder(value) or is_code(value) or is_place(value) or " " in value:
         return False
     if kind is Kind.SHORT:

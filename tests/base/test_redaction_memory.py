@@ -1,0 +1,99 @@
+"""A secret that was recognised once is masked wherever it recurs, also from its fingerprint alone."""
+
+import base64
+import json
+
+import pytest
+
+from dshw.base.redaction import MASK, Memory, Redactor, StreamRedactor, redactor
+
+KEY, SECRET = b"k" * 32, 'Kf"o7/wm@qa21'
+
+
+def taught(text):
+    Redactor().remembering(memory := Memory(KEY)).learn(text)
+    return memory
+
+
+def test_a_repeat_is_masked_even_before_the_place_that_gives_it_away():
+    assert Redactor().text("try Kfo7wmqa21\nDB_PASSWORD=Kfo7wmqa21") == f"try {MASK}\nDB_PASSWORD={MASK}"
+    assert Redactor().value(["Kfo7wmqa21", {"password": "Kfo7wmqa21"}]) == [MASK, {"password": MASK}]
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize(
+    "spelled",
+    [SECRET, json.dumps(SECRET)[1:-1], "Kf%22o7%2Fwm%40qa21", f"{SECRET[:4]}\x1b[1m{SECRET[4:]}"],
+)
+def test_a_later_text_is_rid_of_it_in_any_spelling(saved, spelled):
+    memory = taught({"password": SECRET})
+    later = Redactor().remembering(Memory(KEY, memory.fingerprints()) if saved else memory)
+    assert later.text(f"run -x{spelled} 然后{spelled}。") == f"run -x{MASK} 然后{MASK}。"
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_the_start_of_a_key_is_masked_where_something_cut_off_the_rest(saved):
+    memory = taught("APPKEY=249f512c17b8ed411fa644d3a07c55e1")
+    later = Redactor().remembering(Memory(KEY, memory.fingerprints()) if saved else memory)
+    assert later.text("denied `run 249f512c17b8ed411fa6`, not 249f512c") == f"denied `run {MASK}`, not 249f512c"
+
+
+def test_a_kubernetes_secret_is_known_decoded_too():
+    memory = taught(f"kind: Secret\ndata:\n  a: {base64.b64encode(b'Kfo7wmqa21').decode()}")
+    assert Redactor().remembering(memory).text("got Kfo7wmqa21") == f"got {MASK}"
+
+
+def test_fingerprints_say_nothing_without_their_key():
+    short, long = (taught(f"DB_PASSWORD={value}").fingerprints() for value in ("Kfo7wm", "Kfo7wm" * 9))
+    assert len(short[0]) == len(long[0])
+    assert Redactor().remembering(Memory(b"x" * 32, short)).text("Kfo7wm") == "Kfo7wm"
+    assert Redactor().remembering(Memory(KEY, [b"damaged", *short])).text("Kfo7wm") == MASK
+
+
+@pytest.mark.parametrize("value", ["password", "true", "postgres", "test_user", "1234", "000000", MASK])
+def test_an_ordinary_value_is_not_learned(value):
+    assert taught({"password": value}).fingerprints() == []
+
+
+def test_a_word_is_not_masked_inside_a_longer_one():
+    later = Redactor().remembering(taught("DB_PASSWORD=dragon"))
+    assert later.text("dragon, dragonfly") == f"{MASK}, dragonfly"
+
+
+def test_a_string_that_was_clean_is_masked_once_it_is_learned():
+    remembering = Redactor().remembering(Memory())
+    assert remembering.value(["Kfo7wmqa21"]) == ["Kfo7wmqa21"]
+    remembering.learn("DB_PASSWORD=Kfo7wmqa21")
+    assert remembering.value(["Kfo7wmqa21"]) == [MASK]
+
+
+def test_known_only_applies_no_rule():
+    known = Redactor().remembering(taught("DB_PASSWORD=Kfo7wmqa21")).known_only()
+    assert known.value({"token": "TOKEN=a1b2c3d4 Kfo7wmqa21"}) == {"token": f"TOKEN=a1b2c3d4 {MASK}"}
+
+
+def streamed(text, step, memory):
+    stream = StreamRedactor(Redactor().remembering(memory))
+    for start in range(0, len(text), step):
+        stream.feed(text[start : start + step])
+        yield stream.shown()
+
+
+def test_a_stream_never_shows_or_learns_part_of_a_secret():
+    text, memory = "All is well here.\n" * 150 + "- name: DB_PASSWORD\n  value: Kfo7wmqa21\n", Memory(KEY)
+    shown = list(streamed(text * 2, 7, memory))
+    assert not any("Kfo" in each for each in shown)
+    assert shown[-1] == Redactor().text(text * 2)
+    assert memory.fingerprints() == taught(text).fingerprints()
+
+
+def test_a_stream_masks_what_it_has_shown_once_that_turns_out_to_be_a_secret():
+    text = "try Kfo7wmqa21\n" + "All is well here.\n" * 400 + "DB_PASSWORD=Kfo7wmqa21\n"
+    assert list(streamed(text, 500, Memory()))[-1] == Redactor().text(text)
+
+
+def test_a_stream_reads_each_character_a_bounded_number_of_times(monkeypatch):
+    read = []
+    monkeypatch.setattr(redactor, "scan", lambda text: read.append(len(text)) or [])
+    list(streamed("All is well here.\n" * 10_000, 1000, Memory()))
+    assert 0 < max(read) < 5000
