@@ -79,7 +79,7 @@ class SecretStore:
         with self._store.write() as db:
             db.executemany(
                 """INSERT INTO sessions (name, parent, subagent) VALUES (?, ?, ?)
-                   ON CONFLICT DO UPDATE SET parent = excluded.parent, subagent = excluded.subagent""",
+                   ON CONFLICT (name) DO UPDATE SET parent = excluded.parent, subagent = excluded.subagent""",
                 [(encodable(session), encodable(parent), subagent) for session, parent, subagent in links],
             )
 
@@ -105,7 +105,7 @@ class SecretStore:
         with self._store.write() as db:
             db.executemany(
                 """INSERT INTO sessions (name, log_seal, log_offset) VALUES (?, ?, ?)
-                   ON CONFLICT DO UPDATE SET log_seal = excluded.log_seal, log_offset = excluded.log_offset""",
+                   ON CONFLICT (name) DO UPDATE SET log_seal = excluded.log_seal, log_offset = excluded.log_offset""",
                 [(encodable(session), *bookmark) for session, bookmark in bookmarks.items()],
             )
 

@@ -54,7 +54,7 @@ class Store:
         """The result of one query. A file that does not exist has no rows, and is not created."""
         if not self.path.exists():
             return []
-        with self.read() as db:
+        with self._connection() as db:  # one statement is a transaction by itself
             return db.execute(query, values).fetchall()
 
     def erase(self, statement: str, *values: object) -> int:

@@ -29,6 +29,7 @@ from dshw.capture.stream import Stream
 from dshw.secrets.family import Family, family_of
 
 _BATCH_S = 0.06  # for which news gathers before it is written
+_UNHURRIED_S = 0.12  # on top of that, unless there is text in flight, which someone may be watching
 _RETRY_S = 0.5
 # An answer in flight is written whole, so a long one is written less often, and the work keeps in step with its length.
 _REWRITTEN_CHARS_PER_S = 200_000
@@ -90,13 +91,15 @@ class Recorder:
         self._lost = 0
         self._fault = ""
         self._prune_at = 0.0
-        self._closing = threading.Event()
+        self._closing, self._hurry = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def add(self, method: str, params: Json) -> None:
         """Never waits."""
         self._inbox.put((method, params))
+        if method == "call_chunks":
+            self._hurry.set()
 
     def configure(self, config: Config) -> None:
         self._inbox.put(("config", config))
@@ -104,6 +107,7 @@ class Recorder:
     def close(self) -> None:
         """Write what is left."""
         self._closing.set()
+        self._hurry.set()
         self._inbox.put(("close", None))
         self._thread.join()
 
@@ -128,7 +132,10 @@ class Recorder:
             first = self._inbox.get(timeout=_RETRY_S if self._fault else max(0, due - time.monotonic()))
         except Empty:
             return []
-        self._closing.wait(_BATCH_S)
+        if not self._closing.is_set():
+            self._hurry.wait(_UNHURRIED_S)
+            self._closing.wait(_BATCH_S)
+            self._hurry.clear()
         return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
 
     def _take(self, method: str, params: Any) -> None:

@@ -1,5 +1,6 @@
 """The gate that everything passes on its way to the store: redact first, then cut."""
 
+from functools import lru_cache
 from typing import Any
 
 from dshw.base.redaction import Memory, Redactor
@@ -15,8 +16,11 @@ class Scrubber:
         self.redactor = Redactor.from_config(config).remembering(memory or Memory())
         self.keeps_deltas = config.capture.deltas
         self._longest = config.capture.max_string
+        self._fact = lru_cache(64)(lambda text: one_line(self.redactor.text(text)))  # the same few, call after call
 
     def value(self, value: Any, name: str = "") -> Any:
+        if value is None:
+            return None
         try:
             redacted = self.redactor.value(value, name)
             return self.shortened(redacted)
@@ -34,15 +38,11 @@ class Scrubber:
 
     def begin(self, options: Json, started_ms: int, messages: int) -> Call:
         """The facts that are known when a call starts."""
-
-        def fact(value: object) -> str:
-            return one_line(self.redactor.text(str(value or "")))
-
         return Call(
             session=encodable(str(options.get("sessionId") or "")) or None,
-            purpose=fact(purpose_of(options)),
-            provider=fact(options.get("provider")),
-            model=fact(options.get("model")),
+            purpose=self._fact(purpose_of(options)),
+            provider=self._fact(str(options.get("provider") or "")),
+            model=self._fact(str(options.get("model") or "")),
             started_ms=started_ms,
             messages=messages,
         )
