@@ -15,6 +15,7 @@ SUITES = [
     "endurance",
     "limits",
     "sharing",
+    "redaction",
     "judge",
     "bridge",
     "recorder",
