@@ -69,7 +69,7 @@ async def test_two_marked_sessions_are_priced_scored_as_calls_arrive_and_lead_to
         async with running(rivals) as screen:
             await screen.settled()
             await screen.press("m", "j", "m")
-            await screen.sees("A ✓ Hasty", "B ✓ Careful")
+            await screen.sees("A ▲ Hasty", "B ✓ Careful")
             await screen.press("c", "c")  # past the comparison
             await screen.sees("Planned requests: 6 to fake", "$0.06", "enter starts", "▌   1 failed", "▌   GOOD")
             assert server.requests == []
@@ -91,8 +91,8 @@ async def test_two_marked_sessions_are_priced_scored_as_calls_arrive_and_lead_to
             await screen.press("escape")
             await screen.sees("▌A step 1.2  The test fails. → Fix it.")
             await screen.press("escape", "escape")
-            await screen.sees("✓ Hasty")
-            await screen.loses("A ✓ Hasty")
+            await screen.sees("▲ Hasty")
+            await screen.loses("A ▲ Hasty")
 
 
 @pytest.mark.anyio
