@@ -122,7 +122,8 @@ def test_settings_apply_without_a_restart_and_retention_holds_across_one(tmp_pat
         harness.say(session, "Two.", Reply("second"))
         assert "first" in kept()
         assert "second" not in kept()
-        assert dshw_json("--home", harness.home, "doctor")["ok"], "a provider left out is not silence"
+        codes = [each["code"] for each in dshw_json("--home", harness.home, "doctor", code=1)["problems"]]
+        assert codes == ["unknown_provider"], "a provider left out is not silence"
     write_config("capture: {max_calls: 2}")
     with attached(tmp_path) as harness:
         session = harness.start("Three.", Reply("third"))
