@@ -99,10 +99,11 @@ def test_a_log_without_the_stores_still_tells_of_stops_and_rejections(home):
     assert found == [("guard_stopped", "high", 1), ("judge_rejected", "high", 5), ("guard_stopped", "medium", 2)]
 
 
-def test_a_stop_that_is_in_the_log_and_in_the_store_counts_once(home):
+@pytest.mark.parametrize("step", [1, None])
+def test_a_stop_that_is_in_the_log_and_in_the_store_counts_once(home, step):
     log = finished(call := decisions.denied(decisions.STRAY_SPACE))
     decide(home, log, call, "ask", outcome="cancelled", ran=False)
-    decide(home, log, call, "deny", subject="")
+    decide(home, log, call, "deny", step, subject="")
     ((finding, _),) = findings(home, log)
     assert (finding.summary.message, finding.repeats) == (f"The guard stopped bash: {decisions.STRAY_SPACE}", ())
 

@@ -32,6 +32,7 @@ class GuardDetector(Detector):
         self._step: int | None = None
         self._open: dict[str, ev.ToolCall] = {}
         self._seqs: dict[_Place, int] = {}
+        self._latest: dict[str | None, _Place] = {}  # by call id
         self._logged: dict[_Place, tuple[str, str, str]] = {}  # stopped calls: the tool, its gist and the error
 
     def add(self, events: list[ev.Event]) -> None:
@@ -40,7 +41,8 @@ class GuardDetector(Detector):
                 self._turn, self._step = event.turn, event.step
             elif type(event) is ev.ToolCall:
                 self._open[event.call_id] = event
-                self._seqs[self._turn, self._step, event.call_id] = event.seq
+                self._latest[event.call_id] = place = self._turn, self._step, event.call_id
+                self._seqs[place] = event.seq
             elif type(event) is ev.ToolResult and (call := self._open.pop(event.call_id, None)):
                 if event.is_error and _SIGNATURE.search(event.text) and tools.kind_of(call.name, {}) not in _RELAYS:
                     stopped = call.name, tools.gist(call.arguments, call.name), event.text
@@ -52,11 +54,15 @@ class GuardDetector(Detector):
         yield from self._stopped(run)
         yield from self._unguarded(run)
 
+    def _place(self, turn: int | None, step: int | None, call_id: str | None) -> _Place:
+        """A decision may have no step. The latest call with its id then stands for it."""
+        return (turn, step, call_id) if step is not None else self._latest.get(call_id, (turn, step, call_id))
+
     def _stopped(self, run: RunState) -> Iterator[Finding]:
         seen: set[_Place] = set()
         # Where both a rule and the model had their say, the denial counts.
         for decision in sorted(run.safeguards.decisions, key=lambda each: each.action != "deny"):
-            place = decision.turn, decision.step, decision.call_id
+            place = self._place(decision.turn, decision.step, decision.call_id)
             how = "denied" if decision.action == "deny" else decision.outcome if decision.ran is False else None
             if how in _STOPS and place not in seen:
                 seen.add(place)
@@ -87,6 +93,6 @@ class GuardDetector(Detector):
             said = problem("unguarded", template if count > 1 else "A call ran without the guard's check.", count=count)
             calls = [quoted(f"{each.tool} {each.subject}") for each in decisions[:_CALLS_SHOWN]]
             evidence = (*filter(None, [first.reason]), *calls)
-            place = first.turn, first.step, first.call_id
+            place = self._place(first.turn, first.step, first.call_id)
             spot = Spot("", *place, ("tool",))
             yield Finding("unguarded_call", "high", self._seqs.get(place, 0), said, spot, evidence=evidence)
