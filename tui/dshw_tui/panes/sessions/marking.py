@@ -1,5 +1,6 @@
 """Works out the marks of the picker's sessions in a thread, the live and the newest first."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -36,12 +37,14 @@ def keep_marking(shell: Shell, listed: Callable[[], Listing | None], post: Calla
         if prices is not shell.prices:
             prices = shell.prices
             finder = MarkFinder(prices)
-        listing, stop_at = listed() or listing, time.monotonic() + _SLICE_S
+        listing, stop_at = listed() or listing, math.inf
         finder.keep_only(listing.sessions)
         marks, unexamined = {}, 0
         for session in sorted(listing.sessions, key=lambda each: not each.is_live):
             mark = finder.known(session)
             if mark is None and time.monotonic() < stop_at:
+                if not session.is_live:  # the slice starts here, so that busy live logs cannot starve the rest
+                    stop_at = min(stop_at, time.monotonic() + _SLICE_S)
                 mark = finder.mark(session, lambda: rest(_YIELD_S))
             unexamined += mark is None
             if mark := mark or posted.marks.get(session.log):  # an old mark stays until the new one is known
