@@ -262,7 +262,11 @@ class Recorder:
 
     def _prune(self) -> None:
         """Capture is also off while the settings cannot be read, and the default limits must not apply then."""
-        self._store.prune(self._config.capture if self._config.capture.enabled else load_config().capture)
+        try:
+            limits = self._config.capture if self._config.capture.enabled else load_config().capture
+        except DshwError:  # which the worker has logged already
+            return
+        self._store.prune(limits)
 
     def _give_up(self, keep: int) -> None:
         excess = max(0, len(self._ended) - keep)
