@@ -235,7 +235,7 @@ def test_a_log_that_grows_has_a_writer_even_if_none_is_seen(home, monkeypatch):
 
 def searched(home):
     logs = list(map(look_at, map(str, home.path.glob("sessions/*/*/*.zstd"))))
-    return [found.session for found in search(logs, "Title", home.prices)]
+    return [found.session for found in search(logs, "Prompt", home.prices)]
 
 
 @pytest.mark.parametrize("read", [dshw.Home.sessions, searched])
