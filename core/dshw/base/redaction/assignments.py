@@ -12,9 +12,10 @@ from dshw.base.redaction.words import is_ordinary, words_of
 _TYPE = r"(?:: ?[\w&'\[\]|. ]{1,32}?| [Ss]tring|\[\d*\])(?= ?= ?[\"'])"
 _SIGN = re.compile(
     rf"""(?:["'`]\]?\)?|\*\*|{_TYPE})?"""
-    rf"""(?:[ \t]{{0,80}}+(?P<sign>:=|=>|\?=|<-|=(?![=~])|:(?!:)|：|\||│)(?:\*\*(?= ))?"""
+    rf"""(?:[ \t]{{0,80}}+(?P<sign>(?:\|\||\?\?|(?<= )or)(?= ["'])|:=|=>|\?=|<-"""
+    r"""|=(?![=~])|:(?!:)|：|\||│)(?:\*\*(?= ))?"""
     r"""|(?P<call>(?<=["']) ?, ?(?=["'])|\((?=["']))|(?P<tag>>(?:<!\[CDATA\[)?)|(?P<space>[ \t]))[ \t]{0,80}+"""
-    r"""(?:(?:\|\||\?\?|or) |--body )?"""
+    r"""(?:--body |!!\w{1,8} )?"""
 )
 _SCHEME = r"(?:(?i:bearer|basic|token|apikey|bot|key|ssws|ntlm|negotiate|oauth) +(?=[^\s=:]))?"
 # A quote that a letter follows is part of the value: it was escaped, or is the other kind.
@@ -107,7 +108,8 @@ def _is_quoted_secret(name: str, kind: Kind, quoted: re.Match[str], sign: re.Mat
     if _is_variable(name, sign) and kind_of_variable(name) is Kind.SECRET:
         return _fits_a_variable(value)
     if kind is Kind.SECRET and "secret" in words_of(name) and sign["sign"]:  # often a phrase, as a password is
-        return values.fits(Kind.SHORT, value) or values.fits(kind, value)
+        is_a_phrase = words_of(name)[-1] == "secret" and value.islower() and 0 < value.count(" ") < 4
+        return values.fits(Kind.PASSWORD if is_a_phrase else Kind.SHORT, value) or values.fits(kind, value)
     return values.fits(kind, value)
 
 
@@ -141,7 +143,8 @@ def _bare_secret(
     elif kind is Kind.PASSWORD and (words := _passphrase_end(text, name_start, sign, end, value)):
         is_secret, end = True, words
     else:
-        is_secret = _is_inline_secret(kind, value)
+        is_a_name = value.isidentifier() and text.startswith((";", ",", ")"), end) and not values.looks_random(value, 8)
+        is_secret = not is_a_name and _is_inline_secret(kind, value)
     if is_secret:
         if len(value) == 256 and (rest := _REST.match(text, end)):
             end = rest.end()
@@ -179,7 +182,9 @@ def _is_a_setting(text: str, start: int, name: str, sign: re.Match[str], end: in
 def _starts_its_line(text: str, start: int) -> bool:
     """Whether only a gutter, or the quote that opens a string, is before `start`."""
     line = line_at(text, start)
-    return text[start - 1 : start] in "\"'" or (line is not None and line.body >= start)
+    return text[max(0, start - 32) : start].rstrip(" ").endswith(('"', "'")) or (
+        line is not None and line.body >= start
+    )
 
 
 def _is_setting_secret(kind: Kind, value: str, name: str, sign: re.Match[str]) -> bool:

@@ -134,6 +134,7 @@ FINDERS: list[tuple[list[str], Finder]] = [
         "sqlplus,expdp,impdp,rman target,sqlldr,jdbc:oracle:thin:",
         rf"""(?:{_OPTIONS})?(?:userid=)?["']?\w{{1,64}}/"?([^\s@"'/]{{1,128}})""",
     ),
+    _after("conn ,connect ", r"\w{1,64}/([^\s@/]{4,128})@"),
     _after("echo", rf"{_OPTIONS}{_ARGUMENT} *\| *{_READS_A_PASSWORD}"),
     _after("echo", rf"""{_OPTIONS}["']?[\w.-]{{1,64}}:([^\s"']{{1,256}})["']? *\| *(?:(?:sudo )?chpasswd|base64)"""),
     _after(

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 
 from dshw.base.redaction.spans import Span
 
+_COLOUR = r"(?:\[[0-9;?]{0,32}[A-Za-z]|\(B)"
 # A run of backslashes is taken whole, so JSON inside JSON needs no further pass.
-_ESCAPE = re.compile(
-    r"\x1b(?:\[[0-9;?]{0,32}[A-Za-z]|\(B)"
-    r"""|\\(?<!\\\\)\\*+(?:(?:u001[bB]|x1[bB]|033)(?:\[[0-9;?]{0,32}[A-Za-z]|\(B)|([nrt"'/])|u([0-9a-fA-F]{4}))"""
-)
+_ESCAPE = re.compile(rf"""\\(?<!\\\\)\\*+(?:(?:u001[bB]|x1[bB]|033){_COLOUR}|([nrt"'/])|u([0-9a-fA-F]{{4}}))""")
+_ESCAPE_OR_COLOUR = re.compile(rf"\x1b{_COLOUR}|{_ESCAPE.pattern}")  # which is slower to search for
 _STRING_OF_LINES = re.compile(r'"(?<!\\")((?:[^"\\\n]++|\\++[^n\n])*+\\++n(?:[^"\\\n]++|\\.)++)"')
 _INNER_STRING_OF_LINES = re.compile(
     r'\\"(?<!\\\\")((?:[^"\\\n]++|\\{3,}+"|\\++[^n"\n])*+\\{2,}+n(?:[^"\\\n]++|\\{3,}+"|\\++[^"\n])++)\\"'
@@ -56,7 +55,9 @@ class Decoded:
 
 def decode(text: str) -> Decoded | None:
     """Undo colour codes and backslash escapes. Return None if there can be none."""
-    return Decoded(text, _ESCAPE, _unescaped) if "\\" in text or "\x1b" in text else None
+    if "\x1b" in text:
+        return Decoded(text, _ESCAPE_OR_COLOUR, _unescaped)
+    return Decoded(text, _ESCAPE, _unescaped) if "\\" in text else None
 
 
 def readings(text: str) -> Iterator[tuple[str, Callable[[Span], Span]]]:

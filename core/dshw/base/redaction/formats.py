@@ -11,9 +11,9 @@ from dshw.base.redaction.spans import MASK, Span
 _PREFIXES = """
 1//0 ABSK AIza AKCp AKID AKLT ATATT ATBB ATCTT CFPAT- EAAA EAAB EAAC EAAG FLWSECK GOCSPX- GR1348941 HRKU- LTAI NRAK-
 NRII- PMAK- SG. ak- amzn.mws. app- bce-v3/ALTAK- bkua_ cfut_ csk- dapi dckr_pat_ doo_v1_ dop_v1_ dor_v1_ dp.pt. dp.st.
-dt0c01. fc- figd_ fm2_ fo1_ fw_ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glagent- glc_ glcbt- gldt- glffct- glft- glimt-
-gloas- glpat- glptt- glrt- glrtr- glsa_ glsoat- glwt- gsk_ hf_ hvb. hvs. jina_ key- lin_api_ lsv2_pt_ lsv2_sk_ ms-
-napi_ nfp_ npm_ ntn_ nvapi- ops_eyJ pat_ pcsk_ phx_ pplx- pscale_ pul- pypi-Ag r8_ re_ rk_live_ rk_test_ rnd_ rpa_
+dt0c01. eyJrIjoi fc- figd_ fm2_ fo1_ fw_ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glagent- glc_ glcbt- gldt- glffct- glft-
+glimt- gloas- glpat- glptt- glrt- glrtr- glsa_ glsoat- glwt- gsk_ hf_ hvb. hvs. jina_ key- lin_api_ lsv2_pt_ lsv2_sk_
+ms- napi_ nfp_ npm_ ntn_ nvapi- ops_eyJ pat_ pcsk_ phx_ pplx- pscale_ pul- pypi-Ag r8_ re_ rk_live_ rk_test_ rnd_ rpa_
 rubygems_ sb_secret_ sbp_ secret_ shpat_ shpca_ shppa_ shpss_ sk- sk.eyJ sk_ sl. sntrys_ sntryu_ sq0atp- sq0csp- squ_
 tgp_v1_ tskey- tvly- whsec_ xai- xapp- xkeysib- xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- ya29.
 """

@@ -21,25 +21,9 @@ class Kind(IntEnum):
 
 # Every name of a secret holds one of these.
 CUES = (
-    *(
-        "pass",
-        "pw",
-        "psw",
-        "pssw",
-        "pasw",
-        "bearer",
-        "psk",
-        "secret",
-        "token",
-        "key",
-        "cred",
-        "auth",
-        "cookie",
-        "salt",
-        "pepper",
-        "mnemonic",
-    ),
-    *("sessid", "sessionid", "_pat", "pin=", "pin:", "_pin", "_sk", "_api", "sk=", "sk:", "sk ="),
+    *("pass", "pasw", "psw", "pssw", "pw", "psk", "secret", "token", "key", "cred", "auth", "bearer", "cookie"),
+    *("salt", "pepper", "mnemonic", "license", "sessid", "sessionid", "_api", "_pat", "_pin", "pin=", "pin:"),
+    *("_sk", "sk=", "sk:", "sk =", "_ak", "ak="),
 )
 
 _CHINESE_PASSWORD = ("密码", "密碼", "口令", "授权码", "授權碼", "暗号", "提取码")
@@ -61,7 +45,7 @@ _SHORT = re.compile(
 _KEY = re.compile(r"(?!(?:mon|don|tur|hoc|joc|whis|hot)key)([a-z]*)key(s?)")
 _SECRET = re.compile(r"[a-z]*(?:secret|token)|credentials?|authorization|cookie")
 _HINTS = _set("auth passwords secrets creds cred pin")
-_WEAK = _set("api authentication bearer license tokens salt pepper pat sk sessionid jsessionid phpsessid")
+_WEAK = _set("ak api authentication bearer license tokens salt pepper pat sk sessionid jsessionid phpsessid")
 _ACCOUNTS = _set(
     "admin app bind db database ftp login mail email mongo mysql pg proxy redis root smtp sql ssh user wifi"
 )
@@ -72,8 +56,9 @@ _SECRET_KEY_KINDS = _set(
 )
 # A key or token that is made to be shown, or that only finds something.
 _PUBLIC_KINDS = _set(
-    "cache cancellation continuation dedup dedupe foreign gpg hash host idempotency index lock lookup map next object"
-    " page pagination partition pgp pub public publishable range request row s sort storage sync translation unique"
+    "cache change cancellation continuation dedup dedupe foreign gpg hash host idempotency index lock lookup map next"
+    " object page pagination partition pgp pub public publishable range request row s sort storage sync translation"
+    " unique"
 )
 # After the secret's word, these say which secret is meant.
 _QUALIFIERS = _set(

@@ -26,11 +26,16 @@ _AFTERWARDS = re.compile(
     r"""(?<![!#-&(-_a-~])([!#-&(-_a-~]{6,128})[`"']? ?(?:(?:is|as|for) (?:the|my|your|our|its|a) (?:\w+ ){0,2}"""
     r"|(?:是|作为|就是|当)[\u4e00-\u9fff]{0,6})$"
 )
-_PAIR = re.compile(r"""(?<![\w/:.-])[`"']?[A-Za-z][\w.@-]{1,48}[`"']?(?: ?/ ?|:| and )[`"']?([!#-&(-.0-_a-~]{6,64})""")
-_PAIR_LEAD = re.compile(r"[A-Za-z \u4e00-\u9fff]{0,32}?(?:\b(?:as|with|is|are|using) |[:：是为用码号户] ?| )")
+_PAIR = re.compile(
+    r"""(?<![A-Za-z0-9_/:.-])[`"']?[A-Za-z][\w.@-]{1,48}[`"']?(?: ?/ ?|:| and )[`"']?([!#-&(-.0-_a-~]{6,64})"""
+)
+_PAIR_LEAD = re.compile(
+    r"[A-Za-z \u4e00-\u9fff]{0,32}?(?:\b(?:as|with|is|are|using) |[:：是为用码号户] ?| |(?<=[号户]))"
+)
 _ONLY_SHORT_WORDS = re.compile(r"(?:,? [A-Za-z][a-z]{0,13}+){9}|(?:,? [A-Za-z][a-z]{0,13}+){0,9}+(?:[.;]\s|\n)")
 _UP_TO_A_COLON = re.compile(r"[^\n{=]*[:：](?= ?\r?\n)")
 _NO_SENTENCE = re.compile(r'"|,[!-~]')
+_SIGN_OR_YEAR = re.compile(r"[@#!$%^&*]|[a-z]_?\d{3}")
 _MOST_WORDS = 9
 
 
@@ -48,7 +53,8 @@ def handed_over(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
         value = word.lstrip(":=").rstrip(".,;:)*?")
         first = match.start(1) + word.find(value)
         is_near = is_linked or count == 0
-        is_assigned = count == 1 and text[end] in ":=" and kind is not Kind.PASSWORD  # and has been judged as such
+        # What is assigned has been judged as such.
+        is_assigned = count == 1 and text[end] in ":=" and (kind is not Kind.PASSWORD or word.endswith((";", ",")))
         if not (word.endswith(":") or is_assigned) and _is_secret(text, first, value, kind, is_near, is_linked):
             yield first, first + len(value)
             return
@@ -63,11 +69,11 @@ def handed_over(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
 
 def _is_secret(text: str, start: int, value: str, kind: Kind, is_near: bool, is_linked: bool) -> bool:
     if kind < Kind.HINT or (kind is Kind.SECRET and not is_linked):
-        return is_near and values.looks_like_a_key(value)
+        return is_near and values.looks_like_a_key(value) and (kind is Kind.SECRET or values.fits(kind, value))
     if values.looks_chosen(value):
         if kind is not Kind.PASSWORD and not values.fits(kind, value):
             return False
-        return "=" not in value.rstrip("=") and (is_near or (kind is Kind.PASSWORD and not _could_be_an_id(value)))
+        return "=" not in value.rstrip("=") and (is_near or (kind is Kind.PASSWORD and _stands_out(value)))
     if kind is not Kind.PASSWORD or not is_near:
         return False
     if value.isdigit():
@@ -80,6 +86,11 @@ def _is_secret(text: str, start: int, value: str, kind: Kind, is_near: bool, is_
     is_last = bool(_SENTENCE_END.match(text, start + len(value)))
     follows_a_verb = text.endswith(("word is ", "phrase is ", "是", "是 ", "为", "为 ", "：", "： "), 0, start)
     return not _DESCRIBES.fullmatch(value) and (is_quoted or (is_last and follows_a_verb))
+
+
+def _stands_out(value: str) -> bool:
+    """Whether a word far from the mention is likelier a password than a product's name or an id."""
+    return not _could_be_an_id(value) and (values.looks_random(value, 10) or bool(_SIGN_OR_YEAR.search(value)))
 
 
 def _could_be_an_id(value: str) -> bool:
@@ -104,11 +115,11 @@ def _named_afterwards(text: str, start: int, kind: Kind) -> Iterator[Span]:
 
 def login(text: str, _: int, end: int) -> Iterator[Span]:
     """Yield the password of a pair such as `admin / s3cret` that follows a word about logging in."""
-    if (lead := _PAIR_LEAD.match(text, end)) and (pair := _PAIR.search(text, lead.end(), end + 160)):
+    if _PAIR_LEAD.match(text, end) and (pair := _PAIR.search(text, end, end + 160)):
         value, between = pair[1].rstrip(".,;)"), text[end : pair.start()]
-        is_one_sentence = len(between) < 48 and not any(sign in between for sign in "\n=/(")
+        is_one_sentence = len(between) < 48 and not any(sign in between for sign in "\n=/(.{")
         is_whole = not text.startswith("/", pair.end())
-        if is_one_sentence and is_whole and (values.looks_chosen(value) or (value.isdigit() and len(value) >= 6)):
+        if is_one_sentence and is_whole and values.fits(Kind.HINT, value):
             yield pair.start(1), pair.start(1) + len(value)
 
 

@@ -16,8 +16,9 @@ _NAME_CLASSES = bytes(ord("a" if re.match(r"[\w.-]", chr(code), re.ASCII) else "
 _LONGEST_NAME = 80
 # What follows a name where code only uses it. Most mentions end here.
 _ONLY_USED = re.compile(
-    r"""\((?![a-z]?["'])|\)[^ :=]|\[(?!\d*\])|; |;\n|, [^"']| [=!]==? [^"'=]| (?:&&|\|\||[?+*/%]|in|not) """
+    r"""\((?![a-z]?["'])|\)[^ :=]|\[(?!\d*\])|; |;\n|, [^"']| [=!]==? [^"'=]| (?:&&|[?+*/%]|in|not) | \|\| [^"']"""
 )
+_DASHED_GUTTER = re.compile(r"(?:.*-)?\d+-")  # of `grep -C`, which would pass for part of a name
 _A_SENTENCE_GOES_ON = re.compile(r" [a-z]{1,12} [a-z]")
 _CHINESE_FIRST = re.compile(f"[{''.join({word[0] for word in names.CHINESE.pattern.split('|')})}]")
 _SHORTEST = 6
@@ -83,6 +84,8 @@ def _by_name(text: str, ascii_text: bytes, mentions: list[int]) -> Iterator[Span
         if _ONLY_USED.match(text, end):
             continue
         start = classes.rfind(b" ", earliest, at) + 1 or earliest
+        if gutter := _DASHED_GUTTER.match(text, start, at):
+            start = gutter.end()
         if kind := kind_of(text[start:end]):
             for first, last in _around_a_name(text, start, end, kind):
                 covered[first:last] = b"\1" * (last - first)
@@ -91,7 +94,7 @@ def _by_name(text: str, ascii_text: bytes, mentions: list[int]) -> Iterator[Span
 
 def _around_a_name(text: str, start: int, end: int, kind: Kind) -> list[Span]:
     name, following = text[start:end], text[end : end + 1]
-    is_a_word = name.rpartition("-")[2].isalpha()  # a dash may be the end of a gutter
+    is_a_word = name.lstrip("-").isalpha()
     if is_a_word and kind <= Kind.SECRET and name.isascii() and text[start - 1 : start] == " ":
         before = text[max(0, start - 16) : start - 1].rpartition(" ")[2].lower()  # "API key", or "public key"
         if before.isalpha() and not (kind := kind_of(f"{before} {name}")):
@@ -107,7 +110,12 @@ def _around_a_name(text: str, start: int, end: int, kind: Kind) -> list[Span]:
     is_in_a_sentence = following in " :'\",\r\n" and (is_a_word or name.isupper()) and name != "PASS"
     if "cookie" in name.lower() and following == ":":  # a header, which has a rule of its own
         return found
-    if is_in_a_sentence or not (name + following).isascii() or name.endswith("."):
+    if (
+        is_in_a_sentence
+        or text.startswith((":\n", ":\r"), end)
+        or not (name + following).isascii()
+        or name.endswith(".")
+    ):
         found += prose.handed_over(text, start, end, kind)
     return found
 

@@ -9,7 +9,7 @@ from dshw.base.redaction.names import Kind, kind_of
 from dshw.base.redaction.spans import Span
 from dshw.base.redaction.words import is_ordinary
 
-_AT_AN_EDGE = re.compile(r"""["*`]{0,2}(?: ?\(\w+\))?(?: *[|│,;\t]| {2}|\r?\n)""")
+_AT_AN_EDGE = re.compile(r"""["*`]{0,2}(?: ?\(\w+\))?(?: *[|│\t]|[,;](?![ \r\n])| {2}|\r?\n)""")
 _HEADING = re.compile(r"[\w .#()/*`\"-]{1,48}")
 _RULE = re.compile(r"[-+=|:─┼├┤╞╪╡═ \t]*")
 _CELLS = (

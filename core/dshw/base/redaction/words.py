@@ -63,4 +63,4 @@ def wordiness(value: str) -> float:
 
 def is_distinctive(value: str) -> bool:
     """Whether the value can be masked wherever it stands without taking ordinary text with it."""
-    return len(value) >= _SHORTEST_DISTINCTIVE and len(set(value)) > 3 and not is_ordinary(value)
+    return len(value) >= _SHORTEST_DISTINCTIVE and len(set(value)) > 3 and not is_ordinary(value.strip(",;:()[]{}"))
