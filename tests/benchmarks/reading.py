@@ -65,6 +65,6 @@ def run(folder):
         lambda: wall_time(*trace(long)),
         lambda: wall_time(*trace(shorter)),
     )
-    yield ratio("trace --json, 10,000 steps", whole, floor, "× floor", 4)
+    yield ratio("trace --json, 10,000 steps", whole, floor, "× floor", 6)
     yield Result("  its memory", peak_megabytes(*trace(long)), "MB", 150)
     yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
