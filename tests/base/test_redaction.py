@@ -245,7 +245,14 @@ def test_text_that_was_cut_keeps_no_good_part_of_a_secret(template, secret):
 
 def test_a_title_without_a_secret_stays():
     titles = "Rotate the API token", "Fix the password: reset", "See http://localhost:8080", "See http://localhost"
-    for title in (*titles, "The password is incorrect", "Why the API key is rejected"):
+    for title in (
+        *titles,
+        "Fix get_time",
+        "Fix exc_info2",
+        "Mend parse_HTMLTable",
+        "The password is incorrect",
+        "Why the API key is rejected",
+    ):
         assert Redactor(patterns=["EMP-1"]).cut(title) == title
 
 

@@ -17,7 +17,6 @@ from dshw.base.redaction.memory import Memory
 from dshw.base.redaction.names import Kind, kind_of_variable
 from dshw.base.redaction.scanner import scan
 from dshw.base.redaction.spans import MASK, Span, masked, merged
-from dshw.base.redaction.words import is_ordinary
 from dshw.base.settings import Config
 
 RULES_VERSION = 1  # raise it when a release finds more, so that what is stored is redacted again
@@ -27,6 +26,7 @@ _CONTINUATION = "Z8X3L9V2K7W5Y1N6H4q0JsAe7Tu2Xk9Bn4Mh6Wd"
 _CLOSINGS = ("\"'`", "</", "@x")
 _END = 1024  # how much of a text is read again with the continuation
 _LAST_WORD = re.compile(r"(?<![!-~])(?![A-Za-z][a-z]{0,15}[.,:;!?]?\Z)[!-~]+\Z")
+_WORDS = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)*[_-]?\d{0,4}")
 _HELD_FOR_OWN_PATTERNS = 80
 _SHORTEST_FROM_ENVIRONMENT, _SHORTEST_PART = 12, 6
 _LONGEST_CACHED, _MOST_CACHED = 64, 4096
@@ -252,11 +252,13 @@ def _decoded(text: str) -> str:
 
 
 def _is_a_word(text: str) -> bool:
-    return (
-        MASK in text
-        or (text.isalpha() and is_ordinary(text))
-        or (text.isalpha() and text[1:].islower() and not values.looks_random(text, 8))
-    )
+    """Whether the text is a word or a name such as `get_time`, rather than the start of a key."""
+    if MASK in text:
+        return True
+    if not _WORDS.fullmatch(text):
+        return False
+    is_joined = not text.isalnum()
+    return (is_joined and text.islower()) or ((is_joined or text.isalpha()) and not values.looks_random(text, 6))
 
 
 def _is_inside_a_mask(text: str, start: int, end: int) -> bool:

@@ -67,7 +67,7 @@ def looks_chosen(value: str) -> bool:
     """Whether the value mixes letters with digits or signs as passwords do, and is no term such as `sha256`."""
     value = value[:_SAMPLE]
     if not _CHOSEN.fullmatch(value):
-        return value.isalpha() and looks_random(value, 12 if value.islower() or value.isupper() else 8)
+        return value.isalpha() and (looks_random(value, 12) or (looks_random(value, 8) and wordiness(value) < 0.35))
     if is_placeholder(value) or is_code(value) or is_place(value):
         return False
     if _TERM.fullmatch(value) or value.rstrip(";").endswith(("++", "--")):
