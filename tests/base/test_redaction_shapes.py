@@ -87,6 +87,7 @@ ORDINARY = [
     f"call_00_{KEY} ran /tmp/build-{KEY}/main",
     "-----BEGIN CERTIFICATE-----\n" + "\n".join(KEY_LINES) + "\n-----END CERTIFICATE-----",
     "kind: ConfigMap\ndata:\n  mode: fast2go\n---\nkind: Secret\ntype: Opaque",
+    "They reset the password through email, or pass SCTE-35 signals.",
     "The password is incorrect. 密码错误，请重试。",
     "root:x:0:0:root:/root:/bin/bash, see src/admin/Users2.tsx",
 ]

@@ -37,7 +37,7 @@ _OPEN_QUOTE = re.compile(r"""["']{1,3}([\w+/=.-]{16,4096})\\?\r?$""", re.MULTILI
 _OPTION = re.compile(r"--|-[A-Z][a-z]")
 _COOKIES = re.compile(r"[\"']?[\w.$-]{1,64}=[^=]")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z_$]*\d?")
-_STATEMENT = re.compile(r"(?:ENV|ARG|setx?|setenv|export|#define|-g?x|set (?:-\w+|\w+)|SET) +$")
+_STATEMENT = re.compile(r"(?<!\w)(?:ENV|ARG|setx?|setenv|export|#define|set -\w+|SET) +$")
 _DEFAULT_PASSWORDS = frozenset(
     ["admin", "changeme", "elastic", "example", "guest", "minioadmin", "mysql", "oracle", "postgres", "redis", "root"]
 )
@@ -88,11 +88,16 @@ def _kind_without_a_sign(text: str, start: int, name: str, kind: Kind, sign: re.
             return Kind.KEY
         if kind is Kind.PASSWORD and (name.isupper() or name.startswith("--") or "set" in words_of(name)):
             return kind
-    elif sign["space"] and (_OPTION.match(name) or _STATEMENT.search(text, max(0, start - 24), start)):
+    elif sign["space"] and (_OPTION.match(name) or _is_set_by_a_statement(text, start, name)):
         return kind
     elif sign["space"] and kind is Kind.PASSWORD and text.startswith(("'", '"'), sign.end()):  # as in Gradle
         return kind if _starts_its_line(text, start) and text[start - 1 : start] not in ("'", '"') else Kind.HINT
     return Kind.HINT if kind >= Kind.SHORT or (kind >= Kind.HINT and not name.isalpha()) else Kind.KEY
+
+
+def _is_set_by_a_statement(text: str, start: int, name: str) -> bool:
+    is_a_word = name.isalpha() and not name.isupper()  # as in "set password rules"
+    return not is_a_word and bool(_STATEMENT.search(text, max(0, start - 24), start))
 
 
 def _is_quoted_secret(name: str, kind: Kind, quoted: re.Match[str], sign: re.Match[str]) -> bool:

@@ -29,6 +29,10 @@ _PASSWORD_HASH = re.compile(r"\$[\w./$=]{42,}", re.ASCII)
 _JWT = re.compile(r"eyJ[\w-]{10,1024}+\.[\w-]{10,}(?:\.[\w-]*){0,3}(?<!\.)", re.ASCII)
 
 
+def has_a_vendors_prefix(text: str) -> bool:
+    return text.startswith(tuple(_SPELLINGS - _AMBIGUOUS))
+
+
 def _prefixed(text: str, start: int, end: int) -> Iterator[Span]:
     prefix = text[start:end]
     if prefix not in _SPELLINGS or is_inside_a_word(text, start) or not (body := _BODY.match(text, end, end + 96)):

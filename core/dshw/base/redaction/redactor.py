@@ -13,6 +13,7 @@ from dshw.base import jsontext
 from dshw.base.redaction import values
 from dshw.base.redaction.decoding import decode, readings
 from dshw.base.redaction.fields import Walker, kind_of_name
+from dshw.base.redaction.formats import has_a_vendors_prefix
 from dshw.base.redaction.memory import Memory
 from dshw.base.redaction.names import Kind, kind_of_variable
 from dshw.base.redaction.scanner import scan
@@ -255,7 +256,7 @@ def _is_a_word(text: str) -> bool:
     """Whether the text is a word or a name such as `get_time`, rather than the start of a key."""
     if MASK in text:
         return True
-    if not _WORDS.fullmatch(text):
+    if not _WORDS.fullmatch(text) or has_a_vendors_prefix(text):
         return False
     is_joined = not text.isalnum()
     return (is_joined and text.islower()) or ((is_joined or text.isalpha()) and not values.looks_random(text, 6))

@@ -38,7 +38,8 @@ _TERM = re.compile(
     r"(?i)(?:(?:sha|md|utf|base|aes|des|rsa|ed|ec|x|pkcs|pbkdf|argon|oauth|ipv|tlsv?|sslv?|https?|u?int|float|latin|crc"
     r"|iso|rfc|pep|win|python|ntlmv?|wpa|hs|rs|es|cp|bip|krb|sigv|v|ucs)[_-]?\d[\d.]*[a-z]{0,3}"
     r"|\d+(?:bits?|bytes?|ms|px|th))"
-    r"(?:[_/-]\w+)*|[\w.+-]+@[a-z][\w-]*\.[a-z.]{2,}|[\w-]+\.[a-z]{1,5}(?::\d+)*|\d{4}-\d\d-\d\d\S*"
+    r"(?:[_/-]\w+)*|[\w.+-]+@[a-z][\w-]*\.[a-z.]{2,}|[\w-]+\.[a-z]{1,5}(?::\d+)*"
+    r"|(?:[a-z-]+-)?\d{4}-\d\d-\d\d\S*|(?-i:[A-Z]{2,5}-\d{1,3})"
     r"|[a-z][\w.-]*:\d{2,5}|[a-z]{2}(?:-[a-z]+){1,2}-\d[a-z]?|[a-z]+(?:\.[a-z]+)+#\w+|(?:0x|U\+)[0-9a-f]{1,8}|\d\*.*"
 )
 _CHOSEN = re.compile(r"(?=.*[A-Za-z])(?=.*(?:[0-9]|[@#!$%^&*+?~].|[A-Z].*[!#$]$|[#$]$))[!-~]{6,}")
