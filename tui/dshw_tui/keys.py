@@ -273,7 +273,7 @@ FOOTERS = {
     "kit": "open cancel copy read_on",
     "search": "open search filter",
     "compare": "compare next next_tab open trace_a trace_b export",
-    "export": "open reveal",
+    "export": "open mark next reveal",
 }
 # These stand at the right of every footer, under the panes and under a full-screen view.
 FOOTER_ENDS = {"app": "zoom help quit", "view": "back help quit"}
