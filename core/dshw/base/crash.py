@@ -19,7 +19,7 @@ def fault_of(error: Exception) -> Problem:
     """Turn any exception into a problem that a feature's error policy can act on. An unexpected one is logged."""
     if isinstance(error, DshwError):
         return error.problem
-    log.error("%s", crash_report(error))
+    log.error(crash_report(error))
     return problem("hook_crashed", "It failed with {kind}. See worker.log.", kind=type(error).__name__)
 
 
