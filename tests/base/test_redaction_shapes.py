@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import runpy
 import string
 from itertools import pairwise
@@ -54,6 +55,7 @@ WITH_A_PASSWORD = [
 WITH_A_KEY = [
     '{{"mapsKey": "{}"}}',
     '{{"kty": "oct", "k": "{}"}}',
+    '"SecretString": "{{\\"stripe\\":\\"{}\\"}}"',
     "here's the key: {}",
     "接口的密钥 {} 你试试",
     "Name   Access   Value\nkey1   full     {}",
@@ -71,6 +73,7 @@ SHAPES = [
     ("try {}", f"sk-{KEY}.Xk9Bn4Mh6Wd"),
     ("try {}", f"newvendor_{KEY}"),
     ("{}", "\n".join(KEY_LINES)),  # a private key read from an offset
+    ("{}… (truncated)", "\n".join([*KEY_LINES, KEY])),
     ("{}\n-----END PRIVATE KEY-----", "\n".join([*KEY_LINES, "Xk9Bn4Mh6Wd="])),
 ]
 ORDINARY = [
@@ -142,6 +145,20 @@ def test_no_gutter_colour_escape_or_split_unmasks_a_secret(shape, gutter, first,
             masked = json.loads(masked)["output"]
         assert MASK in masked
         assert not leaks(secret, masked.replace("\x1b[01;31m\x1b[K", ""))
+
+
+FRAGMENTS = [
+    *(part for template, _ in SHAPES for part in re.split(r"(\W)", template.format(PASSWORD)) if part),
+    *("\\", "\\n", "\x1b[m", "%3D", "&quot;", "\ud800", "😀", MASK, KEY, KEY_LINES[0], "-----BEGIN PRIVATE KEY-----"),
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join))
+def test_any_text_keeps_all_but_what_is_masked(text):
+    for masked in (Redactor().text(text), Redactor().cut(text), Redactor().unfinished(text) + MASK):
+        kept = ".*".join(map(re.escape, masked.split(MASK)))
+        assert re.fullmatch(kept, text, re.DOTALL)
 
 
 def test_no_shared_shape_leaks_behind_any_gutter(corpus):

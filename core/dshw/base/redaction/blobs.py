@@ -94,7 +94,8 @@ def _block_end(text: str, end: int) -> int:
     """Where the lines of base64 that go on from `end` stop. The last of them may be short."""
     for line in lines_after(text, end):
         if not (more := _KEY_LINE.fullmatch(text, line.body, line.end)):
-            break
+            cut = _LONG_PIECE.match(text, line.body)  # a line that was cut short, and has a note after it
+            return cut.end() if cut and values.looks_random(cut[0]) else end
         if len(more[1]) < 56:
             return more.end(1) if more[1].endswith("=") or values.looks_random(more[1], 8) else end
         end = more.end(1)
