@@ -105,7 +105,7 @@ def test_config(write_config, tmp_path):
     assert dshw_json("config", "path") == {"path": str(tmp_path / "state" / "config.yaml")}
     assert dshw_json("config", "keys")["quit"] == ["q", "ctrl+c"]
     bundled = dshw_json("config", "prices")["prices"]
-    assert "0.66       0.022" in dshw("config", "prices").stdout
+    assert "$0.66      $0.022" in dshw("config", "prices").stdout
     write_config(dshw("config", "prices", "--json").stdout)
     assert dshw_json("config")["prices"] == bundled
 
