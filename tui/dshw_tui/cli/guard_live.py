@@ -70,6 +70,7 @@ def drill(ctx: click.Context, as_json: bool) -> None:
 def _bear_bad_settings(call: Invocation) -> None:
     """The guard goes on when the settings cannot be read, which is just when one asks what it is doing."""
     from dshw.base.config import load_config
+    from dshw.base.last_config import remembered_config
     from dshw.base.settings import Config
     from dshw.guard.policy import remembered_settings
 
@@ -78,4 +79,4 @@ def _bear_bad_settings(call: Invocation) -> None:
     except DshwError as error:
         tell(explain(error.problem))
         tell(t("Until that is mended, the guard goes by its last good settings."))
-        call.config = Config(guard=remembered_settings())
+        call.config = remembered_config() or Config(guard=remembered_settings())
