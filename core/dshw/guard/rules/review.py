@@ -35,7 +35,7 @@ class Remark(NamedTuple):
 def review_rule(rule: Rule) -> Iterator[Remark]:
     yield from _review_patterns(rule)
     for at, name in enumerate(rule.tools):
-        yield from (Remark("tools", at, why) for why in filter(None, map(_tool_fault, choices(name))))
+        yield from (Remark("tools", at, why) for why in filter(None, map(tool_fault, choices(name))))
     if rule.tools and not _tools_can_match(rule):
         yield Remark(
             "tools", 0, problem(_INERT, "None of these tools has the commands, paths or effects that the rule needs.")
@@ -74,7 +74,7 @@ def _review_patterns(entry: Rule | Exemption) -> Iterator[Remark]:
         yield from (Remark(key, at, why) for at, pattern in enumerate(patterns) if (why := fault(pattern)))
 
 
-def _tool_fault(name: str) -> Problem | None:
+def tool_fault(name: str) -> Problem | None:
     if tools_meant(name) or name.startswith("mcp__"):
         return None
     if not re.fullmatch(r"[\w.*?\[\]!-]+", name):

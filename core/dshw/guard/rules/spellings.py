@@ -28,7 +28,7 @@ _PROMPT = re.compile(r"^(?:\$|PS>|CMD>) +(?=\S)")
 
 
 def respelt_rule(rule: Rule) -> Rule:
-    return replace(rule, commands=_commands(rule.commands), paths=_paths(rule.paths), tools=_tools(rule.tools))
+    return replace(rule, commands=_commands(rule.commands), paths=_paths(rule.paths), tools=respelt_tools(rule.tools))
 
 
 def respelt_exemption(exemption: Exemption) -> Exemption:
@@ -55,7 +55,7 @@ def _bare(name: str) -> str:
     return re.sub(r"[-_ ]", "", name.lower())
 
 
-def _tools(written: Iterable[str]) -> tuple[str, ...]:
+def respelt_tools(written: Iterable[str]) -> tuple[str, ...]:
     """Each name stays as it was written too, since a plugin's tool may have it."""
     names = [name for entry in written for name in choices(entry)]
     meant = [tool for name in names for tool in tools_meant(name) if not fnmatchcase(tool, name)]

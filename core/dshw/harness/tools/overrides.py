@@ -1,0 +1,16 @@
+"""Finds entries of `tools.override` that name no tool."""
+
+from collections.abc import Iterator
+
+from dshw.base.errors import Problem, closest, problem
+from dshw.base.settings import Config
+from dshw.harness.tools.table import TOOLSETS
+
+
+def misspelt_overrides(config: Config) -> Iterator[Problem]:
+    """A name that is unlike any tool's may be that of a feature that is off, and passes."""
+    names = [tool.name for toolset in TOOLSETS for tool in toolset.tools(config)]
+    for name in config.tools.override:
+        if name not in names and (guess := closest(name, names, cutoff=0.75)):
+            said = "tools.override: dshw has no tool {name!r}. Did you mean {guess!r}?"
+            yield problem("inert_setting", said, name=name, guess=guess)
