@@ -81,6 +81,7 @@ ORDINARY = [
     "return { token: parent2, key: cacheKey1 };",
     "const found = isOpening(parent2) ? token : parent2;",
     r'NAME_PAT = r"(?:[^\[\]%:/?#]|%[a-fA-F0-9]{2})*"',
+    "class Empty: pass @runtime_checkable class Other",
     "password = bytes(memoryview(password))",
     "password: string;\npassword_file: /run/secrets/db1\npassword_min_length: 12",
     "def login(\n    user,\n    password,\n    host2,\n):",

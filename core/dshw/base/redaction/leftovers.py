@@ -9,6 +9,7 @@ _CHARACTERS = "A-Za-z0-9+/_-"
 _WORDS_APART = bytes(code if re.match(f"[{_CHARACTERS}]", chr(code)) else ord(" ") for code in range(256))
 _SHORTEST = 12
 _TOKEN = re.compile(f"[{_CHARACTERS}]{{{_SHORTEST},}}")
+_UNBROKEN = re.compile(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{8}|[A-Za-z]{20}")  # which most names in code lack
 _HASH_OR_ID = re.compile(r"[0-9a-f-]+")
 _CONTEXT = 32
 
@@ -26,8 +27,9 @@ class Leftovers:
         self._found: dict[str, str] = {}
 
     def add(self, text: str) -> None:
-        words = set(text.encode("ascii", "replace").translate(_WORDS_APART).split())
-        fresh = {word for word in words if len(word) >= _SHORTEST} - self._seen
+        words = text.encode("ascii", "replace").translate(_WORDS_APART).split()
+        if not (fresh := {word for word in words if len(word) >= _SHORTEST} - self._seen):
+            return
         self._seen |= fresh
         wanted = {word: parts for word in map(bytes.decode, fresh) if (parts := _random_parts(word))}
         for token in _TOKEN.finditer(text) if wanted else ():
@@ -42,5 +44,7 @@ class Leftovers:
 
 
 def _random_parts(word: str) -> list[str]:
+    if not _UNBROKEN.search(word):
+        return []
     parts = word.split("/") if values.is_place(word.strip("/")) else [word.strip("+-/")]
-    return [part for part in parts if values.looks_random(part, _SHORTEST)]
+    return [part for part in parts if _UNBROKEN.search(part) and values.looks_random(part, _SHORTEST)]

@@ -27,7 +27,7 @@ _CALL = re.compile(
     r"(?:[(\[]|<[A-Za-z])"
 )
 _WHOLE_CALL = re.compile(
-    r"[A-Za-z_][\w.]*[(\[](?:.*[)\]]|\d|\w{0,3})|/[\^\\(\[@].*|\w+\(\*.*|\{\w+:.*|\w+(?:\|\w+){2,};?"
+    r"[A-Za-z_][\w.]*[(\[](?:.*[)\]]|\d|\w{0,3})|/[\^\\(\[@].*|\w+\(\*.*|@[a-z_.]+(?:\(.*)?|\{\w+:.*|\w+(?:\|\w+){2,};?"
     r"|.*(?:\\[xU][0-9a-f]{2}|\(\?[:a-zP]|\[\^|\\[swdW][*+?)\]]|\.\*[?$)]|&(?:[lg]t|#\d+);|</[a-z]+>).*"
 )  # or a regular expression, bytes or markup
 _MEMBER = re.compile(r"[!&*(\[]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|->|::)#?[A-Za-z_$][\w$]*)+[!)\]]*")
@@ -45,7 +45,7 @@ _TERM = re.compile(
 _CHOSEN = re.compile(r"(?=.*[A-Za-z])(?=.*(?:[0-9]|[@#!$%^&*+?~].|[A-Z].*[!#$]$|[#$]$))[!-~]{6,}")
 _JOINED_WORDS = re.compile(r"[A-Za-z]+\d{0,2}(?:[_.:/-]+[A-Za-z]+\d{0,2})+|[a-z]+\d?(?:[A-Z][a-z]{2,}\d?)+")
 _MORE_OF_A_TOKEN = re.compile(r"(?:\.\w{1,3}(?=\.))?[.+/:~|$_-]{1,2}([A-Za-z0-9]+)=*")
-_NUMBERED_NAME = re.compile(r"[a-z]{3,}(?:[A-Z][a-z]{2,})*\d|@[a-z]+")
+_NUMBERED_NAME = re.compile(r"[a-z]{3,}(?:[A-Z][a-z]{2,})*\d")
 _ITEM = re.compile(r"[^,]+")
 
 
