@@ -177,7 +177,7 @@ def test_a_price_that_no_log_can_use_is_named(write_config):
     ]
 
 
-def test_the_price_list_has_one_current_price_for_each_model_beside_the_history():
+def test_the_price_list_has_one_current_price_for_each_model():
     listed = dshw_json("config", "prices")
     assert [(each["model"], each["input"]) for each in listed["prices"]] == [
         ("deepseek-v4-pro", 0.66),
@@ -185,7 +185,3 @@ def test_the_price_list_has_one_current_price_for_each_model_beside_the_history(
         ("deepseek-v4-flash", 0.15),
     ]
     assert "2027-02-10" in listed["prices"][0]["peak"]["holidays"]
-    assert {(each["since"], each["input"]) for each in listed["deepseek"] if each["currency"] == "CNY"} >= {
-        ("2026-04-27", 3),
-        ("2026-08-16", 4.5),
-    }

@@ -62,11 +62,10 @@ def edit() -> None:
 @json_option
 @click.pass_obj
 def prices(call: Invocation, as_json: bool) -> None:
-    own, listed = call.config.prices, tuple(deepseek.list_prices())
-    if as_json:
-        print_json({"prices": [*own, *deepseek.current_prices()], "deepseek": listed})
+    if as_json:  # valid as a settings file, with one entry for each of DeepSeek's models
+        print_json({"prices": [*call.config.prices, *deepseek.current_prices()]})
     else:
-        call.print_lines(_price_lines((*own, *listed)))
+        call.print_lines(_price_lines((*call.config.prices, *deepseek.list_prices())))
 
 
 def _price_lines(table: tuple[Price, ...]) -> Iterator[Line]:
