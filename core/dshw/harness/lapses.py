@@ -1,0 +1,22 @@
+"""Says when the guard is not at work, cheaply enough to be asked every few seconds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from dshw.base.errors import Problem, problem
+from dshw.harness.bridge_files import is_from_first_release
+from dshw.harness.status import bridge_statuses
+
+OLD_BRIDGE = problem(
+    "bridge_outdated", "The bridge is from dshw 0.1.0, and cannot work with this one. Run dshw attach again."
+)
+
+
+def guard_lapses(home: Path, since_ms: int) -> Iterator[Problem]:
+    """Those of the home's bridge, and of each harness that has run since that time."""
+    if is_from_first_release(home):
+        yield OLD_BRIDGE
+    for status in bridge_statuses(home):
+        if status.beat_ms >= since_ms and (status.unguarded or (status.fault and not status.worker)):
+            said = "The guard of harness {pid} has not been working. Run dshw doctor for the cause."
+            yield problem("worker_down", said, pid=status.pid)
