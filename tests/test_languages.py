@@ -110,8 +110,8 @@ def test_chinese_wraps_beside_any_character_but_keeps_words_and_punctuation_whol
 @pytest.mark.parametrize(
     ("words", "column"),
     [
-        (["sessions"], r"\$[\d.]+"),
-        (["usage"], r"\$[\d.]+|费用"),
+        (["sessions"], r"¥[\d.]+"),
+        (["usage"], r"¥[\d.]+|费用"),
         (["capture", "list"], r"\S$"),
         (["judge", "list"], "脚本数据"),
         (["doctor"], "^(已接入|能力清单) +"),
