@@ -82,6 +82,7 @@ ORDINARY = [
     "const found = isOpening(parent2) ? token : parent2;",
     r'NAME_PAT = r"(?:[^\[\]%:/?#]|%[a-fA-F0-9]{2})*"',
     "class Empty: pass @runtime_checkable class Other",
+    '{"key": "session-2ef27f12-de8a-47a4-a147-842e18477104"}',
     "password = bytes(memoryview(password))",
     "password: string;\npassword_file: /run/secrets/db1\npassword_min_length: 12",
     "def login(\n    user,\n    password,\n    host2,\n):",

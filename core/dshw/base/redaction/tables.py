@@ -68,7 +68,7 @@ def row(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _is_a_key(value: str) -> bool:
     is_a_hash = value.islower() or value.isupper()
-    return not is_a_hash and values.looks_like_a_key(value)
+    return not is_a_hash and values.fits(Kind.KEY, value)
 
 
 def _cells(line: Line, cell: re.Pattern[str]) -> list[Span]:

@@ -10,7 +10,7 @@ from dshw.base.redaction.words import is_ordinary, wordiness
 _SAMPLE = 96  # how much of a value is judged, so that the work at any one place is bounded
 _WORDY = 0.55
 _HEX = re.compile(r"(?:0x)?(?=[0-9-]*[a-f])(?=[a-f-]*[0-9])[0-9a-f-]{16,}", re.IGNORECASE)
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(r"(?i)(?:[a-z]+[_:/-])*[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")  # as in `session-…`
 _KEY_CHARACTERS = re.compile(r"[!-~]+")
 _PLACEHOLDER = re.compile(
     r"\$\{.*|\$\(.*|#?\{\{.*|<%.*|\$env:.*|#?\{[\w.:!\[\]'\"() -]*\}.*"
