@@ -13,6 +13,7 @@ from textual.filter import LineFilter
 from dshw.base.settings import Config
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.session import Session
+from dshw_tui.guard_watch import watch_guard
 from dshw_tui.keymap import Keymap
 from dshw_tui.layout import Desk
 from dshw_tui.memory import Memory, keep, recall
@@ -136,6 +137,8 @@ class Dashboard(Shell, inherit_bindings=False):
             if self._source:
                 self._open(self._source)
         in_thread(self, "money", MoneyWatch(self, lambda: self.picker.listing).run)
+        if not self.demo:
+            in_thread(self, "guard", lambda: watch_guard(self))
 
     def on_unmount(self) -> None:
         if self._has_all_panes and not self.demo and not self.return_code:  # a crash must not come back with the layout

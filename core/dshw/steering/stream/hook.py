@@ -1,13 +1,13 @@
 """The one hook on a step's reply. With neither feature on there is none, and the bridge holds nothing back."""
 
 import asyncio
-import re
 from collections.abc import Iterator
 
-from dshw.base.hooks import AskBridge, Hook, tool_pattern
+from dshw.base.hooks import AskBridge, Hook
 from dshw.pricing.table import PriceTable
 from dshw.steering.steward import Steward
 from dshw.steering.stream.rewriting import Rewrite
+from dshw.steering.stream.routes import routes_pattern
 from dshw.steering.stream.selecting import Selector
 from dshw.steering.stream.step import ORIGINAL, Generating, Step
 
@@ -15,7 +15,7 @@ from dshw.steering.stream.step import ORIGINAL, Generating, Step
 def stream_hooks(steward: Steward) -> Iterator[Hook[Generating]]:
     best_of_n, thinking = steward.settings.best_of_n, steward.settings.rewrite
     selects, prices = best_of_n.mode != "never", PriceTable.from_config(steward.config)
-    selector, routes = Selector(steward, prices), re.compile(tool_pattern(thinking.routes))
+    selector, routes = Selector(steward, prices), routes_pattern(thinking.routes)
 
     async def on_generating(moment: Generating, ask_bridge: AskBridge) -> None:
         """The rewrite comes first: its result is the original that may then lose.
