@@ -29,11 +29,18 @@ _PATTERN_ESCAPE = re.compile(r'"(?:[^"\\]|\\[\\"/ntrxuU \n])*+\\.')
 _LEADING_ZERO = re.compile(r"[-+]?0+[1-7][0-7]+")
 _RUNS_INTO_A_COMMENT = re.compile(r" #[^\s\w#]")
 _CURLY = re.compile("“[^”]*”|‘[^’]*’")
+_OUTSIDE_QUOTES = r"""(?:[^'"#]|'[^']*'|"[^"]*")*?"""
+# A value that starts with * or % and is no alias, or a brace within a word of a list.
+_BARE_GLOB = re.compile(
+    rf"^(?: *- |{_OUTSIDE_QUOTES}(?:[\[,]|: )) *[*%](?![\w-]+ *(?:$|[,\]}}]))"
+    rf"|^[^\['\"#]*\[{_OUTSIDE_QUOTES}[\w/$.]\{{"
+)
 _SIGNS_IN_A_LINE = (
     (re.compile(r"^ *[^\S ]\s*[^\s#]"), _INDENT),
     (re.compile(r"^ *[a-z_]+(?:：|:[^ \t/])"), _COLON),
     (_WINDOWS_PATH, _BACKSLASH),
     (_PATTERN_ESCAPE, _ESCAPE),
+    (_BARE_GLOB, _PATTERN),
 )
 
 
