@@ -104,6 +104,7 @@ def test_it_has_been_uninstalled(tmp_path, body, cause):
         assert cause in found["worker_down"]
         assert "Run dshw attach again" in found["worker_broken"]
         assert harness.status.restarts < 10, "it backs off"
+    assert "silent" not in diagnosis(harness), "a restart would not help"
 
 
 def test_the_bridge_file_is_gone(tmp_path):

@@ -8,17 +8,19 @@ from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.guard.decisions import DecisionStore
 from dshw.guard.last_good import rules_in_force
+from dshw.guard.policy import remembered_settings
+from dshw.guard.tool_lists import misspelt_tools
 
 
 def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
     try:
         settings = load_config().guard
     except DshwError:  # which is a finding of its own
-        return
+        settings = remembered_settings()
     if not settings.enabled:
         return
     book = rules_in_force()
-    yield from (*book.problems, *book.inert)
+    yield from (*book.problems, *book.inert, *misspelt_tools(settings))
     try:
         with closing(DecisionStore(home)) as store:
             store.add([])  # takes the write lock

@@ -21,6 +21,7 @@ from dshw.guard.rules.calls import PATH_ARGUMENTS
 from dshw.guard.rules.catastrophes import Catastrophe
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.signs import RUNS_SCRIPT
+from dshw.guard.tool_lists import respelt_settings
 from dshw.guard.triggers import Trigger, tools_pattern, triggers_of
 from dshw.sessions.tools import TOOLS
 
@@ -55,6 +56,7 @@ def guarded_tools(settings: Guard, book: Rulebook) -> tuple[str, ...]:
 
 
 def policy_of(settings: Guard, book: Rulebook) -> Policy:
+    settings = respelt_settings(settings)
     triggers, safety = triggers_of(book), settings.safety
     if safety.enabled and safety.on_error != "allow":  # the user wants no call to pass that the model has not seen
         triggers.append(Trigger("guard.safety", tools_pattern(safety.tools)))
@@ -69,14 +71,14 @@ def policy_of(settings: Guard, book: Rulebook) -> Policy:
     )
 
 
-def remember_policy(settings: Guard, faults: Iterable[Problem] = ()) -> Policy:
+def remember_policy(settings: Guard, warnings: Iterable[str] = ()) -> Policy:
     """The policy in force, which is also left where a bridge whose worker never starts will find it.
 
-    `faults` are those of the settings file, of which the user is told along with those of the rules.
+    `warnings` are about the settings file. The user is told them along with any fault of the rules.
     """
     checksum, book = _checksum(rules_path()), rules_in_force()
-    warnings = [f"{fault.message} The last good settings apply." for fault in faults]
-    warnings += [f"{fault.message} The last good rules apply, and no exemption." for fault in book.problems[:1]]
+    of_rules = (warning(fault, "The last good rules apply, and no exemption.") for fault in book.problems[:1])
+    warnings = [*warnings, *of_rules]
     policy = msgspec.structs.replace(
         policy_of(settings, book), rules_file=str(rules_path()), rules_checksum=checksum, warnings=warnings
     )
@@ -85,8 +87,13 @@ def remember_policy(settings: Guard, faults: Iterable[Problem] = ()) -> Policy:
     return policy
 
 
+def warning(fault: Problem, meanwhile: str) -> str:
+    """A fault, and what applies until it is mended. A parser's message ends with no full stop."""
+    return f"{fault.message}{'' if fault.message.endswith(('.', '?')) else '.'} {meanwhile}"
+
+
 def remembered_settings() -> Guard:
-    """For a worker that starts on a broken `config.yaml`: the last good policy, with no opt-in feature."""
+    """For a broken `config.yaml` of which there is no good copy: the last policy, with no opt-in feature."""
     try:
         stance = msgspec.json.decode(_policy_path().read_bytes(), type=Stance)
     except (OSError, msgspec.DecodeError):

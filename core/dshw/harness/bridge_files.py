@@ -9,7 +9,6 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from dshw.base import jsontext
-from dshw.guard.policy import default_policy
 
 FOLDER = "dshw"  # in the home
 LOADER = "bridge.mjs"
@@ -39,6 +38,8 @@ def is_from_other_release(home: Path) -> bool:
 
 @cache
 def _shipped() -> dict[str, bytes]:
+    from dshw.guard.policy import default_policy  # loads the rules, which the workbench has no use for
+
     shipped = {
         LOADER: files("dshw.harness").joinpath(LOADER).read_bytes(),
         "guard.json": jsontext.dumps(default_policy()),

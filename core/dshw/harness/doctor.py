@@ -13,6 +13,7 @@ from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
 from dshw.harness.attach import bridge_row, patch_files, wanted_files
 from dshw.harness.bridge_files import FOLDER, is_from_first_release, is_from_other_release
+from dshw.harness.lapses import OLD_BRIDGE
 from dshw.harness.predecessors import predecessor_problems
 from dshw.harness.probing import run_python
 from dshw.harness.silence import SilenceWatch
@@ -80,17 +81,22 @@ class Doctor:
                 # Silence from before a harness that did capture, or is ready to, has been put right.
                 ready = [status for status in running if status.worker]
                 working = (status.started_ms for status in statuses if status.calls > status.lost or status in ready)
+                # A bridge that counted its losses was loaded, so a restart is not what those calls lacked.
+                counted = (status.beat_ms for status in statuses if status.lost)
                 since_ms, until_ms = (
-                    max(attached_ms, now_ms - _RECENT_MS, *working),
+                    max(attached_ms, now_ms - _RECENT_MS, *working, *counted),
                     now_ms - _WRITING_MS * bool(running),
                 )
                 silent = self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms)
                 problems += [_silence(silent[0], whole_home=None in rows)] if silent else []
             if thorough:
+                from dshw.harness.tools.overrides import misspelt_overrides
+
                 self._store.tidy()
                 charges = [charge for session in sessions for charge in session.charges]
                 providers = {*self._store.providers(), *(charge.provider for charge in charges)}
                 problems += unmatched_entries(config.capture.providers, providers)
+                problems += misspelt_overrides(config)
                 problems += sweep_stores(self._home, config)
                 warnings += [*price_warnings(config), *unused_prices(config, charges)]
         except DshwError as error:
@@ -125,8 +131,7 @@ class Doctor:
         if not bridge.is_file():
             yield problem("bridge_missing", "{path} is gone. Run dshw attach again.", path=str(bridge))
         elif is_from_first_release(self._home):
-            said = "The bridge is from dshw 0.1.0, and cannot work with this one. Run dshw attach again."
-            yield problem("bridge_outdated", said)
+            yield OLD_BRIDGE
         elif thorough and _is_altered(self._home):
             yield problem("bridge_outdated", "The bridge or its skills are not this dshw's. Run dshw attach again.")
         if settings.get("status") != str(status_folder()):

@@ -19,6 +19,8 @@ from dshw.base.settings.guard import Guard
 from dshw.guard.policy import DRILL_TOOL
 from dshw.guard.rules import PROBES
 from dshw.harness.attach import bridge_row, patch_files
+from dshw.harness.bridge_files import is_from_first_release
+from dshw.harness.lapses import OLD_BRIDGE
 from dshw.harness.probing import broken, run_python
 from dshw.harness.status import BridgeStatus, bridge_statuses
 from dshw.sessions.home import require_home
@@ -51,6 +53,8 @@ def drill(home: Path, settings: Guard) -> list[Drill]:
     require_home(home)
     if not settings.enabled:
         raise DshwError("guard_off", "The guard is off: the settings say guard.enabled: false.")
+    if is_from_first_release(home):
+        raise DshwError(OLD_BRIDGE.code, OLD_BRIDGE.template)
     if running := [status for status in bridge_statuses(home) if status.is_alive(clock.now_ms())]:
         return [_through_harness(status, settings) for status in running]
     row = next(filter(None, map(bridge_row, patch_files(home).values())), None)

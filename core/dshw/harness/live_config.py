@@ -1,11 +1,15 @@
 """The settings of a long-running process, which follow the file."""
 
 import logging
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from dshw.base.config import config_path, load_config
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import DshwError
+from dshw.base.last_config import remember_config, remembered_config
 from dshw.base.settings import Capture, Config
-from dshw.guard.policy import remembered_settings
+from dshw.guard.policy import remembered_settings, warning
 from dshw.harness.tools.table import ToolTable
 from dshw.sessions.layout import LogFile, look_at
 
@@ -14,16 +18,20 @@ log = logging.getLogger(__name__)
 
 
 class LiveConfig:
-    """A bad change keeps the last good values.
+    """A bad change keeps the last good values, also across a restart.
 
-    With none to keep, nothing is captured: the file may hold the very patterns that should be redacted.
-    The guard then goes by the policy that the last worker left.
+    A process that starts on a bad file captures nothing: the file may hold the very patterns that should be redacted.
     """
 
     def __init__(self) -> None:
         self.config = Config(capture=Capture(enabled=False), guard=remembered_settings())
         self.tools = ToolTable(self.config)
-        self.faults: list[Problem] = []  # of the file as it is now
+        self._meanwhile = "The guard's rules apply, but none of your other settings, and nothing is captured."
+        with suppress(DshwError):  # a copy from another release may not suit the tools of this one
+            if last := remembered_config():
+                self._use(replace(last, capture=self.config.capture))
+                self._meanwhile = "The last good settings apply, but nothing is captured."
+        self.warnings: list[str] = []  # for the user, about the file as it is now
         self._seen: LogFile | None = None
         self.refresh()
 
@@ -35,13 +43,16 @@ class LiveConfig:
             self._seen = file if file == self._seen else LogFile("")
             return False
         self._seen = file
+        before = self.config, self.warnings
         try:
-            config = load_config()
-            tools = ToolTable(config)
+            self._use(load_config())
         except DshwError as error:
             log.warning("Keeping the last good settings. %s", error)
-            self.faults = [error.problem]
+            self.warnings = [warning(error.problem, self._meanwhile)]
             return True
-        changed = config != self.config or bool(self.faults)
-        self.config, self.tools, self.faults = config, tools, []
-        return changed
+        remember_config(self.config)
+        self.warnings, self._meanwhile = [], "The last good settings apply."
+        return (self.config, self.warnings) != before
+
+    def _use(self, config: Config) -> None:
+        self.tools, self.config = ToolTable(config), config

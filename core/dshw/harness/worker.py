@@ -77,7 +77,7 @@ class Worker:
             "capture": config.capture.enabled,
             "tools": tools.describe(),
             "hooks": self._hooks.describe(),
-            "policy": remember_policy(config.guard, self._settings.faults),
+            "policy": remember_policy(config.guard, self._settings.warnings),
         }
         self._channel.send(method="configure", params=settings)
 

@@ -31,6 +31,7 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the c
 @json_option
 @click.pass_obj
 def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool, as_json: bool) -> None:
+    from dshw.base.last_config import remember_config
     from dshw.guard.policy import remember_policy
     from dshw.harness.attach import apply, plan_attach, wanted_files
     from dshw.harness.bridge_files import FOLDER
@@ -48,6 +49,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool,
         raise DshwError(failure.code, said, why=failure)
     if not dry_run:
         apply(home, changes)
+        remember_config(config)
         remember_policy(config.guard)
     skills = sorted(path.parent.name for path, data in wanted_files(home).items() if data and path.name == "SKILL.md")
     if as_json:

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from dshw.base.errors import DshwError, problem
 from dshw.base.hooks import AfterTool, AskBridge, Asked, BeforeTool, FellBack, Hook, M, Prompted, Reaction
 from dshw.base.redaction import Redactor
@@ -17,6 +19,7 @@ from dshw.guard.last_good import rules_in_force
 from dshw.guard.live.journal import Deliberation, Journal
 from dshw.guard.live.screen import Screen
 from dshw.guard.rules import rules_path
+from dshw.guard.tool_lists import respelt_settings
 from dshw.sessions.layout import LogFile, look_at
 
 _BESIDE_THE_MODEL_S = 2
@@ -48,6 +51,7 @@ class LiveGuard:
         yield Hook(Asked, self._note_outcome)
         yield Hook(FellBack, self._note_fallback)
         if config.guard.enabled:
+            config = structs.replace(config, guard=respelt_settings(config.guard))
             yield self._screen(config)
             yield from self._advisers(config)
 
