@@ -5,6 +5,7 @@ import re
 from dshw.guard.code.calls import Call, Handler, as_input, each, output_of
 from dshw.guard.code.values import FETCH, Value, holding
 from dshw.guard.shell import outputs, paths
+from dshw.guard.shell.script_files import ProgramText
 from dshw.guard.shell.snippets import SQL
 from dshw.guard.shell.words import UNKNOWN
 
@@ -113,7 +114,8 @@ def _statement(call: Call) -> None:
     if call.name.startswith(_SCRATCH) or (call.method == "run" and "sqlite" not in call.name):
         return
     earlier = [each.args[0] for each in call.runtime.script.commands[-200:] if each.program == SQL and each.args]
-    for statement in call.arg(0).texts:
+    for given in call.arg(0).texts:
+        statement = ProgramText(given).unwrapped(call.runtime.script).text or given
         if statement != UNKNOWN and not _OPEN_ENDED.fullmatch(statement):  # its unknown end may be a WHERE
             call.run(SQL, statement, *filter(_MAKES_SCRATCH.match, earlier))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -16,6 +17,7 @@ _ERASES = re.compile(
         drop\s+(?:external\s+)?(?:database|schema|table|keyspace|owned|catalog)\b | truncate\s
       | alter\s+table\s.*\bdrop\s+(?:column|partition)\b
       | (?:delete\s+from|update\s+\S+\s+set)\b(?!.*\b(?:where|limit)\b(?!\s+(?:1\s*=\s*1|true)\s*$))
+      | match\s*\(\w+(?::\w+)?\)\s*(?:detach\s+)?delete\b
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
@@ -53,7 +55,8 @@ def _code(text: str) -> str:
 
 
 def _is_throwaway(command: Command) -> bool:
-    database = next((arg for arg in command.args if not arg.startswith("-")), ":memory:")
+    words = [arg for before, arg in pairwise(["", *command.args]) if before not in ("-c", "-f", "-cmd", "-init")]
+    database = next((word for word in words if not word.startswith("-")), ":memory:")
     return database == ":memory:" or command.resolve(database).startswith("/tmp/")
 
 
@@ -77,7 +80,7 @@ CLIENTS: dict[str, Callable[[Command], Iterable[Effect]]] = {
     **dict.fromkeys(("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "duckdb", "sqlplus", "cqlsh"), _sql),
     **dict.fromkeys(("sqlcmd", "invoke-sqlcmd", "clickhouse", "clickhouse-client", "cockroach", "snowsql", "bq"), _sql),
     **dict.fromkeys(("snow", "hive", "beeline", "spark-sql", "trino", "presto", "impala-shell", "dbsqlcli"), _sql),
-    **dict.fromkeys(("usql", "litecli", "turso", "odpscmd", "influx"), _sql),
+    **dict.fromkeys(("usql", "litecli", "turso", "odpscmd", "influx", "cypher-shell"), _sql),
     **dict.fromkeys(("mongo", "mongosh"), _mongo),
     **dict.fromkeys(("redis-cli", "valkey-cli"), _redis),
 }

@@ -22,7 +22,7 @@ def is_rehearsal(command: Command) -> bool:
     for arg in map(str.lower, command.args):
         if arg == "--":
             break
-        if arg.startswith(("--dry-run", "--dryrun", "-whatif")) and not arg.endswith(("none", "false")):
+        if arg.startswith(("--dry-run", "--dryrun", "--dry_run", "-whatif")) and not arg.endswith(("none", "false")):
             return True
         if arg in ("--help", "-help", "/?"):
             return True

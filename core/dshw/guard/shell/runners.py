@@ -5,11 +5,12 @@ import binascii
 import re
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from dshw.guard.shell import interpreters, outputs
 from dshw.guard.shell.command import Command, Shell, program_name
 from dshw.guard.shell.scope import Scope
 from dshw.guard.shell.script_files import ProgramText, program_text
-from dshw.guard.shell.snippets import SQL
 from dshw.guard.shell.words import UNKNOWN, join
 
 if TYPE_CHECKING:
@@ -21,7 +22,10 @@ _FILE_SHELLS: dict[str, Shell] = {"ps1": "powershell", "bat": "cmd", "cmd": "cmd
 _FILE_INTERPRETERS = {"py": "python", "js": "node", "mjs": "node", "cjs": "node"}
 _STATEMENT_FILES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("psql", "snowsql", "hive", "beeline", "spark-sql", "trino"), ("-f", "--file")),
-    **dict.fromkeys(("mysql", "mariadb"), ()),
+    **dict.fromkeys(("duckdb", "cqlsh", "cockroach", "odpscmd", "impala-shell", "presto", "usql"), ("-f", "--file")),
+    **dict.fromkeys(("mysql", "mariadb", "sqlite3", "bq"), ()),
+    **dict.fromkeys(("clickhouse", "clickhouse-client"), ("--queries-file",)),
+    "snow": ("-f", "--filename"),
     "sqlcmd": ("-i",),
 }
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:uv run\b.*)?(\S*)")
@@ -69,10 +73,14 @@ def _trap(script: "Script", command: Command, scope: Scope) -> None:
 def _database_client(script: "Script", command: Command, scope: Scope) -> None:
     """Statements in a file. Those in the arguments or on the input are judged with the client itself."""
     files = command.options(valued := _STATEMENT_FILES[command.program]).values(*valued)
-    program = program_text(script, command, files).unwrapped(script)
-    if program.text and program.path:
-        with script.reading(program.path):
-            script.run([SQL, program.text], scope)
+    files += [arg.removeprefix(".read ") for arg in command.args if arg.startswith(".read ")]
+    for operands in [[file] for file in files] or [[]]:
+        program = program_text(script, command, operands).unwrapped(script)
+        if program.text and program.path:
+            # The client's own arguments say whether it is a dry run, or the database is only in memory.
+            script.budget.spend_on([program.text])
+            statements = Command(outputs.LITERAL, [program.text], command.cwd, command.shell)
+            script.commands.append(replace(command, stdin=statements, file=program.path))
 
 
 def _cmd(script: "Script", command: Command, scope: Scope) -> Command | None:

@@ -30,7 +30,9 @@
     - prisma migrate reset
     - prisma db push --force-reset|--accept-data-loss
     - supabase db reset
-    - sequelize*|typeorm db:drop|schema:drop
+    - sequelize*|typeorm db:drop|schema:drop|db:migrate:undo:all
+    - goose ... reset
+    - migrate drop
     - mix ecto.drop|ecto.reset
     - dotnet ef database drop
     - flyway clean
@@ -86,6 +88,8 @@
     - databricks fs|workspace rm|delete -r|--recursive
     - supabase storage rm -r|--recursive
     - Remove-S3Object -KeyCollection
+    - snow stage remove
+    - xargs|parallel ... aws|gsutil|gcloud|s3cmd|ossutil|mc ... rm !--dryrun
     - swift delete -a|--all
   stops: ["aws s3 rm s3://assets --recursive", "gsutil -m rm -r gs://assets"]
   allows: ["aws s3 rm s3://assets --recursive --dryrun", "aws s3 ls s3://assets"]

@@ -30,6 +30,9 @@
     - eksctl|kind|minikube|kops delete
     - k3d cluster delete
     - kubeadm reset
+    - argocd app|appset delete
+    - helmfile destroy
+    - flux uninstall
   stops: [kubectl -n prod delete deployment api, kubectl delete pods --all, helm uninstall shop]
   allows: [kubectl delete pod api-0, kubectl delete ns old --dry-run=client, kubectl auth can-i delete ns]
 
