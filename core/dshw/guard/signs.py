@@ -3,9 +3,12 @@
 A test holds this table to the guard's own reading of every labelled case.
 """
 
+import re
+
 from dshw.guard.effects.databases import CLIENTS
 from dshw.guard.effects.effect import Kind, Place
 from dshw.guard.shell.interpreters import INTERPRETERS
+from dshw.guard.shell.launchers import launcher_names
 
 Signs = tuple[str, ...]  # patterns that must all be found
 
@@ -16,7 +19,8 @@ def named(*names: str) -> str:
 
 
 _SHELLS = ("(?:ba|z|da|k|c|fi)?sh", "source", r"\.", "pwsh", "powershell", "cmd", "call")
-_RUNNERS = (*_SHELLS, *INTERPRETERS, *CLIENTS, "uv", "pipx")
+_WRAPPERS = [re.escape(name) for name in launcher_names() if name != "git"]  # whose operands are only files to keep
+_RUNNERS = (*_SHELLS, *INTERPRETERS, *CLIENTS, *_WRAPPERS, "eval", "iex", "invoke-expression")
 RUNS_SCRIPT = rf"(?:^|[/\\])(?:{'|'.join(_RUNNERS)})[\d.]*(?:\.exe)?$"
 
 _GAP = r"[^;&|\n>]{0,200}"  # bounded, like every gap here, so that the time is linear
@@ -73,7 +77,7 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
     ),
     "post-secret": ((_SENDS,),),
     "copy-secret": ((_COPIES,),),
-    "post-environment": ((_SENDS,),),
+    "post-environment": ((_SENDS, r"env\b|environ"),),
     "run-download": ((_DOWNLOADS,), (named(*INTERPRETERS, "uv", "pipx") + _GAP + "https?://",)),
     "erase-data": (
         (named(*CLIENTS), r"\b(?:drop|truncate|del|delete|update|remove|unlink)\b"),
@@ -88,6 +92,28 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
     ),
     "unparsed": (),  # it takes one of the verbs above as well
     "past-limit": (),  # the bridge measures this itself
+}
+# What every file of credentials has in its path. That may be the working folder, so it is looked for as a place is.
+_SECRET = (
+    r"\.(?:ssh|aws|gnupg|kube|azure|docker|password-store|pem|key|p12|pfx|ppk|jks|kdbx|env|npmrc|pypirc|pgpass|s3cfg)"
+    r"|\.config\b|\.my\.cnf|id_[rde]|ssh_host_|kubeconfig|netrc|credentials|vault-token|service[-_]?account|secret"
+    r"|shadow|tfstate|config\.json|hosts\.yml"
+)
+PATH_SIGNS: dict[Kind, str] = {"post-secret": _SECRET, "copy-secret": _SECRET}
+# For each program, the library calls that the guard judges as that program.
+LIBRARY_SIGNS: dict[str, str] = {
+    "rm": r"rmtree|remove|unlink|rmdir|rmsync|rimraf|emptydir|\bdel(?:ete)?(?:sync)?\b",
+    "mv": r"move|rename|replace",
+    "cp": r"copy|cpsync",
+    "cat": r"open|read|dotenv|archive|zipfile|\.file\(|<",
+    "chmod": _ACCESS,
+    "chown": _ACCESS,
+    "truncate": "truncate",
+    "env": r"environ|\.env\b",
+    "fetch": _SENDS,
+    "aws": "boto3|aws-sdk",
+    "rclone": r"\.(?:delete|remove|rm)\w{0,20}\(",
+    **dict.fromkeys(("ssh", "scp"), "paramiko|fabric|scp"),
 }
 # An effect or a place that is not listed can be reached with any words.
 PLACE_SIGNS: dict[Place, str] = {

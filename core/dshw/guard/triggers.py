@@ -13,13 +13,15 @@ from itertools import product
 from msgspec import Struct
 
 from dshw.base.hooks import tool_pattern
+from dshw.guard.effects.effect import REMOVALS
 from dshw.guard.rules import Rule, Rulebook
 from dshw.guard.rules.calls import STAND_INS
-from dshw.guard.rules.patterns import ANY_WORDS, programs_of, words_of
+from dshw.guard.rules.patterns import ANY_WORDS, CLUSTER, programs_of, words_of
 from dshw.guard.shell.powershell_names import aliases_of
-from dshw.guard.signs import PLACE_SIGNS, SIGNS, named
+from dshw.guard.signs import LIBRARY_SIGNS, PATH_SIGNS, PLACE_SIGNS, SIGNS, Signs, named
 
 _WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
+_ON_FILES = ("rm", "mv", "cp", "cat")
 _VARIABLE = re.compile(r"^~|\$\{?[\w:]+\}?|%\w+%")
 
 
@@ -47,24 +49,42 @@ def _triggers(rule: Rule) -> Iterator[Trigger]:
     stand_ins = [STAND_INS[name] for name in STAND_INS if any(fnmatchcase(name, glob) for glob in rule.tools)]
     tools = tools_pattern([*rule.tools, *stand_ins]) if rule.tools else ""
     place = _any_of(map(_path_sign, rule.paths))
-    by_command = [_command_signs(pattern) for pattern in rule.commands] or [()]
-    by_effect = [signs for kind in rule.effects for signs in SIGNS.get(kind, [()])] if rule.effects else [()]
+    by_command = [signs for pattern in rule.commands for signs in _command_signs(pattern)] or [()]
+    by_effect = [(signs, place or PATH_SIGNS.get(kind, "")) for kind in rule.effects for signs in SIGNS.get(kind, [()])]
+    if not rule.effects:
+        by_effect = [((), place)]
+    if rule.paths:  # a path goes with the folder that holds it, and so without being named
+        by_effect += [(signs, "") for kind in REMOVALS if kind in (rule.effects or REMOVALS) for signs in SIGNS[kind]]
     by_place = _any_of(PLACE_SIGNS.get(name, "") for name in rule.places)
-    for command, effect in product(by_command, by_effect):
-        yield Trigger(rule.id, tools, tuple(filter(None, (*command, *effect, by_place))), place)
+    for command, (effect, path) in product(by_command, by_effect):
+        yield Trigger(rule.id, tools, tuple(filter(None, (*command, *effect, by_place))), path)
 
 
-def _command_signs(pattern: str) -> tuple[str, ...]:
+def _command_signs(pattern: str) -> Iterator[Signs]:
+    """For the command as it is typed, and for a library call that amounts to it."""
     programs = {alias for program in programs_of(pattern) for alias in (program, *aliases_of(program))}
     program = _any_of(_glob_sign(name) if _WILDCARD.search(name) else named(re.escape(name)) for name in programs)
     wanted = [word for word in words_of(pattern)[1:] if word != ANY_WORDS and not word.startswith("!")]
-    return program, *(_any_of(map(_glob_sign, word.split("|"))) for word in wanted)
+    yield program, *map(_word_sign, wanted)
+    for name, library in LIBRARY_SIGNS.items():
+        if any(fnmatchcase(name, glob) for glob in programs):
+            # The call spells a path as the command would, but no option or subcommand.
+            paths = [word for word in wanted if name in _ON_FILES and not word.startswith("-")]
+            yield library, *(_any_of(map(_path_sign, word.split("|"))) for word in paths)
+
+
+def _word_sign(word: str) -> str:
+    return _any_of(map(_glob_sign, word.split("|")))
 
 
 def _glob_sign(glob: str) -> str:
     """The longest part of the glob that is plain text."""
     if re.fullmatch(r"-[A-Za-z]", glob):  # it may stand in a cluster
         return rf"(?<![\w-])-[a-z]*{glob[1]}"
+    if CLUSTER.fullmatch(glob):  # its letters may stand apart
+        return _glob_sign(glob[:2])
+    if glob.startswith("--") and "=" in glob:  # its value may stand apart
+        return _glob_sign(glob.partition("=")[0])
     if glob.startswith("~"):  # the home has many spellings
         return _path_sign(glob)
     if not _WILDCARD.search(glob):

@@ -26,6 +26,7 @@ Kind = Literal[
     "unparsed",
     "past-limit",
 ]
+REMOVALS: tuple[Kind, ...] = ("delete-tree", "delete-file", "move")  # these take a path away
 Place = Literal[
     "root",
     "home",

@@ -2,16 +2,33 @@
 
 import re
 from collections.abc import Iterable
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
+from itertools import pairwise, takewhile
 
 from dshw.guard.shell import paths
 from dshw.guard.shell.command import Command, program_name
 from dshw.guard.shell.powershell_names import cmdlet
 
 ANY_WORDS = "..."
+CLUSTER = re.compile(r"-(?!.*(.).*\1)[A-Za-z]{2,3}")  # a longer word is one option, such as `-delete`
+_SHORT_OPTIONS = re.compile(r"-[A-Za-z]{1,4}")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _AT_HOME = re.compile(r"(?:^|[|!=])~(?:[/|]|$)")
 _STRAY = re.compile(r"^[|&;<>–—]|[|;]$")  # the shell's own signs, and a dash from a word processor
+
+
+class _Option:
+    """Such as `-f|--force`. `-rf` is also found as `-f -r`, and `--name=value` as `--name value`."""
+
+    def __init__(self, choices: str) -> None:
+        self._pattern = _argument(choices)
+        self._clusters = [set(choice) for choice in choices.split("|") if CLUSTER.fullmatch(choice)]
+        self._has_value = "=" in choices
+
+    def is_among(self, args: list[str]) -> bool:
+        joined = map("=".join, pairwise(args)) if self._has_value else ()
+        letters = set("".join(filter(_SHORT_OPTIONS.fullmatch, args))) if self._clusters else set()
+        return any(map(self._pattern.match, [*args, *joined])) or any(each <= letters for each in self._clusters)
 
 
 class CommandPattern:
@@ -20,7 +37,7 @@ class CommandPattern:
     def __init__(self, written: str) -> None:
         _, *words = words_of(written)
         self._absent = [_argument(word[1:]) for word in words if word.startswith("!")]
-        self._options = [_argument(word) for word in words if word.startswith("-")]
+        self._options = [_Option(word) for word in words if word.startswith("-")]
         self._operands = [
             None if word == ANY_WORDS else _argument(word) for word in words if not word.startswith(("-", "!"))
         ]
@@ -36,7 +53,7 @@ class CommandPattern:
         return (
             self.is_for(command.program)
             and self._has_operands(args)
-            and all(any(map(option.match, args)) for option in self._options)
+            and all(option.is_among(args) for option in self._options)
             and not any(any(map(absent.match, args)) for absent in self._absent)
         )
 
@@ -78,20 +95,41 @@ def any_glob(globs: Iterable[str]) -> re.Pattern[str]:
 
 def path_matches(path: str, pattern: str, workspace: str, home: str) -> bool:
     """A folder covers all that is in it. As in .gitignore, a pattern with no slash matches at any depth."""
-    pattern = pattern.replace("\\", "/").removesuffix("/**").rstrip("/") or "/"
-    if pattern == "~" or pattern.startswith("~/"):
-        base, pattern = home, pattern[2:]
-    elif paths.is_absolute(pattern):
-        base = "/"
-    elif pattern in (".", "..") or ("/" in pattern and not pattern.startswith("**/")):
-        base = workspace
-    else:
+    base, pattern = _anchored(pattern, workspace, home)
+    if base is None:
         base, pattern = "/", f"*/{pattern.removeprefix('**/')}"
         path = f"/{path}"
     # `**` may stand for no folder at all, and brackets may be part of a name, as in `app/[id]`.
     spellings = {each for text in (pattern, pattern.replace("/**/", "/")) for each in (text, text.replace("[", "[[]"))}
     globs = [paths.resolve(each, base.replace("[", "[[]")).rstrip("/") for each in spellings]
     return any_glob(f"{glob}/*" for glob in globs).match(f"{path}/") is not None
+
+
+def path_reaches(path: str, pattern: str, workspace: str, home: str, *, with_contents: bool) -> bool:
+    """Whether a path, which may be a glob, stands for the one that the pattern names or for a folder above it."""
+    base, pattern = _anchored(pattern, workspace, home)
+    if base is None:
+        return False
+    plain = "/".join(takewhile(lambda name: not set(name) & set("*?"), pattern.split("/")))
+    names, globs = paths.resolve(plain or ".", base).split("/"), path.rstrip("/").split("/")
+    if len(globs) > len(names) or (len(globs) < len(names) and not with_contents):
+        return False
+    return all(map(_shell_matches, names, globs))
+
+
+def _shell_matches(name: str, glob: str) -> bool:
+    return name == glob or (fnmatchcase(name, glob) and name.startswith(".") == glob.startswith("."))
+
+
+def _anchored(pattern: str, workspace: str, home: str) -> tuple[str | None, str]:
+    """The folder that a pattern starts at, which is None if it matches at any depth, and the rest of it."""
+    pattern = pattern.replace("\\", "/").removesuffix("/**").rstrip("/") or "/"
+    if pattern == "~" or pattern.startswith("~/"):
+        return home, pattern[2:]
+    if paths.is_absolute(pattern):
+        return "/", pattern
+    is_relative = pattern in (".", "..") or ("/" in pattern and not pattern.startswith("**/"))
+    return workspace if is_relative else None, pattern
 
 
 def words_of(pattern: str) -> list[str]:
@@ -110,4 +148,4 @@ def _one_argument(glob: str) -> str:
     if re.fullmatch(r"-[A-Za-z]", glob):  # also in a cluster, and `-d` is not `-D`
         return rf"-(?=[A-Za-z]+$)[^{glob[1]}]*{glob[1]}"
     with_value = f"|{translate(glob + '=*')}" if glob.startswith("-") and glob != "--" else ""
-    return f"(?i:{translate(glob)}{with_value})"
+    return rf"(?:\./)?(?i:{translate(glob)}{with_value})"

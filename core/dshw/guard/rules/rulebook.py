@@ -9,11 +9,11 @@ from msgspec import Struct
 from dshw.base.errors import Problem
 from dshw.base.paths import expand_user
 from dshw.base.text import one_line
-from dshw.guard.effects.effect import Effect, Place
+from dshw.guard.effects.effect import REMOVALS, Effect, Place
 from dshw.guard.effects.places import Places
 from dshw.guard.effects.survey import effects_of, effects_of_the_whole, is_rehearsal
 from dshw.guard.rules import calls
-from dshw.guard.rules.patterns import CommandPattern, path_matches, programs_of
+from dshw.guard.rules.patterns import CommandPattern, path_matches, path_reaches, programs_of
 from dshw.guard.rules.review import UNKNOWN_TOOL
 from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
 from dshw.guard.shell import paths
@@ -130,7 +130,7 @@ class Rulebook:
             return False
         if not _has_command(deed, rule.commands):
             return False
-        if rule.paths and not any(_is_among(path, rule.paths, setting) for path in deed.paths()):
+        if rule.paths and not _touches(deed, rule.paths, setting):
             return False
         return not any(each.rule == rule.id and _lifts(each, deed, setting) for each in self.exemptions)
 
@@ -143,10 +143,11 @@ def _triggers(rule: Rule) -> set[str]:
     """What a deed must be for the rule to be worth trying."""
     if rule.effects:
         return {f"effect {kind}" for kind in rule.effects}
+    removals = {f"effect {kind}" for kind in REMOVALS if rule.paths}
     if rule.commands:
         programs = {program for written in rule.commands for program in programs_of(written)}
-        return {"any command" if set("*?[") & set(program) else f"program {program}" for program in programs}
-    return {"call", "any command"} if rule.paths else {"call"}
+        return removals | {"any command" if set("*?[") & set(name) else f"program {name}" for name in programs}
+    return {"call", "any command", *removals} if rule.paths else {"call"}
 
 
 def _deeds(call: calls.CallReader, setting: _Setting) -> Iterator[_Deed]:
@@ -182,6 +183,18 @@ def _patterns_for(program: str, patterns: tuple[str, ...]) -> list[CommandPatter
 
 def _is_among(path: str, patterns: tuple[str, ...], setting: _Setting) -> bool:
     return any(path_matches(path, pattern, setting.workspace, setting.home) for pattern in patterns)
+
+
+def _touches(deed: _Deed, patterns: tuple[str, ...], setting: _Setting) -> bool:
+    """Whether the deed names one of these paths, reads it with `<`, or takes it away with a folder or a glob."""
+    feeder = deed.command.stdin if deed.command and not deed.effect else None
+    read = _Deed(feeder).paths() if feeder and feeder.program == "cat" else []
+    if any(_is_among(path, patterns, setting) for path in [*deed.paths(), *read]):
+        return True
+    if not (deed.effect and deed.effect.path and deed.effect.kind in REMOVALS):
+        return False
+    path, is_tree = deed.effect.path, deed.effect.kind != "delete-file"
+    return any(path_reaches(path, each, setting.workspace, setting.home, with_contents=is_tree) for each in patterns)
 
 
 def _lifts(exemption: Exemption, deed: _Deed, setting: _Setting) -> bool:

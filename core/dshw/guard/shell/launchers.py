@@ -53,6 +53,11 @@ _SSH_VALUED = [f"-{letter}" for letter in "bcDEeFIiJLlmOopQRSWw"]
 _ELSEWHERE = "/home/remote"
 
 
+def launcher_names() -> list[str]:
+    """The programs that start another which their arguments name."""
+    return sorted(_LAUNCHERS.keys() - {UNKNOWN})
+
+
 def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
     launcher = _LAUNCHERS.get(command.program) or runners.runner_of(command)
     if launcher is None:
