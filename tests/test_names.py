@@ -16,7 +16,7 @@ MODEL_FAILURES = {
     *("SERVER", "SERVER_NOT_RUNNING", "TIMEOUT", "TRANSPORT"),
 }
 RULE_ID = re.compile(r"(model|loop)-[a-z]+")  # the guard's own checks are named like its rules
-TAKES_A_CODE = re.compile(r"problem|error|advice|note|passed|(Dshw|Usage|Model|Refused|Unreachable)Error")
+TAKES_A_CODE = re.compile(r"problem|_refused|error|advice|note|passed|(Dshw|Usage|Model|Refused|Unreachable)Error")
 
 
 def codes():

@@ -42,7 +42,7 @@ def test_logs_are_still_read_and_what_must_write_names_the_cause(boxed, home, tm
     assert answer("explain", log.id)["session"] == answer("search", "Makefile")[0]["session"] == log.id
     assert answer("usage")[0]["output_tokens"]
     assert any(cause in answer("capture", "list")["error"]["message"] for cause in causes.split("|"))
-    assert "Read-only" in answer("attach")["error"]["message"]
+    assert "Read-only" in answer("attach", "--no-proof")["error"]["message"]
 
 
 def test_the_workbench_opens_every_pane_and_leaves_in_good_order(boxed, home):

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, reason
 from dshw.base.paths import config_dir, expand_user
 from dshw.base.programs import find_program
 from dshw.base.settings.plugins import Plugins
@@ -127,7 +127,11 @@ def last_words(output: str) -> str:
 @contextmanager
 def throwaway_home() -> Iterator[Path]:
     """An empty home, in a private folder that also takes all else that the harness writes."""
-    with tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True) as scratch:
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True)
+    except OSError as fault:
+        raise DshwError("cannot_start", "Cannot start {name}: {why}", name="dsh", why=reason(fault)) from fault
+    with folder as scratch:
         for name in ("home", "workspace", "tmp", "user"):
             Path(scratch, name).mkdir()
         yield Path(scratch, "home").resolve()

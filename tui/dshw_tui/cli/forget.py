@@ -37,8 +37,8 @@ def forget(call: Invocation, session: str, as_json: bool) -> None:
     done = forget(home, session_named(session, stored_sessions(home)))
     forget_selections([done.session, *done.subagents])
     if done.problems:
-        said = "Some records of {session} may be left. {why} Run dshw forget again once that is mended."
-        raise DshwError(done.problems[0].code, said, session=done.session, why=done.problems[0])
+        template = "Some records of {session} may be left. {why} Run dshw forget again once that is mended."
+        raise DshwError(done.problems[0].code, template, session=done.session, why=done.problems[0])
     if as_json:
         print_json({"session": done.session, "subagents": done.subagents, "forks": done.forks, "deleted": done.deleted})
         return
