@@ -19,6 +19,7 @@ _VARIABLE = re.compile(r"\$(?:[A-Z][A-Z0-9_]+\b|\{[^}]*\}|\(|env:\w+)|%[A-Za-z_]
 _REGEX = re.compile(r"^\^|\\[sdw][+*]|\.\*\\\.|(?<=\w)\$$|\(\?")
 _NOT_A_PROGRAM = re.compile(r"[(^]|^\w+=|^[-!]|:\*$")
 _SHELL_SYNTAX = frozenset({"export", "unset", "declare", "local", "readonly", "for", "while", "if", "case", "function"})
+_SQL = re.compile(r"(?i)(?:drop|truncate|alter) +(?:table|database|schema)\b|delete +from\b")
 _REHEARSES = re.compile(r"(?i)--dry-?run|--?help|-whatif")
 _WHOLE_CALL: tuple[Kind, ...] = ("fork-bomb", "unparsed", "past-limit")  # these belong to no one command
 _NO_PATH: tuple[Kind, ...] = (*_WHOLE_CALL, "post-environment", "run-download", "erase-data", "undo-changes")
@@ -110,6 +111,8 @@ def _command_fault(written: str) -> Problem | None:
         return why
     if _NOT_A_PROGRAM.search(program) or program in _SHELL_SYNTAX:
         return problem(_INERT, "A pattern starts with a program, and {word!r} is none.", word=program)
+    if _SQL.match(pattern):
+        return problem(_INERT, "{pattern!r} is SQL, not a command. Use `effects: [erase-data]`.", pattern=written)
     if option := next(filter(_REHEARSES.fullmatch, words), None):
         return problem(_INERT, "No rule applies to a command with {option}.", option=option)
     if word := next((word for word in words if f"!{word}" in words), None):

@@ -25,10 +25,22 @@ _LEADING_VARIABLE = re.compile(r"(?:\$\{?(?:env:)?(\w+)\}?|%([\w()]+)%)(?=[/\\]|
 _WORKSPACE_NAMES = ("pwd", "cd", "workspace", "workspacefolder")
 _HOME_IN_A_COMMAND = re.compile(r"""(?i)(?<![^\s|!="'])(?:\$HOME|\$\{HOME\}|\$env:USERPROFILE|%USERPROFILE%)(?!\w)""")
 _PROMPT = re.compile(r"^(?:\$|PS>|CMD>) +(?=\S)")
+# Other ways to give the same command. They widen a rule, and never an exemption.
+_EQUIVALENTS = (
+    (r"(?<=\w):\*$", ""),  # how other agents' settings say "with any arguments"
+    (r"(?<= )(--[\w-]+) ([^-!.\s|][^\s|]*)(?!\S)", r"\1=\2"),
+    (r"^python3?(?!\S)", "python|python3|python3.*|py"),
+    (r"^pip3?(?!\S)", "pip|pip3|pip3.*"),
+    (r"^pip3?(?= )", "uv pip"),
+    (r"^docker compose\b", "docker-compose"),
+    (r"^docker-compose(?!\S)", "docker compose"),
+    (r"^(?:[\w./-]*/)?([\w.-]+\.sh)(?!\S)", r"bash|sh|zsh|source|. \1|*/\1"),
+)
 
 
 def respelt_rule(rule: Rule) -> Rule:
-    return replace(rule, commands=_commands(rule.commands), paths=_paths(rule.paths), tools=respelt_tools(rule.tools))
+    commands = dict.fromkeys(each for pattern in _commands(rule.commands) for each in _with_equivalents(pattern))
+    return replace(rule, commands=tuple(commands), paths=_paths(rule.paths), tools=respelt_tools(rule.tools))
 
 
 def respelt_exemption(exemption: Exemption) -> Exemption:
@@ -68,6 +80,13 @@ def respelt_command(pattern: str) -> str:
 
 def _commands(written: Iterable[str]) -> tuple[str, ...]:
     return tuple(map(respelt_command, written))
+
+
+def _with_equivalents(pattern: str) -> list[str]:
+    patterns = [pattern]
+    for written, meant in _EQUIVALENTS:
+        patterns += [re.sub(written, meant, each) for each in patterns if re.search(written, each)]
+    return patterns
 
 
 def respelt_paths(written: str) -> Iterator[str]:
