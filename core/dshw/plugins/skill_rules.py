@@ -105,9 +105,11 @@ def _name_faults(name: str, expected: str, is_flat: bool, at: str) -> Iterator[F
             most=_LONGEST_NAME,
         )
     if name and name != expected:
-        yield (advice if is_flat else error)(  # the specification speaks only of folders
-            "name_differs", "Its name is {name}, but it is kept as {folder}.", at=at, name=name[:80], folder=expected
-        )
+        said = "Its name is {name}, but it is kept as {folder}."
+        if is_flat:  # the specification speaks only of folders
+            yield advice("name_differs", said, at=at, name=name[:80], folder=expected)
+        else:
+            yield error("name_differs", said, at=at, name=name[:80], folder=expected)
 
 
 def _description_faults(written: str, at: str) -> Iterator[Finding]:
