@@ -8,6 +8,7 @@ import msgspec
 from dshw.base.errors import DshwError
 from dshw.base.paths import config_dir
 from dshw.base.settings import Config
+from dshw.base.settings.money import with_currency_codes
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     from dshw.base.yamlslips import read_settings
 
-    return as_shape(read_settings(path) or {}, Config, path)
+    return as_shape(with_currency_codes(read_settings(path) or {}), Config, path)
 
 
 def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:

@@ -1,7 +1,7 @@
 """Prices and budgets. `docs/cost.md` and `docs/budgets.md` describe each key."""
 
 import datetime as dt
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
 
@@ -57,3 +57,15 @@ class Budgets(Section, frozen=True):
     @property
     def any_set(self) -> bool:
         return bool(self.session or self.day or self.month)
+
+
+def with_currency_codes(written: Any) -> Any:
+    """Return the written settings with each known currency in capitals, so that `cny` works like `CNY`."""
+    if isinstance(written, list):
+        return [with_currency_codes(each) for each in written]
+    if not isinstance(written, dict):
+        return written
+    fixed = written | {key: with_currency_codes(written[key]) for key in ("prices", "budget") if key in written}
+    if (code := str(written.get("currency")).upper()) in get_args(CurrencyCode):
+        fixed["currency"] = code
+    return fixed
