@@ -74,7 +74,7 @@ def budget_statuses(
     budget, currency, day_of = config.budget, budget_currency(config), days_in(zone)
     merged, today, found = merge_copies(sessions), day_of(now_ms // QUARTER_MS), []
     if budget.session:
-        families = _families(merged)
+        families = _families([each for each in merged if each.id])  # see `Spending`
         if session is None:
             wanted = [root for root, members in families.items() if any(_charges(members, today, day_of))]
         else:

@@ -32,6 +32,10 @@ class Row(Struct):
     what_if: Spend | None = None
     projected: float | None = None  # for the month that is under way
 
+    def include(self, session: Session) -> None:
+        if session.id:  # the entry without one is no session: see `Spending`
+            self.sessions[session.identity] = session
+
     def add(self, charge: Charge, what_if: Spend | None) -> None:
         spend = charge.spend
         self.spend += spend
@@ -96,7 +100,8 @@ def usage_of(
             if _is_in(scope, charge, session, day_of):
                 if (key := _key_of(by, charge, session, day_of)) not in rows:
                     rows[key] = Row(key, session.name if by == "session" else key, currency)
-                rows[key].sessions[session.identity] = total.sessions[session.identity] = session
+                rows[key].include(session)
+                total.include(session)
                 yield rows[key], charge
 
     left_out: list[Charge] = []
@@ -122,7 +127,7 @@ def usage_of(
             rows[month.key].projected = month.projected
     ordered = sorted(rows.values(), key=lambda row: row.key)
     if by not in ("day", "month"):
-        ordered.sort(key=lambda row: (-(row.cost or 0), -row.spend.usage.total))
+        ordered.sort(key=lambda row: (currency.dearest_first(row.spend), -row.spend.usage.total))
     unreadable = sum(session.status == "unreadable" for session in merged)
     projected = month if month and month.projected else None
     unpriced, unconverted = _why_left_out(left_out)

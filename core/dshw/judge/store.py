@@ -97,6 +97,11 @@ class JudgeStore:
         found = self._store.rows(f"SELECT brief FROM verdicts WHERE caller = 'agent' {only}", *filter(None, [session]))
         return [_unpacked(brief, Verdict) for (brief,) in found]
 
+    def asked_by_people(self) -> list[Verdict]:
+        """The briefs of the runs that were started by hand, evaluations included."""
+        found = self._store.rows("SELECT brief FROM verdicts WHERE caller IN ('person', 'eval')")
+        return [_unpacked(brief, Verdict) for (brief,) in found]
+
     def load(self, prefix: str) -> Verdict:
         """With its texts, unless it is so old that only the brief is left."""
         query = """SELECT coalesce(whole, brief) FROM verdicts LEFT JOIN texts USING (number)

@@ -43,6 +43,10 @@ class Currency(Struct, frozen=True):
         """Like `known`, but None if no request has both usage and a price."""
         return self.known(spend) if spend.metered > self.unpriced(spend) or spend.is_free else None
 
+    def dearest_first(self, spend: Spend) -> tuple[float, float]:
+        """A sort key. What has a price only in the other currency comes after the rest, in its own order."""
+        return -self.known(spend), -self.other.known(spend)
+
     def is_floor(self, spend: Spend) -> bool:
         """Whether the amount leaves out a request that may have been billed."""
         return not spend.is_free and bool(spend.unmetered or self.unpriced(spend))

@@ -8,17 +8,21 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dshw.pricing.currency import Currency
 from dshw.sessions.filters import comparable_path, fold
 from dshw.sessions.session import Session
 
 Order = Literal["recent", "cost", "tokens", "name"]
 
-SORT_KEYS: dict[Order, Callable[[Session], Any]] = {
-    "recent": lambda session: -session.updated_ms,
-    "cost": lambda session: -session.own.priced_usd,
-    "tokens": lambda session: -session.own.usage.total,
-    "name": lambda session: fold(session.name),
-}
+
+def sort_key(order: Order, currency: Currency) -> Callable[[Session], Any]:
+    keys: dict[Order, Callable[[Session], Any]] = {
+        "recent": lambda session: -session.updated_ms,
+        "cost": lambda session: currency.dearest_first(session.own),
+        "tokens": lambda session: -session.own.usage.total,
+        "name": lambda session: fold(session.name),
+    }
+    return keys[order]
 
 
 class Node(Struct, frozen=True):
@@ -37,9 +41,13 @@ class Workspace(Struct, frozen=True):
         return self.cwd and (PureWindowsPath(self.cwd).name or self.cwd)
 
 
-def by_workspace(sessions: Iterable[Session], order: Order = "recent") -> list[Workspace]:
+def by_workspace(
+    sessions: Iterable[Session],
+    order: Order = "recent",
+    currency: Currency = Currency(),  # noqa: B008
+) -> list[Workspace]:
     """A session whose parent is absent stands at the top level. Grouping would hide a ranking, so those are flat."""
-    ordered = sorted(sessions, key=SORT_KEYS[order])
+    ordered = sorted(sessions, key=sort_key(order, currency))
     if order in ("cost", "tokens"):
         return [Workspace(None, [Node(session, ()) for session in ordered], is_ranking=True)] if ordered else []
     ids = {session.id for session in ordered}

@@ -1,10 +1,14 @@
-"""What the judge spent on each session: in the loop, and when the agent asked it. No log holds this."""
+"""What the judge spent: on each session, in the loop or asked by the agent, and on runs started by hand.
+
+No log holds this.
+"""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,6 +17,9 @@ from dshw.base.paths import data_dir
 from dshw.pricing import ledger
 from dshw.pricing.ledger import Charge
 from dshw.sessions.session import Session
+
+if TYPE_CHECKING:
+    from dshw.judge.verdict import Verdict
 
 _PROVIDER = "judge"  # its stores name only the model
 
@@ -40,7 +47,30 @@ def judge_charges(home: Path, session: str | None = None) -> dict[str, tuple[Cha
                 spent[cycle.session].add(cycle.time_ms, model, "answers", spend, _PROVIDER)
         for verdict in verdicts.asked_by_agents(session):
             origin = verdict.origin
-            if origin.session and origin.home and os.path.realpath(origin.home) == os.path.realpath(home):
-                for call in (call for call in verdict.calls if call.spend.requests):
-                    spent[origin.session].add(verdict.created_ms, call.judge, "answers", call.spend, _PROVIDER)
-    return {id: each.charges for id, each in spent.items()}
+            if origin.session and origin.home and _is_same(origin.home, home):
+                _add(spent[origin.session], verdict)
+    return {id: each.charges for id, each in spent.items() if each.charges}
+
+
+def manual_judge_charges(home: Path) -> tuple[Charge, ...]:
+    """Return the spend of the runs that a person started. An evaluation names no home, so it counts in each."""
+    if not (data_dir() / "judge.sqlite").exists():
+        return ()
+    from dshw.judge.store import JudgeStore
+
+    spent = ledger.Ledger()
+    with closing(JudgeStore()) as verdicts:
+        for verdict in verdicts.asked_by_people():
+            if not verdict.origin.home or _is_same(verdict.origin.home, home):
+                _add(spent, verdict)
+    return spent.charges
+
+
+def _add(spent: ledger.Ledger, verdict: "Verdict") -> None:
+    for call in verdict.calls:
+        if call.spend.requests:
+            spent.add(verdict.created_ms, call.judge, "answers", call.spend, _PROVIDER)
+
+
+def _is_same(recorded: str, home: Path) -> bool:
+    return os.path.realpath(recorded) == os.path.realpath(home)

@@ -47,12 +47,14 @@ _WIDEST_LIST = 120
 @json_option
 @click.pass_obj
 def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: bool) -> None:
-    from dshw.sessions.grouping import SORT_KEYS
+    from dshw.pricing.currency import Currency
+    from dshw.sessions.grouping import sort_key
     from dshw.sessions.records import session_record
     from dshw.steering.spending import with_judge_spend
 
     refuse_options(words)
-    found = sorted(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), key=SORT_KEYS[sort])
+    key = sort_key(sort, Currency.from_config(call.config))
+    found = sorted(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), key=key)
     if as_json:
         print_json(list(map(session_record, found)))
     elif found:
@@ -72,6 +74,7 @@ def _print_list(call: Invocation, found: list[Session], order: "Order") -> None:
 
 def _session_lines(found: list[Session], order: "Order", marks: "dict[str, Mark]") -> Iterator["Line"]:
     from dshw.sessions.grouping import by_workspace
+    from dshw_tui.present import figures
     from dshw_tui.present.lines import fit, width_of
     from dshw_tui.present.session_rows import session_line, short_id, status_in_words, workspace_line
 
@@ -79,7 +82,7 @@ def _session_lines(found: list[Session], order: "Order", marks: "dict[str, Mark]
     id_width = max(len(short_id(session)) for session in found) + 2
     states = {session.log: status_in_words(session, marks.get(session.log)) for session in found}
     state_width = max(17, *(width_of(state) + 2 for state in states.values()))
-    for workspace in by_workspace(found, order):
+    for workspace in by_workspace(found, order, figures.currency()):
         yield workspace_line(workspace)
         for node in workspace.nodes:
             log = node.session.log

@@ -107,8 +107,9 @@ def usage(
     else:
         tell(t("No usage matches.") if words or since or until else t("There is no usage in {home}.", home=home.path))
     reached = check_budget and any(status.level == "reached" for status in budgets)
-    if not as_json or reached or report.unreadable or spending.faults:
-        _tell_the_rest(report, budgets, [*spending.faults, *_price_faults(call, report, spending)])
+    faults = [*spending.faults, *_price_faults(call, report, spending)]
+    if not as_json or reached or report.unreadable or faults:
+        _tell_the_rest(report, budgets, faults)
     if reached:
         raise click.exceptions.Exit(1)
 
@@ -137,7 +138,10 @@ def _table(report: "Report") -> Iterator["Line"]:
     from dshw_tui.present.usage_rows import UsageTable
 
     figures.use_currency(report.total.currency)
-    ids = [short_id(next(iter(row.sessions.values()))) if report.by == "session" else "" for row in report.rows]
+    ids = [
+        short_id(next(iter(row.sessions.values()))) if report.by == "session" and row.sessions else ""
+        for row in report.rows
+    ]
     cells = max(map(len, ids)) + 2 * any(ids)
     table = UsageTable(report, width_up_to(_WIDEST_TABLE) - cells)
     yield fit([], cells) + table.head()

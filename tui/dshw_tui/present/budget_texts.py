@@ -25,7 +25,8 @@ def _gauge(status: BudgetStatus) -> Piece:
 
 def sentence(status: BudgetStatus) -> str:
     code = status.currency.code
-    spent = "≥" * status.currency.is_floor(status.spend) + figures.money(status.spent, code)
+    mark = "≥" if status.currency.is_floor(status.spend) else "~" if status.spend.estimated else ""
+    spent = mark + figures.money(status.spent, code)
     templates = {
         "within": later("Budget for {what}: {spent} of {limit}."),
         "near": later("Budget for {what} is nearly reached: {spent} of {limit}."),

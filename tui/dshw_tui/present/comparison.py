@@ -36,10 +36,17 @@ class _Total(NamedTuple):
     heading: str
     value: Callable[[Side], float | None]
     text: Callable[[Side], str] | None = None  # None for a count, whose change is given as a number
+    unit: Callable[[Side], str] | None = None  # where the two sides may differ in it
 
 
 def _working_ms(side: Side) -> int:
     return side.time.wall_ms - side.time.idle_ms
+
+
+def _cost(side: Side) -> float | None:
+    spend = side.session.with_subagents
+    currency = figures.currency_of(spend)
+    return None if currency.unpriced(spend) else currency.amount(spend)
 
 
 def _tokens(side: Side) -> int | None:
@@ -56,8 +63,9 @@ def _cached(side: Side) -> str:
 _TOTALS = (
     _Total(
         later("cost"),
-        lambda side: side.session.with_subagents.usd,
+        _cost,
         lambda side: figures.cost(side.session.with_subagents, side.partial),
+        lambda side: figures.currency_of(side.session.with_subagents).code,
     ),
     _Total(later("time"), _working_ms, lambda side: figures.duration(_working_ms(side))),
     _Total(later("steps"), lambda side: side.session.steps),
@@ -89,7 +97,7 @@ def overview(comparison: Comparison, width: int) -> list[Line]:
 
 def _change(total: _Total, a: Side, b: Side) -> str:
     before, after = total.value(a), total.value(b)
-    if before is None or after is None or before == after:
+    if before is None or after is None or before == after or (total.unit and total.unit(a) != total.unit(b)):
         return ""
     if total.text is None:
         return f"{after - before:+}"

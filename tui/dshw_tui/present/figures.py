@@ -98,18 +98,21 @@ def tokens(spend: Spend) -> str:
     return count(spend.usage.total) if spend.metered else UNKNOWN
 
 
-def cost(spend: Spend, partial: bool = False) -> str:
-    """In the user's currency, or in the other one if none of it has a price in theirs.
+def currency_of(spend: Spend) -> Currency:
+    """The user's currency, or the other one if none of this spend has a price in theirs."""
+    chosen = currency()
+    if chosen.unpriced(spend) and not chosen.known(spend) and chosen.other.known(spend):
+        return chosen.other
+    return chosen
 
-    `≥` marks a figure that leaves something out, and `~` an estimate.
-    """
+
+def cost(spend: Spend, partial: bool = False) -> str:
+    """In `currency_of(spend)`. `≥` marks a figure that leaves something out, and `~` an estimate."""
     if not spend.requests:
         return UNKNOWN
     if spend.is_free:
         return t("free")
-    shown = currency()
-    if shown.unpriced(spend) and not shown.known(spend) and shown.other.known(spend):
-        shown = shown.other
+    shown = currency_of(spend)
     if (total := shown.amount(spend)) is None:
         return t("unpriced") if spend.metered else t("no usage")
     known = money(total, shown.code)

@@ -230,6 +230,8 @@ class UsageView(View):
             self._question.levels.append(_Level("session"))
             self._ask()
             return
+        if not row.sessions:  # judge runs that were started by hand
+            return
         if not any(session.log for session in row.sessions.values()):
             self.shell.toast(t("Its log is not in this home."), "warning")
             return

@@ -18,7 +18,7 @@ from dshw_tui.panes.sessions.blocker_notice import BlockerNotice
 from dshw_tui.panes.sessions.guide import picker_guide
 from dshw_tui.panes.sessions.marking import Marked, keep_marking
 from dshw_tui.panes.sessions.rows import SessionList
-from dshw_tui.present import glyphs
+from dshw_tui.present import figures, glyphs
 from dshw_tui.present.i18n import explain, later, t
 from dshw_tui.present.lines import Line, joined
 from dshw_tui.widgets import handover
@@ -176,7 +176,7 @@ class SessionsPane(Pane):
         sessions = filter(self._matches, self.listing.sessions) if self.listing else ()
         view, offset = self._list, self._list.cursor - self._list.top
         view.rows = []
-        for workspace in by_workspace(sessions, self.order):
+        for workspace in by_workspace(sessions, self.order, figures.currency()):
             view.rows += [workspace, *workspace.nodes]
         view.set_length(len(view.rows), self._placeholder())
         folder = str(self._chosen)
