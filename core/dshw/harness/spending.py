@@ -14,12 +14,14 @@ from dshw.pricing.ledger import Charge, Ledger
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import remembered_sessions
 from dshw.sessions.session import Session
-from dshw.steering.spending import judge_charges
+from dshw.steering.spending import judge_charges, manual_judge_charges
 
 _GUARD = "guard"  # stands for its model and provider, which a decision does not name
 
 
 class Spending(Struct, frozen=True):
+    """Judge runs that were started by hand belong to no session. An entry with an empty id holds their spend."""
+
     sessions: list[Session]  # deleted ones too, each with what the judge and the guard spent on it
     faults: list[Problem]  # of stores that could not be read, which leave the figures short
 
@@ -38,6 +40,12 @@ def spending_in(home: Path, prices: PriceTable, listed: Sequence[Session]) -> Sp
             faults.append(error.problem)
         else:
             sessions = [replace(each, **{field: charges[each.id]}) if each.id in charges else each for each in sessions]
+    try:
+        if manual := manual_judge_charges(home):
+            sessions.append(Session(id="", log="", status="done", judge_charges=manual))
+    except DshwError as error:
+        if error.problem not in faults:
+            faults.append(error.problem)
     return Spending(sessions, faults)
 
 
