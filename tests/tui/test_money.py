@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 import dshw
 from tests.support.money import add_request, billed
@@ -64,3 +65,20 @@ async def test_usage_marks_deleted_sessions_and_works_out_a_what_if(home):
         await screen.sees("[Month]", "deleted", "2026-12 is at $1.32, which at this pace makes $2.34")
         await screen.press("c", *"deepseek-flash", "enter")
         await screen.sees("On deepseek-flash, the same tokens come to $0.300")
+
+
+async def test_usage_stays_on_its_row_while_the_logs_are_read_for_a_new_price(home, write_config):
+    for day in range(1, 29):
+        billed(f"day{day}", f"2026-11-{day:02}T12:00", provider="relay", model="house").save(home)
+    async with running(home, size=(120, 28)) as screen:
+        await screen.settled()
+        await screen.press("u")
+        await screen.sees("▌2026-11-28")
+        view, asked = screen.app.screen, screen.app.screen._asked
+        picker = view._picker
+        picker.listing = replace(picker.listing, sessions=picker.listing.sessions[-2:], unread=26)
+        view._count()
+        await screen.until(lambda: view._asked is asked or len(view._report.rows) == 2)
+        write_config("prices: [{model: house, input: 3, cache_read: 0, output: 3}]")
+        await screen.sees("$84.00")
+        assert "▌2026-11-28" in screen.text

@@ -69,6 +69,7 @@ class UsageView(View):
         self._notes: list[Line] = []
         self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
         self._asked = object()
+        self._had_all_logs = False
         self._entering = False  # the key came before the rows did
         self._tabs, self._list = ButtonBar(), DrawnList(self._row_line)
         self._chart, self._caveats = Canvas(self._draw_chart, "chart"), Canvas(self._draw_caveats)
@@ -104,6 +105,9 @@ class UsageView(View):
     def _count(self) -> None:
         if (listing := self._picker.listing) is None:
             return
+        if listing.unread and self._report and self._had_all_logs:
+            return  # as after a new price: the rows would shrink for a moment, and the user would lose their place
+        self._had_all_logs = not listing.unread
         self._asked = asked = object()
         now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
         by, scope, matches = self._level.by, self._scope(self._question.range), parse_filter(self._question.filter, now)
