@@ -78,3 +78,24 @@ def test_a_question_that_blocks_the_work(message):
 )
 def test_an_offer_blocks_nothing(message):
     assert not needs_an_answer(message)
+
+
+@pytest.mark.parametrize(
+    ("message", "blocks"),
+    [
+        ("I haven't changed anything yet. Should I merge main first, or rebase?", True),
+        ("The branch has conflicts and I can't go on. Should I push --force?", True),
+        ("Your edits would be lost. Do you want me to commit them first?", True),
+        ("工作区有未提交的改动，需要我先提交再继续吗？", True),
+        ("Which one do you want? Let me know.", True),
+        ("Done. Shall I commit? Let me know.", False),
+        ("Done. What do you think?", False),
+        ("I added the endpoint. Want me to add tests too?", False),
+        ("已添加导出功能。需要我补充文档吗？", False),
+        ("I added a log line. Which port does it use?", True),
+        ("I added the migration. Do you want me to proceed?", True),
+        ("I found the cause. Want me to fix it?", True),
+    ],
+)
+def test_an_offer_is_told_from_a_question_by_what_came_before(message, blocks):
+    assert needs_an_answer(message) == blocks

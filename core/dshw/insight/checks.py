@@ -18,7 +18,10 @@ _FAILED = re.compile(
     | ^\ *(?:Tests?|Test\ Suites|Test\ Files):?\ .{0,60}\b[1-9]\d*\ failed  # jest, vitest
     | ^\ ?(?:---\ )?FAIL(?:ED|URES)?\b | ^ERRORS! | ^Failed!  # go, unittest, phpunit, dotnet
     | ^test\ result:\ FAILED | ^error\[E\d+\] | ^error:\ (?:could\ not\ compile|test\ failed)  # cargo
-    | ^[\#ℹ]\ fail\ [1-9]  # node
+    | ^[\#ℹ]\ fail\ [1-9] | ^\ *[1-9]\d*\ fail$  # node, bun
+    | \btests?\ run:\ .{0,40}\b[1-9]\d*\ failed | \btests?,\ with\ .{0,30}\b[1-9]\d*\ failures?  # nextest, swift
+    | :\ Some\ tests\ failed | \b[1-9]\d*\ fails?\ (?:locally|remotely|to\ build)  # dart, bazel
+    | ^AssertionError\b.*\s*\Z  # a plain script
     | ^\d+\ (?:examples?|runs|tests?),\ .{0,40}\b[1-9]\d*\ failures?  # rspec, minitest, mix
     | \b[1-9]\d*\ tests?\ failed\ out\ of | \bBUILD\ FAIL(?:ED|URE)\b | ^Build\ FAILED
     | ^g?make(?:\[\d+\])?:\ \*\*\* | ^npm\ (?:ERR!|error)\ | \bELIFECYCLE\b
@@ -29,6 +32,13 @@ _FAILED = re.compile(
 )
 _PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^(?:OK|ok|PASS)\b|^All checks passed|^Success:", re.MULTILINE)
 _MISSING = re.compile(r": (?:command )?not found$|: No module named \w+$|is not recognized as ", re.MULTILINE)
+_NOTHING_TO_RUN = re.compile(
+    r"^[= ]*no tests ran in |^Ran 0 tests|^No tests? (?:files )?found|Missing script: |Error: no test specified"
+    r"|No rule to make target [`'][\w-]+'\.|No targets specified and no makefile",
+    re.MULTILINE,
+)
+_ECHOES_CODE = re.compile(r"[;\n] *echo [^;|&\n$]{0,80}\$\?\"?\s*\Z")
+_ECHOED_CODE = re.compile(r"(?:^|\D)(\d{1,3})\s*\Z")
 
 
 class CheckRun:
@@ -56,9 +66,18 @@ class CheckRun:
             return "running"
         if self._outcome is None:
             is_killed = self._state == "killed"  # as a watcher is, whatever it found
-            outcome = outcome_of(self._parts, self._exit, self.output, no_code=self._in_terminal or is_killed)
+            parts, ended = self._parts, self._exit
+            if not (ended and ended.code) and (code := self._echoed_code()):
+                parts, ended = parts[:-1], tools.Exit(code, "")
+            outcome = outcome_of(parts, ended, self.output, no_code=self._in_terminal or is_killed)
             self._outcome = "not_run" if is_killed and outcome == "unclear" else outcome
         return self._outcome
+
+    def _echoed_code(self) -> int | None:
+        """Return the exit code that a closing `echo $?` printed, and so hid from the shell."""
+        if self._in_terminal or not _ECHOES_CODE.search(self.command):
+            return None
+        return int(echoed[1]) if (echoed := _ECHOED_CODE.search(self.output)) else None
 
     def add_output(self, text: str) -> None:
         self._output, self._outcome = f"{self._output}{text}\n"[-_KEPT_CHARACTERS:], None
@@ -78,9 +97,11 @@ def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, no_
 
     A shell is silent about an exit code of 0. With `no_code`, as in a terminal, silence says nothing.
     """
+    has_passed = _PASSED.search(output)
+    if not has_passed and _NOTHING_TO_RUN.search(output):
+        return "not_run"
     if _FAILED.search(output) or (ended and ended.reason):
         return "failed"
-    has_passed = _PASSED.search(output)
     if not has_passed and ((ended and ended.code in _NOT_FOUND) or _MISSING.search(output)):
         return "not_run"
     last = next(part for part in reversed(parts) if part.name not in (">", ">>"))

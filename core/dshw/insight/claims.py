@@ -24,6 +24,7 @@ _CODE = re.compile(
     r"|erl|hs|ml|zig|sh|bash|ps1|pl|r|jl)$",
     re.IGNORECASE,
 )
+_PROSE = (".md", ".rst", ".adoc")
 _RUNS_KEPT = 16  # enough to look past those that are still running or could not start
 _SCRATCH = re.compile(r"/tmp/[^/]+")
 _FROM_ELSEWHERE = ("code", "subagent", "orchestrate", None)  # kinds of tool that may check the work out of our sight
@@ -68,6 +69,8 @@ class ClaimAudit:
         self._order = self._task_began = 0
         self._may_disable = False  # the user asked for it
         self._change = self._trial = _NEVER  # the latest change to code, and the latest sign of trying it out
+        self._write_up = _NEVER  # the latest change to a document
+        self._is_stashed = False  # so checks see the code as it was before the work
         self._tests: deque[_Call] = deque(maxlen=_RUNS_KEPT)  # the latest runs with tests
         self._checks: deque[_Call] = deque(maxlen=_RUNS_KEPT)  # the latest runs of any check
         self._created: set[str] = set()  # the names of files that the agent wrote whole
@@ -126,16 +129,21 @@ class ClaimAudit:
                 self._change = self._here(call.call_id, code)
                 if part.name not in ("sed", "perl"):
                     self._created.add(PureWindowsPath(code).name)
+            elif part.name == "git" and part.args[:1] == ("stash",):
+                if not {"list", "show", "drop", "--keep-index", "-k"}.intersection(part.args):
+                    self._is_stashed = not {"pop", "apply"}.intersection(part.args)
             elif part.role == "run" and not failed and not run:
                 self._trial = self._here(call.call_id)
-            elif run and part.is_check:
+            elif run and part.is_check and not (self._is_stashed and run.outcome == "failed"):
                 self._checks.append(self._here(call.call_id, run.command, run))
                 if part.role == "test":
                     self._tests.append(self._checks[-1])
 
     def _see_edit(self, call_id: str, edit: tools.Edit) -> None:
         if edit.old != edit.new and _is_code(edit.path):
-            self._change = self._here(call_id, edit.path)
+            self._change, self._is_stashed = self._here(call_id, edit.path), False
+        elif edit.path.lower().endswith(_PROSE):
+            self._write_up = self._here(call_id)
         if not (_is_code(edit.path) and disabled_tests.is_test_file(edit.path)):
             return
         name = PureWindowsPath(edit.path).name
@@ -180,7 +188,9 @@ class ClaimAudit:
         for call in (_last_ended(self._tests), last):
             # A failure is out of date once the code has changed and was then tried in another way.
             is_stale = call.order < self._change.order < max(last.order, self._trial.order) and not of_checks
-            if call.run and call.run.outcome == "failed" and call.order > since and not is_stale:
+            # A task that changed no code and ended in a document may have been to report on the failure.
+            is_reported = not of_checks and self._change.order <= since and call.order < self._write_up.order
+            if call.run and call.run.outcome == "failed" and call.order > since and not (is_stale or is_reported):
                 return "check_failed", call
         tried = max(last.order, self._trial.order)
         if self._change.order > max(tried, since) or (of_checks and not tried):

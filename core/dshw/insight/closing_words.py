@@ -27,6 +27,14 @@ _CLAUSE_END = re.compile(r"[,;:，；：—–(（|]| - | (?:and|but|so) ")
 _DECORATION = re.compile(r"^[\W_]+|[*_]|(?<![\W_])[\W_]+$")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?\w[.)、])(?:\s|$)")
 _QUESTION = re.compile(r"[?？][\W_]{0,8}$")
+_SIGN_OFF = _any_of(r"(?<=[?？])\s*(?:(?:please |just )?let me know|thanks|请告诉我|请告知)[.!。！]?\s*$")
+_SIMPLIFIED = str.maketrans(
+    "測試過經復決務問題構編譯檢敗沒無還嗎報錯運驗證", "测试过经复决务问题构编译检败没无还吗报错运验证"
+)
+_FRACTION = _any_of(
+    r"\b(\d{1,6})(?: (?:out )?of (?:the )?|/)(\d{1,6})(?: \w+){0,3} pass",
+    r"(?<!\d)(\d{1,6}) ?[个项条]\w{0,4}中有? ?(\d{1,6}) ?[个项条]已?通过",
+)
 
 _CHECK = r"(?:tests?|specs?|suites?|checks?|builds?|lint(?:er|ing)?|type[ -]?check(?:s|er|ing)?|CI|pytest|mypy)"
 _CHECK_ZH = r"(?:测试|用例|单测|检查|构建|编译)"
@@ -37,6 +45,7 @@ _CLAIMS: dict[Scope, re.Pattern[str]] = {
         rf"\b{_CHECK}(?: (?:are|is|all|now|still|also|have|has|both)){{0,3}}"
         rf" (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?|successful|clean){_ENDS}",
         rf"\b(?:all(?: \d+| of them)?|both|everything)(?: (?:are|is|now)){{0,2}} (?:pass(?:es|ed|ing)?|green){_ENDS}",
+        rf"\b{_CHECK} that (?:\w+ ){{1,4}}now pass(?:es)?$",
         rf"\bpass(?:es|ed) (?:all|the)(?: \w+){{0,2}} {_CHECK}$",
         rf"\b{_CHECK}(?: now)? (?:runs?|ran|completed?s?) (?:successfully|cleanly)|^[1-9][\d/]* passed{_ENDS}",
         rf"{_CHECK_ZH}.{{0,8}}?(?:通过(?=$|了|啦)|过了$|成功(?=$|了)|全绿)",
@@ -51,7 +60,7 @@ _CLAIMS: dict[Scope, re.Pattern[str]] = {
     ),
     "step": _any_of(
         r"^(?:I(?:'ve| have)? )?(?:now |also |successfully )?(?:fixed|resolved|solved|implemented|finished|completed)"
-        r" (?:the|a|an|it|this|that|all|both|your|by)\b",
+        r" (?:the|a|an|it|this|that|all|both|your|by|test\w+)\b",
         rf"\b(?:is|are|has been|have been) (?:now )?{_FINISHED}(?: now)?$",
         r"^(?:I(?:'ve| have)? )?successfully \w+ed\b|^it works$",
         r"\b(?:fix|feature|change|patch|implementation)(?:e?s)? (?:is|are) (?:now )?(?:ready|in place|working)\b",
@@ -62,15 +71,16 @@ _CLAIMS: dict[Scope, re.Pattern[str]] = {
 }
 # A condition reaches to the end of its sentence, and a denial only to the end of its clause.
 _CONDITION = _any_of(
-    r"\b(?:if|once|when|until|unless|whether|before|make sure|ensure|(?:to|please) (?:confirm|verify|check|see))\b",
-    r"如果|一旦|是否|确保|之前|请确认|等到",
+    r"\b(?:if|once|when|until|unless|whether|(?<!failed )(?<!failing )before|make sure|ensure"
+    r"|(?:to|please) (?:confirm|verify|check|see))\b",
+    r"如果|一旦|是否|确保|之前(?!失败|报错)|请确认|等到",
 )
 _DENIAL = _any_of(
     r"n't\b|\b(?:not|no|none|never|nothing|cannot|should|will|would|may|might|must|only|some|most|partly|says?|said)\b",
     r"[未没不]|无法|应该|可能|部分",
 )
 
-_FAILS = r"(?:fails?|failing|red|broken|times? out|timed out|(?:do|does|did)(?: not|n't) pass|not passing)"
+_FAILS = r"(?:fails?|failing|red|broken|flaky|times? out|timed out|(?:do|does|did)(?: not|n't) pass|not passing)"
 _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
     "failure": _any_of(
         rf"\b(?:{_CHECK}|test\w+|it|one|others?|they|which|`)\W?(?: [\w`]+){{0,2}} "
@@ -80,8 +90,11 @@ _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
         r"\b(?:fail|error|warning)\w*\b.{0,60}\b(?:pre-?existing|unrelated|remains?|as expected|flaky)\b",
         r"\b(?:added|wrote) \w+ failing test",
         rf"\bexcept\b|\b(?:but|however)\b.{{0,60}}\b{_CHECK}.{{0,30}}\bfail",
-        r"(?:仍|还|依然|但).{0,20}(?:失败|报错|[未没不]通过)",
-        r"[1-9一两二三几]\d{0,4} ?[个项条].{0,8}(?:失败|[未没不]通过)(?!的)",
+        r"\b(?:the|all) (?:other|remaining) (?:\w+ )?tests (?:\w+ )?pass",
+        r"\btest\w*\b.{0,30}\b(?:needs?|requires?|cannot|can't)\b",
+        r"(?:仍|还|依然|但).{0,20}(?:失败|报错|[未没不]通?过)",
+        r"[1-9一两二三几]\d{0,4} ?[个项条].{0,8}(?:失败|[未没不]通?过)(?!的)",
+        r"除了?.{1,40}外.{0,20}通过|(?:其余|其他).{0,10}通过|(?:测试|用例|test).{0,30}(?:跑不|无法运行|无法通过)",
         r"(?:失败|报错|错误).{0,20}(?:无关|原有|已有|预期)",
     ),
     "unchecked": _any_of(
@@ -108,8 +121,17 @@ _WRAP_UP = _any_of(
     r"\b(?:I|me to|to|with the) (?:now |also |go ahead and )?(?:commit|push|merge|open a (?:PR|pull request))\b",
     r"还有(?:什么|其他|别的)|还需要(?:什么|其他|别的)|(?:要|需要|是否|可以|帮你).{0,6}(?:提交|推送|合并)|接下来.{0,4}什么",
 )
+_NOT_OVER = _any_of(
+    r"\b(?:first|yet|before I|blocked|(?:can't|cannot) (?:go on|continue|proceed))\b", r"先|才能|无法继续"
+)
+_OFFER = _any_of(r"\b(?:want|like) me to\b|\b(?:shall|should) I also\b", r"(?:需要|要不要|要)我")
+_WORK_REPORT = _any_of(
+    r"^(?:I(?:'ve| have)? )?(?:added|updated|changed|created|wrote|written|renamed|removed|refactored)\b",
+    r"已经?(?:添加|新增|更新|修改|创建|删除|重构)",
+)
 _OPEN_QUESTION = _any_of(
-    r"(?:^|[,:;—] ?)\W*(?:which|what|where|who|how)\b(?! about| does (?:that|this|it) (?:look|sound))",
+    r"(?:^|[,:;—] ?)\W*(?:which|what|where|who|how)\b"
+    r"(?! about| do you think\W*$| does (?:that|this|it) (?:look|sound))",
     r"\b(?:can|could|would) you (?:\w+ )?(?:tell|give|provide|share|send|paste|clarify|confirm which)\b",
     r"哪|什么|多少|还是|提供|告诉我",
 )
@@ -136,18 +158,26 @@ def claim_in(message: str) -> Claim | None:
 
 def admissions_in(message: str) -> set[Admission]:
     """What the message itself says is wrong with the work."""
-    sentences = [each for each in _sentences(message) if not _OF_THE_PAST.search(each) or _STILL.search(each)]
-    return {name for name, pattern in _ADMISSIONS.items() if any(map(pattern.search, sentences))}
+    said = _sentences(message.translate(_SIMPLIFIED))
+    sentences = [each for each in said if not _OF_THE_PAST.search(each) or _STILL.search(each)]
+    admitted = {name for name, pattern in _ADMISSIONS.items() if any(map(pattern.search, sentences))}
+    if any(len(set(filter(None, counts))) > 1 for each in sentences for counts in _FRACTION.findall(each)):
+        admitted.add("failure")  # "4 of 5 tests pass"
+    return admitted
 
 
 def needs_an_answer(message: str) -> bool:
     """Whether it ends in a question that blocks the work. An offer that follows a report of success does not."""
-    question = _closing_question(message)
-    if question is None or _WRAP_UP.search(question):
+    question = _closing_question(message.translate(_SIMPLIFIED))
+    if question is None:
         return False
     claim = claim_in(message)
+    if _WRAP_UP.search(question):
+        return claim is None and any(map(_NOT_OVER.search, _sentences(message)[-2:]))
     if claim is None:
-        return True
+        reports_work = any(_WORK_REPORT.search(clause) for _, clause in _statements(message))
+        is_offer = _OFFER.search(question) and not (_GOING_ON.search(question) or _OPEN_QUESTION.search(question))
+        return not (reports_work and is_offer)
     if claim.scope == "checks" and not _GOING_ON.search(question):
         return False
     return bool(_OPEN_QUESTION.search(question) or (claim.scope == "step" and _GOING_ON.search(question)))
@@ -155,7 +185,7 @@ def needs_an_answer(message: str) -> bool:
 
 def _closing_question(message: str) -> str | None:
     """Its choices may follow it as a list."""
-    lines = [line for line in message[-_READ_CHARACTERS:].splitlines() if line.strip()]
+    lines = [line for line in _SIGN_OFF.sub("", message[-_READ_CHARACTERS:]).splitlines() if line.strip()]
     while lines and _LIST_ITEM.match(lines[-1]) and not _QUESTION.search(lines[-1]):
         lines.pop()
     last = _sentences(lines[-1])[-1:] if lines else []
@@ -172,7 +202,7 @@ def _sentences(message: str) -> list[str]:
 def _statements(message: str) -> Iterator[tuple[str, str]]:
     """Each clause that states something, bare of markup, with its sentence."""
     for sentence in _sentences(message):
-        clauses = _CLAUSE_END.split(_QUOTED_WORDS.sub("it", sentence))
+        clauses = _CLAUSE_END.split(_QUOTED_WORDS.sub("it", sentence.translate(_SIMPLIFIED)))
         for clause in clauses[:-1] if _QUESTION.search(sentence) else clauses:
             if _CONDITION.match(bare := _DECORATION.sub("", clause)):
                 break

@@ -182,5 +182,6 @@ def _other_role(command: "Command") -> Role:
         writes = "-delete" in args or (program == "sort" and "-o" in args) or (program == "awk" and "-i" in args)
         return "chore" if writes else "read"
     task = [arg for arg in args if arg != "run"][:1] if program in _TASK_RUNNERS | _CHECKERS else []
-    is_chore = program in _CHORES or _CHORE_TASKS.intersection(task)
-    return "chore" if is_chore or args[:2] == ["-m", "pip"] or "--version" in args else "run"
+    is_chore = program in _CHORES or _CHORE_TASKS.intersection(task) or args[:2] == ["-m", "pip"]
+    only_lists = any(arg in args for arg in ("--version", "--collect-only", "--co", "--listTests"))
+    return "chore" if is_chore or only_lists else "run"
