@@ -137,7 +137,9 @@ class Circling(Detector):
                 # The first round was worth trying. The waste is in the requests that led to the others.
                 paid = self._requests[first_round_end.answer + 1 : calls[stretch.last].answer + 1]
                 spot = Spot("", first.turn, first.step, first.call_id, ("tool" if first.call_id else "model",))
-                yield Finding("loop", "high", first.seq, _describe(stretch), spot).costing(run.bill.take_whole(paid))
+                last_turn = None if calls[stretch.last].turn == first.turn else calls[stretch.last].turn
+                finding = Finding("loop", "high", first.seq, _describe(stretch), spot, last_turn=last_turn)
+                yield finding.costing(run.bill.take_whole(paid))
         for seq, spot, repeated, paid in self._rambles:
             said = problem("ramble", "The model says the same thing over and over: {detail}", detail=repeated)
             yield Finding("loop", "high", seq, said, spot).costing(run.bill.take_whole(paid))

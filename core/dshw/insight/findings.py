@@ -51,6 +51,7 @@ class Finding(Struct, frozen=True):
     evidence: tuple[Problem, ...] = ()  # one line each
     repeats: tuple[Repeat, ...] = ()  # the cost includes theirs
     cost_cny: float | None = None
+    last_turn: int | None = None  # set if it went on past the turn of its spot; the cost is then that of all of them
 
     def costing(self, waste: Waste) -> "Finding":
         return replace(self, cost_usd=waste.usd, cost_cny=waste.cny, estimated=waste.estimated)
@@ -61,12 +62,14 @@ class Finding(Struct, frozen=True):
 
     @property
     def summary(self) -> Problem:
-        """What to say, with the number of repeats."""
-        if not self.repeats:
-            return self.problem
-        return problem(
-            self.problem.code, "{first} (and {more} more like it)", first=self.problem, more=len(self.repeats)
-        )
+        """What to say, with the turns that it spans and the number of repeats."""
+        said = self.problem
+        if self.spot.turn is not None and self.last_turn is not None:
+            template = "In turns {first} to {last}: {what}"
+            said = problem(said.code, template, first=self.spot.turn, last=self.last_turn, what=said)
+        if self.repeats:
+            said = problem(said.code, "{first} (and {more} more like it)", first=said, more=len(self.repeats))
+        return said
 
 
 def quoted(text: str) -> Problem:
@@ -84,7 +87,7 @@ def grouped(findings: Iterable[Finding]) -> list[Finding]:
         said = finding.problem
         subject = tuple(str(value) for name, value in said.params.items() if name not in _MEASURES)
         turn = None if finding.cost_usd is None and finding.cost_cny is None else ("turn", finding.spot.turn)
-        groups.setdefault((finding.kind, said.template, subject, turn), []).append(finding)
+        groups.setdefault((finding.kind, said.template, subject, turn, finding.last_turn), []).append(finding)
     return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
 
 
@@ -112,7 +115,9 @@ def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
         replace(each, severity="high") if (each.cost_usd or 0) >= dear and each.severity != "fatal" else each
         for each in findings
     ]
-    return sorted(weighed, key=lambda each: (_RANK[each.severity], -(each.cost_usd or 0), each.seq))
+    return sorted(
+        weighed, key=lambda each: (_RANK[each.severity], -(each.cost_usd or 0), -(each.cost_cny or 0), each.seq)
+    )
 
 
 def finding_record(finding: Finding) -> dict[str, Any]:
@@ -128,6 +133,8 @@ def finding_record(finding: Finding) -> dict[str, Any]:
     }
     if miss := finding.miss:
         record |= {"cause": miss.cause, "tokens": miss.tokens, "pause_ms": miss.pause_ms}
+    if finding.last_turn is not None:
+        record["last_turn"] = finding.last_turn
     if finding.evidence:
         record["evidence"] = [line.message for line in finding.evidence]
     if finding.repeats:

@@ -31,9 +31,9 @@ class CacheMissDetector(Detector):
     def findings(self, run: RunState) -> Iterator[Finding]:
         for miss in self._finder.misses(run.session, run.captures):
             sent, finding = miss.sent, _finding(miss)
-            if sent.request and miss.extra_usd is not None:
+            if sent.request and miss.extra:
                 paid = PaidRequest(sent.seq, sent.turn, sent.request)
-                finding = finding.costing(run.bill.take_part(paid, miss.extra_usd, miss.estimated))
+                finding = finding.costing(run.bill.take_part(paid, *miss.extra, miss.estimated))
             yield finding
 
 

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.base.settings.money import CurrencyCode
 from dshw.capture.calls import Json, Payload, Response
 from dshw.capture.diff import Change, diff, readable
 from dshw.capture.store import CaptureStore
@@ -30,7 +31,7 @@ class Miss(Struct, frozen=True):
     sent: Sent
     causes: tuple[Cause, ...]  # everything that changed, starting with the first
     tokens: int  # paid for in full, although they had been sent before
-    extra_usd: float | None  # over their price as cached tokens
+    extra: tuple[float, CurrencyCode] | None  # over their price as cached tokens
     estimated: bool
     captured_changes: tuple[Change, ...] | None = None  # None unless its captures were compared
 
@@ -89,16 +90,16 @@ class MissFinder:
             fresh = min(sent.fresh, sent.scaled(sent.fresh, "messages"))
             if (lost := min(lost, usage.prompt - usage.cache_read - fresh)) <= _SLACK_TOKENS:
                 return None
-        extra_usd = None
-        if tariff := self._prices.tariff(request):
+        extra = None
+        if tariff := self._prices.any_tariff(request):
             written = min(lost, usage.cache_write)
             paid = written * tariff.cache_write + (lost - written) * tariff.input
-            extra_usd = max(0, paid - lost * tariff.cache_read) / 1e6
+            extra = max(0, paid - lost * tariff.cache_read) / 1e6, tariff.currency
             if tariff.cache_read < tariff.input:
                 self._caching.add(request.provider)
         estimated = shrunk or sent.is_compaction or bool(tariff and tariff.estimated)
         otherwise: Cause = "unknown" if sent.is_compaction or sent.after_gap else "nothing"
-        return Miss(before, sent, causes or (otherwise,), lost, extra_usd, estimated)
+        return Miss(before, sent, causes or (otherwise,), lost, extra, estimated)
 
 
 def _route(sent: Sent) -> str:

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import get_args
 
 from dshw.base.errors import problem
+from dshw.base.settings.money import CurrencyCode
 from dshw.insight.bill import Bill, PaidRequest, Waste
 from dshw.insight.detector import Detector, RunState
 from dshw.insight.findings import Finding
@@ -25,8 +27,7 @@ class OversizedDetector(Detector):
         if not self._history.oversized:
             return
         self._price_new_requests()
-        rates = (each[1].cache_read if each and not run.bill.is_taken(each[0]) else 0.0 for each in self._priced)
-        rates_before = [0.0, *accumulate(rates)]
+        rates_before = {currency: self._rates_before(currency, run.bill) for currency in get_args(CurrencyCode)}
         for item, call in self._history.oversized:
             template, tokens = "{tool} returned about {tokens:,} tokens: {detail}", round(item.tokens, -2)
             said = problem("oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments, call.name))
@@ -34,16 +35,24 @@ class OversizedDetector(Detector):
             waste = self._cost(item, run.bill, rates_before)
             yield Finding("oversized_output", "low", call.seq, said, spot).costing(waste)
 
+    def _rates_before(self, currency: CurrencyCode, bill: Bill) -> list[float]:
+        """Return, for each request, what a cached token has cost in the requests before it."""
+        rates = (
+            each[1].cache_read if each and each[1].currency == currency and not bill.is_taken(each[0]) else 0.0
+            for each in self._priced
+        )
+        return [0.0, *accumulate(rates)]
+
     def _price_new_requests(self) -> None:
         for sent in self._history.requests[len(self._priced) :]:
             self._turn_ends[sent.turn] = sent.number + 1
-            if sent.request and sent.reported and (tariff := self._prices.tariff(sent.request)):
+            if sent.request and sent.reported and (tariff := self._prices.any_tariff(sent.request)):
                 self._priced.append((PaidRequest(sent.seq, sent.turn, sent.request), tariff))
                 self._turn_spend[sent.turn] += self._prices.spend(sent.request)
             else:
                 self._priced.append(None)
 
-    def _cost(self, item: Item, bill: Bill, rates_before: list[float]) -> Waste:
+    def _cost(self, item: Item, bill: Bill, rates_before: dict[CurrencyCode, list[float]]) -> Waste:
         """Estimate the cost of sending it once, and of reading it from the cache for the rest of its turn.
 
         A request that another finding has counted in full adds nothing.
@@ -54,5 +63,6 @@ class OversizedDetector(Detector):
         if first is None or (priced := self._priced[first]) is None:
             return Waste(estimated=True)
         paid, tariff = priced
-        rate = (0 if bill.is_taken(paid) else tariff.input) + rates_before[end] - rates_before[first + 1]
-        return bill.take_estimate(item.turn, self._turn_spend[item.turn], item.tokens * rate / 1e6)
+        rates = rates_before[tariff.currency]
+        rate = (0 if bill.is_taken(paid) else tariff.input) + rates[end] - rates[first + 1]
+        return bill.take_estimate(item.turn, self._turn_spend[item.turn], item.tokens * rate / 1e6, tariff.currency)

@@ -53,6 +53,10 @@ class PriceTable:
     def tariff(self, request: Request, currency: CurrencyCode = "USD") -> Tariff | None:
         return self._tariffs(request, 1, off_peak=False).get(currency)
 
+    def any_tariff(self, request: Request) -> Tariff | None:
+        """Return the price in dollars, or else the one in yuan."""
+        return self.tariff(request) or self.tariff(request, "CNY")
+
     def spend(self, request: Request, *, count: int = 1, off_peak: bool = False) -> Spend:
         """With a `count`, `request` stands for that many, and its usage is their sum."""
         tariffs, usage = self._tariffs(request, count, off_peak=off_peak), request.usage
