@@ -2,6 +2,7 @@ import random
 from collections import Counter
 
 import pytest
+from rapidfuzz.distance import LCSseq
 
 from dshw.base import diffs
 from dshw.base.diffs import line_diff
@@ -33,9 +34,25 @@ def test_only_a_line_feed_ends_a_line():
 @pytest.mark.parametrize("exact_cells", [0, diffs._EXACT_CELLS])
 def test_a_diff_holds_both_texts(monkeypatch, exact_cells):
     monkeypatch.setattr(diffs, "_EXACT_CELLS", exact_cells)
+    monkeypatch.setattr(diffs, "_WINDOW", 4)
     chance = random.Random(1)
     for _ in range(300):
         old, new = (chance.choices("abcde", k=chance.randrange(12)) for _ in range(2))
         lines = line_diff("\n".join(old), "\n".join(new), context=99)
-        sides = [[line[1:] for line in lines if line[0] != other] for other in "+-"]
+        sides = [[line[1:] for line in lines if line[0] in (" ", sign)] for sign in "-+"]
         assert sides == ([[], []] if old == new else [old, new])
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_count_is_the_least_possible_or_else_marked(monkeypatch, repeats):
+    monkeypatch.setattr(diffs, "_EXACT_CELLS", 0)
+    monkeypatch.setattr(diffs, "_WINDOW", 4)
+    chance, marked = random.Random(1), 0
+    for _ in range(500):
+        old, new = (chance.sample("abcdefghijkl" * repeats, k=chance.randrange(1, 12)) for _ in range(2))
+        if diffs.APPROXIMATE in line_diff("\n".join(old), "\n".join(new)):
+            marked += 1
+        else:
+            kept = LCSseq.similarity(old, new)
+            assert counts(old, new) == (len(new) - kept, len(old) - kept)
+    assert bool(marked) == (repeats > 1)

@@ -2,6 +2,7 @@ import shutil
 from contextlib import closing
 
 import dshw
+from dshw.base import diffs
 from dshw.base.errors import problem
 from dshw.guard.decisions import Decision, DecisionStore
 from dshw.guard.rulings import guarded_activity
@@ -9,7 +10,7 @@ from dshw.insight.activity import activity_record
 from dshw_tui.demo import stories
 from dshw_tui.demo.stories import bash, edit, privileged
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.activity_rows import command_line, command_of
+from dshw_tui.present.activity_rows import command_line, command_of, file_line
 from dshw_tui.present.lines import text_of
 from tests.support.logs import NOW_MS, writer
 
@@ -114,3 +115,23 @@ def test_a_line_says_how_a_command_ended_and_what_the_guard_did(home):
     assert "guard denied · mine · Too much." in command_of(activity.commands[0], activity).text
     denied, _, passed, *_ = activity_record(activity)["commands"]
     assert (denied["guard"], passed["guard"]) == ({"action": "denied", "rule": "mine", "reason": "Too much."}, None)
+
+
+def test_code_that_was_run_is_listed(home):
+    log = writer()
+    log.turn("Go.")
+    log.step("", Call("run_code", {"code": "fs.rmSync('a')"}), Call("run_code", {"code": "x("}, "Bad", error="SYNTAX"))
+    activity = guarded_activity(dshw.Home(home), log.save(home))
+    listed = [(each.text, each.status, each.exit_code) for each in activity.commands]
+    assert listed == [("fs.rmSync('a')", "ok", None), ("x(", "failed", None)]
+    assert "returned" in text_of(command_line(activity.commands[0], activity))
+
+
+def test_counts_that_may_be_too_high_are_marked(home, monkeypatch):
+    monkeypatch.setattr(diffs, "_EXACT_CELLS", 0)
+    log = writer()
+    log.turn("Go.")
+    log.step("", Call("edit", {"file_path": "a", "old_string": "x\na\na", "new_string": "a\na\nx"}))
+    activity = guarded_activity(dshw.Home(home), log.save(home))
+    assert activity_record(activity)["files"][0]["approximate"]
+    assert text_of(file_line(activity.files[0])).split() == ["~+2", "~-2", "a"]

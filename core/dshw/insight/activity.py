@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dshw.base.diffs import APPROXIMATE
 from dshw.base.errors import Problem
 from dshw.insight.changes import Change, changes_in
 from dshw.sessions import events as ev
@@ -68,6 +69,11 @@ class File(Struct, frozen=True):
     def count(self, sign: Literal["+", "-"]) -> int:
         return sum(line.startswith(sign) for edit in self.edits for line in edit.lines)
 
+    @property
+    def is_approximate(self) -> bool:
+        """Whether the counts may be too high."""
+        return any(edit.lines[-1:] == [APPROXIMATE] for edit in self.edits)
+
 
 class Activity(Struct, frozen=True):
     """A fork's copied part is its parent's doing, and is left out."""
@@ -112,7 +118,7 @@ def _deeds(trace: Trace, ruling_on: RulingOn) -> Iterator[Deed]:
                 continue
             reason = asked.detail if asked else ""
             facts = (trace.session, span, _approval(asked), reason, sandbox, ruling_on(trace.session, span))
-            if (tool := tools.TOOLS.get(span.name)) and tool.kind in ("shell", "terminal"):
+            if (tool := tools.TOOLS.get(span.name)) and tool.kind in ("shell", "terminal", "code"):
                 ran = inside.get((span.id, "job"), span)
                 implied = ran is span and span.status == "ok" and span.name in silent_on_success
                 code = 0 if implied else ran.exit_code
@@ -151,6 +157,7 @@ def activity_record(activity: Activity) -> dict[str, Any]:
                 "path": file.path,
                 "added": file.count("+"),
                 "removed": file.count("-"),
+                "approximate": file.is_approximate,
                 "edits": [{"diff": "\n".join(edit.lines), **where(edit)} for edit in file.edits],
             }
             for file in activity.files

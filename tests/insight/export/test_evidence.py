@@ -20,3 +20,15 @@ def test_the_evidence_is_exported(home, form):
     finding = exported.partition("The judge rejected the work")[2][:400]
     assert "The last row is lost" in finding
     assert "a1B2" not in exported
+
+
+@pytest.mark.parametrize("form", ["md", "html", "compare"])
+def test_a_run_with_a_serious_finding_has_no_tick(home, form):
+    log = finished()
+    log.turn("Well?")
+    log.step("Let me look again. " * 100)
+    log.save(home)
+    command = ("compare", log.id, log.id) if form == "compare" else ("export", log.id, "--format", form)
+    shown = cli.dshw("--home", home, *command).stdout
+    assert "▲ done" in shown
+    assert "✓ done" not in shown

@@ -2,11 +2,12 @@
 
 from dshw.base.text import one_line
 from dshw.insight.activity import Activity, Approval, Command, Deed, File, GuardAction
+from dshw.sessions.tools import kind_of
 from dshw.sessions.trace import Trace
 from dshw_tui.present import figures, glyphs, span_texts
 from dshw_tui.present.document import Document, diff_lines
 from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined
+from dshw_tui.present.lines import Line, Piece, Role, fit, joined
 from dshw_tui.present.span_rows import STATUS_WORDS
 
 _APPROVALS: dict[Approval, tuple[str, Role]] = {
@@ -41,7 +42,9 @@ def commands_heading(activity: Activity) -> Line:
 
 
 def file_line(file: File) -> Line:
-    counts: Line = [(flush_right(f"+{file.count('+')}", 6), "good"), (flush_right(f"-{file.count('-')}", 6), "bad")]
+    about = "~" * file.is_approximate
+    added, removed = f" {about}+{file.count('+')}", f" {about}-{file.count('-')}"
+    counts: Line = [(added.rjust(6), "good"), (removed.rjust(6), "bad")]
     edits = t("{count} edits", count=len(file.edits)) if len(file.edits) > 1 else ""
     return [*counts, (f"  {file.path}  ", "plain"), (edits, "dim")]
 
@@ -68,6 +71,8 @@ def _ending(command: Command) -> Piece:
         return t("not run"), "warn"
     if command.status == "failed":
         return command.span.outcome or t(STATUS_WORDS["failed"]), "bad"
+    if command.status == "ok" and kind_of(command.span.name, {}) == "code":  # which has no exit code
+        return t("returned"), "dim"
     if command.status == "ok":  # the call went well, which says nothing of the command
         return t("exit {code}", code="?"), "dim"
     return t(STATUS_WORDS[command.status]), "warn"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from dshw.base.diffs import line_diff
+from dshw.base.diffs import APPROXIMATE, line_diff
 from dshw.base.limits import MIB
 from dshw.base.text import clean, one_line
 from dshw_tui.present.i18n import t
@@ -82,7 +82,12 @@ class Document:
 
 
 def diff_lines(changes: Iterable[str]) -> list[Line]:
-    return [[(change, _DIFF_ROLES.get(change[:1], "plain"))] for change in changes]
+    return [[(diff_line(change), _DIFF_ROLES.get(change[:1], "plain"))] for change in changes]
+
+
+def diff_line(change: str) -> str:
+    """Return a line of a diff, with its closing note in the user's language."""
+    return "\\ " + t("Approximate: some of these lines may be unchanged.") if change == APPROXIMATE else change
 
 
 def _highlight(text: str, language: str) -> list[Line]:

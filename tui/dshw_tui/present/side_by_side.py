@@ -56,7 +56,7 @@ def _lines(text: str) -> list[str]:
 def _rows(ours: list[str], theirs: list[str], width: int) -> Iterator[Line]:
     equal: list[str] = []  # since the last difference
     our_at = their_at = 0
-    for our_next, their_next in (*matches(ours, theirs), (len(ours), len(theirs))):
+    for our_next, their_next in (*matches(ours, theirs).pairs, (len(ours), len(theirs))):
         if our_next > our_at or their_next > their_at:
             yield from _shared(equal, width, fold=True)
             equal = []

@@ -196,8 +196,9 @@ function openRun(number, position) {
   byId("time").replaceChildren(...run.time.map(share));
   byId("problem").disabled = !run.troubles.length;
   list("findings", run.findings.map(({ text, grade, row }) => button(grade, () => goTo(row ?? 0), text)));
-  list("files", run.files.map(({ path, added, removed, rows }) =>
-    button("", () => goToNextOf(rows), make("span", "", path), make("span", "good", `+${added}`), make("span", "bad", `-${removed}`))));
+  list("files", run.files.map(({ path, added, removed, approximate, rows }) =>
+    button("", () => goToNextOf(rows), make("span", "", path),
+      make("span", "good", `${approximate ? "~" : ""}+${added}`), make("span", "bad", `${approximate ? "~" : ""}-${removed}`))));
   arrange();
   goTo(run.rows[position] ? position : run.start || Math.max(0, run.rows.findIndex((row) => row.kind === "turn")));
 }

@@ -15,6 +15,7 @@ from typing import Any
 
 import dshw
 from dshw.base import jsontext
+from dshw.base.diffs import APPROXIMATE
 from dshw.base.text import clean, one_line
 from dshw.insight.export.bundle import Bundle, Run
 from dshw.sessions.outline import Outline, Row
@@ -140,5 +141,6 @@ def _files(run: Run, outline: Outline) -> list[dict[str, Any]]:
             rows[path].append(position)
     return [
         {"path": path, "added": signs.count("+"), "removed": signs.count("-"), "rows": rows[path]}
+        | ({"approximate": True} if APPROXIMATE[0] in signs else {})
         for path, signs in diffs.items()
     ]

@@ -9,6 +9,7 @@ from dshw.insight.export.texts import Texts
 from dshw.insight.findings import Finding
 from dshw.sessions.spans import Span
 from dshw_tui.present import cycle_words, figures
+from dshw_tui.present.document import diff_line
 from dshw_tui.present.finding_texts import amount_of
 from dshw_tui.present.i18n import explain, t
 from dshw_tui.present.lines import Piece
@@ -42,7 +43,7 @@ def facts(run: Run) -> list[tuple[str, str]]:
     own, cached = session.own, session.own.usage.cached_share
     with_subagents = figures.cost(session.with_subagents, session.partial) if session.subagents.requests else ""
     found = {
-        t("status"): status(session.status)[0],
+        t("status"): status(session.status, any(finding.is_serious for finding in run.findings))[0],
         t("cost"): figures.cost(own, session.partial),
         t("with subagents"): with_subagents,
         t("judge"): figures.cost(session.judge) if session.judge_charges else "",
@@ -95,7 +96,7 @@ def sections(run: Run, span: Span) -> Iterator[Section]:
         Section(t("Answer"), texts.answer, "prose"),
         *_arguments(texts),
         Section(t("Output"), texts.output, "code"),
-        *(Section(change.path_from(cwd), "\n".join(change.diff()), "diff") for change in texts.changes),
+        *(Section(change.path_from(cwd), "\n".join(map(diff_line, change.diff())), "diff") for change in texts.changes),
         Section(t("Error"), texts.error, "error"),
     ]
     yield from (section for section in every if section.text)
