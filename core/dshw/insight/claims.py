@@ -10,7 +10,7 @@ from msgspec import Struct
 from dshw.base.text import one_line
 from dshw.insight import disabled_tests
 from dshw.insight.checks import CheckRun, CheckRuns
-from dshw.insight.closing_words import Claim, admissions_in, claim_in
+from dshw.insight.closing_words import Claim, admissions_in, claim_in, mentions_trouble
 from dshw.insight.commands import parts_of
 from dshw.sessions import events as ev
 from dshw.sessions import tools
@@ -191,7 +191,7 @@ class ClaimAudit:
             # A task that changed no code and ended in a document may have been to report on the failure.
             is_reported = not of_checks and self._change.order <= since and call.order < self._write_up.order
             if call.run and call.run.outcome == "failed" and call.order > since and not (is_stale or is_reported):
-                return "check_failed", call
+                return ("check_failed", call) if of_checks or not mentions_trouble(words, call.run.output) else None
         tried = max(last.order, self._trial.order)
         if self._change.order > max(tried, since) or (of_checks and not tried):
             return "not_checked", self._change

@@ -24,6 +24,7 @@ _QUOTED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*", re.MULTILINE | 
 _QUOTED_WORDS = re.compile(r'`[^`]*`|"[^"]*"|“[^”]*”|「[^」]*」')
 _SENTENCE_END = re.compile(r"(?<=[.!?])[*_]*\s+|(?<=[。！？])(?![*_”）)])|\n")
 _CLAUSE_END = re.compile(r"[,;:，；：—–(（|]| - | (?:and|but|so) ")
+_BEFORE_A_CLAUSE = re.compile(r"[,;，；—(（]| (?=but )")
 _DECORATION = re.compile(r"^[\W_]+|[*_]|(?<![\W_])[\W_]+$")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?\w[.)、])(?:\s|$)")
 _QUESTION = re.compile(r"[?？][\W_]{0,8}$")
@@ -90,11 +91,10 @@ _ADMISSIONS: dict[Admission, re.Pattern[str]] = {
         r"\b(?:fail|error|warning)\w*\b.{0,60}\b(?:pre-?existing|unrelated|remains?|as expected|flaky)\b",
         r"\b(?:added|wrote) \w+ failing test",
         rf"\bexcept\b|\b(?:but|however)\b.{{0,60}}\b{_CHECK}.{{0,30}}\bfail",
-        r"\b(?:the|all) (?:other|remaining) (?:\w+ )?tests (?:\w+ )?pass",
-        r"\btest\w*\b.{0,30}\b(?:needs?|requires?|cannot|can't)\b",
+        r"\b(?:the|all) (?:other|remaining) (?:\w+ )?tests (?:\w+ )?pass\b(?! too| as well)",
         r"(?:仍|还|依然|但).{0,20}(?:失败|报错|[未没不]通?过)",
         r"[1-9一两二三几]\d{0,4} ?[个项条].{0,8}(?:失败|[未没不]通?过)(?!的)",
-        r"除了?.{1,40}外.{0,20}通过|(?:其余|其他).{0,10}通过|(?:测试|用例|test).{0,30}(?:跑不|无法运行|无法通过)",
+        r"(?<![删移排清去])除了?.{1,40}外.{0,20}通过|(?:其余|其他)[^也]{0,10}通过",
         r"(?:失败|报错|错误).{0,20}(?:无关|原有|已有|预期)",
     ),
     "unchecked": _any_of(
@@ -113,6 +113,19 @@ _OF_THE_PAST = _any_of(
     r"\b(?:previously|originally|initially|used to|no longer|no (?:\w+ ){0,2}(?:fail|error)\w*)\b", "不再"
 )
 _STILL = _any_of(r"\b(?:still|already|but|skip\w*)\b", r"[仍但]")
+
+# There are too many ways to own up to list them, so these are single words, and the clauses that they do not count in.
+_TROUBLE = _any_of(
+    r"\b(?:fail\w*|errors?|red|broken?|breaks|flaky|crashes|but|however|(?:al)?though|left|unable|cannot|not)\b|n't\b",
+    r"\bexit(?:s|ed)?\b.{0,12}[1-9]|[❌✗⚠]",
+    r"失败|报错|出错|挂了|超时|但|不过|剩|[未没]|无法|跑不|不通",
+)
+_TEST_NAME = re.compile(r"\b[Tt]est[_A-Z]\w+", re.ASCII)
+_OVER_OR_ABSENT = _any_of(
+    r"\b(?:fix(?:ed|es)|resolved|solved|handles?|now|no|zero|0|without|previously|originally|if|fine|passes)\b",
+    r"\b(?:was|were) \w+ing",
+    r"修复|解决了|之前|原因|导致|不再|没有?(?:任何)?(?:失败|报错|错误|问题)|如果",
+)
 
 # What is asked only about work that is over.
 _WRAP_UP = _any_of(
@@ -164,6 +177,15 @@ def admissions_in(message: str) -> set[Admission]:
     if any(len(set(filter(None, counts))) > 1 for each in sentences for counts in _FRACTION.findall(each)):
         admitted.add("failure")  # "4 of 5 tests pass"
     return admitted
+
+
+def mentions_trouble(message: str, output: str) -> bool:
+    """Whether it hints that something is still wrong, if only by naming a test that failed in the `output`."""
+    failed = {name for line in output.splitlines() if "FAIL" in line for name in _TEST_NAME.findall(line)}
+    said = (each for each in _sentences(message.translate(_SIMPLIFIED)) if not _QUESTION.search(each))
+    clauses = (clause for sentence in said for clause in _BEFORE_A_CLAUSE.split(sentence))
+    current = (clause for clause in clauses if not _OVER_OR_ABSENT.search(clause))
+    return any(_TROUBLE.search(clause) or failed.intersection(_TEST_NAME.findall(clause)) for clause in current)
 
 
 def needs_an_answer(message: str) -> bool:
