@@ -51,12 +51,31 @@ WITH_A_PASSWORD = [
     "Copy this password into the form:\n\n  {}",
     "把数据库的密码改成{}吧",
     "用 admin / {} 登录",
+    "请用 {} 这个密码登录",
+    "初始密码（首次登录后修改）：{}",
+    "密码(测试环境): {}",
+    "密码【{}】",
+    "密码＝{}",
+    "密码\u3000{}",
+    "password → {}",
+    "Password for 'https://ann@git.test': {}",
+    'resource "random_password" "db" {{\n  id     = "none"\n  result = "{}"\n}}',
+    "snmp-server community {} RO",
+    "snmpwalk -v2c -c {} switch",
+    "enable secret 0 {}",
+    "kubectl create secret generic db --from-literal=first={}",
+    "az keyvault secret set --name db --value {}",
+    'pymysql.connect("db", "ann", "{}", "shop")',
+    "page.getByLabel('Password').fill('{}')",
+    'driver.find_element(By.ID, "pwd").send_keys("{}")',
+    "echo -n '{}' > secrets/db_password.txt",
 ]
 WITH_A_KEY = [
     '{{"mapsKey": "{}"}}',
     '{{"kty": "oct", "k": "{}"}}',
     '"SecretString": "{{\\"stripe\\":\\"{}\\"}}"',
     "here's the key: {}",
+    "API key (read-only): {}",
     "接口的密钥 {} 你试试",
     "Name   Access   Value\nkey1   full     {}",
     "secrets:\n  stripe: {}",
@@ -66,6 +85,8 @@ SHAPES = [
     *((template, KEY) for template in WITH_A_KEY),
     ("cache:\n  password: {}", "20240817"),
     ("cache:\n  password: {}", "purple monkey dishwasher"),
+    ('psk="{}"', "purple monkey dishwasher"),
+    ("BACKUP_PASSPHRASE={}", "purple monkey dishwasher"),
     ("JWT_SECRET={}", "my-long-signing-phrase"),
     ("password = {}", "#kL9mq2x"),
     ("the password is {}.", "bluewhale"),
@@ -93,6 +114,11 @@ ORDINARY = [
     "-----BEGIN CERTIFICATE-----\n" + "\n".join(KEY_LINES) + "\n-----END CERTIFICATE-----",
     "kind: ConfigMap\ndata:\n  mode: fast2go\n---\nkind: Secret\ntype: Opaque",
     "They reset the password through email, or pass SCTE-35 signals.",
+    'pass: "all of the checks"',
+    "重置密码（见 RFC6238）之后再登录",
+    "page.getByLabel('Password').fill(password2)",
+    "echo build2024 > password_policy.txt",
+    "kubectl create configmap app --from-literal=mode=fast2go",
     "The password is incorrect. 密码错误，请重试。",
     "root:x:0:0:root:/root:/bin/bash, see src/admin/Users2.tsx",
 ]
@@ -114,6 +140,11 @@ def test_only_the_secret_is_masked_and_only_once(template, secret):
     assert Redactor().text(template.format(MASK)) == template.format(MASK)
 
 
+def test_each_of_several_generated_passwords_is_masked():
+    state = '{{"result": "{}", "special": true}}, {{"result": "{}", "special": true}}'
+    assert Redactor().text(state.format(PASSWORD, "Heron774!xq")) == state.format(MASK, MASK)
+
+
 @pytest.mark.parametrize("text", ORDINARY)
 def test_what_is_no_secret_stays(text):
     assert Redactor().text(text) == text
@@ -129,6 +160,7 @@ def test_what_is_no_secret_stays(text):
     escapes=st.integers(0, 2),
     cuts=st.lists(st.integers(0, 300), max_size=12),
 )
+@example(("password: {}", "purple monkey dishwasher"), "{n}: ", 1, "\n", [], 1, [])
 @example(SHAPES[6], "{n}: ", 9, "\n", [12, 40], 2, [50])
 def test_no_gutter_colour_escape_or_split_unmasks_a_secret(shape, gutter, first, ending, colours, escapes, cuts):
     template, secret = shape

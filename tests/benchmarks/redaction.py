@@ -29,7 +29,7 @@ HOSTILE = [
     *("password ", "password=", "password:\n ", "user,password\n", "a,password#\n", "name: TOKEN\n", "secrets: ["),
     *("://a:", "eyJ", "sk-", "-eyJaaaaaaaaaaaa", "curl ", "echo ", "machine a ", "cookie: a=", "login a ", ":5432:a"),
     *("kind: Secret\n", '"kind": "Secret"', "-----BEGIN PRIVATE KEY-----", "insert into a (pass) values (", "bearer "),
-    *('"kty"', "${PASSWORD:", "key  a", "admin/"),
+    *('"kty"', "${PASSWORD:", "key  a", "admin/", "create secret ", '"random_password"', "密码（", "echo a > "),
     *("DB_PASSWORD=Kfo7wm#\n", "TOKEN=aaaaaaaaKfo7#-\n", "[REDACTED].Xk9Bn4", "Zq8x3Lm9" * 8 + "\n"),
 ]
 

@@ -29,6 +29,7 @@ _REST = re.compile(r"[!#-&(-_a-~]*")
 _FIELD_END = re.compile(r"[&;,](?=[\w.-]+=(?![=,]|$)|[A-Za-z_]{3,16}=?$|$)|&&|\|\||</|[;,]?\\$|[;,]$")
 _LINE_END = re.compile(r"""[ \t]*(?:\r|$|[ \t]#|["'](?:[,}\]]|\r?$))""", re.MULTILINE)
 _MORE_WORDS = re.compile(r"(?: [a-z]{2,16}){2,23}")
+_PHRASE = re.compile(r"(?i)(?:phrase|mnemonic)$")
 _FALLBACK = re.compile(
     r"""\$\{[\w.]+:[-=]?+(?!\?)([^${}]+)\}|[\w.]+(?:[(\[]["']\w+["'][)\]])? (?:\|\||\?\?|or) ["']([^"'\n]+)["']"""
 )
@@ -38,6 +39,7 @@ _OPTION = re.compile(r"--|-[A-Z][a-z]")
 _COOKIES = re.compile(r"[\"']?[\w.$-]{1,64}=[^=]")
 _IDENTIFIER = re.compile(r"[A-Za-z_$][A-Za-z_$]*\d?")
 _STATEMENT = re.compile(r"(?<!\w)(?:ENV|ARG|setx?|setenv|export|#define|set -\w+|SET) +$")
+_LONGEST_GUTTER = 192
 _DEFAULT_PASSWORDS = frozenset(
     ["admin", "changeme", "elastic", "example", "guest", "minioadmin", "mysql", "oracle", "postgres", "redis", "root"]
 )
@@ -115,7 +117,7 @@ def _is_quoted_secret(name: str, kind: Kind, quoted: re.Match[str], sign: re.Mat
     if kind is Kind.SECRET and "secret" in words_of(name) and sign["sign"]:  # often a phrase, as a password is
         is_a_phrase = words_of(name)[-1] == "secret" and value.islower() and 0 < value.count(" ") < 4
         return values.fits(Kind.PASSWORD if is_a_phrase else Kind.SHORT, value) or values.fits(kind, value)
-    return values.fits(kind, value)
+    return values.fits(kind, value) or (kind is Kind.SHORT and bool(sign["sign"]) and values.is_a_passphrase(value))
 
 
 def _is_variable(name: str, sign: re.Match[str]) -> bool:
@@ -139,6 +141,8 @@ def _bare_secret(
         value = value.partition("<")[0]
         end = start + len(value)
         is_secret = text.startswith(("<", "]]>"), end) and values.fits(kind, value)
+    elif _PHRASE.search(name) and (words := _passphrase_end(text, name_start, sign, end, value)):
+        is_secret, end = True, words  # after any other variable, the words may be a command
     elif _is_variable(name, sign) and not (text.startswith((",", ")"), end) and _IDENTIFIER.fullmatch(value)):
         is_secret = _is_variable_secret(kind_of_variable(name), value)
     elif kind >= Kind.SHORT and sign[0] == "=" and name_start and text[name_start - 1] in "?&;":  # never code
@@ -185,11 +189,13 @@ def _is_a_setting(text: str, start: int, name: str, sign: re.Match[str], end: in
 
 
 def _starts_its_line(text: str, start: int) -> bool:
-    """Whether only a gutter, or the quote that opens a string, is before `start`."""
+    """Whether only a gutter is before `start`, in its line or in the string that a quote has opened."""
+    earliest = max(0, start - _LONGEST_GUTTER)
+    opening = max(text.rfind(sign, earliest, start) for sign in "\"'\n") + 1
+    if opening and (inner := line_at(text[opening : start + 1], 0)) and inner.body >= start - opening:
+        return True
     line = line_at(text, start)
-    return text[max(0, start - 32) : start].rstrip(" ").endswith(('"', "'")) or (
-        line is not None and line.body >= start
-    )
+    return line is not None and line.body >= start
 
 
 def _is_setting_secret(kind: Kind, value: str, name: str, sign: re.Match[str]) -> bool:
@@ -223,9 +229,7 @@ def _passphrase_end(text: str, start: int, sign: re.Match[str], end: int, value:
         and (more := _MORE_WORDS.match(text, end))
         and _LINE_END.match(text, more.end())
     ):
-        words = [value, *more[0].split()]
-        if all(len(word) > 2 for word in words) and sum(map(is_ordinary, words)) <= len(words) // 4:
-            return more.end() if value.isalpha() and _starts_its_line(text, start) else 0
+        return more.end() if values.is_a_passphrase(value + more[0]) and _starts_its_line(text, start) else 0
     return 0
 
 

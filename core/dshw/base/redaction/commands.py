@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dshw.base.redaction import values
-from dshw.base.redaction.names import Kind
+from dshw.base.redaction.names import Kind, kind_of
 from dshw.base.redaction.rules import Finder, rule
 from dshw.base.redaction.spans import Span
 
@@ -30,7 +30,9 @@ _PASSWORD_OPTIONS = {
     "-w": "ldapsearch,ldapadd,ldapmodify,ldapwhoami,ldapdelete,add-generic-password,add-internet-password",
     "-s": "ldappasswd,slappasswd",
     "-k": "openssl enc,nuget push",
+    "-c": "snmpwalk,snmpbulkwalk,snmpget,snmpset",
     "-N": "ssh-keygen",
+    "--value": "keyvault secret set",
     "-pw": "plink,pscp,putty",
     "-password": "influx",
     "-String": "ConvertTo-SecureString",
@@ -59,6 +61,10 @@ _URL_TOKEN = re.compile(r"://([\w-]{20,256})(?::|:x-oauth-basic)?@")
 _DSN = re.compile(r"""(?<![\w.-])[\w.-]{1,64}:(?!//)([^\s"'`]{1,128})$""")
 _COOKIE = re.compile(r"""(?:;| ?["']?) *[\w.-]{1,64}=([^\s;"'`]{0,4096})""")
 _MOST_COOKIES = 64
+_ONE_COMMAND = re.compile(r"(?:[^\n|;]|(?<=\\)\n){0,1024}")
+_LITERAL = re.compile(rf"""--from-literal[= ]["']?[\w.-]{{1,64}}={_ARGUMENT}""")
+_REDIRECTED = re.compile(rf"(?:-\w+ )?{_ARGUMENT} ?> ?(?:[\w.~-]{{0,64}}/){{0,12}}(?P<file>[\w.-]{{1,64}})")
+_TYPED = re.compile(r"""["'\]]{1,3}\)\.(?:fill|type|send_keys|sendKeys|setValue)\((["'])([^"'\n]{1,256})\1""")
 _PGPASS = re.compile(
     r"""(?m):(?:\d{4,5}|\*):(?:[A-Za-z_][\w-]{0,63}|\*):[A-Za-z_*][\w.@-]{0,63}:([^\s"':][^\s"']{2,255})(?=["']|\r?$)"""
 )
@@ -85,6 +91,26 @@ def _in_cookies(text: str, _: int, at: int) -> Iterator[Span]:
         ):
             yield cookie.span(1)
         at = cookie.end()
+
+
+def _in_literals(text: str, _: int, end: int) -> Iterator[Span]:
+    command = _ONE_COMMAND.match(text, end)
+    for literal in _LITERAL.finditer(text, end, command.end() if command else end):
+        if values.fits(Kind.HINT, literal[literal.lastindex or 0]):
+            yield literal.span(literal.lastindex or 0)
+
+
+def _written_to_a_file(text: str, _: int, end: int) -> Iterator[Span]:
+    if (echo := _REDIRECTED.match(text, end)) and kind_of(echo["file"].removesuffix(".txt")) >= Kind.SECRET:
+        group = next(group for group in (1, 2, 3) if echo[group])
+        if "=" not in echo[group].rstrip("=") and _could_be_a_password(echo[group]):
+            yield echo.span(group)
+
+
+def typed_into(text: str, end: int, kind: Kind) -> Iterator[Span]:
+    """Yield what a browser's test types into the field whose name ends at `end`."""
+    if (typed := _TYPED.match(text, end)) and values.fits(min(kind, Kind.SHORT), typed[2]):
+        yield typed.span(2)
 
 
 def pgpass(text: str) -> Iterator[Span]:
@@ -117,6 +143,10 @@ FINDERS: list[tuple[list[str], Finder]] = [
         "jwt.sign(,jwt.verify(,jwt.encode(,jwt.decode(,createhmac(",
         r"""(?:\{[^{}\n]{0,256}\}|["']?[\w.]{1,64}["']?), ?["']([^"'\s]{6,256})["']""",
     ),
+    _after("snmp-server community,rocommunity,rwcommunity", rf" +(?!public\b|private\b){_ARGUMENT}"),
+    rule(["enable secret ", "privilege 15 secret "], r"(?:\d )?([^\s\"']{6,256})", values.looks_chosen),
+    (["create secret "], _in_literals),
+    (["echo "], _written_to_a_file),
     _after("wpa_passphrase", rf" +{_WORD}{_ARGUMENT}"),
     _after("wifi connect", rf"{_SAME_COMMAND} password {_ARGUMENT}"),
     _after("vault login,add-authtoken,unseal", r" +([\w.+/=-]{20,256})"),
@@ -152,7 +182,7 @@ FINDERS: list[tuple[list[str], Finder]] = [
         r"""(?:["'][^"'\n]{0,128}["']|[\w.]{1,64}), ?["']([^"'\s]{6,256})["']""",
     ),
     _after(
-        "getconnection(,mysqli(,mysqli_connect(,mysql_connect(,new pdo(",
+        "getconnection(,mysqli(,mysqli_connect(,mysql_connect(,pymysql.connect(,mysqldb.connect(,new pdo(",
         r"""(?:(?:"[^"\n]{0,256}"|'[^'\n]{0,256}'|[$\w.]{1,64}), ?){2}["']([^"'\s]{4,256})["']""",
     ),
     (["cookie:", 'cookie":', "cookie':"], _in_cookies),

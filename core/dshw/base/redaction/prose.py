@@ -14,17 +14,21 @@ LOGIN_CUES = ("log in", "login", "logged in", "sign in", "signin", "credentials"
 
 ACCOUNT_CUES = ("admin/", "admin /", "admin:", "root/", "root /", "root:")
 
-_WORD = re.compile(r"""[ \t*`"'“”‘’「」(（]{0,16}+([!#-&(-_a-~]{1,256}|[\u4e00-\u9fff]{1,16}|[，：,])""")
+_WORD = re.compile(
+    r"""[ \t\u3000*`"'“”‘’「」『【《(（]{0,16}+([!#-&(-_a-~]{1,256}|[\u4e00-\u9fff]{1,16}|[，：＝→—,])"""
+)
+# Says which secret is meant, between its name and the sign that hands it over.
+_ASIDE = re.compile(r"(?: ?[(（][^()（）\n]{1,48}[)）]| for '[^'\s]{1,128}')(?= ?[:：是为]| is )")
 _PLAIN = re.compile(
     r"[A-Za-z][a-z]*(?:'s)?[,:)]{0,2}|[A-Z]{2,8}[,:]?|\d{1,2}:?|[\w.-]+@[\w.%-]+:|[\w.-]{1,32}:|[-=,:>]{1,2}"
 )
 _LINKS = frozenset(["is", "was", "to", "be", "now", "as", "with", "use", "it's", "'s", "are", "=", "-", "->", "=>"])
-_CHINESE_LINKS = tuple("是为成用：了")
+_CHINESE_LINKS = tuple("是为成用：了＝→—")
 _DESCRIBES = re.compile(r"[a-z]+(?:ed|ing|ly|ble|ive|al|[ae]nt|[ao]ry|ous|ion|ful|less|ete|ect|ong|ort|ere|own)")
 _SENTENCE_END = re.compile(r"""[`"'”’」]?(?:[.,!，。；]?(?:\r?\n|$)|[.,] |[，。；]|\.?["'](?:[,}\]"]|$))""")
 _AFTERWARDS = re.compile(
     r"""(?<![!#-&(-_a-~])([!#-&(-_a-~]{6,128})[`"']? ?(?:(?:is|as|for) (?:the|my|your|our|its|a) (?:\w+ ){0,2}"""
-    r"|(?:是|作为|就是|当)[\u4e00-\u9fff]{0,6})$"
+    r"|(?:是|作为|就是|当|这个|这串)[\u4e00-\u9fff]{0,6})$"
 )
 _PAIR = re.compile(
     r"""(?<![A-Za-z0-9_/:.-])[`"']?[A-Za-z][\w.@-]{1,48}[`"']?(?: ?/ ?|:| and )[`"']?([!#-&(-.0-_a-~]{6,64})"""
@@ -34,14 +38,15 @@ _PAIR_LEAD = re.compile(
 )
 _ONLY_SHORT_WORDS = re.compile(r"(?:,? [A-Za-z][a-z]{0,13}+){9}|(?:,? [A-Za-z][a-z]{0,13}+){0,9}+(?:[.;]\s|\n)")
 _UP_TO_A_COLON = re.compile(r"[^\n{=]*[:：](?= ?\r?\n)")
-_NO_SENTENCE = re.compile(r'"|,[!-~]')
+_NO_SENTENCE = re.compile(r"""["]|'[)\]]|,[!-~]""")
 _SIGN_OR_YEAR = re.compile(r"[@#!$%^&*]|[a-z]_?\d{3}")
 _MOST_WORDS = 9
 
 
 def handed_over(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
     """Yield the secret in the words that follow a mention of one at `text[start:end]`, or just before it."""
-    at, is_linked = end, False
+    aside = _ASIDE.match(text, end)
+    at, is_linked = aside.end() if aside else end, False
     is_plain = kind <= Kind.SECRET and _ONLY_SHORT_WORDS.match(text, end)  # as most sentences about keys are
     for count in () if is_plain or _NO_SENTENCE.match(text, end) else range(_MOST_WORDS):
         if not (match := _WORD.match(text, at)):

@@ -38,7 +38,7 @@ _REACH, _MOST_CHILDREN, _MOST_LINES = 400, 24, 400
 KUBERNETES_CUES = ("kind: secret", 'kind: "secret', 'kind": "secret', 'kind":"secret', "type: opaque", '"opaque"')
 MARKER_CUES = ("securestring", '"sensitive": true', '"sensitive":true', "sensitive = true")
 WEB_KEY_CUES = ('"kty"', "'kty'", "kty:")
-GENERATED_CUES = ('"special":', "special  ", "special =")
+GENERATED_CUES = ('"special":', "special  ", "special =", '"random_password"')
 
 
 def beside(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
@@ -53,9 +53,9 @@ def marked(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def generated(text: str, start: int, end: int) -> Iterator[Span]:
-    """Yield what Terraform's `random_password` made, which its state holds next to `special`."""
-    if (result := _RESULT.search(text, max(0, start - 256), end + 256)) and values.looks_chosen(result[1]):
-        yield result.span(1)
+    """Yield what Terraform's `random_password` made, which its state holds near that name or `special`."""
+    results = _RESULT.finditer(text, max(0, start - 256), end + 256)
+    yield from (result.span(1) for result in results if values.looks_chosen(result[1]))
 
 
 def web_key(text: str, start: int, end: int) -> Iterator[Span]:

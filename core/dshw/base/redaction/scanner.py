@@ -103,6 +103,7 @@ def _around_a_name(text: str, start: int, end: int, kind: Kind) -> list[Span]:
         return list(prose.handed_over(text, start, end, kind))
     if found := list(assignments.assigned(text, start, end, kind)):
         return found
+    found += commands.typed_into(text, end, kind)
     found += records.beside(text, start, end, kind)
     found += records.below(text, start, end, kind)
     found += tables.column(text, start, end, kind)

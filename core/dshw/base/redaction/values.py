@@ -76,6 +76,13 @@ def looks_chosen(value: str) -> bool:
     return not _JOINED_WORDS.fullmatch(value) or looks_random(value, 8)
 
 
+def is_a_passphrase(value: str) -> bool:
+    """Whether the value is several lower-case words that do not read as a description."""
+    words = value[:_SAMPLE].split(" ")
+    are_words = len(words) > 2 and value.islower() and all(len(word) > 2 and word.isalpha() for word in words)
+    return are_words and sum(map(is_ordinary, words)) <= len(words) // 4
+
+
 def is_a_numbered_name(value: str) -> bool:
     """Whether the value is like `parent2`. So is `hunter2`, which only the word for a password can tell."""
     return bool(_NUMBERED_NAME.fullmatch(value))
