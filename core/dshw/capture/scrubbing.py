@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from dshw.base.redaction import Memory, Redactor
+from dshw.base.redaction.printouts import Printouts
 from dshw.base.settings import Config
 from dshw.base.text import encodable, one_line
 from dshw.capture.calls import Call, Json, Response, purpose_of, usage_of
@@ -13,7 +14,8 @@ from dshw.sessions import tools
 
 class Scrubber:
     def __init__(self, config: Config, memory: Memory | None = None) -> None:
-        self.redactor = Redactor.from_config(config).remembering(memory or Memory())
+        self._memory, self._printouts = memory or Memory(), Printouts()
+        self.redactor = Redactor.from_config(config).remembering(self._memory)
         self.keeps_deltas = config.capture.deltas
         self._longest = config.capture.max_string
         self._fact = lru_cache(64)(lambda text: one_line(self.redactor.text(text)))  # the same few, call after call
@@ -31,6 +33,7 @@ class Scrubber:
         return self._cut(redacted) if self._longest else redacted
 
     def message(self, message: Any) -> Part:
+        self._learn_printouts(message)
         return part_of(self.value(message))
 
     def option(self, name: str, value: Any) -> Part:
@@ -47,12 +50,26 @@ class Scrubber:
             messages=messages,
         )
 
+    def _learn_printouts(self, message: Any) -> None:
+        """A result is a message of its own, or in older harnesses a block of one."""
+        for part in (message, *_blocks(message)) if isinstance(message, dict) else ():
+            if part.get("type") == "tool-call":
+                self._printouts.note_call(str(part.get("id")), str(part.get("arguments")))
+            elif "toolCallId" in part and self._printouts.is_waiting:
+                output = "".join(str(block.get("text", "")) for block in _blocks(part))
+                self._memory.add(self._printouts.secrets_in(str(part["toolCallId"]), output))
+
     def _cut(self, value: Any) -> Any:
         if isinstance(value, str) and len(value) > self._longest:
             return f"{value[: self._longest]}…[{len(value) - self._longest} more characters]"
         if isinstance(value, dict):  # a block's type and ids give the rest its meaning
             return {key: item if key in ("type", "role", "id") else self._cut(item) for key, item in value.items()}
         return list(map(self._cut, value)) if isinstance(value, list) else value
+
+
+def _blocks(holder: Json) -> list[Json]:
+    content = holder.get("content")
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
 
 
 def conclude(call: Call, response: Response, ended_ms: int, aborted: bool = False) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dshw.base.known_secrets import Kinship
 from dshw.base.redaction import Memory, Redactor
+from dshw.base.redaction.printouts import Printouts
 from dshw.sessions import events as ev
 from dshw.sessions.home import session_folders
 from dshw.sessions.layout import LogFile, current_log
@@ -27,7 +28,7 @@ def find_log(home: Path, session: str) -> LogFile | None:
 
 class Reading(NamedTuple):
     links: list[Kinship]  # that the log names
-    offset: int | None  # where to go on from; None if the log ends in the middle of a record
+    offset: int | None  # where to go on from; None if the log ends in the middle of a record, or before a secret
 
 
 def session_in(log: LogFile) -> str | None:
@@ -40,18 +41,25 @@ def session_in(log: LogFile) -> str | None:
 def learn_from(log: LogFile, session: str, memory: Memory, offset: int = 0) -> Reading:
     """Add to the memory the secrets in the rest of the log, as far as it can be read."""
     reader, redactor, links = LogReader(Path(log.path), offset), Redactor().remembering(memory), []
+    printouts = Printouts()
     with suppress(OSError):  # whoever needs the log itself reports that
         for events in reader.read():
             for event in events:
                 for text in _texts(event):
                     redactor.learn(text)
-                if isinstance(event, ev.SubagentStarted):
+                if isinstance(event, ev.ToolCall):
+                    printouts.note_call(event.call_id, event.arguments)
+                elif isinstance(event, ev.ToolResult):
+                    memory.add(printouts.secrets_in(event.call_id, event.text))
+                elif isinstance(event, ev.Answer):  # a result that has not come by now never will
+                    printouts = Printouts()
+                elif isinstance(event, ev.SubagentStarted):
                     links.append(Kinship(event.child_id, session, subagent=True))
                 elif isinstance(event, ev.ForkPoint):  # the subagents so far were its parent's
                     links.clear()
     if reader.header and reader.header.parent:
         links.append(Kinship(session, reader.header.parent, reader.header.subagent))
-    return Reading(links, None if reader.lines.tail else reader.lines.offset)
+    return Reading(links, None if reader.lines.tail or printouts.is_waiting else reader.lines.offset)
 
 
 def recall_from(log: Path, memory: Memory) -> None:

@@ -11,6 +11,7 @@ from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.redaction import Redactor
 from dshw.base.redaction.leftovers import Leftover
+from dshw.base.redaction.printouts import printed_secrets
 from dshw.insight.explain import Examiner
 from dshw.insight.export.relatives import recall_for_file
 from dshw.insight.export.sweep import Sweep, without
@@ -60,6 +61,8 @@ def gather(
     sweep = Sweep(redactor.remembering(shared_memory()), pulse, lists_leftovers=True)
     recall_for_file([run.trace.session for run in runs], sweep.memory)
     sweep.overhear(prehistory(runs[0].trace.session, pulse))
+    for texts in (texts for run in runs for texts in run.texts.values()):
+        sweep.memory.add(printed_secrets(texts.arguments, texts.output))
     return Bundle(sweep.of(runs), sweep.count, sweep.leftovers())
 
 
