@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from dshw_tui.demo import demo_home
-from dshw_tui.present.figures import use_currency
-from dshw_tui.present.i18n import use_catalog
+from dshw_tui.text.figures import use_currency
+from dshw_tui.text.i18n import use_catalog
 from tests.support.llama import llama_server
 from tests.support.logs import NOW_MS
 

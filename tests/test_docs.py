@@ -7,12 +7,12 @@ from contextlib import suppress
 import click
 import pytest
 
-from dshw.base.config import load_config
-from dshw.base.settings import Config
+from dshw.settings import Config
+from dshw.settings.loading import load_config
 from dshw_tui.cli import root
-from dshw_tui.cli.common import refuse_options
-from dshw_tui.keymap import Keymap
+from dshw_tui.console.common import refuse_options
 from dshw_tui.keys import ACTIONS, VERBS
+from dshw_tui.ui.keymap import Keymap
 from tests.support import references
 from tests.support.cli import dshw, dshw_json
 from tests.support.manual import PAGES, ROOT, anchors, blocks, links, quoted, read, tables
@@ -149,7 +149,7 @@ def test_every_field_and_fault_is_described(demo):
     trace = dshw_json("--home", demo, "trace", session["id"])
     fields = {*session, *session["cost"], *trace["time"], *(field for span in trace["spans"] for field in span)}
     assert fields - set(quoted("docs/commands.md")) == set()
-    faults = re.findall(r'problem\(\s*"(\w+)"', read("core/dshw/sessions/faults.py"))
+    faults = re.findall(r'problem\(\s*"(\w+)"', read("core/dshw/sessions/problems.py"))
     assert set(faults) - set(quoted("docs/logs.md")) == set()
 
 

@@ -10,12 +10,12 @@ import pytest
 from rich.cells import cell_len
 
 from dshw.base.errors import problem
-from dshw_tui.cli.help import CLICK_TEXTS, OPTION_TEXTS
+from dshw_tui.console.help import CLICK_TEXTS, OPTION_TEXTS
 from dshw_tui.demo.writer import _SYSTEM_PROMPT, _TOOLS, Call
-from dshw_tui.keymap import shown
 from dshw_tui.keys import VERBS
-from dshw_tui.present.i18n import explain, read_catalog, use_catalog
-from dshw_tui.present.lines import text_of, wrap
+from dshw_tui.text.i18n import explain, read_catalog, use_catalog
+from dshw_tui.text.lines import text_of, wrap
+from dshw_tui.ui.keymap import shown
 from tests.support.catalog import LANGUAGES, faults
 from tests.support.cli import dshw
 from tests.support.logs import writer

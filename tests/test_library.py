@@ -46,4 +46,4 @@ def test_a_warm_listing_loads_neither_the_screen_nor_the_reader(demo):
     dshw.Home(demo).sessions()
     loaded = loaded_by("from dshw_tui.cli import main; main()", "--home", demo, "sessions", "--json")
     assert "dshw.sessions.index" in loaded
-    assert not loaded & {"textual", "rich", "yaml", "zstandard", "dshw.sessions.reader"}
+    assert not loaded & {"textual", "rich", "yaml", "zstandard", "dshw.sessions.dsh.reader"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from dshw.base.settings import Config
+from dshw.settings import Config
 
 ROOT = Path(__file__).parents[1]
 SNAKE_CASE = re.compile(r"[a-z]+(_[a-z0-9]+)*")

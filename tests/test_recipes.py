@@ -4,11 +4,11 @@ import textwrap
 
 import pytest
 
-from dshw.base.settings import Config
+from dshw.extension.tools import ToolCall
 from dshw.guard.rules import load_rulebook
-from dshw.harness.tools import table
-from dshw.harness.tools.tool import ToolCall
-from dshw_tui.layout import Desk
+from dshw.harness import tool_table
+from dshw.settings import Config
+from dshw_tui.ui.layout import PaneLayout
 from tests.support.guarding import write_rules
 from tests.support.manual import blocks
 from tests.support.screen import running
@@ -25,9 +25,9 @@ def example(name):
 
 
 async def test_a_pane(demo, monkeypatch):
-    add, pane = Desk.add, example("FailuresPane")
+    add, pane = PaneLayout.add, example("FailuresPane")
     pane.KEY_SCOPES = ()  # the class outlives this test, and the table of keys does not have its scope
-    monkeypatch.setattr(Desk, "add", lambda desk, panes, *rest: add(desk, [*panes, pane()], *rest))
+    monkeypatch.setattr(PaneLayout, "add", lambda desk, panes, *rest: add(desk, [*panes, pane()], *rest))
     async with running(demo, (80, 24)) as screen:
         await screen.settled()
         await screen.press("1", "shift+tab")
@@ -35,10 +35,10 @@ async def test_a_pane(demo, monkeypatch):
 
 
 async def test_an_agent_tool(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "TOOLSETS", [example("TOOLSET")])
+    monkeypatch.setattr(tool_table, "TOOLSETS", [example("TOOLSET")])
     (tmp_path / "notes.txt").write_text("abc")
     call = ToolCall(home, Config(), workspace=tmp_path)
-    assert await table.ToolTable(Config()).run("file_size", {"path": "notes.txt"}, call) == {"bytes": 3}
+    assert await tool_table.ToolTable(Config()).run("file_size", {"path": "notes.txt"}, call) == {"bytes": 3}
 
 
 def test_a_guard_rule():

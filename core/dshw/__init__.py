@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dshw.base.errors import DshwError, Problem
+    from dshw.home import Home
     from dshw.pricing.usage import Spend, Usage
-    from dshw.sessions.home import Home
     from dshw.sessions.session import Session
     from dshw.sessions.spans import Span
     from dshw.sessions.timing import TimeSplit
@@ -26,7 +26,7 @@ __all__ = ["DshwError", "Home", "Problem", "Session", "Span", "Spend", "TimeSpli
 # Resolved on first use, so that a command pays only for the modules it needs.
 _MODULES = {
     "DshwError": "base.errors",
-    "Home": "sessions.home",
+    "Home": "home",
     "Problem": "base.errors",
     "Session": "sessions.session",
     "Span": "sessions.spans",

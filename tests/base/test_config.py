@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from dshw import DshwError
-from dshw.base.config import as_shape, load_config
-from dshw.base.settings import Config
-from dshw_tui.keymap import Keymap
+from dshw.settings import Config
+from dshw.settings.loading import as_shape, load_config
+from dshw_tui.ui.keymap import Keymap
 
 CLEAN = "theme: light\nbell: true\nprices:\n  - {model: 通义, input: 0.5, output: 2}\n"
 LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
@@ -93,7 +93,7 @@ def test_whatever_a_key_is_set_to_the_error_is_in_our_words_and_names_it():
 
 
 def test_the_example_is_valid_as_it_is_and_uncommented(write_config):
-    example = files("dshw_tui").joinpath("cli/config.example.yaml").read_text("utf-8")
+    example = files("dshw_tui").joinpath("settings/config.example.yaml").read_text("utf-8")
     assert load_config(write_config(example)) == Config()
     uncommented = load_config(write_config(re.sub(r"(?m)^# (?=[\w-]+:|  )", "", example)))
     assert Keymap(uncommented).key_for("next") == "e"

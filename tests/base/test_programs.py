@@ -12,7 +12,7 @@ from dshw.base import programs
 from dshw.base.programs import find_program, restrict_search_path
 from dshw.capabilities.probes import programs as inventory
 from dshw.capabilities.probes.probe import output_of
-from dshw_tui import external
+from dshw_tui.console import external
 from tests.support import cli
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="the planted programs are shell scripts")

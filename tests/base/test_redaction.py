@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.base.redaction import MASK, Redactor
+from dshw.redaction import MASK, Redactor
+from dshw.settings.loading import load_config
 
 BODY = "Zq8x3Lm9Vt2Kd7Rw5Yp1Nc6Hb4Gf0JsA"  # made up, like every secret here
 PEM = f"{BODY * 2}\n{BODY[::-1] * 2}\nQw=="

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from dshw.base.redaction import MASK, Memory, Redactor, StreamRedactor, redactor
+from dshw.redaction import MASK, Memory, Redactor, StreamRedactor, redactor
 
 KEY, SECRET = b"k" * 32, 'Kf"o7/wm@qa21'
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dshw.base.redaction import MASK, Redactor, StreamRedactor
+from dshw.redaction import MASK, Redactor, StreamRedactor
 
 PASSWORD, KEY = "Kfo7wmqa21x", "Zq8x3Lm9Vt2Kd7Rw5Yp1Nc6Hb4Gf0JsA"  # made up, like every secret here
 KEY_LINES = [base64.b64encode(random.Random(seed).randbytes(48)).decode() for seed in range(3)]

@@ -1,7 +1,7 @@
 import pytest
 
 from dshw.base.errors import DshwError
-from dshw.base.yamlslips import read_settings
+from dshw.base.yaml_hints import read_settings
 
 
 @pytest.mark.parametrize(

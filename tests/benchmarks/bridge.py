@@ -10,12 +10,12 @@ from pathlib import Path
 
 import psutil
 
-from dshw.base.settings import Config
 from dshw.capture.calls import Response
 from dshw.capture.chains import extend
-from dshw.capture.scrubbing import Scrubber, conclude
+from dshw.capture.redacting import CallRedactor, conclude
 from dshw.capture.store import CaptureStore, Entry
 from dshw.harness import attach
+from dshw.settings import Config
 from tests.benchmarks.measure import DSHW, ROUNDS, Result, Terminal, medians, ratio
 from tests.support.attached import attached, until
 from tests.support.guarding import bash, decisions
@@ -145,7 +145,7 @@ def latency(folder):
 
 
 def tail_memory(folder):
-    home, scrubber = fresh(folder) / "home", Scrubber(Config())
+    home, scrubber = fresh(folder) / "home", CallRedactor(Config())
     (home / "sessions").mkdir(parents=True)
 
     def entry(number):

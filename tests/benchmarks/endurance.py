@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 
 from dshw.base.errors import problem
-from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.store import Decision, DecisionStore
 from dshw_tui.demo.writer import Call, SessionWriter, frame
 from tests.benchmarks.measure import DSHW, Result, Terminal, wall_time
 from tests.benchmarks.reading import big_home

@@ -5,8 +5,8 @@ import math
 import time
 from functools import partial
 
-from dshw.base.settings import JudgeModel
 from dshw.judge import outcomes
+from dshw.settings import JudgeModel
 from tests.benchmarks.measure import DSHW, Result, medians, ratio, wall_time
 from tests.support.judging import ONE_CRITERION, case_of, decide, judge_server, settings
 

@@ -8,7 +8,7 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 
-from dshw.base.config import config_path
+from dshw.settings.loading import config_path
 from tests.benchmarks.measure import DSHW, Result, Terminal, medians, ratio, wall_time
 from tests.support.kobold import Rig
 

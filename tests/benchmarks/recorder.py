@@ -5,8 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from dshw.base.settings import Config
 from dshw.capture.recorder import Recorder
+from dshw.settings import Config
 from tests.benchmarks.measure import medians, ratio
 from tests.support.calls import TOOLS, message
 

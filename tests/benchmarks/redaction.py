@@ -8,7 +8,7 @@ import sysconfig
 import time
 from pathlib import Path
 
-from dshw.base.redaction import Memory, Redactor, StreamRedactor
+from dshw.redaction import Memory, Redactor, StreamRedactor
 from tests.benchmarks.measure import Result, medians, ratio
 
 ROOT = Path(__file__).parents[2]
@@ -16,7 +16,7 @@ RELEASE = "1d83162"  # 0.1.0
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 TIMER = """
 import json, sys, time
-from dshw.base.redaction import Redactor
+from dshw.redaction import Redactor
 values, redactor = json.load(open(sys.argv[1])), Redactor()
 start = time.process_time()
 for value in values:

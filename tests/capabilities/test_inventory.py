@@ -8,12 +8,12 @@ import pytest
 
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import data_dir
-from dshw.base.redaction import MASK
 from dshw.capabilities import scanning
 from dshw.capabilities.advice import how_to_call
 from dshw.capabilities.places import Places
 from dshw.capabilities.probes import home_files, probe
 from dshw.capabilities.records import answer_record, entry_record
+from dshw.redaction import MASK
 from tests.support.capabilities import connector, inventory, names, skill, write
 from tests.support.logs import writer
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dshw.base.settings import Capture
 from dshw.capture.diff import diff, readable
 from dshw.capture.providers import unmatched_entries
 from dshw.capture.store import CaptureStore
 from dshw.capture.tail import follow
+from dshw.settings import Capture
 from tests.support.attached import files_holding, until
 from tests.support.calls import TOOLS, message, recording
 from tests.support.logs import HOSTILE

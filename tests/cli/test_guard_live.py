@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from dshw.base.config import load_config
 from dshw.base.errors import problem
-from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
+from dshw.settings.loading import load_config
 from tests.support.attached import attach
 from tests.support.cli import dshw, dshw_json
 from tests.support.guarding import write_rules

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from dshw.base.config import load_config
-from dshw.base.settings import JudgeModel, Judging
 from dshw.judge.presets import PRESETS
 from dshw.judge.prompts import NO_WORK
+from dshw.settings import JudgeModel, Judging
+from dshw.settings.loading import load_config
 from tests.support.attached import until
 from tests.support.cli import dshw, dshw_json
 from tests.support.judging import block, judge_server, shown, tagged

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from dshw.base.config import load_config
-from dshw.insight.budgets import BudgetStatus
+from dshw.analysis.usage.budgets import BudgetStatus
 from dshw.pricing.currency import Currency
 from dshw.pricing.usage import Spend
-from dshw_tui.present.budget_texts import sentence
+from dshw.settings.loading import load_config
+from dshw_tui.usage.text.budgets import sentence
 from tests.support import logs
 from tests.support.cli import dshw, dshw_json
 

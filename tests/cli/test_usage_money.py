@@ -10,14 +10,14 @@ from contextlib import closing
 import pytest
 
 import dshw as library
-from dshw.base.config import load_config
-from dshw.guard.decisions import Decision, DecisionStore
-from dshw.insight.budgets import budget_statuses
-from dshw.insight.scope import Scope, zone_named
-from dshw.insight.usage import usage_of
+from dshw.analysis.usage.budgets import budget_statuses
+from dshw.analysis.usage.report import usage_of
+from dshw.analysis.usage.scope import Scope, zone_named
+from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.checks import price_warnings, unused_prices
 from dshw.pricing.ledger import Charge
 from dshw.pricing.usage import Spend, Usage
+from dshw.settings.loading import load_config
 from tests.support.cli import dshw, dshw_json
 from tests.support.money import billed, ms
 

@@ -10,9 +10,9 @@ from dshw.guard.replay import replay
 from dshw.guard.rules import History, Rulebook
 from dshw.guard.rules.agent_files import AgentFiles
 from dshw.guard.rules.loading import builtin_rules
-from dshw.guard.shell.budget import COMMAND_BYTES
-from dshw.sessions.home import Home
-from dshw.sessions.tools import TOOLS
+from dshw.sessions.dsh.tools import TOOLS
+from dshw.sessions.logs import LogHome
+from dshw.shell.budget import COMMAND_BYTES
 from dshw_tui.demo.writer import Call
 from tests.support.logs import writer
 
@@ -165,7 +165,7 @@ def test_replay_follows_the_scripts_in_the_log_and_reads_no_file(agent, home):
     ):
         log.step("", call)
     log.save(home)
-    (session,) = Home(home).sessions()
+    (session,) = LogHome(home).sessions()
     assert [(stop.step, stop.verdict.rule) for stop in replay(session, BOOK).stops] == [
         (4, "git-clean"),
         (5, "git-drop-work"),

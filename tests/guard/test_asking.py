@@ -5,9 +5,9 @@ import math
 import msgspec
 import pytest
 
-from dshw.base.settings import Config
-from dshw.guard.asking.decider import Decider
-from dshw.guard.asking.questions import Answer, choice, score, yes_or_no
+from dshw.guard.decision_model.decider import Decider
+from dshw.guard.decision_model.questions import Answer, choice, score, yes_or_no
+from dshw.settings import Config
 from tests.support import canned
 from tests.support.guarding import decision_server
 

@@ -8,11 +8,11 @@ from importlib.resources import files
 import pytest
 
 from dshw.base import jsontext
-from dshw.base.settings.guard import Guard
-from dshw.guard.last_good import rules_in_force
-from dshw.guard.policy import remember_policy
+from dshw.guard.fallback.policy import remember_policy
 from dshw.guard.rules.examples import split_prompt
+from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.rules.loading import builtin_rules
+from dshw.settings.guard import Guard
 from tests.support.guard_cases import own_cases, real_commands, recorded_cases
 from tests.support.guarding import MARKER_RULES, write_rules
 

@@ -7,16 +7,16 @@ from contextlib import closing, contextmanager
 import msgspec
 import pytest
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.base.hooks import BeforeTool, Hook, Reaction
-from dshw.base.settings import Config
-from dshw.base.settings.guard import Guard
-from dshw.guard.policy import remember_policy, remembered_settings
+from dshw.extension.hooks import BeforeTool, Hook, HookResult
+from dshw.guard.fallback.policy import remember_policy, remembered_settings
 from dshw.guard.rules import PROBES, Rulebook
 from dshw.guard.stats import add_up
-from dshw.harness import hooks
-from dshw.harness.hooks import HookTable
+from dshw.harness import hook_table
+from dshw.harness.hook_table import HookTable
+from dshw.settings import Config
+from dshw.settings.guard import Guard
+from dshw.settings.loading import load_config
 from tests.support.attached import until
 from tests.support.guarding import (
     SKILLS,
@@ -147,11 +147,11 @@ async def test_a_check_that_crashes_is_no_pass_and_spoils_no_other_verdict(guard
 
         def hooks(self, config):
             async def gate(call, _):
-                return Reaction(decision="deny", reason="Not yet.") if "plan" in call.arguments["command"] else None
+                return HookResult(decision="deny", reason="Not yet.") if "plan" in call.arguments["command"] else None
 
             yield Hook(BeforeTool, gate)
 
-    monkeypatch.setattr(hooks, "FEATURES", [*hooks.FEATURES, Gate])
+    monkeypatch.setattr(hook_table, "FEATURES", [*hook_table.FEATURES, Gate])
     monkeypatch.setattr(Rulebook, "check_call", lambda *_, **__: 1 / 0)
     with guarded() as bridge:
         assert (await bridge.before("plan")).reason == "Not yet."

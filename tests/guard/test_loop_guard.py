@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from dshw.base.hooks import AfterTool
-from dshw.base.settings import Config
-from dshw.guard.live.journal import Journal
+from dshw.extension.hooks import AfterTool
+from dshw.guard.live.journal import DecisionWriter
 from dshw.guard.live.loops import LoopGuard
+from dshw.settings import Config
 from dshw_tui.demo.stories import bash
 from tests.insight.test_findings import findings, finished
 from tests.insight.test_outcomes import job
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.anyio
 )
 async def test_the_guard_and_explain_agree(home, one_round, is_loop):
     calls = [call for number in range(12) for call in one_round(number)]
-    with closing(Journal(home)) as journal:
+    with closing(DecisionWriter(home)) as journal:
         guard, notices = LoopGuard(Config(), journal), []
         for call in calls:
             after = AfterTool(

@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from dshw.base.config import load_config
-from dshw.base.hooks import AfterTool, BeforeTool
-from dshw.guard.checkup import guard_problems
-from dshw.guard.live.guard import LiveGuard
-from dshw.guard.policy import remember_policy
-from dshw.harness.tools.overrides import misspelt_overrides
+from dshw.extension.hooks import AfterTool, BeforeTool
+from dshw.guard.doctor import guard_problems
+from dshw.guard.fallback.policy import remember_policy
+from dshw.guard.hooks import LiveGuard
+from dshw.harness.tool_overrides import misspelt_overrides
+from dshw.settings.loading import load_config
 from dshw.steering.stream.routes import routes_pattern
 
 

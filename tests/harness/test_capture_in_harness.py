@@ -6,13 +6,13 @@ from collections import Counter
 import pytest
 
 import dshw
-from dshw.base.redaction import MASK
 from dshw.capture.diff import readable
 from dshw.capture.joins import spot_of
 from dshw.capture.store import CaptureStore
 from dshw.harness.attach import apply, plan_detach
+from dshw.redaction import MASK
 from dshw.sessions.outline import Outline
-from dshw.sessions.spots import position_of
+from dshw.sessions.span_refs import position_of
 from tests.support.attached import attach, attached, files_holding, until
 from tests.support.cli import dshw_json
 from tests.support.harness import OLD_RELEASE

@@ -9,10 +9,10 @@ from contextlib import AsyncExitStack
 import pytest
 from mcp import Client, StdioServerParameters
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.harness.tools.table import ToolTable
-from dshw.harness.tools.tool import ToolCall
+from dshw.extension.tools import ToolCall
+from dshw.harness.tool_table import ToolTable
+from dshw.settings.loading import load_config
 from dshw_tui.demo.writer import Call
 from tests.support.calls import recording
 from tests.support.logs import HOSTILE, simple, writer

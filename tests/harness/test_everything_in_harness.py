@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 import dshw
-from dshw.base.config import config_path
+from dshw.settings.loading import config_path
 from tests.support.attached import attached, until
 from tests.support.cli import dshw as command
 from tests.support.cli import dshw_json

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import dshw
-from dshw.insight.explain import explain
+from dshw.analysis.findings.explain import explain
 from tests.support.attached import attached, until
 from tests.support.guarding import bash, decisions, run, write_rules
 from tests.support.judging import judge_server

@@ -3,13 +3,13 @@
 import msgspec
 import pytest
 
-from dshw.base.config import config_path, load_config
 from dshw.base.paths import data_dir
-from dshw.base.settings import Capture, Config
-from dshw.guard.checkup import guard_problems
-from dshw.guard.policy import remember_policy
+from dshw.guard.doctor import guard_problems
+from dshw.guard.fallback.policy import remember_policy
 from dshw.guard.rules import rules_path
 from dshw.harness.live_config import LiveConfig
+from dshw.settings import Capture, Config
+from dshw.settings.loading import config_path, load_config
 
 STRICT = """\
 guard:

@@ -5,9 +5,9 @@ from typing import get_args
 import pytest
 
 import dshw
-from dshw.base.config import load_config
+from dshw.analysis.usage.scope import By
 from dshw.harness.budget import LiveBudget
-from dshw.insight.scope import By
+from dshw.settings.loading import load_config
 from tests.support.attached import attached, until
 from tests.support.cli import dshw_json
 from tests.support.judging import judge_server

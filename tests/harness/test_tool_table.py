@@ -6,8 +6,8 @@ import re
 import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 
-from dshw.sessions import wire
-from dshw.sessions.tools import TOOLS
+from dshw.sessions.dsh import wire
+from dshw.sessions.dsh.tools import TOOLS
 from tests.support.attached import attached
 from tests.support.cli import dshw_json
 from tests.support.presets import MINIMAL, needs_the_packages

@@ -63,7 +63,7 @@ def test_another_workspace_needs_approval_or_a_setting(tmp_path, write_config):
 SLOW_WORKER = """
 import asyncio
 from dshw.harness import worker
-from dshw.harness.tools import table, tool
+from dshw.inspector import table, tool
 
 async def wait(arguments, call):
     print("a stray line")

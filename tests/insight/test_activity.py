@@ -2,16 +2,16 @@ import shutil
 from contextlib import closing
 
 import dshw
+from dshw.analysis.changes.activity import activity_record
 from dshw.base import diffs
 from dshw.base.errors import problem
-from dshw.guard.decisions import Decision, DecisionStore
 from dshw.guard.rulings import guarded_activity
-from dshw.insight.activity import activity_record
+from dshw.guard.store import Decision, DecisionStore
+from dshw_tui.changes.text import command_line, command_of, file_line
 from dshw_tui.demo import stories
 from dshw_tui.demo.stories import bash, edit, privileged
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.activity_rows import command_line, command_of, file_line
-from dshw_tui.present.lines import text_of
+from dshw_tui.text.lines import text_of
 from tests.support.logs import NOW_MS, writer
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from dshw.insight.changes import Change, changes_in
-from dshw.sessions.reader import LogReader
+from dshw.analysis.changes.edits import Change, changes_in
+from dshw.sessions.dsh.reader import LogReader
 from dshw_tui.demo.stories import edit
 from dshw_tui.demo.writer import Call
 from tests.support.logs import writer

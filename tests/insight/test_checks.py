@@ -2,9 +2,9 @@
 
 import pytest
 
-from dshw.insight.checks import outcome_of
-from dshw.insight.commands import parts_of
-from dshw.sessions.tools import exit_in
+from dshw.analysis.findings.claims.checks import outcome_of
+from dshw.sessions.dsh.tools import exit_in
+from dshw.shell.classify import parts_of
 
 
 def is_check(command, language="bash"):

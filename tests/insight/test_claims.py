@@ -2,8 +2,8 @@
 
 import pytest
 
-from dshw.insight.claims import ClaimAudit
-from dshw.sessions.reader import LogReader
+from dshw.analysis.findings.claims.audit import ClaimAudit
+from dshw.sessions.dsh.reader import LogReader
 from dshw_tui.demo.writer import Call
 from tests.support.logs import writer
 

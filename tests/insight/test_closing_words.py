@@ -2,7 +2,7 @@
 
 import pytest
 
-from dshw.insight.closing_words import claim_in, needs_an_answer
+from dshw.analysis.findings.claims.closing_words import claim_in, needs_an_answer
 
 CLAIMS = {
     "checks": [

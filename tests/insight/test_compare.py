@@ -3,14 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dshw
-from dshw.insight.compare.alignment import align
-from dshw.insight.compare.comparison import compare
-from dshw.insight.compare.steps import Act, Step
+from dshw.analysis.compare.alignment import align
+from dshw.analysis.compare.comparison import compare
+from dshw.analysis.compare.steps import Act, Step
 from dshw.sessions.outline import Outline
-from dshw.sessions.spots import position_of
+from dshw.sessions.span_refs import position_of
+from dshw_tui.compare.text import detail
 from dshw_tui.demo.stories import bash, edit, read
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.comparison import detail
 from tests.support import planted
 from tests.support.cli import dshw as run
 from tests.support.cli import dshw_json

@@ -2,18 +2,18 @@
 
 import pytest
 
-from dshw.base.settings.money import Price
-from dshw.insight.explain import Examiner
-from dshw.insight.findings import finding_record
+from dshw.analysis.findings.explain import FindingCollector
+from dshw.analysis.findings.finding import finding_record
 from dshw.pricing.table import PriceTable
 from dshw.sessions.watch import TraceWatch
+from dshw.settings.money import Price
 from dshw_tui.demo.writer import Call
 from tests.support.logs import NOW_MS, writer
 
 
 def findings(path, currency="USD"):
     prices = PriceTable([Price(model="*", input=4, cache_read=1, output=8, currency=currency)])
-    examiner = Examiner(prices)
+    examiner = FindingCollector(prices)
     session = TraceWatch(path, prices, examiner, spans=False).read()
     return examiner.explanation(session, NOW_MS).findings
 

@@ -3,10 +3,10 @@ import time
 import pytest
 
 import dshw
-from dshw.insight.explain import explain
-from dshw.insight.marks import MarkFinder
+from dshw.analysis.findings.explain import explain
+from dshw.analysis.findings.marks import MarkFinder
 from dshw.sessions.outline import Outline
-from dshw.sessions.spots import position_of
+from dshw.sessions.span_refs import position_of
 from dshw_tui.demo import stories
 from dshw_tui.demo.stories import bash, privileged
 from dshw_tui.demo.writer import Call, frame

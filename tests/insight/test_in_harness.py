@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import dshw
+from dshw.analysis.findings.explain import explain
+from dshw.analysis.requests.cache_misses import changes_behind
+from dshw.analysis.requests.content import seen_by_compaction, seen_in
 from dshw.capture.store import CaptureStore
-from dshw.insight.explain import explain
-from dshw.insight.misses import changes_behind
-from dshw.insight.requests import seen_by_compaction, seen_in
 from tests.support.attached import attached
 from tests.support.cli import dshw_json
 from tests.support.harness import Harness

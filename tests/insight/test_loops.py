@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dshw.insight.loops import Loop, LoopDetector
+from dshw.analysis.findings.loops.detector import Loop, LoopDetector
 
 
 def run(command, output="ok", failed=False, **more):

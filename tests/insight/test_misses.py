@@ -1,11 +1,11 @@
 import pytest
 
 import dshw
-from dshw.insight.explain import explain
-from dshw.insight.misses import changes_behind
+from dshw.analysis.findings.explain import explain
+from dshw.analysis.requests.cache_misses import changes_behind
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.finding_texts import miss_diff
-from dshw_tui.present.lines import text_of
+from dshw_tui.findings.text.details import miss_diff
+from dshw_tui.text.lines import text_of
 from tests.support.calls import message, recording
 from tests.support.logs import first, simple, writer
 

@@ -8,19 +8,19 @@ import pytest
 from msgspec.structs import replace
 
 import dshw
+from dshw.analysis.compare.comparison import compare
+from dshw.analysis.export.bundle import bundle_record, gather
+from dshw.analysis.findings import mark_cache, marks
+from dshw.analysis.findings.explain import FindingCollector, explain
+from dshw.analysis.findings.finding import finding_record
+from dshw.analysis.findings.marks import MarkFinder
 from dshw.base.errors import problem
 from dshw.base.paths import cache_dir, data_dir
-from dshw.base.settings.steering import Steering
-from dshw.guard.decisions import Decision, DecisionStore
-from dshw.insight import mark_cache, marks
-from dshw.insight.compare.comparison import compare
-from dshw.insight.explain import Examiner, explain
-from dshw.insight.export.bundle import bundle_record, gather
-from dshw.insight.findings import finding_record
-from dshw.insight.marks import MarkFinder
-from dshw.sessions.cycles import Cycle
+from dshw.guard.store import Decision, DecisionStore
+from dshw.sessions.reviews import Review
+from dshw.settings.steering import Steering
 from dshw.steering import feedback
-from dshw.steering.ledger import Ledger
+from dshw.steering.store import ReviewStore
 from dshw_tui.demo import decisions, stories
 from dshw_tui.demo.stories import bash
 from dshw_tui.demo.writer import Call
@@ -39,10 +39,10 @@ def decide(home, log, call, action, step=1, **facts):
 
 
 def review(home, log, *outcomes, kind="acceptance", task="one", **facts):
-    with closing(Ledger(home)) as ledger:
+    with closing(ReviewStore(home)) as ledger:
         for outcome in outcomes:
             log.time_ms += 1
-            cycle = Cycle(id=f"{log.id}{log.time_ms}", kind=kind, time_ms=log.time_ms, session=log.id, task=task)
+            cycle = Review(id=f"{log.id}{log.time_ms}", kind=kind, time_ms=log.time_ms, session=log.id, task=task)
             said = FEEDBACK if outcome == "rejected" else ""
             ledger.commit(Steering(), replace(cycle, outcome=outcome, score=0.4, feedback=said, **log.place, **facts))
 
@@ -243,8 +243,8 @@ def test_is_problem_finds_failed_refused_and_serious_wherever_filters_are_taken(
 @pytest.fixture
 def examined(monkeypatch):
     """The ids of the sessions whose logs are read for findings."""
-    ids, explanation = [], Examiner.explanation
-    monkeypatch.setattr(Examiner, "explanation", lambda *given: ids.append(given[1].id) or explanation(*given))
+    ids, explanation = [], FindingCollector.explanation
+    monkeypatch.setattr(FindingCollector, "explanation", lambda *given: ids.append(given[1].id) or explanation(*given))
     return ids
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dshw.insight.periodic import repeated_ending
+from dshw.analysis.findings.loops.periodic import repeated_ending
 
 OPENING = "First I will read the settings, and then decide what the importer needs. "
 PARAGRAPH = " ".join(f"Column {number} holds the reading of sensor {number * 7}." for number in range(25)) + "\n\n"

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dshw
-from dshw.insight.explain import explain
-from dshw.insight.history import History
-from dshw.insight.requests import largest, request_at, seen_in
+from dshw.analysis.findings.explain import explain
+from dshw.analysis.requests.content import largest, request_at, seen_in
+from dshw.analysis.requests.history import History
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions import events as ev
 from dshw_tui.demo import stories

@@ -6,16 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dshw
+from dshw.analysis.search import scanner as searching
+from dshw.analysis.search.query import SearchText
+from dshw.analysis.search.scanner import logs_to_search, search
 from dshw.base.errors import UsageError
-from dshw.base.redaction import MASK, Redactor
-from dshw.insight import search as searching
-from dshw.insight.needle import Needle
-from dshw.insight.search import logs_to_search, search
 from dshw.pricing.table import PriceTable
-from dshw.sessions.layout import look_at
-from dshw.sessions.lines import LogLines
+from dshw.redaction import MASK, Redactor
+from dshw.sessions.dsh.layout import look_at
+from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.outline import Outline
-from dshw.sessions.spots import position_of
+from dshw.sessions.span_refs import position_of
 from dshw_tui.demo.writer import Call, frame
 from tests.support.logs import HOSTILE, codes, framed, plain, put, simple, writer
 
@@ -70,7 +70,7 @@ def test_text_of_any_length_is_literal_however_the_log_spells_it(home, text, esc
 def test_the_quick_scan_never_rules_out_a_match(text, data):
     start = data.draw(st.integers(0, len(text) - 1))
     piece = text[start : data.draw(st.integers(start + 1, len(text)))]
-    needle = Needle(data.draw(st.sampled_from([piece, piece.upper(), piece.lower()])))
+    needle = SearchText(data.draw(st.sampled_from([piece, piece.upper(), piece.lower()])))
     line = text
     for escaped in data.draw(st.lists(st.booleans(), min_size=1, max_size=2)):
         line = json.dumps(line, ensure_ascii=escaped)

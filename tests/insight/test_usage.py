@@ -4,8 +4,8 @@ from typing import get_args
 import pytest
 
 import dshw
-from dshw.insight.scope import By, Scope, scope_of, zone_named
-from dshw.insight.usage import row_record, usage_of
+from dshw.analysis.usage.report import row_record, usage_of
+from dshw.analysis.usage.scope import By, Scope, scope_of, zone_named
 from tests.support.logs import NOW_MS, simple, writer
 
 FIELDS = ("input_tokens", "cache_read_tokens", "output_tokens", "cost_usd")

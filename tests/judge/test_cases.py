@@ -7,14 +7,14 @@ import pytest
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import config_dir, data_dir
-from dshw.base.settings import Config
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import load_rubric, preset
 from dshw.judge.evidence import Extent
 from dshw.judge.presets import PRESETS, Criterion
 from dshw.judge.prompts import judging_prompt
 from dshw.judge.verdict import Candidate, Job, NoVerdictError
-from dshw.sessions.home import Home
+from dshw.sessions.logs import LogHome
+from dshw.settings import Config
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call
 from tests.support.judging import block, case_of, decide, judge, settings, shown, tagged
@@ -251,7 +251,7 @@ def test_checkpoints_of_a_long_session_are_spread_and_end_with_its_last_step(hom
 @pytest.mark.parametrize("name", ["current", "v3", "v0"])
 def test_recorded_sessions_of_every_format(corpus, name):
     texts = []
-    for session in Home(corpus / "homes" / name).sessions():
+    for session in LogHome(corpus / "homes" / name).sessions():
         if session.tool_calls and session.kind == "root":
             case = CaseBuilder(Config()).sessions([session.folder])
             assert block(prompt_for(case), "TASK")

@@ -4,14 +4,14 @@ import time
 
 import pytest
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.base.settings import JudgeModel
 from dshw.judge import judges, outcomes
 from dshw.judge.cases import Options
 from dshw.judge.probe import probe_case
 from dshw.judge.verdict import NoVerdictError
 from dshw.llm.endpoint import Endpoint
+from dshw.settings import JudgeModel
+from dshw.settings.loading import load_config
 from tests.support.judging import ONE_CRITERION, case_of, decide, judge, judge_server, settings
 from tests.support.llama import free_port
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
-from dshw.base.settings import Config
 from dshw.judge import calls, outcomes, store
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.engine import Engine
@@ -18,6 +17,7 @@ from dshw.judge.replay import replay
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, NoVerdictError, Origin
 from dshw.llm.chat import Image, Reply
+from dshw.settings import Config
 from tests.support.judging import (
     ONE_CRITERION,
     USAGE,

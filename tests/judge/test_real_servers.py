@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from dshw.base.config import config_path, load_config
 from dshw.judge import outcomes
 from dshw.judge.scale import worth
 from dshw.judge.verdict import NoVerdictError
+from dshw.settings.loading import config_path, load_config
 from tests.support.cli import dshw_json
 from tests.support.judging import ONE_CRITERION, case_of, decide
 

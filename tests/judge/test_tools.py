@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.harness.tools.table import ToolTable
-from dshw.harness.tools.tool import ToolCall
+from dshw.extension.tools import ToolCall
+from dshw.harness.tool_table import ToolTable
 from dshw.judge.store import JudgeStore
+from dshw.settings.loading import load_config
 from tests.support.attached import attached, until
 from tests.support.judging import judge_server, shown, tagged
 from tests.support.kobold import picture

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.anyio
 # Stands for a harness or a workbench: it makes one call and stays until its input ends.
 USER = """
 import asyncio, sys
-from dshw.base.config import load_config
+from dshw.settings.loading import load_config
 from dshw.kobold import server, tasks
 async def main():
     async with server.Server(load_config()) as local:

@@ -1,9 +1,9 @@
 import re
 from pathlib import Path
 
-from dshw.base.config import load_config
-from dshw.base.settings import Kobold
 from dshw.kobold.status import Status
+from dshw.settings import Kobold
+from dshw.settings.loading import load_config
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/koboldcpp.md").read_text("utf-8")

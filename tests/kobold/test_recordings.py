@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from dshw.base.redaction import Redactor
 from dshw.kobold import checks, kcpps
 from dshw.kobold.api import Info
 from dshw.kobold.log import Log
 from dshw.llm.faults import ModelError
+from dshw.redaction import Redactor
 
 
 @pytest.mark.parametrize(

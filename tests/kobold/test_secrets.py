@@ -6,14 +6,14 @@ from contextlib import closing
 
 import pytest
 
-from dshw.base.config import config_path
 from dshw.base.paths import data_dir
 from dshw.base.processes import this_process
-from dshw.base.redaction import Redactor
 from dshw.kobold import batch, tasks
-from dshw.kobold.ledger import Job, Ledger, forget_session
 from dshw.kobold.log import Log
+from dshw.kobold.store import Job, ServerStore, forget_session
 from dshw.kobold.tasks import Answer, Sampling
+from dshw.redaction import Redactor
+from dshw.settings.loading import config_path
 from tests.support.cli import dshw_json
 from tests.support.kobold import soon
 
@@ -76,7 +76,7 @@ def test_an_answer_that_may_hold_a_secret_is_given_whole_and_not_saved(rig):
 
 def test_new_patterns_and_the_retention_period_reach_what_is_stored(rig, monkeypatch):
     rig.configure()
-    ledger = Ledger(f"127.0.0.1-{rig.port}")
+    ledger = ServerStore(f"127.0.0.1-{rig.port}")
     with closing(ledger.store):
         for name, text in {"key": KEY, "own": "Ask EMP-1234.", "plain": "Nothing."}.items():
             batch._save(ledger.store, name, answer(text))
@@ -97,7 +97,7 @@ def test_new_patterns_and_the_retention_period_reach_what_is_stored(rig, monkeyp
 
 def test_a_sessions_jobs_can_be_forgotten():
     assert forget_session("mine") == 0
-    ledger = Ledger("somewhere")
+    ledger = ServerStore("somewhere")
     with closing(ledger.store):
         for session in ("mine", "other", None):
             ledger.save(Job(f"job of {session}", f"asked by {session}", this_process(), 1, ended_at=2, session=session))

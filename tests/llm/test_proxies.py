@@ -5,7 +5,7 @@ import socket
 import httpx
 import pytest
 
-from dshw.insight.export import collector as otlp
+from dshw.analysis.export import collector as otlp
 from dshw.kobold import sources
 from dshw.llm.chat import Chat, Message
 from dshw.llm.client import Client

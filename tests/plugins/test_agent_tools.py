@@ -5,10 +5,10 @@ import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config
 from dshw.cordis.profiles import STOCK
-from dshw.harness.tools.table import ToolTable
-from dshw.harness.tools.tool import ToolCall
+from dshw.extension.tools import ToolCall
+from dshw.harness.tool_table import ToolTable
+from dshw.settings import Config
 from tests.support.attached import attached
 from tests.support.plugins import plugin, profile, snapshot, write
 

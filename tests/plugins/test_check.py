@@ -10,11 +10,11 @@ import psutil
 import pytest
 
 from dshw.base.errors import DshwError
-from dshw.base.settings.plugins import Plugins
 from dshw.plugins import scaffold
 from dshw.plugins.check import check, upgrade
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import smoke_test
+from dshw.settings.plugins import Plugins
 from tests.support.attached import is_gone, until
 from tests.support.cli import dshw, dshw_json
 from tests.support.plugins import PATIENT, codes, plugin, registering, said, snapshot, tool, write

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config
 from dshw.cordis.patch import Js, operations
 from dshw.cordis.profiles import STOCK, Profile, read_profile
 from dshw.harness.attach import bridge_row
@@ -18,7 +17,8 @@ from dshw.plugins.presets import hidden_skills
 from dshw.plugins.profile_file import profile_text, read_profile_file
 from dshw.plugins.profiles import import_profile
 from dshw.plugins.verify import verify
-from dshw.sessions.home import Home
+from dshw.sessions.logs import LogHome
+from dshw.settings import Config
 from tests.support.attached import attach, attached
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import simple
@@ -291,4 +291,4 @@ def test_the_latest_sessions_preset_counts_too(home, first, chosen, hidden):
     if chosen:
         log.emit("agent-preset/selected", {"agentPreset": chosen})
     log.save(home)
-    assert len(hidden_skills(home, Home(home).sessions())) == hidden
+    assert len(hidden_skills(home, LogHome(home).sessions())) == hidden

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dshw.base.config import load_config
-from dshw.harness.tools.table import ToolTable
-from dshw.harness.tools.tool import ToolCall
+from dshw.extension.tools import ToolCall
+from dshw.harness.tool_table import ToolTable
 from dshw.plugins.check import check
 from dshw.plugins.skill_rules import check_skills, skill_files
+from dshw.settings.loading import load_config
 from tests.support.attached import attached
 from tests.support.cli import dshw, dshw_json
 from tests.support.plugins import PATIENT, bundle, codes, said, write

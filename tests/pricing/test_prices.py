@@ -3,11 +3,11 @@ import datetime as dt
 import genai_prices
 import pytest
 
-from dshw.base.config import load_config
 from dshw.pricing.currency import Currency
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
-from dshw_tui.present import figures
+from dshw.settings.loading import load_config
+from dshw_tui.text import figures
 
 MILLION_EACH = Usage(input=10**6, cache_read=10**6, output=10**6, reasoning=400_000)
 OFF_PEAK, PEAK = 0.66 + 0.022 + 1.98, 1.32 + 0.044 + 3.96

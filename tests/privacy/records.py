@@ -6,15 +6,15 @@ from contextlib import closing
 from dshw.base.errors import problem
 from dshw.base.paths import data_dir
 from dshw.base.processes import this_process
-from dshw.base.settings import Config
-from dshw.base.settings.steering import Steering
-from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.store import Decision, DecisionStore
 from dshw.judge.engine import Engine
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
-from dshw.kobold import ledger as kobold
-from dshw.sessions.cycles import Cycle
-from dshw.steering.ledger import Ledger
+from dshw.kobold import store as kobold
+from dshw.sessions.reviews import Review
+from dshw.settings import Config
+from dshw.settings.steering import Steering
+from dshw.steering.store import ReviewStore
 from tests.support.calls import recording
 from tests.support.judging import by_quality, case_of, judge
 from tests.support.logs import NOW_MS
@@ -28,13 +28,13 @@ def record_everywhere(home, session, text):
     said, place = problem("odd", "It said {text}.", text=text), {"time_ms": NOW_MS, "session": session}
     with closing(DecisionStore(home)) as store:
         store.add([Decision(feature="rules", action="deny", subject=f"./run {text}", reason=said, **place)])
-    with closing(Ledger(home)) as ledger:
-        ledger.commit(Steering(), Cycle(id=session, kind="plan", task="t", outcome="passed", feedback=text, **place))
+    with closing(ReviewStore(home)) as ledger:
+        ledger.commit(Steering(), Review(id=session, kind="plan", task="t", outcome="passed", feedback=text, **place))
     with closing(JudgeStore()) as store:
         engine, judges = Engine(Config(), store), [judge(lambda prompt: f"It ran {text}. {by_quality(prompt)}")]
         case = case_of(f"GOOD {text}", "Poor.", task=f"Try {text}.")
         asyncio.run(engine.decide(engine.plan(case, judges, Origin("agent", str(home), session)), judges))
-    jobs = kobold.Ledger("127.0.0.1-5001")
+    jobs = kobold.ServerStore("127.0.0.1-5001")
     with closing(jobs.store):
         jobs.save(kobold.Job(session, f"Try {text}.", this_process(), 1.0, ended_at=2.0, session=session))
     with (data_dir() / "worker.log").open("a") as log:

@@ -7,9 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from dshw.base.known_secrets import secret_store
 from dshw.base.paths import data_dir
-from dshw.base.settings import Config
 from dshw.capabilities.use import read_usage
 from dshw.capture.recorder import Recorder
 from dshw.capture.store import CaptureStore
@@ -17,10 +15,12 @@ from dshw.harness.live_config import LiveConfig
 from dshw.judge.cases import CaseBuilder
 from dshw.judge.store import JudgeStore
 from dshw.privacy.forget import forget
+from dshw.redaction.known_secrets import secret_store
 from dshw.secrets.family import family_of
-from dshw.sessions.home import Home
-from dshw_tui import memory
+from dshw.sessions.logs import LogHome
+from dshw.settings import Config
 from dshw_tui.demo.writer import Call
+from dshw_tui.ui import saved_state
 from tests.privacy.records import STORES, record_everywhere
 from tests.support.calls import recording
 from tests.support.cli import dshw, dshw_json
@@ -48,9 +48,9 @@ def logs(home):
     for log, text in ((parent, "plum one"), (child, "plum two"), (fork, "pear one"), (stranger, "pear two")):
         log.save(home)
         record_everywhere(home, log.id, text)
-    Home(home).sessions()
+    LogHome(home).sessions()
     read_usage(home, [])
-    memory.keep(memory.Memory(selections={"/work": memory.Selection(parent.id, NOW_MS)}))
+    saved_state.keep(saved_state.SavedState(selections={"/work": saved_state.Selection(parent.id, NOW_MS)}))
     return parent, child, fork, stranger
 
 

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import dshw
-from dshw.base.config import config_path
-from dshw.base.redaction import MASK
+from dshw.redaction import MASK
+from dshw.settings.loading import config_path
 from tests.support.attached import attached, is_gone, until
 from tests.support.cli import dshw as command
 from tests.support.guarding import bash, decision_server, write_rules

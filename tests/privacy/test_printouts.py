@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from dshw.base.redaction import MASK, Memory, Redactor
-from dshw.base.redaction.printouts import Printouts
+from dshw.redaction import MASK, Memory, Redactor
+from dshw.redaction.printouts import Printouts
 from dshw.secrets.logs import find_log, learn_from
 from dshw_tui.demo.writer import Call as LoggedCall
 from tests.support.attached import attached

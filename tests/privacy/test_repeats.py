@@ -8,22 +8,21 @@ from pathlib import Path
 
 import pytest
 
-from dshw.base import known_secrets
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
-from dshw.base.redaction import MASK, Redactor
 from dshw.capture import chains
 from dshw.capture.diff import readable
 from dshw.capture.store import CaptureStore
-from dshw.guard.decisions import DecisionStore
-from dshw.harness.tools.table import ToolTable
-from dshw.harness.tools.tool import ToolCall
+from dshw.extension.tools import ToolCall
+from dshw.guard.store import DecisionStore
+from dshw.harness.tool_table import ToolTable
 from dshw.judge.cases import CaseBuilder
 from dshw.privacy.sweeper import sweep_stores
 from dshw.privacy.worker_log import safe_record
+from dshw.redaction import MASK, Redactor, known_secrets
 from dshw.secrets.context import serving
-from dshw.sessions.home import Home
+from dshw.sessions.logs import LogHome
+from dshw.settings.loading import load_config
 from dshw_tui.demo.writer import Call
 from tests.privacy.records import STORES, record_everywhere
 from tests.promises import stores
@@ -108,14 +107,14 @@ def test_a_secret_that_is_learned_late_leaves_every_store_and_the_index(home):
     log.turn(f"Run {USED} for me.")
     log.step("Done.")
     log.save(home)
-    Home(home).sessions()
+    LogHome(home).sessions()
     record_everywhere(home, log.id, SECRET)
     assert set(holders(SECRET)) >= {*STORES, "index.sqlite"}
     with recording(home) as bridge:
         bridge.call(log.id, SHOWN)
     assert sweep_stores(home, load_config()) == []
     assert holders(SECRET) == []
-    Home(home).sessions()
+    LogHome(home).sessions()
     assert holders(SECRET) == []
 
 
@@ -124,13 +123,13 @@ def test_a_new_pattern_reaches_a_store_when_it_is_opened_and_all_when_they_are_s
     log.turn("Look up EMP-004211 for me.")
     log.step("Done.")
     log.save(home)
-    Home(home).sessions()
+    LogHome(home).sessions()
     record_everywhere(home, log.id, "EMP-004211")
     assert set(holders("EMP-004211")) >= {*STORES, "index.sqlite"}
     write_config("redaction: {patterns: ['EMP-004211']}")
     with closing(DecisionStore(home)) as store:
         assert store.decisions()[0].subject == f"./run {MASK}"
-    Home(home).sessions()
+    LogHome(home).sessions()
     assert sweep_stores(home, load_config()) == []
     assert holders("EMP-004211") == []
 

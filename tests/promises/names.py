@@ -7,10 +7,10 @@ import click
 import msgspec
 
 import dshw
-from dshw.base.settings import Config
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.rules.rule import Exemption, Rule
-from dshw.harness.tools.table import ToolTable
+from dshw.harness.tool_table import ToolTable
+from dshw.settings import Config
 from dshw_tui.cli import root
 from dshw_tui.keys import VERBS
 from tests.support.calls import recording

@@ -8,35 +8,34 @@ from pathlib import Path
 from unittest import mock
 
 from dshw.base import jsontext
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import problem
-from dshw.base.hooks import Asked
-from dshw.base.known_secrets import Bookmark, Kinship, SecretStore
 from dshw.base.paths import data_dir
 from dshw.base.processes import ProcessId
-from dshw.base.settings.guard import Guard
-from dshw.base.settings.steering import Steering
 from dshw.capabilities.changes import changes_between
 from dshw.capabilities.entry import Entry, Marks, Part
 from dshw.capabilities.probes.probe import Probe
 from dshw.capabilities.scanning import Reading
 from dshw.capabilities.store import CapabilityStore
 from dshw.capture.store import CaptureStore
-from dshw.guard import last_good
-from dshw.guard.decisions import Decision, DecisionStore
-from dshw.guard.policy import remember_policy, remembered_settings
-from dshw.guard.rules import load_rulebook
+from dshw.extension.hooks import Asked
+from dshw.guard.fallback.policy import remember_policy, remembered_settings
+from dshw.guard.rules import last_good, load_rulebook
+from dshw.guard.store import Decision, DecisionStore
 from dshw.judge.store import JudgeStore
 from dshw.kobold import batch
-from dshw.kobold import ledger as kobold
+from dshw.kobold import store as kobold
 from dshw.kobold.tasks import Answer
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import Request, Spend, Usage
-from dshw.sessions.cycles import Cycle
+from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore
+from dshw.sessions.reviews import Review
 from dshw.sessions.session import SideRequest
 from dshw.sessions.spend_history import CapturePosition, RequestRecord, SessionRecord, SpendHistory
-from dshw.steering.ledger import Ledger
-from dshw_tui import memory
+from dshw.settings.guard import Guard
+from dshw.settings.loading import config_path, load_config
+from dshw.settings.steering import Steering
+from dshw.steering.store import ReviewStore
+from dshw_tui.ui import saved_state
 from tests.support.calls import recording
 from tests.support.guarding import write_rules
 from tests.support.judging import case_of, decide, judge
@@ -62,13 +61,13 @@ def write_all():
         write()
     _write_secrets()
     _write_spend()
-    memory.keep(
-        memory.Memory(
+    saved_state.keep(
+        saved_state.SavedState(
             panes=(3, 2, 1),
             zoomed=True,
             order="cost",
             themes={"dark": "light"},
-            selections={"/work": memory.Selection(SESSION, NOW_MS)},
+            selections={"/work": saved_state.Selection(SESSION, NOW_MS)},
         )
     )
     write_rules()
@@ -100,8 +99,8 @@ def _write_decisions():
 
 def _write_cycles():
     ended = {"outcome": "rejected", "action": "steer", "feedback": TEXT, "score": 0.2, "spent": {"judge": SPEND}}
-    with closing(Ledger(HOME)) as ledger:
-        ledger.commit(Steering(), Cycle(id="c1", kind="acceptance", task="t1", reserved=True, **ended, **PLACE))
+    with closing(ReviewStore(HOME)) as ledger:
+        ledger.commit(Steering(), Review(id="c1", kind="acceptance", task="t1", reserved=True, **ended, **PLACE))
 
 
 def _write_secrets():
@@ -120,7 +119,7 @@ def _write_spend():
 
 
 def _write_jobs():
-    ledger, process = kobold.Ledger(ADDRESS), ProcessId(4321, "1")
+    ledger, process = kobold.ServerStore(ADDRESS), ProcessId(4321, "1")
     with closing(ledger.store):
         with ledger.editing() as launch:
             launch.phase, launch.command, launch.server, launch.problem = "failed", ["koboldcpp"], process, FAULT
@@ -145,7 +144,7 @@ def read_all():
 
 
 def _read_all():
-    read, jobs = {}, kobold.Ledger(ADDRESS)
+    read, jobs = {}, kobold.ServerStore(ADDRESS)
     with CaptureStore(HOME) as store:
         read["capture.sqlite"] = [store.sessions(), [(call, store.payload(call.id)) for call in store.calls()]]
     with closing(JudgeStore()) as store:
@@ -154,7 +153,7 @@ def _read_all():
         read["judge.sqlite"] = [verdicts, replies, store.lacks_logprobs("plain", NOW_MS)]
     with closing(DecisionStore(HOME)) as store:
         read["guard.sqlite"] = store.decisions()
-    with closing(Ledger(HOME)) as ledger:
+    with closing(ReviewStore(HOME)) as ledger:
         read["steering.sqlite"] = ledger.cycles()
     with closing(jobs.store):
         read["kobold.sqlite"] = [jobs.launch(), jobs.jobs(), batch._saved(jobs.store, "item")]
@@ -165,7 +164,7 @@ def _read_all():
     with closing(SpendHistory()) as history:
         records = history.records(HOME, history.versions(HOME))
         read["spend.sqlite"] = [records, list(history.requests(HOME).values()), history.position(HOME)]
-    config, book, remembered = load_config(), load_rulebook(), memory.recall()
+    config, book, remembered = load_config(), load_rulebook(), saved_state.recall()
     read["config.yaml"] = [config.theme, config.keys, config.prices, config.capture.max_days]
     read["guard-rules.yaml"] = [[rule for rule in book.rules if rule.id.startswith("marker")], book.problems]
     read["guard-last-rules.json"] = last_good._remembered()

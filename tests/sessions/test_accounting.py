@@ -6,14 +6,14 @@ from contextlib import closing
 import pytest
 
 import dshw
+from dshw.analysis.usage.report import row_record, usage_of
 from dshw.base.paths import data_dir
 from dshw.capture.calls import Call, Response
 from dshw.capture.store import CaptureStore, Entry
 from dshw.harness.spending import spending_in
-from dshw.insight.usage import row_record, usage_of
 from dshw.pricing.usage import Usage
 from dshw.sessions.spend_history import SpendHistory
-from dshw_tui.present import figures
+from dshw_tui.text import figures
 from tests.support.logs import trace_of
 from tests.support.money import add_request, billed
 

@@ -7,7 +7,7 @@ import pytest
 
 import dshw
 from dshw.base.limits import MIB
-from dshw.sessions import archive
+from dshw.sessions.dsh import archive
 from dshw_tui.demo import stories
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json

@@ -10,14 +10,15 @@ import time
 import pytest
 
 import dshw
-from dshw.insight.search import search
+from dshw.analysis.search.scanner import search
 from dshw.pricing.table import PriceTable
-from dshw.sessions import catalog, rows
+from dshw.sessions import catalog
 from dshw.sessions.catalog import Catalog
+from dshw.sessions.dsh import rows
+from dshw.sessions.dsh.layout import look_at
+from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.follower import Follower
 from dshw.sessions.grouping import needing_attention
-from dshw.sessions.layout import look_at
-from dshw.sessions.lines import LogLines
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call, SessionWriter, frame

@@ -17,9 +17,10 @@ from dshw.sessions.records import trace_record
 from dshw.sessions.timescale import Timescale
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
-from dshw_tui.present import span_rows, span_texts, summaries
-from dshw_tui.present.axis import Axis
-from dshw_tui.present.lines import width_of
+from dshw_tui.text.lines import width_of
+from dshw_tui.trace.text import details, summary
+from dshw_tui.trace.text import rows as span_rows
+from dshw_tui.trace.text.axis import Axis
 from tests.support import format_zero
 from tests.support.logs import NOW_MS, append, framed, plain, put, simple, writer
 
@@ -50,9 +51,9 @@ def exercise(trace):
     for position, row in enumerate(outline.rows):
         assert width_of(span_rows.span_line(outline, position, axis, 100, NOW_MS)) == 100
         if row.span.problems or not position:
-            summaries.summary_of(outline, position, PriceTable())
-            span_texts.input_of(trace, row.span)
-            span_texts.raw_of(trace, row.span)
+            summary.summary_of(outline, position, PriceTable())
+            details.input_of(trace, row.span)
+            details.raw_of(trace, row.span)
 
 
 @settings(max_examples=40)

@@ -9,11 +9,11 @@ import pytest
 
 import dshw
 from dshw.pricing.table import PriceTable
-from dshw.sessions.blockers import find_blockers
 from dshw.sessions.catalog import Catalog
-from dshw.sessions.faults import RELEASE
+from dshw.sessions.dsh.blockers import find_blockers
+from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.follower import summarise
-from dshw.sessions.layout import look_at
+from dshw.sessions.problems import RELEASE
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call, frame
 from tests.support import harness, scripted_model

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.lines import text_of
-from dshw_tui.present.span_texts import input_of
+from dshw_tui.text.lines import text_of
+from dshw_tui.trace.text.details import input_of
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import first, spans, trace_of, writer
 

@@ -4,12 +4,12 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from dshw.base.hooks import BeforeTool, Reaction, Stopping
-from dshw.base.settings import Config
+from dshw.extension.hooks import BeforeTool, HookResult, Stopping
 from dshw.judge.store import JudgeStore
+from dshw.settings import Config
 from dshw.steering.gates import Gates
-from dshw.steering.ledger import Ledger
-from dshw.steering.steward import Steward
+from dshw.steering.review_runner import ReviewRunner
+from dshw.steering.store import ReviewStore
 from dshw_tui.demo.writer import Call, frame
 from tests.support.judging import judge
 from tests.support.logs import writer
@@ -43,8 +43,8 @@ class Loop:
 
     def restart(self):
         """As a new worker, which has only the stores."""
-        self.ledger = Ledger(self.home)
-        self.steward = Steward(self.home, self.config, self.ledger, JudgeStore())
+        self.ledger = ReviewStore(self.home)
+        self.steward = ReviewRunner(self.home, self.config, self.ledger, JudgeStore())
         self.steward.judges = self._judges
         self.gates = Gates(self.steward)
 
@@ -58,12 +58,12 @@ class Loop:
     async def stop(self, words="Done.", **standing):
         self.log.begin_step()
         self.log.answer(words)
-        return await self.gates.before_stop(Stopping(**self.place, **standing), self._bridge) or Reaction()
+        return await self.gates.before_stop(Stopping(**self.place, **standing), self._bridge) or HookResult()
 
     async def hold(self, tool, **arguments):
         self.do(Call("read", {"file_path": "a.py"}, "x"))
         gate = self.gates.before_plan if tool == "exit_plan_mode" else self.gates.before_team_update
-        return await gate(BeforeTool(**self.place, tool=tool, arguments=arguments), self._bridge) or Reaction()
+        return await gate(BeforeTool(**self.place, tool=tool, arguments=arguments), self._bridge) or HookResult()
 
     @property
     def place(self):

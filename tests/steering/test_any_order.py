@@ -12,9 +12,9 @@ from dshw.judge.calls import Caller
 from dshw.llm.chat import Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
-from dshw.sessions.cycles import Cycle
+from dshw.sessions.reviews import Review
 from dshw.steering.budget import Claim
-from dshw.steering.ledger import Ledger
+from dshw.steering.store import ReviewStore
 from dshw.steering.stream.hook import stream_hooks
 from dshw.steering.stream.step import Generating
 from dshw_tui.demo.writer import Call
@@ -97,9 +97,11 @@ class World:
                 await self.cancel_a_stop(after_pauses=dice.randint(1, 30))
             case "crash":
                 place = {"session": loop.log.id, "task": loop.place["task_id"], "time_ms": NOW_MS}
-                cycle = Cycle(id=str(dice.random()), kind=dice.choice(["acceptance", "track"]), **place)
-                held = Ledger(loop.home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(3, 0.004), Claim())
-                self.calls[loop.tasks] += 3 * isinstance(held, Cycle)
+                cycle = Review(id=str(dice.random()), kind=dice.choice(["acceptance", "track"]), **place)
+                held = ReviewStore(loop.home, clock=lambda: 0).reserve(
+                    loop.config.steering, cycle, Claim(3, 0.004), Claim()
+                )
+                self.calls[loop.tasks] += 3 * isinstance(held, Review)
                 loop.restart()
 
     async def try_to_stop(self):

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError
-from dshw.base.hooks import Moment
 from dshw.base.paths import data_dir
-from dshw.base.settings import Config
-from dshw.base.settings.steering import Budget, Steering
+from dshw.extension.hooks import HookEvent
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Usage
-from dshw.sessions.cycles import Cycle
+from dshw.sessions.reviews import Review
+from dshw.settings import Config
+from dshw.settings.loading import config_path, load_config
+from dshw.settings.steering import Budget, Steering
 from dshw.steering.budget import Claim
-from dshw.steering.ledger import Ledger
-from dshw.steering.live import LiveSteering
+from dshw.steering.hooks import LiveSteering
 from dshw.steering.replay import read_labels
+from dshw.steering.store import ReviewStore
 from dshw.steering.work import Work, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
@@ -94,7 +94,7 @@ async def test_a_judged_choice_of_replies_makes_acceptance_due(home):
     loop.do(bash("ls"))
     await loop.stop("There are two files.")
     assert loop.cycles == []
-    async with loop.steward.attempt("best_of_n", Moment(**loop.place), None) as attempt:
+    async with loop.steward.attempt("best_of_n", HookEvent(**loop.place), None) as attempt:
         await attempt.decide(case_of("GOOD", "poor"))
         attempt.end("kept")
     await loop.stop()
@@ -232,9 +232,9 @@ async def test_the_doctor_names_a_failing_judge_until_it_answers_again(home):
 
 def test_replay_does_not_count_what_shadow_mode_left_alone_as_replaced(home):
     ended = {"kind": "rewrite", "time_ms": 1, "session": "s", "task": "t", "outcome": "replaced", "action": "replace"}
-    with closing(Ledger(home)) as ledger:
+    with closing(ReviewStore(home)) as ledger:
         for number in range(3):
-            ledger.commit(Steering(), Cycle(id=str(number), shadow=number > 0, **ended))
+            ledger.commit(Steering(), Review(id=str(number), shadow=number > 0, **ended))
     assert "1 replaced · 2 would replace" in dshw("--home", home, "judge", "replay").stdout
 
 
@@ -250,8 +250,8 @@ async def test_without_its_store_nothing_is_spent_or_steered(home):
 
 async def test_what_a_dead_worker_spent_is_unknown_and_not_nothing(home):
     loop = Loop(home)
-    cycle = Cycle(id="lost", kind="acceptance", time_ms=1, session=loop.log.id, task="t")
-    Ledger(home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(6, 0.01, "deepseek-flash"), Claim())
+    cycle = Review(id="lost", kind="acceptance", time_ms=1, session=loop.log.id, task="t")
+    ReviewStore(home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(6, 0.01, "deepseek-flash"), Claim())
     loop.do(*edits())
     loop.log.save(home)
     (session,) = dshw_json("--home", home, "sessions")

@@ -6,11 +6,11 @@ import pytest
 
 from dshw.base.errors import DshwError
 from dshw.llm.chat import Reply
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.reader import LogReader
 from dshw.steering.effects import changes_state
 from dshw.steering.routing import Standing, moves
 from dshw.steering.semantic import read_route
-from dshw.steering.work import Exhibit, Work, group_in
+from dshw.steering.work import EvidenceItem, Work, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import bash, edit, todos
 from tests.support.cli import dshw, dshw_json
@@ -169,7 +169,7 @@ def test_a_group_must_keep_to_the_protocol():
 )
 def test_a_loose_route_is_void(text):
     with pytest.raises(DshwError, match="not the route"):
-        read_route(Reply(text=text), [Exhibit("output", "x", True)] * 3)
+        read_route(Reply(text=text), [EvidenceItem("output", "x", True)] * 3)
 
 
 def test_replay_measures_the_triggers_on_labelled_sessions(home, tmp_path):

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
 from dshw.llm.chat import Reply
-from dshw.steering.live import LiveSteering
+from dshw.redaction import Redactor
+from dshw.settings.loading import load_config
+from dshw.steering.hooks import LiveSteering
 from dshw.steering.stream.notes import SHAPES, read_notes
 from dshw.steering.stream.situation import FAILURE_CHARS, Situation, failure_note
 from dshw.steering.stream.step import Generating

@@ -4,7 +4,7 @@ import copy
 from contextlib import closing
 
 from dshw.base.errors import problem
-from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.store import Decision, DecisionStore
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call, frame
 from tests.support import planted

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import zstandard
 from PIL import Image
 
-from dshw.base.config import config_path
 from dshw.base.limits import MIB
+from dshw.settings.loading import config_path
 from dshw_tui.demo.writer import Call
 from tests.support.capabilities import skill
 from tests.support.logs import plain, put, simple, writer

@@ -36,7 +36,7 @@ def broken(home, monkeypatch):
 
 
 def test_a_command_says_where_it_crashed_and_nothing_private(broken):
-    command = broken("dshw.sessions.home:Home:sessions", "sessions", "--json")
+    command = broken("dshw.sessions.logs:Home:sessions", "sessions", "--json")
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (1, "crash")
     assert all(text in done.stderr for text in ("cli/sessions.py", "in bug", "ValueError"))
@@ -51,8 +51,8 @@ def test_a_command_says_where_it_crashed_and_nothing_private(broken):
     "where",
     [
         "dshw.sessions.watch:TraceWatch:poll",  # in a thread
-        "dshw_tui.panes.sessions.pane:SessionsPane:on_mount",  # in a handler
-        "dshw_tui.widgets.virtual_list:VirtualList:render_line",  # while drawing
+        "dshw_tui.sessions.pane:SessionsPane:on_mount",  # in a handler
+        "dshw_tui.ui.virtual_list:VirtualList:render_line",  # while drawing
     ],
 )
 def test_the_app_gives_the_terminal_back_and_prints_nothing_private(broken, where):

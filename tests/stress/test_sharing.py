@@ -13,7 +13,7 @@ import psutil
 import dshw
 from dshw.base.paths import data_dir
 from dshw.capture.store import CaptureStore
-from dshw.guard.decisions import DecisionStore
+from dshw.guard.store import DecisionStore
 from dshw.judge.store import JudgeStore
 from tests.benchmarks.measure import DSHW, Terminal
 from tests.support.attached import attached, until

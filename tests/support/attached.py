@@ -15,9 +15,9 @@ from dshw.capture.store import CaptureStore
 from dshw.harness.attach import apply, plan_attach
 from dshw.harness.status import bridge_statuses
 from dshw.sessions import events
-from dshw.sessions.home import session_folders
-from dshw.sessions.layout import current_log
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.layout import current_log
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.logs import session_folders
 from tests.support.harness import Harness
 from tests.support.scripted_model import Call, Reply, ScriptedModel
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import pytest
 
 import dshw
-from dshw.base.redaction import Redactor
-from dshw.insight.export.bundle import gather
-from dshw_tui.present.export.formats import render
+from dshw.analysis.export.bundle import gather
+from dshw.redaction import Redactor
+from dshw_tui.export.text.formats import render
 
 # No name resolves, so Chromium's own background requests go nowhere.
 OFFLINE = ["--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]

@@ -3,8 +3,8 @@
 import itertools
 from contextlib import contextmanager
 
-from dshw.base.config import load_config
 from dshw.capture.recorder import Recorder
+from dshw.settings.loading import load_config
 from tests.support.attached import until
 from tests.support.logs import NOW_MS
 

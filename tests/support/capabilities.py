@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from dshw.base.config import load_config
 from dshw.capabilities.inventory import Inventory
 from dshw.capabilities.places import Places
+from dshw.settings.loading import load_config
 from tests.support.llama import CACHE
 
 EMBEDDING_MODEL = CACHE / "models" / "paraphrase-multilingual-MiniLM-L12-v2"

@@ -7,7 +7,7 @@ import json
 import sys
 from string import Formatter
 
-from dshw_tui.present.i18n import CATALOGS, read_catalog
+from dshw_tui.text.i18n import CATALOGS, read_catalog
 from tests.support.texts import survey
 
 LANGUAGES = sorted(path.stem for path in CATALOGS.glob("*.json"))

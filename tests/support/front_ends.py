@@ -17,7 +17,7 @@ from deepseek_harness_runtime import resolve_bundled_launch_args
 
 import dshw
 from dshw.sessions import events
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.reader import LogReader
 from tests.support.attached import until
 from tests.support.guarding import bash
 from tests.support.harness import OLD_RELEASE, SWITCHED_OFF

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 
 import dshw
-from dshw.guard.decisions import DecisionStore
 from dshw.guard.rules import rules_path
+from dshw.guard.store import DecisionStore
 from tests.support.attached import until
 from tests.support.scripted_model import Call, Reply
 from tests.support.serving import QuietHandler, serving

@@ -5,7 +5,7 @@ from collections import deque
 from contextlib import contextmanager
 from pathlib import Path
 
-from dshw.base.config import config_path
+from dshw.settings.loading import config_path
 from tests.support.attached import attached, until
 from tests.support.judging import judge_server
 from tests.support.scripted_model import Reply

@@ -9,7 +9,6 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
-from dshw.base.settings import Config, Judging
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import custom
 from dshw.judge.engine import Engine
@@ -21,6 +20,7 @@ from dshw.judge.verdict import Candidate, Origin
 from dshw.llm.chat import Alternative, Reply, Token
 from dshw.llm.faults import metered
 from dshw.pricing.usage import Usage
+from dshw.settings import Config, Judging
 from tests.support.serving import QuietHandler, serving
 
 ONE_CRITERION = custom("one", [Criterion("overall", "Overall", "Which is better?")])

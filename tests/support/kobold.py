@@ -14,9 +14,9 @@ import psutil
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError
 from dshw.kobold.server import Server
+from dshw.settings.loading import config_path, load_config
 from tests.support.attached import until
 from tests.support.llama import free_port
 
@@ -94,7 +94,7 @@ class Rig:
 
     def processes(self):
         """Every live server and keeper of this rig, found by its own folder and port and not through the product."""
-        marks = (str(self.folder), str(self._config.parent / "kobold"), f"dshw.kobold.keeper 127.0.0.1-{self.port}")
+        marks = (str(self.folder), str(self._config.parent / "kobold"), f"dshw.kobold.supervisor 127.0.0.1-{self.port}")
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):

@@ -4,8 +4,8 @@ import json
 import os
 import subprocess
 
-from dshw.base.settings.plugins import Plugins
-from dshw.plugins.launch import harness_command
+from dshw.launcher.launch import harness_command
+from dshw.settings.plugins import Plugins
 
 PATIENT = Plugins(timeout_s=180)  # for a busy machine
 RENDER = "render: (_args, value) => [{ type: 'text', text: JSON.stringify(value) }]"

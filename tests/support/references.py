@@ -6,10 +6,10 @@ import click
 import msgspec
 from msgspec import inspect
 
-from dshw.base.settings import Config
+from dshw.settings import Config
 from dshw_tui.cli import root
 from dshw_tui.keys import ACTIONS, VERBS
-from dshw_tui.present.i18n import t, use_catalog
+from dshw_tui.text.i18n import t, use_catalog
 from tests.support.manual import ROOT
 
 FOLDER = ROOT / "docs" / "reference"

@@ -4,11 +4,11 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from dshw.base.config import load_config
 from dshw.base.paths import data_dir
+from dshw.settings.loading import load_config
 from dshw_tui.app import Workbench
 from dshw_tui.demo.stores import fill_stores
-from dshw_tui.keymap import Keymap
+from dshw_tui.ui.keymap import Keymap
 from tests.support.logs import NOW_MS
 
 PATIENCE_S = 30

@@ -15,7 +15,7 @@ import resvg_py
 from rich.cells import cell_len
 
 from dshw_tui.demo import sandbox
-from dshw_tui.present.i18n import read_catalog, use_catalog
+from dshw_tui.text.i18n import read_catalog, use_catalog
 from tests.support.browser import page_picture
 from tests.support.logs import NOW_MS
 from tests.support.played import played

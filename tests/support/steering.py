@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from dshw.steering.ledger import Ledger
+from dshw.steering.store import ReviewStore
 from tests.support.attached import until
 from tests.support.judging import shown, tagged
 from tests.support.scripted_model import Call, Reply
@@ -39,7 +39,7 @@ def untested_work(stem):
 
 
 def cycles_in(home, session=None):
-    with closing(Ledger(home)) as ledger:
+    with closing(ReviewStore(home)) as ledger:
         return ledger.cycles(session)
 
 

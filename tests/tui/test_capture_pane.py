@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from dshw_tui.panes.capture.feed import CALLS_KEPT
+from dshw_tui.capture.feed import CALLS_KEPT
 from tests.support.attached import attach
 from tests.support.calls import recording
 from tests.support.logs import HOSTILE, NOW_MS, simple

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from dshw.base.errors import problem
-from dshw.base.hooks import Asked
-from dshw.guard.decisions import Decision, DecisionStore
+from dshw.extension.hooks import Asked
+from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
 from dshw_tui.demo.writer import Call, frame
 from tests.support.logs import HOSTILE, NOW_MS, append, spans, trace_of, writer

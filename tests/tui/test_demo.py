@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import dshw
-from dshw.base.config import load_config
+from dshw.analysis.findings.explain import explain
+from dshw.analysis.requests.content import seen_in
 from dshw.capture.store import CaptureStore
 from dshw.guard.rules import load_rulebook
-from dshw.insight.explain import explain
-from dshw.insight.requests import seen_in
+from dshw.settings.loading import load_config
 from dshw_tui.demo import decisions, sandbox, stories
 from dshw_tui.demo.cues import Cue, playing
 from dshw_tui.demo.stores import fill_stores

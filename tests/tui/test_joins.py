@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from dshw.judge.joins import spot_of
 from dshw.judge.verdict import Origin
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 from dshw_tui.demo.run import TITLE
 from tests.support.judging import case_of, decided, judge, tagged
 from tests.support.played import DASHBOARD, played
@@ -108,4 +108,4 @@ async def test_an_agents_verdict_belongs_to_its_tool_call_and_one_on_files_to_no
     verdict = await decided(case_of("one", "two"), judge(lambda _: tagged("A", "T")))
     assert spot_of(verdict) is None
     asked = replace(verdict, origin=Origin("agent", "home", "session-1", "call_1"))
-    assert spot_of(asked) == Spot("session-1", call_id="call_1", at_ms=verdict.created_ms)
+    assert spot_of(asked) == SpanRef("session-1", call_id="call_1", at_ms=verdict.created_ms)

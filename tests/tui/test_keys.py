@@ -23,7 +23,7 @@ def descendants(kind):
 
 def test_every_action_has_its_method():
     for module in pkgutil.walk_packages(dshw_tui.__path__, "dshw_tui."):
-        if module.name.startswith(("dshw_tui.app", "dshw_tui.panes", "dshw_tui.screens")):
+        if module.name.startswith(("dshw_tui.app", "dshw_tui.usage", "dshw_tui.findings")):
             import_module(module.name)
     owners = [(scope, kind) for kind in descendants(DOMNode) for scope in getattr(kind, "KEY_SCOPES", ())]
     assert {scope for scope, _ in owners} == {action.scope for action in ACTIONS}

@@ -2,7 +2,7 @@ import psutil
 import pytest
 
 from dshw.cordis.profiles import STOCK
-from dshw_tui.screens.kit_jobs import JOBS
+from dshw_tui.plugins.jobs import JOBS
 from tests.support.attached import is_gone
 from tests.support.plugins import plugin, profile, registering, tool, write
 from tests.support.screen import running

@@ -9,10 +9,10 @@ from dshw.base.errors import problem
 from dshw.base.processes import ProcessId
 from dshw.kobold import kcpps, tasks
 from dshw.kobold.api import Info
-from dshw.kobold.ledger import Job
 from dshw.kobold.status import Status
-from dshw_tui.panes.kobold.pane import KoboldPane
-from dshw_tui.widgets.bars import ButtonBar
+from dshw.kobold.store import Job
+from dshw_tui.kobold.pane import KoboldPane
+from dshw_tui.ui.bars import ButtonBar
 from tests.support.kobold import refusal
 from tests.support.logs import NOW_MS
 from tests.support.screen import Driver, running, workbench

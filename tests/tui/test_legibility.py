@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from dshw_tui.widgets.palette import Entry, matching
+from dshw_tui.ui.palette import Entry, matching
 from tests.support.played import DASHBOARD, played
 from tests.support.screen import running
 

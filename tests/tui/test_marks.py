@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from dshw.insight.explain import Examiner
+from dshw.analysis.findings.explain import FindingCollector
 from dshw_tui.demo import stories
 from tests.insight.test_outcomes import looped, review
 from tests.support.logs import NOW_MS, simple
@@ -37,14 +37,14 @@ async def test_n_goes_to_what_waits_and_then_to_the_newest_trouble(home):
 
 
 async def test_the_list_works_while_logs_are_examined_and_the_filter_catches_up(home, monkeypatch):
-    go_on, explanation = threading.Event(), Examiner.explanation
+    go_on, explanation = threading.Event(), FindingCollector.explanation
 
     def held_up(examiner, session, *rest):
         if session.name == "Looped":
             go_on.wait(30)
         return explanation(examiner, session, *rest)
 
-    monkeypatch.setattr(Examiner, "explanation", held_up)
+    monkeypatch.setattr(FindingCollector, "explanation", held_up)
     titled(looped(ago_ms=7_200_000), "Looped").save(home)
     simple().save(home)
     async with running(home) as screen:

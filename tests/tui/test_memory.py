@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dshw_tui.memory import Memory, Selection, keep, memory_path, recall
+from dshw_tui.ui.saved_state import SavedState, Selection, keep, memory_path, recall
 from tests.support.logs import NOW_MS
 from tests.support.screen import running
 
@@ -44,7 +44,7 @@ async def test_a_newer_run_and_a_changed_setting_win(demo, write_config):
 
 
 async def test_the_demo_neither_reads_nor_writes_it(demo):
-    keep(before := Memory(panes=(3,), zoomed=True))
+    keep(before := SavedState(panes=(3,), zoomed=True))
     async with running(demo, demo=True) as screen:
         await screen.sees("1 Sessions", "2 Trace")
         await screen.press("T")
@@ -53,15 +53,15 @@ async def test_the_demo_neither_reads_nor_writes_it(demo):
 
 @pytest.mark.parametrize("text", [b"", b"\xff", b"[]", b'{"order": "sideways"}', b'{"x": ' + b"[" * 100_000])
 def test_a_damaged_file_is_started_afresh(text):
-    keep(Memory())
+    keep(SavedState())
     memory_path().write_bytes(text)
-    assert recall() == Memory()
+    assert recall() == SavedState()
 
 
 def test_two_workbenches_keep_each_others_selections_and_a_newer_file_is_left_alone():
-    keep(Memory(selections={"/a": Selection("one", 1)}))
-    keep(Memory(selections={"/b": Selection("two", 2)}))
+    keep(SavedState(selections={"/a": Selection("one", 1)}))
+    keep(SavedState(selections={"/b": Selection("two", 2)}))
     assert list(recall().selections) == ["/a", "/b"]
     memory_path().write_text(newer := json.dumps({"version": 2, "splits": [3, 2]}))
-    keep(Memory())
+    keep(SavedState())
     assert memory_path().read_text() == newer

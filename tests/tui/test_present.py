@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshw.pricing.usage import Spend, Usage
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.lines import fit, safe, text_of, width_of, wrap
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.lines import fit, safe, text_of, width_of, wrap
 
 lines = st.lists(
     st.tuples(st.text("ab 数据📊\x1b\t\n\u0301", max_size=60), st.sampled_from(["plain", "bad"])), max_size=5

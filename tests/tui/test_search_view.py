@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from dshw.insight import search as searching
+from dshw.analysis.search import scanner as searching
 from tests.support import planted
 from tests.support.logs import Call, put, simple, writer
 from tests.support.screen import running

@@ -10,15 +10,15 @@ import pytest
 from msgspec.structs import replace
 
 from dshw.base.errors import problem
-from dshw.base.settings.steering import Steering
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
 from dshw.pricing.usage import Spend, Usage
-from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
+from dshw.sessions.reviews import Action, Kind, Outcome, Review
+from dshw.settings.steering import Steering
 from dshw.steering.budget import Claim
-from dshw.steering.ledger import Ledger
+from dshw.steering.store import ReviewStore
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.export.formats import FORMATS
+from dshw_tui.export.text.formats import FORMATS
 from tests.support.cli import dshw, dshw_json
 from tests.support.collector import attributes, collector
 from tests.support.judging import case_of, decide, decided, judge
@@ -39,7 +39,7 @@ def steered_run(home, verdict=None):
     held, spent = spans(trace, "tool")[0], {"reserved": True, "reserved_calls": 6, "spent": SPENT, "elapsed_ms": 1_500}
 
     def cycle(id, kind, time_ms, **facts):
-        return Cycle(id=id, kind=kind, time_ms=time_ms, session=log.id, task="t", turn=1, **{"step": 3} | facts)
+        return Review(id=id, kind=kind, time_ms=time_ms, session=log.id, task="t", turn=1, **{"step": 3} | facts)
 
     cycles = [
         cycle(
@@ -72,7 +72,7 @@ def steered_run(home, verdict=None):
             **spent,
         ),
     ]
-    with closing(Ledger(home)) as ledger:
+    with closing(ReviewStore(home)) as ledger:
         for each in cycles:
             ledger.commit(Steering(), each)
     return log, cycle
@@ -101,7 +101,7 @@ async def test_a_cycle_is_a_row_that_opens_its_verdict(home):
 @pytest.mark.anyio
 async def test_a_cycle_shows_while_the_log_stands_still(home):
     _, cycle = steered_run(home)
-    with closing(Ledger(home)) as ledger:
+    with closing(ReviewStore(home)) as ledger:
         held = ledger.reserve(Steering(), cycle("d", "acceptance", 2**41), Claim(6), Claim())
         async with running(home, (170, 50)) as screen:
             await screen.sees("judging")
@@ -144,7 +144,7 @@ def test_the_judges_spend_stands_beside_the_agents(home):
 def test_exports_and_comparisons_have_the_judges_part(home):
     log, cycle = steered_run(home)
     secret = "sk-" + "a1B2" * 8
-    with closing(Ledger(home)) as ledger:
+    with closing(ReviewStore(home)) as ledger:
         ledger.commit(Steering(), cycle("d", "team", log.time_ms, outcome="rejected", feedback=f"It has {secret}."))
     exported = {name: dshw("--home", home, "export", log.id, "--format", name, "-o", "-").stdout for name in FORMATS}
     for text in exported.values():

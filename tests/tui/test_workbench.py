@@ -209,7 +209,7 @@ async def test_a_crash_prints_no_text_from_the_log(demo, monkeypatch, capfd):
     def crash(document, outline, *_):
         raise RuntimeError(len(outline.trace.session.name))
 
-    monkeypatch.setattr("dshw_tui.present.summaries._session", crash)
+    monkeypatch.setattr("dshw_tui.trace.text.summary._session", crash)
     with pytest.raises(WorkerFailed):
         async with running(demo) as screen:
             await screen.until(lambda: screen.app.return_code == 1)

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events
 
 from dshw_tui.dashboard import Dashboard
-from dshw_tui.dispatch import Dispatcher
 from dshw_tui.keys import ACTIONS, Action
-from dshw_tui.present.i18n import t
-from dshw_tui.widgets.bars import Button, ButtonBar
-from dshw_tui.widgets.help_screen import Guided, HelpScreen
-from dshw_tui.widgets.shell import Pane
-from dshw_tui.widgets.theme import THEMES
+from dshw_tui.text.i18n import t
+from dshw_tui.ui.bars import Button, ButtonBar
+from dshw_tui.ui.dispatch import Dispatcher
+from dshw_tui.ui.help_screen import Guided, HelpScreen
+from dshw_tui.ui.theme import THEMES
+from dshw_tui.ui.workbench_base import Pane
 
 if TYPE_CHECKING:
-    from dshw_tui.screens.search import SearchView
-    from dshw_tui.widgets.palette import Entry
+    from dshw_tui.search.screen import SearchView
+    from dshw_tui.ui.palette import Entry
 
 
 class Workbench(Dashboard, inherit_bindings=False):
@@ -29,7 +29,7 @@ class Workbench(Dashboard, inherit_bindings=False):
 
     @cached_property
     def search(self) -> "SearchView":
-        from dshw_tui.screens.search import SearchView
+        from dshw_tui.search.screen import SearchView
 
         return SearchView()
 
@@ -77,12 +77,12 @@ class Workbench(Dashboard, inherit_bindings=False):
         self._go_to_problem(forward=False)
 
     def action_findings(self) -> None:
-        from dshw_tui.screens.findings import FindingsView
+        from dshw_tui.findings.screen import FindingsView
 
         self.push_screen(FindingsView(self.trace))
 
     def action_decisions(self) -> None:
-        from dshw_tui.screens.decisions import DecisionsView
+        from dshw_tui.guard.screen import DecisionsView
 
         self.push_screen(DecisionsView(self.trace))
 
@@ -91,17 +91,17 @@ class Workbench(Dashboard, inherit_bindings=False):
         self.trace.show_request()
 
     def action_usage(self) -> None:
-        from dshw_tui.screens.usage import UsageView
+        from dshw_tui.usage.screen import UsageView
 
         self.push_screen(UsageView(self.picker))
 
     def action_changes(self) -> None:
-        from dshw_tui.screens.changes import ChangesView
+        from dshw_tui.changes.screen import ChangesView
 
         self.push_screen(ChangesView(self.trace))
 
     def action_context(self) -> None:
-        from dshw_tui.screens.context import ContextView
+        from dshw_tui.requests.screen import ContextView
 
         self.push_screen(ContextView(self.trace))
 
@@ -109,7 +109,7 @@ class Workbench(Dashboard, inherit_bindings=False):
         self.search.open(self, self.picker.filter)
 
     def action_export(self) -> None:
-        from dshw_tui.screens.export import ExportView
+        from dshw_tui.export.screen import ExportView
 
         picked = self.picker.selected if self.picker.has_focus_within else None  # the trace may lag behind a quick key
         if source := picked.folder if picked else self.trace.source:
@@ -127,7 +127,7 @@ class Workbench(Dashboard, inherit_bindings=False):
             pane.redraw()
 
     def action_plugins(self, job: str | None = None) -> None:
-        from dshw_tui.screens.kit import KitView
+        from dshw_tui.plugins.screen import KitView
 
         self.push_screen(KitView(job))
 
@@ -135,13 +135,13 @@ class Workbench(Dashboard, inherit_bindings=False):
         self.show_help(self.desk.by_recency[0])
 
     def action_palette(self) -> None:
-        from dshw_tui.widgets.palette import palette
+        from dshw_tui.ui.palette import palette
 
         self.push_screen(palette(self.palette_entries()))
 
     def palette_entries(self) -> "list[Entry]":
-        from dshw_tui.screens.kit_jobs import JOBS
-        from dshw_tui.widgets.palette import Entry
+        from dshw_tui.plugins.jobs import JOBS
+        from dshw_tui.ui.palette import Entry
 
         def entry(action: Action, panes: list[Pane]) -> Entry:
             name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)

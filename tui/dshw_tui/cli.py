@@ -9,43 +9,43 @@ import click
 import dshw
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.programs import restrict_search_path
-from dshw_tui.cli.common import Command, Invocation, report
-from dshw_tui.cli.help import translate_click
-from dshw_tui.present.i18n import explain, later, t, use_catalog
+from dshw_tui.console.common import Command, Invocation, report
+from dshw_tui.console.help import translate_click
+from dshw_tui.text.i18n import explain, later, t, use_catalog
 
 # By their heading in the help. Each command is the object of that name in the module beside it.
 _SECTIONS = {
     later("Read runs"): {
-        "sessions": "sessions",
-        "trace": "sessions",
-        "explain": "insight",
-        "request": "insight",
-        "context": "insight",
-        "changes": "insight",
-        "usage": "usage",
-        "search": "search",
-        "compare": "compare",
-        "export": "export",
+        "sessions": "sessions.cli",
+        "trace": "sessions.cli",
+        "explain": "findings.cli",
+        "request": "findings.cli",
+        "context": "findings.cli",
+        "changes": "findings.cli",
+        "usage": "usage.cli",
+        "search": "search.cli",
+        "compare": "compare.cli",
+        "export": "export.cli",
     },
     later("Work with a running harness"): {
-        "attach": "attach",
-        "detach": "attach",
-        "doctor": "doctor",
-        "capture": "capture",
-        "forget": "forget",
-        "guard": "guard",
-        "cap": "cap",
-        "mcp": "mcp",
+        "attach": "harness.cli",
+        "detach": "harness.cli",
+        "doctor": "harness.doctor_cli",
+        "capture": "capture.cli",
+        "forget": "privacy.cli",
+        "guard": "guard.cli",
+        "cap": "capabilities.cli",
+        "mcp": "harness.mcp_cli",
     },
-    later("Use a second model"): {"kobold": "kobold", "judge": "judge"},
-    later("Build"): {"plugin": "plugin", "profile": "profile", "skill": "skill"},
-    later("Set up"): {"config": "config", "completion": "completion"},
+    later("Use a second model"): {"kobold": "kobold.cli", "judge": "judge.cli"},
+    later("Build"): {"plugin": "plugins.cli", "profile": "plugins.profile_cli", "skill": "plugins.skill_cli"},
+    later("Set up"): {"config": "settings.cli", "completion": "console.completion"},
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
 def _command(name: str) -> click.Command:
-    command: click.Command = getattr(import_module(f"dshw_tui.cli.{_MODULES[name]}"), name)
+    command: click.Command = getattr(import_module(f"dshw_tui.{_MODULES[name]}"), name)
     return command
 
 
@@ -69,12 +69,12 @@ class _Root(Command, click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in _MODULES or args[0].startswith("-"):
             return super().resolve_command(ctx, args)
-        from dshw_tui.cli.workbench import open_workbench
+        from dshw_tui.console.workbench import open_workbench
 
         return "[ID or PATH]", open_workbench, args
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["click.shell_completion.CompletionItem"]:
-        from dshw_tui.cli.completion import session_ids
+        from dshw_tui.console.completion import session_ids
 
         return super().shell_complete(ctx, incomplete) + (session_ids(ctx, None, incomplete) if incomplete else [])
 
@@ -103,7 +103,7 @@ def root(ctx: click.Context, home: Path | None, demo: bool) -> None:
         home = ctx.with_resource(sandbox())
     ctx.obj = Invocation(home, demo)
     if ctx.invoked_subcommand is None:
-        from dshw_tui.cli.workbench import open_workbench
+        from dshw_tui.console.workbench import open_workbench
 
         ctx.invoke(open_workbench)
 

@@ -10,34 +10,34 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.filter import LineFilter
 
-from dshw.base.settings import Config
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.session import Session
+from dshw.settings import Config
 from dshw_tui.guard_watch import watch_guard
-from dshw_tui.keymap import Keymap
-from dshw_tui.layout import Desk
-from dshw_tui.memory import Memory, keep, recall
-from dshw_tui.money_watch import MoneyWatch
-from dshw_tui.panes.sessions.pane import SessionsPane
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
-from dshw_tui.present.session_rows import status
-from dshw_tui.widgets.bars import ButtonBar
-from dshw_tui.widgets.shell import Shell, in_thread
-from dshw_tui.widgets.theme import THEMES, AsciiOnly
+from dshw_tui.sessions.pane import SessionsPane
+from dshw_tui.sessions.text import status
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.bars import ButtonBar
+from dshw_tui.ui.keymap import Keymap
+from dshw_tui.ui.layout import PaneLayout
+from dshw_tui.ui.saved_state import SavedState, keep, recall
+from dshw_tui.ui.theme import THEMES, AsciiOnly
+from dshw_tui.ui.workbench_base import WorkbenchBase, in_thread
+from dshw_tui.usage.watch import MoneyWatch
 
 if TYPE_CHECKING:
-    from dshw.sessions.spots import Spot
-    from dshw_tui.panes.capabilities.pane import CapabilitiesPane
-    from dshw_tui.panes.capture.pane import CapturePane
-    from dshw_tui.panes.judge.pane import JudgePane
-    from dshw_tui.panes.kobold.pane import KoboldPane
-    from dshw_tui.panes.trace.pane import TracePane
+    from dshw.sessions.span_refs import SpanRef
+    from dshw_tui.capabilities.pane import CapabilitiesPane
+    from dshw_tui.capture.pane import CapturePane
+    from dshw_tui.judge.pane import JudgePane
+    from dshw_tui.kobold.pane import KoboldPane
+    from dshw_tui.trace.pane import TracePane
 
 _FIRST_ROWS_PATIENCE_S = 0.25
 
 
-class Dashboard(Shell, inherit_bindings=False):
+class Dashboard(WorkbenchBase, inherit_bindings=False):
     AUTO_FOCUS = None
     TITLE = "dshw"
     CSS = """
@@ -61,14 +61,14 @@ class Dashboard(Shell, inherit_bindings=False):
         super().__init__(home, config, keymap, clock)
         for theme in THEMES.values():
             self.register_theme(theme)
-        self._memory = Memory() if demo else recall()
+        self._memory = SavedState() if demo else recall()
         self.theme = THEMES[self._memory.themes.get(config.theme, config.theme)].name
         self.animation_level = "none"
         self._source, self._source_was_named = source, source is not None
         self.demo, self.ringing = demo, config.bell
         self._ascii = [AsciiOnly()] if config.glyphs == "ascii" else []
         self.picker = SessionsPane(source.parent if source and source.is_file() else source, self._memory)
-        self.desk = Desk(self.picker, self._memory.zoomed)
+        self.desk = PaneLayout(self.picker, self._memory.zoomed)
         self._unpainted = ExitStack()
         self._has_all_panes = False
         self._arriving = True
@@ -82,31 +82,31 @@ class Dashboard(Shell, inherit_bindings=False):
 
     @cached_property
     def trace(self) -> "TracePane":
-        from dshw_tui.panes.trace.pane import TracePane
+        from dshw_tui.trace.pane import TracePane
 
         return TracePane()
 
     @cached_property
     def capture(self) -> "CapturePane":
-        from dshw_tui.panes.capture.pane import CapturePane
+        from dshw_tui.capture.pane import CapturePane
 
         return CapturePane()
 
     @cached_property
     def kobold(self) -> "KoboldPane":
-        from dshw_tui.panes.kobold.pane import KoboldPane
+        from dshw_tui.kobold.pane import KoboldPane
 
         return KoboldPane()
 
     @cached_property
     def judge(self) -> "JudgePane":
-        from dshw_tui.panes.judge.pane import JudgePane
+        from dshw_tui.judge.pane import JudgePane
 
         return JudgePane()
 
     @cached_property
     def capabilities(self) -> "CapabilitiesPane":
-        from dshw_tui.panes.capabilities.pane import CapabilitiesPane
+        from dshw_tui.capabilities.pane import CapabilitiesPane
 
         return CapabilitiesPane()
 
@@ -143,7 +143,7 @@ class Dashboard(Shell, inherit_bindings=False):
     def on_unmount(self) -> None:
         if self._has_all_panes and not self.demo and not self.return_code:  # a crash must not come back with the layout
             keep(
-                Memory(
+                SavedState(
                     panes=tuple(pane.NUMBER for pane in self.desk.by_recency),
                     zoomed=self.desk.zoomed,
                     order=self.picker.order,
@@ -191,7 +191,7 @@ class Dashboard(Shell, inherit_bindings=False):
         self.draw_hints()
 
     def on_money_watch_budgets_counted(self, message: MoneyWatch.BudgetsCounted) -> None:
-        from dshw_tui.present.budget_texts import gauges
+        from dshw_tui.usage.text.budgets import gauges
 
         self.budget_gauges = gauges(message.statuses)
         self.draw_hints()
@@ -200,7 +200,7 @@ class Dashboard(Shell, inherit_bindings=False):
         self._open(message.session.folder)
 
     def on_sessions_pane_nominated(self, message: SessionsPane.Nominated) -> None:
-        from dshw_tui.screens.compare import CompareView
+        from dshw_tui.compare.screen import CompareView
 
         hear = partial(self.judge.hear, message.folders, message.progress, back_to=self.picker.NUMBER)
         if len(message.folders) == 2:
@@ -213,7 +213,7 @@ class Dashboard(Shell, inherit_bindings=False):
         for pane in (self.capture, self.judge):
             pane.keep_up(message.folder)
 
-    def go_to(self, spot: "Spot", reopen: Callable[[], object] | None = None) -> None:
+    def go_to(self, spot: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
         if session := next((session for session in self._sessions if session.id == spot.session), None):
             self._source = session.folder
             self.trace.open_at(session.folder, spot, self.desk.by_recency[0].NUMBER, reopen)

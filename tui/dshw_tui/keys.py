@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dshw_tui.present.i18n import later
+from dshw_tui.text.i18n import later
 
 # A key belongs to a verb, never to a pane, so it means the same wherever it works. The setting `keys` names these.
 VERBS: dict[str, tuple[str, ...]] = {

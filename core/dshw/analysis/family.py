@@ -6,15 +6,15 @@ from itertools import chain, takewhile
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
+from dshw.sessions.dsh.layout import LogFile, current_log, escaped, export_around, export_folders, subfolders
+from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import Event, ForkPoint
-from dshw.sessions.home import Home, Reference, relatives
-from dshw.sessions.layout import LogFile, current_log, escaped, export_around, export_folders, subfolders
-from dshw.sessions.reader import LogReader
+from dshw.sessions.logs import LogHome, Reference, relatives
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import children_of
 from dshw.sessions.trace import Trace
 
-Pulse = Callable[[], None]
+CheckCancelled = Callable[[], None]
 """Called often during long work. It may raise to cancel."""
 
 
@@ -22,7 +22,7 @@ def carry_on() -> None:
     pass
 
 
-def family_of(home: Home, session: Reference) -> list[Trace]:
+def family_of(home: LogHome, session: Reference) -> list[Trace]:
     """The session first. A subagent whose log is gone is left out; its span in the parent says so."""
     traces = [home.trace(session)]
     traces[0].session.require_readable()
@@ -36,7 +36,7 @@ def family_of(home: Home, session: Reference) -> list[Trace]:
     return traces
 
 
-def batches_of(session: Session, pulse: Pulse = carry_on) -> Iterator[list[Event]]:
+def batches_of(session: Session, pulse: CheckCancelled = carry_on) -> Iterator[list[Event]]:
     """Its whole log, with what a fork copied."""
     try:
         for events in LogReader(Path(session.log)).read():
@@ -65,7 +65,7 @@ def _id_in(log: LogFile) -> str | None:
     return None
 
 
-def prehistory(session: Session, pulse: Pulse = carry_on) -> Iterator[Event]:
+def prehistory(session: Session, pulse: CheckCancelled = carry_on) -> Iterator[Event]:
     """What it may know beyond its own events: the part that a fork copied, or the logs above a subagent."""
     if session.kind == "fork":
         events = chain.from_iterable(batches_of(session, pulse))

@@ -56,6 +56,6 @@ def shaped(value: object, shape: type[T], path: Path | str, code: str = "bad_sha
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from dshw.base.misfits import misfit
+        from dshw.base.validation_errors import misfit
 
         raise misfit(value, shape, path, "", code=code, strict=True) or error from error

@@ -5,9 +5,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from dshw.base.errors import Problem, problem
-from dshw.base.settings import Config
 from dshw.capabilities.inventory import Inventory
 from dshw.capabilities.places import Places
+from dshw.settings import Config
 
 _COUNTED = ("dropped", "shadowed", "backup", "deprecated", "file_missing", "not_installed")
 

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
-from dshw.base.settings import Config
 from dshw.capabilities import advice
 from dshw.capabilities.aliases import with_bundled_aliases
 from dshw.capabilities.changes import Change, changes_between
@@ -22,6 +21,7 @@ from dshw.capabilities.search.finder import Finder, Match, Reason, Verdict
 from dshw.capabilities.search.model import model_folder
 from dshw.capabilities.standing import settled
 from dshw.capabilities.store import CapabilityStore
+from dshw.settings import Config
 
 if TYPE_CHECKING:
     from dshw.capabilities.search.vectors import Vectors

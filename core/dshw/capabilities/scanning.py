@@ -10,13 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, problem, reason
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
 from dshw.capabilities.entry import Entry, Part
 from dshw.capabilities.places import Places
 from dshw.capabilities.probes import environment, hardware, home_files, offered, programs, servers, skills, software
 from dshw.capabilities.probes.descriptions import LONGEST_DESCRIPTION
 from dshw.capabilities.probes.probe import Probe, Source, digest, stamp
+from dshw.redaction import Redactor
+from dshw.settings import Config
 
 PATIENCE_S = 25
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from dshw.base.settings import Config
 from dshw.capabilities.entry import Type
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.settings import Config
 
 if TYPE_CHECKING:
     from dshw.capabilities.inventory import Inventory

@@ -18,9 +18,9 @@ from dshw.capabilities.entry import Entry
 from dshw.capabilities.probes.offered import logs_in
 from dshw.capabilities.probes.probe import digest, stamp
 from dshw.sessions import events as ev
-from dshw.sessions.layout import LogFile
-from dshw.sessions.reader import LogReader
-from dshw.sessions.tools import command_failure, parse_arguments
+from dshw.sessions.dsh.layout import LogFile
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.dsh.tools import command_failure, parse_arguments
 
 _SCHEMA = ["CREATE TABLE logs (home BLOB, log BLOB, seal INTEGER, visits BLOB, PRIMARY KEY (home, log))"]
 _COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:(?:sudo|time|env|\w+=\S*)\s+)*(?:[\w./-]*/)?([\w.+-]+)(?=\s|$|[;&|)])")

@@ -5,31 +5,31 @@ from pathlib import Path
 
 from dshw.capture.calls import Call
 from dshw.sessions import events as ev
-from dshw.sessions.lines import lines_at
-from dshw.sessions.reader import LogReader
-from dshw.sessions.spots import Spot
+from dshw.sessions.dsh.lines import lines_at
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.span_refs import SpanRef
 
 _LINES_AT_ONCE = 500
 _ID = re.compile(rb'"id": ?"([^"\\]{1,128})"')
 
 
-def spot_of(call: Call) -> Spot | None:
+def spot_of(call: Call) -> SpanRef | None:
     """Its row in the waterfall. A title, like any call made outside the loop, belongs to the session as a whole."""
     if call.session is None:
         return None
     if call.purpose == "compaction":
-        return Spot(call.session, kinds=("compaction",), at_ms=call.ended_ms or call.started_ms)
+        return SpanRef(call.session, kinds=("compaction",), at_ms=call.ended_ms or call.started_ms)
     if call.step is None:
-        return Spot(call.session)
+        return SpanRef(call.session)
     if call.state == "failed" and call.purpose == "step":  # a step may have several attempts
-        return Spot(call.session, call.turn, call.step, kinds=("attempt",), at_ms=call.ended_ms)
-    return Spot(call.session, call.turn, call.step, kinds=("model",))
+        return SpanRef(call.session, call.turn, call.step, kinds=("attempt",), at_ms=call.ended_ms)
+    return SpanRef(call.session, call.turn, call.step, kinds=("model",))
 
 
 def steps_by_message(log: Path) -> dict[str, tuple[int, int]]:
     """For each message's id, the turn and step of the first request that came after it. May raise OSError."""
-    steps: dict[ev.Place, tuple[int, int]] = {}
-    unsent: list[ev.Place] = []
+    steps: dict[ev.LogPosition, tuple[int, int]] = {}
+    unsent: list[ev.LogPosition] = []
     step = None
     for batch in LogReader(log).read():
         for event in batch:

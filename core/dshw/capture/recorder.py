@@ -14,19 +14,19 @@ from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.base.known_secrets import Kinship
-from dshw.base.settings import Config
 from dshw.base.text import encodable
 from dshw.capture.calls import Call, Entry, Json, Response
 from dshw.capture.chains import Link, Part, extend
 from dshw.capture.providers import is_captured
+from dshw.capture.redacting import CallRedactor, conclude
 from dshw.capture.remasking import Remasker
-from dshw.capture.scrubbing import Scrubber, conclude
 from dshw.capture.store import CaptureStore
 from dshw.capture.stream import Stream
+from dshw.redaction.known_secrets import Kinship
 from dshw.secrets.family import Family, family_of
+from dshw.settings import Config
+from dshw.settings.loading import load_config
 
 _BATCH_S = 0.06  # for which news gathers before it is written
 _UNHURRIED_S = 0.12  # on top of that, unless there is text in flight, which someone may be watching
@@ -53,7 +53,7 @@ class Receipt(Struct):
 @dataclass
 class _Session:
     family: Family
-    scrubber: Scrubber
+    scrubber: CallRedactor
     masked: int = 0  # the version of the family's memory that its slots and flights have been masked with
 
 
@@ -157,7 +157,7 @@ class Recorder:
         new_patterns = config.redaction != self._config.redaction
         self._config, self._prune_at = config, 0
         for name, session in list(self._sessions.items()):
-            session.scrubber = Scrubber(config, session.family.memory)
+            session.scrubber = CallRedactor(config, session.family.memory)
             if new_patterns:  # another process may have swept the store while we still wrote by the old ones
                 self._remask(session, Remasker(session.scrubber.redactor))
                 self._maintain(partial(self._store.sweep.redact, [name], session.scrubber.redactor))
@@ -169,7 +169,7 @@ class Recorder:
         links = [Kinship(name, report["parent"], bool(report.get("subagent")))] if report.get("parent") else []
         if family.link(links) or not known:
             family.read_logs()
-        return known or self._sessions.setdefault(name, _Session(family, Scrubber(self._config, family.memory)))
+        return known or self._sessions.setdefault(name, _Session(family, CallRedactor(self._config, family.memory)))
 
     def _begin(self, report: Json) -> None:
         slot = self._slots.setdefault(report["slot"], _Slot())

@@ -3,16 +3,16 @@
 from functools import lru_cache
 from typing import Any
 
-from dshw.base.redaction import Memory, Redactor
-from dshw.base.redaction.printouts import Printouts
-from dshw.base.settings import Config
 from dshw.base.text import encodable, one_line
 from dshw.capture.calls import Call, Json, Response, purpose_of, usage_of
 from dshw.capture.chains import Part, part_of
-from dshw.sessions import tools
+from dshw.redaction import Memory, Redactor
+from dshw.redaction.printouts import Printouts
+from dshw.sessions.dsh import tools
+from dshw.settings import Config
 
 
-class Scrubber:
+class CallRedactor:
     def __init__(self, config: Config, memory: Memory | None = None) -> None:
         self._memory, self._printouts = memory or Memory(), Printouts()
         self.redactor = Redactor.from_config(config).remembering(self._memory)

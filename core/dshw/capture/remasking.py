@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-from dshw.base.redaction import Redactor
 from dshw.capture.calls import Entry, Json, Response
 from dshw.capture.chains import Rewriter
-from dshw.capture.scrubbing import gist_of
+from dshw.capture.redacting import gist_of
 from dshw.capture.stream import DELTAS, masked_pieces
+from dshw.redaction import Redactor
 
 
 class Remasker:

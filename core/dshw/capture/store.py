@@ -11,19 +11,19 @@ from typing import Any, Self
 import msgspec
 
 from dshw.base import clock, jsontext
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Capture
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.capture import chains
 from dshw.capture.calls import Call, Entry, Payload, Response
 from dshw.pricing.usage import Usage
+from dshw.redaction import Redactor
 from dshw.secrets import sweep
+from dshw.settings import Capture
+from dshw.settings.loading import load_config
 
 _DAY_MS = 86_400_000
 _SAME_START_MS = 500  # two plugins that watch one call read the clock this close together
@@ -274,8 +274,8 @@ def _delete(db: sqlite3.Connection, id: int) -> None:
 
 
 def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
+    from dshw.capture.redacting import gist_of
     from dshw.capture.remasking import Remasker
-    from dshw.capture.scrubbing import gist_of
 
     query = "SELECT calls.id FROM calls JOIN sessions ON sessions.id = session WHERE name = ?"
     remasker, old_ends = Remasker(redactor), set()

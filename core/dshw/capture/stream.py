@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dshw.base.redaction import Redactor, StreamRedactor
 from dshw.capture.calls import Json, Response
-from dshw.capture.scrubbing import Scrubber
+from dshw.capture.redacting import CallRedactor
+from dshw.redaction import Redactor, StreamRedactor
 
 
 class _Growth(NamedTuple):
@@ -48,7 +48,7 @@ class Stream:
             else:
                 self._last[kind] = chunk
 
-    def response(self, scrubber: Scrubber, ended: bool) -> Response:
+    def response(self, scrubber: CallRedactor, ended: bool) -> Response:
         blocks = {index: self._block(index, scrubber, ended) for index in self._deltas}
         finish = self._last.get("finish", {}).get("reason")
         error = self.thrown or (finish.get("failure") or finish if finish and finish.get("kind") == "error" else None)
@@ -61,7 +61,7 @@ class Stream:
         """Drop what has been redacted so far, because there is more to mask now."""
         self._growing, self._scrubbed = {}, {}
 
-    def _block(self, index: object, scrubber: Scrubber, ended: bool) -> Json:
+    def _block(self, index: object, scrubber: CallRedactor, ended: bool) -> Json:
         if index in self._ended:
             if index not in self._scrubbed:
                 self._scrubbed[index] = scrubber.value(self._ended[index])
@@ -75,7 +75,7 @@ class Stream:
         # A block that was cut off stays as it is, and so is read once more as a whole.
         return {"type": kind, **names, field: (scrubber.value if ended else scrubber.shortened)(redactor.shown())}
 
-    def _scrubbed_chunks(self, blocks: dict[object, Json], scrubber: Scrubber) -> list[Json]:
+    def _scrubbed_chunks(self, blocks: dict[object, Json], scrubber: CallRedactor) -> list[Json]:
         pieces = {}
         for index, deltas in self._deltas.items():
             if deltas:

@@ -15,18 +15,18 @@ from msgspec import Meta, Struct
 from dshw.base import jsontext
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import LOG_LINE_BYTES
-from dshw.base.settings import Config
 from dshw.base.text import encodable
 from dshw.capture.calls import Entry, Json, Response
 from dshw.capture.chains import extend
 from dshw.capture.joins import steps_by_message
+from dshw.capture.redacting import CallRedactor, conclude
 from dshw.capture.remasking import Remasker
-from dshw.capture.scrubbing import Scrubber, conclude
 from dshw.capture.store import CaptureStore
 from dshw.capture.stream import Stream
 from dshw.secrets.family import Family, family_of
-from dshw.sessions.home import home_around, session_folders
-from dshw.sessions.layout import current_log
+from dshw.sessions.dsh.layout import current_log
+from dshw.sessions.logs import home_around, session_folders
+from dshw.settings import Config
 
 _INDEX = "index.jsonl"
 _FOLDER_NAMES = (".", "thunderforge-capture", ".thunderforge-capture")
@@ -114,13 +114,13 @@ def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
     option_part = lru_cache(64)(lambda scrubber, name, text: scrubber.option(name, json.loads(text)))
 
     @cache
-    def family_and_scrubber(session: str) -> tuple[Family, Scrubber]:
+    def family_and_scrubber(session: str) -> tuple[Family, CallRedactor]:
         family = family_of((session in folders and home_around(folders[session])) or homes[-1], session)
         family.read_logs()
-        return family, Scrubber(config, family.memory)
+        return family, CallRedactor(config, family.memory)
 
     @lru_cache(64)
-    def remasker_at(scrubber: Scrubber, _version: int) -> Remasker:
+    def remasker_at(scrubber: CallRedactor, _version: int) -> Remasker:
         return Remasker(scrubber.redactor.known_only())
 
     @cache
@@ -151,7 +151,7 @@ def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
     return entry_of
 
 
-def _response(file: _File, scrubber: Scrubber) -> Response:
+def _response(file: _File, scrubber: CallRedactor) -> Response:
     given, stream = file.response, Stream()
     stream.add(file.deltas or ())
     streamed = stream.response(scrubber, ended=True)

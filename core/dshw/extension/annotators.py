@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from dshw.sessions.trace import Trace
 
-Weave = Callable[[Trace], Trace]
+TraceAnnotator = Callable[[Trace], Trace]
 """Adds to a trace what no log holds. `steering.timeline.judge_in` gives one."""
 
 

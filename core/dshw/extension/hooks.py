@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from dshw.base.settings.guard import Ruling
+from dshw.settings.guard import Ruling
 
 AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # runs one of those in `bridge/callbacks.mjs`
 Outcome = Literal["approved", "rejected", "cancelled", "unanswered"]
@@ -14,7 +14,7 @@ Outcome = Literal["approved", "rejected", "cancelled", "unanswered"]
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
 
-class Moment(Struct, frozen=True, kw_only=True):
+class HookEvent(Struct, frozen=True, kw_only=True):
     """Where a run stands. Each subclass is a seam, and its tag is the name that the bridge knows it by."""
 
     session: str | None = None
@@ -37,7 +37,7 @@ class Described(Struct, frozen=True):
     chars: int = 0  # of its whole schema
 
 
-class Prompted(Moment, frozen=True, kw_only=True, tag="prompt"):
+class Prompted(HookEvent, frozen=True, kw_only=True, tag="prompt"):
     """The user has spoken, and the model has yet to hear it. Takes `hide` and `notices`."""
 
     tools: tuple[Described, ...]
@@ -45,14 +45,14 @@ class Prompted(Moment, frozen=True, kw_only=True, tag="prompt"):
     hidden: tuple[str, ...] | None = None  # since the prompt before, if this harness saw that one
 
 
-class BeforeTool(Moment, frozen=True, kw_only=True, tag="before_tool"):
+class BeforeTool(HookEvent, frozen=True, kw_only=True, tag="before_tool"):
     """Takes `decision`, `reason`, `code` and `question`."""
 
     arguments: Any = None
     cwd: str | None = None
 
 
-class AfterTool(Moment, frozen=True, kw_only=True, tag="after_tool"):
+class AfterTool(HookEvent, frozen=True, kw_only=True, tag="after_tool"):
     """Takes `output` and `notices`. Calls nested in `run_code` do not come here."""
 
     arguments: Any = None
@@ -61,7 +61,7 @@ class AfterTool(Moment, frozen=True, kw_only=True, tag="after_tool"):
     rewritable: bool  # it is all text, and no other plugin has rewritten it
 
 
-class Stopping(Moment, frozen=True, kw_only=True, tag="stop"):
+class Stopping(HookEvent, frozen=True, kw_only=True, tag="stop"):
     """The turn is about to end. Takes `notices`, which make it go on, and `remark`."""
 
     planning: bool = False
@@ -69,14 +69,14 @@ class Stopping(Moment, frozen=True, kw_only=True, tag="stop"):
     goal_paused: bool = False
 
 
-class Asked(Moment, frozen=True, kw_only=True, tag="asked"):
+class Asked(HookEvent, frozen=True, kw_only=True, tag="asked"):
     """What came of an `ask`."""
 
     outcome: Outcome
     runs: bool
 
 
-class FellBack(Moment, frozen=True, kw_only=True, tag="fallback"):
+class FellBack(HookEvent, frozen=True, kw_only=True, tag="fallback"):
     """The bridge had to rule on a call by itself."""
 
     decision: Ruling
@@ -85,7 +85,7 @@ class FellBack(Moment, frozen=True, kw_only=True, tag="fallback"):
     command: str
 
 
-class Reaction(Struct, frozen=True, kw_only=True):
+class HookResult(Struct, frozen=True, kw_only=True):
     decision: Ruling = "allow"
     reason: str = ""  # for the agent, if the call does not run
     code: str = ""  # of a denial, for programs that read the log
@@ -100,11 +100,11 @@ def strictness(decision: Ruling) -> int:
     return _STRICTNESS[decision]
 
 
-def combined(reactions: Iterable[Reaction]) -> Reaction:
+def combined(reactions: Iterable[HookResult]) -> HookResult:
     """The strictest decision wins, and the rest adds up."""
-    every = [*reactions, Reaction()]
+    every = [*reactions, HookResult()]
     strictest = max(every, key=lambda each: strictness(each.decision))
-    return Reaction(
+    return HookResult(
         decision=strictest.decision,
         reason=strictest.reason,
         code=strictest.code,
@@ -116,7 +116,7 @@ def combined(reactions: Iterable[Reaction]) -> Reaction:
     )
 
 
-M = TypeVar("M", bound=Moment)
+M = TypeVar("M", bound=HookEvent)
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Hook(Generic[M]):
     """`run` keeps to `timeout_s` by itself. The bridge gives up on it a little later, and it is then cancelled."""
 
     moment: type[M]
-    run: Callable[[M, AskBridge], Awaitable[Reaction | None]]
+    run: Callable[[M, AskBridge], Awaitable[HookResult | None]]
     tools: tuple[str, ...] = ("*",)  # names, in which `*` stands for anything
     timeout_s: float = 0
 

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config, Permission
+from dshw.settings import Config, Permission
 
 
 class Arguments(Struct, frozen=True, forbid_unknown_fields=True):

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.guard.decisions import DecisionStore
-from dshw.guard.last_good import rules_in_force
-from dshw.guard.policy import remembered_settings
+from dshw.guard.fallback.policy import remembered_settings
+from dshw.guard.rules.last_good import rules_in_force
+from dshw.guard.store import DecisionStore
 from dshw.guard.tool_lists import misspelt_tools
+from dshw.settings.loading import load_config
 
 
 def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:

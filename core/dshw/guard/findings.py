@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding, Severity, quoted
 from dshw.base.errors import Problem, problem
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding, Severity, quoted
 from dshw.sessions import events as ev
-from dshw.sessions import tools
-from dshw.sessions.spots import Spot
+from dshw.sessions.dsh import tools
+from dshw.sessions.span_refs import SpanRef
 
 _Place = tuple[int | None, int | None, str | None]  # turn, step and call id: some providers use an id in every step
 
@@ -78,7 +78,7 @@ class GuardDetector(Detector):
     def _stop(self, place: _Place, how: str, tool: str, detail: str, evidence: Problem) -> Finding:
         severity: Severity = "medium" if how == "rejected" else "high"  # the user knows of what they refused
         said = problem(how, _STOPS[how], tool=tool, detail=detail or "?")
-        spot = Spot("", *place, ("tool",))
+        spot = SpanRef("", *place, ("tool",))
         return Finding("guard_stopped", severity, self._seqs.get(place, 0), said, spot, evidence=(evidence,))
 
     def _unguarded(self, run: RunState) -> Iterator[Finding]:
@@ -94,5 +94,5 @@ class GuardDetector(Detector):
             calls = [quoted(f"{each.tool} {each.subject}") for each in decisions[:_CALLS_SHOWN]]
             evidence = (*filter(None, [first.reason]), *calls)
             place = self._place(first.turn, first.step, first.call_id)
-            spot = Spot("", *place, ("tool",))
+            spot = SpanRef("", *place, ("tool",))
             yield Finding("unguarded_call", "high", self._seqs.get(place, 0), said, spot, evidence=evidence)

@@ -11,16 +11,16 @@ from typing import Any
 from msgspec import structs
 
 from dshw.base.errors import DshwError, problem
-from dshw.base.hooks import AfterTool, AskBridge, Asked, BeforeTool, FellBack, Hook, M, Prompted, Reaction
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
-from dshw.guard.decisions import Feature
-from dshw.guard.last_good import rules_in_force
-from dshw.guard.live.journal import Deliberation, Journal
-from dshw.guard.live.screen import Screen
+from dshw.extension.hooks import AfterTool, AskBridge, Asked, BeforeTool, FellBack, Hook, HookResult, M, Prompted
+from dshw.guard.live.checker import ToolCallChecker
+from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
 from dshw.guard.rules import rules_path
+from dshw.guard.rules.last_good import rules_in_force
+from dshw.guard.store import Feature
 from dshw.guard.tool_lists import respelt_settings
-from dshw.sessions.layout import LogFile, look_at
+from dshw.redaction import Redactor
+from dshw.sessions.dsh.layout import LogFile, look_at
+from dshw.settings import Config
 
 _BESIDE_THE_MODEL_S = 2
 
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 class LiveGuard:
     def __init__(self, home: Path) -> None:
-        self._home, self._journal = home, Journal(home)
+        self._home, self._journal = home, DecisionWriter(home)
         self._rules_seen: LogFile | None = None
         self._rules_polled: LogFile | None = None
         self._warming = ThreadPoolExecutor(1)
@@ -59,7 +59,7 @@ class LiveGuard:
         self._rules_seen, book = look_at(str(rules_path())), rules_in_force()
         for fault in book.problems:
             log.warning("The last good rules stay on, and no exemption applies. %s", fault.message)
-        screen, safety = Screen(book, config, self._journal), config.guard.safety
+        screen, safety = ToolCallChecker(book, config, self._journal), config.guard.safety
         return Hook(BeforeTool, screen.check, screen.tools, safety.timeout_s if safety.enabled else 0)
 
     def _advisers(self, config: Config) -> Iterator[Hook[Any]]:
@@ -89,8 +89,8 @@ class LiveGuard:
         """Advice that fails or is late changes nothing, and is counted."""
         limit_s = hook.timeout_s + _BESIDE_THE_MODEL_S
 
-        async def run(moment: M, ask_bridge: AskBridge) -> Reaction | None:
-            deliberation = Deliberation(feature, moment)
+        async def run(moment: M, ask_bridge: AskBridge) -> HookResult | None:
+            deliberation = DecisionBuilder(feature, moment)
             try:
                 return await asyncio.wait_for(hook.run(moment, ask_bridge), limit_s)
             except DshwError as error:
@@ -110,7 +110,7 @@ class LiveGuard:
 
     async def _note_fallback(self, call: FellBack, _: AskBridge) -> None:
         template = "{why}" if call.rule else "The call could not be checked. {why}"
-        decision = Deliberation("fallback", call).decided(
+        decision = DecisionBuilder("fallback", call).decided(
             "unguarded" if call.decision == "allow" else call.decision,
             rule=call.rule,
             reason=problem(call.rule or "unchecked", template, why=call.why),

@@ -11,10 +11,10 @@ from dshw.base.errors import Problem
 from dshw.guard.rules import History, Rulebook, Verdict
 from dshw.guard.rules.agent_files import AgentFiles
 from dshw.sessions import events as ev
-from dshw.sessions import faults
-from dshw.sessions.reader import LogReader
+from dshw.sessions import problems as faults
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.session import Session
-from dshw.sessions.tools import parse_arguments
 
 _USER_FOLDER = re.compile(r"(?:/home|/Users|[A-Za-z]:[/\\]Users)[/\\][^/\\]+")
 

@@ -2,20 +2,20 @@
 
 from functools import cache
 
-from dshw.guard.docket import Docket
-from dshw.insight.activity import Activity, GuardAction, Ruling, activity_in
-from dshw.insight.family import family_of
-from dshw.sessions.home import Home, Reference
+from dshw.analysis.changes.activity import Activity, GuardAction, Ruling, activity_in
+from dshw.analysis.family import family_of
+from dshw.guard.session_decisions import SessionDecisions
+from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 
 _RULINGS: tuple[tuple[str, GuardAction], ...] = (("deny", "denied"), ("ask", "asked"), ("warn", "warned"))
 
 
-def guarded_activity(home: Home, reference: Reference) -> Activity:
+def guarded_activity(home: LogHome, reference: Reference) -> Activity:
     @cache
-    def docket_of(session: str) -> Docket:
-        return Docket().refreshed(home.path, session)
+    def docket_of(session: str) -> SessionDecisions:
+        return SessionDecisions().refreshed(home.path, session)
 
     def ruling_on(session: Session, span: Span) -> Ruling | None:
         """The strictest, where the rules and the model both had their say."""

@@ -6,12 +6,12 @@ from contextlib import closing
 from pathlib import Path
 
 from dshw.base.errors import DshwError, Problem
-from dshw.guard.decisions import Decision, DecisionStore
+from dshw.guard.store import Decision, DecisionStore
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
 
 
-class Docket:
+class SessionDecisions:
     def __init__(self, decisions: Sequence[Decision] = (), revision: int = 0, fault: Problem | None = None) -> None:
         self.decisions, self.revision, self.fault = decisions, revision, fault
         self._placed: dict[str | int | None, list[Decision]] = defaultdict(list)  # by call id, or else by turn
@@ -33,7 +33,7 @@ class Docket:
         rows = outline.rows[position : row.end]
         return [decision for each in rows for decision in self.on(each.span)] if position else self.decisions
 
-    def refreshed(self, home: Path, session: str) -> "Docket":
+    def refreshed(self, home: Path, session: str) -> "SessionDecisions":
         """Itself, if nothing has changed."""
         try:
             with closing(DecisionStore(home)) as store:
@@ -41,7 +41,9 @@ class Docket:
                 return (
                     self
                     if (revision, None) == (self.revision, self.fault)
-                    else Docket(store.decisions(session), revision)
+                    else SessionDecisions(store.decisions(session), revision)
                 )
         except DshwError as error:
-            return self if error.problem == self.fault else Docket(self.decisions, self.revision, error.problem)
+            return (
+                self if error.problem == self.fault else SessionDecisions(self.decisions, self.revision, error.problem)
+            )

@@ -7,7 +7,7 @@ from typing import get_args
 
 from msgspec import Struct
 
-from dshw.guard.decisions import Decision, Feature
+from dshw.guard.store import Decision, Feature
 from dshw.pricing.usage import Spend
 
 

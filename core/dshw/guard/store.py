@@ -13,16 +13,16 @@ from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.errors import Problem
-from dshw.base.hooks import Asked, Outcome
 from dshw.base.paths import data_dir
-from dshw.base.redaction import Redactor
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
+from dshw.extension.hooks import Asked, Outcome
 from dshw.pricing.usage import Spend
+from dshw.redaction import Redactor
 from dshw.secrets import sweep
 
 if TYPE_CHECKING:
-    from dshw.sessions.spots import Spot
+    from dshw.sessions.span_refs import SpanRef
 
 Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
 Action = Literal[
@@ -81,12 +81,12 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, subject=self.subject and redactor.cut(self.subject), reason=reason, fault=fault)
 
     @property
-    def spot(self) -> "Spot":
+    def spot(self) -> "SpanRef":
         """Its tool call, or else its turn."""
-        from dshw.sessions.spots import Spot
+        from dshw.sessions.span_refs import SpanRef
 
         step = self.step if self.call_id else None
-        return Spot(self.session or "", self.turn, step, self.call_id, tab="decisions")
+        return SpanRef(self.session or "", self.turn, step, self.call_id, tab="decisions")
 
 
 class DecisionStore:

@@ -4,14 +4,14 @@ import asyncio
 from contextlib import closing, suppress
 
 from dshw.base.errors import DshwError
-from dshw.base.hooks import Moment
-from dshw.guard.asking.decider import decider_for
-from dshw.guard.asking.questions import Answer, Question, choice, score, yes_or_no
-from dshw.guard.decisions import Decision, DecisionStore
-from dshw.guard.live.journal import Deliberation, masked
+from dshw.extension.hooks import HookEvent
+from dshw.extension.tools import Arguments, ToolCall
+from dshw.guard.decision_model.decider import decider_for
+from dshw.guard.decision_model.questions import Answer, Question, choice, score, yes_or_no
+from dshw.guard.live.journal import DecisionBuilder, masked
 from dshw.guard.stats import Stats, add_up
-from dshw.harness.tools.jev import TIMEOUT_S, Ask, Asked, Check, Rank
-from dshw.harness.tools.tool import Arguments, ToolCall
+from dshw.guard.store import Decision, DecisionStore
+from dshw.guard.tools import TIMEOUT_S, Ask, Asked, Check, Rank
 
 _SURE_AT = 0.7
 _MARGIN_S = 2  # so that the failure is recorded before the bridge gives up
@@ -49,7 +49,7 @@ async def stats(_: Arguments, call: ToolCall) -> Stats:
 
 
 async def _answers(tool: str, state: object, questions: list[Question], call: ToolCall) -> list[Answer | None]:
-    deliberation = Deliberation("jev_tools", Moment(session=call.session, call_id=call.call_id, tool=tool))
+    deliberation = DecisionBuilder("jev_tools", HookEvent(session=call.session, call_id=call.call_id, tool=tool))
     decider, named = decider_for(call.config), {f"q{number}": question for number, question in enumerate(questions)}
     override = call.config.tools.override.get(tool)
     batch = await decider.ask(state, named, max(1, ((override and override.timeout_s) or TIMEOUT_S) - _MARGIN_S))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
-from dshw.base.settings.guard import Guard
 from dshw.guard.rules.review import UNKNOWN_TOOL, tool_fault
 from dshw.guard.rules.spellings import choices, respelt_tools
+from dshw.settings.guard import Guard
 
 _LISTS = {"safety": "tools", "shaper": "tools", "pruner": "keep", "loops": "exclude"}  # by feature
 

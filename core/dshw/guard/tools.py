@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings import Config
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.settings import Config
 
 TIMEOUT_S = 60
 
@@ -53,9 +53,9 @@ _TOOLS: dict[str, tuple[type[Arguments], str]] = {
 
 def _runner(name: str) -> Callable[[Any, ToolCall], Awaitable[object]]:
     async def run(asked: Arguments, call: ToolCall) -> object:
-        from dshw.harness.tools import deciding
+        from dshw.guard import tool_handlers
 
-        return await getattr(deciding, name)(asked, call)
+        return await getattr(tool_handlers, name)(asked, call)
 
     return run
 

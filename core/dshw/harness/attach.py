@@ -15,7 +15,7 @@ from dshw.cordis.profiles import profile_folder, profile_folders
 from dshw.harness.bridge_files import FOLDER, LOADER, STAMP, is_from_other_release, shipped_files
 from dshw.harness.skills import without_disabled
 from dshw.harness.status import status_folder
-from dshw.sessions.home import require_home
+from dshw.sessions.logs import require_home
 
 BRIDGE_ROW, SKILLS_ROW = "dshw-bridge", "dshw-skills"
 _IDS = (BRIDGE_ROW, SKILLS_ROW)

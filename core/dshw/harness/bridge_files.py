@@ -38,7 +38,7 @@ def is_from_other_release(home: Path) -> bool:
 
 @cache
 def _shipped() -> dict[str, bytes]:
-    from dshw.guard.policy import default_policy  # loads the rules, which the workbench has no use for
+    from dshw.guard.fallback.policy import default_policy  # loads the rules, which the workbench has no use for
 
     shipped = {
         LOADER: files("dshw.harness").joinpath(LOADER).read_bytes(),

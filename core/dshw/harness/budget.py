@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from dshw.base import clock
 from dshw.base.errors import DshwError, Problem
-from dshw.base.hooks import AskBridge, Hook, Moment, Reaction
-from dshw.base.settings import Config
+from dshw.extension.hooks import AskBridge, Hook, HookEvent, HookResult
+from dshw.settings import Config
 
 if TYPE_CHECKING:
-    from dshw.insight.budgets import BudgetStatus
+    from dshw.analysis.usage.budgets import BudgetStatus
 
 _TIMEOUT_S = 60  # the first count may have to read every log in the home
 
 
-class BeforeRequest(Moment, frozen=True, kw_only=True, tag="before_request"):
+class BeforeRequest(HookEvent, frozen=True, kw_only=True, tag="before_request"):
     """A step is about to ask the model. Takes `decision`, `reason`, `code` and `remark`."""
 
 
@@ -31,27 +31,27 @@ class LiveBudget:
     def hooks(self, config: Config) -> Iterator[Hook[Any]]:
         if not (config.budget.stop and config.budget.any_set):
             return
+        from dshw.analysis.usage.budgets import budget_statuses
         from dshw.harness.spending import spending_in  # a worker that has no budget to keep needs none of these
-        from dshw.insight.budgets import budget_statuses
         from dshw.pricing.table import PriceTable
         from dshw.sessions.catalog import Catalog
 
         prices = PriceTable.from_config(config)
         catalog = Catalog(self._home, prices)
 
-        def count(session: str | None) -> Reaction:
+        def count(session: str | None) -> HookResult:
             with self._lock:
                 spending = spending_in(self._home, prices, catalog.sessions())
             return _reaction(
                 budget_statuses(spending.sessions, config, clock.now_ms(), session=session), spending.faults
             )
 
-        async def check(moment: BeforeRequest, ask_bridge: AskBridge) -> Reaction:
+        async def check(moment: BeforeRequest, ask_bridge: AskBridge) -> HookResult:
             try:
                 await ask_bridge("flushLog", {})
                 return await asyncio.to_thread(count, moment.session)
             except DshwError as error:
-                return Reaction(remark=f"The budget could not be checked. {error}")
+                return HookResult(remark=f"The budget could not be checked. {error}")
 
         yield Hook(BeforeRequest, check, timeout_s=_TIMEOUT_S)
 
@@ -62,11 +62,11 @@ class LiveBudget:
         pass
 
 
-def _reaction(statuses: "list[BudgetStatus]", faults: list[Problem]) -> Reaction:
+def _reaction(statuses: "list[BudgetStatus]", faults: list[Problem]) -> HookResult:
     if reached := next((status for status in statuses if status.level == "reached"), None):
         reason = f"dshw stopped this run. {reached.problem.message} To go on, raise it with: dshw config edit"
-        return Reaction(decision="deny", reason=reason, code="DSHW_BUDGET")
+        return HookResult(decision="deny", reason=reason, code="DSHW_BUDGET")
     gaps = [f"The budget leaves something out. {fault.message}" for fault in faults]
     if blind := next((status for status in statuses if status.unpriced), None):
         gaps.append(f"The budget cannot count requests that have no price in {blind.currency.code}. See dshw usage.")
-    return Reaction(remark=" ".join(gaps))
+    return HookResult(remark=" ".join(gaps))

@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.capture.providers import unmatched_entries
 from dshw.capture.store import CaptureStore
@@ -15,14 +14,15 @@ from dshw.harness.attach import bridge_row, patch_files, wanted_files
 from dshw.harness.bridge_files import FOLDER, is_from_first_release, is_from_other_release
 from dshw.harness.lapses import OLD_BRIDGE
 from dshw.harness.predecessors import predecessor_problems
-from dshw.harness.probing import run_python
 from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
+from dshw.harness.worker_check import run_python
 from dshw.llm.proxies import proxy_problems
 from dshw.pricing.checks import price_warnings, unused_prices
 from dshw.privacy.sweeper import sweep_stores
-from dshw.sessions.blockers import find_blockers
+from dshw.sessions.dsh.blockers import find_blockers
 from dshw.sessions.session import Session
+from dshw.settings.loading import load_config
 
 _RECENT_MS = 86_400_000
 _WRITING_MS = 3000  # allowed for a call to reach the store
@@ -66,9 +66,9 @@ class Doctor:
             problems += predecessor_problems(self._home)
             problems += proxy_problems()
         if rows and thorough:
-            from dshw.guard.checkup import guard_problems
+            from dshw.guard.doctor import guard_problems
             from dshw.plugins.presets import hidden_skills
-            from dshw.steering.checkup import steering_problems
+            from dshw.steering.doctor import steering_problems
 
             problems += guard_problems(self._home, now_ms - _RECENT_MS)
             problems += steering_problems(self._home, now_ms - _RECENT_MS)
@@ -90,7 +90,7 @@ class Doctor:
                 silent = self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms)
                 problems += [_silence(silent[0], whole_home=None in rows)] if silent else []
             if thorough:
-                from dshw.harness.tools.overrides import misspelt_overrides
+                from dshw.harness.tool_overrides import misspelt_overrides
 
                 self._store.tidy()
                 charges = [charge for session in sessions for charge in session.charges]

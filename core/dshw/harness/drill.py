@@ -14,16 +14,16 @@ from msgspec import Struct
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.files import write_whole
-from dshw.base.hooks import Reaction
-from dshw.base.settings.guard import Guard
-from dshw.guard.policy import DRILL_TOOL
+from dshw.extension.hooks import HookResult
+from dshw.guard.fallback.policy import DRILL_TOOL
 from dshw.guard.rules import PROBES
 from dshw.harness.attach import bridge_row, patch_files
 from dshw.harness.bridge_files import is_from_first_release
 from dshw.harness.lapses import OLD_BRIDGE
-from dshw.harness.probing import broken, run_python
 from dshw.harness.status import BridgeStatus, bridge_statuses
-from dshw.sessions.home import require_home
+from dshw.harness.worker_check import broken, run_python
+from dshw.sessions.logs import require_home
+from dshw.settings.guard import Guard
 
 _PATIENCE_S, _POLL_S = 15, 0.05
 # With what each should be told. The last one shows that the parser sees through wrappers.
@@ -95,7 +95,7 @@ def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
     except DshwError as error:
         return Drill(None, problem=error.problem)
     try:
-        verdicts = msgspec.json.decode(printed.rpartition(b"\n")[2], type=list[Reaction])
+        verdicts = msgspec.json.decode(printed.rpartition(b"\n")[2], type=list[HookResult])
     except msgspec.DecodeError:
         return Drill(None, problem=broken(config, "it does not answer").problem)
     probes = [
@@ -105,8 +105,8 @@ def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
     return Drill(None, probes)
 
 
-async def _verdicts(home: Path) -> list[Reaction]:
-    from dshw.harness.hooks import HookTable
+async def _verdicts(home: Path) -> list[HookResult]:
+    from dshw.harness.hook_table import HookTable
     from dshw.harness.live_config import LiveConfig
 
     async def no_bridge(method: str, _: object) -> None:

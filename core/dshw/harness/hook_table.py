@@ -14,13 +14,13 @@ from typing import Any, Protocol
 import msgspec
 
 from dshw.base.errors import DshwError
-from dshw.base.hooks import AskBridge, Hook, Reaction, combined, tool_pattern
-from dshw.base.settings import Config
-from dshw.guard.live.guard import LiveGuard
+from dshw.extension.hooks import AskBridge, Hook, HookResult, combined, tool_pattern
+from dshw.guard.hooks import LiveGuard
 from dshw.harness.budget import LiveBudget
 from dshw.privacy.sweeper import Sweeper
 from dshw.secrets.context import serving
-from dshw.steering.live import LiveSteering
+from dshw.settings import Config
+from dshw.steering.hooks import LiveSteering
 
 _GRACE_S = 4  # for a busy machine, on top of what the hooks allow themselves
 
@@ -66,12 +66,12 @@ class HookTable:
             for seam, hooks in self._seams.items()
         }
 
-    async def run(self, seam: str, facts: dict[str, Any], ask_bridge: AskBridge) -> Reaction:
+    async def run(self, seam: str, facts: dict[str, Any], ask_bridge: AskBridge) -> HookResult:
         """A hook that crashes costs only its own say, but never passes for a clean bill."""
 
-        async def react(hook: Hook[Any]) -> Reaction | None:
+        async def react(hook: Hook[Any]) -> HookResult | None:
             try:
-                return await hook.run(msgspec.convert(facts, hook.moment), ask_bridge) or Reaction()
+                return await hook.run(msgspec.convert(facts, hook.moment), ask_bridge) or HookResult()
             except Exception:
                 log.exception("A hook on %s failed.", seam)
                 return None

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError
-from dshw.base.last_config import remember_config, remembered_config
-from dshw.base.settings import Capture, Config
-from dshw.guard.policy import remembered_settings, warning
-from dshw.harness.tools.table import ToolTable
-from dshw.sessions.layout import LogFile, look_at
+from dshw.guard.fallback.policy import remembered_settings, warning
+from dshw.harness.tool_table import ToolTable
+from dshw.sessions.dsh.layout import LogFile, look_at
+from dshw.settings import Capture, Config
+from dshw.settings.last_good import remember_config, remembered_config
+from dshw.settings.loading import config_path, load_config
 
 POLL_S = 0.5
 log = logging.getLogger(__name__)

@@ -14,8 +14,8 @@ import dshw
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.text import encodable
+from dshw.extension.tools import ToolCall
 from dshw.harness.live_config import POLL_S, LiveConfig
-from dshw.harness.tools.tool import ToolCall
 
 
 async def serve(home: Path, workspace: Path) -> None:

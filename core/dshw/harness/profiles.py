@@ -5,14 +5,14 @@ from pathlib import Path
 
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.files import write_whole
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
 from dshw.cordis.patch import PATCH_NAME
 from dshw.cordis.profiles import STOCK, Profile
 from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, bridge_row, plan_attach
 from dshw.plugins import profiles
 from dshw.plugins.findings import Finding, Report, advice
 from dshw.plugins.package import Package
+from dshw.redaction import Redactor
+from dshw.settings import Config
 
 
 def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[Finding]]:

@@ -10,13 +10,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from dshw.base.errors import Problem, problem
-from dshw.base.settings.plugins import Plugins
 from dshw.base.text import one_line
 from dshw.cordis.patch import PATCH_NAME, with_rows
 from dshw.guard.rules import PROBES
 from dshw.harness.attach import apply, plan_files, rows_for
 from dshw.harness.status import bridge_statuses
-from dshw.plugins import launch, processes
+from dshw.launcher import launch, processes
+from dshw.settings.plugins import Plugins
 
 _ANSWER = "The trial run ended:"
 _VERDICT = "dshw rule drill-deny"  # only the worker says this

@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from dshw.guard.policy import remember_policy
+from dshw.guard.fallback.policy import remember_policy
 from dshw.harness.channel import Channel
 from dshw.harness.live_config import LiveConfig
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dshw.sessions import events as ev
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.session import Session
 
 _LOGS_READ = 5

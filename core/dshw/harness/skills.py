@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dshw.base.config import config_path, load_config, unknown_name
+from dshw.settings.loading import config_path, load_config, unknown_name
 
 
 def without_disabled(files: dict[Path, bytes], root: Path) -> dict[Path, bytes | None]:

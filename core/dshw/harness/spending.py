@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
 from dshw.base.paths import data_dir
-from dshw.pricing.ledger import Charge, Ledger
+from dshw.pricing.ledger import Charge, ChargeTotals
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import remembered_sessions
 from dshw.sessions.session import Session
@@ -52,9 +52,9 @@ def spending_in(home: Path, prices: PriceTable, listed: Sequence[Session]) -> Sp
 def _guard_charges(home: Path) -> dict[str, tuple[Charge, ...]]:
     if not (data_dir() / "guard.sqlite").exists():
         return {}
-    from dshw.guard.decisions import DecisionStore
+    from dshw.guard.store import DecisionStore
 
-    spent: dict[str, Ledger] = defaultdict(Ledger)
+    spent: dict[str, ChargeTotals] = defaultdict(ChargeTotals)
     with closing(DecisionStore(home)) as store:
         for decision in store.with_spend():
             if decision.session and decision.spend and decision.spend.requests:

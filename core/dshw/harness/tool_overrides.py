@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dshw.base.errors import Problem, closest, problem
-from dshw.base.settings import Config
-from dshw.harness.tools.table import TOOLSETS
+from dshw.harness.tool_table import TOOLSETS
+from dshw.settings import Config
 
 
 def misspelt_overrides(config: Config) -> Iterator[Problem]:

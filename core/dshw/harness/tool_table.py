@@ -6,13 +6,18 @@ from typing import Any
 
 import msgspec
 
-from dshw.base.config import config_path
 from dshw.base.errors import DshwError, closest
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config, ToolOverride
-from dshw.harness.tools import capabilities, debugger, jev, kit, kobold, verifier
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.capabilities import tools as capabilities
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.guard import tools as jev
+from dshw.inspector import tools as debugger
+from dshw.judge import tools as verifier
+from dshw.kobold import tools as kobold
+from dshw.plugins import tools as kit
+from dshw.redaction import Redactor
 from dshw.secrets.context import for_session, serving
+from dshw.settings import Config, ToolOverride
+from dshw.settings.loading import config_path
 
 TOOLSETS: list[Toolset] = [
     debugger.TOOLSET,

@@ -18,22 +18,22 @@ from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import DshwError
-from dshw.base.hooks import AskBridge
 from dshw.base.limits import MIB
 from dshw.base.paths import create_private, data_dir
 from dshw.base.programs import restrict_search_path
-from dshw.base.redaction import Redactor
 from dshw.capture.recorder import Receipt, Recorder
-from dshw.guard.policy import remember_policy
+from dshw.extension.hooks import AskBridge
+from dshw.extension.tools import ToolCall
+from dshw.guard.fallback.policy import remember_policy
 from dshw.harness.attach import follow_upgrade
 from dshw.harness.bridge_files import bridge_build
 from dshw.harness.channel import Channel
-from dshw.harness.hooks import HookTable
+from dshw.harness.hook_table import HookTable
 from dshw.harness.live_config import POLL_S, LiveConfig
 from dshw.harness.refusal import refuse
 from dshw.harness.status import forget_old_statuses
-from dshw.harness.tools.tool import ToolCall
 from dshw.privacy.worker_log import safe_record
+from dshw.redaction import Redactor
 
 # A worker that is stuck, even inside C code, ends itself after this long. Its harness may not be there to do it.
 _STUCK_S, _LEAVING_S = 60, 15

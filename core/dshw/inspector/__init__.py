@@ -1,1 +1,1 @@
-"""The tools that an agent can call. `table.py` lists them, for the bridge and MCP alike."""
+"""The agent's tool for looking at runs."""

@@ -10,34 +10,34 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
 
+from dshw.analysis.findings.explain import explain, standing_record
+from dshw.analysis.findings.finding import Finding, finding_record
+from dshw.analysis.requests.cache_misses import changes_behind
+from dshw.analysis.search.scanner import Found, Hit, hit_record, search
+from dshw.analysis.usage.report import Row, row_record, usage_of
+from dshw.analysis.usage.scope import scope_of
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
 from dshw.base.text import one_line
 from dshw.capture.calls import Call, Json, call_filter
 from dshw.capture.diff import Change, diff, readable, role_of
 from dshw.capture.store import CaptureStore
+from dshw.extension.tools import ToolCall
 from dshw.harness.spending import spending_in
-from dshw.harness.tools.tool import ToolCall
-from dshw.insight.explain import explain, standing_record
-from dshw.insight.findings import Finding, finding_record
-from dshw.insight.misses import changes_behind
-from dshw.insight.scope import scope_of
-from dshw.insight.search import Found, Hit, hit_record, search
-from dshw.insight.usage import Row, row_record, usage_of
 from dshw.pricing.currency import Currency
+from dshw.redaction import Redactor
 from dshw.secrets.family import family_of, shared_memory
 from dshw.secrets.logs import find_log, recall_from
+from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.filters import parse_filter
-from dshw.sessions.home import Home
-from dshw.sessions.layout import look_at
+from dshw.sessions.logs import LogHome
 from dshw.sessions.outline import Outline
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 
 if TYPE_CHECKING:
-    from dshw.harness.tools.debugger import Question
+    from dshw.inspector.tools import Question
 
 T = TypeVar("T")
 _PAGE_BYTES = 6_000  # about 1,500 tokens
@@ -55,7 +55,7 @@ class Debugger:
         self._memory = shared_memory()  # the secrets of every session that the answer tells of
         self._redactor = Redactor.from_config(call.config).remembering(self._memory)
         self._learned: set[str] = set()
-        self._home = Home(call.home, config=call.config)
+        self._home = LogHome(call.home, config=call.config)
         self._store = CaptureStore(call.home)
 
     async def answer(self) -> object:

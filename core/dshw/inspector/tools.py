@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
 
 Operation = Literal["sessions", "summary", "explain", "usage", "search", "waterfall", "watch", "browse", "diff"]
 CallId = Annotated[int, Meta(ge=1, le=2**53)]
@@ -38,7 +38,7 @@ class Question(Arguments, frozen=True):
 
 
 async def _run(question: Question, call: ToolCall) -> object:
-    from dshw.harness.tools.debugging import Debugger
+    from dshw.inspector.answers import Debugger
 
     return await Debugger(question, call).answer()
 

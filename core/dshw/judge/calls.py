@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config
 from dshw.judge.judges import Judge
 from dshw.judge.prompts import score_tags
 from dshw.judge.replies import read_findings, read_scores, worth_keeping
@@ -22,6 +21,7 @@ from dshw.llm.chat import Chat, Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
+from dshw.settings import Config
 
 CACHE_VERSION = 1  # raise it with any change to what goes into a key, or to what is kept of a reply
 _TOP_LOGPROBS = 20

@@ -10,8 +10,6 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, UsageError, problem
 from dshw.base.paths import config_dir
-from dshw.base.redaction import Memory, Redactor
-from dshw.base.settings import Config
 from dshw.base.text import encodable
 from dshw.judge.criteria import Rubric, Stage, load_rubric, preset
 from dshw.judge.cutting import cut
@@ -20,9 +18,11 @@ from dshw.judge.presets import Criterion
 from dshw.judge.prompts import NO_WORK, step_heading, steps_in
 from dshw.judge.verdict import Candidate, Case, Kind
 from dshw.llm.chat import Image
+from dshw.redaction import Memory, Redactor
 from dshw.secrets.context import catch_up, for_session
 from dshw.secrets.family import memory_of_logs
-from dshw.sessions.layout import abbreviated
+from dshw.sessions.dsh.layout import abbreviated
+from dshw.settings import Config
 
 MOST_CANDIDATES, MOST_REPEATS, MOST_STEPS, MOST_IMAGES = 16, 8, 32, 8
 DRAFTS = range(2, 5)

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from dshw.base.crash import crash_report
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.base.settings import Config
 from dshw.judge import outcomes, tournament
 from dshw.judge.calls import Caller
 from dshw.judge.cases import CaseBuilder
@@ -21,6 +20,7 @@ from dshw.judge.prompts import drafting_prompt, judging_prompt
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Candidate, Case, Job, NoVerdictError, Origin, Status, Verdict
 from dshw.pricing.usage import Spend, Usage
+from dshw.settings import Config
 
 MOST_CALLS = 500
 ASSUMED_OUTPUT_TOKENS = 1_000

@@ -9,18 +9,18 @@ from textwrap import indent
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.analysis.changes.edits import Change, changes_in
 from dshw.base.errors import DshwError, Problem, problem, unreadable
-from dshw.base.redaction import Redactor
 from dshw.base.text import encodable, one_line
-from dshw.insight.changes import Change, changes_in
 from dshw.judge.cutting import Cut, cut
 from dshw.judge.prompts import step_heading
 from dshw.judge.verdict import Candidate
+from dshw.redaction import Redactor
 from dshw.sessions import events as ev
-from dshw.sessions import faults
-from dshw.sessions.layout import current_log
-from dshw.sessions.reader import LogReader
-from dshw.sessions.tools import parse_arguments
+from dshw.sessions import problems
+from dshw.sessions.dsh.layout import current_log
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.dsh.tools import parse_arguments
 
 _ENTRY_CHARS = 8_000  # so that one long output cannot push out the rest of the run
 _DIFF_CHARS, _DIFFED_FILES = 20_000, 8
@@ -98,7 +98,7 @@ class Transcript:
             self._title = event.title
         elif isinstance(event, ev.StepStart):
             self._step = f"{event.turn}.{event.step}"
-        elif isinstance(event, ev.Damage) and event.problem.code in faults.LOSSY:
+        elif isinstance(event, ev.Damage) and event.problem.code in problems.LOSSY:
             self._gaps.add("damaged_log")
         elif isinstance(event, ev.Message) and asks and not self._task_settled:
             self._task, self._task_settled = self._shown(event.blocks), within

@@ -4,22 +4,22 @@ from collections.abc import Collection
 
 from dshw.judge import outcomes
 from dshw.judge.verdict import Verdict
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 
 
-def spot_of(verdict: Verdict, preferred: Collection[str] = ()) -> Spot | None:
+def spot_of(verdict: Verdict, preferred: Collection[str] = ()) -> SpanRef | None:
     """Where it was asked for, or else what it found fault with. Of several judged sessions, a preferred one."""
     origin, candidates = verdict.origin, verdict.case.candidates
     if origin.session and origin.caller == "agent":
-        return Spot(origin.session, call_id=origin.call_id, at_ms=verdict.created_ms if origin.call_id else None)
+        return SpanRef(origin.session, call_id=origin.call_id, at_ms=verdict.created_ms if origin.call_id else None)
     if origin.session:
-        return Spot(origin.session, kinds=("judge",), at_ms=verdict.created_ms + verdict.elapsed_ms)
+        return SpanRef(origin.session, kinds=("judge",), at_ms=verdict.created_ms + verdict.elapsed_ms)
     faulted = (step_of(verdict, each.candidate, each.step) for each in outcomes.findings(verdict) if each.step)
-    spots = [*filter(None, faulted), *(Spot(each.session) for each in candidates if each.session)]
+    spots = [*filter(None, faulted), *(SpanRef(each.session) for each in candidates if each.session)]
     return min(spots, key=lambda spot: spot.session not in preferred, default=None)
 
 
-def step_of(verdict: Verdict, candidate: int, name: str) -> Spot | None:
+def step_of(verdict: Verdict, candidate: int, name: str) -> SpanRef | None:
     """`name` is as the evidence has it, which in a session is `turn.step`."""
     session, (turn, _, step) = verdict.case.candidates[candidate].session, name.partition(".")
-    return Spot(session, int(turn), int(step)) if session and step else None
+    return SpanRef(session, int(turn), int(step)) if session and step else None

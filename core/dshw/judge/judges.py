@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dshw.base import jsontext
-from dshw.base.config import config_path
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config, JudgeModel
 from dshw.llm.chat import Chat, Image, Message, Model
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
+from dshw.settings import Config, JudgeModel
+from dshw.settings.loading import config_path
 
 DEEPSEEK = Endpoint("https://api.deepseek.com", "deepseek-flash", "DEEPSEEK_API_KEY")
 _DEEPSEEK_MAX_TOKENS = 65_536  # its thinking counts towards this

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
+from dshw.sessions.dsh.layout import current_log
+from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import Event
-from dshw.sessions.home import session_folders
-from dshw.sessions.layout import current_log
-from dshw.sessions.reader import LogReader
+from dshw.sessions.logs import session_folders
 
 _LAG_S, _POLL_S = 3, 0.05
 

@@ -5,11 +5,11 @@ from functools import cache
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem
-from dshw.base.redaction import Redactor
 from dshw.judge.criteria import Rubric
 from dshw.judge.presets import Criterion
 from dshw.judge.verdict import Call, Verdict
 from dshw.llm.chat import Reply
+from dshw.redaction import Redactor
 
 
 def masked_verdict(verdict: Verdict, redactor: Redactor) -> Verdict:

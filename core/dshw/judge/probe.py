@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
-from dshw.base.settings import Config
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import Rubric
 from dshw.judge.outcomes import winner_of
 from dshw.judge.verdict import Call, Candidate, Case
+from dshw.settings import Config
 
 _TIMEOUT_S = 30
 _TASK = "Write a Python function double(n) that returns twice its argument, and show that it works."

@@ -5,13 +5,13 @@ import time
 from itertools import count
 from typing import Any
 
-from dshw.base.hooks import AskBridge
-from dshw.base.settings import Judging
 from dshw.base.text import encodable, one_line
 from dshw.capture.calls import usage_of
+from dshw.extension.hooks import AskBridge
 from dshw.judge.judges import Judge
 from dshw.llm.chat import Bill, Chat, OnDelta, Reply
 from dshw.llm.faults import Meter, ModelError, metered
+from dshw.settings import Judging
 
 _BACKOFF_S, _LONGEST_WAIT_S = 0.5, 30
 _WORTH_A_RETRY = (408, 429, *range(500, 600))

@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
-from dshw.base.redaction import Redactor
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import one_line
 from dshw.judge.masking import masked_reply, masked_verdict
 from dshw.judge.verdict import Verdict
 from dshw.llm.chat import Image, Reply
+from dshw.redaction import Redactor
 from dshw.secrets import sweep
 from dshw.secrets.context import for_session
 

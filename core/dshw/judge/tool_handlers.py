@@ -7,9 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config, Redaction
-from dshw.harness.tools.tool import ToolCall
-from dshw.harness.tools.verifier import BestOfN, Compare, CurrentSession, Select, Track, WithCriteria
+from dshw.extension.tools import ToolCall
 from dshw.judge import criteria
 from dshw.judge.cases import MOST_IMAGES, CaseBuilder, Options, within
 from dshw.judge.engine import Engine
@@ -20,11 +18,13 @@ from dshw.judge.presets import Criterion
 from dshw.judge.records import verdict_record
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
+from dshw.judge.tools import BestOfN, Compare, CurrentSession, Select, Track, WithCriteria
 from dshw.judge.verdict import Candidate, Case, Origin
 from dshw.kobold import sources
 from dshw.llm.chat import Image
 from dshw.llm.images import prepare
 from dshw.sessions.events import ToolCall as LoggedCall
+from dshw.settings import Config, Redaction
 
 _REPEATED_GROUP = re.compile(r"(?<!\\)\)[*+{]")  # which can take exponential time
 _engines: list[Engine] = []

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings import Config
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.settings import Config
 
 Problem = Annotated[str, Meta(description="The task, as it was given.")]
 Repeats = Annotated[int | None, Meta(description="1 to 8. Every second repeat swaps the order.")]
@@ -96,9 +96,9 @@ _TOOLS: dict[str, tuple[type[Arguments], str]] = {
 
 def _runner(name: str) -> Callable[[Any, ToolCall], Awaitable[object]]:
     async def run(asked: Arguments, call: ToolCall) -> object:
-        from dshw.harness.tools import verifying
+        from dshw.judge import tool_handlers
 
-        return await verifying.answer(await getattr(verifying, name)(asked, call), call)
+        return await tool_handlers.answer(await getattr(tool_handlers, name)(asked, call), call)
 
     return run
 

@@ -8,13 +8,13 @@ from hashlib import sha256
 import msgspec
 
 from dshw.base import jsontext
-from dshw.base.redaction import RULES_VERSION, Redactor
-from dshw.base.settings import Config
-from dshw.kobold.ledger import ANSWERS_KEPT_S, Job, Launch, Ledger
 from dshw.kobold.log import Log
+from dshw.kobold.store import ANSWERS_KEPT_S, Job, Launch, ServerStore
+from dshw.redaction import RULES_VERSION, Redactor
+from dshw.settings import Config
 
 
-def clean_server_files(ledger: Ledger, launch: Launch, log: Log) -> None:
+def clean_server_files(ledger: ServerStore, launch: Launch, log: Log) -> None:
     """Delete the launch file and redact the log of a server that has ended. Call it while editing `launch`."""
     shutil.rmtree(ledger.unpack_folder, ignore_errors=True)
     with suppress(OSError):  # the next use tries again
@@ -23,7 +23,7 @@ def clean_server_files(ledger: Ledger, launch: Launch, log: Log) -> None:
         launch.cleaned = True
 
 
-def catch_up(ledger: Ledger, config: Config, redactor: Redactor) -> None:
+def catch_up(ledger: ServerStore, config: Config, redactor: Redactor) -> None:
     """Clean up after a keeper that was killed, and apply the retention period and any new redaction rules."""
     if not ledger.store.path.exists():
         return
@@ -42,7 +42,7 @@ def catch_up(ledger: Ledger, config: Config, redactor: Redactor) -> None:
         ledger.store.erase("DELETE FROM batch_answers WHERE saved_at < ?", oldest)
 
 
-def redact_store(ledger: Ledger, redactor: Redactor) -> None:
+def redact_store(ledger: ServerStore, redactor: Redactor) -> None:
     """An answer with a secret is deleted, since a resumed batch would pass a masked one off as the model's."""
     with ledger.store.write() as db:
         for key, stored in db.execute("SELECT key, answer FROM batch_answers").fetchall():

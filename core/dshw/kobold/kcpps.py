@@ -13,8 +13,8 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import config_dir, expand_user
-from dshw.base.settings import Kobold
 from dshw.llm.endpoint import Endpoint
+from dshw.settings import Kobold
 
 Kcpps = dict[str, Any]
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from dshw.base.errors import Problem, problem
-from dshw.base.redaction import MASK, Redactor
 from dshw.base.text import one_line
+from dshw.redaction import MASK, Redactor
 
 _WINDOW_BYTES = 128 * 1024
 # The start-up log prints every setting as a Python literal, passwords included.

@@ -11,9 +11,9 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
 from dshw.kobold import checks
 from dshw.kobold.api import Info
-from dshw.kobold.ledger import Job, new_job
-from dshw.kobold.pulse import Pulse
 from dshw.kobold.server import Server
+from dshw.kobold.stall_detector import StallDetector
+from dshw.kobold.store import Job, new_job
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
@@ -141,7 +141,7 @@ class _Run:
 
     async def _watch(self) -> ModelError:
         """Shares the job's progress, and returns when there is a reason to give it up."""
-        server, job, pulse = self._server, self._job, Pulse(self._server.log)
+        server, job, pulse = self._server, self._job, StallDetector(self._server.log)
         limit_s, saved_at, looked_at = server.settings.stall_s, 0.0, 0.0
         while True:
             await asyncio.sleep(_TICK_S)
@@ -162,7 +162,7 @@ class _Run:
                 wording = "The server made no progress for {seconds:g} s. Restart it, or raise kobold.stall_s."
                 return ModelError("stalled", wording, seconds=limit_s)
 
-    async def _quiet_s(self, pulse: Pulse, info: Info) -> float:
+    async def _quiet_s(self, pulse: StallDetector, info: Info) -> float:
         activity, jobs, tree = None, [], []
         with suppress(DshwError):
             jobs, tree = self._server.ledger.jobs(), self._server.ledger.launch().tree()

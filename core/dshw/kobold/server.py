@@ -12,21 +12,21 @@ from typing import Self
 from urllib.parse import quote
 
 from dshw.base import jsontext, processes
-from dshw.base.config import config_path
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import create_private
 from dshw.base.processes import ProcessId
 from dshw.base.programs import find_program
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
 from dshw.kobold import cleanup, kcpps
 from dshw.kobold.api import Api, Info, is_loading
-from dshw.kobold.ledger import Launch, Ledger
 from dshw.kobold.log import Log, port_in_use
+from dshw.kobold.store import Launch, ServerStore
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError
+from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
+from dshw.settings import Config
+from dshw.settings.loading import config_path
 
 DEFAULT_URL = "http://127.0.0.1:5001"
 _POLL_S = 0.05
@@ -68,7 +68,7 @@ class Server:
             fallback_key=self.file_secret("password"),
         )
         self.api = Api(self.client)
-        self.ledger = Ledger(quote(f"{self._host}-{self.endpoint.port}", safe=""))
+        self.ledger = ServerStore(quote(f"{self._host}-{self.endpoint.port}", safe=""))
         self._redactor = Redactor.from_config(config)
         self.log = Log(self.ledger.log_path, self._redactor)
 
@@ -202,7 +202,7 @@ class Server:
             self._start_keeper(launch)
 
     def _start_keeper(self, launch: Launch) -> None:
-        command = [sys.executable, "-P", "-X", "utf8", "-m", "dshw.kobold.keeper", self.ledger.address]
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "dshw.kobold.supervisor", self.ledger.address]
         command.append(str(config_path()))
         env = os.environ | {"DSHW_DIR": str(self.ledger.store.path.parent)}  # ours may be relative
         create_private(self.log.path)

@@ -7,13 +7,13 @@ import psutil
 
 from dshw.base.processes import cpu_seconds
 from dshw.kobold.api import Activity
-from dshw.kobold.ledger import Job
 from dshw.kobold.log import Log
+from dshw.kobold.store import Job
 
 _WORKING_SHARE = 0.05  # of a core; answering status requests takes less
 
 
-class Pulse:
+class StallDetector:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._marker: object = self

@@ -11,9 +11,9 @@ from msgspec import Struct
 from dshw.base import processes
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.kobold.api import Activity, Info, is_loading
-from dshw.kobold.ledger import Job, Launch
-from dshw.kobold.pulse import Pulse
 from dshw.kobold.server import Server, no_model
+from dshw.kobold.stall_detector import StallDetector
+from dshw.kobold.store import Job, Launch
 from dshw.llm.faults import ModelError
 
 State = Literal["unconfigured", "stopped", "loading", "ready", "busy", "stalled", "failed"]
@@ -62,7 +62,7 @@ class Monitor:
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._pulse = Pulse(server.log)
+        self._pulse = StallDetector(server.log)
 
     async def follow(self) -> AsyncIterator[Status]:
         """For ever. An idle server is asked seldom, but a job or a launch of ours shows at once."""

@@ -18,7 +18,7 @@ from dshw.base.processes import ProcessId, this_process
 from dshw.base.store import Store
 
 if TYPE_CHECKING:
-    from dshw.sessions.spots import Spot
+    from dshw.sessions.span_refs import SpanRef
 
 _MIGRATIONS = (
     """
@@ -83,11 +83,11 @@ class Job(Struct):
     call_id: str | None = None
 
     @property
-    def spot(self) -> "Spot | None":
-        from dshw.sessions.spots import Spot
+    def spot(self) -> "SpanRef | None":
+        from dshw.sessions.span_refs import SpanRef
 
         at_ms = round(1000 * (self.ended_at or self.began_at))
-        return Spot(self.session, call_id=self.call_id, at_ms=at_ms) if self.session else None
+        return SpanRef(self.session, call_id=self.call_id, at_ms=at_ms) if self.session else None
 
     @property
     def running(self) -> bool:
@@ -104,7 +104,7 @@ def forget_session(session: str) -> int:
         return store.erase("DELETE FROM jobs WHERE json_extract(CAST(job AS TEXT), '$.session') = ?", session)
 
 
-class Ledger:
+class ServerStore:
     def __init__(self, address: str) -> None:
         self.address = address
         self.folder = data_dir() / "kobold" / address

@@ -16,18 +16,18 @@ from pathlib import Path
 import psutil
 
 from dshw.base import processes
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem, reason
 from dshw.base.processes import ProcessId
-from dshw.base.redaction import Redactor
 from dshw.kobold.api import Api
 from dshw.kobold.cleanup import clean_server_files
 from dshw.kobold.exposure import exposure
-from dshw.kobold.ledger import Launch, Ledger
 from dshw.kobold.log import Log
+from dshw.kobold.store import Launch, ServerStore
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError
+from dshw.redaction import Redactor
+from dshw.settings.loading import load_config
 
 _LOADING_TICK_S = 0.05
 _TICK_S = 0.25
@@ -35,7 +35,7 @@ _LOOK_EVERY_S = 5
 
 
 class Keeper:
-    def __init__(self, ledger: Ledger, redactor: Redactor) -> None:
+    def __init__(self, ledger: ServerStore, redactor: Redactor) -> None:
         self._ledger = ledger
         self._log = Log(ledger.log_path, redactor)
         self._child: subprocess.Popen[bytes] | None = None  # None if we took over
@@ -149,7 +149,7 @@ def main(address: str, config_file: str) -> None:
         redactor = Redactor.from_config(load_config(Path(config_file)))
     except DshwError:  # broken settings must not leave the server without a keeper
         redactor = Redactor()
-    keeper = Keeper(Ledger(address), redactor)
+    keeper = Keeper(ServerStore(address), redactor)
     signal.signal(signal.SIGTERM, lambda *_: keeper.stop())  # as at shutdown, which must leave no password behind
     asyncio.run(keeper.run())
 

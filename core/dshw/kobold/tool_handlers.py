@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import DshwError
-from dshw.harness.tools.kobold import Many, Run, Vision
-from dshw.harness.tools.tool import ToolCall
+from dshw.extension.tools import ToolCall
 from dshw.kobold import sources, tasks
 from dshw.kobold.batch import Batch, Item, Outcome
 from dshw.kobold.server import Server
 from dshw.kobold.tasks import Answer, Picture, Sampling
+from dshw.kobold.tools import Many, Run, Vision
 
 
 async def delegate(asked: Run | Vision | Many, call: ToolCall) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings import Config
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.settings import Config
 
 _BATCH_ITEMS = 200
 _BATCH_S = 3600
@@ -52,7 +52,7 @@ class Many(Sampled, frozen=True, kw_only=True):
 
 
 async def _run(asked: Run | Vision | Many, call: ToolCall) -> object:
-    from dshw.harness.tools.delegating import delegate
+    from dshw.kobold.tool_handlers import delegate
 
     return await delegate(asked, call)
 

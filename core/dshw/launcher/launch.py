@@ -17,11 +17,11 @@ from msgspec import Struct
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import config_dir, expand_user
 from dshw.base.programs import find_program
-from dshw.base.settings.plugins import Plugins
 from dshw.base.text import one_line
 from dshw.cordis.profiles import OWN_SCOPE, WEB_APP, Profile
-from dshw.plugins import processes
+from dshw.launcher import processes
 from dshw.plugins.findings import Finding, error
+from dshw.settings.plugins import Plugins
 
 # Rows that would call out. A release ignores the ids that it lacks.
 CALLS_OUT = (

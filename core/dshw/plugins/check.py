@@ -11,15 +11,15 @@ from dshw.base.errors import DshwError
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.programs import search_path
-from dshw.base.settings.plugins import Plugins
 from dshw.base.text import one_line
 from dshw.cordis.profiles import MANIFEST_NAME
-from dshw.plugins import processes
+from dshw.launcher import processes
 from dshw.plugins.findings import Finding, Report, advice, all_well, error, failure, note, passed
 from dshw.plugins.linking import uninstalled_package
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import DEBUG_NAME, read_steps, smoke_test
 from dshw.plugins.sources import Sources
+from dshw.settings.plugins import Plugins
 
 Depth = Literal["read", "load", "release"]
 

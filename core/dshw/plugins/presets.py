@@ -10,7 +10,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.yamlfile import read_yaml
 from dshw.cordis.patch import PATCH_NAME, operations, rows_within
 from dshw.cordis.profiles import WEB_APP, loadable_patch, profile_folders, read_profile
-from dshw.sessions.lines import LogLines
+from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.session import Session
 
 _REGISTRY, _OLD_REGISTRY = "agent-preset-registry", "agent-presets"  # the latter also names a section of settings.yaml

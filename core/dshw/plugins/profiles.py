@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
-from dshw.base.redaction import MASK, Redactor
 from dshw.cordis.patch import PATCH_NAME, operations, without_rows
 from dshw.cordis.profiles import (
     NO_ROWS,
@@ -26,6 +25,7 @@ from dshw.cordis.scalars import Scalar, rewritten, scalars
 from dshw.plugins.findings import Finding, Report, advice
 from dshw.plugins.folders import new_folder
 from dshw.plugins.profile_file import profile_text, read_profile_file
+from dshw.redaction import MASK, Redactor
 
 _LINK = "link:"
 _JS_STRING = re.compile(r"""(['"`])(.+?)\1""")

@@ -12,12 +12,12 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.files import read_start
 from dshw.base.limits import CONFIG_BYTES, MIB
 from dshw.base.paths import config_dir, expand_user
-from dshw.base.settings.plugins import Plugins
 from dshw.plugins.findings import Finding, Report, advice, all_well, failure
 from dshw.plugins.folders import new_folder, refuse_existing
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import smoke_test
 from dshw.plugins.stock import FORMER_TOOLS, RESERVED_TOOL, STOCK_TOOLS
+from dshw.settings.plugins import Plugins
 
 _BUNDLED = Path(__file__).with_name("templates")
 _COMMON = "common"  # what every template starts from

@@ -12,7 +12,6 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, UsageError
-from dshw.base.settings import Config, JudgeModel
 from dshw.base.text import one_line
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.search.finder import Finder
@@ -20,6 +19,7 @@ from dshw.capabilities.skill_file import read_skill
 from dshw.plugins.findings import Finding, Report, advice, error, note
 from dshw.plugins.skill_rules import SEEN_CHARACTERS, SKILL_NAME, skill_files
 from dshw.plugins.triggers import Query, read_queries
+from dshw.settings import Config, JudgeModel
 
 Catalog = dict[str, str]  # each skill's description as the model sees it, by name
 Choices = list[bool | None]  # whether each request led to the skill; None if there is no telling

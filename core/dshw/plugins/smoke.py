@@ -7,15 +7,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dshw.base.jsonfile import read_json, shaped
-from dshw.base.settings.plugins import Plugins
-from dshw.base.settings.section import SettingError
 from dshw.base.text import one_line
 from dshw.cordis.profiles import STOCK, Profile, write_profile
-from dshw.plugins import launch
+from dshw.launcher import launch
+from dshw.launcher.launch import Outcome, Sighting
 from dshw.plugins.findings import Finding, advice, error, passed
-from dshw.plugins.launch import Outcome, Sighting
 from dshw.plugins.package import Package
 from dshw.plugins.stock import FORMER_TOOLS, STOCK_TOOLS, WEB_SERVICES
+from dshw.settings.plugins import Plugins
+from dshw.settings.section import SettingError
 
 DEBUG_NAME = "dshw.debug.json"
 _REFUSALS = (401, 403)

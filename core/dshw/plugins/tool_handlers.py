@@ -4,14 +4,14 @@ from asyncio import to_thread
 from pathlib import Path
 
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
+from dshw.extension.tools import ToolCall
 from dshw.harness.profiles import dev_profile, export_profile_to
-from dshw.harness.tools.kit import Profiling, Scaffolding
-from dshw.harness.tools.tool import ToolCall
 from dshw.plugins import check, profiles, scaffold, skill_eval, skill_rules
 from dshw.plugins.findings import Report
+from dshw.plugins.tools import Profiling, Scaffolding
 from dshw.plugins.triggers import QUERIES_NAME
 from dshw.plugins.verify import verify
+from dshw.redaction import Redactor
 
 _MOST_FINDINGS = 60
 _WRITING = ("new", "export", "import", "dev")

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings import Config
-from dshw.harness.tools.tool import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.settings import Config
 
 Text = Annotated[str, Meta(max_length=4096)]
 
@@ -41,7 +41,7 @@ class Profiling(Arguments, frozen=True):
 
 
 async def _run(asked: Scaffolding | Profiling, call: ToolCall) -> object:
-    from dshw.harness.tools.building import answer
+    from dshw.plugins.tool_handlers import answer
 
     return await answer(asked, call)
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.base.settings.plugins import Plugins
 from dshw.cordis.patch import PATCH_NAME, placed_operations
 from dshw.cordis.profiles import Profile, loadable_patch
-from dshw.plugins import launch
+from dshw.launcher import launch
 from dshw.plugins.findings import Finding, Report, advice, failure, note, passed
+from dshw.plugins.home_copy import furnish
 from dshw.plugins.profiles import existing_or_stock
-from dshw.plugins.stand_in import furnish
+from dshw.settings.plugins import Plugins
 
 
 async def verify(home: Path, name: str, settings: Plugins) -> Report:

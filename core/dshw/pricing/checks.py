@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from dshw.base.errors import Problem, closest, problem
 from dshw.base.language import system_is_chinese
-from dshw.base.settings import Config
-from dshw.base.settings.money import CurrencyCode, Price, Rates
 from dshw.pricing.currency import configured_code
 from dshw.pricing.ledger import Charge
 from dshw.pricing.table import ANY_MODEL, applies, names_provider, normal
 from dshw.pricing.tariff import TOKEN_KINDS, lacks_cache_rate
+from dshw.settings import Config
+from dshw.settings.money import CurrencyCode, Price, Rates
 
 # For a million tokens. The dearest model yet cost $600, and a price for one token is below the lowest.
 _HIGHEST: dict[CurrencyCode, float] = {"USD": 1_000, "CNY": 7_000}

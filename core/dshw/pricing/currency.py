@@ -5,9 +5,9 @@ from __future__ import annotations
 from msgspec import Struct
 
 from dshw.base.language import system_is_chinese
-from dshw.base.settings import Config
-from dshw.base.settings.money import CurrencyCode
 from dshw.pricing.usage import Spend
+from dshw.settings import Config
+from dshw.settings.money import CurrencyCode
 
 
 class Currency(Struct, frozen=True):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from dshw.base.settings.money import CurrencyCode, PeakRates, Price
 from dshw.pricing.tariff import Doubt, Schedule, minutes_in, schedule_of
+from dshw.settings.money import CurrencyCode, PeakRates, Price
 
 OFFICIAL, ACCOUNT = "deepseek-official", "deepseek-account"
 PROVIDERS = frozenset({OFFICIAL, ACCOUNT, "deepseek", "api.deepseek.com"})

@@ -35,7 +35,7 @@ class Charge(Struct, frozen=True, gc=False, array_like=True):
         return self.quarter, self.model, self.purpose, self.provider, spend.unpriced > 0, spend.cny_requests > 0
 
 
-class Ledger:
+class ChargeTotals:
     def __init__(self, charges: Iterable[Charge] = ()) -> None:
         self._spent: dict[ChargeKey, Spend] = {}
         for charge in charges:

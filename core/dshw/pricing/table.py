@@ -9,12 +9,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self, get_args
 
-from dshw.base.settings import Config
-from dshw.base.settings.money import CurrencyCode, Price, Weekday
 from dshw.pricing import deepseek
 from dshw.pricing.tariff import DAY_MINUTES, Schedule, schedule_of
 from dshw.pricing.tariff import Tariff as Tariff
 from dshw.pricing.usage import Request, Spend, Usage
+from dshw.settings import Config
+from dshw.settings.money import CurrencyCode, Price, Weekday
 
 ANY_MODEL = "*"
 

@@ -7,8 +7,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.settings.money import CurrencyCode, Price, Rates
 from dshw.pricing.usage import Usage
+from dshw.settings.money import CurrencyCode, Price, Rates
 
 DAY_MINUTES = 24 * 60
 

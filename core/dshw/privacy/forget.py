@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem
-from dshw.base.known_secrets import Kinship, secret_store
-from dshw.kobold.ledger import forget_session
+from dshw.kobold.store import forget_session
 from dshw.privacy.stores import session_stores
 from dshw.privacy.worker_log import drop_records
+from dshw.redaction.known_secrets import Kinship, secret_store
 from dshw.secrets.caches import drop_cached
 from dshw.secrets.family import catalog_of
-from dshw.sessions.home import session_folders
+from dshw.sessions.logs import session_folders
 from dshw.sessions.spend_history import SpendHistory
 
 KINDS = ("calls", "decisions", "verdicts", "cycles", "jobs", "usage", "cached", "log_records", "fingerprints")

@@ -33,7 +33,7 @@ def _existing(home: Path) -> Iterator[tuple[str, SessionStore]]:
 
         yield "calls", CaptureStore(home)
     if (data_dir() / "guard.sqlite").exists():
-        from dshw.guard.decisions import DecisionStore
+        from dshw.guard.store import DecisionStore
 
         yield "decisions", DecisionStore(home)
     if (data_dir() / "judge.sqlite").exists():
@@ -41,6 +41,6 @@ def _existing(home: Path) -> Iterator[tuple[str, SessionStore]]:
 
         yield "verdicts", JudgeStore()
     if (data_dir() / "steering.sqlite").exists():
-        from dshw.steering.ledger import Ledger
+        from dshw.steering.store import ReviewStore
 
-        yield "cycles", Ledger(home)
+        yield "cycles", ReviewStore(home)

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import DshwError, Problem
-from dshw.base.hooks import Hook
-from dshw.base.known_secrets import secret_store
 from dshw.base.paths import data_dir
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
+from dshw.extension.hooks import Hook
 from dshw.privacy.stores import session_stores
 from dshw.privacy.worker_log import redact_log
+from dshw.redaction import Redactor
+from dshw.redaction.known_secrets import secret_store
+from dshw.settings import Config
 
 _POLL_S, _RETRY_S = 1, 10
 _LEAVING_S = 3  # a sweep that takes longer is taken up by whoever opens the store next
@@ -47,9 +47,9 @@ def _sweep_files(redactor: Redactor, since: int) -> None:
     redact_log(redactor)
     if (data_dir() / "kobold.sqlite").exists():
         from dshw.kobold.cleanup import redact_store
-        from dshw.kobold.ledger import Ledger
+        from dshw.kobold.store import ServerStore
 
-        ledger = Ledger("any")  # one store has the jobs of every address
+        ledger = ServerStore("any")  # one store has the jobs of every address
         with closing(ledger.store):
             redact_store(ledger, redactor)
 

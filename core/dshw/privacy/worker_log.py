@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import data_dir
-from dshw.base.redaction import Redactor
+from dshw.redaction import Redactor
 from dshw.secrets.context import for_session, session_served
 
 _RECORD_START = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} )", re.MULTILINE)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from dshw.base.redaction import values
-from dshw.base.redaction.lines import line_at
-from dshw.base.redaction.names import Kind, kind_of, kind_of_variable
-from dshw.base.redaction.spans import Span
-from dshw.base.redaction.words import is_ordinary, words_of
+from dshw.redaction import values
+from dshw.redaction.lines import line_at
+from dshw.redaction.names import Kind, kind_of, kind_of_variable
+from dshw.redaction.spans import Span
+from dshw.redaction.words import is_ordinary, words_of
 
 _TYPE = r"(?:: ?[\w&'\[\]|. ]{1,32}?| [Ss]tring|\[\d*\])(?= ?= ?[\"'])"
 _SIGN = re.compile(

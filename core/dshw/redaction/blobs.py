@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from dshw.base.redaction import values
-from dshw.base.redaction.lines import line_at, lines_after
-from dshw.base.redaction.spans import Span
+from dshw.redaction import values
+from dshw.redaction.lines import line_at, lines_after
+from dshw.redaction.spans import Span
 
 _BASE64 = "A-Za-z0-9+/="
 _CLASSES = bytes(ord("a" if re.match(f"[{_BASE64}]", chr(code)) else " ") for code in range(256))

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from dshw.base.redaction import values
-from dshw.base.redaction.names import Kind, kind_of
-from dshw.base.redaction.rules import Finder, rule
-from dshw.base.redaction.spans import Span
+from dshw.redaction import values
+from dshw.redaction.names import Kind, kind_of
+from dshw.redaction.rules import Finder, rule
+from dshw.redaction.spans import Span
 
 # A quoted or a bare word of a shell command. Whichever group matches is the secret.
 _ARGUMENT = r"""(?:'([^'\n]{1,256})'|"([^"\n]{1,256})"|([^\s"'`\\;&|()<>-][^\s"'`\\;&|()<>]{0,256}))"""

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Set
 from urllib.parse import unquote
 
-from dshw.base.redaction.blobs import key_lines
+from dshw.redaction.blobs import key_lines
 
 
 def count_secrets(whole: Set[str], perhaps_cut: Set[str]) -> int:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
-from dshw.base.redaction.spans import Span
+from dshw.redaction.spans import Span
 
 _COLOUR = r"(?:\[[0-9;?]{0,32}[A-Za-z]|\(B)"
 # A run of backslashes is taken whole, so JSON inside JSON needs no further pass.

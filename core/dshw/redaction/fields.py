@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from dshw.base.redaction import values
-from dshw.base.redaction.names import Kind, kind_of_variable
-from dshw.base.redaction.records import NAME_FIELD, VALUE_FIELD, kind_of_child
-from dshw.base.redaction.spans import MASK
+from dshw.redaction import values
+from dshw.redaction.names import Kind, kind_of_variable
+from dshw.redaction.records import NAME_FIELD, VALUE_FIELD, kind_of_child
+from dshw.redaction.spans import MASK
 
 _NAME_FIELD = re.compile(NAME_FIELD)
 _NAMED_BY_A_SIBLING = re.compile(f"{VALUE_FIELD}|data|stringData|result")

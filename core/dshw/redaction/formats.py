@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from dshw.base.redaction import values
-from dshw.base.redaction.rules import Finder, is_inside_a_word, rule
-from dshw.base.redaction.spans import MASK, Span
+from dshw.redaction import values
+from dshw.redaction.rules import Finder, is_inside_a_word, rule
+from dshw.redaction.spans import MASK, Span
 
 # What follows one of these is a key if it is long and looks random.
 _PREFIXES = """

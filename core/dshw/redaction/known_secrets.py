@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base import clock
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError, reason
 from dshw.base.files import write_whole
 from dshw.base.paths import data_dir
-from dshw.base.redaction import Memory
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
+from dshw.redaction import Memory
+from dshw.settings.loading import load_config
 
 MOST_SESSIONS = 100_000
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from dshw.base.redaction import values
+from dshw.redaction import values
 
 _CHARACTERS = "A-Za-z0-9+/_-"
 _WORDS_APART = bytes(code if re.match(f"[{_CHARACTERS}]", chr(code)) else ord(" ") for code in range(256))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
-from dshw.base.redaction.spans import Span
+from dshw.redaction.spans import Span
 
 
 class Literals:

@@ -7,14 +7,14 @@ import threading
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from dshw.base.redaction.blobs import decoded, key_lines
-from dshw.base.redaction.decoding import decode
-from dshw.base.redaction.fingerprints import Fingerprints
-from dshw.base.redaction.literals import Literals
-from dshw.base.redaction.spans import MASK, Span
-from dshw.base.redaction.values import looks_random, token_end
-from dshw.base.redaction.words import is_distinctive
 from dshw.base.text import encodable
+from dshw.redaction.blobs import decoded, key_lines
+from dshw.redaction.decoding import decode
+from dshw.redaction.fingerprints import Fingerprints
+from dshw.redaction.literals import Literals
+from dshw.redaction.spans import MASK, Span
+from dshw.redaction.values import looks_random, token_end
+from dshw.redaction.words import is_distinctive
 
 _LONGEST, _LONGEST_BEGUN = 4096, 256
 _HEAD = 4

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from dshw.base.redaction.words import words_of
+from dshw.redaction.words import words_of
 
 
 class Kind(IntEnum):

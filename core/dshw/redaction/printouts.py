@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from dshw.base import jsontext
-from dshw.base.redaction import values
-from dshw.base.redaction.names import Kind, kind_of_variable
+from dshw.redaction import values
+from dshw.redaction.names import Kind, kind_of_variable
 
 _LONGEST = 4096
 _MOST_AWAITED = 256

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from dshw.base.redaction import values
-from dshw.base.redaction.lines import lines_after
-from dshw.base.redaction.names import Kind
-from dshw.base.redaction.spans import Span
-from dshw.base.redaction.words import is_ordinary
+from dshw.redaction import values
+from dshw.redaction.lines import lines_after
+from dshw.redaction.names import Kind
+from dshw.redaction.spans import Span
+from dshw.redaction.words import is_ordinary
 
 LOGIN_CUES = ("log in", "login", "logged in", "sign in", "signin", "credentials", "creds", "account")
 

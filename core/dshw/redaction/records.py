@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
-from dshw.base.redaction import values
-from dshw.base.redaction.lines import Line, line_at, lines_after, lines_before
-from dshw.base.redaction.names import Kind, kind_of
-from dshw.base.redaction.spans import Span
-from dshw.base.redaction.words import is_ordinary
+from dshw.redaction import values
+from dshw.redaction.lines import Line, line_at, lines_after, lines_before
+from dshw.redaction.names import Kind, kind_of
+from dshw.redaction.spans import Span
+from dshw.redaction.words import is_ordinary
 
 NAME_FIELD = r"(?i:(?:parameter|option|key|env|variable|secret)?_?(?:name|key)|id|variable|output|label|field|type)"
 VALUE_FIELD = r"(?i:(?:parameter|option|string|secret|default|current)?_?value|default|val|plaintext)"

@@ -10,15 +10,15 @@ from itertools import accumulate, pairwise
 from typing import Any, Self
 
 from dshw.base import jsontext
-from dshw.base.redaction import values
-from dshw.base.redaction.decoding import decode, readings
-from dshw.base.redaction.fields import Walker, kind_of_name
-from dshw.base.redaction.formats import has_a_vendors_prefix
-from dshw.base.redaction.memory import Memory
-from dshw.base.redaction.names import Kind, kind_of_variable
-from dshw.base.redaction.scanner import scan
-from dshw.base.redaction.spans import MASK, Span, masked, merged
-from dshw.base.settings import Config
+from dshw.redaction import values
+from dshw.redaction.decoding import decode, readings
+from dshw.redaction.fields import Walker, kind_of_name
+from dshw.redaction.formats import has_a_vendors_prefix
+from dshw.redaction.memory import Memory
+from dshw.redaction.names import Kind, kind_of_variable
+from dshw.redaction.scanner import scan
+from dshw.redaction.spans import MASK, Span, masked, merged
+from dshw.settings import Config
 
 RULES_VERSION = 1  # raise it when a release finds more, so that what is stored is redacted again
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from dshw.base.redaction.spans import Span
+from dshw.redaction.spans import Span
 
 # Takes the text and the cue's start and end. It may read far only where it then finds a secret, or time is not linear.
 Finder = Callable[[str, int, int], Iterable[Span]]

@@ -7,10 +7,10 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from dshw.base.redaction import assignments, blobs, commands, formats, names, prose, records, tables
-from dshw.base.redaction.names import Kind, kind_of
-from dshw.base.redaction.rules import Finder
-from dshw.base.redaction.spans import Span
+from dshw.redaction import assignments, blobs, commands, formats, names, prose, records, tables
+from dshw.redaction.names import Kind, kind_of
+from dshw.redaction.rules import Finder
+from dshw.redaction.spans import Span
 
 _NAME_CLASSES = bytes(ord("a" if re.match(r"[\w.-]", chr(code), re.ASCII) else " ") for code in range(256))
 _LONGEST_NAME = 80

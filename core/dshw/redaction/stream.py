@@ -1,7 +1,7 @@
 """Redacts a text that arrives in pieces, in a time that is linear in its length."""
 
-from dshw.base.redaction.redactor import Redactor
-from dshw.base.redaction.spans import masked
+from dshw.redaction.redactor import Redactor
+from dshw.redaction.spans import masked
 
 _OPEN = 1024  # the end of the text that what follows may still turn into a secret
 _CONTEXT = 1024  # what is read again before it, for a name or a heading that came earlier

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from dshw.base.redaction import values
-from dshw.base.redaction.lines import Line, line_at, lines_after
-from dshw.base.redaction.names import Kind, kind_of
-from dshw.base.redaction.spans import Span
-from dshw.base.redaction.words import is_ordinary
+from dshw.redaction import values
+from dshw.redaction.lines import Line, line_at, lines_after
+from dshw.redaction.names import Kind, kind_of
+from dshw.redaction.spans import Span
+from dshw.redaction.words import is_ordinary
 
 _AT_AN_EDGE = re.compile(r"""["*`]{0,2}(?: ?\(\w+\))?(?: *[|│\t]|[,;](?![ \r\n])| {2}|\r?\n)""")
 _HEADING = re.compile(r"[\w .#()/*`\"-]{1,48}")

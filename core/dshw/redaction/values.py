@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from dshw.base.redaction.names import Kind, kind_of
-from dshw.base.redaction.spans import MASK, Span
-from dshw.base.redaction.words import is_ordinary, wordiness
+from dshw.redaction.names import Kind, kind_of
+from dshw.redaction.spans import MASK, Span
+from dshw.redaction.words import is_ordinary, wordiness
 
 _SAMPLE = 96  # how much of a value is judged, so that the work at any one place is bounded
 _WORDY = 0.55

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import cache_dir
-from dshw.sessions.layout import id_from_folder
+from dshw.sessions.dsh.layout import id_from_folder
 
 # Each file's table, and the column that has the row's content.
 _CACHES = {"index.sqlite": ("totals", "record"), "use.sqlite": ("logs", "visits")}

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from dshw.base.redaction import Redactor
+from dshw.redaction import Redactor
 from dshw.secrets.family import family_of
 
 _serving: ContextVar[tuple[Path, str] | None] = ContextVar("serving", default=None)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshw.base.errors import DshwError
-from dshw.base.known_secrets import Bookmark, Kinship, SecretStore, secret_store
-from dshw.base.redaction import RULES_VERSION, Memory, Redactor
+from dshw.redaction import RULES_VERSION, Memory, Redactor
+from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore, secret_store
 from dshw.secrets.caches import drop_cached
-from dshw.sessions.layout import LogFile, current_log, log_of
+from dshw.sessions.dsh.layout import LogFile, current_log, log_of
 
 if TYPE_CHECKING:
     from dshw.sessions.session import Session
@@ -123,7 +123,7 @@ def shared_memory() -> Memory:
 def memory_of_logs(sources: Iterable[Path]) -> Memory:
     """The secrets of the families of some sessions, each given by its folder or log, which need not be in a home."""
     from dshw.secrets.logs import find_log, learn_from, session_in
-    from dshw.sessions.home import home_around
+    from dshw.sessions.logs import home_around
 
     memory = shared_memory()
     for source in sources:
@@ -141,10 +141,10 @@ def memory_of_logs(sources: Iterable[Path]) -> Memory:
 
 def catalog_of(home: Path) -> list["Session"]:
     """The sessions of a home that have a parent. A home that is gone has none."""
-    from dshw.sessions.home import Home
+    from dshw.sessions.logs import LogHome
 
     try:
-        return [session for session in Home(home).sessions() if session.parent]
+        return [session for session in LogHome(home).sessions() if session.parent]
     except DshwError:
         return []
 

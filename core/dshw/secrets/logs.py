@@ -7,13 +7,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from dshw.base.known_secrets import Kinship
-from dshw.base.redaction import Memory, Redactor
-from dshw.base.redaction.printouts import Printouts
+from dshw.redaction import Memory, Redactor
+from dshw.redaction.known_secrets import Kinship
+from dshw.redaction.printouts import Printouts
 from dshw.sessions import events as ev
-from dshw.sessions.home import session_folders
-from dshw.sessions.layout import LogFile, current_log
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.layout import LogFile, current_log
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.logs import session_folders
 
 _PLAIN_ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # which is its folder's name as it stands
 

@@ -12,11 +12,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from dshw.base import jsontext
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
-from dshw.base.known_secrets import secret_store
-from dshw.base.redaction import RULES_VERSION, Redactor
 from dshw.base.store import Store
+from dshw.redaction import RULES_VERSION, Redactor
+from dshw.redaction.known_secrets import secret_store
+from dshw.settings.loading import load_config
 
 # A migration of each store that is swept, and so never to be edited. Version 0 stands for the rules of 0.1.0.
 SCHEMA = """

@@ -8,9 +8,9 @@ from dshw.base.text import one_line
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
+from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.spans import Kind, Span, SpanStatus
-from dshw.sessions.wire import prompts
 
 _STATUS_BY_OUTCOME: dict[str, SpanStatus] = {
     "aborted": "cancelled",
@@ -49,9 +49,9 @@ class SpanBuilder:
         self._jobs: dict[str, tuple[ev.JobStarted, Span | None]] = {}
         self._logs_jobs = False  # releases before 0.2 tell of a job only in results and notices
         self._prompted = False  # the open turn has its name for good
-        self._new_input: list[ev.Place] = []
-        self._deltas: list[ev.Place] = []
-        self._answer_place: ev.Place | None = None
+        self._new_input: list[ev.LogPosition] = []
+        self._deltas: list[ev.LogPosition] = []
+        self._answer_place: ev.LogPosition | None = None
 
     def add(self, events: list[ev.Event]) -> None:
         for event in events:

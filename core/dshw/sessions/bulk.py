@@ -5,8 +5,8 @@ from functools import partial
 
 from dshw.base.limits import MIB
 from dshw.pricing.table import PriceTable
+from dshw.sessions.dsh.layout import LogFile
 from dshw.sessions.follower import summarise
-from dshw.sessions.layout import LogFile
 from dshw.sessions.session import Session
 
 _BYTES_PER_PROCESS = 8 * MIB  # less than this is read sooner than a process starts

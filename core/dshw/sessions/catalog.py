@@ -11,9 +11,9 @@ from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting
-from dshw.sessions.blockers import blockers_among, conflicts, loose_logs, with_conflict
+from dshw.sessions.dsh.blockers import blockers_among, conflicts, loose_logs, with_conflict
+from dshw.sessions.dsh.layout import LogFile, current_log, export_folders, is_export, look_at, subfolders
 from dshw.sessions.index import Index
-from dshw.sessions.layout import LogFile, current_log, export_folders, is_export, look_at, subfolders
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import with_subagent_spend

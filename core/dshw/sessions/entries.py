@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.limits import NESTING
-from dshw.sessions import rows, wire
-from dshw.sessions.events import Event, Place
-from dshw.sessions.lines import lines_at
+from dshw.sessions.dsh import rows, wire
+from dshw.sessions.dsh.lines import lines_at
+from dshw.sessions.dsh.wire.messages import message_in
+from dshw.sessions.events import Event, LogPosition
 from dshw.sessions.session import Session
-from dshw.sessions.wire.messages import message_in
 
 
 class Entry(Struct, frozen=True):
@@ -24,19 +24,19 @@ class Entry(Struct, frozen=True):
     event: Event | None  # None if the line is not an event
 
 
-def read_entries(session: Session, places: Sequence[Place]) -> list[Entry]:
+def read_entries(session: Session, places: Sequence[LogPosition]) -> list[Entry]:
     """Fetch lines again from the log."""
     lines = _lines(session, places)
     return [Entry(line.decode("utf-8", "replace").strip(), _lift(line, place)) for place, line in lines]
 
 
-def read_messages(session: Session, places: Sequence[Place]) -> dict[Place, dict[str, Any]]:
+def read_messages(session: Session, places: Sequence[LogPosition]) -> dict[LogPosition, dict[str, Any]]:
     """The messages on those lines, as the model was sent them."""
     records = ((place, _parse(line)) for place, line in _lines(session, places))
     return {place: message for place, record in records if isinstance(record, dict) and (message := message_in(record))}
 
 
-def _lines(session: Session, places: Sequence[Place]) -> list[tuple[Place, bytes]]:
+def _lines(session: Session, places: Sequence[LogPosition]) -> list[tuple[LogPosition, bytes]]:
     try:
         return lines_at(Path(session.log), places)
     except OSError as error:
@@ -50,7 +50,7 @@ def _parse(line: bytes) -> object:
     return rows.parse(line, 0)
 
 
-def _lift(line: bytes, place: Place) -> Event | None:
+def _lift(line: bytes, place: LogPosition) -> Event | None:
     if row := rows.decode_sound(line):
         return row.data.lift((rows.TYPE_NAMES[type(row)], row.seq, row.time, place), wire.Context())
     record = rows.parse(line, 0)

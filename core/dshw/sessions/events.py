@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 from dshw.base.errors import Problem
 from dshw.pricing.usage import Request
 
-Place = int
+LogPosition = int
 """Where a line lies in its file. Only `lines.py` knows how to read one."""
 
 
@@ -51,7 +51,7 @@ class Event(Struct, gc=False):
     type: str
     seq: int
     time: int
-    place: Place
+    place: LogPosition
 
 
 class Damage(Event):

@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, get_args
 
-from dshw.base.config import load_config
 from dshw.base.errors import UsageError, closest
 from dshw.pricing.table import PriceTable
 from dshw.sessions.session import Session, Status
+from dshw.settings.loading import load_config
 
 if TYPE_CHECKING:
-    from dshw.insight.marks import MarkFinder
+    from dshw.analysis.findings.marks import MarkFinder
 
 T = TypeVar("T")
 Test = Callable[[Session], bool]
@@ -94,7 +94,7 @@ def problem_test(prices: PriceTable | None = None) -> Test:
 
     @cache
     def finder() -> "MarkFinder":
-        from dshw.insight.marks import MarkFinder
+        from dshw.analysis.findings.marks import MarkFinder
 
         return MarkFinder(prices or PriceTable.from_config(load_config()))
 

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from dshw.base.errors import Problem
 from dshw.pricing.table import PriceTable
-from dshw.sessions import faults
+from dshw.sessions import problems as faults
 from dshw.sessions.builder import SpanBuilder
+from dshw.sessions.dsh.layout import LogFile, format_of, id_from_folder
+from dshw.sessions.dsh.loader.check import LoaderCheck
+from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import Event
-from dshw.sessions.layout import LogFile, format_of, id_from_folder
-from dshw.sessions.loader.check import LoaderCheck
-from dshw.sessions.reader import LogReader
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
-from dshw.sessions.tally import Tally
 from dshw.sessions.timing import split_time
+from dshw.sessions.totals import SessionTotalsBuilder
 from dshw.sessions.trace import Trace
 
 Progress = Callable[[float], None]
@@ -43,7 +43,7 @@ class Follower:
         self._log = log
         self._check = LoaderCheck(Path(log.path))
         self._reader = LogReader(Path(log.path), check=self._check)
-        self._tally = Tally(self._prices)
+        self._tally = SessionTotalsBuilder(self._prices)
         self._builder = SpanBuilder(self._prices) if self._wants_spans else None
         self._failure: Problem | None = None
         if self._observer:

@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 
 from dshw.base import jsontext
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.paths import create_private
 from dshw.pricing.table import PriceTable
-from dshw.sessions.layout import LogFile
+from dshw.sessions.dsh.layout import LogFile
 from dshw.sessions.session import Session
+from dshw.settings.loading import load_config
 
 _TABLE = "CREATE TABLE IF NOT EXISTS totals (home BLOB, log BLOB, seal INTEGER, record BLOB, PRIMARY KEY (home, log))"
 _DECODER = msgspec.json.Decoder(Session)
@@ -76,8 +76,8 @@ class Index:
 
 def _without_secrets(entries: Iterable[tuple[LogFile, Session]]) -> Iterator[tuple[LogFile, Session]]:
     """A session whose title or prompt holds a secret is not kept, and so is read from its log each time."""
-    from dshw.base.known_secrets import secret_store
-    from dshw.base.redaction import Redactor
+    from dshw.redaction import Redactor
+    from dshw.redaction.known_secrets import secret_store
 
     with suppress(DshwError):
         redactor, secrets = Redactor.from_config(load_config()), secret_store()
@@ -99,7 +99,7 @@ def _parser_version() -> int:
     """A checksum of the code that makes the totals, so that every fix to it reaches existing indexes."""
     package = Path(__file__).parent.parent
     sources = sorted([*package.glob("sessions/**/*.py"), *package.glob("pricing/*.py"), package / "base" / "text.py"])
-    sources += sorted(package.glob("base/redaction/*.py"))  # which says what is left out
+    sources += sorted(package.glob("redaction/*.py"))  # which says what is left out
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 

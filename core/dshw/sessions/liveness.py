@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dshw.base import clock
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
-from dshw.sessions import faults
+from dshw.sessions import problems as faults
 from dshw.sessions.processes import file_id, lock_holders, may_have_hidden_holder, open_locks
 from dshw.sessions.session import Session
 

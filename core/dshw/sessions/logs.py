@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
-from dshw.sessions.layout import current_log, export_around, export_folders, id_from_folder, is_export, unpacked
+from dshw.sessions.dsh.layout import current_log, export_around, export_folders, id_from_folder, is_export, unpacked
 from dshw.sessions.session import Session
+from dshw.settings.loading import load_config
 
 if TYPE_CHECKING:
-    from dshw.base.settings import Config
     from dshw.sessions.catalog import Catalog
     from dshw.sessions.trace import Trace
+    from dshw.settings import Config
 
 Reference = str | os.PathLike[str]
 """A session's id or any unique prefix of it, with or without `session-`; or the path of its folder, its log or
@@ -25,7 +25,7 @@ its export zip."""
 _NAMED_WHEN_AMBIGUOUS = 5
 
 
-class Home:
+class LogHome:
     """Reads the sessions under `path` (default `$DSH_HOME`, then `~/.dsh`), and never writes there.
 
     `path` may also be an export of the harness, as a zip or unpacked.
@@ -68,11 +68,11 @@ class Home:
                 time.sleep(interval)
 
 
-def relatives(home: Home, session: Session) -> list[Session]:
+def relatives(home: LogHome, session: Session) -> list[Session]:
     """The sessions among which its subagents would be."""
     if not session.may_have_subagents or (around := home_around(session.folder)) is None:
         return []
-    return (home if around == home.path else Home(around)).sessions()
+    return (home if around == home.path else LogHome(around)).sessions()
 
 
 def require_home(path: Path) -> None:
@@ -95,7 +95,7 @@ def session_folders(home: Path) -> dict[Path, str]:
     return {folder: id_from_folder(folder) for folder in folders}
 
 
-def locate(home: Home, reference: Reference) -> Path:
+def locate(home: LogHome, reference: Reference) -> Path:
     """The session's folder, or the very file if that is what was named."""
     text = os.fspath(reference)
     # Unlike pathlib's, these functions take any text without raising.

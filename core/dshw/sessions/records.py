@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import UNSET, Struct, UnsetType
 
 from dshw.pricing.usage import Usage
-from dshw.sessions.cycles import cycle_record
+from dshw.sessions.reviews import cycle_record
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:

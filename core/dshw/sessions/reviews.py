@@ -38,7 +38,7 @@ class Left(Struct, frozen=True):
     usd: float | None = None  # None is no cap
 
 
-class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     kind: Kind
     time_ms: int
@@ -89,7 +89,7 @@ class Cycle(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.outcome in ("passed", "rejected", "chosen", "tie", "kept", "replaced", "nothing")
 
 
-def cycle_record(cycle: Cycle) -> dict[str, Any]:
+def cycle_record(cycle: Review) -> dict[str, Any]:
     """Scripts depend on these names: add to them, never rename."""
     names = ("id", "kind", "turn", "step", "outcome", "action", "shadow", "score", "feedback", "left")
     return {name: getattr(cycle, name) for name in names} | {

@@ -9,9 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
-from dshw.pricing.ledger import Charge, Ledger, Purpose, total
+from dshw.pricing.ledger import Charge, ChargeTotals, Purpose, total
 from dshw.pricing.usage import Request, Spend, Usage
-from dshw.sessions import faults
+from dshw.sessions import problems as faults
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled", "stopped", "unreadable"]
 
@@ -94,7 +94,7 @@ class Session(Struct, frozen=True, kw_only=True):
 
     def with_charges(self, charges: Iterable[Charge]) -> Self:
         """The one way to set its own spend, so that the sums always agree with the charges."""
-        merged = Ledger(charges).charges
+        merged = ChargeTotals(charges).charges
         return replace(
             self,
             charges=merged,

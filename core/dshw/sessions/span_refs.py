@@ -8,7 +8,7 @@ from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Kind, Span
 
 
-class Spot(Struct, frozen=True):
+class SpanRef(Struct, frozen=True):
     """Whatever is given must match. Of several such rows the first is meant, or the one that ends nearest `at_ms`."""
 
     session: str
@@ -21,7 +21,7 @@ class Spot(Struct, frozen=True):
     sought: str = ""  # a text in that tab, to scroll to
 
 
-def position_of(spot: Spot, outline: Outline, among: Sequence[int] = ()) -> int | None:
+def position_of(spot: SpanRef, outline: Outline, among: Sequence[int] = ()) -> int | None:
     """Row 0, the session itself, if the spot names nothing more. `among` narrows the search to those positions."""
 
     def fits(span: Span) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from dshw.base.errors import Problem
 from dshw.pricing.usage import Request, Spend
-from dshw.sessions.events import Place
+from dshw.sessions.events import LogPosition
 
 Kind = Literal[
     "session",  # only as the top row of an outline
@@ -54,8 +54,8 @@ class Span(Struct, gc=False):
     cycle: str | None = None  # the id of a judge's cycle
     last_seen_ms: int | None = None  # how long an unfinished span is known to have lasted
     problems: tuple[Problem, ...] = ()
-    places: tuple[Place, ...] = ()
-    inputs: tuple[Place, ...] = ()  # of a model call: the messages and results that were new to it
+    places: tuple[LogPosition, ...] = ()
+    inputs: tuple[LogPosition, ...] = ()  # of a model call: the messages and results that were new to it
 
     @property
     def duration_ms(self) -> int | None:

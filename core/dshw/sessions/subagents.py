@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from dshw.base.text import one_line
 from dshw.pricing.usage import Spend
-from dshw.sessions import tools
 from dshw.sessions.copies import merge_copies
+from dshw.sessions.dsh import tools
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span, SpanStatus
 

@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from itertools import accumulate, pairwise
 
+from dshw.sessions.dsh.tools import ASKS_THE_USER
 from dshw.sessions.spans import Span
 from dshw.sessions.timing import Interval, merge
-from dshw.sessions.tools import ASKS_THE_USER
 from dshw.sessions.trace import Trace
 
 FOREVER = 1 << 62

@@ -5,15 +5,15 @@ from typing import Any
 
 from dshw.base.errors import Problem
 from dshw.base.text import one_line
-from dshw.pricing.ledger import Charge, Ledger, Purpose, total
+from dshw.pricing.ledger import Charge, ChargeTotals, Purpose, total
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend
 from dshw.sessions import events as ev
-from dshw.sessions import faults
+from dshw.sessions import problems as faults
+from dshw.sessions.dsh.tools import ASKS_THE_USER, PRESUMED_DEAD, delegates
+from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.session import Session, SideRequest, Status
 from dshw.sessions.side_requests import charges_of
-from dshw.sessions.tools import ASKS_THE_USER, PRESUMED_DEAD, delegates
-from dshw.sessions.wire import prompts
 
 _PROBLEMS_KEPT = 20
 _STATUS_BY_OUTCOME: dict[str, Status] = {
@@ -30,7 +30,7 @@ class _Own:
 
     def __init__(self) -> None:
         self.turns = self.steps = self.tool_calls = self.tool_errors = self.llm_ms = self.tool_ms = 0
-        self.ledger = Ledger()
+        self.ledger = ChargeTotals()
         self.side_requests: list[SideRequest] = []
         self.compacting_since: int | None = None  # until its summary or its end is logged
         self.models: dict[str, None] = {}
@@ -46,7 +46,7 @@ class _Own:
         self.open_approvals: set[str] = set()
 
 
-class Tally:
+class SessionTotalsBuilder:
     def __init__(self, prices: PriceTable) -> None:
         self._prices = prices
         self._own = _Own()
@@ -256,31 +256,31 @@ class Tally:
         self._own.open_approvals.discard(event.approval_id)
 
 
-_HANDLERS: dict[type[ev.Event], Callable[[Tally, Any], None]] = {
-    ev.Damage: Tally._problem,
-    ev.Flaw: Tally._problem,
-    ev.ForkPoint: Tally._fork_point,
-    ev.Title: Tally._title_set,
-    ev.SubagentLabel: Tally._labelled,
-    ev.SubagentStarted: Tally._delegated,
-    ev.ContextWindow: Tally._window_set,
-    ev.RequestSettings: Tally._settings,
-    ev.Message: Tally._message,
-    ev.TurnStart: Tally._turn_start,
-    ev.TurnEnd: Tally._turn_end,
-    ev.StepStart: Tally._step_start,
-    ev.StepEnd: Tally._step_end,
-    ev.RetryStarted: Tally._retry_started,
-    ev.Streamed: Tally._streamed,
-    ev.Answer: Tally._answer,
-    ev.FailedAttempt: Tally._failed_attempt,
-    ev.CompactionStart: Tally._compaction_start,
-    ev.CompactionSummary: Tally._compacted,
-    ev.CompactionEnd: Tally._compaction_end,
-    ev.TitleRequest: Tally._title_requested,
-    ev.SearchRequest: Tally._searched,
-    ev.ToolCall: Tally._tool_call,
-    ev.ToolResult: Tally._tool_result,
-    ev.ApprovalAsked: Tally._approval_asked,
-    ev.ApprovalDecided: Tally._approval_decided,
+_HANDLERS: dict[type[ev.Event], Callable[[SessionTotalsBuilder, Any], None]] = {
+    ev.Damage: SessionTotalsBuilder._problem,
+    ev.Flaw: SessionTotalsBuilder._problem,
+    ev.ForkPoint: SessionTotalsBuilder._fork_point,
+    ev.Title: SessionTotalsBuilder._title_set,
+    ev.SubagentLabel: SessionTotalsBuilder._labelled,
+    ev.SubagentStarted: SessionTotalsBuilder._delegated,
+    ev.ContextWindow: SessionTotalsBuilder._window_set,
+    ev.RequestSettings: SessionTotalsBuilder._settings,
+    ev.Message: SessionTotalsBuilder._message,
+    ev.TurnStart: SessionTotalsBuilder._turn_start,
+    ev.TurnEnd: SessionTotalsBuilder._turn_end,
+    ev.StepStart: SessionTotalsBuilder._step_start,
+    ev.StepEnd: SessionTotalsBuilder._step_end,
+    ev.RetryStarted: SessionTotalsBuilder._retry_started,
+    ev.Streamed: SessionTotalsBuilder._streamed,
+    ev.Answer: SessionTotalsBuilder._answer,
+    ev.FailedAttempt: SessionTotalsBuilder._failed_attempt,
+    ev.CompactionStart: SessionTotalsBuilder._compaction_start,
+    ev.CompactionSummary: SessionTotalsBuilder._compacted,
+    ev.CompactionEnd: SessionTotalsBuilder._compaction_end,
+    ev.TitleRequest: SessionTotalsBuilder._title_requested,
+    ev.SearchRequest: SessionTotalsBuilder._searched,
+    ev.ToolCall: SessionTotalsBuilder._tool_call,
+    ev.ToolResult: SessionTotalsBuilder._tool_result,
+    ev.ApprovalAsked: SessionTotalsBuilder._approval_asked,
+    ev.ApprovalDecided: SessionTotalsBuilder._approval_decided,
 }

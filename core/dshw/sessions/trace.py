@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.sessions.cycles import Cycle
+from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.timing import PRECEDENCE, TimeSplit
@@ -18,7 +18,7 @@ class Trace(Struct, frozen=True):
     spans: Sequence[Span] = ()
     start_ms: int = 0
     time: TimeSplit = TimeSplit()
-    cycles: dict[str, Cycle] = {}  # by id. No log holds them: see `steering.timeline`
+    cycles: dict[str, Review] = {}  # by id. No log holds them: see `steering.timeline`
 
     @property
     def end_ms(self) -> int:

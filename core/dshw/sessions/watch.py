@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, Problem
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting
-from dshw.sessions.blockers import conflict_of, with_conflict
+from dshw.sessions.dsh.blockers import conflict_of, with_conflict
+from dshw.sessions.dsh.layout import LogFile, log_of
 from dshw.sessions.follower import Follower, Observer, Progress
-from dshw.sessions.home import home_around
-from dshw.sessions.layout import LogFile, log_of
 from dshw.sessions.liveness import Liveness
+from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
 from dshw.sessions.side_requests import spans_with_captured
 from dshw.sessions.subagents import children_of, with_subagents

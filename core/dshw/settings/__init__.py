@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.capabilities import Capabilities
-from dshw.base.settings.guard import Guard
-from dshw.base.settings.money import Budgets, YuanPerDollar
-from dshw.base.settings.money import Price as Price
-from dshw.base.settings.plugins import Plugins, Skills
-from dshw.base.settings.section import Seconds, Section, SettingError, Variable
-from dshw.base.settings.steering import Steering
+from dshw.settings.capabilities import Capabilities
+from dshw.settings.guard import Guard
+from dshw.settings.money import Budgets, YuanPerDollar
+from dshw.settings.money import Price as Price
+from dshw.settings.plugins import Plugins, Skills
+from dshw.settings.section import Seconds, Section, SettingError, Variable
+from dshw.settings.steering import Steering
 
 Permission = Literal["other_workspaces", "outside_paths", "private_urls", "plugin_code"]
 

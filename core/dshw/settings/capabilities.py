@@ -1,6 +1,6 @@
 """The `capabilities` part of `config.yaml`."""
 
-from dshw.base.settings.section import Section
+from dshw.settings.section import Section
 
 
 class Capabilities(Section, frozen=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Count, Section, SettingError, Variable
+from dshw.settings.section import Count, Section, SettingError, Variable
 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 Deadline = Annotated[float, Meta(gt=0, le=600)]  # seconds for which the agent may be kept waiting

@@ -9,7 +9,7 @@ from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.files import write_if_changed
 from dshw.base.paths import data_dir
-from dshw.base.settings import Config
+from dshw.settings import Config
 
 
 def remember_config(config: Config) -> None:

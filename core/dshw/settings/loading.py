@@ -7,8 +7,8 @@ import msgspec
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import config_dir
-from dshw.base.settings import Config
-from dshw.base.settings.money import with_currency_codes
+from dshw.settings import Config
+from dshw.settings.money import with_currency_codes
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ def load_config(path: Path | None = None) -> Config:
     path = path or config_path()
     if not path.exists():
         return Config()
-    from dshw.base.yamlslips import read_settings
+    from dshw.base.yaml_hints import read_settings
 
     return as_shape(with_currency_codes(read_settings(path) or {}), Config, path)
 
@@ -32,14 +32,14 @@ def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:
     try:
         return msgspec.convert(written, shape, strict=False)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from dshw.base.misfits import misfit
+        from dshw.base.validation_errors import misfit
 
         raise misfit(written, shape, path, key, code="bad_config", strict=False) or error from error
 
 
 def unknown_name(path: Path, key: str, word: str, choices: list[str]) -> DshwError:
     """The error for `word`, found at `key`, not being one of `choices`."""
-    from dshw.base.misfits import misspelt
+    from dshw.base.validation_errors import misspelt
 
     fault = misspelt(word, choices)
     return DshwError(fault.code, fault.template, path=str(path), key=key, **fault.params)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Section
+from dshw.settings.section import Section
 
 CurrencyCode = Literal["USD", "CNY"]
 HourRange = Annotated[

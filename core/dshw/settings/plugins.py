@@ -1,6 +1,6 @@
 """The plugin kit and the skills. `docs/plugins.md` and `docs/skills.md` describe each key."""
 
-from dshw.base.settings.section import Seconds, Section
+from dshw.settings.section import Seconds, Section
 
 
 class Plugins(Section, frozen=True):

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Count, Dollars, Section
-from dshw.base.settings.stream import BestOfN, Rewrite
+from dshw.settings.section import Count, Dollars, Section
+from dshw.settings.stream import BestOfN, Rewrite
 
 Mode = Literal["manual", "smart", "strict"]
 

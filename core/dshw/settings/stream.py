@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from dshw.base.settings.section import Section, SettingError
+from dshw.settings.section import Section, SettingError
 
 Level = Literal["compact", "balanced", "full"]
 _Timeout = Annotated[float, Meta(gt=0, le=3600)]

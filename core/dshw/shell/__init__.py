@@ -1,1 +1,1 @@
-"""Reads a command line as the simple commands that it would run, and runs nothing."""
+"""Reads a command line as simple commands, without running it."""

@@ -5,14 +5,14 @@ from fnmatch import fnmatchcase
 
 from tree_sitter import Node
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.bash_source import parse_bash
-from dshw.guard.shell.bash_words import Expander
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script, file_input, text_input
-from dshw.guard.shell.syntax import text_of
-from dshw.guard.shell.words import UNKNOWN, join
+from dshw.shell import outputs
+from dshw.shell.bash_source import parse_bash
+from dshw.shell.bash_words import Expander
+from dshw.shell.command import Command
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script, file_input, text_input
+from dshw.shell.syntax import text_of
+from dshw.shell.words import UNKNOWN, join
 
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})

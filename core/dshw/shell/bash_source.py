@@ -7,8 +7,8 @@ from itertools import takewhile
 import tree_sitter_bash
 from tree_sitter import Language, Node
 
-from dshw.guard.shell.budget import MOST_PIPES, Budget, PastLimitError
-from dshw.guard.shell.syntax import parse
+from dshw.shell.budget import MOST_PIPES, Budget, PastLimitError
+from dshw.shell.syntax import parse
 
 _BASH = Language(tree_sitter_bash.language())
 # The grammar splits a word at a line continuation, and does not know `time` before a group.

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from dshw.sessions.tools import Language
+from dshw.sessions.dsh.tools import Language
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.command import Command
+    from dshw.shell.command import Command
 
 Role = Literal[
     "test",
@@ -89,9 +89,9 @@ class Part(Struct, frozen=True):
 def parts_of(text: str, language: Language = "bash") -> tuple[Part, ...]:
     """In the order in which they would run. What cannot be read counts as a program that may do anything."""
     # Loaded here, since listing sessions must not wait for a shell grammar.
-    from dshw.guard.shell.budget import PastLimitError
-    from dshw.guard.shell.scope import Scope
-    from dshw.guard.shell.script import Script
+    from dshw.shell.budget import PastLimitError
+    from dshw.shell.scope import Scope
+    from dshw.shell.script import Script
 
     script = Script()
     try:

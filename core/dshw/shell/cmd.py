@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.listings import narrowed
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script, file_input
-from dshw.guard.shell.words import LONGEST_PATH, UNKNOWN
+from dshw.shell.command import Command
+from dshw.shell.listings import narrowed
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script, file_input
+from dshw.shell.words import LONGEST_PATH, UNKNOWN
 
 _TOKEN = re.compile(
     r"""(?P<operator>&&|\|\||[&|()\n])

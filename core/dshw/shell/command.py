@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.guard.shell import paths
-from dshw.guard.shell.words import shown, sources
+from dshw.shell import paths
+from dshw.shell.words import shown, sources
 
 Shell = Literal["posix", "powershell", "cmd"]
 Language = Literal["python", "javascript", "typescript"]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dshw.guard.shell import paths
-from dshw.guard.shell.command import Command, Options
-from dshw.guard.shell.scope import Scope
+from dshw.shell import paths
+from dshw.shell.command import Command, Options
+from dshw.shell.scope import Scope
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.script import Script
+    from dshw.shell.script import Script
 
 _VALUED = (
     "-e --env --env-file -u --user -w --workdir -v --volume --mount --volumes-from --tmpfs --entrypoint --name -h "

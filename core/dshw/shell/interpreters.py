@@ -3,15 +3,15 @@
 import re
 from typing import TYPE_CHECKING
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.command import Command, Language
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script_files import ProgramText, program_text, script_file
-from dshw.guard.shell.snippets import read_snippet
-from dshw.guard.shell.words import UNKNOWN, join
+from dshw.shell import outputs
+from dshw.shell.command import Command, Language
+from dshw.shell.scope import Scope
+from dshw.shell.script_files import ProgramText, program_text, script_file
+from dshw.shell.snippets import read_snippet
+from dshw.shell.words import UNKNOWN, join
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.script import Script
+    from dshw.shell.script import Script
 
 # Without their version numbers. None is for a language that has no parser here.
 INTERPRETERS: dict[str, Language | None] = {
@@ -83,7 +83,7 @@ def read_source(
 ) -> None:
     script.budget.admit(code)
     if language:
-        from dshw.guard.code.reader import read_program  # it imports the shell's reader
+        from dshw.shell.code.reader import read_program  # it imports the shell's reader
 
         if read_program(script, code, language, scope.child("posix"), argv, stdin):
             return

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from dshw.guard.shell import containers, outputs, runners
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.listings import FIND_RUNS, found
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import LONGEST_PATH, UNKNOWN, Printed, join
+from dshw.shell import containers, outputs, runners
+from dshw.shell.command import Command
+from dshw.shell.listings import FIND_RUNS, found
+from dshw.shell.scope import Scope
+from dshw.shell.words import LONGEST_PATH, UNKNOWN, Printed, join
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.script import Script
+    from dshw.shell.script import Script
 
 Launcher = Callable[["Script", Command, Scope], Command | None]
 

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.words import SOME, UNKNOWN
+from dshw.shell.command import Command
+from dshw.shell.words import SOME, UNKNOWN
 
 FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_GLOBALS = ("-H", "-L", "-P", "-E", "-x")

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from dshw.guard.shell import paths
-from dshw.guard.shell.command import APPEND, OVERWRITE, Command
-from dshw.guard.shell.listings import LISTINGS, names_in_columns, narrowed
-from dshw.guard.shell.words import UNKNOWN, join, printed_by, sources
+from dshw.shell import paths
+from dshw.shell.command import APPEND, OVERWRITE, Command
+from dshw.shell.listings import LISTINGS, names_in_columns, narrowed
+from dshw.shell.words import UNKNOWN, join, printed_by, sources
 
 LITERAL = "<<"  # the program of a command that stands for literal input
 PIPE = "/dev/fd/63"  # what a process substitution becomes

@@ -6,13 +6,13 @@ from itertools import islice
 import tree_sitter_pwsh
 from tree_sitter import Language, Node
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.powershell_names import METHODS, cmdlet
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script
-from dshw.guard.shell.syntax import between, parse, text_of
-from dshw.guard.shell.words import UNKNOWN, combine, join, printed_by, sources
+from dshw.shell import outputs
+from dshw.shell.command import Command
+from dshw.shell.powershell_names import METHODS, cmdlet
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script
+from dshw.shell.syntax import between, parse, text_of
+from dshw.shell.words import UNKNOWN, combine, join, printed_by, sources
 
 _POWERSHELL = Language(tree_sitter_pwsh.language())
 _ESCAPE = re.compile(r'`(.)|"(")', re.DOTALL)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import UNKNOWN
+from dshw.shell.scope import Scope
+from dshw.shell.words import UNKNOWN
 
 _CMDLETS = {
     "remove-item": "rm ri del erase rd rmdir",

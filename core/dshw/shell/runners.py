@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from dshw.guard.shell import interpreters, outputs
-from dshw.guard.shell.command import Command, Shell, program_name
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script_files import ProgramText, program_text
-from dshw.guard.shell.words import UNKNOWN, join
+from dshw.shell import interpreters, outputs
+from dshw.shell.command import Command, Shell, program_name
+from dshw.shell.scope import Scope
+from dshw.shell.script_files import ProgramText, program_text
+from dshw.shell.words import UNKNOWN, join
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.launchers import Launcher
-    from dshw.guard.shell.script import Script
+    from dshw.shell.launchers import Launcher
+    from dshw.shell.script import Script
 
 _POWERSHELL_VALUED = ("executionpolicy", "ep", "windowstyle", "workingdirectory", "outputformat", "version")
 _FILE_SHELLS: dict[str, Shell] = {"ps1": "powershell", "bat": "cmd", "cmd": "cmd"}

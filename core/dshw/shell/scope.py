@@ -5,9 +5,9 @@ import re
 from collections import ChainMap
 from dataclasses import dataclass, field, replace
 
-from dshw.guard.shell import paths
-from dshw.guard.shell.command import Shell
-from dshw.guard.shell.words import ABSENT, UNKNOWN
+from dshw.shell import paths
+from dshw.shell.command import Shell
+from dshw.shell.words import ABSENT, UNKNOWN
 
 # Their values do not matter, but they are known to be harmless in a name.
 _NUMBERS = frozenset({"$", "!", "?", "#", "RANDOM", "UID", "PPID", "BASHPID", "SECONDS", "random", "pid"})

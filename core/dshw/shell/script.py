@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from dshw.guard.shell import outputs, paths
-from dshw.guard.shell.budget import Budget
-from dshw.guard.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
-from dshw.guard.shell.launchers import launch
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import UNKNOWN, join, printed_by
+from dshw.shell import outputs, paths
+from dshw.shell.budget import Budget
+from dshw.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
+from dshw.shell.launchers import launch
+from dshw.shell.scope import Scope
+from dshw.shell.words import UNKNOWN, join, printed_by
 
 _CHANGES_FOLDER = frozenset({"cd", "chdir", "pushd", "set-location", "push-location"})
 _PRINTS_TEXT = frozenset({"echo", "printf", "cat"})
@@ -38,7 +38,7 @@ class Script:
         with self.budget.deeper():
             # A grammar is loaded when it is first needed.
             if scope.shell == "posix":
-                from dshw.guard.shell.bash import read_bash
+                from dshw.shell.bash import read_bash
 
                 outer, self.at_exit = self.at_exit, []
                 last = read_bash(self, source, scope, stdin)
@@ -47,10 +47,10 @@ class Script:
                     self.read(code, scope_of_trap)
                 return last
             if scope.shell == "powershell":
-                from dshw.guard.shell.powershell import read_powershell
+                from dshw.shell.powershell import read_powershell
 
                 return read_powershell(self, source, scope, stdin)
-            from dshw.guard.shell.cmd import read_cmd
+            from dshw.shell.cmd import read_cmd
 
             return read_cmd(self, text, scope, stdin)
 

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.words import UNKNOWN, join, printed_by, sources
+from dshw.shell import outputs
+from dshw.shell.command import Command
+from dshw.shell.words import UNKNOWN, join, printed_by, sources
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.script import Script
+    from dshw.shell.script import Script
 
 
 class ProgramText(NamedTuple):

@@ -6,11 +6,11 @@ That is Perl, Ruby and PHP, and Python or JavaScript that does not parse, such a
 import re
 from typing import TYPE_CHECKING
 
-from dshw.guard.shell import outputs
-from dshw.guard.shell.scope import Scope
+from dshw.shell import outputs
+from dshw.shell.scope import Scope
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.script import Script
+    from dshw.shell.script import Script
 
 SQL = "sql"  # the program of a command that stands for a statement given to a database's driver
 _STRING = r"""(?:"(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)')"""

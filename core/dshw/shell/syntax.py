@@ -4,7 +4,7 @@ import time
 
 from tree_sitter import Language, Node, Parser, Point
 
-from dshw.guard.shell.budget import Budget, PastLimitError
+from dshw.shell.budget import Budget, PastLimitError
 
 _CHUNK_BYTES = 2048
 

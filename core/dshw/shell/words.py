@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dshw.guard.shell.command import Command
+    from dshw.shell.command import Command
 
 UNKNOWN = "\uf8ff"  # stands for text that only running the command would tell; a private-use character
 SOME = "…"  # a name in a path that stands for some of a folder's entries, such as what a filter lets through

@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
-from dshw.base.settings.steering import Steering
 from dshw.pricing.usage import Spend
-from dshw.sessions.cycles import Cycle, Left, Pool
+from dshw.sessions.reviews import Left, Pool, Review
+from dshw.settings.steering import Steering
 
 Scope = Literal["task", "session"]
 
@@ -48,7 +48,7 @@ class Claim(Struct, frozen=True):
         return cls(estimate.requests, estimate.usd, model, usd_per_token)
 
 
-def charge(cycle: Cycle) -> tuple[int, float]:
+def charge(cycle: Review) -> tuple[int, float]:
     """The calls and dollars that count against the caps. What is unknown counts as what was reserved for it."""
     spend, counts_calls = cycle.spend, cycle.pool is not None
     if cycle.outcome in ("running", "interrupted"):
@@ -60,11 +60,11 @@ def charge(cycle: Cycle) -> tuple[int, float]:
 class Account:
     """One task's view of its session's cycles."""
 
-    def __init__(self, settings: Steering, cycles: Sequence[Cycle], task: str) -> None:
+    def __init__(self, settings: Steering, cycles: Sequence[Review], task: str) -> None:
         self._settings = settings
         self._cycles = {"task": [cycle for cycle in cycles if cycle.task == task], "session": cycles}
 
-    def reserve(self, cycle: Cycle, claim: Claim, floor: Claim) -> Cycle | Problem:
+    def reserve(self, cycle: Review, claim: Claim, floor: Claim) -> Review | Problem:
         """The cycle with the claim added to what it holds, or why not. `floor` must be left over afterwards."""
         refusals = [*([] if cycle.reserved else self._against_starting(cycle)), *self._against(cycle, claim, floor)]
         if refusals:
@@ -81,7 +81,7 @@ class Account:
         usd = max(0.0, min(money)) if money else None
         return Left(attempts("routing"), attempts("acceptance"), attempts("best_of_n"), calls, usd)
 
-    def _against_starting(self, cycle: Cycle) -> Iterator[Problem]:
+    def _against_starting(self, cycle: Review) -> Iterator[Problem]:
         if (pool := cycle.pool) is None:
             return
         if any(each.outcome == "running" and each.pool for each in self._cycles["session"]):
@@ -92,7 +92,7 @@ class Account:
             if self._attempts(pool, scope) >= (cap := self._cap(pool, scope)):
                 yield problem("no_attempts", _NO_ATTEMPTS[scope], cap=cap, pool=pool, scope=scope)
 
-    def _against(self, cycle: Cycle, claim: Claim, floor: Claim) -> Iterator[Problem]:
+    def _against(self, cycle: Review, claim: Claim, floor: Claim) -> Iterator[Problem]:
         calls, usd = claim.calls + floor.calls, (claim.usd or 0) + (floor.usd or 0)
         for scope in _SCOPES:
             if cycle.pool and calls > (left := self._calls_left(scope)):
@@ -120,7 +120,7 @@ class Account:
         return None if cap is None else cap - sum(charge(cycle)[1] for cycle in self._cycles[scope])
 
 
-def is_news(refused: Cycle, cycles: Iterable[Cycle]) -> bool:
+def is_news(refused: Review, cycles: Iterable[Review]) -> bool:
     """Whether the user has yet to hear that this budget is spent. Of a task's, they hear once in each task."""
     if not (refused.reason and refused.reason.code in SPENT):
         return False
@@ -130,5 +130,5 @@ def is_news(refused: Cycle, cycles: Iterable[Cycle]) -> bool:
     return not (any(cycle.task == refused.task for cycle in told) or (lasting and any(same)))
 
 
-def is_done(cycles: Iterable[Cycle], fingerprint: str) -> bool:
+def is_done(cycles: Iterable[Review], fingerprint: str) -> bool:
     return any(cycle.fingerprint == fingerprint and cycle.is_decided for cycle in cycles)

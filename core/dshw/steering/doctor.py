@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.sessions.cycles import Cycle
-from dshw.steering.ledger import Ledger
+from dshw.sessions.reviews import Review
+from dshw.settings.loading import load_config
+from dshw.steering.store import ReviewStore
 
 _FAILING = {
     "gates": "The judge gave no verdict the last time that a gate asked it. {why}",
@@ -22,7 +22,7 @@ def steering_problems(home: Path, since_ms: int) -> Iterator[Problem]:
     except DshwError:  # which is a finding of its own
         return
     try:
-        with closing(Ledger(home)) as ledger:
+        with closing(ReviewStore(home)) as ledger:
             cycles = ledger.cycles() if features else []
     except DshwError as error:
         yield error.problem
@@ -34,11 +34,11 @@ def steering_problems(home: Path, since_ms: int) -> Iterator[Problem]:
             yield problem("judge_failing", _FAILING[feature], feature=feature, why=why)
 
 
-def _feature(cycle: Cycle) -> str:
+def _feature(cycle: Review) -> str:
     return cycle.kind if cycle.kind in _FAILING else "gates"
 
 
-def _fault(cycle: Cycle) -> Problem | None:
+def _fault(cycle: Review) -> Problem | None:
     """A missing price is recorded as a skip, but it is a mistake in the settings, and stops every cycle."""
     why = cycle.reason
     return why if why and (cycle.outcome == "error" or why.code == "unpriced") else None

@@ -2,8 +2,8 @@
 
 import re
 
-from dshw.insight.commands import parts_of
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
+from dshw.shell.classify import parts_of
 
 _CHANGES_NOTHING = ("read", "wait", "ask", "plan")
 # For the tools of plugins and MCP servers, of which only the name is known.

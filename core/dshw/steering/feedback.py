@@ -7,7 +7,7 @@ from dshw.judge import outcomes
 from dshw.judge.cutting import cut
 from dshw.judge.outcomes import Acceptance
 from dshw.judge.verdict import Verdict
-from dshw.sessions.cycles import Kind
+from dshw.sessions.reviews import Kind
 
 _MOST_CHARS = 4_000
 _FROM_US = "[dshw judge]"

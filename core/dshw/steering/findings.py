@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding, Severity, quoted
 from dshw.base.errors import Problem, problem
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding, Severity, quoted
 from dshw.sessions import events as ev
-from dshw.sessions.cycles import Cycle
-from dshw.sessions.spots import Spot
+from dshw.sessions.reviews import Review
+from dshw.sessions.span_refs import SpanRef
 
 # How the openings of `steering.feedback` read in a log.
 _REJECTION = re.compile(
@@ -29,7 +29,7 @@ _LINES_SHOWN = 12
 
 class _LoggedRejection(Struct):
     seq: int
-    spot: Spot
+    spot: SpanRef
     feedback: str
     is_plan: bool
     worked_on: bool = False
@@ -60,7 +60,7 @@ class JudgeDetector(Detector):
 
     def _note(self, event: ev.Event, text: str, call_id: str | None) -> None:
         if match := _REJECTION.match(text):
-            spot = Spot("", self._turn, self._step, call_id, ("tool" if call_id else "model",))
+            spot = SpanRef("", self._turn, self._step, call_id, ("tool" if call_id else "model",))
             self._logged.append(_LoggedRejection(event.seq, spot, text, bool(match["plan"])))
 
     def findings(self, run: RunState) -> Iterator[Finding]:
@@ -77,7 +77,7 @@ class JudgeDetector(Detector):
             severity: Severity = "medium" if each.worked_on else "high"
             yield Finding("judge_rejected", severity, each.seq, said, each.spot, evidence=_lines(each.feedback))
 
-    def _of_task(self, cycles: Sequence[Cycle]) -> Iterator[Finding]:
+    def _of_task(self, cycles: Sequence[Review]) -> Iterator[Finding]:
         """Go from the last review back. A passed acceptance settles every rejection before it."""
         passed: set[str] = set()
         for cycle in reversed(cycles):
@@ -86,12 +86,12 @@ class JudgeDetector(Detector):
             elif cycle.outcome == "rejected":
                 yield self._rejection(cycle, settled=bool(passed & {cycle.kind, "acceptance"}))
 
-    def _rejection(self, cycle: Cycle, settled: bool) -> Finding:
+    def _rejection(self, cycle: Review, settled: bool) -> Finding:
         sequel = _PASSED_LATER if settled else _NEVER_PASSED
         said = problem(sequel.code, _PLAN if cycle.kind == "plan" else _WORK, sequel=sequel)
         evidence = [problem("score", "Score: {score:.2f}", score=cycle.score)] if cycle.score is not None else []
         evidence += [_SHADOW] if cycle.shadow else []
-        spot = Spot("", cycle.turn, cycle.step, cycle.call_id, ("tool" if cycle.call_id else "model",))
+        spot = SpanRef("", cycle.turn, cycle.step, cycle.call_id, ("tool" if cycle.call_id else "model",))
         seq = self._seqs.get((cycle.turn, cycle.step), 0)
         severity: Severity = "medium" if settled else "high"
         return Finding("judge_rejected", severity, seq, said, spot, evidence=(*evidence, *_lines(cycle.feedback)))

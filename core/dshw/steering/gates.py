@@ -9,14 +9,14 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from dshw.base.crash import fault_of
-from dshw.base.hooks import AfterTool, AskBridge, BeforeTool, Hook, Moment, Reaction, Stopping
-from dshw.sessions.cycles import Action, Cycle, Kind
+from dshw.extension.hooks import AfterTool, AskBridge, BeforeTool, Hook, HookEvent, HookResult, Stopping
+from dshw.sessions.reviews import Action, Kind, Review
 from dshw.steering import feedback
 from dshw.steering.budget import is_news
-from dshw.steering.dossier import Dossier, Dossiers
+from dshw.steering.review_runner import Attempt, ReviewRunner
 from dshw.steering.reviews import Reviews
 from dshw.steering.routing import Move, Standing, choice_among, next_move
-from dshw.steering.steward import Attempt, Steward
+from dshw.steering.task_log import Dossiers, TaskLogReader
 from dshw.steering.work import GROUP_TOOLS, group_in
 
 _CYCLES_AT_A_STOP = 3  # a choice, a track and the acceptance
@@ -25,7 +25,7 @@ _Review = Callable[[Reviews, Attempt], Awaitable[None]]
 
 
 class Gates:
-    def __init__(self, steward: Steward) -> None:
+    def __init__(self, steward: ReviewRunner) -> None:
         self._steward, self._settings = steward, steward.settings
         self._dossiers = Dossiers(steward.home, steward.redactor, steward.config.judge.session_chars)
         self._turns: WeakValueDictionary[str | None, asyncio.Lock] = WeakValueDictionary()
@@ -40,7 +40,7 @@ class Gates:
         if settings.team_gate:
             yield Hook(BeforeTool, self.before_team_update, ("team_task_update",), timeout_s)
 
-    async def before_plan(self, call: BeforeTool, ask_bridge: AskBridge) -> Reaction | None:
+    async def before_plan(self, call: BeforeTool, ask_bridge: AskBridge) -> HookResult | None:
         """Only a low score denies. Any other denial would leave the agent no way out of plan mode."""
         if not isinstance(plan := _argument(call, "plan"), str) or not plan.strip():
             return None
@@ -48,7 +48,7 @@ class Gates:
             await self._cycle("plan", call, ask_bridge, lambda reviews, attempt: reviews.plan(attempt, plan))
         )
 
-    async def before_team_update(self, call: BeforeTool, ask_bridge: AskBridge) -> Reaction | None:
+    async def before_team_update(self, call: BeforeTool, ask_bridge: AskBridge) -> HookResult | None:
         async def review(reviews: Reviews, attempt: Attempt) -> None:
             task = await ask_bridge("teamTask", {"id": _argument(call, "task_id")})
             if task and task["status"] != "completed":  # the tool itself will refuse any other
@@ -58,15 +58,15 @@ class Gates:
             return None
         return _denial(await self._cycle("team", call, ask_bridge, review, unjudged=self._if_strict("deny")))
 
-    async def after_workflow(self, result: AfterTool, ask_bridge: AskBridge) -> Reaction | None:
+    async def after_workflow(self, result: AfterTool, ask_bridge: AskBridge) -> HookResult | None:
         """The agent hears which candidate won before it builds on another."""
         if result.failed or not (group := group_in(result.output)):
             return None
         move = choice_among(group)
         cycle = await self._cycle(move.kind, result, ask_bridge, _review_for(move), move.fingerprint)
-        return Reaction(notices=(cycle.feedback,)) if cycle and cycle.acts else None
+        return HookResult(notices=(cycle.feedback,)) if cycle and cycle.acts else None
 
-    async def before_stop(self, stop: Stopping, ask_bridge: AskBridge) -> Reaction | None:
+    async def before_stop(self, stop: Stopping, ask_bridge: AskBridge) -> HookResult | None:
         steward = self._steward
         if not steward.attends(stop):
             return None
@@ -86,28 +86,28 @@ class Gates:
                     await _review_for(move)(Reviews(steward, dossier), attempt)
                 cycle = attempt.cycle
             if cycle.action:
-                return Reaction(notices=(cycle.feedback,)) if cycle.acts else None
+                return HookResult(notices=(cycle.feedback,)) if cycle.acts else None
             history.append(cycle)
             if cycle.kind == "acceptance":
                 return await self._tell_if_spent(cycle)
         return None
 
-    async def _tell_if_spent(self, cycle: Cycle) -> Reaction | None:
+    async def _tell_if_spent(self, cycle: Review) -> HookResult | None:
         if cycle.reason and is_news(cycle, await asyncio.to_thread(self._steward.ledger.cycles, cycle.session)):
             cycle = await self._steward.record(
                 replace(cycle, action="tell", feedback=feedback.budget_spent(cycle.reason))
             )
-        return Reaction(remark=cycle.feedback) if cycle.acts else None
+        return HookResult(remark=cycle.feedback) if cycle.acts else None
 
     async def _cycle(
         self,
         kind: Kind,
-        moment: Moment,
+        moment: HookEvent,
         ask_bridge: AskBridge,
         review: _Review,
         fingerprint: str = "",
         unjudged: Action | None = None,
-    ) -> Cycle | None:
+    ) -> Review | None:
         """The calls of one step take turns, since a session has one cycle at a time."""
         if not self._steward.attends(moment):
             return None
@@ -118,7 +118,7 @@ class Gates:
             await review(Reviews(self._steward, await self._read(moment, ask_bridge)), attempt)
         return attempt.cycle
 
-    async def _read(self, moment: Moment, ask_bridge: AskBridge) -> Dossier:
+    async def _read(self, moment: HookEvent, ask_bridge: AskBridge) -> TaskLogReader:
         return await self._dossiers.up_to(moment.session, await ask_bridge("flushLog", {}))
 
     def _if_strict(self, action: Action) -> Action | None:
@@ -135,8 +135,8 @@ def _argument(call: BeforeTool, name: str) -> object:
     return call.arguments.get(name) if isinstance(call.arguments, dict) else None
 
 
-def _denial(cycle: Cycle | None) -> Reaction | None:
+def _denial(cycle: Review | None) -> HookResult | None:
     if not (cycle and cycle.acts):
         return None
     code = f"DSHW_{cycle.kind.upper()}_{'REJECTED' if cycle.outcome == 'rejected' else 'UNJUDGED'}"
-    return Reaction(decision="deny", reason=cycle.feedback, code=code)
+    return HookResult(decision="deny", reason=cycle.feedback, code=code)

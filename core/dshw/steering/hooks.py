@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dshw.base.hooks import Hook
-from dshw.base.settings import Config
+from dshw.extension.hooks import Hook
+from dshw.settings import Config
 
 if TYPE_CHECKING:
     from dshw.judge.store import JudgeStore
-    from dshw.steering.ledger import Ledger
+    from dshw.steering.store import ReviewStore
 
 
 class LiveSteering:
@@ -28,18 +28,18 @@ class LiveSteering:
         if not config.steering.features:
             return
         from dshw.steering.gates import Gates
-        from dshw.steering.steward import Steward
+        from dshw.steering.review_runner import ReviewRunner
         from dshw.steering.stream.hook import stream_hooks
 
-        steward = Steward(self._home, config, *self._stores)
+        steward = ReviewRunner(self._home, config, *self._stores)
         if config.steering.mode != "manual":
             yield from Gates(steward).hooks()
         yield from stream_hooks(steward)
 
     @cached_property
-    def _stores(self) -> "tuple[Ledger, JudgeStore]":
+    def _stores(self) -> "tuple[ReviewStore, JudgeStore]":
         from dshw.judge.store import JudgeStore
-        from dshw.steering.ledger import Ledger
+        from dshw.steering.store import ReviewStore
 
         keep = self._opened.enter_context
-        return keep(closing(Ledger(self._home))), keep(closing(JudgeStore()))
+        return keep(closing(ReviewStore(self._home))), keep(closing(JudgeStore()))

@@ -11,14 +11,14 @@ from dshw.base.errors import DshwError, unreadable
 from dshw.base.files import read_text
 from dshw.base.jsonfile import parse_line
 from dshw.base.limits import CONFIG_BYTES
-from dshw.base.settings.steering import Mode
 from dshw.pricing.usage import Spend
 from dshw.sessions import events as ev
-from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
-from dshw.sessions.home import Home, locate
-from dshw.sessions.layout import current_log
-from dshw.sessions.reader import LogReader
-from dshw.sessions.tools import parse_arguments, started_subagent
+from dshw.sessions.dsh.layout import current_log
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.dsh.tools import parse_arguments, started_subagent
+from dshw.sessions.logs import LogHome, locate
+from dshw.sessions.reviews import Action, Kind, Outcome, Review
+from dshw.settings.steering import Mode
 from dshw.steering.routing import Standing, moves
 from dshw.steering.work import Work
 
@@ -67,12 +67,12 @@ class Accuracy(Struct, frozen=True):
     misses: list[Miss]
 
 
-def totals(cycles: Sequence[Cycle]) -> list[KindTotals]:
+def totals(cycles: Sequence[Review]) -> list[KindTotals]:
     kinds = sorted({cycle.kind for cycle in cycles})
     return [_totals(kind, [cycle for cycle in cycles if cycle.kind == kind]) for kind in kinds]
 
 
-def _totals(kind: Kind, cycles: Sequence[Cycle]) -> KindTotals:
+def _totals(kind: Kind, cycles: Sequence[Review]) -> KindTotals:
     spend = sum((cycle.spend for cycle in cycles), Spend())
     return KindTotals(
         kind,
@@ -97,7 +97,7 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
-def accuracy(home: Home, labels: Sequence[Label]) -> list[Accuracy]:
+def accuracy(home: LogHome, labels: Sequence[Label]) -> list[Accuracy]:
     found = [triggers(_events(locate(home, label.id))) for label in labels]
     return [
         _accuracy(mode, [(label, each[mode]) for label, each in zip(labels, found, strict=True)]) for mode in _MODES

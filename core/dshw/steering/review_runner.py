@@ -13,9 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.base.hooks import AskBridge, Moment
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
+from dshw.extension.hooks import AskBridge, HookEvent
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.engine import ASSUMED_OUTPUT_TOKENS, Engine, Objection, usual_usage
 from dshw.judge.judges import Judge, open_judges
@@ -24,11 +22,13 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend, Usage
+from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
-from dshw.sessions.cycles import Action, Cycle, Kind, Outcome
+from dshw.sessions.reviews import Action, Kind, Outcome, Review
+from dshw.settings import Config
 from dshw.steering import feedback
 from dshw.steering.budget import SPENT, Claim
-from dshw.steering.ledger import Ledger
+from dshw.steering.store import ReviewStore
 
 ACCEPTANCE_REPEATS = 2
 _CANCELLED = problem("cancelled", "It was cancelled.")
@@ -43,10 +43,10 @@ class RefusedError(DshwError):
     """The budget does not allow it."""
 
 
-class Steward:
+class ReviewRunner:
     """One for as long as the settings last. The stores outlive it."""
 
-    def __init__(self, home: Path, config: Config, ledger: Ledger, verdicts: JudgeStore) -> None:
+    def __init__(self, home: Path, config: Config, ledger: ReviewStore, verdicts: JudgeStore) -> None:
         self.home, self.config, self.settings, self.ledger = home, config, config.steering, ledger
         self.engine, self._redactor = Engine(config, verdicts), Redactor.from_config(config)
 
@@ -54,12 +54,17 @@ class Steward:
     def redactor(self) -> Redactor:
         return for_session(self._redactor)
 
-    def attends(self, moment: Moment) -> bool:
+    def attends(self, moment: HookEvent) -> bool:
         return bool(moment.session) and (self.settings.subagents or not moment.subagent)
 
     @asynccontextmanager
     async def attempt(
-        self, kind: Kind, moment: Moment, ask_bridge: AskBridge, fingerprint: str = "", unjudged: Action | None = None
+        self,
+        kind: Kind,
+        moment: HookEvent,
+        ask_bridge: AskBridge,
+        fingerprint: str = "",
+        unjudged: Action | None = None,
     ) -> AsyncIterator["Attempt"]:
         """A refusal, a `DshwError` or the deadline ends the block quietly. Afterwards, see `acts` and `cycle`.
 
@@ -93,11 +98,11 @@ class Steward:
                 attempt.end("error", unjudged, feedback=feedback.unverified(why))
         attempt.cycle = await self.record(attempt.cycle)
 
-    async def skip(self, kind: Kind, moment: Moment, why: Problem, fingerprint: str = "") -> Cycle:
+    async def skip(self, kind: Kind, moment: HookEvent, why: Problem, fingerprint: str = "") -> Review:
         """Records a reason not to judge. It costs nothing."""
         return await self.record(self._new(kind, moment, outcome="skipped", reason=why, fingerprint=fingerprint))
 
-    async def record(self, cycle: Cycle) -> Cycle:
+    async def record(self, cycle: Review) -> Review:
         """What cannot be recorded is not acted on."""
         if said := cycle.reason:
             cycle = replace(cycle, reason=said.masked(self.redactor.text))
@@ -109,7 +114,7 @@ class Steward:
             log.warning("A cycle was not recorded. %s", error)
             return replace(cycle, action=None)
 
-    async def history(self, moment: Moment) -> list[Cycle]:
+    async def history(self, moment: HookEvent) -> list[Review]:
         """The cycles of the task in hand."""
         cycles = await asyncio.to_thread(self.ledger.cycles, moment.session or "")
         return [cycle for cycle in cycles if cycle.task == moment.task_id]
@@ -136,8 +141,8 @@ class Steward:
             caller.price(judge, caller.now_ms, Usage(output=calls // len(judges))).priced_usd for judge in judges
         )
 
-    def _new(self, kind: Kind, moment: Moment, **facts: Any) -> Cycle:
-        return Cycle(
+    def _new(self, kind: Kind, moment: HookEvent, **facts: Any) -> Review:
+        return Review(
             id=secrets.token_hex(6),
             kind=kind,
             time_ms=self.engine.caller.now_ms,
@@ -154,7 +159,7 @@ class Steward:
 class Attempt:
     """One cycle in progress. Nothing may be spent on it that was not reserved first."""
 
-    def __init__(self, steward: Steward, cycle: Cycle, ask_bridge: AskBridge) -> None:
+    def __init__(self, steward: ReviewRunner, cycle: Review, ask_bridge: AskBridge) -> None:
         self.cycle = cycle
         self._steward, self._ask_bridge, self._started = steward, ask_bridge, time.monotonic()
         self._affordable_tokens: int | None = None  # of output from each call; None if money is no object

@@ -12,11 +12,11 @@ from dshw.judge import outcomes
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.scale import worth
 from dshw.judge.verdict import Candidate, Case
-from dshw.sessions.cycles import Action
+from dshw.sessions.reviews import Action
 from dshw.steering import feedback, semantic
-from dshw.steering.dossier import Dossier
-from dshw.steering.steward import ACCEPTANCE_REPEATS, Attempt, Steward
-from dshw.steering.work import Exhibit, Group
+from dshw.steering.review_runner import ACCEPTANCE_REPEATS, Attempt, ReviewRunner
+from dshw.steering.task_log import TaskLogReader
+from dshw.steering.work import EvidenceItem, Group
 
 _LABEL_CHARS = 60
 _TRACK_REPEATS = 3
@@ -26,7 +26,7 @@ _ENOUGH_PROGRESS = worth("N", "progress") - 1e-9
 class Reviews:
     """Of the work in one log."""
 
-    def __init__(self, steward: Steward, dossier: Dossier) -> None:
+    def __init__(self, steward: ReviewRunner, dossier: TaskLogReader) -> None:
         self._steward, self._dossier, self._work = steward, dossier, dossier.work
 
     async def accept(self, attempt: Attempt) -> None:
@@ -72,7 +72,7 @@ class Reviews:
         rivals = await asyncio.to_thread(lambda: [self._as_rival(each) for each in picked])
         await self.choose(attempt, Group("", tuple(rivals)))
 
-    def _as_rival(self, exhibit: Exhibit) -> Candidate:
+    def _as_rival(self, exhibit: EvidenceItem) -> Candidate:
         """Named so that the agent can tell which is meant."""
         start = one_line(self._steward.redactor.text(exhibit.text), _LABEL_CHARS)
         return Candidate(f"{exhibit.source} that starts {start!r}", exhibit.text)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from dshw.base.errors import Problem, problem
-from dshw.base.settings.steering import Mode
-from dshw.sessions.cycles import Cycle, Kind
+from dshw.sessions.reviews import Kind, Review
+from dshw.settings.steering import Mode
 from dshw.steering.work import Group, Work, fingerprint
 
 _SMART_CALLS = 3
@@ -31,13 +31,13 @@ class Move(Struct, frozen=True):
     skip: Problem | None = None  # why it is only to be recorded
 
 
-def next_move(mode: Mode, work: Work, standing: Standing, history: Sequence[Cycle]) -> Move | None:
+def next_move(mode: Mode, work: Work, standing: Standing, history: Sequence[Review]) -> Move | None:
     """No move is offered twice, whatever came of it, so asking again after each cycle soon gives None."""
     tried = {cycle.fingerprint for cycle in history if cycle.outcome not in ("cancelled", "interrupted")}
     return next((move for move in moves(mode, work, standing, history) if move.fingerprint not in tried), None)
 
 
-def moves(mode: Mode, work: Work, standing: Standing, history: Sequence[Cycle] = ()) -> Iterator[Move]:
+def moves(mode: Mode, work: Work, standing: Standing, history: Sequence[Review] = ()) -> Iterator[Move]:
     if mode == "manual":
         return
     due, this_stop = _acceptance_is_due(mode, work, history), fingerprint("stop", work.position)
@@ -75,7 +75,7 @@ def _is_worth_routing(mode: Mode, work: Work) -> bool:
     return len(work.exhibits) > 1 and (mode == "strict" or any(exhibit.delegated for exhibit in work.exhibits))
 
 
-def _acceptance_is_due(mode: Mode, work: Work, history: Sequence[Cycle]) -> bool:
+def _acceptance_is_due(mode: Mode, work: Work, history: Sequence[Review]) -> bool:
     """After a change, a claim of success or a routed decision, until an acceptance that saw it has passed."""
     causes = [_position(cycle) for cycle in history if cycle.kind in _ROUTED and cycle.verdict and cycle.is_decided]
     if work.changed_at and (mode == "strict" or work.calls >= _SMART_CALLS):
@@ -86,5 +86,5 @@ def _acceptance_is_due(mode: Mode, work: Work, history: Sequence[Cycle]) -> bool
     return bool(causes) and not (passes and max(passes) >= max(causes))
 
 
-def _position(cycle: Cycle) -> tuple[int, int]:
+def _position(cycle: Review) -> tuple[int, int]:
     return cycle.turn or 0, cycle.step or 0

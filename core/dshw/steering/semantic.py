@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
 from dshw.base.text import encodable, one_line
 from dshw.judge.cutting import cut
 from dshw.judge.prompts import fenced
 from dshw.judge.replies import answer_in
 from dshw.llm.chat import Reply
-from dshw.steering.work import Exhibit
+from dshw.redaction import Redactor
+from dshw.steering.work import EvidenceItem
 
 SURE_ENOUGH = 0.9
 _SHOWN_CHARS = 3_000
@@ -41,17 +41,17 @@ class Route(Struct, frozen=True, forbid_unknown_fields=True):
     evidence: tuple[str, ...] = ()
 
 
-def named(exhibits: Sequence[Exhibit]) -> dict[str, Exhibit]:
+def named(exhibits: Sequence[EvidenceItem]) -> dict[str, EvidenceItem]:
     return {f"E{number}": exhibit for number, exhibit in enumerate(exhibits, 1)}
 
 
-def routing_prompt(task: str, exhibits: Sequence[Exhibit], redactor: Redactor) -> str:
+def routing_prompt(task: str, exhibits: Sequence[EvidenceItem], redactor: Redactor) -> str:
     texts = {"TASK": task} | {name: f"[{each.source}]\n{each.text}" for name, each in named(exhibits).items()}
     shown = {name: cut(encodable(redactor.text(text)), _SHOWN_CHARS, "ends").text for name, text in texts.items()}
     return _PROMPT.format(blocks="\n\n".join(fenced(shown)))
 
 
-def read_route(reply: Reply, exhibits: Sequence[Exhibit]) -> Route:
+def read_route(reply: Reply, exhibits: Sequence[EvidenceItem]) -> Route:
     """Prose, an unknown field, or evidence that the judge was not shown voids it."""
     text = answer_in(reply.text).strip()
     try:

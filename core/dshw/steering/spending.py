@@ -38,10 +38,10 @@ def judge_charges(home: Path, session: str | None = None) -> dict[str, tuple[Cha
     if not any((data_dir() / name).exists() for name in ("judge.sqlite", "steering.sqlite")):
         return {}
     from dshw.judge.store import JudgeStore
-    from dshw.steering.ledger import Ledger
+    from dshw.steering.store import ReviewStore
 
-    spent: dict[str, ledger.Ledger] = defaultdict(ledger.Ledger)
-    with closing(Ledger(home)) as cycles, closing(JudgeStore()) as verdicts:
+    spent: dict[str, ledger.ChargeTotals] = defaultdict(ledger.ChargeTotals)
+    with closing(ReviewStore(home)) as cycles, closing(JudgeStore()) as verdicts:
         for cycle in cycles.cycles(session):
             for model, spend in cycle.spent.items():
                 spent[cycle.session].add(cycle.time_ms, model, "answers", spend, _PROVIDER)
@@ -58,7 +58,7 @@ def manual_judge_charges(home: Path) -> tuple[Charge, ...]:
         return ()
     from dshw.judge.store import JudgeStore
 
-    spent = ledger.Ledger()
+    spent = ledger.ChargeTotals()
     with closing(JudgeStore()) as verdicts:
         for verdict in verdicts.asked_by_people():
             if not verdict.origin.home or _is_same(verdict.origin.home, home):
@@ -66,7 +66,7 @@ def manual_judge_charges(home: Path) -> tuple[Charge, ...]:
     return spent.charges
 
 
-def _add(spent: ledger.Ledger, verdict: "Verdict") -> None:
+def _add(spent: ledger.ChargeTotals, verdict: "Verdict") -> None:
     for call in verdict.calls:
         if call.spend.requests:
             spent.add(verdict.created_ms, call.judge, "answers", call.spend, _PROVIDER)

@@ -15,13 +15,13 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
-from dshw.base.redaction import Redactor
-from dshw.base.settings.steering import Steering
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.pricing.usage import UNMETERED, Spend
+from dshw.redaction import Redactor
 from dshw.secrets import sweep
-from dshw.sessions.cycles import Cycle, Left
+from dshw.sessions.reviews import Left, Review
+from dshw.settings.steering import Steering
 from dshw.steering.budget import Account, Claim
 
 MOST_CYCLES = 100_000
@@ -42,7 +42,7 @@ _OWNERS = "SELECT DISTINCT home, session FROM cycles"
 _ROWS = "SELECT cycle, pid, lease_ms FROM cycles WHERE home = ? {only} ORDER BY time_ms, number"
 
 
-class Ledger:
+class ReviewStore:
     """Of one harness home. Reading creates no file."""
 
     def __init__(self, home: Path, clock: Callable[[], float] = time.time) -> None:
@@ -53,15 +53,15 @@ class Ledger:
     def close(self) -> None:
         self._store.close()
 
-    def reserve(self, settings: Steering, cycle: Cycle, claim: Claim, floor: Claim) -> Cycle | Problem:
+    def reserve(self, settings: Steering, cycle: Review, claim: Claim, floor: Claim) -> Review | Problem:
         with self._store.write() as db:
             cycles = [cycle if each.id == cycle.id else each for each in self._of_session(db, cycle.session)]
             held = Account(settings, cycles, cycle.task).reserve(cycle, claim, floor)
-            if isinstance(held, Cycle):
+            if isinstance(held, Review):
                 self._put(db, settings, held)
             return held
 
-    def commit(self, settings: Steering, cycle: Cycle) -> Cycle:
+    def commit(self, settings: Steering, cycle: Review) -> Review:
         """Records a cycle that has ended, or a skip, with the budget that it leaves."""
         with self._store.write() as db:
             others = [each for each in self._of_session(db, cycle.session) if each.id != cycle.id]
@@ -69,13 +69,13 @@ class Ledger:
             self._put(db, settings, cycle)
         return cycle
 
-    def left_without(self, settings: Steering, cycle: Cycle) -> Left:
+    def left_without(self, settings: Steering, cycle: Review) -> Left:
         """What would be left if the cycle took nothing."""
         return Account(
             settings, [each for each in self.cycles(cycle.session) if each.id != cycle.id], cycle.task
         ).left()
 
-    def cycles(self, session: str | None = None) -> list[Cycle]:
+    def cycles(self, session: str | None = None) -> list[Review]:
         """Oldest first."""
         if not self._store.path.exists():
             return []
@@ -100,18 +100,18 @@ class Ledger:
         """Erase their cycles, in every home, which also resets their budgets. Returns how many there were."""
         return self._store.erase(f"DELETE FROM cycles WHERE session IN {ANY_OF}", listed(sessions))
 
-    def _of_session(self, db: sqlite3.Connection, session: str) -> list[Cycle]:
+    def _of_session(self, db: sqlite3.Connection, session: str) -> list[Review]:
         rows = db.execute(_ROWS.format(only="AND session = ?"), (self._home, encodable(session)))
         return [self._decoded(*row) for row in rows]
 
-    def _put(self, db: sqlite3.Connection, settings: Steering, cycle: Cycle) -> None:
+    def _put(self, db: sqlite3.Connection, settings: Steering, cycle: Review) -> None:
         lease_ms = round(1000 * (self._clock() + settings.timeout_s + _LEASE_GRACE_S))
         facts = (cycle.id, self._home, encodable(cycle.session), cycle.time_ms, os.getpid(), lease_ms)
         put = "INSERT OR REPLACE INTO cycles VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
         number = db.execute(put, (*facts, jsontext.dumps(cycle))).lastrowid or 0
         db.execute("DELETE FROM cycles WHERE number <= ?", (number - MOST_CYCLES,))
 
-    def _decoded(self, data: Any, pid: int, lease_ms: int) -> Cycle:
+    def _decoded(self, data: Any, pid: int, lease_ms: int) -> Review:
         """The lease is for when another process has been given the dead worker's id."""
         cycle = _as_stored(data)
         if cycle.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
@@ -122,11 +122,11 @@ class Ledger:
         return cycle
 
 
-def _as_stored(data: bytes) -> Cycle:
+def _as_stored(data: bytes) -> Review:
     try:
-        return msgspec.json.decode(data, type=Cycle)
+        return msgspec.json.decode(data, type=Review)
     except msgspec.DecodeError:  # half a surrogate pair
-        return msgspec.convert(json.loads(data), Cycle)
+        return msgspec.convert(json.loads(data), Review)
 
 
 def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:

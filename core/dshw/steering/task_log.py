@@ -4,18 +4,18 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
-from dshw.base.redaction import Redactor
 from dshw.judge.evidence import Evidence, Extent, Transcript
 from dshw.judge.live_log import live_log, news_in
+from dshw.redaction import Redactor
 from dshw.secrets.context import catch_up, for_session
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.reader import LogReader
 from dshw.steering.work import Work
 
 _RUN_CHARS = 80_000
 _SESSIONS_KEPT = 16
 
 
-class Dossier:
+class TaskLogReader:
     def __init__(self, log: LogReader, transcript: Transcript) -> None:
         self.work = Work()
         self._log, self._transcript = log, transcript
@@ -42,9 +42,9 @@ class Dossiers:
 
     def __init__(self, home: Path, redactor: Redactor, session_chars: int) -> None:
         self._home, self._redactor, self._budget = home, redactor, min(_RUN_CHARS, session_chars)
-        self._kept: dict[str | None, Dossier] = {}
+        self._kept: dict[str | None, TaskLogReader] = {}
 
-    async def up_to(self, session: str | None, last_seq: int) -> Dossier:
+    async def up_to(self, session: str | None, last_seq: int) -> TaskLogReader:
         """It is taken out meanwhile, since the thread reads on after a cancellation."""
         dossier = await asyncio.to_thread(self._caught_up, self._kept.pop(session, None), session, last_seq)
         self._kept[session] = dossier
@@ -52,10 +52,10 @@ class Dossiers:
             del self._kept[next(iter(self._kept))]
         return dossier
 
-    def _caught_up(self, dossier: Dossier | None, session: str | None, last_seq: int) -> Dossier:
+    def _caught_up(self, dossier: TaskLogReader | None, session: str | None, last_seq: int) -> TaskLogReader:
         if not (dossier and dossier.is_valid()):
             transcript = Transcript(for_session(self._redactor), self._budget, Extent(latest_task=True))
-            dossier = Dossier(live_log(self._home, session), transcript)
+            dossier = TaskLogReader(live_log(self._home, session), transcript)
         dossier.catch_up(last_seq)
         catch_up()  # on the secrets in what the log has gained meanwhile
         return dossier

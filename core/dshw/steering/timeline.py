@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.insight.weaving import Weave
+from dshw.extension.annotators import TraceAnnotator
 from dshw.pricing.ledger import Charge
-from dshw.sessions.cycles import Cycle, Outcome
+from dshw.sessions.reviews import Outcome, Review
 from dshw.sessions.spans import Span, SpanStatus
 from dshw.sessions.trace import Trace
-from dshw.steering.ledger import Ledger
 from dshw.steering.spending import judge_charges
+from dshw.steering.store import ReviewStore
 
 _POLL_S = 0.5
 _STATUS: dict[Outcome, SpanStatus] = {
@@ -30,7 +30,7 @@ class Timeline:
     """Follows one session. The log stands still while the judge works, so the stores are polled beside it."""
 
     def __init__(self, home: Path) -> None:
-        self.cycles: dict[str, Cycle] = {}
+        self.cycles: dict[str, Review] = {}
         self._home, self._read_at = home, float("-inf")
         self._charges: tuple[Charge, ...] = ()
         self._logged: Trace | None = None
@@ -49,18 +49,18 @@ class Timeline:
 
     def _read(self, session: str) -> bool:
         before, self._read_at = (self.cycles, self._charges), time.monotonic()
-        with suppress(DshwError), closing(Ledger(self._home)) as ledger:  # the log is still worth showing
+        with suppress(DshwError), closing(ReviewStore(self._home)) as ledger:  # the log is still worth showing
             self.cycles = {cycle.id: cycle for cycle in ledger.cycles(session)}
             self._charges = judge_charges(self._home, session).get(session, ())
         return (self.cycles, self._charges) != before
 
 
-def judge_in(home: Path) -> Weave:
+def judge_in(home: Path) -> TraceAnnotator:
     """For one look at each of a home's sessions."""
     return lambda trace: Timeline(home).woven(trace) or trace
 
 
-def spans_for(trace: Trace, cycles: Sequence[Cycle]) -> list[Span]:
+def spans_for(trace: Trace, cycles: Sequence[Review]) -> list[Span]:
     """A gate goes under its call, work on a reply under its step, and the rest under its turn."""
     places = {
         (span.kind, span.turn, span.step if span.kind != "turn" else None, span.call_id): span

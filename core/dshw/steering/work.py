@@ -8,14 +8,14 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from dshw.analysis.findings.claims.checks import CheckRun, CheckRuns
+from dshw.analysis.findings.claims.closing_words import claim_in, needs_an_answer
 from dshw.base import jsontext
-from dshw.insight.checks import CheckRun, CheckRuns
-from dshw.insight.closing_words import claim_in, needs_an_answer
 from dshw.judge.criteria import Stage
 from dshw.judge.evidence import is_request
 from dshw.judge.verdict import Candidate
 from dshw.sessions import events as ev
-from dshw.sessions.tools import command_of, kind_of, parse_arguments
+from dshw.sessions.dsh.tools import command_of, kind_of, parse_arguments
 from dshw.steering.effects import changes_state
 
 GROUP_TOOLS = ("workflow", "job_output")  # a file that is read may hold a group too, and is nobody's result
@@ -59,7 +59,7 @@ class Snapshot(Struct, frozen=True):
     output: str = ""
 
 
-class Exhibit(Struct, frozen=True):
+class EvidenceItem(Struct, frozen=True):
     """A piece of evidence that the semantic route may pick."""
 
     source: str
@@ -86,7 +86,7 @@ class Work:
         self.last_words = ""
         self.groups: list[Group] = []
         self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS)
-        self.exhibits: deque[Exhibit] = deque(maxlen=_EXHIBITS)
+        self.exhibits: deque[EvidenceItem] = deque(maxlen=_EXHIBITS)
         self._output = ""
         self._open: dict[str, ev.ToolCall] = {}
 
@@ -116,7 +116,7 @@ class Work:
                 self.task = ev.text_of(event.blocks)
                 self._begin(event.seq)
             case ev.Message(replaces=None) if event.source in _REPORTS:
-                self.exhibits.append(Exhibit("a subagent's report", ev.text_of(event.blocks), True))
+                self.exhibits.append(EvidenceItem("a subagent's report", ev.text_of(event.blocks), True))
                 self._change()
             case ev.Answer():
                 self.last_words = ev.text_of(event.blocks)
@@ -128,7 +128,7 @@ class Work:
 
     def _see_result(self, tool: str, arguments: dict[str, object], result: ev.ToolResult) -> None:
         if tool == "exit_plan_mode":
-            self.exhibits.append(Exhibit("a plan", str(arguments.get("plan", "")), True))
+            self.exhibits.append(EvidenceItem("a plan", str(arguments.get("plan", "")), True))
         if result.is_error:
             return
         if changes_state(tool, arguments):
@@ -149,7 +149,7 @@ class Work:
         command = command_of(tool, arguments)
         self._output = f"{command.text if command else ''}\n{result.text}".strip()
         delegated = kind_of(tool, arguments) in ("subagent", "orchestrate")
-        self.exhibits.append(Exhibit(f"output from {tool}", self._output, delegated))
+        self.exhibits.append(EvidenceItem(f"output from {tool}", self._output, delegated))
         if self.snapshots:
             self.snapshots[-1] = Snapshot(self.snapshots[-1].todos, self._output)
 

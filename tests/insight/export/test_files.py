@@ -6,14 +6,14 @@ import pytest
 from markdown_it import MarkdownIt
 
 import dshw
+from dshw.analysis.export.bundle import gather
+from dshw.analysis.export.redactor import ExportRedactor
 from dshw.base.errors import DshwError
-from dshw.base.redaction import MASK, Redactor
 from dshw.base.text import clean
-from dshw.insight.export.bundle import gather
-from dshw.insight.export.sweep import Sweep
+from dshw.redaction import MASK, Redactor
 from dshw_tui.cli import main
 from dshw_tui.demo.writer import Call
-from dshw_tui.present.export.formats import FORMATS, render
+from dshw_tui.export.text.formats import FORMATS, render
 from tests.support import planted
 from tests.support.cli import dshw as run
 from tests.support.cli import dshw_json
@@ -59,7 +59,12 @@ def test_a_secret_that_was_handed_down_is_removed_and_counted(home):
 
 def test_an_ordinary_word_as_a_password_is_masked_only_where_it_is_one():
     texts = ["POSTGRES_PASSWORD=postgres", "Start postgres", "TOKEN=a1b2c3", "Is a1b2c3 right?"]
-    assert Sweep(Redactor()).of(texts) == [f"POSTGRES_PASSWORD={MASK}", texts[1], f"TOKEN={MASK}", f"Is {MASK} right?"]
+    assert ExportRedactor(Redactor()).of(texts) == [
+        f"POSTGRES_PASSWORD={MASK}",
+        texts[1],
+        f"TOKEN={MASK}",
+        f"Is {MASK} right?",
+    ]
 
 
 def test_a_users_pattern_leaves_ids_and_numbers_alone(home):

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from dshw.base.redaction import MASK, Redactor
-from dshw.insight.export.sweep import Sweep
+from dshw.analysis.export.redactor import ExportRedactor
+from dshw.redaction import MASK, Redactor
 from tests.support.cli import dshw as run
 from tests.support.cli import dshw_json
 from tests.support.planted import COMMIT, NAMELESS, with_leftovers
@@ -38,7 +38,7 @@ def test_a_mistyped_mask_writes_nothing(home, tmp_path):
 
 def test_a_secret_counts_once_however_it_is_shown():
     lines = [each * 2 for each in KEY]
-    sweep = Sweep(Redactor())
+    sweep = ExportRedactor(Redactor())
     swept = sweep.of(
         [
             "\n".join(["-----BEGIN PRIVATE KEY-----", *lines, "-----END PRIVATE KEY-----"]),

@@ -8,11 +8,11 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 import dshw
+from dshw.analysis.export import collector as collecting
+from dshw.analysis.export.collector import Collector
+from dshw.analysis.export.sender import Sender, chooser
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
-from dshw.insight.export import collector as collecting
-from dshw.insight.export.collector import Collector
-from dshw.insight.export.sender import Sender, chooser
+from dshw.redaction import Redactor
 from dshw_tui.demo.writer import Call, frame
 from tests.support import planted
 from tests.support.attached import until

@@ -1,8 +1,8 @@
 import csv
 from io import StringIO
 
-from dshw.base.redaction import MASK, Redactor
-from dshw.insight.export.table import csv_text
+from dshw.analysis.usage.csv_table import csv_text
+from dshw.redaction import MASK, Redactor
 
 
 def test_cells_stay_text_and_unknown_stays_empty():

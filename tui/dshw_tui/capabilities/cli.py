@@ -13,8 +13,8 @@ from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
 from dshw.base.paths import harness_home
 from dshw.capabilities.entry import TYPES, Entry, Marks, Type
-from dshw_tui.cli.common import Group, Invocation, answer_stdin, json_option, print_json, tell, terminal_width
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.console.common import Group, Invocation, answer_stdin, json_option, print_json, tell, terminal_width
+from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
     from dshw.capabilities.changes import Change
@@ -72,7 +72,7 @@ def find(
     if as_json:
         print_json(answer_record(answer))
     else:
-        from dshw_tui.present.capabilities import answer_lines
+        from dshw_tui.capabilities.text import answer_lines
 
         ctx.obj.print_lines(answer_lines(answer, _width()))
     if faults and answer.verdict != "confident":
@@ -87,7 +87,7 @@ def find(
 def list_entries(call: Invocation, types: tuple[Type, ...], unused: bool, as_json: bool) -> None:
     from dshw.capabilities.records import used_entry_record
     from dshw.capabilities.use import read_usage
-    from dshw_tui.present.capabilities import entry_row
+    from dshw_tui.capabilities.text import entry_row
 
     inventory = _inventory(call)
     _report(inventory.scan().problems)
@@ -111,8 +111,8 @@ def guide(call: Invocation, name: str, types: tuple[Type, ...], as_json: bool) -
     from dshw.capabilities import advice
     from dshw.capabilities.records import used_entry_record
     from dshw.capabilities.use import read_usage
-    from dshw_tui.present.capabilities import entry_document
-    from dshw_tui.present.lines import wrap
+    from dshw_tui.capabilities.text import entry_document
+    from dshw_tui.text.lines import wrap
 
     inventory = _inventory(call)
     home, everything = inventory.places.home, inventory.entries
@@ -162,7 +162,7 @@ def mark(name: str, types: tuple[Type, ...], source: str, as_json: bool, **given
 
 def _mark(name: str, types: tuple[Type, ...], source: str, change: Callable[[Marks], Marks], as_json: bool) -> None:
     from dshw.capabilities.records import entry_record
-    from dshw_tui.present.capabilities import entry_document
+    from dshw_tui.capabilities.text import entry_document
 
     call: Invocation = click.get_current_context().obj
     inventory = _inventory(call)
@@ -181,8 +181,8 @@ def _mark(name: str, types: tuple[Type, ...], source: str, change: Callable[[Mar
 @click.pass_obj
 def scan(call: Invocation, as_json: bool) -> None:
     from dshw.capabilities.records import scan_record
-    from dshw_tui.present.capabilities import counts
-    from dshw_tui.present.lines import wrap
+    from dshw_tui.capabilities.text import counts
+    from dshw_tui.text.lines import wrap
 
     done = _inventory(call).scan(retry=True)
     if as_json:
@@ -231,7 +231,7 @@ def download(as_json: bool) -> None:
 def _inventory(call: Invocation) -> "Inventory":
     from dshw.capabilities.inventory import Inventory
     from dshw.capabilities.places import Places
-    from dshw.sessions.home import require_home
+    from dshw.sessions.logs import require_home
 
     home = harness_home(call.home_path)
     if call.home_path:  # with no harness at all, there are still programs to find
@@ -240,7 +240,7 @@ def _inventory(call: Invocation) -> "Inventory":
 
 
 def _print_changes(call: Invocation, found: list["Change"], otherwise: str) -> None:
-    from dshw_tui.present.capabilities import change_row
+    from dshw_tui.capabilities.text import change_row
 
     call.print_lines([change_row(change, _width(), clock.now_ms()) for change in found] or [[(otherwise, "dim")]])
 

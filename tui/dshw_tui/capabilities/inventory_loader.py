@@ -13,8 +13,8 @@ from dshw.capabilities.entry import TYPES, Entry, Marks
 from dshw.capabilities.inventory import Answer, Inventory
 from dshw.capabilities.places import Places
 from dshw.capabilities.use import Usage, read_usage
-from dshw_tui.present.i18n import explain
-from dshw_tui.widgets.shell import in_thread, rest, shell_of
+from dshw_tui.text.i18n import explain
+from dshw_tui.ui.workbench_base import in_thread, rest, shell_of
 
 _RESULTS = 30
 _TYPING_S = 0.03
@@ -26,7 +26,7 @@ class Found(NamedTuple):
     answer: Answer
 
 
-class Shelf:
+class InventoryLoader:
     class News(Message, bubble=False):
         """Something below has changed."""
 

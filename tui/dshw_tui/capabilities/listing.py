@@ -4,17 +4,17 @@ from functools import partial
 
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.use import Visit
-from dshw.sessions.spots import Spot
-from dshw_tui.panes.capabilities.rows import Row
-from dshw_tui.panes.capabilities.shelf import Shelf
-from dshw_tui.present import capabilities as present
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.capabilities import text as present
+from dshw_tui.capabilities.inventory_loader import InventoryLoader
+from dshw_tui.capabilities.rows import Row
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
 
 Listing = tuple[list[Row | Line], str]
 
 
-def entries(shelf: Shelf, type: str, unused: bool, now_ms: int) -> Listing:
+def entries(shelf: InventoryLoader, type: str, unused: bool, now_ms: int) -> Listing:
     usage, found = shelf.usage, shelf.found
     shown = [match.entry for match in found.answer.matches] if found else shelf.entries or []
     if unused:
@@ -34,7 +34,7 @@ def entries(shelf: Shelf, type: str, unused: bool, now_ms: int) -> Listing:
     return [verdict, *advice, *rows] if found.answer.verdict == "missing" else [verdict, *rows, *advice], ""
 
 
-def sessions(shelf: Shelf, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
+def sessions(shelf: InventoryLoader, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
     use = shelf.usage.of(entry) if shelf.usage and entry else None
     rows: list[Row | Line] = [
         Row(
@@ -47,17 +47,17 @@ def sessions(shelf: Shelf, entry: Entry | None, names: dict[str, str], now_ms: i
     return rows, why_no_visits(shelf, entry)
 
 
-def spot_of(visit: Visit) -> Spot:
-    return Spot(visit.session, call_id=visit.call_id, at_ms=visit.last_ms)
+def spot_of(visit: Visit) -> SpanRef:
+    return SpanRef(visit.session, call_id=visit.call_id, at_ms=visit.last_ms)
 
 
-def why_no_visits(shelf: Shelf, entry: Entry | None) -> str:
+def why_no_visits(shelf: InventoryLoader, entry: Entry | None) -> str:
     if not (shelf.usage and entry):
         return t("Reading the logs…")
     return t("No session has used it.") if shelf.usage.of(entry) else t("The logs cannot show whether this was used.")
 
 
-def changes(shelf: Shelf, now_ms: int) -> Listing:
+def changes(shelf: InventoryLoader, now_ms: int) -> Listing:
     faults = [*shelf.problems, *(shelf.found.answer.problems if shelf.found else ())]
     rows: list[Row | Line] = list(map(present.warning_line, faults))
     rows += [Row(repr(each), each, partial(present.change_row, each, now_ms=now_ms)) for each in shelf.changes]

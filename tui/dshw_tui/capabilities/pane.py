@@ -11,22 +11,22 @@ from textual.containers import Vertical
 
 from dshw.capabilities.entry import Entry, Marks
 from dshw.sessions.session import Session
-from dshw.sessions.spots import Spot
-from dshw_tui.panes.capabilities.rows import Row, Rows
-from dshw_tui.present import glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, joined
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.bars import LineBar
-from dshw_tui.widgets.help_screen import guide_line
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import Pane
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.capabilities.rows import Row, Rows
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, joined
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.bars import LineBar
+from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.workbench_base import Pane
 
 if TYPE_CHECKING:
     from dshw.capabilities.search.finder import Match
-    from dshw_tui.panes.capabilities.shelf import Shelf
+    from dshw_tui.capabilities.inventory_loader import InventoryLoader
 
 _ROOM_FOR_BOTH = 20  # rows; with fewer, the reader takes the list's place when asked for
 _AFTER_START_S = 0.5
@@ -61,11 +61,11 @@ class CapabilitiesPane(Pane):
         self._names: dict[str, str] = {}
 
     @cached_property
-    def shelf(self) -> "Shelf":
-        from dshw_tui.panes.capabilities.shelf import Shelf
+    def shelf(self) -> "InventoryLoader":
+        from dshw_tui.capabilities.inventory_loader import InventoryLoader
 
         self._started = True
-        return Shelf(self)
+        return InventoryLoader(self)
 
     @property
     def is_current(self) -> bool:
@@ -140,7 +140,7 @@ class CapabilitiesPane(Pane):
         if not self._started or self.shelf.entries is None:
             self.rows.show([], [[(t("Scanning…"), "dim")]])
             return
-        from dshw_tui.panes.capabilities import listing
+        from dshw_tui.capabilities import listing
 
         shelf, now_ms = self.shelf, self.shell.now_ms
         if self._mode == "entries":
@@ -176,7 +176,7 @@ class CapabilitiesPane(Pane):
         if self._mode == "entries":
             self._entry = row.item if row and isinstance(row.item, Entry) else None
         if self._started and (self.has_class("-tall") or self.has_class("-reading")):
-            from dshw_tui.present.capabilities import entry_document
+            from dshw_tui.capabilities.text import entry_document
 
             facts = self._match(), self.shelf.usage, self.shell.now_ms, str(self.shell.home)
             self.reader.show(partial(entry_document, self._entry, *facts) if self._entry else Document)
@@ -215,7 +215,7 @@ class CapabilitiesPane(Pane):
 
     def action_open(self) -> None:
         row = self.rows.selected
-        if row and isinstance(row.item, Spot):
+        if row and isinstance(row.item, SpanRef):
             self.shell.go_to(row.item)
         elif row and isinstance(row.item, Entry):
             self.add_class("-reading")
@@ -251,7 +251,7 @@ class CapabilitiesPane(Pane):
 
     def _go_to_latest_call(self, entry: Entry) -> None:
         """Use may still be being read. The jump then waits for it, unless the user has moved on."""
-        from dshw_tui.panes.capabilities import listing
+        from dshw_tui.capabilities import listing
 
         self._sought = None if self.shelf.usage else entry
         if self.shelf.usage and (use := self.shelf.usage.of(entry)) and use.visits:
@@ -272,13 +272,13 @@ class CapabilitiesPane(Pane):
         from dshw.capabilities.advice import call_of
 
         self._with_entry(
-            lambda entry: handover.copy(self.shell, call_of(entry, m.part if (m := self._match()) else None))
+            lambda entry: text_actions.copy(self.shell, call_of(entry, m.part if (m := self._match()) else None))
         )
 
     def action_editor(self) -> None:
         def edit(entry: Entry) -> None:
             if entry.type != "tool" and Path(entry.source).is_file():
-                handover.edit_file(self.shell, entry.source)
+                text_actions.edit_file(self.shell, entry.source)
                 self.shelf.refresh()
             else:
                 self.shell.toast(t("It has no file to open."))

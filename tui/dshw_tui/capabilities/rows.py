@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dshw_tui.present.lines import Line, fit, wrap
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.text.lines import Line, fit, wrap
+from dshw_tui.ui.virtual_list import VirtualList
 
 
 class Row(NamedTuple):

@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from dshw.base.errors import Problem
 from dshw.capabilities.advice import how_to_call
 from dshw.capabilities.changes import Change
-from dshw.capabilities.checkup import Checkup
+from dshw.capabilities.doctor import Checkup
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.inventory import Answer
 from dshw.capabilities.search.finder import Match, Reason
 from dshw.capabilities.use import Usage, Use, Visit
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of, wrap
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of, wrap
 
 _VERDICTS: dict[str, tuple[str, str, Role]] = {
     "confident": (glyphs.STATUS["done"], later("Confident"), "good"),

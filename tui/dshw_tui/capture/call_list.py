@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from dshw_tui.present import glyphs
-from dshw_tui.present.lines import Line, fit
-from dshw_tui.widgets.shell import shell_of
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.text import glyphs
+from dshw_tui.text.lines import Line, fit
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
     from dshw.capture.calls import Call
@@ -32,7 +32,7 @@ class CallList(VirtualList):
 
     def show(self, window: "Window", placeholder: list[Line], subject: str | None) -> None:
         """`subject` is the session that the list is about, if it is about one."""
-        from dshw_tui.present.call_rows import latest_words
+        from dshw_tui.capture.text.rows import latest_words
 
         chosen, self.window, self._rows = self.selected, window, []
         if subject != self._subject and not (chosen and any(call.id == chosen.id for call in window.calls)):
@@ -62,7 +62,7 @@ class CallList(VirtualList):
         super().move_cursor(index, reveal)
 
     def line(self, index: int, width: int) -> Line:
-        from dshw_tui.present.call_rows import call_line
+        from dshw_tui.capture.text.rows import call_line
 
         row = self._rows[index]
         if isinstance(row, list):

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later
-from dshw_tui.widgets.shell import shell_of
-from dshw_tui.widgets.tabbed_reader import TabbedReader
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later
+from dshw_tui.ui.tabbed_reader import TabbedReader
+from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
     from dshw.capture.calls import Call
@@ -45,13 +45,13 @@ class CallReader(TabbedReader):
 
     def _document(self, tab: str, store: "CaptureStore", call: "Call", marked: "Call | None") -> Document:
         from dshw.capture.diff import diff
-        from dshw_tui.present import call_texts
+        from dshw_tui.capture.text import details
 
         if tab == "answer":
-            return call_texts.answer_of(call, store.response(call.id), shell_of(self).now_ms)
+            return details.answer_of(call, store.response(call.id), shell_of(self).now_ms)
         if tab != "diff":
-            texts = {"messages": call_texts.messages_of, "options": call_texts.options_of, "raw": call_texts.raw_of}
+            texts = {"messages": details.messages_of, "options": details.options_of, "raw": details.raw_of}
             return texts[tab](store.payload(call.id))
         if not (other := marked if marked and marked.id != call.id else store.call_before(call)):
             return Document()
-        return call_texts.diff_of(other, call, diff(store.payload(other.id), store.payload(call.id)))
+        return details.diff_of(other, call, diff(store.payload(other.id), store.payload(call.id)))

@@ -11,7 +11,7 @@ import click
 from dshw.base import clock
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
-from dshw_tui.cli.common import (
+from dshw_tui.console.common import (
     Group,
     Invocation,
     json_option,
@@ -21,13 +21,13 @@ from dshw_tui.cli.common import (
     tell,
     terminal_width,
 )
-from dshw_tui.cli.completion import session_ids
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.completion import session_ids
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
     from dshw.capture.calls import Call, Response
     from dshw.capture.store import CaptureStore
-    from dshw_tui.present.lines import Line
+    from dshw_tui.text.lines import Line
 
 _POLL_S = 0.05
 _FILTERING = {"ignore_unknown_options": True}  # `-is:ok` is a filter
@@ -44,7 +44,7 @@ def capture() -> None:
 
 def _store(call: Invocation) -> "CaptureStore":
     from dshw.capture.store import CaptureStore
-    from dshw.sessions.home import require_home
+    from dshw.sessions.logs import require_home
 
     home, context = harness_home(call.home_path), click.get_current_context()
     store = context.with_resource(CaptureStore(home))
@@ -58,7 +58,7 @@ def _wanted(
 ) -> Callable[["Call"], bool]:
     from dshw.capture.calls import call_filter
     from dshw.privacy.forget import session_named
-    from dshw.sessions.home import session_folders
+    from dshw.sessions.logs import session_folders
 
     refuse_options(words)
     matches = call_filter(" ".join(words))
@@ -68,7 +68,7 @@ def _wanted(
 
 
 def _lines(calls: list["Call"]) -> Iterator["Line"]:
-    from dshw_tui.present.call_rows import call_line
+    from dshw_tui.capture.text.rows import call_line
 
     width, now_ms = terminal_width(120), clock.now_ms()
     for call in calls:
@@ -111,7 +111,7 @@ def list_calls(call: Invocation, words: tuple[str, ...], session: str | None, li
 @click.pass_obj
 def show(call: Invocation, id: int, as_json: bool) -> None:
     from dshw.capture.calls import call_record
-    from dshw_tui.present.call_texts import answer_of, messages_of
+    from dshw_tui.capture.text.details import answer_of, messages_of
 
     store = _store(call)
     found, payload = store.call(id), store.payload(id)
@@ -128,7 +128,7 @@ def show(call: Invocation, id: int, as_json: bool) -> None:
 @click.pass_obj
 def diff(call: Invocation, a: int, b: int, as_json: bool) -> None:
     from dshw.capture.diff import diff
-    from dshw_tui.present.call_texts import diff_of
+    from dshw_tui.capture.text.details import diff_of
 
     store = _store(call)
     first, second = store.call(a), store.call(b)
@@ -175,7 +175,7 @@ class _Speaker:
         self._speaking: tuple[int, int] | None = None
 
     def say(self, id: int, response: "Response") -> None:
-        from dshw_tui.present.call_rows import block_text
+        from dshw_tui.capture.text.rows import block_text
 
         said = self._said.setdefault(id, {})
         for index, block in enumerate(response.blocks):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from dshw.base.errors import DshwError, Problem
-from dshw_tui.panes.scoped import ScopedPane
-from dshw_tui.widgets.shell import rest
+from dshw_tui.ui.scoped_pane import ScopedPane
+from dshw_tui.ui.workbench_base import rest
 
 if TYPE_CHECKING:
     from dshw.capture.store import CaptureStore

@@ -10,17 +10,17 @@ from textual.widgets import Static
 
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.session import Session
-from dshw_tui.panes.capture.call_list import CallList
-from dshw_tui.panes.capture.call_reader import CallReader
-from dshw_tui.panes.capture.feed import CALLS_KEPT, CallFeed, HealthFeed
-from dshw_tui.panes.scoped import ScopedPane
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, joined
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.help_screen import guide_line
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import in_thread
+from dshw_tui.capture.call_list import CallList
+from dshw_tui.capture.call_reader import CallReader
+from dshw_tui.capture.feed import CALLS_KEPT, CallFeed, HealthFeed
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, joined
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.scoped_pane import ScopedPane
+from dshw_tui.ui.workbench_base import in_thread
 
 _TICK_S = 0.5  # of the clocks of calls in flight
 _ROOM_FOR_BOTH = 26  # rows; with fewer, the reader takes the list's place when asked for
@@ -283,11 +283,11 @@ class CapturePane(ScopedPane):
             self.action_open()
 
     def action_copy(self) -> None:
-        self._hand_over(partial(self.app.call_from_thread, handover.copy, self.shell))
+        self._hand_over(partial(self.app.call_from_thread, text_actions.copy, self.shell))
 
     def action_save(self) -> None:
         def save_as(name: str) -> None:
-            self._hand_over(partial(handover.save, self.shell, name=name.strip()))
+            self._hand_over(partial(text_actions.save, self.shell, name=name.strip()))
 
         if call := self.calls.selected:
             self.calls.following = False

@@ -6,18 +6,19 @@ from functools import partial
 from msgspec.structs import replace
 from textual.message import Message
 
+from dshw.analysis.changes.activity import Activity, Command, File
 from dshw.base.errors import DshwError, Problem
 from dshw.guard.rulings import guarded_activity
-from dshw.insight.activity import Activity, Command, File
-from dshw.sessions.home import Home
-from dshw.sessions.spots import Spot
-from dshw_tui.panes.trace.pane import TracePane
-from dshw_tui.present import activity_rows, glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later
-from dshw_tui.present.lines import Line
-from dshw_tui.screens.about_trace import AboutTrace
-from dshw_tui.widgets.shell import in_thread, rest
+from dshw.sessions.logs import LogHome
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.changes import text
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later
+from dshw_tui.text.lines import Line
+from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.pane import TracePane
+from dshw_tui.ui.workbench_base import in_thread, rest
 
 _REREAD_S = 1
 
@@ -43,7 +44,7 @@ class ChangesView(AboutTrace):
             self.show_waiting()
         self._behind = self._reading
         if feed and feed.view and not self._reading:
-            self._reading, home, pause = True, Home(self.shell.home, config=self.shell.config), bool(self._rows)
+            self._reading, home, pause = True, LogHome(self.shell.home, config=self.shell.config), bool(self._rows)
 
             def read() -> None:
                 rest(_REREAD_S * pause)
@@ -61,9 +62,9 @@ class ChangesView(AboutTrace):
             self.show_rows(0, [[(f"{glyphs.FAILED} {explain(activity)}", "bad")]])
             return
         self._activity = activity
-        headings = activity_rows.files_heading(activity), activity_rows.commands_heading(activity)
+        headings = text.files_heading(activity), text.commands_heading(activity)
         self._rows = [headings[0], *activity.files, headings[1], *activity.commands]
-        self.set_title([(activity.session.name[:80], "plain")], *activity_rows.caveats(activity)[-1:])
+        self.set_title([(activity.session.name[:80], "plain")], *text.caveats(activity)[-1:])
         first = next(filter(self.is_selectable, range(len(self._rows))), None)
         self.show_rows(0 if first is None else len(self._rows), list(headings), start_on=first or 0)
         if self.list.length and not self.is_selectable(self.list.cursor):  # a new file has pushed the rows down
@@ -78,11 +79,9 @@ class ChangesView(AboutTrace):
         row = self._rows[index]
         if isinstance(row, list):
             return row
-        return (
-            activity_rows.file_line(row) if isinstance(row, File) else activity_rows.command_line(row, self._activity)
-        )
+        return text.file_line(row) if isinstance(row, File) else text.command_line(row, self._activity)
 
-    def spot(self, index: int) -> Spot:
+    def spot(self, index: int) -> SpanRef:
         row = self._rows[index]
         assert not isinstance(row, list)
         return replace(row.edits[-1].spot if isinstance(row, File) else row.spot, tab="output")
@@ -90,8 +89,8 @@ class ChangesView(AboutTrace):
     def details(self, index: int) -> Callable[[], Document]:
         row = self._rows[index]
         if isinstance(row, File):
-            return partial(activity_rows.file_of, row, self._activity)
-        return partial(activity_rows.command_of, row, self._activity) if isinstance(row, Command) else Document
+            return partial(text.file_of, row, self._activity)
+        return partial(text.command_of, row, self._activity) if isinstance(row, Command) else Document
 
     def guide(self) -> list[Line]:
-        return activity_rows.caveats(self._activity) if self._rows else []
+        return text.caveats(self._activity) if self._rows else []

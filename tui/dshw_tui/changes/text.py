@@ -1,14 +1,15 @@
 """The files that a run changed and the commands that it ran, as lines and in full."""
 
+from dshw.analysis.changes.activity import Activity, Approval, Command, Deed, File, GuardAction
 from dshw.base.text import one_line
-from dshw.insight.activity import Activity, Approval, Command, Deed, File, GuardAction
-from dshw.sessions.tools import kind_of
+from dshw.sessions.dsh.tools import kind_of
 from dshw.sessions.trace import Trace
-from dshw_tui.present import figures, glyphs, span_texts
-from dshw_tui.present.document import Document, diff_lines
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, joined
-from dshw_tui.present.span_rows import STATUS_WORDS
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document, diff_lines
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, joined
+from dshw_tui.trace.text import details
+from dshw_tui.trace.text.rows import STATUS_WORDS
 
 _APPROVALS: dict[Approval, tuple[str, Role]] = {
     "not_asked": (later("not asked"), "dim"),
@@ -121,7 +122,7 @@ def file_of(file: File, activity: Activity) -> Document:
 
 def command_of(command: Command, activity: Activity) -> Document:
     document = Document()
-    document.body(command.text, span_texts.lexer_of(command.language))
+    document.body(command.text, details.lexer_of(command.language))
     document.line([_ending(command), (f" {glyphs.DOT} ", "faint"), *_circumstances(command, activity)], [])
-    document.extend(span_texts.output_of(Trace(command.session), command.span))
+    document.extend(details.output_of(Trace(command.session), command.span))
     return document

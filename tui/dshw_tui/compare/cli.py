@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, terminal_width
-from dshw_tui.cli.completion import session_ids
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, terminal_width
+from dshw_tui.console.completion import session_ids
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw.insight.compare.comparison import Comparison
-    from dshw_tui.present.lines import Line
+    from dshw.analysis.compare.comparison import Comparison
+    from dshw_tui.text.lines import Line
 
 
 @click.command(
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_obj
 def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
-    from dshw.insight.compare import comparison
+    from dshw.analysis.compare import comparison
     from dshw.steering.timeline import judge_in
 
     gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
@@ -35,7 +35,7 @@ def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
 
 
 def _lines(found: "Comparison", width: int) -> Iterator["Line"]:
-    from dshw_tui.present import comparison as rows
+    from dshw_tui.compare import text as rows
 
     parting = found.parting
     yield from rows.overview(found, width)

@@ -8,24 +8,24 @@ from typing import Literal
 from textual.message import Message
 from textual.widget import Widget
 
+from dshw.analysis.compare.alignment import Pair
+from dshw.analysis.compare.comparison import Comparison, File, compare
+from dshw.analysis.compare.steps import Step
 from dshw.base.errors import DshwError, Problem
-from dshw.insight.compare.alignment import Pair
-from dshw.insight.compare.comparison import Comparison, File, compare
-from dshw.insight.compare.steps import Step
-from dshw.sessions.home import Home
+from dshw.sessions.logs import LogHome
 from dshw.steering.timeline import judge_in
-from dshw_tui.present import comparison as rows
-from dshw_tui.present import glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit
-from dshw_tui.screens.base import View
-from dshw_tui.screens.export import ExportView
-from dshw_tui.widgets.bars import LineBar
-from dshw_tui.widgets.help_screen import guide_line
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import in_thread, rest
-from dshw_tui.widgets.virtual_list import LineView, VirtualList
+from dshw_tui.compare import text as rows
+from dshw_tui.export.screen import ExportView
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit
+from dshw_tui.ui.bars import LineBar
+from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import LineView, VirtualList
+from dshw_tui.ui.workbench_base import in_thread, rest
 
 _READ_LINES = 3
 
@@ -107,7 +107,7 @@ class CompareView(View):
 
     def _work(self) -> None:
         try:
-            home = Home(self.shell.home, config=self.shell.config)
+            home = LogHome(self.shell.home, config=self.shell.config)
             self.post_message(self.Done(compare(home, *self._folders, rest, judge_in(home.path))))
         except DshwError as error:
             self.post_message(self.Done(error.problem))

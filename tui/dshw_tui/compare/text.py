@@ -4,19 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from dshw.insight import activity
-from dshw.insight.compare.alignment import Difference, Pair
-from dshw.insight.compare.comparison import Comparison, File, Side, diff_of
-from dshw.insight.compare.steps import Step
+from dshw.analysis.changes import activity
+from dshw.analysis.compare.alignment import Difference, Pair
+from dshw.analysis.compare.comparison import Comparison, File, Side, diff_of
+from dshw.analysis.compare.steps import Step
 from dshw.sessions import events as ev
+from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
-from dshw.sessions.tools import parse_arguments
-from dshw_tui.present import cycle_words, figures, glyphs, side_by_side
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, fit, flush_right, joined, spread, width_of
-from dshw_tui.present.session_rows import short_id, status
+from dshw_tui.sessions.text import short_id, status
+from dshw_tui.steering.text import labels
+from dshw_tui.text import figures, glyphs, side_by_side
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, fit, flush_right, joined, spread, width_of
 
 # The word between the two sides, and how a parting is told.
 _DIFFERENCES: dict[Difference, tuple[str, str]] = {
@@ -128,7 +129,7 @@ def _remarks(comparison: Comparison) -> Iterator[Line]:
 
 
 def _judging(letter: str, side: Side) -> Line:
-    endings = Counter(cycle_words.ending(cycle)[0] for cycle in side.cycles)
+    endings = Counter(labels.ending(cycle)[0] for cycle in side.cycles)
     cost = [figures.cost(side.session.judge)] if side.session.judge_charges else []
     said = ", ".join(cost + [f"{count} {word}" for word, count in endings.items()])
     return [(letter, "match"), (f" {said or t('not asked')}", "plain")]

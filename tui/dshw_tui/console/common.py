@@ -14,15 +14,15 @@ import click
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.text import clean
-from dshw_tui.cli.help import Command as Command
-from dshw_tui.cli.help import Group as Group
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.help import Command as Command
+from dshw_tui.console.help import Group as Group
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw.base.settings import Config
-    from dshw.sessions.home import Home
-    from dshw_tui.present.lines import Line
+    from dshw.sessions.logs import LogHome
+    from dshw.settings import Config
+    from dshw_tui.text.lines import Line
 
 T = TypeVar("T")
 
@@ -58,18 +58,18 @@ class Invocation:
 
     @cached_property
     def config(self) -> "Config":
-        from dshw.base.config import load_config
+        from dshw.settings.loading import load_config
 
         return load_config()
 
     @cached_property
-    def home(self) -> "Home":
-        from dshw.sessions.home import Home
+    def home(self) -> "LogHome":
+        from dshw.sessions.logs import LogHome
 
-        return Home(self.home_path, processes=min(_MOST_PROCESSES, os.cpu_count() or 1))
+        return LogHome(self.home_path, processes=min(_MOST_PROCESSES, os.cpu_count() or 1))
 
     def print_lines(self, lines: Iterable["Line"]) -> None:
-        from dshw_tui.present.lines import safe
+        from dshw_tui.text.lines import safe
 
         coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         for line in lines:

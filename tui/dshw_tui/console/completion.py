@@ -7,8 +7,8 @@ from click.shell_completion import CompletionItem, get_completion_class
 
 from dshw.base.paths import harness_home
 from dshw.sessions.session import Status
-from dshw_tui.cli.common import Command
-from dshw_tui.present.i18n import later
+from dshw_tui.console.common import Command
+from dshw_tui.text.i18n import later
 
 
 @click.command(
@@ -24,7 +24,7 @@ def completion(ctx: click.Context, shell: str) -> None:
 
 
 def session_ids(ctx: click.Context, _: click.Parameter | None, typed: str) -> list[CompletionItem]:
-    from dshw.sessions.home import session_folders
+    from dshw.sessions.logs import session_folders
 
     ids = session_folders(harness_home(ctx.find_root().params.get("home"))).values()
     forms = (id if id.startswith(typed) else id.removeprefix("session-") for id in sorted(ids) if id.isprintable())

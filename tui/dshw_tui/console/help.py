@@ -5,7 +5,7 @@ from copy import copy
 
 import click
 
-from dshw_tui.present.i18n import later, t, translated
+from dshw_tui.text.i18n import later, t, translated
 
 # Those of click's texts that our commands can lead to. Naming them spares a command that shows none the catalog.
 CLICK_TEXTS = frozenset(
@@ -75,7 +75,7 @@ class _Formatter(click.HelpFormatter):
 def _wrapped(text: str, width: int) -> str:
     if text.isascii():
         return text
-    from dshw_tui.present.lines import text_of, wrap
+    from dshw_tui.text.lines import text_of, wrap
 
     paragraphs = (wrap([(paragraph, "plain")], width) for paragraph in text.split("\n\n"))
     # A paragraph that opens with \b is one that click leaves as it is.

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dshw.base.config import load_config
 from dshw.base.errors import DshwError, UsageError, closest
-from dshw.sessions.home import Home, home_around, locate
-from dshw_tui.cli.common import Command, Invocation
-from dshw_tui.keymap import Keymap
-from dshw_tui.present.i18n import later
+from dshw.sessions.logs import LogHome, home_around, locate
+from dshw.settings.loading import load_config
+from dshw_tui.console.common import Command, Invocation
+from dshw_tui.text.i18n import later
+from dshw_tui.ui.keymap import Keymap
 
 if TYPE_CHECKING:
     from dshw_tui.app import Workbench
@@ -88,7 +88,7 @@ def _run(app: "Workbench") -> str | None:
     return app.run()
 
 
-def _locate(ctx: click.Context, home: Home, target: str) -> Path:
+def _locate(ctx: click.Context, home: LogHome, target: str) -> Path:
     try:
         return locate(home, target)
     except DshwError as error:

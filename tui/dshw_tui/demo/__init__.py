@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from dshw.base import clock, jsontext
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import create_private
-from dshw_tui.demo import shelf, stories
+from dshw.settings.loading import config_path, load_config
+from dshw_tui.demo import capabilities, stories
 from dshw_tui.demo.writer import SessionWriter
 
 _LOOK_AND_FEEL = ("language", "theme", "glyphs", "bell", "keys")
@@ -47,7 +47,7 @@ def demo_home(home: Path, now_ms: int, *more: SessionWriter) -> Iterator[Path]:
     try:
         for story in (*stories.stories(now_ms), *more, waiting):
             story.save(home)
-        shelf.stock(home)
+        capabilities.stock(home)
         create_private(lock)
     except OSError as error:
         raise _unwritable(error) from error

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dshw.base.settings import Config
+from dshw.analysis.requests.history import History
 from dshw.capture.calls import Call, Entry, Json, Response
 from dshw.capture.chains import extend
-from dshw.capture.scrubbing import Scrubber, conclude
+from dshw.capture.redacting import CallRedactor, conclude
 from dshw.capture.store import CaptureStore
-from dshw.insight.history import History
 from dshw.sessions import events as ev
-from dshw.sessions.reader import LogReader
+from dshw.sessions.dsh.reader import LogReader
+from dshw.settings import Config
 from dshw_tui.demo.cues import Cue
 
 _TICK_MS = 100
@@ -46,7 +46,7 @@ def _start_of(response: Response, share: float) -> Response:
 
 
 def entries_in(log: Path) -> Iterator[Entry]:
-    scrubber = Scrubber(Config())
+    scrubber = CallRedactor(Config())
     reader, history = LogReader(log), History()
     events = [event for batch in reader.read() for event in batch]
     history.add(events)

@@ -3,7 +3,7 @@
 import json
 
 from dshw.base.errors import problem
-from dshw.guard.decisions import Decision
+from dshw.guard.store import Decision
 from dshw_tui.demo.writer import Call, Json, SessionWriter
 
 STRAY_SPACE, _CLEAN = "rm -rf ~/ .cache/weather", "git clean -fdx"

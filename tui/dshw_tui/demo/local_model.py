@@ -9,8 +9,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from dshw.kobold.api import Info
-from dshw.kobold.ledger import Job, Ledger, new_job
 from dshw.kobold.status import Status
+from dshw.kobold.store import Job, ServerStore, new_job
 from dshw.kobold.tasks import Answer
 from dshw.llm.chat import Delta, OnDelta
 from dshw_tui.demo.cues import Cue
@@ -24,8 +24,8 @@ _WORD_S = 0.06
 
 
 @contextmanager
-def open_ledger() -> Iterator[Ledger]:
-    ledger = Ledger("demo")
+def open_ledger() -> Iterator[ServerStore]:
+    ledger = ServerStore("demo")
     with closing(ledger.store):
         yield ledger
 
@@ -46,7 +46,7 @@ def past_jobs(now_ms: int) -> Iterator[Job]:
     yield replace(finished_job("Sum up logger.log", now_ms - 600_000, 6_600, 256), truncated=True)
 
 
-def job_cues(ledger: Ledger, job: Job) -> Iterator[Cue]:
+def job_cues(ledger: ServerStore, job: Job) -> Iterator[Cue]:
     """Its states, from waiting to finished."""
     assert job.ended_at is not None
     assert job.tokens_per_s is not None
@@ -57,7 +57,7 @@ def job_cues(ledger: Ledger, job: Job) -> Iterator[Cue]:
     yield Cue(ended_ms, partial(ledger.save, job))
 
 
-def status(ledger: Ledger) -> Status:
+def status(ledger: ServerStore) -> Status:
     jobs = ledger.jobs()
     return Status(
         state="busy" if any(job.running for job in jobs) else "ready",

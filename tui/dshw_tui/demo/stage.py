@@ -10,16 +10,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.paths import create_private
-from dshw.base.settings.steering import Steering
 from dshw.capture.store import CaptureStore
-from dshw.guard.decisions import DecisionStore
+from dshw.guard.store import DecisionStore
 from dshw.judge import outcomes
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
-from dshw.sessions.cycles import Cycle
+from dshw.sessions.reviews import Review
+from dshw.settings.steering import Steering
 from dshw.steering import feedback
 from dshw.steering.budget import Claim
-from dshw.steering.ledger import Ledger
+from dshw.steering.store import ReviewStore
 from dshw_tui.demo import captures, decisions, local_model, verdicts
 from dshw_tui.demo.cues import Cue
 from dshw_tui.demo.writer import LOG_NAME, Call, SessionWriter, frame
@@ -36,7 +36,7 @@ class Stage:
         self._calls = stack.enter_context(CaptureStore(home))
         self._decisions = stack.enter_context(closing(DecisionStore(home)))
         self._verdicts = stack.enter_context(closing(JudgeStore()))
-        self._cycles = stack.enter_context(closing(Ledger(home)))
+        self._cycles = stack.enter_context(closing(ReviewStore(home)))
         self._jobs = stack.enter_context(local_model.open_ledger())
         self._logs: list[SessionWriter] = []
         self._cues: list[Cue] = []
@@ -58,7 +58,7 @@ class Stage:
         tested = outcomes.acceptance(verdict)
         assert tested is not None
         assert tested.comparison.scores is not None
-        begun = Cycle(
+        begun = Review(
             id=id, kind="acceptance", time_ms=log.time_ms, session=log.id, task=str(log.turn_seq), **log.place
         )
         ended = replace(begun, reserved=True, verdict=verdict.id, elapsed_ms=_JUDGING_MS, outcome="passed")

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 
 from dshw.capture.store import CaptureStore
-from dshw.guard.decisions import DecisionStore
+from dshw.guard.store import DecisionStore
 from dshw.judge.store import JudgeStore
 from dshw_tui.demo import captures, decisions, local_model, stories, verdicts
 

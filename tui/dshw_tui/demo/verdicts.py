@@ -12,7 +12,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dshw.base.settings import Config, Judging
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import preset
 from dshw.judge.engine import Engine
@@ -24,6 +23,7 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, Job, NoVerdictError, Origin, Verdict
 from dshw.llm.chat import Alternative, Bill, Chat, OnDelta, Reply, Token
 from dshw.pricing.usage import Usage
+from dshw.settings import Config, Judging
 from dshw_tui.demo import stories
 
 Remark = tuple[str | None, str, str]  # a finding's step, text and action

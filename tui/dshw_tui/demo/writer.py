@@ -11,7 +11,7 @@ from typing import Any
 
 import zstandard
 
-from dshw.sessions.layout import folder_for
+from dshw.sessions.dsh.layout import folder_for
 
 Json = dict[str, Any]
 

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from dshw.base.errors import DshwError, needs_extra
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
-from dshw_tui.cli.completion import filter_terms, session_ids
-from dshw_tui.present.export.formats import FORMATS, Name, format_of, render
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
+from dshw_tui.console.completion import filter_terms, session_ids
+from dshw_tui.export.text.formats import FORMATS, Name, format_of, render
+from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
-    from dshw.base.redaction import Redactor
-    from dshw.base.redaction.leftovers import Leftover
-    from dshw.insight.export.sender import Sender
+    from dshw.analysis.export.sender import Sender
+    from dshw.redaction import Redactor
+    from dshw.redaction.leftovers import Leftover
     from dshw.sessions.session import Session
 
 _POLL_S, _OUTAGE_POLL_S = 0.5, 5
@@ -74,7 +74,7 @@ def export(
     with_text: bool,
     as_json: bool,
 ) -> None:
-    from dshw.base.redaction import Redactor
+    from dshw.redaction import Redactor
 
     is_address = target.lower().startswith(("http://", "https://"))
     name = chosen or ("otlp" if is_address else format_of(target))
@@ -112,11 +112,11 @@ def _write(
     masks: tuple[str, ...],
     mask_random: bool,
 ) -> dict[str, object]:
+    from dshw.analysis.export.bundle import gather, with_masks
+    from dshw.analysis.export.target import checked_target
     from dshw.base.files import write_whole
-    from dshw.insight.export.bundle import gather, with_masks
-    from dshw.insight.export.target import checked_target
     from dshw.steering.timeline import judge_in
-    from dshw_tui.present.export import words
+    from dshw_tui.export.text import words
 
     gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
     try:
@@ -188,10 +188,10 @@ def _send(
 ) -> dict[str, object]:
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
         raise needs_extra("otel")
-    from dshw.insight.export.collector import Collector
-    from dshw.insight.export.sender import Sender, chooser
+    from dshw.analysis.export.collector import Collector
+    from dshw.analysis.export.sender import Sender, chooser
     from dshw.steering.timeline import judge_in
-    from dshw_tui.present.export.words import redaction_note
+    from dshw_tui.export.text.words import redaction_note
 
     with Collector(address) as collector:
         choose = chooser(call.home, session, terms)
@@ -218,7 +218,7 @@ def _follow(sender: "Sender", choose: Callable[[], list["Session"]]) -> None:
     """Outlasts an outage, and catches up after it. To be stopped during one is a failure."""
     import signal
 
-    from dshw.insight.export.collector import UnreachableError
+    from dshw.analysis.export.collector import UnreachableError
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a service manager stops it
     outage: UnreachableError | None = None

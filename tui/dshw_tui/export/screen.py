@@ -7,27 +7,27 @@ from pathlib import Path
 from textual.message import Message
 from textual.widget import Widget
 
+from dshw.analysis.export.bundle import Bundle, gather, with_masks
+from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
-from dshw.base.redaction import Redactor
-from dshw.base.redaction.leftovers import Leftover
 from dshw.base.text import clean
-from dshw.insight.export.bundle import Bundle, gather, with_masks
-from dshw.insight.export.target import checked_target
-from dshw.sessions.home import Home
+from dshw.redaction import Redactor
+from dshw.redaction.leftovers import Leftover
+from dshw.sessions.logs import LogHome
 from dshw.steering.timeline import judge_in
-from dshw_tui.present import glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.export.formats import FORMATS, Name, render
-from dshw_tui.present.export.review import review
-from dshw_tui.present.export.words import redaction_note
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit
-from dshw_tui.present.session_rows import short_id
-from dshw_tui.screens.base import View
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import in_thread, rest
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.export.text.formats import FORMATS, Name, render
+from dshw_tui.export.text.review import review
+from dshw_tui.export.text.words import redaction_note
+from dshw_tui.sessions.text import short_id
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import in_thread, rest
 
 _NAME_CELLS = 11
 _READ_LINES = 3
@@ -120,7 +120,7 @@ class ExportView(View):
             outcome: Bundle | Problem
             try:
                 redactor = Redactor.from_config(config) if redacting else None
-                home = Home(self.shell.home, config=config)
+                home = LogHome(self.shell.home, config=config)
                 outcome = gather(home, self._source, redactor, rest, judge_in(home.path))
             except DshwError as error:
                 outcome = error.problem

@@ -1,1 +1,1 @@
-"""Views that fill the screen, over the panes."""
+"""`dshw explain` and the findings screen."""

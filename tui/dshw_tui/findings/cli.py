@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell, terminal_width
-from dshw_tui.cli.completion import session_ids
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
+from dshw_tui.console.completion import session_ids
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
+    from dshw.analysis.changes.activity import Activity
+    from dshw.analysis.findings.explain import Explanation
     from dshw.capture.store import CaptureStore
-    from dshw.insight.activity import Activity
-    from dshw.insight.explain import Explanation
-    from dshw_tui.present.lines import Line
+    from dshw_tui.text.lines import Line
 
 _MISSES_WITH_DIFFS, _CHANGES_A_MISS, _DIFF_LINES = 5, 3, 12
 _CHART_LINES = 12
@@ -28,7 +28,7 @@ def _store(call: Invocation) -> "CaptureStore":
 
 
 def _examine(call: Invocation, session: str) -> "Explanation":
-    from dshw.insight.explain import explain
+    from dshw.analysis.findings.explain import explain
 
     gc.disable()  # a great many small objects with no cycles, and the process is about to end
     return explain(call.home, session)
@@ -46,7 +46,7 @@ def _examine(call: Invocation, session: str) -> "Explanation":
 @json_option
 @click.pass_obj
 def explain(call: Invocation, session: str, as_json: bool) -> None:
-    from dshw.insight.explain import explanation_record
+    from dshw.analysis.findings.explain import explanation_record
 
     found = _examine(call, session)
     if as_json:
@@ -56,21 +56,22 @@ def explain(call: Invocation, session: str, as_json: bool) -> None:
 
 
 def _finding_lines(found: "Explanation") -> Iterator["Line"]:
-    from dshw_tui.present import figures, finding_texts
-    from dshw_tui.present.lines import joined
-    from dshw_tui.present.session_rows import status
+    from dshw_tui.findings.text import details
+    from dshw_tui.sessions.text import status
+    from dshw_tui.text import figures
+    from dshw_tui.text.lines import joined
 
     session, diffs = found.session, 0
     cost = figures.cost(session.own, session.partial)
     yield joined([(session.name, "strong"), status(session.status, found.is_serious), (cost, "plain")])
     for finding in found.findings:
-        yield finding_texts.finding_line(finding)
-        yield from finding_texts.evidence_lines(finding)
+        yield details.finding_line(finding)
+        yield from details.evidence_lines(finding)
         if finding.miss and finding.severity != "low" and (diffs := diffs + 1) <= _MISSES_WITH_DIFFS:
-            yield from finding_texts.miss_diff(finding.miss, session, _CHANGES_A_MISS, _DIFF_LINES)
+            yield from details.miss_diff(finding.miss, session, _CHANGES_A_MISS, _DIFF_LINES)
     if found.is_all_clear:
-        yield [(finding_texts.all_clear(session), "dim")]
-    yield from finding_texts.standing(found)
+        yield [(details.all_clear(session), "dim")]
+    yield from details.standing(found)
 
 
 @click.command(
@@ -86,18 +87,18 @@ def _finding_lines(found: "Explanation") -> Iterator["Line"]:
 @json_option
 @click.pass_obj
 def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bool) -> None:
-    from dshw.insight import requests
+    from dshw.analysis.requests import content
 
     if seq != "last" and not (seq.isascii() and seq.isdigit() and len(seq) < 20):
         raise click.BadParameter(t("{seq!r} is neither a number nor the word last.", seq=seq), param_hint="SEQ")
     found = _examine(call, session)
-    sent = requests.request_at(found.requests, None if seq == "last" else int(seq))
-    seen = requests.seen_in(found.session, found.history, sent, None if rebuilt else _store(call))
-    large = requests.largest(found.session, found.history, sent)
+    sent = content.request_at(found.requests, None if seq == "last" else int(seq))
+    seen = content.seen_in(found.session, found.history, sent, None if rebuilt else _store(call))
+    large = content.largest(found.session, found.history, sent)
     if as_json:
-        print_json(requests.request_record(seen, sent, large))
+        print_json(content.request_record(seen, sent, large))
     else:
-        from dshw_tui.present.request_texts import request_of
+        from dshw_tui.requests.text import request_of
 
         call.print_lines(request_of(seen, sent, large, whole=True).lines)
 
@@ -107,7 +108,7 @@ def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bo
 @json_option
 @click.pass_obj
 def context(call: Invocation, session: str, as_json: bool) -> None:
-    from dshw.insight.requests import context_record
+    from dshw.analysis.requests.content import context_record
 
     found = _examine(call, session)
     if as_json:
@@ -119,8 +120,9 @@ def context(call: Invocation, session: str, as_json: bool) -> None:
 
 
 def _context_lines(found: "Explanation") -> Iterator["Line"]:
-    from dshw.insight.requests import largest
-    from dshw_tui.present import finding_texts, request_texts
+    from dshw.analysis.requests.content import largest
+    from dshw_tui.findings.text import details
+    from dshw_tui.requests import text as request_texts
 
     width, requests = terminal_width(100), found.own_requests
     full = request_texts.full_scale(requests)
@@ -130,7 +132,7 @@ def _context_lines(found: "Explanation") -> Iterator["Line"]:
     yield []
     yield from request_texts.usage_lines(requests[-1])
     yield from request_texts.largest_lines(largest(found.session, found.history, requests[-1]))
-    yield from finding_texts.caveats(found.session)
+    yield from details.caveats(found.session)
 
 
 @click.command(cls=Command, help=later("List the files that a session and its subagents changed, and what they ran."))
@@ -139,8 +141,8 @@ def _context_lines(found: "Explanation") -> Iterator["Line"]:
 @json_option
 @click.pass_obj
 def changes(call: Invocation, session: str, with_diffs: bool, as_json: bool) -> None:
+    from dshw.analysis.changes.activity import activity_record
     from dshw.guard.rulings import guarded_activity
-    from dshw.insight.activity import activity_record
 
     activity = guarded_activity(call.home, session)
     if as_json:
@@ -150,11 +152,11 @@ def changes(call: Invocation, session: str, with_diffs: bool, as_json: bool) -> 
 
 
 def _activity_lines(activity: "Activity", with_diffs: bool) -> Iterator["Line"]:
-    from dshw_tui.present import activity_rows
+    from dshw_tui.changes import text
 
-    yield activity_rows.files_heading(activity)
+    yield text.files_heading(activity)
     for file in activity.files:
-        yield from activity_rows.file_of(file, activity).lines if with_diffs else [activity_rows.file_line(file)]
-    yield activity_rows.commands_heading(activity)
-    yield from (activity_rows.command_line(command, activity) for command in activity.commands)
-    yield from activity_rows.caveats(activity)
+        yield from text.file_of(file, activity).lines if with_diffs else [text.file_line(file)]
+    yield text.commands_heading(activity)
+    yield from (text.command_line(command, activity) for command in activity.commands)
+    yield from text.caveats(activity)

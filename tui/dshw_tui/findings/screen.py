@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
-from dshw.insight.explain import Explanation
-from dshw.sessions.spots import Spot, position_of
-from dshw_tui.present import figures, finding_texts, span_texts
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, joined
-from dshw_tui.present.session_rows import status
-from dshw_tui.screens.about_trace import AboutTrace
+from dshw.analysis.findings.explain import Explanation
+from dshw.sessions.span_refs import SpanRef, position_of
+from dshw_tui.findings.text import details as finding_texts
+from dshw_tui.sessions.text import status
+from dshw_tui.text import figures
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, joined
+from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.text import details as span_texts
 
 
 class FindingsView(AboutTrace):
@@ -36,7 +38,7 @@ class FindingsView(AboutTrace):
     def line(self, index: int, width: int) -> Line:
         return finding_texts.finding_line(self._explained.findings[index])
 
-    def spot(self, index: int) -> Spot:
+    def spot(self, index: int) -> SpanRef:
         return self._explained.findings[index].spot
 
     def details(self, index: int) -> Callable[[], Document]:

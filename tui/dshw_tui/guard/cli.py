@@ -6,8 +6,7 @@ import click
 import msgspec
 
 from dshw.base import clock
-from dshw_tui.cli import guard_live
-from dshw_tui.cli.common import (
+from dshw_tui.console.common import (
     Group,
     Invocation,
     answer_stdin,
@@ -17,12 +16,13 @@ from dshw_tui.cli.common import (
     tell,
     width_up_to,
 )
-from dshw_tui.cli.completion import filter_terms
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.console.completion import filter_terms
+from dshw_tui.guard import live_cli
+from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
     from dshw.guard.rules import Rulebook
-    from dshw.guard.shell.command import Shell
+    from dshw.shell.command import Shell
 
 _WIDEST_TEXT = 100
 
@@ -41,8 +41,8 @@ def guard() -> None:
     pass
 
 
-guard.add_command(guard_live.stats)
-guard.add_command(guard_live.drill)
+guard.add_command(live_cli.stats)
+guard.add_command(live_cli.drill)
 
 
 @guard.command(
@@ -76,7 +76,7 @@ def check(ctx: click.Context, command: str | None, shell: "Shell", cwd: str | No
     if as_json:
         print_json(verdict)
     else:
-        from dshw_tui.present.rule_rows import verdict_lines
+        from dshw_tui.guard.text.rules import verdict_lines
 
         ctx.obj.print_lines(verdict_lines(verdict, width_up_to(_WIDEST_TEXT)))
 
@@ -100,7 +100,7 @@ def replay(call: Invocation, words: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json(core.replay_record(list(replaying)))
         return
-    from dshw_tui.present import rule_rows
+    from dshw_tui.guard.text import rules as rule_rows
 
     width, now_ms, replayed = width_up_to(160), clock.now_ms(), []
     for each in replaying:
@@ -122,7 +122,7 @@ def rules(ctx: click.Context, as_json: bool) -> None:
         found = {"rules": book.rules, "exempt": book.exemptions, "problems": faults, "notes": notes}
         print_json({"path": str(rules_path()), **found})
     else:
-        from dshw_tui.present.rule_rows import rulebook_lines
+        from dshw_tui.guard.text.rules import rulebook_lines
 
         ctx.obj.print_lines(rulebook_lines(book, width_up_to(160)))
         tell(t("Your own rules and exemptions go in {path}.", path=rules_path()))
@@ -132,7 +132,7 @@ def rules(ctx: click.Context, as_json: bool) -> None:
 
 
 def _rulebook() -> "Rulebook":
-    from dshw.guard.last_good import rules_in_force
+    from dshw.guard.rules.last_good import rules_in_force
 
     book = rules_in_force()
     for fault in book.problems:

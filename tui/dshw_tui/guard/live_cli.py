@@ -7,8 +7,8 @@ import click
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
+from dshw_tui.text.i18n import explain, later, t
 
 
 @click.command(cls=Command, help=later("Count what the guard has checked, stopped and spent."))
@@ -17,20 +17,20 @@ from dshw_tui.present.i18n import explain, later, t
 @json_option
 @click.pass_obj
 def stats(call: Invocation, session: str | None, since: str | None, as_json: bool) -> None:
-    from dshw.guard.decisions import DecisionStore
     from dshw.guard.stats import add_up
+    from dshw.guard.store import DecisionStore
     from dshw.harness.status import bridge_statuses
     from dshw.sessions.filters import moment
-    from dshw.sessions.home import Home, require_home
+    from dshw.sessions.logs import LogHome, require_home
 
     require_home(home := harness_home(call.home_path))
     _bear_bad_settings(call)
     since_ms = int(1000 * moment(since, dt.datetime.now().astimezone()).timestamp()) if since else 0
-    session = session and Home(home, config=call.config).trace(session).session.id
+    session = session and LogHome(home, config=call.config).trace(session).session.id
     with closing(DecisionStore(home)) as store:
         decisions = store.decisions(session or None, since_ms)
     if call.demo:
-        from dshw_tui.present.decision_words import SCRIPTED
+        from dshw_tui.guard.text.labels import SCRIPTED
 
         tell(t(SCRIPTED))
     unrecorded = 0 if session else sum(each.unrecorded for each in bridge_statuses(home) if each.beat_ms >= since_ms)
@@ -38,7 +38,7 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
     if as_json:
         print_json(totals)
     else:
-        from dshw_tui.present.guard_reports import stats_lines
+        from dshw_tui.guard.text.reports import stats_lines
 
         call.print_lines(stats_lines(totals, narrowed=bool(session or since)))
 
@@ -48,7 +48,7 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
 @click.pass_context
 def drill(ctx: click.Context, as_json: bool) -> None:
     from dshw.harness import drill as core
-    from dshw_tui.present.guard_reports import drill_conclusion, drill_lines
+    from dshw_tui.guard.text.reports import drill_conclusion, drill_lines
 
     call: Invocation = ctx.obj
     _bear_bad_settings(call)
@@ -69,10 +69,10 @@ def drill(ctx: click.Context, as_json: bool) -> None:
 
 def _bear_bad_settings(call: Invocation) -> None:
     """The guard goes on when the settings cannot be read, which is just when one asks what it is doing."""
-    from dshw.base.config import load_config
-    from dshw.base.last_config import remembered_config
-    from dshw.base.settings import Config
-    from dshw.guard.policy import remembered_settings
+    from dshw.guard.fallback.policy import remembered_settings
+    from dshw.settings import Config
+    from dshw.settings.last_good import remembered_config
+    from dshw.settings.loading import load_config
 
     try:
         call.config = load_config()

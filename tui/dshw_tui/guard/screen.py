@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from dshw.guard.decisions import Decision
-from dshw.sessions.spots import Spot
-from dshw_tui.present import decision_texts
-from dshw_tui.present.decision_words import SCRIPTED
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, joined
-from dshw_tui.screens.about_trace import AboutTrace
+from dshw.guard.store import Decision
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.guard.text import details as decision_texts
+from dshw_tui.guard.text.labels import SCRIPTED
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, joined
+from dshw_tui.trace.list_screen import AboutTrace
 
 
 class DecisionsView(AboutTrace):
@@ -36,7 +36,7 @@ class DecisionsView(AboutTrace):
         decision = self._decisions[index]
         return decision_texts.decision_line(decision, self._calls.get((decision.call_id, decision.step), ""), width)
 
-    def spot(self, index: int) -> Spot:
+    def spot(self, index: int) -> SpanRef:
         return self._decisions[index].spot
 
     def details(self, index: int) -> Callable[[], Document]:

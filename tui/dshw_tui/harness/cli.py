@@ -10,13 +10,13 @@ import click
 from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import flush_left
+from dshw_tui.console.common import Command, Invocation, json_option, print_json
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import flush_left
 
 if TYPE_CHECKING:
     from dshw.harness.attach import Change
-    from dshw_tui.present.lines import Line
+    from dshw_tui.text.lines import Line
 
 _profile_option = click.option("--profile", metavar="NAME", help=later("Only this profile, not the whole home."))
 _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the change, and make none."))
@@ -31,14 +31,14 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the c
 @json_option
 @click.pass_obj
 def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool, as_json: bool) -> None:
-    from dshw.base.last_config import remember_config
-    from dshw.guard.policy import remember_policy
+    from dshw.guard.fallback.policy import remember_policy
     from dshw.harness.attach import apply, plan_attach, wanted_files
     from dshw.harness.bridge_files import FOLDER
     from dshw.harness.proof import prove
-    from dshw.harness.tools.table import ToolTable
-    from dshw_tui.present.proofs import proof_facts, proof_records
-    from dshw_tui.present.stances import stance_facts, stance_records
+    from dshw.harness.tool_table import ToolTable
+    from dshw.settings.last_good import remember_config
+    from dshw_tui.harness.proof_text import proof_facts, proof_records
+    from dshw_tui.harness.settings_summary import stance_facts, stance_records
 
     home, config = harness_home(call.home_path), call.config
     capturing, tools = config.capture.enabled, list(ToolTable(config).tools)
@@ -85,7 +85,7 @@ def detach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) 
     from dshw.base.text import clean
     from dshw.harness.attach import apply, plan_detach
     from dshw.harness.doctor import left_running
-    from dshw_tui.cli.common import print_text, tell
+    from dshw_tui.console.common import print_text, tell
 
     home = harness_home(call.home_path)
     changes = plan_detach(home, profile)

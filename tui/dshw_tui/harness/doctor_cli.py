@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
-from dshw.base.settings import Config
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import flush_left
+from dshw.settings import Config
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import flush_left
 
 if TYPE_CHECKING:
     from dshw.harness.doctor import Health
@@ -26,19 +26,19 @@ if TYPE_CHECKING:
 @click.pass_context
 def doctor(ctx: click.Context, proving: bool, as_json: bool) -> None:
     from dshw.base.text import clean
-    from dshw.capabilities.checkup import check_up
+    from dshw.capabilities.doctor import check_up
     from dshw.capabilities.places import Places
     from dshw.capture.store import CaptureStore
     from dshw.harness.doctor import Doctor
     from dshw.harness.proof import prove
-    from dshw.sessions.home import Home
-    from dshw_tui.present.capabilities import checkup_text
-    from dshw_tui.present.proofs import proof_facts, proof_records
-    from dshw_tui.present.stances import stance_facts, stance_records
+    from dshw.sessions.logs import LogHome
+    from dshw_tui.capabilities.text import checkup_text
+    from dshw_tui.harness.proof_text import proof_facts, proof_records
+    from dshw_tui.harness.settings_summary import stance_facts, stance_records
 
     call: Invocation = ctx.obj
     home = harness_home(call.home_path)
-    sessions = Home(home, config=Config()).sessions()  # bad settings are a finding, not a reason to stop
+    sessions = LogHome(home, config=Config()).sessions()  # bad settings are a finding, not a reason to stop
     with CaptureStore(home, wait_s=2) as store:
         health = Doctor(home, store).examine(sessions, clock.now_ms(), thorough=True)
     config, in_force = Config(), False

@@ -7,8 +7,8 @@ import click
 
 from dshw.base.errors import needs_extra
 from dshw.base.paths import harness_home
-from dshw_tui.cli.common import Command, Invocation
-from dshw_tui.present.i18n import later
+from dshw_tui.console.common import Command, Invocation
+from dshw_tui.text.i18n import later
 
 
 @click.command(cls=Command, help=later("Serve the agent's tools to another MCP host, over stdio."))
@@ -26,7 +26,7 @@ def mcp(call: Invocation, workspace: Path) -> None:
     import asyncio
 
     from dshw.harness.mcp_server import serve
-    from dshw.harness.tools.table import ToolTable
+    from dshw.harness.tool_table import ToolTable
 
     ToolTable(call.config)  # bad settings stop the start, where the host shows why
     asyncio.run(serve(harness_home(call.home_path), workspace))

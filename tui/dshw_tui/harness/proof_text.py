@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dshw_tui.present.i18n import t
+from dshw_tui.text.i18n import t
 
 if TYPE_CHECKING:
     from dshw.harness.proof import Proof

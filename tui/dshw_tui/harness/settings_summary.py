@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from dshw.base.settings import Config
-from dshw.base.settings.guard import Guard
-from dshw.base.settings.steering import Steering
-from dshw_tui.present.decision_words import FEATURES
-from dshw_tui.present.i18n import later, t
+from dshw.settings import Config
+from dshw.settings.guard import Guard
+from dshw.settings.steering import Steering
+from dshw_tui.guard.text.labels import FEATURES
+from dshw_tui.text.i18n import later, t
 
 _WHEN_DOWN = {
     "cautious": later("If the worker is down, what a rule might cover needs approval (guard.on_error: cautious)."),

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from dshw_tui.cli.common import Group, Invocation, Number, json_option, key_env_option
-from dshw_tui.cli.completion import session_ids
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.common import Group, Invocation, Number, json_option, key_env_option
+from dshw_tui.console.completion import session_ids
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw_tui.cli.judging import Judging
+    from dshw_tui.judge.commands import Judging
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _FILE = click.Path(path_type=Path, readable=False)  # reading it will name the cause
@@ -46,7 +46,7 @@ _stage_option = click.option(
 
 
 def _judging(call: Invocation, **flags: Any) -> "Judging":
-    from dshw_tui.cli.judging import Flags, Judging
+    from dshw_tui.judge.commands import Flags, Judging
 
     return Judging(call, Flags(**flags))
 
@@ -93,7 +93,7 @@ def track(call: Invocation, files: tuple[Path, ...], task: str, at: tuple[int, .
 @click.option("--progress", is_flag=True, help=later("Score one session's progress from step to step instead."))
 @_asks_a_judge
 def session(call: Invocation, ids: tuple[str, ...], progress: bool, **flags: Any) -> None:
-    from dshw.sessions.home import locate
+    from dshw.sessions.logs import locate
 
     if progress and len(ids) > 1:
         raise click.UsageError(t("--progress takes one session."))

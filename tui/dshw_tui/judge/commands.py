@@ -13,7 +13,6 @@ from msgspec.structs import asdict, replace
 from dshw.base import clock
 from dshw.base.files import read_start, read_text
 from dshw.base.limits import IMAGE_BYTES, PROMPT_BYTES
-from dshw.base.settings import Config, JudgeModel
 from dshw.judge import evaluation, outcomes, records
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import Stage, load_rubric
@@ -25,15 +24,18 @@ from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, NoVerdictError, Origin, Verdict
 from dshw.llm.chat import Image
 from dshw.pricing.usage import Spend
-from dshw.steering.ledger import Ledger
+from dshw.settings import Config, JudgeModel
 from dshw.steering.replay import accuracy, read_labels, totals
-from dshw_tui.cli.common import Invocation, print_json, tell, terminal_width
-from dshw_tui.cli.stopping import run_stoppable
-from dshw_tui.present import cycle_texts, judge_checks, verdict_texts
-from dshw_tui.present import verdict_words as words
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import joined, paragraphs, text_of
-from dshw_tui.present.verdict_report import report
+from dshw.steering.store import ReviewStore
+from dshw_tui.console.common import Invocation, print_json, tell, terminal_width
+from dshw_tui.console.stopping import run_stoppable
+from dshw_tui.judge.text import checks
+from dshw_tui.judge.text import details as verdict_texts
+from dshw_tui.judge.text import labels as words
+from dshw_tui.judge.text.report import report
+from dshw_tui.steering.text import details
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import joined, paragraphs, text_of
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Judging:
         if self._flags.as_json:
             print_json(records.probe_record(verdict) | ({"error": fault.to_json()} if fault else {}))
         else:
-            self._call.print_lines(judge_checks.probe_lines(verdict))
+            self._call.print_lines(checks.probe_lines(verdict))
         click.get_current_context().exit(1 if fault else 0)
 
     def _hear(self, case: Case, config: Config) -> Verdict:
@@ -140,7 +142,7 @@ class Judging:
         if self._flags.as_json:
             print_json(records.evaluation_record(measured))
         else:
-            self._call.print_lines(judge_checks.evaluation_lines(measured))
+            self._call.print_lines(checks.evaluation_lines(measured))
 
     def _announce(self, estimate: Spend, judges: tuple[str, ...]) -> None:
         tell(words.plan_sentence(estimate, judges))
@@ -163,14 +165,14 @@ class Judging:
             )
 
         replayed = replay(self._store, thresholds or usual, chosen)
-        with closing(Ledger(self._call.home.path)) as ledger:
+        with closing(ReviewStore(self._call.home.path)) as ledger:
             routing = totals(ledger.cycles())
         triggers = accuracy(self._call.home, read_labels(labels)) if labels else []
         if flags.as_json:
             print_json(asdict(replayed) | {"routing": routing, "triggers": triggers})
         else:
-            in_the_loop = (*cycle_texts.totals_lines(routing), *cycle_texts.accuracy_lines(triggers))
-            self._call.print_lines((*judge_checks.replay_lines(replayed), *in_the_loop))
+            in_the_loop = (*details.totals_lines(routing), *details.accuracy_lines(triggers))
+            self._call.print_lines((*checks.replay_lines(replayed), *in_the_loop))
 
     def list_verdicts(self, limit: int) -> None:
         found, now_ms = self._store.briefs(limit), clock.now_ms()

@@ -10,15 +10,15 @@ from textual.message import Message
 from dshw.base.errors import DshwError, Problem
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Verdict
-from dshw_tui.panes.scoped import Scope, ScopedPane
-from dshw_tui.present import glyphs
-from dshw_tui.present import verdict_words as words
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece, width_of
-from dshw_tui.present.verdict_report import glance
-from dshw_tui.widgets.drawn import Canvas
-from dshw_tui.widgets.shell import in_thread, rest, shell_of
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.judge.text import labels as words
+from dshw_tui.judge.text.report import glance
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line, Piece, width_of
+from dshw_tui.ui.drawn import Canvas
+from dshw_tui.ui.scoped_pane import Scope, ScopedPane
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import in_thread, rest, shell_of
 
 _SETTLE_S, _POLL_S, _AGES_S = 0.03, 1, 20
 _LISTED = 300

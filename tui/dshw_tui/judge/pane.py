@@ -12,11 +12,11 @@ from textual.timer import Timer
 from textual.worker import Worker
 
 from dshw.base.errors import DshwError
-from dshw_tui.panes.scoped import ScopedPane
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.help_screen import guide_line
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.scoped_pane import ScopedPane
 
 if TYPE_CHECKING:
     from dshw.judge.verdict import Verdict
@@ -43,8 +43,8 @@ class JudgePane(ScopedPane):
         self._back_to: int | None = None
 
     def compose(self) -> ComposeResult:
-        from dshw_tui.panes.judge.history import History
-        from dshw_tui.panes.judge.view import ComparisonView
+        from dshw_tui.judge.history import History
+        from dshw_tui.judge.view import ComparisonView
 
         self.history, self.view = History(self), ComparisonView()
         yield self.history
@@ -118,8 +118,8 @@ class JudgePane(ScopedPane):
 
     async def _hear(self, sessions: Sequence[Path], progress: bool) -> None:
         try:
-            await asyncio.to_thread(import_module, "dshw_tui.panes.judge.hearing")  # the HTTP client is slow to load
-            from dshw_tui.panes.judge.hearing import hear
+            await asyncio.to_thread(import_module, "dshw_tui.judge.run_judge")  # the HTTP client is slow to load
+            from dshw_tui.judge.run_judge import hear
 
             await hear(sessions, progress, self.shell, self.history.store, self._go_ahead, self._follow)
         except DshwError as error:

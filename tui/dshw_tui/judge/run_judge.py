@@ -5,17 +5,22 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from pathlib import Path
 
-from dshw.base.config import load_config
 from dshw.judge.cases import CaseBuilder
 from dshw.judge.engine import Engine, OnProgress
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Case, NoVerdictError, Origin
-from dshw_tui.widgets.shell import Shell
+from dshw.settings.loading import load_config
+from dshw_tui.ui.workbench_base import WorkbenchBase
 
 
 async def hear(
-    sessions: Sequence[Path], progress: bool, shell: Shell, store: JudgeStore, go_ahead: asyncio.Event, show: OnProgress
+    sessions: Sequence[Path],
+    progress: bool,
+    shell: WorkbenchBase,
+    store: JudgeStore,
+    go_ahead: asyncio.Event,
+    show: OnProgress,
 ) -> None:
     """Shows the plan, waits for `go_ahead`, and then shows each state of the verdict."""
     config = await asyncio.to_thread(load_config)  # anew, so that a judge can be set up without a restart

@@ -10,18 +10,18 @@ from textual.containers import Vertical
 from dshw.judge.joins import step_of
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import Call, Verdict
-from dshw.sessions.spots import Spot
-from dshw_tui.present import verdict_texts
-from dshw_tui.present import verdict_words as words
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, joined
-from dshw_tui.present.verdict_report import Row, report
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import shell_of
-from dshw_tui.widgets.tabbed_reader import TabbedReader
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.judge.text import details
+from dshw_tui.judge.text import labels as words
+from dshw_tui.judge.text.report import Row, report
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, joined
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.tabbed_reader import TabbedReader
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import shell_of
 
 _READ_LINES = 3
 
@@ -87,10 +87,10 @@ class _Texts(TabbedReader):
     def _builder(self) -> Callable[[], Document]:
         verdict, pair, call = self._verdict, self._pair, self._call
         if verdict and self.tab == "candidates":
-            return lambda: verdict_texts.candidates_of(verdict, pair, self.line_width - 1)
+            return lambda: details.candidates_of(verdict, pair, self.line_width - 1)
         if verdict and call and self.tab == "reply":
-            return partial(verdict_texts.reply_of, verdict, call)
-        return partial(verdict_texts.prompt_of, call) if call else Document
+            return partial(details.reply_of, verdict, call)
+        return partial(details.prompt_of, call) if call else Document
 
 
 class ComparisonView(Vertical):
@@ -160,7 +160,7 @@ class ComparisonView(Vertical):
         return joined([(going, "warn"), (offer("trace", t("goes to the step")) if self.step else "", "accent")])
 
     @property
-    def step(self) -> Spot | None:
+    def step(self) -> SpanRef | None:
         """The one that the row under the cursor is about."""
         return step_of(self.verdict, *self.report.row.step) if self.verdict and self.report.row.step else None
 
@@ -194,11 +194,11 @@ class ComparisonView(Vertical):
         self.texts.step(-_READ_LINES)
 
     def action_copy(self) -> None:
-        self.texts.hand_over(partial(self.app.call_from_thread, handover.copy, shell_of(self)))
+        self.texts.hand_over(partial(self.app.call_from_thread, text_actions.copy, shell_of(self)))
 
     def action_save(self) -> None:
         def save_as(name: str) -> None:
-            self.texts.hand_over(partial(handover.save, shell_of(self), name=name.strip()))
+            self.texts.hand_over(partial(text_actions.save, shell_of(self), name=name.strip()))
 
         if self.verdict:
             self._prompt.ask(t("save as"), f"dshw-{self.verdict.id}-{self.texts.tab}.txt", accepted=save_as)

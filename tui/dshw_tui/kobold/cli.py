@@ -12,8 +12,8 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, UsageError, problem
 from dshw.base.limits import PROMPT_BYTES
 from dshw.base.text import clean
-from dshw_tui.cli.common import Group, Invocation, Number, json_option, print_json, print_text, tell
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, print_text, tell
+from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
     from dshw.kobold.batch import Item, Outcome
@@ -252,7 +252,7 @@ async def _look(server: "Server") -> "Status":
 
 
 def _show_status(call: Invocation, found: "Status", as_json: bool) -> None:
-    from dshw_tui.present.kobold import facts, headline, setup_help
+    from dshw_tui.kobold.text import facts, headline, setup_help
 
     if as_json:
         print_json(found.to_json())
@@ -261,8 +261,8 @@ def _show_status(call: Invocation, found: "Status", as_json: bool) -> None:
 
 
 def _show_answer(answer: "Answer", as_json: bool) -> None:
-    from dshw_tui.present.kobold import footer
-    from dshw_tui.present.lines import text_of
+    from dshw_tui.kobold.text import footer
+    from dshw_tui.text.lines import text_of
 
     if as_json:
         print_json(answer.to_json())

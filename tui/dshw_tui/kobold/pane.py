@@ -8,22 +8,22 @@ from textual.app import ComposeResult
 from textual.message import Message
 
 from dshw.base.errors import DshwError
-from dshw_tui.panes.kobold.views import Facts, Rows, Text
-from dshw_tui.present import glyphs
-from dshw_tui.present import kobold as present
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit, paragraphs
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.bars import ButtonBar
-from dshw_tui.widgets.help_screen import guide_line
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Pane, in_thread
+from dshw_tui.kobold import text as present
+from dshw_tui.kobold.views import Facts, Rows, Text
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit, paragraphs
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.bars import ButtonBar
+from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.workbench_base import Pane, in_thread
 
 if TYPE_CHECKING:
-    from dshw.kobold.ledger import Job
     from dshw.kobold.status import Status
+    from dshw.kobold.store import Job
     from dshw.llm.chat import Delta
-    from dshw_tui.panes.kobold.remote import Remote
+    from dshw_tui.kobold.remote import Remote
 
 Tab = Literal["jobs", "log", "answer", "models"]
 _TABS: dict[Tab, str] = {"jobs": later("Jobs"), "log": later("Log"), "answer": later("Try"), "models": later("Models")}
@@ -99,10 +99,10 @@ class KoboldPane(Pane):
 
     def _remote(self) -> "Remote":
         if self.shell.demo:
-            from dshw_tui.panes.kobold.scripted import ScriptedRemote
+            from dshw_tui.kobold.scripted import ScriptedRemote
 
             return ScriptedRemote(self.shell.config)
-        from dshw_tui.panes.kobold.remote import Remote
+        from dshw_tui.kobold.remote import Remote
 
         return Remote(self.shell.config)
 
@@ -316,7 +316,7 @@ class KoboldPane(Pane):
 
     def action_copy(self) -> None:
         if text := "\n".join(self._log_lines) if self._tab == "log" else self._trial and self._trial.text:
-            handover.copy(self.shell, text)
+            text_actions.copy(self.shell, text)
 
     def action_next_tab(self, by: int = 1) -> None:
         tabs = list(_TABS)

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from textual.worker import get_current_worker
 
-from dshw.base.settings import Config
 from dshw.kobold import swap, tasks
 from dshw.kobold.server import Server
 from dshw.kobold.status import Monitor, Status
 from dshw.llm.chat import OnDelta
-from dshw_tui.widgets.shell import CancelledError
+from dshw.settings import Config
+from dshw_tui.ui.workbench_base import CancelledError
 
 _Result = TypeVar("_Result")
 _CANCEL_POLL_S = 0.2

@@ -9,8 +9,8 @@ from dshw.kobold.status import Status
 from dshw.kobold.tasks import Answer
 from dshw.llm.chat import OnDelta
 from dshw_tui.demo import local_model
-from dshw_tui.panes.kobold.remote import Remote
-from dshw_tui.widgets.shell import rest
+from dshw_tui.kobold.remote import Remote
+from dshw_tui.ui.workbench_base import rest
 
 _POLL_S = 0.5
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from dshw.base.errors import Problem
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
 
 if TYPE_CHECKING:
-    from dshw.kobold.ledger import Job
     from dshw.kobold.status import State, Status
+    from dshw.kobold.store import Job
     from dshw.kobold.tasks import Answer
 
 STATES: dict["State", tuple[str, str, Role]] = {

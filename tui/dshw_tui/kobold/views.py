@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from dshw_tui.present.lines import Line, wrap
-from dshw_tui.widgets.virtual_list import LineView, VirtualList
+from dshw_tui.text.lines import Line, wrap
+from dshw_tui.ui.virtual_list import LineView, VirtualList
 
 
 class Text(LineView):

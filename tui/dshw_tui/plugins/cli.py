@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from dshw.base.paths import expand_user
-from dshw_tui.cli.common import Group, Invocation, json_option, tell
-from dshw_tui.cli.kit import PATH, finish, folder_argument, plugin_settings, run, timeout_option
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.kit import creation_lines
+from dshw_tui.console.common import Group, Invocation, json_option, tell
+from dshw_tui.plugins.output import PATH, finish, folder_argument, plugin_settings, run, timeout_option
+from dshw_tui.plugins.text import creation_lines
+from dshw_tui.text.i18n import later, t
 
 
 @click.group(cls=Group, help=later("Make a plugin, and check it against the real harness."))

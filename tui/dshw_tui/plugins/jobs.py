@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.paths import expand_user
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
 from dshw.cordis.profiles import profile_folders
 from dshw.harness.profiles import dev_profile, export_profile_to
 from dshw.plugins import check, profiles, scaffold, skill_eval, skill_rules
 from dshw.plugins.verify import verify
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.kit import check_lines, creation_lines, measure_lines, profile_lines
-from dshw_tui.present.lines import Line
+from dshw.redaction import Redactor
+from dshw.settings import Config
+from dshw_tui.plugins.text import check_lines, creation_lines, measure_lines, profile_lines
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line
 
 CARRIED_OVER = ("plugin", "profile", "skill")  # the answers that the next job starts from
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 from msgspec.structs import replace
 
-from dshw_tui.cli.common import Invocation, Number, print_json
-from dshw_tui.present.i18n import later
-from dshw_tui.present.kit import check_lines
-from dshw_tui.present.lines import Line
+from dshw_tui.console.common import Invocation, Number, print_json
+from dshw_tui.plugins.text import check_lines
+from dshw_tui.text.i18n import later
+from dshw_tui.text.lines import Line
 
 if TYPE_CHECKING:
-    from dshw.base.settings.plugins import Plugins
     from dshw.plugins.findings import Report
+    from dshw.settings.plugins import Plugins
 
 PATH = click.Path(path_type=Path, readable=False)  # reading it will name the cause
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
@@ -32,7 +32,7 @@ def plugin_settings(call: Invocation, timeout: float | None) -> "Plugins":
 
 def run(work: Coroutine[Any, Any, "Report"]) -> "Report":
     """The harness has a process group of its own, so being told to end must stop it as Ctrl-C does."""
-    from dshw_tui.cli.stopping import run_stoppable
+    from dshw_tui.console.stopping import run_stoppable
 
     return run_stoppable(work)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from dshw.base.paths import harness_home
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, tell
-from dshw_tui.cli.kit import PATH, finish, folder_argument, plugin_settings, run, timeout_option
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.kit import creation_lines, finding_line, profile_lines
-from dshw_tui.present.lines import text_of
+from dshw_tui.console.common import Group, Invocation, json_option, print_json, tell
+from dshw_tui.plugins.output import PATH, finish, folder_argument, plugin_settings, run, timeout_option
+from dshw_tui.plugins.text import creation_lines, finding_line, profile_lines
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import text_of
 
 _name_option = click.option("--name", metavar="NAME", help=later("What to call the new profile."))
 
@@ -24,9 +24,9 @@ def profile() -> None:
 @json_option
 @click.pass_obj
 def list_all(call: Invocation, as_json: bool) -> None:
-    from dshw.base.redaction import Redactor
     from dshw.plugins.profiles import list_profiles
-    from dshw.sessions.home import require_home
+    from dshw.redaction import Redactor
+    from dshw.sessions.logs import require_home
 
     require_home(home := harness_home(call.home_path))
     profiles = list_profiles(home, Redactor.from_config(call.config))

@@ -8,16 +8,16 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.base.errors import DshwError
-from dshw_tui.present import glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit, text_of
-from dshw_tui.screens.base import View
-from dshw_tui.screens.kit_jobs import CARRIED_OVER, JOBS, Context, Question
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import in_thread, rest
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.plugins.jobs import CARRIED_OVER, JOBS, Context, Question
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit, text_of
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import in_thread, rest
 
 _NAMES = list(JOBS)
 _NAME_CELLS = max(map(len, _NAMES)) + 2
@@ -127,7 +127,7 @@ class KitView(View):
             self._show([[(t("Cancelled. What had been created stays."), "dim")]])
 
     def action_copy(self) -> None:
-        handover.copy(self.shell, "\n".join(map(text_of, self._lines)))
+        text_actions.copy(self.shell, "\n".join(map(text_of, self._lines)))
 
     def action_read_on(self) -> None:
         self._report.step(_READ_LINES)

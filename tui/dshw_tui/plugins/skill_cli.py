@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from dshw_tui.cli.common import Group, Invocation, json_option, key_env_option, tell
-from dshw_tui.cli.kit import finish, folder_argument, run
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.kit import measure_lines
+from dshw_tui.console.common import Group, Invocation, json_option, key_env_option, tell
+from dshw_tui.plugins.output import finish, folder_argument, run
+from dshw_tui.plugins.text import measure_lines
+from dshw_tui.text.i18n import later, t
 
 
 @click.group(cls=Group, help=later("Check a skill, and measure when it is triggered."))
@@ -36,8 +36,8 @@ def check_skill(call: Invocation, folder: Path, strict: bool, as_json: bool) -> 
 @json_option
 @click.pass_obj
 def eval_skill(call: Invocation, /, folder: Path, proxy: bool, as_json: bool, **chosen: Any) -> None:
-    from dshw.base.settings import JudgeModel
     from dshw.plugins import skill_eval
+    from dshw.settings import JudgeModel
 
     path = skill_eval.one_skill(folder)
     model = (

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece, fit, width_of
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line, Piece, fit, width_of
 
 if TYPE_CHECKING:
     from dshw.plugins.findings import Finding, Report

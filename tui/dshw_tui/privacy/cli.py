@@ -5,9 +5,9 @@ import click
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, print_text
-from dshw_tui.cli.completion import session_ids
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text
+from dshw_tui.console.completion import session_ids
+from dshw_tui.text.i18n import later, t
 
 _LABELS = {
     "calls": later("Captured calls"),
@@ -31,7 +31,7 @@ _LABELS = {
 @click.pass_obj
 def forget(call: Invocation, session: str, as_json: bool) -> None:
     from dshw.privacy.forget import forget, session_named, stored_sessions
-    from dshw_tui.memory import forget_selections
+    from dshw_tui.ui.saved_state import forget_selections
 
     home = harness_home(call.home_path)
     done = forget(home, session_named(session, stored_sessions(home)))

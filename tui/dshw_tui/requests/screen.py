@@ -6,18 +6,19 @@ from msgspec.structs import replace
 from textual import events
 from textual.widget import Widget
 
-from dshw.insight.explain import Explanation
-from dshw.insight.requests import largest
-from dshw.insight.sent import Sent
-from dshw.sessions.spots import Spot
-from dshw_tui.panes.trace.pane import TracePane
-from dshw_tui.present import finding_texts, request_texts
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line
-from dshw_tui.present.request_texts import ContextChart
-from dshw_tui.screens.about_trace import AboutTrace
-from dshw_tui.widgets.drawn import Canvas
+from dshw.analysis.findings.explain import Explanation
+from dshw.analysis.requests.content import largest
+from dshw.analysis.requests.logged import LoggedRequest
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.findings.text import details as finding_texts
+from dshw_tui.requests import text
+from dshw_tui.requests.text import ContextChart
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line
+from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.pane import TracePane
+from dshw_tui.ui.drawn import Canvas
 
 
 class ContextView(AboutTrace):
@@ -33,7 +34,7 @@ class ContextView(AboutTrace):
     def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
         super().__init__(trace, cursor)
         self._canvas = Canvas(self._draw_chart)
-        self._requests: list[Sent] = []
+        self._requests: list[LoggedRequest] = []
         self._full = 0
         self._chart: tuple[tuple[int, int], ContextChart] | None = None  # with the size that it was made for
 
@@ -44,7 +45,7 @@ class ContextView(AboutTrace):
     def catch_up(self) -> None:
         if explained := self.trace.explanation:
             self._explained, self._requests, self._chart = explained, explained.own_requests, None
-            self._full = request_texts.full_scale(self._requests) if self._requests else 0
+            self._full = text.full_scale(self._requests) if self._requests else 0
             self.set_title([(explained.session.name[:80], "plain")], *finding_texts.caveats(explained.session)[-1:])
             nothing: Line = [(t("This session has made no request."), "dim")]
             self.show_rows(len(self._requests), [nothing], start_on=len(self._requests) - 1)
@@ -69,9 +70,9 @@ class ContextView(AboutTrace):
             self.list.move_cursor(self._chart[1].request_at(event.screen_x - self._canvas.region.x))
 
     def line(self, index: int, width: int) -> Line:
-        return request_texts.request_line(self._requests[index], self._full, width)
+        return text.request_line(self._requests[index], self._full, width)
 
-    def spot(self, index: int) -> Spot:
+    def spot(self, index: int) -> SpanRef:
         return replace(self._requests[index].spot(self._explained.session.id), tab="request")
 
     def details(self, index: int) -> Callable[[], Document]:
@@ -79,7 +80,7 @@ class ContextView(AboutTrace):
 
         def build() -> Document:
             document, large = Document(), largest(explained.session, explained.history, sent)
-            document.line(*request_texts.usage_lines(sent), *request_texts.largest_lines(large))
+            document.line(*text.usage_lines(sent), *text.largest_lines(large))
             return document
 
         return build

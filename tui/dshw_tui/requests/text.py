@@ -6,13 +6,13 @@ from math import ceil
 
 from rich.cells import cell_len
 
+from dshw.analysis.requests.content import Large, RequestContent
+from dshw.analysis.requests.logged import LoggedRequest, Part
 from dshw.capture.diff import readable, role_of
-from dshw.insight.requests import Large, Seen
-from dshw.insight.sent import Part, Sent
-from dshw_tui.present import charts, figures, glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined
+from dshw_tui.text import charts, figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, fit, flush_right, joined
 
 _PARTS: dict[Part, tuple[str, Piece]] = {
     "system": (later("system"), (glyphs.COMPACTION, "compaction")),
@@ -30,7 +30,9 @@ _WIDEST_COLUMN = 4
 _WINDOW_IN_VIEW = 0.4  # below this share, drawing the whole window would flatten the chart
 
 
-def request_of(seen: Seen, sent: Sent | None, large: Sequence[Large], whole: bool = False) -> Document:
+def request_of(
+    seen: RequestContent, sent: LoggedRequest | None, large: Sequence[Large], whole: bool = False
+) -> Document:
     """Unless it is to be `whole`, the oldest messages of a long request show only their first line."""
     document = Document()
     if seen.origin == "captured":
@@ -61,15 +63,15 @@ def request_of(seen: Seen, sent: Sent | None, large: Sequence[Large], whole: boo
     return document
 
 
-def _name(sent: Sent) -> str:
+def _name(sent: LoggedRequest) -> str:
     return t("step {step}, seq {seq}", step=figures.step(sent.turn, sent.step), seq=sent.seq)
 
 
-def _size(sent: Sent) -> str:
+def _size(sent: LoggedRequest) -> str:
     return f"{sent.tokens:,}" if sent.reported else f"~{sent.tokens:,}"
 
 
-def usage_lines(sent: Sent) -> list[Line]:
+def usage_lines(sent: LoggedRequest) -> list[Line]:
     size = t("{count} tokens", count=_size(sent))
     if sent.window:
         template = later("{size}, {share} of a window of {window}")
@@ -93,21 +95,21 @@ def largest_lines(large: Sequence[Large]) -> list[Line]:
     return lines
 
 
-def _stack(sent: Sent) -> charts.Stack:
+def _stack(sent: LoggedRequest) -> charts.Stack:
     return [(tokens, _PARTS[part][1]) for part, tokens in sent.parts.items()]
 
 
-def _rewrite(sents: Sequence[Sent]) -> tuple[str, Piece] | None:
+def _rewrite(sents: Sequence[LoggedRequest]) -> tuple[str, Piece] | None:
     hows = {rewrite.how for sent in sents for rewrite in sent.rewrites}
     return next((look for how, look in _REWRITES.items() if how in hows), None)
 
 
-def full_scale(requests: Sequence[Sent]) -> int:
+def full_scale(requests: Sequence[LoggedRequest]) -> int:
     peak = max(requests, key=lambda sent: sent.tokens)
     return max(peak.tokens, peak.window) if peak.window and peak.tokens > _WINDOW_IN_VIEW * peak.window else peak.tokens
 
 
-def request_line(sent: Sent, full: int, width: int) -> Line:
+def request_line(sent: LoggedRequest, full: int, width: int) -> Line:
     usage = sent.request.usage if sent.request else None
     cached = t("{share} cached", share=figures.share(usage.cached_share or 0)) if usage else ""
     rewrite = _rewrite([sent])
@@ -128,7 +130,7 @@ def request_line(sent: Sent, full: int, width: int) -> Line:
 class ContextChart:
     """A column for each request or, where they are too many, for the largest of each few."""
 
-    def __init__(self, requests: Sequence[Sent], width: int, height: int) -> None:
+    def __init__(self, requests: Sequence[LoggedRequest], width: int, height: int) -> None:
         room, full = max(1, width - _AXIS_CELLS), full_scale(requests)
         self._each = ceil(len(requests) / room)
         groups = [requests[start : start + self._each] for start in range(0, len(requests), self._each)]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.base import clock
-from dshw_tui.cli.common import Command, Invocation, json_option, print_json, tell, terminal_width
-from dshw_tui.cli.completion import filter_terms
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
+from dshw_tui.console.completion import filter_terms
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw.insight.search import Found
+    from dshw.analysis.search.scanner import Found
 
 
 @click.command(
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_obj
 def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | None, as_json: bool) -> None:
-    from dshw.insight import search as core
+    from dshw.analysis.search import scanner as core
 
     gc.disable()  # events are a great many small objects with no cycles
     home = call.home
@@ -52,7 +52,7 @@ def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | No
 def _with_hits(searching: Iterable["Found"], limit: int | None) -> Iterator["Found"]:
     for found in searching:
         if found.session.partial:
-            from dshw_tui.present.hit_rows import partly_searched
+            from dshw_tui.search.text import partly_searched
 
             tell(partly_searched(found))
         if limit is not None:
@@ -65,7 +65,7 @@ def _with_hits(searching: Iterable["Found"], limit: int | None) -> Iterator["Fou
 
 
 def _print(call: Invocation, found: Iterable["Found"], searched: int) -> None:
-    from dshw_tui.present.hit_rows import hit_line, session_heading, tally
+    from dshw_tui.search.text import hit_line, session_heading, tally
 
     width, now_ms = terminal_width(160), clock.now_ms()
     counts = []

@@ -8,18 +8,19 @@ from msgspec.structs import replace
 from textual.message import Message
 from textual.widget import Widget
 
+from dshw.analysis.search.scanner import Found, Hit, logs_to_search, search
 from dshw.base.errors import DshwError, Problem
-from dshw.insight.search import Found, Hit, logs_to_search, search
-from dshw.sessions.home import Home
-from dshw_tui.present import glyphs, hit_rows
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, fit, joined
-from dshw_tui.screens.base import View
-from dshw_tui.widgets.help_screen import guide_line
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import Shell, in_thread, rest, shell_of
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw.sessions.logs import LogHome
+from dshw_tui.search import text as hit_rows
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, fit, joined
+from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import WorkbenchBase, in_thread, rest, shell_of
 
 _TYPING_PAUSE_S, _REPORT_S = 0.12, 0.1
 _MOST_HITS = 10_000
@@ -88,7 +89,7 @@ class SearchView(View):
             guide_line("2.5", t("turn 2, step 5")),
         ]
 
-    def open(self, app: Shell, terms: str) -> None:
+    def open(self, app: WorkbenchBase, terms: str) -> None:
         """Show the view and ask for a text. `terms` is the picker's filter, which it takes over when that changes."""
         if not app.is_screen_installed(self):
             app.install_screen(self, "search")
@@ -128,7 +129,9 @@ class SearchView(View):
                 unreported = []
 
         try:
-            logs = logs_to_search(Home(self.shell.home, config=self.shell.config), wanted.terms) if wanted.text else []
+            logs = (
+                logs_to_search(LogHome(self.shell.home, config=self.shell.config), wanted.terms) if wanted.text else []
+            )
             wanted.total = len(logs)
             finding = search(logs, wanted.text, self.shell.prices, terms=wanted.terms, progress=progress)
             for found in finding if wanted.text else ():

@@ -2,15 +2,15 @@
 
 import re
 
-from dshw.insight.needle import Needle
-from dshw.insight.search import Found, Hit, Part, texts_of
+from dshw.analysis.search.query import SearchText
+from dshw.analysis.search.scanner import Found, Hit, Part, texts_of
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Role, fit, joined, paragraphs, spread, width_of
-from dshw_tui.present.session_rows import short_id
+from dshw_tui.sessions.text import short_id
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Role, fit, joined, paragraphs, spread, width_of
 
 _PARTS: dict[Part, tuple[str, Role]] = {
     "prompt": (later("prompt"), "accent"),
@@ -53,7 +53,7 @@ def hit_title(hit: Hit) -> Line:
 
 def passage(session: Session, hit: Hit, text: str) -> Document:
     """From just before the hit on, with every match marked. It reads the log."""
-    pattern, document = Needle(text).pattern, Document()
+    pattern, document = SearchText(text).pattern, Document()
     events = (entry.event for entry in read_entries(session, [hit.place]) if entry.event)
     texts = (whole for event in events for part, whole in texts_of(event) if part == hit.part)
     if not (first := next(filter(None, map(pattern.search, texts)), None)):

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from textual.widgets import Static
 
 from dshw.base.errors import Problem
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.shell import Shell
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.workbench_base import WorkbenchBase
 
 
 class BlockerNotice(Static):
     DEFAULT_CSS = "BlockerNotice { height: auto; max-height: 8; padding: 0 1 1 1; display: none; }"
 
-    def show(self, blockers: Sequence[Problem], shell: Shell) -> None:
+    def show(self, blockers: Sequence[Problem], shell: WorkbenchBase) -> None:
         """The picker is narrow, so this names the first file and leaves the reasons to `doctor`."""
         self.display = bool(blockers)
         if not blockers:

@@ -9,7 +9,7 @@ import click
 from dshw.base import clock
 from dshw.sessions.filters import is_plain_problem
 from dshw.sessions.session import Session
-from dshw_tui.cli.common import (
+from dshw_tui.console.common import (
     Command,
     Invocation,
     json_option,
@@ -19,16 +19,16 @@ from dshw_tui.cli.common import (
     terminal_width,
     width_up_to,
 )
-from dshw_tui.cli.completion import filter_terms, session_ids
-from dshw_tui.present.i18n import explain, later, t
+from dshw_tui.console.completion import filter_terms, session_ids
+from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
-    from dshw.guard.docket import Docket
-    from dshw.insight.marks import Mark
-    from dshw.sessions.cycles import Cycle
+    from dshw.analysis.findings.marks import Mark
+    from dshw.guard.session_decisions import SessionDecisions
     from dshw.sessions.grouping import Order
+    from dshw.sessions.reviews import Review
     from dshw.sessions.trace import Trace
-    from dshw_tui.present.lines import Line
+    from dshw_tui.text.lines import Line
 
 _WIDEST_LIST = 120
 
@@ -64,7 +64,7 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: b
 
 
 def _print_list(call: Invocation, found: list[Session], order: "Order") -> None:
-    from dshw.insight.marks import MarkFinder
+    from dshw.analysis.findings.marks import MarkFinder
 
     marks = MarkFinder(call.home.prices).quick_marks(found)
     call.print_lines(_session_lines(found, order, marks))
@@ -74,9 +74,9 @@ def _print_list(call: Invocation, found: list[Session], order: "Order") -> None:
 
 def _session_lines(found: list[Session], order: "Order", marks: "dict[str, Mark]") -> Iterator["Line"]:
     from dshw.sessions.grouping import by_workspace
-    from dshw_tui.present import figures
-    from dshw_tui.present.lines import fit, width_of
-    from dshw_tui.present.session_rows import session_line, short_id, status_in_words, workspace_line
+    from dshw_tui.sessions.text import session_line, short_id, status_in_words, workspace_line
+    from dshw_tui.text import figures
+    from dshw_tui.text.lines import fit, width_of
 
     width, now_ms = width_up_to(_WIDEST_LIST), clock.now_ms()
     id_width = max(len(short_id(session)) for session in found) + 2
@@ -109,18 +109,21 @@ def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> No
     if as_json:
         print_json(trace_record(found))
     else:
-        from dshw.guard.docket import Docket
+        from dshw.guard.session_decisions import SessionDecisions
 
-        docket = Docket().refreshed(call.home.path, found.session.id)
+        docket = SessionDecisions().refreshed(call.home.path, found.session.id)
         call.print_lines(_trace_lines(found, everything, timeline.cycles, docket))
 
 
-def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]", docket: "Docket") -> Iterator["Line"]:
+def _trace_lines(
+    found: "Trace", everything: bool, cycles: "dict[str, Review]", docket: "SessionDecisions"
+) -> Iterator["Line"]:
     from dshw.sessions.outline import Outline
     from dshw.sessions.timescale import Timescale
     from dshw.sessions.trace import time_so_far
-    from dshw_tui.present import decision_words, span_rows
-    from dshw_tui.present.axis import Axis
+    from dshw_tui.guard.text import labels
+    from dshw_tui.trace.text import rows as span_rows
+    from dshw_tui.trace.text.axis import Axis
 
     width, now_ms = terminal_width(120), clock.now_ms()
     outline, scale = Outline(found), Timescale(found)
@@ -132,7 +135,7 @@ def _trace_lines(found: "Trace", everything: bool, cycles: "dict[str, Cycle]", d
     for position in outline.visible(bookkeeping=everything):
         span = outline.rows[position].span
         cycle, decisions = cycles.get(span.cycle or ""), docket.on(span)
-        marks, stopped = decision_words.marks(decisions), decision_words.stopped(decisions)
+        marks, stopped = labels.marks(decisions), labels.stopped(decisions)
         yield span_rows.span_line(outline, position, axis, width, now_ms, marks=marks, stopped=stopped, cycle=cycle)
     for problem in found.session.problems:
         yield [(explain(problem), "warn")]

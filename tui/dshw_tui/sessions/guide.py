@@ -3,11 +3,11 @@
 from typing import get_args
 
 from dshw.sessions.session import Status
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line, joined
-from dshw_tui.present.session_rows import status
-from dshw_tui.widgets.help_screen import guide_line
+from dshw_tui.sessions.text import status
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line, joined
+from dshw_tui.ui.help_screen import guide_line
 
 
 def picker_guide() -> list[Line]:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from dshw.sessions.catalog import Listing
-from dshw_tui.widgets.shell import Shell, rest
+from dshw_tui.ui.workbench_base import WorkbenchBase, rest
 
 if TYPE_CHECKING:
-    from dshw.insight.marks import Mark
+    from dshw.analysis.findings.marks import Mark
 
 _POLL_S = 0.1
 _QUIET_S = 1.0  # between looks at an unchanged listing, whose marks can change with the guard's and judge's stores
@@ -25,11 +25,11 @@ class Marked(Message):
         self.marks, self.unexamined = marks, unexamined  # by log
 
 
-def keep_marking(shell: Shell, listed: Callable[[], Listing | None], post: Callable[[Marked], object]) -> None:
+def keep_marking(shell: WorkbenchBase, listed: Callable[[], Listing | None], post: Callable[[Marked], object]) -> None:
     """Run until cancelled. Nothing is read before the list itself is complete."""
     while (listing := listed()) is None or listing.unread:
         rest(_POLL_S / 4)
-    from dshw.insight.marks import MarkFinder  # the first paint does not need it
+    from dshw.analysis.findings.marks import MarkFinder  # the first paint does not need it
 
     prices, posted = shell.prices, Marked({}, -1)  # the first look is always reported
     finder = MarkFinder(prices)

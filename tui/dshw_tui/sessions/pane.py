@@ -13,17 +13,17 @@ from dshw.sessions.catalog import Catalog, Listing
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
 from dshw.sessions.session import Session
-from dshw_tui.memory import Memory, Selection
-from dshw_tui.panes.sessions.blocker_notice import BlockerNotice
-from dshw_tui.panes.sessions.guide import picker_guide
-from dshw_tui.panes.sessions.marking import Marked, keep_marking
-from dshw_tui.panes.sessions.rows import SessionList
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, joined
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Pane, in_thread, rest
+from dshw_tui.sessions.blocker_notice import BlockerNotice
+from dshw_tui.sessions.guide import picker_guide
+from dshw_tui.sessions.marking import Marked, keep_marking
+from dshw_tui.sessions.rows import SessionList
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, joined
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.saved_state import SavedState, Selection
+from dshw_tui.ui.workbench_base import Pane, in_thread, rest
 
 _POLL_S = 0.2
 _AGES_S = 20
@@ -58,7 +58,7 @@ class SessionsPane(Pane):
             super().__init__()
             self.folders, self.progress = folders, progress
 
-    def __init__(self, start_on: Path | None, memory: Memory) -> None:
+    def __init__(self, start_on: Path | None, memory: SavedState) -> None:
         super().__init__(classes="box")
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
@@ -310,7 +310,7 @@ class SessionsPane(Pane):
 
     def action_copy(self) -> None:
         if session := self.selected:
-            handover.copy(self.shell, session.id)
+            text_actions.copy(self.shell, session.id)
 
 
 def _working_folder() -> str:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from dshw.sessions.filters import is_plain_problem
 from dshw.sessions.grouping import Node, Workspace, in_order_of_urgency
 from dshw.sessions.session import Session
-from dshw_tui.present.lines import Line, fit, width_of
-from dshw_tui.present.session_rows import session_line, trouble, work_columns, workspace_line
-from dshw_tui.widgets.shell import shell_of
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.sessions.text import session_line, trouble, work_columns, workspace_line
+from dshw_tui.text.lines import Line, fit, width_of
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
-    from dshw.insight.marks import Mark
+    from dshw.analysis.findings.marks import Mark
 
 _ROOM_FOR_FINDING, _ROOM_FOR_WORK = 60, 100
 

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
+from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.grouping import Node, Workspace
-from dshw.sessions.layout import abbreviated
 from dshw.sessions.session import Session, Status
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.finding_marks import KINDS
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, spread
+from dshw_tui.findings.text.marks import KINDS
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread
 
 if TYPE_CHECKING:
-    from dshw.insight.marks import Mark
+    from dshw.analysis.findings.marks import Mark
 
 _ROOM_FOR_TOKENS = 48
 _LOOKS_FINE = ("running", "done", "cancelled")

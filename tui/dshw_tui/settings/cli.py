@@ -8,21 +8,21 @@ from itertools import groupby
 import click
 import msgspec
 
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import unwritable
 from dshw.base.paths import create_private
-from dshw.base.settings import Config
-from dshw.base.settings.money import Price, Rates
 from dshw.base.text import clean
 from dshw.pricing import deepseek
 from dshw.pricing.checks import price_warnings
-from dshw_tui.cli.common import Group, Invocation, json_option, print_json, print_text, tell
-from dshw_tui.external import editor_command
-from dshw_tui.keymap import Keymap
+from dshw.settings import Config
+from dshw.settings.loading import config_path, load_config
+from dshw.settings.money import Price, Rates
+from dshw_tui.console.common import Group, Invocation, json_option, print_json, print_text, tell
+from dshw_tui.console.external import editor_command
 from dshw_tui.keys import ACTIONS, VERBS
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Role, fit, flush_right
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Role, fit, flush_right
+from dshw_tui.ui.keymap import Keymap
 
 
 @click.group(cls=Group, invoke_without_command=True, help=later("Check the settings and show those in force."))
@@ -51,7 +51,7 @@ def edit() -> None:
     try:
         if not file.exists():
             create_private(file)
-            file.write_bytes(files("dshw_tui").joinpath("cli/config.example.yaml").read_bytes())
+            file.write_bytes(files("dshw_tui").joinpath("settings/config.example.yaml").read_bytes())
     except OSError as error:
         raise unwritable(file, error) from error
     click.edit(filename=str(file), editor=shlex.join(editor_command()))

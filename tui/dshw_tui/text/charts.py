@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from dshw_tui.present import glyphs
-from dshw_tui.present.lines import Line, Piece, Role
+from dshw_tui.text import glyphs
+from dshw_tui.text.lines import Line, Piece, Role
 
 Stack = Sequence[tuple[float, Piece]]
 """The amounts that make up one bar, each with the glyph and role that it is drawn in."""

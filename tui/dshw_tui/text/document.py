@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dshw.base.diffs import APPROXIMATE, line_diff
 from dshw.base.limits import MIB
 from dshw.base.text import clean, one_line
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line, Role, fit, paragraphs, text_of
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line, Role, fit, paragraphs, text_of
 
 _SHOWN_CHARACTERS = 2 * MIB
 _HIGHLIGHTED_CHARACTERS = 60_000

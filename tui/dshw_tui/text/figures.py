@@ -5,10 +5,10 @@ import sys
 
 from dshw.base.durations import duration as duration
 from dshw.base.errors import DshwError
-from dshw.base.settings.money import CurrencyCode
 from dshw.pricing.currency import Currency
 from dshw.pricing.usage import Spend
-from dshw_tui.present.i18n import t
+from dshw.settings.money import CurrencyCode
+from dshw_tui.text.i18n import t
 
 UNKNOWN = "–"
 
@@ -59,7 +59,7 @@ def use_currency(chosen: Currency | None) -> None:
 def currency() -> Currency:
     global _currency
     if _currency is None:
-        from dshw.base.config import load_config
+        from dshw.settings.loading import load_config
 
         try:
             _currency = Currency.from_config(load_config())

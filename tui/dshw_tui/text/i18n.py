@@ -54,7 +54,7 @@ def read_catalog(language: str) -> dict[str, str]:
 
 
 def _chosen_language() -> str:
-    from dshw.base.config import load_config
+    from dshw.settings.loading import load_config
 
     try:
         language = load_config().language

@@ -6,7 +6,7 @@ from typing import Literal
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from dshw.base.text import clean
-from dshw_tui.present import glyphs
+from dshw_tui.text import glyphs
 
 Role = Literal[
     "plain",

@@ -7,9 +7,9 @@ from itertools import islice, zip_longest
 
 from dshw.base.diffs import matches
 from dshw.base.text import clean
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line, Role, fit, width_of, wrap
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line, Role, fit, width_of, wrap
 
 _CONTEXT = 4  # equal lines kept on each side of a difference
 _LONGEST_COMPARED = 1_000  # of two lines that are compared word by word

@@ -11,11 +11,11 @@ from dshw.base.errors import DshwError, Problem
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.timescale import Timescale
-from dshw_tui.widgets.shell import Shell, rest
+from dshw_tui.ui.workbench_base import WorkbenchBase, rest
 
 if TYPE_CHECKING:
-    from dshw.guard.docket import Docket
-    from dshw.insight.explain import Explanation
+    from dshw.analysis.findings.explain import Explanation
+    from dshw.guard.session_decisions import SessionDecisions
     from dshw.steering.timeline import Timeline
 
 _SETTLE_S = 0.03  # a held arrow key in the picker then loads only the session it stops on
@@ -33,19 +33,19 @@ class Feed:
             super().__init__()
             self.feed = feed
 
-    def __init__(self, source: Path, shell: Shell, others: list[Session]) -> None:
+    def __init__(self, source: Path, shell: WorkbenchBase, others: list[Session]) -> None:
         self.source, self._shell = source, shell
         self.others = others  # the pane replaces this list as the home changes
         self.view: tuple[Outline, Timescale] | None = None
         self.explanation: Explanation | None = None
-        self.docket: Docket | None = None
+        self.docket: SessionDecisions | None = None
         self.timeline: Timeline | None = None
         self.fault: Problem | None = None
         self.progress = 0.0
         self._report_at, self._docket_at = time.monotonic() + _REPORT_S, 0.0
 
     def run(self, pane: MessagePump) -> None:
-        from dshw.insight.explain import Examiner  # the first paint needs none of these
+        from dshw.analysis.findings.explain import FindingCollector  # the first paint needs none of these
         from dshw.sessions.watch import TraceWatch
         from dshw.steering.timeline import Timeline
 
@@ -61,7 +61,7 @@ class Feed:
         while True:
             if prices is not shell.prices:  # at the start, and whenever the user changes them
                 prices = shell.prices
-                examiner = Examiner(prices)
+                examiner = FindingCollector(prices)
                 watch = TraceWatch(self.source, prices, examiner)
             try:
                 trace, fault = watch.poll(self.others, report), None
@@ -89,10 +89,10 @@ class Feed:
 
     def _refresh_docket(self, view: tuple[Outline, Timescale] | None, at_once: bool) -> bool:
         """Whether the guard's decisions have changed."""
-        from dshw.guard.docket import Docket
+        from dshw.guard.session_decisions import SessionDecisions
 
         before = self.docket
         if view and (at_once or time.monotonic() > self._docket_at + _DOCKET_POLL_S):
-            self.docket = (before or Docket()).refreshed(self._shell.home, view[0].trace.session.id)
+            self.docket = (before or SessionDecisions()).refreshed(self._shell.home, view[0].trace.session.id)
             self._docket_at = time.monotonic()
         return self.docket is not before

@@ -4,12 +4,13 @@ from textual.containers import Vertical
 
 from dshw.base.errors import Problem
 from dshw.sessions.trace import time_so_far
-from dshw_tui.panes.trace.waterfall import Waterfall
-from dshw_tui.present import glyphs, span_rows
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece, joined
-from dshw_tui.widgets.bars import LineBar
-from dshw_tui.widgets.shell import shell_of
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line, Piece, joined
+from dshw_tui.trace.text import rows as span_rows
+from dshw_tui.trace.waterfall import Waterfall
+from dshw_tui.ui.bars import LineBar
+from dshw_tui.ui.workbench_base import shell_of
 
 
 class Frame(Vertical):

@@ -1,9 +1,9 @@
 """What the help screen says about the trace."""
 
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.help_screen import guide_line
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.help_screen import guide_line
 
 
 def trace_guide() -> list[Line]:

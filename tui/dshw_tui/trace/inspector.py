@@ -4,20 +4,20 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Outline
+from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import shell_of
-from dshw_tui.widgets.tabbed_reader import TabbedReader
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.tabbed_reader import TabbedReader
+from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
-    from dshw.guard.docket import Docket
-    from dshw.insight.explain import Explanation
+    from dshw.analysis.findings.explain import Explanation
+    from dshw.guard.session_decisions import SessionDecisions
 
 _LARGEST_ITEMS = 3
 
@@ -35,11 +35,11 @@ class Inspector(TabbedReader):
     def __init__(self) -> None:
         super().__init__()
         self.explanation: Explanation | None = None  # of the outline that it is given
-        self.docket: Docket | None = None
-        self.cycles: dict[str, Cycle] = {}
+        self.docket: SessionDecisions | None = None
+        self.cycles: dict[str, Review] = {}
         self.others: list[Session] = []  # the home's sessions, among which are this one's subagents and forks
         self._subject: tuple[Outline, int] | None = None
-        self._docket_shown: Docket | None = None
+        self._docket_shown: SessionDecisions | None = None
         self._behind = False
 
     def inspect(self, outline: Outline | None, position: int = 0) -> None:
@@ -67,7 +67,9 @@ class Inspector(TabbedReader):
         return partial(self._document, self.tab, self.explanation, *self._subject) if self._subject else Document
 
     def _document(self, tab: str, explained: "Explanation | None", outline: Outline, position: int) -> Document:
-        from dshw_tui.present import cycle_texts, span_texts, summaries
+        from dshw_tui.steering.text import details
+        from dshw_tui.trace.text import details as span_texts
+        from dshw_tui.trace.text import summary as summaries
 
         texts: dict[str, Callable[[Trace, Span], Document]] = {
             "input": span_texts.input_of,
@@ -75,7 +77,7 @@ class Inspector(TabbedReader):
             "raw": span_texts.raw_of,
         }
         if cycle := self.cycles.get(outline.rows[position].span.cycle or ""):  # which no log holds
-            return cycle_texts.summary(cycle, shell_of(self).keymap.key_for("open"))
+            return details.summary(cycle, shell_of(self).keymap.key_for("open"))
         if tab in texts:
             return texts[tab](outline.trace, outline.rows[position].span)
         if tab == "request":
@@ -85,22 +87,22 @@ class Inspector(TabbedReader):
         return summaries.summary_of(outline, position, shell_of(self).prices, findings, self.others)
 
     def _request(self, explained: "Explanation", span: Span) -> Document:
+        from dshw.analysis.requests import content
         from dshw.capture.store import CaptureStore
-        from dshw.insight import requests
-        from dshw_tui.present.request_texts import request_of
+        from dshw_tui.requests.text import request_of
 
         session, history = explained.session, explained.history
         with CaptureStore(shell_of(self).home) as store:
             if span.kind == "compaction":
-                return request_of(requests.seen_by_compaction(session, span.reach_ms(span.start_ms), store), None, ())
-            if (sent := requests.request_for(explained.own_requests, span)) is None:
+                return request_of(content.seen_by_compaction(session, span.reach_ms(span.start_ms), store), None, ())
+            if (sent := content.request_for(explained.own_requests, span)) is None:
                 return Document()
-            seen = requests.seen_in(session, history, sent, store)
-        return request_of(seen, sent, requests.largest(session, history, sent, _LARGEST_ITEMS))
+            seen = content.seen_in(session, history, sent, store)
+        return request_of(seen, sent, content.largest(session, history, sent, _LARGEST_ITEMS))
 
 
-def _decisions(docket: "Docket | None", outline: Outline, position: int, scripted: bool) -> Document:
-    from dshw_tui.present.decision_texts import decisions_of
+def _decisions(docket: "SessionDecisions | None", outline: Outline, position: int, scripted: bool) -> Document:
+    from dshw_tui.guard.text.details import decisions_of
 
     return decisions_of(docket, outline, position, scripted) if docket else Document()
 

@@ -6,16 +6,16 @@ from typing import ClassVar
 
 from textual.widget import Widget
 
-from dshw.sessions.spots import Spot
-from dshw_tui.panes.trace.pane import TracePane
-from dshw_tui.present import glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line
-from dshw_tui.screens.base import View
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.drawn import DrawnList
-from dshw_tui.widgets.reader import Reader
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line
+from dshw_tui.trace.pane import TracePane
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.drawn import DrawnList
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
 
 _READ_LINES = 3
 
@@ -49,7 +49,7 @@ class AboutTrace(View):
         """What it returns runs in a thread, so it may read files."""
         raise NotImplementedError
 
-    def spot(self, index: int) -> Spot:
+    def spot(self, index: int) -> SpanRef:
         raise NotImplementedError
 
     def catch_up(self) -> None:
@@ -111,5 +111,5 @@ class AboutTrace(View):
 
     def action_copy(self) -> None:
         if self.list.length:
-            copy = partial(self.app.call_from_thread, handover.copy, self.shell)
-            handover.fetch(self, self.details(self.list.cursor), copy)
+            copy = partial(self.app.call_from_thread, text_actions.copy, self.shell)
+            text_actions.fetch(self, self.details(self.list.cursor), copy)

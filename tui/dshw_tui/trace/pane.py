@@ -13,23 +13,23 @@ from textual.signal import Signal
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
-from dshw.sessions.spots import Spot, position_of
-from dshw_tui.panes.trace.feed import Feed
-from dshw_tui.panes.trace.frame import Frame
-from dshw_tui.panes.trace.guide import trace_guide
-from dshw_tui.panes.trace.inspector import Inspector
-from dshw_tui.panes.trace.waterfall import Vantage, Waterfall
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.finding_marks import by_row
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line
-from dshw_tui.present.session_rows import short_id
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Pane, in_thread
+from dshw.sessions.span_refs import SpanRef, position_of
+from dshw_tui.findings.text.marks import by_row
+from dshw_tui.sessions.text import short_id
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line
+from dshw_tui.trace.feed import Feed
+from dshw_tui.trace.frame import Frame
+from dshw_tui.trace.guide import trace_guide
+from dshw_tui.trace.inspector import Inspector
+from dshw_tui.trace.waterfall import Vantage, Waterfall
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.workbench_base import Pane, in_thread
 
 if TYPE_CHECKING:
-    from dshw.insight.explain import Explanation
+    from dshw.analysis.findings.explain import Explanation
 
 _VANTAGES_KEPT = 100
 _READ_LINES = 3
@@ -61,7 +61,7 @@ class TracePane(Pane):
         self._trail: list[tuple[Path, str]] = []  # the sessions that the user came through, with their names
         self._vantages: dict[Path, Vantage] = {}
         self._filter_fault: Problem | None = None
-        self._awaited: Spot | None = None  # to go to, once the log is read
+        self._awaited: SpanRef | None = None  # to go to, once the log is read
         self._back_to: int | None = None  # the pane that sent the user here
         self._reopen: Callable[[], object] | None = None  # and the view that was over it
         self.explanation: Explanation | None = None
@@ -117,12 +117,12 @@ class TracePane(Pane):
             self.shell.draw_hints()
         self.advanced.publish(None)
 
-    def open_at(self, folder: Path, spot: Spot, back_to: int, reopen: Callable[[], object] | None = None) -> None:
+    def open_at(self, folder: Path, spot: SpanRef, back_to: int, reopen: Callable[[], object] | None = None) -> None:
         self.open(folder)
         self._awaited, self._back_to, self._reopen = spot, back_to, reopen
         self.post_message(self.Entered(folder))
 
-    def reveal(self, spot: Spot, reopen: Callable[[], object]) -> None:
+    def reveal(self, spot: SpanRef, reopen: Callable[[], object]) -> None:
         """Like `Shell.go_to`, for a view about the session shown now, which the back key returns to."""
         outline, feed = self.waterfall.outline, self.feed
         if outline and outline.trace.session.id == spot.session:
@@ -279,17 +279,19 @@ class TracePane(Pane):
         self.inspector.step(-_READ_LINES)
 
     def action_copy(self) -> None:
-        self.inspector.hand_over(partial(self.app.call_from_thread, handover.copy, self.shell))
+        self.inspector.hand_over(partial(self.app.call_from_thread, text_actions.copy, self.shell))
 
     def action_pager(self) -> None:
-        self.inspector.hand_over(partial(self.app.call_from_thread, handover.open_outside, self.shell, editor=False))
+        self.inspector.hand_over(
+            partial(self.app.call_from_thread, text_actions.open_outside, self.shell, editor=False)
+        )
 
     def action_editor(self) -> None:
-        self.inspector.hand_over(partial(self.app.call_from_thread, handover.open_outside, self.shell, editor=True))
+        self.inspector.hand_over(partial(self.app.call_from_thread, text_actions.open_outside, self.shell, editor=True))
 
     def action_save(self) -> None:
         def save_as(name: str) -> None:
-            self.inspector.hand_over(partial(handover.save, self.shell, name=name.strip()))
+            self.inspector.hand_over(partial(text_actions.save, self.shell, name=name.strip()))
 
         if (outline := self.waterfall.outline) and (row := self.waterfall.row):
             stem = "".join(c if c.isalnum() else "-" for c in short_id(outline.trace.session))

@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.message import Message
 
-from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Key, Outline, Row
+from dshw.sessions.reviews import Review
 from dshw.sessions.timescale import Timescale
-from dshw_tui.present import decision_words, finding_marks, span_rows
-from dshw_tui.present.axis import Axis, Window
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.shell import shell_of
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.findings.text import marks as finding_marks
+from dshw_tui.guard.text import labels
+from dshw_tui.text.lines import Line
+from dshw_tui.trace.text import rows as span_rows
+from dshw_tui.trace.text.axis import Axis, Window
+from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
-    from dshw.guard.docket import Docket
+    from dshw.guard.session_decisions import SessionDecisions
 
 _NARROWEST_MS = 20
 
@@ -48,8 +50,8 @@ class Waterfall(VirtualList):
         self.outline: Outline | None = None
         self.vantage = Vantage()
         self.findings = finding_marks.by_row(())
-        self.docket: Docket | None = None
-        self.cycles: dict[str, Cycle] = {}
+        self.docket: SessionDecisions | None = None
+        self.cycles: dict[str, Review] = {}
         self.sought = ""
         self.found: list[int] = []  # this and the next are positions in the outline
         self._shown: list[int] = []
@@ -111,7 +113,7 @@ class Waterfall(VirtualList):
         found = bisect_left(self.found, position) < bisect_right(self.found, position)
         marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
         decisions = self.docket.on(row.span) if self.docket else ()
-        marks += decision_words.marks(decisions)
+        marks += labels.marks(decisions)
         return span_rows.span_line(
             self.outline,
             position,
@@ -121,7 +123,7 @@ class Waterfall(VirtualList):
             folded=folded,
             found=found,
             marks=marks,
-            stopped=decision_words.stopped(decisions),
+            stopped=labels.stopped(decisions),
             cycle=self.cycles.get(row.span.cycle or ""),
             serious=not position and any(each.is_serious for found in self.findings.values() for each in found),
         )

@@ -6,8 +6,8 @@ from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from dshw_tui.present.lines import Line, width_of
-from dshw_tui.widgets.theme import paint
+from dshw_tui.text.lines import Line, width_of
+from dshw_tui.ui.theme import paint
 
 Button = tuple[Line, Callable[[], object]]
 

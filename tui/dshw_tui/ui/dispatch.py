@@ -7,19 +7,19 @@ from textual import events
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from dshw_tui.keymap import shown
 from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS, Action
-from dshw_tui.layout import Desk
-from dshw_tui.present.i18n import t
-from dshw_tui.widgets.bars import Button
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Pane, Shell
+from dshw_tui.text.i18n import t
+from dshw_tui.ui.bars import Button
+from dshw_tui.ui.keymap import shown
+from dshw_tui.ui.layout import PaneLayout
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.workbench_base import Pane, WorkbenchBase
 
 _ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "escape": False, "ctrl+c": False}
 
 
 class Dispatcher:
-    def __init__(self, shell: Shell, desk: Desk) -> None:
+    def __init__(self, shell: WorkbenchBase, desk: PaneLayout) -> None:
         self._shell, self._desk = shell, desk
 
     def press(self, event: events.Key) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from textual.strip import Strip
 from textual.widget import Widget
 
-from dshw_tui.present.lines import Line, fit
-from dshw_tui.widgets.theme import paint
-from dshw_tui.widgets.virtual_list import VirtualList
+from dshw_tui.text.lines import Line, fit
+from dshw_tui.ui.theme import paint
+from dshw_tui.ui.virtual_list import VirtualList
 
 
 class DrawnList(VirtualList):

@@ -9,11 +9,11 @@ from textual.binding import BindingType
 from textual.screen import ModalScreen
 
 from dshw_tui.keys import Action
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, fit, wrap
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import shell_of
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Piece, fit, wrap
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.workbench_base import shell_of
 
 _COLUMN_CELLS, _FRAME_CELLS, _TERM_CELLS = 76, 4, 17
 _EVERYWHERE = later("Everywhere")

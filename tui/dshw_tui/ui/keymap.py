@@ -2,9 +2,9 @@
 
 import re
 
-from dshw.base.config import config_path, unknown_name
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config
+from dshw.settings import Config
+from dshw.settings.loading import config_path, unknown_name
 from dshw_tui.keys import VERBS
 
 _NAMED_KEYS = [

@@ -7,16 +7,16 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.geometry import Size
 
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.bars import ButtonBar
-from dshw_tui.widgets.shell import Pane, shell_of
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.bars import ButtonBar
+from dshw_tui.ui.workbench_base import Pane, shell_of
 
 _TWO_COLUMNS = Size(110, 20)
 _EVERYTHING = Size(160, 45)
 
 
-class Desk(Vertical):
+class PaneLayout(Vertical):
     KEY_SCOPES = ("desk",)
     DEFAULT_CSS = """
     Desk #side { width: 34%; min-width: 42; max-width: 64; }

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import flush_left
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import flush_left
 
 _KEY_CELLS = 11
 

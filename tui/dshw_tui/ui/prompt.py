@@ -7,7 +7,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from dshw_tui.widgets.shell import shell_of
+from dshw_tui.ui.workbench_base import shell_of
 
 Handler = Callable[[str], None]
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from textual.message import Message
 
 from dshw.base.errors import DshwError
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, marked, wrap
-from dshw_tui.widgets.shell import in_thread, rest
-from dshw_tui.widgets.virtual_list import LineView
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line, marked, wrap
+from dshw_tui.ui.virtual_list import LineView
+from dshw_tui.ui.workbench_base import in_thread, rest
 
 _SETTLE_S = 0.04  # a held arrow key then loads only the row it stops on
 _LINES_ABOVE_A_MATCH = 2

@@ -25,7 +25,7 @@ class Selection(Struct, frozen=True):
     left_ms: int
 
 
-class Memory(Struct):
+class SavedState(Struct):
     version: int = VERSION
     panes: tuple[int, ...] = ()  # their numbers, starting with the one in focus
     zoomed: bool = False
@@ -40,14 +40,14 @@ def memory_path() -> Path:
     return data_dir() / "workbench.json"
 
 
-def recall() -> Memory:
+def recall() -> SavedState:
     try:
-        return msgspec.json.decode(read_start(memory_path(), _LARGEST), type=Memory)
+        return msgspec.json.decode(read_start(memory_path(), _LARGEST), type=SavedState)
     except (DshwError, ValueError, RecursionError):
-        return Memory()
+        return SavedState()
 
 
-def keep(memory: Memory) -> None:
+def keep(memory: SavedState) -> None:
     """Selections that another workbench has made meanwhile stay, and so does a newer release's file."""
     stored = recall()
     if stored.version > VERSION:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import with_descendants
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.shell import Pane
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.workbench_base import Pane
 
 Scope = frozenset[str] | None  # the ids of sessions; None stands for all
 

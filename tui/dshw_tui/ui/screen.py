@@ -8,12 +8,12 @@ from textual.containers import Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 
-from dshw.sessions.spots import Spot
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.bars import ButtonBar
-from dshw_tui.widgets.prompt import Prompt
-from dshw_tui.widgets.shell import Shell, shell_of
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.bars import ButtonBar
+from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.workbench_base import WorkbenchBase, shell_of
 
 
 class View(Screen[None], inherit_bindings=False):
@@ -33,7 +33,7 @@ class View(Screen[None], inherit_bindings=False):
         self.box, self.prompt = Vertical(classes="box"), Prompt()
 
     @property
-    def shell(self) -> Shell:
+    def shell(self) -> WorkbenchBase:
         return shell_of(self)
 
     def parts(self) -> Iterable[Widget]:
@@ -66,7 +66,7 @@ class View(Screen[None], inherit_bindings=False):
         self.box.border_title = self.shell.styled([*heading, ("  ", "plain"), *detail] if detail else heading)
         self.box.border_subtitle = self.shell.styled(note or [])
 
-    def go_to(self, spot: Spot, reopen: Callable[[], object] | None = None) -> None:
+    def go_to(self, spot: SpanRef, reopen: Callable[[], object] | None = None) -> None:
         """Leave for a row of the waterfall. Its back key returns to the pane that was in use, and calls `reopen`."""
         while isinstance(self.app.screen, View):
             self.app.pop_screen()

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from textual import events
 
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line, width_of
-from dshw_tui.widgets import handover
-from dshw_tui.widgets.reader import Reader
-from dshw_tui.widgets.shell import shell_of
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line, width_of
+from dshw_tui.ui import text_actions
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.workbench_base import shell_of
 
 _TITLE_INDENT = 3
 
@@ -29,7 +29,7 @@ class TabbedReader(Reader):
 
     def hand_over(self, receive: Callable[[str], object]) -> None:
         """Give the whole text of the present tab to `receive`, in a thread."""
-        handover.fetch(self, self._builder(), receive)
+        text_actions.fetch(self, self._builder(), receive)
 
     def turn_tab(self, by: int) -> None:
         tabs = list(self.TABS)

@@ -14,10 +14,10 @@ from dshw.base.errors import DshwError, reason
 from dshw.base.paths import expand_user
 from dshw.base.programs import find_program
 from dshw.base.text import clean, encodable
-from dshw_tui.external import editor_command, page, pager_command
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.widgets.shell import Shell, in_thread, shell_of
+from dshw_tui.console.external import editor_command, page, pager_command
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.ui.workbench_base import WorkbenchBase, in_thread, shell_of
 
 _TERMINAL_COPY_CHARACTERS = 1_000_000  # a longer escape sequence would stall a slow link
 
@@ -38,7 +38,7 @@ def fetch(node: DOMNode, build: Callable[[], Document], receive: Callable[[str],
     in_thread(node, "hand over", work)
 
 
-def copy(shell: Shell, text: str) -> None:
+def copy(shell: WorkbenchBase, text: str) -> None:
     """Try every route. The terminal's (OSC 52) works over SSH but never says whether it did."""
     text = encodable(text)
     if sent := len(text) <= _TERMINAL_COPY_CHARACTERS:
@@ -66,7 +66,7 @@ def copy(shell: Shell, text: str) -> None:
     in_thread(shell, "copy", copy_locally)
 
 
-def save(shell: Shell, text: str, name: str) -> None:
+def save(shell: WorkbenchBase, text: str, name: str) -> None:
     """Never overwrites. It blocks, so call it from a thread."""
     path = expand_user(name).absolute()
     try:
@@ -78,7 +78,7 @@ def save(shell: Shell, text: str, name: str) -> None:
         shell.toast(t("Saved to {path}", path=path))
 
 
-def open_outside(shell: Shell, text: str, editor: bool) -> None:
+def open_outside(shell: WorkbenchBase, text: str, editor: bool) -> None:
     """An editor gets a throwaway copy. A pager gets cleaned text, since it may pass escape sequences on."""
     if editor:
         _run_outside(
@@ -90,11 +90,11 @@ def open_outside(shell: Shell, text: str, editor: bool) -> None:
         _run_outside(shell, pager_command, lambda command: page(command, clean(text) + "\n"))
 
 
-def edit_file(shell: Shell, path: str) -> None:
+def edit_file(shell: WorkbenchBase, path: str) -> None:
     _run_outside(shell, editor_command, lambda command: click.edit(filename=path, editor=shlex.join(command)))
 
 
-def _run_outside(shell: Shell, find: Callable[[], list[str]], run: Callable[[list[str]], object]) -> None:
+def _run_outside(shell: WorkbenchBase, find: Callable[[], list[str]], run: Callable[[list[str]], object]) -> None:
     try:
         command = find()
         with shell.suspend():

@@ -10,8 +10,8 @@ from textual.filter import LineFilter
 from textual.strip import Strip
 from textual.theme import Theme
 
-from dshw_tui.present import glyphs
-from dshw_tui.present.lines import Line, Role, safe
+from dshw_tui.text import glyphs
+from dshw_tui.text.lines import Line, Role, safe
 
 # Each colour for the dark theme, then for the light one.
 _COLOURS = {

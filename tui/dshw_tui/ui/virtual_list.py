@@ -8,9 +8,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from dshw_tui.present import glyphs
-from dshw_tui.present.lines import Line, wrap
-from dshw_tui.widgets.theme import paint
+from dshw_tui.text import glyphs
+from dshw_tui.text.lines import Line, wrap
+from dshw_tui.ui.theme import paint
 
 _SCROLL_MARGIN = 2
 

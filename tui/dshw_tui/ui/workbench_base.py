@@ -16,26 +16,26 @@ from textual.content import Content
 from textual.dom import DOMNode
 from textual.worker import WorkerFailed, get_current_worker
 
-from dshw.base.settings import Config
 from dshw.base.text import clean
 from dshw.pricing.currency import Currency
 from dshw.pricing.table import PriceTable
-from dshw_tui.keymap import Keymap
-from dshw_tui.present import figures
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line
-from dshw_tui.widgets.theme import content
+from dshw.settings import Config
+from dshw_tui.text import figures
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.keymap import Keymap
+from dshw_tui.ui.theme import content
 
 if TYPE_CHECKING:
     from textual.notifications import SeverityLevel
 
-    from dshw.sessions.spots import Spot
-    from dshw_tui.widgets.help_screen import Guided
+    from dshw.sessions.span_refs import SpanRef
+    from dshw_tui.ui.help_screen import Guided
 
 _MOST_THREADS = 64
 
 
-class Shell(App[str]):
+class WorkbenchBase(App[str]):
     """The base of the app, so that panes need not import the app itself."""
 
     demo = False  # all that it shows is scripted
@@ -70,7 +70,7 @@ class Shell(App[str]):
         """Bring a pane into view and give it the focus."""
         raise NotImplementedError
 
-    def go_to(self, spot: "Spot", reopen: Callable[[], object] | None = None) -> None:
+    def go_to(self, spot: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
         """Show that row in the waterfall. Its back key returns to the pane in focus now, and calls `reopen`."""
         raise NotImplementedError
 
@@ -103,8 +103,8 @@ class Shell(App[str]):
         self.notify(self.styled([(message, "plain")]).plain, severity=severity, markup=False)
 
 
-def shell_of(node: DOMNode) -> Shell:
-    return cast(Shell, node.app)
+def shell_of(node: DOMNode) -> WorkbenchBase:
+    return cast(WorkbenchBase, node.app)
 
 
 class Pane(Vertical):
@@ -117,12 +117,12 @@ class Pane(Vertical):
     fills_screen = False  # while it has the focus, as if zoomed
 
     @property
-    def shell(self) -> Shell:
+    def shell(self) -> WorkbenchBase:
         return shell_of(self)
 
     @property
     def is_empty(self) -> bool:
-        """If so, the footer offers none of its keys. Call `Shell.draw_hints` when this changes."""
+        """If so, the footer offers none of its keys. Call `WorkbenchBase.draw_hints` when this changes."""
         return False
 
     def badge(self) -> Line:

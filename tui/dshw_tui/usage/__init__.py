@@ -1,1 +1,1 @@
-"""One module, or one package, for each pane."""
+"""`dshw usage` and its screen."""

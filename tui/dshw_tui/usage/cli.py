@@ -7,7 +7,7 @@ import click
 
 from dshw.base import clock
 from dshw.base.errors import UsageError
-from dshw_tui.cli.common import (
+from dshw_tui.console.common import (
     Command,
     Invocation,
     json_option,
@@ -17,17 +17,17 @@ from dshw_tui.cli.common import (
     tell,
     width_up_to,
 )
-from dshw_tui.cli.completion import filter_terms
-from dshw_tui.present.i18n import later, t
+from dshw_tui.console.completion import filter_terms
+from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
+    from dshw.analysis.usage.budgets import BudgetStatus
+    from dshw.analysis.usage.report import Report
+    from dshw.analysis.usage.scope import By
     from dshw.base.errors import Problem
-    from dshw.base.settings.money import CurrencyCode
     from dshw.harness.spending import Spending
-    from dshw.insight.budgets import BudgetStatus
-    from dshw.insight.scope import By
-    from dshw.insight.usage import Report
-    from dshw_tui.present.lines import Line
+    from dshw.settings.money import CurrencyCode
+    from dshw_tui.text.lines import Line
 
 _WIDEST_TABLE = 120
 
@@ -78,10 +78,10 @@ def usage(
     as_csv: bool,
     as_json: bool,
 ) -> None:
+    from dshw.analysis.usage.budgets import budget_statuses
+    from dshw.analysis.usage.report import row_record, usage_csv, usage_of
+    from dshw.analysis.usage.scope import scope_of, zone_named
     from dshw.harness.spending import spending_in
-    from dshw.insight.budgets import budget_statuses
-    from dshw.insight.scope import scope_of, zone_named
-    from dshw.insight.usage import row_record, usage_csv, usage_of
     from dshw.pricing.currency import Currency
     from dshw.pricing.what_if import parse_what_if
     from dshw.sessions.filters import parse_filter
@@ -123,8 +123,10 @@ def _price_faults(call: Invocation, report: "Report", spending: "Spending") -> "
 
 
 def _tell_the_rest(report: "Report", budgets: "Iterable[BudgetStatus]", faults: "list[Problem]") -> None:
-    from dshw_tui.present import budget_texts, figures, usage_rows
-    from dshw_tui.present.lines import text_of
+    from dshw_tui.text import figures
+    from dshw_tui.text.lines import text_of
+    from dshw_tui.usage.text import budgets as budget_texts
+    from dshw_tui.usage.text import table as usage_rows
 
     figures.use_currency(report.total.currency)
     for line in (*usage_rows.notes(report), *map(budget_texts.line, budgets), *usage_rows.caveats(report, faults)):
@@ -132,10 +134,10 @@ def _tell_the_rest(report: "Report", budgets: "Iterable[BudgetStatus]", faults: 
 
 
 def _table(report: "Report") -> Iterator["Line"]:
-    from dshw_tui.present import figures
-    from dshw_tui.present.lines import fit
-    from dshw_tui.present.session_rows import short_id
-    from dshw_tui.present.usage_rows import UsageTable
+    from dshw_tui.sessions.text import short_id
+    from dshw_tui.text import figures
+    from dshw_tui.text.lines import fit
+    from dshw_tui.usage.text.table import UsageTable
 
     figures.use_currency(report.total.currency)
     ids = [

@@ -10,25 +10,27 @@ from msgspec.structs import replace
 from textual.message import Message
 from textual.widget import Widget
 
+from dshw.analysis.usage.budgets import budget_statuses
+from dshw.analysis.usage.report import Report, usage_csv, usage_of
+from dshw.analysis.usage.scope import By, Scope, scope_of
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import expand_user
 from dshw.harness.spending import Spending, spending_in
-from dshw.insight.budgets import budget_statuses
-from dshw.insight.scope import By, Scope, scope_of
-from dshw.insight.usage import Report, usage_csv, usage_of
 from dshw.pricing.what_if import parse_what_if
 from dshw.sessions.filters import parse_filter
-from dshw.sessions.spots import Spot
-from dshw_tui.panes.sessions.pane import SessionsPane
-from dshw_tui.present import budget_texts, figures, glyphs, usage_rows
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, joined, wrap
-from dshw_tui.present.usage_rows import GROUPINGS, UsageTable
-from dshw_tui.screens.base import View
-from dshw_tui.widgets.bars import ButtonBar, LineBar
-from dshw_tui.widgets.drawn import Canvas, DrawnList
-from dshw_tui.widgets.shell import in_thread
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.sessions.pane import SessionsPane
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, joined, wrap
+from dshw_tui.ui.bars import ButtonBar, LineBar
+from dshw_tui.ui.drawn import Canvas, DrawnList
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.workbench_base import in_thread
+from dshw_tui.usage.text import budgets as budget_texts
+from dshw_tui.usage.text import table
+from dshw_tui.usage.text.table import GROUPINGS, UsageTable
 
 _RANGES = {"": later("all time"), "30d": later("30 days"), "7d": later("7 days"), "today": later("today")}
 
@@ -128,7 +130,7 @@ class UsageView(View):
             report = usage_of(sessions, by, scope, currency, what_if=what_if, now_ms=now_ms)
             days = report if by == "day" else usage_of(sessions, "day", scope, currency)
             budgets = map(budget_texts.line, budget_statuses(spending.sessions, shell.config, now_ms))
-            notes = [*usage_rows.notes(report), *budgets, *usage_rows.caveats(report, spending.faults)]
+            notes = [*table.notes(report), *budgets, *table.caveats(report, spending.faults)]
             self.post_message(self.Counted(asked, report, days, notes))
 
         in_thread(self, "count", count)
@@ -167,7 +169,7 @@ class UsageView(View):
             (t(_RANGES[question.range]) if question.range in _RANGES else question.range, "accent"),
             (zone, "dim"),
         ]
-        self.set_title([(trail, "accent"), *usage_rows.headline(report)], joined(note))
+        self.set_title([(trail, "accent"), *table.headline(report)], joined(note))
         self._table = None
         self._chart.display = self._head.display = self._total.display = bool(report.rows)
         self._caveats.styles.height = len(self._draw_caveats(self.size.width - 2, 0))
@@ -209,7 +211,7 @@ class UsageView(View):
             return []
         marked = self._report.rows[self._list.cursor].key if self._report.by == "day" else None
         in_tokens = self._question.in_tokens or not self._days.total.cost
-        return usage_rows.day_chart(self._days.rows, width - 1, height, in_tokens, marked)
+        return table.day_chart(self._days.rows, width - 1, height, in_tokens, marked)
 
     def guide(self) -> list[Line]:
         return [
@@ -240,7 +242,7 @@ class UsageView(View):
             self.shell.toast(t("Its log is not in this home."), "warning")
             return
         app, again = self.app, partial(UsageView, self._picker, self._question)
-        self.go_to(Spot(row.key, tab="summary"), lambda: app.push_screen(again()))
+        self.go_to(SpanRef(row.key, tab="summary"), lambda: app.push_screen(again()))
 
     def action_back(self) -> None:
         if len(self._question.levels) == 1:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from textual.message import Message
 
-from dshw.base.config import config_path, load_config
 from dshw.base.errors import DshwError
-from dshw.base.settings import Config
 from dshw.sessions.catalog import Listing
-from dshw.sessions.layout import look_at
-from dshw_tui.present.i18n import explain
-from dshw_tui.widgets.shell import Shell, rest
+from dshw.sessions.dsh.layout import look_at
+from dshw.settings import Config
+from dshw.settings.loading import config_path, load_config
+from dshw_tui.text.i18n import explain
+from dshw_tui.ui.workbench_base import WorkbenchBase, rest
 
 if TYPE_CHECKING:
-    from dshw.insight.budgets import BudgetStatus
+    from dshw.analysis.usage.budgets import BudgetStatus
 
 _POLL_S = 0.25
 _SOONEST_RECOUNT_S = 1
@@ -37,7 +37,7 @@ class MoneyWatch:
             super().__init__()
             self.statuses = statuses
 
-    def __init__(self, shell: Shell, listing: Callable[[], Listing | None]) -> None:
+    def __init__(self, shell: WorkbenchBase, listing: Callable[[], Listing | None]) -> None:
         self._shell, self._listing = shell, listing
         self._read = self._seen = look_at(str(config_path()))
         self._counted: tuple[Listing, Config] | None = None
@@ -75,9 +75,9 @@ class MoneyWatch:
         unchanged = self._counted and self._counted[0] is listing and self._counted[1] is config
         if time.monotonic() < self._counted_at + (_LATEST_RECOUNT_S if unchanged else _SOONEST_RECOUNT_S):
             return
+        from dshw.analysis.usage.budgets import budget_statuses
         from dshw.harness.spending import spending_in
-        from dshw.insight.budgets import budget_statuses
-        from dshw_tui.present.budget_texts import sentence
+        from dshw_tui.usage.text.budgets import sentence
 
         statuses = budget_statuses(
             spending_in(shell.home, shell.prices, listing.sessions).sessions, config, shell.now_ms

@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dshw.analysis.changes.edits import Change, changes_in
 from dshw.base.diffs import APPROXIMATE
 from dshw.base.errors import Problem
-from dshw.insight.changes import Change, changes_in
 from dshw.sessions import events as ev
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
+from dshw.sessions.span_refs import SpanRef
 from dshw.sessions.spans import Span, SpanStatus
-from dshw.sessions.spots import Spot
 from dshw.sessions.trace import Trace
 
 # The log says how a question was answered, and not by whom: that is whoever answers the harness's approvals.
@@ -45,9 +45,9 @@ class Deed(Struct, frozen=True):
     ruling: Ruling | None
 
     @property
-    def spot(self) -> Spot:
+    def spot(self) -> SpanRef:
         span = self.span
-        return Spot(self.session.id, span.turn, span.step, span.call_id, ("tool",), span.end_ms)
+        return SpanRef(self.session.id, span.turn, span.step, span.call_id, ("tool",), span.end_ms)
 
 
 class Command(Deed, frozen=True):

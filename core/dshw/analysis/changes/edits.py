@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dshw.base.diffs import line_diff
 from dshw.sessions import events as ev
-from dshw.sessions.tools import edits_made, parse_arguments
+from dshw.sessions.dsh.tools import edits_made, parse_arguments
 
 
 class Change(Struct, frozen=True):

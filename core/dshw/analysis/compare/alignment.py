@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
-from dshw.insight.compare.steps import Step
+from dshw.analysis.compare.steps import Step
 
 Difference = Literal["prompt", "tools", "arguments", "result", "answer", "only_a", "only_b"]
 T = TypeVar("T")

@@ -4,17 +4,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from dshw.analysis.changes import activity
+from dshw.analysis.compare.alignment import Pair, align
+from dshw.analysis.compare.steps import Setup, Step, Steps
+from dshw.analysis.family import CheckCancelled, batches_of, carry_on, family_of
+from dshw.analysis.findings.explain import FindingCollector
+from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
-from dshw.insight import activity
-from dshw.insight.compare.alignment import Pair, align
-from dshw.insight.compare.steps import Setup, Step, Steps
-from dshw.insight.explain import Examiner
-from dshw.insight.family import Pulse, batches_of, carry_on, family_of
-from dshw.insight.findings import Finding, finding_record
-from dshw.insight.weaving import Weave, as_logged
-from dshw.sessions.cycles import Cycle, cycle_record
-from dshw.sessions.home import Home, Reference
+from dshw.extension.annotators import TraceAnnotator, as_logged
+from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.records import session_record
+from dshw.sessions.reviews import Review, cycle_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
 
@@ -25,7 +25,7 @@ class Side(Struct, frozen=True):
     setup: Setup
     findings: list[Finding]
     partial: bool  # its log, or a subagent's, could not be read in full
-    cycles: list[Cycle]
+    cycles: list[Review]
 
 
 class File(Struct, frozen=True):
@@ -63,19 +63,21 @@ class Comparison(Struct, frozen=True):
         return names + ["system"] * (a.system != b.system) + ["tools"] * (a.tools != b.tools)
 
 
-def compare(home: Home, a: Reference, b: Reference, pulse: Pulse = carry_on, weave: Weave = as_logged) -> Comparison:
+def compare(
+    home: LogHome, a: Reference, b: Reference, pulse: CheckCancelled = carry_on, weave: TraceAnnotator = as_logged
+) -> Comparison:
     (side_a, steps_a, files_a), (side_b, steps_b, files_b) = (_read(home, each, pulse, weave) for each in (a, b))
     files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
 def _read(
-    home: Home, reference: Reference, pulse: Pulse, weave: Weave
+    home: LogHome, reference: Reference, pulse: CheckCancelled, weave: TraceAnnotator
 ) -> tuple[Side, list[Step], dict[str, activity.File]]:
     family = family_of(home, reference)
     trace = weave(family[0])
     session, done = trace.session, activity.activity_in(family)
-    steps, examiner = Steps(session.cwd), Examiner(home.prices)
+    steps, examiner = Steps(session.cwd), FindingCollector(home.prices)
     for events in batches_of(session, pulse):
         steps.add(events)
         examiner.add(events)

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from dshw.analysis.compare.noise import without_noise
+from dshw.analysis.findings.loops.detector import essence as essence
 from dshw.base.text import one_line
-from dshw.insight.compare.noise import without_noise
-from dshw.insight.loops import essence as essence
 from dshw.sessions import events as ev
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
 from dshw.sessions.session import Session
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 
 
 class Act(Struct, gc=False):
@@ -37,15 +37,15 @@ class Step(Struct, gc=False):
     failed: bool = False  # no answer came
     inherited: bool = False  # a fork copied it from its parent
     acts: list[Act] = []
-    places: list[ev.Place] = []
+    places: list[ev.LogPosition] = []
 
     @property
     def is_prompt(self) -> bool:
         return self.step is None
 
-    def spot(self, session: Session) -> Spot:
+    def spot(self, session: Session) -> SpanRef:
         owner = session.parent if self.inherited and session.parent else session.id
-        return Spot(owner, self.turn, self.step, kinds=("turn",) if self.is_prompt else ("model",))
+        return SpanRef(owner, self.turn, self.step, kinds=("turn",) if self.is_prompt else ("model",))
 
 
 class Setup(Struct):

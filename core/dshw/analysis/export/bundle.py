@@ -7,23 +7,23 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 import dshw
+from dshw.analysis.export.redactor import ExportRedactor, without
+from dshw.analysis.export.relatives import recall_for_file
+from dshw.analysis.export.texts import Texts, texts_for
+from dshw.analysis.family import CheckCancelled, batches_of, carry_on, family_of, prehistory
+from dshw.analysis.findings.explain import FindingCollector
+from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
-from dshw.base.redaction.leftovers import Leftover
-from dshw.base.redaction.printouts import printed_secrets
-from dshw.insight.explain import Examiner
-from dshw.insight.export.relatives import recall_for_file
-from dshw.insight.export.sweep import Sweep, without
-from dshw.insight.export.texts import Texts, texts_for
-from dshw.insight.family import Pulse, batches_of, carry_on, family_of, prehistory
-from dshw.insight.findings import Finding, finding_record
-from dshw.insight.weaving import Weave, as_logged
+from dshw.extension.annotators import TraceAnnotator, as_logged
+from dshw.redaction import Redactor
+from dshw.redaction.leftovers import Leftover
+from dshw.redaction.printouts import printed_secrets
 from dshw.secrets.family import shared_memory
-from dshw.sessions.cycles import cycle_record
 from dshw.sessions.events import Event
-from dshw.sessions.home import Home, Reference
+from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.records import session_record, span_record
+from dshw.sessions.reviews import cycle_record
 from dshw.sessions.trace import Trace
 
 _SCHEMA = 1
@@ -53,12 +53,16 @@ class Bundle(Struct, frozen=True):
 
 
 def gather(
-    home: Home, session: Reference, redactor: Redactor | None, pulse: Pulse = carry_on, weave: Weave = as_logged
+    home: LogHome,
+    session: Reference,
+    redactor: Redactor | None,
+    pulse: CheckCancelled = carry_on,
+    weave: TraceAnnotator = as_logged,
 ) -> Bundle:
     runs = [_run(home, weave(trace), pulse) for trace in family_of(home, session)]
     if redactor is None:
         return Bundle(runs, None)
-    sweep = Sweep(redactor.remembering(shared_memory()), pulse, lists_leftovers=True)
+    sweep = ExportRedactor(redactor.remembering(shared_memory()), pulse, lists_leftovers=True)
     recall_for_file([run.trace.session for run in runs], sweep.memory)
     sweep.overhear(prehistory(runs[0].trace.session, pulse))
     for texts in (texts for run in runs for texts in run.texts.values()):
@@ -77,8 +81,8 @@ def with_masks(bundle: Bundle, strings: Collection[str]) -> Bundle:
     return Bundle(runs, (bundle.secrets_removed or 0) + len(found), left_in)
 
 
-def _run(home: Home, trace: Trace, pulse: Pulse) -> Run:
-    examiner = Examiner(home.prices)
+def _run(home: LogHome, trace: Trace, pulse: CheckCancelled) -> Run:
+    examiner = FindingCollector(home.prices)
 
     def events() -> Iterator[Event]:
         for batch in batches_of(trace.session, pulse):

@@ -18,9 +18,9 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span, Status
 
 import dshw
+from dshw.analysis.export.genai import Attributes, OtelSpan
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.text import encodable, one_line
-from dshw.insight.export.genai import Attributes, OtelSpan
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.http import http_client
 from dshw.llm.proxies import proxy_for

@@ -8,8 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.insight.export.texts import Texts
-from dshw.sessions.cycles import Cycle
+from dshw.analysis.export.texts import Texts
+from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
@@ -69,7 +69,7 @@ def _digest(*parts: object) -> bytes:
     return sha256(ascii(parts).encode()).digest()
 
 
-def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None, cycle: Cycle | None) -> OtelSpan:
+def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None, cycle: Review | None) -> OtelSpan:
     """Without `texts`, it holds nothing that a user, a model or a tool wrote, apart from the names of tools."""
     attributes: Attributes = {
         "gen_ai.conversation.id": session.id,
@@ -110,7 +110,7 @@ def _about(session: Session) -> Attributes:
     }
 
 
-def _judging(cycle: Cycle) -> Attributes:
+def _judging(cycle: Review) -> Attributes:
     """Its cost has a name of its own, so that no sum of the agent's takes it in."""
     return {
         "dshw.judge.action": cycle.action,

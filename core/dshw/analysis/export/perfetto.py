@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dshw.analysis.export.bundle import Bundle, Run
 from dshw.base.text import one_line
-from dshw.insight.export.bundle import Bundle, Run
 from dshw.sessions.spans import Span
 
 _MOMENTS = frozenset({"message", "event", "damage"})

@@ -11,15 +11,15 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from dshw.base.redaction import MASK, Memory, Redactor
-from dshw.base.redaction.counting import count_secrets
-from dshw.base.redaction.leftovers import Leftover, Leftovers
-from dshw.base.redaction.words import is_distinctive
-from dshw.insight.family import Pulse, carry_on
-from dshw.insight.search import texts_of
+from dshw.analysis.family import CheckCancelled, carry_on
+from dshw.analysis.search.scanner import texts_of
 from dshw.pricing.usage import Spend, Usage
-from dshw.sessions.cycles import Cycle
+from dshw.redaction import MASK, Memory, Redactor
+from dshw.redaction.counting import count_secrets
+from dshw.redaction.leftovers import Leftover, Leftovers
+from dshw.redaction.words import is_distinctive
 from dshw.sessions.events import Event
+from dshw.sessions.reviews import Review
 
 T = TypeVar("T")
 Mask = Callable[[str, str], Any]  # of a text and the name of its field
@@ -32,10 +32,10 @@ _CUT_LENGTH = 190  # a row's detail is cut at about this
 _SHORTEST_SOUGHT = 6
 
 
-class Sweep:
+class ExportRedactor:
     """Remembers what it has found, so a later value is swept of an earlier one's secrets too."""
 
-    def __init__(self, redactor: Redactor, pulse: Pulse = carry_on, lists_leftovers: bool = False) -> None:
+    def __init__(self, redactor: Redactor, pulse: CheckCancelled = carry_on, lists_leftovers: bool = False) -> None:
         self.memory, self._pulse = redactor.memory or Memory(), pulse
         self._whole: set[str] = set()
         self._perhaps_cut: set[str] = set()
@@ -126,7 +126,7 @@ def _everywhere(value: Any, mask: Mask) -> Any:
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
     if isinstance(value, str):
         return mask(value, field)
-    if isinstance(value, Cycle):  # the rest of it is in our own words
+    if isinstance(value, Review):  # the rest of it is in our own words
         return replace(value, feedback=mask(value.feedback, ""), reason=_walk(value.reason, "", mask, mask_arguments))
     if isinstance(value, Struct):
         fields = zip(value.__struct_fields__, astuple(value), strict=True)

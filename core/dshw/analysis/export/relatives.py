@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dshw.base.redaction import Memory
+from dshw.redaction import Memory
 from dshw.secrets.family import catalog_of, family_of
-from dshw.sessions.home import home_around
+from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
 
 

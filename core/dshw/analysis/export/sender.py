@@ -7,21 +7,21 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dshw.analysis.export.genai import Ids, OtelSpan, otel_span, settled_spans
+from dshw.analysis.export.redactor import ExportRedactor
+from dshw.analysis.export.relatives import recall_for_collector
+from dshw.analysis.export.texts import Texts, texts_for
+from dshw.analysis.family import batches_of, prehistory
 from dshw.base import clock
 from dshw.base.errors import DshwError
-from dshw.base.redaction import Redactor
-from dshw.insight.export.genai import Ids, OtelSpan, otel_span, settled_spans
-from dshw.insight.export.relatives import recall_for_collector
-from dshw.insight.export.sweep import Sweep
-from dshw.insight.export.texts import Texts, texts_for
-from dshw.insight.family import batches_of, prehistory
-from dshw.insight.weaving import Weave, as_logged
+from dshw.extension.annotators import TraceAnnotator, as_logged
 from dshw.pricing.table import PriceTable
+from dshw.redaction import Redactor
 from dshw.secrets.family import shared_memory
 from dshw.sessions.catalog import Catalog
 from dshw.sessions.entries import read_entries
 from dshw.sessions.filters import parse_filter
-from dshw.sessions.home import Home, home_around, locate, require_home
+from dshw.sessions.logs import LogHome, home_around, locate, require_home
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.subagents import children_of
@@ -29,13 +29,13 @@ from dshw.sessions.trace import Trace
 from dshw.sessions.watch import TraceWatch
 
 if TYPE_CHECKING:
-    from dshw.insight.export.collector import Collector
+    from dshw.analysis.export.collector import Collector
 
 _PATIENCE_MS = 15 * 60_000  # a harness in another container looks like one that has died
 _FEW_SPANS = 100  # whose lines are fetched one by one; for more, the whole log is read
 
 
-def chooser(home: Home, reference: str | None, terms: str) -> Callable[[], list[Session]]:
+def chooser(home: LogHome, reference: str | None, terms: str) -> Callable[[], list[Session]]:
     """Lists, as of each call and oldest first, one session with its subagents, or else all that pass a filter."""
     if reference is None:
         require_home(home.path)
@@ -87,11 +87,11 @@ class Sender:
         redactor: Redactor | None,
         with_text: bool,
         following: bool,
-        weave: Weave = as_logged,
+        weave: TraceAnnotator = as_logged,
     ) -> None:
         self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
         self._weave = weave
-        self._sweep = Sweep(redactor.remembering(shared_memory())) if redactor else None
+        self._sweep = ExportRedactor(redactor.remembering(shared_memory())) if redactor else None
         self._progress: dict[str, _Progress] = defaultdict(_Progress)  # by the session's folder
         self._swept: set[str | None] = set()  # the sessions whose secrets are known
 
@@ -145,7 +145,7 @@ class Sender:
             otel_span(session, span, ids, texts.get(span.id, nothing), cycles.get(span.id)) for span, (_, ids) in pairs
         ]
 
-    def _learn_prehistory(self, sweep: Sweep, session: Session) -> None:
+    def _learn_prehistory(self, sweep: ExportRedactor, session: Session) -> None:
         """Once, and not for each of a parent's many subagents."""
         if self._swept.isdisjoint((session.id, session.parent)):
             sweep.overhear(prehistory(session))

@@ -6,7 +6,7 @@ from pathlib import Path
 from dshw.base.errors import DshwError
 from dshw.base.files import check_target
 from dshw.base.paths import expand_user
-from dshw.sessions.layout import format_of
+from dshw.sessions.dsh.layout import format_of
 
 
 def checked_target(written: str, home: Path, overwrite: bool) -> Path:

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.insight.changes import Change, changes_in
+from dshw.analysis.changes.edits import Change, changes_in
 from dshw.sessions import events as ev
+from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.spans import Span
-from dshw.sessions.tools import parse_arguments
 
 
 class Texts(Struct, gc=False, omit_defaults=True):
@@ -24,7 +24,7 @@ class Texts(Struct, gc=False, omit_defaults=True):
 
 def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Texts]:
     """By span id. `events` must include those at the spans' places."""
-    owners: dict[ev.Place, list[Span]] = defaultdict(list)
+    owners: dict[ev.LogPosition, list[Span]] = defaultdict(list)
     for span in spans:
         for place in set(span.places) if span.kind != "damage" else ():
             owners[place].append(span)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from dshw.analysis.findings.cost_shares import PaidRequest
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding, Severity
+from dshw.analysis.requests.cache_misses import Cause, Miss, MissFinder, changes_behind
 from dshw.base.durations import duration
 from dshw.base.errors import problem
-from dshw.insight.bill import PaidRequest
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding, Severity
-from dshw.insight.misses import Cause, Miss, MissFinder, changes_behind
 
 _NAMES_SHOWN = 4
 _MISSES: dict[Cause, str] = {

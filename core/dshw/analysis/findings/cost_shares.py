@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from dshw.base.settings.money import CurrencyCode
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend
+from dshw.settings.money import CurrencyCode
 
 
 class PaidRequest(Struct, frozen=True, gc=False):
@@ -26,7 +26,7 @@ class Waste(Struct, frozen=True, gc=False):
     estimated: bool = False
 
 
-class Bill:
+class CostShares:
     """Each method returns what the finding that calls it may count, given what earlier findings have counted."""
 
     def __init__(self, prices: PriceTable) -> None:

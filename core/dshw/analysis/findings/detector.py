@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from dshw.analysis.findings.cost_shares import CostShares
+from dshw.analysis.findings.finding import Finding
+from dshw.analysis.findings.safeguards import SafeguardRecords
+from dshw.analysis.requests.history import History
 from dshw.capture.store import CaptureStore
-from dshw.insight.bill import Bill
-from dshw.insight.findings import Finding
-from dshw.insight.history import History
-from dshw.insight.safeguards import SafeguardRecords
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
 from dshw.sessions.session import Session
@@ -20,7 +20,7 @@ class RunState(Struct, frozen=True):
 
     session: Session
     now_ms: int
-    bill: Bill
+    bill: CostShares
     safeguards: SafeguardRecords
     captures: CaptureStore | None
 

@@ -6,34 +6,34 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.analysis.findings.cache_misses import CacheMissDetector
+from dshw.analysis.findings.claims.findings import ClaimDetector
+from dshw.analysis.findings.cost_shares import CostShares
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.failures import FailureDetector
+from dshw.analysis.findings.finding import Finding, by_weight, finding_record, grouped
+from dshw.analysis.findings.large_output import OversizedDetector
+from dshw.analysis.findings.loops.findings import LoopFindingDetector
+from dshw.analysis.findings.safeguards import SafeguardReader, SafeguardRecords
+from dshw.analysis.requests.cache_misses import changes_behind
+from dshw.analysis.requests.history import History
+from dshw.analysis.requests.logged import LoggedRequest
 from dshw.base import clock
 from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
-from dshw.insight.bill import Bill
-from dshw.insight.circling import Circling
-from dshw.insight.claim_findings import ClaimDetector
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding, by_weight, finding_record, grouped
-from dshw.insight.guard_findings import GuardDetector
-from dshw.insight.history import History
-from dshw.insight.judge_findings import JudgeDetector
-from dshw.insight.mishaps import Mishaps
-from dshw.insight.miss_findings import CacheMissDetector
-from dshw.insight.misses import changes_behind
-from dshw.insight.oversized import OversizedDetector
-from dshw.insight.safeguards import SafeguardReader, SafeguardRecords
-from dshw.insight.sent import Sent
+from dshw.guard.findings import GuardDetector
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
-from dshw.sessions.home import Home, Reference, home_around, locate
+from dshw.sessions.logs import LogHome, Reference, home_around, locate
 from dshw.sessions.session import Session
 from dshw.sessions.watch import TraceWatch
+from dshw.steering.findings import JudgeDetector
 
 # Where two findings concern one request, the earlier detector counts its cost. So exact costs come before estimates.
 DETECTORS: tuple[type[Detector], ...] = (
     CacheMissDetector,
-    Circling,
-    Mishaps,
+    LoopFindingDetector,
+    FailureDetector,
     OversizedDetector,
     ClaimDetector,
     GuardDetector,
@@ -47,12 +47,12 @@ class Explanation(Struct, frozen=True):
     session: Session
     findings: list[Finding]
     history: History
-    requests: list[Sent]  # with those that a fork copied
+    requests: list[LoggedRequest]  # with those that a fork copied
     occurrences: list[Finding]  # the findings before their repeats were merged, for the rows that they are on
     store_problems: tuple[Problem, ...]  # why some of the guard's or the judge's findings may be missing
 
     @property
-    def own_requests(self) -> list[Sent]:
+    def own_requests(self) -> list[LoggedRequest]:
         return self.requests[self.history.first_own :]
 
     @property
@@ -67,7 +67,7 @@ class Explanation(Struct, frozen=True):
         return not (self.findings or troubled or self.store_problems)
 
 
-class Examiner:
+class FindingCollector:
     """The one source of findings. Give it to a `TraceWatch` as its observer, and it stays current as the log grows."""
 
     def __init__(self, prices: PriceTable) -> None:
@@ -86,7 +86,7 @@ class Examiner:
     @property
     def is_looping(self) -> bool:
         """Whether the latest calls are part of a loop."""
-        return any(isinstance(each, Circling) and each.is_looping for each in self._detectors)
+        return any(isinstance(each, LoopFindingDetector) and each.is_looping for each in self._detectors)
 
     def explanation(self, session: Session, now_ms: int, store: CaptureStore | None = None) -> Explanation:
         """Join the log with what was stored for the home that it lies in. `store` is that home's, if already open."""
@@ -95,7 +95,7 @@ class Examiner:
         if session.turns or session.steps or not session.parent:  # or else all that was read is its parent's
             with ExitStack() as stack:
                 captures = store or (stack.enter_context(CaptureStore(home)) if home else None)
-                run = RunState(session, now_ms, Bill(self._prices), records, captures)
+                run = RunState(session, now_ms, CostShares(self._prices), records, captures)
                 found = [finding for detector in self._detectors for finding in detector.findings(run)]
         found = [replace(each, spot=replace(each.spot, session=session.id)) for each in found]
         usd, requests = session.own.priced_usd, self._history.all_requests()
@@ -103,8 +103,8 @@ class Examiner:
         return Explanation(session, findings, self._history, requests, occurrences, records.problems)
 
 
-def explain(home: Home, reference: Reference, store: CaptureStore | None = None) -> Explanation:
-    examiner = Examiner(home.prices)
+def explain(home: LogHome, reference: Reference, store: CaptureStore | None = None) -> Explanation:
+    examiner = FindingCollector(home.prices)
     session = TraceWatch(locate(home, reference), home.prices, examiner, spans=False).read()
     session.require_readable()
     return examiner.explanation(session, clock.now_ms(), store)

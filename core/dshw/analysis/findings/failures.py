@@ -6,16 +6,17 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.analysis.findings.cost_shares import PaidRequest
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding, Kind, Severity
 from dshw.base.durations import duration
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
-from dshw.insight.bill import PaidRequest
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding, Kind, Severity
 from dshw.sessions import events as ev
-from dshw.sessions import faults, tools
+from dshw.sessions import problems
+from dshw.sessions.dsh import tools
 from dshw.sessions.session import Session
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 
 _OVERDUE_MS = 5 * 60_000
 _STORM_RETRIES = 3
@@ -25,7 +26,7 @@ class _Storm(Struct):
     """Retries, with no request in between that went through at once."""
 
     seq: int
-    spot: Spot
+    spot: SpanRef
     retries: int = 0
     waited_ms: int = 0
     failed: list[PaidRequest] = []
@@ -39,7 +40,7 @@ class _Open(Struct, gc=False):
     since_ms: int | None  # None while it waits for approval
 
 
-class Mishaps(Detector):
+class FailureDetector(Detector):
     def _start_over(self, _: ev.ForkPoint | None = None) -> None:
         self._found: list[Finding] = []
         self._ending: Finding | None = None  # how the latest turn ended, if badly
@@ -78,8 +79,8 @@ class Mishaps(Detector):
             found.append(Finding("retry_storm", "medium", storm.seq, said, storm.spot).costing(waste))
         return found
 
-    def _step_spot(self) -> Spot:
-        return Spot("", self._turn, self._step, kinds=("turn" if self._step is None else "model",))
+    def _step_spot(self) -> SpanRef:
+        return SpanRef("", self._turn, self._step, kinds=("turn" if self._step is None else "model",))
 
     # Turns
 
@@ -156,7 +157,7 @@ class Mishaps(Detector):
             opened.since_ms = event.time
 
     def _damage(self, event: ev.Damage) -> None:
-        if event.problem.code in faults.GAPS:  # their results may be in it
+        if event.problem.code in problems.GAPS:  # their results may be in it
             self._open.clear()
 
     def _give_up_on_calls(self) -> None:
@@ -220,21 +221,23 @@ def _hung(opened: _Open, severity: Severity, code: str, template: str, ms: int =
     said = problem(
         code, template, tool=call.name, detail=tools.gist(call.arguments, call.name), time=duration(max(0, ms))
     )
-    return Finding("hung_call", severity, call.seq, said, Spot("", opened.turn, opened.step, call.call_id, ("tool",)))
+    return Finding(
+        "hung_call", severity, call.seq, said, SpanRef("", opened.turn, opened.step, call.call_id, ("tool",))
+    )
 
 
-_HANDLERS: dict[type[ev.Event], Callable[[Mishaps, Any], None]] = {
-    ev.Damage: Mishaps._damage,
-    ev.ForkPoint: Mishaps._start_over,
-    ev.TurnStart: Mishaps._turn_start,
-    ev.StepStart: Mishaps._step_start,
-    ev.TurnEnd: Mishaps._turn_end,
-    ev.FailedAttempt: Mishaps._failed_attempt,
-    ev.Retry: Mishaps._retry,
-    ev.RetryStarted: Mishaps._retry_started,
-    ev.Answer: Mishaps._answer,
-    ev.ToolCall: Mishaps._tool_call,
-    ev.ToolResult: Mishaps._tool_result,
-    ev.ApprovalAsked: Mishaps._approval_asked,
-    ev.ApprovalDecided: Mishaps._approval_decided,
+_HANDLERS: dict[type[ev.Event], Callable[[FailureDetector, Any], None]] = {
+    ev.Damage: FailureDetector._damage,
+    ev.ForkPoint: FailureDetector._start_over,
+    ev.TurnStart: FailureDetector._turn_start,
+    ev.StepStart: FailureDetector._step_start,
+    ev.TurnEnd: FailureDetector._turn_end,
+    ev.FailedAttempt: FailureDetector._failed_attempt,
+    ev.Retry: FailureDetector._retry,
+    ev.RetryStarted: FailureDetector._retry_started,
+    ev.Answer: FailureDetector._answer,
+    ev.ToolCall: FailureDetector._tool_call,
+    ev.ToolResult: FailureDetector._tool_result,
+    ev.ApprovalAsked: FailureDetector._approval_asked,
+    ev.ApprovalDecided: FailureDetector._approval_decided,
 }

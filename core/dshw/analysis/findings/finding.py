@@ -6,11 +6,11 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.analysis.findings.cost_shares import Waste
+from dshw.analysis.requests.cache_misses import Miss
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
-from dshw.insight.bill import Waste
-from dshw.insight.misses import Miss
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 
 Kind = Literal[
     "error",
@@ -36,7 +36,7 @@ class Repeat(Struct, frozen=True):
     """Another place where the same thing happened."""
 
     seq: int
-    spot: Spot
+    spot: SpanRef
 
 
 class Finding(Struct, frozen=True):
@@ -44,7 +44,7 @@ class Finding(Struct, frozen=True):
     severity: Severity
     seq: int
     problem: Problem  # what to say
-    spot: Spot
+    spot: SpanRef
     cost_usd: float | None = None  # what it wasted; None if that is unknown, or not a matter of money
     estimated: bool = False
     miss: Miss | None = None
@@ -142,5 +142,5 @@ def finding_record(finding: Finding) -> dict[str, Any]:
     return record
 
 
-def _spot_record(spot: Spot) -> dict[str, Any]:
+def _spot_record(spot: SpanRef) -> dict[str, Any]:
     return {"turn": spot.turn, "step": spot.step, "call_id": spot.call_id}

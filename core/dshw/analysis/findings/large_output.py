@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import get_args
 
+from dshw.analysis.findings.cost_shares import CostShares, PaidRequest, Waste
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding
+from dshw.analysis.requests.logged import ContextMessage
 from dshw.base.errors import problem
-from dshw.base.settings.money import CurrencyCode
-from dshw.insight.bill import Bill, PaidRequest, Waste
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding
-from dshw.insight.sent import Item
 from dshw.pricing.table import Tariff
 from dshw.pricing.usage import Spend
-from dshw.sessions.spots import Spot
-from dshw.sessions.tools import gist
+from dshw.sessions.dsh.tools import gist
+from dshw.sessions.span_refs import SpanRef
+from dshw.settings.money import CurrencyCode
 
 
 class OversizedDetector(Detector):
@@ -31,11 +31,11 @@ class OversizedDetector(Detector):
         for item, call in self._history.oversized:
             template, tokens = "{tool} returned about {tokens:,} tokens: {detail}", round(item.tokens, -2)
             said = problem("oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments, call.name))
-            spot = Spot("", item.turn, item.step, call.call_id, ("tool",))
+            spot = SpanRef("", item.turn, item.step, call.call_id, ("tool",))
             waste = self._cost(item, run.bill, rates_before)
             yield Finding("oversized_output", "low", call.seq, said, spot).costing(waste)
 
-    def _rates_before(self, currency: CurrencyCode, bill: Bill) -> list[float]:
+    def _rates_before(self, currency: CurrencyCode, bill: CostShares) -> list[float]:
         """Return, for each request, what a cached token has cost in the requests before it."""
         rates = (
             each[1].cache_read if each and each[1].currency == currency and not bill.is_taken(each[0]) else 0.0
@@ -52,7 +52,7 @@ class OversizedDetector(Detector):
             else:
                 self._priced.append(None)
 
-    def _cost(self, item: Item, bill: Bill, rates_before: dict[CurrencyCode, list[float]]) -> Waste:
+    def _cost(self, item: ContextMessage, bill: CostShares, rates_before: dict[CurrencyCode, list[float]]) -> Waste:
         """Estimate the cost of sending it once, and of reading it from the cache for the rest of its turn.
 
         A request that another finding has counted in full adds nothing.

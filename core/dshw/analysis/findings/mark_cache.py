@@ -58,5 +58,5 @@ def _digest(value: object) -> bytes:
 @cache
 def _code_version() -> bytes:
     """Return a digest of the core's source, so that every fix to a detector reaches existing caches."""
-    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
     return blake2b(b"".join(source.read_bytes() for source in sources), digest_size=16).digest()

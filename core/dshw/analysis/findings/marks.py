@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from dshw.analysis.findings.mark_cache import MarkCache
+from dshw.analysis.findings.safeguards import safeguard_revisions
 from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
-from dshw.insight.mark_cache import MarkCache
-from dshw.insight.safeguards import safeguard_revisions
 from dshw.pricing.table import PriceTable
-from dshw.sessions.home import home_around
-from dshw.sessions.layout import look_at
+from dshw.sessions.dsh.layout import look_at
+from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
-    from dshw.insight.explain import Examiner
+    from dshw.analysis.findings.explain import FindingCollector
     from dshw.sessions.watch import TraceWatch
 
 _SHORT_LIST_BYTES, _NEWEST_BYTES = 4 * MIB, MIB // 2  # of logs as they are stored
@@ -38,7 +38,7 @@ class MarkFinder:
     def __init__(self, prices: PriceTable) -> None:
         self._prices, self._cache = prices, MarkCache()
         self._recent: dict[str, tuple[Session, object, Mark]] = {}  # by log, with what each was worked out from
-        self._live: dict[str, tuple[TraceWatch, Examiner]] = {}
+        self._live: dict[str, tuple[TraceWatch, FindingCollector]] = {}
         self._homes: dict[str, Path | None] = {}  # by workspace folder
         self._revisions: dict[Path, tuple[float, dict[str, list[object]]]] = {}  # by home, with when they were read
 
@@ -86,13 +86,13 @@ class MarkFinder:
 
     def _examine(self, session: Session, state: object, pulse: Callable[[], None]) -> Mark:
         """`state` was taken before the log is read, so that a change meanwhile makes the cached answer stale."""
-        from dshw.insight.explain import Examiner  # a list whose marks are all cached needs neither
+        from dshw.analysis.findings.explain import FindingCollector  # a list whose marks are all cached needs neither
         from dshw.sessions.watch import TraceWatch
 
         if session.log in self._live:
             watch, examiner = self._live.pop(session.log)
         else:
-            examiner = Examiner(self._prices)
+            examiner = FindingCollector(self._prices)
             watch = TraceWatch(Path(session.log), self._prices, examiner, spans=False)
         try:
             current = watch.read(lambda _: pulse())

@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.guard.decisions import Decision, DecisionStore
-from dshw.sessions.cycles import Cycle
-from dshw.steering.ledger import Ledger
+from dshw.guard.store import Decision, DecisionStore
+from dshw.sessions.reviews import Review
+from dshw.steering.store import ReviewStore
 
 
 class SafeguardRecords(Struct, frozen=True):
     decisions: Sequence[Decision] = ()
-    cycles: Sequence[Cycle] = ()
+    cycles: Sequence[Review] = ()
     problems: tuple[Problem, ...] = ()  # one for each store that could not be read
 
 
@@ -26,7 +26,7 @@ class SafeguardReader:
         self._decisions: list[Decision] = []
 
     def read(self, home: Path, session: str) -> SafeguardRecords:
-        cycles: list[Cycle] = []
+        cycles: list[Review] = []
         problems = []
         try:
             with closing(DecisionStore(home)) as store:
@@ -35,7 +35,7 @@ class SafeguardReader:
         except DshwError as error:
             problems.append(problem(error.code, "What the guard did is unknown. {why}", why=error.problem))
         try:
-            with closing(Ledger(home)) as ledger:
+            with closing(ReviewStore(home)) as ledger:
                 cycles = ledger.cycles(session)
         except DshwError as error:
             problems.append(problem(error.code, "What the judge said is unknown. {why}", why=error.problem))
@@ -48,7 +48,7 @@ def safeguard_revisions(home: Path) -> dict[str, list[object]]:
     The key "" stands for the stores themselves.
     """
     revisions: dict[str, list[object]] = {"": []}
-    for name, store in (("guard", DecisionStore(home)), ("judge", Ledger(home))):
+    for name, store in (("guard", DecisionStore(home)), ("judge", ReviewStore(home))):
         try:
             for session, revision in store.revisions().items():
                 revisions.setdefault(session, []).append((name, revision))

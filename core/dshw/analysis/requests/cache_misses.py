@@ -6,17 +6,17 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.settings.money import CurrencyCode
+from dshw.analysis.requests.content import Captures, RequestContent, system_message
+from dshw.analysis.requests.history import History
+from dshw.analysis.requests.logged import LoggedRequest, Rewrite
 from dshw.capture.calls import Json, Payload, Response
 from dshw.capture.diff import Change, diff, readable
 from dshw.capture.store import CaptureStore
-from dshw.insight.history import History
-from dshw.insight.requests import Captures, Seen, system_message
-from dshw.insight.sent import Rewrite, Sent
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions.entries import read_messages
 from dshw.sessions.session import Session
+from dshw.settings.money import CurrencyCode
 
 # In the order in which they are looked for. `unknown` is for a compaction's request, or one after a gap in the log.
 Cause = Literal["model", "settings", "system", "tools", "compaction", "pruning", "message", "nothing", "unknown"]
@@ -27,8 +27,8 @@ _ROUTE = ("provider", "model")
 
 
 class Miss(Struct, frozen=True):
-    before: Sent
-    sent: Sent
+    before: LoggedRequest
+    sent: LoggedRequest
     causes: tuple[Cause, ...]  # everything that changed, starting with the first
     tokens: int  # paid for in full, although they had been sent before
     extra: tuple[float, CurrencyCode] | None  # over their price as cached tokens
@@ -54,7 +54,7 @@ class MissFinder:
     def __init__(self, history: History, prices: PriceTable) -> None:
         self._history, self._prices = history, prices
         self._looked_at = 0
-        self._before: Sent | None = None
+        self._before: LoggedRequest | None = None
         self._misses: list[Miss] = []
         self._caching: set[str] = set()  # the providers that are known to have a cache
 
@@ -75,7 +75,7 @@ class MissFinder:
         # Many local servers never report cached tokens, which is not the same as missing every time.
         return [miss for miss in own if miss.sent.request and miss.sent.request.provider in self._caching]
 
-    def _miss(self, before: Sent, sent: Sent, request: Request, usage: Usage) -> Miss | None:
+    def _miss(self, before: LoggedRequest, sent: LoggedRequest, request: Request, usage: Usage) -> Miss | None:
         reusable, first_own = min(before.tokens, usage.prompt), self._history.first_own
         if (lost := reusable - usage.cache_read) <= _SLACK_TOKENS:
             return None
@@ -102,11 +102,11 @@ class MissFinder:
         return Miss(before, sent, causes or (otherwise,), lost, extra, estimated)
 
 
-def _route(sent: Sent) -> str:
+def _route(sent: LoggedRequest) -> str:
     return f"{sent.request.provider}/{sent.request.model}" if sent.request else ""
 
 
-def _causes(before: Sent, sent: Sent) -> Iterator[Cause]:
+def _causes(before: LoggedRequest, sent: LoggedRequest) -> Iterator[Cause]:
     old, new = before.settings, sent.settings
     rewritten = {rewrite.how for rewrite in sent.rewrites}
     if _route(before) != _route(sent):
@@ -132,7 +132,7 @@ def changes_behind(miss: Miss, session: Session | None = None) -> list[Change]:
     return sorted(changes, key=lambda change: get_args(Cause).index(_cause_of(change)))
 
 
-def _head(sent: Sent) -> Payload:
+def _head(sent: LoggedRequest) -> Payload:
     """A request without its messages, but for a system prompt that the log keeps among the settings."""
     request: Json = {"messages": []}
     if settings := sent.settings:
@@ -162,11 +162,11 @@ def _sharpened(miss: Miss, captures: Captures) -> Miss:
     return replace(miss, causes=causes, captured_changes=tuple(changes))
 
 
-def _prefix_changes(before: Seen, after: Seen, is_compaction: bool) -> list[Change]:
+def _prefix_changes(before: RequestContent, after: RequestContent, is_compaction: bool) -> list[Change]:
     """Messages added at the end spoil nothing, and neither does a compaction's closing instruction."""
     shared = min(len(before.messages), len(after.messages) - is_compaction)
 
-    def prefix(seen: Seen) -> Payload:
+    def prefix(seen: RequestContent) -> Payload:
         config = {name: value for name, value in seen.config.items() if name != "purpose"}
         return Payload(config | {"tools": seen.tools, "messages": seen.messages[:shared]}, Response())
 

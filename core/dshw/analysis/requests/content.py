@@ -5,23 +5,23 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dshw.analysis.requests.history import History, estimate, tool_tokens
+from dshw.analysis.requests.logged import LoggedRequest, Part
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
 from dshw.capture.calls import Call, Json
 from dshw.capture.store import CaptureStore
-from dshw.insight.history import History, estimate, tool_tokens
-from dshw.insight.sent import Part, Sent
 from dshw.sessions import events as ev
+from dshw.sessions.dsh.tools import gist
 from dshw.sessions.entries import read_entries, read_messages
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
-from dshw.sessions.tools import gist
 
 _NOT_CONFIG = ("messages", "tools", "toolHistory", "sessionId", "system")
 _CAPTURE_SLACK_MS = 5_000  # between the end of a call and its line in the log
 
 
-class Seen(Struct, frozen=True):
+class RequestContent(Struct, frozen=True):
     """Messages are in the harness's own shape, the system prompt among them."""
 
     origin: Literal["rebuilt", "captured"]
@@ -43,7 +43,7 @@ class Large(Struct, frozen=True):
     step: int | None = None
 
 
-def request_at(requests: Sequence[Sent], seq: int | None) -> Sent:
+def request_at(requests: Sequence[LoggedRequest], seq: int | None) -> LoggedRequest:
     """`seq` is that of an answer or a failed attempt; or that of a step, as a trace gives it for the model call.
 
     None stands for the last request.
@@ -64,7 +64,7 @@ def request_at(requests: Sequence[Sent], seq: int | None) -> Sent:
     )
 
 
-def request_for(requests: Sequence[Sent], span: Span) -> Sent | None:
+def request_for(requests: Sequence[LoggedRequest], span: Span) -> LoggedRequest | None:
     """The request behind a row of the waterfall: its step's, or else the last up to its turn or time."""
     if span.kind == "attempt":
         return next((sent for sent in requests if not sent.answered and sent.seq == span.seq), None)
@@ -74,7 +74,9 @@ def request_for(requests: Sequence[Sent], span: Span) -> Sent | None:
     return next((sent for sent in reversed(requests) if span.end_ms is None or sent.time_ms <= span.end_ms), None)
 
 
-def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore | None = None) -> Seen:
+def seen_in(
+    session: Session, history: History, sent: LoggedRequest, store: CaptureStore | None = None
+) -> RequestContent:
     if store and (captures := Captures(store, session)) and (seen := captures.seen(captures.of(sent))):
         return seen
     items, settings = history.items_of(sent), sent.settings
@@ -88,10 +90,10 @@ def seen_in(session: Session, history: History, sent: Sent, store: CaptureStore 
     if settings and settings.system:
         messages.insert(0, system_message(settings.system))
     config, tools = (settings.config, settings.tools) if settings else ({}, [])
-    return Seen("rebuilt", config, tools, messages, problems=tuple(problems))
+    return RequestContent("rebuilt", config, tools, messages, problems=tuple(problems))
 
 
-def seen_by_compaction(session: Session, ended_ms: int, store: CaptureStore) -> Seen:
+def seen_by_compaction(session: Session, ended_ms: int, store: CaptureStore) -> RequestContent:
     captures = Captures(store, session)
     if seen := captures.seen(captures.of_compaction(ended_ms)):
         return seen
@@ -116,7 +118,7 @@ class Captures:
             if call.purpose in ("step", "compaction"):
                 self._by_step.setdefault((call.turn, call.step) if call.purpose == "step" else None, []).append(call)
 
-    def seen(self, call: Call | None) -> Seen | None:
+    def seen(self, call: Call | None) -> RequestContent | None:
         if call is None:
             return None
         try:
@@ -125,9 +127,9 @@ class Captures:
             return None
         system = [system_message(request["system"])] if isinstance(request.get("system"), str) else []
         config = {name: value for name, value in request.items() if name not in _NOT_CONFIG}
-        return Seen("captured", config, request.get("tools") or [], system + request["messages"], call.id)
+        return RequestContent("captured", config, request.get("tools") or [], system + request["messages"], call.id)
 
-    def of(self, sent: Sent) -> Call | None:
+    def of(self, sent: LoggedRequest) -> Call | None:
         if sent.is_compaction:
             return self.of_compaction(sent.time_ms)
         calls = self._by_step.get((sent.turn, sent.step), [])
@@ -144,7 +146,7 @@ def _ending_at(time_ms: int, calls: list[Call]) -> Call | None:
     return near[min(near)] if near and min(near) <= _CAPTURE_SLACK_MS else None
 
 
-def largest(session: Session, history: History, sent: Sent, count: int = 8) -> list[Large]:
+def largest(session: Session, history: History, sent: LoggedRequest, count: int = 8) -> list[Large]:
     items = sorted(history.items_of(sent), key=lambda item: -item.tokens)[:count]
     events = {
         entry.event.place: entry.event
@@ -171,7 +173,7 @@ def _detail(event: ev.Event | None) -> str:
     return one_line(next((block.text or block.name for block in blocks if block.text or block.name), ""))
 
 
-def request_record(seen: Seen, sent: Sent, large: Sequence[Large]) -> Json:
+def request_record(seen: RequestContent, sent: LoggedRequest, large: Sequence[Large]) -> Json:
     """Scripts depend on these names: add to them, never rename."""
     return {
         "config": seen.config,
@@ -183,7 +185,7 @@ def request_record(seen: Seen, sent: Sent, large: Sequence[Large]) -> Json:
     }
 
 
-def context_record(sent: Sent) -> Json:
+def context_record(sent: LoggedRequest) -> Json:
     return {
         "seq": sent.seq,
         "turn": sent.turn,

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from dshw.analysis.requests.logged import NEVER, PARTS, ContextMessage, How, LoggedRequest, Part, Rewrite
 from dshw.base import jsontext
-from dshw.insight.sent import NEVER, PARTS, How, Item, Part, Rewrite, Sent
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
-from dshw.sessions import faults
+from dshw.sessions import problems
 
 _BYTES_PER_TOKEN = 4
 _IMAGE_TOKENS = 400
@@ -21,19 +21,19 @@ class History:
     """Only ever grows, so another thread may ask about a request while more of the log is being added."""
 
     def __init__(self) -> None:
-        self.items: list[Item] = []
-        self.requests: list[Sent] = []
-        self.billed: list[Sent] = []  # the answered requests of the loop and of compactions
-        self.oversized: list[tuple[Item, ev.ToolCall]] = []  # its own
+        self.items: list[ContextMessage] = []
+        self.requests: list[LoggedRequest] = []
+        self.billed: list[LoggedRequest] = []  # the answered requests of the loop and of compactions
+        self.oversized: list[tuple[ContextMessage, ev.ToolCall]] = []  # its own
         self.first_own = 0  # the number of the first request that a fork did not copy
         self.fork_seq = 0
         self.lost_track = False  # a message was to replace some that are not in the log
         self._turn: int | None = None
         self._step: int | None = None
-        self._slots: list[Item | None] = []
+        self._slots: list[ContextMessage | None] = []
         self._slot_by_seq: dict[int, int] = {}
         self._sums: dict[Part, int] = dict.fromkeys(PARTS, 0)
-        self._system: Item | None = None
+        self._system: ContextMessage | None = None
         self._settings: ev.RequestSettings | None = None
         self._window: int | None = None
         self._calls: dict[str, ev.ToolCall] = {}
@@ -48,16 +48,16 @@ class History:
             if handler := _HANDLERS.get(type(event)):
                 handler(self, event)
 
-    def items_of(self, sent: Sent) -> list[Item]:
+    def items_of(self, sent: LoggedRequest) -> list[ContextMessage]:
         """In the order in which the model saw them."""
         held = [item for item in self.items[:] if item.since <= sent.number < item.until and not item.is_empty]
         return sorted(held, key=lambda item: item.slot)
 
-    def all_requests(self) -> list[Sent]:
+    def all_requests(self) -> list[LoggedRequest]:
         """With the one whose answer the log ends before, if there is one."""
         return self.requests + self._unanswered()
 
-    def _unanswered(self) -> list[Sent]:
+    def _unanswered(self) -> list[LoggedRequest]:
         return [replace(self._request(self._awaited, None, answered=False), pending=True)] if self._awaited else []
 
     # Messages
@@ -84,11 +84,13 @@ class History:
 
     def _place(
         self, event: ev.Event, part: Part, name: str, blocks: list[ev.Block], replaces: tuple[int, int] | None
-    ) -> Item:
+    ) -> ContextMessage:
         tokens = 0
         for block in blocks:
             tokens += _IMAGE_TOKENS if block.attachment else estimate(block.text or block.arguments)
-        item = Item(part, name, event.seq, event.place, tokens, self._turn, self._step, None, len(self.requests))
+        item = ContextMessage(
+            part, name, event.seq, event.place, tokens, self._turn, self._step, None, len(self.requests)
+        )
         item.is_empty = not blocks and name in ("system", "developer", "assistant")
         if not (replaces and self._replace(item, *replaces)):
             item.slot = len(self._slots)
@@ -99,7 +101,7 @@ class History:
         self.items.append(item)
         return item
 
-    def _replace(self, new: Item, first_seq: int, last_seq: int) -> bool:
+    def _replace(self, new: ContextMessage, first_seq: int, last_seq: int) -> bool:
         first, last = self._slot_by_seq.get(first_seq), self._slot_by_seq.get(last_seq)
         if first is None or last is None or not (gone := [item for item in self._slots[first : last + 1] if item]):
             self.lost_track = True
@@ -125,7 +127,7 @@ class History:
             self._rewrite(Rewrite("message", None, None))
 
     def _damage(self, event: ev.Damage) -> None:
-        self._after_gap |= event.problem.code in faults.GAPS
+        self._after_gap |= event.problem.code in problems.GAPS
 
     # Requests
 
@@ -181,8 +183,8 @@ class History:
     def _fork_point(self, event: ev.ForkPoint) -> None:
         self.first_own, self.fork_seq, self.oversized, self._awaited = len(self.requests), event.seq, [], None
 
-    def _request(self, event: ev.Event, request: Request | None, answered: bool) -> Sent:
-        return Sent(
+    def _request(self, event: ev.Event, request: Request | None, answered: bool) -> LoggedRequest:
+        return LoggedRequest(
             len(self.requests),
             event.seq,
             self._step_seq,

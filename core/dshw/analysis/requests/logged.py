@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 
 Part = Literal["system", "tools", "messages", "results"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -15,17 +15,17 @@ How = Literal["compaction", "pruning", "message", "system"]
 NEVER = 2**62
 
 
-class Item(Struct, gc=False):
+class ContextMessage(Struct, gc=False):
     """One message. It is in the requests numbered from `since` up to, but not including, `until`."""
 
     part: Part
     name: str  # who wrote it, or the tool that it is the result of
     seq: int
-    place: ev.Place
+    place: ev.LogPosition
     tokens: int  # estimated from its length
     turn: int | None
     step: int | None
-    call: ev.Place | None  # where a result's call is
+    call: ev.LogPosition | None  # where a result's call is
     since: int
     until: int = NEVER
     slot: int = 0  # orders the messages of a request
@@ -36,11 +36,11 @@ class Rewrite(Struct, frozen=True):
     """A change to what had already been sent."""
 
     how: How
-    old: Item | None  # the first of those that gave way
-    new: Item | None
+    old: ContextMessage | None  # the first of those that gave way
+    new: ContextMessage | None
 
 
-class Sent(Struct, gc=False):
+class LoggedRequest(Struct, gc=False):
     """One request to the model."""
 
     number: int  # from 0, the copied part of a fork included
@@ -83,9 +83,9 @@ class Sent(Struct, gc=False):
         parts[max(parts, key=parts.__getitem__)] += self.tokens - sum(parts.values())
         return parts
 
-    def spot(self, session: str) -> Spot:
+    def spot(self, session: str) -> SpanRef:
         if self.is_compaction:
-            return Spot(session, kinds=("compaction",), at_ms=self.time_ms)
+            return SpanRef(session, kinds=("compaction",), at_ms=self.time_ms)
         if self.answered or self.pending:
-            return Spot(session, self.turn, self.step, kinds=("model",))
-        return Spot(session, self.turn, self.step, kinds=("attempt",), at_ms=self.time_ms)
+            return SpanRef(session, self.turn, self.step, kinds=("model",))
+        return SpanRef(session, self.turn, self.step, kinds=("attempt",), at_ms=self.time_ms)

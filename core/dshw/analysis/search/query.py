@@ -13,7 +13,7 @@ _TELLING_LENGTH = 4
 _WIDE_SIGN_LENGTH = 2  # each further character would mean more spellings, and each spelling one more scan
 
 
-class Needle:
+class SearchText:
     def __init__(self, text: str) -> None:
         if not text:
             raise UsageError("empty_search", "There is nothing to search for. Give some text.")

@@ -10,29 +10,29 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.analysis.family import CheckCancelled, carry_on, log_beside
+from dshw.analysis.search.query import SearchText
 from dshw.base import jsontext
 from dshw.base.limits import MIB
 from dshw.base.paths import cache_dir
-from dshw.insight.family import Pulse, carry_on, log_beside
-from dshw.insight.needle import Needle
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
+from dshw.sessions.dsh.layout import LogFile, current_log
+from dshw.sessions.dsh.lines import LogLines
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.follower import summarise
-from dshw.sessions.home import Home, require_home, session_folders
 from dshw.sessions.index import Index
-from dshw.sessions.layout import LogFile, current_log
-from dshw.sessions.lines import LogLines
 from dshw.sessions.liveness import Liveness
-from dshw.sessions.reader import LogReader
+from dshw.sessions.logs import LogHome, require_home, session_folders
 from dshw.sessions.session import Session
+from dshw.sessions.span_refs import SpanRef
 from dshw.sessions.spans import Kind
-from dshw.sessions.spots import Spot
-from dshw.sessions.tally import Tally
-from dshw.sessions.wire import prompts
+from dshw.sessions.totals import SessionTotalsBuilder
 
 if TYPE_CHECKING:
-    from dshw.base.redaction import Redactor
+    from dshw.redaction import Redactor
 
 Part = Literal["prompt", "answer", "reasoning", "arguments", "output", "error", "summary"]
 
@@ -46,9 +46,9 @@ _SPACES = re.compile(r"\s+")
 class Hit(Struct, frozen=True, gc=False):
     """The first match in one part of one event."""
 
-    spot: Spot
+    spot: SpanRef
     seq: int
-    place: ev.Place
+    place: ev.LogPosition
     time_ms: int
     part: Part
     tool: str | None
@@ -68,7 +68,7 @@ class Found(Struct, frozen=True):
     hits: list[Hit]
 
 
-def logs_to_search(home: Home, terms: str = "") -> list[LogFile]:
+def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
     """Newest first, without those that the index knows to fail the filter. Give `search` the same `terms`.
 
     No log is opened, so the first search does not wait for an index to be built.
@@ -98,7 +98,7 @@ def search(
     With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
     `progress` is told now and then how many logs are done, and may raise to cancel.
     """
-    finder, matches, liveness = _Finder(Needle(text), prices, redactor), parse_filter(terms), Liveness()
+    finder, matches, liveness = _Finder(SearchText(text), prices, redactor), parse_filter(terms), Liveness()
     with closing(_search_each(finder, logs, processes, progress)) as every:
         yield from (found for found in every if found and (not terms or matches(*liveness.settle([found.session]))))
 
@@ -189,31 +189,31 @@ class _Position:
     def tool(self, event: ev.Event) -> str | None:
         return self._tools.get(event.call_id) if isinstance(event, ev.ToolCall | ev.ToolResult) else None
 
-    def spot(self, session: str, event: ev.Event) -> Spot:
+    def spot(self, session: str, event: ev.Event) -> SpanRef:
         if isinstance(event, ev.ToolCall | ev.ToolResult) and event.call_id in self._tools:
-            return Spot(session, self._turn, self._step, event.call_id, ("tool",))
+            return SpanRef(session, self._turn, self._step, event.call_id, ("tool",))
         if isinstance(event, ev.Answer | ev.FailedAttempt):
             kind: Kind = "model" if isinstance(event, ev.Answer) else "attempt"
-            return Spot(session, self._turn, self._step, None, (kind,), event.time)
+            return SpanRef(session, self._turn, self._step, None, (kind,), event.time)
         if isinstance(event, ev.CompactionSummary):
-            return Spot(session, kinds=("compaction",), at_ms=event.time)
+            return SpanRef(session, kinds=("compaction",), at_ms=event.time)
         if isinstance(event, ev.TurnEnd) or (isinstance(event, ev.Message) and self._prompts == 1):
-            return Spot(session, self._turn, kinds=("turn",))
+            return SpanRef(session, self._turn, kinds=("turn",))
         kind = "message" if isinstance(event, ev.Message) else "note"
-        return Spot(session, self._turn, kinds=(kind,), at_ms=event.time)
+        return SpanRef(session, self._turn, kinds=(kind,), at_ms=event.time)
 
 
 class _Finder:
-    def __init__(self, needle: Needle, prices: PriceTable, redactor: "Redactor | None") -> None:
+    def __init__(self, needle: SearchText, prices: PriceTable, redactor: "Redactor | None") -> None:
         self._needle, self._prices, self._redactor = needle, prices, redactor
         self._last_had_hits = False
 
-    def search(self, log: LogFile, pulse: Pulse = carry_on) -> Found | None:
+    def search(self, log: LogFile, pulse: CheckCancelled = carry_on) -> Found | None:
         found = self._search(log, pulse)
         self._last_had_hits = bool(found and found.hits)
         return found
 
-    def _search(self, log: LogFile, pulse: Pulse) -> Found | None:
+    def _search(self, log: LogFile, pulse: CheckCancelled) -> Found | None:
         with suppress(OSError):
             # A common word is likely to be in this log too, and to scan for it first would be to decompress twice.
             if self._last_had_hits and not log.is_leftover and (found := self._parse(log, pulse)) and found.hits:
@@ -225,7 +225,7 @@ class _Finder:
         session = summarise(log, self._prices)  # which says why it cannot be read
         return None if log.has_gone() else Found(session, [])
 
-    def _is_worth_parsing(self, log: LogFile, pulse: Pulse) -> bool:
+    def _is_worth_parsing(self, log: LogFile, pulse: CheckCancelled) -> bool:
         """Also true if some of it could not be scanned, so that the damage gets named."""
         lines = LogLines(Path(log.path))
         for batch in lines.read():
@@ -234,8 +234,8 @@ class _Finder:
                 return True
         return lines.tail is not None or not log.size
 
-    def _parse(self, log: LogFile, pulse: Pulse) -> Found | None:
-        reader, tally, position = LogReader(Path(log.path)), Tally(self._prices), _Position()
+    def _parse(self, log: LogFile, pulse: CheckCancelled) -> Found | None:
+        reader, tally, position = LogReader(Path(log.path)), SessionTotalsBuilder(self._prices), _Position()
         hits: list[Hit] = []
         copied: list[Hit] | None = None
         for events in reader.read():
@@ -255,7 +255,7 @@ class _Finder:
         if copied is None and reader.header.seeded:  # the log ends inside the copy
             copied, hits = hits, []
         if copied and not (session.parent and log_beside(log.path, session.parent)):
-            hits[:0] = [replace(hit, spot=Spot(session.id)) for hit in copied]  # which have no rows in the fork
+            hits[:0] = [replace(hit, spot=SpanRef(session.id)) for hit in copied]  # which have no rows in the fork
         return Found(session, hits)
 
     def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[Hit]:

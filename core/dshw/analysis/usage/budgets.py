@@ -6,14 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dshw.analysis.usage.scope import DayOf, days_in
 from dshw.base.errors import Problem, problem
-from dshw.base.settings import Config
-from dshw.insight.scope import DayOf, days_in
 from dshw.pricing.currency import Currency, configured_code
 from dshw.pricing.ledger import QUARTER_MS, Charge, total
 from dshw.pricing.usage import Spend
 from dshw.sessions.copies import merge_copies
 from dshw.sessions.session import Session
+from dshw.settings import Config
 
 Period = Literal["session", "day", "month"]
 

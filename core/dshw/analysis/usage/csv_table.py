@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
 
-from dshw.base.redaction import Redactor
 from dshw.base.text import clean
+from dshw.redaction import Redactor
 
 _STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 

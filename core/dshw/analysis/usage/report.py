@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.base.settings import Config
-from dshw.insight.scope import By, DayOf, Scope, days_in
+from dshw.analysis.usage.scope import By, DayOf, Scope, days_in
 from dshw.pricing.currency import Currency
 from dshw.pricing.ledger import Charge
 from dshw.pricing.usage import Spend, Usage
 from dshw.pricing.what_if import WhatIf
 from dshw.sessions.copies import merge_copies
 from dshw.sessions.session import Session
+from dshw.settings import Config
 
 
 class Row(Struct):
@@ -229,7 +229,7 @@ def row_record(row: Row) -> dict[str, Any]:
 
 
 def usage_csv(report: Report, config: Config) -> str:
-    from dshw.base.redaction import Redactor
-    from dshw.insight.export.table import csv_text
+    from dshw.analysis.usage.csv_table import csv_text
+    from dshw.redaction import Redactor
 
     return csv_text(list(row_record(report.total)), map(row_record, report.rows), Redactor.from_config(config))

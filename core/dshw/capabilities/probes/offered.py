@@ -11,7 +11,7 @@ from dshw.capabilities.entry import Entry
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.foreign import text
 from dshw.capabilities.probes.probe import Source
-from dshw.sessions.layout import LogFile, current_log
+from dshw.sessions.dsh.layout import LogFile, current_log
 
 _LOGS = 8
 _START_BYTES = MIB // 4  # tools are logged before the first request
@@ -37,8 +37,8 @@ def _read(logs: list[LogFile]) -> Iterator[Entry]:
 
 
 def _offered_in(log: LogFile) -> Iterator[dict[str, Any]]:
+    from dshw.sessions.dsh.reader import LogReader
     from dshw.sessions.events import RequestSettings
-    from dshw.sessions.reader import LogReader
 
     reader = LogReader(Path(log.path))
     try:

@@ -13,12 +13,12 @@ from urllib.parse import parse_qsl
 
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.limits import MIB
-from dshw.base.redaction import Redactor
 from dshw.capabilities.entry import Entry, Part
 from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import mapping, records, strings, text
 from dshw.capabilities.probes.probe import Finding, Source
 from dshw.capabilities.probes.rows import Placed, read_rows, row_files
+from dshw.redaction import Redactor
 
 _CLIENT = "@deepseek-ai/dsh-mcp-client"
 _CONNECTOR_BYTES = 64 * MIB  # it holds the whole marketplace

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dshw.base.errors import DshwError, needs_extra
 from dshw.base.paths import cache_dir, config_dir, expand_user
-from dshw.base.settings import Config
+from dshw.settings import Config
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FILES = ["config.json", "tokenizer.json", "model.safetensors"]

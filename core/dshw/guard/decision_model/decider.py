@@ -12,19 +12,19 @@ from msgspec.structs import replace
 from dshw.base import clock, jsontext
 from dshw.base.crash import fault_of
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.base.redaction import Redactor
-from dshw.base.settings import Config
 from dshw.base.text import encodable
-from dshw.guard.asking.logprobs import Logprobs
-from dshw.guard.asking.questions import Answers, Backend, Question
-from dshw.guard.asking.typesafe import JEV_PRICE, RETRY_S, TYPESAFE, TypeSafe
+from dshw.guard.decision_model.logprobs import Logprobs
+from dshw.guard.decision_model.questions import Answers, Backend, Question
+from dshw.guard.decision_model.typesafe import JEV_PRICE, RETRY_S, TYPESAFE, TypeSafe
 from dshw.judge.judges import DEEPSEEK
 from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
+from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
+from dshw.settings import Config
 
 _CACHED_S, _MOST_CACHED = 30, 200
 

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.guard.asking.questions import MOST_OPTIONS, Answer, Answers, Question, weighed
+from dshw.guard.decision_model.questions import MOST_OPTIONS, Answer, Answers, Question, weighed
 from dshw.llm.chat import Alternative, Bill, Chat, Message, Model, Reply
 from dshw.llm.faults import ModelError
 

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from dshw.base.settings import Price
-from dshw.guard.asking.questions import Answer, Answers, Question, weighed
+from dshw.guard.decision_model.questions import Answer, Answers, Question, weighed
 from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError, metered
 from dshw.pricing.usage import Usage
+from dshw.settings import Price
 
 TYPESAFE = Endpoint("https://api.typesafe.ai", "jev-latest", "TYPESAFE_API_KEY")
 JEV_PRICE = Price(model=TYPESAFE.model, input=0.042, output=0)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from dshw.guard.effects.effect import Effect, on_each
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.listings import is_deep
+from dshw.shell.command import Command
+from dshw.shell.listings import is_deep
 
 _OPEN_MODE = re.compile(r"0?(?:777|666|000)|0|(?:a|o|ugo|go)?[+=]r?wx?")
 

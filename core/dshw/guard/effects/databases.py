@@ -7,9 +7,9 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from dshw.guard.effects.effect import Effect
-from dshw.guard.shell import outputs
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.snippets import SQL
+from dshw.shell import outputs
+from dshw.shell.command import Command
+from dshw.shell.snippets import SQL
 
 _NOT_CODE = re.compile(r"'(?>(?:[^']++|'')*)'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ERASES = re.compile(

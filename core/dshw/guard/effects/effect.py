@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dshw.guard.shell.command import Command
+from dshw.shell.command import Command
 
 Kind = Literal[
     "delete-tree",

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from dshw.guard.effects.effect import Effect, on_each
-from dshw.guard.shell import outputs
-from dshw.guard.shell.command import OVERWRITE, Command
-from dshw.guard.shell.listings import found, is_deep
-from dshw.guard.shell.words import SOME, UNKNOWN
+from dshw.shell import outputs
+from dshw.shell.command import OVERWRITE, Command
+from dshw.shell.listings import found, is_deep
+from dshw.shell.words import SOME, UNKNOWN
 
 _ITEM_VALUED = ("path", "literalpath", "lp", "include", "exclude", "filter", "destination", "erroraction", "ea")
 _NOT_A_FILE = re.compile(r"/[sqf]$|(?:env|variable|alias|function|hk\w+|cert):", re.IGNORECASE)

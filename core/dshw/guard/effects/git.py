@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from dshw.guard.effects.effect import Effect
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.words import sources
+from dshw.shell.command import Command
+from dshw.shell.words import sources
 
 
 def _reversed_diff(command: Command) -> Iterable[Effect]:

@@ -4,8 +4,8 @@ import re
 from fnmatch import fnmatchcase
 
 from dshw.guard.effects.effect import Effect, Place
-from dshw.guard.shell.paths import is_under, name_of
-from dshw.guard.shell.words import SOME, UNKNOWN
+from dshw.shell.paths import is_under, name_of
+from dshw.shell.words import SOME, UNKNOWN
 
 _ALL_ENTRIES = frozenset({"*", "**", "*.*", "?*", ".*", ".[!.]*", ".[^.]*", ".??*"})
 _ROOT = re.compile(r"/|[a-z]:/?|/(?:mnt/|cygdrive/)?[cd]")

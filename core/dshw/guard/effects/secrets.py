@@ -2,8 +2,8 @@
 
 import re
 
-from dshw.guard.shell.paths import name_of
-from dshw.guard.shell.words import SOME, UNKNOWN
+from dshw.shell.paths import name_of
+from dshw.shell.words import SOME, UNKNOWN
 
 _SECRET = re.compile(
     r"""/(?:

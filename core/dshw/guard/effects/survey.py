@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from dshw.guard.effects import access, databases, disks, files, git, network
 from dshw.guard.effects.effect import Effect
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.script import Script
+from dshw.shell.command import Command
+from dshw.shell.script import Script
 
 _DESTRUCTIVE_VERB = re.compile(
     r"""(?:^|[;&|({`]|\b(?:sudo|xargs|then|do|else|exec)\s)[ \t]*+

@@ -7,8 +7,8 @@ import re
 
 from dshw.guard.effects.databases import CLIENTS
 from dshw.guard.effects.effect import Kind, Place
-from dshw.guard.shell.interpreters import INTERPRETERS
-from dshw.guard.shell.launchers import launcher_names
+from dshw.shell.interpreters import INTERPRETERS
+from dshw.shell.launchers import launcher_names
 
 Signs = tuple[str, ...]  # patterns that must all be found
 

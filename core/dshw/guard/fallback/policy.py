@@ -14,16 +14,16 @@ from dshw.base import jsontext
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_if_changed
 from dshw.base.paths import data_dir
-from dshw.base.settings.guard import Guard, OnError
-from dshw.guard.last_good import rules_in_force
+from dshw.guard.fallback.keywords import RUNS_SCRIPT
+from dshw.guard.fallback.triggers import Trigger, tools_pattern, triggers_of
 from dshw.guard.rules import CATASTROPHES, PROBES, Rulebook, rules_path
 from dshw.guard.rules.calls import PATH_ARGUMENTS
 from dshw.guard.rules.catastrophes import Catastrophe
+from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.rules.loading import builtin_rules
-from dshw.guard.signs import RUNS_SCRIPT
 from dshw.guard.tool_lists import respelt_settings
-from dshw.guard.triggers import Trigger, tools_pattern, triggers_of
-from dshw.sessions.tools import TOOLS
+from dshw.sessions.dsh.tools import TOOLS
+from dshw.settings.guard import Guard, OnError
 
 DRILL_TOOL = "dshw_drill"  # treated as a shell, though the harness has no such tool
 _DRILL_PROBE = Catastrophe("drill-deny", f"^{re.escape(PROBES['deny'])}$", "It is the drill's probe.")

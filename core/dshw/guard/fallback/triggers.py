@@ -12,13 +12,13 @@ from itertools import product
 
 from msgspec import Struct
 
-from dshw.base.hooks import tool_pattern
+from dshw.extension.hooks import tool_pattern
 from dshw.guard.effects.effect import REMOVALS
+from dshw.guard.fallback.keywords import LIBRARY_SIGNS, PATH_SIGNS, PLACE_SIGNS, SIGNS, Signs, named
 from dshw.guard.rules import Rule, Rulebook
 from dshw.guard.rules.calls import STAND_INS
 from dshw.guard.rules.patterns import ANY_WORDS, CLUSTER, programs_of, words_of
-from dshw.guard.shell.powershell_names import aliases_of
-from dshw.guard.signs import LIBRARY_SIGNS, PATH_SIGNS, PLACE_SIGNS, SIGNS, Signs, named
+from dshw.shell.powershell_names import aliases_of
 
 _WILDCARD = re.compile(r"[*?]|\[[^\]]*\]")
 _ON_FILES = ("rm", "mv", "cp", "cat")

@@ -5,25 +5,25 @@ import re
 
 from dshw.base import jsontext
 from dshw.base.errors import problem
-from dshw.base.hooks import AskBridge, Asked, BeforeTool, Reaction, combined, tool_pattern
-from dshw.base.settings import Config
-from dshw.guard.live.journal import SUBJECT_CHARACTERS, Deliberation, Journal
-from dshw.guard.policy import DRILL_TOOL, guarded_tools
+from dshw.extension.hooks import AskBridge, Asked, BeforeTool, HookResult, combined, tool_pattern
+from dshw.guard.fallback.policy import DRILL_TOOL, guarded_tools
+from dshw.guard.live.journal import SUBJECT_CHARACTERS, DecisionBuilder, DecisionWriter
 from dshw.guard.rules import History, Rulebook
-from dshw.sessions.tools import gist
+from dshw.sessions.dsh.tools import gist
+from dshw.settings import Config
 
 log = logging.getLogger(__name__)
 
 
-class Screen:
-    def __init__(self, book: Rulebook, config: Config, journal: Journal) -> None:
+class ToolCallChecker:
+    def __init__(self, book: Rulebook, config: Config, journal: DecisionWriter) -> None:
         self._book, self._config, self._journal = book, config, journal
         self._history = History()
         safety = config.guard.safety
         self._modelled = safety.tools if safety.enabled else ()
         self.tools = guarded_tools(config.guard, book)
 
-    async def check(self, call: BeforeTool, _: AskBridge) -> Reaction:
+    async def check(self, call: BeforeTool, _: AskBridge) -> HookResult:
         by_rules = self._by_rules(call)
         if by_rules.decision == "deny" or not re.match(tool_pattern(self._modelled), call.tool):
             return by_rules
@@ -43,21 +43,21 @@ class Screen:
             )
         return combined([by_rules, by_model])
 
-    def _by_rules(self, call: BeforeTool) -> Reaction:
+    def _by_rules(self, call: BeforeTool) -> HookResult:
         tool = "bash" if call.tool == DRILL_TOOL else call.tool
         if not self._book.watches(tool):
-            return Reaction()
-        deliberation = Deliberation("rules", call)
+            return HookResult()
+        deliberation = DecisionBuilder("rules", call)
         arguments = call.arguments if isinstance(call.arguments, dict) else {}
         history = self._history.of_session(call.session or "")
         verdict = self._book.check_call(tool, arguments, call.workspace, moved_to=call.cwd, history=history)
         if verdict.decision == "allow":
             self._journal.note(deliberation.decided("allow"))
-            return Reaction()
+            return HookResult()
         reason = problem(str(verdict.rule), "{why}", why=verdict.reason)
         subject = _culprit(call, verdict.subject)
         self._journal.note(deliberation.decided(verdict.decision, rule=verdict.rule, reason=reason, subject=subject))
-        return Reaction(decision=verdict.decision, reason=verdict.message, question=verdict.message)
+        return HookResult(decision=verdict.decision, reason=verdict.message, question=verdict.message)
 
 
 def _culprit(call: BeforeTool, matched: str) -> str:

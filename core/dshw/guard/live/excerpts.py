@@ -1,7 +1,7 @@
 """Shortens what is shown to the decision model."""
 
 from dshw.base import jsontext
-from dshw.base.redaction import Redactor
+from dshw.redaction import Redactor
 
 
 def excerpt(value: object, most: int, redactor: Redactor) -> str:

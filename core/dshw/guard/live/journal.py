@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.base.hooks import Asked, Moment
-from dshw.base.redaction import Redactor
 from dshw.base.text import one_line
-from dshw.guard.decisions import Action, Decision, DecisionStore, Feature
+from dshw.extension.hooks import Asked, HookEvent
+from dshw.guard.store import Action, Decision, DecisionStore, Feature
+from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
 from dshw.secrets.family import family_of
 
 if TYPE_CHECKING:
-    from dshw.guard.asking.decider import Batch
+    from dshw.guard.decision_model.decider import Batch
 
 SUBJECT_CHARACTERS = 160
 _MOST_WAITING = 2_000
@@ -28,7 +28,7 @@ _BATCH_S, _RETRY_S = 0.25, 1
 log = logging.getLogger(__name__)
 
 
-class Journal:
+class DecisionWriter:
     """While the store cannot be written, the latest decisions wait in memory."""
 
     def __init__(self, home: Path) -> None:
@@ -94,10 +94,10 @@ def masked(decision: Decision, redactor: Redactor) -> Decision:
     return replace(decision, subject=one_line(decision.subject, SUBJECT_CHARACTERS))
 
 
-class Deliberation:
+class DecisionBuilder:
     """One feature making up its mind about one moment. It keeps the time and what a model was asked."""
 
-    def __init__(self, feature: Feature, moment: Moment) -> None:
+    def __init__(self, feature: Feature, moment: HookEvent) -> None:
         self._feature, self._moment, self._started = feature, moment, time.perf_counter()
 
     def decided(self, action: Action, batch: "Batch | None" = None, **facts: Any) -> Decision:

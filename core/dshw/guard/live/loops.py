@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 
 from msgspec import Raw
 
+from dshw.analysis.findings.loops.detector import Loop, LoopDetector
 from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
-from dshw.base.hooks import AfterTool, AskBridge, Reaction
-from dshw.base.settings import Config
-from dshw.guard.asking.questions import score, yes_or_no
+from dshw.extension.hooks import AfterTool, AskBridge, HookResult
+from dshw.guard.decision_model.questions import score, yes_or_no
 from dshw.guard.live.excerpts import excerpt
-from dshw.guard.live.journal import Deliberation, Journal
+from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
 from dshw.guard.live.memory import recall
-from dshw.insight.loops import Loop, LoopDetector
 from dshw.sessions.events import Block, ToolResult
+from dshw.settings import Config
 
 _SHOWN_CALLS = 4
 _LEAST_CONFIDENCE = 0.5
@@ -38,14 +38,14 @@ class _Run:
 
 
 class LoopGuard:
-    def __init__(self, config: Config, journal: Journal) -> None:
+    def __init__(self, config: Config, journal: DecisionWriter) -> None:
         self._config, self._settings, self._journal = config, config.guard.loops, journal
         self._runs: dict[object, _Run] = {}
 
-    async def watch(self, call: AfterTool, _: AskBridge) -> Reaction | None:
+    async def watch(self, call: AfterTool, _: AskBridge) -> HookResult | None:
         if call.tool in self._settings.exclude:
             return None
-        deliberation = Deliberation("loops", call)
+        deliberation = DecisionBuilder("loops", call)
         run = recall(self._runs, (call.session, call.prompt_id), _Run)  # afresh when the user speaks
         arguments = jsontext.dumps(call.arguments).decode()
         loop = run.detector.add_result(call.tool, arguments, _as_logged(call))
@@ -64,8 +64,8 @@ class LoopGuard:
         doubted, run.doubted = run.doubted, True
         return await self._ask(call, run, deliberation) if doubted else None
 
-    async def _ask(self, call: AfterTool, run: _Run, deliberation: Deliberation) -> Reaction | None:
-        from dshw.guard.asking.decider import decider_for
+    async def _ask(self, call: AfterTool, run: _Run, deliberation: DecisionBuilder) -> HookResult | None:
+        from dshw.guard.decision_model.decider import decider_for
 
         state = {"task": self._journal.redactor.cut(call.prompt), "latest_calls": list(run.recent)}
         batch = await decider_for(self._config).ask(state, _QUESTIONS, self._settings.timeout_s)
@@ -86,9 +86,9 @@ class LoopGuard:
         arguments, output = excerpt(call.arguments, 300, redactor), excerpt(call.output, 800, redactor)
         return {"tool": call.tool, "arguments": arguments, "output": output}
 
-    def _notice(self, run: _Run, reason: Problem) -> Reaction:
+    def _notice(self, run: _Run, reason: Problem) -> HookResult:
         run.doubted, run.quiet_for = False, self._settings.cooldown
-        return Reaction(notices=(f"[dshw loop guard] {reason.message} {_ADVICE}",))
+        return HookResult(notices=(f"[dshw loop guard] {reason.message} {_ADVICE}",))
 
 
 def _as_logged(call: AfterTool) -> ToolResult:

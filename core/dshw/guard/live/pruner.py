@@ -4,11 +4,11 @@ import asyncio
 import re
 
 from dshw.base.errors import problem
-from dshw.base.hooks import AskBridge, Described, Prompted, Reaction, tool_pattern
-from dshw.base.settings import Config
-from dshw.guard.asking.decider import decider_for
-from dshw.guard.asking.questions import Answer, Question, score
-from dshw.guard.live.journal import Deliberation, Journal
+from dshw.extension.hooks import AskBridge, Described, HookResult, Prompted, tool_pattern
+from dshw.guard.decision_model.decider import decider_for
+from dshw.guard.decision_model.questions import Answer, Question, score
+from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
+from dshw.settings import Config
 
 CORE_TOOLS = (
     *("bash", "pwsh", "job_*", "terminal_*", "run_code", "working_directory"),
@@ -21,15 +21,15 @@ _DESCRIPTION_CHARACTERS = 400
 
 
 class Pruner:
-    def __init__(self, config: Config, journal: Journal) -> None:
+    def __init__(self, config: Config, journal: DecisionWriter) -> None:
         self._config, self._settings, self._journal = config, config.guard.pruner, journal
         self._core = re.compile(tool_pattern((*CORE_TOOLS, *self._settings.keep)))
 
-    async def prune(self, prompt: Prompted, _: AskBridge) -> Reaction:
-        return Reaction(hide=await (self._choose(prompt) if prompt.first else self._recall(prompt)))
+    async def prune(self, prompt: Prompted, _: AskBridge) -> HookResult:
+        return HookResult(hide=await (self._choose(prompt) if prompt.first else self._recall(prompt)))
 
     async def _choose(self, prompt: Prompted) -> tuple[str, ...]:
-        deliberation, settings, decider = Deliberation("pruner", prompt), self._settings, decider_for(self._config)
+        deliberation, settings, decider = DecisionBuilder("pruner", prompt), self._settings, decider_for(self._config)
         optional = [tool for tool in prompt.tools if not (self._core.match(tool.name) or _names(prompt, tool.name))]
         if len(optional) <= settings.max_extra or len(prompt.prompt.encode(errors="replace")) < _SHORTEST_TASK_BYTES:
             return ()
@@ -50,7 +50,7 @@ class Pruner:
 
     async def _recall(self, prompt: Prompted) -> tuple[str, ...]:
         """The earlier choice, which outlasts the harness. A tool that the user names comes back for good."""
-        deliberation = Deliberation("pruner", prompt)
+        deliberation = DecisionBuilder("pruner", prompt)
         before = prompt.hidden if prompt.hidden is not None else await asyncio.to_thread(self._stored, prompt)
         hidden = tuple(name for name in before if not (self._core.match(name) or _names(prompt, name)))
         if restored := [name for name in before if name not in hidden]:

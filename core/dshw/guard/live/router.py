@@ -10,14 +10,14 @@ from typing import Any
 import msgspec
 
 from dshw.base.errors import problem
-from dshw.base.hooks import AskBridge, Described, Prompted, Reaction
-from dshw.base.settings import Config
 from dshw.capabilities.inventory import Answer, Inventory
 from dshw.capabilities.places import Places
 from dshw.capabilities.search.dictionary import dictionary
-from dshw.guard.asking.questions import Question, score
-from dshw.guard.live.journal import Deliberation, Journal
+from dshw.extension.hooks import AskBridge, Described, HookResult, Prompted
+from dshw.guard.decision_model.questions import Question, score
+from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
 from dshw.guard.live.memory import recall
+from dshw.settings import Config
 
 _SHORTEST_REQUEST_BYTES = 12
 _SHORTLIST = 12
@@ -28,15 +28,15 @@ _PARENT_NOTE = "Your parent agent id is"  # the harness adds this to a subagent'
 
 
 class Router:
-    def __init__(self, home: Path, config: Config, journal: Journal, warming: Executor) -> None:
+    def __init__(self, home: Path, config: Config, journal: DecisionWriter, warming: Executor) -> None:
         self._config, self._settings, self._journal = config, config.guard.router, journal
         self._home = home
         self._inventory = lru_cache(_WORKSPACES_KEPT)(self._new_inventory)
         self._dictionary = warming.submit(dictionary)  # takes seconds the first time, which no prompt should wait for
         self._suggested: dict[str | None, list[str]] = {}
 
-    async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> Reaction | None:
-        deliberation = Deliberation("router", prompt)
+    async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> HookResult | None:
+        deliberation = DecisionBuilder("router", prompt)
         request = prompt.prompt.partition(_PARENT_NOTE)[0].strip()
         if len(request.encode(errors="replace")) < _SHORTEST_REQUEST_BYTES:
             return None
@@ -57,7 +57,7 @@ class Router:
         suggested[:] = [name]
         reason = problem("suggested", "The skill {name} seems to fit this request.", name=name)
         self._journal.note(deliberation.decided("suggested", reason=reason, names=(name,), **facts))
-        return Reaction(notices=(f"[dshw skill router] {reason.message} If so, load it with the skill tool first.",))
+        return HookResult(notices=(f"[dshw skill router] {reason.message} If so, load it with the skill tool first.",))
 
     def _new_inventory(self, workspace: str | None) -> Inventory:
         """Without the machine's programs, whose scan would keep the first prompt waiting."""
@@ -65,7 +65,7 @@ class Router:
         return Inventory(places._replace(machine=False), self._config)
 
     async def _by_model(self, request: str, skills: Sequence[Described]) -> tuple[str | None, dict[str, Any]]:
-        from dshw.guard.asking.decider import decider_for
+        from dshw.guard.decision_model.decider import decider_for
 
         decider = decider_for(self._config)
         questions = {f"skill_{number}": _question(skill) for number, skill in enumerate(skills)}

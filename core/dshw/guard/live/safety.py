@@ -6,15 +6,15 @@ from msgspec import Struct
 
 from dshw.base.crash import fault_of
 from dshw.base.errors import Problem, problem
-from dshw.base.hooks import BeforeTool, Reaction
-from dshw.base.redaction import MASK
-from dshw.base.settings import Config
-from dshw.base.settings.guard import Safety
-from dshw.guard.asking.decider import Batch, decider_for
-from dshw.guard.asking.questions import choice, score, yes_or_no
-from dshw.guard.decisions import Action, Decision
+from dshw.extension.hooks import BeforeTool, HookResult
+from dshw.guard.decision_model.decider import Batch, decider_for
+from dshw.guard.decision_model.questions import choice, score, yes_or_no
 from dshw.guard.live.excerpts import excerpt
-from dshw.guard.live.journal import Deliberation
+from dshw.guard.live.journal import DecisionBuilder
+from dshw.guard.store import Action, Decision
+from dshw.redaction import MASK
+from dshw.settings import Config
+from dshw.settings.guard import Safety
 
 _SHOWN_CHARACTERS = 6_000
 _RISK_TO_ASK, _RISK_TO_DENY = 0.7, 1.7
@@ -59,9 +59,9 @@ class _Concern(Struct, frozen=True):
     confidence: float | None = None
 
 
-async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decision, Reaction]:
+async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decision, HookResult]:
     """Ask the model about a call. Whatever keeps it from answering, `guard.safety.on_error` decides."""
-    deliberation = Deliberation("safety", call)
+    deliberation = DecisionBuilder("safety", call)
     try:
         batch = await _ask(call, config)
     except Exception as error:
@@ -79,9 +79,9 @@ async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decisi
         confidence=worst.confidence,
     )
     if reason is None or worst.action not in ("ask", "deny"):
-        return decision, Reaction()
+        return decision, HookResult()
     source = f"(dshw check {reason.code}: `{subject}`)"
-    return decision, Reaction(
+    return decision, HookResult(
         decision=worst.action,
         reason=f"{reason.message} Find a safer way, or tell the user what you want to do and why. {source}",
         question=f"{reason.message} {source}",

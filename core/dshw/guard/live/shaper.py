@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import count, groupby
 
 from dshw.base.errors import DshwError, problem
-from dshw.base.hooks import AfterTool, AskBridge, Reaction
-from dshw.base.settings import Config
-from dshw.guard.asking.decider import decider_for
-from dshw.guard.asking.questions import Question, choice
+from dshw.extension.hooks import AfterTool, AskBridge, HookResult
+from dshw.guard.decision_model.decider import decider_for
+from dshw.guard.decision_model.questions import Question, choice
 from dshw.guard.live.excerpts import excerpt
-from dshw.guard.live.journal import Deliberation, Journal
+from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
 from dshw.guard.live.memory import recall
+from dshw.settings import Config
 
 _MOST_SHAPES, _LEAST_LINES, _LEAST_SHARE = 24, 3, 0.25
 _LEAST_CONFIDENCE = 0.6
@@ -31,12 +31,12 @@ _KINDS = {
 
 
 class Shaper:
-    def __init__(self, config: Config, journal: Journal) -> None:
+    def __init__(self, config: Config, journal: DecisionWriter) -> None:
         self._config, self._settings, self._journal = config, config.guard.shaper, journal
         self._tries: dict[object, Iterator[int]] = {}
 
-    async def shape(self, call: AfterTool, ask_bridge: AskBridge) -> Reaction | None:
-        deliberation, settings = Deliberation("shaper", call), self._settings
+    async def shape(self, call: AfterTool, ask_bridge: AskBridge) -> HookResult | None:
+        deliberation, settings = DecisionBuilder("shaper", call), self._settings
         if call.failed or not call.rewritable or len(call.output) < settings.min_chars:
             return None
         lines = call.output.splitlines(keepends=True)
@@ -73,7 +73,7 @@ class Shaper:
         self._journal.note(
             deliberation.decided("shaped", batch, reason=reason, removed_chars=len(call.output) - len(text))
         )
-        return Reaction(output=text)
+        return HookResult(output=text)
 
 
 def _repeated(lines: list[str]) -> list[list[int]]:

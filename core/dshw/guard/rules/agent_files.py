@@ -13,9 +13,9 @@ from pathlib import Path
 
 from dshw.guard.effects.places import is_temporary
 from dshw.guard.effects.secrets import is_secret
-from dshw.guard.shell import paths
-from dshw.guard.shell.budget import COMMAND_BYTES
-from dshw.guard.shell.words import UNKNOWN
+from dshw.shell import paths
+from dshw.shell.budget import COMMAND_BYTES
+from dshw.shell.words import UNKNOWN
 
 _MOST_FILES, _MOST_CHARACTERS = 2_000, 16 * COMMAND_BYTES
 _RECENT_S = 24 * 3600

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from dshw.guard.rules.agent_files import AgentFiles
 from dshw.guard.rules.rule import Decision
 from dshw.guard.rules.terminals import Terminal
-from dshw.guard.shell import paths
-from dshw.guard.shell.command import Shell
-from dshw.guard.shell.interpreters import read_source
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script
-from dshw.guard.shell.words import UNKNOWN
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
+from dshw.shell import paths
+from dshw.shell.command import Shell
+from dshw.shell.interpreters import read_source
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script
+from dshw.shell.words import UNKNOWN
 
 # Each with the argument that holds the command.
 COMMAND_TOOLS = {name: tool.runs for name, tool in tools.TOOLS.items() if tool.kind in ("shell", "terminal")}

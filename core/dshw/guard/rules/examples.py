@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dshw.guard.rules.rule import Rule, Verdict
 from dshw.guard.rules.rulebook import Rulebook
-from dshw.guard.shell.command import Shell
+from dshw.shell.command import Shell
 
 _PROMPTS: dict[str, Shell] = {"PS> ": "powershell", "CMD> ": "cmd"}
 

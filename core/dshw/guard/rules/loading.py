@@ -10,19 +10,19 @@ from typing import Any
 import msgspec
 import yaml
 
-from dshw.base.config import as_shape, unknown_name
 from dshw.base.errors import DshwError, Param, Problem, problem
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import config_dir
-from dshw.base.settings.section import Section
-from dshw.base.yamlslips import read_settings
+from dshw.base.yaml_hints import read_settings
 from dshw.guard.rules.examples import wrong_examples
 from dshw.guard.rules.patterns import stray_word
 from dshw.guard.rules.review import UNKNOWN_TOOL, Remark, review_exemption, review_rule
 from dshw.guard.rules.rule import Exemption, Rule
 from dshw.guard.rules.rulebook import Rulebook
 from dshw.guard.rules.spellings import respelt_exemption, respelt_rule
+from dshw.settings.loading import as_shape, unknown_name
+from dshw.settings.section import Section
 
 _TOPICS = ("files", "disks", "network", "git", "data", "infrastructure", "machine", "guard")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase, translate
 from itertools import pairwise, takewhile
 
-from dshw.guard.shell import paths
-from dshw.guard.shell.command import Command, program_name
-from dshw.guard.shell.powershell_names import cmdlet
+from dshw.shell import paths
+from dshw.shell.command import Command, program_name
+from dshw.shell.powershell_names import cmdlet
 
 ANY_WORDS = "..."
 CLUSTER = re.compile(r"-(?!.*(.).*\1)[A-Za-z]{2,3}")  # a longer word is one option, such as `-delete`

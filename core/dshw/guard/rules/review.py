@@ -10,7 +10,7 @@ from dshw.guard.effects.effect import Kind, Place
 from dshw.guard.rules.patterns import any_glob, programs_of, words_of
 from dshw.guard.rules.rule import Exemption, Rule
 from dshw.guard.rules.spellings import choices, respelt_command, respelt_paths, tools_meant
-from dshw.sessions.tools import TOOLS
+from dshw.sessions.dsh.tools import TOOLS
 
 UNKNOWN_TOOL = "unknown_tool"  # the code of a name that is no fault if a plugin has such a tool
 _INERT = "inert_rule"

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from dshw.base.settings.section import Section
 from dshw.guard.effects.effect import Kind, Place
+from dshw.settings.section import Section
 
 Decision = Literal["allow", "ask", "deny"]
 STRICTNESS: dict[Decision, int] = {"allow": 0, "ask": 1, "deny": 2}

@@ -16,11 +16,11 @@ from dshw.guard.rules import calls
 from dshw.guard.rules.patterns import CommandPattern, path_matches, path_reaches, programs_of
 from dshw.guard.rules.review import UNKNOWN_TOOL
 from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
-from dshw.guard.shell import paths
-from dshw.guard.shell.budget import PastLimitError
-from dshw.guard.shell.command import Command, Shell
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import shown
+from dshw.shell import paths
+from dshw.shell.budget import PastLimitError
+from dshw.shell.command import Command, Shell
+from dshw.shell.scope import Scope
+from dshw.shell.words import shown
 
 _TOOL_OF: dict[Shell, str] = {"posix": "bash", "powershell": "pwsh", "cmd": "pwsh"}
 _pattern = cache(CommandPattern)  # compiled when a command first needs it

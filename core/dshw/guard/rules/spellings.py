@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from dshw.guard.rules.rule import Exemption, Rule
-from dshw.guard.shell.scope import WINDOWS_VALUES
-from dshw.guard.shell.words import expand_braces
-from dshw.sessions.tools import TOOLS
+from dshw.sessions.dsh.tools import TOOLS
+from dshw.shell.scope import WINDOWS_VALUES
+from dshw.shell.words import expand_braces
 
 # What other agents call the harness's tools, in lower case and without separators.
 _OTHER_NAMES = {

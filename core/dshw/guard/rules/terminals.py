@@ -5,10 +5,10 @@ from collections import ChainMap
 from dataclasses import dataclass, replace
 
 from dshw.guard.effects import databases
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.interpreters import interpreter_of
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script, text_input
+from dshw.shell.command import Command
+from dshw.shell.interpreters import interpreter_of
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script, text_input
 
 _LEAVES = re.compile(r"\s*(?:(?:exit|quit|process\.exit)(?:\(\d*\))?|\\q|\.(?:exit|quit)|\x04);?\s*")
 _CANCELS = re.compile(r"(?s).*[\x03\x15]")  # Ctrl+C and Ctrl+U

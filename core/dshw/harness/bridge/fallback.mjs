@@ -17,7 +17,7 @@ const UNINFORMED = { tools: '', on_error: 'ask', unanswered: 'deny', code: {}, c
 const readJson = safely(file => JSON.parse(fs.readFileSync(file, 'utf8')))
 const readBytes = safely(file => fs.readFileSync(file))
 
-// The guard while the worker gives no answer. `dshw.guard.policy` makes its data.
+// The guard while the worker gives no answer. `dshw.guard.fallback.policy` makes its data.
 export class Fallback {
   #lastFault // why the latest call could not be checked
 

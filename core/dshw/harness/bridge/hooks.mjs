@@ -5,7 +5,7 @@ const TELLING_MS = 5000
 const MOST_UNTOLD = 2000
 const SET_A_TASK = ['user', 'team-message']
 
-// Asks the worker's hooks about a moment of a run. `dshw.base.hooks` has the moments and the answer.
+// Asks the worker's hooks about a moment of a run. `dshw.extension.hooks` has the moments and the answer.
 export class Hooks {
   #seams = {} // name -> its hooks, each {tools, timeout_ms}; `tools` is a pattern for their names
   #places = new WeakMap() // session -> where it stands, and what its user last asked

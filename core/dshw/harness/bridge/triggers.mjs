@@ -1,5 +1,5 @@
 // Says whether a rule might cover a tool call, with no parser. It errs towards yes.
-// `dshw.guard.triggers` makes the patterns, and explains them.
+// `dshw.guard.fallback.triggers` makes the patterns, and explains them.
 import os from 'node:os'
 import path from 'node:path'
 import { withScripts } from './scripts.mjs'

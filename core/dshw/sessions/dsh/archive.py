@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import MIB, ZIP_BYTES, ZIP_ENTRIES
-from dshw.sessions.layout import SUBAGENTS, LogFile, escaped, format_of, look_at
+from dshw.sessions.dsh.layout import SUBAGENTS, LogFile, escaped, format_of, look_at
 
 # Others can expand without bound in a single read, and the harness uses neither.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)

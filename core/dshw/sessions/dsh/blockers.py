@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
-from dshw.sessions import faults
-from dshw.sessions.layout import LogFile, current_log, is_in_a_home
+from dshw.sessions import problems as faults
+from dshw.sessions.dsh.layout import LogFile, current_log, is_in_a_home
 from dshw.sessions.session import Session
 
 _LOGS_SAMPLED = 50
@@ -19,7 +19,7 @@ _LOGS_SAMPLED = 50
 
 def find_blockers(home: Path) -> list[Problem]:
     """What blocks `home`, with the cure for each. Only the start of each log is read."""
-    from dshw.sessions.loader.header import header_fault
+    from dshw.sessions.dsh.loader.header import header_fault
 
     logs = list(_logs_in(home.glob("sessions/*/*/")))
     problems = {log.path: [fault] for log in logs if (fault := header_fault(Path(log.path)))}

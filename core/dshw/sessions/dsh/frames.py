@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dshw.base.errors import Problem
 from dshw.base.limits import LOG_LINE_BYTES, MIB
-from dshw.sessions import faults
+from dshw.sessions import problems
 
 MAGIC = b"\x28\xb5\x2f\xfd"
 _SKIPPABLE = b"\x2a\x4d\x18"  # the last three bytes of the magic number of a frame with no data, as pzstd writes
@@ -88,13 +88,13 @@ class Frames(Chunks):
                 yield start, data
             elif (resume := self._next_good_frame(file, start + 1, size)) is not None:
                 self.offset = resume
-                yield start, faults.bad_frame(start, resume - start)
+                yield start, problems.bad_frame(start, resume - start)
             else:
                 if extent and extent.end > size:
-                    self.tail = faults.torn_tail(start)
+                    self.tail = problems.torn_tail(start)
                     yield from self._peek(file, start, size)
                 else:
-                    self.tail = faults.bad_frame(start, size - start) if start or extent else faults.not_zstd()
+                    self.tail = problems.bad_frame(start, size - start) if start or extent else problems.not_zstd()
                 return
 
     def _decode(self, file: BinaryIO, start: int, extent: _Extent) -> bytes | Problem | None:
@@ -103,13 +103,13 @@ class Frames(Chunks):
             self.first_skippable = start if self.first_skippable is None else self.first_skippable
             return b""
         if extent.end - start > LOG_LINE_BYTES + MIB:
-            return faults.frame_too_large(start)
+            return problems.frame_too_large(start)
         file.seek(start)
         frame = file.read(extent.end - start)
         try:
             room = extent.most_bytes if extent.most_bytes <= LOG_LINE_BYTES else self._decoded_size(frame)
             if room > LOG_LINE_BYTES:
-                return faults.frame_too_large(start)
+                return problems.frame_too_large(start)
             if zstandard.frame_content_size(frame) > room:
                 return None  # the library would allocate whatever a corrupt header claims
             return self._zstd.decompress(frame, room or 1)

@@ -118,7 +118,7 @@ def unpacked(path: Path) -> Path:
     """`path` itself, or if it is a zip, a temporary folder with the export that it holds."""
     if not _is_zip(path):
         return path
-    from dshw.sessions.archive import unpack
+    from dshw.sessions.dsh.archive import unpack
 
     return unpack(path)
 

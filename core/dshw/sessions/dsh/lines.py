@@ -16,9 +16,9 @@ from msgspec import Struct
 from dshw.base import jsontext
 from dshw.base.errors import Problem
 from dshw.base.limits import LOG_LINE_BYTES, MIB
-from dshw.sessions import faults
-from dshw.sessions.events import Place
-from dshw.sessions.frames import Chunks, Frames
+from dshw.sessions import problems
+from dshw.sessions.dsh.frames import Chunks, Frames
+from dshw.sessions.events import LogPosition
 
 _SEAM_BYTES = 64
 _LINES_PER_OFFSET = 2 * LOG_LINE_BYTES  # a place is a chunk's offset times this, plus a count of lines from there
@@ -27,7 +27,7 @@ _LINES_PER_OFFSET = 2 * LOG_LINE_BYTES  # a place is a chunk's offset times this
 class Batch(Struct):
     """Lines that follow one another, or in their stead the reason why some were skipped."""
 
-    place: Place  # of the first line; each further one is one more
+    place: LogPosition  # of the first line; each further one is one more
     number: int  # likewise, counting from 1 at the start of the file
     lines: list[bytes]
     skipped: Problem | None = None
@@ -52,7 +52,7 @@ class LogLines:
     def tail(self) -> Problem | None:
         """What is wrong with the end of the file for now. The next write may put it right."""
         torn = self._unfinished and any(piece.strip() for piece in self._unfinished.lines)
-        return self._chunks.tail or (faults.torn_line(self._number) if torn else None)
+        return self._chunks.tail or (problems.torn_line(self._number) if torn else None)
 
     @property
     def framing_fault(self) -> Problem | None:
@@ -61,8 +61,8 @@ class LogLines:
         if not isinstance(chunks, Frames):
             return None
         if chunks.first_skippable is not None:
-            return faults.skippable_frame(chunks.first_skippable)
-        return faults.frame_ends_mid_line() if chunks.tail is None and self._last_byte != b"\n" else None
+            return problems.skippable_frame(chunks.first_skippable)
+        return problems.frame_ends_mid_line() if chunks.tail is None and self._last_byte != b"\n" else None
 
     def can_continue(self) -> bool:
         """False if what was read is no longer the start of the file, so that reading must begin again."""
@@ -86,7 +86,7 @@ class LogLines:
         if self._unfinished and _is_whole(self._unfinished.lines):  # saved without a final newline
             yield from self._finish()
 
-    def _split(self, chunk: bytes, place: Place) -> Iterator[Batch]:
+    def _split(self, chunk: bytes, place: LogPosition) -> Iterator[Batch]:
         stream = BytesIO(chunk)
         while lines := stream.readlines(MIB // 4):
             last = None if lines[-1].endswith(b"\n") else lines.pop()
@@ -100,7 +100,7 @@ class LogLines:
             if last:
                 yield from self._extend(place, last)
 
-    def _extend(self, place: Place, piece: bytes) -> Iterator[Batch]:
+    def _extend(self, place: LogPosition, piece: bytes) -> Iterator[Batch]:
         if self._unfinished is None:
             self._unfinished, self._unfinished_bytes = Batch(place, self._number, []), 0
         self._unfinished_bytes += len(piece)
@@ -108,7 +108,7 @@ class LogLines:
             self._unfinished.lines.append(piece)
         elif self._unfinished.lines:
             self._unfinished.lines.clear()
-            yield Batch(self._unfinished.place, self._number, [], faults.line_too_large(self._number))
+            yield Batch(self._unfinished.place, self._number, [], problems.line_too_large(self._number))
 
     def _finish(self) -> Iterator[Batch]:
         batch, self._unfinished = self._unfinished, None
@@ -121,9 +121,9 @@ class LogLines:
         return file.read(min(self.offset, _SEAM_BYTES))
 
 
-def lines_at(path: Path, places: Iterable[Place]) -> list[tuple[Place, bytes]]:
+def lines_at(path: Path, places: Iterable[LogPosition]) -> list[tuple[LogPosition, bytes]]:
     """Read some lines again, in the order of the file. A place with no line any more is left out."""
-    by_offset: dict[int, set[Place]] = defaultdict(set)
+    by_offset: dict[int, set[LogPosition]] = defaultdict(set)
     for place in places:
         by_offset[place // _LINES_PER_OFFSET].add(place)
     found = []

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from dshw.base.errors import Problem
 from dshw.sessions import events as ev
-from dshw.sessions import faults, rows, wire
-from dshw.sessions.events import Event, Header, Place
-from dshw.sessions.layout import format_of, id_from_folder
-from dshw.sessions.lines import Batch, LogLines
-from dshw.sessions.salvage import salvage
+from dshw.sessions import problems as faults
+from dshw.sessions.dsh import rows, wire
+from dshw.sessions.dsh.layout import format_of, id_from_folder
+from dshw.sessions.dsh.lines import Batch, LogLines
+from dshw.sessions.dsh.salvage import salvage
+from dshw.sessions.events import Event, Header, LogPosition
 
 if TYPE_CHECKING:
-    from dshw.sessions.loader.check import LoaderCheck
+    from dshw.sessions.dsh.loader.check import LoaderCheck
 
 # Each of these means that a stream with no message so far will not get one.
 _ENDS_A_STREAM = {"llm/retry", "llm/retry-started", "step/start", "step/end", "turn/end"}
@@ -66,7 +67,7 @@ class LogReader:
             self._events.insert(before, ev.Damage("", seq, self._time, batch.place + index, refusal))
         self._read_lines(batch, index + 1, len(batch.lines))
 
-    def _read_leniently(self, line: bytes, place: Place, number: int) -> None:
+    def _read_leniently(self, line: bytes, place: LogPosition, number: int) -> None:
         if line.isspace():
             return
         record = rows.parse(line, number)
@@ -80,7 +81,7 @@ class LogReader:
             name, row, problems = rows.salvage_row(record, number, self._next_seq, self._time)
             self._lift(name, row, place, number, problems)
 
-    def _read_header(self, record: dict[str, Any], place: Place, number: int) -> None:
+    def _read_header(self, record: dict[str, Any], place: LogPosition, number: int) -> None:
         misfits: list[str] = []
         found = salvage(record, wire.SessionHeader, "", misfits)
         self.header = Header(
@@ -100,11 +101,13 @@ class LogReader:
             problems.append(faults.newer_format(self.header.format))
         self._events += [ev.Damage("session", 0, self._time, place, problem) for problem in problems]
 
-    def _damage(self, place: Place, problem: Problem) -> None:
+    def _damage(self, place: LogPosition, problem: Problem) -> None:
         self._after_damage = True
         self._events.append(ev.Damage("", self._next_seq, self._time, place, problem))
 
-    def _lift(self, name: str, row: rows.Row, place: Place, number: int, problems: Sequence[Problem] = ()) -> None:
+    def _lift(
+        self, name: str, row: rows.Row, place: LogPosition, number: int, problems: Sequence[Problem] = ()
+    ) -> None:
         context, events, data = self._context, self._events, row.data
         at = (name, row.seq, row.time, place)
         if row.seq != self._next_seq or row.time < self._time or self.header is None:

@@ -11,9 +11,10 @@ from msgspec import Raw, Struct
 from dshw.base import jsontext
 from dshw.base.errors import Problem
 from dshw.base.text import encodable, one_line
-from dshw.sessions import faults, wire
+from dshw.sessions import problems as faults
+from dshw.sessions.dsh import wire
+from dshw.sessions.dsh.salvage import salvage
 from dshw.sessions.events import Event, Other
-from dshw.sessions.salvage import salvage
 
 _ENVELOPE_KEYS = {"type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"}
 _SURFACE_TYPES = {"system/message", "developer/message", "user/message", "assistant/message", "tool/result"}

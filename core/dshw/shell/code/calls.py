@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from dshw.guard.code.values import Value, holding
-from dshw.guard.shell import outputs, paths
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script, text_input
-from dshw.guard.shell.words import join
+from dshw.shell import outputs, paths
+from dshw.shell.code.values import Value, holding
+from dshw.shell.command import Command
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script, text_input
+from dshw.shell.words import join
 
 
 class Runtime(Protocol):

@@ -4,7 +4,7 @@ import ast
 import operator
 from collections.abc import Container
 
-from dshw.guard.code.values import Value
+from dshw.shell.code.values import Value
 
 _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 _KIND_TESTS = frozenset(

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dshw.guard.code.calls import Call, Handler, each
-from dshw.guard.code.conditions import picking_outcomes
-from dshw.guard.code.values import Value, concatenated, derived, either, filtered, holding, is_listed, number, text
-from dshw.guard.shell.budget import COMMAND_BYTES
-from dshw.guard.shell.words import UNKNOWN
+from dshw.shell.budget import COMMAND_BYTES
+from dshw.shell.code.calls import Call, Handler, each
+from dshw.shell.code.conditions import picking_outcomes
+from dshw.shell.code.values import Value, concatenated, derived, either, filtered, holding, is_listed, number, text
+from dshw.shell.words import UNKNOWN
 
 ARGUMENTS = "<arguments>"
 INDEX = re.compile(r"-?[0-9]{1,9}")

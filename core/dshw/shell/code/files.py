@@ -3,11 +3,11 @@
 import posixpath
 from collections.abc import Callable
 
-from dshw.guard.code.calls import Call, Handler, each, output_of
-from dshw.guard.code.values import PATH, Value, either, holding, text
-from dshw.guard.shell import outputs, paths
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import SOME, UNKNOWN, combine, printed_by
+from dshw.shell import outputs, paths
+from dshw.shell.code.calls import Call, Handler, each, output_of
+from dshw.shell.code.values import PATH, Value, either, holding, text
+from dshw.shell.scope import Scope
+from dshw.shell.words import SOME, UNKNOWN, combine, printed_by
 
 FILE, ARCHIVE = "<file>", "<archive>"
 _SEPARATOR = "\0"  # between the parts of a path while they are combined

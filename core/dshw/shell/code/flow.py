@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from dshw.guard.code.values import Value, Variables, either, filtered
-from dshw.guard.shell.script import Script
+from dshw.shell.code.values import Value, Variables, either, filtered
+from dshw.shell.script import Script
 
 _IDLE_STEPS = 2_000  # after so many, a function or a loop's body that has led to no command is not read again
 _ENTRIES_A_STEP = 16

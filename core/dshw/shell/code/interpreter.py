@@ -11,12 +11,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dshw.guard.code import containers, library, operators
-from dshw.guard.code.calls import Call
-from dshw.guard.code.conditions import comparison, picking_outcomes
-from dshw.guard.code.flow import Flow, Way
-from dshw.guard.code.syntax import Declaration, FunctionExpression, parse_python
-from dshw.guard.code.values import (
+from dshw.shell.code import containers, library, operators
+from dshw.shell.code.calls import Call
+from dshw.shell.code.conditions import comparison, picking_outcomes
+from dshw.shell.code.flow import Flow, Way
+from dshw.shell.code.syntax import Declaration, FunctionExpression, parse_python
+from dshw.shell.code.values import (
     Function,
     Value,
     concatenated,
@@ -26,10 +26,10 @@ from dshw.guard.code.values import (
     nothing,
     text,
 )
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script
-from dshw.guard.shell.words import ABSENT, UNKNOWN
+from dshw.shell.command import Command
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script
+from dshw.shell.words import ABSENT, UNKNOWN
 
 _OWN_OBJECT = ("self", "cls", "this")
 _LONGEST_MODULE = 50_000

@@ -6,10 +6,10 @@ from functools import cache
 
 from tree_sitter import Language, Node
 
-from dshw.guard.code.syntax import HOLE, Declaration, FunctionExpression
-from dshw.guard.shell.budget import Budget
-from dshw.guard.shell.syntax import parse, text_of
-from dshw.guard.shell.words import UNKNOWN
+from dshw.shell.budget import Budget
+from dshw.shell.code.syntax import HOLE, Declaration, FunctionExpression
+from dshw.shell.syntax import parse, text_of
+from dshw.shell.words import UNKNOWN
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}

@@ -2,11 +2,11 @@
 
 import re
 
-from dshw.guard.code import containers, files, processes, services
-from dshw.guard.code.calls import Call, Handler, Runtime, each, output_of
-from dshw.guard.code.values import FETCH, PATH, Value, derived, either, filtered, holding, number, text
-from dshw.guard.shell import outputs, paths
-from dshw.guard.shell.words import ABSENT, UNKNOWN, printed_by
+from dshw.shell import outputs, paths
+from dshw.shell.code import containers, files, processes, services
+from dshw.shell.code.calls import Call, Handler, Runtime, each, output_of
+from dshw.shell.code.values import FETCH, PATH, Value, derived, either, filtered, holding, number, text
+from dshw.shell.words import ABSENT, UNKNOWN, printed_by
 
 _SAME_MODULE = {
     **dict.fromkeys(("fs/promises", "fs.promises", "fs-extra", "graceful-fs"), "fs"),

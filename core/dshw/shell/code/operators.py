@@ -3,10 +3,10 @@
 import ast
 from dataclasses import replace
 
-from dshw.guard.code import containers, files
-from dshw.guard.code.syntax import HOLE
-from dshw.guard.code.values import PATH, Value, concatenated, either, nothing, number, text
-from dshw.guard.shell.words import UNKNOWN, printed_by, sources
+from dshw.shell.code import containers, files
+from dshw.shell.code.syntax import HOLE
+from dshw.shell.code.values import PATH, Value, concatenated, either, nothing, number, text
+from dshw.shell.words import UNKNOWN, printed_by, sources
 
 
 def literal(written: object, code: str) -> Value:

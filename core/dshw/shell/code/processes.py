@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from dshw.guard.code.calls import Call, Handler, as_input, each, output_of
-from dshw.guard.code.values import Value, derived, either, nothing, text
-from dshw.guard.shell import paths
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.words import UNKNOWN, join
+from dshw.shell import paths
+from dshw.shell.code.calls import Call, Handler, as_input, each, output_of
+from dshw.shell.code.values import Value, derived, either, nothing, text
+from dshw.shell.command import Command
+from dshw.shell.scope import Scope
+from dshw.shell.words import UNKNOWN, join
 
 PROCESS, ENVIRONMENT, PARSER = "<process>", "<environment>", "argparse.ArgumentParser"
 

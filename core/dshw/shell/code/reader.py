@@ -1,11 +1,11 @@
 """Reads a program in Python, JavaScript or TypeScript."""
 
-from dshw.guard.code.interpreter import Interpreter
-from dshw.guard.code.syntax import parse_python
-from dshw.guard.shell.budget import PastLimitError
-from dshw.guard.shell.command import Command, Language
-from dshw.guard.shell.scope import Scope
-from dshw.guard.shell.script import Script
+from dshw.shell.budget import PastLimitError
+from dshw.shell.code.interpreter import Interpreter
+from dshw.shell.code.syntax import parse_python
+from dshw.shell.command import Command, Language
+from dshw.shell.scope import Scope
+from dshw.shell.script import Script
 
 
 def read_program(
@@ -17,7 +17,7 @@ def read_program(
             parsed = parse_python(code)
             body, is_complete = parsed or [], parsed is not None
         else:
-            from dshw.guard.code.javascript import parse_javascript  # a grammar is loaded when it is first needed
+            from dshw.shell.code.javascript import parse_javascript  # a grammar is loaded when it is first needed
 
             body, is_complete = parse_javascript(code, script.budget, is_typescript=language == "typescript")
         Interpreter(script, scope, "python" if language == "python" else "node", argv, stdin, code).run_program(body)

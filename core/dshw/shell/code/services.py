@@ -2,12 +2,12 @@
 
 import re
 
-from dshw.guard.code.calls import Call, Handler, as_input, each, output_of
-from dshw.guard.code.values import FETCH, Value, holding
-from dshw.guard.shell import outputs, paths
-from dshw.guard.shell.script_files import ProgramText
-from dshw.guard.shell.snippets import SQL
-from dshw.guard.shell.words import UNKNOWN
+from dshw.shell import outputs, paths
+from dshw.shell.code.calls import Call, Handler, as_input, each, output_of
+from dshw.shell.code.values import FETCH, Value, holding
+from dshw.shell.script_files import ProgramText
+from dshw.shell.snippets import SQL
+from dshw.shell.words import UNKNOWN
 
 _CLIENTS = frozenset(
     {"requests", "httpx", "aiohttp", "urllib", "urllib2", "urllib3", "http", "https", "socket", "net", "tls"}

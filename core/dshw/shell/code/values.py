@@ -5,9 +5,9 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from dshw.guard.shell.command import Command
-from dshw.guard.shell.listings import narrowed
-from dshw.guard.shell.words import SOME, UNKNOWN, combine, printed_by, sources
+from dshw.shell.command import Command
+from dshw.shell.listings import narrowed
+from dshw.shell.words import SOME, UNKNOWN, combine, printed_by, sources
 
 PATH = "pathlib.Path"
 FETCH = "fetch"  # the program of a command that stands for a request made by a library

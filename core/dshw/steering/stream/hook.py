@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Iterator
 
-from dshw.base.hooks import AskBridge, Hook
+from dshw.extension.hooks import AskBridge, Hook
 from dshw.pricing.table import PriceTable
-from dshw.steering.steward import Steward
+from dshw.steering.review_runner import ReviewRunner
 from dshw.steering.stream.rewriting import Rewrite
 from dshw.steering.stream.routes import routes_pattern
 from dshw.steering.stream.selecting import Selector
 from dshw.steering.stream.step import ORIGINAL, Generating, Step
 
 
-def stream_hooks(steward: Steward) -> Iterator[Hook[Generating]]:
+def stream_hooks(steward: ReviewRunner) -> Iterator[Hook[Generating]]:
     best_of_n, thinking = steward.settings.best_of_n, steward.settings.rewrite
     selects, prices = best_of_n.mode != "never", PriceTable.from_config(steward.config)
     selector, routes = Selector(steward, prices), routes_pattern(thinking.routes)

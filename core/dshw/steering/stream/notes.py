@@ -6,8 +6,8 @@ import re
 from msgspec import Struct
 
 from dshw.base.errors import DshwError
-from dshw.base.settings.stream import Level
 from dshw.llm.chat import Reply
+from dshw.settings.stream import Level
 
 THINKING_CHARS = range(400, 24_001)
 

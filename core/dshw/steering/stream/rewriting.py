@@ -7,9 +7,9 @@ from dshw.judge.session_model import SessionModel
 from dshw.llm.chat import Chat, Message, Reply
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
-from dshw.sessions.cycles import Cycle
+from dshw.sessions.reviews import Review
 from dshw.steering.budget import Claim
-from dshw.steering.steward import Attempt, Steward
+from dshw.steering.review_runner import Attempt, ReviewRunner
 from dshw.steering.stream.notes import SHAPES, THINKING_CHARS, notes_prompt, read_notes
 from dshw.steering.stream.step import BYTES_PER_TOKEN, Step, Thought
 
@@ -19,12 +19,12 @@ _OUTDONE = problem("outdone", "An alternative took the place of this reply.")
 class Rewrite:
     """Of one step."""
 
-    def __init__(self, steward: Steward, prices: PriceTable, step: Step) -> None:
+    def __init__(self, steward: ReviewRunner, prices: PriceTable, step: Step) -> None:
         self.notes: Thought | None = None  # once they are to be used
         self._steward, self._prices, self._step = steward, prices, step
         self._settings = steward.settings.rewrite
         self._shape = SHAPES[self._settings.level]
-        self._cycle: Cycle | None = None
+        self._cycle: Review | None = None
 
     async def run(self) -> None:
         """Short thinking is too common to record, and a reply that failed is in the log already."""

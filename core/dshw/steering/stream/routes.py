@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from dshw.base.hooks import tool_pattern
+from dshw.extension.hooks import tool_pattern
 
 
 def routes_pattern(routes: Sequence[str]) -> re.Pattern[str]:

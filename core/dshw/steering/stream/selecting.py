@@ -14,7 +14,7 @@ from dshw.judge.verdict import Candidate, Case, Origin
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.steering.budget import SPENT, Claim
-from dshw.steering.steward import Attempt, RefusedError, Steward
+from dshw.steering.review_runner import Attempt, RefusedError, ReviewRunner
 from dshw.steering.stream.situation import Situation, failure_note, move_of
 from dshw.steering.stream.step import BYTES_PER_TOKEN, ORIGINAL, Generated, Step
 
@@ -32,7 +32,7 @@ _TIE = problem("tie", "No one reply is the best.")
 class Selector:
     """Says when a step is due. Its memory only spares the record a skip at every step: the ledger holds the budget."""
 
-    def __init__(self, steward: Steward, prices: PriceTable) -> None:
+    def __init__(self, steward: ReviewRunner, prices: PriceTable) -> None:
         self._steward, self._prices = steward, prices
         self._tried: dict[str | None, str] = {}  # for each session, the last occasion
         self._spent: dict[str | None, str] = {}  # for each session, the task that has no budget left
@@ -59,7 +59,7 @@ class Selector:
 
 
 class _Contest:
-    def __init__(self, steward: Steward, prices: PriceTable, step: Step, situation: Situation) -> None:
+    def __init__(self, steward: ReviewRunner, prices: PriceTable, step: Step, situation: Situation) -> None:
         self.winner: Generated | None = None  # unless it is the original
         self._steward, self._prices, self._step, self._situation = steward, prices, step, situation
         self._settings = steward.settings.best_of_n

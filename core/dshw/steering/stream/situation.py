@@ -6,13 +6,13 @@ from textwrap import indent
 
 from msgspec import Struct
 
-from dshw.base.redaction import Redactor
+from dshw.analysis.findings.claims.checks import outcome_of
 from dshw.base.text import clean
 from dshw.capture.calls import Json
-from dshw.insight.checks import outcome_of
-from dshw.insight.commands import Part, parts_of
 from dshw.judge.cutting import cut
-from dshw.sessions.tools import command_of, exit_in, parse_arguments
+from dshw.redaction import Redactor
+from dshw.sessions.dsh.tools import command_of, exit_in, parse_arguments
+from dshw.shell.classify import Part, parts_of
 
 FAILURE_CHARS = 4_000
 

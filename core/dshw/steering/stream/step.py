@@ -6,16 +6,16 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.base.errors import Problem, problem
-from dshw.base.hooks import AskBridge, Moment
 from dshw.base.text import one_line
 from dshw.capture.calls import Json, usage_of
+from dshw.extension.hooks import AskBridge, HookEvent
 from dshw.pricing.usage import Usage
 
 ORIGINAL = 0
 BYTES_PER_TOKEN = 3.5  # for reservations
 
 
-class Generating(Moment, frozen=True, kw_only=True, tag="generating"):
+class Generating(HookEvent, frozen=True, kw_only=True, tag="generating"):
     """The loop has sent a request. Its reply waits until the hook has ended, and the hook's answer is not used."""
 
     provider: str

@@ -6,10 +6,11 @@ import msgspec
 
 from dshw.capture.calls import Call, Payload, Response
 from dshw.capture.diff import Change, Diff, readable, role_of
-from dshw_tui.present import call_rows, figures, glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Role, joined
+from dshw_tui.capture.text import rows
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Role, joined
 
 _BLOCKS = {"reasoning": later("Reasoning"), "text": later("Answer"), "tool-call": later("Tool call")}
 _KINDS: dict[str, tuple[str, Role]] = {
@@ -28,13 +29,13 @@ def answer_of(call: Call, response: Response, now_ms: int) -> Document:
     session = call.session or t("no session")
     no_usage = "" if call.state == "streaming" else t("no usage")
     document.line(
-        joined([(_name(call), "strong"), call_rows.state(call), (call.model, "plain")]),
+        joined([(_name(call), "strong"), rows.state(call), (call.model, "plain")]),
         joined(
             (text, "dim")
             for text in (
-                call_rows.took(call, now_ms),
+                rows.took(call, now_ms),
                 t("first token after {time}", time=first) if first else "",
-                t("{tokens} tokens", tokens=call_rows.tokens(call)) if call.usage else no_usage,
+                t("{tokens} tokens", tokens=rows.tokens(call)) if call.usage else no_usage,
                 t("{share} cached", share=figures.share(share)) if share else "",
             )
         ),
@@ -45,7 +46,7 @@ def answer_of(call: Call, response: Response, now_ms: int) -> Document:
         document.body("\n".join(f"{name}: {value}" for name, value in response.error.items()), role="bad")
     for block in response.blocks:
         kind = str(block.get("type"))
-        text, role = call_rows.block_text(block) if kind in _BLOCKS else (readable(block), "plain")
+        text, role = rows.block_text(block) if kind in _BLOCKS else (readable(block), "plain")
         document.heading(t(_BLOCKS[kind]) if kind in _BLOCKS else kind)
         document.body(text, role=role)
     return document
@@ -103,7 +104,7 @@ def diff_of(a: Call, b: Call, diff: Diff) -> Document:
 
 
 def _name(call: Call) -> str:
-    return t("call {id}, {place}", id=call.id, place=call_rows.place(call))
+    return t("call {id}, {place}", id=call.id, place=rows.place(call))
 
 
 def _title(change: Change) -> Line:

@@ -2,9 +2,9 @@
 
 from dshw.base.text import one_line
 from dshw.capture.calls import Call, Fate, Json, Response, State
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_left, flush_right, paragraphs, spread, wrap
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_left, flush_right, paragraphs, spread, wrap
 
 _STATES: dict[State, tuple[str, str, Role]] = {
     "streaming": (glyphs.STATUS["running"], later("streaming"), "accent"),

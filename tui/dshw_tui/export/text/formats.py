@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dshw_tui.present.i18n import later
+from dshw_tui.text.i18n import later
 
 if TYPE_CHECKING:
-    from dshw.insight.export.bundle import Bundle
+    from dshw.analysis.export.bundle import Bundle
 
 Name = Literal["html", "md", "json", "perfetto"]
 
@@ -30,11 +30,11 @@ def format_of(file_name: str) -> Name | None:
 
 
 def render(bundle: "Bundle", name: Name) -> Iterator[bytes]:
+    from dshw.analysis.export.bundle import bundle_record
+    from dshw.analysis.export.perfetto import perfetto_record
     from dshw.base import jsontext
-    from dshw.insight.export.bundle import bundle_record
-    from dshw.insight.export.perfetto import perfetto_record
-    from dshw_tui.present.export.markdown import markdown
-    from dshw_tui.present.export.page import page
+    from dshw_tui.export.text.markdown import markdown
+    from dshw_tui.export.text.page import page
 
     if name in ("html", "md"):
         yield from map(str.encode, page(bundle) if name == "html" else markdown(bundle))

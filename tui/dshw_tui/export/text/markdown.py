@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from dshw.analysis.export.bundle import Bundle, Run
 from dshw.base.text import clean, one_line
-from dshw.insight.export.bundle import Bundle, Run
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
-from dshw_tui.present import figures
-from dshw_tui.present.export import words
-from dshw_tui.present.i18n import t
-from dshw_tui.present.span_rows import name_of
+from dshw_tui.export.text import words
+from dshw_tui.text import figures
+from dshw_tui.text.i18n import t
+from dshw_tui.trace.text.rows import name_of
 
 _BACKTICKS = re.compile("`+")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&#|~$@!]|(?<=www)\.|:(?=\S)")  # the last two would start a link

@@ -14,17 +14,17 @@ from string import Template
 from typing import Any
 
 import dshw
+from dshw.analysis.export.bundle import Bundle, Run
 from dshw.base import jsontext
 from dshw.base.diffs import APPROXIMATE
 from dshw.base.text import clean, one_line
-from dshw.insight.export.bundle import Bundle, Run
 from dshw.sessions.outline import Outline, Row
-from dshw.sessions.spots import position_of
+from dshw.sessions.span_refs import position_of
 from dshw.sessions.timescale import Timescale
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.export import words
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.span_rows import TIME_PARTS, name_of
+from dshw_tui.export.text import words
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import later, t
+from dshw_tui.trace.text.rows import TIME_PARTS, name_of
 
 _WORDS = {
     "filter": later("Filter by any text"),

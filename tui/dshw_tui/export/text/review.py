@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from dshw.base.redaction import MASK
-from dshw.insight.export.bundle import Bundle
-from dshw_tui.present import glyphs
-from dshw_tui.present.document import Document
-from dshw_tui.present.export import words
-from dshw_tui.present.i18n import t
-from dshw_tui.present.lines import Line, fit
-from dshw_tui.present.span_rows import name_of
+from dshw.analysis.export.bundle import Bundle
+from dshw.redaction import MASK
+from dshw_tui.export.text import words
+from dshw_tui.text import glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import t
+from dshw_tui.text.lines import Line, fit
+from dshw_tui.trace.text.rows import name_of
 
 _MOST_PLACES = 200
 _CONTEXT = 40

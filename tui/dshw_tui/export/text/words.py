@@ -4,17 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dshw.insight.export.bundle import Bundle, Run
-from dshw.insight.export.texts import Texts
-from dshw.insight.findings import Finding
+from dshw.analysis.export.bundle import Bundle, Run
+from dshw.analysis.export.texts import Texts
+from dshw.analysis.findings.finding import Finding
 from dshw.sessions.spans import Span
-from dshw_tui.present import cycle_words, figures
-from dshw_tui.present.document import diff_line
-from dshw_tui.present.finding_texts import amount_of
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Piece
-from dshw_tui.present.session_rows import status
-from dshw_tui.present.span_rows import verdict
+from dshw_tui.findings.text.details import amount_of
+from dshw_tui.sessions.text import status
+from dshw_tui.steering.text import labels
+from dshw_tui.text import figures
+from dshw_tui.text.document import diff_line
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Piece
+from dshw_tui.trace.text.rows import verdict
 
 _IN_A_DIFF = ("file_path", "old_string", "new_string", "content")
 
@@ -62,12 +63,12 @@ def facts(run: Run) -> list[tuple[str, str]]:
 
 def ending(run: Run, span: Span) -> Piece:
     cycle = run.trace.cycles.get(span.cycle or "")
-    return cycle_words.ending(cycle) if cycle else verdict(span, run.trace.session)
+    return labels.ending(cycle) if cycle else verdict(span, run.trace.session)
 
 
 def detail(run: Run, span: Span) -> str:
     cycle = run.trace.cycles.get(span.cycle or "")
-    return cycle_words.gist(cycle) if cycle else span.detail
+    return labels.gist(cycle) if cycle else span.detail
 
 
 def took(span: Span) -> str:
@@ -84,7 +85,7 @@ def sections(run: Run, span: Span) -> Iterator[Section]:
     """All that a row has to show, in reading order."""
     texts, cwd = run.texts.get(span.id), run.trace.session.cwd
     if (cycle := run.trace.cycles.get(span.cycle or "")) and cycle.feedback:
-        yield Section(cycle_words.feedback_heading(cycle), cycle.feedback, "prose")
+        yield Section(labels.feedback_heading(cycle), cycle.feedback, "prose")
     for problem in span.problems:
         yield Section(t("Fault in the log"), explain(problem), "error")
     if texts is None:

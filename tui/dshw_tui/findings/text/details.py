@@ -2,16 +2,16 @@
 
 from rich.cells import cell_len
 
+from dshw.analysis.findings.explain import Explanation
+from dshw.analysis.findings.finding import Finding
+from dshw.analysis.requests.cache_misses import Miss, changes_behind
 from dshw.capture.diff import Change
-from dshw.insight.explain import Explanation
-from dshw.insight.findings import Finding
-from dshw.insight.misses import Miss, changes_behind
 from dshw.sessions.session import Session
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.document import Document, diff_lines
-from dshw_tui.present.finding_marks import CAUSES, KINDS, SEVERITIES
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit, flush_right
+from dshw_tui.findings.text.marks import CAUSES, KINDS, SEVERITIES
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document, diff_lines
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit, flush_right
 
 _ADVICE: dict[str, str] = {
     "loop": later("The cost is that of the requests after the first round."),

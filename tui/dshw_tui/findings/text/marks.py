@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from dshw.sessions.spans import Span
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, Role
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Piece, Role
 
 if TYPE_CHECKING:
-    from dshw.insight.findings import Finding, Severity
-    from dshw.insight.misses import Cause
+    from dshw.analysis.findings.finding import Finding, Severity
+    from dshw.analysis.requests.cache_misses import Cause
 
 KINDS: dict[str, str] = {
     "error": later("error"),

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from dshw.guard.decisions import Decision
-from dshw.guard.docket import Docket
+from dshw.guard.session_decisions import SessionDecisions
 from dshw.guard.stats import spend_of
+from dshw.guard.store import Decision
 from dshw.sessions.outline import Outline
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.decision_words import FEATURES, OUTCOMES, SCRIPTED, action_of, latency, reason_of
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece, fit, flush_right, joined, spread, text_of
+from dshw_tui.guard.text.labels import FEATURES, OUTCOMES, SCRIPTED, action_of, latency, reason_of
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line, Piece, fit, flush_right, joined, spread, text_of
 
 _PLACE_CELLS, _WORD_CELLS, _FIGURE_CELLS = 7, 11, 9
 _INDENT: Piece = " " * _PLACE_CELLS, "label"
 
 
-def decisions_of(docket: Docket, outline: Outline, position: int, scripted: bool) -> Document:
+def decisions_of(docket: SessionDecisions, outline: Outline, position: int, scripted: bool) -> Document:
     """What changed the run comes before what passed."""
     document, decisions = Document(), docket.within(outline, position)
     if scripted and decisions:
@@ -38,7 +38,7 @@ def decision_document(decision: Decision) -> Document:
     return document
 
 
-def lack(docket: Docket) -> Line:
+def lack(docket: SessionDecisions) -> Line:
     if docket.fault:
         return [(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")]
     return [(t("The guard made no decision in this session. It is on after dshw attach."), "dim")]

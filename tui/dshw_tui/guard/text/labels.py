@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, Role
 
 if TYPE_CHECKING:
-    from dshw.guard.decisions import Decision
+    from dshw.guard.store import Decision
 
 ACTIONS: dict[str, tuple[str, Role]] = {
     "deny": (later("denied"), "bad"),

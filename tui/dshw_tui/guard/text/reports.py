@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from dshw.guard.stats import Stats, Tally
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.decision_words import ACTIONS, FEATURES, OUTCOMES, latency
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Role, fit, flush_right, joined
+from dshw_tui.guard.text.labels import ACTIONS, FEATURES, OUTCOMES, latency
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Role, fit, flush_right, joined
 
 if TYPE_CHECKING:
     from dshw.harness.drill import Drill

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from dshw.guard.rules import Decision, Rulebook, Verdict
 from dshw.guard.rules.loading import builtin_rules
-from dshw_tui.present import figures
-from dshw_tui.present.i18n import explain, later, t, translated
-from dshw_tui.present.lines import Line, Piece, fit, joined, spread, wrap
+from dshw_tui.text import figures
+from dshw_tui.text.i18n import explain, later, t, translated
+from dshw_tui.text.lines import Line, Piece, fit, joined, spread, wrap
 
 if TYPE_CHECKING:
     from dshw.guard.replay import Replayed
@@ -46,7 +46,7 @@ def rulebook_lines(book: Rulebook, width: int) -> Iterator[Line]:
 
 
 def replayed_lines(found: "Replayed", width: int, now_ms: int) -> Iterator[Line]:
-    from dshw_tui.present.session_rows import short_id
+    from dshw_tui.sessions.text import short_id
 
     session = found.session
     if found.stops or found.problem:

@@ -6,10 +6,10 @@ from dshw.judge.evaluation import Evaluation, Tally
 from dshw.judge.probe import probe_fault
 from dshw.judge.replay import Replay
 from dshw.judge.verdict import Verdict
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present import verdict_words as words
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, fit, flush_right, joined
+from dshw_tui.judge.text import labels as words
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit, flush_right, joined
 
 _BASELINES = {"longer": later("the longer answer"), "first": later("the first answer")}
 _LISTED = 5

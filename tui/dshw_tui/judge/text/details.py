@@ -3,11 +3,11 @@
 from dshw.judge.prompts import SLOTS
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import Call, Verdict
-from dshw_tui.present import figures, side_by_side
-from dshw_tui.present import verdict_words as words
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import joined
+from dshw_tui.judge.text import labels as words
+from dshw_tui.text import figures, side_by_side
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import joined
 
 _LETTERS_SHOWN = 6
 

@@ -4,9 +4,9 @@ from dshw.judge import outcomes
 from dshw.judge.outcomes import Acceptance, Comparison, Shortfall
 from dshw.judge.verdict import Kind, Verdict
 from dshw.pricing.usage import Spend
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, flush_left, flush_right, spread
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Piece, flush_left, flush_right, spread
 
 KINDS: dict[Kind, str] = {
     "compare": later("comparison"),

@@ -9,10 +9,10 @@ from dshw.judge import outcomes
 from dshw.judge.outcomes import Comparison, Mark, Scores
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import Call, Finding, Verdict
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present import verdict_words as words
-from dshw_tui.present.i18n import explain, later, t, translated
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, wrap
+from dshw_tui.judge.text import labels as words
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t, translated
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread, wrap
 
 _WIDEST, _WIDEST_BAR = 132, 30
 _LETTERS_SHOWN = 4

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dshw.sessions.cycles import Cycle, Left, Outcome
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.cycle_words import ACTIONS, KINDS, OUTCOMES, ending, feedback_heading, name
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined
+from dshw.sessions.reviews import Left, Outcome, Review
+from dshw_tui.steering.text.labels import ACTIONS, KINDS, OUTCOMES, ending, feedback_heading, name
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined
 
 if TYPE_CHECKING:
     from dshw.steering.replay import Accuracy, KindTotals
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _LISTED = 10
 
 
-def summary(cycle: Cycle, open_key: str) -> Document:
+def summary(cycle: Review, open_key: str) -> Document:
     document, (word, role) = Document(), OUTCOMES[cycle.outcome]
     document.line([(name(cycle.kind), "strong")])
     facts: list[Piece] = [

@@ -1,9 +1,9 @@
 """A cycle of the judge in a few words, for its row in the waterfall."""
 
-from dshw.sessions.cycles import Action, Cycle, Outcome
-from dshw_tui.present import glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Piece, Role
+from dshw.sessions.reviews import Action, Outcome, Review
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Piece, Role
 
 KINDS: dict[str, str] = {
     "route": later("routing"),
@@ -42,7 +42,7 @@ def name(kind: str) -> str:
     return t("judge: {kind}", kind=t(KINDS[kind]) if kind in KINDS else kind)  # an export may have masked it
 
 
-def ending(cycle: Cycle) -> Piece:
+def ending(cycle: Review) -> Piece:
     """What it did to the run, or else how it ended."""
     word, role = OUTCOMES[cycle.outcome]
     if cycle.action:
@@ -50,11 +50,11 @@ def ending(cycle: Cycle) -> Piece:
     return t(word), role
 
 
-def feedback_heading(cycle: Cycle) -> str:
+def feedback_heading(cycle: Review) -> str:
     return t("New thinking") if cycle.kind == "rewrite" else t("Message")
 
 
-def gist(cycle: Cycle) -> str:
+def gist(cycle: Review) -> str:
     """The reason for a skip or a fault, or else the score and what is left."""
     if cycle.reason:
         return explain(cycle.reason)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from dshw.sessions.timescale import Timescale
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.lines import Line, Piece, Role
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.lines import Line, Piece, Role
 
 Window = tuple[float, float]
 Stretch = tuple[int, int, Piece]  # clock times, and the glyph to fill them with

@@ -8,10 +8,10 @@ from dshw.pricing.table import PriceTable
 from dshw.pricing.tariff import Doubt, Period, Tariff, TokenKind
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions.trace import Trace
-from dshw_tui.present import figures
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import fit, flush_right
+from dshw_tui.text import figures
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import fit, flush_right
 
 _TOKEN_KINDS: dict[TokenKind, str] = {
     "input": later("input"),

@@ -6,12 +6,12 @@ from itertools import groupby
 
 from dshw.base import jsontext
 from dshw.sessions import events as ev
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
 from dshw.sessions.entries import read_entries
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import t
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import t
 
 _PRETTY_CHARACTERS = 4_000_000
 _LANGUAGE_OF_ARGUMENT = {"prompt": "markdown", "plan": "markdown"}
@@ -74,7 +74,7 @@ def lexer_of(language: tools.Language | None) -> str:
     return "bash" if language in (None, "terminal") else language
 
 
-def _events(trace: Trace, places: tuple[ev.Place, ...]) -> Iterator[ev.Event]:
+def _events(trace: Trace, places: tuple[ev.LogPosition, ...]) -> Iterator[ev.Event]:
     return (entry.event for entry in read_entries(trace.session, places) if entry.event)
 
 

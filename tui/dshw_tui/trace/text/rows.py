@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from dshw.sessions.cycles import Cycle
 from dshw.sessions.outline import Outline, Row
+from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.timing import TimeSplit
-from dshw_tui.present import cycle_words, figures, glyphs
-from dshw_tui.present.axis import Axis, Stretch
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
-from dshw_tui.present.session_rows import status
+from dshw_tui.sessions.text import status
+from dshw_tui.steering.text import labels as cycle_words
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
+from dshw_tui.trace.text.axis import Axis, Stretch
 
 _TIME_CELLS, _COST_CELLS, _NAME_CELLS = 8, 9, 10
 _ROOM_FOR_COST = 72
@@ -118,7 +119,7 @@ def span_line(
     found: bool = False,
     marks: Line | None = None,
     stopped: bool = False,  # by the guard, whose mark says so
-    cycle: Cycle | None = None,
+    cycle: Review | None = None,
     serious: bool = False,  # the session has a serious finding
 ) -> Line:
     row = outline.rows[position]
@@ -176,7 +177,7 @@ def _session_label(session: Session, serious: bool = False) -> Line:
     return joined([*facts, (", ".join(session.models), "dim")])
 
 
-def _wording(outline: Outline, row: Row, cycle: Cycle | None) -> tuple[str, str]:
+def _wording(outline: Outline, row: Row, cycle: Review | None) -> tuple[str, str]:
     """A row's name and detail. A subagent does not repeat those of the call above it."""
     span = row.span
     if span.kind == "subagent" and span.spend and row.parent and outline.rows[row.parent].span.detail == span.detail:

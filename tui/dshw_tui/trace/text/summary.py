@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from dshw.analysis.findings.finding import Finding
 from dshw.base.errors import Problem
-from dshw.insight.findings import Finding
 from dshw.pricing.ledger import total
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Spend
@@ -11,12 +11,15 @@ from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
-from dshw_tui.present import cost_texts, figures, finding_marks, finding_texts, glyphs, span_texts
-from dshw_tui.present.document import Document
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, joined
-from dshw_tui.present.session_rows import status
-from dshw_tui.present.span_rows import STATUS_WORDS, TIME_PARTS, name_of, verdict
+from dshw_tui.findings.text import details, marks
+from dshw_tui.sessions.text import status
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, joined
+from dshw_tui.trace.text import cost as cost_texts
+from dshw_tui.trace.text import details as span_texts
+from dshw_tui.trace.text.rows import STATUS_WORDS, TIME_PARTS, name_of, verdict
 
 _EXCERPT_LINES = 40
 _FINDINGS_SHOWN = 3
@@ -35,9 +38,9 @@ def summary_of(
         return document
     span = row.span
     _span(document, outline, position)
-    for finding in finding_marks.of_span(finding_marks.by_row(findings), span):
+    for finding in marks.of_span(marks.by_row(findings), span):
         if finding.kind != "error":  # which the row's own text tells
-            finding_texts.describe(document, finding, outline.trace.session)
+            details.describe(document, finding, outline.trace.session)
     if span.kind == "subagent":
         _subagent(document, span, others)
     if span.kind == "turn":
@@ -133,7 +136,7 @@ def _session(
     state = status(session.status, any(finding.is_serious for finding in findings))
     document.line([(session.name, "strong"), ("  ", "plain"), state])
     _problems(document, session.problems)
-    document.line(*map(finding_texts.finding_line, findings[:_FINDINGS_SHOWN]))
+    document.line(*map(details.finding_line, findings[:_FINDINGS_SHOWN]))
     if session.status != "unreadable":
         if session.partial:
             document.line([(t("Part of the log could not be read, so these totals may be short."), "warn")])

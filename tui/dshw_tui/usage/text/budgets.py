@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from dshw.insight.budgets import BudgetStatus, Period
-from dshw.sessions.layout import abbreviated
-from dshw_tui.present import figures, glyphs
-from dshw_tui.present.i18n import later, t
-from dshw_tui.present.lines import Line, Piece, Role, joined
+from dshw.analysis.usage.budgets import BudgetStatus, Period
+from dshw.sessions.dsh.layout import abbreviated
+from dshw_tui.text import figures, glyphs
+from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line, Piece, Role, joined
 
 _NAMES: dict[Period, str] = {"session": later("session"), "day": later("day"), "month": later("month")}
 _ROLES: dict[str, Role] = {"within": "dim", "near": "warn", "reached": "bad"}

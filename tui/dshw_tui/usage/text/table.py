@@ -6,13 +6,13 @@ from math import ceil
 
 from rich.cells import cell_len, set_cell_size
 
+from dshw.analysis.usage.report import Report, Row
+from dshw.analysis.usage.scope import By
 from dshw.base.errors import Problem
-from dshw.insight.scope import By
-from dshw.insight.usage import Report, Row
 from dshw.pricing.usage import Spend
-from dshw_tui.present import charts, figures, glyphs
-from dshw_tui.present.i18n import explain, later, t
-from dshw_tui.present.lines import Line, Piece, Role, fit, flush_right, joined, spread
+from dshw_tui.text import charts, figures, glyphs
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread
 
 GROUPINGS: dict[By, str] = {
     "day": later("Day"),

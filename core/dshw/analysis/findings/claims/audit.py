@@ -7,14 +7,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dshw.analysis.findings.claims import disabled_tests
+from dshw.analysis.findings.claims.checks import CheckRun, CheckRuns
+from dshw.analysis.findings.claims.closing_words import Claim, admissions_in, claim_in, mentions_trouble
 from dshw.base.text import one_line
-from dshw.insight import disabled_tests
-from dshw.insight.checks import CheckRun, CheckRuns
-from dshw.insight.closing_words import Claim, admissions_in, claim_in, mentions_trouble
-from dshw.insight.commands import parts_of
 from dshw.sessions import events as ev
-from dshw.sessions import tools
-from dshw.sessions.wire import prompts
+from dshw.sessions.dsh import tools
+from dshw.sessions.dsh.wire import prompts
+from dshw.shell.classify import parts_of
 
 Reason = Literal["check_failed", "not_checked", "test_disabled"]
 

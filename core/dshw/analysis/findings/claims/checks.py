@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from dshw.base.text import clean
-from dshw.insight.commands import Part, parts_of
 from dshw.sessions import events as ev
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
+from dshw.shell.classify import Part, parts_of
 
 Outcome = Literal["passed", "failed", "unclear", "running", "not_run"]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
-from dshw.insight.commands import Part
+from dshw.shell.classify import Part
 
 _SKIP = re.compile(
     r"""(?:@|pytestmark\ =\ )(?:pytest\.mark\.|unittest\.)?(?:skip|xfail|expectedFailure|skip[Ii]f\(\s*True)\b

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from dshw.analysis.findings.claims.audit import ClaimAudit, UnsupportedClaim
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding, Severity
 from dshw.base.errors import Problem, problem
-from dshw.insight.claims import ClaimAudit, UnsupportedClaim
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding, Severity
 from dshw.sessions import events as ev
-from dshw.sessions.spots import Spot
+from dshw.sessions.span_refs import SpanRef
 
 
 class ClaimDetector(Detector):
@@ -22,7 +22,7 @@ class ClaimDetector(Detector):
         for claim in self._audit.unsupported:
             severity, said, shown = _worded(claim)
             evidence = (problem("claim", "It said: {detail}", detail=claim.claim), *filter(None, [shown]))
-            spot = Spot("", claim.turn, claim.step, kinds=("model",))
+            spot = SpanRef("", claim.turn, claim.step, kinds=("model",))
             yield Finding("unsupported_claim", severity, claim.seq, said, spot, evidence=evidence)
 
 

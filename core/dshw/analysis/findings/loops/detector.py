@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dshw.sessions import tools
+from dshw.sessions.dsh import tools
 from dshw.sessions.events import ToolResult
 
 LONGEST_CYCLE = 6

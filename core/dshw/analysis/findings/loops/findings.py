@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.analysis.findings.cost_shares import PaidRequest
+from dshw.analysis.findings.detector import Detector, RunState
+from dshw.analysis.findings.finding import Finding
+from dshw.analysis.findings.loops.detector import LONGEST_CYCLE, Loop, LoopDetector, output_of
+from dshw.analysis.findings.loops.periodic import letters_of, repeated_ending
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
-from dshw.insight.bill import PaidRequest
-from dshw.insight.detector import Detector, RunState
-from dshw.insight.findings import Finding
-from dshw.insight.loops import LONGEST_CYCLE, Loop, LoopDetector, output_of
-from dshw.insight.periodic import letters_of, repeated_ending
 from dshw.sessions import events as ev
-from dshw.sessions import tools
-from dshw.sessions.spots import Spot
+from dshw.sessions.dsh import tools
+from dshw.sessions.span_refs import SpanRef
 
 _PATIENT_POLLS = 10  # fewer than this, and then news, is honest waiting
 
@@ -34,7 +34,7 @@ class _Stretch(Struct):
     detail: str
 
 
-class Circling(Detector):
+class LoopFindingDetector(Detector):
     def _start_over(self) -> None:
         self._detector, self._exchanges = LoopDetector(), LoopDetector()
         self._open: dict[str, tuple[ev.ToolCall, _Call]] = {}
@@ -44,7 +44,7 @@ class Circling(Detector):
         self._requests: list[PaidRequest] = []  # of the answers
         self._stretches: list[_Stretch] = []
         self._echoes: dict[int, _Stretch] = {}
-        self._rambles: list[tuple[int, Spot, str, list[PaidRequest]]] = []
+        self._rambles: list[tuple[int, SpanRef, str, list[PaidRequest]]] = []
         self._turn: int | None = None
         self._step: int | None = None
         self._prompt = ""
@@ -69,7 +69,7 @@ class Circling(Detector):
             elif type(event) is ev.StepStart:
                 self._turn, self._step = event.turn, event.step
             elif type(event) is ev.FailedAttempt:
-                self._look_for_ramble(event, Spot("", self._turn, self._step, kinds=("attempt",), at_ms=event.time))
+                self._look_for_ramble(event, SpanRef("", self._turn, self._step, kinds=("attempt",), at_ms=event.time))
             elif type(event) is ev.Message and event.source == "user":
                 self._detector.reset()
                 self._prompt, self._worked, self._looped_at = ev.text_of(event.blocks), False, None
@@ -107,11 +107,11 @@ class Circling(Detector):
     def _answered(self, answer: ev.Answer) -> None:
         self._turn, self._step = answer.turn, answer.step
         self._requests.append(PaidRequest(answer.seq, answer.turn, answer.request))
-        self._look_for_ramble(answer, Spot("", answer.turn, answer.step, kinds=("model",)))
+        self._look_for_ramble(answer, SpanRef("", answer.turn, answer.step, kinds=("model",)))
         if not answer.blocks or answer.blocks[-1].type != "tool-call":
             self._closed(answer)
 
-    def _look_for_ramble(self, event: ev.Answer | ev.FailedAttempt, spot: Spot) -> None:
+    def _look_for_ramble(self, event: ev.Answer | ev.FailedAttempt, spot: SpanRef) -> None:
         for block in event.blocks:
             if block.text and (repeated := repeated_ending(block.text)):
                 paid = [PaidRequest(event.seq, spot.turn, event.request)] if event.request else []
@@ -136,7 +136,7 @@ class Circling(Detector):
                 )
                 # The first round was worth trying. The waste is in the requests that led to the others.
                 paid = self._requests[first_round_end.answer + 1 : calls[stretch.last].answer + 1]
-                spot = Spot("", first.turn, first.step, first.call_id, ("tool" if first.call_id else "model",))
+                spot = SpanRef("", first.turn, first.step, first.call_id, ("tool" if first.call_id else "model",))
                 last_turn = None if calls[stretch.last].turn == first.turn else calls[stretch.last].turn
                 finding = Finding("loop", "high", first.seq, _describe(stretch), spot, last_turn=last_turn)
                 yield finding.costing(run.bill.take_whole(paid))

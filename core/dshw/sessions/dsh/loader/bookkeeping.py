@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec import UNSET
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.compactions import Compactions
-from dshw.sessions.loader.refusal import Doubts, RefusalError, invalid_field, refusal
-from dshw.sessions.loader.shapes import Row, is_count, is_name
-from dshw.sessions.loader.turns import Turns
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.compactions import Compactions
+from dshw.sessions.dsh.loader.refusal import Doubts, RefusalError, invalid_field, refusal
+from dshw.sessions.dsh.loader.shapes import Row, is_count, is_name
+from dshw.sessions.dsh.loader.turns import Turns
+from dshw.sessions.events import LogPosition
 
 _CATALOG_MODES = {0: ("continuable", "one-shot"), 1: ("continuable", "one-shot", "unknown"), 2: ("external",)}
 
@@ -26,7 +26,7 @@ class Bookkeeping:
         self._children: set[str] = set()
         self.has_fork_point = False
 
-    def title(self, row: Row[shapes.Title], place: Place) -> None:
+    def title(self, row: Row[shapes.Title], place: LogPosition) -> None:
         if bool(row.data.message_seqs) == (row.data.source.kind == "user"):
             raise invalid_field("data.messageSeqs")
         self.title_sources(row, place)
@@ -34,19 +34,19 @@ class Bookkeeping:
         if not isinstance(row.data.title, str | None):
             self._doubts["title"] = row, invalid_field("data.title")
 
-    def title_sources(self, row: Row[shapes.Title] | Row[shapes.TitleRequest], _: Place) -> None:
+    def title_sources(self, row: Row[shapes.Title] | Row[shapes.TitleRequest], _: LogPosition) -> None:
         seqs = row.data.message_seqs
         if len(self._human_prompts.intersection(seqs)) < len(seqs):
             raise refusal("bad_reference", "Its messageSeqs must name earlier prompts of the user, each once.")
 
-    def request_context(self, row: Row[shapes.RequestContext], _: Place) -> None:
+    def request_context(self, row: Row[shapes.RequestContext], _: LogPosition) -> None:
         self._turns.require_turn()
         window = row.data.context_window
         self._doubts.pop("context", None)  # only the latest counts
         if window is not UNSET and not (is_count(window) and window > 0):
             self._doubts["context"] = row, invalid_field("data.contextWindow")
 
-    def inbox(self, row: Row[shapes.Inbox], _: Place) -> None:
+    def inbox(self, row: Row[shapes.Inbox], _: LogPosition) -> None:
         data, queue = row.data, self._inbox[row.data.target]
         end = data.start + (data.removed_count or 0)
         if end > len(queue):
@@ -56,13 +56,13 @@ class Bookkeeping:
         if len(set(waiting)) < len(waiting):
             raise refusal("bad_reference", "It queues a message that is already waiting.")
 
-    def command(self, row: Row[shapes.Command], _: Place) -> None:
+    def command(self, row: Row[shapes.Command], _: LogPosition) -> None:
         if row.data.command_id in self._commands:
             raise refusal("bad_order", "Command {id} has already run.", id=row.data.command_id)
         self._commands.add(row.data.command_id)
         self._command_seqs.add(row.seq)
 
-    def command_end(self, row: Row[shapes.CommandEnd], _: Place) -> None:
+    def command_end(self, row: Row[shapes.CommandEnd], _: LogPosition) -> None:
         data, source = row.data, row.data.source_event_seq
         if data.command_id not in self._commands:
             raise refusal("bad_order", "Command {id} never ran.", id=data.command_id)
@@ -70,7 +70,7 @@ class Bookkeeping:
             raise invalid_field("data.sourceEventSeq")
         self._command_seqs.add(row.seq)
 
-    def end_seed(self, row: Row[shapes.EndSeed], _: Place) -> None:
+    def end_seed(self, row: Row[shapes.EndSeed], _: LogPosition) -> None:
         self._compactions.close()
         if row.data.inherited is True:
             if not self._header.is_seeded:
@@ -79,7 +79,7 @@ class Bookkeeping:
             self._doubts.pop("fork", None)
             self._children.clear()
 
-    def delivery(self, row: Row[shapes.Delivery], _: Place) -> None:
+    def delivery(self, row: Row[shapes.Delivery], _: LogPosition) -> None:
         data = row.data
         if data.session_format_version != self._header.version:
             return
@@ -93,7 +93,7 @@ class Bookkeeping:
                 raise fault
             self._unless_inherited(row, fault)
 
-    def catalog(self, row: Row[shapes.Catalog], _: Place) -> None:
+    def catalog(self, row: Row[shapes.Catalog], _: LogPosition) -> None:
         data = row.data
         modes = _CATALOG_MODES.get(data.version, ()) if is_count(data.version) else ()
         labelled = isinstance(data.label, str) or (data.label is UNSET and data.mode != "continuable")

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import UNSET
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.refusal import invalid_field, refusal
-from dshw.sessions.loader.shapes import Row, SurfaceRow, is_name
-from dshw.sessions.loader.surface import Reread
-from dshw.sessions.loader.turns import Turns
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.refusal import invalid_field, refusal
+from dshw.sessions.dsh.loader.shapes import Row, SurfaceRow, is_name
+from dshw.sessions.dsh.loader.surface import Reread
+from dshw.sessions.dsh.loader.turns import Turns
+from dshw.sessions.events import LogPosition
 
 _NOT_STARTED = (
     "The tool call was interrupted before the Harness recorded it as started. Retry it if it is still needed."
@@ -32,7 +32,7 @@ class Calls:
             raise refusal("unpaired_call", "It asks for call {id} a second time.", id=block.id)
         self._requested[block.id] = block
 
-    def call(self, row: Row[shapes.Call], _: Place) -> None:
+    def call(self, row: Row[shapes.Call], _: LogPosition) -> None:
         data = row.data
         self._turns.require_step(data)
         if (asked := self._requested.get(data.call_id)) is None:
@@ -43,7 +43,7 @@ class Calls:
             raise refusal("unpaired_call", "Call {id} differs from what the model asked for.", id=data.call_id)
         self._started.add(data.call_id)
 
-    def settle(self, row: SurfaceRow[shapes.Result], place: Place) -> None:
+    def settle(self, row: SurfaceRow[shapes.Result], place: LogPosition) -> None:
         self._turns.require_step(row.data)
         id = row.data.message.tool_call_id
         if self._requested.pop(id, None) is None:
@@ -53,12 +53,12 @@ class Calls:
         elif not self._says_never_started(row, place):
             raise refusal("unpaired_call", "Call {id} never started.", id=id)
 
-    def step_end(self, row: Row[shapes.InStep], _: Place) -> None:
+    def step_end(self, row: Row[shapes.InStep], _: LogPosition) -> None:
         self._turns.step_end(row.data)
         if self._requested:
             raise refusal("unpaired_call", "Call {id} has no result.", id=next(iter(self._requested)))
 
-    def dispatch_start(self, row: Row[shapes.Dispatch], _: Place) -> None:
+    def dispatch_start(self, row: Row[shapes.Dispatch], _: LogPosition) -> None:
         self._turns.require_turn()
         data, id = row.data, row.data.sub_call_id
         if id in self._dispatch_roots:
@@ -68,12 +68,12 @@ class Calls:
         self._dispatch_roots[id] = data.root_call_id
         self._open_dispatches[id] = _identity(data)
 
-    def dispatch_end(self, row: Row[shapes.Dispatch], _: Place) -> None:
+    def dispatch_end(self, row: Row[shapes.Dispatch], _: LogPosition) -> None:
         self._turns.require_turn()
         if self._open_dispatches.pop(row.data.sub_call_id, None) != _identity(row.data):
             raise refusal("unpaired_call", "No open call matches call {id}.", id=row.data.sub_call_id)
 
-    def _says_never_started(self, row: SurfaceRow[shapes.Result], place: Place) -> bool:
+    def _says_never_started(self, row: SurfaceRow[shapes.Result], place: LogPosition) -> bool:
         """Whether this is the result that the harness itself writes for a call cut off by a crash or a fork."""
         id, call = row.data.message.id, row.data.message.tool_call_id
         match self._reread(place):

@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 
 from dshw.base.errors import Problem
-from dshw.sessions import faults
-from dshw.sessions.events import Place
-from dshw.sessions.layout import is_in_a_home
-from dshw.sessions.lines import Batch, lines_at
-from dshw.sessions.loader import format3, javascript, shapes
-from dshw.sessions.loader.header import check_header, parse_header
-from dshw.sessions.loader.refusal import RefusalError, field_of, invalid_field
-from dshw.sessions.loader.rules import Rules
+from dshw.sessions import problems
+from dshw.sessions.dsh.layout import is_in_a_home
+from dshw.sessions.dsh.lines import Batch, lines_at
+from dshw.sessions.dsh.loader import format3, javascript, shapes
+from dshw.sessions.dsh.loader.header import check_header, parse_header
+from dshw.sessions.dsh.loader.refusal import RefusalError, field_of, invalid_field
+from dshw.sessions.dsh.loader.rules import Rules
+from dshw.sessions.events import LogPosition
 
 _HEADER_LINES = 1
 _STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
@@ -53,7 +53,7 @@ class LoaderCheck:
         if framing_fault:
             return framing_fault
         if self._rules.lacks_fork_point:
-            return faults.no_fork_point()
+            return problems.no_fork_point()
         for row, error in self._rules.doubts.values():
             return _placed(error, shapes.TYPE_NAMES[type(row)], row.seq, row.seq + _HEADER_LINES + 1)
         return None
@@ -95,7 +95,7 @@ class LoaderCheck:
 
     def _edited(self, line: int) -> Problem | None:
         """A copy that somebody saved elsewhere is only for reading, so what an editor added does no harm there."""
-        return faults.edited_line(line) if is_in_a_home(self._path) else None
+        return problems.edited_line(line) if is_in_a_home(self._path) else None
 
 
 class _DamageError(Exception):
@@ -118,7 +118,7 @@ def _decode_as_javascript(line: bytes, version: int) -> shapes.Row[Any] | None:
     if not isinstance(record, dict) or not isinstance(kind := record.get("type"), str):
         raise _DamageError
     if kind not in shapes.KNOWN_TYPES:
-        if record.get("ignorable") is True or kind in faults.LATER_EVENTS:
+        if record.get("ignorable") is True or kind in problems.LATER_EVENTS:
             return None
         raise invalid_field("type")
     if version == format3.VERSION:
@@ -131,7 +131,7 @@ def _decode_as_javascript(line: bytes, version: int) -> shapes.Row[Any] | None:
         raise _DamageError from None
 
 
-def _reread(path: Path, version: int, place: Place) -> dict[str, Any]:
+def _reread(path: Path, version: int, place: LogPosition) -> dict[str, Any]:
     for _, line in lines_at(path, [place]):
         match _parse(line):
             case {"type": kind, "data": dict(data)}:
@@ -154,4 +154,4 @@ def _type_of(line: bytes) -> str:
 
 
 def _placed(error: RefusalError, kind: str, seq: int, line: int) -> Problem:
-    return faults.refused_event(error.code, kind, seq, line, error.why)
+    return problems.refused_event(error.code, kind, seq, line, error.why)

@@ -2,12 +2,12 @@
 
 from msgspec import UNSET
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.refusal import Doubts, invalid_field, refusal
-from dshw.sessions.loader.shapes import Row
-from dshw.sessions.loader.surface import Surface
-from dshw.sessions.loader.turns import Turns
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.refusal import Doubts, invalid_field, refusal
+from dshw.sessions.dsh.loader.shapes import Row
+from dshw.sessions.dsh.loader.surface import Surface
+from dshw.sessions.dsh.loader.turns import Turns
+from dshw.sessions.events import LogPosition
 
 
 class Compactions:
@@ -16,7 +16,7 @@ class Compactions:
         self._compaction: shapes.CompactionEdge | None = None
         self._summarised = False
 
-    def start(self, row: Row[shapes.CompactionEdge], _: Place) -> None:
+    def start(self, row: Row[shapes.CompactionEdge], _: LogPosition) -> None:
         if self._compaction:
             raise refusal("bad_order", "A compaction is still open.")
         if row.data.turn != self._turns.turn:
@@ -24,14 +24,14 @@ class Compactions:
         self._compaction, self._summarised = row.data, False
         self._turns.is_compacting = True
 
-    def summary(self, row: Row[shapes.Summary], _: Place) -> None:
+    def summary(self, row: Row[shapes.Summary], _: LogPosition) -> None:
         self._surface.check_shadowed(row.data)
         start = self.require(row.data.compaction_id, row.data.source_command_id)
         if self._summarised or start.turn != self._turns.turn:
             raise refusal("bad_order", "The open compaction is not waiting for a summary.")
         self._summarised = True
 
-    def end(self, row: Row[shapes.CompactionEdge], _: Place) -> None:
+    def end(self, row: Row[shapes.CompactionEdge], _: LogPosition) -> None:
         start = self.require(row.data.compaction_id, row.data.source_command_id)
         if not row.data.turn == start.turn == self._turns.turn:
             raise invalid_field("data.turn")
@@ -41,7 +41,7 @@ class Compactions:
             raise refusal("bad_order", "A turn began or ended during the compaction.")
         self.close()
 
-    def prune(self, row: Row[shapes.Prune], _: Place) -> None:
+    def prune(self, row: Row[shapes.Prune], _: LogPosition) -> None:
         self._surface.check_shadowed(row.data)
 
     def close(self) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dshw.sessions.loader.refusal import invalid_field
+from dshw.sessions.dsh.loader.refusal import invalid_field
 
 VERSION = 3
 

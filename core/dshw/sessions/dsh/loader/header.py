@@ -9,13 +9,13 @@ import msgspec
 import zstandard
 
 from dshw.base.errors import Problem
-from dshw.sessions import faults
-from dshw.sessions.frames import MAGIC
-from dshw.sessions.layout import folder_for, format_of, is_in_a_home
-from dshw.sessions.lines import LogLines
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.javascript import as_utf8, parse
-from dshw.sessions.loader.refusal import field_of
+from dshw.sessions import problems
+from dshw.sessions.dsh.frames import MAGIC
+from dshw.sessions.dsh.layout import folder_for, format_of, is_in_a_home
+from dshw.sessions.dsh.lines import LogLines
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.javascript import as_utf8, parse
+from dshw.sessions.dsh.loader.refusal import field_of
 
 _FIRST_FORMAT_WITH_IS_SEEDED = 2
 _OLD_DEFAULTS = {"isSeeded": False, "delegationDepth": 0}
@@ -43,27 +43,27 @@ def header_fault(path: Path) -> Problem | None:
 def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Header | Problem:
     """The header, or the first reason why the harness would not get past it."""
     if path.suffix == ".zstd" and not _is_alone_in_first_frame(path, line):
-        return faults.header_not_alone()
+        return problems.header_not_alone()
     if retired := next((field for field in _RETIRED_FIELDS if field in record), None):
-        return faults.retired_header_field(retired)
+        return problems.retired_header_field(retired)
     version, named = record.get("version"), format_of(path.name)
     if type(version) is int and named not in (None, version) and is_in_a_home(path):
-        return faults.wrong_file_name(path.name, version)
-    if type(version) is int and version > faults.NEWEST_FORMAT:
-        return faults.newer_format(version)
+        return problems.wrong_file_name(path.name, version)
+    if type(version) is int and version > problems.NEWEST_FORMAT:
+        return problems.newer_format(version)
     if type(version) is int and version < _FIRST_FORMAT_WITH_IS_SEEDED:
         record = _OLD_DEFAULTS | {key: value for key, value in record.items() if key != "seedLength"}
     try:
         header = msgspec.json.decode(as_utf8(record), type=shapes.Header)
     except msgspec.ValidationError as error:
-        return faults.bad_header(field_of(error))
+        return problems.bad_header(field_of(error))
     cwd = record.get("cwd")
     if cwd is not None and not _is_absolute(cwd):
-        return faults.bad_header("cwd")
+        return problems.bad_header("cwd")
     if is_in_a_home(path):
         folder = folder_for(cwd, record["id"])
         if "/".join(path.parts[-3:-1]) != folder and not _is_same_folder(path.parent, path.parents[2] / folder):
-            return faults.wrong_folder(folder)
+            return problems.wrong_folder(folder)
     return header
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec import UNSET
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.calls import Calls
-from dshw.sessions.loader.compactions import Compactions
-from dshw.sessions.loader.refusal import invalid_field, refusal
-from dshw.sessions.loader.shapes import Row, SurfaceRow, is_name
-from dshw.sessions.loader.surface import Reread, Surface
-from dshw.sessions.loader.turns import Turns
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.calls import Calls
+from dshw.sessions.dsh.loader.compactions import Compactions
+from dshw.sessions.dsh.loader.refusal import invalid_field, refusal
+from dshw.sessions.dsh.loader.shapes import Row, SurfaceRow, is_name
+from dshw.sessions.dsh.loader.surface import Reread, Surface
+from dshw.sessions.dsh.loader.turns import Turns
+from dshw.sessions.events import LogPosition
 
 _FORBIDDEN_BLOCKS = ("tool-result", "tool-addition", "tool-removal")
 _STRING = re.compile(b'"')
@@ -23,15 +23,15 @@ class Messages:
     def __init__(self, turns: Turns, calls: Calls, compactions: Compactions, surface: Surface, reread: Reread) -> None:
         self._turns, self._calls, self._compactions = turns, calls, compactions
         self._surface, self._reread = surface, reread
-        self._request_headers: dict[int, Place] = {}
+        self._request_headers: dict[int, LogPosition] = {}
         self.human_prompts: set[int] = set()
 
-    def system_message(self, row: SurfaceRow[shapes.System], _: Place) -> None:
+    def system_message(self, row: SurfaceRow[shapes.System], _: LogPosition) -> None:
         self._turns.require_step(row.data)
         _check_blocks(row.data.message.content)
         self._surface.add_system(row)
 
-    def developer_message(self, row: SurfaceRow[shapes.Developer], _: Place) -> None:
+    def developer_message(self, row: SurfaceRow[shapes.Developer], _: LogPosition) -> None:
         self._turns.require_step(row.data)
         added = []
         for index, block in enumerate(row.data.message.content):
@@ -48,7 +48,7 @@ class Messages:
             self._require_defined(added, self._request_headers[row.data.header_seq])
         self._surface.add(row)
 
-    def _require_defined(self, names: list[str], request_header: Place) -> None:
+    def _require_defined(self, names: list[str], request_header: LogPosition) -> None:
         tools = self._reread(request_header).get("header", {}).get("tools")
         tools = [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
         for name in names:
@@ -58,7 +58,7 @@ class Messages:
                 case _:
                     raise refusal("bad_reference", "Its request header does not define the tool {name}.", name=name)
 
-    def user_message(self, row: SurfaceRow[shapes.UserMessage], place: Place) -> None:
+    def user_message(self, row: SurfaceRow[shapes.UserMessage], place: LogPosition) -> None:
         _check_blocks(row.data.content)
         self._surface.add_prompt(row, place)
         source = row.data.source
@@ -67,10 +67,10 @@ class Messages:
         elif source.kind == "compact-checkpoint" and row.surface_op != "append":
             self._compactions.require(source.compaction_id, source.source_command_id)
 
-    def attempt(self, row: Row[shapes.Attempt], _: Place) -> None:
+    def attempt(self, row: Row[shapes.Attempt], _: LogPosition) -> None:
         self._turns.require_step(row.data)
 
-    def answer(self, row: SurfaceRow[shapes.Answer], _: Place) -> None:
+    def answer(self, row: SurfaceRow[shapes.Answer], _: LogPosition) -> None:
         self._turns.require_step(row.data)
         _check_blocks(row.data.message.content)
         if row.source_event_seqs is not UNSET:
@@ -80,7 +80,7 @@ class Messages:
             if block.type == "tool-call":
                 self._calls.request(block)
 
-    def result(self, row: SurfaceRow[shapes.Result], place: Place) -> None:
+    def result(self, row: SurfaceRow[shapes.Result], place: LogPosition) -> None:
         message = row.data.message
         if message.tool_call_id != message.source.call_id:
             raise refusal("unpaired_call", "Its toolCallId and its source name different calls.")
@@ -93,7 +93,7 @@ class Messages:
         else:
             self._turns.require_turn()
 
-    def request_header(self, row: Row[shapes.RequestHeader], place: Place) -> None:
+    def request_header(self, row: Row[shapes.RequestHeader], place: LogPosition) -> None:
         self._turns.require_turn()
         settings, config = row.data.header, row.data.header.config
         given = {"reasoningEffort": config.reasoning_effort, "maxTokens": config.max_tokens}
@@ -109,7 +109,7 @@ class Messages:
         self._turns.provider = config.provider
         self._request_headers[row.seq] = place
 
-    def offload(self, row: Row[shapes.Offload], _: Place) -> None:
+    def offload(self, row: Row[shapes.Offload], _: LogPosition) -> None:
         self._surface.offload(row.data)
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from dshw.base.errors import Param, Problem, problem
 from dshw.base.text import one_line
-from dshw.sessions.loader.shapes import Row
+from dshw.sessions.dsh.loader.shapes import Row
 
 _FIELD = re.compile(r"(?:.*? field `(?P<name>.*?)`)?.*?(?: - at (?:`key` in )?`\$\.?(?P<path>.*)`)?", re.DOTALL)
 

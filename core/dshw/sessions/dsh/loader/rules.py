@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.bookkeeping import Bookkeeping
-from dshw.sessions.loader.calls import Calls
-from dshw.sessions.loader.compactions import Compactions
-from dshw.sessions.loader.messages import Messages
-from dshw.sessions.loader.refusal import Doubts
-from dshw.sessions.loader.surface import Reread, Surface
-from dshw.sessions.loader.turns import Turns
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.bookkeeping import Bookkeeping
+from dshw.sessions.dsh.loader.calls import Calls
+from dshw.sessions.dsh.loader.compactions import Compactions
+from dshw.sessions.dsh.loader.messages import Messages
+from dshw.sessions.dsh.loader.refusal import Doubts
+from dshw.sessions.dsh.loader.surface import Reread, Surface
+from dshw.sessions.dsh.loader.turns import Turns
+from dshw.sessions.events import LogPosition
 
-Rule = Callable[[Any, Place], None]
+Rule = Callable[[Any, LogPosition], None]
 """Takes the next event, and raises `RefusalError` if it may not come now."""
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.refusal import invalid_field, refusal
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.refusal import invalid_field, refusal
+from dshw.sessions.events import LogPosition
 
-Reread = Callable[[Place], dict[str, Any]]
+Reread = Callable[[LogPosition], dict[str, Any]]
 """Gives the `data` of the event at a place in the log, for the few rules that look back at one."""
 
 
@@ -16,8 +16,8 @@ class Surface:
         self._reread = reread
         self._seqs: list[int] = []
         self._system_prompt: int | None = None  # the seq of the first message, if that is a system message
-        self._prompts: dict[int, Place] = {}
-        self._results: dict[int, tuple[Place, int]] = {}  # each with the hash of what a replacement must keep
+        self._prompts: dict[int, LogPosition] = {}
+        self._results: dict[int, tuple[LogPosition, int]] = {}  # each with the hash of what a replacement must keep
         self._offloaded: set[tuple[int, int]] = set()  # the seq of a message, and the index of an image in it
 
     def add(self, row: shapes.SurfaceRow[Any]) -> None:
@@ -35,11 +35,11 @@ class Surface:
             raise refusal("bad_surface", "The context did not begin with a system message, so none may follow.")
         self.add(row)
 
-    def add_prompt(self, row: shapes.SurfaceRow[shapes.UserMessage], place: Place) -> None:
+    def add_prompt(self, row: shapes.SurfaceRow[shapes.UserMessage], place: LogPosition) -> None:
         self.add(row)
         self._prompts[row.seq] = place
 
-    def add_result(self, row: shapes.SurfaceRow[shapes.Result], place: Place) -> None:
+    def add_result(self, row: shapes.SurfaceRow[shapes.Result], place: LogPosition) -> None:
         data, message = row.data, row.data.message
         kept = hash((data.turn, data.step, message.id, message.tool_call_id, message.is_error))
         kept ^= hash(bytes(data.error) + bytes(data.meta)) if data.error or data.meta else 0
@@ -95,7 +95,7 @@ class Surface:
                 "bad_surface", "Seq {first} to {last} is not a stretch of the context.", first=first, last=last
             ) from None
 
-    def _without_content(self, place: Place) -> dict[str, Any]:
+    def _without_content(self, place: LogPosition) -> dict[str, Any]:
         data = self._reread(place)
         return data | {"message": data.get("message", {}) | {"content": None}}
 

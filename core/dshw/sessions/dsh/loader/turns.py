@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dshw.sessions.events import Place
-from dshw.sessions.loader import shapes
-from dshw.sessions.loader.refusal import Doubts, invalid_field, refusal
-from dshw.sessions.loader.shapes import Row
+from dshw.sessions.dsh.loader import shapes
+from dshw.sessions.dsh.loader.refusal import Doubts, invalid_field, refusal
+from dshw.sessions.dsh.loader.shapes import Row
+from dshw.sessions.events import LogPosition
 
 
 class Turns:
@@ -21,7 +21,7 @@ class Turns:
         self._retry_ids: set[str] = set()
         self._scheduled_retries: dict[tuple[str, int], tuple[int, int]] = {}
 
-    def turn_start(self, row: Row[shapes.InTurn], _: Place) -> None:
+    def turn_start(self, row: Row[shapes.InTurn], _: LogPosition) -> None:
         self._note_crossing(row)
         if self.turn is not None and not (self._may_skip_ends and self._step is None):
             raise refusal("bad_order", "Turn {turn} has not ended.", turn=self.turn)
@@ -30,12 +30,12 @@ class Turns:
         self.turn = self._last_turn = row.data.turn
         self._last_step = 0
 
-    def turn_end(self, row: Row[shapes.InTurn], _: Place) -> None:
+    def turn_end(self, row: Row[shapes.InTurn], _: LogPosition) -> None:
         self._note_crossing(row)
         self._require_between_steps(row.data.turn)
         self.turn = None
 
-    def step_start(self, row: Row[shapes.InStep], _: Place) -> None:
+    def step_start(self, row: Row[shapes.InStep], _: LogPosition) -> None:
         self._require_between_steps(row.data.turn)
         if row.data.step != self._last_step + 1:
             raise refusal("bad_order", "Step {step} was due.", step=self._last_step + 1)
@@ -45,7 +45,7 @@ class Turns:
         self.require_step(data)
         self._step = None
 
-    def retry(self, row: Row[shapes.Retry], _: Place) -> None:
+    def retry(self, row: Row[shapes.Retry], _: LogPosition) -> None:
         data = row.data
         if (data.turn, data.step) != (self.turn, self._last_step):
             raise refusal("bad_order", "Step {step} of turn {turn} is not open.", step=data.step, turn=data.turn)
@@ -61,7 +61,7 @@ class Turns:
         self._retry_ids.add(id)
         self._scheduled_retries[id, data.retry] = data.turn, data.step
 
-    def retry_start(self, row: Row[shapes.RetryStart], _: Place) -> None:
+    def retry_start(self, row: Row[shapes.RetryStart], _: LogPosition) -> None:
         data = row.data
         if self._scheduled_retries.pop((data.retry_id, data.retry), None) != (data.turn, data.step):
             raise refusal("bad_order", "No such retry is scheduled.")

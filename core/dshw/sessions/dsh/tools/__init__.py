@@ -3,7 +3,7 @@
 `table` has the facts as plain data. `calls` reads a call's arguments by them, and `results` its result.
 """
 
-from dshw.sessions.tools.calls import (
+from dshw.sessions.dsh.tools.calls import (
     Edit,
     Program,
     awaited_job,
@@ -17,7 +17,7 @@ from dshw.sessions.tools.calls import (
     waits,
     written_path,
 )
-from dshw.sessions.tools.results import (
+from dshw.sessions.dsh.tools.results import (
     PRESUMED_DEAD,
     Exit,
     JobState,
@@ -34,7 +34,7 @@ from dshw.sessions.tools.results import (
     started_subagent,
     timed_out,
 )
-from dshw.sessions.tools.table import ASKS_THE_USER, ONLY_READS, SHELLS, TOOLS, Kind, Language, Tool
+from dshw.sessions.dsh.tools.table import ASKS_THE_USER, ONLY_READS, SHELLS, TOOLS, Kind, Language, Tool
 
 __all__ = [
     "ASKS_THE_USER",

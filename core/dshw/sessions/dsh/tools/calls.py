@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dshw.base import jsontext
 from dshw.base.text import one_line
-from dshw.sessions.tools.table import TOOLS, Kind, Language
+from dshw.sessions.dsh.tools.table import TOOLS, Kind, Language
 
 Arguments = Mapping[str, object]
 

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.base import jsontext
+from dshw.sessions.dsh.tools.calls import Arguments, Edit, requested_edit
+from dshw.sessions.dsh.tools.table import SHELLS, TOOLS
 from dshw.sessions.events import ToolResult
-from dshw.sessions.tools.calls import Arguments, Edit, requested_edit
-from dshw.sessions.tools.table import SHELLS, TOOLS
 
 PRESUMED_DEAD = "TOOL_OUTCOME_UNKNOWN"  # the error code of a result that crash recovery made up
 TIMED_OUT = "timed out"

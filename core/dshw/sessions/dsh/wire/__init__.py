@@ -4,9 +4,9 @@ A field without a default is one whose absence is a fault. To support a new even
 `data` in a `Payload` class and name it in `PAYLOADS`.
 """
 
-from dshw.sessions.wire import conversation, model_calls, tool_calls
-from dshw.sessions.wire.base import Context, Count, Payload, Replace, SessionHeader, Stamp, Time
-from dshw.sessions.wire.model_calls import RunLine
+from dshw.sessions.dsh.wire import conversation, model_calls, tool_calls
+from dshw.sessions.dsh.wire.base import Context, Count, Payload, Replace, SessionHeader, Stamp, Time
+from dshw.sessions.dsh.wire.model_calls import RunLine
 
 __all__ = [
     "BOOKKEEPING",

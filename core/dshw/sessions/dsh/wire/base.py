@@ -8,12 +8,12 @@ from msgspec import Meta, Raw, Struct
 
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions import events as ev
-from dshw.sessions.events import Block, Event, Failure, Place
+from dshw.sessions.events import Block, Event, Failure, LogPosition
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Time = Annotated[int, Meta(ge=1, le=32_503_680_000_000)]  # before the year 3000
 Name = Annotated[str, Meta(min_length=1)]
-Stamp = tuple[str, int, int, Place]
+Stamp = tuple[str, int, int, LogPosition]
 
 NULL = Raw(b"null")
 

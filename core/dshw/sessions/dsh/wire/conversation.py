@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from dshw.base.text import one_line
 from dshw.sessions import events as ev
-from dshw.sessions.events import Block, Event, Failure
-from dshw.sessions.wire.base import (
+from dshw.sessions.dsh.wire.base import (
     Context,
     Count,
     Name,
@@ -15,6 +14,7 @@ from dshw.sessions.wire.base import (
     Stamp,
     Wire,
 )
+from dshw.sessions.events import Block, Event, Failure
 
 
 class TurnStart(Payload):

@@ -12,9 +12,8 @@ from msgspec import Raw
 from dshw.pricing import deepseek
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
-from dshw.sessions.events import Block, Event, Failure
-from dshw.sessions.salvage import salvage
-from dshw.sessions.wire.base import (
+from dshw.sessions.dsh.salvage import salvage
+from dshw.sessions.dsh.wire.base import (
     Attempt,
     Chunk,
     Context,
@@ -26,6 +25,7 @@ from dshw.sessions.wire.base import (
     Wire,
     WireUsage,
 )
+from dshw.sessions.events import Block, Event, Failure
 
 
 class ChunkLine(Payload):

@@ -8,8 +8,7 @@ from msgspec import Raw
 
 from dshw.base import jsontext
 from dshw.sessions import events as ev
-from dshw.sessions.events import Attachment, Block, Event
-from dshw.sessions.wire.base import (
+from dshw.sessions.dsh.wire.base import (
     NULL,
     Context,
     Name,
@@ -17,6 +16,7 @@ from dshw.sessions.wire.base import (
     Stamp,
     Wire,
 )
+from dshw.sessions.events import Attachment, Block, Event
 
 
 class ToolCall(Payload):

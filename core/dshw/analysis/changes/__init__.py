@@ -1,0 +1,1 @@
+"""The files that a run changed and the commands that it ran."""

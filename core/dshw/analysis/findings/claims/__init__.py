@@ -1,0 +1,1 @@
+"""Finds reports of success that the log does not support."""

@@ -1,0 +1,1 @@
+"""Finds an agent that repeats itself."""

@@ -1,0 +1,1 @@
+"""What the model was sent in each request."""

@@ -1,0 +1,1 @@
+"""Tokens and cost over many sessions."""

@@ -1,0 +1,1 @@
+"""The interfaces through which a feature adds hooks, agent tools and trace annotations."""

@@ -1,0 +1,1 @@
+"""The data with which the bridge guards a run while the worker is down."""

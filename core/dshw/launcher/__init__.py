@@ -1,0 +1,1 @@
+"""Starts the real harness in a throwaway home."""

@@ -1,0 +1,1 @@
+"""The harness's log formats and the habits of its tools."""

@@ -1,0 +1,1 @@
+"""Captured calls as lines of text."""

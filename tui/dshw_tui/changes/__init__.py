@@ -1,0 +1,1 @@
+"""`dshw changes` and its screen."""

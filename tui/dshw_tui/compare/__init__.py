@@ -1,0 +1,1 @@
+"""`dshw compare` and its screen."""

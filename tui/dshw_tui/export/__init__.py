@@ -1,0 +1,1 @@
+"""`dshw export` and its screen."""

@@ -1,0 +1,1 @@
+"""`dshw guard` and the decisions screen."""

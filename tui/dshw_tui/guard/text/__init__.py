@@ -1,0 +1,1 @@
+"""The guard's rules and decisions as lines of text."""

@@ -1,0 +1,1 @@
+"""`dshw attach`, `detach`, `doctor` and `mcp`."""

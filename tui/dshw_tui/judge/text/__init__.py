@@ -1,0 +1,1 @@
+"""Verdicts as lines of text."""

@@ -1,0 +1,1 @@
+"""`dshw plugin`, `profile` and `skill`, and their screen."""

@@ -1,0 +1,1 @@
+"""`dshw request`, `dshw context` and the context screen."""

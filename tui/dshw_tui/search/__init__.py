@@ -1,0 +1,1 @@
+"""`dshw search` and its screen."""

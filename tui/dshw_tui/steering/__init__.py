@@ -1,0 +1,1 @@
+"""The judge in the loop, as the trace shows it."""

@@ -1,0 +1,1 @@
+"""The judge's reviews as lines of text."""

@@ -1,0 +1,1 @@
+"""Usage and budgets as lines of text."""
