@@ -41,7 +41,7 @@ class Dashboard(WorkbenchBase, inherit_bindings=False):
     AUTO_FOCUS = None
     TITLE = "dshw"
     CSS = """
-    Desk.-single TracePane.-reading > #waterfall { display: none; }
+    PaneLayout.-single TracePane.-reading > #waterfall { display: none; }
     .box { border: round $border-blurred; background: $background; }
     .box:focus, .box:focus-within { border: round $primary; }
     .box:focus:nocolor, .box:focus-within:nocolor { border: heavy $primary; }

@@ -19,12 +19,12 @@ _EVERYTHING = Size(160, 45)
 class PaneLayout(Vertical):
     KEY_SCOPES = ("desk",)
     DEFAULT_CSS = """
-    Desk #side { width: 34%; min-width: 42; max-width: 64; }
-    Desk #right { width: 1fr; }
-    Desk #main { height: 5fr; }
-    Desk #bottom { height: 2fr; }
-    Desk.-below #bottom { height: 5fr; }
-    Desk.-single #side { width: 1fr; max-width: 100%; min-width: 0; }
+    PaneLayout #side { width: 34%; min-width: 42; max-width: 64; }
+    PaneLayout #right { width: 1fr; }
+    PaneLayout #main { height: 5fr; }
+    PaneLayout #bottom { height: 2fr; }
+    PaneLayout.-below #bottom { height: 5fr; }
+    PaneLayout.-single #side { width: 1fr; max-width: 100%; min-width: 0; }
     """
 
     def __init__(self, first: Pane, zoomed: bool = False) -> None:
