@@ -14,7 +14,7 @@ from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
 from textual.content import Content
 from textual.dom import DOMNode
-from textual.worker import WorkerFailed, get_current_worker
+from textual.worker import WorkerFailed
 
 from dshw.base.text import clean
 from dshw.pricing.currency import Currency
@@ -25,6 +25,9 @@ from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.keymap import Keymap
 from dshw_tui.ui.theme import content
+from dshw_tui.ui.workers import CancelledError as CancelledError
+from dshw_tui.ui.workers import in_thread as in_thread
+from dshw_tui.ui.workers import rest as rest
 
 if TYPE_CHECKING:
     from textual.notifications import SeverityLevel
@@ -141,28 +144,3 @@ class Pane(Vertical):
 
     def redraw(self) -> None:
         """Bring titles and rows up to date. Also called when the theme changes."""
-
-
-class CancelledError(Exception):
-    """Unwinds a thread worker whose result nobody wants any more."""
-
-
-def rest(seconds: float = 0) -> None:
-    """Sleep in a thread worker. Cancelling does not stop a thread, so this is where it finds out."""
-    worker = get_current_worker()
-    if worker.cancelled_event.wait(seconds):
-        raise CancelledError
-
-
-def in_thread(node: DOMNode, group: str, work: Callable[[], None]) -> None:
-    """Run `work` off the event loop, cancelling the node's earlier work in that group."""
-    # Taken out when it runs: a worker lingers until the next full collection, and `work` may hold a whole trace.
-    waiting = [work]
-
-    def run() -> None:
-        try:
-            waiting.pop()()
-        except CancelledError:
-            return
-
-    node.run_worker(run, group=group, thread=True, exclusive=True)

@@ -1,0 +1,69 @@
+"""Background work in threads: starting it, cancelling it, and polling for changes."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from textual.dom import DOMNode
+from textual.worker import get_current_worker
+
+from dshw.base.errors import DshwError, Problem
+
+_Value = TypeVar("_Value")
+_NOTHING_YET = object()
+
+
+class CancelledError(Exception):
+    """Raised inside a thread worker that has been cancelled, to end it."""
+
+
+def in_thread(node: DOMNode, group: str, work: Callable[[], None]) -> None:
+    """Run `work` off the event loop, cancelling the node's earlier work in that group."""
+    # Taken out when it runs: a worker lingers until the next full collection, and `work` may hold a whole trace.
+    waiting = [work]
+
+    def run() -> None:
+        try:
+            waiting.pop()()
+        except CancelledError:
+            return
+
+    node.run_worker(run, group=group, thread=True, exclusive=True)
+
+
+def rest(seconds: float = 0) -> None:
+    """Sleep in a thread worker, and end the worker if it has been cancelled. Nothing else stops its thread."""
+    if get_current_worker().cancelled_event.wait(seconds):
+        raise CancelledError
+
+
+def poll(
+    read: Callable[[], _Value],
+    on_change: Callable[[_Value], object],
+    interval_s: float | Callable[[float], float],
+    *,
+    on_error: Callable[[Problem], object] | None = None,
+    until: Callable[[], object] = lambda: False,
+) -> None:
+    """In a thread worker, call `read` repeatedly and pass `on_change` the first value and each one that differs.
+
+    `interval_s` is the pause between rounds, or a function from the seconds that a round took to that pause.
+    `on_error` gets the problem when either call raises `DshwError`, and the next value then counts as changed.
+    Polling ends when the worker is cancelled, or when `until()` is true after a round.
+    """
+    last: object = _NOTHING_YET
+    while True:
+        began = time.monotonic()
+        try:
+            value = read()
+            if value != last:
+                on_change(value)
+                last = value
+        except DshwError as error:
+            if on_error is None:
+                raise
+            on_error(error.problem)
+            last = _NOTHING_YET
+        if until():
+            return
+        rest(interval_s(time.monotonic() - began) if callable(interval_s) else interval_s)
