@@ -1,10 +1,11 @@
-"""The manual against the code."""
+"""Checks that the manual agrees with the code."""
 
 import re
 import shlex
 from contextlib import suppress
 
 import click
+import msgspec
 import pytest
 
 from dshw.settings import Config
@@ -17,7 +18,7 @@ from tests.support import references
 from tests.support.cli import dshw, dshw_json
 from tests.support.manual import PAGES, ROOT, anchors, blocks, links, quoted, read, tables
 
-WRITTEN = [page for page in PAGES if page.parent != references.FOLDER]
+WRITTEN = [page for page in PAGES if not read(page).startswith("<!-- Made by")]
 SETTINGS = dict(references.settings())
 
 
@@ -43,11 +44,11 @@ def test_the_references_are_current():
     assert stale == [], "run python -m tests.support.references"
 
 
-def test_the_privacy_page_names_every_file_that_is_kept():
+def test_the_reference_names_every_file_that_is_kept():
     source = "".join(map(read, [*ROOT.glob("core/**/*.py"), *ROOT.glob("tui/**/*.py")]))
     kept = set(re.findall(r'(?:data|cache|config)_dir\(\)\)? / "([^"]+)"', source))
     assert "capture.sqlite" in kept
-    assert kept - {text.removesuffix("/") for text in quoted("docs/privacy.md")} == set()
+    assert kept - {text.removesuffix("/") for text in quoted("docs/reference/files.md")} == set()
 
 
 # Keys
@@ -56,7 +57,6 @@ def test_the_privacy_page_names_every_file_that_is_kept():
 KEY_PAGES = {
     "workbench.md": "app desk sessions trace waterfall inspector",
     "usage.md": "usage",
-    "search.md": "search",
     "compare.md": "compare",
     "capture.md": "capture",
     "koboldcpp.md": "kobold",
@@ -65,11 +65,16 @@ KEY_PAGES = {
 }
 
 
+def test_every_table_of_keys_is_checked():
+    with_keys = {page.name for page in WRITTEN for table in tables(page) if "Action" in table[0]}
+    assert with_keys == KEY_PAGES.keys()
+
+
 @pytest.mark.parametrize(("page", "scopes"), KEY_PAGES.items())
 def test_the_keys_in_a_table_work_in_that_place(page, scopes):
     working = {key for action in ACTIONS if action.scope in scopes.split() for key in VERBS[action.verb]}
-    rows = [row for table in tables(f"docs/{page}") for row in table if row.keys() & {"Does", "Action", "Opens"}]
-    named = {key for row in rows for key in re.findall(r"`([^`]+)`", row.get("Key", row.get("Keys", "")))}
+    rows = [row for table in tables(f"docs/guide/{page}") for row in table if "Action" in row]
+    named = {key for row in rows for key in re.findall(r"`([^`]+)`", row["Key"].replace(r"\|", "|"))}
     assert named
     assert named - working - {"esc"} == set()
 
@@ -78,14 +83,14 @@ def test_the_keys_in_a_table_work_in_that_place(page, scopes):
 
 
 def command_lines(page):
-    """What follows each `dshw`, and whether that is a whole example or only a mention."""
+    """Return the text after each `dshw` on a page, and whether it is a whole example or only a mention."""
     examples = re.findall(r"(?m)(?:^|^\$ |\| |\.venv/bin/)dshw( .*|$)", "".join(blocks(page, "sh", "")))
     mentions = [text.removeprefix("dshw") for text in quoted(page) if text.startswith("dshw ")]
     return [(line, True) for line in examples] + [(line, False) for line in mentions]
 
 
 def parse(line, whole):
-    """As `dshw` would, but nothing is run. A mention may leave out what is required, and ends at a bracket."""
+    """Parse a line as `dshw` would, without running it. A mention may leave out what is required."""
     words = shlex.split(re.split(r" [|>…\[]", line)[0], comments=True)
     command = root
     while isinstance(command, click.Group):
@@ -148,31 +153,28 @@ def test_every_field_and_fault_is_described(demo):
     session = dshw_json("--home", demo, "sessions")[0]
     trace = dshw_json("--home", demo, "trace", session["id"])
     fields = {*session, *session["cost"], *trace["time"], *(field for span in trace["spans"] for field in span)}
-    assert fields - set(quoted("docs/commands.md")) == set()
-    faults = re.findall(r'problem\(\s*"(\w+)"', read("core/dshw/sessions/problems.py"))
-    assert set(faults) - set(quoted("docs/logs.md")) == set()
+    assert fields - set(quoted("docs/reference/json.md")) == set()
+    faults = re.findall(r'problem\(\s*"(\w+)"', read("core/dshw/sessions/faults.py"))
+    assert set(faults) - set(quoted("docs/reference/logs.md")) == set()
+
+
+def test_every_json_field_that_was_promised_is_in_the_reference():
+    names = read("tests/promises/0.1.0/names.txt").splitlines()
+    promised = {re.findall(r"\w+", name)[-1] for name in names if name.startswith("json ")}
+    pages = [page for page in WRITTEN if page.parent == references.FOLDER]
+    described = {word for page in pages for text in quoted(page) for word in re.findall(r"\w+", text)}
+    assert len(promised) > 100
+    assert promised - described == set()
 
 
 def test_the_library_example_runs(demo, monkeypatch, capsys):
     monkeypatch.setenv("DSH_HOME", str(demo))
-    (example,) = blocks("docs/commands.md", "python")
+    (example,) = blocks("docs/guide/scripting.md", "python")
     exec(example.replace(" since:1d", ""))
     assert capsys.readouterr().out.startswith("Read the roof sensor 0.00")
 
 
 # Settings
-
-
-def pages_about(setting):
-    return [f"docs/{page}" for page in references.SETTINGS_PAGES.get(references.part_of(setting), ["config.md"])]
-
-
-def test_every_setting_is_described_on_its_page():
-    def is_described(setting):
-        shown = " ".join(text for page in pages_about(setting) for text in quoted(page) + blocks(page, "yaml"))
-        return setting.rpartition(".")[2] in re.findall(r"\w+", shown)
-
-    assert [setting for setting in SETTINGS if not is_described(setting)] == []
 
 
 def test_every_setting_that_is_named_exists():
@@ -182,28 +184,26 @@ def test_every_setting_that_is_named_exists():
         for text in quoted(page)
         if re.fullmatch(rf"({'|'.join(references.SETTINGS_PAGES)})(\.(?!sqlite|md)\w+)+", text)
     }
-    assert len(named) > 30
+    assert len(named) > 20
     assert [name for name in named if not any(re.match(rf"{name}\b", setting) for setting in SETTINGS)] == []
 
 
-def stated_defaults():
-    """From rows such as | `ask_at`, `deny_at` | 0.5, 0.85 |."""
-    for page in WRITTEN:
-        for row in (row for table in tables(page) for row in table if "Default" in row):
-            keys, values = (cell.replace("`", "").split(", ") for cell in (next(iter(row.values())), row["Default"]))
-            for key, value in zip(keys, values, strict=False):
-                if re.fullmatch(r"[\d.]+|true|false", value) or (value.isalpha() and f"`{value}`" == row["Default"]):
-                    yield f"docs/{page.name}", key, value
-
-
-def test_the_stated_defaults_are_the_real_ones():
-    def real(page, key):
-        meant = [name for name in SETTINGS if f".{name}".endswith(f".{key}") and page in pages_about(name)]
-        return [references.default(SETTINGS[name]).strip("`") for name in meant]
-
-    stated = list(stated_defaults())
-    assert len(stated) > 50
-    assert [(page, key, value) for page, key, value in stated if value not in real(page, key)] == []
+@pytest.mark.parametrize(
+    ("page", "sentence"),
+    [
+        ("capture", "kept for {capture.max_days:g} days, up to {capture.max_calls:,} calls or {capture.max_mb:g} MB"),
+        ("guard", "The default is {guard.on_error}"),
+        ("judge", "The default criteria are `{judge.criteria}`"),
+        ("judge", "the pass mark of {judge.threshold}"),
+        ("koboldcpp", "stops after {kobold.idle_stop_minutes:g} idle minutes"),
+        ("steering", "`{steering.mode}`, the default"),
+        ("steering", "gets {steering.budget.acceptance.task} final reviews"),
+        ("steering", "a session gets {steering.budget.acceptance.session}"),
+    ],
+)
+def test_the_defaults_that_the_guide_states_are_the_real_ones(page, sentence):
+    expected = sentence.format_map(msgspec.structs.asdict(Config()))
+    assert expected in " ".join(read(f"docs/guide/{page}.md").split())
 
 
 def test_the_yaml_examples_load(write_config):

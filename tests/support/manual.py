@@ -22,12 +22,12 @@ def blocks(page, *languages):
 
 
 def quoted(page):
-    """What stands in backticks, in the running text and the tables."""
+    """Return each text in backticks, outside code blocks."""
     return [" ".join(text.split()).replace(r"\|", "|") for text in re.findall(r"`([^`]+)`", prose(page))]
 
 
 def tables(page):
-    """Each is a list of rows, and a row has its cells by their column's heading."""
+    """Yield each table as a list of rows. A row maps each column's heading to its cell."""
     for table in re.findall(r"(?m)(?:^\|.*\n)+", prose(page)):
         header, _, *rows = (
             [cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in table.splitlines()
@@ -36,7 +36,7 @@ def tables(page):
 
 
 def links(page):
-    """The file and the anchor of each that stays in the repository."""
+    """Yield the file and the anchor of each link that stays in the repository."""
     for target, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
         yield ((page.parent / target).resolve() if target else page), anchor
 

@@ -1,15 +1,15 @@
-"""Replays the key sequences of `docs/guide.md` on the demo."""
+"""Replays the key sequences of the tutorial and of "Ten questions" on the demo."""
 
 import re
 
 import pytest
 
-from tests.support.manual import tables
+from tests.support.manual import prose, tables
 from tests.support.played import played
 
 pytestmark = pytest.mark.anyio
 
-ANSWERS = next(tables("docs/guide.md"))
+ANSWERS = next(tables("docs/guide/questions.md"))
 STEP = re.compile(r'`([^`]+)`|"([^"]+)"')  # a key, or a text to type
 
 
@@ -33,7 +33,20 @@ async def test_the_keys_bring_the_answer_on_screen(row):
         await screen.sees(*answer)
 
 
+async def test_the_tutorial_can_be_followed():
+    """In its numbered steps, a key is in backticks, a text to type is in quotes, and what to see is in bold."""
+    steps = " ".join(" ".join(re.findall(r"(?m)^\d\. .*(?:\n   .*)*", prose("docs/tutorial.md"))).split())
+    parts = re.findall(rf"{STEP.pattern}|\*\*(.+?)\*\*", steps)
+    assert len(parts) > 25
+    async with played((120, 35), at_s=20) as (screen, _):
+        for key, text, expected in parts:
+            if expected:
+                await screen.sees(expected)
+            else:
+                await take((key, text), screen)
+
+
 async def take(step, screen):
     key, text = step
-    await (screen.press(key) if key else screen.type(text))
+    await (screen.press("escape" if key == "esc" else key) if key else screen.type(text))
     await screen.settled()
