@@ -146,7 +146,7 @@ def test_the_printed_examples_are_what_the_demo_prints():
     ]
     assert examples
     for line, printed in examples:
-        assert shape(dshw(*line.split()[2:]).stdout) == shape(printed), line
+        assert shape(dshw(*shlex.split(line)[2:]).stdout) == shape(printed), line
 
 
 def test_every_field_and_fault_is_described(demo):

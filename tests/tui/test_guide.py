@@ -38,7 +38,7 @@ async def test_the_tutorial_can_be_followed():
     steps = " ".join(" ".join(re.findall(r"(?m)^\d\. .*(?:\n   .*)*", prose("docs/tutorial.md"))).split())
     parts = re.findall(rf"{STEP.pattern}|\*\*(.+?)\*\*", steps)
     assert len(parts) > 25
-    async with played((120, 35), at_s=20) as (screen, _):
+    async with played((110, 30), at_s=20) as (screen, _):
         for key, text, expected in parts:
             if expected:
                 await screen.sees(expected)
