@@ -15,7 +15,7 @@ from tests.support.screen import running
 
 pytestmark = pytest.mark.anyio
 
-PAGE = "docs/architecture.md"
+PAGE = "docs/dev/architecture.md"
 
 
 def example(name):

@@ -53,7 +53,7 @@ def against_the_release(folder, files=600):
     (old := folder / "release").mkdir(exist_ok=True)
     archive = subprocess.run(["git", "archive", RELEASE, "core"], cwd=ROOT, capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x", "-C", old], input=archive, check=True)
-    paths = [*python_files()[::3][:files], *(ROOT / "docs").glob("*.md")]
+    paths = [*python_files()[::3][:files], *(ROOT / "docs").rglob("*.md")]
     texts = [path.read_text("utf-8", "replace")[:20_000] for path in paths]
     messages = [{"role": "tool", "content": [{"type": "text", "text": text}], "isError": False} for text in texts]
     (values := folder / "messages.json").write_text(json.dumps(messages))

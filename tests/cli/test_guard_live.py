@@ -1,9 +1,7 @@
 """`guard stats`, `guard drill`, and what `doctor` says of the guard, with no harness running."""
 
-import re
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +9,7 @@ from dshw.base.errors import problem
 from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
 from dshw.settings.loading import load_config
+from tests.support import manual
 from tests.support.attached import attach
 from tests.support.cli import dshw, dshw_json
 from tests.support.guarding import write_rules
@@ -41,8 +40,8 @@ def test_stats_count_what_was_measured(home, tmp_path):
             assert dshw_json("--home", home, "guard", "stats", *narrowed)["rules"] == {"reset": 1}
         said = dshw("--home", home, "guard", "stats").stdout
         assert all(text in said for text in ("characters removed: 9,000", "Last failure: Too late.", "$0.0020"))
-        manual = (Path(__file__).parents[2] / "docs" / "guard.md").read_text("utf-8")
-        assert [field for field in [*stats, *stats["features"]["rules"]] if f"`{field}`" not in manual] == []
+        page = manual.read("docs/reference/guard.md")
+        assert [field for field in [*stats, *stats["features"]["rules"]] if f"`{field}`" not in page] == []
 
         store.add([Decision(feature="safety", action="allow", spend=Spend(Usage(9), requests=1, unpriced=1), **now)])
         assert dshw_json("--home", home, "guard", "stats")["cost_usd"] is None
@@ -102,6 +101,6 @@ def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, w
 
 @pytest.mark.parametrize("page", ["guard.md", "guard-model.md"])
 def test_the_examples_in_the_manual_load(write_config, page):
-    (example,) = re.findall(r"(?s)```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"))
+    example = manual.blocks(f"docs/guide/{page}", "yaml")[-1]
     guard = load_config(write_config(example)).guard
     assert guard.on_error == "ask" or guard.features == ["safety", "loops", "shaper"]

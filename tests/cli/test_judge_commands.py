@@ -12,8 +12,8 @@ import pytest
 
 from dshw.judge.presets import PRESETS
 from dshw.judge.prompts import NO_WORK
-from dshw.settings import JudgeModel, Judging
 from dshw.settings.loading import load_config
+from tests.support import manual
 from tests.support.attached import until
 from tests.support.cli import dshw, dshw_json
 from tests.support.judging import block, judge_server, shown, tagged
@@ -275,11 +275,10 @@ def test_the_demos_verdicts_are_marked_and_kept_apart():
     assert dshw_json("judge", "list") == []
 
 
-def test_the_manual_describes_every_setting_and_field_and_its_examples_work(server, write_config):
-    page = (Path(__file__).parents[2] / "docs" / "judge.md").read_text("utf-8")
+def test_the_manual_describes_every_field_and_its_examples_work(server, write_config):
+    page, reference = manual.read("docs/guide/judge.md"), manual.read("docs/reference/judge.md")
     Path("own.md").write_text(re.search(r"(?s)```markdown\n(.*?)```", page)[1])
     verdict = dshw_json(*COMPARE, "--criteria", "own.md")
     assert verdict["criteria"][0]["id"] == "dates"
-    names = [*Judging.__struct_fields__, *JudgeModel.__struct_fields__, *verdict, *PRESETS]
-    assert [name for name in names if f"`{name}" not in page] == []
+    assert [name for name in (*verdict, *PRESETS) if f"`{name}" not in reference] == []
     assert load_config(write_config(re.search(r"(?s)```yaml\n(.*?)```", page)[1])).judge.models

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -10,12 +9,13 @@ from dshw.guard.rules import load_rulebook, rules_path
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.rules.review import review_rule
 from dshw_tui.demo.writer import Call
+from tests.support import manual
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import HOSTILE, put, writer
 
 PROJECT, HOME = "/home/dev/project", "/home/dev"
-PAGE = (Path(__file__).parents[2] / "docs" / "guard-rules.md").read_text("utf-8")
-(EXAMPLE,) = re.findall(r"(?s)```yaml\n(.*?)```", PAGE)
+PAGE = manual.read("docs/reference/guard-rules.md")
+EXAMPLE = manual.blocks("docs/guide/guard.md", "yaml")[0]
 
 
 def book_of(text):

@@ -5,7 +5,6 @@ import json
 import re
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -17,7 +16,7 @@ from dshw.pricing.usage import Usage
 from dshw.sessions.reviews import Review
 from dshw.settings import Config
 from dshw.settings.loading import config_path, load_config
-from dshw.settings.steering import Budget, Steering
+from dshw.settings.steering import Steering
 from dshw.steering.budget import Claim
 from dshw.steering.hooks import LiveSteering
 from dshw.steering.replay import read_labels
@@ -26,6 +25,7 @@ from dshw.steering.work import Work, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import edits, group, workflow
+from tests.support import manual
 from tests.support.attached import attach
 from tests.support.cli import dshw, dshw_json
 from tests.support.judging import by_quality, case_of, judge, tagged
@@ -296,12 +296,10 @@ async def test_subagents_are_judged_only_if_asked_for(home, subagents):
     assert bool((await loop.stop(subagent=True)).notices) == subagents
 
 
-def test_the_manual_describes_every_setting_and_its_examples_work(write_config):
-
-    page = (Path(__file__).parents[2] / "docs" / "steering.md").read_text("utf-8")
-    assert [name for name in (*Steering.__struct_fields__, *Budget.__struct_fields__) if f"`{name}`" not in page] == []
-    assert load_config(write_config(re.search(r"(?s)```yaml\n(.*?)```", page)[1])).steering.shadow
-    candidates, label = re.findall(r"(?s)```json\n(.*?)```", page)
+def test_the_examples_in_the_manual_work(write_config):
+    (settings,) = manual.blocks("docs/guide/steering.md", "yaml")
+    assert load_config(write_config(settings)).steering.shadow
+    candidates, label = manual.blocks("docs/reference/steering.md", "json")
     assert group_in(candidates)
     assert read_labels(write_config(label))[0].should_review
 

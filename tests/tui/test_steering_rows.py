@@ -3,7 +3,6 @@
 import asyncio
 import json
 from contextlib import closing
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -19,6 +18,7 @@ from dshw.steering.budget import Claim
 from dshw.steering.store import ReviewStore
 from dshw_tui.demo.writer import Call
 from dshw_tui.export.text.formats import FORMATS
+from tests.support import manual
 from tests.support.cli import dshw, dshw_json
 from tests.support.collector import attributes, collector
 from tests.support.judging import case_of, decide, decided, judge
@@ -176,7 +176,7 @@ def test_exports_and_comparisons_have_the_judges_part(home):
 
 def test_the_manual_names_every_field_and_word_of_a_cycle(home):
     log, _ = steered_run(home)
-    page = (Path(__file__).parents[2] / "docs" / "steering.md").read_text("utf-8")
+    page = manual.read("docs/reference/steering.md")
     cycle, totals = (
         dshw_json("--home", home, *command)[key][0]
         for key, *command in (("cycles", "trace", log.id), ("routing", "judge", "replay"))
