@@ -3,12 +3,12 @@
 import asyncio
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
 from dshw.capabilities.entry import Type
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall
 from dshw.settings import Config
 
 if TYPE_CHECKING:
@@ -71,4 +71,7 @@ async def _run(query: Query, call: ToolCall) -> object:
 
 
 _TOOL = Tool("capability_query", _DESCRIPTION, Query, _run, timeout_s=120, read_only=True, guidance=_GUIDANCE)
-TOOLSET = Toolset(lambda _: [_TOOL])
+
+
+def agent_tools(config: Config) -> list[Tool[Any]]:
+    return [_TOOL]

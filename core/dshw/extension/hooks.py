@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
 
+from dshw.settings import Config
 from dshw.settings.guard import Ruling
 
 AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # runs one of those in `bridge/callbacks.mjs`
@@ -127,6 +128,18 @@ class Hook(Generic[M]):
     run: Callable[[M, AskBridge], Awaitable[HookResult | None]]
     tools: tuple[str, ...] = ("*",)  # names, in which `*` stands for anything
     timeout_s: float = 0
+
+
+class HookProvider(Protocol):
+    """Supplies one feature's hooks. It lives as long as the worker."""
+
+    def hooks(self, config: Config) -> Iterable[Hook[Any]]:
+        """Return the hooks that these settings switch on. Called again whenever the settings change."""
+
+    def is_stale(self) -> bool:
+        """Whether `hooks` should be called again, because one of the feature's own files has changed."""
+
+    def close(self) -> None: ...
 
 
 def tool_pattern(names: Iterable[str]) -> str:

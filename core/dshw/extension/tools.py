@@ -82,6 +82,4 @@ class Tool(Generic[A]):
 
 @dataclass(frozen=True)
 class Toolset:
-    """One feature's tools. Its module is loaded at every start, so it imports the feature only inside `run`."""
-
-    tools: Callable[[Config], Iterable[Tool[Any]]]  # those that these settings switch on
+    tools: Callable[[Config], Iterable[Tool[Any]]]

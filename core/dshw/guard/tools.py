@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall
 from dshw.settings import Config
 
 TIMEOUT_S = 60
@@ -60,10 +60,7 @@ def _runner(name: str) -> Callable[[Any, ToolCall], Awaitable[object]]:
     return run
 
 
-def _tools(config: Config) -> Iterable[Tool[Any]]:
+def agent_tools(config: Config) -> Iterable[Tool[Any]]:
     if "jev_tools" in config.guard.features:
         for name, (arguments, description) in _TOOLS.items():
             yield Tool(f"jev_{name}", description, arguments, _runner(name), TIMEOUT_S, read_only=True)
-
-
-TOOLSET = Toolset(_tools)

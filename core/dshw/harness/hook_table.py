@@ -1,4 +1,4 @@
-"""The one table of hooks. To give a feature hooks, list it in `FEATURES`.
+"""Collects the features' hooks, describes them to the bridge, and runs them.
 
 A new kind of moment needs a subclass of `Moment`, and a listener in the bridge that calls `hooks.ask`.
 """
@@ -7,45 +7,26 @@ import asyncio
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
 from dshw.base.errors import DshwError
 from dshw.extension.hooks import AskBridge, Hook, HookResult, combined, tool_pattern
-from dshw.guard.hooks import LiveGuard
-from dshw.harness.budget import LiveBudget
-from dshw.privacy.sweeper import Sweeper
+from dshw.features import FEATURES
 from dshw.secrets.context import serving
 from dshw.settings import Config
-from dshw.steering.hooks import LiveSteering
 
 _GRACE_S = 4  # for a busy machine, on top of what the hooks allow themselves
 
 log = logging.getLogger(__name__)
 
 
-class Feature(Protocol):
-    """Lives as long as the worker."""
-
-    def hooks(self, config: Config) -> Iterable[Hook[Any]]:
-        """Those that these settings switch on. It is called at each look at the settings that finds a change."""
-
-    def is_stale(self) -> bool:
-        """Whether `hooks` should be called again, because a file of the feature's own has changed."""
-
-    def close(self) -> None: ...
-
-
-FEATURES: list[Callable[[Path], Feature]] = [LiveGuard, LiveSteering, LiveBudget, Sweeper]
-
-
 class HookTable:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._features = [feature(home) for feature in FEATURES]
+        self._features = [feature.hooks(home) for feature in FEATURES if feature.hooks]
         self._seams: dict[str, list[Hook[Any]]] = {}
 
     def configure(self, config: Config) -> None:

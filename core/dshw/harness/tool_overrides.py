@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from dshw.base.errors import Problem, closest, problem
-from dshw.harness.tool_table import TOOLSETS
+from dshw.harness.tool_table import declared_tools
 from dshw.settings import Config
 
 
 def misspelt_overrides(config: Config) -> Iterator[Problem]:
     """A name that is unlike any tool's may be that of a feature that is off, and passes."""
-    names = [tool.name for toolset in TOOLSETS for tool in toolset.tools(config)]
+    names = [tool.name for tool in declared_tools(config)]
     for name in config.tools.override:
         if name not in names and (guess := closest(name, names, cutoff=0.75)):
             said = "tools.override: dshw has no tool {name!r}. Did you mean {guess!r}?"

@@ -1,4 +1,4 @@
-"""The one table of agent tools. To add a feature's tools, list its `Toolset` here."""
+"""Collects the features' agent tools, describes them to the harness, and runs them."""
 
 import logging
 from dataclasses import replace
@@ -7,28 +7,19 @@ from typing import Any
 import msgspec
 
 from dshw.base.errors import DshwError, closest
-from dshw.capabilities import tools as capabilities
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
-from dshw.guard import tools as jev
-from dshw.inspector import tools as debugger
-from dshw.judge import tools as verifier
-from dshw.kobold import tools as kobold
-from dshw.plugins import tools as kit
+from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.features import FEATURES
 from dshw.redaction import Redactor
 from dshw.secrets.context import for_session, serving
 from dshw.settings import Config, ToolOverride
 from dshw.settings.loading import config_path
 
-TOOLSETS: list[Toolset] = [
-    debugger.TOOLSET,
-    capabilities.TOOLSET,
-    kobold.TOOLSET,
-    verifier.TOOLSET,
-    jev.TOOLSET,
-    kit.TOOLSET,
-]
-
 log = logging.getLogger(__name__)
+
+
+def declared_tools(config: Config) -> list[Tool[Any]]:
+    """Return the tools that the settings switch on, before `tools.override` is applied."""
+    return [tool for feature in FEATURES if feature.tools for tool in feature.tools(config)]
 
 
 class ToolTable:
@@ -36,7 +27,7 @@ class ToolTable:
 
     def __init__(self, config: Config) -> None:
         self.tools: dict[str, Tool[Any]] = {}
-        for tool in (tool for toolset in TOOLSETS for tool in toolset.tools(config)):
+        for tool in declared_tools(config):
             chosen = config.tools.override.get(tool.name, ToolOverride())
             name = chosen.name or tool.name
             if chosen.enabled and name in self.tools:

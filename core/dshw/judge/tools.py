@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall
 from dshw.settings import Config
 
 Problem = Annotated[str, Meta(description="The task, as it was given.")]
@@ -103,10 +103,7 @@ def _runner(name: str) -> Callable[[Any, ToolCall], Awaitable[object]]:
     return run
 
 
-def _tools(config: Config) -> Iterable[Tool[Any]]:
+def agent_tools(config: Config) -> Iterable[Tool[Any]]:
     if config.judge.models:
         for name, (arguments, description) in _TOOLS.items():
             yield Tool(f"verifier_{name}", description, arguments, _runner(name), _TIMEOUT_S)
-
-
-TOOLSET = Toolset(_tools)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall
 from dshw.settings import Config
 
 _BATCH_ITEMS = 200
@@ -57,7 +57,7 @@ async def _run(asked: Run | Vision | Many, call: ToolCall) -> object:
     return await delegate(asked, call)
 
 
-def _tools(config: Config) -> list[Tool[Any]]:
+def agent_tools(config: Config) -> list[Tool[Any]]:
     if not config.kobold.configured:
         return []
     one_job_s = config.kobold.start_timeout_s + config.kobold.timeout_s + _MARGIN_S
@@ -66,6 +66,3 @@ def _tools(config: Config) -> list[Tool[Any]]:
         Tool("koboldcpp_vision", _VISION, Vision, _run, one_job_s),
         Tool("koboldcpp_batch", _BATCH, Many, _run, one_job_s + _BATCH_S),
     ]
-
-
-TOOLSET = Toolset(_tools)

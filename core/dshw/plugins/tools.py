@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall
 from dshw.settings import Config
 
 Text = Annotated[str, Meta(max_length=4096)]
@@ -46,12 +46,9 @@ async def _run(asked: Scaffolding | Profiling, call: ToolCall) -> object:
     return await answer(asked, call)
 
 
-def _tools(config: Config) -> list[Tool[Any]]:
+def agent_tools(config: Config) -> list[Tool[Any]]:
     timeout_s = min(_STARTS_AND_TESTS * (config.plugins.timeout_s + 5), 86_400)
     return [
         Tool("dshw_scaffold", _SCAFFOLD, Scaffolding, _run, timeout_s),
         Tool("dshw_profile", _PROFILE, Profiling, _run, timeout_s),
     ]
-
-
-TOOLSET = Toolset(_tools)

@@ -1,0 +1,27 @@
+"""The one list of features. Each declares what it adds in its own `feature.py`.
+
+The order matters: the agent sees tools in this order, and hooks, doctor checks and detectors run in it.
+"""
+
+from dshw.analysis.usage import feature as usage
+from dshw.capabilities import feature as capabilities
+from dshw.extension.feature import Feature
+from dshw.guard import feature as guard
+from dshw.inspector import feature as inspector
+from dshw.judge import feature as judge
+from dshw.kobold import feature as kobold
+from dshw.plugins import feature as plugins
+from dshw.privacy import feature as privacy
+from dshw.steering import feature as steering
+
+FEATURES: tuple[Feature, ...] = (
+    inspector.FEATURE,
+    capabilities.FEATURE,
+    kobold.FEATURE,
+    judge.FEATURE,
+    guard.FEATURE,
+    steering.FEATURE,
+    plugins.FEATURE,
+    usage.FEATURE,
+    privacy.FEATURE,
+)

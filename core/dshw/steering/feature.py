@@ -1,0 +1,15 @@
+"""Steering puts the judge into a running agent's loop."""
+
+from dshw.extension.feature import Feature, Lazy, SpendSource
+
+FEATURE = Feature(
+    name="steering",
+    hooks=Lazy("dshw.steering.hooks:LiveSteering"),
+    detectors=(Lazy("dshw.steering.findings:JudgeDetector"),),
+    annotators=(Lazy("dshw.steering.timeline:Timeline"),),
+    spend=SpendSource(
+        field="judge_charges",
+        by_session=Lazy("dshw.steering.spending:judge_charges"),
+        outside_sessions=Lazy("dshw.steering.spending:manual_judge_charges"),
+    ),
+)
