@@ -19,12 +19,17 @@ def read_start(path: Path, limit: int) -> bytes:
         raise unreadable(path, error) from error
 
 
+def decode_text(data: bytes, errors: str = "strict") -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, and drop the byte order mark. `errors` is as in `bytes.decode`."""
+    return data.decode(json.detect_encoding(data), errors)
+
+
 def as_text(data: bytes, name: str, limit: int) -> str:
-    """With plain line ends and no byte order mark."""
+    """Decode a user's file and normalize its line ends. `name` is what an error calls the file."""
     if len(data) > limit:
         raise DshwError("too_large", "{name} is larger than {mib} MiB.", name=name, mib=limit >> 20)
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decode_text(data)
     except UnicodeDecodeError as error:
         raise DshwError(
             "not_text", "{name} is not UTF-8 text (at byte {at}). Save it as UTF-8.", name=name, at=error.start

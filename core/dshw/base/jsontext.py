@@ -1,11 +1,13 @@
-"""JSON that survives half a surrogate pair, which real logs hold and msgspec rejects."""
+"""Encodes and decodes JSON that may hold half a surrogate pair, which real logs contain and msgspec rejects."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from dshw.base.limits import NESTING
+
+T = TypeVar("T")
 
 
 class TooDeepError(ValueError):
@@ -13,14 +15,23 @@ class TooDeepError(ValueError):
 
 
 def dumps(value: object) -> bytes:
+    """Encode `value` as compact JSON. `decode` reads it back."""
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
         return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
+def decode(data: bytes | str, shape: type[T]) -> T:
+    """Decode JSON as a `shape`, or raise ValueError. It does not limit nesting, so untrusted text goes to `loads`."""
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except ValueError:  # the standard parser is slower, but accepts half a surrogate pair
+        return msgspec.convert(json.loads(data), shape)
+
+
 def loads(text: str) -> Any:
-    """Parse `text`, or raise ValueError."""
+    """Parse `text` into plain values. Raise ValueError if it is not JSON or nests past the limit."""
     try:
         value = json.loads(text)
     except RecursionError:

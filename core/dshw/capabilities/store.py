@@ -1,14 +1,10 @@
 """Keeps the last scan of each home, the changes that scans found, and what the user has said about entries."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
 
 from dshw.base import jsontext
 from dshw.base.paths import data_dir
@@ -18,8 +14,6 @@ from dshw.capabilities.changes import Change, likeliest
 from dshw.capabilities.entry import Entry, Marks
 from dshw.capabilities.probes.probe import Probe
 from dshw.capabilities.scanning import Survey
-
-T = TypeVar("T")
 
 _MIGRATIONS = [
     """
@@ -70,17 +64,17 @@ class CapabilityStore:
         """Newest first."""
         with self._store.read() as db:
             rows = db.execute("SELECT change FROM changes WHERE home = ? ORDER BY id DESC", (self._home,))
-            return [_decode(change, Change) for (change,) in rows]
+            return [jsontext.decode(change, Change) for (change,) in rows]
 
     def marks(self) -> dict[str, Marks]:
         """By entry id, for every home, since a skill in a project or in `~/.agents` belongs to none."""
         with self._store.read() as db:
-            return {id: _decode(marks, Marks) for id, marks in db.execute("SELECT entry, marks FROM marks")}
+            return {id: jsontext.decode(marks, Marks) for id, marks in db.execute("SELECT entry, marks FROM marks")}
 
     def change_marks(self, entry: Entry, change: Callable[[Marks], Marks]) -> Marks:
         with self._store.write() as db:
             row = db.execute("SELECT marks FROM marks WHERE entry = ?", (entry.id,)).fetchone()
-            marks = change(_decode(row[0], Marks) if row else Marks())
+            marks = change(jsontext.decode(row[0], Marks) if row else Marks())
             db.execute(
                 "INSERT OR REPLACE INTO marks VALUES (?, ?, ?, ?, 0, ?)",
                 (entry.id, entry.type, encodable(entry.name), os.fsencode(entry.source), jsontext.dumps(marks)),
@@ -109,13 +103,8 @@ class CapabilityStore:
             query = "SELECT survey FROM surveys WHERE home = ? AND probe = ? AND scope = ?"
             for (survey,) in db.execute(query, self._key(probe)):
                 with suppress(ValueError):  # another release's: scan afresh
-                    found[probe.name] = _decode(survey, Survey)
+                    found[probe.name] = jsontext.decode(survey, Survey)
         return found
 
     def _key(self, probe: Probe) -> tuple[bytes, str, bytes]:
         return self._home, probe.name, os.fsencode(probe.scope)
-
-
-def _decode(data: bytes, shape: type[T]) -> T:
-    """By way of the standard parser, which takes half a surrogate pair."""
-    return msgspec.convert(json.loads(data), shape)

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError, reason
+from dshw.base.files import decode_text
 from dshw.base.limits import LOG_LINE_BYTES
 from dshw.base.text import encodable
 from dshw.capture.calls import Entry, Json, Response
@@ -104,7 +105,7 @@ def _listed_files(index: Path, counts: Imported) -> Iterator[str]:
 def _read(path: Path) -> _File:
     if path.stat().st_size > LOG_LINE_BYTES:
         raise ValueError("too large")
-    return msgspec.convert(jsontext.loads(path.read_text(encoding="utf-8-sig")), _File)
+    return msgspec.convert(jsontext.loads(decode_text(path.read_bytes())), _File)
 
 
 def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:

@@ -5,8 +5,6 @@ import time
 from contextlib import suppress
 from hashlib import sha256
 
-import msgspec
-
 from dshw.base import jsontext
 from dshw.kobold.log import Log
 from dshw.kobold.store import ANSWERS_KEPT_S, Job, Launch, ServerStore
@@ -50,7 +48,7 @@ def redact_store(ledger: ServerStore, redactor: Redactor) -> None:
             if any(redactor.text(text) != text for text in (answer["text"], answer["reasoning"])):
                 db.execute("DELETE FROM batch_answers WHERE key = ?", (key,))
         for key, stored in db.execute("SELECT key, job FROM jobs").fetchall():
-            job = msgspec.convert(jsontext.loads(stored.decode()), Job)
+            job = jsontext.decode(stored, Job)
             job.label, job.problem = redactor.cut(job.label), job.problem and job.problem.masked(redactor.text)
             if (masked := jsontext.dumps(job)) != stored:
                 db.execute("UPDATE jobs SET job = ? WHERE key = ?", (masked, key))

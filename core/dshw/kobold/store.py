@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Literal
 
-import msgspec
 import psutil
 from msgspec import Struct
 
@@ -127,7 +126,7 @@ class ServerStore:
 
     def _launch(self, db: sqlite3.Connection) -> Launch:
         row = db.execute("SELECT launch FROM launches WHERE address = ?", (self.address,)).fetchone()
-        return msgspec.convert(jsontext.loads(row[0].decode()), Launch) if row else Launch()
+        return jsontext.decode(row[0], Launch) if row else Launch()
 
     def save(self, job: Job) -> None:
         with self.store.write() as db:
@@ -144,7 +143,7 @@ class ServerStore:
         """Newest first. One whose process has gone is closed here, since nobody else will do it."""
         with self.store.read() as db:
             rows = db.execute("SELECT job FROM jobs WHERE address = ? ORDER BY rowid DESC", (self.address,)).fetchall()
-        jobs = [msgspec.convert(jsontext.loads(row[0].decode()), Job) for row in rows]
+        jobs = [jsontext.decode(row[0], Job) for row in rows]
         for job in jobs:
             if job.running and not job.owner.alive:
                 job.ended_at = job.progress_at or job.began_at

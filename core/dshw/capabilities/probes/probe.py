@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.errors import DshwError, Problem, reason
+from dshw.base.files import decode_text
 from dshw.base.programs import find_program
 from dshw.capabilities.entry import Entry
 
@@ -64,4 +65,4 @@ def output_of(program: str, *arguments: str) -> str:
         raise DshwError("slow_probe", "{name} did not answer within {s} s.", name=program, s=_PATIENCE_S) from error
     except OSError as error:
         raise DshwError("failed_probe", "{name} cannot be run: {why}", name=program, why=reason(error)) from error
-    return "" if done.returncode else (done.stdout or done.stderr).decode("utf-8-sig", "replace")
+    return "" if done.returncode else decode_text(done.stdout or done.stderr, "replace")
