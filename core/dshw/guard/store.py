@@ -22,7 +22,8 @@ from dshw.redaction import Redactor
 from dshw.secrets import sweep
 
 if TYPE_CHECKING:
-    from dshw.sessions.span_refs import SpanRef
+    from dshw.base.redaction import Redactor
+    from dshw.sessions.spots import Spot
 
 Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
 Action = Literal[
@@ -76,7 +77,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def is_notable(self) -> bool:
         return self.action not in ("allow", "answered", "none") or bool(self.fault)
 
-    def masked(self, redactor: Redactor) -> "Decision":
+    def masked(self, redactor: "Redactor") -> "Decision":
         reason, fault = (said and said.masked(redactor.text) for said in (self.reason, self.fault))
         return replace(self, subject=self.subject and redactor.cut(self.subject), reason=reason, fault=fault)
 
@@ -158,7 +159,7 @@ class DecisionStore:
         return self._store.rows(query, *_storable(*values))
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
+def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:
     rows = db.execute("SELECT number, decision FROM decisions WHERE session IS ?", (session or None,)).fetchall()
     decisions = ((number, _decoded(data)) for number, data in rows)
     changed = [(jsontext.dumps(new), number) for number, old in decisions if (new := old.masked(redactor)) != old]

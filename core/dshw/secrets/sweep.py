@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
@@ -17,6 +18,9 @@ from dshw.base.store import Store
 from dshw.redaction import RULES_VERSION, Redactor
 from dshw.redaction.known_secrets import secret_store
 from dshw.settings.loading import load_config
+
+if TYPE_CHECKING:  # the redactor is slow to load, and a command that only reads a store never needs it
+    from dshw.base.redaction import Redactor
 
 # A migration of each store that is swept, and so never to be edited. Version 0 stands for the rules of 0.1.0.
 SCHEMA = """
@@ -26,7 +30,7 @@ INSERT INTO redaction VALUES (0, '[]', 0, NULL);
 
 Owners = Callable[[], Collection[tuple[str | None, str | None]]]
 """Lists the homes and sessions that a store's rows belong to. Either may be unknown."""
-Rewrite = Callable[[sqlite3.Connection, str, Redactor], None]
+Rewrite = Callable[[sqlite3.Connection, str, "Redactor"], None]
 """Redacts the rows of one session, or with "" those of none."""
 
 _sweeping = threading.Lock()
@@ -59,13 +63,15 @@ class Sweep:
         if self._store.rows("SELECT 1 FROM redaction WHERE rules = 0") and not self._owners():
             self.run()
 
-    def redact(self, sessions: Iterable[str], redactor: Redactor) -> None:
+    def redact(self, sessions: Iterable[str], redactor: "Redactor") -> None:
         """Redact some sessions now, whether or not it is due."""
         for session in sessions:
             self._redact(session, redactor)
         self._store.erase_deleted()
 
     def _apply_rules(self) -> None:
+        from dshw.base.redaction import RULES_VERSION, Redactor
+
         config = load_config()
         # By digest, since a pattern may spell out a secret.
         patterns = {sha256(jsontext.dumps(pattern)).hexdigest() for pattern in config.redaction.patterns}
@@ -78,7 +84,7 @@ class Sweep:
         if start is not None:
             self._redact_from(start, Redactor.from_config(config))
 
-    def _redact_from(self, start: str, redactor: Redactor) -> None:
+    def _redact_from(self, start: str, redactor: "Redactor") -> None:
         """The logs are read too: where the stored text has `[REDACTED]`, only they say what to mask elsewhere."""
         from dshw.secrets.family import catalog_of, family_of
 
@@ -98,6 +104,9 @@ class Sweep:
         self._note(next_session=None)
 
     def _apply_secrets(self) -> None:
+        from dshw.base.known_secrets import secret_store
+        from dshw.base.redaction import Redactor
+
         secrets = secret_store()
         ((applied,),), revision = self._store.rows("SELECT secrets FROM redaction"), secrets.revision()
         if applied == revision:
@@ -112,7 +121,7 @@ class Sweep:
         self._store.erase_deleted()
         self._note(secrets=revision)
 
-    def _redact(self, session: str, redactor: Redactor) -> None:
+    def _redact(self, session: str, redactor: "Redactor") -> None:
         try:
             with self._store.write() as db:
                 self._rewrite(db, session, redactor)

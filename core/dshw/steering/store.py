@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
+from dshw.base.settings.steering import Steering
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.pricing.usage import UNMETERED, Spend
@@ -23,6 +24,9 @@ from dshw.secrets import sweep
 from dshw.sessions.reviews import Left, Review
 from dshw.settings.steering import Steering
 from dshw.steering.budget import Account, Claim
+
+if TYPE_CHECKING:
+    from dshw.base.redaction import Redactor
 
 MOST_CYCLES = 100_000
 
@@ -129,7 +133,7 @@ def _as_stored(data: bytes) -> Review:
         return msgspec.convert(json.loads(data), Review)
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
+def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:
     changed = []
     for number, data in db.execute("SELECT number, cycle FROM cycles WHERE session = ?", (session,)).fetchall():
         old = _as_stored(data)
