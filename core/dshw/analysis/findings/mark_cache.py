@@ -3,6 +3,7 @@
 It holds digests and kinds of finding, and no text, id or path. So it need not be cleaned when a session is deleted.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
@@ -58,5 +59,9 @@ def _digest(value: object) -> bytes:
 @cache
 def _code_version() -> bytes:
     """Return a digest of the core's source, so that every fix to a detector reaches existing caches."""
-    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
-    return blake2b(b"".join(source.read_bytes() for source in sources), digest_size=16).digest()
+    digest = blake2b(digest_size=16)
+    for folder, _, names in sorted(os.walk(Path(__file__).parent.parent)):  # `Path.rglob` takes much longer
+        for name in sorted(name for name in names if name.endswith(".py")):
+            with open(os.path.join(folder, name), "rb", buffering=0) as source:
+                digest.update(source.read())
+    return digest.digest()
