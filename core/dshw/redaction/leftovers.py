@@ -6,9 +6,10 @@ from typing import NamedTuple
 from dshw.redaction import values
 
 _CHARACTERS = "A-Za-z0-9+/_-"
-_WORDS_APART = bytes(code if re.match(f"[{_CHARACTERS}]", chr(code)) else ord(" ") for code in range(256))
 _SHORTEST = 12
-_TOKEN = re.compile(f"[{_CHARACTERS}]{{{_SHORTEST},}}")
+# With every character of a word turned into `x`, a long word is a literal, which is many times quicker to search for.
+_WORDS_AS_X = bytes(ord("x" if re.match(f"[{_CHARACTERS}]", chr(code)) else " ") for code in range(256))
+_LONG_WORD = re.compile(b"x" * _SHORTEST + b"x*")
 _UNBROKEN = re.compile(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{8}|[A-Za-z]{20}")  # which most names in code lack
 _HASH_OR_ID = re.compile(r"[0-9a-f-]+")
 _CONTEXT = 32
@@ -23,18 +24,16 @@ class Leftovers:
     """Collects them from many texts, each once."""
 
     def __init__(self) -> None:
-        self._seen: set[bytes] = set()
+        self._seen: set[str] = set()
         self._found: dict[str, str] = {}
 
     def add(self, text: str) -> None:
-        words = text.encode("ascii", "replace").translate(_WORDS_APART).split()
-        if not (fresh := {word for word in words if len(word) >= _SHORTEST} - self._seen):
-            return
-        self._seen |= fresh
-        wanted = {word: parts for word in map(bytes.decode, fresh) if (parts := _random_parts(word))}
-        for token in _TOKEN.finditer(text) if wanted else ():
-            for part in wanted.pop(token[0], ()):
-                start = token.start() + token[0].find(part)
+        for match in _LONG_WORD.finditer(text.encode("ascii", "replace").translate(_WORDS_AS_X)):
+            if (word := text[match.start() : match.end()]) in self._seen:
+                continue
+            self._seen.add(word)
+            for part in _random_parts(word):
+                start = match.start() + word.find(part)
                 self._found.setdefault(part, text[max(0, start - _CONTEXT) : start].rpartition("\n")[2])
 
     def listed(self) -> list[Leftover]:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from dshw.analysis.family import CheckCancelled, carry_on
 from dshw.analysis.search.scanner import texts_of
@@ -123,15 +123,22 @@ def _everywhere(value: Any, mask: Mask) -> Any:
     return _walk(value, "", mask, lambda arguments: _walk(arguments, "", mask, None))
 
 
+@cache
+def _fields_to_sweep(fields: tuple[str, ...]) -> list[str]:
+    return [name for name in fields if name not in _OURS]
+
+
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
     if isinstance(value, str):
         return mask(value, field)
     if isinstance(value, Review):  # the rest of it is in our own words
         return replace(value, feedback=mask(value.feedback, ""), reason=_walk(value.reason, "", mask, mask_arguments))
     if isinstance(value, Struct):
-        fields = zip(value.__struct_fields__, astuple(value), strict=True)
-        wordy = [(name, item) for name, item in fields if type(item) not in _WORDLESS and name not in _OURS and item]
-        return replace(value, **{name: _walk(item, name, mask, mask_arguments) for name, item in wordy})
+        swept = {}
+        for name in _fields_to_sweep(value.__struct_fields__):
+            if (item := getattr(value, name)) and type(item) not in _WORDLESS:
+                swept[name] = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_arguments)
+        return replace(value, **swept)
     if field == "arguments" and mask_arguments:  # the model's JSON, in which names are data too
         return mask_arguments(value)
     if isinstance(value, dict):
