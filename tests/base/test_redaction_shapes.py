@@ -145,6 +145,11 @@ def test_each_of_several_generated_passwords_is_masked():
     assert Redactor().text(state.format(PASSWORD, "Heron774!xq")) == state.format(MASK, MASK)
 
 
+def test_a_session_id_that_is_cut_anywhere_is_not_taken_for_the_start_of_a_key():
+    text = 'agent_id: "session-2ef27f12-de8a-47a4-a147-842e18477104'
+    assert [end for end in range(len(text)) if MASK in Redactor().cut(text[:end])] == []
+
+
 @pytest.mark.parametrize("text", ORDINARY)
 def test_what_is_no_secret_stays(text):
     assert Redactor().text(text) == text

@@ -28,6 +28,7 @@ _CLOSINGS = ("\"'`", "</", "@x")
 _END = 1024  # how much of a text is read again with the continuation
 _LAST_WORD = re.compile(r"(?<![!-~])(?![A-Za-z][a-z]{0,15}[.,:;!?]?\Z)[!-~]+\Z")
 _WORDS = re.compile(r"[A-Za-z]+(?:[_-][A-Za-z]+)*[_-]?\d{0,4}")
+_SESSION_ID = re.compile(r"session-[0-9a-f]{0,8}(?:-[0-9a-f]{0,12}){0,4}")  # or the start of one
 _HELD_FOR_OWN_PATTERNS = 80
 _SHORTEST_FROM_ENVIRONMENT, _SHORTEST_PART = 12, 6
 _LONGEST_CACHED, _MOST_CACHED = 64, 4096
@@ -254,7 +255,7 @@ def _decoded(text: str) -> str:
 
 def _is_a_word(text: str) -> bool:
     """Whether the text is a word or a name such as `get_time`, rather than the start of a key."""
-    if MASK in text:
+    if MASK in text or _SESSION_ID.fullmatch(text):
         return True
     if not _WORDS.fullmatch(text) or has_a_vendors_prefix(text):
         return False
