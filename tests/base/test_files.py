@@ -25,6 +25,16 @@ def test_a_file_is_replaced_only_when_asked(folder):
     assert contents(folder) == {"a": b"two"}
 
 
+def test_an_interruption_after_the_name_is_taken_leaves_no_empty_file(folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pathlib.Path.replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_whole(folder / "a", [b"one"])
+    assert contents(folder) == {}
+
+
 def test_a_file_that_appears_meanwhile_is_kept(folder):
     def pieces():
         (folder / "a").write_bytes(b"theirs")

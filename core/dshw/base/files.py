@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from dshw.base.errors import DshwError, unreadable, unwritable
@@ -62,13 +63,27 @@ def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) ->
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
-            if not overwrite:
-                path.touch(0o600, exist_ok=False)  # someone may have taken the name meanwhile
-            draft.replace(path)
+            if overwrite:
+                draft.replace(path)
+            else:
+                _move_to_new(draft, path)
     except FileExistsError as error:
         raise _exists(path) from error
     except (OSError, ValueError) as error:
         raise unwritable(path, error) from error
+
+
+def _move_to_new(draft: Path, path: Path) -> None:
+    try:
+        path.touch(0o600, exist_ok=False)  # someone may have taken the name meanwhile
+        draft.replace(path)
+    except FileExistsError:
+        raise
+    except BaseException:
+        with suppress(OSError):
+            if draft.exists() and not path.stat().st_size:  # the empty file that held the name
+                path.unlink()
+        raise
 
 
 def write_if_changed(path: Path, data: bytes) -> None:
