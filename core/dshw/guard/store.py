@@ -18,12 +18,11 @@ from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.extension.hooks import Asked, Outcome
 from dshw.pricing.usage import Spend
-from dshw.redaction import Redactor
 from dshw.secrets import sweep
 
 if TYPE_CHECKING:
-    from dshw.base.redaction import Redactor
-    from dshw.sessions.spots import Spot
+    from dshw.redaction import Redactor
+    from dshw.sessions.span_refs import SpanRef
 
 Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
 Action = Literal[

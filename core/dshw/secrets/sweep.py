@@ -15,12 +15,10 @@ from typing import TYPE_CHECKING
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.store import Store
-from dshw.redaction import RULES_VERSION, Redactor
-from dshw.redaction.known_secrets import secret_store
 from dshw.settings.loading import load_config
 
 if TYPE_CHECKING:  # the redactor is slow to load, and a command that only reads a store never needs it
-    from dshw.base.redaction import Redactor
+    from dshw.redaction import Redactor
 
 # A migration of each store that is swept, and so never to be edited. Version 0 stands for the rules of 0.1.0.
 SCHEMA = """
@@ -70,7 +68,7 @@ class Sweep:
         self._store.erase_deleted()
 
     def _apply_rules(self) -> None:
-        from dshw.base.redaction import RULES_VERSION, Redactor
+        from dshw.redaction import RULES_VERSION, Redactor
 
         config = load_config()
         # By digest, since a pattern may spell out a secret.
@@ -104,8 +102,8 @@ class Sweep:
         self._note(next_session=None)
 
     def _apply_secrets(self) -> None:
-        from dshw.base.known_secrets import secret_store
-        from dshw.base.redaction import Redactor
+        from dshw.redaction import Redactor
+        from dshw.redaction.known_secrets import secret_store
 
         secrets = secret_store()
         ((applied,),), revision = self._store.rows("SELECT secrets FROM redaction"), secrets.revision()

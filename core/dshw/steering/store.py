@@ -15,18 +15,16 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
-from dshw.base.settings.steering import Steering
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.pricing.usage import UNMETERED, Spend
-from dshw.redaction import Redactor
 from dshw.secrets import sweep
 from dshw.sessions.reviews import Left, Review
 from dshw.settings.steering import Steering
 from dshw.steering.budget import Account, Claim
 
 if TYPE_CHECKING:
-    from dshw.base.redaction import Redactor
+    from dshw.redaction import Redactor
 
 MOST_CYCLES = 100_000
 

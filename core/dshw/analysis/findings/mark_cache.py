@@ -60,8 +60,8 @@ def _digest(value: object) -> bytes:
 def _code_version() -> bytes:
     """Return a digest of the core's source, so that every fix to a detector reaches existing caches."""
     digest = blake2b(digest_size=16)
-    for folder, _, names in sorted(os.walk(Path(__file__).parent.parent)):  # `Path.rglob` takes much longer
+    for folder, _, names in sorted(os.walk(Path(__file__).parents[2])):  # `Path.rglob` takes much longer
         for name in sorted(name for name in names if name.endswith(".py")):
-            with open(os.path.join(folder, name), "rb", buffering=0) as source:
+            with open(os.path.join(folder, name), "rb", buffering=0) as source:  # noqa: PTH118, PTH123
                 digest.update(source.read())
     return digest.digest()
