@@ -1,7 +1,217 @@
-"""A harness home, as the library's users and the front ends see it."""
+"""`Home`, the way into the core. It joins a harness home's logs with what the features have stored.
 
-from dshw.sessions.logs import LogHome
+The library, the commands, the panes and the agent's tools all ask it, and so get the same answers.
+"""
+
+# Each method imports what it needs, so that listing sessions loads neither the log reader nor any analysis.
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from dshw.base import clock
+from dshw.sessions.logs import LogHome, Reference, locate, relatives
+from dshw.sessions.session import Session
+
+if TYPE_CHECKING:
+    from dshw.analysis.annotators import TraceAnnotator
+    from dshw.analysis.changes.activity import Activity
+    from dshw.analysis.compare.comparison import Comparison
+    from dshw.analysis.export.bundle import Bundle
+    from dshw.analysis.export.collector import Collector
+    from dshw.analysis.export.sender import Sender
+    from dshw.analysis.findings.explain import Explanation, FindingCollector
+    from dshw.analysis.findings.finding import Finding
+    from dshw.analysis.findings.marks import MarkFinder
+    from dshw.analysis.live import RunWatch
+    from dshw.analysis.search.scanner import Found, Hit
+    from dshw.analysis.usage.report import Report
+    from dshw.analysis.usage.spending import Spending
+    from dshw.redaction import Redactor
+    from dshw.sessions.dsh.layout import LogFile
+    from dshw.sessions.trace import Trace
+
+
+def _never_cancel() -> None:
+    pass
 
 
 class Home(LogHome):
-    """Reads the sessions under `path` (default `$DSH_HOME`, then `~/.dsh`), and never writes there."""
+    """Reads the sessions under `path` (default `$DSH_HOME`, then `~/.dsh`), and never writes there.
+
+    `path` may also be an export of the harness, as a zip or unpacked. Use a `Home` from one thread at a time.
+
+    With `processes` above 1, large reads use up to that many worker processes. The calling script
+    then needs the usual `if __name__ == "__main__"` guard.
+    """
+
+    # The library's methods
+
+    def sessions(self, filter: str = "") -> list[Session]:
+        """Return the sessions that match `filter`, newest first, with subagents and unreadable logs among them."""
+        from dshw.steering.spending import with_judge_spend
+
+        return with_judge_spend(self.path, super().sessions(filter))
+
+    def trace(self, session: Reference) -> "Trace":
+        """Return a session's spans, the judge's reviews among them."""
+        return self._annotate(super().trace(session))
+
+    def follow(self, session: Reference, interval: float = 0.1) -> Iterator["Trace"]:
+        """Yield the trace now, and again whenever it changes. Looks every `interval` seconds and never ends."""
+        watch, annotators = self.watch(locate(self, session)), self._annotators()
+        logged = None
+        while True:
+            grown = watch.poll(relatives(self, watch.read()))
+            logged = grown or logged
+            assert logged is not None  # the first poll always gives a trace
+            store_changes = [annotator.refresh(logged.session.id) for annotator in annotators]
+            if grown or any(store_changes):
+                trace = logged
+                for annotator in annotators:
+                    trace = annotator.annotate(trace)
+                yield trace
+            else:
+                time.sleep(interval)
+
+    def findings(self, session: Reference) -> list["Finding"]:
+        """Return what went wrong in a session, sorted by severity and then by cost."""
+        return self.explain(session).findings
+
+    def changes(self, session: Reference) -> "Activity":
+        """Return the files that a session and its subagents changed, and the commands that they ran."""
+        from dshw.guard.rulings import guarded_activity
+
+        return guarded_activity(self, session)
+
+    def usage(
+        self,
+        filter: str = "",
+        *,
+        by: Literal["day", "month", "model", "provider", "workspace", "session"] = "day",
+        since: str | None = None,
+        until: str | None = None,
+        tz: str | None = None,
+        currency: Literal["USD", "CNY"] | None = None,
+        what_if: str | None = None,
+    ) -> "Report":
+        """Add up the tokens and cost of the sessions that match `filter`, deleted ones included.
+
+        The arguments are the options of `dshw usage`.
+        """
+        from msgspec.structs import replace
+
+        from dshw.analysis.usage.report import usage_of
+        from dshw.analysis.usage.scope import scope_of, zone_named
+        from dshw.pricing.currency import Currency
+        from dshw.pricing.what_if import parse_what_if
+
+        now_ms = clock.now_ms()
+        scope = scope_of(since, until, None if tz is None else zone_named(tz), now_ms)
+        matches = self.session_filter(filter)
+        alternative = None if what_if is None else parse_what_if(what_if, self.prices, now_ms)
+        spending = self.spending()
+        counted = [session for session in spending.sessions if matches(session)]
+        shown_in = Currency.from_config(self.config, currency)
+        report = usage_of(counted, by, scope, shown_in, what_if=alternative, now_ms=now_ms)
+        return replace(report, spending=spending)
+
+    def search(self, text: str, filter: str = "") -> Iterator["Hit"]:
+        """Yield each place where the sessions that match `filter` hold `text`, the newest session first."""
+        with closing(self.search_logs(self.logs_to_search(filter), text, filter)) as sessions:
+            for found in sessions:
+                yield from found.hits
+
+    def compare(
+        self, a: Reference, b: Reference, *, check_cancelled: Callable[[], None] = _never_cancel
+    ) -> "Comparison":
+        """Set two sessions side by side. `check_cancelled` is called often, and may raise to cancel."""
+        from dshw.analysis.compare.comparison import compare
+
+        return compare(self, a, b, check_cancelled)
+
+    # For dshw's own front ends. These may change in any release.
+
+    def explain(self, session: Reference) -> "Explanation":
+        """Return a session's findings, with the requests behind them and whatever could not be read."""
+        collector = self.finding_collector()
+        read = self.watch(locate(self, session), collector, spans=False).read()
+        read.require_readable()
+        return collector.explanation(read, clock.now_ms())
+
+    def finding_collector(self) -> "FindingCollector":
+        """Return a collector with every detector, which has seen no events yet."""
+        from dshw.analysis.findings.explain import FindingCollector
+
+        return FindingCollector(self.prices)
+
+    def mark_finder(self) -> "MarkFinder":
+        """Return a new finder of the marks that a list shows beside sessions with serious findings."""
+        from dshw.analysis.findings.marks import MarkFinder
+
+        return MarkFinder(self.prices)
+
+    def watch_run(self, source: Path) -> "RunWatch":
+        """Start to follow a session's folder or log, with its findings and stored records."""
+        from dshw.analysis.live import RunWatch
+        from dshw.guard.session_decisions import SessionDecisions
+
+        collector = self.finding_collector()
+        return RunWatch(self.path, self.watch(source, collector), collector, self._annotators(), [SessionDecisions()])
+
+    def spending(self, listed: Sequence[Session] | None = None) -> "Spending":
+        """Return all that was spent in the home. `listed` saves a listing, and must hold every session."""
+        from dshw.harness.spending import spending_in
+
+        return spending_in(self.path, self.prices, self.logged_sessions() if listed is None else listed)
+
+    def logs_to_search(self, filter: str = "") -> list["LogFile"]:
+        """Return the logs that may match `filter`, newest first, without opening any."""
+        from dshw.analysis.search.scanner import logs_to_search
+
+        return logs_to_search(self, filter)
+
+    def search_logs(
+        self,
+        logs: Sequence["LogFile"],
+        text: str,
+        filter: str = "",
+        *,
+        redactor: "Redactor | None" = None,
+        progress: Callable[[int], None] = lambda done: None,
+    ) -> Generator["Found", None, None]:
+        """Yield the hits session by session. `progress` is told how many logs are done, and may raise to cancel."""
+        from dshw.analysis.search.scanner import search
+
+        return search(
+            logs, text, self.prices, terms=filter, processes=self.processes, redactor=redactor, progress=progress
+        )
+
+    def export(
+        self, session: Reference, redactor: "Redactor | None", check_cancelled: Callable[[], None] = _never_cancel
+    ) -> "Bundle":
+        """Gather everything that an exported file holds."""
+        from dshw.analysis.export.bundle import gather
+
+        return gather(self, session, redactor, check_cancelled)
+
+    def span_sender(
+        self, collector: "Collector", redactor: "Redactor | None", *, with_text: bool, following: bool
+    ) -> "Sender":
+        """Return a sender of this home's sessions to an OpenTelemetry collector."""
+        from dshw.analysis.export.sender import Sender
+
+        return Sender(collector, self.prices, redactor, with_text, following, self._annotate)
+
+    def _annotators(self) -> list["TraceAnnotator"]:
+        from dshw.steering.timeline import Timeline
+
+        return [Timeline(self.path)]
+
+    def _annotate(self, trace: "Trace") -> "Trace":
+        for annotator in self._annotators():
+            annotator.refresh(trace.session.id)
+            trace = annotator.annotate(trace)
+        return trace

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, Problem
+from dshw.analysis.usage.spending import Spending as Spending
+from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.pricing.ledger import Charge, ChargeTotals
 from dshw.pricing.table import PriceTable
@@ -17,13 +17,6 @@ from dshw.sessions.session import Session
 from dshw.steering.spending import judge_charges, manual_judge_charges
 
 _GUARD = "guard"  # stands for its model and provider, which a decision does not name
-
-
-class Spending(Struct, frozen=True):
-    """Judge runs that were started by hand belong to no session. An entry with an empty id holds their spend."""
-
-    sessions: list[Session]  # deleted ones too, each with what the judge and the guard spent on it
-    faults: list[Problem]  # of stores that could not be read, which leave the figures short
 
 
 def spending_in(home: Path, prices: PriceTable, listed: Sequence[Session]) -> Spending:

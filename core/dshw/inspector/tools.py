@@ -1,10 +1,11 @@
 """`dshw_debugger`: lets the agent look at runs, its own included."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.settings import Config
 
 Operation = Literal["sessions", "summary", "explain", "usage", "search", "waterfall", "watch", "browse", "diff"]
 CallId = Annotated[int, Meta(ge=1, le=2**53)]
@@ -43,4 +44,8 @@ async def _run(question: Question, call: ToolCall) -> object:
     return await Debugger(question, call).answer()
 
 
-TOOLSET = Toolset(lambda _: [Tool("dshw_debugger", _DESCRIPTION, Question, _run, timeout_s=60, read_only=True)])
+def agent_tools(config: Config) -> list[Tool[Any]]:
+    return [Tool("dshw_debugger", _DESCRIPTION, Question, _run, timeout_s=60, read_only=True)]
+
+
+TOOLSET = Toolset(agent_tools)

@@ -1,8 +1,7 @@
-"""A harness home, as the library's users see it."""
+"""Finds and reads the session logs in a harness home."""
 
 import os
-import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +13,12 @@ from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
 
 if TYPE_CHECKING:
+    import datetime as dt
+
     from dshw.sessions.catalog import Catalog
+    from dshw.sessions.follower import Observer
     from dshw.sessions.trace import Trace
+    from dshw.sessions.watch import TraceWatch
     from dshw.settings import Config
 
 Reference = str | os.PathLike[str]
@@ -26,53 +29,60 @@ _NAMED_WHEN_AMBIGUOUS = 5
 
 
 class LogHome:
-    """Reads the sessions under `path` (default `$DSH_HOME`, then `~/.dsh`), and never writes there.
-
-    `path` may also be an export of the harness, as a zip or unpacked.
-
-    With `processes` above 1, large reads use up to that many worker processes. The calling script
-    then needs the usual `if __name__ == "__main__"` guard.
-    """
+    """A harness home's logs, and nothing else. `dshw.Home` extends it with what the features have stored."""
 
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, processes: int = 1, config: "Config | None" = None
     ) -> None:
         self.path = unpacked(harness_home(path))
-        self.prices = PriceTable.from_config(config or load_config())
+        self.config = config or load_config()
+        self.prices = PriceTable.from_config(self.config)
         self.processes = processes
         self._catalog: Catalog | None = None
 
     def sessions(self, filter: str = "") -> list[Session]:
-        """The sessions that match `filter`, newest first, with subagents and unreadable logs among them."""
-        from dshw.sessions.catalog import Catalog
-        from dshw.sessions.filters import parse_filter, problem_test
+        """Return the sessions that match `filter`, newest first."""
+        if not filter:
+            return self.logged_sessions()
+        matches = self.session_filter(filter)
+        return [session for session in self.logged_sessions() if matches(session)]
 
-        matches = parse_filter(filter, is_problem=problem_test(self.prices)) if filter else None
+    def logged_sessions(self) -> list[Session]:
+        """Return every session that has a log, newest first, without what the features spent on it."""
         require_home(self.path)
-        self._catalog = self._catalog or Catalog(self.path, self.prices, self.processes)
-        return [session for session in self._catalog.sessions() if matches is None or matches(session)]
+        self._catalog = self._catalog or self.catalog()
+        return list(self._catalog.sessions())
 
     def trace(self, session: Reference) -> "Trace":
-        return next(self.follow(session))
+        watch = self.watch(locate(self, session))
+        trace = watch.poll(relatives(self, watch.read()))
+        assert trace is not None  # the first poll always gives one
+        return trace
 
-    def follow(self, session: Reference, interval: float = 0.1) -> Iterator["Trace"]:
-        """Yield the trace now, and again whenever it changes. Looks every `interval` seconds and never ends."""
+    def session_filter(self, text: str, now: "dt.datetime | None" = None) -> Callable[[Session], bool]:
+        """Compile a filter such as `is:failed since:2d`."""
+        from dshw.sessions.filters import parse_filter, problem_test
+
+        return parse_filter(text, now, problem_test(self.prices))
+
+    def catalog(self) -> "Catalog":
+        """Return a new catalog, for a caller that keeps a list of the sessions current."""
+        from dshw.sessions.catalog import Catalog
+
+        return Catalog(self.path, self.prices, self.processes)
+
+    def watch(self, source: Path, observer: "Observer | None" = None, *, spans: bool = True) -> "TraceWatch":
+        """Start to follow a session's folder or log."""
         from dshw.sessions.watch import TraceWatch
 
-        source = locate(self, session)
-        watch = TraceWatch(source, self.prices)
-        while True:
-            if trace := watch.poll(relatives(self, watch.read())):
-                yield trace
-            else:
-                time.sleep(interval)
+        return TraceWatch(source, self.prices, observer, spans=spans)
 
 
 def relatives(home: LogHome, session: Session) -> list[Session]:
-    """The sessions among which its subagents would be."""
+    """Return the sessions among which a session's subagents would be."""
     if not session.may_have_subagents or (around := home_around(session.folder)) is None:
         return []
-    return (home if around == home.path else LogHome(around)).sessions()
+    return (home if around == home.path else type(home)(around, config=home.config)).logged_sessions()
 
 
 def require_home(path: Path) -> None:
@@ -104,7 +114,7 @@ def locate(home: LogHome, reference: Reference) -> Path:
     require_home(home.path)
     found = {} if is_export(home.path) else _matching(text, session_folders(home.path))
     if not found:  # an export's folder, or one that was renamed or copied, does not say what its header does
-        found = _matching(text, {session.folder: session.id for session in home.sessions()})
+        found = _matching(text, {session.folder: session.id for session in home.logged_sessions()})
     if not found:
         raise DshwError("no_session", "No session in {home} matches {text!r}.", home=str(home.path), text=text)
     if len(found) > 1:

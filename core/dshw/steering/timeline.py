@@ -1,14 +1,13 @@
 """Adds the judge's cycles to a session's trace, as spans of their own, and its spend to the session."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.extension.annotators import TraceAnnotator
 from dshw.pricing.ledger import Charge
 from dshw.sessions.reviews import Outcome, Review
 from dshw.sessions.spans import Span, SpanStatus
@@ -35,27 +34,30 @@ class Timeline:
         self._charges: tuple[Charge, ...] = ()
         self._logged: Trace | None = None
 
-    def woven(self, grown: Trace | None) -> Trace | None:
-        """`grown` is the log's trace if that has changed. None if the cycles have not changed either."""
-        self._logged = trace = grown or self._logged
-        changed = trace and time.monotonic() >= self._read_at + _POLL_S and self._read(trace.session.id)
-        if not (trace and (grown or changed)):
-            return None
-        if not (self.cycles or self._charges):
+    def refresh(self, session: str) -> bool:
+        before = self.cycles, self._charges
+        with suppress(DshwError), closing(ReviewStore(self._home)) as store:  # the log is still worth showing
+            self.cycles = {cycle.id: cycle for cycle in store.cycles(session)}
+            self._charges = judge_charges(self._home, session).get(session, ())
+        return (self.cycles, self._charges) != before
+
+    def annotate(self, trace: Trace) -> Trace:
+        if trace.cycles or not (self.cycles or self._charges):
             return trace
         session = replace(trace.session, judge_charges=self._charges)
         spans = [*trace.spans, *spans_for(trace, list(self.cycles.values()))]
         return replace(trace, session=session, spans=spans, cycles=self.cycles)
 
-    def _read(self, session: str) -> bool:
-        before, self._read_at = (self.cycles, self._charges), time.monotonic()
-        with suppress(DshwError), closing(ReviewStore(self._home)) as ledger:  # the log is still worth showing
-            self.cycles = {cycle.id: cycle for cycle in ledger.cycles(session)}
-            self._charges = judge_charges(self._home, session).get(session, ())
-        return (self.cycles, self._charges) != before
+    def woven(self, grown: Trace | None) -> Trace | None:
+        """`grown` is the log's trace if that has changed. None if the cycles have not changed either."""
+        self._logged = trace = grown or self._logged
+        changed = False
+        if trace and time.monotonic() >= self._read_at + _POLL_S:
+            self._read_at, changed = time.monotonic(), self.refresh(trace.session.id)
+        return self.annotate(trace) if trace and (grown or changed) else None
 
 
-def judge_in(home: Path) -> TraceAnnotator:
+def judge_in(home: Path) -> Callable[[Trace], Trace]:
     """For one look at each of a home's sessions."""
     return lambda trace: Timeline(home).woven(trace) or trace
 

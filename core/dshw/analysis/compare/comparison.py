@@ -1,5 +1,6 @@
 """Compares two sessions. Every figure covers a session's own events; the steps include those that a fork copied."""
 
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -11,12 +12,12 @@ from dshw.analysis.family import CheckCancelled, batches_of, carry_on, family_of
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
-from dshw.extension.annotators import TraceAnnotator, as_logged
 from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.records import session_record
 from dshw.sessions.reviews import Review, cycle_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
+from dshw.sessions.trace import Trace
 
 
 class Side(Struct, frozen=True):
@@ -64,7 +65,11 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(
-    home: LogHome, a: Reference, b: Reference, pulse: CheckCancelled = carry_on, weave: TraceAnnotator = as_logged
+    home: LogHome,
+    a: Reference,
+    b: Reference,
+    pulse: CheckCancelled = carry_on,
+    weave: Callable[[Trace], Trace] = lambda trace: trace,
 ) -> Comparison:
     (side_a, steps_a, files_a), (side_b, steps_b, files_b) = (_read(home, each, pulse, weave) for each in (a, b))
     files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
@@ -72,7 +77,7 @@ def compare(
 
 
 def _read(
-    home: LogHome, reference: Reference, pulse: CheckCancelled, weave: TraceAnnotator
+    home: LogHome, reference: Reference, pulse: CheckCancelled, weave: Callable[[Trace], Trace]
 ) -> tuple[Side, list[Step], dict[str, activity.File]]:
     family = family_of(home, reference)
     trace = weave(family[0])

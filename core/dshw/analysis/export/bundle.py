@@ -1,6 +1,6 @@
 """Everything that an exported file holds. Each format is drawn from this alone, so all are redacted alike."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -15,7 +15,6 @@ from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
 from dshw.base.errors import DshwError
-from dshw.extension.annotators import TraceAnnotator, as_logged
 from dshw.redaction import Redactor
 from dshw.redaction.leftovers import Leftover
 from dshw.redaction.printouts import printed_secrets
@@ -57,7 +56,7 @@ def gather(
     session: Reference,
     redactor: Redactor | None,
     pulse: CheckCancelled = carry_on,
-    weave: TraceAnnotator = as_logged,
+    weave: Callable[[Trace], Trace] = lambda trace: trace,
 ) -> Bundle:
     runs = [_run(home, weave(trace), pulse) for trace in family_of(home, session)]
     if redactor is None:

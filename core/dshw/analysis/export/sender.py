@@ -14,7 +14,6 @@ from dshw.analysis.export.texts import Texts, texts_for
 from dshw.analysis.family import batches_of, prehistory
 from dshw.base import clock
 from dshw.base.errors import DshwError
-from dshw.extension.annotators import TraceAnnotator, as_logged
 from dshw.pricing.table import PriceTable
 from dshw.redaction import Redactor
 from dshw.secrets.family import shared_memory
@@ -87,7 +86,7 @@ class Sender:
         redactor: Redactor | None,
         with_text: bool,
         following: bool,
-        weave: TraceAnnotator = as_logged,
+        weave: Callable[[Trace], Trace] = lambda trace: trace,
     ) -> None:
         self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
         self._weave = weave

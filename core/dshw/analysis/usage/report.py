@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.analysis.usage.scope import By, DayOf, Scope, days_in
+from dshw.analysis.usage.spending import Spending
 from dshw.pricing.currency import Currency
 from dshw.pricing.ledger import Charge
 from dshw.pricing.usage import Spend, Usage
@@ -78,6 +79,8 @@ class Report(Struct, frozen=True):
     unreadable: int  # logs that could not be read at all
     month: Row | None = None  # the one under way, with its projection, if the scope holds all of it so far
     what_if: WhatIf | None = None
+    spending: Spending = Spending()  # all of the home's, before any filter, which is what budgets count
+    zone: dt.tzinfo | None = None  # of its days
 
 
 def usage_of(
@@ -131,7 +134,7 @@ def usage_of(
     unreadable = sum(session.status == "unreadable" for session in merged)
     projected = month if month and month.projected else None
     unpriced, unconverted = _why_left_out(left_out)
-    return Report(by, ordered, total, unpriced, unconverted, unreadable, projected, what_if)
+    return Report(by, ordered, total, unpriced, unconverted, unreadable, projected, what_if, zone=scope.zone)
 
 
 def _why_left_out(charges: list[Charge]) -> tuple[list[str], dict[str, Spend]]:
