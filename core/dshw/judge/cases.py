@@ -8,11 +8,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.base.cutting import cut
 from dshw.base.errors import DshwError, Problem, UsageError, problem
 from dshw.base.paths import config_dir
 from dshw.base.text import encodable
 from dshw.judge.criteria import Rubric, Stage, load_rubric, preset
-from dshw.judge.cutting import cut
 from dshw.judge.evidence import Extent, read_evidence
 from dshw.judge.presets import Criterion
 from dshw.judge.prompts import NO_WORK, step_heading, steps_in

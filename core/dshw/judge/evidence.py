@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.analysis.changes.edits import Change, changes_in
+from dshw.base.cutting import Cut, cut
 from dshw.base.errors import DshwError, Problem, problem, unreadable
 from dshw.base.text import encodable, one_line
-from dshw.judge.cutting import Cut, cut
 from dshw.judge.prompts import step_heading
 from dshw.judge.verdict import Candidate
 from dshw.redaction import Redactor

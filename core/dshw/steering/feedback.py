@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from dshw.base.cutting import cut
 from dshw.base.errors import Problem
 from dshw.judge import outcomes
-from dshw.judge.cutting import cut
 from dshw.judge.outcomes import Acceptance
 from dshw.judge.verdict import Verdict
 from dshw.sessions.reviews import Kind

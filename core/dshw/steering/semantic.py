@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from dshw.base.cutting import cut
 from dshw.base.errors import DshwError
 from dshw.base.text import encodable, one_line
-from dshw.judge.cutting import cut
 from dshw.judge.prompts import fenced
 from dshw.judge.replies import answer_in
 from dshw.llm.chat import Reply

@@ -7,9 +7,9 @@ from textwrap import indent
 from msgspec import Struct
 
 from dshw.analysis.findings.claims.checks import outcome_of
+from dshw.base.cutting import cut
 from dshw.base.text import clean
 from dshw.capture.calls import Json
-from dshw.judge.cutting import cut
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.tools import command_of, exit_in, parse_arguments
 from dshw.shell.classify import Part, parts_of
