@@ -1,4 +1,4 @@
-"""Cuts text to a budget, and says so where it cut. The notice counts towards the budget."""
+"""Shortens text to a number of characters, and marks the place of the cut."""
 
 from typing import Literal
 
@@ -8,15 +8,32 @@ _NOTICE = "\n[{count:,} characters cut here]\n"
 
 
 class Cut(Struct, frozen=True):
+    """A text after cutting, and how many characters it lost."""
+
     text: str
     omitted: int
 
 
-def cut(text: str, budget: int, keep: Literal["head", "tail", "ends"], *, lost: int = 0) -> Cut:
-    """`lost` counts characters that are already gone from the place of the cut."""
+def cut(
+    text: str,
+    budget: int,
+    keep: Literal["head", "tail", "ends"],
+    *,
+    notice: str = _NOTICE,
+    notice_in_budget: bool = True,
+    lost: int = 0,
+) -> Cut:
+    """Shorten `text` to `budget` characters, keeping its start, its end or both.
+
+    `notice` takes the place of what is removed, with `{count}` filled in. `lost` is the number of characters that the
+    caller has already removed at that place.
+    """
     if len(text) <= budget and not lost:
         return Cut(text, 0)
-    room = min(len(text), max(0, budget - len(_NOTICE.format(count=len(text) + lost))))
-    head = {"head": room, "tail": 0, "ends": room // 2}[keep]
-    omitted = len(text) - room + lost
-    return Cut(text[:head] + _NOTICE.format(count=omitted) + text[len(text) - (room - head) :], omitted)
+    if notice_in_budget:
+        budget -= len(notice.format(count=len(text) + lost))
+    kept = min(len(text), max(0, budget))
+    head = {"head": kept, "tail": 0, "ends": kept // 2}[keep]
+    tail = kept - head
+    omitted = len(text) - kept + lost
+    return Cut(text[:head] + notice.format(count=omitted) + text[len(text) - tail :], omitted)

@@ -22,7 +22,6 @@ from dshw.secrets import sweep
 
 if TYPE_CHECKING:
     from dshw.redaction import Redactor
-    from dshw.sessions.span_refs import SpanRef
 
 Feature = Literal["rules", "fallback", "safety", "loops", "pruner", "router", "shaper", "jev_tools"]
 Action = Literal[
@@ -79,14 +78,6 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def masked(self, redactor: "Redactor") -> "Decision":
         reason, fault = (said and said.masked(redactor.text) for said in (self.reason, self.fault))
         return replace(self, subject=self.subject and redactor.cut(self.subject), reason=reason, fault=fault)
-
-    @property
-    def spot(self) -> "SpanRef":
-        """Its tool call, or else its turn."""
-        from dshw.sessions.span_refs import SpanRef
-
-        step = self.step if self.call_id else None
-        return SpanRef(self.session or "", self.turn, step, self.call_id, tab="decisions")
 
 
 class DecisionStore:

@@ -15,6 +15,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.judge import outcomes, tournament
 from dshw.judge.calls import Caller
 from dshw.judge.cases import CaseBuilder
+from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge
 from dshw.judge.prompts import drafting_prompt, judging_prompt
 from dshw.judge.store import JudgeStore
@@ -23,18 +24,12 @@ from dshw.pricing.usage import Spend, Usage
 from dshw.settings import Config
 
 MOST_CALLS = 500
-ASSUMED_OUTPUT_TOKENS = 1_000
-_BYTES_PER_TOKEN = 3.5
 _INSTRUCTION_BYTES = 1_900
 _CANCELLED = problem("cancelled", "It was cancelled.")
 
 OnProgress = Callable[[Verdict], None]
 Objection = Callable[[Spend], Problem | None]
 """A reason to start no further call, given what the verdict has cost so far."""
-
-
-def usual_usage(prompt: str) -> Usage:
-    return Usage(round(len(prompt.encode()) / _BYTES_PER_TOKEN), output=ASSUMED_OUTPUT_TOKENS)
 
 
 class Engine:
@@ -53,9 +48,9 @@ class Engine:
             raise DshwError("too_many_calls", said, calls=calls, most=MOST_CALLS)
         brief = len((case.task + case.context).encode())
         evidence = sum(sorted(len(candidate.text.encode()) for candidate in case.candidates)[-2:])
-        shown = round((_INSTRUCTION_BYTES + brief + evidence) / _BYTES_PER_TOKEN)
-        judging = Usage(shown + (2 * ASSUMED_OUTPUT_TOKENS if case.drafts else 0), output=ASSUMED_OUTPUT_TOKENS)
-        drafting = usual_usage(case.task + case.context)
+        drafting, judging = estimate_usage(brief), estimate_usage(_INSTRUCTION_BYTES + brief + evidence)
+        if case.drafts:  # each prompt will also hold two drafts
+            judging += Usage(2 * ASSUMED_OUTPUT_TOKENS)
         requests = [(judge, judging) for judge in judges] * jobs + [(writer or judges[0], drafting)] * case.drafts
         now_ms = self.caller.now_ms
         return Verdict(

@@ -25,7 +25,7 @@ from dshw.sessions.dsh.tools import parse_arguments
 _ENTRY_CHARS = 8_000  # so that one long output cannot push out the rest of the run
 _DIFF_CHARS, _DIFFED_FILES = 20_000, 8
 _SHOWN = ("text", "image")
-_ASKS = ("user", "team-message")
+REQUEST_SOURCES = ("user", "team-message")  # of the messages that set a task
 _OUR_TOOLS = "verifier_"  # an earlier verdict is no evidence for the next
 _OUR_DENIALS = "DSHW_"  # nor is what a gate said
 _GAPS = {
@@ -176,7 +176,7 @@ class Transcript:
 
 
 def is_request(message: ev.Message) -> bool:
-    return message.role == "user" and message.source in _ASKS and not message.replaces
+    return message.role == "user" and message.source in REQUEST_SOURCES and not message.replaces
 
 
 def _diffs(changes: list[Change], cwd: str | None, redactor: Redactor, budget: int) -> Cut:

@@ -9,10 +9,11 @@ from dshw.shell import outputs
 from dshw.shell.bash_source import parse_bash
 from dshw.shell.bash_words import Expander
 from dshw.shell.command import Command
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script, file_input, text_input
 from dshw.shell.syntax import text_of
-from dshw.shell.words import UNKNOWN, join
+from dshw.shell.words import join
 
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from dshw.shell import outputs
-from dshw.shell.command import Command
+from dshw.shell.command import Command, Printed, printed_by
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
 from dshw.shell.syntax import between, text_of
-from dshw.shell.words import ABSENT, UNKNOWN, Printed, combine, expand_braces, join, printed_by
+from dshw.shell.words import ABSENT, combine, expand_braces, join
 
 _ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
 _ESCAPE_IN_QUOTES = re.compile(r'\\\n|\\([$`"\\])')

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from dshw.shell.command import Command
 from dshw.shell.listings import narrowed
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script, file_input
-from dshw.shell.words import LONGEST_PATH, UNKNOWN
+from dshw.shell.words import LONGEST_PATH
 
 _TOKEN = re.compile(
     r"""(?P<operator>&&|\|\||[&|()\n])

@@ -1,14 +1,14 @@
 """One simple command, as it would run."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.shell import paths
-from dshw.shell.words import shown, sources
+from dshw.shell.placeholders import shown
 
 Shell = Literal["posix", "powershell", "cmd"]
 Language = Literal["python", "javascript", "typescript"]
@@ -103,6 +103,24 @@ class Command(Struct, eq=False):
             else:
                 found.operands.append(arg)
         return found
+
+
+class Printed(str):
+    """A word that holds the output of other commands."""
+
+    sources: tuple[Command, ...]
+
+
+def printed_by(text: str, commands: Iterable[Command]) -> str:
+    """Return `text`, marked as the output of these commands."""
+    word = Printed(text)
+    word.sources = tuple(dict.fromkeys(commands))
+    return word
+
+
+def sources(word: str) -> tuple[Command, ...]:
+    """Return the commands whose output is in `word`."""
+    return word.sources if isinstance(word, Printed) else ()
 
 
 def program_name(word: str) -> str:

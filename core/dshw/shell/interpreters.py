@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from dshw.shell import outputs
 from dshw.shell.command import Command, Language
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script_files import ProgramText, program_text, script_file
 from dshw.shell.snippets import read_snippet
-from dshw.shell.words import UNKNOWN, join
+from dshw.shell.words import join
 
 if TYPE_CHECKING:
     from dshw.shell.script import Script

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dshw.shell import containers, outputs, runners
-from dshw.shell.command import Command
+from dshw.shell.command import Command, Printed
 from dshw.shell.listings import FIND_RUNS, found
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
-from dshw.shell.words import LONGEST_PATH, UNKNOWN, Printed, join
+from dshw.shell.words import LONGEST_PATH, join
 
 if TYPE_CHECKING:
     from dshw.shell.script import Script

@@ -10,7 +10,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from dshw.shell.command import Command
-from dshw.shell.words import SOME, UNKNOWN
+from dshw.shell.placeholders import SOME, UNKNOWN
 
 FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_GLOBALS = ("-H", "-L", "-P", "-E", "-x")

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable
 
 from dshw.shell import paths
-from dshw.shell.command import APPEND, OVERWRITE, Command
+from dshw.shell.command import APPEND, OVERWRITE, Command, printed_by, sources
 from dshw.shell.listings import LISTINGS, names_in_columns, narrowed
-from dshw.shell.words import UNKNOWN, join, printed_by, sources
+from dshw.shell.placeholders import UNKNOWN
+from dshw.shell.words import join
 
 LITERAL = "<<"  # the program of a command that stands for literal input
 PIPE = "/dev/fd/63"  # what a process substitution becomes

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from dshw.shell.words import UNKNOWN
+from dshw.shell.placeholders import UNKNOWN
 
 Mounts = tuple[tuple[str, str], ...]  # folders in a container, the deepest first, each with the host's that it shows
 

@@ -7,12 +7,13 @@ import tree_sitter_pwsh
 from tree_sitter import Language, Node
 
 from dshw.shell import outputs
-from dshw.shell.command import Command
+from dshw.shell.command import Command, printed_by, sources
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.powershell_names import METHODS, cmdlet
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
 from dshw.shell.syntax import between, parse, text_of
-from dshw.shell.words import UNKNOWN, combine, join, printed_by, sources
+from dshw.shell.words import combine, join
 
 _POWERSHELL = Language(tree_sitter_pwsh.language())
 _ESCAPE = re.compile(r'`(.)|"(")', re.DOTALL)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
-from dshw.shell.words import UNKNOWN
 
 _CMDLETS = {
     "remove-item": "rm ri del erase rd rmdir",

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from dshw.shell import interpreters, outputs
 from dshw.shell.command import Command, Shell, program_name
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script_files import ProgramText, program_text
-from dshw.shell.words import UNKNOWN, join
+from dshw.shell.words import join
 
 if TYPE_CHECKING:
     from dshw.shell.launchers import Launcher

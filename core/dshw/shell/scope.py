@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from dshw.shell import paths
 from dshw.shell.command import Shell
-from dshw.shell.words import ABSENT, UNKNOWN
+from dshw.shell.placeholders import UNKNOWN
+from dshw.shell.words import ABSENT
 
 # Their values do not matter, but they are known to be harmless in a name.
 _NUMBERS = frozenset({"$", "!", "?", "#", "RANDOM", "UID", "PPID", "BASHPID", "SECONDS", "random", "pid"})

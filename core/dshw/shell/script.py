@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from dshw.shell import outputs, paths
 from dshw.shell.budget import Budget
-from dshw.shell.command import APPEND, OVERWRITE, Command, Shell, program_name
+from dshw.shell.command import APPEND, OVERWRITE, Command, Shell, printed_by, program_name
 from dshw.shell.launchers import launch
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
-from dshw.shell.words import UNKNOWN, join, printed_by
+from dshw.shell.words import join
 
 _CHANGES_FOLDER = frozenset({"cd", "chdir", "pushd", "set-location", "push-location"})
 _PRINTS_TEXT = frozenset({"echo", "printf", "cat"})

@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshw.shell import outputs
-from dshw.shell.command import Command
-from dshw.shell.words import UNKNOWN, join, printed_by, sources
+from dshw.shell.command import Command, printed_by, sources
+from dshw.shell.placeholders import UNKNOWN
+from dshw.shell.words import join
 
 if TYPE_CHECKING:
     from dshw.shell.script import Script

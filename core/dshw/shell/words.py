@@ -1,41 +1,22 @@
 """The words of a command after quoting and expansion, some of which cannot be known."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from dshw.shell.command import Command
+from dshw.shell.command import Printed, printed_by, sources
+from dshw.shell.placeholders import UNKNOWN
 
-UNKNOWN = "\uf8ff"  # stands for text that only running the command would tell; a private-use character
-SOME = "…"  # a name in a path that stands for some of a folder's entries, such as what a filter lets through
 LONGEST_PATH = 4096
 _MOST_VALUES = 256
 _LONGEST_JOIN = 1 << 21
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
 
-class Printed(str):
-    """A word that holds the output of other commands."""
-
-    sources: "tuple[Command, ...]"
-
-
 # An argument that was not given. A script often checks for that and ends, so it counts as unknown, not as empty.
 ABSENT = Printed(UNKNOWN)
 ABSENT.sources = ()
-
-
-def printed_by(text: str, commands: "Iterable[Command]") -> str:
-    word = Printed(text)
-    word.sources = tuple(dict.fromkeys(commands))
-    return word
-
-
-def sources(word: str) -> "tuple[Command, ...]":
-    return word.sources if isinstance(word, Printed) else ()
 
 
 def join(words: Sequence[str], separator: str = "") -> str:
@@ -70,7 +51,3 @@ def expand_braces(word: str) -> list[str]:
         else:
             done.append(text)
     return [*done, UNKNOWN]
-
-
-def shown(text: str) -> str:
-    return text.replace(UNKNOWN, "$?").replace(f"/{SOME}/", "/**/")

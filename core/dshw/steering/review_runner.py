@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.extension.hooks import AskBridge, HookEvent
 from dshw.judge.cases import CaseBuilder, Options
-from dshw.judge.engine import ASSUMED_OUTPUT_TOKENS, Engine, Objection, usual_usage
+from dshw.judge.engine import Engine, Objection
+from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
@@ -197,7 +198,7 @@ class Attempt:
         steward = self._steward
         async with steward.judges(self._ask_bridge) as panel:
             judge, caller = panel[0], steward.engine.caller
-            estimate = caller.price(judge, caller.now_ms, usual_usage(prompt))
+            estimate = caller.price(judge, caller.now_ms, estimate_usage(len(prompt.encode())))
             await self.reserve(Claim.of(estimate, _model(judge), steward.usd_per_token([judge], 1)), panel)
             call = Call(judge.name, None, prompt)
             try:

@@ -37,7 +37,10 @@ class DecisionsView(AboutTrace):
         return decision_texts.decision_line(decision, self._calls.get((decision.call_id, decision.step), ""), width)
 
     def spot(self, index: int) -> SpanRef:
-        return self._decisions[index].spot
+        """Return the decision's tool call, or its turn if it has no call."""
+        decision = self._decisions[index]
+        step = decision.step if decision.call_id else None
+        return SpanRef(decision.session or "", decision.turn, step, decision.call_id, tab="decisions")
 
     def details(self, index: int) -> Callable[[], Document]:
         return partial(decision_texts.decision_document, self._decisions[index])

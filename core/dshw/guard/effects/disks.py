@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dshw.guard.effects.effect import Effect
 from dshw.shell import outputs
 from dshw.shell.command import APPEND, OVERWRITE, Command
-from dshw.shell.words import UNKNOWN
+from dshw.shell.placeholders import UNKNOWN
 
 _FIRST = re.compile(
     r"/dev/(?:(?:s|v|h|xv)d(?:a[\d*?]*|[*?]+|\[a[^/]*)|nvme(?:0(?:n1(?:p\d+)?)?)?\*|nvme0(?:n1(?:p\d+)?)?|r?disk0(?:s\d+)?)"

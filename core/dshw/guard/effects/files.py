@@ -7,7 +7,7 @@ from dshw.guard.effects.effect import Effect, on_each
 from dshw.shell import outputs
 from dshw.shell.command import OVERWRITE, Command
 from dshw.shell.listings import found, is_deep
-from dshw.shell.words import SOME, UNKNOWN
+from dshw.shell.placeholders import SOME, UNKNOWN
 
 _ITEM_VALUED = ("path", "literalpath", "lp", "include", "exclude", "filter", "destination", "erroraction", "ea")
 _NOT_A_FILE = re.compile(r"/[sqf]$|(?:env|variable|alias|function|hk\w+|cert):", re.IGNORECASE)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from dshw.guard.effects.effect import Effect
-from dshw.shell.command import Command
-from dshw.shell.words import sources
+from dshw.shell.command import Command, sources
 
 
 def _reversed_diff(command: Command) -> Iterable[Effect]:

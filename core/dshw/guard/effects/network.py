@@ -7,9 +7,9 @@ from dshw.guard.effects.effect import Effect, Kind
 from dshw.guard.effects.files import on_another_host
 from dshw.guard.effects.secrets import is_secret
 from dshw.shell import outputs
-from dshw.shell.command import APPEND, OVERWRITE, Command
+from dshw.shell.command import APPEND, OVERWRITE, Command, sources
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.script import Script
-from dshw.shell.words import UNKNOWN, sources
 
 _DOWNLOADERS = frozenset({"curl", "wget", "fetch", "http", "https", "xh", "invoke-webrequest", "invoke-restmethod"})
 _SOCKETS = frozenset({"nc", "ncat", "netcat", "socat", "telnet", "openssl", "mail", "sendmail"})

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from dshw.guard.effects.effect import Effect, Place
 from dshw.shell.paths import is_under, name_of
-from dshw.shell.words import SOME, UNKNOWN
+from dshw.shell.placeholders import SOME, UNKNOWN
 
 _ALL_ENTRIES = frozenset({"*", "**", "*.*", "?*", ".*", ".[!.]*", ".[^.]*", ".??*"})
 _ROOT = re.compile(r"/|[a-z]:/?|/(?:mnt/|cygdrive/)?[cd]")

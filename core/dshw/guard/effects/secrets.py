@@ -3,7 +3,7 @@
 import re
 
 from dshw.shell.paths import name_of
-from dshw.shell.words import SOME, UNKNOWN
+from dshw.shell.placeholders import SOME, UNKNOWN
 
 _SECRET = re.compile(
     r"""/(?:

@@ -1,6 +1,7 @@
 """Shortens what is shown to the decision model."""
 
 from dshw.base import jsontext
+from dshw.base.cutting import cut
 from dshw.redaction import Redactor
 
 
@@ -8,6 +9,4 @@ def excerpt(value: object, most: int, redactor: Redactor) -> str:
     """The start and the end. It is masked before it is cut, since half a secret would not be recognised."""
     masked = redactor.value(value)
     text = masked if isinstance(masked, str) else jsontext.dumps(masked).decode()
-    if len(text) <= most:
-        return text
-    return f"{text[: most // 2]}\n[{len(text) - most} characters left out]\n{text[-most // 2 :]}"
+    return cut(text, most, "ends", notice="\n[{count} characters left out]\n", notice_in_budget=False).text

@@ -15,7 +15,7 @@ from dshw.guard.effects.places import is_temporary
 from dshw.guard.effects.secrets import is_secret
 from dshw.shell import paths
 from dshw.shell.budget import COMMAND_BYTES
-from dshw.shell.words import UNKNOWN
+from dshw.shell.placeholders import UNKNOWN
 
 _MOST_FILES, _MOST_CHARACTERS = 2_000, 16 * COMMAND_BYTES
 _RECENT_S = 24 * 3600

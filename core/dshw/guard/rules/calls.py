@@ -10,9 +10,9 @@ from dshw.sessions.dsh import tools
 from dshw.shell import paths
 from dshw.shell.command import Shell
 from dshw.shell.interpreters import read_source
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
-from dshw.shell.words import UNKNOWN
 
 # Each with the argument that holds the command.
 COMMAND_TOOLS = {name: tool.runs for name, tool in tools.TOOLS.items() if tool.kind in ("shell", "terminal")}

@@ -19,8 +19,8 @@ from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
 from dshw.shell import paths
 from dshw.shell.budget import PastLimitError
 from dshw.shell.command import Command, Shell
+from dshw.shell.placeholders import shown
 from dshw.shell.scope import Scope
-from dshw.shell.words import shown
 
 _TOOL_OF: dict[Shell, str] = {"posix": "bash", "powershell": "pwsh", "cmd": "pwsh"}
 _pattern = cache(CommandPattern)  # compiled when a command first needs it

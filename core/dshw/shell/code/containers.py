@@ -10,7 +10,7 @@ from dshw.shell.budget import COMMAND_BYTES
 from dshw.shell.code.calls import Call, Handler, each
 from dshw.shell.code.conditions import picking_outcomes
 from dshw.shell.code.values import Value, concatenated, derived, either, filtered, holding, is_listed, number, text
-from dshw.shell.words import UNKNOWN
+from dshw.shell.placeholders import UNKNOWN
 
 ARGUMENTS = "<arguments>"
 INDEX = re.compile(r"-?[0-9]{1,9}")

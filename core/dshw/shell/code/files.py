@@ -6,8 +6,10 @@ from collections.abc import Callable
 from dshw.shell import outputs, paths
 from dshw.shell.code.calls import Call, Handler, each, output_of
 from dshw.shell.code.values import PATH, Value, either, holding, text
+from dshw.shell.command import printed_by
+from dshw.shell.placeholders import SOME, UNKNOWN
 from dshw.shell.scope import Scope
-from dshw.shell.words import SOME, UNKNOWN, combine, printed_by
+from dshw.shell.words import combine
 
 FILE, ARCHIVE = "<file>", "<archive>"
 _SEPARATOR = "\0"  # between the parts of a path while they are combined

@@ -27,9 +27,10 @@ from dshw.shell.code.values import (
     text,
 )
 from dshw.shell.command import Command
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
-from dshw.shell.words import ABSENT, UNKNOWN
+from dshw.shell.words import ABSENT
 
 _OWN_OBJECT = ("self", "cls", "this")
 _LONGEST_MODULE = 50_000

@@ -8,8 +8,8 @@ from tree_sitter import Language, Node
 
 from dshw.shell.budget import Budget
 from dshw.shell.code.syntax import HOLE, Declaration, FunctionExpression
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.syntax import parse, text_of
-from dshw.shell.words import UNKNOWN
 
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}

@@ -6,7 +6,9 @@ from dshw.shell import outputs, paths
 from dshw.shell.code import containers, files, processes, services
 from dshw.shell.code.calls import Call, Handler, Runtime, each, output_of
 from dshw.shell.code.values import FETCH, PATH, Value, derived, either, filtered, holding, number, text
-from dshw.shell.words import ABSENT, UNKNOWN, printed_by
+from dshw.shell.command import printed_by
+from dshw.shell.placeholders import UNKNOWN
+from dshw.shell.words import ABSENT
 
 _SAME_MODULE = {
     **dict.fromkeys(("fs/promises", "fs.promises", "fs-extra", "graceful-fs"), "fs"),

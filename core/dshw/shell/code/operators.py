@@ -6,7 +6,8 @@ from dataclasses import replace
 from dshw.shell.code import containers, files
 from dshw.shell.code.syntax import HOLE
 from dshw.shell.code.values import PATH, Value, concatenated, either, nothing, number, text
-from dshw.shell.words import UNKNOWN, printed_by, sources
+from dshw.shell.command import printed_by, sources
+from dshw.shell.placeholders import UNKNOWN
 
 
 def literal(written: object, code: str) -> Value:

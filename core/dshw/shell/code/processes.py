@@ -6,8 +6,9 @@ from dshw.shell import paths
 from dshw.shell.code.calls import Call, Handler, as_input, each, output_of
 from dshw.shell.code.values import Value, derived, either, nothing, text
 from dshw.shell.command import Command
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
-from dshw.shell.words import UNKNOWN, join
+from dshw.shell.words import join
 
 PROCESS, ENVIRONMENT, PARSER = "<process>", "<environment>", "argparse.ArgumentParser"
 

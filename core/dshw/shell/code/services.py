@@ -5,9 +5,9 @@ import re
 from dshw.shell import outputs, paths
 from dshw.shell.code.calls import Call, Handler, as_input, each, output_of
 from dshw.shell.code.values import FETCH, Value, holding
+from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.script_files import ProgramText
 from dshw.shell.snippets import SQL
-from dshw.shell.words import UNKNOWN
 
 _CLIENTS = frozenset(
     {"requests", "httpx", "aiohttp", "urllib", "urllib2", "urllib3", "http", "https", "socket", "net", "tls"}

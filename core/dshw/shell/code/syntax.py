@@ -3,7 +3,7 @@
 import ast
 import warnings
 
-from dshw.shell.words import UNKNOWN
+from dshw.shell.placeholders import UNKNOWN
 
 HOLE = "_unknown_to_dshw_"  # a name that a parser accepts, for text that the shell would put in the program
 

@@ -5,9 +5,10 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from dshw.shell.command import Command
+from dshw.shell.command import Command, printed_by, sources
 from dshw.shell.listings import narrowed
-from dshw.shell.words import SOME, UNKNOWN, combine, printed_by, sources
+from dshw.shell.placeholders import SOME, UNKNOWN
+from dshw.shell.words import combine
 
 PATH = "pathlib.Path"
 FETCH = "fetch"  # the program of a command that stands for a request made by a library

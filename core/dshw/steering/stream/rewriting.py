@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, problem
+from dshw.judge.estimates import estimate_usage
 from dshw.judge.session_model import SessionModel
 from dshw.llm.chat import Chat, Message, Reply
 from dshw.pricing.table import PriceTable
@@ -11,7 +12,7 @@ from dshw.sessions.reviews import Review
 from dshw.steering.budget import Claim
 from dshw.steering.review_runner import Attempt, ReviewRunner
 from dshw.steering.stream.notes import SHAPES, THINKING_CHARS, notes_prompt, read_notes
-from dshw.steering.stream.step import BYTES_PER_TOKEN, Step, Thought
+from dshw.steering.stream.step import Step, Thought
 
 _OUTDONE = problem("outdone", "An alternative took the place of this reply.")
 
@@ -66,7 +67,7 @@ class Rewrite:
         def price(usage: Usage | None) -> Spend:
             return self._prices.spend(Request(moment.provider, moment.model, attempt.cycle.time_ms, usage))
 
-        at_most = Usage(round(len(prompt.encode()) / BYTES_PER_TOKEN), output=tokens)
+        at_most = estimate_usage(len(prompt.encode()), output=tokens)
         await attempt.reserve(Claim.of(price(at_most), moment.model))
         model = SessionModel(self._step.ask_bridge, "rewrite", timeout_s=settings.timeout_s, retries=0)
         effort = {"reasoningEffort": "off" if settings.effort == "none" else settings.effort}

@@ -9,14 +9,14 @@ from dshw.base.paths import config_dir
 from dshw.judge import outcomes
 from dshw.judge.cases import CaseBuilder, Options
 from dshw.judge.criteria import load_rubric
-from dshw.judge.engine import ASSUMED_OUTPUT_TOKENS
+from dshw.judge.estimates import estimate_usage
 from dshw.judge.verdict import Candidate, Case, Origin
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.steering.budget import SPENT, Claim
 from dshw.steering.review_runner import Attempt, RefusedError, ReviewRunner
 from dshw.steering.stream.situation import Situation, failure_note, move_of
-from dshw.steering.stream.step import BYTES_PER_TOKEN, ORIGINAL, Generated, Step
+from dshw.steering.stream.step import ORIGINAL, Generated, Step
 
 _REPEATS = 2  # one in each order
 _LEAST_TEMPERATURE = 1.0
@@ -107,7 +107,7 @@ class _Contest:
         """The judging too, so that no alternative is paid for and then left unjudged."""
         steward = self._steward
         stand_ins = [Candidate("a reply", f"{number} {_USUAL_MOVE}") for number in range(self._settings.n)]
-        usual = Usage(round(await self._step.request_bytes() / BYTES_PER_TOKEN), output=ASSUMED_OUTPUT_TOKENS)
+        usual = estimate_usage(await self._step.request_bytes())
         async with steward.judges(self._step.ask_bridge) as judges:
             judging = steward.engine.plan(self._case(builder, stand_ins), judges, Origin()).estimate
             estimate = sum((self._price(each, usual) for each in self._writers), judging)

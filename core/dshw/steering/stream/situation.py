@@ -10,13 +10,13 @@ from dshw.analysis.findings.claims.checks import outcome_of
 from dshw.base.cutting import cut
 from dshw.base.text import clean
 from dshw.capture.calls import Json
+from dshw.judge.evidence import REQUEST_SOURCES
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.tools import command_of, exit_in, parse_arguments
 from dshw.shell.classify import Part, parts_of
 
 FAILURE_CHARS = 4_000
 
-_ASKERS = ("user", "team-message")
 _RECENT_ACTS, _OUTPUT_CHARS = 8, 1_500
 _NOTE = """\
 [dshw] The last two checks both failed. Do not repeat what has failed: take a step that goes at the cause, and whose \
@@ -53,7 +53,7 @@ class Situation(Struct, frozen=True):
 
     @classmethod
     def of(cls, messages: list[Json]) -> "Situation":
-        asked = (each for each in messages if each["role"] == "user" and each.get("source") in _ASKERS)
+        asked = (each for each in messages if each["role"] == "user" and each.get("source") in REQUEST_SOURCES)
         return cls(next((_text(message["content"]) for message in asked), ""), tuple(_acts(messages)))
 
     def failures(self) -> list[Act]:

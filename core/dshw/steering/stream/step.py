@@ -12,7 +12,6 @@ from dshw.extension.hooks import AskBridge, HookEvent
 from dshw.pricing.usage import Usage
 
 ORIGINAL = 0
-BYTES_PER_TOKEN = 3.5  # for reservations
 
 
 class Generating(HookEvent, frozen=True, kw_only=True, tag="generating"):
