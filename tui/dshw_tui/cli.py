@@ -17,11 +17,11 @@ from dshw_tui.text.i18n import explain, later, t, use_catalog
 _SECTIONS = {
     later("Read runs"): {
         "sessions": "sessions.cli",
-        "trace": "sessions.cli",
+        "trace": "trace.cli",
         "explain": "findings.cli",
-        "request": "findings.cli",
-        "context": "findings.cli",
-        "changes": "findings.cli",
+        "request": "requests.cli",
+        "context": "requests.cli",
+        "changes": "changes.cli",
         "usage": "usage.cli",
         "search": "search.cli",
         "compare": "compare.cli",

@@ -20,7 +20,7 @@ from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw.sessions.logs import LogHome
+    from dshw.home import Home
     from dshw.settings import Config
     from dshw_tui.text.lines import Line
 
@@ -63,10 +63,10 @@ class Invocation:
         return load_config()
 
     @cached_property
-    def home(self) -> "LogHome":
-        from dshw.sessions.logs import LogHome
+    def home(self) -> "Home":
+        from dshw.home import Home
 
-        return LogHome(self.home_path, processes=min(_MOST_PROCESSES, os.cpu_count() or 1))
+        return Home(self.home_path, processes=min(_MOST_PROCESSES, os.cpu_count() or 1))
 
     def print_lines(self, lines: Iterable["Line"]) -> None:
         from dshw_tui.text.lines import safe

@@ -17,6 +17,7 @@ from textual.dom import DOMNode
 from textual.worker import WorkerFailed
 
 from dshw.base.text import clean
+from dshw.home import Home
 from dshw.pricing.currency import Currency
 from dshw.pricing.table import PriceTable
 from dshw.settings import Config
@@ -52,6 +53,10 @@ class WorkbenchBase(App[str]):
         """`prices` is a new object each time, by which whoever holds costs can tell that they are out of date."""
         self.config, self.prices = config, PriceTable.from_config(config)
         figures.use_currency(Currency.from_config(config))
+
+    def open_home(self) -> Home:
+        """Return a new `Home` with the current settings. A `Home` serves one thread, so each job opens its own."""
+        return Home(self.home, config=self.config)
 
     def on_load(self) -> None:
         # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.
