@@ -1,0 +1,1 @@
+"""Stops an attached run once a budget is reached."""
