@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from dshw.base import clock
 from dshw.sessions.logs import LogHome, Reference, locate, relatives
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
-    from dshw.analysis.annotators import TraceAnnotator
+    from dshw.analysis.annotators import SessionRecords, TraceAnnotator
     from dshw.analysis.changes.activity import Activity
     from dshw.analysis.compare.comparison import Comparison
     from dshw.analysis.export.bundle import Bundle
@@ -26,12 +26,16 @@ if TYPE_CHECKING:
     from dshw.analysis.findings.finding import Finding
     from dshw.analysis.findings.marks import MarkFinder
     from dshw.analysis.live import RunWatch
+    from dshw.analysis.requests.content import RequestContent
+    from dshw.analysis.requests.logged import LoggedRequest
     from dshw.analysis.search.scanner import Found, Hit
     from dshw.analysis.usage.report import Report
     from dshw.analysis.usage.spending import Spending
     from dshw.redaction import Redactor
     from dshw.sessions.dsh.layout import LogFile
     from dshw.sessions.trace import Trace
+
+R = TypeVar("R", bound="SessionRecords")
 
 
 def _never_cancel() -> None:
@@ -140,6 +144,28 @@ class Home(LogHome):
         read = self.watch(locate(self, session), collector, spans=False).read()
         read.require_readable()
         return collector.explanation(read, clock.now_ms())
+
+    def request_content(
+        self, explanation: "Explanation", request: "LoggedRequest", *, rebuilt: bool = False
+    ) -> "RequestContent":
+        """Return what the model saw: the captured call, or else (and with `rebuilt`) the request as the log has it."""
+        from dshw.analysis.requests.content import seen_in
+        from dshw.capture.store import CaptureStore
+
+        with CaptureStore(self.path) as store:
+            return seen_in(explanation.session, explanation.history, request, None if rebuilt else store)
+
+    def compaction_content(self, session: Session, ended_ms: int) -> "RequestContent":
+        """Return what the model saw for a compaction. Only a capture holds that."""
+        from dshw.analysis.requests.content import seen_by_compaction
+        from dshw.capture.store import CaptureStore
+
+        with CaptureStore(self.path) as store:
+            return seen_by_compaction(session, ended_ms, store)
+
+    def records(self, session_id: str, kind: type[R]) -> R:
+        """Return one feature's stored records of a session."""
+        return kind().refreshed(self.path, session_id)
 
     def finding_collector(self) -> "FindingCollector":
         """Return a collector with every detector, which has seen no events yet."""

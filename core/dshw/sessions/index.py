@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import msgspec
-
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.paths import create_private
@@ -17,7 +15,6 @@ from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
 
 _TABLE = "CREATE TABLE IF NOT EXISTS totals (home BLOB, log BLOB, seal INTEGER, record BLOB, PRIMARY KEY (home, log))"
-_DECODER = msgspec.json.Decoder(Session)
 
 
 class Index:
@@ -35,7 +32,7 @@ class Index:
         for log in logs:
             seal, record = saved.get(_bytes(log.path), (None, None))
             if isinstance(record, bytes) and seal == self._seal(log, record):
-                found[log.path] = _decode(record)
+                found[log.path] = jsontext.decode(record, Session)
         return found
 
     def save(self, entries: Iterable[tuple[LogFile, Session]]) -> None:
@@ -101,13 +98,6 @@ def _parser_version() -> int:
     sources = sorted([*package.glob("sessions/**/*.py"), *package.glob("pricing/*.py"), package / "base" / "text.py"])
     sources += sorted(package.glob("redaction/*.py"))  # which says what is left out
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
-
-
-def _decode(record: bytes) -> Session:
-    try:
-        return _DECODER.decode(record)
-    except msgspec.DecodeError:  # half a surrogate pair
-        return msgspec.convert(jsontext.loads(record.decode()), Session)
 
 
 def _bytes(path: str) -> bytes:

@@ -1,13 +1,11 @@
 """Keeps the token counts of the sessions that dshw has seen, so that totals outlast their logs. It holds no text."""
 
-import json
 import os
 import zlib
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
-import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
@@ -17,7 +15,6 @@ from dshw.base.text import encodable
 from dshw.pricing.ledger import Charge
 from dshw.sessions.session import SideRequest, Status
 
-T = TypeVar("T")
 Identity = tuple[str, int]
 
 NO_SESSION = ""  # the id under which requests that were made for no session are kept
@@ -100,7 +97,7 @@ class SpendHistory:
     def records(self, home: Path, wanted: Iterable[Identity]) -> list[SessionRecord]:
         query = "SELECT record FROM sessions WHERE home = ? AND session = ? AND created_ms = ?"
         key = _key(home)
-        return [_decode(data, SessionRecord) for each in wanted for (data,) in self._rows(query, key, *each)]
+        return [jsontext.decode(data, SessionRecord) for each in wanted for (data,) in self._rows(query, key, *each)]
 
     def save_records(self, home: Path, records: Iterable[SessionRecord]) -> None:
         """An older state of a session never replaces a newer one."""
@@ -123,7 +120,7 @@ class SpendHistory:
         """By row number, for those with a number above `after`."""
         query = "SELECT number, session, call, prices, record FROM requests WHERE home = ? AND number > ?"
         return {
-            number: RequestRecord(id, call, prices, _decode(data, SideRequest))
+            number: RequestRecord(id, call, prices, jsontext.decode(data, SideRequest))
             for number, id, call, prices, data in self._of_session(query, home, session, after)
         }
 
@@ -162,10 +159,3 @@ class SpendHistory:
 
 def _key(home: Path) -> str:
     return encodable(os.path.realpath(home))
-
-
-def _decode(data: bytes, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(data, type=shape)
-    except msgspec.DecodeError:  # half a surrogate pair
-        return msgspec.convert(json.loads(data), shape)

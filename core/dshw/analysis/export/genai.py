@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.analysis.export.texts import Texts
+from dshw.base.cutting import cut
 from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
@@ -162,7 +163,7 @@ def _parts(**texts: str) -> list[dict[str, str]]:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+    return cut(text, _LONGEST_TEXT, "head", notice="…", notice_in_budget=False).text
 
 
 def _json(value: Any) -> str:
