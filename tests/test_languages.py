@@ -1,27 +1,31 @@
 """Every text for people has a translation, and a language changes nothing but the words."""
 
 import ast
+import gettext
 import os
 import re
+from io import BytesIO
 from pathlib import Path
 
 import click
 import pytest
+from babel.messages import Catalog
+from babel.messages.mofile import read_mo
 from rich.cells import cell_len
 
 from dshw.base.errors import problem
-from dshw_tui.console.help import CLICK_TEXTS, OPTION_TEXTS
+from dshw_tui.console.help import Command
 from dshw_tui.demo.writer import _SYSTEM_PROMPT, _TOOLS, Call
 from dshw_tui.keys import VERBS
-from dshw_tui.text.i18n import explain, read_catalog, use_catalog
+from dshw_tui.text.i18n import explain, t, tn, use_language
 from dshw_tui.text.lines import text_of, wrap
 from dshw_tui.ui.keymap import shown
-from tests.support.catalog import LANGUAGES, faults
+from tests.support.catalog import LANGUAGES, compiled, faults, forms, po_path, read_catalog
 from tests.support.cli import dshw
 from tests.support.logs import writer
 from tests.support.references import commands
 from tests.support.screen import running
-from tests.support.texts import survey
+from tests.support.texts import CLICK_TEXTS, survey
 
 CHINESE = re.compile("[一-鿿]")
 
@@ -29,7 +33,7 @@ CHINESE = re.compile("[一-鿿]")
 @pytest.fixture
 def in_chinese(write_config):
     write_config("language: zh")
-    use_catalog(read_catalog("zh"))
+    use_language("zh")
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -43,17 +47,80 @@ def test_every_template_is_fixed_text():
     assert survey()[1] == []
 
 
-def test_each_kind_of_fault_in_a_catalog_is_reported():
-    texts = dict.fromkeys(["{count:,} rows", "Empty", "New", "Good {a} {b}"], "here")
-    catalog = {"{count:,} rows": "{count} 行", "Empty": "", "Old": "旧", "Good {a} {b}": "{b} 好 {a}"}
-    kinds = [fault.partition(":")[0] for fault in faults(catalog, texts)]
-    assert kinds == ["stale", "placeholders differ", "missing", "missing"]
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_compiled_catalog_matches_the_po_file(language):
+    def translations(data):
+        return {forms(message.id): message.string for message in read_mo(BytesIO(data)) if message.id}
+
+    committed = po_path(language).with_suffix(".mo").read_bytes()
+    assert translations(committed) == translations(compiled(read_catalog(language))), (
+        "Run: python -m tests.support.catalog"
+    )
+
+
+@pytest.mark.parametrize(
+    ("english", "translation", "flags", "kinds"),
+    [
+        ("Good {a} {b}", "{b} 好 {a}", [], []),
+        ("{count:,} rows", "{count} 行", [], ["placeholders differ"]),
+        ("Empty", "", [], ["missing"]),
+        ("Guessed", "猜", ["fuzzy"], ["missing"]),
+        (("1 row", "{count} rows"), ("{count} 行",), [], []),
+        (("1 row", "{count} rows"), ("1 行",), [], ["placeholders differ"]),
+        (("1 row", "{count} rows"), ("",), [], ["missing"]),
+    ],
+)
+def test_a_fault_in_a_translation_is_reported(english, translation, flags, kinds):
+    texts, catalog = Catalog(), Catalog("zh")
+    texts.add(english)
+    catalog.add(english, translation, flags=flags)
+    assert [fault.partition(":")[0] for fault in faults(catalog, texts)] == kinds
+
+
+def test_a_reworded_text_is_reported_as_stale_and_missing():
+    texts, catalog = Catalog(), Catalog("zh")
+    texts.add("New")
+    catalog.add("Old", "旧")
+    assert [fault.partition(":")[0] for fault in faults(catalog, texts)] == ["stale", "missing"]
+
+
+def test_a_plural_follows_the_language():
+    def both():
+        texts = ("Option {name!r} requires an argument.", "Option {name!r} requires {nargs} arguments.")
+        return [tn(*texts, number, name="-x", nargs=number) for number in (1, 2)]
+
+    assert both() == ["Option '-x' requires an argument.", "Option '-x' requires 2 arguments."]
+    use_language("zh")
+    assert both() == ["选项 '-x' 需要 1 个值。", "选项 '-x' 需要 2 个值。"]
+
+
+def test_an_empty_text_stays_empty(in_chinese):
+    assert t("") == ""
+
+
+@pytest.mark.parametrize("before", [None, "fr:de"])
+def test_child_processes_do_not_inherit_the_language(in_chinese, monkeypatch, before):
+    monkeypatch.delenv("LANGUAGE", raising=False)
+    if before:
+        monkeypatch.setenv("LANGUAGE", before)
+    command = Command("probe", callback=lambda: os.environ.get("LANGUAGE"))
+    assert command.main([], standalone_mode=False) == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["trace --jsno", "guard chek", "guard --", "config path extra", "--home", "usage --by x", "sessions --nope"],
+)
+def test_usage_errors_are_wholly_in_chinese(in_chinese, words):
+    said = dshw(*words.split()).stderr
+    assert "错误：" in said
+    assert not re.search("Usage|Try|Error|No such|Did you|Missing|Got|requires|Invalid|is not", said), said
 
 
 def test_clicks_texts_are_still_worded_so():
     modules = (ast.parse(path.read_bytes()) for path in Path(click.__file__).parent.glob("*.py"))
     strings = {node.value for module in modules for node in ast.walk(module) if isinstance(node, ast.Constant)}
-    assert {*CLICK_TEXTS, *OPTION_TEXTS} - strings == set()
+    assert {form for text in CLICK_TEXTS for form in forms(text)} - strings == set()
 
 
 @pytest.mark.parametrize(
@@ -125,21 +192,26 @@ def test_columns_line_up_in_chinese(in_chinese, words, column):
     assert len(set(edges)) == 1, output
 
 
-class Blanking(dict):
+class Blanking(gettext.NullTranslations):
     """Translates every text into its bare placeholders, and notes those that no catalog would hold."""
 
     def __init__(self):
+        super().__init__()
         self.unknown = set()
 
-    def get(self, template, default=None):
+    def gettext(self, template):
         if template not in survey()[0] and re.sub(r"{.*?}|\s", "", template):
             self.unknown.add(template)
         return "译" + "".join(re.findall(r"{.*?}", template))
 
+    def ngettext(self, singular, plural, number):
+        return self.gettext(singular)
+
 
 @pytest.mark.anyio
-async def test_every_word_on_the_screen_goes_through_translation(home):
-    use_catalog(catalog := Blanking())
+async def test_every_word_on_the_screen_goes_through_translation(home, monkeypatch):
+    catalog = Blanking()
+    monkeypatch.setattr("dshw_tui.text.i18n._catalog", lambda language: catalog)
     log = writer(cwd="/一", model="二")
     log.turn("三")
     log.step("四", Call("五", {"command": "六"}, "七\n[exit code: 1]", approval=(9, "八")))

@@ -1,16 +1,41 @@
-"""Brings the catalogs in step with the source: `python -m tests.support.catalog`.
+"""Updates each language's `.po` file from the source, and compiles it: `python -m tests.support.catalog`.
 
 A new text gets an empty translation to fill in. A stale one is dropped and printed, since a reworded text can reuse it.
+The compiled `.mo` file is committed, so that a clone and an editable install need no build step.
 """
 
-import json
 import sys
+from io import BytesIO
 from string import Formatter
 
-from dshw_tui.text.i18n import CATALOGS, read_catalog
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po, write_po
+
+from dshw_tui.text.i18n import DOMAIN, LOCALES
 from tests.support.texts import survey
 
-LANGUAGES = sorted(path.stem for path in CATALOGS.glob("*.json"))
+LANGUAGES = sorted(path.parent.name for path in LOCALES.glob("*/LC_MESSAGES"))
+
+
+def po_path(language):
+    return LOCALES / language / "LC_MESSAGES" / f"{DOMAIN}.po"
+
+
+def read_catalog(language):
+    with po_path(language).open("rb") as file:
+        return read_po(file, locale=language, abort_invalid=True)
+
+
+def compiled(catalog):
+    """Return the bytes of the catalog's `.mo` file."""
+    file = BytesIO()
+    write_mo(file, catalog)
+    return file.getvalue()
+
+
+def forms(text):
+    """Return a message's id or translation as a tuple, whether or not it has plural forms."""
+    return tuple(text) if isinstance(text, list | tuple) else (text,)
 
 
 def placeholders(text):
@@ -18,22 +43,32 @@ def placeholders(text):
 
 
 def faults(catalog, texts):
-    """What is wrong with a catalog, a line each."""
-    yield from (f"stale: {english!r} = {text!r}" for english, text in catalog.items() if english not in texts)
-    for english, place in texts.items():
-        if not catalog.get(english):
-            yield f"missing: {english!r} ({place})"
-        elif placeholders(english) != placeholders(catalog[english]):
-            yield f"placeholders differ: {english!r} = {catalog[english]!r}"
+    """Yield a line for each translation that is stale or missing, or whose placeholders differ from the English."""
+    translations = {forms(message.id): message for message in catalog if message.id}
+    wanted = {forms(message.id): message for message in texts if message.id}
+    for english, message in translations.items():
+        if english not in wanted:
+            yield f"stale: {message.id!r} = {message.string!r}"
+    for english, source in wanted.items():
+        message = translations.get(english)
+        if message is None or message.fuzzy or not all(forms(message.string)):
+            yield f"missing: {source.id!r} ({', '.join(place for place, _ in source.locations)})"
+            continue
+        # The last form serves for any number, so it needs the plural's placeholders. Another may have the singular's.
+        *others, last = map(placeholders, forms(message.string))
+        allowed = [placeholders(form) for form in english]
+        if last != allowed[-1] or any(each not in allowed for each in others):
+            yield f"placeholders differ: {source.id!r} = {message.string!r}"
 
 
-def write_catalog(language, catalog, texts):
-    """In sections by where a text is first used, which is the translator's context."""
-    sections = {}
-    for english, place in texts.items():
-        sections.setdefault(place, {})[english] = catalog.get(english, "")
-    written = json.dumps(sections, ensure_ascii=False, indent=2) + "\n"
-    (CATALOGS / f"{language}.json").write_text(written, "utf-8", newline="\n")
+def update(language, catalog, texts):
+    """Make the catalog hold exactly `texts`, and write both of its files."""
+    catalog.update(texts, no_fuzzy_matching=True, update_creation_date=False)
+    for message in catalog:
+        message.flags.discard("python-format")  # Babel takes "95% interval" for one, and then msgfmt refuses the file
+    with po_path(language).open("wb") as file:
+        write_po(file, catalog, width=0, ignore_obsolete=True, include_lineno=False)
+    po_path(language).with_suffix(".mo").write_bytes(compiled(catalog))
 
 
 def main():
@@ -42,7 +77,7 @@ def main():
     for language in LANGUAGES:
         catalog = read_catalog(language)
         found += [f"{language}: {fault}" for fault in faults(catalog, texts)]
-        write_catalog(language, catalog, texts)
+        update(language, catalog, texts)
     print(*found or [f"All {len(texts):,} texts are translated."], sep="\n")
     sys.exit(bool(found))
 

@@ -9,7 +9,7 @@ from msgspec import inspect
 from dshw.settings import Config
 from dshw_tui.cli import root
 from dshw_tui.keys import ACTIONS, VERBS
-from dshw_tui.text.i18n import t, use_catalog
+from dshw_tui.text.i18n import t, use_language
 from tests.support.manual import ROOT
 
 FOLDER = ROOT / "docs" / "reference"
@@ -155,7 +155,7 @@ def settings_page():
 
 
 def pages():
-    use_catalog({})  # English, whatever the locale
+    use_language("en")  # whatever the locale
     makers = {"keys.md": keys_page, "commands.md": commands_page, "settings.md": settings_page}
     return {FOLDER / name: "\n\n".join([NOTICE, *make()]) + "\n" for name, make in makers.items()}
 

@@ -1,10 +1,14 @@
-"""Finds every text for people in the source, without running it."""
+"""Extracts every text for people from the source, for the catalogs."""
 
 import ast
 import re
 from collections import defaultdict
 from functools import cache
+from io import BytesIO
 from pathlib import Path
+
+from babel.messages import Catalog
+from babel.messages.extract import extract
 
 from dshw.capabilities.entry import TYPES
 from dshw.guard.rules.catastrophes import CATASTROPHES
@@ -14,6 +18,39 @@ from dshw.judge.presets import PRESETS
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = (ROOT / "tui" / "dshw_tui", ROOT / "core" / "dshw")
+KEYWORDS = {"t": (1,), "tn": (1, 2)}
+# Those of click's own texts that our commands can lead to. A pair is a singular and its plural.
+CLICK_TEXTS = (
+    "Usage:",
+    "Options",
+    "Commands",
+    "required",
+    "Error: {message}",
+    "Try '{command} {option}' for help.",
+    "No such option {name!r}.",
+    "No such command {name!r}.",
+    "Missing command.",
+    "Missing argument",
+    "Missing option",
+    "Option {name!r} does not take a value.",
+    "Argument {name!r} takes {nargs} values.",
+    "Invalid value: {message}",
+    "Invalid value for {param_hint}: {message}",
+    "Choose from:\n\t{choices}",
+    "{value!r} is not a valid {number_type}.",
+    "{value} is not in the range {range}.",
+    "{name} {filename!r} does not exist.",
+    "{name} {filename!r} is a file.",
+    "{name} {filename!r} is a directory.",
+    "{name} {filename!r} is not readable.",
+    "Show this message and exit.",
+    "Show the version and exit.",
+    ("Did you mean {possibility}?", "(Did you mean one of: {possibilities}?)"),
+    ("Got unexpected extra argument ({args})", "Got unexpected extra arguments ({args})"),
+    ("Option {name!r} requires an argument.", "Option {name!r} requires {nargs} arguments."),
+    ("{value!r} is not {choice}.", "{value!r} is not one of {choices}."),
+    ("{value!r} does not match the format {format}.", "{value!r} does not match the formats {formats}."),
+)
 # What the system and SQLite most often give as a problem's `why`.
 SYSTEM_REASONS = (
     "No such file or directory",
@@ -32,6 +69,8 @@ SYSTEM_REASONS = (
     "unable to open database file",
 )
 
+_parse = cache(ast.parse)
+
 
 class UnreadableError(Exception):
     """A template is made in a way that no translation could match, or that this module cannot follow."""
@@ -39,28 +78,46 @@ class UnreadableError(Exception):
 
 @cache
 def survey():
-    """The texts, each with the first file that has it, and the places whose template could not be read."""
-    modules = {path: ast.parse(path.read_bytes()) for package in PACKAGES for path in sorted(package.rglob("*.py"))}
-    takers = _template_takers(modules.values())
-    texts, unreadable = {}, []
-    for path, module in modules.items():
+    """Return a Babel catalog of every text, and the places whose template could not be read."""
+    sources = {path: path.read_bytes() for package in PACKAGES for path in sorted(package.rglob("*.py"))}
+    takers = _template_takers(map(_parse, sources.values()))
+    texts, unreadable = Catalog(), []
+    for path, source in sources.items():
         place = path.relative_to(ROOT).as_posix()
-        for call, scope in sorted(_calls(module, module), key=lambda each: (each[0].lineno, each[0].col_offset)):
-            try:
-                for text in _texts_in(call, [scope, module], takers):
-                    if _has_words(text):
-                        texts.setdefault(text, place)
-            except UnreadableError:
-                unreadable.append(f"{place}:{call.lineno}: {ast.unparse(call)[:100]}")
-    rules = [*builtin_rules(), *CATASTROPHES, Verdict()]
-    for text in filter(None, (text for rule in rules for text in (rule.reason, getattr(rule, "instead", "")))):
-        texts.setdefault(text, "the guard's rules")
-    for text in TYPES:
-        texts.setdefault(text, "types of capability")
-    for criterion in (each for preset in PRESETS.values() for each in preset):
-        texts.setdefault(criterion.name, "the judge's criteria")
-    texts |= dict.fromkeys(SYSTEM_REASONS, "the system's reasons")
+        options = {"takers": takers, "place": place, "unreadable": unreadable}
+        for _, text, _, _ in extract(extract_templates, BytesIO(source), KEYWORDS, options=options):
+            texts.add(text, locations=[(place, None)])
+    for kind, listed in _texts_in_data().items():
+        for text in filter(None, listed):
+            texts.add(text, auto_comments=[kind])
+    _parse.cache_clear()
     return texts, unreadable
+
+
+def _texts_in_data():
+    """Return the texts that no call marks, under a comment for the translator."""
+    rules = [*builtin_rules(), *CATASTROPHES, Verdict()]
+    return {
+        "A rule of the guard": [text for rule in rules for text in (rule.reason, getattr(rule, "instead", ""))],
+        "A type of capability": TYPES,
+        "A criterion of the judge": [criterion.name for preset in PRESETS.values() for criterion in preset],
+        "An error of the system or of SQLite": SYSTEM_REASONS,
+        "A text of click": CLICK_TEXTS,
+    }
+
+
+def extract_templates(file, keywords, comment_tags, options):
+    """A Babel extraction method. Unlike Babel's own for Python, it follows a template through variables and tables."""
+    module = _parse(file.read())
+    for call, scope in sorted(_calls(module, module), key=lambda each: (each[0].lineno, each[0].col_offset)):
+        try:
+            for text in _texts_in(call, [scope, module], options["takers"]):
+                if isinstance(text, tuple):
+                    yield call.lineno, "tn", text, []
+                elif _has_words(text):
+                    yield call.lineno, "t", text, []
+        except UnreadableError:
+            options["unreadable"].append(f"{options['place']}:{call.lineno}: {ast.unparse(call)[:100]}")
 
 
 def _has_words(text):
@@ -114,6 +171,10 @@ def _texts_in(call, scopes, takers):
         if any(isinstance(each, ast.JoinedStr | ast.BinOp) for each in _branches(call.args[0])):
             raise UnreadableError
         return [each.value for each in _branches(call.args[0]) if isinstance(each, ast.Constant)]
+    if name == "tn":
+        if not all(isinstance(each, ast.Constant) for each in call.args[:2]):
+            raise UnreadableError
+        return [(call.args[0].value, call.args[1].value)]
     if name in takers and name != "__init__" and len(call.args) > takers[name]:
         return list(_strings(call.args[takers[name]], scopes))
     return []

@@ -2,66 +2,25 @@
 
 from collections.abc import Iterable
 from copy import copy
+from typing import NoReturn
 
 import click
 
-from dshw_tui.text.i18n import later, t, translated
-
-# Those of click's texts that our commands can lead to. Naming them spares a command that shows none the catalog.
-CLICK_TEXTS = frozenset(
-    {
-        later("Usage:"),
-        later("Options"),
-        later("Commands"),
-        later("required"),
-        later("Error: {message}"),
-        later("Try '{command} {option}' for help."),
-        later("No such option {name!r}."),
-        later("No such command {name!r}."),
-        later("Did you mean {possibility}?"),
-        later("(Did you mean one of: {possibilities}?)"),
-        later("Missing command."),
-        later("Missing argument"),
-        later("Missing option"),
-        later("Got unexpected extra argument ({args})"),
-        later("Got unexpected extra arguments ({args})"),
-        later("Option {name!r} does not take a value."),
-        later("Option {name!r} requires an argument."),
-        later("Option {name!r} requires {nargs} arguments."),
-        later("Argument {name!r} takes {nargs} values."),
-        later("Invalid value: {message}"),
-        later("Invalid value for {param_hint}: {message}"),
-        later("Choose from:\n\t{choices}"),
-        later("{value!r} is not one of {choices}."),
-        later("{value!r} is not a valid {number_type}."),
-        later("{value} is not in the range {range}."),
-        later("{value!r} does not match the format {format}."),
-        later("{name} {filename!r} does not exist."),
-        later("{name} {filename!r} is a file."),
-        later("{name} {filename!r} is a directory."),
-        later("{name} {filename!r} is not readable."),
-    }
-)
-# click words these as the options are made, so they reach `t` as an option's help.
-OPTION_TEXTS = (later("Show this message and exit."), later("Show the version and exit."))
+from dshw_tui.text.i18n import t, translated, translating_libraries
 
 
 def translate_click() -> None:
-    """click asks gettext, which knows only the locale and compiled catalogs."""
-    from click import core, exceptions, formatting, parser, types
+    pass
 
-    def singular(text: str) -> str:
-        return translated(text) if text in CLICK_TEXTS else text
 
-    def plural(one: str, many: str, count: int) -> str:
-        return singular(one if count == 1 else many)
-
-    for module in (core, exceptions, formatting, parser, types):
-        vars(module).update(_=singular, ngettext=plural)
+def show_usage_error(error: click.ClickException) -> None:
+    """Print an error of click's on stderr, in the user's language."""
+    with translating_libraries():
+        error.show()
 
 
 class _Formatter(click.HelpFormatter):
-    """click wraps at spaces and counts characters. Chinese has no spaces, and takes two cells to a character."""
+    """Wraps help by terminal cells. click counts characters and breaks at spaces, which fails for Chinese."""
 
     def write_text(self, text: str) -> None:
         super().write_text(_wrapped(text, self.width - self.current_indent))
@@ -85,11 +44,20 @@ def _wrapped(text: str, width: int) -> str:
 class _Context(click.Context):
     formatter_class = _Formatter
 
+    def fail(self, message: str) -> NoReturn:
+        super().fail(translated(message))  # click words "Missing command." after the parsing
+
 
 class Command(click.Command):
-    """Translates its help when it is shown."""
+    """A command whose help and usage errors are translated when they are shown."""
 
     context_class = _Context
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing or args == ["--version"]:  # neither shows a text, so spare them the settings
+            return super().parse_args(ctx, args)
+        with translating_libraries():
+            return super().parse_args(ctx, args)
 
     def get_short_help_str(self, limit: int = 45) -> str:
         return t(self.help or "").partition("\n")[0]
@@ -101,8 +69,17 @@ class Command(click.Command):
         for param in shown.params:
             if isinstance(param, click.Option):
                 param.help = t(param.help or "")
-        super(Command, shown).format_help(ctx, formatter)
+        with translating_libraries():
+            super(Command, shown).format_help(ctx, formatter)
 
 
 class Group(Command, click.Group):
+    """A group of commands, translated in the same way."""
+
     command_class = Command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        with translating_libraries():
+            return super().resolve_command(ctx, args)

@@ -1,59 +1,99 @@
-"""The one function that every text for people goes through, and the choice of language behind it."""
+"""Translates the texts that are shown to people, with gettext, and chooses the language."""
 
+import gettext
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-
-import msgspec
 
 from dshw.base.errors import DshwError, Problem
 from dshw.base.language import system_is_chinese
 
-CATALOGS = Path(__file__).with_name("catalogs")
+DOMAIN = "dshw"
+LOCALES = Path(__file__).with_name("locales")
 
-# Chosen when the first text is needed, so a command that prints only data reads neither the settings nor a catalog.
-_catalog: Mapping[str, str] | None = None
+# Chosen when it is first needed, so that `--json` reads neither the settings nor a catalog for it.
+_language: str | None = None
 
 
 def t(template: str, /, **params: object) -> str:
-    """`template` is always our own text. Data goes in `params`, where braces mean nothing."""
+    """Translate `template` and fill it in. Users' data goes in `params`, where braces mean nothing."""
     return translated(template).format(**params)
 
 
+def tn(singular: str, plural: str, number: int, /, **params: object) -> str:
+    """Like `t`, for a text whose wording depends on `number`."""
+    return _catalog(_current_language()).ngettext(singular, plural, number).format(**params)
+
+
 def later(template: str) -> str:
-    """Marks a text in a table, which goes through `t` when it is shown."""
+    """Mark a text for the catalog without translating it yet. Pass it to `t` where it is shown."""
     return template
 
 
 def translated(text: str) -> str:
-    """For a text that may be ours or someone else's, such as a rule's reason. It is not formatted."""
-    global _catalog
-    if _catalog is None:
-        _catalog = read_catalog(_chosen_language())
-    return _catalog.get(text) or text
+    """Translate a text that may be someone else's, such as a rule's reason, without filling it in."""
+    return _catalog(_current_language()).gettext(text) if text else ""  # for "", gettext gives the catalog's header
 
 
 def explain(problem: Problem) -> str:
+    """Translate a problem's message, including any problem among its parameters."""
     params = {name: explain(each) if isinstance(each, Problem) else each for name, each in problem.params.items()}
     if isinstance(why := params.get("why"), str):  # the system's words, or a rule's
         params["why"] = translated(why)
     return t(problem.template, **params)
 
 
-def use_catalog(catalog: Mapping[str, str]) -> None:
-    """Set the translations, keyed by English template. A text that has none stays in English."""
-    global _catalog
-    _catalog = catalog
+def use_language(language: str) -> None:
+    """Translate into `language`, such as `en` or `zh`, whatever the settings say."""
+    global _language
+    _language = language
 
 
-def read_catalog(language: str) -> dict[str, str]:
-    if language == "en":
-        return {}
-    sections = msgspec.json.decode((CATALOGS / f"{language}.json").read_bytes(), type=dict[str, dict[str, str]])
-    return {english: text for section in sections.values() for english, text in section.items()}
+def use_catalog(catalog: object) -> None:
+    use_language(catalog if isinstance(catalog, str) else "en")
 
 
-def _chosen_language() -> str:
+def read_catalog(language: str) -> str:
+    return language
+
+
+@contextmanager
+def translating_libraries() -> Iterator[None]:
+    """Within this block, libraries that call gettext themselves, as click does, use our catalog and language.
+
+    gettext takes their language from the environment, which is restored afterwards so that child processes keep theirs.
+    """
+    language = _current_language()
+    previous_domain, previous_language = gettext.textdomain(), os.environ.get("LANGUAGE")
+    gettext.bindtextdomain(DOMAIN, LOCALES)
+    gettext.textdomain(DOMAIN)
+    os.environ["LANGUAGE"] = language
+    try:
+        yield
+    finally:
+        gettext.textdomain(previous_domain)
+        if previous_language is None:
+            del os.environ["LANGUAGE"]
+        else:
+            os.environ["LANGUAGE"] = previous_language
+
+
+@cache
+def _catalog(language: str) -> gettext.NullTranslations:
+    return gettext.translation(DOMAIN, LOCALES, [language], fallback=language == "en")
+
+
+def _current_language() -> str:
+    global _language
+    if _language is None:
+        _language = _configured_language()
+    return _language
+
+
+def _configured_language() -> str:
     from dshw.settings.loading import load_config
 
     try:
