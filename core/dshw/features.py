@@ -3,8 +3,9 @@
 The order matters: the agent sees tools in this order, and hooks, doctor checks and detectors run in it.
 """
 
-from dshw.analysis.usage import feature as usage
+from dshw.budget import feature as budget
 from dshw.capabilities import feature as capabilities
+from dshw.capture import feature as capture
 from dshw.extension.feature import Feature
 from dshw.guard import feature as guard
 from dshw.inspector import feature as inspector
@@ -17,11 +18,12 @@ from dshw.steering import feature as steering
 FEATURES: tuple[Feature, ...] = (
     inspector.FEATURE,
     capabilities.FEATURE,
+    capture.FEATURE,
     kobold.FEATURE,
     judge.FEATURE,
     guard.FEATURE,
     steering.FEATURE,
     plugins.FEATURE,
-    usage.FEATURE,
+    budget.FEATURE,
     privacy.FEATURE,
 )

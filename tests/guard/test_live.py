@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from dshw.base.errors import DshwError
+from dshw.extension.feature import Feature
 from dshw.extension.hooks import BeforeTool, Hook, HookResult
 from dshw.guard.fallback.policy import remember_policy, remembered_settings
 from dshw.guard.rules import PROBES, Rulebook
@@ -151,7 +152,7 @@ async def test_a_check_that_crashes_is_no_pass_and_spoils_no_other_verdict(guard
 
             yield Hook(BeforeTool, gate)
 
-    monkeypatch.setattr(hook_table, "FEATURES", [*hook_table.FEATURES, Gate])
+    monkeypatch.setattr(hook_table, "FEATURES", [*hook_table.FEATURES, Feature(name="gate", hooks=Gate)])
     monkeypatch.setattr(Rulebook, "check_call", lambda *_, **__: 1 / 0)
     with guarded() as bridge:
         assert (await bridge.before("plan")).reason == "Not yet."

@@ -62,8 +62,9 @@ def test_another_workspace_needs_approval_or_a_setting(tmp_path, write_config):
 
 SLOW_WORKER = """
 import asyncio
-from dshw.harness import worker
-from dshw.inspector import table, tool
+from dshw.extension import tools as tool
+from dshw.extension.feature import Feature
+from dshw.harness import tool_table, worker
 
 async def wait(arguments, call):
     print("a stray line")
@@ -74,7 +75,7 @@ async def wait(arguments, call):
         (call.workspace / f"ended-{call.session}").touch()
 
 tools = [tool.Tool("slow", "Waits.", tool.Arguments, wait, 600), tool.Tool("late", "Waits.", tool.Arguments, wait, 0.2)]
-table.TOOLSETS.append(tool.Toolset(lambda config: tools))
+tool_table.FEATURES += (Feature(name="slow", tools=lambda config: tools),)
 worker.main()
 """
 

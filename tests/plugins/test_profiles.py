@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from dshw.base.errors import DshwError
 from dshw.cordis.patch import Js, operations
 from dshw.cordis.profiles import STOCK, Profile, read_profile
+from dshw.extension.feature import DoctorContext
 from dshw.harness.attach import bridge_row
-from dshw.harness.profiles import dev_profile, export_profile
 from dshw.plugins import scaffold
 from dshw.plugins.presets import hidden_skills
 from dshw.plugins.profile_file import profile_text, read_profile_file
-from dshw.plugins.profiles import import_profile
+from dshw.plugins.profiles import dev_profile, export_profile, import_profile
 from dshw.plugins.verify import verify
 from dshw.sessions.logs import LogHome
 from dshw.settings import Config
@@ -279,7 +279,7 @@ OWN_PRESET = "- insert: [{{id: p, config: {{id: own, plugins: [{{name: '@deepsee
 )
 def test_a_preset_that_hides_skills_is_noticed(home, app, patch, in_the_home, hidden):
     profile(write(home, in_the_home), "mine", STOCK[app], patch)
-    assert [each.code for each in hidden_skills(home, [])] == ["skills_hidden"] * hidden
+    assert [each.code for each in hidden_skills(DoctorContext(home, [], since_ms=0))] == ["skills_hidden"] * hidden
 
 
 @pytest.mark.parametrize(
@@ -291,4 +291,4 @@ def test_the_latest_sessions_preset_counts_too(home, first, chosen, hidden):
     if chosen:
         log.emit("agent-preset/selected", {"agentPreset": chosen})
     log.save(home)
-    assert len(hidden_skills(home, LogHome(home).sessions())) == hidden
+    assert len(hidden_skills(DoctorContext(home, LogHome(home).sessions(), since_ms=0))) == hidden

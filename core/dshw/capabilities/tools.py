@@ -1,4 +1,10 @@
-"""`capability_query`: lets the agent ask what this machine can do."""
+"""`capability_query`: lets the agent ask what this machine can do.
+
+The worker imports this module at every start, to describe the tools.
+So the inventory is imported only when a tool runs.
+"""
+
+# ruff: noqa: PLC0415
 
 import asyncio
 from functools import lru_cache
@@ -31,7 +37,7 @@ class Query(Arguments, frozen=True):
 
 
 def inventory_for(home: Path, workspace: Path | None, config: Config) -> "Inventory":
-    """Kept between calls, with its index. Call `scan` before each search."""
+    """Return the inventory, which is kept between calls with its index. Call `scan` before each search."""
     held = _holder(home, workspace)
     if not held or held[0].config != config:
         from dshw.capabilities.inventory import Inventory
@@ -70,8 +76,5 @@ async def _run(query: Query, call: ToolCall) -> object:
     return await asyncio.to_thread(_answer, query, call)
 
 
-_TOOL = Tool("capability_query", _DESCRIPTION, Query, _run, timeout_s=120, read_only=True, guidance=_GUIDANCE)
-
-
 def agent_tools(config: Config) -> list[Tool[Any]]:
-    return [_TOOL]
+    return [Tool("capability_query", _DESCRIPTION, Query, _run, timeout_s=120, read_only=True, guidance=_GUIDANCE)]

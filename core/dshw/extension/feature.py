@@ -6,7 +6,7 @@ importing the list imports no feature's code.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -14,9 +14,12 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 if TYPE_CHECKING:
+    from dshw.base.errors import Problem
     from dshw.extension.hooks import HookProvider
     from dshw.extension.tools import Tool
     from dshw.pricing.ledger import Charge
+    from dshw.redaction import Redactor
+    from dshw.sessions.session import Session
     from dshw.settings import Config
 
 
@@ -44,6 +47,41 @@ class SpendSource(Struct, frozen=True, kw_only=True):
     outside_sessions: Callable[[Path], tuple[Charge, ...]] | None = None
     """Given a home, returns the charges that belong to no session."""
 
+    in_listing: bool = False
+    """Whether a list of sessions shows these charges too, and not only a report of usage."""
+
+
+class DoctorContext(Struct, frozen=True):
+    """What a feature's doctor check is given."""
+
+    home: Path
+    sessions: Sequence[Session]
+    since_ms: int
+    """Failures from before this time are too old to report."""
+
+
+class SessionStoreSpec(Struct, frozen=True, kw_only=True):
+    """A database of what sessions said or did, which must be kept free of secrets and of forgotten sessions."""
+
+    kind: str
+    """The name under which `dshw forget` counts its records."""
+
+    file: str
+    """Its name in the data folder. The store is neither imported nor opened until this file exists."""
+
+    open: Callable[[Path], Any]
+    """Given a home, returns a `privacy.stores.SessionStore`."""
+
+
+class SmallStoreSpec(Struct, frozen=True, kw_only=True):
+    """Like `SessionStoreSpec`, for a database that is small enough to be redacted whole each time."""
+
+    kind: str
+    file: str
+    redact: Callable[[Redactor], None]
+    forget: Callable[[str], int]
+    """Given a session id, deletes that session's records and returns their number."""
+
 
 class Feature(Struct, frozen=True, kw_only=True):
     """What one feature adds. Every part is optional."""
@@ -60,6 +98,20 @@ class Feature(Struct, frozen=True, kw_only=True):
     """Subclasses of `analysis.findings.detector.Detector`."""
 
     annotators: tuple[Callable[[Path], Any], ...] = ()
-    """Given a home, each returns an object that adds to one session's trace what its log does not hold."""
+    """Given a home, each returns an `analysis.annotators.TraceAnnotator` for one session."""
 
     spend: SpendSource | None = None
+
+    records: Callable[[], Any] | None = None
+    """Returns an `analysis.annotators.SessionRecords`, which follows what the feature stores about one session."""
+
+    revisions: Callable[[Path], Mapping[str, object]] | None = None
+    """Given a home, returns by session id a value that changes whenever the feature stores more about it."""
+
+    rulings: Callable[[Path], Any] | None = None
+    """Given a home, returns what the feature did about each tool call, for the list of a run's changes."""
+
+    doctor: Callable[[DoctorContext], Iterable[Problem]] | None = None
+    """Returns the feature's problems. `dshw doctor` calls it if the home is attached."""
+
+    stores: tuple[SessionStoreSpec | SmallStoreSpec, ...] = ()

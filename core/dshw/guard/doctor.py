@@ -1,10 +1,10 @@
-"""What the doctor should say of the guard's own files and features."""
+"""The doctor's checks of the guard's rules, settings and store."""
 
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 
 from dshw.base.errors import DshwError, Problem, problem
+from dshw.extension.feature import DoctorContext
 from dshw.guard.fallback.policy import remembered_settings
 from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.store import DecisionStore
@@ -12,19 +12,19 @@ from dshw.guard.tool_lists import misspelt_tools
 from dshw.settings.loading import load_config
 
 
-def guard_problems(home: Path, since_ms: int) -> Iterator[Problem]:
+def guard_problems(context: DoctorContext) -> Iterator[Problem]:
     try:
         settings = load_config().guard
-    except DshwError:  # which is a finding of its own
+    except DshwError:  # the doctor reports bad settings itself
         settings = remembered_settings()
     if not settings.enabled:
         return
     book = rules_in_force()
     yield from (*book.problems, *book.inert, *misspelt_tools(settings))
     try:
-        with closing(DecisionStore(home)) as store:
+        with closing(DecisionStore(context.home)) as store:
             store.add([])  # takes the write lock
-            latest = {each.feature: each for each in store.decisions(since_ms=since_ms)}
+            latest = {each.feature: each for each in store.decisions(since_ms=context.since_ms)}
     except DshwError as error:
         yield error.problem
         return

@@ -10,12 +10,15 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.capture.providers import unmatched_entries
 from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
+from dshw.extension.feature import DoctorContext
+from dshw.features import FEATURES
 from dshw.harness.attach import bridge_row, patch_files, wanted_files
 from dshw.harness.bridge_files import FOLDER, is_from_first_release, is_from_other_release
 from dshw.harness.lapses import OLD_BRIDGE
 from dshw.harness.predecessors import predecessor_problems
 from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
+from dshw.harness.tool_overrides import misspelt_overrides
 from dshw.harness.worker_check import run_python
 from dshw.llm.proxies import proxy_problems
 from dshw.pricing.checks import price_warnings, unused_prices
@@ -66,13 +69,10 @@ class Doctor:
             problems += predecessor_problems(self._home)
             problems += proxy_problems()
         if rows and thorough:
-            from dshw.guard.doctor import guard_problems
-            from dshw.plugins.presets import hidden_skills
-            from dshw.steering.doctor import steering_problems
-
-            problems += guard_problems(self._home, now_ms - _RECENT_MS)
-            problems += steering_problems(self._home, now_ms - _RECENT_MS)
-            problems += hidden_skills(self._home, sessions)
+            context = DoctorContext(self._home, sessions, since_ms=now_ms - _RECENT_MS)
+            for feature in FEATURES:
+                if feature.doctor:
+                    problems += feature.doctor(context)
         try:
             config = load_config()
             if not config.capture.enabled:
@@ -90,8 +90,6 @@ class Doctor:
                 silent = self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms)
                 problems += [_silence(silent[0], whole_home=None in rows)] if silent else []
             if thorough:
-                from dshw.harness.tool_overrides import misspelt_overrides
-
                 self._store.tidy()
                 charges = [charge for session in sessions for charge in session.charges]
                 providers = {*self._store.providers(), *(charge.provider for charge in charges)}

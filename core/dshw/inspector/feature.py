@@ -4,5 +4,5 @@ from dshw.extension.feature import Feature, Lazy
 
 FEATURE = Feature(
     name="inspector",
-    tools=Lazy("dshw.inspector.tools:TOOLSET.tools"),
+    tools=Lazy("dshw.inspector.tools:agent_tools"),
 )

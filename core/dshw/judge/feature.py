@@ -1,8 +1,11 @@
 """The judge scores an agent's work."""
 
-from dshw.extension.feature import Feature, Lazy
+from dshw.extension.feature import Feature, Lazy, SessionStoreSpec
+
+_JUDGE_STORE = Lazy("dshw.judge.store:JudgeStore")  # one for all homes
 
 FEATURE = Feature(
     name="judge",
     tools=Lazy("dshw.judge.tools:agent_tools"),
+    stores=(SessionStoreSpec(kind="verdicts", file="judge.sqlite", open=lambda home: _JUDGE_STORE()),),
 )

@@ -1,6 +1,6 @@
 """Whether the agent can see skills at all. The web app's `minimal` preset hides them without a word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,17 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.yamlfile import read_yaml
 from dshw.cordis.patch import PATCH_NAME, operations, rows_within
 from dshw.cordis.profiles import WEB_APP, loadable_patch, profile_folders, read_profile
+from dshw.extension.feature import DoctorContext
 from dshw.sessions.dsh.lines import LogLines
-from dshw.sessions.session import Session
 
 _REGISTRY, _OLD_REGISTRY = "agent-preset-registry", "agent-presets"  # the latter also names a section of settings.yaml
 _SKILL_TOOL = "@deepseek-ai/dsh-tool-skill"
 _SELECTED = b'"agent-preset/selected"'
 
 
-def hidden_skills(home: Path, sessions: Sequence[Session]) -> list[Problem]:
-    """For `doctor`. A file that cannot be read is passed over, since `doctor` reports that itself."""
+def hidden_skills(context: DoctorContext) -> list[Problem]:
+    """The doctor's check. It skips a file that cannot be read, since the doctor reports that itself."""
+    home, sessions = context.home, context.sessions
     problems, hiding = [], {"minimal"}
     for name, folder in profile_folders(home).items():
         with suppress(DshwError):

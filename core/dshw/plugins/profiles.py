@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import DshwError, Problem, UsageError
+from dshw.base.files import write_whole
 from dshw.cordis.patch import PATCH_NAME, operations, without_rows
 from dshw.cordis.profiles import (
     NO_ROWS,
@@ -22,10 +24,13 @@ from dshw.cordis.profiles import (
     write_profile,
 )
 from dshw.cordis.scalars import Scalar, rewritten, scalars
+from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, bridge_row, plan_attach
 from dshw.plugins.findings import Finding, Report, advice
 from dshw.plugins.folders import new_folder
+from dshw.plugins.package import Package
 from dshw.plugins.profile_file import profile_text, read_profile_file
 from dshw.redaction import MASK, Redactor
+from dshw.settings import Config
 
 _LINK = "link:"
 _JS_STRING = re.compile(r"""(['"`])(.+?)\1""")
@@ -66,12 +71,13 @@ def existing_or_stock(home: Path, name: str) -> Profile:
     return Profile(name, STOCK[name]) if is_unmade else read_profile(profile_folder(home, name))
 
 
-def exported(home: Path, name: str, redactor: Redactor, leave_out: Collection[str] = ()) -> tuple[str, list[Finding]]:
-    """The file's text, and what it lacks. `leave_out` are the ids of rows that only work on this machine."""
+def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[Finding]]:
+    """Return the export's text, and notes on what it lacks. dshw's rows are left out, since they only work here."""
+    redactor = Redactor.from_config(config)
     profile, folder = existing_or_stock(home, name), home / "profiles" / name
     if not profile.bundles:
         raise DshwError("no_bundles", "The profile {name} has no bundles, so there is nothing to export.", name=name)
-    own_patch = without_rows(profile.patch, leave_out) or NO_ROWS
+    own_patch = without_rows(profile.patch, (BRIDGE_ROW, SKILLS_ROW)) or NO_ROWS
     patch = rewritten(own_patch, lambda scalar: _without_secrets(scalar, redactor), redactor.text)
     plugins = {package: redactor.text(_anchored(version, folder)) for package, version in profile.plugins.items()}
     profile = replace(profile, plugins=plugins, patch=patch)
@@ -79,6 +85,38 @@ def exported(home: Path, name: str, redactor: Redactor, leave_out: Collection[st
     if (home / PATCH_NAME).exists():
         notes.append(advice("home_patch", "The home's own patch applies to this profile too, and is not included."))
     return profile_text(profile), notes
+
+
+def export_profile_to(path: Path, home: Path, name: str, config: Config) -> Report:
+    text, notes = export_profile(home, name, config)
+    write_whole(path, [text.encode()])
+    return Report(notes, {"name": name, "path": str(path.absolute())})
+
+
+def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = None, app: str = "web") -> Report:
+    """Create a profile with one of the stock apps, with only this plugin linked in, and with dshw attached."""
+    if app not in STOCK:
+        raise UsageError(
+            "no_app", "There is no app {app!r}. Choose from: {choices}.", app=app, choices=", ".join(STOCK)
+        )
+    if name in STOCK:  # which may have no folder yet
+        raise UsageError("bad_name", "{name} is one of the harness's own profiles. Choose another name.", name=name)
+    package = Package(plugin)
+    if fault := next((each for each in package.findings if each.severity == "error"), None):
+        raise DshwError("bad_plugin", "The harness would not load {path}. {why}", path=str(plugin), why=fault.problem)
+    name = name or f"dev-{package.name.rpartition('/')[2].removeprefix('dsh-')}"
+    profile = Profile(name, (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
+    folder = create(home, profile, {package.name: package.folder})
+    try:
+        if not bridge_row(home / PATCH_NAME):
+            apply(home, plan_attach(home, name))
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    notes = []
+    if not config.capture.enabled:
+        notes.append(advice("capture_off", "Capture is off: the settings say capture.enabled: false."))
+    return Report(notes, {"name": name, "path": str(folder), "start": f"dsh --profile {name}"})
 
 
 def import_profile(home: Path, file: Path, name: str | None = None) -> Report:

@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem
-from dshw.kobold.store import forget_session
-from dshw.privacy.stores import session_stores
+from dshw.privacy.stores import session_stores, small_stores
 from dshw.privacy.worker_log import drop_records
 from dshw.redaction.known_secrets import Kinship, secret_store
 from dshw.secrets.caches import drop_cached
@@ -17,6 +16,7 @@ from dshw.secrets.family import catalog_of
 from dshw.sessions.logs import session_folders
 from dshw.sessions.spend_history import SpendHistory
 
+# The counts that `dshw forget --json` always has, in its order. A store of any other kind is counted after these.
 KINDS = ("calls", "decisions", "verdicts", "cycles", "jobs", "usage", "cached", "log_records", "fingerprints")
 _NAMED_WHEN_AMBIGUOUS = 5
 
@@ -25,15 +25,15 @@ class Forgotten(Struct, frozen=True):
     session: str
     subagents: list[str]  # which were forgotten with it
     forks: list[str]  # which were not, and whose records still hold what they copied from it
-    deleted: dict[str, int]  # how many records, of each of `KINDS`
+    deleted: dict[str, int]  # the number of records, by kind
     problems: list[Problem]  # one for each store that may still hold some
 
 
 def stored_sessions(home: Path) -> set[str]:
-    """The sessions that a store holds something of, in whatever home, and those that have a log in this one."""
+    """Return the ids of the sessions that have records in a store, from any home, or a log in this home."""
     names = set(session_folders(home).values())
     for _, store in session_stores(home):
-        with suppress(DshwError):  # erasing from it will name the fault
+        with suppress(DshwError):  # `forget` reports a store that cannot be read
             names |= store.all_sessions()
     with suppress(DshwError), closing(SpendHistory()) as history:
         names |= history.sessions()
@@ -43,35 +43,36 @@ def stored_sessions(home: Path) -> set[str]:
 
 
 def session_named(text: str, names: Collection[str]) -> str:
-    """The one of `names` that an id or a unique prefix of it stands for."""
+    """Return the one of `names` that `text` is, or is a unique prefix of."""
     found = [text] if text in names else sorted(name for name in names if name.startswith((text, f"session-{text}")))
     if not (found and text):
         raise DshwError("no_session", "No captured session matches {text!r}.", text=text)
     if len(found) > 1:
-        said = "{count} sessions match {text!r}, among them {names}."
-        some = ", ".join(found[:_NAMED_WHEN_AMBIGUOUS])
-        raise DshwError("ambiguous_session", said, count=len(found), text=text, names=some)
+        template = "{count} sessions match {text!r}, among them {names}."
+        examples = ", ".join(found[:_NAMED_WHEN_AMBIGUOUS])
+        raise DshwError("ambiguous_session", template, count=len(found), text=text, names=examples)
     return found[0]
 
 
 def forget(home: Path, session: str) -> Forgotten:
-    """Erase the records of a session and its subagents. A store that fails does not keep the others from it."""
+    """Erase the records of a session and its subagents. If one store fails, the others are still erased."""
     links = {Kinship(each.id, each.parent, each.kind == "subagent") for each in catalog_of(home) if each.parent}
-    with suppress(DshwError):  # which knows of subagents whose logs are gone
+    with suppress(DshwError):  # the secret store also knows subagents whose logs are gone
         links |= set(secret_store().links())
     sessions = _with_subagents(session, links)
     deleted, problems = dict.fromkeys(KINDS, 0), []
 
     def erase(kind: str, work: Callable[[], int]) -> None:
         try:
-            deleted[kind] += work()
+            deleted[kind] = deleted.get(kind, 0) + work()
         except DshwError as error:
             problems.append(error.problem)
 
     for kind, store in session_stores(home):
         erase(kind, partial(store.forget, sessions))
-    for session_id in sessions:
-        erase("jobs", partial(forget_session, session_id))
+    for spec in small_stores():
+        for session_id in sessions:
+            erase(spec.kind, partial(spec.forget, session_id))
     with closing(SpendHistory()) as history:
         erase("usage", partial(history.forget, sessions))
     erase("cached", partial(drop_cached, sessions))
@@ -83,7 +84,7 @@ def forget(home: Path, session: str) -> Forgotten:
 
 
 def _with_subagents(session: str, links: Iterable[Kinship]) -> list[str]:
-    found, below = [session], sorted(link for link in links if link.subagent)
+    found, subagent_links = [session], sorted(link for link in links if link.subagent)
     for parent in found:
-        found += [link.session for link in below if link.parent == parent and link.session not in found]
+        found += [link.session for link in subagent_links if link.parent == parent and link.session not in found]
     return found

@@ -1,4 +1,4 @@
-"""The stores that hold what sessions said or did. To have a new one swept and forgotten, list it here."""
+"""Finds the features' stores, so that they can be redacted again or made to forget a session."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing
@@ -6,10 +6,14 @@ from pathlib import Path
 from typing import Protocol
 
 from dshw.base.paths import data_dir
+from dshw.extension.feature import SessionStoreSpec, SmallStoreSpec
+from dshw.features import FEATURES
 from dshw.secrets.sweep import Sweep
 
 
 class SessionStore(Protocol):
+    """What the `open` of a `SessionStoreSpec` returns."""
+
     sweep: Sweep
 
     def all_sessions(self) -> set[str]: ...
@@ -20,27 +24,16 @@ class SessionStore(Protocol):
 
 
 def session_stores(home: Path) -> Iterator[tuple[str, SessionStore]]:
-    """Each store that exists, with the name of what it holds. It is closed when the next one is asked for."""
-    for name, store in _existing(home):
-        with closing(store):
-            yield name, store
+    """Open each store that exists, and yield it with the kind of its records. It is closed before the next opens."""
+    for spec in _existing_stores():
+        if isinstance(spec, SessionStoreSpec):
+            with closing(spec.open(home)) as store:
+                yield spec.kind, store
 
 
-def _existing(home: Path) -> Iterator[tuple[str, SessionStore]]:
-    """The worker asks at every start, and should not import a feature that has never been used."""
-    if (data_dir() / "capture.sqlite").exists():
-        from dshw.capture.store import CaptureStore
+def small_stores() -> list[SmallStoreSpec]:
+    return [spec for spec in _existing_stores() if isinstance(spec, SmallStoreSpec)]
 
-        yield "calls", CaptureStore(home)
-    if (data_dir() / "guard.sqlite").exists():
-        from dshw.guard.store import DecisionStore
 
-        yield "decisions", DecisionStore(home)
-    if (data_dir() / "judge.sqlite").exists():
-        from dshw.judge.store import JudgeStore
-
-        yield "verdicts", JudgeStore()
-    if (data_dir() / "steering.sqlite").exists():
-        from dshw.steering.store import ReviewStore
-
-        yield "cycles", ReviewStore(home)
+def _existing_stores() -> list[SessionStoreSpec | SmallStoreSpec]:
+    return [spec for feature in FEATURES for spec in feature.stores if (data_dir() / spec.file).exists()]

@@ -1,30 +1,28 @@
-"""Carries new secrets and patterns into every store while a worker runs, whether or not anything opens that store."""
+"""Redacts every store again when a secret is learned or a pattern is added, even if nothing else opens it."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import DshwError, Problem
-from dshw.base.paths import data_dir
 from dshw.extension.hooks import Hook
-from dshw.privacy.stores import session_stores
+from dshw.privacy.stores import session_stores, small_stores
 from dshw.privacy.worker_log import redact_log
 from dshw.redaction import Redactor
 from dshw.redaction.known_secrets import secret_store
 from dshw.settings import Config
 
 _POLL_S, _RETRY_S = 1, 10
-_LEAVING_S = 3  # a sweep that takes longer is taken up by whoever opens the store next
+_SHUTDOWN_S = 3  # a sweep that takes longer is finished by whoever opens the store next
 
 log = logging.getLogger(__name__)
 
 
 def sweep_stores(home: Path, config: Config, since: int = 0) -> list[Problem]:
-    """Redact again whatever is due, and return what stood in the way. `since` is a revision of the known secrets."""
+    """Redact again whatever is due, and return the failures. `since` is a revision of the known secrets."""
     problems = []
 
     def attempt(work: Callable[[], object]) -> None:
@@ -40,22 +38,17 @@ def sweep_stores(home: Path, config: Config, since: int = 0) -> list[Problem]:
 
 
 def _sweep_files(redactor: Redactor, since: int) -> None:
-    """These are small, and are not kept by session."""
+    """Redact the worker's log and the small stores whole, since they keep no record of what is due."""
     secrets = secret_store()
     if learned := secrets.learned_since(since):
         redactor = redactor.remembering(secrets.memory(*learned))
     redact_log(redactor)
-    if (data_dir() / "kobold.sqlite").exists():
-        from dshw.kobold.cleanup import redact_store
-        from dshw.kobold.store import ServerStore
-
-        ledger = ServerStore("any")  # one store has the jobs of every address
-        with closing(ledger.store):
-            redact_store(ledger, redactor)
+    for store in small_stores():
+        store.redact(redactor)
 
 
 class Sweeper:
-    """A feature of the worker that has no hooks, only a thread."""
+    """Sweeps in a thread while the worker runs. It is a `HookProvider` without hooks, so as to follow the settings."""
 
     def __init__(self, home: Path) -> None:
         self._home, self._config = home, Config()
@@ -74,7 +67,7 @@ class Sweeper:
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join(_LEAVING_S)
+        self._thread.join(_SHUTDOWN_S)
 
     def _run(self) -> None:
         closing = False
@@ -84,14 +77,17 @@ class Sweeper:
                 problems = self._sweep()
             except DshwError as error:
                 problems = [error.problem]
-            for problem in problems if problems != self._problems else ():
-                log.warning("What is stored could not be redacted again. %s", problem)
+            if problems != self._problems:
+                for problem in problems:
+                    log.warning("What is stored could not be redacted again. %s", problem)
             self._problems = problems
 
     def _sweep(self) -> list[Problem]:
         config = self._config
-        if (due := (config.redaction, secret_store().revision())) == self._swept:
+        due = (config.redaction, secret_store().revision())
+        if due == self._swept:
             return []
-        if not (problems := sweep_stores(self._home, config, since=self._swept[1])):
+        problems = sweep_stores(self._home, config, since=self._swept[1])
+        if not problems:
             self._swept = due
         return problems

@@ -1,6 +1,6 @@
 """Steering puts the judge into a running agent's loop."""
 
-from dshw.extension.feature import Feature, Lazy, SpendSource
+from dshw.extension.feature import Feature, Lazy, SessionStoreSpec, SpendSource
 
 FEATURE = Feature(
     name="steering",
@@ -11,5 +11,9 @@ FEATURE = Feature(
         field="judge_charges",
         by_session=Lazy("dshw.steering.spending:judge_charges"),
         outside_sessions=Lazy("dshw.steering.spending:manual_judge_charges"),
+        in_listing=True,
     ),
+    revisions=Lazy("dshw.steering.revisions:review_revisions"),
+    doctor=Lazy("dshw.steering.doctor:steering_problems"),
+    stores=(SessionStoreSpec(kind="cycles", file="steering.sqlite", open=Lazy("dshw.steering.store:ReviewStore")),),
 )

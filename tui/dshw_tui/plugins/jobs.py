@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from dshw.base.paths import expand_user
 from dshw.cordis.profiles import profile_folders
-from dshw.harness.profiles import dev_profile, export_profile_to
 from dshw.plugins import check, profiles, scaffold, skill_eval, skill_rules
+from dshw.plugins.profiles import dev_profile, export_profile_to
 from dshw.plugins.verify import verify
 from dshw.redaction import Redactor
 from dshw.settings import Config

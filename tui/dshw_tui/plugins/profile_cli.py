@@ -45,8 +45,8 @@ def list_all(call: Invocation, as_json: bool) -> None:
 @click.pass_obj
 def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> None:
     from dshw.base.text import clean
-    from dshw.harness.profiles import export_profile, export_profile_to
     from dshw.plugins.findings import Report
+    from dshw.plugins.profiles import export_profile, export_profile_to
 
     home = harness_home(call.home_path)
     if output:
@@ -83,7 +83,7 @@ def import_file(call: Invocation, file: Path, name: str | None, as_json: bool) -
 @json_option
 @click.pass_obj
 def dev(call: Invocation, folder: Path, name: str | None, app: str, as_json: bool) -> None:
-    from dshw.harness.profiles import dev_profile
+    from dshw.plugins.profiles import dev_profile
 
     finish(call, dev_profile(harness_home(call.home_path), folder, call.config, name, app), as_json, creation_lines)
 

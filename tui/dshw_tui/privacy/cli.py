@@ -43,7 +43,8 @@ def forget(call: Invocation, session: str, as_json: bool) -> None:
         print_json({"session": done.session, "subagents": done.subagents, "forks": done.forks, "deleted": done.deleted})
         return
     print_text(clean(t("Forgot {session}.", session=done.session)))
-    counts = [(t("Subagents"), len(done.subagents)), *((t(_LABELS[kind]), n) for kind, n in done.deleted.items())]
+    counts = [(t("Subagents"), len(done.subagents))]
+    counts += [(t(_LABELS.get(kind, kind)), count) for kind, count in done.deleted.items()]
     for label, count in counts:
         if count:
             print_text(f"  {label}: {count:,}")

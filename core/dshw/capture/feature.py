@@ -1,0 +1,8 @@
+"""Capture records each model call as it was sent and answered."""
+
+from dshw.extension.feature import Feature, Lazy, SessionStoreSpec
+
+FEATURE = Feature(
+    name="capture",
+    stores=(SessionStoreSpec(kind="calls", file="capture.sqlite", open=Lazy("dshw.capture.store:CaptureStore")),),
+)
