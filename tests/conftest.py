@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from dshw_tui.demo import demo_home
 from dshw_tui.text.figures import use_currency
-from dshw_tui.text.i18n import use_catalog
+from dshw_tui.text.i18n import use_language
 from tests.support.llama import llama_server
 from tests.support.logs import NOW_MS
 
@@ -49,7 +49,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(user)
     if hasattr(time, "tzset"):
         time.tzset()
-    use_catalog({})
+    use_language("en")
     use_currency(None)
 
 

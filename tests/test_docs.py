@@ -14,9 +14,9 @@ from dshw_tui.cli import root
 from dshw_tui.console.common import refuse_options
 from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.ui.keymap import Keymap
-from tests.support import references
 from tests.support.cli import dshw, dshw_json
 from tests.support.manual import PAGES, ROOT, anchors, blocks, links, quoted, read, tables
+from tests.tools import references
 
 WRITTEN = [page for page in PAGES if not read(page).startswith("<!-- Made by")]
 SETTINGS = dict(references.settings())
@@ -41,7 +41,7 @@ def test_ci_runs_the_readmes_test_command():
 
 def test_the_references_are_current():
     stale = [path.name for path, text in references.pages().items() if read(path) != text]
-    assert stale == [], "run python -m tests.support.references"
+    assert stale == [], "run poe references"
 
 
 def test_the_reference_names_every_file_that_is_kept():

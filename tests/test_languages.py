@@ -20,12 +20,12 @@ from dshw_tui.keys import VERBS
 from dshw_tui.text.i18n import explain, t, tn, use_language
 from dshw_tui.text.lines import text_of, wrap
 from dshw_tui.ui.keymap import shown
-from tests.support.catalog import LANGUAGES, compiled, faults, forms, po_path, read_catalog
 from tests.support.cli import dshw
 from tests.support.logs import writer
-from tests.support.references import commands
 from tests.support.screen import running
-from tests.support.texts import CLICK_TEXTS, survey
+from tests.tools.catalog import LANGUAGES, compiled, faults, forms, po_path, read_catalog
+from tests.tools.references import commands
+from tests.tools.texts import CLICK_TEXTS, survey
 
 CHINESE = re.compile("[一-鿿]")
 
@@ -39,7 +39,7 @@ def in_chinese(write_config):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_catalog_matches_the_source(language):
     found = list(faults(read_catalog(language), survey()[0]))
-    assert not found, "\n".join(["Run: python -m tests.support.catalog", *found])
+    assert not found, "\n".join(["Run: poe texts", *found])
 
 
 def test_every_template_is_fixed_text():
@@ -54,7 +54,7 @@ def test_the_compiled_catalog_matches_the_po_file(language):
 
     committed = po_path(language).with_suffix(".mo").read_bytes()
     assert translations(committed) == translations(compiled(read_catalog(language))), (
-        "Run: python -m tests.support.catalog"
+        "Run: poe texts"
     )
 
 

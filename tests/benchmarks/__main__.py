@@ -1,4 +1,4 @@
-"""Measures every speed and memory target: `python -m tests.benchmarks [SUITE ...]`. Exits 1 if one is missed."""
+"""Measures every speed and memory target: `poe benchmarks [SUITE ...]`. Exits 1 if one is missed."""
 
 import argparse
 import os

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.guard.drills import DRILLS, ROOT
+from tests.tools.drills import DRILLS, ROOT
 
 
 @pytest.mark.parametrize("drill", DRILLS, ids=lambda drill: drill.promise)

@@ -11,7 +11,7 @@ from tests.promises import names, stores
 from tests.promises.releases import CURRENT, RELEASES
 
 ROOT = Path(__file__).parents[2]
-RENEW = "Raise dshw.__version__ if it has been released, then run python -m tests.promises"
+RENEW = "Raise dshw.__version__ if it has been released, then run poe promises"
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 

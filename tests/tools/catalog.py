@@ -1,4 +1,4 @@
-"""Updates each language's `.po` file from the source, and compiles it: `python -m tests.support.catalog`.
+"""Updates each language's `.po` file from the source, and compiles it: `poe texts`.
 
 A new text gets an empty translation to fill in. A stale one is dropped and printed, since a reworded text can reuse it.
 The compiled `.mo` file is committed, so that a clone and an editable install need no build step.
@@ -12,7 +12,7 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
 from dshw_tui.text.i18n import DOMAIN, LOCALES
-from tests.support.texts import survey
+from tests.tools.texts import survey
 
 LANGUAGES = sorted(path.parent.name for path in LOCALES.glob("*/LC_MESSAGES"))
 

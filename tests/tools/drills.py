@@ -1,6 +1,6 @@
 """For each promise of the guard, breaks the code in one place and sees the named test fail.
 
-`python -m tests.guard.drills [WORD]` takes some minutes. It breaks a copy of `core/`, never the source.
+`poe drills [WORD]` takes some minutes. It breaks a copy of `core/`, never the source.
 """
 
 import os

@@ -1,6 +1,4 @@
-"""Records what this version promises: `python -m tests.promises`. The folders of other versions are left alone."""
-
-# ruff: noqa: T201
+"""Records what this version promises: `poe promises`. The folders of other versions are left alone."""
 
 import os
 import shutil

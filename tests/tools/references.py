@@ -1,4 +1,4 @@
-"""Writes the lists in `docs/reference` from the code: `python -m tests.support.references`."""
+"""Writes the lists in `docs/reference` from the code: `poe references`."""
 
 import json
 
@@ -13,7 +13,7 @@ from dshw_tui.text.i18n import t, use_language
 from tests.support.manual import ROOT
 
 FOLDER = ROOT / "docs" / "reference"
-NOTICE = "<!-- Made by python -m tests.support.references. Change the code, not this page. -->"
+NOTICE = "<!-- Made by poe references. Change the code, not this page. -->"
 
 # The pages that say what each part of config.yaml means.
 SETTINGS_PAGES = {

@@ -1,4 +1,4 @@
-"""Makes `screenshots/` from the demo: `python -m tests.support.screenshots [NAME ...]`.
+"""Makes `screenshots/` from the demo: `poe screenshots [NAME ...]`.
 
 Needs the fonts DejaVu Sans Mono and WenQuanYi Micro Hei (Debian: fonts-dejavu-core, fonts-wqy-microhei).
 """
@@ -15,7 +15,7 @@ import resvg_py
 from rich.cells import cell_len
 
 from dshw_tui.demo import sandbox
-from dshw_tui.text.i18n import read_catalog, use_catalog
+from dshw_tui.text.i18n import use_language
 from tests.support.browser import page_picture
 from tests.support.logs import NOW_MS
 from tests.support.played import played
@@ -102,11 +102,11 @@ def main(names):
     with tempfile.TemporaryDirectory() as state:
         os.environ["DSHW_DIR"] = state
         with sandbox(NOW_MS) as home:
-            use_catalog({})
+            use_language("en")
             (FOLDER / "export.png").write_bytes(page_picture(home))
         for name in names or SHOTS:
             Path(state, "config.yaml").write_text(SHOTS[name].config)
-            use_catalog(read_catalog(SHOTS[name].language))
+            use_language(SHOTS[name].language)
             (FOLDER / f"{name}.png").write_bytes(asyncio.run(shoot(SHOTS[name])))
             print(FOLDER / f"{name}.png")
 
