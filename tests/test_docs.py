@@ -154,7 +154,7 @@ def test_every_field_and_fault_is_described(demo):
     trace = dshw_json("--home", demo, "trace", session["id"])
     fields = {*session, *session["cost"], *trace["time"], *(field for span in trace["spans"] for field in span)}
     assert fields - set(quoted("docs/reference/json.md")) == set()
-    faults = re.findall(r'problem\(\s*"(\w+)"', read("core/dshw/sessions/problems.py"))
+    faults = re.findall(r'\(\s*"([a-z_]+)",', read("core/dshw/sessions/problems.py"))
     assert "bad_frame" in faults
     assert set(faults) - set(quoted("docs/reference/logs.md")) == set()
 
