@@ -4,7 +4,8 @@ import json
 
 from dshw.base.errors import problem
 from dshw.guard.store import Decision
-from dshw_tui.demo.writer import Call, Json, SessionWriter
+from dshw.sessions.dsh.writer import Json
+from dshw_tui.demo.writer import Call, SessionWriter
 
 STRAY_SPACE, _CLEAN = "rm -rf ~/ .cache/weather", "git clean -fdx"
 # Written out, since loading the rules would slow the demo's start. A test compares them with the real ones.

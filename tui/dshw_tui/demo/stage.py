@@ -15,6 +15,7 @@ from dshw.guard.store import DecisionStore
 from dshw.judge import outcomes
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
+from dshw.sessions.dsh.writer import LOG_NAME, frame
 from dshw.sessions.reviews import Review
 from dshw.settings.steering import Steering
 from dshw.steering import feedback
@@ -22,7 +23,7 @@ from dshw.steering.budget import Claim
 from dshw.steering.store import ReviewStore
 from dshw_tui.demo import captures, decisions, local_model, verdicts
 from dshw_tui.demo.cues import Cue
-from dshw_tui.demo.writer import LOG_NAME, Call, SessionWriter, frame
+from dshw_tui.demo.writer import Call, SessionWriter
 
 _JUDGING_MS = 3_500
 

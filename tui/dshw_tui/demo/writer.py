@@ -1,21 +1,15 @@
-"""Writes made-up sessions in the harness's format 4, well enough that the real harness resumes them."""
+"""Makes up sessions: their ids, timing, streams and token counts. The real harness can resume them."""
 
 import json
 import random
 import re
 import uuid
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import zstandard
-
-from dshw.sessions.dsh.layout import folder_for
-
-Json = dict[str, Any]
-
-LOG_NAME = "session.v4.jsonl.zstd"
+from dshw.sessions.dsh.writer import LOG_NAME as LOG_NAME
+from dshw.sessions.dsh.writer import Json, LogWriter
+from dshw.sessions.dsh.writer import frame as frame
 
 _SYSTEM_PROMPT = "You are a careful coding agent. Read before you edit, and run the tests before you say it works."
 _TOOLS = {
@@ -31,7 +25,7 @@ _CACHE_BLOCK = 64
 
 @dataclass
 class Call:
-    """A tool call and what will come of it."""
+    """A made-up tool call and its result."""
 
     name: str
     arguments: Json
@@ -44,13 +38,15 @@ class Call:
     id: str = field(default="", init=False)
 
 
-class SessionWriter:
-    """Keeps its own clock. `records` holds the header and the events."""
+class SessionWriter(LogWriter):
+    """Writes a made-up session step by step, on its own clock. The same `name` always gives the same log."""
 
     def __init__(self, name: str, cwd: str, time_ms: int, model: str = "deepseek-v4-pro", **header: Any) -> None:
         self._random = random.Random(name.encode(errors="replace"))
-        self.id = self._uuid() if header.get("origin") == "subagent" else f"session-{self._uuid()}"
-        self.cwd, self.time_ms, self.window = cwd, time_ms, 1_000_000
+        prefix = "" if header.get("origin") == "subagent" else "session-"
+        super().__init__(prefix + self._uuid(), cwd, time_ms, **header)
+        self.time_ms = time_ms
+        self.window = 1_000_000  # the model's context window, in tokens
         self.pace = 1  # how many times slower than usual the model writes
         self.turn_seq = 0  # where the latest turn starts
         self._route = {"provider": "deepseek-official", "model": model}
@@ -61,8 +57,6 @@ class SessionWriter:
         self._tools = dict(_TOOLS)
         self._header_reason = ""  # why the next step logs its settings, if it has to
         self._surface: list[int] = []  # the seqs of the messages that follow the system prompt
-        identity = {"type": "session", "version": 4, "id": self.id, "createdAt": time_ms, "cwd": cwd}
-        self.records: list[Json] = [identity | {"isSeeded": False, "delegationDepth": 0} | header]
 
     def _uuid(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
@@ -72,9 +66,9 @@ class SessionWriter:
         return {"turn": self._turn, "step": self._step}
 
     def emit(self, kind: str, data: Json, after_ms: int = 1, **envelope: Any) -> int:
+        """Move the clock on, append an event and return its seq."""
         self.time_ms += after_ms
-        seq = len(self.records) - 1
-        self.records.append({"type": kind, "seq": seq, "time": self.time_ms, "data": data, **envelope})
+        seq = self.add_event(kind, data, self.time_ms, **envelope)
         if "surfaceOp" in envelope and kind != "system/message":
             self._surface.append(seq)
         return seq
@@ -87,14 +81,14 @@ class SessionWriter:
         self.turn_seq = self.emit("turn/start", {"turn": self._turn}, after_ms)
 
     def steer(self, text: str) -> None:
-        """A message from dshw, which the next step is sent."""
+        """Send a message from dshw with the next step."""
         self._prompt = text, "workbench"
 
     def end_turn(self, kind: str = "completed", **reason: Any) -> None:
         self.emit("turn/end", {"turn": self._turn, "reason": {"kind": kind, **reason}})
 
     def step(self, text: str = "", *calls: Call, think: str = "", ends_turn: bool = True) -> None:
-        """A whole step. As a rule, one without calls ends the turn."""
+        """Write a whole step. A step without calls ends the turn, unless `ends_turn` is false."""
         self.begin_step()
         self.answer(text, *calls, think=think)
         self.finish_step(*calls, ends_turn=ends_turn)
@@ -108,14 +102,15 @@ class SessionWriter:
         if self._prompt:
             (text, source), self._prompt = self._prompt, None
             self.emit("user/message", self._message("user", text, {"kind": source}), surfaceOp="append")
-        if reason := self._header_reason if self._introduced else "initial":
+        reason = self._header_reason if self._introduced else "initial"
+        if reason:
             tools = [{"name": k, "description": v, "parameters": {"type": "object"}} for k, v in self._tools.items()]
             self.emit("request/header", {"header": {"config": self._route, "tools": tools}, "reason": reason})
             self.emit("request/context", self._route | {"contextWindow": self.window})
             self._introduced, self._header_reason = True, ""
 
     def add_tool(self, name: str, description: str) -> None:
-        """From the next step on. Tools come first in a request, so nothing of it is cached."""
+        """Offer another tool from the next step on. Tools come first in a request, so that step misses the cache."""
         self._tools[name], self._header_reason, self._cached = description, "change", 0
         self._context += _PREAMBLE_TOKENS // len(_TOOLS)
 
@@ -123,8 +118,9 @@ class SessionWriter:
         self._cached = 0
 
     def compact(self, summary: str) -> None:
-        """Between turns: the summary takes the place of all but the last answer."""
-        which, (*shadowed, kept) = {"compactionId": self._uuid(), "turn": None}, self._surface
+        """Replace everything but the last answer with a summary. Call it between turns."""
+        which = {"compactionId": self._uuid(), "turn": None}
+        *shadowed, kept = self._surface
         self.emit("compaction/start", which, 200)
         usage = {"inputTokens": self._context - self._cached, "outputTokens": 90, "cacheReadTokens": self._cached}
         shadow: Json = {"shadowedSeqs": shadowed, "shadowedTokenCount": self._context - _PREAMBLE_TOKENS}
@@ -147,7 +143,7 @@ class SessionWriter:
             self.end_turn()
 
     def fail(self, failure: Json, retry: int | None = None, delay_ms: int = 0) -> None:
-        """A request that fails. With `retry` another follows; without, the turn ends."""
+        """Write a failed request. With `retry`, its number, another request follows. Without, the turn ends."""
         self.time_ms += self._random.randrange(150, 500)
         finish = {"type": "finish", "reason": {"kind": "error", "failure": failure}}
         self.emit("assistant/attempt", self.place | {"stream": [self._chunk(finish)]})
@@ -165,7 +161,7 @@ class SessionWriter:
         for call in calls:
             call.id = f"call_{self._random.getrandbits(64):016x}"
             blocks.append(
-                {"type": "tool-call", "id": call.id, "name": call.name, "arguments": _compact(call.arguments)}
+                {"type": "tool-call", "id": call.id, "name": call.name, "arguments": _as_json(call.arguments)}
             )
         self.time_ms += self._random.randrange(450, 1300)
         stream = [record for index, block in enumerate(blocks) for record in self._stream(index, block)]
@@ -181,11 +177,11 @@ class SessionWriter:
         self.emit("assistant/message", data, surfaceOp="append")
 
     def start(self, call: Call) -> int:
-        data = {"callId": call.id, "name": call.name, "arguments": _compact(call.arguments)}
+        data = {"callId": call.id, "name": call.name, "arguments": _as_json(call.arguments)}
         return self.emit("tool/call", self.place | data)
 
     def run(self, call: Call) -> bool:
-        """False if the call is left waiting for approval."""
+        """Write a call and its result. Return False if the call is left waiting for approval."""
         seq = self.start(call)
         if call.approval:
             (wait_ms, outcome), question = call.approval, self._uuid()
@@ -196,13 +192,15 @@ class SessionWriter:
             self.emit("approval/decided", {"id": question, "outcome": outcome}, wait_ms)
         message = self._message("tool", call.output, {"kind": "tool", "callId": call.id})
         data = self.place | {"message": message | {"toolCallId": call.id, "isError": call.error is not None}}
-        data |= {"error": {"name": "ToolError", "code": call.error}} if call.error else {}
-        data |= {"meta": call.meta} if call.meta else {}
+        if call.error:
+            data["error"] = {"name": "ToolError", "code": call.error}
+        if call.meta:
+            data["meta"] = call.meta
         self.emit("tool/result", data, call.ms, sourceEventSeqs=[seq], surfaceOp="append")
         return True
 
     def subagent(self, label: str) -> "SessionWriter":
-        """A child that starts now."""
+        """Return the writer of a subagent that starts now."""
         header = {"parentSession": self.id, "origin": "subagent", "delegationDepth": 1}
         child = SessionWriter(self.id + label, self.cwd, self.time_ms + 5, "deepseek-flash", **header)
         child.emit("subagent/descriptor", {"version": 3, "mode": "one-shot", "provider": "spawn", "label": label})
@@ -216,17 +214,6 @@ class SessionWriter:
         fork.emit("session/end-seed", {"inherited": True})
         return fork
 
-    def folder(self, home: Path) -> Path:
-        return home / "sessions" / folder_for(self.cwd, self.id)
-
-    def save(self, home: Path) -> Path:
-        """Write the log, and return its path."""
-        log = self.folder(home) / LOG_NAME
-        log.parent.mkdir(parents=True, exist_ok=True)
-        draft = log.with_name(f"{uuid.uuid4().hex}.tmp")
-        draft.write_bytes(frame(self.records[:1]) + frame(self.records[1:]))
-        return draft.replace(log)
-
     def _message(self, role: str, text: str, source: Json) -> Json:
         self._context += len(text.encode(errors="replace")) // 4
         return {"role": role, "content": [{"type": "text", "text": text}], "source": source, "id": self._uuid()}
@@ -235,9 +222,8 @@ class SessionWriter:
         return {"type": "chunk", "time": self.time_ms, "chunk": chunk}
 
     def _stream(self, index: int, block: Json) -> list[Json]:
-        pieces = re.findall(
-            r"(?s).{1,4}" if block.get("text", "").isascii() else r"(?s).{1,2}", block.get("text") or block["arguments"]
-        )
+        token = r"(?s).{1,4}" if block.get("text", "").isascii() else r"(?s).{1,2}"
+        pieces = re.findall(token, block.get("text") or block["arguments"])
         gaps = [self.pace * gap for gap in self._random.choices(range(8, 26), k=len(pieces) - 1)]
         run = {"type": f"{block['type']}-chunks", "time0": self.time_ms, "index": index, "dt": gaps}
         run |= {"texts": pieces} if "text" in block else {"id": block["id"], "name": block["name"], "args": pieces}
@@ -246,11 +232,5 @@ class SessionWriter:
         return [opening, run, self._chunk({"type": "block-end", "index": index, "block": block})]
 
 
-def frame(records: Sequence[Json]) -> bytes:
-    """One write of the harness."""
-    lines = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-    return zstandard.ZstdCompressor(write_checksum=True, write_content_size=False).compress(lines.encode())
-
-
-def _compact(arguments: Json) -> str:
+def _as_json(arguments: Json) -> str:
     return json.dumps(arguments, ensure_ascii=False)
