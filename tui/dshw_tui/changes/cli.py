@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import click
 
 from dshw.analysis.changes.activity import Activity, activity_record
-from dshw.guard.rulings import guarded_activity
 from dshw_tui.changes import text
 from dshw_tui.console.common import Command, Invocation, json_option, print_json
 from dshw_tui.console.completion import session_ids
@@ -19,7 +18,7 @@ from dshw_tui.text.lines import Line
 @json_option
 @click.pass_obj
 def changes(call: Invocation, session: str, with_diffs: bool, as_json: bool) -> None:
-    activity = guarded_activity(call.home, session)
+    activity = call.home.changes(session)
     if as_json:
         print_json(activity_record(activity))
     else:

@@ -1,4 +1,4 @@
-"""What the session and its subagents changed and ran."""
+"""The screen of the files that a session and its subagents changed, and the commands that they ran."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,22 +8,20 @@ from textual.message import Message
 
 from dshw.analysis.changes.activity import Activity, Command, File
 from dshw.base.errors import DshwError, Problem
-from dshw.guard.rulings import guarded_activity
-from dshw.sessions.logs import LogHome
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.changes import text
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later
 from dshw_tui.text.lines import Line
-from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.list_screen import TraceListView
 from dshw_tui.trace.pane import TracePane
-from dshw_tui.ui.workbench_base import in_thread, rest
+from dshw_tui.ui.workers import in_thread, rest
 
 _REREAD_S = 1
 
 
-class ChangesView(AboutTrace):
+class ChangesView(TraceListView):
     TITLE = later("Changed and ran")
     _activity: Activity
 
@@ -35,21 +33,22 @@ class ChangesView(AboutTrace):
     def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
         super().__init__(trace, cursor)
         self._rows: list[Line | File | Command] = []
-        self._reading = self._behind = False
+        self._reading = self._stale = False
 
     def catch_up(self) -> None:
-        """A log that grows never restarts a read. It is read again afterwards."""
+        """Read the changes again. If a read is under way, let it finish and read once more afterwards."""
         feed = self.trace.feed
         if not self._rows:
             self.show_waiting()
-        self._behind = self._reading
+        self._stale = self._reading
         if feed and feed.view and not self._reading:
-            self._reading, home, pause = True, LogHome(self.shell.home, config=self.shell.config), bool(self._rows)
+            self._reading = True
+            pause_s = _REREAD_S if self._rows else 0
 
             def read() -> None:
-                rest(_REREAD_S * pause)
+                rest(pause_s)
                 try:
-                    self.post_message(self.Read(guarded_activity(home, feed.source)))
+                    self.post_message(self.Read(self.shell.open_home().changes(feed.source)))
                 except DshwError as error:
                     self.post_message(self.Read(error.problem))
 
@@ -69,7 +68,7 @@ class ChangesView(AboutTrace):
         self.show_rows(0 if first is None else len(self._rows), list(headings), start_on=first or 0)
         if self.list.length and not self.is_selectable(self.list.cursor):  # a new file has pushed the rows down
             self.list.step(1)
-        if self._behind:
+        if self._stale:
             self.catch_up()
 
     def is_selectable(self, index: int) -> bool:

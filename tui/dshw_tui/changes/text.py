@@ -43,7 +43,7 @@ def commands_heading(activity: Activity) -> Line:
 
 
 def file_line(file: File) -> Line:
-    about = "~" * file.is_approximate
+    about = "~" if file.is_approximate else ""
     added, removed = f" {about}+{file.count('+')}", f" {about}-{file.count('-')}"
     counts: Line = [(added.rjust(6), "good"), (removed.rjust(6), "bad")]
     edits = t("{count} edits", count=len(file.edits)) if len(file.edits) > 1 else ""
@@ -52,14 +52,16 @@ def file_line(file: File) -> Line:
 
 def command_line(command: Command, activity: Activity) -> Line:
     word, role = _APPROVALS[command.approval]
-    span, guard = command.span, _guard(command)
-    allowed, also = (guard, []) if guard and command.approval == "not_asked" else ([(t(word), role)], guard)
+    span, guard = command.span, _guard_label(command)
+    allowed: Line = [(t(word), role)]
+    if guard and command.approval == "not_asked":  # the guard's word takes the place of "not asked"
+        allowed, guard = guard, []
     return [
         *fit([(f"  {figures.step(span.turn, span.step)}", "dim")], 9),
         *fit([_ending(command)], 11),
         *fit([(" ", "plain"), *allowed], 17),
-        *((f"{text}: ", role) for text, role in also),
-        *_doer(command, activity),
+        *((f"{text}: ", role) for text, role in guard),
+        *_subagent_label(command, activity),
         (one_line(command.text, 400), "plain"),
     ]
 
@@ -79,19 +81,20 @@ def _ending(command: Command) -> Piece:
     return t(STATUS_WORDS[command.status]), "warn"
 
 
-def _guard(deed: Deed) -> Line:
+def _guard_label(deed: Deed) -> Line:
     if deed.ruling is None:
         return []
     word, role = _RULINGS[deed.ruling.action]
     return [(t(word), role)]
 
 
-def _doer(deed: Deed, activity: Activity) -> Line:
+def _subagent_label(deed: Deed, activity: Activity) -> Line:
     is_own = deed.session.log == activity.session.log
     return [] if is_own else [(f"{glyphs.FORK} {one_line(deed.session.name, 24)}: ", "accent")]
 
 
-def _circumstances(deed: Deed, activity: Activity) -> Line:
+def _approval_line(deed: Deed, activity: Activity) -> Line:
+    """Say at which step an edit or a command happened, and who allowed or stopped it."""
     word, role = _APPROVALS[deed.approval]
     allowed = t(word)
     if deed.approval == "not_asked":
@@ -104,25 +107,27 @@ def _circumstances(deed: Deed, activity: Activity) -> Line:
     facts: Line = [(allowed, role), (deed.reason, "dim")]
     if ruling := deed.ruling:  # whose reason is also the harness's question, if there was one
         why: Line = [
-            *_guard(deed),
+            *_guard_label(deed),
             (ruling.rule or "", "strong"),
             (explain(ruling.reason) if ruling.reason else "", "dim"),
         ]
         facts = why if deed.approval == "not_asked" else [facts[0], *why]
-    return [*_doer(deed, activity), *joined([(step, "dim"), *facts])]
+    return [*_subagent_label(deed, activity), *joined([(step, "dim"), *facts])]
 
 
 def file_of(file: File, activity: Activity) -> Document:
+    """Build the document of a file: the diff of each edit."""
     document = Document()
     document.line([(file.path, "strong")])
     for edit in file.edits:
-        document.line(_circumstances(edit, activity), *diff_lines(edit.lines), [])
+        document.line(_approval_line(edit, activity), *diff_lines(edit.lines), [])
     return document
 
 
 def command_of(command: Command, activity: Activity) -> Document:
+    """Build the document of a command: its text, how it ended and its output."""
     document = Document()
     document.body(command.text, details.lexer_of(command.language))
-    document.line([_ending(command), (f" {glyphs.DOT} ", "faint"), *_circumstances(command, activity)], [])
+    document.line([_ending(command), (f" {glyphs.DOT} ", "faint"), *_approval_line(command, activity)], [])
     document.extend(details.output_of(Trace(command.session), command.span))
     return document

@@ -2,17 +2,15 @@
 
 import gc
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
+from dshw.analysis.compare.comparison import Comparison, comparison_record
+from dshw_tui.compare import text
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, terminal_width
 from dshw_tui.console.completion import session_ids
 from dshw_tui.text.i18n import later, t
-
-if TYPE_CHECKING:
-    from dshw.analysis.compare.comparison import Comparison
-    from dshw_tui.text.lines import Line
+from dshw_tui.text.lines import Line
 
 
 @click.command(
@@ -23,27 +21,22 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_obj
 def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
-    from dshw.analysis.compare import comparison
-    from dshw.steering.timeline import judge_in
-
-    gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
-    found = comparison.compare(call.home, a, b, weave=judge_in(call.home.path))
+    gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
+    comparison = call.home.compare(a, b)
     if as_json:
-        print_json(comparison.comparison_record(found))
+        print_json(comparison_record(comparison))
     else:
-        call.print_lines(_lines(found, terminal_width(140)))
+        call.print_lines(_lines(comparison, terminal_width(140)))
 
 
-def _lines(found: "Comparison", width: int) -> Iterator["Line"]:
-    from dshw_tui.compare import text as rows
-
-    parting = found.parting
-    yield from rows.overview(found, width)
+def _lines(comparison: Comparison, width: int) -> Iterator[Line]:
+    parting = comparison.parting
+    yield from text.overview(comparison, width)
     yield []
     yield [(t("Steps"), "strong")]
-    yield rows.sides_line(width)
-    yield from (rows.pair_line(pair, width, position == parting) for position, pair in enumerate(found.pairs))
+    yield text.sides_line(width)
+    yield from (text.pair_line(pair, width, position == parting) for position, pair in enumerate(comparison.pairs))
     yield []
     yield [(t("Files"), "strong")]
-    yield from (rows.file_line(file, width) for file in found.files)
-    yield [(rows.files_note(found), "dim")]
+    yield from (text.file_line(file, width) for file in comparison.files)
+    yield [(text.files_note(comparison), "dim")]

@@ -1,4 +1,4 @@
-"""Two runs side by side. It opens on the first place where they part."""
+"""The screen that shows two runs side by side. It opens on their first difference."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
@@ -9,12 +9,10 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.analysis.compare.alignment import Pair
-from dshw.analysis.compare.comparison import Comparison, File, compare
+from dshw.analysis.compare.comparison import Comparison, File
 from dshw.analysis.compare.steps import Step
 from dshw.base.errors import DshwError, Problem
-from dshw.sessions.logs import LogHome
-from dshw.steering.timeline import judge_in
-from dshw_tui.compare import text as rows
+from dshw_tui.compare import text
 from dshw_tui.export.screen import ExportView
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
@@ -25,7 +23,7 @@ from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import LineView, VirtualList
-from dshw_tui.ui.workbench_base import in_thread, rest
+from dshw_tui.ui.workers import in_thread, rest
 
 _READ_LINES = 3
 
@@ -38,7 +36,7 @@ class _Overview(LineView, can_focus=False):
         self._lines: Callable[[int], list[Line]] = lambda _: []
 
     def show(self, comparison: Comparison) -> None:
-        self._lines = lru_cache(1)(partial(rows.overview, comparison))
+        self._lines = lru_cache(1)(partial(text.overview, comparison))
         self.styles.height = length = len(self._lines(self.line_width))
         self.set_length(length)
 
@@ -54,9 +52,9 @@ class _Rows(VirtualList):
 
     def line(self, index: int, width: int) -> Line:
         row = self.rows[index]
-        return (
-            rows.file_line(row, width) if isinstance(row, File) else rows.pair_line(row, width, index == self.parting)
-        )
+        if isinstance(row, File):
+            return text.file_line(row, width)
+        return text.pair_line(row, width, index == self.parting)
 
 
 class CompareView(View):
@@ -80,7 +78,7 @@ class CompareView(View):
         self.comparison: Comparison | None = None
         self._overview, self.list, self.detail = _Overview(), _Rows(), Reader()
         self.detail.add_class("box")
-        self._sides = LineBar(lambda width: [(" ", "plain"), *rows.sides_line(width - 2)] if self.comparison else [])
+        self._sides = LineBar(lambda width: [(" ", "plain"), *text.sides_line(width - 2)] if self.comparison else [])
         self._on_files = False
         self._cursors: dict[bool, int] = {}  # by `_on_files`
 
@@ -103,12 +101,12 @@ class CompareView(View):
             self._show(self.comparison)
         else:
             self.list.set_length(0, [[(t("Reading both logs…"), "dim")]])
-            in_thread(self, "compare", self._work)
+            in_thread(self, "compare", self._compare)
 
-    def _work(self) -> None:
+    def _compare(self) -> None:
         try:
-            home = LogHome(self.shell.home, config=self.shell.config)
-            self.post_message(self.Done(compare(home, *self._folders, rest, judge_in(home.path))))
+            comparison = self.shell.open_home().compare(*self._folders, check_cancelled=rest)
+            self.post_message(self.Done(comparison))
         except DshwError as error:
             self.post_message(self.Done(error.problem))
 
@@ -122,11 +120,12 @@ class CompareView(View):
         self.comparison, files = comparison, self._on_files
         self._overview.show(comparison)
         self.list.rows, self.list.parting = comparison.files if files else comparison.pairs, comparison.parting
-        note = rows.files_note(comparison) if files else ""
+        note = text.files_note(comparison) if files else ""
         self.list.set_length(len(self.list.rows), [[(note, "dim")]])
         self.list.place_cursor(self._cursors.get(files, 0 if files else comparison.parting or 0))
         labels = t("Steps"), t("Files: {count}", count=len(comparison.files))
-        tabs: Line = [(f"[{text}]", "key") if i == files else (f" {text} ", "dim") for i, text in enumerate(labels)]
+        current = labels[1] if files else labels[0]
+        tabs: Line = [(f"[{label}]", "key") if label == current else (f" {label} ", "dim") for label in labels]
         self.set_title(tabs, [(note if comparison.files else "", "dim")])
         self._sides.refresh()
         self._show_detail()
@@ -138,7 +137,7 @@ class CompareView(View):
     def _show_detail(self) -> None:
         self._cursors[self._on_files] = self.list.cursor
         row, width = self._row, self.size.width - 4
-        self.detail.show(partial(rows.detail, self.comparison, row, width) if self.comparison and row else Document)
+        self.detail.show(partial(text.detail, self.comparison, row, width) if self.comparison and row else Document)
 
     def on_virtual_list_moved(self) -> None:
         self._show_detail()
@@ -153,6 +152,7 @@ class CompareView(View):
     # Actions
 
     def _jump(self, forward: bool) -> None:
+        """Move to the next or previous row that differs, wrapping round."""
         cursor, listed = self.list.cursor, self.list.rows
         differing = [i for i, row in enumerate(listed) if (not row.same if isinstance(row, File) else row.difference)]
         ordered = [i for i in differing if i > cursor] + [i for i in differing if i < cursor]
@@ -182,6 +182,7 @@ class CompareView(View):
         self.detail.step(-_READ_LINES)
 
     def _open(self, side: Literal["a", "b"]) -> None:
+        """Show one side of the row in the waterfall, whose back key returns to this view as it is now."""
         if not (self.comparison and self._row):
             return
         if (item := getattr(self._row, side)) is None:

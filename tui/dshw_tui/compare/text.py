@@ -19,7 +19,7 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, fit, flush_right, joined, spread, width_of
 
-# The word between the two sides, and how a parting is told.
+# For each kind of difference: the word between the two sides, and the reason given where the runs first differ.
 _DIFFERENCES: dict[Difference, tuple[str, str]] = {
     "prompt": (later("prompt"), later("the prompts differ")),
     "tools": (later("tools"), later("they call different tools")),
@@ -34,10 +34,12 @@ _MIDDLE_CELLS, _FIGURE_CELLS, _STATUS_CELLS, _LEAST_NAME_CELLS = 11, 9, 13, 24
 
 
 class _Total(NamedTuple):
+    """A column of the table of totals."""
+
     heading: str
     value: Callable[[Side], float | None]
     text: Callable[[Side], str] | None = None  # None for a count, whose change is given as a number
-    unit: Callable[[Side], str] | None = None  # where the two sides may differ in it
+    unit: Callable[[Side], str] | None = None  # given if the two sides can have different units
 
 
 def _working_ms(side: Side) -> int:
@@ -60,7 +62,7 @@ def _cached(side: Side) -> str:
     return figures.UNKNOWN if share is None else figures.share(share)
 
 
-# Where there is not room for all, the last go.
+# A narrow screen drops columns from the end.
 _TOTALS = (
     _Total(
         later("cost"),
@@ -80,7 +82,7 @@ _TOTALS = (
 
 
 def overview(comparison: Comparison, width: int) -> list[Line]:
-    """The totals, and then in words what differs."""
+    """Return the table of totals, followed by sentences on what differs."""
     totals = _TOTALS[: max(1, (width - _LEAST_NAME_CELLS - _STATUS_CELLS) // _FIGURE_CELLS)]
     a, b = comparison.a, comparison.b
 
@@ -98,6 +100,7 @@ def overview(comparison: Comparison, width: int) -> list[Line]:
 
 
 def _change(total: _Total, a: Side, b: Side) -> str:
+    """Return B's change against A: a difference for a count, and a ratio for anything else."""
     before, after = total.value(a), total.value(b)
     if before is None or after is None or before == after or (total.unit and total.unit(a) != total.unit(b)):
         return ""
@@ -115,27 +118,33 @@ def _remarks(comparison: Comparison) -> Iterator[Line]:
     if a.session.inherited.requests or b.session.inherited.requests:
         yield [(t("A fork's totals leave out the steps that it copied."), "dim")]
     if names := comparison.setup_differences:
-        said = (
-            t(_SETUP_WORDS[name])
-            if name in _SETUP_WORDS
-            else f"{name} {a.setup.config.get(name, figures.UNKNOWN)} {glyphs.ARROW} "
-            f"{b.setup.config.get(name, figures.UNKNOWN)}"
-            for name in names
-        )
-        yield [(t("Set-up differs: "), "dim"), *joined((text, "plain") for text in said)]
+        differences = [_setup_difference(name, a, b) for name in names]
+        yield [(t("Set-up differs: "), "dim"), *joined((text, "plain") for text in differences)]
     if any(side.cycles or side.session.judge_charges for side in (a, b)):
-        yield [(t("The judge, beside these: "), "dim"), *_judging("A", a), ("  ", "plain"), *_judging("B", b)]
-    yield _parting(comparison)
+        yield [
+            (t("The judge, beside these: "), "dim"),
+            *_judge_summary("A", a),
+            ("  ", "plain"),
+            *_judge_summary("B", b),
+        ]
+    yield _first_difference_line(comparison)
 
 
-def _judging(letter: str, side: Side) -> Line:
-    endings = Counter(labels.ending(cycle)[0] for cycle in side.cycles)
+def _setup_difference(name: str, a: Side, b: Side) -> str:
+    if name in _SETUP_WORDS:
+        return t(_SETUP_WORDS[name])
+    before, after = (side.setup.config.get(name, figures.UNKNOWN) for side in (a, b))
+    return f"{name} {before} {glyphs.ARROW} {after}"
+
+
+def _judge_summary(letter: str, side: Side) -> Line:
+    endings = Counter(labels.ending(review)[0] for review in side.cycles)
     cost = [figures.cost(side.session.judge)] if side.session.judge_charges else []
-    said = ", ".join(cost + [f"{count} {word}" for word, count in endings.items()])
-    return [(letter, "match"), (f" {said or t('not asked')}", "plain")]
+    summary = ", ".join(cost + [f"{count} {word}" for word, count in endings.items()])
+    return [(letter, "match"), (f" {summary or t('not asked')}", "plain")]
 
 
-def _parting(comparison: Comparison) -> Line:
+def _first_difference_line(comparison: Comparison) -> Line:
     if (position := comparison.parting) is None:
         return [(t("They did the same, step for step.") if comparison.pairs else t("Neither has a step."), "good")]
     pair = comparison.pairs[position]
@@ -153,23 +162,23 @@ def _number(step: Step) -> str:
     return t("turn {number}", number=step.turn) if step.is_prompt else f"{step.turn}.{step.step}"
 
 
-def _halves(left: Callable[[int], Line], middle: Line, right: Callable[[int], Line], width: int) -> Line:
+def _two_columns(left: Callable[[int], Line], middle: Line, right: Callable[[int], Line], width: int) -> Line:
     half = max(1, (width - _MIDDLE_CELLS) // 2)
     margin = " " * max(1, (_MIDDLE_CELLS - width_of(middle)) // 2)
     return [*fit(left(half), half), *fit([(margin, "plain"), *middle], _MIDDLE_CELLS), *fit(right(half), half)]
 
 
 def sides_line(width: int) -> Line:
-    return _halves(lambda _: [("A", "match")], [], lambda _: [("B", "match")], width)
+    return _two_columns(lambda _: [("A", "match")], [], lambda _: [("B", "match")], width)
 
 
 def pair_line(pair: Pair, width: int, is_parting: bool) -> Line:
     word = t(_DIFFERENCES[pair.difference][0]) if pair.difference else "="
     middle: Line = [(word, "match" if is_parting else "warn" if pair.difference else "faint")]
-    return _halves(lambda half: _step(pair.a, half), middle, lambda half: _step(pair.b, half), width)
+    return _two_columns(lambda half: _step_line(pair.a, half), middle, lambda half: _step_line(pair.b, half), width)
 
 
-def _step(step: Step | None, width: int) -> Line:
+def _step_line(step: Step | None, width: int) -> Line:
     if step is None:
         return []
     copied: Line = [(f" {glyphs.FORK}", "dim")] if step.inherited else []
@@ -177,7 +186,7 @@ def _step(step: Step | None, width: int) -> Line:
         return spread([(f"{_number(step)} ", "strong"), (step.text, "plain")], copied, width)
     line = fit([(f"  {_number(step)}", "dim")], max(7, len(_number(step)) + 3))
     for act in step.acts:
-        line += [(f"{glyphs.FAILED} " * act.failed, "bad"), (act.tool, "tool"), (f" {act.detail}  ", "plain")]
+        line += [(f"{glyphs.FAILED} " if act.failed else "", "bad"), (act.tool, "tool"), (f" {act.detail}  ", "plain")]
     if not step.acts:
         line.append((f"{glyphs.FAILED} {step.text}", "bad") if step.failed else (step.text or t("no answer"), "model"))
     return spread(line, [*copied, (f" {figures.duration(max(0, step.end_ms - step.start_ms))}", "dim")], width)
@@ -192,7 +201,7 @@ def file_line(file: File, width: int) -> Line:
 
     word = t("differ") if file.a and file.b else t("only A") if file.a else t("only B")
     middle: Line = [("=", "faint")] if file.same else [(word, "warn")]
-    return _halves(lambda half: side(file.a, half), middle, lambda half: side(file.b, half), width)
+    return _two_columns(lambda half: side(file.a, half), middle, lambda half: side(file.b, half), width)
 
 
 def files_note(comparison: Comparison) -> str:
@@ -201,17 +210,17 @@ def files_note(comparison: Comparison) -> str:
 
 
 def detail(comparison: Comparison, row: Pair | File, width: int) -> Document:
-    """Both sides in full. It reads the logs."""
+    """Read both sides of a row from the logs, and show them side by side."""
     if isinstance(row, File):
         left, right = "\n".join(diff_of(row.a)), "\n".join(diff_of(row.b))
     else:
-        left, right = _text(comparison.a.session, row.a), _text(comparison.b.session, row.b)
+        left, right = _read_step(comparison.a.session, row.a), _read_step(comparison.b.session, row.b)
     document = Document()
     document.line(*side_by_side.differences(left, right, width))
     return document
 
 
-def _text(session: Session, step: Step | None) -> str:
+def _read_step(session: Session, step: Step | None) -> str:
     parts = []
     for entry in read_entries(session, step.places) if step else ():
         match event := entry.event:

@@ -1,6 +1,7 @@
 """`dshw export`."""
 
 import gc
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,17 +11,22 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from dshw.analysis.export.bundle import with_masks
+from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, needs_extra
+from dshw.base.files import write_whole
+from dshw.base.text import one_line
+from dshw.redaction import Redactor
+from dshw.redaction.leftovers import Leftover
+from dshw.sessions.session import Session
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import filter_terms, session_ids
-from dshw_tui.export.text.formats import FORMATS, Name, format_of, render
+from dshw_tui.export.text import words
+from dshw_tui.export.text.formats import FORMATS, FormatName, format_of, render
 from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
     from dshw.analysis.export.sender import Sender
-    from dshw.redaction import Redactor
-    from dshw.redaction.leftovers import Leftover
-    from dshw.sessions.session import Session
 
 _POLL_S, _OUTAGE_POLL_S = 0.5, 5
 _MOST_LISTED, _LONGEST_LISTED = 20, 128
@@ -62,7 +68,7 @@ _MOST_LISTED, _LONGEST_LISTED = 20, 128
 def export(
     call: Invocation,
     session: str | None,
-    chosen: Name | Literal["otlp"] | None,
+    chosen: FormatName | Literal["otlp"] | None,
     target: str,
     force: bool,
     redact: bool,
@@ -74,8 +80,6 @@ def export(
     with_text: bool,
     as_json: bool,
 ) -> None:
-    from dshw.redaction import Redactor
-
     is_address = target.lower().startswith(("http://", "https://"))
     name = chosen or ("otlp" if is_address else format_of(target))
     many = everything or terms is not None
@@ -105,45 +109,38 @@ def export(
 def _write(
     call: Invocation,
     session: str,
-    name: Name,
+    name: FormatName,
     target: str,
-    redactor: "Redactor | None",
+    redactor: Redactor | None,
     force: bool,
     masks: tuple[str, ...],
     mask_random: bool,
 ) -> dict[str, object]:
-    from dshw.analysis.export.bundle import gather, with_masks
-    from dshw.analysis.export.target import checked_target
-    from dshw.base.files import write_whole
-    from dshw.steering.timeline import judge_in
-    from dshw_tui.export.text import words
-
-    gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
+    """Write the file, and return the facts that `--json` prints."""
+    gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
     try:
         path = None if target == "-" else checked_target(target, call.home.path, force)
     except DshwError as error:
         if error.code != "exists":
             raise
         raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
-    bundle = gather(call.home, session, redactor, weave=judge_in(call.home.path))
+    bundle = call.home.export(session, redactor)
     bundle = with_masks(bundle, [*masks, *(each.text for each in bundle.left_in if mask_random)])
     if path:
         pieces = list(render(bundle, name))  # first, so that a draft exists only for as long as writing takes
-        with _tidying_when_stopped():
+        with _exit_on_signals():
             write_whole(path, pieces, force)
     else:
         sys.stdout.buffer.writelines(render(bundle, name))
-    said = [t("Wrote {path}.", path=path)] if path else []
-    tell(" ".join([*said, words.redaction_note(bundle.secrets_removed), *words.warnings(bundle)]))
+    notes = [t("Wrote {path}.", path=path)] if path else []
+    tell(" ".join([*notes, words.redaction_note(bundle.secrets_removed), *words.warnings(bundle)]))
     _tell_left_in(bundle.left_in)
     counts = {"sessions": len(bundle.runs), "spans": sum(len(run.trace.spans) for run in bundle.runs)}
     redaction = {"secrets_removed": bundle.secrets_removed, "left_in": [each.text for each in bundle.left_in]}
     return {"target": str(path), **counts, **redaction, "partial": bundle.partial}
 
 
-def _tell_left_in(left_in: list["Leftover"]) -> None:
-    from dshw.base.text import one_line
-
+def _tell_left_in(left_in: list[Leftover]) -> None:
     if left_in:
         tell(
             t(
@@ -159,21 +156,20 @@ def _tell_left_in(left_in: list["Leftover"]) -> None:
 
 
 @contextmanager
-def _tidying_when_stopped() -> Iterator[None]:
-    """`timeout` and a closed terminal unwind the work as ctrl+c does, which removes the draft."""
-    import signal
+def _exit_on_signals() -> Iterator[None]:
+    """Raise an exception on a signal to stop, as Ctrl+C does, so that the unfinished file is removed."""
 
     def stop(number: int, _: object) -> None:
         raise click.exceptions.Exit(128 + number)
 
     stopping = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
-    taken = [each for each in stopping if signal.getsignal(each) is signal.SIG_DFL]  # `nohup` is to keep its effect
-    for each in taken:
+    handled = [each for each in stopping if signal.getsignal(each) is signal.SIG_DFL]  # `nohup` is to keep its effect
+    for each in handled:
         signal.signal(each, stop)
     try:
         yield
     finally:
-        for each in taken:
+        for each in handled:
             signal.signal(each, signal.SIG_DFL)
 
 
@@ -182,20 +178,19 @@ def _send(
     session: str | None,
     terms: str,
     address: str,
-    redactor: "Redactor | None",
+    redactor: Redactor | None,
     with_text: bool,
     follow: bool,
 ) -> dict[str, object]:
+    """Send the spans to a collector, and return the facts that `--json` prints."""
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
         raise needs_extra("otel")
     from dshw.analysis.export.collector import Collector
-    from dshw.analysis.export.sender import Sender, chooser
-    from dshw.steering.timeline import judge_in
-    from dshw_tui.export.text.words import redaction_note
+    from dshw.analysis.export.sender import chooser
 
     with Collector(address) as collector:
         choose = chooser(call.home, session, terms)
-        sender = Sender(collector, call.home.prices, redactor, with_text, follow, judge_in(call.home.path))
+        sender = call.home.span_sender(collector, redactor, with_text=with_text, following=follow)
         sessions = choose()
         collector.check()
         for each in sessions:
@@ -209,15 +204,13 @@ def _send(
             tell(t("What is still running was not sent. --follow sends it as it ends."))
     counts = {"spans": sender.spans_sent, "sessions": sender.sessions_sent}
     sent = t("Sent to {origin}. Sessions: {sessions:,}. Spans: {spans:,}.", origin=collector.origin, **counts)
-    tell(f"{sent} {redaction_note(sender.secrets_removed) if with_text else t('No text was sent.')}")
+    tell(f"{sent} {words.redaction_note(sender.secrets_removed) if with_text else t('No text was sent.')}")
     partial = any(each.partial for each in sessions)
     return {"target": collector.origin, **counts, "secrets_removed": sender.secrets_removed, "partial": partial}
 
 
-def _follow(sender: "Sender", choose: Callable[[], list["Session"]]) -> None:
-    """Outlasts an outage, and catches up after it. To be stopped during one is a failure."""
-    import signal
-
+def _follow(sender: "Sender", choose: Callable[[], list[Session]]) -> None:
+    """Send spans as they end, until Ctrl+C. Retry during an outage, and fail if stopped before it is over."""
     from dshw.analysis.export.collector import UnreachableError
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a service manager stops it

@@ -7,16 +7,14 @@ from pathlib import Path
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.export.bundle import Bundle, gather, with_masks
+from dshw.analysis.export.bundle import Bundle, with_masks
 from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
 from dshw.base.text import clean
 from dshw.redaction import Redactor
 from dshw.redaction.leftovers import Leftover
-from dshw.sessions.logs import LogHome
-from dshw.steering.timeline import judge_in
-from dshw_tui.export.text.formats import FORMATS, Name, render
+from dshw_tui.export.text.formats import FORMATS, FormatName, render
 from dshw_tui.export.text.review import review
 from dshw_tui.export.text.words import redaction_note
 from dshw_tui.sessions.text import short_id
@@ -27,7 +25,7 @@ from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import in_thread, rest
+from dshw_tui.ui.workers import in_thread, rest
 
 _NAME_CELLS = 11
 _READ_LINES = 3
@@ -72,19 +70,21 @@ class _LeftIn(VirtualList, can_focus=False):
 
 
 class ExportView(View):
+    """Offers the formats, and shows what redaction removed and what it left in."""
+
     TITLE = later("Export")
     KEY_SCOPES = ("export", "view")
     DEFAULT_CSS = f"ExportView > Vertical.box {{ height: {len(FORMATS) + 2}; }}"
 
-    class Gathered(Message, bubble=False):
+    class Loaded(Message, bubble=False):
         def __init__(self, outcome: Bundle | Problem) -> None:
             super().__init__()
             self.outcome = outcome
 
     class Written(Message, bubble=False):
-        def __init__(self, name: Name, target: str, fault: Problem | None) -> None:
+        def __init__(self, name: FormatName, target: str, problem: Problem | None) -> None:
             super().__init__()
-            self.name, self.target, self.fault = name, target, fault
+            self.name, self.target, self.problem = name, target, problem
 
     def __init__(self, source: Path) -> None:
         super().__init__()
@@ -106,35 +106,34 @@ class ExportView(View):
     def on_mount(self) -> None:
         self._formats.set_length(len(FORMATS))
         self._review.border_title = self.shell.styled([(t("Before you share it"), "strong")])
-        self._gather()
+        self._load()
 
-    def _say(self, line: Line) -> None:
+    def _show_notice(self, line: Line) -> None:
         document = Document()
         document.line(line)
         self._review.show(lambda: document)
 
-    def _gather(self) -> None:
+    def _load(self) -> None:
         config, redacting = self.shell.config, self._redacting
 
         def work() -> None:
             outcome: Bundle | Problem
             try:
                 redactor = Redactor.from_config(config) if redacting else None
-                home = LogHome(self.shell.home, config=config)
-                outcome = gather(home, self._source, redactor, rest, judge_in(home.path))
+                outcome = self.shell.open_home().export(self._source, redactor, check_cancelled=rest)
             except DshwError as error:
                 outcome = error.problem
             rest()
-            self.post_message(self.Gathered(outcome))
+            self.post_message(self.Loaded(outcome))
 
         self._bundle = None
         self._left_in.show([])
-        self._say([(t("Reading the log…"), "dim")])
+        self._show_notice([(t("Reading the log…"), "dim")])
         in_thread(self, "gather", work)
 
-    def on_export_view_gathered(self, gathered: Gathered) -> None:
-        if isinstance(bundle := gathered.outcome, Problem):
-            self._say([(f"{glyphs.FAILED} {explain(bundle)}", "bad")])
+    def on_export_view_loaded(self, loaded: Loaded) -> None:
+        if isinstance(bundle := loaded.outcome, Problem):
+            self._show_notice([(f"{glyphs.FAILED} {explain(bundle)}", "bad")])
         elif (bundle.secrets_removed is not None) == self._redacting:
             self._bundle = bundle
             self.set_title([(bundle.runs[0].trace.session.name[:80], "plain")])
@@ -159,10 +158,10 @@ class ExportView(View):
             stem = "".join(c if c.isalnum() else "-" for c in short_id(self._bundle.runs[0].trace.session))
             self._ask_for_target(name, f"dshw-{stem}{FORMATS[name].suffix}")
 
-    def _ask_for_target(self, name: Name, target: str) -> None:
+    def _ask_for_target(self, name: FormatName, target: str) -> None:
         self.prompt.ask(t("save as"), target, accepted=lambda typed: self._write(name, typed.strip()))
 
-    def _write(self, name: Name, target: str, overwrite: bool = False) -> None:
+    def _write(self, name: FormatName, target: str, overwrite: bool = False) -> None:
         if not (target and (bundle := self._bundle)):
             return
 
@@ -170,7 +169,9 @@ class ExportView(View):
 
         def work() -> None:
             try:
-                path, final, pieces = checked_target(target, self.shell.home, overwrite), with_masks(bundle, masks), []
+                path = checked_target(target, self.shell.home, overwrite)
+                final = with_masks(bundle, masks)
+                pieces = []
                 for piece in render(final, name):  # first, so that a draft exists only for as long as writing takes
                     rest()  # leaving the view cancels, and then no file appears
                     pieces.append(piece)
@@ -192,18 +193,18 @@ class ExportView(View):
                 self._ask_for_target(written.name, written.target)
 
         self.box.border_subtitle = ""
-        if written.fault is None:
+        if written.problem is None:
             if self.is_active:
                 self.action_back()
-        elif written.fault.code == "exists":
+        elif written.problem.code == "exists":
             self.prompt.ask(t("That file exists. Replace it? y/N"), accepted=replace_if_agreed)
         else:
-            self.shell.toast(explain(written.fault), "error")
+            self.shell.toast(explain(written.problem), "error")
             self._ask_for_target(written.name, written.target)
 
     def action_reveal(self) -> None:
         self._redacting = not self._redacting
-        self._gather()
+        self._load()
 
     def action_mark(self) -> None:
         self._left_in.toggle()

@@ -1,4 +1,4 @@
-"""What stands out in the session, the weightiest first."""
+"""The screen that lists a session's findings, the most severe first."""
 
 from collections.abc import Callable
 
@@ -10,43 +10,40 @@ from dshw_tui.text import figures
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, joined
-from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.list_screen import TraceListView
 from dshw_tui.trace.text import details as span_texts
 
 
-class FindingsView(AboutTrace):
+class FindingsView(TraceListView):
     TITLE = later("Findings")
     DEFAULT_CSS = "FindingsView > Reader.box { height: 2fr; }"
-    _explained: Explanation
+    _explanation: Explanation
 
     def catch_up(self) -> None:
-        if not (explained := self.trace.explanation):
+        if not (explanation := self.trace.explanation):
             self.show_waiting()
             return
-        self._explained, session = explained, explained.session
+        self._explanation, session = explanation, explanation.session
         cost = figures.cost(session.own, session.partial)
-        caveats = finding_texts.standing(explained)
-        state = status(session.status, explained.is_serious)
+        caveats = finding_texts.notices(explanation)
+        state = status(session.status, explanation.is_serious)
         self.set_title(joined([(session.name[:80], "plain"), state, (cost, "plain")]), *caveats[-1:])
         keys = {verb: self.shell.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
         nothing: list[Line] = [
             [(finding_texts.all_clear(session), "plain")],
             [(t("To find one that waits for you or has a problem, press {back}, {pane_1}, {next}.", **keys), "dim")],
         ]
-        self.show_rows(len(explained.findings), nothing if explained.is_all_clear else caveats)
+        self.show_rows(len(explanation.findings), nothing if explanation.is_all_clear else caveats)
 
     def line(self, index: int, width: int) -> Line:
-        return finding_texts.finding_line(self._explained.findings[index])
+        return finding_texts.finding_line(self._explanation.findings[index])
 
     def spot(self, index: int) -> SpanRef:
-        return self._explained.findings[index].spot
+        return self._explanation.findings[index].spot
 
     def details(self, index: int) -> Callable[[], Document]:
-        finding, session, outline = (
-            self._explained.findings[index],
-            self._explained.session,
-            self.trace.waterfall.outline,
-        )
+        finding, session = self._explanation.findings[index], self._explanation.session
+        outline = self.trace.waterfall.outline
 
         def build() -> Document:
             document = Document()

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import click
 
-from dshw.analysis.findings.explain import Explanation, explain
+from dshw.analysis.findings.explain import Explanation
 from dshw.analysis.requests import content
-from dshw.capture.store import CaptureStore
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
 from dshw_tui.console.completion import session_ids
 from dshw_tui.findings.text.details import caveats
@@ -34,10 +33,9 @@ def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bo
     if seq != "last" and not (seq.isascii() and seq.isdigit() and len(seq) < 20):
         raise click.BadParameter(t("{seq!r} is neither a number nor the word last.", seq=seq), param_hint="SEQ")
     gc.disable()  # a log becomes many small objects with no cycles, and the process is about to end
-    explanation = explain(call.home, session)
+    explanation = call.home.explain(session)
     logged = content.request_at(explanation.requests, None if seq == "last" else int(seq))
-    with CaptureStore(call.home.path) as store:
-        seen = content.seen_in(explanation.session, explanation.history, logged, None if rebuilt else store)
+    seen = call.home.request_content(explanation, logged, rebuilt=rebuilt)
     largest = content.largest(explanation.session, explanation.history, logged)
     if as_json:
         print_json(content.request_record(seen, logged, largest))
@@ -51,7 +49,7 @@ def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bo
 @click.pass_obj
 def context(call: Invocation, session: str, as_json: bool) -> None:
     gc.disable()  # as in `request`
-    explanation = explain(call.home, session)
+    explanation = call.home.explain(session)
     if as_json:
         records = [content.context_record(logged) for logged in explanation.own_requests]
         print_json({"requests": records, "partial": explanation.session.partial})

@@ -1,4 +1,4 @@
-"""How the context filled up, and with what."""
+"""The screen that charts how a session's context filled up, request by request."""
 
 from collections.abc import Callable, Iterable
 
@@ -16,12 +16,12 @@ from dshw_tui.requests.text import ContextChart
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line
-from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.list_screen import TraceListView
 from dshw_tui.trace.pane import TracePane
 from dshw_tui.ui.drawn import Canvas
 
 
-class ContextView(AboutTrace):
+class ContextView(TraceListView):
     TITLE = later("Context")
     DEFAULT_CSS = """
     ContextView > .box { height: 2fr; }
@@ -29,7 +29,7 @@ class ContextView(AboutTrace):
     ContextView DrawnList { height: 2fr; }
     ContextView > Reader.box { height: 1fr; max-height: 14; }
     """
-    _explained: Explanation
+    _explanation: Explanation
 
     def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
         super().__init__(trace, cursor)
@@ -43,10 +43,10 @@ class ContextView(AboutTrace):
         yield self.list
 
     def catch_up(self) -> None:
-        if explained := self.trace.explanation:
-            self._explained, self._requests, self._chart = explained, explained.own_requests, None
+        if explanation := self.trace.explanation:
+            self._explanation, self._requests, self._chart = explanation, explanation.own_requests, None
             self._full = text.full_scale(self._requests) if self._requests else 0
-            self.set_title([(explained.session.name[:80], "plain")], *finding_texts.caveats(explained.session)[-1:])
+            self.set_title([(explanation.session.name[:80], "plain")], *finding_texts.caveats(explanation.session)[-1:])
             nothing: Line = [(t("This session has made no request."), "dim")]
             self.show_rows(len(self._requests), [nothing], start_on=len(self._requests) - 1)
         else:
@@ -73,14 +73,14 @@ class ContextView(AboutTrace):
         return text.request_line(self._requests[index], self._full, width)
 
     def spot(self, index: int) -> SpanRef:
-        return replace(self._requests[index].spot(self._explained.session.id), tab="request")
+        return replace(self._requests[index].spot(self._explanation.session.id), tab="request")
 
     def details(self, index: int) -> Callable[[], Document]:
-        explained, sent = self._explained, self._requests[index]
+        explanation, logged = self._explanation, self._requests[index]
 
         def build() -> Document:
-            document, large = Document(), largest(explained.session, explained.history, sent)
-            document.line(*text.usage_lines(sent), *text.largest_lines(large))
+            document, large = Document(), largest(explanation.session, explanation.history, logged)
+            document.line(*text.usage_lines(logged), *text.largest_lines(large))
             return document
 
         return build

@@ -31,61 +31,63 @@ _WINDOW_IN_VIEW = 0.4  # below this share, drawing the whole window would flatte
 
 
 def request_of(
-    seen: RequestContent, sent: LoggedRequest | None, large: Sequence[Large], whole: bool = False
+    content: RequestContent, logged: LoggedRequest | None, largest: Sequence[Large], whole: bool = False
 ) -> Document:
-    """Unless it is to be `whole`, the oldest messages of a long request show only their first line."""
+    """Build the document of a request. Unless `whole`, a long one shows only the first line of its oldest messages."""
     document = Document()
-    if seen.origin == "captured":
-        origin = t("captured as call {id}, with secrets removed", id=seen.call)
+    if content.origin == "captured":
+        origin = t("captured as call {id}, with secrets removed", id=content.call)
     else:
         origin = t("rebuilt from the log")
-    document.line(joined([(_name(sent) if sent else t("compaction"), "strong"), (origin, "accent")]))
-    for problem in seen.problems:
+    document.line(joined([(_name(logged) if logged else t("compaction"), "strong"), (origin, "accent")]))
+    for problem in content.problems:
         document.line([(f"{glyphs.WARNING} {explain(problem)}", "warn")])
-    if sent:
-        document.line(*usage_lines(sent))
-    document.fact(t("Settings"), "  ".join(f"{name}={readable(value)}" for name, value in seen.config.items()))
-    document.fact(t("Tools"), ", ".join(str(tool.get("name")) for tool in seen.tools))
-    if large:
-        document.line([], *largest_lines(large))
-    texts = [readable(message) for message in seen.messages]
+    if logged:
+        document.line(*usage_lines(logged))
+    document.fact(t("Settings"), "  ".join(f"{name}={readable(value)}" for name, value in content.config.items()))
+    document.fact(t("Tools"), ", ".join(str(tool.get("name")) for tool in content.tools))
+    if largest:
+        document.line([], *largest_lines(largest))
+    texts = [readable(message) for message in content.messages]
     ahead = sum(map(len, texts))
-    for index, (message, text) in enumerate(zip(seen.messages, texts, strict=True)):
+    for index, (message, text) in enumerate(zip(content.messages, texts, strict=True)):
         source = message.get("source") if isinstance(message, dict) else None
         kind = str(source.get("plugin") or source.get("kind")) if isinstance(source, dict) else ""
         role = role_of(message)
         document.heading(f"{index} {role}" + (f" ({kind})" if role == "user" and kind not in ("", "user") else ""))
         ahead -= len(text)
         document.body(text, folded=not whole and ahead > _UNFOLDED_CHARACTERS)
-    for tool in seen.tools:
+    for tool in content.tools:
         document.heading(t("tool {name}", name=tool.get("name")))
         document.body(json.dumps(tool, ensure_ascii=False), role="dim")
     return document
 
 
-def _name(sent: LoggedRequest) -> str:
-    return t("step {step}, seq {seq}", step=figures.step(sent.turn, sent.step), seq=sent.seq)
+def _name(logged: LoggedRequest) -> str:
+    return t("step {step}, seq {seq}", step=figures.step(logged.turn, logged.step), seq=logged.seq)
 
 
-def _size(sent: LoggedRequest) -> str:
-    return f"{sent.tokens:,}" if sent.reported else f"~{sent.tokens:,}"
+def _size(logged: LoggedRequest) -> str:
+    return f"{logged.tokens:,}" if logged.reported else f"~{logged.tokens:,}"
 
 
-def usage_lines(sent: LoggedRequest) -> list[Line]:
-    size = t("{count} tokens", count=_size(sent))
-    if sent.window:
+def usage_lines(logged: LoggedRequest) -> list[Line]:
+    size = t("{count} tokens", count=_size(logged))
+    if logged.window:
         template = later("{size}, {share} of a window of {window}")
-        size = t(template, size=size, share=figures.share(sent.tokens / sent.window), window=figures.count(sent.window))
+        size = t(
+            template, size=size, share=figures.share(logged.tokens / logged.window), window=figures.count(logged.window)
+        )
     parts: Line = []
-    for part, tokens in sent.parts.items():
+    for part, tokens in logged.parts.items():
         word, (glyph, role) = _PARTS[part]
         parts += [(glyph, role), (f" {t(word)} ~{figures.count(tokens)}  ", "plain")]
     return [joined([(size, "plain"), (t("~ marks an estimate"), "dim")]), parts]
 
 
-def largest_lines(large: Sequence[Large]) -> list[Line]:
+def largest_lines(largest: Sequence[Large]) -> list[Line]:
     lines: list[Line] = [[(t("Largest"), "strong")]]
-    for item in large:
+    for item in largest:
         glyph, role = _PARTS[item.part][1]
         name = t("tool {name}", name=item.name) if item.part == "tools" else item.name
         place = fit([(f" {figures.step(item.turn, item.step)}", "dim")], 8)
@@ -95,49 +97,54 @@ def largest_lines(large: Sequence[Large]) -> list[Line]:
     return lines
 
 
-def _stack(sent: LoggedRequest) -> charts.Stack:
-    return [(tokens, _PARTS[part][1]) for part, tokens in sent.parts.items()]
+def _stack(logged: LoggedRequest) -> charts.Stack:
+    return [(tokens, _PARTS[part][1]) for part, tokens in logged.parts.items()]
 
 
-def _rewrite(sents: Sequence[LoggedRequest]) -> tuple[str, Piece] | None:
-    hows = {rewrite.how for sent in sents for rewrite in sent.rewrites}
+def _rewrite_look(requests: Sequence[LoggedRequest]) -> tuple[str, Piece] | None:
+    """Return the word and the mark for a compaction or pruning before any of these requests."""
+    hows = {rewrite.how for logged in requests for rewrite in logged.rewrites}
     return next((look for how, look in _REWRITES.items() if how in hows), None)
 
 
 def full_scale(requests: Sequence[LoggedRequest]) -> int:
-    peak = max(requests, key=lambda sent: sent.tokens)
+    """Return the number of tokens that fills a bar or the chart."""
+    peak = max(requests, key=lambda logged: logged.tokens)
     return max(peak.tokens, peak.window) if peak.window and peak.tokens > _WINDOW_IN_VIEW * peak.window else peak.tokens
 
 
-def request_line(sent: LoggedRequest, full: int, width: int) -> Line:
-    usage = sent.request.usage if sent.request else None
+def request_line(logged: LoggedRequest, full: int, width: int) -> Line:
+    usage = logged.request.usage if logged.request else None
     cached = t("{share} cached", share=figures.share(usage.cached_share or 0)) if usage else ""
-    rewrite = _rewrite([sent])
+    rewrite = _rewrite_look([logged])
     note: Piece = (t(rewrite[0]), "compaction") if rewrite else ("", "plain")
-    if not sent.answered:
-        note = (t("no answer"), "warn") if sent.pending else (t("failed"), "bad")
+    if not logged.answered:
+        note = (t("no answer"), "warn") if logged.pending else (t("failed"), "bad")
     line: Line = [
-        *fit([(figures.step(sent.turn, sent.step), "plain")], 8),
-        *fit([(t("seq {seq}", seq=sent.seq), "dim")], 11),
-        (flush_right(_size(sent), 9), "plain"),
-        (flush_right(figures.share(sent.tokens / sent.window) if sent.window else figures.UNKNOWN, 5), "dim"),
+        *fit([(figures.step(logged.turn, logged.step), "plain")], 8),
+        *fit([(t("seq {seq}", seq=logged.seq), "dim")], 11),
+        (flush_right(_size(logged), 9), "plain"),
+        (flush_right(figures.share(logged.tokens / logged.window) if logged.window else figures.UNKNOWN, 5), "dim"),
         (flush_right(cached, 13) + "  ", "dim"),
         *fit([note], 11),
     ]
-    return line + charts.bar(_stack(sent), full, max(0, width - 60))
+    return line + charts.bar(_stack(logged), full, max(0, width - 60))
 
 
 class ContextChart:
-    """A column for each request or, where they are too many, for the largest of each few."""
+    """A chart with a column for each request. If they are too many, a column shows the largest of a group."""
 
     def __init__(self, requests: Sequence[LoggedRequest], width: int, height: int) -> None:
         room, full = max(1, width - _AXIS_CELLS), full_scale(requests)
-        self._each = ceil(len(requests) / room)
-        groups = [requests[start : start + self._each] for start in range(0, len(requests), self._each)]
+        self._requests_per_column = ceil(len(requests) / room)
+        groups = [
+            requests[start : start + self._requests_per_column]
+            for start in range(0, len(requests), self._requests_per_column)
+        ]
         self._cells = min(_WIDEST_COLUMN, room // len(groups))
-        peaks = [max(group, key=lambda sent: sent.tokens) for group in groups]
-        window = max(peaks, key=lambda sent: sent.tokens).window
-        self._marks: Line = [(rewrite[1] if (rewrite := _rewrite(group)) else ("─", "faint")) for group in groups]
+        peaks = [max(group, key=lambda logged: logged.tokens) for group in groups]
+        window = max(peaks, key=lambda logged: logged.tokens).window
+        self._marks: Line = [(rewrite[1] if (rewrite := _rewrite_look(group)) else ("─", "faint")) for group in groups]
         rows = charts.stacked_columns(list(map(_stack, peaks)), full, max(1, height - 2))
         self._lines: list[Line] = []
         for y, row in enumerate(rows):
@@ -152,9 +159,10 @@ class ContextChart:
     def lines(self, cursor: int | None = None) -> list[Line]:
         axis: Line = [(" " * (_AXIS_CELLS - 1) + "└", "dim")]
         for column, (glyph, role) in enumerate(self._marks):
-            here = cursor is not None and column == cursor // self._each
+            here = cursor is not None and column == cursor // self._requests_per_column
             axis += [(glyphs.UP, "key") if here else (glyph, role), ("─" * (self._cells - 1), "faint")]
         return [*self._lines, axis, self._legend]
 
     def request_at(self, x: int) -> int:
-        return max(0, x - _AXIS_CELLS) // self._cells * self._each
+        """Return the index of the first request in the column at `x`."""
+        return max(0, x - _AXIS_CELLS) // self._cells * self._requests_per_column

@@ -3,17 +3,15 @@
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import click
 
+from dshw.analysis.search.scanner import Found, hit_record
 from dshw.base import clock
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
 from dshw_tui.console.completion import filter_terms
+from dshw_tui.search.text import hit_count, hit_line, partly_searched, session_heading
 from dshw_tui.text.i18n import later, t
-
-if TYPE_CHECKING:
-    from dshw.analysis.search.scanner import Found
 
 
 @click.command(
@@ -36,24 +34,20 @@ if TYPE_CHECKING:
 @json_option
 @click.pass_obj
 def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | None, as_json: bool) -> None:
-    from dshw.analysis.search import scanner as core
-
-    gc.disable()  # events are a great many small objects with no cycles
-    home = call.home
-    logs = core.logs_to_search(home, terms)
-    with closing(core.search(logs, " ".join(words), home.prices, terms=terms, processes=home.processes)) as searching:
+    gc.disable()  # events are many small objects with no cycles
+    logs = call.home.logs_to_search(terms)
+    with closing(call.home.search_logs(logs, " ".join(words), terms)) as searching:
         found = _with_hits(searching, limit)
         if as_json:
-            print_json([core.hit_record(hit) for each in found for hit in each.hits])
+            print_json([hit_record(hit) for each in found for hit in each.hits])
         else:
             _print(call, found, len(logs))
 
 
-def _with_hits(searching: Iterable["Found"], limit: int | None) -> Iterator["Found"]:
+def _with_hits(searching: Iterable[Found], limit: int | None) -> Iterator[Found]:
+    """Yield the sessions that have hits, up to `limit` hits in all. Warn of any that was only partly searched."""
     for found in searching:
         if found.session.partial:
-            from dshw_tui.search.text import partly_searched
-
             tell(partly_searched(found))
         if limit is not None:
             del found.hits[limit:]
@@ -64,12 +58,10 @@ def _with_hits(searching: Iterable["Found"], limit: int | None) -> Iterator["Fou
             return
 
 
-def _print(call: Invocation, found: Iterable["Found"], searched: int) -> None:
-    from dshw_tui.search.text import hit_line, session_heading, tally
-
+def _print(call: Invocation, found: Iterable[Found], searched: int) -> None:
     width, now_ms = terminal_width(160), clock.now_ms()
     counts = []
     for each in found:
         call.print_lines([session_heading(each, width, now_ms), *(hit_line(hit, width) for hit in each.hits)])
         counts.append(len(each.hits))
-    tell(tally(sum(counts), len(counts)) if counts else t("No hits. Sessions searched: {count:,}.", count=searched))
+    tell(hit_count(sum(counts), len(counts)) if counts else t("No hits. Sessions searched: {count:,}.", count=searched))

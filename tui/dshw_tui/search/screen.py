@@ -1,4 +1,4 @@
-"""Searches every session as the user types. The view is kept, so its hits are still there on the way back."""
+"""The screen that searches every session as the user types. It is kept when closed, with its hits."""
 
 import time
 from collections.abc import Awaitable, Iterable
@@ -8,9 +8,8 @@ from msgspec.structs import replace
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.search.scanner import Found, Hit, logs_to_search, search
+from dshw.analysis.search.scanner import Found, Hit
 from dshw.base.errors import DshwError, Problem
-from dshw.sessions.logs import LogHome
 from dshw_tui.search import text as hit_rows
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
@@ -20,7 +19,8 @@ from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import WorkbenchBase, in_thread, rest, shell_of
+from dshw_tui.ui.workbench_base import WorkbenchBase, shell_of
+from dshw_tui.ui.workers import in_thread, rest
 
 _TYPING_PAUSE_S, _REPORT_S = 0.12, 0.1
 _MOST_HITS = 10_000
@@ -52,7 +52,7 @@ class _Search:
         self.partial: list[Found] = []  # listed last, so that a damaged log never stands above the hits
         self.running = bool(text)
         self.stopped = False  # before the last log
-        self.fault: Problem | None = None
+        self.problem: Problem | None = None
 
 
 class SearchView(View):
@@ -63,7 +63,7 @@ class SearchView(View):
     SearchView > Reader.box { height: 1fr; }
     """
 
-    class News(Message, bubble=False):
+    class Progressed(Message, bubble=False):
         def __init__(self, search: _Search, found: list[Found], last: bool = False) -> None:
             super().__init__()
             self.search, self.found, self.last = search, found, last
@@ -73,7 +73,7 @@ class SearchView(View):
         self.hits, self.preview = _HitList(), Reader()
         self.preview.add_class("box")
         self._search = _Search()
-        self._pickers_terms = ""
+        self._list_filter = ""
 
     def parts(self) -> Iterable[Widget]:
         return [self.hits]
@@ -90,16 +90,16 @@ class SearchView(View):
         ]
 
     def open(self, app: WorkbenchBase, terms: str) -> None:
-        """Show the view and ask for a text. `terms` is the picker's filter, which it takes over when that changes."""
+        """Show the view and ask for a text. `terms` is the session list's filter, adopted if it has changed."""
         if not app.is_screen_installed(self):
             app.install_screen(self, "search")
         # The app waits for this before it looks at the next key, so text typed ahead lands in the prompt.
-        app.call_next(self._come_up, app.push_screen(self), terms)
+        app.call_next(self._prompt_when_mounted, app.push_screen(self), terms)
 
-    async def _come_up(self, mounted: Awaitable[object], terms: str) -> None:
+    async def _prompt_when_mounted(self, mounted: Awaitable[object], terms: str) -> None:
         await mounted
-        if terms != self._pickers_terms:
-            self._pickers_terms = terms
+        if terms != self._list_filter:
+            self._list_filter = terms
             self._on_change(terms=terms)
         self._draw()
         self.set_focus(self.hits)
@@ -111,48 +111,51 @@ class SearchView(View):
         self._search = _Search(text, terms)
         self.hits.rows = []
         self.hits.place_cursor(0)
-        in_thread(self, "search", partial(self._work, self._search))
+        in_thread(self, "search", partial(self._run_search, self._search))
         self._draw()
         self._show_hit()
 
-    def _work(self, wanted: _Search) -> None:
+    def _run_search(self, wanted: _Search) -> None:
         rest(_TYPING_PAUSE_S)
         unreported: list[Found] = []
-        report_at = hits = 0.0
+        report_at, hits = 0.0, 0
 
         def progress(done: int) -> None:
             nonlocal unreported, report_at
             rest()
             if time.monotonic() >= report_at:
                 wanted.done, report_at = done, time.monotonic() + _REPORT_S
-                self.post_message(self.News(wanted, unreported))
+                self.post_message(self.Progressed(wanted, unreported))
                 unreported = []
 
         try:
-            logs = (
-                logs_to_search(LogHome(self.shell.home, config=self.shell.config), wanted.terms) if wanted.text else []
-            )
+            home = self.shell.open_home()
+            logs = home.logs_to_search(wanted.terms) if wanted.text else []
             wanted.total = len(logs)
-            finding = search(logs, wanted.text, self.shell.prices, terms=wanted.terms, progress=progress)
-            for found in finding if wanted.text else ():
+            results = home.search_logs(logs, wanted.text, wanted.terms, progress=progress) if wanted.text else ()
+            for found in results:
                 unreported.append(found)
-                if (hits := hits + len(found.hits)) >= _MOST_HITS:
+                hits += len(found.hits)
+                if hits >= _MOST_HITS:
                     wanted.stopped = True
                     break
         except DshwError as error:
-            wanted.fault = error.problem
-        self.post_message(self.News(wanted, unreported, last=True))
+            wanted.problem = error.problem
+        self.post_message(self.Progressed(wanted, unreported, last=True))
 
-    def on_search_view_news(self, news: News) -> None:
-        search, rows = news.search, self.hits.rows
+    def on_search_view_progressed(self, message: Progressed) -> None:
+        search, rows = message.search, self.hits.rows
         if search is not self._search or not search.running:
             return
         had_hits = search.hits
-        for found in news.found:
-            rows += [(found, item) for item in (None, *found.hits) if found.hits]
-            search.hits, search.sessions = search.hits + len(found.hits), search.sessions + bool(found.hits)
-            search.partial += [found] * found.session.partial
-        if news.last:
+        for found in message.found:
+            if found.hits:
+                rows += [(found, item) for item in (None, *found.hits)]
+                search.hits += len(found.hits)
+                search.sessions += 1
+            if found.session.partial:
+                search.partial.append(found)
+        if message.last:
             self._finish()
         self._draw()
         if search.hits and not had_hits:
@@ -175,7 +178,7 @@ class SearchView(View):
     def _notes(self) -> Iterable[Piece]:
         search = self._search
         if search.hits:
-            yield hit_rows.tally(search.hits, search.sessions), "dim"
+            yield hit_rows.hit_count(search.hits, search.sessions), "dim"
         if search.partial:
             yield t("not searched in full: {count}", count=len(search.partial)), "warn"
         if search.running or search.stopped:
@@ -184,8 +187,8 @@ class SearchView(View):
 
     def _placeholder(self) -> list[Line]:
         search = self._search
-        if search.fault:
-            return [[(f"{glyphs.FAILED} {explain(search.fault)}", "bad")]]
+        if search.problem:
+            return [[(f"{glyphs.FAILED} {explain(search.problem)}", "bad")]]
         if not search.text:
             return [[(t("Type any piece of a prompt, an answer, a command or its output."), "dim")]]
         if search.running:
@@ -218,12 +221,13 @@ class SearchView(View):
 
     def _on_change(self, text: str | None = None, terms: str | None = None) -> None:
         search = self._search
-        text, terms = search.text if text is None else text, search.terms if terms is None else terms.strip()
+        text = search.text if text is None else text
+        terms = search.terms if terms is None else terms.strip()
         if (text, terms) != (search.text, search.terms):
             self._start(text, terms)
 
     def action_search(self) -> None:
-        """It starts empty, and the last hits stay until something is typed."""
+        """Ask for a text. The prompt starts empty, and the last hits stay until something is typed."""
         last = self._search.text
         self.prompt.ask(t("search"), hint=last, changed=lambda text: self._on_change(text or last))
 

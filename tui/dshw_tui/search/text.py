@@ -38,7 +38,7 @@ def part_name(hit: Hit) -> str:
 
 
 def hit_line(hit: Hit, width: int) -> Line:
-    """The match stays in view however narrow the line."""
+    """Draw a hit, cutting the text before the match so that the match stays in view."""
     step = ".".join(str(number) for number in (hit.spot.turn, hit.spot.step) if number is not None)
     line = fit([(f"  {step}", "dim")], _STEP_CELLS) + fit([(part_name(hit), _PARTS[hit.part][1])], _PART_CELLS)
     room, before = max(0, width - width_of(line) - 1), hit.before
@@ -52,7 +52,7 @@ def hit_title(hit: Hit) -> Line:
 
 
 def passage(session: Session, hit: Hit, text: str) -> Document:
-    """From just before the hit on, with every match marked. It reads the log."""
+    """Read the text around a hit from the log, starting just before it, and mark every match."""
     pattern, document = SearchText(text).pattern, Document()
     events = (entry.event for entry in read_entries(session, [hit.place]) if entry.event)
     texts = (whole for event in events for part, whole in texts_of(event) if part == hit.part)
@@ -60,7 +60,7 @@ def passage(session: Session, hit: Hit, text: str) -> Document:
         return document
     whole, at = first.string, first.start()
     lead = "\n".join(whole[max(0, at - _CHARACTERS_BEFORE) : at].split("\n")[-_LINES_BEFORE - 1 :])
-    lines: list[Line] = [[(glyphs.ELLIPSIS * (len(lead) < at), "faint")]]
+    lines: list[Line] = [[(glyphs.ELLIPSIS if len(lead) < at else "", "faint")]]
     for number, piece in enumerate(re.split(f"({pattern.pattern})", lead + whole[at : at + _CHARACTERS_AFTER])):
         head, *rest = paragraphs(piece, "match" if number % 2 else "plain")
         lines[-1] += head
@@ -74,7 +74,7 @@ def partly_searched(found: Found) -> str:
     return t("{id} was not searched in full. {why}", id=short_id(session), why=explain(session.problems[0]))
 
 
-def tally(hits: int, sessions: int) -> str:
+def hit_count(hits: int, sessions: int) -> str:
     if sessions == 1:
         return t("1 hit") if hits == 1 else t("{hits:,} hits in 1 session", hits=hits)
     return t("{hits:,} hits in {sessions:,} sessions", hits=hits, sessions=sessions)

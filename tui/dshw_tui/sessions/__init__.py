@@ -1,1 +1,1 @@
-"""The picker."""
+"""`dshw sessions` and the pane that lists the sessions."""

@@ -1,4 +1,4 @@
-"""The warning above the picker when a stray file stops the harness from using the home."""
+"""The warning above the session list when a stray file stops the harness from using the home."""
 
 import os
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ class BlockerNotice(Static):
     DEFAULT_CSS = "BlockerNotice { height: auto; max-height: 8; padding: 0 1 1 1; display: none; }"
 
     def show(self, blockers: Sequence[Problem], shell: WorkbenchBase) -> None:
-        """The picker is narrow, so this names the first file and leaves the reasons to `doctor`."""
+        """Name the first file, or hide the notice. The pane is narrow, so the reasons are left to `doctor`."""
         self.display = bool(blockers)
         if not blockers:
             return

@@ -1,34 +1,25 @@
-"""`dshw sessions` and `dshw trace`."""
+"""`dshw sessions`."""
 
-import gc
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from dshw.base import clock
+from dshw.pricing.currency import Currency
 from dshw.sessions.filters import is_plain_problem
+from dshw.sessions.grouping import Order, by_workspace, sort_key
+from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
-from dshw_tui.console.common import (
-    Command,
-    Invocation,
-    json_option,
-    print_json,
-    refuse_options,
-    tell,
-    terminal_width,
-    width_up_to,
-)
-from dshw_tui.console.completion import filter_terms, session_ids
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, refuse_options, tell, width_up_to
+from dshw_tui.console.completion import filter_terms
+from dshw_tui.sessions.text import session_line, short_id, status_in_words, workspace_line
+from dshw_tui.text import figures
 from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line, fit, width_of
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.marks import Mark
-    from dshw.guard.session_decisions import SessionDecisions
-    from dshw.sessions.grouping import Order
-    from dshw.sessions.reviews import Review
-    from dshw.sessions.trace import Trace
-    from dshw_tui.text.lines import Line
 
 _WIDEST_LIST = 120
 
@@ -46,15 +37,10 @@ _WIDEST_LIST = 120
 @click.option("--sort", type=click.Choice(["recent", "cost", "tokens", "name"]), default="recent", help=later("Order."))
 @json_option
 @click.pass_obj
-def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: bool) -> None:
-    from dshw.pricing.currency import Currency
-    from dshw.sessions.grouping import sort_key
-    from dshw.sessions.records import session_record
-    from dshw.steering.spending import with_judge_spend
-
+def sessions(call: Invocation, words: tuple[str, ...], sort: Order, as_json: bool) -> None:
     refuse_options(words)
     key = sort_key(sort, Currency.from_config(call.config))
-    found = sorted(with_judge_spend(call.home.path, call.home.sessions(" ".join(words))), key=key)
+    found = sorted(call.home.sessions(" ".join(words)), key=key)
     if as_json:
         print_json(list(map(session_record, found)))
     elif found:
@@ -63,21 +49,14 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: "Order", as_json: b
         tell(t("No session matches.") if words else t("There are no sessions in {home}.", home=call.home.path))
 
 
-def _print_list(call: Invocation, found: list[Session], order: "Order") -> None:
-    from dshw.analysis.findings.marks import MarkFinder
-
-    marks = MarkFinder(call.home.prices).quick_marks(found)
+def _print_list(call: Invocation, found: list[Session], order: Order) -> None:
+    marks = call.home.mark_finder().quick_marks(found)
     call.print_lines(_session_lines(found, order, marks))
     if count := sum(session.log not in marks and not is_plain_problem(session) for session in found):
         tell(t("Not yet examined for findings: {count:,}. dshw sessions is:problem examines them all.", count=count))
 
 
-def _session_lines(found: list[Session], order: "Order", marks: "dict[str, Mark]") -> Iterator["Line"]:
-    from dshw.sessions.grouping import by_workspace
-    from dshw_tui.sessions.text import session_line, short_id, status_in_words, workspace_line
-    from dshw_tui.text import figures
-    from dshw_tui.text.lines import fit, width_of
-
+def _session_lines(found: list[Session], order: Order, marks: "dict[str, Mark]") -> Iterator[Line]:
     width, now_ms = width_up_to(_WIDEST_LIST), clock.now_ms()
     id_width = max(len(short_id(session)) for session in found) + 2
     states = {session.log: status_in_words(session, marks.get(session.log)) for session in found}
@@ -91,51 +70,3 @@ def _session_lines(found: list[Session], order: "Order", marks: "dict[str, Mark]
             yield fit([(short_id(node.session), "dim")], id_width) + row
             for problem in node.session.problems:
                 yield [(" " * (id_width + 2) + explain(problem), "warn")]
-
-
-@click.command(cls=Command, help=later("Show a session's turns, model calls and tool calls on a time axis."))
-@click.argument("session", metavar="ID", shell_complete=session_ids)
-@click.option("--all", "everything", is_flag=True, help=later("Also show the harness's bookkeeping events."))
-@json_option
-@click.pass_obj
-def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> None:
-    from dshw.sessions.records import trace_record
-    from dshw.steering.timeline import Timeline
-
-    gc.disable()  # a trace is a great many small objects with no cycles, and the process is about to end
-    logged, timeline = call.home.trace(session), Timeline(call.home.path)
-    found = timeline.woven(logged) or logged
-    found.session.require_readable()
-    if as_json:
-        print_json(trace_record(found))
-    else:
-        from dshw.guard.session_decisions import SessionDecisions
-
-        docket = SessionDecisions().refreshed(call.home.path, found.session.id)
-        call.print_lines(_trace_lines(found, everything, timeline.cycles, docket))
-
-
-def _trace_lines(
-    found: "Trace", everything: bool, cycles: "dict[str, Review]", docket: "SessionDecisions"
-) -> Iterator["Line"]:
-    from dshw.sessions.outline import Outline
-    from dshw.sessions.timescale import Timescale
-    from dshw.sessions.trace import time_so_far
-    from dshw_tui.guard.text import labels
-    from dshw_tui.trace.text import rows as span_rows
-    from dshw_tui.trace.text.axis import Axis
-
-    width, now_ms = terminal_width(120), clock.now_ms()
-    outline, scale = Outline(found), Timescale(found)
-    end_ms = max(row.span.reach_ms(now_ms) for row in outline.rows)
-    axis = Axis(scale, (0, scale.at(end_ms)), span_rows.bar_width(width), now_ms)
-    yield [(found.session.name, "strong"), (f"  {found.session.id}", "dim")]
-    yield span_rows.time_strip(time_so_far(found, outline.open_spans, now_ms), width)
-    yield span_rows.ruler_line(axis, width, [])
-    for position in outline.visible(bookkeeping=everything):
-        span = outline.rows[position].span
-        cycle, decisions = cycles.get(span.cycle or ""), docket.on(span)
-        marks, stopped = labels.marks(decisions), labels.stopped(decisions)
-        yield span_rows.span_line(outline, position, axis, width, now_ms, marks=marks, stopped=stopped, cycle=cycle)
-    for problem in found.session.problems:
-        yield [(explain(problem), "warn")]

@@ -1,4 +1,4 @@
-"""What the help screen says about the picker."""
+"""What the help screen says about the session list."""
 
 from typing import get_args
 
@@ -10,7 +10,7 @@ from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui.help_screen import guide_line
 
 
-def picker_guide() -> list[Line]:
+def sessions_guide() -> list[Line]:
     states = [status(state) for state in get_args(Status)]
     return [
         [(t("Filter: every term must hold, and - before a term negates it"), "strong")],

@@ -1,4 +1,4 @@
-"""Works out the marks of the picker's sessions in a thread, the live and the newest first."""
+"""Works out, in a thread, which of the listed sessions have serious findings."""
 
 import math
 import time
@@ -8,50 +8,73 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from dshw.sessions.catalog import Listing
-from dshw_tui.ui.workbench_base import WorkbenchBase, rest
+from dshw_tui.ui.workbench_base import WorkbenchBase
+from dshw_tui.ui.workers import poll, rest
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.marks import Mark
 
 _POLL_S = 0.1
-_QUIET_S = 1.0  # between looks at an unchanged listing, whose marks can change with the guard's and judge's stores
+_RECHECK_S = 1.0  # for an unchanged listing, whose marks can change with the guard's and the judge's stores
 _SLICE_S = 0.25  # of reading, after which the marks so far are shown and new sessions get their turn
 _YIELD_S = 0.002  # lets the screen's thread run while a long log is read
 
 
-class Marked(Message):
+class MarksChanged(Message):
+    """The marks so far, by log, and the number of sessions that are still to be examined."""
+
     def __init__(self, marks: "dict[str, Mark]", unexamined: int) -> None:
         super().__init__()
-        self.marks, self.unexamined = marks, unexamined  # by log
+        self.marks, self.unexamined = marks, unexamined
 
 
-def keep_marking(shell: WorkbenchBase, listed: Callable[[], Listing | None], post: Callable[[Marked], object]) -> None:
-    """Run until cancelled. Nothing is read before the list itself is complete."""
+def keep_marks_current(
+    shell: WorkbenchBase, listed: Callable[[], Listing | None], post: Callable[[MarksChanged], object]
+) -> None:
+    """Post the marks whenever they change, until cancelled. No log is examined before the list is complete."""
     while (listing := listed()) is None or listing.unread:
         rest(_POLL_S / 4)
-    from dshw.analysis.findings.marks import MarkFinder  # the first paint does not need it
+    marker = _Marker(shell)
+    poll(
+        lambda: marker.update(listed() or listing),
+        lambda state: post(MarksChanged(*state)),
+        lambda _: _YIELD_S if marker.unexamined else _POLL_S,
+    )
 
-    prices, posted = shell.prices, Marked({}, -1)  # the first look is always reported
-    finder = MarkFinder(prices)
-    while True:
-        if prices is not shell.prices:
-            prices = shell.prices
-            finder = MarkFinder(prices)
-        listing, stop_at = listed() or listing, math.inf
-        finder.keep_only(listing.sessions)
-        marks, unexamined = {}, 0
+
+class _Marker:
+    """Examines the sessions a slice of time at a time: the live ones first, and then the newest."""
+
+    def __init__(self, shell: WorkbenchBase) -> None:
+        self._shell, self._prices = shell, shell.prices
+        self._finder = shell.open_home().mark_finder()
+        self._marks: dict[str, Mark] = {}
+        self.unexamined = 0
+        self._listing: Listing | None = None
+        self._recheck_at = 0.0
+
+    def update(self, listing: Listing) -> "tuple[dict[str, Mark], int]":
+        """Do the next slice of work, if there is any. Return the marks and the number of sessions still to do."""
+        if self._prices is not self._shell.prices:
+            self._prices = self._shell.prices
+            self._finder = self._shell.open_home().mark_finder()
+        if self.unexamined or listing is not self._listing or time.monotonic() >= self._recheck_at:
+            self._examine(listing)
+            self._listing, self._recheck_at = listing, time.monotonic() + _RECHECK_S
+        return self._marks, self.unexamined
+
+    def _examine(self, listing: Listing) -> None:
+        self._finder.keep_only(listing.sessions)
+        marks, unexamined, stop_at = {}, 0, math.inf
         for session in sorted(listing.sessions, key=lambda each: not each.is_live):
-            mark = finder.known(session)
+            mark = self._finder.known(session)
             if mark is None and time.monotonic() < stop_at:
                 if not session.is_live:  # the slice starts here, so that busy live logs cannot starve the rest
                     stop_at = min(stop_at, time.monotonic() + _SLICE_S)
-                mark = finder.mark(session, lambda: rest(_YIELD_S))
-            unexamined += mark is None
-            if mark := mark or posted.marks.get(session.log):  # an old mark stays until the new one is known
+                mark = self._finder.mark(session, lambda: rest(_YIELD_S))
+            if mark is None:
+                unexamined += 1
+                mark = self._marks.get(session.log)  # the old mark stays until the new one is known
+            if mark:
                 marks[session.log] = mark
-        if (marks, unexamined) != (posted.marks, posted.unexamined):
-            post(posted := Marked(marks, unexamined))
-        rest(_YIELD_S if unexamined else _POLL_S)
-        wake_at = time.monotonic() + _QUIET_S
-        while not unexamined and listed() is listing and time.monotonic() < wake_at:
-            rest(_POLL_S)
+        self._marks, self.unexamined = marks, unexamined

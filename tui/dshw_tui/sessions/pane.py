@@ -1,4 +1,4 @@
-"""The picker: every session of the home, kept current."""
+"""The pane that lists every session of the home, and keeps the list current."""
 
 import datetime as dt
 from functools import partial
@@ -9,23 +9,24 @@ from textual.message import Message
 from textual.signal import Signal
 
 from dshw.base.errors import DshwError, Problem
-from dshw.sessions.catalog import Catalog, Listing
+from dshw.sessions.catalog import Listing
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
 from dshw.sessions.session import Session
 from dshw_tui.sessions.blocker_notice import BlockerNotice
-from dshw_tui.sessions.guide import picker_guide
-from dshw_tui.sessions.marking import Marked, keep_marking
-from dshw_tui.sessions.rows import SessionList
+from dshw_tui.sessions.guide import sessions_guide
+from dshw_tui.sessions.marks import MarksChanged, keep_marks_current
+from dshw_tui.sessions.session_list import SessionList
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.prompt import Prompt
 from dshw_tui.ui.saved_state import SavedState, Selection
-from dshw_tui.ui.workbench_base import Pane, in_thread, rest
+from dshw_tui.ui.workbench_base import Pane
+from dshw_tui.ui.workers import in_thread, rest
 
-_POLL_S = 0.2
+_POLL_S, _RETRY_S = 0.2, 2
 _AGES_S = 20
 _ORDERS: dict[Order, str] = {
     "recent": later("by time"),
@@ -42,9 +43,9 @@ class SessionsPane(Pane):
     class Listed(Message):
         """The sessions of the home have changed, or they cannot be listed."""
 
-        def __init__(self, listing: Listing, fault: Problem | None = None) -> None:
+        def __init__(self, listing: Listing, problem: Problem | None = None) -> None:
             super().__init__()
-            self.listing, self.fault = listing, fault
+            self.listing, self.problem = listing, problem
 
     class Selected(Message):
         def __init__(self, session: Session) -> None:
@@ -62,16 +63,16 @@ class SessionsPane(Pane):
         super().__init__(classes="box")
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
-        self._fault: Problem | None = None
+        self._problem: Problem | None = None
         self._list, self._blockers = SessionList(), BlockerNotice()
         self._unexamined: int | None = None  # sessions whose marks are still to come; None before the first
         self._prompt = Prompt()
         self.filter = ""
-        self._filter_fault: Problem | None = None
+        self._filter_problem: Problem | None = None
         self._matches = parse_filter("")
         self.order = memory.order
         self._folder = _working_folder()
-        self._left_on = memory.selections.get(self._folder)
+        self._last_selection = memory.selections.get(self._folder)
         self._chosen = start_on  # the folder of the selected session
         self._settled = start_on is not None  # until then, a better session to start on may still turn up
 
@@ -83,7 +84,7 @@ class SessionsPane(Pane):
     def on_mount(self) -> None:
         self.redraw()
         in_thread(self, "list", self._keep_listing)
-        in_thread(self, "mark", partial(keep_marking, self.shell, lambda: self.listing, self.post_message))
+        in_thread(self, "mark", partial(keep_marks_current, self.shell, lambda: self.listing, self.post_message))
         self.set_interval(_AGES_S, self._list.refresh)
 
     @property
@@ -98,35 +99,35 @@ class SessionsPane(Pane):
         self.screen.set_focus(self._list)
 
     def _keep_listing(self) -> None:
-        prices = self.shell.prices
-        catalog = Catalog(self.shell.home, prices)
         while True:
-            if prices is not self.shell.prices:
-                prices = self.shell.prices
-                catalog = Catalog(self.shell.home, prices)
             try:
-                for listing in catalog.refresh():
-                    self.post_message(self.Listed(listing))
-                    rest()
+                self._list_until_prices_change()
             except DshwError as error:
                 self.post_message(self.Listed(Listing([]), error.problem))
-                catalog = Catalog(self.shell.home, self.shell.prices)
-                rest(10 * _POLL_S)
+                rest(_RETRY_S)
+
+    def _list_until_prices_change(self) -> None:
+        prices = self.shell.prices
+        catalog = self.shell.open_home().catalog()
+        while self.shell.prices is prices:
+            for listing in catalog.refresh():
+                self.post_message(self.Listed(listing))
+                rest()
             rest(_POLL_S)
 
     @property
     def is_examining(self) -> bool:
         return not self.is_empty and self._unexamined != 0
 
-    def on_marked(self, message: Marked) -> None:
-        self._list.outcomes, self._unexamined = message.marks, message.unexamined
+    def on_marks_changed(self, message: MarksChanged) -> None:
+        self._list.finding_marks, self._unexamined = message.marks, message.unexamined
         if self.filter:  # `is:problem` may match more now
             self._arrange(reveal=self.selected is None)
         self._list.refresh()
         self.redraw()
 
     def on_sessions_pane_listed(self, message: Listed) -> None:
-        self.listing, self._fault = message.listing, message.fault
+        self.listing, self._problem = message.listing, message.problem
         self._blockers.show(message.listing.blockers, self.shell)
         if not self._settled and (start := self._starting_point(message.listing.sessions)):
             self._settled = not message.listing.unread
@@ -137,14 +138,14 @@ class SessionsPane(Pane):
     # The selection
 
     def _starting_point(self, sessions: list[Session]) -> Session | None:
-        """The session that the user left, unless one has run here since: that is what they have come for."""
-        latest, left_on = latest_in(sessions, self._folder), self._left_on
-        if latest and left_on and latest.updated_ms <= left_on.left_ms:
-            return next((session for session in sessions if session.id == left_on.session), latest)
+        """Return the session that was selected last time, or the latest in this folder if one has run since."""
+        latest, last = latest_in(sessions, self._folder), self._last_selection
+        if latest and last and latest.updated_ms <= last.left_ms:
+            return next((session for session in sessions if session.id == last.session), latest)
         return latest
 
     def selections(self) -> dict[str, Selection]:
-        """For the memory."""
+        """Return the selection to save for the next start, by working folder."""
         return {self._folder: Selection(self.selected.id, self.shell.now_ms)} if self.selected else {}
 
     @property
@@ -173,6 +174,7 @@ class SessionsPane(Pane):
     # Drawing
 
     def _arrange(self, reveal: bool = False) -> None:
+        """Filter and group the sessions into rows. With `reveal`, scroll to the cursor."""
         sessions = filter(self._matches, self.listing.sessions) if self.listing else ()
         view, offset = self._list, self._list.cursor - self._list.top
         view.rows = []
@@ -192,8 +194,8 @@ class SessionsPane(Pane):
 
     def _placeholder(self) -> list[Line]:
         keys = self.shell.keymap
-        if self._fault:
-            return [[(f"{glyphs.FAILED} {explain(self._fault)}", "bad")]]
+        if self._problem:
+            return [[(f"{glyphs.FAILED} {explain(self._problem)}", "bad")]]
         if self.listing is None or self.listing.unread:
             return [[(t("Reading sessions…"), "dim")]]
         if self.is_examining:
@@ -217,8 +219,8 @@ class SessionsPane(Pane):
         self.border_title = self.shell.styled(
             [*self.heading(), (f"  / {self.filter}" if self.filter else "", "accent")]
         )
-        if self._filter_fault:
-            note: Line = [(explain(self._filter_fault), "bad")]
+        if self._filter_problem:
+            note: Line = [(explain(self._filter_problem), "bad")]
         elif listing and listing.unread:
             note = [(t("reading {done} of {total}", done=total, total=total + listing.unread), "warn")]
         elif self._unexamined:
@@ -231,7 +233,7 @@ class SessionsPane(Pane):
             self._list.set_length(0, self._placeholder())
 
     def guide(self) -> list[Line]:
-        return picker_guide()
+        return sessions_guide()
 
     # Actions
 
@@ -248,7 +250,7 @@ class SessionsPane(Pane):
             self.action_open()
 
     def action_next(self, forward: bool = True) -> None:
-        if (index := self._list.next_in_trouble(forward)) is None:
+        if (index := self._list.next_problem(forward)) is None:
             so_far = t("No session has a problem so far. Some are still being examined.")
             self.shell.toast(so_far if self.is_examining else t("No session has a problem or waits for you."))
         else:
@@ -259,21 +261,25 @@ class SessionsPane(Pane):
 
     def action_filter(self) -> None:
         self._prompt.ask(
-            "/", self.filter, hint="is:problem tool:bash since:2h", changed=self._set_filter, accepted=self._tell
+            "/",
+            self.filter,
+            hint="is:problem tool:bash since:2h",
+            changed=self._set_filter,
+            accepted=self._show_filter_problem,
         )
 
     def _set_filter(self, text: str) -> None:
-        self.filter, self._filter_fault, self._settled = text.strip(), None, True
+        self.filter, self._filter_problem, self._settled = text.strip(), None, True
         now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
         try:
             self._matches = parse_filter(text, now, self._list.is_problem)
         except DshwError as error:
-            self._filter_fault = error.problem  # the last good filter stays in force
+            self._filter_problem = error.problem  # the last good filter stays in force
         self._arrange(reveal=True)
 
-    def _tell(self, _: str) -> None:
-        if self._filter_fault:  # the border has no room for all of it
-            self.shell.toast(explain(self._filter_fault), "error")
+    def _show_filter_problem(self, _: str) -> None:
+        if self._filter_problem:  # the border has no room for all of it
+            self.shell.toast(explain(self._filter_problem), "error")
 
     def action_back(self) -> None:
         if not self.filter:  # marks outlive a filter that was used to find their sessions
@@ -282,12 +288,17 @@ class SessionsPane(Pane):
 
     def action_mark(self) -> None:
         if session := self.selected:
-            marked = self._list.marked
-            (marked.remove if session.folder in marked else marked.append)(session.folder)
+            if session.folder in self._list.marked:
+                self._list.marked.remove(session.folder)
+            else:
+                self._list.marked.append(session.folder)
             self._list.refresh()
 
     def marked(self) -> list[Path]:
-        """With one mark or none, the session under the cursor joins in. With none, a fork brings its parent."""
+        """Return the sessions to compare: the marked ones, plus the one under the cursor if fewer than two are.
+
+        With no marks, a fork is compared with its parent.
+        """
         folders, session = list(self._list.marked), self.selected
         if not folders and session and session.kind == "fork" and self.listing:
             folders = [other.folder for other in self.listing.sessions if other.id == session.parent][:1]

@@ -1,4 +1,4 @@
-"""The picker's list: workspaces, their sessions and the user's marks."""
+"""The list widget of workspaces and their sessions."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from dshw.sessions.filters import is_plain_problem
 from dshw.sessions.grouping import Node, Workspace, in_order_of_urgency
 from dshw.sessions.session import Session
-from dshw_tui.sessions.text import session_line, trouble, work_columns, workspace_line
+from dshw_tui.sessions.text import hidden_problem, session_line, work_columns, workspace_line
 from dshw_tui.text.lines import Line, fit, width_of
 from dshw_tui.ui.virtual_list import VirtualList
 from dshw_tui.ui.workbench_base import shell_of
@@ -22,19 +22,21 @@ class SessionList(VirtualList):
         super().__init__()
         self.rows: list[Workspace | Node] = []
         self.marked: list[Path] = []
-        self.outcomes: dict[str, Mark] = {}  # by log, as far as they have been worked out
-        self._visited: str | None = None  # the log that `next_in_trouble` last led to
+        self.finding_marks: dict[str, Mark] = {}  # by log, as far as they have been worked out
+        self._visited: str | None = None  # the log that `next_problem` last led to
 
     def is_selectable(self, index: int) -> bool:
         return isinstance(self.rows[index], Node)
 
     def is_problem(self, session: Session) -> bool:
         """Answer from the marks so far, and never read a log. A run that stopped in mid-turn always has a finding."""
-        outcome = self.outcomes.get(session.log)
-        return is_plain_problem(session) or (bool(outcome.serious) if outcome else session.status == "stopped")
+        finding_mark = self.finding_marks.get(session.log)
+        return is_plain_problem(session) or (
+            bool(finding_mark.serious) if finding_mark else session.status == "stopped"
+        )
 
-    def next_in_trouble(self, forward: bool) -> int | None:
-        """Return the most urgent row. Pressed again, go on through the rest in that order, wrapping round."""
+    def next_problem(self, forward: bool) -> int | None:
+        """Return the most urgent row. Called again, go through the rest in that order, wrapping round."""
         nodes = {index: row.session for index, row in enumerate(self.rows) if isinstance(row, Node)}
         logs = [session.log for session in in_order_of_urgency(nodes.values(), self.is_problem)]
         if not logs:
@@ -50,17 +52,19 @@ class SessionList(VirtualList):
         row = self.rows[index]
         if not isinstance(row, Node):
             return fit(workspace_line(row), width)
-        mark = self._mark(row.session.folder) if self.marked else []
-        outcome = self.outcomes.get(row.session.log)
+        label = self._label(row.session.folder) if self.marked else []
+        finding_mark = self.finding_marks.get(row.session.log)
         middle: Line = []
         if width >= _ROOM_FOR_WORK:
-            middle = work_columns(row.session, outcome)
-        elif (wrong := trouble(row.session, outcome)) and (width >= _ROOM_FOR_FINDING or row.session.is_live):
-            middle = [(" ", "plain"), wrong]
-        return mark + session_line(row, width - width_of(mark), shell_of(self).now_ms, middle, outcome)
+            middle = work_columns(row.session, finding_mark)
+        elif (warning := hidden_problem(row.session, finding_mark)) and (
+            width >= _ROOM_FOR_FINDING or row.session.is_live
+        ):
+            middle = [(" ", "plain"), warning]
+        return label + session_line(row, width - width_of(label), shell_of(self).now_ms, middle, finding_mark)
 
-    def _mark(self, folder: Path) -> Line:
-        """The name that the session will have in the verdict."""
+    def _label(self, folder: Path) -> Line:
+        """Return the label of a session that the user has marked, which is its name in the comparison."""
         if folder not in self.marked:
             return []
         at = self.marked.index(folder)

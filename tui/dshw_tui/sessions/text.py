@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.grouping import Node, Workspace
 from dshw.sessions.session import Session, Status
-from dshw_tui.findings.text.marks import KINDS
+from dshw_tui.findings.text.marks import kind_name
 from dshw_tui.text import figures, glyphs
-from dshw_tui.text.i18n import later, t
+from dshw_tui.text.i18n import later, t, tn
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread
 
 if TYPE_CHECKING:
@@ -27,28 +27,28 @@ _STATUS: dict[Status, tuple[str, Role]] = {
 
 
 def status(state: Status, serious: bool = False) -> Piece:
-    """A finished run with a `serious` finding loses its tick. A running one keeps its dot."""
+    """Return a status with its glyph. A finished run with a `serious` finding gets a warning glyph instead."""
     word, role = _STATUS[state]
     if serious and state in ("done", "cancelled"):
         return f"{glyphs.SERIOUS} {t(word)}", "bad"
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
-def trouble(session: Session, mark: "Mark | None") -> Piece | None:
+def hidden_problem(session: Session, mark: "Mark | None") -> Piece | None:
     """Return a word for what is wrong with a session whose status does not show it."""
     if mark and mark.looping:
         return f"{glyphs.LOOP} {t('looping')}", "bad"
     if mark and mark.serious and session.status in _LOOKS_FINE:
-        return t(KINDS[mark.serious[0]]), "bad"
+        return kind_name(mark.serious[0]), "bad"
     return None
 
 
 def status_in_words(session: Session, mark: "Mark | None") -> Line:
     word, role = _STATUS[session.status]
-    wrong = trouble(session, mark)
-    if wrong and mark and mark.looping:
-        return [wrong]
-    return [(f"{t(word)}, ", "dim"), wrong] if wrong else [(t(word), role)]
+    warning = hidden_problem(session, mark)
+    if warning and mark and mark.looping:
+        return [warning]
+    return [(f"{t(word)}, ", "dim"), warning] if warning else [(t(word), role)]
 
 
 def _glyph(session: Session, mark: "Mark | None") -> Piece:
@@ -67,9 +67,9 @@ def workspace_line(workspace: Workspace) -> Line:
 
 
 def work_columns(session: Session, mark: "Mark | None" = None) -> Line:
-    """What a wide list has room for: the status in words, the models and the number of steps."""
+    """Return the columns of a wide list: the status in words, the models and the number of steps."""
     state: Line = [(text, "dim" if role == "good" else role) for text, role in status_in_words(session, mark)]
-    steps = t("1 step") if session.steps == 1 else t("{count} steps", count=figures.count(session.steps))
+    steps = tn("1 step", "{count} steps", session.steps, count=figures.count(session.steps))
     return [
         *fit([("  ", "plain"), *state], 24),
         *fit([(", ".join(session.models), "dim")], 20),
@@ -78,7 +78,7 @@ def work_columns(session: Session, mark: "Mark | None" = None) -> Line:
 
 
 def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None, mark: "Mark | None" = None) -> Line:
-    """Name, then `middle`, then age, tokens and cost."""
+    """Draw a session's row: its name, then `middle`, then its age, tokens and cost."""
     session = node.session
     trunks = "".join(f"{glyphs.TRUNK} " if more else "  " for more in node.branches[:-1])
     twig = f"{glyphs.BRANCH if node.branches[-1] else glyphs.LAST_BRANCH} " if node.branches else ""
@@ -87,12 +87,8 @@ def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None
         name.append((f"{glyphs.WARNING} ", "warn"))
     if session.kind == "fork":
         name.append((f"{glyphs.FORK} ", "dim"))
-    name.append(
-        (
-            short_id(session) if session.name == session.id else session.name,
-            "dim" if session.kind == "subagent" else "plain",
-        )
-    )
+    title = short_id(session) if session.name == session.id else session.name
+    name.append((title, "dim" if session.kind == "subagent" else "plain"))
     own = session.own
     facts: Line = [
         (flush_right(figures.age(session.updated_ms, now_ms), 4), "dim"),

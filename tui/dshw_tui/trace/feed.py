@@ -1,98 +1,77 @@
-"""Follows one session in a thread, and posts everything that the pane needs to draw it."""
+"""Follows one session in a thread, and tells the trace pane when there is something new to draw."""
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import Problem
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.timescale import Timescale
-from dshw_tui.ui.workbench_base import WorkbenchBase, rest
+from dshw_tui.ui.workbench_base import WorkbenchBase
+from dshw_tui.ui.workers import rest
 
 if TYPE_CHECKING:
-    from dshw.analysis.findings.explain import Explanation
-    from dshw.guard.session_decisions import SessionDecisions
-    from dshw.steering.timeline import Timeline
+    from dshw.analysis.live import RunSnapshot
 
-_SETTLE_S = 0.03  # a held arrow key in the picker then loads only the session it stops on
-_LIVE_POLL_S, _QUIET_POLL_S = 0.05, 0.1
-_WARM_S = 5  # a log that has just grown will likely grow again
-_REPORT_S = 0.15
-_DOCKET_POLL_S = 0.5  # while the log is warm, since a decision can be stored after its row is logged
-_COLD_STORES_POLL_S = 2  # a worker that comes back stores what it missed, long after the log has stopped
-_REEXAMINE_S = 10  # a call can become overdue without the log changing
+_SETTLE_S = 0.03  # so that a held arrow key in the session list loads only the session that it stops on
+_ACTIVE_POLL_S, _IDLE_POLL_S = 0.05, 0.1
+_PROGRESS_S = 0.15
 
 
-class Feed:
-    class News(Message):
-        def __init__(self, feed: "Feed") -> None:
+class RunView(NamedTuple):
+    """A run, laid out for the waterfall."""
+
+    run: "RunSnapshot"
+    outline: Outline
+    scale: Timescale
+
+
+class TraceFeed:
+    """Holds the latest state of one session. Call `run` in a thread worker."""
+
+    class Updated(Message):
+        """The feed's `view`, `problem` or `progress` has changed."""
+
+        def __init__(self, feed: "TraceFeed") -> None:
             super().__init__()
             self.feed = feed
 
-    def __init__(self, source: Path, shell: WorkbenchBase, others: list[Session]) -> None:
-        self.source, self._shell = source, shell
-        self.others = others  # the pane replaces this list as the home changes
-        self.view: tuple[Outline, Timescale] | None = None
-        self.explanation: Explanation | None = None
-        self.docket: SessionDecisions | None = None
-        self.timeline: Timeline | None = None
-        self.fault: Problem | None = None
-        self.progress = 0.0
-        self._report_at, self._docket_at = time.monotonic() + _REPORT_S, 0.0
+    def __init__(self, source: Path, shell: WorkbenchBase, others: list[Session], pane: MessagePump) -> None:
+        self.source, self._shell, self._pane = source, shell, pane
+        self.others = others  # the home's sessions; the pane replaces this list as the home changes
+        self.view: RunView | None = None  # None until the log has been read
+        self.problem: Problem | None = None  # why the log cannot be read now
+        self.progress = 0.0  # the share of the log that the first read has covered
+        self._next_progress_at = time.monotonic() + _PROGRESS_S
 
-    def run(self, pane: MessagePump) -> None:
-        from dshw.analysis.findings.explain import FindingCollector  # the first paint needs none of these
-        from dshw.sessions.watch import TraceWatch
-        from dshw.steering.timeline import Timeline
-
-        def report(done: float) -> None:
-            rest()
-            if self.view is None and time.monotonic() > self._report_at:
-                self.progress, self._report_at = done, time.monotonic() + _REPORT_S
-                pane.post_message(self.News(self))
-
+    def run(self) -> None:
+        """Follow the session until the worker is cancelled."""
         rest(_SETTLE_S)
-        shell, prices, warm_until, examined_at = self._shell, None, 0.0, 0.0
-        self.timeline = Timeline(shell.home)
         while True:
-            if prices is not shell.prices:  # at the start, and whenever the user changes them
-                prices = shell.prices
-                examiner = FindingCollector(prices)
-                watch = TraceWatch(self.source, prices, examiner)
-            try:
-                trace, fault = watch.poll(self.others, report), None
-            except DshwError as error:
-                trace, fault = None, error.problem
-            now = time.monotonic()
-            stores_due = bool(trace) or now < warm_until or now > self._docket_at + _COLD_STORES_POLL_S
-            if stores_due or (self.view and self.view[0].open_spans):
-                trace = self.timeline.woven(trace)
-            view = (Outline(trace), Timescale(trace)) if trace else self.view
-            if trace:
-                warm_until = time.monotonic() + _WARM_S
-            decided = stores_due and self._refresh_docket(view, at_once=bool(trace))
-            overdue = view and view[0].open_spans and not fault and time.monotonic() > examined_at + _REEXAMINE_S
-            aged = False
-            if view and (trace or decided or overdue):
-                explanation = examiner.explanation(view[0].trace.session, shell.now_ms)
-                aged = self.explanation is not None and explanation.findings != self.explanation.findings
-                self.view, self.explanation, examined_at = view, explanation, time.monotonic()
-            if trace or aged or decided or fault != self.fault:
-                self.fault = fault
-                pane.post_message(self.News(self))
-            live = time.monotonic() < warm_until or (self.view and self.view[0].open_spans)
-            rest(_LIVE_POLL_S if live else _QUIET_POLL_S)
+            self._follow_until_prices_change()
 
-    def _refresh_docket(self, view: tuple[Outline, Timescale] | None, at_once: bool) -> bool:
-        """Whether the guard's decisions have changed."""
-        from dshw.guard.session_decisions import SessionDecisions
+    def _follow_until_prices_change(self) -> None:
+        shell, prices = self._shell, self._shell.prices
+        watch = shell.open_home().watch_run(self.source)
+        while shell.prices is prices:
+            if watch.poll(shell.now_ms, self.others, self._report_progress):
+                if watch.run:
+                    self.view = self._lay_out(watch.run)
+                self.problem = watch.problem
+                self._pane.post_message(self.Updated(self))
+            rest(_ACTIVE_POLL_S if watch.is_active else _IDLE_POLL_S)
 
-        before = self.docket
-        if view and (at_once or time.monotonic() > self._docket_at + _DOCKET_POLL_S):
-            self.docket = (before or SessionDecisions()).refreshed(self._shell.home, view[0].trace.session.id)
-            self._docket_at = time.monotonic()
-        return self.docket is not before
+    def _lay_out(self, run: "RunSnapshot") -> RunView:
+        if self.view and self.view.run.trace is run.trace:
+            return self.view._replace(run=run)
+        return RunView(run, Outline(run.trace), Timescale(run.trace))
+
+    def _report_progress(self, done: float) -> None:
+        rest()
+        if self.view is None and time.monotonic() > self._next_progress_at:
+            self.progress, self._next_progress_at = done, time.monotonic() + _PROGRESS_S
+            self._pane.post_message(self.Updated(self))

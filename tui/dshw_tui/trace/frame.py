@@ -1,11 +1,11 @@
-"""What stands around the waterfall: the split of time, the ruler and the notes in the border."""
+"""The box around the waterfall, with the split of time, the ruler and the notes in its border."""
 
 from textual.containers import Vertical
 
 from dshw.base.errors import Problem
 from dshw.sessions.trace import time_so_far
 from dshw_tui.text import glyphs
-from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.i18n import explain, t, tn
 from dshw_tui.text.lines import Line, Piece, joined
 from dshw_tui.trace.text import rows as span_rows
 from dshw_tui.trace.waterfall import Waterfall
@@ -13,7 +13,7 @@ from dshw_tui.ui.bars import LineBar
 from dshw_tui.ui.workbench_base import shell_of
 
 
-class Frame(Vertical):
+class WaterfallFrame(Vertical):
     def __init__(self, waterfall: Waterfall) -> None:
         self._strip, self._ruler = LineBar(self._time_strip), LineBar(self._ruler_line)
         super().__init__(self._strip, self._ruler, waterfall, id="waterfall", classes="box")
@@ -33,9 +33,11 @@ class Frame(Vertical):
         self.border_title, self._note = shell_of(self).styled(title), None
         self._strip.refresh()
 
-    def follow_cursor(self, fault: Problem | None, findings: int) -> None:
+    def follow_cursor(self, problem: Problem | None, findings: int) -> None:
         self._ruler.refresh()
-        notes: list[Piece] = [(explain(fault), "bad")] if fault and self._waterfall.outline else self._notes(findings)
+        notes: list[Piece] = (
+            [(explain(problem), "bad")] if problem and self._waterfall.outline else self._notes(findings)
+        )
         note = shell_of(self).styled(joined(notes))
         if note.plain != self._note:  # setting a title repaints the whole box
             self._note, self.border_subtitle = note.plain, note
@@ -45,21 +47,20 @@ class Frame(Vertical):
         if not waterfall.outline:
             return []
         notes: list[Piece] = []
-        if waterfall.vantage.filter:
+        if waterfall.state.filter:
             nothing = "  " + t("no row matches") if waterfall.length == 1 else ""
-            notes.append((f"/ {waterfall.vantage.filter}{nothing}", "accent"))
-        if waterfall.sought:
-            notes.append((t("{text}: {count} found", text=waterfall.sought, count=len(waterfall.found)), "accent"))
+            notes.append((f"/ {waterfall.state.filter}{nothing}", "accent"))
+        if waterfall.find_text:
+            notes.append((t("{text}: {count} found", text=waterfall.find_text, count=len(waterfall.found)), "accent"))
         if count := len(waterfall.outline.troubles):
-            notes.append(
-                (f"{glyphs.FAILED} " + (t("1 problem") if count == 1 else t("{count} problems", count=count)), "bad")
-            )
+            problems = tn("1 problem", "{count} problems", count, count=count)
+            notes.append((f"{glyphs.FAILED} {problems}", "bad"))
         if findings:
-            found = t("1 finding") if findings == 1 else t("{count} findings", count=findings)
+            found = tn("1 finding", "{count} findings", findings, count=findings)
             notes.append((f"{keys.key_for('findings')} {found}", "warn"))
         if waterfall.outline.trace.session.is_live:
             paused = t("paused, {key} follows", key=keys.key_for("follow"))
-            notes.append((t("following"), "accent") if waterfall.vantage.following else (paused, "warn"))
+            notes.append((t("following"), "accent") if waterfall.state.following else (paused, "warn"))
         return notes
 
     def _time_strip(self, width: int) -> Line:
@@ -72,6 +73,6 @@ class Frame(Vertical):
         waterfall = self._waterfall
         if waterfall.outline is None or len(waterfall.outline.rows) == 1:
             return []
-        vantage, key = waterfall.vantage, shell_of(self).keymap.key_for("fit")
-        note = t("zoomed, {key} fits", key=key) if vantage.window else t("whole session") if vantage.whole else ""
+        state, key = waterfall.state, shell_of(self).keymap.key_for("fit")
+        note = t("zoomed, {key} fits", key=key) if state.window else t("whole session") if state.whole else ""
         return [(" ", "plain"), *span_rows.ruler_line(waterfall.axis, waterfall.line_width - 1, [(note, "warn")])]

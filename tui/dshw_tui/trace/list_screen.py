@@ -20,11 +20,11 @@ from dshw_tui.ui.screen import View
 _READ_LINES = 3
 
 
-class AboutTrace(View):
+class TraceListView(View):
     """A list above, and its row in full below. Enter goes to the waterfall, whose back key leads here again."""
 
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("answers", "view")
-    DEFAULT_CSS = "AboutTrace > Reader.box { height: 1fr; }"
+    DEFAULT_CSS = "TraceListView > Reader.box { height: 1fr; }"
 
     def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class AboutTrace(View):
 
     @property
     def is_empty(self) -> bool:
-        """If so, the footer offers none of its keys."""
+        """Whether there are no rows. If so, the footer offers none of the view's keys."""
         return not self.list.length
 
     def line(self, index: int, width: int) -> Line:
@@ -46,14 +46,15 @@ class AboutTrace(View):
         return True
 
     def details(self, index: int) -> Callable[[], Document]:
-        """What it returns runs in a thread, so it may read files."""
+        """Return a function that builds the row's document. It runs in a thread, so it may read files."""
         raise NotImplementedError
 
     def spot(self, index: int) -> SpanRef:
+        """Return the row of the waterfall that Enter goes to."""
         raise NotImplementedError
 
     def catch_up(self) -> None:
-        """Called at the start, and whenever the trace pane has read more."""
+        """Update the rows. Called at the start, and whenever the trace pane has read more."""
         raise NotImplementedError
 
     def parts(self) -> Iterable[Widget]:
@@ -68,13 +69,14 @@ class AboutTrace(View):
 
     def show_waiting(self) -> None:
         feed = self.trace.feed
-        if feed and feed.fault:
-            notice: Line = [(f"{glyphs.FAILED} {explain(feed.fault)}", "bad")]
+        if feed and feed.problem:
+            notice: Line = [(f"{glyphs.FAILED} {explain(feed.problem)}", "bad")]
         else:
             notice = [(t("Reading the log…") if feed else t("There is no session to look at yet."), "dim")]
         self.list.set_length(0, [notice])
 
     def show_rows(self, count: int, if_none: list[Line], start_on: int = 0) -> None:
+        """Show `count` rows, or `if_none`. The first time, put the cursor on `start_on`."""
         self.list.set_length(count, if_none)
         if count and not self._loaded:
             self.list.place_cursor(start_on if self._cursor is None else self._cursor)
@@ -113,3 +115,6 @@ class AboutTrace(View):
         if self.list.length:
             copy = partial(self.app.call_from_thread, text_actions.copy, self.shell)
             text_actions.fetch(self, self.details(self.list.cursor), copy)
+
+
+AboutTrace = TraceListView

@@ -1,4 +1,4 @@
-"""Joins the feed, the waterfall and the inspector."""
+"""The trace pane: one session as a waterfall, with an inspector below it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +11,7 @@ from textual.message import Message
 from textual.signal import Signal
 
 from dshw.base.errors import DshwError, Problem
+from dshw.guard.session_decisions import SessionDecisions
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef, position_of
@@ -19,19 +20,20 @@ from dshw_tui.sessions.text import short_id
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
-from dshw_tui.trace.feed import Feed
-from dshw_tui.trace.frame import Frame
+from dshw_tui.trace.feed import TraceFeed
+from dshw_tui.trace.frame import WaterfallFrame
 from dshw_tui.trace.guide import trace_guide
 from dshw_tui.trace.inspector import Inspector
-from dshw_tui.trace.waterfall import Vantage, Waterfall
+from dshw_tui.trace.waterfall import Waterfall, WaterfallState
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.prompt import Prompt
-from dshw_tui.ui.workbench_base import Pane, in_thread
+from dshw_tui.ui.workbench_base import Pane
+from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.explain import Explanation
 
-_VANTAGES_KEPT = 100
+_VIEW_STATES_KEPT = 100
 _READ_LINES = 3
 
 
@@ -54,14 +56,14 @@ class TracePane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.waterfall, self.inspector = Waterfall(), Inspector()
-        self._frame = Frame(self.waterfall)
+        self._frame = WaterfallFrame(self.waterfall)
         self._prompt = Prompt()
-        self.feed: Feed | None = None
+        self.feed: TraceFeed | None = None
         self._others: list[Session] = []
-        self._trail: list[tuple[Path, str]] = []  # the sessions that the user came through, with their names
-        self._vantages: dict[Path, Vantage] = {}
-        self._filter_fault: Problem | None = None
-        self._awaited: SpanRef | None = None  # to go to, once the log is read
+        self._breadcrumbs: list[tuple[Path, str]] = []  # the sessions that the user came through, with their names
+        self._view_states: dict[Path, WaterfallState] = {}
+        self._filter_problem: Problem | None = None
+        self._pending_ref: SpanRef | None = None  # to go to, once the log is read
         self._back_to: int | None = None  # the pane that sent the user here
         self._reopen: Callable[[], object] | None = None  # and the view that was over it
         self.explanation: Explanation | None = None
@@ -101,33 +103,36 @@ class TracePane(Pane):
         return self.feed.source if self.feed else None
 
     def open(self, source: Path, keep_trail: bool = False) -> None:
-        """Show the session in a folder, or in one very file."""
+        """Show the session whose folder or log is `source`."""
         if not keep_trail:
-            self._trail.clear()
+            self._breadcrumbs.clear()
             self._back_to = self._reopen = None
-        self._awaited = self.explanation = None
-        self._vantages[source] = vantage = self._vantages.pop(source, Vantage())
-        if len(self._vantages) > _VANTAGES_KEPT:
-            del self._vantages[next(iter(self._vantages))]
-        was_empty, self.feed = self.is_empty, Feed(source, self.shell, self._others)
-        self.waterfall.clear(vantage, [[(t("Reading the log…"), "dim")]])
-        in_thread(self, "feed", partial(self.feed.run, self))
+        self._pending_ref = self.explanation = None
+        state = self._view_states.pop(source, WaterfallState())
+        self._view_states[source] = state  # now the last to be forgotten
+        if len(self._view_states) > _VIEW_STATES_KEPT:
+            del self._view_states[next(iter(self._view_states))]
+        was_empty = self.is_empty
+        self.feed = TraceFeed(source, self.shell, self._others, self)
+        self.waterfall.clear(state, [[(t("Reading the log…"), "dim")]])
+        in_thread(self, "feed", self.feed.run)
         self.redraw()
         if was_empty:
             self.shell.draw_hints()
         self.advanced.publish(None)
 
     def open_at(self, folder: Path, spot: SpanRef, back_to: int, reopen: Callable[[], object] | None = None) -> None:
+        """Show a session at one of its rows. The back key returns to pane `back_to`, and calls `reopen`."""
         self.open(folder)
-        self._awaited, self._back_to, self._reopen = spot, back_to, reopen
+        self._pending_ref, self._back_to, self._reopen = spot, back_to, reopen
         self.post_message(self.Entered(folder))
 
     def reveal(self, spot: SpanRef, reopen: Callable[[], object]) -> None:
-        """Like `Shell.go_to`, for a view about the session shown now, which the back key returns to."""
+        """Go to a row from a view about the session that is shown. The back key calls `reopen`."""
         outline, feed = self.waterfall.outline, self.feed
         if outline and outline.trace.session.id == spot.session:
-            self._awaited, self._back_to, self._reopen = spot, self.NUMBER, reopen
-            self._arrive(outline)
+            self._pending_ref, self._back_to, self._reopen = spot, self.NUMBER, reopen
+            self._go_to_pending(outline)
             self.shell.show_pane(self.NUMBER)
             return
 
@@ -144,25 +149,26 @@ class TracePane(Pane):
         if self.feed:
             self.feed.others = sessions
 
-    def on_feed_news(self, news: Feed.News) -> None:
-        if (feed := news.feed) is not self.feed:
+    def on_trace_feed_updated(self, message: TraceFeed.Updated) -> None:
+        feed = message.feed
+        if feed is not self.feed:
             return
-        if feed.view:
-            self.explanation = self.inspector.explanation = feed.explanation
-            self.waterfall.findings = by_row(feed.explanation.occurrences if feed.explanation else ())
-            self.waterfall.docket = self.inspector.docket = feed.docket
-            self.waterfall.cycles = self.inspector.cycles = feed.timeline.cycles if feed.timeline else {}
-            self.waterfall.show(*feed.view)
-            self._arrive(feed.view[0])
-        elif feed.fault:
-            self.waterfall.set_length(0, [[(f"{glyphs.FAILED} {explain(feed.fault)}", "bad")]])
+        if view := feed.view:
+            run = view.run
+            self.explanation = self.inspector.explanation = run.explanation
+            self.waterfall.findings = by_row(run.explanation.occurrences)
+            self.waterfall.decisions = self.inspector.decisions = run.records(SessionDecisions)
+            self.waterfall.show(view.outline, view.scale)
+            self._go_to_pending(view.outline)
+        elif feed.problem:
+            self.waterfall.set_length(0, [[(f"{glyphs.FAILED} {explain(feed.problem)}", "bad")]])
         else:
             self.waterfall.set_length(0, [[(t("Reading the log… {done}", done=figures.share(feed.progress)), "dim")]])
         self.redraw()
         self.advanced.publish(None)
 
-    def _arrive(self, outline: Outline) -> None:
-        spot, self._awaited = self._awaited, None
+    def _go_to_pending(self, outline: Outline) -> None:
+        spot, self._pending_ref = self._pending_ref, None
         if spot and (position := position_of(spot, outline)) is not None:
             self.waterfall.go_to(position)
             self._draw_cursor()  # so that the inspector is on the row before it looks for the text
@@ -178,7 +184,7 @@ class TracePane(Pane):
 
     def redraw(self) -> None:
         outline = self.waterfall.outline
-        names = [*(name for _, name in self._trail), *([outline.trace.session.name] if outline else [])]
+        names = [*(name for _, name in self._breadcrumbs), *([outline.trace.session.name] if outline else [])]
         title = f"  {f' {glyphs.FOLDED} '.join(name[:80] for name in names)}" if names else ""
         self._frame.set_title([*self.heading(), (title, "plain")])
         if self.feed is None:
@@ -190,8 +196,8 @@ class TracePane(Pane):
         waterfall = self.waterfall
         self.inspector.others = self._others
         self.inspector.inspect(waterfall.outline, waterfall.position if waterfall.outline else 0)
-        fault = self._filter_fault or (self.feed.fault if self.feed else None)
-        self._frame.follow_cursor(fault, len(self.explanation.findings) if self.explanation else 0)
+        problem = self._filter_problem or (self.feed.problem if self.feed else None)
+        self._frame.follow_cursor(problem, len(self.explanation.findings) if self.explanation else 0)
 
     # Moving about
 
@@ -199,16 +205,17 @@ class TracePane(Pane):
         self.action_open()
 
     def action_open(self) -> None:
+        """Open what the row stands for: a verdict, a subagent's session, or else the inspector."""
         outline, row = self.waterfall.outline, self.waterfall.row
         if not (outline and row and self.feed):
             return
         wanted = outline.subagent_at(self.waterfall.position) if self.screen.focused is self.waterfall else None
-        if (cycle := self.waterfall.cycles.get(row.span.cycle or "")) and cycle.verdict and cycle.has_verdict:
-            self.shell.open_verdict(cycle.verdict)
+        if (review := outline.trace.cycles.get(row.span.cycle or "")) and review.verdict and review.has_verdict:
+            self.shell.open_verdict(review.verdict)
         elif wanted is None:
             self.screen.set_focus(self.inspector)
         elif child := next((session for session in self._others if session.id == wanted), None):
-            self._trail.append((self.feed.source, outline.trace.session.name))
+            self._breadcrumbs.append((self.feed.source, outline.trace.session.name))
             self._visit(child.folder)
         else:
             self.shell.toast(t("Its log is not in this home."), "warning")
@@ -216,12 +223,12 @@ class TracePane(Pane):
     def action_back(self) -> None:
         if self.screen.focused is self.inspector:
             self.take_focus()
-        elif self.waterfall.sought or self.waterfall.vantage.filter or self._filter_fault:
-            self._filter_fault = None
-            self.waterfall.seek("")
+        elif self.waterfall.find_text or self.waterfall.state.filter or self._filter_problem:
+            self._filter_problem = None
+            self.waterfall.find("")
             self.waterfall.set_filter("")
-        elif self._trail and not (self._reopen and self._back_to == self.NUMBER):
-            self._visit(self._trail.pop()[0])
+        elif self._breadcrumbs and not (self._reopen and self._back_to == self.NUMBER):
+            self._visit(self._breadcrumbs.pop()[0])
         else:
             back_to, reopen, self._back_to, self._reopen = self._back_to, self._reopen, None, None
             self.shell.show_pane(back_to or 1)
@@ -240,18 +247,18 @@ class TracePane(Pane):
         self.waterfall.action_bottom()
 
     def action_filter(self) -> None:
-        apply = partial(self._try, self.waterfall.set_filter)
-        self._prompt.ask("/", self.waterfall.vantage.filter, hint="is:failed tool:bash slower:5s", changed=apply)
+        apply = partial(self._apply_filter, self.waterfall.set_filter)
+        self._prompt.ask("/", self.waterfall.state.filter, hint="is:failed tool:bash slower:5s", changed=apply)
 
     def action_find(self) -> None:
-        self._prompt.ask(t("find"), changed=partial(self._try, self.waterfall.seek))
+        self._prompt.ask(t("find"), changed=partial(self._apply_filter, self.waterfall.find))
 
-    def _try(self, apply: Callable[[str], None], text: str) -> None:
-        self._filter_fault = None
+    def _apply_filter(self, apply: Callable[[str], None], text: str) -> None:
+        self._filter_problem = None
         try:
             apply(text.strip())
         except DshwError as error:
-            self._filter_fault = error.problem
+            self._filter_problem = error.problem
         self._draw_cursor()
 
     def action_next_match(self) -> None:

@@ -8,7 +8,6 @@ from textual import events
 from textual.message import Message
 
 from dshw.sessions.outline import Key, Outline, Row
-from dshw.sessions.reviews import Review
 from dshw.sessions.timescale import Timescale
 from dshw_tui.findings.text import marks as finding_marks
 from dshw_tui.guard.text import labels
@@ -25,8 +24,8 @@ _NARROWEST_MS = 20
 
 
 @dataclass
-class Vantage:
-    """How the user is looking at one session. It outlives the rows, so that coming back finds it as it was."""
+class WaterfallState:
+    """The cursor, folds, filter and zoom of one session. It is kept, so that coming back restores them."""
 
     key: Key | None = None  # of the row under the cursor; None until the session has been placed
     folded: set[Key] = field(default_factory=set)
@@ -48,11 +47,10 @@ class Waterfall(VirtualList):
     def __init__(self) -> None:
         super().__init__()
         self.outline: Outline | None = None
-        self.vantage = Vantage()
+        self.state = WaterfallState()
         self.findings = finding_marks.by_row(())
-        self.docket: SessionDecisions | None = None
-        self.cycles: dict[str, Review] = {}
-        self.sought = ""
+        self.decisions: SessionDecisions | None = None
+        self.find_text = ""
         self.found: list[int] = []  # this and the next are positions in the outline
         self._shown: list[int] = []
         self._scale: Timescale | None = None
@@ -60,36 +58,44 @@ class Waterfall(VirtualList):
         self._now_ms = 0
         self._axis: tuple[object, Axis] | None = None  # with what it was made for
 
+    @property
+    def docket(self) -> "SessionDecisions | None":
+        return self.decisions
+
     # What is shown
 
-    def clear(self, vantage: Vantage, placeholder: list[Line]) -> None:
-        self.outline, self._scale, self.vantage, self._shown, self.found, self.sought = None, None, vantage, [], [], ""
+    def clear(self, state: WaterfallState, placeholder: list[Line]) -> None:
+        self.outline = self._scale = None
+        self.state = state
+        self._shown, self.found, self.find_text = [], [], ""
         self.set_length(0, placeholder)
 
     def show(self, outline: Outline, scale: Timescale) -> None:
-        self.outline, self._scale, self._now_ms, vantage = outline, scale, shell_of(self).now_ms, self.vantage
+        self.outline, self._scale = outline, scale
+        self._now_ms = shell_of(self).now_ms
+        state = self.state
         arriving = not self.length
-        if vantage.key is None:
-            vantage.key, vantage.following = outline.rows[outline.starting_point].key, outline.trace.session.is_live
-        self.found = outline.matching(self.sought, self._bookkeeping) if self.sought else []
-        self._arrange(reveal=arriving)
+        if state.key is None:
+            state.key, state.following = outline.rows[outline.starting_point].key, outline.trace.session.is_live
+        self.found = outline.matching(self.find_text, self._bookkeeping) if self.find_text else []
+        self._update_rows(reveal=arriving)
 
-    def _arrange(self, reveal: bool = True) -> None:
-        outline, vantage = self.outline, self.vantage
+    def _update_rows(self, reveal: bool = True) -> None:
+        outline, state = self.outline, self.state
         if outline is None:
             return
-        if vantage.filter:
-            self._shown = outline.with_ancestors(outline.matching(vantage.filter, self._bookkeeping))
+        if state.filter:
+            self._shown = outline.with_ancestors(outline.matching(state.filter, self._bookkeeping))
         else:
-            self._shown = outline.visible(vantage.folded, self._bookkeeping)
+            self._shown = outline.visible(state.folded, self._bookkeeping)
         self._axis = None
         self.set_length(len(self._shown))
-        position = len(outline.rows) if vantage.following else outline.position(vantage.key or 0) or 0
-        self.place_cursor(bisect_right(self._shown, position) - 1, reveal or vantage.following)
-        self._remember()
+        position = len(outline.rows) if state.following else (outline.position(state.key or 0) or 0)
+        self.place_cursor(bisect_right(self._shown, position) - 1, reveal or state.following)
+        self._save_cursor()
 
-    def _remember(self) -> None:
-        self.vantage.key = self.row.key if self.row else None
+    def _save_cursor(self) -> None:
+        self.state.key = self.row.key if self.row else None
         self.post_message(self.Redrawn())
 
     @property
@@ -101,7 +107,7 @@ class Waterfall(VirtualList):
         return self.outline.rows[self.position] if self.outline else None
 
     def tick(self) -> None:
-        """Let open spans age."""
+        """Redraw the open spans at the current time."""
         self._now_ms = shell_of(self).now_ms
         self.refresh()
 
@@ -109,10 +115,10 @@ class Waterfall(VirtualList):
         assert self.outline is not None
         position = self._shown[index]
         row = self.outline.rows[position]
-        folded = row.key in self.vantage.folded and not self.vantage.filter
+        folded = row.key in self.state.folded and not self.state.filter
         found = bisect_left(self.found, position) < bisect_right(self.found, position)
         marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
-        decisions = self.docket.on(row.span) if self.docket else ()
+        decisions = self.decisions.on(row.span) if self.decisions else ()
         marks += labels.marks(decisions)
         return span_rows.span_line(
             self.outline,
@@ -124,7 +130,6 @@ class Waterfall(VirtualList):
             found=found,
             marks=marks,
             stopped=labels.stopped(decisions),
-            cycle=self.cycles.get(row.span.cycle or ""),
             serious=not position and any(each.is_serious for found in self.findings.values() for each in found),
         )
 
@@ -133,8 +138,8 @@ class Waterfall(VirtualList):
     @property
     def axis(self) -> Axis:
         assert self._scale is not None
-        vantage = self.vantage
-        made_for = (self.top, self.size, self._now_ms, vantage.window, vantage.whole)
+        state = self.state
+        made_for = (self.top, self.size, self._now_ms, state.window, state.whole)
         if self._axis is None or self._axis[0] != made_for:
             width = span_rows.bar_width(self.line_width - 1)
             self._axis = made_for, Axis(self._scale, self._window(), width, self._now_ms)
@@ -150,23 +155,26 @@ class Waterfall(VirtualList):
         return self._extent([self.outline.rows[0], *self.outline.outlasting])
 
     def _window(self) -> Window:
+        """Return the stretch of time on the axis: the user's zoom, or else what fits the rows in view."""
         assert self.outline is not None
-        if self.vantage.window:
-            return self.vantage.window
+        if self.state.window:
+            return self.state.window
         in_view = [self.outline.rows[position] for position in self._shown[self.top : self.top + self.page] if position]
         # A turn that runs on below the view would squeeze the rows that are in it.
-        bars = [row for row in in_view if row.span.kind != "turn" or row.key in self.vantage.folded]
-        everything = self.length <= self.page and not self.vantage.filter
-        if self.vantage.whole or everything or not bars:
+        bars = [row for row in in_view if row.span.kind != "turn" or row.key in self.state.folded]
+        everything = self.length <= self.page and not self.state.filter
+        if self.state.whole or everything or not bars:
             return self._whole()
         start, end = self._extent(bars)
-        return 0 if self.top == 0 and not self.vantage.filter else start, end
+        if self.top == 0 and not self.state.filter:
+            start = 0
+        return start, end
 
     def _set_window(self, start: float, length: float) -> None:
         first, last = self._whole()
         length = max(_NARROWEST_MS, min(length, last - first))
         start = max(first, min(start, last - length))
-        self.vantage.window = start, start + length
+        self.state.window = start, start + length
         self._axis_changed()
 
     def _axis_changed(self) -> None:
@@ -179,7 +187,8 @@ class Waterfall(VirtualList):
         (start, end), (row_start, row_end) = self._window(), self._extent([row])
         length = (end - start) * factor
         spills = row_start < start and row_end > end
-        self._set_window(((start + end) if spills else (row_start + row_end)) / 2 - length / 2, length)
+        middle = (start + end) / 2 if spills else (row_start + row_end) / 2
+        self._set_window(middle - length / 2, length)
 
     def _pan(self, share: float) -> None:
         if self.outline:
@@ -199,40 +208,40 @@ class Waterfall(VirtualList):
         self._pan(0.25)
 
     def action_fit(self) -> None:
-        self.vantage.whole = self.vantage.window is None and not self.vantage.whole
-        self.vantage.window = None
+        self.state.whole = self.state.window is None and not self.state.whole
+        self.state.window = None
         self._axis_changed()
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         if new_value < old_value and self.top + self.page < self.length:
-            self.vantage.following = False
+            self.state.following = False
         self.post_message(self.Redrawn())
 
     # Moving
 
     def place_cursor(self, index: int, reveal: bool = True) -> None:
-        following = self.vantage.following  # only the user's own scrolling pauses it
+        following = self.state.following  # only the user's own scrolling pauses it
         super().place_cursor(index, reveal)
-        self.vantage.following = following
+        self.state.following = following
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         if self.outline:
-            self.vantage.following = index >= self.length - 1
+            self.state.following = index >= self.length - 1
             super().move_cursor(index, reveal)
-            self._remember()
+            self._save_cursor()
 
     def go_to(self, position: int) -> None:
-        """Put the cursor on a row, whatever hides it."""
+        """Put the cursor on a row, unfolding and clearing the filter if need be."""
         assert self.outline is not None
-        vantage, rows = self.vantage, self.outline.rows
-        vantage.folded -= {rows[above].key for above in self.outline.ancestors(position)}
+        state, rows = self.state, self.outline.rows
+        state.folded -= {rows[above].key for above in self.outline.ancestors(position)}
         if position not in self._shown:
-            vantage.filter = ""
+            state.filter = ""
             self._bookkeeping |= rows[position].is_bookkeeping
-        vantage.key, vantage.following = rows[position].key, False
-        self._arrange()
-        if vantage.window:
+        state.key, state.following = rows[position].key, False
+        self._update_rows()
+        if state.window:
             self._zoom(1)
 
     def jump(self, positions: list[int], forward: bool) -> bool:
@@ -243,17 +252,19 @@ class Waterfall(VirtualList):
         return bool(positions)
 
     def set_filter(self, text: str) -> None:
-        """Raises DshwError for a bad filter, and then changes nothing."""
+        """Show only the rows that match. A bad filter raises `DshwError` and changes nothing."""
         if self.outline:
             matches = self.outline.matching(text, self._bookkeeping) if text else []
-            self.vantage.filter = text
+            self.state.filter = text
             if matches and self.position not in matches:
-                self.vantage.key = self.outline.rows[matches[0]].key
-            self._arrange()
+                self.state.key = self.outline.rows[matches[0]].key
+            self._update_rows()
 
-    def seek(self, text: str) -> None:
+    def find(self, text: str) -> None:
+        """Highlight the rows that match, and go to the next one."""
         if self.outline:
-            self.found, self.sought = self.outline.matching(text, self._bookkeeping) if text else [], text
+            self.found = self.outline.matching(text, self._bookkeeping) if text else []
+            self.find_text = text
             if self.position not in self.found:
                 self.jump(self.found, forward=True)
             self._axis_changed()
@@ -262,15 +273,18 @@ class Waterfall(VirtualList):
 
     def _fold(self, folded: bool) -> None:
         if (row := self.row) and row.foldable:
-            (self.vantage.folded.add if folded else self.vantage.folded.discard)(row.key)
-            self.vantage.following = False
-            self._arrange()
+            if folded:
+                self.state.folded.add(row.key)
+            else:
+                self.state.folded.discard(row.key)
+            self.state.following = False
+            self._update_rows()
 
     def action_toggle_fold(self) -> None:
-        self._fold(bool(self.row and self.row.key not in self.vantage.folded))
+        self._fold(bool(self.row and self.row.key not in self.state.folded))
 
     def action_fold(self) -> None:
-        if (row := self.row) and row.foldable and row.key not in self.vantage.folded and not self.vantage.filter:
+        if (row := self.row) and row.foldable and row.key not in self.state.folded and not self.state.filter:
             self._fold(True)
         elif row and row.parent is not None:
             self.go_to(row.parent)
@@ -280,16 +294,16 @@ class Waterfall(VirtualList):
 
     def action_fold_all(self) -> None:
         if self.outline:
-            self.vantage.folded |= {row.key for row in self.outline.rows if row.foldable and row.parent is None}
-            self._arrange()
+            self.state.folded |= {row.key for row in self.outline.rows if row.foldable and row.parent is None}
+            self._update_rows()
 
     def action_unfold_all(self) -> None:
-        self.vantage.folded.clear()
-        self._arrange()
+        self.state.folded.clear()
+        self._update_rows()
 
     def action_reveal(self) -> None:
         self._bookkeeping = not self._bookkeeping
-        self._arrange()
+        self._update_rows()
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

@@ -1,12 +1,17 @@
 """`dshw usage`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import click
 
+from dshw.analysis.usage.budgets import BudgetStatus, budget_statuses
+from dshw.analysis.usage.report import Report, row_record, usage_csv
+from dshw.analysis.usage.scope import By
 from dshw.base import clock
-from dshw.base.errors import UsageError
+from dshw.base.errors import Problem, UsageError
+from dshw.pricing.checks import price_warnings, unused_prices
+from dshw.settings import Config
+from dshw.settings.money import CurrencyCode
 from dshw_tui.console.common import (
     Command,
     Invocation,
@@ -18,16 +23,12 @@ from dshw_tui.console.common import (
     width_up_to,
 )
 from dshw_tui.console.completion import filter_terms
+from dshw_tui.sessions.text import short_id
+from dshw_tui.text import figures
 from dshw_tui.text.i18n import later, t
-
-if TYPE_CHECKING:
-    from dshw.analysis.usage.budgets import BudgetStatus
-    from dshw.analysis.usage.report import Report
-    from dshw.analysis.usage.scope import By
-    from dshw.base.errors import Problem
-    from dshw.harness.spending import Spending
-    from dshw.settings.money import CurrencyCode
-    from dshw_tui.text.lines import Line
+from dshw_tui.text.lines import Line, fit, text_of
+from dshw_tui.usage.text import budgets as budget_texts
+from dshw_tui.usage.text.table import UsageTable, caveats, notes
 
 _WIDEST_TABLE = 120
 
@@ -68,36 +69,24 @@ _WIDEST_TABLE = 120
 def usage(
     call: Invocation,
     words: tuple[str, ...],
-    by: "By",
+    by: By,
     since: str | None,
     until: str | None,
     tz: str | None,
-    code: "CurrencyCode | None",
+    code: CurrencyCode | None,
     what_if: str | None,
     check_budget: bool,
     as_csv: bool,
     as_json: bool,
 ) -> None:
-    from dshw.analysis.usage.budgets import budget_statuses
-    from dshw.analysis.usage.report import row_record, usage_csv, usage_of
-    from dshw.analysis.usage.scope import scope_of, zone_named
-    from dshw.harness.spending import spending_in
-    from dshw.pricing.currency import Currency
-    from dshw.pricing.what_if import parse_what_if
-    from dshw.sessions.filters import parse_filter
-
     refuse_options(words)
     if as_csv and as_json:
         raise click.UsageError(t("Choose either --csv or --json."))
-    config, home, now_ms = call.config, call.home, clock.now_ms()
+    config, home = call.config, call.home
     if check_budget and not config.budget.any_set:
         raise UsageError("no_budget", "No budget is set. Add one with: dshw config edit")
-    scope = scope_of(since, until, None if tz is None else zone_named(tz), now_ms)
-    matches = parse_filter(" ".join(words))
-    otherwise = None if what_if is None else parse_what_if(what_if, home.prices, now_ms)
-    currency, spending = Currency.from_config(config, code), spending_in(home.path, home.prices, home.sessions())
-    report = usage_of(filter(matches, spending.sessions), by, scope, currency, what_if=otherwise, now_ms=now_ms)
-    budgets = budget_statuses(spending.sessions, config, now_ms, scope.zone)
+    report = home.usage(" ".join(words), by=by, since=since, until=until, tz=tz, currency=code, what_if=what_if)
+    budgets = budget_statuses(report.spending.sessions, config, clock.now_ms(), report.zone)
     if as_json:
         print_json(list(map(row_record, report.rows)))
     elif as_csv:
@@ -107,44 +96,32 @@ def usage(
     else:
         tell(t("No usage matches.") if words or since or until else t("There is no usage in {home}.", home=home.path))
     reached = check_budget and any(status.level == "reached" for status in budgets)
-    faults = [*spending.faults, *_price_faults(call, report, spending)]
-    if not as_json or reached or report.unreadable or faults:
-        _tell_the_rest(report, budgets, faults)
+    problems = [*report.spending.faults, *_price_problems(config, report)]
+    if not as_json or reached or report.unreadable or problems:
+        _tell_notes(report, budgets, problems)
     if reached:
         raise click.exceptions.Exit(1)
 
 
-def _price_faults(call: Invocation, report: "Report", spending: "Spending") -> "list[Problem]":
-    from dshw.pricing.checks import price_warnings, unused_prices
-
-    # An entry that prices nothing is worth a word only where a price is missing. `dshw doctor` names every one.
-    charges = (charge for session in spending.sessions for charge in session.charges)
-    return price_warnings(call.config) + (unused_prices(call.config, charges) if report.unpriced_models else [])
+def _price_problems(config: Config, report: Report) -> list[Problem]:
+    # A price that matches no request is mentioned only if some request has no price. `dshw doctor` names every one.
+    charges = (charge for session in report.spending.sessions for charge in session.charges)
+    return price_warnings(config) + (unused_prices(config, charges) if report.unpriced_models else [])
 
 
-def _tell_the_rest(report: "Report", budgets: "Iterable[BudgetStatus]", faults: "list[Problem]") -> None:
-    from dshw_tui.text import figures
-    from dshw_tui.text.lines import text_of
-    from dshw_tui.usage.text import budgets as budget_texts
-    from dshw_tui.usage.text import table as usage_rows
-
+def _tell_notes(report: Report, budgets: Iterable[BudgetStatus], problems: list[Problem]) -> None:
     figures.use_currency(report.total.currency)
-    for line in (*usage_rows.notes(report), *map(budget_texts.line, budgets), *usage_rows.caveats(report, faults)):
+    for line in (*notes(report), *map(budget_texts.line, budgets), *caveats(report, problems)):
         tell(text_of(line))
 
 
-def _table(report: "Report") -> Iterator["Line"]:
-    from dshw_tui.sessions.text import short_id
-    from dshw_tui.text import figures
-    from dshw_tui.text.lines import fit
-    from dshw_tui.usage.text.table import UsageTable
-
+def _table(report: Report) -> Iterator[Line]:
     figures.use_currency(report.total.currency)
     ids = [
         short_id(next(iter(row.sessions.values()))) if report.by == "session" and row.sessions else ""
         for row in report.rows
     ]
-    cells = max(map(len, ids)) + 2 * any(ids)
+    cells = max(map(len, ids)) + 2 if any(ids) else 0
     table = UsageTable(report, width_up_to(_WIDEST_TABLE) - cells)
     yield fit([], cells) + table.head()
     yield from (fit([(id, "dim")], cells) + table.line(row) for id, row in zip(ids, report.rows, strict=True))

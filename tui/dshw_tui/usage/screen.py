@@ -1,4 +1,4 @@
-"""Tokens and cost over the whole home, with a way down to the sessions behind each figure."""
+"""The screen of tokens and cost over the whole home. Each row opens into the sessions behind it."""
 
 import datetime as dt
 from collections.abc import Iterable
@@ -13,12 +13,11 @@ from textual.widget import Widget
 from dshw.analysis.usage.budgets import budget_statuses
 from dshw.analysis.usage.report import Report, usage_csv, usage_of
 from dshw.analysis.usage.scope import By, Scope, scope_of
+from dshw.analysis.usage.spending import Spending
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import expand_user
-from dshw.harness.spending import Spending, spending_in
 from dshw.pricing.what_if import parse_what_if
-from dshw.sessions.filters import parse_filter
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text import figures, glyphs
@@ -27,7 +26,7 @@ from dshw_tui.text.lines import Line, joined, wrap
 from dshw_tui.ui.bars import ButtonBar, LineBar
 from dshw_tui.ui.drawn import Canvas, DrawnList
 from dshw_tui.ui.screen import View
-from dshw_tui.ui.workbench_base import in_thread
+from dshw_tui.ui.workers import in_thread
 from dshw_tui.usage.text import budgets as budget_texts
 from dshw_tui.usage.text import table
 from dshw_tui.usage.text.table import GROUPINGS, UsageTable
@@ -37,14 +36,16 @@ _RANGES = {"": later("all time"), "30d": later("30 days"), "7d": later("7 days")
 
 @dataclass
 class _Level:
+    """One step of the drill-down: how its rows are grouped, and where its cursor is."""
+
     by: By
     cursor: int | None = None
     key: str = ""  # of the row that the next level lies inside
 
 
 @dataclass
-class Question:
-    """What the user is looking at. It outlives the view, so that coming back from a trace finds it as it was."""
+class UsageQuery:
+    """What the view shows. It outlives the view, so that coming back from a trace restores it."""
 
     levels: list[_Level] = field(default_factory=lambda: [_Level("day")])
     range: str = ""  # `since..until`
@@ -63,16 +64,16 @@ class UsageView(View):
             super().__init__()
             self.asked, self.report, self.days, self.notes = asked, report, days, notes
 
-    def __init__(self, picker: SessionsPane, question: Question | None = None) -> None:
+    def __init__(self, picker: SessionsPane, query: UsageQuery | None = None) -> None:
         super().__init__()
-        self._picker, self._question = picker, question or Question()
+        self._picker, self._query = picker, query or UsageQuery()
         self._report: Report | None = None
         self._days: Report | None = None
         self._notes: list[Line] = []
         self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
         self._asked = object()
         self._had_all_logs = False
-        self._entering = False  # the key came before the rows did
+        self._open_when_counted = False  # the user pressed the key before there were rows
         self._tabs, self._list = ButtonBar(), DrawnList(self._row_line)
         self._chart, self._caveats = Canvas(self._draw_chart, "chart"), Canvas(self._draw_caveats)
         self._head, self._total = LineBar(self._head_line), LineBar(self._total_line)
@@ -82,29 +83,31 @@ class UsageView(View):
 
     def on_mount(self) -> None:
         self._picker.listed.subscribe(self, lambda _: self._count())
-        self._ask()
+        self._reload()
 
     # Counting
 
     @property
     def _level(self) -> _Level:
-        return self._question.levels[-1]
+        return self._query.levels[-1]
 
     def _scope(self, written: str) -> Scope:
+        """Parse a range such as `7d` or `2026-12-01..2026-12-24`, within the rows that have been opened."""
         since, dots, until = written.strip().partition("..")
         if not (dots or since.endswith(("d", "w"))):  # one day or month, unlike `7d`
             until = since
         scope = scope_of(since.strip(), until.strip(), None, self.shell.now_ms)
-        return replace(scope, within=tuple((level.by, level.key) for level in self._question.levels[:-1]))
+        return replace(scope, within=tuple((level.by, level.key) for level in self._query.levels[:-1]))
 
-    def _ask(self) -> None:
-        """The question has changed, so the rows in view no longer answer it."""
-        self._report, self._entering = None, False
+    def _reload(self) -> None:
+        """Clear the rows and count again, after the query has changed."""
+        self._report, self._open_when_counted = None, False
         self._list.set_length(0, [[(t("Reading sessions…"), "dim")]])
         self._tabs.set_buttons([(self._tab(by), partial(self._group, by)) for by in GROUPINGS])
         self._count()
 
     def _count(self) -> None:
+        """Add up the usage in a thread, and post `Counted`."""
         if (listing := self._picker.listing) is None:
             return
         if listing.unread and self._report and self._had_all_logs:
@@ -112,20 +115,18 @@ class UsageView(View):
         self._had_all_logs = not listing.unread
         self._asked = asked = object()
         now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
-        by, scope, matches = self._level.by, self._scope(self._question.range), parse_filter(self._question.filter, now)
-
-        shell, question, now_ms = self.shell, self._question, self.shell.now_ms
+        shell, query, now_ms = self.shell, self._query, self.shell.now_ms
+        home, by, scope = shell.open_home(), self._level.by, self._scope(query.range)
+        matches = home.session_filter(query.filter, now)
 
         def count() -> None:
             try:
-                what_if = parse_what_if(question.what_if, shell.prices, now_ms) if question.what_if else None
+                what_if = parse_what_if(query.what_if, shell.prices, now_ms) if query.what_if else None
             except DshwError as error:
-                what_if, question.what_if = None, ""
+                what_if, query.what_if = None, ""
                 shell.toast(explain(error.problem), "error")
-            if listing.unread:  # the history would take the logs still to be read for deleted ones
-                spending = Spending(listing.sessions, [])
-            else:
-                spending = spending_in(shell.home, shell.prices, listing.sessions)
+            # While logs are still unread, the spend history would take them for deleted ones.
+            spending = Spending(listing.sessions) if listing.unread else home.spending(listing.sessions)
             sessions, currency = list(filter(matches, spending.sessions)), figures.currency()
             report = usage_of(sessions, by, scope, currency, what_if=what_if, now_ms=now_ms)
             days = report if by == "day" else usage_of(sessions, "day", scope, currency)
@@ -147,11 +148,11 @@ class UsageView(View):
         start = len(rows) - 1 if self._level.by in ("day", "month") else 0
         self._list.place_cursor(start if self._level.cursor is None else self._level.cursor, reveal=before is None)
         self._redraw()
-        if self._entering:
+        if self._open_when_counted:
             self.action_open()
 
     def _why_empty(self) -> str:
-        if self._question.range or self._question.filter:
+        if self._query.range or self._query.filter:
             return t("No usage matches. {key} changes the range.", key=self.shell.keymap.key_for("scope"))
         return t("There is no usage in {home}.", home=self.shell.home)
 
@@ -160,13 +161,13 @@ class UsageView(View):
     def _redraw(self) -> None:
         if not (report := self._report):
             return
-        question, listing = self._question, self._picker.listing
-        trail = "".join(f"{level.key or t('(none)')} {glyphs.FOLDED} " for level in question.levels[:-1])
+        query, listing = self._query, self._picker.listing
+        trail = "".join(f"{level.key or t('(none)')} {glyphs.FOLDED} " for level in query.levels[:-1])
         zone = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone().strftime("UTC%z")
         note: Line = [
             (t("still reading {count} logs", count=listing.unread) if listing and listing.unread else "", "warn"),
-            (f"/ {question.filter}" if question.filter else "", "accent"),
-            (t(_RANGES[question.range]) if question.range in _RANGES else question.range, "accent"),
+            (f"/ {query.filter}" if query.filter else "", "accent"),
+            (t(_RANGES[query.range]) if query.range in _RANGES else query.range, "accent"),
             (zone, "dim"),
         ]
         self.set_title([(trail, "accent"), *table.headline(report)], joined(note))
@@ -184,20 +185,20 @@ class UsageView(View):
     def _tab(self, by: By) -> Line:
         return [(f"[{t(GROUPINGS[by])}]", "key") if by == self._level.by else (f" {t(GROUPINGS[by])} ", "dim")]
 
-    def _fitted(self, report: Report) -> UsageTable:
+    def _table_for(self, report: Report) -> UsageTable:
         width = self._list.line_width - 2
         if self._table is None or self._table[0] != width:
-            self._table = width, UsageTable(report, width, self._question.in_tokens)
+            self._table = width, UsageTable(report, width, self._query.in_tokens)
         return self._table[1]
 
     def _head_line(self, _: int) -> Line:
-        return [(" ", "plain"), *self._fitted(self._report).head()] if self._report else []
+        return [(" ", "plain"), *self._table_for(self._report).head()] if self._report else []
 
     def _row_line(self, index: int, _: int) -> Line:
-        return self._fitted(self._report).line(self._report.rows[index]) if self._report else []
+        return self._table_for(self._report).line(self._report.rows[index]) if self._report else []
 
     def _total_line(self, _: int) -> Line:
-        return [(" ", "plain"), *self._fitted(self._report).total()] if self._report else []
+        return [(" ", "plain"), *self._table_for(self._report).total()] if self._report else []
 
     def _draw_caveats(self, width: int, _: int) -> list[Line]:
         notes = self._notes if self._report else []
@@ -210,7 +211,7 @@ class UsageView(View):
         if not (self._report and self._days and self._days.rows):
             return []
         marked = self._report.rows[self._list.cursor].key if self._report.by == "day" else None
-        in_tokens = self._question.in_tokens or not self._days.total.cost
+        in_tokens = self._query.in_tokens or not self._days.total.cost
         return table.day_chart(self._days.rows, width - 1, height, in_tokens, marked)
 
     def guide(self) -> list[Line]:
@@ -227,76 +228,76 @@ class UsageView(View):
         self.action_open()
 
     def action_open(self) -> None:
-        self._entering = self._report is None and self._picker.listing is not None
+        self._open_when_counted = self._report is None and self._picker.listing is not None
         if not (self._report and self._report.rows):
             return
         row = self._report.rows[self._list.cursor]
         self._level.cursor, self._level.key = self._list.cursor, row.key
         if self._report.by != "session":
-            self._question.levels.append(_Level("session"))
-            self._ask()
+            self._query.levels.append(_Level("session"))
+            self._reload()
             return
         if not row.sessions:  # judge runs that were started by hand
             return
         if not any(session.log for session in row.sessions.values()):
             self.shell.toast(t("Its log is not in this home."), "warning")
             return
-        app, again = self.app, partial(UsageView, self._picker, self._question)
+        app, again = self.app, partial(UsageView, self._picker, self._query)
         self.go_to(SpanRef(row.key, tab="summary"), lambda: app.push_screen(again()))
 
     def action_back(self) -> None:
-        if len(self._question.levels) == 1:
+        if len(self._query.levels) == 1:
             super().action_back()
         else:
-            self._question.levels.pop()
-            self._ask()
+            self._query.levels.pop()
+            self._reload()
 
     def _group(self, by: By) -> None:
-        self._question.levels[-1] = _Level(by)
-        self._ask()
+        self._query.levels[-1] = _Level(by)
+        self._reload()
 
-    def _turn(self, by: int) -> None:
+    def _next_grouping(self, by: int) -> None:
         groupings = list(GROUPINGS)
         self._group(groupings[(groupings.index(self._level.by) + by) % len(groupings)])
 
     def action_next_tab(self) -> None:
-        self._turn(1)
+        self._next_grouping(1)
 
     def action_previous_tab(self) -> None:
-        self._turn(-1)
+        self._next_grouping(-1)
 
     def action_unit(self) -> None:
-        self._question.in_tokens = not self._question.in_tokens
+        self._query.in_tokens = not self._query.in_tokens
         self._redraw()
 
     def action_compare(self) -> None:
         def accepted(text: str) -> None:
-            self._question.what_if = text.strip()
-            self._ask()
+            self._query.what_if = text.strip()
+            self._reload()
 
-        self.prompt.ask(t("what if"), self._question.what_if, hint="off-peak, deepseek-flash", accepted=accepted)
+        self.prompt.ask(t("what if"), self._query.what_if, hint="off-peak, deepseek-flash", accepted=accepted)
 
     def action_scope(self) -> None:
-        ranges, now = list(_RANGES), self._question.range
-        self._narrow(ranges[(ranges.index(now) + 1) % len(ranges)] if now in ranges else "", self._question.filter)
+        ranges, now = list(_RANGES), self._query.range
+        self._narrow(ranges[(ranges.index(now) + 1) % len(ranges)] if now in ranges else "", self._query.filter)
 
     def action_dates(self) -> None:
-        accepted = partial(self._narrow, filter=self._question.filter)
-        self.prompt.ask(t("days"), self._question.range, hint="2026-12-01..2026-12-24", accepted=accepted)
+        accepted = partial(self._narrow, filter=self._query.filter)
+        self.prompt.ask(t("days"), self._query.range, hint="2026-12-01..2026-12-24", accepted=accepted)
 
     def action_filter(self) -> None:
-        accepted = partial(self._narrow, self._question.range)
-        self.prompt.ask("/", self._question.filter, hint="cwd:shop model:pro -is:subagent", accepted=accepted)
+        accepted = partial(self._narrow, self._query.range)
+        self.prompt.ask("/", self._query.filter, hint="cwd:shop model:pro -is:subagent", accepted=accepted)
 
     def _narrow(self, range: str, filter: str) -> None:
         try:
             self._scope(range)
-            parse_filter(filter)
+            self.shell.open_home().session_filter(filter)
         except DshwError as error:
             self.shell.toast(explain(error.problem), "error")
         else:
-            self._question.range, self._question.filter, self._level.cursor = range.strip(), filter.strip(), None
-            self._ask()
+            self._query.range, self._query.filter, self._level.cursor = range.strip(), filter.strip(), None
+            self._reload()
 
     def action_export(self) -> None:
         shell = self.shell

@@ -2,21 +2,21 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from textual.message import Message
 
+from dshw.analysis.usage.budgets import BudgetStatus, budget_statuses
 from dshw.base.errors import DshwError
+from dshw.pricing.checks import price_warnings
 from dshw.sessions.catalog import Listing
 from dshw.sessions.dsh.layout import look_at
 from dshw.settings import Config
 from dshw.settings.loading import config_path, load_config
 from dshw_tui.text.i18n import explain
-from dshw_tui.ui.workbench_base import WorkbenchBase, rest
-
-if TYPE_CHECKING:
-    from dshw.analysis.usage.budgets import BudgetStatus
+from dshw_tui.ui.workbench_base import WorkbenchBase
+from dshw_tui.ui.workers import rest
+from dshw_tui.usage.text.budgets import sentence
 
 _POLL_S = 0.25
 _SOONEST_RECOUNT_S = 1
@@ -25,7 +25,7 @@ _SETTINGS = ("prices", "currency", "yuan_per_dollar", "budget")
 
 
 class MoneyWatch:
-    """Call `run` in a thread."""
+    """Reloads the settings that concern money, and counts the budgets. Call `run` in a thread worker."""
 
     class SettingsChanged(Message):
         def __init__(self, config: Config) -> None:
@@ -33,7 +33,7 @@ class MoneyWatch:
             self.config = config
 
     class BudgetsCounted(Message):
-        def __init__(self, statuses: "list[BudgetStatus]") -> None:
+        def __init__(self, statuses: list[BudgetStatus]) -> None:
             super().__init__()
             self.statuses = statuses
 
@@ -55,8 +55,6 @@ class MoneyWatch:
         if self._seen == self._read or self._seen != before:  # an editor may still be writing it
             return
         self._read = self._seen
-        from dshw.pricing.checks import price_warnings
-
         try:
             written = load_config()
         except DshwError as error:
@@ -75,13 +73,8 @@ class MoneyWatch:
         unchanged = self._counted and self._counted[0] is listing and self._counted[1] is config
         if time.monotonic() < self._counted_at + (_LATEST_RECOUNT_S if unchanged else _SOONEST_RECOUNT_S):
             return
-        from dshw.analysis.usage.budgets import budget_statuses
-        from dshw.harness.spending import spending_in
-        from dshw_tui.usage.text.budgets import sentence
-
-        statuses = budget_statuses(
-            spending_in(shell.home, shell.prices, listing.sessions).sessions, config, shell.now_ms
-        )
+        spending = shell.open_home().spending(listing.sessions)
+        statuses = budget_statuses(spending.sessions, config, shell.now_ms)
         self._counted, self._counted_at = (listing, config), time.monotonic()
         shell.post_message(self.BudgetsCounted(statuses))
         for status in statuses:

@@ -1,14 +1,16 @@
 """The formats of an exported file, for the command and the app alike."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from dshw.analysis.export.bundle import Bundle, bundle_record
+from dshw.analysis.export.perfetto import perfetto_record
+from dshw.base import jsontext
+from dshw_tui.export.text.markdown import markdown
+from dshw_tui.export.text.page import page
 from dshw_tui.text.i18n import later
 
-if TYPE_CHECKING:
-    from dshw.analysis.export.bundle import Bundle
-
-Name = Literal["html", "md", "json", "perfetto"]
+FormatName = Literal["html", "md", "json", "perfetto"]
 
 
 class Format(NamedTuple):
@@ -17,7 +19,7 @@ class Format(NamedTuple):
     purpose: str
 
 
-FORMATS: dict[Name, Format] = {
+FORMATS: dict[FormatName, Format] = {
     "html": Format(".html", "HTML", later("one page with a working waterfall, for any browser")),
     "md": Format(".md", "Markdown", later("a transcript, for an issue or a review")),
     "json": Format(".json", "JSON", later("every span with its text, for scripts")),
@@ -25,18 +27,17 @@ FORMATS: dict[Name, Format] = {
 }
 
 
-def format_of(file_name: str) -> Name | None:
+def format_of(file_name: str) -> FormatName | None:
+    """Return the format that a file's name implies. `.perfetto.json` is tried before `.json`."""
     return next((name for name in reversed(FORMATS) if file_name.lower().endswith(FORMATS[name].suffix)), None)
 
 
-def render(bundle: "Bundle", name: Name) -> Iterator[bytes]:
-    from dshw.analysis.export.bundle import bundle_record
-    from dshw.analysis.export.perfetto import perfetto_record
-    from dshw.base import jsontext
-    from dshw_tui.export.text.markdown import markdown
-    from dshw_tui.export.text.page import page
-
+def render(bundle: Bundle, name: FormatName) -> Iterator[bytes]:
+    """Yield the exported file, piece by piece."""
     if name in ("html", "md"):
-        yield from map(str.encode, page(bundle) if name == "html" else markdown(bundle))
+        pieces = page(bundle) if name == "html" else markdown(bundle)
+        yield from map(str.encode, pieces)
     else:
-        yield from (jsontext.dumps(bundle_record(bundle) if name == "json" else perfetto_record(bundle)), b"\n")
+        record = bundle_record(bundle) if name == "json" else perfetto_record(bundle)
+        yield jsontext.dumps(record)
+        yield b"\n"

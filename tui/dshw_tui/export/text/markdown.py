@@ -24,19 +24,19 @@ def markdown(bundle: Bundle) -> Iterator[str]:
         facts = [*words.facts(run), (t("session"), session.id)]
         blocks = [f"# {_escaped(title)}", "> " + " ".join(notes) if notes else ""]
         blocks.append("\n".join(f"- **{label}**: {_code(value)}" for label, value in facts))
-        yield from (f"{block}\n\n" for block in (*blocks, *_run(run)) if block)
+        yield from (f"{block}\n\n" for block in (*blocks, *_run_blocks(run)) if block)
 
 
-def _run(run: Run) -> Iterator[str]:
+def _run_blocks(run: Run) -> Iterator[str]:
     if run.findings:
         yield f"## {t('Findings')}"
         yield "\n".join("- " + "\n  - ".join(map(_escaped, words.finding_lines(finding))) for finding in run.findings)
     for row in Outline(run.trace).rows[1:]:
         if not row.is_bookkeeping:
-            yield from _span(run, row.span)
+            yield from _span_blocks(run, row.span)
 
 
-def _span(run: Run, span: Span) -> Iterator[str]:
+def _span_blocks(run: Run, span: Span) -> Iterator[str]:
     texts = run.texts.get(span.id)
     ending = words.ending(run, span)[0]
     cost = figures.cost(span.spend) if span.spend else ""
@@ -46,11 +46,12 @@ def _span(run: Run, span: Span) -> Iterator[str]:
     elif span.kind == "model":
         yield f"### {t('step {turn}.{step}', turn=span.turn, step=span.step)} · {facts}"
     else:
-        detail = _code(said) if (said := words.detail(run, span)) and (span.kind == "tool" or not texts) else ""
+        summary = words.detail(run, span)
+        detail = _code(summary) if summary and (span.kind == "tool" or not texts) else ""
         yield " · ".join(filter(None, (f"#### {_escaped(name_of(span))} {detail}".rstrip(), facts)))
     for section in words.sections(run, span):
-        said_elsewhere = span.kind == "turn" and texts and section.text is texts.answer  # by its last step
-        if not said_elsewhere and not (span.kind == "tool" and section.text == span.detail):
+        shown_elsewhere = span.kind == "turn" and texts and section.text is texts.answer  # by its last step
+        if not shown_elsewhere and not (span.kind == "tool" and section.text == span.detail):
             yield f"{_escaped(section.heading)}:\n\n{_fenced(section.text, section.style == 'diff')}"
 
 
@@ -64,7 +65,7 @@ def _fence_for(text: str, shortest: int) -> str:
 
 def _code(text: str) -> str:
     line = one_line(text, 1_000)
-    fence, pad = _fence_for(line, 1), " " * ("`" in line)
+    fence, pad = _fence_for(line, 1), " " if "`" in line else ""
     return f"{fence}{pad}{line or ' '}{pad}{fence}"
 
 

@@ -46,9 +46,9 @@ _WORDS = {
 def page(bundle: Bundle) -> Iterator[str]:
     template, script, style = (_asset(f"page.{kind}") for kind in ("html", "js", "css"))
     numbers = {run.trace.session.id: number for number, run in enumerate(bundle.runs)}
-    said = {name: t(text) for name, text in _WORDS.items()}
+    translated = {name: t(text) for name, text in _WORDS.items()}
     head, tail = template.split("$data")
-    texts = said | {
+    texts = translated | {
         "title": one_line(bundle.runs[0].trace.session.name),
         "redaction": words.redaction_note(bundle.secrets_removed),
         "safety": "bad" if bundle.secrets_removed is None else "good",
@@ -58,7 +58,7 @@ def page(bundle: Bundle) -> Iterator[str]:
     fields = {name: escape(text) for name, text in texts.items()}
     fields |= {"script": script, "style": style, "script_hash": _hash(script), "style_hash": _hash(style)}
     yield Template(head).substitute(fields)
-    yield jsontext.dumps([_run(run, numbers) for run in bundle.runs]).decode().replace("<", "\\u003c")
+    yield jsontext.dumps([_run_record(run, numbers) for run in bundle.runs]).decode().replace("<", "\\u003c")
     yield Template(tail).substitute(fields)
 
 
@@ -70,7 +70,7 @@ def _hash(text: str) -> str:
     return b64encode(sha256(text.encode()).digest()).decode()
 
 
-def _run(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
+def _run_record(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
     outline, scale, end_ms = Outline(run.trace), Timescale(run.trace), run.end_ms
     session, time = run.trace.session, run.trace.time
     working_ms = time.wall_ms - time.idle_ms or 1
@@ -84,16 +84,16 @@ def _run(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
             for part, word, share in shares
             if share >= 0.005
         ],
-        "findings": list(_findings(run, outline)),
-        "files": _files(run, outline),
+        "findings": list(_finding_records(run, outline)),
+        "files": _file_records(run, outline),
         "folds": [(at, figures.rough(hidden)) for at, hidden in scale.folds(0, scale.at(end_ms), end_ms)],
         "troubles": outline.troubles,
         "start": outline.starting_point,
-        "rows": [_row(run, row, scale, end_ms, numbers) for row in outline.rows],
+        "rows": [_row_record(run, row, scale, end_ms, numbers) for row in outline.rows],
     }
 
 
-def _row(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, int]) -> dict[str, Any]:
+def _row_record(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, int]) -> dict[str, Any]:
     span, session = row.span, run.trace.session
     usage = span.request.usage if span.request else None
     spend = session.own if span.kind == "session" else span.spend
@@ -121,7 +121,7 @@ def _row(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, i
     return place | bar | {name: value for name, value in record.items() if value}
 
 
-def _findings(run: Run, outline: Outline) -> Iterator[dict[str, Any]]:
+def _finding_records(run: Run, outline: Outline) -> Iterator[dict[str, Any]]:
     by_step: dict[tuple[int | None, int | None], list[int]] = defaultdict(list)  # there may be a finding in every one
     for position, row in enumerate(outline.rows):
         by_step[row.span.turn, row.span.step].append(position)
@@ -131,11 +131,12 @@ def _findings(run: Run, outline: Outline) -> Iterator[dict[str, Any]]:
         yield {"text": clean("\n".join(words.finding_lines(finding))), "grade": finding.severity, "row": found}
 
 
-def _files(run: Run, outline: Outline) -> list[dict[str, Any]]:
+def _file_records(run: Run, outline: Outline) -> list[dict[str, Any]]:
     diffs: dict[str, list[str]] = defaultdict(list)
     rows: dict[str, list[int]] = defaultdict(list)
     for position, row in enumerate(outline.rows):
-        for change in texts.changes if (texts := run.texts.get(row.span.id)) else ():
+        texts = run.texts.get(row.span.id)
+        for change in texts.changes if texts else ():
             path = one_line(change.path_from(run.trace.session.cwd), 1_000)
             diffs[path] += [line[:1] for line in change.diff()]
             rows[path].append(position)

@@ -33,6 +33,7 @@ def review(bundle: Bundle) -> Document:
 
 
 def _places(bundle: Bundle) -> Iterator[Line]:
+    """Yield a line for each place where a secret was masked, with the text around it."""
     for run in bundle.runs:
         for span in run.trace.spans:
             texts = (section.text for section in words.sections(run, span))

@@ -1,4 +1,4 @@
-"""What the page and the Markdown both say about a run."""
+"""The texts that the HTML and Markdown exports share."""
 
 import json
 from collections.abc import Iterator
@@ -15,12 +15,14 @@ from dshw_tui.text import figures
 from dshw_tui.text.document import diff_line
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Piece
-from dshw_tui.trace.text.rows import verdict
+from dshw_tui.trace.text.rows import outcome_of
 
 _IN_A_DIFF = ("file_path", "old_string", "new_string", "content")
 
 
 class Section(NamedTuple):
+    """A titled piece of a span's text."""
+
     heading: str
     text: str
     style: Literal["prose", "aside", "code", "diff", "error"]
@@ -35,11 +37,16 @@ def redaction_note(secrets_removed: int | None) -> str:
 
 
 def warnings(bundle: Bundle) -> list[str]:
-    said = [t("Part of a log could not be read, so this is incomplete.")] if bundle.partial else []
-    return said + [t("The session was still running.")] * bundle.runs[0].trace.session.is_live
+    found = []
+    if bundle.partial:
+        found.append(t("Part of a log could not be read, so this is incomplete."))
+    if bundle.runs[0].trace.session.is_live:
+        found.append(t("The session was still running."))
+    return found
 
 
 def facts(run: Run) -> list[tuple[str, str]]:
+    """Return the labels and values that head a run, leaving out the empty ones."""
     session, time = run.trace.session, run.trace.time
     own, cached = session.own, session.own.usage.cached_share
     with_subagents = figures.cost(session.with_subagents, session.partial) if session.subagents.requests else ""
@@ -56,19 +63,19 @@ def facts(run: Run) -> list[tuple[str, str]]:
         t("model"): ", ".join(session.models),
         t("started"): figures.clock(session.created_ms),
         t("workspace"): session.cwd or "",
-        t("forked from"): session.parent or "" if session.kind == "fork" else "",
+        t("forked from"): (session.parent or "") if session.kind == "fork" else "",
     }
     return [(label, value) for label, value in found.items() if value]
 
 
 def ending(run: Run, span: Span) -> Piece:
-    cycle = run.trace.cycles.get(span.cycle or "")
-    return labels.ending(cycle) if cycle else verdict(span, run.trace.session)
+    review = run.trace.cycles.get(span.cycle or "")
+    return labels.ending(review) if review else outcome_of(span, run.trace.session)
 
 
 def detail(run: Run, span: Span) -> str:
-    cycle = run.trace.cycles.get(span.cycle or "")
-    return labels.gist(cycle) if cycle else span.detail
+    review = run.trace.cycles.get(span.cycle or "")
+    return labels.gist(review) if review else span.detail
 
 
 def took(span: Span) -> str:
@@ -77,21 +84,21 @@ def took(span: Span) -> str:
 
 def finding_lines(finding: Finding) -> list[str]:
     """Return the finding with its cost, and then its evidence."""
-    said, cost = explain(finding.summary), amount_of(finding)
-    return [f"{said} ({cost})" if cost else said, *map(explain, finding.evidence)]
+    summary, cost = explain(finding.summary), amount_of(finding)
+    return [f"{summary} ({cost})" if cost else summary, *map(explain, finding.evidence)]
 
 
 def sections(run: Run, span: Span) -> Iterator[Section]:
-    """All that a row has to show, in reading order."""
+    """Yield every text of a span, in reading order."""
     texts, cwd = run.texts.get(span.id), run.trace.session.cwd
-    if (cycle := run.trace.cycles.get(span.cycle or "")) and cycle.feedback:
-        yield Section(labels.feedback_heading(cycle), cycle.feedback, "prose")
+    if (review := run.trace.cycles.get(span.cycle or "")) and review.feedback:
+        yield Section(labels.feedback_heading(review), review.feedback, "prose")
     for problem in span.problems:
         yield Section(t("Fault in the log"), explain(problem), "error")
     if texts is None:
         return
     is_prompt = span.kind == "turn" or span.name == "user"
-    every = [
+    all_sections = [
         Section(t("Prompt") if is_prompt else t("Message"), texts.message, "prose"),
         Section(t("Reasoning"), texts.reasoning, "aside"),
         Section(t("Answer"), texts.answer, "prose"),
@@ -100,11 +107,11 @@ def sections(run: Run, span: Span) -> Iterator[Section]:
         *(Section(change.path_from(cwd), "\n".join(map(diff_line, change.diff())), "diff") for change in texts.changes),
         Section(t("Error"), texts.error, "error"),
     ]
-    yield from (section for section in every if section.text)
+    yield from (section for section in all_sections if section.text)
 
 
 def _arguments(texts: Texts) -> Iterator[Section]:
-    """A text is shown as itself, not as a JSON string full of escapes. What a diff shows is left to the diff."""
+    """Yield each argument that no diff shows. A string is shown as plain text, without JSON's escapes."""
     if not isinstance(texts.arguments, dict):
         yield Section(t("Arguments"), texts.arguments or "", "code")
         return

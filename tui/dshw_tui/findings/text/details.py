@@ -1,5 +1,7 @@
 """A finding as a line of a list, and in full."""
 
+from collections.abc import Iterator
+
 from rich.cells import cell_len
 
 from dshw.analysis.findings.explain import Explanation
@@ -7,11 +9,12 @@ from dshw.analysis.findings.finding import Finding
 from dshw.analysis.requests.cache_misses import Miss, changes_behind
 from dshw.capture.diff import Change
 from dshw.sessions.session import Session
-from dshw_tui.findings.text.marks import CAUSES, KINDS, SEVERITIES
+from dshw_tui.findings.text.marks import CAUSES, SEVERITIES, kind_name
+from dshw_tui.sessions.text import status
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document, diff_lines
 from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import Line, fit, flush_right
+from dshw_tui.text.lines import Line, fit, flush_right, joined
 
 _ADVICE: dict[str, str] = {
     "loop": later("The cost is that of the requests after the first round."),
@@ -26,6 +29,24 @@ _PARTS = {"option": later("setting"), "tool": later("tool"), "message": later("m
 _MESSAGES = {"system": later("system prompt"), "tool": later("tool result")}
 _MOST_CHANGES, _MOST_DIFF_LINES = 200, 60
 _MOST_REPEATS = 30
+_PRINTED_DIFFS, _PRINTED_CHANGES, _PRINTED_DIFF_LINES = 5, 3, 12  # for a run, for a cache miss, for a change
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[Line]:
+    """Yield what `dshw explain` prints."""
+    session = explanation.session
+    cost = figures.cost(session.own, session.partial)
+    yield joined([(session.name, "strong"), status(session.status, explanation.is_serious), (cost, "plain")])
+    diffs_left = _PRINTED_DIFFS
+    for finding in explanation.findings:
+        yield finding_line(finding)
+        yield from evidence_lines(finding)
+        if finding.miss and finding.severity != "low" and diffs_left:
+            diffs_left -= 1
+            yield from miss_diff(finding.miss, session, _PRINTED_CHANGES, _PRINTED_DIFF_LINES)
+    if explanation.is_all_clear:
+        yield [(all_clear(session), "dim")]
+    yield from notices(explanation)
 
 
 def amount_of(finding: Finding) -> str:
@@ -46,7 +67,7 @@ def finding_line(finding: Finding) -> Line:
     spot = finding.spot
     place = t("compact") if spot.kinds == ("compaction",) else figures.step(spot.turn, spot.step)
     return [
-        *fit([(f"{mark} {t(KINDS[finding.kind])}", role)], 17),
+        *fit([(f"{mark} {kind_name(finding.kind)}", role)], 17),
         (place, "dim"),
         (flush_right(f" {cost_of(finding)}", 16 - cell_len(place)), "plain"),
         ("  ", "label"),
@@ -59,6 +80,7 @@ def evidence_lines(finding: Finding) -> list[Line]:
 
 
 def describe(document: Document, finding: Finding, session: Session) -> None:
+    """Add a finding in full: its evidence, repeats, cost and advice."""
     mark, role = SEVERITIES[finding.severity]
     document.line(
         [(mark, role), (" ", "label"), (explain(finding.summary), "plain" if finding.severity == "low" else role)]
@@ -69,7 +91,7 @@ def describe(document: Document, finding: Finding, session: Session) -> None:
         more = [glyphs.ELLIPSIS] if len(finding.repeats) > _MOST_REPEATS else []
         document.fact(t("  Also at"), ", ".join([*dict.fromkeys(filter(None, places)), *more]))
     if finding.miss:
-        _miss(document, finding, finding.miss)
+        _describe_miss(document, finding, finding.miss)
     elif cost := cost_of(finding):
         document.fact(t("  Cost"), cost)
     if advice := _ADVICE.get(finding.miss.cause if finding.miss else finding.kind):
@@ -78,7 +100,7 @@ def describe(document: Document, finding: Finding, session: Session) -> None:
         document.line(*miss_diff(finding.miss, session, _MOST_CHANGES, _MOST_DIFF_LINES))
 
 
-def _miss(document: Document, finding: Finding, miss: Miss) -> None:
+def _describe_miss(document: Document, finding: Finding, miss: Miss) -> None:
     usage = miss.sent.request.usage if miss.sent.request else None
     extra = t("{cost} more than if they had been cached", cost=cost_of(finding))
     document.fact(t("  Cost"), extra if amount_of(finding) else t("unpriced"))
@@ -95,7 +117,7 @@ def _miss(document: Document, finding: Finding, miss: Miss) -> None:
 
 
 def miss_diff(miss: Miss, session: Session, most_changes: int, most_lines: int) -> list[Line]:
-    """What changed, with at most `most_lines` for each change."""
+    """Return the diff of what changed before a cache miss, with at most `most_lines` for each change."""
     changes = changes_behind(miss, session)
     lines: list[Line] = []
     for change in changes[:most_changes]:
@@ -115,13 +137,14 @@ def _title(change: Change) -> Line:
 
 
 def caveats(session: Session) -> list[Line]:
+    """Return a warning for each problem in the session's log."""
     lines: list[Line] = [[(f"{glyphs.WARNING} {explain(problem)}", "warn")] for problem in session.problems]
     if session.partial:
         lines.append([(t("Part of the log could not be read, so this answer is partial."), "warn")])
     return lines
 
 
-def standing(explanation: Explanation) -> list[Line]:
+def notices(explanation: Explanation) -> list[Line]:
     """Return what is worth knowing about a run besides its findings, the most urgent last."""
     session = explanation.session
     lines: list[Line] = [[(f"{glyphs.WARNING} {explain(problem)}", "warn")] for problem in explanation.store_problems]

@@ -1,4 +1,4 @@
-"""The words for findings, and their marks on the rows of the waterfall."""
+"""The names of findings, and their marks on the rows of the waterfall."""
 
 from __future__ import annotations
 
@@ -48,7 +48,13 @@ CAUSES: dict[Cause, str] = {
 RowKey = tuple[str, int | None, int | None, str | None]
 
 
+def kind_name(kind: str) -> str:
+    """Return the word for a kind of finding. One that a feature added is named after its code."""
+    return t(KINDS[kind]) if kind in KINDS else kind.replace("_", " ")
+
+
 def by_row(findings: Iterable[Finding]) -> dict[RowKey, list[Finding]]:
+    """Index findings by the row that they point at, for `of_span`."""
     rows: dict[RowKey, list[Finding]] = {}
     for finding in findings:
         spot = finding.spot
@@ -58,6 +64,7 @@ def by_row(findings: Iterable[Finding]) -> dict[RowKey, list[Finding]]:
 
 
 def of_span(rows: dict[RowKey, list[Finding]], span: Span) -> list[Finding]:
+    """Return the findings about a span."""
     place = (None, None) if span.kind == "compaction" else (span.turn, span.step)
     found = rows.get((span.kind, *place, span.call_id), [])
     # A step may have several attempts, and a session several compactions.
@@ -69,7 +76,7 @@ def _is_about(span: Span, at_ms: int) -> bool:
 
 
 def marks(findings: Iterable[Finding]) -> Line:
-    """For what the row does not show by itself."""
+    """Return marks for the findings that a row does not already show."""
     line: Line = []
     for finding in findings:
         role: Role = SEVERITIES[finding.severity][1]
@@ -77,5 +84,5 @@ def marks(findings: Iterable[Finding]) -> Line:
             line.append((" " + t("cache miss: {cause}", cause=t(CAUSES[finding.miss.cause])), role))
         elif finding.kind in ("loop", "oversized_output", "unsupported_claim"):
             times = finding.problem.params.get("count")
-            line.append((f" {t(KINDS[finding.kind])}" + (f" ×{times}" if times else ""), role))
+            line.append((f" {kind_name(finding.kind)}" + (f" ×{times}" if times else ""), role))
     return line

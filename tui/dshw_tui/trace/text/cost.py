@@ -1,4 +1,4 @@
-"""The arithmetic behind a cost, and the list of what it leaves out."""
+"""The breakdown of a cost into tokens and prices, and the list of what it leaves out."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -37,33 +37,34 @@ _MISSING: dict[Purpose, str] = {
 }
 
 
-def arithmetic(document: Document, requests: Iterable[Request | None], prices: PriceTable) -> None:
-    """For some rows of a trace."""
+def add_breakdown(document: Document, requests: Iterable[Request | None], prices: PriceTable) -> None:
+    """Add the breakdown of the cost of some rows of a trace."""
     made = list(filter(None, requests))
-    _sums(document, made, prices)
+    _add_sums(document, made, prices)
     if unmetered := sum(request.usage is None for request in made):
         document.line([(t(_NO_USAGE, count=unmetered), "warn")])
 
 
-def session_arithmetic(document: Document, trace: Trace, prices: PriceTable) -> None:
-    """For a whole session, with the requests that have no row."""
+def add_session_breakdown(document: Document, trace: Trace, prices: PriceTable) -> None:
+    """Add the breakdown of a whole session's cost, including the requests that have no row."""
     session = trace.session
     missing: Counter[str] = Counter()
     for charge in session.charges:
         missing[_MISSING.get(charge.purpose, _NO_USAGE)] += charge.spend.unmetered
     if missing.total() or session.uncounted_titles:
         document.heading(t("Not counted"))
-    for template, count in (+missing).items():
-        document.line([(t(template, count=count), "warn")])
+    for template, count in missing.items():
+        if count:
+            document.line([(t(template, count=count), "warn")])
     if titles := session.uncounted_titles:
-        said = t("Requests for a title, which are small and are counted only if captured: {count}", count=titles)
-        document.line([(said, "dim")])
+        note = t("Requests for a title, which are small and are counted only if captured: {count}", count=titles)
+        document.line([(note, "dim")])
     steps = [span.request for span in trace.spans if span.request and span.kind != "compaction"]
-    _sums(document, [*steps, *(each.request for each in session.side_requests)], prices)
+    _add_sums(document, [*steps, *(each.request for each in session.side_requests)], prices)
 
 
-def _sums(document: Document, requests: Iterable[Request], prices: PriceTable) -> None:
-    """One sum for each model and tariff."""
+def _add_sums(document: Document, requests: Iterable[Request], prices: PriceTable) -> None:
+    """Add one sum for each model and tariff."""
     groups: dict[tuple[str, str, Tariff | None], Usage] = {}
     for request in requests:
         if request.usage and request.usage.total:
@@ -79,11 +80,11 @@ def _sums(document: Document, requests: Iterable[Request], prices: PriceTable) -
             document.heading(t("{model} at {provider}: free", model=model, provider=provider))
             document.line([(t("{tokens:,} tokens, on a local server.", tokens=usage.total), "dim")])
         else:
-            _sum(document, model, tariff, usage)
+            _add_sum(document, model, tariff, usage)
 
 
 def _tariff(request: Request, prices: PriceTable) -> Tariff | None:
-    """In the user's currency if that can be done, and otherwise in the other."""
+    """Return the request's tariff in the user's currency, or else in the other currency."""
     currency = figures.currency()
     if own := prices.tariff(request, currency.code):
         return own
@@ -93,7 +94,7 @@ def _tariff(request: Request, prices: PriceTable) -> Tariff | None:
     return other
 
 
-def _sum(document: Document, model: str, tariff: Tariff, usage: Usage) -> None:
+def _add_sum(document: Document, model: str, tariff: Tariff, usage: Usage) -> None:
     sign, shown = figures.symbol(tariff.currency), figures.currency()
     document.heading(f"{model}, {t(_PERIODS[tariff.period])}: {sign}{tariff.cost(usage):.6f}")
     if tariff.since and tariff.doubt != "too_early":

@@ -19,17 +19,18 @@ _PLUGIN_TOOL = tools.Tool("control", runs="command", path="file_path", content="
 
 
 def input_of(trace: Trace, span: Span) -> Document:
+    """Build the Input tab: what the model, the tool or the user was given."""
     document = Document()
     for event in _events(trace, span.inputs if span.kind == "model" else span.places):
         match event:
             case ev.ToolCall():
-                _arguments(document, event.name, event.arguments)
+                _add_arguments(document, event.name, event.arguments)
             case ev.Message():
                 document.heading(t("Prompt") if event.source == "user" else event.source)
-                _blocks(document, event.blocks)
+                _add_blocks(document, event.blocks)
             case ev.ToolResult() if span.kind == "model":
-                document.heading(t("Result of {call}", call=_called(trace, event.call_id, span)))
-                _blocks(document, event.blocks, language=None)
+                document.heading(t("Result of {call}", call=_call_name(trace, event.call_id, span)))
+                _add_blocks(document, event.blocks, language=None)
             case ev.ApprovalAsked():
                 document.body(event.reason)
             case ev.JobStarted() if span.kind == "job":
@@ -40,15 +41,18 @@ def input_of(trace: Trace, span: Span) -> Document:
 
 
 def output_of(trace: Trace, span: Span) -> Document:
+    """Build the Output tab: the answer, the result or the error."""
     document = Document()
     events = list(_events(trace, span.places))
-    _blocks(document, [event.block for event in events if isinstance(event, ev.Streamed) and event.block], headed=True)
+    _add_blocks(
+        document, [event.block for event in events if isinstance(event, ev.Streamed) and event.block], headed=True
+    )
     for event in events:
         match event:
             case ev.Answer() | ev.FailedAttempt() | ev.CompactionSummary():
-                _blocks(document, event.blocks, headed=True)
+                _add_blocks(document, event.blocks, headed=True)
             case ev.ToolResult():
-                _result(document, event)
+                _add_result(document, event)
             case ev.ApprovalDecided():
                 document.body(event.outcome)
             case ev.JobEnded() if span.kind == "job":
@@ -60,6 +64,7 @@ def output_of(trace: Trace, span: Span) -> Document:
 
 
 def raw_of(trace: Trace, span: Span) -> Document:
+    """Build the Raw tab: the span's lines of the log."""
     document = Document()
     for entry in read_entries(trace.session, span.places):
         try:
@@ -78,7 +83,7 @@ def _events(trace: Trace, places: tuple[ev.LogPosition, ...]) -> Iterator[ev.Eve
     return (entry.event for entry in read_entries(trace.session, places) if entry.event)
 
 
-def _called(trace: Trace, call_id: str, before: Span) -> str:
+def _call_name(trace: Trace, call_id: str, before: Span) -> str:
     earlier = reversed(trace.spans[: before.id])  # some models use the same id in every step
     calls = (span for span in earlier if span.call_id == call_id and span.kind == "tool")
     return next((f"{span.name} {span.detail}".strip() for span in calls), call_id)
@@ -88,7 +93,7 @@ def _pretty(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _arguments(document: Document, tool: str, written: str) -> None:
+def _add_arguments(document: Document, tool: str, written: str) -> None:
     arguments = tools.parse_arguments(written)
     if not arguments:
         document.body(written)
@@ -114,18 +119,18 @@ def _arguments(document: Document, tool: str, written: str) -> None:
         document.body(_pretty(rest), "json")
 
 
-def _result(document: Document, result: ev.ToolResult) -> None:
-    _blocks(document, result.blocks, language=None)
+def _add_result(document: Document, result: ev.ToolResult) -> None:
+    _add_blocks(document, result.blocks, language=None)
     for edit in tools.applied_edits(result):
         document.diff(edit.path, edit.old, edit.new)
 
 
-def _blocks(
+def _add_blocks(
     document: Document, blocks: list[ev.Block], headed: bool = False, language: str | None = "markdown"
 ) -> None:
     for kind, run in groupby(blocks, key=lambda block: block.type):
         if kind == "tool-call":
-            for name, arguments in _calls(run):
+            for name, arguments in _join_calls(run):
                 document.heading(t("Calls {tool}", tool=name))
                 document.body(arguments, "json")
         elif kind in ("text", "reasoning"):
@@ -140,7 +145,7 @@ def _blocks(
                 document.line([(f"({kind}) {facts}", "dim")])
 
 
-def _calls(blocks: Iterator[ev.Block]) -> list[tuple[str, str]]:
+def _join_calls(blocks: Iterator[ev.Block]) -> list[tuple[str, str]]:
     """Join the pieces of streamed calls. Only a call's first piece has to have its name."""
     calls: list[tuple[str, str]] = []
     for block in blocks:

@@ -8,7 +8,7 @@ from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.timing import TimeSplit
 from dshw_tui.sessions.text import status
-from dshw_tui.steering.text import labels as cycle_words
+from dshw_tui.steering.text import labels as review_labels
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
@@ -63,7 +63,7 @@ TIME_PARTS: dict[str, tuple[str, Piece | None]] = {
 
 
 def _figure_cells(width: int) -> int:
-    """A narrow waterfall leaves each row's cost to the inspector."""
+    """Return the width of the time and cost columns. A narrow waterfall has no cost column."""
     return _TIME_CELLS + (_COST_CELLS if width >= _ROOM_FOR_COST else 0)
 
 
@@ -79,7 +79,7 @@ def name_of(span: Span) -> str:
     if span.kind == "turn":
         return t("turn {number}", number=span.turn)
     if span.kind == "judge":
-        return cycle_words.name(span.name)
+        return review_labels.name(span.name)
     if span.kind == "retry":
         return t("retry {number}", number=span.name.removeprefix("retry "))
     if span.kind == "message" and span.name in _SENDERS:
@@ -87,8 +87,8 @@ def name_of(span: Span) -> str:
     return t(_NAMES[span.kind]) if span.kind in _NAMES else span.name
 
 
-def verdict(span: Span, session: Session) -> Piece:
-    """How it ended, in a word or two. Empty where all is well."""
+def outcome_of(span: Span, session: Session) -> Piece:
+    """Return how a span ended, in a word or two. The text is empty if it simply succeeded."""
     role: Role = "bad" if span.status == "failed" else "good" if span.status == "ok" else "warn"
     if span.exit_code:
         return t("exit {code}", code=span.exit_code), role
@@ -100,11 +100,15 @@ def verdict(span: Span, session: Session) -> Piece:
         return t("running"), "accent"
     if span.status == "open":
         return (t("waiting"), "warn") if session.status == "waiting" else (t("running"), "accent")
-    return span.outcome if span.status == "failed" and span.outcome else t(STATUS_WORDS[span.status]), role
+    if span.status == "failed" and span.outcome:
+        return span.outcome, role
+    return t(STATUS_WORDS[span.status]), role
 
 
 def ruler_line(axis: Axis, width: int, note: Line) -> Line:
-    heads = flush_right(t("time"), _TIME_CELLS) + flush_right(t("cost"), _COST_CELLS) * (width >= _ROOM_FOR_COST)
+    heads = flush_right(t("time"), _TIME_CELLS)
+    if width >= _ROOM_FOR_COST:
+        heads += flush_right(t("cost"), _COST_CELLS)
     return [*fit(note, label_width(width) + 1), *axis.ruler(), (heads, "dim")]
 
 
@@ -119,9 +123,9 @@ def span_line(
     found: bool = False,
     marks: Line | None = None,
     stopped: bool = False,  # by the guard, whose mark says so
-    cycle: Review | None = None,
     serious: bool = False,  # the session has a serious finding
 ) -> Line:
+    """Draw the row at `position` in the outline."""
     row = outline.rows[position]
     span, session = row.span, outline.trace.session
     if session.status == "unreadable":
@@ -129,7 +133,8 @@ def span_line(
     if span.kind == "session":
         total = _cost(figures.cost(session.own, session.partial)) if width >= _ROOM_FOR_COST else []
         return spread(_session_label(session, serious), _time(span, now_ms) + total, width)
-    word, role = cycle_words.ending(cycle) if cycle else verdict(span, outline.trace.session)
+    review = outline.trace.cycles.get(span.cycle or "")
+    word, role = review_labels.ending(review) if review else outcome_of(span, outline.trace.session)
     ending: Line = [(f" {word}", role)] if word and not stopped else []
     if width_of(ending) > (most := label_width(width) * 2 // 5):
         ending = fit(ending, most)
@@ -138,7 +143,7 @@ def span_line(
         ending = (marks if width_of(marks) <= room else fit(marks, max(2, room))) + ending
     if folded and row.troubles:
         ending.append((f" {glyphs.FAILED}{row.troubles}", "bad"))
-    label = spread(_label(row, folded, found, *_wording(outline, row, cycle)), ending, label_width(width))
+    label = spread(_label(row, folded, found, *_name_and_detail(outline, row, review)), ending, label_width(width))
     unended = (glyphs.UNENDED, role) if span.end_ms is None else None
     bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
     cost = _cost(figures.cost(span.spend) if span.spend else "") if width >= _ROOM_FOR_COST else []
@@ -177,12 +182,13 @@ def _session_label(session: Session, serious: bool = False) -> Line:
     return joined([*facts, (", ".join(session.models), "dim")])
 
 
-def _wording(outline: Outline, row: Row, cycle: Review | None) -> tuple[str, str]:
-    """A row's name and detail. A subagent does not repeat those of the call above it."""
+def _name_and_detail(outline: Outline, row: Row, review: Review | None) -> tuple[str, str]:
+    """Return a row's name and detail. A subagent's row does not repeat those of the call above it."""
     span = row.span
     if span.kind == "subagent" and span.spend and row.parent and outline.rows[row.parent].span.detail == span.detail:
-        return t("its session"), t("{count} tokens", count=figures.tokens(span.spend)) if span.spend.requests else ""
-    return name_of(span), cycle_words.gist(cycle) if cycle else span.detail
+        tokens = t("{count} tokens", count=figures.tokens(span.spend)) if span.spend.requests else ""
+        return t("its session"), tokens
+    return name_of(span), review_labels.gist(review) if review else span.detail
 
 
 def _label(row: Row, folded: bool, found: bool, name: str, detail: str) -> Line:
@@ -202,11 +208,13 @@ def _label(row: Row, folded: bool, found: bool, name: str, detail: str) -> Line:
     if span.request and (usage := span.request.usage):
         line.append((f" {figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}", "plain"))
     if span.problems:
-        line.append((f" {f'{glyphs.WARNING} ' * (span.kind != 'damage')}{explain(span.problems[0])}", "warn"))
+        sign = "" if span.kind == "damage" else f"{glyphs.WARNING} "
+        line.append((f" {sign}{explain(span.problems[0])}", "warn"))
     return [*line, (f" {detail}", "dim" if quiet or span.kind in ("model", "judge") else "plain")]
 
 
 def _stretches(outline: Outline, position: int, folded: bool, now_ms: int) -> Iterator[Stretch]:
+    """Yield the pieces of a row's bar, in drawing order."""
     row = outline.rows[position]
     yield from _own_stretches(row.span, now_ms)
     if row.span.kind == "turn":
@@ -230,7 +238,7 @@ def _own_stretches(span: Span, now_ms: int) -> Iterator[Stretch]:
 
 
 def time_strip(time: TimeSplit, width: int) -> Line:
-    """Each part's share of the working time, largest first. Idle time would dwarf them, so it is only named."""
+    """Draw each part's share of the working time, largest first. Idle time would dwarf them, so it gets no bar."""
     working_ms = time.wall_ms - time.idle_ms or 1
     shares = [(getattr(time, part) / working_ms, word, fill) for part, (word, fill) in TIME_PARTS.items() if fill]
     parts = sorted((part for part in shares if part[0] >= 0.005), reverse=True)

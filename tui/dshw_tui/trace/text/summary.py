@@ -1,4 +1,4 @@
-"""The inspector's Summary tab: the facts of a span or a session, and the arithmetic behind its cost."""
+"""The inspector's Summary tab: the facts of a span or a session, and the breakdown of its cost."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,11 +15,11 @@ from dshw_tui.findings.text import details, marks
 from dshw_tui.sessions.text import status
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document
-from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.i18n import explain, later, t, tn
 from dshw_tui.text.lines import Line, Piece, joined
 from dshw_tui.trace.text import cost as cost_texts
 from dshw_tui.trace.text import details as span_texts
-from dshw_tui.trace.text.rows import STATUS_WORDS, TIME_PARTS, name_of, verdict
+from dshw_tui.trace.text.rows import STATUS_WORDS, TIME_PARTS, name_of, outcome_of
 
 _EXCERPT_LINES = 40
 _FINDINGS_SHOWN = 3
@@ -32,31 +32,33 @@ def summary_of(
     findings: Sequence[Finding] = (),
     others: Sequence[Session] = (),
 ) -> Document:
+    """Build the summary of a row. `others` are the home's sessions, among which its subagents and forks are found."""
     row, document = outline.rows[position], Document()
     if row.span.kind == "session":
-        _session(document, outline, prices, findings, others)
+        _add_session(document, outline, prices, findings, others)
         return document
     span = row.span
-    _span(document, outline, position)
+    _add_span(document, outline, position)
     for finding in marks.of_span(marks.by_row(findings), span):
-        if finding.kind != "error":  # which the row's own text tells
+        if finding.kind != "error":  # the row's own text shows an error
             details.describe(document, finding, outline.trace.session)
     if span.kind == "subagent":
-        _subagent(document, span, others)
+        _add_subagent(document, span, others)
     if span.kind == "turn":
-        cost_texts.arithmetic(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
+        cost_texts.add_breakdown(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
     elif span.status != "open":
-        cost_texts.arithmetic(document, [span.request], prices)
+        cost_texts.add_breakdown(document, [span.request], prices)
     if lines := _excerpt(outline.trace, span):
         # A failed command's reason is at the end of its output.
         at_end = span.kind == "tool" and span.status == "failed"
         more: list[Line] = [[(glyphs.ELLIPSIS, "dim")]] if len(lines) > _EXCERPT_LINES else []
-        document.line([], *(more + lines[-_EXCERPT_LINES:] if at_end else lines[:_EXCERPT_LINES] + more))
+        excerpt = more + lines[-_EXCERPT_LINES:] if at_end else lines[:_EXCERPT_LINES] + more
+        document.line([], *excerpt)
     return document
 
 
 def _excerpt(trace: Trace, span: Span) -> list[Line]:
-    """What it gave or, while it has given nothing, what it is working on."""
+    """Return the span's output, or its input while it is still running and has no output."""
     if span.kind in ("message", "note"):
         return span_texts.input_of(trace, span).lines
     if (lines := span_texts.output_of(trace, span).lines) or span.status != "open":
@@ -68,18 +70,18 @@ def _excerpt(trace: Trace, span: Span) -> list[Line]:
     return lines
 
 
-def _problems(document: Document, problems: Iterable[Problem]) -> None:
+def _add_problems(document: Document, problems: Iterable[Problem]) -> None:
     for problem in problems:
         document.line([(f"{glyphs.WARNING} {explain(problem)}", "warn")])
 
 
-def _span(document: Document, outline: Outline, position: int) -> None:
+def _add_span(document: Document, outline: Outline, position: int) -> None:
     row = outline.rows[position]
     span = row.span
     detail = "" if span.kind in ("model", "message", "compaction", "attempt", "retry") else span.detail
     name = span.name if span.kind == "model" and span.name != span.kind else name_of(span)  # named once it answers
     document.line([(name, "strong"), (f"  {detail}", "plain")])
-    ending = verdict(span, outline.trace.session)
+    ending = outcome_of(span, outline.trace.session)
     if span.step is not None:
         place = t("step {turn}.{step}", turn=span.turn, step=span.step)
     else:
@@ -93,17 +95,17 @@ def _span(document: Document, outline: Outline, position: int) -> None:
         (figures.clock(span.start_ms), "dim"),
     ]
     document.line(joined(facts))
-    _problems(document, span.problems)
+    _add_problems(document, span.problems)
     if span.status == "unfinished" and span.kind != "subagent":
         document.line([(t("The log has no end for this, and nothing is running it any more."), "warn")])
 
 
-def _subagent(document: Document, span: Span, others: Sequence[Session]) -> None:
+def _add_subagent(document: Document, span: Span, others: Sequence[Session]) -> None:
     if child := next((other for other in others if other.id == span.session), None):
         document.fact(t("Prompt"), child.prompt or "")
         document.fact(t("Model"), ", ".join(child.models))
     if span.spend:
-        document.fact(t("Cost"), _spend(span.spend))
+        document.fact(t("Cost"), _spend_text(span.spend))
     else:
         document.line([(t("Its log is not in this home."), "warn")])
     document.fact(t("Session"), span.session or "", "dim")
@@ -128,20 +130,20 @@ def _timing(span: Span, inside: list[Span]) -> list[str]:
     return facts
 
 
-def _session(
+def _add_session(
     document: Document, outline: Outline, prices: PriceTable, findings: Sequence[Finding], others: Sequence[Session]
 ) -> None:
     trace = outline.trace
     session = trace.session
     state = status(session.status, any(finding.is_serious for finding in findings))
     document.line([(session.name, "strong"), ("  ", "plain"), state])
-    _problems(document, session.problems)
+    _add_problems(document, session.problems)
     document.line(*map(details.finding_line, findings[:_FINDINGS_SHOWN]))
     if session.status != "unreadable":
         if session.partial:
             document.line([(t("Part of the log could not be read, so these totals may be short."), "warn")])
-        _totals(document, session, sum(span.kind == "tool" and span.status == "failed" for span in trace.spans))
-        _children(document, session, others)
+        _add_totals(document, session, sum(span.kind == "tool" and span.status == "failed" for span in trace.spans))
+        _add_children(document, session, others)
         parts = ((t(word), getattr(trace.time, part)) for part, (word, _) in TIME_PARTS.items())
         split = " + ".join(f"{word} {figures.duration(ms)}" for word, ms in parts if ms)
         document.fact(t("Time"), split and f"{figures.duration(trace.time.wall_ms)} = {split}")
@@ -151,11 +153,11 @@ def _session(
     document.fact(t("Subagent of") if session.kind == "subagent" else t("Fork of"), session.parent or "")
     document.fact(t("Format"), "" if session.format is None else str(session.format))
     document.fact(t("Log"), session.log, "dim")
-    cost_texts.session_arithmetic(document, trace, prices)
+    cost_texts.add_session_breakdown(document, trace, prices)
 
 
-def _totals(document: Document, session: Session, failed_calls: int) -> None:
-    document.fact(t("Own cost"), _spend(session.own, session.partial))
+def _add_totals(document: Document, session: Session, failed_calls: int) -> None:
+    document.fact(t("Own cost"), _spend_text(session.own, session.partial))
     parts = {
         t("  failed tries"): session.failed_attempts,
         t("  compaction"): session.compaction,
@@ -165,13 +167,13 @@ def _totals(document: Document, session: Session, failed_calls: int) -> None:
     }
     for label, part in parts.items():
         if part.requests:
-            document.fact(label, _spend(part), "dim")
+            document.fact(label, _spend_text(part), "dim")
     if session.judge_charges:
-        document.fact(t("Judge"), t("{spend}, beside its own", spend=_spend(session.judge)))
+        document.fact(t("Judge"), t("{spend}, beside its own", spend=_spend_text(session.judge)))
     if session.subagents.requests:
-        document.fact(t("With subagents"), _spend(session.with_subagents, session.partial))
+        document.fact(t("With subagents"), _spend_text(session.with_subagents, session.partial))
     if session.inherited.requests:
-        document.fact(t("Inherited"), t("{spend}, paid by its parent", spend=_spend(session.inherited)), "dim")
+        document.fact(t("Inherited"), t("{spend}, paid by its parent", spend=_spend_text(session.inherited)), "dim")
     work = t(
         "turns {turns}, steps {steps}, tool calls {calls} ({failed} failed)",
         turns=session.turns,
@@ -185,10 +187,9 @@ def _totals(document: Document, session: Session, failed_calls: int) -> None:
         document.fact(t("Context"), t("{used} of {window} tokens", used=used, window=window))
 
 
-def _children(document: Document, session: Session, others: Sequence[Session]) -> None:
-    for child in sorted(
-        (other for other in reversed(others) if other.parent == session.id), key=lambda other: other.created_ms
-    ):
+def _add_children(document: Document, session: Session, others: Sequence[Session]) -> None:
+    children = [other for other in reversed(others) if other.parent == session.id]
+    for child in sorted(children, key=lambda child: child.created_ms):
         facts: list[Piece] = [
             (child.name[:80], "plain"),
             status(child.status),
@@ -197,14 +198,15 @@ def _children(document: Document, session: Session, others: Sequence[Session]) -
         document.fact(t("Subagent") if child.kind == "subagent" else t("Fork"), joined(facts))
 
 
-def _spend(spend: Spend, partial: bool = False) -> str:
+def _spend_text(spend: Spend, partial: bool = False) -> str:
     if not spend.requests:
         return t("no requests")
     if not spend.metered:
         return t("{cost}, requests: {count}", cost=figures.cost(spend), count=spend.requests)
-    template = later("{cost} for {tokens} tokens in 1 request") if spend.requests == 1 else None
-    return t(
-        template or later("{cost} for {tokens} tokens in {requests} requests"),
+    return tn(
+        "{cost} for {tokens} tokens in 1 request",
+        "{cost} for {tokens} tokens in {requests} requests",
+        spend.requests,
         cost=figures.cost(spend, partial),
         tokens=figures.tokens(spend),
         requests=spend.requests,

@@ -13,13 +13,14 @@ _ROLES: dict[str, Role] = {"within": "dim", "near": "warn", "reached": "bad"}
 
 
 def gauges(statuses: Sequence[BudgetStatus]) -> Line:
-    """Short enough for the footer."""
+    """Return the share of each budget that is spent, short enough for the footer."""
     return [(t("budget") + " ", "dim"), *joined(list(map(_gauge, statuses)))] if statuses else []
 
 
 def _gauge(status: BudgetStatus) -> Piece:
     mark = "" if status.level == "within" else glyphs.WARNING
-    share = "≥" * bool(status.unpriced) + f"{int(100 * status.share)}%"  # rounded down: 100% means that it is reached
+    at_least = "≥" if status.unpriced else ""
+    share = f"{at_least}{int(100 * status.share)}%"  # rounded down, so that 100% means that it is reached
     return f"{mark}{t(_NAMES[status.period])} {share}", _ROLES[status.level]
 
 
@@ -35,10 +36,10 @@ def sentence(status: BudgetStatus) -> str:
     what = status.key
     if status.period == "session":
         what = t("the session {id}", id=abbreviated(status.key)) if status.key else t("a session")
-    said = t(templates[status.level], what=what, spent=spent, limit=figures.money(status.limit, code))
+    text = t(templates[status.level], what=what, spent=spent, limit=figures.money(status.limit, code))
     if status.unpriced:
-        said += " " + t("It cannot count requests with no price in {code}: {count}.", code=code, count=status.unpriced)
-    return said
+        text += " " + t("It cannot count requests with no price in {code}: {count}.", code=code, count=status.unpriced)
+    return text
 
 
 def line(status: BudgetStatus) -> Line:

@@ -38,12 +38,13 @@ def name_of(row: Row) -> str:
 
 
 def _extra_columns(report: Report) -> dict[str, Callable[[Row], Piece]]:
-    """Those that only some reports need, by their heads."""
+    """Return the columns that only some reports need: for each heading, a function from a row to its cell."""
 
     def cost(spend: Spend | None) -> Piece:
         return figures.cost(spend) if spend and spend.requests else "", "plain"
 
-    total, columns = report.total, dict[str, Callable[[Row], Piece]]()
+    total = report.total
+    columns: dict[str, Callable[[Row], Piece]] = {}
     if report.what_if:
         columns[t("what if")] = lambda row: cost(row.what_if)
     if total.left_out.total:
@@ -59,21 +60,22 @@ def _extra_columns(report: Report) -> dict[str, Callable[[Row], Piece]]:
 
 
 class UsageTable:
+    """Lays out a report's heading, rows and total for a width."""
+
     def __init__(self, report: Report, width: int, in_tokens: bool = False) -> None:
         self._report, self._in_tokens = report, in_tokens or not report.total.cost
         self._full = max((amount(row, self._in_tokens) for row in report.rows), default=0)
-        self._skipped = int(report.by == "session")  # the count of sessions, where it is always 1
+        self._first_column = 1 if report.by == "session" else 0  # by session, the count of sessions is always 1
         self._extras = _extra_columns(report)
-        room = width - sum(_CELLS[self._skipped :]) - _EXTRA_CELLS * len(self._extras) - 2
+        room = width - sum(_CELLS[self._first_column :]) - _EXTRA_CELLS * len(self._extras) - 2
         longest = max((cell_len(row.name[:width]) for row in report.rows), default=0)
         self._name_cells = max(11, min(longest + 1, room * 3 // 4))
         self._bar_cells = max(0, room - self._name_cells)
 
     def head(self) -> Line:
-        heads = "".join(
-            [flush_right(t(head), cells) for head, cells in zip(_HEADS, _CELLS, strict=True)][self._skipped :]
-        )
-        heads += "".join(flush_right(head, _EXTRA_CELLS) for head in self._extras)
+        columns = [flush_right(t(head), cells) for head, cells in zip(_HEADS, _CELLS, strict=True)]
+        extras = [flush_right(head, _EXTRA_CELLS) for head in self._extras]
+        heads = "".join(columns[self._first_column :] + extras)
         return [*fit([(t(GROUPINGS[self._report.by]), "dim")], self._name_cells), (heads, "dim")]
 
     def line(self, row: Row) -> Line:
@@ -95,7 +97,7 @@ class UsageTable:
             texts[1:] = [""] * len(texts[1:])
         roles: list[Role] = ["dim", "dim", "dim", "dim", "warn" if row.cost is None else role]
         columns = [(flush_right(text, cells), look) for text, cells, look in zip(texts, _CELLS, roles, strict=True)]
-        line = fit([(name, role)], self._name_cells) + columns[self._skipped :]
+        line = fit([(name, role)], self._name_cells) + columns[self._first_column :]
         extras = (cell(row) for cell in self._extras.values())
         return line + [(flush_right(text, _EXTRA_CELLS), look) for text, look in extras]
 
@@ -115,10 +117,10 @@ def headline(report: Report) -> Line:
 
 
 def notes(report: Report) -> list[Line]:
-    """The month's projection and the what-if, each said to be arithmetic."""
-    said = []
+    """Return the month's projection and the what-if cost, where the report has them."""
+    sentences = []
     if (month := report.month) and month.projected:
-        said.append(
+        sentences.append(
             t(
                 "{month} is at {cost}, which at this pace makes {projected}. That is arithmetic, not a forecast.",
                 month=month.key,
@@ -130,15 +132,17 @@ def notes(report: Report) -> list[Line]:
         cost = figures.cost(report.total.what_if)
         if route := report.what_if.route:
             template = later("On {model}, the same tokens come to {cost}. That is arithmetic, not a forecast.")
-            said.append(t(template, model=route[1], cost=cost))
+            sentences.append(t(template, model=route[1], cost=cost))
         else:
-            said.append(t("Off-peak, the same tokens come to {cost}. That is arithmetic, not a forecast.", cost=cost))
-    return [[(text, "dim")] for text in said]
+            sentences.append(
+                t("Off-peak, the same tokens come to {cost}. That is arithmetic, not a forecast.", cost=cost)
+            )
+    return [[(text, "dim")] for text in sentences]
 
 
-def caveats(report: Report, faults: Sequence[Problem] = ()) -> list[Line]:
-    """Everything that stands between the total and the bill."""
-    return [[(f"{glyphs.WARNING} {text}", "warn")] for text in (*_caveats(report), *map(explain, faults))]
+def caveats(report: Report, problems: Sequence[Problem] = ()) -> list[Line]:
+    """Return a warning for each reason why the total may differ from the bill."""
+    return [[(f"{glyphs.WARNING} {text}", "warn")] for text in (*_caveats(report), *map(explain, problems))]
 
 
 def _caveats(report: Report) -> Iterator[str]:
@@ -170,13 +174,14 @@ def _caveats(report: Report) -> Iterator[str]:
 
 
 def day_chart(days: Sequence[Row], width: int, height: int, in_tokens: bool, marked: str | None = None) -> list[Line]:
-    """Days with no use keep their place. Where the days are too many, a column adds up several."""
+    """Draw a column for each day, including days with no use. If they are too many, a column adds up several."""
     room, by_number = max(1, width - _AXIS_CELLS), {dt.date.fromisoformat(day.key).toordinal(): day for day in days}
     first, last = min(by_number), max(by_number)
-    each = ceil((last - first + 1) / room)
-    amounts: list[tuple[float, Role]] = [(0, "model")] * ((last - first) // each + 1)
+    days_per_column = ceil((last - first + 1) / room)
+    amounts: list[tuple[float, Role]] = [(0, "model")] * ((last - first) // days_per_column + 1)
     for number, day in by_number.items():
-        so_far, role = amounts[column := (number - first) // each]
+        column = (number - first) // days_per_column
+        so_far, role = amounts[column]
         amounts[column] = so_far + amount(day, in_tokens), "accent" if day.key == marked else role
     full, cells = max(value for value, _ in amounts), min(_WIDEST_COLUMN, room // len(amounts))
     top = figures.count(int(full)) if in_tokens else figures.money(full, days[0].currency.code)
@@ -184,6 +189,6 @@ def day_chart(days: Sequence[Row], width: int, height: int, in_tokens: bool, mar
         [(flush_right("" if y else top, _AXIS_CELLS - 2) + " │", "dim"), *charts.widened(row, cells)]
         for y, row in enumerate(charts.smooth_columns(amounts, full, max(1, height - 1)))
     ]
-    start = days[0].key + ("  " + t("{count} days a column", count=each) if each > 1 else "")
+    start = days[0].key + ("  " + t("{count} days a column", count=days_per_column) if days_per_column > 1 else "")
     dates = spread([(start, "dim")], [(days[-1].key if last > first else "", "dim")], max(22, cells * len(amounts) - 1))
     return [*lines, [(" " * _AXIS_CELLS, "plain"), *dates]]
