@@ -9,7 +9,9 @@ import pytest
 from dshw import DshwError
 from dshw.settings import Config
 from dshw.settings.loading import as_shape, load_config
+from dshw.settings.section import Section
 from dshw_tui.ui.keymap import Keymap
+from tests.tools.settings import settings_of
 
 CLEAN = "theme: light\nbell: true\nprices:\n  - {model: 通义, input: 0.5, output: 2}\n"
 LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
@@ -97,6 +99,15 @@ def test_the_example_is_valid_as_it_is_and_uncommented(write_config):
     assert load_config(write_config(example)) == Config()
     uncommented = load_config(write_config(re.sub(r"(?m)^# (?=[\w-]+:|  )", "", example)))
     assert Keymap(uncommented).key_for("next") == "e"
+
+
+def test_a_setting_without_a_description_stops_the_reference():
+    with pytest.raises(ValueError, match=r"Undescribed.size needs a docstring"):
+        settings_of(Undescribed)
+
+
+class Undescribed(Section, frozen=True):
+    size: int = 1
 
 
 def test_a_remapped_key_is_taken_from_the_action_that_had_it(write_config):

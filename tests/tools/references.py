@@ -1,4 +1,4 @@
-"""Writes the lists in `docs/reference` from the code: `poe references`."""
+"""Writes the lists in `docs/reference`, and `config.example.yaml`, from the code: `poe references`."""
 
 import json
 
@@ -11,8 +11,10 @@ from dshw_tui.cli import root
 from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.text.i18n import t, use_language
 from tests.support.manual import ROOT
+from tests.tools.settings import example_file, flatten, settings_of
 
 FOLDER = ROOT / "docs" / "reference"
+EXAMPLE = ROOT / "tui" / "dshw_tui" / "settings" / "config.example.yaml"
 NOTICE = "<!-- Made by poe references. Change the code, not this page. -->"
 
 # The pages that say what each part of config.yaml means.
@@ -54,7 +56,7 @@ def code(*words, between=", "):
 
 def keys_page():
     yield "# Keys"
-    yield "A key means one thing wherever it works. The [`keys` setting](../config.md#keys) goes by the name."
+    yield "A key means one thing wherever it works. The [`keys` setting](../guide/settings.md#keys) goes by the name."
     for scope in dict.fromkeys(["app", "desk", "view", "list", *(action.scope for action in ACTIONS)]):
         actions = (action for action in ACTIONS if action.scope == scope)
         rows = [(code(*VERBS[action.verb], between=" "), action.help, code(action.verb)) for action in actions]
@@ -77,7 +79,7 @@ def meaning(option):
 
 def commands_page():
     yield "# Commands"
-    yield "[Commands and library](../commands.md) has the rules for JSON and exit codes."
+    yield "[JSON output](json.md) has the rules for JSON and exit codes."
     for context in commands():
         command = context.command
         arguments = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
@@ -86,22 +88,6 @@ def commands_page():
         options = (param for param in command.params if isinstance(param, click.Option) and not param.hidden)
         if rows := [(code(option.get_help_record(context)[0]), meaning(option)) for option in options]:
             yield table(("Option", "Meaning"), rows)
-
-
-def settings(shape=None, path=""):
-    """The path and field of every setting that is not made of others. `[]` is an item of a list, and `*` any name."""
-    for field in (shape or inspect.type_info(Config)).fields:
-        inner, name = field.type, path + field.encode_name
-        if isinstance(inner, inspect.UnionType):
-            inner = inner.types[0]
-        elif isinstance(inner, inspect.VarTupleType):
-            inner, name = inner.item_type, f"{name}[]"
-        elif isinstance(inner, inspect.DictType):
-            inner, name = inner.value_type, f"{name}.*"
-        if isinstance(inner, inspect.StructType):
-            yield from settings(inner, f"{name}.")
-        else:
-            yield path + field.encode_name, field
 
 
 def takes(kind):
@@ -137,27 +123,39 @@ def default(field):
     return code(*value) if isinstance(value, tuple) else code(value if isinstance(value, str) else json.dumps(value))
 
 
-def part_of(name):
-    """The top-level key that a setting stands under, if it has a page of its own."""
-    part = name.partition(".")[0].removesuffix("[]")
-    return part if part in SETTINGS_PAGES else None
+def setting_row(setting):
+    if setting.members:
+        return code(setting.path), "", "", setting.description
+    return code(setting.path), takes(setting.field.type), default(setting.field), setting.description
 
 
 def settings_page():
     yield "# Settings"
-    yield "Every key of [`config.yaml`](../config.md). `[]` stands for an item of a list, and `*` for any name."
-    for part in (None, *SETTINGS_PAGES):
-        if part:
-            yield f"## {part}"
-            yield "See " + " and ".join(f"[{page}](../{page})" for page in SETTINGS_PAGES[part]) + "."
-        rows = [(code(name), takes(field.type), default(field)) for name, field in settings() if part_of(name) == part]
-        yield table(("Key", "Takes", "Default"), rows)
+    yield (
+        "Every key of [`config.yaml`](../guide/settings.md). `[]` stands for an item of a list, and `*` for any name. "
+        "A key with no value has its default."
+    )
+    header = ("Key", "Takes", "Default", "Meaning")
+    top = {setting.path: setting for setting in settings_of(Config)}
+    yield table(header, [setting_row(setting) for name, setting in top.items() if name not in SETTINGS_PAGES])
+    for name, guides in SETTINGS_PAGES.items():
+        links = " and ".join(f"[{page}](../guide/{page})" for page in guides)
+        yield f"## {name}"
+        yield f"{top[name].description} See {links}."
+        yield table(header, map(setting_row, flatten(top[name].members)))
+
+
+def settings():
+    """Yield the path and field of every setting that is not made of others."""
+    return ((setting.path, setting.field) for setting in flatten(settings_of(Config)) if not setting.members)
 
 
 def pages():
+    """Return the text of each generated file, by its path."""
     use_language("en")  # whatever the locale
     makers = {"keys.md": keys_page, "commands.md": commands_page, "settings.md": settings_page}
-    return {FOLDER / name: "\n\n".join([NOTICE, *make()]) + "\n" for name, make in makers.items()}
+    written = {FOLDER / name: "\n\n".join([NOTICE, *make()]) + "\n" for name, make in makers.items()}
+    return written | {EXAMPLE: example_file()}
 
 
 if __name__ == "__main__":

@@ -1,135 +1,108 @@
-"""The shape of `config.yaml`. `docs/config.md` describes each key."""
+"""The shape of `config.yaml`, with a module for each section.
 
-import re
-from typing import Annotated, Any, Literal
+A setting is a field. The docstring under it is its description for users, and may end with "Example: `YAML`".
+`config.example.yaml` and `docs/reference/settings.md` are generated from these.
+"""
 
-from msgspec import Meta
+from typing import Literal
 
+from dshw.settings.budget import Budgets
 from dshw.settings.capabilities import Capabilities
+from dshw.settings.capture import Capture
 from dshw.settings.guard import Guard
-from dshw.settings.money import Budgets, YuanPerDollar
-from dshw.settings.money import Price as Price
-from dshw.settings.plugins import Plugins, Skills
-from dshw.settings.section import Seconds, Section, SettingError, Variable
+from dshw.settings.judge import JudgeModel, Judging
+from dshw.settings.kobold import Kobold
+from dshw.settings.money import Price, YuanPerDollar
+from dshw.settings.plugins import Plugins
+from dshw.settings.redaction import Redaction
+from dshw.settings.section import Section, SettingError
+from dshw.settings.skills import Skills
 from dshw.settings.steering import Steering
+from dshw.settings.tools import Permission, ToolOverride, Tools
 
-Permission = Literal["other_workspaces", "outside_paths", "private_urls", "plugin_code"]
-
-
-class Redaction(Section, frozen=True):
-    patterns: tuple[str, ...] = ()  # regular expressions for secrets of the user's own
-
-    def __post_init__(self) -> None:
-        for pattern in self.patterns:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                said = "{pattern!r} is not a regular expression: {why}"
-                raise SettingError("bad_config", said, pattern=pattern, why=str(error)) from error
-
-
-class Capture(Section, frozen=True):
-    """For each limit, 0 means none."""
-
-    enabled: bool = True
-    providers: tuple[str, ...] = ()  # none named means all
-    deltas: bool = False
-    max_string: Annotated[int, Meta(ge=0)] = 0
-    max_days: Annotated[float, Meta(ge=0, le=1e5)] = 30
-    max_calls: Annotated[int, Meta(ge=0)] = 50_000
-    max_mb: Annotated[float, Meta(ge=0, le=1e9)] = 500
-
-
-class ToolOverride(Section, frozen=True):
-    enabled: bool = True
-    name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}$", examples=["my_tool"])] | None = None
-    description: str | None = None
-    timeout_s: Annotated[float, Meta(gt=0, le=86_400)] | None = None
-
-
-class Tools(Section, frozen=True):
-    allow: tuple[Permission, ...] = ()  # what the agent's tools may do without asking
-    override: dict[str, ToolOverride] = {}  # by the tool's own name
-
-
-class Kobold(Section, frozen=True):
-    """The local model. `docs/koboldcpp.md` describes each key."""
-
-    base_url: str | None = None
-    exe_path: str | None = None
-    kcpps_path: str | None = None
-    model_path: str | None = None
-    mmproj_path: str | None = None
-    auto_start: bool = True
-    stop_behavior: Literal["exit", "idle", "never"] = "idle"
-    idle_stop_minutes: Annotated[float, Meta(gt=0, le=1e6)] = 30
-    password_env: str = "KCPP_PASSWORD"
-    admin_password_env: str = "KCPP_ADMINPASSWORD"
-    model: str = ""
-    max_tokens: Annotated[int, Meta(ge=1)] = 8192
-    start_timeout_s: Seconds = 300
-    timeout_s: Seconds = 900
-    stall_s: Seconds = 180
-
-    @property
-    def configured(self) -> bool:
-        return bool(self.base_url or self.exe_path)
-
-
-class JudgeModel(Section, frozen=True):
-    """One judge. Through `api` and with no `base_url`, it is DeepSeek."""
-
-    via: Literal["api", "local", "session"] = "api"
-    model: str | None = None
-    base_url: str | None = None
-    key_env: Variable | None = None
-    effort: Literal["none", "low", "high", "max"] | None = None  # not `off`, which YAML reads as false
-    temperature: Annotated[float, Meta(ge=0, le=2)] = 0.2
-    max_tokens: Annotated[int, Meta(ge=1)] | None = None
-    extra: dict[str, Any] = {}  # further fields of each request's body
-
-    def __post_init__(self) -> None:
-        if self.via != "api" and (self.base_url or self.key_env or self.model):
-            raise SettingError("bad_config", "a judge via {via} takes no model, base_url or key_env", via=self.via)
-
-
-class Judging(Section, frozen=True):
-    models: Annotated[tuple[JudgeModel, ...], Meta(max_length=5)] = ()  # the first is the main judge
-    criteria: str = "coding"
-    repeats: Annotated[int, Meta(ge=1, le=8)] = 2
-    threshold: Annotated[float, Meta(ge=0, le=1)] = 0.65
-    concurrency: Annotated[int, Meta(ge=1, le=64)] = 8
-    timeout_s: Annotated[float, Meta(gt=0, le=86_400)] = 300
-    retries: Annotated[int, Meta(ge=0, le=10)] = 3
-    evidence_chars: Annotated[int, Meta(ge=3_000)] = 60_000
-    session_chars: Annotated[int, Meta(ge=3_000)] = 200_000
-    cache: bool = True
+__all__ = ["Capture", "Config", "JudgeModel", "Judging", "Kobold", "Permission", "Price", "Redaction", "ToolOverride"]
 
 
 class Config(Section, frozen=True):
+    """The whole of `config.yaml`."""
+
     language: Literal["auto", "en", "zh"] = "auto"
+    """The language of the workbench, help, errors, findings and exported pages: English, or `zh` for Simplified
+    Chinese. `auto` follows the system's locale.
+    """
+
     theme: Literal["dark", "light"] = "dark"
+    """The workbench's colours. `T` switches them, and that choice holds until you change this setting."""
+
     glyphs: Literal["unicode", "ascii"] = "unicode"
+    """Use `ascii` if your terminal draws `…` and `█` two cells wide, so that columns drift."""
+
     bell: bool = False
+    """Ring when a run starts waiting for you or ends a turn. `b` switches it for the moment."""
+
     keys: dict[str, str | int | tuple[str | int, ...]] = {}
+    """Your own keys, under the names that `dshw config keys` lists. They replace the default ones, and are taken from
+    whatever had them. An empty list leaves an action with no key.
+    Example: `{next: [e, f8]}`
+    """
+
     currency: Literal["auto", "USD", "CNY"] = "auto"
+    """The currency that costs are shown in. `auto` is yuan if the language is Chinese, and otherwise dollars."""
+
     yuan_per_dollar: YuanPerDollar | None = None
+    """Your exchange rate, for prices that exist in one currency only. Without it, nothing is converted.
+    Example: `7.1`
+    """
+
     prices: tuple[Price, ...] = ()
+    """Your own prices, per million tokens. They win over the bundled ones, which `dshw config prices` shows.
+    Example: `[{model: my-model, currency: CNY, input: 6, cache_read: 1.2, output: 24}]`
+    """
+
     budget: Budgets = Budgets()
+    """The most that you mean to spend. The workbench shows how near each limit is."""
+
     redaction: Redaction = Redaction()
+    """What is masked, besides the built-in kinds of secret."""
+
     capture: Capture = Capture()
+    """What an attached harness captures, and how long it is kept. The limits cover all homes together, and 0 means no
+    limit.
+    """
+
     tools: Tools = Tools()
+    """The tools that dshw gives the agent."""
+
     kobold: Kobold = Kobold()
+    """A local model in KoboldCpp. Until `exe_path` or `base_url` is set, dshw contacts nothing and the agent gets no
+    tools for it.
+    """
+
     judge: Judging = Judging()
+    """The judge. It is off until it has a model, and `dshw judge probe` tries each one."""
+
     steering: Steering = Steering()
+    """The judge in the agent's loop. It spends money, and is off by default. A change applies from the next review."""
+
     capabilities: Capabilities = Capabilities()
+    """Capability search."""
+
     guard: Guard = Guard()
+    """The guard. Its rules are on once dshw is attached, and the other features are off until you enable them. All of
+    those but `safety` are advice: if one fails or passes its `timeout_s`, nothing changes for the agent.
+    """
+
     plugins: Plugins = Plugins()
+    """The plugin kit."""
+
     skills: Skills = Skills()
+    """The skills that dshw gives the agent."""
 
     def __post_init__(self) -> None:
-        asks = {"mode": self.steering.mode != "manual", "best_of_n": self.steering.best_of_n.mode != "never"}
-        if not self.judge.models and (name := next(filter(asks.get, asks), None)):
-            raise SettingError(
-                "bad_config", "set judge.models, which {keys} cannot do without", keys=f"steering.{name}"
-            )
+        needs_judge = {
+            "steering.mode": self.steering.mode != "manual",
+            "steering.best_of_n": self.steering.best_of_n.mode != "never",
+        }
+        for key, is_on in needs_judge.items():
+            if is_on and not self.judge.models:
+                raise SettingError("bad_config", "set judge.models, which {keys} cannot do without", keys=key)

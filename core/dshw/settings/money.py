@@ -1,4 +1,4 @@
-"""Prices and budgets. `docs/cost.md` and `docs/budgets.md` describe each key."""
+"""The `prices` section of `config.yaml`, and the currencies."""
 
 import datetime as dt
 from typing import Annotated, Any, Literal, get_args
@@ -11,7 +11,6 @@ CurrencyCode = Literal["USD", "CNY"]
 HourRange = Annotated[
     str, Meta(pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?(([01]?\d|2[0-3]):[0-5]\d|24:00)$", examples=["09:00-18:00"])
 ]
-Limit = Annotated[float, Meta(gt=0, le=1e9)]
 Rate = Annotated[float, Meta(ge=0, le=1e6)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 # Wide enough for any real rate, and narrow enough to refuse one that is written the wrong way round.
@@ -19,44 +18,57 @@ YuanPerDollar = Annotated[float, Meta(ge=1, le=100)]
 
 
 class Rates(Section, frozen=True, kw_only=True):
-    """The price of a million tokens. Without a cache rate, those tokens cost the same as input."""
+    """The price of a million tokens."""
 
     input: Rate
+    """The price of a million input tokens."""
+
     output: Rate
+    """The price of a million output tokens."""
+
     cache_read: Rate | None = None
+    """The price of a million tokens read from the cache. Without it, they cost the same as input."""
+
     cache_write: Rate | None = None
+    """The price of a million tokens written to the cache. Without it, they cost the same as input."""
 
 
 class PeakRates(Rates, frozen=True, kw_only=True):
-    """Dearer rates, and when they apply. Hours, days and holidays are in UTC."""
+    """Higher rates, and when they apply."""
 
     hours: tuple[HourRange, ...]
+    """The peak hours in UTC, such as `[01:00-04:00, 06:00-10:00]`."""
+
     days: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri")
+    """The days that have peak hours, in UTC."""
+
     holidays: tuple[dt.date, ...] = ()
+    """Dates in UTC that have no peak hours."""
 
 
 class Price(Rates, frozen=True, kw_only=True):
     """What a model costs from a given day on."""
 
-    model: str  # `*` stands for every model
-    provider: str | None = None  # None stands for every provider
+    model: str
+    """The model's name, in any letter case. `*` stands for every model, and an entry that
+    names the model wins over it.
+    """
+
+    provider: str | None = None
+    """The provider, in any letter case. `deepseek` stands for all of DeepSeek's. Without it, the entry fits any
+    provider.
+    """
+
     since: dt.date | None = None
+    """The first day of this price. Without it, the price has always applied. For a price change, add an entry with a
+    new `since`, so that old sessions keep their cost.
+    """
+
     currency: CurrencyCode = "USD"
+    """The currency of these rates."""
+
     peak: PeakRates | None = None
-
-
-class Budgets(Section, frozen=True):
-    """The most that the user wants to spend in one harness home."""
-
-    session: Limit | None = None
-    day: Limit | None = None
-    month: Limit | None = None
-    currency: CurrencyCode | None = None
-    stop: bool = False  # end an attached run when a limit is reached
-
-    @property
-    def any_set(self) -> bool:
-        return bool(self.session or self.day or self.month)
+    """Other rates for peak hours."""
 
 
 def with_currency_codes(written: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the parts of `config.yaml` share."""
+"""The base class and the value types that the sections of `config.yaml` share."""
 
 from typing import Annotated
 
