@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from dshw.launcher.launch import harness_command
+from dshw.launcher.locate import harness_command
 from dshw.settings.plugins import Plugins
 
 PATIENT = Plugins(timeout_s=180)  # for a busy machine
@@ -72,7 +72,7 @@ def snapshot(folder):
 
 def composed(home, name):
     """The rows that the real harness composes for a profile, without the comments that name its files."""
-    command = [*harness_command(PATIENT), "--profile", name, "--dump-config"]
+    command = [*harness_command(PATIENT.harness), "--profile", name, "--dump-config"]
     done = subprocess.run(command, env=os.environ | {"DSH_HOME": str(home)}, capture_output=True, text=True, check=True)
     assert "skipping" not in done.stderr
     return [line for line in done.stdout.splitlines() if not line.startswith("# ==")]

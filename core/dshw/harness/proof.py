@@ -1,10 +1,8 @@
-"""Proves that attaching works: one scripted turn of the real harness, attached, in a throwaway home."""
+"""Proves that attaching works: one scripted turn of the real harness, attached, in a temporary home."""
 
 import asyncio
-import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +13,10 @@ from dshw.cordis.patch import PATCH_NAME, with_rows
 from dshw.guard.rules import PROBES
 from dshw.harness.attach import apply, plan_files, rows_for
 from dshw.harness.status import bridge_statuses
-from dshw.launcher import launch, processes
+from dshw.launcher.launch import Driver, Launcher, exit_message
+from dshw.launcher.locate import harness_commands
+from dshw.launcher.processes import ProcessResult
+from dshw.launcher.temporary_home import temporary_home
 from dshw.settings.plugins import Plugins
 
 _ANSWER = "The trial run ended:"
@@ -25,51 +26,52 @@ _LEFT_OUT = re.compile(r"^(?:DSH|DEEPSEEK)|KEY|TOKEN|SECRET|PASSWORD", re.IGNORE
 
 
 class Proof(Struct, frozen=True):
+    """The result of one harness's trial run."""
+
     harness: str  # its command
     version: str | None
     problem: Problem | None = None
 
 
 def prove(settings: Plugins) -> list[Proof]:
-    """One for each harness that can be found. It needs no key or network, and touches no file of the user's."""
-    return [asyncio.run(_prove(command, settings.timeout_s)) for command in launch.harness_commands(settings)]
+    """Try each harness that can be found. This needs no key or network, and touches none of the user's files."""
+    return [asyncio.run(_trial_run(command, settings.timeout_s)) for command in harness_commands(settings.harness)]
 
 
-async def _prove(command: list[str], timeout_s: float) -> Proof:
-    with launch.throwaway_home() as home:
+def proofs_json(proofs: list[Proof] | None) -> list[dict[str, object]] | None:
+    """Return the `proofs` field of `attach --json` and `doctor --json`. None means that no trial was asked for."""
+    if proofs is None:
+        return None
+    return [{"harness": proof.harness, "version": proof.version, "ok": not proof.problem} for proof in proofs]
+
+
+async def _trial_run(command: list[str], timeout_s: float) -> Proof:
+    driver = Driver("dshw-proof", Path(__file__).with_name("proof.mjs"), {"command": PROBES["deny"], "answer": _ANSWER})
+    with temporary_home() as home:
+        state = home.root / "state"
+        apply(home.path, plan_files(home.path))
+        (home.path / PATCH_NAME).write_bytes(with_rows(None, rows_for(state)).encode())
         # The user's own variables stay, since a version manager needs them to find Node, and Python to find dshw.
         env = {name: value for name, value in os.environ.items() if not _LEFT_OUT.search(name)}
-        env |= launch.own_variables(home) | dict.fromkeys(_CACHES, str(home.with_name("user")))
-        workspace, state = home.with_name("workspace"), home.with_name("state")
-        apply(home, plan_files(home))
-        (home / PATCH_NAME).write_bytes(with_rows(None, rows_for(state)).encode())
-        named = await processes.run([*command, "--version"], workspace, env, timeout_s)
-        version = one_line(named.output, 40) if named.code == 0 else None
-        arguments = ["--profile", "headless", "--patch", str(_write_patch(home)), "Try the guard."]
-        ended = await processes.run([*command, *arguments], workspace, env, timeout_s)
-        captured = sum(status.calls - status.lost for status in bridge_statuses(home, state))
+        env |= dict.fromkeys(_CACHES, str(home.user_folder))
+        launcher = Launcher(command, home, env, timeout_s)
+        version = await launcher.version()
+        result = await launcher.run("headless", driver, "Try the guard.")
+        captured = sum(status.calls - status.lost for status in bridge_statuses(home.path, state))
     harness = command[-1]
-    fault = _fault(ended, captured, timeout_s)
-    said = "The trial run of {harness} with dshw attached failed. {why}"
-    return Proof(harness, version, fault and problem("proof_failed", said, harness=harness, why=fault))
+    failure = _failure(result, captured, timeout_s)
+    message = "The trial run of {harness} with dshw attached failed. {why}"
+    return Proof(harness, version, failure and problem("proof_failed", message, harness=harness, why=failure))
 
 
-def _write_patch(home: Path) -> Path:
-    model = Path(shutil.copy(Path(__file__).with_name("proof.mjs"), home.parent))
-    row = {"id": "dshw-proof", "name": model.as_uri(), "config": {"command": PROBES["deny"], "answer": _ANSWER}}
-    patch = home.with_name("proof.yml")
-    patch.write_text(json.dumps([*({"id": id, "disabled": True} for id in launch.CALLS_OUT), {"insert": [row]}]))
-    return patch
-
-
-def _fault(ended: processes.Ended, captured: int, timeout_s: float) -> Problem | None:
-    said = launch.last_words(ended.output)
-    if ended.code is None:
+def _failure(result: ProcessResult, captured: int, timeout_s: float) -> Problem | None:
+    message = exit_message(result.output)
+    if result.code is None:
         return problem("proof_failed", "It had not finished after {seconds:g} s.", seconds=timeout_s)
-    if ended.code:
-        return problem("proof_failed", "It exited with code {code}: {said}", code=ended.code, said=said)
-    if _ANSWER not in ended.output:
-        return problem("proof_failed", "It exited without doing its task. {said}", said=said)
-    if _VERDICT not in ended.output:
-        return problem("proof_failed", "The worker did not guard it: {said}", said=one_line(ended.output, 600))
+    if result.code:
+        return problem("proof_failed", "It exited with code {code}: {said}", code=result.code, said=message)
+    if _ANSWER not in result.output:
+        return problem("proof_failed", "It exited without doing its task. {said}", said=message)
+    if _VERDICT not in result.output:
+        return problem("proof_failed", "The worker did not guard it: {said}", said=one_line(result.output, 600))
     return None if captured else problem("proof_failed", "Its model calls were not captured.")

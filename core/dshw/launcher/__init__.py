@@ -1,1 +1,1 @@
-"""Starts the real harness in a throwaway home."""
+"""Finds the real harness, and runs it in a temporary home."""

@@ -15,13 +15,13 @@ from dshw.base.limits import MIB
 from dshw.base.processes import ProcessId, stop_group
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
     code: int | None  # None if it was stopped at the deadline
     output: str  # the start of stdout and stderr together
 
 
-async def run(command: Sequence[str] | str, folder: Path, env: Mapping[str, str], timeout_s: float) -> Ended:
-    """A string is run by the system's shell. Cancel the task to stop it."""
+async def run(command: Sequence[str] | str, folder: Path, env: Mapping[str, str], timeout_s: float) -> ProcessResult:
+    """Run a command in `folder`. A string is run by the system's shell. Cancel the task to stop it."""
     with tempfile.TemporaryFile() as output:
         try:
             process = subprocess.Popen(
@@ -29,7 +29,7 @@ async def run(command: Sequence[str] | str, folder: Path, env: Mapping[str, str]
                 shell=isinstance(command, str),
                 cwd=folder,
                 env=env,
-                stdin=subprocess.PIPE,  # held open, since an app that speaks over stdio leaves at its end
+                stdin=subprocess.PIPE,  # held open, since an app that speaks over stdio exits when it closes
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
@@ -45,12 +45,12 @@ async def run(command: Sequence[str] | str, folder: Path, env: Mapping[str, str]
             finally:
                 _stop(process)
         output.seek(0)
-        return Ended(code, output.read(MIB).decode(errors="replace"))
+        return ProcessResult(code, output.read(MIB).decode(errors="replace"))
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
     tree = []
     with suppress(psutil.Error):
         tree = ProcessId.of(process.pid).tree() if process.returncode is None else []
-    process.kill()  # code that spins never gets to a gentler signal
+    process.kill()  # code in a busy loop would never handle a gentler signal
     stop_group(process.pid, tree)

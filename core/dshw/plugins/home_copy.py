@@ -16,8 +16,8 @@ _ALWAYS_SHARED = (".env", "skills", "settings.yaml")
 _OLD_LINKS = ".dsh-module-fallback"  # which some releases keep in a profile, and make again
 
 
-def furnish(stand_in: Path, home: Path, profile: Profile, home_patch: str) -> None:
-    real, copy = (root / "profiles" / profile.name for root in (home, stand_in))
+def copy_profile(temporary: Path, home: Path, profile: Profile, home_patch: str) -> None:
+    real, copy = (root / "profiles" / profile.name for root in (home, temporary))
     try:
         if real.is_dir():
             _copy(real.resolve(), copy)
@@ -29,10 +29,10 @@ def furnish(stand_in: Path, home: Path, profile: Profile, home_patch: str) -> No
                 path.name in _ALWAYS_SHARED or path.name in home_patch + profile.patch
             ):
                 if path.is_dir():
-                    link_folder(stand_in / path.name, path.resolve())
+                    link_folder(temporary / path.name, path.resolve())
                 elif path.is_file():
-                    shutil.copyfile(path, stand_in / path.name)
-        for source, target, patch in ((home, stand_in, home_patch), (real, copy, profile.patch)):
+                    shutil.copyfile(path, temporary / path.name)
+        for source, target, patch in ((home, temporary, home_patch), (real, copy, profile.patch)):
             (target / PATCH_NAME).write_bytes(_anchored(patch, source, real, copy).encode())
     except OSError as error:
         raise DshwError("unreadable_file", "Cannot copy the profile: {why}", why=str(error)[:400]) from error

@@ -9,10 +9,10 @@ from msgspec import Meta, Struct
 from dshw.base.jsonfile import read_json, shaped
 from dshw.base.text import one_line
 from dshw.cordis.profiles import STOCK, Profile, write_profile
-from dshw.launcher import launch
-from dshw.launcher.launch import Outcome, Sighting
+from dshw.launcher.temporary_home import temporary_home
 from dshw.plugins.findings import Finding, advice, error, passed
 from dshw.plugins.package import Package
+from dshw.plugins.probe import ProbeResult, StepResult, run_probe
 from dshw.plugins.stock import FORMER_TOOLS, STOCK_TOOLS, WEB_SERVICES
 from dshw.settings.plugins import Plugins
 from dshw.settings.section import SettingError
@@ -73,15 +73,16 @@ async def smoke_test(package: Package, settings: Plugins) -> list[Finding]:
     return [passed("loads", "It loads in the real harness."), *verdicts, *faults, *_uncalled(seen, steps)]
 
 
-async def start_with(package: Package, steps: Sequence[Step], settings: Plugins, app: str) -> Sighting:
+async def start_with(package: Package, steps: Sequence[Step], settings: Plugins, app: str) -> ProbeResult:
     profile = Profile("smoke", (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
-    with launch.throwaway_home() as home:
-        (place := home / "profiles" / profile.name).mkdir(parents=True)
-        write_profile(place, profile, {package.name: package.folder})
-        return await launch.start(settings, home, profile, launch.bare_environment(home), msgspec.to_builtins(steps))
+    with temporary_home() as home:
+        folder = home.path / "profiles" / profile.name
+        folder.mkdir(parents=True)
+        write_profile(folder, profile, {package.name: package.folder})
+        return await run_probe(settings, home, profile, home.bare_environment(), msgspec.to_builtins(steps))
 
 
-def _verdict(step: Step, outcome: Outcome, is_own: bool) -> Finding:
+def _verdict(step: Step, outcome: StepResult, is_own: bool) -> Finding:
     said = one_line(f"{outcome.status or ''} {outcome.text}", 300)
     if not is_own:
         if outcome.failed:
@@ -102,7 +103,7 @@ def _verdict(step: Step, outcome: Outcome, is_own: bool) -> Finding:
     return passed("step", template, step=step.label, said=one_line(step.expect or said, 80))
 
 
-def _uncalled(seen: Sighting, steps: Sequence[Step]) -> Iterator[Finding]:
+def _uncalled(seen: ProbeResult, steps: Sequence[Step]) -> Iterator[Finding]:
     """Arguments are never made up, since a tool may do anything with them."""
     called = {step.call for step in steps if not step.fails}
     if names := [name for name in seen.tools if name not in STOCK_TOOLS | FORMER_TOOLS | called]:

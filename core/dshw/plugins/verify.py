@@ -1,4 +1,4 @@
-"""`profile verify`: starts a profile, in a stand-in for its home so that the real one is not written to."""
+"""`profile verify`: starts a profile, in a temporary home, so that the real one is not written to."""
 
 import asyncio
 import os
@@ -10,27 +10,28 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError
 from dshw.cordis.patch import PATCH_NAME, placed_operations
 from dshw.cordis.profiles import Profile, loadable_patch
-from dshw.launcher import launch
+from dshw.launcher.temporary_home import temporary_home
 from dshw.plugins.findings import Finding, Report, advice, failure, note, passed
-from dshw.plugins.home_copy import furnish
+from dshw.plugins.home_copy import copy_profile
+from dshw.plugins.probe import run_probe
 from dshw.plugins.profiles import existing_or_stock
 from dshw.settings.plugins import Plugins
 
 
 async def verify(home: Path, name: str, settings: Plugins) -> Report:
-    """This runs the code of every plugin in the profile, with the user's environment."""
+    """Start a copy of the profile. This runs the code of all its plugins, with the user's environment."""
     try:
         profile, home_patch = existing_or_stock(home, name), loadable_patch(home / PATCH_NAME)
     except DshwError as raised:
         if raised.code == "no_profile":
             raise
         return Report([failure(raised)], {"name": name, "started": False, "wheel_failures": []})
-    with launch.throwaway_home() as stand_in:
-        await asyncio.to_thread(furnish, stand_in, home, profile, home_patch)
-        seen = await launch.start(settings, stand_in, profile, os.environ)
-    seen.ended = seen.ended._replace(output=seen.ended.output.replace(str(stand_in), str(home)))
-    seen.failures = [replace(row, why=row.why.replace(str(stand_in), str(home))) for row in seen.failures]
-    wheels = [row.id for row in seen.failures if row.is_the_wheels]
+    with temporary_home() as temporary:
+        await asyncio.to_thread(copy_profile, temporary.path, home, profile, home_patch)
+        seen = await run_probe(settings, temporary, profile, os.environ)
+    seen.process = seen.process._replace(output=seen.process.output.replace(str(temporary.path), str(home)))
+    seen.failures = [replace(row, why=row.why.replace(str(temporary.path), str(home))) for row in seen.failures]
+    wheels = [row.id for row in seen.failures if row.is_wheel_defect]
     findings = list(seen.findings())
     if seen.active is not None:
         findings += _without_effect(profile, home / "profiles" / name / PATCH_NAME, seen.rows)

@@ -34,11 +34,12 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool,
     from dshw.guard.fallback.policy import remember_policy
     from dshw.harness.attach import apply, plan_attach, wanted_files
     from dshw.harness.bridge_files import FOLDER
-    from dshw.harness.proof import prove
+    from dshw.harness.doctor_report import safeguards_json
+    from dshw.harness.proof import proofs_json, prove
     from dshw.harness.tool_table import ToolTable
     from dshw.settings.last_good import remember_config
-    from dshw_tui.harness.proof_text import proof_facts, proof_records
-    from dshw_tui.harness.settings_summary import stance_facts, stance_records
+    from dshw_tui.harness.settings_summary import settings_facts
+    from dshw_tui.harness.text import proof_facts
 
     home, config = harness_home(call.home_path), call.config
     capturing, tools = config.capture.enabled, list(ToolTable(config).tools)
@@ -53,8 +54,8 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool,
         remember_policy(config.guard)
     skills = sorted(path.parent.name for path, data in wanted_files(home).items() if data and path.name == "SKILL.md")
     if as_json:
-        turned_on = {"capture": capturing, **stance_records(config), "tools": tools, "skills": skills}
-        print_json(_record(home, profile, changes, dry_run) | turned_on | {"proofs": proof_records(proofs)})
+        turned_on = {"capture": capturing, **safeguards_json(config), "tools": tools, "skills": skills}
+        print_json(_record(home, profile, changes, dry_run) | turned_on | {"proofs": proofs_json(proofs)})
         return
     if dry_run:
         call.print_lines(_preview(changes))
@@ -65,7 +66,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool,
     facts = [
         *proof_facts(proofs),
         (t("Capture"), captured),
-        *stance_facts(config),
+        *settings_facts(config),
         (t("Tools"), ", ".join(tools) or t("none")),
         (t("Skills"), ", ".join(skills)),
         (t("Files"), t("{folder} and a marked block in the patch file", folder=home / FOLDER)),

@@ -22,17 +22,10 @@ _WHEN_ALONE = {
 _STEERING = {"gates": later("gates ({mode})"), "best_of_n": later("best of N"), "rewrite": later("thinking rewrite")}
 
 
-def stance_facts(config: Config) -> Iterator[tuple[str, str]]:
-    """Each with its label, which is empty where a subject goes on."""
+def settings_facts(config: Config) -> Iterator[tuple[str, str]]:
+    """Yield pairs of a label and a text. The label is empty where a subject continues."""
     yield from zip_longest([t("Guard")], _guarding(config.guard), fillvalue="")
     yield t("Judge"), _steering(config.steering)
-
-
-def stance_records(config: Config) -> dict[str, object]:
-    return {
-        "guard": {name: getattr(config.guard, name) for name in ("enabled", "unanswered", "on_error", "features")},
-        "steering": {name: getattr(config.steering, name) for name in ("mode", "shadow", "features")},
-    }
 
 
 def _guarding(settings: Guard) -> list[str]:

@@ -1,0 +1,43 @@
+"""A private folder that holds a harness home, and everything else that the harness writes."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from dshw.base.errors import DshwError, reason
+
+_PLAIN_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LANG")
+
+
+class TemporaryHome:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.path = root / "home"
+        self.workspace = root / "workspace"
+        self.user_folder = root / "user"  # stands in for the user's own home folder
+        self._temp_folder = root / "tmp"
+        for folder in (self.path, self.workspace, self.user_folder, self._temp_folder):
+            folder.mkdir()
+
+    def bare_environment(self) -> dict[str, str]:
+        """Return an environment that has neither the user's keys nor their home folder."""
+        kept = {name: os.environ[name] for name in _PLAIN_VARIABLES if name in os.environ}
+        return kept | dict.fromkeys(("HOME", "USERPROFILE"), str(self.user_folder))
+
+    def confine(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Return `env` with the variables that keep a harness inside this folder."""
+        temp_variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._temp_folder))
+        return {**env, "DSH_HOME": str(self.path), "DSH_TELEMETRY_DISABLED": "1", **temp_variables}
+
+
+@contextmanager
+def temporary_home() -> Iterator[TemporaryHome]:
+    """Create an empty home, and delete it afterwards."""
+    try:
+        folder = tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True)
+    except OSError as error:
+        raise DshwError("cannot_start", "Cannot start {name}: {why}", name="dsh", why=reason(error)) from error
+    with folder as root:
+        yield TemporaryHome(Path(root).resolve())

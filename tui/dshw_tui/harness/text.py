@@ -1,0 +1,56 @@
+"""The doctor's report and the trial runs, as text."""
+
+from collections.abc import Iterator
+
+from dshw.harness.doctor_report import DoctorReport
+from dshw.harness.proof import Proof
+from dshw_tui.capabilities.text import checkup_text
+from dshw_tui.harness.settings_summary import settings_facts
+from dshw_tui.text import glyphs
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import flush_left
+
+
+def doctor_lines(report: DoctorReport) -> Iterator[str]:
+    health = report.health
+    if None in health.attached:
+        attached = t("yes, for every profile")
+    elif health.attached:
+        attached = t("yes, for {profiles}", profiles=", ".join(map(str, health.attached)))
+    else:
+        attached = t("no")
+    waiting = t("not yet: start or restart the harness") if health.attached else t("no")
+    yield f"{flush_left(t('Attached'), 10)}{attached}"
+    yield f"{flush_left(t('Loaded'), 10)}{t('yes') if health.loaded else waiting}"
+    for status in health.running:
+        facts = t(
+            "harness {pid}; calls: {calls}; restarts: {restarts}",
+            pid=status.pid,
+            calls=status.calls,
+            restarts=status.restarts,
+        )
+        yield f"{flush_left(t('Alive'), 10)}{t('yes') if status.worker else t('no')}: {facts}"
+    if not health.running:
+        yield f"{flush_left(t('Alive'), 10)}{t('no harness is running the bridge')}"
+    for label, fact in [*proof_facts(report.proofs), *(settings_facts(report.config) if report.config else ())]:
+        yield f"{flush_left(label, 10)}{fact}"
+    if health.lost:
+        yield f"{flush_left(t('Lost'), 10)}{t('calls not captured in the last day: {count}', count=health.lost)}"
+    yield f"{flush_left(t('Inventory'), 10)}{checkup_text(report.inventory)}"
+    yield ""
+    for problem in report.problems:
+        yield f"{glyphs.WARNING} {explain(problem)}"
+    for warning in health.warnings:
+        yield t("Note: {why}", why=explain(warning))
+    if not report.problems:
+        yield t("No problems found.")
+
+
+def proof_facts(proofs: list[Proof] | None) -> Iterator[tuple[str, str]]:
+    """Yield a label and a text for each trial run. None means that no trial was asked for."""
+    if proofs == []:
+        yield t("Proof"), t("could not check: no dsh is on the PATH. Set plugins.harness, and run dshw doctor --prove")
+    for proof in proofs or ():
+        version = proof.version or proof.harness
+        passed = t("harness {version} finished a trial run, guarded and captured", version=version)
+        yield t("Proof"), t("harness {version} failed the trial run", version=version) if proof.problem else passed
