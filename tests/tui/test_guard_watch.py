@@ -36,7 +36,7 @@ def test_what_counts_as_a_lapse(home, changes, lapses):
 
 @pytest.mark.anyio
 async def test_a_worker_that_is_gone_and_the_first_releases_bridge_are_told_of(home, monkeypatch):
-    monkeypatch.setattr("dshw_tui.guard_watch._POLL_S", 0.02)
+    monkeypatch.setattr("dshw_tui.guard.watch._POLL_S", 0.02)
     attach(home)
     async with running(home) as screen:
         write_status(home, worker=None, fault="The worker cannot start.", beat_ms=clock.now_ms() + 60_000)

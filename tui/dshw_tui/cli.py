@@ -69,7 +69,7 @@ class _Root(Command, click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in _MODULES or args[0].startswith("-"):
             return super().resolve_command(ctx, args)
-        from dshw_tui.console.workbench import open_workbench
+        from dshw_tui.workbench_cli import open_workbench
 
         return "[ID or PATH]", open_workbench, args
 
@@ -103,7 +103,7 @@ def root(ctx: click.Context, home: Path | None, demo: bool) -> None:
         home = ctx.with_resource(sandbox())
     ctx.obj = Invocation(home, demo)
     if ctx.invoked_subcommand is None:
-        from dshw_tui.console.workbench import open_workbench
+        from dshw_tui.workbench_cli import open_workbench
 
         ctx.invoke(open_workbench)
 

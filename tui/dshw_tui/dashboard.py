@@ -13,7 +13,7 @@ from textual.filter import LineFilter
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.session import Session
 from dshw.settings import Config
-from dshw_tui.guard_watch import watch_guard
+from dshw_tui.guard.watch import watch_guard
 from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.sessions.text import status
 from dshw_tui.text.i18n import t
