@@ -7,7 +7,10 @@ from contextlib import asynccontextmanager
 from dshw.base.paths import data_dir
 from dshw.settings.loading import load_config
 from dshw_tui.app import Workbench
+from dshw_tui.capabilities.pane import CapabilitiesPane
+from dshw_tui.capture.pane import CapturePane
 from dshw_tui.demo.stores import fill_stores
+from dshw_tui.judge.pane import JudgePane
 from dshw_tui.ui.keymap import Keymap
 from tests.support.logs import NOW_MS
 
@@ -34,6 +37,18 @@ class Driver:
     @property
     def text(self):
         return "\n".join(self.lines)
+
+    @property
+    def capture(self):
+        return self.app.pane(CapturePane)
+
+    @property
+    def judge(self):
+        return self.app.pane(JudgePane)
+
+    @property
+    def capabilities(self):
+        return self.app.pane(CapabilitiesPane)
 
     @property
     def row(self):

@@ -4,10 +4,11 @@ import pkgutil
 from importlib import import_module
 
 import pytest
-from textual.dom import DOMNode
+from textual.widget import Widget
 
 import dshw_tui
 from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS, VERBS
+from tests.support.screen import workbench
 
 
 def test_a_key_has_one_meaning():
@@ -21,14 +22,15 @@ def descendants(kind):
     return [each for child in kind.__subclasses__() for each in [child, *descendants(child)]]
 
 
-def test_every_action_has_its_method():
+def test_every_action_has_its_method(home):
     for module in pkgutil.walk_packages(dshw_tui.__path__, "dshw_tui."):
-        if module.name.startswith(("dshw_tui.app", "dshw_tui.usage", "dshw_tui.findings")):
-            import_module(module.name)
-    owners = [(scope, kind) for kind in descendants(DOMNode) for scope in getattr(kind, "KEY_SCOPES", ())]
+        import_module(module.name)
+    app = workbench(home)  # the features' actions become its methods when it is made
+    widgets = [kind for kind in descendants(Widget) if kind.__module__.startswith("dshw_tui.")]
+    owners = [(scope, owner) for owner in (app, *widgets) for scope in getattr(owner, "KEY_SCOPES", ())]
     assert {scope for scope, _ in owners} == {action.scope for action in ACTIONS}
-    for scope, kind in owners:
-        assert [a for a in ACTIONS if a.scope == scope and not hasattr(kind, f"action_{a.verb}")] == []
+    for scope, owner in owners:
+        assert [a for a in ACTIONS if a.scope == scope and not hasattr(owner, f"action_{a.verb}")] == []
 
 
 @pytest.mark.parametrize(("scope", "verbs"), [*FOOTERS.items(), *FOOTER_ENDS.items()])

@@ -1,158 +1,370 @@
-"""The workbench: the dashboard with its keys, and the actions that work in every pane."""
+"""The Textual app. It starts the panes, carries messages between them, and saves how they were left.
 
+It is built around the session picker and the trace. Other panes, screens and watchers come from `features.py`.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, ClassVar
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, cast
 
+from rich.text import Text
 from textual import events
+from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
+from textual.content import Content
+from textual.filter import LineFilter
+from textual.notifications import SeverityLevel
+from textual.widget import Widget
+from textual.worker import WorkerFailed
 
-from dshw_tui.dashboard import Dashboard
-from dshw_tui.keys import ACTIONS, Action
-from dshw_tui.text.i18n import t
+from dshw.base.text import clean
+from dshw.home import Home
+from dshw.pricing.currency import Currency
+from dshw.pricing.table import PriceTable
+from dshw.sessions.grouping import needing_attention
+from dshw.sessions.session import Session
+from dshw.settings import Config
+from dshw_tui.compare.actions import compare_sessions
+from dshw_tui.features import FEATURES
+from dshw_tui.judge.actions import judge_sessions, open_verdict
+from dshw_tui.keys import ACTION_MODULES
+from dshw_tui.sessions.pane import SessionsPane
+from dshw_tui.sessions.text import status
+from dshw_tui.text import figures
+from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import Button, ButtonBar
 from dshw_tui.ui.dispatch import Dispatcher
-from dshw_tui.ui.help_screen import Guided, HelpScreen
-from dshw_tui.ui.theme import THEMES
-from dshw_tui.ui.workbench_base import Pane
+from dshw_tui.ui.help_screen import HelpScreen
+from dshw_tui.ui.interface import AnyPane, ConfigChanged, FooterNoteChanged, HelpSubject, WorkbenchBase
+from dshw_tui.ui.keymap import Keymap
+from dshw_tui.ui.layout import PaneLayout
+from dshw_tui.ui.pane import Pane
+from dshw_tui.ui.saved_state import SavedState, keep, recall
+from dshw_tui.ui.theme import THEMES, AsciiOnly, content
+from dshw_tui.ui.workers import in_thread
+from dshw_tui.usage.watch import MoneyWatch
 
 if TYPE_CHECKING:
-    from dshw_tui.search.screen import SearchView
+    from dshw.sessions.span_refs import SpanRef
+    from dshw_tui.trace.pane import TracePane
     from dshw_tui.ui.palette import Entry
 
+_MAX_THREADS = 64
+_FIRST_PAINT_DELAY_S = 0.25  # the longest that the first paint waits for the picker's rows
 
-class Workbench(Dashboard, inherit_bindings=False):
+
+class Workbench(WorkbenchBase, inherit_bindings=False):
+    """The workbench on one home. `source` is the folder or log of the session to start on."""
+
+    TITLE = "dshw"
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("app",)
+    AUTO_FOCUS = None
     ENABLE_COMMAND_PALETTE = False  # ours is opened through the key table, like everything else
+    CSS = """
+    PaneLayout.-single TracePane.-reading > #waterfall { display: none; }
+    .box { border: round $border-blurred; background: $background; }
+    .box:focus, .box:focus-within { border: round $primary; }
+    .box:focus:nocolor, .box:focus-within:nocolor { border: heavy $primary; }
+    Toast { width: auto; max-width: 70%; padding: 0 1; margin-bottom: 1; }
+    """
 
-    @cached_property
-    def dispatcher(self) -> Dispatcher:
-        return Dispatcher(self, self.desk)
+    def __init__(
+        self,
+        home: Path,
+        config: Config,
+        keymap: Keymap,
+        *,
+        source: Path | None = None,
+        demo: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__()
+        self.home, self.keymap, self.demo, self._clock = home, keymap, demo, clock
+        self._use_config(config)
+        self._saved = SavedState() if demo else recall()
 
-    @cached_property
-    def search(self) -> "SearchView":
-        from dshw_tui.search.screen import SearchView
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        self.theme = THEMES[self._saved.themes.get(config.theme, config.theme)].name
+        self.animation_level = "none"
+        self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
+        self._bell_on = config.bell
+        self._footer_note: list[Button] = []
 
-        return SearchView()
+        self._sessions: list[Session] = []
+        self._source = source
+        self._source_was_named = source is not None
+        self._has_opened_a_session = False
 
-    # Keys and focus
+        self.picker = SessionsPane(_folder_of(source) if source else None, self._saved)
+        self._panes: dict[type[Widget], Widget] = {SessionsPane: self.picker}
+        self._has_all_panes = False
+        self._paint_hold = ExitStack()
+        self.pane_layout = PaneLayout(self.picker, self._saved.zoomed)
+        self.dispatcher = Dispatcher(self, self.pane_layout)
+        self._add_feature_actions()
+
+    def _use_config(self, config: Config) -> None:
+        self.config, self.prices = config, PriceTable.from_config(config)
+        figures.use_currency(Currency.from_config(config))
+
+    def _add_feature_actions(self) -> None:
+        """Make each feature's `action_<verb>` function a method of the app, where the dispatcher looks for it."""
+        for module in ACTION_MODULES:
+            for action in module.ACTIONS:
+                if action.scope == "app":
+                    name = f"action_{action.verb}"
+                    setattr(self, name, partial(getattr(module, name), self))
+
+    # Starting and ending. The picker's first rows are painted before any other pane is even imported.
+
+    def compose(self) -> ComposeResult:
+        yield self.pane_layout
+        yield ButtonBar("hints")
+
+    def on_load(self) -> None:
+        # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._focus_moved)
+        self._paint_hold.enter_context(self.batch_update())  # the rows usually come before "loading" could be read
+        self.pane_layout.show(self.picker)
+        self.set_timer(_FIRST_PAINT_DELAY_S, self._allow_painting)
+
+    def _allow_painting(self) -> None:
+        self._paint_hold.close()
+        if not self._has_all_panes:
+            self.call_after_refresh(self.call_later, self._add_other_panes)
+
+    async def _add_other_panes(self) -> None:
+        if self._has_all_panes:
+            return
+        self._has_all_panes = True
+        with self.batch_update():
+            panes = [self.pane(getattr(feature.load("pane"), feature.pane)) for feature in FEATURES if feature.pane]
+            await self.pane_layout.add([pane for pane in panes if pane is not self.picker], self._saved.panes)
+            self._share_sessions()
+            if self._source:
+                self._open(self._source)
+        for feature in FEATURES:
+            if feature.watch:
+                feature.load("watch").start(self)
+        in_thread(self, "money", MoneyWatch(self, lambda: self.picker.listing).run)
+
+    def on_money_watch_settings_changed(self, message: MoneyWatch.SettingsChanged) -> None:
+        if not message.config.budget.any_set:
+            self._footer_note = []
+        self.on_config_changed(ConfigChanged(message.config))
+
+    def on_money_watch_budgets_counted(self, message: MoneyWatch.BudgetsCounted) -> None:
+        from dshw_tui.usage.actions import action_usage
+        from dshw_tui.usage.text.budgets import gauges
+
+        self.on_footer_note_changed(FooterNoteChanged(gauges(message.statuses), partial(action_usage, self)))
+
+    def on_unmount(self) -> None:
+        crashed = bool(self.return_code)  # restoring that layout might bring the crash back
+        if self._has_all_panes and not self.demo and not crashed:
+            state = SavedState(
+                panes=tuple(pane.NUMBER for pane in self.pane_layout.by_recency),
+                zoomed=self.pane_layout.zoomed,
+                order=self.picker.order,
+                themes={self.config.theme: "dark" if self.current_theme.dark else "light"},
+                selections=self.picker.selections(),
+            )
+            keep(state)
+
+    # Changes to Textual's behaviour
 
     async def on_event(self, event: events.Event) -> None:
-        # Handled here, in order, so that a burst of keys over a slow link does what the same keys do one by one.
+        # Keys are handled here, in order, so that a burst over a slow link does what the same keys do one by one.
         if isinstance(event, events.Key) and not event.is_forwarded:
-            await self.add_the_other_panes()
+            await self._add_other_panes()
             if self.dispatcher.press(event):
                 return
+        elif isinstance(event, events.Paste):  # an input would draw its escape sequences as they are
+            event.text = clean(event.text)
         await super().on_event(event)
 
-    def draw_hints(self) -> None:
-        first, last = self.dispatcher.hints()
-        mark: list[Button] = [([(t("DEMO: scripted"), "match")], lambda: None)] if self.demo else []
-        if self.budget_gauges and len(self.screen_stack) == 1:
-            last = [(self.budget_gauges, self.action_usage), *last]
-        for bar in self.screen.query("#hints").results(ButtonBar):
-            bar.set_buttons(mark + first, last)
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii_filters]
 
-    def show_help(self, about: Guided) -> None:
-        self.push_screen(HelpScreen(about, self.dispatcher.in_reach()))
+    def pop_screen(self) -> AwaitComplete:
+        """Never pop the last screen. The second click of a double click can reach a screen that the first closed."""
+        return super().pop_screen() if len(self.screen_stack) > 1 else AwaitComplete()
+
+    def _fatal_error(self) -> None:
+        """Report a crash without Textual's list of local variables, which here hold prompts and perhaps keys."""
+        from dshw.base.crash import crash_report  # slow to import
+
+        error = self._exception.error if isinstance(self._exception, WorkerFailed) else self._exception
+        assert error
+        self.panic(Text(f"dshw: {clean(explain(crash_report(error)))}"))
+
+    # What panes may ask of the app. `WorkbenchBase` describes each.
+
+    @property
+    def now_ms(self) -> int:
+        return int(self._clock() * 1000)
+
+    def open_home(self) -> Home:
+        return Home(self.home, config=self.config)
+
+    def styled(self, line: Line) -> Content:
+        return content(line, self.current_theme.dark)
+
+    def toast(self, message: str, severity: SeverityLevel = "information") -> None:
+        self.notify(self.styled([(message, "plain")]).plain, severity=severity, markup=False)
+
+    def pane(self, pane_class: type[AnyPane]) -> AnyPane:
+        if pane_class not in self._panes:
+            self._panes[pane_class] = pane_class()
+        return cast(AnyPane, self._panes[pane_class])
+
+    def show_pane(self, number: int) -> None:
+        self.pane_layout.show_number(number)
+
+    def go_to(self, ref: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
+        session = next((session for session in self._sessions if session.id == ref.session), None)
+        if session is None:
+            self.toast(t("Its log is not in this home."), "warning")
+            return
+        self._source = session.folder
+        self.trace.open_at(session.folder, ref, self.pane_layout.current.NUMBER, reopen)
+        self.pane_layout.show(self.trace)
+
+    def open_verdict(self, id: str) -> None:
+        open_verdict(self, id, back_to=self.pane_layout.current.NUMBER)
+
+    def draw_hints(self) -> None:
+        left, right = self.dispatcher.hints()
+        if self.demo:
+            left.insert(0, ([(t("DEMO: scripted"), "match")], lambda: None))
+        if len(self.screen_stack) == 1:
+            right = self._footer_note + right
+        for bar in self.screen.query("#hints").results(ButtonBar):
+            bar.set_buttons(left, right)
+
+    def show_help(self, subject: HelpSubject) -> None:
+        self.push_screen(HelpScreen(subject, self.dispatcher.in_reach()))
+
+    # Messages from the panes and the watchers
+
+    @cached_property
+    def trace(self) -> "TracePane":
+        from dshw_tui.trace.pane import TracePane  # not needed for the first paint
+
+        return self.pane(TracePane)
 
     def _focus_moved(self) -> None:
         if len(self.screen_stack) > 1:
             return
         if pane := next((node for node in self.dispatcher.around_focus() if isinstance(node, Pane)), None):
-            self.desk.promote(pane)
+            self.pane_layout.promote(pane)
         self.draw_hints()
 
-    # The app's own actions
+    def _share_sessions(self) -> None:
+        for pane in self.pane_layout.panes:
+            pane.set_sessions(self._sessions)
 
-    def _go_to_problem(self, forward: bool) -> None:
-        self.desk.show(self.trace)
-        self.trace.go_to_problem(forward)
+    def _open(self, source: Path) -> None:
+        self._source = source
+        if not self._has_all_panes:
+            return
+        self.trace.open(source)
+        for pane in self.pane_layout.panes:
+            pane.session_chosen(_folder_of(source))
+        if not self._has_opened_a_session:
+            self._has_opened_a_session = True
+            # The first thing to see is the run, also where there is room for only one pane.
+            hidden_by_default = not self.trace.display and not self._saved.panes
+            if self._source_was_named or hidden_by_default:
+                self.pane_layout.show(self.trace)
 
-    def action_next(self) -> None:
-        self._go_to_problem(forward=True)
+    def _redraw_panes(self) -> None:
+        for pane in self.pane_layout.panes:
+            pane.redraw()
 
-    def action_previous(self) -> None:
-        self._go_to_problem(forward=False)
+    def on_sessions_pane_listed(self, message: SessionsPane.Listed) -> None:
+        before, self._sessions = self._sessions, message.listing.sessions
+        self._share_sessions()
+        self.pane_layout.draw_tabs()
+        if bool(before) != bool(self._sessions):
+            self.draw_hints()
+        self._allow_painting()
+        if self._bell_on and not message.listing.unread:
+            for session in needing_attention(before, self._sessions):
+                self.bell()
+                self.toast(f"{status(session.status)[0]}: {session.name[:80]}")
 
-    def action_findings(self) -> None:
-        from dshw_tui.findings.screen import FindingsView
+    def on_sessions_pane_selected(self, message: SessionsPane.Selected) -> None:
+        self._open(message.session.folder)
 
-        self.push_screen(FindingsView(self.trace))
-
-    def action_decisions(self) -> None:
-        from dshw_tui.guard.screen import DecisionsView
-
-        self.push_screen(DecisionsView(self.trace))
-
-    def action_request(self) -> None:
-        self.desk.show(self.trace)
-        self.trace.show_request()
-
-    def action_usage(self) -> None:
-        from dshw_tui.usage.screen import UsageView
-
-        self.push_screen(UsageView(self.picker))
-
-    def action_changes(self) -> None:
-        from dshw_tui.changes.screen import ChangesView
-
-        self.push_screen(ChangesView(self.trace))
-
-    def action_context(self) -> None:
-        from dshw_tui.requests.screen import ContextView
-
-        self.push_screen(ContextView(self.trace))
-
-    def action_search(self) -> None:
-        self.search.open(self, self.picker.filter)
-
-    def action_export(self) -> None:
-        from dshw_tui.export.screen import ExportView
-
-        picked = self.picker.selected if self.picker.has_focus_within else None  # the trace may lag behind a quick key
-        if source := picked.folder if picked else self.trace.source:
-            self.push_screen(ExportView(source))
+    def on_sessions_pane_nominated(self, message: SessionsPane.Nominated) -> None:
+        """Two sessions are compared side by side first. Any other number goes straight to the judge."""
+        folders = message.folders
+        ask_judge = partial(judge_sessions, self, folders, message.progress, back_to=self.picker.NUMBER)
+        if len(folders) == 2:
+            compare_sessions(self, folders[0], folders[1], ask_judge)
         else:
-            self.toast(t("There is no session to export."))
+            ask_judge()
+
+    def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
+        self.picker.point_at(message.folder)
+        for pane in self.pane_layout.panes:
+            pane.trace_moved(message.folder)
+
+    def on_config_changed(self, message: ConfigChanged) -> None:
+        self._use_config(message.config)  # the picker and the trace see the new prices, and read their logs again
+        self._redraw_panes()
+        self.draw_hints()
+
+    def on_footer_note_changed(self, message: FooterNoteChanged) -> None:
+        self._footer_note = [(message.line, message.on_click)] if message.line else []
+        self.draw_hints()
+
+    # The actions that belong to no feature
 
     def action_toggle_bell(self) -> None:
-        self.ringing = not self.ringing
-        self.toast(t("The bell will ring when a run waits for you or ends.") if self.ringing else t("The bell is off."))
+        self._bell_on = not self._bell_on
+        if self._bell_on:
+            self.toast(t("The bell will ring when a run waits for you or ends."))
+        else:
+            self.toast(t("The bell is off."))
 
     def action_theme(self) -> None:
         self.theme = THEMES["light" if self.current_theme.dark else "dark"].name
-        for pane in self.desk.panes:
-            pane.redraw()
-
-    def action_plugins(self, job: str | None = None) -> None:
-        from dshw_tui.plugins.screen import KitView
-
-        self.push_screen(KitView(job))
+        self._redraw_panes()
 
     def action_help(self) -> None:
-        self.show_help(self.desk.by_recency[0])
+        self.show_help(self.pane_layout.current)
 
     def action_palette(self) -> None:
-        from dshw_tui.ui.palette import palette
+        from dshw_tui.ui.palette import palette  # Textual's palette is slow to import
 
         self.push_screen(palette(self.palette_entries()))
 
     def palette_entries(self) -> "list[Entry]":
-        from dshw_tui.plugins.jobs import JOBS
-        from dshw_tui.ui.palette import Entry
+        from dshw_tui.ui.palette import all_entries  # Textual's palette is slow to import
 
-        def entry(action: Action, panes: list[Pane]) -> Entry:
-            name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
-            english = f"{action.hint} {action.help}"
-            return Entry(name, self.keymap.key_for(action.verb), partial(self.dispatcher.perform, action), english)
-
-        owned = ((action, self.dispatcher.panes_with(action)) for action in ACTIONS)
-        return [
-            *(entry(action, panes) for action, panes in owned if panes or action.scope in ("app", "desk")),
-            *(Entry(f"{name}: {t(job.purpose)}", "", partial(self.action_plugins, name)) for name, job in JOBS.items()),
-        ]
+        return all_entries(self, self.dispatcher)
 
     def action_quit(self) -> None:  # type: ignore[override]
         self.exit()
+
+    def __getattr__(self, name: str) -> object:  # for tests, until they ask the driver
+        for feature in FEATURES:
+            if feature.folder == name and feature.pane:
+                return self.pane(getattr(feature.load("pane"), feature.pane))
+        raise AttributeError(name)
+
+
+def _folder_of(source: Path) -> Path:
+    return source.parent if source.is_file() else source

@@ -1,7 +1,6 @@
 """The `dshw` command. A command's module is imported only when it is run, since start-up time is a feature."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import click
@@ -9,65 +8,44 @@ import click
 import dshw
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.programs import restrict_search_path
-from dshw_tui.console.common import Command, Invocation, report
-from dshw_tui.console.help import translate_click
-from dshw_tui.text.i18n import explain, later, t, use_catalog
+from dshw_tui.console.common import Invocation, report
+from dshw_tui.console.help import Group, show_usage_error
+from dshw_tui.features import FEATURES, SECTIONS
+from dshw_tui.text.i18n import explain, later, t, use_language
 
-# By their heading in the help. Each command is the object of that name in the module beside it.
-_SECTIONS = {
-    later("Read runs"): {
-        "sessions": "sessions.cli",
-        "trace": "trace.cli",
-        "explain": "findings.cli",
-        "request": "requests.cli",
-        "context": "requests.cli",
-        "changes": "changes.cli",
-        "usage": "usage.cli",
-        "search": "search.cli",
-        "compare": "compare.cli",
-        "export": "export.cli",
-    },
-    later("Work with a running harness"): {
-        "attach": "harness.cli",
-        "detach": "harness.cli",
-        "doctor": "harness.doctor_cli",
-        "capture": "capture.cli",
-        "forget": "privacy.cli",
-        "guard": "guard.cli",
-        "cap": "capabilities.cli",
-        "mcp": "harness.mcp_cli",
-    },
-    later("Use a second model"): {"kobold": "kobold.cli", "judge": "judge.cli"},
-    later("Build"): {"plugin": "plugins.cli", "profile": "plugins.profile_cli", "skill": "plugins.skill_cli"},
-    later("Set up"): {"config": "settings.cli", "completion": "console.completion"},
+_FEATURE_OF = {command.name: feature for feature in FEATURES for command in feature.commands}
+_SUBCOMMANDS = {
+    command.name: command
+    for command in sorted(
+        (command for feature in FEATURES for command in feature.commands),
+        key=lambda command: (SECTIONS.index(command.section), command.listed_last),
+    )
 }
-_MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
-def _command(name: str) -> click.Command:
-    command: click.Command = getattr(import_module(f"dshw_tui.{_MODULES[name]}"), name)
-    return command
-
-
-class _Root(Command, click.Group):
-    """Anything that is not a command's name is a session to open."""
+class _Root(Group):
+    """Loads a subcommand when it is run. An argument that names no subcommand is a session to open."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_SUBCOMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return _command(name) if name in _MODULES else None
+        if name not in _SUBCOMMANDS:
+            return None
+        command: click.Command = getattr(_FEATURE_OF[name].load(_SUBCOMMANDS[name].module), name)
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, _MODULES))
-        for heading, names in _SECTIONS.items():
-            with formatter.section(t(heading)):
-                formatter.write_dl([(name.ljust(width), _command(name).get_short_help_str()) for name in names])
+        width = max(map(len, _SUBCOMMANDS))
+        for section in SECTIONS:
+            commands = [command for command in _SUBCOMMANDS.values() if command.section == section]
+            with formatter.section(t(section)):
+                formatter.write_dl([(command.name.ljust(width), t(command.summary)) for command in commands])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in _MODULES or args[0].startswith("-"):
+        if args[0] in _SUBCOMMANDS or args[0].startswith("-"):
             return super().resolve_command(ctx, args)
         from dshw_tui.workbench_cli import open_workbench
 
@@ -113,8 +91,7 @@ def main(args: list[str] | None = None) -> None:
     args = sys.argv[1:] if args is None else args
     as_json = "--json" in args
     if as_json or "--jsonl" in args:
-        use_catalog({})  # what a script reads is the same in every language
-    translate_click()
+        use_language("en")  # what a script reads is the same in every language
     restrict_search_path()
     try:
         code = root.main(args, "dshw", standalone_mode=False)
@@ -125,7 +102,7 @@ def main(args: list[str] | None = None) -> None:
         if as_json:
             report("usage", error.format_message(), as_json)
         else:
-            error.show()
+            show_usage_error(error)
         code = error.exit_code
     except click.Abort:
         code = 130

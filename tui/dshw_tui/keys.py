@@ -1,11 +1,16 @@
-"""Every key and what it does. Dispatch, the footer, help and the palette all read these tables."""
+"""The key table, which dispatch, the footer, help and the palette all read.
 
-from typing import NamedTuple
+This file has the keys and the actions that belong to no feature, and joins them with each feature's `actions.py`.
+"""
 
+from dshw_tui.action import Action
+from dshw_tui.features import FEATURES
 from dshw_tui.text.i18n import later
 
-# A key belongs to a verb, never to a pane, so it means the same wherever it works. The setting `keys` names these.
-VERBS: dict[str, tuple[str, ...]] = {
+_PANE_COUNT = sum(1 for feature in FEATURES if feature.pane)
+
+# A key belongs to a verb, never to a pane, so it means the same wherever it works. The setting `keys` names the verbs.
+_SHARED_VERBS: dict[str, tuple[str, ...]] = {
     "up": ("k", "up"),
     "down": ("j", "down"),
     "page_up": ("pageup", "ctrl+b", "ctrl+u"),
@@ -68,7 +73,7 @@ VERBS: dict[str, tuple[str, ...]] = {
     "usage": ("u",),
     "search": ("*", "ctrl+g"),
     "plugins": ("P",),
-    **{f"pane_{number}": (str(number),) for number in range(1, 7)},
+    **{f"pane_{number}": (str(number),) for number in range(1, _PANE_COUNT + 1)},
     "next_pane": ("tab",),
     "previous_pane": ("shift+tab",),
     "zoom": ("z",),
@@ -79,179 +84,19 @@ VERBS: dict[str, tuple[str, ...]] = {
     "quit": ("q", "ctrl+c"),
 }
 
-
-class Action(NamedTuple):
-    """Runs `action_<verb>` on the nearest widget around the focus that has the scope in its `KEY_SCOPES`."""
-
-    scope: str
-    verb: str
-    help: str
-    hint: str = ""  # its word in a footer
-
-
-ACTIONS = (
-    Action("sessions", "open", later("Go to the session's trace"), later("open")),
-    Action("sessions", "unfold", later("Show the session's steps")),
-    Action("sessions", "next", later("Next session that waits for you or has a problem"), later("trouble")),
-    Action("sessions", "previous", later("Previous such session")),
-    Action("sessions", "filter", later("Filter the sessions"), later("filter")),
-    Action("sessions", "sort", later("Sort by time, cost, tokens or name"), later("sort")),
-    Action("sessions", "mark", later("Mark the session to compare or judge, or unmark it"), later("mark")),
-    Action("sessions", "compare", later("Compare marked sessions, or a fork with its parent"), later("compare")),
-    Action("sessions", "progress", later("Have the judge score this session's progress")),
-    Action("sessions", "copy", later("Copy the session's id")),
-    Action("sessions", "back", later("Clear the filter, or else the marks")),
-    Action("trace", "open", later("Open the subagent or verdict, or else the inspector"), later("open")),
-    Action("trace", "back", later("Clear the filter, or go back"), later("back")),
-    Action("trace", "filter", later("Filter the rows"), later("filter")),
-    Action("trace", "find", later("Find a row")),
-    Action("trace", "next_match", later("Next row found")),
-    Action("trace", "previous_match", later("Previous row found")),
-    Action("trace", "follow", later("Follow the end of the log")),
-    Action("waterfall", "toggle_fold", later("Fold or unfold the row"), later("fold")),
-    Action("waterfall", "fold", later("Fold, or go to the parent")),
-    Action("waterfall", "unfold", later("Unfold")),
-    Action("waterfall", "fold_all", later("Fold every turn")),
-    Action("waterfall", "unfold_all", later("Unfold everything")),
-    Action("waterfall", "more", later("Zoom in on the row's time")),
-    Action("waterfall", "less", later("Zoom the time axis out")),
-    Action("waterfall", "pan_left", later("Pan to earlier times")),
-    Action("waterfall", "pan_right", later("Pan to later times")),
-    Action("waterfall", "fit", later("Fit the axis to the rows in view, or to the whole session")),
-    Action("waterfall", "reveal", later("Show or hide the harness's bookkeeping events")),
-    Action("inspector", "next_tab", later("Next inspector tab"), later("tab")),
-    Action("inspector", "previous_tab", later("Previous inspector tab")),
-    Action("inspector", "read_on", later("Scroll the inspector down")),
-    Action("inspector", "read_back", later("Scroll the inspector up")),
-    Action("inspector", "copy", later("Copy the inspector's text"), later("copy")),
-    Action("inspector", "save", later("Save the inspector's text to a file")),
-    Action("inspector", "pager", later("Open the inspector's text in your pager")),
-    Action("inspector", "editor", later("Open the inspector's text in your editor")),
-    Action("capture", "open", later("Read the call"), later("read")),
-    Action("capture", "trace", later("Go to the call's row in the waterfall"), later("trace")),
-    Action("capture", "back", later("Back to the list, or clear its filter and mark"), later("back")),
-    Action("capture", "filter", later("Filter the calls"), later("filter")),
-    Action("capture", "scope", later("Show the calls of all sessions, or the chosen one's"), later("all")),
-    Action("capture", "pause", later("Pause or resume the list of calls"), later("pause")),
-    Action("capture", "follow", later("Follow the newest call")),
-    Action("capture", "mark", later("Mark a call; a second mark shows their diff"), later("mark")),
-    Action("capture", "compare", later("Diff with the marked call, or the one before"), later("diff")),
-    Action("capture", "next_tab", later("Next tab of the call")),
-    Action("capture", "previous_tab", later("Previous tab of the call")),
-    Action("capture", "copy", later("Copy the call's text")),
-    Action("capture", "save", later("Save the call's text to a file")),
-    Action("kobold", "write", later("Try a prompt on the local model"), later("try")),
-    Action("kobold", "start", later("Start the local model's server"), later("start")),
-    Action("kobold", "stop", later("Stop the local model's server"), later("stop")),
-    Action("kobold", "reload", later("Restart the local model's server")),
-    Action("kobold", "cancel", later("Cancel the local model's job"), later("cancel")),
-    Action("kobold", "model", later("Swap the local model"), later("model")),
-    Action("kobold", "open", later("Load that model, or say why that job failed")),
-    Action("kobold", "trace", later("Go to the tool call that asked for the job"), later("trace")),
-    Action("kobold", "copy", later("Copy the local model's answer or log")),
-    Action("kobold", "next_tab", later("Next tab of the local model"), later("tab")),
-    Action("kobold", "previous_tab", later("Previous tab of the local model")),
-    Action("judge", "open", later("Open the verdict, start it, or read the row's text"), later("open")),
-    Action("judge", "trace", later("Go to the verdict's step in the waterfall, or the row's"), later("trace")),
-    Action("judge", "scope", later("Show the verdicts of all sessions, or the chosen one's"), later("all")),
-    Action("judge", "back", later("Go back"), later("back")),
-    Action("judge", "cancel", later("Cancel the judge's work")),
-    Action("verdict", "next", later("Next finding"), later("finding")),
-    Action("verdict", "next_tab", later("Next text: candidates, reply or prompt"), later("tab")),
-    Action("verdict", "previous_tab", later("Previous text")),
-    Action("verdict", "read_on", later("Scroll the text down")),
-    Action("verdict", "read_back", later("Scroll the text up")),
-    Action("verdict", "copy", later("Copy the text"), later("copy")),
-    Action("verdict", "save", later("Save the text to a file")),
-    Action("capabilities", "filter", later("Find what does a job"), later("find")),
-    Action("capabilities", "open", later("Read about the capability, or go to its call"), later("read")),
-    Action("capabilities", "back", later("Go back, or clear the search")),
-    Action("capabilities", "next_tab", later("Next type of capability, then those never used"), later("type")),
-    Action("capabilities", "previous_tab", later("Previous type of capability")),
-    Action("capabilities", "copy", later("Copy how to call it"), later("copy")),
-    Action("capabilities", "alias", later("Add an alias"), later("alias")),
-    Action("capabilities", "trace", later("Go to its latest call in the waterfall"), later("trace")),
-    Action("capabilities", "scope", later("List the sessions that used it"), later("sessions")),
-    Action("capabilities", "editor", later("Open its file in your editor"), later("source")),
-    Action("capabilities", "changes", later("List the scans' changes and problems"), later("changes")),
-    Action("capabilities", "write", later("Write a note on it")),
-    Action("capabilities", "more", later("Raise its priority")),
-    Action("capabilities", "less", later("Lower its priority")),
-    Action("capabilities", "hide", later("Hide it from searches, or show it again")),
-    Action("capabilities", "reload", later("Scan for capabilities again")),
-    Action("usage", "open", later("Show the sessions behind the row, or open one"), later("open")),
-    Action("usage", "next_tab", later("Group by day, model, provider, workspace, session or month"), later("group")),
-    Action("usage", "previous_tab", later("Previous grouping")),
-    Action("usage", "scope", later("All time, 30 days, 7 days or today"), later("range")),
-    Action("usage", "dates", later("Type a range of days"), later("dates")),
-    Action("usage", "filter", later("Filter the sessions"), later("filter")),
-    Action("usage", "unit", later("Chart tokens, or cost again"), later("tokens")),
-    Action("usage", "compare", later("Price the same tokens off-peak, or on another model"), later("what if")),
-    Action("usage", "export", later("Save the table as CSV"), later("export")),
-    Action("answers", "open", later("Go to the row in the waterfall"), later("go to row")),
-    Action("answers", "trace", later("Go to the row in the waterfall")),
-    Action("answers", "read_on", later("Scroll the text down"), later("read on")),
-    Action("answers", "read_back", later("Scroll the text up")),
-    Action("answers", "copy", later("Copy the text"), later("copy")),
-    Action("kit", "open", later("Do the job"), later("run")),
-    Action("kit", "cancel", later("Cancel the job"), later("cancel")),
-    Action("kit", "copy", later("Copy the report"), later("copy")),
-    Action("kit", "read_on", later("Scroll the report down"), later("read on")),
-    Action("kit", "read_back", later("Scroll the report up")),
-    Action("search", "open", later("Go to the hit's row in the waterfall"), later("open")),
-    Action("search", "search", later("Search for another text"), later("search")),
-    Action("search", "filter", later("Choose which sessions to search"), later("filter")),
-    Action("search", "reload", later("Search again, for what has been written since")),
-    Action("search", "cancel", later("Stop searching")),
-    Action("search", "read_on", later("Scroll the hit's text down")),
-    Action("search", "read_back", later("Scroll the hit's text up")),
-    Action("compare", "compare", later("Ask the judge which run was better"), later("judge")),
-    Action("compare", "next", later("Next difference"), later("difference")),
-    Action("compare", "previous", later("Previous difference")),
-    Action("compare", "next_tab", later("Show the files, or the steps again"), later("files")),
-    Action("compare", "previous_tab", later("Show the steps, or the files again")),
-    Action("compare", "open", later("Read both sides in full"), later("read")),
-    Action("compare", "trace_a", later("Go to this row in A's waterfall"), later("open A")),
-    Action("compare", "trace_b", later("Go to this row in B's waterfall"), later("open B")),
-    Action("compare", "export", later("Export run B, without its secrets"), later("export")),
-    Action("compare", "read_on", later("Scroll both sides down")),
-    Action("compare", "read_back", later("Scroll both sides up")),
-    Action("export", "open", later("Save in this format"), later("save")),
-    Action("export", "reveal", later("Leave the secrets in, or take them out again"), later("redaction")),
-    Action("export", "mark", later("Mask the random-looking string, or leave it in again"), later("mask")),
-    Action("export", "next", later("Next random-looking string"), later("string")),
-    Action("export", "previous", later("Previous random-looking string")),
-    Action("export", "read_on", later("Scroll the notes down")),
-    Action("export", "read_back", later("Scroll the notes up")),
+_SHARED_ACTIONS = (
     Action("list", "down", later("Down")),
     Action("list", "up", later("Up")),
     Action("list", "page_down", later("Page down")),
     Action("list", "page_up", later("Page up")),
     Action("list", "top", later("Top")),
     Action("list", "bottom", later("Bottom")),
-    Action("desk", "pane_1", later("Go to the sessions")),
-    Action("desk", "pane_2", later("Go to the trace")),
-    Action("desk", "pane_3", later("Go to the captured calls")),
-    Action("desk", "pane_4", later("Go to the local model")),
-    Action("desk", "pane_5", later("Go to the judge")),
-    Action("desk", "pane_6", later("Go to the capabilities")),
     Action("desk", "next_pane", later("Next pane")),
     Action("desk", "previous_pane", later("Previous pane")),
     Action("desk", "zoom", later("Fill the screen with this pane, or undo that"), later("zoom")),
     Action("view", "back", later("Go back"), later("back")),
     Action("view", "help", later("List the keys of this view"), later("help")),
     Action("view", "quit", later("Quit"), later("quit")),
-    Action("app", "next", later("Next problem in the trace"), later("problem")),
-    Action("app", "previous", later("Previous problem in the trace")),
-    Action("app", "findings", later("Findings: errors, loops, cache misses and their cost"), later("findings")),
-    Action("app", "request", later("What the model saw for the trace's row"), later("request")),
-    Action("app", "usage", later("Usage: tokens and cost by day, model or workspace"), later("usage")),
-    Action("app", "changes", later("What the session changed and ran"), later("changes")),
-    Action("app", "context", later("How the session's context filled up"), later("context")),
-    Action("app", "decisions", later("What the guard stopped, asked about and let pass")),
-    Action("app", "search", later("Search the text of every session"), later("search")),
-    Action("app", "export", later("Export the session, without its secrets"), later("export")),
-    Action("app", "plugins", later("Build: plugins, profiles and skills")),
     Action("app", "toggle_bell", later("Ring when a run waits or ends, or stop ringing")),
     Action("app", "theme", later("Switch between the dark and light themes")),
     Action("app", "help", later("List the keys of this pane"), later("help")),
@@ -259,21 +104,50 @@ ACTIONS = (
     Action("app", "quit", later("Quit"), later("quit")),
 )
 
-# The footer of the nearest scope around the focus, most useful first: a narrow screen drops those at the end.
-FOOTERS = {
-    "sessions": "open next filter findings usage search mark compare sort export palette",
-    "trace": "next findings open back next_tab request changes filter context copy palette",
-    "capture": "open trace scope compare filter pause mark",
-    "kobold": "write trace start stop next_tab model cancel",
-    "judge": "open trace scope back",
-    "verdict": "next trace open next_tab back copy",
-    "capabilities": "filter open trace scope next_tab copy alias editor changes",
-    "usage": "open next_tab scope unit dates filter compare export",
-    "answers": "open read_on copy",
-    "kit": "open cancel copy read_on",
-    "search": "open search filter",
-    "compare": "compare next next_tab open trace_a trace_b export",
-    "export": "open mark next reveal",
-}
 # These stand at the right of every footer, under the panes and under a full-screen view.
 FOOTER_ENDS = {"app": "zoom help quit", "view": "back help quit"}
+
+# The order of scopes, and of the verbs that work everywhere, in help, the palette and `dshw config keys`.
+# `*` stands for all that are not named, so a new feature needs no entry.
+_SCOPE_ORDER = (
+    "sessions trace waterfall inspector capture kobold judge verdict capabilities "
+    "usage answers kit search compare export * list desk view app"
+)
+_APP_VERB_ORDER = (
+    "next previous findings request usage changes context decisions search export plugins * "
+    "toggle_bell theme help palette quit"
+)
+
+
+def _position(name: str, order: str) -> int:
+    names = order.split()
+    return names.index(name if name in names else "*")
+
+
+def _listing_order(action: Action) -> tuple[int, int]:
+    within_scope = 0
+    if action.scope == "app":
+        within_scope = _position(action.verb, _APP_VERB_ORDER)
+    elif action.scope == "desk":
+        within_scope = list(VERBS).index(action.verb)  # the panes by number
+    return _position(action.scope, _SCOPE_ORDER), within_scope
+
+
+def _join_verbs() -> dict[str, tuple[str, ...]]:
+    verbs = dict(_SHARED_VERBS)
+    for module in ACTION_MODULES:
+        for verb, keys in getattr(module, "VERBS", {}).items():
+            for other, taken in verbs.items():
+                if other == verb or set(keys) & set(taken):
+                    raise ValueError(f"{module.__name__}: {verb} {keys} clashes with {other} {taken}")
+            verbs[verb] = keys
+    return verbs
+
+
+ACTION_MODULES = [feature.load("actions") for feature in FEATURES if feature.actions]
+VERBS = _join_verbs()
+ACTIONS: list[Action] = [*(action for module in ACTION_MODULES for action in module.ACTIONS), *_SHARED_ACTIONS]
+ACTIONS.sort(key=_listing_order)
+FOOTERS: dict[str, str] = {
+    scope: verbs for module in ACTION_MODULES for scope, verbs in getattr(module, "FOOTERS", {}).items()
+}

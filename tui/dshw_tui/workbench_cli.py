@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.base.errors import DshwError, UsageError, closest
-from dshw.sessions.logs import LogHome, home_around, locate
+from dshw.home import Home
+from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
 from dshw_tui.text.i18n import later
@@ -88,7 +89,7 @@ def _run(app: "Workbench") -> str | None:
     return app.run()
 
 
-def _locate(ctx: click.Context, home: LogHome, target: str) -> Path:
+def _locate(ctx: click.Context, home: Home, target: str) -> Path:
     try:
         return locate(home, target)
     except DshwError as error:

@@ -92,7 +92,7 @@ class Number(click.FloatRange):
 def refuse_options(words: Iterable[str]) -> None:
     """A command that takes `-is:done` as a filter would take a misspelt option as one too."""
     if unknown := next((word for word in words if word.startswith("--")), None):
-        raise click.NoSuchOption(unknown)
+        raise click.NoSuchOption(unknown, t("No such option {name!r}.", name=unknown))
 
 
 def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:

@@ -1,22 +1,32 @@
-"""Tells the user of a lapse of the guard, whichever panes are open."""
+"""Warns the user when the guard is not working, whichever panes are open."""
+
+from functools import partial
 
 from dshw.base import clock
 from dshw_tui.text.i18n import explain
-from dshw_tui.ui.workbench_base import WorkbenchBase, rest
+from dshw_tui.ui.interface import WorkbenchBase
+from dshw_tui.ui.workers import in_thread, rest
 
 _POLL_S = 2
 
 
-def watch_guard(shell: WorkbenchBase) -> None:
-    """Call it in a thread. A lapse must last for two looks, since a worker that was killed is back in a moment."""
+def start(workbench: WorkbenchBase) -> None:
+    if not workbench.demo:
+        in_thread(workbench, "guard", partial(_watch, workbench))
+
+
+def _watch(workbench: WorkbenchBase) -> None:
+    """Report each lapse that lasts for two polls in a row. A worker that was killed is back sooner than that."""
     opened_ms = clock.now_ms()
-    seen: set[str] = set()
-    told: set[str] = set()
+    current: set[str] = set()
+    reported: set[str] = set()
     while True:
         rest(_POLL_S)
-        from dshw.harness.lapses import guard_lapses
+        from dshw.harness.lapses import guard_lapses  # after the pause, so as not to slow the panes' start
 
-        before, seen = seen, set(map(explain, guard_lapses(shell.home, opened_ms)))
-        for text in sorted((before & seen) - told):
-            shell.toast(text, "error")
-        told = before & seen
+        previous = current
+        current = {explain(lapse) for lapse in guard_lapses(workbench.home, opened_ms)}
+        lasting = previous & current
+        for text in sorted(lasting - reported):
+            workbench.toast(text, "error")
+        reported = lasting

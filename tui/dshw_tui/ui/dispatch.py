@@ -7,20 +7,22 @@ from textual import events
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS, Action
+from dshw_tui.action import Action
+from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS
 from dshw_tui.text.i18n import t
 from dshw_tui.ui.bars import Button
+from dshw_tui.ui.interface import WorkbenchBase
 from dshw_tui.ui.keymap import shown
 from dshw_tui.ui.layout import PaneLayout
+from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
-from dshw_tui.ui.workbench_base import Pane, WorkbenchBase
 
 _ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "escape": False, "ctrl+c": False}
 
 
 class Dispatcher:
-    def __init__(self, shell: WorkbenchBase, desk: PaneLayout) -> None:
-        self._shell, self._desk = shell, desk
+    def __init__(self, workbench: WorkbenchBase, layout: PaneLayout) -> None:
+        self._workbench, self._layout = workbench, layout
 
     def press(self, event: events.Key) -> bool:
         """False if the key is not ours, and so is for the widget in focus."""
@@ -29,7 +31,7 @@ class Dispatcher:
                 prompt.close(accept=_ACCEPTS_A_PROMPT[event.key])
             return event.key in _ACCEPTS_A_PROMPT
         key = event.character if event.is_printable and event.key != "space" and "+" not in event.key else event.key
-        verb = self._shell.keymap.verb_of(key or "")
+        verb = self._workbench.keymap.verb_of(key or "")
         if action := next((action for action in self.in_reach() if action.verb == verb), None):
             self.perform(action)
         return action is not None
@@ -37,7 +39,7 @@ class Dispatcher:
     def perform(self, action: Action) -> None:
         """One that was picked in the palette may belong to another pane, which then gets the focus."""
         if action.scope not in self._scopes() and (panes := self.panes_with(action)):
-            self._desk.show(panes[0])
+            self._layout.show(panes[0])
         if node := self._scopes().get(action.scope):
             getattr(node, f"action_{action.verb}")()
 
@@ -52,7 +54,7 @@ class Dispatcher:
         def has_it(pane: Pane) -> bool:
             return any(action.scope in _scopes_of(node) for node in pane.walk_children(with_self=True))
 
-        return list(filter(has_it, self._desk.by_recency))
+        return list(filter(has_it, self._layout.by_recency))
 
     def hints(self) -> tuple[list[Button], list[Button]]:
         """Those for the focus, and those that always stay."""
@@ -68,17 +70,17 @@ class Dispatcher:
         return [
             _button(key, self._word_for(actions[verb]), partial(self.perform, actions[verb]))
             for verb in verbs
-            if (key := self._shell.keymap.key_for(verb)) and (verb != "zoom" or self._desk.can_zoom)
+            if (key := self._workbench.keymap.key_for(verb)) and (verb != "zoom" or self._layout.can_zoom)
         ]
 
     def _word_for(self, action: Action) -> str:
-        return t("unzoom") if action.verb == "zoom" and self._desk.zoomed else t(action.hint)
+        return t("unzoom") if action.verb == "zoom" and self._layout.zoomed else t(action.hint)
 
     def around_focus(self) -> list[DOMNode]:
         """From the inside out. The app's own keys rest under a full-screen view or a dialog."""
-        if len(self._shell.screen_stack) > 1:
-            return (self._shell.focused or self._shell.screen).ancestors_with_self[:-1]
-        return (self._shell.focused or self._desk.by_recency[0]).ancestors_with_self
+        if len(self._workbench.screen_stack) > 1:
+            return (self._workbench.focused or self._workbench.screen).ancestors_with_self[:-1]
+        return (self._workbench.focused or self._layout.current).ancestors_with_self
 
     def _scopes(self) -> dict[str, DOMNode]:
         scopes: dict[str, DOMNode] = {}

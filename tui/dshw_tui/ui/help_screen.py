@@ -2,30 +2,22 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import ModalScreen
 
-from dshw_tui.keys import Action
+from dshw_tui.action import Action
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, Piece, fit, wrap
+from dshw_tui.ui.interface import HelpSubject, workbench_of
 from dshw_tui.ui.reader import Reader
-from dshw_tui.ui.workbench_base import shell_of
 
 _COLUMN_CELLS, _FRAME_CELLS, _TERM_CELLS = 76, 4, 17
 _EVERYWHERE = later("Everywhere")
 _HEADINGS = {"list": later("Moving"), "desk": later("Panes"), "app": _EVERYWHERE, "view": _EVERYWHERE}
-
-
-class Guided(Protocol):
-    """A pane or a view."""
-
-    TITLE: ClassVar[str]
-
-    def guide(self) -> list[Line]: ...
 
 
 class HelpScreen(ModalScreen[None]):
@@ -35,7 +27,7 @@ class HelpScreen(ModalScreen[None]):
     HelpScreen > Reader { width: 86; max-width: 100%; height: 90%; border: round $primary; background: $background; }
     """
 
-    def __init__(self, pane: Guided, actions: Sequence[Action]) -> None:
+    def __init__(self, pane: HelpSubject, actions: Sequence[Action]) -> None:
         super().__init__()
         self._pane, self._actions, self._reader = pane, actions, Reader()
 
@@ -43,7 +35,7 @@ class HelpScreen(ModalScreen[None]):
         yield self._reader
 
     def on_mount(self) -> None:
-        styled, keymap = shell_of(self).styled, shell_of(self).keymap
+        styled, keymap = workbench_of(self).styled, workbench_of(self).keymap
         self._reader.border_title = styled([(t("Help: {pane}", pane=t(self._pane.TITLE)), "strong")])
         self._reader.border_subtitle = styled([("esc ", "key"), (t("close"), "dim")])
         groups: dict[str, list[Line]] = {}

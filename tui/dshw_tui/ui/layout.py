@@ -10,7 +10,8 @@ from textual.geometry import Size
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import ButtonBar
-from dshw_tui.ui.workbench_base import Pane, shell_of
+from dshw_tui.ui.interface import workbench_of
+from dshw_tui.ui.pane import Pane
 
 _TWO_COLUMNS = Size(110, 20)
 _EVERYTHING = Size(160, 45)
@@ -39,6 +40,11 @@ class PaneLayout(Vertical):
         self.zoomed = zoomed
 
     @property
+    def current(self) -> Pane:
+        """The pane that has the focus, or had it last."""
+        return self.by_recency[0]
+
+    @property
     def panes(self) -> list[Pane]:
         return sorted(self.by_recency, key=lambda pane: pane.NUMBER)
 
@@ -52,9 +58,9 @@ class PaneLayout(Vertical):
         self.by_recency.sort(key=lambda pane: [*latest, pane.NUMBER].index(pane.NUMBER))
         self.lay_out()  # before mounting, so that a pane with no room is never drawn
         await self._right.mount(self._columns["main"], self._columns["bottom"])
-        for pane in panes:
+        for pane in sorted(panes, key=lambda pane: pane.NUMBER):
             await self._columns[pane.COLUMN].mount(pane)
-        self.by_recency[0].take_focus()
+        self.current.take_focus()
 
     def show(self, pane: Pane) -> None:
         self.promote(pane)
@@ -73,12 +79,15 @@ class PaneLayout(Vertical):
     action_pane_4 = partialmethod(show_number, 4)
     action_pane_5 = partialmethod(show_number, 5)
     action_pane_6 = partialmethod(show_number, 6)
+    action_pane_7 = partialmethod(show_number, 7)
+    action_pane_8 = partialmethod(show_number, 8)
+    action_pane_9 = partialmethod(show_number, 9)
 
     def action_next_pane(self) -> None:
-        self.show_number(self.by_recency[0].NUMBER + 1)
+        self.show_number(self.current.NUMBER + 1)
 
     def action_previous_pane(self) -> None:
-        self.show_number(self.by_recency[0].NUMBER - 1)
+        self.show_number(self.current.NUMBER - 1)
 
     def action_zoom(self) -> None:
         if self.can_zoom:
@@ -97,13 +106,13 @@ class PaneLayout(Vertical):
         self._right.display = any(pane.COLUMN != "side" for pane in visible)
         self.set_class(self._zoomed_in(), "-single")
         self._tabs.display = self._zoomed_in() or not self._holds(_EVERYTHING)
-        self.set_class(self.by_recency[0].COLUMN == "bottom" and self._holds(_EVERYTHING), "-below")
+        self.set_class(self.current.COLUMN == "bottom" and self._holds(_EVERYTHING), "-below")
         self.draw_tabs()
-        shell_of(self).draw_hints()
+        workbench_of(self).draw_hints()
 
     @property
     def can_zoom(self) -> bool:
-        return self._holds(_TWO_COLUMNS) and not self.by_recency[0].fills_screen
+        return self._holds(_TWO_COLUMNS) and not self.current.fills_screen
 
     def draw_tabs(self) -> None:
         self._tabs.set_buttons([(_tab(pane), partial(self.show, pane)) for pane in self.panes])

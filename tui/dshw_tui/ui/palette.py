@@ -1,13 +1,17 @@
 """The command palette: everything that can be done, by name."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
+from dshw_tui.keys import ACTION_MODULES, ACTIONS
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import flush_left
+from dshw_tui.ui.dispatch import Dispatcher
+from dshw_tui.ui.interface import WorkbenchBase
 
 _KEY_CELLS = 11
 
@@ -30,6 +34,21 @@ class _Palette(CommandPalette):
     _Palette CommandList { border: round $primary; border-top: none; background: $background; }
     _Palette CommandList > .option-list--option { padding: 0 1; text-style: none; }
     """
+
+
+def all_entries(workbench: WorkbenchBase, dispatcher: Dispatcher) -> list[Entry]:
+    """Return the actions of the panes and of the app, and then the entries that features add."""
+    entries = []
+    for action in ACTIONS:
+        panes = dispatcher.panes_with(action)
+        if panes or action.scope in ("app", "desk"):
+            name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
+            key, english = workbench.keymap.key_for(action.verb), f"{action.hint} {action.help}"
+            entries.append(Entry(name, key, partial(dispatcher.perform, action), english))
+    for module in ACTION_MODULES:
+        if hasattr(module, "palette_entries"):
+            entries += [Entry(name, "", run) for name, run in module.palette_entries(workbench).items()]
+    return entries
 
 
 def matching(entries: Sequence[Entry], query: str) -> list[Entry]:

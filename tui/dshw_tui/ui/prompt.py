@@ -7,7 +7,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from dshw_tui.ui.workbench_base import shell_of
+from dshw_tui.ui.interface import workbench_of
 
 Handler = Callable[[str], None]
 
@@ -44,7 +44,7 @@ class Prompt(Horizontal):
         accepted: Handler | None = None,
     ) -> None:
         self._before, self._changed, self._accepted = text, changed, accepted
-        self._label.update(shell_of(self).styled([(label, "key")]))
+        self._label.update(workbench_of(self).styled([(label, "key")]))
         self._owner, self.display = self.screen.focused, True
         self.screen.set_focus(self._input)
 

@@ -9,7 +9,7 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line, marked, wrap
 from dshw_tui.ui.virtual_list import LineView
-from dshw_tui.ui.workbench_base import in_thread, rest
+from dshw_tui.ui.workers import in_thread, rest
 
 _SETTLE_S = 0.04  # a held arrow key then loads only the row it stops on
 _LINES_ABOVE_A_MATCH = 2

@@ -6,7 +6,7 @@ from dshw.sessions.session import Session
 from dshw.sessions.subagents import with_descendants
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
-from dshw_tui.ui.workbench_base import Pane
+from dshw_tui.ui.pane import Pane
 
 Scope = frozenset[str] | None  # the ids of sessions; None stands for all
 
@@ -33,14 +33,14 @@ class ScopedPane(Pane):
         self.sessions = sessions
         self._find_family()
 
-    def choose(self, folder: Path) -> None:
+    def session_chosen(self, folder: Path) -> None:
         self._chosen = folder
         self._find_family()
 
-    def keep_up(self, folder: Path) -> None:
-        """The trace has gone there. A visit to a subagent changes nothing, so that the way back finds the same rows."""
+    def trace_moved(self, folder: Path) -> None:
+        """Follow the trace, except into a subagent, so that going back finds the same rows."""
         if not any(session.is_in(str(folder)) for session in self.family):
-            self.choose(folder)
+            self.session_chosen(folder)
 
     def action_scope(self) -> None:
         self._widened = not self._widened

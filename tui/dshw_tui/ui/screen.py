@@ -12,8 +12,8 @@ from dshw.sessions.span_refs import SpanRef
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import ButtonBar
+from dshw_tui.ui.interface import WorkbenchBase, workbench_of
 from dshw_tui.ui.prompt import Prompt
-from dshw_tui.ui.workbench_base import WorkbenchBase, shell_of
 
 
 class View(Screen[None], inherit_bindings=False):
@@ -34,7 +34,7 @@ class View(Screen[None], inherit_bindings=False):
 
     @property
     def shell(self) -> WorkbenchBase:
-        return shell_of(self)
+        return workbench_of(self)
 
     def parts(self) -> Iterable[Widget]:
         """What goes inside the titled box."""

@@ -9,8 +9,8 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line, width_of
 from dshw_tui.ui import text_actions
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.reader import Reader
-from dshw_tui.ui.workbench_base import shell_of
 
 _TITLE_INDENT = 3
 
@@ -46,7 +46,7 @@ class TabbedReader(Reader):
         ]
 
     def redraw(self) -> None:
-        self.border_title = shell_of(self).styled(self._labels())
+        self.border_title = workbench_of(self).styled(self._labels())
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         """Not a click: by the time the button comes up, taking the focus has made the reader grow."""

@@ -17,32 +17,33 @@ from dshw.base.text import clean, encodable
 from dshw_tui.console.external import editor_command, page, pager_command
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, t
-from dshw_tui.ui.workbench_base import WorkbenchBase, in_thread, shell_of
+from dshw_tui.ui.interface import WorkbenchBase, workbench_of
+from dshw_tui.ui.workers import in_thread
 
 _TERMINAL_COPY_CHARACTERS = 1_000_000  # a longer escape sequence would stall a slow link
 
 
 def fetch(node: DOMNode, build: Callable[[], Document], receive: Callable[[str], object]) -> None:
     """Build a document in a thread, and there give its whole text to `receive`."""
-    shell = shell_of(node)
+    workbench = workbench_of(node)
 
     def work() -> None:
         try:
             if text := build().text:
                 receive(text)
             else:
-                shell.toast(t("Nothing here for this row."))
+                workbench.toast(t("Nothing here for this row."))
         except DshwError as error:
-            shell.toast(explain(error.problem), "error")
+            workbench.toast(explain(error.problem), "error")
 
     in_thread(node, "hand over", work)
 
 
-def copy(shell: WorkbenchBase, text: str) -> None:
+def copy(workbench: WorkbenchBase, text: str) -> None:
     """Try every route. The terminal's (OSC 52) works over SSH but never says whether it did."""
     text = encodable(text)
     if sent := len(text) <= _TERMINAL_COPY_CHARACTERS:
-        shell.copy_to_clipboard(text)
+        workbench.copy_to_clipboard(text)
 
     def copy_locally() -> None:
         import pyperclip
@@ -55,56 +56,56 @@ def copy(shell: WorkbenchBase, text: str) -> None:
             confirmed = "SSH_CONNECTION" not in os.environ and pyperclip.paste() == text
         except (pyperclip.PyperclipException, OSError, UnicodeError):
             confirmed = False
-        key = shell.keymap.key_for("save")
+        key = workbench.keymap.key_for("save")
         if confirmed:
-            shell.toast(t("Copied {count:,} characters.", count=len(text)))
+            workbench.toast(t("Copied {count:,} characters.", count=len(text)))
         elif sent:
-            shell.toast(t("Asked the terminal to copy. If nothing arrives, {key} saves to a file.", key=key))
+            workbench.toast(t("Asked the terminal to copy. If nothing arrives, {key} saves to a file.", key=key))
         else:
-            shell.toast(t("Too long to copy through the terminal. {key} saves to a file.", key=key), "warning")
+            workbench.toast(t("Too long to copy through the terminal. {key} saves to a file.", key=key), "warning")
 
-    in_thread(shell, "copy", copy_locally)
+    in_thread(workbench, "copy", copy_locally)
 
 
-def save(shell: WorkbenchBase, text: str, name: str) -> None:
+def save(workbench: WorkbenchBase, text: str, name: str) -> None:
     """Never overwrites. It blocks, so call it from a thread."""
     path = expand_user(name).absolute()
     try:
         with open(path, "xb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
             file.write(encodable(text).encode())
     except OSError as error:
-        shell.toast(t("Cannot write {path}: {why}", path=path, why=reason(error)), "error")
+        workbench.toast(t("Cannot write {path}: {why}", path=path, why=reason(error)), "error")
     else:
-        shell.toast(t("Saved to {path}", path=path))
+        workbench.toast(t("Saved to {path}", path=path))
 
 
-def open_outside(shell: WorkbenchBase, text: str, editor: bool) -> None:
+def open_outside(workbench: WorkbenchBase, text: str, editor: bool) -> None:
     """An editor gets a throwaway copy. A pager gets cleaned text, since it may pass escape sequences on."""
     if editor:
         _run_outside(
-            shell,
+            workbench,
             editor_command,
             lambda command: click.edit(encodable(text), editor=shlex.join(command), require_save=False),
         )
     else:
-        _run_outside(shell, pager_command, lambda command: page(command, clean(text) + "\n"))
+        _run_outside(workbench, pager_command, lambda command: page(command, clean(text) + "\n"))
 
 
-def edit_file(shell: WorkbenchBase, path: str) -> None:
-    _run_outside(shell, editor_command, lambda command: click.edit(filename=path, editor=shlex.join(command)))
+def edit_file(workbench: WorkbenchBase, path: str) -> None:
+    _run_outside(workbench, editor_command, lambda command: click.edit(filename=path, editor=shlex.join(command)))
 
 
-def _run_outside(shell: WorkbenchBase, find: Callable[[], list[str]], run: Callable[[list[str]], object]) -> None:
+def _run_outside(workbench: WorkbenchBase, find: Callable[[], list[str]], run: Callable[[list[str]], object]) -> None:
     try:
         command = find()
-        with shell.suspend():
+        with workbench.suspend():
             try:  # errors are caught here, or the screen would not come back
                 run(command)
             except click.ClickException as error:
-                shell.toast(error.format_message(), "error")
+                workbench.toast(error.format_message(), "error")
             except DshwError as error:
-                shell.toast(explain(error.problem), "error")
+                workbench.toast(explain(error.problem), "error")
     except DshwError as error:
-        shell.toast(explain(error.problem), "error")
+        workbench.toast(explain(error.problem), "error")
     except SuspendNotSupported:
-        shell.toast(t("This terminal cannot be handed to another program."), "error")
+        workbench.toast(t("This terminal cannot be handed to another program."), "error")

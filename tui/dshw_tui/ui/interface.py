@@ -1,0 +1,103 @@
+"""What panes, screens and features may ask of the app, so that none of them imports the app itself."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar, cast
+
+from textual.app import App
+from textual.content import Content
+from textual.dom import DOMNode
+from textual.message import Message
+from textual.notifications import SeverityLevel
+from textual.widget import Widget
+
+from dshw.home import Home
+from dshw.pricing.table import PriceTable
+from dshw.settings import Config
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.keymap import Keymap
+
+if TYPE_CHECKING:
+    from dshw.sessions.span_refs import SpanRef
+
+AnyPane = TypeVar("AnyPane", bound=Widget)
+
+
+class HelpSubject(Protocol):
+    """A pane or a view that the help screen can describe."""
+
+    TITLE: ClassVar[str]
+
+    def guide(self) -> list[Line]: ...
+
+
+class ConfigChanged(Message):
+    """Post this to the app to put new settings into effect."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+
+
+class FooterNoteChanged(Message):
+    """Post this to the app to show `line` at the right of the panes' footer. An empty line removes the note."""
+
+    def __init__(self, line: Line, on_click: Callable[[], object]) -> None:
+        super().__init__()
+        self.line, self.on_click = line, on_click
+
+
+class WorkbenchBase(App[str]):
+    """The interface that `app.Workbench` implements. It has no behaviour of its own."""
+
+    home: Path
+    config: Config
+    prices: PriceTable  # a new object whenever the settings change, which shows that costs are out of date
+    keymap: Keymap
+    demo: bool  # everything shown is scripted
+
+    @property
+    def now_ms(self) -> int:
+        """The time by the app's clock, which tests replace."""
+        raise NotImplementedError
+
+    def open_home(self) -> Home:
+        """Return a new `Home` with the current settings. A `Home` serves one thread, so each job opens its own."""
+        raise NotImplementedError
+
+    def styled(self, line: Line) -> Content:
+        """Return `line` in the current theme's colours."""
+        raise NotImplementedError
+
+    def toast(self, message: str, severity: SeverityLevel = "information") -> None:
+        """Show a notification, from any thread. Never call `notify`, which reads its text as markup."""
+        raise NotImplementedError
+
+    def pane(self, pane_class: type[AnyPane]) -> AnyPane:
+        """Return the app's one pane of that class."""
+        raise NotImplementedError
+
+    def show_pane(self, number: int) -> None:
+        """Bring a pane into view and give it the focus."""
+        raise NotImplementedError
+
+    def go_to(self, ref: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
+        """Show a row in the waterfall. The back key then returns to the pane now in focus, and calls `reopen`."""
+        raise NotImplementedError
+
+    def open_verdict(self, id: str) -> None:
+        """Show a verdict in the judge's pane. The back key then returns to the pane now in focus."""
+        raise NotImplementedError
+
+    def draw_hints(self) -> None:
+        """Redraw the footer of the screen in view."""
+        raise NotImplementedError
+
+    def show_help(self, subject: HelpSubject) -> None:
+        """List the keys that work where the focus is, with the subject's guide."""
+        raise NotImplementedError
+
+
+def workbench_of(node: DOMNode) -> WorkbenchBase:
+    """Return `node.app` with its real type."""
+    return cast(WorkbenchBase, node.app)
