@@ -1,1 +1,1 @@
-"""The harness's log formats and the habits of its tools."""
+"""Reads and writes the harness's log formats, and describes how its tools behave."""

@@ -19,7 +19,7 @@ _unpacking = threading.Lock()
 
 
 def unpack(archive: Path) -> Path:
-    """The folder of the unpacked export. A zip that has not changed is unpacked only once."""
+    """Return the folder of the unpacked export. A zip that has not changed is unpacked only once."""
     stamp = look_at(str(archive.resolve()))
     with _unpacking:
         if stamp not in _unpacked:
@@ -48,7 +48,7 @@ def _extract(archive: Path, folder: Path) -> None:
 
 
 def _logs(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.ZipInfo]:
-    """The entries that are logs, by where each goes. No name from the zip is used as a path unescaped."""
+    """Return the entries that are logs, by where each goes. No name from the zip becomes a path unescaped."""
     _check_limits(archive, entries)
     logs = {parts: entry for entry in entries if (parts := _parts(entry)) and format_of(parts[-1]) is not None}
     # Somebody who unpacks an export and packs it again puts it in a folder.
@@ -86,7 +86,7 @@ def _check_limits(archive: Path, entries: list[zipfile.ZipInfo]) -> None:
 
 
 def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
-    """Windows tools may write either kind of slash."""
+    """Split an entry's name at either kind of slash, since Windows tools write both."""
     return PureWindowsPath(entry.filename).parts
 
 

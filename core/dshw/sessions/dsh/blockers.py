@@ -18,8 +18,8 @@ _LOGS_SAMPLED = 50
 
 
 def find_blockers(home: Path) -> list[Problem]:
-    """What blocks `home`, with the cure for each. Only the start of each log is read."""
-    from dshw.sessions.dsh.loader.header import header_fault
+    """Return what blocks `home`, with the cure for each. Only the start of each log is read."""
+    from dshw.sessions.dsh.loader.header import header_fault  # noqa: PLC0415 - its schemas are slow to build
 
     logs = list(_logs_in(home.glob("sessions/*/*/")))
     problems = {log.path: [fault] for log in logs if (fault := header_fault(Path(log.path)))}
@@ -30,7 +30,7 @@ def find_blockers(home: Path) -> list[Problem]:
 def blockers_among(
     logs: Sequence[LogFile], problems: Mapping[str, Sequence[Problem]], loose: Iterable[str]
 ) -> Iterator[Problem]:
-    """The same, from what is already known: the home's logs, their problems by path, and its `loose_logs`."""
+    """Yield what blocks a home, given its logs, their problems by path, and its `loose_logs`."""
     for stray in sorted(_with_other_compression(logs).values()):
         yield problem(
             "home_blocked",
@@ -69,7 +69,7 @@ def blockers_among(
 
 
 def conflicts(logs: Sequence[LogFile]) -> dict[str, Problem]:
-    """The logs, by path, that the harness refuses only because of other logs in their home."""
+    """Return the logs, by path, that the harness refuses only because of other logs in their home."""
     found = {path: faults.mixed_compression(Path(stray).name) for path, stray in _with_other_compression(logs).items()}
     for paths in _sharing_an_id(logs):
         for path in paths:
@@ -79,7 +79,7 @@ def conflicts(logs: Sequence[LogFile]) -> dict[str, Problem]:
 
 
 def conflict_of(log: LogFile) -> Problem | None:
-    """`conflicts` for one log, without a look at every folder of a large home."""
+    """Return one log's entry in `conflicts`, without looking at every folder of a large home."""
     path = Path(log.path)
     if not is_in_a_home(path):
         return None
@@ -96,7 +96,7 @@ def with_conflict(session: Session, conflict: Problem | None) -> Session:
 
 
 def loose_logs(workspace: str) -> list[str]:
-    """Logs that lie directly in a workspace's folder, as the harness's earliest releases kept them."""
+    """Return the logs that lie directly in a workspace's folder, as the harness's earliest releases kept them."""
     with suppress(OSError), os.scandir(workspace) as entries:
         return [entry.path for entry in entries if entry.name.endswith((".jsonl", ".jsonl.zstd")) and entry.is_file()]
     return []
@@ -107,7 +107,7 @@ def _logs_in(folders: Iterable[Path]) -> Iterator[LogFile]:
 
 
 def _with_other_compression(logs: Sequence[LogFile]) -> dict[str, str]:
-    """Each file of the rarer compression, by its session's log.
+    """Return each file of the rarer compression, by its session's log.
 
     Which of the two the harness is set to cannot be seen from here. Most logs will follow it, and its default is zstd.
     """

@@ -24,7 +24,7 @@ _SENTINEL_FRAME = zstandard.compress(_SENTINEL)
 
 
 class Chunks:
-    """A plain log. `offset` is where the next read starts; `tail` is what is wrong with the bytes past it."""
+    """Reads a plain log. `offset` is where the next read starts, and `tail` is any problem with the bytes past it."""
 
     def __init__(self, offset: int = 0) -> None:
         self.offset = offset
@@ -47,7 +47,7 @@ class _Extent(Struct, gc=False):
 
 
 class Frames(Chunks):
-    """A log of zstd frames. The magic number can also occur inside one, so finding it proves nothing."""
+    """Reads a log of zstd frames. The magic number can occur inside a frame, so it does not prove a boundary."""
 
     def __init__(self, offset: int = 0) -> None:
         super().__init__(offset)
@@ -68,7 +68,7 @@ class Frames(Chunks):
                 yield from self._read_one_by_one(file, start + max(1, len(run)), size)
 
     def _decode_run(self, run: bytes) -> bytes | None:
-        """The quick way. None unless `run` is nothing but whole, sound frames, of modest size."""
+        """Decode many frames in one call. Return None unless they are all whole, valid and of modest size."""
         # The library is silent about a torn last frame, but a sentinel frame comes through only after a whole one.
         reader = self._zstd.stream_reader(run + _SENTINEL_FRAME, read_across_frames=True)
         try:
@@ -98,7 +98,7 @@ class Frames(Chunks):
                 return
 
     def _decode(self, file: BinaryIO, start: int, extent: _Extent) -> bytes | Problem | None:
-        """The frame's bytes, or None if it is corrupt."""
+        """Return the frame's bytes, or None if it is corrupt."""
         if not extent.most_bytes:
             self.first_skippable = start if self.first_skippable is None else self.first_skippable
             return b""
@@ -117,7 +117,7 @@ class Frames(Chunks):
             return None
 
     def _decoded_size(self, frame: bytes) -> int:
-        """Count without keeping anything, and give up once past the limit."""
+        """Count a frame's decoded bytes without keeping them, and stop once past the limit."""
         total = 0
         for piece in self._zstd.read_to_iter(BytesIO(frame), write_size=MIB):
             total += len(piece)
@@ -138,7 +138,7 @@ class Frames(Chunks):
         return None
 
     def _peek(self, file: BinaryIO, start: int, size: int) -> Iterator[tuple[int, bytes]]:
-        """The whole lines in a torn last frame, which the harness keeps too."""
+        """Yield the whole lines in a torn last frame, which the harness keeps too."""
         file.seek(start)
         torn = file.read(min(size - start, LOG_LINE_BYTES))
         try:

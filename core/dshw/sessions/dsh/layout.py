@@ -44,19 +44,19 @@ class LogFile(Struct, frozen=True, gc=False):
 
 
 def format_of(name: str) -> int | None:
-    """The format number in the name of a log; None for any other name."""
+    """Return the format number in the name of a log, or None for any other name."""
     match = _LOG_NAME.fullmatch(name)
     return int(match[1] or 0) if match else None
 
 
 def id_from_folder(folder: Path) -> str:
-    """The id that the folder was named after. The header's id is the one to trust."""
+    """Return the id that a folder was named after. Prefer the id in the log's header."""
     units = _ESCAPED.sub(lambda match: chr(int(match[1], 16)), folder.name)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def escaped(name: str) -> str:
-    """`name` as the harness writes it in a path: each UTF-16 unit that is not plain becomes `~XXXX`."""
+    """Return `name` as the harness writes it in a path: each UTF-16 unit that is not plain becomes `~XXXX`."""
     if name in (".", ".."):
         return "~002E" * len(name)
     return _NEEDS_ESCAPING.sub(
@@ -65,7 +65,7 @@ def escaped(name: str) -> str:
 
 
 def folder_for(cwd: str | None, id: str) -> str:
-    """Where under `sessions/` the harness keeps a session."""
+    """Return the folder, under `sessions/`, in which the harness keeps a session."""
     if cwd is None:
         return f"_no-cwd/{escaped(id)}"
     workspace = escaped(re.sub(r"[/\\:]+", "-", cwd)).lstrip("-") or "root"
@@ -78,7 +78,7 @@ def is_in_a_home(log: Path) -> bool:
 
 
 def abbreviated(id: str) -> str:
-    """Enough of a session's id to name it on the command line, in all likelihood."""
+    """Return a prefix of a session's id that is almost certainly enough to name it."""
     bare = id.removeprefix("session-")
     return bare[:8] if len(bare) >= 32 else id
 
@@ -89,6 +89,7 @@ def subfolders(folder: str) -> list[str]:
 
 
 def look_at(path: str) -> LogFile:
+    """Return a file's size, time and inode as they are now."""
     try:
         stat = os.stat(path)  # noqa: PTH116
     except OSError:
@@ -97,7 +98,7 @@ def look_at(path: str) -> LogFile:
 
 
 def current_log(folder: str) -> LogFile | None:
-    """The log that is the session: the one in the highest format. Failing that, a leftover temporary file."""
+    """Return a session's log in the highest format or, if it has none, a leftover temporary file."""
     try:
         with os.scandir(folder) as entries:
             paths = {entry.name: entry.path for entry in entries}
@@ -157,5 +158,5 @@ def _names_in(folder: Path) -> list[str]:
 
 
 def log_of(source: Path) -> LogFile | None:
-    """`source` is a session's folder, or one very log."""
+    """Return the log that `source` names, which is a session's folder or a log itself."""
     return look_at(str(source)) if source.is_file() else current_log(str(source))

@@ -25,7 +25,7 @@ _LINES_PER_OFFSET = 2 * LOG_LINE_BYTES  # a place is a chunk's offset times this
 
 
 class Batch(Struct):
-    """Lines that follow one another, or in their stead the reason why some were skipped."""
+    """Consecutive lines of a log, or the reason why some were skipped."""
 
     place: LogPosition  # of the first line; each further one is one more
     number: int  # likewise, counting from 1 at the start of the file
@@ -34,6 +34,8 @@ class Batch(Struct):
 
 
 class LogLines:
+    """Reads a log's lines, plain or compressed, and continues where it stopped when the log grows."""
+
     def __init__(self, path: Path, offset: int = 0) -> None:
         self.path = path
         self._chunks = Frames(offset) if path.suffix in (".zstd", ".zst") else Chunks(offset)
@@ -50,13 +52,13 @@ class LogLines:
 
     @property
     def tail(self) -> Problem | None:
-        """What is wrong with the end of the file for now. The next write may put it right."""
+        """The problem at the end of the file, if any. The next write may put it right."""
         torn = self._unfinished and any(piece.strip() for piece in self._unfinished.lines)
         return self._chunks.tail or (problems.torn_line(self._number) if torn else None)
 
     @property
     def framing_fault(self) -> Problem | None:
-        """What is sound zstd and loses nothing, but is not how the harness writes."""
+        """A problem with frames that are valid zstd and lose nothing, but are not as the harness writes them."""
         chunks = self._chunks
         if not isinstance(chunks, Frames):
             return None
@@ -65,7 +67,7 @@ class LogLines:
         return problems.frame_ends_mid_line() if chunks.tail is None and self._last_byte != b"\n" else None
 
     def can_continue(self) -> bool:
-        """False if what was read is no longer the start of the file, so that reading must begin again."""
+        """Whether the file still starts with what was read. If not, reading must begin again."""
         if self._chunks.peeked:
             return False
         with self.path.open("rb") as file:

@@ -22,7 +22,7 @@ _CLOCK_SLACK_MS = 2_000
 
 
 class LogReader:
-    """A fault in the log never raises: it arrives as a `Damage` or `Flaw` event. OSError does raise."""
+    """Reads one log. A problem in it arrives as a `Damage` or `Flaw` event, and only `OSError` is raised."""
 
     def __init__(self, path: Path, offset: int = 0, check: "LoaderCheck | None" = None) -> None:
         """With `check`, the first fault for which the harness would refuse the log is among the events."""
@@ -32,7 +32,7 @@ class LogReader:
         self._context = wire.Context()
         self._next_seq = 0
         self._time = 0
-        self._after_damage = False  # so a jump in seq is no news
+        self._after_damage = False  # a jump in seq is then expected
         self._events: list[Event] = []
         self._seed_length: int | None = None
         self._awaiting_fork = False
@@ -82,11 +82,11 @@ class LogReader:
             self._lift(name, row, place, number, problems)
 
     def _read_header(self, record: dict[str, Any], place: LogPosition, number: int) -> None:
-        misfits: list[str] = []
-        found = salvage(record, wire.SessionHeader, "", misfits)
+        bad_fields: list[str] = []
+        found = salvage(record, wire.SessionHeader, "", bad_fields)
         self.header = Header(
             found.id or id_from_folder(self.lines.path.parent),
-            format_of(self.lines.path.name) or 0 if "version" in misfits else found.version,
+            (format_of(self.lines.path.name) or 0) if "version" in bad_fields else found.version,
             found.created_at,
             found.cwd or None,
             found.parent_session,
@@ -94,9 +94,9 @@ class LogReader:
             seeded=found.is_seeded or bool(found.seed_length),
         )
         if found.parent_session and self.header.format < 2 and found.seed_length is None and not found.origin:
-            misfits.append("seedLength")
+            bad_fields.append("seedLength")
         self._time, self._seed_length, self._awaiting_fork = found.created_at, found.seed_length, self.header.seeded
-        problems = [faults.bad_field("session", number, misfits)] if misfits else []
+        problems = [faults.bad_field("session", number, bad_fields)] if bad_fields else []
         if self.header.format > faults.NEWEST_FORMAT:
             problems.append(faults.newer_format(self.header.format))
         self._events += [ev.Damage("session", 0, self._time, place, problem) for problem in problems]

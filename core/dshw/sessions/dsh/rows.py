@@ -50,7 +50,7 @@ _DECODER: "msgspec.json.Decoder[Row]" = msgspec.json.Decoder(reduce(operator.or_
 
 
 def decode_sound(line: bytes) -> Row | None:
-    """None for anything but a flawless row of a type in `wire.PAYLOADS`."""
+    """Decode a valid row of a type in `wire.PAYLOADS`. Return None for any other line."""
     try:
         return _DECODER.decode(line)
     except (ValueError, RecursionError):
@@ -69,18 +69,18 @@ def parse(line: bytes, number: int) -> dict[str, Any] | Problem:
 
 
 def salvage_row(record: dict[str, Any], number: int, seq: int, time: int) -> tuple[str, Row, list[Problem]]:
-    """Make the most of `record`. `seq` and `time` stand in where its own are unusable."""
+    """Return the type, the usable parts and the problems of `record`. `seq` and `time` replace unusable ones."""
     name = record["type"] if isinstance(record.get("type"), str) else ""
     payload = wire.PAYLOADS.get(name)
     if payload is wire.RunLine:
         record = {key.removesuffix("0"): value for key, value in record.items()}
-    misfits: list[str] = []
-    row = salvage({key: value for key, value in record.items() if key != "data"} | {"data": {}}, Row, "", misfits)
-    row.seq = seq if "seq" in misfits else row.seq
-    row.time = time if "time" in misfits else row.time
+    bad_fields: list[str] = []
+    row = salvage({key: value for key, value in record.items() if key != "data"} | {"data": {}}, Row, "", bad_fields)
+    row.seq = seq if "seq" in bad_fields else row.seq
+    row.time = time if "time" in bad_fields else row.time
     data = record.get("data")
     if payload:
-        row.data = salvage(data, payload, "data", misfits)
+        row.data = salvage(data, payload, "data", bad_fields)
     else:
         row.data = _Unlisted(one_line(json.dumps(data, ensure_ascii=False)) if data else "")
 
@@ -88,18 +88,19 @@ def salvage_row(record: dict[str, Any], number: int, seq: int, time: int) -> tup
     if broken := _broken_envelope(record):
         problems.append(faults.bad_envelope(name or "?", number, broken))
     elif name in faults.LATER_EVENTS:
-        problems += [] if "ignorable" in record else [faults.later_event(name, row.seq)]
+        if "ignorable" not in record:
+            problems.append(faults.later_event(name, row.seq))
     elif not (payload or "ignorable" in record or name in wire.BOOKKEEPING):
         problems.append(faults.unknown_event(name, row.seq))
-    if misfits := [field for field in misfits if field not in broken]:
-        problems.append(faults.bad_field(name or "?", number, misfits))
+    if bad_fields := [field for field in bad_fields if field not in broken]:
+        problems.append(faults.bad_field(name or "?", number, bad_fields))
     if name in _SURFACE_TYPES and _has_half_a_pair(data):
         problems.append(faults.lone_surrogate(name, row.seq))
     return name or "?", row, problems
 
 
 def _broken_envelope(record: dict[str, Any]) -> list[str]:
-    """The fields for which the harness would reject the event."""
+    """Return the fields for which the harness would reject the event."""
     sound = {
         "type": isinstance(record.get("type"), str) and record["type"] != "",
         "seq": type(record.get("seq")) in (int, float) and record["seq"] >= 0 and record["seq"] % 1 == 0,

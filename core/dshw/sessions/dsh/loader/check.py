@@ -22,7 +22,7 @@ _STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
 
 
 class LoaderCheck:
-    """Finds what the reader does not look for. It gives up at damage that the reader names, such as a gap in `seq`."""
+    """Finds why the harness would refuse a log. It stops at damage that the reader reports, such as a gap in `seq`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -32,7 +32,7 @@ class LoaderCheck:
         self._awaits_newline = False  # the last line was read before its end was written
 
     def read(self, batch: Batch) -> tuple[int, Problem] | None:
-        """The first fault in `batch`, with the index of its line."""
+        """Return the first problem in `batch`, with the index of its line."""
         self._stopped |= batch.skipped is not None
         if self._stopped or not batch.lines:
             return None
@@ -47,7 +47,7 @@ class LoaderCheck:
         return None if self._stopped else self._read_events(batch, start)
 
     def fault_at_end(self, framing_fault: Problem | None) -> Problem | None:
-        """What the harness would refuse if the log ended here. A further write may put it right."""
+        """Return what the harness would refuse if the log ended here. A further write may put it right."""
         if self._stopped or self._rules is None:
             return None
         if framing_fault:
@@ -103,7 +103,7 @@ class _DamageError(Exception):
 
 
 def _decode_quickly(line: bytes) -> shapes.Row[Any] | None:
-    """None if it does not fit. An answer's stream is most of a log's bytes and only repeats it, so it is left out."""
+    """Decode a line, or return None. It skips an answer's stream, which is bulky and only repeats the answer."""
     if line.endswith(_END_OF_ANSWER) and (start := line.find(_STREAM)) > 0:
         line = line[:start] + _STREAM + _END_OF_ANSWER
     try:

@@ -45,7 +45,7 @@ class Compactions:
         self._surface.check_shadowed(row.data)
 
     def close(self) -> None:
-        """Also for one that a crash left open, once the session is resumed."""
+        """End the compaction. This also ends one that a crash left open, once the session is resumed."""
         self._compaction, self._turns.is_compacting = None, False
         self._doubts.pop("resume", None)
 

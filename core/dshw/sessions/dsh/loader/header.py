@@ -23,7 +23,7 @@ _RETIRED_FIELDS = ("sandboxMode", "approvalPolicy")
 
 
 def parse_header(line: bytes) -> dict[str, Any] | None:
-    """None if the line is no session header at all, which the reader reports."""
+    """Parse a log's first line. Return None if it is no session header at all, which the reader reports."""
     with suppress(ValueError):
         record = parse(line)
         if isinstance(record, dict) and record.get("type") == "session":
@@ -32,7 +32,7 @@ def parse_header(line: bytes) -> dict[str, Any] | None:
 
 
 def header_fault(path: Path) -> Problem | None:
-    """What `check_header` finds wrong with the log at `path`."""
+    """Return what `check_header` finds wrong with the log at `path`."""
     with suppress(OSError):
         line = next((line for batch in LogLines(path).read() for line in batch.lines), b"")
         if (record := parse_header(line)) and isinstance(fault := check_header(path, line, record), Problem):
@@ -41,7 +41,7 @@ def header_fault(path: Path) -> Problem | None:
 
 
 def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Header | Problem:
-    """The header, or the first reason why the harness would not get past it."""
+    """Return the header, or the first reason why the harness would not get past it."""
     if path.suffix == ".zstd" and not _is_alone_in_first_frame(path, line):
         return problems.header_not_alone()
     if retired := next((field for field in _RETIRED_FIELDS if field in record), None):
@@ -79,7 +79,7 @@ def _is_alone_in_first_frame(path: Path, line: bytes) -> bool:
 
 
 def _is_absolute(cwd: str) -> bool:
-    """On any system, since a log may have been brought here from another."""
+    """Whether a path is absolute on any system, since a log may come from another."""
     return cwd.startswith(("/", "\\")) or ntpath.isabs(cwd)
 
 

@@ -7,7 +7,7 @@ _SAFE_INTEGERS = 2**53
 
 
 def parse(line: bytes) -> object:
-    """Raises ValueError."""
+    """Parse a line as JavaScript would, or raise ValueError."""
     try:
         return json.loads(line.decode(errors="replace"), parse_float=_number, parse_constant=_reject)
     except RecursionError:
@@ -15,7 +15,7 @@ def parse(line: bytes) -> object:
 
 
 def as_utf8(value: object) -> bytes:
-    """What `parse` gave, in a form that msgspec accepts."""
+    """Convert what `parse` returned into a form that msgspec accepts."""
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 

@@ -34,7 +34,7 @@ def refusal(code: str, template: str, /, **params: Param) -> RefusalError:
 
 
 def field_of(error: msgspec.ValidationError) -> str:
-    """The path of the field that did not fit, such as `data.message.id`."""
+    """Return the path of the field that did not fit, such as `data.message.id`."""
     found = _FIELD.fullmatch(str(error))
     assert found is not None, "every part of the pattern is optional"
     return ".".join(filter(None, (found["path"], found["name"])))

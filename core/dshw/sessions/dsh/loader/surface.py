@@ -101,7 +101,7 @@ class Surface:
 
 
 def _cited(row: shapes.SurfaceRow[Any]) -> set[int]:
-    """The seqs in `sourceEventSeqs`. They must be distinct and earlier, and in order if any is given as a range."""
+    """Return the seqs in `sourceEventSeqs`. They must be distinct and earlier, and in order if any is a range."""
     entries = row.source_event_seqs or []
     if len(entries) == 1 and isinstance(only := entries[0], int) and only < row.seq:
         return {only}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
@@ -11,6 +10,7 @@ from dshw.sessions.dsh.tools.table import TOOLS, Kind, Language
 
 Arguments = Mapping[str, object]
 
+_SHORT = 400  # characters
 # For a plugin's tool, which the table cannot know.
 _TELLING_ARGUMENTS = ("command", "pattern", "file_path", "query", "url", "name", "description", "path")
 # What names a to-do, a question, a presented file and a workflow.
@@ -32,23 +32,17 @@ class Edit(Struct, frozen=True):
 
 
 def parse_arguments(arguments: str) -> dict[str, object] | None:
-    """None if the model wrote something other than a JSON object."""
+    """Parse a call's arguments. Return None if the model wrote something other than a JSON object."""
     try:
-        parsed = jsontext.loads(arguments) if len(arguments) >= 400 else _parse_short(arguments)
+        # `decode` is quicker, but only `loads` limits nesting. A short text cannot nest deeply.
+        parsed = jsontext.decode(arguments, object) if len(arguments) < _SHORT else jsontext.loads(arguments)
     except ValueError:
         return None
     return parsed if isinstance(parsed, dict) else None
 
 
-def _parse_short(arguments: str) -> object:
-    try:
-        return msgspec.json.decode(arguments)
-    except ValueError:  # perhaps only half a surrogate pair
-        return jsontext.loads(arguments)
-
-
 def gist(arguments: str, tool: str = "") -> str:
-    """What best tells one call of a tool from another, on one line."""
+    """Sum up a call in one line, with the arguments that best tell it from other calls of the tool."""
     parsed = parse_arguments(arguments)
     if parsed is None:
         return one_line(arguments)
@@ -72,7 +66,7 @@ def _words(value: object) -> str:
 
 
 def kind_of(tool: str, arguments: Arguments) -> Kind | None:
-    """What this call does. None for a tool that the harness does not ship."""
+    """Return what this call does, or None for a tool that the harness does not ship."""
     if known := TOOLS.get(tool):
         return "read" if arguments.get(known.action) in known.reading_actions else known.kind
     return "subagent" if delegates(tool) else None
@@ -91,17 +85,17 @@ def program_of(tool: str, arguments: Arguments) -> Program | None:
 
 
 def command_of(tool: str, arguments: Arguments) -> Program | None:
-    """What a call gives to a shell or types into a terminal."""
+    """Return the command that a call gives to a shell or types into a terminal."""
     return program_of(tool, arguments) if kind_of(tool, arguments) in ("shell", "terminal") else None
 
 
 def written_path(tool: str, arguments: Arguments) -> str | None:
-    """The file that a call of a file tool would change."""
+    """Return the file that a call of a file tool would change."""
     return _text(arguments, TOOLS[tool].path) if kind_of(tool, arguments) == "write" else None
 
 
 def requested_edit(arguments: Arguments, tool: str) -> Edit | None:
-    """The change that a call asks for. The old text of a file that is written whole is not in the call."""
+    """Return the change that a call asks for. A call that writes a whole file does not hold its old text."""
     if (path := written_path(tool, arguments)) is None:
         return None
     known = TOOLS[tool]
@@ -120,7 +114,7 @@ def waits(tool: str, arguments: Arguments) -> bool:
 
 
 def awaited_job(tool: str, arguments: Arguments) -> str | None:
-    """The id of the job or terminal whose output the call reads."""
+    """Return the id of the job or terminal whose output the call reads."""
     return _text(arguments, TOOLS[tool].job) if tool in TOOLS else None
 
 

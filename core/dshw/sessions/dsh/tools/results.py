@@ -61,7 +61,7 @@ class JobState(Struct, frozen=True):
 
 
 def exit_of(tool: str, result: ToolResult) -> Exit | None:
-    """How the result says that its command ended. None if it does not say.
+    """Return how a command ended, or None if its result does not say.
 
     A plugin's tool may wrap a shell, so its markers count. What the harness's other tools return is someone's
     text, which may end in anything.
@@ -72,7 +72,7 @@ def exit_of(tool: str, result: ToolResult) -> Exit | None:
 
 
 def exit_in(tool: str, output: str) -> Exit | None:
-    """The same, from the text of a shell's or a terminal's result."""
+    """Return how a command ended, from the text of a shell's or a terminal's result."""
     lines = _last_lines(output)
     if tool == "terminal_send":
         return _terminal_exit(lines)
@@ -92,7 +92,7 @@ def exit_in(tool: str, output: str) -> Exit | None:
 
 
 def _terminal_exit(lines: list[str]) -> Exit | None:
-    """A terminal tells only of the end of its own shell."""
+    """Return how the terminal's own shell ended. A terminal reports no other exit."""
     if not (lines and (match := _TERMINAL_EXIT.fullmatch(lines[-1]))):
         return None
     return Exit(_number(match["code"]), "" if match["signal"] == "null" else match["signal"])
@@ -110,7 +110,7 @@ def _number(code: str | None) -> int | None:
 
 
 def command_failure(tool: str, result: ToolResult) -> tuple[int | None, str] | None:
-    """The exit code or other end of a command that failed."""
+    """Return the exit code and reason of a command that failed, or None for any other result."""
     ended = exit_of(tool, result)
     return (ended.code, ended.reason) if ended and ended.failed else None
 
@@ -122,27 +122,27 @@ def timed_out(tool: str, result: ToolResult) -> bool:
 
 
 def started_job(result: ToolResult) -> str | None:
-    """The id of the job as which a call goes on, at its own wish or because it outlasted its timeout."""
+    """Return the id of the background job that a call started, or became when it outlasted its timeout."""
     tail = result.blocks[-1].text[-_TAIL:] if result.blocks else ""
     match = _JOB_STARTED.search(tail) if "background " in tail else None
     return (match[1] or match[2]) if match else None
 
 
 def job_state(result: ToolResult) -> JobState | None:
-    """What a result of `job_output` says of its job."""
+    """Return the state of a job, from a result of `job_output`."""
     lines = _last_lines(result.text)
     match = _JOB_STATE.fullmatch(lines[-1]) if lines else None
     return JobState(match[1], match[2] or "") if match else None
 
 
 def job_notice(text: str) -> tuple[str, JobState] | None:
-    """The job that a message from `tool-jobs` tells of, and how it ended."""
+    """Return the id and state of the job that a message from `tool-jobs` reports."""
     job, state = _JOB_NOTICE.match(text), _JOB_STATE.match(text, max(0, text.rfind("[status: ")))
     return (job[1], JobState(state[1], state[2] or "")) if job and state else None
 
 
 def silent_on_success(offered: list[dict[str, Any]]) -> frozenset[str]:
-    """The shells whose result has no marker exactly when the exit code is 0, given the tools that a request offers.
+    """Return the shells, among a request's tools, whose result lacks a marker only if the exit code is 0.
 
     A persistent shell, which takes a command and nothing else, is also silent while its command waits for input.
     """
@@ -162,12 +162,12 @@ def started_subagent(result: ToolResult) -> str | None:
 
 
 def applied_edits(result: ToolResult) -> list[Edit]:
-    """The changes that the harness says it made, with the lines around them."""
+    """Return the changes that the harness says it made, with the lines around them."""
     return _diffs(_meta(result))
 
 
 def edits_made(tool: str, arguments: Arguments, result: ToolResult) -> list[Edit]:
-    """What a call changed. The harness logs no diff for a new file, nor for any call of the editor."""
+    """Return what a call changed. The harness logs no diff for a new file, nor for any call of the editor."""
     if result.is_error:
         return []
     meta = _meta(result)

@@ -22,7 +22,7 @@ Language = Literal["bash", "powershell", "terminal", "typescript", "javascript"]
 
 
 class Tool(Struct, frozen=True):
-    """The habits of one tool. Each field after `kind`, `language` aside, names arguments of the tool."""
+    """How one tool behaves. Every field but `kind` and `language` names arguments of the tool."""
 
     kind: Kind
     shows: tuple[str, ...] = ()  # what sums up a call, in order

@@ -19,7 +19,7 @@ NULL = Raw(b"null")
 
 
 class Context:
-    """What earlier lines said that later ones leave out."""
+    """The state carried from line to line: what earlier lines said and later ones leave out."""
 
     def __init__(self) -> None:
         self.provider = self.model = ""

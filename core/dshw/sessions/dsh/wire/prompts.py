@@ -16,7 +16,7 @@ _OBJECTIVE = re.compile(r'<goal_round>\nObjective: (".*")\n')
 
 
 def words_of(message: Message) -> str:
-    """Of a goal's round, only the objective. The rest is the same in every session."""
+    """Return a prompt's text. For a goal's round that is only the objective, since the rest never varies."""
     text = text_of(message.blocks)
     if message.source == "goal" and (quoted := _OBJECTIVE.match(text)):
         try:
