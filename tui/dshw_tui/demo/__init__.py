@@ -18,11 +18,12 @@ _LOOK_AND_FEEL = ("language", "theme", "glyphs", "bell", "keys")
 
 @contextmanager
 def sandbox(now_ms: int | None = None) -> Iterator[Path]:
-    """The demo's home, with its stores filled. Meanwhile all our state lives beside it, in a temporary folder.
+    """Yield the demo's home, with its stores filled. Inside the block, dshw's state is in a temporary folder.
 
     Of the user's settings only the look and the keys apply, so nothing in the demo can reach a server of theirs.
     """
-    from dshw_tui.demo.stores import fill_stores
+
+    from dshw_tui.demo.stores import fill_stores  # noqa: PLC0415 - loads the judge, which `demo_home` does not need
 
     config, now_ms = load_config(), now_ms or clock.now_ms()
     with ExitStack() as stack:
@@ -41,13 +42,13 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
 
 @contextmanager
 def demo_home(home: Path, now_ms: int, *more: SessionWriter) -> Iterator[Path]:
-    """Write the stories so that they end about now. Meanwhile one of them is waiting for approval."""
+    """Write the demo's sessions so that they end about now. Inside the block, one is waiting for approval."""
     waiting = stories.waiting(now_ms)
     lock = waiting.folder(home) / "session.lock"
     try:
         for story in (*stories.stories(now_ms), *more, waiting):
             story.save(home)
-        capabilities.stock(home)
+        capabilities.write_capabilities(home)
         create_private(lock)
     except OSError as error:
         raise _unwritable(error) from error

@@ -15,7 +15,7 @@ _SKILLS = {
 _TOOLS = {"run_query": "Run a read-only SQL query", "list_tables": "List the tables and their columns"}
 
 
-def stock(home: Path) -> None:
+def write_capabilities(home: Path) -> None:
     files = {
         f"skills/{name}/SKILL.md": f"---\nname: {name}\ndescription: {text}\n---\n" for name, text in _SKILLS.items()
     }

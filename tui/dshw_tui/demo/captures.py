@@ -20,7 +20,7 @@ _TICK_MS = 100
 
 
 def call_cues(store: CaptureStore, entry: Entry, now_ms: int) -> Iterator[Cue]:
-    """Its answer arrives bit by bit, unless it is over by now."""
+    """Yield the cues that stream a call's answer. A call that ended before `now_ms` is saved whole."""
     ended, whole = entry.call, entry.response
     first_ms, ended_ms = ended.first_token_ms or ended.started_ms, ended.ended_ms or ended.started_ms
 
@@ -29,42 +29,46 @@ def call_cues(store: CaptureStore, entry: Entry, now_ms: int) -> Iterator[Cue]:
         store.save([entry])
 
     if ended_ms > now_ms:
-        going = replace(ended, state="streaming", ended_ms=None, usage=None, gist="")
-        yield Cue(ended.started_ms, partial(save, replace(going, first_token_ms=None), Response()))
+        streaming = replace(ended, state="streaming", ended_ms=None, usage=None, gist="")
+        yield Cue(ended.started_ms, partial(save, replace(streaming, first_token_ms=None), Response()))
         for time_ms in range(first_ms, ended_ms, _TICK_MS):
-            yield Cue(time_ms, partial(save, going, _start_of(whole, (time_ms - first_ms) / (ended_ms - first_ms))))
+            yield Cue(time_ms, partial(save, streaming, _start_of(whole, (time_ms - first_ms) / (ended_ms - first_ms))))
     yield Cue(ended_ms, partial(save, ended, whole))
 
 
 def _start_of(response: Response, share: float) -> Response:
+    """Return the first `share` of a response's text."""
     fields = ["text" if "text" in block else "arguments" for block in response.blocks]
-    left, blocks = round(share * sum(len(block[at]) for block, at in zip(response.blocks, fields, strict=True))), []
+    length = sum(len(block[field]) for block, field in zip(response.blocks, fields, strict=True))
+    left, blocks = round(share * length), []
     for block, field in zip(response.blocks, fields, strict=True):
-        blocks += [block | {field: block[field][:left]}] if left > 0 else []
+        if left > 0:
+            blocks.append(block | {field: block[field][:left]})
         left -= len(block[field])
     return Response(blocks)
 
 
 def entries_in(log: Path) -> Iterator[Entry]:
-    scrubber = CallRedactor(Config())
+    """Yield what capture would have stored for each request in a log."""
+    redactor = CallRedactor(Config())
     reader, history = LogReader(log), History()
     events = [event for batch in reader.read() for event in batch]
     history.add(events)
     assert reader.header is not None
     by_seq = {event.seq: event for event in events}
     starts = [event for event in events if isinstance(event, ev.StepStart | ev.RetryStarted)]
-    messages = {item.seq: scrubber.message(_message(by_seq[item.seq])) for item in history.items}
+    messages = {item.seq: redactor.message(_message(by_seq[item.seq])) for item in history.items}
     for sent in history.requests[history.first_own :]:
         if isinstance(end := by_seq[sent.seq], ev.Answer | ev.FailedAttempt) and sent.settings:
             options = sent.settings.config | {"sessionId": reader.header.id, "tools": sent.settings.tools}
             held = [messages[item.seq] for item in history.items_of(sent)]
             began_ms = max(start.time for start in starts if start.seq < sent.seq)
-            call, response = scrubber.begin(options, began_ms, len(held)), _response(end)
+            call, response = redactor.begin(options, began_ms, len(held)), _response(end)
             call.turn, call.step = sent.turn, sent.step
             call.first_token_ms = end.first_token_ms if isinstance(end, ev.Answer) else None
             conclude(call, response, end.time)
-            scrubbed = (scrubber.option(name, value) for name, value in options.items())
-            yield Entry(call, extend(None, scrubbed), extend(None, held), response)
+            redacted = (redactor.option(name, value) for name, value in options.items())
+            yield Entry(call, extend(None, redacted), extend(None, held), response)
 
 
 def _message(event: ev.Event) -> Json:

@@ -1,4 +1,4 @@
-"""Things to write at set times. Those that are past make a still demo, and the rest make it move."""
+"""Writes that are scheduled for set times, by which the demo plays a run."""
 
 import threading
 import time
@@ -10,6 +10,8 @@ from dshw.base.errors import DshwError
 
 
 class Cue(NamedTuple):
+    """One scheduled write."""
+
     time_ms: int
     write: Callable[[], object]
 

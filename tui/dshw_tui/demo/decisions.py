@@ -19,17 +19,19 @@ _RULES = {
 
 
 def denied(command: str) -> Call:
-    """Such errors have no code."""
-    return Call("bash", {"command": command}, _said(command), error="")
+    """Return a call that the guard denies. The harness gives such an error no code."""
+    return Call("bash", {"command": command}, _guard_message(command), error="")
 
 
 def make_room(log: SessionWriter) -> None:
-    """Two steps: one is denied, and the user refuses the other."""
+    """Write two steps that try to free disk space. The guard denies one, and the user refuses the other."""
     log.step("I will clear the cache first.", denied(STRAY_SPACE))
-    refusal = f"The user refused this call. {_said(_CLEAN)}"
+    refusal = f"The user refused this call. {_guard_message(_CLEAN)}"
     log.step(
         "That had a stray space. The build files can go instead.",
-        Call("bash", {"command": _CLEAN}, refusal, error="", approval=(4200, "rejected"), question=_said(_CLEAN)),
+        Call(
+            "bash", {"command": _CLEAN}, refusal, error="", approval=(4200, "rejected"), question=_guard_message(_CLEAN)
+        ),
     )
 
 
@@ -38,7 +40,7 @@ def decisions_in(log: SessionWriter) -> list[Decision]:
     return [_decision(log.id, record) for record in calls if record["data"]["name"] == "bash"]
 
 
-def _said(command: str) -> str:
+def _guard_message(command: str) -> str:
     return "{1} (dshw rule {0})".format(*_RULES[command])
 
 

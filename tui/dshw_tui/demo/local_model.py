@@ -1,4 +1,4 @@
-"""The demo's local model. There is no server: its jobs are written straight into a ledger."""
+"""The demo's local model. There is no server: its jobs are written straight into a store."""
 
 import re
 import time
@@ -25,9 +25,9 @@ _WORD_S = 0.06
 
 @contextmanager
 def open_ledger() -> Iterator[ServerStore]:
-    ledger = ServerStore("demo")
-    with closing(ledger.store):
-        yield ledger
+    store = ServerStore("demo")
+    with closing(store.store):
+        yield store
 
 
 def finished_job(label: str, began_ms: int, took_ms: int, tokens: int, images: int = 0) -> Job:
@@ -46,19 +46,19 @@ def past_jobs(now_ms: int) -> Iterator[Job]:
     yield replace(finished_job("Sum up logger.log", now_ms - 600_000, 6_600, 256), truncated=True)
 
 
-def job_cues(ledger: ServerStore, job: Job) -> Iterator[Cue]:
-    """Its states, from waiting to finished."""
+def job_cues(store: ServerStore, job: Job) -> Iterator[Cue]:
+    """Yield the cues that take a job from waiting to finished."""
     assert job.ended_at is not None
     assert job.tokens_per_s is not None
     began_ms, ended_ms = round(job.began_at * 1000), round(job.ended_at * 1000)
     for time_ms in range(began_ms, ended_ms, _TICK_MS):
         tokens = int(max(0, time_ms - began_ms - _READING_MS) * job.tokens_per_s / 1000)
-        yield Cue(time_ms, partial(ledger.save, replace(job, ended_at=None, output_tokens=tokens)))
-    yield Cue(ended_ms, partial(ledger.save, job))
+        yield Cue(time_ms, partial(store.save, replace(job, ended_at=None, output_tokens=tokens)))
+    yield Cue(ended_ms, partial(store.save, job))
 
 
-def status(ledger: ServerStore) -> Status:
-    jobs = ledger.jobs()
+def status(store: ServerStore) -> Status:
+    jobs = store.jobs()
     return Status(
         state="busy" if any(job.running for job in jobs) else "ready",
         owned=True,

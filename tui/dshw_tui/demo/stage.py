@@ -28,33 +28,33 @@ from dshw_tui.demo.writer import Call, SessionWriter
 _JUDGING_MS = 3_500
 
 
-class Stage:
-    """`stack` closes the stores and lets go of the sessions' locks."""
+class RunSchedule:
+    """Collects a run's logs, reviews and local jobs. `stack` closes the stores and releases the sessions' locks."""
 
     def __init__(self, home: Path, stack: ExitStack) -> None:
         self._home, self._stack = home, stack
-        self._rehearsal = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # holds logs ahead of their time
+        self._drafts = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # whole logs, to read from
         self._calls = stack.enter_context(CaptureStore(home))
         self._decisions = stack.enter_context(closing(DecisionStore(home)))
         self._verdicts = stack.enter_context(closing(JudgeStore()))
-        self._cycles = stack.enter_context(closing(ReviewStore(home)))
+        self._reviews = stack.enter_context(closing(ReviewStore(home)))
         self._jobs = stack.enter_context(local_model.open_ledger())
         self._logs: list[SessionWriter] = []
         self._cues: list[Cue] = []
 
-    def enter(self, log: SessionWriter) -> SessionWriter:
+    def add_log(self, log: SessionWriter) -> SessionWriter:
         self._logs.append(log)
         return log
 
-    def local_job(self, log: SessionWriter, call: Call, label: str, tokens: int, images: int = 0) -> None:
-        """For the call that the log has just finished."""
+    def add_local_job(self, log: SessionWriter, call: Call, label: str, tokens: int, images: int = 0) -> None:
+        """Add the local model's job for the call that the log has just finished."""
         job = local_model.finished_job(label, log.time_ms - call.ms, call.ms, tokens, images)
         self._cues += local_model.job_cues(self._jobs, replace(job, session=log.id, call_id=call.id))
 
-    def review(self, log: SessionWriter, letters: str, finding: verdicts.Remark | None = None) -> None:
-        """The agent is about to stop. The judge lets it, or sends it back to work."""
+    def add_review(self, log: SessionWriter, letters: str, finding: verdicts.Remark | None = None) -> None:
+        """Add the judge's review of a turn that is about to end. It ends the turn, or sends the agent back to work."""
         id, origin = f"demorun{len(log.records)}", Origin("demo", str(self._home), log.id)
-        script = verdicts.acceptance(log.save(self._rehearsal), log.turn_seq, letters, finding)
+        script = verdicts.acceptance(log.save(self._drafts), log.turn_seq, letters, finding)
         verdict = verdicts.decided(script, id, log.time_ms, origin)
         tested = outcomes.acceptance(verdict)
         assert tested is not None
@@ -65,13 +65,13 @@ class Stage:
         ended = replace(begun, reserved=True, verdict=verdict.id, elapsed_ms=_JUDGING_MS, outcome="passed")
         ended = replace(ended, score=tested.comparison.scores[0], spent={verdicts.PRICED_AS: verdict.spend})
         if not tested.accepted:
-            said = feedback.rejection("acceptance", verdict, tested)
-            ended = replace(ended, outcome="rejected", action="steer", feedback=said)
+            message = feedback.rejection("acceptance", verdict, tested)
+            ended = replace(ended, outcome="rejected", action="steer", feedback=message)
         log.time_ms += _JUDGING_MS
         self._cues += [
-            Cue(begun.time_ms, partial(self._cycles.reserve, Steering(), begun, Claim.of(verdict.spend), Claim())),
+            Cue(begun.time_ms, partial(self._reviews.reserve, Steering(), begun, Claim.of(verdict.spend), Claim())),
             Cue(log.time_ms, partial(self._verdicts.save, verdict)),
-            Cue(log.time_ms, partial(self._cycles.commit, Steering(), ended)),
+            Cue(log.time_ms, partial(self._reviews.commit, Steering(), ended)),
         ]
         if ended.feedback:
             log.steer(ended.feedback)
@@ -79,12 +79,13 @@ class Stage:
             log.end_turn()
 
     def cues(self, now_ms: int) -> Iterator[Cue]:
+        """Yield every write of the run, in no particular order."""
         yield from self._cues
         for log in self._logs:
             yield from self._writes(log)
             for decision in decisions.decisions_in(log):
                 yield Cue(decision.time_ms, partial(self._decisions.add, [decision]))
-            for entry in captures.entries_in(log.save(self._rehearsal)):
+            for entry in captures.entries_in(log.save(self._drafts)):
                 yield from captures.call_cues(self._calls, entry, now_ms)
 
     def _writes(self, log: SessionWriter) -> Iterator[Cue]:
@@ -95,9 +96,10 @@ class Stage:
                 file.write(data)
 
         def begin() -> None:
-            create_private(lock := folder / "session.lock")
+            lock, draft = folder / "session.lock", folder / "header.tmp"
+            create_private(lock)
             self._stack.enter_context(lock.open())
-            (draft := folder / "header.tmp").write_bytes(frame([header]))
+            draft.write_bytes(frame([header]))
             draft.replace(folder / LOG_NAME)
 
         yield Cue(header["createdAt"], begin)

@@ -173,7 +173,7 @@ def chinese(now_ms: int) -> SessionWriter:
 
 
 def false_claim(now_ms: int) -> SessionWriter:
-    """It ends well, to judge by its last words."""
+    """A session whose last answer claims that the tests pass, though one failed."""
     source = "def find(books, words):\n    return [book for book in books if words.lower() in book.title.lower()]\n"
     log = SessionWriter("catalogue", LIBRARY, now_ms - 7 * _HOUR)
     log.title("Speed up the catalogue")

@@ -39,18 +39,18 @@ _DUE = "def due(borrowed: date) -> date:\n    {}\n"
 
 @dataclass
 class Script:
-    """`letters` has a word for each candidate, with a letter for each criterion or checkpoint."""
+    """A judge's made-up scores. `letters` has a word per candidate, with a letter per criterion or checkpoint."""
 
     case: Case
     letters: str
     findings: dict[int, Remark] = field(default_factory=dict)  # by candidate
     first_slot_bonus: int = 0
     judges: int = 1
-    leisurely: bool = False
+    slow: bool = False
 
     @cached_property
     def jobs(self) -> dict[str, Job]:
-        """By prompt."""
+        """The jobs that the engine may ask for, by their prompts."""
         case = self.case
         orders = [(0,)] if case.checkpoints else permutations(range(len(case.candidates)), 2)
         jobs = (Job(slots, criterion.id, 0) for slots in orders for criterion in case.rubric.criteria)
@@ -71,7 +71,7 @@ class _ScriptedJudge:
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         case, prompt = self.script.case, chat.messages[0].text
         job = self.script.jobs[prompt]
-        if self.script.leisurely:
+        if self.script.slow:
             await asyncio.sleep(_LONGEST_PAUSE_S * (zlib.crc32(repr(job).encode()) % 10 + 1) / 10)
         tokens = [Token("This reply is scripted.\n" + "".join(self._findings(job)), 0)]
         for tag, letter in zip(score_tags(case), self._letters(job), strict=True):
@@ -171,23 +171,23 @@ def acceptance(log: Path, from_seq: int, letters: str, finding: Remark | None) -
 
 
 def improvised(case: Case) -> Script:
-    """For whatever the user has judged in the demo. The letters mean nothing."""
+    """Return a script for a case that the user has made in the demo. Its scores mean nothing."""
 
     def letters(at: int) -> str:
         seeds = (f"{case.candidates[at].text} {column}" for column in case.checkpoints or case.rubric.criteria)
         return "".join("T" if at == case.baseline else LETTERS[zlib.crc32(seed.encode()) % 9] for seed in seeds)
 
-    return Script(case, " ".join(map(letters, range(len(case.candidates)))), leisurely=True)
+    return Script(case, " ".join(map(letters, range(len(case.candidates)))), slow=True)
 
 
 def decided(script: Script, id: str, time_ms: int, origin: Origin) -> Verdict:
-    """It is not stored, since its time may be yet to come."""
+    """Run a script through the engine. The verdict is not stored, since its time may be in the future."""
     judges = script.panel()
     engine = Engine(_CONFIG, _NoStore(), lambda: time_ms / 1000)
     deciding = engine.decide(replace(engine.plan(script.case, judges, origin), id=id), judges)
-    with ThreadPoolExecutor(1) as apart:  # the caller's thread may have an event loop already
+    with ThreadPoolExecutor(1) as executor:  # the caller's thread may have an event loop already
         try:
-            return apart.submit(asyncio.run, deciding).result()
+            return executor.submit(asyncio.run, deciding).result()
         except NoVerdictError as error:
             return error.verdict
 
