@@ -185,8 +185,8 @@ def _send(
     """Send the spans to a collector, and return the facts that `--json` prints."""
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
         raise needs_extra("otel")
-    from dshw.analysis.export.collector import Collector
-    from dshw.analysis.export.sender import chooser
+    from dshw.analysis.export.collector import Collector  # noqa: PLC0415 - needs the otel extra
+    from dshw.analysis.export.sender import chooser  # noqa: PLC0415 - needs the otel extra
 
     with Collector(address) as collector:
         choose = chooser(call.home, session, terms)
@@ -211,7 +211,7 @@ def _send(
 
 def _follow(sender: "Sender", choose: Callable[[], list[Session]]) -> None:
     """Send spans as they end, until Ctrl+C. Retry during an outage, and fail if stopped before it is over."""
-    from dshw.analysis.export.collector import UnreachableError
+    from dshw.analysis.export.collector import UnreachableError  # noqa: PLC0415 - needs the otel extra
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a service manager stops it
     outage: UnreachableError | None = None

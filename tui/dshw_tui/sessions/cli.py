@@ -1,25 +1,16 @@
 """`dshw sessions`."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
 import click
 
 from dshw.base import clock
 from dshw.pricing.currency import Currency
 from dshw.sessions.filters import is_plain_problem
-from dshw.sessions.grouping import Order, by_workspace, sort_key
+from dshw.sessions.grouping import Order, sort_key
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, refuse_options, tell, width_up_to
 from dshw_tui.console.completion import filter_terms
-from dshw_tui.sessions.text import session_line, short_id, status_in_words, workspace_line
-from dshw_tui.text import figures
-from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import Line, fit, width_of
-
-if TYPE_CHECKING:
-    from dshw.analysis.findings.marks import Mark
+from dshw_tui.text.i18n import later, t
 
 _WIDEST_LIST = 120
 
@@ -50,23 +41,9 @@ def sessions(call: Invocation, words: tuple[str, ...], sort: Order, as_json: boo
 
 
 def _print_list(call: Invocation, found: list[Session], order: Order) -> None:
+    from dshw_tui.sessions.text import list_lines  # noqa: PLC0415 - loads Rich, which --json does not need
+
     marks = call.home.mark_finder().quick_marks(found)
-    call.print_lines(_session_lines(found, order, marks))
+    call.print_lines(list_lines(found, order, marks, width_up_to(_WIDEST_LIST), clock.now_ms()))
     if count := sum(session.log not in marks and not is_plain_problem(session) for session in found):
         tell(t("Not yet examined for findings: {count:,}. dshw sessions is:problem examines them all.", count=count))
-
-
-def _session_lines(found: list[Session], order: Order, marks: "dict[str, Mark]") -> Iterator[Line]:
-    width, now_ms = width_up_to(_WIDEST_LIST), clock.now_ms()
-    id_width = max(len(short_id(session)) for session in found) + 2
-    states = {session.log: status_in_words(session, marks.get(session.log)) for session in found}
-    state_width = max(17, *(width_of(state) + 2 for state in states.values()))
-    for workspace in by_workspace(found, order, figures.currency()):
-        yield workspace_line(workspace)
-        for node in workspace.nodes:
-            log = node.session.log
-            state = fit([(" ", "plain"), *states[log]], state_width)
-            row = session_line(node, width - id_width, now_ms, state, marks.get(log))
-            yield fit([(short_id(node.session), "dim")], id_width) + row
-            for problem in node.session.problems:
-                yield [(" " * (id_width + 2) + explain(problem), "warn")]

@@ -1,14 +1,15 @@
-"""A session as one line of a list."""
+"""Sessions as the lines of a list."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dshw.sessions.dsh.layout import abbreviated
-from dshw.sessions.grouping import Node, Workspace
+from dshw.sessions.grouping import Node, Order, Workspace, by_workspace
 from dshw.sessions.session import Session, Status
 from dshw_tui.findings.text.marks import kind_name
 from dshw_tui.text import figures, glyphs
-from dshw_tui.text.i18n import later, t, tn
-from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread
+from dshw_tui.text.i18n import explain, later, t, tn
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread, width_of
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.marks import Mark
@@ -96,3 +97,19 @@ def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None
         (flush_right(figures.cost(own, session.partial), 9), "warn" if own.unpriced else "dim"),
     ]
     return spread(name, (middle or []) + facts, width)
+
+
+def list_lines(found: list[Session], order: Order, marks: "dict[str, Mark]", width: int, now_ms: int) -> Iterator[Line]:
+    """Yield what `dshw sessions` prints. `marks` are by log."""
+    id_width = max(len(short_id(session)) for session in found) + 2
+    states = {session.log: status_in_words(session, marks.get(session.log)) for session in found}
+    state_width = max(17, *(width_of(state) + 2 for state in states.values()))
+    for workspace in by_workspace(found, order, figures.currency()):
+        yield workspace_line(workspace)
+        for node in workspace.nodes:
+            log = node.session.log
+            state = fit([(" ", "plain"), *states[log]], state_width)
+            row = session_line(node, width - id_width, now_ms, state, marks.get(log))
+            yield fit([(short_id(node.session), "dim")], id_width) + row
+            for problem in node.session.problems:
+                yield [(" " * (id_width + 2) + explain(problem), "warn")]

@@ -23,6 +23,6 @@ def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> No
     if as_json:
         print_json(trace_record(found))
     else:
-        from dshw_tui.trace.text.printout import trace_lines
+        from dshw_tui.trace.text.printout import trace_lines  # noqa: PLC0415 - loads Rich, which --json does not need
 
         call.print_lines(trace_lines(call.home, found, terminal_width(120), clock.now_ms(), bookkeeping=everything))

@@ -1,29 +1,19 @@
 """The inspector, whose tabs show the waterfall's current row in depth."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import ClassVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar
 
-from dshw.analysis.findings.explain import Explanation
-from dshw.analysis.findings.finding import Finding
-from dshw.analysis.requests.content import largest, request_for
-from dshw.guard.session_decisions import SessionDecisions
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
-from dshw.sessions.spans import Span
-from dshw.sessions.trace import Trace
-from dshw_tui.guard.text.details import decisions_of
-from dshw_tui.requests.text import request_of
-from dshw_tui.steering.text import details as review_texts
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later
-from dshw_tui.trace.text import details as span_texts
-from dshw_tui.trace.text.summary import summary_of
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.tabbed_reader import TabbedReader
 from dshw_tui.ui.workbench_base import shell_of
 
-_LARGEST_ITEMS = 3
+if TYPE_CHECKING:
+    from dshw.analysis.findings.explain import Explanation
+    from dshw.guard.session_decisions import SessionDecisions
 
 
 class Inspector(TabbedReader):
@@ -68,43 +58,17 @@ class Inspector(TabbedReader):
         self.call_later(self._catch_up)  # once the reader has taken it
 
     def _builder(self) -> Callable[[], Document]:
-        if self._subject and self.tab == "decisions":
-            return partial(_decisions_document, self.decisions, *self._subject, shell_of(self).demo)
-        return partial(self._document, self.tab, self.explanation, *self._subject) if self._subject else Document
+        if self._subject is None:
+            return Document
+        shell, tab, (outline, position) = shell_of(self), self.tab, self._subject
+        explanation, decisions = self.explanation, self.decisions
 
-    def _document(self, tab: str, explanation: Explanation | None, outline: Outline, position: int) -> Document:
-        texts: dict[str, Callable[[Trace, Span], Document]] = {
-            "input": span_texts.input_of,
-            "output": span_texts.output_of,
-            "raw": span_texts.raw_of,
-        }
-        if review := outline.trace.cycles.get(outline.rows[position].span.cycle or ""):  # the log holds no review
-            return review_texts.summary(review, shell_of(self).keymap.key_for("open"))
-        if tab in texts:
-            return texts[tab](outline.trace, outline.rows[position].span)
-        if tab == "request":
-            return self._request(explanation, outline.rows[position].span) if explanation else Document()
-        # The session's own row lists the findings. Any other row shows each occurrence on it, repeats included.
-        findings: Sequence[Finding] = ()
-        if explanation:
-            findings = explanation.occurrences if position else explanation.findings
-        return summary_of(outline, position, shell_of(self).prices, findings, self.others)
+        def build() -> Document:
+            from dshw_tui.trace.tabs import tab_document  # noqa: PLC0415 - slow, so kept off the screen's thread
 
-    def _request(self, explanation: Explanation, span: Span) -> Document:
-        home, session = shell_of(self).open_home(), explanation.session
-        if span.kind == "compaction":
-            return request_of(home.compaction_content(session, span.reach_ms(span.start_ms)), None, ())
-        logged = request_for(explanation.own_requests, span)
-        if logged is None:
-            return Document()
-        items = largest(session, explanation.history, logged, _LARGEST_ITEMS)
-        return request_of(home.request_content(explanation, logged), logged, items)
+            return tab_document(shell, tab, outline, position, explanation, decisions, self.others)
 
-
-def _decisions_document(
-    decisions: SessionDecisions | None, outline: Outline, position: int, scripted: bool
-) -> Document:
-    return decisions_of(decisions, outline, position, scripted) if decisions else Document()
+        return build
 
 
 def _identity(subject: tuple[Outline, int] | None) -> object:
