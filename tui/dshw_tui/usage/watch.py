@@ -2,21 +2,24 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
-from textual.message import Message
 
-from dshw.analysis.usage.budgets import BudgetStatus, budget_statuses
+from dshw.analysis.usage.budgets import budget_statuses
 from dshw.base.errors import DshwError
 from dshw.pricing.checks import price_warnings
 from dshw.sessions.catalog import Listing
 from dshw.sessions.dsh.layout import look_at
 from dshw.settings import Config
 from dshw.settings.loading import config_path, load_config
+from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text.i18n import explain
-from dshw_tui.ui.workbench_base import WorkbenchBase
-from dshw_tui.ui.workers import rest
-from dshw_tui.usage.text.budgets import sentence
+from dshw_tui.text.lines import Line
+from dshw_tui.ui.interface import ConfigChanged, FooterNoteChanged, WorkbenchBase
+from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.usage.actions import action_usage
+from dshw_tui.usage.text.budgets import gauges, sentence
 
 _POLL_S = 0.25
 _SOONEST_RECOUNT_S = 1
@@ -24,18 +27,13 @@ _LATEST_RECOUNT_S = 30  # the day may have changed, or the judge spent something
 _SETTINGS = ("prices", "currency", "yuan_per_dollar", "budget")
 
 
+def start(shell: WorkbenchBase) -> None:
+    picker = shell.pane(SessionsPane)
+    in_thread(shell, "money", MoneyWatch(shell, lambda: picker.listing).run)
+
+
 class MoneyWatch:
     """Reloads the settings that concern money, and counts the budgets. Call `run` in a thread worker."""
-
-    class SettingsChanged(Message):
-        def __init__(self, config: Config) -> None:
-            super().__init__()
-            self.config = config
-
-    class BudgetsCounted(Message):
-        def __init__(self, statuses: list[BudgetStatus]) -> None:
-            super().__init__()
-            self.statuses = statuses
 
     def __init__(self, shell: WorkbenchBase, listing: Callable[[], Listing | None]) -> None:
         self._shell, self._listing = shell, listing
@@ -62,9 +60,14 @@ class MoneyWatch:
             return
         config = replace(self._shell.config, **{name: getattr(written, name) for name in _SETTINGS})
         if config != self._shell.config:
-            self._shell.post_message(self.SettingsChanged(config))
+            self._shell.post_message(ConfigChanged(config))
+            if not config.budget.any_set:
+                self._show_gauges([])
             for warning in price_warnings(config):
                 self._shell.toast(explain(warning), "warning")
+
+    def _show_gauges(self, line: Line) -> None:
+        self._shell.post_message(FooterNoteChanged(line, on_click=partial(action_usage, self._shell)))
 
     def _count_budgets(self) -> None:
         shell, config, listing = self._shell, self._shell.config, self._listing()
@@ -76,7 +79,7 @@ class MoneyWatch:
         spending = shell.open_home().spending(listing.sessions)
         statuses = budget_statuses(spending.sessions, config, shell.now_ms)
         self._counted, self._counted_at = (listing, config), time.monotonic()
-        shell.post_message(self.BudgetsCounted(statuses))
+        self._show_gauges(gauges(statuses))
         for status in statuses:
             warning = status.period, status.key, status.limit, status.level
             if status.level != "within" and warning not in self._warned:
