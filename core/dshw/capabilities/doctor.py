@@ -1,4 +1,4 @@
-"""What `doctor` says of the inventory."""
+"""The doctor's check of the inventory."""
 
 from collections import Counter
 from contextlib import closing
@@ -14,13 +14,13 @@ _COUNTED = ("dropped", "shadowed", "backup", "deprecated", "file_missing", "not_
 
 class Checkup(NamedTuple):
     entries: int
-    warnings: dict[str, int]  # how many entries have each; these are the user's choice or the harness's, and no fault
+    warnings: dict[str, int]  # the number of entries with each warning. These are choices, not problems
     by_meaning: bool
     problems: list[Problem]
 
 
 def check_up(places: Places, config: Config) -> Checkup:
-    """Scans, and then searches for an entry by its own description, which must find it."""
+    """Scan, and then check that a search for an entry's own description finds it."""
     with closing(Inventory(places, config)) as inventory:
         scan = inventory.scan(retry=True)
         problems = list(scan.problems)

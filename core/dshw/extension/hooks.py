@@ -1,4 +1,4 @@
-"""The moments of a run at which a feature can step in, and what it can answer."""
+"""The events in a run at which a feature can step in, and the results that its hooks can return."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from msgspec import Struct
 from dshw.settings import Config
 from dshw.settings.guard import Ruling
 
-AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # runs one of those in `bridge/callbacks.mjs`
+AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # calls a function in `bridge/callbacks.mjs`
 Outcome = Literal["approved", "rejected", "cancelled", "unanswered"]
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
 
 class HookEvent(Struct, frozen=True, kw_only=True):
-    """Where a run stands. Each subclass is a seam, and its tag is the name that the bridge knows it by."""
+    """What every event says about the run. A subclass's tag is the name by which the bridge knows that event."""
 
     session: str | None = None
     parent: str | None = None  # of a subagent or a fork
@@ -29,32 +29,34 @@ class HookEvent(Struct, frozen=True, kw_only=True):
     task_id: str = ""  # of the latest message from the user or a teammate
     tool: str = ""
     call_id: str | None = None
-    time_ms: int | None = None  # given if it is told after the event
+    time_ms: int | None = None  # set if the bridge reports the event afterwards
 
 
 class Described(Struct, frozen=True):
+    """A tool that the model is offered."""
+
     name: str
     description: str = ""
     chars: int = 0  # of its whole schema
 
 
 class Prompted(HookEvent, frozen=True, kw_only=True, tag="prompt"):
-    """The user has spoken, and the model has yet to hear it. Takes `hide` and `notices`."""
+    """The user has sent a prompt that the model has not seen yet. A result may set `hide` and `notices`."""
 
     tools: tuple[Described, ...]
     first: bool  # the session has sent no request yet
-    hidden: tuple[str, ...] | None = None  # since the prompt before, if this harness saw that one
+    hidden: tuple[str, ...] | None = None  # the tools hidden since the previous prompt, if this harness saw it
 
 
 class BeforeTool(HookEvent, frozen=True, kw_only=True, tag="before_tool"):
-    """Takes `decision`, `reason`, `code` and `question`."""
+    """A tool call is about to run. A result may set `decision`, `reason`, `code` and `question`."""
 
     arguments: Any = None
     cwd: str | None = None
 
 
 class AfterTool(HookEvent, frozen=True, kw_only=True, tag="after_tool"):
-    """Takes `output` and `notices`. Calls nested in `run_code` do not come here."""
+    """A tool call has returned, unless it is nested in `run_code`. A result may set `output` and `notices`."""
 
     arguments: Any = None
     output: str
@@ -63,22 +65,22 @@ class AfterTool(HookEvent, frozen=True, kw_only=True, tag="after_tool"):
 
 
 class Stopping(HookEvent, frozen=True, kw_only=True, tag="stop"):
-    """The turn is about to end. Takes `notices`, which make it go on, and `remark`."""
+    """The turn is about to end. A result may set `notices`, which make it go on, and `remark`."""
 
     planning: bool = False
-    subagents: int = 0  # that are running
+    subagents: int = 0  # how many are running
     goal_paused: bool = False
 
 
 class Asked(HookEvent, frozen=True, kw_only=True, tag="asked"):
-    """What came of an `ask`."""
+    """A hook's `ask` has been answered, or nobody could answer it."""
 
     outcome: Outcome
     runs: bool
 
 
 class FellBack(HookEvent, frozen=True, kw_only=True, tag="fallback"):
-    """The bridge had to rule on a call by itself."""
+    """The bridge had to decide about a call without the worker."""
 
     decision: Ruling
     rule: str | None = None
@@ -87,6 +89,8 @@ class FellBack(HookEvent, frozen=True, kw_only=True, tag="fallback"):
 
 
 class HookResult(Struct, frozen=True, kw_only=True):
+    """What a hook asks the bridge to do. The defaults change nothing."""
+
     decision: Ruling = "allow"
     reason: str = ""  # for the agent, if the call does not run
     code: str = ""  # of a denial, for programs that read the log
@@ -101,9 +105,9 @@ def strictness(decision: Ruling) -> int:
     return _STRICTNESS[decision]
 
 
-def combined(reactions: Iterable[HookResult]) -> HookResult:
-    """The strictest decision wins, and the rest adds up."""
-    every = [*reactions, HookResult()]
+def combined(results: Iterable[HookResult]) -> HookResult:
+    """Merge several hooks' results. The strictest decision wins, and the other fields are added together."""
+    every = [*results, HookResult()]
     strictest = max(every, key=lambda each: strictness(each.decision))
     return HookResult(
         decision=strictest.decision,
@@ -122,9 +126,12 @@ M = TypeVar("M", bound=HookEvent)
 
 @dataclass(frozen=True)
 class Hook(Generic[M]):
-    """`run` keeps to `timeout_s` by itself. The bridge gives up on it a little later, and it is then cancelled."""
+    """A function to run at one kind of event.
 
-    moment: type[M]
+    `run` should finish within `timeout_s`. The bridge gives up on it a little later, and it is then cancelled.
+    """
+
+    event: type[M]
     run: Callable[[M, AskBridge], Awaitable[HookResult | None]]
     tools: tuple[str, ...] = ("*",)  # names, in which `*` stands for anything
     timeout_s: float = 0
@@ -143,9 +150,12 @@ class HookProvider(Protocol):
 
 
 def tool_pattern(names: Iterable[str]) -> str:
-    """A regular expression for those tools that means the same to Python and to JavaScript."""
+    """Return a regular expression for these tool names that means the same in Python and in JavaScript."""
 
-    def literal(character: str) -> str:
-        return "\\" + character if character in "\\^$.|?+()[]{}" else ".*" if character == "*" else character
+    def translate(character: str) -> str:
+        if character == "*":
+            return ".*"
+        return "\\" + character if character in "\\^$.|?+()[]{}" else character
 
-    return f"^(?:{'|'.join(sorted({''.join(map(literal, name)) for name in names}))})$"
+    alternatives = sorted({"".join(map(translate, name)) for name in names})
+    return f"^(?:{'|'.join(alternatives)})$"

@@ -1,4 +1,4 @@
-"""What a feature writes to give the agent a tool, and what that tool knows of a call."""
+"""The types with which a feature gives the agent a tool."""
 
 import os
 from collections.abc import Awaitable, Callable, Iterable
@@ -21,7 +21,7 @@ A = TypeVar("A", bound=Arguments)
 
 @dataclass(frozen=True)
 class ToolCall:
-    """Where a call comes from. Over MCP there is no session, call id or bridge."""
+    """The context in which a tool is called. Over MCP there is no session, call id or bridge."""
 
     home: Path
     config: Config
@@ -31,7 +31,7 @@ class ToolCall:
     ask_bridge: Callable[[str, dict[str, Any]], Awaitable[Any]] | None = None  # runs one of bridge/callbacks.mjs
 
     async def require(self, permission: Permission, what: str) -> None:
-        """Go on only if the settings allow it or the user approves. `what` completes "dshw wants to"."""
+        """Raise unless the settings allow this or the user approves. `what` completes "dshw wants to"."""
         if permission in self.config.tools.allow:
             return
         outcome = await self.ask_bridge("approve", {"reason": f"dshw wants to {what}"}) if self.ask_bridge else None
@@ -47,7 +47,7 @@ class ToolCall:
             )
 
     async def path(self, written: str) -> Path:
-        """A path that the agent gave, with links resolved. One outside the workspace needs approval."""
+        """Resolve a path that the agent gave, following links. A path outside the workspace needs approval."""
         if "\0" in written:
             raise DshwError("bad_arguments", "A path cannot hold a NUL character.")
         path = Path(os.path.realpath(Path(self.workspace or "", written)))
@@ -66,7 +66,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
-    """`run` returns text or anything that encodes as JSON, and raises `DshwError` to fail.
+    """A tool for the agent. `run` returns text or anything that encodes as JSON, and raises `DshwError` to fail.
 
     Its task is cancelled when the user cancels or its time is up. Blocking work belongs in `asyncio.to_thread`.
     """

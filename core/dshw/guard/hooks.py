@@ -1,4 +1,4 @@
-"""Turns the guard's settings into hooks. A feature that is off is not even imported."""
+"""Turns the guard's settings into hooks. A part of the guard that is switched off is not imported."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ from dshw.redaction import Redactor
 from dshw.sessions.dsh.layout import LogFile, look_at
 from dshw.settings import Config
 
-_BESIDE_THE_MODEL_S = 2
+_MARGIN_S = 2
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class LiveGuard:
     def is_stale(self) -> bool:
         file, before = look_at(str(rules_path())), self._rules_polled
         self._rules_polled = file
-        # An editor empties or removes the file before it saves it, so it must stay so for one more look.
+        # An editor empties or removes the file before it saves it, so that counts only at the second look.
         return self._rules_seen is not None and file != self._rules_seen and (bool(file.size) or file == before)
 
     def close(self) -> None:
@@ -52,47 +52,47 @@ class LiveGuard:
         yield Hook(FellBack, self._note_fallback)
         if config.guard.enabled:
             config = structs.replace(config, guard=respelt_settings(config.guard))
-            yield self._screen(config)
-            yield from self._advisers(config)
+            yield self._rules_hook(config)
+            yield from self._advice_hooks(config)
 
-    def _screen(self, config: Config) -> Hook[BeforeTool]:
+    def _rules_hook(self, config: Config) -> Hook[BeforeTool]:
         self._rules_seen, book = look_at(str(rules_path())), rules_in_force()
         for fault in book.problems:
             log.warning("The last good rules stay on, and no exemption applies. %s", fault.message)
-        screen, safety = ToolCallChecker(book, config, self._journal), config.guard.safety
-        return Hook(BeforeTool, screen.check, screen.tools, safety.timeout_s if safety.enabled else 0)
+        checker, safety = ToolCallChecker(book, config, self._journal), config.guard.safety
+        return Hook(BeforeTool, checker.check, checker.tools, safety.timeout_s if safety.enabled else 0)
 
-    def _advisers(self, config: Config) -> Iterator[Hook[Any]]:
+    def _advice_hooks(self, config: Config) -> Iterator[Hook[Any]]:
         settings, journal = config.guard, self._journal
         if settings.loops.enabled:
-            from dshw.guard.live.loops import LoopGuard
+            from dshw.guard.live.loops import LoopGuard  # noqa: PLC0415
 
             watch = LoopGuard(config, journal).watch
-            yield self._failing_open("loops", Hook(AfterTool, watch, timeout_s=settings.loops.timeout_s))
+            yield self._fail_open("loops", Hook(AfterTool, watch, timeout_s=settings.loops.timeout_s))
         if settings.shaper.enabled:
-            from dshw.guard.live.shaper import Shaper
+            from dshw.guard.live.shaper import Shaper  # noqa: PLC0415
 
             shape = Shaper(config, journal).shape
-            yield self._failing_open("shaper", Hook(AfterTool, shape, settings.shaper.tools, settings.shaper.timeout_s))
+            yield self._fail_open("shaper", Hook(AfterTool, shape, settings.shaper.tools, settings.shaper.timeout_s))
         if settings.pruner.enabled:
-            from dshw.guard.live.pruner import Pruner
+            from dshw.guard.live.pruner import Pruner  # noqa: PLC0415
 
             prune = Pruner(config, journal).prune
-            yield self._failing_open("pruner", Hook(Prompted, prune, timeout_s=settings.pruner.timeout_s))
+            yield self._fail_open("pruner", Hook(Prompted, prune, timeout_s=settings.pruner.timeout_s))
         if settings.router.enabled:
-            from dshw.guard.live.router import Router
+            from dshw.guard.live.router import Router  # noqa: PLC0415
 
             route = Router(self._home, config, journal, self._warming).route
-            yield self._failing_open("router", Hook(Prompted, route, timeout_s=settings.router.timeout_s))
+            yield self._fail_open("router", Hook(Prompted, route, timeout_s=settings.router.timeout_s))
 
-    def _failing_open(self, feature: Feature, hook: Hook[M]) -> Hook[M]:
-        """Advice that fails or is late changes nothing, and is counted."""
-        limit_s = hook.timeout_s + _BESIDE_THE_MODEL_S
+    def _fail_open(self, feature: Feature, hook: Hook[M]) -> Hook[M]:
+        """Wrap a hook so that a failure or a timeout is recorded and changes nothing."""
+        limit_s = hook.timeout_s + _MARGIN_S
 
-        async def run(moment: M, ask_bridge: AskBridge) -> HookResult | None:
-            deliberation = DecisionBuilder(feature, moment)
+        async def run(event: M, ask_bridge: AskBridge) -> HookResult | None:
+            builder = DecisionBuilder(feature, event)
             try:
-                return await asyncio.wait_for(hook.run(moment, ask_bridge), limit_s)
+                return await asyncio.wait_for(hook.run(event, ask_bridge), limit_s)
             except DshwError as error:
                 fault = error.problem
             except TimeoutError:
@@ -100,7 +100,7 @@ class LiveGuard:
             except Exception as error:
                 log.exception("The guard's %s failed.", feature)
                 fault = problem("hook_crashed", "It failed with {kind}. See worker.log.", kind=type(error).__name__)
-            self._journal.note(deliberation.decided("none", fault=fault))
+            self._journal.note(builder.decided("none", fault=fault))
             return None
 
         return replace(hook, run=run, timeout_s=limit_s)

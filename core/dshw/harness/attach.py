@@ -1,4 +1,4 @@
-"""Puts the bridge into a harness home and takes it out again. Each is planned first, so a dry run is the real plan."""
+"""Attaches the bridge to a harness home, and detaches it. Both are planned first, and a dry run shows that plan."""
 
 import os
 import shutil
@@ -29,7 +29,7 @@ _IMPORT_LOADER = (
 
 
 class Change(NamedTuple):
-    """None stands for no file."""
+    """A change to one file. None means that the file does not exist."""
 
     path: Path
     before: bytes | None
@@ -37,7 +37,7 @@ class Change(NamedTuple):
 
 
 def plan_attach(home: Path, profile: str | None = None) -> list[Change]:
-    """What attaching would change: nothing, if it is done already."""
+    """Return the changes that attaching would make. There are none if it is attached already."""
     require_home(home)
     patches = patch_files(home)
     if profile is not None:
@@ -49,7 +49,7 @@ def plan_attach(home: Path, profile: str | None = None) -> list[Change]:
 
 
 def plan_files(home: Path) -> list[Change]:
-    """The stamp comes last, so that a copy that was cut short is made again."""
+    """Plan the copy of the bridge and skills. The stamp comes last, so that an interrupted copy is made again."""
     changes = _file_changes({**_copied_bridge(home), **wanted_files(home)})
     return sorted(changes, key=lambda change: change.path.name == STAMP)
 
@@ -61,19 +61,21 @@ def follow_upgrade(home: Path) -> None:
 
 
 def plan_detach(home: Path, profile: str | None = None) -> list[Change]:
+    """Return the changes that detaching would make. The copied files stay while any profile still uses them."""
     require_home(home)
     patches = patch_files(home)
     if profile is not None:
         profile_folder(home, profile)
         if bridge_row(patches[None]):
             raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach without --profile.")
-    leaving = [path for name, path in patches.items() if profile in (None, name)]
-    still_used = any(bridge_row(path) for path in patches.values() if path not in leaving)
+    detached = [path for name, path in patches.items() if profile in (None, name)]
+    still_used = any(bridge_row(path) for path in patches.values() if path not in detached)
     files = [] if still_used else _file_changes({**_copied_bridge(home), **dict.fromkeys(shipped_files(home))})
-    return [*_removals(leaving), *files]
+    return [*_removals(detached), *files]
 
 
 def apply(home: Path, changes: list[Change]) -> None:
+    """Make the changes, stopping at a file that was edited since it was planned. Then remove empty folders."""
     for path, before, after in changes:
         try:
             if _contents(path) != before:
@@ -90,18 +92,19 @@ def apply(home: Path, changes: list[Change]) -> None:
 
 
 def patch_files(home: Path) -> dict[str | None, Path]:
-    """By profile; None is the home's own, which applies to all."""
+    """Return the patch files by profile. The key None is the home's own patch, which applies to every profile."""
     folders: dict[str | None, Path] = {None: home, **profile_folders(home)}  # type: ignore[dict-item]
     return {name: folder / PATCH_NAME for name, folder in folders.items()}
 
 
 def bridge_row(patch: Path) -> Row | None:
-    rows = inserted_rows(read_patch(patch)) if _mentions_us(patch) else []
+    """Return the bridge's row in a patch file, if it has one."""
+    rows = inserted_rows(read_patch(patch)) if _mentions_dshw(patch) else []
     return next((row for row in rows if row.get("id") == BRIDGE_ROW), None)
 
 
 def rows_for(state: Path | None = None) -> list[Row]:
-    """`state` is a folder to use in place of the user's settings and stores."""
+    """Return the rows that attach dshw. `state` is a folder to use in place of the user's settings and stores."""
     loader = f"dshHomePath('{FOLDER}', '{LOADER}')"
     bridge = {
         "id": BRIDGE_ROW,
@@ -127,7 +130,7 @@ def rows_for(state: Path | None = None) -> list[Row]:
 
 
 def _state_variables() -> dict[str, str]:
-    """The harness may run under another HOME or without our variables, and must still find the same state."""
+    """Return the variables that lead the worker to dshw's state, even if the harness runs under another HOME."""
     if os.environ.get("DSHW_DIR"):
         return {"DSHW_DIR": str(data_dir())}
     folders = {"XDG_CONFIG_HOME": config_dir(), "XDG_DATA_HOME": data_dir(), "XDG_CACHE_HOME": cache_dir()}
@@ -135,16 +138,17 @@ def _state_variables() -> dict[str, str]:
 
 
 def _copied_bridge(home: Path) -> dict[Path, None]:
-    """The parts of whichever bridge is there. Another release's may have other names."""
+    """Mark the home's copy of the bridge for deletion. Another release's files may have other names."""
     return dict.fromkeys(path for path in (home / FOLDER / "bridge").glob("*") if path.suffix in (".mjs", ".json"))
 
 
 def wanted_files(home: Path) -> dict[Path, bytes | None]:
+    """Return the contents that dshw's files in the home should have. None means that a file should not exist."""
     return without_disabled(shipped_files(home), home / FOLDER / "skills")
 
 
 def _file_changes(wanted: Mapping[Path, bytes | None]) -> list[Change]:
-    """Only what we ship is ours to write or delete. The user may keep skills of their own beside it."""
+    """Compare only the files that dshw ships. The user may keep skills of their own beside them."""
     changes = (Change(path, _contents(path), wanted[path]) for path in sorted(wanted))
     return [change for change in changes if change.before != change.after]
 
@@ -161,7 +165,7 @@ def _addition(patch: Path, rows: list[Row]) -> list[Change]:
 
 
 def _adds_only(before: str | None, after: str, rows: list[Row]) -> bool:
-    from yaml import YAMLError
+    from yaml import YAMLError  # noqa: PLC0415 - the worker starts without it
 
     ours = {"insert": rows}
     try:
@@ -171,13 +175,13 @@ def _adds_only(before: str | None, after: str, rows: list[Row]) -> bool:
 
 
 def _removals(patches: list[Path]) -> list[Change]:
-    texts = {patch: text for patch in patches if _mentions_us(patch) and (text := read_patch(patch))}
+    texts = {patch: text for patch in patches if _mentions_dshw(patch) and (text := read_patch(patch))}
     changes = (Change(patch, text.encode(), _encoded(without_rows(text, _IDS))) for patch, text in texts.items())
     return [change for change in changes if change.before != change.after]
 
 
-def _mentions_us(patch: Path) -> bool:
-    """A broken patch that we never touched should not be in our way."""
+def _mentions_dshw(patch: Path) -> bool:
+    """Whether a patch is worth parsing. A broken patch that dshw never touched should not cause an error."""
     return b"dshw" in (_contents(patch) or b"")
 
 
@@ -195,7 +199,7 @@ def _encoded(text: str | None) -> bytes | None:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    """All at once, since a running harness may be watching."""
+    """Replace a file atomically, since a running harness may be watching it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

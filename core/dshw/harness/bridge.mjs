@@ -14,7 +14,7 @@ export async function apply(ctx, config) {
     // Some releases do not start at all if a plugin throws.
     console.error(`dshw: the bridge did not load, so nothing is guarded or captured. Run dshw attach. (${error})`)
   })
-  // A front end need not wait for every plugin before it runs a turn.
+  // A front end may start a turn before every plugin has loaded, so hold turns until the bridge is ready.
   const stopHolding = ctx.on('agent/pre-step', (_, next) => started.then(() => next()))
   await started
   stopHolding()

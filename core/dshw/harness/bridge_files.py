@@ -16,7 +16,7 @@ STAMP = "checksum"  # of the other files. Release 0.1.0 wrote none
 
 
 def bridge_build() -> str:
-    """A checksum of the bridge's source. `bridge/build.mjs` computes the same."""
+    """Return a checksum of the bridge's source. `bridge/build.mjs` computes the same."""
     return hashlib.sha256(b"".join(_bridge_parts().values())).hexdigest()
 
 
@@ -38,7 +38,8 @@ def is_from_other_release(home: Path) -> bool:
 
 @cache
 def _shipped() -> dict[str, bytes]:
-    from dshw.guard.fallback.policy import default_policy  # loads the rules, which the workbench has no use for
+    # This loads the guard's rules, which the workbench starts without.
+    from dshw.guard.fallback.policy import default_policy  # noqa: PLC0415
 
     shipped = {
         LOADER: files("dshw.harness").joinpath(LOADER).read_bytes(),

@@ -30,7 +30,7 @@ class Channel:
 
     @classmethod
     def from_stdio(cls) -> Self:
-        """Takes the pipes for itself, so that neither a stray print nor a child process can disturb them."""
+        """Take over stdin and stdout, so that neither a stray print nor a child process can disturb them."""
         incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         nowhere = os.open(os.devnull, os.O_RDWR)
         os.dup2(nowhere, 0)
@@ -38,7 +38,7 @@ class Channel:
         return cls(incoming, outgoing)
 
     def messages(self) -> Iterator[dict[str, Any]]:
-        """The bridge's requests and notifications, until it goes. Answers to `ask` are delivered on the way."""
+        """Yield the bridge's requests and notifications until it disconnects. Deliver answers to `ask` on the way."""
         with suppress(ConnectionError):
             for line in self._incoming:
                 try:

@@ -1,4 +1,4 @@
-"""Says whether the bridge is attached, loaded and alive, and what to do if not."""
+"""Checks whether the bridge is attached, loaded and alive, and says what to do if not."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -45,25 +45,25 @@ class Health(Struct, frozen=True, kw_only=True):
 
 
 class Doctor:
-    """`examine` is cheap enough to repeat every few seconds."""
+    """Examines a home's bridge. Without `thorough`, that is cheap enough to repeat every few seconds."""
 
     def __init__(self, home: Path, store: CaptureStore) -> None:
         self._home, self._store, self._silence = home, store, SilenceWatch()
 
     def examine(self, sessions: Sequence[Session], now_ms: int, *, thorough: bool = False) -> Health:
-        """A thorough look also parses every patch file, starts the worker's Python and tries a write."""
+        """A thorough examination also parses every patch file, starts the worker's Python and checks each feature."""
         problems: list[Problem] = []
         warnings: list[Problem] = []
         rows, attached_ms = self._rows(problems, thorough)
         statuses = [status for status in bridge_statuses(self._home) if now_ms - status.beat_ms < _RECENT_MS]
         running = [status for status in statuses if status.is_alive(now_ms)]
         if rows:
-            problems += self._installation(list(rows.values()), thorough)
+            problems += self._installation_problems(list(rows.values()), thorough)
         elif running:
             problems += map(_still_running, running)
         elif not problems:  # a patch that cannot be read may hold our rows, and attaching would fail on it
             problems.append(_not_attached())
-        problems += _faults(statuses, running, now_ms)
+        problems += _status_problems(statuses, running, now_ms)
         if thorough:
             problems += find_blockers(self._home)
             problems += predecessor_problems(self._home)
@@ -78,17 +78,10 @@ class Doctor:
             if not config.capture.enabled:
                 problems.append(problem("capture_off", "Capture is off: the settings say capture.enabled: false."))
             elif rows:
-                # Silence from before a harness that did capture, or is ready to, has been put right.
-                ready = [status for status in running if status.worker]
-                working = (status.started_ms for status in statuses if status.calls > status.lost or status in ready)
-                # A bridge that counted its losses was loaded, so a restart is not what those calls lacked.
-                counted = (status.beat_ms for status in statuses if status.lost)
-                since_ms, until_ms = (
-                    max(attached_ms, now_ms - _RECENT_MS, *working, *counted),
-                    now_ms - _WRITING_MS * bool(running),
-                )
-                silent = self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms)
-                problems += [_silence(silent[0], whole_home=None in rows)] if silent else []
+                since_ms = max(attached_ms, now_ms - _RECENT_MS, *_silence_cutoffs(statuses, running))
+                until_ms = now_ms - _WRITING_MS if running else now_ms
+                if silent := self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms):
+                    problems.append(_silence(silent[0], whole_home=None in rows))
             if thorough:
                 self._store.tidy()
                 charges = [charge for session in sessions for charge in session.charges]
@@ -99,10 +92,10 @@ class Doctor:
                 warnings += [*price_warnings(config), *unused_prices(config, charges)]
         except DshwError as error:
             problems.append(error.problem)
+        has_run = bool(rows) and any(status.beat_ms >= attached_ms for status in bridge_statuses(self._home))
         return Health(
             attached=list(rows),
-            loaded=bool(running)
-            or (bool(rows) and any(status.beat_ms >= attached_ms for status in bridge_statuses(self._home))),
+            loaded=bool(running) or has_run,
             running=running,
             lost=sum(status.lost_by(now_ms) for status in statuses),
             problems=list({each.message: each for each in problems}.values()),
@@ -110,7 +103,7 @@ class Doctor:
         )
 
     def _rows(self, problems: list[Problem], thorough: bool) -> tuple[dict[str | None, Row], int]:
-        """The bridge's rows by profile, and since when they have been there."""
+        """Return the bridge's rows by profile, and the time at which they were attached."""
         rows, times = {}, [_modified_ms(self._home / FOLDER / "bridge.mjs")]
         for profile, patch in patch_files(self._home).items():
             try:
@@ -123,7 +116,7 @@ class Doctor:
                 problems.append(error.problem)
         return rows, next(filter(None, times), 0)
 
-    def _installation(self, rows: list[Row], thorough: bool) -> Iterator[Problem]:
+    def _installation_problems(self, rows: list[Row], thorough: bool) -> Iterator[Problem]:
         settings: dict[str, Any] = config if isinstance(config := rows[0].get("config"), dict) else {}
         bridge = self._home / FOLDER / "bridge.mjs"
         if not bridge.is_file():
@@ -146,10 +139,20 @@ class Doctor:
 
 
 def left_running(home: Path, now_ms: int) -> list[Problem]:
-    """The harnesses that a detached home still has the bridge in: most read their patches only as they start."""
+    """Report the harnesses that still run the bridge after a detach. Most read their patches only at start."""
     if (home / FOLDER / "bridge.mjs").exists():  # some profile is still attached, and a status names no profile
         return []
     return [_still_running(status) for status in bridge_statuses(home) if status.is_alive(now_ms)]
+
+
+def _silence_cutoffs(statuses: list[BridgeStatus], running: list[BridgeStatus]) -> Iterator[int]:
+    """Yield the times before which uncaptured calls need no report, because a restart would not help them."""
+    for status in statuses:
+        is_ready = status in running and status.worker
+        if is_ready or status.calls > status.lost:  # whatever was wrong before this harness has been put right
+            yield status.started_ms
+        if status.lost:  # a bridge that counted its losses was loaded
+            yield status.beat_ms
 
 
 def _is_altered(home: Path) -> bool:
@@ -157,11 +160,11 @@ def _is_altered(home: Path) -> bool:
         return False
     try:
         return any((path.read_bytes() if path.is_file() else None) != data for path, data in wanted_files(home).items())
-    except DshwError:  # bad settings, which are a finding of their own
+    except DshwError:  # invalid settings, which are reported separately
         return False
 
 
-def _faults(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: int) -> Iterator[Problem]:
+def _status_problems(statuses: list[BridgeStatus], running: list[BridgeStatus], now_ms: int) -> Iterator[Problem]:
     for status in running:
         if status.build is None:
             said = "Harness {pid} runs the bridge of dshw 0.1.0. Run dshw attach, and restart the harness."

@@ -19,14 +19,17 @@ from dshw.guard.fallback.policy import DRILL_TOOL
 from dshw.guard.rules import PROBES
 from dshw.harness.attach import bridge_row, patch_files
 from dshw.harness.bridge_files import is_from_first_release
+from dshw.harness.hook_table import HookTable
 from dshw.harness.lapses import OLD_BRIDGE
+from dshw.harness.live_config import LiveConfig
 from dshw.harness.status import BridgeStatus, bridge_statuses
-from dshw.harness.worker_check import broken, run_python
+from dshw.harness.worker_check import broken_worker_error, run_python
 from dshw.sessions.logs import require_home
 from dshw.settings.guard import Guard
 
-_PATIENCE_S, _POLL_S = 15, 0.05
-# With what each should be told. The last one shows that the parser sees through wrappers.
+_TIMEOUT_S = 15
+_POLL_S = 0.05
+# Each command with its expected decision. The last one shows that the parser sees through wrappers.
 _PROBES = [*((command, decision) for decision, command in PROBES.items()), (f"env sh -c '{PROBES['deny']}'", "deny")]
 
 
@@ -49,7 +52,7 @@ class Drill(Struct, frozen=True):
 
 
 def drill(home: Path, settings: Guard) -> list[Drill]:
-    """One for each running harness."""
+    """Probe each running harness, or the installed worker if none is running."""
     require_home(home)
     if not settings.enabled:
         raise DshwError("guard_off", "The guard is off: the settings say guard.enabled: false.")
@@ -67,7 +70,7 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
     asked, answered = status.file("drill"), status.file("drilled")
     answered.unlink(missing_ok=True)
     write_whole(asked, [jsontext.dumps([command for command, _ in _PROBES])], overwrite=True)
-    deadline = time.monotonic() + _PATIENCE_S
+    deadline = time.monotonic() + _TIMEOUT_S
     try:
         while not answered.exists():
             if time.monotonic() > deadline:
@@ -89,7 +92,7 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
 
 
 def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
-    """Has the Python that the patch file names, with the settings that it would read, rule on the probes."""
+    """Have the Python that the patch file names decide the probes, with the settings that it would read."""
     try:
         printed = run_python(config, home, "-m", __name__, str(home))
     except DshwError as error:
@@ -97,7 +100,7 @@ def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
     try:
         verdicts = msgspec.json.decode(printed.rpartition(b"\n")[2], type=list[HookResult])
     except msgspec.DecodeError:
-        return Drill(None, problem=broken(config, "it does not answer").problem)
+        return Drill(None, problem=broken_worker_error(config, "it does not answer").problem)
     probes = [
         Probe(command, expected, said.decision == "allow", said.decision == expected, said.reason)
         for (command, expected), said in zip(_PROBES, verdicts, strict=True)
@@ -106,16 +109,13 @@ def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
 
 
 async def _verdicts(home: Path) -> list[HookResult]:
-    from dshw.harness.hook_table import HookTable
-    from dshw.harness.live_config import LiveConfig
-
     async def no_bridge(method: str, _: object) -> None:
         raise DshwError("harness_error", "The harness could not do that: {why}", why=f"none runs to serve {method}")
 
     hooks = HookTable(home)
     hooks.configure(LiveConfig().config)
-    moments = ({"tool": DRILL_TOOL, "arguments": {"command": command}} for command, _ in _PROBES)
-    return [await hooks.run("before_tool", moment, no_bridge) for moment in moments]
+    events = ({"tool": DRILL_TOOL, "arguments": {"command": command}} for command, _ in _PROBES)
+    return [await hooks.run("before_tool", event, no_bridge) for event in events]
 
 
 if __name__ == "__main__":

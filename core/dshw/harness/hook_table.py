@@ -1,6 +1,6 @@
 """Collects the features' hooks, describes them to the bridge, and runs them.
 
-A new kind of moment needs a subclass of `Moment`, and a listener in the bridge that calls `hooks.ask`.
+A new kind of event needs a subclass of `HookEvent`, and a listener in the bridge that calls `hooks.ask`.
 """
 
 import asyncio
@@ -26,47 +26,51 @@ log = logging.getLogger(__name__)
 class HookTable:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._features = [feature.hooks(home) for feature in FEATURES if feature.hooks]
-        self._seams: dict[str, list[Hook[Any]]] = {}
+        self._providers = [feature.hooks(home) for feature in FEATURES if feature.hooks]
+        self._hooks: dict[str, list[Hook[Any]]] = {}
 
     def configure(self, config: Config) -> None:
-        seams = defaultdict(list)
-        for hook in (hook for feature in self._features for hook in feature.hooks(config)):
-            seams[hook.moment.__struct_config__.tag].append(hook)
-        self._seams = dict(seams)
+        by_kind = defaultdict(list)
+        for hook in (hook for provider in self._providers for hook in provider.hooks(config)):
+            by_kind[hook.event.__struct_config__.tag].append(hook)
+        self._hooks = dict(by_kind)
 
     def is_stale(self) -> bool:
-        return any(feature.is_stale() for feature in self._features)
+        return any(provider.is_stale() for provider in self._providers)
 
     def describe(self) -> dict[str, list[dict[str, Any]]]:
+        """Return, for each kind of event, the tools that each hook wants and how long the bridge should wait."""
         return {
-            seam: [
+            kind: [
                 {"tools": tool_pattern(hook.tools), "timeout_ms": round(1000 * (_GRACE_S + hook.timeout_s))}
                 for hook in hooks
             ]
-            for seam, hooks in self._seams.items()
+            for kind, hooks in self._hooks.items()
         }
 
-    async def run(self, seam: str, facts: dict[str, Any], ask_bridge: AskBridge) -> HookResult:
-        """A hook that crashes costs only its own say, but never passes for a clean bill."""
+    async def run(self, kind: str, fields: dict[str, Any], ask_bridge: AskBridge) -> HookResult:
+        """Run the matching hooks, and skip any that raises.
 
-        async def react(hook: Hook[Any]) -> HookResult | None:
+        If one raised before a tool call and the rest allow the call, raise `hook_crashed`.
+        """
+
+        async def run_hook(hook: Hook[Any]) -> HookResult | None:
             try:
-                return await hook.run(msgspec.convert(facts, hook.moment), ask_bridge) or HookResult()
+                return await hook.run(msgspec.convert(fields, hook.event), ask_bridge) or HookResult()
             except Exception:
-                log.exception("A hook on %s failed.", seam)
+                log.exception("A hook on %s failed.", kind)
                 return None
 
-        tool = facts.get("tool", "")
-        hooks = [hook for hook in self._seams.get(seam, ()) if re.match(tool_pattern(hook.tools), tool)]
-        # A hook that allows itself time is one that may ask a model.
-        async with serving(self._home, facts.get("session"), sends=any(hook.timeout_s for hook in hooks)):
-            reactions = await asyncio.gather(*map(react, hooks))
-        reaction = combined(filter(None, reactions))
-        if None in reactions and seam == "before_tool" and reaction.decision == "allow":
+        tool = fields.get("tool", "")
+        hooks = [hook for hook in self._hooks.get(kind, ()) if re.match(tool_pattern(hook.tools), tool)]
+        # A hook with a timeout may send text to a model.
+        async with serving(self._home, fields.get("session"), sends=any(hook.timeout_s for hook in hooks)):
+            results = await asyncio.gather(*map(run_hook, hooks))
+        result = combined(filter(None, results))
+        if None in results and kind == "before_tool" and result.decision == "allow":
             raise DshwError("hook_crashed", "The check failed. See worker.log.")
-        return reaction
+        return result
 
     def close(self) -> None:
-        for feature in self._features:
-            feature.close()
+        for provider in self._providers:
+            provider.close()

@@ -1,4 +1,4 @@
-"""Says when the guard is not at work, cheaply enough to be asked every few seconds."""
+"""Reports when the guard is not working. This is cheap enough to call every few seconds."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +13,7 @@ OLD_BRIDGE = problem(
 
 
 def guard_lapses(home: Path, since_ms: int) -> Iterator[Problem]:
-    """Those of the home's bridge, and of each harness that has run since that time."""
+    """Yield a problem for an outdated bridge, and for each harness whose guard has failed since `since_ms`."""
     if is_from_first_release(home):
         yield OLD_BRIDGE
     for status in bridge_statuses(home):

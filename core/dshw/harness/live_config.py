@@ -1,4 +1,4 @@
-"""The settings of a long-running process, which follow the file."""
+"""The settings of a long-running process, reloaded when the file changes."""
 
 import logging
 from contextlib import suppress
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class LiveConfig:
-    """A bad change keeps the last good values, also across a restart.
+    """Keeps the last valid settings while the file is invalid, also across a restart.
 
     A process that starts on a bad file captures nothing: the file may hold the very patterns that should be redacted.
     """
@@ -36,9 +36,9 @@ class LiveConfig:
         self.refresh()
 
     def refresh(self) -> bool:
-        """Whether the settings, or their faults, have changed."""
+        """Reload the file if it has changed. Return whether the settings or their warnings changed."""
         file = look_at(str(config_path()))
-        # An editor empties the file before it fills it, so an empty one must stay so for one more look.
+        # An editor empties the file before it writes it, so an empty file counts only at the second look.
         if file == self._seen or (self._seen and self._seen.size and not file.size):
             self._seen = file if file == self._seen else LogFile("")
             return False

@@ -1,4 +1,4 @@
-"""What the worker does for a bridge that is not its own: nothing but say so."""
+"""Refuses to serve a bridge from another release of dshw."""
 
 from typing import NoReturn
 
@@ -11,7 +11,7 @@ _FIRST_RELEASE = "This harness has the bridge of dshw 0.1.0. Run dshw attach, an
 
 
 def refuse(channel: Channel, build: str | None) -> NoReturn:
-    """A bridge shows its worker's last words to the user, and guards the run by itself."""
+    """Exit with the reason. The bridge shows it to the user, and guards the run with its fallback."""
     if build is not None:
         raise SystemExit(_UPGRADED)
     # Left to itself, the bridge of 0.1.0 would let nearly every call run, and tell nobody. With no hooks, a fault to
@@ -19,8 +19,8 @@ def refuse(channel: Channel, build: str | None) -> NoReturn:
     policy = remember_policy(LiveConfig().config.guard)
     on_error = "ask" if policy.on_error == "cautious" else policy.on_error
     unanswered = "deny" if policy.on_error == "cautious" else policy.unanswered
-    stance = {"tools": policy.tools, "on_error": on_error, "unanswered": unanswered}
-    channel.send(method="configure", params={"capture": False, "tools": [], "hooks": {}, "policy": stance})
+    old_policy = {"tools": policy.tools, "on_error": on_error, "unanswered": unanswered}
+    channel.send(method="configure", params={"capture": False, "tools": [], "hooks": {}, "policy": old_policy})
     channel.send(method="recorded", params={"done": 0, "lost": 0, "fault": _FIRST_RELEASE})
     for message in channel.messages():
         if message["method"] == "ping":

@@ -1,4 +1,4 @@
-"""Notices logs that gain model calls while nothing is captured: the one fault that has no error of its own."""
+"""Detects logs that gain model calls while nothing is captured. That failure produces no error of its own."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +13,7 @@ _CLOSING_MS = 1000  # a healthy log goes on for a moment after its last call
 
 
 class _Steps:
-    """When the steps of one log began and got their answer. Reads only what is new."""
+    """Follows one log, noting when each step began and when it was answered."""
 
     def __init__(self, session: Session) -> None:
         self._reader, self._began_ms = LogReader(Path(session.log)), 0
@@ -37,7 +37,7 @@ class SilenceWatch:
     def silent(
         self, sessions: Sequence[Session], seen_ms: Mapping[str, int], since_ms: int, until_ms: int
     ) -> list[Session]:
-        """The recent sessions with a step in that time that began after the last call that was seen of them."""
+        """Return the recent sessions with a step in this period that began after their last captured call."""
 
         def covered_ms(session: Session) -> int:
             return max(since_ms, session.created_ms, seen_ms.get(session.id, -_CLOSING_MS) + _CLOSING_MS)

@@ -1,4 +1,4 @@
-"""Which of our skills the settings leave out."""
+"""Leaves out the bundled skills that the settings switch off."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from dshw.settings.loading import config_path, load_config, unknown_name
 
 
 def without_disabled(files: dict[Path, bytes], root: Path) -> dict[Path, bytes | None]:
-    """`files`, with None for those of each skill under `root` that is switched off, so that they are removed."""
+    """Return `files`, with None for each file of a disabled skill under `root`, so that it is removed."""
     disabled = load_config().skills.disabled
     skills = {path: path.relative_to(root).parts[0] for path in files if path.is_relative_to(root)}
     for name in disabled:

@@ -1,4 +1,4 @@
-"""What each bridge says of itself. It writes a file of its own, so it can be heard when the worker or store cannot."""
+"""Reads the bridges' status files. A bridge writes its own, so it can report even if the worker or store fails."""
 
 import os
 from contextlib import suppress
@@ -35,11 +35,11 @@ class BridgeStatus(msgspec.Struct, frozen=True):
         return not self.stopped and now_ms - self.beat_ms < _BEAT_MISSED_MS and is_running(self.pid)
 
     def file(self, suffix: str) -> Path:
-        """The status file, or another that is about this very harness."""
+        """Return the path of this harness's status file, or of another file beside it."""
         return status_folder() / f"{self.started_ms}-{self.pid}.{suffix}"
 
     def lost_by(self, now_ms: int) -> int:
-        """Calls that were still waiting for a faulty store when the harness ended are lost too."""
+        """Count the lost calls, including those that were waiting for a failing store when the harness ended."""
         return self.lost + (self.unconfirmed if self.fault and not self.is_alive(now_ms) else 0)
 
 
@@ -48,7 +48,7 @@ def status_folder(state: Path | None = None) -> Path:
 
 
 def bridge_statuses(home: Path, state: Path | None = None) -> list[BridgeStatus]:
-    """Of the home's running and recent harnesses, newest first."""
+    """Return the statuses of the home's running and recent harnesses, newest first."""
     found = []
     for path in status_folder(state).glob("*.json"):
         with suppress(OSError, msgspec.DecodeError):

@@ -8,7 +8,7 @@ from dshw.settings import Config
 
 
 def misspelt_overrides(config: Config) -> Iterator[Problem]:
-    """A name that is unlike any tool's may be that of a feature that is off, and passes."""
+    """Report likely typos. A name unlike any tool's is accepted, since its feature may be switched off."""
     names = [tool.name for tool in declared_tools(config)]
     for name in config.tools.override:
         if name not in names and (guess := closest(name, names, cutoff=0.75)):

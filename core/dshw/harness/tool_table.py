@@ -28,18 +28,20 @@ class ToolTable:
     def __init__(self, config: Config) -> None:
         self.tools: dict[str, Tool[Any]] = {}
         for tool in declared_tools(config):
-            chosen = config.tools.override.get(tool.name, ToolOverride())
-            name = chosen.name or tool.name
-            if chosen.enabled and name in self.tools:
+            override = config.tools.override.get(tool.name, ToolOverride())
+            name = override.name or tool.name
+            if not override.enabled:
+                continue
+            if name in self.tools:
                 raise DshwError(
                     "bad_config",
                     "{path}: tools.override: two tools are named {name}.",
                     path=str(config_path()),
                     name=name,
                 )
-            if chosen.enabled:
-                description, timeout_s = chosen.description or tool.description, chosen.timeout_s or tool.timeout_s
-                self.tools[name] = replace(tool, name=name, description=description, timeout_s=timeout_s)
+            description = override.description or tool.description
+            timeout_s = override.timeout_s or tool.timeout_s
+            self.tools[name] = replace(tool, name=name, description=description, timeout_s=timeout_s)
 
     def describe(self) -> list[dict[str, Any]]:
         return [
@@ -55,22 +57,22 @@ class ToolTable:
         ]
 
     async def run(self, name: str, arguments: object, call: ToolCall) -> Any:
-        """The result as plain JSON values. Every failure is a `DshwError`."""
+        """Run a tool, and return its result as plain JSON values. Every failure is raised as a `DshwError`."""
         if name not in self.tools:
             raise DshwError("no_tool", "There is no tool {name!r}.", name=name)
         async with serving(call.home, call.session):
-            # Not by the rules, which would spoil code that the local model has written.
+            # Mask only known secrets. The general rules would spoil code that the local model has written.
             known = for_session(Redactor.from_config(call.config)).known_only()
             try:
                 return known.value(await self._run(self.tools[name], arguments, call))
             except DshwError as error:
-                said = error.problem.masked(known.text)
-                raise DshwError(said.code, said.template, **said.params) from error
+                masked = error.problem.masked(known.text)
+                raise DshwError(masked.code, masked.template, **masked.params) from error
 
     async def _run(self, tool: Tool[Any], arguments: object, call: ToolCall) -> Any:
         name = tool.name
         try:
-            return msgspec.to_builtins(await tool.run(_checked(arguments, tool.arguments), call))
+            return msgspec.to_builtins(await tool.run(_validate(arguments, tool.arguments), call))
         except DshwError:
             raise
         except Exception as error:
@@ -80,8 +82,11 @@ class ToolTable:
             ) from error
 
 
-def _checked(arguments: object, shape: type[Arguments]) -> Arguments:
-    """Neither the harness nor MCP checks arguments. Models write null for "not given", and numbers as strings."""
+def _validate(arguments: object, shape: type[Arguments]) -> Arguments:
+    """Validate the arguments, which neither the harness nor MCP does.
+
+    Models write null for "not given", and numbers as strings, so both are accepted.
+    """
     if isinstance(arguments, dict):
         arguments = {name: value for name, value in arguments.items() if value is not None}
         for name in arguments:
@@ -98,7 +103,7 @@ def _checked(arguments: object, shape: type[Arguments]) -> Arguments:
 
 
 def _schema(shape: type[Arguments]) -> Any:
-    """In the plain form that every provider takes: no references, and no null as an alternative."""
+    """Return a JSON schema that every provider accepts: without references, and without null as an alternative."""
     schema = msgspec.json.schema(shape)
     definitions = schema.pop("$defs")
 

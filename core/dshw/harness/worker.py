@@ -35,8 +35,9 @@ from dshw.harness.status import forget_old_statuses
 from dshw.privacy.worker_log import safe_record
 from dshw.redaction import Redactor
 
-# A worker that is stuck, even inside C code, ends itself after this long. Its harness may not be there to do it.
-_STUCK_S, _LEAVING_S = 60, 15
+# A stuck worker, even inside C code, ends itself after this long, since its harness may be gone.
+_STUCK_S = 60
+_SHUTDOWN_S = 15
 
 _Job = Callable[[dict[str, Any], AskBridge], Awaitable[object]]
 
@@ -48,17 +49,17 @@ class Worker:
         self._recorder = Recorder(home, self._settings.config, self._confirm)
         self._hooks = HookTable(home)
         self._running: dict[int, asyncio.Task[None]] = {}
-        self._leaving = asyncio.Event()
+        self._stopping = asyncio.Event()
 
     async def serve(self) -> None:
-        """Until the bridge goes or SIGTERM comes. However many follow, what has been received is then stored."""
+        """Serve until the bridge disconnects or SIGTERM comes. Then store what was received, whatever follows."""
         loop = asyncio.get_running_loop()
-        signal.signal(signal.SIGTERM, lambda *_: self._leave(loop))
+        signal.signal(signal.SIGTERM, lambda *_: self._stop(loop))
         self._configure()
         threading.Thread(target=self._listen, args=(loop,), daemon=True).start()
-        while not self._leaving.is_set():
+        while not self._stopping.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._leaving.wait(), POLL_S)
+                await asyncio.wait_for(self._stopping.wait(), POLL_S)
             if self._settings.refresh():
                 self._recorder.configure(self._settings.config)
                 self._configure()
@@ -71,7 +72,7 @@ class Worker:
 
     def _configure(self) -> None:
         config, tools = self._settings.config, self._settings.tools
-        _Redacting.redactor = Redactor.from_config(config)
+        _RedactingFormatter.redactor = Redactor.from_config(config)
         self._hooks.configure(config)
         settings = {
             "capture": config.capture.enabled,
@@ -85,7 +86,7 @@ class Worker:
         self._channel.send(method="recorded", params=receipt)
 
     def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
-        on_the_loop: dict[str, Callable[[dict[str, Any]], None]] = {
+        loop_handlers: dict[str, Callable[[dict[str, Any]], None]] = {
             "tool": partial(self._start, self._run_tool),
             "hook": partial(self._start, self._run_hook),
             "cancel": self._cancel,
@@ -94,19 +95,19 @@ class Worker:
             for message in self._channel.messages():
                 method = message["method"]
                 if method == "ping":
-                    if not self._leaving.is_set():
+                    if not self._stopping.is_set():
                         faulthandler.dump_traceback_later(_STUCK_S, exit=True)
                     self._channel.send(method="pong")
-                elif method in on_the_loop:
-                    loop.call_soon_threadsafe(on_the_loop[method], message)
+                elif method in loop_handlers:
+                    loop.call_soon_threadsafe(loop_handlers[method], message)
                 else:
                     self._recorder.add(method, message["params"])
         finally:
-            self._leave(loop)
+            self._stop(loop)
 
-    def _leave(self, loop: asyncio.AbstractEventLoop) -> None:
-        faulthandler.dump_traceback_later(_LEAVING_S, exit=True)
-        loop.call_soon_threadsafe(self._leaving.set)
+    def _stop(self, loop: asyncio.AbstractEventLoop) -> None:
+        faulthandler.dump_traceback_later(_SHUTDOWN_S, exit=True)
+        loop.call_soon_threadsafe(self._stopping.set)
 
     def _start(self, job: _Job, message: dict[str, Any]) -> None:
         id = message["id"]
@@ -133,10 +134,10 @@ class Worker:
         return await self._settings.tools.run(params["name"], params.get("arguments"), call)
 
     async def _run_hook(self, params: dict[str, Any], ask_bridge: AskBridge) -> object:
-        return await self._hooks.run(params["seam"], params["moment"], ask_bridge)
+        return await self._hooks.run(params["kind"], params["event"], ask_bridge)
 
 
-class _Redacting(logging.Formatter):
+class _RedactingFormatter(logging.Formatter):
     redactor = Redactor()
 
     def format(self, record: logging.LogRecord) -> str:
@@ -149,7 +150,7 @@ def _start_log() -> None:
     with suppress(OSError):  # the store will report it
         create_private(path := data_dir() / "worker.log")
         handler = RotatingFileHandler(path, maxBytes=MIB, backupCount=1, encoding="utf-8", errors="replace")
-        handler.setFormatter(_Redacting("%(asctime)s %(process)d %(levelname)s %(message)s"))
+        handler.setFormatter(_RedactingFormatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
         logging.getLogger().addHandler(handler)
 
 
@@ -163,7 +164,7 @@ def main() -> None:
     forget_old_statuses()
     try:
         follow_upgrade(home)
-    except DshwError as error:  # the copies are only needed once dshw is gone
+    except DshwError as error:  # the copies are needed only if dshw is uninstalled
         logging.warning("The copy of the bridge was not renewed. %s", error)
     loop = asyncio.new_event_loop()
     loop.run_until_complete(Worker(home, channel).serve())

@@ -8,28 +8,28 @@ from typing import Any
 
 from dshw.base.errors import DshwError, reason
 
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 
 
 def run_python(settings: Mapping[str, Any], home: Path, *arguments: str) -> bytes:
-    """What it printed. `settings` are those of the bridge's row."""
+    """Run that Python, and return what it printed. `settings` is the config of the bridge's row."""
     command = [str(settings.get("python")), "-E", "-P", "-X", "utf8", *arguments]
     env = os.environ | (own if isinstance(own := settings.get("env"), dict) else {})
     try:
         done = subprocess.run(
-            command, cwd=home, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False
+            command, cwd=home, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S, check=False
         )
     except OSError as error:
-        raise broken(settings, reason(error)) from error
+        raise broken_worker_error(settings, reason(error)) from error
     except subprocess.TimeoutExpired as error:
-        raise broken(settings, "it does not answer") from error
+        raise broken_worker_error(settings, "it does not answer") from error
     if done.returncode:
-        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise broken(settings, last_words or f"exit code {done.returncode}")
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise broken_worker_error(settings, last_line or f"exit code {done.returncode}")
     return done.stdout
 
 
-def broken(settings: Mapping[str, Any], why: str) -> DshwError:
+def broken_worker_error(settings: Mapping[str, Any], why: str) -> DshwError:
     python = str(settings.get("python"))
     return DshwError(
         "worker_broken", "{python} cannot run the worker: {why}. Run dshw attach again.", python=python, why=why

@@ -14,7 +14,7 @@ from dshw.base.programs import search_path
 from dshw.base.text import one_line
 from dshw.cordis.profiles import MANIFEST_NAME
 from dshw.launcher import processes
-from dshw.plugins.findings import Finding, Report, advice, all_well, error, failure, note, passed
+from dshw.plugins.findings import CheckFinding, CheckReport, advice, error, failure, has_no_errors, note, passed
 from dshw.plugins.linking import uninstalled_package
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import DEBUG_NAME, read_steps, smoke_test
@@ -35,46 +35,47 @@ _NOT_FOUND = re.compile(r"Cannot find (?:package|module) '([^']+)'")
 _TEST_TIMES = 10  # the tests get this many times as long as loading does
 
 
-async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> Report:
-    """Any depth but `read` runs the plugin's code, even if that has errors: the harness has the last word."""
+async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> CheckReport:
+    """Check a plugin. Any depth but `read` runs its code, even if reading found errors in it."""
     package = await asyncio.to_thread(Package, folder)
-    findings = await asyncio.to_thread(read_only, package)
+    findings = await asyncio.to_thread(read_findings, package)
     if depth == "release":
         findings = [*map(_for_release, findings), *_changelog(package), await _run_tests(package, settings)]
-    loaded = depth != "read" and all_well(package.findings)
+    loaded = depth != "read" and has_no_errors(package.findings)
     if loaded:
         try:
-            seen = await smoke_test(package, settings)
-            if any(each.problem.code == "loads" for each in seen):
+            smoke_findings = await smoke_test(package, settings)
+            if any(each.problem.code == "loads" for each in smoke_findings):
                 findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING]
-            findings += [_with_its_cure(each, package) for each in seen]
-        except DshwError as raised:
+            findings += [_with_install_advice(each, package) for each in smoke_findings]
+        except DshwError as exception:
             loaded = False
-            findings += [] if failure(raised) in findings else [failure(raised)]
+            if failure(exception) not in findings:
+                findings.append(failure(exception))
     elif depth == "read" and package.manifest:
         findings.append(
             note("not_loaded", "Only its files were read. Loading it, which runs its code, is a separate step.")
         )
-    return Report(findings, {"loaded": loaded})
+    return CheckReport(findings, {"loaded": loaded})
 
 
-def read_only(package: Package) -> list[Finding]:
+def read_findings(package: Package) -> list[CheckFinding]:
     findings = [*package.findings, *Sources(package).check()]
     try:
         read_steps(package)
-    except DshwError as raised:
-        findings.append(failure(raised))
+    except DshwError as exception:
+        findings.append(failure(exception))
     return findings
 
 
-def upgrade(folder: Path) -> Report:
-    """What the plugin lacks that today's scaffold has, and all that a check would say. Nothing is changed."""
+def upgrade(folder: Path) -> CheckReport:
+    """Report what the plugin lacks of today's scaffold, with the findings of a check. This changes nothing."""
     package = Package(folder)
-    findings = read_only(package) + (list(_missing_parts(package)) if package.manifest else [])
-    return Report(findings, {"current": not findings})
+    findings = read_findings(package) + (list(_missing_parts(package)) if package.manifest else [])
+    return CheckReport(findings, {"current": not findings})
 
 
-def _missing_parts(package: Package) -> Iterator[Finding]:
+def _missing_parts(package: Package) -> Iterator[CheckFinding]:
     folder = package.folder
     if not (folder / DEBUG_NAME).exists():
         said = "Add {name} with smoke steps, so that the plugin is tested in the real harness."
@@ -93,23 +94,23 @@ def _missing_parts(package: Package) -> Iterator[Finding]:
         yield advice("no_files", "Add files, or npm publishes all that is in the folder.", at=MANIFEST_NAME)
 
 
-def _with_its_cure(finding: Finding, package: Package) -> Finding:
-    """Node says only that it cannot find a package, even if all that is missing is `npm install`."""
+def _with_install_advice(finding: CheckFinding, package: Package) -> CheckFinding:
+    """Replace Node's "Cannot find package" with advice to install it, if that is all that is wrong."""
     missing = _NOT_FOUND.search(finding.message) if finding.severity == "error" else None
     absent = missing and uninstalled_package(package, missing[1])
-    return Finding("error", absent.problem) if absent else finding
+    return CheckFinding("error", absent.problem) if absent else finding
 
 
-def _for_release(finding: Finding) -> Finding:
-    return Finding("error", finding.problem, finding.at) if finding.problem.code in _BLOCKS_A_RELEASE else finding
+def _for_release(finding: CheckFinding) -> CheckFinding:
+    return CheckFinding("error", finding.problem, finding.at) if finding.problem.code in _BLOCKS_A_RELEASE else finding
 
 
-def _changelog(package: Package) -> Iterator[Finding]:
+def _changelog(package: Package) -> Iterator[CheckFinding]:
     version = str(package.field("version")).partition("+")[0]
     try:
         newest = _RELEASE_HEADING.search(read_text(package.own(package.folder / _CHANGELOG), CONFIG_BYTES))
-    except DshwError as raised:
-        yield error("changelog", "A release needs a changelog. {why}", why=str(raised))
+    except DshwError as exception:
+        yield error("changelog", "A release needs a changelog. {why}", why=str(exception))
         return
     if newest and newest[1] == version:
         yield passed("changelog", "The changelog opens with {version}.", version=version)
@@ -118,7 +119,7 @@ def _changelog(package: Package) -> Iterator[Finding]:
         yield error("changelog", said, at=_CHANGELOG, version=version, found=newest[1] if newest else "-")
 
 
-async def _run_tests(package: Package, settings: Plugins) -> Finding:
+async def _run_tests(package: Package, settings: Plugins) -> CheckFinding:
     script, timeout_s = package.field("scripts", "test"), settings.timeout_s * _TEST_TIMES
     if not isinstance(script, str) or not script.strip():
         return error("no_tests", 'Add tests, and a script to run them: "test": "node --test".', at=MANIFEST_NAME)
@@ -129,8 +130,8 @@ async def _run_tests(package: Package, settings: Plugins) -> Finding:
             "tests_failed", "`{script}` was stopped after {seconds} s.", script=script, seconds=f"{timeout_s:g}"
         )
     if ended.code:
-        telling = re.findall(r"(?m)^\s*(?:not ok|✖|FAIL).*", ended.output) or ended.output.splitlines()[-3:]
-        said = one_line("; ".join(telling), 400)
+        failures = re.findall(r"(?m)^\s*(?:not ok|✖|FAIL).*", ended.output) or ended.output.splitlines()[-3:]
+        said = one_line("; ".join(failures), 400)
         return error(
             "tests_failed", "`{script}` exited with code {code}: {said}", script=script, code=ended.code, said=said
         )

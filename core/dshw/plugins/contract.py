@@ -1,4 +1,4 @@
-"""Holds the tools that a plugin registers to the harness's contract, as far as their source shows them."""
+"""Checks a plugin's tools against the harness's contract, as far as their source shows."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from typing import Any
 
 from tree_sitter import Node
 
-from dshw.plugins.findings import Finding, advice, error
+from dshw.plugins.findings import CheckFinding, advice, error
 from dshw.plugins.javascript import Module, field, find, function_around, is_conditional, parts, text
 from dshw.plugins.package import Package
-from dshw.plugins.schemas import misfits, schema_faults
+from dshw.plugins.schemas import schema_faults, validation_problems
 from dshw.plugins.stock import RESERVED_TOOL, STOCK_TOOLS
 from dshw.plugins.values import SOME_STRING, UNDEFINED, UNKNOWN, Function, Reader
 
@@ -25,7 +25,7 @@ class Contract:
         self._package, self._reader = package, reader
         self._names: set[tuple[Node | None, str]] = set()  # each with the function that surely registers it
 
-    def check(self, module: Module) -> Iterator[Finding]:
+    def check(self, module: Module) -> Iterator[CheckFinding]:
         for call in find(module.root, _REGISTRATIONS):
             at = self._package.place(module.path, call.start_point.row + 1)
             for argument in parts(field(call, "arguments"))[:1]:
@@ -37,7 +37,7 @@ class Contract:
                     else:
                         yield _unread(at)
 
-    def _name_faults(self, name: Any, call: Node, at: str) -> Iterator[Finding]:
+    def _name_faults(self, name: Any, call: Node, at: str) -> Iterator[CheckFinding]:
         if name in (UNKNOWN, SOME_STRING):
             return
         if not isinstance(name, str) or not _PORTABLE_NAME.fullmatch(name):
@@ -51,7 +51,7 @@ class Contract:
             if is_certain:
                 self._names.add((function_around(call), name))
 
-    def _output_faults(self, tool: dict[str, Any], at: str) -> Iterator[Finding]:
+    def _output_faults(self, tool: dict[str, Any], at: str) -> Iterator[CheckFinding]:
         output, execute = tool.get("output"), tool.get("execute")
         if output is UNKNOWN or (isinstance(output, dict) and output.get("schema") is UNKNOWN):
             yield _unread(at)
@@ -60,21 +60,21 @@ class Contract:
         elif "presentationMeta" in output and not _is_callable(output["presentationMeta"], UNDEFINED):
             yield error("no_output", "output.presentationMeta must be a function.", at=at)
         elif faults := list(schema_faults(output.get("schema"))):
-            yield from (Finding("error", fault, at) for fault in faults)
+            yield from (CheckFinding("error", fault, at) for fault in faults)
         elif isinstance(execute, Function):
             yield from self._result_faults(execute, output["schema"])
 
-    def _result_faults(self, execute: Function, schema: Any) -> Iterator[Finding]:
+    def _result_faults(self, execute: Function, schema: Any) -> Iterator[CheckFinding]:
         returns = execute.returns
         results = [(node, self._reader.value(execute.module, node)) for node in returns]
         if not returns and not find(execute.node, "(throw_statement) @it"):
             results.append((execute.node, UNDEFINED))
         for node, value in results:
             at = self._package.place(execute.module.path, node.start_point.row + 1)
-            yield from (Finding("error", misfit, at) for misfit in misfits(value, schema))
+            yield from (CheckFinding("error", misfit, at) for misfit in validation_problems(value, schema))
 
 
-def _definition_faults(tool: dict[str, Any], at: str) -> Iterator[Finding]:
+def _definition_faults(tool: dict[str, Any], at: str) -> Iterator[CheckFinding]:
     timeout, parameters = tool.get("timeoutMs", UNDEFINED), tool.get("parameters")
     if timeout not in (UNKNOWN, UNDEFINED) and not (type(timeout) in (int, float) and timeout > 0):
         yield error("bad_timeout", "timeoutMs must be a positive number.", at=at)
@@ -91,5 +91,5 @@ def _is_callable(value: Any, *others: Any) -> bool:
     return isinstance(value, Function) or value in (UNKNOWN, *others)
 
 
-def _unread(at: str) -> Finding:
+def _unread(at: str) -> CheckFinding:
     return advice("tool_unread", "This tool is built as the code runs, so only loading it can check it.", at=at)

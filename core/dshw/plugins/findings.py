@@ -1,4 +1,4 @@
-"""What a check has to say."""
+"""The results of the plugin kit's checks."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -10,8 +10,8 @@ from dshw.base.errors import DshwError, Param, Problem
 _PROBLEMS = ("error", "advice")
 
 
-class Finding(Struct, frozen=True):
-    """Only an error fails the check. What `passed` was seen to work, and a note is neither good nor bad."""
+class CheckFinding(Struct, frozen=True):
+    """One result. Only an `error` fails the check; `passed` was seen to work, and a `note` is neutral."""
 
     severity: Literal["error", "advice", "passed", "note"]
     problem: Problem
@@ -22,37 +22,37 @@ class Finding(Struct, frozen=True):
         return f"{self.at}: {self.problem.message}" if self.at else self.problem.message
 
 
-def error(code: str, template: str, /, at: str = "", **params: Param) -> Finding:
-    return Finding("error", Problem(code, template, params), at)
+def error(code: str, template: str, /, at: str = "", **params: Param) -> CheckFinding:
+    return CheckFinding("error", Problem(code, template, params), at)
 
 
-def advice(code: str, template: str, /, at: str = "", **params: Param) -> Finding:
-    return Finding("advice", Problem(code, template, params), at)
+def advice(code: str, template: str, /, at: str = "", **params: Param) -> CheckFinding:
+    return CheckFinding("advice", Problem(code, template, params), at)
 
 
-def passed(code: str, template: str, /, **params: Param) -> Finding:
-    return Finding("passed", Problem(code, template, params))
+def passed(code: str, template: str, /, **params: Param) -> CheckFinding:
+    return CheckFinding("passed", Problem(code, template, params))
 
 
-def note(code: str, template: str, /, **params: Param) -> Finding:
-    return Finding("note", Problem(code, template, params))
+def note(code: str, template: str, /, **params: Param) -> CheckFinding:
+    return CheckFinding("note", Problem(code, template, params))
 
 
-def failure(raised: DshwError) -> Finding:
-    return Finding("error", raised.problem)
+def failure(raised: DshwError) -> CheckFinding:
+    return CheckFinding("error", raised.problem)
 
 
-def all_well(findings: Iterable[Finding]) -> bool:
+def has_no_errors(findings: Iterable[CheckFinding]) -> bool:
     return all(finding.severity != "error" for finding in findings)
 
 
-class Report(Struct, frozen=True):
-    findings: list[Finding]
+class CheckReport(Struct, frozen=True):
+    findings: list[CheckFinding]
     facts: dict[str, object] = {}  # further fields of its JSON
 
     @property
     def ok(self) -> bool:
-        return all_well(self.findings)
+        return has_no_errors(self.findings)
 
     def to_json(self) -> dict[str, object]:
         problems = [

@@ -1,4 +1,4 @@
-"""Makes a folder whole or not at all, and never over another."""
+"""Creates a folder atomically, and never over an existing one."""
 
 import os
 import secrets
@@ -17,7 +17,7 @@ def refuse_existing(target: Path) -> None:
 
 @contextmanager
 def new_folder(target: Path, mode: int = 0o777) -> Iterator[Path]:
-    """Yields an empty draft, which becomes `target` if the block ends well."""
+    """Yield an empty draft folder, which becomes `target` unless the block raises."""
     refuse_existing(target)
     draft = target.with_name(f".dshw-draft-{secrets.token_hex(4)}")
     try:
@@ -32,7 +32,7 @@ def new_folder(target: Path, mode: int = 0o777) -> Iterator[Path]:
 
 
 def require_folder(path: Path) -> Path:
-    """With links resolved."""
+    """Return the folder with links resolved, or raise if it is not a folder."""
     if not os.path.isdir(path):  # noqa: PTH112, which raises for a name that is too long
         raise DshwError("no_folder", "{path} is not a folder.", path=str(path))
     return path.resolve()

@@ -1,4 +1,4 @@
-"""Furnishes a throwaway home so that a profile behaves in it as in its own, which is then never written to."""
+"""Copies a profile into a temporary home, where it behaves as in its own, so that its own is never written to."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ def copy_profile(temporary: Path, home: Path, profile: Profile, home_patch: str)
 
 
 def _copy(real: Path, copy: Path) -> None:
-    """Links would not do: the harness lends its own packages only to modules that lie inside the profile."""
+    """Copy the folder. A link would not work: the harness lends its packages only to modules inside the profile."""
     links: list[Path] = []
 
     def not_copied(folder: str, names: list[str]) -> list[str]:

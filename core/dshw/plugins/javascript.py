@@ -62,12 +62,12 @@ def is_conditional(node: Node) -> bool:
 
 
 def find(node: Node, pattern: str) -> list[Node]:
-    """What the tree-sitter query captures as `@it`, in the order of the file."""
+    """Return the nodes that a tree-sitter query captures as `@it`, in the order of the file."""
     return sorted(QueryCursor(_query(pattern)).captures(node).get("it", ()), key=lambda found: found.start_byte)
 
 
 def string(node: Node) -> str:
-    """What a string literal stands for. Python's escapes are near enough to JavaScript's."""
+    """Return a string literal's value. Python's escapes are close enough to JavaScript's."""
     if "\\" not in (written := text(node)):
         return written[1:-1]
     with warnings.catch_warnings(action="ignore"):
@@ -96,14 +96,14 @@ class Module:
         return node if self.root.has_error else None
 
     def imports(self) -> list[tuple[Node, bool]]:
-        """Each specifier, and whether it is needed before the module can load at all."""
+        """Return each imported specifier, and whether the module needs it in order to load."""
         return [
             (node, pattern is _IMPORTS) for pattern in (_IMPORTS, _LATE_IMPORTS) for node in find(self.root, pattern)
         ]
 
     @cached_property
     def changeable(self) -> dict[str, bool]:
-        """The names whose objects may be changed after they are written; true of those that are assigned to."""
+        """Return the names whose objects may be mutated. The value is true if the name is also assigned to."""
         names: dict[str, bool] = {}
         for node in find(self.root, _CHANGED):
             assigned = bool(node.parent and node.parent.type.endswith("assignment_expression"))

@@ -1,16 +1,16 @@
-"""Why Node would refuse a module that parses: a package, an export or a CommonJS name that is not there."""
+"""Finds why Node would refuse a module that parses: a missing package, export or CommonJS name."""
 
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from dshw.cordis.profiles import PACKAGE_NAME
-from dshw.plugins.findings import Finding, advice, error
+from dshw.plugins.findings import CheckFinding, advice, error
 from dshw.plugins.javascript import Module, field, find, function_around, is_conditional, parts, string, text
 from dshw.plugins.package import Package
 from dshw.plugins.values import Reader
 
-# Those that need no `node:` before them.
+# The built-in modules that need no `node:` prefix.
 NODE_MODULES = frozenset(
     (
         *("assert", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto", "dgram"),
@@ -36,8 +36,8 @@ _COMMONJS = """
 _TAKEN = "[(import_specifier) (export_specifier)] @it (import_clause (identifier) @it)"
 
 
-def uninstalled_package(package: Package, specifier: str, at: str = "") -> Finding | None:
-    """It is advice, since the plugin itself is sound."""
+def uninstalled_package(package: Package, specifier: str, at: str = "") -> CheckFinding | None:
+    """Report a dependency that is not installed. This is only advice, since the plugin itself is sound."""
     found = PACKAGE_NAME.match(specifier)
     if not found or found[0] in NODE_MODULES or not package.needs_installing(found[0]):
         return None
@@ -45,7 +45,7 @@ def uninstalled_package(package: Package, specifier: str, at: str = "") -> Findi
     return advice("not_installed", said, at=at, name=found[0])
 
 
-def undeclared_package(package: Package, specifier: str, is_needed: bool, at: str) -> Finding | None:
+def undeclared_package(package: Package, specifier: str, is_needed: bool, at: str) -> CheckFinding | None:
     found = PACKAGE_NAME.match(specifier)
     if not found or ":" in specifier or found[0] in (package.name, *NODE_MODULES) or package.depends_on(specifier):
         return None
@@ -56,7 +56,7 @@ def undeclared_package(package: Package, specifier: str, is_needed: bool, at: st
     return (error if is_fatal else advice)(code, said, at=at, name=found[0])
 
 
-def missing_exports(package: Package, module: Module, reader: Reader) -> Iterator[Finding]:
+def missing_exports(package: Package, module: Module, reader: Reader) -> Iterator[CheckFinding]:
     for statement in parts(module.root):
         source = field(statement, "source")
         other = module.linked.get(string(source)) if source else None
@@ -69,8 +69,8 @@ def missing_exports(package: Package, module: Module, reader: Reader) -> Iterato
                 yield error("no_export", "{path} has no export named {name}.", at=at, path=string(source), name=name)
 
 
-def commonjs_names(package: Package, module: Module, reader: Reader) -> Iterator[Finding]:
-    """An error if loading is sure to come to the name."""
+def commonjs_names(package: Package, module: Module, reader: Reader) -> Iterator[CheckFinding]:
+    """Report CommonJS names in an ES module. It is an error if loading is sure to reach the name."""
     suffix, source = module.path.suffix, text(module.root)
     has_its_syntax = any(each.type in ("import_statement", "export_statement") for each in parts(module.root))
     if suffix == ".cjs" or not (suffix == ".mjs" or package.field("type") == "module" or has_its_syntax):

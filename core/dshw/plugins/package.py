@@ -14,7 +14,7 @@ from dshw.base.jsonfile import read_json
 from dshw.base.limits import CONFIG_BYTES
 from dshw.cordis.patch import PlacedRow, placed_operations, rows_within
 from dshw.cordis.profiles import MANIFEST_NAME, OWN_SCOPE, PACKAGE_NAME
-from dshw.plugins.findings import Finding, advice, error, failure
+from dshw.plugins.findings import CheckFinding, advice, error, failure
 from dshw.plugins.folders import require_folder
 from dshw.plugins.stock import PLAIN_ROWS
 
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 
 class Package:
-    """Nothing outside `folder` is read, whatever its files name or link to."""
+    """A plugin's folder. Nothing outside it is read, whatever its files name or link to."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = require_folder(folder)
@@ -38,7 +38,7 @@ class Package:
         self.patches: list[Path] = []
         self.entries: list[Entry] = []
         self._ids: set[str] = set()
-        self.findings: list[Finding] = []
+        self.findings: list[CheckFinding] = []
         try:
             self.findings.extend(self._read())
         except DshwError as raised:
@@ -55,7 +55,7 @@ class Package:
         return value
 
     def own(self, path: Path) -> Path:
-        """`path` with links resolved. Raises if it leads outside."""
+        """Return `path` with links resolved, or raise if it leads outside the plugin."""
         real = Path(os.path.realpath(str(path).replace("\0", "")))
         if not real.is_relative_to(self.folder):
             raise DshwError(
@@ -70,14 +70,14 @@ class Package:
         return f"{name}:{line}" if line else name
 
     def is_published(self, path: Path) -> bool:
-        """Whether `files` takes it in. A pattern that is in doubt counts as a match."""
+        """Whether the manifest's `files` includes the path. A doubtful pattern counts as a match."""
         patterns, name = self.field("files"), self.place(path)
         if not isinstance(patterns, list) or name == os.path.normpath(str(self.field("main"))):
             return True
         plain = (str(pattern).removeprefix("./").strip("/").replace("**/", "*") for pattern in patterns)
         return any("{" in each or fnmatchcase(name, each) or fnmatchcase(name, f"{each}/*") for each in plain)
 
-    def _read(self) -> Iterator[Finding]:
+    def _read(self) -> Iterator[CheckFinding]:
         path = self.own(self.folder / MANIFEST_NAME)
         if not path.exists():
             raise DshwError("no_manifest", "{path} has no package.json, so it is not a plugin.", path=str(self.folder))
@@ -97,7 +97,7 @@ class Package:
             except DshwError as raised:
                 yield failure(raised)
 
-    def _check_manifest(self, path: Path) -> Iterator[Finding]:
+    def _check_manifest(self, path: Path) -> Iterator[CheckFinding]:
         if read_start(path, 2).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             said = "The harness cannot read a manifest with a byte order mark. Save it as plain UTF-8."
             yield error("manifest_bom", said, at=MANIFEST_NAME)
@@ -116,7 +116,7 @@ class Package:
                         name=name,
                     )
 
-    def _read_patch(self, path: Path) -> Iterator[Finding]:
+    def _read_patch(self, path: Path) -> Iterator[CheckFinding]:
         operations = placed_operations(read_text(path, CONFIG_BYTES), path)
         self.patches.append(path)
         if read_start(path, 2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -135,7 +135,7 @@ class Package:
             for row in rows_within(operation.get("insert") or []):
                 yield from self._check_row(row, path)
 
-    def _check_row(self, row: PlacedRow, patch: Path) -> Iterator[Finding]:
+    def _check_row(self, row: PlacedRow, patch: Path) -> Iterator[CheckFinding]:
         at, id, name = self.place(patch, row.line), str(row.get("id", "")), row.get("name")
         if not id:
             yield advice("no_row_id", "Without an id, users cannot configure this row or switch it off.", at=at)
@@ -177,11 +177,11 @@ class Package:
         return wanted and not self.has_installed(name)
 
     def has_installed(self, name: str) -> bool:
-        """Node looks in the folders above too."""
+        """Whether the package is in node_modules, here or in a folder above, where Node looks too."""
         return any(os.path.isdir(each / "node_modules" / name) for each in (self.folder, *self.folder.parents))  # noqa: PTH112
 
     def _exported(self, subpath: str) -> Path | None:
-        """The file behind `.` or `./part`, by Node's rules."""
+        """Return the file that `.` or `./part` resolves to, by Node's rules."""
         target = self.field("exports")
         if target is None:
             main = str(self.field("main") or "index.js")

@@ -1,4 +1,4 @@
-"""Whether the agent can see skills at all. The web app's `minimal` preset hides them without a word."""
+"""Checks whether the agent can see skills at all. The web app's `minimal` preset hides them silently."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -44,7 +44,7 @@ def hidden_skills(context: DoctorContext) -> list[Problem]:
 
 
 def _overrides(*patches: str) -> dict[str, dict[str, Any]]:
-    """What the patches say of each row, later ones winning."""
+    """Return the fields that the patches set on each row. A later patch wins."""
     rows: dict[str, dict[str, Any]] = {}
     for operation in (each for patch in patches for each in operations(patch)):
         for row in operation.get("insert") or [operation]:
@@ -72,7 +72,7 @@ def _default_preset(home: Path, rows: dict[str, dict[str, Any]]) -> str:
 
 
 def _session_preset(log: Path) -> str:
-    """The header names it, and an event may choose another. Only the web app's sessions have one."""
+    """Return a session's preset, from its header or a later event. Only the web app's sessions have one."""
     preset = ""
     with suppress(OSError, ValueError, AttributeError):
         for number, line in enumerate(line for batch in LogLines(log).read() for line in batch.lines):

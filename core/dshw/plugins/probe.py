@@ -14,7 +14,7 @@ from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.locate import harness_command
 from dshw.launcher.processes import ProcessResult
 from dshw.launcher.temporary_home import TemporaryHome
-from dshw.plugins.findings import Finding, error
+from dshw.plugins.findings import CheckFinding, error
 from dshw.settings.plugins import Plugins
 
 _ONE_SHOT_ROWS = ("headless-startup", "headless-runner")  # these would run a task and exit
@@ -56,14 +56,14 @@ class ProbeResult(Struct):
     outcomes: list[StepResult] = []
     finished: bool = False
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[CheckFinding]:
         for bundle, why in _SKIPPED.findall(self.process.output):
             yield error("bundle_skipped", "The harness skips the bundle {name}: {why}", name=bundle, why=_short(why))
         yield from (_row_finding(row) for row in self.failures if not row.is_wheel_defect)
         if not self.finished:
             yield self._why_unfinished()
 
-    def _why_unfinished(self) -> Finding:
+    def _why_unfinished(self) -> CheckFinding:
         seconds = f"{self.timeout_s:g}"
         if self.stuck:
             said = "Still loading after {seconds} s, and stopped: {rows}."
@@ -101,7 +101,7 @@ async def run_probe(
     return msgspec.convert({**fields, "process": process, "timeout_s": settings.timeout_s}, ProbeResult)
 
 
-def _row_finding(row: FailedRow) -> Finding:
+def _row_finding(row: FailedRow) -> CheckFinding:
     if row.waits_for:
         said = "The row {id} never starts: it injects {services}, which nothing provides."
         return error("row_pending", said, id=row.id, services=", ".join(row.waits_for))

@@ -1,4 +1,4 @@
-"""A profile as one file, in ThunderForge's `dshp` format. Ours quotes what that leaves bare, and so is valid YAML."""
+"""Reads and writes ThunderForge's `dshp` format. dshw quotes what ThunderForge leaves bare, to keep it valid YAML."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _Package = Annotated[str, Meta(pattern=rf"(?a)\A{PACKAGE_NAME.pattern}\Z")]
 
 
 class _AllText(Loader):
-    """So that the version 1.10 does not become a number."""
+    """Reads every scalar as text, so that the version 1.10 does not become a number."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
 

@@ -25,7 +25,7 @@ from dshw.cordis.profiles import (
 )
 from dshw.cordis.scalars import Scalar, rewritten, scalars
 from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, bridge_row, plan_attach
-from dshw.plugins.findings import Finding, Report, advice
+from dshw.plugins.findings import CheckFinding, CheckReport, advice
 from dshw.plugins.folders import new_folder
 from dshw.plugins.package import Package
 from dshw.plugins.profile_file import profile_text, read_profile_file
@@ -39,7 +39,7 @@ _ONE_SECRET = re.compile(r"(?i:pass|(?:\w+[_-])?pat)|pwd|KEY")
 _MANY_SECRETS = re.compile(r"(?i)\w*(?:secret|password|api[_-]?key)s|(?:(?:access|api|auth)[_-]?)?tokens")
 
 
-class Listed(Struct, frozen=True):
+class ProfileSummary(Struct, frozen=True):
     name: str
     path: str
     bundles: tuple[str, ...] = ()
@@ -52,26 +52,26 @@ class Listed(Struct, frozen=True):
         return fields | {"problems": [each.to_json() for each in self.problems]}
 
 
-def list_profiles(home: Path, redactor: Redactor) -> list[Listed]:
-    """One that cannot be read is listed too, with its problem."""
+def list_profiles(home: Path, redactor: Redactor) -> list[ProfileSummary]:
+    """List the home's profiles. One that cannot be read is listed with its problem."""
     listed = []
     for name, folder in profile_folders(home).items():
         try:
             profile = read_profile(folder)
             plugins = {package: redactor.text(version) for package, version in profile.plugins.items()}
-            listed.append(Listed(name, str(folder), profile.bundles, plugins, bool(operations(profile.patch))))
+            listed.append(ProfileSummary(name, str(folder), profile.bundles, plugins, bool(operations(profile.patch))))
         except DshwError as raised:
-            listed.append(Listed(name, str(folder), problems=(raised.problem,)))
+            listed.append(ProfileSummary(name, str(folder), problems=(raised.problem,)))
     return listed
 
 
 def existing_or_stock(home: Path, name: str) -> Profile:
-    """A stock profile is there to be started, even before the harness has made its folder."""
+    """Read a profile. A stock profile exists even before the harness has made its folder."""
     is_unmade = name in STOCK and name not in profile_folders(home)
     return Profile(name, STOCK[name]) if is_unmade else read_profile(profile_folder(home, name))
 
 
-def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[Finding]]:
+def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[CheckFinding]]:
     """Return the export's text, and notes on what it lacks. dshw's rows are left out, since they only work here."""
     redactor = Redactor.from_config(config)
     profile, folder = existing_or_stock(home, name), home / "profiles" / name
@@ -87,13 +87,13 @@ def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[Fin
     return profile_text(profile), notes
 
 
-def export_profile_to(path: Path, home: Path, name: str, config: Config) -> Report:
+def export_profile_to(path: Path, home: Path, name: str, config: Config) -> CheckReport:
     text, notes = export_profile(home, name, config)
     write_whole(path, [text.encode()])
-    return Report(notes, {"name": name, "path": str(path.absolute())})
+    return CheckReport(notes, {"name": name, "path": str(path.absolute())})
 
 
-def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = None, app: str = "web") -> Report:
+def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = None, app: str = "web") -> CheckReport:
     """Create a profile with one of the stock apps, with only this plugin linked in, and with dshw attached."""
     if app not in STOCK:
         raise UsageError(
@@ -116,11 +116,11 @@ def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = Non
     notes = []
     if not config.capture.enabled:
         notes.append(advice("capture_off", "Capture is off: the settings say capture.enabled: false."))
-    return Report(notes, {"name": name, "path": str(folder), "start": f"dsh --profile {name}"})
+    return CheckReport(notes, {"name": name, "path": str(folder), "start": f"dsh --profile {name}"})
 
 
-def import_profile(home: Path, file: Path, name: str | None = None) -> Report:
-    """Installs nothing and runs nothing. A `link:` plugin whose folder is on this machine is linked in."""
+def import_profile(home: Path, file: Path, name: str | None = None) -> CheckReport:
+    """Create a profile from an export, installing and running nothing. `link:` plugins found here are linked in."""
     profile = read_profile_file(file)
     profile = replace(profile, name=name or profile.name)
     linked = {package: Path(at.removeprefix(_LINK)) for package, at in profile.plugins.items() if at.startswith(_LINK)}
@@ -130,7 +130,7 @@ def import_profile(home: Path, file: Path, name: str | None = None) -> Report:
     if missing := [package for package in dict.fromkeys(wanted) if package not in links]:
         said = "Not installed yet: {packages}. Run: dsh plugin --profile {name} install"
         notes.append(advice("not_installed", said, packages=", ".join(missing), name=profile.name))
-    return Report(notes, {"name": profile.name, "path": str(folder)})
+    return CheckReport(notes, {"name": profile.name, "path": str(folder)})
 
 
 def create(home: Path, profile: Profile, links: dict[str, Path]) -> Path:
@@ -147,7 +147,7 @@ def is_module_path(scalar: Scalar) -> bool:
 
 
 def _anchored(version: str, folder: Path) -> str:
-    """A relative link would lead elsewhere from another home."""
+    """Make a relative `link:` absolute, since it would lead elsewhere from another home."""
     path = Path(version.removeprefix(_LINK))
     return f"{_LINK}{(folder / path).resolve()}" if version.startswith(_LINK) and not path.is_absolute() else version
 
@@ -162,14 +162,14 @@ def _without_secrets(scalar: Scalar, redactor: Redactor) -> str:
         return str(redactor.value(scalar.text, name))
 
     def masked(literal: re.Match[str]) -> str:
-        """An expression that fetches a secret holds none, unless it has one written out."""
+        """Mask a string literal, unless it only names a secret to fetch."""
         is_fetched = "${" in literal[2] or literal.string[: literal.start()].endswith(("env[", "("))
         return literal[0] if is_fetched else literal[1] + redactor.value(literal[2], name) + literal[1]
 
     return redactor.text(_JS_STRING.sub(masked, scalar.text))
 
 
-def _gaps(profile: Profile) -> Iterator[Finding]:
+def _gaps(profile: Profile) -> Iterator[CheckFinding]:
     for scalar in scalars(profile.patch):
         at = f"{PATCH_NAME}:{scalar.line}"
         if MASK in scalar.text:

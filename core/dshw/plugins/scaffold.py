@@ -1,4 +1,4 @@
-"""`plugin new`: fills in a template, and proves the result in the real harness."""
+"""`plugin new`: fills in a template, and tests the result in the real harness."""
 
 import codecs
 import os
@@ -12,7 +12,7 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.files import read_start
 from dshw.base.limits import CONFIG_BYTES, MIB
 from dshw.base.paths import config_dir, expand_user
-from dshw.plugins.findings import Finding, Report, advice, all_well, failure
+from dshw.plugins.findings import CheckFinding, CheckReport, advice, failure, has_no_errors
 from dshw.plugins.folders import new_folder, refuse_existing
 from dshw.plugins.package import Package
 from dshw.plugins.smoke import smoke_test
@@ -36,12 +36,12 @@ class Scaffold(NamedTuple):
 
     @property
     def is_bundled(self) -> bool:
-        """If so, its code is all dshw's own."""
+        """Whether the template is one of dshw's, so that all of its code is trusted."""
         return self.template.parent == _BUNDLED
 
 
 def templates(settings: Plugins) -> dict[str, Path]:
-    """By name. One of the user's takes the place of ours of that name."""
+    """Return the templates by name. A user's template replaces a bundled one of the same name."""
     roots = (
         _BUNDLED,
         config_dir() / "templates",
@@ -56,7 +56,7 @@ def is_a_path(template: str) -> bool:
 
 
 def plan(name: str, template: str | Path, parent: Path, settings: Plugins) -> Scaffold:
-    """Refuses all that is wrong with the request, and writes nothing. `template` is a name or a folder."""
+    """Validate the request and plan the files, writing nothing. `template` is a name or a folder."""
     if not (found := _NAME.fullmatch(name)) or len(found[1]) > _LONGEST_NAME:
         raise UsageError(
             "bad_name",
@@ -91,28 +91,28 @@ def write(scaffold: Scaffold) -> None:
         _fill(draft, scaffold)
 
 
-async def prove(scaffold: Scaffold, settings: Plugins) -> Report:
-    """Smoke-tests a private copy, which nobody can have changed since it was planned."""
+async def prove(scaffold: Scaffold, settings: Plugins) -> CheckReport:
+    """Smoke-test a private copy, which nobody can have changed since it was planned."""
     try:
         with tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True) as copy:
             _fill(Path(copy), scaffold)
             package = Package(Path(copy))
-            seen = await smoke_test(package, settings) if all_well(package.findings) else package.findings
+            seen = await smoke_test(package, settings) if has_no_errors(package.findings) else package.findings
     except DshwError as raised:
         if raised.code == "no_harness":
             return unproven(scaffold, str(raised))
         seen = [failure(raised)]
-    return _report(scaffold, seen, "passed" if all_well(seen) else "failed")
+    return _report(scaffold, seen, "passed" if has_no_errors(seen) else "failed")
 
 
-def unproven(scaffold: Scaffold, why: str = "") -> Report:
+def unproven(scaffold: Scaffold, why: str = "") -> CheckReport:
     said = "The smoke test did not run. {why}" if why else "The smoke test did not run."
     return _report(scaffold, [advice("smoke_skipped", said, why=why)], "skipped")
 
 
-def _report(scaffold: Scaffold, findings: list[Finding], smoke: str) -> Report:
+def _report(scaffold: Scaffold, findings: list[CheckFinding], smoke: str) -> CheckReport:
     files = sorted(path.as_posix() for path in scaffold.files)
-    return Report(findings, {"path": str(scaffold.target), "files": files, "smoke": smoke})
+    return CheckReport(findings, {"path": str(scaffold.target), "files": files, "smoke": smoke})
 
 
 def _fill(folder: Path, scaffold: Scaffold) -> None:

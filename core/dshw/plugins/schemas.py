@@ -40,8 +40,8 @@ def schema_faults(schema: Any, path: str = "output.schema") -> Iterator[Problem]
             yield problem("bad_schema", "{path}.{key} needs a type beside it.", path=path, key=key)
 
 
-def misfits(value: Any, schema: Any, path: str = "value") -> Iterator[Problem]:
-    """Why the harness would call `value` invalid output. `schema` has no faults."""
+def validation_problems(value: Any, schema: Any, path: str = "value") -> Iterator[Problem]:
+    """Yield the reasons why the harness would reject `value` as output. `schema` must be valid."""
     schema = schema if isinstance(schema, dict) else {}
     if value is UNDEFINED or isinstance(value, Function):
         yield problem("bad_output", "{path} is undefined or a function, which JSON cannot hold.", path=path)
@@ -51,9 +51,9 @@ def misfits(value: Any, schema: Any, path: str = "value") -> Iterator[Problem]:
         yield problem("bad_output", "{path} is none of the values that the schema allows.", path=path)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from misfits(item, schema.get("items"), f"{path}[{index}]")
+            yield from validation_problems(item, schema.get("items"), f"{path}[{index}]")
     elif isinstance(value, dict):
-        yield from _object_misfits(value, schema, path)
+        yield from _object_problems(value, schema, path)
 
 
 def _one_of_faults(schema: dict[str, Any], path: str) -> Iterator[Problem]:
@@ -106,7 +106,7 @@ def _keyword_faults(schema: dict[str, Any], key: str, path: str) -> Iterator[Pro
         yield _must_be(path, key, "boolean")
 
 
-def _object_misfits(value: dict[str, Any], schema: dict[str, Any], path: str) -> Iterator[Problem]:
+def _object_problems(value: dict[str, Any], schema: dict[str, Any], path: str) -> Iterator[Problem]:
     required, declared = schema.get("required"), schema.get("properties", {})
     for name in required if isinstance(required, list) else ():
         if isinstance(name, str) and name not in value:
@@ -114,12 +114,14 @@ def _object_misfits(value: dict[str, Any], schema: dict[str, Any], path: str) ->
     for name, inner in value.items():
         if isinstance(declared, dict) and name not in declared and schema.get("additionalProperties") is False:
             yield problem("bad_output", "{path}.{name} is not among the schema's properties.", path=path, name=name)
-        yield from misfits(inner, declared.get(name) if isinstance(declared, dict) else None, f"{path}.{name}")
+        yield from validation_problems(
+            inner, declared.get(name) if isinstance(declared, dict) else None, f"{path}.{name}"
+        )
 
 
 def _is_excluded(value: Any, schema: dict[str, Any]) -> bool:
     if isinstance(choices := schema.get("oneOf"), list):
-        return all(any(misfits(value, choice)) for choice in choices)
+        return all(any(validation_problems(value, choice)) for choice in choices)
     allowed = [schema["const"]] if "const" in schema else schema.get("enum")
     if not isinstance(allowed, list) or any(each in (UNKNOWN, SOME_STRING) for each in (value, *allowed)):
         return False
@@ -127,7 +129,7 @@ def _is_excluded(value: Any, schema: dict[str, Any]) -> bool:
 
 
 def _is_a(value: Any, kind: str) -> bool:
-    """True when in doubt."""
+    """Whether the value has this JSON type. An unknown value passes."""
     actual = "null" if value is None else "string" if value is SOME_STRING else _PYTHON_TYPES.get(type(value))
     return value is UNKNOWN or actual == kind or (actual, kind) == ("integer", "number")
 

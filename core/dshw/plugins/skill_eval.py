@@ -16,7 +16,7 @@ from dshw.base.text import one_line
 from dshw.capabilities.entry import Entry
 from dshw.capabilities.search.finder import Finder
 from dshw.capabilities.skill_file import read_skill
-from dshw.plugins.findings import Finding, Report, advice, error, note
+from dshw.plugins.findings import CheckFinding, CheckReport, advice, error, note
 from dshw.plugins.skill_rules import SEEN_CHARACTERS, SKILL_NAME, skill_files
 from dshw.plugins.triggers import Query, read_queries
 from dshw.settings import Config, JudgeModel
@@ -24,7 +24,7 @@ from dshw.settings import Config, JudgeModel
 Catalog = dict[str, str]  # each skill's description as the model sees it, by name
 Choices = list[bool | None]  # whether each request led to the skill; None if there is no telling
 
-_MOST_QUERIES = 200
+_MAX_QUERIES = 200
 _ANSWER = re.compile(r"<skills>([^<]*)</skills>")
 _PROMPT = """\
 You are a coding agent. Before you start on a request you may load skills, of which you know only these summaries:
@@ -40,7 +40,7 @@ or end with <skills>none</skills>."""
 
 
 class Score(Struct, frozen=True):
-    """Of one split. A query with no answer is counted in `unanswered` alone."""
+    """The score of one split. A query with no answer counts only in `unanswered`."""
 
     positives: int
     triggered: int
@@ -64,21 +64,21 @@ def neighbours(skill: Path) -> list[Path]:
 
 
 def configured_model(config: Config) -> JudgeModel | None:
-    """The main judge, or else the local model."""
+    """Return the main judge, or else the local model."""
     usable = [each for each in config.judge.models if each.via != "session"]
     return usable[0] if usable else JudgeModel(via="local") if config.kobold.configured else None
 
 
-async def evaluate(path: Path, rivals: Iterable[Path], config: Config, model: JudgeModel | None) -> Report:
-    """The skill at `path` competes with `rivals` and with ours."""
+async def evaluate(path: Path, rivals: Iterable[Path], config: Config, model: JudgeModel | None) -> CheckReport:
+    """Measure the skill at `path`, in competition with `rivals` and with dshw's own skills."""
     skill, queries = read_skill(path), read_queries(path.parent)
     if skill.fault or not skill.model_may_call:
         why = skill.fault or "disable-model-invocation"
         raise DshwError("never_offered", "The harness never offers this skill to the model: {why}", why=why)
     asked = [query for split in queries.splits.values() for query in split]
-    if not 0 < len(asked) <= _MOST_QUERIES:
+    if not 0 < len(asked) <= _MAX_QUERIES:
         said = "There are {count} queries, and there must be 1 to {most}."
-        raise DshwError("query_count", said, count=len(asked), most=_MOST_QUERIES)
+        raise DshwError("query_count", said, count=len(asked), most=_MAX_QUERIES)
     name, requests = skill.text("name"), [each.query for each in asked]
     ours = [Path(str(folder), SKILL_NAME) for folder in files("dshw_skills").iterdir()]
     catalog = _catalog([*ours, *rivals, path])
@@ -94,7 +94,7 @@ async def evaluate(path: Path, rivals: Iterable[Path], config: Config, model: Ju
     for (split, own), chosen in zip(queries.splits.items(), (choices[:cut], choices[cut:]), strict=True):
         scores[split] = _score(own, chosen)
         findings += _summary(split, own, chosen, scores[split])
-    return Report(findings, {"skill": name, "proxy": model is None, "model": asker, **to_builtins(scores)})
+    return CheckReport(findings, {"skill": name, "proxy": model is None, "model": asker, **to_builtins(scores)})
 
 
 def _catalog(paths: Iterable[Path]) -> Catalog:
@@ -130,7 +130,7 @@ async def _ask(
 
 
 def _search(catalog: Catalog, name: str, requests: Sequence[str]) -> Choices:
-    """A skill counts as chosen if it comes first, and the search has any faith in that."""
+    """Choose by capability search. A skill is chosen if it comes first and the search calls that a match."""
     finder = Finder(
         [Entry(type="skill", name=skill, description=text, source=skill) for skill, text in catalog.items()]
     )
@@ -147,8 +147,8 @@ def _score(queries: Sequence[Query], choices: Choices) -> Score:
     return Score(len(positives), sum(positives), len(negatives), sum(negatives), len(queries) - len(pairs), accuracy)
 
 
-def _summary(split: str, queries: Sequence[Query], choices: Choices, score: Score) -> Iterator[Finding]:
-    """Only the training queries that went wrong are named: a description tuned to the others would prove nothing."""
+def _summary(split: str, queries: Sequence[Query], choices: Choices, score: Score) -> Iterator[CheckFinding]:
+    """Summarize a split. Only training queries are named, so that nobody tunes a description to the others."""
     yield note(
         "score",
         "{split}: chosen for {triggered} of {positives} right requests, and for {wrong} of {negatives} wrong ones.",

@@ -8,15 +8,15 @@ from urllib.parse import unquote
 
 from dshw.base.errors import DshwError
 from dshw.capabilities.skill_file import SkillFile, read_skill
-from dshw.plugins.findings import Finding, Report, advice, error, failure
+from dshw.plugins.findings import CheckFinding, CheckReport, advice, error, failure
 from dshw.plugins.triggers import QUERIES_NAME, imbalances, read_queries
 
 SKILL_NAME = "SKILL.md"
 _IN_ANY_CASE = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"
 SEEN_CHARACTERS = 500  # of a description, in the model's catalog
 _LONGEST_NAME, _LONGEST_DESCRIPTION, _LONGEST_COMPATIBILITY = 64, 1024, 500
-_MOST_LINES = 500
-_MOST_LINES_ABOVE_THE_TABLE = 6
+_MAX_LINES = 500
+_MAX_LINES_ABOVE_THE_TABLE = 6
 _UNREAD = ("no_front_matter", "bad_front_matter")  # after which nested fields are unknown, and not missing
 _TABLE_RULE = re.compile(r"\s*\|?(?:\s*:?-+:?\s*\|)+(?:\s*:?-+:?\s*)?")
 _CODE = re.compile(r"(?ms)^ *(```|~~~).*?(?:^ *\1|\Z)")
@@ -33,7 +33,7 @@ _WHEN = re.compile(r"(?i)\b(?:when|whenever|before|after|if|use (?:it |this )?(?
 
 
 def skill_files(path: Path) -> list[Path]:
-    """Of one skill, named by its folder or file; or of every skill in a folder of skills."""
+    """Return the file of the skill at `path`, or of every skill in a folder of skills."""
     if os.path.isfile(path):  # noqa: PTH113 (these take any text)
         return [path]
     if not os.path.isdir(path):  # noqa: PTH112
@@ -48,25 +48,25 @@ def skill_files(path: Path) -> list[Path]:
 
 
 def _is_a_flat_skill(path: Path) -> bool:
-    """And no README. A link is not followed, since it may lead anywhere."""
+    """Whether this is a skill in one file, and not a README. A link is not followed, since it may lead anywhere."""
     try:
         return not path.is_symlink() and bool({"name", "description"} & read_skill(path).fields.keys())
     except DshwError:
         return False
 
 
-def check_skills(files: list[Path], strict: bool = False) -> Report:
-    """With `strict`, advice counts as an error too."""
+def check_skills(files: list[Path], strict: bool = False) -> CheckReport:
+    """Check the skills. With `strict`, advice counts as an error too."""
     paths = [Path(os.path.normpath(path.absolute())) for path in files]
     root = Path(os.path.commonpath([path.parent for path in paths]))
     findings = [finding for path in paths for finding in _check(path, path.relative_to(root))]
     if strict:
-        findings = [Finding("error", each.problem, each.at) for each in findings]
-    return Report(findings, {"skills": [str(path) for path in files]})
+        findings = [CheckFinding("error", each.problem, each.at) for each in findings]
+    return CheckReport(findings, {"skills": [str(path) for path in files]})
 
 
-def _check(path: Path, place: Path) -> Iterator[Finding]:
-    """`place` is its path from the folder that holds all those being checked."""
+def _check(path: Path, place: Path) -> Iterator[CheckFinding]:
+    """Check one skill. `place` is its path relative to the folder that is being checked."""
     folder, at, is_flat = path.parent, place.as_posix(), path.name.lower() != SKILL_NAME.lower()
     try:
         skill = read_skill(path)
@@ -74,7 +74,7 @@ def _check(path: Path, place: Path) -> Iterator[Finding]:
         yield failure(raised)
         return
     if skill.fault:
-        yield Finding("error", skill.fault, at)
+        yield CheckFinding("error", skill.fault, at)
         yield error("dropped", "The harness would drop this skill without a word.", at=at)
     if not is_flat and path.name != SKILL_NAME:
         yield error("dropped", "The harness only reads a file named exactly SKILL.md.", at=at)
@@ -92,10 +92,10 @@ def _check(path: Path, place: Path) -> Iterator[Finding]:
     try:
         yield from imbalances(read_queries(folder), (place.parent / QUERIES_NAME).as_posix())
     except DshwError as raised:
-        yield Finding("advice", raised.problem)
+        yield CheckFinding("advice", raised.problem)
 
 
-def _name_faults(name: str, expected: str, is_flat: bool, at: str) -> Iterator[Finding]:
+def _name_faults(name: str, expected: str, is_flat: bool, at: str) -> Iterator[CheckFinding]:
     if len(name) > _LONGEST_NAME:
         yield error(
             "long_name",
@@ -112,7 +112,7 @@ def _name_faults(name: str, expected: str, is_flat: bool, at: str) -> Iterator[F
             yield error("name_differs", said, at=at, name=name[:80], folder=expected)
 
 
-def _description_faults(written: str, at: str) -> Iterator[Finding]:
+def _description_faults(written: str, at: str) -> Iterator[CheckFinding]:
     if not (description := written.strip()):
         if written:  # the harness takes blanks for text
             yield error("missing_field", "Its front matter has no text for {field}.", at=at, field="description")
@@ -133,13 +133,13 @@ def _description_faults(written: str, at: str) -> Iterator[Finding]:
         yield advice("description_when_not", said, at=at, count=SEEN_CHARACTERS)
 
 
-def _compatibility_faults(skill: SkillFile, at: str) -> Iterator[Finding]:
+def _compatibility_faults(skill: SkillFile, at: str) -> Iterator[CheckFinding]:
     if "compatibility" in skill.fields and not 0 < len(skill.text("compatibility")) <= _LONGEST_COMPATIBILITY:
         said = "Its compatibility must be a text of 1 to {most} characters."
         yield error("bad_compatibility", said, at=at, most=_LONGEST_COMPATIBILITY)
 
 
-def _metadata_faults(metadata: object, at: str) -> Iterator[Finding]:
+def _metadata_faults(metadata: object, at: str) -> Iterator[CheckFinding]:
     if not isinstance(metadata, dict | None):
         yield error("bad_metadata", "Its metadata must be a mapping of names to values.", at=at)
         return
@@ -148,13 +148,13 @@ def _metadata_faults(metadata: object, at: str) -> Iterator[Finding]:
             yield advice("no_metadata", "Its metadata has no {key}.", at=at, key=key)
 
 
-def _body_faults(skill: SkillFile, folder: Path, at: str) -> Iterator[Finding]:
-    if (count := len(skill.body.strip().splitlines())) >= _MOST_LINES:
+def _body_faults(skill: SkillFile, folder: Path, at: str) -> Iterator[CheckFinding]:
+    if (count := len(skill.body.strip().splitlines())) >= _MAX_LINES:
         said = "Its body has {count} lines. Keep it under {most}, and move detail to references/."
-        yield advice("long_body", said, at=at, count=count, most=_MOST_LINES)
+        yield advice("long_body", said, at=at, count=count, most=_MAX_LINES)
     prose = _CODE.sub("", skill.body)
     lines = [line for line in prose.splitlines() if line.strip() and not line.startswith("#")]
-    if not any(_TABLE_RULE.fullmatch(line[:500]) for line in lines[: _MOST_LINES_ABOVE_THE_TABLE + 2]):
+    if not any(_TABLE_RULE.fullmatch(line[:500]) for line in lines[: _MAX_LINES_ABOVE_THE_TABLE + 2]):
         yield advice("no_table", "Open its body with a decision table: which case, and what to do.", at=at)
     for name in dict.fromkeys(unquote(link or path) for link, path in _REFERENCE.findall(prose)):
         if not os.path.exists(folder / name):  # noqa: PTH110

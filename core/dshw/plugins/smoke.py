@@ -10,7 +10,7 @@ from dshw.base.jsonfile import read_json, shaped
 from dshw.base.text import one_line
 from dshw.cordis.profiles import STOCK, Profile, write_profile
 from dshw.launcher.temporary_home import temporary_home
-from dshw.plugins.findings import Finding, advice, error, passed
+from dshw.plugins.findings import CheckFinding, advice, error, passed
 from dshw.plugins.package import Package
 from dshw.plugins.probe import ProbeResult, StepResult, run_probe
 from dshw.plugins.stock import FORMER_TOOLS, STOCK_TOOLS, WEB_SERVICES
@@ -56,21 +56,23 @@ def read_steps(package: Package) -> tuple[Step, ...]:
     return shaped(read_json(path), DebugManifest, path).smoke if path.exists() else ()
 
 
-async def smoke_test(package: Package, settings: Plugins) -> list[Finding]:
-    """This runs the plugin's code. With no steps, it must still load and let a turn end."""
+async def smoke_test(package: Package, settings: Plugins) -> list[CheckFinding]:
+    """Run the plugin's smoke steps, and so its code. With no steps, it must still load and let a turn end."""
     steps = read_steps(package)
-    played = steps or [Step(ask="Hello.")]
+    steps_to_play = steps or [Step(ask="Hello.")]
     on_the_web = any(step.get for step in steps)
-    seen = await start_with(package, played, settings, "web" if on_the_web else "sdk")
-    if not on_the_web and any(WEB_SERVICES.intersection(row.waits_for) for row in seen.failures):
-        seen = await start_with(package, played, settings, "web")
-    faults = list(seen.findings())
-    if seen.active is None or any(fault.problem.code not in ("load_hangs", "load_crashes") for fault in faults):
-        return faults  # the steps of a plugin that did not load say nothing more
-    verdicts = [_verdict(step, outcome, bool(steps)) for step, outcome in zip(played, seen.outcomes, strict=False)]
-    if len(verdicts) < len(played):
-        verdicts.append(error("step_failed", "{step}: it never ended.", step=played[len(verdicts)].label))
-    return [passed("loads", "It loads in the real harness."), *verdicts, *faults, *_uncalled(seen, steps)]
+    result = await start_with(package, steps_to_play, settings, "web" if on_the_web else "sdk")
+    if not on_the_web and any(WEB_SERVICES.intersection(row.waits_for) for row in result.failures):
+        result = await start_with(package, steps_to_play, settings, "web")
+    failures = list(result.findings())
+    if result.active is None or any(failure.problem.code not in ("load_hangs", "load_crashes") for failure in failures):
+        return failures  # the steps of a plugin that did not load say nothing more
+    verdicts = [
+        _verdict(step, outcome, bool(steps)) for step, outcome in zip(steps_to_play, result.outcomes, strict=False)
+    ]
+    if len(verdicts) < len(steps_to_play):
+        verdicts.append(error("step_failed", "{step}: it never ended.", step=steps_to_play[len(verdicts)].label))
+    return [passed("loads", "It loads in the real harness."), *verdicts, *failures, *_uncalled(result, steps)]
 
 
 async def start_with(package: Package, steps: Sequence[Step], settings: Plugins, app: str) -> ProbeResult:
@@ -82,7 +84,7 @@ async def start_with(package: Package, steps: Sequence[Step], settings: Plugins,
         return await run_probe(settings, home, profile, home.bare_environment(), msgspec.to_builtins(steps))
 
 
-def _verdict(step: Step, outcome: StepResult, is_own: bool) -> Finding:
+def _verdict(step: Step, outcome: StepResult, is_own: bool) -> CheckFinding:
     said = one_line(f"{outcome.status or ''} {outcome.text}", 300)
     if not is_own:
         if outcome.failed:
@@ -103,10 +105,10 @@ def _verdict(step: Step, outcome: StepResult, is_own: bool) -> Finding:
     return passed("step", template, step=step.label, said=one_line(step.expect or said, 80))
 
 
-def _uncalled(seen: ProbeResult, steps: Sequence[Step]) -> Iterator[Finding]:
-    """Arguments are never made up, since a tool may do anything with them."""
+def _uncalled(result: ProbeResult, steps: Sequence[Step]) -> Iterator[CheckFinding]:
+    """Advise on tools that no step calls. dshw never invents arguments, since a tool may do anything with them."""
     called = {step.call for step in steps if not step.fails}
-    if names := [name for name in seen.tools if name not in STOCK_TOOLS | FORMER_TOOLS | called]:
+    if names := [name for name in result.tools if name not in STOCK_TOOLS | FORMER_TOOLS | called]:
         yield advice(
             "not_called",
             "The harness checks a tool's output only when it is called. Add a step for: {names}.",

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from dshw.base.errors import DshwError
 from dshw.cordis.profiles import MANIFEST_NAME, OWN_SCOPE
 from dshw.plugins.contract import Contract
-from dshw.plugins.findings import Finding, advice, error
+from dshw.plugins.findings import CheckFinding, advice, error
 from dshw.plugins.javascript import SUFFIXES, Module, field, find, string, text
 from dshw.plugins.linking import commonjs_names, missing_exports, undeclared_package, uninstalled_package
 from dshw.plugins.package import Entry, Package
@@ -51,7 +51,7 @@ class Sources:
         self._package, self._reader = package, Reader()
         self._modules: dict[Path, Module] = {}
 
-    def check(self) -> Iterator[Finding]:
+    def check(self) -> Iterator[CheckFinding]:
         yield from self._gather()
         contract = Contract(self._package, self._reader)
         for module in self._modules.values():
@@ -75,7 +75,7 @@ class Sources:
                 said = "files leaves out {name}, so the published plugin would not load."
                 yield advice("not_published", said, at=MANIFEST_NAME, name=self._package.place(path))
 
-    def _gather(self) -> Iterator[Finding]:
+    def _gather(self) -> Iterator[CheckFinding]:
         queue: list[tuple[Path, Module | None, str]] = [(entry.path, None, "") for entry in self._package.entries]
         for path, importer, specifier in queue:
             if path.suffix not in SUFFIXES:
@@ -88,22 +88,22 @@ class Sources:
                 try:
                     module = self._modules[path] = Module(path)
                 except DshwError as raised:
-                    yield Finding("advice", raised.problem)
+                    yield CheckFinding("advice", raised.problem)
                     continue
                 for node, is_needed in module.imports():
                     if is_needed and (
                         absent := uninstalled_package(self._package, string(node), self._at(module, node))
                     ):
                         yield absent
-                    if isinstance(target := self._resolve(module, node, is_needed), Finding):
+                    if isinstance(target := self._resolve(module, node, is_needed), CheckFinding):
                         yield target
                     elif target:
                         queue.append((target, module, string(node)))
             if importer:
                 importer.linked[specifier] = self._modules[path]
 
-    def _resolve(self, module: Module, node: Node, is_needed: bool) -> Path | Finding | None:
-        """The plugin's own file that an import names, or what is wrong with the import."""
+    def _resolve(self, module: Module, node: Node, is_needed: bool) -> Path | CheckFinding | None:
+        """Return the plugin's own file that an import names, or a finding if the import is wrong."""
         name, at = string(node), self._at(module, node)
         if name.startswith(OWN_SCOPE):
             package = "/".join(name.split("/")[:2])
@@ -121,11 +121,11 @@ class Sources:
                 if os.path.isfile(path := self._package.own(module.path.parent / guess)):  # noqa: PTH113
                     return path
             except DshwError as raised:
-                return Finding("advice", raised.problem, at)
+                return CheckFinding("advice", raised.problem, at)
         said = "{name} is not a file. An import needs the whole name, with its extension."
         return (error if is_needed else advice)("no_module", said, at=at, name=name)
 
-    def _check_entry(self, entry: Entry, module: Module) -> Iterator[Finding]:
+    def _check_entry(self, entry: Entry, module: Module) -> Iterator[CheckFinding]:
         exports, at = self._reader.exports(module), self._package.place(module.path)
         if not exports:  # CommonJS, or `export *`
             if exports is not None and b"exports" not in (module.root.text or b""):
@@ -146,7 +146,7 @@ class Sources:
             if isinstance(injected, list) and UNKNOWN not in injected and "inject" not in entry.row:
                 yield from self._not_injected(apply, injected)
 
-    def _not_injected(self, apply: Function, injected: list[object]) -> Iterator[Finding]:
+    def _not_injected(self, apply: Function, injected: list[object]) -> Iterator[CheckFinding]:
         missing: dict[str, Node] = {}
         for member in find(apply.node, _MEMBERS):
             owner, service = field(member, "object"), text(field(member, "property"))
@@ -157,13 +157,13 @@ class Sources:
             said = "Reading ctx.{service} throws unless `inject` lists it."
             yield error("not_injected", said, at=self._at(apply.module, member), service=service)
 
-    def _traps(self, module: Module) -> Iterator[Finding]:
+    def _traps(self, module: Module) -> Iterator[CheckFinding]:
         for pattern, remedy, warning in _TRAPS:
             found = find(module.root, pattern)
             if found and not (remedy and any(remedy in text(each.root) for each in self._modules.values())):
-                yield Finding("advice", warning.problem, self._at(module, found[0]))
+                yield CheckFinding("advice", warning.problem, self._at(module, found[0]))
 
-    def _old_adapters(self, module: Module) -> Iterator[Finding]:
+    def _old_adapters(self, module: Module) -> Iterator[CheckFinding]:
         for adapter in find(module.root, _ADAPTERS):
             is_defined = any("prepareCall" in text(each.root) for each in self._modules.values())
             is_plain = adapter.type == "object" and all(part.type != "spread_element" for part in adapter.children)

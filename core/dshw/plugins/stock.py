@@ -1,4 +1,4 @@
-"""What the harness has before any plugin is added. A test holds these lists to the real one."""
+"""What the harness has before any plugin is added. A test compares these lists with the real harness."""
 
 RESERVED_TOOL = "run_code"
 # Registered by the base bundle, so a plugin cannot take their names. Windows has pwsh in place of bash.

@@ -16,7 +16,7 @@ from msgspec import Meta
 
 from dshw.base.errors import DshwError
 from dshw.extension.tools import Arguments, Tool, ToolCall
-from dshw.plugins.findings import Report
+from dshw.plugins.findings import CheckReport
 from dshw.redaction import Redactor
 from dshw.settings import Config
 
@@ -77,10 +77,10 @@ async def _run(args: ScaffoldArguments | ProfileArguments, call: ToolCall) -> ob
     report = await (_run_scaffold(args, call) if isinstance(args, ScaffoldArguments) else _run_profile(args, call))
     findings = sorted(report.findings, key=lambda finding: finding.severity != "error")
     more = {"left_out": len(findings) - _MAX_FINDINGS} if len(findings) > _MAX_FINDINGS else {}
-    return redactor.value(Report(findings[:_MAX_FINDINGS], report.facts | more).to_json())
+    return redactor.value(CheckReport(findings[:_MAX_FINDINGS], report.facts | more).to_json())
 
 
-async def _run_scaffold(args: ScaffoldArguments, call: ToolCall) -> Report:
+async def _run_scaffold(args: ScaffoldArguments, call: ToolCall) -> CheckReport:
     from dshw.plugins import check, skill_eval, skill_rules
 
     path, settings = await call.path(args.path), call.config.plugins
@@ -102,7 +102,7 @@ async def _run_scaffold(args: ScaffoldArguments, call: ToolCall) -> Report:
             return await check.check(path, settings)
 
 
-async def _new(args: ScaffoldArguments, parent: Path, call: ToolCall) -> Report:
+async def _new(args: ScaffoldArguments, parent: Path, call: ToolCall) -> CheckReport:
     from dshw.plugins import scaffold
 
     template = await call.path(args.template) if scaffold.is_a_path(args.template) else args.template
@@ -127,7 +127,7 @@ async def _readable(skills: list[Path], call: ToolCall) -> list[Path]:
     return skills
 
 
-async def _run_profile(args: ProfileArguments, call: ToolCall) -> Report:
+async def _run_profile(args: ProfileArguments, call: ToolCall) -> CheckReport:
     from dshw.plugins import profiles
     from dshw.plugins.verify import verify
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from dshw.base.jsonfile import read_json, shaped
-from dshw.plugins.findings import Finding, advice
+from dshw.plugins.findings import CheckFinding, advice
 
 QUERIES_NAME = "evals/trigger-queries.json"
 _POSITIVE_KINDS = ("direct", "implicit", "multi-step")
@@ -36,7 +36,7 @@ def read_queries(folder: Path) -> Queries:
     return shaped(read_json(folder / QUERIES_NAME), Queries, folder / QUERIES_NAME)
 
 
-def imbalances(queries: Queries, at: str) -> Iterator[Finding]:
+def imbalances(queries: Queries, at: str) -> Iterator[CheckFinding]:
     every = queries.train_queries + queries.validation_queries
     if not _within(len(every), _ABOUT_TWENTY):
         yield advice("query_count", "It has {count} queries. Aim for 20.", at=at, count=len(every))

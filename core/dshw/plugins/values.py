@@ -12,7 +12,7 @@ from tree_sitter import Node
 from dshw.plugins.javascript import FUNCTIONS, Module, ancestors, field, find, function_around, parts, string, text
 
 _DEEPEST = 60
-_MOST_STEPS = 60_000
+_MAX_STEPS = 60_000
 _BOUND_NAMES = "[(identifier) (shorthand_property_identifier_pattern)] @it"
 
 
@@ -38,7 +38,7 @@ class Function:
 
     @property
     def returns(self) -> list[Node]:
-        """Its own `return` statements, or the expression that is its body."""
+        """Return the function's own `return` statements, or the expression that is its body."""
         body = field(self.node, "body")
         if body is None or body.type != "statement_block":
             return [body] if body else []
@@ -46,7 +46,7 @@ class Function:
 
 
 class Reader:
-    """Objects become dicts, arrays lists, and functions `Function`s. All its readings share one budget of work."""
+    """Evaluates nodes, within one budget of work. Objects become dicts, arrays lists, and functions `Function`s."""
 
     def __init__(self) -> None:
         self._steps = self._depth = 0
@@ -54,7 +54,7 @@ class Reader:
 
     def value(self, module: Module, node: Node | None) -> Any:
         self._steps += 1
-        if node is None or self._depth > _DEEPEST or self._steps > _MOST_STEPS:
+        if node is None or self._depth > _DEEPEST or self._steps > _MAX_STEPS:
             return UNKNOWN
         self._depth += 1
         try:
@@ -63,7 +63,7 @@ class Reader:
             self._depth -= 1
 
     def values(self, module: Module, node: Node) -> list[Any]:
-        """Its value, or each in turn if it is the variable of a loop over a list."""
+        """Return the node's value, or each of its values if it is the variable of a loop over a list."""
         loop = self.binding(node) if node.type == "identifier" else None
         if loop and loop.type == "for_in_statement" and text(field(loop, "left")) == text(node):
             items = UNKNOWN if text(node) in module.changeable else self.value(module, field(loop, "right"))
@@ -71,7 +71,7 @@ class Reader:
         return [self.value(module, node)]
 
     def exports(self, module: Module) -> dict[str, Node] | None:
-        """The node behind each name that an ES module exports. None if some cannot be listed."""
+        """Return the node behind each name that an ES module exports, or None if some cannot be listed."""
         found: dict[str, Node] = {}
         for statement in (each for each in parts(module.root) if each.type == "export_statement"):
             declaration = field(statement, "declaration")
@@ -86,7 +86,7 @@ class Reader:
         return found
 
     def binding(self, name: Node) -> Node | None:
-        """What declares the name where it is used."""
+        """Return the declaration that a use of a name refers to."""
         for scope in ancestors(name):
             if scope not in self._scopes:
                 self._scopes[scope] = _bindings(scope)

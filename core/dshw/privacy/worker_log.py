@@ -13,7 +13,7 @@ _RECORD_START = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} )", re.MUL
 
 
 def safe_record(text: str, redactor: Redactor) -> str:
-    """A record as it may be written: redacted, and naming its session, so that it can be forgotten with it."""
+    """Redact a log record, and add its session's id so that it is forgotten with that session."""
     first, newline, rest = for_session(redactor).text(text).partition("\n")
     session = session_served()
     return f"{first} [{session}]{newline}{rest}" if session else first + newline + rest
@@ -30,7 +30,7 @@ def drop_records(sessions: Collection[str]) -> int:
 
 
 def _rewrite(change: Callable[[str], str]) -> int:
-    """In place, because running workers have the file open and go on appending to it."""
+    """Change each record, and return how many changed. This writes in place, since workers have the file open."""
     count = 0
     for path in (data_dir() / "worker.log", data_dir() / "worker.log.1"):
         try:

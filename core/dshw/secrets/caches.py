@@ -14,7 +14,7 @@ _CACHES = {"index.sqlite": ("totals", "record"), "use.sqlite": ("logs", "visits"
 
 
 def drop_cached(sessions: Collection[str], holding: Callable[[str], bool] = lambda content: True) -> int:
-    """Drop the sessions' rows, or only those whose content is `holding` something. Returns how many there were."""
+    """Drop the sessions' rows for whose content `holding` is true, and return their number."""
     count = 0
     for name, (table, column) in _CACHES.items():
         if (path := cache_dir() / name).exists():
@@ -43,7 +43,7 @@ def _drop(path: Path, table: str, column: str, sessions: Collection[str], holdin
 
 
 def _discard(path: Path, cause: sqlite3.Error) -> None:
-    """A cache that is damaged or locked can go as a whole."""
+    """Delete a whole cache that is damaged or locked."""
     try:
         for suffix in ("", "-journal", "-wal", "-shm"):
             Path(f"{path}{suffix}").unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""The session that the running hook or tool serves, so that whatever it sends or stores is rid of that one's secrets.
+"""Tracks the session that the running hook or tool serves, so that its secrets can be masked in any output.
 
 It is a context variable, and so follows the work into tasks and into `asyncio.to_thread`.
 """
@@ -17,7 +17,7 @@ _serving: ContextVar[tuple[Path, str] | None] = ContextVar("serving", default=No
 
 @asynccontextmanager
 async def serving(home: Path, session: str | None, *, sends: bool = True) -> AsyncIterator[None]:
-    """Work that `sends` text to a model first reads what is new in the family's logs. Other work does not wait."""
+    """Set the session for a block. If the block `sends` text to a model, first read what is new in its logs."""
     token = _serving.set((home, session) if session else None)
     try:
         if session and sends:
@@ -32,11 +32,11 @@ def session_served() -> str | None:
 
 
 def catch_up() -> None:
-    """Learn from what the logs of the session that is being served have gained."""
+    """Learn the secrets in what is new in the current session's logs."""
     if served := _serving.get():
         family_of(*served).read_logs()
 
 
 def for_session(redactor: Redactor) -> Redactor:
-    """The redactor, with the secrets of the session that is being served, if one is."""
+    """Return the redactor with the current session's secrets added, if there is a current session."""
     return redactor.remembering(family_of(*served).memory) if (served := _serving.get()) else redactor

@@ -22,7 +22,7 @@ _SPARE_KEY = os.urandom(32)  # for when the store cannot be used
 
 
 class Family:
-    """What one session has to mask. A redactor that is `remembering(memory)` masks it, and adds to it.
+    """The secrets to mask for one session. `redactor.remembering(family.memory)` masks them, and adds to them.
 
     No method raises: while the store cannot be used, the memory and the logs still serve this process.
     """
@@ -38,7 +38,7 @@ class Family:
         self._syncing, self._reading = threading.Lock(), threading.Lock()
 
     def link(self, links: Iterable[Kinship]) -> bool:
-        """Returns whether any of them was new."""
+        """Record links between sessions, and return whether any was new."""
         if new := set(links) - self._links:
             self.members = self.members | {name for link in new for name in (link.session, link.parent)}
             with suppress(DshwError):
@@ -106,7 +106,7 @@ class Family:
 
 
 def family_of(home: Path, session: str) -> Family:
-    """The same one for all threads of this process, for as long as the session is in use."""
+    """Return a session's family. All threads share one object for as long as the session is in use."""
     return _family(home, session, secret_store())
 
 
@@ -116,12 +116,12 @@ def _family(home: Path, session: str, store: SecretStore) -> Family:
 
 
 def shared_memory() -> Memory:
-    """An empty memory that can take in the fingerprints of any families."""
+    """Return an empty memory that accepts the fingerprints of any family."""
     return Memory(_key_of(secret_store()))
 
 
 def memory_of_logs(sources: Iterable[Path]) -> Memory:
-    """The secrets of the families of some sessions, each given by its folder or log, which need not be in a home."""
+    """Return the secrets of some sessions' families. Each source is a folder or log, and need not be in a home."""
     from dshw.secrets.logs import find_log, learn_from, session_in
     from dshw.sessions.logs import home_around
 
@@ -140,7 +140,7 @@ def memory_of_logs(sources: Iterable[Path]) -> Memory:
 
 
 def catalog_of(home: Path) -> list["Session"]:
-    """The sessions of a home that have a parent. A home that is gone has none."""
+    """Return the home's sessions that have a parent, or none if the home cannot be read."""
     from dshw.sessions.logs import LogHome
 
     try:

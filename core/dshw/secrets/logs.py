@@ -15,7 +15,7 @@ from dshw.sessions.dsh.layout import LogFile, current_log
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.logs import session_folders
 
-_PLAIN_ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # which is its folder's name as it stands
+_PLAIN_ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # such an id is also its folder's name
 
 
 def find_log(home: Path, session: str) -> LogFile | None:

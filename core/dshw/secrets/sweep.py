@@ -40,9 +40,9 @@ class Sweep:
         self._damaged = False
 
     def run(self, *, rules: bool = True, wait: bool = False) -> None:
-        """Do whatever is due, which is nothing as a rule. Without `rules`, only new secrets are looked for.
+        """Redact whatever is due, which is usually nothing. Without `rules`, look only for new secrets.
 
-        A process makes one sweep at a time. Unless it is to `wait`, this one gives way to another that is under way.
+        A process runs one sweep at a time. If another is running, skip this one unless `wait` is set.
         """
         if self._store.path.exists() and _sweeping.acquire(blocking=wait):
             try:
@@ -57,7 +57,7 @@ class Sweep:
             raise DshwError("store_damaged", said, path=str(self._store.path))
 
     def begin(self) -> None:
-        """For a writer that does not `run` it: mark a store that holds nothing yet as up to date."""
+        """Mark an empty store as up to date. This is for writers that do not call `run`."""
         if self._store.rows("SELECT 1 FROM redaction WHERE rules = 0") and not self._owners():
             self.run()
 
@@ -83,7 +83,7 @@ class Sweep:
             self._redact_from(start, Redactor.from_config(config))
 
     def _redact_from(self, start: str, redactor: "Redactor") -> None:
-        """The logs are read too: where the stored text has `[REDACTED]`, only they say what to mask elsewhere."""
+        """Redact the sessions from `start` on. Their logs are read too, for secrets that the store has masked."""
         from dshw.secrets.family import catalog_of, family_of
 
         owners, catalog = {(session or "", home or "") for home, session in self._owners()}, cache(catalog_of)
@@ -125,7 +125,7 @@ class Sweep:
                 self._rewrite(db, session, redactor)
         except DshwError:
             raise
-        except Exception:  # a damaged row, which must keep neither the other sessions from a sweep nor the store shut
+        except Exception:  # a damaged row must not stop the sweep, or keep the store from opening
             self._damaged = True
 
     def _note(self, **progress: object) -> None:

@@ -1,5 +1,7 @@
 """Turns the steering settings into hooks. With all of it off, nothing more is imported and no store is opened."""
 
+# ruff: noqa: PLC0415
+
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import cached_property
@@ -31,10 +33,10 @@ class LiveSteering:
         from dshw.steering.review_runner import ReviewRunner
         from dshw.steering.stream.hook import stream_hooks
 
-        steward = ReviewRunner(self._home, config, *self._stores)
+        runner = ReviewRunner(self._home, config, *self._stores)
         if config.steering.mode != "manual":
-            yield from Gates(steward).hooks()
-        yield from stream_hooks(steward)
+            yield from Gates(runner).hooks()
+        yield from stream_hooks(runner)
 
     @cached_property
     def _stores(self) -> "tuple[ReviewStore, JudgeStore]":

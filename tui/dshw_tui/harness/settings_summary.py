@@ -1,4 +1,4 @@
-"""What the guard and the judge will do to a run under the present settings, as `attach` and `doctor` state it."""
+"""Says what the guard and the judge will do to a run under the current settings, for `attach` and `doctor`."""
 
 from collections.abc import Iterator
 from itertools import zip_longest

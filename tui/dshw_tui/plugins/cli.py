@@ -39,12 +39,8 @@ def new(
     scaffold.write(planned)
     if not (no_smoke or as_json):
         tell(t("Smoke-testing it in a throwaway home."))
-    finish(
-        call,
-        scaffold.unproven(planned) if no_smoke else run(scaffold.prove(planned, settings)),
-        as_json,
-        creation_lines,
-    )
+    report = scaffold.unproven(planned) if no_smoke else run(scaffold.prove(planned, settings))
+    finish(call, report, as_json, creation_lines)
 
 
 @plugin.command("check", help=later("Find what the harness would reject. Runs none of its code unless you say so."))
@@ -57,15 +53,16 @@ def new(
 def check_plugin(
     call: Invocation, folder: Path, load: bool, release: bool, timeout: float | None, as_json: bool
 ) -> None:
-    from dshw.plugins.check import check
+    from dshw.plugins.check import Depth, check
 
     if load or release:
         tell(t("Loading {path} in a throwaway home. This runs its code.", path=folder))
-    finish(
-        call,
-        run(check(folder, plugin_settings(call, timeout), "release" if release else "load" if load else "read")),
-        as_json,
-    )
+    depth: Depth = "read"
+    if release:
+        depth = "release"
+    elif load:
+        depth = "load"
+    finish(call, run(check(folder, plugin_settings(call, timeout), depth)), as_json)
 
 
 @plugin.command("upgrade", help=later("Say what a plugin from an older scaffold needs. Changes nothing."))

@@ -19,7 +19,7 @@ from dshw_tui.text.lines import Line
 CARRIED_OVER = ("plugin", "profile", "skill")  # the answers that the next job starts from
 
 
-class Context(NamedTuple):
+class JobContext(NamedTuple):
     home: Path
     config: Config
     answers: dict[str, str]  # by the question's key
@@ -32,69 +32,71 @@ class Question(NamedTuple):
     key: str
     label: str
     default: str = ""  # which may name earlier answers
-    choices: Callable[[Context], list[str]] | None = None
+    choices: Callable[[JobContext], list[str]] | None = None
 
 
 class Job(NamedTuple):
     purpose: str
     questions: tuple[Question, ...]
-    run: Callable[[Context], Awaitable[list[Line]]]
+    run: Callable[[JobContext], Awaitable[list[Line]]]
 
 
-async def _new(asked: Context) -> list[Line]:
-    name, template, settings = asked.answers["name"], asked.answers["template"], asked.config.plugins
-    source = asked.path("template") if scaffold.is_a_path(template) else template
-    scaffold.write(planned := scaffold.plan(name, source, asked.path("parent"), settings))
-    asked.answers["plugin"] = str(planned.target)
+async def _new(context: JobContext) -> list[Line]:
+    name, template, settings = context.answers["name"], context.answers["template"], context.config.plugins
+    source = context.path("template") if scaffold.is_a_path(template) else template
+    scaffold.write(planned := scaffold.plan(name, source, context.path("parent"), settings))
+    context.answers["plugin"] = str(planned.target)
     return creation_lines(await scaffold.prove(planned, settings))
 
 
-async def _check(depth: check.Depth, asked: Context) -> list[Line]:
-    return check_lines(await check.check(asked.path("plugin"), asked.config.plugins, depth))
+async def _check(depth: check.Depth, context: JobContext) -> list[Line]:
+    return check_lines(await check.check(context.path("plugin"), context.config.plugins, depth))
 
 
-async def _upgrade(asked: Context) -> list[Line]:
-    return check_lines(check.upgrade(asked.path("plugin")))
+async def _upgrade(context: JobContext) -> list[Line]:
+    return check_lines(check.upgrade(context.path("plugin")))
 
 
-async def _list(asked: Context) -> list[Line]:
-    listed = profiles.list_profiles(asked.home, Redactor.from_config(asked.config))
-    none = t("{home} has no profiles yet. The harness creates its own at their first start.", home=asked.home)
+async def _list(context: JobContext) -> list[Line]:
+    listed = profiles.list_profiles(context.home, Redactor.from_config(context.config))
+    none = t("{home} has no profiles yet. The harness creates its own at their first start.", home=context.home)
     return profile_lines(listed) or [[(none, "dim")]]
 
 
-async def _export(asked: Context) -> list[Line]:
-    return creation_lines(export_profile_to(asked.path("target"), asked.home, asked.answers["profile"], asked.config))
+async def _export(context: JobContext) -> list[Line]:
+    return creation_lines(
+        export_profile_to(context.path("target"), context.home, context.answers["profile"], context.config)
+    )
 
 
-async def _import(asked: Context) -> list[Line]:
-    report = profiles.import_profile(asked.home, asked.path("file"), asked.answers["new name"] or None)
-    asked.answers["profile"] = str(report.facts["name"])
+async def _import(context: JobContext) -> list[Line]:
+    report = profiles.import_profile(context.home, context.path("file"), context.answers["new name"] or None)
+    context.answers["profile"] = str(report.facts["name"])
     return creation_lines(report)
 
 
-async def _dev(asked: Context) -> list[Line]:
-    report = dev_profile(asked.home, asked.path("plugin"), asked.config, app=asked.answers["app"])
-    asked.answers["profile"] = str(report.facts["name"])
+async def _dev(context: JobContext) -> list[Line]:
+    report = dev_profile(context.home, context.path("plugin"), context.config, app=context.answers["app"])
+    context.answers["profile"] = str(report.facts["name"])
     return creation_lines(report)
 
 
-async def _verify(asked: Context) -> list[Line]:
-    return check_lines(await verify(asked.home, asked.answers["profile"], asked.config.plugins))
+async def _verify(context: JobContext) -> list[Line]:
+    return check_lines(await verify(context.home, context.answers["profile"], context.config.plugins))
 
 
-async def _check_skill(asked: Context) -> list[Line]:
-    return check_lines(skill_rules.check_skills(skill_rules.skill_files(asked.path("skill"))))
+async def _check_skill(context: JobContext) -> list[Line]:
+    return check_lines(skill_rules.check_skills(skill_rules.skill_files(context.path("skill"))))
 
 
-async def _eval_skill(asked: Context) -> list[Line]:
-    skill, model = skill_eval.one_skill(asked.path("skill")), skill_eval.configured_model(asked.config)
-    return measure_lines(await skill_eval.evaluate(skill, skill_eval.neighbours(skill), asked.config, model))
+async def _eval_skill(context: JobContext) -> list[Line]:
+    skill, model = skill_eval.one_skill(context.path("skill")), skill_eval.configured_model(context.config)
+    return measure_lines(await skill_eval.evaluate(skill, skill_eval.neighbours(skill), context.config, model))
 
 
 _PLUGIN = Question("plugin", later("plugin's folder"), ".")
 _RUN_PLUGIN = _PLUGIN._replace(label=later("run the code in"))
-_PROFILE = Question("profile", later("profile"), choices=lambda asked: list(profile_folders(asked.home)))
+_PROFILE = Question("profile", later("profile"), choices=lambda context: list(profile_folders(context.home)))
 _SKILL = Question("skill", later("skill's folder"), ".")
 
 JOBS = {
@@ -103,7 +105,7 @@ JOBS = {
         (
             Question("name", later("kebab-case name")),
             Question(
-                "template", later("template"), "tool", lambda asked: list(scaffold.templates(asked.config.plugins))
+                "template", later("template"), "tool", lambda context: list(scaffold.templates(context.config.plugins))
             ),
             Question("parent", later("in the folder"), "."),
         ),

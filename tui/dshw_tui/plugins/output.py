@@ -13,10 +13,10 @@ from dshw_tui.text.i18n import later
 from dshw_tui.text.lines import Line
 
 if TYPE_CHECKING:
-    from dshw.plugins.findings import Report
+    from dshw.plugins.findings import CheckReport
     from dshw.settings.plugins import Plugins
 
-PATH = click.Path(path_type=Path, readable=False)  # reading it will name the cause
+PATH = click.Path(path_type=Path, readable=False)  # reading it gives a better error
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 timeout_option = click.option(
     "--timeout",
@@ -30,15 +30,15 @@ def plugin_settings(call: Invocation, timeout: float | None) -> "Plugins":
     return replace(call.config.plugins, timeout_s=timeout) if timeout else call.config.plugins
 
 
-def run(work: Coroutine[Any, Any, "Report"]) -> "Report":
-    """The harness has a process group of its own, so being told to end must stop it as Ctrl-C does."""
+def run(work: Coroutine[Any, Any, "CheckReport"]) -> "CheckReport":
+    """Run the work, and stop it on SIGTERM as on Ctrl-C. The harness, in its own process group, gets neither."""
     from dshw_tui.console.stopping import run_stoppable
 
     return run_stoppable(work)
 
 
 def finish(
-    call: Invocation, report: "Report", as_json: bool, lines: Callable[["Report"], list[Line]] = check_lines
+    call: Invocation, report: "CheckReport", as_json: bool, lines: Callable[["CheckReport"], list[Line]] = check_lines
 ) -> NoReturn:
     if as_json:
         print_json(report.to_json())

@@ -45,7 +45,7 @@ def list_all(call: Invocation, as_json: bool) -> None:
 @click.pass_obj
 def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> None:
     from dshw.base.text import clean
-    from dshw.plugins.findings import Report
+    from dshw.plugins.findings import CheckReport
     from dshw.plugins.profiles import export_profile, export_profile_to
 
     home = harness_home(call.home_path)
@@ -53,7 +53,7 @@ def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> N
         finish(call, export_profile_to(output, home, name, call.config), as_json, creation_lines)
     text, notes = export_profile(home, name, call.config)
     if as_json:
-        print_json(Report(notes, {"name": name, "text": text}).to_json())
+        print_json(CheckReport(notes, {"name": name, "text": text}).to_json())
     else:
         click.echo(clean(text) if sys.stdout.isatty() else text.encode(), nl=False)
         for note in notes:

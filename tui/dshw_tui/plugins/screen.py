@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.base.errors import DshwError
-from dshw_tui.plugins.jobs import CARRIED_OVER, JOBS, Context, Question
+from dshw_tui.plugins.jobs import CARRIED_OVER, JOBS, JobContext, Question
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
@@ -37,9 +37,9 @@ class KitView(View):
     DEFAULT_CSS = f"KitView > Vertical.box {{ height: {len(JOBS) + 2}; max-height: 50%; }}"
 
     class Done(Message, bubble=False):
-        def __init__(self, asked: Context, lines: list[Line]) -> None:
+        def __init__(self, context: JobContext, lines: list[Line]) -> None:
             super().__init__()
-            self.asked, self.lines = asked, lines
+            self.context, self.lines = context, lines
 
     def __init__(self, job: str | None = None) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class KitView(View):
         self._report.add_class("box")
         self._lines: list[Line] = []
         self._answers: dict[str, str] = {}
-        self._under_way: Context | None = None
+        self._current: JobContext | None = None
 
     def parts(self) -> Iterable[Widget]:
         return [self._jobs]
@@ -70,31 +70,31 @@ class KitView(View):
         self.action_open()
 
     def action_open(self) -> None:
-        if self._under_way:
+        if self._current:
             self.shell.toast(t("A job is running. {key} cancels it.", key=self.shell.keymap.key_for("cancel")))
         else:
             name = _NAMES[self._jobs.cursor]
-            self._ask(name, JOBS[name].questions, Context(self.shell.home, self.shell.config, dict(self._answers)))
+            self._ask(name, JOBS[name].questions, JobContext(self.shell.home, self.shell.config, dict(self._answers)))
 
-    def _ask(self, name: str, questions: tuple[Question, ...], asked: Context) -> None:
+    def _ask(self, name: str, questions: tuple[Question, ...], context: JobContext) -> None:
         if not questions:
-            self._start(name, asked)
+            self._start(name, context)
             return
         question = questions[0]
-        default = question.default.format_map(asked.answers)
+        default = question.default.format_map(context.answers)
 
         def answered(text: str) -> None:
-            asked.answers[question.key] = text.strip() or default
-            self._ask(name, questions[1:], asked)
+            context.answers[question.key] = text.strip() or default
+            self._ask(name, questions[1:], context)
 
-        choices = ", ".join(question.choices(asked)) if question.choices else ""
+        choices = ", ".join(question.choices(context)) if question.choices else ""
         label = f"{t(question.label)} ({choices[:60]})" if choices else t(question.label)
-        last = asked.answers.get(question.key, "") if question.key in CARRIED_OVER else ""
+        last = context.answers.get(question.key, "") if question.key in CARRIED_OVER else ""
         self.prompt.ask(label, last, hint=default, accepted=answered)
 
-    def _start(self, name: str, asked: Context) -> None:
+    def _start(self, name: str, context: JobContext) -> None:
         async def watched() -> list[Line]:
-            job = asyncio.ensure_future(JOBS[name].run(asked))
+            job = asyncio.ensure_future(JOBS[name].run(context))
             while not (await asyncio.wait([job], timeout=_CANCEL_CHECK_S))[0]:
                 rest()  # on leaving, `asyncio.run` cancels the job, which stops the harness
             return job.result()
@@ -104,16 +104,16 @@ class KitView(View):
                 lines = asyncio.run(watched())
             except DshwError as error:
                 lines = [[(f"{glyphs.FAILED} ", "bad"), (explain(error.problem), "plain")]]
-            self.post_message(self.Done(asked, lines))
+            self.post_message(self.Done(context, lines))
 
-        self._under_way = asked
+        self._current = context
         self._report.border_title = self.shell.styled([(name, "strong")])
         self._show([[(t("Working… {key} cancels.", key=self.shell.keymap.key_for("cancel")), "warn")]])
         in_thread(self, "job", work)
 
     def on_kit_view_done(self, done: Done) -> None:
-        if done.asked is self._under_way:
-            self._under_way, self._answers = None, done.asked.answers
+        if done.context is self._current:
+            self._current, self._answers = None, done.context.answers
             self._show(done.lines)
 
     def _show(self, lines: list[Line]) -> None:
@@ -121,8 +121,8 @@ class KitView(View):
         self._report.show(partial(_document, lines))
 
     def action_cancel(self) -> None:
-        if self._under_way:
-            self._under_way = None
+        if self._current:
+            self._current = None
             self.workers.cancel_group(self, "job")
             self._show([[(t("Cancelled. What had been created stays."), "dim")]])
 

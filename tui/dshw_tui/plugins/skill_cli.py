@@ -40,11 +40,10 @@ def eval_skill(call: Invocation, /, folder: Path, proxy: bool, as_json: bool, **
     from dshw.settings import JudgeModel
 
     path = skill_eval.one_skill(folder)
-    model = (
-        None if proxy else JudgeModel(**chosen) if any(chosen.values()) else skill_eval.configured_model(call.config)
-    )
+    model = None
+    if not proxy:
+        model = JudgeModel(**chosen) if any(chosen.values()) else skill_eval.configured_model(call.config)
     if model:
         tell(t("Asking the model once for each query."))
-    finish(
-        call, run(skill_eval.evaluate(path, skill_eval.neighbours(path), call.config, model)), as_json, measure_lines
-    )
+    report = run(skill_eval.evaluate(path, skill_eval.neighbours(path), call.config, model))
+    finish(call, report, as_json, measure_lines)

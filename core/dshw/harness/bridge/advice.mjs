@@ -1,9 +1,9 @@
 import { textOf } from './hooks.mjs'
 import { safely } from './safely.mjs'
 
-// The hooks that change what the model sees. When one fails, the model sees what it would have seen anyway.
+// Runs the hooks that change what the model sees. If one fails, nothing is changed.
 export function advise(ctx, hooks) {
-  const standing = new WeakMap() // session -> what the hooks made of its latest prompt
+  const promptResults = new WeakMap() // session -> the hooks' result for its latest prompt
 
   async function amendResult(exec, result, decision) {
     if (decision.kind !== 'accept' || exec.parent || !hooks.wants('after_tool', exec.name)) return decision
@@ -15,24 +15,24 @@ export function advise(ctx, hooks) {
     return { ...decision, ...(output && { content: [{ type: 'text', text: output }] }), additionalContexts }
   }
 
-  // Asked once for each prompt. The answer stays here, so the tools do not change when the worker restarts.
+  // The hooks are asked once for each prompt. Their result is kept here, so a worker's restart changes no tools.
   async function amendAssembly(assembly, { agent, signal }) {
     if (!agent || !hooks.wants('prompt')) return assembly
     const { session } = agent
-    const { prompt_id } = hooks.moment({ agent })
-    if (prompt_id !== standing.get(session)?.prompt_id) {
+    const { prompt_id } = hooks.eventFields({ agent })
+    if (prompt_id !== promptResults.get(session)?.prompt_id) {
       const facts = { tools: assembly.tools.map(described), first: !session.requestHeader() }
-      const { result } = await hooks.ask('prompt', { agent, signal }, { ...facts, hidden: standing.get(session)?.hide })
-      standing.set(session, { ...standing.get(session), ...result, prompt_id })
+      const { result } = await hooks.ask('prompt', { agent, signal }, { ...facts, hidden: promptResults.get(session)?.hide })
+      promptResults.set(session, { ...promptResults.get(session), ...result, prompt_id })
     }
-    const hidden = standing.get(session)?.hide ?? []
+    const hidden = promptResults.get(session)?.hide ?? []
     const tools = assembly.tools.filter(tool => !hidden.includes(tool.name))
     const sections = assembly.sections.filter(section => !hidden.some(name => section.name === `tool:${name}`))
     return { ...assembly, tools, sections }
   }
 
   function amendStep(decision, { agent }) {
-    const notices = standing.get(agent.session)?.notices?.splice(0) ?? []
+    const notices = promptResults.get(agent.session)?.notices?.splice(0) ?? []
     return decision.messages ? { ...decision, messages: [...decision.messages, ...notices.map(message)] } : decision
   }
 

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
 
-// A checksum of this bridge's source, by which a worker knows its own. `bridge_files.py` computes the same.
+// A checksum of this bridge's source, by which a worker recognizes its own release's bridge.
+// `bridge_files.py` computes the same.
 export const BUILD = checksum(new URL('.', import.meta.url))
 
 function checksum(folder) {

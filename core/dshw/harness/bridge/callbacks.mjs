@@ -20,7 +20,7 @@ export const callbacks = {
     const { provider, model } = exec.agent.session.requestHeader().config
     return { provider, model }
   },
-  // One question to the session's model, outside its history. Gives the chunks that are not deltas.
+  // Asks the session's model one question, outside its history. Returns the chunks that are not deltas.
   async chat(scope, { text, options }) {
     const content = [{ type: 'text', text }]
     const messages = [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }]
@@ -32,7 +32,8 @@ export const callbacks = {
     }
     return chunks
   },
-  // These five serve the hook on a step's reply, which `streams.mjs` holds back. The original takes as long as it takes.
+  // These five serve the hook on a step's reply, which `streams.mjs` holds back.
+  // The wait for the original reply does not count against the hook's deadline.
   taskMessages: ({ exec }) => exec.step.task(),
   requestBytes: ({ exec }) => Buffer.byteLength(JSON.stringify([exec.step.options.messages, exec.step.options.tools])),
   originalReply: ({ exec, holdDeadline }) => holdDeadline(exec.step.replies[0].outline()),

@@ -3,7 +3,7 @@ import { BATCH_MS } from './worker.mjs'
 
 const SLOTS = 32
 
-// Our own side calls name no session to the provider, but are filed under one: a call's options -> its id.
+// A call's options -> a session id. dshw's own calls name no session to the provider, but are recorded under one.
 export const askedFor = new WeakMap()
 
 // Tells the worker of each model call. A request repeats the one before it, so only the difference is sent:
@@ -40,12 +40,12 @@ export class Capture {
     this.status.lose(lost)
   }
 
-  // Says what became of a reply that was held back.
+  // Reports whether a reply that was held back was chosen, rewritten or discarded.
   note(options, fate) {
     if (this.#numbers.has(options)) this.worker.notify('call_fate', { call: this.#numbers.get(options), fate })
   }
 
-  writeOff() {
+  countUnconfirmedAsLost() {
     const lost = this.status.unconfirmed
     this.status.unconfirmed = 0
     this.status.lose(lost)

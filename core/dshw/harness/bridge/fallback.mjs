@@ -12,20 +12,20 @@ const MEANWHILE = {
   deny: 'each guarded call is denied (guard.on_error: deny)',
 }
 // With no data at all, any call might be covered.
-const UNINFORMED = { tools: '', on_error: 'ask', unanswered: 'deny', code: {}, catastrophes: [], warnings: [] }
+const DEFAULT_POLICY = { tools: '', on_error: 'ask', unanswered: 'deny', code: {}, catastrophes: [], warnings: [] }
 
 const readJson = safely(file => JSON.parse(fs.readFileSync(file, 'utf8')))
 const readBytes = safely(file => fs.readFileSync(file))
 
-// The guard while the worker gives no answer. `dshw.guard.fallback.policy` makes its data.
+// Guards tool calls while the worker gives no answer. `dshw.guard.fallback.policy` makes its data.
 export class Fallback {
   #lastFault // why the latest call could not be checked
 
   constructor(config, hooks, status) {
     Object.assign(this, { hooks, status })
-    // The settings as the last worker knew them, in case this harness's never starts.
+    // Use the last worker's settings, in case this harness's worker never starts.
     const remembered = readJson(path.join(config.status, '..', 'guard-policy.json'))
-    this.policy = { ...UNINFORMED, ...readJson(path.join(config.home, 'dshw', 'guard.json')), ...remembered }
+    this.policy = { ...DEFAULT_POLICY, ...readJson(path.join(config.home, 'dshw', 'guard.json')), ...remembered }
   }
 
   configure(policy) {
@@ -41,7 +41,7 @@ export class Fallback {
     if (!this.covers(exec)) return { decision: 'allow' }
     const command = String(exec.arguments?.[this.policy.code[exec.name]] ?? '')
     const catastrophe = this.policy.catastrophes.find(safely(({ pattern }) => new RegExp(pattern, 'i').test(command)))
-    const { decision, source, ...manner } = catastrophe
+    const { decision, source, ...extra } = catastrophe
       ? { decision: 'deny', source: catastrophe.id }
       : this.#byPolicy(exec, cwd)
     const unchecked = Number(decision === 'allow' && Boolean(exec.agent)) // a drill has no agent
@@ -52,7 +52,7 @@ export class Fallback {
     this.hooks.tell('fallback', exec, { ...facts, command: command.slice(0, REPORTED_CHARACTERS) }, recorded)
     const why = catastrophe?.reason ?? `dshw's guard cannot check this call: ${sentence(fault)}`
     const label = `(dshw fallback: ${source})`
-    return { decision, reason: `${why} Do not try another way: tell the user. ${label}`, question: `${why} ${label}`, ...manner }
+    return { decision, reason: `${why} Do not try another way: tell the user. ${label}`, question: `${why} ${label}`, ...extra }
   }
 
   // Called when the worker has ruled on a call.
@@ -60,7 +60,7 @@ export class Fallback {
     this.#lastFault = undefined
   }
 
-  // What the user should know now.
+  // Returns the warnings that apply now, as {id, text}.
   warnings() {
     if (this.policy.tools === null) return []
     const isDown = !this.status.worker && !this.hooks.worker.isReturning

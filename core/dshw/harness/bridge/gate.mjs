@@ -10,7 +10,7 @@ const REFUSALS = {
 const mayRun = decision => ['allow', 'ask'].includes(decision?.kind)
 const details = ({ code }) => (code ? { info: { name: 'WorkbenchDenial', code } } : {})
 
-// Holds each tool call until the worker has ruled on it, and makes the ruling stick.
+// Holds each tool call until the worker has decided, and enforces that decision.
 //
 // Any plugin can overrule or skip a `pre-execute` listener. None can overrule `tools.guard`, but that cannot wait for
 // an answer. So the listener finds the verdict, and the guard enforces it.
@@ -73,7 +73,7 @@ export function gateTools(ctx, hooks, fallback) {
     return decision
   }
 
-  // `prepend` lasts only until another plugin does the same.
+  // `prepend` keeps this listener first only until another plugin prepends, so register it again at each step.
   let withdraw
   const goFirst = () => {
     withdraw?.()

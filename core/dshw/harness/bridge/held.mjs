@@ -1,7 +1,7 @@
-const MOST_BYTES = 1 << 20
+const MAX_BYTES = 1 << 20
 
-// One reply, read ahead of the harness. Whatever befell its stream befalls its replay, at the same place.
-export class Held {
+// One reply, read ahead of the harness. If its stream threw, its replay throws at the same place.
+export class HeldReply {
   #source
   #chunks = []
   #bytes = 0
@@ -14,15 +14,15 @@ export class Held {
     this.read = this.#readAhead() // never rejects
   }
 
-  // What the worker decides by: the chunks that are not deltas.
+  // Returns what the worker needs in order to decide: the chunks that are not deltas.
   async outline() {
     await this.read
-    const oversized = this.#bytes > MOST_BYTES
+    const oversized = this.#bytes > MAX_BYTES
     const chunks = oversized ? [] : this.#chunks.filter(chunk => !isDelta(chunk))
     return { chunks, oversized, thrown: this.#thrown && String(this.#thrown.error?.message ?? this.#thrown.error) }
   }
 
-  // What was read ahead, then the rest as it comes.
+  // Yields what was read ahead, and then the rest as it comes.
   async *replay() {
     this.#released = true
     try {
@@ -44,7 +44,7 @@ export class Held {
 
   async #readAhead() {
     try {
-      while (!this.#released && this.#bytes <= MOST_BYTES) {
+      while (!this.#released && this.#bytes <= MAX_BYTES) {
         const { done, value } = await this.#source.next()
         if (done) return
         this.#chunks.push(value)

@@ -1,4 +1,4 @@
-// Joins the parts of the bridge, and keeps its heartbeat.
+// Wires the parts of the bridge together, and runs its heartbeat.
 import { advise } from './advice.mjs'
 import { keepToBudget } from './budget.mjs'
 import { Capture } from './capture.mjs'
@@ -37,21 +37,29 @@ export async function start(ctx, config) {
       fallback.configure(settings.policy)
     },
     recorded: receipt => capture.confirm(receipt),
-    down: () => capture.writeOff(),
+    down: () => capture.countUnconfirmedAsLost(),
   }
   ctx.effect(() => {
-    const beat = () => (worker.beat(), status.write(), hooks.catchUp(), answerDrill(ctx, status))
-    const heart = setInterval(safely(beat), BEAT_MS).unref()
-    const farewell = safely(() => (worker.flush(), status.write({ stopped: true })))
-    process.on('exit', farewell)
+    const beat = () => {
+      worker.beat()
+      status.write()
+      hooks.catchUp()
+      answerDrill(ctx, status)
+    }
+    const heartbeat = setInterval(safely(beat), BEAT_MS).unref()
+    const onExit = safely(() => {
+      worker.flush()
+      status.write({ stopped: true })
+    })
+    process.on('exit', onExit)
     return async () => {
-      clearInterval(heart)
+      clearInterval(heartbeat)
       await worker.stop()
-      process.off('exit', farewell)
-      farewell()
+      process.off('exit', onExit)
+      onExit()
     }
   })
   worker.start()
   status.write()
-  await worker.returned() // tools that turned up after the first request would change its cached prefix
+  await worker.returned() // tools added after the first request would change its cached prefix
 }

@@ -1,4 +1,4 @@
-// For work whose failure must not reach the harness.
+// Wraps a function so that it returns undefined instead of throwing into the harness.
 export function safely(work) {
   return (...args) => {
     try {

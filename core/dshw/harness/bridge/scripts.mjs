@@ -4,11 +4,11 @@ import os from 'node:os'
 import path from 'node:path'
 import { safely } from './safely.mjs'
 
-const MOST_CHARACTERS = 1 << 20 // past which the guard itself asks
-const MOST_SCRIPTS = 16
-const MOST_FOLDERS = 32
-const MOST_OPERANDS = 12
-const MOST_LOOKUPS = 20_000
+const MAX_CHARACTERS = 1 << 20 // past which the guard itself asks
+const MAX_SCRIPTS = 16
+const MAX_FOLDERS = 32
+const MAX_OPERANDS = 12
+const MAX_LOOKUPS = 20_000
 const WORD = /[^\s'"`;&|()<>,=]+/g
 const BEFORE_PROGRAM = /^(?:[\s({!]|(?:if|then|elif|else|while|until|do)\s|\w+=\S*\s){0,80}/
 const FOLDER = /(?:\b(?:cd|pushd|Set-Location) +|\s(?:-C|--chdir|--cwd) +|\w=)["']?([^\s'";&|]+)/gi
@@ -20,10 +20,10 @@ export function withScripts(written, folders, runsScript) {
   const found = [{ text: written, folders }]
   const seen = new Set()
   for (const { text, folders } of found) {
-    if (text.length > MOST_CHARACTERS || found.length > MOST_SCRIPTS) return undefined
+    if (text.length > MAX_CHARACTERS || found.length > MAX_SCRIPTS) return undefined
     const bases = foldersReached(text, folders)
     const names = new Set([...scriptNames(text, runsScript).flatMap(spellings), ...moduleFiles(text)])
-    if (bases.length > MOST_FOLDERS || names.size * bases.length > MOST_LOOKUPS) return undefined
+    if (bases.length > MAX_FOLDERS || names.size * bases.length > MAX_LOOKUPS) return undefined
     for (const file of bases.flatMap(base => [...names].map(name => resolve(base, name)))) {
       const script = !seen.has(file) && readScript(file)
       seen.add(file)
@@ -37,7 +37,7 @@ export function withScripts(written, folders, runsScript) {
 function foldersReached(text, folders) {
   const reached = new Set(folders)
   for (const name of new Set(Array.from(text.matchAll(FOLDER), match => match[1]))) {
-    if (reached.size > MOST_FOLDERS) break
+    if (reached.size > MAX_FOLDERS) break
     const tried = [...reached].flatMap(base => spellings(name).map(each => resolve(base, each)))
     for (const folder of tried.filter(isFolder)) reached.add(folder)
   }
@@ -50,7 +50,7 @@ function scriptNames(text, runsScript) {
   const names = text.split(/[\n;&]|(?=\|)/).flatMap(command => {
     const words = command.replace(/^\|/, '').replace(BEFORE_PROGRAM, '').match(WORD) ?? []
     const runner = words.findIndex(word => runsScript.test(word))
-    const operands = runner < 0 ? [] : words.slice(runner + 1, runner + 1 + MOST_OPERANDS)
+    const operands = runner < 0 ? [] : words.slice(runner + 1, runner + 1 + MAX_OPERANDS)
     const isFed = runner >= 0 && command.startsWith('|')
     isIndirect ||= isFed || [words[0] ?? '', ...operands].some(word => /^\$\{?\w+\}?$/.test(word))
     return [...words.filter((word, index) => /^\.[/\\]/.test(word) || (!index && /[/\\.]/.test(word))), ...operands]
@@ -81,7 +81,7 @@ const readScript = safely(file => {
   if (!found?.isFile()) return undefined
   const descriptor = fs.openSync(file)
   try {
-    const buffer = Buffer.alloc(Math.min(found.size, MOST_CHARACTERS + 1))
+    const buffer = Buffer.alloc(Math.min(found.size, MAX_CHARACTERS + 1))
     const start = buffer.subarray(0, fs.readSync(descriptor, buffer))
     if (start[0] === 0xff && start[1] === 0xfe) return start.toString('utf16le') // as Windows PowerShell saves
     return start.includes(0) ? undefined : start.toString('latin1')

@@ -15,7 +15,7 @@ export class Status {
     this.#stem = path.join(status, `${this.started_ms}-${this.pid}`)
   }
 
-  // The status file, and others that are about this very harness.
+  // Returns the path of this harness's status file, or of another file beside it.
   file(suffix) {
     return `${this.#stem}.${suffix}`
   }

@@ -2,16 +2,16 @@ import { message, remark } from './advice.mjs'
 import { callbacks } from './callbacks.mjs'
 import { safely } from './safely.mjs'
 
-// Lets the worker's hooks send back a turn that is about to end. Whatever goes wrong, the turn just ends.
+// Lets the worker's hooks continue a turn that is about to end. If anything fails, the turn just ends.
 export function steerTurns(ctx, hooks) {
-  const standing = agent => ({
+  const agentState = agent => ({
     planning: safely(() => isPlanning(ctx.get('planMode').get(agent)))() ?? false,
     goal_paused: safely(() => ['paused', 'blocked'].includes(ctx.get('goals').get(agent).phase))() ?? false,
     subagents: ctx.get('agents').list().filter(other => worksFor(other, agent)).length,
   })
 
   async function review({ agent, signal }) {
-    const { result } = await hooks.ask('stop', { agent, signal }, standing(agent))
+    const { result } = await hooks.ask('stop', { agent, signal }, agentState(agent))
     if (!result || signal.aborted) return
     for (const text of result.notices) agent.steer(message(text))
     // Straight into the log: anything in the inbox would cost the agent another step.
@@ -22,7 +22,7 @@ export function steerTurns(ctx, hooks) {
 }
 
 Object.assign(callbacks, {
-  // The worker reads its evidence from the log. Gives the seq that it must find there.
+  // Flushes the log, where the worker reads its evidence. Returns the last seq that it must find there.
   async flushLog({ ctx, exec: { agent: { session } } }) {
     const last = session.seq - 1
     await ctx.get('sessions').flush(session)

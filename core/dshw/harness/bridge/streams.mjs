@@ -1,21 +1,21 @@
-import { Held } from './held.mjs'
+import { HeldReply } from './held.mjs'
 import { safely } from './safely.mjs'
 
-const SEAM = 'generating'
-const ASKERS = ['user', 'team-message']
+const EVENT = 'generating'
+const TASK_SOURCES = ['user', 'team-message']
 
 // Holds a step's reply back while the worker's hook looks at it. Unless the hook names another reply, or other
 // thinking, the harness gets the original. Call this after making `capture`, which must see each reply as it came.
 export function holdStreams(ctx, hooks, capture) {
-  // Only the loop freezes its requests. Ours have a purpose as well, so they never come back here.
+  // Only the agent loop freezes its requests. dshw's own have a purpose, so they never come back here.
   const isStep = options => !options.purpose && Object.isFrozen(options)
-  const agentFor = safely(options => hooks.wants(SEAM) && isStep(options) && ctx.get('agents').get(options.sessionId))
+  const agentFor = safely(options => hooks.wants(EVENT) && isStep(options) && ctx.get('agents').get(options.sessionId))
 
   async function* chosen(agent, options, stream) {
     const step = new Step(ctx, options, stream)
     const { provider, model, temperature, maxTokens: max_tokens, signal } = options
-    const letGo = () => step.choose({ reply: 0 })
-    hooks.ask(SEAM, { agent, signal, step }, { provider, model, temperature, max_tokens }).then(letGo, letGo)
+    const release = () => step.choose({ reply: 0 })
+    hooks.ask(EVENT, { agent, signal, step }, { provider, model, temperature, max_tokens }).then(release, release)
     const { reply, thinking } = await step.choice
     for (const [number, held] of step.replies.entries()) {
       if (number !== reply) held.close()
@@ -39,13 +39,13 @@ class Step {
   choice = new Promise(resolve => (this.#resolve = resolve))
 
   constructor(ctx, options, stream) {
-    Object.assign(this, { ctx, options, replies: [new Held(options, stream)] })
+    Object.assign(this, { ctx, options, replies: [new HeldReply(options, stream)] })
   }
 
   // The messages from the latest one that set a task.
   task() {
     const { messages } = this.options
-    const start = messages.findLastIndex(({ role, source }) => role === 'user' && ASKERS.includes(source?.kind))
+    const start = messages.findLastIndex(({ role, source }) => role === 'user' && TASK_SOURCES.includes(source?.kind))
     return messages.slice(Math.max(0, start)).map(({ role, source, content, toolCallId }) => ({
       role,
       source: source?.kind,
@@ -60,7 +60,7 @@ class Step {
     const added = note ? [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }] : []
     const messages = [...this.options.messages, ...added]
     const options = { ...this.options, ...changes, messages, signal, purpose: 'alternative' }
-    const number = this.replies.push(new Held(options, this.ctx.get('llm').stream(options))) - 1
+    const number = this.replies.push(new HeldReply(options, this.ctx.get('llm').stream(options))) - 1
     return { number, ...(await this.replies[number].outline()) }
   }
 
@@ -73,13 +73,13 @@ class Step {
 
 // The harness builds its message from the deltas and from the block's end, so both change.
 async function* withThinking(chunks, { index, text }) {
-  let said = false
+  let replaced = false
   for await (const chunk of chunks) {
     if (chunk.index !== index) yield chunk
     else if (chunk.type === 'block-end') yield { ...chunk, block: { ...chunk.block, text } }
     else if (chunk.type !== 'reasoning-delta') yield chunk
-    else if (!said) {
-      said = true
+    else if (!replaced) {
+      replaced = true
       yield { ...chunk, text }
     }
   }

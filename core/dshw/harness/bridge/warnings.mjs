@@ -1,8 +1,8 @@
 import { remark } from './advice.mjs'
 import { safely } from './safely.mjs'
 
-// Tells the user when the guard is not whole: once in each conversation, and once on the terminal.
-// `current` gives what is wrong now, as {id, text}. A warning that went away is told again if it comes back.
+// Shows warnings to the user: once in each conversation, and once on the terminal.
+// `current` returns the warnings that apply now, as {id, text}. One that went away is shown again if it returns.
 export function warnUser(ctx, current) {
   const told = new WeakMap() // session -> the ids that it has been told of
   let printed = []

@@ -12,7 +12,7 @@ const RETURN_MS = 10000 // the longest that anything waits for a worker that is 
 const LAST_ANSWER_MS = 3000
 const MARK = '\x1e' // starts each of the worker's messages; all else that it prints is ignored
 
-// The Python child: keeps it running, and carries requests both ways.
+// Keeps the Python worker running, and carries requests both ways.
 export class Worker {
   listeners = {}
   #child
@@ -35,7 +35,7 @@ export class Worker {
     return this.#child !== undefined
   }
 
-  // Whether it is worth waiting for. After one failed start it is not, or every call would wait.
+  // Whether the worker is worth waiting for. After one failed start it is not, or every call would wait.
   get isReturning() {
     return this.#expected && !this.#stopping
   }
@@ -44,9 +44,9 @@ export class Worker {
   returned() {
     if (!this.isReturning) return Promise.resolve()
     return new Promise(resolve => {
-      // This timer alone keeps Node from leaving meanwhile, with exit code 0 and its work undone.
-      const patience = setTimeout(() => this.#stopWaiting(), RETURN_MS)
-      this.#waiting.add(() => resolve(clearTimeout(patience)))
+      // Only this timer keeps Node from exiting meanwhile, with code 0 and its work undone.
+      const timer = setTimeout(() => this.#stopWaiting(), RETURN_MS)
+      this.#waiting.add(() => resolve(clearTimeout(timer)))
     })
   }
 
@@ -70,16 +70,16 @@ export class Worker {
       this.#child = child
       this.#beats = this.#missed = 0
       let stderr = ''
-      const lastWords = () => stderr.trim().split('\n').pop()
+      const lastError = () => stderr.trim().split('\n').pop()
       const drop = why => this.#child === child && this.#drop(why)
       child.on('error', error => drop(`cannot start: ${error.message}`))
-      // `close` has the last words, but never comes if a grandchild holds the pipes.
+      // `close` comes after all of stderr, but never comes if a grandchild holds the pipes.
       const ended = (code, signal) =>
-        drop(code === 0 ? 'was told to end' : `ended with ${signal ?? `code ${code}`} ${lastWords()}`.trim())
+        drop(code === 0 ? 'was told to end' : `ended with ${signal ?? `code ${code}`} ${lastError()}`.trim())
       child.on('close', ended).on('exit', (...how) => setTimeout(ended, 100, ...how).unref())
       for (const pipe of child.stdio) pipe.on('error', () => {}).unref()
       child.unref()
-      // Only before its first answer, when it has seen no secret.
+      // Keep stderr only from before the worker's first answer, when it has seen no secret.
       child.stderr.on('data', text => (stderr = this.status.worker ? '' : (stderr + text).slice(-300)))
       const receive = safely(line => this.#child === child && this.#receive(JSON.parse(line.split(MARK)[1])))
       createInterface({ input: child.stdout }).on('line', receive).on('error', () => {})
@@ -88,7 +88,7 @@ export class Worker {
     }
   }
 
-  // End of input tells the worker to finish its writes and leave.
+  // Closing its input tells the worker to finish its writes and exit.
   async stop() {
     this.#stopping = true
     this.#stopWaiting()
@@ -96,8 +96,8 @@ export class Worker {
     if (!child) return
     this.beat()
     await new Promise(resolve => {
-      const patience = setTimeout(resolve, LAST_ANSWER_MS)
-      child.on('close', () => resolve(clearTimeout(patience))).stdin.end()
+      const timer = setTimeout(resolve, LAST_ANSWER_MS)
+      child.on('close', () => resolve(clearTimeout(timer))).stdin.end()
     })
     if (this.#child && this.#missed) this.#drop('stopped answering') // one that answered may take its time
   }
@@ -164,7 +164,7 @@ export class Worker {
         clearTimeout(deadline)
         if (!ended.signal.aborted) deadline = setTimeout(giveUp, ms, `No answer within ${ms / 1000} s.`)
       }
-      // The time that a person takes is not the tool's.
+      // Time spent waiting for a person does not count against the deadline.
       const holdDeadline = waiting => (clearTimeout(deadline), Promise.resolve(waiting).finally(startClock))
       this.#requests.set(id, { settle, scope: { ctx: this.ctx, exec, signal: ended.signal, holdDeadline } })
       exec.signal?.addEventListener('abort', () => giveUp('Cancelled.'), { signal: ended.signal })
