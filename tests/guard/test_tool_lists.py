@@ -22,7 +22,7 @@ def test_another_agents_name_for_a_tool_reaches_the_features_and_the_fallback(wr
     )
     config = load_config()
     with closing(LiveGuard(tmp_path)) as guard:
-        watched = {hook.moment: hook.tools for hook in guard.hooks(config)}
+        watched = {hook.event: hook.tools for hook in guard.hooks(config)}
     assert "web_fetch" in watched[BeforeTool]
     assert {"bash", "pwsh"} <= set(watched[AfterTool])
     assert re.match(remember_policy(config.guard).triggers[-1].tools, "web_fetch")

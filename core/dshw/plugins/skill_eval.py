@@ -109,7 +109,7 @@ def _catalog(paths: Iterable[Path]) -> Catalog:
 async def _ask(
     model: JudgeModel, config: Config, catalog: Catalog, name: str, requests: Sequence[str]
 ) -> tuple[str, Choices]:
-    from dshw.judge.judges import open_judges
+    from dshw.judge.judges import open_judges  # noqa: PLC0415 - it loads httpx
 
     listing = "\n".join(f"- {skill}: {description}" for skill, description in catalog.items())
     turns = asyncio.Semaphore(config.judge.concurrency)

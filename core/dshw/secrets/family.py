@@ -7,16 +7,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from dshw.base.errors import DshwError
 from dshw.redaction import RULES_VERSION, Memory, Redactor
 from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore, secret_store
 from dshw.secrets.caches import drop_cached
 from dshw.sessions.dsh.layout import LogFile, current_log, log_of
-
-if TYPE_CHECKING:
-    from dshw.sessions.session import Session
+from dshw.sessions.logs import LogHome, home_around
+from dshw.sessions.session import Session
 
 _SPARE_KEY = os.urandom(32)  # for when the store cannot be used
 
@@ -64,7 +62,7 @@ class Family:
             return self._key is not _SPARE_KEY
         return False
 
-    def read_logs(self, catalog: Sequence["Session"] = ()) -> None:
+    def read_logs(self, catalog: Sequence[Session] = ()) -> None:
         """Learn from what the family's logs have gained since any process last read them, and `sync`.
 
         A log does not name its forks, nor its subagents in old formats. `catalog` is where to look for those.
@@ -89,7 +87,7 @@ class Family:
         return self.members
 
     def _read_log(self, session: str, saved: Bookmark) -> Bookmark:
-        from dshw.secrets.logs import find_log, learn_from  # late, so that the worker starts sooner
+        from dshw.secrets.logs import find_log, learn_from  # noqa: PLC0415 - the worker starts without the log reader
 
         last, own = self._read.get(session, (None, Bookmark()))
         if not (log := (last and current_log(str(Path(last.path).parent))) or find_log(self._home, session)):
@@ -122,8 +120,7 @@ def shared_memory() -> Memory:
 
 def memory_of_logs(sources: Iterable[Path]) -> Memory:
     """Return the secrets of some sessions' families. Each source is a folder or log, and need not be in a home."""
-    from dshw.secrets.logs import find_log, learn_from, session_in
-    from dshw.sessions.logs import home_around
+    from dshw.secrets.logs import find_log, learn_from, session_in  # noqa: PLC0415 - as in `_read_log`
 
     memory = shared_memory()
     for source in sources:
@@ -139,10 +136,8 @@ def memory_of_logs(sources: Iterable[Path]) -> Memory:
     return memory
 
 
-def catalog_of(home: Path) -> list["Session"]:
+def catalog_of(home: Path) -> list[Session]:
     """Return the home's sessions that have a parent, or none if the home cannot be read."""
-    from dshw.sessions.logs import LogHome
-
     try:
         return [session for session in LogHome(home).sessions() if session.parent]
     except DshwError:
@@ -156,7 +151,7 @@ def _key_of(store: SecretStore) -> bytes:
         return _SPARE_KEY
 
 
-def _links_among(catalog: Sequence["Session"], members: set[str]) -> set[Kinship]:
+def _links_among(catalog: Sequence[Session], members: set[str]) -> set[Kinship]:
     links = {Kinship(each.id, each.parent, each.kind == "subagent") for each in catalog if each.parent}
     found: set[Kinship] = set()
     while near := {link for link in links - found if link.session in members or link.parent in members}:

@@ -1,7 +1,10 @@
 """Redacts again what a store holds: all of it when there are new rules or patterns, and a family's for a new secret.
 
 Each store notes in its own file how far it has got, so that the work is done once and can be interrupted.
+The redactor is slow to load, and a command that only reads a store never needs it, so it is imported late.
 """
+
+# ruff: noqa: PLC0415
 
 import json
 import sqlite3
@@ -17,7 +20,7 @@ from dshw.base.errors import DshwError
 from dshw.base.store import Store
 from dshw.settings.loading import load_config
 
-if TYPE_CHECKING:  # the redactor is slow to load, and a command that only reads a store never needs it
+if TYPE_CHECKING:
     from dshw.redaction import Redactor
 
 # A migration of each store that is swept, and so never to be edited. Version 0 stands for the rules of 0.1.0.

@@ -3,20 +3,27 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
-from dshw_tui.console.common import Command, Invocation, json_option, print_json
+from dshw.base.text import clean
+from dshw.cordis.patch import PATCH_NAME
+from dshw.guard.fallback.policy import remember_policy
+from dshw.harness.attach import Change, apply, plan_attach, plan_detach, wanted_files
+from dshw.harness.bridge_files import FOLDER
+from dshw.harness.doctor import left_running
+from dshw.harness.doctor_report import safeguards_json
+from dshw.harness.proof import proofs_json, prove
+from dshw.harness.tool_table import ToolTable
+from dshw.settings.last_good import remember_config
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text, tell
+from dshw_tui.harness.settings_summary import settings_facts
+from dshw_tui.harness.text import proof_facts
 from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import flush_left
-
-if TYPE_CHECKING:
-    from dshw.harness.attach import Change
-    from dshw_tui.text.lines import Line
+from dshw_tui.text.lines import Line, flush_left
 
 _profile_option = click.option("--profile", metavar="NAME", help=later("Only this profile, not the whole home."))
 _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the change, and make none."))
@@ -31,16 +38,6 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help=later("Show the c
 @json_option
 @click.pass_obj
 def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool, as_json: bool) -> None:
-    from dshw.guard.fallback.policy import remember_policy
-    from dshw.harness.attach import apply, plan_attach, wanted_files
-    from dshw.harness.bridge_files import FOLDER
-    from dshw.harness.doctor_report import safeguards_json
-    from dshw.harness.proof import proofs_json, prove
-    from dshw.harness.tool_table import ToolTable
-    from dshw.settings.last_good import remember_config
-    from dshw_tui.harness.settings_summary import settings_facts
-    from dshw_tui.harness.text import proof_facts
-
     home, config = harness_home(call.home_path), call.config
     capturing, tools = config.capture.enabled, list(ToolTable(config).tools)
     changes = plan_attach(home, profile)
@@ -83,11 +80,6 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool,
 @json_option
 @click.pass_obj
 def detach(call: Invocation, profile: str | None, dry_run: bool, as_json: bool) -> None:
-    from dshw.base.text import clean
-    from dshw.harness.attach import apply, plan_detach
-    from dshw.harness.doctor import left_running
-    from dshw_tui.console.common import print_text, tell
-
     home = harness_home(call.home_path)
     changes = plan_detach(home, profile)
     if not dry_run:
@@ -110,18 +102,16 @@ def _scope(home: Path, profile: str | None) -> str:
     return t("the profile {profile} of {home}", profile=profile, home=home) if profile else str(home)
 
 
-def _action(change: "Change") -> str:
+def _action(change: Change) -> str:
     return "create" if change.before is None else "delete" if change.after is None else "edit"
 
 
-def _record(home: Path, profile: str | None, changes: list["Change"], dry_run: bool) -> dict[str, object]:
+def _record(home: Path, profile: str | None, changes: list[Change], dry_run: bool) -> dict[str, object]:
     listed = [{"path": str(change.path), "action": _action(change)} for change in changes]
     return {"home": str(home), "profile": profile, "dry_run": dry_run, "changes": listed}
 
 
-def _preview(changes: list["Change"]) -> Iterator["Line"]:
-    from dshw.cordis.patch import PATCH_NAME
-
+def _preview(changes: list[Change]) -> Iterator[Line]:
     verbs = {"create": t("Would create"), "delete": t("Would delete"), "edit": t("Would edit")}
     if not changes:
         yield [(t("Nothing would change."), "plain")]

@@ -4,7 +4,9 @@ import click
 
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
+from dshw.harness.doctor_report import run_doctor
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text
+from dshw_tui.harness.text import doctor_lines
 from dshw_tui.text.i18n import later
 
 
@@ -13,8 +15,6 @@ from dshw_tui.text.i18n import later
 @json_option
 @click.pass_context
 def doctor(ctx: click.Context, proving: bool, as_json: bool) -> None:
-    from dshw.harness.doctor_report import run_doctor
-    from dshw_tui.harness.text import doctor_lines
 
     call: Invocation = ctx.obj
     report = run_doctor(harness_home(call.home_path), demo=call.demo, trial_run=proving)

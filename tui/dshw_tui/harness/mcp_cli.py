@@ -1,5 +1,6 @@
 """`dshw mcp`."""
 
+import asyncio
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import click
 
 from dshw.base.errors import needs_extra
 from dshw.base.paths import harness_home
+from dshw.harness.tool_table import ToolTable
 from dshw_tui.console.common import Command, Invocation
 from dshw_tui.text.i18n import later
 
@@ -23,10 +25,8 @@ from dshw_tui.text.i18n import later
 def mcp(call: Invocation, workspace: Path) -> None:
     if not find_spec("mcp"):
         raise needs_extra("mcp")
-    import asyncio
 
-    from dshw.harness.mcp_server import serve
-    from dshw.harness.tool_table import ToolTable
+    from dshw.harness.mcp_server import serve  # noqa: PLC0415 - it needs the optional package mcp
 
     ToolTable(call.config)  # bad settings stop the start, where the host shows why
     asyncio.run(serve(harness_home(call.home_path), workspace))

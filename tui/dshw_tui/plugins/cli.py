@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from dshw.base.paths import expand_user
+from dshw.plugins import scaffold
+from dshw.plugins.check import Depth, check, upgrade
 from dshw_tui.console.common import Group, Invocation, json_option, tell
 from dshw_tui.plugins.output import PATH, finish, folder_argument, plugin_settings, run, timeout_option
 from dshw_tui.plugins.text import creation_lines
@@ -32,8 +34,6 @@ def plugin() -> None:
 def new(
     call: Invocation, name: str, template: str, parent: Path, no_smoke: bool, timeout: float | None, as_json: bool
 ) -> None:
-    from dshw.plugins import scaffold
-
     settings = plugin_settings(call, timeout)
     planned = scaffold.plan(name, expand_user(template) if scaffold.is_a_path(template) else template, parent, settings)
     scaffold.write(planned)
@@ -53,8 +53,6 @@ def new(
 def check_plugin(
     call: Invocation, folder: Path, load: bool, release: bool, timeout: float | None, as_json: bool
 ) -> None:
-    from dshw.plugins.check import Depth, check
-
     if load or release:
         tell(t("Loading {path} in a throwaway home. This runs its code.", path=folder))
     depth: Depth = "read"
@@ -70,6 +68,4 @@ def check_plugin(
 @json_option
 @click.pass_obj
 def upgrade_plugin(call: Invocation, folder: Path, as_json: bool) -> None:
-    from dshw.plugins.check import upgrade
-
     finish(call, upgrade(folder), as_json)

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import click
 from msgspec.structs import replace
 
+from dshw.plugins.findings import CheckReport
+from dshw.settings.plugins import Plugins
 from dshw_tui.console.common import Invocation, Number, print_json
+from dshw_tui.console.stopping import run_stoppable
 from dshw_tui.plugins.text import check_lines
 from dshw_tui.text.i18n import later
 from dshw_tui.text.lines import Line
-
-if TYPE_CHECKING:
-    from dshw.plugins.findings import CheckReport
-    from dshw.settings.plugins import Plugins
 
 PATH = click.Path(path_type=Path, readable=False)  # reading it gives a better error
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
@@ -26,19 +25,17 @@ timeout_option = click.option(
 )
 
 
-def plugin_settings(call: Invocation, timeout: float | None) -> "Plugins":
+def plugin_settings(call: Invocation, timeout: float | None) -> Plugins:
     return replace(call.config.plugins, timeout_s=timeout) if timeout else call.config.plugins
 
 
-def run(work: Coroutine[Any, Any, "CheckReport"]) -> "CheckReport":
+def run(work: Coroutine[Any, Any, CheckReport]) -> CheckReport:
     """Run the work, and stop it on SIGTERM as on Ctrl-C. The harness, in its own process group, gets neither."""
-    from dshw_tui.console.stopping import run_stoppable
-
     return run_stoppable(work)
 
 
 def finish(
-    call: Invocation, report: "CheckReport", as_json: bool, lines: Callable[["CheckReport"], list[Line]] = check_lines
+    call: Invocation, report: CheckReport, as_json: bool, lines: Callable[[CheckReport], list[Line]] = check_lines
 ) -> NoReturn:
     if as_json:
         print_json(report.to_json())

@@ -6,6 +6,12 @@ from pathlib import Path
 import click
 
 from dshw.base.paths import harness_home
+from dshw.base.text import clean
+from dshw.plugins.findings import CheckReport
+from dshw.plugins.profiles import dev_profile, export_profile, export_profile_to, import_profile, list_profiles
+from dshw.plugins.verify import verify
+from dshw.redaction import Redactor
+from dshw.sessions.logs import require_home
 from dshw_tui.console.common import Group, Invocation, json_option, print_json, tell
 from dshw_tui.plugins.output import PATH, finish, folder_argument, plugin_settings, run, timeout_option
 from dshw_tui.plugins.text import creation_lines, finding_line, profile_lines
@@ -24,10 +30,6 @@ def profile() -> None:
 @json_option
 @click.pass_obj
 def list_all(call: Invocation, as_json: bool) -> None:
-    from dshw.plugins.profiles import list_profiles
-    from dshw.redaction import Redactor
-    from dshw.sessions.logs import require_home
-
     require_home(home := harness_home(call.home_path))
     profiles = list_profiles(home, Redactor.from_config(call.config))
     if as_json:
@@ -44,10 +46,6 @@ def list_all(call: Invocation, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> None:
-    from dshw.base.text import clean
-    from dshw.plugins.findings import CheckReport
-    from dshw.plugins.profiles import export_profile, export_profile_to
-
     home = harness_home(call.home_path)
     if output:
         finish(call, export_profile_to(output, home, name, call.config), as_json, creation_lines)
@@ -66,8 +64,6 @@ def export(call: Invocation, name: str, output: Path | None, as_json: bool) -> N
 @json_option
 @click.pass_obj
 def import_file(call: Invocation, file: Path, name: str | None, as_json: bool) -> None:
-    from dshw.plugins.profiles import import_profile
-
     finish(call, import_profile(harness_home(call.home_path), file, name), as_json, creation_lines)
 
 
@@ -83,8 +79,6 @@ def import_file(call: Invocation, file: Path, name: str | None, as_json: bool) -
 @json_option
 @click.pass_obj
 def dev(call: Invocation, folder: Path, name: str | None, app: str, as_json: bool) -> None:
-    from dshw.plugins.profiles import dev_profile
-
     finish(call, dev_profile(harness_home(call.home_path), folder, call.config, name, app), as_json, creation_lines)
 
 
@@ -94,7 +88,5 @@ def dev(call: Invocation, folder: Path, name: str | None, app: str, as_json: boo
 @json_option
 @click.pass_obj
 def verify_profile(call: Invocation, name: str, timeout: float | None, as_json: bool) -> None:
-    from dshw.plugins.verify import verify
-
     tell(t("Starting a copy of {name}. This runs the code of its plugins.", name=name))
     finish(call, run(verify(harness_home(call.home_path), name, plugin_settings(call, timeout))), as_json)

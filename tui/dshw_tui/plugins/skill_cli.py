@@ -5,6 +5,9 @@ from typing import Any
 
 import click
 
+from dshw.plugins import skill_eval
+from dshw.plugins.skill_rules import check_skills, skill_files
+from dshw.settings import JudgeModel
 from dshw_tui.console.common import Group, Invocation, json_option, key_env_option, tell
 from dshw_tui.plugins.output import finish, folder_argument, run
 from dshw_tui.plugins.text import measure_lines
@@ -22,8 +25,6 @@ def skill() -> None:
 @json_option
 @click.pass_obj
 def check_skill(call: Invocation, folder: Path, strict: bool, as_json: bool) -> None:
-    from dshw.plugins.skill_rules import check_skills, skill_files
-
     finish(call, check_skills(skill_files(folder), strict), as_json)
 
 
@@ -36,9 +37,6 @@ def check_skill(call: Invocation, folder: Path, strict: bool, as_json: bool) -> 
 @json_option
 @click.pass_obj
 def eval_skill(call: Invocation, /, folder: Path, proxy: bool, as_json: bool, **chosen: Any) -> None:
-    from dshw.plugins import skill_eval
-    from dshw.settings import JudgeModel
-
     path = skill_eval.one_skill(folder)
     model = None
     if not proxy:

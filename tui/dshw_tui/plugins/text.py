@@ -1,14 +1,10 @@
 """The plugin kit's reports as lines, for its commands and its view."""
 
-from typing import TYPE_CHECKING
-
+from dshw.plugins.findings import CheckFinding, CheckReport
+from dshw.plugins.profiles import ProfileSummary
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line, Piece, fit, width_of
-
-if TYPE_CHECKING:
-    from dshw.plugins.findings import CheckFinding, CheckReport
-    from dshw.plugins.profiles import ProfileSummary
 
 _MARKS: dict[str, Piece] = {
     "error": (f"{glyphs.FAILED} ", "bad"),
@@ -18,28 +14,28 @@ _MARKS: dict[str, Piece] = {
 }
 
 
-def finding_line(finding: "CheckFinding") -> Line:
+def finding_line(finding: CheckFinding) -> Line:
     place = f"{finding.at}: " if finding.at else ""
     return [_MARKS[finding.severity], (place, "accent"), (explain(finding.problem), "plain")]
 
 
-def verdict(report: "CheckReport") -> Line:
+def verdict(report: CheckReport) -> Line:
     errors, advice = (sum(each.severity == severity for each in report.findings) for severity in ("error", "advice"))
     if errors:
         return [(t("Errors: {errors}. Advice: {advice}.", errors=errors, advice=advice), "bad")]
     return [(t("No errors. Advice: {advice}.", advice=advice) if advice else t("No problems found."), "good")]
 
 
-def check_lines(report: "CheckReport") -> list[Line]:
+def check_lines(report: CheckReport) -> list[Line]:
     return [*map(finding_line, report.findings), verdict(report)]
 
 
-def measure_lines(report: "CheckReport") -> list[Line]:
+def measure_lines(report: CheckReport) -> list[Line]:
     """Return the lines of a measurement. There is no verdict, since no score counts as a pass."""
     return list(map(finding_line, report.findings))
 
 
-def creation_lines(report: "CheckReport") -> list[Line]:
+def creation_lines(report: CheckReport) -> list[Line]:
     """Return the lines for a new plugin, profile or export."""
     lines: list[Line] = [
         [(t("Created {path}", path=report.facts["path"]), "strong")],
@@ -54,13 +50,13 @@ def creation_lines(report: "CheckReport") -> list[Line]:
     return lines
 
 
-def profile_lines(profiles: list["ProfileSummary"]) -> list[Line]:
+def profile_lines(profiles: list[ProfileSummary]) -> list[Line]:
     names: list[Line] = [[(profile.name, "strong")] for profile in profiles]
     width = max(map(width_of, names), default=0) + 2
     return [fit(name, width) + _contents(profile) for name, profile in zip(names, profiles, strict=True)]
 
 
-def _contents(profile: "ProfileSummary") -> Line:
+def _contents(profile: ProfileSummary) -> Line:
     if profile.problems:
         return [_MARKS["error"], (explain(profile.problems[0]), "plain")]
     bundles = ", ".join(bundle.removeprefix("@deepseek-ai/dsh-") for bundle in profile.bundles)

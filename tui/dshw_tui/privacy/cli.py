@@ -5,9 +5,12 @@ import click
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
+from dshw.privacy.forget import forget as forget_session
+from dshw.privacy.forget import session_named, stored_sessions
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text
 from dshw_tui.console.completion import session_ids
 from dshw_tui.text.i18n import later, t
+from dshw_tui.ui.saved_state import forget_selections
 
 _LABELS = {
     "calls": later("Captured calls"),
@@ -30,11 +33,8 @@ _LABELS = {
 @json_option
 @click.pass_obj
 def forget(call: Invocation, session: str, as_json: bool) -> None:
-    from dshw.privacy.forget import forget, session_named, stored_sessions
-    from dshw_tui.ui.saved_state import forget_selections
-
     home = harness_home(call.home_path)
-    done = forget(home, session_named(session, stored_sessions(home)))
+    done = forget_session(home, session_named(session, stored_sessions(home)))
     forget_selections([done.session, *done.subagents])
     if done.problems:
         template = "Some records of {session} may be left. {why} Run dshw forget again once that is mended."
