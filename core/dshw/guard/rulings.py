@@ -1,21 +1,22 @@
 """Adds what the guard did about each call to what a session changed and ran."""
 
 from functools import cache
+from pathlib import Path
 
-from dshw.analysis.changes.activity import Activity, GuardAction, Ruling, activity_in
-from dshw.analysis.family import family_of
+from dshw.analysis.changes.activity import GuardAction, Ruling, RulingOn
 from dshw.guard.session_decisions import SessionDecisions
-from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 
 _RULINGS: tuple[tuple[str, GuardAction], ...] = (("deny", "denied"), ("ask", "asked"), ("warn", "warned"))
 
 
-def guarded_activity(home: LogHome, reference: Reference) -> Activity:
+def rulings_in(home: Path) -> RulingOn:
+    """Return a function that finds what the guard did about a call in that home."""
+
     @cache
     def docket_of(session: str) -> SessionDecisions:
-        return SessionDecisions().refreshed(home.path, session)
+        return SessionDecisions().refreshed(home, session)
 
     def ruling_on(session: Session, span: Span) -> Ruling | None:
         """The strictest, where the rules and the model both had their say."""
@@ -25,4 +26,4 @@ def guarded_activity(home: LogHome, reference: Reference) -> Activity:
                 return Ruling(word, found.rule, found.reason)
         return None
 
-    return activity_in(family_of(home, reference), ruling_on)
+    return ruling_on
