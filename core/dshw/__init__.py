@@ -3,7 +3,7 @@
 >>> import dshw
 >>> home = dshw.Home()
 >>> for session in home.sessions("is:failed since:1d"):
-...     print(session.title, session.cost_usd, home.trace(session.id).time.tool_ms)
+...     print(session.title, session.cost_usd, [finding.message for finding in home.findings(session.id)])
 
 The names in `__all__` are the public interface. Every submodule is internal.
 """
@@ -11,7 +11,14 @@ The names in `__all__` are the public interface. Every submodule is internal.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from dshw.base.version import __version__ as __version__
+
 if TYPE_CHECKING:
+    from dshw.analysis.changes.activity import ChangedFile, Changes, CommandRun
+    from dshw.analysis.compare.comparison import Comparison
+    from dshw.analysis.findings.finding import Finding
+    from dshw.analysis.search.scanner import SearchHit
+    from dshw.analysis.usage.report import UsageReport, UsageRow
     from dshw.base.errors import DshwError, Problem
     from dshw.home import Home
     from dshw.pricing.usage import Spend, Usage
@@ -20,20 +27,45 @@ if TYPE_CHECKING:
     from dshw.sessions.timing import TimeSplit
     from dshw.sessions.trace import Trace
 
-__version__ = "0.2.0.dev0"
-__all__ = ["DshwError", "Home", "Problem", "Session", "Span", "Spend", "TimeSplit", "Trace", "Usage"]
+__all__ = [
+    "ChangedFile",
+    "Changes",
+    "CommandRun",
+    "Comparison",
+    "DshwError",
+    "Finding",
+    "Home",
+    "Problem",
+    "SearchHit",
+    "Session",
+    "Span",
+    "Spend",
+    "TimeSplit",
+    "Trace",
+    "Usage",
+    "UsageReport",
+    "UsageRow",
+]
 
-# Resolved on first use, so that a command pays only for the modules it needs.
+# Each name is imported on first use, so that a command pays only for the modules it needs.
 _MODULES = {
+    "ChangedFile": "analysis.changes.activity",
+    "Changes": "analysis.changes.activity",
+    "CommandRun": "analysis.changes.activity",
+    "Comparison": "analysis.compare.comparison",
     "DshwError": "base.errors",
+    "Finding": "analysis.findings.finding",
     "Home": "home",
     "Problem": "base.errors",
+    "SearchHit": "analysis.search.scanner",
     "Session": "sessions.session",
     "Span": "sessions.spans",
     "Spend": "pricing.usage",
     "TimeSplit": "sessions.timing",
     "Trace": "sessions.trace",
     "Usage": "pricing.usage",
+    "UsageReport": "analysis.usage.report",
+    "UsageRow": "analysis.usage.report",
 }
 
 

@@ -7,17 +7,25 @@ The library, the commands, the panes and the agent's tools all ask it, and so ge
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from msgspec.structs import replace
+
+from dshw.analysis.usage.spending import Spending, total_spending, with_spend
 from dshw.base import clock
+from dshw.base.errors import DshwError
+from dshw.extension.feature import Lazy
+from dshw.features import FEATURES
+from dshw.sessions.filters import is_plain_problem
 from dshw.sessions.logs import LogHome, Reference, locate, relatives
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
     from dshw.analysis.annotators import SessionRecords, TraceAnnotator
-    from dshw.analysis.changes.activity import Activity
+    from dshw.analysis.changes.activity import Changes
     from dshw.analysis.compare.comparison import Comparison
     from dshw.analysis.export.bundle import Bundle
     from dshw.analysis.export.collector import Collector
@@ -28,14 +36,15 @@ if TYPE_CHECKING:
     from dshw.analysis.live import RunWatch
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
-    from dshw.analysis.search.scanner import Found, Hit
-    from dshw.analysis.usage.report import Report
-    from dshw.analysis.usage.spending import Spending
+    from dshw.analysis.search.scanner import Found, SearchHit
+    from dshw.analysis.usage.report import UsageReport
     from dshw.redaction import Redactor
     from dshw.sessions.dsh.layout import LogFile
     from dshw.sessions.trace import Trace
 
 R = TypeVar("R", bound="SessionRecords")
+
+_SPEND_SOURCES = [feature.spend for feature in FEATURES if feature.spend]
 
 
 def _never_cancel() -> None:
@@ -51,13 +60,18 @@ class Home(LogHome):
     then needs the usual `if __name__ == "__main__"` guard.
     """
 
+    _copy_usage = Lazy("dshw.capture.usage:copy_usage")
+
     # The library's methods
 
     def sessions(self, filter: str = "") -> list[Session]:
         """Return the sessions that match `filter`, newest first, with subagents and unreadable logs among them."""
-        from dshw.steering.spending import with_judge_spend
-
-        return with_judge_spend(self.path, super().sessions(filter))
+        sessions = super().sessions(filter)
+        for source in _SPEND_SOURCES:
+            if source.in_listing:
+                with suppress(DshwError):  # the agent's own figures stand, and `usage` reports the store's problem
+                    sessions = with_spend(self.path, sessions, source)
+        return sessions
 
     def trace(self, session: Reference) -> "Trace":
         """Return a session's spans, the judge's reviews among them."""
@@ -84,11 +98,13 @@ class Home(LogHome):
         """Return what went wrong in a session, sorted by severity and then by cost."""
         return self.explain(session).findings
 
-    def changes(self, session: Reference) -> "Activity":
+    def changes(self, session: Reference) -> "Changes":
         """Return the files that a session and its subagents changed, and the commands that they ran."""
-        from dshw.guard.rulings import guarded_activity
+        from dshw.analysis.changes.activity import activity_in
+        from dshw.analysis.family import family_of
 
-        return guarded_activity(self, session)
+        rulings = [feature.rulings(self.path) for feature in FEATURES if feature.rulings]
+        return activity_in(family_of(self, session), rulings)
 
     def usage(
         self,
@@ -100,13 +116,11 @@ class Home(LogHome):
         tz: str | None = None,
         currency: Literal["USD", "CNY"] | None = None,
         what_if: str | None = None,
-    ) -> "Report":
+    ) -> "UsageReport":
         """Add up the tokens and cost of the sessions that match `filter`, deleted ones included.
 
         The arguments are the options of `dshw usage`.
         """
-        from msgspec.structs import replace
-
         from dshw.analysis.usage.report import usage_of
         from dshw.analysis.usage.scope import scope_of, zone_named
         from dshw.pricing.currency import Currency
@@ -122,7 +136,7 @@ class Home(LogHome):
         report = usage_of(counted, by, scope, shown_in, what_if=alternative, now_ms=now_ms)
         return replace(report, spending=spending)
 
-    def search(self, text: str, filter: str = "") -> Iterator["Hit"]:
+    def search(self, text: str, filter: str = "") -> Iterator["SearchHit"]:
         """Yield each place where the sessions that match `filter` hold `text`, the newest session first."""
         with closing(self.search_logs(self.logs_to_search(filter), text, filter)) as sessions:
             for found in sessions:
@@ -134,7 +148,7 @@ class Home(LogHome):
         """Set two sessions side by side. `check_cancelled` is called often, and may raise to cancel."""
         from dshw.analysis.compare.comparison import compare
 
-        return compare(self, a, b, check_cancelled)
+        return compare(self, a, b, self.finding_collector, check_cancelled)
 
     # For dshw's own front ends. These may change in any release.
 
@@ -171,27 +185,27 @@ class Home(LogHome):
         """Return a collector with every detector, which has seen no events yet."""
         from dshw.analysis.findings.explain import FindingCollector
 
-        return FindingCollector(self.prices)
+        return FindingCollector(self.prices, [detector for feature in FEATURES for detector in feature.detectors])
 
     def mark_finder(self) -> "MarkFinder":
         """Return a new finder of the marks that a list shows beside sessions with serious findings."""
         from dshw.analysis.findings.marks import MarkFinder
 
-        return MarkFinder(self.prices)
+        revisions = {feature.name: feature.revisions for feature in FEATURES if feature.revisions}
+        return MarkFinder(self, self.finding_collector, revisions)
 
     def watch_run(self, source: Path) -> "RunWatch":
         """Start to follow a session's folder or log, with its findings and stored records."""
         from dshw.analysis.live import RunWatch
-        from dshw.guard.session_decisions import SessionDecisions
 
         collector = self.finding_collector()
-        return RunWatch(self.path, self.watch(source, collector), collector, self._annotators(), [SessionDecisions()])
+        records = [feature.records() for feature in FEATURES if feature.records]
+        return RunWatch(self.path, self.watch(source, collector), collector, self._annotators(), records)
 
-    def spending(self, listed: Sequence[Session] | None = None) -> "Spending":
+    def spending(self, listed: Sequence[Session] | None = None) -> Spending:
         """Return all that was spent in the home. `listed` saves a listing, and must hold every session."""
-        from dshw.harness.spending import spending_in
-
-        return spending_in(self.path, self.prices, self.logged_sessions() if listed is None else listed)
+        listed = self.logged_sessions() if listed is None else listed
+        return total_spending(self.path, self.prices, listed, _SPEND_SOURCES)
 
     def logs_to_search(self, filter: str = "") -> list["LogFile"]:
         """Return the logs that may match `filter`, newest first, without opening any."""
@@ -211,9 +225,7 @@ class Home(LogHome):
         """Yield the hits session by session. `progress` is told how many logs are done, and may raise to cancel."""
         from dshw.analysis.search.scanner import search
 
-        return search(
-            logs, text, self.prices, terms=filter, processes=self.processes, redactor=redactor, progress=progress
-        )
+        return search(self, logs, text, terms=filter, redactor=redactor, progress=progress)
 
     def export(
         self, session: Reference, redactor: "Redactor | None", check_cancelled: Callable[[], None] = _never_cancel
@@ -221,7 +233,7 @@ class Home(LogHome):
         """Gather everything that an exported file holds."""
         from dshw.analysis.export.bundle import gather
 
-        return gather(self, session, redactor, check_cancelled)
+        return gather(self, session, redactor, self.finding_collector, check_cancelled)
 
     def span_sender(
         self, collector: "Collector", redactor: "Redactor | None", *, with_text: bool, following: bool
@@ -229,12 +241,14 @@ class Home(LogHome):
         """Return a sender of this home's sessions to an OpenTelemetry collector."""
         from dshw.analysis.export.sender import Sender
 
-        return Sender(collector, self.prices, redactor, with_text, following, self._annotate)
+        return Sender(collector, self, redactor, with_text, following, self._annotate)
+
+    def _problem_test(self) -> Callable[[Session], bool]:
+        finder = cache(self.mark_finder)  # most filters never need one
+        return lambda session: is_plain_problem(session) or bool(finder().mark(session).serious)
 
     def _annotators(self) -> list["TraceAnnotator"]:
-        from dshw.steering.timeline import Timeline
-
-        return [Timeline(self.path)]
+        return [annotator(self.path) for feature in FEATURES for annotator in feature.annotators]
 
     def _annotate(self, trace: "Trace") -> "Trace":
         for annotator in self._annotators():

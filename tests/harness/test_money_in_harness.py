@@ -6,7 +6,7 @@ import pytest
 
 import dshw
 from dshw.analysis.usage.scope import By
-from dshw.harness.budget import LiveBudget
+from dshw.budget.hooks import LiveBudget
 from dshw.settings.loading import load_config
 from tests.support.attached import attached, until
 from tests.support.cli import dshw_json

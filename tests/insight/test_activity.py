@@ -5,7 +5,6 @@ import dshw
 from dshw.analysis.changes.activity import activity_record
 from dshw.base import diffs
 from dshw.base.errors import problem
-from dshw.guard.rulings import guarded_activity
 from dshw.guard.store import Decision, DecisionStore
 from dshw_tui.changes.text import command_line, command_of, file_line
 from dshw_tui.demo import stories
@@ -16,7 +15,7 @@ from tests.support.logs import NOW_MS, writer
 
 
 def record_of(home, reference):
-    return activity_record(guarded_activity(dshw.Home(home), reference))
+    return activity_record(dshw.Home(home).changes(reference))
 
 
 def test_commands_come_with_their_end_and_their_approval(home):
@@ -104,7 +103,7 @@ def test_a_line_says_how_a_command_ended_and_what_the_guard_did(home):
     rulings = [(wipe, "warn"), (wipe, "deny"), (reset, "ask"), (fine, "allow")]
     with closing(DecisionStore(home)) as store:
         store.add(Decision(action=action, call_id=call.id, **said) for call, action in rulings)
-    activity = guarded_activity(dshw.Home(home), log.save(home))
+    activity = dshw.Home(home).changes(log.save(home))
     assert [text_of(command_line(each, activity)) for each in activity.commands] == [
         "  1.1    not run     guard denied    wipe",
         "  1.1    exit 0      user approved   guard asked: reset",
@@ -121,7 +120,7 @@ def test_code_that_was_run_is_listed(home):
     log = writer()
     log.turn("Go.")
     log.step("", Call("run_code", {"code": "fs.rmSync('a')"}), Call("run_code", {"code": "x("}, "Bad", error="SYNTAX"))
-    activity = guarded_activity(dshw.Home(home), log.save(home))
+    activity = dshw.Home(home).changes(log.save(home))
     listed = [(each.text, each.status, each.exit_code) for each in activity.commands]
     assert listed == [("fs.rmSync('a')", "ok", None), ("x(", "failed", None)]
     assert "returned" in text_of(command_line(activity.commands[0], activity))
@@ -132,6 +131,6 @@ def test_counts_that_may_be_too_high_are_marked(home, monkeypatch):
     log = writer()
     log.turn("Go.")
     log.step("", Call("edit", {"file_path": "a", "old_string": "x\na\na", "new_string": "a\na\nx"}))
-    activity = guarded_activity(dshw.Home(home), log.save(home))
+    activity = dshw.Home(home).changes(log.save(home))
     assert activity_record(activity)["files"][0]["approximate"]
     assert text_of(file_line(activity.files[0])).split() == ["~+2", "~-2", "a"]

@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 import dshw
 from dshw.analysis.compare.alignment import align
-from dshw.analysis.compare.comparison import compare
 from dshw.analysis.compare.steps import Act, Step
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
@@ -27,7 +26,7 @@ def attempt(name, *calls, prompt="Fix it.", answer="Fixed.", **options):
 
 
 def compared(home, a, b):
-    return compare(dshw.Home(home), a.save(home), b.save(home))
+    return dshw.Home(home).compare(a.save(home), b.save(home))
 
 
 def differences(comparison):
@@ -43,7 +42,11 @@ def test_runs_that_did_the_same_in_other_folders_at_other_times_do_not_part(home
 
     ids = "3cb99169-6993-455a-abd7-ce1f51842415", "b7942a36-c3ad-4d38-ad01-7eea97eee6f3"
     comparison = compared(home, run_in("one", 0.41, ids[0]), run_in("two", 12.5, ids[1]))
-    assert (comparison.parting, differences(comparison), comparison.setup_differences) == (None, [None] * 5, [])
+    assert (comparison.first_difference, differences(comparison), comparison.setup_differences) == (
+        None,
+        [None] * 5,
+        [],
+    )
     assert [(file.path, file.same) for file in comparison.files] == [("a.py", True)]
 
 
@@ -63,7 +66,7 @@ def test_each_way_of_parting_is_named_and_the_runs_meet_again(home, calls, optio
     usual = attempt("a", read("a", "1"), bash("make", "3 passed", 5))
     comparison = compared(home, usual, attempt("b", *calls, **options))
     assert differences(comparison) == expected
-    assert comparison.parting == next(i for i, difference in enumerate(expected) if difference)
+    assert comparison.first_difference == next(i for i, difference in enumerate(expected) if difference)
 
 
 def test_a_further_turn_does_not_pull_the_first_apart(home):
@@ -114,9 +117,9 @@ def test_a_fork_parts_from_its_parent_where_it_left_and_is_not_billed_for_the_re
 def test_every_step_of_real_logs_leads_to_a_row(corpus, name):
     home = dshw.Home(corpus / "homes" / name)
     for session in home.sessions():
-        comparison, outline = compare(home, session.log, session.log), Outline(home.trace(session.log))
+        comparison, outline = home.compare(session.log, session.log), Outline(home.trace(session.log))
         own = [pair.a for pair in comparison.pairs if not pair.a.inherited]
-        assert comparison.parting is None
+        assert comparison.first_difference is None
         assert sum(not step.is_prompt for step in own) == session.steps
         assert sum(len(step.acts) for step in own) == session.tool_calls
         assert all(position_of(step.spot(session), outline) for step in own)
@@ -129,8 +132,8 @@ def test_the_command(home):
     record = dshw_json("--home", home, "compare", a.id, b.id)
     assert (record["a"]["steps"], record["b"]["steps"], record["b"]["cost_usd"]) == (4, 3, None)
     assert record["setup_differences"] == ["model"]
-    parting = record["steps"][record["first_difference"]]
-    assert (parting["difference"], parting["a"]["calls"][0]["exit_code"]) == ("result", 2)
+    first_difference = record["steps"][record["first_difference"]]
+    assert (first_difference["difference"], first_difference["a"]["calls"][0]["exit_code"]) == ("result", 2)
     assert [(file["path"], file["a"]["added"], file["b"] and file["b"]["added"]) for file in record["files"]] == [
         ("a.py", 1, 2),
         ("b.py", 1, None),

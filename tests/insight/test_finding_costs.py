@@ -13,7 +13,7 @@ from tests.support.logs import NOW_MS, writer
 
 def findings(path, currency="USD"):
     prices = PriceTable([Price(model="*", input=4, cache_read=1, output=8, currency=currency)])
-    examiner = FindingCollector(prices)
+    examiner = FindingCollector(prices, ())
     session = TraceWatch(path, prices, examiner, spans=False).read()
     return examiner.explanation(session, NOW_MS).findings
 

@@ -3,8 +3,6 @@ import time
 import pytest
 
 import dshw
-from dshw.analysis.findings.explain import explain
-from dshw.analysis.findings.marks import MarkFinder
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.demo import stories
@@ -20,7 +18,7 @@ def findings(home, log):
     path = log.save(home)
     outline = Outline(dshw.Home(home).trace(path))
     return [
-        (each, outline.rows[position_of(each.spot, outline)].span) for each in explain(dshw.Home(home), path).findings
+        (each, outline.rows[position_of(each.spot, outline)].span) for each in dshw.Home(home).explain(path).findings
     ]
 
 
@@ -189,13 +187,13 @@ def test_a_fork_does_not_inherit_findings(home):
 def test_damage_gives_a_partial_answer(home):
     log = stories.loop(NOW_MS)
     path = put(home, log, framed(log.records[:30]) + b"junk" + framed(log.records[33:]))
-    found = explain(dshw.Home(home), path)
+    found = dshw.Home(home).explain(path)
     assert found.session.partial
     assert {"error", "loop"} <= {each.kind for each in found.findings}
 
 
 def test_a_session_is_looping_only_while_it_runs_and_repeats_itself(home):
-    log, finder = running(*(status("down") for _ in range(3))), MarkFinder(dshw.Home(home).prices)
+    log, finder = running(*(status("down") for _ in range(3))), dshw.Home(home).mark_finder()
     path = log.save(home)
 
     def looping():
@@ -221,7 +219,7 @@ def test_in_the_recordings_the_one_loop_is_the_rollout_and_every_finding_has_its
         home = dshw.Home(corpus / "homes" / name)
         for session in home.sessions("-is:unreadable"):
             outline = Outline(home.trace(session.log))
-            for finding in explain(home, session.log).findings:
+            for finding in home.explain(session.log).findings:
                 assert position_of(finding.spot, outline), (name, session.name, finding)
                 loops += [(name, session.title)] * (finding.kind == "loop")
                 count += 1
@@ -238,5 +236,5 @@ def test_what_a_damaged_log_has_lost_is_not_taken_for_a_finding(home):
     ]
     assert len(lost) == 2
     path = put(home, log, b"".join(b"damage" if each in lost else frame([each]) for each in log.records))
-    (miss,) = explain(dshw.Home(home), path).findings
+    (miss,) = dshw.Home(home).explain(path).findings
     assert (miss.miss.cause, miss.problem.message.endswith("that is damaged.")) == ("unknown", True)

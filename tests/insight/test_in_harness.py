@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import dshw
-from dshw.analysis.findings.explain import explain
 from dshw.analysis.requests.cache_misses import changes_behind
 from dshw.analysis.requests.content import seen_by_compaction, seen_in
 from dshw.capture.store import CaptureStore
@@ -71,14 +70,14 @@ def test_requests_equal_what_the_server_received_across_forks_pruning_and_compac
 
     with CaptureStore(home.path) as store:
         for id, count in ((parent, 8), (early, 1), (late, 1)):
-            found = explain(home, id)
+            found = home.explain(id)
             sent = [received(each.request) for each in exchanges if (each.session_id, each.purpose) == (id, "step")]
             assert len(sent) == count
             for origin, source in (("rebuilt", None), ("captured", store)):
                 seen = [seen_in(found.session, found.history, each, source) for each in found.own_requests]
                 assert [(each.origin, each.problems) for each in seen] == [(origin, ())] * count
                 assert list(map(shown, seen)) == sent
-        found = explain(home, parent)
+        found = home.explain(parent)
         assert {rewrite.how for each in found.requests for rewrite in each.rewrites} == {"pruning", "compaction"}
         last_compaction = [span for span in home.trace(parent).spans if span.kind == "compaction"][-1]
         summarising = [each.request for each in exchanges if each.purpose == "compaction"][-1]
@@ -120,7 +119,7 @@ def test_the_cause_of_each_miss_is_named(tmp_path, home):
             dsh.say(session, "Turn seven.", Reply("Seven."))
         usages = [each.usage for each in model.exchanges if each.purpose == "step"]
 
-    found = explain(dshw.Home(home), session)
+    found = dshw.Home(home).explain(session)
     misses = {finding.spot.turn: finding.miss for finding in found.findings}
     assert {turn: miss.cause for turn, miss in misses.items()} == {3: "tools", 4: "system", 5: "nothing", 6: "model"}
     diffs = {

@@ -1,7 +1,6 @@
 import pytest
 
 import dshw
-from dshw.analysis.findings.explain import explain
 from dshw.analysis.requests.cache_misses import changes_behind
 from dshw_tui.demo.writer import Call
 from dshw_tui.findings.text.details import miss_diff
@@ -23,7 +22,7 @@ def usage_of_last_answer(log):
 
 
 def misses(home, log):
-    found = explain(dshw.Home(home), log.save(home))
+    found = dshw.Home(home).explain(log.save(home))
     return [(each, changes_behind(each.miss, found.session)) for each in found.occurrences if each.miss]
 
 
@@ -117,7 +116,7 @@ def test_a_dear_miss_outranks_a_cheap_loop(home):
         log.step("", Call("ls", {}))
     log.step(" ".join(map(str, range(130_000))))
     talk(log).let_cache_expire()
-    kinds = [finding.kind for finding in explain(dshw.Home(home), talk(log).save(home)).findings]
+    kinds = [finding.kind for finding in dshw.Home(home).explain(talk(log).save(home)).findings]
     assert kinds == ["cache_miss", "loop"]
 
 

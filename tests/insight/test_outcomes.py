@@ -8,12 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 import dshw
-from dshw.analysis.compare.comparison import compare
-from dshw.analysis.export.bundle import bundle_record, gather
+from dshw.analysis.export.bundle import bundle_record
 from dshw.analysis.findings import mark_cache, marks
-from dshw.analysis.findings.explain import FindingCollector, explain
+from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import finding_record
-from dshw.analysis.findings.marks import MarkFinder
 from dshw.base.errors import problem
 from dshw.base.paths import cache_dir, data_dir
 from dshw.guard.store import Decision, DecisionStore
@@ -153,8 +151,8 @@ def test_explain_export_and_compare_give_the_same_findings(home):
     path, library = log.save(home), dshw.Home(home)
     explained = cli.dshw_json("--home", home, "explain", log.id)["findings"]
     assert {each["kind"] for each in explained} == {"guard_stopped", "judge_rejected"}
-    assert bundle_record(gather(library, path, None))["findings"] == explained
-    assert list(map(finding_record, compare(library, path, path).a.findings)) == explained
+    assert bundle_record(library.export(path, None))["findings"] == explained
+    assert list(map(finding_record, library.compare(path, path).a.findings)) == explained
 
 
 # Claims
@@ -210,7 +208,7 @@ def test_nothing_stands_out_only_where_nothing_does(home):
     assert cli.dshw_json("--home", home, "explain", refused.id)["harness_refuses"]
     assert "Nothing stands out" not in said(refused)
     torn = simple("torn")
-    assert not explain(dshw.Home(home), put(home, torn, framed(torn.records) + b"junk" * 9)).is_all_clear
+    assert not dshw.Home(home).explain(put(home, torn, framed(torn.records) + b"junk" * 9)).is_all_clear
 
 
 @pytest.mark.parametrize("store", ["guard", "steering"])
@@ -218,7 +216,7 @@ def test_a_store_that_cannot_be_read_is_no_clean_bill(home, store):
     path = simple().save(home)
     data_dir().mkdir(exist_ok=True)
     (data_dir() / f"{store}.sqlite").write_bytes(b"not a database" * 100)
-    found = explain(dshw.Home(home), path)
+    found = dshw.Home(home).explain(path)
     assert (found.is_all_clear, [each.code for each in found.store_problems]) == (False, ["store_damaged"])
 
 
@@ -293,7 +291,7 @@ def test_the_other_terms_go_first_and_a_plain_list_examines_only_the_newest(home
     monkeypatch.setattr(marks, "_SHORT_LIST_BYTES", 2 * logs[0].save(home).stat().st_size)
     monkeypatch.setattr(marks, "_NEWEST_BYTES", 1)
     for _ in range(2):
-        found = MarkFinder(library.prices).quick_marks(library.sessions())
+        found = library.mark_finder().quick_marks(library.sessions())
         assert [session.log in found for session in library.sessions()] == [True, False, True]
     assert examined == [logs[2].id, logs[0].id]
 
@@ -342,7 +340,7 @@ def test_repeats_are_one_finding_that_names_their_places(home):
     (found,) = records(home, log)
     assert found["message"].endswith("./serve (and 2 more like it)")
     assert [each["turn"] for each in (found, *found["repeats"])] == [1, 2, 3]
-    assert len(explain(dshw.Home(home), log.id).occurrences) == 3
+    assert len(dshw.Home(home).explain(log.id).occurrences) == 3
 
 
 def test_findings_that_share_requests_do_not_cost_more_than_their_turn(home):
@@ -363,7 +361,7 @@ def test_findings_that_share_requests_do_not_cost_more_than_their_turn(home):
 
 def test_the_reported_faults(corpus):
     def kinds(folder, name):
-        return [each.kind for each in explain(dshw.Home(corpus / "faults" / folder), name).findings]
+        return [each.kind for each in dshw.Home(corpus / "faults" / folder).explain(name).findings]
 
     assert [kinds("loops", name) for name in ("control", "short-stopped", "paragraph-stopped")] == [["loop"]] * 3
     assert kinds("loops", "long-build") == []

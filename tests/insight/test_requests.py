@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dshw
-from dshw.analysis.findings.explain import explain
 from dshw.analysis.requests.content import largest, request_at, seen_in
 from dshw.analysis.requests.history import History
 from dshw.pricing.usage import Request, Usage
@@ -13,7 +12,7 @@ from tests.support.logs import HOSTILE, NOW_MS, framed, put, simple, writer
 
 
 def last_seen(home, path):
-    found = explain(dshw.Home(home), path)
+    found = dshw.Home(home).explain(path)
     return seen_in(found.session, found.history, found.requests[-1])
 
 
@@ -38,7 +37,7 @@ def test_history_agrees_with_a_plain_list(moves):
 
 
 def test_the_parts_add_up_to_the_reported_size_and_the_preamble_holds_still(home):
-    found = explain(dshw.Home(home), stories.daily_report(NOW_MS).save(home))
+    found = dshw.Home(home).explain(stories.daily_report(NOW_MS).save(home))
     assert [sum(sent.parts.values()) for sent in found.requests] == [sent.reported for sent in found.requests]
     sizes = [sent.parts["tools"] for sent in found.requests]
     assert max(sizes) - min(sizes) <= 2
@@ -49,7 +48,7 @@ def test_the_parts_add_up_to_the_reported_size_and_the_preamble_holds_still(home
 
 def test_a_request_is_found_by_its_answer_its_failure_or_its_step(home):
     path = stories.fix_a_test(NOW_MS).save(home)
-    requests = explain(dshw.Home(home), path).requests
+    requests = dshw.Home(home).explain(path).requests
     for span in dshw.Home(home).trace(path).spans:
         if span.kind in ("model", "attempt"):
             sent = request_at(requests, span.seq)
@@ -95,7 +94,7 @@ def test_every_format_gives_messages_of_one_shape(corpus, name):
     home = dshw.Home(corpus / "homes" / name)
     results = 0
     for session in home.sessions():
-        found = explain(home, session.log)
+        found = home.explain(session.log)
         seen = seen_in(found.session, found.history, found.requests[-1])
         assert (seen.messages[0]["role"], seen.problems) == ("system", ())
         assert seen.config["model"]

@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 import dshw
 from dshw.analysis.search import scanner as searching
 from dshw.analysis.search.query import SearchText
-from dshw.analysis.search.scanner import logs_to_search, search
 from dshw.base.errors import UsageError
-from dshw.pricing.table import PriceTable
 from dshw.redaction import MASK, Redactor
 from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.lines import LogLines
@@ -20,8 +18,9 @@ from dshw_tui.demo.writer import Call, frame
 from tests.support.logs import HOSTILE, codes, framed, plain, put, simple, writer
 
 
-def found_in(home, text, filter="", **options):
-    return list(search(logs_to_search(dshw.Home(home), filter), text, PriceTable(()), terms=filter, **options))
+def found_in(home, text, filter="", processes=1, **options):
+    library = dshw.Home(home, processes=processes)
+    return list(library.search_logs(library.logs_to_search(filter), text, filter, **options))
 
 
 def hits(home, text, filter="", **options):
@@ -87,7 +86,7 @@ def test_logs_are_scanned_first_only_until_a_word_proves_common(home, monkeypatc
     names = "heron 1", "heron 2", "heron 3", "crane", "stork", "heron 4"
     logs, scanned = [look_at(str(simple(name).save(home))) for name in names], []
     monkeypatch.setattr(searching, "LogLines", lambda path: scanned.append(str(path)) or LogLines(path))
-    found = search(logs, "heron", PriceTable(()))
+    found = dshw.Home(home).search_logs(logs, "heron")
     assert [each.hits[0].snippet for each in found] == [f"Prompt of heron {number}" for number in (1, 2, 3, 4)]
     assert scanned == [log.path for log in (logs[0], *logs[3:])]
 
@@ -124,8 +123,8 @@ def test_what_a_fork_copied_is_found_in_it_once_its_parent_is_gone(home):
 def test_the_pickers_filters_apply(demo):
     assert len({hit.spot.session for hit in hits(demo, "exit code")}) == 5
     home = dshw.Home(demo)
-    for logs_read in (len(logs_to_search(home)), 1):  # without an index, and with one
-        assert len(logs_to_search(home, "is:failed")) == logs_read
+    for logs_read in (len(home.logs_to_search()), 1):  # without an index, and with one
+        assert len(home.logs_to_search("is:failed")) == logs_read
         assert [found.session.name for found in found_in(demo, "exit code", "is:failed")] == ["Read the roof sensor"]
         assert [found.session.name for found in found_in(demo, "du -sh", "is:stopped")] != []
         home.sessions()

@@ -21,7 +21,7 @@ from tests.test_names import codes
 
 # The library. Any other attribute of these classes is internal.
 API = {
-    "Home": "__init__ sessions trace follow",
+    "Home": "__init__ sessions trace follow findings changes usage search compare",
     "Session": """id format cwd parent kind title label name status created_ms updated_ms log turns steps tool_calls
         tool_errors llm_ms tool_ms models tools input_tokens cache_read_tokens output_tokens reasoning_tokens cost_usd
         partial harness_refuses problems own inherited subagents with_subagents""",
@@ -31,6 +31,14 @@ API = {
     "TimeSplit": "wall_ms approval_ms retry_ms compaction_ms tool_ms model_ms idle_ms other_ms",
     "Spend": "usd cny priced_usd usage requests unpriced unmetered estimated",
     "Usage": "input cache_read cache_write output reasoning prompt total",
+    "Finding": "kind severity seq message cost_usd estimated is_serious",
+    "Changes": "files commands partial",
+    "ChangedFile": "path added removed",
+    "CommandRun": "text status exit_code",
+    "UsageReport": "rows total",
+    "UsageRow": "key name spend cost_usd partial",
+    "SearchHit": "session seq time_ms part tool snippet",
+    "Comparison": "first_difference setup_differences",
     "Problem": "code message",
     "DshwError": "code",
 }
@@ -67,7 +75,7 @@ def _library():
             if inspect.isfunction(value):
                 _, *parameters = (signature := inspect.signature(value)).parameters.values()
                 for at, each in enumerate(parameters):
-                    if each.name != "config":  # its type is internal
+                    if each.name not in ("config", "check_cancelled"):  # which are for dshw's own front ends
                         place = "*" if each.kind == each.KEYWORD_ONLY else at
                         default = "" if each.default is each.empty else f" = {each.default!r}"
                         yield f"{title}({place}) {each.name}: {_plain(each.annotation)}{default}"

@@ -10,7 +10,6 @@ from dshw.analysis.usage.report import row_record, usage_of
 from dshw.base.paths import data_dir
 from dshw.capture.calls import Call, Response
 from dshw.capture.store import CaptureStore, Entry
-from dshw.harness.spending import spending_in
 from dshw.pricing.usage import Usage
 from dshw.sessions.spend_history import SpendHistory
 from dshw_tui.text import figures
@@ -23,7 +22,7 @@ ROUTE = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
 
 def report(path, by="month"):
     home = dshw.Home(path)
-    return usage_of(spending_in(home.path, home.prices, home.sessions()).sessions, by)
+    return usage_of(home.spending().sessions, by)
 
 
 def total(path):
@@ -165,5 +164,5 @@ def test_a_damaged_history_is_named_and_the_logs_still_count(home):
     data_dir().mkdir()
     (data_dir() / "spend.sqlite").write_bytes(b"not a database" * 100)
     reading = dshw.Home(home)
-    spending = spending_in(home, reading.prices, reading.sessions())
+    spending = reading.spending()
     assert ([fault.code for fault in spending.faults], spending.sessions[0].cost_usd) == (["store_damaged"], 0.66)

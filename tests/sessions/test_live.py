@@ -10,7 +10,6 @@ import time
 import pytest
 
 import dshw
-from dshw.analysis.search.scanner import search
 from dshw.pricing.table import PriceTable
 from dshw.sessions import catalog
 from dshw.sessions.catalog import Catalog
@@ -236,7 +235,7 @@ def test_a_log_that_grows_has_a_writer_even_if_none_is_seen(home, monkeypatch):
 
 def searched(home):
     logs = list(map(look_at, map(str, home.path.glob("sessions/*/*/*.zstd"))))
-    return [found.session for found in search(logs, "Prompt", home.prices)]
+    return [found.session for found in home.search_logs(logs, "Prompt")]
 
 
 @pytest.mark.parametrize("read", [dshw.Home.sessions, searched])

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import pytest
 
 import dshw
-from dshw.analysis.export.bundle import gather
 from dshw.redaction import Redactor
 from dshw_tui.export.text.formats import render
 
@@ -26,7 +25,7 @@ def chromium():
 
 def page_of(home, filter):
     (session,) = dshw.Home(home).sessions(filter)
-    return b"".join(render(gather(dshw.Home(home), session.id, Redactor()), "html")).decode()
+    return b"".join(render(dshw.Home(home).export(session.id, Redactor()), "html")).decode()
 
 
 def page_picture(home):

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import dshw
-from dshw.analysis.findings.explain import explain
 from dshw.analysis.requests.content import seen_in
 from dshw.capture.store import CaptureStore
 from dshw.guard.rules import load_rulebook
@@ -99,7 +98,7 @@ def test_its_calls_hold_what_compaction_left(demo):
         return [[block.get("text") for block in message["content"]] for message in seen.messages]
 
     fill_stores(demo, NOW_MS)
-    found = explain(dshw.Home(demo), stories.daily_report(NOW_MS).id)
+    found = dshw.Home(demo).explain(stories.daily_report(NOW_MS).id)
     with CaptureStore(demo) as store:
         for sent in found.requests:
             captured, rebuilt = (seen_in(found.session, found.history, sent, source) for source in (store, None))

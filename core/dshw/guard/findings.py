@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from dshw.analysis.findings.detector import Detector, RunState
 from dshw.analysis.findings.finding import Finding, Severity, quoted
 from dshw.base.errors import Problem, problem
+from dshw.guard.session_decisions import SessionDecisions
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
 from dshw.sessions.span_refs import SpanRef
@@ -28,6 +30,7 @@ class GuardDetector(Detector):
     """Goes by the guard's store. For a call that the store lacks, as in a log from another machine, by the log."""
 
     def _start_over(self) -> None:
+        self._stored = SessionDecisions()
         self._turn: int | None = None
         self._step: int | None = None
         self._open: dict[str, ev.ToolCall] = {}
@@ -50,18 +53,24 @@ class GuardDetector(Detector):
             elif type(event) is ev.ForkPoint:
                 self._start_over()
 
+    def read_store(self, home: Path, session: str) -> Problem | None:
+        self._stored = self._stored.refreshed(home, session)
+        if fault := self._stored.fault:
+            return problem(fault.code, "What the guard did is unknown. {why}", why=fault)
+        return None
+
     def findings(self, run: RunState) -> Iterator[Finding]:
-        yield from self._stopped(run)
-        yield from self._unguarded(run)
+        yield from self._stopped()
+        yield from self._unguarded()
 
     def _place(self, turn: int | None, step: int | None, call_id: str | None) -> _Place:
         """A decision may have no step. The latest call with its id then stands for it."""
         return (turn, step, call_id) if step is not None else self._latest.get(call_id, (turn, step, call_id))
 
-    def _stopped(self, run: RunState) -> Iterator[Finding]:
+    def _stopped(self) -> Iterator[Finding]:
         seen: set[_Place] = set()
         # Where both a rule and the model had their say, the denial counts.
-        for decision in sorted(run.safeguards.decisions, key=lambda each: each.action != "deny"):
+        for decision in sorted(self._stored.decisions, key=lambda each: each.action != "deny"):
             place = self._place(decision.turn, decision.step, decision.call_id)
             how = "denied" if decision.action == "deny" else decision.outcome if decision.ran is False else None
             if how in _STOPS and place not in seen:
@@ -81,10 +90,10 @@ class GuardDetector(Detector):
         spot = SpanRef("", *place, ("tool",))
         return Finding("guard_stopped", severity, self._seqs.get(place, 0), said, spot, evidence=(evidence,))
 
-    def _unguarded(self, run: RunState) -> Iterator[Finding]:
+    def _unguarded(self) -> Iterator[Finding]:
         """Return one finding for each reason, since an outage lets many calls through."""
         by_reason = defaultdict(list)
-        for decision in run.safeguards.decisions:
+        for decision in self._stored.decisions:
             if decision.action == "unguarded":
                 by_reason[str(decision.reason)].append(decision)
         for decisions in by_reason.values():

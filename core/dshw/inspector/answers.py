@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import to_builtins
 
-from dshw.analysis.findings.explain import explain, standing_record
+from dshw.analysis.findings.explain import standing_record
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.analysis.requests.cache_misses import changes_behind
-from dshw.analysis.search.scanner import Found, Hit, hit_record, search
-from dshw.analysis.usage.report import Row, row_record, usage_of
+from dshw.analysis.search.scanner import Found, SearchHit, hit_record
+from dshw.analysis.usage.report import UsageRow, row_record, usage_of
 from dshw.analysis.usage.scope import scope_of
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError
@@ -23,14 +23,12 @@ from dshw.capture.calls import Call, Json, call_filter
 from dshw.capture.diff import Change, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.extension.tools import ToolCall
-from dshw.harness.spending import spending_in
+from dshw.home import Home
 from dshw.pricing.currency import Currency
 from dshw.redaction import Redactor
 from dshw.secrets.family import family_of, shared_memory
 from dshw.secrets.logs import find_log, recall_from
 from dshw.sessions.dsh.layout import look_at
-from dshw.sessions.filters import parse_filter
-from dshw.sessions.logs import LogHome
 from dshw.sessions.outline import Outline
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
@@ -55,7 +53,7 @@ class Debugger:
         self._memory = shared_memory()  # the secrets of every session that the answer tells of
         self._redactor = Redactor.from_config(call.config).remembering(self._memory)
         self._learned: set[str] = set()
-        self._home = LogHome(call.home, config=call.config)
+        self._home = Home(call.home, config=call.config)
         self._store = CaptureStore(call.home)
 
     async def answer(self) -> object:
@@ -130,7 +128,7 @@ class Debugger:
 
     async def _explain(self) -> Json:
         session = await self._session()
-        found = await asyncio.to_thread(explain, self._home, session.folder, self._store)
+        found = await asyncio.to_thread(self._home.explain, session.folder)
         page = await asyncio.to_thread(
             self._page, "findings", found.findings, partial(self._finding_row, found.session)
         )
@@ -139,8 +137,8 @@ class Debugger:
     async def _usage(self) -> Json:
         asked, home, now_ms = self._asked, self._home, clock.now_ms()
         listed = {session.log for session in await self._in_reach("add up")}
-        spending = await asyncio.to_thread(lambda: spending_in(home.path, home.prices, home.sessions()))
-        matches = parse_filter(asked.filter)
+        spending = await asyncio.to_thread(home.spending)
+        matches = home.session_filter(asked.filter)
 
         def counts(session: Session) -> bool:
             if session.log or asked.session:
@@ -164,9 +162,8 @@ class Debugger:
         def searched() -> Iterator[Found]:
             """A log with hits is searched again once its secrets are known, so that a guess at one finds nothing."""
             find = partial(
-                search,
+                self._home.search_logs,
                 text=self._asked.text,
-                prices=self._home.prices,
                 redactor=self._redactor,
                 progress=stop_if_cancelled,
             )
@@ -174,9 +171,9 @@ class Debugger:
                 self._learn(found.session.id)
                 yield from find([look_at(found.session.log)]) if self._memory.version else [found]
 
-        def first_hits() -> tuple[list[Hit], bool]:
+        def first_hits() -> tuple[list[SearchHit], bool]:
             """One more than this page can hold, which shows whether there is a next."""
-            hits: list[Hit] = []
+            hits: list[SearchHit] = []
             damaged = False
             for found in searched():
                 # This question is in the log as well, and so are the answers to earlier ones.
@@ -291,7 +288,7 @@ class Debugger:
         row = {name: getattr(session, name) for name in ("id", "status", "kind", "turns", "steps", "cost_usd")}
         return row | {"title": self._title(session), "cwd": session.cwd if self._asked.all_workspaces else None}
 
-    def _usage_row(self, row: Row) -> Json:
+    def _usage_row(self, row: UsageRow) -> Json:
         if self._asked.by != "session":
             return row_record(row)
         self._learn(row.key)

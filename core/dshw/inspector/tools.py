@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.extension.tools import Arguments, Tool, ToolCall, Toolset
+from dshw.extension.tools import Arguments, Tool, ToolCall
 from dshw.settings import Config
 
 Operation = Literal["sessions", "summary", "explain", "usage", "search", "waterfall", "watch", "browse", "diff"]
@@ -46,6 +46,3 @@ async def _run(question: Question, call: ToolCall) -> object:
 
 def agent_tools(config: Config) -> list[Tool[Any]]:
     return [Tool("dshw_debugger", _DESCRIPTION, Question, _run, timeout_s=60, read_only=True)]
-
-
-TOOLSET = Toolset(agent_tools)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from dshw.sessions.session import Session, SideRequest
 from dshw.sessions.side_requests import charges_of, with_captured
 from dshw.sessions.spend_history import NO_SESSION, Identity, RequestRecord, SessionRecord, SpendHistory
 
+CopyUsage = Callable[[Path, PriceTable, SpendHistory], None]
+"""Copies into the history the usage of a home's newly captured requests, which no log holds."""
+
 
 class Accounting:
     """Follows a home, or one `session` of it. Use it from one thread at a time.
@@ -26,8 +29,9 @@ class Accounting:
     If a store cannot be used, the logs' own figures stand, with their marks for what they lack.
     """
 
-    def __init__(self, home: Path, prices: PriceTable, session: str | None = None) -> None:
+    def __init__(self, home: Path, prices: PriceTable, copy_usage: CopyUsage, session: str | None = None) -> None:
         self._home, self._prices, self._session = home, prices, session
+        self._copy_usage = copy_usage
         self._capture_files = [str(data_dir() / name) for name in ("capture.sqlite", "capture.sqlite-wal")]
         self._is_export = is_export(home)  # a copy of what was spent elsewhere, often in a temporary folder
         self._stamps: list[LogFile] | None = None
@@ -44,10 +48,8 @@ class Accounting:
         self._stamps, before = stamps, self._last_row
         with _history_if_usable() as history:
             if stamps[0].size:
-                from dshw.capture.usage import copy_usage
-
                 with suppress(DshwError):
-                    copy_usage(self._home, self._prices, history)
+                    self._copy_usage(self._home, self._prices, history)
             for number, record in _requests(self._home, self._prices, history, self._session, before).items():
                 self._captured[record.session] += (record.request,)
                 self._last_row = max(self._last_row, number)

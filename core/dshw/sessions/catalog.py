@@ -10,7 +10,7 @@ from msgspec import Struct
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
-from dshw.sessions.accounting import Accounting
+from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.dsh.blockers import blockers_among, conflicts, loose_logs, with_conflict
 from dshw.sessions.dsh.layout import LogFile, current_log, export_folders, is_export, look_at, subfolders
 from dshw.sessions.index import Index
@@ -42,13 +42,14 @@ class _Workspace(Struct, frozen=True):
 class Catalog:
     """Use it from one thread at a time."""
 
-    def __init__(self, home: Path, prices: PriceTable, processes: int = 1) -> None:
+    def __init__(self, home: Path, prices: PriceTable, processes: int = 1, copy_usage: CopyUsage | None = None) -> None:
+        """Without `copy_usage`, the figures are those of the logs alone."""
         self._root, self._prices, self._processes = home / "sessions", prices, processes
         self._export = home if is_export(home) else None
         # An export may be in a temporary folder, and its titles and prompts must not outlive that.
         self._index = None if self._export else Index(cache_dir() / "index.sqlite", home, prices)
         self._liveness = Liveness()
-        self._accounting = Accounting(home, prices)
+        self._accounting = Accounting(home, prices, copy_usage) if copy_usage else None
         self._workspaces: dict[str, _Workspace] = {}
         self._logs: dict[str, LogFile | None] = {}  # this and the next two are by session folder
         self._totals: dict[str, tuple[LogFile, Session]] = {}
@@ -63,7 +64,7 @@ class Catalog:
         """Yield a listing if anything has changed. With `partial` a long read yields several, newest sessions first."""
         first = self._swept_at is None
         workspaces, changed = self._workspaces, self._look()
-        captured = self._accounting.refresh()
+        captured = self._accounting is not None and self._accounting.refresh()
         logs = {folder: log for folder in changed if (log := self._logs.get(folder))}
         for folder in changed - logs.keys():
             self._totals.pop(folder, None)
@@ -168,7 +169,8 @@ class Catalog:
         self._unsettled = [session for session in sessions if session.is_live]
         self._settled = self._liveness.settle(self._unsettled)
         sessions = self._settled + [session for session in sessions if not session.is_live]
-        sessions = self._accounting.complete(sessions)
+        if self._accounting:
+            sessions = self._accounting.complete(sessions)
         sessions.sort(key=lambda session: (-session.updated_ms, session.id, session.log))
         self._listing = Listing(with_subagent_spend(sessions), unread, blockers)
         return self._listing

@@ -5,17 +5,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, get_args
+from typing import TypeVar, get_args
 
 from dshw.base.errors import UsageError, closest
-from dshw.pricing.table import PriceTable
 from dshw.sessions.session import Session, Status
-from dshw.settings.loading import load_config
-
-if TYPE_CHECKING:
-    from dshw.analysis.findings.marks import MarkFinder
 
 T = TypeVar("T")
 Test = Callable[[Session], bool]
@@ -70,9 +64,9 @@ def fold(text: str) -> str:
 
 
 def parse_filter(text: str, now: dt.datetime | None = None, is_problem: Test | None = None) -> Test:
-    """Unless `is_problem` is given, `is:problem` reads each log whose findings are not in the cache."""
+    """Compile a filter. Prefer `Home.session_filter`: without an `is_problem`, `is:problem` ignores findings."""
     now = now or dt.datetime.now().astimezone()
-    states = _STATES | {"problem": is_problem or problem_test()}
+    states = _STATES | {"problem": is_problem or is_plain_problem}
     makers: dict[str | None, Callable[[str], Test]] = {
         None: _mentions,
         "is": lambda value: states[one_of("is", value, states)],
@@ -87,18 +81,6 @@ def parse_filter(text: str, now: dt.datetime | None = None, is_problem: Test | N
 def is_plain_problem(session: Session) -> bool:
     """Whether it is a problem whatever its findings are."""
     return session.status == "failed" or session.harness_refuses
-
-
-def problem_test(prices: PriceTable | None = None) -> Test:
-    """Return the test behind `is:problem`. It loads nothing until it is run. The prices default to the user's."""
-
-    @cache
-    def finder() -> "MarkFinder":
-        from dshw.analysis.findings.marks import MarkFinder
-
-        return MarkFinder(prices or PriceTable.from_config(load_config()))
-
-    return lambda session: is_plain_problem(session) or bool(finder().mark(session).serious)
 
 
 def _mentions(value: str) -> Test:

@@ -1,21 +1,22 @@
 """Finds and reads the session logs in a harness home."""
 
+import datetime as dt
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
+from dshw.sessions.accounting import Accounting, CopyUsage
+from dshw.sessions.catalog import Catalog
 from dshw.sessions.dsh.layout import current_log, export_around, export_folders, id_from_folder, is_export, unpacked
+from dshw.sessions.filters import is_plain_problem, parse_filter
 from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
 
 if TYPE_CHECKING:
-    import datetime as dt
-
-    from dshw.sessions.catalog import Catalog
     from dshw.sessions.follower import Observer
     from dshw.sessions.trace import Trace
     from dshw.sessions.watch import TraceWatch
@@ -30,6 +31,8 @@ _NAMED_WHEN_AMBIGUOUS = 5
 
 class LogHome:
     """A harness home's logs, and nothing else. `dshw.Home` extends it with what the features have stored."""
+
+    _copy_usage: CopyUsage | None = None
 
     def __init__(
         self, path: str | os.PathLike[str] | None = None, *, processes: int = 1, config: "Config | None" = None
@@ -59,30 +62,40 @@ class LogHome:
         assert trace is not None  # the first poll always gives one
         return trace
 
-    def session_filter(self, text: str, now: "dt.datetime | None" = None) -> Callable[[Session], bool]:
+    def session_filter(self, text: str, now: dt.datetime | None = None) -> Callable[[Session], bool]:
         """Compile a filter such as `is:failed since:2d`."""
-        from dshw.sessions.filters import parse_filter, problem_test
+        return parse_filter(text, now, self._problem_test())
 
-        return parse_filter(text, now, problem_test(self.prices))
-
-    def catalog(self) -> "Catalog":
+    def catalog(self) -> Catalog:
         """Return a new catalog, for a caller that keeps a list of the sessions current."""
-        from dshw.sessions.catalog import Catalog
-
-        return Catalog(self.path, self.prices, self.processes)
+        return Catalog(self.path, self.prices, self.processes, self._copy_usage)
 
     def watch(self, source: Path, observer: "Observer | None" = None, *, spans: bool = True) -> "TraceWatch":
         """Start to follow a session's folder or log."""
         from dshw.sessions.watch import TraceWatch
 
-        return TraceWatch(source, self.prices, observer, spans=spans)
+        return TraceWatch(source, self.prices, observer, spans=spans, accounting_for=self._accounting_for)
+
+    def at(self, path: Path) -> Self:
+        """Return the home at `path`, with the same settings."""
+        return self if path == self.path else type(self)(path, config=self.config)
+
+    def _accounting_for(self, session: Session) -> Accounting | None:
+        if self._copy_usage is None or session.status == "unreadable":
+            return None
+        home = home_around(session.folder)
+        return Accounting(home, self.prices, self._copy_usage, session.id) if home else None
+
+    def _problem_test(self) -> Callable[[Session], bool]:
+        """Return the test behind `is:problem`."""
+        return is_plain_problem
 
 
 def relatives(home: LogHome, session: Session) -> list[Session]:
     """Return the sessions among which a session's subagents would be."""
     if not session.may_have_subagents or (around := home_around(session.folder)) is None:
         return []
-    return (home if around == home.path else type(home)(around, config=home.config)).logged_sessions()
+    return home.at(around).logged_sessions()
 
 
 def require_home(path: Path) -> None:

@@ -1,6 +1,6 @@
 """One session's trace, kept current while the harness writes, migrates or deletes its log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from dshw.sessions.dsh.blockers import conflict_of, with_conflict
 from dshw.sessions.dsh.layout import LogFile, log_of
 from dshw.sessions.follower import Follower, Observer, Progress
 from dshw.sessions.liveness import Liveness
-from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
 from dshw.sessions.side_requests import spans_with_captured
 from dshw.sessions.subagents import children_of, with_subagents
@@ -24,10 +23,16 @@ class TraceWatch:
     """Given a session's folder it follows the highest format there; given a file it stays with that file."""
 
     def __init__(
-        self, source: Path, prices: PriceTable, observer: Observer | None = None, *, spans: bool = True
+        self,
+        source: Path,
+        prices: PriceTable,
+        observer: Observer | None = None,
+        *,
+        spans: bool = True,
+        accounting_for: Callable[[Session], Accounting | None] = lambda session: None,
     ) -> None:
-        """Without `spans` it can only `read`."""
-        self.source, self._prices = source, prices
+        """Without `spans` it can only `read`. Without an `Accounting`, the figures are those of the log alone."""
+        self.source, self._prices, self._accounting_for = source, prices, accounting_for
         self._accounting: Accounting | None = None
         self._follow = partial(Follower, prices=prices, spans=spans, observer=observer)
         self._liveness = Liveness()
@@ -55,10 +60,9 @@ class TraceWatch:
 
     def _completed(self, session: Session) -> Session:
         """With the requests that only capture knows the usage of."""
+        self._accounting = self._accounting or self._accounting_for(session)
         if self._accounting is None:
-            if session.status == "unreadable" or (home := home_around(session.folder)) is None:
-                return session
-            self._accounting = Accounting(home, self._prices, session.id)
+            return session
         self._accounting.refresh()
         return self._accounting.complete([session])[0]
 

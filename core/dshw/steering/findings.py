@@ -3,15 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 
 from msgspec import Struct
 
 from dshw.analysis.findings.detector import Detector, RunState
 from dshw.analysis.findings.finding import Finding, Severity, quoted
-from dshw.base.errors import Problem, problem
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.sessions import events as ev
 from dshw.sessions.reviews import Review
 from dshw.sessions.span_refs import SpanRef
+from dshw.steering.store import ReviewStore
 
 # How the openings of `steering.feedback` read in a log.
 _REJECTION = re.compile(
@@ -39,6 +42,7 @@ class JudgeDetector(Detector):
     """Goes by the judge's store. If that has nothing on the session, as for a log from another machine, by the log."""
 
     def _start_over(self) -> None:
+        self._reviews: Sequence[Review] = ()
         self._turn: int | None = None
         self._step: int | None = None
         self._seqs: dict[tuple[int | None, int | None], int] = {}  # of each step's answer
@@ -63,10 +67,19 @@ class JudgeDetector(Detector):
             spot = SpanRef("", self._turn, self._step, call_id, ("tool" if call_id else "model",))
             self._logged.append(_LoggedRejection(event.seq, spot, text, bool(match["plan"])))
 
+    def read_store(self, home: Path, session: str) -> Problem | None:
+        self._reviews = ()
+        try:
+            with closing(ReviewStore(home)) as store:
+                self._reviews = store.cycles(session)
+        except DshwError as error:
+            return problem(error.code, "What the judge said is unknown. {why}", why=error.problem)
+        return None
+
     def findings(self, run: RunState) -> Iterator[Finding]:
-        if run.safeguards.cycles:
+        if self._reviews:
             by_task = defaultdict(list)
-            for cycle in run.safeguards.cycles:
+            for cycle in self._reviews:
                 by_task[cycle.task].append(cycle)
             for cycles in by_task.values():
                 yield from self._of_task(cycles)

@@ -5,32 +5,18 @@ No log holds this.
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.pricing import ledger
 from dshw.pricing.ledger import Charge
-from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
     from dshw.judge.verdict import Verdict
 
 _PROVIDER = "judge"  # its stores name only the model
-
-
-def with_judge_spend(home: Path, sessions: Iterable[Session]) -> list[Session]:
-    """A store that cannot be read leaves the agent's own figures standing. `dshw judge replay` names the fault."""
-    try:
-        charges = judge_charges(home)
-    except DshwError:
-        charges = {}
-    return [replace(each, judge_charges=charges[each.id]) if each.id in charges else each for each in sessions]
 
 
 def judge_charges(home: Path, session: str | None = None) -> dict[str, tuple[Charge, ...]]:

@@ -1,7 +1,6 @@
 """Adds the judge's cycles to a session's trace, as spans of their own, and its spend to the session."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from dshw.sessions.trace import Trace
 from dshw.steering.spending import judge_charges
 from dshw.steering.store import ReviewStore
 
-_POLL_S = 0.5
 _STATUS: dict[Outcome, SpanStatus] = {
     "running": "open",
     "rejected": "failed",
@@ -26,40 +24,26 @@ _STATUS: dict[Outcome, SpanStatus] = {
 
 
 class Timeline:
-    """Follows one session. The log stands still while the judge works, so the stores are polled beside it."""
+    """The judge's `TraceAnnotator`. Only the stores show its progress, since the log waits for it."""
 
     def __init__(self, home: Path) -> None:
-        self.cycles: dict[str, Review] = {}
-        self._home, self._read_at = home, float("-inf")
+        self._reviews: dict[str, Review] = {}
+        self._home = home
         self._charges: tuple[Charge, ...] = ()
-        self._logged: Trace | None = None
 
     def refresh(self, session: str) -> bool:
-        before = self.cycles, self._charges
+        before = self._reviews, self._charges
         with suppress(DshwError), closing(ReviewStore(self._home)) as store:  # the log is still worth showing
-            self.cycles = {cycle.id: cycle for cycle in store.cycles(session)}
+            self._reviews = {cycle.id: cycle for cycle in store.cycles(session)}
             self._charges = judge_charges(self._home, session).get(session, ())
-        return (self.cycles, self._charges) != before
+        return (self._reviews, self._charges) != before
 
     def annotate(self, trace: Trace) -> Trace:
-        if trace.cycles or not (self.cycles or self._charges):
+        if not (self._reviews or self._charges):
             return trace
         session = replace(trace.session, judge_charges=self._charges)
-        spans = [*trace.spans, *spans_for(trace, list(self.cycles.values()))]
-        return replace(trace, session=session, spans=spans, cycles=self.cycles)
-
-    def woven(self, grown: Trace | None) -> Trace | None:
-        """`grown` is the log's trace if that has changed. None if the cycles have not changed either."""
-        self._logged = trace = grown or self._logged
-        changed = False
-        if trace and time.monotonic() >= self._read_at + _POLL_S:
-            self._read_at, changed = time.monotonic(), self.refresh(trace.session.id)
-        return self.annotate(trace) if trace and (grown or changed) else None
-
-
-def judge_in(home: Path) -> Callable[[Trace], Trace]:
-    """For one look at each of a home's sessions."""
-    return lambda trace: Timeline(home).woven(trace) or trace
+        spans = [*trace.spans, *spans_for(trace, list(self._reviews.values()))]
+        return replace(trace, session=session, spans=spans, cycles=self._reviews)
 
 
 def spans_for(trace: Trace, cycles: Sequence[Review]) -> list[Span]:

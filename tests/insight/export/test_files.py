@@ -6,7 +6,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 import dshw
-from dshw.analysis.export.bundle import gather
 from dshw.analysis.export.redactor import ExportRedactor
 from dshw.base.errors import DshwError
 from dshw.base.text import clean
@@ -22,7 +21,7 @@ from tests.support.logs import HOSTILE, framed, put, simple, writer
 
 def exported(home, session, name, redact=True):
     """Decoding proves that it is sound UTF-8."""
-    return b"".join(render(gather(dshw.Home(home), session, Redactor() if redact else None), name)).decode()
+    return b"".join(render(dshw.Home(home).export(session, Redactor() if redact else None), name)).decode()
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -72,7 +71,7 @@ def test_a_users_pattern_leaves_ids_and_numbers_alone(home):
     log.turn("Ticket 123456")
     log.step("Noted.")
     log.save(home)
-    record = json.loads(b"".join(render(gather(dshw.Home(home), log.id, Redactor([r"\d+", "ok"])), "json")))
+    record = json.loads(b"".join(render(dshw.Home(home).export(log.id, Redactor([r"\d+", "ok"])), "json")))
     assert (record["session"]["id"], record["session"]["steps"]) == (log.id, 3)
     assert f"Ticket {MASK}" in [span.get("message") for span in record["spans"]]
     assert {span["status"] for span in record["spans"]} == {"ok", "failed"}
@@ -139,7 +138,7 @@ def test_perfetto_gives_overlapping_calls_lanes_of_their_own(home):
 def test_every_real_log_exports_in_every_format(corpus, name):
     home = dshw.Home(corpus / "homes" / name)
     for session in (session for session in home.sessions() if session.status != "unreadable"):
-        bundle = gather(home, session.log, Redactor())
+        bundle = home.export(session.log, Redactor())
         texts = {name: b"".join(render(bundle, name)).decode() for name in FORMATS}
         record = json.loads(texts["json"])
         assert (record["session"]["cost_usd"], record["secrets_removed"]) == (session.cost_usd, 0)

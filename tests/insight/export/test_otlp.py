@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 import dshw
 from dshw.analysis.export import collector as collecting
 from dshw.analysis.export.collector import Collector
-from dshw.analysis.export.sender import Sender, chooser
+from dshw.analysis.export.sender import chooser
 from dshw.base.errors import DshwError
 from dshw.redaction import Redactor
 from dshw_tui.demo.writer import Call, frame
@@ -24,7 +24,7 @@ from tests.support.logs import append, framed, put, simple, writer
 def send(home, url, session=None, with_text=False):
     home = dshw.Home(home)
     with Collector(url) as to:
-        sender = Sender(to, home.prices, Redactor(), with_text, following=False)
+        sender = home.span_sender(to, Redactor(), with_text=with_text, following=False)
         for each in chooser(home, session, "")():
             sender.send(each)
 
@@ -147,7 +147,7 @@ def test_after_a_failure_only_the_rest_is_sent(home, monkeypatch):
     replies = iter([ACCEPTED, (429, {"Retry-After": "0"}, b""), ACCEPTED, None])
     (session,) = dshw.Home(home).sessions()
     with collector(lambda spans: next(replies, ACCEPTED)) as server, Collector(server.url) as to:
-        sender = Sender(to, dshw.Home(home).prices, None, with_text=False, following=False)
+        sender = dshw.Home(home).span_sender(to, None, with_text=False, following=False)
         with pytest.raises(DshwError):
             sender.send(session)
         assert len(server.spans) == 2
@@ -162,7 +162,7 @@ def test_a_run_that_seems_dead_is_given_time_and_then_sent_as_unfinished(home, m
     log.save(home)
     (session,) = dshw.Home(home).sessions()
     with collector() as server, Collector(server.url) as to:
-        sender = Sender(to, dshw.Home(home).prices, None, with_text=False, following=True)
+        sender = dshw.Home(home).span_sender(to, None, with_text=False, following=True)
         for minutes, expected in ((1, []), (20, ["unfinished"] * 3)):
             monkeypatch.setattr(time, "time", lambda minutes=minutes: log.time_ms / 1000 + 60 * minutes)
             sender.send(session)

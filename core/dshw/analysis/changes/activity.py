@@ -34,7 +34,7 @@ class Ruling(Struct, frozen=True):
 RulingOn = Callable[[Session, Span], Ruling | None]
 
 
-class Deed(Struct, frozen=True):
+class LoggedCall(Struct, frozen=True):
     """One call that ran a command or changed a file."""
 
     session: Session
@@ -50,21 +50,34 @@ class Deed(Struct, frozen=True):
         return SpanRef(self.session.id, span.turn, span.step, span.call_id, ("tool",), span.end_ms)
 
 
-class Command(Deed, frozen=True):
+class CommandRun(LoggedCall, frozen=True):
+    """A command or program that the agent ran."""
+
     text: str
     language: tools.Language | None
     status: SpanStatus  # of its background job, if it went on as one
     exit_code: int | None  # None if it did not run, did not end or was killed, or if the log does not say
 
 
-class Edit(Deed, frozen=True):
+class Edit(LoggedCall, frozen=True):
     change: Change
     lines: list[str]  # its diff
 
 
-class File(Struct, frozen=True):
+class ChangedFile(Struct, frozen=True):
+    """A file, with every edit that a run made to it."""
+
     path: str  # relative to the workspace, if it lies inside
     edits: list[Edit]
+
+    @property
+    def added(self) -> int:
+        """The number of lines added, over all its edits."""
+        return self.count("+")
+
+    @property
+    def removed(self) -> int:
+        return self.count("-")
 
     def count(self, sign: Literal["+", "-"]) -> int:
         return sum(line.startswith(sign) for edit in self.edits for line in edit.lines)
@@ -75,29 +88,36 @@ class File(Struct, frozen=True):
         return any(edit.lines[-1:] == [APPROXIMATE] for edit in self.edits)
 
 
-class Activity(Struct, frozen=True):
-    """A fork's copied part is its parent's doing, and is left out."""
+class Changes(Struct, frozen=True):
+    """What a run changed and ran. The part that a fork copied is its parent's work, and is left out."""
 
     session: Session
-    files: list[File]
-    commands: list[Command]
+    files: list[ChangedFile]
+    commands: list[CommandRun]
     partial: bool  # a log was damaged, or a subagent's is missing
 
 
-def activity_in(family: Sequence[Trace], ruling_on: RulingOn = lambda *_: None) -> Activity:
+def activity_in(family: Sequence[Trace], rulings: Sequence[RulingOn] = ()) -> Changes:
+    """`family` is a session's trace and then its subagents'. Of several rulings on a call, the first counts."""
+
+    def ruling_on(session: Session, span: Span) -> Ruling | None:
+        return next(filter(None, (find(session, span) for find in rulings)), None)
+
     root = family[0]
-    deeds = sorted((deed for trace in family for deed in _deeds(trace, ruling_on)), key=lambda deed: deed.span.start_ms)
+    calls = sorted(
+        (call for trace in family for call in _calls_in(trace, ruling_on)), key=lambda call: call.span.start_ms
+    )
     lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
     partial = lost or any(trace.session.partial for trace in family)
-    files: dict[str, File] = {}
-    for edit in (deed for deed in deeds if isinstance(deed, Edit)):
+    files: dict[str, ChangedFile] = {}
+    for edit in (call for call in calls if isinstance(call, Edit)):
         path = edit.change.path_from(root.session.cwd)
-        files.setdefault(path, File(path, [])).edits.append(edit)
-    commands = [deed for deed in deeds if isinstance(deed, Command)]
-    return Activity(root.session, [files[path] for path in sorted(files)], commands, partial)
+        files.setdefault(path, ChangedFile(path, [])).edits.append(edit)
+    commands = [call for call in calls if isinstance(call, CommandRun)]
+    return Changes(root.session, [files[path] for path in sorted(files)], commands, partial)
 
 
-def _deeds(trace: Trace, ruling_on: RulingOn) -> Iterator[Deed]:
+def _calls_in(trace: Trace, ruling_on: RulingOn) -> Iterator[LoggedCall]:
     inside = {(span.parent, span.kind): span for span in trace.spans if span.kind in ("approval", "job")}
     calls: list[tuple[Span, str | None]] = []  # with the requests that changed the tools on offer
     sandbox, silent_on_success = None, tools.SHELLS
@@ -122,7 +142,7 @@ def _deeds(trace: Trace, ruling_on: RulingOn) -> Iterator[Deed]:
                 ran = inside.get((span.id, "job"), span)
                 implied = ran is span and span.status == "ok" and span.name in silent_on_success
                 code = 0 if implied else ran.exit_code
-                yield Command(*facts, _command(span.name, events), tool.language, ran.status, code)
+                yield CommandRun(*facts, _command(span.name, events), tool.language, ran.status, code)
             else:
                 yield from (Edit(*facts, change, change.diff()) for change in changes_in(events))
 
@@ -143,20 +163,20 @@ def _ruling(ruling: Ruling) -> dict[str, Any]:
     return {"action": ruling.action, "rule": ruling.rule, "reason": ruling.reason.message if ruling.reason else None}
 
 
-def activity_record(activity: Activity) -> dict[str, Any]:
-    """Scripts depend on these names: add to them, never rename."""
+def activity_record(activity: Changes) -> dict[str, Any]:
+    """Return the JSON of `dshw changes`. Scripts depend on these names: add to them, never rename."""
 
-    def where(deed: Deed) -> dict[str, Any]:
-        place = {name: getattr(deed.span, name) for name in ("seq", "turn", "step", "call_id")}
-        allowed = {"approval": deed.approval, "sandbox": deed.sandbox, "guard": deed.ruling and _ruling(deed.ruling)}
-        return {"session": deed.session.id, **place, **allowed}
+    def where(call: LoggedCall) -> dict[str, Any]:
+        place = {name: getattr(call.span, name) for name in ("seq", "turn", "step", "call_id")}
+        allowed = {"approval": call.approval, "sandbox": call.sandbox, "guard": call.ruling and _ruling(call.ruling)}
+        return {"session": call.session.id, **place, **allowed}
 
     return {
         "files": [
             {
                 "path": file.path,
-                "added": file.count("+"),
-                "removed": file.count("-"),
+                "added": file.added,
+                "removed": file.removed,
                 "approximate": file.is_approximate,
                 "edits": [{"diff": "\n".join(edit.lines), **where(edit)} for edit in file.edits],
             }
@@ -168,3 +188,9 @@ def activity_record(activity: Activity) -> dict[str, Any]:
         ],
         "partial": activity.partial,
     }
+
+
+Activity = Changes  # TEMPORARY
+File = ChangedFile  # TEMPORARY
+Command = CommandRun  # TEMPORARY
+Deed = LoggedCall  # TEMPORARY

@@ -8,7 +8,7 @@ from msgspec import Struct
 from dshw.analysis.changes import activity
 from dshw.analysis.compare.alignment import Pair, align
 from dshw.analysis.compare.steps import Setup, Step, Steps
-from dshw.analysis.family import CheckCancelled, batches_of, carry_on, family_of
+from dshw.analysis.family import CheckCancelled, batches_of, family_of
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
@@ -17,10 +17,11 @@ from dshw.sessions.records import session_record
 from dshw.sessions.reviews import Review, cycle_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
-from dshw.sessions.trace import Trace
 
 
 class Side(Struct, frozen=True):
+    """One of the two runs."""
+
     session: Session
     time: TimeSplit
     setup: Setup
@@ -31,30 +32,34 @@ class Side(Struct, frozen=True):
 
 class File(Struct, frozen=True):
     path: str  # from the workspace
-    a: activity.File | None
-    b: activity.File | None
+    a: activity.ChangedFile | None
+    b: activity.ChangedFile | None
 
     @property
     def same(self) -> bool:
-        """Both made the same edits. By other edits they may still have ended with the same text."""
+        """Whether both runs made the same edits. By other edits they may still have ended with the same text."""
         return diff_of(self.a) == diff_of(self.b)
 
 
-def diff_of(file: activity.File | None) -> list[str]:
-    """Every edit of one run and its subagents, in order."""
+def diff_of(file: activity.ChangedFile | None) -> list[str]:
+    """Return every edit of one run and its subagents, in order, as one diff."""
     return [line for edit in (file.edits if file else ()) for line in ("@@", *edit.lines)][1:]
 
 
 class Comparison(Struct, frozen=True):
+    """Two runs side by side: their totals, their steps in pairs, and the files that they changed."""
+
     a: Side
     b: Side
     pairs: list[Pair]
     files: list[File]
 
     @property
-    def parting(self) -> int | None:
-        """The position of the first pair that differs."""
+    def first_difference(self) -> int | None:
+        """The position of the first pair of steps that differs, or None if the runs did the same."""
         return next((position for position, pair in enumerate(self.pairs) if pair.difference), None)
+
+    parting = first_difference  # TEMPORARY
 
     @property
     def setup_differences(self) -> list[str]:
@@ -65,28 +70,25 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(
-    home: LogHome,
-    a: Reference,
-    b: Reference,
-    pulse: CheckCancelled = carry_on,
-    weave: Callable[[Trace], Trace] = lambda trace: trace,
+    home: LogHome, a: Reference, b: Reference, new_collector: Callable[[], FindingCollector], pulse: CheckCancelled
 ) -> Comparison:
-    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = (_read(home, each, pulse, weave) for each in (a, b))
+    side_a, steps_a, files_a = _read(home, a, new_collector(), pulse)
+    side_b, steps_b, files_b = _read(home, b, new_collector(), pulse)
     files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
 def _read(
-    home: LogHome, reference: Reference, pulse: CheckCancelled, weave: Callable[[Trace], Trace]
-) -> tuple[Side, list[Step], dict[str, activity.File]]:
+    home: LogHome, reference: Reference, collector: FindingCollector, pulse: CheckCancelled
+) -> tuple[Side, list[Step], dict[str, activity.ChangedFile]]:
     family = family_of(home, reference)
-    trace = weave(family[0])
+    trace = family[0]
     session, done = trace.session, activity.activity_in(family)
-    steps, examiner = Steps(session.cwd), FindingCollector(home.prices)
+    steps = Steps(session.cwd)
     for events in batches_of(session, pulse):
         steps.add(events)
-        examiner.add(events)
-    findings = examiner.explanation(session, clock.now_ms()).findings
+        collector.add(events)
+    findings = collector.explanation(session, clock.now_ms()).findings
     files = {file.path.replace("\\", "/"): file for file in done.files}
     return (
         Side(session, trace.time, steps.setup, findings, done.partial, list(trace.cycles.values())),
@@ -101,7 +103,7 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
         "a": _side_record(comparison.a),
         "b": _side_record(comparison.b),
         "setup_differences": comparison.setup_differences,
-        "first_difference": comparison.parting,
+        "first_difference": comparison.first_difference,
         "steps": [
             {"a": _step_record(pair.a), "b": _step_record(pair.b), "difference": pair.difference}
             for pair in comparison.pairs
@@ -126,5 +128,5 @@ def _step_record(step: Step | None) -> dict[str, Any] | None:
     return where | {"text": step.text, "calls": calls}
 
 
-def _edits_record(file: activity.File | None) -> dict[str, Any] | None:
+def _edits_record(file: activity.ChangedFile | None) -> dict[str, Any] | None:
     return {"added": file.count("+"), "removed": file.count("-"), "diff": "\n".join(diff_of(file))} if file else None

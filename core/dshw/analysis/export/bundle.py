@@ -6,15 +6,15 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-import dshw
 from dshw.analysis.export.redactor import ExportRedactor, without
 from dshw.analysis.export.relatives import recall_for_file
 from dshw.analysis.export.texts import Texts, texts_for
-from dshw.analysis.family import CheckCancelled, batches_of, carry_on, family_of, prehistory
+from dshw.analysis.family import CheckCancelled, batches_of, family_of, prehistory
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
 from dshw.base.errors import DshwError
+from dshw.base.version import __version__
 from dshw.redaction import Redactor
 from dshw.redaction.leftovers import Leftover
 from dshw.redaction.printouts import printed_secrets
@@ -55,10 +55,10 @@ def gather(
     home: LogHome,
     session: Reference,
     redactor: Redactor | None,
-    pulse: CheckCancelled = carry_on,
-    weave: Callable[[Trace], Trace] = lambda trace: trace,
+    new_collector: Callable[[], FindingCollector],
+    pulse: CheckCancelled,
 ) -> Bundle:
-    runs = [_run(home, weave(trace), pulse) for trace in family_of(home, session)]
+    runs = [_run(trace, new_collector(), pulse) for trace in family_of(home, session)]
     if redactor is None:
         return Bundle(runs, None)
     sweep = ExportRedactor(redactor.remembering(shared_memory()), pulse, lists_leftovers=True)
@@ -80,9 +80,7 @@ def with_masks(bundle: Bundle, strings: Collection[str]) -> Bundle:
     return Bundle(runs, (bundle.secrets_removed or 0) + len(found), left_in)
 
 
-def _run(home: LogHome, trace: Trace, pulse: CheckCancelled) -> Run:
-    examiner = FindingCollector(home.prices)
-
+def _run(trace: Trace, examiner: FindingCollector, pulse: CheckCancelled) -> Run:
     def events() -> Iterator[Event]:
         for batch in batches_of(trace.session, pulse):
             examiner.add(batch)
@@ -96,7 +94,7 @@ def _run(home: LogHome, trace: Trace, pulse: CheckCancelled) -> Run:
 def bundle_record(bundle: Bundle) -> dict[str, Any]:
     """The JSON format: that of `dshw trace`, with the texts. Scripts depend on these names."""
     own, *subagents = map(_run_record, bundle.runs)
-    about = {"schema": _SCHEMA, "dshw": dshw.__version__, "secrets_removed": bundle.secrets_removed}
+    about = {"schema": _SCHEMA, "dshw": __version__, "secrets_removed": bundle.secrets_removed}
     about["partial"] = bundle.partial
     return about | own | {"subagents": subagents}
 

@@ -17,10 +17,10 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationSc
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span, Status
 
-import dshw
 from dshw.analysis.export.genai import Attributes, OtelSpan
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.text import encodable, one_line
+from dshw.base.version import __version__
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.http import http_client
 from dshw.llm.proxies import proxy_for
@@ -84,7 +84,7 @@ class Collector:
                 batch, size = [], 0
 
     def _post(self, spans: list[Span]) -> None:
-        scope = ScopeSpans(scope=InstrumentationScope(name="dshw", version=dshw.__version__), spans=spans)
+        scope = ScopeSpans(scope=InstrumentationScope(name="dshw", version=__version__), spans=spans)
         request = ExportTraceServiceRequest(
             resource_spans=[ResourceSpans(resource=self._resource, scope_spans=[scope])]
         )

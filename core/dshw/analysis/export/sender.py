@@ -14,12 +14,9 @@ from dshw.analysis.export.texts import Texts, texts_for
 from dshw.analysis.family import batches_of, prehistory
 from dshw.base import clock
 from dshw.base.errors import DshwError
-from dshw.pricing.table import PriceTable
 from dshw.redaction import Redactor
 from dshw.secrets.family import shared_memory
-from dshw.sessions.catalog import Catalog
 from dshw.sessions.entries import read_entries
-from dshw.sessions.filters import parse_filter
 from dshw.sessions.logs import LogHome, home_around, locate, require_home
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
@@ -38,12 +35,12 @@ def chooser(home: LogHome, reference: str | None, terms: str) -> Callable[[], li
     """Lists, as of each call and oldest first, one session with its subagents, or else all that pass a filter."""
     if reference is None:
         require_home(home.path)
-        matches, listed = parse_filter(terms), _lister(home.path, home.prices)
+        matches, listed = home.session_filter(terms), _lister(home)
         return lambda: list(filter(matches, listed()))
     source = locate(home, reference)
-    watch, around = TraceWatch(source, home.prices, spans=False), home_around(source)
+    watch, around = home.watch(source, spans=False), home_around(source)
     watch.read().require_readable()
-    others = _lister(around, home.prices) if around else list
+    others = _lister(home.at(around)) if around else list
 
     def family() -> list[Session]:
         found = [watch.read()]
@@ -55,8 +52,8 @@ def chooser(home: LogHome, reference: str | None, terms: str) -> Callable[[], li
     return family
 
 
-def _lister(home: Path, prices: PriceTable) -> Callable[[], list[Session]]:
-    catalog = Catalog(home, prices)
+def _lister(home: LogHome) -> Callable[[], list[Session]]:
+    catalog = home.catalog()
     sessions: list[Session] = []
 
     def listed() -> list[Session]:
@@ -82,14 +79,14 @@ class Sender:
     def __init__(
         self,
         collector: "Collector",
-        prices: PriceTable,
+        home: LogHome,
         redactor: Redactor | None,
         with_text: bool,
         following: bool,
-        weave: Callable[[Trace], Trace] = lambda trace: trace,
+        annotate: Callable[[Trace], Trace],
     ) -> None:
-        self._collector, self._prices, self._with_text, self._following = collector, prices, with_text, following
-        self._weave = weave
+        self._collector, self._home, self._with_text, self._following = collector, home, with_text, following
+        self._annotate = annotate
         self._sweep = ExportRedactor(redactor.remembering(shared_memory())) if redactor else None
         self._progress: dict[str, _Progress] = defaultdict(_Progress)  # by the session's folder
         self._swept: set[str | None] = set()  # the sessions whose secrets are known
@@ -115,13 +112,13 @@ class Sender:
             return
         watch, progress.watch = progress.watch, None
         if not (may_go_on and watch and str(watch.source) == session.log):  # a migration makes a new file
-            watch = TraceWatch(Path(session.log), self._prices)
+            watch = self._home.watch(Path(session.log))
         try:
             trace = watch.poll()
         except DshwError:  # deleted since it was listed
             return
         if trace:
-            trace = self._weave(trace)
+            trace = self._annotate(trace)
             fresh = [(span, ids) for span, ids in settled_spans(trace, may_go_on) if ids.span not in progress.sent]
             for accepted in self._collector.send(self._prepared(trace, fresh)):
                 progress.sent.update(accepted)

@@ -1,14 +1,18 @@
-"""The interface of everything that looks for findings. `explain.py` has the list."""
+"""The interface of everything that looks for findings.
+
+A feature lists its detectors in its `feature.py`. Those that belong to no feature are listed in `explain.py`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
 from dshw.analysis.findings.cost_shares import CostShares
 from dshw.analysis.findings.finding import Finding
-from dshw.analysis.findings.safeguards import SafeguardRecords
 from dshw.analysis.requests.history import History
+from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
@@ -21,7 +25,6 @@ class RunState(Struct, frozen=True):
     session: Session
     now_ms: int
     bill: CostShares
-    safeguards: SafeguardRecords
     captures: CaptureStore | None
 
 
@@ -39,9 +42,13 @@ class Detector(ABC):
     def add(self, events: list[ev.Event]) -> None:  # noqa: B027
         """Take in more events, which the history already has. Some detectors need only the history."""
 
+    def read_store(self, home: Path, session: str) -> Problem | None:
+        """Read what the detector's feature stored about the session, if anything. Return why that was not possible."""
+        return None
+
     @abstractmethod
     def findings(self, run: RunState) -> Iterable[Finding]:
         """Return the findings in the session's own events, each occurrence by itself.
 
-        Any cost has to be taken from `run.bill`. The examiner fills in the session of each spot.
+        Any cost has to be taken from `run.bill`. The collector fills in the session of each `SpanRef`.
         """

@@ -1,6 +1,7 @@
-"""Reads a log once, and says what is worth knowing about the run."""
+"""Runs every detector over a log, and gathers their findings."""
 
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 from msgspec import Struct
@@ -14,20 +15,17 @@ from dshw.analysis.findings.failures import FailureDetector
 from dshw.analysis.findings.finding import Finding, by_weight, finding_record, grouped
 from dshw.analysis.findings.large_output import OversizedDetector
 from dshw.analysis.findings.loops.findings import LoopFindingDetector
-from dshw.analysis.findings.safeguards import SafeguardReader, SafeguardRecords
 from dshw.analysis.requests.cache_misses import changes_behind
 from dshw.analysis.requests.history import History
 from dshw.analysis.requests.logged import LoggedRequest
-from dshw.base import clock
 from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
-from dshw.guard.findings import GuardDetector
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
-from dshw.sessions.logs import LogHome, Reference, home_around, locate
+from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
-from dshw.sessions.watch import TraceWatch
-from dshw.steering.findings import JudgeDetector
+
+DetectorType = Callable[[History, PriceTable], Detector]
 
 # Where two findings concern one request, the earlier detector counts its cost. So exact costs come before estimates.
 DETECTORS: tuple[type[Detector], ...] = (
@@ -36,8 +34,6 @@ DETECTORS: tuple[type[Detector], ...] = (
     FailureDetector,
     OversizedDetector,
     ClaimDetector,
-    GuardDetector,
-    JudgeDetector,
 )
 
 
@@ -49,7 +45,7 @@ class Explanation(Struct, frozen=True):
     history: History
     requests: list[LoggedRequest]  # with those that a fork copied
     occurrences: list[Finding]  # the findings before their repeats were merged, for the rows that they are on
-    store_problems: tuple[Problem, ...]  # why some of the guard's or the judge's findings may be missing
+    store_problems: tuple[Problem, ...]  # why some of a feature's findings may be missing
 
     @property
     def own_requests(self) -> list[LoggedRequest]:
@@ -68,15 +64,19 @@ class Explanation(Struct, frozen=True):
 
 
 class FindingCollector:
-    """The one source of findings. Give it to a `TraceWatch` as its observer, and it stays current as the log grows."""
+    """The one source of findings. Give it to a `TraceWatch` as its observer, and it stays current as the log grows.
 
-    def __init__(self, prices: PriceTable) -> None:
-        self._prices, self._safeguards = prices, SafeguardReader()
+    Get one from `Home.finding_collector`, which adds the features' detectors.
+    """
+
+    def __init__(self, prices: PriceTable, more_detectors: Iterable[DetectorType]) -> None:
+        self._prices = prices
+        self._detector_types: list[DetectorType] = [*DETECTORS, *more_detectors]
         self.start_over()
 
     def start_over(self) -> None:
         self._history = History()
-        self._detectors = [detector(self._history, self._prices) for detector in DETECTORS]
+        self._detectors = [detector(self._history, self._prices) for detector in self._detector_types]
 
     def add(self, events: list[ev.Event]) -> None:
         self._history.add(events)
@@ -88,26 +88,24 @@ class FindingCollector:
         """Whether the latest calls are part of a loop."""
         return any(isinstance(each, LoopFindingDetector) and each.is_looping for each in self._detectors)
 
-    def explanation(self, session: Session, now_ms: int, store: CaptureStore | None = None) -> Explanation:
-        """Join the log with what was stored for the home that it lies in. `store` is that home's, if already open."""
-        home, found = home_around(session.folder), list[Finding]()
-        records = self._safeguards.read(home, session.id) if home else SafeguardRecords()
+    def explanation(self, session: Session, now_ms: int) -> Explanation:
+        """Return the findings so far. The stores that are read are those of the home in which the log lies."""
+        home = home_around(session.folder)
+        store_problems = [detector.read_store(home, session.id) for detector in self._detectors] if home else []
+        found: list[Finding] = []
         if session.turns or session.steps or not session.parent:  # or else all that was read is its parent's
-            with ExitStack() as stack:
-                captures = store or (stack.enter_context(CaptureStore(home)) if home else None)
-                run = RunState(session, now_ms, CostShares(self._prices), records, captures)
+            with CaptureStore(home) if home else nullcontext() as captures:
+                run = RunState(session, now_ms, CostShares(self._prices), captures)
                 found = [finding for detector in self._detectors for finding in detector.findings(run)]
         found = [replace(each, spot=replace(each.spot, session=session.id)) for each in found]
-        usd, requests = session.own.priced_usd, self._history.all_requests()
-        findings, occurrences = by_weight(grouped(found), usd), by_weight(found, usd)
-        return Explanation(session, findings, self._history, requests, occurrences, records.problems)
-
-
-def explain(home: LogHome, reference: Reference, store: CaptureStore | None = None) -> Explanation:
-    examiner = FindingCollector(home.prices)
-    session = TraceWatch(locate(home, reference), home.prices, examiner, spans=False).read()
-    session.require_readable()
-    return examiner.explanation(session, clock.now_ms(), store)
+        return Explanation(
+            session,
+            findings=by_weight(grouped(found), session.own.priced_usd),
+            history=self._history,
+            requests=self._history.all_requests(),
+            occurrences=by_weight(found, session.own.priced_usd),
+            store_problems=tuple(filter(None, store_problems)),
+        )
 
 
 def explanation_record(explanation: Explanation, diffs: int = 20) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dshw.analysis.findings.cost_shares import PaidRequest
 from dshw.analysis.findings.detector import Detector, RunState
-from dshw.analysis.findings.finding import Finding, Kind, Severity
+from dshw.analysis.findings.finding import Finding, Severity
 from dshw.base.durations import duration
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
@@ -182,7 +182,7 @@ class FailureDetector(Detector):
                 yield _hung(opened, "high", "overdue", "{tool} has been running for {time}: {detail}", age)
 
 
-def _ending(event: ev.TurnEnd) -> tuple[Kind, Problem] | None:
+def _ending(event: ev.TurnEnd) -> tuple[str, Problem] | None:
     turn = event.turn
     match event.outcome:
         case "error":

@@ -12,20 +12,6 @@ from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
 from dshw.sessions.span_refs import SpanRef
 
-Kind = Literal[
-    "error",
-    "loop",
-    "hung_call",
-    "interrupted",
-    "cut_off",
-    "retry_storm",
-    "cache_miss",
-    "oversized_output",
-    "unsupported_claim",
-    "judge_rejected",
-    "guard_stopped",
-    "unguarded_call",
-]
 Severity = Literal["fatal", "high", "medium", "low"]  # fatal is for what the session ended on
 _RANK = {"fatal": 0, "high": 1, "medium": 2, "low": 3}
 _DEAR_SHARE, _DEAR_USD = 0.1, 0.05
@@ -40,7 +26,7 @@ class Repeat(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True):
-    kind: Kind
+    kind: str  # one word in snake case, such as `cache_miss`, which its detector chooses
     severity: Severity
     seq: int
     problem: Problem  # what to say
@@ -55,6 +41,10 @@ class Finding(Struct, frozen=True):
 
     def costing(self, waste: Waste) -> "Finding":
         return replace(self, cost_usd=waste.usd, cost_cny=waste.cny, estimated=waste.estimated)
+
+    @property
+    def message(self) -> str:
+        return self.summary.message
 
     @property
     def is_serious(self) -> bool:
@@ -125,7 +115,7 @@ def finding_record(finding: Finding) -> dict[str, Any]:
     record = {
         "kind": finding.kind,
         "seq": finding.seq,
-        "message": finding.summary.message,
+        "message": finding.message,
         "cost_usd": finding.cost_usd,
         "estimated": finding.estimated,
         "severity": finding.severity,

@@ -2,20 +2,18 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from dshw.analysis.findings.mark_cache import MarkCache
-from dshw.analysis.findings.safeguards import safeguard_revisions
 from dshw.base import clock
 from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
-from dshw.pricing.table import PriceTable
 from dshw.sessions.dsh.layout import look_at
-from dshw.sessions.logs import home_around
+from dshw.sessions.logs import LogHome, home_around
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -35,8 +33,15 @@ class Mark(Struct, frozen=True):
 class MarkFinder:
     """Remembers its answers, and reads only what is new in a live log. Use it from one thread at a time."""
 
-    def __init__(self, prices: PriceTable) -> None:
-        self._prices, self._cache = prices, MarkCache()
+    def __init__(
+        self,
+        home: LogHome,
+        new_collector: Callable[[], "FindingCollector"],
+        revision_readers: Mapping[str, Callable[[Path], Mapping[str, object]]],
+    ) -> None:
+        """`revision_readers` has each feature's `revisions`, by the feature's name."""
+        self._home, self._new_collector, self._revision_readers = home, new_collector, revision_readers
+        self._cache = MarkCache()
         self._recent: dict[str, tuple[Session, object, Mark]] = {}  # by log, with what each was worked out from
         self._live: dict[str, tuple[TraceWatch, FindingCollector]] = {}
         self._homes: dict[str, Path | None] = {}  # by workspace folder
@@ -86,14 +91,11 @@ class MarkFinder:
 
     def _examine(self, session: Session, state: object, pulse: Callable[[], None]) -> Mark:
         """`state` was taken before the log is read, so that a change meanwhile makes the cached answer stale."""
-        from dshw.analysis.findings.explain import FindingCollector  # a list whose marks are all cached needs neither
-        from dshw.sessions.watch import TraceWatch
-
         if session.log in self._live:
             watch, examiner = self._live.pop(session.log)
         else:
-            examiner = FindingCollector(self._prices)
-            watch = TraceWatch(Path(session.log), self._prices, examiner, spans=False)
+            examiner = self._new_collector()
+            watch = self._home.watch(Path(session.log), examiner, spans=False)
         try:
             current = watch.read(lambda _: pulse())
         except DshwError:  # it was deleted just now
@@ -108,7 +110,7 @@ class MarkFinder:
 
     def _state(self, session: Session, outside: object) -> object:
         """Return everything that a finished session's findings depend on. Prices do, since a dear one is serious."""
-        return look_at(session.log), session.status, self._prices.fingerprint, outside
+        return look_at(session.log), session.status, self._home.prices.fingerprint, outside
 
     def _outside_state(self, session: Session) -> object:
         """Return what its findings depend on besides its log: the stores and, while it runs, the time."""
@@ -120,5 +122,16 @@ class MarkFinder:
 
     def _revisions_in(self, home: Path) -> dict[str, list[object]]:
         if home not in self._revisions or time.monotonic() > self._revisions[home][0] + _STORES_POLL_S:
-            self._revisions[home] = time.monotonic(), safeguard_revisions(home)
+            self._revisions[home] = time.monotonic(), self._read_revisions(home)
         return self._revisions[home][1]
+
+    def _read_revisions(self, home: Path) -> dict[str, list[object]]:
+        """Return, by session id, a value that changes with what is stored about it. Under "" are unreadable stores."""
+        revisions: dict[str, list[object]] = {"": []}
+        for feature, read in self._revision_readers.items():
+            try:
+                for session, revision in read(home).items():
+                    revisions.setdefault(session, []).append((feature, revision))
+            except DshwError as error:
+                revisions[""].append((feature, error.code))
+        return revisions

@@ -21,7 +21,6 @@ from dshw.sessions.dsh.layout import LogFile, current_log
 from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.dsh.wire import prompts
-from dshw.sessions.filters import parse_filter
 from dshw.sessions.follower import summarise
 from dshw.sessions.index import Index
 from dshw.sessions.liveness import Liveness
@@ -43,7 +42,7 @@ _WORDLESS = frozenset({ev.StepEnd, ev.Streamed, ev.Other})  # the commonest even
 _SPACES = re.compile(r"\s+")
 
 
-class Hit(Struct, frozen=True, gc=False):
+class SearchHit(Struct, frozen=True, gc=False):
     """The first match in one part of one event."""
 
     spot: SpanRef
@@ -57,6 +56,11 @@ class Hit(Struct, frozen=True, gc=False):
     after: str
 
     @property
+    def session(self) -> str:
+        """The id of its session."""
+        return self.spot.session
+
+    @property
     def snippet(self) -> str:
         return self.before + self.match + self.after
 
@@ -65,7 +69,7 @@ class Found(Struct, frozen=True):
     """A session that has hits, or that may hide some: see `session.partial`."""
 
     session: Session
-    hits: list[Hit]
+    hits: list[SearchHit]
 
 
 def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
@@ -73,7 +77,7 @@ def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
 
     No log is opened, so the first search does not wait for an index to be built.
     """
-    matches = parse_filter(terms)
+    matches = home.session_filter(terms)
     require_home(home.path)
     logs = [log for folder in session_folders(home.path) if (log := current_log(str(folder)))]
     if terms:
@@ -84,12 +88,11 @@ def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
 
 
 def search(
+    home: LogHome,
     logs: Sequence[LogFile],
     text: str,
-    prices: PriceTable,
     *,
     terms: str = "",
-    processes: int = 1,
     redactor: "Redactor | None" = None,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Generator[Found, None, None]:
@@ -98,9 +101,12 @@ def search(
     With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
     `progress` is told now and then how many logs are done, and may raise to cancel.
     """
-    finder, matches, liveness = _Finder(SearchText(text), prices, redactor), parse_filter(terms), Liveness()
-    with closing(_search_each(finder, logs, processes, progress)) as every:
-        yield from (found for found in every if found and (not terms or matches(*liveness.settle([found.session]))))
+    finder = _Finder(SearchText(text), home.prices, redactor)
+    matches, liveness = home.session_filter(terms), Liveness()
+    with closing(_search_each(finder, logs, home.processes, progress)) as results:
+        for found in results:
+            if found and (not terms or matches(liveness.settle([found.session])[0])):
+                yield found
 
 
 def _search_each(
@@ -122,7 +128,7 @@ def _search_each(
         pool.shutdown(cancel_futures=True)
 
 
-def hit_record(hit: Hit) -> dict[str, Any]:
+def hit_record(hit: SearchHit) -> dict[str, Any]:
     """The JSON of `dshw search`. Scripts depend on these names."""
     spot = hit.spot
     where = {"part": hit.part, "tool": hit.tool, "turn": spot.turn, "step": spot.step, "call_id": spot.call_id}
@@ -236,8 +242,8 @@ class _Finder:
 
     def _parse(self, log: LogFile, pulse: CheckCancelled) -> Found | None:
         reader, tally, position = LogReader(Path(log.path)), SessionTotalsBuilder(self._prices), _Position()
-        hits: list[Hit] = []
-        copied: list[Hit] | None = None
+        hits: list[SearchHit] = []
+        copied: list[SearchHit] | None = None
         for events in reader.read():
             pulse()
             tally.add(events)
@@ -258,7 +264,7 @@ class _Finder:
             hits[:0] = [replace(hit, spot=SpanRef(session.id)) for hit in copied]  # which have no rows in the fork
         return Found(session, hits)
 
-    def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[Hit]:
+    def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[SearchHit]:
         last_part, find = None, self._needle.find
         if type(event) is ev.ToolCall and not self._needle.may_be_in(event.arguments.encode("utf-8", "surrogatepass")):
             return  # without parsing them
@@ -272,10 +278,13 @@ class _Finder:
                 before = _SPACES.sub(" ", "…" + lead[1:] if len(lead) > _BEFORE else lead)
                 after = _SPACES.sub(" ", text[end : end + _AFTER])
                 where = position.spot(session, event), event.seq, event.place, event.time, part, position.tool(event)
-                yield Hit(*where, before.lstrip(), match[0], after.rstrip())
+                yield SearchHit(*where, before.lstrip(), match[0], after.rstrip())
 
     def _find_masked(self, redactor: "Redactor", event: ev.Event, part: Part) -> re.Match[str] | None:
         if isinstance(event, ev.ToolCall):  # an argument can be a secret by its name alone
             event = replace(event, arguments=redactor.value(event.arguments))
         texts = (redactor.text(text) for found_in, text in texts_of(event) if found_in == part)
         return next(filter(None, map(self._needle.find, texts)), None)
+
+
+Hit = SearchHit  # TEMPORARY

@@ -18,7 +18,7 @@ from dshw.sessions.session import Session
 from dshw.settings import Config
 
 
-class Row(Struct):
+class UsageRow(Struct):
     key: str
     name: str  # what to call it
     currency: Currency
@@ -70,14 +70,14 @@ class Row(Struct):
         return sum(session.deleted for session in self.sessions.values())
 
 
-class Report(Struct, frozen=True):
+class UsageReport(Struct, frozen=True):
     by: By
-    rows: list[Row]  # days and months in order, and anything else with the dearest first
-    total: Row
+    rows: list[UsageRow]  # days and months in order, and anything else with the dearest first
+    total: UsageRow
     unpriced_models: list[str]  # with no price in either currency
     unconverted: dict[str, Spend]  # by model, what has a price in the other currency only
     unreadable: int  # logs that could not be read at all
-    month: Row | None = None  # the one under way, with its projection, if the scope holds all of it so far
+    month: UsageRow | None = None  # the one under way, with its projection, if the scope holds all of it so far
     what_if: WhatIf | None = None
     spending: Spending = Spending()  # all of the home's, before any filter, which is what budgets count
     zone: dt.tzinfo | None = None  # of its days
@@ -91,18 +91,18 @@ def usage_of(
     *,
     what_if: WhatIf | None = None,
     now_ms: int | None = None,
-) -> Report:
+) -> UsageReport:
     """With `now_ms`, the report has a projection for the month that is under way."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, UsageRow] = {}
     day_of = days_in(scope.zone)
-    total, month = Row("", "", currency), _month_so_far(scope, currency, now_ms)
+    total, month = UsageRow("", "", currency), _month_so_far(scope, currency, now_ms)
 
-    def placed(charges: Iterable[Charge], session: Session) -> Iterator[tuple[Row, Charge]]:
+    def placed(charges: Iterable[Charge], session: Session) -> Iterator[tuple[UsageRow, Charge]]:
         """Those in the scope, each with its row."""
         for charge in charges:
             if _is_in(scope, charge, session, day_of):
                 if (key := _key_of(by, charge, session, day_of)) not in rows:
-                    rows[key] = Row(key, session.name if by == "session" else key, currency)
+                    rows[key] = UsageRow(key, session.name if by == "session" else key, currency)
                 rows[key].include(session)
                 total.include(session)
                 yield rows[key], charge
@@ -134,7 +134,7 @@ def usage_of(
     unreadable = sum(session.status == "unreadable" for session in merged)
     projected = month if month and month.projected else None
     unpriced, unconverted = _why_left_out(left_out)
-    return Report(by, ordered, total, unpriced, unconverted, unreadable, projected, what_if, zone=scope.zone)
+    return UsageReport(by, ordered, total, unpriced, unconverted, unreadable, projected, what_if, zone=scope.zone)
 
 
 def _why_left_out(charges: list[Charge]) -> tuple[list[str], dict[str, Spend]]:
@@ -176,7 +176,7 @@ def _local(time_ms: int, scope: Scope) -> dt.datetime:
     return dt.datetime.fromtimestamp(time_ms / 1000, dt.UTC).astimezone(scope.zone)
 
 
-def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> Row | None:
+def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> UsageRow | None:
     """An empty row for the month under way, unless the scope leaves out some of its days."""
     if now_ms is None or any(by == "day" for by, _ in scope.within):
         return None
@@ -184,7 +184,7 @@ def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> Row |
     if (scope.since and scope.since > today.replace(day=1)) or (scope.until and scope.until < today):
         return None
     key = today.isoformat()[:7]
-    return Row(key, key, currency)
+    return UsageRow(key, key, currency)
 
 
 def _share_of_month_gone(now: dt.datetime) -> float:
@@ -193,7 +193,7 @@ def _share_of_month_gone(now: dt.datetime) -> float:
     return max(1, days) / calendar.monthrange(now.year, now.month)[1]
 
 
-def row_record(row: Row) -> dict[str, Any]:
+def row_record(row: UsageRow) -> dict[str, Any]:
     """Scripts depend on these names: add to them, never rename.
 
     As in a session's record, the first three token counts leave compaction out, and the cost includes it.
@@ -231,8 +231,12 @@ def row_record(row: Row) -> dict[str, Any]:
     }
 
 
-def usage_csv(report: Report, config: Config) -> str:
+def usage_csv(report: UsageReport, config: Config) -> str:
     from dshw.analysis.usage.csv_table import csv_text
     from dshw.redaction import Redactor
 
     return csv_text(list(row_record(report.total)), map(row_record, report.rows), Redactor.from_config(config))
+
+
+Report = UsageReport  # TEMPORARY
+Row = UsageRow  # TEMPORARY
