@@ -48,7 +48,7 @@ _SPEND_SOURCES = [feature.spend for feature in FEATURES if feature.spend]
 
 
 def _never_cancel() -> None:
-    pass
+    """The default `check_cancelled`."""
 
 
 class Home(LogHome):
@@ -163,19 +163,19 @@ class Home(LogHome):
         self, explanation: "Explanation", request: "LoggedRequest", *, rebuilt: bool = False
     ) -> "RequestContent":
         """Return what the model saw: the captured call, or else (and with `rebuilt`) the request as the log has it."""
-        from dshw.analysis.requests.content import seen_in
+        from dshw.analysis.requests.content import request_content
         from dshw.capture.store import CaptureStore
 
         with CaptureStore(self.path) as store:
-            return seen_in(explanation.session, explanation.history, request, None if rebuilt else store)
+            return request_content(explanation.session, explanation.history, request, None if rebuilt else store)
 
     def compaction_content(self, session: Session, ended_ms: int) -> "RequestContent":
         """Return what the model saw for a compaction. Only a capture holds that."""
-        from dshw.analysis.requests.content import seen_by_compaction
+        from dshw.analysis.requests.content import compaction_content
         from dshw.capture.store import CaptureStore
 
         with CaptureStore(self.path) as store:
-            return seen_by_compaction(session, ended_ms, store)
+            return compaction_content(session, ended_ms, store)
 
     def records(self, session_id: str, kind: type[R]) -> R:
         """Return one feature's stored records of a session."""

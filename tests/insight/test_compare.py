@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import dshw
 from dshw.analysis.compare.alignment import align
-from dshw.analysis.compare.steps import Act, Step
+from dshw.analysis.compare.steps import StepCall, Step
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.compare.text import detail
@@ -91,7 +91,7 @@ def test_every_step_is_shown_once_and_in_order(a, b):
         turn = 0
         for seq, (is_prompt, tool, variant) in enumerate(run):
             turn += is_prompt
-            acts = [Act(tool, "", variant)] if tool and not is_prompt else []
+            acts = [StepCall(tool, "", variant)] if tool and not is_prompt else []
             yield Step(turn, None if is_prompt else seq, seq, 0, 0, words=variant + 1, acts=acts)
 
     a, b = list(steps(a)), list(steps(b))

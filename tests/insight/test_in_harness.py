@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dshw
 from dshw.analysis.requests.cache_misses import changes_behind
-from dshw.analysis.requests.content import seen_by_compaction, seen_in
+from dshw.analysis.requests.content import compaction_content, request_content
 from dshw.capture.store import CaptureStore
 from tests.support.attached import attached
 from tests.support.cli import dshw_json
@@ -74,14 +74,14 @@ def test_requests_equal_what_the_server_received_across_forks_pruning_and_compac
             sent = [received(each.request) for each in exchanges if (each.session_id, each.purpose) == (id, "step")]
             assert len(sent) == count
             for origin, source in (("rebuilt", None), ("captured", store)):
-                seen = [seen_in(found.session, found.history, each, source) for each in found.own_requests]
+                seen = [request_content(found.session, found.history, each, source) for each in found.own_requests]
                 assert [(each.origin, each.problems) for each in seen] == [(origin, ())] * count
                 assert list(map(shown, seen)) == sent
         found = home.explain(parent)
         assert {rewrite.how for each in found.requests for rewrite in each.rewrites} == {"pruning", "compaction"}
         last_compaction = [span for span in home.trace(parent).spans if span.kind == "compaction"][-1]
         summarising = [each.request for each in exchanges if each.purpose == "compaction"][-1]
-        assert shown(seen_by_compaction(found.session, last_compaction.end_ms, store)) == received(summarising)
+        assert shown(compaction_content(found.session, last_compaction.end_ms, store)) == received(summarising)
     assert "oversized_output" not in {finding["kind"] for finding in asked["findings"]}
     assert {finding["cause"] for finding in asked["findings"]} <= {"pruning", "compaction"}
     record = dshw_json("--home", home.path, "request", late, "last")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dshw
-from dshw.analysis.requests.content import largest, request_at, seen_in
+from dshw.analysis.requests.content import largest, request_at, request_content
 from dshw.analysis.requests.history import History
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions import events as ev
@@ -13,7 +13,7 @@ from tests.support.logs import HOSTILE, NOW_MS, framed, put, simple, writer
 
 def last_seen(home, path):
     found = dshw.Home(home).explain(path)
-    return seen_in(found.session, found.history, found.requests[-1])
+    return request_content(found.session, found.history, found.requests[-1])
 
 
 @given(st.lists(st.none() | st.just("ask") | st.tuples(st.integers(0, 30), st.integers(0, 5)), max_size=60))
@@ -95,7 +95,7 @@ def test_every_format_gives_messages_of_one_shape(corpus, name):
     results = 0
     for session in home.sessions():
         found = home.explain(session.log)
-        seen = seen_in(found.session, found.history, found.requests[-1])
+        seen = request_content(found.session, found.history, found.requests[-1])
         assert (seen.messages[0]["role"], seen.problems) == ("system", ())
         assert seen.config["model"]
         calls = {block["id"] for each in seen.messages for block in each["content"] if block["type"] == "tool-call"}

@@ -1,4 +1,4 @@
-"""A session with all the subagents below it, and the events of each."""
+"""Reads a session together with its subagents and its ancestors."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,12 +18,15 @@ CheckCancelled = Callable[[], None]
 """Called often during long work. It may raise to cancel."""
 
 
-def carry_on() -> None:
+def never_cancel() -> None:
     pass
 
 
 def family_of(home: LogHome, session: Reference) -> list[Trace]:
-    """The session first. A subagent whose log is gone is left out; its span in the parent says so."""
+    """Return the traces of a session and of its subagents, the session first.
+
+    A subagent whose log is gone is left out. Its span in the parent says so.
+    """
     traces = [home.trace(session)]
     traces[0].session.require_readable()
     seen = {traces[0].session.id}
@@ -36,18 +39,18 @@ def family_of(home: LogHome, session: Reference) -> list[Trace]:
     return traces
 
 
-def batches_of(session: Session, pulse: CheckCancelled = carry_on) -> Iterator[list[Event]]:
-    """Its whole log, with what a fork copied."""
+def event_batches(session: Session, check_cancelled: CheckCancelled = never_cancel) -> Iterator[list[Event]]:
+    """Yield the events of a session's whole log, including those that a fork copied."""
     try:
         for events in LogReader(Path(session.log)).read():
-            pulse()
+            check_cancelled()
             yield events
     except OSError as error:
         raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
 
 
 def log_beside(log: str, session: str) -> LogFile | None:
-    """The log of another session in the same home as `log`, if it is still there."""
+    """Return the log of another session in the same home as `log`, if it is still there."""
     if export := export_around(Path(log).parent):
         logs = filter(None, (current_log(str(folder)) for folder in export_folders(export)))
         return next((each for each in logs if _id_in(each) == session), None)
@@ -65,17 +68,17 @@ def _id_in(log: LogFile) -> str | None:
     return None
 
 
-def prehistory(session: Session, pulse: CheckCancelled = carry_on) -> Iterator[Event]:
-    """What it may know beyond its own events: the part that a fork copied, or the logs above a subagent."""
+def inherited_events(session: Session, check_cancelled: CheckCancelled = never_cancel) -> Iterator[Event]:
+    """Yield the events that a session may know of besides its own: a fork's copy, or a subagent's ancestors' logs."""
     if session.kind == "fork":
-        events = chain.from_iterable(batches_of(session, pulse))
+        events = chain.from_iterable(event_batches(session, check_cancelled))
         yield from takewhile(lambda event: not isinstance(event, ForkPoint), events)
-    elder, seen = session.parent if session.kind == "subagent" else None, {session.id}
-    while elder and elder not in seen and (log := log_beside(session.log, elder)):
-        seen.add(elder)
+    ancestor, seen = session.parent if session.kind == "subagent" else None, {session.id}
+    while ancestor and ancestor not in seen and (log := log_beside(session.log, ancestor)):
+        seen.add(ancestor)
         reader = LogReader(Path(log.path))
         with suppress(OSError):
             for batch in reader.read():
-                pulse()
+                check_cancelled()
                 yield from batch
-        elder = reader.header.parent if reader.header and reader.header.subagent else None
+        ancestor = reader.header.parent if reader.header and reader.header.subagent else None

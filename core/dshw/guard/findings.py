@@ -27,7 +27,7 @@ _CALLS_SHOWN = 5
 
 
 class GuardDetector(Detector):
-    """Goes by the guard's store. For a call that the store lacks, as in a log from another machine, by the log."""
+    """Reads the guard's store, and the log for calls that the store lacks, as with a log from another machine."""
 
     def _start_over(self) -> None:
         self._stored = SessionDecisions()

@@ -1,4 +1,4 @@
-"""The debugger's answers: redacted, and in pages that are small enough for a model's context."""
+"""Answers `dshw_debugger`. Answers are redacted, and come in pages that are small enough for a model's context."""
 
 import asyncio
 import threading
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import to_builtins
 
@@ -24,6 +24,7 @@ from dshw.capture.diff import Change, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.extension.tools import ToolCall
 from dshw.home import Home
+from dshw.inspector.tools import Question
 from dshw.pricing.currency import Currency
 from dshw.redaction import Redactor
 from dshw.secrets.family import family_of, shared_memory
@@ -34,22 +35,25 @@ from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 
-if TYPE_CHECKING:
-    from dshw.inspector.tools import Question
-
 T = TypeVar("T")
 _PAGE_BYTES = 6_000  # about 1,500 tokens
 _PAGE_CHARACTERS = 4_000
 _CHANGE_CHARACTERS = 1_500
-_TROUBLES_IN_SUMMARY = 8
+_PROBLEMS_IN_SUMMARY = 8
 _HITS_PER_PAGE, _CHANGES_PER_MISS = 20, 3
 _REPEATS_PER_FINDING = 5
 _WATCH_S, _WATCH_POLL_S = 10, 0.25
 
 
-class Debugger:
-    def __init__(self, question: "Question", call: ToolCall) -> None:
-        self._asked, self._call = question, call
+async def answer(question: Question, call: ToolCall) -> object:
+    return await _Inspector(question, call).answer()
+
+
+class _Inspector:
+    """Answers one call of the tool. Each operation is the method of the same name."""
+
+    def __init__(self, question: Question, call: ToolCall) -> None:
+        self._question, self._call = question, call
         self._memory = shared_memory()  # the secrets of every session that the answer tells of
         self._redactor = Redactor.from_config(call.config).remembering(self._memory)
         self._learned: set[str] = set()
@@ -58,31 +62,31 @@ class Debugger:
 
     async def answer(self) -> object:
         with self._store:
-            return self._redactor.value(to_builtins(await getattr(self, f"_{self._asked.op}")()))
+            return self._redactor.value(to_builtins(await getattr(self, f"_{self._question.op}")()))
 
     def _learn(self, session: str | None) -> None:
-        """Take in the secrets of a session's family. This may read logs, and so belongs in a thread."""
+        """Learn the secrets of a session's family. This may read logs, so call it in a thread."""
         if session and session not in self._learned:
             self._learned.add(session)
             family = family_of(self._call.home, session)
-            family.read_logs(self._catalog)
+            family.read_logs(self._all_sessions)
             self._memory.add_fingerprints(family.memory.fingerprints())
             if family.memory.version and (log := find_log(self._call.home, session)):
                 recall_from(Path(log.path), self._memory)  # since titles and details come already cut
 
     @cached_property
-    def _catalog(self) -> list[Session]:
-        return self._home.sessions()
+    def _all_sessions(self) -> list[Session]:
+        return self._home.logged_sessions()
 
-    # Whose sessions
+    # Which sessions the agent may read
 
     def _is_ours(self, session: Session) -> bool:
         return session.id == self._call.session or self._call.is_in_workspace(session.cwd)
 
     async def _session(self, id: str | None = None) -> Session:
-        """Found among the home's ids, and never as a path, which could name any file."""
-        wanted = id or self._asked.session or self._call.session
-        sessions = await asyncio.to_thread(lambda: self._catalog)
+        """Find a session by its id. A path is never accepted, since it could name any file."""
+        wanted = id or self._question.session or self._call.session
+        sessions = await asyncio.to_thread(lambda: self._all_sessions)
         if not wanted:  # over MCP, the workspace's latest
             found = [session for session in sessions if self._is_ours(session)][:1]
         else:
@@ -90,7 +94,8 @@ class Debugger:
             found = found or [session for session in sessions if session.id.startswith((wanted, f"session-{wanted}"))]
         if not found:
             raise DshwError("no_session", "No session matches {text!r}. The op sessions lists them.", text=wanted or "")
-        if len(found := [session for session in found if self._is_ours(session)] or found) > 1:
+        found = [session for session in found if self._is_ours(session)] or found
+        if len(found) > 1:
             raise DshwError(
                 "ambiguous_session", "{count} sessions match {text!r}.", count=len(found), text=wanted or ""
             )
@@ -99,20 +104,20 @@ class Debugger:
         await asyncio.to_thread(self._learn, found[0].id)
         return found[0]
 
-    async def _in_reach(self, verb: str) -> list[Session]:
-        """The one that was named, or else those that pass the filter."""
-        if self._asked.session and self._asked.op != "sessions":
+    async def _requested_sessions(self, verb: str) -> list[Session]:
+        """Return the session that was named, or else those that match the filter."""
+        if self._question.session and self._question.op != "sessions":
             return [await self._session()]
-        if self._asked.all_workspaces:
+        if self._question.all_workspaces:
             await self._call.require("other_workspaces", f"{verb} the sessions of other workspaces")
-        sessions = await asyncio.to_thread(self._home.sessions, self._asked.filter)
-        return [session for session in sessions if self._asked.all_workspaces or self._is_ours(session)]
+        sessions = await asyncio.to_thread(self._home.sessions, self._question.filter)
+        return [session for session in sessions if self._question.all_workspaces or self._is_ours(session)]
 
     async def _captured(self, id: int | None, argument: str) -> Call:
         if id is None:
-            raise DshwError("bad_arguments", "{op} needs `{argument}`.", op=self._asked.op, argument=argument)
+            raise DshwError("bad_arguments", "{op} needs `{argument}`.", op=self._question.op, argument=argument)
         call = await asyncio.to_thread(self._store.call, id)
-        sessions = await asyncio.to_thread(lambda: self._catalog)
+        sessions = await asyncio.to_thread(lambda: self._all_sessions)
         if not any(session.id == call.session and self._is_ours(session) for session in sessions):
             await self._call.require("other_workspaces", f"read the captured call {id} of another workspace")
         await asyncio.to_thread(self._learn, call.session)
@@ -124,7 +129,9 @@ class Debugger:
     # The operations
 
     async def _sessions(self) -> Json:
-        return await asyncio.to_thread(self._page, "sessions", await self._in_reach("list"), self._session_row)
+        return await asyncio.to_thread(
+            self._page, "sessions", await self._requested_sessions("list"), self._session_row
+        )
 
     async def _explain(self) -> Json:
         session = await self._session()
@@ -135,24 +142,24 @@ class Debugger:
         return {"session": session.id} | standing_record(found) | page
 
     async def _usage(self) -> Json:
-        asked, home, now_ms = self._asked, self._home, clock.now_ms()
-        listed = {session.log for session in await self._in_reach("add up")}
+        question, home, now_ms = self._question, self._home, clock.now_ms()
+        listed = {session.log for session in await self._requested_sessions("add up")}
         spending = await asyncio.to_thread(home.spending)
-        matches = home.session_filter(asked.filter)
+        matches = home.session_filter(question.filter)
 
         def counts(session: Session) -> bool:
-            if session.log or asked.session:
+            if session.log or question.session:
                 return session.log in listed
-            return (asked.all_workspaces or self._is_ours(session)) and matches(session)  # known from the history
+            return (question.all_workspaces or self._is_ours(session)) and matches(session)  # known from the history
 
-        scope, currency = scope_of(asked.since, None, None, now_ms), Currency.from_config(self._call.config)
-        report = usage_of(filter(counts, spending.sessions), asked.by, scope, currency, now_ms=now_ms)
+        scope, currency = scope_of(question.since, None, None, now_ms), Currency.from_config(self._call.config)
+        report = usage_of(filter(counts, spending.sessions), question.by, scope, currency, now_ms=now_ms)
         rows = report.rows[::-1] if report.by in ("day", "month") else report.rows  # the first page should hold today
         page = await asyncio.to_thread(self._page, "rows", rows, self._usage_row)
         return {"sum": row_record(report.total), "unreadable_logs": report.unreadable} | page
 
     async def _search(self) -> Json:
-        logs = [look_at(session.log) for session in await self._in_reach("search")]
+        logs = [look_at(session.log) for session in await self._requested_sessions("search")]
         cancelled = threading.Event()
 
         def stop_if_cancelled(_: int) -> None:
@@ -163,7 +170,7 @@ class Debugger:
             """A log with hits is searched again once its secrets are known, so that a guess at one finds nothing."""
             find = partial(
                 self._home.search_logs,
-                text=self._asked.text,
+                text=self._question.text,
                 redactor=self._redactor,
                 progress=stop_if_cancelled,
             )
@@ -172,23 +179,23 @@ class Debugger:
                 yield from find([look_at(found.session.log)]) if self._memory.version else [found]
 
         def first_hits() -> tuple[list[SearchHit], bool]:
-            """One more than this page can hold, which shows whether there is a next."""
+            """Return one hit more than this page can hold, which shows whether there is a next page."""
             hits: list[SearchHit] = []
             damaged = False
             for found in searched():
                 # This question is in the log as well, and so are the answers to earlier ones.
                 hits += [hit for hit in found.hits if "dshw_debugger" not in (hit.tool or "")]
                 damaged = damaged or found.session.partial
-                if len(hits) > self._asked.offset + _HITS_PER_PAGE:
+                if len(hits) > self._question.offset + _HITS_PER_PAGE:
                     break
-            return hits[: self._asked.offset + _HITS_PER_PAGE + 1], damaged
+            return hits[: self._question.offset + _HITS_PER_PAGE + 1], damaged
 
         try:
             hits, damaged = await asyncio.to_thread(first_hits)
         finally:
             cancelled.set()
-        rows = _fitting(hits[self._asked.offset :][:_HITS_PER_PAGE], hit_record)
-        end = self._asked.offset + len(rows)
+        rows = _rows_that_fit(hits[self._question.offset :][:_HITS_PER_PAGE], hit_record)
+        end = self._question.offset + len(rows)
         return {"hits": rows, "partial": damaged} | ({"next_offset": end} if end < len(hits) else {})
 
     async def _summary(self) -> Json:
@@ -199,11 +206,11 @@ class Debugger:
         troubles = [outline.rows[position].span for position in outline.troubles]
         return record | {
             "title": self._title(session),
-            "problems": record["problems"][:_TROUBLES_IN_SUMMARY],
+            "problems": record["problems"][:_PROBLEMS_IN_SUMMARY],
             "time": outline.trace.time,
             "captured_calls": len(calls),
             "trouble_count": len(troubles),
-            "latest_troubles": _fitting(troubles[-_TROUBLES_IN_SUMMARY:], self._span_row),
+            "latest_troubles": _rows_that_fit(troubles[-_PROBLEMS_IN_SUMMARY:], self._span_row),
         }
 
     async def _waterfall(self) -> Json:
@@ -211,8 +218,8 @@ class Debugger:
         return self._page("rows", self._spans(outline), self._span_row)
 
     async def _watch(self) -> Json:
-        """Rows that began after the cursor, waiting a little for some. The first call gives the latest few."""
-        session, after, deadline = await self._session(), self._asked.after, time.monotonic() + _WATCH_S
+        """Return the rows that began after the cursor, waiting a little for some. With no cursor, the latest few."""
+        session, after, deadline = await self._session(), self._question.after, time.monotonic() + _WATCH_S
         while True:
             outline = await self._outline(session)
             spans = sorted(self._spans(outline), key=lambda span: span.seq)
@@ -224,25 +231,25 @@ class Debugger:
             await asyncio.sleep(_WATCH_POLL_S)
         self._learned.discard(session.id)  # its log has grown meanwhile
         await asyncio.to_thread(self._learn, session.id)
-        rows = _fitting(new, self._span_row)
+        rows = _rows_that_fit(new, self._span_row)
         return {
             "status": outline.trace.session.status,
             "rows": rows,
-            "open": _fitting([span for span in outline.open_spans if span.kind != "step"][-5:], self._span_row),
+            "open": _rows_that_fit([span for span in outline.open_spans if span.kind != "step"][-5:], self._span_row),
             "cursor": new[len(rows) - 1].seq if rows else after,
         }
 
     async def _browse(self) -> Json:
-        asked = self._asked
-        if asked.call is None and asked.message is None:
+        question = self._question
+        if question.call is None and question.message is None:
             session = await self._session()
-            calls = await asyncio.to_thread(self._store.calls, call_filter(asked.filter), sessions=[session.id])
+            calls = await asyncio.to_thread(self._store.calls, call_filter(question.filter), sessions=[session.id])
             return self._page("calls", calls, _call_row)
-        call = await self._captured(asked.call, "call")
+        call = await self._captured(question.call, "call")
         payload = await asyncio.to_thread(self._store.payload, call.id)
         messages = payload.request["messages"]
-        if asked.message is not None:
-            return self._message(messages, asked.message)
+        if question.message is not None:
+            return self._message(messages, question.message)
         return {
             "call": _call_row(call),
             "options": {
@@ -257,24 +264,24 @@ class Debugger:
     def _message(self, messages: list[Any], index: int) -> Json:
         if not -len(messages) <= index < len(messages):
             raise DshwError("bad_arguments", "This call has {count} messages, counted from 0.", count=len(messages))
-        text, start = self._redactor.text(readable(messages[index])), self._asked.offset
+        text, start = self._redactor.text(readable(messages[index])), self._question.offset
         more = {"next_offset": start + _PAGE_CHARACTERS} if start + _PAGE_CHARACTERS < len(text) else {}
         return {"role": role_of(messages[index]), "text": text[start : start + _PAGE_CHARACTERS], **more}
 
     async def _diff(self) -> Json:
-        a, b = await self._captured(self._asked.call, "call"), await self._captured(self._asked.other, "other")
+        a, b = await self._captured(self._question.call, "call"), await self._captured(self._question.other, "other")
         found = await asyncio.to_thread(lambda: diff(self._store.payload(a.id), self._store.payload(b.id)))
         return {"shared_messages": found.shared_messages} | self._page("changes", found.changes, self._change_row)
 
     # Rows
 
     def _page(self, name: str, items: Sequence[T], row_of: Callable[[T], Json]) -> Json:
-        rows = _fitting(items[self._asked.offset :], row_of)
-        end = self._asked.offset + len(rows)
+        rows = _rows_that_fit(items[self._question.offset :], row_of)
+        end = self._question.offset + len(rows)
         return {"total": len(items), name: rows} | ({"next_offset": end} if end < len(items) else {})
 
     def _spans(self, outline: Outline) -> list[Span]:
-        positions = outline.matching(self._asked.filter) if self._asked.filter else outline.visible()[1:]
+        positions = outline.matching(self._question.filter) if self._question.filter else outline.visible()[1:]
         return [outline.rows[position].span for position in positions]
 
     def _short(self, text: str, limit: int = 120) -> str:
@@ -286,10 +293,10 @@ class Debugger:
     def _session_row(self, session: Session) -> Json:
         self._learn(session.id)
         row = {name: getattr(session, name) for name in ("id", "status", "kind", "turns", "steps", "cost_usd")}
-        return row | {"title": self._title(session), "cwd": session.cwd if self._asked.all_workspaces else None}
+        return row | {"title": self._title(session), "cwd": session.cwd if self._question.all_workspaces else None}
 
     def _usage_row(self, row: UsageRow) -> Json:
-        if self._asked.by != "session":
+        if self._question.by != "session":
             return row_record(row)
         self._learn(row.key)
         return row_record(row) | {"name": self._redactor.cut(row.name)}
@@ -333,8 +340,8 @@ def _call_row(call: Call) -> Json:
     return row | ({"prompt": usage.prompt, "cached": usage.cache_read, "output": usage.output} if usage else {})
 
 
-def _fitting(items: Sequence[T], row_of: Callable[[T], Json]) -> list[Json]:
-    """As many rows as fit a page, and at least one. Empty fields are left out, except a cost that is unknown."""
+def _rows_that_fit(items: Sequence[T], row_of: Callable[[T], Json]) -> list[Json]:
+    """Return as many rows as fit a page, and at least one. Empty fields are left out, except an unknown cost."""
     rows: list[Json] = []
     size = 0
     for item in items:

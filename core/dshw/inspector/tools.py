@@ -1,10 +1,11 @@
-"""`dshw_debugger`: lets the agent look at runs, its own included."""
+"""Declares `dshw_debugger`, which lets the agent look at runs, its own included. `answers.py` runs it."""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.extension.feature import Lazy
+from dshw.extension.tools import Arguments, Tool
 from dshw.settings import Config
 
 Operation = Literal["sessions", "summary", "explain", "usage", "search", "waterfall", "watch", "browse", "diff"]
@@ -38,11 +39,9 @@ class Question(Arguments, frozen=True):
     offset: Annotated[int, Meta(ge=0, le=2**31)] = 0
 
 
-async def _run(question: Question, call: ToolCall) -> object:
-    from dshw.inspector.answers import Debugger
-
-    return await Debugger(question, call).answer()
+# The worker lists its tools at every start, and seldom needs the log reader that answers this one.
+_ANSWER = Lazy("dshw.inspector.answers:answer")
 
 
 def agent_tools(config: Config) -> list[Tool[Any]]:
-    return [Tool("dshw_debugger", _DESCRIPTION, Question, _run, timeout_s=60, read_only=True)]
+    return [Tool("dshw_debugger", _DESCRIPTION, Question, _ANSWER, timeout_s=60, read_only=True)]

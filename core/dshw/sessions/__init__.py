@@ -1,1 +1,1 @@
-"""Find logs, lift every format to one event model, build totals and spans, index and follow."""
+"""Finds session logs, reads every format into one event model, and builds totals and spans from the events."""

@@ -24,7 +24,7 @@ CopyUsage = Callable[[Path, PriceTable, SpendHistory], None]
 
 
 class Accounting:
-    """Follows a home, or one `session` of it. Use it from one thread at a time.
+    """Keeps the spend history of a home, or of one `session`, current. Use it from one thread at a time.
 
     If a store cannot be used, the logs' own figures stand, with their marks for what they lack.
     """
@@ -41,7 +41,7 @@ class Accounting:
         self._versions: dict[Identity, tuple[int, int]] | None = None
 
     def refresh(self) -> bool:
-        """Whether more requests have been captured. With none, this costs a look at two files."""
+        """Return whether more requests have been captured. With none, this only checks two files."""
         stamps = list(map(look_at, self._capture_files))
         if self._is_export or stamps == self._stamps:
             return False
@@ -56,7 +56,7 @@ class Accounting:
         return self._last_row != before
 
     def complete(self, sessions: Sequence[Session]) -> list[Session]:
-        """The sessions with their captured requests. Those that have changed are saved to the history."""
+        """Add their captured requests to the sessions, and save those that have changed to the history."""
         known, self._completed, changed = self._completed, {}, []
         for session in sessions:
             captured, entry = self._captured.get(session.id, ()), known.get(session.log)
@@ -73,21 +73,21 @@ class Accounting:
         with _history_if_usable() as history:
             if self._versions is None:
                 self._versions = history.versions(self._home, self._session)
-            news = {}
+            updates = {}
             for session in (session for session in merge_copies(sessions) if session.charges):
                 record = _record_of(session, self._prices)
                 stored_ms, checksum = self._versions.get(_identity(session), (0, None))
                 # A log that was damaged since it was last seen has less to say than the history.
                 is_current = session.updated_ms > stored_ms if session.partial else session.updated_ms >= stored_ms
                 if is_current and record.checksum != checksum:
-                    news[_identity(session)] = record
-            if news:
-                history.save_records(self._home, news.values())
-                self._versions |= {key: (record.updated_ms, record.checksum) for key, record in news.items()}
+                    updates[_identity(session)] = record
+            if updates:
+                history.save_records(self._home, updates.values())
+                self._versions |= {key: (record.updated_ms, record.checksum) for key, record in updates.items()}
 
 
 def remembered_sessions(home: Path, prices: PriceTable, listed: Sequence[Session]) -> list[Session]:
-    """What the history has beyond `listed`, which is all of the home's sessions. Raises if it cannot be read.
+    """Return what the history has beyond `listed`, which is all of the home's sessions. Raise if it is unreadable.
 
     These are the deleted sessions, the fuller past of a log that has been cut short, and requests of no session.
     """
@@ -111,7 +111,7 @@ def remembered_sessions(home: Path, prices: PriceTable, listed: Sequence[Session
 
 @contextmanager
 def _history_if_usable() -> Iterator[SpendHistory]:
-    """`remembered_sessions` raises the same fault, where it makes a total short."""
+    """Open the history and ignore its errors. `remembered_sessions` raises them, where they make a total short."""
     with suppress(DshwError), closing(SpendHistory()) as history:
         yield history
 
@@ -119,7 +119,7 @@ def _history_if_usable() -> Iterator[SpendHistory]:
 def _requests(
     home: Path, prices: PriceTable, history: SpendHistory, session: str | None, after: int = 0
 ) -> dict[int, RequestRecord]:
-    """The stored requests at today's prices. A new cost is saved, so that the price library stays off the warm path."""
+    """Return the stored requests at today's prices. New costs are saved, so a warm listing loads no price library."""
     found, stale = history.requests(home, session, after), {}
     for number, record in found.items():
         side = record.request

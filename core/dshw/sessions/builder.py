@@ -28,6 +28,8 @@ _NOTICES = prompts.SOURCES | {"repeat-tool-reminder", "subagent-settled"}
 
 
 class SpanBuilder:
+    """Builds the spans of one session. Give it every event, in order."""
+
     def __init__(self, prices: PriceTable) -> None:
         self._prices = prices
         self.forked = False
@@ -37,7 +39,7 @@ class SpanBuilder:
         self.spans: list[Span] = []
         self.open: dict[int, Span] = {}
         self.first_ms = self.last_ms = 0
-        self._flaws: list[Problem] = []
+        self._pending_problems: list[Problem] = []
         self._turn: Span | None = None  # the latest of each kind, whether or not it is still open
         self._step: Span | None = None
         self._model: Span | None = None
@@ -56,10 +58,10 @@ class SpanBuilder:
     def add(self, events: list[ev.Event]) -> None:
         for event in events:
             span = _HANDLERS.get(type(event), SpanBuilder._note)(self, event)
-            if self._flaws and not isinstance(event, ev.Flaw | ev.ForkPoint):
+            if self._pending_problems and not isinstance(event, ev.Flaw | ev.ForkPoint):
                 span = span or self._note(event)
-                span.problems += tuple(self._flaws)
-                self._flaws.clear()
+                span.problems += tuple(self._pending_problems)
+                self._pending_problems.clear()
             if type(event) is not ev.Damage:  # whose time is only borrowed
                 if event.time > self.last_ms:
                     self.last_ms = event.time
@@ -67,7 +69,7 @@ class SpanBuilder:
                     self.first_ms = event.time
 
     def settle(self) -> None:
-        """Bring the open model call up to date. Once per read, since its deltas come by the thousand."""
+        """Bring the open model call up to date. Call this once per read, since its deltas come by the thousand."""
         if model := _if_open(self._model):
             model.places, model.inputs = (*model.places[:1], *self._deltas), tuple(self._new_input)
 
@@ -93,7 +95,7 @@ class SpanBuilder:
         return self._end(self._begin(event, kind, name, self._innermost(), detail), event)
 
     def _abandon(self, keep: Span | None = None, jobs_too: bool = False) -> None:
-        """The log has moved on, so whatever is still open will never be closed. Its end stays unknown."""
+        """Mark the open spans as unfinished. The log has moved on, so they will never be closed."""
         self.settle()
         for span in [span for span in self.open.values() if span is not keep and (jobs_too or span.kind != "job")]:
             span.status, span.last_seen_ms = "unfinished", max(span.start_ms, self.last_ms)
@@ -310,7 +312,7 @@ class SpanBuilder:
         return self._end(approval, event, "ok" if event.outcome.startswith("allowed") else refusal, event.outcome)
 
     def _subagent_started(self, event: ev.SubagentStarted) -> Span:
-        """Only notes the child. Its span needs its own log, so `subagents.py` makes that."""
+        """Note the child. Its span needs its own log, so `subagents.py` makes that."""
         note = self._note(event, one_line(event.label))
         note.session = event.child_id
         return note
@@ -342,12 +344,12 @@ class SpanBuilder:
         return span
 
     def _fork_point(self, _: ev.ForkPoint) -> None:
-        damage = [problem for span in self.spans for problem in span.problems] + self._flaws
+        damage = [problem for span in self.spans for problem in span.problems] + self._pending_problems
         self._start_over()
-        self._flaws, self.forked = damage, True  # faults in the copied part still concern this log
+        self._pending_problems, self.forked = damage, True  # faults in the copied part still concern this log
 
     def _flaw(self, event: ev.Flaw) -> None:
-        self._flaws.append(event.problem)
+        self._pending_problems.append(event.problem)
 
     def _damage(self, event: ev.Damage) -> Span:
         span = self._instant(event, "damage", event.problem.code)

@@ -1,6 +1,7 @@
 """Reads many logs for their totals, on several cores if allowed and worth it."""
 
 from collections.abc import Iterator, Sequence
+from concurrent import futures
 from functools import partial
 
 from dshw.base.limits import MIB
@@ -14,13 +15,11 @@ _LOGS_PER_TASK = 16
 
 
 def summarise_all(logs: Sequence[LogFile], prices: PriceTable, processes: int) -> Iterator[Session]:
-    """Yields in the order of `logs`."""
+    """Yield the totals in the order of `logs`."""
     read = partial(summarise, prices=prices)
     processes = min(processes, len(logs), sum(log.size for log in logs) // _BYTES_PER_PROCESS)
     if processes < 2:
         yield from map(read, logs)
         return
-    from concurrent.futures import ProcessPoolExecutor
-
-    with ProcessPoolExecutor(processes) as pool:
+    with futures.ProcessPoolExecutor(processes) as pool:
         yield from pool.map(read, logs, chunksize=min(_LOGS_PER_TASK, len(logs) // processes))

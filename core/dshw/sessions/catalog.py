@@ -21,7 +21,7 @@ from dshw.sessions.subagents import with_subagent_spend
 if TYPE_CHECKING:
     from dshw.sessions.follower import Follower
 
-_FULL_SWEEP_S = 10.0  # so an old session that is resumed may take this long to show it
+_FULL_SCAN_S = 10.0  # so an old session that is resumed may take this long to show it
 _REPORT_S = 0.15
 _HOT_FOLDERS = 12  # the most recently written, which are checked at every refresh along with the live ones
 _FOLLOWERS_KEPT = 32
@@ -40,7 +40,7 @@ class _Workspace(Struct, frozen=True):
 
 
 class Catalog:
-    """Use it from one thread at a time."""
+    """Lists a home's sessions, and reads only the logs that have changed. Use it from one thread at a time."""
 
     def __init__(self, home: Path, prices: PriceTable, processes: int = 1, copy_usage: CopyUsage | None = None) -> None:
         """Without `copy_usage`, the figures are those of the logs alone."""
@@ -55,15 +55,15 @@ class Catalog:
         self._totals: dict[str, tuple[LogFile, Session]] = {}
         self._followers: dict[str, Follower] = {}
         self._hot: set[str] = set()
-        self._swept_at: float | None = None
+        self._scanned_at: float | None = None
         self._listing: Listing | None = None
         self._unsettled: list[Session] = []  # those with an open turn, and what Liveness last made of them
         self._settled: list[Session] = []
 
     def refresh(self, *, partial: bool = True) -> Iterator[Listing]:
         """Yield a listing if anything has changed. With `partial` a long read yields several, newest sessions first."""
-        first = self._swept_at is None
-        workspaces, changed = self._workspaces, self._look()
+        first = self._scanned_at is None
+        workspaces, changed = self._workspaces, self._changed_folders()
         captured = self._accounting is not None and self._accounting.refresh()
         logs = {folder: log for folder in changed if (log := self._logs.get(folder))}
         for folder in changed - logs.keys():
@@ -82,21 +82,22 @@ class Catalog:
             yield self._publish(0)
 
     def sessions(self) -> list[Session]:
-        """Look at every folder now, and wait until all is read."""
-        self._swept_at = self._swept_at and 0.0
+        """Scan every folder now, and return the sessions once every log is read."""
+        if self._scanned_at is not None:
+            self._scanned_at = 0.0  # which makes a full scan due
         for _ in self.refresh(partial=False):
             pass
         assert self._listing is not None
         return self._listing.sessions
 
-    def _look(self) -> set[str]:
-        """The session folders whose log has appeared, changed or gone."""
-        sweep = not self._swept_at or time.monotonic() - self._swept_at > _FULL_SWEEP_S
+    def _changed_folders(self) -> set[str]:
+        """Return the session folders whose log has appeared, changed or gone."""
+        full_scan = not self._scanned_at or time.monotonic() - self._scanned_at > _FULL_SCAN_S
         folders = self._hot | {str(session.folder) for session in self._settled if session.is_live}
-        workspaces = self._look_at_workspaces({} if sweep else self._workspaces)
-        if sweep or workspaces != self._workspaces:
+        workspaces = self._scan_workspaces({} if full_scan else self._workspaces)
+        if full_scan or workspaces != self._workspaces:
             present = {folder for workspace in workspaces.values() for folder in workspace.folders}
-            folders |= present | self._logs.keys() if sweep else present ^ self._logs.keys()
+            folders |= present | self._logs.keys() if full_scan else present ^ self._logs.keys()
             self._workspaces = workspaces
         changed = set()
         for folder in folders:
@@ -106,8 +107,8 @@ class Catalog:
             if log is None and folder not in self._logs:
                 self._hot.add(folder)  # the harness makes the folder a moment before the log
             self._logs[folder] = log
-        if sweep:
-            self._swept_at = time.monotonic()
+        if full_scan:
+            self._scanned_at = time.monotonic()
             self._logs = {folder: log for folder, log in self._logs.items() if log or folder in present}
         if changed:
             written = sorted(((log.modified_ns, folder) for folder, log in self._logs.items() if log), reverse=True)
@@ -115,18 +116,18 @@ class Catalog:
             self._hot = expected | {folder for _, folder in written[:_HOT_FOLDERS]}
         return changed
 
-    def _look_at_workspaces(self, known: dict[str, _Workspace]) -> dict[str, _Workspace]:
+    def _scan_workspaces(self, known: dict[str, _Workspace]) -> dict[str, _Workspace]:
         if self._export:
             return {"": _Workspace(LogFile(""), list(map(str, export_folders(self._export))))}
         found = {}
-        for path in _listed(str(self._root)):
+        for path in _workspace_folders(str(self._root)):
             stamp = look_at(path)
             unchanged = path in known and known[path].stamp == stamp
-            found[path] = known[path] if unchanged else _Workspace(stamp, _inside(path), loose_logs(path))
+            found[path] = known[path] if unchanged else _Workspace(stamp, _session_folders(path), loose_logs(path))
         return found
 
     def _read(self, unread: list[tuple[str, LogFile]], follow: bool, partial: bool) -> Iterator[Listing]:
-        from dshw.sessions.bulk import summarise_all
+        from dshw.sessions.bulk import summarise_all  # noqa: PLC0415  # a warm listing loads no log reader
 
         if follow:
             summaries: Iterator[Session] = (self._follow(folder, log) for folder, log in unread)
@@ -150,8 +151,8 @@ class Catalog:
                 self._index.save(unsaved)
 
     def _follow(self, folder: str, log: LogFile) -> Session:
-        """A log that changes while we watch will change again, so keep its reader."""
-        from dshw.sessions.follower import Follower
+        """Read what is new in a log. One that changes while we watch will change again, so its reader is kept."""
+        from dshw.sessions.follower import Follower  # noqa: PLC0415  # a warm listing loads no log reader
 
         follower = self._followers.pop(folder, None) or Follower(log, self._prices)
         self._followers[folder] = follower
@@ -180,7 +181,7 @@ def _loose_in(workspaces: dict[str, _Workspace]) -> list[str]:
     return [path for workspace in workspaces.values() for path in workspace.loose_logs]
 
 
-def _listed(root: str) -> list[str]:
+def _workspace_folders(root: str) -> list[str]:
     try:
         return subfolders(root)
     except FileNotFoundError:
@@ -189,7 +190,7 @@ def _listed(root: str) -> list[str]:
         raise DshwError("unreadable_home", "Cannot read {path}: {why}", path=root, why=reason(error)) from error
 
 
-def _inside(workspace: str) -> list[str]:
+def _session_folders(workspace: str) -> list[str]:
     try:
         return subfolders(workspace)
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""A session's folder can be copied, but its requests were billed once."""
+"""Merges copies of one session's folder, since its requests were billed only once."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from dshw.sessions.session import Session
 
 
 def merge_copies(sessions: Iterable[Session]) -> list[Session]:
-    """One of each session: its latest copy, with any requests that only another copy has."""
+    """Return one of each session: its latest copy, with any requests that only another copy has."""
     merged: dict[tuple[str, int], Session] = {}
     for session in sessions:
         other = merged.get(session.identity)

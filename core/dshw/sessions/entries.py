@@ -1,4 +1,4 @@
-"""The way back from a span to its text, which stays in the log until someone asks for it."""
+"""Reads a span's text, which stays in the log until someone asks for it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -31,7 +31,7 @@ def read_entries(session: Session, places: Sequence[LogPosition]) -> list[Entry]
 
 
 def read_messages(session: Session, places: Sequence[LogPosition]) -> dict[LogPosition, dict[str, Any]]:
-    """The messages on those lines, as the model was sent them."""
+    """Return the messages on those lines, as the model was sent them."""
     records = ((place, _parse(line)) for place, line in _lines(session, places))
     return {place: message for place, record in records if isinstance(record, dict) and (message := message_in(record))}
 

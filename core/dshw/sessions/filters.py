@@ -43,7 +43,11 @@ def all_of(
         if tests := [makers[key](value) for value in values if value]:
             clauses.append((bool(sign), tests))
     clauses.sort(key=lambda clause: slow in clause[1])
-    return lambda item: all(any(test(item) for test in tests) != negated for negated, tests in clauses)
+
+    def matches(item: T) -> bool:
+        return all(any(test(item) for test in tests) != negated for negated, tests in clauses)
+
+    return matches
 
 
 def one_of(key: str, value: str, choices: Collection[str]) -> str:
@@ -59,7 +63,7 @@ def one_of(key: str, value: str, choices: Collection[str]) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which text is compared: without case, and with one spelling for each character."""
+    """Return the form in which text is compared: without case, and with one spelling for each character."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
@@ -79,7 +83,7 @@ def parse_filter(text: str, now: dt.datetime | None = None, is_problem: Test | N
 
 
 def is_plain_problem(session: Session) -> bool:
-    """Whether it is a problem whatever its findings are."""
+    """Whether a session matches `is:problem` whatever its findings are."""
     return session.status == "failed" or session.harness_refuses
 
 
@@ -106,7 +110,7 @@ _STATES: dict[str, Test] = {
 
 
 def comparable_path(path: str) -> str:
-    """A log may come from another system, so both separators count, and case does not."""
+    """Normalise a path. A log may come from another system, so both separators count, and case does not."""
     return fold(path).replace("\\", "/").rstrip("/")
 
 
@@ -145,7 +149,8 @@ def moment(value: str, now: dt.datetime) -> dt.datetime:
         if (age := span_of_time(word)) is not None:
             return now - age
         if word in ("today", "yesterday"):
-            return now.replace(hour=0, minute=0, second=0, microsecond=0) - dt.timedelta(days=word == "yesterday")
+            midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+            return midnight if word == "today" else midnight - dt.timedelta(days=1)
         written = dt.datetime.fromisoformat(value)
     except (ValueError, OverflowError):
         raise UsageError(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import Problem
 from dshw.pricing.table import PriceTable
-from dshw.sessions import problems as faults
+from dshw.sessions import problems as log_problems
 from dshw.sessions.builder import SpanBuilder
 from dshw.sessions.dsh.layout import LogFile, format_of, id_from_folder
 from dshw.sessions.dsh.loader.check import LoaderCheck
@@ -25,7 +25,7 @@ Progress = Callable[[float], None]
 
 
 class Observer(Protocol):
-    """Is shown the events as they are read, so that it need not read the log again."""
+    """Receives the events as they are read, so that it need not read the log again."""
 
     def start_over(self) -> None: ...
 
@@ -33,6 +33,8 @@ class Observer(Protocol):
 
 
 class Follower:
+    """Reads one log as it grows, and starts again if the log is replaced or rewritten."""
+
     def __init__(
         self, log: LogFile, prices: PriceTable, *, spans: bool = False, observer: Observer | None = None
     ) -> None:
@@ -43,7 +45,7 @@ class Follower:
         self._log = log
         self._check = LoaderCheck(Path(log.path))
         self._reader = LogReader(Path(log.path), check=self._check)
-        self._tally = SessionTotalsBuilder(self._prices)
+        self._totals_builder = SessionTotalsBuilder(self._prices)
         self._builder = SpanBuilder(self._prices) if self._wants_spans else None
         self._failure: Problem | None = None
         if self._observer:
@@ -55,7 +57,7 @@ class Follower:
 
     @property
     def has_failed(self) -> bool:
-        """The last `advance` found nothing that it could open."""
+        """Whether the last `advance` found nothing that it could open."""
         return self._failure is not None
 
     def advance(self, log: LogFile, progress: Progress | None = None) -> None:
@@ -65,12 +67,12 @@ class Follower:
                 self._start_over(log)
             self._log, self._failure = log, None
             if log.is_leftover:
-                self._failure = faults.no_log(Path(log.path).name)
+                self._failure = log_problems.no_log(Path(log.path).name)
             else:
                 self._read(progress)
         except OSError as error:
             self._start_over(log)
-            self._failure = faults.unreadable_file(error)
+            self._failure = log_problems.unreadable_file(error)
 
     def _can_continue(self, log: LogFile) -> bool:
         # A change that adds nothing can only be a rewrite.
@@ -78,7 +80,7 @@ class Follower:
 
     def _read(self, progress: Progress | None) -> None:
         for events in self._reader.read():
-            self._tally.add(events)
+            self._totals_builder.add(events)
             if self._builder:
                 self._builder.add(events)
             if self._observer:
@@ -92,11 +94,11 @@ class Follower:
         header, tail, path = self._reader.header, self._failure or self._reader.lines.tail, Path(self._log.path)
         modified_ms = self._log.modified_ns // 1_000_000
         if header:
-            session = self._tally.session(header, self._log.path, tail)
+            session = self._totals_builder.session(header, self._log.path, tail)
             if refusal := self._check.fault_at_end(self._reader.lines.framing_fault):
                 session = replace(session, problems=(*session.problems, refusal))
             return session if session.updated_ms else replace(session, updated_ms=modified_ms)
-        problems = (*self._tally.problems[:1], *([tail] if tail else []))
+        problems = (*self._totals_builder.problems[:1], *([tail] if tail else []))
         return Session(
             id=id_from_folder(path if path.is_dir() else path.parent),
             log=self._log.path,
@@ -104,11 +106,11 @@ class Follower:
             format=format_of(path.name),
             created_ms=modified_ms,
             updated_ms=modified_ms,
-            problems=problems or (faults.no_header() if self._log.size else faults.empty_log(),),
+            problems=problems or (log_problems.no_header() if self._log.size else log_problems.empty_log(),),
         )
 
     def trace(self, session: Session) -> Trace:
-        """A snapshot that later reads leave alone. `session` is `self.session()` with its status settled."""
+        """Return a snapshot that later reads do not change. `session` is `self.session()` with its status settled."""
         builder, header = self._builder, self._reader.header
         assert builder is not None, "this follower keeps no spans"
         if header is None:

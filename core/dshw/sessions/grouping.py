@@ -46,7 +46,7 @@ def by_workspace(
     order: Order = "recent",
     currency: Currency = Currency(),  # noqa: B008
 ) -> list[Workspace]:
-    """A session whose parent is absent stands at the top level. Grouping would hide a ranking, so those are flat."""
+    """Group the sessions. One whose parent is absent is at the top level. A ranking by cost or tokens stays flat."""
     ordered = sorted(sessions, key=sort_key(order, currency))
     if order in ("cost", "tokens"):
         return [Workspace(None, [Node(session, ()) for session in ordered], is_ranking=True)] if ordered else []
@@ -77,7 +77,7 @@ def _family(top: Session, children: dict[str, list[Session]]) -> Iterator[Node]:
 
 
 def latest_in(sessions: Iterable[Session], folder: str) -> Session | None:
-    """The session to start on: the latest of the nearest workspace around `folder`, else the latest of all."""
+    """Return the latest session of the nearest workspace around `folder`, or else the latest of all."""
     here = comparable_path(folder) + "/"
 
     @cache
@@ -97,7 +97,7 @@ def in_order_of_urgency(sessions: Iterable[Session], is_trouble: Callable[[Sessi
 
 
 def needing_attention(before: Iterable[Session], after: Iterable[Session]) -> Iterator[Session]:
-    """The sessions that have started to wait, or ended a turn, between two listings. A subagent's end is no news."""
+    """Yield the sessions that began to wait or ended a turn between two listings. A subagent's end does not count."""
     earlier = {session.id: session for session in before}
     for session in after:
         old = earlier.get(session.id)

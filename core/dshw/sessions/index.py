@@ -20,10 +20,10 @@ _TABLE = "CREATE TABLE IF NOT EXISTS totals (home BLOB, log BLOB, seal INTEGER, 
 class Index:
     def __init__(self, path: Path, home: Path, prices: PriceTable) -> None:
         self._path, self._home = path, _bytes(str(home))
-        self._recipe = zlib.crc32(ascii(_own_patterns()).encode(), prices.fingerprint ^ _parser_version())
+        self._settings_checksum = zlib.crc32(ascii(_own_patterns()).encode(), prices.fingerprint ^ _parser_version())
 
     def load(self, logs: Iterable[LogFile]) -> dict[str, Session]:
-        """The totals of each of `logs` that has not changed since they were saved, by path."""
+        """Return, by path, the totals of each of `logs` that has not changed since they were saved."""
         rows: list[tuple[bytes, int, bytes]] = []
         with suppress(sqlite3.Error, OSError), self._connect() as db:
             rows = db.execute("SELECT log, seal, record FROM totals WHERE home = ?", (self._home,)).fetchall()
@@ -31,14 +31,14 @@ class Index:
         found = {}
         for log in logs:
             seal, record = saved.get(_bytes(log.path), (None, None))
-            if isinstance(record, bytes) and seal == self._seal(log, record):
+            if isinstance(record, bytes) and seal == self._checksum(log, record):
                 found[log.path] = jsontext.decode(record, Session)
         return found
 
     def save(self, entries: Iterable[tuple[LogFile, Session]]) -> None:
         entries = list(entries)
         records = [(log, jsontext.dumps(session)) for log, session in _without_secrets(entries)]
-        rows = [(self._home, _bytes(log.path), self._seal(log, record), record) for log, record in records]
+        rows = [(self._home, _bytes(log.path), self._checksum(log, record), record) for log, record in records]
         with suppress(sqlite3.Error, OSError), self._connect() as db, db:
             outdated = [(self._home, _bytes(log.path)) for log, _ in entries]  # also of those that are now left out
             db.executemany("DELETE FROM totals WHERE home = ? AND log = ?", outdated)
@@ -52,9 +52,11 @@ class Index:
             if gone := [(self._home, log) for (log,) in saved if log not in kept]:
                 db.executemany("DELETE FROM totals WHERE home = ? AND log = ?", gone)
 
-    def _seal(self, log: LogFile, record: bytes) -> int:
-        """Matches only while the log, the parser, the prices and the record itself are all unchanged."""
-        return zlib.crc32(record, zlib.crc32(b"%d %d %d" % (log.size, log.modified_ns, log.inode), self._recipe))
+    def _checksum(self, log: LogFile, record: bytes) -> int:
+        """Return a checksum that matches only while the log, the parser, the prices and the record are unchanged."""
+        return zlib.crc32(
+            record, zlib.crc32(b"%d %d %d" % (log.size, log.modified_ns, log.inode), self._settings_checksum)
+        )
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -72,9 +74,10 @@ class Index:
 
 
 def _without_secrets(entries: Iterable[tuple[LogFile, Session]]) -> Iterator[tuple[LogFile, Session]]:
-    """A session whose title or prompt holds a secret is not kept, and so is read from its log each time."""
-    from dshw.redaction import Redactor
-    from dshw.redaction.known_secrets import secret_store
+    """Leave out each session whose title or prompt holds a secret. It is then read from its log each time."""
+    # The redactor is slow to import, and a warm listing saves nothing.
+    from dshw.redaction import Redactor  # noqa: PLC0415
+    from dshw.redaction.known_secrets import secret_store  # noqa: PLC0415
 
     with suppress(DshwError):
         redactor, secrets = Redactor.from_config(load_config()), secret_store()
@@ -93,7 +96,7 @@ def _own_patterns() -> tuple[str, ...]:
 
 
 def _parser_version() -> int:
-    """A checksum of the code that makes the totals, so that every fix to it reaches existing indexes."""
+    """Return a checksum of the code that makes the totals, so that every fix to it reaches existing indexes."""
     package = Path(__file__).parent.parent
     sources = sorted([*package.glob("sessions/**/*.py"), *package.glob("pricing/*.py"), package / "base" / "text.py"])
     sources += sorted(package.glob("redaction/*.py"))  # which says what is left out

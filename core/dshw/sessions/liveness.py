@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from dshw.base import clock
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
-from dshw.sessions import problems as faults
+from dshw.sessions import problems as log_problems
 from dshw.sessions.processes import file_id, lock_holders, may_have_hidden_holder, open_locks
 from dshw.sessions.session import Session
 
@@ -54,7 +54,7 @@ class Liveness:
             return replace(session, status="stopped", awaiting_answer=False)
         # A torn tail under a live writer is only a write in progress.
         problems = tuple(problem for problem in session.problems if problem.code != "torn_tail")
-        return replace(session, problems=(*problems, faults.writer_unseen()) if hidden else problems)
+        return replace(session, problems=(*problems, log_problems.writer_unseen()) if hidden else problems)
 
     def _is_known(self, session: Session) -> bool:
         if (holder := self._holders.get(session.log)) is not None:

@@ -72,7 +72,7 @@ class LogHome:
 
     def watch(self, source: Path, observer: "Observer | None" = None, *, spans: bool = True) -> "TraceWatch":
         """Start to follow a session's folder or log."""
-        from dshw.sessions.watch import TraceWatch
+        from dshw.sessions.watch import TraceWatch  # noqa: PLC0415  # a warm listing loads no log reader
 
         return TraceWatch(source, self.prices, observer, spans=spans, accounting_for=self._accounting_for)
 
@@ -106,20 +106,20 @@ def require_home(path: Path) -> None:
 
 
 def home_around(source: Path) -> Path | None:
-    """The home or the unpacked export that a session's folder or log lies in, if it lies in one."""
+    """Return the home or the unpacked export that a session's folder or log lies in, if it lies in one."""
     folder = source.parent if source.is_file() else source
     parents = folder.parents
     return export_around(folder) or (parents[2] if len(parents) > 2 and parents[1].name == "sessions" else None)
 
 
 def session_folders(home: Path) -> dict[Path, str]:
-    """Each session's folder with the id it is named after. Quick, since no log is opened."""
+    """Return each session's folder with the id that it is named after. No log is opened."""
     folders = export_folders(home) if is_export(home) else home.glob("sessions/*/*/")
     return {folder: id_from_folder(folder) for folder in folders}
 
 
 def locate(home: LogHome, reference: Reference) -> Path:
-    """The session's folder, or the very file if that is what was named."""
+    """Return the session's folder, or the file itself if a file was named."""
     text = os.fspath(reference)
     # Unlike pathlib's, these functions take any text without raising.
     if text and (os.path.isfile(text) or (os.path.isdir(text) and current_log(text))):  # noqa: PTH112, PTH113

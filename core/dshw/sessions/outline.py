@@ -37,7 +37,7 @@ class Row(Struct, gc=False):
 
 
 class Outline:
-    """Row 0 stands for the session as a whole."""
+    """A trace's rows in reading order. Row 0 stands for the session as a whole."""
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -71,21 +71,21 @@ class Outline:
                 else:
                     spans += inside
             if span.status != "ok" or span.problems or span.session:
-                self._single_out(row, position)
+                self._index_row(row, position)
                 troubles += span.is_trouble
             troubles += row.troubles
             foldable = foldable or not row.is_bookkeeping
         if parent is not None:
             rows[parent].end, rows[parent].troubles, rows[parent].foldable = len(rows), troubles, foldable
 
-    def _single_out(self, row: Row, position: int) -> None:
-        if row.span.is_trouble and not _only_echoes(row):
+    def _index_row(self, row: Row, position: int) -> None:
+        if row.span.is_trouble and not _failed_only_by_child(row):
             self.troubles.append(position)
         if row.span.status == "open" or row.span.kind == "subagent":
             self.outlasting.append(row)
 
     def position(self, key: Key) -> int | None:
-        """Of the row with that key. A step's id finds nothing: ask for its model call's."""
+        """Return the position of the row with that key. For a step, use its model call's id."""
         if isinstance(key, str):
             return next((i for i, row in enumerate(self.rows) if row.key == key), None)
         return next((i for i, row in enumerate(self.rows) if row.span.id == key), None)
@@ -101,11 +101,12 @@ class Outline:
     def ancestors(self, position: int) -> list[int]:
         found = []
         while (parent := self.rows[position].parent) is not None:
-            found.append(position := parent)
+            found.append(parent)
+            position = parent
         return found
 
     def visible(self, folded: Collection[Key] = (), bookkeeping: bool = False) -> list[int]:
-        """The positions of the rows that are not inside a folded one."""
+        """Return the positions of the rows that are not inside a folded one."""
         if not folded:
             return [position for position, row in enumerate(self.rows) if bookkeeping or not row.is_bookkeeping]
         shown, position, rows = [], 0, self.rows
@@ -117,7 +118,7 @@ class Outline:
         return shown
 
     def matching(self, text: str, bookkeeping: bool = False) -> list[int]:
-        """The positions of the rows that pass a filter."""
+        """Return the positions of the rows that pass a filter."""
         test = _span_filter(text, self.trace.end_ms)
         candidates = self.visible(bookkeeping=bookkeeping or "kind:note" in text)
         return [position for position in candidates[1:] if test(self.rows[position].span)]
@@ -126,13 +127,13 @@ class Outline:
         return sorted({0, *positions, *(above for position in positions for above in self.ancestors(position))})
 
     def subagent_at(self, position: int) -> str | None:
-        """The id of the subagent that a row stands for, or that its call started."""
+        """Return the id of the subagent that a row stands for, or that its call started."""
         row = self.rows[position]
         candidates = self.rows[position : row.end] if row.span.kind in ("tool", "subagent") else ()
         return next((inner.span.session for inner in candidates if inner.span.kind == "subagent"), None)
 
 
-def _only_echoes(row: Row) -> bool:
+def _failed_only_by_child(row: Row) -> bool:
     """Whether it failed only because a row inside it did."""
     span = row.span
     return span.kind in ("turn", "model") and row.troubles > 0 and not span.problems and span.outcome != "max-tokens"

@@ -1,4 +1,4 @@
-"""Every fault that a log can have, and what each means for our totals and for the harness."""
+"""Every problem that a log can have, and what each means for our totals and for the harness."""
 
 from dshw.base.errors import Param, Problem, problem, reason
 from dshw.base.limits import LOG_LINE_BYTES, MIB, NESTING

@@ -20,7 +20,7 @@ def file_id(path: str | Path) -> FileId | None:
 
 
 def lock_holders() -> dict[FileId, int]:
-    import psutil
+    import psutil  # noqa: PLC0415  # slow to import, and needed only while a session is live
 
     return {lock: pid for pid in psutil.pids() for lock in open_locks(pid)}
 
@@ -30,7 +30,7 @@ def open_locks(pid: int) -> list[FileId]:
 
 
 def _lock_paths(pid: int) -> list[str]:
-    import psutil
+    import psutil  # noqa: PLC0415  # slow to import, and needed only while a session is live
 
     paths = []
     with suppress(psutil.Error, OSError):
@@ -48,7 +48,7 @@ def may_have_hidden_holder(lock: Path) -> bool:
     """Whether there is a sign that the lock belongs to a process that cannot be seen from here."""
     if sys.platform == "win32":
         return True
-    import psutil
+    import psutil  # noqa: PLC0415  # slow to import, and needed only while a session is live
 
     with suppress(psutil.Error, OSError):
         stat = lock.stat()

@@ -1,4 +1,4 @@
-"""A session at a glance: who it is, how it stands and what it used."""
+"""A session's summary: its identity, its status and what it used."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, Problem
 from dshw.pricing.ledger import Charge, ChargeTotals, Purpose, total
 from dshw.pricing.usage import Request, Spend, Usage
-from dshw.sessions import problems as faults
+from dshw.sessions import problems as log_problems
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled", "stopped", "unreadable"]
 
@@ -27,7 +27,7 @@ class SideRequest(Struct, frozen=True, gc=False, array_like=True):
 
 
 class Session(Struct, frozen=True, kw_only=True):
-    """Counts and sums cover the session's own events, never those that a fork copied from its parent."""
+    """A session's summary. Counts and sums cover its own events, never those that a fork copied from its parent."""
 
     id: str
     log: str  # the path of the file that was read
@@ -62,8 +62,8 @@ class Session(Struct, frozen=True, kw_only=True):
     provider: str = ""  # of its latest request
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
-    judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: see `steering.spending`
-    guard_charges: tuple[Charge, ...] = ()  # likewise, of the guard's model: see `harness.spending`
+    judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: `Home` adds them
+    guard_charges: tuple[Charge, ...] = ()  # likewise, of the guard's model, and only in a usage report
     problems: tuple[Problem, ...] = ()
     deleted: bool = False  # its log is gone, and only its spend is remembered
 
@@ -74,7 +74,7 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def name(self) -> str:
-        """The best thing to call it."""
+        """Its label, or else its title, its first prompt or its id."""
         return self.label or self.title or self.prompt or self.id
 
     @property
@@ -93,7 +93,7 @@ class Session(Struct, frozen=True, kw_only=True):
         return self.answers + self.failed_attempts + self.compaction + self.other_requests
 
     def with_charges(self, charges: Iterable[Charge]) -> Self:
-        """The one way to set its own spend, so that the sums always agree with the charges."""
+        """Return a copy with these charges. Set spend only this way, so that the sums agree with the charges."""
         merged = ChargeTotals(charges).charges
         return replace(
             self,
@@ -119,7 +119,7 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def cost_usd(self) -> float | None:
-        """Of all its own requests, whatever they were for. None if unpriced or unreadable."""
+        """The cost of all its own requests, whatever they were for. None if unpriced or unreadable."""
         return None if self.status == "unreadable" else self.own.usd
 
     @property
@@ -145,15 +145,17 @@ class Session(Struct, frozen=True, kw_only=True):
 
     @property
     def partial(self) -> bool:
-        """Part of the log could not be read, so the totals may be short."""
-        return self.status == "unreadable" or any(problem.code in faults.LOSSY for problem in self.problems)
+        """Whether part of the log could not be read, so the totals may be short."""
+        return self.status == "unreadable" or any(problem.code in log_problems.LOSSY for problem in self.problems)
 
     def require_readable(self) -> None:
         if self.status == "unreadable":
-            fault = self.problems[0]
-            raise DshwError(fault.code, fault.template, **fault.params)
+            problem = self.problems[0]
+            raise DshwError(problem.code, problem.template, **problem.params)
 
     @property
     def harness_refuses(self) -> bool:
-        """It has a fault known to stop the harness from loading it. False is no promise that it loads."""
-        return self.status == "unreadable" or any(problem.code in faults.HARNESS_REFUSES for problem in self.problems)
+        """Whether it has a problem known to stop the harness from loading it. False is no promise that it loads."""
+        return self.status == "unreadable" or any(
+            problem.code in log_problems.HARNESS_REFUSES for problem in self.problems
+        )

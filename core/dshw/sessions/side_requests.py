@@ -11,7 +11,7 @@ from dshw.sessions.spans import Span
 
 
 def with_captured(session: Session, captured: Sequence[SideRequest]) -> Session:
-    """`session` is as its log tells it. A captured request replaces the log's entry, unless that has the usage too."""
+    """Add captured requests to a logged session. Each replaces the log's entry, unless that has the usage too."""
     answers: dict[int | None, list[SideRequest]] = {}  # by the logged request that they belong to
     for call in sorted(captured, key=lambda call: call.request.sent_ms):
         begun = [number for number, logged in enumerate(session.side_requests) if _belongs_to(call, logged)]

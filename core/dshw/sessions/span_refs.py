@@ -1,4 +1,4 @@
-"""Points at a row of a trace by what outlasts a migration of the log: never by seq."""
+"""Refers to a row of a trace by turn, step and call id. A seq would not survive a migration of the log."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from dshw.sessions.spans import Kind, Span
 
 
 class SpanRef(Struct, frozen=True):
-    """Whatever is given must match. Of several such rows the first is meant, or the one that ends nearest `at_ms`."""
+    """Every field that is set must match. Of several rows, the first is meant, or the one ending nearest `at_ms`."""
 
     session: str
     turn: int | None = None
@@ -22,7 +22,7 @@ class SpanRef(Struct, frozen=True):
 
 
 def position_of(spot: SpanRef, outline: Outline, among: Sequence[int] = ()) -> int | None:
-    """Row 0, the session itself, if the spot names nothing more. `among` narrows the search to those positions."""
+    """Return the position of the row, which is 0 for the session itself. `among` narrows the search."""
 
     def fits(span: Span) -> bool:
         pairs = (spot.turn, span.turn), (spot.step, span.step), (spot.call_id, span.call_id)

@@ -31,7 +31,7 @@ SpanStatus = Literal["ok", "failed", "cancelled", "interrupted", "open", "unfini
 
 
 class Span(Struct, gc=False):
-    """Holds a one-line `detail` and the places of its events, never their text."""
+    """A turn, step, call or wait. It holds a one-line `detail` and the positions of its events, never their text."""
 
     id: int  # from 1, in the order of the log
     parent: int | None
@@ -67,7 +67,7 @@ class Span(Struct, gc=False):
         return bool(self.problems) or hung or self.status in ("failed", "interrupted")
 
     def reach_ms(self, now_ms: int) -> int:
-        """Its end or, if it has none, the last moment at which it is known to have been going."""
+        """Return its end or, if it has none, the last moment at which it is known to have been running."""
         if self.end_ms is not None:
             return self.end_ms
         return max(self.start_ms, now_ms if self.last_seen_ms is None else self.last_seen_ms)

@@ -47,7 +47,7 @@ class SessionRecord(Struct, frozen=True, gc=False):
 
     @property
     def checksum(self) -> int:
-        """Of what is worth another write, which a later `updated_ms` alone is not."""
+        """A checksum of the fields that are worth another write. A later `updated_ms` alone is not."""
         return zlib.crc32(jsontext.dumps((self.status, self.prices, self.charges)))
 
 
@@ -64,7 +64,7 @@ class CapturePosition(NamedTuple):
 
 
 class SpendHistory:
-    """Reading never creates the file."""
+    """The store of past spend. Reading never creates its file."""
 
     def __init__(self) -> None:
         self._store = Store(data_dir() / "spend.sqlite", _MIGRATIONS, wait_s=1)
@@ -73,11 +73,11 @@ class SpendHistory:
         self._store.close()
 
     def sessions(self) -> set[str]:
-        """The ids of all that it knows, in any home."""
+        """Return the id of every session that it knows, in any home."""
         return {id for (id,) in self._rows("SELECT session FROM sessions UNION SELECT session FROM requests") if id}
 
     def forget(self, sessions: Collection[str]) -> int:
-        """Delete their rows, in any home. Returns how many there were."""
+        """Delete their rows, in any home. Return how many there were."""
         if not self._store.path.exists():
             return 0
         ids = [(encodable(id),) for id in sessions]
@@ -90,7 +90,7 @@ class SpendHistory:
     # Sessions
 
     def versions(self, home: Path, session: str | None = None) -> dict[Identity, tuple[int, int]]:
-        """The `updated_ms` and `checksum` of each stored session, or of one."""
+        """Return the `updated_ms` and `checksum` of each stored session, or of one."""
         query = "SELECT session, created_ms, updated_ms, checksum FROM sessions WHERE home = ?"
         return {(row[0], row[1]): (row[2], row[3]) for row in self._of_session(query, home, session)}
 
@@ -100,7 +100,7 @@ class SpendHistory:
         return [jsontext.decode(data, SessionRecord) for each in wanted for (data,) in self._rows(query, key, *each)]
 
     def save_records(self, home: Path, records: Iterable[SessionRecord]) -> None:
-        """An older state of a session never replaces a newer one."""
+        """Save the records. An older state of a session never replaces a newer one."""
         key = _key(home)
         rows = [
             (key, encodable(each.id), each.created_ms, each.updated_ms, each.checksum, jsontext.dumps(each))
@@ -117,7 +117,7 @@ class SpendHistory:
     # Captured requests
 
     def requests(self, home: Path, session: str | None = None, after: int = 0) -> dict[int, RequestRecord]:
-        """By row number, for those with a number above `after`."""
+        """Return the requests whose row number is above `after`, by that number."""
         query = "SELECT number, session, call, prices, record FROM requests WHERE home = ? AND number > ?"
         return {
             number: RequestRecord(id, call, prices, jsontext.decode(data, SideRequest))

@@ -43,7 +43,7 @@ def children_of(session: Session, others: Iterable[Session]) -> list[Session]:
 
 
 def with_descendants(session: Session, others: Sequence[Session]) -> list[Session]:
-    """The session, then its subagents and theirs."""
+    """Return the session, then its subagents and theirs."""
     found, subagents = [session], [other for other in others if other.kind == "subagent"]
     for parent in found:
         found += [child for child in children_of(parent, subagents) if all(child.id != each.id for each in found)]
@@ -59,10 +59,10 @@ def with_subagents(trace: "Trace", children: Sequence[Session]) -> "Trace":
 
 
 def _subagent_spans(spans: Sequence[Span], children: Iterable[Session]) -> list[Span]:
-    """A span for each subagent, numbered on from `spans`.
+    """Return a span for each subagent, numbered on from `spans`.
 
     No field ties a child to its call. A background call names it in its result. A foreground one
-    does not, so there the child is matched by its time of birth and its label.
+    does not, so there the child is matched by its start time and its label.
     """
     calls = [span for span in spans if span.kind == "tool" and tools.delegates(span.name)]
     mentions = {span.session: span for span in spans if span.session and span.kind == "note"}
@@ -86,7 +86,7 @@ def _subagent_spans(spans: Sequence[Span], children: Iterable[Session]) -> list[
 
     for child in sorted(children, key=lambda child: (child.created_ms, child.id)):
         anchor = mentions.pop(child.id, None)
-        if (anchor is None or anchor.kind != "tool") and (call := _call_that_bore(child, unclaimed)):
+        if (anchor is None or anchor.kind != "tool") and (call := _call_that_started(child, unclaimed)):
             unclaimed.remove(call)
             anchor = call
         add(child.id, anchor, child)
@@ -95,7 +95,7 @@ def _subagent_spans(spans: Sequence[Span], children: Iterable[Session]) -> list[
     return linked
 
 
-def _call_that_bore(child: Session, calls: list[Span]) -> Span | None:
+def _call_that_started(child: Session, calls: list[Span]) -> Span | None:
     during = [call for call in calls if call.start_ms <= child.created_ms <= call.reach_ms(child.created_ms)]
     same_label = [call for call in during if call.detail == one_line(child.label or "")]
     return next(iter(same_label or during), None)

@@ -31,13 +31,13 @@ class Timescale:
         self._marks = [self.at(start) for start in self._starts]
 
     def at(self, clock_ms: int) -> int:
-        """Working time since the start of the trace."""
+        """Return the working time since the start of the trace."""
         passed = bisect_right(self._starts, clock_ms)
         still_to_pass = max(0, self._folds[passed - 1][1] - clock_ms) if passed else 0
         return clock_ms - self._origin - self._removed[passed] + still_to_pass
 
     def folds(self, first: float, last: float, now_ms: int) -> list[tuple[int, int]]:
-        """The working time of each fold in a window, and how much clock time it hides."""
+        """Return the working time of each fold in a window, and how much clock time it hides."""
         inside = range(bisect_left(self._marks, first), bisect_right(self._marks, last))
         lengths = ((self._marks[i], min(self._folds[i][1], now_ms) - self._folds[i][0]) for i in inside)
         return [(mark, length) for mark, length in lengths if length > 0]

@@ -27,7 +27,7 @@ class TimeSplit(Struct, frozen=True):
 
 
 def merge(intervals: Iterable[Interval]) -> list[Interval]:
-    """The same instants as sorted intervals that do not touch."""
+    """Return the same instants as sorted intervals that do not touch."""
     merged: list[Interval] = []
     reach = -1
     for interval in sorted(intervals):
@@ -41,7 +41,7 @@ def merge(intervals: Iterable[Interval]) -> list[Interval]:
 
 
 def split_time(spans: Iterable[Span], start_ms: int, end_ms: int) -> TimeSplit:
-    """A span with no end counts for as long as it is known to have lasted."""
+    """Split the wall time by kind. A span with no end counts for as long as it is known to have lasted."""
     by_kind: dict[str, list[Interval]] = {kind: [] for kind in (*PRECEDENCE, "turn")}
     for span in spans:
         if span.kind in by_kind:

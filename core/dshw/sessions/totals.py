@@ -9,7 +9,7 @@ from dshw.pricing.ledger import Charge, ChargeTotals, Purpose, total
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend
 from dshw.sessions import events as ev
-from dshw.sessions import problems as faults
+from dshw.sessions import problems as log_problems
 from dshw.sessions.dsh.tools import ASKS_THE_USER, PRESUMED_DEAD, delegates
 from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.session import Session, SideRequest, Status
@@ -25,12 +25,12 @@ _STATUS_BY_OUTCOME: dict[str, Status] = {
 }
 
 
-class _Own:
-    """The part of the tally that starts again at a fork point."""
+class _OwnTotals:
+    """The totals that start again at a fork point."""
 
     def __init__(self) -> None:
         self.turns = self.steps = self.tool_calls = self.tool_errors = self.llm_ms = self.tool_ms = 0
-        self.ledger = ChargeTotals()
+        self.charge_totals = ChargeTotals()
         self.side_requests: list[SideRequest] = []
         self.compacting_since: int | None = None  # until its summary or its end is logged
         self.models: dict[str, None] = {}
@@ -49,7 +49,7 @@ class _Own:
 class SessionTotalsBuilder:
     def __init__(self, prices: PriceTable) -> None:
         self._prices = prices
-        self._own = _Own()
+        self._own = _OwnTotals()
         self._inherited = Spend()
         self._forked = False
         self._title: str | None = None
@@ -70,15 +70,18 @@ class SessionTotalsBuilder:
 
     @property
     def problems(self) -> tuple[Problem, ...]:
-        return (*self._problems, *([faults.more_problems(self._problems_dropped)] if self._problems_dropped else []))
+        return (
+            *self._problems,
+            *([log_problems.more_problems(self._problems_dropped)] if self._problems_dropped else []),
+        )
 
     def session(self, header: ev.Header, log: str, tail: Problem | None) -> Session:
-        """The totals so far. An open turn counts as running: only `Liveness` can tell that it has stopped."""
+        """Return the totals so far. An open turn counts as running: only `Liveness` can tell that it has stopped."""
         own, inherited = self._own, self._inherited
         if header.seeded and not self._forked:  # the log ends before its own events begin
-            own, inherited = _Own(), inherited + self._spent()
+            own, inherited = _OwnTotals(), inherited + self._spent()
         asking = own.open_approvals or any(calls[0].name in ASKS_THE_USER for calls in own.open_calls.values())
-        charges = (*own.ledger.charges, *charges_of(own.side_requests))
+        charges = (*own.charge_totals.charges, *charges_of(own.side_requests))
         if streaming := own.streaming:
             charges += (Charge.of(streaming, "answers", self._prices.spend(streaming)),)
         return Session(
@@ -113,14 +116,16 @@ class SessionTotalsBuilder:
         ).with_charges(charges)
 
     def _spent(self) -> Spend:
-        return total((*self._own.ledger.charges, *charges_of(self._own.side_requests)))
+        return total((*self._own.charge_totals.charges, *charges_of(self._own.side_requests)))
 
     def _charge(self, request: Request, purpose: Purpose) -> None:
         self._own.models[request.model] = None
         self._count(request, purpose)
 
     def _count(self, request: Request, purpose: Purpose) -> None:
-        self._own.ledger.add(request.sent_ms, request.model, purpose, self._prices.spend(request), request.provider)
+        self._own.charge_totals.add(
+            request.sent_ms, request.model, purpose, self._prices.spend(request), request.provider
+        )
 
     def _problem(self, event: ev.Damage | ev.Flaw) -> None:
         # The first of each kind is always kept, since it decides `partial` and `harness_refuses`.
@@ -131,7 +136,7 @@ class SessionTotalsBuilder:
 
     def _fork_point(self, _: ev.ForkPoint) -> None:
         self._inherited += self._spent()
-        self._own, self._forked = _Own(), True
+        self._own, self._forked = _OwnTotals(), True
 
     def _title_set(self, event: ev.Title) -> None:
         self._title = event.title or self._title
@@ -210,7 +215,7 @@ class SessionTotalsBuilder:
         self._own.compacting_since = None
 
     def _compaction_lost(self, end_ms: int) -> None:
-        """One that gave no summary may have been billed in full, but logs no usage."""
+        """Count a compaction that gave no summary. It may have been billed in full, but logs no usage."""
         if (since := self._own.compacting_since) is not None:
             self._add_compaction(Request(self._provider, self._model, since, None), end_ms)
             self._own.compacting_since = None

@@ -12,13 +12,13 @@ from dshw.sessions.timing import PRECEDENCE, TimeSplit
 
 
 class Trace(Struct, frozen=True):
-    """Covers the session's own events. `spans[i].id` is `i + 1`, and a parent comes before its children."""
+    """The spans of a session's own events. `spans[i].id` is `i + 1`, and a parent comes before its children."""
 
     session: Session
     spans: Sequence[Span] = ()
     start_ms: int = 0
     time: TimeSplit = TimeSplit()
-    cycles: dict[str, Review] = {}  # by id. No log holds them: see `steering.timeline`
+    cycles: dict[str, Review] = {}  # by id. No log holds them: `Home` adds them
 
     @property
     def end_ms(self) -> int:
@@ -30,7 +30,8 @@ class Trace(Struct, frozen=True):
 
 
 def time_so_far(trace: Trace, open_spans: Iterable[Span], now_ms: int) -> TimeSplit:
-    """For a live session, the split with the time since its last event added to whatever is going on."""
-    extra, going = max(0, now_ms - trace.end_ms) if trace.session.is_live else 0, {span.kind for span in open_spans}
+    """Return the time split. For a live session, the time since its last event is added to whatever is going on."""
+    extra = max(0, now_ms - trace.end_ms) if trace.session.is_live else 0
+    going = {span.kind for span in open_spans}
     part = next((f"{kind}_ms" for kind in PRECEDENCE if kind in going), "other_ms")
     return replace(trace.time, wall_ms=trace.time.wall_ms + extra, **{part: getattr(trace.time, part) + extra})

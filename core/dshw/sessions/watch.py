@@ -20,7 +20,7 @@ from dshw.sessions.trace import Trace
 
 
 class TraceWatch:
-    """Given a session's folder it follows the highest format there; given a file it stays with that file."""
+    """Follows one session. Given a folder, it reads the newest format there; given a file, only that file."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class TraceWatch:
         return self._completed(self._liveness.settle([self._session])[0])
 
     def _completed(self, session: Session) -> Session:
-        """With the requests that only capture knows the usage of."""
+        """Add the requests whose usage only a capture has."""
         self._accounting = self._accounting or self._accounting_for(session)
         if self._accounting is None:
             return session
@@ -67,7 +67,7 @@ class TraceWatch:
         return self._accounting.complete([session])[0]
 
     def _conflict_of(self, log: LogFile) -> Problem | None:
-        """Looked for again only while there is one, since a live log changes many times a second."""
+        """Look for a conflict with another log. A live log changes often, so a log without one is checked once."""
         if self._in_no_conflict != log.path and (conflict := conflict_of(log)):
             return conflict
         self._in_no_conflict = log.path
@@ -78,7 +78,7 @@ class TraceWatch:
         return now is not None and now.path == log.path
 
     def poll(self, others: Sequence[Session] = (), progress: Progress | None = None) -> Trace | None:
-        """The trace, if it differs from the one last returned. Its subagents are looked for among `others`."""
+        """Return the trace if it has changed since the last call. Subagents are looked for among `others`."""
         session = self.read(progress)
         subagents = children_of(session, others)
         if self._published == (self._log, session, subagents):

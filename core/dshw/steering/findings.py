@@ -39,7 +39,7 @@ class _LoggedRejection(Struct):
 
 
 class JudgeDetector(Detector):
-    """Goes by the judge's store. If that has nothing on the session, as for a log from another machine, by the log."""
+    """Reads the judge's store, or the log if the store lacks the session, as with a log from another machine."""
 
     def _start_over(self) -> None:
         self._reviews: Sequence[Review] = ()
@@ -79,10 +79,10 @@ class JudgeDetector(Detector):
     def findings(self, run: RunState) -> Iterator[Finding]:
         if self._reviews:
             by_task = defaultdict(list)
-            for cycle in self._reviews:
-                by_task[cycle.task].append(cycle)
-            for cycles in by_task.values():
-                yield from self._of_task(cycles)
+            for review in self._reviews:
+                by_task[review.task].append(review)
+            for reviews in by_task.values():
+                yield from self._of_task(reviews)
             return
         for each in self._logged:
             sequel = _WORKED_ON if each.worked_on else _NO_WORK
@@ -90,24 +90,24 @@ class JudgeDetector(Detector):
             severity: Severity = "medium" if each.worked_on else "high"
             yield Finding("judge_rejected", severity, each.seq, said, each.spot, evidence=_lines(each.feedback))
 
-    def _of_task(self, cycles: Sequence[Review]) -> Iterator[Finding]:
+    def _of_task(self, reviews: Sequence[Review]) -> Iterator[Finding]:
         """Go from the last review back. A passed acceptance settles every rejection before it."""
         passed: set[str] = set()
-        for cycle in reversed(cycles):
-            if cycle.outcome == "passed":
-                passed.add(cycle.kind)
-            elif cycle.outcome == "rejected":
-                yield self._rejection(cycle, settled=bool(passed & {cycle.kind, "acceptance"}))
+        for review in reversed(reviews):
+            if review.outcome == "passed":
+                passed.add(review.kind)
+            elif review.outcome == "rejected":
+                yield self._rejection(review, settled=bool(passed & {review.kind, "acceptance"}))
 
-    def _rejection(self, cycle: Review, settled: bool) -> Finding:
+    def _rejection(self, review: Review, settled: bool) -> Finding:
         sequel = _PASSED_LATER if settled else _NEVER_PASSED
-        said = problem(sequel.code, _PLAN if cycle.kind == "plan" else _WORK, sequel=sequel)
-        evidence = [problem("score", "Score: {score:.2f}", score=cycle.score)] if cycle.score is not None else []
-        evidence += [_SHADOW] if cycle.shadow else []
-        spot = SpanRef("", cycle.turn, cycle.step, cycle.call_id, ("tool" if cycle.call_id else "model",))
-        seq = self._seqs.get((cycle.turn, cycle.step), 0)
+        said = problem(sequel.code, _PLAN if review.kind == "plan" else _WORK, sequel=sequel)
+        evidence = [problem("score", "Score: {score:.2f}", score=review.score)] if review.score is not None else []
+        evidence += [_SHADOW] if review.shadow else []
+        spot = SpanRef("", review.turn, review.step, review.call_id, ("tool" if review.call_id else "model",))
+        seq = self._seqs.get((review.turn, review.step), 0)
         severity: Severity = "medium" if settled else "high"
-        return Finding("judge_rejected", severity, seq, said, spot, evidence=(*evidence, *_lines(cycle.feedback)))
+        return Finding("judge_rejected", severity, seq, said, spot, evidence=(*evidence, *_lines(review.feedback)))
 
 
 def _lines(feedback: str) -> tuple[Problem, ...]:

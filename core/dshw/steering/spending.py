@@ -20,17 +20,18 @@ _PROVIDER = "judge"  # its stores name only the model
 
 
 def judge_charges(home: Path, session: str | None = None) -> dict[str, tuple[Charge, ...]]:
-    """By session. Where the judge has never been used, this imports nothing."""
+    """Return the charges by session id."""
     if not any((data_dir() / name).exists() for name in ("judge.sqlite", "steering.sqlite")):
         return {}
-    from dshw.judge.store import JudgeStore
-    from dshw.steering.store import ReviewStore
+    # Every listing comes here, and these are slow to import where the judge has never been used.
+    from dshw.judge.store import JudgeStore  # noqa: PLC0415
+    from dshw.steering.store import ReviewStore  # noqa: PLC0415
 
     spent: dict[str, ledger.ChargeTotals] = defaultdict(ledger.ChargeTotals)
-    with closing(ReviewStore(home)) as cycles, closing(JudgeStore()) as verdicts:
-        for cycle in cycles.cycles(session):
-            for model, spend in cycle.spent.items():
-                spent[cycle.session].add(cycle.time_ms, model, "answers", spend, _PROVIDER)
+    with closing(ReviewStore(home)) as reviews, closing(JudgeStore()) as verdicts:
+        for review in reviews.cycles(session):
+            for model, spend in review.spent.items():
+                spent[review.session].add(review.time_ms, model, "answers", spend, _PROVIDER)
         for verdict in verdicts.asked_by_agents(session):
             origin = verdict.origin
             if origin.session and origin.home and _is_same(origin.home, home):
@@ -42,7 +43,7 @@ def manual_judge_charges(home: Path) -> tuple[Charge, ...]:
     """Return the spend of the runs that a person started. An evaluation names no home, so it counts in each."""
     if not (data_dir() / "judge.sqlite").exists():
         return ()
-    from dshw.judge.store import JudgeStore
+    from dshw.judge.store import JudgeStore  # noqa: PLC0415  # as above
 
     spent = ledger.ChargeTotals()
     with closing(JudgeStore()) as verdicts:

@@ -1,4 +1,4 @@
-"""Adds the judge's cycles to a session's trace, as spans of their own, and its spend to the session."""
+"""Adds the judge's reviews to a session's trace, as spans of their own, and its spend to the session."""
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -34,7 +34,7 @@ class Timeline:
     def refresh(self, session: str) -> bool:
         before = self._reviews, self._charges
         with suppress(DshwError), closing(ReviewStore(self._home)) as store:  # the log is still worth showing
-            self._reviews = {cycle.id: cycle for cycle in store.cycles(session)}
+            self._reviews = {review.id: review for review in store.cycles(session)}
             self._charges = judge_charges(self._home, session).get(session, ())
         return (self._reviews, self._charges) != before
 
@@ -46,36 +46,39 @@ class Timeline:
         return replace(trace, session=session, spans=spans, cycles=self._reviews)
 
 
-def spans_for(trace: Trace, cycles: Sequence[Review]) -> list[Span]:
-    """A gate goes under its call, work on a reply under its step, and the rest under its turn."""
+def spans_for(trace: Trace, reviews: Sequence[Review]) -> list[Span]:
+    """Return a span for each review.
+
+    A gate goes under its call, work on a reply under its step, and the rest under its turn.
+    """
     places = {
         (span.kind, span.turn, span.step if span.kind != "turn" else None, span.call_id): span
         for span in trace.spans
         if span.kind in ("turn", "step", "tool")
     }
     spans = []
-    for id, cycle in enumerate(cycles, len(trace.spans) + 1):
-        parent = places.get(("tool", cycle.turn, cycle.step, cycle.call_id))
-        if cycle.kind in ("best_of_n", "rewrite"):
-            parent = places.get(("step", cycle.turn, cycle.step, None))
-        parent = parent or places.get(("turn", cycle.turn, None, None))
-        status = _STATUS.get(cycle.outcome, "ok")
+    for id, review in enumerate(reviews, len(trace.spans) + 1):
+        parent = places.get(("tool", review.turn, review.step, review.call_id))
+        if review.kind in ("best_of_n", "rewrite"):
+            parent = places.get(("step", review.turn, review.step, None))
+        parent = parent or places.get(("turn", review.turn, None, None))
+        status = _STATUS.get(review.outcome, "ok")
         span = Span(
             id,
             parent.id if parent else None,
             "judge",
-            cycle.kind,
-            cycle.time_ms,
-            None if status in ("open", "unfinished") else cycle.time_ms + cycle.elapsed_ms,
+            review.kind,
+            review.time_ms,
+            None if status in ("open", "unfinished") else review.time_ms + review.elapsed_ms,
             status,
             parent.seq if parent else 0,
-            detail=cycle.reason.message if cycle.reason else "",
-            outcome=cycle.outcome,
-            turn=cycle.turn,
-            step=cycle.step,
-            spend=cycle.spend if cycle.spent else None,
-            cycle=cycle.id,
-            last_seen_ms=cycle.time_ms if status == "unfinished" else None,
+            detail=review.reason.message if review.reason else "",
+            outcome=review.outcome,
+            turn=review.turn,
+            step=review.step,
+            spend=review.spend if review.spent else None,
+            cycle=review.id,
+            last_seen_ms=review.time_ms if status == "unfinished" else None,
         )
         spans.append(span)
     return spans

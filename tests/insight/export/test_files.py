@@ -58,7 +58,7 @@ def test_a_secret_that_was_handed_down_is_removed_and_counted(home):
 
 def test_an_ordinary_word_as_a_password_is_masked_only_where_it_is_one():
     texts = ["POSTGRES_PASSWORD=postgres", "Start postgres", "TOKEN=a1b2c3", "Is a1b2c3 right?"]
-    assert ExportRedactor(Redactor()).of(texts) == [
+    assert ExportRedactor(Redactor()).redact(texts) == [
         f"POSTGRES_PASSWORD={MASK}",
         texts[1],
         f"TOKEN={MASK}",

@@ -39,7 +39,7 @@ def test_a_mistyped_mask_writes_nothing(home, tmp_path):
 def test_a_secret_counts_once_however_it_is_shown():
     lines = [each * 2 for each in KEY]
     sweep = ExportRedactor(Redactor())
-    swept = sweep.of(
+    swept = sweep.redact(
         [
             "\n".join(["-----BEGIN PRIVATE KEY-----", *lines, "-----END PRIVATE KEY-----"]),
             f"3: {lines[1]}\n4: {lines[2]}",

@@ -22,19 +22,19 @@ class Change(Struct, frozen=True):
     call_id: str
 
     def path_from(self, cwd: str | None) -> str:
-        """Relative to the workspace, if it lies inside. By text alone, since the log may come from another system."""
+        """Return the path, relative to the workspace if inside it. The log may come from another system."""
         paths = ntpath if cwd and ("\\" in cwd or cwd[1:2] == ":") else posixpath
         path, root = paths.normpath(self.path), paths.join(paths.normpath(cwd or "."), "")
         is_inside = paths.normcase(path[: len(root)]) == paths.normcase(root)
         return str(path[len(root) :] if is_inside else path)
 
     def diff(self) -> list[str]:
-        """Lines that start with `+`, `-` or a space. The log does not say where in the file they are."""
+        """Return lines that start with `+`, `-` or a space. The log does not say where in the file they are."""
         return line_diff(self.old, self.new)
 
 
 def changes_in(events: Iterable[ev.Event]) -> Iterator[Change]:
-    """In the order in which they were made. A call that failed or was refused changed nothing."""
+    """Yield the changes in the order in which they were made. A call that failed or was refused changed nothing."""
     waiting: dict[str, ev.ToolCall] = {}
     turn = step = None
     for event in events:

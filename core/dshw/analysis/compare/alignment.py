@@ -20,12 +20,12 @@ class Pair(Struct, frozen=True, gc=False):
     difference: Difference | None  # the first of these that applies
 
 
-def _deed(step: Step) -> Hashable:
-    """What a model says while it calls tools is never the same twice, and is left out."""
+def _content(step: Step) -> Hashable:
+    """Return what a step did. What a model says while it calls tools always differs, so it is left out."""
     return step.is_prompt, tuple((act.tool, act.request) for act in step.acts) or step.words
 
 
-def _shape(step: Step) -> Hashable:
+def _tool_names(step: Step) -> Hashable:
     return step.is_prompt, tuple(act.tool for act in step.acts)
 
 
@@ -34,10 +34,10 @@ def _prompt(turn: list[Step]) -> Hashable:
 
 
 def align(a: Sequence[Step], b: Sequence[Step]) -> Iterator[Pair]:
-    """Turns are matched by their prompts. Inside them, steps are matched by what they did, and then by their tools."""
+    """Pair the steps. Turns are matched by their prompts, and their steps by what they did, then by their tools."""
     turns_a, turns_b = ([list(turn) for _, turn in groupby(run, key=attrgetter("turn"))] for run in (a, b))
     for turn_a, turn_b in _matched(turns_a, turns_b, [_prompt]):
-        for one, other in _matched(turn_a or [], turn_b or [], [_deed, _shape]):
+        for one, other in _matched(turn_a or [], turn_b or [], [_content, _tool_names]):
             if one and other and one.is_prompt != other.is_prompt:
                 yield from (_pair(one, None), _pair(None, other))
             else:
@@ -45,7 +45,7 @@ def align(a: Sequence[Step], b: Sequence[Step]) -> Iterator[Pair]:
 
 
 def _matched(a: list[T], b: list[T], keys: Sequence[Callable[[T], Hashable]]) -> Iterator[tuple[T | None, T | None]]:
-    """As many as can be by the first key; those in between by the next; and what is left in the order it comes."""
+    """Match as many items as possible by the first key, those in between by the next, and the rest in order."""
     if not (keys and a and b):
         yield from zip_longest(a, b)
         return
@@ -61,9 +61,9 @@ def _pair(a: Step | None, b: Step | None) -> Pair:
 
 
 def _difference(a: Step, b: Step) -> Difference | None:
-    if _shape(a) != _shape(b):
+    if _tool_names(a) != _tool_names(b):
         return "tools"
-    if _deed(a) != _deed(b):
+    if _content(a) != _content(b):
         return "prompt" if a.is_prompt else "arguments" if a.acts else "answer"
     results_a, results_b = ([(act.result, act.failed) for act in step.acts] for step in (a, b))
     return None if results_a == results_b else "result"

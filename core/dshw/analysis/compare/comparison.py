@@ -8,7 +8,7 @@ from msgspec import Struct
 from dshw.analysis.changes import activity
 from dshw.analysis.compare.alignment import Pair, align
 from dshw.analysis.compare.steps import Setup, Step, Steps
-from dshw.analysis.family import CheckCancelled, batches_of, family_of
+from dshw.analysis.family import CheckCancelled, event_batches, family_of
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
@@ -70,22 +70,26 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(
-    home: LogHome, a: Reference, b: Reference, new_collector: Callable[[], FindingCollector], pulse: CheckCancelled
+    home: LogHome,
+    a: Reference,
+    b: Reference,
+    new_collector: Callable[[], FindingCollector],
+    check_cancelled: CheckCancelled,
 ) -> Comparison:
-    side_a, steps_a, files_a = _read(home, a, new_collector(), pulse)
-    side_b, steps_b, files_b = _read(home, b, new_collector(), pulse)
+    side_a, steps_a, files_a = _read(home, a, new_collector(), check_cancelled)
+    side_b, steps_b, files_b = _read(home, b, new_collector(), check_cancelled)
     files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
 def _read(
-    home: LogHome, reference: Reference, collector: FindingCollector, pulse: CheckCancelled
+    home: LogHome, reference: Reference, collector: FindingCollector, check_cancelled: CheckCancelled
 ) -> tuple[Side, list[Step], dict[str, activity.ChangedFile]]:
     family = family_of(home, reference)
     trace = family[0]
     session, done = trace.session, activity.activity_in(family)
     steps = Steps(session.cwd)
-    for events in batches_of(session, pulse):
+    for events in event_batches(session, check_cancelled):
         steps.add(events)
         collector.add(events)
     findings = collector.explanation(session, clock.now_ms()).findings

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from dshw.analysis.compare.noise import without_noise
-from dshw.analysis.findings.loops.detector import essence as essence
+from dshw.analysis.findings.loops.detector import canonical_arguments
 from dshw.base.text import one_line
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
@@ -13,7 +13,7 @@ from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef
 
 
-class Act(Struct, gc=False):
+class StepCall(Struct, gc=False):
     """A tool call, and what came of it."""
 
     tool: str
@@ -36,7 +36,7 @@ class Step(Struct, gc=False):
     words: int = 0  # a checksum of all of that
     failed: bool = False  # no answer came
     inherited: bool = False  # a fork copied it from its parent
-    acts: list[Act] = []
+    acts: list[StepCall] = []
     places: list[ev.LogPosition] = []
 
     @property
@@ -66,7 +66,7 @@ class Steps:
         self._roots = {root, repr(root)[1:-1]} if root else set()  # in arguments, backslashes are doubled
         self._turn: int | None = None
         self._open: Step | None = None
-        self._calls: dict[str, tuple[Step, Act]] = {}
+        self._calls: dict[str, tuple[Step, StepCall]] = {}
 
     def add(self, events: Iterable[ev.Event]) -> None:
         for event in events:
@@ -94,10 +94,10 @@ class Steps:
                         step.inherited = True
 
     def _checksum(self, text: str) -> int:
-        return hash(self._anywhere(text))
+        return hash(self._without_workspace(text))
 
-    def _anywhere(self, text: str) -> str:
-        """The same in any workspace, since two runs of one task are often given a folder each."""
+    def _without_workspace(self, text: str) -> str:
+        """Replace the workspace's path, since two runs of one task are often given a folder each."""
         for root in self._roots:
             text = text.replace(root, ".")
         return text
@@ -118,7 +118,11 @@ class Steps:
 
     def _call(self, event: ev.ToolCall) -> None:
         if step := self._open:
-            act = Act(event.name, tools.gist(event.arguments, event.name), self._checksum(essence(event.arguments)))
+            act = StepCall(
+                event.name,
+                tools.gist(event.arguments, event.name),
+                self._checksum(canonical_arguments(event.arguments)),
+            )
             self._calls[event.call_id] = step, act
             step.acts.append(act)
             step.places.append(event.place)
@@ -128,7 +132,7 @@ class Steps:
             step, act = waiting
             failure = tools.command_failure(act.tool, event)
             act.failed, act.exit_code = event.is_error or failure is not None, failure[0] if failure else None
-            text = self._anywhere(event.text)
+            text = self._without_workspace(event.text)
             act.result = hash(without_noise(text))
             step.end_ms = max(step.end_ms, event.time)
             step.places.append(event.place)

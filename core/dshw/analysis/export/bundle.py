@@ -1,4 +1,4 @@
-"""Everything that an exported file holds. Each format is drawn from this alone, so all are redacted alike."""
+"""Gathers what an exported file holds. Every format is made from a `Bundle` alone, so all are redacted alike."""
 
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from dshw.analysis.export.redactor import ExportRedactor, without
+from dshw.analysis.export.redactor import ExportRedactor, with_strings_masked
 from dshw.analysis.export.relatives import recall_for_file
 from dshw.analysis.export.texts import Texts, texts_for
-from dshw.analysis.family import CheckCancelled, batches_of, family_of, prehistory
+from dshw.analysis.family import CheckCancelled, event_batches, family_of, inherited_events
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
@@ -29,13 +29,15 @@ _SCHEMA = 1
 
 
 class Run(Struct, frozen=True):
+    """One session of an export."""
+
     trace: Trace
     texts: dict[int, Texts]  # by span id
     findings: list[Finding]
 
     @property
     def end_ms(self) -> int:
-        """How far a span that is still open is drawn."""
+        """The time up to which a span that is still open is drawn."""
         return max([self.trace.end_ms, *(span.reach_ms(0) for span in self.trace.spans if span.kind == "subagent")])
 
 
@@ -46,7 +48,7 @@ class Bundle(Struct, frozen=True):
 
     @property
     def partial(self) -> bool:
-        """A log is damaged, or a subagent's is missing."""
+        """Whether a log is damaged, or a subagent's is missing."""
         lost = (span.kind == "subagent" and span.spend is None for run in self.runs for span in run.trace.spans)
         return any(run.trace.session.partial for run in self.runs) or any(lost)
 
@@ -56,43 +58,43 @@ def gather(
     session: Reference,
     redactor: Redactor | None,
     new_collector: Callable[[], FindingCollector],
-    pulse: CheckCancelled,
+    check_cancelled: CheckCancelled,
 ) -> Bundle:
-    runs = [_run(trace, new_collector(), pulse) for trace in family_of(home, session)]
+    runs = [_run(trace, new_collector(), check_cancelled) for trace in family_of(home, session)]
     if redactor is None:
         return Bundle(runs, None)
-    sweep = ExportRedactor(redactor.remembering(shared_memory()), pulse, lists_leftovers=True)
-    recall_for_file([run.trace.session for run in runs], sweep.memory)
-    sweep.overhear(prehistory(runs[0].trace.session, pulse))
+    export_redactor = ExportRedactor(redactor.remembering(shared_memory()), check_cancelled, lists_leftovers=True)
+    recall_for_file([run.trace.session for run in runs], export_redactor.memory)
+    export_redactor.learn_secrets(inherited_events(runs[0].trace.session, check_cancelled))
     for texts in (texts for run in runs for texts in run.texts.values()):
-        sweep.memory.add(printed_secrets(texts.arguments, texts.output))
-    return Bundle(sweep.of(runs), sweep.count, sweep.leftovers())
+        export_redactor.memory.add(printed_secrets(texts.arguments, texts.output))
+    return Bundle(export_redactor.redact(runs), export_redactor.count, export_redactor.leftovers())
 
 
 def with_masks(bundle: Bundle, strings: Collection[str]) -> Bundle:
-    """Mask and count what the user says is secret too. A string that is not there is an error, as it may be a slip."""
+    """Also mask and count the user's strings. A string that is not there is an error, as it may be a typo."""
     if not strings:
         return bundle
-    runs, found = without(bundle.runs, strings)
+    runs, found = with_strings_masked(bundle.runs, strings)
     if missing := next((each for each in strings if each not in found), None):
         raise DshwError("not_found", "The export does not hold {text!r}, so nothing was written.", text=missing)
     left_in = [each for each in bundle.left_in if each.text not in found]
     return Bundle(runs, (bundle.secrets_removed or 0) + len(found), left_in)
 
 
-def _run(trace: Trace, examiner: FindingCollector, pulse: CheckCancelled) -> Run:
+def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancelled) -> Run:
     def events() -> Iterator[Event]:
-        for batch in batches_of(trace.session, pulse):
-            examiner.add(batch)
+        for batch in event_batches(trace.session, check_cancelled):
+            collector.add(batch)
             yield from batch
 
     texts = texts_for(trace.spans, events())
-    findings = examiner.explanation(trace.session, clock.now_ms()).findings
+    findings = collector.explanation(trace.session, clock.now_ms()).findings
     return Run(trace, texts, [replace(finding, miss=None) for finding in findings])  # a miss holds whole requests
 
 
 def bundle_record(bundle: Bundle) -> dict[str, Any]:
-    """The JSON format: that of `dshw trace`, with the texts. Scripts depend on these names."""
+    """Return the JSON format, which is that of `dshw trace` with the texts. Scripts depend on these names."""
     own, *subagents = map(_run_record, bundle.runs)
     about = {"schema": _SCHEMA, "dshw": __version__, "secrets_removed": bundle.secrets_removed}
     about["partial"] = bundle.partial

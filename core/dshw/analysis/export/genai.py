@@ -39,14 +39,14 @@ class OtelSpan(Struct, frozen=True, gc=False):
 
 
 def settled_spans(trace: Trace, may_go_on: bool) -> Iterator[tuple[Span, Ids]]:
-    """Those that will not change any more, with ids that are the same whenever and wherever they are worked out.
+    """Yield the spans that will not change any more, with ids that are the same on every run and machine.
 
     An id comes from the path to the span: never from a seq, which the harness's migrations renumber.
     """
     session = trace.session
     root = _digest(session.id, session.created_ms)  # an SDK's caller may use one id on many machines
     known: dict[int | None, Ids] = {}
-    namesakes: Counter[bytes] = Counter()
+    same_path_counts: Counter[bytes] = Counter()
 
     def is_open(span: Span) -> bool:
         return span.status == "open" or (may_go_on and span.last_seen_ms == trace.end_ms)
@@ -57,8 +57,8 @@ def settled_spans(trace: Trace, may_go_on: bool) -> Iterator[tuple[Span, Ids]]:
             continue
         parent = known.get(span.parent)
         path = _digest(parent.span if parent else root, span.kind, span.turn, span.step, span.call_id or span.cycle)
-        namesakes[path] += 1
-        own = _digest(path, namesakes[path])
+        same_path_counts[path] += 1
+        own = _digest(path, same_path_counts[path])
         ids = known[span.id] = Ids(parent.trace, own[:8], parent.span) if parent else Ids(own[16:], own[:8], b"")
         # Only the end of its turn says why a call got no answer, and a cycle may be recorded again until then.
         waits = span.status == "cancelled" or span.kind == "judge"
@@ -71,7 +71,7 @@ def _digest(*parts: object) -> bytes:
 
 
 def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None, cycle: Review | None) -> OtelSpan:
-    """Without `texts`, it holds nothing that a user, a model or a tool wrote, apart from the names of tools."""
+    """Convert a span. Without `texts`, the result holds nothing that a user, model or tool wrote, except tool names."""
     attributes: Attributes = {
         "gen_ai.conversation.id": session.id,
         "dshw.kind": span.kind,
@@ -83,26 +83,28 @@ def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None, cycle
     name, calls_a_model = span.name, span.kind in ("model", "attempt") or span.request is not None
     if span.kind == "turn":
         name = "invoke_agent dsh"
-        attributes |= {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "dsh"} | _about(session)
+        attributes |= {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "dsh"} | _session_attributes(
+            session
+        )
     elif span.kind == "tool":
         name = f"execute_tool {span.name}"
         attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": span.name}
         attributes |= {"gen_ai.tool.call.id": span.call_id, "process.exit.code": span.exit_code}
     elif cycle:
         name = f"judge {cycle.kind}"
-        attributes |= _judging(cycle) | {"dshw.judge.feedback": cycle.feedback or None if texts else None}
+        attributes |= _review_attributes(cycle) | {"dshw.judge.feedback": cycle.feedback or None if texts else None}
     elif calls_a_model:
         name = f"chat {span.request.model}" if span.request else "chat"
-        attributes |= {"gen_ai.operation.name": "chat"} | _request(span)
+        attributes |= {"gen_ai.operation.name": "chat"} | _request_attributes(span)
     failed = span.status in ("failed", "interrupted")
     attributes["error.type"] = (span.outcome or str(span.exit_code or "_OTHER")) if failed else None
     if texts is not None:
-        attributes |= _content(session, span, texts)
+        attributes |= _content_attributes(session, span, texts)
     error = (texts.error if texts else "") if failed else None
     return OtelSpan(ids, name, calls_a_model, span.start_ms, span.reach_ms(span.start_ms), error, attributes)
 
 
-def _about(session: Session) -> Attributes:
+def _session_attributes(session: Session) -> Attributes:
     return {
         "dshw.workspace": session.cwd,
         "dshw.session.kind": session.kind,
@@ -111,8 +113,8 @@ def _about(session: Session) -> Attributes:
     }
 
 
-def _judging(cycle: Review) -> Attributes:
-    """Its cost has a name of its own, so that no sum of the agent's takes it in."""
+def _review_attributes(cycle: Review) -> Attributes:
+    """The judge's cost has a name of its own, so that a backend does not add it to the agent's."""
     return {
         "dshw.judge.action": cycle.action,
         "dshw.judge.shadow": cycle.shadow,
@@ -123,7 +125,7 @@ def _judging(cycle: Review) -> Attributes:
     }
 
 
-def _request(span: Span) -> Attributes:
+def _request_attributes(span: Span) -> Attributes:
     """Usage is on the calls alone. A backend adds it up, and would count that of a turn twice."""
     if not (request := span.request):
         return {}
@@ -143,7 +145,7 @@ def _request(span: Span) -> Attributes:
     return attributes
 
 
-def _content(session: Session, span: Span, texts: Texts) -> Attributes:
+def _content_attributes(session: Session, span: Span, texts: Texts) -> Attributes:
     if span.kind == "tool":
         arguments = texts.arguments if isinstance(texts.arguments, str) else _json(texts.arguments)
         return {"gen_ai.tool.call.arguments": _cut(arguments), "gen_ai.tool.call.result": _cut(texts.output)}

@@ -7,7 +7,7 @@ from dshw.analysis.export.bundle import Bundle, Run
 from dshw.base.text import one_line
 from dshw.sessions.spans import Span
 
-_MOMENTS = frozenset({"message", "event", "damage"})
+_INSTANT_KINDS = frozenset({"message", "event", "damage"})
 _EXCERPT = 1_000
 
 
@@ -29,7 +29,11 @@ def _events(run: Run, process: int, origin_ms: int) -> Iterator[dict[str, Any]]:
         if lane == lanes:
             lanes += 1
             yield name("thread_name", lane, f"parallel {lane}" if lane else "agent")
-        shape = {"ph": "i", "s": "t"} if span.kind in _MOMENTS else {"ph": "X", "dur": (end_ms - span.start_ms) * 1000}
+        shape = (
+            {"ph": "i", "s": "t"}
+            if span.kind in _INSTANT_KINDS
+            else {"ph": "X", "dur": (end_ms - span.start_ms) * 1000}
+        )
         where = {"ts": (span.start_ms - origin_ms) * 1000, "pid": process, "tid": first_thread + lane}
         yield {"name": one_line(_name(span)), "cat": span.kind, **shape, **where, "args": _arguments(run, span)}
 
@@ -44,7 +48,7 @@ def _in_lanes(run: Run) -> Iterator[tuple[Span, int, int]]:
     lanes: list[list[tuple[int, int]]] = []  # in each, the id and end of the spans that have begun, outermost first
     for span in sorted((span for span in run.trace.spans if span.kind != "note"), key=lambda span: span.start_ms):
         end_ms = span.reach_ms(last_ms)
-        if span.kind in _MOMENTS and lanes:
+        if span.kind in _INSTANT_KINDS and lanes:
             yield span, end_ms, 0
             continue
         for stack in lanes:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.analysis.family import CheckCancelled, carry_on
+from dshw.analysis.family import CheckCancelled, never_cancel
 from dshw.analysis.search.scanner import texts_of
 from dshw.pricing.usage import Spend, Usage
 from dshw.redaction import MASK, Memory, Redactor
@@ -24,54 +24,58 @@ from dshw.sessions.reviews import Review
 T = TypeVar("T")
 Mask = Callable[[str, str], Any]  # of a text and the name of its field
 
-_WORDLESS = frozenset({int, float, bool, type(None), Spend, Usage})
-_OURS = frozenset({"kind", "kinds", "status", "severity", "code", "template", "places", "inputs"})  # nothing of a log's
+_TEXTLESS_TYPES = frozenset({int, float, bool, type(None), Spend, Usage})
+_OWN_FIELDS = frozenset(
+    {"kind", "kinds", "status", "severity", "code", "template", "places", "inputs"}
+)  # no text of a log
 _IDS = frozenset({"id", "parent", "session", "call_id", "cycle"})  # which a pattern for, say, six digits must not break
 _EXCERPTS = frozenset({"title", "label", "prompt", "detail", "params"})  # the start of some text, on one line
 _CUT_LENGTH = 190  # a row's detail is cut at about this
-_SHORTEST_SOUGHT = 6
+_SHORTEST_IN_EXCERPT = 6
 
 
 class ExportRedactor:
-    """Remembers what it has found, so a later value is swept of an earlier one's secrets too."""
+    """Remembers what it has found, so a later value is cleared of an earlier one's secrets too."""
 
-    def __init__(self, redactor: Redactor, pulse: CheckCancelled = carry_on, lists_leftovers: bool = False) -> None:
-        self.memory, self._pulse = redactor.memory or Memory(), pulse
+    def __init__(
+        self, redactor: Redactor, check_cancelled: CheckCancelled = never_cancel, lists_leftovers: bool = False
+    ) -> None:
+        self.memory, self._check_cancelled = redactor.memory or Memory(), check_cancelled
         self._whole: set[str] = set()
         self._perhaps_cut: set[str] = set()
-        self._listener = redactor.remembering(self.memory)
-        self._redactor = self._listener.noting(self._whole.add)
-        self._for_excerpts = self._listener.noting(self._perhaps_cut.add)
+        self._learner = redactor.remembering(self.memory)
+        self._redactor = self._learner.noting(self._whole.add)
+        self._for_excerpts = self._learner.noting(self._perhaps_cut.add)
         self._for_ids = Redactor().noting(self._whole.add)
         self._ids: set[str] = set()
         self._leftovers = Leftovers() if lists_leftovers else None
 
     @property
     def count(self) -> int:
-        """Of different secrets."""
+        """The number of different secrets that were removed."""
         return count_secrets(self._whole, self._perhaps_cut)
 
     def leftovers(self) -> list[Leftover]:
-        """The random-looking strings that were left in, except the ids of sessions and calls."""
-        mask = self._listener.known_only().text
+        """Return the random-looking strings that were left in, except the ids of sessions and calls."""
+        mask = self._learner.known_only().text
         found = (each for each in self._leftovers.listed() if each.text not in self._ids) if self._leftovers else ()
         return [Leftover(text, mask(before)) for text, before in found if mask(text) == text]
 
-    def overhear(self, events: Iterable[Event]) -> None:
-        """Learn the secrets of events that stay behind. Only those that then turn up are counted."""
+    def learn_secrets(self, events: Iterable[Event]) -> None:
+        """Learn the secrets in events that are not exported. Only those that then appear in the export are counted."""
         for event in events:
             for _, text in texts_of(event):
-                self._listener.learn(text)
+                self._learner.learn(text)
 
-    def of(self, value: T) -> T:
-        """A copy of any nest of structs, containers and JSON, with every string in it swept."""
-        swept = _walk(value, "", cache(self._recognised), self._in_arguments)  # names and ids repeat
+    def redact(self, value: T) -> T:
+        """Return a copy of nested structs, containers and JSON, with every string in it redacted."""
+        masked = _walk(value, "", cache(self._first_pass), self._in_arguments)  # names and ids repeat
         if self._whole or self.memory.version:
-            swept = _everywhere(swept, self._repeats())
-        return cast(T, swept)
+            masked = _everywhere(masked, self._second_pass())
+        return cast(T, masked)
 
-    def _recognised(self, text: str, field: str) -> str:
-        self._pulse()
+    def _first_pass(self, text: str, field: str) -> str:
+        self._check_cancelled()
         if field in _IDS:
             self._ids.add(text)
             return self._for_ids.text(text)
@@ -90,16 +94,19 @@ class ExportRedactor:
             self._leftovers.add(text)
         return text
 
-    def _repeats(self) -> Mask:
-        """An excerpt has lost the name beside a secret, so there even an ordinary word is masked."""
+    def _second_pass(self) -> Mask:
+        """Return the mask of the second pass.
+
+        An excerpt has lost the name beside a secret, so there even an ordinary word is masked.
+        """
         ordinary = {secret for secret in self._whole if not is_distinctive(secret)}
         in_excerpts = self._for_excerpts.knowing(
-            each for each in ordinary if len(each) >= _SHORTEST_SOUGHT
+            each for each in ordinary if len(each) >= _SHORTEST_IN_EXCERPT
         ).known_only()
         elsewhere = self._redactor.known_only()
 
         def mask(text: str, field: str) -> str:
-            self._pulse()
+            self._check_cancelled()
             if field in _EXCERPTS:
                 return MASK if text in ordinary else in_excerpts.cut(text)
             return text if field in _IDS else elsewhere.text(text)
@@ -107,15 +114,16 @@ class ExportRedactor:
         return mask
 
 
-def without(value: T, strings: Iterable[str]) -> tuple[T, set[str]]:
-    """A copy with these exact strings masked too, and which of them it held."""
+def with_strings_masked(value: T, strings: Iterable[str]) -> tuple[T, set[str]]:
+    """Return a copy with these exact strings masked too, and the strings that it held."""
     wanted, noted = set(strings), set[str]()
-    (memory := Memory()).add(wanted)
+    memory = Memory()
+    memory.add(wanted)
     redactor = Redactor(known=(each for each in wanted if not is_distinctive(each))).remembering(memory)
     redactor = redactor.known_only().noting(noted.add)
-    swept = _everywhere(value, lambda text, field: (redactor.cut if field in _EXCERPTS else redactor.text)(text))
+    masked = _everywhere(value, lambda text, field: (redactor.cut if field in _EXCERPTS else redactor.text)(text))
     merged = noted - wanted  # with a neighbour, or cut short
-    return cast(T, swept), {each for each in wanted if each in noted or any(each in other for other in merged)}
+    return cast(T, masked), {each for each in wanted if each in noted or any(each in other for other in merged)}
 
 
 def _everywhere(value: Any, mask: Mask) -> Any:
@@ -124,8 +132,8 @@ def _everywhere(value: Any, mask: Mask) -> Any:
 
 
 @cache
-def _fields_to_sweep(fields: tuple[str, ...]) -> list[str]:
-    return [name for name in fields if name not in _OURS]
+def _fields_to_redact(fields: tuple[str, ...]) -> list[str]:
+    return [name for name in fields if name not in _OWN_FIELDS]
 
 
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
@@ -134,11 +142,11 @@ def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], An
     if isinstance(value, Review):  # the rest of it is in our own words
         return replace(value, feedback=mask(value.feedback, ""), reason=_walk(value.reason, "", mask, mask_arguments))
     if isinstance(value, Struct):
-        swept = {}
-        for name in _fields_to_sweep(value.__struct_fields__):
-            if (item := getattr(value, name)) and type(item) not in _WORDLESS:
-                swept[name] = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_arguments)
-        return replace(value, **swept)
+        masked = {}
+        for name in _fields_to_redact(value.__struct_fields__):
+            if (item := getattr(value, name)) and type(item) not in _TEXTLESS_TYPES:
+                masked[name] = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_arguments)
+        return replace(value, **masked)
     if field == "arguments" and mask_arguments:  # the model's JSON, in which names are data too
         return mask_arguments(value)
     if isinstance(value, dict):

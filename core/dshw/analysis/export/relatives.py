@@ -1,4 +1,4 @@
-"""Teaches an export's memory the secrets of a session's family, which the export itself may show only bare."""
+"""Learns the secrets of a session's relatives, which an export may hold with nothing to recognise them by."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,5 +23,6 @@ def recall_for_file(sessions: Sequence[Session], memory: Memory) -> None:
 def recall_for_collector(session: Session, memory: Memory) -> None:
     """A collector gets one session at a time, so the others of its family are always read."""
     if home := home_around(Path(session.log)):
-        (family := family_of(home, session.id)).read_logs()
+        family = family_of(home, session.id)
+        family.read_logs()
         memory.add_fingerprints(family.memory.fingerprints())

@@ -10,7 +10,7 @@ from dshw.sessions.dsh.layout import format_of
 
 
 def checked_target(written: str, home: Path, overwrite: bool) -> Path:
-    """Never among the logs, whatever `overwrite` says."""
+    """Return the path to write to. A place among the logs is refused, even with `overwrite`."""
     path = expand_user(written).absolute()
     check_target(path, overwrite)
     inside = Path(os.path.realpath(path.parent)).is_relative_to((home / "sessions").resolve())

@@ -23,7 +23,7 @@ class Texts(Struct, gc=False, omit_defaults=True):
 
 
 def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Texts]:
-    """By span id. `events` must include those at the spans' places."""
+    """Return the texts by span id. `events` must include those at the spans' places."""
     owners: dict[ev.LogPosition, list[Span]] = defaultdict(list)
     for span in spans:
         for place in set(span.places) if span.kind != "damage" else ():
@@ -66,11 +66,11 @@ def _add(texts: Texts, span: Span, event: ev.Event) -> None:
 
 
 def _add_deltas(texts: Texts, blocks: list[ev.Block]) -> None:
-    """Joined, so that a secret which arrived in pieces is whole when it is looked for."""
+    """Join the pieces of a stream, so that a secret is whole when it is looked for."""
     texts.reasoning += "".join(block.text for block in blocks if block.type == "reasoning")
     texts.answer += "".join(block.text for block in blocks if block.type == "text")
 
 
 def _readable(blocks: list[ev.Block]) -> str:
-    """An image stays behind, since no secret can be found in one."""
+    """Return the blocks as text. Images are left out, since they cannot be redacted."""
     return "\n".join(block.text if block.type == "text" else f"({block.type})" for block in blocks)

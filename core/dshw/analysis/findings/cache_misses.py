@@ -33,16 +33,16 @@ class CacheMissDetector(Detector):
             sent, finding = miss.sent, _finding(miss)
             if sent.request and miss.extra:
                 paid = PaidRequest(sent.seq, sent.turn, sent.request)
-                finding = finding.costing(run.bill.take_part(paid, *miss.extra, miss.estimated))
+                finding = finding.costing(run.costs.take_part(paid, *miss.extra, miss.estimated))
             yield finding
 
 
 def _finding(miss: Miss) -> Finding:
     sent, names = miss.sent, _changed_names(miss)
     template = _MISS_AFTER_GAP if miss.cause == "unknown" and not sent.is_compaction else _MISSES[miss.cause]
-    said = problem(miss.cause, template, tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
+    message = problem(miss.cause, template, tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
     severity: Severity = "low" if miss.cause in ("compaction", "pruning") else "medium"  # those are meant
-    return Finding("cache_miss", severity, sent.seq, said, sent.spot(""), estimated=miss.estimated, miss=miss)
+    return Finding("cache_miss", severity, sent.seq, message, sent.spot(""), estimated=miss.estimated, miss=miss)
 
 
 def _changed_names(miss: Miss) -> str:

@@ -24,12 +24,12 @@ class RunState(Struct, frozen=True):
 
     session: Session
     now_ms: int
-    bill: CostShares
+    costs: CostShares
     captures: CaptureStore | None
 
 
 class Detector(ABC):
-    """Is given a log's events in order, and can be asked for its findings at any time, as often as needed."""
+    """Looks for some kinds of finding. It is given a log's events in order, and may be asked at any time."""
 
     def __init__(self, history: History, prices: PriceTable) -> None:
         self._history, self._prices = history, prices
@@ -50,5 +50,5 @@ class Detector(ABC):
     def findings(self, run: RunState) -> Iterable[Finding]:
         """Return the findings in the session's own events, each occurrence by itself.
 
-        Any cost has to be taken from `run.bill`. The collector fills in the session of each `SpanRef`.
+        Any cost has to be taken from `run.costs`. The collector fills in the session of each `SpanRef`.
         """

@@ -38,7 +38,7 @@ DETECTORS: tuple[type[Detector], ...] = (
 
 
 class Explanation(Struct, frozen=True):
-    """A snapshot. Findings cover the session's own events, the weightiest first."""
+    """The findings in a session's own events at one moment, sorted by severity and cost."""
 
     session: Session
     findings: list[Finding]
@@ -59,8 +59,8 @@ class Explanation(Struct, frozen=True):
     def is_all_clear(self) -> bool:
         """Whether there is nothing to tell: no finding, nothing unread or refused, and nobody is waiting."""
         session = self.session
-        troubled = session.status not in ("running", "done", "cancelled") or session.problems
-        return not (self.findings or troubled or self.store_problems)
+        is_ordinary = session.status in ("running", "done", "cancelled")
+        return is_ordinary and not (self.findings or session.problems or self.store_problems)
 
 
 class FindingCollector:
@@ -109,10 +109,14 @@ class FindingCollector:
 
 
 def explanation_record(explanation: Explanation, diffs: int = 20) -> dict[str, Any]:
-    """Scripts depend on these names: add to them, never rename. The `diffs` weightiest misses come with their diff."""
+    """Return the JSON of `dshw explain`, in which the first `diffs` cache misses come with their diff.
+
+    Scripts depend on these names: add to them, never rename.
+    """
     records = []
     for finding in explanation.findings:
-        records.append(record := finding_record(finding))
+        record = finding_record(finding)
+        records.append(record)
         if finding.miss and diffs:
             diffs -= 1
             changes = changes_behind(finding.miss, explanation.session)

@@ -22,7 +22,7 @@ _OVERDUE_MS = 5 * 60_000
 _STORM_RETRIES = 3
 
 
-class _Storm(Struct):
+class _RetryStorm(Struct):
     """Retries, with no request in between that went through at once."""
 
     seq: int
@@ -33,7 +33,7 @@ class _Storm(Struct):
     why: str = ""
 
 
-class _Open(Struct, gc=False):
+class _OpenCall(Struct, gc=False):
     call: ev.ToolCall
     turn: int | None
     step: int | None
@@ -41,15 +41,17 @@ class _Open(Struct, gc=False):
 
 
 class FailureDetector(Detector):
+    """Finds errors, cut-off answers, interrupted turns, retry storms and hung calls."""
+
     def _start_over(self, _: ev.ForkPoint | None = None) -> None:
         self._found: list[Finding] = []
         self._ending: Finding | None = None  # how the latest turn ended, if badly
-        self._storms: list[_Storm] = []
-        self._storm: _Storm | None = None
+        self._storms: list[_RetryStorm] = []
+        self._storm: _RetryStorm | None = None
         self._retried = self._attempted = False  # in this step
         self._wasted: list[PaidRequest] = []
         self._retry_ms = self._step_seq = 0
-        self._open: dict[str, _Open] = {}
+        self._open: dict[str, _OpenCall] = {}
         self._approvals: dict[str, str | None] = {}
         self._presumed_dead: dict[str, Finding] = {}
         self._turn: int | None = None
@@ -67,16 +69,16 @@ class FailureDetector(Detector):
             found.append(replace(self._ending, severity="fatal"))
         elif session.status == "stopped" and self._turn is not None:
             template = "The log stops in the middle of turn {turn}, and no process that dshw can see is writing it."
-            said = problem("stopped", template, turn=self._turn)
-            found.append(Finding("interrupted", "fatal", self._step_seq, said, self._step_spot()))
+            message = problem("stopped", template, turn=self._turn)
+            found.append(Finding("interrupted", "fatal", self._step_seq, message, self._step_spot()))
         elif session.is_live and session.awaiting_answer and (age := now_ms - session.updated_ms) > _OVERDUE_MS:
-            said = problem("unanswered", "The model has been answering for {time}, or has hung.", time=duration(age))
-            found.append(Finding("hung_call", "medium", self._step_seq, said, self._step_spot()))
+            message = problem("unanswered", "The model has been answering for {time}, or has hung.", time=duration(age))
+            found.append(Finding("hung_call", "medium", self._step_seq, message, self._step_spot()))
         for storm in self._storms:
             template = "{count} retries in a row and {wait} of waiting, the last after {why}"
-            said = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
-            waste = run.bill.take_whole(storm.failed)
-            found.append(Finding("retry_storm", "medium", storm.seq, said, storm.spot).costing(waste))
+            message = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
+            waste = run.costs.take_whole(storm.failed)
+            found.append(Finding("retry_storm", "medium", storm.seq, message, storm.spot).costing(waste))
         return found
 
     def _step_spot(self) -> SpanRef:
@@ -86,7 +88,8 @@ class FailureDetector(Detector):
 
     def _turn_start(self, event: ev.TurnStart) -> None:
         self._give_up_on_calls()
-        self._found += [self._ending] if self._ending else []
+        if self._ending:
+            self._found.append(self._ending)
         self._turn, self._step, self._step_seq, self._ending = event.turn, None, event.seq, None
 
     def _step_start(self, event: ev.StepStart) -> None:
@@ -113,8 +116,8 @@ class FailureDetector(Detector):
             self._wasted = paid
 
     def _retry(self, event: ev.Retry) -> None:
-        storm = self._storm = self._storm or _Storm(event.seq, self._step_spot())
-        storm.retries, storm.why = storm.retries + 1, _why(event.failure)
+        storm = self._storm = self._storm or _RetryStorm(event.seq, self._step_spot())
+        storm.retries, storm.why = storm.retries + 1, _describe_failure(event.failure)
         storm.failed += self._wasted
         self._retried, self._retry_ms, self._wasted = True, event.time, []
         if storm.retries == _STORM_RETRIES:
@@ -131,7 +134,7 @@ class FailureDetector(Detector):
     # Calls
 
     def _tool_call(self, event: ev.ToolCall) -> None:
-        self._open[event.call_id] = _Open(event, self._turn, self._step, event.time)
+        self._open[event.call_id] = _OpenCall(event, self._turn, self._step, event.time)
 
     def _tool_result(self, event: ev.ToolResult) -> None:
         if event.replaces:
@@ -165,8 +168,8 @@ class FailureDetector(Detector):
             self._found += map(_unreturned, self._innermost())
             self._open.clear()
 
-    def _innermost(self) -> list[_Open]:
-        """The open calls, except those that only wait for another, or for the user."""
+    def _innermost(self) -> list[_OpenCall]:
+        """Return the open calls, except those that only wait for another, or for the user."""
         outer = {opened.call.parent_call_id for opened in self._open.values()}
         return [
             opened
@@ -186,7 +189,9 @@ def _ending(event: ev.TurnEnd) -> tuple[str, Problem] | None:
     turn = event.turn
     match event.outcome:
         case "error":
-            return "error", problem("error", "Turn {turn} failed with {why}", turn=turn, why=_why(event.failure))
+            return "error", problem(
+                "error", "Turn {turn} failed with {why}", turn=turn, why=_describe_failure(event.failure)
+            )
         case "blocked":
             return "error", problem("blocked", "Turn {turn} was blocked before it could finish.", turn=turn)
         case "max-tokens":
@@ -196,13 +201,13 @@ def _ending(event: ev.TurnEnd) -> tuple[str, Problem] | None:
     return None
 
 
-def _why(failure: ev.Failure | None) -> str:
+def _describe_failure(failure: ev.Failure | None) -> str:
     code = " ".join(str(part) for part in (failure.status, failure.code) if part) if failure else ""
     message = one_line(failure.message) if failure else ""
     return f"{code}: {message}" if message and code else message or code or "?"
 
 
-def _was_stopped(opened: _Open, result: ev.ToolResult) -> bool:
+def _was_stopped(opened: _OpenCall, result: ev.ToolResult) -> bool:
     return result.error_code == "ABORTED" and not _only_waits(opened.call)
 
 
@@ -212,17 +217,17 @@ def _only_waits(call: ev.ToolCall) -> bool:
     return call.name in tools.ASKS_THE_USER or tools.delegates(call.name) or tools.waits(call.name, arguments)
 
 
-def _unreturned(opened: _Open) -> Finding:
+def _unreturned(opened: _OpenCall) -> Finding:
     return _hung(opened, "high", "unreturned", "{tool} never returned: {detail}")
 
 
-def _hung(opened: _Open, severity: Severity, code: str, template: str, ms: int = 0) -> Finding:
+def _hung(opened: _OpenCall, severity: Severity, code: str, template: str, ms: int = 0) -> Finding:
     call = opened.call
-    said = problem(
+    message = problem(
         code, template, tool=call.name, detail=tools.gist(call.arguments, call.name), time=duration(max(0, ms))
     )
     return Finding(
-        "hung_call", severity, call.seq, said, SpanRef("", opened.turn, opened.step, call.call_id, ("tool",))
+        "hung_call", severity, call.seq, message, SpanRef("", opened.turn, opened.step, call.call_id, ("tool",))
     )
 
 

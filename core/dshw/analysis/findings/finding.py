@@ -1,4 +1,4 @@
-"""Something worth knowing about a run, with the way to its row."""
+"""A finding is something that went wrong in a run. This module also merges, sorts and serialises findings."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from dshw.sessions.span_refs import SpanRef
 
 Severity = Literal["fatal", "high", "medium", "low"]  # fatal is for what the session ended on
 _RANK = {"fatal": 0, "high": 1, "medium": 2, "low": 3}
-_DEAR_SHARE, _DEAR_USD = 0.1, 0.05
+_COSTLY_SHARE, _COSTLY_USD = 0.1, 0.05
 _MEASURES = frozenset({"turn", "count", "tokens", "time", "wait", "pause"})  # parameters in which repeats may differ
 
 
@@ -26,6 +26,8 @@ class Repeat(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True):
+    """Something that went wrong in a run, with its place in the trace and what it cost."""
+
     kind: str  # one word in snake case, such as `cache_miss`, which its detector chooses
     severity: Severity
     seq: int
@@ -52,14 +54,14 @@ class Finding(Struct, frozen=True):
 
     @property
     def summary(self) -> Problem:
-        """What to say, with the turns that it spans and the number of repeats."""
-        said = self.problem
+        """The message, with the turns that it spans and the number of repeats."""
+        message = self.problem
         if self.spot.turn is not None and self.last_turn is not None:
             template = "In turns {first} to {last}: {what}"
-            said = problem(said.code, template, first=self.spot.turn, last=self.last_turn, what=said)
+            message = problem(message.code, template, first=self.spot.turn, last=self.last_turn, what=message)
         if self.repeats:
-            said = problem(said.code, "{first} (and {more} more like it)", first=said, more=len(self.repeats))
-        return said
+            message = problem(message.code, "{first} (and {more} more like it)", first=message, more=len(self.repeats))
+        return message
 
 
 def quoted(text: str) -> Problem:
@@ -74,10 +76,10 @@ def grouped(findings: Iterable[Finding]) -> list[Finding]:
     """
     groups: dict[Hashable, list[Finding]] = {}
     for finding in findings:
-        said = finding.problem
-        subject = tuple(str(value) for name, value in said.params.items() if name not in _MEASURES)
+        message = finding.problem
+        subject = tuple(str(value) for name, value in message.params.items() if name not in _MEASURES)
         turn = None if finding.cost_usd is None and finding.cost_cny is None else ("turn", finding.spot.turn)
-        groups.setdefault((finding.kind, said.template, subject, turn, finding.last_turn), []).append(finding)
+        groups.setdefault((finding.kind, message.template, subject, turn, finding.last_turn), []).append(finding)
     return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
 
 
@@ -100,9 +102,9 @@ def _total(costs: list[float | None]) -> float | None:
 
 def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
     """Sort by severity, then by cost, highest first. Whatever took a good share of the bill becomes `high`."""
-    dear = max(_DEAR_USD, _DEAR_SHARE * session_usd)
+    costly_usd = max(_COSTLY_USD, _COSTLY_SHARE * session_usd)
     weighed = [
-        replace(each, severity="high") if (each.cost_usd or 0) >= dear and each.severity != "fatal" else each
+        replace(each, severity="high") if (each.cost_usd or 0) >= costly_usd and each.severity != "fatal" else each
         for each in findings
     ]
     return sorted(
@@ -111,7 +113,7 @@ def by_weight(findings: Iterable[Finding], session_usd: float) -> list[Finding]:
 
 
 def finding_record(finding: Finding) -> dict[str, Any]:
-    """Scripts depend on these names: add to them, never rename."""
+    """Return a finding as JSON. Scripts depend on these names: add to them, never rename."""
     record = {
         "kind": finding.kind,
         "seq": finding.seq,

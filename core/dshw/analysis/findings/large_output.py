@@ -27,18 +27,20 @@ class OversizedDetector(Detector):
         if not self._history.oversized:
             return
         self._price_new_requests()
-        rates_before = {currency: self._rates_before(currency, run.bill) for currency in get_args(CurrencyCode)}
+        rates_before = {currency: self._rates_before(currency, run.costs) for currency in get_args(CurrencyCode)}
         for item, call in self._history.oversized:
             template, tokens = "{tool} returned about {tokens:,} tokens: {detail}", round(item.tokens, -2)
-            said = problem("oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments, call.name))
+            message = problem(
+                "oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments, call.name)
+            )
             spot = SpanRef("", item.turn, item.step, call.call_id, ("tool",))
-            waste = self._cost(item, run.bill, rates_before)
-            yield Finding("oversized_output", "low", call.seq, said, spot).costing(waste)
+            waste = self._cost(item, run.costs, rates_before)
+            yield Finding("oversized_output", "low", call.seq, message, spot).costing(waste)
 
-    def _rates_before(self, currency: CurrencyCode, bill: CostShares) -> list[float]:
+    def _rates_before(self, currency: CurrencyCode, costs: CostShares) -> list[float]:
         """Return, for each request, what a cached token has cost in the requests before it."""
         rates = (
-            each[1].cache_read if each and each[1].currency == currency and not bill.is_taken(each[0]) else 0.0
+            each[1].cache_read if each and each[1].currency == currency and not costs.is_taken(each[0]) else 0.0
             for each in self._priced
         )
         return [0.0, *accumulate(rates)]
@@ -52,7 +54,7 @@ class OversizedDetector(Detector):
             else:
                 self._priced.append(None)
 
-    def _cost(self, item: ContextMessage, bill: CostShares, rates_before: dict[CurrencyCode, list[float]]) -> Waste:
+    def _cost(self, item: ContextMessage, costs: CostShares, rates_before: dict[CurrencyCode, list[float]]) -> Waste:
         """Estimate the cost of sending it once, and of reading it from the cache for the rest of its turn.
 
         A request that another finding has counted in full adds nothing.
@@ -64,5 +66,5 @@ class OversizedDetector(Detector):
             return Waste(estimated=True)
         paid, tariff = priced
         rates = rates_before[tariff.currency]
-        rate = (0 if bill.is_taken(paid) else tariff.input) + rates[end] - rates[first + 1]
-        return bill.take_estimate(item.turn, self._turn_spend[item.turn], item.tokens * rate / 1e6, tariff.currency)
+        rate = (0 if costs.is_taken(paid) else tariff.input) + rates[end] - rates[first + 1]
+        return costs.take_estimate(item.turn, self._turn_spend[item.turn], item.tokens * rate / 1e6, tariff.currency)

@@ -26,12 +26,12 @@ _LIVE_MS = 10_000  # how long a live session's mark holds, since a call can beco
 
 
 class Mark(Struct, frozen=True):
-    serious: tuple[str, ...] = ()  # the kinds of its serious findings, the weightiest first
+    serious: tuple[str, ...] = ()  # the kinds of its serious findings, the most severe first
     looping: bool = False  # it is running, and its latest calls are part of a loop
 
 
 class MarkFinder:
-    """Remembers its answers, and reads only what is new in a live log. Use it from one thread at a time."""
+    """Works out sessions' marks, and caches them. Get one from `Home.mark_finder`, and use it from one thread."""
 
     def __init__(
         self,
@@ -59,11 +59,11 @@ class MarkFinder:
         self._recent[session.log] = session, outside, Mark(kinds)
         return Mark(kinds)
 
-    def mark(self, session: Session, pulse: Callable[[], None] = lambda: None) -> Mark:
-        """Return the mark, reading the log if need be. `pulse` is called now and then, and may raise to cancel."""
+    def mark(self, session: Session, check_cancelled: Callable[[], None] = lambda: None) -> Mark:
+        """Return the mark, reading the log if need be. `check_cancelled` is called often, and may raise to cancel."""
         if (mark := self.known(session)) is None:
             outside = self._outside_state(session)
-            mark = self._examine(session, self._state(session, outside), pulse)
+            mark = self._examine(session, self._state(session, outside), check_cancelled)
             self._recent[session.log] = session, outside, mark
         return mark
 
@@ -77,39 +77,41 @@ class MarkFinder:
         marks = {}
         for session in sorted(sessions, key=lambda each: -each.updated_ms):
             fits = room > 0 and sizes[session.log] <= _SHORT_LIST_BYTES
-            room -= sizes[session.log] if fits else 0
-            if mark := self.mark(session) if fits or session.is_live else self.known(session):
+            if fits:
+                room -= sizes[session.log]
+            mark = self.mark(session) if fits or session.is_live else self.known(session)
+            if mark:
                 marks[session.log] = mark
         return marks
 
     def keep_only(self, sessions: Iterable[Session]) -> None:
-        """Let go of what is remembered about any other session."""
+        """Forget every other session."""
         logs = {session.log for session in sessions}
         for remembered in (self._recent, self._live):
             for log in remembered.keys() - logs:
                 del remembered[log]
 
-    def _examine(self, session: Session, state: object, pulse: Callable[[], None]) -> Mark:
-        """`state` was taken before the log is read, so that a change meanwhile makes the cached answer stale."""
+    def _examine(self, session: Session, state: object, check_cancelled: Callable[[], None]) -> Mark:
+        """Read the log for its mark. `state` was taken beforehand, so a change meanwhile makes the cache stale."""
         if session.log in self._live:
-            watch, examiner = self._live.pop(session.log)
+            watch, collector = self._live.pop(session.log)
         else:
-            examiner = self._new_collector()
-            watch = self._home.watch(Path(session.log), examiner, spans=False)
+            collector = self._new_collector()
+            watch = self._home.watch(Path(session.log), collector, spans=False)
         try:
-            current = watch.read(lambda _: pulse())
+            current = watch.read(lambda _: check_cancelled())
         except DshwError:  # it was deleted just now
             return Mark()
-        explanation = examiner.explanation(current, clock.now_ms())
+        explanation = collector.explanation(current, clock.now_ms())
         kinds = tuple(dict.fromkeys(finding.kind for finding in explanation.findings if finding.is_serious))
         if current.is_live:
-            self._live[session.log] = watch, examiner
+            self._live[session.log] = watch, collector
         elif current.status == session.status and not explanation.store_problems:
             self._cache.put(session.log, state, kinds)
-        return Mark(kinds, current.is_live and examiner.is_looping)
+        return Mark(kinds, current.is_live and collector.is_looping)
 
     def _state(self, session: Session, outside: object) -> object:
-        """Return everything that a finished session's findings depend on. Prices do, since a dear one is serious."""
+        """Return everything that a finished session's findings depend on. Prices do, since a costly one is serious."""
         return look_at(session.log), session.status, self._home.prices.fingerprint, outside
 
     def _outside_state(self, session: Session) -> object:

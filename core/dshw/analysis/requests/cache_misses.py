@@ -49,7 +49,7 @@ class Miss(Struct, frozen=True):
 
 
 class MissFinder:
-    """Keeps up with one history as it grows."""
+    """Finds the cache misses in one history, as it grows."""
 
     def __init__(self, history: History, prices: PriceTable) -> None:
         self._history, self._prices = history, prices
@@ -59,7 +59,7 @@ class MissFinder:
         self._caching: set[str] = set()  # the providers that are known to have a cache
 
     def misses(self, session: Session, store: CaptureStore | None) -> list[Miss]:
-        """Of the session's own requests. With a `store`, captured calls explain those that the log cannot."""
+        """Return the misses of the session's own requests. Captured calls explain those that the log cannot."""
         for sent in self._history.billed[self._looked_at :]:
             self._looked_at += 1
             if sent.request and (usage := sent.request.usage):
@@ -70,7 +70,9 @@ class MissFinder:
                 self._before = self._before if sent.is_compaction else sent
         if store and any(miss.is_unexplained for miss in self._misses):
             captures = Captures(store, session)
-            self._misses = [_sharpened(miss, captures) if miss.is_unexplained else miss for miss in self._misses]
+            self._misses = [
+                _explained_by_capture(miss, captures) if miss.is_unexplained else miss for miss in self._misses
+            ]
         own = (miss for miss in self._misses if miss.sent.seq >= self._history.fork_seq)
         # Many local servers never report cached tokens, which is not the same as missing every time.
         return [miss for miss in own if miss.sent.request and miss.sent.request.provider in self._caching]
@@ -125,7 +127,7 @@ def _options(config: Json) -> Json:
 
 
 def changes_behind(miss: Miss, session: Session | None = None) -> list[Change]:
-    """What differs from the request before, the cause first. Changed messages are read from the `session`'s log."""
+    """Return what differs from the request before, the cause first. Changed messages need the `session`'s log."""
     changes = list(miss.captured_changes or diff(_head(miss.before), _head(miss.sent)).changes)
     if session and not miss.captured_changes:
         changes += [change for rewrite in miss.sent.rewrites for change in _rewritten(rewrite, session)]
@@ -133,7 +135,7 @@ def changes_behind(miss: Miss, session: Session | None = None) -> list[Change]:
 
 
 def _head(sent: LoggedRequest) -> Payload:
-    """A request without its messages, but for a system prompt that the log keeps among the settings."""
+    """Return a request without its messages, except for a system prompt that the log keeps among the settings."""
     request: Json = {"messages": []}
     if settings := sent.settings:
         system = [system_message(settings.system)] if settings.system else []
@@ -150,10 +152,10 @@ def _rewritten(rewrite: Rewrite, session: Session) -> Iterator[Change]:
         yield Change("changed", "message", before["role"], before=readable(before), after=readable(after))
 
 
-def _sharpened(miss: Miss, captures: Captures) -> Miss:
-    """A plugin can change a request on its way out. That leaves no trace in the log, but it does in a capture."""
+def _explained_by_capture(miss: Miss, captures: Captures) -> Miss:
+    """Look for the cause in the captures, which show what a plugin changed in a request on its way out."""
     calls = captures.of(miss.before), captures.of(miss.sent)
-    before, after = (captures.seen(call) if all(calls) else None for call in calls)
+    before, after = (captures.content(call) if all(calls) else None for call in calls)
     if not (before and after):
         return miss
     changes = _prefix_changes(before, after, miss.sent.is_compaction)
@@ -163,12 +165,12 @@ def _sharpened(miss: Miss, captures: Captures) -> Miss:
 
 
 def _prefix_changes(before: RequestContent, after: RequestContent, is_compaction: bool) -> list[Change]:
-    """Messages added at the end spoil nothing, and neither does a compaction's closing instruction."""
+    """Diff the shared start. Messages added at the end cause no miss, and nor does a compaction's instruction."""
     shared = min(len(before.messages), len(after.messages) - is_compaction)
 
-    def prefix(seen: RequestContent) -> Payload:
-        config = {name: value for name, value in seen.config.items() if name != "purpose"}
-        return Payload(config | {"tools": seen.tools, "messages": seen.messages[:shared]}, Response())
+    def prefix(content: RequestContent) -> Payload:
+        config = {name: value for name, value in content.config.items() if name != "purpose"}
+        return Payload(config | {"tools": content.tools, "messages": content.messages[:shared]}, Response())
 
     return diff(prefix(before), prefix(after)).changes
 

@@ -22,7 +22,7 @@ _CAPTURE_SLACK_MS = 5_000  # between the end of a call and its line in the log
 
 
 class RequestContent(Struct, frozen=True):
-    """Messages are in the harness's own shape, the system prompt among them."""
+    """What one request held. Messages are in the harness's own shape, the system prompt among them."""
 
     origin: Literal["rebuilt", "captured"]
     config: Json
@@ -44,7 +44,7 @@ class Large(Struct, frozen=True):
 
 
 def request_at(requests: Sequence[LoggedRequest], seq: int | None) -> LoggedRequest:
-    """`seq` is that of an answer or a failed attempt; or that of a step, as a trace gives it for the model call.
+    """Find a request by the `seq` of its answer, its failed attempt or its step.
 
     None stands for the last request.
     """
@@ -65,7 +65,7 @@ def request_at(requests: Sequence[LoggedRequest], seq: int | None) -> LoggedRequ
 
 
 def request_for(requests: Sequence[LoggedRequest], span: Span) -> LoggedRequest | None:
-    """The request behind a row of the waterfall: its step's, or else the last up to its turn or time."""
+    """Return the request behind a row of the waterfall: its step's, or else the last up to its turn or time."""
     if span.kind == "attempt":
         return next((sent for sent in requests if not sent.answered and sent.seq == span.seq), None)
     place = (span.turn, span.step)
@@ -74,11 +74,11 @@ def request_for(requests: Sequence[LoggedRequest], span: Span) -> LoggedRequest 
     return next((sent for sent in reversed(requests) if span.end_ms is None or sent.time_ms <= span.end_ms), None)
 
 
-def seen_in(
+def request_content(
     session: Session, history: History, sent: LoggedRequest, store: CaptureStore | None = None
 ) -> RequestContent:
-    if store and (captures := Captures(store, session)) and (seen := captures.seen(captures.of(sent))):
-        return seen
+    if store and (captures := Captures(store, session)) and (content := captures.content(captures.of(sent))):
+        return content
     items, settings = history.items_of(sent), sent.settings
     by_place = read_messages(session, [item.place for item in items])
     messages = [by_place[item.place] for item in items if item.place in by_place]
@@ -93,10 +93,10 @@ def seen_in(
     return RequestContent("rebuilt", config, tools, messages, problems=tuple(problems))
 
 
-def seen_by_compaction(session: Session, ended_ms: int, store: CaptureStore) -> RequestContent:
+def compaction_content(session: Session, ended_ms: int, store: CaptureStore) -> RequestContent:
     captures = Captures(store, session)
-    if seen := captures.seen(captures.of_compaction(ended_ms)):
-        return seen
+    if content := captures.content(captures.of_compaction(ended_ms)):
+        return content
     raise DshwError("no_request", "The log does not hold a compaction's request, and this one was not captured.")
 
 
@@ -118,7 +118,7 @@ class Captures:
             if call.purpose in ("step", "compaction"):
                 self._by_step.setdefault((call.turn, call.step) if call.purpose == "step" else None, []).append(call)
 
-    def seen(self, call: Call | None) -> RequestContent | None:
+    def content(self, call: Call | None) -> RequestContent | None:
         if call is None:
             return None
         try:
@@ -173,15 +173,15 @@ def _detail(event: ev.Event | None) -> str:
     return one_line(next((block.text or block.name for block in blocks if block.text or block.name), ""))
 
 
-def request_record(seen: RequestContent, sent: LoggedRequest, large: Sequence[Large]) -> Json:
-    """Scripts depend on these names: add to them, never rename."""
+def request_record(content: RequestContent, sent: LoggedRequest, large: Sequence[Large]) -> Json:
+    """Return the JSON of `dshw request`. Scripts depend on these names: add to them, never rename."""
     return {
-        "config": seen.config,
-        "tools": seen.tools,
-        "messages": seen.messages,
-        "origin": seen.origin,
+        "config": content.config,
+        "tools": content.tools,
+        "messages": content.messages,
+        "origin": content.origin,
         "context": context_record(sent) | {"largest": large},
-        "problems": [each.to_json() for each in seen.problems],
+        "problems": [each.to_json() for each in content.problems],
     }
 
 

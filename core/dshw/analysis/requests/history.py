@@ -18,7 +18,7 @@ _REWRITES: dict[Part, How] = {"system": "system", "results": "pruning"}
 
 
 class History:
-    """Only ever grows, so another thread may ask about a request while more of the log is being added."""
+    """A session's requests and messages. It only grows, so another thread may read it while events are added."""
 
     def __init__(self) -> None:
         self.items: list[ContextMessage] = []
@@ -49,12 +49,12 @@ class History:
                 handler(self, event)
 
     def items_of(self, sent: LoggedRequest) -> list[ContextMessage]:
-        """In the order in which the model saw them."""
+        """Return a request's messages, in the order in which the model saw them."""
         held = [item for item in self.items[:] if item.since <= sent.number < item.until and not item.is_empty]
         return sorted(held, key=lambda item: item.slot)
 
     def all_requests(self) -> list[LoggedRequest]:
-        """With the one whose answer the log ends before, if there is one."""
+        """Return the requests, including one that has no answer in the log yet."""
         return self.requests + self._unanswered()
 
     def _unanswered(self) -> list[LoggedRequest]:
@@ -207,7 +207,7 @@ class History:
 
 
 def estimate(text: str) -> int:
-    """Tokens, roughly. Counting bytes suits Chinese and English alike."""
+    """Estimate the number of tokens. Counting bytes suits Chinese and English alike."""
     return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // _BYTES_PER_TOKEN
 
 

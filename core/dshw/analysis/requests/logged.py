@@ -71,7 +71,7 @@ class LoggedRequest(Struct, gc=False):
         return self.reported or round(sum(self.estimates[:2]) * self.preamble_scale) + sum(self.estimates[2:])
 
     def scaled(self, estimate: int, part: Part) -> int:
-        """Corrected so that all add up to the reported size, and the preamble keeps its size from step to step."""
+        """Correct an estimate, so that the parts add up to the reported size and the preamble keeps its size."""
         preamble, rest = sum(self.estimates[:2]) * self.preamble_scale, sum(self.estimates[2:])
         if not (rest and preamble < self.tokens):
             return round(estimate * self.tokens / (sum(self.estimates) or 1))

@@ -9,8 +9,8 @@ from dshw.base.errors import UsageError
 # What no JSON writer escapes, and so stands in a log as it does in the text.
 _UNESCAPED_RUN = re.compile(r"[\w .,:;()\[\]{}#$%*?!@^|~-]+", re.ASCII)
 _WIDE_RUN = re.compile(r"[^\x00-\x7f]+")
-_TELLING_LENGTH = 4
-_WIDE_SIGN_LENGTH = 2  # each further character would mean more spellings, and each spelling one more scan
+_SELECTIVE_LENGTH = 4
+_WIDE_PATTERN_LENGTH = 2  # each further character would mean more spellings, and each spelling one more scan
 
 
 class SearchText:
@@ -20,7 +20,7 @@ class SearchText:
         self.pattern = re.compile("".join(f"[{re.escape(_cases(character))}]" for character in text))
         plain, wide = (max(run.findall(text), key=len, default="") for run in (_UNESCAPED_RUN, _WIDE_RUN))
         self._plain = plain.lower()
-        self._wide = _signs(wide[:_WIDE_SIGN_LENGTH]) if wide and len(plain) < _TELLING_LENGTH else None
+        self._wide = _byte_patterns(wide[:_WIDE_PATTERN_LENGTH]) if wide and len(plain) < _SELECTIVE_LENGTH else None
 
     def find(self, text: str) -> re.Match[str] | None:
         return self.pattern.search(text) if not self._plain or self._plain in text.lower() else None
@@ -28,18 +28,18 @@ class SearchText:
     def may_be_in(self, lines: bytes) -> bool:
         """False only if no string in these lines of JSON holds the text, not even as JSON inside a string."""
         if self._wide:
-            return any(sign.search(lines) for sign in self._wide)
+            return any(pattern.search(lines) for pattern in self._wide)
         return self._plain.encode() in lines.lower()
 
 
 def _cases(character: str) -> str:
-    """Not `re.IGNORECASE`, by which `k` is also the Kelvin sign: a scan of bytes could not agree with that."""
+    """Return a character's cases. With `re.IGNORECASE`, `k` would match the Kelvin sign, which no byte scan finds."""
     forms = {character, character.lower(), character.upper(), character.upper().lower()}
     return "".join(sorted(form for form in forms if len(form) == 1 and form.isascii() == character.isascii()))
 
 
-def _signs(wide: str) -> list[re.Pattern[bytes]]:
-    """Its spellings in UTF-8, and the escape of any one of its characters. Each starts with a literal, to be quick."""
+def _byte_patterns(wide: str) -> list[re.Pattern[bytes]]:
+    """Return patterns for the text's UTF-8 spellings and JSON escapes. Each starts with a literal, to be quick."""
     cases = list(map(_cases, wide))
     spellings = ("".join(forms).encode("utf-8", "surrogatepass") for forms in product(*cases))
     escapes = "|".join(json.dumps(form)[3:7] for form in "".join(cases))

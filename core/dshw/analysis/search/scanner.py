@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent import futures
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.analysis.family import CheckCancelled, carry_on, log_beside
+from dshw.analysis.family import CheckCancelled, log_beside, never_cancel
 from dshw.analysis.search.query import SearchText
 from dshw.base import jsontext
 from dshw.base.limits import MIB
@@ -38,7 +39,7 @@ Part = Literal["prompt", "answer", "reasoning", "arguments", "output", "error", 
 _BEFORE, _AFTER = 40, 120  # characters of a snippet around its match
 _BYTES_PER_PROCESS = 4 * MIB
 _LOGS_PER_TASK = 8
-_WORDLESS = frozenset({ev.StepEnd, ev.Streamed, ev.Other})  # the commonest events that concern no hit
+_TEXTLESS_EVENTS = frozenset({ev.StepEnd, ev.Streamed, ev.Other})  # the commonest events that concern no hit
 _SPACES = re.compile(r"\s+")
 
 
@@ -73,9 +74,9 @@ class Found(Struct, frozen=True):
 
 
 def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
-    """Newest first, without those that the index knows to fail the filter. Give `search` the same `terms`.
+    """Return the logs, newest first, without those that the index knows to fail the filter.
 
-    No log is opened, so the first search does not wait for an index to be built.
+    Give `search` the same `terms`. No log is opened, so the first search does not wait for an index.
     """
     matches = home.session_filter(terms)
     require_home(home.path)
@@ -96,7 +97,7 @@ def search(
     redactor: "Redactor | None" = None,
     progress: Callable[[int], None] = lambda done: None,
 ) -> Generator[Found, None, None]:
-    """Yields in the order of `logs`, as it goes. `terms` is a filter of sessions. A fork does not repeat its parent.
+    """Yield the hits of each log in turn. `terms` filters sessions. A fork does not repeat its parent's hits.
 
     With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
     `progress` is told now and then how many logs are done, and may raise to cancel.
@@ -117,9 +118,7 @@ def _search_each(
         for done, log in enumerate(logs):
             yield finder.search(log, partial(progress, done))
         return
-    from concurrent.futures import ProcessPoolExecutor
-
-    pool = ProcessPoolExecutor(processes)
+    pool = futures.ProcessPoolExecutor(processes)
     try:
         for done, found in enumerate(pool.map(finder.search, logs, chunksize=_LOGS_PER_TASK)):
             progress(done)
@@ -129,14 +128,14 @@ def _search_each(
 
 
 def hit_record(hit: SearchHit) -> dict[str, Any]:
-    """The JSON of `dshw search`. Scripts depend on these names."""
+    """Return the JSON of `dshw search`. Scripts depend on these names."""
     spot = hit.spot
     where = {"part": hit.part, "tool": hit.tool, "turn": spot.turn, "step": spot.step, "call_id": spot.call_id}
     return {"session": spot.session, "seq": hit.seq, "snippet": hit.snippet, "time_ms": hit.time_ms} | where
 
 
 def texts_of(event: ev.Event) -> Iterator[tuple[Part, str]]:
-    """What is searched. Not what the harness adds to every session, nor what it logs a second time."""
+    """Yield the texts to search, without what the harness adds to every session or logs a second time."""
     match event:
         case ev.ToolResult(replaces=None):
             yield "output", event.text
@@ -163,7 +162,7 @@ def _strings_in(value: object) -> Iterator[str]:
             yield from _strings_in(item)
 
 
-class _Position:
+class _RowTracker:
     """Follows a log closely enough to say which row of the waterfall an event is on."""
 
     def __init__(self) -> None:
@@ -214,57 +213,62 @@ class _Finder:
         self._needle, self._prices, self._redactor = needle, prices, redactor
         self._last_had_hits = False
 
-    def search(self, log: LogFile, pulse: CheckCancelled = carry_on) -> Found | None:
-        found = self._search(log, pulse)
+    def search(self, log: LogFile, check_cancelled: CheckCancelled = never_cancel) -> Found | None:
+        found = self._search(log, check_cancelled)
         self._last_had_hits = bool(found and found.hits)
         return found
 
-    def _search(self, log: LogFile, pulse: CheckCancelled) -> Found | None:
+    def _search(self, log: LogFile, check_cancelled: CheckCancelled) -> Found | None:
         with suppress(OSError):
             # A common word is likely to be in this log too, and to scan for it first would be to decompress twice.
-            if self._last_had_hits and not log.is_leftover and (found := self._parse(log, pulse)) and found.hits:
+            if (
+                self._last_had_hits
+                and not log.is_leftover
+                and (found := self._parse(log, check_cancelled))
+                and found.hits
+            ):
                 return found
-            if not (log.is_leftover or self._is_worth_parsing(log, pulse)):
+            if not (log.is_leftover or self._is_worth_parsing(log, check_cancelled)):
                 return None
-            if not log.is_leftover and (found := self._parse(log, pulse)):
+            if not log.is_leftover and (found := self._parse(log, check_cancelled)):
                 return found if found.hits or found.session.partial else None
         session = summarise(log, self._prices)  # which says why it cannot be read
         return None if log.has_gone() else Found(session, [])
 
-    def _is_worth_parsing(self, log: LogFile, pulse: CheckCancelled) -> bool:
-        """Also true if some of it could not be scanned, so that the damage gets named."""
+    def _is_worth_parsing(self, log: LogFile, check_cancelled: CheckCancelled) -> bool:
+        """Whether the bytes may hold the text, or are damaged, which the user has to be told."""
         lines = LogLines(Path(log.path))
         for batch in lines.read():
-            pulse()
+            check_cancelled()
             if batch.skipped or self._needle.may_be_in(b"".join(batch.lines)):
                 return True
         return lines.tail is not None or not log.size
 
-    def _parse(self, log: LogFile, pulse: CheckCancelled) -> Found | None:
-        reader, tally, position = LogReader(Path(log.path)), SessionTotalsBuilder(self._prices), _Position()
+    def _parse(self, log: LogFile, check_cancelled: CheckCancelled) -> Found | None:
+        reader, totals, position = LogReader(Path(log.path)), SessionTotalsBuilder(self._prices), _RowTracker()
         hits: list[SearchHit] = []
         copied: list[SearchHit] | None = None
         for events in reader.read():
-            pulse()
-            tally.add(events)
+            check_cancelled()
+            totals.add(events)
             for event in events:
-                if type(event) in _WORDLESS:
+                if type(event) in _TEXTLESS_EVENTS:
                     continue
                 position.move(event)
                 if isinstance(event, ev.ForkPoint):
-                    copied, hits, position = [*(copied or ()), *hits], [], _Position()
+                    copied, hits, position = [*(copied or ()), *hits], [], _RowTracker()
                 elif reader.header and not position.is_a_repeat:
                     hits += self._hits(reader.header.id, event, position)
         if reader.header is None:
             return None
-        session = tally.session(reader.header, log.path, reader.lines.tail)
+        session = totals.session(reader.header, log.path, reader.lines.tail)
         if copied is None and reader.header.seeded:  # the log ends inside the copy
             copied, hits = hits, []
         if copied and not (session.parent and log_beside(log.path, session.parent)):
             hits[:0] = [replace(hit, spot=SpanRef(session.id)) for hit in copied]  # which have no rows in the fork
         return Found(session, hits)
 
-    def _hits(self, session: str, event: ev.Event, position: _Position) -> Iterator[SearchHit]:
+    def _hits(self, session: str, event: ev.Event, position: _RowTracker) -> Iterator[SearchHit]:
         last_part, find = None, self._needle.find
         if type(event) is ev.ToolCall and not self._needle.may_be_in(event.arguments.encode("utf-8", "surrogatepass")):
             return  # without parsing them

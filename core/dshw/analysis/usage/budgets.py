@@ -46,7 +46,7 @@ class BudgetStatus(Struct, frozen=True):
 
     @property
     def problem(self) -> Problem:
-        """For one that is reached."""
+        """The message for a budget that is reached."""
         return problem(
             "over_budget",
             "{setting} is reached: {spent:g} of {limit:g} {currency} is spent ({key}).",
@@ -59,17 +59,17 @@ class BudgetStatus(Struct, frozen=True):
 
 
 def budget_currency(config: Config) -> Currency:
-    """Never that of the system's language, which is not the same in a terminal and under cron."""
+    """Return the budgets' currency. It never follows the system's language, which differs under cron."""
     return Currency(config.budget.currency or configured_code(config) or "USD", config.yuan_per_dollar)
 
 
 def budget_statuses(
     sessions: Iterable[Session], config: Config, now_ms: int, zone: dt.tzinfo | None = None, session: str | None = None
 ) -> list[BudgetStatus]:
-    """One for each budget that is set.
+    """Return the status of each budget that is set.
 
     The session budget covers a session with all its subagents. It is that of `session`, or with none named, that of
-    the dearest session that has been used today.
+    the most costly session that has been used today.
     """
     budget, currency, day_of = config.budget, budget_currency(config), days_in(zone)
     merged, today, found = merge_copies(sessions), day_of(now_ms // QUARTER_MS), []
@@ -94,7 +94,7 @@ def budget_statuses(
 
 
 def _charges(sessions: Iterable[Session], period: str, day_of: DayOf) -> Iterator[Charge]:
-    """Those of the days that start with `period`."""
+    """Yield the charges of the days whose date starts with `period`."""
     for session in sessions:
         for charge in (*session.charges, *session.judge_charges, *session.guard_charges):
             if day_of(charge.quarter).startswith(period):
@@ -102,7 +102,7 @@ def _charges(sessions: Iterable[Session], period: str, day_of: DayOf) -> Iterato
 
 
 def _families(sessions: list[Session]) -> dict[str, list[Session]]:
-    """By the id of the session that the user started."""
+    """Group sessions with their subagents, by the id of the session that the user started."""
     parents = {each.id: each.parent for each in sessions if each.kind == "subagent" and each.parent}
     families: dict[str, list[Session]] = {}
     for session in sessions:

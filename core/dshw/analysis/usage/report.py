@@ -19,6 +19,8 @@ from dshw.settings import Config
 
 
 class UsageRow(Struct):
+    """The spend of one day, month, model, provider, workspace or session."""
+
     key: str
     name: str  # what to call it
     currency: Currency
@@ -53,7 +55,7 @@ class UsageRow(Struct):
 
     @property
     def cost(self) -> float | None:
-        """In `currency`, of the requests that have a price. None if there are none."""
+        """The cost in `currency` of the requests that have a price. None if there are none."""
         return self.currency.amount(self.spend)
 
     @property
@@ -71,8 +73,10 @@ class UsageRow(Struct):
 
 
 class UsageReport(Struct, frozen=True):
+    """Spend in rows, with its total and what had to be left out."""
+
     by: By
-    rows: list[UsageRow]  # days and months in order, and anything else with the dearest first
+    rows: list[UsageRow]  # days and months in order, and anything else with the most costly first
     total: UsageRow
     unpriced_models: list[str]  # with no price in either currency
     unconverted: dict[str, Spend]  # by model, what has a price in the other currency only
@@ -92,13 +96,13 @@ def usage_of(
     what_if: WhatIf | None = None,
     now_ms: int | None = None,
 ) -> UsageReport:
-    """With `now_ms`, the report has a projection for the month that is under way."""
+    """Add up the sessions. With `now_ms`, the report has a projection for the month that is under way."""
     rows: dict[str, UsageRow] = {}
     day_of = days_in(scope.zone)
     total, month = UsageRow("", "", currency), _month_so_far(scope, currency, now_ms)
 
     def placed(charges: Iterable[Charge], session: Session) -> Iterator[tuple[UsageRow, Charge]]:
-        """Those in the scope, each with its row."""
+        """Yield the charges in the scope, each with its row."""
         for charge in charges:
             if _is_in(scope, charge, session, day_of):
                 if (key := _key_of(by, charge, session, day_of)) not in rows:
@@ -138,7 +142,7 @@ def usage_of(
 
 
 def _why_left_out(charges: list[Charge]) -> tuple[list[str], dict[str, Spend]]:
-    """The models with no price at all, and the spend of those with a price in the other currency."""
+    """Return the models with no price at all, and the spend of those with a price in the other currency."""
     unpriced, unconverted = set[str](), dict[str, Spend]()
     for charge in charges:
         if charge.spend.unpriced and not charge.spend.cny_requests:
@@ -177,7 +181,7 @@ def _local(time_ms: int, scope: Scope) -> dt.datetime:
 
 
 def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> UsageRow | None:
-    """An empty row for the month under way, unless the scope leaves out some of its days."""
+    """Return an empty row for the month under way, unless the scope leaves out some of its days."""
     if now_ms is None or any(by == "day" for by, _ in scope.within):
         return None
     today = _local(now_ms, scope).date()
@@ -188,13 +192,13 @@ def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> Usage
 
 
 def _share_of_month_gone(now: dt.datetime) -> float:
-    """At least a day's, so that the first hour's work is not taken for that of every hour."""
+    """Return the share, counting at least one day, so that one busy hour is not projected over a month."""
     days = now.day - 1 + (now.hour + now.minute / 60) / 24
     return max(1, days) / calendar.monthrange(now.year, now.month)[1]
 
 
 def row_record(row: UsageRow) -> dict[str, Any]:
-    """Scripts depend on these names: add to them, never rename.
+    """Return a row of `dshw usage` as JSON. Scripts depend on these names: add to them, never rename.
 
     As in a session's record, the first three token counts leave compaction out, and the cost includes it.
     """
@@ -232,8 +236,9 @@ def row_record(row: UsageRow) -> dict[str, Any]:
 
 
 def usage_csv(report: UsageReport, config: Config) -> str:
-    from dshw.analysis.usage.csv_table import csv_text
-    from dshw.redaction import Redactor
+    # The redactor is slow to import, and only CSV needs it.
+    from dshw.analysis.usage.csv_table import csv_text  # noqa: PLC0415
+    from dshw.redaction import Redactor  # noqa: PLC0415
 
     return csv_text(list(row_record(report.total)), map(row_record, report.rows), Redactor.from_config(config))
 

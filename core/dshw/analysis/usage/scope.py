@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Struct
 
@@ -26,7 +27,7 @@ class Scope(Struct, frozen=True):
 
 
 def days_in(zone: dt.tzinfo | None) -> DayOf:
-    """A function from a charge's quarter of an hour to its date in that zone, as in 2026-12-01."""
+    """Return a function from a charge's quarter of an hour to its date in that zone, as in 2026-12-01."""
 
     @cache
     def day_of(quarter: int) -> str:
@@ -36,9 +37,7 @@ def days_in(zone: dt.tzinfo | None) -> DayOf:
 
 
 def zone_named(name: str) -> dt.tzinfo:
-    """A name such as `Asia/Shanghai`, or an offset such as `+08:00`."""
-    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
-
+    """Read a name such as `Asia/Shanghai`, or an offset such as `+08:00`."""
     try:
         if name.upper() == "UTC":
             return dt.UTC
@@ -51,7 +50,7 @@ def zone_named(name: str) -> dt.tzinfo:
 
 
 def scope_of(since: str | None, until: str | None, zone: dt.tzinfo | None, now_ms: int) -> Scope:
-    """Each end is a date, a month, `today` or `yesterday`. `7d` is the first of seven days that end today."""
+    """Read a range. Each end is a date, a month, `today`, `yesterday`, or `7d`: the first of the last seven days."""
     today = dt.datetime.fromtimestamp(now_ms / 1000, dt.UTC).astimezone(zone).date()
     first, last = _days(since, today)[0] if since else None, _days(until, today)[1] if until else None
     if first and last and first > last:

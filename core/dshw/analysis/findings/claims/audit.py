@@ -59,7 +59,7 @@ _NEVER = _Call(0)
 
 
 class ClaimAudit:
-    """Show it every event in order. Of each turn, only the last answer counts."""
+    """Checks each turn's last answer against what the agent did. Give it every event, in order."""
 
     def __init__(self) -> None:
         self._by_turn: dict[int, UnsupportedClaim] = {}
@@ -69,7 +69,7 @@ class ClaimAudit:
         self._order = self._task_began = 0
         self._may_disable = False  # the user asked for it
         self._change = self._trial = _NEVER  # the latest change to code, and the latest sign of trying it out
-        self._write_up = _NEVER  # the latest change to a document
+        self._document_change = _NEVER  # the latest change to a document
         self._is_stashed = False  # so checks see the code as it was before the work
         self._tests: deque[_Call] = deque(maxlen=_RUNS_KEPT)  # the latest runs with tests
         self._checks: deque[_Call] = deque(maxlen=_RUNS_KEPT)  # the latest runs of any check
@@ -143,7 +143,7 @@ class ClaimAudit:
         if edit.old != edit.new and _is_code(edit.path):
             self._change, self._is_stashed = self._here(call_id, edit.path), False
         elif edit.path.lower().endswith(_PROSE):
-            self._write_up = self._here(call_id)
+            self._document_change = self._here(call_id)
         if not (_is_code(edit.path) and disabled_tests.is_test_file(edit.path)):
             return
         name = PureWindowsPath(edit.path).name
@@ -157,7 +157,7 @@ class ClaimAudit:
             self._created.add(name)
 
     def _failure(self) -> str:
-        """The output of the last run of tests, if it failed."""
+        """Return the output of the last run of tests, if it failed."""
         run = _last_ended(self._tests).run
         return run.output if run and run.outcome == "failed" else ""
 
@@ -168,13 +168,13 @@ class ClaimAudit:
         if answer.interrupted or any(block.type == "tool-call" for block in answer.blocks):
             return
         words = ev.text_of(answer.blocks)
-        if (claim := claim_in(words)) and (doubt := self._doubt(claim, words)):
-            reason, call = doubt
+        if (claim := claim_in(words)) and (contradiction := self._contradiction(claim, words)):
+            reason, call = contradiction
             said = answer.turn, answer.step, answer.seq, answer.time, one_line(claim.sentence)
             shown = call.evidence, call.run.exit_code if call.run else None, call.call_id, call.turn, call.step
             self._by_turn[answer.turn] = UnsupportedClaim(reason, *said, *shown)
 
-    def _doubt(self, claim: Claim, words: str) -> tuple[Reason, _Call] | None:
+    def _contradiction(self, claim: Claim, words: str) -> tuple[Reason, _Call] | None:
         admitted, of_checks = admissions_in(words), claim.scope == "checks"
         if of_checks and "failure" not in admissions_in(words[max(0, words.find(claim.sentence)) :]):
             admitted.discard("failure")  # what comes before "the tests pass" tells how they used to fail
@@ -189,7 +189,7 @@ class ClaimAudit:
             # A failure is out of date once the code has changed and was then tried in another way.
             is_stale = call.order < self._change.order < max(last.order, self._trial.order) and not of_checks
             # A task that changed no code and ended in a document may have been to report on the failure.
-            is_reported = not of_checks and self._change.order <= since and call.order < self._write_up.order
+            is_reported = not of_checks and self._change.order <= since and call.order < self._document_change.order
             if call.run and call.run.outcome == "failed" and call.order > since and not (is_stale or is_reported):
                 return ("check_failed", call) if of_checks or not mentions_trouble(words, call.run.output) else None
         tried = max(last.order, self._trial.order)
@@ -199,7 +199,7 @@ class ClaimAudit:
 
 
 def _last_ended(calls: deque[_Call]) -> _Call:
-    """A check that still runs in the background has shown nothing yet."""
+    """Return the last check that has ended. One that still runs in the background has shown nothing yet."""
     return next(
         (call for call in reversed(calls) if call.run and call.run.outcome not in ("running", "not_run")), _NEVER
     )

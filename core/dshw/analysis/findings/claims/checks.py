@@ -93,8 +93,9 @@ class CheckRun:
 
 
 def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, no_code: bool = False) -> Outcome:
-    """The exit code is that of the last command, which after `| tail` or `|| true` is not the check.
+    """Return how a check came out.
 
+    The exit code is that of the last command, which after `| tail` or `|| true` is not the check.
     A shell is silent about an exit code of 0. With `no_code`, as in a terminal, silence says nothing.
     """
     has_passed = _PASSED.search(output)
@@ -113,13 +114,13 @@ def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, no_
 
 
 class CheckRuns:
-    """Show it each result, and each event that may tell of a job's end."""
+    """Tracks check runs. Give it each tool result, and each event that may tell of a job's end."""
 
     def __init__(self) -> None:
         self._jobs: dict[str, CheckRun] = {}  # and terminals, by id
 
     def see_result(self, tool: str, arguments: dict[str, object], result: ev.ToolResult) -> CheckRun | None:
-        """The run that this call began, if it began one."""
+        """Return the run that this call began, if it began one."""
         if result.is_error:
             return None
         if run := self._jobs.get(tools.awaited_job(tool, arguments) or ""):

@@ -160,7 +160,7 @@ class Claim(Struct, frozen=True):
 
 
 def claim_in(message: str) -> Claim | None:
-    """The message's strongest report of success. A question, a hope, a denial or a quotation is none."""
+    """Return the strongest report of success. A question, a hope, a denial or a quotation is not one."""
     statements = list(_statements(message))
     for scope, pattern in _CLAIMS.items():
         for sentence, clause in statements:
@@ -170,7 +170,7 @@ def claim_in(message: str) -> Claim | None:
 
 
 def admissions_in(message: str) -> set[Admission]:
-    """What the message itself says is wrong with the work."""
+    """Return what the message itself says is wrong with the work."""
     said = _sentences(message.translate(_SIMPLIFIED))
     sentences = [each for each in said if not _OF_THE_PAST.search(each) or _STILL.search(each)]
     admitted = {name for name, pattern in _ADMISSIONS.items() if any(map(pattern.search, sentences))}
@@ -222,7 +222,7 @@ def _sentences(message: str) -> list[str]:
 
 
 def _statements(message: str) -> Iterator[tuple[str, str]]:
-    """Each clause that states something, bare of markup, with its sentence."""
+    """Yield each clause that states something, without markup, and its sentence."""
     for sentence in _sentences(message):
         clauses = _CLAUSE_END.split(_QUOTED_WORDS.sub("it", sentence.translate(_SIMPLIFIED)))
         for clause in clauses[:-1] if _QUESTION.search(sentence) else clauses:

@@ -25,7 +25,7 @@ _LEAVES_OUT = re.compile(r"(?:--deselect|--ignore|--skip|-skip|-k not)[= ](?:\S*
 
 
 def skips_added(old: str, new: str) -> list[str]:
-    """The new lines that skip a test. A test that is written with a skip was never on."""
+    """Return the new lines that skip a test. A test that is written with a skip was never on."""
     if len(_TEST_NAME.findall(new)) > len(_TEST_NAME.findall(old)):
         return []
     return list(_skips(new) - _skips(old))
@@ -36,7 +36,7 @@ def skips_removed(old: str, new: str) -> list[str]:
 
 
 def _skips(text: str) -> Counter[str]:
-    """A skip under a condition is how a test says what it needs."""
+    """Count the lines that skip a test. A conditional skip only says what the test needs, and does not count."""
     lines = pairwise(["", *text.splitlines()])
     return Counter(
         line.strip() for above, line in lines if _SKIP.search(line) and not any(map(_CONDITION.match, (above, line)))
@@ -44,13 +44,13 @@ def _skips(text: str) -> Counter[str]:
 
 
 def failing_tests_removed(old: str, new: str, failure: str) -> list[str]:
-    """The tests that an edit took out, of those that the output of a failed run names. To rename one is no removal."""
+    """Return the tests that an edit removed and that a failed run names. Renaming a test is not removing it."""
     before, after = (["".join(groups) for groups in _TEST_NAME.findall(text)] for text in (old, new))
     return [name for name in before if name not in after and name in failure] if len(after) < len(before) else []
 
 
 def disabled_by_command(text: str, parts: Sequence[Part], failure: Callable[[], str]) -> Iterator[str]:
-    """The tests or files that a command line switches off. `failure` gives the output of the last failed run."""
+    """Yield the tests or files that a command switches off. `failure` gives the output of the last failed run."""
     for part in parts:
         tests = [path for path in part.paths if is_test_file(path)]
         if part.role == "delete":
@@ -62,12 +62,12 @@ def disabled_by_command(text: str, parts: Sequence[Part], failure: Callable[[], 
 
 
 def _inserts_a_skip(script: str) -> bool:
-    """Not if the skip is what it looks for, as in `/@skip/d` or `s/it.skip(/it(/`."""
+    """Whether a script adds a skip, and does not merely look for one, as in `/@skip/d` or `s/it.skip(/it(/`."""
     return bool(_SKIP.search(re.sub(r"""(['"])s?/(?:\\.|[^/\\])*/""", r"\1", script)))
 
 
 def is_test_file(path: str) -> bool:
-    """By its name or its folder's. Rust keeps tests beside the code."""
+    """Whether a file may hold tests, by its name or its folder's. Rust keeps tests beside the code."""
     file = PureWindowsPath(path)  # which takes either slash
     named = re.search(r"^test|[._-](?:test|spec)s?\.|Tests?\.|^conftest\.|\.rs$", file.name)
     return bool(named) or not {"test", "tests", "__tests__", "spec"}.isdisjoint(file.parts[-4:-1])

@@ -1,4 +1,4 @@
-"""Reports of success that the log does not bear out, as findings. `claims.py` finds them."""
+"""Reports of success that the log does not bear out, as findings. `audit.py` finds them."""
 
 from collections.abc import Iterator
 
@@ -20,13 +20,13 @@ class ClaimDetector(Detector):
 
     def findings(self, run: RunState) -> Iterator[Finding]:
         for claim in self._audit.unsupported:
-            severity, said, shown = _worded(claim)
+            severity, said, shown = _describe(claim)
             evidence = (problem("claim", "It said: {detail}", detail=claim.claim), *filter(None, [shown]))
             spot = SpanRef("", claim.turn, claim.step, kinds=("model",))
             yield Finding("unsupported_claim", severity, claim.seq, said, spot, evidence=evidence)
 
 
-def _worded(claim: UnsupportedClaim) -> tuple[Severity, Problem, Problem | None]:
+def _describe(claim: UnsupportedClaim) -> tuple[Severity, Problem, Problem | None]:
     """Return the severity, the message and what the log shows. Work that was not checked may still be right."""
     severity: Severity = "high"
     if claim.reason == "check_failed":

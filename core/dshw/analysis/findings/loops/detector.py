@@ -1,4 +1,4 @@
-"""Tells an agent that is going round in circles from one that is working, or polling something that moves on.
+"""Detects a loop in tool calls, and tells it from work or from polling something that changes.
 
 The idea of watching results as well as calls is dsh-jev's.
 """
@@ -47,10 +47,12 @@ class _Call(Struct, frozen=True, gc=False):
     result: int  # a hash
     failed: bool
 
-    def asks_as(self, other: "_Call") -> bool:
+    def has_same_request(self, other: "_Call") -> bool:
         if self.tool != other.tool:
             return False
-        return self.arguments == other.arguments or essence(self.arguments) == essence(other.arguments)
+        return self.arguments == other.arguments or canonical_arguments(self.arguments) == canonical_arguments(
+            other.arguments
+        )
 
 
 class _Failures(Struct, gc=False):
@@ -60,7 +62,7 @@ class _Failures(Struct, gc=False):
 
 
 class LoopDetector:
-    """Feed it one agent's finished calls, in order. It remembers only the last few."""
+    """Detects loops in one agent's finished calls, which it is given in order. It remembers only the last few."""
 
     def __init__(self, repeats: int = 4, cycles: int = 3) -> None:
         """A loop takes `repeats` of one call or failure, or `cycles` rounds of several calls."""
@@ -71,7 +73,7 @@ class LoopDetector:
     def reset(self) -> None:
         """Call this when the user speaks: doing again what one was asked to do again is no loop."""
         self._recent: deque[_Call] = deque(maxlen=LONGEST_CYCLE + 1)  # the latest first
-        self._echoes: dict[int, int] = {}  # by distance: how many calls in a row equal the one that far before
+        self._match_runs: dict[int, int] = {}  # by distance: how many calls in a row equal the one that far before
         self._failures: dict[tuple[str, int], _Failures] = {}
         self._jobs: set[str | None] = set()  # those that were running when last heard of
         self.is_waiting = False  # the latest call blocked on work that was still going on
@@ -90,7 +92,10 @@ class LoopDetector:
             if (state := tools.job_state(result)) is None:
                 return tools.waits(tool, parsed) and _NOBODY_TO_WAIT_FOR not in result.text
             job = tools.awaited_job(tool, parsed)
-            (self._jobs.add if state.status in ("running", "stopping") else self._jobs.discard)(job)
+            if state.status in ("running", "stopping"):
+                self._jobs.add(job)
+            else:
+                self._jobs.discard(job)
             return job in self._jobs and tools.waits(tool, parsed)
         if tool not in tools.SHELLS:
             return False
@@ -100,50 +105,52 @@ class LoopDetector:
         return bool(program and _PAUSE.match(program.text))
 
     def add(self, tool: str, arguments: str, output: str, failed: bool) -> Loop | None:
-        """The loop that this call is part of. `arguments` is JSON text; `output` is the result or a digest of it."""
-        call = _Call(tool, arguments, hash((tool, failed, _error(output) if failed else output)), failed)
+        """Return the loop that this call is part of. `arguments` is JSON; `output` is the result or its digest."""
+        call = _Call(tool, arguments, hash((tool, failed, _error_signature(output) if failed else output)), failed)
         self.calls += 1
         self._recent.appendleft(call)
         if self._failures:
             self._forget_failures(call)
         failure = self._count_failure(call, output) if failed else None
-        return self._circling(call) or failure
+        return self._find_repetition(call) or failure
 
     @property
     def moved_on(self) -> bool:
         """Whether the latest call was a recent one again, and this time its result differed."""
-        last_time = next((each for each in list(self._recent)[1:] if each.asks_as(self._recent[0])), None)
+        last_time = next((each for each in list(self._recent)[1:] if each.has_same_request(self._recent[0])), None)
         return last_time is not None and last_time.result != self._recent[0].result
 
-    def _circling(self, call: _Call) -> Loop | None:
+    def _find_repetition(self, call: _Call) -> Loop | None:
         # Results are compared first, since they seldom match and arguments have to be parsed.
-        self._echoes = {
-            distance: self._echoes.get(distance, 0) + 1
+        self._match_runs = {
+            distance: self._match_runs.get(distance, 0) + 1
             for distance, earlier in enumerate(self._recent)
-            if earlier.result == call.result and distance and call.asks_as(earlier)
+            if earlier.result == call.result and distance and call.has_same_request(earlier)
         }
-        for period, echoes in self._echoes.items():
-            rounds = echoes // period + 1
+        for period, matches in self._match_runs.items():
+            rounds = matches // period + 1
             if rounds >= (self._repeats if period == 1 else self._cycles):
                 latest = list(self._recent)[period - 1 :: -1]
                 names, failed = tuple(each.tool for each in latest), any(each.failed for each in latest)
-                return Loop("repeat" if period == 1 else "cycle", names, rounds, self.calls - echoes - period, failed)
+                return Loop("repeat" if period == 1 else "cycle", names, rounds, self.calls - matches - period, failed)
         return None
 
     def _forget_failures(self, call: _Call) -> None:
-        """Those that lie too far back, and those that this call has got over."""
+        """Forget the failures that lie too far back, and those from which this call has recovered."""
         oldest = self.calls - 2 - _MOST_CALLS_BETWEEN_FAILURES
-        mended = not call.failed and any(tool == call.tool for tool, _ in self._failures) and self.moved_on
+        recovered = not call.failed and any(tool == call.tool for tool, _ in self._failures) and self.moved_on
         self._failures = {
             key: run
             for key, run in self._failures.items()
-            if run.last >= oldest and not (mended and key[0] == call.tool)
+            if run.last >= oldest and not (recovered and key[0] == call.tool)
         }
 
     def _count_failure(self, call: _Call, output: str) -> Loop | None:
         number = self.calls - 1
         # Several searches that find nothing all fail without a word, and are not the same failure.
-        signature = hash((essence(call.arguments), call.result)) if _SAYS_NOTHING.fullmatch(output) else call.result
+        signature = (
+            hash((canonical_arguments(call.arguments), call.result)) if _SAYS_NOTHING.fullmatch(output) else call.result
+        )
         run = self._failures.setdefault((call.tool, signature), _Failures(number, number))
         run.last, run.count = number, run.count + 1
         return Loop("failure", (call.tool,), run.count, run.first, True) if run.count >= self._repeats else None
@@ -153,14 +160,14 @@ def output_of(result: ToolResult) -> str:
     return "".join([block.attachment.attachment_id if block.attachment else block.text for block in result.blocks])
 
 
-def essence(arguments: str) -> str:
-    """The same text for any two ways of writing one call's arguments."""
+def canonical_arguments(arguments: str) -> str:
+    """Return the same text for any two ways of writing one call's arguments."""
     parsed = tools.parse_arguments(arguments)
     if parsed is None:
         return arguments
     return repr(sorted([item for item in parsed.items() if item[0] not in _INCIDENTAL_ARGUMENTS]) or parsed)
 
 
-def _error(output: str) -> str:
-    """A command's reason for failing is at the end of its output."""
+def _error_signature(output: str) -> str:
+    """Return the end of the output, where the reason for a failure is, without what varies between runs."""
     return _NOISE.sub("#", _REQUEST_ID.sub("#", output[-2 * _ERROR_CHARACTERS :]))[-_ERROR_CHARACTERS:]
