@@ -6,7 +6,8 @@ from itertools import chain, takewhile
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
-from dshw.sessions.dsh.layout import LogFile, current_log, escaped, export_around, export_folders, subfolders
+from dshw.sessions.dsh.exports import export_around, export_folders
+from dshw.sessions.dsh.layout import LogFile, current_log, escaped, subfolders
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import Event, ForkPoint
 from dshw.sessions.logs import LogHome, Reference, relatives

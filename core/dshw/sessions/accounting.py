@@ -14,7 +14,8 @@ from dshw.base.text import encodable
 from dshw.pricing.ledger import repriced
 from dshw.pricing.table import PriceTable
 from dshw.sessions.copies import merge_copies
-from dshw.sessions.dsh.layout import LogFile, is_export, look_at
+from dshw.sessions.dsh.exports import is_export
+from dshw.sessions.dsh.layout import LogFile, look_at
 from dshw.sessions.session import Session, SideRequest
 from dshw.sessions.side_requests import charges_of, with_captured
 from dshw.sessions.spend_history import NO_SESSION, Identity, RequestRecord, SessionRecord, SpendHistory

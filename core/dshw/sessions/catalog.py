@@ -12,7 +12,8 @@ from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.dsh.blockers import blockers_among, conflicts, loose_logs, with_conflict
-from dshw.sessions.dsh.layout import LogFile, current_log, export_folders, is_export, look_at, subfolders
+from dshw.sessions.dsh.exports import export_folders, is_export
+from dshw.sessions.dsh.layout import LogFile, current_log, look_at, subfolders
 from dshw.sessions.index import Index
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session

@@ -11,7 +11,8 @@ from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.catalog import Catalog
-from dshw.sessions.dsh.layout import current_log, export_around, export_folders, id_from_folder, is_export, unpacked
+from dshw.sessions.dsh.exports import export_around, export_folders, is_export, unpacked
+from dshw.sessions.dsh.layout import current_log, id_from_folder
 from dshw.sessions.filters import is_plain_problem, parse_filter
 from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
