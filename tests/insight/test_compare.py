@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import dshw
 from dshw.analysis.compare.alignment import align
-from dshw.analysis.compare.steps import StepCall, Step
+from dshw.analysis.compare.steps import Step, StepCall
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.compare.text import detail
