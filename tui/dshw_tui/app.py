@@ -205,7 +205,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def _fatal_error(self) -> None:
         """Report a crash without Textual's list of local variables, which here hold prompts and perhaps keys."""
-        from dshw.base.crash import crash_report  # slow to import
+        from dshw.base.crash import crash_report  # noqa: PLC0415 (slow to import)
 
         error = self._exception.error if isinstance(self._exception, WorkerFailed) else self._exception
         assert error
@@ -262,7 +262,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     @cached_property
     def trace(self) -> "TracePane":
-        from dshw_tui.trace.pane import TracePane  # not needed for the first paint
+        from dshw_tui.trace.pane import TracePane  # noqa: PLC0415 (not needed for the first paint)
 
         return self.pane(TracePane)
 
@@ -350,12 +350,12 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.show_help(self.pane_layout.current)
 
     def action_palette(self) -> None:
-        from dshw_tui.ui.palette import palette  # Textual's palette is slow to import
+        from dshw_tui.ui.palette import palette  # noqa: PLC0415 (Textual's palette is slow to import)
 
         self.push_screen(palette(self.palette_entries()))
 
     def palette_entries(self) -> "list[Entry]":
-        from dshw_tui.ui.palette import all_entries  # Textual's palette is slow to import
+        from dshw_tui.ui.palette import all_entries  # noqa: PLC0415 (Textual's palette is slow to import)
 
         return all_entries(self, self.dispatcher)
 

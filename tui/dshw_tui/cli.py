@@ -1,4 +1,6 @@
-"""The `dshw` command. A command's module is imported only when it is run, since start-up time is a feature."""
+"""The `dshw` command. A command's module is imported only when it is run, to keep start-up fast."""
+
+# ruff: noqa: PLC0415
 
 import sys
 from pathlib import Path
@@ -87,7 +89,7 @@ def root(ctx: click.Context, home: Path | None, demo: bool) -> None:
 
 
 def main(args: list[str] | None = None) -> None:
-    """Exit with 0 when done, 1 on a failure and 2 on wrong usage."""
+    """Run `dshw`. Exit with 0 when done, 1 on a failure and 2 on wrong usage."""
     args = sys.argv[1:] if args is None else args
     as_json = "--json" in args
     if as_json or "--jsonl" in args:
@@ -109,6 +111,7 @@ def main(args: list[str] | None = None) -> None:
     except Exception as error:
         from dshw.base.crash import crash_report
 
-        fault, code = crash_report(error), 1
-        report(fault.code, explain(fault), as_json)
+        crash = crash_report(error)
+        report(crash.code, explain(crash), as_json)
+        code = 1
     sys.exit(code or 0)

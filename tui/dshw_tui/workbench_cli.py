@@ -22,7 +22,7 @@ from dshw_tui.ui.keymap import Keymap
 if TYPE_CHECKING:
     from dshw_tui.app import Workbench
 
-_LEAVING_PATIENCE_S = 5
+_EXIT_TIMEOUT_S = 5
 
 
 @click.command(cls=Command, help=later("Open the workbench on a session, a log file or a home."))
@@ -42,24 +42,25 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
 
     # The Kitty key protocol loses text typed through an input method. Textual reads this as it is imported.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    with _made_for_good():
-        from dshw_tui.app import Workbench
+    with _without_collecting_garbage():
+        from dshw_tui.app import Workbench  # noqa: PLC0415 (Textual must be imported after the lines above)
 
     if call.demo:
         _play_demo(ctx, home)
     app = Workbench(home, call.config, keymap, source=source, demo=call.demo)
     if _run(app) == "demo":
-        from dshw_tui.demo import sandbox
+        from dshw_tui.demo import sandbox  # noqa: PLC0415 (only the demo needs it)
 
-        _play_demo(ctx, home := ctx.with_resource(sandbox()))
+        home = ctx.with_resource(sandbox())
+        _play_demo(ctx, home)
         app = Workbench(home, load_config(), keymap, demo=True)
         _run(app)
     ctx.exit(app.return_code or 0)
 
 
 @contextmanager
-def _made_for_good() -> Iterator[None]:
-    """Imports make a great many objects that live for ever, so the collector need never look at them."""
+def _without_collecting_garbage() -> Iterator[None]:
+    """Import with the collector off, then freeze what was made: a great many objects that live for ever."""
     gc.disable()
     yield
     gc.freeze()
@@ -68,19 +69,19 @@ def _made_for_good() -> Iterator[None]:
 
 
 def _play_demo(ctx: click.Context, home: Path) -> None:
-    from dshw_tui.demo.run import playing_run
+    from dshw_tui.demo.run import playing_run  # noqa: PLC0415 (only the demo needs it)
 
     ctx.with_resource(playing_run(home))
 
 
 def _run(app: "Workbench") -> str | None:
-    """A dropped connection or `kill` ends the app as `q` does, so that work in hand is cancelled and recorded."""
-    import asyncio
+    """Run the app. A dropped connection or `kill` ends it as `q` does, so that its work is cancelled and recorded."""
+    import asyncio  # noqa: PLC0415 (Textual loads it first, with the collector off)
 
     if sys.platform != "win32":
 
         def leave(*_: object) -> None:
-            signal.alarm(_LEAVING_PATIENCE_S)  # drawing to a terminal that is gone can block for good
+            signal.alarm(_EXIT_TIMEOUT_S)  # drawing to a terminal that is gone can block for good
             if app.is_running:
                 asyncio.get_running_loop().call_soon_threadsafe(app.exit)
 
@@ -90,6 +91,7 @@ def _run(app: "Workbench") -> str | None:
 
 
 def _locate(ctx: click.Context, home: Home, target: str) -> Path:
+    """Find the session. If there is none and `target` looks like a misspelt command, suggest that."""
     try:
         return locate(home, target)
     except DshwError as error:

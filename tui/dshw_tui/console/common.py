@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MOST_PROCESSES = 3  # each takes about 30 MB
+_MAX_PROCESSES = 3  # each takes about 30 MB
 _COLOURS = {
     **dict.fromkeys(("good", "tool", "string"), "green"),
     **dict.fromkeys(("warn", "approval", "retry"), "yellow"),
@@ -51,25 +51,26 @@ json_option = click.option("--json", "as_json", is_flag=True, help=later("Print 
 
 @dataclass
 class Invocation:
-    """The options given before the command, and what follows from them."""
+    """The options given before the command, and the settings and `Home` that follow from them."""
 
     home_path: Path | None
     demo: bool
 
     @cached_property
     def config(self) -> "Config":
-        from dshw.settings.loading import load_config
+        from dshw.settings.loading import load_config  # noqa: PLC0415 (not needed for --help)
 
         return load_config()
 
     @cached_property
     def home(self) -> "Home":
-        from dshw.home import Home
+        from dshw.home import Home  # noqa: PLC0415 (not needed for --help)
 
-        return Home(self.home_path, processes=min(_MOST_PROCESSES, os.cpu_count() or 1))
+        return Home(self.home_path, processes=min(_MAX_PROCESSES, os.cpu_count() or 1))
 
     def print_lines(self, lines: Iterable["Line"]) -> None:
-        from dshw_tui.text.lines import safe
+        """Print styled lines, in colour on a terminal."""
+        from dshw_tui.text.lines import safe  # noqa: PLC0415 (it loads Rich, which JSON output does not need)
 
         coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         for line in lines:
@@ -78,7 +79,7 @@ class Invocation:
 
 
 class Number(click.FloatRange):
-    """A range alone lets `nan` through, since no comparison with it is true."""
+    """A finite number in a range. click's own range lets `nan` through, since no comparison with it is true."""
 
     name = "number"
 
@@ -90,14 +91,14 @@ class Number(click.FloatRange):
 
 
 def refuse_options(words: Iterable[str]) -> None:
-    """A command that takes `-is:done` as a filter would take a misspelt option as one too."""
+    """Reject a misspelt option, which a command that accepts filters such as `-is:done` would take for a filter."""
     if unknown := next((word for word in words if word.startswith("--")), None):
         raise click.NoSuchOption(unknown, t("No such option {name!r}.", name=unknown))
 
 
 def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:
-    """For `--jsonl`. Whether every line could be read; one that cannot is answered with an error."""
-    from dshw.base.jsonfile import parse_line
+    """Answer each JSON line on stdin with one on stdout, or with an error. Return whether all could be read."""
+    from dshw.base.jsonfile import parse_line  # noqa: PLC0415 (not needed for --help)
 
     all_read = True
     for number, line in enumerate(sys.stdin.buffer, 1):
@@ -114,8 +115,8 @@ def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:
 
 
 def terminal_width(otherwise: int) -> int:
-    """`otherwise` is for output that goes to a file or a pipe."""
-    import shutil
+    """Return the terminal's width, or `otherwise` if the output goes to a file or a pipe."""
+    import shutil  # noqa: PLC0415 (it loads the compression modules)
 
     return shutil.get_terminal_size((otherwise, 0)).columns
 
@@ -129,15 +130,17 @@ def print_json(value: object) -> None:
 
 
 def print_text(text: str) -> None:
-    """For text that is already clean. What the terminal's encoding lacks becomes `?`."""
+    """Print text that has no control characters. What the terminal's encoding lacks becomes `?`."""
     click.echo(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
 
 
 def tell(message: str) -> None:
+    """Print a message for people on stderr."""
     click.echo(clean(message), err=True)
 
 
 def report(code: str, message: str, as_json: bool) -> None:
+    """Print an error on stderr, and with `as_json` also on stdout."""
     if as_json:
         print_json({"error": {"code": code, "message": message}})
     tell(f"dshw: {message}")

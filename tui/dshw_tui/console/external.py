@@ -23,6 +23,7 @@ def pager_command() -> list[str]:
 
 
 def page(command: Sequence[str], text: str) -> None:
+    """Show `text` in the pager, and wait until the user leaves it."""
     try:
         pager = subprocess.Popen(command, stdin=subprocess.PIPE, errors="replace")
     except OSError as error:

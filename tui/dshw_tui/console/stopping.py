@@ -12,7 +12,7 @@ _Result = TypeVar("_Result")
 
 
 def run_stoppable(work: Coroutine[Any, Any, _Result]) -> _Result:
-    """`timeout` and a closed terminal cancel the work as ctrl+c does."""
+    """Run `work`, cancelling it on SIGTERM and SIGHUP as ctrl+c would."""
     received: list[int] = []
 
     async def stoppable() -> _Result:

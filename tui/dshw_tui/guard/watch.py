@@ -22,7 +22,7 @@ def _watch(workbench: WorkbenchBase) -> None:
     reported: set[str] = set()
     while True:
         rest(_POLL_S)
-        from dshw.harness.lapses import guard_lapses  # after the pause, so as not to slow the panes' start
+        from dshw.harness.lapses import guard_lapses  # noqa: PLC0415 (after the pause, once the panes are up)
 
         previous = current
         current = {explain(lapse) for lapse in guard_lapses(workbench.home, opened_ms)}

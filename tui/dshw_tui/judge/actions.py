@@ -1,5 +1,7 @@
 """The keys of the judge's pane."""
 
+# ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
+
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING

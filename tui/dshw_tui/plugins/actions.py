@@ -1,5 +1,7 @@
 """The keys of the screen for building plugins, profiles and skills."""
 
+# ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
+
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING

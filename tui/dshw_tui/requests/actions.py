@@ -1,5 +1,7 @@
 """The keys of a row's request and of the context screen."""
 
+# ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
+
 from typing import TYPE_CHECKING
 
 from dshw_tui.action import Action

@@ -1,5 +1,7 @@
 """The keys of the search screen."""
 
+# ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
+
 from typing import TYPE_CHECKING
 
 from dshw_tui.action import Action

@@ -1,1 +1,1 @@
-"""The parts that panes share."""
+"""The widgets and base classes that panes and screens share."""

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from dshw_tui.text.lines import Line, width_of
 from dshw_tui.ui.theme import paint
 
-Button = tuple[Line, Callable[[], object]]
+Button = tuple[Line, Callable[[], object]]  # its label, and what a click does
 
 
 class LineBar(Widget):

@@ -1,4 +1,4 @@
-"""Carries out the key table: finds the widget that a verb is meant for, and offers those in reach as hints."""
+"""Turns a key into a call on the right widget, and makes the footer's hints, both from the key table."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,15 +17,18 @@ from dshw_tui.ui.layout import PaneLayout
 from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
 
+# The keys that close a prompt, and whether each accepts its text.
 _ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "escape": False, "ctrl+c": False}
 
 
 class Dispatcher:
+    """Sends each key to the nearest widget around the focus that has an action for the key's verb."""
+
     def __init__(self, workbench: WorkbenchBase, layout: PaneLayout) -> None:
         self._workbench, self._layout = workbench, layout
 
     def press(self, event: events.Key) -> bool:
-        """False if the key is not ours, and so is for the widget in focus."""
+        """Handle a key. Return False if it has no action here, so that the widget in focus gets it."""
         if prompt := self._prompt():
             if event.key in _ACCEPTS_A_PROMPT:
                 prompt.close(accept=_ACCEPTS_A_PROMPT[event.key])
@@ -37,27 +40,29 @@ class Dispatcher:
         return action is not None
 
     def perform(self, action: Action) -> None:
-        """One that was picked in the palette may belong to another pane, which then gets the focus."""
+        """Run an action. One picked in the palette may belong to another pane, which then gets the focus."""
         if action.scope not in self._scopes() and (panes := self.panes_with(action)):
             self._layout.show(panes[0])
         if node := self._scopes().get(action.scope):
             getattr(node, f"action_{action.verb}")()
 
     def in_reach(self) -> list[Action]:
-        """For each verb, the action of the scope that is nearest to the focus. In the table's order."""
+        """Return each verb's action in the scope nearest to the focus, in the table's order."""
         scopes = list(self._scopes())
         offered = [action for action in ACTIONS if action.scope in scopes]
         nearest = {action.verb: action for action in sorted(offered, key=lambda action: -scopes.index(action.scope))}
         return [action for action in offered if nearest[action.verb] is action]
 
     def panes_with(self, action: Action) -> list[Pane]:
+        """Return the panes in which an action works, the most recently used first."""
+
         def has_it(pane: Pane) -> bool:
             return any(action.scope in _scopes_of(node) for node in pane.walk_children(with_self=True))
 
         return list(filter(has_it, self._layout.by_recency))
 
     def hints(self) -> tuple[list[Button], list[Button]]:
-        """Those for the focus, and those that always stay."""
+        """Return the footer's buttons: those for the widget in focus, and those that always stand at the right."""
         if prompt := self._prompt():
             accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
             return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
@@ -77,7 +82,7 @@ class Dispatcher:
         return t("unzoom") if action.verb == "zoom" and self._layout.zoomed else t(action.hint)
 
     def around_focus(self) -> list[DOMNode]:
-        """From the inside out. The app's own keys rest under a full-screen view or a dialog."""
+        """Return the focused widget and its ancestors. Under a view or a dialog the app is left out, with its keys."""
         if len(self._workbench.screen_stack) > 1:
             return (self._workbench.focused or self._workbench.screen).ancestors_with_self[:-1]
         return (self._workbench.focused or self._layout.current).ancestors_with_self

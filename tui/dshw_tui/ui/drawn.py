@@ -11,6 +11,8 @@ from dshw_tui.ui.virtual_list import VirtualList
 
 
 class DrawnList(VirtualList):
+    """A list whose rows come from `draw(index, width)`."""
+
     def __init__(self, draw: Callable[[int, int], Line], selectable: Callable[[int], bool] = lambda _: True) -> None:
         super().__init__()
         self._draw_row, self._selectable = draw, selectable

@@ -21,37 +21,39 @@ _HEADINGS = {"list": later("Moving"), "desk": later("Panes"), "app": _EVERYWHERE
 
 
 class HelpScreen(ModalScreen[None]):
+    """A dialog with the actions in groups, in two columns where there is room."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape,q,question_mark,enter", "dismiss")]
     DEFAULT_CSS = """
     HelpScreen { align: center middle; background: $background 60%; }
     HelpScreen > Reader { width: 86; max-width: 100%; height: 90%; border: round $primary; background: $background; }
     """
 
-    def __init__(self, pane: HelpSubject, actions: Sequence[Action]) -> None:
+    def __init__(self, subject: HelpSubject, actions: Sequence[Action]) -> None:
         super().__init__()
-        self._pane, self._actions, self._reader = pane, actions, Reader()
+        self._subject, self._actions, self._reader = subject, actions, Reader()
 
     def compose(self) -> ComposeResult:
         yield self._reader
 
     def on_mount(self) -> None:
         styled, keymap = workbench_of(self).styled, workbench_of(self).keymap
-        self._reader.border_title = styled([(t("Help: {pane}", pane=t(self._pane.TITLE)), "strong")])
+        self._reader.border_title = styled([(t("Help: {pane}", pane=t(self._subject.TITLE)), "strong")])
         self._reader.border_subtitle = styled([("esc ", "key"), (t("close"), "dim")])
         groups: dict[str, list[Line]] = {}
         for action in self._actions:
-            heading = t(_HEADINGS.get(action.scope, self._pane.TITLE))
+            heading = t(_HEADINGS.get(action.scope, self._subject.TITLE))
             lines = groups.setdefault(heading, [[(heading, "strong")]])
             lines.append(_key_line(keymap.all_keys_for(action.verb), t(action.help)))
         own, *shared = ([*lines, []] for lines in groups.values())
-        left, right = [*own, *self._pane.guide(), []], [line for lines in shared for line in lines]
+        left, right = [*own, *self._subject.guide(), []], [line for lines in shared for line in lines]
         document = Document()
         if self.app.size.width >= 2 * _COLUMN_CELLS + _FRAME_CELLS:
             self._reader.styles.width = 2 * _COLUMN_CELLS + _FRAME_CELLS
             columns = ([row for line in lines for row in wrap(line, _COLUMN_CELLS - 2)] for lines in (left, right))
             document.line(*(fit(a, _COLUMN_CELLS) + b for a, b in zip_longest(*columns, fillvalue=[])))
         else:
-            document.line(*own, *right, *self._pane.guide())
+            document.line(*own, *right, *self._subject.guide())
         self._reader.show(lambda: document)
         self._reader.focus()
 
@@ -64,6 +66,7 @@ def _key_line(keys: str, meaning: str) -> Line:
 
 
 def guide_line(term: str, meaning: str) -> Line:
+    """Return one line of a guide: a term, and its meaning lined up with those of the keys."""
     return _hanging((term, "accent"), meaning)
 
 

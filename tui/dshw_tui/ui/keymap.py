@@ -15,14 +15,15 @@ _MODIFIERS = re.compile(r"^((ctrl|alt|shift)\+)+(?=.)")
 
 
 class Keymap:
-    """A key that the user gives to one verb is taken from the verb that had it."""
+    """Maps keys to verbs. A key that the user gives to one verb is taken from the verb that had it."""
 
     def __init__(self, config: Config) -> None:
         given: dict[str, str] = {}
         for verb, written in config.keys.items():
             if verb not in VERBS:
                 raise unknown_name(config_path(), "keys", verb, list(VERBS))
-            for key in (_key_name(verb, str(key)) for key in (written if isinstance(written, tuple) else [written])):
+            for spelling in written if isinstance(written, tuple) else [written]:
+                key = _key_name(verb, str(spelling))
                 if given.setdefault(key, verb) != verb:
                     raise DshwError(
                         "bad_config",
@@ -32,7 +33,8 @@ class Keymap:
                         first=given[key],
                         second=verb,
                     )
-        self._verbs = {key: verb for verb, keys in VERBS.items() if verb not in config.keys for key in keys} | given
+        defaults = {key: verb for verb, keys in VERBS.items() if verb not in config.keys for key in keys}
+        self._verbs = defaults | given
 
     def verb_of(self, key: str) -> str | None:
         return self._verbs.get(key)
@@ -41,7 +43,7 @@ class Keymap:
         return [key for key, meant in self._verbs.items() if meant == verb]
 
     def key_for(self, verb: str) -> str:
-        """The verb's first key, as the user should be told it."""
+        """Return the verb's first key as it is shown to the user, or "" if it has none."""
         return next(map(shown, self.keys_of(verb)), "")
 
     def all_keys_for(self, verb: str) -> str:
@@ -49,10 +51,12 @@ class Keymap:
 
 
 def shown(key: str) -> str:
+    """Return a key's short name, such as `^p` for `ctrl+p`."""
     return {"escape": "esc"}.get(key, key).replace("ctrl+", "^")
 
 
 def _key_name(verb: str, written: str) -> str:
+    """Return Textual's name for a key as the user wrote it in the settings."""
     if len(written) == 1:
         return "space" if written == " " else written
     key = re.sub(r"^\^", "ctrl+", written.lower().replace(" ", ""))  # as `shown` writes it

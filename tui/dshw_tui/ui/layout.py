@@ -18,6 +18,8 @@ _EVERYTHING = Size(160, 45)
 
 
 class PaneLayout(Vertical):
+    """Shows one pane, two columns or all the panes, depending on the size. Hidden panes get a tab at the top."""
+
     KEY_SCOPES = ("desk",)
     DEFAULT_CSS = """
     PaneLayout #side { width: 34%; min-width: 42; max-width: 64; }
@@ -53,7 +55,7 @@ class PaneLayout(Vertical):
         yield Horizontal(self._columns["side"], self._right)
 
     async def add(self, panes: Sequence[Pane], latest: Sequence[int] = ()) -> None:
-        """`latest` has the numbers of the panes that were used last, in an earlier run."""
+        """Mount more panes. `latest` has pane numbers from an earlier run, the most recently used first."""
         self.by_recency += panes
         self.by_recency.sort(key=lambda pane: [*latest, pane.NUMBER].index(pane.NUMBER))
         self.lay_out()  # before mounting, so that a pane with no room is never drawn
@@ -63,10 +65,12 @@ class PaneLayout(Vertical):
         self.current.take_focus()
 
     def show(self, pane: Pane) -> None:
+        """Bring a pane into view and give it the focus."""
         self.promote(pane)
         pane.take_focus()
 
     def promote(self, pane: Pane) -> None:
+        """Make a pane the current one, without moving the focus."""
         self.by_recency.sort(key=lambda other: other is not pane)
         self.lay_out()
 
@@ -98,40 +102,45 @@ class PaneLayout(Vertical):
         self.lay_out()
 
     def lay_out(self) -> None:
-        visible = self._with_room()
+        """Show the panes that have room, and hide the others."""
+        visible = self._visible_panes()
         for pane in self.by_recency:
             pane.display = pane in visible
         for name, column in self._columns.items():
             column.display = any(name == pane.COLUMN for pane in visible)
         self._right.display = any(pane.COLUMN != "side" for pane in visible)
         self.set_class(self._zoomed_in(), "-single")
-        self._tabs.display = self._zoomed_in() or not self._holds(_EVERYTHING)
-        self.set_class(self.current.COLUMN == "bottom" and self._holds(_EVERYTHING), "-below")
+        self._tabs.display = self._zoomed_in() or not self._has_room_for(_EVERYTHING)
+        self.set_class(self.current.COLUMN == "bottom" and self._has_room_for(_EVERYTHING), "-below")
         self.draw_tabs()
         workbench_of(self).draw_hints()
 
     @property
     def can_zoom(self) -> bool:
-        return self._holds(_TWO_COLUMNS) and not self.current.fills_screen
+        return self._has_room_for(_TWO_COLUMNS) and not self.current.fills_screen
 
     def draw_tabs(self) -> None:
         self._tabs.set_buttons([(_tab(pane), partial(self.show, pane)) for pane in self.panes])
 
-    def _with_room(self) -> list[Pane]:
+    def _visible_panes(self) -> list[Pane]:
         if self._zoomed_in():
             return self.by_recency[:1]
-        if self._holds(_EVERYTHING):
+        if self._has_room_for(_EVERYTHING):
             return self.by_recency
-        # The latest of each side; the bottom panes take turns with the main one.
-        return list({pane.COLUMN == "side": pane for pane in reversed(self.by_recency)}.values())
+        # The latest pane of each column. The bottom panes take turns with the main one.
+        left = [pane for pane in self.by_recency if pane.COLUMN == "side"]
+        right = [pane for pane in self.by_recency if pane.COLUMN != "side"]
+        return left[:1] + right[:1]
 
     def _zoomed_in(self) -> bool:
         return self.zoomed or not self.can_zoom
 
-    def _holds(self, needed: Size) -> bool:
+    def _has_room_for(self, needed: Size) -> bool:
         return self.app.size.width >= needed.width and self.app.size.height >= needed.height
 
 
 def _tab(pane: Pane) -> Line:
     name, badge = f"{pane.NUMBER} {t(pane.TITLE)}", pane.badge()
-    return [(f"[{name}]", "key")] if pane.display else [(name, "dim"), (" " * bool(badge), "plain"), *badge]
+    if pane.display:
+        return [(f"[{name}]", "key")]
+    return [(name, "dim"), (" " if badge else "", "plain"), *badge]

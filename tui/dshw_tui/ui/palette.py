@@ -17,6 +17,8 @@ _KEY_CELLS = 11
 
 
 class Entry(NamedTuple):
+    """A row of the palette."""
+
     name: str
     key: str
     run: Callable[[], object]
@@ -24,7 +26,7 @@ class Entry(NamedTuple):
 
 
 class _Palette(CommandPalette):
-    """Drawn like the panes."""
+    """Textual's palette, styled like the panes."""
 
     DEFAULT_CSS = """
     _Palette > Vertical, _Palette > Vertical:dark { width: 90; max-width: 100%; background: $background; }
@@ -52,7 +54,7 @@ def all_entries(workbench: WorkbenchBase, dispatcher: Dispatcher) -> list[Entry]
 
 
 def matching(entries: Sequence[Entry], query: str) -> list[Entry]:
-    """Those that have every word. The sooner a name has the first word, the better."""
+    """Return the entries that have every word of `query`, sorted by how early the first word comes."""
     words = query.lower().split()
     found = [entry for entry in entries if all(word in f"{entry.name} {entry.also}".lower() for word in words)]
     return sorted(found, key=lambda entry: f"{entry.name} {entry.also}".lower().find(words[0]) if words else 0)
@@ -67,6 +69,8 @@ def _drawn(entry: Entry, query: str = "") -> Content:
 
 
 def palette(entries: Sequence[Entry]) -> CommandPalette:
+    """Return a palette screen that offers `entries`."""
+
     class Entries(Provider):
         async def discover(self) -> Hits:
             for entry in entries:

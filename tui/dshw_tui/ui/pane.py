@@ -24,8 +24,10 @@ class Pane(Vertical):
     fills_screen = False  # while it has the focus, as if zoomed
 
     @property
-    def shell(self) -> WorkbenchBase:
+    def workbench(self) -> WorkbenchBase:
         return workbench_of(self)
+
+    shell = workbench
 
     @property
     def is_empty(self) -> bool:

@@ -13,7 +13,7 @@ Handler = Callable[[str], None]
 
 
 class Prompt(Horizontal):
-    """Enter accepts. Escape puts back the text that it opened with."""
+    """A one-line input with a label. Enter accepts, and escape puts back the text that it opened with."""
 
     DEFAULT_CSS = """
     Prompt { height: 1; display: none; background: $surface; }
@@ -43,6 +43,7 @@ class Prompt(Horizontal):
         changed: Handler | None = None,
         accepted: Handler | None = None,
     ) -> None:
+        """Open the prompt on `text`. `changed` gets the text after every edit, and `accepted` the final text."""
         self._before, self._changed, self._accepted = text, changed, accepted
         self._label.update(workbench_of(self).styled([(label, "key")]))
         self._owner, self.display = self.screen.focused, True
@@ -56,11 +57,11 @@ class Prompt(Horizontal):
         self.after_typing(begin)
 
     def after_typing(self, work: Callable[[], None]) -> None:
-        """Once the keys typed so far have had their effect. In a burst, they are still in the input's queue."""
+        """Run `work` after the keys typed so far, which in a burst are still in the input's queue."""
         self._input.call_later(work)
 
     def close(self, accept: bool) -> None:
-        """Called ahead of the input's own queue, so that the keys after Enter already go to the owner."""
+        """Give the focus back at once, so that the next keys go to its owner. The handlers run after the typing."""
         changed, accepted, before = self._changed, self._accepted, self._before
         self.display = False
         self.screen.set_focus(self._owner)

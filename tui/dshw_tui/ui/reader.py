@@ -16,7 +16,7 @@ _LINES_ABOVE_A_MATCH = 2
 
 
 class Reader(LineView):
-    """Builds and wraps in a thread. The old text stays up until the new is ready, so nothing flickers."""
+    """Builds and wraps its document in a thread. The old text stays until the new is ready, so nothing flickers."""
 
     class Ready(Message, bubble=False):
         def __init__(self, build: Callable[[], Document], lines: list[Line], empty: Line, start: int) -> None:
@@ -34,12 +34,18 @@ class Reader(LineView):
 
     @property
     def is_current(self) -> bool:
+        """Whether the document that was last asked for is the one on screen."""
         return self._shown is self._build
 
     def show(self, build: Callable[[], Document], rewind: bool = True, sought: str = "") -> None:
-        """`build` runs in a thread, so it may read files. `sought` is marked, and the text opens where it first is."""
+        """Show the document that `build` returns. It runs in a thread, so it may read files.
+
+        With `rewind`, scroll to the top, or to the first match of `sought`. Every match is highlighted.
+        """
         self._build, self._rewind = build, rewind or self._rewind
-        self._sought = sought = sought if rewind else self._sought
+        if rewind:
+            self._sought = sought
+        sought = self._sought
         self._wrapped_at = width = self.line_width - 1
 
         def prepare() -> None:

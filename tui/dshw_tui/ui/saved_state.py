@@ -1,4 +1,4 @@
-"""How the workbench was left, so that it opens that way. A convenience: its faults never keep the workbench shut."""
+"""Saves how the workbench was left, so that it opens the same way. A bad file never keeps it from opening."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,18 +14,22 @@ from dshw.base.paths import data_dir
 from dshw.sessions.grouping import Order
 
 VERSION = 1
-_LARGEST = 1 << 20
-_PLACES_KEPT = 100
+_MAX_BYTES = 1 << 20
+_SELECTIONS_KEPT = 100
 
 ThemeName = Literal["dark", "light"]
 
 
 class Selection(Struct, frozen=True):
+    """The session that was selected when the workbench closed, and when that was."""
+
     session: str
     left_ms: int
 
 
 class SavedState(Struct):
+    """The content of `workbench.json`."""
+
     version: int = VERSION
     panes: tuple[int, ...] = ()  # their numbers, starting with the one in focus
     zoomed: bool = False
@@ -41,25 +45,27 @@ def memory_path() -> Path:
 
 
 def recall() -> SavedState:
+    """Return the saved state, or the defaults if the file is missing or unreadable."""
     try:
-        return msgspec.json.decode(read_start(memory_path(), _LARGEST), type=SavedState)
+        return msgspec.json.decode(read_start(memory_path(), _MAX_BYTES), type=SavedState)
     except (DshwError, ValueError, RecursionError):
         return SavedState()
 
 
-def keep(memory: SavedState) -> None:
-    """Selections that another workbench has made meanwhile stay, and so does a newer release's file."""
+def keep(state: SavedState) -> None:
+    """Save the state, keeping selections that another workbench has saved since. Leave a newer release's file alone."""
     stored = recall()
     if stored.version > VERSION:
         return
-    selections = sorted((stored.selections | memory.selections).items(), key=lambda item: item[1].left_ms)
-    merged = msgspec.structs.replace(memory, selections=dict(selections[-_PLACES_KEPT:]))
+    selections = sorted((stored.selections | state.selections).items(), key=lambda item: item[1].left_ms)
+    merged = msgspec.structs.replace(state, selections=dict(selections[-_SELECTIONS_KEPT:]))
     with suppress(DshwError, OSError, ValueError):
         data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(memory_path(), [msgspec.json.encode(merged)], overwrite=True)
 
 
 def forget_selections(sessions: Collection[str]) -> None:
+    """Remove these sessions' ids from the saved state."""
     stored = recall()
     kept = {folder: chosen for folder, chosen in stored.selections.items() if chosen.session not in sessions}
     if kept != stored.selections and stored.version <= VERSION:

@@ -19,14 +19,15 @@ class ScopedPane(Pane):
         self.sessions: list[Session] = []
         self.family: list[Session] = []  # the chosen session first; empty while the pane shows all
         self._chosen: Path | None = None
-        self._widened = False
+        self._shows_all = False
 
     @property
     def scope(self) -> Scope:
+        """The ids of the sessions to show, or None for all."""
         return frozenset(session.id for session in self.family) or None
 
     def rescoped(self) -> None:
-        """`scope` has changed."""
+        """Called when `scope` has changed."""
         raise NotImplementedError
 
     def set_sessions(self, sessions: list[Session]) -> None:
@@ -43,24 +44,25 @@ class ScopedPane(Pane):
             self.session_chosen(folder)
 
     def action_scope(self) -> None:
-        self._widened = not self._widened
+        self._shows_all = not self._shows_all
         self._find_family()
 
     def scoped_heading(self) -> Line:
-        return [*self.heading(), ("  ", "plain"), (self._subject or t("all sessions"), "dim")]
+        return [*self.heading(), ("  ", "plain"), (self._session_name or t("all sessions"), "dim")]
 
     def offer_of_all(self) -> Line:
-        return [(t("Press {key} to see all sessions.", key=self.shell.keymap.key_for("scope")), "dim")]
+        """Return the hint that an empty pane shows while it is limited to one session."""
+        return [(t("Press {key} to see all sessions.", key=self.workbench.keymap.key_for("scope")), "dim")]
 
     @property
-    def _subject(self) -> str:
+    def _session_name(self) -> str:
         return self.family[0].name[:80] if self.family else ""
 
     def _find_family(self) -> None:
-        scope, name, folder = self.scope, self._subject, str(self._chosen)
-        chosen = None if self._widened else next((each for each in self.sessions if each.is_in(folder)), None)
+        scope, name, folder = self.scope, self._session_name, str(self._chosen)
+        chosen = None if self._shows_all else next((each for each in self.sessions if each.is_in(folder)), None)
         self.family = with_descendants(chosen, self.sessions) if chosen else []
         if self.scope != scope:
             self.rescoped()
-        if (self.scope, self._subject) != (scope, name):
+        if (self.scope, self._session_name) != (scope, name):
             self.redraw()

@@ -17,7 +17,7 @@ from dshw_tui.ui.prompt import Prompt
 
 
 class View(Screen[None], inherit_bindings=False):
-    """Open one with `app.push_screen`. The app's own keys rest while it is up.
+    """A full-screen view. Open one with `push_screen`. The keys of the scope "app" do not work while it is open.
 
     A subclass sets `TITLE`, puts its scope before "view" in `KEY_SCOPES`, and yields its widgets from `parts`. The
     first that can take the focus gets it. Textual runs the `on_mount` of a subclass as well as this one.
@@ -33,19 +33,21 @@ class View(Screen[None], inherit_bindings=False):
         self.box, self.prompt = Vertical(classes="box"), Prompt()
 
     @property
-    def shell(self) -> WorkbenchBase:
+    def workbench(self) -> WorkbenchBase:
         return workbench_of(self)
 
+    shell = workbench
+
     def parts(self) -> Iterable[Widget]:
-        """What goes inside the titled box."""
+        """Return the widgets inside the titled box."""
         raise NotImplementedError
 
     def parts_below(self) -> Iterable[Widget]:
-        """Boxes of their own under it, such as a reader for the row under the cursor."""
+        """Return any boxes under the titled one, such as a reader for the row under the cursor."""
         return ()
 
     def guide(self) -> list[Line]:
-        """What the help screen says about this view, below its keys."""
+        """Return what the help screen says about this view, below its keys."""
         return []
 
     def compose(self) -> ComposeResult:
@@ -58,28 +60,28 @@ class View(Screen[None], inherit_bindings=False):
     def on_mount(self) -> None:
         if not self.box.border_title:
             self.set_title()
-        self.watch(self, "focused", self.shell.draw_hints)
+        self.watch(self, "focused", self.workbench.draw_hints)
 
     def set_title(self, detail: Line | None = None, note: Line | None = None) -> None:
-        """`detail` follows the heading; `note` goes in the bottom border."""
+        """Draw the title with `detail` after it, and put `note` in the bottom border."""
         heading: Line = [(t(self.TITLE), "strong")]
-        self.box.border_title = self.shell.styled([*heading, ("  ", "plain"), *detail] if detail else heading)
-        self.box.border_subtitle = self.shell.styled(note or [])
+        self.box.border_title = self.workbench.styled([*heading, ("  ", "plain"), *detail] if detail else heading)
+        self.box.border_subtitle = self.workbench.styled(note or [])
 
-    def go_to(self, spot: SpanRef, reopen: Callable[[], object] | None = None) -> None:
-        """Leave for a row of the waterfall. Its back key returns to the pane that was in use, and calls `reopen`."""
+    def go_to(self, ref: SpanRef, reopen: Callable[[], object] | None = None) -> None:
+        """Close the views and show a row of the waterfall. Its back key returns to the pane and calls `reopen`."""
         while isinstance(self.app.screen, View):
             self.app.pop_screen()
-        self.shell.go_to(spot, reopen)
+        self.workbench.go_to(ref, reopen)
 
     def on_screen_resume(self) -> None:
-        self.shell.draw_hints()
+        self.workbench.draw_hints()
 
     def action_back(self) -> None:
         self.app.pop_screen()
 
     def action_help(self) -> None:
-        self.shell.show_help(self)
+        self.workbench.show_help(self)
 
     def action_quit(self) -> None:
         self.app.exit()

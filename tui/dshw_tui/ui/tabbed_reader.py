@@ -16,7 +16,9 @@ _TITLE_INDENT = 3
 
 
 class TabbedReader(Reader):
-    TABS: ClassVar[dict[str, str]]  # each with its label
+    """A subclass sets `TABS` and implements `_builder`."""
+
+    TABS: ClassVar[dict[str, str]]  # from a tab's name to its label
 
     def __init__(self) -> None:
         super().__init__()
@@ -24,11 +26,11 @@ class TabbedReader(Reader):
         self.tab = next(iter(self.TABS))
 
     def _builder(self) -> Callable[[], Document]:
-        """Makes the document of the present tab. That may read files, so call it in a thread."""
+        """Return a function that builds the current tab's document. That may read files, so it runs in a thread."""
         raise NotImplementedError
 
     def hand_over(self, receive: Callable[[str], object]) -> None:
-        """Give the whole text of the present tab to `receive`, in a thread."""
+        """Give the whole text of the current tab to `receive`, in a thread."""
         text_actions.fetch(self, self._builder(), receive)
 
     def turn_tab(self, by: int) -> None:
@@ -49,7 +51,7 @@ class TabbedReader(Reader):
         self.border_title = workbench_of(self).styled(self._labels())
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        """Not a click: by the time the button comes up, taking the focus has made the reader grow."""
+        """Select the tab under the pointer. A click would come too late: the reader grows when it takes the focus."""
         left = _TITLE_INDENT
         for tab, label in zip(self.TABS, self._labels(), strict=True):
             if event.y == 0 and left <= event.x < left + width_of([label]):

@@ -36,17 +36,20 @@ def fetch(node: DOMNode, build: Callable[[], Document], receive: Callable[[str],
         except DshwError as error:
             workbench.toast(explain(error.problem), "error")
 
-    in_thread(node, "hand over", work)
+    in_thread(node, "fetch text", work)
 
 
 def copy(workbench: WorkbenchBase, text: str) -> None:
-    """Try every route. The terminal's (OSC 52) works over SSH but never says whether it did."""
+    """Copy to the clipboard through the terminal, tmux and the system, and say how it went.
+
+    The terminal's way (OSC 52) works over SSH, but never reports whether it did.
+    """
     text = encodable(text)
     if sent := len(text) <= _TERMINAL_COPY_CHARACTERS:
         workbench.copy_to_clipboard(text)
 
     def copy_locally() -> None:
-        import pyperclip
+        import pyperclip  # noqa: PLC0415 (the picker loads this module before the first paint)
 
         if "TMUX" in os.environ and (tmux := find_program("tmux")):  # which by default swallows OSC 52 from programs
             with suppress(OSError, subprocess.SubprocessError):
@@ -68,7 +71,7 @@ def copy(workbench: WorkbenchBase, text: str) -> None:
 
 
 def save(workbench: WorkbenchBase, text: str, name: str) -> None:
-    """Never overwrites. It blocks, so call it from a thread."""
+    """Write `text` to a new file, never over an existing one. It blocks, so call it from a thread."""
     path = expand_user(name).absolute()
     try:
         with open(path, "xb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
@@ -80,7 +83,7 @@ def save(workbench: WorkbenchBase, text: str, name: str) -> None:
 
 
 def open_outside(workbench: WorkbenchBase, text: str, editor: bool) -> None:
-    """An editor gets a throwaway copy. A pager gets cleaned text, since it may pass escape sequences on."""
+    """Open a throwaway copy in the editor, or cleaned text in the pager, which may pass escape sequences on."""
     if editor:
         _run_outside(
             workbench,
@@ -92,6 +95,7 @@ def open_outside(workbench: WorkbenchBase, text: str, editor: bool) -> None:
 
 
 def edit_file(workbench: WorkbenchBase, path: str) -> None:
+    """Open a file in the user's editor."""
     _run_outside(workbench, editor_command, lambda command: click.edit(filename=path, editor=shlex.join(command)))
 
 

@@ -92,18 +92,20 @@ def _styles(dark: bool, ground: str) -> dict[Role, Style]:
 
 
 def paint(line: Line, width: int, dark: bool, ground: str = "ground") -> Strip:
-    """For a Line API widget."""
+    """Return `line` as one row of a Line API widget, on the background colour named by `ground`."""
     styles = _styles(dark, ground)
     strip = Strip([Segment(text, styles[role]) for text, role in safe(line) if text])
     return strip.adjust_cell_length(width, styles["plain"])
 
 
 def content(line: Line, dark: bool) -> Content:
-    """For a border title or a Static, which would take a plain `str` for markup."""
+    """Return `line` for a border title or a `Static`, either of which would read a plain `str` as markup."""
     colours = _palette(dark)
     return Content.assemble(*((text, _ROLES[role].format(**colours)) for text, role in safe(line)))
 
 
 class AsciiOnly(LineFilter):
+    """Replaces our symbols and box borders with ASCII, for terminals that lack them."""
+
     def apply(self, segments: list[Segment], background: Color) -> list[Segment]:
         return [Segment(text.translate(glyphs.TO_ASCII), style, control) for text, style, control in segments]

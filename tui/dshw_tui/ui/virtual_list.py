@@ -1,5 +1,6 @@
 """Lists that draw only the rows in view, so that their length costs nothing."""
 
+from itertools import chain
 from typing import ClassVar
 
 from textual import events
@@ -42,6 +43,7 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
         return max(1, self.size.width - 1)  # the scroll bar keeps its column
 
     def line(self, index: int, width: int) -> Line:
+        """Return the line at `index`, for a row that is `width` cells wide."""
         raise NotImplementedError
 
     def set_length(self, length: int, placeholder: list[Line] | None = None) -> None:
@@ -110,6 +112,7 @@ class VirtualList(LineView):
             self.scroll_to_line(max(min(self.top, self.cursor - margin), self.cursor + margin + 1 - self.page))
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
+        """Move the cursor on the user's behalf, and post `Moved`."""
         self.place_cursor(index, reveal)
         self.post_message(self.Moved())
 
@@ -117,16 +120,19 @@ class VirtualList(LineView):
         if not self.length:
             return
         target = max(0, min(self.cursor + lines, self.length - 1))
-        onward, back = range(target, self.length), range(target, -1, -1)
-        for candidates in (onward, back) if lines > 0 else (back, onward):
-            if (index := next(filter(self.is_selectable, candidates), None)) is not None:
-                self.move_cursor(index)
-                return
+        # Stop on the first selectable row in the direction of travel, or else on the nearest one behind.
+        below, above = range(target, self.length), range(target, -1, -1)
+        candidates = chain(below, above) if lines > 0 else chain(above, below)
+        index = next(filter(self.is_selectable, candidates), None)
+        if index is not None:
+            self.move_cursor(index)
 
     def _draw(self, index: int) -> Strip:
         here = index == self.cursor
         line: Line = [(glyphs.CURSOR if here else " ", "key" if self.has_focus else "dim")]
-        ground = "ground" if not here else "cursor" if self.has_focus else "raised"
+        ground = "ground"
+        if here:
+            ground = "cursor" if self.has_focus else "raised"
         return paint(line + self.line(index, self.line_width - 1), self.size.width, self.app.current_theme.dark, ground)
 
     def on_click(self, event: events.Click) -> None:
