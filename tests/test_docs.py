@@ -15,7 +15,7 @@ from dshw_tui.console.common import refuse_options
 from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.ui.keymap import Keymap
 from tests.support.cli import dshw, dshw_json
-from tests.support.manual import PAGES, ROOT, anchors, blocks, links, quoted, read, tables
+from tests.support.manual import PAGES, ROOT, anchors, blocks, links, prose, quoted, read, tables
 from tests.tools import references
 
 WRITTEN = [page for page in PAGES if not read(page).startswith("<!-- Made by")]
@@ -27,6 +27,15 @@ def test_links_lead_to_a_file_and_to_a_heading_in_it():
         return not target.exists() or (anchor and anchor not in anchors(target))
 
     assert [f"{page.name}: {to.name}#{at}" for page in PAGES for to, at in links(page) if is_broken(to, at)] == []
+
+
+def test_the_source_paths_that_the_manual_names_exist():
+    """Except in a recipe's "Create ...", which names a file that the reader is to write."""
+    named = {
+        path for page in WRITTEN for path in re.findall(r"(?<!Create )`((?:core|tui|tests)/[a-z_./]+)`", prose(page))
+    }
+    assert len(named) > 10
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def test_the_index_has_every_page():
