@@ -1,13 +1,11 @@
 """What the guard decided, and the store that keeps it. Passes are kept too, so that a quiet guard shows as alive."""
 
-import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -111,7 +109,7 @@ class DecisionStore:
             "UPDATE decisions SET decision = ?, number = (SELECT max(number) + 1 FROM decisions) WHERE number = ?"
         )
         for number, data in db.execute(query, _storable(asked.session, asked.call_id, self._home)).fetchall():
-            decision = _decoded(data)
+            decision = jsontext.decode(data, Decision)
             if (decision.action, decision.outcome, decision.step) == ("ask", None, asked.step):
                 settled = replace(decision, outcome=asked.outcome, ran=asked.runs)
                 db.execute(renumbered, (jsontext.dumps(settled), number))
@@ -130,7 +128,10 @@ class DecisionStore:
         """Oldest first."""
         only = "" if session is None else "AND session = ?"
         query = f"SELECT decision FROM decisions WHERE home = ? AND time_ms >= ? {only} ORDER BY time_ms, number"
-        return [_decoded(data) for (data,) in self._rows(query, self._home, since_ms, *filter(None, [session]))]
+        return [
+            jsontext.decode(data, Decision)
+            for (data,) in self._rows(query, self._home, since_ms, *filter(None, [session]))
+        ]
 
     def all_sessions(self) -> set[str]:
         """Those of every home."""
@@ -143,7 +144,7 @@ class DecisionStore:
     def with_spend(self) -> list[Decision]:
         """Those for which a model was asked."""
         query = """SELECT decision FROM decisions WHERE home = ? AND instr(decision, CAST('"spend":' AS BLOB))"""
-        return [_decoded(data) for (data,) in self._rows(query, self._home)]
+        return [jsontext.decode(data, Decision) for (data,) in self._rows(query, self._home)]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._store.rows(query, *_storable(*values))
@@ -151,17 +152,10 @@ class DecisionStore:
 
 def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:
     rows = db.execute("SELECT number, decision FROM decisions WHERE session IS ?", (session or None,)).fetchall()
-    decisions = ((number, _decoded(data)) for number, data in rows)
+    decisions = ((number, jsontext.decode(data, Decision)) for number, data in rows)
     changed = [(jsontext.dumps(new), number) for number, old in decisions if (new := old.masked(redactor)) != old]
     db.executemany("UPDATE decisions SET decision = ? WHERE number = ?", changed)
 
 
 def _storable(*values: object) -> list[object]:
     return [encodable(value) if isinstance(value, str) else value for value in values]
-
-
-def _decoded(data: bytes) -> Decision:
-    try:
-        return msgspec.json.decode(data, type=Decision)
-    except msgspec.DecodeError:  # half a surrogate pair
-        return msgspec.convert(json.loads(data), Decision)

@@ -103,6 +103,12 @@ def _pair(record: Any, place: str, builder: CaseBuilder) -> LabelledPair:
     return LabelledPair(str(fields.get("id", place)), case, better, outcomes.winner_of((len(a), len(b))))
 
 
+def sample(pairs: Sequence[LabelledPair], limit: int | None) -> list[LabelledPair]:
+    """Return up to `limit` pairs, spread evenly over all of them."""
+    count = min(limit or len(pairs), len(pairs))
+    return [pairs[index * len(pairs) // count] for index in range(count)]
+
+
 def plans(pairs: Sequence[LabelledPair], engine: Engine, judges: Sequence[Judge]) -> list[Verdict]:
     return [engine.plan(pair.case, judges, Origin("eval")) for pair in pairs]
 

@@ -6,6 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import structs
+
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.llm.chat import Chat, Image, Message, Model
@@ -37,6 +39,20 @@ class Judge:
 
     def chat(self, prompt: str, images: tuple[Image, ...] = ()) -> Chat:
         return Chat((Message("user", prompt, images),), self.temperature, self.max_tokens, extra=self.extra or {})
+
+
+def with_one_judge(config: Config, base_url: str | None, model: str | None, key_env: str | None) -> Config:
+    """Return the settings with a single judge, chosen by these overrides. With none, return them unchanged.
+
+    A configured judge on the same server supplies the rest. Another server gets none of its settings, nor its key.
+    """
+    if not (base_url or model or key_env):
+        return config
+    on_server = [each for each in config.judge.models if each.via == "api" and base_url in (None, each.base_url)]
+    with_model = [each for each in on_server if each.model == model]
+    chosen = next(iter(with_model + on_server), JudgeModel(base_url=base_url))
+    chosen = structs.replace(chosen, model=model or chosen.model, key_env=key_env or chosen.key_env)
+    return structs.replace(config, judge=structs.replace(config.judge, models=(chosen,)))
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ _RIGHT = Candidate("right", "def double(n):\n    return 2 * n\n\n>>> double(21)\
 _WRONG = Candidate("wrong", "def double(n):\n    return n + 2\n\n>>> double(21)\n23")
 
 
-def impatient(config: Config) -> Config:
+def probe_config(config: Config) -> Config:
     """A probe is there to show a fault, not to outlast it."""
     return replace(config, judge=replace(config.judge, retries=0, timeout_s=min(config.judge.timeout_s, _TIMEOUT_S)))
 

@@ -1,7 +1,7 @@
 """Looks at stored verdicts again, with no model call."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -40,8 +40,24 @@ class Replay(Struct, frozen=True):
     drift: list[Drift]
 
 
-def replay(store: JudgeStore, thresholds: Sequence[float], chosen: Callable[[Verdict], bool] | None = None) -> Replay:
-    briefs = list(filter(chosen, store.briefs(evals=True)))
+class VerdictFilter(Struct, frozen=True):
+    """Selects stored verdicts. A field that is None matches every verdict."""
+
+    judge: str | None = None
+    rubric: str | None = None  # its name
+    repeats: int | None = None
+
+    def matches(self, verdict: Verdict) -> bool:
+        case = verdict.case
+        return (
+            self.judge in (None, *verdict.judges)
+            and self.rubric in (None, (case.pass_rubric or case.rubric).name)
+            and self.repeats in (None, case.repeats)
+        )
+
+
+def replay(store: JudgeStore, thresholds: Sequence[float], only: VerdictFilter | None = None) -> Replay:
+    briefs = list(filter((only or VerdictFilter()).matches, store.briefs(evals=True)))
     tested = [verdict for verdict in briefs if verdict.case.baseline is not None and verdict.status != "cancelled"]
     replies, drift = 0, []
     for brief in briefs[:MOST_IN_FULL]:

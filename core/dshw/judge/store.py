@@ -6,7 +6,6 @@ from collections.abc import Collection
 from itertools import islice
 from typing import Literal, TypeVar
 
-import msgspec
 import zstandard
 from msgspec.structs import replace
 
@@ -216,4 +215,4 @@ def _packed(value: Verdict | Reply) -> bytes:
 
 
 def _unpacked(data: bytes, shape: type[_Kept]) -> _Kept:
-    return msgspec.convert(json.loads(zstandard.decompress(data)), shape)
+    return jsontext.decode(zstandard.decompress(data), shape)

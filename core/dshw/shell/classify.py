@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from dshw.sessions.dsh.tools import Language
+from dshw.shell.budget import PastLimitError
+from dshw.shell.command import Command
+from dshw.shell.paths import name_of
 
 if TYPE_CHECKING:
-    from dshw.shell.command import Command
+    from dshw.shell.script import Script
 
 Role = Literal[
     "test",
@@ -88,21 +91,39 @@ class Part(Struct, frozen=True):
 @lru_cache(maxsize=256)
 def parts_of(text: str, language: Language = "bash") -> tuple[Part, ...]:
     """In the order in which they would run. What cannot be read counts as a program that may do anything."""
-    # Loaded here, since listing sessions must not wait for a shell grammar.
-    from dshw.shell.budget import PastLimitError
-    from dshw.shell.scope import Scope
-    from dshw.shell.script import Script
+    script = _read(text, language)
+    if script is None:
+        return (Part("run"),)
+    parts = [part for command in script.commands if (part := _part(command))]
+    if script.unparsed:
+        parts.append(Part("run"))
+    return tuple(parts)
+
+
+def programs_in(text: str, language: Language = "bash") -> list[str]:
+    """Return the programs that a command line names and would run, each once and in order."""
+    script = _read(text, language)
+    # A call in inline code, such as `shutil.rmtree`, is listed as the program that it resembles, which does not run.
+    written = set(re.findall(r"[\w.+-]+", text))
+    names = (name_of(command.written_as) for command in script.commands) if script else ()
+    return [name for name in dict.fromkeys(names) if name in written]
+
+
+def _read(text: str, language: Language) -> "Script | None":
+    """Return the commands of a command line, or None if it is past a limit."""
+    # Listing sessions imports this module, and must not wait for the parser to load.
+    from dshw.shell.scope import Scope  # noqa: PLC0415
+    from dshw.shell.script import Script  # noqa: PLC0415
 
     script = Script()
     try:
         script.read(text, Scope("powershell" if language == "powershell" else "posix", "/workspace", "/home/user"))
     except (PastLimitError, RecursionError):
-        return (Part("run"),)
-    parts = (part for command in script.commands if (part := _part(command)))
-    return (*parts, *[Part("run")] * bool(script.unparsed))
+        return None
+    return script
 
 
-def _part(command: "Command") -> Part | None:
+def _part(command: Command) -> Part | None:
     if command.program in _WRAPPERS or (command.code is not None and command.program in ("sh", "bash", "zsh", "pwsh")):
         return None
     if command.program in (">", ">>") and _DISCARDED.issuperset(command.args):
@@ -115,7 +136,7 @@ def _part(command: "Command") -> Part | None:
     return Part(role, command.program, tuple(command.args))
 
 
-def _written(command: "Command") -> list[str]:
+def _written(command: Command) -> list[str]:
     match command.program:
         case ">" | ">>" | "tee":
             return command.options().operands
@@ -129,7 +150,7 @@ def _written(command: "Command") -> list[str]:
     return []
 
 
-def _check_role(program: str, command: "Command") -> Role | None:
+def _check_role(program: str, command: Command) -> Role | None:
     """`command` gives only the arguments, since `program` may be a module or a script that it runs."""
     if any(arg in _ASKS_ABOUT_ITSELF for arg in command.args):
         return None
@@ -148,7 +169,7 @@ def _check_role(program: str, command: "Command") -> Role | None:
     return "test" if _TEST_SCRIPT.fullmatch(program) else "check" if _CHECK_SCRIPT.fullmatch(program) else None
 
 
-def _task_role(program: str, command: "Command") -> Role | None:
+def _task_role(program: str, command: Command) -> Role | None:
     words = [
         word for word in command.options(_VALUED).operands if not (word.isdigit() or "=" in word or word[:1] == "+")
     ]
@@ -162,7 +183,7 @@ def _task_role(program: str, command: "Command") -> Role | None:
     return "check" if any(map(_CHECK_TASK.search, tasks)) else None
 
 
-def _interpreted_role(command: "Command") -> Role | None:
+def _interpreted_role(command: Command) -> Role | None:
     if "--test" in command.args:
         return "test"
     for at, arg in enumerate(command.args):
@@ -173,7 +194,7 @@ def _interpreted_role(command: "Command") -> Role | None:
     return None
 
 
-def _other_role(command: "Command") -> Role:
+def _other_role(command: Command) -> Role:
     program, args = command.program, command.args
     if program == "git":
         task = command.options(("-C", "-c"), leading=True).operands[:1]

@@ -1,6 +1,5 @@
 """Keeps the cycles, and so the budgets. Each change reads and writes in one transaction."""
 
-import json
 import os
 import sqlite3
 import time
@@ -8,7 +7,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec.structs import replace
 
 from dshw.base import jsontext
@@ -115,7 +113,7 @@ class ReviewStore:
 
     def _decoded(self, data: Any, pid: int, lease_ms: int) -> Review:
         """The lease is for when another process has been given the dead worker's id."""
-        cycle = _as_stored(data)
+        cycle = jsontext.decode(data, Review)
         if cycle.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
             unknown = cycle.spent.get(cycle.model, Spend()) + UNMETERED  # which must not read as nothing
             return replace(
@@ -124,17 +122,10 @@ class ReviewStore:
         return cycle
 
 
-def _as_stored(data: bytes) -> Review:
-    try:
-        return msgspec.json.decode(data, type=Review)
-    except msgspec.DecodeError:  # half a surrogate pair
-        return msgspec.convert(json.loads(data), Review)
-
-
 def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:
     changed = []
     for number, data in db.execute("SELECT number, cycle FROM cycles WHERE session = ?", (session,)).fetchall():
-        old = _as_stored(data)
+        old = jsontext.decode(data, Review)
         new = replace(old, feedback=redactor.text(old.feedback), reason=old.reason and old.reason.masked(redactor.text))
         if new != old:
             changed.append((jsontext.dumps(new), number))

@@ -10,27 +10,27 @@ from dshw_tui.guard.text.labels import SCRIPTED
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, joined
-from dshw_tui.trace.list_screen import AboutTrace
+from dshw_tui.trace.list_screen import TraceListView
 
 
-class DecisionsView(AboutTrace):
+class DecisionsView(TraceListView):
     TITLE = later("Decisions")
     DEFAULT_CSS = "DecisionsView > Reader.box { height: 8; }"
     _decisions: list[Decision]
     _calls: dict[tuple[str | None, int | None], str]  # what each was about, by its id and step
 
     def catch_up(self) -> None:
-        docket, outline = self.trace.waterfall.docket, self.trace.waterfall.outline
-        if not (docket and outline):
+        decided, outline = self.trace.waterfall.decisions, self.trace.waterfall.outline
+        if not (decided and outline):
             self.show_waiting()
             return
-        self._decisions = decision_texts.notable_first(docket.decisions)
+        self._decisions = decision_texts.notable_first(decided.decisions)
         self._calls = {
             (row.span.call_id, row.span.step): row.span.detail for row in outline.rows if row.span.kind == "tool"
         }
         title = joined([(outline.trace.session.name[:80], "plain"), *decision_texts.totals(self._decisions)])
         self.set_title(title, [(t(SCRIPTED), "warn")] if self.shell.demo else None)
-        self.show_rows(len(self._decisions), [decision_texts.lack(docket)])
+        self.show_rows(len(self._decisions), [decision_texts.lack(decided)])
 
     def line(self, index: int, width: int) -> Line:
         decision = self._decisions[index]

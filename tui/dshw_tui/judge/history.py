@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import Problem
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Verdict
 from dshw_tui.judge.text import labels as words
@@ -18,7 +18,8 @@ from dshw_tui.text.lines import Line, Piece, width_of
 from dshw_tui.ui.drawn import Canvas
 from dshw_tui.ui.scoped_pane import Scope, ScopedPane
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import in_thread, rest, shell_of
+from dshw_tui.ui.workbench_base import shell_of
+from dshw_tui.ui.workers import in_thread, poll, rest
 
 _SETTLE_S, _POLL_S, _AGES_S = 0.03, 1, 20
 _LISTED = 300
@@ -91,20 +92,17 @@ class History(Vertical):
 
     def _keep_listing(self, scope: Scope) -> None:
         """Polls, since the agent's verdicts are written by another process."""
-        seen = None
+
+        def post_list(revision: int) -> None:
+            briefs = self.store.about(scope, _LISTED) if scope else self.store.briefs(_LISTED)
+            entries = [(each, words.listed_result(each)) for each in briefs]
+            self.post_message(self.Listed(scope, entries, any_stored=revision > 0))
+
+        def post_problem(problem: Problem) -> None:
+            self.post_message(self.Listed(scope, [], fault=problem))
+
         rest(_SETTLE_S)
-        while True:
-            try:
-                if (revision := self.store.revision()) != seen:
-                    briefs = self.store.about(scope, _LISTED) if scope else self.store.briefs(_LISTED)
-                    self.post_message(
-                        self.Listed(scope, [(each, words.listed_result(each)) for each in briefs], revision > 0)
-                    )
-                    seen = revision
-            except DshwError as error:
-                self.post_message(self.Listed(scope, [], fault=error.problem))
-                seen = None
-            rest(_POLL_S)
+        poll(self.store.revision, post_list, _POLL_S, on_error=post_problem)
 
     def on_history_listed(self, message: Listed) -> None:
         if message.scope == self._pane.scope:

@@ -36,8 +36,8 @@ class JudgePane(ScopedPane):
     def __init__(self) -> None:
         super().__init__()
         self._loading: Worker[None] | None = None
-        self._hearing: Worker[None] | None = None
-        self._live: Verdict | None = None  # what is being heard, from its plan to its end
+        self._judging: Worker[None] | None = None
+        self._live: Verdict | None = None  # the verdict being judged, from its plan to its end
         self._redrawing: Timer | None = None
         self._go_ahead = asyncio.Event()
         self._back_to: int | None = None
@@ -81,7 +81,7 @@ class JudgePane(ScopedPane):
     # Which verdict
 
     def open(self, id: str, back_to: int | None = None) -> None:
-        """Show a stored verdict, or the one being heard, in the comparison view."""
+        """Show a stored verdict, or the one being judged, in the comparison view."""
         self._expand(back_to)
         if self._live and self._live.id == id:
             self.view.show(self._live)
@@ -114,14 +114,14 @@ class JudgePane(ScopedPane):
             return
         self._expand(back_to)
         self.view.say([(t("Reading the evidence…"), "dim")])
-        self._hearing = self.run_worker(partial(self._hear, sessions, progress), group="hear", exclusive=True)
+        self._judging = self.run_worker(partial(self._judge, sessions, progress), group="judge", exclusive=True)
 
-    async def _hear(self, sessions: Sequence[Path], progress: bool) -> None:
+    async def _judge(self, sessions: Sequence[Path], progress: bool) -> None:
         try:
             await asyncio.to_thread(import_module, "dshw_tui.judge.run_judge")  # the HTTP client is slow to load
-            from dshw_tui.judge.run_judge import hear
+            from dshw_tui.judge.run_judge import run_judge
 
-            await hear(sessions, progress, self.shell, self.history.store, self._go_ahead, self._follow)
+            await run_judge(sessions, progress, self.shell, self.history.store, self._go_ahead, self._follow)
         except DshwError as error:
             self._fail(error)
         finally:
@@ -172,15 +172,15 @@ class JudgePane(ScopedPane):
         if self.view.texts.has_focus:
             self.take_focus()
             return
-        if self._hearing and not self._go_ahead.is_set():
-            self._hearing.cancel()
+        if self._judging and not self._go_ahead.is_set():
+            self._judging.cancel()
         back_to = (self._back_to or self.NUMBER) if self.fills_screen else 1
         self.fills_screen = False
         self.remove_class("-open")
         self.shell.show_pane(back_to)
 
     def action_cancel(self) -> None:
-        if self._hearing and self._go_ahead.is_set():
-            self._hearing.cancel()
+        if self._judging and self._go_ahead.is_set():
+            self._judging.cancel()
         else:
             self.shell.toast(t("The judge is not at work."))

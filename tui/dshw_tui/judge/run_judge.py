@@ -14,7 +14,7 @@ from dshw.settings.loading import load_config
 from dshw_tui.ui.workbench_base import WorkbenchBase
 
 
-async def hear(
+async def run_judge(
     sessions: Sequence[Path],
     progress: bool,
     shell: WorkbenchBase,

@@ -23,7 +23,9 @@ from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.tool_lists import respelt_settings
 from dshw.sessions.dsh.tools import TOOLS
+from dshw.settings import Config
 from dshw.settings.guard import Guard, OnError
+from dshw.settings.last_good import remembered_config
 
 DRILL_TOOL = "dshw_drill"  # treated as a shell, though the harness has no such tool
 _DRILL_PROBE = Catastrophe("drill-deny", f"^{re.escape(PROBES['deny'])}$", "It is the drill's probe.")
@@ -99,6 +101,11 @@ def remembered_settings() -> Guard:
     except (OSError, msgspec.DecodeError):
         return Guard()
     return Guard(enabled=stance.tools is not None, on_error=stance.on_error, unanswered=stance.unanswered)
+
+
+def last_good_config() -> Config:
+    """Return the settings that the guard uses while `config.yaml` cannot be read."""
+    return remembered_config() or Config(guard=remembered_settings())
 
 
 def default_policy() -> Policy:

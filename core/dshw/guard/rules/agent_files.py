@@ -3,7 +3,7 @@
 The project's own scripts are trusted as `make` is: reading them would stop each run of a script that people rely on.
 """
 
-import json
+import codecs
 import os
 import re
 import stat
@@ -11,6 +11,7 @@ import struct
 import time
 from pathlib import Path
 
+from dshw.base.files import decode_text
 from dshw.guard.effects.places import is_temporary
 from dshw.guard.effects.secrets import is_secret
 from dshw.shell import paths
@@ -93,8 +94,9 @@ def _is_unchanged_in_git(file: Path, status: os.stat_result) -> bool:
 def _read(file: Path) -> str | None:
     """None for a compiled program. A text past the limit is cut just after it."""
     data = _start_of(file, COMMAND_BYTES + 1)
-    encoding = json.detect_encoding(data) if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    text = data.decode(encoding, "replace")
+    # Without a byte order mark a shell reads UTF-8, so UTF-16 must not be guessed from a NUL at the start.
+    has_mark = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = decode_text(data, "replace") if has_mark else data.decode(errors="replace")
     if "\0" in text[:1_000]:
         return None
     return text.ljust(len(data)) if len(data) > COMMAND_BYTES else text.replace("\r\n", "\n")

@@ -5,7 +5,7 @@ from dshw.judge.outcomes import Acceptance, Comparison, Shortfall
 from dshw.judge.verdict import Kind, Verdict
 from dshw.pricing.usage import Spend
 from dshw_tui.text import figures, glyphs
-from dshw_tui.text.i18n import later, t
+from dshw_tui.text.i18n import later, t, tn
 from dshw_tui.text.lines import Line, Piece, flush_left, flush_right, spread
 
 KINDS: dict[Kind, str] = {
@@ -135,7 +135,7 @@ def plan_sentence(estimate: Spend, judges: tuple[str, ...]) -> str:
 
 def spending(spend: Spend) -> list[Piece]:
     usage = spend.usage
-    requests = t("1 request") if spend.requests == 1 else t("{count} requests", count=spend.requests)
+    requests = tn("1 request", "{count} requests", spend.requests, count=spend.requests)
     if not usage.total:
         return [(requests, "dim"), (figures.cost(spend) if spend.requests else "", "dim")]
     tokens = f"{figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)} " + t("tokens")
