@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from rich.text import Text
 from textual import events
@@ -47,7 +47,6 @@ from dshw_tui.ui.layout import PaneLayout
 from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.saved_state import SavedState, keep, recall
 from dshw_tui.ui.theme import THEMES, AsciiOnly, content
-from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
     from dshw.sessions.span_refs import SpanRef
@@ -155,22 +154,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         for feature in FEATURES:
             if feature.watch:
                 feature.load("watch").start(self)
-        money = next(feature for feature in FEATURES if feature.folder == "usage").load("watch")
-        if hasattr(money, "start"):
-            money.start(self)
-        else:
-            in_thread(self, "money", money.MoneyWatch(self, lambda: self.picker.listing).run)
-
-    def on_money_watch_settings_changed(self, message: Any) -> None:
-        if not message.config.budget.any_set:
-            self._footer_note = []
-        self.on_config_changed(ConfigChanged(message.config))
-
-    def on_money_watch_budgets_counted(self, message: Any) -> None:
-        from dshw_tui.usage.actions import action_usage
-        from dshw_tui.usage.text.budgets import gauges
-
-        self.on_footer_note_changed(FooterNoteChanged(gauges(message.statuses), partial(action_usage, self)))
 
     def on_unmount(self) -> None:
         crashed = bool(self.return_code)  # restoring that layout might bring the crash back

@@ -61,7 +61,7 @@ FEATURES = [
         Subcommand("changes", _READ,
             later("List the files that a session and its subagents changed, and what they ran.")),
     ]),
-    Feature("usage", actions=True, commands=[
+    Feature("usage", actions=True, watch=True, commands=[
         Subcommand("usage", _READ, later("Add up tokens and cost.")),
     ]),
     Feature("search", actions=True, commands=[
