@@ -49,7 +49,7 @@ def test_every_lazy_part_exists(part):
 
 def test_importing_the_list_loads_only_the_records():
     inner_modules = [name for name in modules_loaded_by("import dshw.features") if name.startswith("dshw.")]
-    assert {name.split(".", 2)[2] for name in inner_modules if name.count(".") > 1} == {"feature"}
+    assert {name.split(".", 2)[2] for name in inner_modules if name.count(".") > 1} == {"feature", "version"}
 
 
 def test_describing_the_tools_loads_no_heavy_package():

@@ -1,7 +1,7 @@
 """The types with which a feature gives the agent a tool."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -78,8 +78,3 @@ class Tool(Generic[A]):
     timeout_s: float = 30
     read_only: bool = False  # and so may run beside other calls
     guidance: str = ""  # a section of the system prompt, in which {name} is the tool's
-
-
-@dataclass(frozen=True)
-class Toolset:
-    tools: Callable[[Config], Iterable[Tool[Any]]]

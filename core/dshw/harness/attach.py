@@ -15,7 +15,6 @@ from dshw.cordis.profiles import profile_folder, profile_folders
 from dshw.harness.bridge_files import FOLDER, LOADER, STAMP, is_from_other_release, shipped_files
 from dshw.harness.skills import without_disabled
 from dshw.harness.status import status_folder
-from dshw.sessions.logs import require_home
 
 BRIDGE_ROW, SKILLS_ROW = "dshw-bridge", "dshw-skills"
 _IDS = (BRIDGE_ROW, SKILLS_ROW)
@@ -38,12 +37,10 @@ class Change(NamedTuple):
 
 def plan_attach(home: Path, profile: str | None = None) -> list[Change]:
     """Return the changes that attaching would make. There are none if it is attached already."""
-    require_home(home)
+    _require_target(home, profile)
     patches = patch_files(home)
-    if profile is not None:
-        profile_folder(home, profile)
-        if bridge_row(patches[None]):  # a row that loads twice stops some releases from starting
-            raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach first to narrow that.")
+    if profile is not None and bridge_row(patches[None]):  # some releases fail on a row that loads twice
+        raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach first to narrow that.")
     now_covered = [path for name, path in patches.items() if name and profile is None]
     return [*plan_files(home), *_removals(now_covered), *_addition(patches[profile], rows_for())]
 
@@ -62,12 +59,10 @@ def follow_upgrade(home: Path) -> None:
 
 def plan_detach(home: Path, profile: str | None = None) -> list[Change]:
     """Return the changes that detaching would make. The copied files stay while any profile still uses them."""
-    require_home(home)
+    _require_target(home, profile)
     patches = patch_files(home)
-    if profile is not None:
-        profile_folder(home, profile)
-        if bridge_row(patches[None]):
-            raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach without --profile.")
+    if profile is not None and bridge_row(patches[None]):
+        raise DshwError("attached_to_home", "The whole home is attached. Run dshw detach without --profile.")
     detached = [path for name, path in patches.items() if profile in (None, name)]
     still_used = any(bridge_row(path) for path in patches.values() if path not in detached)
     files = [] if still_used else _file_changes({**_copied_bridge(home), **dict.fromkeys(shipped_files(home))})
@@ -127,6 +122,15 @@ def rows_for(state: Path | None = None) -> list[Row]:
         },
     }
     return [bridge, skills]
+
+
+def _require_target(home: Path, profile: str | None) -> None:
+    """Raise unless the home exists, and the profile too if one is named."""
+    from dshw.sessions.logs import require_home  # noqa: PLC0415 - the worker starts without the session index
+
+    require_home(home)
+    if profile is not None:
+        profile_folder(home, profile)
 
 
 def _state_variables() -> dict[str, str]:

@@ -10,10 +10,10 @@ from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-import dshw
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.text import encodable
+from dshw.base.version import __version__
 from dshw.extension.tools import ToolCall
 from dshw.harness.live_config import POLL_S, LiveConfig
 
@@ -41,7 +41,7 @@ async def serve(home: Path, workspace: Path) -> None:
 
     server = Server(
         "dshw",
-        version=dshw.__version__,
+        version=__version__,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_subscriptions_listen=ListenHandler(notifier.bus),

@@ -1,4 +1,9 @@
-"""The secrets of a session's family: its parent, subagents and forks, and theirs."""
+"""The secrets of a session's family: its parent, subagents and forks, and theirs.
+
+The modules that read logs are imported late, so that the worker starts without them.
+"""
+
+# ruff: noqa: PLC0415
 
 import os
 import threading
@@ -13,7 +18,6 @@ from dshw.redaction import RULES_VERSION, Memory, Redactor
 from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore, secret_store
 from dshw.secrets.caches import drop_cached
 from dshw.sessions.dsh.layout import LogFile, current_log, log_of
-from dshw.sessions.logs import LogHome, home_around
 from dshw.sessions.session import Session
 
 _SPARE_KEY = os.urandom(32)  # for when the store cannot be used
@@ -87,7 +91,7 @@ class Family:
         return self.members
 
     def _read_log(self, session: str, saved: Bookmark) -> Bookmark:
-        from dshw.secrets.logs import find_log, learn_from  # noqa: PLC0415 - the worker starts without the log reader
+        from dshw.secrets.logs import find_log, learn_from
 
         last, own = self._read.get(session, (None, Bookmark()))
         if not (log := (last and current_log(str(Path(last.path).parent))) or find_log(self._home, session)):
@@ -120,7 +124,8 @@ def shared_memory() -> Memory:
 
 def memory_of_logs(sources: Iterable[Path]) -> Memory:
     """Return the secrets of some sessions' families. Each source is a folder or log, and need not be in a home."""
-    from dshw.secrets.logs import find_log, learn_from, session_in  # noqa: PLC0415 - as in `_read_log`
+    from dshw.secrets.logs import find_log, learn_from, session_in
+    from dshw.sessions.logs import home_around
 
     memory = shared_memory()
     for source in sources:
@@ -138,6 +143,8 @@ def memory_of_logs(sources: Iterable[Path]) -> Memory:
 
 def catalog_of(home: Path) -> list[Session]:
     """Return the home's sessions that have a parent, or none if the home cannot be read."""
+    from dshw.sessions.logs import LogHome
+
     try:
         return [session for session in LogHome(home).sessions() if session.parent]
     except DshwError:
