@@ -39,7 +39,7 @@ class Finding(Struct, frozen=True):
     evidence: tuple[Problem, ...] = ()  # one line each
     repeats: tuple[Repeat, ...] = ()  # the cost includes theirs
     cost_cny: float | None = None
-    last_turn: int | None = None  # set if it went on past the turn of its spot; the cost is then that of all of them
+    last_turn: int | None = None  # set if it went on past its first turn; the cost is then that of all of them
 
     def costing(self, waste: Waste) -> "Finding":
         return replace(self, cost_usd=waste.usd, cost_cny=waste.cny, estimated=waste.estimated)
