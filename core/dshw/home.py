@@ -4,6 +4,7 @@ The library, the commands, the panes and the agent's tools all ask it, and so ge
 """
 
 # Each method imports what it needs, so that listing sessions loads neither the log reader nor any analysis.
+# ruff: noqa: PLC0415
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence

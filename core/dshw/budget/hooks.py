@@ -32,8 +32,8 @@ class LiveBudget:
         if not (config.budget.stop and config.budget.any_set):
             return
         # A worker that has no budget to keep starts without these.
-        from dshw.analysis.usage.budgets import budget_statuses
-        from dshw.home import Home
+        from dshw.analysis.usage.budgets import budget_statuses  # noqa: PLC0415
+        from dshw.home import Home  # noqa: PLC0415
 
         home = Home(self._home, config=config)
 

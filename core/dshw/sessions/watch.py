@@ -15,7 +15,8 @@ from dshw.sessions.follower import Follower, Observer, Progress
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session
 from dshw.sessions.side_requests import spans_with_captured
-from dshw.sessions.subagents import children_of, with_subagents
+from dshw.sessions.subagent_spans import with_subagents
+from dshw.sessions.subagents import children_of
 from dshw.sessions.trace import Trace
 
 
