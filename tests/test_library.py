@@ -20,6 +20,7 @@ from dshw.base import jsontext
 from dshw.base.errors import problem
 from dshw.extension.feature import Feature
 from dshw.extension.tools import ToolCall
+from dshw.guard.session_decisions import SessionDecisions
 from dshw.guard.store import Decision, DecisionStore
 from dshw.harness.tool_table import ToolTable
 from dshw.pricing.usage import Spend, Usage
@@ -33,7 +34,7 @@ from dshw_tui.demo.stories import bash
 from dshw_tui.demo.writer import frame
 from tests.promises.names import API
 from tests.support.cli import dshw_json
-from tests.support.logs import append, simple, writer
+from tests.support.logs import NOW_MS, append, simple, writer
 
 
 def loaded_by(code, *args):
@@ -134,6 +135,20 @@ def test_following_yields_a_review_while_the_log_stands_still(home):
     assert "judge" not in {span.kind for span in next(traces).spans}
     review(home, log, "late")
     assert next(traces).spans[-1].kind == "judge"
+
+
+def test_a_watched_run_joins_the_log_with_the_stores_and_survives_deletion(home, judged):
+    library = dshw.Home(home)
+    log = Path(library.trace(judged).session.log)
+    watch = library.watch_run(log)
+    assert watch.poll(NOW_MS)
+    run = watch.run
+    assert (run.trace, run.explanation.findings) == (library.trace(judged), library.findings(judged))
+    assert [decision.rule for decision in run.records(SessionDecisions).decisions] == ["git-clean"]
+    assert not watch.poll(NOW_MS)
+    log.unlink()
+    assert watch.poll(NOW_MS)
+    assert (watch.problem.code, watch.run) == ("log_gone", run)
 
 
 def test_a_feature_adds_a_kind_of_finding_by_its_record_alone(home, monkeypatch):
