@@ -192,7 +192,7 @@ def test_every_setting_that_is_named_exists():
         text
         for page in WRITTEN
         for text in quoted(page)
-        if re.fullmatch(rf"({'|'.join(references.SETTINGS_PAGES)})(\.(?!sqlite|md)\w+)+", text)
+        if re.fullmatch(rf"({'|'.join(references.SETTINGS_PAGES)})(\.(?!sqlite|md|py)\w+)+", text)
     }
     assert len(named) > 20
     assert [name for name in named if not any(re.match(rf"{name}\b", setting) for setting in SETTINGS)] == []
