@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from dshw.analysis.changes.activity import Activity, activity_record
+from dshw.analysis.changes.activity import Changes, activity_record
 from dshw_tui.changes import text
 from dshw_tui.console.common import Command, Invocation, json_option, print_json
 from dshw_tui.console.completion import session_ids
@@ -25,7 +25,7 @@ def changes(call: Invocation, session: str, with_diffs: bool, as_json: bool) -> 
         call.print_lines(_activity_lines(activity, with_diffs))
 
 
-def _activity_lines(activity: Activity, with_diffs: bool) -> Iterator[Line]:
+def _activity_lines(activity: Changes, with_diffs: bool) -> Iterator[Line]:
     yield text.files_heading(activity)
     for file in activity.files:
         if with_diffs:

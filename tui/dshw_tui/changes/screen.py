@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 from textual.message import Message
 
-from dshw.analysis.changes.activity import Activity, Command, File
+from dshw.analysis.changes.activity import ChangedFile, Changes, CommandRun
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.changes import text
@@ -23,16 +23,16 @@ _REREAD_S = 1
 
 class ChangesView(TraceListView):
     TITLE = later("Changed and ran")
-    _activity: Activity
+    _activity: Changes
 
     class Read(Message):
-        def __init__(self, result: Activity | Problem) -> None:
+        def __init__(self, result: Changes | Problem) -> None:
             super().__init__()
             self.result = result
 
     def __init__(self, trace: TracePane, cursor: int | None = None) -> None:
         super().__init__(trace, cursor)
-        self._rows: list[Line | File | Command] = []
+        self._rows: list[Line | ChangedFile | CommandRun] = []
         self._reading = self._stale = False
 
     def catch_up(self) -> None:
@@ -78,18 +78,18 @@ class ChangesView(TraceListView):
         row = self._rows[index]
         if isinstance(row, list):
             return row
-        return text.file_line(row) if isinstance(row, File) else text.command_line(row, self._activity)
+        return text.file_line(row) if isinstance(row, ChangedFile) else text.command_line(row, self._activity)
 
     def spot(self, index: int) -> SpanRef:
         row = self._rows[index]
         assert not isinstance(row, list)
-        return replace(row.edits[-1].spot if isinstance(row, File) else row.spot, tab="output")
+        return replace(row.edits[-1].spot if isinstance(row, ChangedFile) else row.spot, tab="output")
 
     def details(self, index: int) -> Callable[[], Document]:
         row = self._rows[index]
-        if isinstance(row, File):
+        if isinstance(row, ChangedFile):
             return partial(text.file_of, row, self._activity)
-        return partial(text.command_of, row, self._activity) if isinstance(row, Command) else Document
+        return partial(text.command_of, row, self._activity) if isinstance(row, CommandRun) else Document
 
     def guide(self) -> list[Line]:
         return text.caveats(self._activity) if self._rows else []

@@ -1,6 +1,6 @@
 """The files that a run changed and the commands that it ran, as lines and in full."""
 
-from dshw.analysis.changes.activity import Activity, Approval, Command, Deed, File, GuardAction
+from dshw.analysis.changes.activity import Approval, ChangedFile, Changes, CommandRun, GuardAction, LoggedCall
 from dshw.base.text import one_line
 from dshw.sessions.dsh.tools import kind_of
 from dshw.sessions.trace import Trace
@@ -25,7 +25,7 @@ _RULINGS: dict[GuardAction, tuple[str, Role]] = {
 }
 
 
-def caveats(activity: Activity) -> list[Line]:
+def caveats(activity: Changes) -> list[Line]:
     lines: list[Line] = []
     if activity.commands:
         lines.append([(t("What a command did to a file leaves no diff in the log."), "dim")])
@@ -34,15 +34,15 @@ def caveats(activity: Activity) -> list[Line]:
     return lines
 
 
-def files_heading(activity: Activity) -> Line:
+def files_heading(activity: Changes) -> Line:
     return [(t("Files changed: {count}", count=len(activity.files)), "strong")]
 
 
-def commands_heading(activity: Activity) -> Line:
+def commands_heading(activity: Changes) -> Line:
     return [(t("Commands: {count}", count=len(activity.commands)), "strong")]
 
 
-def file_line(file: File) -> Line:
+def file_line(file: ChangedFile) -> Line:
     about = "~" if file.is_approximate else ""
     added, removed = f" {about}+{file.count('+')}", f" {about}-{file.count('-')}"
     counts: Line = [(added.rjust(6), "good"), (removed.rjust(6), "bad")]
@@ -50,7 +50,7 @@ def file_line(file: File) -> Line:
     return [*counts, (f"  {file.path}  ", "plain"), (edits, "dim")]
 
 
-def command_line(command: Command, activity: Activity) -> Line:
+def command_line(command: CommandRun, activity: Changes) -> Line:
     word, role = _APPROVALS[command.approval]
     span, guard = command.span, _guard_label(command)
     allowed: Line = [(t(word), role)]
@@ -66,7 +66,7 @@ def command_line(command: Command, activity: Activity) -> Line:
     ]
 
 
-def _ending(command: Command) -> Piece:
+def _ending(command: CommandRun) -> Piece:
     if command.exit_code is not None:
         return t("exit {code}", code=command.exit_code), "bad" if command.exit_code else "good"
     denied = command.ruling and command.ruling.action == "denied"
@@ -81,41 +81,41 @@ def _ending(command: Command) -> Piece:
     return t(STATUS_WORDS[command.status]), "warn"
 
 
-def _guard_label(deed: Deed) -> Line:
-    if deed.ruling is None:
+def _guard_label(call: LoggedCall) -> Line:
+    if call.ruling is None:
         return []
-    word, role = _RULINGS[deed.ruling.action]
+    word, role = _RULINGS[call.ruling.action]
     return [(t(word), role)]
 
 
-def _subagent_label(deed: Deed, activity: Activity) -> Line:
-    is_own = deed.session.log == activity.session.log
-    return [] if is_own else [(f"{glyphs.FORK} {one_line(deed.session.name, 24)}: ", "accent")]
+def _subagent_label(call: LoggedCall, activity: Changes) -> Line:
+    is_own = call.session.log == activity.session.log
+    return [] if is_own else [(f"{glyphs.FORK} {one_line(call.session.name, 24)}: ", "accent")]
 
 
-def _approval_line(deed: Deed, activity: Activity) -> Line:
+def _approval_line(call: LoggedCall, activity: Changes) -> Line:
     """Say at which step an edit or a command happened, and who allowed or stopped it."""
-    word, role = _APPROVALS[deed.approval]
+    word, role = _APPROVALS[call.approval]
     allowed = t(word)
-    if deed.approval == "not_asked":
+    if call.approval == "not_asked":
         allowed = (
-            t("no approval asked, in sandbox mode {mode}", mode=deed.sandbox)
-            if deed.sandbox
+            t("no approval asked, in sandbox mode {mode}", mode=call.sandbox)
+            if call.sandbox
             else t("no approval asked")
         )
-    step = t("step {turn}.{step}", turn=deed.span.turn, step=deed.span.step)
-    facts: Line = [(allowed, role), (deed.reason, "dim")]
-    if ruling := deed.ruling:  # whose reason is also the harness's question, if there was one
+    step = t("step {turn}.{step}", turn=call.span.turn, step=call.span.step)
+    facts: Line = [(allowed, role), (call.reason, "dim")]
+    if ruling := call.ruling:  # whose reason is also the harness's question, if there was one
         why: Line = [
-            *_guard_label(deed),
+            *_guard_label(call),
             (ruling.rule or "", "strong"),
             (explain(ruling.reason) if ruling.reason else "", "dim"),
         ]
-        facts = why if deed.approval == "not_asked" else [facts[0], *why]
-    return [*_subagent_label(deed, activity), *joined([(step, "dim"), *facts])]
+        facts = why if call.approval == "not_asked" else [facts[0], *why]
+    return [*_subagent_label(call, activity), *joined([(step, "dim"), *facts])]
 
 
-def file_of(file: File, activity: Activity) -> Document:
+def file_of(file: ChangedFile, activity: Changes) -> Document:
     """Build the document of a file: the diff of each edit."""
     document = Document()
     document.line([(file.path, "strong")])
@@ -124,7 +124,7 @@ def file_of(file: File, activity: Activity) -> Document:
     return document
 
 
-def command_of(command: Command, activity: Activity) -> Document:
+def command_of(command: CommandRun, activity: Changes) -> Document:
     """Build the document of a command: its text, how it ended and its output."""
     document = Document()
     document.body(command.text, details.lexer_of(command.language))

@@ -30,12 +30,14 @@ def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
 
 
 def _lines(comparison: Comparison, width: int) -> Iterator[Line]:
-    parting = comparison.parting
+    first_difference = comparison.first_difference
     yield from text.overview(comparison, width)
     yield []
     yield [(t("Steps"), "strong")]
     yield text.sides_line(width)
-    yield from (text.pair_line(pair, width, position == parting) for position, pair in enumerate(comparison.pairs))
+    yield from (
+        text.pair_line(pair, width, position == first_difference) for position, pair in enumerate(comparison.pairs)
+    )
     yield []
     yield [(t("Files"), "strong")]
     yield from (text.file_line(file, width) for file in comparison.files)

@@ -48,13 +48,13 @@ class _Rows(VirtualList):
     def __init__(self) -> None:
         super().__init__()
         self.rows: Sequence[Pair | File] = []
-        self.parting: int | None = None
+        self.first_difference: int | None = None
 
     def line(self, index: int, width: int) -> Line:
         row = self.rows[index]
         if isinstance(row, File):
             return text.file_line(row, width)
-        return text.pair_line(row, width, index == self.parting)
+        return text.pair_line(row, width, index == self.first_difference)
 
 
 class CompareView(View):
@@ -119,10 +119,13 @@ class CompareView(View):
     def _show(self, comparison: Comparison) -> None:
         self.comparison, files = comparison, self._on_files
         self._overview.show(comparison)
-        self.list.rows, self.list.parting = comparison.files if files else comparison.pairs, comparison.parting
+        self.list.rows, self.list.first_difference = (
+            comparison.files if files else comparison.pairs,
+            comparison.first_difference,
+        )
         note = text.files_note(comparison) if files else ""
         self.list.set_length(len(self.list.rows), [[(note, "dim")]])
-        self.list.place_cursor(self._cursors.get(files, 0 if files else comparison.parting or 0))
+        self.list.place_cursor(self._cursors.get(files, 0 if files else comparison.first_difference or 0))
         labels = t("Steps"), t("Files: {count}", count=len(comparison.files))
         current = labels[1] if files else labels[0]
         tabs: Line = [(f"[{label}]", "key") if label == current else (f" {label} ", "dim") for label in labels]

@@ -145,7 +145,7 @@ def _judge_summary(letter: str, side: Side) -> Line:
 
 
 def _first_difference_line(comparison: Comparison) -> Line:
-    if (position := comparison.parting) is None:
+    if (position := comparison.first_difference) is None:
         return [(t("They did the same, step for step.") if comparison.pairs else t("Neither has a step."), "good")]
     pair = comparison.pairs[position]
     assert pair.difference is not None
@@ -172,9 +172,9 @@ def sides_line(width: int) -> Line:
     return _two_columns(lambda _: [("A", "match")], [], lambda _: [("B", "match")], width)
 
 
-def pair_line(pair: Pair, width: int, is_parting: bool) -> Line:
+def pair_line(pair: Pair, width: int, is_first_difference: bool) -> Line:
     word = t(_DIFFERENCES[pair.difference][0]) if pair.difference else "="
-    middle: Line = [(word, "match" if is_parting else "warn" if pair.difference else "faint")]
+    middle: Line = [(word, "match" if is_first_difference else "warn" if pair.difference else "faint")]
     return _two_columns(lambda half: _step_line(pair.a, half), middle, lambda half: _step_line(pair.b, half), width)
 
 
@@ -193,7 +193,7 @@ def _step_line(step: Step | None, width: int) -> Line:
 
 
 def file_line(file: File, width: int) -> Line:
-    def side(edited: activity.File | None, half: int) -> Line:
+    def side(edited: activity.ChangedFile | None, half: int) -> Line:
         if edited is None:
             return []
         counts: Line = [(f" +{edited.count('+')} -{edited.count('-')}", "dim")]  # neither side is the right one

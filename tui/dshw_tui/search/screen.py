@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.search.scanner import Found, Hit
+from dshw.analysis.search.scanner import Found, SearchHit
 from dshw.base.errors import DshwError, Problem
 from dshw_tui.search import text as hit_rows
 from dshw_tui.text import glyphs
@@ -31,10 +31,10 @@ _TABS = {"prompt": "input", "arguments": "input"}  # of the inspector; every oth
 class _HitList(VirtualList):
     def __init__(self) -> None:
         super().__init__()
-        self.rows: list[tuple[Found, Hit | Problem | None]] = []  # with None, the session's heading
+        self.rows: list[tuple[Found, SearchHit | Problem | None]] = []  # with None, the session's heading
 
     def is_selectable(self, index: int) -> bool:
-        return isinstance(self.rows[index][1], Hit)
+        return isinstance(self.rows[index][1], SearchHit)
 
     def line(self, index: int, width: int) -> Line:
         found, item = self.rows[index]
@@ -200,9 +200,9 @@ class SearchView(View):
         return lines + [[(hit_rows.partly_searched(found), "warn")] for found in search.partial]
 
     @property
-    def _chosen(self) -> tuple[Found, Hit] | None:
+    def _chosen(self) -> tuple[Found, SearchHit] | None:
         found, hit = self.hits.rows[self.hits.cursor] if self.hits.rows else (None, None)
-        return (found, hit) if found and isinstance(hit, Hit) else None
+        return (found, hit) if found and isinstance(hit, SearchHit) else None
 
     def _show_hit(self) -> None:
         chosen = self._chosen

@@ -3,7 +3,7 @@
 import re
 
 from dshw.analysis.search.query import SearchText
-from dshw.analysis.search.scanner import Found, Hit, Part, texts_of
+from dshw.analysis.search.scanner import Found, Part, SearchHit, texts_of
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
 from dshw_tui.sessions.text import short_id
@@ -33,11 +33,11 @@ def session_heading(found: Found, width: int, now_ms: int) -> Line:
     return spread(name, [(" ", "plain"), *facts], width)
 
 
-def part_name(hit: Hit) -> str:
+def part_name(hit: SearchHit) -> str:
     return t(_PARTS[hit.part][0], tool=hit.tool or t("tool"))
 
 
-def hit_line(hit: Hit, width: int) -> Line:
+def hit_line(hit: SearchHit, width: int) -> Line:
     """Draw a hit, cutting the text before the match so that the match stays in view."""
     step = ".".join(str(number) for number in (hit.spot.turn, hit.spot.step) if number is not None)
     line = fit([(f"  {step}", "dim")], _STEP_CELLS) + fit([(part_name(hit), _PARTS[hit.part][1])], _PART_CELLS)
@@ -47,11 +47,11 @@ def hit_line(hit: Hit, width: int) -> Line:
     return [*line, (" ", "plain"), *fit([(before, "plain"), (hit.match, "match"), (hit.after, "plain")], room)]
 
 
-def hit_title(hit: Hit) -> Line:
+def hit_title(hit: SearchHit) -> Line:
     return joined([(part_name(hit), "strong"), (figures.clock(hit.time_ms), "dim")])
 
 
-def passage(session: Session, hit: Hit, text: str) -> Document:
+def passage(session: Session, hit: SearchHit, text: str) -> Document:
     """Read the text around a hit from the log, starting just before it, and mark every match."""
     pattern, document = SearchText(text).pattern, Document()
     events = (entry.event for entry in read_entries(session, [hit.place]) if entry.event)

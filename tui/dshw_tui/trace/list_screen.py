@@ -115,6 +115,3 @@ class TraceListView(View):
         if self.list.length:
             copy = partial(self.app.call_from_thread, text_actions.copy, self.shell)
             text_actions.fetch(self, self.details(self.list.cursor), copy)
-
-
-AboutTrace = TraceListView

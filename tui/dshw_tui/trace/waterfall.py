@@ -58,10 +58,6 @@ class Waterfall(VirtualList):
         self._now_ms = 0
         self._axis: tuple[object, Axis] | None = None  # with what it was made for
 
-    @property
-    def docket(self) -> "SessionDecisions | None":
-        return self.decisions
-
     # What is shown
 
     def clear(self, state: WaterfallState, placeholder: list[Line]) -> None:

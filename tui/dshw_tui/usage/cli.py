@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import click
 
 from dshw.analysis.usage.budgets import BudgetStatus, budget_statuses
-from dshw.analysis.usage.report import Report, row_record, usage_csv
+from dshw.analysis.usage.report import UsageReport, row_record, usage_csv
 from dshw.analysis.usage.scope import By
 from dshw.base import clock
 from dshw.base.errors import Problem, UsageError
@@ -103,19 +103,19 @@ def usage(
         raise click.exceptions.Exit(1)
 
 
-def _price_problems(config: Config, report: Report) -> list[Problem]:
+def _price_problems(config: Config, report: UsageReport) -> list[Problem]:
     # A price that matches no request is mentioned only if some request has no price. `dshw doctor` names every one.
     charges = (charge for session in report.spending.sessions for charge in session.charges)
     return price_warnings(config) + (unused_prices(config, charges) if report.unpriced_models else [])
 
 
-def _tell_notes(report: Report, budgets: Iterable[BudgetStatus], problems: list[Problem]) -> None:
+def _tell_notes(report: UsageReport, budgets: Iterable[BudgetStatus], problems: list[Problem]) -> None:
     figures.use_currency(report.total.currency)
     for line in (*notes(report), *map(budget_texts.line, budgets), *caveats(report, problems)):
         tell(text_of(line))
 
 
-def _table(report: Report) -> Iterator[Line]:
+def _table(report: UsageReport) -> Iterator[Line]:
     figures.use_currency(report.total.currency)
     ids = [
         short_id(next(iter(row.sessions.values()))) if report.by == "session" and row.sessions else ""

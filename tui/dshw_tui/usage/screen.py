@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.analysis.usage.budgets import budget_statuses
-from dshw.analysis.usage.report import Report, usage_csv, usage_of
+from dshw.analysis.usage.report import UsageReport, usage_csv, usage_of
 from dshw.analysis.usage.scope import By, Scope, scope_of
 from dshw.analysis.usage.spending import Spending
 from dshw.base.errors import DshwError
@@ -60,15 +60,15 @@ class UsageView(View):
     DEFAULT_CSS = "UsageView #chart { height: 30%; max-height: 12; margin: 1 0; }"
 
     class Counted(Message):
-        def __init__(self, asked: object, report: Report, days: Report, notes: list[Line]) -> None:
+        def __init__(self, asked: object, report: UsageReport, days: UsageReport, notes: list[Line]) -> None:
             super().__init__()
             self.asked, self.report, self.days, self.notes = asked, report, days, notes
 
     def __init__(self, picker: SessionsPane, query: UsageQuery | None = None) -> None:
         super().__init__()
         self._picker, self._query = picker, query or UsageQuery()
-        self._report: Report | None = None
-        self._days: Report | None = None
+        self._report: UsageReport | None = None
+        self._days: UsageReport | None = None
         self._notes: list[Line] = []
         self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
         self._asked = object()
@@ -185,7 +185,7 @@ class UsageView(View):
     def _tab(self, by: By) -> Line:
         return [(f"[{t(GROUPINGS[by])}]", "key") if by == self._level.by else (f" {t(GROUPINGS[by])} ", "dim")]
 
-    def _table_for(self, report: Report) -> UsageTable:
+    def _table_for(self, report: UsageReport) -> UsageTable:
         width = self._list.line_width - 2
         if self._table is None or self._table[0] != width:
             self._table = width, UsageTable(report, width, self._query.in_tokens)
@@ -302,7 +302,7 @@ class UsageView(View):
     def action_export(self) -> None:
         shell = self.shell
 
-        def save(report: Report, name: str) -> None:
+        def save(report: UsageReport, name: str) -> None:
             path = expand_user(name.strip()).absolute()
             try:  # without the byte order mark, Excel misreads Chinese
                 write_whole(path, [usage_csv(report, shell.config).encode("utf-8-sig")])

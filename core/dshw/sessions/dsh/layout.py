@@ -1,12 +1,10 @@
 """Where logs lie in a harness home: `sessions/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
 
-An export of the harness is a home of one family: a log at the top, and the others in `subagents/<session>/`.
 Paths are plain strings here, because a refresh handles thousands of them.
 """
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -17,7 +15,6 @@ SUBAGENTS = "subagents"
 _LOG_NAME = re.compile(r"session(?:\.v(\d{1,9}))?\.jsonl(?:\.zstd)?")
 _NEEDS_ESCAPING = re.compile(r"[^A-Za-z0-9._-]")
 _LONGEST_WORKSPACE_NAME = 251
-_ZIP_MAGIC = b"PK\x03\x04"
 _ESCAPED = re.compile(r"~([0-9A-F]{4})")
 
 
@@ -113,48 +110,6 @@ def current_log(folder: str) -> LogFile | None:
         return replace(log, twin=min(twins)) if twins else log
     leftovers = (path for name, path in paths.items() if name.startswith("session.") and name.endswith(".tmp"))
     return next(map(look_at, leftovers), None)
-
-
-def unpacked(path: Path) -> Path:
-    """`path` itself, or if it is a zip, a temporary folder with the export that it holds."""
-    if not _is_zip(path):
-        return path
-    from dshw.sessions.dsh.archive import unpack
-
-    return unpack(path)
-
-
-def _is_zip(path: Path) -> bool:
-    with suppress(OSError, ValueError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return path.suffix.lower() == ".zip" or file.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
-    return False
-
-
-def is_export(folder: Path) -> bool:
-    return not os.path.isdir(folder / "sessions") and any(map(_is_log, _names_in(folder)))  # noqa: PTH112
-
-
-def export_around(folder: Path) -> Path | None:
-    """The unpacked export that a session's folder is part of, if it has subagents."""
-    root = folder.parent.parent if folder.parent.name == SUBAGENTS else folder
-    return root if os.path.isdir(root / SUBAGENTS) and is_export(root) else None  # noqa: PTH112
-
-
-def export_folders(export: Path) -> list[Path]:
-    return [export, *export.glob(f"{SUBAGENTS}/*/")]
-
-
-def _is_log(name: str) -> bool:
-    return format_of(name) is not None
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)  # noqa: PTH208
-    except (OSError, ValueError):
-        return []
 
 
 def log_of(source: Path) -> LogFile | None:

@@ -18,11 +18,11 @@ LOG_NAME = "session.v4.jsonl.zstd"
 class LogWriter:
     """Builds one session's log in memory, and saves it whole.
 
-    `records` holds the header and then the events, as the harness spells them. `header` adds fields to the header,
+    `records` holds the header and then the events, as the harness spells them. `header` sets fields of the header,
     such as `parentSession`. The caller decides which events make a valid conversation.
     """
 
-    def __init__(self, id: str, cwd: str, created_ms: int, **header: Any) -> None:
+    def __init__(self, id: str, cwd: str, created_ms: int, /, **header: Any) -> None:
         self.id, self.cwd = id, cwd
         identity = {"type": "session", "version": 4, "id": id, "createdAt": created_ms, "cwd": cwd}
         self.records: list[Json] = [identity | {"isSeeded": False, "delegationDepth": 0} | header]

@@ -6,7 +6,7 @@ from math import ceil
 
 from rich.cells import cell_len, set_cell_size
 
-from dshw.analysis.usage.report import Report, Row
+from dshw.analysis.usage.report import UsageReport, UsageRow
 from dshw.analysis.usage.scope import By
 from dshw.base.errors import Problem
 from dshw.pricing.usage import Spend
@@ -29,22 +29,22 @@ _AXIS_CELLS = 10
 _WIDEST_COLUMN = 6
 
 
-def amount(row: Row, in_tokens: bool) -> float:
+def amount(row: UsageRow, in_tokens: bool) -> float:
     return row.spend.usage.total if in_tokens else row.cost or 0
 
 
-def name_of(row: Row) -> str:
+def name_of(row: UsageRow) -> str:
     return row.name or t("(none)")
 
 
-def _extra_columns(report: Report) -> dict[str, Callable[[Row], Piece]]:
+def _extra_columns(report: UsageReport) -> dict[str, Callable[[UsageRow], Piece]]:
     """Return the columns that only some reports need: for each heading, a function from a row to its cell."""
 
     def cost(spend: Spend | None) -> Piece:
         return figures.cost(spend) if spend and spend.requests else "", "plain"
 
     total = report.total
-    columns: dict[str, Callable[[Row], Piece]] = {}
+    columns: dict[str, Callable[[UsageRow], Piece]] = {}
     if report.what_if:
         columns[t("what if")] = lambda row: cost(row.what_if)
     if total.left_out.total:
@@ -62,7 +62,7 @@ def _extra_columns(report: Report) -> dict[str, Callable[[Row], Piece]]:
 class UsageTable:
     """Lays out a report's heading, rows and total for a width."""
 
-    def __init__(self, report: Report, width: int, in_tokens: bool = False) -> None:
+    def __init__(self, report: UsageReport, width: int, in_tokens: bool = False) -> None:
         self._report, self._in_tokens = report, in_tokens or not report.total.cost
         self._full = max((amount(row, self._in_tokens) for row in report.rows), default=0)
         self._first_column = 1 if report.by == "session" else 0  # by session, the count of sessions is always 1
@@ -78,7 +78,7 @@ class UsageTable:
         heads = "".join(columns[self._first_column :] + extras)
         return [*fit([(t(GROUPINGS[self._report.by]), "dim")], self._name_cells), (heads, "dim")]
 
-    def line(self, row: Row) -> Line:
+    def line(self, row: UsageRow) -> Line:
         name = name_of(row)
         if self._report.by == "workspace" and cell_len(name) >= self._name_cells:  # a path's end says the most
             name = glyphs.ELLIPSIS + set_cell_size(name[::-1], self._name_cells - 2)[::-1]
@@ -88,7 +88,7 @@ class UsageTable:
     def total(self) -> Line:
         return self._figures(self._report.total, t("Total"), "strong")
 
-    def _figures(self, row: Row, name: str, role: Role) -> Line:
+    def _figures(self, row: UsageRow, name: str, role: Role) -> Line:
         spend, usage = row.spend, row.spend.usage
         counts = (usage.input + usage.cache_write, usage.cache_read, usage.output)
         tokens = map(figures.count, counts) if spend.metered else [figures.UNKNOWN] * 3
@@ -102,7 +102,7 @@ class UsageTable:
         return line + [(flush_right(text, _EXTRA_CELLS), look) for text, look in extras]
 
 
-def headline(report: Report) -> Line:
+def headline(report: UsageReport) -> Line:
     spend = report.total.spend
     cached = spend.usage.cached_share
     return joined(
@@ -116,7 +116,7 @@ def headline(report: Report) -> Line:
     )
 
 
-def notes(report: Report) -> list[Line]:
+def notes(report: UsageReport) -> list[Line]:
     """Return the month's projection and the what-if cost, where the report has them."""
     sentences = []
     if (month := report.month) and month.projected:
@@ -140,12 +140,12 @@ def notes(report: Report) -> list[Line]:
     return [[(text, "dim")] for text in sentences]
 
 
-def caveats(report: Report, problems: Sequence[Problem] = ()) -> list[Line]:
+def caveats(report: UsageReport, problems: Sequence[Problem] = ()) -> list[Line]:
     """Return a warning for each reason why the total may differ from the bill."""
     return [[(f"{glyphs.WARNING} {text}", "warn")] for text in (*_caveats(report), *map(explain, problems))]
 
 
-def _caveats(report: Report) -> Iterator[str]:
+def _caveats(report: UsageReport) -> Iterator[str]:
     total, unconverted = report.total, sum(report.unconverted.values(), Spend())
     if report.unpriced_models:
         template = later(
@@ -173,7 +173,9 @@ def _caveats(report: Report) -> Iterator[str]:
         yield t("Logs that could not be read in full, so that these figures are partial: {count}", count=damaged)
 
 
-def day_chart(days: Sequence[Row], width: int, height: int, in_tokens: bool, marked: str | None = None) -> list[Line]:
+def day_chart(
+    days: Sequence[UsageRow], width: int, height: int, in_tokens: bool, marked: str | None = None
+) -> list[Line]:
     """Draw a column for each day, including days with no use. If they are too many, a column adds up several."""
     room, by_number = max(1, width - _AXIS_CELLS), {dt.date.fromisoformat(day.key).toordinal(): day for day in days}
     first, last = min(by_number), max(by_number)
