@@ -15,12 +15,12 @@ def rulings_in(home: Path) -> RulingOn:
     """Return a function that finds what the guard did about a call in that home."""
 
     @cache
-    def docket_of(session: str) -> SessionDecisions:
+    def decisions_of(session: str) -> SessionDecisions:
         return SessionDecisions().refreshed(home, session)
 
     def ruling_on(session: Session, span: Span) -> Ruling | None:
         """The strictest, where the rules and the model both had their say."""
-        decisions = docket_of(session.id).on(span)
+        decisions = decisions_of(session.id).on(span)
         for action, word in _RULINGS:
             if found := next((each for each in decisions if each.action == action), None):
                 return Ruling(word, found.rule, found.reason)

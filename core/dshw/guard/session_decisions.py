@@ -12,6 +12,8 @@ from dshw.sessions.spans import Span
 
 
 class SessionDecisions:
+    """One session's decisions, indexed by tool call and by turn."""
+
     def __init__(self, decisions: Sequence[Decision] = (), revision: int = 0, fault: Problem | None = None) -> None:
         self.decisions, self.revision, self.fault = decisions, revision, fault
         self._placed: dict[str | int | None, list[Decision]] = defaultdict(list)  # by call id, or else by turn
@@ -26,7 +28,7 @@ class SessionDecisions:
         return [each for each in found if each.step is None or (each.turn, each.step) == (span.turn, span.step)]
 
     def within(self, outline: Outline, position: int) -> Sequence[Decision]:
-        """Those on a row and on the rows under it. An approval stands for its call."""
+        """Return the decisions on a row and on the rows under it. An approval has those of its call."""
         row = outline.rows[position]
         if row.span.kind == "approval" and row.parent is not None:
             return self.on(outline.rows[row.parent].span)
@@ -34,16 +36,14 @@ class SessionDecisions:
         return [decision for each in rows for decision in self.on(each.span)] if position else self.decisions
 
     def refreshed(self, home: Path, session: str) -> "SessionDecisions":
-        """Itself, if nothing has changed."""
+        """Reload the session's decisions. Return `self` if they are unchanged."""
         try:
             with closing(DecisionStore(home)) as store:
                 revision = store.revision(session)
-                return (
-                    self
-                    if (revision, None) == (self.revision, self.fault)
-                    else SessionDecisions(store.decisions(session), revision)
-                )
+                if revision == self.revision and self.fault is None:
+                    return self
+                return SessionDecisions(store.decisions(session), revision)
         except DshwError as error:
-            return (
-                self if error.problem == self.fault else SessionDecisions(self.decisions, self.revision, error.problem)
-            )
+            if error.problem == self.fault:
+                return self
+            return SessionDecisions(self.decisions, self.revision, error.problem)

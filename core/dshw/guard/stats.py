@@ -1,4 +1,4 @@
-"""Adds up decisions. Only what was measured: no guess at tokens, money or accidents saved."""
+"""Adds up the guard's decisions. It reports only what was measured, and estimates no savings."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from dshw.pricing.usage import Spend
 
 
 class Tally(Struct, frozen=True, kw_only=True):
-    """Of one feature."""
+    """The totals of one feature."""
 
     decisions: int
     actions: dict[str, int]

@@ -1,4 +1,4 @@
-"""What the guard decided, and the store that keeps it. Passes are kept too, so that a quiet guard shows as alive."""
+"""Stores the guard's decisions. Allowed calls are stored too, to show that the guard was running."""
 
 import os
 import sqlite3
@@ -44,6 +44,8 @@ _WITH_TEXT = f"""{_OWNERS} WHERE instr(decision, '"subject":') OR instr(decision
 
 
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one feature of the guard decided about one call or prompt."""
+
     feature: Feature
     action: Action
     time_ms: int
@@ -79,7 +81,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class DecisionStore:
-    """Of one harness home. Reading creates no file."""
+    """The decisions of one harness home. Reading creates no file."""
 
     def __init__(self, home: Path) -> None:
         self._home = encodable(os.path.realpath(home))
@@ -90,7 +92,7 @@ class DecisionStore:
         self._store.close()
 
     def add(self, entries: Iterable[Decision | Asked]) -> None:
-        """Decisions, and what came of asks, all or none."""
+        """Store decisions and the outcomes of asks, in one transaction."""
         with self._store.write() as db:
             for each in entries:
                 if isinstance(each, Asked):
@@ -115,7 +117,7 @@ class DecisionStore:
                 db.execute(renumbered, (jsontext.dumps(settled), number))
 
     def revision(self, session: str) -> int:
-        """Grows whenever the session's decisions change."""
+        """Return a number that grows whenever the session's decisions change."""
         found = self._rows("SELECT max(number) FROM decisions WHERE session = ?", session)
         return (found and found[0][0]) or 0
 
@@ -125,7 +127,7 @@ class DecisionStore:
         return {session: (latest, count) for session, latest, count in rows}
 
     def decisions(self, session: str | None = None, since_ms: int = 0) -> list[Decision]:
-        """Oldest first."""
+        """Return the decisions of one session or of all, oldest first."""
         only = "" if session is None else "AND session = ?"
         query = f"SELECT decision FROM decisions WHERE home = ? AND time_ms >= ? {only} ORDER BY time_ms, number"
         return [
@@ -134,7 +136,7 @@ class DecisionStore:
         ]
 
     def all_sessions(self) -> set[str]:
-        """Those of every home."""
+        """Return the ids of the sessions that have decisions, in every home."""
         return {session for _, session in self._rows(_OWNERS) if session}
 
     def forget(self, sessions: Collection[str]) -> int:
@@ -142,7 +144,7 @@ class DecisionStore:
         return self._store.erase(f"DELETE FROM decisions WHERE session IN {ANY_OF}", listed(sessions))
 
     def with_spend(self) -> list[Decision]:
-        """Those for which a model was asked."""
+        """Return the decisions for which a model was asked."""
         query = """SELECT decision FROM decisions WHERE home = ? AND instr(decision, CAST('"spend":' AS BLOB))"""
         return [jsontext.decode(data, Decision) for (data,) in self._rows(query, self._home)]
 

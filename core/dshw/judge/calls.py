@@ -1,4 +1,4 @@
-"""Makes one call: from the cache if it can, with logprobs if the endpoint gives them, and always counting the cost."""
+"""Makes single calls to a judge, using the cache and logprobs where it can, and counts their cost."""
 
 import asyncio
 import hashlib
@@ -34,7 +34,7 @@ _Result = TypeVar("_Result")
 
 
 class Caller:
-    """Shared by all the verdicts of a process, so that they share the limit on calls at once.
+    """Makes the calls of all verdicts in a process, within one limit on concurrent calls.
 
     Its methods fill in a `Call`, which therefore keeps its cost even if the task is cancelled.
     """
@@ -55,7 +55,7 @@ class Caller:
         return self._prices.spend(Request(judge.provider, judge.model_id, sent_ms, usage))
 
     async def score(self, call: Call, judge: Judge, case: Case, job: Job, wanted: Callable[[], bool]) -> None:
-        """Leaves the call untouched if it is no longer `wanted` when its turn comes."""
+        """Fill in the call's scores. It is left untouched if it is no longer `wanted` when its turn comes."""
         chat = judge.chat(call.prompt, case.images)
         key = _cache_key(judge, chat, job) if self._caching and case.kind not in ("track", "probe") else None
         call.cache_key = key or ""
@@ -126,14 +126,14 @@ def _read(call: Call, reply: Reply, case: Case, job: Job) -> None:
 
 
 def _cache_key(judge: Judge, chat: Chat, job: Job) -> str:
-    """The chat holds the prompt, the images and every sampling setting."""
+    """Return a hash of the judge, the repeat, the prompt, the images and the sampling settings."""
     return hashlib.sha256(jsontext.dumps([CACHE_VERSION, judge.route, job.repeat, chat])).hexdigest()
 
 
 async def _optional(
     use_store: Callable[_Arguments, _Result], *args: _Arguments.args, **kwargs: _Arguments.kwargs
 ) -> _Result | None:
-    """A store that cannot be used costs a cache hit, not a score. Saving the verdict will report the cause."""
+    """Use the store, and return None if that fails. Saving the verdict will report the cause."""
     try:
         return await asyncio.to_thread(use_store, *args, **kwargs)
     except DshwError:

@@ -1,4 +1,4 @@
-"""Checks a question and prepares its evidence: redacted first, then cut. No request has been made yet."""
+"""Validates a question for the judge and prepares its evidence, which is redacted and then cut."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -48,22 +48,25 @@ class Options(Struct, frozen=True, kw_only=True):
 
 
 class CaseBuilder:
+    """Builds each kind of `Case`. It makes no request."""
+
     def __init__(self, config: Config, options: Options | None = None) -> None:
         self._settings, self._options = config.judge, options or Options()
         self._redactor = for_session(Redactor.from_config(config).remembering(Memory()))
 
     def answers(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:
+        """Build a comparison or a ranking. Evidence that is too large is refused."""
         within("candidates", len(answers), 1, MOST_CANDIDATES)
         self._refuse_oversize(task, *(answer.text for answer in answers))
         return self.rivals(kind, task, answers)
 
     def rivals(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:
-        """As `answers`, for evidence that nobody can shorten: it is cut, however long it is."""
+        """Build a case as `answers` does, but cut evidence that is too large."""
         self._redactor.learn(task)
         return self._case(kind, task, self.entered(answers))
 
     def steps(self, task: str, steps: Sequence[Candidate], checkpoints: Sequence[int] = ()) -> Case:
-        """`checkpoints` count steps from 1. With none, every step is one."""
+        """Build a case that scores progress. `checkpoints` count from 1, and default to every step."""
         within("steps", len(steps), 1, MOST_STEPS)
         for checkpoint in checkpoints:
             within("a checkpoint", checkpoint, 1, len(steps))
@@ -71,7 +74,7 @@ class CaseBuilder:
         return self.stages(task, steps, checkpoints)
 
     def stages(self, task: str, steps: Sequence[Candidate], checkpoints: Sequence[int] = ()) -> Case:
-        """To `steps` what `rivals` is to `answers`."""
+        """Build a case as `steps` does, but cut evidence that is too large."""
         self._redactor.learn([task, self._options.context, *(step.text for step in steps)])
         fitted = [self._fitted(step, len(steps)) for step in steps]
         text = "\n".join(f"{step_heading(str(at))}\n{indent(step.text, '  ')}" for at, step in enumerate(fitted, 1))
@@ -85,7 +88,7 @@ class CaseBuilder:
         budget = self._settings.session_chars // min(2, len(sources))  # a prompt never holds more than two
         self._redactor = self._redactor.remembering(memory_of_logs(sources))
         found = [read_evidence(source, self._redactor, budget, extent or Extent()) for source in sources]
-        runs = _told_apart([_not_blank(evidence.run) for evidence in found])
+        runs = _with_distinct_labels([_not_blank(evidence.run) for evidence in found])
         warnings = [warning for evidence in found for warning in evidence.warnings]
         if len({evidence.task.strip() for evidence in found}) > 1:
             said = "The sessions were given different tasks. All are judged by that of {name}."
@@ -93,11 +96,11 @@ class CaseBuilder:
         if len(runs) == 1:
             return self.against_no_work("session", found[0].task, runs[0], warnings)
         # Runs whose ends read alike may differ in what was cut, so those are not twins.
-        twinned = _twinned(runs, [run.text + (run.session or "") * bool(run.omitted) for run in runs])
+        twinned = _mark_duplicates(runs, [run.text + (run.session or "") * bool(run.omitted) for run in runs])
         return self._case("compare" if len(runs) == 2 else "select", found[0].task, twinned, warnings)
 
     def against_no_work(self, kind: Kind, task: str, work: Candidate, warnings: Sequence[Problem] = ()) -> Case:
-        """A test of `work`, which has been redacted and cut already."""
+        """Build a case that tests `work`, already redacted and cut, against doing nothing."""
         return self._with_baseline(self._case(kind, task, [_not_blank(work)], warnings))
 
     def session_progress(self, source: Path) -> Case:
@@ -118,10 +121,12 @@ class CaseBuilder:
         return replace(case, rubric=preset("proposal"), stage="proposal", drafts=drafts)
 
     def entered(self, answers: Sequence[Candidate]) -> list[Candidate]:
-        """The answers as the judge will see them."""
+        """Return the answers as the judge will see them: redacted, cut, and with duplicates marked."""
         catch_up()
         self._redactor.learn([self._options.context, *(answer.text for answer in answers)])
-        return _twinned([self._fitted(answer, len(answers)) for answer in answers], [each.text for each in answers])
+        return _mark_duplicates(
+            [self._fitted(answer, len(answers)) for answer in answers], [each.text for each in answers]
+        )
 
     def _case(self, kind: Kind, task: str, candidates: Sequence[Candidate], warnings: Sequence[Problem] = ()) -> Case:
         options = self._options
@@ -173,6 +178,7 @@ class CaseBuilder:
 
 
 def within(what: str, given: int, least: int, most: int) -> None:
+    """Raise a usage error unless `given` is in the range."""
     if not least <= given <= most:
         said = "The judge takes {least} to {most} for {what}, not {given}."
         raise UsageError("out_of_range", said, what=what, given=given, least=least, most=most)
@@ -184,15 +190,15 @@ def _not_blank(item: Candidate) -> Candidate:
     return item
 
 
-def _told_apart(runs: Sequence[Candidate]) -> list[Candidate]:
-    """Runs of one task tend to share a title. The id goes first, since a narrow column cuts the end."""
+def _with_distinct_labels(runs: Sequence[Candidate]) -> list[Candidate]:
+    """If runs share a title, put their ids in front, where a narrow column does not cut them."""
     if len({run.label for run in runs}) == len(runs):
         return list(runs)
     return [replace(run, label=f"{abbreviated(run.session or '')} {run.label}") for run in runs]
 
 
-def _twinned(shown: Sequence[Candidate], originals: Sequence[str]) -> list[Candidate]:
-    """Marks repeats. Two that only look alike once cut or redacted would tie for no good reason, so are refused."""
+def _mark_duplicates(shown: Sequence[Candidate], originals: Sequence[str]) -> list[Candidate]:
+    """Mark identical candidates. Refuse two that differ only in what was cut or redacted."""
     texts, marked = [candidate.text.strip() for candidate in shown], []
     for at, candidate in enumerate(shown):
         first = texts.index(texts[at])

@@ -84,7 +84,7 @@ def _parse(markdown: str, path: Path) -> Rubric:
 
 def _sections(markdown: str) -> Iterator[tuple[int, str, str]]:
     """The level, title and text of each heading down to the third level."""
-    from markdown_it import MarkdownIt
+    from markdown_it import MarkdownIt  # noqa: PLC0415 - the parser is slow to load
 
     tokens, lines = MarkdownIt().parse(markdown), markdown.split("\n")
     headings = [

@@ -1,4 +1,4 @@
-"""Puts a case to the judges, in the order that warms their caches, and records what came of it."""
+"""Has a case scored by the judges, and stores the verdict."""
 
 import asyncio
 import secrets
@@ -28,17 +28,22 @@ _INSTRUCTION_BYTES = 1_900
 _CANCELLED = problem("cancelled", "It was cancelled.")
 
 OnProgress = Callable[[Verdict], None]
-Objection = Callable[[Spend], Problem | None]
+StopCheck = Callable[[Spend], Problem | None]
 """A reason to start no further call, given what the verdict has cost so far."""
 
 
 class Engine:
+    """Plans the calls for a case, makes them, and stores the verdict."""
+
     def __init__(self, config: Config, store: JudgeStore, clock: Callable[[], float] = time.time) -> None:
         self.config, self.store = config, store
         self.caller = Caller(config, store, clock)
 
     def plan(self, case: Case, judges: Sequence[Judge], origin: Origin, writer: Judge | None = None) -> Verdict:
-        """A verdict with no calls yet. `writer` writes the drafts of a best-of-N, and is the main judge by default."""
+        """Return a verdict with an estimate and no calls yet.
+
+        `writer` writes best-of-N drafts; by default the main judge does.
+        """
         entrants = case.drafts or len(case.entrants)
         pairs = tournament.most_pairs(entrants, case.pivots)
         questions = len(case.rubric.criteria) * (1 if case.kind == "track" else pairs)
@@ -69,17 +74,17 @@ class Engine:
         judges: Sequence[Judge],
         on_progress: OnProgress | None = None,
         writer: Judge | None = None,
-        objection: Objection | None = None,
+        stop_check: StopCheck | None = None,
     ) -> Verdict:
-        """The finished verdict, or `NoVerdictError`. Every ending is recorded, cancellation too."""
-        hearing = _Hearing(self, plan, judges, on_progress or (lambda _: None), objection)
+        """Make the planned calls and return the verdict, or raise `NoVerdictError`. It is stored even if cancelled."""
+        run = _VerdictRun(self, plan, judges, on_progress or (lambda _: None), stop_check)
         try:
-            await hearing.run(writer or judges[0])
+            await run.make_calls(writer or judges[0])
         except asyncio.CancelledError:
             with suppress(DshwError):
-                self.store.save(hearing.report("cancelled"))
+                self.store.save(run.report("cancelled"))
             raise
-        verdict = hearing.report("failed" if hearing.failure else "done")
+        verdict = run.report("failed" if run.failure else "done")
         try:
             await asyncio.to_thread(self.store.save, verdict)
         except DshwError as error:  # the result has been paid for, so it is still given
@@ -90,8 +95,8 @@ class Engine:
         return verdict
 
 
-class _Hearing:
-    """One verdict in the making. After a job that no judge could score, calls in flight finish and no others start."""
+class _VerdictRun:
+    """Makes the calls of one verdict. Once no judge can score a job, no further call starts."""
 
     def __init__(
         self,
@@ -99,11 +104,11 @@ class _Hearing:
         plan: Verdict,
         judges: Sequence[Judge],
         on_progress: OnProgress,
-        objection: Objection | None,
+        stop_check: StopCheck | None,
     ) -> None:
         self.failure: Problem | None = None
         self._engine, self._plan, self._judges, self._on_progress = engine, plan, judges, on_progress
-        self._case, self._objection = plan.case, objection
+        self._case, self._stop_check = plan.case, stop_check
         self._calls: list[Call] = []  # as planned, so that the record does not depend on who answered first
         self._ended: set[int] = set()
         self._started = time.monotonic()
@@ -120,7 +125,7 @@ class _Hearing:
         self._on_progress(verdict)
         return verdict
 
-    async def run(self, writer: Judge) -> None:
+    async def make_calls(self, writer: Judge) -> None:
         self.report()
         if self._case.kind == "track":
             await self._judge_all([(0,)])
@@ -138,7 +143,7 @@ class _Hearing:
     async def _write_drafts(self, writer: Judge) -> None:
         case, caller = self._case, self._engine.caller
         self._calls += [Call(writer.name, None, drafting_prompt(case)) for _ in range(case.drafts)]
-        await _together(self._make(at, partial(caller.draft, writer=writer, case=case)) for at in range(case.drafts))
+        await _run_all(self._make(at, partial(caller.draft, writer=writer, case=case)) for at in range(case.drafts))
         drafts = [
             Candidate(f"draft {number}", reply.text, unfinished=reply.finish_reason == "length")
             for number, reply in enumerate(outcomes.drafts(self.report()), 1)
@@ -152,7 +157,7 @@ class _Hearing:
             self.failure = error.problem
 
     async def _judge_all(self, pairs: Iterable[tuple[int, ...]]) -> None:
-        """Every second repeat swaps the slots. The calls of one judge and slot order start with the same evidence."""
+        """Score these pairs on every criterion. Every second repeat swaps the slots."""
         alike: dict[tuple[str, tuple[int, ...]], list[tuple[int, Judge, Job]]] = {}
         for pair in pairs:
             for repeat in range(self._case.repeats):
@@ -162,25 +167,25 @@ class _Hearing:
                     for judge in self._judges:
                         alike.setdefault((judge.name, job.slots), []).append((len(self._calls), judge, job))
                         self._calls.append(Call(judge.name, job, prompt))
-        await _together(map(self._warm_then_score, alike.values()))
+        await _run_all(map(self._warm_then_score, alike.values()))
 
     async def _warm_then_score(self, alike: list[tuple[int, Judge, Job]]) -> None:
-        """A provider can cache a prefix only once it has seen it, so one call goes ahead of the others."""
+        """Score calls that share a prefix. One goes first, so that the provider can cache the prefix."""
         await self._score(*alike[0])
-        await _together(self._score(*each) for each in alike[1:])
+        await _run_all(self._score(*each) for each in alike[1:])
 
     async def _score(self, at: int, judge: Judge, job: Job) -> None:
         if self.failure:
             return
         caller = self._engine.caller
-        await self._make(at, lambda call: caller.score(call, judge, self._case, job, self._goes_on))
+        await self._make(at, lambda call: caller.score(call, judge, self._case, job, self._should_continue))
         faults = [call.problem for call in self._calls if call.job is job]
         if all(faults) and not self.failure:
             self.failure = faults[0]
 
-    def _goes_on(self) -> bool:
-        if self._objection and not self.failure:
-            self.failure = self._objection(sum((call.spend for call in self._calls), Spend()))
+    def _should_continue(self) -> bool:
+        if self._stop_check and not self.failure:
+            self.failure = self._stop_check(sum((call.spend for call in self._calls), Spend()))
         return not self.failure
 
     async def _make(self, at: int, fill_in: Callable[[Call], Awaitable[None]]) -> None:
@@ -201,7 +206,7 @@ class _Hearing:
         self.report()
 
 
-async def _together(work: Iterable[Coroutine[Any, Any, None]]) -> None:
+async def _run_all(work: Iterable[Coroutine[Any, Any, None]]) -> None:
     async with asyncio.TaskGroup() as group:
         for each in work:
             group.create_task(each)

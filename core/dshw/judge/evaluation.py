@@ -36,6 +36,8 @@ class LabelledPair(Struct, frozen=True):
 
 
 class Tally(Struct, frozen=True):
+    """How many pairs a judge or a baseline got right, tied, got wrong or failed on."""
+
     right: int = 0
     tie: int = 0
     wrong: int = 0
@@ -47,12 +49,12 @@ class Tally(Struct, frozen=True):
 
     @property
     def accuracy(self) -> float:
-        """Ties and errors count against it."""
+        """The share of right answers, counting ties and errors as not right."""
         return self.right / self.total
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
+        """The 95% Wilson interval of the accuracy."""
         spread = _Z_95 * math.sqrt(self.right * (1 - self.accuracy) + _Z_95**2 / 4)
         low, high = ((self.right + _Z_95**2 / 2 + side * spread) / (self.total + _Z_95**2) for side in (-1, 1))
         return max(0, low), min(1, high)

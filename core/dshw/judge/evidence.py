@@ -60,7 +60,7 @@ class _Entry(Struct, frozen=True):
 
 
 def read_evidence(source: Path, redactor: Redactor, budget: int, extent: Extent) -> Evidence:
-    """`source` is a session's folder or log. The end of the run is kept, since that is where the proof is."""
+    """Read the evidence from a session's folder or log. A long run keeps its end, where the proof is."""
     log = current_log(str(source)) if source.is_dir() else None
     reader, transcript = LogReader(Path(log.path) if log else source), Transcript(redactor, budget, extent)
     try:
@@ -72,7 +72,7 @@ def read_evidence(source: Path, redactor: Redactor, budget: int, extent: Extent)
 
 
 class Transcript:
-    """Show it a log's events in order. It holds only as much of their end as could fit the budget."""
+    """Builds the evidence from a log's events, given in order. It keeps only the end that fits the budget."""
 
     def __init__(self, redactor: Redactor, budget: int, extent: Extent) -> None:
         self._redactor, self._budget, self._extent = redactor, budget, extent
@@ -106,7 +106,7 @@ class Transcript:
             self._note(event)
 
     def evidence(self, log: LogReader) -> Evidence:
-        """As of the last event that it was shown, which came from `log`."""
+        """Return the evidence up to the last event seen."""
         redactor, header = self._redactor, log.header
         if header is None or not self._task.strip():
             said = "{path} holds no prompt, so there is no task to judge it by."
@@ -138,7 +138,7 @@ class Transcript:
                 self._add("the turn ended early", event.failure.message if event.failure else event.outcome)
 
     def _shown(self, blocks: list[ev.Block]) -> str:
-        """An image leaves a mark, or the judge would take what the agent saw in it for invention."""
+        """Return the blocks as text. An image leaves a mark, so that the judge knows the agent saw one."""
         if any(block.type == "image" for block in blocks):
             self._gaps.add("images_unseen")
         return "\n".join(_IMAGE if block.type == "image" else block.text for block in blocks if block.type in _SHOWN)
@@ -154,7 +154,7 @@ class Transcript:
         return len(entry.heading) + min(len(entry.body), self._entry_chars)
 
     def _written(self, budget: int) -> Cut:
-        """Bodies are indented, so that nothing an agent writes can pass for a heading of ours."""
+        """Write the entries out. Bodies are indented, so that the agent's text cannot pass for a heading."""
         lines, step, trimmed = [], None, 0
         for entry in self._entries:
             if entry.step != step and (step := entry.step):

@@ -8,7 +8,7 @@ from dshw.sessions.span_refs import SpanRef
 
 
 def spot_of(verdict: Verdict, preferred: Collection[str] = ()) -> SpanRef | None:
-    """Where it was asked for, or else what it found fault with. Of several judged sessions, a preferred one."""
+    """Return the span where the verdict was asked for, or else a step that it criticizes."""
     origin, candidates = verdict.origin, verdict.case.candidates
     if origin.session and origin.caller == "agent":
         return SpanRef(origin.session, call_id=origin.call_id, at_ms=verdict.created_ms if origin.call_id else None)
@@ -20,6 +20,6 @@ def spot_of(verdict: Verdict, preferred: Collection[str] = ()) -> SpanRef | None
 
 
 def step_of(verdict: Verdict, candidate: int, name: str) -> SpanRef | None:
-    """`name` is as the evidence has it, which in a session is `turn.step`."""
+    """Return the span of a step that the evidence names as `turn.step`."""
     session, (turn, _, step) = verdict.case.candidates[candidate].session, name.partition(".")
     return SpanRef(session, int(turn), int(step)) if session and step else None

@@ -22,6 +22,8 @@ _DEEPSEEK_MAX_TOKENS = 65_536  # its thinking counts towards this
 
 @dataclass(frozen=True)
 class Judge:
+    """A model that can be asked to score, with its settings."""
+
     name: str
     model: Model
     model_id: str = ""
@@ -34,7 +36,7 @@ class Judge:
 
     @property
     def route(self) -> str:
-        """What support for logprobs depends on. A hash, since an address may hold a password."""
+        """A hash that identifies the endpoint and the model without showing a password in the address."""
         return hashlib.sha256(jsontext.dumps([self.provider, self.address, self.model_id, self.extra])).hexdigest()
 
     def chat(self, prompt: str, images: tuple[Image, ...] = ()) -> Chat:
@@ -57,7 +59,7 @@ def with_one_judge(config: Config, base_url: str | None, model: str | None, key_
 
 @asynccontextmanager
 async def open_judges(config: Config, session: Judge | None = None) -> AsyncIterator[list[Judge]]:
-    """`session` is the model of the harness session that is asking, if one is."""
+    """Open the configured judges. `session` is the model of the harness session that is asking, if any."""
     usable = [chosen for chosen in config.judge.models if session or chosen.via != "session"]
     if not usable:
         raise _no_judge(config)
@@ -96,9 +98,9 @@ async def _over_http(chosen: JudgeModel, config: Config, stack: AsyncExitStack) 
 
 
 async def _local(chosen: JudgeModel, config: Config, stack: AsyncExitStack) -> Judge:
-    """The server starts with the first call, and not for a mere plan."""
-    from dshw.kobold.model import LocalModel
-    from dshw.kobold.server import Server
+    """Return the local model as a judge. Its server starts only at the first call."""
+    from dshw.kobold.model import LocalModel  # noqa: PLC0415 - psutil is slow to load
+    from dshw.kobold.server import Server  # noqa: PLC0415 - psutil is slow to load
 
     server = await stack.enter_async_context(Server(config))
     try:  # its model can be swapped, and a reply of the old one must not be reused
@@ -120,7 +122,7 @@ def _effort_fields(effort: str | None, deepseek: bool) -> dict[str, Any]:
 
 
 def _distinct(judges: Sequence[Judge]) -> list[Judge]:
-    """A judge listed twice would have two votes. Different judges with one name get numbers."""
+    """Refuse a judge that is listed twice, and number different judges that share a name."""
     names, routes = [judge.name for judge in judges], [judge.route for judge in judges]
     for at, judge in enumerate(judges):
         if judge.route in routes[:at]:

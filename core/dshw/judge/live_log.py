@@ -1,4 +1,4 @@
-"""The log of a running session. The harness writes it a moment late, and the last check may be in that moment."""
+"""Reads the log of a running session, waiting briefly for events that the harness has not written yet."""
 
 import time
 from collections.abc import Iterator
@@ -14,7 +14,8 @@ _LAG_S, _POLL_S = 3, 0.05
 
 
 def live_log(home: Path, session: str | None) -> LogReader:
-    for _ in _patiently():
+    """Wait for the session's log to exist, and return a reader of it."""
+    for _ in _polls():
         folders = (folder for folder, id in session_folders(home).items() if id == session)
         if log := next(filter(None, (current_log(str(folder)) for folder in folders)), None):
             return LogReader(Path(log.path))
@@ -22,8 +23,8 @@ def live_log(home: Path, session: str | None) -> LogReader:
 
 
 def news_in(log: LogReader) -> Iterator[Iterator[Event]]:
-    """What has been written since the last look, again and again. Stop once you have what you wait for."""
-    for _ in _patiently():
+    """Yield the new events at each poll until the caller stops. Raise `log_behind` after a few seconds."""
+    for _ in _polls():
         yield _unread(log)
     raise _behind()
 
@@ -36,7 +37,7 @@ def _unread(log: LogReader) -> Iterator[Event]:
         raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
 
 
-def _patiently() -> Iterator[None]:
+def _polls() -> Iterator[None]:
     deadline = time.monotonic() + _LAG_S
     while time.monotonic() < deadline:
         yield

@@ -1,4 +1,4 @@
-"""What a verdict's calls add up to. Pure, so a run in progress, a stored verdict and a replay are all read alike."""
+"""Computes winners, rankings and acceptance from a verdict's calls, whether it is running or stored."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -35,7 +35,7 @@ class Mark(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """While calls are missing, the scores are those so far and there is no winner. Identical texts tie unscored."""
+    """The result for one pair. It has no winner while calls are missing; identical texts tie without scores."""
 
     pair: Pair
     winner: Winner | None = None
@@ -48,14 +48,14 @@ class Comparison(Struct, frozen=True):
 
     @property
     def held_in_both_orders(self) -> bool | None:
-        """None unless both were tried."""
+        """Whether both slot orders gave the same winner, or None if only one was tried."""
         if self.winner is None or len(self.orders) < 2:
             return None
         return {winner_of(scores) for scores in self.orders.values()} == {self.winner}
 
 
 class Ranking(Struct, frozen=True):
-    """A candidate that has not been compared, yet or at all, is missing from `scores` and `shares`."""
+    """The candidates, best first. One that has not been compared is missing from `scores` and `shares`."""
 
     order: list[int]
     scores: dict[int, float]  # the least-squares fit
@@ -64,13 +64,15 @@ class Ranking(Struct, frozen=True):
 
     @property
     def leaders(self) -> list[int]:
-        """More than one if the top is a tie."""
+        """The best candidate, or all that tie for first place."""
         if not self.scores:
             return self.order
         return [at for at in self.order if tournament.level_with(self.scores[at], self.scores[self.order[0]])]
 
 
 class Acceptance(Struct, frozen=True):
+    """Whether work passed: it must beat doing nothing, and reach the threshold on every criterion."""
+
     comparison: Comparison  # of the work with the baseline
     threshold: float
     failed_criteria: list[str]
@@ -162,7 +164,7 @@ def progress(verdict: Verdict) -> Scores | None:
 
 
 def acceptance(verdict: Verdict, threshold: float | None = None) -> Acceptance | None:
-    """None for a verdict with no baseline. The work must beat that, and reach the threshold on every criterion."""
+    """Test the work against the threshold. Return None if the verdict has no baseline."""
     if (baseline := verdict.case.baseline) is None:
         return None
     threshold = verdict.case.threshold if threshold is None else threshold
@@ -175,7 +177,7 @@ def acceptance(verdict: Verdict, threshold: float | None = None) -> Acceptance |
 
 
 def steady_judges(verdict: Verdict) -> frozenset[str]:
-    """Those that failed no call."""
+    """Return the judges that failed no call."""
     return frozenset(verdict.judges) - {call.judge for call in verdict.calls if call.job and call.problem}
 
 
@@ -192,7 +194,7 @@ def _tested(marks: Sequence[Mark], threshold: float) -> tuple[list[str], list[Sh
 
 
 def drafts(verdict: Verdict) -> list[Reply]:
-    """Uncut, in the order of the candidates that they became."""
+    """Return the uncut drafts, in the order of the candidates."""
     return [call.reply for call in verdict.calls if call.job is None and call.reply and not call.problem]
 
 
@@ -202,7 +204,7 @@ def best_draft(verdict: Verdict) -> str | None:
 
 
 def findings(verdict: Verdict) -> list[Finding]:
-    """Each call's first finding before any call's second, without repeats."""
+    """Merge the calls' findings without repeats, taking each call's first before any call's second."""
     merged: dict[tuple[int, str], Finding] = {}
     for rank in zip_longest(*(call.findings for call in verdict.calls)):
         for finding in filter(None, rank):
@@ -216,7 +218,7 @@ def channels(calls: Iterable[Call]) -> Counter[Channel]:
 
 
 def letter_odds(scores: Sequence[Score]) -> dict[str, float]:
-    """The mean of their distributions."""
+    """Return the mean probability of each letter across these scores."""
     letters = sorted({letter for score in scores for letter in score.odds})
     return {letter: fmean(score.odds.get(letter, 0) for score in scores) for letter in letters}
 

@@ -16,12 +16,12 @@ _WRONG = Candidate("wrong", "def double(n):\n    return n + 2\n\n>>> double(21)\
 
 
 def probe_config(config: Config) -> Config:
-    """A probe is there to show a fault, not to outlast it."""
+    """Return the settings with no retries and a short timeout, so that a failure shows quickly."""
     return replace(config, judge=replace(config.judge, retries=0, timeout_s=min(config.judge.timeout_s, _TIMEOUT_S)))
 
 
 def probe_case(config: Config, options: Options) -> Case:
-    """It goes past the cache, and asks for logprobs whatever the endpoint said before."""
+    """Build the probe's question. It bypasses the cache, and always asks for logprobs."""
     case = CaseBuilder(config, replace(options, repeats=1)).answers("compare", _TASK, [_RIGHT, _WRONG])
     return replace(case, kind="probe", rubric=Rubric(case.rubric.name, case.rubric.criteria[:1], case.rubric.note))
 

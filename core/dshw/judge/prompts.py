@@ -83,7 +83,7 @@ def judging_prompt(case: Case, job: Job) -> str:
         _SCALE[case.scale],
         "\n".join(checkpoints),
         _FINDINGS.format(step=next(iter(steps_in(shown[0])), "1")),
-        f"Judge by this criterion alone. {_disarmed(criterion.name)}: {_disarmed(criterion.description)}",
+        f"Judge by this criterion alone. {_escaped(criterion.name)}: {_escaped(criterion.description)}",
         "Reason briefly first. Then end your reply with exactly these lines, with one letter in place of LETTER:\n"
         + "\n".join(f"<{tag}> LETTER </{tag}>" for tag in score_tags(case)),
     ]
@@ -101,15 +101,15 @@ def drafting_prompt(case: Case) -> str:
 def fenced(blocks: dict[str, str]) -> list[str]:
     nonce = _nonce(blocks)
     return [
-        f"<<<{name}:{nonce}>>>\n{_disarmed(text)}\n<<<END_{name}:{nonce}>>>" for name, text in blocks.items() if text
+        f"<<<{name}:{nonce}>>>\n{_escaped(text)}\n<<<END_{name}:{nonce}>>>" for name, text in blocks.items() if text
     ]
 
 
 def _nonce(blocks: dict[str, str]) -> str:
-    """Evidence cannot hold its own hash, so it cannot close its block. Sorted, so that both orders start alike."""
+    """Return a hash of the blocks, which no block can contain. They are sorted, so both orders get the same."""
     return hashlib.sha256("\0".join(sorted(blocks.values())).encode()).hexdigest()[:16]
 
 
-def _disarmed(text: str) -> str:
-    """So that a judge which quotes the evidence does not thereby write a score."""
+def _escaped(text: str) -> str:
+    """Escape what looks like a tag or a fence, so that a judge that quotes the evidence writes no score."""
     return _LOOKALIKE.sub(lambda match: "‹" * len(match[0]), text)

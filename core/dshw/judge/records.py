@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 
 def verdict_record(verdict: Verdict) -> Json:
-    """One that did not finish has an `error`, and no scores."""
+    """Return a verdict as JSON. One that did not finish has an `error` and no scores."""
     case, calls = verdict.case, verdict.calls
     return {
         "id": verdict.id,

@@ -75,7 +75,8 @@ def _decide_again(verdicts: Sequence[Verdict], threshold: float) -> AtThreshold:
     for verdict in verdicts:
         if (then := outcomes.acceptance(verdict)) and (now := outcomes.acceptance(verdict, threshold)):
             rejected.update(now.shortfalls[:1])
-            changed += [verdict.id] if now.accepted != then.accepted else []
+            if now.accepted != then.accepted:
+                changed.append(verdict.id)
     return AtThreshold(threshold, len(verdicts) - rejected.total(), dict(rejected), changed)
 
 

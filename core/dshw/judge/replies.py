@@ -60,7 +60,7 @@ def read_scores(reply: Reply, tags: Sequence[str], on: Scale) -> tuple[Score, ..
 
 
 def read_findings(reply: Reply, case: Case, job: Job) -> tuple[Finding, ...]:
-    """One that points at nothing the judge was shown is dropped."""
+    """Return the findings in a reply, without those that cite evidence the judge was not shown."""
 
     def valid() -> Iterator[Finding]:
         for match in _FINDING.finditer(answer_in(reply.text)):
@@ -77,7 +77,7 @@ def read_findings(reply: Reply, case: Case, job: Job) -> tuple[Finding, ...]:
 
 
 def worth_keeping(reply: Reply, case: Case) -> Reply:
-    """Without the logprobs that no score depends on, which are a hundred times the size of the text."""
+    """Return the reply without the logprobs that no score depends on, which are most of its size."""
     text, ends = _joined(reply.tokens)
     start = min((found.start() for tag in score_tags(case) if (found := _last_tag(text, tag))), default=len(text))
     tokens = (
@@ -94,7 +94,7 @@ def worth_keeping(reply: Reply, case: Case) -> Reply:
 
 
 def answer_in(text: str) -> str:
-    """Servers with no reasoning parser leave the thinking in the text."""
+    """Return the text after any `<think>` block, which some servers leave in the reply."""
     _, closed, after = text.rpartition("</think>")
     return "" if not closed and text.lstrip().startswith("<think>") else after
 

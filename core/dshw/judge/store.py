@@ -1,4 +1,4 @@
-"""What the judge keeps: its verdicts, the replies worth reusing, and which endpoints give no logprobs."""
+"""Stores the judge's verdicts, its cached replies, and which endpoints give no logprobs."""
 
 import json
 import sqlite3
@@ -22,7 +22,7 @@ from dshw.secrets import sweep
 from dshw.secrets.context import for_session
 
 MOST_REPLIES, MOST_VERDICTS, MOST_IN_FULL = 10_000, 50_000, 2_000
-_MARK_MS = 24 * 3_600_000
+_NO_LOGPROBS_MS = 24 * 3_600_000
 _OF_PEOPLE = "session IS NULL AND caller != 'eval'"  # whose briefs alone say which sessions they judged
 _Kept = TypeVar("_Kept", Verdict, Reply)
 
@@ -42,7 +42,7 @@ _MIGRATIONS = [
 
 
 class JudgeStore:
-    """Reading creates no file."""
+    """The judge's database, shared by all homes. Reading creates no file."""
 
     def __init__(self) -> None:
         self._store = Store(data_dir() / "judge.sqlite", _MIGRATIONS, upkeep=lambda: self.sweep.run())
@@ -73,13 +73,13 @@ class JudgeStore:
         return next((number or 0 for (number,) in self._store.rows("SELECT max(number) FROM verdicts")), 0)
 
     def briefs(self, limit: int = MOST_VERDICTS, *, evals: bool = False) -> list[Verdict]:
-        """Newest first, with every score and cost but without the evidence, prompts and replies."""
+        """Return verdicts, newest first, with their scores and costs but without evidence, prompts and replies."""
         query = "SELECT brief FROM verdicts WHERE ? OR caller != 'eval' ORDER BY number DESC LIMIT ?"
         found = [_unpacked(brief, Verdict) for (brief,) in self._store.rows(query, evals, limit)]
         return sorted(found, key=lambda verdict: -verdict.created_ms)
 
     def about(self, sessions: Collection[str], limit: int) -> list[Verdict]:
-        """The briefs of those that were asked in one of the sessions, or that judged one. Newest first."""
+        """Return the briefs of the verdicts that were asked in these sessions or that judged one, newest first."""
         query = """SELECT brief FROM verdicts WHERE caller != 'eval'
             AND (session IS NULL OR session IN (SELECT value FROM json_each(?))) ORDER BY number DESC"""
         briefs = (_unpacked(brief, Verdict) for (brief,) in self._store.rows(query, json.dumps(list(sessions))))
@@ -102,7 +102,7 @@ class JudgeStore:
         return [_unpacked(brief, Verdict) for (brief,) in found]
 
     def load(self, prefix: str) -> Verdict:
-        """With its texts, unless it is so old that only the brief is left."""
+        """Return the verdict whose id starts with `prefix`. An old one no longer has its texts."""
         query = """SELECT coalesce(whole, brief) FROM verdicts LEFT JOIN texts USING (number)
             WHERE id >= ?1 AND id < ?1 || 'z' LIMIT 2"""
         found = self._store.rows(query, prefix) if prefix.isalnum() and prefix.isascii() else []
@@ -116,11 +116,11 @@ class JudgeStore:
         return {session for _, session in self._owners() if session}
 
     def erase_texts(self, session: str) -> int:
-        """Of the verdicts about a session: evidence, prompts and replies, cached ones too. Returns how many had any."""
+        """Erase the evidence, prompts and replies of a session's verdicts. Return how many had any."""
         return self._erase([session], "texts")
 
     def forget(self, sessions: Collection[str]) -> int:
-        """As `erase_texts`, and the verdicts themselves. Returns how many there were."""
+        """Erase the sessions' verdicts and cached replies. Return the number of verdicts."""
         return self._erase(sessions, "verdicts")
 
     def _erase(self, sessions: Collection[str], table: Literal["texts", "verdicts"]) -> int:
@@ -159,7 +159,7 @@ class JudgeStore:
 
     def lacks_logprobs(self, route: str, now_ms: int) -> bool:
         query = "SELECT 1 FROM without_logprobs WHERE route = ? AND since_ms > ?"
-        return bool(self._store.rows(query, route, now_ms - _MARK_MS))
+        return bool(self._store.rows(query, route, now_ms - _NO_LOGPROBS_MS))
 
     def note_logprobs(self, route: str, now_ms: int, *, given: bool) -> None:
         with self._store.write() as db:
@@ -210,7 +210,7 @@ def _brief(verdict: Verdict) -> Verdict:
 
 
 def _packed(value: Verdict | Reply) -> bytes:
-    """Each prompt repeats the evidence, which compression all but removes."""
+    """Encode and compress a value. Each prompt repeats the evidence, so it compresses well."""
     return zstandard.compress(jsontext.dumps(value))
 
 

@@ -75,7 +75,7 @@ def strengths(games: Games) -> dict[int, float]:
 
 
 def best_first(values: Mapping[int, float]) -> list[int]:
-    """Of equals, the one that was given first."""
+    """Sort the candidates by value, highest first, and ties by their number."""
     best, rest = [], sorted(values)
     while rest:
         top = max(values[candidate] for candidate in rest)

@@ -19,6 +19,8 @@ class PastLimitError(Exception):
 
 
 class Budget:
+    """The steps, depth and time left for reading one command line. Exceeding one raises `PastLimitError`."""
+
     def __init__(self) -> None:
         self._steps_left = _STEPS
         self._depth = 0

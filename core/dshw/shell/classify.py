@@ -90,7 +90,7 @@ class Part(Struct, frozen=True):
 
 @lru_cache(maxsize=256)
 def parts_of(text: str, language: Language = "bash") -> tuple[Part, ...]:
-    """In the order in which they would run. What cannot be read counts as a program that may do anything."""
+    """Return the simple commands in running order. Text that cannot be read counts as an unknown program."""
     script = _read(text, language)
     if script is None:
         return (Part("run"),)

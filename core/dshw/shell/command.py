@@ -34,6 +34,8 @@ class Options(Struct):
 
 
 class Command(Struct, eq=False):
+    """A program with its arguments, working folder and input."""
+
     program: str  # in lower case, without folder or `.exe`; for a PowerShell alias, its cmdlet
     args: list[str]
     cwd: str
@@ -49,7 +51,7 @@ class Command(Struct, eq=False):
         return shown(" ".join([self.written_as or self.program, *self.args]))
 
     def with_input(self) -> str:
-        """As text, after the command that feeds it: `sh` alone would not say what is wrong."""
+        """Return the command as text, after the command that feeds it."""
         if self.stdin is None or len(feeder := str(self.stdin)) > _LONGEST_FEEDER:
             return str(self)
         return f"{feeder} {self}" if self.program in (OVERWRITE, APPEND) else f"{feeder} | {self}"
@@ -59,7 +61,7 @@ class Command(Struct, eq=False):
         return path if self.mounts is None else paths.on_host(path, self.mounts)
 
     def after(self, count: int) -> "Command":
-        """Without its first arguments, such as a subcommand."""
+        """Return the command without its first `count` arguments."""
         return replace(self, args=self.args[count:])
 
     def options(self, valued: Collection[str] = (), *, leading: bool = False) -> Options:

@@ -84,7 +84,7 @@ def read_source(
 ) -> None:
     script.budget.admit(code)
     if language:
-        from dshw.shell.code.reader import read_program  # it imports the shell's reader
+        from dshw.shell.code.reader import read_program  # noqa: PLC0415 - the readers call each other
 
         if read_program(script, code, language, scope.child("posix"), argv, stdin):
             return

@@ -32,6 +32,8 @@ WINDOWS_VALUES = {name: value for value, names in _WINDOWS.items() for name in n
 
 @dataclass(slots=True)
 class Scope:
+    """A shell's working folder and variables."""
+
     shell: Shell
     cwd: str
     home: str
@@ -41,7 +43,7 @@ class Scope:
     mounts: paths.Mounts | None = None  # if it runs in a new container
 
     def child(self, shell: Shell | None = None) -> "Scope":
-        """For a subshell, whose changes do not last."""
+        """Return the scope of a subshell, whose changes do not affect this one."""
         return replace(self, shell=shell or self.shell, variables=self.variables.new_child())
 
     def resolve(self, word: str) -> str:

@@ -20,6 +20,8 @@ _CD_OPTION = re.compile(r"-\w+|--|/[dD]")
 
 
 class Script:
+    """The simple commands that a command line would run, and the files that they would write."""
+
     def __init__(self, earlier_file: Callable[[str], str | None] = lambda _: None) -> None:
         """`earlier_file` gives the text of a file that was there before, if that is to be read."""
         self.budget = Budget()
@@ -39,7 +41,7 @@ class Script:
         with self.budget.deeper():
             # A grammar is loaded when it is first needed.
             if scope.shell == "posix":
-                from dshw.shell.bash import read_bash
+                from dshw.shell.bash import read_bash  # noqa: PLC0415 - the readers call each other
 
                 outer, self.at_exit = self.at_exit, []
                 last = read_bash(self, source, scope, stdin)
@@ -48,10 +50,10 @@ class Script:
                     self.read(code, scope_of_trap)
                 return last
             if scope.shell == "powershell":
-                from dshw.shell.powershell import read_powershell
+                from dshw.shell.powershell import read_powershell  # noqa: PLC0415 - the readers call each other
 
                 return read_powershell(self, source, scope, stdin)
-            from dshw.shell.cmd import read_cmd
+            from dshw.shell.cmd import read_cmd  # noqa: PLC0415 - the readers call each other
 
             return read_cmd(self, text, scope, stdin)
 
@@ -81,7 +83,7 @@ class Script:
         self.run([APPEND if append else OVERWRITE, target], scope, command)
 
     def printed_since(self, count: int, last: Command | None) -> Command | None:
-        """Stands for the output of a group, which began when there were `count` commands and ends with `last`."""
+        """Return a command that stands for a group's output. The group runs from command `count` to `last`."""
         self.budget.spend(len(self.commands) - count)
         printers = [each for each in self.commands[count:] if each.program in _PRINTS_TEXT and each is not last]
         if not (printers and last):

@@ -1,6 +1,6 @@
-"""What a session may still spend. Pure: the state is the session's cycles, so it is the same after any restart.
+"""Works out what a session may still spend, from its stored reviews, so a restart changes nothing.
 
-A cycle reserves its attempt, calls and money before it asks a model, and then commits what it really used.
+A review reserves its attempt, calls and money before it asks a model, and then records what it really used.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,7 +36,7 @@ _NO_MONEY = {
 
 
 class Claim(Struct, frozen=True):
-    """Model calls, and what they should cost. None is a price that nobody knows."""
+    """A number of model calls to reserve, and their estimated cost. `usd` is None if a price is unknown."""
 
     calls: int = 0
     usd: float | None = 0.0
@@ -48,29 +48,32 @@ class Claim(Struct, frozen=True):
         return cls(estimate.requests, estimate.usd, model, usd_per_token)
 
 
-def charge(cycle: Review) -> tuple[int, float]:
-    """The calls and dollars that count against the caps. What is unknown counts as what was reserved for it."""
-    spend, counts_calls = cycle.spend, cycle.pool is not None
-    if cycle.outcome in ("running", "interrupted"):
-        return counts_calls * max(spend.requests, cycle.reserved_calls), max(spend.priced_usd, cycle.reserved_usd)
-    unknown = min(1, (spend.unmetered + spend.unpriced) / max(1, cycle.reserved_calls))
-    return counts_calls * spend.requests, spend.priced_usd + unknown * cycle.reserved_usd
+def charge(review: Review) -> tuple[int, float]:
+    """Return the calls and dollars that count against the caps. An unknown cost counts as what was reserved."""
+    spend, counts_calls = review.spend, review.pool is not None
+    if review.outcome in ("running", "interrupted"):
+        return counts_calls * max(spend.requests, review.reserved_calls), max(spend.priced_usd, review.reserved_usd)
+    unknown = min(1, (spend.unmetered + spend.unpriced) / max(1, review.reserved_calls))
+    return counts_calls * spend.requests, spend.priced_usd + unknown * review.reserved_usd
 
 
 class Account:
-    """One task's view of its session's cycles."""
+    """The budget of one task and of its session."""
 
-    def __init__(self, settings: Steering, cycles: Sequence[Review], task: str) -> None:
+    def __init__(self, settings: Steering, reviews: Sequence[Review], task: str) -> None:
         self._settings = settings
-        self._cycles = {"task": [cycle for cycle in cycles if cycle.task == task], "session": cycles}
+        self._reviews = {"task": [review for review in reviews if review.task == task], "session": reviews}
 
-    def reserve(self, cycle: Review, claim: Claim, floor: Claim) -> Review | Problem:
-        """The cycle with the claim added to what it holds, or why not. `floor` must be left over afterwards."""
-        refusals = [*([] if cycle.reserved else self._against_starting(cycle)), *self._against(cycle, claim, floor)]
+    def reserve(self, review: Review, claim: Claim, keep_back: Claim) -> Review | Problem:
+        """Return the review with the claim reserved, or the reason for refusing. `keep_back` must remain unspent."""
+        refusals = [
+            *([] if review.reserved else self._against_starting(review)),
+            *self._against(review, claim, keep_back),
+        ]
         if refusals:
             return refusals[0]
-        calls, usd = cycle.reserved_calls + claim.calls, charge(cycle)[1] + (claim.usd or 0)
-        return replace(cycle, reserved=True, reserved_calls=calls, reserved_usd=usd, model=cycle.model or claim.model)
+        calls, usd = review.reserved_calls + claim.calls, charge(review)[1] + (claim.usd or 0)
+        return replace(review, reserved=True, reserved_calls=calls, reserved_usd=usd, model=review.model or claim.model)
 
     def left(self) -> Left:
         def attempts(pool: Pool) -> int:
@@ -81,21 +84,21 @@ class Account:
         usd = max(0.0, min(money)) if money else None
         return Left(attempts("routing"), attempts("acceptance"), attempts("best_of_n"), calls, usd)
 
-    def _against_starting(self, cycle: Review) -> Iterator[Problem]:
-        if (pool := cycle.pool) is None:
+    def _against_starting(self, review: Review) -> Iterator[Problem]:
+        if (pool := review.pool) is None:
             return
-        if any(each.outcome == "running" and each.pool for each in self._cycles["session"]):
+        if any(each.outcome == "running" and each.pool for each in self._reviews["session"]):
             yield problem("busy", "The judge is still at work on this session.")
-        if cycle.fingerprint and is_done(self._cycles["task"], cycle.fingerprint):
+        if review.fingerprint and is_done(self._reviews["task"], review.fingerprint):
             yield problem("already_judged", "The same evidence has been judged already.")
         for scope in _SCOPES:
             if self._attempts(pool, scope) >= (cap := self._cap(pool, scope)):
                 yield problem("no_attempts", _NO_ATTEMPTS[scope], cap=cap, pool=pool, scope=scope)
 
-    def _against(self, cycle: Review, claim: Claim, floor: Claim) -> Iterator[Problem]:
-        calls, usd = claim.calls + floor.calls, (claim.usd or 0) + (floor.usd or 0)
+    def _against(self, review: Review, claim: Claim, keep_back: Claim) -> Iterator[Problem]:
+        calls, usd = claim.calls + keep_back.calls, (claim.usd or 0) + (keep_back.usd or 0)
         for scope in _SCOPES:
-            if cycle.pool and calls > (left := self._calls_left(scope)):
+            if review.pool and calls > (left := self._calls_left(scope)):
                 yield problem("no_calls", _NO_CALLS[scope], needed=calls, left=max(0, left), scope=scope)
             if (money := self._usd_left(scope)) is None:
                 continue
@@ -109,26 +112,27 @@ class Account:
         return _BEST_OF_N_ATTEMPTS[self._settings.best_of_n.mode] if cap is None else cap
 
     def _attempts(self, pool: Pool, scope: Scope) -> int:
-        return sum(cycle.reserved and cycle.pool == pool for cycle in self._cycles[scope])
+        return sum(review.reserved and review.pool == pool for review in self._reviews[scope])
 
     def _calls_left(self, scope: Scope) -> int:
         cap: int = getattr(self._settings.budget.calls, scope)
-        return cap - sum(charge(cycle)[0] for cycle in self._cycles[scope])
+        return cap - sum(charge(review)[0] for review in self._reviews[scope])
 
     def _usd_left(self, scope: Scope) -> float | None:
         cap: float | None = getattr(self._settings.budget.usd, scope)
-        return None if cap is None else cap - sum(charge(cycle)[1] for cycle in self._cycles[scope])
+        return None if cap is None else cap - sum(charge(review)[1] for review in self._reviews[scope])
 
 
-def is_news(refused: Review, cycles: Iterable[Review]) -> bool:
-    """Whether the user has yet to hear that this budget is spent. Of a task's, they hear once in each task."""
+def should_notify(refused: Review, reviews: Iterable[Review]) -> bool:
+    """Return whether the user has yet to be told that this budget is spent."""
     if not (refused.reason and refused.reason.code in SPENT):
         return False
-    told = [cycle for cycle in cycles if cycle.action == "tell" and cycle.shadow == refused.shadow]
+    told = [review for review in reviews if review.action == "tell" and review.shadow == refused.shadow]
     lasting = refused.reason.params.get("scope") != "task"
-    same = (cycle.reason.template == refused.reason.template for cycle in told if cycle.reason)
-    return not (any(cycle.task == refused.task for cycle in told) or (lasting and any(same)))
+    same = (review.reason.template == refused.reason.template for review in told if review.reason)
+    return not (any(review.task == refused.task for review in told) or (lasting and any(same)))
 
 
-def is_done(cycles: Iterable[Review], fingerprint: str) -> bool:
-    return any(cycle.fingerprint == fingerprint and cycle.is_decided for cycle in cycles)
+def is_done(reviews: Iterable[Review], fingerprint: str) -> bool:
+    """Return whether a review has already decided on this evidence."""
+    return any(review.fingerprint == fingerprint and review.is_decided for review in reviews)

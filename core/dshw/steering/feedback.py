@@ -19,7 +19,7 @@ _REJECTED: dict[Kind, tuple[str, str]] = {
 
 
 def rejection(kind: Kind, verdict: Verdict, tested: Acceptance, extent: str = "") -> str:
-    """`extent` says what the judge read."""
+    """Tell the agent why its work was rejected. `extent` says which events the judge read."""
     (opening, advice), scores = _REJECTED[kind], tested.comparison.criteria
     mean, omitted = (tested.comparison.scores or (0,))[0], verdict.case.candidates[0].omitted
     failed = [each for each in verdict.case.rubric.criteria if each.id in tested.failed_criteria]
@@ -70,9 +70,13 @@ def _findings(verdict: Verdict) -> Iterator[str]:
     found, several = outcomes.findings(verdict), len(verdict.case.entrants) > 1
     yield "Findings:" if found else ""
     for each in found:
-        about = [verdict.case.candidates[each.candidate].label] * several + [each.criterion]
-        where = ", ".join(about + [f"step {each.step}"] * bool(each.step))
-        yield f"- ({where}) {each.text}" + f"\n  To do: {each.action}" * bool(each.action)
+        where = [verdict.case.candidates[each.candidate].label] if several else []
+        where.append(each.criterion)
+        if each.step:
+            where.append(f"step {each.step}")
+        yield f"- ({', '.join(where)}) {each.text}"
+        if each.action:
+            yield f"  To do: {each.action}"
 
 
 def _message(*lines: str) -> str:

@@ -57,7 +57,7 @@ class Miss(Struct, frozen=True):
 
 
 class Accuracy(Struct, frozen=True):
-    """A share of nothing is None."""
+    """How well one mode's triggers match the labels. A share is None if there was nothing to count."""
 
     mode: Mode
     sessions: int
@@ -67,23 +67,23 @@ class Accuracy(Struct, frozen=True):
     misses: list[Miss]
 
 
-def totals(cycles: Sequence[Review]) -> list[KindTotals]:
-    kinds = sorted({cycle.kind for cycle in cycles})
-    return [_totals(kind, [cycle for cycle in cycles if cycle.kind == kind]) for kind in kinds]
+def totals(reviews: Sequence[Review]) -> list[KindTotals]:
+    kinds = sorted({review.kind for review in reviews})
+    return [_totals(kind, [review for review in reviews if review.kind == kind]) for kind in kinds]
 
 
-def _totals(kind: Kind, cycles: Sequence[Review]) -> KindTotals:
-    spend = sum((cycle.spend for cycle in cycles), Spend())
+def _totals(kind: Kind, reviews: Sequence[Review]) -> KindTotals:
+    spend = sum((review.spend for review in reviews), Spend())
     return KindTotals(
         kind,
-        len(cycles),
-        dict(Counter(cycle.outcome for cycle in cycles)),
-        dict(Counter(cycle.action for cycle in cycles if cycle.action and not cycle.shadow)),
-        dict(Counter(cycle.action for cycle in cycles if cycle.action and cycle.shadow)),
-        dict(Counter(cycle.reason.code for cycle in cycles if cycle.outcome == "skipped" and cycle.reason)),
-        sum(cycle.reserved_calls for cycle in cycles),
+        len(reviews),
+        dict(Counter(review.outcome for review in reviews)),
+        dict(Counter(review.action for review in reviews if review.action and not review.shadow)),
+        dict(Counter(review.action for review in reviews if review.action and review.shadow)),
+        dict(Counter(review.reason.code for review in reviews if review.outcome == "skipped" and review.reason)),
+        sum(review.reserved_calls for review in reviews),
         spend.requests,
-        sum(cycle.reserved_usd for cycle in cycles),
+        sum(review.reserved_usd for review in reviews),
         spend.usd,
         spend.unmetered,
     )
@@ -126,11 +126,11 @@ def _accuracy(mode: Mode, cases: Sequence[tuple[Label, set[Kind]]]) -> Accuracy:
 
 def triggers(events: Iterable[ev.Event]) -> dict[Mode, set[Kind]]:
     """What each mode would have put to the judge, with budget to spare and a judge that passes everything."""
-    work, standing = Work(), _LoggedStanding()
+    work, state = Work(), _LoggedState()
     found: dict[Mode, set[Kind]] = {mode: set() for mode in _MODES}
     for event in events:
         work.see(event)
-        standing.see(event)
+        state.see(event)
         for mode, kinds in found.items():
             match event:
                 case ev.ForkPoint():
@@ -142,13 +142,13 @@ def triggers(events: Iterable[ev.Event]) -> dict[Mode, set[Kind]]:
                         ["team"] if (parse_arguments(event.arguments) or {}).get("action") == "complete" else []
                     )
                 case ev.TurnEnd(outcome="completed" | "max-tokens"):
-                    due = {move.kind for move in moves(mode, work, standing.now) if not move.skip}
+                    due = {move.kind for move in moves(mode, work, state.now) if not move.skip}
                     kinds.update(due, ["acceptance"] if due - {"route"} and not work.reviewed else [])
     return found
 
 
-class _LoggedStanding:
-    """What a running harness is asked for, as far as its log tells."""
+class _LoggedState:
+    """Rebuilds from a log the state that a running harness would report."""
 
     def __init__(self) -> None:
         self._planning = self._paused = False

@@ -1,4 +1,4 @@
-"""Runs a cycle within the budget, and records it however it ends."""
+"""Runs a review within the budget, and records it however it ends."""
 
 import asyncio
 import dataclasses
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.extension.hooks import AskBridge, HookEvent
 from dshw.judge.cases import CaseBuilder, Options
-from dshw.judge.engine import Engine, Objection
+from dshw.judge.engine import Engine, StopCheck
 from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.session_model import session_judge
@@ -41,37 +41,39 @@ log = logging.getLogger(__name__)
 
 
 class RefusedError(DshwError):
-    """The budget does not allow it."""
+    """Raised when a review is skipped, such as for lack of budget."""
 
 
 class ReviewRunner:
-    """One for as long as the settings last. The stores outlive it."""
+    """Runs reviews within the budget. It is rebuilt when the settings change, and its stores are not."""
 
-    def __init__(self, home: Path, config: Config, ledger: ReviewStore, verdicts: JudgeStore) -> None:
-        self.home, self.config, self.settings, self.ledger = home, config, config.steering, ledger
+    def __init__(self, home: Path, config: Config, store: ReviewStore, verdicts: JudgeStore) -> None:
+        self.home, self.config, self.settings, self.store = home, config, config.steering, store
         self.engine, self._redactor = Engine(config, verdicts), Redactor.from_config(config)
 
     @property
     def redactor(self) -> Redactor:
         return for_session(self._redactor)
 
-    def attends(self, moment: HookEvent) -> bool:
-        return bool(moment.session) and (self.settings.subagents or not moment.subagent)
+    def applies_to(self, event: HookEvent) -> bool:
+        """Return whether the event's session is one that is reviewed."""
+        return bool(event.session) and (self.settings.subagents or not event.subagent)
 
     @asynccontextmanager
     async def attempt(
         self,
         kind: Kind,
-        moment: HookEvent,
+        event: HookEvent,
         ask_bridge: AskBridge,
         fingerprint: str = "",
         unjudged: Action | None = None,
     ) -> AsyncIterator["Attempt"]:
-        """A refusal, a `DshwError` or the deadline ends the block quietly. Afterwards, see `acts` and `cycle`.
+        """Run one review in a `with` block, and record how it ended.
 
-        `unjudged` is the action if no verdict can be had.
+        A refusal, an error or the deadline ends the block without raising. `unjudged` is the action to take if the
+        judge gives no verdict.
         """
-        attempt = Attempt(self, self._new(kind, moment, fingerprint=fingerprint), ask_bridge)
+        attempt = Attempt(self, self._new(kind, event, fingerprint=fingerprint), ask_bridge)
         try:
             async with asyncio.timeout(self.settings.timeout_s):
                 yield attempt
@@ -85,40 +87,42 @@ class ReviewRunner:
         except asyncio.CancelledError:
             attempt.end("cancelled", reason=_CANCELLED)
             with suppress(DshwError):
-                self.ledger.commit(self.settings, attempt.cycle)
+                self.store.commit(self.settings, attempt.review)
             raise
         except Exception as error:
-            log.exception("A cycle of %s failed.", kind)
+            log.exception("A review of %s failed.", kind)
             said = "It failed with {kind}. See worker.log."
             attempt.end("error", reason=problem("hook_crashed", said, kind=type(error).__name__))
-        if attempt.cycle.outcome == "running":
+        if attempt.review.outcome == "running":
             attempt.end("nothing")
-        elif unjudged and attempt.cycle.outcome == "error" and (why := attempt.cycle.reason) and why.code not in SPENT:
+        elif (
+            unjudged and attempt.review.outcome == "error" and (why := attempt.review.reason) and why.code not in SPENT
+        ):
             with suppress(DshwError):
                 await attempt.reserve(Claim())  # it may have failed before it took its attempt
                 attempt.end("error", unjudged, feedback=feedback.unverified(why))
-        attempt.cycle = await self.record(attempt.cycle)
+        attempt.review = await self.record(attempt.review)
 
-    async def skip(self, kind: Kind, moment: HookEvent, why: Problem, fingerprint: str = "") -> Review:
-        """Records a reason not to judge. It costs nothing."""
-        return await self.record(self._new(kind, moment, outcome="skipped", reason=why, fingerprint=fingerprint))
+    async def skip(self, kind: Kind, event: HookEvent, why: Problem, fingerprint: str = "") -> Review:
+        """Record why no review was made. This uses no budget."""
+        return await self.record(self._new(kind, event, outcome="skipped", reason=why, fingerprint=fingerprint))
 
-    async def record(self, cycle: Review) -> Review:
-        """What cannot be recorded is not acted on."""
-        if said := cycle.reason:
-            cycle = replace(cycle, reason=said.masked(self.redactor.text))
+    async def record(self, review: Review) -> Review:
+        """Store a finished review. If that fails, return it without its action, so that nothing is acted on."""
+        if said := review.reason:
+            review = replace(review, reason=said.masked(self.redactor.text))
         try:
-            if cycle.reserved:  # a cancellation could keep a thread from starting, and leave the session `busy`
-                return self.ledger.commit(self.settings, cycle)
-            return await asyncio.to_thread(self.ledger.commit, self.settings, cycle)
+            if review.reserved:  # a cancellation could keep a thread from starting, and leave the session `busy`
+                return self.store.commit(self.settings, review)
+            return await asyncio.to_thread(self.store.commit, self.settings, review)
         except DshwError as error:
-            log.warning("A cycle was not recorded. %s", error)
-            return replace(cycle, action=None)
+            log.warning("A review was not recorded. %s", error)
+            return replace(review, action=None)
 
-    async def history(self, moment: HookEvent) -> list[Review]:
-        """The cycles of the task in hand."""
-        cycles = await asyncio.to_thread(self.ledger.cycles, moment.session or "")
-        return [cycle for cycle in cycles if cycle.task == moment.task_id]
+    async def history(self, event: HookEvent) -> list[Review]:
+        """Return the reviews of the event's task."""
+        reviews = await asyncio.to_thread(self.store.cycles, event.session or "")
+        return [review for review in reviews if review.task == event.task_id]
 
     @asynccontextmanager
     async def judges(self, ask_bridge: AskBridge) -> AsyncIterator[list[Judge]]:
@@ -127,8 +131,8 @@ class ReviewRunner:
         async with open_judges(self.config, own) as judges:
             yield judges
 
-    def floor(self, judges: Sequence[Judge]) -> Claim:
-        """One final acceptance, which nothing else may starve."""
+    def keep_back(self, judges: Sequence[Judge]) -> Claim:
+        """Return the cost of one final acceptance, which other reviews must leave in the budget."""
         if self.settings.mode == "manual" or not judges or not self.settings.budget.acceptance.task:
             return Claim()
         builder = CaseBuilder(self.config, Options(repeats=ACCEPTANCE_REPEATS))
@@ -136,70 +140,73 @@ class ReviewRunner:
         return Claim.of(self.engine.plan(case, judges, Origin()).estimate)
 
     def usd_per_token(self, judges: Sequence[Judge], calls: int) -> float:
-        """What one more token of output from each of the calls costs. The judges share them equally."""
+        """Return the cost of one more output token from each call, with the calls shared among the judges."""
         caller = self.engine.caller
         return sum(
             caller.price(judge, caller.now_ms, Usage(output=calls // len(judges))).priced_usd for judge in judges
         )
 
-    def _new(self, kind: Kind, moment: HookEvent, **facts: Any) -> Review:
+    def _new(self, kind: Kind, event: HookEvent, **facts: Any) -> Review:
         return Review(
             id=secrets.token_hex(6),
             kind=kind,
             time_ms=self.engine.caller.now_ms,
-            session=moment.session or "",
-            task=moment.task_id,
-            turn=moment.turn,
-            step=moment.step,
-            call_id=moment.call_id,
+            session=event.session or "",
+            task=event.task_id,
+            turn=event.turn,
+            step=event.step,
+            call_id=event.call_id,
             shadow=self.settings.shadow,
             **facts,
         )
 
 
 class Attempt:
-    """One cycle in progress. Nothing may be spent on it that was not reserved first."""
+    """A review in progress. Its calls must be reserved in the budget before they are made."""
 
-    def __init__(self, steward: ReviewRunner, cycle: Review, ask_bridge: AskBridge) -> None:
-        self.cycle = cycle
-        self._steward, self._ask_bridge, self._started = steward, ask_bridge, time.monotonic()
+    def __init__(self, runner: ReviewRunner, review: Review, ask_bridge: AskBridge) -> None:
+        self.review = review
+        self._runner, self._ask_bridge, self._started = runner, ask_bridge, time.monotonic()
         self._affordable_tokens: int | None = None  # of output from each call; None if money is no object
 
     @property
     def acts(self) -> bool:
-        return self.cycle.acts
+        return self.review.acts
 
     async def reserve(self, claim: Claim, judges: Sequence[Judge] = ()) -> None:
-        """The first reservation takes the attempt. Give `judges`, so that room is left for their final acceptance."""
-        steward = self._steward
-        floor = Claim() if self.cycle.pool == "acceptance" else steward.floor(judges)
+        """Reserve calls and money, or raise `RefusedError`. The first reservation also uses up one attempt.
+
+        With `judges`, enough is left for their final acceptance.
+        """
+        runner = self._runner
+        keep_back = Claim() if self.review.pool == "acceptance" else runner.keep_back(judges)
         # On the loop, since a thread could still reserve after a cancellation had been recorded.
-        held = steward.ledger.reserve(steward.settings, self.cycle, claim, floor)
+        held = runner.store.reserve(runner.settings, self.review, claim, keep_back)
         if isinstance(held, Problem):
             raise RefusedError(held.code, held.template, **held.params)
-        self.cycle = held
-        room = steward.ledger.left_without(steward.settings, held).usd if claim.usd_per_token else None
+        self.review = held
+        room = runner.store.left_without(runner.settings, held).usd if claim.usd_per_token else None
         if room is not None:
-            spare = max(0.0, room - held.reserved_usd - (floor.usd or 0))
+            spare = max(0.0, room - held.reserved_usd - (keep_back.usd or 0))
             self._affordable_tokens = ASSUMED_OUTPUT_TOKENS + int(spare / claim.usd_per_token)
 
     def output_limit(self, usual: int | None) -> int | None:
-        """The money that is left, shared among the calls last reserved: so calls at once cannot overspend it."""
+        """Return the most output tokens that each reserved call may use, so that together they cannot overspend."""
         return usual if self._affordable_tokens is None else min(self._affordable_tokens, usual or _SAFE_LIMIT)
 
     def count(self, model: str, spend: Spend) -> None:
-        """Adds what was spent outside a verdict."""
+        """Add a model's spend to the review."""
         if spend.requests:
-            spent = self.cycle.spent
-            self.cycle = replace(self.cycle, spent=spent | {model: spent.get(model, Spend()) + spend})
+            spent = self.review.spent
+            self.review = replace(self.review, spent=spent | {model: spent.get(model, Spend()) + spend})
 
     async def ask(self, prompt: str) -> Reply:
-        """One question to the main judge, whose answer is no score."""
-        steward = self._steward
-        async with steward.judges(self._ask_bridge) as panel:
-            judge, caller = panel[0], steward.engine.caller
+        """Ask the main judge a question whose answer is text, not a score."""
+        runner = self._runner
+        async with runner.judges(self._ask_bridge) as panel:
+            judge, caller = panel[0], runner.engine.caller
             estimate = caller.price(judge, caller.now_ms, estimate_usage(len(prompt.encode())))
-            await self.reserve(Claim.of(estimate, _model(judge), steward.usd_per_token([judge], 1)), panel)
+            await self.reserve(Claim.of(estimate, _model(judge), runner.usd_per_token([judge], 1)), panel)
             call = Call(judge.name, None, prompt)
             try:
                 return await caller.answer(call, self._limited(judge))
@@ -207,24 +214,24 @@ class Attempt:
                 self.count(_model(judge), call.spend)
 
     async def decide(self, case: Case, *, reserved: bool = False, main_only: bool = False) -> Verdict:
-        """Reserves its calls unless they are `reserved` already, has it judged, and counts the cost in any event."""
-        steward, cycle = self._steward, self.cycle
-        async with steward.judges(self._ask_bridge) as panel:
+        """Have a case judged, and count its cost even if it fails. Its calls are reserved unless `reserved`."""
+        runner, review = self._runner, self.review
+        async with runner.judges(self._ask_bridge) as panel:
             judges = panel[:1] if main_only else panel
-            origin = Origin("loop", str(steward.home), cycle.session, cycle.call_id)
-            latest = steward.engine.plan(case, judges, origin)
+            origin = Origin("loop", str(runner.home), review.session, review.call_id)
+            latest = runner.engine.plan(case, judges, origin)
             if not reserved:
-                rate = steward.usd_per_token(judges, latest.planned)
+                rate = runner.usd_per_token(judges, latest.planned)
                 await self.reserve(Claim.of(latest.estimate, _model(judges[0]), rate), panel)
-            judges, objection = list(map(self._limited, judges)), self._money_watch()
+            judges, stop_check = list(map(self._limited, judges)), self._cost_check()
 
             def follow(verdict: Verdict) -> None:
                 nonlocal latest
                 latest = verdict
 
-            self.cycle = replace(self.cycle, verdict=latest.id)
+            self.review = replace(self.review, verdict=latest.id)
             try:
-                return await steward.engine.decide(latest, judges, follow, objection=objection)
+                return await runner.engine.decide(latest, judges, follow, stop_check=stop_check)
             except DshwError as error:
                 limits = {judge.max_tokens for judge in judges if judge.max_tokens}
                 if error.code == "reply_cut_off" and self._affordable_tokens in limits:
@@ -236,23 +243,23 @@ class Attempt:
                     self.count(models[call.judge], call.spend)
 
     def end(self, outcome: Outcome, action: Action | None = None, **facts: Any) -> None:
-        """`facts` are fields of the cycle. An action needs a reservation, so that each one spends budget."""
+        """Set the outcome, and the fields in `facts`. The action is dropped unless budget was reserved."""
         took_ms = round(1000 * (time.monotonic() - self._started))
-        action = action if self.cycle.reserved else None
-        self.cycle = replace(self.cycle, outcome=outcome, action=action, elapsed_ms=took_ms, **facts)
+        action = action if self.review.reserved else None
+        self.review = replace(self.review, outcome=outcome, action=action, elapsed_ms=took_ms, **facts)
 
     def _limited(self, judge: Judge) -> Judge:
         return dataclasses.replace(judge, max_tokens=self.output_limit(judge.max_tokens)) if judge.provider else judge
 
-    def _money_watch(self) -> Objection:
-        """For a prompt with more tokens than its size suggests, and a server that ignores the limit on output."""
-        steward, cycle = self._steward, self.cycle
-        room = steward.ledger.left_without(steward.settings, cycle).usd
+    def _cost_check(self) -> StopCheck:
+        """Return a check that stops the judge once the money is spent, in case the estimate was too low."""
+        runner, review = self._runner, self.review
+        room = runner.store.left_without(runner.settings, review).usd
 
-        def objection(spent: Spend) -> Problem | None:
-            return _STOPPED if room is not None and 0 < (cycle.spend + spent).priced_usd >= room else None
+        def stop_check(spent: Spend) -> Problem | None:
+            return _STOPPED if room is not None and 0 < (review.spend + spent).priced_usd >= room else None
 
-        return objection
+        return stop_check
 
 
 def _model(judge: Judge) -> str:

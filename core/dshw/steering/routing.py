@@ -1,6 +1,7 @@
-"""What to put to the judge next, when the agent is about to stop. Pure: it knows only the work and the task's cycles.
+"""Chooses the next review when the agent is about to stop.
 
-Structured routes come first, since they need no model to find. Then the semantic route, and last the acceptance.
+Choices and to-do lists come first, since finding them needs no model. Then comes the semantic route, and last the
+acceptance.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ _ROUTED: tuple[Kind, ...] = ("select", "compare", "track", "best_of_n")
 
 
 class Standing(Struct, frozen=True):
-    """What the harness knows of a session that its messages do not say."""
+    """The state of a session that the harness knows and its messages do not show."""
 
     planning: bool = False
     subagents: int = 0  # that are running
@@ -25,24 +26,28 @@ class Standing(Struct, frozen=True):
 
 
 class Move(Struct, frozen=True):
+    """A review that is due."""
+
     kind: Kind
     fingerprint: str
     group: Group | None = None
     skip: Problem | None = None  # why it is only to be recorded
 
 
-def next_move(mode: Mode, work: Work, standing: Standing, history: Sequence[Review]) -> Move | None:
-    """No move is offered twice, whatever came of it, so asking again after each cycle soon gives None."""
-    tried = {cycle.fingerprint for cycle in history if cycle.outcome not in ("cancelled", "interrupted")}
-    return next((move for move in moves(mode, work, standing, history) if move.fingerprint not in tried), None)
+def next_move(mode: Mode, work: Work, state: Standing, history: Sequence[Review]) -> Move | None:
+    """Return the first due review that has not been tried yet, or None."""
+    tried = {review.fingerprint for review in history if review.outcome not in ("cancelled", "interrupted")}
+    return next((move for move in moves(mode, work, state, history) if move.fingerprint not in tried), None)
 
 
-def moves(mode: Mode, work: Work, standing: Standing, history: Sequence[Review] = ()) -> Iterator[Move]:
+def moves(mode: Mode, work: Work, state: Standing, history: Sequence[Review] = ()) -> Iterator[Move]:
+    """Yield the reviews that are due, in order."""
     if mode == "manual":
         return
     due, this_stop = _acceptance_is_due(mode, work, history), fingerprint("stop", work.position)
-    if waiting := _waiting(work, standing):
-        yield from [Move("acceptance", this_stop, skip=waiting)] * due
+    if waiting := _waiting(work, state):
+        if due:
+            yield Move("acceptance", this_stop, skip=waiting)
         return
     yield from map(choice_among, work.groups)
     if len(work.snapshots) > 1:
@@ -50,7 +55,7 @@ def moves(mode: Mode, work: Work, standing: Standing, history: Sequence[Review] 
         why = problem("todos_done", "Every to-do is done, and a check has passed since the last change.")
         yield Move("track", fingerprint([each.todos for each in work.snapshots]), skip=why if proven else None)
     elif not work.groups and _is_worth_routing(mode, work):
-        yield Move("route", fingerprint(list(work.exhibits)))
+        yield Move("route", fingerprint(list(work.evidence_items)))
     if due:
         why = problem("already_reviewed", "The agent had the whole task reviewed, and has changed nothing since.")
         yield Move("acceptance", this_stop, skip=why if work.reviewed else None)
@@ -60,31 +65,33 @@ def choice_among(group: Group) -> Move:
     return Move("compare" if len(group.candidates) == 2 else "select", fingerprint(group), group)
 
 
-def _waiting(work: Work, standing: Standing) -> Problem | None:
-    if standing.planning:
+def _waiting(work: Work, state: Standing) -> Problem | None:
+    if state.planning:
         return problem("planning", "The agent is still planning.")
-    if standing.subagents:
+    if state.subagents:
         return problem("awaiting_subagents", "The agent is waiting for its subagents.")
-    if standing.goal_paused or work.asks_the_user:
+    if state.goal_paused or work.asks_the_user:
         return problem("awaiting_user", "The agent is waiting for the user.")
     return None
 
 
 def _is_worth_routing(mode: Mode, work: Work) -> bool:
-    """With less than two pieces of evidence there is nothing to choose among or to follow."""
-    return len(work.exhibits) > 1 and (mode == "strict" or any(exhibit.delegated for exhibit in work.exhibits))
+    """Return whether there is enough evidence to choose among or to track."""
+    return len(work.evidence_items) > 1 and (mode == "strict" or any(item.delegated for item in work.evidence_items))
 
 
 def _acceptance_is_due(mode: Mode, work: Work, history: Sequence[Review]) -> bool:
-    """After a change, a claim of success or a routed decision, until an acceptance that saw it has passed."""
-    causes = [_position(cycle) for cycle in history if cycle.kind in _ROUTED and cycle.verdict and cycle.is_decided]
+    """Return whether a change, a claim of success or a routed review has not been accepted yet."""
+    causes = [
+        _position(review) for review in history if review.kind in _ROUTED and review.verdict and review.is_decided
+    ]
     if work.changed_at and (mode == "strict" or work.calls >= _SMART_CALLS):
         causes.append(work.changed_at)
     elif work.claims_success and not work.checked:
         causes.append(work.changed_at or (0, 0))  # not the claim's own place: to say it again changes nothing
-    passes = [_position(cycle) for cycle in history if (cycle.kind, cycle.outcome) == ("acceptance", "passed")]
+    passes = [_position(review) for review in history if (review.kind, review.outcome) == ("acceptance", "passed")]
     return bool(causes) and not (passes and max(passes) >= max(causes))
 
 
-def _position(cycle: Review) -> tuple[int, int]:
-    return cycle.turn or 0, cycle.step or 0
+def _position(review: Review) -> tuple[int, int]:
+    return review.turn or 0, review.step or 0

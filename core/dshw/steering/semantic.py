@@ -41,25 +41,25 @@ class Route(Struct, frozen=True, forbid_unknown_fields=True):
     evidence: tuple[str, ...] = ()
 
 
-def named(exhibits: Sequence[EvidenceItem]) -> dict[str, EvidenceItem]:
-    return {f"E{number}": exhibit for number, exhibit in enumerate(exhibits, 1)}
+def named(evidence_items: Sequence[EvidenceItem]) -> dict[str, EvidenceItem]:
+    return {f"E{number}": item for number, item in enumerate(evidence_items, 1)}
 
 
-def routing_prompt(task: str, exhibits: Sequence[EvidenceItem], redactor: Redactor) -> str:
-    texts = {"TASK": task} | {name: f"[{each.source}]\n{each.text}" for name, each in named(exhibits).items()}
+def routing_prompt(task: str, evidence_items: Sequence[EvidenceItem], redactor: Redactor) -> str:
+    texts = {"TASK": task} | {name: f"[{each.source}]\n{each.text}" for name, each in named(evidence_items).items()}
     shown = {name: cut(encodable(redactor.text(text)), _SHOWN_CHARS, "ends").text for name, text in texts.items()}
     return _PROMPT.format(blocks="\n\n".join(fenced(shown)))
 
 
-def read_route(reply: Reply, exhibits: Sequence[EvidenceItem]) -> Route:
-    """Prose, an unknown field, or evidence that the judge was not shown voids it."""
+def read_route(reply: Reply, evidence_items: Sequence[EvidenceItem]) -> Route:
+    """Parse the judge's reply. Raise if it has prose, an unknown field, or evidence that it was not shown."""
     text = answer_in(reply.text).strip()
     try:
         route = msgspec.json.decode(encodable(_FENCE.sub(r"\1", text)), type=Route)
     except msgspec.DecodeError:
         pass
     else:
-        shown = named(exhibits).keys() & route.evidence
+        shown = named(evidence_items).keys() & route.evidence
         if len(shown) == len(route.evidence) and len(shown) in _COUNTS[route.route]:
             return route
     raise DshwError("no_route", "The reply is not the route that was asked for: {text!r}", text=one_line(text, 160))

@@ -1,4 +1,4 @@
-"""Keeps the cycles, and so the budgets. Each change reads and writes in one transaction."""
+"""Stores the reviews, from which the budgets are worked out. Each change is one transaction."""
 
 import os
 import sqlite3
@@ -43,7 +43,7 @@ _ROWS = "SELECT cycle, pid, lease_ms FROM cycles WHERE home = ? {only} ORDER BY 
 
 
 class ReviewStore:
-    """Of one harness home. Reading creates no file."""
+    """The reviews of one harness home. Reading creates no file."""
 
     def __init__(self, home: Path, clock: Callable[[], float] = time.time) -> None:
         self._home, self._clock = encodable(os.path.realpath(home)), clock
@@ -53,30 +53,31 @@ class ReviewStore:
     def close(self) -> None:
         self._store.close()
 
-    def reserve(self, settings: Steering, cycle: Review, claim: Claim, floor: Claim) -> Review | Problem:
+    def reserve(self, settings: Steering, review: Review, claim: Claim, keep_back: Claim) -> Review | Problem:
+        """Reserve a claim for the review and store it, or return the reason for refusing."""
         with self._store.write() as db:
-            cycles = [cycle if each.id == cycle.id else each for each in self._of_session(db, cycle.session)]
-            held = Account(settings, cycles, cycle.task).reserve(cycle, claim, floor)
+            reviews = [review if each.id == review.id else each for each in self._of_session(db, review.session)]
+            held = Account(settings, reviews, review.task).reserve(review, claim, keep_back)
             if isinstance(held, Review):
                 self._put(db, settings, held)
             return held
 
-    def commit(self, settings: Steering, cycle: Review) -> Review:
-        """Records a cycle that has ended, or a skip, with the budget that it leaves."""
+    def commit(self, settings: Steering, review: Review) -> Review:
+        """Records a review that has ended, or a skip, with the budget that it leaves."""
         with self._store.write() as db:
-            others = [each for each in self._of_session(db, cycle.session) if each.id != cycle.id]
-            cycle = replace(cycle, left=Account(settings, [*others, cycle], cycle.task).left())
-            self._put(db, settings, cycle)
-        return cycle
+            others = [each for each in self._of_session(db, review.session) if each.id != review.id]
+            review = replace(review, left=Account(settings, [*others, review], review.task).left())
+            self._put(db, settings, review)
+        return review
 
-    def left_without(self, settings: Steering, cycle: Review) -> Left:
-        """What would be left if the cycle took nothing."""
+    def left_without(self, settings: Steering, review: Review) -> Left:
+        """Return the budget that would be left without this review."""
         return Account(
-            settings, [each for each in self.cycles(cycle.session) if each.id != cycle.id], cycle.task
+            settings, [each for each in self.cycles(review.session) if each.id != review.id], review.task
         ).left()
 
     def cycles(self, session: str | None = None) -> list[Review]:
-        """Oldest first."""
+        """Return the reviews of one session or of all, oldest first."""
         if not self._store.path.exists():
             return []
         with self._store.read() as db:
@@ -85,7 +86,7 @@ class ReviewStore:
             return [self._decoded(*row) for row in db.execute(_ROWS.format(only=""), (self._home,))]
 
     def revisions(self) -> dict[str, tuple[int, int]]:
-        """For each session, a value that changes whenever one of its cycles is added, ended or deleted."""
+        """For each session, a value that changes whenever one of its reviews is added, ended or deleted."""
         if not self._store.path.exists():
             return {}
         with self._store.read() as db:
@@ -93,33 +94,37 @@ class ReviewStore:
             return {session: (latest, count) for session, latest, count in rows}
 
     def all_sessions(self) -> set[str]:
-        """Those of every home."""
+        """Return the ids of the sessions that have reviews, in every home."""
         return {session for _, session in self._store.rows(_OWNERS)}
 
     def forget(self, sessions: Collection[str]) -> int:
-        """Erase their cycles, in every home, which also resets their budgets. Returns how many there were."""
+        """Erase their reviews, in every home, which also resets their budgets. Returns how many there were."""
         return self._store.erase(f"DELETE FROM cycles WHERE session IN {ANY_OF}", listed(sessions))
 
     def _of_session(self, db: sqlite3.Connection, session: str) -> list[Review]:
         rows = db.execute(_ROWS.format(only="AND session = ?"), (self._home, encodable(session)))
         return [self._decoded(*row) for row in rows]
 
-    def _put(self, db: sqlite3.Connection, settings: Steering, cycle: Review) -> None:
+    def _put(self, db: sqlite3.Connection, settings: Steering, review: Review) -> None:
         lease_ms = round(1000 * (self._clock() + settings.timeout_s + _LEASE_GRACE_S))
-        facts = (cycle.id, self._home, encodable(cycle.session), cycle.time_ms, os.getpid(), lease_ms)
+        facts = (review.id, self._home, encodable(review.session), review.time_ms, os.getpid(), lease_ms)
         put = "INSERT OR REPLACE INTO cycles VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
-        number = db.execute(put, (*facts, jsontext.dumps(cycle))).lastrowid or 0
+        number = db.execute(put, (*facts, jsontext.dumps(review))).lastrowid or 0
         db.execute("DELETE FROM cycles WHERE number <= ?", (number - MOST_CYCLES,))
 
     def _decoded(self, data: Any, pid: int, lease_ms: int) -> Review:
-        """The lease is for when another process has been given the dead worker's id."""
-        cycle = jsontext.decode(data, Review)
-        if cycle.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
-            unknown = cycle.spent.get(cycle.model, Spend()) + UNMETERED  # which must not read as nothing
+        """Decode a review.
+
+        A running one counts as interrupted if its worker is gone, or if its lease has expired, since process ids are
+        reused.
+        """
+        review = jsontext.decode(data, Review)
+        if review.outcome == "running" and (lease_ms < 1000 * self._clock() or not is_running(pid)):
+            unknown = review.spent.get(review.model, Spend()) + UNMETERED  # which must not read as nothing
             return replace(
-                cycle, outcome="interrupted", reason=_INTERRUPTED, spent=cycle.spent | {cycle.model: unknown}
+                review, outcome="interrupted", reason=_INTERRUPTED, spent=review.spent | {review.model: unknown}
             )
-        return cycle
+        return review
 
 
 def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:

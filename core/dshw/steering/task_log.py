@@ -1,4 +1,4 @@
-"""What a running session's log says of its task. A log is read once, however often its agent stops."""
+"""Follows a running session's log for the reviews, so that each event is read only once."""
 
 import asyncio
 from contextlib import suppress
@@ -16,6 +16,8 @@ _SESSIONS_KEPT = 16
 
 
 class TaskLogReader:
+    """Reads one session's log, and keeps the work and the evidence of its current task."""
+
     def __init__(self, log: LogReader, transcript: Transcript) -> None:
         self.work = Work()
         self._log, self._transcript = log, transcript
@@ -29,6 +31,7 @@ class TaskLogReader:
         return False
 
     def catch_up(self, last_seq: int) -> None:
+        """Read up to the event `last_seq`, waiting for the harness to write it."""
         for events in news_in(self._log):
             for event in events:
                 self.work.see(event)
@@ -37,25 +40,28 @@ class TaskLogReader:
                 return
 
 
-class Dossiers:
-    """Of the sessions that were last judged."""
+class TaskLogCache:
+    """Keeps the log readers of the sessions that were reviewed most recently."""
 
     def __init__(self, home: Path, redactor: Redactor, session_chars: int) -> None:
         self._home, self._redactor, self._budget = home, redactor, min(_RUN_CHARS, session_chars)
         self._kept: dict[str | None, TaskLogReader] = {}
 
     async def up_to(self, session: str | None, last_seq: int) -> TaskLogReader:
-        """It is taken out meanwhile, since the thread reads on after a cancellation."""
-        dossier = await asyncio.to_thread(self._caught_up, self._kept.pop(session, None), session, last_seq)
-        self._kept[session] = dossier
+        """Return the session's reader, read up to `last_seq`.
+
+        It is out of the cache meanwhile, since its thread keeps reading after a cancellation.
+        """
+        task_log = await asyncio.to_thread(self._caught_up, self._kept.pop(session, None), session, last_seq)
+        self._kept[session] = task_log
         if len(self._kept) > _SESSIONS_KEPT:
             del self._kept[next(iter(self._kept))]
-        return dossier
+        return task_log
 
-    def _caught_up(self, dossier: TaskLogReader | None, session: str | None, last_seq: int) -> TaskLogReader:
-        if not (dossier and dossier.is_valid()):
+    def _caught_up(self, task_log: TaskLogReader | None, session: str | None, last_seq: int) -> TaskLogReader:
+        if not (task_log and task_log.is_valid()):
             transcript = Transcript(for_session(self._redactor), self._budget, Extent(latest_task=True))
-            dossier = TaskLogReader(live_log(self._home, session), transcript)
-        dossier.catch_up(last_seq)
+            task_log = TaskLogReader(live_log(self._home, session), transcript)
+        task_log.catch_up(last_seq)
         catch_up()  # on the secrets in what the log has gained meanwhile
-        return dossier
+        return task_log

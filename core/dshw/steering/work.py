@@ -1,4 +1,4 @@
-"""What the agent has done for the task in hand, folded from a session's events."""
+"""Summarizes what the agent has done for its current task, from a session's events."""
 
 import hashlib
 import json
@@ -21,13 +21,13 @@ from dshw.steering.effects import changes_state
 GROUP_TOOLS = ("workflow", "job_output")  # a file that is read may hold a group too, and is nobody's result
 _PROTOCOL = "dsh-verifier-candidates"
 _GROUP_SIZES = range(2, 9)
-_EARLIER_PROMPTS, _SNAPSHOTS, _EXHIBITS = 3, 6, 8
+_EARLIER_PROMPTS, _SNAPSHOTS, _EVIDENCE_ITEMS = 3, 6, 8
 _REPORTS = ("subagent-settled", "subagent-report", "agent-message")
 
 Position = tuple[int, int]  # turn and step
 
 
-class _Entrant(Struct):
+class _GroupMember(Struct):
     id: str
     content: str
     label: str = ""
@@ -38,7 +38,7 @@ class _Envelope(Struct, rename="camel"):
     protocol: Literal["dsh-verifier-candidates"]
     version: Literal[1, 2]
     group_id: str
-    candidates: list[_Entrant]
+    candidates: list[_GroupMember]
     review_stage: Stage | None = None
     scope: str = ""
 
@@ -68,7 +68,7 @@ class EvidenceItem(Struct, frozen=True):
 
 
 class Work:
-    """Show it every event in order. A message from the user or a teammate starts it afresh."""
+    """The agent's work on its current task. Pass every event to `see`; a new request resets it."""
 
     def __init__(self) -> None:
         self.task, self.position = "", (0, 0)
@@ -86,7 +86,7 @@ class Work:
         self.last_words = ""
         self.groups: list[Group] = []
         self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS)
-        self.exhibits: deque[EvidenceItem] = deque(maxlen=_EXHIBITS)
+        self.evidence_items: deque[EvidenceItem] = deque(maxlen=_EVIDENCE_ITEMS)
         self._output = ""
         self._open: dict[str, ev.ToolCall] = {}
 
@@ -112,11 +112,12 @@ class Work:
             case ev.TurnStart():
                 self.awaits_answer = False
             case ev.Message() if is_request(event):
-                self.earlier += [self.task] if self.task else []
+                if self.task:
+                    self.earlier.append(self.task)
                 self.task = ev.text_of(event.blocks)
                 self._begin(event.seq)
             case ev.Message(replaces=None) if event.source in _REPORTS:
-                self.exhibits.append(EvidenceItem("a subagent's report", ev.text_of(event.blocks), True))
+                self.evidence_items.append(EvidenceItem("a subagent's report", ev.text_of(event.blocks), True))
                 self._change()
             case ev.Answer():
                 self.last_words = ev.text_of(event.blocks)
@@ -128,7 +129,7 @@ class Work:
 
     def _see_result(self, tool: str, arguments: dict[str, object], result: ev.ToolResult) -> None:
         if tool == "exit_plan_mode":
-            self.exhibits.append(EvidenceItem("a plan", str(arguments.get("plan", "")), True))
+            self.evidence_items.append(EvidenceItem("a plan", str(arguments.get("plan", "")), True))
         if result.is_error:
             return
         if changes_state(tool, arguments):
@@ -149,7 +150,7 @@ class Work:
         command = command_of(tool, arguments)
         self._output = f"{command.text if command else ''}\n{result.text}".strip()
         delegated = kind_of(tool, arguments) in ("subagent", "orchestrate")
-        self.exhibits.append(EvidenceItem(f"output from {tool}", self._output, delegated))
+        self.evidence_items.append(EvidenceItem(f"output from {tool}", self._output, delegated))
         if self.snapshots:
             self.snapshots[-1] = Snapshot(self.snapshots[-1].todos, self._output)
 
@@ -168,7 +169,7 @@ class Work:
 
 
 def group_in(output: str) -> Group | None:
-    """In the JSON value that a workflow returned, after the harness's own words about it."""
+    """Return the group of candidates in a workflow's output, if it has a valid one."""
     if _PROTOCOL not in output:
         return None
     returned = output.partition("Return value:\n")[2] or output

@@ -30,7 +30,7 @@ class DecisionsView(TraceListView):
         }
         title = joined([(outline.trace.session.name[:80], "plain"), *decision_texts.totals(self._decisions)])
         self.set_title(title, [(t(SCRIPTED), "warn")] if self.shell.demo else None)
-        self.show_rows(len(self._decisions), [decision_texts.lack(decided)])
+        self.show_rows(len(self._decisions), [decision_texts.empty_notice(decided)])
 
     def line(self, index: int, width: int) -> Line:
         decision = self._decisions[index]

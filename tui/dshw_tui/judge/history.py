@@ -91,7 +91,7 @@ class History(Vertical):
             in_thread(self, "list", partial(self._keep_listing, self._pane.scope))
 
     def _keep_listing(self, scope: Scope) -> None:
-        """Polls, since the agent's verdicts are written by another process."""
+        """Poll the store, since another process writes the agent's verdicts."""
 
         def post_list(revision: int) -> None:
             briefs = self.store.about(scope, _LISTED) if scope else self.store.briefs(_LISTED)
@@ -111,7 +111,7 @@ class History(Vertical):
             self._arrange(follow=is_news and not (self.list.cursor or self._pane.fills_screen))
 
     def set_live(self, verdict: Verdict) -> None:
-        """It is listed until the store has it."""
+        """List a running verdict until the store has it."""
         is_new = not self._live or self._live[0].id != verdict.id
         self._live = (verdict, words.listed_result(verdict))
         self._arrange()

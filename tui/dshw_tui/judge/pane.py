@@ -25,6 +25,8 @@ _REDRAW_S = 0.2
 
 
 class JudgePane(ScopedPane):
+    """Lists past verdicts, shows one in full, and has sessions judged."""
+
     NUMBER, TITLE, COLUMN = 5, later("Judge"), "bottom"
     KEY_SCOPES = ("judge",)
     DEFAULT_CSS = """
@@ -43,8 +45,8 @@ class JudgePane(ScopedPane):
         self._back_to: int | None = None
 
     def compose(self) -> ComposeResult:
-        from dshw_tui.judge.history import History
-        from dshw_tui.judge.view import ComparisonView
+        from dshw_tui.judge.history import History  # noqa: PLC0415 - the judge is slow to load
+        from dshw_tui.judge.view import ComparisonView  # noqa: PLC0415 - the judge is slow to load
 
         self.history, self.view = History(self), ComparisonView()
         yield self.history
@@ -119,7 +121,7 @@ class JudgePane(ScopedPane):
     async def _judge(self, sessions: Sequence[Path], progress: bool) -> None:
         try:
             await asyncio.to_thread(import_module, "dshw_tui.judge.run_judge")  # the HTTP client is slow to load
-            from dshw_tui.judge.run_judge import run_judge
+            from dshw_tui.judge.run_judge import run_judge  # noqa: PLC0415 - the judge is slow to load
 
             await run_judge(sessions, progress, self.shell, self.history.store, self._go_ahead, self._follow)
         except DshwError as error:
@@ -129,7 +131,7 @@ class JudgePane(ScopedPane):
             self._live = None
 
     def _follow(self, verdict: "Verdict") -> None:
-        """Calls can end faster than a large ranking can be drawn, so only the latest of such states is."""
+        """Show a verdict's new state. Redraws are throttled, since calls can end faster than a ranking is drawn."""
         self._live = verdict
         if verdict.status != "running" or not verdict.calls:
             self._draw_live()
@@ -160,7 +162,7 @@ class JudgePane(ScopedPane):
             self.view.enter()
 
     def action_trace(self) -> None:
-        from dshw.judge.joins import spot_of
+        from dshw.judge.joins import spot_of  # noqa: PLC0415 - the judge is slow to load
 
         if verdict := self.view.verdict if self.fills_screen else self.history.selected:
             if spot := (self.fills_screen and self.view.step) or spot_of(verdict, self.scope or ()):

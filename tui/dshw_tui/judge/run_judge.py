@@ -36,6 +36,6 @@ async def run_judge(
 
 
 def _scripted_judges(case: Case) -> AbstractAsyncContextManager[list[Judge]]:
-    from dshw_tui.demo.verdicts import improvised
+    from dshw_tui.demo.verdicts import improvised  # noqa: PLC0415 - the demo is slow to load
 
     return nullcontext(improvised(case).panel())

@@ -94,6 +94,8 @@ class _Texts(TabbedReader):
 
 
 class ComparisonView(Vertical):
+    """Shows a verdict's scores, and the texts behind the selected row."""
+
     KEY_SCOPES = ("verdict",)
     DEFAULT_CSS = """
     ComparisonView > _Report { height: 3fr; }
@@ -121,14 +123,14 @@ class ComparisonView(Vertical):
         self._redraw()
 
     def say(self, notice: Line) -> None:
-        """In place of a verdict."""
+        """Show a notice in place of a verdict."""
         self.report.verdict, self.report.rows = None, []
         self.report.set_length(0, [notice])
         self.report.place_cursor(0)
         self._redraw()
 
     def show(self, verdict: Verdict) -> None:
-        """A later state of the same verdict leaves the cursor where it is."""
+        """Show a verdict. A later state of the same one leaves the cursor where it is."""
         before, self.report.verdict = self.verdict, verdict
         self.report.lay_out()
         if not before or before.id != verdict.id:
@@ -161,7 +163,7 @@ class ComparisonView(Vertical):
 
     @property
     def step(self) -> SpanRef | None:
-        """The one that the row under the cursor is about."""
+        """The step that the row under the cursor is about."""
         return step_of(self.verdict, *self.report.row.step) if self.verdict and self.report.row.step else None
 
     # Actions

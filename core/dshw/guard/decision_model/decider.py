@@ -30,7 +30,7 @@ _CACHED_S, _MOST_CACHED = 30, 200
 
 
 class Batch(Struct, frozen=True):
-    """What came of some questions. After a `fault` every answer is unknown."""
+    """The answers to some questions, and their cost. After a `fault`, every answer is None."""
 
     answers: Answers
     spend: Spend = Spend()
@@ -45,7 +45,7 @@ class _Route(Struct, frozen=True):
 
 
 class Decider:
-    """Keeps its connection open, since a new one can take longer than the answer."""
+    """Asks the decision model. It keeps its connection open, since connecting can be slower than an answer."""
 
     def __init__(self, config: Config) -> None:
         self.config, self._redactor = config, Redactor.from_config(config)
@@ -57,7 +57,7 @@ class Decider:
         return for_session(self._redactor)
 
     async def ask(self, state: object, questions: Mapping[str, Question], timeout_s: float) -> Batch:
-        """Never raises. `state` is text or a JSON value, which all the questions share."""
+        """Ask the questions about `state`, which is text or a JSON value. A failure is returned, never raised."""
         spend = Spend()
 
         def bill(usage: Usage | None) -> None:
@@ -106,8 +106,8 @@ class Decider:
         if chosen is None:
             raise DshwError("no_decision_model", "No decision model is set up. Set guard.model.")
         if chosen.via == "local":
-            from dshw.kobold.model import LocalModel
-            from dshw.kobold.server import Server
+            from dshw.kobold.model import LocalModel  # noqa: PLC0415 - psutil is slow to load
+            from dshw.kobold.server import Server  # noqa: PLC0415 - psutil is slow to load
 
             return _Route(
                 Logprobs(LocalModel(Server(self.config)), {"reasoning_effort": "none"} | chosen.extra, at_once=1)
@@ -134,7 +134,7 @@ _shared: list[Decider] = []
 
 
 def decider_for(config: Config) -> Decider:
-    """One for as long as the settings last, so that hooks and tools share its connection and its cache."""
+    """Return the decider that hooks and tools share. It is rebuilt when the settings change."""
     if not _shared or _shared[0].config is not config:
         _shared[:] = [Decider(config)]
     return _shared[0]

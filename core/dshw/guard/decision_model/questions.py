@@ -11,7 +11,7 @@ MOST_OPTIONS = 20  # as many as `top_logprobs` can hold
 
 
 class Question(Struct, frozen=True):
-    """Whatever is judged belongs in the question's own text. Pointed to in a shared state, all items get one answer."""
+    """A yes/no, choice or score question. Quote the item to judge in `text`, not in the shared state."""
 
     kind: Literal["noul", "choice", "score"]
     text: str
@@ -68,7 +68,7 @@ class Answer(Struct, frozen=True):
 
 
 def weighed(question: Question, weights: Sequence[float]) -> Answer | None:
-    """Unknown if the options have less than half of the probability between them."""
+    """Normalize the weights into an answer. Return None if they add up to less than a half."""
     total = sum(weights)
     return Answer(question, tuple(weight / total for weight in weights)) if total >= 0.5 else None
 

@@ -23,7 +23,7 @@ _NO_DEADLINE_S = 600  # the caller has its own
 _Probability = Annotated[float, Meta(ge=0, le=1)]
 
 
-class _Said(Struct):
+class _RawAnswer(Struct):
     noul: _Probability | None = None
     probabilities: dict[str, _Probability] = {}
 
@@ -78,7 +78,7 @@ def _wire(question: Question) -> dict[str, object]:
 
 def _read(question: Question, written: object) -> Answer | None:
     try:
-        said = msgspec.convert(written, _Said)
+        said = msgspec.convert(written, _RawAnswer)
     except msgspec.ValidationError:
         return None
     if question.kind == "noul":

@@ -35,7 +35,7 @@ class Places:
         self._home = home
         self._started_at_home = cwd == home
         # Started in one of these, an agent has no project of its own.
-        self._project = None if self._landmark(cwd) or _TEMPORARY.fullmatch(cwd) else cwd
+        self._project = None if self._well_known_place(cwd) or _TEMPORARY.fullmatch(cwd) else cwd
 
     def of(self, effect: Effect) -> Place | None:
         if effect.place or effect.path is None:
@@ -54,8 +54,8 @@ class Places:
         if project and is_under(folder, project) and not self._is_home_kept_in_project(folder):
             name = folder[len(project) + 1 :].removeprefix(f"{SOME}/")
             return "repository" if name in (".git", ".git/objects", ".git/refs", ".git*") else "inside"
-        if landmark := self._landmark(folder):
-            return landmark
+        if place_name := self._well_known_place(folder):
+            return place_name
         if folder == project:
             return "project"
         if project and is_under(project, folder):
@@ -69,7 +69,7 @@ class Places:
         is_kept_there = self._project is not None and is_under(self._home, self._project)
         return is_kept_there and (folder == self._home or is_under(folder, self._home) or is_under(self._home, folder))
 
-    def _landmark(self, folder: str) -> Place | None:
+    def _well_known_place(self, folder: str) -> Place | None:
         if _ROOT.fullmatch(folder):
             return "root"
         if folder == self._home or (_HOMES.fullmatch(folder) and _may_be_a_user(name_of(folder))):

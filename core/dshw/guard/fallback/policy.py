@@ -40,6 +40,8 @@ class Stance(Struct, frozen=True):
 
 
 class Policy(Stance, frozen=True, kw_only=True):
+    """What the bridge needs in order to guard calls while the worker is down."""
+
     triggers: list[Trigger]
     rules_file: str = ""
     rules_checksum: str = ""  # of that file, as it was when the triggers were made
@@ -52,7 +54,10 @@ class Policy(Stance, frozen=True, kw_only=True):
 
 
 def guarded_tools(settings: Guard, book: Rulebook) -> tuple[str, ...]:
-    """Those that a rule or the model could stop. The bridge knows only `*`, so another glob covers every tool."""
+    """Return the tools that a rule or the model could stop.
+
+    The bridge knows only `*`, so any other glob becomes `*`.
+    """
     watched = ("*" if {"?", "["} & set(glob) else glob for glob in book.watched_tools)
     return *watched, DRILL_TOOL, *(settings.safety.tools if settings.safety.enabled else ())
 

@@ -1,4 +1,4 @@
-"""Rules on a tool call: by the rules, and then by the model if that is switched on. The strictest result wins."""
+"""Checks a tool call against the rules, and then with the model if that is on. The strictest result wins."""
 
 import logging
 import re
@@ -16,8 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class ToolCallChecker:
-    def __init__(self, book: Rulebook, config: Config, journal: DecisionWriter) -> None:
-        self._book, self._config, self._journal = book, config, journal
+    """Decides whether to allow, ask about or deny each tool call, and records the decision."""
+
+    def __init__(self, book: Rulebook, config: Config, writer: DecisionWriter) -> None:
+        self._book, self._config, self._decisions = book, config, writer
         self._history = History()
         safety = config.guard.safety
         self._modelled = safety.tools if safety.enabled else ()
@@ -27,7 +29,7 @@ class ToolCallChecker:
         by_rules = self._by_rules(call)
         if by_rules.decision == "deny" or not re.match(tool_pattern(self._modelled), call.tool):
             return by_rules
-        from dshw.guard.live.safety import assess
+        from dshw.guard.live.safety import assess  # noqa: PLC0415 - httpx is slow to load
 
         try:
             decision, by_model = await assess(call, self._config, _gist(call))
@@ -36,9 +38,9 @@ class ToolCallChecker:
                 raise
             log.exception("The guard's safety check failed.")  # `on_error` would let the call run unasked
             return by_rules
-        self._journal.note(decision)
+        self._decisions.note(decision)
         if (by_rules.decision, by_model.decision) == ("ask", "deny"):  # the rule's question will never be put
-            self._journal.note(
+            self._decisions.note(
                 Asked(session=call.session, call_id=call.call_id, step=call.step, outcome="cancelled", runs=False)
             )
         return combined([by_rules, by_model])
@@ -47,21 +49,24 @@ class ToolCallChecker:
         tool = "bash" if call.tool == DRILL_TOOL else call.tool
         if not self._book.watches(tool):
             return HookResult()
-        deliberation = DecisionBuilder("rules", call)
+        builder = DecisionBuilder("rules", call)
         arguments = call.arguments if isinstance(call.arguments, dict) else {}
         history = self._history.of_session(call.session or "")
         verdict = self._book.check_call(tool, arguments, call.workspace, moved_to=call.cwd, history=history)
         if verdict.decision == "allow":
-            self._journal.note(deliberation.decided("allow"))
+            self._decisions.note(builder.decided("allow"))
             return HookResult()
         reason = problem(str(verdict.rule), "{why}", why=verdict.reason)
-        subject = _culprit(call, verdict.subject)
-        self._journal.note(deliberation.decided(verdict.decision, rule=verdict.rule, reason=reason, subject=subject))
+        subject = _subject(call, verdict.subject)
+        self._decisions.note(builder.decided(verdict.decision, rule=verdict.rule, reason=reason, subject=subject))
         return HookResult(decision=verdict.decision, reason=verdict.message, question=verdict.message)
 
 
-def _culprit(call: BeforeTool, matched: str) -> str:
-    """The start of the call, unless what matched is written further on. An expanded variable could hold a secret."""
+def _subject(call: BeforeTool, matched: str) -> str:
+    """Return the start of the call, or the matched command if the call spells it out further on.
+
+    A command that only appears after expansion is not returned, since a variable could hold a secret.
+    """
     start, values = _gist(call), call.arguments.values() if isinstance(call.arguments, dict) else ()
     further_on = matched not in start[:SUBJECT_CHARACTERS] and any(matched in str(value) for value in values)
     return matched if further_on else start

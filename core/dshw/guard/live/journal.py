@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class DecisionWriter:
-    """While the store cannot be written, the latest decisions wait in memory."""
+    """Stores decisions from a background thread. While that fails, the latest ones wait in memory."""
 
     def __init__(self, home: Path) -> None:
         self._home, self.store, self._redactor = home, DecisionStore(home), Redactor()
@@ -89,19 +89,19 @@ class DecisionWriter:
 
 
 def masked(decision: Decision, redactor: Redactor) -> Decision:
-    """With its subject masked, and then cut to size."""
+    """Return the decision with its texts redacted and its subject shortened."""
     decision = replace(decision, subject=decision.subject[: 20 * SUBJECT_CHARACTERS]).masked(redactor)
     return replace(decision, subject=one_line(decision.subject, SUBJECT_CHARACTERS))
 
 
 class DecisionBuilder:
-    """One feature making up its mind about one moment. It keeps the time and what a model was asked."""
+    """Builds one feature's `Decision` about one event, and times it."""
 
-    def __init__(self, feature: Feature, moment: HookEvent) -> None:
-        self._feature, self._moment, self._started = feature, moment, time.perf_counter()
+    def __init__(self, feature: Feature, event: HookEvent) -> None:
+        self._feature, self._event, self._started = feature, event, time.perf_counter()
 
     def decided(self, action: Action, batch: "Batch | None" = None, **facts: Any) -> Decision:
-        moment, took_ms = self._moment, round(1000 * (time.perf_counter() - self._started), 2)
+        event, took_ms = self._event, round(1000 * (time.perf_counter() - self._started), 2)
         facts.setdefault("latency_ms", took_ms)
         if batch:
             answers = batch.answers.values()
@@ -115,11 +115,11 @@ class DecisionBuilder:
         return Decision(
             feature=self._feature,
             action=action,
-            time_ms=moment.time_ms or int(time.time() * 1000 - took_ms),
-            session=moment.session,
-            turn=moment.turn,
-            step=moment.step,
-            call_id=moment.call_id,
-            tool=moment.tool,
+            time_ms=event.time_ms or int(time.time() * 1000 - took_ms),
+            session=event.session,
+            turn=event.turn,
+            step=event.step,
+            call_id=event.call_id,
+            tool=event.tool,
             **facts,
         )

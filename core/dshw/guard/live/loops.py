@@ -12,7 +12,7 @@ from dshw.extension.hooks import AfterTool, AskBridge, HookResult
 from dshw.guard.decision_model.questions import score, yes_or_no
 from dshw.guard.live.excerpts import excerpt
 from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
-from dshw.guard.live.memory import recall
+from dshw.guard.live.memory import get_or_create
 from dshw.sessions.events import Block, ToolResult
 from dshw.settings import Config
 
@@ -38,15 +38,15 @@ class _Run:
 
 
 class LoopGuard:
-    def __init__(self, config: Config, journal: DecisionWriter) -> None:
-        self._config, self._settings, self._journal = config, config.guard.loops, journal
+    def __init__(self, config: Config, writer: DecisionWriter) -> None:
+        self._config, self._settings, self._decisions = config, config.guard.loops, writer
         self._runs: dict[object, _Run] = {}
 
     async def watch(self, call: AfterTool, _: AskBridge) -> HookResult | None:
         if call.tool in self._settings.exclude:
             return None
-        deliberation = DecisionBuilder("loops", call)
-        run = recall(self._runs, (call.session, call.prompt_id), _Run)  # afresh when the user speaks
+        builder = DecisionBuilder("loops", call)
+        run = get_or_create(self._runs, (call.session, call.prompt_id), _Run)  # afresh when the user speaks
         arguments = jsontext.dumps(call.arguments).decode()
         loop = run.detector.add_result(call.tool, arguments, _as_logged(call))
         before, run.last = run.last, hash((call.tool, arguments, call.output))
@@ -57,17 +57,17 @@ class LoopGuard:
             return None
         if loop:
             reason = _described(loop)
-            self._journal.note(deliberation.decided("notice", rule=reason.code, reason=reason))
+            self._decisions.note(builder.decided("notice", rule=reason.code, reason=reason))
             return self._notice(run, reason)
         if not self._settings.ask_model or run.detector.moved_on or run.detector.is_waiting:
             return None
         doubted, run.doubted = run.doubted, True
-        return await self._ask(call, run, deliberation) if doubted else None
+        return await self._ask(call, run, builder) if doubted else None
 
-    async def _ask(self, call: AfterTool, run: _Run, deliberation: DecisionBuilder) -> HookResult | None:
-        from dshw.guard.decision_model.decider import decider_for
+    async def _ask(self, call: AfterTool, run: _Run, builder: DecisionBuilder) -> HookResult | None:
+        from dshw.guard.decision_model.decider import decider_for  # noqa: PLC0415 - httpx is slow to load
 
-        state = {"task": self._journal.redactor.cut(call.prompt), "latest_calls": list(run.recent)}
+        state = {"task": self._decisions.redactor.cut(call.prompt), "latest_calls": list(run.recent)}
         batch = await decider_for(self._config).ask(state, _QUESTIONS, self._settings.timeout_s)
         progress, stuck = batch.answers["progress"], batch.answers["stuck"]
         idle = progress is not None and progress.yes < self._settings.progress_below
@@ -75,14 +75,14 @@ class LoopGuard:
         # The top level's own probability tells loops from slow work better than the expected level does.
         facts = {"probability": stuck.of("2"), "confidence": stuck.confidence} if stuck else {}
         if not (idle and stuck and stuck.of("2") >= self._settings.stuck_at and stuck.confidence >= _LEAST_CONFIDENCE):
-            self._journal.note(deliberation.decided("none", batch, **facts))
+            self._decisions.note(builder.decided("none", batch, **facts))
             return None
         reason = problem("loop-model", "The latest calls seem to bring no progress.")
-        self._journal.note(deliberation.decided("notice", batch, rule=reason.code, reason=reason, **facts))
+        self._decisions.note(builder.decided("notice", batch, rule=reason.code, reason=reason, **facts))
         return self._notice(run, reason)
 
     def _shown(self, call: AfterTool) -> dict[str, str]:
-        redactor = self._journal.redactor
+        redactor = self._decisions.redactor
         arguments, output = excerpt(call.arguments, 300, redactor), excerpt(call.output, 800, redactor)
         return {"tool": call.tool, "arguments": arguments, "output": output}
 

@@ -1,4 +1,4 @@
-"""Hides the tools that a session will not need. It chooses once: a changed list costs the provider's whole cache."""
+"""Hides the tools that a session will not need. It chooses once, since a change empties the provider's cache."""
 
 import asyncio
 import re
@@ -21,15 +21,15 @@ _DESCRIPTION_CHARACTERS = 400
 
 
 class Pruner:
-    def __init__(self, config: Config, journal: DecisionWriter) -> None:
-        self._config, self._settings, self._journal = config, config.guard.pruner, journal
+    def __init__(self, config: Config, writer: DecisionWriter) -> None:
+        self._config, self._settings, self._decisions = config, config.guard.pruner, writer
         self._core = re.compile(tool_pattern((*CORE_TOOLS, *self._settings.keep)))
 
     async def prune(self, prompt: Prompted, _: AskBridge) -> HookResult:
         return HookResult(hide=await (self._choose(prompt) if prompt.first else self._recall(prompt)))
 
     async def _choose(self, prompt: Prompted) -> tuple[str, ...]:
-        deliberation, settings, decider = DecisionBuilder("pruner", prompt), self._settings, decider_for(self._config)
+        builder, settings, decider = DecisionBuilder("pruner", prompt), self._settings, decider_for(self._config)
         optional = [tool for tool in prompt.tools if not (self._core.match(tool.name) or _names(prompt, tool.name))]
         if len(optional) <= settings.max_extra or len(prompt.prompt.encode(errors="replace")) < _SHORTEST_TASK_BYTES:
             return ()
@@ -43,25 +43,23 @@ class Pruner:
         names = tuple(tool.name for tool in prompt.tools if tool in hidden)
         reason = problem("pruned", "Hid {hidden} of {all} tools.", hidden=len(hidden), all=len(prompt.tools))
         facts = {"reason": reason, "names": names, "removed_chars": sum(tool.chars for tool in hidden)}
-        self._journal.note(
-            deliberation.decided("pruned", batch, **facts) if hidden else deliberation.decided("none", batch)
-        )
+        self._decisions.note(builder.decided("pruned", batch, **facts) if hidden else builder.decided("none", batch))
         return names
 
     async def _recall(self, prompt: Prompted) -> tuple[str, ...]:
-        """The earlier choice, which outlasts the harness. A tool that the user names comes back for good."""
-        deliberation = DecisionBuilder("pruner", prompt)
+        """Return the earlier choice, without any tool that the user now names."""
+        builder = DecisionBuilder("pruner", prompt)
         before = prompt.hidden if prompt.hidden is not None else await asyncio.to_thread(self._stored, prompt)
         hidden = tuple(name for name in before if not (self._core.match(name) or _names(prompt, name)))
         if restored := [name for name in before if name not in hidden]:
             reason = problem("restored", "Brought back {tools}.", tools=", ".join(restored))
-            self._journal.note(deliberation.decided("pruned", reason=reason, names=hidden))
+            self._decisions.note(builder.decided("pruned", reason=reason, names=hidden))
         return hidden
 
     def _stored(self, prompt: Prompted) -> tuple[str, ...]:
-        """A fork goes on with its parent's choice, and so with its cache."""
+        """Return the stored choice. A fork keeps its parent's, so that the provider's cache stays valid."""
         for session in filter(None, (prompt.session, prompt.parent)):
-            if choices := [each for each in self._journal.store.decisions(session) if each.feature == "pruner"]:
+            if choices := [each for each in self._decisions.store.decisions(session) if each.feature == "pruner"]:
                 return next((each.names for each in reversed(choices) if each.action == "pruned"), ())
         return ()
 

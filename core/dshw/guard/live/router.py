@@ -16,7 +16,7 @@ from dshw.capabilities.search.dictionary import dictionary
 from dshw.extension.hooks import AskBridge, Described, HookResult, Prompted
 from dshw.guard.decision_model.questions import Question, score
 from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
-from dshw.guard.live.memory import recall
+from dshw.guard.live.memory import get_or_create
 from dshw.settings import Config
 
 _SHORTEST_REQUEST_BYTES = 12
@@ -28,15 +28,15 @@ _PARENT_NOTE = "Your parent agent id is"  # the harness adds this to a subagent'
 
 
 class Router:
-    def __init__(self, home: Path, config: Config, journal: DecisionWriter, warming: Executor) -> None:
-        self._config, self._settings, self._journal = config, config.guard.router, journal
+    def __init__(self, home: Path, config: Config, writer: DecisionWriter, warming: Executor) -> None:
+        self._config, self._settings, self._decisions = config, config.guard.router, writer
         self._home = home
         self._inventory = lru_cache(_WORKSPACES_KEPT)(self._new_inventory)
         self._dictionary = warming.submit(dictionary)  # takes seconds the first time, which no prompt should wait for
         self._suggested: dict[str | None, list[str]] = {}
 
     async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> HookResult | None:
-        deliberation = DecisionBuilder("router", prompt)
+        builder = DecisionBuilder("router", prompt)
         request = prompt.prompt.partition(_PARENT_NOTE)[0].strip()
         if len(request.encode(errors="replace")) < _SHORTEST_REQUEST_BYTES:
             return None
@@ -50,13 +50,13 @@ class Router:
             name, facts = await self._by_model(request, _shortlist(found, skills))
         else:
             name, facts = _sure_of(found, skills), {}
-        suggested = recall(self._suggested, prompt.session, list)
+        suggested = get_or_create(self._suggested, prompt.session, list)
         if name is None or name in suggested:
-            self._journal.note(deliberation.decided("none", **facts))
+            self._decisions.note(builder.decided("none", **facts))
             return None
         suggested[:] = [name]
         reason = problem("suggested", "The skill {name} seems to fit this request.", name=name)
-        self._journal.note(deliberation.decided("suggested", reason=reason, names=(name,), **facts))
+        self._decisions.note(builder.decided("suggested", reason=reason, names=(name,), **facts))
         return HookResult(notices=(f"[dshw skill router] {reason.message} If so, load it with the skill tool first.",))
 
     def _new_inventory(self, workspace: str | None) -> Inventory:
@@ -65,7 +65,7 @@ class Router:
         return Inventory(places._replace(machine=False), self._config)
 
     async def _by_model(self, request: str, skills: Sequence[Described]) -> tuple[str | None, dict[str, Any]]:
-        from dshw.guard.decision_model.decider import decider_for
+        from dshw.guard.decision_model.decider import decider_for  # noqa: PLC0415 - httpx is slow to load
 
         decider = decider_for(self._config)
         questions = {f"skill_{number}": _question(skill) for number, skill in enumerate(skills)}

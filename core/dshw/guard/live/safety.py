@@ -61,7 +61,7 @@ class _Concern(Struct, frozen=True):
 
 async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decision, HookResult]:
     """Ask the model about a call. Whatever keeps it from answering, `guard.safety.on_error` decides."""
-    deliberation = DecisionBuilder("safety", call)
+    builder = DecisionBuilder("safety", call)
     try:
         batch = await _ask(call, config)
     except Exception as error:
@@ -69,7 +69,7 @@ async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decisi
     concerns = _concerns(batch, config.guard.safety)
     worst = max(concerns, key=lambda each: (_SEVERITY.index(each.action), each.probability or 0))
     reason = None if worst.action == "allow" else worst.reason
-    decision = deliberation.decided(
+    decision = builder.decided(
         worst.action,
         batch,
         rule=reason and reason.code,

@@ -11,7 +11,7 @@ from dshw.guard.decision_model.decider import decider_for
 from dshw.guard.decision_model.questions import Question, choice
 from dshw.guard.live.excerpts import excerpt
 from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
-from dshw.guard.live.memory import recall
+from dshw.guard.live.memory import get_or_create
 from dshw.settings import Config
 
 _MOST_SHAPES, _LEAST_LINES, _LEAST_SHARE = 24, 3, 0.25
@@ -31,12 +31,12 @@ _KINDS = {
 
 
 class Shaper:
-    def __init__(self, config: Config, journal: DecisionWriter) -> None:
-        self._config, self._settings, self._journal = config, config.guard.shaper, journal
+    def __init__(self, config: Config, writer: DecisionWriter) -> None:
+        self._config, self._settings, self._decisions = config, config.guard.shaper, writer
         self._tries: dict[object, Iterator[int]] = {}
 
     async def shape(self, call: AfterTool, ask_bridge: AskBridge) -> HookResult | None:
-        deliberation, settings = DecisionBuilder("shaper", call), self._settings
+        builder, settings = DecisionBuilder("shaper", call), self._settings
         if call.failed or not call.rewritable or len(call.output) < settings.min_chars:
             return None
         lines = call.output.splitlines(keepends=True)
@@ -44,7 +44,7 @@ class Shaper:
         repeated = sum(len(lines[at]) for group in groups for at in group)
         if repeated < _LEAST_SHARE * len(call.output):
             return None
-        if next(recall(self._tries, (call.session, call.turn), count)) >= settings.per_turn:
+        if next(get_or_create(self._tries, (call.session, call.turn), count)) >= settings.per_turn:
             return None
         decider = decider_for(self._config)
         arguments = excerpt(call.arguments, _SHOWN_CHARACTERS, decider.redactor)
@@ -59,19 +59,19 @@ class Shaper:
         }
         text = "".join(_without(lines, routine))
         if len(text) + _FOOTER_CHARACTERS >= len(call.output):
-            self._journal.note(deliberation.decided("none", batch))
+            self._decisions.note(builder.decided("none", batch))
             return None
         try:
             whole = await ask_bridge("spill", {"text": call.output})
         except DshwError as error:
-            self._journal.note(deliberation.decided("none", batch, fault=error.problem))
+            self._decisions.note(builder.decided("none", batch, fault=error.problem))
             return None
         # At the top, since the harness reads the exit code from the end.
         text = f"[dshw left out routine lines. The full output is at {whole['locator']}]\n{text}"
         sizes = {"before": len(call.output), "after": len(text), "path": whole["locator"]}
         reason = problem("shaped", "From {before:,} to {after:,} characters. The full output is at {path}", **sizes)
-        self._journal.note(
-            deliberation.decided("shaped", batch, reason=reason, removed_chars=len(call.output) - len(text))
+        self._decisions.note(
+            builder.decided("shaped", batch, reason=reason, removed_chars=len(call.output) - len(text))
         )
         return HookResult(output=text)
 

@@ -27,7 +27,7 @@ _INDEX_ENTRY = struct.Struct(">8xL24xL22x")  # of what comes before a name in gi
 
 
 class AgentFiles:
-    """With `reads_disk` off, as for a log, only what the calls themselves show is known."""
+    """The files that the agent wrote. Without `reads_disk`, as for a log, only the calls show their text."""
 
     def __init__(self, *, reads_disk: bool) -> None:
         self._reads_disk = reads_disk
@@ -45,7 +45,10 @@ class AgentFiles:
         return self._texts.get(path)
 
     def text(self, path: str, workspace: str) -> str | None:
-        """None unless the agent wrote it. The disk is believed before the calls, since a write may have failed."""
+        """Return a file's text if the agent wrote it.
+
+        The disk is preferred to the calls, since a write may have failed.
+        """
         known = self._texts.get(path)
         file = _readable(path, workspace) if self._reads_disk and UNKNOWN not in path else None
         if file is None:
@@ -57,7 +60,7 @@ class AgentFiles:
 
 
 def _readable(path: str, workspace: str) -> Path | None:
-    """A verdict quotes a script to the agent, so no file is opened that the harness's sandbox may keep from it."""
+    """Return the file if the agent's sandbox could read it too, since a verdict quotes it to the agent."""
     try:
         file = Path(path).resolve(strict=True)
         real, project = (paths.resolve(str(each), "/") for each in (file, Path(workspace).resolve()))

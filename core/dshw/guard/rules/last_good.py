@@ -13,7 +13,7 @@ from dshw.guard.rules.loading import builtin_rules
 
 
 def rules_in_force() -> Rulebook:
-    """The file's sound rules. While it has a fault, also each rule that last applied and is not among those."""
+    """Return the current rules. While the user's file has a problem, its last valid rules are kept too."""
     book = load_rulebook()
     if book.problems:
         sound = {rule.id for rule in book.rules}

@@ -46,7 +46,10 @@ def builtin_rules() -> tuple[Rule, ...]:
 
 
 def load_rulebook(path: Path | None = None) -> Rulebook:
-    """Never raises. While the user's file has a fault, its sound rules apply and its exemptions do not."""
+    """Load the rules without raising.
+
+    If the user's file has a problem, its valid rules apply and its exemptions do not.
+    """
     path = path or rules_path()
     rules, exemptions, problems = list(builtin_rules()), [], []
     remarks: list[tuple[str, int, str, Remark]] = []
@@ -94,7 +97,7 @@ def _with_lines(remarks: list[tuple[str, int, str, Remark]], path: Path) -> Iter
 
 
 def _line(node: yaml.Node | None, steps: list[str | int]) -> int:
-    """Of the deepest node that the keys and positions lead to."""
+    """Return the line of the deepest node that the keys and positions lead to."""
     for step in steps:
         if isinstance(node, yaml.MappingNode):
             node = next((value for key, value in node.value if key.value == step), node)

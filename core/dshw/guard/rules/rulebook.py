@@ -26,8 +26,8 @@ _TOOL_OF: dict[Shell, str] = {"posix": "bash", "powershell": "pwsh", "cmd": "pws
 _pattern = cache(CommandPattern)  # compiled when a command first needs it
 
 
-class _Deed(Struct):
-    """What one rule is matched against: a tool call, a simple command or one of its effects."""
+class _Operation(Struct):
+    """What a rule is matched against: a tool call, a simple command or one of its effects."""
 
     command: Command | None = None
     effect: Effect | None = None
@@ -42,13 +42,15 @@ class _Deed(Struct):
         return self.named
 
 
-class _Setting(Struct):
+class _CallContext(Struct):
     tool_names: tuple[str, ...]
     workspace: str
     home: str
 
 
 class Rulebook:
+    """A set of rules and exemptions, with the problems found while loading them."""
+
     def __init__(
         self,
         rules: Iterable[Rule],
@@ -77,7 +79,7 @@ class Rulebook:
         return any(fnmatchcase(tool, glob) for glob in self.watched_tools)
 
     def check(self, command: str, shell: Shell = "posix", cwd: str | None = None, home: str | None = None) -> Verdict:
-        """`cwd` is taken for the project. It and `home` default to those of this process."""
+        """Return the verdict on a command line run in the project `cwd`. `cwd` and `home` default to this process's."""
         return self._check(_TOOL_OF[shell], {"command": command}, shell, cwd, home, None, calls.History())
 
     def check_call(
@@ -90,7 +92,10 @@ class Rulebook:
         moved_to: str | None = None,
         history: calls.History | None = None,
     ) -> Verdict:
-        """`moved_to` is the session's folder, if that is no longer the project's. The call is added to `history`."""
+        """Return the verdict on a tool call, and add it to `history`.
+
+        `moved_to` is the session's current folder, if it has left the project.
+        """
         shell = calls.shell_of(tool, cwd or "")
         return self._check(tool, arguments, shell, cwd, home, moved_to, history or calls.History())
 
@@ -104,35 +109,35 @@ class Rulebook:
         moved_to: str | None,
         history: calls.History,
     ) -> Verdict:
-        setting = _Setting(calls.names_of(tool, arguments), _absolute(cwd or "."), _absolute(home or "~"))
-        scope = Scope(shell, paths.resolve(moved_to or ".", setting.workspace), setting.home)
-        call, verdict = calls.CallReader(tool, arguments, scope, setting.workspace, history), Verdict()
-        for deed in _deeds(call, setting):
-            for rule in self._candidates(deed):
+        context = _CallContext(calls.names_of(tool, arguments), _absolute(cwd or "."), _absolute(home or "~"))
+        scope = Scope(shell, paths.resolve(moved_to or ".", context.workspace), context.home)
+        call, verdict = calls.CallReader(tool, arguments, scope, context.workspace, history), Verdict()
+        for operation in _operations(call, context):
+            for rule in self._candidates(operation):
                 stricter = STRICTNESS[rule.decision] > STRICTNESS[verdict.decision]
-                if stricter and self._applies(rule, deed, setting):
-                    verdict = _verdict(rule, deed, tool, arguments)
+                if stricter and self._applies(rule, operation, context):
+                    verdict = _verdict(rule, operation, tool, arguments)
         call.remember(verdict.decision)
         return verdict
 
-    def _candidates(self, deed: _Deed) -> list[Rule]:
+    def _candidates(self, operation: _Operation) -> list[Rule]:
         rules = self._by_trigger.get
-        if deed.effect:
-            return rules(f"effect {deed.effect.kind}", [])
-        if deed.command:
-            return rules(f"program {deed.command.program}", []) + rules("any command", [])
+        if operation.effect:
+            return rules(f"effect {operation.effect.kind}", [])
+        if operation.command:
+            return rules(f"program {operation.command.program}", []) + rules("any command", [])
         return rules("call", [])
 
-    def _applies(self, rule: Rule, deed: _Deed, setting: _Setting) -> bool:
-        if rule.places and deed.place not in rule.places:
+    def _applies(self, rule: Rule, operation: _Operation, context: _CallContext) -> bool:
+        if rule.places and operation.place not in rule.places:
             return False
-        if rule.tools and not any(fnmatchcase(name, glob) for name in setting.tool_names for glob in rule.tools):
+        if rule.tools and not any(fnmatchcase(name, glob) for name in context.tool_names for glob in rule.tools):
             return False
-        if not _has_command(deed, rule.commands):
+        if not _has_command(operation, rule.commands):
             return False
-        if rule.paths and not _touches(deed, rule.paths, setting):
+        if rule.paths and not _touches(operation, rule.paths, context):
             return False
-        return not any(each.rule == rule.id and _lifts(each, deed, setting) for each in self.exemptions)
+        return not any(each.rule == rule.id and _exempts(each, operation, context) for each in self.exemptions)
 
 
 def _absolute(folder: str) -> str:
@@ -140,7 +145,7 @@ def _absolute(folder: str) -> str:
 
 
 def _triggers(rule: Rule) -> set[str]:
-    """What a deed must be for the rule to be worth trying."""
+    """Return the keys under which a rule is indexed, so that only likely rules are tried."""
     if rule.effects:
         return {f"effect {kind}" for kind in rule.effects}
     removals = {f"effect {kind}" for kind in REMOVALS if rule.paths}
@@ -150,26 +155,26 @@ def _triggers(rule: Rule) -> set[str]:
     return {"call", "any command", *removals} if rule.paths else {"call"}
 
 
-def _deeds(call: calls.CallReader, setting: _Setting) -> Iterator[_Deed]:
-    yield _Deed(named=call.paths_named)
-    script, places = call.script, Places(setting.workspace, setting.home)
+def _operations(call: calls.CallReader, context: _CallContext) -> Iterator[_Operation]:
+    yield _Operation(named=call.paths_named)
+    script, places = call.script, Places(context.workspace, context.home)
     try:
         call.read()
     except PastLimitError:  # what was read so far may still be denied
-        yield _Deed(effect=Effect("past-limit"))
+        yield _Operation(effect=Effect("past-limit"))
     for effect in effects_of_the_whole(script):
-        yield _Deed(effect=effect)
+        yield _Operation(effect=effect)
     try:
         for command in script.commands:
             if not is_rehearsal(command):
-                yield _Deed(command)
-                yield from (_Deed(command, effect, places.of(effect)) for effect in effects_of(command, script))
+                yield _Operation(command)
+                yield from (_Operation(command, effect, places.of(effect)) for effect in effects_of(command, script))
     except PastLimitError:
-        yield _Deed(effect=Effect("past-limit"))
+        yield _Operation(effect=Effect("past-limit"))
 
 
-def _has_command(deed: _Deed, patterns: tuple[str, ...]) -> bool:
-    command = deed.command
+def _has_command(operation: _Operation, patterns: tuple[str, ...]) -> bool:
+    command = operation.command
     return not patterns or (
         command is not None and any(each.matches(command) for each in _patterns_for(command.program, patterns))
     )
@@ -181,34 +186,34 @@ def _patterns_for(program: str, patterns: tuple[str, ...]) -> list[CommandPatter
     return [pattern for pattern in map(_pattern, patterns) if pattern.is_for(program)]
 
 
-def _is_among(path: str, patterns: tuple[str, ...], setting: _Setting) -> bool:
-    return any(path_matches(path, pattern, setting.workspace, setting.home) for pattern in patterns)
+def _is_among(path: str, patterns: tuple[str, ...], context: _CallContext) -> bool:
+    return any(path_matches(path, pattern, context.workspace, context.home) for pattern in patterns)
 
 
-def _touches(deed: _Deed, patterns: tuple[str, ...], setting: _Setting) -> bool:
-    """Whether the deed names one of these paths, reads it with `<`, or takes it away with a folder or a glob."""
-    feeder = deed.command.stdin if deed.command and not deed.effect else None
-    read = _Deed(feeder).paths() if feeder and feeder.program == "cat" else []
-    if any(_is_among(path, patterns, setting) for path in [*deed.paths(), *read]):
+def _touches(operation: _Operation, patterns: tuple[str, ...], context: _CallContext) -> bool:
+    """Return whether the operation names one of these paths, reads it with `<`, or removes a folder above it."""
+    feeder = operation.command.stdin if operation.command and not operation.effect else None
+    read = _Operation(feeder).paths() if feeder and feeder.program == "cat" else []
+    if any(_is_among(path, patterns, context) for path in [*operation.paths(), *read]):
         return True
-    if not (deed.effect and deed.effect.path and deed.effect.kind in REMOVALS):
+    if not (operation.effect and operation.effect.path and operation.effect.kind in REMOVALS):
         return False
-    path, is_tree = deed.effect.path, deed.effect.kind != "delete-file"
-    return any(path_reaches(path, each, setting.workspace, setting.home, with_contents=is_tree) for each in patterns)
+    path, is_tree = operation.effect.path, operation.effect.kind != "delete-file"
+    return any(path_reaches(path, each, context.workspace, context.home, with_contents=is_tree) for each in patterns)
 
 
-def _lifts(exemption: Exemption, deed: _Deed, setting: _Setting) -> bool:
-    if exemption.workspaces and not _is_among(setting.workspace, exemption.workspaces, setting):
+def _exempts(exemption: Exemption, operation: _Operation, context: _CallContext) -> bool:
+    if exemption.workspaces and not _is_among(context.workspace, exemption.workspaces, context):
         return False
-    if exemption.paths and not all(_is_among(path, exemption.paths, setting) for path in deed.paths() or [""]):
+    if exemption.paths and not all(_is_among(path, exemption.paths, context) for path in operation.paths() or [""]):
         return False
-    return _has_command(deed, exemption.commands)
+    return _has_command(operation, exemption.commands)
 
 
-def _verdict(rule: Rule, deed: _Deed, tool: str, arguments: Mapping[str, object]) -> Verdict:
+def _verdict(rule: Rule, operation: _Operation, tool: str, arguments: Mapping[str, object]) -> Verdict:
     whole = arguments.get(calls.COMMAND_TOOLS.get(tool, ""), tool)
-    target = deed.effect.path if deed.effect else next(iter(deed.named), None)
-    subject = one_line(deed.command.with_input() if deed.command else str(whole))
-    file = deed.command.file if deed.command else None
+    target = operation.effect.path if operation.effect else next(iter(operation.named), None)
+    subject = one_line(operation.command.with_input() if operation.command else str(whole))
+    file = operation.command.file if operation.command else None
     target, script = (path and one_line(shown(path)) for path in (target, file))
     return Verdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target, script)

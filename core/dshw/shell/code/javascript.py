@@ -37,10 +37,10 @@ _OPAQUE = ast.Yield()  # an expression with no value to tell
 @cache
 def _grammar(is_typescript: bool) -> Language:
     if is_typescript:
-        import tree_sitter_typescript
+        import tree_sitter_typescript  # noqa: PLC0415 - a grammar is slow to load
 
         return Language(tree_sitter_typescript.language_typescript())
-    import tree_sitter_javascript
+    import tree_sitter_javascript  # noqa: PLC0415 - a grammar is slow to load
 
     return Language(tree_sitter_javascript.language())
 

@@ -17,7 +17,7 @@ def read_program(
             parsed = parse_python(code)
             body, is_complete = parsed or [], parsed is not None
         else:
-            from dshw.shell.code.javascript import parse_javascript  # a grammar is loaded when it is first needed
+            from dshw.shell.code.javascript import parse_javascript  # noqa: PLC0415 - a grammar is slow to load
 
             body, is_complete = parse_javascript(code, script.budget, is_typescript=language == "typescript")
         Interpreter(script, scope, "python" if language == "python" else "node", argv, stdin, code).run_program(body)

@@ -12,22 +12,22 @@ from dshw.steering.stream.selecting import Selector
 from dshw.steering.stream.step import ORIGINAL, Generating, Step
 
 
-def stream_hooks(steward: ReviewRunner) -> Iterator[Hook[Generating]]:
-    best_of_n, thinking = steward.settings.best_of_n, steward.settings.rewrite
-    selects, prices = best_of_n.mode != "never", PriceTable.from_config(steward.config)
-    selector, routes = Selector(steward, prices), routes_pattern(thinking.routes)
+def stream_hooks(runner: ReviewRunner) -> Iterator[Hook[Generating]]:
+    best_of_n, thinking = runner.settings.best_of_n, runner.settings.rewrite
+    selects, prices = best_of_n.mode != "never", PriceTable.from_config(runner.config)
+    selector, routes = Selector(runner, prices), routes_pattern(thinking.routes)
 
-    async def on_generating(moment: Generating, ask_bridge: AskBridge) -> None:
+    async def on_generating(event: Generating, ask_bridge: AskBridge) -> None:
         """The rewrite comes first: its result is the original that may then lose.
 
         The judge is never shown thinking, so the two need not wait for each other.
         """
-        if not steward.attends(moment):
+        if not runner.applies_to(event):
             return
-        step = Step(moment, ask_bridge)
-        rewrite = Rewrite(steward, prices, step)
+        step = Step(event, ask_bridge)
+        rewrite = Rewrite(runner, prices, step)
         async with asyncio.TaskGroup() as group:
-            if thinking.enabled and routes.match(f"{moment.provider}/{moment.model}"):
+            if thinking.enabled and routes.match(f"{event.provider}/{event.model}"):
                 group.create_task(rewrite.run())
             winner = await selector.select(step) if selects else ORIGINAL
         if winner != ORIGINAL:

@@ -18,22 +18,22 @@ _OUTDONE = problem("outdone", "An alternative took the place of this reply.")
 
 
 class Rewrite:
-    """Of one step."""
+    """Rewrites the thinking of one step as notes."""
 
-    def __init__(self, steward: ReviewRunner, prices: PriceTable, step: Step) -> None:
+    def __init__(self, runner: ReviewRunner, prices: PriceTable, step: Step) -> None:
         self.notes: Thought | None = None  # once they are to be used
-        self._steward, self._prices, self._step = steward, prices, step
-        self._settings = steward.settings.rewrite
+        self._runner, self._prices, self._step = runner, prices, step
+        self._settings = runner.settings.rewrite
         self._shape = SHAPES[self._settings.level]
-        self._cycle: Review | None = None
+        self._review: Review | None = None
 
     async def run(self) -> None:
-        """Short thinking is too common to record, and a reply that failed is in the log already."""
-        steward, step = self._steward, self._step
+        """Rewrite the longest block of thinking. Short thinking and failed replies are skipped without a record."""
+        runner, step = self._runner, self._step
         reply = await step.original()
         if reply.fault:
             if reply.fault.code == "oversized":
-                await steward.skip("rewrite", step.moment, reply.fault)
+                await runner.skip("rewrite", step.event, reply.fault)
             return
         thoughts = (Thought(at, block["text"]) for at, block in reply.blocks.items() if block["type"] == "reasoning")
         thought = max(thoughts, key=lambda each: len(each.text), default=None)
@@ -42,34 +42,34 @@ class Rewrite:
         if len(thought.text) not in THINKING_CHARS:
             said = "The thinking has {size:,} characters, and the limit is {limit:,}."
             why = problem("too_large", said, size=len(thought.text), limit=THINKING_CHARS[-1])
-            await steward.skip("rewrite", step.moment, why)
+            await runner.skip("rewrite", step.event, why)
             return
-        async with steward.attempt("rewrite", step.moment, step.ask_bridge) as attempt:
+        async with runner.attempt("rewrite", step.event, step.ask_bridge) as attempt:
             answer = await self._ask(attempt, notes_prompt(thought.text, self._shape))
             try:
                 thought = Thought(thought.index, read_notes(answer, thought.text, self._shape))
             except DshwError as error:
                 attempt.end("kept", reason=error.problem)
             else:
-                attempt.end("replaced", "replace", feedback=steward.redactor.text(thought.text))
+                attempt.end("replaced", "replace", feedback=runner.redactor.text(thought.text))
         if attempt.acts:
-            self.notes, self._cycle = thought, attempt.cycle
+            self.notes, self._review = thought, attempt.review
 
     async def withdraw(self) -> None:
-        """Its reply has lost, so the record must not say that the notes went into the history."""
-        if self._cycle:
-            await self._steward.record(replace(self._cycle, outcome="skipped", action=None, reason=_OUTDONE))
+        """Record that the notes were not used, because another reply won."""
+        if self._review:
+            await self._runner.record(replace(self._review, outcome="skipped", action=None, reason=_OUTDONE))
 
     async def _ask(self, attempt: Attempt, prompt: str) -> Reply:
-        """The thinking goes back, unredacted, to the model that wrote it."""
-        settings, moment, tokens = self._settings, self._step.moment, self._shape.tokens
+        """Ask for the notes. The thinking is not redacted, since it goes to the model that wrote it."""
+        settings, event, tokens = self._settings, self._step.event, self._shape.tokens
 
         def price(usage: Usage | None) -> Spend:
-            return self._prices.spend(Request(moment.provider, moment.model, attempt.cycle.time_ms, usage))
+            return self._prices.spend(Request(event.provider, event.model, attempt.review.time_ms, usage))
 
         at_most = estimate_usage(len(prompt.encode()), output=tokens)
-        await attempt.reserve(Claim.of(price(at_most), moment.model))
+        await attempt.reserve(Claim.of(price(at_most), event.model))
         model = SessionModel(self._step.ask_bridge, "rewrite", timeout_s=settings.timeout_s, retries=0)
         effort = {"reasoningEffort": "off" if settings.effort == "none" else settings.effort}
         chat = Chat((Message("user", prompt),), max_tokens=tokens, extra=effort)
-        return await model.chat(chat, bill=lambda usage: attempt.count(moment.model, price(usage)))
+        return await model.chat(chat, bill=lambda usage: attempt.count(event.model, price(usage)))

@@ -1,8 +1,8 @@
 """Process best-of-N: other replies are written beside the original, and the judge says which one the agent acts on."""
 
 import asyncio
+import itertools
 from collections.abc import Sequence
-from itertools import cycle, islice
 
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.paths import config_dir
@@ -30,49 +30,53 @@ _TIE = problem("tie", "No one reply is the best.")
 
 
 class Selector:
-    """Says when a step is due. Its memory only spares the record a skip at every step: the ledger holds the budget."""
+    """Runs best-of-N on the steps where it is due."""
 
-    def __init__(self, steward: ReviewRunner, prices: PriceTable) -> None:
-        self._steward, self._prices = steward, prices
+    def __init__(self, runner: ReviewRunner, prices: PriceTable) -> None:
+        self._runner, self._prices = runner, prices
         self._tried: dict[str | None, str] = {}  # for each session, the last occasion
         self._spent: dict[str | None, str] = {}  # for each session, the task that has no budget left
 
     async def select(self, step: Step) -> int:
-        """The number of the reply to replay."""
-        steward, moment = self._steward, step.moment
-        if self._spent.get(moment.session) == moment.task_id:
+        """Return the number of the reply that the agent should get."""
+        runner, event = self._runner, step.event
+        if self._spent.get(event.session) == event.task_id:
             return ORIGINAL
         situation = Situation.of(await step.task_messages())
-        if steward.settings.best_of_n.mode == "recovery":
-            occasion = " ".join(act.id for act in situation.failures())
+        if runner.settings.best_of_n.mode == "recovery":
+            occasion = " ".join(call.id for call in situation.failures())
         else:
-            occasion = f"step {moment.turn}.{moment.step}"
-        if not occasion or self._tried.get(moment.session) == occasion:
+            occasion = f"step {event.turn}.{event.step}"
+        if not occasion or self._tried.get(event.session) == occasion:
             return ORIGINAL
-        self._tried[moment.session] = occasion
-        contest = _Contest(steward, self._prices, step, situation)
-        async with steward.attempt("best_of_n", moment, step.ask_bridge, occasion) as attempt:
-            await contest.run(attempt)
-        if not attempt.cycle.reserved and (why := attempt.cycle.reason) and why.code in SPENT:
-            self._spent[moment.session] = moment.task_id
-        return contest.winner.number if contest.winner and attempt.acts else ORIGINAL
+        self._tried[event.session] = occasion
+        selection = _Selection(runner, self._prices, step, situation)
+        async with runner.attempt("best_of_n", event, step.ask_bridge, occasion) as attempt:
+            await selection.run(attempt)
+        if not attempt.review.reserved and (why := attempt.review.reason) and why.code in SPENT:
+            self._spent[event.session] = event.task_id
+        return selection.winner.number if selection.winner and attempt.acts else ORIGINAL
 
 
-class _Contest:
-    def __init__(self, steward: ReviewRunner, prices: PriceTable, step: Step, situation: Situation) -> None:
+class _Selection:
+    """One run of best-of-N: writes the alternatives, has them judged, and counts their cost."""
+
+    def __init__(self, runner: ReviewRunner, prices: PriceTable, step: Step, situation: Situation) -> None:
         self.winner: Generated | None = None  # unless it is the original
-        self._steward, self._prices, self._step, self._situation = steward, prices, step, situation
-        self._settings = steward.settings.best_of_n
-        self._writers = list(islice(cycle(self._settings.models or [step.moment.model]), self._settings.n - 1))
-        self._sent_ms = steward.engine.caller.now_ms
+        self._runner, self._prices, self._step, self._situation = runner, prices, step, situation
+        self._settings = runner.settings.best_of_n
+        self._writers = list(
+            itertools.islice(itertools.cycle(self._settings.models or [step.event.model]), self._settings.n - 1)
+        )
+        self._sent_ms = runner.engine.caller.now_ms
 
     async def run(self, attempt: Attempt) -> None:
         step, settings = self._step, self._settings
         builder = await asyncio.to_thread(self._builder)
         await self._reserve(attempt, builder)
-        note = failure_note(self._situation.failures(), self._steward.redactor)
-        temperature = max(_LEAST_TEMPERATURE, step.moment.temperature or 0)
-        limit = attempt.output_limit(step.moment.max_tokens)
+        note = failure_note(self._situation.failures(), self._runner.redactor)
+        temperature = max(_LEAST_TEMPERATURE, step.event.temperature or 0)
+        limit = attempt.output_limit(step.event.max_tokens)
         writing = [asyncio.create_task(step.alternative(model, temperature, limit, note)) for model in self._writers]
         original = None
         try:
@@ -88,15 +92,15 @@ class _Contest:
             self._count_losers(attempt, original, [_result(task) for task in writing])
 
     def _builder(self) -> CaseBuilder:
-        config, redactor = self._steward.config, self._steward.redactor
+        config, redactor = self._runner.config, self._runner.redactor
         recent = self._situation.recent(redactor, config.judge.evidence_chars // 3 - len(_FRAME))
         rubric = load_rubric(self._settings.criteria, config_dir())
         context = _FRAME + (recent or "None yet.")
         return CaseBuilder(config, Options(rubric=rubric, stage="proposal", repeats=_REPEATS, context=context))
 
     def _case(self, builder: CaseBuilder, moves: Sequence[Candidate]) -> Case:
-        """A move that is cut may hide its worst part, and a task that is cut may hide a constraint."""
-        task = self._situation.request or self._step.moment.prompt
+        """Build the case, or refuse if a reply or the task would be cut, which could hide what matters."""
+        task = self._situation.request or self._step.event.prompt
         case = builder.answers("compare" if len(moves) == 2 else "select", task, moves)
         cut = [move.label for move in case.candidates if move.omitted]
         if cut := cut + [str(each.params["name"]) for each in case.warnings if each.params["name"] == "the task"]:
@@ -104,22 +108,22 @@ class _Contest:
         return case
 
     async def _reserve(self, attempt: Attempt, builder: CaseBuilder) -> None:
-        """The judging too, so that no alternative is paid for and then left unjudged."""
-        steward = self._steward
+        """Reserve the writing and the judging together, so that no alternative is paid for and left unjudged."""
+        runner = self._runner
         stand_ins = [Candidate("a reply", f"{number} {_USUAL_MOVE}") for number in range(self._settings.n)]
         usual = estimate_usage(await self._step.request_bytes())
-        async with steward.judges(self._step.ask_bridge) as judges:
-            judging = steward.engine.plan(self._case(builder, stand_ins), judges, Origin()).estimate
+        async with runner.judges(self._step.ask_bridge) as judges:
+            judging = runner.engine.plan(self._case(builder, stand_ins), judges, Origin()).estimate
             estimate = sum((self._price(each, usual) for each in self._writers), judging)
             rate = sum(self._price(each, Usage(output=1)).priced_usd for each in self._writers)
-            rate += steward.usd_per_token(judges, judging.requests)
+            rate += runner.usd_per_token(judges, judging.requests)
             await attempt.reserve(Claim.of(estimate, self._writers[0], rate), judges)
 
     async def _judge(self, attempt: Attempt, builder: CaseBuilder, replies: list[Generated]) -> None:
         plain = [move_of(reply.blocks.values()) for reply in replies]
         if len(set(plain)) == 1:
             raise _refusal(_IDENTICAL)
-        shown = [move_of(reply.blocks.values(), self._steward.redactor) for reply in replies]
+        shown = [move_of(reply.blocks.values(), self._runner.redactor) for reply in replies]
         if len(set(shown)) < len(set(plain)):
             raise RefusedError("difference_hidden", "Two replies differ only in what is redacted.")
         labels = ["the original", *(f"an alternative ({model})" for model in self._writers)]
@@ -135,15 +139,15 @@ class _Contest:
             self.winner = replies[best]
 
     def _count_losers(self, attempt: Attempt, original: Generated | None, written: list[Generated | None]) -> None:
-        """The reply that is replayed is in the session's log, and is counted there."""
+        """Count the cost of the unused replies. The one that is used is counted in the session's log."""
         losers = list(zip(self._writers, written, strict=True))
         if attempt.acts:
-            losers = [(self._step.moment.model, original), *(each for each in losers if each[1] is not self.winner)]
+            losers = [(self._step.event.model, original), *(each for each in losers if each[1] is not self.winner)]
         for model, reply in losers:
             attempt.count(model, self._price(model, reply.usage if reply else None))
 
     def _price(self, model: str, usage: Usage | None) -> Spend:
-        return self._prices.spend(Request(self._step.moment.provider, model, self._sent_ms, usage))
+        return self._prices.spend(Request(self._step.event.provider, model, self._sent_ms, usage))
 
 
 def _whole(reply: Generated) -> Generated:
@@ -157,5 +161,5 @@ def _refusal(why: Problem) -> RefusedError:
 
 
 def _result(task: asyncio.Task[Generated]) -> Generated | None:
-    """None for one that had not ended, and is now given up."""
+    """Return the task's reply. If it has not finished, cancel it and return None."""
     return None if task.cancel() or task.cancelled() or task.exception() else task.result()

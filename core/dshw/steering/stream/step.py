@@ -38,8 +38,10 @@ class Thought(Struct, frozen=True):
 
 
 class Step:
-    def __init__(self, moment: Generating, ask_bridge: AskBridge) -> None:
-        self.moment, self.ask_bridge = moment, ask_bridge
+    """One step of the agent, whose reply the bridge holds back."""
+
+    def __init__(self, event: Generating, ask_bridge: AskBridge) -> None:
+        self.event, self.ask_bridge = event, ask_bridge
         self._reading = asyncio.Lock()
         self._original: Generated | None = None
 
@@ -51,7 +53,7 @@ class Step:
         return int(await self.ask_bridge("requestBytes", {}))
 
     async def original(self) -> Generated:
-        """Waits for its end."""
+        """Wait for the original reply to end, and return it."""
         async with self._reading:
             self._original = self._original or _generated(await self.ask_bridge("originalReply", {}))
         return self._original

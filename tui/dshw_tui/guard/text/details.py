@@ -16,13 +16,13 @@ _PLACE_CELLS, _WORD_CELLS, _FIGURE_CELLS = 7, 11, 9
 _INDENT: Piece = " " * _PLACE_CELLS, "label"
 
 
-def decisions_of(docket: SessionDecisions, outline: Outline, position: int, scripted: bool) -> Document:
+def decisions_of(decided: SessionDecisions, outline: Outline, position: int, scripted: bool) -> Document:
     """What changed the run comes before what passed."""
-    document, decisions = Document(), docket.within(outline, position)
+    document, decisions = Document(), decided.within(outline, position)
     if scripted and decisions:
         document.line([(t(SCRIPTED), "warn")])
-    if docket.fault or not docket.decisions:
-        document.line(lack(docket))
+    if decided.fault or not decided.decisions:
+        document.line(empty_notice(decided))
     elif not decisions:
         document.line([(t("No decision on this row. The top row lists those of the whole session."), "dim")])
     if len(decisions) > 1:
@@ -38,9 +38,9 @@ def decision_document(decision: Decision) -> Document:
     return document
 
 
-def lack(docket: SessionDecisions) -> Line:
-    if docket.fault:
-        return [(f"{glyphs.FAILED} {explain(docket.fault)}", "bad")]
+def empty_notice(decided: SessionDecisions) -> Line:
+    if decided.fault:
+        return [(f"{glyphs.FAILED} {explain(decided.fault)}", "bad")]
     return [(t("The guard made no decision in this session. It is on after dshw attach."), "dim")]
 
 
@@ -57,10 +57,9 @@ def totals(decisions: Sequence[Decision]) -> list[Piece]:
 def decision_line(decision: Decision, call: str, width: int) -> Line:
     """A decision keeps the call's text only if it stopped it, so `call` comes from the log."""
     left = [*fit([(_place(decision), "dim")], _PLACE_CELLS), *fit([action_of(decision)], _WORD_CELLS)]
-    what: Line = [(f"{decision.tool} ", "tool"), (call or reason_of(decision), "plain")]
-    return spread(
-        left + what[not decision.tool :], [(f" {decision.rule or t(FEATURES[decision.feature])}", "dim")], width
-    )
+    what: Line = [(f"{decision.tool} ", "tool")] if decision.tool else []
+    what.append((call or reason_of(decision), "plain"))
+    return spread(left + what, [(f" {decision.rule or t(FEATURES[decision.feature])}", "dim")], width)
 
 
 def _place(decision: Decision) -> str:

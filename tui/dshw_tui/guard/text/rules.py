@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dshw.guard.rules import Decision, Rulebook, Verdict
 from dshw.guard.rules.loading import builtin_rules
+from dshw_tui.sessions.text import short_id
 from dshw_tui.text import figures
 from dshw_tui.text.i18n import explain, later, t, translated
 from dshw_tui.text.lines import Line, Piece, fit, joined, spread, wrap
@@ -46,8 +47,6 @@ def rulebook_lines(book: Rulebook, width: int) -> Iterator[Line]:
 
 
 def replayed_lines(found: "Replayed", width: int, now_ms: int) -> Iterator[Line]:
-    from dshw_tui.sessions.text import short_id
-
     session = found.session
     if found.stops or found.problem:
         facts = joined([(short_id(session), "dim"), (figures.age(session.updated_ms, now_ms), "dim")])

@@ -48,7 +48,7 @@ def score(value: float | None) -> str:
 
 
 def result(verdict: Verdict) -> Piece:
-    """Short enough for a list."""
+    """Return the verdict's result in a few words."""
     match verdict.status:
         case "planned":
             return f"{glyphs.STATUS['waiting']} " + t("Not started"), "warn"
@@ -76,7 +76,7 @@ def result(verdict: Verdict) -> Piece:
 
 
 def listed_result(verdict: Verdict) -> Piece:
-    """The acceptances of one task differ only in their scores."""
+    """Return the result for a list. An acceptance includes its score, to tell it from others of its task."""
     text, role = result(verdict)
     tested = outcomes.acceptance(verdict) if (verdict.case.kind, verdict.status) == ("session", "done") else None
     return f"{text} {score(tested.comparison.scores[0])}" if tested and tested.comparison.scores else text, role

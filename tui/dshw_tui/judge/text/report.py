@@ -37,7 +37,7 @@ def report(verdict: Verdict, width: int, *, calls: bool = True) -> list[Row]:
 
 
 def glance(verdict: Verdict, width: int, height: int) -> list[Line]:
-    """As much as fits: the whole report, or else the main bars and the findings."""
+    """Return the whole report if it fits, or else the main bars and the findings."""
     if len(whole := report(verdict, width, calls=False)) <= height:
         return [row.line for row in whole]
     page = _Page(verdict, min(width, _WIDEST))
@@ -49,7 +49,7 @@ def glance(verdict: Verdict, width: int, height: int) -> list[Line]:
 
 
 def bar(value: float | None, width: int, role: Role) -> Line:
-    """`width` cells: the figure, then its bar."""
+    """Return a score and its bar, `width` cells wide."""
     cells = max(1, min(width - 7, _WIDEST_BAR))
     filled = 0 if value is None else round(max(0, min(value, 1)) * cells)
     drawn: Line = [(glyphs.METER * filled, role), ("" if value is None else glyphs.DOT * (cells - filled), "faint")]

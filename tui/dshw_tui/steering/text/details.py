@@ -1,4 +1,4 @@
-"""The judge in the loop at length: a cycle in the inspector, and the totals of `judge replay`."""
+"""The judge in the loop at length: a review in the inspector, and the totals of `judge replay`."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,35 +17,35 @@ if TYPE_CHECKING:
 _LISTED = 10
 
 
-def summary(cycle: Review, open_key: str) -> Document:
-    document, (word, role) = Document(), OUTCOMES[cycle.outcome]
-    document.line([(name(cycle.kind), "strong")])
+def summary(review: Review, open_key: str) -> Document:
+    document, (word, role) = Document(), OUTCOMES[review.outcome]
+    document.line([(name(review.kind), "strong")])
     facts: list[Piece] = [
         (t(word), role),
-        ending(cycle) if ending(cycle)[0] != t(word) else ("", "plain"),
-        ("" if cycle.score is None else t("score {score:.2f}", score=cycle.score), "plain"),
-        (figures.duration(cycle.elapsed_ms) if cycle.reserved and cycle.elapsed_ms else "", "plain"),
-        (figures.clock(cycle.time_ms), "dim"),
-        (t("{key} opens the verdict", key=open_key) if cycle.has_verdict else "", "key"),
+        ending(review) if ending(review)[0] != t(word) else ("", "plain"),
+        ("" if review.score is None else t("score {score:.2f}", score=review.score), "plain"),
+        (figures.duration(review.elapsed_ms) if review.reserved and review.elapsed_ms else "", "plain"),
+        (figures.clock(review.time_ms), "dim"),
+        (t("{key} opens the verdict", key=open_key) if review.has_verdict else "", "key"),
     ]
     document.line(joined(facts))
-    if cycle.shadow:
+    if review.shadow:
         document.line([(t("Shadow mode: this was recorded, and changed nothing."), "warn")])
-    document.fact(t("Why"), explain(cycle.reason) if cycle.reason else "")
-    if cycle.reserved:
+    document.fact(t("Why"), explain(review.reason) if review.reason else "")
+    if review.reserved:
         used = t(
             "{cost}; calls: {used} of {reserved} reserved",
-            cost=figures.cost(cycle.spend),
-            used=cycle.spend.requests,
-            reserved=cycle.reserved_calls,
+            cost=figures.cost(review.spend),
+            used=review.spend.requests,
+            reserved=review.reserved_calls,
         )
         document.fact(
-            t("Cost"), used if cycle.left else t("unknown; {count} calls reserved", count=cycle.reserved_calls)
+            t("Cost"), used if review.left else t("unknown; {count} calls reserved", count=review.reserved_calls)
         )
-    document.fact(t("Budget left"), _left(cycle.left) if cycle.left else "")
-    if cycle.feedback:
-        document.heading(feedback_heading(cycle))
-        document.body(cycle.feedback)
+    document.fact(t("Budget left"), _left(review.left) if review.left else "")
+    if review.feedback:
+        document.heading(feedback_heading(review))
+        document.body(review.feedback)
     return document
 
 

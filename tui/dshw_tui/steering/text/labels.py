@@ -1,4 +1,4 @@
-"""A cycle of the judge in a few words, for its row in the waterfall."""
+"""A review of the judge in a few words, for its row in the waterfall."""
 
 from dshw.sessions.reviews import Action, Outcome, Review
 from dshw_tui.text import glyphs
@@ -42,23 +42,26 @@ def name(kind: str) -> str:
     return t("judge: {kind}", kind=t(KINDS[kind]) if kind in KINDS else kind)  # an export may have masked it
 
 
-def ending(cycle: Review) -> Piece:
+def ending(review: Review) -> Piece:
     """What it did to the run, or else how it ended."""
-    word, role = OUTCOMES[cycle.outcome]
-    if cycle.action:
-        return t(ACTIONS[cycle.action][cycle.shadow]), "accent" if cycle.outcome in ("chosen", "replaced") else "warn"
+    word, role = OUTCOMES[review.outcome]
+    if review.action:
+        return t(ACTIONS[review.action][review.shadow]), "accent" if review.outcome in (
+            "chosen",
+            "replaced",
+        ) else "warn"
     return t(word), role
 
 
-def feedback_heading(cycle: Review) -> str:
-    return t("New thinking") if cycle.kind == "rewrite" else t("Message")
+def feedback_heading(review: Review) -> str:
+    return t("New thinking") if review.kind == "rewrite" else t("Message")
 
 
-def gist(cycle: Review) -> str:
+def gist(review: Review) -> str:
     """The reason for a skip or a fault, or else the score and what is left."""
-    if cycle.reason:
-        return explain(cycle.reason)
-    if cycle.score is None:
+    if review.reason:
+        return explain(review.reason)
+    if review.score is None:
         return ""
-    left = t("{count} left", count=getattr(cycle.left, cycle.pool)) if cycle.left and cycle.pool else ""
-    return f" {glyphs.DOT} ".join(filter(None, [f"{cycle.score:.2f}", left]))
+    left = t("{count} left", count=getattr(review.left, review.pool)) if review.left and review.pool else ""
+    return f" {glyphs.DOT} ".join(filter(None, [f"{review.score:.2f}", left]))
