@@ -188,9 +188,3 @@ def activity_record(activity: Changes) -> dict[str, Any]:
         ],
         "partial": activity.partial,
     }
-
-
-Activity = Changes  # TEMPORARY
-File = ChangedFile  # TEMPORARY
-Command = CommandRun  # TEMPORARY
-Deed = LoggedCall  # TEMPORARY

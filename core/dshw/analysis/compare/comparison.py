@@ -59,8 +59,6 @@ class Comparison(Struct, frozen=True):
         """The position of the first pair of steps that differs, or None if the runs did the same."""
         return next((position for position, pair in enumerate(self.pairs) if pair.difference), None)
 
-    parting = first_difference  # TEMPORARY
-
     @property
     def setup_differences(self) -> list[str]:
         """The names of the settings that differ, and `system` or `tools`."""

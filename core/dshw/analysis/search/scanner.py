@@ -289,6 +289,3 @@ class _Finder:
             event = replace(event, arguments=redactor.value(event.arguments))
         texts = (redactor.text(text) for found_in, text in texts_of(event) if found_in == part)
         return next(filter(None, map(self._needle.find, texts)), None)
-
-
-Hit = SearchHit  # TEMPORARY

@@ -241,7 +241,3 @@ def usage_csv(report: UsageReport, config: Config) -> str:
     from dshw.redaction import Redactor  # noqa: PLC0415
 
     return csv_text(list(row_record(report.total)), map(row_record, report.rows), Redactor.from_config(config))
-
-
-Report = UsageReport  # TEMPORARY
-Row = UsageRow  # TEMPORARY
