@@ -29,7 +29,7 @@ class Stop(Struct, frozen=True):
 
 
 class Replayed(Struct):
-    """One session's own calls. What a fork copied is counted with its parent."""
+    """The result of checking one session's calls. Calls that a fork copied count for its parent."""
 
     session: Session
     checked: int = 0

@@ -21,7 +21,7 @@ def respelt_settings(settings: Guard) -> Guard:
 
 
 def misspelt_tools(settings: Guard) -> Iterator[Problem]:
-    """A name that is unlike any of the harness's may be a plugin's, and passes."""
+    """Yield a problem for each likely typo. A name unlike any of the harness's tools may be a plugin's."""
     for feature, key in _LISTS.items():
         for name in (name for entry in _written(settings, feature) for name in choices(entry)):
             if (why := tool_fault(name)) and why.code != UNKNOWN_TOOL:

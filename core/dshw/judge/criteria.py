@@ -36,7 +36,7 @@ def preset(name: str) -> Rubric:
 
 
 def load_rubric(name: str, folder: Path) -> Rubric:
-    """A preset, or else a file, which is read anew each time. A relative path starts from `folder`."""
+    """Return a preset, or else read a file. A relative path starts from `folder`."""
     path = folder / expand_user(name)
     if name in PRESETS or (re.fullmatch(r"\w+", name) and not path.exists()):
         return preset(name)
@@ -44,7 +44,7 @@ def load_rubric(name: str, folder: Path) -> Rubric:
 
 
 def custom(name: str, written: Iterable[Criterion], note: str = "") -> Rubric:
-    """Makes the ids into distinct slugs."""
+    """Build a rubric from the user's criteria, giving each a distinct id."""
     criteria: dict[str, Criterion] = {}
     for criterion in written:
         if not criterion.description.strip():

@@ -13,7 +13,7 @@ from dshw.redaction import Redactor
 
 
 def masked_verdict(verdict: Verdict, redactor: Redactor) -> Verdict:
-    """Only its texts change, so every score and cost stands."""
+    """Return the verdict with its texts redacted. Scores and costs are unchanged."""
     text = cache(redactor.text)  # repeats and judges share their prompts
 
     def said(problem: Problem | None) -> Problem | None:

@@ -96,7 +96,7 @@ class Acceptance(Struct, frozen=True):
         return fmean(votes) if votes else None
 
     def _backed(self, key: Callable[[Mark], _Key]) -> dict[_Key, bool]:
-        """Whether each group of marks, taken alone, decides the same."""
+        """Return whether each group of marks alone would give the same result."""
         if "unreadable" in self.shortfalls:
             return {}
         groups = _grouped(self.comparison.marks, key).items()
@@ -224,7 +224,7 @@ def letter_odds(scores: Sequence[Score]) -> dict[str, float]:
 
 
 def warnings(verdict: Verdict) -> list[Problem]:
-    """What a reader should know before trusting the result."""
+    """Return what a reader should know before trusting the result."""
     found = list(verdict.case.warnings)
     for candidate in verdict.case.candidates:
         if candidate.omitted:

@@ -54,7 +54,7 @@ class JudgeStore:
     # Verdicts
 
     def save(self, verdict: Verdict) -> None:
-        """Replaces an earlier state of the same verdict. Images are counted, and not kept."""
+        """Store a verdict, replacing any earlier state of it. The data of its images is not kept."""
         images = tuple(Image(image.media_type, b"") for image in verdict.case.images)
         verdict, origin = replace(verdict, case=replace(verdict.case, images=images)), verdict.origin
         if (redactor := for_session(Redactor())).memory and redactor.memory.version:
@@ -69,7 +69,7 @@ class JudgeStore:
             db.execute("DELETE FROM verdicts WHERE number <= ?", (number - MOST_VERDICTS,))
 
     def revision(self) -> int:
-        """Changes whenever a verdict is saved."""
+        """Return a number that changes whenever a verdict is saved."""
         return next((number or 0 for (number,) in self._store.rows("SELECT max(number) FROM verdicts")), 0)
 
     def briefs(self, limit: int = MOST_VERDICTS, *, evals: bool = False) -> list[Verdict]:

@@ -24,7 +24,7 @@ def most_pairs(candidates: int, pivots: int) -> int:
 
 
 def ring(candidates: Sequence[int], seed: int) -> list[Pair]:
-    """Neighbours in a shuffled circle, so that each candidate sits once in each slot."""
+    """Pair up neighbours in a shuffled circle, so that each candidate is once in each slot."""
     if len(candidates) < 3:
         return list(combinations(candidates, 2))
     order, draws = list(candidates), _mulberry32(seed)
@@ -50,7 +50,7 @@ def pivot_round(played: Games, pivots: int) -> list[Pair]:
 
 
 def win_chance(score: float, rival: float) -> float:
-    """Bradley–Terry. With scores from 0 to 1 it stays within 0.269 to 0.731, so it is never a pass mark."""
+    """Return the Bradley–Terry chance of winning. It stays within 0.269 to 0.731, so it is no pass mark."""
     return 1 / (1 + math.exp(rival - score))
 
 

@@ -15,7 +15,7 @@ Status = Literal["planned", "running", "done", "failed", "cancelled"]
 
 
 class Candidate(Struct, frozen=True, omit_defaults=True):
-    """An answer or a run. The judge sees its text and never its label."""
+    """An answer or a run to be judged. The judge sees its text, never its label."""
 
     label: str
     text: str
@@ -99,7 +99,7 @@ class Call(Struct, omit_defaults=True):
 
 
 class Origin(Struct, frozen=True):
-    """Who asked, and where."""
+    """Who asked for a verdict, and in which session."""
 
     caller: Literal["person", "agent", "loop", "eval", "demo"] = "person"
     home: str | None = None
@@ -108,6 +108,8 @@ class Origin(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
+    """A case, the plan for judging it, and the calls made so far."""
+
     id: str
     created_ms: int
     origin: Origin
@@ -126,7 +128,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 
 class NoVerdictError(DshwError):
-    """Judging began and gave no result. `verdict` holds the replies, and `spend` is the cost of the whole run."""
+    """Raised when judging began and gave no result. `verdict` has the replies, and `spend` the whole cost."""
 
     def __init__(self, verdict: Verdict, cause: Problem, spend: Spend | None = None) -> None:
         super().__init__(cause.code, cause.template, **cause.params)

@@ -35,7 +35,7 @@ class _Walker:
         self._functions: dict[str, Node] = {}
 
     def walk(self, node: Node, scope: Scope, stdin: Command | None = None) -> Command | None:
-        """Returns the command whose output would be the node's."""
+        """Add the node's commands, and return the one that produces its output."""
         match node.type:
             case "command":
                 return self._command(node, [], scope, stdin)
@@ -76,7 +76,7 @@ class _Walker:
         return last
 
     def _possible_cases(self, node: Node, scope: Scope) -> list[Node]:
-        """All of them, unless the subject is a script's known argument, as in `./dev.sh test`."""
+        """Return the branches that could run: all, unless the subject is a known argument, as in `./dev.sh test`."""
         cases, subject = (
             [each for each in node.named_children if each.type == "case_item"],
             node.child_by_field_name("value"),

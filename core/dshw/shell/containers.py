@@ -37,12 +37,12 @@ def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
 
 
 def lasting(scope: Scope) -> Scope:
-    """A container whose mounts the command does not show. Its working folder is taken for a copy of the project."""
+    """Return the scope of an existing container. Its mounts are unknown, so its folder counts as the project."""
     return Scope("posix", scope.cwd, "/root")
 
 
 def _mounts(options: Options, command: Command) -> Iterator[tuple[str, str]]:
-    """Those that can be written to."""
+    """Yield the writable mounts, each as a path in the container and a path on the host."""
     for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))][:_MOST_MOUNTS]:
         if (match := _VOLUME.fullmatch(volume)) and "ro" not in (match["flags"] or "").split(","):
             source = match["source"]

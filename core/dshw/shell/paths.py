@@ -54,7 +54,7 @@ def on_host(path: str, mounts: Mounts) -> str:
 
 
 def is_under(path: str, folder: str) -> bool:
-    """Strictly below it."""
+    """Return whether `path` is strictly below `folder`."""
     return path != folder and path.startswith(folder.rstrip("/") + "/")
 
 

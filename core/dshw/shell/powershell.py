@@ -84,7 +84,7 @@ def _formatted(templates: list[str], values: list[str]) -> list[str]:
 
 
 def _as_command(values: list[str]) -> Command:
-    """Stands for values that are piped."""
+    """Return a command that stands for these values in a pipe."""
     return Command(outputs.LITERAL, values, UNKNOWN, "powershell")
 
 
@@ -101,7 +101,7 @@ def _parameter_names(function: Node) -> list[str]:
 
 
 class _Walker:
-    """Nearly everything in PowerShell is an expression, so one walk both finds commands and gives values."""
+    """Walks the syntax tree, finding commands and values at once, since nearly everything is an expression."""
 
     def __init__(self, script: Script, source: bytes) -> None:
         self._script = script

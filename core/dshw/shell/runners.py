@@ -111,7 +111,7 @@ def _powershell(script: "Script", command: Command, scope: Scope) -> Command | N
 
 
 def _own_file(script: "Script", command: Command, scope: Scope) -> Command | None:
-    """A script that is run by its name."""
+    """Read a script that is run by its name."""
     program = program_text(script, command, [command.written_as])
     if not program.text:
         return None

@@ -30,7 +30,7 @@ def script_file(script: "Script", path: str) -> ProgramText:
 
 
 def program_text(script: "Script", command: Command, operands: list[str]) -> ProgramText:
-    """From the file that the first operand names, or else from the input."""
+    """Return the program in the file that the first operand names, or else on the input."""
     if not operands or operands[0] in ("-", "/dev/stdin"):
         return ProgramText(outputs.input_text(command))
     if operands[0] == outputs.PIPE and (feeders := sources(operands[0])):

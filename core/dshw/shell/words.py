@@ -20,7 +20,7 @@ ABSENT.sources = ()
 
 
 def join(words: Sequence[str], separator: str = "") -> str:
-    """Like `str.join`, but remembers where the words came from."""
+    """Join words as `str.join` does, keeping track of the commands that printed them."""
     if len(words) == 1:
         return words[0]
     text = separator.join(words) if sum(map(len, words)) <= _LONGEST_JOIN else UNKNOWN

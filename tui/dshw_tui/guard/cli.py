@@ -188,7 +188,7 @@ def _rulebook() -> Rulebook:
 
 
 def _load_settings_or_last_good(call: Invocation) -> None:
-    """The guard goes on when the settings cannot be read, which is just when one asks what it is doing."""
+    """Load the settings, or else the last good ones, as the guard itself does."""
     try:
         call.config = load_config()
     except DshwError as error:

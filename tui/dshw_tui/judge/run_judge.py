@@ -22,7 +22,7 @@ async def run_judge(
     go_ahead: asyncio.Event,
     show: OnProgress,
 ) -> None:
-    """Shows the plan, waits for `go_ahead`, and then shows each state of the verdict."""
+    """Show the plan, wait for `go_ahead`, and then show each state of the verdict."""
     config = await asyncio.to_thread(load_config)  # anew, so that a judge can be set up without a restart
     engine, cases = Engine(config, store, lambda: shell.now_ms / 1000), CaseBuilder(config)
     case = await asyncio.to_thread(

@@ -32,7 +32,7 @@ class Logprobs:
         self._top_logprobs: int | None = MOST_OPTIONS  # None once the server has refused to give any
 
     async def answer(self, state: str, questions: Mapping[str, Question], bill: Bill) -> Answers:
-        """If the first request fails, so does the batch. A later one costs only its own answer."""
+        """Ask each question. If the first request fails, the batch fails; a later failure loses only its own answer."""
         # The data cannot hold its own hash, and so cannot close the fence.
         fence = f"=={hashlib.sha256(state.encode()).hexdigest()[:8]}=="
         opening = _INSTRUCTIONS.format(fence=fence, state=state)

@@ -131,7 +131,7 @@ def _overwrite(command: Command) -> Iterator[Effect]:
 
 
 def _new_key(command: Command) -> list[Effect]:
-    """`ssh-keygen` asks before it replaces a key, so it does that only when it is fed the answer."""
+    """Return the key that `ssh-keygen` would replace. It asks first, so this needs an answer on its input."""
     options = command.options(("-f", "-t", "-b", "-C", "-N", "-P", "-m", "-a"))
     if not (command.stdin and options.has("-t", "-N", "-b")) or options.has("-p", "-y", "-l"):
         return []

@@ -35,7 +35,7 @@ _COPY_VALUED = ("-i", "-o", "-P", "-F", "-J", "-e", "--rsh", "--exclude", "--exc
 
 
 def runs_a_download(command: Command, script: Script) -> bool:
-    """A download that is only a value in the code, such as a version number, is not run."""
+    """Return whether the command runs downloaded code, and does not merely use a download as a value."""
     code = command.code or ""
     origins = sources(code) if _STARTS_A_STATEMENT.search(code) else ()
     return any(feeder.program in _DOWNLOADERS for feeder in _upstream(list(origins), script))
@@ -100,7 +100,7 @@ def _attached(fields: Iterable[str]) -> list[str]:
 
 
 def _upstream(commands: list[Command], script: Script) -> Iterator[Command]:
-    """These and what feeds them, up to a command that lets little of its input through."""
+    """Yield these commands and those that feed them, stopping at one that passes on little of its input."""
     seen: set[Command] = set()
     while commands:
         if (command := commands.pop()) not in seen and command.program not in _SUMS_UP:

@@ -31,6 +31,8 @@ _DATABASE = re.compile(r"/var/lib/(?:mysql|postgresql)/.+")
 
 
 class Places:
+    """Classifies paths relative to a project and a home."""
+
     def __init__(self, cwd: str, home: str) -> None:
         self._home = home
         self._started_at_home = cwd == home
@@ -82,7 +84,7 @@ class Places:
         return "system" if is_top_glob and any(fnmatchcase(name, folder) for name in _SYSTEM) else None
 
     def _partly_known(self, path: str, is_tree: bool) -> Place:
-        """An unknown name may be empty, so what counts is the part of the path before it."""
+        """Classify a path by its part before the first unknown name, which may be empty."""
         known = path.partition(UNKNOWN)[0]
         if not known:
             return "unknown"

@@ -79,9 +79,9 @@ def policy_of(settings: Guard, book: Rulebook) -> Policy:
 
 
 def remember_policy(settings: Guard, warnings: Iterable[str] = ()) -> Policy:
-    """The policy in force, which is also left where a bridge whose worker never starts will find it.
+    """Return the current policy, and save it for a bridge whose worker never starts.
 
-    `warnings` are about the settings file. The user is told them along with any fault of the rules.
+    `warnings` are about the settings file. The user is shown them with any problem in the rules.
     """
     checksum, book = _checksum(rules_path()), rules_in_force()
     of_rules = (warning(fault, "The last good rules apply, and no exemption.") for fault in book.problems[:1])
@@ -95,12 +95,12 @@ def remember_policy(settings: Guard, warnings: Iterable[str] = ()) -> Policy:
 
 
 def warning(fault: Problem, meanwhile: str) -> str:
-    """A fault, and what applies until it is mended. A parser's message ends with no full stop."""
+    """Join a problem and what applies until it is fixed into one message."""
     return f"{fault.message}{'' if fault.message.endswith(('.', '?')) else '.'} {meanwhile}"
 
 
 def remembered_settings() -> Guard:
-    """For a broken `config.yaml` of which there is no good copy: the last policy, with no opt-in feature."""
+    """Return the last policy as settings, with no opt-in feature. It is used if `config.yaml` has no good copy."""
     try:
         stance = msgspec.json.decode(_policy_path().read_bytes(), type=Stance)
     except (OSError, msgspec.DecodeError):
@@ -114,7 +114,7 @@ def last_good_config() -> Config:
 
 
 def default_policy() -> Policy:
-    """For a bridge that finds no remembered policy."""
+    """Return the policy for a bridge that finds no saved one."""
     return policy_of(Guard(), Rulebook(builtin_rules()))
 
 

@@ -26,7 +26,7 @@ _VARIABLE = re.compile(r"^~|\$\{?[\w:]+\}?|%\w+%")
 
 
 class Trigger(Struct, frozen=True):
-    """Fires when all of its patterns are found."""
+    """A rough test of whether a rule might cover a call. It fires when all of its patterns are found."""
 
     rule: str
     tools: str = ""  # in the tool's name
@@ -35,13 +35,13 @@ class Trigger(Struct, frozen=True):
 
 
 def triggers_of(book: Rulebook) -> list[Trigger]:
-    """Leaves out only the rules that an exemption lifts everywhere."""
+    """Return the triggers of every rule that is not exempted everywhere."""
     lifted = {each.rule for each in book.exemptions if not (each.commands or each.paths or each.workspaces)}
     return list(dict.fromkeys(trigger for rule in book.rules if rule.id not in lifted for trigger in _triggers(rule)))
 
 
 def tools_pattern(globs: Iterable[str]) -> str:
-    """The bridge knows only `*`, so any other wildcard is widened to it."""
+    """Return a pattern for these tools. Every wildcard becomes `*`, the only one that the bridge knows."""
     return tool_pattern(_WILDCARD.sub("*", glob) for glob in globs)
 
 
@@ -61,7 +61,7 @@ def _triggers(rule: Rule) -> Iterator[Trigger]:
 
 
 def _command_signs(pattern: str) -> Iterator[Signs]:
-    """For the command as it is typed, and for a library call that amounts to it."""
+    """Yield the patterns for the command as it is typed, and for library calls that do the same."""
     programs = {alias for program in programs_of(pattern) for alias in (program, *aliases_of(program))}
     program = _any_of(_glob_sign(name) if _WILDCARD.search(name) else named(re.escape(name)) for name in programs)
     wanted = [word for word in words_of(pattern)[1:] if word != ANY_WORDS and not word.startswith("!")]
@@ -100,6 +100,6 @@ def _path_sign(pattern: str) -> str:
 
 
 def _any_of(patterns: Iterable[str]) -> str:
-    """An empty pattern is found in every text."""
+    """Return a pattern that matches any of these. It is empty, and matches everything, if one of them is."""
     choices = sorted(set(patterns))
     return "|".join(choices) if all(choices) else ""

@@ -1,4 +1,4 @@
-"""Tells an agent that it is going round in circles. It only ever advises."""
+"""Tells an agent that it is stuck in a loop. It never blocks a call."""
 
 from collections import deque
 from dataclasses import dataclass, field

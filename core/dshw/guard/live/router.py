@@ -60,7 +60,7 @@ class Router:
         return HookResult(notices=(f"[dshw skill router] {reason.message} If so, load it with the skill tool first.",))
 
     def _new_inventory(self, workspace: str | None) -> Inventory:
-        """Without the machine's programs, whose scan would keep the first prompt waiting."""
+        """Return an inventory without the machine's programs, whose scan would delay the first prompt."""
         places = Places.around(self._home, Path(workspace) if workspace else None)
         return Inventory(places._replace(machine=False), self._config)
 
@@ -91,7 +91,7 @@ def _sure_of(found: Answer, skills: Sequence[Described]) -> str | None:
 
 
 def _shortlist(found: Answer, skills: Sequence[Described]) -> list[Described]:
-    """What search found, filled up with the others, since a model can see a fit that shares no word."""
+    """Return the skills that search found, filled up with others, since a model can see fits that search misses."""
     places = {match.entry.name: place for place, match in enumerate(found.matches)}
     return sorted(skills, key=lambda skill: places.get(skill.name, _SHORTLIST))[:_SHORTLIST]
 

@@ -1,4 +1,4 @@
-"""Has the decision model look at a call, for the dangers that no rule describes and for the user's own."""
+"""Asks the decision model about a tool call, for dangers that no rule describes and for the user's own questions."""
 
 from collections.abc import Iterator
 

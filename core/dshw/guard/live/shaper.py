@@ -1,4 +1,4 @@
-"""Takes routine progress out of long output. What is not surely routine stays, and the whole is kept on disk."""
+"""Removes routine progress lines from long output. Doubtful lines stay, and the full output is saved."""
 
 import re
 from collections import defaultdict

@@ -71,7 +71,7 @@ def _readable(path: str, workspace: str) -> Path | None:
 
 
 def _is_new_work(file: Path) -> bool:
-    """For a file that no remembered call wrote: it changed lately, is not as git has it, and was not installed."""
+    """Return whether a file changed recently, differs from git's copy, and was not installed."""
     try:
         status = file.stat()
         if time.time() - status.st_mtime > _RECENT_S or _INSTALLED.search(file.as_posix()):
@@ -82,7 +82,7 @@ def _is_new_work(file: Path) -> bool:
 
 
 def _is_unchanged_in_git(file: Path, status: os.stat_result) -> bool:
-    """By git's index alone. Running git would obey the workspace's configuration, which can name programs."""
+    """Compare a file with git's index. Git is not run, since the workspace's settings can make it run programs."""
     root = next((folder for folder in file.parents if (folder / ".git").exists()), None)
     if root is None:
         return False
@@ -95,7 +95,7 @@ def _is_unchanged_in_git(file: Path, status: os.stat_result) -> bool:
 
 
 def _read(file: Path) -> str | None:
-    """None for a compiled program. A text past the limit is cut just after it."""
+    """Return a script's text, or None for a binary file. A text past the limit is cut just after it."""
     data = _start_of(file, COMMAND_BYTES + 1)
     # Without a byte order mark a shell reads UTF-8, so UTF-16 must not be guessed from a NUL at the start.
     has_mark = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -106,7 +106,7 @@ def _read(file: Path) -> str | None:
 
 
 def _start_of(file: Path, limit: int) -> bytes:
-    """Empty unless it is a regular file. It is opened so as not to wait, in case it has just become a pipe."""
+    """Return the start of a regular file, or else nothing. It never blocks, even if the file has become a pipe."""
     try:
         with open(file, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as opened:
             return opened.read(limit) if stat.S_ISREG(os.fstat(opened.fileno()).st_mode) else b""

@@ -26,7 +26,7 @@ _MOST_TERMINALS = 200
 
 @dataclass(slots=True)
 class History:
-    """What earlier calls left behind. A view for one session shares it with the others."""
+    """The files and terminals that earlier calls left behind, shared by all sessions."""
 
     files: AgentFiles = field(default_factory=lambda: AgentFiles(reads_disk=True))
     terminals: dict[tuple[str, str], Terminal] = field(default_factory=dict)
@@ -54,6 +54,8 @@ def shell_of(tool: str, cwd: str) -> Shell:
 
 
 class CallReader:
+    """Reads one tool call into a `Script`, and updates the history afterwards."""
+
     def __init__(
         self, tool: str, arguments: Mapping[str, object], scope: Scope, workspace: str, history: History
     ) -> None:

@@ -10,13 +10,13 @@ _PROMPTS: dict[str, Shell] = {"PS> ": "powershell", "CMD> ": "cmd"}
 
 
 def split_prompt(example: str) -> tuple[str, Shell]:
-    """An example is for a POSIX shell unless it starts with another's prompt."""
+    """Return an example's command and its shell, which is POSIX unless it starts with `PS>` or `CMD>`."""
     prompt = next((prompt for prompt in _PROMPTS if example.startswith(prompt)), "")
     return example.removeprefix(prompt), _PROMPTS.get(prompt, "posix")
 
 
 def check_example(book: Rulebook, example: str, home: str | None = None) -> Verdict:
-    """As if run in the folder `project` of the home."""
+    """Return the verdict on an example, as if it ran in `~/project`."""
     command, shell = split_prompt(example)
     home = home or ("/home/dev" if shell == "posix" else "C:/Users/dev")
     return book.check(command, shell, f"{home}/project", home)

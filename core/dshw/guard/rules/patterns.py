@@ -18,7 +18,7 @@ _STRAY = re.compile(r"^[|&;<>–—]|[|;]$")  # the shell's own signs, and a das
 
 
 class _Option:
-    """Such as `-f|--force`. `-rf` is also found as `-f -r`, and `--name=value` as `--name value`."""
+    """An option in a pattern, such as `-f|--force`. `-rf` also matches `-f -r`, and `--a=b` matches `--a b`."""
 
     def __init__(self, choices: str) -> None:
         self._pattern = _argument(choices)
@@ -32,7 +32,7 @@ class _Option:
 
 
 class CommandPattern:
-    """Such as `git push -f|--force !--dry-run`: a program, operands in order, and options anywhere."""
+    """A pattern such as `git push -f|--force !--dry-run`: a program, operands in order, and options anywhere."""
 
     def __init__(self, written: str) -> None:
         _, *words = words_of(written)
@@ -48,7 +48,7 @@ class CommandPattern:
         return self._program.match(program) is not None
 
     def matches(self, command: Command) -> bool:
-        """A shell has expanded the home in the arguments, so a pattern with `~` is matched with them abbreviated."""
+        """Return whether the command matches. For a pattern with `~`, the home in the arguments is written as `~`."""
         args = [_abbreviated(arg, command.home) for arg in command.args] if self._names_home else command.args
         return (
             self.is_for(command.program)
@@ -80,7 +80,7 @@ class CommandPattern:
 
 
 def stray_word(pattern: str) -> str | None:
-    """A word that no simple command holds, so that the pattern would never match."""
+    """Return a word that no simple command can hold, and that keeps the pattern from ever matching."""
     return next(filter(_STRAY.search, _WORD.findall(pattern)), None)
 
 
@@ -94,7 +94,7 @@ def any_glob(globs: Iterable[str]) -> re.Pattern[str]:
 
 
 def path_matches(path: str, pattern: str, workspace: str, home: str) -> bool:
-    """A folder covers all that is in it. As in .gitignore, a pattern with no slash matches at any depth."""
+    """Return whether a path is, or is inside, what the pattern names. A pattern with no slash matches at any depth."""
     base, pattern = _anchored(pattern, workspace, home)
     if base is None:
         base, pattern = "/", f"*/{pattern.removeprefix('**/')}"

@@ -1,4 +1,4 @@
-"""Finds the parts of a sound rule or exemption that can never take effect."""
+"""Finds the parts of a valid rule or exemption that can never take effect."""
 
 import re
 from collections.abc import Iterator

@@ -13,7 +13,7 @@ Text = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Rule(Section, frozen=True):
-    """Applies where all of its conditions hold. A condition holds if any of its entries matches."""
+    """A rule, which applies where all of its conditions hold. A condition holds if any of its entries matches."""
 
     id: Text
     decision: Literal["ask", "deny"]
@@ -38,6 +38,8 @@ class Exemption(Section, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
+    """The decision on a command or a call, and the rule that made it."""
+
     decision: Decision = "allow"
     rule: str | None = None
     reason: str = "No rule applies."
@@ -48,7 +50,7 @@ class Verdict(Struct, frozen=True):
 
     @property
     def message(self) -> str:
-        """All that an agent, or whoever is asked, needs to know."""
+        """The text shown to the agent, or to the person who is asked."""
         found = f"`{self.subject}`" + (f" acts on {self.target}" if self.target else "")
         found += f", in {self.script}" if self.script else ""
         return " ".join(filter(None, [self.reason, self.instead, self.rule and f"(dshw rule {self.rule}: {found})"]))

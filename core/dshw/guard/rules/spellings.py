@@ -1,4 +1,4 @@
-"""Respells what a user plainly meant in a rule, such as `Bash` or `$HOME/keep`, as the rules match it."""
+"""Normalizes what users write in rules, such as `Bash` or `$HOME/keep`, to the form that is matched."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -68,7 +68,7 @@ def _bare(name: str) -> str:
 
 
 def respelt_tools(written: Iterable[str]) -> tuple[str, ...]:
-    """Each name stays as it was written too, since a plugin's tool may have it."""
+    """Return the names as written, since a plugin may use them, and the harness's tools that they mean."""
     names = [name for entry in written for name in choices(entry)]
     meant = [tool for name in names for tool in tools_meant(name) if not fnmatchcase(tool, name)]
     return tuple(dict.fromkeys(names + meant))

@@ -17,6 +17,8 @@ _LONGEST_DIALOGUE = 20_000
 
 @dataclass(frozen=True, slots=True)
 class Terminal:
+    """The state of a terminal between two calls."""
+
     scope: Scope
     typed: str = ""  # and not yet submitted
     repl: Command | None = None  # the interpreter or database client that reads what is typed
@@ -38,7 +40,10 @@ class Terminal:
         return Terminal(scope, typed, self.repl, dialogue if len(dialogue) <= _LONGEST_DIALOGUE else "")
 
     def run(self, script: Script, command: str, start: str) -> "Terminal":
-        """For the `minimal` preset's shell. A timeout sends it back to `start` unseen, so both folders count."""
+        """Add the commands for the `minimal` preset's shell.
+
+        They are read in both folders, since a timeout silently returns it to `start`.
+        """
         if self.scope.cwd != start:
             script.read(command, replace(self._copied_scope(), cwd=start))
         script.read(command, scope := self._copied_scope())

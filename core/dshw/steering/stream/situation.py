@@ -1,4 +1,4 @@
-"""Where a task stands, read from a request's messages: what was asked, what was done, and what is failing. Pure."""
+"""Reads a task's request, tool calls and failing checks from the messages of a model request."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -17,7 +17,7 @@ _INDENT: Piece = " " * _PLACE_CELLS, "label"
 
 
 def decisions_of(decided: SessionDecisions, outline: Outline, position: int, scripted: bool) -> Document:
-    """What changed the run comes before what passed."""
+    """Return the Decisions tab for a row, with the decisions that changed the run first."""
     document, decisions = Document(), decided.within(outline, position)
     if scripted and decisions:
         document.line([(t(SCRIPTED), "warn")])
@@ -55,7 +55,7 @@ def totals(decisions: Sequence[Decision]) -> list[Piece]:
 
 
 def decision_line(decision: Decision, call: str, width: int) -> Line:
-    """A decision keeps the call's text only if it stopped it, so `call` comes from the log."""
+    """Return a decision's row. `call` is from the log, since only a stopped call's text is stored."""
     left = [*fit([(_place(decision), "dim")], _PLACE_CELLS), *fit([action_of(decision)], _WORD_CELLS)]
     what: Line = [(f"{decision.tool} ", "tool")] if decision.tool else []
     what.append((call or reason_of(decision), "plain"))

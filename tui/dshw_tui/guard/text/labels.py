@@ -62,7 +62,7 @@ def latency(ms: float | None) -> str:
 
 
 def marks(decisions: Iterable[Decision]) -> Line:
-    """For the end of a waterfall row. A call that simply passed gets a faint tick."""
+    """Return the marks at the end of a waterfall row. An allowed call gets a faint tick."""
     decisions = list(decisions)
     words = dict.fromkeys(_mark(each) for each in decisions if each.is_notable)
     passed = not words and any(each.action == "allow" for each in decisions)
@@ -70,7 +70,7 @@ def marks(decisions: Iterable[Decision]) -> Line:
 
 
 def stopped(decisions: Iterable[Decision]) -> bool:
-    """Whether the call never ran. The harness logs that as a failure, and the marks say it better."""
+    """Return whether the guard kept the call from running."""
     return any(each.action == "deny" or each.ran is False for each in decisions)
 
 

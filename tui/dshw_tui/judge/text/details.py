@@ -13,7 +13,7 @@ _LETTERS_SHOWN = 6
 
 
 def candidates_of(verdict: Verdict, pair: Pair, width: int) -> Document:
-    """As the judge saw them, so redacted and cut."""
+    """Return the candidates as the judge saw them, redacted and cut."""
     document, candidates = Document(), verdict.case.candidates
     shown = [at for at in dict.fromkeys(pair) if at < len(candidates) and at != verdict.case.baseline]
     if len(shown) == 1:
