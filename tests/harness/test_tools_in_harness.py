@@ -82,7 +82,7 @@ worker.main()
 
 def test_a_slow_tool_holds_nothing_up_and_hears_of_its_deadline_and_of_a_cancel(tmp_path):
     (tmp_path / "slow.py").write_text(SLOW_WORKER)
-    attach(tmp_path / "home", python=script(tmp_path / "python", f'exec "$PYTHON" "{tmp_path}/slow.py" "$7"'))
+    attach(tmp_path / "home", python=script(tmp_path / "python", f'exec "$PYTHON" "{tmp_path}/slow.py" "$7" "$8"'))
     with attached(tmp_path, attaching=False) as harness:
         worker = harness.worker()
         assert "No answer within 0.2 s" in harness.use("late").text
