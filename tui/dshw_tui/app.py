@@ -333,12 +333,12 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.show_help(self.pane_layout.current)
 
     def action_palette(self) -> None:
-        from dshw_tui.ui.palette import palette  # noqa: PLC0415 (Textual's palette is slow to import)
+        from dshw_tui.ui.palette import palette  # noqa: PLC0415 (not needed for the first paint)
 
         self.push_screen(palette(self.palette_entries()))
 
     def palette_entries(self) -> "list[Entry]":
-        from dshw_tui.ui.palette import all_entries  # noqa: PLC0415 (Textual's palette is slow to import)
+        from dshw_tui.ui.palette import all_entries  # noqa: PLC0415 (not needed for the first paint)
 
         return all_entries(self, self.dispatcher)
 

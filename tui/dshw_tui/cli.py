@@ -12,6 +12,7 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.programs import restrict_search_path
 from dshw_tui.console.common import Invocation, report
 from dshw_tui.console.help import Group, show_usage_error
+from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.features import FEATURES, SECTIONS
 from dshw_tui.text.i18n import explain, later, t, use_language
 
@@ -23,6 +24,12 @@ _SUBCOMMANDS = {
         key=lambda command: (SECTIONS.index(command.section), command.listed_last),
     )
 }
+
+
+def _workbench_command() -> click.Command:
+    with without_collecting_garbage():
+        from dshw_tui.workbench_cli import open_workbench
+    return open_workbench
 
 
 class _Root(Group):
@@ -49,9 +56,7 @@ class _Root(Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in _SUBCOMMANDS or args[0].startswith("-"):
             return super().resolve_command(ctx, args)
-        from dshw_tui.workbench_cli import open_workbench
-
-        return "[ID or PATH]", open_workbench, args
+        return "[ID or PATH]", _workbench_command(), args
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["click.shell_completion.CompletionItem"]:
         from dshw_tui.console.completion import session_ids
@@ -83,9 +88,7 @@ def root(ctx: click.Context, home: Path | None, demo: bool) -> None:
         home = ctx.with_resource(sandbox())
     ctx.obj = Invocation(home, demo)
     if ctx.invoked_subcommand is None:
-        from dshw_tui.workbench_cli import open_workbench
-
-        ctx.invoke(open_workbench)
+        ctx.invoke(_workbench_command())
 
 
 def main(args: list[str] | None = None) -> None:

@@ -4,8 +4,6 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +14,7 @@ from dshw.home import Home
 from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
+from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.text.i18n import later
 from dshw_tui.ui.keymap import Keymap
 
@@ -42,8 +41,9 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
 
     # The Kitty key protocol loses text typed through an input method. Textual reads this as it is imported.
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
-    with _without_collecting_garbage():
+    with without_collecting_garbage():
         from dshw_tui.app import Workbench  # noqa: PLC0415 (Textual must be imported after the lines above)
+    gc.set_threshold(50_000)  # collecting less often keeps long logs smooth
 
     if call.demo:
         _play_demo(ctx, home)
@@ -56,16 +56,6 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
         app = Workbench(home, load_config(), keymap, demo=True)
         _run(app)
     ctx.exit(app.return_code or 0)
-
-
-@contextmanager
-def _without_collecting_garbage() -> Iterator[None]:
-    """Import with the collector off, then freeze what was made: a great many objects that live for ever."""
-    gc.disable()
-    yield
-    gc.freeze()
-    gc.set_threshold(50_000)  # collecting less often keeps long logs smooth
-    gc.enable()
 
 
 def _play_demo(ctx: click.Context, home: Path) -> None:
