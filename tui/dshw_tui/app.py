@@ -18,6 +18,7 @@ from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.content import Content
 from textual.filter import LineFilter
+from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.widget import Widget
 from textual.worker import WorkerFailed
@@ -142,7 +143,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             self.call_after_refresh(self.call_later, self._add_other_panes)
 
     async def _add_other_panes(self) -> None:
-        if self._has_all_panes:
+        if self._has_all_panes or not self.is_running:
             return
         self._has_all_panes = True
         with self.batch_update():
@@ -178,6 +179,11 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         elif isinstance(event, events.Paste):  # an input would draw its escape sequences as they are
             event.text = clean(event.text)
         await super().on_event(event)
+
+    async def _on_message(self, message: Message) -> None:
+        """Drop our own messages once the app is closing. Their handlers need the panes and screens, which go first."""
+        if self.is_running or not type(message).__module__.startswith("dshw_tui."):
+            await super()._on_message(message)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii_filters]
@@ -230,6 +236,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         open_verdict(self, id, back_to=self.pane_layout.current.NUMBER)
 
     def draw_hints(self) -> None:
+        if not self.screen_stack:  # the app is closing
+            return
         left, right = self.dispatcher.hints()
         if self.demo:
             left.insert(0, ([(t("DEMO: scripted"), "match")], lambda: None))
@@ -250,7 +258,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         return self.pane(TracePane)
 
     def _focus_moved(self) -> None:
-        if len(self.screen_stack) > 1:
+        if len(self.screen_stack) != 1:
             return
         if pane := next((node for node in self.dispatcher.around_focus() if isinstance(node, Pane)), None):
             self.pane_layout.promote(pane)

@@ -1,0 +1,31 @@
+"""Messages and callbacks that are still queued when the app has closed its screens do no harm."""
+
+import pytest
+
+from dshw_tui.app import Workbench
+from dshw_tui.sessions.pane import SessionsPane
+from dshw_tui.ui.interface import ConfigChanged
+from tests.support.screen import running
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_what_is_queued_when_the_screens_close_is_dropped(demo, monkeypatch):
+    close_all = Workbench._close_all
+
+    async def close_and_queue(app):
+        await close_all(app)
+        for message in late:
+            assert app.post_message(message)
+        assert app.call_later(app.draw_hints)
+
+    monkeypatch.setattr(Workbench, "_close_all", close_and_queue)
+    async with running(demo, (80, 24)) as screen:
+        await screen.settled()
+        sessions = screen.app.picker.listing.sessions
+        late = [
+            SessionsPane.Selected(sessions[-1]),
+            SessionsPane.Nominated([session.folder for session in sessions[:2]]),
+            ConfigChanged(screen.app.config),
+        ]
+    assert not screen.app.return_code
