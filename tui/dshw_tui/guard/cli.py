@@ -157,7 +157,7 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
 @json_option
 @click.pass_context
 def drill(ctx: click.Context, as_json: bool) -> None:
-    from dshw.harness.drill import drill as run_drills
+    from dshw.harness.drill import drill as run_drills  # noqa: PLC0415 - asyncio would slow down `guard check`
 
     call: Invocation = ctx.obj
     _load_settings_or_last_good(call)

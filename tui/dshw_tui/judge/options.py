@@ -88,6 +88,6 @@ class JudgeFlags:
 
 
 def _read_image(path: Path) -> Image:
-    from dshw.llm.images import prepare
+    from dshw.llm.images import prepare  # noqa: PLC0415 - Pillow is slow to load
 
     return prepare(read_start(path, IMAGE_BYTES), str(path))
