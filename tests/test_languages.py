@@ -53,9 +53,7 @@ def test_the_compiled_catalog_matches_the_po_file(language):
         return {forms(message.id): message.string for message in read_mo(BytesIO(data)) if message.id}
 
     committed = po_path(language).with_suffix(".mo").read_bytes()
-    assert translations(committed) == translations(compiled(read_catalog(language))), (
-        "Run: poe texts"
-    )
+    assert translations(committed) == translations(compiled(read_catalog(language))), "Run: poe texts"
 
 
 @pytest.mark.parametrize(

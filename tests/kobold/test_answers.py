@@ -128,7 +128,7 @@ async def test_cancelling_aborts_our_own_job_and_no_other(rig):
         second.cancel()
         await asyncio.wait([second])
         assert not first.done()
-        server.ledger.cancel(status.jobs[-1].key)  # as the panel does, from another process
+        server.records.cancel(status.jobs[-1].key)  # as the pane does, from another process
         assert (await refusal(first)).code == "ABORTED"
         assert (await third).text == "third"
     keys = [sent["genkey"] for sent in rig.calls("completions")]
@@ -155,7 +155,7 @@ async def test_a_full_queue(rig):
         assert (await patient).text == "at last"
 
 
-async def test_a_wedged_server_of_ours_is_replaced(rig):
+async def test_a_hung_server_of_ours_is_replaced(rig):
     async with rig.server(stall_s=1) as server:
         assert (await refusal(tasks.run(server, "#wedge", PLAIN))).code == "stalled"
         assert not rig.processes()
@@ -163,7 +163,7 @@ async def test_a_wedged_server_of_ours_is_replaced(rig):
         assert (await tasks.run(server, "#say again", PLAIN)).text == "again"
 
 
-async def test_a_wedged_external_server_is_reported_and_left_alone(rig):
+async def test_a_hung_external_server_is_reported_and_left_alone(rig):
     async with external(rig, stall_s=1) as server:
         assert (await refusal(tasks.run(server, "#wedge", PLAIN))).code == "stalled"
         assert (await Monitor(server).look()).state == "stalled"
@@ -194,7 +194,7 @@ async def test_the_record_of_a_job_holds_no_secret(rig, tmp_path):
     secret = "sk-" + "a1" * 16
     async with external(rig) as server:
         await tasks.run(server, f"Translate {secret}", PLAIN)
-        assert server.ledger.jobs()[0].label == "Translate [REDACTED]"
+        assert server.records.jobs()[0].label == "Translate [REDACTED]"
     assert not any(secret.encode() in path.read_bytes() for path in (tmp_path / "state").glob("kobold.sqlite*"))
 
 

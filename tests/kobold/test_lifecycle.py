@@ -94,12 +94,12 @@ async def test_stopping_takes_the_whole_group_and_what_it_unpacked(rig, behaviou
         assert len(rig.processes()) == 3
         unpacked = Path(rig.calls("launch")[0]["tmp"], "_MEI1234")
         unpacked.mkdir()
-        alone = psutil.Process(server.ledger.launch().server.pid).memory_info().rss
+        alone = psutil.Process(server.records.launch().server.pid).memory_info().rss
         assert (await Monitor(server).look()).memory_bytes > alone * 1.5
         assert await server.stop()
         assert not rig.processes()
         assert not unpacked.exists()
-        assert not server.ledger.copy_path.exists()
+        assert not server.records.copy_path.exists()
 
 
 async def test_a_dead_server_is_reported_and_started_again(rig):
@@ -110,23 +110,23 @@ async def test_a_dead_server_is_reported_and_started_again(rig):
         assert (status.state, status.problem.code, status.problem.params["status"]) == ("failed", "server_died", "-9")
         assert await ask(server) == "hello"
         os.kill(rig.calls("launch")[1]["pid"], 9)
-        assert await ask(server) == "hello"  # at once, before the keeper has noticed
+        assert await ask(server) == "hello"  # at once, before the supervisor has noticed
 
 
 async def test_a_killed_launcher_leaves_no_child_serving(rig):
     rig.set_kcpps(admin=True, admindir=rig.folder)
     async with rig.server() as server:
         await server.start()
-        server.ledger.launch().server.find().kill()
+        server.records.launch().server.find().kill()
     until(lambda: not rig.processes())
 
 
-async def test_a_new_keeper_takes_over_from_a_killed_one(rig):
+async def test_a_new_supervisor_takes_over_from_a_killed_one(rig):
     async with rig.server(stop_behavior="never") as server:
         await server.start()
-        keeper = server.ledger.launch().keeper
-        keeper.find().kill()
-        await soon(lambda: not keeper.alive)
+        supervisor = server.records.launch().supervisor
+        supervisor.find().kill()
+        await soon(lambda: not supervisor.alive)
         assert (await Monitor(server).look()).owned
     async with rig.server(idle_stop_minutes=0.005) as server:
         assert await ask(server) == "hello"
@@ -137,7 +137,7 @@ async def test_a_new_keeper_takes_over_from_a_killed_one(rig):
 async def test_an_external_server_is_never_signalled_even_under_a_reused_process_id(rig):
     external = rig.start_external()
     async with rig.server(stop_behavior="exit") as server:
-        with server.ledger.editing() as launch:
+        with server.records.editing() as launch:
             launch.phase, launch.server = "up", ProcessId(external.pid, "an earlier time")
         assert await ask(server) == "hello"
         assert not (await Monitor(server).look()).owned
@@ -154,7 +154,7 @@ async def test_it_is_launched_on_loopback_from_a_corrected_copy(rig):
     async with rig.server() as server:
         await server.start()
         warnings = (await Monitor(server).look()).warnings
-        assert server.ledger.copy_path.stat().st_mode & 0o077 == server.log.path.stat().st_mode & 0o077 == 0
+        assert server.records.copy_path.stat().st_mode & 0o077 == server.log.path.stat().st_mode & 0o077 == 0
     [used] = rig.calls("launch")
     assert (used["host"], used["port"], used["launch"], used["threads"]) == ("127.0.0.1", rig.port, False, 3)
     assert not risky.keys() & used.keys()
@@ -166,7 +166,7 @@ async def test_other_machines_may_still_do_the_servers_work(rig):
     rig.set_kcpps(rpcmode="connect")
     async with rig.server() as server:
         await server.start()
-        assert "share work" in server.ledger.launch().warnings[0].message
+        assert "share work" in server.records.launch().warnings[0].message
     assert rig.calls("launch")[0]["rpcmode"] == "connect"
 
 

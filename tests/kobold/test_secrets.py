@@ -38,15 +38,15 @@ async def test_the_launch_file_and_the_log(rig, ending):
         await tasks.run(server, "A long prompt. " * 10 + f"{KEY} and my diary", Sampling())
         assert holding("sesame", "letmein") == ["launch.kcpps", "server.log"]
         assert holding(KEY) == ["server.log"]
-        launch = server.ledger.launch()
+        launch = server.records.launch()
         if ending == "stop":
             await server.stop()
         elif ending == "shutdown":
-            launch.keeper.find().terminate()
+            launch.supervisor.find().terminate()
         else:
-            for process in [launch.keeper] * (ending == "power cut") + [launch.server]:
+            for process in [launch.supervisor] * (ending == "power cut") + [launch.server]:
                 process.find().kill()
-        await soon(lambda: not (launch.keeper.alive or launch.server.alive))
+        await soon(lambda: not (launch.supervisor.alive or launch.server.alive))
     if ending == "power cut":
         dshw_json("kobold", "status")
     assert holding("sesame", "letmein", KEY, "diary") == []
@@ -76,14 +76,14 @@ def test_an_answer_that_may_hold_a_secret_is_given_whole_and_not_saved(rig):
 
 def test_new_patterns_and_the_retention_period_reach_what_is_stored(rig, monkeypatch):
     rig.configure()
-    ledger = ServerStore(f"127.0.0.1-{rig.port}")
-    with closing(ledger.store):
+    records = ServerStore(f"127.0.0.1-{rig.port}")
+    with closing(records.store):
         for name, text in {"key": KEY, "own": "Ask EMP-1234.", "plain": "Nothing."}.items():
-            batch._save(ledger.store, name, answer(text))
-        ledger.save(Job("job", "Who is EMP-1234?", this_process(), 1, ended_at=2))
+            batch._save(records.store, name, answer(text))
+        records.save(Job("job", "Who is EMP-1234?", this_process(), 1, ended_at=2))
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda: 1)
-            batch._save(ledger.store, "old", answer("Long ago."))
+            batch._save(records.store, "old", answer("Long ago."))
     dshw_json("kobold", "status")
     assert (holding(KEY, "Long ago."), holding("EMP-1234")) == ([], ["kobold.sqlite"])
     config_path().write_text(
@@ -91,14 +91,19 @@ def test_new_patterns_and_the_retention_period_reach_what_is_stored(rig, monkeyp
     )
     dshw_json("kobold", "status")
     assert holding("EMP-1234") == []
-    with closing(ledger.store):
-        assert (batch._saved(ledger.store, "plain").text, ledger.jobs()[0].label) == ("Nothing.", "Who is [REDACTED]?")
+    with closing(records.store):
+        assert (batch._saved(records.store, "plain").text, records.jobs()[0].label) == (
+            "Nothing.",
+            "Who is [REDACTED]?",
+        )
 
 
 def test_a_sessions_jobs_can_be_forgotten():
     assert forget_session("mine") == 0
-    ledger = ServerStore("somewhere")
-    with closing(ledger.store):
+    records = ServerStore("somewhere")
+    with closing(records.store):
         for session in ("mine", "other", None):
-            ledger.save(Job(f"job of {session}", f"asked by {session}", this_process(), 1, ended_at=2, session=session))
-        assert (forget_session("mine"), len(ledger.jobs()), holding("asked by mine")) == (1, 2, [])
+            records.save(
+                Job(f"job of {session}", f"asked by {session}", this_process(), 1, ended_at=2, session=session)
+            )
+        assert (forget_session("mine"), len(records.jobs()), holding("asked by mine")) == (1, 2, [])

@@ -93,13 +93,13 @@ class Rig:
         return [call["body"] for call in calls if call["path"].endswith(path)]
 
     def processes(self):
-        """Every live server and keeper of this rig, found by its own folder and port and not through the product."""
+        """Every live server and supervisor of this rig, found by its folder and port, not through the product."""
         marks = (str(self.folder), str(self._config.parent / "kobold"), f"dshw.kobold.supervisor 127.0.0.1-{self.port}")
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 line = " ".join(process.cmdline())
-                if (FAKE.name in line or "keeper" in line) and any(mark in line for mark in marks):
+                if (FAKE.name in line or "supervisor" in line) and any(mark in line for mark in marks):
                     found.append(process)
         return found
 

@@ -24,7 +24,9 @@ async def search(screen, query):
     await screen.press("6", "/")
     await screen.type(query)
     pane = screen.app.capabilities
-    await screen.until(lambda: pane.shelf.found and pane.shelf.found.query == query and pane.shelf.usage, "the answer")
+    await screen.until(
+        lambda: pane.loader.found and pane.loader.found.query == query and pane.loader.usage, "the answer"
+    )
     await screen.press("enter")
     await screen.until(lambda: not pane.reader.display or pane.reader.is_current, "the reader")
     return pane

@@ -1,1 +1,1 @@
-"""What every feature needs: errors, config, state folders and text cleaning. Imports no feature."""
+"""What every feature needs: errors, files, folders, stores and text cleaning. It imports no feature."""

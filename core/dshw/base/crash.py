@@ -1,4 +1,4 @@
-"""The report of a crash, made to be pasted into an issue."""
+"""Builds the report of a crash, which is safe to paste into an issue."""
 
 import logging
 import platform
@@ -24,7 +24,7 @@ def fault_of(error: Exception) -> Problem:
 
 
 def crash_report(error: BaseException) -> Problem:
-    """Where it happened, and not to what: an exception's message may hold a prompt or a key."""
+    """Describe where an exception was raised. Its message is left out, since it may hold a prompt or a key."""
     if isinstance(error, OSError) and error.errno and not sys.flags.dev_mode:  # the system's words, such as a full disk
         if error.filename:
             return problem("system_error", "Cannot use {path}: {why}", path=str(error.filename), why=reason(error))

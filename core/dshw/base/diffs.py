@@ -20,6 +20,7 @@ class Matches(NamedTuple):
 
 
 def matches(before: Sequence[Hashable], after: Sequence[Hashable]) -> Matches:
+    """Find the items that the two sequences have in common, in order."""
     # An item that one side lacks cannot match. Without those, most comparisons are of nearly equal lists.
     numbers = {item: number for number, item in enumerate(set(before) & set(after))}
     ours, theirs = ([at for at, item in enumerate(side) if item in numbers] for side in (before, after))
@@ -54,7 +55,7 @@ def _match(left: list[int], right: list[int]) -> Matches:
 
 
 def _longest_common(left: list[int], right: list[int]) -> list[Pair]:
-    from rapidfuzz.distance import LCSseq
+    from rapidfuzz.distance import LCSseq  # noqa: PLC0415 (slow to import)
 
     blocks = LCSseq.editops(left, right).as_matching_blocks()
     return [(block.a + at, block.b + at) for block in blocks for at in range(block.size)]
@@ -89,9 +90,9 @@ def _by_windows(left: list[int], right: list[int]) -> Iterator[Pair]:
 
 
 def line_diff(old: str, new: str, context: int = 3) -> list[str]:
-    """Lines that start with `+`, `-` or a space. `@@` stands where unchanged lines are left out.
+    """Return a diff of two texts, as lines that start with `+`, `-` or a space.
 
-    The last line is `APPROXIMATE` if a shorter diff may exist.
+    `@@` stands where unchanged lines are left out. The last line is `APPROXIMATE` if a shorter diff may exist.
     """
     before, after = _lines(old), _lines(new)
     if before == after:  # so at most the line ends changed
@@ -107,7 +108,10 @@ def line_diff(old: str, new: str, context: int = 3) -> list[str]:
             kept = []
         kept += [f" {line}" for line in before[our_next : our_next + 1]]
         ours, theirs = our_next + 1, their_next + 1
-    return lines + kept[:context] + [APPROXIMATE] * (not is_exact) if lines else []
+    if not lines:
+        return []
+    lines += kept[:context]
+    return lines if is_exact else [*lines, APPROXIMATE]
 
 
 def _between_changes(kept: list[str], context: int) -> list[str]:
@@ -115,5 +119,5 @@ def _between_changes(kept: list[str], context: int) -> list[str]:
 
 
 def _lines(text: str) -> list[str]:
-    """As git counts them. `splitlines` would also break at a form feed or U+2028."""
+    """Split text into lines as git does. `splitlines` would also break at a form feed or U+2028."""
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

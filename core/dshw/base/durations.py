@@ -1,8 +1,8 @@
-"""Lengths of time as people read them, in any language."""
+"""Formats lengths of time, in the same way for every language."""
 
 
 def duration(ms: float) -> str:
-    """At most six cells."""
+    """Format a length of time in at most six characters, such as `1m05s`."""
     if ms < 1000:
         return f"{ms:.0f}ms"
     if ms < 59_950:

@@ -1,4 +1,4 @@
-"""What can go wrong, in a form that a front end can translate."""
+"""Problems and errors, in a form that a front end can translate."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeAlias, Union
@@ -9,7 +9,7 @@ Param: TypeAlias = Union[str, int, float, "Problem"]  # a problem inside another
 
 
 class Problem(Struct, frozen=True):
-    """A fault with a stable `code`. The English `template` doubles as the key of its translation."""
+    """Something that is wrong, with a stable `code`. The English `template` is also the key of its translation."""
 
     code: str
     template: str
@@ -23,7 +23,7 @@ class Problem(Struct, frozen=True):
         return self.message
 
     def masked(self, mask: Callable[[str], str]) -> "Problem":
-        """With `mask` applied to every text among the parameters."""
+        """Return a copy with `mask` applied to every text among the parameters."""
         params = {
             name: mask(each) if isinstance(each, str) else each.masked(mask) if isinstance(each, Problem) else each
             for name, each in self.params.items()
@@ -51,7 +51,7 @@ class DshwError(Exception):
 
 
 class UsageError(DshwError):
-    """The request itself is malformed, whatever the data."""
+    """An error in how a command or function was called, whatever the data."""
 
 
 def needs_extra(extra: str) -> DshwError:
@@ -60,7 +60,7 @@ def needs_extra(extra: str) -> DshwError:
 
 
 def reason(error: OSError | ValueError) -> str:
-    """The system's words for a failure, without the error number and path."""
+    """Return the system's words for a failure, without the error number and path."""
     return getattr(error, "strerror", None) or str(error)
 
 
@@ -73,7 +73,7 @@ def unwritable(path: object, error: OSError | ValueError) -> DshwError:
 
 
 def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The choice that `word` is most likely a typo of."""
-    from difflib import get_close_matches
+    """Return the choice that `word` is most likely a typo of, or None."""
+    from difflib import get_close_matches  # noqa: PLC0415 (every start imports this module)
 
     return next(iter(get_close_matches(word.lower(), list(choices), n=1, cutoff=cutoff)), None)

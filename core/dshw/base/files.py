@@ -1,4 +1,4 @@
-"""The files that a user or an agent names: read within a limit, and written whole or not at all."""
+"""Reads files within a size limit, and writes them atomically."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from dshw.base.errors import DshwError, unreadable, unwritable
 
 
 def read_start(path: Path, limit: int) -> bytes:
-    """At most `limit` bytes and one more, by which the caller can tell that the file is too large."""
+    """Read at most `limit` + 1 bytes. The extra byte tells the caller that the file is too large."""
     try:
         if path.exists() and not path.is_file():  # opening a pipe or a device could wait for ever
             raise DshwError("unreadable_file", "{path} is not a regular file.", path=str(path))
@@ -32,18 +32,29 @@ def as_text(data: bytes, name: str, limit: int) -> str:
     try:
         text = decode_text(data)
     except UnicodeDecodeError as error:
-        raise DshwError(
-            "not_text", "{name} is not UTF-8 text (at byte {at}). Save it as UTF-8.", name=name, at=error.start
-        ) from error
+        raise not_text("not_text", name, error) from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def not_text(code: str, name: str, error: UnicodeDecodeError) -> DshwError:
+    """Return the error for bytes that could not be decoded. It names the encoding that they were taken to be in."""
+    encoding = error.encoding.upper().removesuffix("-LE").removesuffix("-BE")
+    return DshwError(
+        code,
+        "{name} is not {encoding} text (at byte {at}). Save it as UTF-8.",
+        name=name,
+        encoding=encoding,
+        at=error.start,
+    )
+
+
 def read_text(path: Path, limit: int) -> str:
+    """Read a user's text file of at most `limit` bytes."""
     return as_text(read_start(path, limit), str(path), limit)
 
 
 def check_target(path: Path, overwrite: bool) -> None:
-    """Refuse now what `write_whole` would refuse, before the work of making the text."""
+    """Raise now if `write_whole` would refuse `path`, so that the caller need not make the content first."""
     if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (these take any text)
         raise DshwError("unwritable_file", "{path} is not a regular file. Name a file to write.", path=str(path))
     if not overwrite and os.path.lexists(path):
@@ -51,8 +62,8 @@ def check_target(path: Path, overwrite: bool) -> None:
 
 
 def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) -> None:
-    """Readable by its owner only. If anything fails or is interrupted, `path` stays as it was."""
-    from tempfile import TemporaryDirectory
+    """Write a file that only its owner can read. If anything fails or is interrupted, `path` stays as it was."""
+    from tempfile import TemporaryDirectory  # noqa: PLC0415 (slow to import)
 
     check_target(path, overwrite)
     try:
@@ -87,7 +98,7 @@ def _move_to_new(draft: Path, path: Path) -> None:
 
 
 def write_if_changed(path: Path, data: bytes) -> None:
-    """Like `write_whole`, for a small file of our own, whose folder is made if need be."""
+    """Write a small file of our own unless it already holds `data`, creating its folder if need be."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if path.is_file() and path.read_bytes() == data:

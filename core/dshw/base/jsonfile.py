@@ -8,7 +8,7 @@ import msgspec
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
-from dshw.base.files import read_text
+from dshw.base.files import not_text, read_text
 from dshw.base.limits import CONFIG_BYTES, NESTING
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ def read_json(path: Path, limit: int = CONFIG_BYTES) -> Any:
 
 
 def parse_json(text: str, path: Path) -> Any:
-    """`path` is only for the errors."""
+    """Parse the text of a JSON file. `path` is used only in errors."""
     try:
         return jsontext.loads(text)
     except JSONDecodeError as error:
@@ -35,12 +35,11 @@ def parse_json(text: str, path: Path) -> Any:
 
 
 def parse_line(line: str | bytes, shape: type[T], place: str, code: str) -> T:
-    """An error has this `code`, and starts with `place`."""
+    """Parse one line of JSON Lines, which is always UTF-8. An error has this `code` and starts with `place`."""
     try:
         value = jsontext.loads(line if isinstance(line, str) else line.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        said = "{name} is not UTF-8 text (at byte {at}). Save it as UTF-8."
-        raise DshwError(code, said, name=place, at=error.start) from error
+        raise not_text(code, place, error) from error
     except JSONDecodeError as error:
         said = "{path}: each line must be one JSON object. At column {column}: {why}"
         raise DshwError(code, said, path=place, column=error.pos + 1, why=error.msg) from error
@@ -52,10 +51,10 @@ def parse_line(line: str | bytes, shape: type[T], place: str, code: str) -> T:
 
 
 def shaped(value: object, shape: type[T], path: Path | str, code: str = "bad_shape") -> T:
-    """`value`, which was read from `path`, as a `shape`. An error names the key."""
+    """Convert `value`, which was read from `path`, to `shape`. An error names the key that is wrong."""
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from dshw.base.validation_errors import misfit
+        from dshw.base.validation_errors import misfit  # noqa: PLC0415 (msgspec.inspect is slow)
 
         raise misfit(value, shape, path, "", code=code, strict=True) or error from error

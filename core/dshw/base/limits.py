@@ -1,4 +1,4 @@
-"""Sizes past which one item is refused while everything else goes on."""
+"""Size limits. An item that passes one is refused, and everything else goes on."""
 
 MIB = 1 << 20
 

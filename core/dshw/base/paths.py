@@ -7,12 +7,12 @@ import platformdirs
 
 
 def expand_user(written: str | os.PathLike[str]) -> Path:
-    """An unknown `~user` stays as it is, where pathlib would raise."""
+    """Expand `~` in a path. An unknown `~user` stays as it is, where pathlib would raise."""
     return Path(os.path.expanduser(written))  # noqa: PTH111
 
 
 def harness_home(chosen: str | os.PathLike[str] | None = None) -> Path:
-    """`chosen`, else `$DSH_HOME`, else `~/.dsh`."""
+    """Return the harness's home: `chosen`, else `$DSH_HOME`, else `~/.dsh`."""
     return expand_user(chosen or os.environ.get("DSH_HOME") or "~/.dsh").absolute()
 
 
@@ -21,12 +21,12 @@ def config_dir() -> Path:
 
 
 def data_dir() -> Path:
-    """Holds what cannot be rebuilt."""
+    """Return the folder for data that cannot be rebuilt."""
     return _override() or platformdirs.user_data_path("dshw", appauthor=False)
 
 
 def cache_dir() -> Path:
-    """Holds only what can be rebuilt."""
+    """Return the folder for data that can be rebuilt."""
     return _override() or platformdirs.user_cache_path("dshw", appauthor=False)
 
 

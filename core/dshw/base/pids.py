@@ -1,9 +1,9 @@
-"""Whether the process that left its id in a file is still there."""
+"""Checks whether a process is still running."""
 
 
 def is_running(pid: int) -> bool:
-    """A zombie is not: in a container with no init, nothing ever collects one."""
-    import psutil
+    """Whether the process exists and is not a zombie. In a container with no init, zombies stay for ever."""
+    import psutil  # noqa: PLC0415 (slow to import)
 
     try:
         return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)

@@ -62,7 +62,7 @@ def _start_time(process: psutil.Process) -> str:
 def spawn(
     command: Sequence[str], folder: Path, output: IO[bytes], env: Mapping[str, str] | None = None
 ) -> subprocess.Popen[bytes]:
-    """In a group of its own, so that it outlives us and our terminal, and can be stopped whole."""
+    """Start a process in a group of its own, so that it outlives us and our terminal and can be stopped whole."""
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW

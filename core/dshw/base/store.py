@@ -43,15 +43,15 @@ class Store:
         self._db: sqlite3.Connection | None = None
 
     def read(self) -> AbstractContextManager[sqlite3.Connection]:
-        """A view that no other process's writes disturb."""
+        """Open a read transaction, which other processes' writes do not disturb."""
         return self._transaction("BEGIN")
 
     def write(self) -> AbstractContextManager[sqlite3.Connection]:
-        """Commits if the block ends normally, and otherwise changes nothing."""
+        """Open a write transaction. It commits if the block ends normally, and otherwise changes nothing."""
         return self._transaction("BEGIN IMMEDIATE")
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        """The result of one query. A file that does not exist has no rows, and is not created."""
+        """Run one query and return its rows. A file that does not exist has no rows, and is not created."""
         if not self.path.exists():
             return []
         with self._connection() as db:  # one statement is a transaction by itself
@@ -127,7 +127,10 @@ class Store:
         return db
 
     def _set_up(self, db: sqlite3.Connection) -> None:
-        """SQLite does not wait its turn when two processes switch a new file to WAL at once, so we do."""
+        """Set the pragmas, retrying while the file is busy.
+
+        SQLite does not wait when two processes switch to WAL at once.
+        """
         deadline = time.monotonic() + self._wait_s
         # A new file is made to shrink when rows go. Saying so takes the write lock, which later readers must not need.
         shrink = "PRAGMA auto_vacuum = FULL;" if self.path.stat().st_size == 0 else ""
@@ -175,7 +178,7 @@ class Store:
 
 
 def listed(names: Iterable[str]) -> str:
-    """Any number of names as one parameter of a query."""
+    """Encode any number of names as one parameter of a query, for `ANY_OF`."""
     return json.dumps(list(map(encodable, names)))
 
 
@@ -184,7 +187,7 @@ def _is(error: sqlite3.Error, *names: str) -> bool:
 
 
 def _statements(script: str) -> Iterator[str]:
-    """`executescript` would commit first, and a migration must be all or nothing."""
+    """Split a script into statements. `executescript` would commit first, and a migration must be atomic."""
     statement = ""
     for part in script.split(";"):
         statement += f"{part};"

@@ -17,7 +17,7 @@ def clean(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    """The start of `text`, cleaned, on one line."""
+    """Return the start of `text`, cleaned and on one line."""
     line = text[:limit].strip()
     if line.isprintable():
         return line
@@ -26,7 +26,7 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def encodable(text: str) -> str:
-    """`text` as it is, except for halves of surrogate pairs, which UTF-8 cannot hold."""
+    """Replace each half of a surrogate pair, which UTF-8 cannot hold, with U+FFFD."""
     return _SURROGATE.sub("\ufffd", text)
 
 

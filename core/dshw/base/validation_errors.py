@@ -1,4 +1,4 @@
-"""Says in a person's words why a value that they wrote does not fit its type. msgspec's are for programmers.
+"""Explains in plain words why a value that a user wrote does not fit its type.
 
 A value is quoted back only if it is a misspelt choice, since any other may be a key pasted in the wrong place.
 """
@@ -15,7 +15,7 @@ from dshw.base.errors import DshwError, Problem, closest, problem
 
 
 def misfit(value: Any, shape: Any, path: Path | str, key: str, *, code: str, strict: bool) -> DshwError | None:
-    """The error for the innermost part of `value` that does not convert, if there is one."""
+    """Return the error for the innermost part of `value` that does not convert to `shape`, or None."""
     try:
         msgspec.convert(value, shape, strict=strict)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
@@ -25,12 +25,12 @@ def misfit(value: Any, shape: Any, path: Path | str, key: str, *, code: str, str
     for part, part_shape, step in _parts(value, shape):
         if found := misfit(part, part_shape, path, (key + step).removeprefix("."), code=code, strict=strict):
             return found
-    fault = _fault(value, kinds.type_info(shape), key, refusal)
-    return DshwError(code, fault.template, **{"path": str(path), "key": key or "(top level)"} | fault.params)
+    wrong = _problem(value, kinds.type_info(shape), key, refusal)
+    return DshwError(code, wrong.template, **{"path": str(path), "key": key or "(top level)"} | wrong.params)
 
 
 def misspelt(word: str, choices: list[str]) -> Problem:
-    """It still needs `path` and `key`."""
+    """Return the problem of `word` not being among `choices`. The caller must add `path` and `key`."""
     if guess := closest(word, choices):
         return problem("bad_config", "{path}: {key}: unknown {word!r}. Did you mean {guess!r}?", word=word, guess=guess)
     return problem(
@@ -52,22 +52,22 @@ def _parts(value: Any, shape: Any) -> Iterator[tuple[Any, Any, str]]:
         yield from ((item, fields[name], f".{name}") for name, item in value.items() if name in fields)
 
 
-def _fault(value: Any, kind: kinds.Type, key: str, refusal: Exception, example: str = "") -> Problem:
+def _problem(value: Any, kind: kinds.Type, key: str, refusal: Exception, example: str = "") -> Problem:
     match kind:
         case kinds.UnionType(types=(usual, *_)):
-            return _fault(value, usual, key, refusal)
+            return _problem(value, usual, key, refusal)
         case kinds.Metadata(type=inner, extra_json_schema=extra):
-            return _fault(value, inner, key, refusal, *(extra or {}).get("examples", ())[:1])
+            return _problem(value, inner, key, refusal, *(extra or {}).get("examples", ())[:1])
         case kinds.StructType() if isinstance(value, dict):
-            return _section_fault(value, kind, key, refusal)
+            return _section_problem(value, kind, key, refusal)
         case kinds.LiteralType(values=choices) if isinstance(value, bool):  # as YAML reads `off` and `no`
             return problem("bad_config", "{path}: {key} must be one of: {all}.", all=", ".join(map(str, choices)))
         case kinds.LiteralType(values=choices):
             return misspelt(str(value), [str(choice) for choice in choices])
         case kinds.IntType() | kinds.FloatType():
-            return _number_fault(value, kind)
+            return _number_problem(value, kind)
         case kinds.StrType() if isinstance(value, str):
-            return _text_fault(value, kind, example)
+            return _text_problem(value, kind, example)
         case kinds.StrType():
             return problem("bad_config", "{path}: {key} must be one piece of text. Try it in quotes.")
         case kinds.BoolType():
@@ -81,12 +81,12 @@ def _fault(value: Any, kind: kinds.Type, key: str, refusal: Exception, example: 
     return problem("bad_config", "{path}: {key} must hold names with their values, as in name: value.")
 
 
-def _section_fault(value: dict[Any, Any], kind: kinds.StructType, key: str, refusal: Exception) -> Problem:
+def _section_problem(value: dict[Any, Any], kind: kinds.StructType, key: str, refusal: Exception) -> Problem:
     names = [field.encode_name for field in kind.fields]
     for name in value:
         if kind.forbid_unknown_fields and name not in names:
-            fault = misspelt(str(name), names)
-            return problem(fault.code, fault.template, key=f"{key}.{name}".removeprefix("."), **fault.params)
+            found = misspelt(str(name), names)
+            return problem(found.code, found.template, key=f"{key}.{name}".removeprefix("."), **found.params)
     for field in kind.fields:
         if field.required and field.encode_name not in value:
             return problem("bad_config", "{path}: {key} is missing.", key=f"{key}.{field.encode_name}".lstrip("."))
@@ -95,7 +95,7 @@ def _section_fault(value: dict[Any, Any], kind: kinds.StructType, key: str, refu
     return problem("bad_config", "{path}: {key} must hold names with their values, as in name: value.")
 
 
-def _number_fault(value: Any, kind: kinds.IntType | kinds.FloatType) -> Problem:
+def _number_problem(value: Any, kind: kinds.IntType | kinds.FloatType) -> Problem:
     try:
         number = float(str(value))
     except ValueError:
@@ -111,7 +111,7 @@ def _number_fault(value: Any, kind: kinds.IntType | kinds.FloatType) -> Problem:
     return problem("bad_config", "{path}: {key} must be a number.")
 
 
-def _text_fault(text: str, kind: kinds.StrType, example: str) -> Problem:
+def _text_problem(text: str, kind: kinds.StrType, example: str) -> Problem:
     if not text.strip():
         return problem("bad_config", "{path}: {key} must not be empty.")
     if kind.max_length is not None and len(text) > kind.max_length:

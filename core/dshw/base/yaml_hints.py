@@ -1,4 +1,4 @@
-"""Slips of the keyboard that YAML would read as something else, or refuse in words that do not name the cause."""
+"""Detects typing mistakes that YAML would misread, or would refuse without naming the cause."""
 
 import re
 from collections.abc import Iterator
@@ -45,7 +45,10 @@ _SIGNS_IN_A_LINE = (
 
 
 def read_settings(path: Path) -> Any:
-    """For dshw's own files. Those of the harness must read as it reads them, slips and all."""
+    """Read one of dshw's own YAML files, and refuse likely typing mistakes.
+
+    The harness's files must not come through here, since they have to be read exactly as the harness reads them.
+    """
     try:
         written = read_yaml(path)
     except DshwError as error:
@@ -57,18 +60,19 @@ def read_settings(path: Path) -> Any:
     return written
 
 
-def _refuse(path: Path, slips: Iterator[tuple[int, Problem]]) -> None:
-    for line, why in slips:
+def _refuse(path: Path, mistakes: Iterator[tuple[int, Problem]]) -> None:
+    for line, why in mistakes:
         raise DshwError("bad_yaml", "{path}, line {line}: {why}", path=str(path), line=line, why=why)
 
 
 def _causes(text: str, refused_line: int) -> Iterator[tuple[int, Problem]]:
-    """YAML may notice only a line later."""
+    """Yield likely causes of a syntax error, from the refused line and the one before it."""
     for number, line in list(enumerate(text.split("\n")[:refused_line], 1))[-2:]:
         yield from ((number, why) for sign, why in _SIGNS_IN_A_LINE if sign.search(line))
 
 
 def _misreadings(text: str) -> Iterator[tuple[int, Problem]]:
+    """Yield the places where valid YAML probably does not mean what its author meant."""
     brackets: list[str] = []
     for token in yaml.scan(text, yaml.SafeLoader):
         start, end = token.start_mark.index, token.end_mark.index
@@ -79,12 +83,12 @@ def _misreadings(text: str) -> Iterator[tuple[int, Problem]]:
         elif isinstance(token, yaml.FlowEntryToken) and brackets[-1] == "{":
             if text[start - 1].isdigit() and text[end].isdigit():
                 yield token.start_mark.line + 1, _DECIMAL
-        elif isinstance(token, yaml.ScalarToken) and (why := _slip_in(text[start:end], token.plain, brackets)):
+        elif isinstance(token, yaml.ScalarToken) and (why := _mistake_in(text[start:end], token.plain, brackets)):
             yield token.start_mark.line + 1, why
 
 
 def _mangled_patterns(text: str) -> Iterator[tuple[int, Problem]]:
-    """A pattern for secrets that YAML has changed would match nothing, and nobody would notice."""
+    """Yield each redaction pattern that YAML has changed. It would match nothing, and nobody would notice."""
     node = yaml.compose(text, yaml.SafeLoader)
     for key in ("redaction", "patterns"):
         entries = node.value if isinstance(node, yaml.MappingNode) else ()
@@ -99,7 +103,7 @@ def _mangled_patterns(text: str) -> Iterator[tuple[int, Problem]]:
             yield item.start_mark.line + 1, _PATTERN
 
 
-def _slip_in(scalar: str, is_plain: bool, brackets: list[str]) -> Problem | None:
+def _mistake_in(scalar: str, is_plain: bool, brackets: list[str]) -> Problem | None:
     if not is_plain:
         return _BACKSLASH if _WINDOWS_PATH.match(scalar) else _ESCAPE if _PATTERN_ESCAPE.match(scalar) else None
     if brackets[-1:] == ["["] and ("，" in scalar or "、" in scalar):

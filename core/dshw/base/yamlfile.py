@@ -11,7 +11,7 @@ from dshw.base.limits import CONFIG_BYTES, MIB, NESTING, YAML_NODES
 
 
 class Loader(yaml.SafeLoader):
-    """Refuses a repeated key, which would silently drop the first value."""
+    """A safe loader that refuses a repeated key, which would silently drop the first value."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -34,7 +34,7 @@ def read_yaml(path: Path, loader: type[Loader] = Loader) -> Any:
 
 
 def parse_yaml(data: bytes, path: Path, loader: type[Loader] = Loader) -> Any:
-    """`path` is only for the errors."""
+    """Parse the bytes of a YAML file. `path` is used only in errors."""
     if len(data) > CONFIG_BYTES:
         raise DshwError("too_large", "{path} is larger than {mib} MiB.", path=str(path), mib=CONFIG_BYTES // MIB)
     try:

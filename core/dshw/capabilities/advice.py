@@ -34,13 +34,14 @@ _GETTING: dict[Type, Problem] = {
 
 
 def call_of(entry: Entry, part: Part | None = None) -> str:
-    """What is worth copying: a command, a tool's name or a path."""
+    """Return what a user would copy to call an entry: a command, a tool's name or a path."""
     if entry.type == "mcp":
         return (part or next(iter(entry.parts), None) or Part("", "", f"{entry.call}*")).call
     return entry.source if entry.type == "skill" and not entry.loadable else entry.call or entry.source or entry.name
 
 
 def how_to_call(entry: Entry, part: Part | None = None) -> Problem:
+    """Return a sentence that says how to call an entry."""
     call = call_of(entry, part)
     if entry.type == "skill" and entry.loadable:
         if entry.warns("restricted"):
@@ -63,6 +64,7 @@ def how_to_call(entry: Entry, part: Part | None = None) -> Problem:
 
 
 def on_getting(query: str, home: Path, entries: Sequence[Entry], type: Type = "skill") -> list[Problem]:
+    """Return advice on how to get a capability that is not here."""
     if not words_of(query):
         return [problem("no_query", "Say what you want to do, in a few words of English or Chinese.")]
     guess: Type = next((cued for cued, cue in _CUES.items() if re.search(cue, query, re.I)), type)

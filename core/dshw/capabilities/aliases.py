@@ -12,7 +12,7 @@ _BUNDLED = {
 
 
 def with_bundled_aliases(entry: Entry) -> Entry:
-    """They are added to the user's, and never saved with them."""
+    """Add an entry's bundled aliases to the user's. They are never saved."""
     if not (bundled := _BUNDLED.get(entry.name.lower())):
         return entry
     return replace(entry, marks=entry.marks.with_aliases(bundled))

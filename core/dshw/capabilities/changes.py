@@ -37,5 +37,5 @@ def changes_between(before: Iterable[Entry], after: Iterable[Entry], now_ms: int
 
 
 def likeliest(id: str, others: Iterable[str]) -> str:
-    """Of other ids with the same type and name, the one whose path is most like this one's."""
+    """Return the id among `others` whose path is most like that of `id`, or "" if there is none."""
     return max(others, key=lambda other: SequenceMatcher(None, id, other, autojunk=False).ratio(), default="")

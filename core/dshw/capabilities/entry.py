@@ -1,4 +1,4 @@
-"""One thing that this machine can do."""
+"""The entries of the inventory, each of which is one thing that this machine can do."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -16,7 +16,7 @@ _NOT_LOADED = frozenset({"shadowed", "dropped", "nested"})
 
 
 class Marks(Struct, frozen=True, omit_defaults=True):
-    """What the user has said about an entry."""
+    """The user's aliases, note and priority for an entry, and whether it is hidden."""
 
     aliases: tuple[str, ...] = ()
     note: str = ""
@@ -42,6 +42,8 @@ class Part(Struct, frozen=True, gc=False):
 
 
 class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A skill, server, plugin, program or other capability."""
+
     type: Type
     name: str
     description: str = ""
@@ -60,7 +62,7 @@ class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def id(self) -> str:
-        """A program is the same one wherever PATH finds it."""
+        """A stable id. A program's does not depend on where PATH finds it."""
         place = "" if self.type in OF_THE_MACHINE else self.source
         return encodable(f"{self.type}:{self.name}:{place}{self.key and '#'}{self.key}")
 

@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
 
 class Inventory:
-    """Threads may share one, and take turns."""
+    """Scans, searches and marks the capabilities of one home. Threads may share one."""
 
     def __init__(self, places: Places, config: Config) -> None:
         self.places, self.config = places, config
@@ -63,26 +63,26 @@ class Inventory:
 
     @property
     def entries(self) -> list[Entry]:
-        """As of the last `scan`, hidden ones included."""
+        """The entries as of the last `scan`, including hidden ones."""
         return self.scan().entries if self._entries is None else self._entries
 
     def scan(self, *, retry: bool = False) -> Scan:
-        """Reads only what has changed, so it is cheap enough to call before each search."""
+        """Bring the entries up to date. It reads only what has changed, so it is cheap enough for each search."""
         with self._lock:
-            trouble: list[Problem] = []
-            before = self._surveys or _unless_failing(lambda: self._store.surveys(self._probes), trouble) or {}
+            store_problems: list[Problem] = []
+            before = self._surveys or _unless_failing(lambda: self._store.surveys(self._probes), store_problems) or {}
             surveys = Scanner(self.config, retry=retry).survey(self._probes, before)
-            changes = _unless_failing(lambda: self._save(before, surveys), trouble) or []
-            marks = _unless_failing(self._store.marks, trouble) or {}
+            changes = _unless_failing(lambda: self._save(before, surveys), store_problems) or []
+            marks = _unless_failing(self._store.marks, store_problems) or {}
             if self._entries is None or surveys != self._surveys or marks != self._marks:
                 entries = [_marked(entry, marks) for entry in settled(_entries_in(surveys))]
                 self._finder = self._finder if entries == self._entries else None
                 self._surveys, self._marks, self._entries = surveys, marks, entries
             found = [each for survey in surveys.values() for reading in survey.values() for each in reading.problems]
-            return Scan(self._entries, [*found, *trouble[:1]], changes, is_first=not before)
+            return Scan(self._entries, [*found, *store_problems[:1]], changes, is_first=not before)
 
     def unsaved_changes(self) -> list[Change]:
-        """What a scan would report now. Nothing is saved."""
+        """Return the changes that a scan would report now, without saving anything."""
         before = self._store.surveys(self._probes)
         return _changes(before, Scanner(self.config, retry=True).survey(self._probes, before))
 
@@ -98,6 +98,7 @@ class Inventory:
         return [] if self.knows_meanings else self._model_problems
 
     def find(self, query: str, types: Collection[str] = (), limit: int = 5) -> Answer:
+        """Rank the entries for a query, and give advice unless the best one is a confident match."""
         with self._lock:
             self._finder = self._finder or Finder(self.entries, self._vectors)
             ranking = self._finder.rank(query, types, limit)
@@ -109,13 +110,13 @@ class Inventory:
         return Answer(verdict, matches, ranking.ambiguous and matches is ranking.matches, tips, self._model_problems)
 
     def named(self, name: str, types: Collection[str] = (), source: str = "") -> list[Entry]:
-        """Every entry of that name, the one that the harness loads first. `source` is a part of its path."""
+        """Return every entry of that name, first the one that the harness loads. `source` is a part of its path."""
         allowed = [each for each in self.entries if each.type in (types or [each.type]) and source in each.source]
         if found := [entry for entry in allowed if entry.name.casefold() == name.casefold()]:
             return found
-        for fault in self.scan().problems:
-            if f"{os.sep}{name}{os.sep}SKILL.md" in fault.message:
-                raise DshwError(fault.code, fault.template, **fault.params)
+        for each in self.scan().problems:
+            if f"{os.sep}{name}{os.sep}SKILL.md" in each.message:
+                raise DshwError(each.code, each.template, **each.params)
         names = {entry.name.lower(): entry.name for entry in allowed}
         if guess := closest(name, names, cutoff=0.75):
             raise DshwError(
@@ -124,7 +125,7 @@ class Inventory:
         raise DshwError("no_entry", "Nothing is named {name!r}.", name=name)
 
     def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> Entry:
-        """`change` gets the user's own marks, without bundled aliases."""
+        """Apply `change` to the user's marks for an entry, which do not include the bundled aliases."""
         marks = self._store.change_marks(entry, change)
         self.scan()
         return with_bundled_aliases(replace(entry, marks=marks))
@@ -145,11 +146,11 @@ class Inventory:
 
     @cached_property
     def _vectors(self) -> "Vectors | None":
-        """A model that will not load is a problem, and no reason not to search."""
+        """The embedding model, if there is one. One that will not load is reported, and search goes on without it."""
 
         def load() -> "Vectors | None":
             if folder := model_folder(self.config):
-                from dshw.capabilities.search.vectors import Vectors
+                from dshw.capabilities.search.vectors import Vectors  # noqa: PLC0415 (needs NumPy)
 
                 return Vectors(folder)
             return None
@@ -170,7 +171,7 @@ def _entries_in(surveys: Mapping[str, Survey]) -> Iterable[Entry]:
 
 
 def _changes(before: dict[str, Survey], after: dict[str, Survey]) -> list[Change]:
-    """Among the probes that have run before. Tools in logs come and go with the agent's presets, and are no news."""
+    """Compare two scans, for the probes that ran in both. Tools in logs are left out, since they vary with presets."""
     compared = before.keys() - {"tools"}
     old, new = (_entries_in({name: each[name] for name in each if name in compared}) for each in (before, after))
     return changes_between(old, new, clock.now_ms())

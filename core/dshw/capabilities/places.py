@@ -1,4 +1,4 @@
-"""Where to look."""
+"""The folders that a scan looks in."""
 
 import os
 from pathlib import Path
@@ -16,7 +16,7 @@ class Places(NamedTuple):
 
     @classmethod
     def around(cls, home: Path, workspace: Path | None) -> Self:
-        """All that a harness with this process's environment would have, if it worked in `workspace`."""
+        """Return the places that a harness with this process's environment would use, if it worked in `workspace`."""
         bundled = os.environ.get("DSH_BUNDLED_SKILL_DIR")
         return cls(
             home,
@@ -28,7 +28,7 @@ class Places(NamedTuple):
 
     @classmethod
     def here(cls, home: Path, demo: bool) -> Self:
-        """For a front end. The demo shows nothing of the user's own."""
+        """Return the places for a front end. The demo shows nothing of the user's own."""
         return cls(home) if demo else cls.around(home, Path.cwd())
 
 

@@ -57,13 +57,15 @@ def probes_for(places: Places, config: Config) -> list[Probe]:
 
 
 class Scanner:
+    """Runs the probes, and reads again only the sources that have changed."""
+
     def __init__(self, config: Config, *, retry: bool) -> None:
         """With `retry`, sources that failed are read again even if they look the same."""
         self._redactor, self._retry = Redactor.from_config(config), retry
         self._recipe = digest((stamp(__file__), config.redaction.patterns))  # an upgrade may read them differently
 
     def survey(self, probes: list[Probe], before: Mapping[str, Survey]) -> dict[str, Survey]:
-        """By the probes' names. What cannot be read now keeps its entries, so that it is not taken for removed."""
+        """Run the probes and return their surveys by name. What cannot be read now keeps its old entries."""
         done: dict[str, Survey] = {}
 
         def run(probe: Probe) -> None:
@@ -94,10 +96,12 @@ class Scanner:
             found = list(source.read())
         except Exception as error:
             return Reading(seal, before.entries if before else (), (_explain(probe, error),))
-        entries = tuple(self._fit_to_keep(each) for each in found if isinstance(each, Entry))
+        entries = tuple(self._storable(each) for each in found if isinstance(each, Entry))
         return Reading(seal, entries, tuple(each for each in found if isinstance(each, Problem)))
 
-    def _fit_to_keep(self, entry: Entry) -> Entry:
+    def _storable(self, entry: Entry) -> Entry:
+        """Redact and shorten an entry for storing."""
+
         def safe(text: str) -> str:
             return self._redactor.text(text[: 2 * LONGEST_DESCRIPTION])[:LONGEST_DESCRIPTION]
 
@@ -120,7 +124,7 @@ def _too_slow(name: str) -> Problem:
 
 
 def _explain(probe: Probe, error: Exception) -> Problem:
-    """An unforeseen error's own words are left out, since they may quote a file."""
+    """Turn a probe's exception into a problem. An unexpected one's message is left out, since it may quote a file."""
     if isinstance(error, DshwError):
         return error.problem
     why = f"{error.filename or ''} {reason(error)}".strip() if isinstance(error, OSError) else type(error).__name__

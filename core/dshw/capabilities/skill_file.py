@@ -52,7 +52,7 @@ class SkillFile(NamedTuple):
 
 
 def read_skill(path: Path) -> SkillFile:
-    """Raises `DshwError` if the file cannot be read, is too large or is not text."""
+    """Read a skill's file. Raises `DshwError` if it cannot be read, is too large or is not text."""
     data = read_start(path, CONFIG_BYTES)
     text = as_text(data, str(path), CONFIG_BYTES)
     if not (front := _FRONT_MATTER.match(text)):

@@ -1,4 +1,4 @@
-"""What only all the entries together can tell: which skill wins a name, and whose tools the logs have named."""
+"""Resolves entries against each other: which skill wins a name, and which server a logged tool belongs to."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ _MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
 
 
 def settled(found: Iterable[Entry]) -> list[Entry]:
-    """In the order of the types, and within one by name."""
+    """Resolve the entries, and sort them by type and then by name."""
     entries = list({entry.id: entry for entry in reversed(list(found))}.values())
     skills = _with_shadows([entry for entry in entries if entry.type == "skill"])
     others = _with_logged_tools([entry for entry in entries if entry.type != "skill"])
@@ -23,7 +23,10 @@ def settled(found: Iterable[Entry]) -> list[Entry]:
 
 
 def _with_shadows(skills: list[Entry]) -> Iterator[Entry]:
-    """The lowest rank wins, and within a root the first folder. A file counts once, however many links lead to it."""
+    """Mark the skills that lose their name to another.
+
+    The lowest rank wins, and within a root the first folder. A file counts once, however many links lead to it.
+    """
     winners: dict[str, Entry] = {}
     files = set()
     for skill in sorted(skills, key=lambda each: (not each.loadable, each.rank, _folder_order(each))):
@@ -50,7 +53,7 @@ def _is_backup(skill: Entry) -> bool:
 
 
 def _with_logged_tools(entries: list[Entry]) -> Iterator[Entry]:
-    """Tools of a server that has gone are dropped."""
+    """Give each server its tools from the logs. Tools of a server that has gone are dropped."""
     logged: dict[str, list[Part]] = {}
     for entry in entries:
         if entry.type == "tool" and (named := _MCP_TOOL.fullmatch(entry.name)):

@@ -45,7 +45,7 @@ class CapabilityStore:
         compare: Callable[[dict[str, Survey]], list[Change]],
         now_ms: int,
     ) -> list[Change]:
-        """`compare` gets what is saved now, so that two processes never both record a change."""
+        """Save the surveys and record the changes. `compare` gets what was saved before, under the lock."""
         with self._store.write() as db:
             changes = compare(self._surveys(db, surveys))
             db.executemany(
@@ -61,13 +61,13 @@ class CapabilityStore:
         return changes
 
     def changes(self) -> list[Change]:
-        """Newest first."""
+        """Return the recorded changes, newest first."""
         with self._store.read() as db:
             rows = db.execute("SELECT change FROM changes WHERE home = ? ORDER BY id DESC", (self._home,))
             return [jsontext.decode(change, Change) for (change,) in rows]
 
     def marks(self) -> dict[str, Marks]:
-        """By entry id, for every home, since a skill in a project or in `~/.agents` belongs to none."""
+        """Return the marks by entry id. They are shared by all homes, since a skill in a project belongs to none."""
         with self._store.read() as db:
             return {id: jsontext.decode(marks, Marks) for id, marks in db.execute("SELECT entry, marks FROM marks")}
 
@@ -82,7 +82,7 @@ class CapabilityStore:
         return marks
 
     def follow_moves(self, removed: Iterable[str], added: Iterable[Entry], present: set[str]) -> None:
-        """Marks wait when their entry goes, and pass to the next new one of that type and name."""
+        """Keep the marks of an entry that has gone, and pass them to the next new entry of that type and name."""
         with self._store.write() as db:
             db.executemany("UPDATE marks SET gone = 1 WHERE entry = ?", [(id,) for id in removed])
             rows = db.execute("SELECT entry, type, name, source, gone FROM marks").fetchall()

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
@@ -54,7 +53,7 @@ class Use(Struct, frozen=True):
 
 
 class Usage:
-    """Visits by what the logs call a thing: `tool bash`, `skill pdf`, `program git` or `file /a/SKILL.md`."""
+    """The use of all entries. It is keyed by what the logs call a thing, such as `tool bash` or `skill pdf`."""
 
     def __init__(self, logs: Iterable[dict[str, Visit]]) -> None:
         self._visits: dict[str, list[Visit]] = {}
@@ -63,7 +62,7 @@ class Usage:
                 self._visits.setdefault(handle, []).append(visit)
 
     def of(self, entry: Entry) -> Use | None:
-        """None for what logs cannot show the use of."""
+        """Return an entry's use, or None if logs cannot show it."""
         if entry.type == "mcp":
             return self._sum(handle for handle in self._visits if handle.startswith(f"tool {entry.call}"))
         if entry.type == "tool":
@@ -89,7 +88,7 @@ class Usage:
 
 
 def read_usage(home: Path, entries: Iterable[Entry], between_logs: Callable[[], None] = lambda: None) -> Usage:
-    """Only logs that have changed are read. `between_logs` may raise to cancel."""
+    """Count use in the logs, reading only those that have changed. `between_logs` may raise to cancel."""
     programs = sorted({entry.name for entry in entries if entry.type == "tool" and not entry.key})
     recipe, key = digest((stamp(__file__), programs)), os.fsencode(home)
     with closing(Store(cache_dir() / "use.sqlite", _SCHEMA)) as store:
@@ -106,7 +105,7 @@ def read_usage(home: Path, entries: Iterable[Entry], between_logs: Callable[[], 
             with suppress(DshwError), store.write() as db:
                 db.execute("DELETE FROM logs WHERE home = ?", (key,))
                 db.executemany("INSERT INTO logs VALUES (?, ?, ?, ?)", [(key, path, *row) for path, row in now.items()])
-    return Usage(msgspec.json.decode(visits, type=dict[str, Visit]) for _, visits in now.values())
+    return Usage(jsontext.decode(visits, dict[str, Visit]) for _, visits in now.values())
 
 
 def _visits_in(log: LogFile, programs: Collection[str]) -> dict[str, Visit]:
@@ -159,7 +158,8 @@ class _Count:
         return visit
 
     def _ended(self, result: ev.ToolResult, tool: str, visits: list[Visit]) -> None:
-        """Of the programs in a command that failed, the last takes the blame."""
+        """Count a failed call. Of the programs in a command that failed, only the last is blamed."""
         if result.is_error or command_failure(tool, result):
-            for visit in [visits[0], *visits[1:][-1:]]:
+            of_tool, *of_programs = visits
+            for visit in (of_tool, *of_programs[-1:]):
                 visit.failures += 1

@@ -18,6 +18,8 @@ Fate = Literal["chosen", "discarded", "rewritten"]
 
 
 class Call(Struct, kw_only=True):
+    """The facts of one model call, without its request and response."""
+
     id: int = 0  # given by the store, and never used again
     session: str | None
     purpose: str  # step, alternative, title, compaction, or the caller's own word
@@ -40,7 +42,7 @@ class Call(Struct, kw_only=True):
 
 
 class Response(Struct, omit_defaults=True):
-    """In the harness's own shapes."""
+    """A call's blocks, usage and ending, in the harness's own shapes."""
 
     blocks: list[Json] = []
     usage: Json | None = None
@@ -66,7 +68,7 @@ class Entry:
 
 
 def call_record(call: Call) -> Json:
-    """Scripts depend on these names, which are those of a span: add to them, never rename."""
+    """Return a call as JSON. Scripts depend on these names, which are those of a span, so never rename one."""
     as_in_a_span = {"state": "status", "started_ms": "start_ms", "ended_ms": "end_ms"}
     return {as_in_a_span.get(name, name): getattr(call, name) for name in (*call.__struct_fields__, "ok")}
 
@@ -77,14 +79,14 @@ def purpose_of(request: Json) -> str:
 
 
 def usage_of(counts: Json) -> Usage:
-    """From the harness's own names."""
+    """Convert the harness's token counts to a `Usage`."""
     names = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens", "reasoningTokens")
     *tokens, reasoning = (count if type(count := counts.get(name)) is int else None for name in names)
     return Usage(*(count or 0 for count in tokens), reasoning=reasoning)  # type: ignore[misc]
 
 
 def call_filter(text: str) -> Callable[[Call], bool]:
-    """Free text, `session:`, `provider:`, `model:`, `purpose:` and `is:`, in the language of the other filters."""
+    """Parse a filter of free text, `session:`, `provider:`, `model:`, `purpose:` and `is:` into a test."""
 
     def mentions(*fields: str) -> Callable[[str], Callable[[Call], bool]]:
         def make(value: str) -> Callable[[Call], bool]:

@@ -89,7 +89,7 @@ def release(db: sqlite3.Connection, end: int | None, holders: Sequence[str]) -> 
 
 
 class Rewriter:
-    """Makes copies of chains in which `change` has been applied to each value. What chains share is done once."""
+    """Copies chains with `change` applied to each value. A part that chains share is changed only once."""
 
     def __init__(self, change: Callable[[Any], Any]) -> None:
         self._change = change
@@ -107,7 +107,7 @@ class Rewriter:
         return copy
 
     def copy_stored(self, db: sqlite3.Connection, end: int | None) -> int | None:
-        """Returns the id of the copy, which is `end` itself if nothing changed."""
+        """Copy a stored chain, and return the id of the copy. That is `end` itself if nothing changed."""
         query = "SELECT before, parts.digest, data FROM links JOIN parts ON parts.id = part WHERE links.id = ?"
         todo = []
         while end not in self._stored:

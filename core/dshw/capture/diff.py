@@ -1,4 +1,4 @@
-"""What differs between two calls. Lists are aligned first, so one inserted message is one change."""
+"""Compares two calls. Their messages are aligned first, so one inserted message is one change."""
 
 import json
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Change(Struct, frozen=True):
     after: str = ""
 
     def lines(self) -> list[str]:
-        """In the form of a unified diff."""
+        """Return the change as the lines of a unified diff."""
         return line_diff(self.before, self.after, context=2)
 
 
@@ -47,7 +47,7 @@ def diff(a: Payload, b: Payload) -> Diff:
 
 
 def readable(value: Any) -> str:
-    """A message, a list of blocks or any other value, as text to read."""
+    """Return a message, a list of blocks or any other value as text to read."""
     if isinstance(value, str):
         return value
     if isinstance(value, list) and all(isinstance(item, dict) and "type" in item for item in value):

@@ -1,4 +1,4 @@
-"""Between a call and its place in a session's log."""
+"""Links a captured call to its place in a session's log."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ _ID = re.compile(rb'"id": ?"([^"\\]{1,128})"')
 
 
 def spot_of(call: Call) -> SpanRef | None:
-    """Its row in the waterfall. A title, like any call made outside the loop, belongs to the session as a whole."""
+    """Return the call's row in the waterfall. A call outside the loop, such as a title's, gets the session's row."""
     if call.session is None:
         return None
     if call.purpose == "compaction":
@@ -27,7 +27,7 @@ def spot_of(call: Call) -> SpanRef | None:
 
 
 def steps_by_message(log: Path) -> dict[str, tuple[int, int]]:
-    """For each message's id, the turn and step of the first request that came after it. May raise OSError."""
+    """Map each message's id to the turn and step of the first request after it. May raise OSError."""
     steps: dict[ev.LogPosition, tuple[int, int]] = {}
     unsent: list[ev.LogPosition] = []
     step = None

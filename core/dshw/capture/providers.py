@@ -6,12 +6,12 @@ from dshw.base.errors import Problem, problem
 
 
 def is_captured(provider: str, entries: Collection[str]) -> bool:
-    """With no entries, every provider is captured."""
+    """Whether one of the entries covers the provider. With no entries, every provider is captured."""
     return not entries or any(_covers(entry, provider) for entry in entries)
 
 
 def unmatched_entries(entries: Iterable[str], providers: Collection[str]) -> list[Problem]:
-    """A problem for each entry that stands for none of the providers seen. Until one is seen, there is no telling."""
+    """Return a problem for each entry that covers none of the providers seen, if any have been seen."""
     said = "capture.providers names {entry!r}, which no log or captured call has. They have: {providers}."
     seen = sorted(set(filter(None, providers)))
     return [
@@ -22,6 +22,6 @@ def unmatched_entries(entries: Iterable[str], providers: Collection[str]) -> lis
 
 
 def _covers(entry: str, provider: str) -> bool:
-    """`deepseek` also stands for `deepseek-official` and `deepseek-account`, the harness's names for its routes."""
+    """Whether an entry names the provider. `deepseek` also covers `deepseek-official` and `deepseek-account`."""
     entry, provider = entry.strip().casefold(), provider.casefold()
     return provider == entry or (entry == "deepseek" and provider.startswith("deepseek-"))

@@ -53,7 +53,7 @@ class Receipt(Struct):
 @dataclass
 class _Session:
     family: Family
-    scrubber: CallRedactor
+    call_redactor: CallRedactor
     masked: int = 0  # the version of the family's memory that its slots and flights have been masked with
 
 
@@ -68,7 +68,9 @@ class _Slot:
 
 
 @dataclass
-class _Flight:
+class _OpenCall:
+    """A call that has begun and is not yet completely stored."""
+
     session: _Session
     entry: Entry
     wanted: bool
@@ -77,15 +79,17 @@ class _Flight:
 
 
 class Recorder:
+    """Receives the bridge's reports, and redacts and stores the calls in batches."""
+
     def __init__(self, home: Path, config: Config, confirm: Callable[[Receipt], None]) -> None:
         self._store, self._confirm = CaptureStore(home, wait_s=1, upkeep=False), confirm
         self._home, self._config = home, config
         self._sessions: WeakValueDictionary[str, _Session] = WeakValueDictionary()  # those with a slot or a flight
         self._inbox: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         self._slots: dict[int, _Slot] = {}
-        self._flights: dict[int, _Flight] = {}
-        self._changed: dict[int, _Flight] = {}  # in flight, with news that is not yet written
-        self._ended: list[_Flight] = []  # and not yet written
+        self._flights: dict[int, _OpenCall] = {}
+        self._changed: dict[int, _OpenCall] = {}  # in flight, with news that is not yet written
+        self._ended: list[_OpenCall] = []  # and not yet written
         self._remembered: dict[int, Call] = {}
         self._fated: list[Call] = []  # and not yet written
         self._lost = 0
@@ -96,7 +100,7 @@ class Recorder:
         self._thread.start()
 
     def add(self, method: str, params: Json) -> None:
-        """Never waits."""
+        """Queue a report from the bridge. This never blocks."""
         self._inbox.put((method, params))
         if method == "call_chunks":
             self._hurry.set()
@@ -105,7 +109,7 @@ class Recorder:
         self._inbox.put(("config", config))
 
     def close(self) -> None:
-        """Write what is left."""
+        """Write what is left, and stop the thread."""
         self._closing.set()
         self._hurry.set()
         self._inbox.put(("close", None))
@@ -116,7 +120,7 @@ class Recorder:
             self._maintain(self._store.tidy)
             closing = False
             while not closing:
-                news = self._gather_news()
+                news = self._gather_reports()
                 closing = ("close", None) in news
                 for method, params in news:
                     self._take(method, params)
@@ -125,8 +129,12 @@ class Recorder:
                     self._prune_at = time.monotonic() + _IDLE_PRUNE_S
                     self._maintain(self._prune)
 
-    def _gather_news(self) -> list[tuple[str, Any]]:
-        """The pause comes first: when a call ends, the agent waits for the guard, which shares the interpreter."""
+    def _gather_reports(self) -> list[tuple[str, Any]]:
+        """Wait for a report, pause, and return all that have come.
+
+        The pause comes before the work because, when a call ends, the agent waits for the guard in the same
+        interpreter.
+        """
         due = min([self._prune_at, *(flight.due for flight in self._changed.values())])
         try:
             first = self._inbox.get(timeout=_RETRY_S if self._fault else max(0, due - time.monotonic()))
@@ -157,13 +165,16 @@ class Recorder:
         new_patterns = config.redaction != self._config.redaction
         self._config, self._prune_at = config, 0
         for name, session in list(self._sessions.items()):
-            session.scrubber = CallRedactor(config, session.family.memory)
+            session.call_redactor = CallRedactor(config, session.family.memory)
             if new_patterns:  # another process may have swept the store while we still wrote by the old ones
-                self._remask(session, Remasker(session.scrubber.redactor))
-                self._maintain(partial(self._store.sweep.redact, [name], session.scrubber.redactor))
+                self._remask(session, Remasker(session.call_redactor.redactor))
+                self._maintain(partial(self._store.sweep.redact, [name], session.call_redactor.redactor))
 
     def _session(self, name: str, report: Json) -> _Session:
-        """One that is new to this worker may have a past, or a parent, that no call of its own shows."""
+        """Return a session's state.
+
+        For one that is new to this worker, first learn the secrets in its family's logs.
+        """
         known = self._sessions.get(name)
         family = known.family if known else family_of(self._home, name)
         links = [Kinship(name, report["parent"], bool(report.get("subagent")))] if report.get("parent") else []
@@ -176,22 +187,22 @@ class Recorder:
         names, changed = sorted(report["names"]), report["changed"]
         slot.facts = {name: changed.get(name, slot.facts.get(name)) for name in _FACT_NAMES if name in names}
         slot.session = session = self._session(encodable(str(slot.facts.get("sessionId") or "")), report)
-        scrubber = session.scrubber
-        slot.options = {n: scrubber.option(n, changed[n]) if n in changed else slot.options[n] for n in names}
+        call_redactor = session.call_redactor
+        slot.options = {n: call_redactor.option(n, changed[n]) if n in changed else slot.options[n] for n in names}
         del slot.messages[report["keep"] :]
         end = slot.messages[-1] if slot.messages else None
         for message in report["messages"]:
-            end = extend(end, [scrubber.message(message)])
+            end = extend(end, [call_redactor.message(message)])
             assert end is not None
             slot.messages.append(end)
-        call = scrubber.begin(slot.facts, report["time"], len(slot.messages))
+        call = call_redactor.begin(slot.facts, report["time"], len(slot.messages))
         if call.purpose in _IN_A_STEP:
             call.turn, call.step = report.get("turn"), report.get("step")
             self._remembered[report["call"]] = call
             if len(self._remembered) > _MOST_REMEMBERED:
                 del self._remembered[next(iter(self._remembered))]
         wanted = self._config.capture.enabled and is_captured(call.provider, self._config.capture.providers)
-        flight = _Flight(session, Entry(call, extend(None, slot.options.values()), end, Response()), wanted)
+        flight = _OpenCall(session, Entry(call, extend(None, slot.options.values()), end, Response()), wanted)
         self._flights[report["call"]] = self._changed[report["call"]] = flight
 
     def _continue(self, report: Json, ended: bool) -> None:
@@ -201,7 +212,7 @@ class Recorder:
         if ended:
             self._changed.pop(report["call"], None)
             flight.stream.thrown = report.get("thrown")
-            flight.entry.response = flight.stream.response(flight.session.scrubber, ended=True)
+            flight.entry.response = flight.stream.response(flight.session.call_redactor, ended=True)
             conclude(flight.entry.call, flight.entry.response, report["time"], bool(report.get("aborted")))
             self._ended.append(flight)
         else:
@@ -213,7 +224,7 @@ class Recorder:
         fault, stored = "", 0
         try:
             for flight in due.values():
-                flight.entry.response = flight.stream.response(flight.session.scrubber, ended=False)
+                flight.entry.response = flight.stream.response(flight.session.call_redactor, ended=False)
                 flight.due = now + flight.stream.size / _REWRITTEN_CHARS_PER_S
             if flights := [*self._ended, *due.values()]:
                 self._save(sorted(flights, key=lambda flight: flight.entry.call.started_ms))
@@ -234,24 +245,24 @@ class Recorder:
             self._confirm(Receipt(stored + self._lost, self._lost, fault))
         self._lost, self._fault = 0, fault
 
-    def _save(self, flights: list[_Flight]) -> None:
+    def _save(self, flights: list[_OpenCall]) -> None:
         sessions, grown = {flight.session.family: flight.session for flight in flights}, False
         for family, session in sessions.items():
             family.sync()
             if (version := family.memory.version) != session.masked:
-                self._remask(session, Remasker(session.scrubber.redactor.known_only()))
+                self._remask(session, Remasker(session.call_redactor.redactor.known_only()))
                 session.masked, grown = version, True
         self._store.save([f.entry for f in flights if f.wanted], [f.entry.call for f in flights if not f.wanted])
         with suppress(DshwError):  # the calls are stored, and the next sweep makes up for this one
             for family, session in sessions.items():
                 family.sync()
                 if family.memory.version != session.masked:  # whoever learned it may have swept before our write
-                    self._store.sweep.redact([family.session], session.scrubber.redactor.known_only())
+                    self._store.sweep.redact([family.session], session.call_redactor.redactor.known_only())
             if grown:
                 self._store.sweep.run(rules=False)
 
     def _remask(self, session: _Session, remasker: Remasker) -> None:
-        """What is held of the session would otherwise bring a secret back into the store with its next call."""
+        """Redact again what memory holds of the session, or its next call would bring a secret back into the store."""
         for slot in (slot for slot in self._slots.values() if slot.session is session):
             slot.options = {name: remasker.options.part(part) for name, part in slot.options.items()}
             slot.messages = [copy for link in slot.messages if (copy := remasker.messages.copy(link))]
@@ -261,7 +272,7 @@ class Recorder:
                 remasker.entry(flight.entry)
 
     def _prune(self) -> None:
-        """Capture is also off while the settings cannot be read, and the default limits must not apply then."""
+        """Apply the limits, unless the settings cannot be read. The default limits must not delete anything then."""
         try:
             limits = self._config.capture if self._config.capture.enabled else load_config().capture
         except DshwError:  # which the worker has logged already

@@ -1,4 +1,4 @@
-"""The gate that everything passes on its way to the store: redact first, then cut."""
+"""Redacts and then shortens everything on its way to the capture store."""
 
 from functools import lru_cache
 from typing import Any
@@ -13,6 +13,8 @@ from dshw.settings import Config
 
 
 class CallRedactor:
+    """Redacts the parts of a session's calls, and learns secrets from them."""
+
     def __init__(self, config: Config, memory: Memory | None = None) -> None:
         self._memory, self._printouts = memory or Memory(), Printouts()
         self.redactor = Redactor.from_config(config).remembering(self._memory)
@@ -40,7 +42,7 @@ class CallRedactor:
         return part_of([name, self.value(value, name)])
 
     def begin(self, options: Json, started_ms: int, messages: int) -> Call:
-        """The facts that are known when a call starts."""
+        """Make a `Call` from the facts that are known when it starts."""
         return Call(
             session=encodable(str(options.get("sessionId") or "")) or None,
             purpose=self._fact(purpose_of(options)),
@@ -51,7 +53,7 @@ class CallRedactor:
         )
 
     def _learn_printouts(self, message: Any) -> None:
-        """A result is a message of its own, or in older harnesses a block of one."""
+        """Learn the secrets that tools printed. A result is a message, or in older harnesses a block of one."""
         for part in (message, *_blocks(message)) if isinstance(message, dict) else ():
             if part.get("type") == "tool-call":
                 self._printouts.note_call(str(part.get("id")), str(part.get("arguments")))
@@ -73,7 +75,7 @@ def _blocks(holder: Json) -> list[Json]:
 
 
 def conclude(call: Call, response: Response, ended_ms: int, aborted: bool = False) -> None:
-    """Fill in the facts of a call that has ended, from its scrubbed response."""
+    """Fill in the facts of a call that has ended, from its redacted response."""
     finish, usage = response.finish or {}, response.usage
     call.ended_ms = ended_ms
     if finish.get("kind") == "aborted" or (aborted and response.error):

@@ -31,7 +31,7 @@ class Remasker:
         return [name, self._redactor.value(value, name)]
 
     def _chunks(self, chunks: list[Json]) -> list[Json]:
-        """The deltas of a block are one text, since a secret may run through several."""
+        """Redact a stream's chunks. The deltas of a block count as one text, since a secret may run through several."""
         masked, blocks = list(chunks), defaultdict(list)
         for at, chunk in enumerate(chunks):
             if chunk.get("type") in DELTAS:

@@ -54,11 +54,14 @@ _HOLDERS = ("SELECT 1 FROM calls WHERE options_end = :id", "SELECT 1 FROM calls 
 
 
 class CaptureStore:
-    """Reading never creates the file. Opening it applies the limits and any new redaction, unless `upkeep` is off."""
+    """The captured calls of one home. Reading never creates the file.
+
+    Opening it applies the limits and any new redaction rules, unless `upkeep` is off.
+    """
 
     def __init__(self, home: Path, *, wait_s: float = 5, upkeep: bool = True) -> None:
         self.home = encodable(os.path.realpath(home))
-        on_open = self._keep_up if upkeep else lambda: self.sweep.begin()
+        on_open = self._upkeep if upkeep else lambda: self.sweep.begin()
         self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s, upkeep=on_open)
         self.path = self._store.path
         self.sweep: sweep.Sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
@@ -72,8 +75,11 @@ class CaptureStore:
     def close(self) -> None:
         self._store.close()
 
-    def _keep_up(self) -> None:
-        """Settings that cannot be read raise first, so that no default limit deletes what the user meant to keep."""
+    def _upkeep(self) -> None:
+        """Apply the limits and new redaction rules.
+
+        Unreadable settings raise first, so no default limit deletes anything.
+        """
         self.prune(load_config().capture)
         self.sweep.run()
 
@@ -86,14 +92,14 @@ class CaptureStore:
         sessions: Collection[str] | None = None,
         limit: int | None = None,
     ) -> list[Call]:
-        """The latest `limit` of the wanted calls, oldest first."""
+        """Return the latest `limit` of the wanted calls, oldest first."""
         names = {f"name{at}": name for at, name in enumerate(sessions or ())}
         named = f"SELECT id FROM sessions WHERE home = :home AND name IN ({', '.join(f':{key}' for key in names)})"
         only = "" if sessions is None else f"AND session IN ({named})"
         return self._select(f"{only} ORDER BY started_ms DESC, calls.id DESC", wanted, limit, **names)[::-1]
 
     def calls_after(self, id: int, *, streaming: bool = False) -> list[Call]:
-        """In the order in which they were stored."""
+        """Return the calls with a higher id, in the order in which they were stored."""
         calls = self._select(f"AND calls.id > :id {'AND writer' if streaming else ''} ORDER BY calls.id", id=id)
         return [call for call in calls if call.state == "streaming" or not streaming]
 
@@ -101,7 +107,7 @@ class CaptureStore:
         return next((id for (id,) in self._store.rows("SELECT id FROM calls ORDER BY id DESC LIMIT 1")), 0)
 
     def call_before(self, call: Call) -> Call | None:
-        """The one that its session made last for the same purpose."""
+        """Return the previous call of the same session and purpose, if there is one."""
 
         def precedes(other: Call) -> bool:
             return other.purpose == call.purpose and (other.started_ms, other.id) < (call.started_ms, call.id)
@@ -114,13 +120,13 @@ class CaptureStore:
         return found[0]
 
     def response(self, id: int) -> Response:
-        """As much as has arrived."""
+        """Return as much of a call's response as has arrived."""
         if (response := self.responses([id]).get(id)) is None:
             raise _no_call(id)
         return response
 
     def responses(self, ids: Iterable[int]) -> dict[int, Response]:
-        """Of those calls that still exist."""
+        """Return the responses of those calls that still exist, by id."""
         rows = (row for id in ids for row in self._store.rows("SELECT id, response FROM calls WHERE id = ?", id))
         return {id: msgspec.convert(chains.unpack(data), Response) for id, data in rows}
 
@@ -134,11 +140,11 @@ class CaptureStore:
         return Payload(request, msgspec.convert(chains.unpack(response), Response))
 
     def sessions(self) -> dict[str, int]:
-        """When a call of each session was last seen, whether or not it was kept."""
+        """Return when a call of each session was last seen, whether or not it was kept."""
         return dict(self._store.rows("SELECT name, seen_ms FROM sessions WHERE home = ? AND name != ''", self.home))
 
     def all_sessions(self) -> set[str]:
-        """Those of every home, since a home may have moved."""
+        """Return the sessions of every home, since a home may have moved."""
         return {name for (name,) in self._store.rows("SELECT name FROM sessions WHERE name != ''")}
 
     def providers(self) -> set[str]:
@@ -156,7 +162,7 @@ class CaptureStore:
         return bool(self._store.rows(query, *about, self.home, call.session or "", call.purpose, call.messages))
 
     def version(self) -> object:
-        """Changes whenever another connection has written. Cheap enough to ask many times a second."""
+        """Return a value that changes whenever another connection has written. It is cheap enough to poll."""
         return self._store.rows("PRAGMA data_version")
 
     def _select(
@@ -182,7 +188,7 @@ class CaptureStore:
             call.id = id
 
     def save_fates(self, calls: Iterable[Call]) -> None:
-        """Of calls that are already stored."""
+        """Update the fates of calls that are already stored."""
         with self._store.write() as db:
             db.executemany("UPDATE calls SET fate = ? WHERE id = ?", [(call.fate, call.id) for call in calls])
 
@@ -216,7 +222,7 @@ class CaptureStore:
         return self._delete_sessions([session], keep_names=True)
 
     def forget(self, sessions: Collection[str]) -> int:
-        """As `delete_session`, and without keeping even their ids."""
+        """Like `delete_session` for each session, but without keeping even its id."""
         return self._delete_sessions(sessions, keep_names=False)
 
     def _delete_sessions(self, sessions: Collection[str], keep_names: bool) -> int:
@@ -274,8 +280,9 @@ def _delete(db: sqlite3.Connection, id: int) -> None:
 
 
 def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
-    from dshw.capture.redacting import gist_of
-    from dshw.capture.remasking import Remasker
+    # Listing sessions opens this store, and should not wait for these.
+    from dshw.capture.redacting import gist_of  # noqa: PLC0415
+    from dshw.capture.remasking import Remasker  # noqa: PLC0415
 
     query = "SELECT calls.id FROM calls JOIN sessions ON sessions.id = session WHERE name = ?"
     remasker, old_ends = Remasker(redactor), set()
@@ -299,7 +306,7 @@ def _count(db: sqlite3.Connection) -> int:
 
 
 def _oldest_past(limits: Capture, db: sqlite3.Connection, count: int) -> int | None:
-    """The id of the call that was stored first, if a limit is passed."""
+    """Return the id of the call that was stored first if a limit is passed, and otherwise None."""
     id, stored_ms = db.execute("SELECT id, stored_ms FROM calls ORDER BY id LIMIT 1").fetchone() or (None, 0)
     too_old = 0 < limits.max_days * _DAY_MS < clock.now_ms() - stored_ms
     return id if too_old or 0 < limits.max_calls < count or 0 < limits.max_mb * MIB < _bytes_used(db) else None

@@ -17,7 +17,7 @@ class Window(Struct, frozen=True):
 
 
 class Tail:
-    """The latest `size` wanted calls, of all sessions unless some are named."""
+    """Watches the latest `size` wanted calls, of all sessions unless some are named."""
 
     def __init__(
         self, store: CaptureStore, wanted: Callable[[Call], bool], size: int, sessions: Collection[str] | None = None
@@ -28,7 +28,7 @@ class Tail:
         self._read_at = 0.0
 
     def poll(self) -> Window | None:
-        """The window, if it has changed."""
+        """Return the window if it has changed, and otherwise None."""
         version, last = self._store.version(), self._window
         overdue = last and last.in_flight and time.monotonic() > self._read_at + _RECHECK_S
         if version == self._version and not overdue:
@@ -40,7 +40,7 @@ class Tail:
 
 
 def follow(store: CaptureStore, wanted: Callable[[Call], bool], backlog: int) -> Iterator[Window]:
-    """For ever, and at once each time: the calls that are new, in flight or have just ended. None is skipped."""
+    """Yield for ever, without waiting, the calls that are new, in flight or have just ended. None is skipped."""
     cursor = store.last_id()
     recent = [call for call in store.calls(wanted, limit=backlog) if call.id <= cursor] if backlog else []
     going = store.calls_after(0, streaming=True)

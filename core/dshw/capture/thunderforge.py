@@ -58,7 +58,7 @@ class _File(Struct):
 
 
 def import_folder(folder: Path, home: Path, store: CaptureStore, config: Config) -> Imported:
-    """Logs are looked for in `home`, then in the home that the folder lies in."""
+    """Import a capture folder. Logs are looked for in `home`, and then in the home that the folder lies in."""
     folder = next((folder / name for name in _FOLDER_NAMES if (folder / name / _INDEX).is_file()), folder)
     counts, entry_of = Imported(), _converter(config, [folder.resolve().parent, home])
     for name in _listed_files(folder / _INDEX, counts):
@@ -111,18 +111,18 @@ def _read(path: Path) -> _File:
 def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
     folders = {id: folder for home in homes for folder, id in session_folders(home).items()}
     # Each file repeats the messages of the one before it, and redacting them is most of the work.
-    message_part = lru_cache(4096)(lambda scrubber, text: scrubber.message(json.loads(text)))
-    option_part = lru_cache(64)(lambda scrubber, name, text: scrubber.option(name, json.loads(text)))
+    message_part = lru_cache(4096)(lambda call_redactor, text: call_redactor.message(json.loads(text)))
+    option_part = lru_cache(64)(lambda call_redactor, name, text: call_redactor.option(name, json.loads(text)))
 
     @cache
-    def family_and_scrubber(session: str) -> tuple[Family, CallRedactor]:
+    def family_and_redactor(session: str) -> tuple[Family, CallRedactor]:
         family = family_of((session in folders and home_around(folders[session])) or homes[-1], session)
         family.read_logs()
         return family, CallRedactor(config, family.memory)
 
     @lru_cache(64)
-    def remasker_at(scrubber: CallRedactor, _version: int) -> Remasker:
-        return Remasker(scrubber.redactor.known_only())
+    def remasker_at(call_redactor: CallRedactor, _version: int) -> Remasker:
+        return Remasker(call_redactor.redactor.known_only())
 
     @cache
     def steps_of(session: str | None) -> dict[str, tuple[int, int]]:
@@ -135,26 +135,28 @@ def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
         options: Json = {"model": file.capture.model} | file.request
         messages = msgspec.convert(options.pop("messages", []), list[dict[str, Any]])
         ended_ms = round(file.capture.ts.timestamp() * 1000)
-        family, scrubber = family_and_scrubber(encodable(str(options.get("sessionId") or "")))
-        call = scrubber.begin(options, ended_ms - round(file.capture.duration_ms), len(messages))
+        family, call_redactor = family_and_redactor(encodable(str(options.get("sessionId") or "")))
+        call = call_redactor.begin(options, ended_ms - round(file.capture.duration_ms), len(messages))
         if call.purpose == "step" and messages:
             call.turn, call.step = steps_of(call.session).get(str(messages[-1].get("id")), (None, None))
-        response = _response(file, scrubber)
+        response = _response(file, call_redactor)
         conclude(call, response, ended_ms)
-        option_end = extend(None, (option_part(scrubber, key, jsontext.dumps(options[key])) for key in sorted(options)))
-        message_end = extend(None, (message_part(scrubber, jsontext.dumps(message)) for message in messages))
+        option_end = extend(
+            None, (option_part(call_redactor, key, jsontext.dumps(options[key])) for key in sorted(options))
+        )
+        message_end = extend(None, (message_part(call_redactor, jsontext.dumps(message)) for message in messages))
         entry = Entry(call, option_end, message_end, response)
         if family.memory.version:
-            remasker_at(scrubber, family.memory.version).entry(entry)
+            remasker_at(call_redactor, family.memory.version).entry(entry)
         family.sync()
         return entry
 
     return entry_of
 
 
-def _response(file: _File, scrubber: CallRedactor) -> Response:
+def _response(file: _File, call_redactor: CallRedactor) -> Response:
     given, stream = file.response, Stream()
     stream.add(file.deltas or ())
-    streamed = stream.response(scrubber, ended=True)
-    blocks, usage, finish, error = map(scrubber.value, (given.blocks, given.usage, given.finish, file.error))
+    streamed = stream.response(call_redactor, ended=True)
+    blocks, usage, finish, error = map(call_redactor.value, (given.blocks, given.usage, given.finish, file.error))
     return Response(blocks or streamed.blocks, usage, finish, error, streamed.deltas or None)

@@ -15,7 +15,7 @@ _PURPOSES: dict[str, Purpose] = {"title": "title", "compaction": "compaction"}
 
 
 def copy_usage(home: Path, prices: PriceTable, history: SpendHistory) -> None:
-    """Of the calls that have ended since the last time."""
+    """Copy the usage of the calls that have ended since the last time."""
     position = history.position(home)
     with CaptureStore(home, wait_s=1, upkeep=False) as store:  # a listing must not wait for a sweep of the texts
         calls = store.calls_after(position.call - 1)

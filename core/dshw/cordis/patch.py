@@ -52,7 +52,7 @@ _Dumper.add_representer(Js, lambda dumper, js: dumper.represent_scalar(JS_TAG, j
 
 
 def read_patch(path: Path) -> str | None:
-    """The text of a sound patch file, or None if there is no file."""
+    """Return the text of a valid patch file, or None if there is no file."""
     if not path.exists():
         return None
     if not isinstance(read_yaml(path, _Loader), list | None):
@@ -70,7 +70,7 @@ def operations(text: str | None) -> list[Any]:
 
 
 def placed_operations(text: str, path: Path) -> list[PlacedRow]:
-    """The operations, each mapping with its line. Raises for all that makes the harness refuse the file."""
+    """Parse a patch, noting each mapping's line. Raise for anything that makes the harness refuse the file."""
     found = parse_yaml(text.encode(errors="replace"), path, _PlacingLoader)
     if not isinstance(found, list):
         raise DshwError("bad_patch", "{path} is not a YAML list. With no rows, it must hold [].", path=str(path))
@@ -87,7 +87,7 @@ def placed_operations(text: str, path: Path) -> list[PlacedRow]:
 
 
 def rows_within(rows: list[Any]) -> Iterator[Any]:
-    """The rows, each followed by those of its group."""
+    """Yield each row, followed by those of its group."""
     for row in rows:
         if isinstance(row, dict):
             yield row
@@ -101,7 +101,7 @@ def inserted_rows(text: str | None) -> list[Row]:
 
 
 def with_rows(text: str | None, rows: list[Row]) -> str:
-    """`text` with one more operation, between markers, that inserts `rows`."""
+    """Return `text` with one more operation, between markers, that inserts `rows`."""
     if text and _ends_lines_with_cr(text):
         return with_rows(text.replace("\r", "\n"), rows).replace("\n", "\r")
     original, text = text, text or ""
@@ -162,7 +162,7 @@ def _end_of_document(text: str) -> int:
 
 
 def _extents(text: str, ids: Collection[str]) -> list[tuple[int, int]]:
-    """Where the rows with these ids lie; or their whole operation, if it inserts nothing else."""
+    """Return where the rows with these ids lie, or where their operation does if it inserts nothing else."""
     root = yaml.compose(text, _Loader)
     found = []
     for operation in root.value if isinstance(root, yaml.SequenceNode) else ():
@@ -179,7 +179,7 @@ def _entry(node: yaml.Node, name: str) -> yaml.Node | None:
 
 
 def _extent(text: str, item: yaml.Node) -> tuple[int, int]:
-    """A list item with its dash or comma, and with the rest of its lines if it has them to itself."""
+    """Return where a list item lies, with its dash or comma, and with the rest of any lines that it has to itself."""
     last = item
     while isinstance(last, yaml.CollectionNode) and not last.flow_style:  # whose own end takes in later comments
         last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]

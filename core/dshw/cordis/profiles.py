@@ -78,7 +78,7 @@ def read_profile(folder: Path) -> Profile:
 
 
 def loadable_patch(path: Path) -> str:
-    """The text of a patch that the harness would accept. A missing file has no rows."""
+    """Read a patch, and raise if the harness would refuse it. A missing file has no rows."""
     text = read_text(path, CONFIG_BYTES) if path.exists() else NO_ROWS
     placed_operations(text, path)
     return text
@@ -93,7 +93,7 @@ def new_profile_folder(home: Path, name: str) -> Path:
 
 
 def write_profile(folder: Path, profile: Profile, links: Mapping[str, Path]) -> None:
-    """Into an empty `folder`. `links` are packages to install as links to these folders, as pnpm would."""
+    """Write a profile into an empty `folder`. `links` are packages to install as links, as pnpm would."""
     manifest = {
         "name": f"dsh-profile-{profile.name}",
         "private": True,
@@ -110,7 +110,7 @@ def write_profile(folder: Path, profile: Profile, links: Mapping[str, Path]) -> 
 def link_folder(link: Path, target: Path) -> None:
     link.parent.mkdir(parents=True, exist_ok=True)
     if sys.platform == "win32":  # where a symbolic link needs a privilege
-        from _winapi import CreateJunction
+        from _winapi import CreateJunction  # noqa: PLC0415 (Windows only)
 
         CreateJunction(str(target), str(link))
     else:

@@ -22,7 +22,7 @@ class Scalar(NamedTuple):
 
 
 def rewritten(text: str, change: Callable[[Scalar], str], comment: Callable[[str], str] = str) -> str:
-    """`text`, which must be sound YAML, with each value put through `change` and each comment through `comment`."""
+    """Return valid YAML `text` with each value put through `change`, and each comment through `comment`."""
     changed = {}
     for node, scalar in _scalars(yaml.compose(text, yaml.SafeLoader), (), ""):
         if (value := change(scalar)) != scalar.text:

@@ -1,1 +1,1 @@
-"""A model on the user's own machine: its server's life, checked answers, vision and batches."""
+"""The local model: starting and stopping its server, checking its answers, vision and batches."""

@@ -1,4 +1,4 @@
-"""What a server says about itself. KoboldCpp and llama-server each have their own way; others say little."""
+"""Asks a server about itself. KoboldCpp and llama-server each have their own endpoints, and others say little."""
 
 import time
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _POLL_TIMEOUT_S = 3
 
 
 class Info(Struct, frozen=True):
-    """None stands for what the server does not say."""
+    """A server's kind, model and abilities. A field is None if the server does not say."""
 
     kind: Kind
     model: str | None  # None if no model is loaded
@@ -30,6 +30,8 @@ class Info(Struct, frozen=True):
 
 
 class Activity(Struct, frozen=True):
+    """What a server is doing at the moment."""
+
     busy: bool = False
     queue: int | None = None
     marker: object = None  # changes when work advances
@@ -93,7 +95,10 @@ class _Slot(Struct):
 
 
 def is_loading(error: ModelError) -> bool:
-    """llama-server answers 503 while it loads, and KoboldCpp's router 502. Any other 502 is a gateway's."""
+    """Whether the error means that the model is still loading.
+
+    llama-server answers 503 while it loads, and KoboldCpp's router 502. Any other 502 is a gateway's.
+    """
     return error.status == 503 or (error.status == 502 and "KoboldCpp" in str(error))
 
 
@@ -121,11 +126,16 @@ _known: dict[tuple[str, str | None], _KnownServer] = {}  # by address and passwo
 
 
 class Api:
+    """The status and admin endpoints of one server."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
 
     async def identify(self) -> Info:
-        """One request for a KoboldCpp that this process has met before, and up to four otherwise."""
+        """Find out what kind of server this is, and its model.
+
+        It takes one request for a KoboldCpp that this process has met before, and up to four otherwise.
+        """
         place = self._client.endpoint.base_url, self._client.key
         if known := _known.pop(place, None):
             start = await self._start_time()
@@ -182,7 +192,7 @@ class Api:
         return await self._need("/api/extra/perf", Perf, timeout_s=_POLL_TIMEOUT_S)
 
     async def count_tokens(self, messages: Sequence[Message]) -> int:
-        """Of the text, without its images."""
+        """Count the tokens in the messages' text, without their images."""
         bare = [message_body(Message(message.role, message.text)) for message in messages]
         counted = await self._need("/api/extra/tokencount", _Value, {"messages": bare}, timeout_s=60)
         if counted.value <= 1:  # older releases ignore `messages`
@@ -191,7 +201,7 @@ class Api:
         return counted.value
 
     async def abort(self, genkey: str) -> None:
-        """Without a key this would stop another client's job."""
+        """Stop the job with this key. Without a key, KoboldCpp would stop another client's job."""
         with suppress(ModelError):
             await self._client.fetch("/api/extra/abort", {"genkey": genkey}, timeout_s=_POLL_TIMEOUT_S)
 
@@ -203,7 +213,7 @@ class Api:
         return answer.get("success") is True
 
     async def _ask(self, path: str, shape: type[_Shape], body: object = None, **options: Any) -> _Shape | None:
-        """None if this server has no such endpoint."""
+        """Fetch and convert an endpoint's answer. Return None if this server has no such endpoint."""
         try:
             return msgspec.convert(await self._client.fetch(path, body, **options), shape)
         except msgspec.ValidationError:

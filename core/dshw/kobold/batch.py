@@ -1,4 +1,4 @@
-"""One prompt over many inputs. Each answer is saved as it comes, so the same batch run again goes on where it was."""
+"""Runs one prompt over many inputs. Each answer is saved, so running the batch again resumes it."""
 
 import asyncio
 import time
@@ -7,7 +7,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from dshw.base import jsontext
@@ -27,13 +26,15 @@ _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp")
 
 
 class Item(Struct, frozen=True):
-    """A text, a file to read when its turn comes, or the reason why there is neither."""
+    """One input of a batch: a text, a file to read when its turn comes, or the reason why there is neither."""
 
     name: str
     source: str | Path | Problem
 
 
 class Outcome(Struct, frozen=True):
+    """The answer for one item, or the problem that it met."""
+
     name: str
     answer: Answer | None = None
     problem: Problem | None = None
@@ -53,7 +54,7 @@ class Batch(Struct, frozen=True):
     async def run(
         self, server: Server, items: Iterable[Item], fresh: bool = False, locate: Locate | None = None
     ) -> AsyncIterator[Outcome]:
-        """An item's failure is its outcome. Only a server that was stopped or cannot be had ends the batch."""
+        """Yield the outcome of each item. The batch ends early only if the server was stopped or cannot be reached."""
         if not self.prompt.strip():
             raise UsageError("INVALID_REQUEST", "The prompt is empty.")
         for item in items:
@@ -67,7 +68,7 @@ class Batch(Struct, frozen=True):
             yield outcome
 
     async def _one(self, server: Server, info: Info, name: str, content: str | Picture, fresh: bool) -> Outcome:
-        store = server.ledger.store
+        store = server.records.store
         key = sha256(jsontext.dumps([self, info.model, content.data if isinstance(content, Picture) else content]))
         # An answer that was cut off stands only for as long as the limits that cut it.
         whole = key.hexdigest()
@@ -87,7 +88,7 @@ class Batch(Struct, frozen=True):
         return Outcome(name, answer)
 
     def _around(self, text: str) -> str:
-        """By default the input comes last, so that the server reads the prompt once for the whole batch."""
+        """Combine the prompt with an input. The input comes last by default, so the server can cache the prompt."""
         return self.prompt.replace(PLACEHOLDER, text) if PLACEHOLDER in self.prompt else f"{self.prompt}\n\n{text}"
 
 
@@ -108,7 +109,7 @@ def _read(path: Path) -> str | Picture:
 def _saved(store: Store, key: str) -> Answer | None:
     with store.read() as db:
         row = db.execute("SELECT answer FROM batch_answers WHERE key = ?", (key,)).fetchone()
-    return msgspec.json.decode(row[0], type=Answer) if row else None
+    return jsontext.decode(row[0], Answer) if row else None
 
 
 def _save(store: Store, key: str, answer: Answer) -> None:

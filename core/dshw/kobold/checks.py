@@ -1,4 +1,4 @@
-"""What stands between a 200 from KoboldCpp and an answer that can be trusted."""
+"""Checks that an answer from KoboldCpp can be trusted. It replies 200 even after cutting a prompt or an answer."""
 
 import asyncio
 
@@ -17,7 +17,7 @@ _OUT_OF_TOKENS = 0
 
 
 def capped_max_tokens(wanted: int, counted: int, context: int, has_images: bool) -> int:
-    """KoboldCpp makes room for `max_tokens` by dropping the start of the prompt, so ask for no more than is free."""
+    """Lower `wanted` to what is free in the context. KoboldCpp would make room by cutting the prompt."""
     room = context - counted
     if room < 2:
         raise ModelError(
@@ -31,7 +31,10 @@ def capped_max_tokens(wanted: int, counted: int, context: int, has_images: bool)
 
 
 def check_prompt_was_read(read: int, counted: int, max_tokens: int, images: int, info: Info) -> None:
-    """`read` is the server's count of the prompt that it used, and `counted` ours of the text that we sent."""
+    """Raise if the server cut the prompt or dropped an image.
+
+    `read` is the server's count of the tokens that it used, and `counted` is ours of the text that we sent.
+    """
     filled = info.context is not None and read + max_tokens >= info.context
     if filled or (not info.jinja and read < counted - _COUNT_SLACK):  # with jinja the two counts use other templates
         raise ModelError(
@@ -49,7 +52,7 @@ def check_prompt_was_read(read: int, counted: int, max_tokens: int, images: int,
 
 
 async def checked(reply: Reply, api: Api, info: Info, counted: int, max_tokens: int, images: int) -> Reply:
-    """`reply` with its usage, and with `length` as its finish reason only if it ran out of tokens."""
+    """Check a reply, and return it with its usage. Its finish reason is `length` only if it ran out of tokens."""
     usage = reply.usage or _last_usage(await api.perf())  # older releases put none in a stream
     if usage and not usage.total:
         raise _aborted()
@@ -69,7 +72,10 @@ def _last_usage(perf: Perf) -> Usage | None:
 
 
 async def _was_aborted(api: Api, usage: Usage) -> bool:
-    """If the next job has begun, it was waiting, and KoboldCpp obeys no stranger's abort while one waits."""
+    """Whether another client aborted the job.
+
+    If the next job has begun, it was already waiting, and KoboldCpp ignores other clients' aborts while one waits.
+    """
     for _ in range(10):  # it can stay busy for a moment after replying
         perf = await api.perf()
         if perf.stop_reason != _OUT_OF_TOKENS or perf.last_token_count != usage.output:

@@ -1,4 +1,4 @@
-"""Checks that a server of ours listens only on loopback, whatever its settings and its release make of them."""
+"""Checks that a server that dshw launched listens only on loopback."""
 
 from collections.abc import Iterable
 from contextlib import suppress

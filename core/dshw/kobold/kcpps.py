@@ -41,7 +41,7 @@ _OPEN_AFTER_A_SWAP = ("rpcmode", "hordekey", "hordeconfig")  # KoboldCpp takes t
 
 
 def located(written: str) -> Path:
-    """A path from `config.yaml`. A relative one starts at that file's folder, never at a workspace."""
+    """Resolve a path from `config.yaml`. A relative one starts at that file's folder, never at a workspace."""
     return config_dir() / expand_user(written)
 
 
@@ -60,7 +60,7 @@ def read(path: Path) -> Kcpps:
 
 
 def configured(settings: Kobold) -> Kcpps:
-    """The user's file, with the model and projector that `config.yaml` names in place of its own."""
+    """Read the user's `.kcpps`, with any model and projector from `config.yaml` in place of its own."""
     if settings.kcpps_path and settings.kcpps_path.lower().endswith(".gguf"):
         raise DshwError("bad_kcpps", "kobold.kcpps_path names a model file. Give it as kobold.model_path.")
     values = read(located(settings.kcpps_path)) if settings.kcpps_path else {}
@@ -72,7 +72,7 @@ def configured(settings: Kobold) -> Kcpps:
 
 
 def secret(settings: Kobold, key: str) -> str | None:
-    """A password from the user's file, if it can be read and has one."""
+    """Return a password from the user's `.kcpps`, or None if it has none or cannot be read."""
     with suppress(DshwError):
         return str(configured(settings).get(key) or "") or None
     return None
@@ -84,6 +84,7 @@ def model_file(values: Kcpps) -> str:
 
 
 def corrected(values: Kcpps, endpoint: Endpoint, host: str, port: int) -> Kcpps:
+    """Return the settings to launch with: our address, no windows, and the risky keys turned off."""
     if not model_file(values):  # KoboldCpp would open its launcher window and wait there
         raise DshwError(
             "no_model", "No model is named. Set kobold.model_path, or kobold.kcpps_path to a file with one."
@@ -98,12 +99,12 @@ def corrected(values: Kcpps, endpoint: Endpoint, host: str, port: int) -> Kcpps:
 
 
 def opened_by_a_swap(values: Kcpps) -> list[str]:
-    """The keys that would let other machines in if a running server were swapped to these settings."""
+    """Return the keys that would let other machines in if a running server were swapped to these settings."""
     return [key for key in _turned_off(values) if key in _OPEN_AFTER_A_SWAP and _is_set(values, key)]
 
 
 def _turned_off(values: Kcpps) -> list[str]:
-    """With `rpcmode: connect` the server uses other machines, and does not serve them."""
+    """Return the keys to drop. `rpcmode: connect` stays, since it uses other machines and does not serve them."""
     return [key for key in _TURNED_OFF if (key, values.get(key)) != ("rpcmode", "connect")]
 
 

@@ -1,4 +1,4 @@
-"""The log of a server that we launched: what it says went wrong, and its end without secrets."""
+"""Reads and redacts the log of a server that dshw launched."""
 
 import os
 import re
@@ -45,7 +45,7 @@ class Log:
         return 0
 
     def tail(self, most: int = 300) -> list[str]:
-        """The last lines as a terminal would have left them: of a progress line, only its latest state."""
+        """Return the last lines, redacted. Of a progress line, only its latest state is kept."""
         return self._lines(self._read(from_end=True))[-most:]
 
     def redact(self) -> None:

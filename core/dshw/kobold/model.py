@@ -26,17 +26,17 @@ _UNFILTERED = {"temperature": 1, "top_k": 0, "top_p": 1}
 
 
 class LocalModel:
-    """`async with Server(config) as server: reply = await LocalModel(server).chat(...)`."""
+    """Answers chats on a `Server`, and records each as a job."""
 
     def __init__(self, server: Server) -> None:
         self.server = server
 
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
-        """The finish reason is `length` only if the answer ran out of tokens."""
+        """Run one chat. The finish reason is `length` only if the answer ran out of tokens."""
         label = one_line(self.server.redactor.text(chat.messages[-1].text[:2000]), 120)
         job = new_job(label, sum(len(message.images) for message in chat.messages))
         job.session, job.call_id = self.server.session, self.server.call_id
-        self.server.ledger.save(job)
+        self.server.records.save(job)
         run = _Run(self.server, job, on_delta)
         try:
             return await run.supervised(chat)
@@ -50,7 +50,7 @@ class LocalModel:
             with suppress(DshwError):  # an answer is worth more than the record of it
                 self.server.mark_used()
                 job.ended_at = time.time()
-                self.server.ledger.save(job)
+                self.server.records.save(job)
 
 
 def _problem(error: BaseException) -> Problem:
@@ -60,7 +60,7 @@ def _problem(error: BaseException) -> Problem:
 
 
 class _Run:
-    """One job. It always streams, since only then does hanging up stop it, and only then can we see it advance."""
+    """Runs one job. It always streams, since only then can its progress be seen, and hanging up stop it."""
 
     def __init__(self, server: Server, job: Job, on_delta: OnDelta | None) -> None:
         self._server, self._job, self._on_delta = server, job, on_delta
@@ -79,7 +79,7 @@ class _Run:
             return answer.result()
         except BaseException as error:
             answer.cancel()
-            await self._clear_up(error)
+            await self._clean_up(error)
             raise
         finally:
             watch.cancel()
@@ -111,13 +111,13 @@ class _Run:
 
     async def _send(self, info: Info, chat: Chat) -> Reply:
         self._info, self._sent_at = info, time.time()
-        ours = self._server.ledger.launch().ours
+        ours = self._server.records.launch().ours
         try:
             return await self._server.client.chat(chat, self._receive, self.requests.append)
         except ModelError as error:
             if error.code not in ("TRANSPORT", "SERVER_NOT_RUNNING"):
                 raise
-            if ours and self._server.ledger.launch().phase in ("stopping", "stopped"):
+            if ours and self._server.records.launch().phase in ("stopping", "stopped"):
                 raise ModelError("server_stopped", "The server was stopped before it had answered.") from error
             wording = "The server at {url} died or dropped the job before it had answered. Try again."
             raise ModelError("server_died", wording, url=self._server.endpoint.origin) from error
@@ -140,16 +140,16 @@ class _Run:
             job.tokens_per_s = (tokens - self._first_tokens) / seconds
 
     async def _watch(self) -> ModelError:
-        """Shares the job's progress, and returns when there is a reason to give it up."""
-        server, job, pulse = self._server, self._job, StallDetector(self._server.log)
+        """Save the job's progress until it is cancelled or stalls, and then return the error for that."""
+        server, job, stalls = self._server, self._job, StallDetector(self._server.log)
         limit_s, saved_at, looked_at = server.settings.stall_s, 0.0, 0.0
         while True:
             await asyncio.sleep(_TICK_S)
             with suppress(DshwError):
                 if job.progress_at > saved_at:
                     saved_at = job.progress_at
-                    server.ledger.save(job)
-                if server.ledger.is_cancelled(job.key):
+                    server.records.save(job)
+                if server.records.is_cancelled(job.key):
                     return ModelError("ABORTED", "The job was cancelled from the workbench.")
             silent_s = time.time() - max(self._sent_at, job.progress_at)
             if self._info is None or min(silent_s, time.time() - looked_at) < min(_LOOK_EVERY_S, limit_s / 4):
@@ -157,25 +157,25 @@ class _Run:
             looked_at = time.time()
             # Before its first token a job may be waiting behind others, and their progress counts.
             if not self._first_at:
-                silent_s = min(silent_s, await self._quiet_s(pulse, self._info))
+                silent_s = min(silent_s, await self._quiet_s(stalls, self._info))
             if silent_s > limit_s:
                 wording = "The server made no progress for {seconds:g} s. Restart it, or raise kobold.stall_s."
                 return ModelError("stalled", wording, seconds=limit_s)
 
-    async def _quiet_s(self, pulse: StallDetector, info: Info) -> float:
+    async def _quiet_s(self, stalls: StallDetector, info: Info) -> float:
         activity, jobs, tree = None, [], []
         with suppress(DshwError):
-            jobs, tree = self._server.ledger.jobs(), self._server.ledger.launch().tree()
+            jobs, tree = self._server.records.jobs(), self._server.records.launch().tree()
             activity = await self._server.api.activity(info.kind)
             self._queue_was_empty = activity.queue == 0
-        return pulse.quiet_s(activity, jobs, tree)
+        return stalls.quiet_s(activity, jobs, tree)
 
-    async def _clear_up(self, error: BaseException) -> None:
+    async def _clean_up(self, error: BaseException) -> None:
         if not self._info or self._info.kind != "koboldcpp":
             return
         code = error.code if isinstance(error, DshwError) else "ABORTED"
         if code in ("ABORTED", "stalled", "TIMEOUT"):
             await self._server.api.abort(self._job.key)  # hanging up does not reach a job that is still queued
-        # Our own server, wedged on our own job, is stopped so that the next call gets a fresh one.
-        if code == "stalled" and (self._first_at or self._queue_was_empty) and self._server.ledger.launch().ours:
+        # Our own server, hung on our own job, is stopped so that the next call gets a fresh one.
+        if code == "stalled" and (self._first_at or self._queue_was_empty) and self._server.records.launch().ours:
             await self._server.stop()

@@ -1,4 +1,4 @@
-"""The server at the configured address: found if it runs, launched if it does not, and stopped only if ours."""
+"""Finds the server at the configured address, launches it if need be, and stops it if dshw launched it."""
 
 import asyncio
 import os
@@ -38,7 +38,7 @@ def failure(fault: Problem) -> ModelError:
 
 
 class Server:
-    """Use it with `async with`. Any number of processes may each have one for the same address."""
+    """A connection to the local model's server, for `async with`. Many processes may have one to the same address."""
 
     def __init__(
         self,
@@ -49,9 +49,9 @@ class Server:
         session: str | None = None,
         call_id: str | None = None,
     ) -> None:
-        """`on_launch` hears of each launch, with the warnings about the `.kcpps` file.
+        """`on_launch` is called at each launch, with the warnings about the `.kcpps` file.
 
-        `session` and `call_id` name the agent's tool call that its jobs are for.
+        `session` and `call_id` name the agent's tool call that the jobs are for.
         """
         self._on_launch, self.session, self.call_id = on_launch, session, call_id
         self._config = config
@@ -68,9 +68,9 @@ class Server:
             fallback_key=self.file_secret("password"),
         )
         self.api = Api(self.client)
-        self.ledger = ServerStore(quote(f"{self._host}-{self.endpoint.port}", safe=""))
+        self.records = ServerStore(quote(f"{self._host}-{self.endpoint.port}", safe=""))
         self._redactor = Redactor.from_config(config)
-        self.log = Log(self.ledger.log_path, self._redactor)
+        self.log = Log(self.records.log_path, self._redactor)
 
     @property
     def redactor(self) -> Redactor:
@@ -78,15 +78,15 @@ class Server:
 
     async def __aenter__(self) -> Self:
         with suppress(DshwError):  # whatever is done next reports a store that cannot be used
-            await asyncio.to_thread(cleanup.catch_up, self.ledger, self._config, self._redactor)
+            await asyncio.to_thread(cleanup.catch_up, self.records, self._config, self._redactor)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.client.aclose()
-        self.ledger.store.close()
+        self.records.store.close()
 
     def file_secret(self, key: str) -> str | None:
-        """A password in the `.kcpps` file is for a server on this machine, and is sent to no other."""
+        """Return a password from the `.kcpps` file, but only for a server on this machine."""
         return kcpps.secret(self.settings, key) if self.endpoint.on_this_machine else None
 
     async def ready(self) -> Info:
@@ -94,22 +94,25 @@ class Server:
         return await self._reach(may_launch=self.settings.auto_start, pin=False)
 
     async def start(self, pin: bool = False) -> Info:
-        """`pin` keeps the server up under `stop_behavior: exit`, for a caller that is about to end."""
+        """Launch the server if need be, and wait for its model.
+
+        `pin` keeps it up under `stop_behavior: exit`, for a caller that is about to end.
+        """
         return await self._reach(may_launch=True, pin=pin)
 
     async def stop(self) -> bool:
-        """Returns once no process is left. False if nothing was running."""
-        with self.ledger.editing() as launch:
+        """Stop the server and wait until no process is left. Return False if nothing was running."""
+        with self.records.editing() as launch:
             if ours := launch.ours:
                 launch.phase = "stopping"
-                self._see_to_keeper(launch)
+                self._ensure_supervisor(launch)
             else:
                 launch.phase, launch.problem = "stopped", None
         if not ours:
             await self._refuse_if_external()
             return False
         deadline = time.monotonic() + _STOP_TIMEOUT_S
-        while any(process and process.alive for process in (launch.server, launch.keeper)):
+        while any(process and process.alive for process in (launch.server, launch.supervisor)):
             if time.monotonic() > deadline:
                 raise ModelError("stop_failed", "KoboldCpp did not stop. The log is {log}", log=str(self.log.path))
             await asyncio.sleep(_POLL_S)
@@ -120,13 +123,13 @@ class Server:
         return await self.start()
 
     def mark_used(self, pin: bool = False) -> Launch:
-        """Count this process among the server's users, and pass the stop settings on to its keeper."""
-        with self.ledger.editing() as launch:
+        """Count this process among the server's users, and pass the stop settings on to its supervisor."""
+        with self.records.editing() as launch:
             me = processes.this_process()
             launch.users = [me, *(user for user in launch.users if user != me and user.alive)]
             launch.stop_behavior, launch.idle_s = self.settings.stop_behavior, self.settings.idle_stop_minutes * 60
             launch.used_at, launch.pinned = time.time(), launch.pinned or pin
-            self._see_to_keeper(launch)
+            self._ensure_supervisor(launch)
         return launch
 
     async def _reach(self, may_launch: bool, pin: bool) -> Info:
@@ -142,7 +145,7 @@ class Server:
                     return _with_model(await self.api.identify())
                 except ModelError as error:
                     absent = error.code == "SERVER_NOT_RUNNING"
-                    # Ours is silent while it swaps models, or in the moment before its keeper sees that it died.
+                    # Ours is silent while it swaps models, or in the moment before its supervisor sees that it died.
                     if not (is_loading(error) or (launch.ours and (absent or error.code == "TRANSPORT"))):
                         if not (absent and may_launch and self.can_launch):
                             raise (self._not_running() if absent else error) from None
@@ -150,24 +153,24 @@ class Server:
             if time.monotonic() > deadline:
                 raise ModelError("start_timeout", "{url} is still loading its model.", url=self.endpoint.origin)
             await asyncio.sleep(_POLL_S)
-            launch = self.ledger.launch()
+            launch = self.records.launch()
 
     def _launch(self, pin: bool) -> bool:
-        """Under the ledger's lock, so that of several callers one launches. False if another was first."""
-        with self.ledger.editing() as launch:
+        """Launch the server. Return False if another caller was first, which the store's lock decides."""
+        with self.records.editing() as launch:
             if launch.ours:
                 return False
-            launch.server = launch.keeper = launch.problem = None
+            launch.server = launch.supervisor = launch.problem = None
             launch.cleaned = False
             try:
                 self._prepare(launch)
             except DshwError as error:
                 launch.phase, launch.problem = "failed", error.problem
-                cleanup.clean_server_files(self.ledger, launch, self.log)
+                cleanup.clean_server_files(self.records, launch, self.log)
             else:
                 launch.phase, launch.pinned, launch.launched_at = "loading", pin, time.time()
                 launch.load_by = launch.launched_at + self.settings.start_timeout_s
-                self._start_keeper(launch)
+                self._start_supervisor(launch)
         if self._on_launch and launch.phase == "loading":
             self._on_launch(launch.warnings)
         return True
@@ -186,30 +189,30 @@ class Server:
         except OSError as error:
             raise failure(port_in_use(port)) from error
         try:
-            for path, content in ((self.ledger.copy_path, jsontext.dumps(copy)), (self.ledger.log_path, b"")):
+            for path, content in ((self.records.copy_path, jsontext.dumps(copy)), (self.records.log_path, b"")):
                 create_private(path)
                 path.write_bytes(content)
         except OSError as error:
             raise DshwError("start_failed", "Cannot write {path}: {why}", path=str(path), why=reason(error)) from error
         launch.url, launch.warnings = self.endpoint.base_url, list(kcpps.warnings(values))
         launch.folder = str(kcpps.located(self.settings.kcpps_path or exe).parent)
-        launch.command = [exe, "--config", str(self.ledger.copy_path)]
+        launch.command = [exe, "--config", str(self.records.copy_path)]
         launch.command += ["--host", self._host, "--port", str(port), "--skiplauncher"]
 
-    def _see_to_keeper(self, launch: Launch) -> None:
-        """Replace a keeper that was killed."""
-        if not (launch.keeper and launch.keeper.alive) and launch.ours:
-            self._start_keeper(launch)
+    def _ensure_supervisor(self, launch: Launch) -> None:
+        """Start a new supervisor if the last one was killed."""
+        if not (launch.supervisor and launch.supervisor.alive) and launch.ours:
+            self._start_supervisor(launch)
 
-    def _start_keeper(self, launch: Launch) -> None:
-        command = [sys.executable, "-P", "-X", "utf8", "-m", "dshw.kobold.supervisor", self.ledger.address]
+    def _start_supervisor(self, launch: Launch) -> None:
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "dshw.kobold.supervisor", self.records.address]
         command.append(str(config_path()))
-        env = os.environ | {"DSHW_DIR": str(self.ledger.store.path.parent)}  # ours may be relative
+        env = os.environ | {"DSHW_DIR": str(self.records.store.path.parent)}  # ours may be relative
         create_private(self.log.path)
         with self.log.path.open("ab") as output:
-            keeper = processes.spawn(command, self.ledger.folder, output, env)
-        launch.keeper = ProcessId.of(keeper.pid)
-        threading.Thread(target=keeper.wait, daemon=True).start()  # or it would stay as a zombie while we run
+            supervisor = processes.spawn(command, self.records.folder, output, env)
+        launch.supervisor = ProcessId.of(supervisor.pid)
+        threading.Thread(target=supervisor.wait, daemon=True).start()  # or it would stay as a zombie while we run
 
     async def _refuse_if_external(self) -> None:
         try:

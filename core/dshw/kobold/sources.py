@@ -34,7 +34,7 @@ async def from_file(path: Path) -> Picture:
 
 
 async def from_url(url: str, permit: Permit | None = None) -> Picture:
-    """Without `permit`, as for a URL that the user typed, any address will do."""
+    """Download an image. Without `permit`, as for a URL that the user typed, any address is allowed."""
     name = one_line(url, 80)
     try:
         if url.lower().startswith("data:"):
@@ -54,7 +54,7 @@ async def from_url(url: str, permit: Permit | None = None) -> Picture:
 
 
 async def _get(url: httpx.URL, permit: Permit | None) -> bytes | httpx.URL:
-    """The body, up to just past the limit, or where it has moved to."""
+    """Return the body, up to just past the size limit, or the URL that it redirects to."""
     if url.scheme not in ("http", "https") or not url.host:
         raise ValueError("only http, https and data URLs are read")
     host = url.raw_host.decode()
@@ -88,7 +88,7 @@ async def _get(url: httpx.URL, permit: Permit | None) -> bytes | httpx.URL:
 
 
 async def _resolve(host: str) -> list[str]:
-    """The addresses of a host, IPv4 first."""
+    """Return the addresses of a host, IPv4 first."""
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return [str(entry[4][0]) for entry in sorted(found, key=lambda entry: entry[0] != socket.AF_INET)]
 

@@ -1,4 +1,4 @@
-"""Tells a server that is working from one that is wedged. Both answer their status endpoints."""
+"""Tells a server that is working from one that has hung. Both answer their status endpoints."""
 
 import time
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ class StallDetector:
         self._sampled_at, self._cpu_s = time.time(), float("inf")
 
     def quiet_s(self, activity: Activity | None, jobs: Sequence[Job], tree: Sequence[psutil.Process]) -> float:
-        """Seconds since the last sign of work: in its counters, its log, a stream that any of us reads, or its CPU."""
+        """Return the seconds since the last sign of work in the server's counters, log, streams or CPU time."""
         now, cpu_s = time.time(), cpu_seconds(tree)
         if activity and activity.marker != self._marker:
             self._marker, self._marked_at = activity.marker, now - activity.marker_age_s

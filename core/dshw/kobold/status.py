@@ -1,4 +1,4 @@
-"""The state of the server at a glance, for the panel and `dshw kobold status`. Looking never starts anything."""
+"""The state of the server, for the pane and `dshw kobold status`. Reading it never starts anything."""
 
 import asyncio
 import time
@@ -58,14 +58,14 @@ class Status(Struct, kw_only=True):
 
 
 class Monitor:
-    """Keep one for repeated looks: it remembers when the server last made progress."""
+    """Reads a server's status. Keep one for repeated reads, since it remembers when the server last made progress."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._pulse = StallDetector(server.log)
+        self._stalls = StallDetector(server.log)
 
     async def follow(self) -> AsyncIterator[Status]:
-        """For ever. An idle server is asked seldom, but a job or a launch of ours shows at once."""
+        """Yield the status for ever. An idle server is asked seldom, but a job or a launch by dshw shows at once."""
         while True:
             version = self._version()
             try:
@@ -80,14 +80,14 @@ class Monitor:
 
     def _version(self) -> int | None:
         with suppress(DshwError):  # a look reports it
-            return self._server.ledger.version()
+            return self._server.records.version()
         return None
 
     async def look(self) -> Status:
         server = self._server
-        launch = server.ledger.launch()
+        launch = server.records.launch()
         status = Status(state="stopped", url=server.endpoint.origin, owned=launch.ours, can_launch=server.can_launch)
-        status.jobs = server.ledger.jobs()
+        status.jobs = server.records.jobs()
         tree = launch.tree()
         if status.owned:
             status.pid, status.memory_bytes = tree[0].pid if tree else None, processes.resident_bytes(tree)
@@ -99,8 +99,8 @@ class Monitor:
         except ModelError as error:
             _add_silence(status, launch, error)
         else:
-            self._add_activity(status, activity, self._pulse.quiet_s(activity, status.jobs, tree))
-        if status.state == "ready" and status.stop_behavior == "idle" and launch.keeper and launch.keeper.alive:
+            self._add_activity(status, activity, self._stalls.quiet_s(activity, status.jobs, tree))
+        if status.state == "ready" and status.stop_behavior == "idle" and launch.supervisor and launch.supervisor.alive:
             status.idle_stop_s = max(0, launch.used_at + launch.idle_s - time.time())
         return status
 

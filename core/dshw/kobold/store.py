@@ -1,23 +1,20 @@
-"""What all our processes know about one server: who launched it, who uses it, and its jobs."""
+"""Stores what dshw's processes share about a server: who launched it, who uses it, and its jobs."""
 
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import psutil
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.processes import ProcessId, this_process
 from dshw.base.store import Store
-
-if TYPE_CHECKING:
-    from dshw.sessions.span_refs import SpanRef
 
 _MIGRATIONS = (
     """
@@ -42,7 +39,7 @@ class Launch(Struct):
     command: list[str] = []
     folder: str = ""
     server: ProcessId | None = None
-    keeper: ProcessId | None = None
+    supervisor: ProcessId | None = field(default=None, name="keeper")  # its name in stored records
     users: list[ProcessId] = []
     pinned: bool = False  # started by a command that has since ended, and so not stopped by `exit`
     stop_behavior: str = "never"
@@ -60,13 +57,15 @@ class Launch(Struct):
         """Whether a process that we can prove we started is still there."""
         if self.phase in ("stopped", "failed"):
             return False
-        return any(process and process.alive for process in (self.server, self.keeper))
+        return any(process and process.alive for process in (self.server, self.supervisor))
 
     def tree(self) -> list[psutil.Process]:
         return self.server.tree() if self.server else []
 
 
 class Job(Struct):
+    """One request to the server, running or ended."""
+
     key: str  # the `genkey` that the server knows it by
     label: str
     owner: ProcessId
@@ -80,13 +79,6 @@ class Job(Struct):
     problem: Problem | None = None
     session: str | None = None  # this and the next are set if an agent's tool call asked for it
     call_id: str | None = None
-
-    @property
-    def spot(self) -> "SpanRef | None":
-        from dshw.sessions.span_refs import SpanRef
-
-        at_ms = round(1000 * (self.ended_at or self.began_at))
-        return SpanRef(self.session, call_id=self.call_id, at_ms=at_ms) if self.session else None
 
     @property
     def running(self) -> bool:
@@ -104,6 +96,8 @@ def forget_session(session: str) -> int:
 
 
 class ServerStore:
+    """The launch record, jobs and files of the server at one address."""
+
     def __init__(self, address: str) -> None:
         self.address = address
         self.folder = data_dir() / "kobold" / address
@@ -118,7 +112,7 @@ class ServerStore:
 
     @contextmanager
     def editing(self) -> Iterator[Launch]:
-        """No other process can change the launch or begin a job until the block ends."""
+        """Yield the launch record and save it afterwards. Until then, no other process can change it or begin a job."""
         with self.store.write() as db:
             launch = self._launch(db)
             yield launch
@@ -140,7 +134,7 @@ class ServerStore:
             )
 
     def jobs(self) -> list[Job]:
-        """Newest first. One whose process has gone is closed here, since nobody else will do it."""
+        """Return the jobs, newest first. A running job whose process has gone is marked as ended."""
         with self.store.read() as db:
             rows = db.execute("SELECT job FROM jobs WHERE address = ? ORDER BY rowid DESC", (self.address,)).fetchall()
         jobs = [jsontext.decode(row[0], Job) for row in rows]
@@ -152,7 +146,7 @@ class ServerStore:
         return jobs
 
     def version(self) -> int:
-        """Changes whenever another connection has written."""
+        """Return a number that changes whenever another connection has written."""
         with self.store.read() as db:
             return int(db.execute("PRAGMA data_version").fetchone()[0])
 

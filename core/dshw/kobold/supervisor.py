@@ -1,7 +1,7 @@
 """The small process that launches one server, watches it and stops it. Nothing else ever signals a server.
 
 It outlives whoever asked for the launch, so `idle` works with nothing open and `exit` works after a crash.
-A new keeper takes over from one that was killed.
+A new supervisor takes over from one that was killed.
 """
 
 import asyncio
@@ -34,10 +34,12 @@ _TICK_S = 0.25
 _LOOK_EVERY_S = 5
 
 
-class Keeper:
-    def __init__(self, ledger: ServerStore, redactor: Redactor) -> None:
-        self._ledger = ledger
-        self._log = Log(ledger.log_path, redactor)
+class Supervisor:
+    """Launches one server, or takes over a running one, and watches it until it ends or should stop."""
+
+    def __init__(self, records: ServerStore, redactor: Redactor) -> None:
+        self._records = records
+        self._log = Log(records.log_path, redactor)
         self._child: subprocess.Popen[bytes] | None = None  # None if we took over
         self._tree: list[psutil.Process] = []
         self._marker: object = 0
@@ -48,7 +50,7 @@ class Keeper:
         self._told_to_stop = True
 
     async def run(self) -> None:
-        with self._ledger.editing() as launch:
+        with self._records.editing() as launch:
             if launch.phase == "loading" and not launch.server:
                 self._spawn(launch)
         fault = launch.problem
@@ -60,14 +62,14 @@ class Keeper:
                 processes.stop_group(server.pid, server.tree() or self._tree)
         if self._child:
             self._child.poll()
-        with self._ledger.editing() as launch:
-            clean_server_files(self._ledger, launch, self._log)
+        with self._records.editing() as launch:
+            clean_server_files(self._records, launch, self._log)
             launch.phase, launch.problem, launch.server = "failed" if fault else "stopped", fault, None
 
     def _spawn(self, launch: Launch) -> None:
         # A release unpacks itself into the temp folder at each start, and leaves that behind if it is killed.
-        self._ledger.unpack_folder.mkdir(exist_ok=True)
-        env = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._ledger.unpack_folder))
+        self._records.unpack_folder.mkdir(exist_ok=True)
+        env = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._records.unpack_folder))
         try:
             with self._log.path.open("ab") as output:
                 self._child = processes.spawn(
@@ -78,53 +80,54 @@ class Keeper:
             launch.problem = problem("bad_exe", "Cannot run {path}: {why}", path=launch.command[0], why=reason(error))
 
     async def _watch(self, server: ProcessId, api: Api, port: int) -> Problem | None:
-        """Returns when the server has ended or should be stopped, with the fault if there is one."""
+        """Wait until the server has ended or should be stopped. Return the problem, if there is one."""
         loading = True
         while not self._told_to_stop:
             if time.monotonic() > self._next_port_check:  # again and again, since a swap brings other settings
                 self._next_port_check = time.monotonic() + _LOOK_EVERY_S
                 if fault := exposure(server.tree()):
                     return fault
-            with suppress(DshwError):  # a ledger that is locked or full for now is no reason to abandon the server
-                launch = self._ledger.launch()
+            with suppress(DshwError):  # a store that is locked or full for now is no reason to abandon the server
+                launch = self._records.launch()
                 loading = launch.phase == "loading"
                 if launch.phase == "stopping" or launch.server != server:
                     return launch.problem
                 if not server.alive:
                     code = self._child.wait() if self._child else None
                     return self._log.why_it_did_not_start(code, port) if loading else self._log.why_it_died(code)
-                await (self._see_if_loaded(api, server) if loading else self._see_if_used(api, launch))
+                await (self._check_loaded(api, server) if loading else self._check_used(api, launch))
                 self._decide(launch)
             await asyncio.sleep(_LOADING_TICK_S if loading else _TICK_S)
         return None
 
-    async def _see_if_loaded(self, api: Api, server: ProcessId) -> None:
+    async def _check_loaded(self, api: Api, server: ProcessId) -> None:
         with suppress(ModelError):
             await api.perf()
             self._tree = server.tree()
             fault = exposure(self._tree)
-            with self._ledger.editing() as launch:
+            with self._records.editing() as launch:
                 if fault:
                     launch.phase, launch.problem = "stopping", fault
                 elif launch.phase == "loading":
                     launch.phase, launch.used_at = "up", time.time()
 
-    async def _see_if_used(self, api: Api, launch: Launch) -> None:
-        """Other programs, and the server's own web page, use it without telling us."""
+    async def _check_used(self, api: Api, launch: Launch) -> None:
+        """Note use by other programs and by the server's own web page, which do not tell us of it."""
         if launch.stop_behavior != "idle" or time.time() < min(self._next_look, launch.used_at + launch.idle_s - 1):
             return
         self._next_look = time.time() + _LOOK_EVERY_S
         with suppress(ModelError):
             activity = await api.activity("koboldcpp")
             if activity.busy or activity.marker != self._marker:
-                with self._ledger.editing() as fresh:
+                with self._records.editing() as fresh:
                     fresh.used_at = time.time()
             self._marker = activity.marker
 
     def _decide(self, seen: Launch) -> None:
-        if not (_too_slow(seen) or (_unwanted(seen) and not any(job.running for job in self._ledger.jobs()))):
+        """Mark the server as stopping if it loads too slowly or nobody needs it."""
+        if not (_too_slow(seen) or (_unwanted(seen) and not any(job.running for job in self._records.jobs()))):
             return
-        with self._ledger.editing() as launch:  # asked again under the lock, since a call may just have come
+        with self._records.editing() as launch:  # asked again under the lock, since a call may just have come
             if _too_slow(launch):
                 wording = "KoboldCpp did not load in {seconds:.0f} s. Raise kobold.start_timeout_s. The log is {log}"
                 seconds = launch.load_by - launch.launched_at
@@ -147,11 +150,11 @@ def _unwanted(launch: Launch) -> bool:
 def main(address: str, config_file: str) -> None:
     try:
         redactor = Redactor.from_config(load_config(Path(config_file)))
-    except DshwError:  # broken settings must not leave the server without a keeper
+    except DshwError:  # broken settings must not leave the server without a supervisor
         redactor = Redactor()
-    keeper = Keeper(ServerStore(address), redactor)
-    signal.signal(signal.SIGTERM, lambda *_: keeper.stop())  # as at shutdown, which must leave no password behind
-    asyncio.run(keeper.run())
+    supervisor = Supervisor(ServerStore(address), redactor)
+    signal.signal(signal.SIGTERM, lambda *_: supervisor.stop())  # as at shutdown, which must leave no password behind
+    asyncio.run(supervisor.run())
 
 
 if __name__ == "__main__":

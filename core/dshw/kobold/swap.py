@@ -23,7 +23,7 @@ async def choices(server: Server) -> list[str]:
 
 
 async def swap(server: Server, choice: str) -> Info:
-    """Returns what is loaded afterwards. A config that fails makes KoboldCpp go back to the one it began with."""
+    """Swap the model and return what is loaded afterwards. If a config fails, KoboldCpp goes back to its first one."""
     _refuse_if_it_opens_the_server(server, choice)
     before, wanted = await server.api.identify(), _wanted(server, choice)
     uptime = (await server.api.perf()).uptime
@@ -47,8 +47,8 @@ async def swap(server: Server, choice: str) -> Info:
 
 
 async def _after_restart(server: Server, uptime: float) -> Info:
-    """The old model goes on answering for a moment, so wait for silence or a younger process."""
-    restarted, ours = False, server.ledger.launch().ours
+    """Wait for the new model. The old one answers for a moment, so wait for silence or a younger process."""
+    restarted, ours = False, server.records.launch().ours
     while True:
         await asyncio.sleep(_POLL_S)
         if ours and not server.mark_used().ours:
@@ -63,11 +63,14 @@ async def _after_restart(server: Server, uptime: float) -> Info:
 
 
 def _refuse_if_it_opens_the_server(server: Server, choice: str) -> None:
-    """A swap reads the user's own files, which we cannot correct as we do at a launch."""
-    launch = server.ledger.launch()
+    """Raise if the swap would open the server to the network.
+
+    Unlike a launch, it reads the user's files uncorrected.
+    """
+    launch = server.records.launch()
     if not launch.ours or choice in ("initial_model", "unload_model"):
         return
-    launched = kcpps.read(server.ledger.copy_path)
+    launched = kcpps.read(server.records.copy_path)
     base = Path(launch.folder, str(launched.get("baseconfig") or ""))
     for path in (base, Path(launch.folder, str(launched.get("admindir", "")), choice)):
         is_settings = path.suffix.lower() in (".kcpps", ".kcppt") and path.is_file()
@@ -77,13 +80,13 @@ def _refuse_if_it_opens_the_server(server: Server, choice: str) -> None:
 
 
 def _wanted(server: Server, choice: str) -> tuple[str, int] | None:
-    """The model and the least context that `choice` asks for, where we can know them."""
+    """Return the model and the least context that `choice` asks for, or None if they cannot be known."""
     if choice.lower().endswith(".gguf"):
         return _stem(choice), 0
-    launch = server.ledger.launch()
+    launch = server.records.launch()
     if not (choice.lower().endswith(".kcpps") and launch.ours):
         return None
-    values = kcpps.read(Path(launch.folder, str(kcpps.read(server.ledger.copy_path).get("admindir", "")), choice))
+    values = kcpps.read(Path(launch.folder, str(kcpps.read(server.records.copy_path).get("admindir", "")), choice))
     context = values.get("contextsize")
     return _stem(kcpps.model_file(values)), context if isinstance(context, int) else 0
 

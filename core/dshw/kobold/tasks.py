@@ -1,4 +1,4 @@
-"""Text and vision tasks, as the commands, the panel and the agent's tools all ask them."""
+"""The text and vision tasks that the commands, the pane and the agent's tools share."""
 
 import asyncio
 import re
@@ -93,7 +93,7 @@ async def vision(
     prompt: str | None = None,
     system: str | None = None,
 ) -> Answer:
-    """A `prompt` that is not blank replaces the mode's template."""
+    """Ask about images. A `prompt` that is not blank replaces the mode's template."""
     check_count(len(pictures), mode)
     images = await asyncio.to_thread(_prepared, pictures)
     if mode == "ocr" and sampling.temperature is None:
@@ -109,7 +109,7 @@ def check_count(count: int, mode: Mode) -> None:
 
 
 def _prepared(pictures: Sequence[Picture]) -> tuple[Image, ...]:
-    from dshw.llm.images import prepare
+    from dshw.llm.images import prepare  # noqa: PLC0415 (Pillow is slow to import)
 
     return tuple(prepare(picture.data, picture.name, _IMAGES_BYTES // len(pictures)) for picture in pictures)
 
@@ -131,7 +131,7 @@ async def _ask(
         raise ModelError(
             "EMPTY_RESPONSE", "The model gave an empty answer. Reword the prompt, or check the stop texts."
         )
-    warnings = server.log.warnings() if server.ledger.launch().ours else []
+    warnings = server.log.warnings() if server.records.launch().ours else []
     if truncated:
         warnings.append(problem("truncated", "The answer is incomplete: it reached max_tokens or the context's end."))
     return Answer(

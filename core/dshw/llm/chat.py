@@ -22,7 +22,7 @@ class Message(Struct, frozen=True):
 
 
 class Chat(Struct, frozen=True):
-    """One request. What is None is left to the server."""
+    """One request to a model. A field that is None is left to the server."""
 
     messages: tuple[Message, ...]
     temperature: float | None = None

@@ -64,7 +64,10 @@ class Client:
         await self._http.aclose()
 
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
-        """Streams if `on_delta` is given. A request is not tried again once a piece of it has been passed on."""
+        """Send a chat, with retries, and stream it if `on_delta` is given.
+
+        Once a piece has been passed on, there is no retry.
+        """
         body = jsontext.dumps(wire.request_body(chat, self.endpoint.model, stream=on_delta is not None))
         started = time.monotonic()
         passed_on = False
@@ -93,7 +96,10 @@ class Client:
             await asyncio.sleep(min(wait_s, LONGEST_WAIT_S))
 
     async def fetch(self, path: str, body: object = None, *, timeout_s: float = 10, key: str | None = None) -> Any:
-        """The JSON at `path` beside `/v1`, for a server's own extensions. With a `body` it is a POST. Tried once."""
+        """Fetch the JSON at `path` beside `/v1`, for a server's own extensions.
+
+        A `body` makes it a POST. It is tried once.
+        """
         content = None if body is None else jsontext.dumps(body)
         async with self._exchange(self._url.path.removesuffix("/v1") + path, content, timeout_s, key) as response:
             data = await response.aread()
@@ -136,7 +142,7 @@ class Client:
     async def _exchange(
         self, path: str, content: bytes | None, timeout_s: float, key: str | None = None
     ) -> AsyncIterator[httpx.Response]:
-        """A successful response, still to be read. The timeout covers the reading too."""
+        """Send a request and yield its successful response, still unread. The timeout covers the reading too."""
         key = key or self.key
         headers = {b"content-type": b"application/json"}
         if key:

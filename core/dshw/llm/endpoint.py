@@ -11,7 +11,7 @@ from dshw.llm.faults import ModelError
 
 
 class Endpoint(Struct, frozen=True, dict=True):
-    """`base_url` is what comes before `/chat/completions`. A bare host gets `/v1`."""
+    """A server's address, model and key. `base_url` comes before `/chat/completions`, and a bare host gets `/v1`."""
 
     base_url: str
     model: str = ""

@@ -1,4 +1,4 @@
-"""Why a request to a model failed, and whether to try again. Decided by status and exception type."""
+"""The errors of a request to a model, and which of them are worth a retry."""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ def metered(bill: Bill | None) -> Iterator[Meter]:
 
 
 def refused(response: httpx.Response, url: str, key: str | None, key_env: str | None) -> ModelError:
-    """The error for a response that is not a success. Its body must have been read."""
+    """Return the error for a response that is not a success. Its body must have been read."""
     try:
         said = server_words(jsontext.loads(response.text))
     except ValueError:
@@ -81,7 +81,7 @@ def refused(response: httpx.Response, url: str, key: str | None, key_env: str | 
 
 
 def server_words(body: Any) -> str:
-    """The message in an error body: OpenAI's `error.message`, KoboldCpp's `detail.msg` or a bare string."""
+    """Return the message in an error body: OpenAI's `error.message`, KoboldCpp's `detail.msg` or a bare string."""
     while isinstance(body, dict) and (
         name := next((n for n in ("message", "msg", "error", "detail") if n in body), "")
     ):

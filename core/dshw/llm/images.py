@@ -14,7 +14,7 @@ FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
 
 
 def prepare(data: bytes, name: str, budget: int = IMAGE_BYTES) -> Image:
-    """An upright, opaque PNG or JPEG of at most `budget` bytes. The bytes decide the type; `name` is for errors."""
+    """Convert an image to an upright, opaque PNG or JPEG of at most `budget` bytes. `name` is used in errors."""
     if len(data) > IMAGE_BYTES:
         raise image_too_large(name)
     picture = _decode(data, name)
@@ -60,7 +60,7 @@ def _decode(data: bytes, name: str) -> Pillow.Image:
 
 
 def _opaque(picture: Pillow.Image) -> Pillow.Image:
-    """Servers drop the alpha channel, which turns black text on a clear ground into a black square."""
+    """Remove transparency. Servers just drop the alpha channel, which turns black text on a clear ground all black."""
     if picture.mode.startswith("I"):  # 16 bits, which a plain conversion would clip to white
         return picture.point(lambda value: value / 257).convert("L")
     if not picture.has_transparency_data:

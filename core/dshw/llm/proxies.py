@@ -19,7 +19,7 @@ _NO_PROXY_ENTRY = re.compile(r"(?:(?P<scheme>\w+)://)?(?:\[(?P<ipv6>.+)\]|(?P<na
 
 
 def proxy_for(url: httpx.URL) -> httpx.Proxy | None:
-    """Return None to connect directly. Raises `bad_proxy` if the proxy that applies cannot be used."""
+    """Return the proxy for a URL, or None to connect directly. Raises `bad_proxy` if that proxy cannot be used."""
     host = url.host.rstrip(".")
     if _is_local(host):
         return None
@@ -43,7 +43,7 @@ def proxy_problems() -> Iterator[Problem]:
 
 
 def _parse(scheme: str, written: str) -> httpx.Proxy:
-    """The error names only the variable, since its value may hold a password."""
+    """Parse a proxy's address. The error names only the variable, since its value may hold a password."""
     address = written.strip().strip("\"'")  # cmd.exe keeps the quotes of `set NAME="value"`
     address = re.sub(r"(?i)^socks://", "socks5://", address if "://" in address else f"http://{address}")
     with suppress(httpx.InvalidURL, ValueError):
@@ -55,7 +55,7 @@ def _parse(scheme: str, written: str) -> httpx.Proxy:
 
 
 def _is_local(host: str) -> bool:
-    """A proxy would take these for its own machine."""
+    """Whether the host is this machine, which a proxy would take for its own."""
     if address := _address(host):
         return address.is_loopback or address.is_unspecified
     return host == "localhost" or host.endswith(".localhost")

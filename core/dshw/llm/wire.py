@@ -40,7 +40,7 @@ def message_body(message: Message) -> dict[str, Any]:
 
 
 async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """The data of each server-sent event. Split as bytes, since text lines would also end at U+2028."""
+    """Yield the data of each server-sent event. Lines are split as bytes, since text would also split at U+2028."""
     pending = bytearray()
     async for chunk in chunks:
         pending += chunk

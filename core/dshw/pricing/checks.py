@@ -17,8 +17,8 @@ _LOWEST = 0.0002
 
 
 def price_warnings(config: Config) -> list[Problem]:
-    """What can be told from the settings alone."""
-    found = [fault for index, price in enumerate(config.prices) for fault in _doubts(f"prices[{index}]", price)]
+    """Return the warnings that follow from the settings alone."""
+    found = [each for index, price in enumerate(config.prices) for each in _warnings_for(f"prices[{index}]", price)]
     budget = config.budget
     if budget.any_set and not (budget.currency or configured_code(config)) and system_is_chinese():
         found.append(problem("budget_currency", "The budget is in US dollars. For yuan, set budget.currency: CNY."))
@@ -29,7 +29,7 @@ def price_warnings(config: Config) -> list[Problem]:
 
 
 def unused_prices(config: Config, charges: Iterable[Charge]) -> list[Problem]:
-    """The user's entries that price none of `charges`, and are not for a judge or the guard's model either."""
+    """Warn of each of the user's prices that fits none of `charges`, no judge and not the guard's model."""
     routes = {(normal(charge.provider), normal(charge.model)) for charge in charges}
     asked = {normal(each.model or "") for each in (*config.judge.models, config.guard.model) if each}
     return [
@@ -39,7 +39,7 @@ def unused_prices(config: Config, charges: Iterable[Charge]) -> list[Problem]:
     ]
 
 
-def _doubts(key: str, price: Price) -> Iterator[Problem]:
+def _warnings_for(key: str, price: Price) -> Iterator[Problem]:
     if lacks_cache_rate(price):
         said = "{key}: {model} has no cache_read rate, so its cached tokens are priced as input, as an estimate."
         yield problem("no_cache_rate", said, key=key, model=price.model)

@@ -11,14 +11,14 @@ from dshw.settings.money import CurrencyCode
 
 
 class Currency(Struct, frozen=True):
-    """Requests that have no price in this currency are converted at the user's rate, or else left out."""
+    """A currency to show costs in. A request with no price in it is converted at the user's rate, or else left out."""
 
     code: CurrencyCode = "USD"
     yuan_per_dollar: float | None = None
 
     @classmethod
     def from_config(cls, config: Config, code: CurrencyCode | None = None) -> Currency:
-        """`code`, else the `currency` setting, else the currency that goes with the language."""
+        """Choose `code`, else the `currency` setting, else the currency that goes with the language."""
         return cls(code or configured_code(config) or ("CNY" if system_is_chinese() else "USD"), config.yuan_per_dollar)
 
     @property
@@ -26,13 +26,13 @@ class Currency(Struct, frozen=True):
         return Currency("CNY" if self.code == "USD" else "USD", self.yuan_per_dollar)
 
     def known(self, spend: Spend) -> float:
-        """The cost of those requests that have a price."""
+        """Return the cost of those requests that have a price."""
         if self.code == "USD":
             return spend.priced_usd
         return spend.priced_cny + (spend.priced_usd - spend.cny_requests_usd) * (self.yuan_per_dollar or 0)
 
     def unpriced(self, spend: Spend) -> int:
-        """How many requests reported their usage and have no price."""
+        """Count the requests that reported their usage and have no price."""
         if self.code == "USD":
             return spend.unpriced
         without_yuan = spend.metered - spend.cny_requests

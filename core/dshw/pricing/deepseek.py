@@ -55,7 +55,7 @@ _HISTORY = {
 
 
 def schedules(provider: str, model: str, hour: dt.datetime) -> list[Schedule]:
-    """One for each currency, or none for a model that is not on the list."""
+    """Return a model's schedule in each currency, or none if it is not on the list."""
     if (billed_as := _billed_as(model, hour)) is None:
         return []
     rows = _HISTORY[billed_as]
@@ -91,7 +91,10 @@ def current_prices() -> list[Price]:
 
 
 def _billed_as(model: str, hour: dt.datetime) -> str | None:
-    """Retired names are still accepted, and billed as their successors. A suffix such as `[1m]` changes nothing."""
+    """Return the listed model that a name is billed as.
+
+    A retired name is billed as its successor, and `[1m]` is ignored.
+    """
     if re.match(r"deepseek-v4-pro\b", model):
         return _PRO
     if re.match(r"deepseek-(v4-)?flash\b", model):
@@ -107,7 +110,7 @@ def _is_peak(hour: dt.datetime) -> bool:
 
 @cache
 def _holidays(year: int) -> frozenset[dt.date]:
-    import holidays
+    import holidays  # noqa: PLC0415 (slow to import)
 
     return frozenset(holidays.country_holidays("CN", years=year))
 

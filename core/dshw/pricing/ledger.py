@@ -36,6 +36,8 @@ class Charge(Struct, frozen=True, gc=False, array_like=True):
 
 
 class ChargeTotals:
+    """Adds up spend into one `Charge` for each key."""
+
     def __init__(self, charges: Iterable[Charge] = ()) -> None:
         self._spent: dict[ChargeKey, Spend] = {}
         for charge in charges:
@@ -52,12 +54,12 @@ class ChargeTotals:
 
 
 def total(charges: Iterable[Charge], *purposes: Purpose) -> Spend:
-    """Of all the charges, or of those with one of `purposes`."""
+    """Add up the spend of all the charges, or of those with one of `purposes`."""
     return sum((charge.spend for charge in charges if not purposes or charge.purpose in purposes), Spend())
 
 
 def repriced(charge: Charge, prices: PriceTable, *, off_peak: bool = False) -> Charge:
-    """The same tokens at `prices`. Where a rate depends on the size of the prompt, their average size decides."""
+    """Price a charge's tokens again. Where a rate depends on the size of the prompt, their average size decides."""
     before = charge.spend
     request = Request(charge.provider, charge.model, charge.quarter * QUARTER_MS, before.usage)
     spend = prices.spend(request, count=before.metered, off_peak=off_peak)

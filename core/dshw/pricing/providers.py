@@ -33,7 +33,7 @@ _GATEWAYS = frozenset({"cloudflare-ai-gateway", "opencode", "vercel-ai-gateway"}
 
 
 def schedules(provider: str, model: str, hour: dt.datetime) -> list[Schedule]:
-    """One in dollars, or none if the data has no price by the token for that model."""
+    """Return a model's schedule in dollars, or none if the data has no price by the token for it."""
     if (info := _model(provider, model)) is None:
         return []
     prices = info.get_prices(hour)
@@ -73,7 +73,7 @@ def _model(provider: str, model: str) -> ModelInfo | None:
 
 
 def _provider(name: str) -> Provider | None:
-    """`name` is a route of the harness, or the host of a judge."""
+    """Find a provider by the name of a route of the harness, or by the host of a judge."""
     if found := _BY_ID.get(_ROUTES.get(name) or _CHINESE_ROUTES.get(name, name)):
         return found
     return next((each for each in providers if "." in name and re.match(each.api_pattern, f"https://{name}/")), None)

@@ -30,7 +30,7 @@ _LOCAL_SERVER = re.compile(
 
 
 class PriceTable:
-    """The user's prices win over those of a local server, DeepSeek's list and `genai-prices`, in that order."""
+    """Prices requests. The user's prices come first, then a local server's, DeepSeek's list and `genai-prices`."""
 
     def __init__(self, own: Sequence[Price] = (), yuan_per_dollar: float | None = None) -> None:
         self.own = tuple(own)
@@ -44,7 +44,7 @@ class PriceTable:
 
     @cached_property
     def fingerprint(self) -> int:
-        """Changes whenever a price may have: with the user's entries, DeepSeek's list, or an upgrade of a library."""
+        """A number that changes whenever a price may have: with the user's entries, DeepSeek's list or an upgrade."""
         specs = filter(None, map(find_spec, ("genai_prices", "holidays")))  # found without being imported
         files = [Path(deepseek.__file__), *(Path(spec.origin) for spec in specs if spec.origin)]
         stamps = [file.stat().st_mtime_ns for file in files]
@@ -58,7 +58,7 @@ class PriceTable:
         return self.tariff(request) or self.tariff(request, "CNY")
 
     def spend(self, request: Request, *, count: int = 1, off_peak: bool = False) -> Spend:
-        """With a `count`, `request` stands for that many, and its usage is their sum."""
+        """Price a request. With a `count`, it stands for that many requests, and its usage is their sum."""
         tariffs, usage = self._tariffs(request, count, off_peak=off_peak), request.usage
         usd, cny = tariffs.get("USD"), tariffs.get("CNY")
         either = usd or cny
@@ -105,7 +105,7 @@ class PriceTable:
 
 
 def normal(name: str) -> str:
-    """A provider's or model's name as it is compared."""
+    """Normalize a provider's or model's name for comparing."""
     return name.strip().lower()
 
 
@@ -115,7 +115,7 @@ def applies(price: Price, provider: str, model: str) -> bool:
 
 
 def names_provider(price: Price, provider: str) -> bool:
-    """`deepseek` stands for each of DeepSeek's routes."""
+    """Whether a user's entry is for that provider. `deepseek` stands for each of DeepSeek's routes."""
     if price.provider is None:
         return True
     named = normal(price.provider)
@@ -131,13 +131,13 @@ def _bundled_schedules(provider: str, model: str, hour: dt.datetime) -> list[Sch
         provider = "deepseek"
     elif _LOCAL_SERVER.fullmatch(re.sub(r"[ ._]", "-", provider)):
         return [] if model.endswith("cloud") else [_FREE]  # Ollama sends such a model to its own paid service
-    from dshw.pricing import providers
+    from dshw.pricing import providers  # noqa: PLC0415 (genai-prices is slow to import)
 
     return providers.schedules(provider, model, hour)
 
 
 def _own_schedules(prices: list[Price], day: dt.date) -> list[Schedule]:
-    """One for each currency. Of two entries for the same, the first counts."""
+    """Return a schedule for each currency. Of two entries for the same currency, the first counts."""
     by_currency = {price.currency: price for price in reversed(prices)}
     weekday = get_args(Weekday)[day.weekday()]
     return [

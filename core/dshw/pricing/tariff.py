@@ -46,7 +46,7 @@ class Tariff(Struct, frozen=True, gc=False):
         return not (self.input or self.output or self.cache_read or self.cache_write)
 
     def terms(self, usage: Usage) -> list[tuple[TokenKind, int, float]]:
-        """The kind, count and rate behind each part of the cost."""
+        """Return the kind, count and rate behind each part of the cost."""
         return [(kind, getattr(usage, kind), getattr(self, kind)) for kind in TOKEN_KINDS]
 
     def cost(self, usage: Usage) -> float:
@@ -71,7 +71,7 @@ class Schedule(Struct, frozen=True, gc=False):
     lacks_cache_rate: bool = False
 
     def tariff(self, minute: int | None, usage: Usage, count: int) -> Tariff:
-        """For `count` requests that used `usage` in all. With no `minute`, the off-peak tariff."""
+        """Return the tariff for `count` requests that used `usage` in all. With no `minute`, it is the off-peak one."""
         found = self.peak if self.peak and minute in self.peak_minutes else self.usual
         if self.tiers:
             found = next((tier for start, tier in self.tiers if usage.prompt > start * count), found)
@@ -104,7 +104,7 @@ def lacks_cache_rate(price: Price) -> bool:
 
 @cache
 def minutes_in(hours: tuple[str, ...]) -> frozenset[int]:
-    """The minutes of the day inside ranges such as `22:00-02:00`, which may pass midnight."""
+    """Return the minutes of the day inside ranges such as `22:00-02:00`, which may pass midnight."""
     inside: set[int] = set()
     for stretch in hours:
         start, end = (60 * int(hour) + int(minute) for hour, minute in (t.split(":") for t in stretch.split("-")))

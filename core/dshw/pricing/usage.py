@@ -47,7 +47,7 @@ class Request(Struct, frozen=True, gc=False):
 
 
 class Spend(Struct, frozen=True, gc=False):
-    """What some requests used and cost, and how many of them the figure cannot vouch for."""
+    """What some requests used and cost, and how many of them have no usage or no price."""
 
     usage: Usage = Usage()
     priced_usd: float = 0.0

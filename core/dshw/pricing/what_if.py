@@ -28,7 +28,7 @@ class WhatIf(Struct, frozen=True):
 
 
 def parse_what_if(text: str, prices: PriceTable, now_ms: int) -> WhatIf:
-    """`off-peak`, a model, or `provider/model`."""
+    """Parse `off-peak`, a model, or `provider/model`."""
     if (name := normal(text)) == OFF_PEAK:
         return WhatIf(prices)
     for provider, model in _readings(name, prices):
@@ -40,7 +40,7 @@ def parse_what_if(text: str, prices: PriceTable, now_ms: int) -> WhatIf:
 
 
 def _readings(name: str, prices: PriceTable) -> Iterator[tuple[str, str]]:
-    """The providers and models that a name may mean, the likeliest first. A model's own name may hold a slash."""
+    """Yield the providers and models that a name may mean, the likeliest first. A model's name may hold a slash."""
     yield from ((price.provider or "", name) for price in prices.own if normal(price.model) == name)
     provider, slash, model = name.partition("/")
     if slash:
@@ -48,6 +48,6 @@ def _readings(name: str, prices: PriceTable) -> Iterator[tuple[str, str]]:
     elif name.startswith("deepseek"):
         yield deepseek.OFFICIAL, name
     else:
-        from dshw.pricing.providers import maker_of
+        from dshw.pricing.providers import maker_of  # noqa: PLC0415 (genai-prices is slow to import)
 
         yield maker_of(name) or "", name

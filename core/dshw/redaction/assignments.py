@@ -60,7 +60,7 @@ def assigned(text: str, start: int, end: int, kind: Kind) -> Iterator[Span]:
 
 
 def _only_looks_assigned(text: str, start: int, end: int, sign: re.Match[str]) -> bool:
-    """A test's result, a union of types, part of an ARN, or a cookie header, which has a rule of its own."""
+    """Whether this is a test's result, a union of types, part of an ARN, or a cookie header, which has its own rule."""
     name = text[start:end]
     return (
         (name == "PASS" and sign[0] == ": ")
@@ -84,7 +84,10 @@ def _value_after(text: str, start: int, name: str, kind: Kind, sign: re.Match[st
 
 
 def _kind_without_a_sign(text: str, start: int, name: str, kind: Kind, sign: re.Match[str]) -> Kind:
-    """A space, a comma or a bracket assigns only sometimes, so the value has to look more like a secret."""
+    """Return the kind after a space, comma or bracket.
+
+    These seldom assign, so the value must look more like a secret.
+    """
     if sign["call"]:
         if kind < Kind.SECRET:  # as in a list of constants
             return Kind.KEY
@@ -222,7 +225,7 @@ def _is_a_made_up_word(value: str) -> bool:
 
 
 def _passphrase_end(text: str, start: int, sign: re.Match[str], end: int, value: str) -> int:
-    """Where a setting of several lower-case words ends, or 0 if they read as a description."""
+    """Return where a setting of several lower-case words ends, or 0 if they read as a description."""
     if (
         sign["sign"]
         and value.islower()

@@ -57,7 +57,7 @@ def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool
 
 
 def _vendors_key(text: str, start: int, end: int) -> Span | None:
-    """Vendors write a key as a short word and 32 or more letters of both cases and digits. Their ids are shorter."""
+    """Find a key written as a short word and 32 or more letters of both cases and digits. Vendors' ids are shorter."""
     prefix = _VENDOR.search(text, max(0, start - 32), start) if text[start - 1 : start] in ("_", "-") else None
     body = text[start:end]
     if prefix and body.isalnum() and not (body.islower() or body.isupper()) and values.looks_random(body):
@@ -66,12 +66,12 @@ def _vendors_key(text: str, start: int, end: int) -> Span | None:
 
 
 def key_lines(key: str) -> list[str]:
-    """The long runs of base64 in a key of several lines, whatever gutter stands between them."""
+    """Return the long runs of base64 in a key of several lines, whatever gutter stands between them."""
     return _LONG_PIECE.findall(key)
 
 
 def decoded(value: str) -> str:
-    """The text that the value encodes in base64, or nothing."""
+    """Return the text that the value encodes in base64, or ""."""
     with suppress(ValueError):
         value = value[:_LONGEST_DECODED].rstrip("=")
         text = base64.b64decode(value + "=" * (-len(value) % 4), validate=True).decode()
@@ -91,7 +91,7 @@ def _is_a_key_line(text: str, start: int, end: int) -> bool:
 
 
 def _block_end(text: str, end: int) -> int:
-    """Where the lines of base64 that go on from `end` stop. The last of them may be short."""
+    """Return where the lines of base64 that go on from `end` stop. The last of them may be short."""
     for line in lines_after(text, end):
         if not (more := _KEY_LINE.fullmatch(text, line.body, line.end)):
             cut = _LONG_PIECE.match(text, line.body)  # a line that was cut short, and has a note after it

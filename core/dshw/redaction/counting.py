@@ -8,7 +8,7 @@ from dshw.redaction.blobs import key_lines
 
 
 def count_secrets(whole: Set[str], perhaps_cut: Set[str]) -> int:
-    """A secret counts once, however it was spelled, and however much of it a title or a read from an offset showed."""
+    """Count distinct secrets. One counts once, however it was spelled and however much of it was shown."""
     ordered = sorted({_plain(secret) for secret in (*whole, *perhaps_cut)})
     secrets = set(map(_plain, whole))
     for part in map(_plain, perhaps_cut):

@@ -28,7 +28,7 @@ class Decoded:
         self._origins: list[Span] = []
 
     def original(self, span: Span) -> Span:
-        """Where a span of `text` was before decoding."""
+        """Return where a span of `text` was before decoding."""
         if len(self.text) == len(self._raw):
             return span
         return self._origin(span[0])[0], self._origin(span[1] - 1)[1]

@@ -52,7 +52,7 @@ def kind_of_name(name: str) -> Kind:
 
 @lru_cache(maxsize=4096)
 def _kind_of_key(key: str) -> Kind | None:
-    """None if the other fields of the record decide."""
+    """Return the kind that a key gives its value, or None if the other fields of the record decide."""
     return kind_of_name(key) or (None if _NAMED_BY_A_SIBLING.fullmatch(key) else Kind.NONE)
 
 
@@ -68,12 +68,12 @@ def _kind_by_siblings(record: dict[str, Any], key: str) -> Kind:
 
 
 def _kind_of_item(before: object) -> Kind:
-    """An item of a command line goes by the option before it."""
+    """Return the kind of an item of a command line, going by the option before it."""
     return kind_of_name(before) if isinstance(before, str) and before[:2] == "--" and "=" not in before else Kind.NONE
 
 
 def _is_secret(value: str, kind: Kind) -> bool:
-    """A parsed string is never code, so under a name that is sure it need not look like a secret."""
+    """Whether a parsed string is a secret. It is never code, so under a sure name it need not look like one."""
     if kind in (Kind.SECRET, Kind.PASSWORD, Kind.EVERYTHING):
         return value not in ("", MASK)
     return values.fits(kind, value)

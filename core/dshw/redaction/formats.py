@@ -66,13 +66,13 @@ def _password_hash(text: str, start: int, _: int) -> Iterator[Span]:
 
 
 def _entra(text: str, start: int, _: int) -> Iterator[Span]:
-    """Microsoft's client secrets have their mark after three random characters."""
+    """Find a Microsoft client secret, whose mark comes after three random characters."""
     if key := _ENTRA.match(text, max(0, start - 3)):
         yield key.span()
 
 
 def _rest_of_a_masked_key(text: str, start: int, end: int) -> Iterator[Span]:
-    """Release 0.1.0 masked a key only up to its first dot."""
+    """Find the rest of a key that release 0.1.0 masked only up to its first dot."""
     if (last := values.token_end(text, end - 1)) > end + 8:
         yield start, last
 

@@ -51,7 +51,7 @@ class Bookmark(NamedTuple):
 
 
 class SecretStore:
-    """Sessions are known by id alone, so nothing is lost when a home moves. Reading creates no file."""
+    """Stores session links and fingerprints by session id alone, so a home may move. Reading creates no file."""
 
     def __init__(self) -> None:
         self._store = Store(data_dir() / "secrets.sqlite", _MIGRATIONS, wait_s=1, upkeep=self._expire)
@@ -62,7 +62,7 @@ class SecretStore:
 
     @cached_property
     def key(self) -> bytes:
-        """What fingerprints are made with. It has a file of its own, so that a copy of the store gives nothing away."""
+        """Return the key for fingerprints. It has a file of its own, so that a copy of the store gives nothing away."""
         try:
             if not self._key_path.exists():
                 with self._store.write():  # as a lock, so that all processes end up with the same key
@@ -88,7 +88,7 @@ class SecretStore:
         return [Kinship(name, parent, bool(subagent)) for name, parent, subagent in self._store.rows(query)]
 
     def family(self, *sessions: str) -> set[str]:
-        """The sessions, and every session that a chain of links ties to one of them."""
+        """Return the sessions, and every session that a chain of links ties to one of them."""
         return {*sessions, *(name for (name,) in self._store.rows(_FAMILIES, listed(sessions)))}
 
     def sessions(self) -> set[str]:
@@ -120,7 +120,7 @@ class SecretStore:
         return [fingerprint for (fingerprint,) in self._store.rows(query, listed(sessions))]
 
     def memory(self, *sessions: str) -> Memory:
-        """What is saved of the secrets of the sessions' families."""
+        """Return what is saved of the secrets of the sessions' families."""
         return Memory(self.key, fingerprints=self.fingerprints(self.family(*sessions)))
 
     def add(self, session: str, fingerprints: Iterable[bytes]) -> None:
@@ -129,14 +129,17 @@ class SecretStore:
             db.executemany("INSERT OR IGNORE INTO fingerprints VALUES (NULL, ?, ?, ?)", rows)
 
     def learned_since(self, revision: int) -> set[str]:
-        """The sessions that have shown a new secret since then."""
+        """Return the sessions that have shown a new secret since that revision."""
         query = "SELECT DISTINCT session FROM fingerprints WHERE number > ?"
         return {session for (session,) in self._store.rows(query, revision)}
 
     # Deleting
 
     def forget(self, sessions: Collection[str]) -> int:
-        """Returns how many fingerprints there were. Relatives learn theirs again, from their own logs."""
+        """Delete the sessions' fingerprints and return how many there were.
+
+        Relatives learn theirs again from their logs.
+        """
         if not self._store.path.exists():
             return 0
         names = listed(sessions)
@@ -149,7 +152,7 @@ class SecretStore:
         return count
 
     def _expire(self) -> None:
-        """Fingerprints are kept as long as captured calls are."""
+        """Delete the fingerprints that are older than captured calls are kept."""
         days = load_config().capture.max_days
         too_old_ms = clock.now_ms() - days * _DAY_MS if days else 0
         if old := self._store.rows("SELECT DISTINCT session FROM fingerprints WHERE saved_ms < ?", too_old_ms):
@@ -165,7 +168,7 @@ class SecretStore:
 
 
 def secret_store() -> SecretStore:
-    """The one that all threads of this process share."""
+    """Return the store that all threads of this process share."""
     return _store_in(data_dir())
 
 

@@ -21,7 +21,7 @@ class Leftover(NamedTuple):
 
 
 class Leftovers:
-    """Collects them from many texts, each once."""
+    """Collects the random-looking strings of many texts, each once."""
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
@@ -37,7 +37,7 @@ class Leftovers:
                 self._found.setdefault(part, text[max(0, start - _CONTEXT) : start].rpartition("\n")[2])
 
     def listed(self) -> list[Leftover]:
-        """Those that look like a hash or an id come last."""
+        """Return the strings. Those that look like a hash or an id come last."""
         found = [Leftover(*each) for each in self._found.items()]
         return sorted(found, key=lambda each: bool(_HASH_OR_ID.fullmatch(each.text)))
 

@@ -8,7 +8,7 @@ from dshw.redaction.spans import Span
 
 
 class Literals:
-    """Each string is compiled a logarithmic number of times, however adding and searching alternate."""
+    """A growing set of strings to search for. Each is compiled only a logarithmic number of times."""
 
     def __init__(self) -> None:
         self._groups: list[tuple[list[str], AhoCorasick]] = []

@@ -89,7 +89,7 @@ class Memory:
         return [_whole(text, *span) for span in self._literals.find(text) if not _is_inside_a_word(text, *span)]
 
     def _add(self, spellings: list[tuple[str, str]], are_new: bool = True) -> None:
-        """Each pair is a spelling and its secret. Those that were recovered have their fingerprints already."""
+        """Add pairs of a spelling and its secret. Those that were recovered have their fingerprints already."""
         added = []
         for whole, secret in spellings:
             has_a_start = len(whole) >= _START + _HEAD and looks_random(whole[:_START], _START)
@@ -112,7 +112,7 @@ def _whole(text: str, start: int, end: int) -> Span:
 
 
 def _spellings(value: str) -> list[str]:
-    """The value as it is, in JSON, in a URL and out of base64. A private key is known by each of its lines."""
+    """Return the value as it is, in JSON, in a URL and decoded from base64. A private key gives each of its lines."""
     if len(value) > _LONGEST or "\n" in value:
         return key_lines(value)
     spellings = (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value), decoded(value).strip())

@@ -8,7 +8,7 @@ from dshw.redaction.words import words_of
 
 
 class Kind(IntEnum):
-    """The higher the kind, the less its value has to look like a secret."""
+    """How surely a name marks a secret. The higher the kind, the less its value has to look like one."""
 
     NONE = 0
     KEY = 1  # `visionKey`, `tokens`: the value must look random
@@ -127,6 +127,6 @@ def _kind_of_word(word: str, before: str, is_variable: bool) -> Kind:
 
 
 def kind_of_variable(name: str) -> Kind:
-    """In the environment, `STRIPE_KEY` is a secret whatever its value looks like."""
+    """Return the kind of an environment variable's name. There, `STRIPE_KEY` is a secret whatever its value."""
     kind = kind_of(name)
     return Kind.SECRET if kind is Kind.KEY and name.isupper() and name.endswith("_KEY") else kind

@@ -50,31 +50,31 @@ class Redactor:
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
-        """With the user's patterns, and the values of this process's variables that are named like secrets."""
+        """Make a redactor for the user's patterns, and for environment variables that are named like secrets."""
         named = (value for name, value in os.environ.items() if kind_of_variable(name) >= Kind.SECRET)
         known = [value for value in named if len(value) >= _SHORTEST_FROM_ENVIRONMENT and not values.is_place(value)]
         return cls(config.redaction.patterns, [value for value in known if not value.startswith(("/", "~"))])
 
     def remembering(self, memory: Memory) -> Self:
-        """One like this that adds each secret that it recognises to `memory`, and masks all that are there."""
+        """Return a copy that adds each secret that it recognises to `memory`, and masks all that are there."""
         twin = copy(self)
         twin.memory, twin._clean = memory, _CleanStrings()
         return twin
 
     def noting(self, note: Callable[[str], None]) -> Self:
-        """One like this that tells `note` each secret that `text`, `cut` and `value` mask."""
+        """Return a copy that calls `note` with each secret that `text`, `cut` and `value` mask."""
         twin = copy(self)
         twin._note = note
         return twin
 
     def known_only(self) -> Self:
-        """One like this that masks only the values that it knows or remembers. It is quicker, and learns nothing."""
+        """Return a copy that masks only the values that it knows or remembers. It is quicker, and learns nothing."""
         twin = copy(self)
         twin._recognises, twin._clean = False, _CleanStrings()
         return twin
 
     def knowing(self, secrets: Iterable[str]) -> Self:
-        """One like this that also masks these exact strings, however ordinary they look."""
+        """Return a copy that also masks these exact strings, however ordinary they look."""
         twin = copy(self)
         twin._known, twin._clean = self._known | set(filter(None, secrets)), _CleanStrings()
         return twin
@@ -88,7 +88,7 @@ class Redactor:
         return self._mask(text, self._spans(text), [])
 
     def value(self, value: Any, name: str = "") -> Any:
-        """A JSON value of the same shape, masked by key and inside every string. JSON in a string stays JSON."""
+        """Mask a JSON value by key and inside every string, keeping its shape. JSON in a string stays JSON."""
         if isinstance(value, str) and not name and not _may_be_json(value):
             return self.text(value)
         found: list[str] = []
@@ -104,7 +104,10 @@ class Redactor:
         )
 
     def pieces(self, pieces: Sequence[str]) -> list[str]:
-        """The deltas of one text. A secret that runs through several is masked in the first and gone from the rest."""
+        """Mask the deltas of one text.
+
+        A secret that runs through several is masked in the first and gone from the rest.
+        """
         text = "".join(pieces)
         spans = self._spans(text)
         starts, ends = [start for start, _ in spans], [end for _, end in spans]
@@ -114,7 +117,7 @@ class Redactor:
         ]
 
     def unfinished(self, text: str) -> str:
-        """Text that is still arriving, without an end that might yet turn out to be a secret."""
+        """Mask text that is still arriving, and leave out an end that might yet turn out to be a secret."""
         spans, safe = self.scan_unfinished(text)
         return masked(text, spans, 0, safe)
 
@@ -128,7 +131,7 @@ class Redactor:
         return self._spans(text, complete_to=min(held)), min(held)
 
     def cut(self, text: str) -> str:
-        """Text that may have been cut short, such as a title, masked even where only part of a secret is left."""
+        """Mask text that may have been cut short, such as a title, even where only part of a secret is left."""
         spans = self._spans(text, complete_to=len(text) - 1)
         return self._mask(text, merged([*spans, *((start, len(text)) for start in self._cut_short(text))]), [])
 
@@ -152,7 +155,7 @@ class Redactor:
         return Walker(mask_text, mask_whole if self._recognises else None, self._clean.strings(self.memory))
 
     def _json_text(self, text: str, found: list[str]) -> str:
-        """Masked by its structure first, and then as a text, since a user's pattern may take in a key and its value."""
+        """Mask JSON by its structure and then as text, since a user's pattern may cover both a key and its value."""
         try:
             inner = jsontext.loads(text)
         except ValueError:

@@ -30,5 +30,5 @@ def is_inside_a_word(text: str, at: int) -> bool:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """Most rules are never needed, and compiling them all would slow every start."""
+    """Compile a pattern on first use. Most rules are never needed, and compiling them all would slow every start."""
     return re.compile(pattern, re.ASCII | re.MULTILINE)

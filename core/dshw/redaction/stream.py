@@ -9,7 +9,7 @@ _FIRST_CREDIT, _MOST_REREADS = 1 << 18, 8
 
 
 class StreamRedactor:
-    """Holds the raw text, in memory only. Each `shown` reads what is new, and a fixed amount before it."""
+    """Redacts a growing text, which it holds in memory only. Each `shown` reads what is new and a little before it."""
 
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
@@ -23,7 +23,7 @@ class StreamRedactor:
         self._pieces.append(piece)
 
     def shown(self) -> str:
-        """The text so far, masked, and without an end that might yet turn out to be a secret."""
+        """Return the text so far, masked, and without an end that might yet turn out to be a secret."""
         new = "".join(self._pieces[self._read :])
         self._open, self._credit = self._open + new, self._credit + _MOST_REREADS * len(new)
         self._read = len(self._pieces)
@@ -44,5 +44,5 @@ class StreamRedactor:
             self._settled = self._redactor.known_only().text(self._settled)
 
     def finish(self) -> str:
-        """The whole text, exactly as `Redactor.text` masks it."""
+        """Return the whole text, exactly as `Redactor.text` masks it."""
         return self._redactor.text("".join(self._pieces))

@@ -1,9 +1,7 @@
-"""Keeps a copy of the last good settings, so that a slip in `config.yaml` and a restart do not lift them."""
+"""Keeps a copy of the last valid settings, which stay in force after a restart if `config.yaml` has a mistake."""
 
 from contextlib import suppress
 from pathlib import Path
-
-import msgspec
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
@@ -13,7 +11,7 @@ from dshw.settings import Config
 
 
 def remember_config(config: Config) -> None:
-    """The defaults need no copy."""
+    """Save a copy of the settings. For the defaults, delete the copy instead."""
     with suppress(DshwError, OSError):  # the stores are in the same folder, and will report it
         if config == Config():
             _path().unlink(missing_ok=True)
@@ -23,8 +21,8 @@ def remember_config(config: Config) -> None:
 
 def remembered_config() -> Config | None:
     try:
-        return msgspec.json.decode(_path().read_bytes(), type=Config)
-    except (OSError, msgspec.DecodeError):
+        return jsontext.decode(_path().read_bytes(), Config)
+    except (OSError, ValueError):
         return None
 
 

@@ -18,35 +18,36 @@ def config_path() -> Path:
 
 
 def load_config(path: Path | None = None) -> Config:
+    """Read and check the settings. A missing file gives the defaults."""
     path = path or config_path()
     if not path.exists():
         return Config()
-    from dshw.base.yaml_hints import read_settings
+    from dshw.base.yaml_hints import read_settings  # noqa: PLC0415 (PyYAML is slow to import)
 
     return as_shape(with_currency_codes(read_settings(path) or {}), Config, path)
 
 
 def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:
-    """What a person wrote at `key` of a file, as a typed value."""
+    """Convert what a user wrote at `key` of a file to `shape`. An error names the key that is wrong."""
     written = _without_blanks(written)
     try:
         return msgspec.convert(written, shape, strict=False)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from dshw.base.validation_errors import misfit
+        from dshw.base.validation_errors import misfit  # noqa: PLC0415 (msgspec.inspect is slow)
 
         raise misfit(written, shape, path, key, code="bad_config", strict=False) or error from error
 
 
 def unknown_name(path: Path, key: str, word: str, choices: list[str]) -> DshwError:
-    """The error for `word`, found at `key`, not being one of `choices`."""
-    from dshw.base.validation_errors import misspelt
+    """Return the error for `word`, found at `key`, not being one of `choices`."""
+    from dshw.base.validation_errors import misspelt  # noqa: PLC0415 (msgspec.inspect is slow)
 
-    fault = misspelt(word, choices)
-    return DshwError(fault.code, fault.template, path=str(path), key=key, **fault.params)
+    found = misspelt(word, choices)
+    return DshwError(found.code, found.template, path=str(path), key=key, **found.params)
 
 
 def _without_blanks(value: Any) -> Any:
-    """A key with nothing after it, as when its entries are commented out, means the default."""
+    """Drop each key that has no value, as when its entries are commented out, so that it gets its default."""
     if isinstance(value, dict):
         return {key: _without_blanks(item) for key, item in value.items() if item is not None}
     return [_without_blanks(item) for item in value] if isinstance(value, list) else value

@@ -13,8 +13,8 @@ Variable = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$", examples=["MY_API_KEY"
 
 
 class SettingError(DshwError, ValueError):
-    """Settings that do not go together. As a `ValueError`, msgspec adds where in the file they are."""
+    """An error for settings that do not go together. Since it is a `ValueError`, msgspec adds where they are."""
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
-    """Base of every part of the file."""
+    """The base class of every section. It refuses unknown keys."""

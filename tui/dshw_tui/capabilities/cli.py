@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
@@ -12,13 +11,19 @@ from msgspec.structs import replace
 from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
 from dshw.base.paths import harness_home
+from dshw.capabilities import advice
+from dshw.capabilities.changes import Change
 from dshw.capabilities.entry import TYPES, Entry, Marks, Type
+from dshw.capabilities.inventory import Inventory
+from dshw.capabilities.places import Places
+from dshw.capabilities.records import answer_record, entry_record, scan_record, used_entry_record
+from dshw.capabilities.search.model import download_model
+from dshw.capabilities.use import read_usage
+from dshw.sessions.logs import require_home
+from dshw_tui.capabilities.text import answer_lines, change_row, counts, entry_document, entry_row
 from dshw_tui.console.common import Group, Invocation, answer_stdin, json_option, print_json, tell, terminal_width
 from dshw_tui.text.i18n import explain, later, t
-
-if TYPE_CHECKING:
-    from dshw.capabilities.changes import Change
-    from dshw.capabilities.inventory import Inventory
+from dshw_tui.text.lines import wrap
 
 
 class _Question(msgspec.Struct):
@@ -57,26 +62,21 @@ def cap() -> None:
 def find(
     ctx: click.Context, words: tuple[str, ...], types: tuple[Type, ...], limit: int, jsonl: bool, as_json: bool
 ) -> None:
-    from dshw.capabilities.records import answer_record
-
     if bool(words) == jsonl:
         raise click.UsageError(t("Give either a text, or --jsonl and lines on stdin."))
     inventory = _inventory(ctx.obj)
-    faults = inventory.scan().problems
+    problems = inventory.scan().problems
     _report(inventory.prepare())
     if jsonl:
-        ctx.exit(
-            0 if answer_stdin(_Question, lambda asked: answer_record(inventory.find(asked.query, types, limit))) else 1
-        )
+        all_read = answer_stdin(_Question, lambda asked: answer_record(inventory.find(asked.query, types, limit)))
+        ctx.exit(0 if all_read else 1)
     answer = inventory.find(" ".join(words), types, limit)
     if as_json:
         print_json(answer_record(answer))
     else:
-        from dshw_tui.capabilities.text import answer_lines
-
         ctx.obj.print_lines(answer_lines(answer, _width()))
-    if faults and answer.verdict != "confident":
-        tell(t("Problems in the scan: {count}. dshw cap scan lists them.", count=len(faults)))
+    if problems and answer.verdict != "confident":
+        tell(t("Problems in the scan: {count}. dshw cap scan lists them.", count=len(problems)))
 
 
 @cap.command("list", help=later("List everything, with how often sessions have used it."))
@@ -85,10 +85,6 @@ def find(
 @json_option
 @click.pass_obj
 def list_entries(call: Invocation, types: tuple[Type, ...], unused: bool, as_json: bool) -> None:
-    from dshw.capabilities.records import used_entry_record
-    from dshw.capabilities.use import read_usage
-    from dshw_tui.capabilities.text import entry_row
-
     inventory = _inventory(call)
     _report(inventory.scan().problems)
     usage = read_usage(inventory.places.home, inventory.entries)
@@ -108,12 +104,6 @@ def list_entries(call: Invocation, types: tuple[Type, ...], unused: bool, as_jso
 @json_option
 @click.pass_obj
 def guide(call: Invocation, name: str, types: tuple[Type, ...], as_json: bool) -> None:
-    from dshw.capabilities import advice
-    from dshw.capabilities.records import used_entry_record
-    from dshw.capabilities.use import read_usage
-    from dshw_tui.capabilities.text import entry_document
-    from dshw_tui.text.lines import wrap
-
     inventory = _inventory(call)
     home, everything = inventory.places.home, inventory.entries
     try:
@@ -161,9 +151,6 @@ def mark(name: str, types: tuple[Type, ...], source: str, as_json: bool, **given
 
 
 def _mark(name: str, types: tuple[Type, ...], source: str, change: Callable[[Marks], Marks], as_json: bool) -> None:
-    from dshw.capabilities.records import entry_record
-    from dshw_tui.capabilities.text import entry_document
-
     call: Invocation = click.get_current_context().obj
     inventory = _inventory(call)
     chosen, *others = inventory.named(name, types, source)
@@ -180,10 +167,6 @@ def _mark(name: str, types: tuple[Type, ...], source: str, change: Callable[[Mar
 @json_option
 @click.pass_obj
 def scan(call: Invocation, as_json: bool) -> None:
-    from dshw.capabilities.records import scan_record
-    from dshw_tui.capabilities.text import counts
-    from dshw_tui.text.lines import wrap
-
     done = _inventory(call).scan(retry=True)
     if as_json:
         print_json(scan_record(done))
@@ -219,8 +202,6 @@ def changes(call: Invocation, as_json: bool) -> None:
 @cap.command(help=later("Download the model that lets search go by meaning too (480 MB, from Hugging Face)."))
 @json_option
 def download(as_json: bool) -> None:
-    from dshw.capabilities.search.model import download_model
-
     folder = download_model()
     if as_json:
         print_json({"path": str(folder)})
@@ -228,26 +209,20 @@ def download(as_json: bool) -> None:
         tell(t("Saved to {path}", path=folder))
 
 
-def _inventory(call: Invocation) -> "Inventory":
-    from dshw.capabilities.inventory import Inventory
-    from dshw.capabilities.places import Places
-    from dshw.sessions.logs import require_home
-
+def _inventory(call: Invocation) -> Inventory:
     home = harness_home(call.home_path)
     if call.home_path:  # with no harness at all, there are still programs to find
         require_home(home)
     return click.get_current_context().with_resource(closing(Inventory(Places.here(home, call.demo), call.config)))
 
 
-def _print_changes(call: Invocation, found: list["Change"], otherwise: str) -> None:
-    from dshw_tui.capabilities.text import change_row
-
+def _print_changes(call: Invocation, found: list[Change], otherwise: str) -> None:
     call.print_lines([change_row(change, _width(), clock.now_ms()) for change in found] or [[(otherwise, "dim")]])
 
 
 def _report(problems: Iterable[Problem]) -> None:
-    for fault in problems:
-        tell(f"dshw: {explain(fault)}")
+    for each in problems:
+        tell(f"dshw: {explain(each)}")
 
 
 def _width() -> int:

@@ -1,4 +1,4 @@
-"""What the pane knows, brought up to date in threads. It is loaded late, since the pane may never be used."""
+"""Scans and searches the inventory in threads, for the pane."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -27,8 +27,10 @@ class Found(NamedTuple):
 
 
 class InventoryLoader:
+    """Holds the latest entries, use and search result, and tells the pane when they change."""
+
     class News(Message, bubble=False):
-        """Something below has changed."""
+        """Posted when any of the loader's results has changed."""
 
     def __init__(self, pane: Widget) -> None:
         self._pane, self._shell = pane, shell_of(pane)
@@ -55,7 +57,7 @@ class InventoryLoader:
             self._scan(retry)
             if with_use:
                 self.usage = read_usage(self._shell.home, self._inventory.entries, rest)
-                self._tell()
+                self._notify()
 
         in_thread(self._pane, "scan", work)
 
@@ -69,7 +71,7 @@ class InventoryLoader:
         in_thread(self._pane, "search", work)
 
     def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> None:
-        """Unlike a scan or a search, it is not superseded by the next."""
+        """Change an entry's marks in the background. Unlike a scan or a search, the next one does not cancel it."""
 
         def work() -> None:
             try:
@@ -94,7 +96,7 @@ class InventoryLoader:
         found = Found(query, types, self._inventory.find(query, types, _RESULTS)) if query else None
         if asked == self._asked:
             self.found = found
-            self._tell()
+            self._notify()
 
-    def _tell(self) -> None:
+    def _notify(self) -> None:
         self._pane.post_message(self.News())

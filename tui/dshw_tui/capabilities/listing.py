@@ -14,9 +14,9 @@ from dshw_tui.text.lines import Line
 Listing = tuple[list[Row | Line], str]
 
 
-def entries(shelf: InventoryLoader, type: str, unused: bool, now_ms: int) -> Listing:
-    usage, found = shelf.usage, shelf.found
-    shown = [match.entry for match in found.answer.matches] if found else shelf.entries or []
+def entries(loader: InventoryLoader, type: str, unused: bool, now_ms: int) -> Listing:
+    usage, found = loader.usage, loader.found
+    shown = [match.entry for match in found.answer.matches] if found else loader.entries or []
     if unused:
         shown = list(filter(usage.never_used, shown)) if usage else []
     elif type:
@@ -34,31 +34,31 @@ def entries(shelf: InventoryLoader, type: str, unused: bool, now_ms: int) -> Lis
     return [verdict, *advice, *rows] if found.answer.verdict == "missing" else [verdict, *rows, *advice], ""
 
 
-def sessions(shelf: InventoryLoader, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
-    use = shelf.usage.of(entry) if shelf.usage and entry else None
+def sessions(loader: InventoryLoader, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
+    use = loader.usage.of(entry) if loader.usage and entry else None
     rows: list[Row | Line] = [
         Row(
             visit.session,
-            spot_of(visit),
+            span_of(visit),
             partial(present.visit_row, visit, names.get(visit.session, visit.session), now_ms=now_ms),
         )
         for visit in (use.visits if use else ())
     ]
-    return rows, why_no_visits(shelf, entry)
+    return rows, why_no_visits(loader, entry)
 
 
-def spot_of(visit: Visit) -> SpanRef:
+def span_of(visit: Visit) -> SpanRef:
     return SpanRef(visit.session, call_id=visit.call_id, at_ms=visit.last_ms)
 
 
-def why_no_visits(shelf: InventoryLoader, entry: Entry | None) -> str:
-    if not (shelf.usage and entry):
+def why_no_visits(loader: InventoryLoader, entry: Entry | None) -> str:
+    if not (loader.usage and entry):
         return t("Reading the logs…")
-    return t("No session has used it.") if shelf.usage.of(entry) else t("The logs cannot show whether this was used.")
+    return t("No session has used it.") if loader.usage.of(entry) else t("The logs cannot show whether this was used.")
 
 
-def changes(shelf: InventoryLoader, now_ms: int) -> Listing:
-    faults = [*shelf.problems, *(shelf.found.answer.problems if shelf.found else ())]
-    rows: list[Row | Line] = list(map(present.warning_line, faults))
-    rows += [Row(repr(each), each, partial(present.change_row, each, now_ms=now_ms)) for each in shelf.changes]
+def changes(loader: InventoryLoader, now_ms: int) -> Listing:
+    problems = [*loader.problems, *(loader.found.answer.problems if loader.found else ())]
+    rows: list[Row | Line] = list(map(present.warning_line, problems))
+    rows += [Row(repr(each), each, partial(present.change_row, each, now_ms=now_ms)) for each in loader.changes]
     return rows, t("Nothing has changed since the first scan.")

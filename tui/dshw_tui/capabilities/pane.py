@@ -1,4 +1,4 @@
-"""Joins the shelf, the list and the reader."""
+"""The Capabilities pane: a search box, a list and a reader."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -61,8 +61,8 @@ class CapabilitiesPane(Pane):
         self._names: dict[str, str] = {}
 
     @cached_property
-    def shelf(self) -> "InventoryLoader":
-        from dshw_tui.capabilities.inventory_loader import InventoryLoader
+    def loader(self) -> "InventoryLoader":
+        from dshw_tui.capabilities.inventory_loader import InventoryLoader  # noqa: PLC0415 (loads the search)
 
         self._started = True
         return InventoryLoader(self)
@@ -72,7 +72,7 @@ class CapabilitiesPane(Pane):
         """Whether what it shows has caught up with what was asked."""
         if not self.display:
             return True
-        answered = self._started and self.shelf.entries is not None and self.shelf.has_answered
+        answered = self._started and self.loader.entries is not None and self.loader.has_answered
         return answered and (not self.reader.display or self.reader.is_current)
 
     def compose(self) -> ComposeResult:
@@ -86,9 +86,12 @@ class CapabilitiesPane(Pane):
         self.set_timer(_AFTER_START_S, self._start)
 
     def _start(self) -> None:
-        """Reading every log for use would compete with the picker, so that waits for the focus."""
+        """Scan, but do not count use yet.
+
+        Reading every log would compete with the picker, so that waits for the focus.
+        """
         if not self._started:
-            self.shelf.refresh(with_use=False)
+            self.loader.refresh(with_use=False)
 
     def on_resize(self) -> None:
         self.set_class(self.size.height >= _ROOM_FOR_BOTH, "-tall")
@@ -102,7 +105,7 @@ class CapabilitiesPane(Pane):
         self._top.display = not self._prompt.display  # they share a line
         if not self._visited:
             self._visited = True
-            self.shelf.refresh()
+            self.loader.refresh()
 
     def on_descendant_blur(self) -> None:
         self._visited = self._visited and self.has_focus_within
@@ -122,7 +125,7 @@ class CapabilitiesPane(Pane):
 
     # Drawing
 
-    def on_shelf_news(self) -> None:
+    def on_inventory_loader_news(self) -> None:
         self.redraw()
         sought, self._sought = self._sought, None
         if sought and sought == self._entry and self.has_focus_within:
@@ -137,31 +140,31 @@ class CapabilitiesPane(Pane):
     def redraw(self) -> None:
         self._box.border_title = self.shell.styled(self.heading())
         self._top.refresh()
-        if not self._started or self.shelf.entries is None:
+        if not self._started or self.loader.entries is None:
             self.rows.show([], [[(t("Scanning…"), "dim")]])
             return
-        from dshw_tui.capabilities import listing
+        from dshw_tui.capabilities import listing  # noqa: PLC0415 (loads the search)
 
-        shelf, now_ms = self.shelf, self.shell.now_ms
+        loader, now_ms = self.loader, self.shell.now_ms
         if self._mode == "entries":
-            rows, empty = listing.entries(shelf, self._filter, self._filter == _UNUSED, now_ms)
+            rows, empty = listing.entries(loader, self._filter, self._filter == _UNUSED, now_ms)
         elif self._mode == "changes":
-            rows, empty = listing.changes(shelf, now_ms)
+            rows, empty = listing.changes(loader, now_ms)
         else:
-            rows, empty = listing.sessions(shelf, self._entry, self._names, now_ms)
+            rows, empty = listing.sessions(loader, self._entry, self._names, now_ms)
         listed = self._question()
         staying = self._entry.id if self._entry and self._mode == "entries" else self.rows.selected_key
         self.rows.show(rows, [[(empty, "dim")]], at=staying if listed == self._listed else None)
         self._listed = listed
-        trouble = f"{glyphs.WARNING} {len(shelf.problems)}" if shelf.problems else ""
+        warning = f"{glyphs.WARNING} {len(loader.problems)}" if loader.problems else ""
         scope = t("never used") if self._filter == _UNUSED else t(self._filter or "all")
         count = sum(isinstance(row, Row) for row in rows)
-        self._box.border_subtitle = self.shell.styled(joined([(trouble, "warn"), (scope, "key"), (str(count), "dim")]))
+        self._box.border_subtitle = self.shell.styled(joined([(warning, "warn"), (scope, "key"), (str(count), "dim")]))
         self._inspect()
         self._serve_waiting()
 
     def _question(self) -> object:
-        return self.shelf.found and self.shelf.found[:2], self._filter
+        return self.loader.found and self.loader.found[:2], self._filter
 
     def _top_line(self, _width: int) -> Line:
         if self._mode == "changes":
@@ -176,13 +179,13 @@ class CapabilitiesPane(Pane):
         if self._mode == "entries":
             self._entry = row.item if row and isinstance(row.item, Entry) else None
         if self._started and (self.has_class("-tall") or self.has_class("-reading")):
-            from dshw_tui.capabilities.text import entry_document
+            from dshw_tui.capabilities.text import entry_document  # noqa: PLC0415 (loads the search)
 
-            facts = self._match(), self.shelf.usage, self.shell.now_ms, str(self.shell.home)
+            facts = self._match(), self.loader.usage, self.shell.now_ms, str(self.shell.home)
             self.reader.show(partial(entry_document, self._entry, *facts) if self._entry else Document)
 
     def _match(self) -> "Match | None":
-        matches = self.shelf.found.answer.matches if self.shelf.found else []
+        matches = self.loader.found.answer.matches if self.loader.found else []
         return next((match for match in matches if match.entry == self._entry), None)
 
     # Actions
@@ -195,14 +198,14 @@ class CapabilitiesPane(Pane):
     def _ask(self, query: str) -> None:
         self._query = query
         self._top.refresh()
-        self.shelf.search(query, () if self._filter in (_ALL, _UNUSED) else (self._filter,))
+        self.loader.search(query, () if self._filter in (_ALL, _UNUSED) else (self._filter,))
 
     def action_filter(self) -> None:
         self._switch("entries")
         self._prompt.ask("/", self._query, hint=t("such as: transcribe a recording"), changed=self._ask)
 
     def _turn_filter(self, by: int) -> None:
-        filters = [_ALL, *self.shelf.types, _UNUSED]
+        filters = [_ALL, *self.loader.types, _UNUSED]
         self._filter = filters[((filters.index(self._filter) if self._filter in filters else 0) + by) % len(filters)]
         self._ask(self._query)
         self._switch("entries")
@@ -229,7 +232,7 @@ class CapabilitiesPane(Pane):
         self._switch("entries")
 
     def _with_entry(self, work: Callable[[Entry], object]) -> None:
-        """Keys typed ahead of a search's answer are meant for the entry that it will put under the cursor."""
+        """Run `work` on the selected entry, once any search that is being typed has been answered."""
 
         def queue() -> None:
             self._waiting.append(work)
@@ -238,7 +241,7 @@ class CapabilitiesPane(Pane):
         self._prompt.after_typing(queue)
 
     def _serve_waiting(self) -> None:
-        while self._waiting and self.shelf.has_answered and self._listed == self._question():
+        while self._waiting and self.loader.has_answered and self._listed == self._question():
             work = self._waiting.pop(0)
             if self._entry and self._mode != "changes":
                 work(self._entry)
@@ -250,14 +253,14 @@ class CapabilitiesPane(Pane):
             self._with_entry(self._go_to_latest_call)
 
     def _go_to_latest_call(self, entry: Entry) -> None:
-        """Use may still be being read. The jump then waits for it, unless the user has moved on."""
-        from dshw_tui.capabilities import listing
+        """Jump to the entry's latest call. If use is still being read, jump later, unless the user has moved on."""
+        from dshw_tui.capabilities import listing  # noqa: PLC0415 (loads the search)
 
-        self._sought = None if self.shelf.usage else entry
-        if self.shelf.usage and (use := self.shelf.usage.of(entry)) and use.visits:
-            self.shell.go_to(listing.spot_of(use.visits[0]))
-        elif self.shelf.usage:
-            self.shell.toast(listing.why_no_visits(self.shelf, entry))
+        self._sought = None if self.loader.usage else entry
+        if self.loader.usage and (use := self.loader.usage.of(entry)) and use.visits:
+            self.shell.go_to(listing.span_of(use.visits[0]))
+        elif self.loader.usage:
+            self.shell.toast(listing.why_no_visits(self.loader, entry))
 
     def action_scope(self) -> None:
         self._with_entry(lambda _: self._switch("entries" if self._mode == "sessions" else "sessions"))
@@ -266,27 +269,29 @@ class CapabilitiesPane(Pane):
         self._switch("entries" if self._mode == "changes" else "changes")
 
     def action_reload(self) -> None:
-        self.shelf.refresh(retry=True)
+        self.loader.refresh(retry=True)
 
     def action_copy(self) -> None:
-        from dshw.capabilities.advice import call_of
+        from dshw.capabilities.advice import call_of  # noqa: PLC0415 (loads the search)
 
-        self._with_entry(
-            lambda entry: text_actions.copy(self.shell, call_of(entry, m.part if (m := self._match()) else None))
-        )
+        def copy(entry: Entry) -> None:
+            match = self._match()
+            text_actions.copy(self.shell, call_of(entry, match.part if match else None))
+
+        self._with_entry(copy)
 
     def action_editor(self) -> None:
         def edit(entry: Entry) -> None:
             if entry.type != "tool" and Path(entry.source).is_file():
                 text_actions.edit_file(self.shell, entry.source)
-                self.shelf.refresh()
+                self.loader.refresh()
             else:
                 self.shell.toast(t("It has no file to open."))
 
         self._with_entry(edit)
 
     def _mark(self, change: Callable[[Marks], Marks]) -> None:
-        self._with_entry(lambda entry: self.shelf.mark(entry, change))
+        self._with_entry(lambda entry: self.loader.mark(entry, change))
 
     def action_alias(self) -> None:
         self._switch("entries")

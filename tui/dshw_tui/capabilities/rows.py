@@ -29,7 +29,7 @@ class Rows(VirtualList):
         return row.key if (row := self.selected) else None
 
     def show(self, rows: Sequence[Row | Line], placeholder: list[Line], *, at: str | None = None) -> None:
-        """The cursor goes to the row whose key is `at`, or else to the first."""
+        """Replace the rows, and put the cursor on the one whose key is `at`, or else on the first."""
         self._given, self._rows = rows, []
         for row in rows:
             self._rows += [row] if isinstance(row, Row) else wrap(row, max(2, self.line_width - 1))

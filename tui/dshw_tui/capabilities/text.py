@@ -105,7 +105,7 @@ def checkup_text(checkup: Checkup) -> str:
 
 
 def answer_lines(answer: Answer, width: int) -> Iterator[Line]:
-    """For a command. Under a verdict of missing, the candidates get one line each."""
+    """Yield a search's answer for a command. If the verdict is missing, each candidate gets only one line."""
     yield verdict_line(answer)
     for tip in advice_lines(answer):
         yield from wrap(tip, width)
@@ -113,17 +113,21 @@ def answer_lines(answer: Answer, width: int) -> Iterator[Line]:
         entry = match.entry
         title: Line = [(f"{number:2} ", "key"), (entry.name, "strong"), (f"  {t(entry.type)}", "accent")]
         about = entry.marks.note or entry.description
-        yield from [[]] if number == 1 or answer.verdict != "missing" else []
+        if number == 1 or answer.verdict != "missing":
+            yield []
         yield fit([*title, (f"  {about}", "dim")], width)
+        if answer.verdict == "missing":
+            continue
         details: list[Piece] = [(f"{glyphs.WARNING} {explain(warning)}", "warn") for warning in entry.warnings]
-        details += [(explain(how_to_call(entry, match.part)), "plain")]
-        details += [(t("Matched: {why}", why=why), "faint")] if (why := _why(match.reasons)) else []
-        for detail in details if answer.verdict != "missing" else ():
+        details.append((explain(how_to_call(entry, match.part)), "plain"))
+        if why := _why(match.reasons):
+            details.append((t("Matched: {why}", why=why), "faint"))
+        for detail in details:
             yield from wrap([("   ", "label"), detail], width)
 
 
 def entry_document(entry: Entry, match: Match | None, usage: Usage | None, now_ms: int, home: str = "") -> Document:
-    """A source that lies in `home` is given from there."""
+    """Describe one entry in full. A source inside `home` is shown relative to it."""
     document = Document()
     document.line([(entry.name, "strong"), (f"  {t(entry.type)}", "accent"), (f"  {entry.version}", "dim")])
     if entry.description:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from dshw_tui.capture.text.rows import call_line, latest_words
 from dshw_tui.text import glyphs
 from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui.virtual_list import VirtualList
@@ -31,9 +32,7 @@ class CallList(VirtualList):
         return None if isinstance(row, list) else row
 
     def show(self, window: "Window", placeholder: list[Line], subject: str | None) -> None:
-        """`subject` is the session that the list is about, if it is about one."""
-        from dshw_tui.capture.text.rows import latest_words
-
+        """Replace the rows. `subject` is the session that the list is about, if it is about one."""
         chosen, self.window, self._rows = self.selected, window, []
         if subject != self._subject and not (chosen and any(call.id == chosen.id for call in window.calls)):
             self.following = True
@@ -62,8 +61,6 @@ class CallList(VirtualList):
         super().move_cursor(index, reveal)
 
     def line(self, index: int, width: int) -> Line:
-        from dshw_tui.capture.text.rows import call_line
-
         row = self._rows[index]
         if isinstance(row, list):
             return fit([(" " * _INDENT + f"{glyphs.TRUNK} ", "faint"), *row], width)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
+from dshw.capture.diff import diff
+from dshw_tui.capture.text import details
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later
 from dshw_tui.ui.tabbed_reader import TabbedReader
@@ -31,7 +33,7 @@ class CallReader(TabbedReader):
     def inspect(
         self, store: "CaptureStore | None", call: "Call | None", marked: "Call | None", progress: object
     ) -> None:
-        """`progress` changes while the call's answer grows."""
+        """Show a call, if it or its answer has changed. `progress` is a value that changes while the answer grows."""
         before, self._subject = self._subject, (store, call, marked) if store and call else None
         moved = (before and before[1].id) != (call and call.id)
         # Each `show` cancels the one before it, so a steady stream has to let that finish.
@@ -44,9 +46,6 @@ class CallReader(TabbedReader):
         return partial(self._document, self.tab, *self._subject) if self._subject else Document
 
     def _document(self, tab: str, store: "CaptureStore", call: "Call", marked: "Call | None") -> Document:
-        from dshw.capture.diff import diff
-        from dshw_tui.capture.text import details
-
         if tab == "answer":
             return details.answer_of(call, store.response(call.id), shell_of(self).now_ms)
         if tab != "diff":

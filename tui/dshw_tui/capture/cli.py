@@ -3,14 +3,24 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from dshw.base import clock
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
+from dshw.capture.calls import Call, Response, call_filter, call_record
+from dshw.capture.diff import diff as diff_calls
+from dshw.capture.store import CaptureStore
+from dshw.capture.tail import follow
+from dshw.capture.thunderforge import import_folder
+from dshw.judge.store import JudgeStore
+from dshw.privacy.forget import session_named, stored_sessions
+from dshw.sessions.logs import require_home, session_folders
+from dshw_tui.capture.text.details import answer_of, diff_of, messages_of
+from dshw_tui.capture.text.rows import block_text, call_line
 from dshw_tui.console.common import (
     Group,
     Invocation,
@@ -23,11 +33,7 @@ from dshw_tui.console.common import (
 )
 from dshw_tui.console.completion import session_ids
 from dshw_tui.text.i18n import later, t
-
-if TYPE_CHECKING:
-    from dshw.capture.calls import Call, Response
-    from dshw.capture.store import CaptureStore
-    from dshw_tui.text.lines import Line
+from dshw_tui.text.lines import Line
 
 _POLL_S = 0.05
 _FILTERING = {"ignore_unknown_options": True}  # `-is:ok` is a filter
@@ -42,10 +48,7 @@ def capture() -> None:
     pass
 
 
-def _store(call: Invocation) -> "CaptureStore":
-    from dshw.capture.store import CaptureStore
-    from dshw.sessions.logs import require_home
-
+def _store(call: Invocation) -> CaptureStore:
     home, context = harness_home(call.home_path), click.get_current_context()
     store = context.with_resource(CaptureStore(home))
     if not store.sessions():  # captures outlive their home, but without any a wrong path is the likely cause
@@ -54,12 +57,8 @@ def _store(call: Invocation) -> "CaptureStore":
 
 
 def _wanted(
-    call: Invocation, store: "CaptureStore", words: tuple[str, ...], session: str | None
-) -> Callable[["Call"], bool]:
-    from dshw.capture.calls import call_filter
-    from dshw.privacy.forget import session_named
-    from dshw.sessions.logs import session_folders
-
+    call: Invocation, store: CaptureStore, words: tuple[str, ...], session: str | None
+) -> Callable[[Call], bool]:
     refuse_options(words)
     matches = call_filter(" ".join(words))
     logged = session_folders(harness_home(call.home_path)).values() if session is not None else ()
@@ -67,9 +66,7 @@ def _wanted(
     return lambda captured: name in (None, captured.session) and matches(captured)
 
 
-def _lines(calls: list["Call"]) -> Iterator["Line"]:
-    from dshw_tui.capture.text.rows import call_line
-
+def _lines(calls: list[Call]) -> Iterator[Line]:
     width, now_ms = terminal_width(120), clock.now_ms()
     for call in calls:
         session = (call.session or "").removeprefix("session-")
@@ -93,8 +90,6 @@ def _lines(calls: list["Call"]) -> Iterator["Line"]:
 @json_option
 @click.pass_obj
 def list_calls(call: Invocation, words: tuple[str, ...], session: str | None, limit: int | None, as_json: bool) -> None:
-    from dshw.capture.calls import call_record
-
     store = _store(call)
     calls = store.calls(_wanted(call, store, words, session), limit=limit)
     if as_json:
@@ -110,9 +105,6 @@ def list_calls(call: Invocation, words: tuple[str, ...], session: str | None, li
 @json_option
 @click.pass_obj
 def show(call: Invocation, id: int, as_json: bool) -> None:
-    from dshw.capture.calls import call_record
-    from dshw_tui.capture.text.details import answer_of, messages_of
-
     store = _store(call)
     found, payload = store.call(id), store.payload(id)
     if as_json:
@@ -127,12 +119,9 @@ def show(call: Invocation, id: int, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def diff(call: Invocation, a: int, b: int, as_json: bool) -> None:
-    from dshw.capture.diff import diff
-    from dshw_tui.capture.text.details import diff_of
-
     store = _store(call)
     first, second = store.call(a), store.call(b)
-    found = diff(store.payload(a), store.payload(b))
+    found = diff_calls(store.payload(a), store.payload(b))
     if as_json:
         print_json(found)
     else:
@@ -150,55 +139,50 @@ def diff(call: Invocation, a: int, b: int, as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help=later("Print a line of JSON for each call as it ends."))
 @click.pass_obj
 def tail(call: Invocation, words: tuple[str, ...], session: str | None, last: int, as_json: bool) -> None:
-    from dshw.capture.calls import call_record
-    from dshw.capture.tail import follow
-
-    store, speaker = _store(call), _Speaker()
+    store, printer = _store(call), _AnswerPrinter()
     for window in follow(store, _wanted(call, store, words, session), last):
         for each in window.calls:
             if each.id in window.in_flight:
                 if not as_json:
-                    speaker.say(each.id, window.in_flight[each.id])
+                    printer.print_new(each.id, window.in_flight[each.id])
             elif as_json:
                 print_json(call_record(each))
             else:
-                speaker.finish(each.id, store)
+                printer.finish(each.id, store)
                 call.print_lines(_lines([each]))
         time.sleep(_POLL_S)
 
 
-class _Speaker:
+class _AnswerPrinter:
     """Prints answers word by word. When several are in flight, each stretch is labelled with its call."""
 
     def __init__(self) -> None:
-        self._said: dict[int, dict[int, int]] = {}  # by call and block, how many characters
-        self._speaking: tuple[int, int] | None = None
+        self._printed: dict[int, dict[int, int]] = {}  # by call and block, how many characters
+        self._current_block: tuple[int, int] | None = None
 
-    def say(self, id: int, response: "Response") -> None:
-        from dshw_tui.capture.text.rows import block_text
-
-        said = self._said.setdefault(id, {})
+    def print_new(self, id: int, response: Response) -> None:
+        printed = self._printed.setdefault(id, {})
         for index, block in enumerate(response.blocks):
             text = block_text(block)[0]
-            if news := text[said.get(index, 0) :]:
-                if self._speaking != (id, index):
+            if news := text[printed.get(index, 0) :]:
+                if self._current_block != (id, index):
                     self._end_line()
                     news = f"{id:5} {t('thinking') + ': ' if block.get('type') == 'reasoning' else ''}{news}"
-                said[index], self._speaking = len(text), (id, index)
+                printed[index], self._current_block = len(text), (id, index)
                 shown = clean(news).replace("\n", "\n      ")
                 click.echo(shown.encode(sys.stdout.encoding, "replace"), nl=False)
 
-    def finish(self, id: int, store: "CaptureStore") -> None:
-        if id in self._said:
+    def finish(self, id: int, store: CaptureStore) -> None:
+        if id in self._printed:
             for response in store.responses([id]).values():
-                self.say(id, response)
-            del self._said[id]
+                self.print_new(id, response)
+            del self._printed[id]
         self._end_line()
 
     def _end_line(self) -> None:
-        if self._speaking:
+        if self._current_block:
             print_text("")
-        self._speaking = None
+        self._current_block = None
 
 
 @capture.command(
@@ -208,8 +192,6 @@ class _Speaker:
 @json_option
 @click.pass_obj
 def import_calls(call: Invocation, folder: Path, as_json: bool) -> None:
-    from dshw.capture.thunderforge import import_folder
-
     counts = import_folder(folder, harness_home(call.home_path), _store(call), call.config)
     if as_json:
         print_json(counts)
@@ -235,11 +217,6 @@ def import_calls(call: Invocation, folder: Path, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def delete(call: Invocation, session: str, as_json: bool) -> None:
-    from contextlib import closing
-
-    from dshw.capture.store import CaptureStore
-    from dshw.judge.store import JudgeStore
-    from dshw.privacy.forget import session_named, stored_sessions
 
     home = harness_home(call.home_path)
     name = session_named(session, stored_sessions(home))

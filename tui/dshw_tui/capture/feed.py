@@ -1,13 +1,12 @@
 """Follows the store and the bridge's health in threads. The capture code is loaded there, on first use."""
 
-import time
 from typing import TYPE_CHECKING
 
 from textual.message import Message
 
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import Problem
 from dshw_tui.ui.scoped_pane import ScopedPane
-from dshw_tui.ui.workbench_base import rest
+from dshw_tui.ui.workers import poll, rest
 
 if TYPE_CHECKING:
     from dshw.capture.store import CaptureStore
@@ -22,7 +21,10 @@ _FIRST_HEALTH_S = 0.5  # the doctor is slow to load, and the first waterfall sho
 
 
 class CallFeed:
-    """One for each filter and scope, so that a late answer to an earlier question is never shown."""
+    """Follows the calls for one filter and scope.
+
+    The pane makes a new one for each, so it never shows a late result.
+    """
 
     class News(Message):
         def can_replace(self, message: Message) -> bool:
@@ -33,26 +35,32 @@ class CallFeed:
         self.filter = filter
         self.store: CaptureStore | None = None
         self.window: Window | None = None
-        self.fault: Problem | None = None
+        self.problem: Problem | None = None
 
     def read(self, follow: bool) -> None:
-        from dshw.capture.calls import call_filter
-        from dshw.capture.store import CaptureStore
-        from dshw.capture.tail import Tail
+        from dshw.capture.calls import call_filter  # noqa: PLC0415 (off the first paint)
+        from dshw.capture.store import CaptureStore  # noqa: PLC0415 (off the first paint)
+        from dshw.capture.tail import Tail  # noqa: PLC0415 (off the first paint)
 
         rest(_SETTLE_S)
         with CaptureStore(self._pane.shell.home) as self.store:
             tail = Tail(self.store, call_filter(self.filter), CALLS_KEPT, self._scope)
-            while follow or not (self.window or self.fault):
-                began = time.monotonic()
-                try:
-                    window, fault = tail.poll(), None
-                except DshwError as error:
-                    window, fault = None, error.problem
-                if window or fault != self.fault:
-                    self.window, self.fault = window or self.window, fault
-                    self._pane.post_message(self.News())
-                rest(max(self._pause_s(), time.monotonic() - began))
+            poll(
+                lambda: tail.poll() or self.window,
+                self._show,
+                lambda took_s: max(self._pause_s(), took_s),
+                on_error=self._show_problem,
+                until=lambda: not follow,
+            )
+
+    def _show(self, window: "Window | None") -> None:
+        self.window, self.problem = window, None
+        self._pane.post_message(self.News())
+
+    def _show_problem(self, problem: Problem) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            self._pane.post_message(self.News())
 
     def _pause_s(self) -> float:
         if self.window and self.window.in_flight:
@@ -63,20 +71,22 @@ class CallFeed:
 
 
 class HealthFeed:
+    """Follows the health of the bridge."""
+
     def __init__(self, pane: ScopedPane) -> None:
         self._pane = pane
         self.health: Health | None = None
 
     def follow(self) -> None:
         rest(_FIRST_HEALTH_S)
-        from dshw.capture.store import CaptureStore
-        from dshw.harness.doctor import Doctor
+        from dshw.capture.store import CaptureStore  # noqa: PLC0415 (off the first paint)
+        from dshw.harness.doctor import Doctor  # noqa: PLC0415 (off the first paint)
 
         pane, shell = self._pane, self._pane.shell
         with CaptureStore(shell.home) as store:
             doctor = Doctor(shell.home, store)
-            while True:
-                if (health := doctor.examine(pane.sessions, shell.now_ms)) != self.health:
-                    self.health = health
-                    pane.post_message(CallFeed.News())
-                rest(_HEALTH_S)
+            poll(lambda: doctor.examine(pane.sessions, shell.now_ms), self._show, _HEALTH_S)
+
+    def _show(self, health: "Health") -> None:
+        self.health = health
+        self._pane.post_message(CallFeed.News())

@@ -1,4 +1,4 @@
-"""Joins the feed, the list of calls and the reader."""
+"""The Capture pane: the list of calls, and a reader for the selected one."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +9,8 @@ from textual.containers import Vertical
 from textual.widgets import Static
 
 from dshw.base.errors import DshwError, Problem
+from dshw.capture.calls import call_filter
+from dshw.capture.joins import spot_of
 from dshw.sessions.session import Session
 from dshw_tui.capture.call_list import CallList
 from dshw_tui.capture.call_reader import CallReader
@@ -47,7 +49,7 @@ class CapturePane(ScopedPane):
         self._health = HealthFeed(self)
         self._feed = CallFeed(self, self._health, "")
         self._shown = self._paused = False
-        self._filter_fault: Problem | None = None
+        self._filter_problem: Problem | None = None
         self._drawn: object = None
 
     def compose(self) -> ComposeResult:
@@ -75,7 +77,7 @@ class CapturePane(ScopedPane):
         self._ask(self._feed.filter)
 
     def _ask(self, filter: str) -> None:
-        """The old rows stay up until the new are read, so nothing flickers."""
+        """Start reading with another filter. The old rows stay up until the new ones are read, so nothing flickers."""
         self._feed = CallFeed(self, self._health, filter)
         self._read()
 
@@ -140,7 +142,10 @@ class CapturePane(ScopedPane):
             self.calls.show(window, self._placeholder(), self.family[0].id if self.family else None)
         elif not (window or self.calls.length):
             self.calls.set_length(0, [] if problems else [[(t("Reading the captured calls…"), "dim")]])
-        (self._clock.resume if window and window.in_flight and not self._paused else self._clock.pause)()
+        if window and window.in_flight and not self._paused:
+            self._clock.resume()
+        else:
+            self._clock.pause()
         if (drawn := (problems, self._notes(), self.is_empty)) != self._drawn:  # setting a title repaints the whole box
             self._drawn, self._warning.display = drawn, bool(problems)
             self._warning.update(self.shell.styled([(f"{glyphs.WARNING} {explain(p)} ", "warn") for p in problems]))
@@ -155,10 +160,11 @@ class CapturePane(ScopedPane):
             self.reader.inspect(self._feed.store, call, self.calls.marked, progress)
 
     def _problems(self) -> list[Problem]:
-        """Not being attached is a state, and shown as one."""
-        fault, health = self._feed.fault, self._health.health
-        found = [fault] if fault else health.problems if health else []
-        return [problem for problem in found if problem.code != "not_attached"]
+        """Return the problems to warn of. Not being attached is shown elsewhere, as a state."""
+        problem, health = self._feed.problem, self._health.health
+        if problem:
+            return [problem]
+        return [each for each in health.problems if each.code != "not_attached"] if health else []
 
     def _placeholder(self) -> list[Line]:
         health = self._health.health
@@ -179,8 +185,8 @@ class CapturePane(ScopedPane):
 
     def _notes(self) -> list[Piece]:
         feed, health = self._feed, self._health.health
-        if self._filter_fault:
-            return [(explain(self._filter_fault), "bad")]
+        if self._filter_problem:
+            return [(explain(self._filter_problem), "bad")]
         notes: list[Piece] = [(f"/ {feed.filter}", "accent")] if feed.filter else []
         if health and health.lost:
             notes.append((t("{count} not captured", count=health.lost), "bad"))
@@ -210,23 +216,21 @@ class CapturePane(ScopedPane):
     def action_back(self) -> None:
         if self.has_class("-reading"):
             self.take_focus()
-        elif self._feed.filter or self._filter_fault:
+        elif self._feed.filter or self._filter_problem:
             self._set_filter("")
         else:
             self.calls.marked = None
             self.action_follow()
 
     def action_trace(self) -> None:
-        from dshw.capture.joins import spot_of
-
-        if (call := self.calls.selected) and (spot := spot_of(call)):
+        if (call := self.calls.selected) and (span := spot_of(call)):
             self.calls.following = False
-            self.shell.go_to(spot)
+            self.shell.go_to(span)
         elif call:
             self.shell.toast(t("This call belongs to no session."))
 
     def action_mark(self) -> None:
-        """The second mark opens the difference."""
+        """Mark the selected call. If another is already marked, show how the two differ."""
         calls, call = self.calls, self.calls.selected
         if call and calls.marked and calls.marked.id != call.id:
             self.action_compare()
@@ -259,14 +263,12 @@ class CapturePane(ScopedPane):
         )
 
     def _set_filter(self, text: str) -> None:
-        from dshw.capture.calls import call_filter
-
         try:
             call_filter(text)
         except DshwError as error:
-            self._filter_fault = error.problem
+            self._filter_problem = error.problem
         else:
-            self._filter_fault = None
+            self._filter_problem = None
             self._ask(text.strip())
         self._draw()
 

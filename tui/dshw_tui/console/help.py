@@ -9,10 +9,6 @@ import click
 from dshw_tui.text.i18n import t, translated, translating_libraries
 
 
-def translate_click() -> None:
-    pass
-
-
 def show_usage_error(error: click.ClickException) -> None:
     """Print an error of click's on stderr, in the user's language."""
     with translating_libraries():
@@ -34,7 +30,7 @@ class _Formatter(click.HelpFormatter):
 def _wrapped(text: str, width: int) -> str:
     if text.isascii():
         return text
-    from dshw_tui.text.lines import text_of, wrap
+    from dshw_tui.text.lines import text_of, wrap  # noqa: PLC0415 (it imports Rich)
 
     paragraphs = (wrap([(paragraph, "plain")], width) for paragraph in text.split("\n\n"))
     # A paragraph that opens with \b is one that click leaves as it is.

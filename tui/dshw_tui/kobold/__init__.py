@@ -1,1 +1,1 @@
-"""The panel of the local model's server."""
+"""The pane of the local model's server."""

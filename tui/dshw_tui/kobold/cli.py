@@ -1,25 +1,28 @@
-"""`dshw kobold`. The core is imported inside each command, so that `dshw --help` does not pay for it."""
+"""`dshw kobold`: uses and manages the local model."""
 
+import asyncio
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from dshw.base import jsontext
-from dshw.base.errors import Problem, UsageError, problem
+from dshw.base.errors import DshwError, Problem, UsageError, problem
+from dshw.base.files import as_text
+from dshw.base.jsonfile import parse_line
 from dshw.base.limits import PROMPT_BYTES
 from dshw.base.text import clean
+from dshw.kobold import sources, tasks
+from dshw.kobold.batch import Batch, Item, Outcome
+from dshw.kobold.server import Server
+from dshw.kobold.status import Monitor, Status
+from dshw.kobold.tasks import Answer, Mode, Sampling
 from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, print_text, tell
+from dshw_tui.kobold.text import facts, footer, headline, setup_help
 from dshw_tui.text.i18n import explain, later, t
-
-if TYPE_CHECKING:
-    from dshw.kobold.batch import Item, Outcome
-    from dshw.kobold.server import Server
-    from dshw.kobold.status import Status
-    from dshw.kobold.tasks import Answer, Mode, Sampling
+from dshw_tui.text.lines import text_of
 
 _Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -48,8 +51,6 @@ def kobold() -> None:
 @json_option
 @click.pass_obj
 def status(call: Invocation, base_url: str | None, as_json: bool) -> None:
-    from dshw.kobold.status import Status
-
     configured = base_url or call.config.kobold.configured
     _show_status(call, _with_server(call, base_url, _look) if configured else Status(state="unconfigured"), as_json)
 
@@ -59,7 +60,7 @@ def status(call: Invocation, base_url: str | None, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def start(call: Invocation, base_url: str | None, as_json: bool) -> None:
-    async def work(server: "Server") -> "Status":
+    async def work(server: Server) -> Status:
         await server.start(pin=True)
         return await _look(server)
 
@@ -71,7 +72,7 @@ def start(call: Invocation, base_url: str | None, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def stop(call: Invocation, base_url: str | None, as_json: bool) -> None:
-    async def work(server: "Server") -> "Status":
+    async def work(server: Server) -> Status:
         await server.stop()
         return await _look(server)
 
@@ -88,9 +89,6 @@ def stop(call: Invocation, base_url: str | None, as_json: bool) -> None:
 def run(
     call: Invocation, /, prompt: str, system: str | None, base_url: str | None, as_json: bool, **chosen: Any
 ) -> None:
-    from dshw.base.files import as_text
-    from dshw.kobold import tasks
-
     if prompt == "-":
         prompt = as_text(sys.stdin.buffer.read(PROMPT_BYTES + 1), "stdin", PROMPT_BYTES)
     sampling = _sampling(chosen)
@@ -109,15 +107,13 @@ def vision(
     call: Invocation,
     /,
     images: tuple[str, ...],
-    mode: "Mode",
+    mode: Mode,
     prompt: str | None,
     base_url: str | None,
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    from dshw.kobold import sources, tasks
-
-    async def work(server: "Server") -> "Answer":
+    async def work(server: Server) -> Answer:
         tasks.check_count(len(images), mode)
         pictures = [
             await (sources.from_url(image) if sources.is_url(image) else sources.from_file(Path(image)))
@@ -155,14 +151,12 @@ def batch(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    from dshw.kobold.batch import Batch, Item
-
     if bool(files) == jsonl or (jsonl and as_json):
         raise UsageError("usage", "Give either files, or --jsonl and lines on stdin. --json goes only with files.")
     items = _items_on_stdin() if jsonl else (Item(name, Path(name)) for name in files)
     records: list[dict[str, Any]] = []
 
-    async def work(server: "Server") -> int:
+    async def work(server: Server) -> int:
         done = failed = 0
         async for outcome in Batch(prompt, _sampling(chosen), system).run(server, items, fresh):
             done, failed = done + 1, failed + bool(outcome.problem)
@@ -184,7 +178,7 @@ def batch(
 
 
 def _next_line() -> bytes:
-    """asyncio answers Ctrl-C by cancelling, which a blocked read would never notice."""
+    """Read a line of stdin, and let Ctrl-C interrupt it. asyncio would only cancel, which a blocked read ignores."""
     handler = signal.getsignal(signal.SIGINT)
     if callable(handler):
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -194,15 +188,13 @@ def _next_line() -> bytes:
         signal.signal(signal.SIGINT, handler)
 
 
-def _items_on_stdin() -> Iterator["Item"]:
-    from dshw.kobold.batch import Item
-
+def _items_on_stdin() -> Iterator[Item]:
     for number, line in enumerate(iter(_next_line, b""), 1):
         if not line.strip():
             continue
         try:
-            fields = jsontext.loads(line.decode("utf-8-sig"))
-        except ValueError:
+            fields: Any = parse_line(line, object, str(number), "bad_line")
+        except DshwError:
             fields = None
         name = str(fields.get("id", number) if isinstance(fields, dict) else number)
         match fields:
@@ -215,22 +207,17 @@ def _items_on_stdin() -> Iterator["Item"]:
                 yield Item(name, problem("bad_line", wording, line=number))
 
 
-def _tell_progress(place: str, outcome: "Outcome") -> None:
+def _tell_progress(place: str, outcome: Outcome) -> None:
     notes = [outcome.problem] if outcome.problem else outcome.answer.warnings if outcome.answer else ()
     word = t("failed") if outcome.problem else t("already done") if outcome.resumed else t("done")
     tell(" ".join([f"[{place}] {outcome.name}: {word}.", *map(explain, notes)]))
 
 
-def _sampling(chosen: dict[str, Any]) -> "Sampling":
-    from dshw.kobold.tasks import Sampling
-
+def _sampling(chosen: dict[str, Any]) -> Sampling:
     return Sampling(**chosen)
 
 
-def _with_server(call: Invocation, base_url: str | None, work: Callable[["Server"], Awaitable[_Result]]) -> _Result:
-    import asyncio
-
-    from dshw.kobold.server import Server
+def _with_server(call: Invocation, base_url: str | None, work: Callable[[Server], Awaitable[_Result]]) -> _Result:
 
     async def main() -> _Result:
         async with Server(call.config, base_url, on_launch=_tell_launch) as server:
@@ -245,25 +232,18 @@ def _tell_launch(warnings: list[Problem]) -> None:
         tell(explain(warning))
 
 
-async def _look(server: "Server") -> "Status":
-    from dshw.kobold.status import Monitor
-
+async def _look(server: Server) -> Status:
     return await Monitor(server).look()
 
 
-def _show_status(call: Invocation, found: "Status", as_json: bool) -> None:
-    from dshw_tui.kobold.text import facts, headline, setup_help
-
+def _show_status(call: Invocation, found: Status, as_json: bool) -> None:
     if as_json:
         print_json(found.to_json())
     else:
         call.print_lines([headline(found), *(setup_help() if found.state == "unconfigured" else facts(found))])
 
 
-def _show_answer(answer: "Answer", as_json: bool) -> None:
-    from dshw_tui.kobold.text import footer
-    from dshw_tui.text.lines import text_of
-
+def _show_answer(answer: Answer, as_json: bool) -> None:
     if as_json:
         print_json(answer.to_json())
     else:

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.message import Message
 
 from dshw.base.errors import DshwError
+from dshw.sessions.span_refs import SpanRef
 from dshw_tui.kobold import text as present
 from dshw_tui.kobold.views import Facts, Rows, Text
 from dshw_tui.text import glyphs
@@ -99,10 +100,10 @@ class KoboldPane(Pane):
 
     def _remote(self) -> "Remote":
         if self.shell.demo:
-            from dshw_tui.kobold.scripted import ScriptedRemote
+            from dshw_tui.kobold.scripted import ScriptedRemote  # noqa: PLC0415 (loads httpx)
 
             return ScriptedRemote(self.shell.config)
-        from dshw_tui.kobold.remote import Remote
+        from dshw_tui.kobold.remote import Remote  # noqa: PLC0415 (loads httpx)
 
         return Remote(self.shell.config)
 
@@ -116,7 +117,7 @@ class KoboldPane(Pane):
             try:
                 self._remote().watch(report, lambda: self._tab == "log")
             except DshwError as error:
-                from dshw.kobold.status import Status
+                from dshw.kobold.status import Status  # noqa: PLC0415 (loads httpx)
 
                 report(Status(state="failed", problem=error.problem), [])
 
@@ -275,7 +276,7 @@ class KoboldPane(Pane):
             try:
                 answer = remote.ask(prompt, grow)
             except DshwError as error:
-                trial.ending = [present.fault(error.problem)]
+                trial.ending = [present.problem_line(error.problem)]
             else:
                 trial.reasoning, trial.text = answer.reasoning, answer.text
                 notes = [note for note in answer.warnings if not (self.status and note in self.status.warnings)]
@@ -309,13 +310,16 @@ class KoboldPane(Pane):
         self.action_open()
 
     def action_trace(self) -> None:
-        if (job := self._selected_job()) and (spot := job.spot):
-            self.shell.go_to(spot)
+        if (job := self._selected_job()) and job.session:
+            at_ms = round(1000 * (job.ended_at or job.began_at))
+            self.shell.go_to(SpanRef(job.session, call_id=job.call_id, at_ms=at_ms))
         else:
             self.shell.toast(t("Choose a job that an agent's tool call asked for."))
 
     def action_copy(self) -> None:
-        if text := "\n".join(self._log_lines) if self._tab == "log" else self._trial and self._trial.text:
+        answer = self._trial.text if self._trial else ""
+        text = "\n".join(self._log_lines) if self._tab == "log" else answer
+        if text:
             text_actions.copy(self.shell, text)
 
     def action_next_tab(self, by: int = 1) -> None:

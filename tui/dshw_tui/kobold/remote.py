@@ -1,4 +1,4 @@
-"""The panel's work on the server, off the screen's thread. Imported only once a server is configured."""
+"""Runs the pane's work on the server, off the screen's thread."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -18,7 +18,7 @@ _CANCEL_POLL_S = 0.2
 
 
 class Remote:
-    """Each method blocks, so call it from `in_thread`. Cancelling that worker cancels the work."""
+    """Blocking calls to the server, for use from `in_thread`. Cancelling that worker cancels the work."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -41,7 +41,7 @@ class Remote:
 
     def cancel(self, key: str) -> None:
         async def work(server: Server) -> None:
-            server.ledger.cancel(key)
+            server.records.cancel(key)
 
         self._run(work)
 

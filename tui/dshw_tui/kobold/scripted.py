@@ -10,20 +10,15 @@ from dshw.kobold.tasks import Answer
 from dshw.llm.chat import OnDelta
 from dshw_tui.demo import local_model
 from dshw_tui.kobold.remote import Remote
-from dshw_tui.ui.workbench_base import rest
+from dshw_tui.ui.workers import poll
 
 _POLL_S = 0.5
 
 
 class ScriptedRemote(Remote):
     def watch(self, report: Callable[[Status, list[str]], None], wants_log: Callable[[], bool]) -> None:
-        with local_model.open_ledger() as ledger:
-            seen = None
-            while True:
-                if (version := ledger.version()) != seen:
-                    seen = version
-                    report(local_model.status(ledger), local_model.LOG)
-                rest(_POLL_S)
+        with local_model.open_ledger() as records:
+            poll(records.version, lambda _: report(local_model.status(records), local_model.LOG), _POLL_S)
 
     def ask(self, prompt: str, on_delta: OnDelta) -> Answer:
         return local_model.answer(prompt, on_delta)

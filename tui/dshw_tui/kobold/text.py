@@ -1,4 +1,4 @@
-"""The local model's server and jobs, as lines for the panel and for `dshw kobold status`."""
+"""The local model's server and jobs, as lines for the pane and for `dshw kobold status`."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -33,14 +33,14 @@ def headline(status: "Status") -> Line:
 
 
 def facts(status: "Status", width: int = 80, brief: bool = False) -> list[Line]:
-    """If `brief`, each warning is cut to one line."""
+    """Return the server's model, load and lifetime, and any problems. With `brief`, each warning is cut to one line."""
     lines = [line for group in (_model, _load, _life) for line in _packed(group(status), width)]
-    lines += [fault(status.problem)] if status.problem else []
+    lines += [problem_line(status.problem)] if status.problem else []
     return lines + [fit(line, width) if brief else line for line in map(warning, status.warnings)]
 
 
 def _packed(pieces: Iterable[Piece], width: int) -> Iterator[Line]:
-    """Lines break between facts, and not inside one."""
+    """Pack the pieces into lines, breaking between them and never inside one."""
     row: list[Piece] = []
     for piece in (piece for piece in pieces if piece[0]):
         if row and width_of(joined([*row, piece])) > width:
@@ -51,7 +51,7 @@ def _packed(pieces: Iterable[Piece], width: int) -> Iterator[Line]:
         yield joined(row)
 
 
-def fault(problem: Problem) -> Line:
+def problem_line(problem: Problem) -> Line:
     return [(f"{glyphs.FAILED} {explain(problem)}", "bad")]
 
 

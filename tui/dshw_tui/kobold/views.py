@@ -1,4 +1,4 @@
-"""The panel's two kinds of body: text that follows its end, and rows to choose from."""
+"""The pane's two kinds of body: text that follows its end, and rows to choose from."""
 
 from collections.abc import Callable, Sequence
 
@@ -35,7 +35,7 @@ class Text(LineView):
 
 
 class Facts(Text, can_focus=False):
-    """As tall as its lines."""
+    """A text that is as tall as its lines."""
 
     DEFAULT_CSS = "Facts { height: auto; max-height: 70%; }"
 
@@ -50,7 +50,7 @@ class Rows(VirtualList):
         self._rows: Sequence[Callable[[int], Line]] = ()
 
     def show(self, rows: Sequence[Callable[[int], Line]], empty: Line, cursor: int) -> None:
-        """Each row draws itself at a width."""
+        """Replace the rows. Each is a function that draws itself at a width."""
         self._rows = rows
         self.set_length(len(rows), [empty])
         if cursor != self.cursor:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import click
 import msgspec
+import yaml
 
 from dshw.base.errors import unwritable
 from dshw.base.paths import create_private
@@ -115,7 +116,5 @@ def _show(value: object, as_json: bool) -> None:
     if as_json:
         print_json(value)
     else:
-        import yaml
-
         plain = msgspec.json.decode(msgspec.json.encode(value))  # so that YAML sees no tuples and makes no aliases
         print_text(clean(yaml.safe_dump(plain, sort_keys=False, allow_unicode=True).rstrip()))

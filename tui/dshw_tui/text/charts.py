@@ -11,13 +11,13 @@ Stack = Sequence[tuple[float, Piece]]
 
 
 def bar(stack: Stack, full: float, width: int) -> Line:
-    """Exactly `width` cells, all of which `full` would fill."""
+    """Draw a bar of exactly `width` cells, all of which the amount `full` would fill."""
     cells = _cells(stack, full, width)
     return [*cells, (" " * (width - len(cells)), "plain")]
 
 
 def stacked_columns(stacks: Sequence[Stack], full: float, height: int) -> list[Line]:
-    """One piece for each stack on each line, top line first."""
+    """Draw each stack as a column, and return the lines from the top down."""
     columns = [_cells(stack, full, height) for stack in stacks]
     return [[cells[y] if y < len(cells) else (" ", "plain") for cells in columns] for y in reversed(range(height))]
 
@@ -32,12 +32,12 @@ def smooth_columns(amounts: Sequence[tuple[float, Role]], full: float, height: i
 
 
 def widened(line: Line, cells: int) -> Line:
-    """Each column `cells` wide, with a gap after it where there is room for one."""
+    """Make each column `cells` wide, with a gap after it where there is room for one."""
     return [(glyph * (cells - 1) + " " if cells > 2 else glyph * cells, role) for glyph, role in line]
 
 
 def _length(amount: float, full: float, room: int) -> int:
-    """Anything above nothing shows."""
+    """Return the cells that an amount takes. Any amount above zero gets at least one."""
     return min(room, max(1, round(room * amount / full))) if amount > 0 and full > 0 else 0
 
 

@@ -37,7 +37,7 @@ class Document:
 
     @property
     def text(self) -> str:
-        """Uncut and uncleaned. A lone body comes without its heading, ready to paste."""
+        """The full original text. If the document is a single body, it comes without its heading, ready to paste."""
         return self._body[0] if self._only_body and len(self._body) == 1 else "\n".join(self._originals)
 
     def heading(self, title: str) -> None:
@@ -56,7 +56,7 @@ class Document:
             self.line([(text_of(fit([(label, "label")], _LABEL_CELLS)), "label"), *pieces])
 
     def body(self, text: str, language: str | None = None, role: Role = "plain", folded: bool = False) -> None:
-        """A `folded` text shows as one line, and is still copied and saved in full."""
+        """Add a block of text. A `folded` one shows as one line, but is still copied and saved in full."""
         self._originals.append(text)
         self._body.append(text)
         if folded:
@@ -91,9 +91,9 @@ def diff_line(change: str) -> str:
 
 
 def _highlight(text: str, language: str) -> list[Line]:
-    """`language` is the name of a lexer, or else of a file."""
-    from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-    from pygments.util import ClassNotFound
+    """Highlight source code. `language` is the name of a lexer, or else of a file."""
+    from pygments.lexers import get_lexer_by_name, get_lexer_for_filename  # noqa: PLC0415 (slow to import)
+    from pygments.util import ClassNotFound  # noqa: PLC0415 (slow to import)
 
     text = clean(text)
     if len(text) > _HIGHLIGHTED_CHARACTERS or any(len(line) > _HIGHLIGHTED_LINE for line in text.split("\n")):

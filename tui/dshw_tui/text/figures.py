@@ -1,4 +1,4 @@
-"""Numbers as people read them. What is unknown never shows as zero."""
+"""Formats numbers for people. What is unknown never shows as zero."""
 
 import datetime as dt
 import sys
@@ -7,6 +7,7 @@ from dshw.base.durations import duration as duration
 from dshw.base.errors import DshwError
 from dshw.pricing.currency import Currency
 from dshw.pricing.usage import Spend
+from dshw.settings.loading import load_config
 from dshw.settings.money import CurrencyCode
 from dshw_tui.text.i18n import t
 
@@ -16,7 +17,7 @@ _currency: Currency | None = None
 
 
 def rough(ms: float) -> str:
-    """A duration in its largest unit alone."""
+    """Format a duration in its largest unit alone."""
     for unit, size in (("y", 31_536e6), ("d", 864e5), ("h", 36e5), ("m", 6e4)):
         if ms >= size:
             return f"{int(ms // size)}{unit}"
@@ -28,7 +29,7 @@ def age(then_ms: int, now_ms: int) -> str:
 
 
 def clock(ms: int) -> str:
-    """In the user's time zone."""
+    """Format a time in the user's time zone."""
     return dt.datetime.fromtimestamp(ms / 1000, dt.UTC).astimezone().strftime("%Y-%m-%d %H:%M:%S %z")
 
 
@@ -37,7 +38,7 @@ def step(turn: int | None, step: int | None) -> str:
 
 
 def count(number: int) -> str:
-    """At most four cells."""
+    """Format a count in at most four characters, such as `1.2k`."""
     for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if number >= size * 0.9995:
             return f"{number / size:.{1 if number < size * 9.95 else 0}f}{unit}"
@@ -59,8 +60,6 @@ def use_currency(chosen: Currency | None) -> None:
 def currency() -> Currency:
     global _currency
     if _currency is None:
-        from dshw.settings.loading import load_config
-
         try:
             _currency = Currency.from_config(load_config())
         except DshwError:  # a command that needs the settings reports it
@@ -82,12 +81,12 @@ def money(amount: float, code: CurrencyCode) -> str:
 
 
 def dollars(usd: float) -> str:
-    """For what is in dollars by definition, such as `steering.budget.usd`. Show any other cost with `cost`."""
+    """Format what is in dollars by definition, such as `steering.budget.usd`. Use `cost` for any other cost."""
     return money(usd, "USD")
 
 
 def amount(usd: float, cny: float | None = None) -> str:
-    """A cost that has no `Spend`, in yuan if that is the user's currency and it is known or can be converted."""
+    """Format a cost that has no `Spend`, in yuan if that is the user's currency and it is known or can be converted."""
     chosen = currency()
     if cny is None and chosen.yuan_per_dollar:
         cny = usd * chosen.yuan_per_dollar
@@ -99,7 +98,7 @@ def tokens(spend: Spend) -> str:
 
 
 def currency_of(spend: Spend) -> Currency:
-    """The user's currency, or the other one if none of this spend has a price in theirs."""
+    """Return the user's currency, or the other one if none of this spend has a price in theirs."""
     chosen = currency()
     if chosen.unpriced(spend) and not chosen.known(spend) and chosen.other.known(spend):
         return chosen.other
@@ -107,7 +106,7 @@ def currency_of(spend: Spend) -> Currency:
 
 
 def cost(spend: Spend, partial: bool = False) -> str:
-    """In `currency_of(spend)`. `≥` marks a figure that leaves something out, and `~` an estimate."""
+    """Format a cost in `currency_of(spend)`. `≥` marks a figure that leaves something out, and `~` an estimate."""
     if not spend.requests:
         return UNKNOWN
     if spend.is_free:

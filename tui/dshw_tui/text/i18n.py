@@ -52,14 +52,6 @@ def use_language(language: str) -> None:
     _language = language
 
 
-def use_catalog(catalog: object) -> None:
-    use_language(catalog if isinstance(catalog, str) else "en")
-
-
-def read_catalog(language: str) -> str:
-    return language
-
-
 @contextmanager
 def translating_libraries() -> Iterator[None]:
     """Within this block, libraries that call gettext themselves, as click does, use our catalog and language.
@@ -94,7 +86,7 @@ def _current_language() -> str:
 
 
 def _configured_language() -> str:
-    from dshw.settings.loading import load_config
+    from dshw.settings.loading import load_config  # noqa: PLC0415 (--version needs no settings)
 
     try:
         language = load_config().language

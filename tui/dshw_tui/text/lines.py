@@ -50,7 +50,7 @@ def width_of(line: Line) -> int:
 
 
 def fit(line: Line, width: int) -> Line:
-    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    """Pad a line, or cut it with an ellipsis, to exactly `width` cells."""
     line = safe([(text[: 4 * width], role) for text, role in line])
     if (spare := width - width_of(line)) >= 0:
         return [*line, (" " * spare, "plain")]
@@ -64,7 +64,7 @@ def fit(line: Line, width: int) -> Line:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """`right` against the right edge, and as much of `left` as fits before it."""
+    """Put `right` against the right edge, with as much of `left` as fits before it."""
     right = safe(right)
     room = width - width_of(right)
     return fit(left, room) + right if room > 0 else fit(right, width)
@@ -79,7 +79,7 @@ def flush_right(text: str, width: int) -> str:
 
 
 def joined(pieces: Iterable[Piece]) -> Line:
-    """The pieces that are not empty, with dots between them."""
+    """Join the pieces that are not empty, with dots between them."""
     line: Line = []
     for piece in pieces:
         if piece[0]:
@@ -88,7 +88,7 @@ def joined(pieces: Iterable[Piece]) -> Line:
 
 
 def marked(line: Line, sought: str) -> Line:
-    """With the first `sought` in it shown as a match."""
+    """Highlight the first occurrence of `sought` in a line."""
     if not sought or (start := text_of(line).find(sought)) < 0:
         return line
     pieces: Line = []
@@ -140,7 +140,7 @@ def _break_after(text: str, start: int, width: int) -> int:
 
 
 def _may_break(before: str, after: str) -> bool:
-    """Chinese has no spaces. It breaks beside any character, except that punctuation stays with its words."""
+    """Whether a line may break here. Chinese breaks beside any character, but punctuation stays with its words."""
     if before == " ":
         return True
     return max(before, after) >= _FIRST_WIDE and after not in _CLOSING and before not in _OPENING

@@ -20,7 +20,7 @@ _WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.")
 
 
 def columns(left: Line, right: Line, width: int) -> Iterator[Line]:
-    """The first piece of each side is its gutter, which is repeated where it wraps."""
+    """Lay two lines side by side. The first piece of each is its gutter, which is repeated where it wraps."""
     half = max(8, (width - 3) // 2)
 
     def rows(side: Line) -> list[Line]:
@@ -31,7 +31,7 @@ def columns(left: Line, right: Line, width: int) -> Iterator[Line]:
 
 
 def differences(left: str, right: str, width: int) -> Iterator[Line]:
-    """A line that the other side lacks has a mark before it, so colour is not the only sign."""
+    """Yield two texts side by side. A line that differs has a mark before it, so colour is not the only sign."""
     ours, theirs = _lines(left), _lines(right)
     rows = _rows(ours, theirs, width)
     yield from islice(rows, _MOST_ROWS)

@@ -16,7 +16,7 @@ def read_json(path: Path, limit: int = CONFIG_BYTES) -> dict[str, Any]:
 
 
 def mapping(value: object, *keys: str) -> dict[str, Any]:
-    """What lies under `keys`, or nothing."""
+    """Return the dict that lies under `keys`, or an empty one."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
@@ -28,7 +28,7 @@ def records(value: object) -> list[dict[str, Any]]:
 
 
 def text(record: dict[str, Any], *keys: str) -> str:
-    """The first of `keys` that holds text."""
+    """Return the text of the first of `keys` that has any, on one line."""
     return next((" ".join(value.split()) for key in keys if isinstance(value := record.get(key), str) and value), "")
 
 

@@ -39,7 +39,7 @@ def sources() -> Iterator[Source]:
 
 
 def parse_linux(cpuinfo: str, pci_vendors: list[str], lspci: str, nvidia_smi: str) -> Chips:
-    """`pci_vendors` has the id of each display adapter's maker, for when there is no lspci."""
+    """Parse Linux's reports. `pci_vendors` has the id of each display adapter's maker, for when there is no lspci."""
     cpu = re.search(r"(?m)^(?:model name|Model|Hardware)\s*: (.+)", cpuinfo)
     listed = re.findall(r'(?m)^\S+ "(?:VGA|3D|Display)[^"]*" "([^"]*)" "([^"]*)"', lspci)
     gpus = list(map(" ".join, listed)) or [f"{_GPU_MAKERS[id]} GPU" for id in pci_vendors if id in _GPU_MAKERS]
@@ -78,20 +78,21 @@ def _collect() -> Chips:
 
 
 def _chips() -> Iterator[Entry]:
-    import psutil
+    import psutil  # noqa: PLC0415 (slow to import)
 
     chips = _collect()
     yield _entry(chips.cpu or "CPU", f"The processor (CPU), with {psutil.cpu_count()} logical cores.")
     for number, gpu in enumerate(chips.gpus):
         name, *memory = re.split(r", (?=\d+ MiB)", gpu)
         uses = "Accelerates local models, training, transcription and rendering"
-        about = f"A graphics card (GPU){' with '.join(['', *memory])}. {uses}{' by CUDA' * ('NVIDIA' in name)}."
+        card = " with ".join(["A graphics card (GPU)", *memory])
+        about = f"{card}. {uses} by CUDA." if "NVIDIA" in name else f"{card}. {uses}."
         yield _entry(name, about, key=str(number or ""), triggers=("GPU",))
 
 
 def _storage() -> Iterator[Entry]:
-    """Free space is left out, or every scan would report a change."""
-    import psutil
+    """Yield the memory and the disks. Free space is left out, or every scan would report a change."""
+    import psutil  # noqa: PLC0415 (slow to import)
 
     yield _entry("RAM", f"{psutil.virtual_memory().total / _GIB:.0f} GiB of memory.")
     for disk in {disk.device: disk for disk in reversed(psutil.disk_partitions())}.values():

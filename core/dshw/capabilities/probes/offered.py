@@ -12,6 +12,8 @@ from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.foreign import text
 from dshw.capabilities.probes.probe import Source
 from dshw.sessions.dsh.layout import LogFile, current_log
+from dshw.sessions.dsh.reader import LogReader
+from dshw.sessions.events import RequestSettings
 
 _LOGS = 8
 _START_BYTES = MIB // 4  # tools are logged before the first request
@@ -37,9 +39,6 @@ def _read(logs: list[LogFile]) -> Iterator[Entry]:
 
 
 def _offered_in(log: LogFile) -> Iterator[dict[str, Any]]:
-    from dshw.sessions.dsh.reader import LogReader
-    from dshw.sessions.events import RequestSettings
-
     reader = LogReader(Path(log.path))
     try:
         for events in reader.read():

@@ -18,7 +18,7 @@ _PATIENCE_S = 10
 
 
 class Source(NamedTuple):
-    """It is read again only when its stamp, which is cheap to take, has changed."""
+    """Something that a probe reads. It is read again only when its stamp, which is cheap to take, has changed."""
 
     key: str
     stamp: str
@@ -26,12 +26,15 @@ class Source(NamedTuple):
 
 
 class Probe(NamedTuple):
+    """Finds one kind of entry, by listing the sources to read."""
+
     name: str
     sources: Callable[[], Iterable[Source]]
     scope: str = ""  # what it finds is compared only with what was found in the same scope, such as a project
 
 
 def stamp(*paths: str | Path) -> str:
+    """Return a text that changes whenever one of the files does."""
     return " ".join(map(_stamp, paths))
 
 
@@ -44,12 +47,12 @@ def _stamp(path: str | Path) -> str:
 
 
 def digest(value: object) -> int:
-    """Too short to give away a secret in `value`."""
+    """Return a checksum of `value` that is too short to give away a secret in it."""
     return zlib.crc32(ascii(value).encode())
 
 
 def output_of(program: str, *arguments: str) -> str:
-    """What a program prints; nothing, if it is not installed or fails."""
+    """Run a program and return what it prints, or "" if it is not installed or fails."""
     if not (path := find_program(program)):
         return ""
     try:

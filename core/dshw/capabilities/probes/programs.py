@@ -44,13 +44,13 @@ def sources(described: Mapping[str, str]) -> Iterator[Source]:
 
 
 def by_name(name: str) -> Entry | None:
-    """Any other program, for someone who asks for it by its very name."""
+    """Return an entry for any program on PATH with exactly this name."""
     path = find_program(name) if _COMMAND.fullmatch(name) else None
     return Entry(type="tool", name=name, source=path, call=name) if path else None
 
 
 def _names_on_path() -> set[str]:
-    """One listing of each folder is quicker than a look in each for every program."""
+    """Return the names of all files on PATH. Listing each folder is quicker than looking for each program."""
     names: set[str] = set()
     for folder in search_path():
         with suppress(OSError):

@@ -16,7 +16,7 @@ class Placed(NamedTuple):
 
 
 def row_files(home: Path) -> list[Path]:
-    """In the order in which they apply, so the home's patch is last."""
+    """Return the files that hold rows, in the order in which they apply. The home's patch is last."""
     files = []
     for folder in profile_folders(home).values():
         files += [folder / "cordis.yml", *_bundle_patches(folder), folder / PATCH_NAME]
@@ -24,7 +24,10 @@ def row_files(home: Path) -> list[Path]:
 
 
 def read_rows(home: Path, files: list[Path]) -> tuple[list[Placed], dict[Path, DshwError]]:
-    """With later changes applied. A change to one of the harness's own rows is a row with no `name`."""
+    """Return the rows with later changes applied, and the error of each file that cannot be read.
+
+    A change to one of the harness's own rows is a row with no `name`.
+    """
     rows: list[Placed] = []
     faults = {}
     for path in files:
@@ -41,12 +44,13 @@ def read_rows(home: Path, files: list[Path]) -> tuple[list[Placed], dict[Path, D
             changed = [row for row, at in rows if row.get("id") == step.get("id") and at.is_relative_to(reach)]
             for row in changed:
                 row.update(step)
-            rows += [] if changed else [Placed(step, path)]
+            if not changed:
+                rows.append(Placed(step, path))
     return rows, faults
 
 
 def _flattened(rows: list[Row]) -> Iterator[Row]:
-    """A group holds its rows where others have their config."""
+    """Yield each row, followed by those that a group holds in its `config`."""
     for row in rows:
         yield row
         if isinstance(row.get("config"), list):
@@ -73,7 +77,7 @@ def _profile_of(home: Path, path: Path) -> Path | None:
 
 
 def _without_quotation(fault: DshwError, path: Path) -> DshwError:
-    """The parser's own words may quote a secret."""
+    """Drop the YAML parser's own words from an error, since they may quote a secret."""
     if fault.code != "bad_yaml":
         return fault
     line = fault.problem.params.get("line", 1)

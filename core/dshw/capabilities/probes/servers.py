@@ -39,7 +39,7 @@ def sources(home: Path) -> Iterator[Source]:
 
 
 def marketplace(home: Path) -> list[Entry]:
-    """Connectors that are on offer and not connected."""
+    """Return the connectors that are on offer and not connected."""
     tables = mapping(foreign.read_json(connector_file(home), _CONNECTOR_BYTES), "tables")
     connected = {text(connection, "connectorId") for connection in records(tables.get("connections"))}
     return [
@@ -101,13 +101,14 @@ def _offers(tables: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _secrets(connection: dict[str, Any]) -> list[str]:
-    """Any value of `env`, `headers` or the query. Plain words among `args` are names of packages and options."""
+    """Return the values of a connection that may be secret. Plain words among `args` name packages and options."""
     values = strings([*mapping(connection, "env").values(), *mapping(connection, "headers").values()])
     values += [value for _, value in parse_qsl(text(connection, "url").partition("?")[2])]
     values += [word for value in values if value.startswith(("Bearer ", "Basic ")) for word in value.split()[1:]]
     for before, argument in pairwise(["", *strings(connection.get("args"))]):
         values += re.findall(r"(?<==)[^&\s]+|(?<=:)[^:/@\s]+(?=@)", argument)
-        values += [argument] if re.fullmatch(r"--[\w-]+", before) or not re.fullmatch(r"[a-z@/-]+", argument) else []
+        if re.fullmatch(r"--[\w-]+", before) or not re.fullmatch(r"[a-z@/-]+", argument):
+            values.append(argument)
     return [value for value in values if len(value) >= _SHORTEST_SECRET]
 
 

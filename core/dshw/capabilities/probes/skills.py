@@ -33,7 +33,8 @@ def project_sources(places: Places) -> Iterator[Source]:
         roots = [Root(places.project / ".dsh" / "skills", 100), Root(places.project / ".agents" / "skills", 200)]
         shared = {root.path for root in _user_roots(places)}  # when the project is the user's own folder
         for root in roots:
-            yield from () if root.path in shared else _Walk(root).sources()
+            if root.path not in shared:
+                yield from _Walk(root).sources()
 
 
 def home_sources(places: Places) -> Iterator[Source]:
@@ -73,7 +74,7 @@ def _custom_roots(places: Places) -> Iterator[Root | Problem]:
 
 
 class _Walk:
-    """Paths are plain strings here, because every rescan handles all of them."""
+    """Finds the skill files under one root. Paths are plain strings for speed, since every rescan handles them all."""
 
     def __init__(self, root: Root) -> None:
         self._root = root
@@ -82,7 +83,7 @@ class _Walk:
         return self._within(str(self._root.path), parent="", above=(os.path.realpath(self._root.path),))
 
     def _within(self, folder: str, parent: str, above: tuple[str, ...]) -> Iterator[Source]:
-        """`above` has the real paths of this folder and of those on the way to it."""
+        """Yield the skills in a folder. `above` has the real paths of the folder and of those on the way to it."""
         try:
             with os.scandir(folder) as listing:
                 children = sorted(listing, key=lambda child: child.name)

@@ -18,7 +18,7 @@ _KEY_BYTES = 16
 
 
 def cached(name: str, shape: type[T], make: Callable[[], T], inputs: object = None) -> T:
-    """A cache that cannot be read or written only costs time."""
+    """Return the cached value, or else make and save it. A cache that cannot be read or written is skipped."""
     path = cache_dir() / f"{name}.msgpack"
     sources = sorted(file for file in Path(__file__).parent.iterdir() if file.suffix in (".py", ".txt"))
     key = blake2b(b"".join([*map(Path.read_bytes, sources), ascii(inputs).encode()]), digest_size=_KEY_BYTES).digest()

@@ -24,7 +24,7 @@ class Dictionary:
         self._pages = pages
 
     def meanings(self, word: str) -> list[list[str]] | None:
-        """Each as its English words, the commonest first. None if it is no word."""
+        """Return a word's meanings as lists of English words, the commonest first, or None if it is not a word."""
         _, found, rest = self._pages.get(word[0], "").partition(f"\n{word}=")
         return [meaning.split() for meaning in rest.partition("\n")[0].split("/") if meaning] if found else None
 
@@ -34,7 +34,7 @@ class Dictionary:
 
 @cache
 def dictionary() -> Dictionary:
-    """Compiling takes a second or two, so the result is cached."""
+    """Load the dictionary. Compiling it takes a second or two, so the result is cached on disk."""
     return Dictionary(cached("dictionary", dict[str, str], _compile))
 
 

@@ -37,7 +37,7 @@ class Encoder:
         self._tokenizer.enable_truncation(_MOST_TOKENS)
 
     def encode(self, texts: Sequence[str]) -> list[Matrix]:
-        """A vector of length 1 for each. Texts with as many tokens go together, so that none needs padding."""
+        """Return a unit vector for each text. Texts with as many tokens are batched, so that none needs padding."""
         ids = [self._tokenizer.encode(encodable(text)).ids for text in texts]
         alike: dict[int, list[int]] = {}
         for number, row in enumerate(ids):
@@ -84,6 +84,6 @@ class Encoder:
 
 
 def _gelu(x: Matrix) -> Matrix:
-    """By the usual approximation, since NumPy has no erf."""
+    """Apply GELU by the usual approximation, since NumPy has no erf."""
     smooth: Matrix = 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
     return smooth

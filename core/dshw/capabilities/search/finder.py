@@ -47,7 +47,7 @@ class Ranking(NamedTuple):
 
 
 class Finder:
-    """An entry is the document of its own number, and each tool of a server is one more. The best of them counts."""
+    """Ranks a list of entries. Each entry is a document and each tool of a server is another, and the best counts."""
 
     def __init__(self, entries: Sequence[Entry], vectors: "Vectors | None" = None) -> None:
         self._entries = entries = [entry for entry in entries if not (entry.marks.hidden or entry.warns("backup"))]
@@ -94,7 +94,7 @@ class Finder:
         return scores
 
     def _called(self, query: str) -> dict[int, Reason]:
-        """The entries that the query names, or holds an alias of."""
+        """Return the entries that the query names, or holds an alias of."""
         spaced = _spaced(query)
         called = {at: Reason("alias", alias) for at, alias in self._aliases if _holds(spaced, _spaced(alias))}
         # In a sentence, a name that is also a plain word is only a word.
@@ -121,7 +121,7 @@ class Finder:
         return Match(entry, round(score, 4), part, reasons)
 
     def _verdict(self, at: int, wanted: list[Wanted], closeness: list[float], called: dict[int, Reason]) -> Verdict:
-        """By how much of the query the best entry accounts for, so that it does not depend on the other entries."""
+        """Judge the best entry by how much of the query it accounts for, whatever the other entries are."""
         entry = self._entries[at]
         evidence = 1.0 if at in called else self._evidence(at, wanted, closeness)
         if evidence >= _CONFIDENT and not entry.warns("deprecated"):
@@ -160,7 +160,7 @@ def _gist(entry: Entry, part: Part | None) -> str:
 
 
 def _spaced(text: str) -> str:
-    """With a space around each word and each Chinese character, so that containing it means containing it whole."""
+    """Put a space around each word and Chinese character, so that a substring test matches whole words only."""
     words = [word for token in tokens(text.lower()) for word in (token if is_chinese(token) else (token,))]
     return f" {' '.join(words)} " if words else ""
 
@@ -170,5 +170,5 @@ def _squeezed(name: str) -> str:
 
 
 def _holds(spaced: str, alias: str) -> bool:
-    """A lone character is in too many other words."""
+    """Whether the query holds the alias. One of a single character must be the whole query."""
     return alias in spaced if len(alias.strip()) > 1 else bool(alias) and alias == spaced

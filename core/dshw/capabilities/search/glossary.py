@@ -19,7 +19,7 @@ def _phrase(text: str) -> Phrase:
 
 @cache
 def glossary() -> dict[Phrase, list[str]]:
-    """The groups that each phrase is in. A group is named after its line, with a sign that no word has."""
+    """Map each phrase to its groups. A group is named after its line, with a sign that no word has."""
     lines = files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines()
     sign = _OTHER
     groups: dict[Phrase, list[str]] = {}
@@ -34,7 +34,7 @@ def glossary() -> dict[Phrase, list[str]]:
 
 @cache
 def topics() -> dict[str, list[str]]:
-    """The topics that each English stem is in."""
+    """Map each English stem to its topics."""
     _, *paragraphs = files(__package__).joinpath("topics.txt").read_text("utf-8").split("\n\n")
     found: dict[str, list[str]] = {}
     for number, paragraph in enumerate(paragraphs):

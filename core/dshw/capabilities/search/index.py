@@ -34,13 +34,15 @@ class Field(NamedTuple):
 
 
 class Way(NamedTuple):
+    """One way in which a word of the query can match: an index term, and how far it is trusted."""
+
     term: str
     trust: float
     how: How
 
 
 class Wanted(NamedTuple):
-    """A word of the query."""
+    """A word of the query, with the ways in which it can match."""
 
     word: Word
     ways: list[Way]  # only those that some document has
@@ -84,7 +86,7 @@ class Index:
         return best
 
     def best_way(self, wanted: Wanted, document: int) -> tuple[Way, float] | None:
-        """How the word matches that document, and how surely, from 0 to 1."""
+        """Return how the word best matches that document and how surely, from 0 to 1, or None."""
         sureness = [
             (way, way.trust * min(1, frequency / 0.7))
             for way in wanted.ways
@@ -114,8 +116,8 @@ class Index:
     def _near_spellings(self, word: Word) -> list[str]:
         if len(word.text) < _SHORTEST_TYPO or not word.text.isascii() or not word.text.isalpha():
             return []
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
+        from rapidfuzz import process  # noqa: PLC0415 (slow to import)
+        from rapidfuzz.distance import OSA  # noqa: PLC0415 (slow to import)
 
         known = [*self._spellings, *_glossary_spellings()]
         edits = 2 if len(word.text) >= _TWO_TYPOS_FROM else 1
@@ -158,7 +160,7 @@ def _postings(documents: list[list[Field]]) -> Postings:
 
 
 def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
-    """How often a document has each term, and its length."""
+    """Return how often a document has each term, and its length."""
     counts: dict[str, float] = defaultdict(float)
     length = 0.0
     for text, weight in fields:

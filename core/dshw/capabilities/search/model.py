@@ -13,7 +13,7 @@ _EXTRA = ("huggingface_hub", "numpy", "safetensors", "threadpoolctl", "tokenizer
 
 
 def model_folder(config: Config) -> Path | None:
-    """None if search goes by words alone."""
+    """Return the embedding model's folder, or None if search goes by words alone."""
     settings = config.capabilities
     if not settings.semantic:
         return None
@@ -26,7 +26,7 @@ def model_folder(config: Config) -> Path | None:
 
 def download_model() -> Path:
     _require_extra()
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download  # noqa: PLC0415 (an optional extra)
 
     try:
         for name in _FILES:

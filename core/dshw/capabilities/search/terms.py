@@ -27,7 +27,7 @@ class Word(NamedTuple):
 
 
 def words_of(text: str) -> list[Word]:
-    """Without filler. A word that is part of a phrase in the glossary has that phrase's groups too."""
+    """Return the words of a text, without filler. A word in a phrase of the glossary gets that phrase's groups too."""
     written = [word for token in tokens(text) for word in (_cut(token) if is_chinese(token) else (token,))]
     words = list(map(_word, written))
     terms = [word.term for word in words]
@@ -83,7 +83,7 @@ def _groups(member: Phrase) -> tuple[str, ...]:
 
 @lru_cache(maxsize=20_000)
 def _cut(run: str) -> tuple[str, ...]:
-    """Into as few words as can be, preferring ours to the dictionary's and any word to a lone character."""
+    """Split Chinese into as few words as possible, preferring the glossary's, and any word to a lone character."""
     best: list[tuple[float, int]] = [(0, 0)]  # for each length: the least cost, and where its last word starts
     for end in range(1, len(run) + 1):
         starts = range(max(0, end - _LONGEST_CHINESE), end)
@@ -96,7 +96,7 @@ def _cut(run: str) -> tuple[str, ...]:
 
 
 def _cost(word: str) -> float:
-    """0 if it is no word."""
+    """Return the cost of using `word` in a split, or 0 if it is not a word."""
     if word in FILLER or (word,) in glossary():
         return 0.8 if len(word) > 1 else 0.9
     return 1.2 if len(word) == 1 else 1.0 if len(word) <= LONGEST and word in dictionary() else 0

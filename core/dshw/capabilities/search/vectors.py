@@ -1,4 +1,4 @@
-"""The meanings of entries, worked out once and cached."""
+"""Computes and caches the embeddings of entries."""
 
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -21,7 +21,7 @@ class Meanings:
         self._encoder, self._matrix = encoder, np.array(vectors)
 
     def closeness(self, query: str) -> list[float]:
-        """The cosine of the query with each text."""
+        """Return the cosine of the query with each text."""
         return (self._matrix @ self._encoder.encode([query])[0]).tolist() if self._matrix.size else []
 
 

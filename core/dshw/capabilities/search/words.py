@@ -39,7 +39,7 @@ _stemmer, _stemming = EnglishStemmer(), threading.Lock()
 
 
 def tokens(text: str) -> list[str]:
-    """In order and in lower case, filler included. `readPDF` and `read_pdf` both give two."""
+    """Split text into lower-case tokens, filler included. `readPDF` and `read_pdf` both give two."""
     found = _TOKEN.findall(_HUMP.sub(" ", _CONTRACTION.sub("", unicodedata.normalize("NFKC", text))).casefold())
     return [token for token in found if len(token) <= _LONGEST_WORD or is_chinese(token)]
 

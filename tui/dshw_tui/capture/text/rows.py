@@ -51,7 +51,7 @@ def took(call: Call, now_ms: int) -> str:
 
 
 def call_line(call: Call, width: int, now_ms: int, *, session: str | None = None, subagent: str = "") -> Line:
-    """A list of many sessions gives the name of the call's. A list of one names only the subagents."""
+    """Return a call as one line. A list of many sessions passes `session`, and a list of one passes `subagent`."""
     glyph, word, role = _STATES[call.state]
     day, time, _ = figures.clock(call.started_ms).split()
     line: Line = [(time if figures.clock(now_ms).startswith(day) else f"{day[5:]:8}", "dim"), (f" {glyph} ", role)]
@@ -78,7 +78,7 @@ def block_text(block: Json) -> Piece:
 
 
 def latest_words(response: Response, width: int, height: int) -> list[Line]:
-    """The last lines of the block that is growing, under one line for the block before it."""
+    """Return the last lines of the block that is growing, under one line for the block before it."""
     blocks = [block for block in response.blocks if block_text(block)[0].strip()][-2:]
     shown: list[Line] = []
     for block in blocks:
