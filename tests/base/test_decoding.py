@@ -21,5 +21,5 @@ def test_the_error_names_the_encoding_that_was_tried(data, named):
 def test_json_with_half_a_surrogate_pair_is_read_back_and_still_checked():
     stored = jsontext.dumps(["\ud83d"])
     assert jsontext.decode(stored, tuple[str]) == ("\ud83d",)
-    with pytest.raises(ValueError, match="Expected `int`"):
-        jsontext.decode(stored, list[int])
+    with pytest.raises(ValueError, match="Expected `object`"):
+        jsontext.decode(stored, dict[str, str])
