@@ -57,7 +57,7 @@ async def test_ranking_filter_copy_alias_and_source(demo, monkeypatch):
         await screen.sees("Aliases        体检")
         assert inventory(demo).named("schema-check")[0].marks.aliases == ("体检",)
 
-        def mend(filename):
+        def mend(filename, editor):
             assert filename == str(skill(demo / "skills", "schema-check", "Finds a query that a migration breaks."))
 
         monkeypatch.setattr(screen.app, "suspend", nullcontext)

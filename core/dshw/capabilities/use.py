@@ -20,9 +20,9 @@ from dshw.sessions import events as ev
 from dshw.sessions.dsh.layout import LogFile
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.dsh.tools import command_failure, parse_arguments
+from dshw.shell.classify import programs_in
 
 _SCHEMA = ["CREATE TABLE logs (home BLOB, log BLOB, seal INTEGER, visits BLOB, PRIMARY KEY (home, log))"]
-_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*(?:(?:sudo|time|env|\w+=\S*)\s+)*(?:[\w./-]*/)?([\w.+-]+)(?=\s|$|[;&|)])")
 _SKILL_LOADED = re.compile(r'<skill_content name="([^"]+)"')
 
 
@@ -147,9 +147,8 @@ class _Count:
         elif call.name == "read" and (path := str(arguments.get("file_path"))).endswith(".md"):
             yield f"file {os.path.normpath(Path(header.cwd or '', path))}"
         elif isinstance(command := arguments.get("command"), str):
-            yield from (
-                f"program {name}" for name in dict.fromkeys(_COMMAND.findall(command)) if name in self._programs
-            )
+            programs = programs_in(command, "powershell" if call.name == "pwsh" else "bash")
+            yield from (f"program {name}" for name in programs if name in self._programs)
 
     def _visit(self, handle: str, header: ev.Header, time_ms: int, call_id: str | None) -> Visit:
         visit = self.visits.setdefault(encodable(handle), Visit(encodable(header.id)))
