@@ -24,6 +24,7 @@ from dshw.guard.session_decisions import SessionDecisions
 from dshw.guard.store import Decision, DecisionStore
 from dshw.harness.tool_table import ToolTable
 from dshw.pricing.usage import Spend, Usage
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.records import session_record, trace_record
 from dshw.sessions.reviews import Review
 from dshw.sessions.span_refs import SpanRef
@@ -31,7 +32,6 @@ from dshw.settings.loading import load_config
 from dshw.settings.steering import Steering
 from dshw.steering.store import ReviewStore
 from dshw_tui.demo.stories import bash
-from dshw_tui.demo.writer import frame
 from tests.promises.names import API
 from tests.support.cli import dshw_json
 from tests.support.logs import NOW_MS, append, simple, writer

@@ -8,7 +8,8 @@ from contextlib import closing
 
 from dshw.base.errors import problem
 from dshw.guard.store import Decision, DecisionStore
-from dshw_tui.demo.writer import Call, SessionWriter, frame
+from dshw.sessions.dsh.writer import frame
+from dshw_tui.demo.writer import Call, SessionWriter
 from tests.benchmarks.measure import DSHW, Result, Terminal, wall_time
 from tests.benchmarks.reading import big_home
 from tests.benchmarks.workbench import opened

@@ -5,7 +5,8 @@ import statistics
 import sys
 import time
 
-from dshw_tui.demo.writer import Call, SessionWriter, frame
+from dshw.sessions.dsh.writer import frame
+from dshw_tui.demo.writer import Call, SessionWriter
 from tests.benchmarks.measure import DSHW, Result, Terminal, medians, ratio, wall_time
 from tests.benchmarks.reading import big_home, drop_index
 from tests.support.logs import append

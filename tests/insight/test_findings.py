@@ -3,11 +3,12 @@ import time
 import pytest
 
 import dshw
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.demo import stories
 from dshw_tui.demo.stories import bash, privileged
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support.logs import NOW_MS, append, framed, put, simple, writer
 
 BUSY = {"message": "Slow down", "code": "RATE_LIMIT", "status": 429}

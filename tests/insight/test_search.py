@@ -12,9 +12,10 @@ from dshw.base.errors import UsageError
 from dshw.redaction import MASK, Redactor
 from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.lines import LogLines
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support.logs import HOSTILE, codes, framed, plain, put, simple, writer
 
 

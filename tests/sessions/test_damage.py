@@ -9,9 +9,10 @@ import zstandard
 
 import dshw
 from dshw.base.limits import MIB
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.entries import read_entries
 from dshw.sessions.problems import RELEASE
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw_json
 from tests.support.logs import codes, first, framed, plain, put, simple, spans, trace_of, writer
 

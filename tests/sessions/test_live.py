@@ -16,11 +16,12 @@ from dshw.sessions.catalog import Catalog
 from dshw.sessions.dsh import rows
 from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.lines import LogLines
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.follower import Follower
 from dshw.sessions.grouping import needing_attention
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
-from dshw_tui.demo.writer import Call, SessionWriter, frame
+from dshw_tui.demo.writer import Call, SessionWriter
 from tests.support.logs import NOW_MS, append, codes, framed, put, simple, spans, writer
 
 

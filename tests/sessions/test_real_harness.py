@@ -5,8 +5,8 @@ import copy
 import pytest
 
 import dshw
+from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo import stories
-from dshw_tui.demo.writer import frame
 from tests.support.harness import Harness
 from tests.support.logs import NOW_MS, codes, framed, put, simple, spans
 from tests.support.screen import running

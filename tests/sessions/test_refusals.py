@@ -12,10 +12,11 @@ from dshw.pricing.table import PriceTable
 from dshw.sessions.catalog import Catalog
 from dshw.sessions.dsh.blockers import find_blockers
 from dshw.sessions.dsh.layout import look_at
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.follower import summarise
 from dshw.sessions.problems import RELEASE
 from dshw_tui.demo import stories
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support import harness, scripted_model
 from tests.support.logs import NOW_MS, codes, first, framed, plain, put, simple, spans, trace_of, writer
 from tests.support.mutations import mutated, records_of, renamed

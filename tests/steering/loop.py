@@ -6,11 +6,12 @@ import msgspec
 
 from dshw.extension.hooks import BeforeTool, HookResult, Stopping
 from dshw.judge.store import JudgeStore
+from dshw.sessions.dsh.writer import frame
 from dshw.settings import Config
 from dshw.steering.gates import Gates
 from dshw.steering.review_runner import ReviewRunner
 from dshw.steering.store import ReviewStore
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support.judging import judge
 from tests.support.logs import writer
 from tests.support.steering import by_proof, story

@@ -5,8 +5,9 @@ from contextlib import closing
 
 from dshw.base.errors import problem
 from dshw.guard.store import Decision, DecisionStore
+from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo import stories
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support import planted
 from tests.support.calls import recording
 from tests.support.capabilities import skill

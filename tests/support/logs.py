@@ -3,7 +3,8 @@
 import json
 
 import dshw
-from dshw_tui.demo.writer import Call, SessionWriter, frame
+from dshw.sessions.dsh.writer import frame
+from dshw_tui.demo.writer import Call, SessionWriter
 
 NOW_MS = 1_797_595_200_000  # Friday 2026-12-18 12:00 UTC, off-peak
 HOSTILE = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import zstandard
 
 from dshw.sessions.dsh.layout import folder_for
-from dshw_tui.demo.writer import LOG_NAME, frame
+from dshw.sessions.dsh.writer import LOG_NAME, frame
 
 ODD_VALUES = (None, "", "other", 0, 1, -1, 1.5, True, False, [], {}, [0], "plugin", "tool-result", "user", "\ud83d")
 

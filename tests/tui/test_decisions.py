@@ -8,7 +8,8 @@ from dshw.base.errors import problem
 from dshw.extension.hooks import Asked
 from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
-from dshw_tui.demo.writer import Call, frame
+from dshw.sessions.dsh.writer import frame
+from dshw_tui.demo.writer import Call
 from tests.support.logs import HOSTILE, NOW_MS, append, spans, trace_of, writer
 from tests.support.screen import running
 

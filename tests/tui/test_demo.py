@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import dshw
-from dshw.analysis.requests.content import seen_in
+from dshw.analysis.requests.content import request_content
 from dshw.capture.store import CaptureStore
 from dshw.guard.rules import load_rulebook
 from dshw.settings.loading import load_config
@@ -101,6 +101,8 @@ def test_its_calls_hold_what_compaction_left(demo):
     found = dshw.Home(demo).explain(stories.daily_report(NOW_MS).id)
     with CaptureStore(demo) as store:
         for sent in found.requests:
-            captured, rebuilt = (seen_in(found.session, found.history, sent, source) for source in (store, None))
+            captured, rebuilt = (
+                request_content(found.session, found.history, sent, source) for source in (store, None)
+            )
             assert (captured.origin, texts(captured)) == ("captured", texts(rebuilt))
     assert texts(captured)[1][0].startswith("Five reports are written.")

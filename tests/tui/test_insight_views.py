@@ -4,8 +4,9 @@ import csv
 
 import pytest
 
+from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo import stories
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from tests.support.logs import HOSTILE, NOW_MS, append, simple, writer
 from tests.support.screen import running
 

@@ -7,8 +7,9 @@ import pytest
 from textual.events import Paste
 from textual.worker import WorkerFailed
 
+from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo import stories
-from dshw_tui.demo.writer import Call, frame
+from dshw_tui.demo.writer import Call
 from dshw_tui.keys import ACTIONS
 from tests.support.logs import HOSTILE, NOW_MS, append, framed, put, simple, writer
 from tests.support.screen import running
@@ -209,7 +210,7 @@ async def test_a_crash_prints_no_text_from_the_log(demo, monkeypatch, capfd):
     def crash(document, outline, *_):
         raise RuntimeError(len(outline.trace.session.name))
 
-    monkeypatch.setattr("dshw_tui.trace.text.summary._session", crash)
+    monkeypatch.setattr("dshw_tui.trace.text.summary._add_session", crash)
     with pytest.raises(WorkerFailed):
         async with running(demo) as screen:
             await screen.until(lambda: screen.app.return_code == 1)

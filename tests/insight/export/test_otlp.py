@@ -13,7 +13,8 @@ from dshw.analysis.export.collector import Collector
 from dshw.analysis.export.sender import chooser
 from dshw.base.errors import DshwError
 from dshw.redaction import Redactor
-from dshw_tui.demo.writer import Call, frame
+from dshw.sessions.dsh.writer import frame
+from dshw_tui.demo.writer import Call
 from tests.support import planted
 from tests.support.attached import until
 from tests.support.cli import dshw_json

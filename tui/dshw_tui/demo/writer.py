@@ -7,9 +7,7 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from dshw.sessions.dsh.writer import LOG_NAME as LOG_NAME
 from dshw.sessions.dsh.writer import Json, LogWriter
-from dshw.sessions.dsh.writer import frame as frame
 
 _SYSTEM_PROMPT = "You are a careful coding agent. Read before you edit, and run the tests before you say it works."
 _TOOLS = {
