@@ -59,9 +59,15 @@ class _Root(Group):
         return "[ID or PATH]", _workbench_command(), args
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["click.shell_completion.CompletionItem"]:
+        """Complete names from the list of features. A group's own way would import every command."""
+        from click.shell_completion import CompletionItem
+
         from dshw_tui.console.completion import session_ids
 
-        return super().shell_complete(ctx, incomplete) + (session_ids(ctx, None, incomplete) if incomplete else [])
+        commands = [each for each in _SUBCOMMANDS.values() if each.name.startswith(incomplete)]
+        names = [CompletionItem(command.name, help=t(command.summary)) for command in commands]
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return names + options + (session_ids(ctx, None, incomplete) if incomplete else [])
 
 
 @click.group(
