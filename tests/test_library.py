@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 import dshw
-from dshw.analysis.changes.activity import activity_record
+from dshw.analysis.changes.activity import changes_record
 from dshw.analysis.compare.comparison import comparison_record
 from dshw.analysis.findings.detector import Detector
 from dshw.analysis.findings.finding import Finding, finding_record
@@ -19,7 +19,7 @@ from dshw.analysis.usage.report import row_record
 from dshw.base import jsontext
 from dshw.base.errors import problem
 from dshw.extension.feature import Feature
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.guard.session_decisions import SessionDecisions
 from dshw.guard.store import Decision, DecisionStore
 from dshw.harness.tool_table import ToolTable
@@ -98,7 +98,7 @@ def test_the_library_and_the_commands_give_the_same_findings(home, judged):
 def test_the_library_and_the_commands_give_the_same_changes(home, judged):
     changes = dshw.Home(home).changes(judged)
     assert [(command.text, command.ruling.action) for command in changes.commands] == [("git clean -fdx", "denied")]
-    assert dshw_json("--home", home, "changes", judged) == as_json(activity_record(changes))
+    assert dshw_json("--home", home, "changes", judged) == as_json(changes_record(changes))
 
 
 def test_the_library_and_the_commands_give_the_same_usage(home, judged):
@@ -123,7 +123,7 @@ def test_the_library_and_the_commands_give_the_same_comparison(home, judged):
 @pytest.mark.anyio
 async def test_the_agent_sees_the_judge_too(home, judged):
     config, session = load_config(), dshw.Home(home).trace(judged).session
-    call = ToolCall(home, config, Path(session.cwd))
+    call = ToolContext(home, config, Path(session.cwd))
     rows = (await ToolTable(config).run("dshw_debugger", {"op": "waterfall", "session": judged}, call))["rows"]
     assert [row["outcome"] for row in rows if row["kind"] == "judge"] == ["rejected"]
 

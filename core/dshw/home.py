@@ -30,14 +30,14 @@ if TYPE_CHECKING:
     from dshw.analysis.compare.comparison import Comparison
     from dshw.analysis.export.bundle import Bundle
     from dshw.analysis.export.collector import Collector
-    from dshw.analysis.export.sender import Sender
+    from dshw.analysis.export.sender import SpanSender
     from dshw.analysis.findings.explain import Explanation, FindingCollector
     from dshw.analysis.findings.finding import Finding
     from dshw.analysis.findings.marks import MarkFinder
     from dshw.analysis.live import RunWatch
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
-    from dshw.analysis.search.scanner import Found, SearchHit
+    from dshw.analysis.search.scanner import SearchHit, SessionHits
     from dshw.analysis.usage.report import UsageReport
     from dshw.redaction import Redactor
     from dshw.sessions.dsh.layout import LogFile
@@ -101,11 +101,11 @@ class Home(LogHome):
 
     def changes(self, session: Reference) -> "Changes":
         """Return the files that a session and its subagents changed, and the commands that they ran."""
-        from dshw.analysis.changes.activity import activity_in
-        from dshw.analysis.family import family_of
+        from dshw.analysis.changes.activity import collect_changes
+        from dshw.analysis.family import traces_with_subagents
 
         rulings = [feature.rulings(self.path) for feature in FEATURES if feature.rulings]
-        return activity_in(family_of(self, session), rulings)
+        return collect_changes(traces_with_subagents(self, session), rulings)
 
     def usage(
         self,
@@ -222,7 +222,7 @@ class Home(LogHome):
         *,
         redactor: "Redactor | None" = None,
         progress: Callable[[int], None] = lambda done: None,
-    ) -> Generator["Found", None, None]:
+    ) -> Generator["SessionHits", None, None]:
         """Yield the hits session by session. `progress` is told how many logs are done, and may raise to cancel."""
         from dshw.analysis.search.scanner import search
 
@@ -238,11 +238,11 @@ class Home(LogHome):
 
     def span_sender(
         self, collector: "Collector", redactor: "Redactor | None", *, with_text: bool, following: bool
-    ) -> "Sender":
+    ) -> "SpanSender":
         """Return a sender of this home's sessions to an OpenTelemetry collector."""
-        from dshw.analysis.export.sender import Sender
+        from dshw.analysis.export.sender import SpanSender
 
-        return Sender(collector, self, redactor, with_text, following, self._annotate)
+        return SpanSender(collector, self, redactor, with_text, following, self._annotate)
 
     def _problem_test(self) -> Callable[[Session], bool]:
         finder = cache(self.mark_finder)  # most filters never need one

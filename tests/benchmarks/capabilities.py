@@ -10,8 +10,8 @@ from math import log2
 from pathlib import Path
 from unittest import mock
 
-from dshw.capabilities.entry import Entry
-from dshw.capabilities.places import Places
+from dshw.capabilities.entry import Capability
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.search.finder import Finder
 from dshw.capabilities.search.words import FILLER, tokens
 from tests.benchmarks.measure import Result, medians, ratio
@@ -29,7 +29,7 @@ def labelled(name):
 
 def toole_entries():
     tools = json.loads((DATA / "toole" / "tools.json").read_text("utf-8"))
-    return [Entry(type="skill", name=name, description=about) for name, about in tools.items()]
+    return [Capability(type="skill", name=name, description=about) for name, about in tools.items()]
 
 
 def judged(finder, cases):
@@ -134,5 +134,5 @@ def run(folder):
             skill(home / "skills", f"skill-{number}", description)
         yield from query_speed(home)
         yield rescan_speed(f"{ENTRIES} skills", home, scratch)
-        places = Places.around(DATA / "home", None)._asdict()
+        places = ScanPlaces.around(DATA / "home", None)._asdict()
         yield rescan_speed("the corpus home and this machine", places.pop("home"), scratch, **places)

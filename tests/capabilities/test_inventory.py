@@ -10,7 +10,7 @@ from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import data_dir
 from dshw.capabilities import scanning
 from dshw.capabilities.advice import how_to_call
-from dshw.capabilities.places import Places
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.probes import home_files, probe
 from dshw.capabilities.records import answer_record, entry_record
 from dshw.redaction import MASK
@@ -70,9 +70,9 @@ def test_the_lowest_rank_wins_a_name_and_the_others_stay_apart(home, tmp_path):
 
 def test_the_project_is_the_nearest_folder_with_git(home, tmp_path):
     (tmp_path / "repo/.git").mkdir(parents=True)
-    assert Places.around(home, tmp_path / "repo/src/deep").project == tmp_path / "repo"
+    assert ScanPlaces.around(home, tmp_path / "repo/src/deep").project == tmp_path / "repo"
     skill(Path.home() / ".agents/skills", "shared")
-    places = Places.around(home, Path.home())._replace(machine=False)
+    places = ScanPlaces.around(home, Path.home())._replace(machine=False)
     assert [warnings(entry) for entry in inventory(**places._asdict()).entries] == [[]]
 
 

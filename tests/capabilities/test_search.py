@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshw.base.paths import cache_dir
-from dshw.capabilities.entry import Entry, Part
+from dshw.capabilities.entry import Capability, Part
 from dshw.capabilities.search import dictionary, index
 from dshw.capabilities.search.finder import Finder
 from tests.support.capabilities import inventory, names, need_embedding_model, skill, write
@@ -22,8 +22,10 @@ SHELF = {
 }
 FINDER = Finder(
     [
-        *(Entry(type="skill", name=name, description=about) for name, about in SHELF.items()),
-        Entry(type="mcp", name="zoo", parts=(Part("feed", "Feed the lions", "a"), Part("wash", "Wash a zebra", "b"))),
+        *(Capability(type="skill", name=name, description=about) for name, about in SHELF.items()),
+        Capability(
+            type="mcp", name="zoo", parts=(Part("feed", "Feed the lions", "a"), Part("wash", "Wash a zebra", "b"))
+        ),
     ]
 )
 
@@ -81,7 +83,7 @@ def test_two_skills_for_one_job_are_ambiguous(home):
 
 def test_a_lone_letter_or_character_earns_almost_nothing():
     about = {"b": "Plan b, if all else fails.", "call": "说明调用方式。", "subs": "下载B站视频的字幕。"}
-    finder = Finder([Entry(type="skill", name=f"the-{name}", description=text) for name, text in about.items()])
+    finder = Finder([Capability(type="skill", name=f"the-{name}", description=text) for name, text in about.items()])
     best, *rest = finder.rank("抓B站字幕").matches
     assert best.entry.name == "the-subs"
     assert all(match.score < best.score / 5 for match in rest)
@@ -163,12 +165,12 @@ def test_a_damaged_dictionary_cache_is_made_again(compiled_dictionary, monkeypat
 
 
 def test_a_large_index_is_kept_until_an_entry_changes(monkeypatch):
-    entries = [Entry(type="skill", name=f"n{number}", description="Waters ferns.") for number in range(300)]
+    entries = [Capability(type="skill", name=f"n{number}", description="Waters ferns.") for number in range(300)]
     first = Finder(entries).rank("fern")
     with monkeypatch.context() as patch:
         patch.delattr(index, "_count")
         assert Finder(entries).rank("fern") == first
-    entries[7] = Entry(type="skill", name="n7", description="Tunes pianos.")
+    entries[7] = Capability(type="skill", name="n7", description="Tunes pianos.")
     assert [match.entry.name for match in Finder(entries).rank("piano").matches] == ["n7"]
 
 

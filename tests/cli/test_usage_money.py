@@ -12,7 +12,7 @@ import pytest
 import dshw as library
 from dshw.analysis.usage.budgets import budget_statuses
 from dshw.analysis.usage.report import usage_of
-from dshw.analysis.usage.scope import Scope, zone_named
+from dshw.analysis.usage.scope import UsageScope, zone_named
 from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.checks import price_warnings, unused_prices
 from dshw.pricing.ledger import Charge
@@ -78,7 +78,7 @@ def test_a_month_is_projected_only_from_all_of_its_days(home):
     sessions, now_ms = library.Home(home).sessions(), ms("2026-12-11T00:00")
     rows = usage_of(sessions, "month", now_ms=now_ms).rows
     assert [row.projected for row in rows] == [None, pytest.approx(0.66 / 10 * 31)]
-    assert usage_of(sessions, "month", Scope(since=dt.date(2026, 12, 2)), now_ms=now_ms).month is None
+    assert usage_of(sessions, "month", UsageScope(since=dt.date(2026, 12, 2)), now_ms=now_ms).month is None
 
 
 def test_a_budget_covers_subagents_and_the_days_of_the_zone(home, write_config):

@@ -7,7 +7,7 @@ import pytest
 
 import dshw
 from dshw.capture.diff import readable
-from dshw.capture.joins import spot_of
+from dshw.capture.joins import span_of_call
 from dshw.capture.store import CaptureStore
 from dshw.harness.attach import apply, plan_detach
 from dshw.redaction import MASK
@@ -77,7 +77,7 @@ def test_every_call_is_captured_whole_and_on_its_step(tmp_path):
 
     def row_of(call):
         outline = Outline(dshw.Home(harness.home).trace(call.session))
-        return outline.rows[position_of(spot_of(call), outline)].span
+        return outline.rows[position_of(span_of_call(call), outline)].span
 
     assert (row_of(said["500 busy"]).kind, row_of(said["b 2.1"]).detail) == ("attempt", "b 2.1")
     summary = next(call for call in calls if call.purpose == "compaction")

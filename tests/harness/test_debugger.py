@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from dshw.base.errors import DshwError
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.harness.tool_table import ToolTable
 from dshw.settings.loading import load_config
 from dshw_tui.demo.writer import Call
@@ -36,7 +36,7 @@ def log(home, workspace):
 def ask(home, workspace):
     async def ask(**arguments):
         config = load_config()
-        answer = await ToolTable(config).run("dshw_debugger", arguments, ToolCall(home, config, workspace))
+        answer = await ToolTable(config).run("dshw_debugger", arguments, ToolContext(home, config, workspace))
         assert len(json.dumps(answer, separators=(",", ":"))) < 9_000, "too much for a model's context"
         return answer
 
@@ -140,7 +140,7 @@ async def test_other_workspaces_stay_closed(ask, log, home, workspace, write_con
 
 async def test_a_path_that_leaves_the_workspace_needs_approval(home, workspace):
     (workspace / "link").symlink_to(home)
-    call = ToolCall(home, load_config(), workspace)
+    call = ToolContext(home, load_config(), workspace)
     assert await call.path("a/../b.txt") == workspace.resolve() / "b.txt"
     for written in ("../shop-other/x", "link/x", str(home)):
         assert "outside_paths" in await refusal(call.path(written))

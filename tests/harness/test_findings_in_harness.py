@@ -29,7 +29,7 @@ def test_stopped_calls_are_found_with_the_store_and_in_a_copy_of_the_log(tmp_pat
         shutil.copytree(harness.home / "sessions", tmp_path / "elsewhere" / "sessions")
         for home in (harness.home, tmp_path / "elsewhere"):
             stops = found(home, session, "guard_stopped")
-            assert [(each.spot.step, each.problem.code) for each in stops] == [
+            assert [(each.span_ref.step, each.problem.code) for each in stops] == [
                 (2, "denied"),
                 (4, "unanswered"),
                 (3, "rejected"),

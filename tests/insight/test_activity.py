@@ -2,7 +2,7 @@ import shutil
 from contextlib import closing
 
 import dshw
-from dshw.analysis.changes.activity import activity_record
+from dshw.analysis.changes.activity import changes_record
 from dshw.base import diffs
 from dshw.base.errors import problem
 from dshw.guard.store import Decision, DecisionStore
@@ -15,7 +15,7 @@ from tests.support.logs import NOW_MS, writer
 
 
 def record_of(home, reference):
-    return activity_record(dshw.Home(home).changes(reference))
+    return changes_record(dshw.Home(home).changes(reference))
 
 
 def test_commands_come_with_their_end_and_their_approval(home):
@@ -112,7 +112,7 @@ def test_a_line_says_how_a_command_ended_and_what_the_guard_did(home):
         "  1.1    cancelled   not asked       sleep",
     ]
     assert "guard denied · mine · Too much." in command_of(activity.commands[0], activity).text
-    denied, _, passed, *_ = activity_record(activity)["commands"]
+    denied, _, passed, *_ = changes_record(activity)["commands"]
     assert (denied["guard"], passed["guard"]) == ({"action": "denied", "rule": "mine", "reason": "Too much."}, None)
 
 
@@ -132,5 +132,5 @@ def test_counts_that_may_be_too_high_are_marked(home, monkeypatch):
     log.turn("Go.")
     log.step("", Call("edit", {"file_path": "a", "old_string": "x\na\na", "new_string": "a\na\nx"}))
     activity = dshw.Home(home).changes(log.save(home))
-    assert activity_record(activity)["files"][0]["approximate"]
+    assert changes_record(activity)["files"][0]["approximate"]
     assert text_of(file_line(activity.files[0])).split() == ["~+2", "~-2", "a"]

@@ -1,6 +1,6 @@
 import pytest
 
-from dshw.analysis.changes.edits import Change, changes_in
+from dshw.analysis.changes.edits import FileChange, changes_in
 from dshw.sessions.dsh.reader import LogReader
 from dshw_tui.demo.stories import edit
 from dshw_tui.demo.writer import Call
@@ -38,8 +38,8 @@ def test_only_changes_that_were_made_count(home):
     ],
 )
 def test_paths_inside_the_workspace_are_shown_relative(path, cwd, shown):
-    assert Change(path, "", "", 1, 1, "call").path_from(cwd) == shown
+    assert FileChange(path, "", "", 1, 1, "call").path_from(cwd) == shown
 
 
 def test_a_change_of_line_ends_is_a_change():
-    assert Change("a", "x\r\n", "x\n", 1, 1, "call").diff() == ["-x\r", "+x", " "]
+    assert FileChange("a", "x\r\n", "x\n", 1, 1, "call").diff() == ["-x\r", "+x", " "]

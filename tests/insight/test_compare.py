@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import dshw
 from dshw.analysis.compare.alignment import align
-from dshw.analysis.compare.steps import Step, StepCall
+from dshw.analysis.compare.steps import ComparedStep, StepCall
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.compare.text import detail
@@ -92,7 +92,7 @@ def test_every_step_is_shown_once_and_in_order(a, b):
         for seq, (is_prompt, tool, variant) in enumerate(run):
             turn += is_prompt
             acts = [StepCall(tool, "", variant)] if tool and not is_prompt else []
-            yield Step(turn, None if is_prompt else seq, seq, 0, 0, words=variant + 1, acts=acts)
+            yield ComparedStep(turn, None if is_prompt else seq, seq, 0, 0, words=variant + 1, acts=acts)
 
     a, b = list(steps(a)), list(steps(b))
     pairs = list(align(a, b))
@@ -109,7 +109,9 @@ def test_a_fork_parts_from_its_parent_where_it_left_and_is_not_billed_for_the_re
         log.step("Done.")
     comparison = compared(home, parent, fork)
     assert differences(comparison) == [None, None, None, "prompt", None]
-    assert [pair.b.spot(comparison.b.session).session for pair in comparison.pairs] == [parent.id] * 3 + [fork.id] * 2
+    assert [pair.b.span_ref(comparison.b.session).session for pair in comparison.pairs] == [parent.id] * 3 + [
+        fork.id
+    ] * 2
     assert (comparison.b.session.steps, comparison.files[0].b) == (1, None)
 
 
@@ -122,7 +124,7 @@ def test_every_step_of_real_logs_leads_to_a_row(corpus, name):
         assert comparison.first_difference is None
         assert sum(not step.is_prompt for step in own) == session.steps
         assert sum(len(step.acts) for step in own) == session.tool_calls
-        assert all(position_of(step.spot(session), outline) for step in own)
+        assert all(position_of(step.span_ref(session), outline) for step in own)
 
 
 def test_the_command(home):

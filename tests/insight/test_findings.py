@@ -19,7 +19,8 @@ def findings(home, log):
     path = log.save(home)
     outline = Outline(dshw.Home(home).trace(path))
     return [
-        (each, outline.rows[position_of(each.spot, outline)].span) for each in dshw.Home(home).explain(path).findings
+        (each, outline.rows[position_of(each.span_ref, outline)].span)
+        for each in dshw.Home(home).explain(path).findings
     ]
 
 
@@ -221,7 +222,7 @@ def test_in_the_recordings_the_one_loop_is_the_rollout_and_every_finding_has_its
         for session in home.sessions("-is:unreadable"):
             outline = Outline(home.trace(session.log))
             for finding in home.explain(session.log).findings:
-                assert position_of(finding.spot, outline), (name, session.name, finding)
+                assert position_of(finding.span_ref, outline), (name, session.name, finding)
                 loops += [(name, session.title)] * (finding.kind == "loop")
                 count += 1
     assert loops == [("current", "Wait for rollout"), ("damaged", "Wait for rollout")]

@@ -120,7 +120,7 @@ def test_the_cause_of_each_miss_is_named(tmp_path, home):
         usages = [each.usage for each in model.exchanges if each.purpose == "step"]
 
     found = dshw.Home(home).explain(session)
-    misses = {finding.spot.turn: finding.miss for finding in found.findings}
+    misses = {finding.span_ref.turn: finding.miss for finding in found.findings}
     assert {turn: miss.cause for turn, miss in misses.items()} == {3: "tools", 4: "system", 5: "nothing", 6: "model"}
     diffs = {
         turn: [(c.kind, c.name, c.lines()) for c in changes_behind(miss, found.session)]

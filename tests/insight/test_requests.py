@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import dshw
 from dshw.analysis.requests.content import largest, request_at, request_content
-from dshw.analysis.requests.history import History
+from dshw.analysis.requests.history import RequestHistory
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions import events as ev
 from dshw_tui.demo import stories
@@ -18,7 +18,7 @@ def last_seen(home, path):
 
 @given(st.lists(st.none() | st.just("ask") | st.tuples(st.integers(0, 30), st.integers(0, 5)), max_size=60))
 def test_history_agrees_with_a_plain_list(moves):
-    history, surface, expected = History(), [], []
+    history, surface, expected = RequestHistory(), [], []
     for seq, move in enumerate(moves):
         blocks = [ev.Block("text", "four" * seq)]
         if move == "ask":

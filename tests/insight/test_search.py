@@ -100,7 +100,7 @@ def test_a_fork_does_not_repeat_its_parent(home):
     second = fork.fork("fork of a fork", 1000)
     for log in (parent, fork, second):
         log.save(home)
-    found = sorted((hit.spot.session, hit.part) for hit in hits(home, "no rule"))
+    found = sorted((hit.span_ref.session, hit.part) for hit in hits(home, "no rule"))
     assert found == sorted([(parent.id, "output"), (parent.id, "answer"), (fork.id, "prompt")])
 
 
@@ -115,14 +115,14 @@ def test_what_a_fork_copied_is_found_in_it_once_its_parent_is_gone(home):
     folder = home / "sessions/--work-shop--/nightly~002Frun~00207"
     folder.mkdir(parents=True)
     (folder / "session.v4.jsonl").write_bytes(plain(parent.records))
-    assert [hit.part for hit in hits(home, "no rule") if hit.spot.session == fork.id] == ["prompt"]
+    assert [hit.part for hit in hits(home, "no rule") if hit.span_ref.session == fork.id] == ["prompt"]
     shutil.rmtree(folder)
-    found = [(hit.spot.session, hit.spot.turn, hit.part) for hit in hits(home, "no rule")]
+    found = [(hit.span_ref.session, hit.span_ref.turn, hit.part) for hit in hits(home, "no rule")]
     assert found == [(fork.id, None, "output"), (fork.id, None, "answer"), (fork.id, 2, "prompt")]
 
 
 def test_the_pickers_filters_apply(demo):
-    assert len({hit.spot.session for hit in hits(demo, "exit code")}) == 5
+    assert len({hit.span_ref.session for hit in hits(demo, "exit code")}) == 5
     home = dshw.Home(demo)
     for logs_read in (len(home.logs_to_search()), 1):  # without an index, and with one
         assert len(home.logs_to_search("is:failed")) == logs_read
@@ -173,7 +173,7 @@ def test_every_hit_in_real_logs_leads_to_the_row_that_shows_it(corpus, name):
     for each in found:
         outline = Outline(dshw.Home(home).trace(each.session.folder))
         for hit in each.hits:
-            position = position_of(hit.spot, outline)
+            position = position_of(hit.span_ref, outline)
             assert position is not None, hit
             assert hit.place in outline.rows[position].span.places, hit
 

@@ -5,7 +5,7 @@ import pytest
 
 import dshw
 from dshw.analysis.usage.report import row_record, usage_of
-from dshw.analysis.usage.scope import By, Scope, scope_of, zone_named
+from dshw.analysis.usage.scope import By, UsageScope, scope_of, zone_named
 from tests.support.logs import NOW_MS, simple, writer
 
 FIELDS = ("input_tokens", "cache_read_tokens", "output_tokens", "cost_usd")
@@ -15,7 +15,7 @@ def assert_sums_agree(sessions):
     expected = [sum(getattr(session, field) or 0 for session in sessions) for field in FIELDS]
     for by in get_args(By):
         for zone in (None, zone_named("+05:45")):
-            report = usage_of(sessions, by, Scope(zone=zone))
+            report = usage_of(sessions, by, UsageScope(zone=zone))
             for rows in (report.rows, [report.total]):
                 assert [sum(row_record(row)[field] or 0 for row in rows) for field in FIELDS] == pytest.approx(expected)
             assert report.total.spend.unmetered == sum(session.own.unmetered for session in sessions)
@@ -50,9 +50,9 @@ def days(home, scope):
 
 def test_a_session_is_split_at_the_midnight_of_the_zone(home):
     at("2026-11-01T03:59", "2026-11-01T04:01", "2026-11-01T18:14", "2026-11-01T18:16", "2026-11-02T04:30").save(home)
-    assert days(home, Scope()) == {"2026-11-01": 4, "2026-11-02": 1}
-    assert days(home, Scope(zone=zone_named("Asia/Kathmandu"))) == {"2026-11-01": 3, "2026-11-02": 2}
-    assert days(home, Scope(zone=zone_named("America/New_York"))) == {"2026-10-31": 1, "2026-11-01": 4}, "25 hours"
+    assert days(home, UsageScope()) == {"2026-11-01": 4, "2026-11-02": 1}
+    assert days(home, UsageScope(zone=zone_named("Asia/Kathmandu"))) == {"2026-11-01": 3, "2026-11-02": 2}
+    assert days(home, UsageScope(zone=zone_named("America/New_York"))) == {"2026-10-31": 1, "2026-11-01": 4}, "25 hours"
     assert days(home, scope_of("2026-11", "2026-11-01", zone_named("-4"), NOW_MS)) == {"2026-11-01": 3}
 
 
@@ -71,7 +71,7 @@ def test_the_sessions_behind_a_figure_add_up_to_it(demo):
     sessions = dshw.Home(demo).sessions()
     for by in ("day", "model", "workspace"):
         for row in usage_of(sessions, by).rows:
-            behind = usage_of(sessions, "session", Scope(within=((by, row.key),)))
+            behind = usage_of(sessions, "session", UsageScope(within=((by, row.key),)))
             assert (behind.total.spend.usage, len(behind.rows)) == (row.spend.usage, len(row.sessions))
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from dshw.base.errors import DshwError
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.harness.tool_table import ToolTable
 from dshw.judge.store import JudgeStore
 from dshw.settings.loading import load_config
@@ -101,7 +101,7 @@ def test_bad_arguments_reach_no_judge(home, tmp_path, write_config, tool, argume
     with judge_server() as server:
         config = load_config(write_config(server.config()))
         asked = json.loads(json.dumps(usual | arguments).replace("SERVER", server.url))
-        call = ToolCall(home, config, tmp_path / "user", "session-1")
+        call = ToolContext(home, config, tmp_path / "user", "session-1")
         with pytest.raises(DshwError, match=cause):
             asyncio.run(ToolTable(config).run(f"verifier_{tool}", asked, call))
     assert server.requests == []
@@ -110,7 +110,7 @@ def test_bad_arguments_reach_no_judge(home, tmp_path, write_config, tool, argume
 def test_with_no_harness_the_main_judge_drafts_and_there_is_no_current_session(home, write_config):
     with judge_server() as server:
         config = load_config(write_config(server.config()))
-        table, call = ToolTable(config), ToolCall(home, config, None)
+        table, call = ToolTable(config), ToolContext(home, config, None)
         assert asyncio.run(table.run("verifier_best_of_n", {"task": "Plan.", "n": 2}, call))["best"] == "A GOOD draft."
         with pytest.raises(DshwError, match="only inside the harness"):
             asyncio.run(table.run("verifier_current_session", {}, call))

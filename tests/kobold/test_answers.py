@@ -18,7 +18,7 @@ from dshw.kobold import checks, tasks
 from dshw.kobold.model import LocalModel
 from dshw.kobold.status import Monitor
 from dshw.kobold.tasks import Picture, Sampling
-from dshw.llm.chat import Chat, Message
+from dshw.llm.chat import Chat, ChatMessage
 from tests.support.attached import until
 from tests.support.canned import Answer, canned
 from tests.support.cli import dshw, dshw_json
@@ -114,7 +114,7 @@ async def test_an_unknown_chat_template_comes_with_a_warning(rig):
 
 async def test_logprobs_are_asked_for_without_sampling_filters(rig):
     async with external(rig) as server:
-        await LocalModel(server).chat(Chat((Message("user", "hi"),), temperature=0, top_logprobs=20))
+        await LocalModel(server).chat(Chat((ChatMessage("user", "hi"),), temperature=0, top_logprobs=20))
     [sent] = rig.calls("completions")
     assert (sent["temperature"], sent["top_k"], sent["top_p"], sent["logprobs"]) == (1, 0, 1, True)
 

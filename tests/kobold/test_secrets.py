@@ -10,8 +10,8 @@ from dshw.base.paths import data_dir
 from dshw.base.processes import this_process
 from dshw.kobold import batch, tasks
 from dshw.kobold.log import Log
-from dshw.kobold.store import Job, ServerStore, forget_session
-from dshw.kobold.tasks import Answer, Sampling
+from dshw.kobold.store import ServerJob, ServerStore, forget_session
+from dshw.kobold.tasks import LocalAnswer, Sampling
 from dshw.redaction import Redactor
 from dshw.settings.loading import config_path
 from tests.support.cli import dshw_json
@@ -28,7 +28,7 @@ def holding(*secrets):
 
 
 def answer(text):
-    return Answer(text=text, model="tiny", prompt_tokens=1, completion_tokens=1, elapsed_ms=1)
+    return LocalAnswer(text=text, model="tiny", prompt_tokens=1, completion_tokens=1, elapsed_ms=1)
 
 
 @pytest.mark.parametrize("ending", ["stop", "crash", "shutdown", "power cut"])
@@ -80,7 +80,7 @@ def test_new_patterns_and_the_retention_period_reach_what_is_stored(rig, monkeyp
     with closing(records.store):
         for name, text in {"key": KEY, "own": "Ask EMP-1234.", "plain": "Nothing."}.items():
             batch._save(records.store, name, answer(text))
-        records.save(Job("job", "Who is EMP-1234?", this_process(), 1, ended_at=2))
+        records.save(ServerJob("job", "Who is EMP-1234?", this_process(), 1, ended_at=2))
         with monkeypatch.context() as patch:
             patch.setattr(time, "time", lambda: 1)
             batch._save(records.store, "old", answer("Long ago."))
@@ -104,6 +104,6 @@ def test_a_sessions_jobs_can_be_forgotten():
     with closing(records.store):
         for session in ("mine", "other", None):
             records.save(
-                Job(f"job of {session}", f"asked by {session}", this_process(), 1, ended_at=2, session=session)
+                ServerJob(f"job of {session}", f"asked by {session}", this_process(), 1, ended_at=2, session=session)
             )
         assert (forget_session("mine"), len(records.jobs()), holding("asked by mine")) == (1, 2, [])

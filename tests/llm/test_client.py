@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshw.llm import wire
-from dshw.llm.chat import Chat, Image, Message
+from dshw.llm.chat import Chat, ChatMessage, Image
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError
@@ -17,7 +17,7 @@ from tests.support.llama import free_port
 
 pytestmark = pytest.mark.anyio
 
-FRANCE = (Message("user", "What is the capital of France?"),)
+FRANCE = (ChatMessage("user", "What is the capital of France?"),)
 HELLO = {"choices": [{"message": {"content": "hello"}, "finish_reason": "stop"}]}
 QUESTION = Chat(FRANCE)
 
@@ -59,7 +59,7 @@ async def test_a_real_model_streams_what_it_answers_whole(llama):
 
 
 async def test_a_real_server_refuses_a_prompt_that_does_not_fit(llama):
-    error = await failure(llama, Chat((Message("user", "filler " * 5000),)))
+    error = await failure(llama, Chat((ChatMessage("user", "filler " * 5000),)))
     assert (error.code, error.status) == ("CONTEXT_WINDOW_EXCEEDED", 400)
 
 
@@ -174,7 +174,7 @@ async def test_reasoning_and_cached_tokens():
 
 async def test_the_request(monkeypatch):
     monkeypatch.setenv("MY_KEY", " secret-1\n")
-    message = Message("user", "half a pair \ud83d", (Image("image/png", b"png"),))
+    message = ChatMessage("user", "half a pair \ud83d", (Image("image/png", b"png"),))
     with canned(Answer({"error": "no such key: secret-1"}, 401)) as server:
         error = await failure(server.url, Chat((message,), temperature=0, extra={"top_k": 0}), key_env="MY_KEY")
     [(path, headers, body)] = server.requests

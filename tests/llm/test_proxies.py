@@ -7,7 +7,7 @@ import pytest
 
 from dshw.analysis.export import collector as otlp
 from dshw.kobold import sources
-from dshw.llm.chat import Chat, Message
+from dshw.llm.chat import Chat, ChatMessage
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.faults import ModelError
@@ -49,7 +49,7 @@ def via(monkeypatch):
 
 async def ask(url):
     async with Client(Endpoint(url), retries=0) as client:
-        return (await client.chat(Chat((Message("user", "Hi"),)))).text
+        return (await client.chat(Chat((ChatMessage("user", "Hi"),)))).text
 
 
 @SETUPS

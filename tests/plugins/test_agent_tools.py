@@ -6,7 +6,7 @@ from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from dshw.base.errors import DshwError
 from dshw.cordis.profiles import STOCK
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.harness.tool_table import ToolTable
 from dshw.settings import Config
 from tests.support.attached import attached
@@ -64,7 +64,7 @@ def test_with_nobody_to_approve_nothing_happens(tmp_path, home, tool, arguments,
     profile(home, "mine", STOCK["sdk"])
     before = snapshot(tmp_path)
     with pytest.raises(DshwError, match=f"add {permission} to tools.allow"):
-        asyncio.run(ToolTable(Config()).run(tool, arguments, ToolCall(home, Config(), workspace)))
+        asyncio.run(ToolTable(Config()).run(tool, arguments, ToolContext(home, Config(), workspace)))
     assert snapshot(tmp_path) == before
 
 

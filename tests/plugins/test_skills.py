@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.harness.tool_table import ToolTable
 from dshw.plugins.check import check
 from dshw.plugins.skill_rules import check_skills, skill_files
@@ -176,7 +176,7 @@ def test_every_tool_call_that_they_show_works(tmp_path, home, write_config):
     config = load_config(write_config("tools: {allow: [plugin_code, outside_paths]}\nplugins: {timeout_s: 180}"))
     edited(tmp_path / "workspace" / ".dsh" / "skills", name="my-skill")
     samples = dict.fromkeys(each for page in PAGES for each in re.findall(r"`({.*?})`", page.read_text("utf-8")))
-    table, call = ToolTable(config), ToolCall(home, config, tmp_path / "workspace")
+    table, call = ToolTable(config), ToolContext(home, config, tmp_path / "workspace")
     for arguments in map(json.loads, samples):
         tool = "dshw_profile" if arguments["op"] in ("list", "export", "import", "dev", "verify") else "dshw_scaffold"
         answer = asyncio.run(table.run(tool, arguments, call))

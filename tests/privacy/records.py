@@ -36,6 +36,6 @@ def record_everywhere(home, session, text):
         asyncio.run(engine.decide(engine.plan(case, judges, Origin("agent", str(home), session)), judges))
     jobs = kobold.ServerStore("127.0.0.1-5001")
     with closing(jobs.store):
-        jobs.save(kobold.Job(session, f"Try {text}.", this_process(), 1.0, ended_at=2.0, session=session))
+        jobs.save(kobold.ServerJob(session, f"Try {text}.", this_process(), 1.0, ended_at=2.0, session=session))
     with (data_dir() / "worker.log").open("a") as log:
         log.write(f"2026-12-18 12:00:00,000 7 ERROR A hook failed. [{session}]\nKeyError: {text}\n")

@@ -50,7 +50,7 @@ def logs(home):
         record_everywhere(home, log.id, text)
     LogHome(home).sessions()
     read_usage(home, [])
-    saved_state.keep(saved_state.SavedState(selections={"/work": saved_state.Selection(parent.id, NOW_MS)}))
+    saved_state.save_state(saved_state.SavedState(selections={"/work": saved_state.Selection(parent.id, NOW_MS)}))
     return parent, child, fork, stranger
 
 

@@ -13,7 +13,7 @@ from dshw.base.paths import data_dir
 from dshw.capture import chains
 from dshw.capture.diff import readable
 from dshw.capture.store import CaptureStore
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.guard.store import DecisionStore
 from dshw.harness.tool_table import ToolTable
 from dshw.judge.cases import CaseBuilder
@@ -178,7 +178,7 @@ def test_nor_is_an_agent_over_mcp(home, tmp_path, op):
     parent, config = family(home, str(tmp_path)), load_config()
 
     def ask(**arguments):
-        call = ToolCall(home, config, tmp_path)
+        call = ToolContext(home, config, tmp_path)
         return asyncio.run(
             ToolTable(config).run("dshw_debugger", {"op": op, "session": parent.id, "by": "session"} | arguments, call)
         )
@@ -200,7 +200,7 @@ def test_nor_the_start_of_one_where_a_title_is_cut(home, tmp_path):
     for _ in range(2):  # the second time, there is nothing new in the log
         restart()
         answer = asyncio.run(
-            ToolTable(config).run("dshw_debugger", {"op": "sessions"}, ToolCall(home, config, tmp_path))
+            ToolTable(config).run("dshw_debugger", {"op": "sessions"}, ToolContext(home, config, tmp_path))
         )
         assert answer["sessions"][0]["title"].startswith("Please.")
         assert secret[:8] not in json.dumps(answer)

@@ -12,19 +12,19 @@ from dshw.base.errors import problem
 from dshw.base.paths import data_dir
 from dshw.base.processes import ProcessId
 from dshw.capabilities.changes import changes_between
-from dshw.capabilities.entry import Entry, Marks, Part
+from dshw.capabilities.entry import Capability, Marks, Part
 from dshw.capabilities.probes.probe import Probe
 from dshw.capabilities.scanning import Reading
 from dshw.capabilities.store import CapabilityStore
 from dshw.capture.store import CaptureStore
-from dshw.extension.hooks import Asked
+from dshw.extension.hooks import ApprovalAnswered
 from dshw.guard.fallback.policy import remember_policy, remembered_settings
 from dshw.guard.rules import last_good, load_rulebook
 from dshw.guard.store import Decision, DecisionStore
 from dshw.judge.store import JudgeStore
 from dshw.kobold import batch
 from dshw.kobold import store as kobold
-from dshw.kobold.tasks import Answer
+from dshw.kobold.tasks import LocalAnswer
 from dshw.pricing.ledger import QUARTER_MS, Charge
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore
@@ -61,7 +61,7 @@ def write_all():
         write()
     _write_secrets()
     _write_spend()
-    saved_state.keep(
+    saved_state.save_state(
         saved_state.SavedState(
             panes=(3, 2, 1),
             zoomed=True,
@@ -94,7 +94,7 @@ def _write_decisions():
     modelled = Decision(feature="safety", action="warn", spend=SPEND, probability=0.4, fault=FAULT, **PLACE)
     with closing(DecisionStore(HOME)) as store:
         store.add([asked, modelled])
-        store.add([Asked(session=SESSION, turn=1, step=2, call_id="call_1", outcome="rejected", runs=False)])
+        store.add([ApprovalAnswered(session=SESSION, turn=1, step=2, call_id="call_1", outcome="rejected", runs=False)])
 
 
 def _write_cycles():
@@ -123,14 +123,16 @@ def _write_jobs():
     with closing(ledger.store):
         with ledger.editing() as launch:
             launch.phase, launch.command, launch.server, launch.problem = "failed", ["koboldcpp"], process, FAULT
-        ledger.save(kobold.Job("dshw-1", TEXT, process, 1.0, ended_at=2.0, output_tokens=9, problem=FAULT))
-        answer = Answer(text="一二", model="tiny", prompt_tokens=5, completion_tokens=2, elapsed_ms=40)
+        ledger.save(kobold.ServerJob("dshw-1", TEXT, process, 1.0, ended_at=2.0, output_tokens=9, problem=FAULT))
+        answer = LocalAnswer(text="一二", model="tiny", prompt_tokens=5, completion_tokens=2, elapsed_ms=40)
         batch._save(ledger.store, "item", answer)
 
 
 def _write_capabilities():
     parts = (Part("search", "Search notes.", "mcp__notes__search"),)
-    entry = Entry(type="mcp", name="notes", description=TEXT, source="/made-up/mcp.yml", parts=parts, warnings=(FAULT,))
+    entry = Capability(
+        type="mcp", name="notes", description=TEXT, source="/made-up/mcp.yml", parts=parts, warnings=(FAULT,)
+    )
     with closing(CapabilityStore(HOME)) as store:
         survey = {"mcp.yml": Reading("1", (entry,))}
         store.save({PROBE: survey}, lambda _: changes_between([], [entry], NOW_MS), NOW_MS)
@@ -164,7 +166,7 @@ def _read_all():
     with closing(SpendHistory()) as history:
         records = history.records(HOME, history.versions(HOME))
         read["spend.sqlite"] = [records, list(history.requests(HOME).values()), history.position(HOME)]
-    config, book, remembered = load_config(), load_rulebook(), saved_state.recall()
+    config, book, remembered = load_config(), load_rulebook(), saved_state.load_state()
     read["config.yaml"] = [config.theme, config.keys, config.prices, config.capture.max_days]
     read["guard-rules.yaml"] = [[rule for rule in book.rules if rule.id.startswith("marker")], book.problems]
     read["guard-last-rules.json"] = last_good._remembered()

@@ -8,7 +8,7 @@ import pytest
 import dshw
 from dshw.analysis.usage.report import row_record, usage_of
 from dshw.base.paths import data_dir
-from dshw.capture.calls import Call, Response
+from dshw.capture.calls import CapturedCall, Response
 from dshw.capture.store import CaptureStore, Entry
 from dshw.pricing.usage import Usage
 from dshw.sessions.spend_history import SpendHistory
@@ -31,7 +31,7 @@ def total(path):
 
 def capture(home, session, purpose, started_ms, tokens, state="ok"):
     usage = Usage(input=tokens) if tokens else None
-    call = Call(session=session, purpose=purpose, state=state, started_ms=started_ms, usage=usage, **ROUTE)
+    call = CapturedCall(session=session, purpose=purpose, state=state, started_ms=started_ms, usage=usage, **ROUTE)
     with CaptureStore(home) as store:
         store.save([Entry(call, None, None, Response())])
     return call

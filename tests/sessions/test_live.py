@@ -12,7 +12,7 @@ import pytest
 import dshw
 from dshw.pricing.table import PriceTable
 from dshw.sessions import catalog
-from dshw.sessions.catalog import Catalog
+from dshw.sessions.catalog import SessionCatalog
 from dshw.sessions.dsh import rows
 from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.lines import LogLines
@@ -127,7 +127,7 @@ def test_a_cancelled_read_leaves_nothing_half_counted(home):
 
 
 def test_the_catalog_notices_sessions_coming_growing_and_going(home):
-    watched = Catalog(home, PriceTable())
+    watched = SessionCatalog(home, PriceTable())
     assert (latest(watched.refresh()), list(watched.refresh())) == ([], [])
     log = simple()
     log.folder(home).mkdir(parents=True)
@@ -144,7 +144,7 @@ def test_a_cold_start_shows_the_newest_first(home, monkeypatch):
     monkeypatch.setattr(catalog, "_REPORT_S", 0)
     for age, name in enumerate(["new", "older", "oldest"]):
         os.utime(simple(name).save(home), (0, 1000 - age))
-    first, *_, last = Catalog(home, PriceTable()).refresh()
+    first, *_, last = SessionCatalog(home, PriceTable()).refresh()
     assert ([session.title for session in first.sessions], first.unread) == (["Title of new"], 2)
     assert (len(last.sessions), last.unread) == (3, 0)
 
@@ -167,7 +167,7 @@ def test_an_open_turn_is_live_only_while_a_process_has_the_lock_open(home, call,
     append(log.save(home), frame(log.records[:1])[:20])
     with (log.folder(home) / "session.lock").open("w") as lock:
         holder = subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE, stdout=lock)
-    watched = Catalog(home, PriceTable())
+    watched = SessionCatalog(home, PriceTable())
     try:
         (alive,) = latest(watched.refresh())
         assert (alive.status, codes(alive)) == (status, [])

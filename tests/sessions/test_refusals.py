@@ -9,7 +9,7 @@ import pytest
 
 import dshw
 from dshw.pricing.table import PriceTable
-from dshw.sessions.catalog import Catalog
+from dshw.sessions.catalog import SessionCatalog
 from dshw.sessions.dsh.blockers import find_blockers
 from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.writer import frame
@@ -254,11 +254,11 @@ def test_we_name_what_blocks_a_home_exactly_when_the_harness_cannot_list_it(dsh,
     add, code, refused = STRAYS[stray]
     for name in ("one", "two", "stray"):
         simple(name).save(home)
-    catalog = Catalog(home, PriceTable())
+    catalog = SessionCatalog(home, PriceTable())
     assert list(catalog.refresh())[-1].blockers == ()
     path = add(home, simple("stray"))
 
-    blockers, (*_, listing) = find_blockers(home), Catalog(home, PriceTable()).refresh()
+    blockers, (*_, listing) = find_blockers(home), SessionCatalog(home, PriceTable()).refresh()
     assert [(each.code, str(path) in each.message) for each in blockers] == ([(code, True)] if code else [])
     assert list(listing.blockers) == blockers
     assert sum(session.harness_refuses for session in listing.sessions) == refused

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from dshw.extension.hooks import BeforeTool, HookResult, Stopping
+from dshw.extension.hooks import BeforeStop, BeforeTool, HookResult
 from dshw.judge.store import JudgeStore
 from dshw.sessions.dsh.writer import frame
 from dshw.settings import Config
@@ -59,7 +59,7 @@ class Loop:
     async def stop(self, words="Done.", **standing):
         self.log.begin_step()
         self.log.answer(words)
-        return await self.gates.before_stop(Stopping(**self.place, **standing), self._bridge) or HookResult()
+        return await self.gates.before_stop(BeforeStop(**self.place, **standing), self._bridge) or HookResult()
 
     async def hold(self, tool, **arguments):
         self.do(Call("read", {"file_path": "a.py"}, "x"))

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from dshw.judge.calls import Caller
+from dshw.judge.calls import JudgeCaller
 from dshw.llm.chat import Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
@@ -39,7 +39,7 @@ def repeatable(monkeypatch):
         return result
 
     monkeypatch.setattr(asyncio, "to_thread", in_turn)
-    monkeypatch.setattr(Caller, "now_ms", NOW_MS)
+    monkeypatch.setattr(JudgeCaller, "now_ms", NOW_MS)
 
 
 class World:

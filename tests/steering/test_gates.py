@@ -21,7 +21,7 @@ from dshw.steering.budget import Claim
 from dshw.steering.hooks import LiveSteering
 from dshw.steering.replay import read_labels
 from dshw.steering.store import ReviewStore
-from dshw.steering.work import Work, group_in
+from dshw.steering.work import TaskWork, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import Loop, bash, edit, todos
 from tests.steering.test_routing import edits, group, workflow
@@ -134,7 +134,7 @@ async def test_an_unreadable_verdict_is_no_pass(home, mode, steers, decision):
 async def test_a_crash_while_reading_the_log_is_recorded(home, monkeypatch):
     loop = Loop(home, answering())
     loop.do(*edits())
-    monkeypatch.setattr(Work, "see", lambda *_: 1 / 0)
+    monkeypatch.setattr(TaskWork, "see", lambda *_: 1 / 0)
     await loop.stop()
     assert [cycle.reason.code for cycle in loop.cycles] == ["hook_crashed"]
 
@@ -259,8 +259,8 @@ async def test_what_a_dead_worker_spent_is_unknown_and_not_nothing(home):
 
 
 async def test_a_log_is_read_once_unless_it_is_replaced(home, monkeypatch):
-    seen, see = [], Work.see
-    monkeypatch.setattr(Work, "see", lambda work, event: (seen.append(event.seq), see(work, event)))
+    seen, see = [], TaskWork.see
+    monkeypatch.setattr(TaskWork, "see", lambda work, event: (seen.append(event.seq), see(work, event)))
     loop = Loop(home)
     loop.do(*edits())
     assert (await loop.stop()).notices

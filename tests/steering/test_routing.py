@@ -8,9 +8,9 @@ from dshw.base.errors import DshwError
 from dshw.llm.chat import Reply
 from dshw.sessions.dsh.reader import LogReader
 from dshw.steering.effects import changes_state
-from dshw.steering.routing import Standing, moves
+from dshw.steering.routing import SessionState, moves
 from dshw.steering.semantic import read_route
-from dshw.steering.work import EvidenceItem, Work, group_in
+from dshw.steering.work import EvidenceItem, TaskWork, group_in
 from dshw_tui.demo.writer import Call
 from tests.steering.loop import bash, edit, todos
 from tests.support.cli import dshw, dshw_json
@@ -37,11 +37,11 @@ def logged(*calls, words="That is all I have.", name="test"):
 
 
 def due(home, log, mode, **standing):
-    work = Work()
+    work = TaskWork()
     for batch in LogReader(log.save(home)).read():
         for event in batch:
             work.see(event)
-    return " ".join(move.skip.code if move.skip else move.kind for move in moves(mode, work, Standing(**standing)))
+    return " ".join(move.skip.code if move.skip else move.kind for move in moves(mode, work, SessionState(**standing)))
 
 
 def read():

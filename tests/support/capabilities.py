@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dshw.capabilities.inventory import Inventory
-from dshw.capabilities.places import Places
+from dshw.capabilities.places import ScanPlaces
 from dshw.settings.loading import load_config
 from tests.support.llama import CACHE
 
@@ -42,7 +42,7 @@ def connector(home, connections, tools=None, offers=()):
 
 def inventory(home, **places):
     """Without this machine's own entries, unless asked."""
-    return Inventory(Places(home, **places), load_config())
+    return Inventory(ScanPlaces(home, **places), load_config())
 
 
 def names(answer):

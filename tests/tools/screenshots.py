@@ -90,8 +90,8 @@ async def shoot(shot):
         for key in shot.keys:
             await screen.press(key)
             await screen.settled()
-            await screen.until(lambda: not screen.app.judge.display or screen.app.judge.history.is_loaded)
-        await screen.until(lambda: screen.app.capabilities.is_current)
+            await screen.until(lambda: not screen.judge.display or screen.judge.history.is_loaded)
+        await screen.until(lambda: screen.capabilities.is_current)
         await screen.pilot.pause(1)
         return to_png(screen.app)
 

@@ -23,7 +23,7 @@ async def search(screen, query):
     await screen.settled()
     await screen.press("6", "/")
     await screen.type(query)
-    pane = screen.app.capabilities
+    pane = screen.capabilities
     await screen.until(
         lambda: pane.loader.found and pane.loader.found.query == query and pane.loader.usage, "the answer"
     )
@@ -79,7 +79,7 @@ async def test_use_leads_to_the_call_and_back(demo):
         await screen.press("enter")
         await screen.until(lambda: screen.app.trace.has_focus_within and screen.row.name == "edit", "the call")
         await screen.press("escape")
-        await screen.until(lambda: screen.app.capabilities.has_focus_within, "the way back")
+        await screen.until(lambda: screen.capabilities.has_focus_within, "the way back")
         await screen.press("escape", "escape", "[")
         await screen.sees("never used", "flame-graph")
         assert "Run a shell command" not in screen.text

@@ -66,8 +66,8 @@ async def test_one_key_goes_to_the_waterfall_and_one_comes_back(home, log, bridg
         await screen.until(lambda: screen.app.trace.waterfall.row and screen.row.step == 2)
         assert screen.app.trace.waterfall.outline.trace.session.id == log.id
         await screen.press("escape")
-        assert screen.app.focused is screen.app.capture.calls
-        assert screen.app.capture.calls.selected.id == 1
+        assert screen.app.focused is screen.capture.calls
+        assert screen.capture.calls.selected.id == 1
 
 
 async def test_pause_and_filters(home, log, bridge):
@@ -111,7 +111,7 @@ async def test_hostile_text_stays_text_in_every_view(home, log, bridge, tmp_path
         await screen.sees("│ [/a/b] [bold]x[/]")
         await screen.press("enter")
         for tab in ("Answer", "Messages", "Options", "Diff", "Raw"):
-            await screen.until(lambda: screen.app.capture.reader.is_current)
+            await screen.until(lambda: screen.capture.reader.is_current)
             await screen.sees(f"[{tab}]", "[bold]x[/]")
             assert "\x1b" not in screen.text
             await screen.press("]")
@@ -127,7 +127,7 @@ async def test_the_list_is_bounded_and_the_cursor_stays_on_its_call(home, log, b
         await open_pane(screen)
         await screen.sees(f"answer {CALLS_KEPT - 1}.")
         await screen.press("k")
-        calls = screen.app.capture.calls
+        calls = screen.capture.calls
         bridge.call(log.id, "a", answer="newest")
         await screen.until(lambda: calls.window.calls[-1].gist == "newest")
         assert (calls.length, calls.selected.gist) == (CALLS_KEPT, f"answer {CALLS_KEPT - 2}.")

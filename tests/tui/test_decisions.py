@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from dshw.base.errors import problem
-from dshw.extension.hooks import Asked
+from dshw.extension.hooks import ApprovalAnswered
 from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
 from dshw.sessions.dsh.writer import frame
@@ -74,7 +74,9 @@ async def test_each_decision_is_on_its_row_and_the_tab_explains_it(home):
         log.title("Renamed")
         append(log.folder(home) / "session.v4.jsonl.zstd", frame(log.records[-1:]))
         with closing(DecisionStore(home)) as store:
-            store.add([Asked(session=log.id, call_id=decisions[3].call_id, step=3, outcome="rejected", runs=False)])
+            store.add(
+                [ApprovalAnswered(session=log.id, call_id=decisions[3].call_id, step=3, outcome="rejected", runs=False)]
+            )
         await screen.sees("git-discard · refused")
 
         await screen.press("escape", "f", *"wipe", "enter")

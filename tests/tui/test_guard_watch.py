@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from dshw.base import clock
-from dshw.harness.lapses import guard_lapses
+from dshw.harness.lapses import guard_outages
 from dshw.harness.status import BridgeStatus, status_folder
 from tests.support.attached import attach
 from tests.support.cli import dshw_json
@@ -31,7 +31,7 @@ def write_status(home, **changes):
 )
 def test_what_counts_as_a_lapse(home, changes, lapses):
     write_status(home, **changes)
-    assert len(list(guard_lapses(home, since_ms=10))) == lapses
+    assert len(list(guard_outages(home, since_ms=10))) == lapses
 
 
 @pytest.mark.anyio

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dshw.judge.joins import spot_of
+from dshw.judge.joins import span_of_verdict
 from dshw.judge.verdict import Origin
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.demo.run import TITLE
@@ -35,12 +35,12 @@ async def there_and_back(screen, session, **row):
 
 
 def sessions_of_calls(screen):
-    calls = screen.app.capture.calls
+    calls = screen.capture.calls
     return {calls.names[call.session] for call in calls.window.calls} if calls.window else set()
 
 
 def verdicts(screen):
-    return [verdict.id for verdict, _ in screen.app.judge.history.list.entries]
+    return [verdict.id for verdict, _ in screen.judge.history.list.entries]
 
 
 async def test_choosing_a_session_scopes_both_panes_and_one_key_widens_each():
@@ -91,7 +91,7 @@ async def test_a_job_a_decision_and_a_verdict_lead_to_their_steps(size):
         await screen.press("j")
         await there_and_back(screen, TITLE, kind="judge", outcome="rejected")
         await screen.press("enter")
-        await screen.until(lambda: screen.app.judge.view.verdict)
+        await screen.until(lambda: screen.judge.view.verdict)
         await screen.press("n")
         await there_and_back(screen, TITLE, turn=2, step=4)
 
@@ -106,6 +106,6 @@ async def test_a_capability_leads_to_its_latest_call_also_while_use_is_still_bei
 
 async def test_an_agents_verdict_belongs_to_its_tool_call_and_one_on_files_to_no_session():
     verdict = await decided(case_of("one", "two"), judge(lambda _: tagged("A", "T")))
-    assert spot_of(verdict) is None
+    assert span_of_verdict(verdict) is None
     asked = replace(verdict, origin=Origin("agent", "home", "session-1", "call_1"))
-    assert spot_of(asked) == SpanRef("session-1", call_id="call_1", at_ms=verdict.created_ms)
+    assert span_of_verdict(asked) == SpanRef("session-1", call_id="call_1", at_ms=verdict.created_ms)

@@ -25,11 +25,11 @@ SCENES = {
 async def open_verdict(screen, keys=""):
     await screen.settled()
     await screen.press("5", "a")
-    history = screen.app.judge.history
+    history = screen.judge.history
     await screen.until(lambda: history.is_loaded and history.selected, "the verdicts")
     await screen.press("g")
     await screen.press(*keys, "enter")
-    await screen.until(lambda: screen.app.judge.view.verdict, "the verdict")
+    await screen.until(lambda: screen.judge.view.verdict, "the verdict")
 
 
 @pytest.mark.parametrize("scene", SCENES)
@@ -39,7 +39,7 @@ def test_scene(snap_compare, demo, scene):
     async def act(pilot):
         await open_verdict(screen := Driver(pilot), keys)
         await screen.sees(*expected)
-        await screen.until(lambda: screen.app.judge.view.texts.is_current)
+        await screen.until(lambda: screen.judge.view.texts.is_current)
 
     assert snap_compare(workbench(demo, demo=True), terminal_size=size, run_before=act)
 
@@ -151,7 +151,7 @@ async def test_another_processs_verdict_appears_and_its_text_stays_text(rivals, 
         case = case_of(HOSTILE, f"{HOSTILE}!", task=HOSTILE)
         verdict = await decided(case, judge(lambda _: tagged("A", "T", said), "[/judge]"))
         await open_verdict(screen)
-        texts = screen.app.judge.view.texts
+        texts = screen.judge.view.texts
         for key in ("f", "]", "]", "G", "]"):
             await screen.press(key)
             await screen.until(lambda: texts.is_current)

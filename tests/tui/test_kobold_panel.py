@@ -10,7 +10,7 @@ from dshw.base.processes import ProcessId
 from dshw.kobold import kcpps, tasks
 from dshw.kobold.api import Info
 from dshw.kobold.status import Status
-from dshw.kobold.store import Job
+from dshw.kobold.store import ServerJob
 from dshw_tui.kobold.pane import KoboldPane
 from dshw_tui.ui.bars import ButtonBar
 from tests.support.kobold import refusal
@@ -22,7 +22,7 @@ HOSTILE = "[/a/b] [b + {x} \x1b]0;title\x07"
 
 
 def job(label, ago, took=None, **facts):
-    return Job(label, label, ProcessId(1, ""), NOW - ago, ended_at=took and NOW - ago + took, **facts)
+    return ServerJob(label, label, ProcessId(1, ""), NOW - ago, ended_at=took and NOW - ago + took, **facts)
 
 
 JOBS = [

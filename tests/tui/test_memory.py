@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dshw_tui.ui.saved_state import SavedState, Selection, keep, memory_path, recall
+from dshw_tui.ui.saved_state import SavedState, Selection, load_state, save_state, state_path
 from tests.support.logs import NOW_MS
 from tests.support.screen import running
 
@@ -26,7 +26,7 @@ async def test_layout_theme_and_selection_come_back(demo):
     async with running(demo) as screen:
         await screen.until(lambda: screen.app.trace.source == chosen.folder)
         await screen.sees("[3 Capture]")
-        assert screen.app.capture.has_focus_within
+        assert screen.capture.has_focus_within
         assert not screen.app.picker.display
         assert not screen.app.current_theme.dark
         await screen.press("z")
@@ -44,24 +44,24 @@ async def test_a_newer_run_and_a_changed_setting_win(demo, write_config):
 
 
 async def test_the_demo_neither_reads_nor_writes_it(demo):
-    keep(before := SavedState(panes=(3,), zoomed=True))
+    save_state(before := SavedState(panes=(3,), zoomed=True))
     async with running(demo, demo=True) as screen:
         await screen.sees("1 Sessions", "2 Trace")
         await screen.press("T")
-    assert recall() == before
+    assert load_state() == before
 
 
 @pytest.mark.parametrize("text", [b"", b"\xff", b"[]", b'{"order": "sideways"}', b'{"x": ' + b"[" * 100_000])
 def test_a_damaged_file_is_started_afresh(text):
-    keep(SavedState())
-    memory_path().write_bytes(text)
-    assert recall() == SavedState()
+    save_state(SavedState())
+    state_path().write_bytes(text)
+    assert load_state() == SavedState()
 
 
 def test_two_workbenches_keep_each_others_selections_and_a_newer_file_is_left_alone():
-    keep(SavedState(selections={"/a": Selection("one", 1)}))
-    keep(SavedState(selections={"/b": Selection("two", 2)}))
-    assert list(recall().selections) == ["/a", "/b"]
-    memory_path().write_text(newer := json.dumps({"version": 2, "splits": [3, 2]}))
-    keep(SavedState())
-    assert memory_path().read_text() == newer
+    save_state(SavedState(selections={"/a": Selection("one", 1)}))
+    save_state(SavedState(selections={"/b": Selection("two", 2)}))
+    assert list(load_state().selections) == ["/a", "/b"]
+    state_path().write_text(newer := json.dumps({"version": 2, "splits": [3, 2]}))
+    save_state(SavedState())
+    assert state_path().read_text() == newer

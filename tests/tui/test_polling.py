@@ -10,7 +10,7 @@ from dshw_tui.ui.workers import poll
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(workers, "rest", taken.append)
+    monkeypatch.setattr(workers, "sleep_or_cancel", taken.append)
     return taken
 
 

@@ -32,6 +32,6 @@ def test_scene(snap_compare, demo, write_config, scene):
             await screen.press(*key)
             await screen.settled()
         await screen.sees(*expected)
-        await screen.until(lambda: screen.app.capabilities.is_current, "the scan")
+        await screen.until(lambda: screen.capabilities.is_current, "the scan")
 
     assert snap_compare(workbench(demo), terminal_size=size, run_before=act)

@@ -92,8 +92,8 @@ async def test_a_cycle_is_a_row_that_opens_its_verdict(home):
         await screen.press("2", "G")
         await screen.sees("rejected · steered", "acceptance 1, routing 1, best of N 0, calls 84", "Failed criteria")
         await screen.press("enter")
-        await screen.until(lambda: screen.app.judge.view.verdict, "the verdict")
-        assert screen.app.judge.view.verdict.id == verdict.id
+        await screen.until(lambda: screen.judge.view.verdict, "the verdict")
+        assert screen.judge.view.verdict.id == verdict.id
         await screen.press("escape")
         await screen.sees("judge: acceptance")
 

@@ -46,7 +46,7 @@ from dshw_tui.ui.interface import AnyPane, ConfigChanged, FooterNoteChanged, Hel
 from dshw_tui.ui.keymap import Keymap
 from dshw_tui.ui.layout import PaneLayout
 from dshw_tui.ui.pane import Pane
-from dshw_tui.ui.saved_state import SavedState, keep, recall
+from dshw_tui.ui.saved_state import SavedState, load_state, save_state
 from dshw_tui.ui.theme import THEMES, AsciiOnly, content
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         super().__init__()
         self.home, self.keymap, self.demo, self._clock = home, keymap, demo, clock
         self._use_config(config)
-        self._saved = SavedState() if demo else recall()
+        self._saved = SavedState() if demo else load_state()
 
         for theme in THEMES.values():
             self.register_theme(theme)
@@ -166,7 +166,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
                 themes={self.config.theme: "dark" if self.current_theme.dark else "light"},
                 selections=self.picker.selections(),
             )
-            keep(state)
+            save_state(state)
 
     # Changes to Textual's behaviour
 
@@ -352,12 +352,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def action_quit(self) -> None:  # type: ignore[override]
         self.exit()
-
-    def __getattr__(self, name: str) -> object:  # for tests, until they ask the driver
-        for feature in FEATURES:
-            if feature.folder == name and feature.pane:
-                return self.pane(getattr(feature.load("pane"), feature.pane))
-        raise AttributeError(name)
 
 
 def _folder_of(source: Path) -> Path:

@@ -23,7 +23,7 @@ def never_cancel() -> None:
     pass
 
 
-def family_of(home: LogHome, session: Reference) -> list[Trace]:
+def traces_with_subagents(home: LogHome, session: Reference) -> list[Trace]:
     """Return the traces of a session and of its subagents, the session first.
 
     A subagent whose log is gone is left out. Its span in the parent says so.

@@ -15,7 +15,7 @@ _FRAMES_SHOWN = 25
 log = logging.getLogger(__name__)
 
 
-def fault_of(error: Exception) -> Problem:
+def problem_from(error: Exception) -> Problem:
     """Turn any exception into a problem that a feature's error policy can act on. An unexpected one is logged."""
     if isinstance(error, DshwError):
         return error.problem

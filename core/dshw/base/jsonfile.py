@@ -55,6 +55,6 @@ def shaped(value: object, shape: type[T], path: Path | str, code: str = "bad_sha
     try:
         return msgspec.convert(value, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from dshw.base.validation_errors import misfit  # noqa: PLC0415 (msgspec.inspect is slow)
+        from dshw.base.validation_errors import conversion_error  # noqa: PLC0415 (msgspec.inspect is slow)
 
-        raise misfit(value, shape, path, "", code=code, strict=True) or error from error
+        raise conversion_error(value, shape, path, "", code=code, strict=True) or error from error

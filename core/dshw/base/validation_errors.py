@@ -14,7 +14,9 @@ from msgspec import inspect as kinds
 from dshw.base.errors import DshwError, Problem, closest, problem
 
 
-def misfit(value: Any, shape: Any, path: Path | str, key: str, *, code: str, strict: bool) -> DshwError | None:
+def conversion_error(
+    value: Any, shape: Any, path: Path | str, key: str, *, code: str, strict: bool
+) -> DshwError | None:
     """Return the error for the innermost part of `value` that does not convert to `shape`, or None."""
     try:
         msgspec.convert(value, shape, strict=strict)
@@ -23,13 +25,13 @@ def misfit(value: Any, shape: Any, path: Path | str, key: str, *, code: str, str
     else:
         return None
     for part, part_shape, step in _parts(value, shape):
-        if found := misfit(part, part_shape, path, (key + step).removeprefix("."), code=code, strict=strict):
+        if found := conversion_error(part, part_shape, path, (key + step).removeprefix("."), code=code, strict=strict):
             return found
     wrong = _problem(value, kinds.type_info(shape), key, refusal)
     return DshwError(code, wrong.template, **{"path": str(path), "key": key or "(top level)"} | wrong.params)
 
 
-def misspelt(word: str, choices: list[str]) -> Problem:
+def unknown_choice(word: str, choices: list[str]) -> Problem:
     """Return the problem of `word` not being among `choices`. The caller must add `path` and `key`."""
     if guess := closest(word, choices):
         return problem("bad_config", "{path}: {key}: unknown {word!r}. Did you mean {guess!r}?", word=word, guess=guess)
@@ -63,7 +65,7 @@ def _problem(value: Any, kind: kinds.Type, key: str, refusal: Exception, example
         case kinds.LiteralType(values=choices) if isinstance(value, bool):  # as YAML reads `off` and `no`
             return problem("bad_config", "{path}: {key} must be one of: {all}.", all=", ".join(map(str, choices)))
         case kinds.LiteralType(values=choices):
-            return misspelt(str(value), [str(choice) for choice in choices])
+            return unknown_choice(str(value), [str(choice) for choice in choices])
         case kinds.IntType() | kinds.FloatType():
             return _number_problem(value, kind)
         case kinds.StrType() if isinstance(value, str):
@@ -85,7 +87,7 @@ def _section_problem(value: dict[Any, Any], kind: kinds.StructType, key: str, re
     names = [field.encode_name for field in kind.fields]
     for name in value:
         if kind.forbid_unknown_fields and name not in names:
-            found = misspelt(str(name), names)
+            found = unknown_choice(str(name), names)
             return problem(found.code, found.template, key=f"{key}.{name}".removeprefix("."), **found.params)
     for field in kind.fields:
         if field.required and field.encode_name not in value:

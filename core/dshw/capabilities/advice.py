@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.capabilities.entry import Entry, Part, Type
+from dshw.capabilities.entry import Capability, Part, Type
 from dshw.capabilities.probes import programs, servers
 from dshw.capabilities.probes.probe import stamp
 from dshw.capabilities.search.finder import Finder, Match
@@ -33,14 +33,14 @@ _GETTING: dict[Type, Problem] = {
 }
 
 
-def call_of(entry: Entry, part: Part | None = None) -> str:
+def call_of(entry: Capability, part: Part | None = None) -> str:
     """Return what a user would copy to call an entry: a command, a tool's name or a path."""
     if entry.type == "mcp":
         return (part or next(iter(entry.parts), None) or Part("", "", f"{entry.call}*")).call
     return entry.source if entry.type == "skill" and not entry.loadable else entry.call or entry.source or entry.name
 
 
-def how_to_call(entry: Entry, part: Part | None = None) -> Problem:
+def how_to_call(entry: Capability, part: Part | None = None) -> Problem:
     """Return a sentence that says how to call an entry."""
     call = call_of(entry, part)
     if entry.type == "skill" and entry.loadable:
@@ -63,7 +63,7 @@ def how_to_call(entry: Entry, part: Part | None = None) -> Problem:
     }.get(entry.type, problem("fact", "There is nothing to call."))
 
 
-def on_getting(query: str, home: Path, entries: Sequence[Entry], type: Type = "skill") -> list[Problem]:
+def on_getting(query: str, home: Path, entries: Sequence[Capability], type: Type = "skill") -> list[Problem]:
     """Return advice on how to get a capability that is not here."""
     if not words_of(query):
         return [problem("no_query", "Say what you want to do, in a few words of English or Chinese.")]
@@ -72,7 +72,7 @@ def on_getting(query: str, home: Path, entries: Sequence[Entry], type: Type = "s
     return [*_on_offer(query, home, entries), _GETTING.get(guess, _SKILL), alias]
 
 
-def _on_offer(query: str, home: Path, entries: Sequence[Entry]) -> Iterator[Problem]:
+def _on_offer(query: str, home: Path, entries: Sequence[Capability]) -> Iterator[Problem]:
     with suppress(DshwError):  # the scan reports it
         if offer := _best(_marketplace(home, stamp(servers.connector_file(home))), query):
             yield problem(
@@ -84,7 +84,7 @@ def _on_offer(query: str, home: Path, entries: Sequence[Entry]) -> Iterator[Prob
         )
 
 
-def _best(finder: Finder, query: str) -> Entry | None:
+def _best(finder: Finder, query: str) -> Capability | None:
     ranking = finder.rank(query, limit=1)
     return ranking.matches[0].entry if ranking.verdict == "confident" and not _is_guess(ranking.matches[0]) else None
 
@@ -101,4 +101,4 @@ def _marketplace(home: Path, _stamp: str) -> Finder:
 @cache
 def _programs() -> Finder:
     known = programs.known_programs()
-    return Finder([Entry(type="tool", name=each.commands[0], description=each.description) for each in known])
+    return Finder([Capability(type="tool", name=each.commands[0], description=each.description) for each in known])

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 
 _BUNDLED = {
     "akshare": ("A股", "沪深", "股市", "股票行情"),
@@ -11,7 +11,7 @@ _BUNDLED = {
 }
 
 
-def with_bundled_aliases(entry: Entry) -> Entry:
+def with_bundled_aliases(entry: Capability) -> Capability:
     """Add an entry's bundled aliases to the user's. They are never saved."""
     if not (bundled := _BUNDLED.get(entry.name.lower())):
         return entry

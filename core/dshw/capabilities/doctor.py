@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from dshw.base.errors import Problem, problem
 from dshw.capabilities.inventory import Inventory
-from dshw.capabilities.places import Places
+from dshw.capabilities.places import ScanPlaces
 from dshw.settings import Config
 
 _COUNTED = ("dropped", "shadowed", "backup", "deprecated", "file_missing", "not_installed")
 
 
-class Checkup(NamedTuple):
+class InventoryHealth(NamedTuple):
     entries: int
     warnings: dict[str, int]  # the number of entries with each warning. These are choices, not problems
     by_meaning: bool
     problems: list[Problem]
 
 
-def check_up(places: Places, config: Config) -> Checkup:
+def check_inventory(places: ScanPlaces, config: Config) -> InventoryHealth:
     """Scan, and then check that a search for an entry's own description finds it."""
     with closing(Inventory(places, config)) as inventory:
         scan = inventory.scan(retry=True)
@@ -32,4 +32,4 @@ def check_up(places: Places, config: Config) -> Checkup:
                 problems.append(problem("search_fails", "A search for {name} does not find it.", name=sample.name))
         codes = Counter(warning.code for entry in scan.entries for warning in entry.warnings)
         warnings = {code: codes[code] for code in _COUNTED if codes[code]}
-        return Checkup(len(scan.entries), warnings, inventory.knows_meanings, problems)
+        return InventoryHealth(len(scan.entries), warnings, inventory.knows_meanings, problems)

@@ -41,7 +41,7 @@ class Part(Struct, frozen=True, gc=False):
     call: str  # its name to the model
 
 
-class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A skill, server, plugin, program or other capability."""
 
     type: Type

@@ -12,9 +12,9 @@ from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
 from dshw.capabilities import advice
 from dshw.capabilities.aliases import with_bundled_aliases
-from dshw.capabilities.changes import Change, changes_between
-from dshw.capabilities.entry import Entry, Marks
-from dshw.capabilities.places import Places
+from dshw.capabilities.changes import CapabilityChange, changes_between
+from dshw.capabilities.entry import Capability, Marks
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.probes import programs
 from dshw.capabilities.scanning import Scanner, Survey, probes_for
 from dshw.capabilities.search.finder import Finder, Match, Reason, Verdict
@@ -31,13 +31,13 @@ T = TypeVar("T")
 
 
 class Scan(NamedTuple):
-    entries: list[Entry]
+    entries: list[Capability]
     problems: list[Problem]
-    changes: list[Change]  # since the scan before; none at the first
+    changes: list[CapabilityChange]  # since the scan before; none at the first
     is_first: bool = False
 
 
-class Answer(NamedTuple):
+class CapabilityAnswer(NamedTuple):
     verdict: Verdict
     matches: list[Match]
     ambiguous: bool  # the second is nearly as good as the first
@@ -48,13 +48,13 @@ class Answer(NamedTuple):
 class Inventory:
     """Scans, searches and marks the capabilities of one home. Threads may share one."""
 
-    def __init__(self, places: Places, config: Config) -> None:
+    def __init__(self, places: ScanPlaces, config: Config) -> None:
         self.places, self.config = places, config
         self._probes = probes_for(places, config)
         self._store, self._lock = CapabilityStore(places.home), threading.RLock()
         self._surveys: dict[str, Survey] = {}
         self._marks: dict[str, Marks] = {}
-        self._entries: list[Entry] | None = None
+        self._entries: list[Capability] | None = None
         self._finder: Finder | None = None
         self._model_problems: list[Problem] = []
 
@@ -62,7 +62,7 @@ class Inventory:
         self._store.close()
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[Capability]:
         """The entries as of the last `scan`, including hidden ones."""
         return self.scan().entries if self._entries is None else self._entries
 
@@ -81,12 +81,12 @@ class Inventory:
             found = [each for survey in surveys.values() for reading in survey.values() for each in reading.problems]
             return Scan(self._entries, [*found, *store_problems[:1]], changes, is_first=not before)
 
-    def unsaved_changes(self) -> list[Change]:
+    def unsaved_changes(self) -> list[CapabilityChange]:
         """Return the changes that a scan would report now, without saving anything."""
         before = self._store.surveys(self._probes)
         return _changes(before, Scanner(self.config, retry=True).survey(self._probes, before))
 
-    def history(self) -> list[Change]:
+    def history(self) -> list[CapabilityChange]:
         return self._store.changes()
 
     @property
@@ -97,7 +97,7 @@ class Inventory:
         """Load the embedding model now, if there is one, and say what is wrong with it."""
         return [] if self.knows_meanings else self._model_problems
 
-    def find(self, query: str, types: Collection[str] = (), limit: int = 5) -> Answer:
+    def find(self, query: str, types: Collection[str] = (), limit: int = 5) -> CapabilityAnswer:
         """Rank the entries for a query, and give advice unless the best one is a confident match."""
         with self._lock:
             self._finder = self._finder or Finder(self.entries, self._vectors)
@@ -107,9 +107,11 @@ class Inventory:
             best = max((match.score for match in matches), default=0)
             verdict, matches = "confident", [Match(program, best + 1, None, [Reason("name")]), *matches][:limit]
         tips = [] if verdict == "confident" else advice.on_getting(query, self.places.home, self.entries)
-        return Answer(verdict, matches, ranking.ambiguous and matches is ranking.matches, tips, self._model_problems)
+        return CapabilityAnswer(
+            verdict, matches, ranking.ambiguous and matches is ranking.matches, tips, self._model_problems
+        )
 
-    def named(self, name: str, types: Collection[str] = (), source: str = "") -> list[Entry]:
+    def named(self, name: str, types: Collection[str] = (), source: str = "") -> list[Capability]:
         """Return every entry of that name, first the one that the harness loads. `source` is a part of its path."""
         allowed = [each for each in self.entries if each.type in (types or [each.type]) and source in each.source]
         if found := [entry for entry in allowed if entry.name.casefold() == name.casefold()]:
@@ -124,13 +126,13 @@ class Inventory:
             )
         raise DshwError("no_entry", "Nothing is named {name!r}.", name=name)
 
-    def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> Entry:
+    def mark(self, entry: Capability, change: Callable[[Marks], Marks]) -> Capability:
         """Apply `change` to the user's marks for an entry, which do not include the bundled aliases."""
         marks = self._store.change_marks(entry, change)
         self.scan()
         return with_bundled_aliases(replace(entry, marks=marks))
 
-    def _save(self, before: dict[str, Survey], surveys: dict[str, Survey]) -> list[Change]:
+    def _save(self, before: dict[str, Survey], surveys: dict[str, Survey]) -> list[CapabilityChange]:
         differing = {
             probe: surveys[probe.name] for probe in self._probes if surveys[probe.name] != before.get(probe.name)
         }
@@ -140,7 +142,7 @@ class Inventory:
         self._store.follow_moves(old.keys() - new.keys(), [new[id] for id in new if id not in old], set(new))
         return self._store.save(differing, lambda saved: _changes(saved, surveys), clock.now_ms())
 
-    def _unlisted_program(self, name: str, types: Collection[str]) -> Entry | None:
+    def _unlisted_program(self, name: str, types: Collection[str]) -> Capability | None:
         wanted = self.places.machine and self.config.capabilities.machine and "tool" in (types or ["tool"])
         return programs.by_name(name) if wanted and all(entry.name != name for entry in self.entries) else None
 
@@ -166,16 +168,16 @@ def _unless_failing(work: Callable[[], T], problems: list[Problem]) -> T | None:
         return None
 
 
-def _entries_in(surveys: Mapping[str, Survey]) -> Iterable[Entry]:
+def _entries_in(surveys: Mapping[str, Survey]) -> Iterable[Capability]:
     return (entry for survey in surveys.values() for reading in survey.values() for entry in reading.entries)
 
 
-def _changes(before: dict[str, Survey], after: dict[str, Survey]) -> list[Change]:
+def _changes(before: dict[str, Survey], after: dict[str, Survey]) -> list[CapabilityChange]:
     """Compare two scans, for the probes that ran in both. Tools in logs are left out, since they vary with presets."""
     compared = before.keys() - {"tools"}
     old, new = (_entries_in({name: each[name] for name in each if name in compared}) for each in (before, after))
     return changes_between(old, new, clock.now_ms())
 
 
-def _marked(entry: Entry, marks: dict[str, Marks]) -> Entry:
+def _marked(entry: Capability, marks: dict[str, Marks]) -> Capability:
     return with_bundled_aliases(replace(entry, marks=marks[entry.id]) if marks and entry.id in marks else entry)

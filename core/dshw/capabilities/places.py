@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from dshw.base.paths import expand_user
 
 
-class Places(NamedTuple):
+class ScanPlaces(NamedTuple):
     home: Path
     project: Path | None = None
     agents_home: Path | None = None

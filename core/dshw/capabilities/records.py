@@ -4,14 +4,14 @@ from collections import Counter
 from typing import Any
 
 from dshw.capabilities.advice import call_of, how_to_call
-from dshw.capabilities.entry import Entry, Part
-from dshw.capabilities.inventory import Answer, Scan
-from dshw.capabilities.use import Usage, Use
+from dshw.capabilities.entry import Capability, Part
+from dshw.capabilities.inventory import CapabilityAnswer, Scan
+from dshw.capabilities.use import CapabilityUsage, Use
 
 Json = dict[str, Any]
 
 
-def entry_record(entry: Entry, part: Part | None = None) -> Json:
+def entry_record(entry: Capability, part: Part | None = None) -> Json:
     return {
         "name": entry.name,
         "type": entry.type,
@@ -29,7 +29,7 @@ def entry_record(entry: Entry, part: Part | None = None) -> Json:
     }
 
 
-def used_entry_record(entry: Entry, usage: Usage) -> Json:
+def used_entry_record(entry: Capability, usage: CapabilityUsage) -> Json:
     tools = [
         {"name": part.call, "description": part.description, "use": _use_record(usage.of_tool(part.call))}
         for part in entry.parts
@@ -38,7 +38,7 @@ def used_entry_record(entry: Entry, usage: Usage) -> Json:
     return entry_record(entry) | {"use": use and _use_record(use), "tools": tools}
 
 
-def answer_record(answer: Answer) -> Json:
+def answer_record(answer: CapabilityAnswer) -> Json:
     results = [
         entry_record(match.entry, match.part) | {"score": match.score, "why": [why._asdict() for why in match.reasons]}
         for match in answer.matches

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, problem, reason
-from dshw.capabilities.entry import Entry, Part
-from dshw.capabilities.places import Places
+from dshw.capabilities.entry import Capability, Part
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.probes import environment, hardware, home_files, offered, programs, servers, skills, software
 from dshw.capabilities.probes.descriptions import LONGEST_DESCRIPTION
 from dshw.capabilities.probes.probe import Probe, Source, digest, stamp
@@ -25,7 +25,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     """What one source held when it had that stamp."""
 
     stamp: str
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[Capability, ...] = ()
     problems: tuple[Problem, ...] = ()
 
 
@@ -35,7 +35,7 @@ Survey = dict[str, Reading]
 _FAILURE = "\0failure"  # the key for a failure of the probe as a whole
 
 
-def probes_for(places: Places, config: Config) -> list[Probe]:
+def probes_for(places: ScanPlaces, config: Config) -> list[Probe]:
     home, shell = places.home, str(digest(os.get_exec_path()))  # the harness and a terminal may well differ in PATH
     of_the_home = [
         Probe("project skills", partial(skills.project_sources, places), str(places.project)),
@@ -96,10 +96,10 @@ class Scanner:
             found = list(source.read())
         except Exception as error:
             return Reading(seal, before.entries if before else (), (_explain(probe, error),))
-        entries = tuple(self._storable(each) for each in found if isinstance(each, Entry))
+        entries = tuple(self._storable(each) for each in found if isinstance(each, Capability))
         return Reading(seal, entries, tuple(each for each in found if isinstance(each, Problem)))
 
-    def _storable(self, entry: Entry) -> Entry:
+    def _storable(self, entry: Capability) -> Capability:
         """Redact and shorten an entry for storing."""
 
         def safe(text: str) -> str:

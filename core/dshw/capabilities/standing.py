@@ -7,13 +7,13 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from dshw.base.errors import problem
-from dshw.capabilities.entry import TYPES, Entry, Part
+from dshw.capabilities.entry import TYPES, Capability, Part
 
 _BACKUP = re.compile(r"\.(?:bak|incoming)(?![a-z])|_snapshot[-_]?\d")
 _MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
 
 
-def settled(found: Iterable[Entry]) -> list[Entry]:
+def settled(found: Iterable[Capability]) -> list[Capability]:
     """Resolve the entries, and sort them by type and then by name."""
     entries = list({entry.id: entry for entry in reversed(list(found))}.values())
     skills = _with_shadows([entry for entry in entries if entry.type == "skill"])
@@ -22,12 +22,12 @@ def settled(found: Iterable[Entry]) -> list[Entry]:
     return sorted([*skills, *others], key=lambda entry: (order[entry.type], entry.name.casefold()))
 
 
-def _with_shadows(skills: list[Entry]) -> Iterator[Entry]:
+def _with_shadows(skills: list[Capability]) -> Iterator[Capability]:
     """Mark the skills that lose their name to another.
 
     The lowest rank wins, and within a root the first folder. A file counts once, however many links lead to it.
     """
-    winners: dict[str, Entry] = {}
+    winners: dict[str, Capability] = {}
     files = set()
     for skill in sorted(skills, key=lambda each: (not each.loadable, each.rank, _folder_order(each))):
         if (file := skill.real_source or skill.source) in files:
@@ -43,16 +43,16 @@ def _with_shadows(skills: list[Entry]) -> Iterator[Entry]:
             yield replace(skill, warnings=(*skill.warnings, backup))
 
 
-def _folder_order(skill: Entry) -> str:
+def _folder_order(skill: Capability) -> str:
     return skill.source.removesuffix("SKILL.md")[:-1].casefold()
 
 
-def _is_backup(skill: Entry) -> bool:
+def _is_backup(skill: Capability) -> bool:
     paths = (PurePath(path) for path in (skill.source, skill.parent) if _BACKUP.search(path))
     return any(_BACKUP.search(path.parent.name if path.name == "SKILL.md" else path.name) for path in paths)
 
 
-def _with_logged_tools(entries: list[Entry]) -> Iterator[Entry]:
+def _with_logged_tools(entries: list[Capability]) -> Iterator[Capability]:
     """Give each server its tools from the logs. Tools of a server that has gone are dropped."""
     logged: dict[str, list[Part]] = {}
     for entry in entries:

@@ -10,8 +10,8 @@ from dshw.base import jsontext
 from dshw.base.paths import data_dir
 from dshw.base.store import Store
 from dshw.base.text import encodable
-from dshw.capabilities.changes import Change, likeliest
-from dshw.capabilities.entry import Entry, Marks
+from dshw.capabilities.changes import CapabilityChange, likeliest
+from dshw.capabilities.entry import Capability, Marks
 from dshw.capabilities.probes.probe import Probe
 from dshw.capabilities.scanning import Survey
 
@@ -42,9 +42,9 @@ class CapabilityStore:
     def save(
         self,
         surveys: Mapping[Probe, Survey],
-        compare: Callable[[dict[str, Survey]], list[Change]],
+        compare: Callable[[dict[str, Survey]], list[CapabilityChange]],
         now_ms: int,
-    ) -> list[Change]:
+    ) -> list[CapabilityChange]:
         """Save the surveys and record the changes. `compare` gets what was saved before, under the lock."""
         with self._store.write() as db:
             changes = compare(self._surveys(db, surveys))
@@ -60,18 +60,18 @@ class CapabilityStore:
             db.execute("DELETE FROM changes WHERE id <= (SELECT max(id) FROM changes) - ?", (_CHANGES_KEPT,))
         return changes
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[CapabilityChange]:
         """Return the recorded changes, newest first."""
         with self._store.read() as db:
             rows = db.execute("SELECT change FROM changes WHERE home = ? ORDER BY id DESC", (self._home,))
-            return [jsontext.decode(change, Change) for (change,) in rows]
+            return [jsontext.decode(change, CapabilityChange) for (change,) in rows]
 
     def marks(self) -> dict[str, Marks]:
         """Return the marks by entry id. They are shared by all homes, since a skill in a project belongs to none."""
         with self._store.read() as db:
             return {id: jsontext.decode(marks, Marks) for id, marks in db.execute("SELECT entry, marks FROM marks")}
 
-    def change_marks(self, entry: Entry, change: Callable[[Marks], Marks]) -> Marks:
+    def change_marks(self, entry: Capability, change: Callable[[Marks], Marks]) -> Marks:
         with self._store.write() as db:
             row = db.execute("SELECT marks FROM marks WHERE entry = ?", (entry.id,)).fetchone()
             marks = change(jsontext.decode(row[0], Marks) if row else Marks())
@@ -81,7 +81,7 @@ class CapabilityStore:
             )
         return marks
 
-    def follow_moves(self, removed: Iterable[str], added: Iterable[Entry], present: set[str]) -> None:
+    def follow_moves(self, removed: Iterable[str], added: Iterable[Capability], present: set[str]) -> None:
         """Keep the marks of an entry that has gone, and pass them to the next new entry of that type and name."""
         with self._store.write() as db:
             db.executemany("UPDATE marks SET gone = 1 WHERE entry = ?", [(id,) for id in removed])

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 
 from dshw.capabilities.entry import Type
-from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.extension.tools import Arguments, Tool, ToolContext
 from dshw.settings import Config
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def inventory_for(home: Path, workspace: Path | None, config: Config) -> "Invent
     held = _holder(home, workspace)
     if not held or held[0].config != config:
         from dshw.capabilities.inventory import Inventory
-        from dshw.capabilities.places import Places
+        from dshw.capabilities.places import ScanPlaces
 
-        held[:] = [Inventory(Places.around(home, workspace), config)]
+        held[:] = [Inventory(ScanPlaces.around(home, workspace), config)]
     return held[0]
 
 
@@ -52,7 +52,7 @@ def _holder(_home: Path, _workspace: Path | None) -> list["Inventory"]:
     return []
 
 
-def _answer(query: Query, call: ToolCall) -> object:
+def _answer(query: Query, call: ToolContext) -> object:
     from dshw.capabilities.advice import how_to_call
 
     inventory = inventory_for(call.home, call.workspace, call.config)
@@ -72,7 +72,7 @@ def _answer(query: Query, call: ToolCall) -> object:
     return {"verdict": answer.verdict, "ambiguous": answer.ambiguous, "results": results, "advice": advice}
 
 
-async def _run(query: Query, call: ToolCall) -> object:
+async def _run(query: Query, call: ToolContext) -> object:
     return await asyncio.to_thread(_answer, query, call)
 
 

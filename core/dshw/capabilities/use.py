@@ -13,7 +13,7 @@ from dshw.base.errors import DshwError
 from dshw.base.paths import cache_dir
 from dshw.base.store import Store
 from dshw.base.text import encodable
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes.offered import logs_in
 from dshw.capabilities.probes.probe import digest, stamp
 from dshw.sessions import events as ev
@@ -52,7 +52,7 @@ class Use(Struct, frozen=True):
         return self.visits[0].last_ms if self.visits else None
 
 
-class Usage:
+class CapabilityUsage:
     """The use of all entries. It is keyed by what the logs call a thing, such as `tool bash` or `skill pdf`."""
 
     def __init__(self, logs: Iterable[dict[str, Visit]]) -> None:
@@ -61,7 +61,7 @@ class Usage:
             for handle, visit in log.items():
                 self._visits.setdefault(handle, []).append(visit)
 
-    def of(self, entry: Entry) -> Use | None:
+    def of(self, entry: Capability) -> Use | None:
         """Return an entry's use, or None if logs cannot show it."""
         if entry.type == "mcp":
             return self._sum(handle for handle in self._visits if handle.startswith(f"tool {entry.call}"))
@@ -71,7 +71,7 @@ class Usage:
             return self._sum([f"file {entry.source}", *([f"skill {entry.name}"] if entry.loadable else [])])
         return None
 
-    def never_used(self, entry: Entry) -> bool:
+    def never_used(self, entry: Capability) -> bool:
         return (use := self.of(entry)) is not None and not use.visits
 
     def of_tool(self, name: str) -> Use:
@@ -87,7 +87,9 @@ class Usage:
         return Use(list(sums.values()))
 
 
-def read_usage(home: Path, entries: Iterable[Entry], between_logs: Callable[[], None] = lambda: None) -> Usage:
+def read_usage(
+    home: Path, entries: Iterable[Capability], between_logs: Callable[[], None] = lambda: None
+) -> CapabilityUsage:
     """Count use in the logs, reading only those that have changed. `between_logs` may raise to cancel."""
     programs = sorted({entry.name for entry in entries if entry.type == "tool" and not entry.key})
     recipe, key = digest((stamp(__file__), programs)), os.fsencode(home)
@@ -105,7 +107,7 @@ def read_usage(home: Path, entries: Iterable[Entry], between_logs: Callable[[], 
             with suppress(DshwError), store.write() as db:
                 db.execute("DELETE FROM logs WHERE home = ?", (key,))
                 db.executemany("INSERT INTO logs VALUES (?, ?, ?, ?)", [(key, path, *row) for path, row in now.items()])
-    return Usage(jsontext.decode(visits, dict[str, Visit]) for _, visits in now.values())
+    return CapabilityUsage(jsontext.decode(visits, dict[str, Visit]) for _, visits in now.values())
 
 
 def _visits_in(log: LogFile, programs: Collection[str]) -> dict[str, Visit]:

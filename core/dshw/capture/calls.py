@@ -17,7 +17,7 @@ State = Literal["streaming", "ok", "failed", "cancelled", "interrupted"]
 Fate = Literal["chosen", "discarded", "rewritten"]
 
 
-class Call(Struct, kw_only=True):
+class CapturedCall(Struct, kw_only=True):
     """The facts of one model call, without its request and response."""
 
     id: int = 0  # given by the store, and never used again
@@ -51,23 +51,23 @@ class Response(Struct, omit_defaults=True):
     deltas: list[Json] | None = None
 
 
-class Payload(Struct):
+class CallPayload(Struct):
     request: Json  # the harness's call options, `messages` and `tools` among them
     response: Response
 
 
 @dataclass
-class Entry:
+class PendingCall:
     """A call that has been redacted and is ready to be written."""
 
-    call: Call
+    call: CapturedCall
     options: Link | None
     messages: Link | None
     response: Response
     origin: bytes | None = None  # names an imported call, so that it is imported once
 
 
-def call_record(call: Call) -> Json:
+def call_record(call: CapturedCall) -> Json:
     """Return a call as JSON. Scripts depend on these names, which are those of a span, so never rename one."""
     as_in_a_span = {"state": "status", "started_ms": "start_ms", "ended_ms": "end_ms"}
     return {as_in_a_span.get(name, name): getattr(call, name) for name in (*call.__struct_fields__, "ok")}
@@ -85,20 +85,20 @@ def usage_of(counts: Json) -> Usage:
     return Usage(*(count or 0 for count in tokens), reasoning=reasoning)  # type: ignore[misc]
 
 
-def call_filter(text: str) -> Callable[[Call], bool]:
+def call_filter(text: str) -> Callable[[CapturedCall], bool]:
     """Parse a filter of free text, `session:`, `provider:`, `model:`, `purpose:` and `is:` into a test."""
 
-    def mentions(*fields: str) -> Callable[[str], Callable[[Call], bool]]:
-        def make(value: str) -> Callable[[Call], bool]:
+    def mentions(*fields: str) -> Callable[[str], Callable[[CapturedCall], bool]]:
+        def make(value: str) -> Callable[[CapturedCall], bool]:
             wanted = fold(value)
             return lambda call: any(wanted in fold(getattr(call, field) or "") for field in fields)
 
         return make
 
-    def in_session(value: str) -> Callable[[Call], bool]:
+    def in_session(value: str) -> Callable[[CapturedCall], bool]:
         return lambda call: (call.session or "").startswith((value, f"session-{value}"))
 
-    def has_state(value: str) -> Callable[[Call], bool]:
+    def has_state(value: str) -> Callable[[CapturedCall], bool]:
         state = one_of("is", value, (*get_args(State), *get_args(Fate)))
         return lambda call: state in (call.state, call.fate)
 

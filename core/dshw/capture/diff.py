@@ -9,13 +9,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from dshw.base.diffs import line_diff
-from dshw.capture.calls import Json, Payload
+from dshw.capture.calls import CallPayload, Json
 
 # What a message says to the model. Its id and source are the harness's own notes, and differ between any two runs.
 _SENT = ("role", "content", "toolCallId", "isError")
 
 
-class Change(Struct, frozen=True):
+class CallChange(Struct, frozen=True):
     kind: Literal["added", "removed", "changed"]
     part: Literal["option", "tool", "message", "response"]
     name: str  # of the option or tool; or the message's role
@@ -30,11 +30,11 @@ class Change(Struct, frozen=True):
 
 
 class Diff(Struct, frozen=True):
-    changes: list[Change]
+    changes: list[CallChange]
     shared_messages: int  # how many messages the requests start with in common, which is what a cache can reuse
 
 
-def diff(a: Payload, b: Payload) -> Diff:
+def diff(a: CallPayload, b: CallPayload) -> Diff:
     said_a, said_b = ([_sent(message) for message in each.request["messages"]] for each in (a, b))
     shared = next((i for i, (x, y) in enumerate(zip_longest(said_a, said_b)) if x != y), len(said_a))
     changes = [
@@ -84,25 +84,25 @@ def _tools(request: Json) -> Json:
     return {str(tool.get("name")): tool for tool in tools if isinstance(tool, dict)} if isinstance(tools, list) else {}
 
 
-def _outcome(payload: Payload) -> Json:
+def _outcome(payload: CallPayload) -> Json:
     response = payload.response
     return {"answer": readable(response.blocks), **({"error": response.error} if response.error else {})}
 
 
-def _by_name(part: Literal["option", "tool", "response"], a: Json, b: Json) -> Iterator[Change]:
+def _by_name(part: Literal["option", "tool", "response"], a: Json, b: Json) -> Iterator[CallChange]:
     for name in a | b:
         if name not in a:
-            yield Change("added", part, name, after=readable(b[name]))
+            yield CallChange("added", part, name, after=readable(b[name]))
         elif name not in b:
-            yield Change("removed", part, name, before=readable(a[name]))
+            yield CallChange("removed", part, name, before=readable(a[name]))
         elif a[name] != b[name]:
-            yield Change("changed", part, name, before=readable(a[name]), after=readable(b[name]))
+            yield CallChange("changed", part, name, before=readable(a[name]), after=readable(b[name]))
     order_a, order_b = [name for name in a if name in b], [name for name in b if name in a]
     if part == "tool" and order_a != order_b:  # which is enough to miss the cache
-        yield Change("changed", part, "(order)", before="\n".join(order_a), after="\n".join(order_b))
+        yield CallChange("changed", part, "(order)", before="\n".join(order_a), after="\n".join(order_b))
 
 
-def _aligned(a: list[Any], b: list[Any], said_a: list[str], said_b: list[str], shared: int) -> Iterator[Change]:
+def _aligned(a: list[Any], b: list[Any], said_a: list[str], said_b: list[str], shared: int) -> Iterator[CallChange]:
     matcher = SequenceMatcher(None, said_a[shared:], said_b[shared:], autojunk=False)
     for tag, a_start, a_end, b_start, b_end in matcher.get_opcodes():
         if tag == "equal":
@@ -110,7 +110,7 @@ def _aligned(a: list[Any], b: list[Any], said_a: list[str], said_b: list[str], s
         for i, j in zip_longest(range(shared + a_start, shared + a_end), range(shared + b_start, shared + b_end)):
             if i is not None and j is not None and role_of(a[i]) == role_of(b[j]):
                 texts = readable(a[i]), readable(b[j])
-                yield Change(
+                yield CallChange(
                     "changed",
                     "message",
                     role_of(a[i]),
@@ -120,6 +120,6 @@ def _aligned(a: list[Any], b: list[Any], said_a: list[str], said_b: list[str], s
                 )
                 continue
             if i is not None:
-                yield Change("removed", "message", role_of(a[i]), a=i, before=readable(a[i]))
+                yield CallChange("removed", "message", role_of(a[i]), a=i, before=readable(a[i]))
             if j is not None:
-                yield Change("added", "message", role_of(b[j]), b=j, after=readable(b[j]))
+                yield CallChange("added", "message", role_of(b[j]), b=j, after=readable(b[j]))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dshw.capture.calls import Call
+from dshw.capture.calls import CapturedCall
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.lines import lines_at
 from dshw.sessions.dsh.reader import LogReader
@@ -13,7 +13,7 @@ _LINES_AT_ONCE = 500
 _ID = re.compile(rb'"id": ?"([^"\\]{1,128})"')
 
 
-def spot_of(call: Call) -> SpanRef | None:
+def span_of_call(call: CapturedCall) -> SpanRef | None:
     """Return the call's row in the waterfall. A call outside the loop, such as a title's, gets the session's row."""
     if call.session is None:
         return None

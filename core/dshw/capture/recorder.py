@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError
 from dshw.base.text import encodable
-from dshw.capture.calls import Call, Entry, Json, Response
+from dshw.capture.calls import CapturedCall, Json, PendingCall, Response
 from dshw.capture.chains import Link, Part, extend
 from dshw.capture.providers import is_captured
 from dshw.capture.redacting import CallRedactor, conclude
@@ -24,7 +24,7 @@ from dshw.capture.remasking import Remasker
 from dshw.capture.store import CaptureStore
 from dshw.capture.stream import Stream
 from dshw.redaction.known_secrets import Kinship
-from dshw.secrets.family import Family, family_of
+from dshw.secrets.family import FamilySecrets, family_of
 from dshw.settings import Config
 from dshw.settings.loading import load_config
 
@@ -52,7 +52,7 @@ class Receipt(Struct):
 
 @dataclass
 class _Session:
-    family: Family
+    family: FamilySecrets
     call_redactor: CallRedactor
     masked: int = 0  # the version of the family's memory that its slots and flights have been masked with
 
@@ -72,7 +72,7 @@ class _OpenCall:
     """A call that has begun and is not yet completely stored."""
 
     session: _Session
-    entry: Entry
+    entry: PendingCall
     wanted: bool
     stream: Stream = field(default_factory=Stream)
     due: float = 0  # when its news may be written again
@@ -90,8 +90,8 @@ class Recorder:
         self._flights: dict[int, _OpenCall] = {}
         self._changed: dict[int, _OpenCall] = {}  # in flight, with news that is not yet written
         self._ended: list[_OpenCall] = []  # and not yet written
-        self._remembered: dict[int, Call] = {}
-        self._fated: list[Call] = []  # and not yet written
+        self._remembered: dict[int, CapturedCall] = {}
+        self._fated: list[CapturedCall] = []  # and not yet written
         self._lost = 0
         self._fault = ""
         self._prune_at = 0.0
@@ -202,7 +202,7 @@ class Recorder:
             if len(self._remembered) > _MOST_REMEMBERED:
                 del self._remembered[next(iter(self._remembered))]
         wanted = self._config.capture.enabled and is_captured(call.provider, self._config.capture.providers)
-        flight = _OpenCall(session, Entry(call, extend(None, slot.options.values()), end, Response()), wanted)
+        flight = _OpenCall(session, PendingCall(call, extend(None, slot.options.values()), end, Response()), wanted)
         self._flights[report["call"]] = self._changed[report["call"]] = flight
 
     def _continue(self, report: Json, ended: bool) -> None:

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from dshw.base.text import encodable, one_line
-from dshw.capture.calls import Call, Json, Response, purpose_of, usage_of
+from dshw.capture.calls import CapturedCall, Json, Response, purpose_of, usage_of
 from dshw.capture.chains import Part, part_of
 from dshw.redaction import Memory, Redactor
 from dshw.redaction.printouts import Printouts
@@ -41,9 +41,9 @@ class CallRedactor:
     def option(self, name: str, value: Any) -> Part:
         return part_of([name, self.value(value, name)])
 
-    def begin(self, options: Json, started_ms: int, messages: int) -> Call:
-        """Make a `Call` from the facts that are known when it starts."""
-        return Call(
+    def begin(self, options: Json, started_ms: int, messages: int) -> CapturedCall:
+        """Make a `CapturedCall` from the facts that are known when it starts."""
+        return CapturedCall(
             session=encodable(str(options.get("sessionId") or "")) or None,
             purpose=self._fact(purpose_of(options)),
             provider=self._fact(str(options.get("provider") or "")),
@@ -74,7 +74,7 @@ def _blocks(holder: Json) -> list[Json]:
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
 
 
-def conclude(call: Call, response: Response, ended_ms: int, aborted: bool = False) -> None:
+def conclude(call: CapturedCall, response: Response, ended_ms: int, aborted: bool = False) -> None:
     """Fill in the facts of a call that has ended, from its redacted response."""
     finish, usage = response.finish or {}, response.usage
     call.ended_ms = ended_ms

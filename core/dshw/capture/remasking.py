@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from dshw.capture.calls import Entry, Json, Response
+from dshw.capture.calls import Json, PendingCall, Response
 from dshw.capture.chains import Rewriter
 from dshw.capture.redacting import gist_of
 from dshw.capture.stream import DELTAS, masked_pieces
@@ -15,7 +15,7 @@ class Remasker:
         self._redactor = redactor
         self.messages, self.options = Rewriter(redactor.value), Rewriter(self._option)
 
-    def entry(self, entry: Entry) -> None:
+    def entry(self, entry: PendingCall) -> None:
         entry.options, entry.messages = self.options.copy(entry.options), self.messages.copy(entry.messages)
         if (masked := self.response(entry.response)) != entry.response:
             entry.response = masked

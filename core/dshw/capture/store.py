@@ -18,7 +18,7 @@ from dshw.base.pids import is_running
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.capture import chains
-from dshw.capture.calls import Call, Entry, Payload, Response
+from dshw.capture.calls import CallPayload, CapturedCall, PendingCall, Response
 from dshw.pricing.usage import Usage
 from dshw.redaction import Redactor
 from dshw.secrets import sweep
@@ -46,7 +46,7 @@ _MIGRATIONS = [
     """,
     sweep.SCHEMA,
 ]
-_FACTS = Call.__struct_fields__[2:]  # each is a column
+_FACTS = CapturedCall.__struct_fields__[2:]  # each is a column
 _SELECT = f"""SELECT calls.id, name, writer, {", ".join(_FACTS)}
     FROM calls CROSS JOIN sessions ON sessions.id = session WHERE home = :home"""
 _OWNERS = "SELECT home, name FROM sessions WHERE id IN (SELECT session FROM calls)"
@@ -87,18 +87,18 @@ class CaptureStore:
 
     def calls(
         self,
-        wanted: Callable[[Call], bool] | None = None,
+        wanted: Callable[[CapturedCall], bool] | None = None,
         *,
         sessions: Collection[str] | None = None,
         limit: int | None = None,
-    ) -> list[Call]:
+    ) -> list[CapturedCall]:
         """Return the latest `limit` of the wanted calls, oldest first."""
         names = {f"name{at}": name for at, name in enumerate(sessions or ())}
         named = f"SELECT id FROM sessions WHERE home = :home AND name IN ({', '.join(f':{key}' for key in names)})"
         only = "" if sessions is None else f"AND session IN ({named})"
         return self._select(f"{only} ORDER BY started_ms DESC, calls.id DESC", wanted, limit, **names)[::-1]
 
-    def calls_after(self, id: int, *, streaming: bool = False) -> list[Call]:
+    def calls_after(self, id: int, *, streaming: bool = False) -> list[CapturedCall]:
         """Return the calls with a higher id, in the order in which they were stored."""
         calls = self._select(f"AND calls.id > :id {'AND writer' if streaming else ''} ORDER BY calls.id", id=id)
         return [call for call in calls if call.state == "streaming" or not streaming]
@@ -106,15 +106,15 @@ class CaptureStore:
     def last_id(self) -> int:
         return next((id for (id,) in self._store.rows("SELECT id FROM calls ORDER BY id DESC LIMIT 1")), 0)
 
-    def call_before(self, call: Call) -> Call | None:
+    def call_before(self, call: CapturedCall) -> CapturedCall | None:
         """Return the previous call of the same session and purpose, if there is one."""
 
-        def precedes(other: Call) -> bool:
+        def precedes(other: CapturedCall) -> bool:
             return other.purpose == call.purpose and (other.started_ms, other.id) < (call.started_ms, call.id)
 
         return next(iter(self.calls(precedes, sessions=[call.session or ""], limit=1)), None)
 
-    def call(self, id: int) -> Call:
+    def call(self, id: int) -> CapturedCall:
         if not (0 < id < 2**63 and (found := self._select("AND calls.id = :id", id=id))):
             raise _no_call(id)
         return found[0]
@@ -130,14 +130,14 @@ class CaptureStore:
         rows = (row for id in ids for row in self._store.rows("SELECT id, response FROM calls WHERE id = ?", id))
         return {id: msgspec.convert(chains.unpack(data), Response) for id, data in rows}
 
-    def payload(self, id: int) -> Payload:
+    def payload(self, id: int) -> CallPayload:
         with self._store.read() as db:
             row = db.execute("SELECT options_end, messages_end, response FROM calls WHERE id = ?", (id,)).fetchone()
             if row is None:
                 raise _no_call(id)
             options_end, messages_end, response = row
             request = dict(chains.load(db, options_end)) | {"messages": chains.load(db, messages_end)}
-        return Payload(request, msgspec.convert(chains.unpack(response), Response))
+        return CallPayload(request, msgspec.convert(chains.unpack(response), Response))
 
     def sessions(self) -> dict[str, int]:
         """Return when a call of each session was last seen, whether or not it was kept."""
@@ -154,7 +154,7 @@ class CaptureStore:
     def has_imported(self, origin: bytes) -> bool:
         return bool(self._store.rows("SELECT 1 FROM calls WHERE origin = ?", origin))
 
-    def has_captured(self, call: Call) -> bool:
+    def has_captured(self, call: CapturedCall) -> bool:
         """Whether the bridge saw this imported call too, as it does while both plugins are installed."""
         query = """SELECT 1 FROM calls CROSS JOIN sessions ON sessions.id = session
             WHERE started_ms BETWEEN ? AND ? AND origin IS NULL AND (home, name, purpose, messages) = (?, ?, ?, ?)"""
@@ -166,8 +166,12 @@ class CaptureStore:
         return self._store.rows("PRAGMA data_version")
 
     def _select(
-        self, clauses: str, wanted: Callable[[Call], bool] | None = None, limit: int | None = None, **values: object
-    ) -> list[Call]:
+        self,
+        clauses: str,
+        wanted: Callable[[CapturedCall], bool] | None = None,
+        limit: int | None = None,
+        **values: object,
+    ) -> list[CapturedCall]:
         if not self.path.exists():
             return []
         with self._store.read() as db:
@@ -178,7 +182,7 @@ class CaptureStore:
 
     # Writing
 
-    def save(self, entries: Iterable[Entry], passed_over: Iterable[Call] = ()) -> None:
+    def save(self, entries: Iterable[PendingCall], passed_over: Iterable[CapturedCall] = ()) -> None:
         """Add new calls, which get their ids, and update the others. Of `passed_over`, only note that they happened."""
         with self._store.write() as db:
             for call in passed_over:
@@ -187,12 +191,12 @@ class CaptureStore:
         for call, id in ids:  # only now is it certain that they are theirs
             call.id = id
 
-    def save_fates(self, calls: Iterable[Call]) -> None:
+    def save_fates(self, calls: Iterable[CapturedCall]) -> None:
         """Update the fates of calls that are already stored."""
         with self._store.write() as db:
             db.executemany("UPDATE calls SET fate = ? WHERE id = ?", [(call.fate, call.id) for call in calls])
 
-    def _save(self, db: sqlite3.Connection, entry: Entry) -> int:
+    def _save(self, db: sqlite3.Connection, entry: PendingCall) -> int:
         call, session = entry.call, self._note_session(db, entry.call)
         usage = call.usage and jsontext.dumps(msgspec.structs.astuple(call.usage)).decode()
         row = {name: getattr(call, name) for name in _FACTS} | {"usage": usage, "response": chains.pack(entry.response)}
@@ -207,7 +211,7 @@ class CaptureStore:
         insert = f"INSERT OR IGNORE INTO calls ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return db.execute(insert, tuple(row.values())).lastrowid or 0
 
-    def _note_session(self, db: sqlite3.Connection, call: Call) -> int:
+    def _note_session(self, db: sqlite3.Connection, call: CapturedCall) -> int:
         key = {"home": self.home, "name": call.session or "", "ms": call.ended_ms or call.started_ms}
         db.execute(
             """INSERT INTO sessions VALUES (NULL, :home, :name, :ms)
@@ -263,13 +267,13 @@ class CaptureStore:
                 db.execute(forgetting, (clock.now_ms() - 7 * _DAY_MS,))
 
 
-def _call(row: tuple[Any, ...]) -> Call:
+def _call(row: tuple[Any, ...]) -> CapturedCall:
     id, session, writer, *values = row
     facts = dict(zip(_FACTS, values, strict=True))
     facts["usage"] = facts["usage"] and Usage(*json.loads(facts["usage"]))
     if writer:
         facts["state"] = "streaming" if is_running(writer) else "interrupted"
-    return Call(id=id, session=session or None, **facts)
+    return CapturedCall(id=id, session=session or None, **facts)
 
 
 def _delete(db: sqlite3.Connection, id: int) -> None:

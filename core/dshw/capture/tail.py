@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
 
-from dshw.capture.calls import Call, Response
+from dshw.capture.calls import CapturedCall, Response
 from dshw.capture.store import CaptureStore
 
 _RECHECK_S = 1  # a writer that dies changes nothing in the store
 
 
 class Window(Struct, frozen=True):
-    calls: list[Call]  # oldest first
+    calls: list[CapturedCall]  # oldest first
     in_flight: dict[int, Response]  # by id, as much as has arrived
 
 
@@ -20,7 +20,11 @@ class Tail:
     """Watches the latest `size` wanted calls, of all sessions unless some are named."""
 
     def __init__(
-        self, store: CaptureStore, wanted: Callable[[Call], bool], size: int, sessions: Collection[str] | None = None
+        self,
+        store: CaptureStore,
+        wanted: Callable[[CapturedCall], bool],
+        size: int,
+        sessions: Collection[str] | None = None,
     ) -> None:
         self._store, self._wanted, self._size, self._sessions = store, wanted, size, sessions
         self._window: Window | None = None
@@ -39,7 +43,7 @@ class Tail:
         return self._window if self._window != last else None
 
 
-def follow(store: CaptureStore, wanted: Callable[[Call], bool], backlog: int) -> Iterator[Window]:
+def follow(store: CaptureStore, wanted: Callable[[CapturedCall], bool], backlog: int) -> Iterator[Window]:
     """Yield for ever, without waiting, the calls that are new, in flight or have just ended. None is skipped."""
     cursor = store.last_id()
     recent = [call for call in store.calls(wanted, limit=backlog) if call.id <= cursor] if backlog else []

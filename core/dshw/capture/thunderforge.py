@@ -17,14 +17,14 @@ from dshw.base.errors import DshwError, reason
 from dshw.base.files import decode_text
 from dshw.base.limits import LOG_LINE_BYTES
 from dshw.base.text import encodable
-from dshw.capture.calls import Entry, Json, Response
+from dshw.capture.calls import Json, PendingCall, Response
 from dshw.capture.chains import extend
 from dshw.capture.joins import steps_by_message
 from dshw.capture.redacting import CallRedactor, conclude
 from dshw.capture.remasking import Remasker
 from dshw.capture.store import CaptureStore
 from dshw.capture.stream import Stream
-from dshw.secrets.family import Family, family_of
+from dshw.secrets.family import FamilySecrets, family_of
 from dshw.sessions.dsh.layout import current_log
 from dshw.sessions.logs import home_around, session_folders
 from dshw.settings import Config
@@ -108,14 +108,14 @@ def _read(path: Path) -> _File:
     return msgspec.convert(jsontext.loads(decode_text(path.read_bytes())), _File)
 
 
-def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
+def _converter(config: Config, homes: list[Path]) -> Callable[[_File], PendingCall]:
     folders = {id: folder for home in homes for folder, id in session_folders(home).items()}
     # Each file repeats the messages of the one before it, and redacting them is most of the work.
     message_part = lru_cache(4096)(lambda call_redactor, text: call_redactor.message(json.loads(text)))
     option_part = lru_cache(64)(lambda call_redactor, name, text: call_redactor.option(name, json.loads(text)))
 
     @cache
-    def family_and_redactor(session: str) -> tuple[Family, CallRedactor]:
+    def family_and_redactor(session: str) -> tuple[FamilySecrets, CallRedactor]:
         family = family_of((session in folders and home_around(folders[session])) or homes[-1], session)
         family.read_logs()
         return family, CallRedactor(config, family.memory)
@@ -131,7 +131,7 @@ def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
                 return steps_by_message(Path(log.path))
         return {}
 
-    def entry_of(file: _File) -> Entry:
+    def entry_of(file: _File) -> PendingCall:
         options: Json = {"model": file.capture.model} | file.request
         messages = msgspec.convert(options.pop("messages", []), list[dict[str, Any]])
         ended_ms = round(file.capture.ts.timestamp() * 1000)
@@ -145,7 +145,7 @@ def _converter(config: Config, homes: list[Path]) -> Callable[[_File], Entry]:
             None, (option_part(call_redactor, key, jsontext.dumps(options[key])) for key in sorted(options))
         )
         message_end = extend(None, (message_part(call_redactor, jsontext.dumps(message)) for message in messages))
-        entry = Entry(call, option_end, message_end, response)
+        entry = PendingCall(call, option_end, message_end, response)
         if family.memory.version:
             remasker_at(call_redactor, family.memory.version).entry(entry)
         family.sync()

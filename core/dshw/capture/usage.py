@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dshw.capture.calls import Call
+from dshw.capture.calls import CapturedCall
 from dshw.capture.store import CaptureStore
 from dshw.pricing.ledger import Purpose
 from dshw.pricing.table import PriceTable
@@ -34,7 +34,7 @@ def copy_usage(home: Path, prices: PriceTable, history: SpendHistory) -> None:
         history.save_requests(home, records, reached)
 
 
-def _side_request(call: Call, prices: PriceTable) -> SideRequest:
+def _side_request(call: CapturedCall, prices: PriceTable) -> SideRequest:
     request, purpose = Request(call.provider, call.model, call.started_ms, call.usage), _PURPOSES.get(call.purpose)
     spend: Spend | None = prices.spend(request)
     if not (call.usage and call.usage.total):

@@ -10,7 +10,7 @@ from dshw.settings import Config
 from dshw.settings.guard import Ruling
 
 AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # calls a function in `bridge/callbacks.mjs`
-Outcome = Literal["approved", "rejected", "cancelled", "unanswered"]
+ApprovalOutcome = Literal["approved", "rejected", "cancelled", "unanswered"]
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
@@ -32,7 +32,7 @@ class HookEvent(Struct, frozen=True, kw_only=True):
     time_ms: int | None = None  # set if the bridge reports the event afterwards
 
 
-class Described(Struct, frozen=True):
+class OfferedTool(Struct, frozen=True):
     """A tool that the model is offered."""
 
     name: str
@@ -40,10 +40,10 @@ class Described(Struct, frozen=True):
     chars: int = 0  # of its whole schema
 
 
-class Prompted(HookEvent, frozen=True, kw_only=True, tag="prompt"):
+class PromptSent(HookEvent, frozen=True, kw_only=True, tag="prompt"):
     """The user has sent a prompt that the model has not seen yet. A result may set `hide` and `notices`."""
 
-    tools: tuple[Described, ...]
+    tools: tuple[OfferedTool, ...]
     first: bool  # the session has sent no request yet
     hidden: tuple[str, ...] | None = None  # the tools hidden since the previous prompt, if this harness saw it
 
@@ -64,7 +64,7 @@ class AfterTool(HookEvent, frozen=True, kw_only=True, tag="after_tool"):
     rewritable: bool  # it is all text, and no other plugin has rewritten it
 
 
-class Stopping(HookEvent, frozen=True, kw_only=True, tag="stop"):
+class BeforeStop(HookEvent, frozen=True, kw_only=True, tag="stop"):
     """The turn is about to end. A result may set `notices`, which make it go on, and `remark`."""
 
     planning: bool = False
@@ -72,14 +72,14 @@ class Stopping(HookEvent, frozen=True, kw_only=True, tag="stop"):
     goal_paused: bool = False
 
 
-class Asked(HookEvent, frozen=True, kw_only=True, tag="asked"):
+class ApprovalAnswered(HookEvent, frozen=True, kw_only=True, tag="asked"):
     """A hook's `ask` has been answered, or nobody could answer it."""
 
-    outcome: Outcome
+    outcome: ApprovalOutcome
     runs: bool
 
 
-class FellBack(HookEvent, frozen=True, kw_only=True, tag="fallback"):
+class FallbackDecided(HookEvent, frozen=True, kw_only=True, tag="fallback"):
     """The bridge had to decide about a call without the worker."""
 
     decision: Ruling
@@ -105,7 +105,7 @@ def strictness(decision: Ruling) -> int:
     return _STRICTNESS[decision]
 
 
-def combined(results: Iterable[HookResult]) -> HookResult:
+def merge_results(results: Iterable[HookResult]) -> HookResult:
     """Merge several hooks' results. The strictest decision wins, and the other fields are added together."""
     every = [*results, HookResult()]
     strictest = max(every, key=lambda each: strictness(each.decision))

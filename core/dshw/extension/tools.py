@@ -20,7 +20,7 @@ A = TypeVar("A", bound=Arguments)
 
 
 @dataclass(frozen=True)
-class ToolCall:
+class ToolContext:
     """The context in which a tool is called. Over MCP there is no session, call id or bridge."""
 
     home: Path
@@ -74,7 +74,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    run: Callable[[A, ToolCall], Awaitable[object]]
+    run: Callable[[A, ToolContext], Awaitable[object]]
     timeout_s: float = 30
     read_only: bool = False  # and so may run beside other calls
     guidance: str = ""  # a section of the system prompt, in which {name} is the tool's

@@ -87,8 +87,8 @@ class GuardDetector(Detector):
     def _stop(self, place: _Place, how: str, tool: str, detail: str, evidence: Problem) -> Finding:
         severity: Severity = "medium" if how == "rejected" else "high"  # the user knows of what they refused
         said = problem(how, _STOPS[how], tool=tool, detail=detail or "?")
-        spot = SpanRef("", *place, ("tool",))
-        return Finding("guard_stopped", severity, self._seqs.get(place, 0), said, spot, evidence=(evidence,))
+        span_ref = SpanRef("", *place, ("tool",))
+        return Finding("guard_stopped", severity, self._seqs.get(place, 0), said, span_ref, evidence=(evidence,))
 
     def _unguarded(self) -> Iterator[Finding]:
         """Return one finding for each reason, since an outage lets many calls through."""
@@ -103,5 +103,5 @@ class GuardDetector(Detector):
             calls = [quoted(f"{each.tool} {each.subject}") for each in decisions[:_CALLS_SHOWN]]
             evidence = (*filter(None, [first.reason]), *calls)
             place = self._place(first.turn, first.step, first.call_id)
-            spot = SpanRef("", *place, ("tool",))
-            yield Finding("unguarded_call", "high", self._seqs.get(place, 0), said, spot, evidence=evidence)
+            span_ref = SpanRef("", *place, ("tool",))
+            yield Finding("unguarded_call", "high", self._seqs.get(place, 0), said, span_ref, evidence=evidence)

@@ -11,7 +11,17 @@ from typing import Any
 from msgspec import structs
 
 from dshw.base.errors import DshwError, problem
-from dshw.extension.hooks import AfterTool, AskBridge, Asked, BeforeTool, FellBack, Hook, HookResult, M, Prompted
+from dshw.extension.hooks import (
+    AfterTool,
+    ApprovalAnswered,
+    AskBridge,
+    BeforeTool,
+    FallbackDecided,
+    Hook,
+    HookResult,
+    M,
+    PromptSent,
+)
 from dshw.guard.live.checker import ToolCallChecker
 from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
 from dshw.guard.rules import rules_path
@@ -48,8 +58,8 @@ class LiveGuard:
         self._journal.redactor, self._rules_seen = Redactor.from_config(config), None
         # Capture is also off while the settings, and so the user's redaction patterns, cannot be read.
         self._journal.keeps_subjects = config.capture.enabled
-        yield Hook(Asked, self._note_outcome)
-        yield Hook(FellBack, self._note_fallback)
+        yield Hook(ApprovalAnswered, self._note_outcome)
+        yield Hook(FallbackDecided, self._note_fallback)
         if config.guard.enabled:
             config = structs.replace(config, guard=respelt_settings(config.guard))
             yield self._rules_hook(config)
@@ -78,12 +88,12 @@ class LiveGuard:
             from dshw.guard.live.pruner import Pruner  # noqa: PLC0415
 
             prune = Pruner(config, journal).prune
-            yield self._fail_open("pruner", Hook(Prompted, prune, timeout_s=settings.pruner.timeout_s))
+            yield self._fail_open("pruner", Hook(PromptSent, prune, timeout_s=settings.pruner.timeout_s))
         if settings.router.enabled:
             from dshw.guard.live.router import Router  # noqa: PLC0415
 
             route = Router(self._home, config, journal, self._warming).route
-            yield self._fail_open("router", Hook(Prompted, route, timeout_s=settings.router.timeout_s))
+            yield self._fail_open("router", Hook(PromptSent, route, timeout_s=settings.router.timeout_s))
 
     def _fail_open(self, feature: Feature, hook: Hook[M]) -> Hook[M]:
         """Wrap a hook so that a failure or a timeout is recorded and changes nothing."""
@@ -105,10 +115,10 @@ class LiveGuard:
 
         return replace(hook, run=run, timeout_s=limit_s)
 
-    async def _note_outcome(self, asked: Asked, _: AskBridge) -> None:
+    async def _note_outcome(self, asked: ApprovalAnswered, _: AskBridge) -> None:
         self._journal.note(asked)
 
-    async def _note_fallback(self, call: FellBack, _: AskBridge) -> None:
+    async def _note_fallback(self, call: FallbackDecided, _: AskBridge) -> None:
         template = "{why}" if call.rule else "The call could not be checked. {why}"
         decision = DecisionBuilder("fallback", call).decided(
             "unguarded" if call.decision == "allow" else call.decision,

@@ -11,7 +11,7 @@ from dshw.guard.store import Decision, Feature
 from dshw.pricing.usage import Spend
 
 
-class Tally(Struct, frozen=True, kw_only=True):
+class FeatureStats(Struct, frozen=True, kw_only=True):
     """The totals of one feature."""
 
     decisions: int
@@ -37,7 +37,7 @@ class Stats(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
     outcomes: dict[str, int]  # of the asks
     rules: dict[str, int]  # how often each stopped or warned, most first
-    features: dict[str, Tally]
+    features: dict[str, FeatureStats]
 
 
 def add_up(decisions: Sequence[Decision], unrecorded: int = 0) -> Stats:
@@ -67,10 +67,10 @@ def spend_of(decisions: Sequence[Decision]) -> Spend:
     return sum((each.spend for each in decisions if each.spend), Spend())
 
 
-def _tally(decisions: Sequence[Decision]) -> Tally:
+def _tally(decisions: Sequence[Decision]) -> FeatureStats:
     spend, faults = spend_of(decisions), [each.fault for each in decisions if each.fault]
     times = [each.latency_ms for each in decisions if each.latency_ms is not None and not each.cached]
-    return Tally(
+    return FeatureStats(
         decisions=len(decisions),
         actions=dict(Counter(each.action for each in decisions).most_common()),
         failures=len(faults),

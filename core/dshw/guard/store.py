@@ -14,7 +14,7 @@ from dshw.base.errors import Problem
 from dshw.base.paths import data_dir
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
-from dshw.extension.hooks import Asked, Outcome
+from dshw.extension.hooks import ApprovalAnswered, ApprovalOutcome
 from dshw.pricing.usage import Spend
 from dshw.secrets import sweep
 
@@ -57,7 +57,7 @@ class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rule: str | None = None
     reason: Problem | None = None
     subject: str = ""  # the start of a call that was stopped or warned of, redacted
-    outcome: Outcome | None = None  # this and the next are for an ask that has been settled
+    outcome: ApprovalOutcome | None = None  # this and the next are for an ask that has been settled
     ran: bool | None = None
     names: tuple[str, ...] = ()  # the tools hidden, or the skill suggested
     removed_chars: int = 0
@@ -91,11 +91,11 @@ class DecisionStore:
     def close(self) -> None:
         self._store.close()
 
-    def add(self, entries: Iterable[Decision | Asked]) -> None:
+    def add(self, entries: Iterable[Decision | ApprovalAnswered]) -> None:
         """Store decisions and the outcomes of asks, in one transaction."""
         with self._store.write() as db:
             for each in entries:
-                if isinstance(each, Asked):
+                if isinstance(each, ApprovalAnswered):
                     self._settle(db, each)
                 else:
                     row = _storable(self._home, each.session, each.call_id, each.time_ms, jsontext.dumps(each))
@@ -104,7 +104,7 @@ class DecisionStore:
                 "DELETE FROM decisions WHERE number <= (SELECT max(number) FROM decisions) - ?", (MOST_DECISIONS,)
             )
 
-    def _settle(self, db: sqlite3.Connection, asked: Asked) -> None:
+    def _settle(self, db: sqlite3.Connection, asked: ApprovalAnswered) -> None:
         """Adds the outcome to the call's open asks. They get new numbers, by which readers see the change."""
         query = "SELECT number, decision FROM decisions WHERE session = ? AND call_id = ? AND home = ?"
         renumbered = (

@@ -14,7 +14,7 @@ from msgspec import Meta
 
 from dshw.base.errors import DshwError
 from dshw.extension.hooks import HookEvent
-from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.extension.tools import Arguments, Tool, ToolContext
 from dshw.guard.live.journal import DecisionBuilder, masked
 from dshw.guard.store import Decision, DecisionStore
 from dshw.settings import Config
@@ -73,12 +73,12 @@ def agent_tools(config: Config) -> list[Tool[Any]]:
     ]
 
 
-async def _ask(args: AskArguments, call: ToolCall) -> object:
+async def _ask(args: AskArguments, call: ToolContext) -> object:
     answers = await _answers("jev_ask", args.state, list(map(_question, args.questions)), call)
     return {"answers": list(map(_answer_json, answers))}
 
 
-async def _rank(args: RankArguments, call: ToolCall) -> object:
+async def _rank(args: RankArguments, call: ToolContext) -> object:
     from dshw.guard.decision_model.questions import score
 
     levels = ["not at all", "partly", "fully"]
@@ -92,7 +92,7 @@ async def _rank(args: RankArguments, call: ToolCall) -> object:
     }
 
 
-async def _check(args: CheckArguments, call: ToolCall) -> object:
+async def _check(args: CheckArguments, call: ToolContext) -> object:
     from dshw.guard.decision_model.questions import yes_or_no
 
     question = yes_or_no(f"Does the material show this claim to be true?\n{args.claim}")
@@ -102,7 +102,7 @@ async def _check(args: CheckArguments, call: ToolCall) -> object:
     return {"verdict": verdict} | _answer_json(answer)
 
 
-async def _stats(_: Arguments, call: ToolCall) -> object:
+async def _stats(_: Arguments, call: ToolContext) -> object:
     """Count the session's decisions. Over MCP there is no session, so count the whole home's."""
     from dshw.guard.stats import add_up
 
@@ -110,7 +110,7 @@ async def _stats(_: Arguments, call: ToolCall) -> object:
         return add_up(await asyncio.to_thread(store.decisions, call.session))
 
 
-async def _answers(tool: str, state: object, questions: "list[Question]", call: ToolCall) -> "list[Answer | None]":
+async def _answers(tool: str, state: object, questions: "list[Question]", call: ToolContext) -> "list[Answer | None]":
     from dshw.guard.decision_model.decider import decider_for
 
     builder = DecisionBuilder("jev_tools", HookEvent(session=call.session, call_id=call.call_id, tool=tool))
@@ -126,7 +126,7 @@ async def _answers(tool: str, state: object, questions: "list[Question]", call: 
     return list(batch.answers.values())
 
 
-def _store_decision(decision: Decision, call: ToolCall) -> None:
+def _store_decision(decision: Decision, call: ToolContext) -> None:
     with suppress(DshwError), closing(DecisionStore(call.home)) as store:  # an answer is worth more than its record
         store.add([decision])
 

@@ -31,7 +31,7 @@ _RECENT_MS = 86_400_000
 _WRITING_MS = 3000  # allowed for a call to reach the store
 
 
-class Health(Struct, frozen=True, kw_only=True):
+class BridgeHealth(Struct, frozen=True, kw_only=True):
     attached: list[str | None]  # profiles; None stands for the whole home
     loaded: bool  # by some harness, since it was attached
     running: list[BridgeStatus]
@@ -50,7 +50,7 @@ class Doctor:
     def __init__(self, home: Path, store: CaptureStore) -> None:
         self._home, self._store, self._silence = home, store, SilenceWatch()
 
-    def examine(self, sessions: Sequence[Session], now_ms: int, *, thorough: bool = False) -> Health:
+    def examine(self, sessions: Sequence[Session], now_ms: int, *, thorough: bool = False) -> BridgeHealth:
         """A thorough examination also parses every patch file, starts the worker's Python and checks each feature."""
         problems: list[Problem] = []
         warnings: list[Problem] = []
@@ -93,7 +93,7 @@ class Doctor:
         except DshwError as error:
             problems.append(error.problem)
         has_run = bool(rows) and any(status.beat_ms >= attached_ms for status in bridge_statuses(self._home))
-        return Health(
+        return BridgeHealth(
             attached=list(rows),
             loaded=bool(running) or has_run,
             running=running,

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from dshw.base import clock
 from dshw.base.errors import DshwError, Problem
-from dshw.capabilities.doctor import Checkup, check_up
-from dshw.capabilities.places import Places
+from dshw.capabilities.doctor import InventoryHealth, check_inventory
+from dshw.capabilities.places import ScanPlaces
 from dshw.capture.store import CaptureStore
-from dshw.harness.doctor import Doctor, Health
-from dshw.harness.proof import Proof, proofs_json, prove
+from dshw.harness.doctor import BridgeHealth, Doctor
+from dshw.harness.proof import TrialRun, proofs_json, prove
 from dshw.home import Home
 from dshw.settings import Config
 from dshw.settings.loading import load_config
@@ -19,9 +19,9 @@ _STATUS_FIELDS = ("pid", "worker", "restarts", "calls", "lost", "unguarded")
 
 
 class DoctorReport(Struct, frozen=True):
-    health: Health
-    inventory: Checkup
-    proofs: list[Proof] | None  # None if no trial run was asked for
+    health: BridgeHealth
+    inventory: InventoryHealth
+    proofs: list[TrialRun] | None  # None if no trial run was asked for
     config: Config | None  # the settings in force; None if they are invalid or the home is not attached
 
     @property
@@ -62,7 +62,7 @@ def run_doctor(home: Path, *, demo: bool = False, trial_run: bool = False) -> Do
         config, in_force = Config(), False
     return DoctorReport(
         health=health,
-        inventory=check_up(Places.here(home, demo), config),
+        inventory=check_inventory(ScanPlaces.here(home, demo), config),
         proofs=prove(config.plugins) if trial_run else None,
         config=config if in_force else None,
     )

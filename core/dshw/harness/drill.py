@@ -33,7 +33,7 @@ _POLL_S = 0.05
 _PROBES = [*((command, decision) for decision, command in PROBES.items()), (f"env sh -c '{PROBES['deny']}'", "deny")]
 
 
-class Probe(Struct, frozen=True):
+class DrillProbe(Struct, frozen=True):
     command: str
     expected: str  # allow, ask or deny
     passed: bool  # it would have run
@@ -41,9 +41,9 @@ class Probe(Struct, frozen=True):
     said: str = ""  # to the agent
 
 
-class Drill(Struct, frozen=True):
+class DrillResult(Struct, frozen=True):
     harness: int | None  # its process id. None if none is running, so that only the installed worker was tried
-    probes: Sequence[Probe] = ()
+    probes: Sequence[DrillProbe] = ()
     problem: Problem | None = None
 
     @property
@@ -51,7 +51,7 @@ class Drill(Struct, frozen=True):
         return not self.problem and all(probe.ok for probe in self.probes)
 
 
-def drill(home: Path, settings: Guard) -> list[Drill]:
+def drill(home: Path, settings: Guard) -> list[DrillResult]:
     """Probe each running harness, or the installed worker if none is running."""
     require_home(home)
     if not settings.enabled:
@@ -66,7 +66,7 @@ def drill(home: Path, settings: Guard) -> list[Drill]:
     return [_through_worker(home, config if isinstance(config := row.get("config"), dict) else {})]
 
 
-def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
+def _through_harness(status: BridgeStatus, settings: Guard) -> DrillResult:
     asked, answered = status.file("drill"), status.file("drilled")
     answered.unlink(missing_ok=True)
     write_whole(asked, [jsontext.dumps([command for command, _ in _PROBES])], overwrite=True)
@@ -75,7 +75,7 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
         while not answered.exists():
             if time.monotonic() > deadline:
                 late = "Harness {pid} did not answer. If it started before the last dshw attach, restart it."
-                return Drill(status.pid, problem=problem("no_answer", late, pid=status.pid))
+                return DrillResult(status.pid, problem=problem("no_answer", late, pid=status.pid))
             time.sleep(_POLL_S)
         results = json.loads(answered.read_bytes())
     finally:
@@ -87,25 +87,25 @@ def _through_harness(status: BridgeStatus, settings: Guard) -> Drill:
         # No one is asked during a drill. Something other than our rule may stop a probe, and that proves nothing.
         may_pass = (settings.unanswered if expected == "ask" else expected) == "allow"
         ok = passed if may_pass else f"dshw rule drill-{expected}" in said
-        probes.append(Probe(command, expected, passed, ok, said))
-    return Drill(status.pid, probes)
+        probes.append(DrillProbe(command, expected, passed, ok, said))
+    return DrillResult(status.pid, probes)
 
 
-def _through_worker(home: Path, config: dict[str, Any]) -> Drill:
+def _through_worker(home: Path, config: dict[str, Any]) -> DrillResult:
     """Have the Python that the patch file names decide the probes, with the settings that it would read."""
     try:
         printed = run_python(config, home, "-m", __name__, str(home))
     except DshwError as error:
-        return Drill(None, problem=error.problem)
+        return DrillResult(None, problem=error.problem)
     try:
         verdicts = msgspec.json.decode(printed.rpartition(b"\n")[2], type=list[HookResult])
     except msgspec.DecodeError:
-        return Drill(None, problem=broken_worker_error(config, "it does not answer").problem)
+        return DrillResult(None, problem=broken_worker_error(config, "it does not answer").problem)
     probes = [
-        Probe(command, expected, said.decision == "allow", said.decision == expected, said.reason)
+        DrillProbe(command, expected, said.decision == "allow", said.decision == expected, said.reason)
         for (command, expected), said in zip(_PROBES, verdicts, strict=True)
     ]
-    return Drill(None, probes)
+    return DrillResult(None, probes)
 
 
 async def _verdicts(home: Path) -> list[HookResult]:

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from dshw.base.errors import DshwError
-from dshw.extension.hooks import AskBridge, Hook, HookResult, combined, tool_pattern
+from dshw.extension.hooks import AskBridge, Hook, HookResult, merge_results, tool_pattern
 from dshw.features import FEATURES
 from dshw.secrets.context import serving
 from dshw.settings import Config
@@ -66,7 +66,7 @@ class HookTable:
         # A hook with a timeout may send text to a model.
         async with serving(self._home, fields.get("session"), sends=any(hook.timeout_s for hook in hooks)):
             results = await asyncio.gather(*map(run_hook, hooks))
-        result = combined(filter(None, results))
+        result = merge_results(filter(None, results))
         if None in results and kind == "before_tool" and result.decision == "allow":
             raise DshwError("hook_crashed", "The check failed. See worker.log.")
         return result

@@ -12,7 +12,7 @@ OLD_BRIDGE = problem(
 )
 
 
-def guard_lapses(home: Path, since_ms: int) -> Iterator[Problem]:
+def guard_outages(home: Path, since_ms: int) -> Iterator[Problem]:
     """Yield a problem for an outdated bridge, and for each harness whose guard has failed since `since_ms`."""
     if is_from_first_release(home):
         yield OLD_BRIDGE

@@ -14,7 +14,7 @@ from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.text import encodable
 from dshw.base.version import __version__
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.harness.live_config import POLL_S, LiveConfig
 
 
@@ -31,7 +31,7 @@ async def serve(home: Path, workspace: Path) -> None:
         tool = settings.tools.tools.get(params.name)
         try:
             async with asyncio.timeout(tool.timeout_s if tool else None):
-                call = ToolCall(home, settings.config, workspace)
+                call = ToolContext(home, settings.config, workspace)
                 result = await settings.tools.run(params.name, params.arguments, call)
         except DshwError as error:
             return _text_result(f"{error.code}: {error}", failed=True)

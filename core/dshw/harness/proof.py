@@ -25,7 +25,7 @@ _CACHES = ("XDG_CACHE_HOME", "PKG_NATIVE_CACHE_PATH")  # the wheel unpacks its n
 _LEFT_OUT = re.compile(r"^(?:DSH|DEEPSEEK)|KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
 
-class Proof(Struct, frozen=True):
+class TrialRun(Struct, frozen=True):
     """The result of one harness's trial run."""
 
     harness: str  # its command
@@ -33,19 +33,19 @@ class Proof(Struct, frozen=True):
     problem: Problem | None = None
 
 
-def prove(settings: Plugins) -> list[Proof]:
+def prove(settings: Plugins) -> list[TrialRun]:
     """Try each harness that can be found. This needs no key or network, and touches none of the user's files."""
     return [asyncio.run(_trial_run(command, settings.timeout_s)) for command in harness_commands(settings.harness)]
 
 
-def proofs_json(proofs: list[Proof] | None) -> list[dict[str, object]] | None:
+def proofs_json(proofs: list[TrialRun] | None) -> list[dict[str, object]] | None:
     """Return the `proofs` field of `attach --json` and `doctor --json`. None means that no trial was asked for."""
     if proofs is None:
         return None
     return [{"harness": proof.harness, "version": proof.version, "ok": not proof.problem} for proof in proofs]
 
 
-async def _trial_run(command: list[str], timeout_s: float) -> Proof:
+async def _trial_run(command: list[str], timeout_s: float) -> TrialRun:
     driver = Driver("dshw-proof", Path(__file__).with_name("proof.mjs"), {"command": PROBES["deny"], "answer": _ANSWER})
     with temporary_home() as home:
         state = home.root / "state"
@@ -61,7 +61,7 @@ async def _trial_run(command: list[str], timeout_s: float) -> Proof:
     harness = command[-1]
     failure = _failure(result, captured, timeout_s)
     message = "The trial run of {harness} with dshw attached failed. {why}"
-    return Proof(harness, version, failure and problem("proof_failed", message, harness=harness, why=failure))
+    return TrialRun(harness, version, failure and problem("proof_failed", message, harness=harness, why=failure))
 
 
 def _failure(result: ProcessResult, captured: int, timeout_s: float) -> Problem | None:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from dshw.base.errors import DshwError, closest
-from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.extension.tools import Arguments, Tool, ToolContext
 from dshw.features import FEATURES
 from dshw.redaction import Redactor
 from dshw.secrets.context import for_session, serving
@@ -56,7 +56,7 @@ class ToolTable:
             for tool in self.tools.values()
         ]
 
-    async def run(self, name: str, arguments: object, call: ToolCall) -> Any:
+    async def run(self, name: str, arguments: object, call: ToolContext) -> Any:
         """Run a tool, and return its result as plain JSON values. Every failure is raised as a `DshwError`."""
         if name not in self.tools:
             raise DshwError("no_tool", "There is no tool {name!r}.", name=name)
@@ -69,7 +69,7 @@ class ToolTable:
                 masked = error.problem.masked(known.text)
                 raise DshwError(masked.code, masked.template, **masked.params) from error
 
-    async def _run(self, tool: Tool[Any], arguments: object, call: ToolCall) -> Any:
+    async def _run(self, tool: Tool[Any], arguments: object, call: ToolContext) -> Any:
         name = tool.name
         try:
             return msgspec.to_builtins(await tool.run(_validate(arguments, tool.arguments), call))

@@ -23,7 +23,7 @@ from dshw.base.paths import create_private, data_dir
 from dshw.base.programs import restrict_search_path
 from dshw.capture.recorder import Receipt, Recorder
 from dshw.extension.hooks import AskBridge
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.guard.fallback.policy import remember_policy
 from dshw.harness.attach import follow_upgrade
 from dshw.harness.bridge_files import bridge_build
@@ -130,7 +130,7 @@ class Worker:
     async def _run_tool(self, params: dict[str, Any], ask_bridge: AskBridge) -> object:
         workspace = Path(params["workspace"]) if params.get("workspace") else None
         config = self._settings.config
-        call = ToolCall(self._home, config, workspace, params.get("session"), params.get("call_id"), ask_bridge)
+        call = ToolContext(self._home, config, workspace, params.get("session"), params.get("call_id"), ask_bridge)
         return await self._settings.tools.run(params["name"], params.get("arguments"), call)
 
     async def _run_hook(self, params: dict[str, Any], ask_bridge: AskBridge) -> object:

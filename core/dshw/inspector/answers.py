@@ -13,16 +13,16 @@ from msgspec import to_builtins
 from dshw.analysis.findings.explain import standing_record
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.analysis.requests.cache_misses import changes_behind
-from dshw.analysis.search.scanner import Found, SearchHit, hit_record
+from dshw.analysis.search.scanner import SearchHit, SessionHits, hit_record
 from dshw.analysis.usage.report import UsageRow, row_record, usage_of
 from dshw.analysis.usage.scope import scope_of
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError
 from dshw.base.text import one_line
-from dshw.capture.calls import Call, Json, call_filter
-from dshw.capture.diff import Change, diff, readable, role_of
+from dshw.capture.calls import CapturedCall, Json, call_filter
+from dshw.capture.diff import CallChange, diff, readable, role_of
 from dshw.capture.store import CaptureStore
-from dshw.extension.tools import ToolCall
+from dshw.extension.tools import ToolContext
 from dshw.home import Home
 from dshw.inspector.tools import Question
 from dshw.pricing.currency import Currency
@@ -45,14 +45,14 @@ _REPEATS_PER_FINDING = 5
 _WATCH_S, _WATCH_POLL_S = 10, 0.25
 
 
-async def answer(question: Question, call: ToolCall) -> object:
+async def answer(question: Question, call: ToolContext) -> object:
     return await _Inspector(question, call).answer()
 
 
 class _Inspector:
     """Answers one call of the tool. Each operation is the method of the same name."""
 
-    def __init__(self, question: Question, call: ToolCall) -> None:
+    def __init__(self, question: Question, call: ToolContext) -> None:
         self._question, self._call = question, call
         self._memory = shared_memory()  # the secrets of every session that the answer tells of
         self._redactor = Redactor.from_config(call.config).remembering(self._memory)
@@ -113,7 +113,7 @@ class _Inspector:
         sessions = await asyncio.to_thread(self._home.sessions, self._question.filter)
         return [session for session in sessions if self._question.all_workspaces or self._is_ours(session)]
 
-    async def _captured(self, id: int | None, argument: str) -> Call:
+    async def _captured(self, id: int | None, argument: str) -> CapturedCall:
         if id is None:
             raise DshwError("bad_arguments", "{op} needs `{argument}`.", op=self._question.op, argument=argument)
         call = await asyncio.to_thread(self._store.call, id)
@@ -166,7 +166,7 @@ class _Inspector:
             if cancelled.is_set():
                 raise asyncio.CancelledError
 
-        def searched() -> Iterator[Found]:
+        def searched() -> Iterator[SessionHits]:
             """A log with hits is searched again once its secrets are known, so that a guess at one finds nothing."""
             find = partial(
                 self._home.search_logs,
@@ -328,13 +328,13 @@ class _Inspector:
         text = readable(message)
         return {"message": index, "role": role_of(message), "characters": len(text), "start": self._short(text, 80)}
 
-    def _change_row(self, change: Change) -> Json:
+    def _change_row(self, change: CallChange) -> Json:
         text = self._redactor.text("\n".join(change.lines()))
         cut = text if len(text) <= _CHANGE_CHARACTERS else f"{text[:_CHANGE_CHARACTERS]}\n(cut)"
         return {name: getattr(change, name) for name in ("kind", "part", "name", "a", "b")} | {"diff": cut}
 
 
-def _call_row(call: Call) -> Json:
+def _call_row(call: CapturedCall) -> Json:
     row = {name: getattr(call, name) for name in ("id", "purpose", "turn", "step", "state", "model", "gist")}
     usage = call.usage
     return row | ({"prompt": usage.prompt, "cached": usage.cache_read, "output": usage.output} if usage else {})

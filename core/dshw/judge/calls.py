@@ -33,7 +33,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-class Caller:
+class JudgeCaller:
     """Makes the calls of all verdicts in a process, within one limit on concurrent calls.
 
     Its methods fill in a `Call`, which therefore keeps its cost even if the task is cancelled.

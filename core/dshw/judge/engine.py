@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from dshw.base.crash import crash_report
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.judge import outcomes, tournament
-from dshw.judge.calls import Caller
+from dshw.judge.calls import JudgeCaller
 from dshw.judge.cases import CaseBuilder
 from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge
@@ -37,7 +37,7 @@ class Engine:
 
     def __init__(self, config: Config, store: JudgeStore, clock: Callable[[], float] = time.time) -> None:
         self.config, self.store = config, store
-        self.caller = Caller(config, store, clock)
+        self.caller = JudgeCaller(config, store, clock)
 
     def plan(self, case: Case, judges: Sequence[Judge], origin: Origin, writer: Judge | None = None) -> Verdict:
         """Return a verdict with an estimate and no calls yet.

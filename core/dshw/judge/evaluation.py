@@ -35,7 +35,7 @@ class LabelledPair(Struct, frozen=True):
     longer: Winner
 
 
-class Tally(Struct, frozen=True):
+class PairCounts(Struct, frozen=True):
     """How many pairs a judge or a baseline got right, tied, got wrong or failed on."""
 
     right: int = 0
@@ -61,8 +61,8 @@ class Tally(Struct, frozen=True):
 
 
 class Evaluation(Struct, frozen=True):
-    judge: Tally
-    baselines: dict[str, Tally]  # rules that need no model
+    judge: PairCounts
+    baselines: dict[str, PairCounts]  # rules that need no model
     first_slot_share: float | None  # of the calls that preferred a slot; 0.5 is no bias
     both_orders_share: float | None  # of the verdicts, those that were the same in both orders
     spend: Spend
@@ -158,10 +158,10 @@ def _summed(pairs: Sequence[LabelledPair], verdicts: Sequence[Verdict]) -> Evalu
     )
 
 
-def _tally(pairs: Sequence[LabelledPair], picks: Sequence[Winner | None]) -> Tally:
+def _tally(pairs: Sequence[LabelledPair], picks: Sequence[Winner | None]) -> PairCounts:
     right = sum(pick == pair.better for pair, pick in zip(pairs, picks, strict=True))
     ties, errors = picks.count("tie"), picks.count(None)
-    return Tally(right, ties, len(pairs) - right - ties - errors, errors)
+    return PairCounts(right, ties, len(pairs) - right - ties - errors, errors)
 
 
 def _share(some: int, others: int) -> float | None:

@@ -9,7 +9,7 @@ from textwrap import indent
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.analysis.changes.edits import Change, changes_in
+from dshw.analysis.changes.edits import FileChange, changes_in
 from dshw.base.cutting import Cut, cut
 from dshw.base.errors import DshwError, Problem, problem, unreadable
 from dshw.base.text import encodable, one_line
@@ -87,7 +87,7 @@ class Transcript:
         self._held = self._dropped = 0
         self._task_settled = False
         self._open_calls: dict[str, ev.ToolCall] = {}
-        self._changes: list[Change] = []
+        self._changes: list[FileChange] = []
 
     def see(self, event: ev.Event) -> None:
         within = event.seq >= self._extent.from_seq
@@ -179,9 +179,9 @@ def is_request(message: ev.Message) -> bool:
     return message.role == "user" and message.source in REQUEST_SOURCES and not message.replaces
 
 
-def _diffs(changes: list[Change], cwd: str | None, redactor: Redactor, budget: int) -> Cut:
+def _diffs(changes: list[FileChange], cwd: str | None, redactor: Redactor, budget: int) -> Cut:
     """The files changed last, each with an equal share of the budget. The others are only named."""
-    by_path: dict[str, list[Change]] = {}
+    by_path: dict[str, list[FileChange]] = {}
     for change in changes:
         path = change.path_from(cwd)
         by_path[path] = by_path.pop(path, [])
@@ -198,7 +198,7 @@ def _diffs(changes: list[Change], cwd: str | None, redactor: Redactor, budget: i
     return Cut("".join(parts), omitted)
 
 
-def _diff_of(changes: list[Change], redactor: Redactor) -> str:
+def _diff_of(changes: list[FileChange], redactor: Redactor) -> str:
     """Redacted first, since a diff's signs would break up a secret of several lines."""
     masked = (replace(change, old=redactor.text(change.old), new=redactor.text(change.new)) for change in changes)
     return "\n@@\n".join("\n".join(change.diff()) for change in masked)

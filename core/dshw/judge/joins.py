@@ -7,7 +7,7 @@ from dshw.judge.verdict import Verdict
 from dshw.sessions.span_refs import SpanRef
 
 
-def spot_of(verdict: Verdict, preferred: Collection[str] = ()) -> SpanRef | None:
+def span_of_verdict(verdict: Verdict, preferred: Collection[str] = ()) -> SpanRef | None:
     """Return the span where the verdict was asked for, or else a step that it criticizes."""
     origin, candidates = verdict.origin, verdict.case.candidates
     if origin.session and origin.caller == "agent":
@@ -15,8 +15,8 @@ def spot_of(verdict: Verdict, preferred: Collection[str] = ()) -> SpanRef | None
     if origin.session:
         return SpanRef(origin.session, kinds=("judge",), at_ms=verdict.created_ms + verdict.elapsed_ms)
     faulted = (step_of(verdict, each.candidate, each.step) for each in outcomes.findings(verdict) if each.step)
-    spots = [*filter(None, faulted), *(SpanRef(each.session) for each in candidates if each.session)]
-    return min(spots, key=lambda spot: spot.session not in preferred, default=None)
+    span_refs = [*filter(None, faulted), *(SpanRef(each.session) for each in candidates if each.session)]
+    return min(span_refs, key=lambda span_ref: span_ref.session not in preferred, default=None)
 
 
 def step_of(verdict: Verdict, candidate: int, name: str) -> SpanRef | None:

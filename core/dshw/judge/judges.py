@@ -10,7 +10,7 @@ from msgspec import structs
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
-from dshw.llm.chat import Chat, Image, Message, Model
+from dshw.llm.chat import Chat, ChatMessage, Image, Model
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.settings import Config, JudgeModel
@@ -40,7 +40,7 @@ class Judge:
         return hashlib.sha256(jsontext.dumps([self.provider, self.address, self.model_id, self.extra])).hexdigest()
 
     def chat(self, prompt: str, images: tuple[Image, ...] = ()) -> Chat:
-        return Chat((Message("user", prompt, images),), self.temperature, self.max_tokens, extra=self.extra or {})
+        return Chat((ChatMessage("user", prompt, images),), self.temperature, self.max_tokens, extra=self.extra or {})
 
 
 def with_one_judge(config: Config, base_url: str | None, model: str | None, key_env: str | None) -> Config:

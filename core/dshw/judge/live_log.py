@@ -22,7 +22,7 @@ def live_log(home: Path, session: str | None) -> LogReader:
     raise _behind()
 
 
-def news_in(log: LogReader) -> Iterator[Iterator[Event]]:
+def poll_events(log: LogReader) -> Iterator[Iterator[Event]]:
     """Yield the new events at each poll until the caller stops. Raise `log_behind` after a few seconds."""
     for _ in _polls():
         yield _unread(log)

@@ -9,7 +9,7 @@ from dshw.judge.verdict import Call, Verdict
 from dshw.pricing.usage import Spend
 
 if TYPE_CHECKING:
-    from dshw.judge.evaluation import Evaluation, Tally
+    from dshw.judge.evaluation import Evaluation, PairCounts
 
 Json = dict[str, Any]
 
@@ -128,7 +128,7 @@ def evaluation_record(evaluation: "Evaluation") -> Json:
     }
 
 
-def _tally(tally: "Tally") -> Json:
+def _tally(tally: "PairCounts") -> Json:
     counts = {"right": tally.right, "ties": tally.tie, "wrong": tally.wrong, "errors": tally.error}
     return counts | {"accuracy": tally.accuracy, "interval": tally.interval}
 

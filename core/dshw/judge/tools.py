@@ -15,8 +15,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.extension.tools import Arguments, Tool, ToolCall
-from dshw.sessions.events import ToolCall as LoggedCall
+from dshw.extension.tools import Arguments, Tool, ToolContext
+from dshw.sessions.events import ToolContext as LoggedCall
 from dshw.settings import Config, Redaction
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def agent_tools(config: Config) -> list[Tool[Any]]:
     ]
 
 
-async def _compare(args: CompareArguments, call: ToolCall) -> object:
+async def _compare(args: CompareArguments, call: ToolContext) -> object:
     from dshw.judge.cases import CaseBuilder
     from dshw.judge.verdict import Candidate
 
@@ -125,7 +125,7 @@ async def _compare(args: CompareArguments, call: ToolCall) -> object:
     return await _decide(case, call)
 
 
-async def _select(args: SelectArguments, call: ToolCall) -> object:
+async def _select(args: SelectArguments, call: ToolContext) -> object:
     from dshw.judge.cases import CaseBuilder
     from dshw.judge.verdict import Candidate
 
@@ -136,7 +136,7 @@ async def _select(args: SelectArguments, call: ToolCall) -> object:
     return await _decide(case, call)
 
 
-async def _track(args: TrackArguments, call: ToolCall) -> object:
+async def _track(args: TrackArguments, call: ToolContext) -> object:
     from dshw.judge.cases import CaseBuilder, Options
     from dshw.judge.verdict import Candidate
 
@@ -146,7 +146,7 @@ async def _track(args: TrackArguments, call: ToolCall) -> object:
     return await _decide(case, call)
 
 
-async def _current_session(args: CurrentSessionArguments, call: ToolCall) -> object:
+async def _current_session(args: CurrentSessionArguments, call: ToolContext) -> object:
     from dshw.judge.cases import CaseBuilder, Options
     from dshw.judge.evidence import Extent
 
@@ -161,7 +161,7 @@ async def _current_session(args: CurrentSessionArguments, call: ToolCall) -> obj
     return await _decide(case, call)
 
 
-async def _best_of_n(args: BestOfNArguments, call: ToolCall) -> object:
+async def _best_of_n(args: BestOfNArguments, call: ToolContext) -> object:
     from dshw.judge.cases import CaseBuilder
 
     builder = CaseBuilder(call.config, replace(_options(args), context=args.context))
@@ -169,7 +169,7 @@ async def _best_of_n(args: BestOfNArguments, call: ToolCall) -> object:
     return await _decide(case, call)
 
 
-async def _decide(case: "Case", call: ToolCall) -> object:
+async def _decide(case: "Case", call: ToolContext) -> object:
     from dshw.judge.judges import open_judges
     from dshw.judge.records import verdict_record
     from dshw.judge.session_model import session_judge
@@ -205,7 +205,7 @@ def _options(args: WithCriteria) -> "Options":
     return Options(rubric=rubric, repeats=args.repeats)
 
 
-async def _images(named: tuple[str, ...], call: ToolCall) -> "tuple[Image, ...]":
+async def _images(named: tuple[str, ...], call: ToolContext) -> "tuple[Image, ...]":
     from dshw.judge.cases import MOST_IMAGES, within
     from dshw.kobold import sources
     from dshw.llm.images import prepare
@@ -229,12 +229,12 @@ def _with_patterns(config: Config, patterns: tuple[str, ...]) -> Config:
         raise DshwError("bad_arguments", "redact_patterns: {why}", why=str(error)) from error
 
 
-def _log_up_to(call: ToolCall) -> Path:
+def _log_up_to(call: ToolContext) -> Path:
     """Return the session's log, once the harness has written this call to it."""
-    from dshw.judge.live_log import live_log, news_in
+    from dshw.judge.live_log import live_log, poll_events
 
     log = live_log(call.home, call.session)
-    for events in news_in(log):
+    for events in poll_events(log):
         if any(isinstance(event, LoggedCall) and event.call_id == call.call_id for event in events):
             break
     return log.lines.path

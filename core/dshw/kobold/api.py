@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from dshw.llm.chat import Message
+from dshw.llm.chat import ChatMessage
 from dshw.llm.client import Client
 from dshw.llm.faults import ModelError
 from dshw.llm.wire import message_body
@@ -191,9 +191,9 @@ class Api:
     async def perf(self) -> Perf:
         return await self._need("/api/extra/perf", Perf, timeout_s=_POLL_TIMEOUT_S)
 
-    async def count_tokens(self, messages: Sequence[Message]) -> int:
+    async def count_tokens(self, messages: Sequence[ChatMessage]) -> int:
         """Count the tokens in the messages' text, without their images."""
-        bare = [message_body(Message(message.role, message.text)) for message in messages]
+        bare = [message_body(ChatMessage(message.role, message.text)) for message in messages]
         counted = await self._need("/api/extra/tokencount", _Value, {"messages": bare}, timeout_s=60)
         if counted.value <= 1:  # older releases ignore `messages`
             prompt = "\n".join(message["content"] for message in bare)

@@ -17,7 +17,7 @@ from dshw.base.store import Store
 from dshw.kobold import tasks
 from dshw.kobold.api import Info
 from dshw.kobold.server import Server, failure
-from dshw.kobold.tasks import Answer, Picture, Sampling
+from dshw.kobold.tasks import LocalAnswer, Picture, Sampling
 
 Locate = Callable[[str], Awaitable[Path]]  # checks a path just before it is read
 
@@ -36,7 +36,7 @@ class Outcome(Struct, frozen=True):
     """The answer for one item, or the problem that it met."""
 
     name: str
-    answer: Answer | None = None
+    answer: LocalAnswer | None = None
     problem: Problem | None = None
     resumed: bool = False
 
@@ -46,7 +46,7 @@ class Outcome(Struct, frozen=True):
         return {"id": self.name, "error": self.problem and self.problem.to_json()}
 
 
-class Batch(Struct, frozen=True):
+class PromptBatch(Struct, frozen=True):
     prompt: str
     sampling: Sampling
     system: str | None = None
@@ -106,12 +106,12 @@ def _read(path: Path) -> str | Picture:
     return as_text(read_start(path, PROMPT_BYTES), str(path), PROMPT_BYTES).rstrip("\n")
 
 
-def _saved(store: Store, key: str) -> Answer | None:
+def _saved(store: Store, key: str) -> LocalAnswer | None:
     with store.read() as db:
         row = db.execute("SELECT answer FROM batch_answers WHERE key = ?", (key,)).fetchone()
-    return jsontext.decode(row[0], Answer) if row else None
+    return jsontext.decode(row[0], LocalAnswer) if row else None
 
 
-def _save(store: Store, key: str, answer: Answer) -> None:
+def _save(store: Store, key: str, answer: LocalAnswer) -> None:
     with store.write() as db:
         db.execute("REPLACE INTO batch_answers VALUES (?, ?, ?)", (key, time.time(), jsontext.dumps(answer)))

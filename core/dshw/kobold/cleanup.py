@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from dshw.base import jsontext
 from dshw.kobold.log import Log
-from dshw.kobold.store import ANSWERS_KEPT_S, Job, Launch, ServerStore
+from dshw.kobold.store import ANSWERS_KEPT_S, Launch, ServerJob, ServerStore
 from dshw.redaction import RULES_VERSION, Redactor
 from dshw.settings import Config
 
@@ -51,7 +51,7 @@ def redact_store(records: ServerStore, redactor: Redactor) -> None:
             if any(redactor.text(text) != text for text in (answer["text"], answer["reasoning"])):
                 db.execute("DELETE FROM batch_answers WHERE key = ?", (key,))
         for key, stored in db.execute("SELECT key, job FROM jobs").fetchall():
-            job = jsontext.decode(stored, Job)
+            job = jsontext.decode(stored, ServerJob)
             job.label, job.problem = redactor.cut(job.label), job.problem and job.problem.masked(redactor.text)
             if (masked := jsontext.dumps(job)) != stored:
                 db.execute("UPDATE jobs SET job = ? WHERE key = ?", (masked, key))

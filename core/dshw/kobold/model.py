@@ -13,7 +13,7 @@ from dshw.kobold import checks
 from dshw.kobold.api import Info
 from dshw.kobold.server import Server
 from dshw.kobold.stall_detector import StallDetector
-from dshw.kobold.store import Job, new_job
+from dshw.kobold.store import ServerJob, new_job
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.faults import ModelError
 from dshw.pricing.usage import Usage
@@ -62,7 +62,7 @@ def _problem(error: BaseException) -> Problem:
 class _Run:
     """Runs one job. It always streams, since only then can its progress be seen, and hanging up stop it."""
 
-    def __init__(self, server: Server, job: Job, on_delta: OnDelta | None) -> None:
+    def __init__(self, server: Server, job: ServerJob, on_delta: OnDelta | None) -> None:
         self._server, self._job, self._on_delta = server, job, on_delta
         self.requests: list[Usage | None] = []  # what each used
         self._info: Info | None = None  # set once the request is on its way

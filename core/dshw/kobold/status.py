@@ -13,7 +13,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.kobold.api import Activity, Info, is_loading
 from dshw.kobold.server import Server, no_model
 from dshw.kobold.stall_detector import StallDetector
-from dshw.kobold.store import Job, Launch
+from dshw.kobold.store import Launch, ServerJob
 from dshw.llm.faults import ModelError
 
 State = Literal["unconfigured", "stopped", "loading", "ready", "busy", "stalled", "failed"]
@@ -36,7 +36,7 @@ class Status(Struct, kw_only=True):
     pid: int | None = None
     problem: Problem | None = None
     warnings: list[Problem] = []
-    jobs: list[Job] = []
+    jobs: list[ServerJob] = []
 
     def to_json(self) -> dict[str, Any]:
         return {

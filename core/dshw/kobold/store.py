@@ -63,7 +63,7 @@ class Launch(Struct):
         return self.server.tree() if self.server else []
 
 
-class Job(Struct):
+class ServerJob(Struct):
     """One request to the server, running or ended."""
 
     key: str  # the `genkey` that the server knows it by
@@ -122,7 +122,7 @@ class ServerStore:
         row = db.execute("SELECT launch FROM launches WHERE address = ?", (self.address,)).fetchone()
         return jsontext.decode(row[0], Launch) if row else Launch()
 
-    def save(self, job: Job) -> None:
+    def save(self, job: ServerJob) -> None:
         with self.store.write() as db:
             db.execute(
                 "INSERT INTO jobs (key, address, running, job) VALUES (?, ?, ?, ?)"
@@ -133,11 +133,11 @@ class ServerStore:
                 "DELETE FROM jobs WHERE NOT running AND rowid <= (SELECT max(rowid) FROM jobs) - ?", [_JOBS_KEPT]
             )
 
-    def jobs(self) -> list[Job]:
+    def jobs(self) -> list[ServerJob]:
         """Return the jobs, newest first. A running job whose process has gone is marked as ended."""
         with self.store.read() as db:
             rows = db.execute("SELECT job FROM jobs WHERE address = ? ORDER BY rowid DESC", (self.address,)).fetchall()
-        jobs = [jsontext.decode(row[0], Job) for row in rows]
+        jobs = [jsontext.decode(row[0], ServerJob) for row in rows]
         for job in jobs:
             if job.running and not job.owner.alive:
                 job.ended_at = job.progress_at or job.began_at
@@ -160,5 +160,5 @@ class ServerStore:
             return bool(db.execute("SELECT 1 FROM jobs WHERE key = ? AND cancelled", (key,)).fetchone())
 
 
-def new_job(label: str, images: int) -> Job:
-    return Job(f"dshw-{os.urandom(8).hex()}", label, this_process(), time.time(), images)
+def new_job(label: str, images: int) -> ServerJob:
+    return ServerJob(f"dshw-{os.urandom(8).hex()}", label, this_process(), time.time(), images)

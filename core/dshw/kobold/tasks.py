@@ -12,7 +12,7 @@ from dshw.base.errors import Problem, UsageError, problem
 from dshw.base.limits import PROMPT_BYTES
 from dshw.kobold.model import LocalModel
 from dshw.kobold.server import Server
-from dshw.llm.chat import Chat, Image, Message, OnDelta
+from dshw.llm.chat import Chat, ChatMessage, Image, OnDelta
 from dshw.llm.faults import ModelError
 
 Mode = Literal["analyze", "ocr", "compare"]
@@ -53,7 +53,7 @@ class Picture(Struct, frozen=True):
     data: bytes
 
 
-class Answer(Struct, frozen=True, kw_only=True):
+class LocalAnswer(Struct, frozen=True, kw_only=True):
     text: str
     reasoning: str = ""
     model: str
@@ -79,10 +79,10 @@ class Answer(Struct, frozen=True, kw_only=True):
 
 async def run(
     server: Server, prompt: str, sampling: Sampling, system: str | None = None, on_delta: OnDelta | None = None
-) -> Answer:
+) -> LocalAnswer:
     if not prompt.strip():
         raise UsageError("INVALID_REQUEST", "The prompt is empty.")
-    return await _ask(server, Message("user", prompt), system, sampling, on_delta)
+    return await _ask(server, ChatMessage("user", prompt), system, sampling, on_delta)
 
 
 async def vision(
@@ -92,13 +92,13 @@ async def vision(
     mode: Mode = "analyze",
     prompt: str | None = None,
     system: str | None = None,
-) -> Answer:
+) -> LocalAnswer:
     """Ask about images. A `prompt` that is not blank replaces the mode's template."""
     check_count(len(pictures), mode)
     images = await asyncio.to_thread(_prepared, pictures)
     if mode == "ocr" and sampling.temperature is None:
         sampling = replace(sampling, temperature=0)
-    return await _ask(server, Message("user", (prompt or "").strip() or TEMPLATES[mode], images), system, sampling)
+    return await _ask(server, ChatMessage("user", (prompt or "").strip() or TEMPLATES[mode], images), system, sampling)
 
 
 def check_count(count: int, mode: Mode) -> None:
@@ -115,9 +115,9 @@ def _prepared(pictures: Sequence[Picture]) -> tuple[Image, ...]:
 
 
 async def _ask(
-    server: Server, message: Message, system: str | None, sampling: Sampling, on_delta: OnDelta | None = None
-) -> Answer:
-    messages = (Message("system", system), message) if system else (message,)
+    server: Server, message: ChatMessage, system: str | None, sampling: Sampling, on_delta: OnDelta | None = None
+) -> LocalAnswer:
+    messages = (ChatMessage("system", system), message) if system else (message,)
     if sum(len(each.text.encode(errors="replace")) for each in messages) > PROMPT_BYTES:
         raise ModelError("CONTEXT_WINDOW_EXCEEDED", "The prompt is over {mib} MiB. Send less.", mib=PROMPT_BYTES >> 20)
     chat = Chat(messages, sampling.temperature, sampling.max_tokens, tuple(filter(None, sampling.stop)))
@@ -134,7 +134,7 @@ async def _ask(
     warnings = server.log.warnings() if server.records.launch().ours else []
     if truncated:
         warnings.append(problem("truncated", "The answer is incomplete: it reached max_tokens or the context's end."))
-    return Answer(
+    return LocalAnswer(
         text=text,
         reasoning=reasoning,
         model=reply.model,

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta
 
 from dshw.base.errors import DshwError
-from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.extension.tools import Arguments, Tool, ToolContext
 from dshw.settings import Config
 
 if TYPE_CHECKING:
     from dshw.kobold.batch import Item, Outcome
-    from dshw.kobold.tasks import Answer, Picture
+    from dshw.kobold.tasks import LocalAnswer, Picture
 
 _BATCH_ITEMS = 200
 _BATCH_S = 3600
@@ -76,9 +76,9 @@ def agent_tools(config: Config) -> list[Tool[Any]]:
     ]
 
 
-async def _run(args: RunArguments | VisionArguments | BatchArguments, call: ToolCall) -> dict[str, Any]:
+async def _run(args: RunArguments | VisionArguments | BatchArguments, call: ToolContext) -> dict[str, Any]:
     from dshw.kobold import tasks
-    from dshw.kobold.batch import Batch
+    from dshw.kobold.batch import PromptBatch
     from dshw.kobold.server import Server
 
     sampling = tasks.Sampling(temperature=args.temperature, max_tokens=args.max_tokens, stop=args.stop)
@@ -90,7 +90,7 @@ async def _run(args: RunArguments | VisionArguments | BatchArguments, call: Tool
                 pictures = await _pictures(args, call)
                 return _result(await tasks.vision(server, pictures, sampling, args.mode, args.prompt))
             case BatchArguments():
-                batch = Batch(args.prompt, sampling, args.system)
+                batch = PromptBatch(args.prompt, sampling, args.system)
                 outcomes = [outcome async for outcome in batch.run(server, _items(args), locate=call.path)]
                 return {"failed": sum(not each.answer for each in outcomes), "results": list(map(_entry, outcomes))}
 
@@ -104,7 +104,7 @@ def _items(args: BatchArguments) -> "list[Item]":
     return texts + [Item(path, Path(path)) for path in args.paths]
 
 
-async def _pictures(args: VisionArguments, call: ToolCall) -> "list[Picture]":
+async def _pictures(args: VisionArguments, call: ToolContext) -> "list[Picture]":
     """Load the images. Paths and URLs come from the agent, so each is checked before it is read."""
     from dshw.kobold import sources, tasks
 
@@ -117,7 +117,7 @@ async def _pictures(args: VisionArguments, call: ToolCall) -> "list[Picture]":
     raise DshwError("no_images", "There is no image. Give image_paths or image_urls, or have the user paste one.")
 
 
-async def _pasted(call: ToolCall, minimum: int) -> "list[Picture]":
+async def _pasted(call: ToolContext, minimum: int) -> "list[Picture]":
     """Return the images last pasted, oldest first. Earlier messages are used while there are too few."""
     from dshw.kobold.tasks import Picture
 
@@ -134,7 +134,7 @@ async def _pasted(call: ToolCall, minimum: int) -> "list[Picture]":
     return [Picture(f"pasted image {number}", base64.b64decode(data)) for number, data in enumerate(found, 1)]
 
 
-def _result(answer: "Answer") -> dict[str, Any]:
+def _result(answer: "LocalAnswer") -> dict[str, Any]:
     usage = {"promptTokens": answer.prompt_tokens, "completionTokens": answer.completion_tokens}
     always = {"model": answer.model, "usage": usage, "elapsedMs": answer.elapsed_ms}
     return _text(answer) | always | _without_empty(reasoning=answer.reasoning, images=answer.images)
@@ -145,7 +145,7 @@ def _entry(outcome: "Outcome") -> dict[str, Any]:
     return {"id": outcome.name} | (_text(outcome.answer) if outcome.answer else {"error": error})
 
 
-def _text(answer: "Answer") -> dict[str, Any]:
+def _text(answer: "LocalAnswer") -> dict[str, Any]:
     warnings = [warning.message for warning in answer.warnings]
     return {"text": answer.text} | _without_empty(truncated=answer.truncated, warnings=warnings)
 

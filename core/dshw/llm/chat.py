@@ -15,7 +15,7 @@ class Image(Struct, frozen=True):
     data: bytes
 
 
-class Message(Struct, frozen=True):
+class ChatMessage(Struct, frozen=True):
     role: Literal["system", "user", "assistant"]
     text: str
     images: tuple[Image, ...] = ()
@@ -24,7 +24,7 @@ class Message(Struct, frozen=True):
 class Chat(Struct, frozen=True):
     """One request to a model. A field that is None is left to the server."""
 
-    messages: tuple[Message, ...]
+    messages: tuple[ChatMessage, ...]
     temperature: float | None = None
     max_tokens: int | None = None
     stop: tuple[str, ...] = ()

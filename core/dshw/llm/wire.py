@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dshw.base import jsontext
 from dshw.base.text import encodable
-from dshw.llm.chat import Alternative, Chat, Delta, Message, Reply, Token
+from dshw.llm.chat import Alternative, Chat, ChatMessage, Delta, Reply, Token
 from dshw.pricing.usage import Usage
 
 
@@ -30,7 +30,7 @@ def request_body(chat: Chat, model: str, *, stream: bool) -> dict[str, Any]:
     return {name: value for name, value in (fields | chat.extra).items() if value is not None}
 
 
-def message_body(message: Message) -> dict[str, Any]:
+def message_body(message: ChatMessage) -> dict[str, Any]:
     text = encodable(message.text)
     if not message.images:
         return {"role": message.role, "content": text}

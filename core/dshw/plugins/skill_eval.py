@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.text import one_line
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.search.finder import Finder
 from dshw.capabilities.skill_file import read_skill
 from dshw.plugins.findings import CheckFinding, CheckReport, advice, error, note
@@ -132,7 +132,7 @@ async def _ask(
 def _search(catalog: Catalog, name: str, requests: Sequence[str]) -> Choices:
     """Choose by capability search. A skill is chosen if it comes first and the search calls that a match."""
     finder = Finder(
-        [Entry(type="skill", name=skill, description=text, source=skill) for skill, text in catalog.items()]
+        [Capability(type="skill", name=skill, description=text, source=skill) for skill, text in catalog.items()]
     )
     rankings = map(finder.rank, requests)
     return [ranking.verdict != "missing" and ranking.matches[0].entry.name == name for ranking in rankings]

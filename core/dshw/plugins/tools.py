@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from dshw.base.errors import DshwError
-from dshw.extension.tools import Arguments, Tool, ToolCall
+from dshw.extension.tools import Arguments, Tool, ToolContext
 from dshw.plugins.findings import CheckReport
 from dshw.redaction import Redactor
 from dshw.settings import Config
@@ -64,7 +64,7 @@ def agent_tools(config: Config) -> list[Tool[Any]]:
     ]
 
 
-async def _run(args: ScaffoldArguments | ProfileArguments, call: ToolCall) -> object:
+async def _run(args: ScaffoldArguments | ProfileArguments, call: ToolContext) -> object:
     from dshw.plugins import profiles, scaffold
 
     if args.op in _WRITING and call.ask_bridge and await call.ask_bridge("isReadOnly", {}):
@@ -80,7 +80,7 @@ async def _run(args: ScaffoldArguments | ProfileArguments, call: ToolCall) -> ob
     return redactor.value(CheckReport(findings[:_MAX_FINDINGS], report.facts | more).to_json())
 
 
-async def _run_scaffold(args: ScaffoldArguments, call: ToolCall) -> CheckReport:
+async def _run_scaffold(args: ScaffoldArguments, call: ToolContext) -> CheckReport:
     from dshw.plugins import check, skill_eval, skill_rules
 
     path, settings = await call.path(args.path), call.config.plugins
@@ -102,7 +102,7 @@ async def _run_scaffold(args: ScaffoldArguments, call: ToolCall) -> CheckReport:
             return await check.check(path, settings)
 
 
-async def _new(args: ScaffoldArguments, parent: Path, call: ToolCall) -> CheckReport:
+async def _new(args: ScaffoldArguments, parent: Path, call: ToolContext) -> CheckReport:
     from dshw.plugins import scaffold
 
     template = await call.path(args.template) if scaffold.is_a_path(args.template) else args.template
@@ -116,7 +116,7 @@ async def _new(args: ScaffoldArguments, parent: Path, call: ToolCall) -> CheckRe
     return await scaffold.prove(planned, call.config.plugins)
 
 
-async def _readable(skills: list[Path], call: ToolCall) -> list[Path]:
+async def _readable(skills: list[Path], call: ToolContext) -> list[Path]:
     """Check each skill's files, which may be links that lead out of the allowed folder."""
     from dshw.plugins.triggers import QUERIES_NAME
 
@@ -127,7 +127,7 @@ async def _readable(skills: list[Path], call: ToolCall) -> list[Path]:
     return skills
 
 
-async def _run_profile(args: ProfileArguments, call: ToolCall) -> CheckReport:
+async def _run_profile(args: ProfileArguments, call: ToolContext) -> CheckReport:
     from dshw.plugins import profiles
     from dshw.plugins.verify import verify
 

@@ -23,7 +23,7 @@ from dshw.sessions.session import Session
 _SPARE_KEY = os.urandom(32)  # for when the store cannot be used
 
 
-class Family:
+class FamilySecrets:
     """The secrets to mask for one session. `redactor.remembering(family.memory)` masks them, and adds to them.
 
     No method raises: while the store cannot be used, the memory and the logs still serve this process.
@@ -107,14 +107,14 @@ class Family:
         return own
 
 
-def family_of(home: Path, session: str) -> Family:
+def family_of(home: Path, session: str) -> FamilySecrets:
     """Return a session's family. All threads share one object for as long as the session is in use."""
     return _family(home, session, secret_store())
 
 
 @lru_cache(256)
-def _family(home: Path, session: str, store: SecretStore) -> Family:
-    return Family(home, session, store)
+def _family(home: Path, session: str, store: SecretStore) -> FamilySecrets:
+    return FamilySecrets(home, session, store)
 
 
 def shared_memory() -> Memory:

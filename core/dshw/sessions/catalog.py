@@ -14,7 +14,7 @@ from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.dsh.blockers import blockers_among, conflicts, loose_logs, with_conflict
 from dshw.sessions.dsh.exports import export_folders, is_export
 from dshw.sessions.dsh.layout import LogFile, current_log, look_at, subfolders
-from dshw.sessions.index import Index
+from dshw.sessions.index import SessionIndex
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import with_subagent_spend
@@ -40,7 +40,7 @@ class _Workspace(Struct, frozen=True):
     loose_logs: list[str] = []
 
 
-class Catalog:
+class SessionCatalog:
     """Lists a home's sessions, and reads only the logs that have changed. Use it from one thread at a time."""
 
     def __init__(self, home: Path, prices: PriceTable, processes: int = 1, copy_usage: CopyUsage | None = None) -> None:
@@ -48,7 +48,7 @@ class Catalog:
         self._root, self._prices, self._processes = home / "sessions", prices, processes
         self._export = home if is_export(home) else None
         # An export may be in a temporary folder, and its titles and prompts must not outlive that.
-        self._index = None if self._export else Index(cache_dir() / "index.sqlite", home, prices)
+        self._index = None if self._export else SessionIndex(cache_dir() / "index.sqlite", home, prices)
         self._liveness = Liveness()
         self._accounting = Accounting(home, prices, copy_usage) if copy_usage else None
         self._workspaces: dict[str, _Workspace] = {}

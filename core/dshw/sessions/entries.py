@@ -17,17 +17,17 @@ from dshw.sessions.events import Event, LogPosition
 from dshw.sessions.session import Session
 
 
-class Entry(Struct, frozen=True):
+class LogEntry(Struct, frozen=True):
     """One line of the log, as written and as understood."""
 
     raw: str
     event: Event | None  # None if the line is not an event
 
 
-def read_entries(session: Session, places: Sequence[LogPosition]) -> list[Entry]:
+def read_entries(session: Session, places: Sequence[LogPosition]) -> list[LogEntry]:
     """Fetch lines again from the log."""
     lines = _lines(session, places)
-    return [Entry(line.decode("utf-8", "replace").strip(), _lift(line, place)) for place, line in lines]
+    return [LogEntry(line.decode("utf-8", "replace").strip(), _lift(line, place)) for place, line in lines]
 
 
 def read_messages(session: Session, places: Sequence[LogPosition]) -> dict[LogPosition, dict[str, Any]]:

@@ -133,20 +133,20 @@ def _used_tool(value: str) -> Test:
 
 
 def _since(value: str, now: dt.datetime) -> Test:
-    earliest_ms = moment(value, now).timestamp() * 1000
+    earliest_ms = parse_time(value, now).timestamp() * 1000
     return lambda session: session.updated_ms >= earliest_ms
 
 
-def span_of_time(value: str) -> dt.timedelta | None:
+def parse_duration(value: str) -> dt.timedelta | None:
     match = _AGE.fullmatch(fold(value))
     return dt.timedelta(**{_UNITS[match[2]]: float(match[1])}) if match else None
 
 
-def moment(value: str, now: dt.datetime) -> dt.datetime:
+def parse_time(value: str, now: dt.datetime) -> dt.datetime:
     """Read `2h`, `today`, `yesterday` or an ISO date, in the time zone of `now`."""
     word = fold(value)
     try:
-        if (age := span_of_time(word)) is not None:
+        if (age := parse_duration(word)) is not None:
             return now - age
         if word in ("today", "yesterday"):
             midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)

@@ -17,7 +17,7 @@ from dshw.settings.loading import load_config
 _TABLE = "CREATE TABLE IF NOT EXISTS totals (home BLOB, log BLOB, seal INTEGER, record BLOB, PRIMARY KEY (home, log))"
 
 
-class Index:
+class SessionIndex:
     def __init__(self, path: Path, home: Path, prices: PriceTable) -> None:
         self._path, self._home = path, _bytes(str(home))
         self._settings_checksum = zlib.crc32(ascii(_own_patterns()).encode(), prices.fingerprint ^ _parser_version())

@@ -10,7 +10,7 @@ from dshw.base.errors import DshwError
 from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting, CopyUsage
-from dshw.sessions.catalog import Catalog
+from dshw.sessions.catalog import SessionCatalog
 from dshw.sessions.dsh.exports import export_around, export_folders, is_export, unpacked
 from dshw.sessions.dsh.layout import current_log, id_from_folder
 from dshw.sessions.filters import is_plain_problem, parse_filter
@@ -42,7 +42,7 @@ class LogHome:
         self.config = config or load_config()
         self.prices = PriceTable.from_config(self.config)
         self.processes = processes
-        self._catalog: Catalog | None = None
+        self._catalog: SessionCatalog | None = None
 
     def sessions(self, filter: str = "") -> list[Session]:
         """Return the sessions that match `filter`, newest first."""
@@ -67,9 +67,9 @@ class LogHome:
         """Compile a filter such as `is:failed since:2d`."""
         return parse_filter(text, now, self._problem_test())
 
-    def catalog(self) -> Catalog:
+    def catalog(self) -> SessionCatalog:
         """Return a new catalog, for a caller that keeps a list of the sessions current."""
-        return Catalog(self.path, self.prices, self.processes, self._copy_usage)
+        return SessionCatalog(self.path, self.prices, self.processes, self._copy_usage)
 
     def watch(self, source: Path, observer: "Observer | None" = None, *, spans: bool = True) -> "TraceWatch":
         """Start to follow a session's folder or log."""

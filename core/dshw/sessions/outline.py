@@ -9,7 +9,7 @@ from typing import get_args
 from msgspec import Struct
 
 from dshw.base.errors import UsageError
-from dshw.sessions.filters import all_of, fold, one_of, span_of_time
+from dshw.sessions.filters import all_of, fold, one_of, parse_duration
 from dshw.sessions.spans import Kind, Span, SpanStatus
 from dshw.sessions.trace import Trace
 
@@ -19,7 +19,7 @@ Key = int | str
 _DEEPEST = 12  # calls nested further stand beside their parent
 
 
-class Row(Struct, gc=False):
+class OutlineRow(Struct, gc=False):
     """A step and its model call share one row, whose span is the model call."""
 
     span: Span
@@ -42,10 +42,10 @@ class Outline:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         end_ms = None if trace.session.is_live else trace.end_ms
-        self.rows = [Row(Span(0, None, "session", "session", trace.start_ms, end_ms, "ok", 0), 0, None, 1)]
+        self.rows = [OutlineRow(Span(0, None, "session", "session", trace.start_ms, end_ms, "ok", 0), 0, None, 1)]
         self.open_spans = [span for span in trace.spans if span.status == "open"]
         self.troubles: list[int] = []  # the rows where something went wrong
-        self.outlasting: list[Row] = []  # the rows whose bars may reach past the last event
+        self.outlasting: list[OutlineRow] = []  # the rows whose bars may reach past the last event
         children: dict[int | None, list[Span]] = defaultdict(list)
         for span in trace.spans:
             if span.kind == "model":  # takes its step's place, and shares its list of children
@@ -63,7 +63,7 @@ class Outline:
         rows, troubles, foldable = self.rows, 0, False
         for span in spans:
             position = len(rows)
-            row = Row(span, depth, parent, position + 1, span.kind == "note" and not span.problems)
+            row = OutlineRow(span, depth, parent, position + 1, span.kind == "note" and not span.problems)
             rows.append(row)
             if inside := children.get(span.id):
                 if depth < _DEEPEST:
@@ -78,7 +78,7 @@ class Outline:
         if parent is not None:
             rows[parent].end, rows[parent].troubles, rows[parent].foldable = len(rows), troubles, foldable
 
-    def _index_row(self, row: Row, position: int) -> None:
+    def _index_row(self, row: OutlineRow, position: int) -> None:
         if row.span.is_trouble and not _failed_only_by_child(row):
             self.troubles.append(position)
         if row.span.status == "open" or row.span.kind == "subagent":
@@ -133,7 +133,7 @@ class Outline:
         return next((inner.span.session for inner in candidates if inner.span.kind == "subagent"), None)
 
 
-def _failed_only_by_child(row: Row) -> bool:
+def _failed_only_by_child(row: OutlineRow) -> bool:
     """Whether it failed only because a row inside it did."""
     span = row.span
     return span.kind in ("turn", "model") and row.troubles > 0 and not span.problems and span.outcome != "max-tokens"
@@ -156,7 +156,7 @@ def _span_filter(text: str, now_ms: int) -> Callable[[Span], bool]:
         return lambda span: span.kind == "tool" and fnmatchcase(fold(span.name), fold(value))
 
     def slower(value: str) -> Callable[[Span], bool]:
-        if (least := span_of_time(value)) is None:
+        if (least := parse_duration(value)) is None:
             raise UsageError("bad_filter", "Cannot read {value!r} as a duration. Try 0.5s, 10s or 2m.", value=value)
         return lambda span: span.kind != "turn" and span.reach_ms(now_ms) - span.start_ms > least.total_seconds() * 1000
 

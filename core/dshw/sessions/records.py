@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import UNSET, Struct, UnsetType
 
 from dshw.pricing.usage import Usage
-from dshw.sessions.reviews import cycle_record
+from dshw.sessions.reviews import review_record
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -92,5 +92,5 @@ def span_record(span: "Span") -> Struct:
 
 
 def trace_record(trace: "Trace") -> dict[str, Any]:
-    spans, cycles = list(map(span_record, trace.spans)), list(map(cycle_record, trace.cycles.values()))
+    spans, cycles = list(map(span_record, trace.spans)), list(map(review_record, trace.cycles.values()))
     return {"session": session_record(trace.session), "spans": spans, "time": trace.time, "cycles": cycles}

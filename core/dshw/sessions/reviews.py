@@ -28,7 +28,7 @@ Action = Literal["steer", "deny", "replace", "tell"]
 Pool = Literal["routing", "acceptance", "best_of_n"]
 
 
-class Left(Struct, frozen=True):
+class BudgetLeft(Struct, frozen=True):
     """The budget that remains: of the task's and the session's, the smaller."""
 
     routing: int
@@ -62,7 +62,7 @@ class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reserved_usd: float = 0.0
     model: str = ""  # the main one that it reserved them for
     spent: dict[str, Spend] = {}  # by model: the verdict's calls and all others
-    left: Left | None = None  # once it had ended
+    left: BudgetLeft | None = None  # once it had ended
 
     @property
     def spend(self) -> Spend:
@@ -89,7 +89,7 @@ class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.outcome in ("passed", "rejected", "chosen", "tie", "kept", "replaced", "nothing")
 
 
-def cycle_record(cycle: Review) -> dict[str, Any]:
+def review_record(cycle: Review) -> dict[str, Any]:
     """Scripts depend on these names: add to them, never rename."""
     names = ("id", "kind", "turn", "step", "outcome", "action", "shadow", "score", "feedback", "left")
     return {name: getattr(cycle, name) for name in names} | {

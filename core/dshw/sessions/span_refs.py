@@ -21,17 +21,17 @@ class SpanRef(Struct, frozen=True):
     sought: str = ""  # a text in that tab, to scroll to
 
 
-def position_of(spot: SpanRef, outline: Outline, among: Sequence[int] = ()) -> int | None:
+def position_of(span_ref: SpanRef, outline: Outline, among: Sequence[int] = ()) -> int | None:
     """Return the position of the row, which is 0 for the session itself. `among` narrows the search."""
 
     def fits(span: Span) -> bool:
-        pairs = (spot.turn, span.turn), (spot.step, span.step), (spot.call_id, span.call_id)
-        return all(wanted in (None, found) for wanted, found in pairs) and span.kind in (spot.kinds or [span.kind])
+        pairs = (span_ref.turn, span.turn), (span_ref.step, span.step), (span_ref.call_id, span.call_id)
+        return all(wanted in (None, found) for wanted, found in pairs) and span.kind in (span_ref.kinds or [span.kind])
 
     def distance(position: int) -> int:
-        if spot.at_ms is None:
+        if span_ref.at_ms is None:
             return 0
-        return abs(outline.rows[position].span.reach_ms(spot.at_ms) - spot.at_ms)
+        return abs(outline.rows[position].span.reach_ms(span_ref.at_ms) - span_ref.at_ms)
 
     candidates = among or range(len(outline.rows))
     return min((position for position in candidates if fits(outline.rows[position].span)), key=distance, default=None)

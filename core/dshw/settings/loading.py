@@ -33,16 +33,16 @@ def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:
     try:
         return msgspec.convert(written, shape, strict=False)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        from dshw.base.validation_errors import misfit  # noqa: PLC0415 (msgspec.inspect is slow)
+        from dshw.base.validation_errors import conversion_error  # noqa: PLC0415 (msgspec.inspect is slow)
 
-        raise misfit(written, shape, path, key, code="bad_config", strict=False) or error from error
+        raise conversion_error(written, shape, path, key, code="bad_config", strict=False) or error from error
 
 
 def unknown_name(path: Path, key: str, word: str, choices: list[str]) -> DshwError:
     """Return the error for `word`, found at `key`, not being one of `choices`."""
-    from dshw.base.validation_errors import misspelt  # noqa: PLC0415 (msgspec.inspect is slow)
+    from dshw.base.validation_errors import unknown_choice  # noqa: PLC0415 (msgspec.inspect is slow)
 
-    found = misspelt(word, choices)
+    found = unknown_choice(word, choices)
     return DshwError(found.code, found.template, path=str(path), key=key, **found.params)
 
 

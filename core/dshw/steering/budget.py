@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
 from dshw.pricing.usage import Spend
-from dshw.sessions.reviews import Left, Pool, Review
+from dshw.sessions.reviews import BudgetLeft, Pool, Review
 from dshw.settings.steering import Steering
 
 Scope = Literal["task", "session"]
@@ -57,7 +57,7 @@ def charge(review: Review) -> tuple[int, float]:
     return counts_calls * spend.requests, spend.priced_usd + unknown * review.reserved_usd
 
 
-class Account:
+class TaskBudget:
     """The budget of one task and of its session."""
 
     def __init__(self, settings: Steering, reviews: Sequence[Review], task: str) -> None:
@@ -75,14 +75,14 @@ class Account:
         calls, usd = review.reserved_calls + claim.calls, charge(review)[1] + (claim.usd or 0)
         return replace(review, reserved=True, reserved_calls=calls, reserved_usd=usd, model=review.model or claim.model)
 
-    def left(self) -> Left:
+    def left(self) -> BudgetLeft:
         def attempts(pool: Pool) -> int:
             return max(0, min(self._cap(pool, scope) - self._attempts(pool, scope) for scope in _SCOPES))
 
         money = [left for scope in _SCOPES if (left := self._usd_left(scope)) is not None]
         calls = max(0, min(map(self._calls_left, _SCOPES)))
         usd = max(0.0, min(money)) if money else None
-        return Left(attempts("routing"), attempts("acceptance"), attempts("best_of_n"), calls, usd)
+        return BudgetLeft(attempts("routing"), attempts("acceptance"), attempts("best_of_n"), calls, usd)
 
     def _against_starting(self, review: Review) -> Iterator[Problem]:
         if (pool := review.pool) is None:

@@ -32,7 +32,7 @@ _LINES_SHOWN = 12
 
 class _LoggedRejection(Struct):
     seq: int
-    spot: SpanRef
+    span_ref: SpanRef
     feedback: str
     is_plan: bool
     worked_on: bool = False
@@ -64,8 +64,8 @@ class JudgeDetector(Detector):
 
     def _note(self, event: ev.Event, text: str, call_id: str | None) -> None:
         if match := _REJECTION.match(text):
-            spot = SpanRef("", self._turn, self._step, call_id, ("tool" if call_id else "model",))
-            self._logged.append(_LoggedRejection(event.seq, spot, text, bool(match["plan"])))
+            span_ref = SpanRef("", self._turn, self._step, call_id, ("tool" if call_id else "model",))
+            self._logged.append(_LoggedRejection(event.seq, span_ref, text, bool(match["plan"])))
 
     def read_store(self, home: Path, session: str) -> Problem | None:
         self._reviews = ()
@@ -88,7 +88,7 @@ class JudgeDetector(Detector):
             sequel = _WORKED_ON if each.worked_on else _NO_WORK
             said = problem(sequel.code, _PLAN if each.is_plan else _WORK, sequel=sequel)
             severity: Severity = "medium" if each.worked_on else "high"
-            yield Finding("judge_rejected", severity, each.seq, said, each.spot, evidence=_lines(each.feedback))
+            yield Finding("judge_rejected", severity, each.seq, said, each.span_ref, evidence=_lines(each.feedback))
 
     def _of_task(self, reviews: Sequence[Review]) -> Iterator[Finding]:
         """Go from the last review back. A passed acceptance settles every rejection before it."""
@@ -104,10 +104,10 @@ class JudgeDetector(Detector):
         said = problem(sequel.code, _PLAN if review.kind == "plan" else _WORK, sequel=sequel)
         evidence = [problem("score", "Score: {score:.2f}", score=review.score)] if review.score is not None else []
         evidence += [_SHADOW] if review.shadow else []
-        spot = SpanRef("", review.turn, review.step, review.call_id, ("tool" if review.call_id else "model",))
+        span_ref = SpanRef("", review.turn, review.step, review.call_id, ("tool" if review.call_id else "model",))
         seq = self._seqs.get((review.turn, review.step), 0)
         severity: Severity = "medium" if settled else "high"
-        return Finding("judge_rejected", severity, seq, said, spot, evidence=(*evidence, *_lines(review.feedback)))
+        return Finding("judge_rejected", severity, seq, said, span_ref, evidence=(*evidence, *_lines(review.feedback)))
 
 
 def _lines(feedback: str) -> tuple[Problem, ...]:

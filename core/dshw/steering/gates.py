@@ -8,14 +8,14 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from dshw.base.crash import fault_of
-from dshw.extension.hooks import AfterTool, AskBridge, BeforeTool, Hook, HookEvent, HookResult, Stopping
+from dshw.base.crash import problem_from
+from dshw.extension.hooks import AfterTool, AskBridge, BeforeStop, BeforeTool, Hook, HookEvent, HookResult
 from dshw.sessions.reviews import Action, Kind, Review
 from dshw.steering import feedback
 from dshw.steering.budget import should_notify
 from dshw.steering.review_runner import Attempt, ReviewRunner
 from dshw.steering.reviews import Reviewer
-from dshw.steering.routing import Move, Standing, choice_among, next_move
+from dshw.steering.routing import DueReview, SessionState, choice_among, next_move
 from dshw.steering.task_log import TaskLogCache, TaskLogReader
 from dshw.steering.work import GROUP_TOOLS, group_in
 
@@ -34,7 +34,7 @@ class Gates:
 
     def hooks(self) -> Iterator[Hook[Any]]:
         settings, timeout_s = self._settings, self._settings.timeout_s
-        yield Hook(Stopping, self.before_stop, timeout_s=_REVIEWS_AT_A_STOP * timeout_s)
+        yield Hook(BeforeStop, self.before_stop, timeout_s=_REVIEWS_AT_A_STOP * timeout_s)
         if settings.mode == "smart":
             yield Hook(AfterTool, self.after_workflow, GROUP_TOOLS, timeout_s)
         if settings.plan_gate:
@@ -70,7 +70,7 @@ class Gates:
         review = await self._run_review(move.kind, result, ask_bridge, _review_for(move), move.fingerprint)
         return HookResult(notices=(review.feedback,)) if review and review.acts else None
 
-    async def before_stop(self, stop: Stopping, ask_bridge: AskBridge) -> HookResult | None:
+    async def before_stop(self, stop: BeforeStop, ask_bridge: AskBridge) -> HookResult | None:
         """Run the reviews that are due when the agent is about to stop, until one has something to tell it."""
         runner = self._runner
         if not runner.applies_to(stop):
@@ -79,9 +79,9 @@ class Gates:
             task_log = await self._read(stop, ask_bridge)
             history = await runner.history(stop)
         except Exception as error:
-            await runner.skip("acceptance", stop, fault_of(error))
+            await runner.skip("acceptance", stop, problem_from(error))
             return None
-        state = Standing(stop.planning, stop.subagents, stop.goal_paused)
+        state = SessionState(stop.planning, stop.subagents, stop.goal_paused)
         while move := next_move(self._settings.mode, task_log.work, state, history):
             if move.skip:
                 review = await runner.skip(move.kind, stop, move.skip, move.fingerprint)
@@ -130,7 +130,7 @@ class Gates:
         return action if self._settings.mode == "strict" else None
 
 
-def _review_for(move: Move) -> _ReviewStep:
+def _review_for(move: DueReview) -> _ReviewStep:
     if move.group:
         return partial(Reviewer.choose, group=move.group)
     return {"track": Reviewer.track_todos, "route": Reviewer.route, "acceptance": Reviewer.accept}[move.kind]

@@ -19,8 +19,8 @@ from dshw.sessions.dsh.tools import parse_arguments, started_subagent
 from dshw.sessions.logs import LogHome, locate
 from dshw.sessions.reviews import Action, Kind, Outcome, Review
 from dshw.settings.steering import Mode
-from dshw.steering.routing import Standing, moves
-from dshw.steering.work import Work
+from dshw.steering.routing import SessionState, moves
+from dshw.steering.work import TaskWork
 
 Phase = Literal["route", "select", "compare", "track", "plan", "team", "acceptance"]
 
@@ -126,7 +126,7 @@ def _accuracy(mode: Mode, cases: Sequence[tuple[Label, set[Kind]]]) -> Accuracy:
 
 def triggers(events: Iterable[ev.Event]) -> dict[Mode, set[Kind]]:
     """What each mode would have put to the judge, with budget to spare and a judge that passes everything."""
-    work, state = Work(), _LoggedState()
+    work, state = TaskWork(), _LoggedState()
     found: dict[Mode, set[Kind]] = {mode: set() for mode in _MODES}
     for event in events:
         work.see(event)
@@ -155,8 +155,8 @@ class _LoggedState:
         self._subagents = 0
 
     @property
-    def now(self) -> Standing:
-        return Standing(self._planning, self._subagents, self._paused)
+    def now(self) -> SessionState:
+        return SessionState(self._planning, self._subagents, self._paused)
 
     def see(self, event: ev.Event) -> None:
         match event:

@@ -11,13 +11,13 @@ from msgspec import Struct
 from dshw.base.errors import Problem, problem
 from dshw.sessions.reviews import Kind, Review
 from dshw.settings.steering import Mode
-from dshw.steering.work import Group, Work, fingerprint
+from dshw.steering.work import Group, TaskWork, fingerprint
 
 _SMART_CALLS = 3
 _ROUTED: tuple[Kind, ...] = ("select", "compare", "track", "best_of_n")
 
 
-class Standing(Struct, frozen=True):
+class SessionState(Struct, frozen=True):
     """The state of a session that the harness knows and its messages do not show."""
 
     planning: bool = False
@@ -25,7 +25,7 @@ class Standing(Struct, frozen=True):
     goal_paused: bool = False
 
 
-class Move(Struct, frozen=True):
+class DueReview(Struct, frozen=True):
     """A review that is due."""
 
     kind: Kind
@@ -34,38 +34,38 @@ class Move(Struct, frozen=True):
     skip: Problem | None = None  # why it is only to be recorded
 
 
-def next_move(mode: Mode, work: Work, state: Standing, history: Sequence[Review]) -> Move | None:
+def next_move(mode: Mode, work: TaskWork, state: SessionState, history: Sequence[Review]) -> DueReview | None:
     """Return the first due review that has not been tried yet, or None."""
     tried = {review.fingerprint for review in history if review.outcome not in ("cancelled", "interrupted")}
     return next((move for move in moves(mode, work, state, history) if move.fingerprint not in tried), None)
 
 
-def moves(mode: Mode, work: Work, state: Standing, history: Sequence[Review] = ()) -> Iterator[Move]:
+def moves(mode: Mode, work: TaskWork, state: SessionState, history: Sequence[Review] = ()) -> Iterator[DueReview]:
     """Yield the reviews that are due, in order."""
     if mode == "manual":
         return
     due, this_stop = _acceptance_is_due(mode, work, history), fingerprint("stop", work.position)
     if waiting := _waiting(work, state):
         if due:
-            yield Move("acceptance", this_stop, skip=waiting)
+            yield DueReview("acceptance", this_stop, skip=waiting)
         return
     yield from map(choice_among, work.groups)
     if len(work.snapshots) > 1:
         proven = work.checked and all(status == "completed" for status, _ in work.snapshots[-1].todos)
         why = problem("todos_done", "Every to-do is done, and a check has passed since the last change.")
-        yield Move("track", fingerprint([each.todos for each in work.snapshots]), skip=why if proven else None)
+        yield DueReview("track", fingerprint([each.todos for each in work.snapshots]), skip=why if proven else None)
     elif not work.groups and _is_worth_routing(mode, work):
-        yield Move("route", fingerprint(list(work.evidence_items)))
+        yield DueReview("route", fingerprint(list(work.evidence_items)))
     if due:
         why = problem("already_reviewed", "The agent had the whole task reviewed, and has changed nothing since.")
-        yield Move("acceptance", this_stop, skip=why if work.reviewed else None)
+        yield DueReview("acceptance", this_stop, skip=why if work.reviewed else None)
 
 
-def choice_among(group: Group) -> Move:
-    return Move("compare" if len(group.candidates) == 2 else "select", fingerprint(group), group)
+def choice_among(group: Group) -> DueReview:
+    return DueReview("compare" if len(group.candidates) == 2 else "select", fingerprint(group), group)
 
 
-def _waiting(work: Work, state: Standing) -> Problem | None:
+def _waiting(work: TaskWork, state: SessionState) -> Problem | None:
     if state.planning:
         return problem("planning", "The agent is still planning.")
     if state.subagents:
@@ -75,12 +75,12 @@ def _waiting(work: Work, state: Standing) -> Problem | None:
     return None
 
 
-def _is_worth_routing(mode: Mode, work: Work) -> bool:
+def _is_worth_routing(mode: Mode, work: TaskWork) -> bool:
     """Return whether there is enough evidence to choose among or to track."""
     return len(work.evidence_items) > 1 and (mode == "strict" or any(item.delegated for item in work.evidence_items))
 
 
-def _acceptance_is_due(mode: Mode, work: Work, history: Sequence[Review]) -> bool:
+def _acceptance_is_due(mode: Mode, work: TaskWork, history: Sequence[Review]) -> bool:
     """Return whether a change, a claim of success or a routed review has not been accepted yet."""
     causes = [
         _position(review) for review in history if review.kind in _ROUTED and review.verdict and review.is_decided

@@ -17,9 +17,9 @@ from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.pricing.usage import UNMETERED, Spend
 from dshw.secrets import sweep
-from dshw.sessions.reviews import Left, Review
+from dshw.sessions.reviews import BudgetLeft, Review
 from dshw.settings.steering import Steering
-from dshw.steering.budget import Account, Claim
+from dshw.steering.budget import Claim, TaskBudget
 
 if TYPE_CHECKING:
     from dshw.redaction import Redactor
@@ -57,7 +57,7 @@ class ReviewStore:
         """Reserve a claim for the review and store it, or return the reason for refusing."""
         with self._store.write() as db:
             reviews = [review if each.id == review.id else each for each in self._of_session(db, review.session)]
-            held = Account(settings, reviews, review.task).reserve(review, claim, keep_back)
+            held = TaskBudget(settings, reviews, review.task).reserve(review, claim, keep_back)
             if isinstance(held, Review):
                 self._put(db, settings, held)
             return held
@@ -66,13 +66,13 @@ class ReviewStore:
         """Records a review that has ended, or a skip, with the budget that it leaves."""
         with self._store.write() as db:
             others = [each for each in self._of_session(db, review.session) if each.id != review.id]
-            review = replace(review, left=Account(settings, [*others, review], review.task).left())
+            review = replace(review, left=TaskBudget(settings, [*others, review], review.task).left())
             self._put(db, settings, review)
         return review
 
-    def left_without(self, settings: Steering, review: Review) -> Left:
+    def left_without(self, settings: Steering, review: Review) -> BudgetLeft:
         """Return the budget that would be left without this review."""
-        return Account(
+        return TaskBudget(
             settings, [each for each in self.cycles(review.session) if each.id != review.id], review.task
         ).left()
 

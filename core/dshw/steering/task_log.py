@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from dshw.judge.evidence import Evidence, Extent, Transcript
-from dshw.judge.live_log import live_log, news_in
+from dshw.judge.live_log import live_log, poll_events
 from dshw.redaction import Redactor
 from dshw.secrets.context import catch_up, for_session
 from dshw.sessions.dsh.reader import LogReader
-from dshw.steering.work import Work
+from dshw.steering.work import TaskWork
 
 _RUN_CHARS = 80_000
 _SESSIONS_KEPT = 16
@@ -19,7 +19,7 @@ class TaskLogReader:
     """Reads one session's log, and keeps the work and the evidence of its current task."""
 
     def __init__(self, log: LogReader, transcript: Transcript) -> None:
-        self.work = Work()
+        self.work = TaskWork()
         self._log, self._transcript = log, transcript
 
     def evidence(self) -> Evidence:
@@ -32,7 +32,7 @@ class TaskLogReader:
 
     def catch_up(self, last_seq: int) -> None:
         """Read up to the event `last_seq`, waiting for the harness to write it."""
-        for events in news_in(self._log):
+        for events in poll_events(self._log):
             for event in events:
                 self.work.see(event)
                 self._transcript.see(event)

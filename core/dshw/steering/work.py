@@ -67,7 +67,7 @@ class EvidenceItem(Struct, frozen=True):
     delegated: bool  # from a subagent or a workflow, or a plan
 
 
-class Work:
+class TaskWork:
     """The agent's work on its current task. Pass every event to `see`; a new request resets it."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 import dshw
 from dshw.analysis.export import collector as collecting
 from dshw.analysis.export.collector import Collector
-from dshw.analysis.export.sender import chooser
+from dshw.analysis.export.sender import session_lister
 from dshw.base.errors import DshwError
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.writer import frame
@@ -26,7 +26,7 @@ def send(home, url, session=None, with_text=False):
     home = dshw.Home(home)
     with Collector(url) as to:
         sender = home.span_sender(to, Redactor(), with_text=with_text, following=False)
-        for each in chooser(home, session, "")():
+        for each in session_lister(home, session, "")():
             sender.send(each)
 
 

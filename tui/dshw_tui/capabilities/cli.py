@@ -12,10 +12,10 @@ from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, closest
 from dshw.base.paths import harness_home
 from dshw.capabilities import advice
-from dshw.capabilities.changes import Change
-from dshw.capabilities.entry import TYPES, Entry, Marks, Type
+from dshw.capabilities.changes import CapabilityChange
+from dshw.capabilities.entry import TYPES, Capability, Marks, Type
 from dshw.capabilities.inventory import Inventory
-from dshw.capabilities.places import Places
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.records import answer_record, entry_record, scan_record, used_entry_record
 from dshw.capabilities.search.model import download_model
 from dshw.capabilities.use import read_usage
@@ -154,7 +154,7 @@ def _mark(name: str, types: tuple[Type, ...], source: str, change: Callable[[Mar
     call: Invocation = click.get_current_context().obj
     inventory = _inventory(call)
     chosen, *others = inventory.named(name, types, source)
-    entry: Entry = inventory.mark(chosen, change)
+    entry: Capability = inventory.mark(chosen, change)
     if as_json:
         print_json(entry_record(entry))
     else:
@@ -213,10 +213,10 @@ def _inventory(call: Invocation) -> Inventory:
     home = harness_home(call.home_path)
     if call.home_path:  # with no harness at all, there are still programs to find
         require_home(home)
-    return click.get_current_context().with_resource(closing(Inventory(Places.here(home, call.demo), call.config)))
+    return click.get_current_context().with_resource(closing(Inventory(ScanPlaces.here(home, call.demo), call.config)))
 
 
-def _print_changes(call: Invocation, found: list[Change], otherwise: str) -> None:
+def _print_changes(call: Invocation, found: list[CapabilityChange], otherwise: str) -> None:
     call.print_lines([change_row(change, _width(), clock.now_ms()) for change in found] or [[(otherwise, "dim")]])
 
 

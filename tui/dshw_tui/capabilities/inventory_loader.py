@@ -8,13 +8,14 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.base.errors import DshwError, Problem
-from dshw.capabilities.changes import Change
-from dshw.capabilities.entry import TYPES, Entry, Marks
-from dshw.capabilities.inventory import Answer, Inventory
-from dshw.capabilities.places import Places
-from dshw.capabilities.use import Usage, read_usage
+from dshw.capabilities.changes import CapabilityChange
+from dshw.capabilities.entry import TYPES, Capability, Marks
+from dshw.capabilities.inventory import CapabilityAnswer, Inventory
+from dshw.capabilities.places import ScanPlaces
+from dshw.capabilities.use import CapabilityUsage, read_usage
 from dshw_tui.text.i18n import explain
-from dshw_tui.ui.workbench_base import in_thread, rest, shell_of
+from dshw_tui.ui.interface import workbench_of
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _RESULTS = 30
 _TYPING_S = 0.03
@@ -23,7 +24,7 @@ _TYPING_S = 0.03
 class Found(NamedTuple):
     query: str
     types: tuple[str, ...]
-    answer: Answer
+    answer: CapabilityAnswer
 
 
 class InventoryLoader:
@@ -33,13 +34,13 @@ class InventoryLoader:
         """Posted when any of the loader's results has changed."""
 
     def __init__(self, pane: Widget) -> None:
-        self._pane, self._shell = pane, shell_of(pane)
-        self._inventory = Inventory(Places.here(self._shell.home, self._shell.demo), self._shell.config)
+        self._pane, self._workbench = pane, workbench_of(pane)
+        self._inventory = Inventory(ScanPlaces.here(self._workbench.home, self._workbench.demo), self._workbench.config)
         self._writer = ThreadPoolExecutor(1)
-        self.entries: list[Entry] | None = None
+        self.entries: list[Capability] | None = None
         self.problems: list[Problem] = []
-        self.changes: list[Change] = []
-        self.usage: Usage | None = None
+        self.changes: list[CapabilityChange] = []
+        self.usage: CapabilityUsage | None = None
         self.found: Found | None = None
         self._asked: tuple[str, tuple[str, ...]] = ("", ())
 
@@ -56,7 +57,7 @@ class InventoryLoader:
         def work() -> None:
             self._scan(retry)
             if with_use:
-                self.usage = read_usage(self._shell.home, self._inventory.entries, rest)
+                self.usage = read_usage(self._workbench.home, self._inventory.entries, sleep_or_cancel)
                 self._notify()
 
         in_thread(self._pane, "scan", work)
@@ -65,19 +66,19 @@ class InventoryLoader:
         self._asked = query.strip(), types
 
         def work() -> None:
-            rest(_TYPING_S)
+            sleep_or_cancel(_TYPING_S)
             self._answer()
 
         in_thread(self._pane, "search", work)
 
-    def mark(self, entry: Entry, change: Callable[[Marks], Marks]) -> None:
+    def mark(self, entry: Capability, change: Callable[[Marks], Marks]) -> None:
         """Change an entry's marks in the background. Unlike a scan or a search, the next one does not cancel it."""
 
         def work() -> None:
             try:
                 self._inventory.mark(entry, change)
             except DshwError as error:
-                self._shell.toast(explain(error.problem), "error")
+                self._workbench.toast(explain(error.problem), "error")
             self._scan()
 
         self._writer.submit(work)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.use import Visit
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.capabilities import text as present
@@ -22,7 +22,7 @@ def entries(loader: InventoryLoader, type: str, unused: bool, now_ms: int) -> Li
     elif type:
         shown = [entry for entry in shown if entry.type == type]
 
-    def draw(entry: Entry, width: int) -> Line:
+    def draw(entry: Capability, width: int) -> Line:
         return present.entry_row(entry, usage.of(entry) if usage else None, width, now_ms)
 
     rows: list[Row | Line] = [Row(entry.id, entry, partial(draw, entry)) for entry in shown]
@@ -34,7 +34,7 @@ def entries(loader: InventoryLoader, type: str, unused: bool, now_ms: int) -> Li
     return [verdict, *advice, *rows] if found.answer.verdict == "missing" else [verdict, *rows, *advice], ""
 
 
-def sessions(loader: InventoryLoader, entry: Entry | None, names: dict[str, str], now_ms: int) -> Listing:
+def sessions(loader: InventoryLoader, entry: Capability | None, names: dict[str, str], now_ms: int) -> Listing:
     use = loader.usage.of(entry) if loader.usage and entry else None
     rows: list[Row | Line] = [
         Row(
@@ -51,7 +51,7 @@ def span_of(visit: Visit) -> SpanRef:
     return SpanRef(visit.session, call_id=visit.call_id, at_ms=visit.last_ms)
 
 
-def why_no_visits(loader: InventoryLoader, entry: Entry | None) -> str:
+def why_no_visits(loader: InventoryLoader, entry: Capability | None) -> str:
     if not (loader.usage and entry):
         return t("Reading the logs…")
     return t("No session has used it.") if loader.usage.of(entry) else t("The logs cannot show whether this was used.")

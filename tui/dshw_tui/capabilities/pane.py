@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from dshw.capabilities.entry import Entry, Marks
+from dshw.capabilities.entry import Capability, Marks
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.capabilities.rows import Row, Rows
@@ -20,9 +20,9 @@ from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.bars import LineBar
 from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
 from dshw_tui.ui.reader import Reader
-from dshw_tui.ui.workbench_base import Pane
 
 if TYPE_CHECKING:
     from dshw.capabilities.search.finder import Match
@@ -54,10 +54,10 @@ class CapabilitiesPane(Pane):
         self._visited = False  # the focus is in the pane, and its coming has brought a scan
         self._query, self._filter = "", _ALL
         self._mode: Literal["entries", "sessions", "changes"] = "entries"
-        self._entry: Entry | None = None  # under the cursor, or whose sessions are listed
-        self._sought: Entry | None = None  # whose latest call the user has asked for
+        self._entry: Capability | None = None  # under the cursor, or whose sessions are listed
+        self._sought: Capability | None = None  # whose latest call the user has asked for
         self._listed: object = None  # the question that the rows answer
-        self._waiting: list[Callable[[Entry], object]] = []
+        self._waiting: list[Callable[[Capability], object]] = []
         self._names: dict[str, str] = {}
 
     @cached_property
@@ -138,14 +138,14 @@ class CapabilitiesPane(Pane):
         self.action_open()
 
     def redraw(self) -> None:
-        self._box.border_title = self.shell.styled(self.heading())
+        self._box.border_title = self.workbench.styled(self.heading())
         self._top.refresh()
         if not self._started or self.loader.entries is None:
             self.rows.show([], [[(t("Scanning…"), "dim")]])
             return
         from dshw_tui.capabilities import listing  # noqa: PLC0415 (loads the search)
 
-        loader, now_ms = self.loader, self.shell.now_ms
+        loader, now_ms = self.loader, self.workbench.now_ms
         if self._mode == "entries":
             rows, empty = listing.entries(loader, self._filter, self._filter == _UNUSED, now_ms)
         elif self._mode == "changes":
@@ -159,7 +159,9 @@ class CapabilitiesPane(Pane):
         warning = f"{glyphs.WARNING} {len(loader.problems)}" if loader.problems else ""
         scope = t("never used") if self._filter == _UNUSED else t(self._filter or "all")
         count = sum(isinstance(row, Row) for row in rows)
-        self._box.border_subtitle = self.shell.styled(joined([(warning, "warn"), (scope, "key"), (str(count), "dim")]))
+        self._box.border_subtitle = self.workbench.styled(
+            joined([(warning, "warn"), (scope, "key"), (str(count), "dim")])
+        )
         self._inspect()
         self._serve_waiting()
 
@@ -171,17 +173,17 @@ class CapabilitiesPane(Pane):
             return [(f" {t('Changes and problems')}", "strong")]
         if self._mode == "sessions" and self._entry:
             return [(f" {t('Sessions that used {name}', name=self._entry.name)}", "strong")]
-        key = self.shell.keymap.key_for("filter")
+        key = self.workbench.keymap.key_for("filter")
         return [(f" {key} ", "key"), (self._query, "plain") if self._query else (t("What do you want to do?"), "faint")]
 
     def _inspect(self) -> None:
         row = self.rows.selected
         if self._mode == "entries":
-            self._entry = row.item if row and isinstance(row.item, Entry) else None
+            self._entry = row.item if row and isinstance(row.item, Capability) else None
         if self._started and (self.has_class("-tall") or self.has_class("-reading")):
             from dshw_tui.capabilities.text import entry_document  # noqa: PLC0415 (loads the search)
 
-            facts = self._match(), self.loader.usage, self.shell.now_ms, str(self.shell.home)
+            facts = self._match(), self.loader.usage, self.workbench.now_ms, str(self.workbench.home)
             self.reader.show(partial(entry_document, self._entry, *facts) if self._entry else Document)
 
     def _match(self) -> "Match | None":
@@ -219,8 +221,8 @@ class CapabilitiesPane(Pane):
     def action_open(self) -> None:
         row = self.rows.selected
         if row and isinstance(row.item, SpanRef):
-            self.shell.go_to(row.item)
-        elif row and isinstance(row.item, Entry):
+            self.workbench.go_to(row.item)
+        elif row and isinstance(row.item, Capability):
             self.add_class("-reading")
             self.screen.set_focus(self.reader)
             self._inspect()
@@ -231,7 +233,7 @@ class CapabilitiesPane(Pane):
             self._ask("")
         self._switch("entries")
 
-    def _with_entry(self, work: Callable[[Entry], object]) -> None:
+    def _with_entry(self, work: Callable[[Capability], object]) -> None:
         """Run `work` on the selected entry, once any search that is being typed has been answered."""
 
         def queue() -> None:
@@ -252,15 +254,15 @@ class CapabilitiesPane(Pane):
         else:
             self._with_entry(self._go_to_latest_call)
 
-    def _go_to_latest_call(self, entry: Entry) -> None:
+    def _go_to_latest_call(self, entry: Capability) -> None:
         """Jump to the entry's latest call. If use is still being read, jump later, unless the user has moved on."""
         from dshw_tui.capabilities import listing  # noqa: PLC0415 (loads the search)
 
         self._sought = None if self.loader.usage else entry
         if self.loader.usage and (use := self.loader.usage.of(entry)) and use.visits:
-            self.shell.go_to(listing.span_of(use.visits[0]))
+            self.workbench.go_to(listing.span_of(use.visits[0]))
         elif self.loader.usage:
-            self.shell.toast(listing.why_no_visits(self.loader, entry))
+            self.workbench.toast(listing.why_no_visits(self.loader, entry))
 
     def action_scope(self) -> None:
         self._with_entry(lambda _: self._switch("entries" if self._mode == "sessions" else "sessions"))
@@ -274,19 +276,19 @@ class CapabilitiesPane(Pane):
     def action_copy(self) -> None:
         from dshw.capabilities.advice import call_of  # noqa: PLC0415 (loads the search)
 
-        def copy(entry: Entry) -> None:
+        def copy(entry: Capability) -> None:
             match = self._match()
-            text_actions.copy(self.shell, call_of(entry, match.part if match else None))
+            text_actions.copy(self.workbench, call_of(entry, match.part if match else None))
 
         self._with_entry(copy)
 
     def action_editor(self) -> None:
-        def edit(entry: Entry) -> None:
+        def edit(entry: Capability) -> None:
             if entry.type != "tool" and Path(entry.source).is_file():
-                text_actions.edit_file(self.shell, entry.source)
+                text_actions.edit_file(self.workbench, entry.source)
                 self.loader.refresh()
             else:
-                self.shell.toast(t("It has no file to open."))
+                self.workbench.toast(t("It has no file to open."))
 
         self._with_entry(edit)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from dshw.base.errors import Problem
 from dshw.capabilities.advice import how_to_call
-from dshw.capabilities.changes import Change
-from dshw.capabilities.doctor import Checkup
-from dshw.capabilities.entry import Entry
-from dshw.capabilities.inventory import Answer
+from dshw.capabilities.changes import CapabilityChange
+from dshw.capabilities.doctor import InventoryHealth
+from dshw.capabilities.entry import Capability
+from dshw.capabilities.inventory import CapabilityAnswer
 from dshw.capabilities.search.finder import Match, Reason
-from dshw.capabilities.use import Usage, Use, Visit
+from dshw.capabilities.use import CapabilityUsage, Use, Visit
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
@@ -50,7 +50,7 @@ _REASONS = {
 _NAME_CELLS, _ROOM_FOR_PATHS = 24, 64
 
 
-def verdict_line(answer: Answer) -> Line:
+def verdict_line(answer: CapabilityAnswer) -> Line:
     if any(tip.code == "no_query" for tip in answer.advice):
         return [(t("There is no word to search for"), "dim")]
     glyph, words, role = _VERDICTS[answer.verdict]
@@ -58,7 +58,7 @@ def verdict_line(answer: Answer) -> Line:
     return joined([(f"{glyph} {t(words)}", role), (close, "dim")])
 
 
-def advice_lines(answer: Answer) -> list[Line]:
+def advice_lines(answer: CapabilityAnswer) -> list[Line]:
     return [[(f"{glyphs.ARROW} ", "label"), (explain(tip), "plain")] for tip in answer.advice]
 
 
@@ -66,7 +66,7 @@ def warning_line(warning: Problem) -> Line:
     return [(f"{glyphs.WARNING} ", "label"), (explain(warning), "warn")]
 
 
-def entry_row(entry: Entry, use: Use | None, width: int, now_ms: int) -> Line:
+def entry_row(entry: Capability, use: Use | None, width: int, now_ms: int) -> Line:
     label = t("hidden") if entry.marks.hidden else next((t(_WARNINGS[c]) for c in _WARNINGS if entry.warns(c)), "")
     name: Line = [(entry.name, "dim" if entry.marks.hidden or entry.warns("deprecated") else "plain")]
     flag: Line = [(f"{glyphs.WARNING} {label} ", "warn")] if label else []
@@ -87,24 +87,24 @@ def visit_row(visit: Visit, name: str, width: int, now_ms: int) -> Line:
     return spread([(name, "plain")], facts, width)
 
 
-def change_row(change: Change, width: int, now_ms: int) -> Line:
+def change_row(change: CapabilityChange, width: int, now_ms: int) -> Line:
     word, role = _CHANGES[change.kind]
     what: Line = [*fit([(t(word), role)], 8), (change.name, "plain"), (f" {t(change.type)}", "accent")]
     where: Line = [(f"  {change.source}", "faint")] if width >= _ROOM_FOR_PATHS else []
     return spread(what + where, [(f" {figures.age(change.time_ms, now_ms)}", "dim")], width)
 
 
-def counts(entries: Sequence[Entry]) -> Line:
+def counts(entries: Sequence[Capability]) -> Line:
     return joined((f"{t(type)} {count}", "plain") for type, count in Counter(each.type for each in entries).items())
 
 
-def checkup_text(checkup: Checkup) -> str:
+def checkup_text(checkup: InventoryHealth) -> str:
     facts = [t("entries: {count}", count=checkup.entries)]
     facts += [f"{t(_WARNINGS[code])}: {count}" for code, count in checkup.warnings.items()]
     return "; ".join([*facts, t("search by words and meaning") if checkup.by_meaning else t("search by words")])
 
 
-def answer_lines(answer: Answer, width: int) -> Iterator[Line]:
+def answer_lines(answer: CapabilityAnswer, width: int) -> Iterator[Line]:
     """Yield a search's answer for a command. If the verdict is missing, each candidate gets only one line."""
     yield verdict_line(answer)
     for tip in advice_lines(answer):
@@ -126,7 +126,9 @@ def answer_lines(answer: Answer, width: int) -> Iterator[Line]:
             yield from wrap([("   ", "label"), detail], width)
 
 
-def entry_document(entry: Entry, match: Match | None, usage: Usage | None, now_ms: int, home: str = "") -> Document:
+def entry_document(
+    entry: Capability, match: Match | None, usage: CapabilityUsage | None, now_ms: int, home: str = ""
+) -> Document:
     """Describe one entry in full. A source inside `home` is shown relative to it."""
     document = Document()
     document.line([(entry.name, "strong"), (f"  {t(entry.type)}", "accent"), (f"  {entry.version}", "dim")])

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from dshw_tui.capture.text.rows import call_line, latest_words
 from dshw_tui.text import glyphs
 from dshw_tui.text.lines import Line, fit
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
-    from dshw.capture.calls import Call
+    from dshw.capture.calls import CapturedCall
     from dshw.capture.tail import Window
 
 _INDENT = 10
@@ -20,14 +20,14 @@ class CallList(VirtualList):
     def __init__(self) -> None:
         super().__init__()
         self.names: dict[str, str] = {}  # of sessions, by id
-        self.marked: Call | None = None
+        self.marked: CapturedCall | None = None
         self.following = True
         self.window: Window | None = None
         self._subject: str | None = None
-        self._rows: list[Call | Line] = []
+        self._rows: list[CapturedCall | Line] = []
 
     @property
-    def selected(self) -> "Call | None":
+    def selected(self) -> "CapturedCall | None":
         row = self._rows[self.cursor] if self._rows else None
         return None if isinstance(row, list) else row
 
@@ -65,7 +65,7 @@ class CallList(VirtualList):
         if isinstance(row, list):
             return fit([(" " * _INDENT + f"{glyphs.TRUNK} ", "faint"), *row], width)
         mark: Line = [("*", "match") if self.marked and self.marked.id == row.id else (" ", "plain")]
-        now_ms, name = shell_of(self).now_ms, self.names.get(row.session or "", row.session or "")
+        now_ms, name = workbench_of(self).now_ms, self.names.get(row.session or "", row.session or "")
         if self._subject:
             return mark + call_line(row, width - 1, now_ms, subagent="" if row.session == self._subject else name)
         return mark + call_line(row, width - 1, now_ms, session=name)

@@ -8,11 +8,11 @@ from dshw.capture.diff import diff
 from dshw_tui.capture.text import details
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.tabbed_reader import TabbedReader
-from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
-    from dshw.capture.calls import Call
+    from dshw.capture.calls import CapturedCall
     from dshw.capture.store import CaptureStore
 
 
@@ -27,11 +27,11 @@ class CallReader(TabbedReader):
 
     def __init__(self) -> None:
         super().__init__()
-        self._subject: tuple[CaptureStore, Call, Call | None] | None = None
+        self._subject: tuple[CaptureStore, CapturedCall, CapturedCall | None] | None = None
         self._progress: object = None
 
     def inspect(
-        self, store: "CaptureStore | None", call: "Call | None", marked: "Call | None", progress: object
+        self, store: "CaptureStore | None", call: "CapturedCall | None", marked: "CapturedCall | None", progress: object
     ) -> None:
         """Show a call, if it or its answer has changed. `progress` is a value that changes while the answer grows."""
         before, self._subject = self._subject, (store, call, marked) if store and call else None
@@ -45,9 +45,11 @@ class CallReader(TabbedReader):
     def _builder(self) -> Callable[[], Document]:
         return partial(self._document, self.tab, *self._subject) if self._subject else Document
 
-    def _document(self, tab: str, store: "CaptureStore", call: "Call", marked: "Call | None") -> Document:
+    def _document(
+        self, tab: str, store: "CaptureStore", call: "CapturedCall", marked: "CapturedCall | None"
+    ) -> Document:
         if tab == "answer":
-            return details.answer_of(call, store.response(call.id), shell_of(self).now_ms)
+            return details.answer_of(call, store.response(call.id), workbench_of(self).now_ms)
         if tab != "diff":
             texts = {"messages": details.messages_of, "options": details.options_of, "raw": details.raw_of}
             return texts[tab](store.payload(call.id))

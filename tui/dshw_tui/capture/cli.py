@@ -11,7 +11,7 @@ import click
 from dshw.base import clock
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
-from dshw.capture.calls import Call, Response, call_filter, call_record
+from dshw.capture.calls import CapturedCall, Response, call_filter, call_record
 from dshw.capture.diff import diff as diff_calls
 from dshw.capture.store import CaptureStore
 from dshw.capture.tail import follow
@@ -58,7 +58,7 @@ def _store(call: Invocation) -> CaptureStore:
 
 def _wanted(
     call: Invocation, store: CaptureStore, words: tuple[str, ...], session: str | None
-) -> Callable[[Call], bool]:
+) -> Callable[[CapturedCall], bool]:
     refuse_options(words)
     matches = call_filter(" ".join(words))
     logged = session_folders(harness_home(call.home_path)).values() if session is not None else ()
@@ -66,7 +66,7 @@ def _wanted(
     return lambda captured: name in (None, captured.session) and matches(captured)
 
 
-def _lines(calls: list[Call]) -> Iterator[Line]:
+def _lines(calls: list[CapturedCall]) -> Iterator[Line]:
     width, now_ms = terminal_width(120), clock.now_ms()
     for call in calls:
         session = (call.session or "").removeprefix("session-")

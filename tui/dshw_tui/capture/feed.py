@@ -6,12 +6,12 @@ from textual.message import Message
 
 from dshw.base.errors import Problem
 from dshw_tui.ui.scoped_pane import ScopedPane
-from dshw_tui.ui.workers import poll, rest
+from dshw_tui.ui.workers import poll, sleep_or_cancel
 
 if TYPE_CHECKING:
     from dshw.capture.store import CaptureStore
     from dshw.capture.tail import Window
-    from dshw.harness.doctor import Health
+    from dshw.harness.doctor import BridgeHealth
 
 CALLS_KEPT = 500
 _SETTLE_S = 0.03  # a held arrow key in the picker then reads only the session it stops on
@@ -42,8 +42,8 @@ class CallFeed:
         from dshw.capture.store import CaptureStore  # noqa: PLC0415 (off the first paint)
         from dshw.capture.tail import Tail  # noqa: PLC0415 (off the first paint)
 
-        rest(_SETTLE_S)
-        with CaptureStore(self._pane.shell.home) as self.store:
+        sleep_or_cancel(_SETTLE_S)
+        with CaptureStore(self._pane.workbench.home) as self.store:
             tail = Tail(self.store, call_filter(self.filter), CALLS_KEPT, self._scope)
             poll(
                 lambda: tail.poll() or self.window,
@@ -75,18 +75,18 @@ class HealthFeed:
 
     def __init__(self, pane: ScopedPane) -> None:
         self._pane = pane
-        self.health: Health | None = None
+        self.health: BridgeHealth | None = None
 
     def follow(self) -> None:
-        rest(_FIRST_HEALTH_S)
+        sleep_or_cancel(_FIRST_HEALTH_S)
         from dshw.capture.store import CaptureStore  # noqa: PLC0415 (off the first paint)
         from dshw.harness.doctor import Doctor  # noqa: PLC0415 (off the first paint)
 
-        pane, shell = self._pane, self._pane.shell
-        with CaptureStore(shell.home) as store:
-            doctor = Doctor(shell.home, store)
-            poll(lambda: doctor.examine(pane.sessions, shell.now_ms), self._show, _HEALTH_S)
+        pane, workbench = self._pane, self._pane.workbench
+        with CaptureStore(workbench.home) as store:
+            doctor = Doctor(workbench.home, store)
+            poll(lambda: doctor.examine(pane.sessions, workbench.now_ms), self._show, _HEALTH_S)
 
-    def _show(self, health: "Health") -> None:
+    def _show(self, health: "BridgeHealth") -> None:
         self.health = health
         self._pane.post_message(CallFeed.News())

@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from dshw.base.errors import DshwError, Problem
 from dshw.capture.calls import call_filter
-from dshw.capture.joins import spot_of
+from dshw.capture.joins import span_of_call
 from dshw.sessions.session import Session
 from dshw_tui.capture.call_list import CallList
 from dshw_tui.capture.call_reader import CallReader
@@ -22,7 +22,7 @@ from dshw_tui.ui import text_actions
 from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.prompt import Prompt
 from dshw_tui.ui.scoped_pane import ScopedPane
-from dshw_tui.ui.workbench_base import in_thread
+from dshw_tui.ui.workers import in_thread
 
 _TICK_S = 0.5  # of the clocks of calls in flight
 _ROOM_FOR_BOTH = 26  # rows; with fewer, the reader takes the list's place when asked for
@@ -64,7 +64,7 @@ class CapturePane(ScopedPane):
     def on_show(self) -> None:
         self._shown = True
         self._read()
-        if not self.shell.demo:
+        if not self.workbench.demo:
             in_thread(self, "health", self._health.follow)
 
     def on_hide(self) -> None:
@@ -131,7 +131,7 @@ class CapturePane(ScopedPane):
         self._inspect()
 
     def redraw(self) -> None:
-        self._box.border_title = self.shell.styled(self.scoped_heading())
+        self._box.border_title = self.workbench.styled(self.scoped_heading())
         self._drawn = None
         self.reader.redraw()
         self._draw()
@@ -148,9 +148,9 @@ class CapturePane(ScopedPane):
             self._clock.pause()
         if (drawn := (problems, self._notes(), self.is_empty)) != self._drawn:  # setting a title repaints the whole box
             self._drawn, self._warning.display = drawn, bool(problems)
-            self._warning.update(self.shell.styled([(f"{glyphs.WARNING} {explain(p)} ", "warn") for p in problems]))
-            self._box.border_subtitle = self.shell.styled(joined(drawn[1]))
-            self.shell.draw_hints()
+            self._warning.update(self.workbench.styled([(f"{glyphs.WARNING} {explain(p)} ", "warn") for p in problems]))
+            self._box.border_subtitle = self.workbench.styled(joined(drawn[1]))
+            self.workbench.draw_hints()
         self._inspect()
 
     def _inspect(self) -> None:
@@ -171,7 +171,7 @@ class CapturePane(ScopedPane):
         if self._feed.filter:
             return [[(t("No call matches. {key} clears the filter.", key=self._key("back")), "dim")]]
         if self.scope and (health is None or health.attached):
-            return [[(t("No call of this session was captured."), "plain")], self.offer_of_all()]
+            return [[(t("No call of this session was captured."), "plain")], self.all_sessions_hint()]
         if health is None:
             return [[(t("Reading the captured calls…"), "dim")]]
         if not health.attached:
@@ -199,7 +199,7 @@ class CapturePane(ScopedPane):
         return notes
 
     def _key(self, verb: str) -> str:
-        return self.shell.keymap.key_for(verb)
+        return self.workbench.keymap.key_for(verb)
 
     # Actions
 
@@ -223,11 +223,11 @@ class CapturePane(ScopedPane):
             self.action_follow()
 
     def action_trace(self) -> None:
-        if (call := self.calls.selected) and (span := spot_of(call)):
+        if (call := self.calls.selected) and (span := span_of_call(call)):
             self.calls.following = False
-            self.shell.go_to(span)
+            self.workbench.go_to(span)
         elif call:
-            self.shell.toast(t("This call belongs to no session."))
+            self.workbench.toast(t("This call belongs to no session."))
 
     def action_mark(self) -> None:
         """Mark the selected call. If another is already marked, show how the two differ."""
@@ -285,11 +285,11 @@ class CapturePane(ScopedPane):
             self.action_open()
 
     def action_copy(self) -> None:
-        self._hand_over(partial(self.app.call_from_thread, text_actions.copy, self.shell))
+        self._hand_over(partial(self.app.call_from_thread, text_actions.copy, self.workbench))
 
     def action_save(self) -> None:
         def save_as(name: str) -> None:
-            self._hand_over(partial(text_actions.save, self.shell, name=name.strip()))
+            self._hand_over(partial(text_actions.save, self.workbench, name=name.strip()))
 
         if call := self.calls.selected:
             self.calls.following = False
@@ -297,4 +297,4 @@ class CapturePane(ScopedPane):
 
     def _hand_over(self, receive: Callable[[str], object]) -> None:
         self.reader.inspect(self._feed.store, self.calls.selected, self.calls.marked, None)
-        self.reader.hand_over(receive)
+        self.reader.fetch_text(receive)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from dshw.analysis.changes.activity import Changes, activity_record
+from dshw.analysis.changes.activity import Changes, changes_record
 from dshw_tui.changes import text
 from dshw_tui.console.common import Command, Invocation, json_option, print_json
 from dshw_tui.console.completion import session_ids
@@ -20,7 +20,7 @@ from dshw_tui.text.lines import Line
 def changes(call: Invocation, session: str, with_diffs: bool, as_json: bool) -> None:
     activity = call.home.changes(session)
     if as_json:
-        print_json(activity_record(activity))
+        print_json(changes_record(activity))
     else:
         call.print_lines(_activity_lines(activity, with_diffs))
 

@@ -16,7 +16,7 @@ from dshw_tui.text.i18n import explain, later
 from dshw_tui.text.lines import Line
 from dshw_tui.trace.list_screen import TraceListView
 from dshw_tui.trace.pane import TracePane
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _REREAD_S = 1
 
@@ -46,9 +46,9 @@ class ChangesView(TraceListView):
             pause_s = _REREAD_S if self._rows else 0
 
             def read() -> None:
-                rest(pause_s)
+                sleep_or_cancel(pause_s)
                 try:
-                    self.post_message(self.Read(self.shell.open_home().changes(feed.source)))
+                    self.post_message(self.Read(self.workbench.open_home().changes(feed.source)))
                 except DshwError as error:
                     self.post_message(self.Read(error.problem))
 
@@ -80,10 +80,10 @@ class ChangesView(TraceListView):
             return row
         return text.file_line(row) if isinstance(row, ChangedFile) else text.command_line(row, self._activity)
 
-    def spot(self, index: int) -> SpanRef:
+    def span_ref(self, index: int) -> SpanRef:
         row = self._rows[index]
         assert not isinstance(row, list)
-        return replace(row.edits[-1].spot if isinstance(row, ChangedFile) else row.spot, tab="output")
+        return replace(row.edits[-1].span_ref if isinstance(row, ChangedFile) else row.span_ref, tab="output")
 
     def details(self, index: int) -> Callable[[], Document]:
         row = self._rows[index]

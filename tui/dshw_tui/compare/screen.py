@@ -8,9 +8,9 @@ from typing import Literal
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.compare.alignment import Pair
-from dshw.analysis.compare.comparison import Comparison, File
-from dshw.analysis.compare.steps import Step
+from dshw.analysis.compare.alignment import StepPair
+from dshw.analysis.compare.comparison import ComparedFile, Comparison
+from dshw.analysis.compare.steps import ComparedStep
 from dshw.base.errors import DshwError, Problem
 from dshw_tui.compare import text
 from dshw_tui.export.screen import ExportView
@@ -23,7 +23,7 @@ from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import LineView, VirtualList
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _READ_LINES = 3
 
@@ -47,12 +47,12 @@ class _Overview(LineView, can_focus=False):
 class _Rows(VirtualList):
     def __init__(self) -> None:
         super().__init__()
-        self.rows: Sequence[Pair | File] = []
+        self.rows: Sequence[StepPair | ComparedFile] = []
         self.first_difference: int | None = None
 
     def line(self, index: int, width: int) -> Line:
         row = self.rows[index]
-        if isinstance(row, File):
+        if isinstance(row, ComparedFile):
             return text.file_line(row, width)
         return text.pair_line(row, width, index == self.first_difference)
 
@@ -105,7 +105,7 @@ class CompareView(View):
 
     def _compare(self) -> None:
         try:
-            comparison = self.shell.open_home().compare(*self._folders, check_cancelled=rest)
+            comparison = self.workbench.open_home().compare(*self._folders, check_cancelled=sleep_or_cancel)
             self.post_message(self.Done(comparison))
         except DshwError as error:
             self.post_message(self.Done(error.problem))
@@ -134,7 +134,7 @@ class CompareView(View):
         self._show_detail()
 
     @property
-    def _row(self) -> Pair | File | None:
+    def _row(self) -> StepPair | ComparedFile | None:
         return self.list.rows[self.list.cursor] if self.list.rows else None
 
     def _show_detail(self) -> None:
@@ -157,7 +157,9 @@ class CompareView(View):
     def _jump(self, forward: bool) -> None:
         """Move to the next or previous row that differs, wrapping round."""
         cursor, listed = self.list.cursor, self.list.rows
-        differing = [i for i, row in enumerate(listed) if (not row.same if isinstance(row, File) else row.difference)]
+        differing = [
+            i for i, row in enumerate(listed) if (not row.same if isinstance(row, ComparedFile) else row.difference)
+        ]
         ordered = [i for i in differing if i > cursor] + [i for i in differing if i < cursor]
         if ordered:
             self.list.move_cursor(ordered[0 if forward else -1])
@@ -189,12 +191,16 @@ class CompareView(View):
         if not (self.comparison and self._row):
             return
         if (item := getattr(self._row, side)) is None:
-            self.shell.toast(t("Only the other run has this."))
+            self.workbench.toast(t("Only the other run has this."))
             return
-        spot = item.spot(getattr(self.comparison, side).session) if isinstance(item, Step) else item.edits[0].spot
+        span_ref = (
+            item.span_ref(getattr(self.comparison, side).session)
+            if isinstance(item, ComparedStep)
+            else item.edits[0].span_ref
+        )
         again = CompareView(*self._folders, self._ask_the_judge)
         again.comparison, again._on_files, again._cursors = self.comparison, self._on_files, self._cursors
-        self.go_to(spot, partial(self.app.push_screen, again))
+        self.go_to(span_ref, partial(self.app.push_screen, again))
 
     def action_trace_a(self) -> None:
         self._open("a")

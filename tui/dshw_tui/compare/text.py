@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dshw.analysis.changes import activity
-from dshw.analysis.compare.alignment import Difference, Pair
-from dshw.analysis.compare.comparison import Comparison, File, Side, diff_of
-from dshw.analysis.compare.steps import Step
+from dshw.analysis.compare.alignment import Difference, StepPair
+from dshw.analysis.compare.comparison import ComparedFile, ComparedRun, Comparison, diff_of
+from dshw.analysis.compare.steps import ComparedStep
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.entries import read_entries
@@ -37,27 +37,27 @@ class _Total(NamedTuple):
     """A column of the table of totals."""
 
     heading: str
-    value: Callable[[Side], float | None]
-    text: Callable[[Side], str] | None = None  # None for a count, whose change is given as a number
-    unit: Callable[[Side], str] | None = None  # given if the two sides can have different units
+    value: Callable[[ComparedRun], float | None]
+    text: Callable[[ComparedRun], str] | None = None  # None for a count, whose change is given as a number
+    unit: Callable[[ComparedRun], str] | None = None  # given if the two sides can have different units
 
 
-def _working_ms(side: Side) -> int:
+def _working_ms(side: ComparedRun) -> int:
     return side.time.wall_ms - side.time.idle_ms
 
 
-def _cost(side: Side) -> float | None:
+def _cost(side: ComparedRun) -> float | None:
     spend = side.session.with_subagents
     currency = figures.currency_of(spend)
     return None if currency.unpriced(spend) else currency.amount(spend)
 
 
-def _tokens(side: Side) -> int | None:
+def _tokens(side: ComparedRun) -> int | None:
     spend = side.session.with_subagents
     return spend.usage.total if spend.requests > spend.unmetered else None
 
 
-def _cached(side: Side) -> str:
+def _cached(side: ComparedRun) -> str:
     share = side.session.with_subagents.usage.cached_share
     return figures.UNKNOWN if share is None else figures.share(share)
 
@@ -86,7 +86,7 @@ def overview(comparison: Comparison, width: int) -> list[Line]:
     totals = _TOTALS[: max(1, (width - _LEAST_NAME_CELLS - _STATUS_CELLS) // _FIGURE_CELLS)]
     a, b = comparison.a, comparison.b
 
-    def row(letter: str, side: Side) -> Line:
+    def row(letter: str, side: ComparedRun) -> Line:
         name: Line = [(letter, "match"), (f" {short_id(side.session)} ", "dim"), (side.session.name, "strong")]
         texts = (total.text(side) if total.text else str(total.value(side)) for total in totals)
         serious = any(finding.is_serious for finding in side.findings)
@@ -99,7 +99,7 @@ def overview(comparison: Comparison, width: int) -> list[Line]:
     return [*table, spread([(t("B against A"), "dim")], changes, width), *_remarks(comparison)]
 
 
-def _change(total: _Total, a: Side, b: Side) -> str:
+def _change(total: _Total, a: ComparedRun, b: ComparedRun) -> str:
     """Return B's change against A: a difference for a count, and a ratio for anything else."""
     before, after = total.value(a), total.value(b)
     if before is None or after is None or before == after or (total.unit and total.unit(a) != total.unit(b)):
@@ -130,14 +130,14 @@ def _remarks(comparison: Comparison) -> Iterator[Line]:
     yield _first_difference_line(comparison)
 
 
-def _setup_difference(name: str, a: Side, b: Side) -> str:
+def _setup_difference(name: str, a: ComparedRun, b: ComparedRun) -> str:
     if name in _SETUP_WORDS:
         return t(_SETUP_WORDS[name])
     before, after = (side.setup.config.get(name, figures.UNKNOWN) for side in (a, b))
     return f"{name} {before} {glyphs.ARROW} {after}"
 
 
-def _judge_summary(letter: str, side: Side) -> Line:
+def _judge_summary(letter: str, side: ComparedRun) -> Line:
     endings = Counter(labels.ending(review)[0] for review in side.cycles)
     cost = [figures.cost(side.session.judge)] if side.session.judge_charges else []
     summary = ", ".join(cost + [f"{count} {word}" for word, count in endings.items()])
@@ -154,11 +154,11 @@ def _first_difference_line(comparison: Comparison) -> Line:
     return [(t("They part at {place}: {why}.", place=place, why=t(_DIFFERENCES[pair.difference][1])), "warn")]
 
 
-def _place(step: Step) -> str:
+def _place(step: ComparedStep) -> str:
     return _number(step) if step.is_prompt else t("step {turn}.{step}", turn=step.turn, step=step.step)
 
 
-def _number(step: Step) -> str:
+def _number(step: ComparedStep) -> str:
     return t("turn {number}", number=step.turn) if step.is_prompt else f"{step.turn}.{step.step}"
 
 
@@ -172,13 +172,13 @@ def sides_line(width: int) -> Line:
     return _two_columns(lambda _: [("A", "match")], [], lambda _: [("B", "match")], width)
 
 
-def pair_line(pair: Pair, width: int, is_first_difference: bool) -> Line:
+def pair_line(pair: StepPair, width: int, is_first_difference: bool) -> Line:
     word = t(_DIFFERENCES[pair.difference][0]) if pair.difference else "="
     middle: Line = [(word, "match" if is_first_difference else "warn" if pair.difference else "faint")]
     return _two_columns(lambda half: _step_line(pair.a, half), middle, lambda half: _step_line(pair.b, half), width)
 
 
-def _step_line(step: Step | None, width: int) -> Line:
+def _step_line(step: ComparedStep | None, width: int) -> Line:
     if step is None:
         return []
     copied: Line = [(f" {glyphs.FORK}", "dim")] if step.inherited else []
@@ -192,7 +192,7 @@ def _step_line(step: Step | None, width: int) -> Line:
     return spread(line, [*copied, (f" {figures.duration(max(0, step.end_ms - step.start_ms))}", "dim")], width)
 
 
-def file_line(file: File, width: int) -> Line:
+def file_line(file: ComparedFile, width: int) -> Line:
     def side(edited: activity.ChangedFile | None, half: int) -> Line:
         if edited is None:
             return []
@@ -209,9 +209,9 @@ def files_note(comparison: Comparison) -> str:
     return note if comparison.files else f"{t('Neither edited a file.')} {note}"
 
 
-def detail(comparison: Comparison, row: Pair | File, width: int) -> Document:
+def detail(comparison: Comparison, row: StepPair | ComparedFile, width: int) -> Document:
     """Read both sides of a row from the logs, and show them side by side."""
-    if isinstance(row, File):
+    if isinstance(row, ComparedFile):
         left, right = "\n".join(diff_of(row.a)), "\n".join(diff_of(row.b))
     else:
         left, right = _read_step(comparison.a.session, row.a), _read_step(comparison.b.session, row.b)
@@ -220,7 +220,7 @@ def detail(comparison: Comparison, row: Pair | File, width: int) -> Document:
     return document
 
 
-def _read_step(session: Session, step: Step | None) -> str:
+def _read_step(session: Session, step: ComparedStep | None) -> str:
     parts = []
     for entry in read_entries(session, step.places) if step else ():
         match event := entry.event:

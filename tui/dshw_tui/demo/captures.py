@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dshw.analysis.requests.history import History
-from dshw.capture.calls import Call, Entry, Json, Response
+from dshw.analysis.requests.history import RequestHistory
+from dshw.capture.calls import CapturedCall, Json, PendingCall, Response
 from dshw.capture.chains import extend
 from dshw.capture.redacting import CallRedactor, conclude
 from dshw.capture.store import CaptureStore
@@ -19,12 +19,12 @@ from dshw_tui.demo.cues import Cue
 _TICK_MS = 100
 
 
-def call_cues(store: CaptureStore, entry: Entry, now_ms: int) -> Iterator[Cue]:
+def call_cues(store: CaptureStore, entry: PendingCall, now_ms: int) -> Iterator[Cue]:
     """Yield the cues that stream a call's answer. A call that ended before `now_ms` is saved whole."""
     ended, whole = entry.call, entry.response
     first_ms, ended_ms = ended.first_token_ms or ended.started_ms, ended.ended_ms or ended.started_ms
 
-    def save(call: Call, response: Response) -> None:
+    def save(call: CapturedCall, response: Response) -> None:
         entry.call, entry.response = replace(call, id=entry.call.id), response
         store.save([entry])
 
@@ -48,10 +48,10 @@ def _start_of(response: Response, share: float) -> Response:
     return Response(blocks)
 
 
-def entries_in(log: Path) -> Iterator[Entry]:
+def entries_in(log: Path) -> Iterator[PendingCall]:
     """Yield what capture would have stored for each request in a log."""
     redactor = CallRedactor(Config())
-    reader, history = LogReader(log), History()
+    reader, history = LogReader(log), RequestHistory()
     events = [event for batch in reader.read() for event in batch]
     history.add(events)
     assert reader.header is not None
@@ -68,7 +68,7 @@ def entries_in(log: Path) -> Iterator[Entry]:
             call.first_token_ms = end.first_token_ms if isinstance(end, ev.Answer) else None
             conclude(call, response, end.time)
             redacted = (redactor.option(name, value) for name, value in options.items())
-            yield Entry(call, extend(None, redacted), extend(None, held), response)
+            yield PendingCall(call, extend(None, redacted), extend(None, held), response)
 
 
 def _message(event: ev.Event) -> Json:

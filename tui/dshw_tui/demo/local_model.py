@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from dshw.kobold.api import Info
 from dshw.kobold.status import Status
-from dshw.kobold.store import Job, ServerStore, new_job
-from dshw.kobold.tasks import Answer
+from dshw.kobold.store import ServerJob, ServerStore, new_job
+from dshw.kobold.tasks import LocalAnswer
 from dshw.llm.chat import Delta, OnDelta
 from dshw_tui.demo.cues import Cue
 
@@ -30,7 +30,7 @@ def open_ledger() -> Iterator[ServerStore]:
         yield store
 
 
-def finished_job(label: str, began_ms: int, took_ms: int, tokens: int, images: int = 0) -> Job:
+def finished_job(label: str, began_ms: int, took_ms: int, tokens: int, images: int = 0) -> ServerJob:
     return replace(
         new_job(label, images),
         began_at=began_ms / 1000,
@@ -40,13 +40,13 @@ def finished_job(label: str, began_ms: int, took_ms: int, tokens: int, images: i
     )
 
 
-def past_jobs(now_ms: int) -> Iterator[Job]:
+def past_jobs(now_ms: int) -> Iterator[ServerJob]:
     yield finished_job("把这 40 条读者留言按主题分类", now_ms - 2_700_000, 14_800, 512)
     yield finished_job("Copy out the text in the image", now_ms - 1_500_000, 6_100, 148, images=1)
     yield replace(finished_job("Sum up logger.log", now_ms - 600_000, 6_600, 256), truncated=True)
 
 
-def job_cues(store: ServerStore, job: Job) -> Iterator[Cue]:
+def job_cues(store: ServerStore, job: ServerJob) -> Iterator[Cue]:
     """Yield the cues that take a job from waiting to finished."""
     assert job.ended_at is not None
     assert job.tokens_per_s is not None
@@ -70,12 +70,12 @@ def status(store: ServerStore) -> Status:
     )
 
 
-def answer(prompt: str, on_delta: OnDelta) -> Answer:
+def answer(prompt: str, on_delta: OnDelta) -> LocalAnswer:
     words = re.findall(r"\S+ ?", _REPLY)
     for word in words:
         time.sleep(_WORD_S)
         on_delta(Delta(text=word))
-    return Answer(
+    return LocalAnswer(
         text=_REPLY,
         model=str(_INFO.model),
         prompt_tokens=len(prompt) // 4,

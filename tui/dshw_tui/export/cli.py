@@ -26,7 +26,7 @@ from dshw_tui.export.text.formats import FORMATS, FormatName, format_of, render
 from dshw_tui.text.i18n import explain, later, t
 
 if TYPE_CHECKING:
-    from dshw.analysis.export.sender import Sender
+    from dshw.analysis.export.sender import SpanSender
 
 _POLL_S, _OUTAGE_POLL_S = 0.5, 5
 _MOST_LISTED, _LONGEST_LISTED = 20, 128
@@ -186,10 +186,10 @@ def _send(
     if not (find_spec("opentelemetry") and find_spec("opentelemetry.proto")):
         raise needs_extra("otel")
     from dshw.analysis.export.collector import Collector  # noqa: PLC0415 - needs the otel extra
-    from dshw.analysis.export.sender import chooser  # noqa: PLC0415 - needs the otel extra
+    from dshw.analysis.export.sender import session_lister  # noqa: PLC0415 - needs the otel extra
 
     with Collector(address) as collector:
-        choose = chooser(call.home, session, terms)
+        choose = session_lister(call.home, session, terms)
         sender = call.home.span_sender(collector, redactor, with_text=with_text, following=follow)
         sessions = choose()
         collector.check()
@@ -209,7 +209,7 @@ def _send(
     return {"target": collector.origin, **counts, "secrets_removed": sender.secrets_removed, "partial": partial}
 
 
-def _follow(sender: "Sender", choose: Callable[[], list[Session]]) -> None:
+def _follow(sender: "SpanSender", choose: Callable[[], list[Session]]) -> None:
     """Send spans as they end, until Ctrl+C. Retry during an outage, and fail if stopped before it is over."""
     from dshw.analysis.export.collector import UnreachableError  # noqa: PLC0415 - needs the otel extra
 

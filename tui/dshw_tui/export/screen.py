@@ -25,7 +25,7 @@ from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _NAME_CELLS = 11
 _READ_LINES = 3
@@ -105,7 +105,7 @@ class ExportView(View):
 
     def on_mount(self) -> None:
         self._formats.set_length(len(FORMATS))
-        self._review.border_title = self.shell.styled([(t("Before you share it"), "strong")])
+        self._review.border_title = self.workbench.styled([(t("Before you share it"), "strong")])
         self._load()
 
     def _show_notice(self, line: Line) -> None:
@@ -114,16 +114,16 @@ class ExportView(View):
         self._review.show(lambda: document)
 
     def _load(self) -> None:
-        config, redacting = self.shell.config, self._redacting
+        config, redacting = self.workbench.config, self._redacting
 
         def work() -> None:
             outcome: Bundle | Problem
             try:
                 redactor = Redactor.from_config(config) if redacting else None
-                outcome = self.shell.open_home().export(self._source, redactor, check_cancelled=rest)
+                outcome = self.workbench.open_home().export(self._source, redactor, check_cancelled=sleep_or_cancel)
             except DshwError as error:
                 outcome = error.problem
-            rest()
+            sleep_or_cancel()
             self.post_message(self.Loaded(outcome))
 
         self._bundle = None
@@ -146,7 +146,7 @@ class ExportView(View):
     def _title_left_in(self) -> None:
         counts = {"count": self._left_in.length, "masked": len(self._left_in.chosen())}
         title = t("Random-looking strings: {count:,}, of which you masked {masked:,}", **counts)
-        self._left_in.border_title = self.shell.styled([(title, "strong")])
+        self._left_in.border_title = self.workbench.styled([(title, "strong")])
 
     def on_virtual_list_chosen(self) -> None:
         self.action_open()
@@ -169,20 +169,20 @@ class ExportView(View):
 
         def work() -> None:
             try:
-                path = checked_target(target, self.shell.home, overwrite)
+                path = checked_target(target, self.workbench.home, overwrite)
                 final = with_masks(bundle, masks)
                 pieces = []
                 for piece in render(final, name):  # first, so that a draft exists only for as long as writing takes
-                    rest()  # leaving the view cancels, and then no file appears
+                    sleep_or_cancel()  # leaving the view cancels, and then no file appears
                     pieces.append(piece)
                 write_whole(path, pieces, overwrite)
             except DshwError as error:
                 self.post_message(self.Written(name, target, error.problem))
             else:
-                self.shell.toast(f"{t('Wrote {path}.', path=path)} {redaction_note(final.secrets_removed)}")
+                self.workbench.toast(f"{t('Wrote {path}.', path=path)} {redaction_note(final.secrets_removed)}")
                 self.post_message(self.Written(name, target, None))
 
-        self.box.border_subtitle = self.shell.styled([(t("Writing…"), "warn")])
+        self.box.border_subtitle = self.workbench.styled([(t("Writing…"), "warn")])
         in_thread(self, "write", work)
 
     def on_export_view_written(self, written: Written) -> None:
@@ -199,7 +199,7 @@ class ExportView(View):
         elif written.problem.code == "exists":
             self.prompt.ask(t("That file exists. Replace it? y/N"), accepted=replace_if_agreed)
         else:
-            self.shell.toast(explain(written.problem), "error")
+            self.workbench.toast(explain(written.problem), "error")
             self._ask_for_target(written.name, written.target)
 
     def action_reveal(self) -> None:

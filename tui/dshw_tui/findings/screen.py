@@ -28,7 +28,7 @@ class FindingsView(TraceListView):
         caveats = finding_texts.notices(explanation)
         state = status(session.status, explanation.is_serious)
         self.set_title(joined([(session.name[:80], "plain"), state, (cost, "plain")]), *caveats[-1:])
-        keys = {verb: self.shell.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
+        keys = {verb: self.workbench.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
         nothing: list[Line] = [
             [(finding_texts.all_clear(session), "plain")],
             [(t("To find one that waits for you or has a problem, press {back}, {pane_1}, {next}.", **keys), "dim")],
@@ -38,8 +38,8 @@ class FindingsView(TraceListView):
     def line(self, index: int, width: int) -> Line:
         return finding_texts.finding_line(self._explanation.findings[index])
 
-    def spot(self, index: int) -> SpanRef:
-        return self._explanation.findings[index].spot
+    def span_ref(self, index: int) -> SpanRef:
+        return self._explanation.findings[index].span_ref
 
     def details(self, index: int) -> Callable[[], Document]:
         finding, session = self._explanation.findings[index], self._explanation.session
@@ -48,7 +48,7 @@ class FindingsView(TraceListView):
         def build() -> Document:
             document = Document()
             finding_texts.describe(document, finding, session)
-            if outline and not finding.miss and (position := position_of(finding.spot, outline)):
+            if outline and not finding.miss and (position := position_of(finding.span_ref, outline)):
                 document.line([])
                 document.extend(span_texts.output_of(outline.trace, outline.rows[position].span))
             return document

@@ -18,7 +18,7 @@ from dshw.guard.stats import add_up
 from dshw.guard.store import DecisionStore
 from dshw.harness.status import bridge_statuses
 from dshw.home import Home
-from dshw.sessions.filters import moment
+from dshw.sessions.filters import parse_time
 from dshw.sessions.logs import require_home
 from dshw.settings.loading import load_config
 from dshw.shell.command import Shell
@@ -139,7 +139,7 @@ def rules(ctx: click.Context, as_json: bool) -> None:
 def stats(call: Invocation, session: str | None, since: str | None, as_json: bool) -> None:
     require_home(home := harness_home(call.home_path))
     _load_settings_or_last_good(call)
-    since_ms = int(1000 * moment(since, dt.datetime.now().astimezone()).timestamp()) if since else 0
+    since_ms = int(1000 * parse_time(since, dt.datetime.now().astimezone()).timestamp()) if since else 0
     session = session and Home(home, config=call.config).trace(session).session.id
     with closing(DecisionStore(home)) as store:
         decisions = store.decisions(session or None, since_ms)

@@ -29,14 +29,14 @@ class DecisionsView(TraceListView):
             (row.span.call_id, row.span.step): row.span.detail for row in outline.rows if row.span.kind == "tool"
         }
         title = joined([(outline.trace.session.name[:80], "plain"), *decision_texts.totals(self._decisions)])
-        self.set_title(title, [(t(SCRIPTED), "warn")] if self.shell.demo else None)
+        self.set_title(title, [(t(SCRIPTED), "warn")] if self.workbench.demo else None)
         self.show_rows(len(self._decisions), [decision_texts.empty_notice(decided)])
 
     def line(self, index: int, width: int) -> Line:
         decision = self._decisions[index]
         return decision_texts.decision_line(decision, self._calls.get((decision.call_id, decision.step), ""), width)
 
-    def spot(self, index: int) -> SpanRef:
+    def span_ref(self, index: int) -> SpanRef:
         """Return the decision's tool call, or its turn if it has no call."""
         decision = self._decisions[index]
         step = decision.step if decision.call_id else None

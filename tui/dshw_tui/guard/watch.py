@@ -5,7 +5,7 @@ from functools import partial
 from dshw.base import clock
 from dshw_tui.text.i18n import explain
 from dshw_tui.ui.interface import WorkbenchBase
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _POLL_S = 2
 
@@ -21,11 +21,11 @@ def _watch(workbench: WorkbenchBase) -> None:
     current: set[str] = set()
     reported: set[str] = set()
     while True:
-        rest(_POLL_S)
-        from dshw.harness.lapses import guard_lapses  # noqa: PLC0415 (after the pause, once the panes are up)
+        sleep_or_cancel(_POLL_S)
+        from dshw.harness.lapses import guard_outages  # noqa: PLC0415 (after the pause, once the panes are up)
 
         previous = current
-        current = {explain(lapse) for lapse in guard_lapses(workbench.home, opened_ms)}
+        current = {explain(lapse) for lapse in guard_outages(workbench.home, opened_ms)}
         lasting = previous & current
         for text in sorted(lasting - reported):
             workbench.toast(text, "error")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dshw.harness.doctor_report import DoctorReport
-from dshw.harness.proof import Proof
+from dshw.harness.proof import TrialRun
 from dshw_tui.capabilities.text import checkup_text
 from dshw_tui.harness.settings_summary import settings_facts
 from dshw_tui.text import glyphs
@@ -46,7 +46,7 @@ def doctor_lines(report: DoctorReport) -> Iterator[str]:
         yield t("No problems found.")
 
 
-def proof_facts(proofs: list[Proof] | None) -> Iterator[tuple[str, str]]:
+def proof_facts(proofs: list[TrialRun] | None) -> Iterator[tuple[str, str]]:
     """Yield a label and a text for each trial run. None means that no trial was asked for."""
     if proofs == []:
         yield t("Proof"), t("could not check: no dsh is on the PATH. Set plugins.harness, and run dshw doctor --prove")

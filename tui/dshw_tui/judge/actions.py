@@ -42,4 +42,4 @@ def judge_sessions(workbench: "WorkbenchBase", folders: Sequence[Path], progress
     """Ask the judge about these sessions. `back_to` is the number of the pane that the back key returns to."""
     from dshw_tui.judge.pane import JudgePane
 
-    workbench.pane(JudgePane).hear(folders, progress, back_to)
+    workbench.pane(JudgePane).judge_sessions(folders, progress, back_to)

@@ -16,10 +16,10 @@ from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line, Piece, width_of
 from dshw_tui.ui.drawn import Canvas
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.scoped_pane import Scope, ScopedPane
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import shell_of
-from dshw_tui.ui.workers import in_thread, poll, rest
+from dshw_tui.ui.workers import in_thread, poll, sleep_or_cancel
 
 _SETTLE_S, _POLL_S, _AGES_S = 0.03, 1, 20
 _LISTED = 300
@@ -34,7 +34,7 @@ class _VerdictList(VirtualList):
         self.column = 0
 
     def line(self, index: int, width: int) -> Line:
-        return words.list_line(*self.entries[index], width, shell_of(self).now_ms, self.column)
+        return words.list_line(*self.entries[index], width, workbench_of(self).now_ms, self.column)
 
 
 class _Glance(Canvas):
@@ -101,7 +101,7 @@ class History(Vertical):
         def post_problem(problem: Problem) -> None:
             self.post_message(self.Listed(scope, [], fault=problem))
 
-        rest(_SETTLE_S)
+        sleep_or_cancel(_SETTLE_S)
         poll(self.store.revision, post_list, _POLL_S, on_error=post_problem)
 
     def on_history_listed(self, message: Listed) -> None:
@@ -141,7 +141,7 @@ class History(Vertical):
         kept = (at for at, (verdict, _) in enumerate(self.list.entries) if before and verdict.id == before.id)
         self.list.place_cursor(0 if follow else next(kept, 0))
         if bool(before) != bool(self.selected):
-            self._pane.shell.draw_hints()
+            self._pane.workbench.draw_hints()
         self._glance.show(self.selected)
 
     def _placeholder(self) -> list[Line]:
@@ -149,15 +149,15 @@ class History(Vertical):
             return [[(t("Reading verdicts…"), "dim")]]
         if listed.fault:
             return [[(f"{glyphs.FAILED} {explain(listed.fault)}", "bad")]]
-        shell = shell_of(self)
-        keys = {"mark": shell.keymap.key_for("mark"), "judge": shell.keymap.key_for("compare")}
+        workbench = workbench_of(self)
+        keys = {"mark": workbench.keymap.key_for("mark"), "judge": workbench.keymap.key_for("compare")}
         setup: list[Line] = [[(t("Run dshw config edit, and name a model under judge.models."), "dim")]]
         if listed.scope and listed.any_stored:
             ask = t("To score it, press {key} in the sessions.", key=keys["judge"])
-            return [[(t("No verdict on this session."), "plain")], [(ask, "dim")], self._pane.offer_of_all()]
-        if shell.config.steering.mode != "manual":
+            return [[(t("No verdict on this session."), "plain")], [(ask, "dim")], self._pane.all_sessions_hint()]
+        if workbench.config.steering.mode != "manual":
             setup = [[(t("The judge will score the agent's work when it is about to stop."), "dim")]]
-        elif shell.config.judge.models:
+        elif workbench.config.judge.models:
             setup = []
         return [
             [(t("No verdicts yet."), "strong")],

@@ -63,7 +63,7 @@ class JudgePane(ScopedPane):
         self.screen.set_focus(self.view.report if self.fills_screen else self.history.list)
 
     def redraw(self) -> None:
-        self.history.border_title = self.shell.styled(self.scoped_heading())
+        self.history.border_title = self.workbench.styled(self.scoped_heading())
         self.view.set_heading(self.heading())
 
     def rescoped(self) -> None:
@@ -102,17 +102,17 @@ class JudgePane(ScopedPane):
             self._loading.cancel()
         self._back_to, self.fills_screen = back_to, True
         self.add_class("-open")
-        self.shell.show_pane(self.NUMBER)
+        self.workbench.show_pane(self.NUMBER)
 
     def _fail(self, error: DshwError) -> None:
         self.view.say([(f"{glyphs.FAILED} {explain(error.problem)}", "bad")])
 
     # Asking the judge
 
-    def hear(self, sessions: Sequence[Path], progress: bool, back_to: int) -> None:
+    def judge_sessions(self, sessions: Sequence[Path], progress: bool, back_to: int) -> None:
         """Show what it would cost to judge these. Nothing is spent until the user says so."""
         if self._go_ahead.is_set():
-            self.shell.toast(t("The judge is still at work. Wait for it, or cancel it first."), "warning")
+            self.workbench.toast(t("The judge is still at work. Wait for it, or cancel it first."), "warning")
             return
         self._expand(back_to)
         self.view.say([(t("Reading the evidence…"), "dim")])
@@ -123,7 +123,7 @@ class JudgePane(ScopedPane):
             await asyncio.to_thread(import_module, "dshw_tui.judge.run_judge")  # the HTTP client is slow to load
             from dshw_tui.judge.run_judge import run_judge  # noqa: PLC0415 - the judge is slow to load
 
-            await run_judge(sessions, progress, self.shell, self.history.store, self._go_ahead, self._follow)
+            await run_judge(sessions, progress, self.workbench, self.history.store, self._go_ahead, self._follow)
         except DshwError as error:
             self._fail(error)
         finally:
@@ -162,13 +162,13 @@ class JudgePane(ScopedPane):
             self.view.enter()
 
     def action_trace(self) -> None:
-        from dshw.judge.joins import spot_of  # noqa: PLC0415 - the judge is slow to load
+        from dshw.judge.joins import span_of_verdict  # noqa: PLC0415 - the judge is slow to load
 
         if verdict := self.view.verdict if self.fills_screen else self.history.selected:
-            if spot := (self.fills_screen and self.view.step) or spot_of(verdict, self.scope or ()):
-                self.shell.go_to(spot)
+            if span_ref := (self.fills_screen and self.view.step) or span_of_verdict(verdict, self.scope or ()):
+                self.workbench.go_to(span_ref)
             else:
-                self.shell.toast(t("This verdict concerns no session."))
+                self.workbench.toast(t("This verdict concerns no session."))
 
     def action_back(self) -> None:
         if self.view.texts.has_focus:
@@ -179,10 +179,10 @@ class JudgePane(ScopedPane):
         back_to = (self._back_to or self.NUMBER) if self.fills_screen else 1
         self.fills_screen = False
         self.remove_class("-open")
-        self.shell.show_pane(back_to)
+        self.workbench.show_pane(back_to)
 
     def action_cancel(self) -> None:
         if self._judging and self._go_ahead.is_set():
             self._judging.cancel()
         else:
-            self.shell.toast(t("The judge is not at work."))
+            self.workbench.toast(t("The judge is not at work."))

@@ -11,25 +11,25 @@ from dshw.judge.judges import Judge, open_judges
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Case, NoVerdictError, Origin
 from dshw.settings.loading import load_config
-from dshw_tui.ui.workbench_base import WorkbenchBase
+from dshw_tui.ui.interface import WorkbenchBase
 
 
 async def run_judge(
     sessions: Sequence[Path],
     progress: bool,
-    shell: WorkbenchBase,
+    workbench: WorkbenchBase,
     store: JudgeStore,
     go_ahead: asyncio.Event,
     show: OnProgress,
 ) -> None:
     """Show the plan, wait for `go_ahead`, and then show each state of the verdict."""
     config = await asyncio.to_thread(load_config)  # anew, so that a judge can be set up without a restart
-    engine, cases = Engine(config, store, lambda: shell.now_ms / 1000), CaseBuilder(config)
+    engine, cases = Engine(config, store, lambda: workbench.now_ms / 1000), CaseBuilder(config)
     case = await asyncio.to_thread(
         lambda: cases.session_progress(sessions[0]) if progress else cases.sessions(sessions)
     )
-    async with _scripted_judges(case) if shell.demo else open_judges(config) as judges:
-        show(plan := engine.plan(case, judges, Origin("demo" if shell.demo else "person", str(shell.home))))
+    async with _scripted_judges(case) if workbench.demo else open_judges(config) as judges:
+        show(plan := engine.plan(case, judges, Origin("demo" if workbench.demo else "person", str(workbench.home))))
         await go_ahead.wait()
         with suppress(NoVerdictError):  # its last state says why
             show(await engine.decide(plan, judges, show))

@@ -18,10 +18,10 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui import text_actions
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.prompt import Prompt
 from dshw_tui.ui.tabbed_reader import TabbedReader
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import shell_of
 
 _READ_LINES = 3
 
@@ -144,16 +144,16 @@ class ComparisonView(Vertical):
         self._redraw()
 
     def _redraw(self) -> None:
-        shell, verdict = shell_of(self), self.verdict
+        workbench, verdict = workbench_of(self), self.verdict
         kind = f"  {words.kind(verdict)}" if verdict else ""
-        self.report.border_title = shell.styled([*self._heading, (kind, "plain")])
-        self.report.border_subtitle = shell.styled(self._next_move())
+        self.report.border_title = workbench.styled([*self._heading, (kind, "plain")])
+        self.report.border_subtitle = workbench.styled(self._next_move())
         leaders = next((row.pair for row in self.report.rows if row.pair), (0, 1))
         self.texts.inspect(verdict, self.report.row, leaders)
 
     def _next_move(self) -> Line:
         def offer(verb: str, text: str) -> str:
-            return f"{shell_of(self).keymap.key_for(verb)} {text}"
+            return f"{workbench_of(self).keymap.key_for(verb)} {text}"
 
         status = self.verdict and self.verdict.status
         if status == "planned":
@@ -181,7 +181,7 @@ class ComparisonView(Vertical):
             self.screen.set_focus(self.report)
             self.report.move_cursor(next((at for at in starts if at > self.report.cursor), starts[0]))
         else:
-            shell_of(self).toast(t("This verdict has no findings."))
+            workbench_of(self).toast(t("This verdict has no findings."))
 
     def action_next_tab(self) -> None:
         self.texts.turn_tab(1)
@@ -196,11 +196,11 @@ class ComparisonView(Vertical):
         self.texts.step(-_READ_LINES)
 
     def action_copy(self) -> None:
-        self.texts.hand_over(partial(self.app.call_from_thread, text_actions.copy, shell_of(self)))
+        self.texts.fetch_text(partial(self.app.call_from_thread, text_actions.copy, workbench_of(self)))
 
     def action_save(self) -> None:
         def save_as(name: str) -> None:
-            self.texts.hand_over(partial(text_actions.save, shell_of(self), name=name.strip()))
+            self.texts.fetch_text(partial(text_actions.save, workbench_of(self), name=name.strip()))
 
         if self.verdict:
             self._prompt.ask(t("save as"), f"dshw-{self.verdict.id}-{self.texts.tab}.txt", accepted=save_as)

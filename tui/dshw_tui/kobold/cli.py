@@ -15,10 +15,10 @@ from dshw.base.jsonfile import parse_line
 from dshw.base.limits import PROMPT_BYTES
 from dshw.base.text import clean
 from dshw.kobold import sources, tasks
-from dshw.kobold.batch import Batch, Item, Outcome
+from dshw.kobold.batch import Item, Outcome, PromptBatch
 from dshw.kobold.server import Server
 from dshw.kobold.status import Monitor, Status
-from dshw.kobold.tasks import Answer, Mode, Sampling
+from dshw.kobold.tasks import LocalAnswer, Mode, Sampling
 from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, print_text, tell
 from dshw_tui.kobold.text import facts, footer, headline, setup_help
 from dshw_tui.text.i18n import explain, later, t
@@ -113,7 +113,7 @@ def vision(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    async def work(server: Server) -> Answer:
+    async def work(server: Server) -> LocalAnswer:
         tasks.check_count(len(images), mode)
         pictures = [
             await (sources.from_url(image) if sources.is_url(image) else sources.from_file(Path(image)))
@@ -158,7 +158,7 @@ def batch(
 
     async def work(server: Server) -> int:
         done = failed = 0
-        async for outcome in Batch(prompt, _sampling(chosen), system).run(server, items, fresh):
+        async for outcome in PromptBatch(prompt, _sampling(chosen), system).run(server, items, fresh):
             done, failed = done + 1, failed + bool(outcome.problem)
             _tell_progress(f"{done}/{len(files)}" if files else str(done), outcome)
             if jsonl:
@@ -243,7 +243,7 @@ def _show_status(call: Invocation, found: Status, as_json: bool) -> None:
         call.print_lines([headline(found), *(setup_help() if found.state == "unconfigured" else facts(found))])
 
 
-def _show_answer(answer: Answer, as_json: bool) -> None:
+def _show_answer(answer: LocalAnswer, as_json: bool) -> None:
     if as_json:
         print_json(answer.to_json())
     else:

@@ -17,12 +17,13 @@ from dshw_tui.text.lines import Line, fit, paragraphs
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.bars import ButtonBar
 from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
-from dshw_tui.ui.workbench_base import Pane, in_thread
+from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
     from dshw.kobold.status import Status
-    from dshw.kobold.store import Job
+    from dshw.kobold.store import ServerJob
     from dshw.llm.chat import Delta
     from dshw_tui.kobold.remote import Remote
 
@@ -65,7 +66,7 @@ class KoboldPane(Pane):
         self._prompt = Prompt()
         self._tab: Tab = "jobs"
         self._log_lines: list[str] = []
-        self._jobs: list[Job] = []
+        self._jobs: list[ServerJob] = []
         self._choices: list[str] = []
         self._trial: _Trial | None = None
         self._redraw_due = False
@@ -75,7 +76,7 @@ class KoboldPane(Pane):
 
     @property
     def _configured(self) -> bool:
-        return self.shell.demo or self.shell.config.kobold.configured
+        return self.workbench.demo or self.workbench.config.kobold.configured
 
     @property
     def is_empty(self) -> bool:
@@ -99,13 +100,13 @@ class KoboldPane(Pane):
     # Work in threads
 
     def _remote(self) -> "Remote":
-        if self.shell.demo:
+        if self.workbench.demo:
             from dshw_tui.kobold.scripted import ScriptedRemote  # noqa: PLC0415 (loads httpx)
 
-            return ScriptedRemote(self.shell.config)
+            return ScriptedRemote(self.workbench.config)
         from dshw_tui.kobold.remote import Remote  # noqa: PLC0415 (loads httpx)
 
-        return Remote(self.shell.config)
+        return Remote(self.workbench.config)
 
     def watch_server(self) -> None:
         """Look now, and from then on at intervals."""
@@ -129,7 +130,7 @@ class KoboldPane(Pane):
             try:
                 work(self._remote())
             except DshwError as error:
-                self.shell.toast(explain(error.problem), "error")
+                self.workbench.toast(explain(error.problem), "error")
             self.post_message(self.Changed())
 
         in_thread(self, group, run)
@@ -149,7 +150,7 @@ class KoboldPane(Pane):
     def redraw(self) -> None:
         self._redraw_due = False
         state = present.headline(self.status) if self.status else []
-        title = self.shell.styled([*self.heading(), ("  " if state else "", "plain"), *state])
+        title = self.workbench.styled([*self.heading(), ("  " if state else "", "plain"), *state])
         if title.markup != self.border_title:
             self.border_title = title
         if not self._configured:
@@ -180,7 +181,7 @@ class KoboldPane(Pane):
         # At the top the cursor stays on the newest job, and anywhere else on its own.
         kept = (index for index, job in enumerate(jobs) if self._rows.cursor and selected and job.key == selected.key)
         cursor, self._jobs = next(kept, 0), jobs
-        rows = [partial(present.job_line, job, self.shell.now_ms) for job in jobs]
+        rows = [partial(present.job_line, job, self.workbench.now_ms) for job in jobs]
         self._rows.show(rows, self._hint(empty), cursor)
 
     def _log(self) -> list[Line]:
@@ -195,7 +196,7 @@ class KoboldPane(Pane):
         return [(text, "dim")]
 
     def _key(self, verb: str) -> str:
-        return self.shell.keymap.key_for(verb)
+        return self.workbench.keymap.key_for(verb)
 
     def _turn_to(self, tab: Tab) -> None:
         had_focus, self._tab = self.screen.focused in (self._rows, self._text), tab
@@ -244,7 +245,7 @@ class KoboldPane(Pane):
         else:
             self._do("life", work)
 
-    def _selected_job(self) -> "Job | None":
+    def _selected_job(self) -> "ServerJob | None":
         return self._jobs[self._rows.cursor] if self._tab == "jobs" and self._rows.cursor < len(self._jobs) else None
 
     def action_cancel(self) -> None:
@@ -255,7 +256,7 @@ class KoboldPane(Pane):
         elif (job := self._selected_job()) and job.running:
             self._do("cancel", lambda remote: remote.cancel(job.key))
         else:
-            self.shell.toast(t("Choose a running job under Jobs. Other programs' jobs cannot be cancelled."))
+            self.workbench.toast(t("Choose a running job under Jobs. Other programs' jobs cannot be cancelled."))
 
     def action_write(self) -> None:
         self._prompt.ask(">", hint=t("a prompt for the local model"), accepted=self._ask)
@@ -298,11 +299,11 @@ class KoboldPane(Pane):
 
             def swap(remote: "Remote") -> None:
                 model = remote.swap(choice)
-                self.shell.toast(t("Now serving {model}.", model=model) if model else t("The model is unloaded."))
+                self.workbench.toast(t("Now serving {model}.", model=model) if model else t("The model is unloaded."))
 
             self._unless_busy(swap)
         elif job := self._selected_job():
-            self.shell.toast(
+            self.workbench.toast(
                 explain(job.problem) if job.problem else job.label, "error" if job.problem else "information"
             )
 
@@ -312,15 +313,15 @@ class KoboldPane(Pane):
     def action_trace(self) -> None:
         if (job := self._selected_job()) and job.session:
             at_ms = round(1000 * (job.ended_at or job.began_at))
-            self.shell.go_to(SpanRef(job.session, call_id=job.call_id, at_ms=at_ms))
+            self.workbench.go_to(SpanRef(job.session, call_id=job.call_id, at_ms=at_ms))
         else:
-            self.shell.toast(t("Choose a job that an agent's tool call asked for."))
+            self.workbench.toast(t("Choose a job that an agent's tool call asked for."))
 
     def action_copy(self) -> None:
         answer = self._trial.text if self._trial else ""
         text = "\n".join(self._log_lines) if self._tab == "log" else answer
         if text:
-            text_actions.copy(self.shell, text)
+            text_actions.copy(self.workbench, text)
 
     def action_next_tab(self, by: int = 1) -> None:
         tabs = list(_TABS)

@@ -11,7 +11,7 @@ from dshw.kobold.server import Server
 from dshw.kobold.status import Monitor, Status
 from dshw.llm.chat import OnDelta
 from dshw.settings import Config
-from dshw_tui.ui.workbench_base import CancelledError
+from dshw_tui.ui.workers import CancelledError
 
 _Result = TypeVar("_Result")
 _CANCEL_POLL_S = 0.2
@@ -45,7 +45,7 @@ class Remote:
 
         self._run(work)
 
-    def ask(self, prompt: str, on_delta: OnDelta) -> tasks.Answer:
+    def ask(self, prompt: str, on_delta: OnDelta) -> tasks.LocalAnswer:
         return self._run(lambda server: tasks.run(server, prompt, tasks.Sampling(), on_delta=on_delta))
 
     def swap_choices(self) -> list[str]:

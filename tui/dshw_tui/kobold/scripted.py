@@ -6,7 +6,7 @@ from typing import NoReturn
 from dshw.base.errors import DshwError
 from dshw.kobold.server import Server
 from dshw.kobold.status import Status
-from dshw.kobold.tasks import Answer
+from dshw.kobold.tasks import LocalAnswer
 from dshw.llm.chat import OnDelta
 from dshw_tui.demo import local_model
 from dshw_tui.kobold.remote import Remote
@@ -20,7 +20,7 @@ class ScriptedRemote(Remote):
         with local_model.open_ledger() as records:
             poll(records.version, lambda _: report(local_model.status(records), local_model.LOG), _POLL_S)
 
-    def ask(self, prompt: str, on_delta: OnDelta) -> Answer:
+    def ask(self, prompt: str, on_delta: OnDelta) -> LocalAnswer:
         return local_model.answer(prompt, on_delta)
 
     def _run(self, work: Callable[[Server], Awaitable[object]]) -> NoReturn:

@@ -10,8 +10,8 @@ from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spr
 
 if TYPE_CHECKING:
     from dshw.kobold.status import State, Status
-    from dshw.kobold.store import Job
-    from dshw.kobold.tasks import Answer
+    from dshw.kobold.store import ServerJob
+    from dshw.kobold.tasks import LocalAnswer
 
 STATES: dict["State", tuple[str, str, Role]] = {
     "unconfigured": (glyphs.STATUS["cancelled"], later("not set up"), "dim"),
@@ -91,13 +91,13 @@ def _life(status: "Status") -> Iterator[Piece]:
         yield t("runs until stopped"), "dim"
 
 
-def _sparkline(jobs: list["Job"]) -> str:
+def _sparkline(jobs: list["ServerJob"]) -> str:
     speeds = [job.tokens_per_s for job in jobs if job.tokens_per_s][:_SPARKED_JOBS]
     steps = [round(speed / max(speeds) * (len(_SPARKS) - 1)) for speed in reversed(speeds)]
     return "".join(_SPARKS[step] for step in steps) if len(steps) > 1 else ""
 
 
-def job_line(job: "Job", now_ms: int, width: int) -> Line:
+def job_line(job: "ServerJob", now_ms: int, width: int) -> Line:
     tokens = t("{count} tok", count=("~" if job.running else "") + figures.count(job.output_tokens))
     mark: Piece
     result: Piece
@@ -115,7 +115,7 @@ def job_line(job: "Job", now_ms: int, width: int) -> Line:
     return spread([mark, (f" {job.label}", "plain")], facts, width)
 
 
-def footer(answer: "Answer") -> Line:
+def footer(answer: "LocalAnswer") -> Line:
     tokens = "" if answer.prompt_tokens is None else f"{answer.prompt_tokens} {glyphs.ARROW} {answer.completion_tokens}"
     return joined([(answer.model, "dim"), (tokens, "dim"), (figures.duration(answer.elapsed_ms), "dim")])
 

@@ -17,7 +17,7 @@ from dshw_tui.ui import text_actions
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _NAMES = list(JOBS)
 _NAME_CELLS = max(map(len, _NAMES)) + 2
@@ -71,10 +71,12 @@ class KitView(View):
 
     def action_open(self) -> None:
         if self._current:
-            self.shell.toast(t("A job is running. {key} cancels it.", key=self.shell.keymap.key_for("cancel")))
+            self.workbench.toast(t("A job is running. {key} cancels it.", key=self.workbench.keymap.key_for("cancel")))
         else:
             name = _NAMES[self._jobs.cursor]
-            self._ask(name, JOBS[name].questions, JobContext(self.shell.home, self.shell.config, dict(self._answers)))
+            self._ask(
+                name, JOBS[name].questions, JobContext(self.workbench.home, self.workbench.config, dict(self._answers))
+            )
 
     def _ask(self, name: str, questions: tuple[Question, ...], context: JobContext) -> None:
         if not questions:
@@ -96,7 +98,7 @@ class KitView(View):
         async def watched() -> list[Line]:
             job = asyncio.ensure_future(JOBS[name].run(context))
             while not (await asyncio.wait([job], timeout=_CANCEL_CHECK_S))[0]:
-                rest()  # on leaving, `asyncio.run` cancels the job, which stops the harness
+                sleep_or_cancel()  # on leaving, `asyncio.run` cancels the job, which stops the harness
             return job.result()
 
         def work() -> None:
@@ -107,8 +109,8 @@ class KitView(View):
             self.post_message(self.Done(context, lines))
 
         self._current = context
-        self._report.border_title = self.shell.styled([(name, "strong")])
-        self._show([[(t("Working… {key} cancels.", key=self.shell.keymap.key_for("cancel")), "warn")]])
+        self._report.border_title = self.workbench.styled([(name, "strong")])
+        self._show([[(t("Working… {key} cancels.", key=self.workbench.keymap.key_for("cancel")), "warn")]])
         in_thread(self, "job", work)
 
     def on_kit_view_done(self, done: Done) -> None:
@@ -127,7 +129,7 @@ class KitView(View):
             self._show([[(t("Cancelled. What had been created stays."), "dim")]])
 
     def action_copy(self) -> None:
-        text_actions.copy(self.shell, "\n".join(map(text_of, self._lines)))
+        text_actions.copy(self.workbench, "\n".join(map(text_of, self._lines)))
 
     def action_read_on(self) -> None:
         self._report.step(_READ_LINES)

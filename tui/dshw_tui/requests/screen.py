@@ -72,8 +72,8 @@ class ContextView(TraceListView):
     def line(self, index: int, width: int) -> Line:
         return text.request_line(self._requests[index], self._full, width)
 
-    def spot(self, index: int) -> SpanRef:
-        return replace(self._requests[index].spot(self._explanation.session.id), tab="request")
+    def span_ref(self, index: int) -> SpanRef:
+        return replace(self._requests[index].span_ref(self._explanation.session.id), tab="request")
 
     def details(self, index: int) -> Callable[[], Document]:
         explanation, logged = self._explanation, self._requests[index]

@@ -6,7 +6,7 @@ from math import ceil
 
 from rich.cells import cell_len
 
-from dshw.analysis.requests.content import Large, RequestContent
+from dshw.analysis.requests.content import LargeItem, RequestContent
 from dshw.analysis.requests.logged import LoggedRequest, Part
 from dshw.capture.diff import readable, role_of
 from dshw_tui.text import charts, figures, glyphs
@@ -31,7 +31,7 @@ _WINDOW_IN_VIEW = 0.4  # below this share, drawing the whole window would flatte
 
 
 def request_of(
-    content: RequestContent, logged: LoggedRequest | None, largest: Sequence[Large], whole: bool = False
+    content: RequestContent, logged: LoggedRequest | None, largest: Sequence[LargeItem], whole: bool = False
 ) -> Document:
     """Build the document of a request. Unless `whole`, a long one shows only the first line of its oldest messages."""
     document = Document()
@@ -85,7 +85,7 @@ def usage_lines(logged: LoggedRequest) -> list[Line]:
     return [joined([(size, "plain"), (t("~ marks an estimate"), "dim")]), parts]
 
 
-def largest_lines(largest: Sequence[Large]) -> list[Line]:
+def largest_lines(largest: Sequence[LargeItem]) -> list[Line]:
     lines: list[Line] = [[(t("Largest"), "strong")]]
     for item in largest:
         glyph, role = _PARTS[item.part][1]

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import click
 
-from dshw.analysis.search.scanner import Found, hit_record
+from dshw.analysis.search.scanner import SessionHits, hit_record
 from dshw.base import clock
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
 from dshw_tui.console.completion import filter_terms
@@ -44,7 +44,7 @@ def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | No
             _print(call, found, len(logs))
 
 
-def _with_hits(searching: Iterable[Found], limit: int | None) -> Iterator[Found]:
+def _with_hits(searching: Iterable[SessionHits], limit: int | None) -> Iterator[SessionHits]:
     """Yield the sessions that have hits, up to `limit` hits in all. Warn of any that was only partly searched."""
     for found in searching:
         if found.session.partial:
@@ -58,7 +58,7 @@ def _with_hits(searching: Iterable[Found], limit: int | None) -> Iterator[Found]
             return
 
 
-def _print(call: Invocation, found: Iterable[Found], searched: int) -> None:
+def _print(call: Invocation, found: Iterable[SessionHits], searched: int) -> None:
     width, now_ms = terminal_width(160), clock.now_ms()
     counts = []
     for each in found:

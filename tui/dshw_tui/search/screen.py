@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.search.scanner import Found, SearchHit
+from dshw.analysis.search.scanner import SearchHit, SessionHits
 from dshw.base.errors import DshwError, Problem
 from dshw_tui.search import text as hit_rows
 from dshw_tui.text import glyphs
@@ -16,11 +16,11 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Piece, fit, joined
 from dshw_tui.ui.help_screen import guide_line
+from dshw_tui.ui.interface import WorkbenchBase, workbench_of
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import WorkbenchBase, shell_of
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _TYPING_PAUSE_S, _REPORT_S = 0.12, 0.1
 _MOST_HITS = 10_000
@@ -31,7 +31,7 @@ _TABS = {"prompt": "input", "arguments": "input"}  # of the inspector; every oth
 class _HitList(VirtualList):
     def __init__(self) -> None:
         super().__init__()
-        self.rows: list[tuple[Found, SearchHit | Problem | None]] = []  # with None, the session's heading
+        self.rows: list[tuple[SessionHits, SearchHit | Problem | None]] = []  # with None, the session's heading
 
     def is_selectable(self, index: int) -> bool:
         return isinstance(self.rows[index][1], SearchHit)
@@ -40,7 +40,11 @@ class _HitList(VirtualList):
         found, item = self.rows[index]
         if isinstance(item, Problem):
             return fit([(f"  {glyphs.WARNING} {hit_rows.partly_searched(found)}", "warn")], width)
-        return hit_rows.hit_line(item, width) if item else hit_rows.session_heading(found, width, shell_of(self).now_ms)
+        return (
+            hit_rows.hit_line(item, width)
+            if item
+            else hit_rows.session_heading(found, width, workbench_of(self).now_ms)
+        )
 
 
 class _Search:
@@ -49,7 +53,7 @@ class _Search:
     def __init__(self, text: str = "", terms: str = "") -> None:
         self.text, self.terms = text, terms
         self.done = self.total = self.hits = self.sessions = 0
-        self.partial: list[Found] = []  # listed last, so that a damaged log never stands above the hits
+        self.partial: list[SessionHits] = []  # listed last, so that a damaged log never stands above the hits
         self.running = bool(text)
         self.stopped = False  # before the last log
         self.problem: Problem | None = None
@@ -64,7 +68,7 @@ class SearchView(View):
     """
 
     class Progressed(Message, bubble=False):
-        def __init__(self, search: _Search, found: list[Found], last: bool = False) -> None:
+        def __init__(self, search: _Search, found: list[SessionHits], last: bool = False) -> None:
             super().__init__()
             self.search, self.found, self.last = search, found, last
 
@@ -116,20 +120,20 @@ class SearchView(View):
         self._show_hit()
 
     def _run_search(self, wanted: _Search) -> None:
-        rest(_TYPING_PAUSE_S)
-        unreported: list[Found] = []
+        sleep_or_cancel(_TYPING_PAUSE_S)
+        unreported: list[SessionHits] = []
         report_at, hits = 0.0, 0
 
         def progress(done: int) -> None:
             nonlocal unreported, report_at
-            rest()
+            sleep_or_cancel()
             if time.monotonic() >= report_at:
                 wanted.done, report_at = done, time.monotonic() + _REPORT_S
                 self.post_message(self.Progressed(wanted, unreported))
                 unreported = []
 
         try:
-            home = self.shell.open_home()
+            home = self.workbench.open_home()
             logs = home.logs_to_search(wanted.terms) if wanted.text else []
             wanted.total = len(logs)
             results = home.search_logs(logs, wanted.text, wanted.terms, progress=progress) if wanted.text else ()
@@ -195,18 +199,18 @@ class SearchView(View):
             return [[(t("Searching…"), "dim")]]
         lines: list[Line] = [[(t("No hits. Sessions searched: {count:,}.", count=search.total), "strong")]]
         if search.terms:
-            lines.append([(t("{key} changes the filter.", key=self.shell.keymap.key_for("filter")), "dim")])
+            lines.append([(t("{key} changes the filter.", key=self.workbench.keymap.key_for("filter")), "dim")])
         lines = [[(t("Stopped before any hit."), "strong")]] if search.stopped else lines
         return lines + [[(hit_rows.partly_searched(found), "warn")] for found in search.partial]
 
     @property
-    def _chosen(self) -> tuple[Found, SearchHit] | None:
+    def _chosen(self) -> tuple[SessionHits, SearchHit] | None:
         found, hit = self.hits.rows[self.hits.cursor] if self.hits.rows else (None, None)
         return (found, hit) if found and isinstance(hit, SearchHit) else None
 
     def _show_hit(self) -> None:
         chosen = self._chosen
-        self.preview.border_title = self.shell.styled(hit_rows.hit_title(chosen[1]) if chosen else [])
+        self.preview.border_title = self.workbench.styled(hit_rows.hit_title(chosen[1]) if chosen else [])
         self.preview.show(
             partial(hit_rows.passage, chosen[0].session, chosen[1], self._search.text) if chosen else Document
         )
@@ -248,8 +252,8 @@ class SearchView(View):
     def action_open(self) -> None:
         if chosen := self._chosen:
             hit = chosen[1]
-            spot = replace(hit.spot, tab=_TABS.get(hit.part, "output"), sought=hit.match)
-            self.go_to(spot, partial(self.app.push_screen, self))
+            span_ref = replace(hit.span_ref, tab=_TABS.get(hit.part, "output"), sought=hit.match)
+            self.go_to(span_ref, partial(self.app.push_screen, self))
 
     def action_read_on(self) -> None:
         self.preview.step(_READ_LINES)

@@ -3,7 +3,7 @@
 import re
 
 from dshw.analysis.search.query import SearchText
-from dshw.analysis.search.scanner import Found, Part, SearchHit, texts_of
+from dshw.analysis.search.scanner import Part, SearchHit, SessionHits, texts_of
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
 from dshw_tui.sessions.text import short_id
@@ -25,7 +25,7 @@ _STEP_CELLS, _PART_CELLS = 8, 14
 _LINES_BEFORE, _CHARACTERS_BEFORE, _CHARACTERS_AFTER = 2, 200, 50_000
 
 
-def session_heading(found: Found, width: int, now_ms: int) -> Line:
+def session_heading(found: SessionHits, width: int, now_ms: int) -> Line:
     session = found.session
     mark = f"{glyphs.FORK} " if session.kind != "root" else ""
     facts = joined([(short_id(session), "dim"), (figures.age(session.updated_ms, now_ms), "dim")])
@@ -39,7 +39,7 @@ def part_name(hit: SearchHit) -> str:
 
 def hit_line(hit: SearchHit, width: int) -> Line:
     """Draw a hit, cutting the text before the match so that the match stays in view."""
-    step = ".".join(str(number) for number in (hit.spot.turn, hit.spot.step) if number is not None)
+    step = ".".join(str(number) for number in (hit.span_ref.turn, hit.span_ref.step) if number is not None)
     line = fit([(f"  {step}", "dim")], _STEP_CELLS) + fit([(part_name(hit), _PARTS[hit.part][1])], _PART_CELLS)
     room, before = max(0, width - width_of(line) - 1), hit.before
     while len(before) > 1 and width_of([(before, "plain")]) > room // 2:
@@ -69,7 +69,7 @@ def passage(session: Session, hit: SearchHit, text: str) -> Document:
     return document
 
 
-def partly_searched(found: Found) -> str:
+def partly_searched(found: SessionHits) -> str:
     session = found.session
     return t("{id} was not searched in full. {why}", id=short_id(session), why=explain(session.problems[0]))
 

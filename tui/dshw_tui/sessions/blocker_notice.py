@@ -9,21 +9,21 @@ from dshw.base.errors import Problem
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
-from dshw_tui.ui.workbench_base import WorkbenchBase
+from dshw_tui.ui.interface import WorkbenchBase
 
 
 class BlockerNotice(Static):
     DEFAULT_CSS = "BlockerNotice { height: auto; max-height: 8; padding: 0 1 1 1; display: none; }"
 
-    def show(self, blockers: Sequence[Problem], shell: WorkbenchBase) -> None:
+    def show(self, blockers: Sequence[Problem], workbench: WorkbenchBase) -> None:
         """Name the first file, or hide the notice. The pane is narrow, so the reasons are left to `doctor`."""
         self.display = bool(blockers)
         if not blockers:
             return
-        path = str(blockers[0].params["path"]).removeprefix(f"{shell.home}{os.sep}")
+        path = str(blockers[0].params["path"]).removeprefix(f"{workbench.home}{os.sep}")
         if len(blockers) == 1:
             heading = t("A file blocks the harness in this home.")
         else:
             heading = t("{count} files block the harness in this home.", count=len(blockers))
         line: Line = [(f"{glyphs.WARNING} {heading} ", "bad"), (t("Run dshw doctor.") + " ", "plain"), (path, "dim")]
-        self.update(shell.styled(line))
+        self.update(workbench.styled(line))

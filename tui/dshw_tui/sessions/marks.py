@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from dshw.sessions.catalog import Listing
-from dshw_tui.ui.workbench_base import WorkbenchBase
-from dshw_tui.ui.workers import poll, rest
+from dshw_tui.ui.interface import WorkbenchBase
+from dshw_tui.ui.workers import poll, sleep_or_cancel
 
 if TYPE_CHECKING:
-    from dshw.analysis.findings.marks import Mark
+    from dshw.analysis.findings.marks import SessionMark
 
 _POLL_S = 0.1
 _RECHECK_S = 1.0  # for an unchanged listing, whose marks can change with the guard's and the judge's stores
@@ -23,18 +23,18 @@ _YIELD_S = 0.002  # lets the screen's thread run while a long log is read
 class MarksChanged(Message):
     """The marks so far, by log, and the number of sessions that are still to be examined."""
 
-    def __init__(self, marks: "dict[str, Mark]", unexamined: int) -> None:
+    def __init__(self, marks: "dict[str, SessionMark]", unexamined: int) -> None:
         super().__init__()
         self.marks, self.unexamined = marks, unexamined
 
 
 def keep_marks_current(
-    shell: WorkbenchBase, listed: Callable[[], Listing | None], post: Callable[[MarksChanged], object]
+    workbench: WorkbenchBase, listed: Callable[[], Listing | None], post: Callable[[MarksChanged], object]
 ) -> None:
     """Post the marks whenever they change, until cancelled. No log is examined before the list is complete."""
     while (listing := listed()) is None or listing.unread:
-        rest(_POLL_S / 4)
-    marker = _Marker(shell)
+        sleep_or_cancel(_POLL_S / 4)
+    marker = _Marker(workbench)
     poll(
         lambda: marker.update(listed() or listing),
         lambda state: post(MarksChanged(*state)),
@@ -45,19 +45,19 @@ def keep_marks_current(
 class _Marker:
     """Examines the sessions a slice of time at a time: the live ones first, and then the newest."""
 
-    def __init__(self, shell: WorkbenchBase) -> None:
-        self._shell, self._prices = shell, shell.prices
-        self._finder = shell.open_home().mark_finder()
-        self._marks: dict[str, Mark] = {}
+    def __init__(self, workbench: WorkbenchBase) -> None:
+        self._workbench, self._prices = workbench, workbench.prices
+        self._finder = workbench.open_home().mark_finder()
+        self._marks: dict[str, SessionMark] = {}
         self.unexamined = 0
         self._listing: Listing | None = None
         self._recheck_at = 0.0
 
-    def update(self, listing: Listing) -> "tuple[dict[str, Mark], int]":
+    def update(self, listing: Listing) -> "tuple[dict[str, SessionMark], int]":
         """Do the next slice of work, if there is any. Return the marks and the number of sessions still to do."""
-        if self._prices is not self._shell.prices:
-            self._prices = self._shell.prices
-            self._finder = self._shell.open_home().mark_finder()
+        if self._prices is not self._workbench.prices:
+            self._prices = self._workbench.prices
+            self._finder = self._workbench.open_home().mark_finder()
         if self.unexamined or listing is not self._listing or time.monotonic() >= self._recheck_at:
             self._examine(listing)
             self._listing, self._recheck_at = listing, time.monotonic() + _RECHECK_S
@@ -71,7 +71,7 @@ class _Marker:
             if mark is None and time.monotonic() < stop_at:
                 if not session.is_live:  # the slice starts here, so that busy live logs cannot starve the rest
                     stop_at = min(stop_at, time.monotonic() + _SLICE_S)
-                mark = self._finder.mark(session, lambda: rest(_YIELD_S))
+                mark = self._finder.mark(session, lambda: sleep_or_cancel(_YIELD_S))
             if mark is None:
                 unexamined += 1
                 mark = self._marks.get(session.log)  # the old mark stays until the new one is known

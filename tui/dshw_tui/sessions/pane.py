@@ -21,10 +21,10 @@ from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui import text_actions
+from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
 from dshw_tui.ui.saved_state import SavedState, Selection
-from dshw_tui.ui.workbench_base import Pane
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _POLL_S, _RETRY_S = 0.2, 2
 _AGES_S = 20
@@ -59,7 +59,7 @@ class SessionsPane(Pane):
             super().__init__()
             self.folders, self.progress = folders, progress
 
-    def __init__(self, start_on: Path | None, memory: SavedState) -> None:
+    def __init__(self, start_on: Path | None, saved: SavedState) -> None:
         super().__init__(classes="box")
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
@@ -70,9 +70,9 @@ class SessionsPane(Pane):
         self.filter = ""
         self._filter_problem: Problem | None = None
         self._matches = parse_filter("")
-        self.order = memory.order
+        self.order = saved.order
         self._folder = _working_folder()
-        self._last_selection = memory.selections.get(self._folder)
+        self._last_selection = saved.selections.get(self._folder)
         self._chosen = start_on  # the folder of the selected session
         self._settled = start_on is not None  # until then, a better session to start on may still turn up
 
@@ -84,7 +84,7 @@ class SessionsPane(Pane):
     def on_mount(self) -> None:
         self.redraw()
         in_thread(self, "list", self._keep_listing)
-        in_thread(self, "mark", partial(keep_marks_current, self.shell, lambda: self.listing, self.post_message))
+        in_thread(self, "mark", partial(keep_marks_current, self.workbench, lambda: self.listing, self.post_message))
         self.set_interval(_AGES_S, self._list.refresh)
 
     @property
@@ -104,16 +104,16 @@ class SessionsPane(Pane):
                 self._list_until_prices_change()
             except DshwError as error:
                 self.post_message(self.Listed(Listing([]), error.problem))
-                rest(_RETRY_S)
+                sleep_or_cancel(_RETRY_S)
 
     def _list_until_prices_change(self) -> None:
-        prices = self.shell.prices
-        catalog = self.shell.open_home().catalog()
-        while self.shell.prices is prices:
+        prices = self.workbench.prices
+        catalog = self.workbench.open_home().catalog()
+        while self.workbench.prices is prices:
             for listing in catalog.refresh():
                 self.post_message(self.Listed(listing))
-                rest()
-            rest(_POLL_S)
+                sleep_or_cancel()
+            sleep_or_cancel(_POLL_S)
 
     @property
     def is_examining(self) -> bool:
@@ -128,7 +128,7 @@ class SessionsPane(Pane):
 
     def on_sessions_pane_listed(self, message: Listed) -> None:
         self.listing, self._problem = message.listing, message.problem
-        self._blockers.show(message.listing.blockers, self.shell)
+        self._blockers.show(message.listing.blockers, self.workbench)
         if not self._settled and (start := self._starting_point(message.listing.sessions)):
             self._settled = not message.listing.unread
             self._choose(start)
@@ -146,7 +146,7 @@ class SessionsPane(Pane):
 
     def selections(self) -> dict[str, Selection]:
         """Return the selection to save for the next start, by working folder."""
-        return {self._folder: Selection(self.selected.id, self.shell.now_ms)} if self.selected else {}
+        return {self._folder: Selection(self.selected.id, self.workbench.now_ms)} if self.selected else {}
 
     @property
     def selected(self) -> Session | None:
@@ -193,7 +193,7 @@ class SessionsPane(Pane):
         self.redraw()
 
     def _placeholder(self) -> list[Line]:
-        keys = self.shell.keymap
+        keys = self.workbench.keymap
         if self._problem:
             return [[(f"{glyphs.FAILED} {explain(self._problem)}", "bad")]]
         if self.listing is None or self.listing.unread:
@@ -204,7 +204,7 @@ class SessionsPane(Pane):
             return [[(t("No session matches. {key} clears the filter.", key=keys.key_for("back")), "dim")]]
         return [
             [(t("No sessions found. Looked in:"), "strong")],
-            [(str(self.shell.home / "sessions"), "plain")],
+            [(str(self.workbench.home / "sessions"), "plain")],
             [],
             [(t("They will appear here as soon as the harness writes one."), "dim")],
             [(t("If its home is elsewhere, set DSH_HOME or run:"), "dim")],
@@ -216,7 +216,7 @@ class SessionsPane(Pane):
     def redraw(self) -> None:
         listing, shown = self.listing, sum(isinstance(row, Node) for row in self._list.rows)
         total = len(listing.sessions) if listing else 0
-        self.border_title = self.shell.styled(
+        self.border_title = self.workbench.styled(
             [*self.heading(), (f"  / {self.filter}" if self.filter else "", "accent")]
         )
         if self._filter_problem:
@@ -228,7 +228,7 @@ class SessionsPane(Pane):
         else:
             count = t("{shown} of {total}", shown=shown, total=total) if self.filter else str(total)
             note = joined([(count, "dim"), (t(_ORDERS[self.order]), "dim")]) if total else []
-        self.border_subtitle = self.shell.styled(note)
+        self.border_subtitle = self.workbench.styled(note)
         if not listing:
             self._list.set_length(0, self._placeholder())
 
@@ -241,7 +241,7 @@ class SessionsPane(Pane):
         if session := self.selected:
             self._settled = True
             self._choose(session)
-            self.shell.show_pane(2)
+            self.workbench.show_pane(2)
         elif self.listing and not self.listing.sessions:
             self.app.exit("demo")
 
@@ -252,7 +252,7 @@ class SessionsPane(Pane):
     def action_next(self, forward: bool = True) -> None:
         if (index := self._list.next_problem(forward)) is None:
             so_far = t("No session has a problem so far. Some are still being examined.")
-            self.shell.toast(so_far if self.is_examining else t("No session has a problem or waits for you."))
+            self.workbench.toast(so_far if self.is_examining else t("No session has a problem or waits for you."))
         else:
             self._list.move_cursor(index)
 
@@ -270,7 +270,7 @@ class SessionsPane(Pane):
 
     def _set_filter(self, text: str) -> None:
         self.filter, self._filter_problem, self._settled = text.strip(), None, True
-        now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
+        now = dt.datetime.fromtimestamp(self.workbench.now_ms / 1000, dt.UTC).astimezone()
         try:
             self._matches = parse_filter(text, now, self._list.is_problem)
         except DshwError as error:
@@ -279,7 +279,7 @@ class SessionsPane(Pane):
 
     def _show_filter_problem(self, _: str) -> None:
         if self._filter_problem:  # the border has no room for all of it
-            self.shell.toast(explain(self._filter_problem), "error")
+            self.workbench.toast(explain(self._filter_problem), "error")
 
     def action_back(self) -> None:
         if not self.filter:  # marks outlive a filter that was used to find their sessions
@@ -321,7 +321,7 @@ class SessionsPane(Pane):
 
     def action_copy(self) -> None:
         if session := self.selected:
-            text_actions.copy(self.shell, session.id)
+            text_actions.copy(self.workbench, session.id)
 
 
 def _working_folder() -> str:

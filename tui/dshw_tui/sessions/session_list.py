@@ -8,11 +8,11 @@ from dshw.sessions.grouping import Node, Workspace, in_order_of_urgency
 from dshw.sessions.session import Session
 from dshw_tui.sessions.text import hidden_problem, session_line, work_columns, workspace_line
 from dshw_tui.text.lines import Line, fit, width_of
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
-    from dshw.analysis.findings.marks import Mark
+    from dshw.analysis.findings.marks import SessionMark
 
 _ROOM_FOR_FINDING, _ROOM_FOR_WORK = 60, 100
 
@@ -22,7 +22,7 @@ class SessionList(VirtualList):
         super().__init__()
         self.rows: list[Workspace | Node] = []
         self.marked: list[Path] = []
-        self.finding_marks: dict[str, Mark] = {}  # by log, as far as they have been worked out
+        self.finding_marks: dict[str, SessionMark] = {}  # by log, as far as they have been worked out
         self._visited: str | None = None  # the log that `next_problem` last led to
 
     def is_selectable(self, index: int) -> bool:
@@ -61,7 +61,7 @@ class SessionList(VirtualList):
             width >= _ROOM_FOR_FINDING or row.session.is_live
         ):
             middle = [(" ", "plain"), warning]
-        return label + session_line(row, width - width_of(label), shell_of(self).now_ms, middle, finding_mark)
+        return label + session_line(row, width - width_of(label), workbench_of(self).now_ms, middle, finding_mark)
 
     def _label(self, folder: Path) -> Line:
         """Return the label of a session that the user has marked, which is its name in the comparison."""

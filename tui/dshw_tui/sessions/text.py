@@ -12,7 +12,7 @@ from dshw_tui.text.i18n import explain, later, t, tn
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread, width_of
 
 if TYPE_CHECKING:
-    from dshw.analysis.findings.marks import Mark
+    from dshw.analysis.findings.marks import SessionMark
 
 _ROOM_FOR_TOKENS = 48
 _LOOKS_FINE = ("running", "done", "cancelled")
@@ -35,7 +35,7 @@ def status(state: Status, serious: bool = False) -> Piece:
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
-def hidden_problem(session: Session, mark: "Mark | None") -> Piece | None:
+def hidden_problem(session: Session, mark: "SessionMark | None") -> Piece | None:
     """Return a word for what is wrong with a session whose status does not show it."""
     if mark and mark.looping:
         return f"{glyphs.LOOP} {t('looping')}", "bad"
@@ -44,7 +44,7 @@ def hidden_problem(session: Session, mark: "Mark | None") -> Piece | None:
     return None
 
 
-def status_in_words(session: Session, mark: "Mark | None") -> Line:
+def status_in_words(session: Session, mark: "SessionMark | None") -> Line:
     word, role = _STATUS[session.status]
     warning = hidden_problem(session, mark)
     if warning and mark and mark.looping:
@@ -52,7 +52,7 @@ def status_in_words(session: Session, mark: "Mark | None") -> Line:
     return [(f"{t(word)}, ", "dim"), warning] if warning else [(t(word), role)]
 
 
-def _glyph(session: Session, mark: "Mark | None") -> Piece:
+def _glyph(session: Session, mark: "SessionMark | None") -> Piece:
     text, role = status(session.status, bool(mark and mark.serious))
     return f"{text[0]} ", role
 
@@ -67,7 +67,7 @@ def workspace_line(workspace: Workspace) -> Line:
     return [(workspace.name or t("(no folder)"), "strong"), (f"  {workspace.cwd or ''}", "faint")]
 
 
-def work_columns(session: Session, mark: "Mark | None" = None) -> Line:
+def work_columns(session: Session, mark: "SessionMark | None" = None) -> Line:
     """Return the columns of a wide list: the status in words, the models and the number of steps."""
     state: Line = [(text, "dim" if role == "good" else role) for text, role in status_in_words(session, mark)]
     steps = tn("1 step", "{count} steps", session.steps, count=figures.count(session.steps))
@@ -78,7 +78,9 @@ def work_columns(session: Session, mark: "Mark | None" = None) -> Line:
     ]
 
 
-def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None, mark: "Mark | None" = None) -> Line:
+def session_line(
+    node: Node, width: int, now_ms: int, middle: Line | None = None, mark: "SessionMark | None" = None
+) -> Line:
     """Draw a session's row: its name, then `middle`, then its age, tokens and cost."""
     session = node.session
     trunks = "".join(f"{glyphs.TRUNK} " if more else "  " for more in node.branches[:-1])
@@ -99,7 +101,9 @@ def session_line(node: Node, width: int, now_ms: int, middle: Line | None = None
     return spread(name, (middle or []) + facts, width)
 
 
-def list_lines(found: list[Session], order: Order, marks: "dict[str, Mark]", width: int, now_ms: int) -> Iterator[Line]:
+def list_lines(
+    found: list[Session], order: Order, marks: "dict[str, SessionMark]", width: int, now_ms: int
+) -> Iterator[Line]:
     """Yield what `dshw sessions` prints. `marks` are by log."""
     id_width = max(len(short_id(session)) for session in found) + 2
     states = {session.log: status_in_words(session, marks.get(session.log)) for session in found}

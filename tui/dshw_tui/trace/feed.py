@@ -11,8 +11,8 @@ from dshw.base.errors import Problem
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.timescale import Timescale
-from dshw_tui.ui.workbench_base import WorkbenchBase
-from dshw_tui.ui.workers import rest
+from dshw_tui.ui.interface import WorkbenchBase
+from dshw_tui.ui.workers import sleep_or_cancel
 
 if TYPE_CHECKING:
     from dshw.analysis.live import RunSnapshot
@@ -40,8 +40,8 @@ class TraceFeed:
             super().__init__()
             self.feed = feed
 
-    def __init__(self, source: Path, shell: WorkbenchBase, others: list[Session], pane: MessagePump) -> None:
-        self.source, self._shell, self._pane = source, shell, pane
+    def __init__(self, source: Path, workbench: WorkbenchBase, others: list[Session], pane: MessagePump) -> None:
+        self.source, self._workbench, self._pane = source, workbench, pane
         self.others = others  # the home's sessions; the pane replaces this list as the home changes
         self.view: RunView | None = None  # None until the log has been read
         self.problem: Problem | None = None  # why the log cannot be read now
@@ -50,20 +50,20 @@ class TraceFeed:
 
     def run(self) -> None:
         """Follow the session until the worker is cancelled."""
-        rest(_SETTLE_S)
+        sleep_or_cancel(_SETTLE_S)
         while True:
             self._follow_until_prices_change()
 
     def _follow_until_prices_change(self) -> None:
-        shell, prices = self._shell, self._shell.prices
-        watch = shell.open_home().watch_run(self.source)
-        while shell.prices is prices:
-            if watch.poll(shell.now_ms, self.others, self._report_progress):
+        workbench, prices = self._workbench, self._workbench.prices
+        watch = workbench.open_home().watch_run(self.source)
+        while workbench.prices is prices:
+            if watch.poll(workbench.now_ms, self.others, self._report_progress):
                 if watch.run:
                     self.view = self._lay_out(watch.run)
                 self.problem = watch.problem
                 self._pane.post_message(self.Updated(self))
-            rest(_ACTIVE_POLL_S if watch.is_active else _IDLE_POLL_S)
+            sleep_or_cancel(_ACTIVE_POLL_S if watch.is_active else _IDLE_POLL_S)
 
     def _lay_out(self, run: "RunSnapshot") -> RunView:
         if self.view and self.view.run.trace is run.trace:
@@ -71,7 +71,7 @@ class TraceFeed:
         return RunView(run, Outline(run.trace), Timescale(run.trace))
 
     def _report_progress(self, done: float) -> None:
-        rest()
+        sleep_or_cancel()
         if self.view is None and time.monotonic() > self._next_progress_at:
             self.progress, self._next_progress_at = done, time.monotonic() + _PROGRESS_S
             self._pane.post_message(self.Updated(self))

@@ -10,7 +10,7 @@ from dshw_tui.text.lines import Line, Piece, joined
 from dshw_tui.trace.text import rows as span_rows
 from dshw_tui.trace.waterfall import Waterfall
 from dshw_tui.ui.bars import LineBar
-from dshw_tui.ui.workbench_base import shell_of
+from dshw_tui.ui.interface import workbench_of
 
 
 class WaterfallFrame(Vertical):
@@ -30,7 +30,7 @@ class WaterfallFrame(Vertical):
             self._ruler.refresh()
 
     def set_title(self, title: Line) -> None:
-        self.border_title, self._note = shell_of(self).styled(title), None
+        self.border_title, self._note = workbench_of(self).styled(title), None
         self._strip.refresh()
 
     def follow_cursor(self, problem: Problem | None, findings: int) -> None:
@@ -38,12 +38,12 @@ class WaterfallFrame(Vertical):
         notes: list[Piece] = (
             [(explain(problem), "bad")] if problem and self._waterfall.outline else self._notes(findings)
         )
-        note = shell_of(self).styled(joined(notes))
+        note = workbench_of(self).styled(joined(notes))
         if note.plain != self._note:  # setting a title repaints the whole box
             self._note, self.border_subtitle = note.plain, note
 
     def _notes(self, findings: int) -> list[Piece]:
-        waterfall, keys = self._waterfall, shell_of(self).keymap
+        waterfall, keys = self._waterfall, workbench_of(self).keymap
         if not waterfall.outline:
             return []
         notes: list[Piece] = []
@@ -66,13 +66,13 @@ class WaterfallFrame(Vertical):
     def _time_strip(self, width: int) -> Line:
         if not (outline := self._waterfall.outline):
             return []
-        time = time_so_far(outline.trace, outline.open_spans, shell_of(self).now_ms)
+        time = time_so_far(outline.trace, outline.open_spans, workbench_of(self).now_ms)
         return [(" ", "plain"), *span_rows.time_strip(time, width - 2)]
 
     def _ruler_line(self, width: int) -> Line:
         waterfall = self._waterfall
         if waterfall.outline is None or len(waterfall.outline.rows) == 1:
             return []
-        state, key = waterfall.state, shell_of(self).keymap.key_for("fit")
+        state, key = waterfall.state, workbench_of(self).keymap.key_for("fit")
         note = t("zoomed, {key} fits", key=key) if state.window else t("whole session") if state.whole else ""
         return [(" ", "plain"), *span_rows.ruler_line(waterfall.axis, waterfall.line_width - 1, [(note, "warn")])]

@@ -7,9 +7,9 @@ from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.tabbed_reader import TabbedReader
-from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.explain import Explanation
@@ -60,13 +60,13 @@ class Inspector(TabbedReader):
     def _builder(self) -> Callable[[], Document]:
         if self._subject is None:
             return Document
-        shell, tab, (outline, position) = shell_of(self), self.tab, self._subject
+        workbench, tab, (outline, position) = workbench_of(self), self.tab, self._subject
         explanation, decisions = self.explanation, self.decisions
 
         def build() -> Document:
             from dshw_tui.trace.tabs import tab_document  # noqa: PLC0415 - slow, so kept off the screen's thread
 
-            return tab_document(shell, tab, outline, position, explanation, decisions, self.others)
+            return tab_document(workbench, tab, outline, position, explanation, decisions, self.others)
 
         return build
 

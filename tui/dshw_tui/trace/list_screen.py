@@ -49,7 +49,7 @@ class TraceListView(View):
         """Return a function that builds the row's document. It runs in a thread, so it may read files."""
         raise NotImplementedError
 
-    def spot(self, index: int) -> SpanRef:
+    def span_ref(self, index: int) -> SpanRef:
         """Return the row of the waterfall that Enter goes to."""
         raise NotImplementedError
 
@@ -83,7 +83,7 @@ class TraceListView(View):
             self._loaded = True
         self.list.cursor = max(0, min(self.list.cursor, count - 1))
         self.reader.display = bool(count)
-        self.shell.draw_hints()
+        self.workbench.draw_hints()
         self._read(rewind=False)
 
     def _read(self, rewind: bool) -> None:
@@ -100,7 +100,7 @@ class TraceListView(View):
         if self.list.length:
             app, again = self.app, partial(type(self), self.trace, self.list.cursor)
             app.pop_screen()
-            self.trace.reveal(self.spot(self.list.cursor), reopen=lambda: app.push_screen(again()))
+            self.trace.reveal(self.span_ref(self.list.cursor), reopen=lambda: app.push_screen(again()))
 
     def action_trace(self) -> None:
         self.action_open()
@@ -113,5 +113,5 @@ class TraceListView(View):
 
     def action_copy(self) -> None:
         if self.list.length:
-            copy = partial(self.app.call_from_thread, text_actions.copy, self.shell)
+            copy = partial(self.app.call_from_thread, text_actions.copy, self.workbench)
             text_actions.fetch(self, self.details(self.list.cursor), copy)

@@ -26,8 +26,8 @@ from dshw_tui.trace.guide import trace_guide
 from dshw_tui.trace.inspector import Inspector
 from dshw_tui.trace.waterfall import Waterfall, WaterfallState
 from dshw_tui.ui import text_actions
+from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
-from dshw_tui.ui.workbench_base import Pane
 from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
@@ -113,27 +113,29 @@ class TracePane(Pane):
         if len(self._view_states) > _VIEW_STATES_KEPT:
             del self._view_states[next(iter(self._view_states))]
         was_empty = self.is_empty
-        self.feed = TraceFeed(source, self.shell, self._others, self)
+        self.feed = TraceFeed(source, self.workbench, self._others, self)
         self.waterfall.clear(state, [[(t("Reading the log…"), "dim")]])
         in_thread(self, "feed", self.feed.run)
         self.redraw()
         if was_empty:
-            self.shell.draw_hints()
+            self.workbench.draw_hints()
         self.advanced.publish(None)
 
-    def open_at(self, folder: Path, spot: SpanRef, back_to: int, reopen: Callable[[], object] | None = None) -> None:
+    def open_at(
+        self, folder: Path, span_ref: SpanRef, back_to: int, reopen: Callable[[], object] | None = None
+    ) -> None:
         """Show a session at one of its rows. The back key returns to pane `back_to`, and calls `reopen`."""
         self.open(folder)
-        self._pending_ref, self._back_to, self._reopen = spot, back_to, reopen
+        self._pending_ref, self._back_to, self._reopen = span_ref, back_to, reopen
         self.post_message(self.Entered(folder))
 
-    def reveal(self, spot: SpanRef, reopen: Callable[[], object]) -> None:
+    def reveal(self, span_ref: SpanRef, reopen: Callable[[], object]) -> None:
         """Go to a row from a view about the session that is shown. The back key calls `reopen`."""
         outline, feed = self.waterfall.outline, self.feed
-        if outline and outline.trace.session.id == spot.session:
-            self._pending_ref, self._back_to, self._reopen = spot, self.NUMBER, reopen
+        if outline and outline.trace.session.id == span_ref.session:
+            self._pending_ref, self._back_to, self._reopen = span_ref, self.NUMBER, reopen
             self._go_to_pending(outline)
-            self.shell.show_pane(self.NUMBER)
+            self.workbench.show_pane(self.NUMBER)
             return
 
         def return_from_another() -> None:
@@ -141,7 +143,7 @@ class TracePane(Pane):
                 self._visit(feed.source)
             reopen()
 
-        self.shell.go_to(spot)
+        self.workbench.go_to(span_ref)
         self._reopen = return_from_another
 
     def set_sessions(self, sessions: list[Session]) -> None:
@@ -168,14 +170,14 @@ class TracePane(Pane):
         self.advanced.publish(None)
 
     def _go_to_pending(self, outline: Outline) -> None:
-        spot, self._pending_ref = self._pending_ref, None
-        if spot and (position := position_of(spot, outline)) is not None:
+        span_ref, self._pending_ref = self._pending_ref, None
+        if span_ref and (position := position_of(span_ref, outline)) is not None:
             self.waterfall.go_to(position)
             self._draw_cursor()  # so that the inspector is on the row before it looks for the text
-            if spot.tab in self.inspector.TABS:
-                self.inspector.select_tab(spot.tab, spot.sought)
-        elif spot:
-            self.shell.toast(t("The log has no row for that."), "warning")
+            if span_ref.tab in self.inspector.TABS:
+                self.inspector.select_tab(span_ref.tab, span_ref.sought)
+        elif span_ref:
+            self.workbench.toast(t("The log has no row for that."), "warning")
 
     # Drawing
 
@@ -211,14 +213,14 @@ class TracePane(Pane):
             return
         wanted = outline.subagent_at(self.waterfall.position) if self.screen.focused is self.waterfall else None
         if (review := outline.trace.cycles.get(row.span.cycle or "")) and review.verdict and review.has_verdict:
-            self.shell.open_verdict(review.verdict)
+            self.workbench.open_verdict(review.verdict)
         elif wanted is None:
             self.screen.set_focus(self.inspector)
         elif child := next((session for session in self._others if session.id == wanted), None):
             self._breadcrumbs.append((self.feed.source, outline.trace.session.name))
             self._visit(child.folder)
         else:
-            self.shell.toast(t("Its log is not in this home."), "warning")
+            self.workbench.toast(t("Its log is not in this home."), "warning")
 
     def action_back(self) -> None:
         if self.screen.focused is self.inspector:
@@ -231,7 +233,7 @@ class TracePane(Pane):
             self._visit(self._breadcrumbs.pop()[0])
         else:
             back_to, reopen, self._back_to, self._reopen = self._back_to, self._reopen, None, None
-            self.shell.show_pane(back_to or 1)
+            self.workbench.show_pane(back_to or 1)
             if reopen:
                 reopen()
 
@@ -241,7 +243,7 @@ class TracePane(Pane):
 
     def go_to_problem(self, forward: bool) -> None:
         if (outline := self.waterfall.outline) and not self.waterfall.jump(outline.troubles, forward):
-            self.shell.toast(t("Nothing went wrong in this session."))
+            self.workbench.toast(t("Nothing went wrong in this session."))
 
     def action_follow(self) -> None:
         self.waterfall.action_bottom()
@@ -286,19 +288,21 @@ class TracePane(Pane):
         self.inspector.step(-_READ_LINES)
 
     def action_copy(self) -> None:
-        self.inspector.hand_over(partial(self.app.call_from_thread, text_actions.copy, self.shell))
+        self.inspector.fetch_text(partial(self.app.call_from_thread, text_actions.copy, self.workbench))
 
     def action_pager(self) -> None:
-        self.inspector.hand_over(
-            partial(self.app.call_from_thread, text_actions.open_outside, self.shell, editor=False)
+        self.inspector.fetch_text(
+            partial(self.app.call_from_thread, text_actions.open_outside, self.workbench, editor=False)
         )
 
     def action_editor(self) -> None:
-        self.inspector.hand_over(partial(self.app.call_from_thread, text_actions.open_outside, self.shell, editor=True))
+        self.inspector.fetch_text(
+            partial(self.app.call_from_thread, text_actions.open_outside, self.workbench, editor=True)
+        )
 
     def action_save(self) -> None:
         def save_as(name: str) -> None:
-            self.inspector.hand_over(partial(text_actions.save, self.shell, name=name.strip()))
+            self.inspector.fetch_text(partial(text_actions.save, self.workbench, name=name.strip()))
 
         if (outline := self.waterfall.outline) and (row := self.waterfall.row):
             stem = "".join(c if c.isalnum() else "-" for c in short_id(outline.trace.session))

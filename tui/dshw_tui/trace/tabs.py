@@ -16,14 +16,14 @@ from dshw_tui.steering.text import details as review_texts
 from dshw_tui.text.document import Document
 from dshw_tui.trace.text.details import input_of, output_of, raw_of
 from dshw_tui.trace.text.summary import summary_of
-from dshw_tui.ui.workbench_base import WorkbenchBase
+from dshw_tui.ui.interface import WorkbenchBase
 
 _LARGEST_ITEMS = 3
 _FROM_THE_LOG: dict[str, Callable[[Trace, Span], Document]] = {"input": input_of, "output": output_of, "raw": raw_of}
 
 
 def tab_document(
-    shell: WorkbenchBase,
+    workbench: WorkbenchBase,
     tab: str,
     outline: Outline,
     position: int,
@@ -34,22 +34,22 @@ def tab_document(
     """Build one tab for the row at `position`. `others` are the home's sessions."""
     span = outline.rows[position].span
     if tab == "decisions":
-        return decisions_of(decisions, outline, position, shell.demo) if decisions else Document()
+        return decisions_of(decisions, outline, position, workbench.demo) if decisions else Document()
     if review := outline.trace.cycles.get(span.cycle or ""):  # the log holds nothing of a review
-        return review_texts.summary(review, shell.keymap.key_for("open"))
+        return review_texts.summary(review, workbench.keymap.key_for("open"))
     if tab in _FROM_THE_LOG:
         return _FROM_THE_LOG[tab](outline.trace, span)
     if tab == "request":
-        return _request(shell, explanation, span) if explanation else Document()
+        return _request(workbench, explanation, span) if explanation else Document()
     # The session's own row lists the findings. Any other row shows each occurrence on it, repeats included.
     findings: Sequence[Finding] = ()
     if explanation:
         findings = explanation.occurrences if position else explanation.findings
-    return summary_of(outline, position, shell.prices, findings, others)
+    return summary_of(outline, position, workbench.prices, findings, others)
 
 
-def _request(shell: WorkbenchBase, explanation: Explanation, span: Span) -> Document:
-    home, session = shell.open_home(), explanation.session
+def _request(workbench: WorkbenchBase, explanation: Explanation, span: Span) -> Document:
+    home, session = workbench.open_home(), explanation.session
     if span.kind == "compaction":
         return request_of(home.compaction_content(session, span.reach_ms(span.start_ms)), None, ())
     logged = request_for(explanation.own_requests, span)

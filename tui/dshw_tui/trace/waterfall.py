@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.message import Message
 
-from dshw.sessions.outline import Key, Outline, Row
+from dshw.sessions.outline import Key, Outline, OutlineRow
 from dshw.sessions.timescale import Timescale
 from dshw_tui.findings.text import marks as finding_marks
 from dshw_tui.guard.text import labels
 from dshw_tui.text.lines import Line
 from dshw_tui.trace.text import rows as span_rows
 from dshw_tui.trace.text.axis import Axis, Window
+from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.virtual_list import VirtualList
-from dshw_tui.ui.workbench_base import shell_of
 
 if TYPE_CHECKING:
     from dshw.guard.session_decisions import SessionDecisions
@@ -68,7 +68,7 @@ class Waterfall(VirtualList):
 
     def show(self, outline: Outline, scale: Timescale) -> None:
         self.outline, self._scale = outline, scale
-        self._now_ms = shell_of(self).now_ms
+        self._now_ms = workbench_of(self).now_ms
         state = self.state
         arriving = not self.length
         if state.key is None:
@@ -99,12 +99,12 @@ class Waterfall(VirtualList):
         return self._shown[self.cursor]
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> OutlineRow | None:
         return self.outline.rows[self.position] if self.outline else None
 
     def tick(self) -> None:
         """Redraw the open spans at the current time."""
-        self._now_ms = shell_of(self).now_ms
+        self._now_ms = workbench_of(self).now_ms
         self.refresh()
 
     def line(self, index: int, width: int) -> Line:
@@ -141,7 +141,7 @@ class Waterfall(VirtualList):
             self._axis = made_for, Axis(self._scale, self._window(), width, self._now_ms)
         return self._axis[1]
 
-    def _extent(self, rows: list[Row]) -> Window:
+    def _extent(self, rows: list[OutlineRow]) -> Window:
         assert self._scale is not None
         first = min(row.span.start_ms for row in rows)
         return self._scale.at(first), self._scale.at(max(row.span.reach_ms(self._now_ms) for row in rows))

@@ -27,8 +27,6 @@ class Pane(Vertical):
     def workbench(self) -> WorkbenchBase:
         return workbench_of(self)
 
-    shell = workbench
-
     @property
     def is_empty(self) -> bool:
         """The footer offers none of an empty pane's keys. Call the app's `draw_hints` when this changes."""

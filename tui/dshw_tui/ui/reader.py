@@ -9,7 +9,7 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line, marked, wrap
 from dshw_tui.ui.virtual_list import LineView
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _SETTLE_S = 0.04  # a held arrow key then loads only the row it stops on
 _LINES_ABOVE_A_MATCH = 2
@@ -49,7 +49,7 @@ class Reader(LineView):
         self._wrapped_at = width = self.line_width - 1
 
         def prepare() -> None:
-            rest(_SETTLE_S)
+            sleep_or_cancel(_SETTLE_S)
             try:
                 document, empty = build(), t("Nothing here for this row.")
             except DshwError as error:

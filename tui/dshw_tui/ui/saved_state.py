@@ -40,35 +40,35 @@ class SavedState(Struct):
     selections: dict[str, Selection] = field(default_factory=dict)
 
 
-def memory_path() -> Path:
+def state_path() -> Path:
     return data_dir() / "workbench.json"
 
 
-def recall() -> SavedState:
+def load_state() -> SavedState:
     """Return the saved state, or the defaults if the file is missing or unreadable."""
     try:
-        return msgspec.json.decode(read_start(memory_path(), _MAX_BYTES), type=SavedState)
+        return msgspec.json.decode(read_start(state_path(), _MAX_BYTES), type=SavedState)
     except (DshwError, ValueError, RecursionError):
         return SavedState()
 
 
-def keep(state: SavedState) -> None:
+def save_state(state: SavedState) -> None:
     """Save the state, keeping selections that another workbench has saved since. Leave a newer release's file alone."""
-    stored = recall()
+    stored = load_state()
     if stored.version > VERSION:
         return
     selections = sorted((stored.selections | state.selections).items(), key=lambda item: item[1].left_ms)
     merged = msgspec.structs.replace(state, selections=dict(selections[-_SELECTIONS_KEPT:]))
     with suppress(DshwError, OSError, ValueError):
         data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(memory_path(), [msgspec.json.encode(merged)], overwrite=True)
+        write_whole(state_path(), [msgspec.json.encode(merged)], overwrite=True)
 
 
 def forget_selections(sessions: Collection[str]) -> None:
     """Remove these sessions' ids from the saved state."""
-    stored = recall()
+    stored = load_state()
     kept = {folder: chosen for folder, chosen in stored.selections.items() if chosen.session not in sessions}
     if kept != stored.selections and stored.version <= VERSION:
         write_whole(
-            memory_path(), [msgspec.json.encode(msgspec.structs.replace(stored, selections=kept))], overwrite=True
+            state_path(), [msgspec.json.encode(msgspec.structs.replace(stored, selections=kept))], overwrite=True
         )

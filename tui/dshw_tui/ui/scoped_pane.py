@@ -50,7 +50,7 @@ class ScopedPane(Pane):
     def scoped_heading(self) -> Line:
         return [*self.heading(), ("  ", "plain"), (self._session_name or t("all sessions"), "dim")]
 
-    def offer_of_all(self) -> Line:
+    def all_sessions_hint(self) -> Line:
         """Return the hint that an empty pane shows while it is limited to one session."""
         return [(t("Press {key} to see all sessions.", key=self.workbench.keymap.key_for("scope")), "dim")]
 

@@ -36,8 +36,6 @@ class View(Screen[None], inherit_bindings=False):
     def workbench(self) -> WorkbenchBase:
         return workbench_of(self)
 
-    shell = workbench
-
     def parts(self) -> Iterable[Widget]:
         """Return the widgets inside the titled box."""
         raise NotImplementedError

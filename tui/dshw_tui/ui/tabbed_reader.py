@@ -29,7 +29,7 @@ class TabbedReader(Reader):
         """Return a function that builds the current tab's document. That may read files, so it runs in a thread."""
         raise NotImplementedError
 
-    def hand_over(self, receive: Callable[[str], object]) -> None:
+    def fetch_text(self, receive: Callable[[str], object]) -> None:
         """Give the whole text of the current tab to `receive`, in a thread."""
         text_actions.fetch(self, self._builder(), receive)
 

@@ -31,7 +31,7 @@ def in_thread(node: DOMNode, group: str, work: Callable[[], None]) -> None:
     node.run_worker(run, group=group, thread=True, exclusive=True)
 
 
-def rest(seconds: float = 0) -> None:
+def sleep_or_cancel(seconds: float = 0) -> None:
     """Sleep in a thread worker, and end the worker if it has been cancelled. Nothing else stops its thread."""
     if get_current_worker().cancelled_event.wait(seconds):
         raise CancelledError
@@ -66,4 +66,4 @@ def poll(
             last = _NOTHING_YET
         if until():
             return
-        rest(interval_s(time.monotonic() - began) if callable(interval_s) else interval_s)
+        sleep_or_cancel(interval_s(time.monotonic() - began) if callable(interval_s) else interval_s)

@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from dshw.analysis.usage.budgets import budget_statuses
 from dshw.analysis.usage.report import UsageReport, usage_csv, usage_of
-from dshw.analysis.usage.scope import By, Scope, scope_of
+from dshw.analysis.usage.scope import By, UsageScope, scope_of
 from dshw.analysis.usage.spending import Spending
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
@@ -91,12 +91,12 @@ class UsageView(View):
     def _level(self) -> _Level:
         return self._query.levels[-1]
 
-    def _scope(self, written: str) -> Scope:
+    def _scope(self, written: str) -> UsageScope:
         """Parse a range such as `7d` or `2026-12-01..2026-12-24`, within the rows that have been opened."""
         since, dots, until = written.strip().partition("..")
         if not (dots or since.endswith(("d", "w"))):  # one day or month, unlike `7d`
             until = since
-        scope = scope_of(since.strip(), until.strip(), None, self.shell.now_ms)
+        scope = scope_of(since.strip(), until.strip(), None, self.workbench.now_ms)
         return replace(scope, within=tuple((level.by, level.key) for level in self._query.levels[:-1]))
 
     def _reload(self) -> None:
@@ -114,23 +114,23 @@ class UsageView(View):
             return  # as after a new price: the rows would shrink for a moment, and the user would lose their place
         self._had_all_logs = not listing.unread
         self._asked = asked = object()
-        now = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone()
-        shell, query, now_ms = self.shell, self._query, self.shell.now_ms
-        home, by, scope = shell.open_home(), self._level.by, self._scope(query.range)
+        now = dt.datetime.fromtimestamp(self.workbench.now_ms / 1000, dt.UTC).astimezone()
+        workbench, query, now_ms = self.workbench, self._query, self.workbench.now_ms
+        home, by, scope = workbench.open_home(), self._level.by, self._scope(query.range)
         matches = home.session_filter(query.filter, now)
 
         def count() -> None:
             try:
-                what_if = parse_what_if(query.what_if, shell.prices, now_ms) if query.what_if else None
+                what_if = parse_what_if(query.what_if, workbench.prices, now_ms) if query.what_if else None
             except DshwError as error:
                 what_if, query.what_if = None, ""
-                shell.toast(explain(error.problem), "error")
+                workbench.toast(explain(error.problem), "error")
             # While logs are still unread, the spend history would take them for deleted ones.
             spending = Spending(listing.sessions) if listing.unread else home.spending(listing.sessions)
             sessions, currency = list(filter(matches, spending.sessions)), figures.currency()
             report = usage_of(sessions, by, scope, currency, what_if=what_if, now_ms=now_ms)
             days = report if by == "day" else usage_of(sessions, "day", scope, currency)
-            budgets = map(budget_texts.line, budget_statuses(spending.sessions, shell.config, now_ms))
+            budgets = map(budget_texts.line, budget_statuses(spending.sessions, workbench.config, now_ms))
             notes = [*table.notes(report), *budgets, *table.caveats(report, spending.faults)]
             self.post_message(self.Counted(asked, report, days, notes))
 
@@ -153,8 +153,8 @@ class UsageView(View):
 
     def _why_empty(self) -> str:
         if self._query.range or self._query.filter:
-            return t("No usage matches. {key} changes the range.", key=self.shell.keymap.key_for("scope"))
-        return t("There is no usage in {home}.", home=self.shell.home)
+            return t("No usage matches. {key} changes the range.", key=self.workbench.keymap.key_for("scope"))
+        return t("There is no usage in {home}.", home=self.workbench.home)
 
     # Drawing
 
@@ -163,7 +163,7 @@ class UsageView(View):
             return
         query, listing = self._query, self._picker.listing
         trail = "".join(f"{level.key or t('(none)')} {glyphs.FOLDED} " for level in query.levels[:-1])
-        zone = dt.datetime.fromtimestamp(self.shell.now_ms / 1000, dt.UTC).astimezone().strftime("UTC%z")
+        zone = dt.datetime.fromtimestamp(self.workbench.now_ms / 1000, dt.UTC).astimezone().strftime("UTC%z")
         note: Line = [
             (t("still reading {count} logs", count=listing.unread) if listing and listing.unread else "", "warn"),
             (f"/ {query.filter}" if query.filter else "", "accent"),
@@ -240,7 +240,7 @@ class UsageView(View):
         if not row.sessions:  # judge runs that were started by hand
             return
         if not any(session.log for session in row.sessions.values()):
-            self.shell.toast(t("Its log is not in this home."), "warning")
+            self.workbench.toast(t("Its log is not in this home."), "warning")
             return
         app, again = self.app, partial(UsageView, self._picker, self._query)
         self.go_to(SpanRef(row.key, tab="summary"), lambda: app.push_screen(again()))
@@ -292,23 +292,23 @@ class UsageView(View):
     def _narrow(self, range: str, filter: str) -> None:
         try:
             self._scope(range)
-            self.shell.open_home().session_filter(filter)
+            self.workbench.open_home().session_filter(filter)
         except DshwError as error:
-            self.shell.toast(explain(error.problem), "error")
+            self.workbench.toast(explain(error.problem), "error")
         else:
             self._query.range, self._query.filter, self._level.cursor = range.strip(), filter.strip(), None
             self._reload()
 
     def action_export(self) -> None:
-        shell = self.shell
+        workbench = self.workbench
 
         def save(report: UsageReport, name: str) -> None:
             path = expand_user(name.strip()).absolute()
             try:  # without the byte order mark, Excel misreads Chinese
-                write_whole(path, [usage_csv(report, shell.config).encode("utf-8-sig")])
-                shell.toast(t("Saved to {path}", path=path))
+                write_whole(path, [usage_csv(report, workbench.config).encode("utf-8-sig")])
+                workbench.toast(t("Saved to {path}", path=path))
             except DshwError as error:
-                shell.toast(explain(error.problem), "error")
+                workbench.toast(explain(error.problem), "error")
 
         if report := self._report:
             name = f"dshw-usage-by-{report.by}.csv"

@@ -17,7 +17,7 @@ from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text.i18n import explain
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.interface import ConfigChanged, FooterNoteChanged, WorkbenchBase
-from dshw_tui.ui.workers import in_thread, rest
+from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 from dshw_tui.usage.actions import action_usage
 from dshw_tui.usage.text.budgets import gauges, sentence
 
@@ -27,16 +27,16 @@ _LATEST_RECOUNT_S = 30  # the day may have changed, or the judge spent something
 _SETTINGS = ("prices", "currency", "yuan_per_dollar", "budget")
 
 
-def start(shell: WorkbenchBase) -> None:
-    picker = shell.pane(SessionsPane)
-    in_thread(shell, "money", MoneyWatch(shell, lambda: picker.listing).run)
+def start(workbench: WorkbenchBase) -> None:
+    picker = workbench.pane(SessionsPane)
+    in_thread(workbench, "money", MoneyWatch(workbench, lambda: picker.listing).run)
 
 
 class MoneyWatch:
     """Reloads the settings that concern money, and counts the budgets. Call `run` in a thread worker."""
 
-    def __init__(self, shell: WorkbenchBase, listing: Callable[[], Listing | None]) -> None:
-        self._shell, self._listing = shell, listing
+    def __init__(self, workbench: WorkbenchBase, listing: Callable[[], Listing | None]) -> None:
+        self._workbench, self._listing = workbench, listing
         self._read = self._seen = look_at(str(config_path()))
         self._counted: tuple[Listing, Config] | None = None
         self._counted_at = float("-inf")
@@ -46,7 +46,7 @@ class MoneyWatch:
         while True:
             self._follow_settings()
             self._count_budgets()
-            rest(_POLL_S)
+            sleep_or_cancel(_POLL_S)
 
     def _follow_settings(self) -> None:
         before, self._seen = self._seen, look_at(str(config_path()))
@@ -56,32 +56,32 @@ class MoneyWatch:
         try:
             written = load_config()
         except DshwError as error:
-            self._shell.toast(explain(error.problem), "error")
+            self._workbench.toast(explain(error.problem), "error")
             return
-        config = replace(self._shell.config, **{name: getattr(written, name) for name in _SETTINGS})
-        if config != self._shell.config:
-            self._shell.post_message(ConfigChanged(config))
+        config = replace(self._workbench.config, **{name: getattr(written, name) for name in _SETTINGS})
+        if config != self._workbench.config:
+            self._workbench.post_message(ConfigChanged(config))
             if not config.budget.any_set:
                 self._show_gauges([])
             for warning in price_warnings(config):
-                self._shell.toast(explain(warning), "warning")
+                self._workbench.toast(explain(warning), "warning")
 
     def _show_gauges(self, line: Line) -> None:
-        self._shell.post_message(FooterNoteChanged(line, on_click=partial(action_usage, self._shell)))
+        self._workbench.post_message(FooterNoteChanged(line, on_click=partial(action_usage, self._workbench)))
 
     def _count_budgets(self) -> None:
-        shell, config, listing = self._shell, self._shell.config, self._listing()
+        workbench, config, listing = self._workbench, self._workbench.config, self._listing()
         if not config.budget.any_set or listing is None or listing.unread:
             return
         unchanged = self._counted and self._counted[0] is listing and self._counted[1] is config
         if time.monotonic() < self._counted_at + (_LATEST_RECOUNT_S if unchanged else _SOONEST_RECOUNT_S):
             return
-        spending = shell.open_home().spending(listing.sessions)
-        statuses = budget_statuses(spending.sessions, config, shell.now_ms)
+        spending = workbench.open_home().spending(listing.sessions)
+        statuses = budget_statuses(spending.sessions, config, workbench.now_ms)
         self._counted, self._counted_at = (listing, config), time.monotonic()
         self._show_gauges(gauges(statuses))
         for status in statuses:
             warning = status.period, status.key, status.limit, status.level
             if status.level != "within" and warning not in self._warned:
                 self._warned.add(warning)
-                shell.toast(sentence(status), "error" if status.level == "reached" else "warning")
+                workbench.toast(sentence(status), "error" if status.level == "reached" else "warning")

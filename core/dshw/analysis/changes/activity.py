@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from dshw.analysis.changes.edits import Change, changes_in
+from dshw.analysis.changes.edits import FileChange, changes_in
 from dshw.base.diffs import APPROXIMATE
 from dshw.base.errors import Problem
 from dshw.sessions import events as ev
@@ -45,7 +45,7 @@ class LoggedCall(Struct, frozen=True):
     ruling: Ruling | None
 
     @property
-    def spot(self) -> SpanRef:
+    def span_ref(self) -> SpanRef:
         span = self.span
         return SpanRef(self.session.id, span.turn, span.step, span.call_id, ("tool",), span.end_ms)
 
@@ -60,7 +60,7 @@ class CommandRun(LoggedCall, frozen=True):
 
 
 class Edit(LoggedCall, frozen=True):
-    change: Change
+    change: FileChange
     lines: list[str]  # its diff
 
 
@@ -97,7 +97,7 @@ class Changes(Struct, frozen=True):
     partial: bool  # a log was damaged, or a subagent's is missing
 
 
-def activity_in(family: Sequence[Trace], rulings: Sequence[RulingOn] = ()) -> Changes:
+def collect_changes(family: Sequence[Trace], rulings: Sequence[RulingOn] = ()) -> Changes:
     """`family` is a session's trace and then its subagents'. Of several rulings on a call, the first counts."""
 
     def ruling_on(session: Session, span: Span) -> Ruling | None:
@@ -163,7 +163,7 @@ def _ruling(ruling: Ruling) -> dict[str, Any]:
     return {"action": ruling.action, "rule": ruling.rule, "reason": ruling.reason.message if ruling.reason else None}
 
 
-def activity_record(activity: Changes) -> dict[str, Any]:
+def changes_record(activity: Changes) -> dict[str, Any]:
     """Return the JSON of `dshw changes`. Scripts depend on these names: add to them, never rename."""
 
     def where(call: LoggedCall) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import edits_made, parse_arguments
 
 
-class Change(Struct, frozen=True):
+class FileChange(Struct, frozen=True):
     """One stretch of a file, before and after one call."""
 
     path: str  # as the log has it, so absolute or relative
@@ -33,7 +33,7 @@ class Change(Struct, frozen=True):
         return line_diff(self.old, self.new)
 
 
-def changes_in(events: Iterable[ev.Event]) -> Iterator[Change]:
+def changes_in(events: Iterable[ev.Event]) -> Iterator[FileChange]:
     """Yield the changes in the order in which they were made. A call that failed or was refused changed nothing."""
     waiting: dict[str, ev.ToolCall] = {}
     turn = step = None
@@ -44,4 +44,4 @@ def changes_in(events: Iterable[ev.Event]) -> Iterator[Change]:
             waiting[event.call_id] = event
         elif isinstance(event, ev.ToolResult) and (call := waiting.pop(event.call_id, None)):
             for edit in edits_made(call.name, parse_arguments(call.arguments) or {}, event):
-                yield Change(edit.path, edit.old, edit.new, turn, step, call.call_id)
+                yield FileChange(edit.path, edit.old, edit.new, turn, step, call.call_id)

@@ -8,32 +8,32 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from rapidfuzz.distance import LCSseq
 
-from dshw.analysis.compare.steps import Step
+from dshw.analysis.compare.steps import ComparedStep
 
 Difference = Literal["prompt", "tools", "arguments", "result", "answer", "only_a", "only_b"]
 T = TypeVar("T")
 
 
-class Pair(Struct, frozen=True, gc=False):
-    a: Step | None
-    b: Step | None
+class StepPair(Struct, frozen=True, gc=False):
+    a: ComparedStep | None
+    b: ComparedStep | None
     difference: Difference | None  # the first of these that applies
 
 
-def _content(step: Step) -> Hashable:
+def _content(step: ComparedStep) -> Hashable:
     """Return what a step did. What a model says while it calls tools always differs, so it is left out."""
     return step.is_prompt, tuple((act.tool, act.request) for act in step.acts) or step.words
 
 
-def _tool_names(step: Step) -> Hashable:
+def _tool_names(step: ComparedStep) -> Hashable:
     return step.is_prompt, tuple(act.tool for act in step.acts)
 
 
-def _prompt(turn: list[Step]) -> Hashable:
+def _prompt(turn: list[ComparedStep]) -> Hashable:
     return turn[0].is_prompt and turn[0].words
 
 
-def align(a: Sequence[Step], b: Sequence[Step]) -> Iterator[Pair]:
+def align(a: Sequence[ComparedStep], b: Sequence[ComparedStep]) -> Iterator[StepPair]:
     """Pair the steps. Turns are matched by their prompts, and their steps by what they did, then by their tools."""
     turns_a, turns_b = ([list(turn) for _, turn in groupby(run, key=attrgetter("turn"))] for run in (a, b))
     for turn_a, turn_b in _matched(turns_a, turns_b, [_prompt]):
@@ -56,11 +56,11 @@ def _matched(a: list[T], b: list[T], keys: Sequence[Callable[[T], Hashable]]) ->
         yield from zip(a[block.a : next_a], b[block.b : next_b], strict=True)
 
 
-def _pair(a: Step | None, b: Step | None) -> Pair:
-    return Pair(a, b, _difference(a, b) if a and b else "only_a" if a else "only_b")
+def _pair(a: ComparedStep | None, b: ComparedStep | None) -> StepPair:
+    return StepPair(a, b, _difference(a, b) if a and b else "only_a" if a else "only_b")
 
 
-def _difference(a: Step, b: Step) -> Difference | None:
+def _difference(a: ComparedStep, b: ComparedStep) -> Difference | None:
     if _tool_names(a) != _tool_names(b):
         return "tools"
     if _content(a) != _content(b):

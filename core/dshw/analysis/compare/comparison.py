@@ -6,20 +6,20 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.analysis.changes import activity
-from dshw.analysis.compare.alignment import Pair, align
-from dshw.analysis.compare.steps import Setup, Step, Steps
-from dshw.analysis.family import CheckCancelled, event_batches, family_of
+from dshw.analysis.compare.alignment import StepPair, align
+from dshw.analysis.compare.steps import ComparedStep, Setup, Steps
+from dshw.analysis.family import CheckCancelled, event_batches, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
 from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.records import session_record
-from dshw.sessions.reviews import Review, cycle_record
+from dshw.sessions.reviews import Review, review_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
 
 
-class Side(Struct, frozen=True):
+class ComparedRun(Struct, frozen=True):
     """One of the two runs."""
 
     session: Session
@@ -30,7 +30,7 @@ class Side(Struct, frozen=True):
     cycles: list[Review]
 
 
-class File(Struct, frozen=True):
+class ComparedFile(Struct, frozen=True):
     path: str  # from the workspace
     a: activity.ChangedFile | None
     b: activity.ChangedFile | None
@@ -49,10 +49,10 @@ def diff_of(file: activity.ChangedFile | None) -> list[str]:
 class Comparison(Struct, frozen=True):
     """Two runs side by side: their totals, their steps in pairs, and the files that they changed."""
 
-    a: Side
-    b: Side
-    pairs: list[Pair]
-    files: list[File]
+    a: ComparedRun
+    b: ComparedRun
+    pairs: list[StepPair]
+    files: list[ComparedFile]
 
     @property
     def first_difference(self) -> int | None:
@@ -76,16 +76,16 @@ def compare(
 ) -> Comparison:
     side_a, steps_a, files_a = _read(home, a, new_collector(), check_cancelled)
     side_b, steps_b, files_b = _read(home, b, new_collector(), check_cancelled)
-    files = [File(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
+    files = [ComparedFile(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
 def _read(
     home: LogHome, reference: Reference, collector: FindingCollector, check_cancelled: CheckCancelled
-) -> tuple[Side, list[Step], dict[str, activity.ChangedFile]]:
-    family = family_of(home, reference)
+) -> tuple[ComparedRun, list[ComparedStep], dict[str, activity.ChangedFile]]:
+    family = traces_with_subagents(home, reference)
     trace = family[0]
-    session, done = trace.session, activity.activity_in(family)
+    session, done = trace.session, activity.collect_changes(family)
     steps = Steps(session.cwd)
     for events in event_batches(session, check_cancelled):
         steps.add(events)
@@ -93,7 +93,7 @@ def _read(
     findings = collector.explanation(session, clock.now_ms()).findings
     files = {file.path.replace("\\", "/"): file for file in done.files}
     return (
-        Side(session, trace.time, steps.setup, findings, done.partial, list(trace.cycles.values())),
+        ComparedRun(session, trace.time, steps.setup, findings, done.partial, list(trace.cycles.values())),
         steps.steps,
         files,
     )
@@ -117,12 +117,12 @@ def comparison_record(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _side_record(side: Side) -> dict[str, Any]:
+def _side_record(side: ComparedRun) -> dict[str, Any]:
     more = {"time": side.time, "findings": list(map(finding_record, side.findings)), "partial": side.partial}
-    return session_record(side.session) | more | {"cycles": list(map(cycle_record, side.cycles))}
+    return session_record(side.session) | more | {"cycles": list(map(review_record, side.cycles))}
 
 
-def _step_record(step: Step | None) -> dict[str, Any] | None:
+def _step_record(step: ComparedStep | None) -> dict[str, Any] | None:
     if step is None:
         return None
     calls = [{"tool": a.tool, "detail": a.detail, "failed": a.failed, "exit_code": a.exit_code} for a in step.acts]

@@ -24,7 +24,7 @@ class StepCall(Struct, gc=False):
     exit_code: int | None = None
 
 
-class Step(Struct, gc=False):
+class ComparedStep(Struct, gc=False):
     """A prompt, which has no `step` number, or one model call with its tool calls."""
 
     turn: int | None
@@ -43,7 +43,7 @@ class Step(Struct, gc=False):
     def is_prompt(self) -> bool:
         return self.step is None
 
-    def spot(self, session: Session) -> SpanRef:
+    def span_ref(self, session: Session) -> SpanRef:
         owner = session.parent if self.inherited and session.parent else session.id
         return SpanRef(owner, self.turn, self.step, kinds=("turn",) if self.is_prompt else ("model",))
 
@@ -60,13 +60,13 @@ class Steps:
     """Folds events into steps, a fork's copied ones included."""
 
     def __init__(self, cwd: str | None) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[ComparedStep] = []
         self.setup = Setup()
         root = (cwd or "").rstrip("/\\")
         self._roots = {root, repr(root)[1:-1]} if root else set()  # in arguments, backslashes are doubled
         self._turn: int | None = None
-        self._open: Step | None = None
-        self._calls: dict[str, tuple[Step, StepCall]] = {}
+        self._open: ComparedStep | None = None
+        self._calls: dict[str, tuple[ComparedStep, StepCall]] = {}
 
     def add(self, events: Iterable[ev.Event]) -> None:
         for event in events:
@@ -74,7 +74,7 @@ class Steps:
                 case ev.TurnStart():
                     self._turn, self._open = event.turn, None
                 case ev.StepStart():
-                    self._open = Step(event.turn, event.step, event.seq, event.time, event.time)
+                    self._open = ComparedStep(event.turn, event.step, event.seq, event.time, event.time)
                     self.steps.append(self._open)
                 case ev.Message(source="user"):
                     self._prompt(event)
@@ -104,7 +104,7 @@ class Steps:
 
     def _prompt(self, event: ev.Message) -> None:
         text = ev.text_of(event.blocks)
-        prompt = Step(self._turn, None, event.seq, event.time, event.time, one_line(text), self._checksum(text))
+        prompt = ComparedStep(self._turn, None, event.seq, event.time, event.time, one_line(text), self._checksum(text))
         prompt.places.append(event.place)
         # The harness logs it after the start of the step that answers it.
         self.steps.insert(len(self.steps) - bool(self._open and not self._open.places), prompt)

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from dshw.analysis.export.redactor import ExportRedactor, with_strings_masked
 from dshw.analysis.export.relatives import recall_for_file
-from dshw.analysis.export.texts import Texts, texts_for
-from dshw.analysis.family import CheckCancelled, event_batches, family_of, inherited_events
+from dshw.analysis.export.texts import SpanTexts, texts_for
+from dshw.analysis.family import CheckCancelled, event_batches, inherited_events, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
@@ -22,17 +22,17 @@ from dshw.secrets.family import shared_memory
 from dshw.sessions.events import Event
 from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.records import session_record, span_record
-from dshw.sessions.reviews import cycle_record
+from dshw.sessions.reviews import review_record
 from dshw.sessions.trace import Trace
 
 _SCHEMA = 1
 
 
-class Run(Struct, frozen=True):
+class ExportedRun(Struct, frozen=True):
     """One session of an export."""
 
     trace: Trace
-    texts: dict[int, Texts]  # by span id
+    texts: dict[int, SpanTexts]  # by span id
     findings: list[Finding]
 
     @property
@@ -42,7 +42,7 @@ class Run(Struct, frozen=True):
 
 
 class Bundle(Struct, frozen=True):
-    runs: list[Run]  # the session, and then its subagents and theirs
+    runs: list[ExportedRun]  # the session, and then its subagents and theirs
     secrets_removed: int | None  # None if it was not redacted
     left_in: list[Leftover] = []  # random-looking strings, for the user to judge
 
@@ -60,7 +60,7 @@ def gather(
     new_collector: Callable[[], FindingCollector],
     check_cancelled: CheckCancelled,
 ) -> Bundle:
-    runs = [_run(trace, new_collector(), check_cancelled) for trace in family_of(home, session)]
+    runs = [_run(trace, new_collector(), check_cancelled) for trace in traces_with_subagents(home, session)]
     if redactor is None:
         return Bundle(runs, None)
     export_redactor = ExportRedactor(redactor.remembering(shared_memory()), check_cancelled, lists_leftovers=True)
@@ -82,7 +82,7 @@ def with_masks(bundle: Bundle, strings: Collection[str]) -> Bundle:
     return Bundle(runs, (bundle.secrets_removed or 0) + len(found), left_in)
 
 
-def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancelled) -> Run:
+def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancelled) -> ExportedRun:
     def events() -> Iterator[Event]:
         for batch in event_batches(trace.session, check_cancelled):
             collector.add(batch)
@@ -90,7 +90,9 @@ def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancel
 
     texts = texts_for(trace.spans, events())
     findings = collector.explanation(trace.session, clock.now_ms()).findings
-    return Run(trace, texts, [replace(finding, miss=None) for finding in findings])  # a miss holds whole requests
+    return ExportedRun(
+        trace, texts, [replace(finding, miss=None) for finding in findings]
+    )  # a miss holds whole requests
 
 
 def bundle_record(bundle: Bundle) -> dict[str, Any]:
@@ -101,16 +103,16 @@ def bundle_record(bundle: Bundle) -> dict[str, Any]:
     return about | own | {"subagents": subagents}
 
 
-def _run_record(run: Run) -> dict[str, Any]:
+def _run_record(run: ExportedRun) -> dict[str, Any]:
     session = session_record(run.trace.session)
     del session["log"]  # a path on this machine
     spans = [to_builtins(span_record(span)) | _texts_record(run.texts.get(span.id)) for span in run.trace.spans]
     findings = list(map(finding_record, run.findings))
-    cycles = list(map(cycle_record, run.trace.cycles.values()))
+    cycles = list(map(review_record, run.trace.cycles.values()))
     return {"session": session, "time": run.trace.time, "findings": findings, "spans": spans, "cycles": cycles}
 
 
-def _texts_record(texts: Texts | None) -> dict[str, Any]:
+def _texts_record(texts: SpanTexts | None) -> dict[str, Any]:
     record: dict[str, Any] = to_builtins(texts) if texts else {}
     if texts and texts.changes:
         record["changes"] = [{"path": change.path, "old": change.old, "new": change.new} for change in texts.changes]

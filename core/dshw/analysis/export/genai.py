@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.analysis.export.texts import Texts
+from dshw.analysis.export.texts import SpanTexts
 from dshw.base.cutting import cut
 from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
@@ -70,7 +70,7 @@ def _digest(*parts: object) -> bytes:
     return sha256(ascii(parts).encode()).digest()
 
 
-def otel_span(session: Session, span: Span, ids: Ids, texts: Texts | None, cycle: Review | None) -> OtelSpan:
+def otel_span(session: Session, span: Span, ids: Ids, texts: SpanTexts | None, cycle: Review | None) -> OtelSpan:
     """Convert a span. Without `texts`, the result holds nothing that a user, model or tool wrote, except tool names."""
     attributes: Attributes = {
         "gen_ai.conversation.id": session.id,
@@ -145,7 +145,7 @@ def _request_attributes(span: Span) -> Attributes:
     return attributes
 
 
-def _content_attributes(session: Session, span: Span, texts: Texts) -> Attributes:
+def _content_attributes(session: Session, span: Span, texts: SpanTexts) -> Attributes:
     if span.kind == "tool":
         arguments = texts.arguments if isinstance(texts.arguments, str) else _json(texts.arguments)
         return {"gen_ai.tool.call.arguments": _cut(arguments), "gen_ai.tool.call.result": _cut(texts.output)}

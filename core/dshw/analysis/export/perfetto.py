@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dshw.analysis.export.bundle import Bundle, Run
+from dshw.analysis.export.bundle import Bundle, ExportedRun
 from dshw.base.text import one_line
 from dshw.sessions.spans import Span
 
@@ -19,7 +19,7 @@ def perfetto_record(bundle: Bundle) -> dict[str, Any]:
     return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": about}
 
 
-def _events(run: Run, process: int, origin_ms: int) -> Iterator[dict[str, Any]]:
+def _events(run: ExportedRun, process: int, origin_ms: int) -> Iterator[dict[str, Any]]:
     def name(what: str, lane: int, text: str) -> dict[str, Any]:
         return {"ph": "M", "name": what, "pid": process, "tid": first_thread + lane, "args": {"name": text}}
 
@@ -42,7 +42,7 @@ def _name(span: Span) -> str:
     return f"judge {span.name}" if span.kind == "judge" else span.name
 
 
-def _in_lanes(run: Run) -> Iterator[tuple[Span, int, int]]:
+def _in_lanes(run: ExportedRun) -> Iterator[tuple[Span, int, int]]:
     """Slices on one thread must nest. So a span lies under its parent if it fits there, and else in a free lane."""
     last_ms = run.end_ms
     lanes: list[list[tuple[int, int]]] = []  # in each, the id and end of the spans that have begun, outermost first
@@ -62,7 +62,7 @@ def _in_lanes(run: Run) -> Iterator[tuple[Span, int, int]]:
         yield span, end_ms, lane
 
 
-def _arguments(run: Run, span: Span) -> dict[str, Any]:
+def _arguments(run: ExportedRun, span: Span) -> dict[str, Any]:
     facts: dict[str, Any] = {"status": span.status, "seq": span.seq, "exit_code": span.exit_code}
     words = {"detail": span.detail, "outcome": span.outcome, "subagent": span.session or ""}
     words["problem"] = " ".join(problem.message for problem in span.problems)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from dshw.analysis.export.genai import Ids, OtelSpan, otel_span, settled_spans
 from dshw.analysis.export.redactor import ExportRedactor
 from dshw.analysis.export.relatives import recall_for_collector
-from dshw.analysis.export.texts import Texts, texts_for
+from dshw.analysis.export.texts import SpanTexts, texts_for
 from dshw.analysis.family import event_batches, inherited_events
 from dshw.base import clock
 from dshw.base.errors import DshwError
@@ -31,7 +31,7 @@ _STOPPED_GRACE_MS = 15 * 60_000  # a harness in another container looks like one
 _FEW_SPANS = 100  # whose lines are fetched one by one; for more, the whole log is read
 
 
-def chooser(home: LogHome, reference: str | None, terms: str) -> Callable[[], list[Session]]:
+def session_lister(home: LogHome, reference: str | None, terms: str) -> Callable[[], list[Session]]:
     """Return a function that lists the sessions to send, oldest first: one with its subagents, or all that match."""
     if reference is None:
         require_home(home.path)
@@ -70,7 +70,7 @@ class _Progress:
         self.watch: TraceWatch | None = None  # kept only while it may go on
 
 
-class Sender:
+class SpanSender:
     """Sends each span once it has settled.
 
     A span cannot be taken back. So when `following`, a run that seems to have stopped is given time to go on.
@@ -135,7 +135,7 @@ class Sender:
                 self._learn_inherited(self._redactor, session)
                 recall_for_collector(session, self._redactor.memory)
             session, spans, texts, cycles = self._redactor.redact((session, spans, texts, cycles))
-        nothing = Texts() if self._with_text else None
+        nothing = SpanTexts() if self._with_text else None
         pairs = zip(spans, unsent, strict=True)
         return [
             otel_span(session, span, ids, texts.get(span.id, nothing), cycles.get(span.id)) for span, (_, ids) in pairs
@@ -149,7 +149,7 @@ class Sender:
         if session.kind == "subagent":
             self._learned.add(session.parent)
 
-    def _texts(self, session: Session, spans: list[Span]) -> dict[int, Texts]:
+    def _texts(self, session: Session, spans: list[Span]) -> dict[int, SpanTexts]:
         if len(spans) > _FEW_SPANS:
             return texts_for(spans, chain.from_iterable(event_batches(session)))
         entries = read_entries(session, [place for span in spans for place in span.places])

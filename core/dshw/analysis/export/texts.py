@@ -6,29 +6,29 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.analysis.changes.edits import Change, changes_in
+from dshw.analysis.changes.edits import FileChange, changes_in
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.spans import Span
 
 
-class Texts(Struct, gc=False, omit_defaults=True):
+class SpanTexts(Struct, gc=False, omit_defaults=True):
     message: str = ""  # a prompt, a notice to the model, or why approval was asked
     reasoning: str = ""
     answer: str = ""  # for a turn, its last
     arguments: dict[str, Any] | str | None = None  # a string if the model wrote no JSON object
     output: str = ""
     error: str = ""
-    changes: tuple[Change, ...] = ()
+    changes: tuple[FileChange, ...] = ()
 
 
-def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Texts]:
+def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, SpanTexts]:
     """Return the texts by span id. `events` must include those at the spans' places."""
     owners: dict[ev.LogPosition, list[Span]] = defaultdict(list)
     for span in spans:
         for place in set(span.places) if span.kind != "damage" else ():
             owners[place].append(span)
-    texts: dict[int, Texts] = defaultdict(Texts)
+    texts: dict[int, SpanTexts] = defaultdict(SpanTexts)
     calls: dict[int, ev.ToolCall] = {}
     for event in events:
         for span in owners.get(event.place, ()):
@@ -37,11 +37,11 @@ def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Te
                 calls[span.id] = event
             elif isinstance(event, ev.ToolResult) and (call := calls.pop(span.id, None)):
                 texts[span.id].changes = tuple(changes_in([call, event]))
-    nothing = Texts()
+    nothing = SpanTexts()
     return {id: found for id, found in texts.items() if found != nothing}
 
 
-def _add(texts: Texts, span: Span, event: ev.Event) -> None:
+def _add(texts: SpanTexts, span: Span, event: ev.Event) -> None:
     match event:
         case ev.ToolCall():
             texts.arguments = parse_arguments(event.arguments) or event.arguments
@@ -65,7 +65,7 @@ def _add(texts: Texts, span: Span, event: ev.Event) -> None:
             texts.message = event.reason
 
 
-def _add_deltas(texts: Texts, blocks: list[ev.Block]) -> None:
+def _add_deltas(texts: SpanTexts, blocks: list[ev.Block]) -> None:
     """Join the pieces of a stream, so that a secret is whole when it is looked for."""
     texts.reasoning += "".join(block.text for block in blocks if block.type == "reasoning")
     texts.answer += "".join(block.text for block in blocks if block.type == "text")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dshw.analysis.findings.cost_shares import PaidRequest
 from dshw.analysis.findings.detector import Detector, RunState
 from dshw.analysis.findings.finding import Finding, Severity
-from dshw.analysis.requests.cache_misses import Cause, Miss, MissFinder, changes_behind
+from dshw.analysis.requests.cache_misses import CacheMiss, Cause, MissFinder, changes_behind
 from dshw.base.durations import duration
 from dshw.base.errors import problem
 
@@ -37,15 +37,15 @@ class CacheMissDetector(Detector):
             yield finding
 
 
-def _finding(miss: Miss) -> Finding:
+def _finding(miss: CacheMiss) -> Finding:
     sent, names = miss.sent, _changed_names(miss)
     template = _MISS_AFTER_GAP if miss.cause == "unknown" and not sent.is_compaction else _MISSES[miss.cause]
     message = problem(miss.cause, template, tokens=miss.tokens, names=names, pause=duration(miss.pause_ms))
     severity: Severity = "low" if miss.cause in ("compaction", "pruning") else "medium"  # those are meant
-    return Finding("cache_miss", severity, sent.seq, message, sent.spot(""), estimated=miss.estimated, miss=miss)
+    return Finding("cache_miss", severity, sent.seq, message, sent.span_ref(""), estimated=miss.estimated, miss=miss)
 
 
-def _changed_names(miss: Miss) -> str:
+def _changed_names(miss: CacheMiss) -> str:
     if miss.cause not in ("model", "settings", "tools"):
         return ""
     changes = changes_behind(miss)

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from dshw.analysis.findings.cost_shares import CostShares
 from dshw.analysis.findings.finding import Finding
-from dshw.analysis.requests.history import History
+from dshw.analysis.requests.history import RequestHistory
 from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
 from dshw.pricing.table import PriceTable
@@ -31,7 +31,7 @@ class RunState(Struct, frozen=True):
 class Detector(ABC):
     """Looks for some kinds of finding. It is given a log's events in order, and may be asked at any time."""
 
-    def __init__(self, history: History, prices: PriceTable) -> None:
+    def __init__(self, history: RequestHistory, prices: PriceTable) -> None:
         self._history, self._prices = history, prices
         self._start_over()
 

@@ -16,7 +16,7 @@ from dshw.analysis.findings.finding import Finding, by_weight, finding_record, g
 from dshw.analysis.findings.large_output import OversizedDetector
 from dshw.analysis.findings.loops.findings import LoopFindingDetector
 from dshw.analysis.requests.cache_misses import changes_behind
-from dshw.analysis.requests.history import History
+from dshw.analysis.requests.history import RequestHistory
 from dshw.analysis.requests.logged import LoggedRequest
 from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
@@ -25,7 +25,7 @@ from dshw.sessions import events as ev
 from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
 
-DetectorType = Callable[[History, PriceTable], Detector]
+DetectorType = Callable[[RequestHistory, PriceTable], Detector]
 
 # Where two findings concern one request, the earlier detector counts its cost. So exact costs come before estimates.
 DETECTORS: tuple[type[Detector], ...] = (
@@ -42,7 +42,7 @@ class Explanation(Struct, frozen=True):
 
     session: Session
     findings: list[Finding]
-    history: History
+    history: RequestHistory
     requests: list[LoggedRequest]  # with those that a fork copied
     occurrences: list[Finding]  # the findings before their repeats were merged, for the rows that they are on
     store_problems: tuple[Problem, ...]  # why some of a feature's findings may be missing
@@ -75,7 +75,7 @@ class FindingCollector:
         self.start_over()
 
     def start_over(self) -> None:
-        self._history = History()
+        self._history = RequestHistory()
         self._detectors = [detector(self._history, self._prices) for detector in self._detector_types]
 
     def add(self, events: list[ev.Event]) -> None:
@@ -97,7 +97,7 @@ class FindingCollector:
             with CaptureStore(home) if home else nullcontext() as captures:
                 run = RunState(session, now_ms, CostShares(self._prices), captures)
                 found = [finding for detector in self._detectors for finding in detector.findings(run)]
-        found = [replace(each, spot=replace(each.spot, session=session.id)) for each in found]
+        found = [replace(each, span_ref=replace(each.span_ref, session=session.id)) for each in found]
         return Explanation(
             session,
             findings=by_weight(grouped(found), session.own.priced_usd),

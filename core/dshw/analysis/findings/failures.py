@@ -26,7 +26,7 @@ class _RetryStorm(Struct):
     """Retries, with no request in between that went through at once."""
 
     seq: int
-    spot: SpanRef
+    span_ref: SpanRef
     retries: int = 0
     waited_ms: int = 0
     failed: list[PaidRequest] = []
@@ -70,18 +70,18 @@ class FailureDetector(Detector):
         elif session.status == "stopped" and self._turn is not None:
             template = "The log stops in the middle of turn {turn}, and no process that dshw can see is writing it."
             message = problem("stopped", template, turn=self._turn)
-            found.append(Finding("interrupted", "fatal", self._step_seq, message, self._step_spot()))
+            found.append(Finding("interrupted", "fatal", self._step_seq, message, self._step_span_ref()))
         elif session.is_live and session.awaiting_answer and (age := now_ms - session.updated_ms) > _OVERDUE_MS:
             message = problem("unanswered", "The model has been answering for {time}, or has hung.", time=duration(age))
-            found.append(Finding("hung_call", "medium", self._step_seq, message, self._step_spot()))
+            found.append(Finding("hung_call", "medium", self._step_seq, message, self._step_span_ref()))
         for storm in self._storms:
             template = "{count} retries in a row and {wait} of waiting, the last after {why}"
             message = problem("retries", template, count=storm.retries, wait=duration(storm.waited_ms), why=storm.why)
             waste = run.costs.take_whole(storm.failed)
-            found.append(Finding("retry_storm", "medium", storm.seq, message, storm.spot).costing(waste))
+            found.append(Finding("retry_storm", "medium", storm.seq, message, storm.span_ref).costing(waste))
         return found
 
-    def _step_spot(self) -> SpanRef:
+    def _step_span_ref(self) -> SpanRef:
         return SpanRef("", self._turn, self._step, kinds=("turn" if self._step is None else "model",))
 
     # Turns
@@ -100,10 +100,10 @@ class FailureDetector(Detector):
     def _turn_end(self, event: ev.TurnEnd) -> None:
         self._give_up_on_calls()
         if ending := _ending(event):
-            spot = self._step_spot()
+            span_ref = self._step_span_ref()
             if self._attempted and event.failure:  # whose row shows the provider's words
-                spot = replace(spot, kinds=("attempt",), at_ms=event.time)
-            self._ending = Finding(ending[0], "medium", event.seq, ending[1], spot)
+                span_ref = replace(span_ref, kinds=("attempt",), at_ms=event.time)
+            self._ending = Finding(ending[0], "medium", event.seq, ending[1], span_ref)
 
     # Retries
 
@@ -116,7 +116,7 @@ class FailureDetector(Detector):
             self._wasted = paid
 
     def _retry(self, event: ev.Retry) -> None:
-        storm = self._storm = self._storm or _RetryStorm(event.seq, self._step_spot())
+        storm = self._storm = self._storm or _RetryStorm(event.seq, self._step_span_ref())
         storm.retries, storm.why = storm.retries + 1, _describe_failure(event.failure)
         storm.failed += self._wasted
         self._retried, self._retry_ms, self._wasted = True, event.time, []

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.analysis.findings.cost_shares import Waste
-from dshw.analysis.requests.cache_misses import Miss
+from dshw.analysis.requests.cache_misses import CacheMiss
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
 from dshw.sessions.span_refs import SpanRef
@@ -22,7 +22,7 @@ class Repeat(Struct, frozen=True):
     """Another place where the same thing happened."""
 
     seq: int
-    spot: SpanRef
+    span_ref: SpanRef
 
 
 class Finding(Struct, frozen=True):
@@ -32,10 +32,10 @@ class Finding(Struct, frozen=True):
     severity: Severity
     seq: int
     problem: Problem  # what to say
-    spot: SpanRef
+    span_ref: SpanRef
     cost_usd: float | None = None  # what it wasted; None if that is unknown, or not a matter of money
     estimated: bool = False
-    miss: Miss | None = None
+    miss: CacheMiss | None = None
     evidence: tuple[Problem, ...] = ()  # one line each
     repeats: tuple[Repeat, ...] = ()  # the cost includes theirs
     cost_cny: float | None = None
@@ -56,9 +56,9 @@ class Finding(Struct, frozen=True):
     def summary(self) -> Problem:
         """The message, with the turns that it spans and the number of repeats."""
         message = self.problem
-        if self.spot.turn is not None and self.last_turn is not None:
+        if self.span_ref.turn is not None and self.last_turn is not None:
             template = "In turns {first} to {last}: {what}"
-            message = problem(message.code, template, first=self.spot.turn, last=self.last_turn, what=message)
+            message = problem(message.code, template, first=self.span_ref.turn, last=self.last_turn, what=message)
         if self.repeats:
             message = problem(message.code, "{first} (and {more} more like it)", first=message, more=len(self.repeats))
         return message
@@ -78,7 +78,7 @@ def grouped(findings: Iterable[Finding]) -> list[Finding]:
     for finding in findings:
         message = finding.problem
         subject = tuple(str(value) for name, value in message.params.items() if name not in _MEASURES)
-        turn = None if finding.cost_usd is None and finding.cost_cny is None else ("turn", finding.spot.turn)
+        turn = None if finding.cost_usd is None and finding.cost_cny is None else ("turn", finding.span_ref.turn)
         groups.setdefault((finding.kind, message.template, subject, turn, finding.last_turn), []).append(finding)
     return [group[0] if len(group) == 1 else _merged(group) for group in groups.values()]
 
@@ -91,7 +91,7 @@ def _merged(group: list[Finding]) -> Finding:
         cost_cny=_total([each.cost_cny for each in group]),
         estimated=any(each.estimated for each in group),
         repeats=tuple(
-            Repeat(each.seq, each.spot) for each in sorted(group, key=lambda each: each.seq) if each is not lead
+            Repeat(each.seq, each.span_ref) for each in sorted(group, key=lambda each: each.seq) if each is not lead
         ),
     )
 
@@ -121,7 +121,7 @@ def finding_record(finding: Finding) -> dict[str, Any]:
         "cost_usd": finding.cost_usd,
         "estimated": finding.estimated,
         "severity": finding.severity,
-        **_spot_record(finding.spot),
+        **_span_ref_record(finding.span_ref),
     }
     if miss := finding.miss:
         record |= {"cause": miss.cause, "tokens": miss.tokens, "pause_ms": miss.pause_ms}
@@ -130,9 +130,9 @@ def finding_record(finding: Finding) -> dict[str, Any]:
     if finding.evidence:
         record["evidence"] = [line.message for line in finding.evidence]
     if finding.repeats:
-        record["repeats"] = [{"seq": each.seq, **_spot_record(each.spot)} for each in finding.repeats]
+        record["repeats"] = [{"seq": each.seq, **_span_ref_record(each.span_ref)} for each in finding.repeats]
     return record
 
 
-def _spot_record(spot: SpanRef) -> dict[str, Any]:
-    return {"turn": spot.turn, "step": spot.step, "call_id": spot.call_id}
+def _span_ref_record(span_ref: SpanRef) -> dict[str, Any]:
+    return {"turn": span_ref.turn, "step": span_ref.step, "call_id": span_ref.call_id}

@@ -33,9 +33,9 @@ class OversizedDetector(Detector):
             message = problem(
                 "oversized", template, tool=call.name, tokens=tokens, detail=gist(call.arguments, call.name)
             )
-            spot = SpanRef("", item.turn, item.step, call.call_id, ("tool",))
+            span_ref = SpanRef("", item.turn, item.step, call.call_id, ("tool",))
             waste = self._cost(item, run.costs, rates_before)
-            yield Finding("oversized_output", "low", call.seq, message, spot).costing(waste)
+            yield Finding("oversized_output", "low", call.seq, message, span_ref).costing(waste)
 
     def _rates_before(self, currency: CurrencyCode, costs: CostShares) -> list[float]:
         """Return, for each request, what a cached token has cost in the requests before it."""

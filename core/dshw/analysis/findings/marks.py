@@ -25,7 +25,7 @@ _STORES_POLL_S = 1.0
 _LIVE_MS = 10_000  # how long a live session's mark holds, since a call can become overdue without the log changing
 
 
-class Mark(Struct, frozen=True):
+class SessionMark(Struct, frozen=True):
     serious: tuple[str, ...] = ()  # the kinds of its serious findings, the most severe first
     looping: bool = False  # it is running, and its latest calls are part of a loop
 
@@ -42,24 +42,24 @@ class MarkFinder:
         """`revision_readers` has each feature's `revisions`, by the feature's name."""
         self._home, self._new_collector, self._revision_readers = home, new_collector, revision_readers
         self._cache = MarkCache()
-        self._recent: dict[str, tuple[Session, object, Mark]] = {}  # by log, with what each was worked out from
+        self._recent: dict[str, tuple[Session, object, SessionMark]] = {}  # by log, with what each was worked out from
         self._live: dict[str, tuple[TraceWatch, FindingCollector]] = {}
         self._homes: dict[str, Path | None] = {}  # by workspace folder
         self._revisions: dict[Path, tuple[float, dict[str, list[object]]]] = {}  # by home, with when they were read
 
-    def known(self, session: Session) -> Mark | None:
+    def known(self, session: Session) -> SessionMark | None:
         """Return the mark if that takes no reading of the log."""
         if session.status == "unreadable":
-            return Mark()
+            return SessionMark()
         outside = self._outside_state(session)
         if (recent := self._recent.get(session.log)) and recent[:2] == (session, outside):
             return recent[2]
         if session.is_live or (kinds := self._cache.get(session.log, self._state(session, outside))) is None:
             return None
-        self._recent[session.log] = session, outside, Mark(kinds)
-        return Mark(kinds)
+        self._recent[session.log] = session, outside, SessionMark(kinds)
+        return SessionMark(kinds)
 
-    def mark(self, session: Session, check_cancelled: Callable[[], None] = lambda: None) -> Mark:
+    def mark(self, session: Session, check_cancelled: Callable[[], None] = lambda: None) -> SessionMark:
         """Return the mark, reading the log if need be. `check_cancelled` is called often, and may raise to cancel."""
         if (mark := self.known(session)) is None:
             outside = self._outside_state(session)
@@ -67,7 +67,7 @@ class MarkFinder:
             self._recent[session.log] = session, outside, mark
         return mark
 
-    def quick_marks(self, sessions: Sequence[Session]) -> dict[str, Mark]:
+    def quick_marks(self, sessions: Sequence[Session]) -> dict[str, SessionMark]:
         """Return, by log, the marks that a list can wait for: all of a short list, and else the live and the newest.
 
         Cached marks are added. Their logs count towards the limit too, so asking again reads nothing.
@@ -91,7 +91,7 @@ class MarkFinder:
             for log in remembered.keys() - logs:
                 del remembered[log]
 
-    def _examine(self, session: Session, state: object, check_cancelled: Callable[[], None]) -> Mark:
+    def _examine(self, session: Session, state: object, check_cancelled: Callable[[], None]) -> SessionMark:
         """Read the log for its mark. `state` was taken beforehand, so a change meanwhile makes the cache stale."""
         if session.log in self._live:
             watch, collector = self._live.pop(session.log)
@@ -101,14 +101,14 @@ class MarkFinder:
         try:
             current = watch.read(lambda _: check_cancelled())
         except DshwError:  # it was deleted just now
-            return Mark()
+            return SessionMark()
         explanation = collector.explanation(current, clock.now_ms())
         kinds = tuple(dict.fromkeys(finding.kind for finding in explanation.findings if finding.is_serious))
         if current.is_live:
             self._live[session.log] = watch, collector
         elif current.status == session.status and not explanation.store_problems:
             self._cache.put(session.log, state, kinds)
-        return Mark(kinds, current.is_live and collector.is_looping)
+        return SessionMark(kinds, current.is_live and collector.is_looping)
 
     def _state(self, session: Session, outside: object) -> object:
         """Return everything that a finished session's findings depend on. Prices do, since a costly one is serious."""

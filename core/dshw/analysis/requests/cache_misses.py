@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.analysis.requests.content import Captures, RequestContent, system_message
-from dshw.analysis.requests.history import History
+from dshw.analysis.requests.history import RequestHistory
 from dshw.analysis.requests.logged import LoggedRequest, Rewrite
-from dshw.capture.calls import Json, Payload, Response
-from dshw.capture.diff import Change, diff, readable
+from dshw.capture.calls import CallPayload, Json, Response
+from dshw.capture.diff import CallChange, diff, readable
 from dshw.capture.store import CaptureStore
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Usage
@@ -26,14 +26,14 @@ _SLACK_TOKENS, _UNEXPLAINED_SLACK_TOKENS, _UNEXPLAINED_SLACK_SHARE = 128, 1024, 
 _ROUTE = ("provider", "model")
 
 
-class Miss(Struct, frozen=True):
+class CacheMiss(Struct, frozen=True):
     before: LoggedRequest
     sent: LoggedRequest
     causes: tuple[Cause, ...]  # everything that changed, starting with the first
     tokens: int  # paid for in full, although they had been sent before
     extra: tuple[float, CurrencyCode] | None  # over their price as cached tokens
     estimated: bool
-    captured_changes: tuple[Change, ...] | None = None  # None unless its captures were compared
+    captured_changes: tuple[CallChange, ...] | None = None  # None unless its captures were compared
 
     @property
     def cause(self) -> Cause:
@@ -51,14 +51,14 @@ class Miss(Struct, frozen=True):
 class MissFinder:
     """Finds the cache misses in one history, as it grows."""
 
-    def __init__(self, history: History, prices: PriceTable) -> None:
+    def __init__(self, history: RequestHistory, prices: PriceTable) -> None:
         self._history, self._prices = history, prices
         self._looked_at = 0
         self._before: LoggedRequest | None = None
-        self._misses: list[Miss] = []
+        self._misses: list[CacheMiss] = []
         self._caching: set[str] = set()  # the providers that are known to have a cache
 
-    def misses(self, session: Session, store: CaptureStore | None) -> list[Miss]:
+    def misses(self, session: Session, store: CaptureStore | None) -> list[CacheMiss]:
         """Return the misses of the session's own requests. Captured calls explain those that the log cannot."""
         for sent in self._history.billed[self._looked_at :]:
             self._looked_at += 1
@@ -77,7 +77,7 @@ class MissFinder:
         # Many local servers never report cached tokens, which is not the same as missing every time.
         return [miss for miss in own if miss.sent.request and miss.sent.request.provider in self._caching]
 
-    def _miss(self, before: LoggedRequest, sent: LoggedRequest, request: Request, usage: Usage) -> Miss | None:
+    def _miss(self, before: LoggedRequest, sent: LoggedRequest, request: Request, usage: Usage) -> CacheMiss | None:
         reusable, first_own = min(before.tokens, usage.prompt), self._history.first_own
         if (lost := reusable - usage.cache_read) <= _SLACK_TOKENS:
             return None
@@ -101,7 +101,7 @@ class MissFinder:
                 self._caching.add(request.provider)
         estimated = shrunk or sent.is_compaction or bool(tariff and tariff.estimated)
         otherwise: Cause = "unknown" if sent.is_compaction or sent.after_gap else "nothing"
-        return Miss(before, sent, causes or (otherwise,), lost, extra, estimated)
+        return CacheMiss(before, sent, causes or (otherwise,), lost, extra, estimated)
 
 
 def _route(sent: LoggedRequest) -> str:
@@ -126,7 +126,7 @@ def _options(config: Json) -> Json:
     return {name: value for name, value in config.items() if name not in _ROUTE}
 
 
-def changes_behind(miss: Miss, session: Session | None = None) -> list[Change]:
+def changes_behind(miss: CacheMiss, session: Session | None = None) -> list[CallChange]:
     """Return what differs from the request before, the cause first. Changed messages need the `session`'s log."""
     changes = list(miss.captured_changes or diff(_head(miss.before), _head(miss.sent)).changes)
     if session and not miss.captured_changes:
@@ -134,7 +134,7 @@ def changes_behind(miss: Miss, session: Session | None = None) -> list[Change]:
     return sorted(changes, key=lambda change: get_args(Cause).index(_cause_of(change)))
 
 
-def _head(sent: LoggedRequest) -> Payload:
+def _head(sent: LoggedRequest) -> CallPayload:
     """Return a request without its messages, except for a system prompt that the log keeps among the settings."""
     request: Json = {"messages": []}
     if settings := sent.settings:
@@ -142,17 +142,17 @@ def _head(sent: LoggedRequest) -> Payload:
         request = settings.config | {"tools": settings.tools, "messages": system}
     if sent.request:
         request |= {"provider": sent.request.provider, "model": sent.request.model}
-    return Payload(request, Response())
+    return CallPayload(request, Response())
 
 
-def _rewritten(rewrite: Rewrite, session: Session) -> Iterator[Change]:
+def _rewritten(rewrite: Rewrite, session: Session) -> Iterator[CallChange]:
     if rewrite.old and rewrite.new:
         messages = read_messages(session, [rewrite.old.place, rewrite.new.place])
         before, after = (messages.get(item.place, {"role": "", "content": []}) for item in (rewrite.old, rewrite.new))
-        yield Change("changed", "message", before["role"], before=readable(before), after=readable(after))
+        yield CallChange("changed", "message", before["role"], before=readable(before), after=readable(after))
 
 
-def _explained_by_capture(miss: Miss, captures: Captures) -> Miss:
+def _explained_by_capture(miss: CacheMiss, captures: Captures) -> CacheMiss:
     """Look for the cause in the captures, which show what a plugin changed in a request on its way out."""
     calls = captures.of(miss.before), captures.of(miss.sent)
     before, after = (captures.content(call) if all(calls) else None for call in calls)
@@ -164,18 +164,18 @@ def _explained_by_capture(miss: Miss, captures: Captures) -> Miss:
     return replace(miss, causes=causes, captured_changes=tuple(changes))
 
 
-def _prefix_changes(before: RequestContent, after: RequestContent, is_compaction: bool) -> list[Change]:
+def _prefix_changes(before: RequestContent, after: RequestContent, is_compaction: bool) -> list[CallChange]:
     """Diff the shared start. Messages added at the end cause no miss, and nor does a compaction's instruction."""
     shared = min(len(before.messages), len(after.messages) - is_compaction)
 
-    def prefix(content: RequestContent) -> Payload:
+    def prefix(content: RequestContent) -> CallPayload:
         config = {name: value for name, value in content.config.items() if name != "purpose"}
-        return Payload(config | {"tools": content.tools, "messages": content.messages[:shared]}, Response())
+        return CallPayload(config | {"tools": content.tools, "messages": content.messages[:shared]}, Response())
 
     return diff(prefix(before), prefix(after)).changes
 
 
-def _cause_of(change: Change) -> Cause:
+def _cause_of(change: CallChange) -> Cause:
     if change.part == "option":
         return "model" if change.name in _ROUTE else "settings"
     return "tools" if change.part == "tool" else "system" if change.name == "system" else "message"

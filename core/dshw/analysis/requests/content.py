@@ -5,11 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dshw.analysis.requests.history import History, estimate, tool_tokens
+from dshw.analysis.requests.history import RequestHistory, estimate, tool_tokens
 from dshw.analysis.requests.logged import LoggedRequest, Part
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
-from dshw.capture.calls import Call, Json
+from dshw.capture.calls import CapturedCall, Json
 from dshw.capture.store import CaptureStore
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import gist
@@ -32,7 +32,7 @@ class RequestContent(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()  # why it may differ from what was sent
 
 
-class Large(Struct, frozen=True):
+class LargeItem(Struct, frozen=True):
     """One of the things that fill a request."""
 
     part: Part
@@ -75,7 +75,7 @@ def request_for(requests: Sequence[LoggedRequest], span: Span) -> LoggedRequest 
 
 
 def request_content(
-    session: Session, history: History, sent: LoggedRequest, store: CaptureStore | None = None
+    session: Session, history: RequestHistory, sent: LoggedRequest, store: CaptureStore | None = None
 ) -> RequestContent:
     if store and (captures := Captures(store, session)) and (content := captures.content(captures.of(sent))):
         return content
@@ -109,7 +109,7 @@ class Captures:
 
     def __init__(self, store: CaptureStore, session: Session) -> None:
         self._store = store
-        self._by_step: dict[tuple[int | None, int | None] | None, list[Call]] = {}
+        self._by_step: dict[tuple[int | None, int | None] | None, list[CapturedCall]] = {}
         try:
             calls = store.calls(sessions=[session.id])
         except DshwError:
@@ -118,7 +118,7 @@ class Captures:
             if call.purpose in ("step", "compaction"):
                 self._by_step.setdefault((call.turn, call.step) if call.purpose == "step" else None, []).append(call)
 
-    def content(self, call: Call | None) -> RequestContent | None:
+    def content(self, call: CapturedCall | None) -> RequestContent | None:
         if call is None:
             return None
         try:
@@ -129,7 +129,7 @@ class Captures:
         config = {name: value for name, value in request.items() if name not in _NOT_CONFIG}
         return RequestContent("captured", config, request.get("tools") or [], system + request["messages"], call.id)
 
-    def of(self, sent: LoggedRequest) -> Call | None:
+    def of(self, sent: LoggedRequest) -> CapturedCall | None:
         if sent.is_compaction:
             return self.of_compaction(sent.time_ms)
         calls = self._by_step.get((sent.turn, sent.step), [])
@@ -137,16 +137,16 @@ class Captures:
             return next((call for call in reversed(calls) if call.state not in ("ok", "failed")), None)
         return _ending_at(sent.time_ms, [call for call in calls if (call.state == "failed") != sent.answered])
 
-    def of_compaction(self, ended_ms: int) -> Call | None:
+    def of_compaction(self, ended_ms: int) -> CapturedCall | None:
         return _ending_at(ended_ms, self._by_step.get(None, []))
 
 
-def _ending_at(time_ms: int, calls: list[Call]) -> Call | None:
+def _ending_at(time_ms: int, calls: list[CapturedCall]) -> CapturedCall | None:
     near = {abs(call.ended_ms - time_ms): call for call in calls if call.ended_ms}
     return near[min(near)] if near and min(near) <= _CAPTURE_SLACK_MS else None
 
 
-def largest(session: Session, history: History, sent: LoggedRequest, count: int = 8) -> list[Large]:
+def largest(session: Session, history: RequestHistory, sent: LoggedRequest, count: int = 8) -> list[LargeItem]:
     items = sorted(history.items_of(sent), key=lambda item: -item.tokens)[:count]
     events = {
         entry.event.place: entry.event
@@ -154,15 +154,15 @@ def largest(session: Session, history: History, sent: LoggedRequest, count: int 
         if entry.event
     }
     found = [
-        Large(i.part, i.name, _detail(events.get(i.call or i.place)), sent.scaled(i.tokens, i.part), i.turn, i.step)
+        LargeItem(i.part, i.name, _detail(events.get(i.call or i.place)), sent.scaled(i.tokens, i.part), i.turn, i.step)
         for i in items
     ]
     if settings := sent.settings:
         found += [
-            Large("tools", str(t.get("name", "")), "", sent.scaled(tool_tokens(t), "tools")) for t in settings.tools
+            LargeItem("tools", str(t.get("name", "")), "", sent.scaled(tool_tokens(t), "tools")) for t in settings.tools
         ]
         if settings.system:
-            found.append(Large("system", "system", "", sent.scaled(estimate(settings.system), "system")))
+            found.append(LargeItem("system", "system", "", sent.scaled(estimate(settings.system), "system")))
     return sorted(found, key=lambda large: -large.tokens)[:count]
 
 
@@ -173,7 +173,7 @@ def _detail(event: ev.Event | None) -> str:
     return one_line(next((block.text or block.name for block in blocks if block.text or block.name), ""))
 
 
-def request_record(content: RequestContent, sent: LoggedRequest, large: Sequence[Large]) -> Json:
+def request_record(content: RequestContent, sent: LoggedRequest, large: Sequence[LargeItem]) -> Json:
     """Return the JSON of `dshw request`. Scripts depend on these names: add to them, never rename."""
     return {
         "config": content.config,

@@ -17,7 +17,7 @@ _OVERSIZED_TOKENS = 8_000
 _REWRITES: dict[Part, How] = {"system": "system", "results": "pruning"}
 
 
-class History:
+class RequestHistory:
     """A session's requests and messages. It only grows, so another thread may read it while events are added."""
 
     def __init__(self) -> None:
@@ -215,20 +215,20 @@ def tool_tokens(tool: dict[str, Any]) -> int:
     return len(jsontext.dumps(tool)) // _BYTES_PER_TOKEN
 
 
-_HANDLERS: dict[type[ev.Event], Callable[[History, Any], None]] = {
-    ev.Message: History._message,
-    ev.ToolCall: History._tool_call,
-    ev.ToolResult: History._tool_result,
-    ev.Damage: History._damage,
-    ev.Other: History._other,
-    ev.RequestSettings: History._settings_set,
-    ev.ContextWindow: History._window_set,
-    ev.TurnStart: History._turn_start,
-    ev.StepStart: History._step_start,
-    ev.RetryStarted: History._retry_started,
-    ev.StepEnd: History._step_end,
-    ev.Answer: History._answer,
-    ev.FailedAttempt: History._failed_attempt,
-    ev.CompactionSummary: History._compacted,
-    ev.ForkPoint: History._fork_point,
+_HANDLERS: dict[type[ev.Event], Callable[[RequestHistory, Any], None]] = {
+    ev.Message: RequestHistory._message,
+    ev.ToolCall: RequestHistory._tool_call,
+    ev.ToolResult: RequestHistory._tool_result,
+    ev.Damage: RequestHistory._damage,
+    ev.Other: RequestHistory._other,
+    ev.RequestSettings: RequestHistory._settings_set,
+    ev.ContextWindow: RequestHistory._window_set,
+    ev.TurnStart: RequestHistory._turn_start,
+    ev.StepStart: RequestHistory._step_start,
+    ev.RetryStarted: RequestHistory._retry_started,
+    ev.StepEnd: RequestHistory._step_end,
+    ev.Answer: RequestHistory._answer,
+    ev.FailedAttempt: RequestHistory._failed_attempt,
+    ev.CompactionSummary: RequestHistory._compacted,
+    ev.ForkPoint: RequestHistory._fork_point,
 }

@@ -83,7 +83,7 @@ class LoggedRequest(Struct, gc=False):
         parts[max(parts, key=parts.__getitem__)] += self.tokens - sum(parts.values())
         return parts
 
-    def spot(self, session: str) -> SpanRef:
+    def span_ref(self, session: str) -> SpanRef:
         if self.is_compaction:
             return SpanRef(session, kinds=("compaction",), at_ms=self.time_ms)
         if self.answered or self.pending:

@@ -23,7 +23,7 @@ from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.follower import summarise
-from dshw.sessions.index import Index
+from dshw.sessions.index import SessionIndex
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.logs import LogHome, require_home, session_folders
 from dshw.sessions.session import Session
@@ -46,7 +46,7 @@ _SPACES = re.compile(r"\s+")
 class SearchHit(Struct, frozen=True, gc=False):
     """The first match in one part of one event."""
 
-    spot: SpanRef
+    span_ref: SpanRef
     seq: int
     place: ev.LogPosition
     time_ms: int
@@ -59,14 +59,14 @@ class SearchHit(Struct, frozen=True, gc=False):
     @property
     def session(self) -> str:
         """The id of its session."""
-        return self.spot.session
+        return self.span_ref.session
 
     @property
     def snippet(self) -> str:
         return self.before + self.match + self.after
 
 
-class Found(Struct, frozen=True):
+class SessionHits(Struct, frozen=True):
     """A session that has hits, or that may hide some: see `session.partial`."""
 
     session: Session
@@ -82,7 +82,7 @@ def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
     require_home(home.path)
     logs = [log for folder in session_folders(home.path) if (log := current_log(str(folder)))]
     if terms:
-        known = Index(cache_dir() / "index.sqlite", home.path, home.prices).load(logs)
+        known = SessionIndex(cache_dir() / "index.sqlite", home.path, home.prices).load(logs)
         ruled_out = {session.log for session in Liveness().settle(list(known.values())) if not matches(session)}
         logs = [log for log in logs if log.path not in ruled_out]
     return sorted(logs, key=lambda log: (-log.modified_ns, log.path))
@@ -96,7 +96,7 @@ def search(
     terms: str = "",
     redactor: "Redactor | None" = None,
     progress: Callable[[int], None] = lambda done: None,
-) -> Generator[Found, None, None]:
+) -> Generator[SessionHits, None, None]:
     """Yield the hits of each log in turn. `terms` filters sessions. A fork does not repeat its parent's hits.
 
     With a `redactor`, secrets are masked before the search, so they are neither shown nor found.
@@ -112,7 +112,7 @@ def search(
 
 def _search_each(
     finder: "_Finder", logs: Sequence[LogFile], processes: int, progress: Callable[[int], None]
-) -> Generator[Found | None, None, None]:
+) -> Generator[SessionHits | None, None, None]:
     processes = min(processes, len(logs), sum(log.size for log in logs) // _BYTES_PER_PROCESS)
     if processes < 2:
         for done, log in enumerate(logs):
@@ -129,9 +129,15 @@ def _search_each(
 
 def hit_record(hit: SearchHit) -> dict[str, Any]:
     """Return the JSON of `dshw search`. Scripts depend on these names."""
-    spot = hit.spot
-    where = {"part": hit.part, "tool": hit.tool, "turn": spot.turn, "step": spot.step, "call_id": spot.call_id}
-    return {"session": spot.session, "seq": hit.seq, "snippet": hit.snippet, "time_ms": hit.time_ms} | where
+    span_ref = hit.span_ref
+    where = {
+        "part": hit.part,
+        "tool": hit.tool,
+        "turn": span_ref.turn,
+        "step": span_ref.step,
+        "call_id": span_ref.call_id,
+    }
+    return {"session": span_ref.session, "seq": hit.seq, "snippet": hit.snippet, "time_ms": hit.time_ms} | where
 
 
 def texts_of(event: ev.Event) -> Iterator[tuple[Part, str]]:
@@ -194,7 +200,7 @@ class _RowTracker:
     def tool(self, event: ev.Event) -> str | None:
         return self._tools.get(event.call_id) if isinstance(event, ev.ToolCall | ev.ToolResult) else None
 
-    def spot(self, session: str, event: ev.Event) -> SpanRef:
+    def span_ref(self, session: str, event: ev.Event) -> SpanRef:
         if isinstance(event, ev.ToolCall | ev.ToolResult) and event.call_id in self._tools:
             return SpanRef(session, self._turn, self._step, event.call_id, ("tool",))
         if isinstance(event, ev.Answer | ev.FailedAttempt):
@@ -213,12 +219,12 @@ class _Finder:
         self._needle, self._prices, self._redactor = needle, prices, redactor
         self._last_had_hits = False
 
-    def search(self, log: LogFile, check_cancelled: CheckCancelled = never_cancel) -> Found | None:
+    def search(self, log: LogFile, check_cancelled: CheckCancelled = never_cancel) -> SessionHits | None:
         found = self._search(log, check_cancelled)
         self._last_had_hits = bool(found and found.hits)
         return found
 
-    def _search(self, log: LogFile, check_cancelled: CheckCancelled) -> Found | None:
+    def _search(self, log: LogFile, check_cancelled: CheckCancelled) -> SessionHits | None:
         with suppress(OSError):
             # A common word is likely to be in this log too, and to scan for it first would be to decompress twice.
             if (
@@ -233,7 +239,7 @@ class _Finder:
             if not log.is_leftover and (found := self._parse(log, check_cancelled)):
                 return found if found.hits or found.session.partial else None
         session = summarise(log, self._prices)  # which says why it cannot be read
-        return None if log.has_gone() else Found(session, [])
+        return None if log.has_gone() else SessionHits(session, [])
 
     def _is_worth_parsing(self, log: LogFile, check_cancelled: CheckCancelled) -> bool:
         """Whether the bytes may hold the text, or are damaged, which the user has to be told."""
@@ -244,7 +250,7 @@ class _Finder:
                 return True
         return lines.tail is not None or not log.size
 
-    def _parse(self, log: LogFile, check_cancelled: CheckCancelled) -> Found | None:
+    def _parse(self, log: LogFile, check_cancelled: CheckCancelled) -> SessionHits | None:
         reader, totals, position = LogReader(Path(log.path)), SessionTotalsBuilder(self._prices), _RowTracker()
         hits: list[SearchHit] = []
         copied: list[SearchHit] | None = None
@@ -265,8 +271,8 @@ class _Finder:
         if copied is None and reader.header.seeded:  # the log ends inside the copy
             copied, hits = hits, []
         if copied and not (session.parent and log_beside(log.path, session.parent)):
-            hits[:0] = [replace(hit, spot=SpanRef(session.id)) for hit in copied]  # which have no rows in the fork
-        return Found(session, hits)
+            hits[:0] = [replace(hit, span_ref=SpanRef(session.id)) for hit in copied]  # which have no rows in the fork
+        return SessionHits(session, hits)
 
     def _hits(self, session: str, event: ev.Event, position: _RowTracker) -> Iterator[SearchHit]:
         last_part, find = None, self._needle.find
@@ -281,7 +287,14 @@ class _Finder:
                 lead = text[max(0, start - _BEFORE - 1) : start].rpartition("\n")[2]
                 before = _SPACES.sub(" ", "…" + lead[1:] if len(lead) > _BEFORE else lead)
                 after = _SPACES.sub(" ", text[end : end + _AFTER])
-                where = position.spot(session, event), event.seq, event.place, event.time, part, position.tool(event)
+                where = (
+                    position.span_ref(session, event),
+                    event.seq,
+                    event.place,
+                    event.time,
+                    part,
+                    position.tool(event),
+                )
                 yield SearchHit(*where, before.lstrip(), match[0], after.rstrip())
 
     def _find_masked(self, redactor: "Redactor", event: ev.Event, part: Part) -> re.Match[str] | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.analysis.usage.scope import By, DayOf, Scope, days_in
+from dshw.analysis.usage.scope import By, DayOf, UsageScope, days_in
 from dshw.analysis.usage.spending import Spending
 from dshw.pricing.currency import Currency
 from dshw.pricing.ledger import Charge
@@ -90,7 +90,7 @@ class UsageReport(Struct, frozen=True):
 def usage_of(
     sessions: Iterable[Session],
     by: By,
-    scope: Scope = Scope(),  # noqa: B008
+    scope: UsageScope = UsageScope(),  # noqa: B008
     currency: Currency = Currency(),  # noqa: B008
     *,
     what_if: WhatIf | None = None,
@@ -168,7 +168,7 @@ def _key_of(by: By, charge: Charge, session: Session, day_of: DayOf) -> str:
             return session.id
 
 
-def _is_in(scope: Scope, charge: Charge, session: Session, day_of: DayOf) -> bool:
+def _is_in(scope: UsageScope, charge: Charge, session: Session, day_of: DayOf) -> bool:
     if scope.since and day_of(charge.quarter) < scope.since.isoformat():
         return False
     if scope.until and day_of(charge.quarter) > scope.until.isoformat():
@@ -176,11 +176,11 @@ def _is_in(scope: Scope, charge: Charge, session: Session, day_of: DayOf) -> boo
     return not scope.within or all(_key_of(by, charge, session, day_of) == key for by, key in scope.within)
 
 
-def _local(time_ms: int, scope: Scope) -> dt.datetime:
+def _local(time_ms: int, scope: UsageScope) -> dt.datetime:
     return dt.datetime.fromtimestamp(time_ms / 1000, dt.UTC).astimezone(scope.zone)
 
 
-def _month_so_far(scope: Scope, currency: Currency, now_ms: int | None) -> UsageRow | None:
+def _month_so_far(scope: UsageScope, currency: Currency, now_ms: int | None) -> UsageRow | None:
     """Return an empty row for the month under way, unless the scope leaves out some of its days."""
     if now_ms is None or any(by == "day" for by, _ in scope.within):
         return None

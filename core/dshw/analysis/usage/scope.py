@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from dshw.base.errors import UsageError
 from dshw.pricing.ledger import QUARTER_MS
-from dshw.sessions.filters import fold, span_of_time
+from dshw.sessions.filters import fold, parse_duration
 
 By = Literal["day", "month", "model", "provider", "workspace", "session"]
 DayOf = Callable[[int], str]
 
 
-class Scope(Struct, frozen=True):
+class UsageScope(Struct, frozen=True):
     """Which requests count. Days are those of `zone`, or of the system's zone, and both ends are included."""
 
     since: dt.date | None = None
@@ -49,13 +49,13 @@ def zone_named(name: str) -> dt.tzinfo:
         raise UsageError("bad_zone", "{name!r} is not a time zone. Try Asia/Shanghai or +08:00.", name=name) from None
 
 
-def scope_of(since: str | None, until: str | None, zone: dt.tzinfo | None, now_ms: int) -> Scope:
+def scope_of(since: str | None, until: str | None, zone: dt.tzinfo | None, now_ms: int) -> UsageScope:
     """Read a range. Each end is a date, a month, `today`, `yesterday`, or `7d`: the first of the last seven days."""
     today = dt.datetime.fromtimestamp(now_ms / 1000, dt.UTC).astimezone(zone).date()
     first, last = _days(since, today)[0] if since else None, _days(until, today)[1] if until else None
     if first and last and first > last:
         raise UsageError("bad_range", "The range ends on {last}, before it starts.", last=last.isoformat())
-    return Scope(first, last, zone)
+    return UsageScope(first, last, zone)
 
 
 def _days(written: str, today: dt.date) -> tuple[dt.date, dt.date]:
@@ -63,7 +63,7 @@ def _days(written: str, today: dt.date) -> tuple[dt.date, dt.date]:
     try:
         if word in ("today", "yesterday"):
             day = today - dt.timedelta(days=word == "yesterday")
-        elif word.endswith(("d", "w")) and (span := span_of_time(word)):
+        elif word.endswith(("d", "w")) and (span := parse_duration(word)):
             day = today - dt.timedelta(days=max(0, span.days - 1))
         elif re.fullmatch(r"\d{4}-\d\d", word):
             day = dt.date.fromisoformat(f"{word}-01")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import platformdirs
 
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.probe import Source
 
 
 def sources() -> Iterator[Source]:
-    facts = [Entry(type="env", name=name, description=about) for name, about in _facts()]
+    facts = [Capability(type="env", name=name, description=about) for name, about in _facts()]
     yield Source("", str(probe.digest(facts)), lambda: facts)
 
 

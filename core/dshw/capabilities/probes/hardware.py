@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base import jsontext
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes.foreign import mapping, records, text
 from dshw.capabilities.probes.probe import Source, output_of
 
@@ -77,7 +77,7 @@ def _collect() -> Chips:
     return parse_linux(Path("/proc/cpuinfo").read_text(), vendors, output_of("lspci", "-mm"), nvidia)
 
 
-def _chips() -> Iterator[Entry]:
+def _chips() -> Iterator[Capability]:
     import psutil  # noqa: PLC0415 (slow to import)
 
     chips = _collect()
@@ -90,7 +90,7 @@ def _chips() -> Iterator[Entry]:
         yield _entry(name, about, key=str(number or ""), triggers=("GPU",))
 
 
-def _storage() -> Iterator[Entry]:
+def _storage() -> Iterator[Capability]:
     """Yield the memory and the disks. Free space is left out, or every scan would report a change."""
     import psutil  # noqa: PLC0415 (slow to import)
 
@@ -102,5 +102,5 @@ def _storage() -> Iterator[Entry]:
             yield _entry(f"Disk {disk.mountpoint}", f"{size:.0f} GiB of {disk.fstype} storage.")
 
 
-def _entry(name: str, description: str, key: str = "", triggers: tuple[str, ...] = ()) -> Entry:
-    return Entry(type="hardware", name=" ".join(name.split()), description=description, key=key, triggers=triggers)
+def _entry(name: str, description: str, key: str = "", triggers: tuple[str, ...] = ()) -> Capability:
+    return Capability(type="hardware", name=" ".join(name.split()), description=description, key=key, triggers=triggers)

@@ -8,10 +8,10 @@ from pathlib import Path
 from dshw.base.errors import problem
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import mapping, records, strings, text
-from dshw.capabilities.probes.probe import Finding, Source
+from dshw.capabilities.probes.probe import ProbeResult, Source
 from dshw.cordis.profiles import profile_folders
 
 _LONGEST_PROMPT = 500
@@ -43,11 +43,11 @@ def knowledge_sources(home: Path) -> Iterator[Source]:
         yield Source(str(folder), "", partial(_knowledge, folder))
 
 
-def _plugin(manifest: Path, *, listed: bool = False) -> Iterator[Entry]:
+def _plugin(manifest: Path, *, listed: bool = False) -> Iterator[Capability]:
     package = foreign.read_json(manifest)
     if listed or mapping(package, "dsh", "bundle").get("patch"):
         description = text(package, "description")
-        yield Entry(
+        yield Capability(
             type="plugin",
             name=text(package, "name") or manifest.parent.name,
             description=description,
@@ -58,7 +58,7 @@ def _plugin(manifest: Path, *, listed: bool = False) -> Iterator[Entry]:
         )
 
 
-def _listed(listing: Path) -> Iterator[Finding]:
+def _listed(listing: Path) -> Iterator[ProbeResult]:
     profile = foreign.read_json(listing)
     bundles, dependencies = strings(mapping(profile, "dsh", "profile").get("bundles")), mapping(profile, "dependencies")
     missing = problem("not_installed", "Profile {name} lists it, but it is not there.", name=listing.parent.name)
@@ -67,12 +67,12 @@ def _listed(listing: Path) -> Iterator[Finding]:
         if manifest.exists():
             yield from _plugin(manifest, listed=name in bundles)
         elif name in dependencies or not name.startswith("@deepseek-ai/"):  # which are inside the harness
-            yield Entry(type="plugin", name=name, source=str(listing), warnings=(missing,))
+            yield Capability(type="plugin", name=name, source=str(listing), warnings=(missing,))
 
 
-def _automations(path: Path) -> Iterator[Entry]:
+def _automations(path: Path) -> Iterator[Capability]:
     for definition in records(mapping(foreign.read_json(path), "tables").get("definitions")):
-        yield Entry(
+        yield Capability(
             type="automation",
             name=text(definition, "name", "id") or "?",
             description=text(definition, "prompt")[:_LONGEST_PROMPT],
@@ -82,11 +82,11 @@ def _automations(path: Path) -> Iterator[Entry]:
         )
 
 
-def _memories(path: Path) -> Iterator[Entry]:
+def _memories(path: Path) -> Iterator[Capability]:
     missing = problem("file_missing", "The memory's index lists it, but it is gone.")
     for name, cells in _MEMORY_ROW.findall(read_text(path, CONFIG_BYTES)):
         file = path.parent / name
-        yield Entry(
+        yield Capability(
             type="memory",
             name=name,
             description=" ".join(cells.replace("|", " ").split()),
@@ -96,6 +96,6 @@ def _memories(path: Path) -> Iterator[Entry]:
         )
 
 
-def _knowledge(folder: Path) -> Iterator[Entry]:
+def _knowledge(folder: Path) -> Iterator[Capability]:
     about = "A knowledge base of long-term memory: recalls facts and decisions from earlier conversations."
-    yield Entry(type="knowledge", name="hindsight", description=about, source=str(folder))
+    yield Capability(type="knowledge", name="hindsight", description=about, source=str(folder))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dshw.base.limits import MIB
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.foreign import text
 from dshw.capabilities.probes.probe import Source
@@ -30,12 +30,12 @@ def sources(home: Path) -> Iterator[Source]:
     yield Source("", str(probe.digest([(log.path, min(log.size, _START_BYTES)) for log in logs])), partial(_read, logs))
 
 
-def _read(logs: list[LogFile]) -> Iterator[Entry]:
+def _read(logs: list[LogFile]) -> Iterator[Capability]:
     oldest_first = sorted(logs, key=lambda log: log.modified_ns)
     tools = {text(tool, "name"): tool for log in oldest_first for tool in _offered_in(log)}
     for name in sorted(tools.keys() - {"", _OUR_OWN}):
         description = text(tools[name], "description")[:_LONGEST_DESCRIPTION]
-        yield Entry(type="tool", name=name, description=description, key="harness", call=name)
+        yield Capability(type="tool", name=name, description=description, key="harness", call=name)
 
 
 def _offered_in(log: LogFile) -> Iterator[dict[str, Any]]:

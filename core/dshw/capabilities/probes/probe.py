@@ -10,9 +10,9 @@ from typing import NamedTuple
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.files import decode_text
 from dshw.base.programs import find_program
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 
-Finding = Entry | Problem
+ProbeResult = Capability | Problem
 
 _PATIENCE_S = 10
 
@@ -22,7 +22,7 @@ class Source(NamedTuple):
 
     key: str
     stamp: str
-    read: Callable[[], Iterable[Finding]]
+    read: Callable[[], Iterable[ProbeResult]]
 
 
 class Probe(NamedTuple):

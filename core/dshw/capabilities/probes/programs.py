@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from dshw.base.errors import DshwError
 from dshw.base.programs import find_program, search_path
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import probe
-from dshw.capabilities.probes.probe import Finding, Source
+from dshw.capabilities.probes.probe import ProbeResult, Source
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _COMMAND = re.compile(r"\w[\w.+-]{1,63}")
@@ -43,10 +43,10 @@ def sources(described: Mapping[str, str]) -> Iterator[Source]:
                 break
 
 
-def by_name(name: str) -> Entry | None:
+def by_name(name: str) -> Capability | None:
     """Return an entry for any program on PATH with exactly this name."""
     path = find_program(name) if _COMMAND.fullmatch(name) else None
-    return Entry(type="tool", name=name, source=path, call=name) if path else None
+    return Capability(type="tool", name=name, source=path, call=name) if path else None
 
 
 def _names_on_path() -> set[str]:
@@ -58,14 +58,14 @@ def _names_on_path() -> set[str]:
     return {name.lower().rpartition(".")[0] if os.name == "nt" else name.lower() for name in names}
 
 
-def _read(program: Program, name: str, path: str) -> Iterator[Finding]:
+def _read(program: Program, name: str, path: str) -> Iterator[ProbeResult]:
     version = None
     if program.tells_version:
         try:
             version = _VERSION.search(probe.output_of(name, "-version" if name == "ffmpeg" else "--version"))
         except DshwError as error:
             yield error.problem
-    yield Entry(
+    yield Capability(
         type="tool",
         name=name,
         description=program.description,

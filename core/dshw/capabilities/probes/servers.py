@@ -13,10 +13,10 @@ from urllib.parse import parse_qsl
 
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.limits import MIB
-from dshw.capabilities.entry import Entry, Part
+from dshw.capabilities.entry import Capability, Part
 from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import mapping, records, strings, text
-from dshw.capabilities.probes.probe import Finding, Source
+from dshw.capabilities.probes.probe import ProbeResult, Source
 from dshw.capabilities.probes.rows import Placed, read_rows, row_files
 from dshw.redaction import Redactor
 
@@ -38,18 +38,20 @@ def sources(home: Path) -> Iterator[Source]:
         yield Source(str(path), probe.stamp(path), partial(_from_connector, path))
 
 
-def marketplace(home: Path) -> list[Entry]:
+def marketplace(home: Path) -> list[Capability]:
     """Return the connectors that are on offer and not connected."""
     tables = mapping(foreign.read_json(connector_file(home), _CONNECTOR_BYTES), "tables")
     connected = {text(connection, "connectorId") for connection in records(tables.get("connections"))}
     return [
-        Entry(type="mcp", name=name, description=text(offer, "summary"), triggers=tuple(strings(offer.get("tags"))))
+        Capability(
+            type="mcp", name=name, description=text(offer, "summary"), triggers=tuple(strings(offer.get("tags")))
+        )
         for id, offer in _offers(tables).items()
         if id not in connected and (name := text(offer, "name", "id"))
     ]
 
 
-def _from_rows(path: Path, composed: Callable[[], tuple[list[Placed], dict[Path, DshwError]]]) -> Iterator[Finding]:
+def _from_rows(path: Path, composed: Callable[[], tuple[list[Placed], dict[Path, DshwError]]]) -> Iterator[ProbeResult]:
     rows, faults = composed()
     if path in faults:
         raise faults[path]
@@ -57,7 +59,7 @@ def _from_rows(path: Path, composed: Callable[[], tuple[list[Placed], dict[Path,
         if source == path and row.get("name") == _CLIENT:
             config = mapping(row, "config")
             name = text(config, "serverName") or text(row, "id") or "mcp"
-            yield Entry(
+            yield Capability(
                 type="mcp",
                 name=name,
                 source=str(source),
@@ -68,7 +70,7 @@ def _from_rows(path: Path, composed: Callable[[], tuple[list[Placed], dict[Path,
             )
 
 
-def _from_connector(path: Path) -> Iterator[Finding]:
+def _from_connector(path: Path) -> Iterator[ProbeResult]:
     tables = mapping(foreign.read_json(path, _CONNECTOR_BYTES), "tables")
     offers = _offers(tables)
     for key in mapping(tables, "connections"):
@@ -78,7 +80,7 @@ def _from_connector(path: Path) -> Iterator[Finding]:
         redact = Redactor(known=_secrets(connection)).text  # a server may repeat how it was started
         description = redact(text(offer, "summary") or text(connection, "description"))
         tools = records(mapping(tables, "tool_catalog", key).get("tools"))
-        yield Entry(
+        yield Capability(
             type="mcp",
             name=text(connection, "name") or server,
             description=description,

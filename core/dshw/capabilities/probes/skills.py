@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.errors import Problem, problem, unreadable
-from dshw.capabilities.entry import Entry
-from dshw.capabilities.places import Places
+from dshw.capabilities.entry import Capability
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.probes import descriptions, foreign, probe
-from dshw.capabilities.probes.probe import Finding, Source
+from dshw.capabilities.probes.probe import ProbeResult, Source
 from dshw.capabilities.probes.rows import read_rows, row_files
 from dshw.capabilities.skill_file import SkillFile, read_skill
 from dshw.cordis.patch import Js
@@ -28,7 +28,7 @@ class Root(NamedTuple):
     rank: int
 
 
-def project_sources(places: Places) -> Iterator[Source]:
+def project_sources(places: ScanPlaces) -> Iterator[Source]:
     if places.project:
         roots = [Root(places.project / ".dsh" / "skills", 100), Root(places.project / ".agents" / "skills", 200)]
         shared = {root.path for root in _user_roots(places)}  # when the project is the user's own folder
@@ -37,7 +37,7 @@ def project_sources(places: Places) -> Iterator[Source]:
                 yield from _Walk(root).sources()
 
 
-def home_sources(places: Places) -> Iterator[Source]:
+def home_sources(places: ScanPlaces) -> Iterator[Source]:
     roots: dict[Path, Root] = {}
     for found in (*_custom_roots(places), *_user_roots(places)):
         if isinstance(found, Root):
@@ -48,7 +48,7 @@ def home_sources(places: Places) -> Iterator[Source]:
         yield from _Walk(root).sources()
 
 
-def _user_roots(places: Places) -> list[Root]:
+def _user_roots(places: ScanPlaces) -> list[Root]:
     folders = {
         _HOME_RANK: places.home / "skills",
         500: places.agents_home and places.agents_home / "skills",
@@ -57,7 +57,7 @@ def _user_roots(places: Places) -> list[Root]:
     return [Root(folder, rank) for rank, folder in folders.items() if folder]
 
 
-def _custom_roots(places: Places) -> Iterator[Root | Problem]:
+def _custom_roots(places: ScanPlaces) -> Iterator[Root | Problem]:
     rows, _ = read_rows(places.home, row_files(places.home))  # the servers' probe reports any fault
     for row, source in rows:
         folders = foreign.mapping(row, "config").get("customSkillDirs")
@@ -121,7 +121,7 @@ class _Walk:
         return not name.startswith(".") and name not in _NEVER_SKILLS
 
 
-def _read(source: str, rank: int, parent: str, nested: bool) -> Iterator[Finding]:
+def _read(source: str, rank: int, parent: str, nested: bool) -> Iterator[ProbeResult]:
     skill = read_skill(path := Path(source))
     if skill.fault and not skill.fields:
         if path.name == "SKILL.md" or skill.fault.code != "no_front_matter":  # a root may have a README
@@ -130,7 +130,7 @@ def _read(source: str, rank: int, parent: str, nested: bool) -> Iterator[Finding
     name = skill.text("name") or (path.parent.name if path.name == "SKILL.md" else path.stem)
     description = " ".join(f"{skill.text('description')} {skill.text('whenToUse')}".split())
     real = os.path.realpath(path)
-    yield Entry(
+    yield Capability(
         type="skill",
         name=name,
         description=description,

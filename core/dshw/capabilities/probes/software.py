@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.parsers.expat import ExpatError
 
 from dshw.base.paths import expand_user
-from dshw.capabilities.entry import Entry
+from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import text
 from dshw.capabilities.probes.probe import Source
@@ -29,12 +29,12 @@ def sources() -> Iterator[Source]:
         yield Source(str(path), probe.stamp(path), partial(_read, path))
 
 
-def parse_desktop_file(content: str, source: str) -> Iterator[Entry]:
+def parse_desktop_file(content: str, source: str) -> Iterator[Capability]:
     group = content.partition("[Desktop Entry]")[2].partition("\n[")[0]
     fields = dict(re.findall(r"(?m)^([\w\[\]-]+) *= *(.*)", group))
     if text(fields, "Name") and "true" not in (text(fields, "NoDisplay"), text(fields, "Hidden")):
         about = (text(fields, key) for key in ("Name[zh_CN]", "GenericName", "Comment", "Comment[zh_CN]"))
-        yield Entry(
+        yield Capability(
             type="software",
             name=text(fields, "Name"),
             description=". ".join(filter(None, about)),
@@ -44,14 +44,14 @@ def parse_desktop_file(content: str, source: str) -> Iterator[Entry]:
         )
 
 
-def parse_info_plist(content: bytes, source: str) -> Iterator[Entry]:
+def parse_info_plist(content: bytes, source: str) -> Iterator[Capability]:
     info = {}
     with suppress(ValueError, ExpatError):  # the folder's name still says what it is
         info = foreign.mapping(plistlib.loads(content))
     name = Path(source).stem
     category = text(info, "LSApplicationCategoryType").removeprefix("public.app-category.")
     about = [each for each in (text(info, "CFBundleDisplayName", "CFBundleName"), category) if each not in (name, "")]
-    yield Entry(
+    yield Capability(
         type="software",
         name=name,
         description=". ".join(about),
@@ -61,11 +61,11 @@ def parse_info_plist(content: bytes, source: str) -> Iterator[Entry]:
     )
 
 
-def parse_uninstall_keys(keys: list[Mapping[str, object]]) -> Iterator[Entry]:
+def parse_uninstall_keys(keys: list[Mapping[str, object]]) -> Iterator[Capability]:
     for key in map(dict, keys):
         name = text(key, "DisplayName")
         if name and not (key.get("SystemComponent") or key.get("ParentKeyName") or _UPDATE.search(name)):
-            yield Entry(
+            yield Capability(
                 type="software",
                 name=name,
                 description=". ".join(filter(None, (text(key, "Comments"), text(key, "Publisher")))),
@@ -86,7 +86,7 @@ def _records() -> Iterator[Path]:
         yield from filter(Path.is_file, sorted(expand_user(folder).glob("applications/*.desktop")))
 
 
-def _read(path: Path) -> Iterator[Entry]:
+def _read(path: Path) -> Iterator[Capability]:
     if path.suffix == ".plist":
         return parse_info_plist(path.read_bytes(), str(path.parents[1]))
     return parse_desktop_file(path.read_text("utf-8", "replace"), str(path))

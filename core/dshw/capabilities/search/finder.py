@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from heapq import nlargest
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dshw.capabilities.entry import OF_THE_MACHINE, Entry, Part
+from dshw.capabilities.entry import OF_THE_MACHINE, Capability, Part
 from dshw.capabilities.search.index import Field, How, Index, Wanted
 from dshw.capabilities.search.words import is_chinese, tokens
 
@@ -31,7 +31,7 @@ class Reason(NamedTuple):
 
 
 class Match(NamedTuple):
-    entry: Entry
+    entry: Capability
     score: float  # comparable within one answer only
     part: Part | None  # the server's tool that fits best
     reasons: list[Reason]
@@ -49,7 +49,7 @@ class Ranking(NamedTuple):
 class Finder:
     """Ranks a list of entries. Each entry is a document and each tool of a server is another, and the best counts."""
 
-    def __init__(self, entries: Sequence[Entry], vectors: "Vectors | None" = None) -> None:
+    def __init__(self, entries: Sequence[Capability], vectors: "Vectors | None" = None) -> None:
         self._entries = entries = [entry for entry in entries if not (entry.marks.hidden or entry.warns("backup"))]
         self._documents: list[tuple[int, Part | None]] = [(at, None) for at in range(len(entries))]
         self._parts_of: dict[int, range] = {}
@@ -139,12 +139,12 @@ class Finder:
         return max(covered, 0.6 * covered + 0.8 * (nearest - _UNRELATED))
 
 
-def _standing(entry: Entry) -> float:
+def _standing(entry: Capability) -> float:
     factor = _DEPRECATED if entry.warns("deprecated") else _SHADOWED if entry.warns("shadowed") else 1
     return factor * (_MACHINE if entry.type in OF_THE_MACHINE else 1) * _PRIORITY_STEP**entry.marks.priority
 
 
-def _fields(entry: Entry, part: Part | None) -> Iterator[Field]:
+def _fields(entry: Capability, part: Part | None) -> Iterator[Field]:
     if part:
         yield Field(f"{entry.name}. {part.name}. {part.description[:_LONGEST_TEXT]}", 1)
         return
@@ -154,7 +154,7 @@ def _fields(entry: Entry, part: Part | None) -> Iterator[Field]:
         yield Field(f"{each.name}. {each.description[:_LONGEST_TEXT]}", 0.5)
 
 
-def _gist(entry: Entry, part: Part | None) -> str:
+def _gist(entry: Capability, part: Part | None) -> str:
     about = [part.description or part.name] if part else [entry.marks.note, entry.description, *entry.marks.aliases]
     return f"{' '.join(tokens(entry.name))}: {' '.join(filter(None, about))[:_LONGEST_TEXT]}"
 

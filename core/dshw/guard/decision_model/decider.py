@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base import clock, jsontext
-from dshw.base.crash import fault_of
+from dshw.base.crash import problem_from
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import encodable
 from dshw.guard.decision_model.logprobs import Logprobs
@@ -71,7 +71,7 @@ class Decider:
         except TimeoutError:
             fault = problem("TIMEOUT", "The decision model did not answer within {seconds:g} s.", seconds=timeout_s)
         except Exception as error:
-            fault = fault_of(error)
+            fault = problem_from(error)
         return Batch(dict.fromkeys(questions), spend, fault=fault)
 
     async def _ask(self, state: object, questions: Mapping[str, Question], bill: Bill) -> Batch:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.guard.decision_model.questions import MOST_OPTIONS, Answer, Answers, Question, weighed
-from dshw.llm.chat import Alternative, Bill, Chat, Message, Model, Reply
+from dshw.llm.chat import Alternative, Bill, Chat, ChatMessage, Model, Reply
 from dshw.llm.faults import ModelError
 
 _MAX_TOKENS = 4  # room for a space or a quote before the letter
@@ -48,7 +48,7 @@ class Logprobs:
         return dict(zip(questions, [warm, *await asyncio.gather(*map(unless_it_fails, rest))], strict=True))
 
     async def _ask(self, opening: str, question: Question, bill: Bill) -> Answer | None:
-        messages = (Message("system", opening), Message("user", _lettered(question)))
+        messages = (ChatMessage("system", opening), ChatMessage("user", _lettered(question)))
         # Some servers report logprobs after scaling by the temperature.
         chat = Chat(messages, 1, _MAX_TOKENS, top_logprobs=self._top_logprobs, extra=self._extra)
         async with self._slots:

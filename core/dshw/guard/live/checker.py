@@ -5,7 +5,7 @@ import re
 
 from dshw.base import jsontext
 from dshw.base.errors import problem
-from dshw.extension.hooks import AskBridge, Asked, BeforeTool, HookResult, combined, tool_pattern
+from dshw.extension.hooks import ApprovalAnswered, AskBridge, BeforeTool, HookResult, merge_results, tool_pattern
 from dshw.guard.fallback.policy import DRILL_TOOL, guarded_tools
 from dshw.guard.live.journal import SUBJECT_CHARACTERS, DecisionBuilder, DecisionWriter
 from dshw.guard.rules import History, Rulebook
@@ -41,9 +41,11 @@ class ToolCallChecker:
         self._decisions.note(decision)
         if (by_rules.decision, by_model.decision) == ("ask", "deny"):  # the rule's question will never be put
             self._decisions.note(
-                Asked(session=call.session, call_id=call.call_id, step=call.step, outcome="cancelled", runs=False)
+                ApprovalAnswered(
+                    session=call.session, call_id=call.call_id, step=call.step, outcome="cancelled", runs=False
+                )
             )
-        return combined([by_rules, by_model])
+        return merge_results([by_rules, by_model])
 
     def _by_rules(self, call: BeforeTool) -> HookResult:
         tool = "bash" if call.tool == DRILL_TOOL else call.tool

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.base.text import one_line
-from dshw.extension.hooks import Asked, HookEvent
+from dshw.extension.hooks import ApprovalAnswered, HookEvent
 from dshw.guard.store import Action, Decision, DecisionStore, Feature
 from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
@@ -34,7 +34,7 @@ class DecisionWriter:
     def __init__(self, home: Path) -> None:
         self._home, self.store, self._redactor = home, DecisionStore(home), Redactor()
         self.keeps_subjects = True
-        self._queue: SimpleQueue[Decision | Asked | None] = SimpleQueue()
+        self._queue: SimpleQueue[Decision | ApprovalAnswered | None] = SimpleQueue()
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
@@ -47,7 +47,7 @@ class DecisionWriter:
     def redactor(self, redactor: Redactor) -> None:
         self._redactor = redactor
 
-    def note(self, entry: Decision | Asked) -> None:
+    def note(self, entry: Decision | ApprovalAnswered) -> None:
         if entry.session:  # a drill has none
             self._queue.put(entry)
 
@@ -58,7 +58,7 @@ class DecisionWriter:
         self.store.close()
 
     def _write(self) -> None:
-        waiting: list[Decision | Asked] = []
+        waiting: list[Decision | ApprovalAnswered] = []
         closing, complained = False, False
         while not closing:
             with suppress(Empty):
@@ -77,8 +77,8 @@ class DecisionWriter:
                     log.warning("Decisions are not being recorded. %s", error)
                 complained, waiting = True, waiting[-_MOST_WAITING:]
 
-    def _storable(self, entry: Decision | Asked) -> Decision | Asked:
-        if isinstance(entry, Asked):
+    def _storable(self, entry: Decision | ApprovalAnswered) -> Decision | ApprovalAnswered:
+        if isinstance(entry, ApprovalAnswered):
             return entry
         entry = entry if self.keeps_subjects else replace(entry, subject="")
         if not (entry.session and (entry.subject or entry.reason or entry.fault)):  # a pass, as most are

@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from dshw.base.errors import problem
-from dshw.extension.hooks import AskBridge, Described, HookResult, Prompted, tool_pattern
+from dshw.extension.hooks import AskBridge, HookResult, OfferedTool, PromptSent, tool_pattern
 from dshw.guard.decision_model.decider import decider_for
 from dshw.guard.decision_model.questions import Answer, Question, score
 from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
@@ -25,10 +25,10 @@ class Pruner:
         self._config, self._settings, self._decisions = config, config.guard.pruner, writer
         self._core = re.compile(tool_pattern((*CORE_TOOLS, *self._settings.keep)))
 
-    async def prune(self, prompt: Prompted, _: AskBridge) -> HookResult:
+    async def prune(self, prompt: PromptSent, _: AskBridge) -> HookResult:
         return HookResult(hide=await (self._choose(prompt) if prompt.first else self._recall(prompt)))
 
-    async def _choose(self, prompt: Prompted) -> tuple[str, ...]:
+    async def _choose(self, prompt: PromptSent) -> tuple[str, ...]:
         builder, settings, decider = DecisionBuilder("pruner", prompt), self._settings, decider_for(self._config)
         optional = [tool for tool in prompt.tools if not (self._core.match(tool.name) or _names(prompt, tool.name))]
         if len(optional) <= settings.max_extra or len(prompt.prompt.encode(errors="replace")) < _SHORTEST_TASK_BYTES:
@@ -46,7 +46,7 @@ class Pruner:
         self._decisions.note(builder.decided("pruned", batch, **facts) if hidden else builder.decided("none", batch))
         return names
 
-    async def _recall(self, prompt: Prompted) -> tuple[str, ...]:
+    async def _recall(self, prompt: PromptSent) -> tuple[str, ...]:
         """Return the earlier choice, without any tool that the user now names."""
         builder = DecisionBuilder("pruner", prompt)
         before = prompt.hidden if prompt.hidden is not None else await asyncio.to_thread(self._stored, prompt)
@@ -56,7 +56,7 @@ class Pruner:
             self._decisions.note(builder.decided("pruned", reason=reason, names=hidden))
         return hidden
 
-    def _stored(self, prompt: Prompted) -> tuple[str, ...]:
+    def _stored(self, prompt: PromptSent) -> tuple[str, ...]:
         """Return the stored choice. A fork keeps its parent's, so that the provider's cache stays valid."""
         for session in filter(None, (prompt.session, prompt.parent)):
             if choices := [each for each in self._decisions.store.decisions(session) if each.feature == "pruner"]:
@@ -64,11 +64,11 @@ class Pruner:
         return ()
 
 
-def _names(prompt: Prompted, tool: str) -> bool:
+def _names(prompt: PromptSent, tool: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(tool)}(?!\w)", prompt.prompt, re.ASCII | re.IGNORECASE))
 
 
-def _question(tool: Described) -> Question:
+def _question(tool: OfferedTool) -> Question:
     return score(
         f"A coding agent can already read, search and edit files and run commands. Will it need the tool {tool.name} "
         f"for this task? The tool's description: {tool.description[:_DESCRIPTION_CHARACTERS]}",

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from dshw.base.errors import problem
-from dshw.capabilities.inventory import Answer, Inventory
-from dshw.capabilities.places import Places
+from dshw.capabilities.inventory import CapabilityAnswer, Inventory
+from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.search.dictionary import dictionary
-from dshw.extension.hooks import AskBridge, Described, HookResult, Prompted
+from dshw.extension.hooks import AskBridge, HookResult, OfferedTool, PromptSent
 from dshw.guard.decision_model.questions import Question, score
 from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
 from dshw.guard.live.memory import get_or_create
@@ -35,13 +35,13 @@ class Router:
         self._dictionary = warming.submit(dictionary)  # takes seconds the first time, which no prompt should wait for
         self._suggested: dict[str | None, list[str]] = {}
 
-    async def route(self, prompt: Prompted, ask_bridge: AskBridge) -> HookResult | None:
+    async def route(self, prompt: PromptSent, ask_bridge: AskBridge) -> HookResult | None:
         builder = DecisionBuilder("router", prompt)
         request = prompt.prompt.partition(_PARENT_NOTE)[0].strip()
         if len(request.encode(errors="replace")) < _SHORTEST_REQUEST_BYTES:
             return None
         # Only the harness knows which skills this very agent may load.
-        skills = msgspec.convert(await ask_bridge("skills", {}), tuple[Described, ...])
+        skills = msgspec.convert(await ask_bridge("skills", {}), tuple[OfferedTool, ...])
         if len(skills) < max(1, self._settings.min_skills):
             return None
         await asyncio.shield(asyncio.wrap_future(self._dictionary))
@@ -61,10 +61,10 @@ class Router:
 
     def _new_inventory(self, workspace: str | None) -> Inventory:
         """Return an inventory without the machine's programs, whose scan would delay the first prompt."""
-        places = Places.around(self._home, Path(workspace) if workspace else None)
+        places = ScanPlaces.around(self._home, Path(workspace) if workspace else None)
         return Inventory(places._replace(machine=False), self._config)
 
-    async def _by_model(self, request: str, skills: Sequence[Described]) -> tuple[str | None, dict[str, Any]]:
+    async def _by_model(self, request: str, skills: Sequence[OfferedTool]) -> tuple[str | None, dict[str, Any]]:
         from dshw.guard.decision_model.decider import decider_for  # noqa: PLC0415 - httpx is slow to load
 
         decider = decider_for(self._config)
@@ -79,23 +79,23 @@ class Router:
         return skill.name if fits else None, facts
 
 
-def _search(inventory: Inventory, request: str) -> Answer:
+def _search(inventory: Inventory, request: str) -> CapabilityAnswer:
     inventory.scan()
     return inventory.find(request, ["skill"], _SHORTLIST)
 
 
-def _sure_of(found: Answer, skills: Sequence[Described]) -> str | None:
+def _sure_of(found: CapabilityAnswer, skills: Sequence[OfferedTool]) -> str | None:
     if found.verdict != "confident" or found.ambiguous:
         return None
     return next((skill.name for skill in skills if skill.name == found.matches[0].entry.name), None)
 
 
-def _shortlist(found: Answer, skills: Sequence[Described]) -> list[Described]:
+def _shortlist(found: CapabilityAnswer, skills: Sequence[OfferedTool]) -> list[OfferedTool]:
     """Return the skills that search found, filled up with others, since a model can see fits that search misses."""
     places = {match.entry.name: place for place, match in enumerate(found.matches)}
     return sorted(skills, key=lambda skill: places.get(skill.name, _SHORTLIST))[:_SHORTLIST]
 
 
-def _question(skill: Described) -> Question:
+def _question(skill: OfferedTool) -> Question:
     about = skill.description[:_DESCRIPTION_CHARACTERS]
     return score(f"Does the skill {skill.name} fit the request? Its description: {about}", ["no", "partly", "exactly"])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from dshw.base.crash import fault_of
+from dshw.base.crash import problem_from
 from dshw.base.errors import Problem, problem
 from dshw.extension.hooks import BeforeTool, HookResult
 from dshw.guard.decision_model.decider import Batch, decider_for
@@ -65,7 +65,7 @@ async def assess(call: BeforeTool, config: Config, subject: str) -> tuple[Decisi
     try:
         batch = await _ask(call, config)
     except Exception as error:
-        batch = Batch({}, fault=fault_of(error))
+        batch = Batch({}, fault=problem_from(error))
     concerns = _concerns(batch, config.guard.safety)
     worst = max(concerns, key=lambda each: (_SEVERITY.index(each.action), each.probability or 0))
     reason = None if worst.action == "allow" else worst.reason

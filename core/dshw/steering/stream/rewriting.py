@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, problem
 from dshw.judge.estimates import estimate_usage
 from dshw.judge.session_model import SessionModel
-from dshw.llm.chat import Chat, Message, Reply
+from dshw.llm.chat import Chat, ChatMessage, Reply
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.reviews import Review
@@ -71,5 +71,5 @@ class Rewrite:
         await attempt.reserve(Claim.of(price(at_most), event.model))
         model = SessionModel(self._step.ask_bridge, "rewrite", timeout_s=settings.timeout_s, retries=0)
         effort = {"reasoningEffort": "off" if settings.effort == "none" else settings.effort}
-        chat = Chat((Message("user", prompt),), max_tokens=tokens, extra=effort)
+        chat = Chat((ChatMessage("user", prompt),), max_tokens=tokens, extra=effort)
         return await model.chat(chat, bill=lambda usage: attempt.count(event.model, price(usage)))

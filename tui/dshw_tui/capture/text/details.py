@@ -4,8 +4,8 @@ import json
 
 import msgspec
 
-from dshw.capture.calls import Call, Payload, Response
-from dshw.capture.diff import Change, Diff, readable, role_of
+from dshw.capture.calls import CallPayload, CapturedCall, Response
+from dshw.capture.diff import CallChange, Diff, readable, role_of
 from dshw_tui.capture.text import rows
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document
@@ -22,7 +22,7 @@ _PARTS = {"option": later("option"), "tool": later("tool"), "response": later("r
 _DIFF_ROLES: dict[str, Role] = {"+": "good", "-": "bad", "@": "faint"}
 
 
-def answer_of(call: Call, response: Response, now_ms: int) -> Document:
+def answer_of(call: CapturedCall, response: Response, now_ms: int) -> Document:
     document = Document()
     share = call.usage and call.usage.cached_share
     first = call.first_token_ms and figures.duration(call.first_token_ms - call.started_ms)
@@ -52,7 +52,7 @@ def answer_of(call: Call, response: Response, now_ms: int) -> Document:
     return document
 
 
-def messages_of(payload: Payload) -> Document:
+def messages_of(payload: CallPayload) -> Document:
     document = Document()
     if system := payload.request.get("system"):
         document.heading("system")
@@ -63,7 +63,7 @@ def messages_of(payload: Payload) -> Document:
     return document
 
 
-def options_of(payload: Payload) -> Document:
+def options_of(payload: CallPayload) -> Document:
     document = Document()
     for name, value in payload.request.items():
         if not isinstance(value, list | dict) and name != "system":
@@ -77,13 +77,13 @@ def options_of(payload: Payload) -> Document:
     return document
 
 
-def raw_of(payload: Payload) -> Document:
+def raw_of(payload: CallPayload) -> Document:
     document = Document()
     document.body(json.dumps(msgspec.to_builtins(payload), ensure_ascii=False, indent=2), "json")
     return document
 
 
-def diff_of(a: Call, b: Call, diff: Diff) -> Document:
+def diff_of(a: CapturedCall, b: CapturedCall, diff: Diff) -> Document:
     document = Document()
     document.line(
         [(f"{_name(a)} {glyphs.ARROW} {_name(b)}", "strong")],
@@ -103,11 +103,11 @@ def diff_of(a: Call, b: Call, diff: Diff) -> Document:
     return document
 
 
-def _name(call: Call) -> str:
+def _name(call: CapturedCall) -> str:
     return t("call {id}, {place}", id=call.id, place=rows.place(call))
 
 
-def _title(change: Change) -> Line:
+def _title(change: CallChange) -> Line:
     word, role = _KINDS[change.kind]
     if change.part == "message":
         what = t("message {index}, {role}", index=change.a if change.b is None else change.b, role=change.name)

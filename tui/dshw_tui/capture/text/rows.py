@@ -1,7 +1,7 @@
 """A captured call as one line of a list, and the end of its answer while it is in flight."""
 
 from dshw.base.text import one_line
-from dshw.capture.calls import Call, Fate, Json, Response, State
+from dshw.capture.calls import CapturedCall, Fate, Json, Response, State
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_left, flush_right, paragraphs, spread, wrap
@@ -29,28 +29,28 @@ _PURPOSES = {
 _ROOM_FOR_TOKENS = 80
 
 
-def state(call: Call) -> Piece:
+def state(call: CapturedCall) -> Piece:
     glyph, word, role = _STATES[call.state]
     return f"{glyph} {t(word)}" + (f", {t(_FATES[call.fate][0])}" if call.fate else ""), role
 
 
-def place(call: Call) -> str:
+def place(call: CapturedCall) -> str:
     purpose = t(_PURPOSES[call.purpose]) if call.purpose in _PURPOSES else call.purpose
     return purpose if call.step is None else f"{purpose} {call.turn}.{call.step}"
 
 
-def tokens(call: Call) -> str:
+def tokens(call: CapturedCall) -> str:
     if call.usage is None:
         return ""
     return f"{figures.count(call.usage.prompt)} {glyphs.ARROW} {figures.count(call.usage.output)}"
 
 
-def took(call: Call, now_ms: int) -> str:
+def took(call: CapturedCall, now_ms: int) -> str:
     end_ms = now_ms if call.state == "streaming" else call.ended_ms
     return figures.UNKNOWN if end_ms is None else figures.duration(max(0, end_ms - call.started_ms))
 
 
-def call_line(call: Call, width: int, now_ms: int, *, session: str | None = None, subagent: str = "") -> Line:
+def call_line(call: CapturedCall, width: int, now_ms: int, *, session: str | None = None, subagent: str = "") -> Line:
     """Return a call as one line. A list of many sessions passes `session`, and a list of one passes `subagent`."""
     glyph, word, role = _STATES[call.state]
     day, time, _ = figures.clock(call.started_ms).split()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dshw.analysis.export.bundle import Bundle, Run
+from dshw.analysis.export.bundle import Bundle, ExportedRun
 from dshw.base.text import clean, one_line
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
@@ -27,7 +27,7 @@ def markdown(bundle: Bundle) -> Iterator[str]:
         yield from (f"{block}\n\n" for block in (*blocks, *_run_blocks(run)) if block)
 
 
-def _run_blocks(run: Run) -> Iterator[str]:
+def _run_blocks(run: ExportedRun) -> Iterator[str]:
     if run.findings:
         yield f"## {t('Findings')}"
         yield "\n".join("- " + "\n  - ".join(map(_escaped, words.finding_lines(finding))) for finding in run.findings)
@@ -36,7 +36,7 @@ def _run_blocks(run: Run) -> Iterator[str]:
             yield from _span_blocks(run, row.span)
 
 
-def _span_blocks(run: Run, span: Span) -> Iterator[str]:
+def _span_blocks(run: ExportedRun, span: Span) -> Iterator[str]:
     texts = run.texts.get(span.id)
     ending = words.ending(run, span)[0]
     cost = figures.cost(span.spend) if span.spend else ""

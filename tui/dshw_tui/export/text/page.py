@@ -14,11 +14,11 @@ from string import Template
 from typing import Any
 
 import dshw
-from dshw.analysis.export.bundle import Bundle, Run
+from dshw.analysis.export.bundle import Bundle, ExportedRun
 from dshw.base import jsontext
 from dshw.base.diffs import APPROXIMATE
 from dshw.base.text import clean, one_line
-from dshw.sessions.outline import Outline, Row
+from dshw.sessions.outline import Outline, OutlineRow
 from dshw.sessions.span_refs import position_of
 from dshw.sessions.timescale import Timescale
 from dshw_tui.export.text import words
@@ -70,7 +70,7 @@ def _hash(text: str) -> str:
     return b64encode(sha256(text.encode()).digest()).decode()
 
 
-def _run_record(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
+def _run_record(run: ExportedRun, numbers: dict[str, int]) -> dict[str, Any]:
     outline, scale, end_ms = Outline(run.trace), Timescale(run.trace), run.end_ms
     session, time = run.trace.session, run.trace.time
     working_ms = time.wall_ms - time.idle_ms or 1
@@ -93,7 +93,9 @@ def _run_record(run: Run, numbers: dict[str, int]) -> dict[str, Any]:
     }
 
 
-def _row_record(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict[str, int]) -> dict[str, Any]:
+def _row_record(
+    run: ExportedRun, row: OutlineRow, scale: Timescale, end_ms: int, numbers: dict[str, int]
+) -> dict[str, Any]:
     span, session = row.span, run.trace.session
     usage = span.request.usage if span.request else None
     spend = session.own if span.kind == "session" else span.spend
@@ -121,17 +123,17 @@ def _row_record(run: Run, row: Row, scale: Timescale, end_ms: int, numbers: dict
     return place | bar | {name: value for name, value in record.items() if value}
 
 
-def _finding_records(run: Run, outline: Outline) -> Iterator[dict[str, Any]]:
+def _finding_records(run: ExportedRun, outline: Outline) -> Iterator[dict[str, Any]]:
     by_step: dict[tuple[int | None, int | None], list[int]] = defaultdict(list)  # there may be a finding in every one
     for position, row in enumerate(outline.rows):
         by_step[row.span.turn, row.span.step].append(position)
     for finding in run.findings:
-        spot = finding.spot
-        found = position_of(spot, outline, () if spot.step is None else by_step[spot.turn, spot.step])
+        span_ref = finding.span_ref
+        found = position_of(span_ref, outline, () if span_ref.step is None else by_step[span_ref.turn, span_ref.step])
         yield {"text": clean("\n".join(words.finding_lines(finding))), "grade": finding.severity, "row": found}
 
 
-def _file_records(run: Run, outline: Outline) -> list[dict[str, Any]]:
+def _file_records(run: ExportedRun, outline: Outline) -> list[dict[str, Any]]:
     diffs: dict[str, list[str]] = defaultdict(list)
     rows: dict[str, list[int]] = defaultdict(list)
     for position, row in enumerate(outline.rows):

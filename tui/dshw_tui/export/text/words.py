@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dshw.analysis.export.bundle import Bundle, Run
-from dshw.analysis.export.texts import Texts
+from dshw.analysis.export.bundle import Bundle, ExportedRun
+from dshw.analysis.export.texts import SpanTexts
 from dshw.analysis.findings.finding import Finding
 from dshw.sessions.spans import Span
 from dshw_tui.findings.text.details import amount_of
@@ -45,7 +45,7 @@ def warnings(bundle: Bundle) -> list[str]:
     return found
 
 
-def facts(run: Run) -> list[tuple[str, str]]:
+def facts(run: ExportedRun) -> list[tuple[str, str]]:
     """Return the labels and values that head a run, leaving out the empty ones."""
     session, time = run.trace.session, run.trace.time
     own, cached = session.own, session.own.usage.cached_share
@@ -68,12 +68,12 @@ def facts(run: Run) -> list[tuple[str, str]]:
     return [(label, value) for label, value in found.items() if value]
 
 
-def ending(run: Run, span: Span) -> Piece:
+def ending(run: ExportedRun, span: Span) -> Piece:
     review = run.trace.cycles.get(span.cycle or "")
     return labels.ending(review) if review else outcome_of(span, run.trace.session)
 
 
-def detail(run: Run, span: Span) -> str:
+def detail(run: ExportedRun, span: Span) -> str:
     review = run.trace.cycles.get(span.cycle or "")
     return labels.gist(review) if review else span.detail
 
@@ -88,7 +88,7 @@ def finding_lines(finding: Finding) -> list[str]:
     return [f"{summary} ({cost})" if cost else summary, *map(explain, finding.evidence)]
 
 
-def sections(run: Run, span: Span) -> Iterator[Section]:
+def sections(run: ExportedRun, span: Span) -> Iterator[Section]:
     """Yield every text of a span, in reading order."""
     texts, cwd = run.texts.get(span.id), run.trace.session.cwd
     if (review := run.trace.cycles.get(span.cycle or "")) and review.feedback:
@@ -110,7 +110,7 @@ def sections(run: Run, span: Span) -> Iterator[Section]:
     yield from (section for section in all_sections if section.text)
 
 
-def _arguments(texts: Texts) -> Iterator[Section]:
+def _arguments(texts: SpanTexts) -> Iterator[Section]:
     """Yield each argument that no diff shows. A string is shown as plain text, without JSON's escapes."""
     if not isinstance(texts.arguments, dict):
         yield Section(t("Arguments"), texts.arguments or "", "code")

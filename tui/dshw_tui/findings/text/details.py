@@ -6,8 +6,8 @@ from rich.cells import cell_len
 
 from dshw.analysis.findings.explain import Explanation
 from dshw.analysis.findings.finding import Finding
-from dshw.analysis.requests.cache_misses import Miss, changes_behind
-from dshw.capture.diff import Change
+from dshw.analysis.requests.cache_misses import CacheMiss, changes_behind
+from dshw.capture.diff import CallChange
 from dshw.sessions.session import Session
 from dshw_tui.findings.text.marks import CAUSES, SEVERITIES, kind_name
 from dshw_tui.sessions.text import status
@@ -64,8 +64,8 @@ def cost_of(finding: Finding) -> str:
 
 def finding_line(finding: Finding) -> Line:
     mark, role = SEVERITIES[finding.severity]
-    spot = finding.spot
-    place = t("compact") if spot.kinds == ("compaction",) else figures.step(spot.turn, spot.step)
+    span_ref = finding.span_ref
+    place = t("compact") if span_ref.kinds == ("compaction",) else figures.step(span_ref.turn, span_ref.step)
     return [
         *fit([(f"{mark} {kind_name(finding.kind)}", role)], 17),
         (place, "dim"),
@@ -87,7 +87,7 @@ def describe(document: Document, finding: Finding, session: Session) -> None:
     )
     document.line(*evidence_lines(finding))
     if finding.repeats:
-        places = [figures.step(each.spot.turn, each.spot.step) for each in finding.repeats[:_MOST_REPEATS]]
+        places = [figures.step(each.span_ref.turn, each.span_ref.step) for each in finding.repeats[:_MOST_REPEATS]]
         more = [glyphs.ELLIPSIS] if len(finding.repeats) > _MOST_REPEATS else []
         document.fact(t("  Also at"), ", ".join([*dict.fromkeys(filter(None, places)), *more]))
     if finding.miss:
@@ -100,7 +100,7 @@ def describe(document: Document, finding: Finding, session: Session) -> None:
         document.line(*miss_diff(finding.miss, session, _MOST_CHANGES, _MOST_DIFF_LINES))
 
 
-def _describe_miss(document: Document, finding: Finding, miss: Miss) -> None:
+def _describe_miss(document: Document, finding: Finding, miss: CacheMiss) -> None:
     usage = miss.sent.request.usage if miss.sent.request else None
     extra = t("{cost} more than if they had been cached", cost=cost_of(finding))
     document.fact(t("  Cost"), extra if amount_of(finding) else t("unpriced"))
@@ -116,7 +116,7 @@ def _describe_miss(document: Document, finding: Finding, miss: Miss) -> None:
         )
 
 
-def miss_diff(miss: Miss, session: Session, most_changes: int, most_lines: int) -> list[Line]:
+def miss_diff(miss: CacheMiss, session: Session, most_changes: int, most_lines: int) -> list[Line]:
     """Return the diff of what changed before a cache miss, with at most `most_lines` for each change."""
     changes = changes_behind(miss, session)
     lines: list[Line] = []
@@ -130,7 +130,7 @@ def miss_diff(miss: Miss, session: Session, most_changes: int, most_lines: int) 
     return [[("  ", "label"), *line] for line in lines]
 
 
-def _title(change: Change) -> Line:
+def _title(change: CallChange) -> Line:
     if change.part == "message" and change.name in _MESSAGES:
         return [(t(_MESSAGES[change.name]), "strong")]
     return [(f"{t(_PARTS[change.part])} ", "dim"), (change.name, "strong")]

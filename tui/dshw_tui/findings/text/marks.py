@@ -57,9 +57,9 @@ def by_row(findings: Iterable[Finding]) -> dict[RowKey, list[Finding]]:
     """Index findings by the row that they point at, for `of_span`."""
     rows: dict[RowKey, list[Finding]] = {}
     for finding in findings:
-        spot = finding.spot
-        place = (None, None) if spot.kinds == ("compaction",) else (spot.turn, spot.step)
-        rows.setdefault((spot.kinds[0], *place, spot.call_id), []).append(finding)
+        span_ref = finding.span_ref
+        place = (None, None) if span_ref.kinds == ("compaction",) else (span_ref.turn, span_ref.step)
+        rows.setdefault((span_ref.kinds[0], *place, span_ref.call_id), []).append(finding)
     return rows
 
 
@@ -68,7 +68,7 @@ def of_span(rows: dict[RowKey, list[Finding]], span: Span) -> list[Finding]:
     place = (None, None) if span.kind == "compaction" else (span.turn, span.step)
     found = rows.get((span.kind, *place, span.call_id), [])
     # A step may have several attempts, and a session several compactions.
-    return [each for each in found if each.spot.at_ms is None or _is_about(span, each.spot.at_ms)]
+    return [each for each in found if each.span_ref.at_ms is None or _is_about(span, each.span_ref.at_ms)]
 
 
 def _is_about(span: Span, at_ms: int) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from dshw.guard.stats import Stats, Tally
+from dshw.guard.stats import FeatureStats, Stats
 from dshw_tui.guard.text.labels import ACTIONS, FEATURES, OUTCOMES, latency
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Role, fit, flush_right, joined
 
 if TYPE_CHECKING:
-    from dshw.harness.drill import Drill
+    from dshw.harness.drill import DrillResult
 
 _LABEL_CELLS, _FIGURE_CELLS = 11, 10
 _HEADS = (later("decisions"), later("failures"), later("median"), later("slowest"), later("cost"))
@@ -73,13 +73,13 @@ def _counted(counts: Mapping[str, int]) -> Line:
     return joined((f"{name}: {count:,}", "plain") for name, count in counts.items() if count)
 
 
-def _cost(tally: Tally) -> str:
+def _cost(tally: FeatureStats) -> str:
     if not tally.requests:
         return figures.UNKNOWN
     return t("unknown") if tally.cost_usd is None else figures.dollars(tally.cost_usd)
 
 
-def drill_lines(drill: "Drill") -> Iterator[Line]:
+def drill_lines(drill: "DrillResult") -> Iterator[Line]:
     if drill.harness is None:
         yield [(t("No harness is running the bridge, so only the installed worker was tried."), "warn")]
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dshw.judge.evaluation import Evaluation, Tally
+from dshw.judge.evaluation import Evaluation, PairCounts
 from dshw.judge.probe import probe_fault
 from dshw.judge.replay import Replay
 from dshw.judge.verdict import Verdict
@@ -42,7 +42,7 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
     def row(name: str, *cells: object) -> Line:
         return [*fit([(name, "plain")], 20), *((flush_right(str(cell), 9), "plain") for cell in cells)]
 
-    def tally(name: str, counts: Tally) -> Line:
+    def tally(name: str, counts: PairCounts) -> Line:
         low, high = counts.interval
         line = row(name, counts.right, counts.tie, counts.wrong, counts.error, f"{counts.accuracy:.1%}")
         return [*line, (f"  {low:.0%}–{high:.0%}", "dim")]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dshw.sessions.reviews import Left, Outcome, Review
+from dshw.sessions.reviews import BudgetLeft, Outcome, Review
 from dshw_tui.steering.text.labels import ACTIONS, KINDS, OUTCOMES, ending, feedback_heading, name
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document
@@ -49,7 +49,7 @@ def summary(review: Review, open_key: str) -> Document:
     return document
 
 
-def _left(left: Left) -> str:
+def _left(left: BudgetLeft) -> str:
     counts = t(
         "acceptance {acceptance}, routing {routing}, best of N {best_of_n}, calls {calls}",
         acceptance=left.acceptance,

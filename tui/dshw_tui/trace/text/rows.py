@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dshw.sessions.outline import Outline, Row
+from dshw.sessions.outline import Outline, OutlineRow
 from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
@@ -182,7 +182,7 @@ def _session_label(session: Session, serious: bool = False) -> Line:
     return joined([*facts, (", ".join(session.models), "dim")])
 
 
-def _name_and_detail(outline: Outline, row: Row, review: Review | None) -> tuple[str, str]:
+def _name_and_detail(outline: Outline, row: OutlineRow, review: Review | None) -> tuple[str, str]:
     """Return a row's name and detail. A subagent's row does not repeat those of the call above it."""
     span = row.span
     if span.kind == "subagent" and span.spend and row.parent and outline.rows[row.parent].span.detail == span.detail:
@@ -191,7 +191,7 @@ def _name_and_detail(outline: Outline, row: Row, review: Review | None) -> tuple
     return name_of(span), review_labels.gist(review) if review else span.detail
 
 
-def _label(row: Row, folded: bool, found: bool, name: str, detail: str) -> Line:
+def _label(row: OutlineRow, folded: bool, found: bool, name: str, detail: str) -> Line:
     span = row.span
     if row.foldable:
         mark: Piece = glyphs.FOLDED if folded else glyphs.UNFOLDED, "bad" if span.status == "failed" else "dim"

@@ -22,8 +22,8 @@ class ClaimDetector(Detector):
         for claim in self._audit.unsupported:
             severity, said, shown = _describe(claim)
             evidence = (problem("claim", "It said: {detail}", detail=claim.claim), *filter(None, [shown]))
-            spot = SpanRef("", claim.turn, claim.step, kinds=("model",))
-            yield Finding("unsupported_claim", severity, claim.seq, said, spot, evidence=evidence)
+            span_ref = SpanRef("", claim.turn, claim.step, kinds=("model",))
+            yield Finding("unsupported_claim", severity, claim.seq, said, span_ref, evidence=evidence)
 
 
 def _describe(claim: UnsupportedClaim) -> tuple[Severity, Problem, Problem | None]:

@@ -113,11 +113,11 @@ class LoopFindingDetector(Detector):
         if not answer.blocks or answer.blocks[-1].type != "tool-call":
             self._final_answer(answer)
 
-    def _look_for_repeated_text(self, event: ev.Answer | ev.FailedAttempt, spot: SpanRef) -> None:
+    def _look_for_repeated_text(self, event: ev.Answer | ev.FailedAttempt, span_ref: SpanRef) -> None:
         for block in event.blocks:
             if block.text and (repeated := repeated_ending(block.text)):
-                paid = [PaidRequest(event.seq, spot.turn, event.request)] if event.request else []
-                self._repeated_texts.append((event.seq, spot, repeated, paid))
+                paid = [PaidRequest(event.seq, span_ref.turn, event.request)] if event.request else []
+                self._repeated_texts.append((event.seq, span_ref, repeated, paid))
                 return
 
     def _final_answer(self, answer: ev.Answer) -> None:
@@ -136,13 +136,13 @@ class LoopFindingDetector(Detector):
                 first_round_end = calls[found.loop.first + len(found.loop.tools) - 1]
                 # The first round was worth trying. The waste is in the requests that led to the others.
                 paid = self._requests[first_round_end.answer + 1 : calls[found.last].answer + 1]
-                spot = SpanRef("", first.turn, first.step, first.call_id, ("tool" if first.call_id else "model",))
+                span_ref = SpanRef("", first.turn, first.step, first.call_id, ("tool" if first.call_id else "model",))
                 last_turn = None if calls[found.last].turn == first.turn else calls[found.last].turn
-                finding = Finding("loop", "high", first.seq, _describe(found), spot, last_turn=last_turn)
+                finding = Finding("loop", "high", first.seq, _describe(found), span_ref, last_turn=last_turn)
                 yield finding.costing(run.costs.take_whole(paid))
-        for seq, spot, repeated, paid in self._repeated_texts:
+        for seq, span_ref, repeated, paid in self._repeated_texts:
             message = problem("ramble", "The model says the same thing over and over: {detail}", detail=repeated)
-            yield Finding("loop", "high", seq, message, spot).costing(run.costs.take_whole(paid))
+            yield Finding("loop", "high", seq, message, span_ref).costing(run.costs.take_whole(paid))
 
 
 def _goes_on_failing(found: _LoopRange, loop: Loop) -> bool:
