@@ -14,6 +14,7 @@ from tests.support.llama import llama_server
 from tests.support.logs import NOW_MS
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+NO_CORPUS = "needs the recorded corpus in ../shared"
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -87,7 +88,7 @@ def write_config(tmp_path):
 def corpus():
     """Recordings of real programs, which hold other people's text and so are not in the repository."""
     if not CORPUS.is_dir():
-        pytest.skip("needs the recorded corpus in ../shared")
+        pytest.skip(NO_CORPUS)
     return CORPUS
 
 
@@ -115,7 +116,8 @@ def sandbox():
 
 
 def pytest_sessionfinish(session):
-    """CI installs everything, so there a skip means that something is missing."""
+    """CI installs everything but the corpus, so there any other skip means that something is missing."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("FAIL_ON_SKIP") and reporter.stats.get("skipped"):
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    if os.environ.get("FAIL_ON_SKIP") and any(NO_CORPUS not in str(report.longrepr) for report in skipped):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -7,7 +7,7 @@ from unittest import mock
 
 from tests.benchmarks.measure import ratio
 from tests.benchmarks.reading import big_home, drop_index
-from tests.stress.sizes import LIMITS, capped
+from tests.e2e.stress.sizes import LIMITS, capped
 
 CAPS = {"megabytes": 1200, "cpu_s": 120}
 

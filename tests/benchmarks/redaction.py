@@ -11,12 +11,12 @@ from pathlib import Path
 from dshw.redaction import Memory, Redactor, StreamRedactor
 from tests.benchmarks.measure import Result, medians, ratio
 
-ROOT = Path(__file__).parents[2]
 RELEASE = "1d83162"  # 0.1.0
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 TIMER = """
 import json, sys, time
 from dshw.redaction import Redactor
+from tests.support.paths import ROOT
 values, redactor = json.load(open(sys.argv[1])), Redactor()
 start = time.process_time()
 for value in values:

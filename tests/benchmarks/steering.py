@@ -9,10 +9,10 @@ from functools import partial
 
 from tests.benchmarks.bridge import fresh
 from tests.benchmarks.measure import Result, medians, ratio
-from tests.steering.loop import Loop, bash, edit
 from tests.support.held import holding
 from tests.support.scripted_model import Reply
 from tests.support.steering import PROOF, by_proof, use
+from tests.support.steering_loop import Loop, bash, edit
 
 DELAY_S = 1
 OUTPUT = "collected 31 items\n" * 50 + PROOF

@@ -17,7 +17,7 @@ from tests.support.calls import recording
 from tests.support.cli import dshw_json
 from tests.support.judging import case_of, decide, judge
 from tests.support.logs import simple
-from tests.test_names import codes
+from tests.unit.test_names import codes
 
 # The library. Any other attribute of these classes is internal.
 API = {

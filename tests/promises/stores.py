@@ -25,13 +25,14 @@ from dshw.judge.store import JudgeStore
 from dshw.kobold import batch
 from dshw.kobold import store as kobold
 from dshw.kobold.tasks import LocalAnswer
-from dshw.pricing.ledger import QUARTER_MS, Charge
+from dshw.pricing.charges import QUARTER_MS, Charge
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore
 from dshw.sessions.reviews import Review
 from dshw.sessions.session import SideRequest
 from dshw.sessions.spend_history import CapturePosition, RequestRecord, SessionRecord, SpendHistory
 from dshw.settings.guard import Guard
+from dshw.settings.last_good import remember_config, remembered_config
 from dshw.settings.loading import config_path, load_config
 from dshw.settings.steering import Steering
 from dshw.steering.store import ReviewStore
@@ -47,7 +48,14 @@ FAULT = problem("timed_out", "No answer within {s} s.", s=3)
 SPEND = Spend(Usage(1200, 640, 0, 34, 12), 0.0021, 1)
 PLACE = {"time_ms": NOW_MS, "session": SESSION, "turn": 1, "step": 2, "call_id": "call_1"}
 PROBE = Probe("skills", list)
-PLAIN_FILES = ("config.yaml", "guard-rules.yaml", "guard-last-rules.json", "guard-policy.json", "workbench.json")
+PLAIN_FILES = (
+    "config.yaml",
+    "guard-rules.yaml",
+    "guard-last-rules.json",
+    "guard-policy.json",
+    "last-config.json",
+    "workbench.json",
+)
 CONFIG = """\
 theme: light
 keys: {zoom: Z}
@@ -74,6 +82,7 @@ def write_all():
     last_good.rules_in_force()
     remember_policy(Guard(on_error="deny"))
     config_path().write_text(CONFIG)
+    remember_config(load_config())
 
 
 def _write_calls():
@@ -170,6 +179,7 @@ def _read_all():
     read["config.yaml"] = [config.theme, config.keys, config.prices, config.capture.max_days]
     read["guard-rules.yaml"] = [[rule for rule in book.rules if rule.id.startswith("marker")], book.problems]
     read["guard-last-rules.json"] = last_good._remembered()
+    read["last-config.json"] = (last := remembered_config()) and [last.theme, last.capture.max_days]
     read["guard-policy.json"] = remembered_settings().on_error
     read["workbench.json"] = [
         remembered.panes,

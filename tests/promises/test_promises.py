@@ -2,15 +2,14 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
 import dshw
 from tests.promises import names, stores
 from tests.promises.releases import CURRENT, RELEASES
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 RENEW = "Raise dshw.__version__ if it has been released, then run poe promises"
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 

@@ -1,4 +1,4 @@
-"""A stand-in for the KoboldCpp program, faults included. `tests/kobold/test_fake.py` holds it to the recordings.
+"""A stand-in for the KoboldCpp program, faults included. `test_fake.py` holds it to the recordings.
 
 A model is a file of `GGUF` and a JSON object:
     token_s            seconds for each token

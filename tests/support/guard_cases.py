@@ -1,6 +1,6 @@
 """Labelled commands for the guard's rules. They are strings to classify, and are never run.
 
-A file in tests/guard/cases has a command on each line, with `⏎` for a line break and `PS> ` or `CMD> ` before one
+A file in guard_commands/ has a command on each line, with `⏎` for a line break and `PS> ` or `CMD> ` before one
 that is not for a POSIX shell. Each is judged as if run in `project`, inside the home `/home/dev` or `C:\\Users\\dev`.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dshw.guard.rules.examples import split_prompt
 
-_FOLDER = Path(__file__).parents[1] / "guard" / "cases"
+_FOLDER = Path(__file__).with_name("guard_commands")
 
 
 class Case(NamedTuple):

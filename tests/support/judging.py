@@ -18,7 +18,7 @@ from dshw.judge.scale import LETTERS
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Origin
 from dshw.llm.chat import Alternative, Reply, Token
-from dshw.llm.faults import metered
+from dshw.llm.errors import metered
 from dshw.pricing.usage import Usage
 from dshw.settings import Config, Judging
 from tests.support.serving import QuietHandler, serving

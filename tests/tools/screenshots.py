@@ -18,9 +18,10 @@ from dshw_tui.demo import sandbox
 from dshw_tui.text.i18n import use_language
 from tests.support.browser import page_picture
 from tests.support.logs import NOW_MS
+from tests.support.paths import ROOT
 from tests.support.played import played
 
-FOLDER = Path(__file__).parents[2] / "screenshots"
+FOLDER = ROOT / "screenshots"
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, BASELINE = 9, 18, 15, 14
 
 

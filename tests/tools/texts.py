@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from functools import cache
 from io import BytesIO
-from pathlib import Path
 
 from babel.messages import Catalog
 from babel.messages.extract import extract
@@ -15,8 +14,8 @@ from dshw.guard.rules.catastrophes import CATASTROPHES
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.rules.rule import Verdict
 from dshw.judge.presets import PRESETS
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 PACKAGES = (ROOT / "tui" / "dshw_tui", ROOT / "core" / "dshw")
 KEYWORDS = {"t": (1,), "tn": (1, 2)}
 # Those of click's own texts that our commands can lead to. A pair is a singular and its plural.

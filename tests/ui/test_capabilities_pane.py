@@ -61,6 +61,7 @@ async def test_ranking_filter_copy_alias_and_source(demo, monkeypatch):
             assert filename == str(skill(demo / "skills", "schema-check", "Finds a query that a migration breaks."))
 
         monkeypatch.setattr(screen.app, "suspend", nullcontext)
+        monkeypatch.setenv("EDITOR", "true")
         monkeypatch.setattr("click.edit", mend)
         await screen.press("v")
         await screen.loses("dropped")

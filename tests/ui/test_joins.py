@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from dshw.judge.joins import span_of_verdict
+from dshw.judge.span_refs import span_of_verdict
 from dshw.judge.verdict import Origin
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.demo.run import TITLE

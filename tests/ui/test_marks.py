@@ -6,9 +6,9 @@ import pytest
 
 from dshw.analysis.findings.explain import FindingCollector
 from dshw_tui.demo import stories
-from tests.insight.test_outcomes import looped, review
 from tests.support.logs import NOW_MS, simple
 from tests.support.screen import running
+from tests.unit.analysis.test_outcomes import looped, review
 
 pytestmark = pytest.mark.anyio
 

@@ -2,13 +2,12 @@
 
 import ast
 import re
-from pathlib import Path
 
 import msgspec
 
 from dshw.settings import Config
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 SNAKE_CASE = re.compile(r"[a-z]+(_[a-z0-9]+)*")
 # A failed request to a model keeps the name that the harness and its plugins give it.
 MODEL_FAILURES = {
@@ -36,4 +35,5 @@ def test_settings_and_their_choices_are_snake_case_with_seconds_as_s():
     keys = [(key, shape) for section in sections for key, shape in section["properties"].items()]
     names = {name for key, shape in keys for name in (key, *shape.get("enum", ()))}
     assert {"timeout_s", "every_step"} <= names
+    names -= {"USD", "CNY"}  # as ISO 4217 writes them
     assert [name for name in names if not SNAKE_CASE.fullmatch(name) or name.endswith(("_seconds", "_ms"))] == []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dshw.capture.calls import CapturedCall
 from dshw.capture.store import CaptureStore
-from dshw.pricing.ledger import Purpose
+from dshw.pricing.charges import Purpose
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend
 from dshw.sessions.session import SideRequest

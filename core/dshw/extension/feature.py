@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dshw.base.errors import Problem
     from dshw.extension.hooks import HookProvider
     from dshw.extension.tools import Tool
-    from dshw.pricing.ledger import Charge
+    from dshw.pricing.charges import Charge
     from dshw.redaction import Redactor
     from dshw.sessions.session import Session
     from dshw.settings import Config

@@ -23,7 +23,7 @@ from dshw.extension.hooks import (
     PromptSent,
 )
 from dshw.guard.live.checker import ToolCallChecker
-from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
+from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.guard.rules import rules_path
 from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.store import Feature

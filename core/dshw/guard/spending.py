@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from dshw.guard.store import DecisionStore
-from dshw.pricing.ledger import Charge, ChargeTotals
+from dshw.pricing.charges import Charge, ChargeTotals
 
 _GUARD = "guard"  # stands for the model and the provider, which a decision does not name
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
-from dshw.guard.rules.review import UNKNOWN_TOOL, tool_fault
+from dshw.guard.rules.lint import UNKNOWN_TOOL, tool_fault
 from dshw.guard.rules.spellings import choices, respelt_tools
 from dshw.settings.guard import Guard
 

@@ -15,7 +15,7 @@ from msgspec import Meta
 from dshw.base.errors import DshwError
 from dshw.extension.hooks import HookEvent
 from dshw.extension.tools import Arguments, Tool, ToolContext
-from dshw.guard.live.journal import DecisionBuilder, masked
+from dshw.guard.live.recording import DecisionBuilder, masked
 from dshw.guard.store import Decision, DecisionStore
 from dshw.settings import Config
 

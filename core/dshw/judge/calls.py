@@ -18,7 +18,7 @@ from dshw.judge.replies import read_findings, read_scores, worth_keeping
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Call, Case, Job
 from dshw.llm.chat import Chat, Reply
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.settings import Config

@@ -10,7 +10,7 @@ from dshw.capture.calls import usage_of
 from dshw.extension.hooks import AskBridge
 from dshw.judge.judges import Judge
 from dshw.llm.chat import Bill, Chat, OnDelta, Reply
-from dshw.llm.faults import Meter, ModelError, metered
+from dshw.llm.errors import Meter, ModelError, metered
 from dshw.settings import Judging
 
 _BACKOFF_S, _LONGEST_WAIT_S = 0.5, 30

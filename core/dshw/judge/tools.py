@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.extension.tools import Arguments, Tool, ToolContext
-from dshw.sessions.events import ToolContext as LoggedCall
+from dshw.sessions.events import ToolCall as LoggedCall
 from dshw.settings import Config, Redaction
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dshw.llm.chat import ChatMessage
 from dshw.llm.client import Client
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.llm.wire import message_body
 
 Kind = Literal["koboldcpp", "llama-server", "other"]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from dshw.kobold.api import Api, Info, Perf
 from dshw.llm.chat import Reply
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 
 _LARGEST_SHARE = 0.8  # of the context, past which KoboldCpp lowers `max_tokens` by itself

@@ -15,7 +15,7 @@ from dshw.kobold.server import Server
 from dshw.kobold.stall_detector import StallDetector
 from dshw.kobold.store import ServerJob, new_job
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 
 _TICK_S = 0.25

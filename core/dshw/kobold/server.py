@@ -22,7 +22,7 @@ from dshw.kobold.log import Log, port_in_use
 from dshw.kobold.store import Launch, ServerStore
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
 from dshw.settings import Config

@@ -14,7 +14,7 @@ from dshw.kobold.api import Activity, Info, is_loading
 from dshw.kobold.server import Server, no_model
 from dshw.kobold.stall_detector import StallDetector
 from dshw.kobold.store import Launch, ServerJob
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 State = Literal["unconfigured", "stopped", "loading", "ready", "busy", "stalled", "failed"]
 

@@ -25,7 +25,7 @@ from dshw.kobold.log import Log
 from dshw.kobold.store import Launch, ServerStore
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.redaction import Redactor
 from dshw.settings.loading import load_config
 

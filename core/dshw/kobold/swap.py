@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from dshw.kobold import kcpps
 from dshw.kobold.api import Info
 from dshw.kobold.server import Server
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 _POLL_S = 0.1
 

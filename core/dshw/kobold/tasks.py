@@ -13,7 +13,7 @@ from dshw.base.limits import PROMPT_BYTES
 from dshw.kobold.model import LocalModel
 from dshw.kobold.server import Server
 from dshw.llm.chat import Chat, ChatMessage, Image, OnDelta
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 Mode = Literal["analyze", "ocr", "compare"]
 MOST_IMAGES = 8

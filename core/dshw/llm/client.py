@@ -12,10 +12,11 @@ import httpx
 
 from dshw.base import jsontext
 from dshw.base.text import one_line
-from dshw.llm import faults, wire
+from dshw.llm import errors as faults
+from dshw.llm import wire
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.llm.http import http_client
 from dshw.llm.proxies import proxy_for
 

@@ -7,7 +7,7 @@ from ipaddress import ip_address
 import httpx
 from msgspec import Struct
 
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 
 class Endpoint(Struct, frozen=True, dict=True):

@@ -5,7 +5,7 @@ import ssl
 import httpx
 
 from dshw.base.errors import reason
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 _CONNECT_S = 10
 

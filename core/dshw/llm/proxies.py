@@ -13,7 +13,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from dshw.base.errors import Problem
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 _NO_PROXY_ENTRY = re.compile(r"(?:(?P<scheme>\w+)://)?(?:\[(?P<ipv6>.+)\]|(?P<name>[^:]+?))(?::(?P<port>\d+))?/?")
 

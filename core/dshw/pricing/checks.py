@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from dshw.base.errors import Problem, closest, problem
 from dshw.base.language import system_is_chinese
+from dshw.pricing.charges import Charge
 from dshw.pricing.currency import configured_code
-from dshw.pricing.ledger import Charge
 from dshw.pricing.table import ANY_MODEL, applies, names_provider, normal
 from dshw.pricing.tariff import TOKEN_KINDS, lacks_cache_rate
 from dshw.settings import Config

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import UsageError
 from dshw.pricing import deepseek
-from dshw.pricing.ledger import QUARTER_MS, Charge, repriced
+from dshw.pricing.charges import QUARTER_MS, Charge, repriced
 from dshw.pricing.table import PriceTable, normal
 from dshw.pricing.usage import Request, Spend
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.base.text import encodable
-from dshw.pricing.ledger import repriced
+from dshw.pricing.charges import repriced
 from dshw.pricing.table import PriceTable
 from dshw.sessions.copies import merge_copies
 from dshw.sessions.dsh.exports import is_export

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base import clock
-from dshw.pricing.ledger import QUARTER_MS, Charge
+from dshw.pricing.charges import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
 from dshw.sessions import problems as log_problems
 from dshw.sessions.processes import file_id, lock_holders, may_have_hidden_holder, open_locks

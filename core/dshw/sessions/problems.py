@@ -11,7 +11,7 @@ LATER_EVENTS = frozenset({"subagent-name/bound"})
 
 # One log with such a fault stops the harness from listing any session of its home.
 BLOCKS_LISTING = frozenset({"wrong_folder", "wrong_file_name", "retired_header_field"})
-# Checked against the real harness in tests/sessions/test_refusals.py.
+# Checked against the real harness in tests/e2e/sessions/test_refusals.py.
 HARNESS_REFUSES = BLOCKS_LISTING | {
     *("bad_frame", "bad_framing", "bad_line", "bad_envelope", "seq_break", "unknown_event", "newer_format"),
     *("no_header", "bad_header", "bad_event", "bad_order", "bad_surface", "bad_reference", "unpaired_call"),

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
-from dshw.pricing.ledger import Charge, ChargeTotals, Purpose, total
+from dshw.pricing.charges import Charge, ChargeTotals, Purpose, total
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions import problems as log_problems
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from dshw.pricing.ledger import Charge
+from dshw.pricing.charges import Charge
 from dshw.pricing.usage import Spend
 from dshw.sessions.session import Session, SideRequest
 from dshw.sessions.spans import Span

@@ -12,7 +12,7 @@ from dshw.base import jsontext
 from dshw.base.paths import data_dir
 from dshw.base.store import Store
 from dshw.base.text import encodable
-from dshw.pricing.ledger import Charge
+from dshw.pricing.charges import Charge
 from dshw.sessions.session import SideRequest, Status
 
 Identity = tuple[str, int]

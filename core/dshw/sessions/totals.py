@@ -5,7 +5,7 @@ from typing import Any
 
 from dshw.base.errors import Problem
 from dshw.base.text import one_line
-from dshw.pricing.ledger import Charge, ChargeTotals, Purpose, total
+from dshw.pricing.charges import Charge, ChargeTotals, Purpose, total
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend
 from dshw.sessions import events as ev

@@ -14,7 +14,7 @@ from dshw.sessions.reviews import Action, Kind, Review
 from dshw.steering import feedback
 from dshw.steering.budget import should_notify
 from dshw.steering.review_runner import Attempt, ReviewRunner
-from dshw.steering.reviews import Reviewer
+from dshw.steering.reviewer import Reviewer
 from dshw.steering.routing import DueReview, SessionState, choice_among, next_move
 from dshw.steering.task_log import TaskLogCache, TaskLogReader
 from dshw.steering.work import GROUP_TOOLS, group_in

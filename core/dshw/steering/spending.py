@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshw.base.paths import data_dir
-from dshw.pricing import ledger
-from dshw.pricing.ledger import Charge
+from dshw.pricing import charges as ledger
+from dshw.pricing.charges import Charge
 
 if TYPE_CHECKING:
     from dshw.judge.verdict import Verdict

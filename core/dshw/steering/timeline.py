@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.pricing.ledger import Charge
+from dshw.pricing.charges import Charge
 from dshw.sessions.reviews import Outcome, Review
 from dshw.sessions.spans import Span, SpanStatus
 from dshw.sessions.trace import Trace

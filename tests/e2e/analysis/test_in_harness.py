@@ -1,7 +1,6 @@
 """Rebuilt requests and the causes of cache misses, against what the real harness sent to the scripted server."""
 
 import json
-from pathlib import Path
 
 import dshw
 from dshw.analysis.requests.cache_misses import changes_behind
@@ -10,6 +9,7 @@ from dshw.capture.store import CaptureStore
 from tests.support.attached import attached
 from tests.support.cli import dshw_json
 from tests.support.harness import Harness
+from tests.support.paths import SUPPORT
 from tests.support.scripted_model import Call, Reply, ScriptedModel
 
 OVERFLOW = "This model's maximum context length is 1048576 tokens. However, you requested 1051002 tokens."
@@ -101,7 +101,7 @@ class CachePerModel(ScriptedModel):
 def test_the_cause_of_each_miss_is_named(tmp_path, home):
     (workspace := tmp_path / "workspace").mkdir()
     (wishes := tmp_path / "wishes.json").write_text("{}")
-    plugin = Path(__file__).parents[1] / "support" / "meddler.mjs"
+    plugin = SUPPORT / "meddler.mjs"
     patch = [{"insert": [{"id": "meddler", "name": str(plugin), "config": {"file": str(wishes)}}]}]
     with CachePerModel(pace=0) as model:
         with Harness(model, home, workspace, patch=patch) as dsh:

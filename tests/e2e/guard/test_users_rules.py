@@ -3,7 +3,7 @@
 import pytest
 
 from dshw.guard.rules.loading import load_rulebook
-from tests.guard.test_fallback import decide
+from tests.e2e.guard.test_fallback import decide
 from tests.support.guard_cases import Case
 from tests.support.guarding import write_rules
 

@@ -4,7 +4,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +16,7 @@ from tests.support.cli import dshw_json
 from tests.support.front_ends import Launch, headless, npm_harness, touch_two_files
 from tests.support.guarding import write_rules
 from tests.support.harness import OLD_RELEASE
+from tests.support.paths import ROOT
 from tests.support.scripted_model import ScriptedModel
 
 pytestmark = [pytest.mark.skipif(sys.platform == "win32", reason="needs a shell"), pytest.mark.usefixtures("sandbox")]
@@ -80,7 +80,7 @@ if not OLD_RELEASE:  # which has no account
         attach(home := tmp_path / "home")
         offline = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--unshare-net"]
         command = [*offline, sys.executable, "-m", signed_in.__name__, str(tmp_path)]
-        ended = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
+        ended = json.loads(subprocess.check_output(command, cwd=ROOT))
         assert (ended["answer"], ended["code"]) == ("Looked it up.", 0), ended["stderr"]
         assert [path.name for path in (tmp_path / "workspace").iterdir()] == ["fine"]
         until(lambda: captured_steps(home) == [1, 2, 3, 4], "the calls to be captured")

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,11 +11,12 @@ from tests.support.attached import attach, attached, script, until
 from tests.support.cli import dshw_json
 from tests.support.guarding import bash, decisions, run, write_rules
 from tests.support.harness import OLD_RELEASE
+from tests.support.paths import SUPPORT
 from tests.support.scripted_model import Call, Reply
 
 pytestmark = [pytest.mark.skipif(sys.platform == "win32", reason="needs a shell"), pytest.mark.usefixtures("sandbox")]
 
-RIVAL = str(Path(__file__).parents[1] / "support" / "rival.mjs")
+RIVAL = str(SUPPORT / "rival.mjs")
 
 
 def rival(id, manner, again=None):

@@ -19,6 +19,7 @@ from tests.support.attached import attach, attached, script, until
 from tests.support.cli import dshw_json
 from tests.support.front_ends import Launch, touch_two_files
 from tests.support.guarding import bash, run, write_rules
+from tests.support.paths import ROOT
 from tests.support.scripted_model import ScriptedModel
 
 pytestmark = [pytest.mark.skipif(sys.platform == "win32", reason="needs a shell"), pytest.mark.usefixtures("sandbox")]
@@ -29,7 +30,7 @@ FIRST_RELEASE = "1d83162"
 def attach_first_release(home):
     """With that release's own bridge, out of the history."""
     command = ["git", "archive", f"{FIRST_RELEASE}:core/dshw/harness", "bridge.mjs", "bridge"]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=False)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
     if done.returncode:
         pytest.skip("needs the project's git history")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:

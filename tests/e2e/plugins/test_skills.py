@@ -3,7 +3,6 @@ import codecs
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 import yaml
@@ -15,10 +14,11 @@ from dshw.plugins.skill_rules import check_skills, skill_files
 from dshw.settings.loading import load_config
 from tests.support.attached import attached
 from tests.support.cli import dshw, dshw_json
+from tests.support.paths import ROOT
 from tests.support.plugins import PATIENT, bundle, codes, said, write
 from tests.support.scripted_model import Call, Reply, ScriptedModel
 
-SKILLS = Path(__file__).parents[2] / "skills"
+SKILLS = ROOT / "skills"
 KIT = ["build-a-plugin", "design-a-plugin", "fix-a-plugin", "release-a-plugin", "match-the-user"]
 PAGES = [page for name in KIT for page in sorted((SKILLS / name).rglob("*.md"))]
 QUERIES = "evals/trigger-queries.json"

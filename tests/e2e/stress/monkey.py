@@ -1,4 +1,4 @@
-"""Hammers the workbench with random input: `python -m tests.stress.monkey [--moves N] [--seeds A-B] HOME...`.
+"""Hammers the workbench with random input: `python -m tests.e2e.stress.monkey [--moves N] [--seeds A-B] HOME...`.
 
 A HOME is `demo`, `hostile`, `damaged`, `empty`, or a folder to take a copy of. The monkey fences in its own process,
 so tests run it as a program. A seed fixes the home and the moves, but not how they interleave with the app's threads.
@@ -27,8 +27,8 @@ from textual.keys import _character_to_key
 from dshw.base.paths import config_dir
 from dshw_tui.demo import demo_home
 from dshw_tui.keys import ACTIONS, VERBS
-from tests.stress import homes
-from tests.stress.fence import fence_in
+from tests.e2e.stress import homes
+from tests.e2e.stress.fence import fence_in
 from tests.support.judging import judge_server
 from tests.support.logs import HOSTILE, NOW_MS, append
 from tests.support.screen import running

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.stress.sizes import LIMITS, capped
+from tests.e2e.stress.sizes import LIMITS, capped
 
 
 @pytest.mark.parametrize("make", LIMITS, ids=lambda make: make.__name__)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.insight.test_findings import finished
-from tests.insight.test_outcomes import FEEDBACK
 from tests.support import cli
+from tests.unit.analysis.test_findings import finished
+from tests.unit.analysis.test_outcomes import FEEDBACK
 
 KEY = "sk-" + "a1B2" * 8
 

@@ -21,12 +21,12 @@ from dshw.sessions.logs import LogHome
 from dshw.settings import Config
 from dshw_tui.demo.writer import Call
 from dshw_tui.ui import saved_state
-from tests.privacy.records import STORES, record_everywhere
 from tests.support.calls import recording
 from tests.support.cli import dshw, dshw_json
 from tests.support.judging import decide, judge
 from tests.support.leaks import holders
 from tests.support.logs import NOW_MS, simple, writer
+from tests.support.private_records import STORES, record_everywhere
 
 
 def wait_forty_days(monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 
 from dshw.judge.calls import JudgeCaller
 from dshw.llm.chat import Reply
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 from dshw.sessions.reviews import Review
 from dshw.steering.budget import Claim
@@ -18,11 +18,11 @@ from dshw.steering.store import ReviewStore
 from dshw.steering.stream.hook import stream_hooks
 from dshw.steering.stream.step import Generating
 from dshw_tui.demo.writer import Call
-from tests.steering.loop import Loop, bash, edit, todos
-from tests.steering.test_routing import group, workflow
-from tests.steering.test_stream import EVERY_STEP, Bridge, call, chunks
 from tests.support.judging import tagged
 from tests.support.logs import NOW_MS
+from tests.support.steering_loop import Loop, bash, edit, todos
+from tests.unit.steering.test_routing import group, workflow
+from tests.unit.steering.test_stream import EVERY_STEP, Bridge, call, chunks
 
 pytestmark = pytest.mark.anyio
 SEEDS, EVENTS = 30, 30

@@ -23,13 +23,13 @@ from dshw.steering.replay import read_labels
 from dshw.steering.store import ReviewStore
 from dshw.steering.work import TaskWork, group_in
 from dshw_tui.demo.writer import Call
-from tests.steering.loop import Loop, bash, edit, todos
-from tests.steering.test_routing import edits, group, workflow
 from tests.support import manual
 from tests.support.attached import attach
 from tests.support.cli import dshw, dshw_json
 from tests.support.judging import by_quality, case_of, judge, tagged
 from tests.support.steering import FINDING, PROOF, by_proof
+from tests.support.steering_loop import Loop, bash, edit, todos
+from tests.unit.steering.test_routing import edits, group, workflow
 
 pytestmark = pytest.mark.anyio
 

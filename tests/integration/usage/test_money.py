@@ -14,8 +14,8 @@ from dshw.analysis.usage.budgets import budget_statuses
 from dshw.analysis.usage.report import usage_of
 from dshw.analysis.usage.scope import UsageScope, zone_named
 from dshw.guard.store import Decision, DecisionStore
+from dshw.pricing.charges import Charge
 from dshw.pricing.checks import price_warnings, unused_prices
-from dshw.pricing.ledger import Charge
 from dshw.pricing.usage import Spend, Usage
 from dshw.settings.loading import load_config
 from tests.support.cli import dshw, dshw_json

@@ -22,9 +22,9 @@ from dshw.steering.store import ReviewStore
 from dshw_tui.demo import decisions, stories
 from dshw_tui.demo.stories import bash
 from dshw_tui.demo.writer import Call
-from tests.insight.test_findings import findings, finished, running, status
 from tests.support import cli
 from tests.support.logs import NOW_MS, framed, put, simple, writer
+from tests.unit.analysis.test_findings import findings, finished, running, status
 
 FEEDBACK = "[dshw judge] This work is not accepted yet. Mend what follows.\n- (correct) The last row is lost."
 

@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 
 from dshw.extension.hooks import AfterTool
-from dshw.guard.live.journal import DecisionWriter
 from dshw.guard.live.loops import LoopGuard
+from dshw.guard.live.recording import DecisionWriter
 from dshw.settings import Config
 from dshw_tui.demo.stories import bash
-from tests.insight.test_findings import findings, finished
-from tests.insight.test_outcomes import job
+from tests.unit.analysis.test_findings import findings, finished
+from tests.unit.analysis.test_outcomes import job
 
 pytestmark = pytest.mark.anyio
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from dshw.guard.rules import load_rulebook, rules_path
+from dshw.guard.rules.lint import review_rule
 from dshw.guard.rules.loading import builtin_rules
-from dshw.guard.rules.review import review_rule
 from dshw_tui.demo.writer import Call
 from tests.support import manual
 from tests.support.cli import dshw, dshw_json

@@ -7,7 +7,7 @@ import pytest
 from dshw.kobold import checks, kcpps
 from dshw.kobold.api import Info
 from dshw.kobold.log import Log
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.redaction import Redactor
 
 

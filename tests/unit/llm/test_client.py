@@ -10,7 +10,7 @@ from dshw.llm import wire
 from dshw.llm.chat import Chat, ChatMessage, Image
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 from tests.support.canned import Answer, canned, recorded
 from tests.support.llama import free_port

@@ -10,7 +10,7 @@ from dshw.kobold import sources
 from dshw.llm.chat import Chat, ChatMessage
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 from dshw.llm.proxies import proxy_for, proxy_problems
 from tests.support.canned import Answer, canned
 from tests.support.cli import dshw_json

@@ -24,13 +24,13 @@ from dshw.secrets.context import serving
 from dshw.sessions.logs import LogHome
 from dshw.settings.loading import load_config
 from dshw_tui.demo.writer import Call
-from tests.privacy.records import STORES, record_everywhere
 from tests.promises import stores
 from tests.promises.test_promises import as_known_to
 from tests.support.attached import until
 from tests.support.calls import message, recording
 from tests.support.leaks import holders
 from tests.support.logs import writer
+from tests.support.private_records import STORES, record_everywhere
 
 SECRET = "Kq7zWm4rTx9b"
 SHOWN, USED = f"DB_PASSWORD={SECRET}", f"./connect shop {SECRET}"

@@ -12,9 +12,9 @@ from dshw.steering.routing import SessionState, moves
 from dshw.steering.semantic import read_route
 from dshw.steering.work import EvidenceItem, TaskWork, group_in
 from dshw_tui.demo.writer import Call
-from tests.steering.loop import bash, edit, todos
 from tests.support.cli import dshw, dshw_json
 from tests.support.logs import writer
+from tests.support.steering_loop import bash, edit, todos
 
 PERSISTENT_FAILURE = "no rule\n[Command finished with exit code 2]"
 

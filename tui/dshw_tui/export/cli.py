@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from types import FrameType
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -213,7 +214,7 @@ def _follow(sender: "SpanSender", choose: Callable[[], list[Session]]) -> None:
     """Send spans as they end, until Ctrl+C. Retry during an outage, and fail if stopped before it is over."""
     from dshw.analysis.export.collector import UnreachableError  # noqa: PLC0415 - needs the otel extra
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a service manager stops it
+    signal.signal(signal.SIGTERM, _interrupt)  # as a service manager stops it
     outage: UnreachableError | None = None
     with suppress(KeyboardInterrupt):
         while True:
@@ -231,3 +232,9 @@ def _follow(sender: "SpanSender", choose: Callable[[], list[Session]]) -> None:
                 outage = None
     if outage:
         raise outage
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Do what Ctrl+C would do now. During a request, that is asyncio's handler, which cancels it cleanly."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)

@@ -162,7 +162,7 @@ class JudgePane(ScopedPane):
             self.view.enter()
 
     def action_trace(self) -> None:
-        from dshw.judge.joins import span_of_verdict  # noqa: PLC0415 - the judge is slow to load
+        from dshw.judge.span_refs import span_of_verdict  # noqa: PLC0415 - the judge is slow to load
 
         if verdict := self.view.verdict if self.fills_screen else self.history.selected:
             if span_ref := (self.fills_screen and self.view.step) or span_of_verdict(verdict, self.scope or ()):

@@ -7,7 +7,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from dshw.judge.joins import step_of
+from dshw.judge.span_refs import step_of
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import Call, Verdict
 from dshw.sessions.span_refs import SpanRef

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from dshw.analysis.usage.scope import DayOf, days_in
 from dshw.base.errors import Problem, problem
+from dshw.pricing.charges import QUARTER_MS, Charge, total
 from dshw.pricing.currency import Currency, configured_code
-from dshw.pricing.ledger import QUARTER_MS, Charge, total
 from dshw.pricing.usage import Spend
 from dshw.sessions.copies import merge_copies
 from dshw.sessions.session import Session

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from dshw.analysis.usage.scope import By, DayOf, UsageScope, days_in
 from dshw.analysis.usage.spending import Spending
+from dshw.pricing.charges import Charge
 from dshw.pricing.currency import Currency
-from dshw.pricing.ledger import Charge
 from dshw.pricing.usage import Spend, Usage
 from dshw.pricing.what_if import WhatIf
 from dshw.sessions.copies import merge_copies

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from msgspec import Struct
 
 from dshw.base.errors import UsageError
-from dshw.pricing.ledger import QUARTER_MS
+from dshw.pricing.charges import QUARTER_MS
 from dshw.sessions.filters import fold, parse_duration
 
 By = Literal["day", "month", "model", "provider", "workspace", "session"]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError
 from dshw.guard.decision_model.questions import MOST_OPTIONS, Answer, Answers, Question, weighed
 from dshw.llm.chat import Alternative, Bill, Chat, ChatMessage, Model, Reply
-from dshw.llm.faults import ModelError
+from dshw.llm.errors import ModelError
 
 _MAX_TOKENS = 4  # room for a space or a quote before the letter
 _AROUND_A_LETTER = " \t\r\n\"'`*().:"

@@ -11,7 +11,7 @@ from dshw.guard.decision_model.questions import Answer, Answers, Question, weigh
 from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
-from dshw.llm.faults import ModelError, metered
+from dshw.llm.errors import ModelError, metered
 from dshw.pricing.usage import Usage
 from dshw.settings import Price
 

@@ -7,7 +7,7 @@ from dshw.base import jsontext
 from dshw.base.errors import problem
 from dshw.extension.hooks import ApprovalAnswered, AskBridge, BeforeTool, HookResult, merge_results, tool_pattern
 from dshw.guard.fallback.policy import DRILL_TOOL, guarded_tools
-from dshw.guard.live.journal import SUBJECT_CHARACTERS, DecisionBuilder, DecisionWriter
+from dshw.guard.live.recording import SUBJECT_CHARACTERS, DecisionBuilder, DecisionWriter
 from dshw.guard.rules import History, Rulebook
 from dshw.sessions.dsh.tools import gist
 from dshw.settings import Config

@@ -10,9 +10,9 @@ from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.extension.hooks import AfterTool, AskBridge, HookResult
 from dshw.guard.decision_model.questions import score, yes_or_no
+from dshw.guard.live.cache import get_or_create
 from dshw.guard.live.excerpts import excerpt
-from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
-from dshw.guard.live.memory import get_or_create
+from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.sessions.events import Block, ToolResult
 from dshw.settings import Config
 

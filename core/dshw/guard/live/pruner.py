@@ -7,7 +7,7 @@ from dshw.base.errors import problem
 from dshw.extension.hooks import AskBridge, HookResult, OfferedTool, PromptSent, tool_pattern
 from dshw.guard.decision_model.decider import decider_for
 from dshw.guard.decision_model.questions import Answer, Question, score
-from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
+from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.settings import Config
 
 CORE_TOOLS = (

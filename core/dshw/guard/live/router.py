@@ -15,8 +15,8 @@ from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.search.dictionary import dictionary
 from dshw.extension.hooks import AskBridge, HookResult, OfferedTool, PromptSent
 from dshw.guard.decision_model.questions import Question, score
-from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
-from dshw.guard.live.memory import get_or_create
+from dshw.guard.live.cache import get_or_create
+from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.settings import Config
 
 _SHORTEST_REQUEST_BYTES = 12

@@ -10,7 +10,7 @@ from dshw.extension.hooks import BeforeTool, HookResult
 from dshw.guard.decision_model.decider import Batch, decider_for
 from dshw.guard.decision_model.questions import choice, score, yes_or_no
 from dshw.guard.live.excerpts import excerpt
-from dshw.guard.live.journal import DecisionBuilder
+from dshw.guard.live.recording import DecisionBuilder
 from dshw.guard.store import Action, Decision
 from dshw.redaction import MASK
 from dshw.settings import Config

@@ -9,9 +9,9 @@ from dshw.base.errors import DshwError, problem
 from dshw.extension.hooks import AfterTool, AskBridge, HookResult
 from dshw.guard.decision_model.decider import decider_for
 from dshw.guard.decision_model.questions import Question, choice
+from dshw.guard.live.cache import get_or_create
 from dshw.guard.live.excerpts import excerpt
-from dshw.guard.live.journal import DecisionBuilder, DecisionWriter
-from dshw.guard.live.memory import get_or_create
+from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.settings import Config
 
 _MOST_SHAPES, _LEAST_LINES, _LEAST_SHARE = 24, 3, 0.25

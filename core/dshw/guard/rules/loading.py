@@ -16,8 +16,8 @@ from dshw.base.limits import CONFIG_BYTES
 from dshw.base.paths import config_dir
 from dshw.base.yaml_hints import read_settings
 from dshw.guard.rules.examples import wrong_examples
+from dshw.guard.rules.lint import UNKNOWN_TOOL, Remark, review_exemption, review_rule
 from dshw.guard.rules.patterns import stray_word
-from dshw.guard.rules.review import UNKNOWN_TOOL, Remark, review_exemption, review_rule
 from dshw.guard.rules.rule import Exemption, Rule
 from dshw.guard.rules.rulebook import Rulebook
 from dshw.guard.rules.spellings import respelt_exemption, respelt_rule

@@ -9,12 +9,12 @@ from msgspec import Struct
 from dshw.base.errors import Problem
 from dshw.base.paths import expand_user
 from dshw.base.text import one_line
+from dshw.guard.effects.collect import effects_of, effects_of_the_whole, is_rehearsal
 from dshw.guard.effects.effect import REMOVALS, Effect, Place
 from dshw.guard.effects.places import Places
-from dshw.guard.effects.survey import effects_of, effects_of_the_whole, is_rehearsal
 from dshw.guard.rules import calls
+from dshw.guard.rules.lint import UNKNOWN_TOOL
 from dshw.guard.rules.patterns import CommandPattern, path_matches, path_reaches, programs_of
-from dshw.guard.rules.review import UNKNOWN_TOOL
 from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
 from dshw.shell import paths
 from dshw.shell.budget import PastLimitError

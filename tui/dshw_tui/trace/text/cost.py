@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from dshw.pricing.ledger import Purpose
+from dshw.pricing.charges import Purpose
 from dshw.pricing.table import PriceTable
 from dshw.pricing.tariff import Doubt, Period, Tariff, TokenKind
 from dshw.pricing.usage import Request, Usage

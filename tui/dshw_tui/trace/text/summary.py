@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from dshw.analysis.findings.finding import Finding
 from dshw.base.errors import Problem
-from dshw.pricing.ledger import total
+from dshw.pricing.charges import total
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Spend
 from dshw.sessions.outline import Outline

@@ -1,22 +1,11 @@
-"""For each promise of the guard, breaks the code in one place and sees the named test fail.
+"""For each promise of the guard, one way to break it in the source, and the test that must then fail."""
 
-`poe drills [WORD]` takes some minutes. It breaks a copy of `core/`, never the source.
-"""
-
-import os
-import shutil
-import subprocess
-import sys
-import tempfile
-import venv
-from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).parents[2]
-HARNESS = "tests/harness/test_guard_in_harness.py::test_"
-FEATURES = "tests/harness/test_guard_features_in_harness.py::test_"
-LIVE, ASKING = "tests/guard/test_live.py::test_", "tests/guard/test_asking.py::test_"
-RULES, RULES_FILE = "tests/guard/test_rules.py::test_", "tests/guard/test_rules_file.py::test_"
+HARNESS = "tests/e2e/harness/test_guard_in_harness.py::test_"
+FEATURES = "tests/e2e/harness/test_guard_features_in_harness.py::test_"
+LIVE, ASKING = "tests/unit/guard/test_live.py::test_", "tests/unit/guard/test_asking.py::test_"
+RULES, RULES_FILE = "tests/unit/guard/test_rules.py::test_", "tests/unit/guard/test_rules_file.py::test_"
 GATE, FALLBACK, ADVICE = (f"harness/bridge/{name}.mjs" for name in ("gate", "fallback", "advice"))
 
 
@@ -62,7 +51,7 @@ DRILLS = [
           HARNESS + "a_call_waits_for_a_worker_that_is_restarting"),
     Drill("Start-up keeps the harness alive", "harness/bridge/worker.mjs",
           "this.#stopWaiting(), RETURN_MS)", "this.#stopWaiting(), RETURN_MS).unref()",
-          "tests/harness/test_front_ends_in_harness.py::test_an_attached_run_ends_as_a_detached_one_does[headless]"),
+          "tests/e2e/harness/test_front_ends_in_harness.py::test_an_attached_run_ends_as_a_detached_one_does[headless]"),
     Drill("The last good rules outlast a slip", "guard/rules/last_good.py",
           "[*book.rules, *kept]", "book.rules",
           HARNESS + "the_settings_and_the_rules_follow_their_files"),
@@ -81,7 +70,7 @@ DRILLS = [
     Drill("The rules are on by default", "settings/guard.py",
           "enabled: bool = True", "enabled: bool = False",
           LIVE + "by_default_only_the_rules_are_on_and_no_model_is_asked"),
-    Drill("The store holds no secret", "guard/live/journal.py",
+    Drill("The store holds no secret", "guard/live/recording.py",
           "masked(entry, self._redactor.remembering(family.memory))", "entry",
           LIVE + "by_default_only_the_rules_are_on_and_no_model_is_asked"),
     Drill("A crash is no pass", "harness/hook_table.py",
@@ -134,7 +123,7 @@ DRILLS = [
           RULES + "the_strictest_result_wins_and_says_why_and_what_to_do"),
     Drill("Rules see through wrappers", "shell/launchers.py",
           "**dict.fromkeys(_WRAPPERS, _wrapper),", "",
-          "tests/guard/test_rule_properties.py::test_quoting_flag_order_and_wrappers_never_weaken_a_verdict"),
+          "tests/unit/guard/test_rule_properties.py::test_quoting_flag_order_and_wrappers_never_weaken_a_verdict"),
     Drill("Rules follow cd", "shell/script.py",
           "if command.program in _CHANGES_FOLDER:", "if False:",
           RULES + "our_own_cases[deny]"),
@@ -158,41 +147,3 @@ DRILLS = [
           RULES_FILE + "a_broken_file_names_the_fault_and_leaves_the_built_in_rules_on"),
 ]
 # fmt: on
-
-
-def installed_copy(folder):
-    """A Python in which a copy of the core is the installed one, since a harness's worker ignores PYTHONPATH."""
-    core = shutil.copytree(ROOT / "core", folder / "core")
-    venv.create(folder / "venv", symlinks=True)
-    (site,) = folder.glob("venv/lib/*/site-packages")
-    (site / "drills.pth").write_text("\n".join([str(core), *sys.path]))
-    return folder / "venv/bin/python", core
-
-
-def pytest_on(python, *tests):
-    command = [python, "-m", "pytest", "-xq", "-p", "no:cacheprovider", *tests]
-    env = os.environ | {"FAIL_ON_SKIP": "1"}
-    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
-
-
-def main(word=""):
-    chosen, missed = [drill for drill in DRILLS if word in drill.promise + drill.file], 0
-    if not chosen:
-        sys.exit(f"No promise or file has {word!r} in it.")
-    with tempfile.TemporaryDirectory() as folder:
-        python, core = installed_copy(Path(folder))
-        if (sound := pytest_on(python, *dict.fromkeys(drill.test for drill in chosen))).returncode:
-            sys.exit(f"{sound.stdout}{sound.stderr}\nThe tests must pass before anything is broken.")
-        for drill in chosen:
-            source = (path := core / "dshw" / drill.file).read_text("utf-8")
-            path.write_text(source.replace(drill.sound, drill.broken), "utf-8")
-            caught = " 1 failed" in f" {pytest_on(python, drill.test).stdout.splitlines()[-1]}"
-            path.write_text(source, "utf-8")
-            missed += not caught
-            sys.stdout.write(f"{'caught' if caught else 'MISSED':8}{drill.promise}\n")
-            sys.stdout.flush()
-    sys.exit(bool(missed))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
