@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from dshw.capture.calls import Response
+from dshw.capture.calls import PendingCall, Response
 from dshw.capture.chains import extend
 from dshw.capture.redacting import CallRedactor, conclude
-from dshw.capture.store import CaptureStore, Entry
+from dshw.capture.store import CaptureStore
 from dshw.harness import attach
 from dshw.settings import Config
 from tests.benchmarks.measure import DSHW, ROUNDS, Result, Terminal, medians, ratio
@@ -152,7 +152,9 @@ def tail_memory(folder):
         response = Response([{"type": "text", "text": f"answer{number}x " + "word " * 200}], finish={"kind": "stop"})
         call = scrubber.begin({"sessionId": f"s{number // 100}"}, int(time.time() * 1000), 1)
         conclude(call, response, call.started_ms)
-        return Entry(call, None, extend(None, [scrubber.message({"role": "user", "content": str(number)})]), response)
+        return PendingCall(
+            call, None, extend(None, [scrubber.message({"role": "user", "content": str(number)})]), response
+        )
 
     sizes = {}
     with CaptureStore(home) as store, Terminal(DSHW, "--home", home) as terminal:

@@ -10,14 +10,13 @@ from pathlib import Path
 
 from dshw.redaction import Memory, Redactor, StreamRedactor
 from tests.benchmarks.measure import Result, medians, ratio
+from tests.support.paths import ROOT
 
 RELEASE = "1d83162"  # 0.1.0
 STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 TIMER = """
-import json, sys, time
-from dshw.redaction import Redactor
-from tests.support.paths import ROOT
-values, redactor = json.load(open(sys.argv[1])), Redactor()
+import importlib, json, sys, time
+values, redactor = json.load(open(sys.argv[1])), importlib.import_module(sys.argv[2]).Redactor()
 start = time.process_time()
 for value in values:
     redactor.value(value)
@@ -58,10 +57,10 @@ def against_the_release(folder, files=600):
     messages = [{"role": "tool", "content": [{"type": "text", "text": text}], "isError": False} for text in texts]
     (values := folder / "messages.json").write_text(json.dumps(messages))
 
-    def seconds(core):
-        return float(subprocess.check_output([sys.executable, "-c", TIMER, values], cwd=core))
+    def seconds(root, module):
+        return float(subprocess.check_output([sys.executable, "-c", TIMER, values, module], cwd=root / "core"))
 
-    now, then = medians(lambda: seconds(ROOT / "core"), lambda: seconds(old / "core"), rounds=3)
+    now, then = medians(lambda: seconds(ROOT, "dshw.redaction"), lambda: seconds(old, "dshw.base.redaction"), rounds=3)
     return ratio("redacting tool results", now, then, "× 0.1.0", 0.5)
 
 

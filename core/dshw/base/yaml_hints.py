@@ -25,7 +25,7 @@ _INDENT = problem("bad_yaml", "Indent with plain spaces only.")
 
 _WINDOWS_PATH = re.compile(r'"(?:[A-Za-z]:|~)\\[^\\]')
 # An escape that YAML refuses, or that it turns into a control character where a pattern means something by it.
-_PATTERN_ESCAPE = re.compile(r'"(?:[^"\\]|\\[\\"/ntrxuU \n])*+\\.')
+_PATTERN_ESCAPE = re.compile(r'"(?>(?:[^"\\]|\\[\\"/ntrxuU \n])*)\\.')
 _LEADING_ZERO = re.compile(r"[-+]?0+[1-7][0-7]+")
 _RUNS_INTO_A_COMMENT = re.compile(r" #[^\s\w#]")
 _CURLY = re.compile("“[^”]*”|‘[^’]*’")

@@ -21,7 +21,7 @@ _SCHEME = r"(?:(?i:bearer|basic|token|apikey|bot|key|ssws|ntlm|negotiate|oauth) 
 # A quote that a letter follows is part of the value: it was escaped, or is the other kind.
 _QUOTED = re.compile(
     rf"""(?:[bruNL@]|\w{{0,16}}(?:Str|String|from)\()?(["'`])(?:\1\1)?{_SCHEME}"""
-    r"""((?:(?!\1).){0,4096}+(?:\1(?=[\w!@#$%^*])(?:(?!\1)\S){1,64}+(?=\1)){0,2})\1"""
+    r"""((?>(?:(?!\1).){0,4096})(?:\1(?=[\w!@#$%^*])(?>(?:(?!\1)\S){1,64})(?=\1)){0,2})\1"""
 )
 _CURLY_QUOTED = re.compile(r"([“‘「])([^\n“”‘’「」]{1,256})[”’」]")
 _BARE = re.compile(rf"""{_SCHEME}((?:[!#-&(-_a-~]|(?<=\w)["'](?=\w)){{1,256}}+)""", re.ASCII)

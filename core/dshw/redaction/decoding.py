@@ -10,9 +10,9 @@ _COLOUR = r"(?:\[[0-9;?]{0,32}[A-Za-z]|\(B)"
 # A run of backslashes is taken whole, so JSON inside JSON needs no further pass.
 _ESCAPE = re.compile(rf"""\\(?<!\\\\)\\*+(?:(?:u001[bB]|x1[bB]|033){_COLOUR}|([nrt"'/])|u([0-9a-fA-F]{{4}}))""")
 _ESCAPE_OR_COLOUR = re.compile(rf"\x1b{_COLOUR}|{_ESCAPE.pattern}")  # which is slower to search for
-_STRING_OF_LINES = re.compile(r'"(?<!\\")((?:[^"\\\n]++|\\++[^n\n])*+\\++n(?:[^"\\\n]++|\\.)++)"')
+_STRING_OF_LINES = re.compile(r'"(?<!\\")((?>(?:[^"\\\n]++|\\++[^n\n])*)\\++n(?>(?:[^"\\\n]++|\\.)+))"')
 _INNER_STRING_OF_LINES = re.compile(
-    r'\\"(?<!\\\\")((?:[^"\\\n]++|\\{3,}+"|\\++[^n"\n])*+\\{2,}+n(?:[^"\\\n]++|\\{3,}+"|\\++[^"\n])++)\\"'
+    r'\\"(?<!\\\\")((?>(?:[^"\\\n]++|\\{3,}+"|\\++[^n"\n])*)\\{2,}+n(?>(?:[^"\\\n]++|\\{3,}+"|\\++[^"\n])+))\\"'
 )
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _WEB_ESCAPE = re.compile(r"%([2-7][0-9A-F])|&(quot|amp|lt|gt|#39|#x27);")

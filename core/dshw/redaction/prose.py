@@ -36,7 +36,7 @@ _PAIR = re.compile(
 _PAIR_LEAD = re.compile(
     r"[A-Za-z \u4e00-\u9fff]{0,32}?(?:\b(?:as|with|is|are|using) |[:：是为用码号户] ?| |(?<=[号户]))"
 )
-_ONLY_SHORT_WORDS = re.compile(r"(?:,? [A-Za-z][a-z]{0,13}+){9}|(?:,? [A-Za-z][a-z]{0,13}+){0,9}+(?:[.;]\s|\n)")
+_ONLY_SHORT_WORDS = re.compile(r"(?:,? [A-Za-z][a-z]{0,13}+){9}|(?>(?:,? [A-Za-z][a-z]{0,13}+){0,9})(?:[.;]\s|\n)")
 _UP_TO_A_COLON = re.compile(r"[^\n{=]*[:：](?= ?\r?\n)")
 _NO_SENTENCE = re.compile(r"""["]|'[)\]]|,[!-~]""")
 _SIGN_OR_YEAR = re.compile(r"[@#!$%^&*]|[a-z]_?\d{3}")

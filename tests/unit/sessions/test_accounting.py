@@ -8,8 +8,8 @@ import pytest
 import dshw
 from dshw.analysis.usage.report import row_record, usage_of
 from dshw.base.paths import data_dir
-from dshw.capture.calls import CapturedCall, Response
-from dshw.capture.store import CaptureStore, Entry
+from dshw.capture.calls import CapturedCall, PendingCall, Response
+from dshw.capture.store import CaptureStore
 from dshw.pricing.usage import Usage
 from dshw.sessions.spend_history import SpendHistory
 from dshw_tui.text import figures
@@ -33,7 +33,7 @@ def capture(home, session, purpose, started_ms, tokens, state="ok"):
     usage = Usage(input=tokens) if tokens else None
     call = CapturedCall(session=session, purpose=purpose, state=state, started_ms=started_ms, usage=usage, **ROUTE)
     with CaptureStore(home) as store:
-        store.save([Entry(call, None, None, Response())])
+        store.save([PendingCall(call, None, None, Response())])
     return call
 
 
@@ -104,7 +104,7 @@ def test_a_captured_call_counts_when_it_ends_and_a_refused_one_is_free(home):
     assert total(home)["unmetered_requests"] == 1
     slow.state, slow.usage = "ok", Usage(input=7)
     with CaptureStore(home) as store:
-        store.save([Entry(slow, None, None, Response())])
+        store.save([PendingCall(slow, None, None, Response())])
     assert [total(home)[field] for field in ("unmetered_requests", "requests", "compaction_tokens")] == [0, 2, 7]
 
 
