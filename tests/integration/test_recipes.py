@@ -75,11 +75,11 @@ def test_an_agent_tool(follow, home, tmp_path):
     script = """
         import asyncio, json, sys
         from pathlib import Path
-        from dshw.extension.tools import ToolCall
+        from dshw.extension.tools import ToolContext
         from dshw.harness.tool_table import ToolTable
         from dshw.settings import Config
 
-        call = ToolCall(Path(sys.argv[1]), Config(), workspace=Path(sys.argv[2]))
+        call = ToolContext(Path(sys.argv[1]), Config(), workspace=Path(sys.argv[2]))
         print(json.dumps(asyncio.run(ToolTable(Config()).run("file_size", {"path": "notes.txt"}, call))))
     """
     assert json.loads(run_python(script, home, tmp_path)) == {"bytes": 3}
