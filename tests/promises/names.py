@@ -42,6 +42,10 @@ API = {
     "Problem": "code message",
     "DshwError": "code",
 }
+# What `Home` has for dshw's own front ends. The manual does not show these, and they may change.
+HOME_INTERNALS = """at catalog compaction_content explain export finding_collector logged_sessions
+    logs_to_search mark_finder records request_content search_logs session_filter span_sender
+    spending watch watch_run"""
 _WITH_EVERY_TOOL = {
     "kobold": {"exe_path": "never-run"},
     "judge": {"models": [{}]},

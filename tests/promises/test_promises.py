@@ -35,7 +35,8 @@ def test_no_name_has_gone_and_each_new_one_is_listed(tmp_path):
 
 def test_the_library_exports_only_the_list():
     assert sorted(names.API) == dshw.__all__
-    assert {name for name in dir(dshw.Home) if not name.startswith("_")} <= set(names.API["Home"].split())
+    listed = {*names.API["Home"].split(), *names.HOME_INTERNALS.split()}
+    assert {name for name in dir(dshw.Home) if not name.startswith("_")} <= listed
 
 
 @each_release

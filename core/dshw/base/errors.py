@@ -55,7 +55,7 @@ class UsageError(DshwError):
 
 
 def needs_extra(extra: str) -> DshwError:
-    said = "This needs the {extra} extra. In dshw's folder, run: pip install '.[{extra}]'"
+    said = "This needs the {extra} extra. In dshw's folder, install '.[{extra}]' with pip, pipx or uv, as before."
     return DshwError("no_extra", said, extra=extra)
 
 

@@ -189,4 +189,4 @@ def test_without_the_extra_otlp_says_how_to_get_it(demo, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "opentelemetry", None)
     with pytest.raises(SystemExit, match="1"):
         main(["--home", str(demo), "export", "--all", "--format", "otlp"])
-    assert "pip install '.[otel]'" in capsys.readouterr().err
+    assert "install '.[otel]'" in capsys.readouterr().err

@@ -76,15 +76,15 @@ def test_the_drill_and_the_stats_name_a_fault_in_the_settings_and_go_on(home, wr
 
 def test_attach_and_the_doctor_say_whether_the_judge_is_in_the_loop(home, write_config):
     assert dshw_json("--home", home, "doctor", code=1)["steering"] is None
-    for command in ("attach", "doctor"):
+    for command in (("attach", "--no-proof"), ("doctor",)):
         write_config("{}")
-        assert "not in the loop" in dshw("--home", home, command).stdout
+        assert "not in the loop" in dshw("--home", home, *command).stdout
         write_config(
             "judge: {models: [{via: session}]}\nsteering: {mode: smart, shadow: true, best_of_n: {mode: recovery}}"
         )
-        assert "changes nothing: gates (smart), best of N" in dshw("--home", home, command).stdout
+        assert "changes nothing: gates (smart), best of N" in dshw("--home", home, *command).stdout
         stated = {"mode": "smart", "shadow": True, "features": ["gates", "best_of_n"]}
-        assert dshw_json("--home", home, command)["steering"] == stated
+        assert dshw_json("--home", home, *command)["steering"] == stated
 
 
 def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, write_config):
