@@ -77,7 +77,7 @@ DRILLS = [
           "if None in results and", "if False and",
           LIVE + "a_check_that_crashes_is_no_pass_and_spoils_no_other_verdict"),
     Drill("The strictest result wins", "guard/live/checker.py",
-          "combined([by_rules, by_model])", "by_model",
+          "merge_results([by_rules, by_model])", "by_model",
           LIVE + "the_model_cannot_soften_a_rule_and_is_not_asked_about_a_denial"),
     Drill("Unknown is not safe", "guard/live/safety.py",
           "_Concern(settings.on_uncertain,", '_Concern("allow",',

@@ -75,7 +75,7 @@ def test_the_settings_and_the_rules_follow_their_files(tmp_path, write_config):
         write_rules("rules: [oops")
         until(lambda: "last good rules" in (tmp_path / "state" / "worker.log").read_text())
         (worker := harness.worker()).kill()
-        until(lambda: harness.worker() != worker, "a new worker")
+        until(lambda: harness.status.worker not in (None, worker.pid), "a new worker")
         _, said = run(harness, bash("touch denied"), bash(PROBES["deny"]))
         assert made(harness) == set()
         assert "dshw rule marker-deny" in said[0]
@@ -158,11 +158,20 @@ if not OLD_RELEASE:  # its SDK profile has no code runtime and no working direct
 
 def test_a_call_waits_for_a_worker_that_is_restarting(tmp_path):
     write_rules()
-    with attached(tmp_path) as harness:
-        harness.worker().kill()
-        _, said = run(harness, bash("touch denied"), bash("touch fine"))
+    held = tmp_path / "held"
+    wait = f'while [ -e "{held}" ]; do sleep 0.05; done'
+    attach(tmp_path / "home", python=script(tmp_path / "python", f'{wait}\nexec "$PYTHON" "$@"'))
+    with attached(tmp_path, attaching=False) as harness:
+        worker = harness.worker()
+        held.touch()
+        worker.kill()
+        steps = (Reply(calls=(bash(f"touch {name}"),)) for name in ("denied", "fine"))
+        session = harness.start("Touch two files.", *steps, Reply("Done."), wait=False)
+        until(lambda: any(each.tool_calls for each in dshw.Home(harness.home).sessions()), "the first call")
+        held.unlink()
+        until(lambda: dshw.Home(harness.home).sessions("is:done"), "the turn to finish")
         assert made(harness) == {"fine"}
-        assert "dshw rule marker-deny" in said[0]
+        assert "dshw rule marker-deny" in harness.results(session)[0].text
         assert harness.status.unguarded == 0
         assert "guard is not working" not in str(harness.model.exchanges[-1].request)
 

@@ -22,7 +22,8 @@ export function gateTools(ctx, hooks, fallback) {
     const cwd = safely(() => ctx.get('workingDirectory').get(exec.agent.session))()
     const check = () => hooks.ask('before_tool', exec, { arguments: exec.arguments, cwd })
     let { result, error } = await check()
-    if (!result && hooks.worker.isReturning) {
+    // Only the guard waits for a restart. A gate of the judge lets its call through, and is not paid for twice.
+    if (!result && hooks.worker.isReturning && fallback.covers(exec)) {
       await hooks.worker.returned()
       ;({ result, error } = await check())
     }
