@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import pytest
 
@@ -158,17 +159,13 @@ if not OLD_RELEASE:  # its SDK profile has no code runtime and no working direct
 
 def test_a_call_waits_for_a_worker_that_is_restarting(tmp_path):
     write_rules()
-    held = tmp_path / "held"
-    wait = f'while [ -e "{held}" ]; do sleep 0.05; done'
-    attach(tmp_path / "home", python=script(tmp_path / "python", f'{wait}\nexec "$PYTHON" "$@"'))
-    with attached(tmp_path, attaching=False) as harness:
-        worker = harness.worker()
-        held.touch()
-        worker.kill()
+    with attached(tmp_path) as harness:
+        (worker := harness.worker()).suspend()
         steps = (Reply(calls=(bash(f"touch {name}"),)) for name in ("denied", "fine"))
         session = harness.start("Touch two files.", *steps, Reply("Done."), wait=False)
         until(lambda: any(each.tool_calls for each in dshw.Home(harness.home).sessions()), "the first call")
-        held.unlink()
+        time.sleep(0.3)  # so that the worker dies with the question, which must then be put again
+        worker.kill()
         until(lambda: dshw.Home(harness.home).sessions("is:done"), "the turn to finish")
         assert made(harness) == {"fine"}
         assert "dshw rule marker-deny" in harness.results(session)[0].text

@@ -39,7 +39,7 @@ def test_a_command_says_where_it_crashed_and_nothing_private(broken):
     command = broken("dshw.home:Home:sessions", "sessions", "--json")
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (1, "crash")
-    assert all(text in done.stderr for text in ("cli/sessions.py", "in bug", "ValueError"))
+    assert all(text in done.stderr for text in ("sessions/cli.py", "in bug", "ValueError"))
     assert not any(text in done.stdout + done.stderr for text in ("private prompt", "a1B2"))
     assert (
         PRIVATE
