@@ -66,7 +66,13 @@ class Driver:
             await asyncio.sleep(0.01)
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.text for text in texts), texts)
+        def shows_all():
+            screen = self.text
+            # Where a temporary path wraps depends on its length, which differs from run to run.
+            unwrapped = "".join(line.strip("│ ") for line in screen.splitlines())
+            return all(text in screen or text in unwrapped for text in texts)
+
+        await self.until(shows_all, texts)
 
     async def loses(self, text):
         await self.until(lambda: text not in self.text, f"{text!r} to go")

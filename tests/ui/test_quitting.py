@@ -1,6 +1,7 @@
 """Messages and callbacks that are still queued when the app has closed its screens do no harm."""
 
 import pytest
+from textual import events
 
 from dshw_tui.app import Workbench
 from dshw_tui.sessions.pane import SessionsPane
@@ -23,9 +24,12 @@ async def test_what_is_queued_when_the_screens_close_is_dropped(demo, monkeypatc
     async with running(demo, (80, 24)) as screen:
         await screen.settled()
         sessions = screen.app.picker.listing.sessions
+        (forwarded := events.Key("%", "%"))._set_forwarded()  # on its way back up from a widget
         late = [
             SessionsPane.Selected(sessions[-1]),
             SessionsPane.Nominated([session.folder for session in sessions[:2]]),
             ConfigChanged(screen.app.config),
+            events.Key("j", "j"),
+            forwarded,
         ]
     assert not screen.app.return_code

@@ -171,6 +171,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     # Changes to Textual's behaviour
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.InputEvent | events.Paste) and not self.screen_stack:
+            return  # it was still queued when the app closed its screens
         # Keys are handled here, in order, so that a burst over a slow link does what the same keys do one by one.
         if isinstance(event, events.Key) and not event.is_forwarded:
             await self._add_other_panes()
