@@ -1,4 +1,4 @@
-import { safely } from './safely.mjs'
+import { wrapSteps } from './steps.mjs'
 import { warnUser } from './warnings.mjs'
 
 const EVENT = 'before_request'
@@ -9,8 +9,6 @@ const EVENT = 'before_request'
 // Call this after everything else that wraps `llm/stream`, so that nothing sees a request that was never made.
 export function keepToBudget(ctx, hooks) {
   let warning = '' // a warning from the latest check, if it was incomplete
-  const isStep = options => !options.purpose && Object.isFrozen(options)
-  const agentFor = safely(options => hooks.wants(EVENT) && isStep(options) && ctx.get('agents').get(options.sessionId))
 
   async function* checked(agent, { signal }, next) {
     const { result, error } = await hooks.ask(EVENT, { agent, signal }, {}).catch(error => ({ error }))
@@ -19,10 +17,6 @@ export function keepToBudget(ctx, hooks) {
     yield { type: 'finish', reason: { kind: 'error', failure: { message: result.reason, code: result.code } } }
   }
 
-  const onStream = (options, next) => {
-    const agent = agentFor(options)
-    return agent ? checked(agent, options, next) : next()
-  }
-  ctx.on('llm/stream', onStream, { prepend: true })
+  wrapSteps(ctx, hooks, EVENT, checked)
   warnUser(ctx, () => (warning && hooks.wants(EVENT) ? [{ id: warning, text: `dshw: ${warning}` }] : []))
 }

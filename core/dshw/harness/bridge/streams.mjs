@@ -1,5 +1,5 @@
 import { HeldReply } from './held.mjs'
-import { safely } from './safely.mjs'
+import { wrapSteps } from './steps.mjs'
 
 const EVENT = 'generating'
 const TASK_SOURCES = ['user', 'team-message']
@@ -7,10 +7,6 @@ const TASK_SOURCES = ['user', 'team-message']
 // Holds a step's reply back while the worker's hook looks at it. Unless the hook names another reply, or other
 // thinking, the harness gets the original. Call this after making `capture`, which must see each reply as it came.
 export function holdStreams(ctx, hooks, capture) {
-  // Only the agent loop freezes its requests. dshw's own have a purpose, so they never come back here.
-  const isStep = options => !options.purpose && Object.isFrozen(options)
-  const agentFor = safely(options => hooks.wants(EVENT) && isStep(options) && ctx.get('agents').get(options.sessionId))
-
   async function* chosen(agent, options, stream) {
     const step = new Step(ctx, options, stream)
     const { provider, model, temperature, maxTokens: max_tokens, signal } = options
@@ -26,11 +22,7 @@ export function holdStreams(ctx, hooks, capture) {
     yield* thinking ? withThinking(chunks, thinking) : chunks
   }
 
-  const onStream = (options, next) => {
-    const agent = agentFor(options)
-    return agent ? chosen(agent, options, next()) : next()
-  }
-  ctx.on('llm/stream', onStream, { prepend: true })
+  wrapSteps(ctx, hooks, EVENT, (agent, options, next) => chosen(agent, options, next()))
 }
 
 // The replies to one request of the loop, of which the first is the original. `callbacks.mjs` lends it to the worker.
