@@ -138,8 +138,8 @@ def test_perfetto_gives_overlapping_calls_lanes_of_their_own(home):
 def test_every_real_log_exports_in_every_format(corpus, name):
     home = dshw.Home(corpus / "homes" / name)
     for session in (session for session in home.sessions() if session.status != "unreadable"):
-        bundle = home.export(session.log, Redactor())
-        texts = {name: b"".join(render(bundle, name)).decode() for name in FORMATS}
+        export = home.export(session.log, Redactor())
+        texts = {name: b"".join(render(export, name)).decode() for name in FORMATS}
         record = json.loads(texts["json"])
         assert (record["session"]["cost_usd"], record["secrets_removed"]) == (session.cost_usd, 0)
         assert ("this is incomplete" in texts["md"]) == ("this is incomplete" in texts["html"]) == record["partial"]

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 import dshw
-from dshw.analysis.export.bundle import bundle_record
+from dshw.analysis.export.contents import export_record
 from dshw.analysis.findings import mark_cache, marks
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import finding_record
@@ -151,7 +151,7 @@ def test_explain_export_and_compare_give_the_same_findings(home):
     path, library = log.save(home), dshw.Home(home)
     explained = cli.dshw_json("--home", home, "explain", log.id)["findings"]
     assert {each["kind"] for each in explained} == {"guard_stopped", "judge_rejected"}
-    assert bundle_record(library.export(path, None))["findings"] == explained
+    assert export_record(library.export(path, None))["findings"] == explained
     assert list(map(finding_record, library.compare(path, path).a.findings)) == explained
 
 

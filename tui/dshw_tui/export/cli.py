@@ -1,18 +1,16 @@
 """`dshw export`."""
 
 import gc
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
-from types import FrameType
 from typing import TYPE_CHECKING, Literal
 
 import click
 
-from dshw.analysis.export.bundle import with_masks
+from dshw.analysis.export.contents import with_masks
 from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, needs_extra
 from dshw.base.files import write_whole
@@ -22,6 +20,7 @@ from dshw.redaction.leftovers import Leftover
 from dshw.sessions.session import Session
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import filter_terms, session_ids
+from dshw_tui.console.stopping import stoppable
 from dshw_tui.export.text import words
 from dshw_tui.export.text.formats import FORMATS, FormatName, format_of, render
 from dshw_tui.text.i18n import explain, later, t
@@ -125,20 +124,20 @@ def _write(
         if error.code != "exists":
             raise
         raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
-    bundle = call.home.export(session, redactor)
-    bundle = with_masks(bundle, [*masks, *(each.text for each in bundle.left_in if mask_random)])
+    gathered = call.home.export(session, redactor)
+    gathered = with_masks(gathered, [*masks, *(each.text for each in gathered.left_in if mask_random)])
     if path:
-        pieces = list(render(bundle, name))  # first, so that a draft exists only for as long as writing takes
-        with _exit_on_signals():
+        pieces = list(render(gathered, name))  # first, so that a draft exists only for as long as writing takes
+        with stoppable():
             write_whole(path, pieces, force)
     else:
-        sys.stdout.buffer.writelines(render(bundle, name))
+        sys.stdout.buffer.writelines(render(gathered, name))
     notes = [t("Wrote {path}.", path=path)] if path else []
-    tell(" ".join([*notes, words.redaction_note(bundle.secrets_removed), *words.warnings(bundle)]))
-    _tell_left_in(bundle.left_in)
-    counts = {"sessions": len(bundle.runs), "spans": sum(len(run.trace.spans) for run in bundle.runs)}
-    redaction = {"secrets_removed": bundle.secrets_removed, "left_in": [each.text for each in bundle.left_in]}
-    return {"target": str(path), **counts, **redaction, "partial": bundle.partial}
+    tell(" ".join([*notes, words.redaction_note(gathered.secrets_removed), *words.warnings(gathered)]))
+    _tell_left_in(gathered.left_in)
+    counts = {"sessions": len(gathered.runs), "spans": sum(len(run.trace.spans) for run in gathered.runs)}
+    redaction = {"secrets_removed": gathered.secrets_removed, "left_in": [each.text for each in gathered.left_in]}
+    return {"target": str(path), **counts, **redaction, "partial": gathered.partial}
 
 
 def _tell_left_in(left_in: list[Leftover]) -> None:
@@ -154,24 +153,6 @@ def _tell_left_in(left_in: list[Leftover]) -> None:
         tell(f"  {one_line(text, _LONGEST_LISTED)}  {place}".rstrip())
     if len(left_in) > _MOST_LISTED:
         tell("  " + t("{count:,} more, which --json lists.", count=len(left_in) - _MOST_LISTED))
-
-
-@contextmanager
-def _exit_on_signals() -> Iterator[None]:
-    """Raise an exception on a signal to stop, as Ctrl+C does, so that the unfinished file is removed."""
-
-    def stop(number: int, _: object) -> None:
-        raise click.exceptions.Exit(128 + number)
-
-    stopping = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
-    handled = [each for each in stopping if signal.getsignal(each) is signal.SIG_DFL]  # `nohup` is to keep its effect
-    for each in handled:
-        signal.signal(each, stop)
-    try:
-        yield
-    finally:
-        for each in handled:
-            signal.signal(each, signal.SIG_DFL)
 
 
 def _send(
@@ -214,9 +195,8 @@ def _follow(sender: "SpanSender", choose: Callable[[], list[Session]]) -> None:
     """Send spans as they end, until Ctrl+C. Retry during an outage, and fail if stopped before it is over."""
     from dshw.analysis.export.collector import UnreachableError  # noqa: PLC0415 - needs the otel extra
 
-    signal.signal(signal.SIGTERM, _interrupt)  # as a service manager stops it
     outage: UnreachableError | None = None
-    with suppress(KeyboardInterrupt):
+    with stoppable(), suppress(KeyboardInterrupt):  # for a service manager, being stopped is no failure
         while True:
             time.sleep(_OUTAGE_POLL_S if outage else _POLL_S)
             try:
@@ -232,9 +212,3 @@ def _follow(sender: "SpanSender", choose: Callable[[], list[Session]]) -> None:
                 outage = None
     if outage:
         raise outage
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Do what Ctrl+C would do now. During a request, that is asyncio's handler, which cancels it cleanly."""
-    handler = signal.getsignal(signal.SIGINT)
-    (handler if callable(handler) else signal.default_int_handler)(number, frame)

@@ -7,7 +7,7 @@ from pathlib import Path
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.export.bundle import Bundle, with_masks
+from dshw.analysis.export.contents import Export, with_masks
 from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
@@ -77,7 +77,7 @@ class ExportView(View):
     DEFAULT_CSS = f"ExportView > Vertical.box {{ height: {len(FORMATS) + 2}; }}"
 
     class Loaded(Message, bubble=False):
-        def __init__(self, outcome: Bundle | Problem) -> None:
+        def __init__(self, outcome: Export | Problem) -> None:
             super().__init__()
             self.outcome = outcome
 
@@ -94,7 +94,7 @@ class ExportView(View):
         self._left_in = _LeftIn()
         self._left_in.add_class("box")
         self._redacting = True
-        self._bundle: Bundle | None = None
+        self._export: Export | None = None
         self._wants_to_save = False  # the user chose a format before the log was read
 
     def parts(self) -> Iterable[Widget]:
@@ -117,7 +117,7 @@ class ExportView(View):
         config, redacting = self.workbench.config, self._redacting
 
         def work() -> None:
-            outcome: Bundle | Problem
+            outcome: Export | Problem
             try:
                 redactor = Redactor.from_config(config) if redacting else None
                 outcome = self.workbench.open_home().export(self._source, redactor, check_cancelled=sleep_or_cancel)
@@ -126,19 +126,19 @@ class ExportView(View):
             sleep_or_cancel()
             self.post_message(self.Loaded(outcome))
 
-        self._bundle = None
+        self._export = None
         self._left_in.show([])
         self._show_notice([(t("Reading the log…"), "dim")])
         in_thread(self, "gather", work)
 
     def on_export_view_loaded(self, loaded: Loaded) -> None:
-        if isinstance(bundle := loaded.outcome, Problem):
-            self._show_notice([(f"{glyphs.FAILED} {explain(bundle)}", "bad")])
-        elif (bundle.secrets_removed is not None) == self._redacting:
-            self._bundle = bundle
-            self.set_title([(bundle.runs[0].trace.session.name[:80], "plain")])
-            self._review.show(partial(review, bundle))
-            self._left_in.show(bundle.left_in)
+        if isinstance(export := loaded.outcome, Problem):
+            self._show_notice([(f"{glyphs.FAILED} {explain(export)}", "bad")])
+        elif (export.secrets_removed is not None) == self._redacting:
+            self._export = export
+            self.set_title([(export.runs[0].trace.session.name[:80], "plain")])
+            self._review.show(partial(review, export))
+            self._left_in.show(export.left_in)
             self._title_left_in()
             if self._wants_to_save:
                 self.action_open()
@@ -152,17 +152,17 @@ class ExportView(View):
         self.action_open()
 
     def action_open(self) -> None:
-        self._wants_to_save = self._bundle is None
-        if self._bundle:
+        self._wants_to_save = self._export is None
+        if self._export:
             name = list(FORMATS)[self._formats.cursor]
-            stem = "".join(c if c.isalnum() else "-" for c in short_id(self._bundle.runs[0].trace.session))
+            stem = "".join(c if c.isalnum() else "-" for c in short_id(self._export.runs[0].trace.session))
             self._ask_for_target(name, f"dshw-{stem}{FORMATS[name].suffix}")
 
     def _ask_for_target(self, name: FormatName, target: str) -> None:
         self.prompt.ask(t("save as"), target, accepted=lambda typed: self._write(name, typed.strip()))
 
     def _write(self, name: FormatName, target: str, overwrite: bool = False) -> None:
-        if not (target and (bundle := self._bundle)):
+        if not (target and (export := self._export)):
             return
 
         masks = self._left_in.chosen()
@@ -170,7 +170,7 @@ class ExportView(View):
         def work() -> None:
             try:
                 path = checked_target(target, self.workbench.home, overwrite)
-                final = with_masks(bundle, masks)
+                final = with_masks(export, masks)
                 pieces = []
                 for piece in render(final, name):  # first, so that a draft exists only for as long as writing takes
                     sleep_or_cancel()  # leaving the view cancels, and then no file appears

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dshw.analysis.export.bundle import Bundle, ExportedRun
+from dshw.analysis.export.contents import Export, ExportedRun
 from dshw.base.text import one_line
 from dshw.sessions.spans import Span
 
@@ -11,11 +11,11 @@ _INSTANT_KINDS = frozenset({"message", "event", "damage"})
 _EXCERPT = 1_000
 
 
-def perfetto_record(bundle: Bundle) -> dict[str, Any]:
+def perfetto_record(export: Export) -> dict[str, Any]:
     """Times count from the first span, whose clock time is `otherData.start_ms`."""
-    origin_ms = min((span.start_ms for run in bundle.runs for span in run.trace.spans), default=0)
-    events = [event for number, run in enumerate(bundle.runs, 1) for event in _events(run, number, origin_ms)]
-    about = {"start_ms": origin_ms, "secrets_removed": bundle.secrets_removed, "partial": bundle.partial}
+    origin_ms = min((span.start_ms for run in export.runs for span in run.trace.spans), default=0)
+    events = [event for number, run in enumerate(export.runs, 1) for event in _events(run, number, origin_ms)]
+    about = {"start_ms": origin_ms, "secrets_removed": export.secrets_removed, "partial": export.partial}
     return {"traceEvents": events, "displayTimeUnit": "ms", "otherData": about}
 
 

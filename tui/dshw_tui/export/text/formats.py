@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dshw.analysis.export.bundle import Bundle, bundle_record
+from dshw.analysis.export.contents import Export, export_record
 from dshw.analysis.export.perfetto import perfetto_record
 from dshw.base import jsontext
 from dshw_tui.export.text.markdown import markdown
@@ -32,12 +32,12 @@ def format_of(file_name: str) -> FormatName | None:
     return next((name for name in reversed(FORMATS) if file_name.lower().endswith(FORMATS[name].suffix)), None)
 
 
-def render(bundle: Bundle, name: FormatName) -> Iterator[bytes]:
+def render(export: Export, name: FormatName) -> Iterator[bytes]:
     """Yield the exported file, piece by piece."""
     if name in ("html", "md"):
-        pieces = page(bundle) if name == "html" else markdown(bundle)
+        pieces = page(export) if name == "html" else markdown(export)
         yield from map(str.encode, pieces)
     else:
-        record = bundle_record(bundle) if name == "json" else perfetto_record(bundle)
+        record = export_record(export) if name == "json" else perfetto_record(export)
         yield jsontext.dumps(record)
         yield b"\n"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dshw.analysis.export.bundle import Bundle, ExportedRun
+from dshw.analysis.export.contents import Export, ExportedRun
 from dshw.base.text import clean, one_line
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
@@ -16,11 +16,11 @@ _BACKTICKS = re.compile("`+")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&#|~$@!]|(?<=www)\.|:(?=\S)")  # the last two would start a link
 
 
-def markdown(bundle: Bundle) -> Iterator[str]:
-    for number, run in enumerate(bundle.runs):
+def markdown(export: Export) -> Iterator[str]:
+    for number, run in enumerate(export.runs):
         session = run.trace.session
         title = t("Subagent: {name}", name=session.name) if number else session.name
-        notes = [] if number else [words.redaction_note(bundle.secrets_removed), *words.warnings(bundle)]
+        notes = [] if number else [words.redaction_note(export.secrets_removed), *words.warnings(export)]
         facts = [*words.facts(run), (t("session"), session.id)]
         blocks = [f"# {_escaped(title)}", "> " + " ".join(notes) if notes else ""]
         blocks.append("\n".join(f"- **{label}**: {_code(value)}" for label, value in facts))

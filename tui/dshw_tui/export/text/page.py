@@ -14,7 +14,7 @@ from string import Template
 from typing import Any
 
 import dshw
-from dshw.analysis.export.bundle import Bundle, ExportedRun
+from dshw.analysis.export.contents import Export, ExportedRun
 from dshw.base import jsontext
 from dshw.base.diffs import APPROXIMATE
 from dshw.base.text import clean, one_line
@@ -43,22 +43,22 @@ _WORDS = {
 }
 
 
-def page(bundle: Bundle) -> Iterator[str]:
+def page(export: Export) -> Iterator[str]:
     template, script, style = (_asset(f"page.{kind}") for kind in ("html", "js", "css"))
-    numbers = {run.trace.session.id: number for number, run in enumerate(bundle.runs)}
+    numbers = {run.trace.session.id: number for number, run in enumerate(export.runs)}
     translated = {name: t(text) for name, text in _WORDS.items()}
     head, tail = template.split("$data")
     texts = translated | {
-        "title": one_line(bundle.runs[0].trace.session.name),
-        "redaction": words.redaction_note(bundle.secrets_removed),
-        "safety": "bad" if bundle.secrets_removed is None else "good",
-        "warnings": " ".join(words.warnings(bundle)),
+        "title": one_line(export.runs[0].trace.session.name),
+        "redaction": words.redaction_note(export.secrets_removed),
+        "safety": "bad" if export.secrets_removed is None else "good",
+        "warnings": " ".join(words.warnings(export)),
         "version": dshw.__version__,
     }
     fields = {name: escape(text) for name, text in texts.items()}
     fields |= {"script": script, "style": style, "script_hash": _hash(script), "style_hash": _hash(style)}
     yield Template(head).substitute(fields)
-    yield jsontext.dumps([_run_record(run, numbers) for run in bundle.runs]).decode().replace("<", "\\u003c")
+    yield jsontext.dumps([_run_record(run, numbers) for run in export.runs]).decode().replace("<", "\\u003c")
     yield Template(tail).substitute(fields)
 
 

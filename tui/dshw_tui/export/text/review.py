@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from dshw.analysis.export.bundle import Bundle
+from dshw.analysis.export.contents import Export
 from dshw.redaction import MASK
 from dshw_tui.export.text import words
 from dshw_tui.text import glyphs
@@ -17,24 +17,24 @@ _CONTEXT = 40
 _PLACE_CELLS = 20
 
 
-def review(bundle: Bundle) -> Document:
-    document, removed = Document(), bundle.secrets_removed
+def review(export: Export) -> Document:
+    document, removed = Document(), export.secrets_removed
     document.line([(words.redaction_note(removed), "bad" if removed is None else "good")])
-    for warning in words.warnings(bundle):
+    for warning in words.warnings(export):
         document.line([(f"{glyphs.WARNING} {warning}", "warn")])
     if removed:
-        document.line(*islice(_places(bundle), _MOST_PLACES))
+        document.line(*islice(_places(export), _MOST_PLACES))
     document.heading(t("What stays in"))
     document.line([(t("Prompts, answers, reasoning, commands and their output, file contents and paths."), "plain")])
-    if subagents := len(bundle.runs) - 1:
+    if subagents := len(export.runs) - 1:
         document.line([(t("The same for its subagents: {count}.", count=subagents), "plain")])
     document.line([(t("A secret of an unusual shape may remain. Add its shape to redaction.patterns."), "dim")])
     return document
 
 
-def _places(bundle: Bundle) -> Iterator[Line]:
+def _places(export: Export) -> Iterator[Line]:
     """Yield a line for each place where a secret was masked, with the text around it."""
-    for run in bundle.runs:
+    for run in export.runs:
         for span in run.trace.spans:
             texts = (section.text for section in words.sections(run, span))
             for line in dict.fromkeys(line for text in texts if MASK in text for line in text.split("\n")):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dshw.analysis.export.bundle import Bundle, ExportedRun
+from dshw.analysis.export.contents import Export, ExportedRun
 from dshw.analysis.export.texts import SpanTexts
 from dshw.analysis.findings.finding import Finding
 from dshw.sessions.spans import Span
@@ -36,11 +36,11 @@ def redaction_note(secrets_removed: int | None) -> str:
     return t("Redacted: {count:,} secrets removed.", count=secrets_removed)
 
 
-def warnings(bundle: Bundle) -> list[str]:
+def warnings(export: Export) -> list[str]:
     found = []
-    if bundle.partial:
+    if export.partial:
         found.append(t("Part of a log could not be read, so this is incomplete."))
-    if bundle.runs[0].trace.session.is_live:
+    if export.runs[0].trace.session.is_live:
         found.append(t("The session was still running."))
     return found
 

@@ -1,0 +1,128 @@
+<<<<<<< Updated upstream
+"""The names by which `Home` still knows an export."""
+
+from dshw.analysis.export.contents import Export, gather
+
+Bundle = Export
+__all__ = ["Bundle", "gather"]
+=======
+"""Gathers what an exported file holds. Every format is made from an `Export` alone, so all are redacted alike."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from dshw.analysis.export.redactor import ExportRedactor, with_strings_masked
+from dshw.analysis.export.relatives import recall_for_file
+from dshw.analysis.export.texts import SpanTexts, texts_for
+from dshw.analysis.family import CheckCancelled, event_batches, inherited_events, traces_with_subagents
+from dshw.analysis.findings.explain import FindingCollector
+from dshw.analysis.findings.finding import Finding, finding_record
+from dshw.base import clock
+from dshw.base.errors import DshwError
+from dshw.base.version import __version__
+from dshw.redaction import Redactor
+from dshw.redaction.leftovers import Leftover
+from dshw.redaction.printouts import printed_secrets
+from dshw.secrets.family import shared_memory
+from dshw.sessions.events import Event
+from dshw.sessions.logs import LogHome, Reference
+from dshw.sessions.records import session_record, span_record
+from dshw.sessions.reviews import review_record
+from dshw.sessions.trace import Trace
+
+_SCHEMA = 1
+
+
+class ExportedRun(Struct, frozen=True):
+    """One session of an export."""
+
+    trace: Trace
+    texts: dict[int, SpanTexts]  # by span id
+    findings: list[Finding]
+
+    @property
+    def end_ms(self) -> int:
+        """The time up to which a span that is still open is drawn."""
+        return max([self.trace.end_ms, *(span.reach_ms(0) for span in self.trace.spans if span.kind == "subagent")])
+
+
+class Export(Struct, frozen=True):
+    runs: list[ExportedRun]  # the session, and then its subagents and theirs
+    secrets_removed: int | None  # None if it was not redacted
+    left_in: list[Leftover] = []  # random-looking strings, for the user to judge
+
+    @property
+    def partial(self) -> bool:
+        """Whether a log is damaged, or a subagent's is missing."""
+        lost = (span.kind == "subagent" and span.spend is None for run in self.runs for span in run.trace.spans)
+        return any(run.trace.session.partial for run in self.runs) or any(lost)
+
+
+def gather(
+    home: LogHome,
+    session: Reference,
+    redactor: Redactor | None,
+    new_collector: Callable[[], FindingCollector],
+    check_cancelled: CheckCancelled,
+) -> Export:
+    runs = [_run(trace, new_collector(), check_cancelled) for trace in traces_with_subagents(home, session)]
+    if redactor is None:
+        return Export(runs, None)
+    export_redactor = ExportRedactor(redactor.remembering(shared_memory()), check_cancelled, lists_leftovers=True)
+    recall_for_file([run.trace.session for run in runs], export_redactor.memory)
+    export_redactor.learn_secrets(inherited_events(runs[0].trace.session, check_cancelled))
+    for texts in (texts for run in runs for texts in run.texts.values()):
+        export_redactor.memory.add(printed_secrets(texts.arguments, texts.output))
+    return Export(export_redactor.redact(runs), export_redactor.count, export_redactor.leftovers())
+
+
+def with_masks(export: Export, strings: Collection[str]) -> Export:
+    """Also mask and count the user's strings. A string that is not there is an error, as it may be a typo."""
+    if not strings:
+        return export
+    runs, found = with_strings_masked(export.runs, strings)
+    if missing := next((each for each in strings if each not in found), None):
+        raise DshwError("not_found", "The export does not hold {text!r}, so nothing was written.", text=missing)
+    left_in = [each for each in export.left_in if each.text not in found]
+    return Export(runs, (export.secrets_removed or 0) + len(found), left_in)
+
+
+def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancelled) -> ExportedRun:
+    def events() -> Iterator[Event]:
+        for batch in event_batches(trace.session, check_cancelled):
+            collector.add(batch)
+            yield from batch
+
+    texts = texts_for(trace.spans, events())
+    findings = collector.explanation(trace.session, clock.now_ms()).findings
+    return ExportedRun(
+        trace, texts, [replace(finding, miss=None) for finding in findings]
+    )  # a miss holds whole requests
+
+
+def export_record(export: Export) -> dict[str, Any]:
+    """Return the JSON format, which is that of `dshw trace` with the texts. Scripts depend on these names."""
+    own, *subagents = map(_run_record, export.runs)
+    about = {"schema": _SCHEMA, "dshw": __version__, "secrets_removed": export.secrets_removed}
+    about["partial"] = export.partial
+    return about | own | {"subagents": subagents}
+
+
+def _run_record(run: ExportedRun) -> dict[str, Any]:
+    session = session_record(run.trace.session)
+    del session["log"]  # a path on this machine
+    spans = [to_builtins(span_record(span)) | _texts_record(run.texts.get(span.id)) for span in run.trace.spans]
+    findings = list(map(finding_record, run.findings))
+    cycles = list(map(review_record, run.trace.cycles.values()))
+    return {"session": session, "time": run.trace.time, "findings": findings, "spans": spans, "cycles": cycles}
+
+
+def _texts_record(texts: SpanTexts | None) -> dict[str, Any]:
+    record: dict[str, Any] = to_builtins(texts) if texts else {}
+    if texts and texts.changes:
+        record["changes"] = [{"path": change.path, "old": change.old, "new": change.new} for change in texts.changes]
+    return record
+>>>>>>> Stashed changes
