@@ -9,7 +9,6 @@ import msgspec
 import dshw
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.rules.rule import Exemption, Rule
-from dshw.harness.tool_table import ToolTable
 from dshw.settings import Config
 from dshw_tui.cli import root
 from dshw_tui.keys import VERBS
@@ -17,7 +16,8 @@ from tests.support.calls import recording
 from tests.support.cli import dshw_json
 from tests.support.judging import case_of, decide, judge
 from tests.support.logs import simple
-from tests.unit.test_names import codes
+from tests.tools.codes import messages_by_code
+from tests.tools.references import every_tool
 
 # The library. Any other attribute of these classes is internal.
 API = {
@@ -46,11 +46,6 @@ API = {
 HOME_INTERNALS = """at catalog compaction_content explain export finding_collector logged_sessions
     logs_to_search mark_finder records request_content search_logs session_filter span_sender
     spending watch watch_run"""
-_WITH_EVERY_TOOL = {
-    "kobold": {"exe_path": "never-run"},
-    "judge": {"models": [{}]},
-    "guard": {"model": {"via": "local"}, "jev_tools": True},
-}
 _LITERAL = re.compile(r"Literal\[(.*?)]")
 
 
@@ -66,7 +61,7 @@ def promised(home):
         *_keys("guard-rules exempt[].", msgspec.json.schema(Exemption)),
         *(f"rule {rule.id}" for rule in builtin_rules()),
         *(f"action {verb}" for verb in VERBS),
-        *(f"code {code}" for code in codes()),
+        *(f"code {code}" for code in messages_by_code()),
     }
 
 
@@ -146,7 +141,7 @@ def _fields(path, value, depth):
 
 
 def _tools():
-    for tool in ToolTable(msgspec.convert(_WITH_EVERY_TOOL, Config)).describe():
+    for tool in every_tool():
         yield f"tool {tool['name']}"
         yield from _keys(f"tool {tool['name']} ", tool["parameters"])
 

@@ -1,16 +1,21 @@
 """Writes the lists in `docs/reference`, and `config.example.yaml`, from the code: `poe references`."""
 
+import html
 import json
 
 import click
 import msgspec
 from msgspec import inspect
 
+from dshw.base.text import one_line
+from dshw.guard.rules.loading import builtin_rules
+from dshw.harness.tool_table import ToolTable
 from dshw.settings import Config
 from dshw_tui.cli import root
 from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.text.i18n import t, use_language
 from tests.support.manual import ROOT
+from tests.tools.codes import messages_by_code
 from tests.tools.settings import example_file, flatten, settings_of
 
 FOLDER = ROOT / "docs" / "reference"
@@ -51,7 +56,7 @@ def table(header, rows):
 
 
 def code(*words, between=", "):
-    return between.join(f"`{word}`" for word in words)
+    return between.join(f"`` {word} ``" if "`" in word else f"`{word}`" for word in words)
 
 
 def keys_page():
@@ -150,10 +155,72 @@ def settings():
     return ((setting.path, setting.field) for setting in flatten(settings_of(Config)) if not setting.members)
 
 
+def every_tool():
+    """Describe the agent's tools as the harness is told of them, with each one switched on."""
+    settings = {
+        "kobold": {"exe_path": "never-run"},
+        "judge": {"models": [{}]},
+        "guard": {"model": {"via": "local"}, "jev_tools": True},
+    }
+    return ToolTable(msgspec.convert(settings, Config)).describe()
+
+
+def argument_type(schema):
+    if "enum" in schema:
+        return code(*schema["enum"])
+    if "items" in schema:
+        return f"list of {argument_type(schema['items'])}"
+    if "properties" in schema:
+        return code("{" + ", ".join(schema["properties"]) + "}")
+    return schema["type"]
+
+
+def tools_page():
+    yield "# The agent's tools"
+    yield "This is what the agent is told. [The guide](../guide/agent-tools.md) says when each tool is offered."
+    for tool in every_tool():
+        yield f"## {tool['name']}"
+        yield tool["description"].replace("<", r"\<")
+        required, arguments = tool["parameters"]["required"], tool["parameters"]["properties"]
+        rows = [
+            (code(name), argument_type(schema), (schema.get("description", "") + " Required." * (name in required)))
+            for name, schema in arguments.items()
+        ]
+        if rows:
+            yield table(("Argument", "Takes", "Meaning"), rows)
+
+
+def rules_page():
+    yield "# The guard's built-in rules"
+    yield "Name a rule's id to [make an exception](guard-rules.md#your-own-rules) to it."
+    rows = [(code(rule.id), rule.decision, rule.reason, code(*rule.stops[:1])) for rule in builtin_rules()]
+    yield table(("Rule", "Decision", "Reason", "Example"), rows)
+
+
+def codes_page():
+    yield "# Codes"
+    yield (
+        "Every error and problem has a code, on which a script can match. Each is listed with its first messages. "
+        "A failed request to a model keeps the harness's name, in capitals, or is `HTTP_` and the status."
+    )
+    rows = [
+        (code(name), "<br>".join(html.escape(one_line(text, 300), quote=False) for text in texts[:3]))
+        for name, texts in sorted(messages_by_code().items(), key=lambda item: item[0].lower())
+    ]
+    yield table(("Code", "Message"), rows)
+
+
 def pages():
     """Return the text of each generated file, by its path."""
     use_language("en")  # whatever the locale
-    makers = {"keys.md": keys_page, "commands.md": commands_page, "settings.md": settings_page}
+    makers = {
+        "keys.md": keys_page,
+        "commands.md": commands_page,
+        "settings.md": settings_page,
+        "agent-tools.md": tools_page,
+        "builtin-rules.md": rules_page,
+        "codes.md": codes_page,
+    }
     written = {FOLDER / name: "\n\n".join([NOTICE, *make()]) + "\n" for name, make in makers.items()}
     return written | {EXAMPLE: example_file()}
 

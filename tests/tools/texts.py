@@ -108,7 +108,7 @@ def _texts_in_data():
 def extract_templates(file, keywords, comment_tags, options):
     """A Babel extraction method. Unlike Babel's own for Python, it follows a template through variables and tables."""
     module = _parse(file.read())
-    for call, scope in sorted(_calls(module, module), key=lambda each: (each[0].lineno, each[0].col_offset)):
+    for call, scope in sorted(calls_in(module, module), key=lambda each: (each[0].lineno, each[0].col_offset)):
         try:
             for text in _texts_in(call, [scope, module], options["takers"]):
                 if isinstance(text, tuple):
@@ -155,11 +155,12 @@ def _taker(name, parameters):
     return {name: names.index("template")} if is_one else {}
 
 
-def _calls(node, scope):
+def calls_in(node, scope):
+    """Yield each call under `node`, with the function or module that it stands in."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.Call):
             yield child, scope
-        yield from _calls(child, child if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef) else scope)
+        yield from calls_in(child, child if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef) else scope)
 
 
 def _texts_in(call, scopes, takers):
@@ -175,7 +176,7 @@ def _texts_in(call, scopes, takers):
             raise UnreadableError
         return [(call.args[0].value, call.args[1].value)]
     if name in takers and name != "__init__" and len(call.args) > takers[name]:
-        return list(_strings(call.args[takers[name]], scopes))
+        return list(strings_of(call.args[takers[name]], scopes))
     return []
 
 
@@ -187,7 +188,7 @@ def _branches(node):
     return [node]
 
 
-def _strings(expression, scopes):
+def strings_of(expression, scopes):
     """Every string that the expression can stand for, through variables and tables."""
     for node in _branches(expression):
         match node:
@@ -199,14 +200,14 @@ def _strings(expression, scopes):
                 pass
             case ast.Name() if values := _assigned(node, scopes):
                 for value in values:
-                    yield from _strings(value, scopes)
+                    yield from strings_of(value, scopes)
             case ast.Subscript(table) | ast.Call(ast.Attribute(table, "get")):
-                yield from _strings(table, scopes)
+                yield from strings_of(table, scopes)
                 for default in getattr(node, "args", [])[1:]:
-                    yield from _strings(default, scopes)
+                    yield from strings_of(default, scopes)
             case ast.Dict(values=values):
                 for value in values:
-                    yield from _strings(value, scopes)
+                    yield from strings_of(value, scopes)
             case _:
                 raise UnreadableError
 

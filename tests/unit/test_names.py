@@ -1,12 +1,11 @@
 """The names that scripts depend on follow one convention."""
 
-import ast
 import re
 
 import msgspec
 
 from dshw.settings import Config
-from tests.support.paths import ROOT
+from tests.tools.codes import messages_by_code
 
 SNAKE_CASE = re.compile(r"[a-z]+(_[a-z0-9]+)*")
 # A failed request to a model keeps the name that the harness and its plugins give it.
@@ -15,19 +14,11 @@ MODEL_FAILURES = {
     *("SERVER", "SERVER_NOT_RUNNING", "TIMEOUT", "TRANSPORT"),
 }
 RULE_ID = re.compile(r"(model|loop)-[a-z]+")  # the guard's own checks are named like its rules
-TAKES_A_CODE = re.compile(r"problem|_refused|error|advice|note|passed|(Dshw|Usage|Model|Refused|Unreachable)Error")
-
-
-def codes():
-    for path in (*ROOT.glob("core/**/*.py"), *ROOT.glob("tui/**/*.py")):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            match node:
-                case ast.Call(ast.Name(name), [ast.Constant(str(code)), _, *_]) if TAKES_A_CODE.fullmatch(name):
-                    yield code
 
 
 def test_codes_are_snake_case_except_for_failures_of_a_model():
-    assert {code for code in codes() if not (SNAKE_CASE.fullmatch(code) or RULE_ID.fullmatch(code))} == MODEL_FAILURES
+    codes = messages_by_code()
+    assert {code for code in codes if not (SNAKE_CASE.fullmatch(code) or RULE_ID.fullmatch(code))} == MODEL_FAILURES
 
 
 def test_settings_and_their_choices_are_snake_case_with_seconds_as_s():

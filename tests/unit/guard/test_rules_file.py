@@ -47,10 +47,6 @@ def test_the_manuals_example_does_what_it_says(saved):
     assert rule_for(book, "git push -f origin scratch/a; git push -f", "/home/dev/play/x") == "git-force-push"
 
 
-def test_the_manual_lists_every_rule():
-    assert [rule.id for rule in builtin_rules() if f"`{rule.id}`" not in PAGE] == []
-
-
 def test_a_users_rule_can_tighten_ours_but_not_soften_it():
     book = book_of("""
         rules:
