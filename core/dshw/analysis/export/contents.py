@@ -1,11 +1,3 @@
-<<<<<<< Updated upstream
-"""The names by which `Home` still knows an export."""
-
-from dshw.analysis.export.contents import Export, gather
-
-Bundle = Export
-__all__ = ["Bundle", "gather"]
-=======
 """Gathers what an exported file holds. Every format is made from an `Export` alone, so all are redacted alike."""
 
 from collections.abc import Callable, Collection, Iterator
@@ -125,4 +117,3 @@ def _texts_record(texts: SpanTexts | None) -> dict[str, Any]:
     if texts and texts.changes:
         record["changes"] = [{"path": change.path, "old": change.old, "new": change.new} for change in texts.changes]
     return record
->>>>>>> Stashed changes
