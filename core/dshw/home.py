@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from dshw.analysis.annotators import SessionRecords, TraceAnnotator
     from dshw.analysis.changes.activity import Changes
     from dshw.analysis.compare.comparison import Comparison
-    from dshw.analysis.export.bundle import Bundle
     from dshw.analysis.export.collector import Collector
+    from dshw.analysis.export.contents import Export
     from dshw.analysis.export.sender import SpanSender
     from dshw.analysis.findings.explain import Explanation, FindingCollector
     from dshw.analysis.findings.finding import Finding
@@ -230,9 +230,9 @@ class Home(LogHome):
 
     def export(
         self, session: Reference, redactor: "Redactor | None", check_cancelled: Callable[[], None] = _never_cancel
-    ) -> "Bundle":
+    ) -> "Export":
         """Gather everything that an exported file holds."""
-        from dshw.analysis.export.bundle import gather
+        from dshw.analysis.export.contents import gather
 
         return gather(self, session, redactor, self.finding_collector, check_cancelled)
 
