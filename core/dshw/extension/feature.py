@@ -114,4 +114,7 @@ class Feature(Struct, frozen=True, kw_only=True):
     doctor: Callable[[DoctorContext], Iterable[Problem]] | None = None
     """Returns the feature's problems. `dshw doctor` calls it if the home is attached."""
 
+    doctor_when_detached: bool = False
+    """Whether `doctor` is called for any other home too."""
+
     stores: tuple[SessionStoreSpec | SmallStoreSpec, ...] = ()

@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.capture.providers import unmatched_entries
 from dshw.capture.store import CaptureStore
 from dshw.cordis.patch import Row, read_patch
 from dshw.extension.feature import DoctorContext
@@ -22,7 +21,6 @@ from dshw.harness.tool_overrides import misspelt_overrides
 from dshw.harness.worker_check import run_python
 from dshw.llm.proxies import proxy_problems
 from dshw.pricing.checks import price_warnings, unused_prices
-from dshw.privacy.sweeper import sweep_stores
 from dshw.sessions.dsh.blockers import find_blockers
 from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
@@ -68,10 +66,9 @@ class Doctor:
             problems += find_blockers(self._home)
             problems += predecessor_problems(self._home)
             problems += proxy_problems()
-        if rows and thorough:
             context = DoctorContext(self._home, sessions, since_ms=now_ms - _RECENT_MS)
             for feature in FEATURES:
-                if feature.doctor:
+                if feature.doctor and (rows or feature.doctor_when_detached):
                     problems += feature.doctor(context)
         try:
             config = load_config()
@@ -83,12 +80,8 @@ class Doctor:
                 if silent := self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms):
                     problems.append(_silence(silent[0], whole_home=None in rows))
             if thorough:
-                self._store.tidy()
                 charges = [charge for session in sessions for charge in session.charges]
-                providers = {*self._store.providers(), *(charge.provider for charge in charges)}
-                problems += unmatched_entries(config.capture.providers, providers)
                 problems += misspelt_overrides(config)
-                problems += sweep_stores(self._home, config)
                 warnings += [*price_warnings(config), *unused_prices(config, charges)]
         except DshwError as error:
             problems.append(error.problem)

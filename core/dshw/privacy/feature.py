@@ -5,4 +5,6 @@ from dshw.extension.feature import Feature, Lazy
 FEATURE = Feature(
     name="privacy",
     hooks=Lazy("dshw.privacy.sweeper:Sweeper"),
+    doctor=Lazy("dshw.privacy.doctor:privacy_problems"),
+    doctor_when_detached=True,
 )
