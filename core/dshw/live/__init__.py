@@ -1,0 +1,1 @@
+"""Controls the runs of an attached harness: stopping, pausing, answering and breakpoints."""

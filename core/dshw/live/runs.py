@@ -1,0 +1,87 @@
+"""What a harness says about its runs: their states, and what each waits for."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from dshw.settings.guard import Ruling
+
+# A `paused` run with nothing pending is finishing the call that it had begun. An `idle` one has no open turn.
+State = Literal["running", "paused", "waiting", "idle"]
+# Where a run can be held: before a model call, before tool calls, or before the model sees a result.
+Stage = Literal["request", "calls", "result"]
+
+
+class Verdict(Struct, frozen=True):
+    """What the guard's rules say of a call. The guard rules on it again when it is about to run."""
+
+    decision: Ruling
+    rule: str | None = None
+    reason: str = ""
+
+
+class Call(Struct, frozen=True, kw_only=True):
+    """A tool call, whole and unredacted, since the user is to rule on exactly this."""
+
+    id: str
+    tool: str
+    arguments: str  # JSON, as the model or the user wrote it
+    verdict: Verdict | None = None  # None if the guard is off, or was not asked
+    matched: bool = False  # it set off the breakpoint
+    edited: bool = False
+    skipped: bool = False
+    replacement: str | None = None  # what the model will get as its result
+    output: str | None = None  # once it has run
+    failed: bool = False
+
+
+class Option(Struct, frozen=True):
+    label: str
+    description: str = ""
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    id: str
+    text: str
+    detail: str = ""  # such as the plan to review
+    options: tuple[Option, ...] = ()
+    multiple: bool = False  # several options may be chosen
+
+
+class Answer(Struct, frozen=True):
+    """The labels chosen for one question, or the user's own words, or both."""
+
+    id: str
+    selected: tuple[str, ...] = ()
+    custom: str = ""
+
+
+class Pending(Struct, frozen=True, kw_only=True):
+    """One thing that a run waits for. An answer names its `id`, which changes whenever its calls do."""
+
+    id: str
+    session: str
+    kind: Stage | Literal["approval", "question"]
+    since_ms: int
+    turn: int | None = None
+    step: int | None = None
+    breakpoint: str = ""  # the filter that matched. Without one, a hold is a pause
+    reason: str = ""  # why approval is needed
+    calls: tuple[Call, ...] = ()
+    questions: tuple[Question, ...] = ()
+    editable: bool = False  # the log does not have the calls yet, so their arguments can still change
+
+    @property
+    def is_hold(self) -> bool:
+        """Whether it is released by a step or by continuing, and not by an answer."""
+        return self.kind not in ("approval", "question")
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """A session that is open in an attached harness."""
+
+    session: str
+    state: State
+    parent: str | None = None  # of a subagent
+    pending: tuple[Pending, ...] = ()  # oldest first
+    home: str = ""  # where its log is. A replay has a home of its own
