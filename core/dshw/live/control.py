@@ -98,11 +98,11 @@ class Control:
 
     def step(self, session: str, shown: Pending | None = None) -> Run:
         """Release the hold `shown` for one model call or tool call. Without one, only pause."""
-        return self._order(Order(action="step", session=session, pending=shown and shown.id))
+        return self._order(Order(action="step", session=session, pending=shown.id if shown else None))
 
     def resume(self, session: str, shown: Pending | None = None) -> Run:
         """End a pause, and release the hold `shown`. Any other hold at a breakpoint stays."""
-        return self._order(Order(action="continue", session=session, pending=shown and shown.id))
+        return self._order(Order(action="continue", session=session, pending=shown.id if shown else None))
 
     # Answering. Each is refused unless the run still waits for exactly what was shown.
 
