@@ -37,3 +37,11 @@ def harness_command(configured: str | None) -> list[str]:
         "No harness was found. Install one beside dshw with `pip install --pre deepseek-harness-sdk`, "
         "put dsh on the PATH, or set plugins.harness.",
     )
+
+
+def typed_command(configured: str | None) -> list[str]:
+    """Return the shortest words by which the user can start the first harness. With none installed, that is `dsh`."""
+    if configured:
+        return harness_command(configured)
+    first = find_program(Path(sysconfig.get_path("scripts"), "dsh")) or find_program("dsh")
+    return ["dsh"] if first == find_program("dsh") or first is None else [first]

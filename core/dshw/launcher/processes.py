@@ -20,7 +20,9 @@ class ProcessResult(NamedTuple):
     output: str  # the start of stdout and stderr together
 
 
-async def run(command: Sequence[str] | str, folder: Path, env: Mapping[str, str], timeout_s: float) -> ProcessResult:
+async def run(
+    command: Sequence[str] | str, folder: Path, env: Mapping[str, str], timeout_s: float | None
+) -> ProcessResult:
     """Run a command in `folder`. A string is run by the system's shell. Cancel the task to stop it."""
     with tempfile.TemporaryFile() as output:
         try:

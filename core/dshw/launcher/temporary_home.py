@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,10 +10,24 @@ from dshw.base.errors import DshwError, reason
 
 _PLAIN_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LANG")
 
+# Rows that would use the network. A release ignores the ids that it lacks.
+_NETWORK_ROWS = (
+    "session-telemetry-otel",
+    "desktop-product-telemetry",
+    "product-analytics",
+    "session-title-llm",
+    "deepseek-account",
+    "llm-deepseek-account",
+    "account-controller",
+)
+
 
 class TemporaryHome:
+    """A harness here has its telemetry and account services switched off."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.rows_off: Sequence[str] = _NETWORK_ROWS
         self.path = root / "home"
         self.workspace = root / "workspace"
         self.user_folder = root / "user"  # stands in for the user's own home folder
@@ -35,9 +49,16 @@ class TemporaryHome:
 @contextmanager
 def temporary_home() -> Iterator[TemporaryHome]:
     """Create an empty home, and delete it afterwards."""
+    with private_folder() as root:
+        yield TemporaryHome(root)
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """Create a folder for the files of one launch, and delete it afterwards."""
     try:
         folder = tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True)
     except OSError as error:
         raise DshwError("cannot_start", "Cannot start {name}: {why}", name="dsh", why=reason(error)) from error
     with folder as root:
-        yield TemporaryHome(Path(root).resolve())
+        yield Path(root).resolve()
