@@ -6,6 +6,7 @@ from msgspec import Raw, Struct
 
 from dshw.base.errors import Problem
 from dshw.pricing.usage import Request
+from dshw.sessions.session import Origin
 
 LogPosition = int
 """Where a line lies in its file. Only `lines.py` knows how to read one."""
@@ -19,6 +20,8 @@ class Header(Struct, frozen=True):
     parent: str | None = None
     subagent: bool = False
     seeded: bool = False  # the log starts with a copy of its parent's events
+    preset: str | None = None
+    origin: Origin | None = None  # this, and the `parent` that it names, are known once the copy has been read
 
 
 class Attachment(Struct, frozen=True, gc=False, rename="camel"):
@@ -75,6 +78,13 @@ class Other(Event):
 
 class ForkPoint(Event):
     """Everything before the last of these was copied from the parent session."""
+
+
+class Copied(Event):
+    """Stands before the `ForkPoint` of a session that dshw wrote. A copy of that session has it too."""
+
+    session: str
+    origin: Origin
 
 
 class Title(Event):

@@ -26,6 +26,15 @@ class SideRequest(Struct, frozen=True, gc=False, array_like=True):
     captured: bool = False
 
 
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Where a session that dshw wrote comes from. It is kept in that session's log, and so travels with it."""
+
+    source: str  # the id of the session that was copied
+    reason: str  # `fork` or `repair`
+    turn: int | None = None  # a fork keeps what came before this turn, or before this step of it
+    step: int | None = None
+
+
 class Session(Struct, frozen=True, kw_only=True):
     """A session's summary. Counts and sums cover its own events, never those that a fork copied from its parent."""
 
@@ -36,6 +45,8 @@ class Session(Struct, frozen=True, kw_only=True):
     cwd: str | None = None
     parent: str | None = None
     kind: Literal["root", "fork", "subagent"] = "root"
+    origin: Origin | None = None  # of a fork or a repaired copy that dshw wrote; its source is also the `parent`
+    preset: str | None = None  # the agent preset that `web` began it with
     title: str | None = None
     label: str | None = None  # what its parent called a subagent
     prompt: str | None = None  # the start of its first own prompt
@@ -60,6 +71,7 @@ class Session(Struct, frozen=True, kw_only=True):
     charges: tuple[Charge, ...] = ()  # those four again, by time and model
     side_requests: tuple[SideRequest, ...] = ()
     provider: str = ""  # of its latest request
+    model: str = ""  # likewise
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
     judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: `Home` adds them

@@ -92,6 +92,8 @@ class SessionTotalsBuilder:
             cwd=header.cwd,
             parent=header.parent,
             kind="subagent" if header.subagent else "fork" if header.parent else "root",
+            origin=header.origin,
+            preset=header.preset,
             title=self._title,
             label=own.label,
             prompt=own.prompt,
@@ -111,6 +113,7 @@ class SessionTotalsBuilder:
             context_window=self._context_window,
             side_requests=tuple(own.side_requests),
             provider=self._provider,
+            model=self._model,
             inherited=inherited,
             problems=(*self.problems, *([tail] if tail else [])),
         ).with_charges(charges)

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from dshw.base.errors import Problem
 from dshw.sessions import events as ev
 from dshw.sessions import problems as faults
@@ -92,6 +94,7 @@ class LogReader:
             found.parent_session,
             subagent=found.origin == "subagent",
             seeded=found.is_seeded or bool(found.seed_length),
+            preset=found.agent_preset,
         )
         if found.parent_session and self.header.format < 2 and found.seed_length is None and not found.origin:
             bad_fields.append("seedLength")
@@ -122,6 +125,8 @@ class LogReader:
         if self._awaiting_fork and self._is_first_own(event):
             self._awaiting_fork = False
             events.append(ev.ForkPoint(*at))
+        if type(event) is ev.Copied and self.header and event.session == self.header.id:
+            self.header = replace(self.header, parent=event.origin.source, origin=event.origin)
         if problems or context.bad_fields or context.stray_result:
             self._note_flaws(at, number, problems)
         events.append(event)

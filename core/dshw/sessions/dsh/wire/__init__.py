@@ -10,6 +10,7 @@ from dshw.sessions.dsh.wire.model_calls import RunLine
 
 __all__ = [
     "BOOKKEEPING",
+    "ORIGIN",
     "PAYLOADS",
     "Context",
     "Count",
@@ -20,6 +21,8 @@ __all__ = [
     "Stamp",
     "Time",
 ]
+
+ORIGIN = "plugin:dshw/origin"  # dshw's one event of its own, which the harness is told to ignore
 
 PAYLOADS: dict[str, type[Payload]] = {
     "turn/start": conversation.TurnStart,
@@ -57,6 +60,7 @@ PAYLOADS: dict[str, type[Payload]] = {
     "session/title-llm-request": model_calls.TitleRequest,
     "web/deepseek-search-llm-request": model_calls.SearchRequest,
     "session/end-seed": conversation.EndSeed,
+    ORIGIN: conversation.Copied,
     "subagent/descriptor": conversation.SubagentLabel,
     "subagent/catalog": conversation.SubagentStarted,
     "tool-workflow/agent-start": conversation.SubagentStarted,

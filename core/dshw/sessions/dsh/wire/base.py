@@ -86,6 +86,7 @@ class SessionHeader(Wire):
     origin: str | None = None
     is_seeded: bool = False
     seed_length: Count | None = None
+    agent_preset: str | None = None
 
 
 class WireUsage(Wire):

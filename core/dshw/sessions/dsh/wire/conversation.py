@@ -15,6 +15,7 @@ from dshw.sessions.dsh.wire.base import (
     Wire,
 )
 from dshw.sessions.events import Block, Event, Failure
+from dshw.sessions.session import Origin
 
 
 class TurnStart(Payload):
@@ -118,6 +119,14 @@ class EndSeed(Payload):
 
     def lift(self, at: Stamp, context: Context) -> Event:
         return ev.ForkPoint(*at) if self.inherited else ev.Other(*at, True, "")
+
+
+class Copied(Payload):
+    session: str = ""
+    origin: Origin | None = None
+
+    def lift(self, at: Stamp, context: Context) -> Event:
+        return ev.Copied(*at, self.session, self.origin) if self.origin else ev.Other(*at, True, "")
 
 
 class _Goal(Wire):
