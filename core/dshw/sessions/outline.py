@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dshw.base.errors import UsageError
 from dshw.sessions.filters import all_of, fold, one_of, parse_duration
-from dshw.sessions.spans import Kind, Span, SpanStatus
+from dshw.sessions.spans import STORED_KINDS, Kind, Span, SpanStatus
 from dshw.sessions.trace import Trace
 
 Key = int | str
@@ -52,7 +52,7 @@ class Outline:
                 step = trace.span(span.parent or 0)
                 children[step.parent].append(span)
                 children[span.id] = children[step.id]
-            elif span.kind == "judge":  # added after the log's own spans
+            elif span.kind in STORED_KINDS:
                 insort(children[span.parent], span, key=lambda sibling: sibling.start_ms)
             elif span.kind != "step":
                 children[span.parent].append(span)

@@ -21,11 +21,15 @@ Kind = Literal[
     "compaction",
     "subagent",
     "judge",  # a cycle of the judge in the loop, which no log holds
+    "held",  # a wait at a pause or a breakpoint, which no log holds
+    "intervention",  # what the user did to a live run, which no log holds
     "message",  # a later prompt, or a notice to the model
     "event",  # a type that we do not know
     "damage",
     "note",  # the harness's bookkeeping
 ]
+# What an annotator adds after the log's own spans. Each stands among its siblings by its time.
+STORED_KINDS = frozenset({"judge", "held", "intervention"})
 # `unfinished` has no end in the log, and will not get one; `open` may still.
 SpanStatus = Literal["ok", "failed", "cancelled", "interrupted", "open", "unfinished"]
 
@@ -51,7 +55,7 @@ class Span(Struct, gc=False):
     request: Request | None = None
     spend: Spend | None = None  # for a turn, of everything in it
     session: str | None = None  # the id of a subagent
-    cycle: str | None = None  # the id of a judge's cycle
+    cycle: str | None = None  # the id of what no log holds: a judge's cycle, a hold or an intervention
     last_seen_ms: int | None = None  # how long an unfinished span is known to have lasted
     problems: tuple[Problem, ...] = ()
     places: tuple[LogPosition, ...] = ()

@@ -44,4 +44,4 @@ class Timescale:
 
 
 def _waits(trace: Trace) -> list[Span]:
-    return [span for span in trace.spans if span.kind == "approval" or span.name in ASKS_THE_USER]
+    return [span for span in trace.spans if span.kind in ("approval", "held") or span.name in ASKS_THE_USER]

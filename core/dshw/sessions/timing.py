@@ -10,7 +10,7 @@ from dshw.sessions.spans import Span
 Interval = tuple[int, int]
 
 # An instant belongs to the first of these kinds that covers it.
-PRECEDENCE = ("approval", "retry", "compaction", "tool", "model")
+PRECEDENCE = ("held", "approval", "retry", "compaction", "tool", "model")
 
 
 class TimeSplit(Struct, frozen=True):
@@ -24,6 +24,7 @@ class TimeSplit(Struct, frozen=True):
     model_ms: int = 0
     idle_ms: int = 0
     other_ms: int = 0
+    held_ms: int = 0
 
 
 def merge(intervals: Iterable[Interval]) -> list[Interval]:
@@ -53,5 +54,6 @@ def split_time(spans: Iterable[Span], start_ms: int, end_ms: int) -> TimeSplit:
         total = sum(map(itemgetter(1), covered)) - sum(map(itemgetter(0), covered))
         shares.append(total - claimed)
         claimed = total
-    approval, retry, compaction, tool, model, other = shares
-    return TimeSplit(end_ms - start_ms, approval, retry, compaction, tool, model, end_ms - start_ms - claimed, other)
+    held, approval, retry, compaction, tool, model, other = shares
+    wall_ms = end_ms - start_ms
+    return TimeSplit(wall_ms, approval, retry, compaction, tool, model, wall_ms - claimed, other, held)

@@ -10,6 +10,7 @@ FORK, LOOP, UP = "↳", "↻", "↑"
 # Bars differ in shape as well as colour.
 WAIT, OUTPUT, WORK, APPROVAL, RETRY, COMPACTION = "░", "▇", "▆", "▒", "╍", "▓"
 EXTENT, INSTANT, UNENDED, GAP, OTHER = "━", "◇", "›", "┊", "▁"
+HELD = "═"
 BEFORE, AFTER = "«", "»"
 METER = "■"
 EIGHTHS = " ▁▂▃▄▅▆▇█"
@@ -39,6 +40,7 @@ _STAND_INS = {
     "▇■█": "#",
     "▆▅▄": "=",
     "▒◆": "?",
+    "═": "^",
     "▓": "%",
     "━─▔▀–": "-",
     "◇○": "o",

@@ -12,6 +12,7 @@ def trace_guide() -> list[Line]:
         guide_line(glyphs.WAIT * 3 + glyphs.OUTPUT * 3, t("the model: waiting for its first token, then writing")),
         guide_line(glyphs.WORK * 6, t("a tool at work")),
         guide_line(glyphs.APPROVAL * 6, t("waiting for approval")),
+        guide_line(glyphs.HELD * 6, t("held at a pause or a breakpoint")),
         guide_line(glyphs.RETRY * 6, t("waiting to retry")),
         guide_line(glyphs.COMPACTION * 6, t("compaction")),
         guide_line(glyphs.WORK * 5 + glyphs.UNENDED, t("no end in the log")),

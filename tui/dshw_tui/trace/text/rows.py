@@ -28,8 +28,12 @@ _FILL: dict[str, Piece] = {
     "compaction": (glyphs.COMPACTION, "compaction"),
     "subagent": (glyphs.EXTENT, "accent"),
     "judge": (glyphs.APPROVAL, "keyword"),
+    "held": (glyphs.HELD, "accent"),
 }
-_DRAWN_OVER: dict[str, tuple[str, ...]] = {"model": ("attempt", "retry", "compaction"), "tool": ("approval",)}
+_DRAWN_OVER: dict[str, tuple[str, ...]] = {
+    "model": ("attempt", "retry", "compaction", "held"),
+    "tool": ("approval", "held"),
+}
 _MOST_DRAWN_OVER = 200
 _NAMES = {
     "model": later("model"),
@@ -41,7 +45,19 @@ _NAMES = {
     "damage": later("damage"),
     "session": later("session"),
 }
+_HOLDS = {"pause": later("paused"), "breakpoint": later("breakpoint"), "ask": later("question")}
+_INTERVENTIONS = {
+    "stop": later("you stopped it"),
+    "send": later("you sent"),
+    "approve": later("you approved"),
+    "deny": later("you refused"),
+    "answer": later("you answered"),
+    "edit": later("you edited"),
+    "skip": later("you skipped it"),
+    "replace": later("you replaced"),
+}
 _SENDERS = {"user": later("user"), "repeat-tool-reminder": later("reminder"), "subagent-settled": later("report")}
+_NAMES_BY_KIND = {"message": _SENDERS, "held": _HOLDS, "intervention": _INTERVENTIONS}
 _ANSWERS = {"allowed-once": later("approved"), "rejected": later("refused"), "unavailable": later("unanswered")}
 STATUS_WORDS = {
     "ok": later("ok"),
@@ -55,6 +71,7 @@ TIME_PARTS: dict[str, tuple[str, Piece | None]] = {
     "model_ms": (later("model"), _FILL["model"]),
     "tool_ms": (later("tools"), _FILL["tool"]),
     "approval_ms": (later("approval"), _FILL["approval"]),
+    "held_ms": (later("held"), _FILL["held"]),
     "retry_ms": (later("retries"), _FILL["retry"]),
     "compaction_ms": (later("compaction"), _FILL["compaction"]),
     "idle_ms": (later("idle"), None),
@@ -82,8 +99,8 @@ def name_of(span: Span) -> str:
         return review_labels.name(span.name)
     if span.kind == "retry":
         return t("retry {number}", number=span.name.removeprefix("retry "))
-    if span.kind == "message" and span.name in _SENDERS:
-        return t(_SENDERS[span.name])
+    if span.name in (names := _NAMES_BY_KIND.get(span.kind, {})):
+        return t(names[span.name])
     return t(_NAMES[span.kind]) if span.kind in _NAMES else span.name
 
 
@@ -96,6 +113,8 @@ def outcome_of(span: Span, session: Session) -> Piece:
         return t(_ANSWERS[span.outcome]), role
     if span.status == "ok" or span.kind == "damage":
         return span.outcome, role
+    if span.status == "open" and span.kind == "held":
+        return t("waiting"), "warn"
     if span.status == "open" and span.kind in ("subagent", "job"):
         return t("running"), "accent"
     if span.status == "open":
@@ -201,6 +220,7 @@ def _label(row: OutlineRow, folded: bool, found: bool, name: str, detail: str) -
         mark = glyphs.FORK if span.kind == "subagent" else " ", "accent"
     quiet = span.kind in ("note", "event", "message")
     role: Role = "strong" if span.kind == "turn" else "dim" if quiet else _FILL.get(span.kind, ("", "bad"))[1]
+    role = "accent" if span.kind == "intervention" else role
     line: Line = [("  " * row.depth, "plain"), mark, (" ", "plain")]
     if span.kind == "model":
         line.append((f"{span.step} ", "dim"))
