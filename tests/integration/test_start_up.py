@@ -6,7 +6,7 @@ import sys
 import pytest
 
 
-@pytest.mark.parametrize("module", ["dshw.analysis.findings.marks", "dshw.steering.timeline"])
+@pytest.mark.parametrize("module", ["dshw.analysis.findings.marks", "dshw.steering.annotator"])
 def test_reading_the_stores_loads_no_redactor(module):
     script = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120).split()

@@ -12,9 +12,9 @@ from dshw.base.errors import problem
 from dshw.base.paths import data_dir
 from dshw.base.processes import ProcessId
 from dshw.capabilities.changes import changes_between
-from dshw.capabilities.entry import Capability, Marks, Part
+from dshw.capabilities.entry import Capability, Marks, ServerTool
 from dshw.capabilities.probes.probe import Probe
-from dshw.capabilities.scanning import Reading
+from dshw.capabilities.scanning import SourceReading
 from dshw.capabilities.store import CapabilityStore
 from dshw.capture.store import CaptureStore
 from dshw.extension.hooks import ApprovalAnswered
@@ -138,12 +138,12 @@ def _write_jobs():
 
 
 def _write_capabilities():
-    parts = (Part("search", "Search notes.", "mcp__notes__search"),)
+    parts = (ServerTool("search", "Search notes.", "mcp__notes__search"),)
     entry = Capability(
         type="mcp", name="notes", description=TEXT, source="/made-up/mcp.yml", parts=parts, warnings=(FAULT,)
     )
     with closing(CapabilityStore(HOME)) as store:
-        survey = {"mcp.yml": Reading("1", (entry,))}
+        survey = {"mcp.yml": SourceReading("1", (entry,))}
         store.save({PROBE: survey}, lambda _: changes_between([], [entry], NOW_MS), NOW_MS)
         store.change_marks(entry, lambda _: Marks(("笔记",), "Mine.", 3, hidden=True))
 
@@ -165,7 +165,7 @@ def _read_all():
     with closing(DecisionStore(HOME)) as store:
         read["guard.sqlite"] = store.decisions()
     with closing(ReviewStore(HOME)) as ledger:
-        read["steering.sqlite"] = ledger.cycles()
+        read["steering.sqlite"] = ledger.reviews()
     with closing(jobs.store):
         read["kobold.sqlite"] = [jobs.launch(), jobs.jobs(), batch._saved(jobs.store, "item")]
     with closing(CapabilityStore(HOME)) as store:

@@ -9,7 +9,7 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.criteria import custom
 from dshw.judge.engine import Engine
 from dshw.judge.judges import Judge, open_judges
@@ -96,7 +96,7 @@ def settings(**judging):
 def case_of(*texts, kind=None, task="Do the task.", config=None, **options):
     answers = [Candidate(f"text {at}", text) for at, text in enumerate(texts)]
     kind = kind or ("compare" if len(texts) == 2 else "select")
-    return CaseBuilder(config or Config(), Options(**options)).answers(kind, task, answers)
+    return CaseBuilder(config or Config(), JudgeOptions(**options)).answers(kind, task, answers)
 
 
 async def decided(case, *judges, config=None, store=None, clock=time.time, on_progress=None):

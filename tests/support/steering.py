@@ -40,7 +40,7 @@ def untested_work(stem):
 
 def cycles_in(home, session=None):
     with closing(ReviewStore(home)) as ledger:
-        return ledger.cycles(session)
+        return ledger.reviews(session)
 
 
 def story(cycles):

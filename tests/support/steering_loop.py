@@ -72,7 +72,7 @@ class Loop:
 
     @property
     def cycles(self):
-        return self.ledger.cycles(self.log.id)
+        return self.ledger.reviews(self.log.id)
 
     @property
     def story(self):

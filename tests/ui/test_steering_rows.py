@@ -14,7 +14,7 @@ from dshw.judge.verdict import Origin
 from dshw.pricing.usage import Spend, Usage
 from dshw.sessions.reviews import Action, Kind, Outcome, Review
 from dshw.settings.steering import Steering
-from dshw.steering.budget import Claim
+from dshw.steering.budget import CallEstimate
 from dshw.steering.store import ReviewStore
 from dshw_tui.demo.writer import Call
 from dshw_tui.export.text.formats import FORMATS
@@ -102,7 +102,7 @@ async def test_a_cycle_is_a_row_that_opens_its_verdict(home):
 async def test_a_cycle_shows_while_the_log_stands_still(home):
     _, cycle = steered_run(home)
     with closing(ReviewStore(home)) as ledger:
-        held = ledger.reserve(Steering(), cycle("d", "acceptance", 2**41), Claim(6), Claim())
+        held = ledger.reserve(Steering(), cycle("d", "acceptance", 2**41), CallEstimate(6), CallEstimate())
         async with running(home, (170, 50)) as screen:
             await screen.sees("judging")
             await asyncio.to_thread(ledger.commit, Steering(), replace(held, outcome="passed", score=0.93))

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.capabilities.entry import Capability, Part, Type
+from dshw.capabilities.entry import Capability, ServerTool, Type
 from dshw.capabilities.probes import programs, servers
 from dshw.capabilities.probes.probe import stamp
 from dshw.capabilities.search.finder import Finder, Match
@@ -33,14 +33,14 @@ _GETTING: dict[Type, Problem] = {
 }
 
 
-def call_of(entry: Capability, part: Part | None = None) -> str:
+def call_of(entry: Capability, part: ServerTool | None = None) -> str:
     """Return what a user would copy to call an entry: a command, a tool's name or a path."""
     if entry.type == "mcp":
-        return (part or next(iter(entry.parts), None) or Part("", "", f"{entry.call}*")).call
+        return (part or next(iter(entry.parts), None) or ServerTool("", "", f"{entry.call}*")).call
     return entry.source if entry.type == "skill" and not entry.loadable else entry.call or entry.source or entry.name
 
 
-def how_to_call(entry: Capability, part: Part | None = None) -> Problem:
+def how_to_call(entry: Capability, part: ServerTool | None = None) -> Problem:
     """Return a sentence that says how to call an entry."""
     call = call_of(entry, part)
     if entry.type == "skill" and entry.loadable:

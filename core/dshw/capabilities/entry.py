@@ -33,7 +33,7 @@ class Marks(Struct, frozen=True, omit_defaults=True):
         return replace(self, priority=max(-10, min(10, priority)))
 
 
-class Part(Struct, frozen=True, gc=False):
+class ServerTool(Struct, frozen=True, gc=False):
     """A tool of an MCP server."""
 
     name: str
@@ -52,7 +52,7 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     call: str = ""  # what to type, or the name that the model uses; for a server, the start of its tools' names
     version: str = ""
     triggers: tuple[str, ...] = ()
-    parts: tuple[Part, ...] = ()
+    parts: tuple[ServerTool, ...] = ()
     warnings: tuple[Problem, ...] = ()
     parent: str = ""  # the source of the skill that it is nested in
     rank: int = 0  # of a skill's root: the lowest wins a name

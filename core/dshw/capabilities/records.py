@@ -4,14 +4,14 @@ from collections import Counter
 from typing import Any
 
 from dshw.capabilities.advice import call_of, how_to_call
-from dshw.capabilities.entry import Capability, Part
+from dshw.capabilities.entry import Capability, ServerTool
 from dshw.capabilities.inventory import CapabilityAnswer, Scan
 from dshw.capabilities.use import CapabilityUsage, Use
 
 Json = dict[str, Any]
 
 
-def entry_record(entry: Capability, part: Part | None = None) -> Json:
+def entry_record(entry: Capability, part: ServerTool | None = None) -> Json:
     return {
         "name": entry.name,
         "type": entry.type,

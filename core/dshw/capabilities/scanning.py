@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, problem, reason
-from dshw.capabilities.entry import Capability, Part
+from dshw.capabilities.entry import Capability, ServerTool
 from dshw.capabilities.places import ScanPlaces
 from dshw.capabilities.probes import environment, hardware, home_files, offered, programs, servers, skills, software
 from dshw.capabilities.probes.descriptions import LONGEST_DESCRIPTION
@@ -21,7 +21,7 @@ from dshw.settings import Config
 PATIENCE_S = 25
 
 
-class Reading(Struct, frozen=True, omit_defaults=True):
+class SourceReading(Struct, frozen=True, omit_defaults=True):
     """What one source held when it had that stamp."""
 
     stamp: str
@@ -29,7 +29,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     problems: tuple[Problem, ...] = ()
 
 
-Survey = dict[str, Reading]
+Survey = dict[str, SourceReading]
 """A probe's readings, by their sources' keys."""
 
 _FAILURE = "\0failure"  # the key for a failure of the probe as a whole
@@ -88,16 +88,16 @@ class Scanner:
         except Exception as error:
             return _failed(before, _explain(probe, error))
 
-    def _read(self, probe: Probe, source: Source, before: Reading | None) -> Reading:
+    def _read(self, probe: Probe, source: Source, before: SourceReading | None) -> SourceReading:
         seal = f"{self._recipe} {source.stamp}"
         if before and before.stamp == seal and not (self._retry and before.problems):
             return before
         try:
             found = list(source.read())
         except Exception as error:
-            return Reading(seal, before.entries if before else (), (_explain(probe, error),))
+            return SourceReading(seal, before.entries if before else (), (_explain(probe, error),))
         entries = tuple(self._storable(each) for each in found if isinstance(each, Capability))
-        return Reading(seal, entries, tuple(each for each in found if isinstance(each, Problem)))
+        return SourceReading(seal, entries, tuple(each for each in found if isinstance(each, Problem)))
 
     def _storable(self, entry: Capability) -> Capability:
         """Redact and shorten an entry for storing."""
@@ -111,12 +111,12 @@ class Scanner:
             name=entry.name[:200],
             description=description,
             triggers=tuple(each for each in entry.triggers if each in description or each not in entry.description),
-            parts=tuple(Part(part.name, safe(part.description), part.call) for part in entry.parts),
+            parts=tuple(ServerTool(part.name, safe(part.description), part.call) for part in entry.parts),
         )
 
 
 def _failed(before: Survey, why: Problem) -> Survey:
-    return before | {_FAILURE: Reading("", problems=(why,))}
+    return before | {_FAILURE: SourceReading("", problems=(why,))}
 
 
 def _too_slow(name: str) -> Problem:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from dshw.base.errors import problem
-from dshw.capabilities.entry import TYPES, Capability, Part
+from dshw.capabilities.entry import TYPES, Capability, ServerTool
 
 _BACKUP = re.compile(r"\.(?:bak|incoming)(?![a-z])|_snapshot[-_]?\d")
 _MCP_TOOL = re.compile(r"mcp__(.+?)__(.+)")
@@ -54,10 +54,10 @@ def _is_backup(skill: Capability) -> bool:
 
 def _with_logged_tools(entries: list[Capability]) -> Iterator[Capability]:
     """Give each server its tools from the logs. Tools of a server that has gone are dropped."""
-    logged: dict[str, list[Part]] = {}
+    logged: dict[str, list[ServerTool]] = {}
     for entry in entries:
         if entry.type == "tool" and (named := _MCP_TOOL.fullmatch(entry.name)):
-            logged.setdefault(f"mcp__{named[1]}__", []).append(Part(named[2], entry.description, entry.name))
+            logged.setdefault(f"mcp__{named[1]}__", []).append(ServerTool(named[2], entry.description, entry.name))
     for entry in entries:
         if entry.type == "mcp" and not entry.parts:
             yield replace(entry, parts=tuple(logged.get(entry.call, ())))

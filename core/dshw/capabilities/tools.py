@@ -30,7 +30,7 @@ Do not use it for ordinary reading, editing and running of code."""
 _LONGEST_DESCRIPTION = 300
 
 
-class Query(Arguments, frozen=True):
+class QueryArguments(Arguments, frozen=True):
     query: Annotated[str, Meta(description="The job in a few words, or a name.")]
     types: Annotated[tuple[Type, ...], Meta(description="Only these. Default: all.")] = ()
     limit: Annotated[int, Meta(ge=1, le=20)] = 5
@@ -52,7 +52,7 @@ def _holder(_home: Path, _workspace: Path | None) -> list["Inventory"]:
     return []
 
 
-def _answer(query: Query, call: ToolContext) -> object:
+def _answer(query: QueryArguments, call: ToolContext) -> object:
     from dshw.capabilities.advice import how_to_call
 
     inventory = inventory_for(call.home, call.workspace, call.config)
@@ -72,9 +72,11 @@ def _answer(query: Query, call: ToolContext) -> object:
     return {"verdict": answer.verdict, "ambiguous": answer.ambiguous, "results": results, "advice": advice}
 
 
-async def _run(query: Query, call: ToolContext) -> object:
+async def _run(query: QueryArguments, call: ToolContext) -> object:
     return await asyncio.to_thread(_answer, query, call)
 
 
 def agent_tools(config: Config) -> list[Tool[Any]]:
-    return [Tool("capability_query", _DESCRIPTION, Query, _run, timeout_s=120, read_only=True, guidance=_GUIDANCE)]
+    return [
+        Tool("capability_query", _DESCRIPTION, QueryArguments, _run, timeout_s=120, read_only=True, guidance=_GUIDANCE)
+    ]

@@ -24,7 +24,7 @@ from dshw.capture.diff import CallChange, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.extension.tools import ToolContext
 from dshw.home import Home
-from dshw.inspector.tools import Question
+from dshw.inspector.tools import DebuggerArguments
 from dshw.pricing.currency import Currency
 from dshw.redaction import Redactor
 from dshw.secrets.family import family_of, shared_memory
@@ -45,14 +45,14 @@ _REPEATS_PER_FINDING = 5
 _WATCH_S, _WATCH_POLL_S = 10, 0.25
 
 
-async def answer(question: Question, call: ToolContext) -> object:
+async def answer(question: DebuggerArguments, call: ToolContext) -> object:
     return await _Inspector(question, call).answer()
 
 
 class _Inspector:
     """Answers one call of the tool. Each operation is the method of the same name."""
 
-    def __init__(self, question: Question, call: ToolContext) -> None:
+    def __init__(self, question: DebuggerArguments, call: ToolContext) -> None:
         self._question, self._call = question, call
         self._memory = shared_memory()  # the secrets of every session that the answer tells of
         self._redactor = Redactor.from_config(call.config).remembering(self._memory)

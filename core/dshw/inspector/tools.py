@@ -22,7 +22,7 @@ browse: list its captured model calls, or read one with `call`. diff: what chang
 A result with `next_offset` has more: pass that as `offset`."""
 
 
-class Question(Arguments, frozen=True):
+class DebuggerArguments(Arguments, frozen=True):
     op: Operation
     session: Annotated[Short, Meta(description="An id or its start. Default: this session.")] = ""
     filter: Annotated[Short, Meta(description="Such as is:failed, tool:bash, slower:5s, purpose:title, or text.")] = ""
@@ -44,4 +44,4 @@ _ANSWER = Lazy("dshw.inspector.answers:answer")
 
 
 def agent_tools(config: Config) -> list[Tool[Any]]:
-    return [Tool("dshw_debugger", _DESCRIPTION, Question, _ANSWER, timeout_s=60, read_only=True)]
+    return [Tool("dshw_debugger", _DESCRIPTION, DebuggerArguments, _ANSWER, timeout_s=60, read_only=True)]

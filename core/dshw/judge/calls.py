@@ -16,7 +16,7 @@ from dshw.judge.judges import Judge
 from dshw.judge.prompts import score_tags
 from dshw.judge.replies import read_findings, read_scores, worth_keeping
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import Call, Case, Job
+from dshw.judge.verdict import Case, JudgeCall, JudgeJob
 from dshw.llm.chat import Chat, Reply
 from dshw.llm.errors import ModelError
 from dshw.pricing.table import PriceTable
@@ -36,7 +36,7 @@ _Result = TypeVar("_Result")
 class JudgeCaller:
     """Makes the calls of all verdicts in a process, within one limit on concurrent calls.
 
-    Its methods fill in a `Call`, which therefore keeps its cost even if the task is cancelled.
+    Its methods fill in a `JudgeCall`, which therefore keeps its cost even if the task is cancelled.
     """
 
     def __init__(self, config: Config, store: JudgeStore, clock: Callable[[], float]) -> None:
@@ -54,7 +54,7 @@ class JudgeCaller:
             return Spend(usage or Usage(), requests=1)
         return self._prices.spend(Request(judge.provider, judge.model_id, sent_ms, usage))
 
-    async def score(self, call: Call, judge: Judge, case: Case, job: Job, wanted: Callable[[], bool]) -> None:
+    async def score(self, call: JudgeCall, judge: Judge, case: Case, job: JudgeJob, wanted: Callable[[], bool]) -> None:
         """Fill in the call's scores. It is left untouched if it is no longer `wanted` when its turn comes."""
         chat = judge.chat(call.prompt, case.images)
         key = _cache_key(judge, chat, job) if self._caching and case.kind not in ("track", "probe") else None
@@ -79,7 +79,7 @@ class JudgeCaller:
             if key and call.reply:
                 await _optional(self._store.keep_reply, key, call.reply)
 
-    async def draft(self, call: Call, writer: Judge, case: Case) -> None:
+    async def draft(self, call: JudgeCall, writer: Judge, case: Case) -> None:
         limit = min(writer.max_tokens or _DRAFT_TOKENS, _DRAFT_TOKENS)
         chat = replace(writer.chat(call.prompt, case.images), temperature=_DRAFT_TEMPERATURE, max_tokens=limit)
         async with self._slots:
@@ -87,7 +87,7 @@ class JudgeCaller:
         if not call.reply.text.strip():
             raise DshwError("blank_draft", "{name} wrote an empty draft.", name=writer.name)
 
-    async def answer(self, call: Call, judge: Judge) -> Reply:
+    async def answer(self, call: JudgeCall, judge: Judge) -> Reply:
         async with self._slots:
             return await self._send(call, judge, judge.chat(call.prompt))
 
@@ -96,7 +96,7 @@ class JudgeCaller:
             return False
         return case.kind == "probe" or not await _optional(self._store.lacks_logprobs, judge.route, self.now_ms)
 
-    async def _ask(self, call: Call, judge: Judge, chat: Chat, logprobs: bool) -> Reply:
+    async def _ask(self, call: JudgeCall, judge: Judge, chat: Chat, logprobs: bool) -> Reply:
         if logprobs:
             try:
                 return await self._send(call, judge, replace(chat, top_logprobs=_TOP_LOGPROBS))
@@ -107,7 +107,7 @@ class JudgeCaller:
                 call.fallback = error.problem
         return await self._send(call, judge, chat)
 
-    async def _send(self, call: Call, judge: Judge, chat: Chat) -> Reply:
+    async def _send(self, call: JudgeCall, judge: Judge, chat: Chat) -> Reply:
         sent_ms, started = self.now_ms, time.monotonic()
 
         def bill(usage: Usage | None) -> None:
@@ -119,13 +119,13 @@ class JudgeCaller:
             call.elapsed_ms += round((time.monotonic() - started) * 1000)
 
 
-def _read(call: Call, reply: Reply, case: Case, job: Job) -> None:
+def _read(call: JudgeCall, reply: Reply, case: Case, job: JudgeJob) -> None:
     call.reply = reply
     call.scores = read_scores(reply, score_tags(case), case.scale)
     call.findings = read_findings(reply, case, job)
 
 
-def _cache_key(judge: Judge, chat: Chat, job: Job) -> str:
+def _cache_key(judge: Judge, chat: Chat, job: JudgeJob) -> str:
     """Return a hash of the judge, the repeat, the prompt, the images and the sampling settings."""
     return hashlib.sha256(jsontext.dumps([CACHE_VERSION, judge.route, job.repeat, chat])).hexdigest()
 

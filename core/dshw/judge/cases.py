@@ -35,7 +35,7 @@ _PROGRESS = Rubric(
 )
 
 
-class Options(Struct, frozen=True, kw_only=True):
+class JudgeOptions(Struct, frozen=True, kw_only=True):
     """What the caller chose. None leaves the choice to the settings."""
 
     rubric: Rubric | None = None
@@ -50,8 +50,8 @@ class Options(Struct, frozen=True, kw_only=True):
 class CaseBuilder:
     """Builds each kind of `Case`. It makes no request."""
 
-    def __init__(self, config: Config, options: Options | None = None) -> None:
-        self._settings, self._options = config.judge, options or Options()
+    def __init__(self, config: Config, options: JudgeOptions | None = None) -> None:
+        self._settings, self._options = config.judge, options or JudgeOptions()
         self._redactor = for_session(Redactor.from_config(config).remembering(Memory()))
 
     def answers(self, kind: Literal["compare", "select"], task: str, answers: Sequence[Candidate]) -> Case:

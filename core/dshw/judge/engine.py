@@ -19,7 +19,7 @@ from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge
 from dshw.judge.prompts import drafting_prompt, judging_prompt
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import Call, Candidate, Case, Job, NoVerdictError, Origin, Status, Verdict
+from dshw.judge.verdict import Candidate, Case, JudgeCall, JudgeJob, NoVerdictError, Origin, Status, Verdict
 from dshw.pricing.usage import Spend, Usage
 from dshw.settings import Config
 
@@ -109,7 +109,7 @@ class _VerdictRun:
         self.failure: Problem | None = None
         self._engine, self._plan, self._judges, self._on_progress = engine, plan, judges, on_progress
         self._case, self._stop_check = plan.case, stop_check
-        self._calls: list[Call] = []  # as planned, so that the record does not depend on who answered first
+        self._calls: list[JudgeCall] = []  # as planned, so that the record does not depend on who answered first
         self._ended: set[int] = set()
         self._started = time.monotonic()
 
@@ -142,7 +142,7 @@ class _VerdictRun:
 
     async def _write_drafts(self, writer: Judge) -> None:
         case, caller = self._case, self._engine.caller
-        self._calls += [Call(writer.name, None, drafting_prompt(case)) for _ in range(case.drafts)]
+        self._calls += [JudgeCall(writer.name, None, drafting_prompt(case)) for _ in range(case.drafts)]
         await _run_all(self._make(at, partial(caller.draft, writer=writer, case=case)) for at in range(case.drafts))
         drafts = [
             Candidate(f"draft {number}", reply.text, unfinished=reply.finish_reason == "length")
@@ -158,23 +158,23 @@ class _VerdictRun:
 
     async def _judge_all(self, pairs: Iterable[tuple[int, ...]]) -> None:
         """Score these pairs on every criterion. Every second repeat swaps the slots."""
-        alike: dict[tuple[str, tuple[int, ...]], list[tuple[int, Judge, Job]]] = {}
+        alike: dict[tuple[str, tuple[int, ...]], list[tuple[int, Judge, JudgeJob]]] = {}
         for pair in pairs:
             for repeat in range(self._case.repeats):
                 for criterion in self._case.rubric_for(pair).criteria:
-                    job = Job(pair[::-1] if repeat % 2 else pair, criterion.id, repeat)
+                    job = JudgeJob(pair[::-1] if repeat % 2 else pair, criterion.id, repeat)
                     prompt = judging_prompt(self._case, job)
                     for judge in self._judges:
                         alike.setdefault((judge.name, job.slots), []).append((len(self._calls), judge, job))
-                        self._calls.append(Call(judge.name, job, prompt))
+                        self._calls.append(JudgeCall(judge.name, job, prompt))
         await _run_all(map(self._warm_then_score, alike.values()))
 
-    async def _warm_then_score(self, alike: list[tuple[int, Judge, Job]]) -> None:
+    async def _warm_then_score(self, alike: list[tuple[int, Judge, JudgeJob]]) -> None:
         """Score calls that share a prefix. One goes first, so that the provider can cache the prefix."""
         await self._score(*alike[0])
         await _run_all(self._score(*each) for each in alike[1:])
 
-    async def _score(self, at: int, judge: Judge, job: Job) -> None:
+    async def _score(self, at: int, judge: Judge, job: JudgeJob) -> None:
         if self.failure:
             return
         caller = self._engine.caller
@@ -188,7 +188,7 @@ class _VerdictRun:
             self.failure = self._stop_check(sum((call.spend for call in self._calls), Spend()))
         return not self.failure
 
-    async def _make(self, at: int, fill_in: Callable[[Call], Awaitable[None]]) -> None:
+    async def _make(self, at: int, fill_in: Callable[[JudgeCall], Awaitable[None]]) -> None:
         call = self._calls[at]
         try:
             await fill_in(call)

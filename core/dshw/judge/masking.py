@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from dshw.base.errors import Problem
 from dshw.judge.criteria import Rubric
 from dshw.judge.presets import Criterion
-from dshw.judge.verdict import Call, Verdict
+from dshw.judge.verdict import JudgeCall, Verdict
 from dshw.llm.chat import Reply
 from dshw.redaction import Redactor
 
@@ -23,7 +23,7 @@ def masked_verdict(verdict: Verdict, redactor: Redactor) -> Verdict:
         criteria = (Criterion(each.id, text(each.name), text(each.description)) for each in old.criteria)
         return replace(old, criteria=tuple(criteria), note=text(old.note))
 
-    def call(old: Call) -> Call:
+    def call(old: JudgeCall) -> JudgeCall:
         return replace(
             old,
             prompt=text(old.prompt),

@@ -12,7 +12,7 @@ from dshw.base.errors import Problem, problem
 from dshw.judge import tournament
 from dshw.judge.scale import Channel, Score
 from dshw.judge.tournament import Pair
-from dshw.judge.verdict import Call, Finding, Job, Verdict
+from dshw.judge.verdict import JudgeCall, JudgeJob, JudgeRemark, Verdict
 from dshw.llm.chat import Reply
 
 Scores = tuple[float, ...]
@@ -30,11 +30,11 @@ class Mark(Struct, frozen=True):
     """A call's scores, put back in the order of the candidates."""
 
     judge: str
-    job: Job
+    job: JudgeJob
     scores: tuple[Score, ...]
 
 
-class Comparison(Struct, frozen=True):
+class PairOutcome(Struct, frozen=True):
     """The result for one pair. It has no winner while calls are missing; identical texts tie without scores."""
 
     pair: Pair
@@ -60,7 +60,7 @@ class Ranking(Struct, frozen=True):
     order: list[int]
     scores: dict[int, float]  # the least-squares fit
     shares: dict[int, float]  # Bradley–Terry
-    comparisons: list[Comparison]
+    comparisons: list[PairOutcome]
 
     @property
     def leaders(self) -> list[int]:
@@ -73,7 +73,7 @@ class Ranking(Struct, frozen=True):
 class Acceptance(Struct, frozen=True):
     """Whether work passed: it must beat doing nothing, and reach the threshold on every criterion."""
 
-    comparison: Comparison  # of the work with the baseline
+    comparison: PairOutcome  # of the work with the baseline
     threshold: float
     failed_criteria: list[str]
     shortfalls: list[Shortfall]
@@ -107,10 +107,10 @@ def winner_of(scores: Scores) -> Winner:
     return "tie" if abs(scores[0] - scores[1]) < _TIE else "a" if scores[0] > scores[1] else "b"
 
 
-def comparison(verdict: Verdict, pair: Pair = (0, 1)) -> Comparison:
+def comparison(verdict: Verdict, pair: Pair = (0, 1)) -> PairOutcome:
     case = verdict.case
     if case.candidates[pair[1]].twin == pair[0]:
-        return Comparison(pair, "tie")
+        return PairOutcome(pair, "tie")
     calls = [(call, call.job) for call in verdict.calls if call.job and call.job.slots in (pair, pair[::-1])]
     marks = [
         Mark(call.judge, job, call.scores if job.slots == pair else call.scores[::-1])
@@ -118,12 +118,12 @@ def comparison(verdict: Verdict, pair: Pair = (0, 1)) -> Comparison:
         if call.scores
     ]
     if not marks:
-        return Comparison(pair)
+        return PairOutcome(pair)
     complete = len({mark.job for mark in marks}) == len(case.rubric_for(pair).criteria) * case.repeats
     winner = winner_of(_combined(marks)) if complete else None
     judges = _split(marks, lambda mark: mark.judge)
     steady = judges.keys() - {call.judge for call, _ in calls if call.problem}
-    return Comparison(
+    return PairOutcome(
         pair,
         winner,
         _combined(marks),
@@ -135,14 +135,14 @@ def comparison(verdict: Verdict, pair: Pair = (0, 1)) -> Comparison:
     )
 
 
-def games(verdict: Verdict) -> list[Comparison]:
+def games(verdict: Verdict) -> list[PairOutcome]:
     """The finished comparisons between candidates, each as it was first shown."""
     jobs = (call.job for call in verdict.calls if call.job and call.job.repeat == 0)
     pairs = {(job.slots[0], job.slots[1]) for job in jobs if verdict.case.baseline not in job.slots}
     return [game for pair in sorted(pairs) if (game := comparison(verdict, pair)).winner]
 
 
-def scores_by_pair(played: Iterable[Comparison]) -> tournament.Games:
+def scores_by_pair(played: Iterable[PairOutcome]) -> tournament.Games:
     return {game.pair: (game.scores[0], game.scores[1]) for game in played if game.scores}
 
 
@@ -203,16 +203,16 @@ def best_draft(verdict: Verdict) -> str | None:
     return written[ranking(verdict).order[0]].text if written else None
 
 
-def findings(verdict: Verdict) -> list[Finding]:
+def findings(verdict: Verdict) -> list[JudgeRemark]:
     """Merge the calls' findings without repeats, taking each call's first before any call's second."""
-    merged: dict[tuple[int, str], Finding] = {}
+    merged: dict[tuple[int, str], JudgeRemark] = {}
     for rank in zip_longest(*(call.findings for call in verdict.calls)):
         for finding in filter(None, rank):
             merged.setdefault((finding.candidate, finding.text.casefold()), finding)
     return list(merged.values())[:_MOST_FINDINGS]
 
 
-def channels(calls: Iterable[Call]) -> Counter[Channel]:
+def channels(calls: Iterable[JudgeCall]) -> Counter[Channel]:
     """How many scores each channel gave."""
     return Counter(score.channel for call in calls for score in call.scores)
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from dshw.judge.verdict import Case, Job
+from dshw.judge.verdict import Case, JudgeJob
 
 SLOTS = "AB"
 NO_WORK = "No work was done: nothing was run, changed or answered."
@@ -64,7 +64,7 @@ def steps_in(text: str) -> list[str]:
     return _STEP_HEADING.findall(text)
 
 
-def judging_prompt(case: Case, job: Job) -> str:
+def judging_prompt(case: Case, job: JudgeJob) -> str:
     rubric = case.rubric_for(job.slots)
     criterion = next(criterion for criterion in rubric.criteria if criterion.id == job.criterion)
     shown = [case.candidates[at].text for at in job.slots]

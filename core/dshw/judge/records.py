@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from dshw.judge import outcomes
-from dshw.judge.outcomes import Comparison, Scores
+from dshw.judge.outcomes import PairOutcome, Scores
 from dshw.judge.probe import probe_fault
-from dshw.judge.verdict import Call, Verdict
+from dshw.judge.verdict import JudgeCall, Verdict
 from dshw.pricing.usage import Spend
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def _result(verdict: Verdict) -> Json:
     return record | passing | ({"best": best} if (best := outcomes.best_draft(verdict)) else {})
 
 
-def _comparison(verdict: Verdict, result: Comparison) -> Json:
+def _comparison(verdict: Verdict, result: PairOutcome) -> Json:
     by_judge = {judge: [call for call in verdict.calls if call.judge == judge] for judge in verdict.judges}
     return {
         "winner": result.winner,
@@ -82,7 +82,7 @@ def _comparison(verdict: Verdict, result: Comparison) -> Json:
     }
 
 
-def call_record(call: Call) -> Json:
+def call_record(call: JudgeCall) -> Json:
     return {
         "judge": call.judge,
         "job": call.job,

@@ -14,7 +14,7 @@ from dshw.base.text import one_line
 from dshw.judge import scale
 from dshw.judge.prompts import SLOTS, score_tags, steps_in
 from dshw.judge.scale import Scale, Score
-from dshw.judge.verdict import Case, Finding, Job
+from dshw.judge.verdict import Case, JudgeJob, JudgeRemark
 from dshw.llm.chat import Alternative, Reply, Token
 
 _LEAST_LETTER_MASS = 0.5  # below this, the alternatives say little about the letter
@@ -59,10 +59,10 @@ def read_scores(reply: Reply, tags: Sequence[str], on: Scale) -> tuple[Score, ..
     return tuple(scores)
 
 
-def read_findings(reply: Reply, case: Case, job: Job) -> tuple[Finding, ...]:
+def read_findings(reply: Reply, case: Case, job: JudgeJob) -> tuple[JudgeRemark, ...]:
     """Return the findings in a reply, without those that cite evidence the judge was not shown."""
 
-    def valid() -> Iterator[Finding]:
+    def valid() -> Iterator[JudgeRemark]:
         for match in _FINDING.finditer(answer_in(reply.text)):
             said = dict(_ATTRIBUTE.findall(match[1]))
             where, action = _EVIDENCE.fullmatch(said.pop("evidence", "").strip()), said.pop("action", "")
@@ -71,7 +71,7 @@ def read_findings(reply: Reply, case: Case, job: Job) -> tuple[Finding, ...]:
             at = dict(zip(SLOTS, job.slots, strict=False)).get(where[1].upper())
             if at is not None and at != case.baseline and where[2] in (None, *steps_in(case.candidates[at].text)):
                 text = one_line(match[2], _FINDING_CHARS)
-                yield Finding(at, job.criterion, text, one_line(action, _ACTION_CHARS), where[2])
+                yield JudgeRemark(at, job.criterion, text, one_line(action, _ACTION_CHARS), where[2])
 
     return tuple(islice(valid(), _FINDINGS_PER_CALL))
 

@@ -20,7 +20,7 @@ from dshw.sessions.events import ToolCall as LoggedCall
 from dshw.settings import Config, Redaction
 
 if TYPE_CHECKING:
-    from dshw.judge.cases import Options
+    from dshw.judge.cases import JudgeOptions
     from dshw.judge.engine import Engine
     from dshw.judge.verdict import Case
     from dshw.llm.chat import Image
@@ -137,17 +137,17 @@ async def _select(args: SelectArguments, call: ToolContext) -> object:
 
 
 async def _track(args: TrackArguments, call: ToolContext) -> object:
-    from dshw.judge.cases import CaseBuilder, Options
+    from dshw.judge.cases import CaseBuilder, JudgeOptions
     from dshw.judge.verdict import Candidate
 
-    builder = CaseBuilder(call.config, Options(repeats=args.repeats, images=await _images(args.images, call)))
+    builder = CaseBuilder(call.config, JudgeOptions(repeats=args.repeats, images=await _images(args.images, call)))
     steps = [Candidate(f"step {number}", text) for number, text in enumerate(args.steps, 1)]
     case = await asyncio.to_thread(builder.steps, args.problem, steps, args.checkpoints)
     return await _decide(case, call)
 
 
 async def _current_session(args: CurrentSessionArguments, call: ToolContext) -> object:
-    from dshw.judge.cases import CaseBuilder, Options
+    from dshw.judge.cases import CaseBuilder, JudgeOptions
     from dshw.judge.evidence import Extent
 
     if not call.session:
@@ -155,7 +155,7 @@ async def _current_session(args: CurrentSessionArguments, call: ToolContext) -> 
     settings = call.config.judge
     budget = min(args.max_chars or settings.session_chars, settings.session_chars)
     config = replace(_with_patterns(call.config, args.redact_patterns), judge=replace(settings, session_chars=budget))
-    builder = CaseBuilder(config, Options(repeats=args.repeats))
+    builder = CaseBuilder(config, JudgeOptions(repeats=args.repeats))
     extent = Extent(args.from_seq, args.to_seq, args.include_assistant_text)
     case = await asyncio.to_thread(lambda: builder.sessions([_log_up_to(call)], extent))
     return await _decide(case, call)
@@ -195,14 +195,14 @@ def _engine(config: Config) -> "Engine":
     return _engines[0]
 
 
-def _options(args: WithCriteria) -> "Options":
+def _options(args: WithCriteria) -> "JudgeOptions":
     from dshw.judge import criteria
-    from dshw.judge.cases import Options
+    from dshw.judge.cases import JudgeOptions
     from dshw.judge.presets import Criterion
 
     own = [Criterion(each.id, each.name, each.description) for each in args.criteria]
     rubric = criteria.custom("criteria", own) if own else criteria.preset(args.preset) if args.preset else None
-    return Options(rubric=rubric, repeats=args.repeats)
+    return JudgeOptions(rubric=rubric, repeats=args.repeats)
 
 
 async def _images(named: tuple[str, ...], call: ToolContext) -> "tuple[Image, ...]":

@@ -65,7 +65,7 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.pass_rubric if self.pass_rubric and self.baseline in slots else self.rubric
 
 
-class Job(Struct, frozen=True):
+class JudgeJob(Struct, frozen=True):
     """One prompt, which every judge answers."""
 
     slots: tuple[int, ...]  # the candidates shown as A and B
@@ -73,7 +73,7 @@ class Job(Struct, frozen=True):
     repeat: int
 
 
-class Finding(Struct, frozen=True):
+class JudgeRemark(Struct, frozen=True):
     candidate: int
     criterion: str
     text: str
@@ -81,15 +81,15 @@ class Finding(Struct, frozen=True):
     step: str | None = None  # as the evidence names it: `turn.step` in a session
 
 
-class Call(Struct, omit_defaults=True):
+class JudgeCall(Struct, omit_defaults=True):
     """One judge's answer to one job, or the writing of one draft. It has `scores` or a `problem`, never both."""
 
     judge: str
-    job: Job | None
+    job: JudgeJob | None
     prompt: str
     reply: Reply | None = None
     scores: tuple[Score, ...] = ()  # for each slot, or for each checkpoint
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[JudgeRemark, ...] = ()
     problem: Problem | None = None
     fallback: Problem | None = None  # the refusal after which it was sent again without logprobs
     cached: bool = False
@@ -118,7 +118,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     planned: int  # calls, at most
     estimate: Spend  # of those, with no help from any cache
     status: Status = "planned"
-    calls: tuple[Call, ...] = ()
+    calls: tuple[JudgeCall, ...] = ()
     problem: Problem | None = None
     elapsed_ms: int = 0
 

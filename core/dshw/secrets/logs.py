@@ -26,7 +26,7 @@ def find_log(home: Path, session: str) -> LogFile | None:
     return next(filter(None, (current_log(str(folder)) for folder in folders)), None)
 
 
-class Reading(NamedTuple):
+class LogSecrets(NamedTuple):
     links: list[Kinship]  # that the log names
     offset: int | None  # where to go on from; None if the log ends in the middle of a record, or before a secret
 
@@ -38,7 +38,7 @@ def session_in(log: LogFile) -> str | None:
     return None
 
 
-def learn_from(log: LogFile, session: str, memory: Memory, offset: int = 0) -> Reading:
+def learn_from(log: LogFile, session: str, memory: Memory, offset: int = 0) -> LogSecrets:
     """Add to the memory the secrets in the rest of the log, as far as it can be read."""
     reader, redactor, links = LogReader(Path(log.path), offset), Redactor().remembering(memory), []
     printouts = Printouts()
@@ -59,7 +59,7 @@ def learn_from(log: LogFile, session: str, memory: Memory, offset: int = 0) -> R
                     links.clear()
     if reader.header and reader.header.parent:
         links.append(Kinship(session, reader.header.parent, reader.header.subagent))
-    return Reading(links, None if reader.lines.tail or printouts.is_waiting else reader.lines.offset)
+    return LogSecrets(links, None if reader.lines.tail or printouts.is_waiting else reader.lines.offset)
 
 
 def recall_from(log: Path, memory: Memory) -> None:

@@ -7,7 +7,7 @@ from itertools import takewhile
 import tree_sitter_bash
 from tree_sitter import Language, Node
 
-from dshw.shell.budget import MOST_PIPES, Budget, PastLimitError
+from dshw.shell.budget import MOST_PIPES, ParseBudget, PastLimitError
 from dshw.shell.syntax import parse
 
 _BASH = Language(tree_sitter_bash.language())
@@ -20,7 +20,7 @@ _OPENER = re.compile(r"""(?<!<)<<-? *(?P<quote>['"\\]?)(?P<end>\w++)['"]?""")
 _QUOTE = re.compile(r"""(\$\([^()]*+\)|\\[^"])|\\?\"""", re.DOTALL)
 
 
-def parse_bash(source: bytes, budget: Budget) -> tuple[Node, bytes]:
+def parse_bash(source: bytes, budget: ParseBudget) -> tuple[Node, bytes]:
     """The tree, and the text that it was made from."""
     source = _MISREAD.sub(b"", source) + b"\n"
     if source.count(b"|") > MOST_PIPES and _HERE_DOCUMENT.sub(rb"\2", source).count(b"|") > MOST_PIPES:

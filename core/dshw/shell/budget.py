@@ -18,7 +18,7 @@ class PastLimitError(Exception):
     """The command is too long or too deeply nested, or expands to too much."""
 
 
-class Budget:
+class ParseBudget:
     """The steps, depth and time left for reading one command line. Exceeding one raises `PastLimitError`."""
 
     def __init__(self) -> None:

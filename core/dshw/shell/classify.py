@@ -75,7 +75,7 @@ _CHORE_TASKS = _names("install i ci add remove uninstall update fmt format clean
 _DISCARDED = _names("/dev/null /dev/stdout /dev/stderr nul")
 
 
-class Part(Struct, frozen=True):
+class ClassifiedCommand(Struct, frozen=True):
     """One simple command."""
 
     role: Role
@@ -89,14 +89,14 @@ class Part(Struct, frozen=True):
 
 
 @lru_cache(maxsize=256)
-def parts_of(text: str, language: Language = "bash") -> tuple[Part, ...]:
+def parts_of(text: str, language: Language = "bash") -> tuple[ClassifiedCommand, ...]:
     """Return the simple commands in running order. Text that cannot be read counts as an unknown program."""
     script = _read(text, language)
     if script is None:
-        return (Part("run"),)
+        return (ClassifiedCommand("run"),)
     parts = [part for command in script.commands if (part := _part(command))]
     if script.unparsed:
-        parts.append(Part("run"))
+        parts.append(ClassifiedCommand("run"))
     return tuple(parts)
 
 
@@ -123,17 +123,17 @@ def _read(text: str, language: Language) -> "Script | None":
     return script
 
 
-def _part(command: Command) -> Part | None:
+def _part(command: Command) -> ClassifiedCommand | None:
     if command.program in _WRAPPERS or (command.code is not None and command.program in ("sh", "bash", "zsh", "pwsh")):
         return None
     if command.program in (">", ">>") and _DISCARDED.issuperset(command.args):
         return None
     if command.program in ("rm", "unlink", "remove-item"):
-        return Part("delete", command.program, paths=tuple(command.options().operands))
+        return ClassifiedCommand("delete", command.program, paths=tuple(command.options().operands))
     if paths := _written(command):
-        return Part("write", command.program, paths=tuple(paths))
+        return ClassifiedCommand("write", command.program, paths=tuple(paths))
     role = _check_role(command.program, command) or _other_role(command)
-    return Part(role, command.program, tuple(command.args))
+    return ClassifiedCommand(role, command.program, tuple(command.args))
 
 
 def _written(command: Command) -> list[str]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from dshw.shell import outputs, paths
-from dshw.shell.budget import Budget
+from dshw.shell.budget import ParseBudget
 from dshw.shell.command import APPEND, OVERWRITE, Command, Shell, printed_by, program_name
 from dshw.shell.launchers import launch
 from dshw.shell.placeholders import UNKNOWN
@@ -24,7 +24,7 @@ class Script:
 
     def __init__(self, earlier_file: Callable[[str], str | None] = lambda _: None) -> None:
         """`earlier_file` gives the text of a file that was there before, if that is to be read."""
-        self.budget = Budget()
+        self.budget = ParseBudget()
         self.commands: list[Command] = []
         self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
         self.forks_for_ever = False

@@ -4,12 +4,12 @@ import time
 
 from tree_sitter import Language, Node, Parser, Point
 
-from dshw.shell.budget import Budget, PastLimitError
+from dshw.shell.budget import ParseBudget, PastLimitError
 
 _CHUNK_BYTES = 2048
 
 
-def parse(language: Language, source: bytes, budget: Budget) -> Node:
+def parse(language: Language, source: bytes, budget: ParseBudget) -> Node:
     parser = Parser(language)
     if len(source) > _CHUNK_BYTES:
         budget.spend(_try_in_time(parser, source, budget.parse_by))

@@ -35,7 +35,7 @@ _NO_MONEY = {
 }
 
 
-class Claim(Struct, frozen=True):
+class CallEstimate(Struct, frozen=True):
     """A number of model calls to reserve, and their estimated cost. `usd` is None if a price is unknown."""
 
     calls: int = 0
@@ -44,7 +44,7 @@ class Claim(Struct, frozen=True):
     usd_per_token: float = 0.0  # for one more token of output from each of the calls
 
     @classmethod
-    def of(cls, estimate: Spend, model: str = "", usd_per_token: float = 0.0) -> "Claim":
+    def of(cls, estimate: Spend, model: str = "", usd_per_token: float = 0.0) -> "CallEstimate":
         return cls(estimate.requests, estimate.usd, model, usd_per_token)
 
 
@@ -64,7 +64,7 @@ class TaskBudget:
         self._settings = settings
         self._reviews = {"task": [review for review in reviews if review.task == task], "session": reviews}
 
-    def reserve(self, review: Review, claim: Claim, keep_back: Claim) -> Review | Problem:
+    def reserve(self, review: Review, claim: CallEstimate, keep_back: CallEstimate) -> Review | Problem:
         """Return the review with the claim reserved, or the reason for refusing. `keep_back` must remain unspent."""
         refusals = [
             *([] if review.reserved else self._against_starting(review)),
@@ -95,7 +95,7 @@ class TaskBudget:
             if self._attempts(pool, scope) >= (cap := self._cap(pool, scope)):
                 yield problem("no_attempts", _NO_ATTEMPTS[scope], cap=cap, pool=pool, scope=scope)
 
-    def _against(self, review: Review, claim: Claim, keep_back: Claim) -> Iterator[Problem]:
+    def _against(self, review: Review, claim: CallEstimate, keep_back: CallEstimate) -> Iterator[Problem]:
         calls, usd = claim.calls + keep_back.calls, (claim.usd or 0) + (keep_back.usd or 0)
         for scope in _SCOPES:
             if review.pool and calls > (left := self._calls_left(scope)):

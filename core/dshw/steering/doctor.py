@@ -23,7 +23,7 @@ def steering_problems(context: DoctorContext) -> Iterator[Problem]:
         return
     try:
         with closing(ReviewStore(context.home)) as store:
-            reviews = store.cycles() if features else []
+            reviews = store.reviews() if features else []
     except DshwError as error:
         yield error.problem
         return

@@ -71,7 +71,7 @@ class JudgeDetector(Detector):
         self._reviews = ()
         try:
             with closing(ReviewStore(home)) as store:
-                self._reviews = store.cycles(session)
+                self._reviews = store.reviews(session)
         except DshwError as error:
             return problem(error.code, "What the judge said is unknown. {why}", why=error.problem)
         return None

@@ -13,7 +13,7 @@ from dshw.extension.hooks import AfterTool, AskBridge, BeforeStop, BeforeTool, H
 from dshw.sessions.reviews import Action, Kind, Review
 from dshw.steering import feedback
 from dshw.steering.budget import should_notify
-from dshw.steering.review_runner import Attempt, ReviewRunner
+from dshw.steering.review_runner import ReviewAttempt, ReviewRunner
 from dshw.steering.reviewer import Reviewer
 from dshw.steering.routing import DueReview, SessionState, choice_among, next_move
 from dshw.steering.task_log import TaskLogCache, TaskLogReader
@@ -21,7 +21,7 @@ from dshw.steering.work import GROUP_TOOLS, group_in
 
 _REVIEWS_AT_A_STOP = 3  # a choice, a track and the acceptance
 
-_ReviewStep = Callable[[Reviewer, Attempt], Awaitable[None]]
+_ReviewStep = Callable[[Reviewer, ReviewAttempt], Awaitable[None]]
 
 
 class Gates:
@@ -53,7 +53,7 @@ class Gates:
     async def before_team_update(self, call: BeforeTool, ask_bridge: AskBridge) -> HookResult | None:
         """Review a team task before it is marked as complete."""
 
-        async def review_task(reviewer: Reviewer, attempt: Attempt) -> None:
+        async def review_task(reviewer: Reviewer, attempt: ReviewAttempt) -> None:
             task = await ask_bridge("teamTask", {"id": _argument(call, "task_id")})
             if task and task["status"] != "completed":  # the tool itself will refuse any other
                 await reviewer.team_task(attempt, f"{task['subject']}\n{task['description']}")
@@ -98,7 +98,7 @@ class Gates:
         return None
 
     async def _tell_if_spent(self, review: Review) -> HookResult | None:
-        if review.reason and should_notify(review, await asyncio.to_thread(self._runner.store.cycles, review.session)):
+        if review.reason and should_notify(review, await asyncio.to_thread(self._runner.store.reviews, review.session)):
             review = await self._runner.record(
                 replace(review, action="tell", feedback=feedback.budget_spent(review.reason))
             )

@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.extension.hooks import AskBridge, HookEvent
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.engine import Engine, StopCheck
 from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge, open_judges
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import Call, Candidate, Case, Origin, Verdict
+from dshw.judge.verdict import Candidate, Case, JudgeCall, Origin, Verdict
 from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend, Usage
 from dshw.redaction import Redactor
@@ -28,7 +28,7 @@ from dshw.secrets.context import for_session
 from dshw.sessions.reviews import Action, Kind, Outcome, Review
 from dshw.settings import Config
 from dshw.steering import feedback
-from dshw.steering.budget import SPENT, Claim
+from dshw.steering.budget import SPENT, CallEstimate
 from dshw.steering.store import ReviewStore
 
 ACCEPTANCE_REPEATS = 2
@@ -67,13 +67,13 @@ class ReviewRunner:
         ask_bridge: AskBridge,
         fingerprint: str = "",
         unjudged: Action | None = None,
-    ) -> AsyncIterator["Attempt"]:
+    ) -> AsyncIterator["ReviewAttempt"]:
         """Run one review in a `with` block, and record how it ended.
 
         A refusal, an error or the deadline ends the block without raising. `unjudged` is the action to take if the
         judge gives no verdict.
         """
-        attempt = Attempt(self, self._new(kind, event, fingerprint=fingerprint), ask_bridge)
+        attempt = ReviewAttempt(self, self._new(kind, event, fingerprint=fingerprint), ask_bridge)
         try:
             async with asyncio.timeout(self.settings.timeout_s):
                 yield attempt
@@ -99,7 +99,7 @@ class ReviewRunner:
             unjudged and attempt.review.outcome == "error" and (why := attempt.review.reason) and why.code not in SPENT
         ):
             with suppress(DshwError):
-                await attempt.reserve(Claim())  # it may have failed before it took its attempt
+                await attempt.reserve(CallEstimate())  # it may have failed before it took its attempt
                 attempt.end("error", unjudged, feedback=feedback.unverified(why))
         attempt.review = await self.record(attempt.review)
 
@@ -121,7 +121,7 @@ class ReviewRunner:
 
     async def history(self, event: HookEvent) -> list[Review]:
         """Return the reviews of the event's task."""
-        reviews = await asyncio.to_thread(self.store.cycles, event.session or "")
+        reviews = await asyncio.to_thread(self.store.reviews, event.session or "")
         return [review for review in reviews if review.task == event.task_id]
 
     @asynccontextmanager
@@ -131,13 +131,13 @@ class ReviewRunner:
         async with open_judges(self.config, own) as judges:
             yield judges
 
-    def keep_back(self, judges: Sequence[Judge]) -> Claim:
+    def keep_back(self, judges: Sequence[Judge]) -> CallEstimate:
         """Return the cost of one final acceptance, which other reviews must leave in the budget."""
         if self.settings.mode == "manual" or not judges or not self.settings.budget.acceptance.task:
-            return Claim()
-        builder = CaseBuilder(self.config, Options(repeats=ACCEPTANCE_REPEATS))
+            return CallEstimate()
+        builder = CaseBuilder(self.config, JudgeOptions(repeats=ACCEPTANCE_REPEATS))
         case = builder.against_no_work("session", "task", Candidate("run", _USUAL_EVIDENCE))
-        return Claim.of(self.engine.plan(case, judges, Origin()).estimate)
+        return CallEstimate.of(self.engine.plan(case, judges, Origin()).estimate)
 
     def usd_per_token(self, judges: Sequence[Judge], calls: int) -> float:
         """Return the cost of one more output token from each call, with the calls shared among the judges."""
@@ -161,7 +161,7 @@ class ReviewRunner:
         )
 
 
-class Attempt:
+class ReviewAttempt:
     """A review in progress. Its calls must be reserved in the budget before they are made."""
 
     def __init__(self, runner: ReviewRunner, review: Review, ask_bridge: AskBridge) -> None:
@@ -173,13 +173,13 @@ class Attempt:
     def acts(self) -> bool:
         return self.review.acts
 
-    async def reserve(self, claim: Claim, judges: Sequence[Judge] = ()) -> None:
+    async def reserve(self, claim: CallEstimate, judges: Sequence[Judge] = ()) -> None:
         """Reserve calls and money, or raise `RefusedError`. The first reservation also uses up one attempt.
 
         With `judges`, enough is left for their final acceptance.
         """
         runner = self._runner
-        keep_back = Claim() if self.review.pool == "acceptance" else runner.keep_back(judges)
+        keep_back = CallEstimate() if self.review.pool == "acceptance" else runner.keep_back(judges)
         # On the loop, since a thread could still reserve after a cancellation had been recorded.
         held = runner.store.reserve(runner.settings, self.review, claim, keep_back)
         if isinstance(held, Problem):
@@ -206,8 +206,8 @@ class Attempt:
         async with runner.judges(self._ask_bridge) as panel:
             judge, caller = panel[0], runner.engine.caller
             estimate = caller.price(judge, caller.now_ms, estimate_usage(len(prompt.encode())))
-            await self.reserve(Claim.of(estimate, _model(judge), runner.usd_per_token([judge], 1)), panel)
-            call = Call(judge.name, None, prompt)
+            await self.reserve(CallEstimate.of(estimate, _model(judge), runner.usd_per_token([judge], 1)), panel)
+            call = JudgeCall(judge.name, None, prompt)
             try:
                 return await caller.answer(call, self._limited(judge))
             finally:
@@ -222,7 +222,7 @@ class Attempt:
             latest = runner.engine.plan(case, judges, origin)
             if not reserved:
                 rate = runner.usd_per_token(judges, latest.planned)
-                await self.reserve(Claim.of(latest.estimate, _model(judges[0]), rate), panel)
+                await self.reserve(CallEstimate.of(latest.estimate, _model(judges[0]), rate), panel)
             judges, stop_check = list(map(self._limited, judges)), self._cost_check()
 
             def follow(verdict: Verdict) -> None:

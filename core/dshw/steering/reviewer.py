@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError
 from dshw.base.text import one_line
 from dshw.judge import outcomes
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.scale import worth
 from dshw.judge.verdict import Candidate, Case
 from dshw.sessions.reviews import Action
 from dshw.steering import feedback, semantic
-from dshw.steering.review_runner import ACCEPTANCE_REPEATS, Attempt, ReviewRunner
+from dshw.steering.review_runner import ACCEPTANCE_REPEATS, ReviewAttempt, ReviewRunner
 from dshw.steering.task_log import TaskLogReader
-from dshw.steering.work import EvidenceItem, Group
+from dshw.steering.work import CandidateGroup, EvidenceItem
 
 _LABEL_CHARS = 60
 _TRACK_REPEATS = 3
@@ -29,23 +29,23 @@ class Reviewer:
     def __init__(self, runner: ReviewRunner, task_log: TaskLogReader) -> None:
         self._runner, self._task_log, self._work = runner, task_log, task_log.work
 
-    async def accept(self, attempt: Attempt) -> None:
+    async def accept(self, attempt: ReviewAttempt) -> None:
         """Judge whether the task is done."""
         case = await asyncio.to_thread(self._run_against, self._task, ACCEPTANCE_REPEATS)
         await self._test(attempt, case, "steer", self._extent)
 
-    async def team_task(self, attempt: Attempt, task: str) -> None:
+    async def team_task(self, attempt: ReviewAttempt, task: str) -> None:
         """Judge whether a team task is done."""
         case = await asyncio.to_thread(self._run_against, task, 1)
         await self._test(attempt, case, "deny", self._extent, main_only=True)
 
-    async def plan(self, attempt: Attempt, plan: str) -> None:
+    async def plan(self, attempt: ReviewAttempt, plan: str) -> None:
         """Judge a plan before the user sees it."""
         builder = self._builder(stage="proposal", repeats=1)
         (proposal,) = await asyncio.to_thread(builder.entered, [Candidate("the plan", plan)])
         await self._test(attempt, builder.against_no_work("session", self._task, proposal), "deny", main_only=True)
 
-    async def choose(self, attempt: Attempt, group: Group) -> None:
+    async def choose(self, attempt: ReviewAttempt, group: CandidateGroup) -> None:
         """Rank a group of candidates. Two are compared in both orders; with more, the ring gives each both slots."""
         pair, usual = len(group.candidates) == 2, self._runner.config.judge.repeats
         builder = self._builder(group.scope, stage=group.stage, repeats=usual + usual % 2 if pair else 1)
@@ -54,14 +54,14 @@ class Reviewer:
         tie = len(outcomes.ranking(verdict).leaders) > 1
         attempt.end("tie" if tie else "chosen", "steer", feedback=feedback.choice(verdict))
 
-    async def track_todos(self, attempt: Attempt) -> None:
+    async def track_todos(self, attempt: ReviewAttempt) -> None:
         """Score the progress across the versions of the to-do list."""
         lists = ("\n".join(f"[{status}] {text}" for status, text in each.todos) for each in self._work.snapshots)
         outputs = (each.output or "(none)" for each in self._work.snapshots)
         steps = [f"To do:\n{todos}\nLatest output:\n{output}" for todos, output in zip(lists, outputs, strict=True)]
         await self._track(attempt, steps)
 
-    async def route(self, attempt: Attempt) -> None:
+    async def route(self, attempt: ReviewAttempt) -> None:
         """Ask the main judge which review the evidence calls for, and run that review."""
         evidence_items = list(self._work.evidence_items)
         prompt = await asyncio.to_thread(semantic.routing_prompt, self._task, evidence_items, self._runner.redactor)
@@ -75,14 +75,14 @@ class Reviewer:
             await self._track(attempt, [each.text for each in picked])
             return
         rivals = await asyncio.to_thread(lambda: [self._as_candidate(each) for each in picked])
-        await self.choose(attempt, Group("", tuple(rivals)))
+        await self.choose(attempt, CandidateGroup("", tuple(rivals)))
 
     def _as_candidate(self, item: EvidenceItem) -> Candidate:
         """Label a piece of evidence with its start, so that the agent can tell which is meant."""
         start = one_line(self._runner.redactor.text(item.text), _LABEL_CHARS)
         return Candidate(f"{item.source} that starts {start!r}", item.text)
 
-    async def _track(self, attempt: Attempt, steps: Sequence[str]) -> None:
+    async def _track(self, attempt: ReviewAttempt, steps: Sequence[str]) -> None:
         """Score the progress. Only the last checkpoint counts, since the others are scored with hindsight."""
         shown = [Candidate(f"step {number}", text) for number, text in enumerate(steps, 1)]
         case = await asyncio.to_thread(self._builder(repeats=_TRACK_REPEATS).stages, self._task, shown)
@@ -97,7 +97,7 @@ class Reviewer:
             attempt.end("rejected", score=score)
 
     async def _test(
-        self, attempt: Attempt, case: Case, action: Action, extent: str = "", main_only: bool = False
+        self, attempt: ReviewAttempt, case: Case, action: Action, extent: str = "", main_only: bool = False
     ) -> None:
         verdict = await attempt.decide(case, main_only=main_only)
         tested = outcomes.acceptance(verdict)
@@ -119,7 +119,7 @@ class Reviewer:
         earlier = [f"An earlier request, for background:\n{text}" for text in self._work.earlier]
         focus = [f"Judge only this part: {scope}"] if scope else []
         context = "\n\n".join([*focus, *reversed(earlier)])
-        return CaseBuilder(self._runner.config, Options(context=context, **options))
+        return CaseBuilder(self._runner.config, JudgeOptions(context=context, **options))
 
     @property
     def _task(self) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from dshw.base.errors import Problem, problem
 from dshw.sessions.reviews import Kind, Review
 from dshw.settings.steering import Mode
-from dshw.steering.work import Group, TaskWork, fingerprint
+from dshw.steering.work import CandidateGroup, TaskWork, fingerprint
 
 _SMART_CALLS = 3
 _ROUTED: tuple[Kind, ...] = ("select", "compare", "track", "best_of_n")
@@ -30,7 +30,7 @@ class DueReview(Struct, frozen=True):
 
     kind: Kind
     fingerprint: str
-    group: Group | None = None
+    group: CandidateGroup | None = None
     skip: Problem | None = None  # why it is only to be recorded
 
 
@@ -61,7 +61,7 @@ def moves(mode: Mode, work: TaskWork, state: SessionState, history: Sequence[Rev
         yield DueReview("acceptance", this_stop, skip=why if work.reviewed else None)
 
 
-def choice_among(group: Group) -> DueReview:
+def choice_among(group: CandidateGroup) -> DueReview:
     return DueReview("compare" if len(group.candidates) == 2 else "select", fingerprint(group), group)
 
 

@@ -35,7 +35,7 @@ Reply with one JSON object and nothing else. `confidence` runs from 0 to 1, and 
 {{"route": "none", "confidence": 0.5, "evidence": ["E1", "E2"]}}"""
 
 
-class Route(Struct, frozen=True, forbid_unknown_fields=True):
+class RouteChoice(Struct, frozen=True, forbid_unknown_fields=True):
     route: Literal["none", "compare", "select", "track"]
     confidence: Annotated[float, Meta(ge=0, le=1)]
     evidence: tuple[str, ...] = ()
@@ -51,11 +51,11 @@ def routing_prompt(task: str, evidence_items: Sequence[EvidenceItem], redactor: 
     return _PROMPT.format(blocks="\n\n".join(fenced(shown)))
 
 
-def read_route(reply: Reply, evidence_items: Sequence[EvidenceItem]) -> Route:
+def read_route(reply: Reply, evidence_items: Sequence[EvidenceItem]) -> RouteChoice:
     """Parse the judge's reply. Raise if it has prose, an unknown field, or evidence that it was not shown."""
     text = answer_in(reply.text).strip()
     try:
-        route = msgspec.json.decode(encodable(_FENCE.sub(r"\1", text)), type=Route)
+        route = msgspec.json.decode(encodable(_FENCE.sub(r"\1", text)), type=RouteChoice)
     except msgspec.DecodeError:
         pass
     else:

@@ -29,7 +29,7 @@ def judge_charges(home: Path, session: str | None = None) -> dict[str, tuple[Cha
 
     spent: dict[str, ledger.ChargeTotals] = defaultdict(ledger.ChargeTotals)
     with closing(ReviewStore(home)) as reviews, closing(JudgeStore()) as verdicts:
-        for review in reviews.cycles(session):
+        for review in reviews.reviews(session):
             for model, spend in review.spent.items():
                 spent[review.session].add(review.time_ms, model, "answers", spend, _PROVIDER)
         for verdict in verdicts.asked_by_agents(session):

@@ -19,7 +19,7 @@ from dshw.pricing.usage import UNMETERED, Spend
 from dshw.secrets import sweep
 from dshw.sessions.reviews import BudgetLeft, Review
 from dshw.settings.steering import Steering
-from dshw.steering.budget import Claim, TaskBudget
+from dshw.steering.budget import CallEstimate, TaskBudget
 
 if TYPE_CHECKING:
     from dshw.redaction import Redactor
@@ -53,7 +53,9 @@ class ReviewStore:
     def close(self) -> None:
         self._store.close()
 
-    def reserve(self, settings: Steering, review: Review, claim: Claim, keep_back: Claim) -> Review | Problem:
+    def reserve(
+        self, settings: Steering, review: Review, claim: CallEstimate, keep_back: CallEstimate
+    ) -> Review | Problem:
         """Reserve a claim for the review and store it, or return the reason for refusing."""
         with self._store.write() as db:
             reviews = [review if each.id == review.id else each for each in self._of_session(db, review.session)]
@@ -73,10 +75,10 @@ class ReviewStore:
     def left_without(self, settings: Steering, review: Review) -> BudgetLeft:
         """Return the budget that would be left without this review."""
         return TaskBudget(
-            settings, [each for each in self.cycles(review.session) if each.id != review.id], review.task
+            settings, [each for each in self.reviews(review.session) if each.id != review.id], review.task
         ).left()
 
-    def cycles(self, session: str | None = None) -> list[Review]:
+    def reviews(self, session: str | None = None) -> list[Review]:
         """Return the reviews of one session or of all, oldest first."""
         if not self._store.path.exists():
             return []

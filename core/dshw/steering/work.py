@@ -43,7 +43,7 @@ class _Envelope(Struct, rename="camel"):
     scope: str = ""
 
 
-class Group(Struct, frozen=True):
+class CandidateGroup(Struct, frozen=True):
     """Alternatives that a workflow handed back, to be chosen among."""
 
     id: str
@@ -84,7 +84,7 @@ class TaskWork:
         self._runs = CheckRuns()
         self.awaits_answer = False
         self.last_words = ""
-        self.groups: list[Group] = []
+        self.groups: list[CandidateGroup] = []
         self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS)
         self.evidence_items: deque[EvidenceItem] = deque(maxlen=_EVIDENCE_ITEMS)
         self._output = ""
@@ -168,7 +168,7 @@ class TaskWork:
         self.changed_at, self._check, self.reviewed = self.position, None, False
 
 
-def group_in(output: str) -> Group | None:
+def group_in(output: str) -> CandidateGroup | None:
     """Return the group of candidates in a workflow's output, if it has a valid one."""
     if _PROTOCOL not in output:
         return None
@@ -182,7 +182,7 @@ def group_in(output: str) -> Group | None:
     if len(ids) != len(usable) or len(ids) not in _GROUP_SIZES or (envelope.version == 2 and not envelope.review_stage):
         return None
     candidates = (Candidate(f"{each.id} ({each.label})" if each.label else each.id, each.content) for each in usable)
-    return Group(envelope.group_id, tuple(candidates), envelope.review_stage or "artifact", envelope.scope)
+    return CandidateGroup(envelope.group_id, tuple(candidates), envelope.review_stage or "artifact", envelope.scope)
 
 
 def fingerprint(*evidence: object) -> str:

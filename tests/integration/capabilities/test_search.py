@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dshw.base.paths import cache_dir
-from dshw.capabilities.entry import Capability, Part
+from dshw.capabilities.entry import Capability, ServerTool
 from dshw.capabilities.search import dictionary, index
 from dshw.capabilities.search.finder import Finder
 from tests.support.capabilities import inventory, names, need_embedding_model, skill, write
@@ -24,7 +24,9 @@ FINDER = Finder(
     [
         *(Capability(type="skill", name=name, description=about) for name, about in SHELF.items()),
         Capability(
-            type="mcp", name="zoo", parts=(Part("feed", "Feed the lions", "a"), Part("wash", "Wash a zebra", "b"))
+            type="mcp",
+            name="zoo",
+            parts=(ServerTool("feed", "Feed the lions", "a"), ServerTool("wash", "Wash a zebra", "b")),
         ),
     ]
 )

@@ -8,7 +8,7 @@ import pytest
 
 from dshw.base.errors import DshwError
 from dshw.judge import evaluation, outcomes
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.engine import Engine
 from dshw.judge.verdict import Origin
 from tests.support.judging import ONE_CRITERION, NoStore, block, case_of, exactly, judge, settings, shown, tagged
@@ -33,7 +33,7 @@ def rows(path):
 )
 def test_llmbar(corpus, names, expected):
     folder = corpus / "judge" / "llmbar"
-    pairs = evaluation.read_pairs(folder / "pairs.jsonl", CaseBuilder(CONFIG, Options(rubric=ONE_CRITERION)))
+    pairs = evaluation.read_pairs(folder / "pairs.jsonl", CaseBuilder(CONFIG, JudgeOptions(rubric=ONE_CRITERION)))
     recorded = {
         (row["judge"], row["id"]): row for row in rows(folder / "verdicts.jsonl") if row["strategy"] == "Vanilla"
     }

@@ -13,7 +13,7 @@ from dshw.llm.chat import Reply
 from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 from dshw.sessions.reviews import Review
-from dshw.steering.budget import Claim
+from dshw.steering.budget import CallEstimate
 from dshw.steering.store import ReviewStore
 from dshw.steering.stream.hook import stream_hooks
 from dshw.steering.stream.step import Generating
@@ -99,7 +99,7 @@ class World:
                 place = {"session": loop.log.id, "task": loop.place["task_id"], "time_ms": NOW_MS}
                 cycle = Review(id=str(dice.random()), kind=dice.choice(["acceptance", "track"]), **place)
                 held = ReviewStore(loop.home, clock=lambda: 0).reserve(
-                    loop.config.steering, cycle, Claim(3, 0.004), Claim()
+                    loop.config.steering, cycle, CallEstimate(3, 0.004), CallEstimate()
                 )
                 self.calls[loop.tasks] += 3 * isinstance(held, Review)
                 loop.restart()

@@ -17,7 +17,7 @@ from dshw.sessions.reviews import Review
 from dshw.settings import Config
 from dshw.settings.loading import config_path, load_config
 from dshw.settings.steering import Steering
-from dshw.steering.budget import Claim
+from dshw.steering.budget import CallEstimate
 from dshw.steering.hooks import LiveSteering
 from dshw.steering.replay import read_labels
 from dshw.steering.store import ReviewStore
@@ -251,7 +251,9 @@ async def test_without_its_store_nothing_is_spent_or_steered(home):
 async def test_what_a_dead_worker_spent_is_unknown_and_not_nothing(home):
     loop = Loop(home)
     cycle = Review(id="lost", kind="acceptance", time_ms=1, session=loop.log.id, task="t")
-    ReviewStore(home, clock=lambda: 0).reserve(loop.config.steering, cycle, Claim(6, 0.01, "deepseek-flash"), Claim())
+    ReviewStore(home, clock=lambda: 0).reserve(
+        loop.config.steering, cycle, CallEstimate(6, 0.01, "deepseek-flash"), CallEstimate()
+    )
     loop.do(*edits())
     loop.log.save(home)
     (session,) = dshw_json("--home", home, "sessions")

@@ -7,12 +7,12 @@ import pytest
 
 from dshw.base.errors import DshwError
 from dshw.base.paths import config_dir, data_dir
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.criteria import load_rubric, preset
 from dshw.judge.evidence import Extent
 from dshw.judge.presets import PRESETS, Criterion
 from dshw.judge.prompts import judging_prompt
-from dshw.judge.verdict import Candidate, Job, NoVerdictError
+from dshw.judge.verdict import Candidate, JudgeJob, NoVerdictError
 from dshw.sessions.logs import LogHome
 from dshw.settings import Config
 from dshw_tui.demo import stories
@@ -24,7 +24,7 @@ SECRET = "sk-Zq81hT5vB0mXw7Lp3nRc9dKe"
 
 
 def prompt_for(case, slots=(0, 1), criterion=0):
-    return judging_prompt(case, Job(slots, case.rubric.criteria[criterion].id, 0))
+    return judging_prompt(case, JudgeJob(slots, case.rubric.criteria[criterion].id, 0))
 
 
 def evidence(home, log, extent=None, **judging):
@@ -244,7 +244,7 @@ def test_checkpoints_of_a_long_session_are_spread_and_end_with_its_last_step(hom
     log.turn("Count.")
     for number in range(40):
         log.step("", stories.bash(f"echo {number}", str(number), 5))
-    case = CaseBuilder(Config(), Options()).session_progress(log.save(home))
+    case = CaseBuilder(Config(), JudgeOptions()).session_progress(log.save(home))
     assert case.checkpoints == tuple(f"1.{step}" for step in range(5, 41, 5))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from dshw.base.errors import DshwError
 from dshw.judge import judges, outcomes
-from dshw.judge.cases import Options
+from dshw.judge.cases import JudgeOptions
 from dshw.judge.probe import probe_case
 from dshw.judge.verdict import NoVerdictError
 from dshw.llm.endpoint import Endpoint
@@ -65,12 +65,12 @@ def test_a_relay_that_passes_the_probe_and_refuses_a_real_call():
 
     with judge_server(fault=relay) as server:
         config = config_for(server)
-        assert outcomes.channels(decide(probe_case(config, Options()), config=config).calls) == {"logprobs": 2}
+        assert outcomes.channels(decide(probe_case(config, JudgeOptions()), config=config).calls) == {"logprobs": 2}
         verdict = decide(case_of("GOOD", "bad"), config=config)
         channels = {(call.job.criterion, call.scores[0].channel) for call in verdict.calls}
         assert {("specification", "logprobs"), ("output_match", "letter")} <= channels
         assert outcomes.comparison(verdict).winner == "a"
-        decide(probe_case(config, Options()), config=config)  # which clears the mark
+        decide(probe_case(config, JudgeOptions()), config=config)  # which clears the mark
         assert once(server).scores[0].channel == "logprobs"
 
 

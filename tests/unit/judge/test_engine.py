@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.judge import calls, outcomes, store
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.engine import Engine
 from dshw.judge.records import verdict_record
 from dshw.judge.replay import replay
@@ -250,7 +250,9 @@ def best_of(*drafts):
         return said
 
     asked = judge(answer)
-    return decide(CaseBuilder(Config(), Options(context="Be brief.")).best_of("Plan it.", len(drafts)), asked), asked
+    return decide(
+        CaseBuilder(Config(), JudgeOptions(context="Be brief.")).best_of("Plan it.", len(drafts)), asked
+    ), asked
 
 
 @pytest.mark.parametrize(("drafts", "count"), [(["one", "GOOD"], 14), (["one", "GOOD", "three"], 27)])

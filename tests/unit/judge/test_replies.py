@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dshw.base.errors import DshwError
 from dshw.judge.replies import read_findings, read_scores, worth_keeping
-from dshw.judge.verdict import Finding, Job
+from dshw.judge.verdict import JudgeJob, JudgeRemark
 from dshw.llm.chat import Alternative, Reply, Token
 from tests.support.judging import case_of, tagged
 
@@ -123,9 +123,9 @@ def test_findings_are_mapped_back_after_a_swap_and_bad_ones_cost_no_score():
         <finding evidence="A">Third.</finding><finding evidence="A">One too many.</finding>
     """
     answer = Reply(text=tagged("A", "B", text.format(long="x" * 900)))
-    assert read_findings(answer, case, Job((1, 0), "specification", 1)) == (
-        Finding(0, "specification", "Never run.", "Run it.", "1.2"),
-        Finding(1, "specification", "x" * 400),
-        Finding(1, "specification", "Third."),
+    assert read_findings(answer, case, JudgeJob((1, 0), "specification", 1)) == (
+        JudgeRemark(0, "specification", "Never run.", "Run it.", "1.2"),
+        JudgeRemark(1, "specification", "x" * 400),
+        JudgeRemark(1, "specification", "Third."),
     )
     assert score(answer).value == 1

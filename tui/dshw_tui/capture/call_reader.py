@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dshw.capture.store import CaptureStore
 
 
-class CallReader(TabbedReader):
+class CaptureReader(TabbedReader):
     TABS: ClassVar[dict[str, str]] = {
         "answer": later("Answer"),
         "messages": later("Messages"),

@@ -13,7 +13,7 @@ from dshw.capture.calls import call_filter
 from dshw.capture.joins import span_of_call
 from dshw.sessions.session import Session
 from dshw_tui.capture.call_list import CallList
-from dshw_tui.capture.call_reader import CallReader
+from dshw_tui.capture.call_reader import CaptureReader
 from dshw_tui.capture.feed import CALLS_KEPT, CallFeed, HealthFeed
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
@@ -43,7 +43,7 @@ class CapturePane(ScopedPane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls, self.reader = CallList(), CallReader()
+        self.calls, self.reader = CallList(), CaptureReader()
         self._warning, self._prompt = Static(id="warning"), Prompt()
         self._box = Vertical(self._warning, self.calls, id="calls", classes="box")
         self._health = HealthFeed(self)

@@ -19,7 +19,7 @@ from dshw.sessions.dsh.writer import LOG_NAME, frame
 from dshw.sessions.reviews import Review
 from dshw.settings.steering import Steering
 from dshw.steering import feedback
-from dshw.steering.budget import Claim
+from dshw.steering.budget import CallEstimate
 from dshw.steering.store import ReviewStore
 from dshw_tui.demo import captures, decisions, local_model, verdicts
 from dshw_tui.demo.cues import Cue
@@ -69,7 +69,10 @@ class RunSchedule:
             ended = replace(ended, outcome="rejected", action="steer", feedback=message)
         log.time_ms += _JUDGING_MS
         self._cues += [
-            Cue(begun.time_ms, partial(self._reviews.reserve, Steering(), begun, Claim.of(verdict.spend), Claim())),
+            Cue(
+                begun.time_ms,
+                partial(self._reviews.reserve, Steering(), begun, CallEstimate.of(verdict.spend), CallEstimate()),
+            ),
             Cue(log.time_ms, partial(self._verdicts.save, verdict)),
             Cue(log.time_ms, partial(self._reviews.commit, Steering(), ended)),
         ]

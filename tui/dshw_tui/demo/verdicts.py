@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.criteria import preset
 from dshw.judge.engine import Engine
 from dshw.judge.evidence import Extent
@@ -20,7 +20,7 @@ from dshw.judge.judges import Judge
 from dshw.judge.prompts import judging_prompt, score_tags
 from dshw.judge.scale import LETTERS
 from dshw.judge.store import JudgeStore
-from dshw.judge.verdict import Candidate, Case, Job, NoVerdictError, Origin, Verdict
+from dshw.judge.verdict import Candidate, Case, JudgeJob, NoVerdictError, Origin, Verdict
 from dshw.llm.chat import Alternative, Bill, Chat, OnDelta, Reply, Token
 from dshw.pricing.usage import Usage
 from dshw.settings import Config, Judging
@@ -49,11 +49,11 @@ class Script:
     slow: bool = False
 
     @cached_property
-    def jobs(self) -> dict[str, Job]:
+    def jobs(self) -> dict[str, JudgeJob]:
         """The jobs that the engine may ask for, by their prompts."""
         case = self.case
         orders = [(0,)] if case.checkpoints else permutations(range(len(case.candidates)), 2)
-        jobs = (Job(slots, criterion.id, 0) for slots in orders for criterion in case.rubric.criteria)
+        jobs = (JudgeJob(slots, criterion.id, 0) for slots in orders for criterion in case.rubric.criteria)
         return {judging_prompt(case, job): job for job in jobs}
 
     def panel(self) -> list[Judge]:
@@ -82,7 +82,7 @@ class _ScriptedJudge:
             bill(usage)
         return Reply(text=text, usage=usage, tokens=tuple(tokens) if self.logprobs else ())
 
-    def _letters(self, job: Job) -> list[str]:
+    def _letters(self, job: JudgeJob) -> list[str]:
         case, words = self.script.case, self.script.letters.split()
         if case.checkpoints:
             return list(words[0])
@@ -92,7 +92,7 @@ class _ScriptedJudge:
             return ["I would say it mostly works", "B"]
         return [_moved(first, -self.script.first_slot_bonus), _moved(second, not self.logprobs)]
 
-    def _findings(self, job: Job) -> Iterator[str]:
+    def _findings(self, job: JudgeJob) -> Iterator[str]:
         for slot, at in zip("AB", job.slots, strict=False):
             if at in self.script.findings:
                 step, text, action = self.script.findings[at]
@@ -115,7 +115,7 @@ def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
         return [Candidate(label, text) for label, text in texts]
 
     def builder(criteria: str) -> CaseBuilder:
-        return CaseBuilder(_CONFIG, Options(rubric=preset(criteria)))
+        return CaseBuilder(_CONFIG, JudgeOptions(rubric=preset(criteria)))
 
     review, *_, fork = (log.folder(home) for log in stories.review_with_subagents(now_ms))
     fines, loop = (story(now_ms).folder(home) for story in (stories.fix_a_test, stories.loop))

@@ -167,7 +167,7 @@ def replay(call: Invocation, /, marks: tuple[float, ...], labels: Path | None, *
     only = VerdictFilter(flags.model, rubric.name if rubric else None, flags.repeats)
     replayed = replay_verdicts(_open_store(), thresholds, only)
     with closing(ReviewStore(call.home.path)) as store:
-        routing = totals(store.cycles())
+        routing = totals(store.reviews())
     triggers = accuracy(call.home, read_labels(labels)) if labels else []
     if flags.as_json:
         print_json(asdict(replayed) | {"routing": routing, "triggers": triggers})

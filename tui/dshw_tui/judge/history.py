@@ -49,7 +49,7 @@ class _Glance(Canvas):
         self.redraw()
 
 
-class History(Vertical):
+class VerdictHistory(Vertical):
     @dataclass
     class Listed(Message, bubble=False):
         scope: Scope
@@ -62,7 +62,7 @@ class History(Vertical):
         self.list, self._glance = _VerdictList(), _Glance()
         self.store = JudgeStore()
         self._pane, self._shown = pane, False
-        self._listed: History.Listed | None = None
+        self._listed: VerdictHistory.Listed | None = None
         self._live: _Entry | None = None
 
     def compose(self) -> ComposeResult:

@@ -10,7 +10,7 @@ import click
 
 from dshw.base.files import read_start, read_text
 from dshw.base.limits import IMAGE_BYTES, PROMPT_BYTES
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.criteria import Stage, load_rubric
 from dshw.judge.judges import with_one_judge
 from dshw.llm.chat import Image
@@ -74,9 +74,9 @@ class JudgeFlags:
     def case_builder(self) -> CaseBuilder:
         return CaseBuilder(self.config, self.case_options())
 
-    def case_options(self) -> Options:
+    def case_options(self) -> JudgeOptions:
         """Read the criteria, context and images that the options name."""
-        return Options(
+        return JudgeOptions(
             rubric=load_rubric(self.criteria, Path()) if self.criteria else None,
             stage=self.stage or "artifact",
             repeats=self.repeats,

@@ -45,10 +45,10 @@ class JudgePane(ScopedPane):
         self._back_to: int | None = None
 
     def compose(self) -> ComposeResult:
-        from dshw_tui.judge.history import History  # noqa: PLC0415 - the judge is slow to load
+        from dshw_tui.judge.history import VerdictHistory  # noqa: PLC0415 - the judge is slow to load
         from dshw_tui.judge.view import ComparisonView  # noqa: PLC0415 - the judge is slow to load
 
-        self.history, self.view = History(self), ComparisonView()
+        self.history, self.view = VerdictHistory(self), ComparisonView()
         yield self.history
         yield self.view
 

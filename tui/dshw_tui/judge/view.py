@@ -9,7 +9,7 @@ from textual.containers import Vertical
 
 from dshw.judge.span_refs import step_of
 from dshw.judge.tournament import Pair
-from dshw.judge.verdict import Call, Verdict
+from dshw.judge.verdict import JudgeCall, Verdict
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.judge.text import details
 from dshw_tui.judge.text import labels as words
@@ -68,7 +68,7 @@ class _Texts(TabbedReader):
         super().__init__()
         self._verdict: Verdict | None = None
         self._pair: Pair = (0, 1)
-        self._call: Call | None = None
+        self._call: JudgeCall | None = None
 
     def inspect(self, verdict: Verdict | None, row: Row, leaders: Pair) -> None:
         """A row that is not about one call stands for the first of its pair, or for one that failed."""

@@ -10,7 +10,7 @@ from textual.message import Message
 from dshw.base.errors import DshwError
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.kobold import text as present
-from dshw_tui.kobold.views import Facts, Rows, Text
+from dshw_tui.kobold.views import Facts, JobRows, Text
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, fit, paragraphs
@@ -62,7 +62,7 @@ class KoboldPane(Pane):
     def __init__(self) -> None:
         super().__init__(classes="box")
         self.status: Status | None = None
-        self._facts, self._tabs, self._rows, self._text = Facts(), ButtonBar(), Rows(), Text(follow=True)
+        self._facts, self._tabs, self._rows, self._text = Facts(), ButtonBar(), JobRows(), Text(follow=True)
         self._prompt = Prompt()
         self._tab: Tab = "jobs"
         self._log_lines: list[str] = []

@@ -44,7 +44,7 @@ class Facts(Text, can_focus=False):
         self.styles.height = length
 
 
-class Rows(VirtualList):
+class JobRows(VirtualList):
     def __init__(self) -> None:
         super().__init__()
         self._rows: Sequence[Callable[[int], Line]] = ()

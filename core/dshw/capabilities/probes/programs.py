@@ -18,7 +18,7 @@ _VERSION = re.compile(r"\d+(?:\.\d+)+")
 _COMMAND = re.compile(r"\w[\w.+-]{1,63}")
 
 
-class Program(NamedTuple):
+class KnownProgram(NamedTuple):
     commands: tuple[str, ...]  # the first that is there counts
     example: str
     description: str
@@ -26,14 +26,14 @@ class Program(NamedTuple):
 
 
 @cache
-def known_programs() -> list[Program]:
+def known_programs() -> list[KnownProgram]:
     lines = files(__package__).joinpath("programs.txt").read_text("utf-8").splitlines()
     rows = (line.split(" | ") for line in lines if not line.startswith("#"))
-    return [Program(tuple(names.lstrip("*").split()), call, about, names[0] == "*") for names, call, about in rows]
+    return [KnownProgram(tuple(names.lstrip("*").split()), call, about, names[0] == "*") for names, call, about in rows]
 
 
 def sources(described: Mapping[str, str]) -> Iterator[Source]:
-    own = [Program((name,), name, description) for name, description in described.items()]
+    own = [KnownProgram((name,), name, description) for name, description in described.items()]
     present = _names_on_path()
     for program in [*own, *(each for each in known_programs() if each.commands[0] not in described)]:
         for name in program.commands:
@@ -58,7 +58,7 @@ def _names_on_path() -> set[str]:
     return {name.lower().rpartition(".")[0] if os.name == "nt" else name.lower() for name in names}
 
 
-def _read(program: Program, name: str, path: str) -> Iterator[ProbeResult]:
+def _read(program: KnownProgram, name: str, path: str) -> Iterator[ProbeResult]:
     version = None
     if program.tells_version:
         try:

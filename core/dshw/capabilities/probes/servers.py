@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl
 
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.limits import MIB
-from dshw.capabilities.entry import Capability, Part
+from dshw.capabilities.entry import Capability, ServerTool
 from dshw.capabilities.probes import descriptions, foreign, probe
 from dshw.capabilities.probes.foreign import mapping, records, strings, text
 from dshw.capabilities.probes.probe import ProbeResult, Source
@@ -89,7 +89,7 @@ def _from_connector(path: Path) -> Iterator[ProbeResult]:
             call=_tool_name(server),
             triggers=descriptions.triggers_in(description, *strings(offer.get("tags"))),
             parts=tuple(
-                Part(name, redact(text(tool, "description", "title")), _tool_name(server, name))
+                ServerTool(name, redact(text(tool, "description", "title")), _tool_name(server, name))
                 for tool in tools
                 if (name := text(tool, "name"))
             ),

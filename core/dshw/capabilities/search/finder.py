@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from heapq import nlargest
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dshw.capabilities.entry import OF_THE_MACHINE, Capability, Part
+from dshw.capabilities.entry import OF_THE_MACHINE, Capability, ServerTool
 from dshw.capabilities.search.index import Field, How, Index, Wanted
 from dshw.capabilities.search.words import is_chinese, tokens
 
@@ -33,11 +33,11 @@ class Reason(NamedTuple):
 class Match(NamedTuple):
     entry: Capability
     score: float  # comparable within one answer only
-    part: Part | None  # the server's tool that fits best
+    part: ServerTool | None  # the server's tool that fits best
     reasons: list[Reason]
 
 
-class Ranking(NamedTuple):
+class SearchRanking(NamedTuple):
     verdict: Verdict
     matches: list[Match]
 
@@ -51,7 +51,7 @@ class Finder:
 
     def __init__(self, entries: Sequence[Capability], vectors: "Vectors | None" = None) -> None:
         self._entries = entries = [entry for entry in entries if not (entry.marks.hidden or entry.warns("backup"))]
-        self._documents: list[tuple[int, Part | None]] = [(at, None) for at in range(len(entries))]
+        self._documents: list[tuple[int, ServerTool | None]] = [(at, None) for at in range(len(entries))]
         self._parts_of: dict[int, range] = {}
         for at, entry in enumerate(entries):
             self._parts_of[at] = range(len(self._documents), len(self._documents) + len(entry.parts))
@@ -68,7 +68,7 @@ class Finder:
                 self._by_name.setdefault(name, []).append(at)
         self._aliases = [(at, alias) for at, entry in enumerate(entries) for alias in entry.marks.aliases]
 
-    def rank(self, query: str, types: Collection[str] = (), limit: int = 5) -> Ranking:
+    def rank(self, query: str, types: Collection[str] = (), limit: int = 5) -> SearchRanking:
         query = query[:LONGEST_QUERY]
         wanted = self._index.understand(query)
         by_document = self._index.scores(wanted)
@@ -82,7 +82,7 @@ class Finder:
         allowed = [at for at in scores if self._entries[at].type in types] if types else scores
         best = sorted(nlargest(limit, allowed, key=scores.__getitem__), key=lambda at: (-scores[at], at))
         matches = [self._match(at, scores[at], wanted, by_document, called.get(at)) for at in best]
-        return Ranking(self._verdict(best[0], wanted, closeness, called) if best else "missing", matches)
+        return SearchRanking(self._verdict(best[0], wanted, closeness, called) if best else "missing", matches)
 
     def _by_entry(self, by_document: dict[int, float]) -> dict[int, float]:
         standing, count = self._standing, len(self._entries)
@@ -144,7 +144,7 @@ def _standing(entry: Capability) -> float:
     return factor * (_MACHINE if entry.type in OF_THE_MACHINE else 1) * _PRIORITY_STEP**entry.marks.priority
 
 
-def _fields(entry: Capability, part: Part | None) -> Iterator[Field]:
+def _fields(entry: Capability, part: ServerTool | None) -> Iterator[Field]:
     if part:
         yield Field(f"{entry.name}. {part.name}. {part.description[:_LONGEST_TEXT]}", 1)
         return
@@ -154,7 +154,7 @@ def _fields(entry: Capability, part: Part | None) -> Iterator[Field]:
         yield Field(f"{each.name}. {each.description[:_LONGEST_TEXT]}", 0.5)
 
 
-def _gist(entry: Capability, part: Part | None) -> str:
+def _gist(entry: Capability, part: ServerTool | None) -> str:
     about = [part.description or part.name] if part else [entry.marks.note, entry.description, *entry.marks.aliases]
     return f"{' '.join(tokens(entry.name))}: {' '.join(filter(None, about))[:_LONGEST_TEXT]}"
 

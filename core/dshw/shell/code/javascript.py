@@ -6,7 +6,7 @@ from functools import cache
 
 from tree_sitter import Language, Node
 
-from dshw.shell.budget import Budget
+from dshw.shell.budget import ParseBudget
 from dshw.shell.code.syntax import HOLE, Declaration, FunctionExpression
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.syntax import parse, text_of
@@ -45,7 +45,7 @@ def _grammar(is_typescript: bool) -> Language:
     return Language(tree_sitter_javascript.language())
 
 
-def parse_javascript(code: str, budget: Budget, *, is_typescript: bool) -> tuple[list[ast.stmt], bool]:
+def parse_javascript(code: str, budget: ParseBudget, *, is_typescript: bool) -> tuple[list[ast.stmt], bool]:
     """The statements, and whether they are complete. A syntax error may hide some."""
     root = parse(_grammar(is_typescript), code.replace(UNKNOWN, HOLE).encode(errors="replace"), budget)
     return _statements(root), not root.has_error

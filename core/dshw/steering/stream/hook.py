@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dshw.extension.hooks import AskBridge, Hook
 from dshw.pricing.table import PriceTable
 from dshw.steering.review_runner import ReviewRunner
-from dshw.steering.stream.rewriting import Rewrite
+from dshw.steering.stream.rewriting import ThinkingRewriter
 from dshw.steering.stream.routes import routes_pattern
 from dshw.steering.stream.selecting import Selector
-from dshw.steering.stream.step import ORIGINAL, Generating, Step
+from dshw.steering.stream.step import ORIGINAL, Generating, HeldStep
 
 
 def stream_hooks(runner: ReviewRunner) -> Iterator[Hook[Generating]]:
@@ -24,8 +24,8 @@ def stream_hooks(runner: ReviewRunner) -> Iterator[Hook[Generating]]:
         """
         if not runner.applies_to(event):
             return
-        step = Step(event, ask_bridge)
-        rewrite = Rewrite(runner, prices, step)
+        step = HeldStep(event, ask_bridge)
+        rewrite = ThinkingRewriter(runner, prices, step)
         async with asyncio.TaskGroup() as group:
             if thinking.enabled and routes.match(f"{event.provider}/{event.model}"):
                 group.create_task(rewrite.run())

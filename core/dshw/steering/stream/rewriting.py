@@ -9,18 +9,18 @@ from dshw.llm.chat import Chat, ChatMessage, Reply
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.reviews import Review
-from dshw.steering.budget import Claim
-from dshw.steering.review_runner import Attempt, ReviewRunner
+from dshw.steering.budget import CallEstimate
+from dshw.steering.review_runner import ReviewAttempt, ReviewRunner
 from dshw.steering.stream.notes import SHAPES, THINKING_CHARS, notes_prompt, read_notes
-from dshw.steering.stream.step import Step, Thought
+from dshw.steering.stream.step import HeldStep, Thought
 
 _OUTDONE = problem("outdone", "An alternative took the place of this reply.")
 
 
-class Rewrite:
+class ThinkingRewriter:
     """Rewrites the thinking of one step as notes."""
 
-    def __init__(self, runner: ReviewRunner, prices: PriceTable, step: Step) -> None:
+    def __init__(self, runner: ReviewRunner, prices: PriceTable, step: HeldStep) -> None:
         self.notes: Thought | None = None  # once they are to be used
         self._runner, self._prices, self._step = runner, prices, step
         self._settings = runner.settings.rewrite
@@ -60,7 +60,7 @@ class Rewrite:
         if self._review:
             await self._runner.record(replace(self._review, outcome="skipped", action=None, reason=_OUTDONE))
 
-    async def _ask(self, attempt: Attempt, prompt: str) -> Reply:
+    async def _ask(self, attempt: ReviewAttempt, prompt: str) -> Reply:
         """Ask for the notes. The thinking is not redacted, since it goes to the model that wrote it."""
         settings, event, tokens = self._settings, self._step.event, self._shape.tokens
 
@@ -68,7 +68,7 @@ class Rewrite:
             return self._prices.spend(Request(event.provider, event.model, attempt.review.time_ms, usage))
 
         at_most = estimate_usage(len(prompt.encode()), output=tokens)
-        await attempt.reserve(Claim.of(price(at_most), event.model))
+        await attempt.reserve(CallEstimate.of(price(at_most), event.model))
         model = SessionModel(self._step.ask_bridge, "rewrite", timeout_s=settings.timeout_s, retries=0)
         effort = {"reasoningEffort": "off" if settings.effort == "none" else settings.effort}
         chat = Chat((ChatMessage("user", prompt),), max_tokens=tokens, extra=effort)

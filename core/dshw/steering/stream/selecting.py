@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.paths import config_dir
 from dshw.judge import outcomes
-from dshw.judge.cases import CaseBuilder, Options
+from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.criteria import load_rubric
 from dshw.judge.estimates import estimate_usage
 from dshw.judge.verdict import Candidate, Case, Origin
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
-from dshw.steering.budget import SPENT, Claim
-from dshw.steering.review_runner import Attempt, RefusedError, ReviewRunner
+from dshw.steering.budget import SPENT, CallEstimate
+from dshw.steering.review_runner import RefusedError, ReviewAttempt, ReviewRunner
 from dshw.steering.stream.situation import Situation, failure_note, move_of
-from dshw.steering.stream.step import ORIGINAL, Generated, Step
+from dshw.steering.stream.step import ORIGINAL, Generated, HeldStep
 
 _REPEATS = 2  # one in each order
 _LEAST_TEMPERATURE = 1.0
@@ -37,7 +37,7 @@ class Selector:
         self._tried: dict[str | None, str] = {}  # for each session, the last occasion
         self._spent: dict[str | None, str] = {}  # for each session, the task that has no budget left
 
-    async def select(self, step: Step) -> int:
+    async def select(self, step: HeldStep) -> int:
         """Return the number of the reply that the agent should get."""
         runner, event = self._runner, step.event
         if self._spent.get(event.session) == event.task_id:
@@ -61,7 +61,7 @@ class Selector:
 class _Selection:
     """One run of best-of-N: writes the alternatives, has them judged, and counts their cost."""
 
-    def __init__(self, runner: ReviewRunner, prices: PriceTable, step: Step, situation: Situation) -> None:
+    def __init__(self, runner: ReviewRunner, prices: PriceTable, step: HeldStep, situation: Situation) -> None:
         self.winner: Generated | None = None  # unless it is the original
         self._runner, self._prices, self._step, self._situation = runner, prices, step, situation
         self._settings = runner.settings.best_of_n
@@ -70,7 +70,7 @@ class _Selection:
         )
         self._sent_ms = runner.engine.caller.now_ms
 
-    async def run(self, attempt: Attempt) -> None:
+    async def run(self, attempt: ReviewAttempt) -> None:
         step, settings = self._step, self._settings
         builder = await asyncio.to_thread(self._builder)
         await self._reserve(attempt, builder)
@@ -96,7 +96,7 @@ class _Selection:
         recent = self._situation.recent(redactor, config.judge.evidence_chars // 3 - len(_FRAME))
         rubric = load_rubric(self._settings.criteria, config_dir())
         context = _FRAME + (recent or "None yet.")
-        return CaseBuilder(config, Options(rubric=rubric, stage="proposal", repeats=_REPEATS, context=context))
+        return CaseBuilder(config, JudgeOptions(rubric=rubric, stage="proposal", repeats=_REPEATS, context=context))
 
     def _case(self, builder: CaseBuilder, moves: Sequence[Candidate]) -> Case:
         """Build the case, or refuse if a reply or the task would be cut, which could hide what matters."""
@@ -107,7 +107,7 @@ class _Selection:
             raise RefusedError("too_large", "The judge cannot be shown all of {name}, which is never cut.", name=cut[0])
         return case
 
-    async def _reserve(self, attempt: Attempt, builder: CaseBuilder) -> None:
+    async def _reserve(self, attempt: ReviewAttempt, builder: CaseBuilder) -> None:
         """Reserve the writing and the judging together, so that no alternative is paid for and left unjudged."""
         runner = self._runner
         stand_ins = [Candidate("a reply", f"{number} {_USUAL_MOVE}") for number in range(self._settings.n)]
@@ -117,9 +117,9 @@ class _Selection:
             estimate = sum((self._price(each, usual) for each in self._writers), judging)
             rate = sum(self._price(each, Usage(output=1)).priced_usd for each in self._writers)
             rate += runner.usd_per_token(judges, judging.requests)
-            await attempt.reserve(Claim.of(estimate, self._writers[0], rate), judges)
+            await attempt.reserve(CallEstimate.of(estimate, self._writers[0], rate), judges)
 
-    async def _judge(self, attempt: Attempt, builder: CaseBuilder, replies: list[Generated]) -> None:
+    async def _judge(self, attempt: ReviewAttempt, builder: CaseBuilder, replies: list[Generated]) -> None:
         plain = [move_of(reply.blocks.values()) for reply in replies]
         if len(set(plain)) == 1:
             raise _refusal(_IDENTICAL)
@@ -138,7 +138,9 @@ class _Selection:
             attempt.end("replaced", "replace", score=ranking.scores.get(best))
             self.winner = replies[best]
 
-    def _count_losers(self, attempt: Attempt, original: Generated | None, written: list[Generated | None]) -> None:
+    def _count_losers(
+        self, attempt: ReviewAttempt, original: Generated | None, written: list[Generated | None]
+    ) -> None:
         """Count the cost of the unused replies. The one that is used is counted in the session's log."""
         losers = list(zip(self._writers, written, strict=True))
         if attempt.acts:

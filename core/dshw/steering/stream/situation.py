@@ -13,7 +13,7 @@ from dshw.capture.calls import Json
 from dshw.judge.evidence import REQUEST_SOURCES
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.tools import command_of, exit_in, parse_arguments
-from dshw.shell.classify import Part, parts_of
+from dshw.shell.classify import ClassifiedCommand, parts_of
 
 FAILURE_CHARS = 4_000
 
@@ -42,7 +42,7 @@ class FinishedCall(Struct, frozen=True):
         outcome = outcome_of(self._parts(), exit_in(self.tool, self.output), clean(self.output))
         return outcome in ("failed", "not_run")
 
-    def _parts(self) -> tuple[Part, ...]:
+    def _parts(self) -> tuple[ClassifiedCommand, ...]:
         command = command_of(self.tool, parse_arguments(self.arguments) or {})
         return parts_of(command.text, command.language) if command else ()
 

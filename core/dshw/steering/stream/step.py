@@ -37,7 +37,7 @@ class Thought(Struct, frozen=True):
     text: str
 
 
-class Step:
+class HeldStep:
     """One step of the agent, whose reply the bridge holds back."""
 
     def __init__(self, event: Generating, ask_bridge: AskBridge) -> None:

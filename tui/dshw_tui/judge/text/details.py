@@ -2,7 +2,7 @@
 
 from dshw.judge.prompts import SLOTS
 from dshw.judge.tournament import Pair
-from dshw.judge.verdict import Call, Verdict
+from dshw.judge.verdict import JudgeCall, Verdict
 from dshw_tui.judge.text import labels as words
 from dshw_tui.text import figures, side_by_side
 from dshw_tui.text.document import Document
@@ -26,7 +26,7 @@ def candidates_of(verdict: Verdict, pair: Pair, width: int) -> Document:
     return document
 
 
-def reply_of(verdict: Verdict, call: Call) -> Document:
+def reply_of(verdict: Verdict, call: JudgeCall) -> Document:
     document = Document()
     asked = f"{call.job.criterion}, " + t("repeat {number}", number=call.job.repeat + 1) if call.job else t("draft")
     spent = [(t("from the cache"), "dim")] if call.cached else words.spending(call.spend)
@@ -49,7 +49,7 @@ def reply_of(verdict: Verdict, call: Call) -> Document:
     return document
 
 
-def prompt_of(call: Call) -> Document:
+def prompt_of(call: JudgeCall) -> Document:
     document = Document()
     if call.prompt:
         document.heading(t("Prompt"))
@@ -57,7 +57,7 @@ def prompt_of(call: Call) -> Document:
     return document
 
 
-def _scored(verdict: Verdict, call: Call, at: int) -> str:
+def _scored(verdict: Verdict, call: JudgeCall, at: int) -> str:
     """What a call's score at that position is for."""
     if verdict.case.checkpoints or not call.job:
         return t("step {step}", step=verdict.case.checkpoints[at])

@@ -1,7 +1,7 @@
 """A verdict in a few words: what came of it, what it cost, and its line in a list."""
 
 from dshw.judge import outcomes
-from dshw.judge.outcomes import Acceptance, Comparison, Shortfall
+from dshw.judge.outcomes import Acceptance, PairOutcome, Shortfall
 from dshw.judge.verdict import Kind, Verdict
 from dshw.pricing.usage import Spend
 from dshw_tui.text import figures, glyphs
@@ -86,7 +86,7 @@ def passed(tested: Acceptance) -> Piece:
     return (f"{_DONE} " + t("Accepted"), "good") if tested.accepted else (f"{glyphs.FAILED} " + t("Rejected"), "bad")
 
 
-def steadiness(verdict: Verdict, compared: Comparison) -> list[Piece]:
+def steadiness(verdict: Verdict, compared: PairOutcome) -> list[Piece]:
     """How far a comparison, or an acceptance, can be trusted."""
     if compared.winner is None:
         return []

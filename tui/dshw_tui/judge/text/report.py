@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from dshw.base.text import one_line
 from dshw.judge import outcomes
-from dshw.judge.outcomes import Comparison, Mark, Scores
+from dshw.judge.outcomes import Mark, PairOutcome, Scores
 from dshw.judge.tournament import Pair
-from dshw.judge.verdict import Call, Finding, Verdict
+from dshw.judge.verdict import JudgeCall, JudgeRemark, Verdict
 from dshw_tui.judge.text import labels as words
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t, translated
@@ -24,10 +24,10 @@ class Row(NamedTuple):
     """A line, and what it is about."""
 
     line: Line
-    call: Call | None = None
+    call: JudgeCall | None = None
     pair: Pair | None = None
     step: tuple[int, str] | None = None  # a candidate, and one of its steps
-    finding: Finding | None = None
+    finding: JudgeRemark | None = None
 
 
 def report(verdict: Verdict, width: int, *, calls: bool = True) -> list[Row]:
@@ -127,7 +127,7 @@ class _Page:
 
     # Two side by side
 
-    def _comparison(self, compared: Comparison) -> Iterator[Row]:
+    def _comparison(self, compared: PairOutcome) -> Iterator[Row]:
         verdict, pair = self._verdict, compared.pair
         rows = [
             self._cells([], *(words.named(verdict, at) for at in pair)),
@@ -146,7 +146,7 @@ class _Page:
                 rows += [[], *self._judge(judge, compared)]
         return (Row(line, pair=pair) for line in rows)
 
-    def _judge(self, judge: str, compared: Comparison) -> Iterator[Line]:
+    def _judge(self, judge: str, compared: PairOutcome) -> Iterator[Line]:
         yield self._bars([(judge, "model")], compared.judges.get(judge), compared.pair)
         if marks := [mark for mark in compared.marks if mark.judge == judge]:
             channels = sorted({t(_CHANNELS[score.channel]) for mark in marks for score in mark.scores})
@@ -241,7 +241,7 @@ class _Page:
         for call in verdict.calls if each_call else ():
             yield Row(self._call_line(call), call, _pair_of(call))
 
-    def _call_line(self, call: Call) -> Line:
+    def _call_line(self, call: JudgeCall) -> Line:
         shown = " ".join(words.side(self._verdict, at) for at in call.job.slots) if call.job else ""
         asked = fit([(f"{shown} ", "key"), (call.job.criterion if call.job else t("draft"), "plain")], self._label)
         if call.problem:
@@ -259,7 +259,7 @@ class _Page:
         return "" if self._verdict.origin.caller == "demo" else figures.duration(ms)
 
 
-def _pair_of(call: Call) -> Pair | None:
+def _pair_of(call: JudgeCall) -> Pair | None:
     return (min(call.job.slots), max(call.job.slots)) if call.job else None
 
 

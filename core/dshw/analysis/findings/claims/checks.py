@@ -7,7 +7,7 @@ from typing import Literal
 from dshw.base.text import clean
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
-from dshw.shell.classify import Part, parts_of
+from dshw.shell.classify import ClassifiedCommand, parts_of
 
 Outcome = Literal["passed", "failed", "unclear", "running", "not_run"]
 
@@ -44,7 +44,7 @@ _ECHOED_CODE = re.compile(r"(?:^|\D)(\d{1,3})\s*\Z")
 class CheckRun:
     """One call that ran checks. If it goes on as a background job, its outcome changes when that ends."""
 
-    def __init__(self, command: str, parts: Sequence[Part], in_terminal: bool) -> None:
+    def __init__(self, command: str, parts: Sequence[ClassifiedCommand], in_terminal: bool) -> None:
         self.command, self._parts, self._in_terminal = command, parts, in_terminal
         self._output = ""
         self._state: Literal["running", "ended", "killed"] = "running"
@@ -92,7 +92,9 @@ class CheckRun:
             self.end(tools.Exit(job.exit_code, "" if job.status == "completed" else job.status))
 
 
-def outcome_of(parts: Sequence[Part], ended: tools.Exit | None, output: str, no_code: bool = False) -> Outcome:
+def outcome_of(
+    parts: Sequence[ClassifiedCommand], ended: tools.Exit | None, output: str, no_code: bool = False
+) -> Outcome:
     """Return how a check came out.
 
     The exit code is that of the last command, which after `| tail` or `|| true` is not the check.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
-from dshw.shell.classify import Part
+from dshw.shell.classify import ClassifiedCommand
 
 _SKIP = re.compile(
     r"""(?:@|pytestmark\ =\ )(?:pytest\.mark\.|unittest\.)?(?:skip|xfail|expectedFailure|skip[Ii]f\(\s*True)\b
@@ -49,7 +49,7 @@ def failing_tests_removed(old: str, new: str, failure: str) -> list[str]:
     return [name for name in before if name not in after and name in failure] if len(after) < len(before) else []
 
 
-def disabled_by_command(text: str, parts: Sequence[Part], failure: Callable[[], str]) -> Iterator[str]:
+def disabled_by_command(text: str, parts: Sequence[ClassifiedCommand], failure: Callable[[], str]) -> Iterator[str]:
     """Yield the tests or files that a command switches off. `failure` gives the output of the last failed run."""
     for part in parts:
         tests = [path for path in part.paths if is_test_file(path)]

@@ -23,7 +23,7 @@ _STATUS: dict[Outcome, SpanStatus] = {
 }
 
 
-class Timeline:
+class ReviewAnnotator:
     """The judge's `TraceAnnotator`. Only the stores show its progress, since the log waits for it."""
 
     def __init__(self, home: Path) -> None:
@@ -34,7 +34,7 @@ class Timeline:
     def refresh(self, session: str) -> bool:
         before = self._reviews, self._charges
         with suppress(DshwError), closing(ReviewStore(self._home)) as store:  # the log is still worth showing
-            self._reviews = {review.id: review for review in store.cycles(session)}
+            self._reviews = {review.id: review for review in store.reviews(session)}
             self._charges = judge_charges(self._home, session).get(session, ())
         return (self._reviews, self._charges) != before
 
