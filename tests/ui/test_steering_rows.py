@@ -17,7 +17,6 @@ from dshw.settings.steering import Steering
 from dshw.steering.budget import CallEstimate
 from dshw.steering.store import ReviewStore
 from dshw_tui.demo.writer import Call
-from dshw_tui.export.text.formats import FORMATS
 from tests.support import manual
 from tests.support.cli import dshw, dshw_json
 from tests.support.collector import attributes, collector
@@ -146,7 +145,8 @@ def test_exports_and_comparisons_have_the_judges_part(home):
     secret = "sk-" + "a1B2" * 8
     with closing(ReviewStore(home)) as ledger:
         ledger.commit(Steering(), cycle("d", "team", log.time_ms, outcome="rejected", feedback=f"It has {secret}."))
-    exported = {name: dshw("--home", home, "export", log.id, "--format", name, "-o", "-").stdout for name in FORMATS}
+    formats = ("html", "md", "json", "perfetto")
+    exported = {name: dshw("--home", home, "export", log.id, "--format", name, "-o", "-").stdout for name in formats}
     for text in exported.values():
         assert ("Failed criteria: output_match." in text, secret in text) == (True, False)
     assert all("would deny" in exported[name] and "$0.500" in exported[name] for name in ("md", "html"))

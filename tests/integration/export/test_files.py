@@ -18,13 +18,15 @@ from tests.support.cli import dshw as run
 from tests.support.cli import dshw_json
 from tests.support.logs import HOSTILE, framed, put, simple, writer
 
+FOR_READING = [name for name in FORMATS if name != "bundle"]
+
 
 def exported(home, session, name, redact=True):
     """Decoding proves that it is sound UTF-8."""
     return b"".join(render(dshw.Home(home).export(session, Redactor() if redact else None), name)).decode()
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", FOR_READING)
 def test_no_planted_secret_is_in_any_export(home, name):
     session, secrets = planted.with_secrets(home)
     assert len(secrets.leaked_in(exported(home, session, name, redact=False))) > len(secrets) // 2
@@ -139,7 +141,7 @@ def test_every_real_log_exports_in_every_format(corpus, name):
     home = dshw.Home(corpus / "homes" / name)
     for session in (session for session in home.sessions() if session.status != "unreadable"):
         export = home.export(session.log, Redactor())
-        texts = {name: b"".join(render(export, name)).decode() for name in FORMATS}
+        texts = {name: b"".join(render(export, name)).decode() for name in FOR_READING}
         record = json.loads(texts["json"])
         assert (record["session"]["cost_usd"], record["secrets_removed"]) == (session.cost_usd, 0)
         assert ("this is incomplete" in texts["md"]) == ("this is incomplete" in texts["html"]) == record["partial"]

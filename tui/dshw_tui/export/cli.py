@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
-from dshw.analysis.export.contents import with_masks
+from dshw.analysis.export.bundle import Bundle, gather_bundle
+from dshw.analysis.export.contents import Export
+from dshw.analysis.export.shareable import with_masks
 from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, needs_extra
 from dshw.base.files import write_whole
@@ -36,6 +39,7 @@ _MOST_LISTED, _LONGEST_LISTED = 20, 128
     cls=Command,
     help=later(
         "Write a session, with its subagents, to a file; or send it to an OpenTelemetry collector.\n\n"
+        "Only a bundle can be opened in dshw again, and replayed. "
         "Secrets are removed and counted. A collector gets no prompts, answers or output without --with-text."
     ),
 )
@@ -53,6 +57,8 @@ _MOST_LISTED, _LONGEST_LISTED = 20, 128
 @click.option("--redact/--no-redact", default=True, help=later("Remove secrets, which is the default."))
 @click.option("--mask", "masks", multiple=True, metavar="TEXT", help=later("Also remove this text. May be repeated."))
 @click.option("--mask-random", is_flag=True, help=later("Also remove every random-looking string, such as hashes."))
+@click.option("--turns", type=click.IntRange(1), metavar="N", help=later("bundle: keep only the first N turns."))
+@click.option("--with-images", is_flag=True, help=later("bundle: also keep the images, which cannot be redacted."))
 @click.option("--all", "everything", is_flag=True, help=later("otlp: send every session of the home."))
 @click.option(
     "--filter",
@@ -74,6 +80,8 @@ def export(
     redact: bool,
     masks: tuple[str, ...],
     mask_random: bool,
+    turns: int | None,
+    with_images: bool,
     everything: bool,
     terms: str | None,
     follow: bool,
@@ -84,13 +92,15 @@ def export(
     name = chosen or ("otlp" if is_address else format_of(target))
     many = everything or terms is not None
     if name is None:
-        raise click.UsageError(t("Give --format, or a file whose name ends in .html, .md or .json."))
+        raise click.UsageError(t("Give --format, or a file whose name ends in .html, .md, .json or .zip."))
     if (session is None) != many:
         raise click.UsageError(t("Give the ID of one session. For a collector, give that or else --all or --filter."))
     if (masks or mask_random) and not redact:
         raise click.UsageError(t("--mask and --mask-random cannot go with --no-redact."))
     if "" in masks:
         raise click.UsageError(t("--mask needs the text to remove."))
+    if (turns or with_images) and name != "bundle":
+        raise click.UsageError(t("--turns and --with-images are for --format bundle."))
     redactor = Redactor.from_config(call.config) if redact else None
     if name == "otlp":
         if mask_random:
@@ -98,34 +108,35 @@ def export(
         outcome = _send(call, session, terms or "", target, redactor and redactor.knowing(masks), with_text, follow)
     elif session is None or follow or with_text or is_address:
         raise click.UsageError(t("An address, --all, --filter, --follow and --with-text are for --format otlp."))
-    elif as_json and target == "-" and name in ("html", "md"):
+    elif as_json and target == "-" and name in ("html", "md", "bundle"):
         raise click.UsageError(t("With --json, name a file with -o."))
+    elif name == "bundle" and target == "-" and sys.stdout.isatty():
+        raise click.UsageError(t("A bundle is a zip, not text. Name a file with -o."))
     else:
-        outcome = _write(call, session, name, target, redactor, force, masks, mask_random)
+        path = None if target == "-" else _free_path(call, target, force)
+        gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
+        gathered: Export | Bundle = (
+            gather_bundle(call.home, session, redactor, turns, with_images)
+            if name == "bundle"
+            else call.home.export(session, redactor)
+        )
+        gathered = with_masks(gathered, [*masks, *(each.text for each in gathered.left_in if mask_random)])
+        outcome = _write(gathered, name, path, force)
     if as_json and target != "-":
         print_json({"format": name} | outcome)
 
 
-def _write(
-    call: Invocation,
-    session: str,
-    name: FormatName,
-    target: str,
-    redactor: Redactor | None,
-    force: bool,
-    masks: tuple[str, ...],
-    mask_random: bool,
-) -> dict[str, object]:
-    """Write the file, and return the facts that `--json` prints."""
-    gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
+def _free_path(call: Invocation, target: str, force: bool) -> Path:
     try:
-        path = None if target == "-" else checked_target(target, call.home.path, force)
+        return checked_target(target, call.home.path, force)
     except DshwError as error:
         if error.code != "exists":
             raise
         raise DshwError(error.code, later("{path} already exists. --force replaces it."), path=target) from None
-    gathered = call.home.export(session, redactor)
-    gathered = with_masks(gathered, [*masks, *(each.text for each in gathered.left_in if mask_random)])
+
+
+def _write(gathered: Export | Bundle, name: FormatName, path: Path | None, force: bool) -> dict[str, object]:
+    """Write the file, and return the facts that `--json` prints."""
     if path:
         pieces = list(render(gathered, name))  # first, so that a draft exists only for as long as writing takes
         with stoppable():
@@ -135,7 +146,7 @@ def _write(
     notes = [t("Wrote {path}.", path=path)] if path else []
     tell(" ".join([*notes, words.redaction_note(gathered.secrets_removed), *words.warnings(gathered)]))
     _tell_left_in(gathered.left_in)
-    counts = {"sessions": len(gathered.runs), "spans": sum(len(run.trace.spans) for run in gathered.runs)}
+    counts = {"sessions": len(gathered.traces), "spans": sum(len(trace.spans) for trace in gathered.traces)}
     redaction = {"secrets_removed": gathered.secrets_removed, "left_in": [each.text for each in gathered.left_in]}
     return {"target": str(path), **counts, **redaction, "partial": gathered.partial}
 

@@ -1,13 +1,16 @@
 """Writes the session to a file, after showing what was taken out of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from textual.message import Message
 from textual.widget import Widget
 
-from dshw.analysis.export.contents import Export, with_masks
+from dshw.analysis.export.bundle import Bundle, gather_bundle
+from dshw.analysis.export.contents import Export
+from dshw.analysis.export.shareable import with_masks
 from dshw.analysis.export.target import checked_target
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
@@ -30,6 +33,14 @@ from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 _NAME_CELLS = 11
 _READ_LINES = 3
 _LEFT_IN_LINES = 6
+
+
+class _Wanted(NamedTuple):
+    """What has to be read from the logs."""
+
+    redacted: bool = True
+    as_bundle: bool = False
+    turns: int | None = None
 
 
 class _Formats(VirtualList):
@@ -77,9 +88,9 @@ class ExportView(View):
     DEFAULT_CSS = f"ExportView > Vertical.box {{ height: {len(FORMATS) + 2}; }}"
 
     class Loaded(Message, bubble=False):
-        def __init__(self, outcome: Export | Problem) -> None:
+        def __init__(self, wanted: _Wanted, outcome: Export | Bundle | Problem) -> None:
             super().__init__()
-            self.outcome = outcome
+            self.wanted, self.outcome = wanted, outcome
 
     class Written(Message, bubble=False):
         def __init__(self, name: FormatName, target: str, problem: Problem | None) -> None:
@@ -93,9 +104,9 @@ class ExportView(View):
         self._review.add_class("box")
         self._left_in = _LeftIn()
         self._left_in.add_class("box")
-        self._redacting = True
-        self._export: Export | None = None
-        self._wants_to_save = False  # the user chose a format before the log was read
+        self._wanted = _Wanted()
+        self._export: Export | Bundle | None = None
+        self._when_loaded: Callable[[], None] | None = None  # the user went on before the log was read
 
     def parts(self) -> Iterable[Widget]:
         return [self._formats]
@@ -106,42 +117,50 @@ class ExportView(View):
     def on_mount(self) -> None:
         self._formats.set_length(len(FORMATS))
         self._review.border_title = self.workbench.styled([(t("Before you share it"), "strong")])
-        self._load()
+        self._load(self._wanted)
 
     def _show_notice(self, line: Line) -> None:
         document = Document()
         document.line(line)
         self._review.show(lambda: document)
 
-    def _load(self) -> None:
-        config, redacting = self.workbench.config, self._redacting
-
+    def _load(self, wanted: _Wanted) -> None:
         def work() -> None:
-            outcome: Export | Problem
+            outcome: Export | Bundle | Problem
             try:
-                redactor = Redactor.from_config(config) if redacting else None
-                outcome = self.workbench.open_home().export(self._source, redactor, check_cancelled=sleep_or_cancel)
+                outcome = self._gather(wanted)
             except DshwError as error:
                 outcome = error.problem
             sleep_or_cancel()
-            self.post_message(self.Loaded(outcome))
+            self.post_message(self.Loaded(wanted, outcome))
 
-        self._export = None
+        self._wanted, self._export = wanted, None
         self._left_in.show([])
         self._show_notice([(t("Reading the log…"), "dim")])
         in_thread(self, "gather", work)
 
+    def _gather(self, wanted: _Wanted) -> Export | Bundle:
+        home = self.workbench.open_home()
+        redactor = Redactor.from_config(self.workbench.config) if wanted.redacted else None
+        if wanted.as_bundle:
+            return gather_bundle(home, self._source, redactor, wanted.turns, check_cancelled=sleep_or_cancel)
+        return home.export(self._source, redactor, check_cancelled=sleep_or_cancel)
+
     def on_export_view_loaded(self, loaded: Loaded) -> None:
+        if loaded.wanted != self._wanted:
+            return
+        go_on, self._when_loaded = self._when_loaded, None
         if isinstance(export := loaded.outcome, Problem):
             self._show_notice([(f"{glyphs.FAILED} {explain(export)}", "bad")])
-        elif (export.secrets_removed is not None) == self._redacting:
-            self._export = export
-            self.set_title([(export.runs[0].trace.session.name[:80], "plain")])
-            self._review.show(partial(review, export))
-            self._left_in.show(export.left_in)
-            self._title_left_in()
-            if self._wants_to_save:
-                self.action_open()
+            return
+        self._export = export
+        if isinstance(export, Export):
+            self.set_title([(export.traces[0].session.name[:80], "plain")])
+        self._review.show(partial(review, export))
+        self._left_in.show(export.left_in)
+        self._title_left_in()
+        if go_on:
+            go_on()
 
     def _title_left_in(self) -> None:
         counts = {"count": self._left_in.length, "masked": len(self._left_in.chosen())}
@@ -151,12 +170,40 @@ class ExportView(View):
     def on_virtual_list_chosen(self) -> None:
         self.action_open()
 
+    def on_virtual_list_moved(self) -> None:
+        """A bundle holds more than the other formats, so it has a review of its own."""
+        if (as_bundle := self._format == "bundle") != self._wanted.as_bundle:
+            self._load(_Wanted(self._wanted.redacted, as_bundle))
+
+    @property
+    def _format(self) -> FormatName:
+        return list(FORMATS)[self._formats.cursor]
+
     def action_open(self) -> None:
-        self._wants_to_save = self._export is None
+        self.on_virtual_list_moved()  # which a quick key may have overtaken
+        if self._export is None:
+            self._when_loaded = self.action_open
+        elif isinstance(self._export, Bundle) and (turns := self._export.traces[0].session.turns) > 1:
+            label = t("keep the first turns, of {count}", count=turns)
+            self.prompt.ask(label, hint=t("all"), accepted=self._keep_turns)
+        else:
+            self._offer_a_name()
+
+    def _keep_turns(self, typed: str) -> None:
+        typed = typed.strip()
+        if typed and not (typed.isdecimal() and int(typed[:9])):
+            self.workbench.toast(t("Type a number of turns, or nothing for all of them."), "error")
+            self.action_open()
+        elif (turns := int(typed[:9]) if typed else None) == self._wanted.turns:
+            self._offer_a_name()
+        else:
+            self._when_loaded = self._offer_a_name
+            self._load(self._wanted._replace(turns=turns))
+
+    def _offer_a_name(self) -> None:
         if self._export:
-            name = list(FORMATS)[self._formats.cursor]
-            stem = "".join(c if c.isalnum() else "-" for c in short_id(self._export.runs[0].trace.session))
-            self._ask_for_target(name, f"dshw-{stem}{FORMATS[name].suffix}")
+            stem = "".join(c if c.isalnum() else "-" for c in short_id(self._export.traces[0].session))
+            self._ask_for_target(self._format, f"dshw-{stem}{FORMATS[self._format].suffix}")
 
     def _ask_for_target(self, name: FormatName, target: str) -> None:
         self.prompt.ask(t("save as"), target, accepted=lambda typed: self._write(name, typed.strip()))
@@ -203,8 +250,7 @@ class ExportView(View):
             self._ask_for_target(written.name, written.target)
 
     def action_reveal(self) -> None:
-        self._redacting = not self._redacting
-        self._load()
+        self._load(self._wanted._replace(redacted=not self._wanted.redacted))
 
     def action_mark(self) -> None:
         self._left_in.toggle()

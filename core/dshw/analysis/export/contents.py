@@ -1,24 +1,24 @@
-"""Gathers what an exported file holds. Every format is made from an `Export` alone, so all are redacted alike."""
+"""Gathers what an export for reading holds. Each such format is made from an `Export`, so all are redacted alike."""
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from dshw.analysis.export.redactor import ExportRedactor, with_strings_masked
+from dshw.analysis.export.redactor import ExportRedactor, masked
 from dshw.analysis.export.relatives import recall_for_file
+from dshw.analysis.export.shareable import Shareable
 from dshw.analysis.export.texts import SpanTexts, texts_for
 from dshw.analysis.family import CheckCancelled, event_batches, inherited_events, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
-from dshw.base.errors import DshwError
 from dshw.base.version import __version__
 from dshw.redaction import Redactor
-from dshw.redaction.leftovers import Leftover
 from dshw.redaction.printouts import printed_secrets
 from dshw.secrets.family import shared_memory
+from dshw.sessions.dsh.masking import Masks
 from dshw.sessions.events import Event
 from dshw.sessions.logs import LogHome, Reference
 from dshw.sessions.records import session_record, span_record
@@ -41,16 +41,15 @@ class ExportedRun(Struct, frozen=True):
         return max([self.trace.end_ms, *(span.reach_ms(0) for span in self.trace.spans if span.kind == "subagent")])
 
 
-class Export(Struct, frozen=True):
+class Export(Shareable, frozen=True):
     runs: list[ExportedRun]  # the session, and then its subagents and theirs
-    secrets_removed: int | None  # None if it was not redacted
-    left_in: list[Leftover] = []  # random-looking strings, for the user to judge
 
     @property
-    def partial(self) -> bool:
-        """Whether a log is damaged, or a subagent's is missing."""
-        lost = (span.kind == "subagent" and span.spend is None for run in self.runs for span in run.trace.spans)
-        return any(run.trace.session.partial for run in self.runs) or any(lost)
+    def traces(self) -> list[Trace]:
+        return [run.trace for run in self.runs]
+
+    def masked_with(self, masks: Masks) -> Self:
+        return replace(self, runs=masked(self.runs, masks))
 
 
 def gather(
@@ -62,24 +61,14 @@ def gather(
 ) -> Export:
     runs = [_run(trace, new_collector(), check_cancelled) for trace in traces_with_subagents(home, session)]
     if redactor is None:
-        return Export(runs, None)
+        return Export(runs)
     export_redactor = ExportRedactor(redactor.remembering(shared_memory()), check_cancelled, lists_leftovers=True)
     recall_for_file([run.trace.session for run in runs], export_redactor.memory)
     export_redactor.learn_secrets(inherited_events(runs[0].trace.session, check_cancelled))
     for texts in (texts for run in runs for texts in run.texts.values()):
         export_redactor.memory.add(printed_secrets(texts.arguments, texts.output))
-    return Export(export_redactor.redact(runs), export_redactor.count, export_redactor.leftovers())
-
-
-def with_masks(export: Export, strings: Collection[str]) -> Export:
-    """Also mask and count the user's strings. A string that is not there is an error, as it may be a typo."""
-    if not strings:
-        return export
-    runs, found = with_strings_masked(export.runs, strings)
-    if missing := next((each for each in strings if each not in found), None):
-        raise DshwError("not_found", "The export does not hold {text!r}, so nothing was written.", text=missing)
-    left_in = [each for each in export.left_in if each.text not in found]
-    return Export(runs, (export.secrets_removed or 0) + len(found), left_in)
+    runs = export_redactor.redact(runs)
+    return Export(runs, secrets_removed=export_redactor.count, left_in=export_redactor.leftovers())
 
 
 def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancelled) -> ExportedRun:

@@ -4,8 +4,8 @@ A secret is often recognisable in one place only: `DB_PASSWORD=…` in a file, a
 in a title. So a first pass masks and learns what can be recognised, and a second masks the same values everywhere.
 """
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
 from typing import Any, TypeVar, cast
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ from dshw.redaction import MASK, Memory, Redactor
 from dshw.redaction.counting import count_secrets
 from dshw.redaction.leftovers import Leftover, Leftovers
 from dshw.redaction.words import is_distinctive
+from dshw.sessions.dsh.masking import Masks
 from dshw.sessions.events import Event
 from dshw.sessions.reviews import Review
 
@@ -32,6 +33,7 @@ _IDS = frozenset({"id", "parent", "session", "call_id", "cycle"})  # which a pat
 _EXCERPTS = frozenset({"title", "label", "prompt", "detail", "params"})  # the start of some text, on one line
 _CUT_LENGTH = 190  # a row's detail is cut at about this
 _SHORTEST_IN_EXCERPT = 6
+_REMEMBERED = 512  # texts with their masked forms, since names and ids repeat
 
 
 class ExportRedactor:
@@ -69,10 +71,15 @@ class ExportRedactor:
 
     def redact(self, value: T) -> T:
         """Return a copy of nested structs, containers and JSON, with every string in it redacted."""
-        masked = _walk(value, "", cache(self._first_pass), self._in_arguments)  # names and ids repeat
+        for masks in self.passes():
+            value = masked(value, masks)
+        return value
+
+    def passes(self) -> Iterator[Masks]:
+        """Yield the masks of each pass. Apply one to everything before asking for the next."""
+        yield Masks(lru_cache(_REMEMBERED)(self._first_pass), self._in_arguments)
         if self._whole or self.memory.version:
-            masked = _everywhere(masked, self._second_pass())
-        return cast(T, masked)
+            yield everywhere(self._second_pass())
 
     def _first_pass(self, text: str, field: str) -> str:
         self._check_cancelled()
@@ -114,21 +121,27 @@ class ExportRedactor:
         return mask
 
 
-def with_strings_masked(value: T, strings: Iterable[str]) -> tuple[T, set[str]]:
-    """Return a copy with these exact strings masked too, and the strings that it held."""
+def with_strings_masked(masked_with: Callable[[Masks], T], strings: Iterable[str]) -> tuple[T, set[str]]:
+    """Call `masked_with` to mask these exact strings. Return its result, and the strings that it met."""
     wanted, noted = set(strings), set[str]()
     memory = Memory()
     memory.add(wanted)
     redactor = Redactor(known=(each for each in wanted if not is_distinctive(each))).remembering(memory)
     redactor = redactor.known_only().noting(noted.add)
-    masked = _everywhere(value, lambda text, field: (redactor.cut if field in _EXCERPTS else redactor.text)(text))
+    result = masked_with(everywhere(lambda text, field: (redactor.cut if field in _EXCERPTS else redactor.text)(text)))
     merged = noted - wanted  # with a neighbour, or cut short
-    return cast(T, masked), {each for each in wanted if each in noted or any(each in other for other in merged)}
+    return result, {each for each in wanted if each in noted or any(each in other for other in merged)}
 
 
-def _everywhere(value: Any, mask: Mask) -> Any:
-    mask = cache(mask)
-    return _walk(value, "", mask, lambda arguments: _walk(arguments, "", mask, None))
+def masked(value: T, masks: Masks) -> T:
+    """Return a copy of nested structs, containers and JSON, with every string in it masked."""
+    return cast(T, _walk(value, "", cache(masks.text), masks.data))
+
+
+def everywhere(mask: Mask) -> Masks:
+    """Return masks that treat every string alike, the names in JSON among them."""
+    mask = lru_cache(_REMEMBERED)(mask)
+    return Masks(mask, lambda arguments: _walk(arguments, "", mask, None))
 
 
 @cache

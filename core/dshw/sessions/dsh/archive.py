@@ -1,11 +1,18 @@
-"""Unpacks the logs of the harness's export zip into a temporary folder, which is removed when the process ends."""
+"""Packs and unpacks a zip of one family's logs: the harness's own export, or a bundle.
 
+Only logs and images are unpacked, into a temporary folder that is removed when the process ends.
+"""
+
+import re
 import shutil
 import tempfile
 import threading
 import zipfile
 import zlib
+from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import MIB, ZIP_BYTES, ZIP_ENTRIES
@@ -13,9 +20,31 @@ from dshw.sessions.dsh.layout import SUBAGENTS, LogFile, escaped, format_of, loo
 
 # Others can expand without bound in a single read, and the harness uses neither.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_PLAIN_FILE = 0o100644 << 16
+_IMAGE = re.compile(r"attachments/v1/objects/[0-9a-f]{2}/[0-9a-f]{64}")
 
 _unpacked: dict[LogFile, tempfile.TemporaryDirectory[str]] = {}
 _unpacking = threading.Lock()
+
+
+class Entry(NamedTuple):
+    name: str
+    size: int
+    pieces: Iterable[bytes]
+
+
+def pack(entries: list[Entry]) -> bytes:
+    """Return a zip that `unpack` accepts. The same entries give the same bytes, whenever they are packed."""
+    if _is_too_large([entry.size for entry in entries]):
+        said = "That is too large for a bundle, which may unpack to {gib} GiB. Keep only the first turns."
+        raise DshwError("too_large", said, gib=ZIP_BYTES // (1024 * MIB))
+    with zipfile.ZipFile(result := BytesIO(), "w") as packed:
+        for entry in entries:
+            info = zipfile.ZipInfo(entry.name)
+            info.compress_type, info.file_size, info.external_attr = zipfile.ZIP_DEFLATED, entry.size, _PLAIN_FILE
+            with packed.open(info, "w") as file:
+                file.writelines(entry.pieces)
+    return result.getvalue()
 
 
 def unpack(archive: Path) -> Path:
@@ -36,7 +65,7 @@ def unpack(archive: Path) -> Path:
 def _extract(archive: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(archive) as packed:
-            for target, entry in _logs(archive, packed.infolist()).items():
+            for target, entry in _wanted(archive, packed.infolist()).items():
                 (folder / target).parent.mkdir(parents=True, exist_ok=True)
                 # `zipfile` gives no more than the size that an entry declares, so the limit holds even if that lies.
                 with packed.open(entry) as source, (folder / target).open("wb") as copy:
@@ -47,8 +76,8 @@ def _extract(archive: Path, folder: Path) -> None:
         raise _cannot_unpack(archive, str(error) or type(error).__name__) from error
 
 
-def _logs(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.ZipInfo]:
-    """Return the entries that are logs, by where each goes. No name from the zip becomes a path unescaped."""
+def _wanted(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.ZipInfo]:
+    """Return the entries that are logs or images, by where each goes. No name from the zip becomes a path unescaped."""
     _check_limits(archive, entries)
     logs = {parts: entry for entry in entries if (parts := _parts(entry)) and format_of(parts[-1]) is not None}
     # Somebody who unpacks an export and packs it again puts it in a folder.
@@ -61,7 +90,8 @@ def _logs(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.Z
             count=len(roots),
         )
     root = roots.pop()
-    wanted = {Path(*map(escaped, parts[len(root) :])): logs[parts] for parts in logs if parts[: len(root)] == root}
+    inside = {parts[len(root) :]: entry for entry in entries if (parts := _parts(entry))[: len(root)] == root}
+    wanted = {Path(*map(escaped, parts)): entry for parts, entry in inside.items() if _belongs(parts)}
     if any(entry.flag_bits & 1 or entry.compress_type not in _METHODS for entry in wanted.values()):
         raise DshwError(
             "bad_zip", "{path} is encrypted, or packed in an unusual way. Unpack it first.", path=str(archive)
@@ -69,8 +99,18 @@ def _logs(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.Z
     return wanted
 
 
+def _belongs(parts: tuple[str, ...]) -> bool:
+    """Whether an export has a file in this place. Any other could make its folder pass for a home, with profiles."""
+    is_a_logs_place = len(parts) == 1 or parts[:-2] == (SUBAGENTS,)
+    return format_of(parts[-1]) is not None if is_a_logs_place else bool(_IMAGE.fullmatch("/".join(parts)))
+
+
+def _is_too_large(sizes: list[int]) -> bool:
+    return len(sizes) > ZIP_ENTRIES or sum(sizes) > ZIP_BYTES
+
+
 def _check_limits(archive: Path, entries: list[zipfile.ZipInfo]) -> None:
-    if len(entries) > ZIP_ENTRIES or sum(entry.file_size for entry in entries) > ZIP_BYTES:
+    if _is_too_large([entry.file_size for entry in entries]):
         raise DshwError(
             "too_large",
             "{path} is too large: a zip may hold {entries} entries and unpack to {gib} GiB.",

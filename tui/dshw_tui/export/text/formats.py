@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from dshw.analysis.export.bundle import Bundle
 from dshw.analysis.export.contents import Export, export_record
 from dshw.analysis.export.perfetto import perfetto_record
 from dshw.base import jsontext
@@ -10,7 +11,7 @@ from dshw_tui.export.text.markdown import markdown
 from dshw_tui.export.text.page import page
 from dshw_tui.text.i18n import later
 
-FormatName = Literal["html", "md", "json", "perfetto"]
+FormatName = Literal["html", "md", "json", "perfetto", "bundle"]
 
 
 class Format(NamedTuple):
@@ -24,17 +25,22 @@ FORMATS: dict[FormatName, Format] = {
     "md": Format(".md", "Markdown", later("a transcript, for an issue or a review")),
     "json": Format(".json", "JSON", later("every span with its text, for scripts")),
     "perfetto": Format(".perfetto.json", "Perfetto", later("a timeline, for ui.perfetto.dev")),
+    "bundle": Format(".dshw.zip", "Bundle", later("the logs themselves, to open in dshw and to replay")),
 }
 
 
 def format_of(file_name: str) -> FormatName | None:
     """Return the format that a file's name implies. `.perfetto.json` is tried before `.json`."""
+    if file_name.lower().endswith(".zip"):
+        return "bundle"
     return next((name for name in reversed(FORMATS) if file_name.lower().endswith(FORMATS[name].suffix)), None)
 
 
-def render(export: Export, name: FormatName) -> Iterator[bytes]:
+def render(export: Export | Bundle, name: FormatName) -> Iterator[bytes]:
     """Yield the exported file, piece by piece."""
-    if name in ("html", "md"):
+    if isinstance(export, Bundle):
+        yield export.packed()
+    elif name in ("html", "md"):
         pieces = page(export) if name == "html" else markdown(export)
         yield from map(str.encode, pieces)
     else:

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from dshw.analysis.export.contents import Export, ExportedRun
+from dshw.analysis.export.bundle import Bundle
+from dshw.analysis.export.contents import ExportedRun
+from dshw.analysis.export.shareable import Shareable
 from dshw.analysis.export.texts import SpanTexts
 from dshw.analysis.findings.finding import Finding
 from dshw.sessions.spans import Span
@@ -36,12 +38,14 @@ def redaction_note(secrets_removed: int | None) -> str:
     return t("Redacted: {count:,} secrets removed.", count=secrets_removed)
 
 
-def warnings(export: Export) -> list[str]:
+def warnings(export: Shareable) -> list[str]:
     found = []
     if export.partial:
         found.append(t("Part of a log could not be read, so this is incomplete."))
-    if export.runs[0].trace.session.is_live:
+    if export.traces[0].session.is_live:
         found.append(t("The session was still running."))
+    if isinstance(export, Bundle) and export.images_left_out:
+        found.append(t("Images left out: {count:,}. A replay needs them.", count=export.images_left_out))
     return found
 
 
