@@ -128,7 +128,7 @@ class SpanSender:
 
     def _prepared(self, trace: Trace, unsent: list[tuple[Span, Ids]]) -> list[OtelSpan]:
         session, spans = trace.session, [span for span, _ in unsent]
-        cycles = {span.id: trace.cycles[span.cycle] for span in spans if span.cycle}
+        cycles = {span.id: trace.cycles[span.cycle] for span in spans if span.cycle in trace.cycles}
         texts = self._texts(session, spans) if self._with_text else {}
         if self._redactor:
             if self._with_text:
