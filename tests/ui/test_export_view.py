@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import dshw
 from tests.support import planted
+from tests.support.logs import simple
 from tests.support.screen import running
 
 pytestmark = pytest.mark.anyio
@@ -57,3 +59,23 @@ async def test_with_no_session_it_says_so(home):
     async with running(home) as screen:
         await screen.press("e")
         await screen.sees("There is no session to export.")
+
+
+async def test_a_bundle_has_its_own_review_and_can_keep_the_first_turns(home):
+    log = simple()
+    log.turn("DB_PASSWORD=Yp1Nc6Hb4Gf0JsA7")
+    log.step("Noted.")
+    log.save(home)
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("e", "G")
+        await screen.sees("Also the system prompt", "DB_PASSWORD=[REDACTED]")
+        await screen.press("enter", "0", "enter")
+        await screen.until(lambda: any("Type a number" in toast for toast in screen.toasts))
+        await screen.sees("keep the first turns, of 2")
+        await screen.press("1", "enter")
+        await screen.sees("0 secrets removed", "save as")
+        await screen.press("enter")
+        await screen.loses("Before you share it")
+    (path,) = Path().glob("*.dshw.zip")
+    assert [session.turns for session in dshw.Home(path).sessions()] == [1]
