@@ -2,10 +2,10 @@
 // steps of a smoke test, and ends the process. It judges nothing: each observation is a JSON line in `config.report`.
 import fs from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { SCRIPTED, ScriptedModel, chunksOf } from '../replay/model.mjs'
 
 export const name = 'dshw-probe'
 
-const SCRIPTED = 'dshw-scripted'
 const [PENDING, LOADING, ACTIVE, FAILED] = [0, 1, 2, 3] // a fiber's states
 const LINGER_MS = 300 // for a rejection that a plugin left unhandled to end the harness
 const LONGEST_TEXT = 1 << 20
@@ -13,7 +13,8 @@ const LONGEST_TEXT = 1 << 20
 export function apply(ctx, { report, steps, deadlineMs }) {
   const tell = fields => fs.appendFileSync(report, `${JSON.stringify(fields)}\n`)
   const rows = () => [...ctx.get('loader').entries()]
-  const model = new ScriptedModel()
+  const scripts = new Map() // by session
+  const model = new ScriptedModel(request => replyTo(request, !request.purpose && scripts.get(request.sessionId)))
   let dying = false
 
   function giveUp() {
@@ -29,7 +30,7 @@ export function apply(ctx, { report, steps, deadlineMs }) {
     tell({ rows: rows().map(row => String(row.options.id)) })
     tell({ tools: ctx.get('tools')?.schemas().map(tool => String(tool.name)) ?? [] })
     for (const step of JSON.parse(steps)) {
-      const acting = step.get ? fetchPage(ctx, step) : runTurn(ctx, model, step)
+      const acting = step.get ? fetchPage(ctx, step) : runTurn(ctx, scripts, step)
       const outcome = await acting.catch(error => ({ failed: true, text: describe(error) }))
       if (!dying) tell({ outcome: { ...outcome, text: outcome.text.slice(0, LONGEST_TEXT).toWellFormed() } })
     }
@@ -40,7 +41,7 @@ export function apply(ctx, { report, steps, deadlineMs }) {
   }
 
   process.on('unhandledRejection', () => (dying = true)).on('uncaughtException', () => (dying = true))
-  ctx.inject(['llm'], ({ llm }) => void llm.registerAdapter([SCRIPTED], model))
+  ctx.inject(['llm'], ({ llm }) => void model.provide(llm))
   ctx.effect(() => {
     const deadline = setTimeout(giveUp, deadlineMs - process.uptime() * 1000)
     return () => clearTimeout(deadline)
@@ -71,9 +72,13 @@ function textOf(blocks) {
 }
 
 // One turn of a new session: on the step's own provider, or else on the scripted model, which makes the step's call.
-async function runTurn(ctx, scripted, { ask, provider = SCRIPTED, model = SCRIPTED, call, arguments: args }) {
+async function runTurn(ctx, scripts, { ask, provider = SCRIPTED, model = SCRIPTED, call, arguments: args }) {
   const sessionId = `session-${crypto.randomUUID()}`
-  const script = scripted.expect(sessionId, call, args)
+  const script = {
+    call: call && { type: 'tool-call', id: 'call-1', name: call, arguments: JSON.stringify(args ?? {}) },
+    result: { failed: true, text: 'The model was sent no result.' },
+  }
+  scripts.set(sessionId, script)
   const agentOptions = { provider, model }
   const { agent } = await ctx.get('agents').create({ sessionId, meta: { cwd: process.cwd() }, agentOptions })
   let answer = ''
@@ -100,32 +105,10 @@ async function fetchPage(ctx, { get, signedIn }) {
   return { failed: !response.ok, status: response.status, text: await response.text() }
 }
 
-// A model adapter. It makes one tool call, if asked to, and keeps the result as the model is sent it.
-class ScriptedModel {
-  #scripts = new Map()
-
-  expect(sessionId, name, args) {
-    const call = name && { type: 'tool-call', id: 'call-1', name, arguments: JSON.stringify(args ?? {}) }
-    const script = { call, result: { failed: true, text: 'The model was sent no result.' } }
-    this.#scripts.set(sessionId, script)
-    return script
-  }
-
-  providerInfo = id => ({ id, name: id })
-  providerRetryPolicy() {}
-  imageRequestPricing() {}
-  listModels = async () => []
-  resolveModel = async (provider, id) => ({ provider, id, name: id })
-  prepareCall = async (provider, id) => ({ model: await this.resolveModel(provider, id), stream: this.stream })
-
-  stream = async function* ({ sessionId, purpose, messages }) {
-    const script = purpose ? undefined : this.#scripts.get(sessionId)
-    // A result is a message in newer releases, and a block of one in older.
-    const result = messages.flatMap(message => [message, ...message.content]).find(each => each.toolCallId)
-    if (script && result) script.result = { failed: Boolean(result.isError), text: textOf(result.content) }
-    const block = (!result && script?.call) || { type: 'text', text: 'Done.' }
-    yield { type: 'block-start', index: 0, blockType: block.type }
-    yield { type: 'block-end', index: 0, block }
-    yield { type: 'finish', reason: { kind: block.type === 'text' ? 'stop' : 'tool-calls' } }
-  }.bind(this)
+// Makes the script's one tool call, if it has one, and keeps the result as the model is sent it.
+function replyTo({ messages }, script) {
+  // A result is a message in newer releases, and a block of one in older.
+  const result = messages.flatMap(message => [message, ...message.content]).find(each => each.toolCallId)
+  if (script && result) script.result = { failed: Boolean(result.isError), text: textOf(result.content) }
+  return chunksOf([(!result && script?.call) || { type: 'text', text: 'Done.' }])
 }
