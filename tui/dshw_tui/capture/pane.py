@@ -35,8 +35,8 @@ class CapturePane(ScopedPane):
     CapturePane { width: 11fr; }
     CapturePane > #calls { height: 1fr; }
     CapturePane #warning { height: auto; max-height: 3; padding: 0 1; display: none; }
-    CapturePane > CallReader { height: 1fr; display: none; }
-    CapturePane.-tall > CallReader, CapturePane.-reading > CallReader { display: block; }
+    CapturePane > CaptureReader { height: 1fr; display: none; }
+    CapturePane.-tall > CaptureReader, CapturePane.-reading > CaptureReader { display: block; }
     CapturePane.-reading > #calls { display: none; }
     CapturePane.-reading.-tall > #calls { display: block; height: 8; }
     """

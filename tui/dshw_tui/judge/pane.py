@@ -31,7 +31,7 @@ class JudgePane(ScopedPane):
     KEY_SCOPES = ("judge",)
     DEFAULT_CSS = """
     JudgePane { width: 9fr; }
-    JudgePane > ComparisonView, JudgePane.-open > History { display: none; }
+    JudgePane > ComparisonView, JudgePane.-open > VerdictHistory { display: none; }
     JudgePane.-open > ComparisonView { display: block; }
     """
 
