@@ -77,6 +77,12 @@ def read_profile(folder: Path) -> Profile:
     return Profile(folder.name, bundles, manifest.dependencies, loadable_patch(folder / PATCH_NAME))
 
 
+def existing_or_stock(home: Path, name: str) -> Profile:
+    """Read a profile. A stock profile exists even before the harness has made its folder."""
+    is_unmade = name in STOCK and name not in profile_folders(home)
+    return Profile(name, STOCK[name]) if is_unmade else read_profile(profile_folder(home, name))
+
+
 def loadable_patch(path: Path) -> str:
     """Read a patch, and raise if the harness would refuse it. A missing file has no rows."""
     text = read_text(path, CONFIG_BYTES) if path.exists() else NO_ROWS

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import yaml
@@ -41,6 +42,12 @@ def rewritten(text: str, change: Callable[[Scalar], str], comment: Callable[[str
 
 def scalars(text: str) -> list[Scalar]:
     return [scalar for _, scalar in _scalars(yaml.compose(text, yaml.SafeLoader), (), "")]
+
+
+def is_module_path(scalar: Scalar) -> bool:
+    """Whether this is the name of a row, and a path. A relative one is resolved against the patch's folder."""
+    is_a_name = scalar.keys[:1] == ("insert",) and set(scalar.keys[1:-1]) <= {"config"} and scalar.keys[-1] == "name"
+    return is_a_name and not scalar.is_js and (scalar.text.startswith(("./", "../")) or Path(scalar.text).is_absolute())
 
 
 def _scalars(node: yaml.Node | None, keys: tuple[str, ...], before: str) -> Iterator[tuple[yaml.Node, Scalar]]:
