@@ -1,7 +1,10 @@
 """Folds events into spans. Openers and closers are paired by order and id, never by seq, which can repeat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
+
+from msgspec.structs import replace
 
 from dshw.base.errors import Problem
 from dshw.base.text import one_line
@@ -72,6 +75,22 @@ class SpanBuilder:
         """Bring the open model call up to date. Call this once per read, since its deltas come by the thousand."""
         if model := _if_open(self._model):
             model.places, model.inputs = (*model.places[:1], *self._deltas), tuple(self._new_input)
+
+    def snapshot(self, is_live: bool) -> list[Span]:
+        """Return the spans so far, as no later event will change them. Unless `is_live`, none is left open."""
+        spans = list(self.spans)
+        for span in self._unsettled():
+            spans[span.id - 1] = replace(span)
+        for span in () if is_live else self.open.values():
+            spans[span.id - 1] = replace(span, status="unfinished", last_seen_ms=self.last_ms)
+        return spans
+
+    def _unsettled(self) -> Iterator[Span]:
+        """Yield every span that a later event can reach. The others are shared by all snapshots."""
+        yield from filter(None, (self._turn, self._step, self._model))
+        yield from chain(self.open.values(), self._presumed_dead.values(), self._approvals.values())
+        yield from chain.from_iterable(self._calls.values())
+        yield from (span for _, span in self._jobs.values() if span)
 
     # Making and ending spans
 

@@ -1,6 +1,6 @@
 """Reads a span's text, which stays in the log until someone asks for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,15 +30,22 @@ def read_entries(session: Session, places: Sequence[LogPosition]) -> list[LogEnt
     return [LogEntry(line.decode("utf-8", "replace").strip(), _lift(line, place)) for place, line in lines]
 
 
+def read_events(
+    session: Session, places: Iterable[LogPosition], is_wanted: Callable[[bytes], bool] = bool
+) -> Iterator[Event]:
+    """Yield the events on any number of lines, in the order of the file. Only a line that `is_wanted` is parsed."""
+    return filter(None, (_lift(line, place) for place, line in _lines(session, places) if is_wanted(line)))
+
+
 def read_messages(session: Session, places: Sequence[LogPosition]) -> dict[LogPosition, dict[str, Any]]:
     """Return the messages on those lines, as the model was sent them."""
     records = ((place, _parse(line)) for place, line in _lines(session, places))
     return {place: message for place, record in records if isinstance(record, dict) and (message := message_in(record))}
 
 
-def _lines(session: Session, places: Sequence[LogPosition]) -> list[tuple[LogPosition, bytes]]:
+def _lines(session: Session, places: Iterable[LogPosition]) -> Iterator[tuple[LogPosition, bytes]]:
     try:
-        return lines_at(Path(session.log), places)
+        yield from lines_at(Path(session.log), places)
     except OSError as error:
         raise DshwError("unreadable_file", "The log cannot be read: {why}.", why=reason(error)) from error
 

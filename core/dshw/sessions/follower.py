@@ -118,10 +118,7 @@ class Follower:
         if not builder.first_ms or (header.seeded and not builder.forked):
             spans, start_ms, end_ms = [], session.created_ms, session.created_ms
         else:
-            spans, start_ms, end_ms = list(builder.spans), builder.first_ms, builder.last_ms
-            for span in builder.open.values():
-                ending = {} if session.is_live else {"status": "unfinished", "last_seen_ms": end_ms}
-                spans[span.id - 1] = replace(span, **ending)
+            spans, start_ms, end_ms = builder.snapshot(session.is_live), builder.first_ms, builder.last_ms
         time = split_time(spans, start_ms, end_ms)
         marked = {problem.message for span in spans for problem in span.problems} if session.problems else ()
         for problem in session.problems:  # the torn tail, and faults of a log with no own events

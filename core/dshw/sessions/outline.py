@@ -32,8 +32,12 @@ class OutlineRow(Struct, gc=False):
 
     @property
     def key(self) -> Key:
-        span = self.span
-        return span.session if span.kind == "subagent" and span.session else span.cycle or span.id
+        return key_of(self.span)
+
+
+def key_of(span: Span) -> Key:
+    """A span that no log holds gets another id as the log grows, so it goes by a name."""
+    return span.session if span.kind == "subagent" and span.session else span.cycle or span.id
 
 
 class Outline:

@@ -21,6 +21,10 @@ class SpanRef(Struct, frozen=True):
     sought: str = ""  # a text in that tab, to scroll to
 
 
+def ref_to(session: str, span: Span) -> SpanRef:
+    return SpanRef(session, span.turn, span.step, span.call_id, (span.kind,), span.end_ms)
+
+
 def position_of(span_ref: SpanRef, outline: Outline, among: Sequence[int] = ()) -> int | None:
     """Return the position of the row, which is 0 for the session itself. `among` narrows the search."""
 

@@ -1,5 +1,6 @@
 """One stretch of a session's time: a row of the waterfall."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -32,6 +33,8 @@ Kind = Literal[
 STORED_KINDS = frozenset({"judge", "held", "intervention"})
 # `unfinished` has no end in the log, and will not get one; `open` may still.
 SpanStatus = Literal["ok", "failed", "cancelled", "interrupted", "open", "unfinished"]
+
+_COMPARED_AT_ONCE = 256
 
 
 class Span(Struct, gc=False):
@@ -75,3 +78,14 @@ class Span(Struct, gc=False):
         if self.end_ms is not None:
             return self.end_ms
         return max(self.start_ms, now_ms if self.last_seen_ms is None else self.last_seen_ms)
+
+
+def changes_between(earlier: Sequence[Span], later: Sequence[Span]) -> list[int]:
+    """Return the indexes at which two snapshots of a trace differ, including those that only one of them has."""
+    shared = min(len(earlier), len(later))
+    changes: list[int] = []
+    for start in range(0, shared, _COMPARED_AT_ONCE):
+        end = min(shared, start + _COMPARED_AT_ONCE)
+        if earlier[start:end] != later[start:end]:  # quick, since nearly all are the very same objects
+            changes += [index for index in range(start, end) if earlier[index] != later[index]]
+    return [*changes, *range(shared, max(len(earlier), len(later)))]

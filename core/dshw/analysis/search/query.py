@@ -11,6 +11,8 @@ _UNESCAPED_RUN = re.compile(r"[\w .,:;()\[\]{}#$%*?!@^|~-]+", re.ASCII)
 _WIDE_RUN = re.compile(r"[^\x00-\x7f]+")
 _SELECTIVE_LENGTH = 4
 _WIDE_PATTERN_LENGTH = 2  # each further character would mean more spellings, and each spelling one more scan
+_BEFORE, _AFTER = 40, 120  # characters of a snippet around its match
+_SPACES = re.compile(r"\s+")
 
 
 class SearchText:
@@ -30,6 +32,14 @@ class SearchText:
         if self._wide:
             return any(pattern.search(lines) for pattern in self._wide)
         return self._plain.encode() in lines.lower()
+
+
+def snippet_of(match: re.Match[str], most_before: int = _BEFORE) -> tuple[str, str, str]:
+    """Return a match on one line: what leads up to it, itself, and what follows."""
+    text, (start, end) = match.string, match.span()
+    lead = text[max(0, start - most_before - 1) : start].rpartition("\n")[2]
+    before = _SPACES.sub(" ", "…" + lead[1:] if len(lead) > most_before else lead)
+    return before.lstrip(), match[0], _SPACES.sub(" ", text[end : end + _AFTER]).rstrip()
 
 
 def _cases(character: str) -> str:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.analysis.family import CheckCancelled, log_beside, never_cancel
-from dshw.analysis.search.query import SearchText
+from dshw.analysis.search.query import SearchText, snippet_of
 from dshw.base import jsontext
 from dshw.base.limits import MIB
 from dshw.base.paths import cache_dir
@@ -36,11 +36,9 @@ if TYPE_CHECKING:
 
 Part = Literal["prompt", "answer", "reasoning", "arguments", "output", "error", "summary"]
 
-_BEFORE, _AFTER = 40, 120  # characters of a snippet around its match
 _BYTES_PER_PROCESS = 4 * MIB
 _LOGS_PER_TASK = 8
 _TEXTLESS_EVENTS = frozenset({ev.StepEnd, ev.Streamed, ev.Other})  # the commonest events that concern no hit
-_SPACES = re.compile(r"\s+")
 
 
 class SearchHit(Struct, frozen=True, gc=False):
@@ -283,10 +281,7 @@ class _Finder:
             if match and self._redactor:
                 match = self._find_masked(self._redactor, event, part)
             if match:
-                text, (start, end), last_part = match.string, match.span(), part
-                lead = text[max(0, start - _BEFORE - 1) : start].rpartition("\n")[2]
-                before = _SPACES.sub(" ", "…" + lead[1:] if len(lead) > _BEFORE else lead)
-                after = _SPACES.sub(" ", text[end : end + _AFTER])
+                last_part = part
                 where = (
                     position.span_ref(session, event),
                     event.seq,
@@ -295,7 +290,7 @@ class _Finder:
                     part,
                     position.tool(event),
                 )
-                yield SearchHit(*where, before.lstrip(), match[0], after.rstrip())
+                yield SearchHit(*where, *snippet_of(match))
 
     def _find_masked(self, redactor: "Redactor", event: ev.Event, part: Part) -> re.Match[str] | None:
         if isinstance(event, ev.ToolCall):  # an argument can be a secret by its name alone

@@ -123,21 +123,19 @@ class LogLines:
         return file.read(min(self.offset, _SEAM_BYTES))
 
 
-def lines_at(path: Path, places: Iterable[LogPosition]) -> list[tuple[LogPosition, bytes]]:
+def lines_at(path: Path, places: Iterable[LogPosition]) -> Iterator[tuple[LogPosition, bytes]]:
     """Read some lines again, in the order of the file. A place with no line any more is left out."""
     by_offset: dict[int, set[LogPosition]] = defaultdict(set)
     for place in places:
         by_offset[place // _LINES_PER_OFFSET].add(place)
-    found = []
     for offset, wanted in sorted(by_offset.items()):
         place, last = offset * _LINES_PER_OFFSET, max(wanted)
         for line in (line for batch in LogLines(path, offset).read() for line in batch.lines):
             if place in wanted:
-                found.append((place, line))
+                yield place, line
             place += 1
             if place > last:
                 break
-    return found
 
 
 def _is_whole(pieces: list[bytes]) -> bool:
