@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dshw_tui.text import figures, glyphs
+from dshw_tui.text import figures
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Piece, Role
 
@@ -62,11 +62,9 @@ def latency(ms: float | None) -> str:
 
 
 def marks(decisions: Iterable[Decision]) -> Line:
-    """Return the marks at the end of a waterfall row. An allowed call gets a faint tick."""
-    decisions = list(decisions)
+    """Return the marks at the end of a waterfall row. An allowed call gets none, which would read as success."""
     words = dict.fromkeys(_mark(each) for each in decisions if each.is_notable)
-    passed = not words and any(each.action == "allow" for each in decisions)
-    return [(f" {glyphs.STATUS['done']}", "faint")] if passed else [(f" {word}", role) for word, role in words]
+    return [(f" {word}", role) for word, role in words]
 
 
 def stopped(decisions: Iterable[Decision]) -> bool:
