@@ -25,7 +25,7 @@ _TOKEN_ROLES: dict[str, Role] = {
     "Token.Name.Tag": "accent",
     "Token.Name.Variable": "number",
 }
-_DIFF_ROLES: dict[str, Role] = {"+": "good", "-": "bad", "@": "faint"}
+DIFF_ROLES: dict[str, Role] = {"+": "good", "-": "bad", "@": "faint"}
 
 
 class Document:
@@ -82,7 +82,7 @@ class Document:
 
 
 def diff_lines(changes: Iterable[str]) -> list[Line]:
-    return [[(diff_line(change), _DIFF_ROLES.get(change[:1], "plain"))] for change in changes]
+    return [[(diff_line(change), DIFF_ROLES.get(change[:1], "plain"))] for change in changes]
 
 
 def diff_line(change: str) -> str:

@@ -5,6 +5,7 @@ UNFOLDED, FOLDED = "▾", "▸"
 BRANCH, LAST_BRANCH, TRUNK = "├", "└", "│"
 ELLIPSIS, DOT, ARROW = "…", "·", "→"
 FAILED, WARNING, SERIOUS = "✗", "!", "▲"
+RULE, CROSS, BULLET, CODE, THUMB = "─", "┼", "•", "▏", "┃"
 FORK, LOOP, UP = "↳", "↻", "↑"
 
 # Bars differ in shape as well as colour.
@@ -31,7 +32,7 @@ _STAND_INS = {
     "«←": "<",
     "▾↓": "v",
     "↑": "^",
-    "╭╮╰╯┌┐┘┏┓┗┛✓": "+",
+    "╭╮╰╯┌┐┘┏┓┗┛✓┼": "+",
     "└": "`",
     "├│┃▊▎▏▕▍▋▉": "|",
     "…╍": "~",
@@ -46,7 +47,7 @@ _STAND_INS = {
     "◇○": "o",
     "┊": ":",
     "▁▂▃": "_",
-    "●": "*",
+    "●•": "*",
     "↻": "@",
     "▲": "!",
     "≥": ">",

@@ -14,6 +14,9 @@ Role = Literal[
     "faint",
     "label",  # the rest of its line wraps beside it
     "strong",
+    "emphasis",
+    "struck",
+    "link",
     "accent",
     "key",
     "good",

@@ -146,6 +146,11 @@ class TracePane(Pane):
         self.workbench.go_to(span_ref)
         self._reopen = return_from_another
 
+    @property
+    def others(self) -> list[Session]:
+        """The home's sessions."""
+        return self._others
+
     def set_sessions(self, sessions: list[Session]) -> None:
         self._others = sessions
         if self.feed:
@@ -216,9 +221,17 @@ class TracePane(Pane):
             self.workbench.open_verdict(review.verdict)
         elif wanted is None:
             self.screen.set_focus(self.inspector)
-        elif child := next((session for session in self._others if session.id == wanted), None):
+        else:
+            self.enter_subagent(SpanRef(wanted), to_the_row=False)
+
+    def enter_subagent(self, span_ref: SpanRef, to_the_row: bool = True) -> None:
+        """Show a subagent of the session that is shown. The back key returns to that."""
+        child = next((session for session in self._others if session.id == span_ref.session), None)
+        if child and self.feed and (outline := self.waterfall.outline):
             self._breadcrumbs.append((self.feed.source, outline.trace.session.name))
             self._visit(child.folder)
+            self._pending_ref = span_ref if to_the_row else None
+            self.workbench.show_pane(self.NUMBER)
         else:
             self.workbench.toast(t("Its log is not in this home."), "warning")
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from textual.dom import DOMNode
@@ -29,6 +30,45 @@ def in_thread(node: DOMNode, group: str, work: Callable[[], None]) -> None:
             return
 
     node.run_worker(run, group=group, thread=True, exclusive=True)
+
+
+class LatestJob:
+    """Runs jobs in a thread, one at a time. Of those asked for meanwhile, only the latest is run.
+
+    Unlike with `in_thread`, a steady stream of requests cannot keep a long job from ever finishing.
+    """
+
+    def __init__(self, node: DOMNode, group: str) -> None:
+        self._node, self._group = node, group
+        self._running: object = None
+        self._waiting: Callable[[], None] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running is not None
+
+    def run(self, work: Callable[[], _Value], done: Callable[[_Value], object]) -> None:
+        """Call `work` in a thread, and then `done` with its result on the event loop."""
+        if self.is_busy:
+            self._waiting = partial(self.run, work, done)
+            return
+        self._running = ticket = object()
+
+        def finish(result: _Value) -> None:
+            if self._running is ticket and self._node.app.is_running:
+                waiting, self._running, self._waiting = self._waiting, None, None
+                if waiting:
+                    waiting()
+                done(result)
+
+        def work_and_report() -> None:
+            self._node.call_later(finish, work())
+
+        in_thread(self._node, self._group, work_and_report)
+
+    def cancel(self) -> None:
+        self._running = self._waiting = None
+        self._node.workers.cancel_group(self._node, self._group)
 
 
 def sleep_or_cancel(seconds: float = 0) -> None:

@@ -1,0 +1,1 @@
+"""A run as a conversation: its passages in reading order, and their text."""

@@ -1,0 +1,1 @@
+"""A session as a conversation: its screen and `dshw transcript`."""

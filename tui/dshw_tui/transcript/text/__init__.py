@@ -1,0 +1,1 @@
+"""A transcript as lines, for its screen and its command alike."""
