@@ -59,7 +59,7 @@ class WaterfallFrame(Vertical):
             found = tn("1 finding", "{count} findings", findings, count=findings)
             notes.append((f"{keys.key_for('findings')} {found}", "warn"))
         if waterfall.outline.trace.session.is_live:
-            paused = t("paused, {key} follows", key=keys.key_for("follow"))
+            paused = t("not following, {key} follows", key=keys.key_for("follow"))
             notes.append((t("following"), "accent") if waterfall.state.following else (paused, "warn"))
         return notes
 

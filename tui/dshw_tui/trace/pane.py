@@ -16,6 +16,7 @@ from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef, position_of
 from dshw_tui.findings.text.marks import by_row
+from dshw_tui.judge.actions import open_verdict
 from dshw_tui.sessions.text import short_id
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
@@ -39,7 +40,7 @@ _READ_LINES = 3
 
 class TracePane(Pane):
     NUMBER, TITLE, COLUMN = 2, later("Trace"), "main"
-    KEY_SCOPES = ("trace", "inspector")
+    KEY_SCOPES = ("trace", "inspector", "run")
     DEFAULT_CSS = """
     TracePane > #waterfall { height: 62fr; }
     TracePane > Inspector { height: 38fr; }
@@ -218,7 +219,7 @@ class TracePane(Pane):
             return
         wanted = outline.subagent_at(self.waterfall.position) if self.screen.focused is self.waterfall else None
         if (review := outline.trace.cycles.get(row.span.cycle or "")) and review.verdict and review.has_verdict:
-            self.workbench.open_verdict(review.verdict)
+            open_verdict(self.workbench, review.verdict, back_to=self.NUMBER)
         elif wanted is None:
             self.screen.set_focus(self.inspector)
         else:

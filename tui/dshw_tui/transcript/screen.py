@@ -111,7 +111,7 @@ class TranscriptView(View):
         if feed.problem:
             notes.append((explain(feed.problem), "bad"))
         elif session.is_live:
-            paused = t("paused, {key} follows", key=self.workbench.keymap.key_for("follow"))
+            paused = t("not following, {key} follows", key=self.workbench.keymap.key_for("follow"))
             notes.append((t("following"), "accent") if self.text.following else (paused, "warn"))
         state = status(session.status, feed.view.run.explanation.is_serious)
         titles = joined([(session.name[:80], "plain"), state]), joined(notes)

@@ -24,7 +24,7 @@ def input_of(trace: Trace, span: Span) -> Document:
     for event in _events(trace, span.inputs if span.kind == "model" else span.places):
         match event:
             case ev.ToolCall():
-                _add_arguments(document, event.name, event.arguments)
+                add_arguments(document, event.name, event.arguments)
             case ev.Message():
                 document.heading(t("Prompt") if event.source == "user" else event.source)
                 _add_blocks(document, event.blocks)
@@ -93,7 +93,8 @@ def _pretty(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _add_arguments(document: Document, tool: str, written: str) -> None:
+def add_arguments(document: Document, tool: str, written: str) -> None:
+    """Add every argument of a call: code as code, an edit as a diff, and the rest as JSON."""
     arguments = tools.parse_arguments(written)
     if not arguments:
         document.body(written)
