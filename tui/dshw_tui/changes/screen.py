@@ -6,7 +6,8 @@ from functools import partial
 from msgspec.structs import replace
 from textual.message import Message
 
-from dshw.analysis.changes.activity import ChangedFile, Changes, CommandRun
+from dshw.analysis.changes.activity import ChangedFile, Changes
+from dshw.analysis.changes.calls import CommandRun
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.changes import text

@@ -1,12 +1,14 @@
 """The files that a run changed and the commands that it ran, as lines and in full."""
 
-from dshw.analysis.changes.activity import Approval, ChangedFile, Changes, CommandRun, GuardAction, LoggedCall
+from dshw.analysis.changes.activity import ChangedFile, Changes
+from dshw.analysis.changes.calls import Approval, CommandRun, Edit, GuardAction, LoggedCall
+from dshw.analysis.changes.observed import Effect
 from dshw.base.text import one_line
 from dshw.sessions.dsh.tools import kind_of
 from dshw.sessions.trace import Trace
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document, diff_lines
-from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.i18n import explain, later, t, tn
 from dshw_tui.text.lines import Line, Piece, Role, fit, joined
 from dshw_tui.trace.text import details
 from dshw_tui.trace.text.rows import STATUS_WORDS
@@ -23,12 +25,28 @@ _RULINGS: dict[GuardAction, tuple[str, Role]] = {
     "asked": (later("guard asked"), "warn"),
     "warned": (later("guard warned"), "warn"),
 }
+_EFFECTS: dict[Effect, str] = {
+    "created": later("created by {call}"),
+    "modified": later("changed by {call}"),
+    "deleted": later("deleted by {call}"),
+}
 
 
 def caveats(activity: Changes) -> list[Line]:
     lines: list[Line] = []
-    if activity.commands:
-        lines.append([(t("What a command did to a file leaves no diff in the log."), "dim")])
+    unobserved = len(activity.commands) - activity.observed_commands
+    if unobserved and activity.observed_commands:
+        said = tn(
+            "1 command has no snapshots, so what it changed is not known.",
+            "{count} commands have no snapshots, so what they changed is not known.",
+            unobserved,
+            count=unobserved,
+        )
+        lines.append([(said, "warn")])
+    elif unobserved:
+        lines.append([(t("What a command did to a file leaves no diff in the log. Snapshots record it."), "dim")])
+    if activity.problem:
+        lines.append([(t("The snapshots cannot be read. {why}", why=explain(activity.problem)), "warn")])
     if activity.partial:
         lines.append([(t("A log is damaged or a subagent's is missing, so this answer is partial."), "warn")])
     return lines
@@ -46,8 +64,18 @@ def file_line(file: ChangedFile) -> Line:
     about = "~" if file.is_approximate else ""
     added, removed = f" {about}+{file.count('+')}", f" {about}-{file.count('-')}"
     counts: Line = [(added.rjust(6), "good"), (removed.rjust(6), "bad")]
-    edits = t("{count} edits", count=len(file.edits)) if len(file.edits) > 1 else ""
+    edits = t("{count} edits", count=len(file.edits)) if len(file.edits) > 1 else _cause(file.edits[0], 40)
     return [*counts, (f"  {file.path}  ", "plain"), (edits, "dim")]
+
+
+def _cause(edit: Edit, width: int) -> str:
+    """Say which call made a change that only a snapshot shows."""
+    if not edit.seen:
+        return ""
+    call = one_line(edit.span.detail or edit.span.name, width)
+    if edit.suspects > 1:
+        call = t("one of {count} calls, the last being {call}", count=edit.suspects, call=call)
+    return t(_EFFECTS[edit.seen], call=call)
 
 
 def command_line(command: CommandRun, activity: Changes) -> Line:
@@ -120,7 +148,12 @@ def file_of(file: ChangedFile, activity: Changes) -> Document:
     document = Document()
     document.line([(file.path, "strong")])
     for edit in file.edits:
-        document.line(_approval_line(edit, activity), *diff_lines(edit.lines), [])
+        document.line(_approval_line(edit, activity))
+        if edit.seen:
+            document.line([(_cause(edit, 200), "dim")])
+        if edit.seen and not edit.lines:
+            document.line([(t("No lines to show: it is binary, large or empty, or only its mode changed."), "dim")])
+        document.line(*diff_lines(edit.lines), [])
     return document
 
 

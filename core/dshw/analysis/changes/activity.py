@@ -1,67 +1,36 @@
 """What a session and its subagents changed and ran, and who allowed it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from dshw.analysis.changes.edits import FileChange, changes_in
+from dshw.analysis.changes.attribution import attribute
+from dshw.analysis.changes.calls import Approval, CommandRun, Edit, GuardAction, LoggedCall, Ruling, RulingOn
+from dshw.analysis.changes.edits import changes_in
+from dshw.analysis.changes.observed import FileHistory
 from dshw.base.diffs import APPROXIMATE
-from dshw.base.errors import Problem
+from dshw.base.errors import DshwError, Problem
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
 from dshw.sessions.entries import read_entries
 from dshw.sessions.session import Session
-from dshw.sessions.span_refs import SpanRef
-from dshw.sessions.spans import Span, SpanStatus
+from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
 
-# The log says how a question was answered, and not by whom: that is whoever answers the harness's approvals.
-Approval = Literal["not_asked", "approved", "rejected", "unanswered", "waiting"]
-GuardAction = Literal["denied", "asked", "warned"]
+__all__ = [
+    "ChangedFile",
+    "Changes",
+    "CommandRun",
+    "GuardAction",
+    "Ruling",
+    "RulingOn",
+    "changes_record",
+    "collect_changes",
+]
+
 _APPROVALS: dict[str, Approval] = {"ok": "approved", "open": "waiting"}
 _CALLS_AT_ONCE = 500
-
-
-class Ruling(Struct, frozen=True):
-    """What the guard did about a call that it did not simply pass. It is in the guard's store, not in the log."""
-
-    action: GuardAction
-    rule: str | None
-    reason: Problem | None
-
-
-RulingOn = Callable[[Session, Span], Ruling | None]
-
-
-class LoggedCall(Struct, frozen=True):
-    """One call that ran a command or changed a file."""
-
-    session: Session
-    span: Span
-    approval: Approval
-    reason: str  # that approval was asked for
-    sandbox: str | None  # the mode that the session was in
-    ruling: Ruling | None
-
-    @property
-    def span_ref(self) -> SpanRef:
-        span = self.span
-        return SpanRef(self.session.id, span.turn, span.step, span.call_id, ("tool",), span.end_ms)
-
-
-class CommandRun(LoggedCall, frozen=True):
-    """A command or program that the agent ran."""
-
-    text: str
-    language: tools.Language | None
-    status: SpanStatus  # of its background job, if it went on as one
-    exit_code: int | None  # None if it did not run, did not end or was killed, or if the log does not say
-
-
-class Edit(LoggedCall, frozen=True):
-    change: FileChange
-    lines: list[str]  # its diff
 
 
 class ChangedFile(Struct, frozen=True):
@@ -95,9 +64,13 @@ class Changes(Struct, frozen=True):
     files: list[ChangedFile]
     commands: list[CommandRun]
     partial: bool  # a log was damaged, or a subagent's is missing
+    observed_commands: int = 0  # how many of the commands ran between snapshots, so that what they changed is known
+    problem: Problem | None = None  # why the snapshots could not be read
 
 
-def collect_changes(family: Sequence[Trace], rulings: Sequence[RulingOn] = ()) -> Changes:
+def collect_changes(
+    family: Sequence[Trace], rulings: Sequence[RulingOn] = (), histories: Sequence[FileHistory] = ()
+) -> Changes:
     """`family` is a session's trace and then its subagents'. Of several rulings on a call, the first counts."""
 
     def ruling_on(session: Session, span: Span) -> Ruling | None:
@@ -109,12 +82,18 @@ def collect_changes(family: Sequence[Trace], rulings: Sequence[RulingOn] = ()) -
     )
     lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
     partial = lost or any(trace.session.partial for trace in family)
+    try:
+        intervals = [each for history in histories for each in history([trace.session for trace in family])]
+        problem = None
+    except DshwError as error:  # what the logs say still stands
+        intervals, problem = [], error.problem
+    edits, observed_commands = attribute(family, calls, intervals)
     files: dict[str, ChangedFile] = {}
-    for edit in (call for call in calls if isinstance(call, Edit)):
+    for edit in edits:
         path = edit.change.path_from(root.session.cwd)
         files.setdefault(path, ChangedFile(path, [])).edits.append(edit)
     commands = [call for call in calls if isinstance(call, CommandRun)]
-    return Changes(root.session, [files[path] for path in sorted(files)], commands, partial)
+    return Changes(root.session, [files[path] for path in sorted(files)], commands, partial, observed_commands, problem)
 
 
 def _calls_in(trace: Trace, ruling_on: RulingOn) -> Iterator[LoggedCall]:
@@ -143,6 +122,8 @@ def _calls_in(trace: Trace, ruling_on: RulingOn) -> Iterator[LoggedCall]:
                 implied = ran is span and span.status == "ok" and span.name in silent_on_success
                 code = 0 if implied else ran.exit_code
                 yield CommandRun(*facts, _command(span.name, events), tool.language, ran.status, code)
+            elif tools.kind_of(span.name, {}) is None:  # a plugin's or an MCP server's, which may write anything
+                yield LoggedCall(*facts)
             else:
                 yield from (Edit(*facts, change, change.diff()) for change in changes_in(events))
 
@@ -171,6 +152,10 @@ def changes_record(activity: Changes) -> dict[str, Any]:
         allowed = {"approval": call.approval, "sandbox": call.sandbox, "guard": call.ruling and _ruling(call.ruling)}
         return {"session": call.session.id, **place, **allowed}
 
+    def seen(edit: Edit) -> dict[str, Any]:
+        return {"snapshot": {"effect": edit.seen, "calls": edit.suspects}} if edit.seen else {}
+
+    snapshots = {"commands": activity.observed_commands, "problem": activity.problem and activity.problem.to_json()}
     return {
         "files": [
             {
@@ -178,7 +163,7 @@ def changes_record(activity: Changes) -> dict[str, Any]:
                 "added": file.added,
                 "removed": file.removed,
                 "approximate": file.is_approximate,
-                "edits": [{"diff": "\n".join(edit.lines), **where(edit)} for edit in file.edits],
+                "edits": [{"diff": "\n".join(edit.lines), **where(edit), **seen(edit)} for edit in file.edits],
             }
             for file in activity.files
         ],
@@ -187,4 +172,5 @@ def changes_record(activity: Changes) -> dict[str, Any]:
             for each in activity.commands
         ],
         "partial": activity.partial,
+        **({"snapshots": snapshots} if any(snapshots.values()) else {}),
     }
