@@ -1,6 +1,8 @@
 """What a rerun's folder and its original held when the folder was made. A patch is taken against that."""
 
 import json
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +10,8 @@ from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import data_dir
 from dshw.snapshots import disk
+
+_MAKING_S = 3600  # a younger baseline may be of a folder that is still being made
 
 
 class Baseline(NamedTuple):
@@ -31,8 +35,24 @@ def write_baseline(repository: Path, baseline: Baseline) -> None:
 
 
 def read_baseline(folder: Path) -> Baseline:
-    try:
-        return Baseline(**json.loads((repository_for(folder) / "baseline.json").read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        said = "{path} is not a folder that dshw made for a rerun."
-        raise DshwError("not_a_rerun", said, path=str(folder)) from error
+    if baseline := _read(repository_for(folder)):
+        return baseline
+    raise DshwError("not_a_rerun", "{path} is not a folder that dshw made for a rerun.", path=str(folder))
+
+
+def drop_orphans() -> None:
+    """Delete the baselines of folders that the user has deleted, and of those that were never finished."""
+    for repository in baselines_dir().glob("*.git"):
+        with suppress(OSError, DshwError):
+            baseline = _read(repository)
+            if (
+                not (baseline and Path(baseline.folder).exists())
+                and time.time() - repository.stat().st_mtime > _MAKING_S
+            ):
+                disk.delete(repository)
+
+
+def _read(repository: Path) -> Baseline | None:
+    with suppress(OSError, ValueError, TypeError):
+        return Baseline(**json.loads((repository / "baseline.json").read_bytes()))
+    return None

@@ -84,9 +84,14 @@ class SnapshotStore(Store):
         )
         return self._select(f"WHERE rowid IN ({latest}) AND tree IS NULL AND time_ms >= ?", listed(sessions), since_ms)
 
-    def trees(self, shadow: str) -> list[str]:
-        query = "SELECT DISTINCT tree FROM snapshots WHERE shadow = ? AND tree IS NOT NULL"
-        return [tree for (tree,) in self.rows(query, shadow)]
+    def shadows(self) -> set[str]:
+        """Return the repositories that hold a recorded tree."""
+        return {shadow for (shadow,) in self.rows("SELECT DISTINCT shadow FROM snapshots WHERE tree IS NOT NULL")}
+
+    def trees(self, shadow: str, without: str = "") -> list[str]:
+        """Return the trees that a repository holds for every session but `without`."""
+        query = "SELECT DISTINCT tree FROM snapshots WHERE shadow = ? AND session != ? AND tree IS NOT NULL"
+        return [tree for (tree,) in self.rows(query, shadow, encodable(without))]
 
     def times(self) -> list[int]:
         """Return when each snapshot was taken, oldest first."""

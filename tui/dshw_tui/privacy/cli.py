@@ -18,6 +18,7 @@ _LABELS = {
     "verdicts": later("Verdicts"),
     "cycles": later("Steering cycles"),
     "jobs": later("The local model's jobs"),
+    "snapshots": later("Snapshots of the workspace"),
     "usage": later("Records of token use"),
     "cached": later("Rows of indexes"),
     "log_records": later("Records in worker.log"),
