@@ -94,15 +94,3 @@ def in_order_of_urgency(sessions: Iterable[Session], is_trouble: Callable[[Sessi
     """Return the sessions that wait for the user, and then those in trouble, each with the newest first."""
     urgent = [session for session in sessions if session.status == "waiting" or is_trouble(session)]
     return sorted(urgent, key=lambda session: (session.status != "waiting", -session.updated_ms))
-
-
-def needing_attention(before: Iterable[Session], after: Iterable[Session]) -> Iterator[Session]:
-    """Yield the sessions that began to wait or ended a turn between two listings. A subagent's end does not count."""
-    earlier = {session.id: session for session in before}
-    for session in after:
-        old = earlier.get(session.id)
-        if session.status == "waiting":
-            if earlier and (old is None or old.status != "waiting"):
-                yield session
-        elif old and not session.is_live and session.kind != "subagent" and (old.is_live or old.turns < session.turns):
-            yield session

@@ -18,7 +18,6 @@ from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.writer import frame
 from dshw.sessions.follower import Follower
-from dshw.sessions.grouping import needing_attention
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call, SessionWriter
@@ -176,8 +175,6 @@ def test_an_open_turn_is_live_only_while_a_process_has_the_lock_open(home, call,
         holder.communicate(b"\n")
     (dead,) = latest(watched.refresh())
     assert (dead.status, codes(dead)) == ("stopped", ["torn_tail"])
-    assert list(needing_attention([alive], [dead])) == [dead]
-    assert list(needing_attention([dead], [alive])) == ([alive] if status == "waiting" else [])
 
 
 @pytest.mark.parametrize(("quiet_s", "status"), [(5, "running"), (3600, "stopped")])
