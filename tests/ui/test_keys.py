@@ -30,12 +30,15 @@ def test_every_action_has_its_method(home):
     owners = [(scope, owner) for owner in (app, *widgets) for scope in getattr(owner, "KEY_SCOPES", ())]
     assert {scope for scope, _ in owners} == {action.scope for action in ACTIONS}
     for scope, owner in owners:
-        assert [a for a in ACTIONS if a.scope == scope and not hasattr(owner, f"action_{a.verb}")] == []
+        names = [f"action_{action.verb}" for action in ACTIONS if action.scope == scope]
+        assert [name for name in names if not hasattr(owner, name) and name not in vars(app)] == []
 
 
 @pytest.mark.parametrize(("scope", "verbs"), [*FOOTERS.items(), *FOOTER_ENDS.items()])
 def test_a_footer_has_a_word_for_each_of_its_keys(scope, verbs):
     beside = {"trace": ("inspector",), "verdict": ("judge",)}.get(scope, ())
+    if scope in ("approval", "question", "hold", "live"):
+        beside = ("live", "run")
     for verb in verbs.split():
         nearest = next(a for each in (scope, *beside, "desk", "app") for a in ACTIONS if a[:2] == (each, verb))
         assert nearest.hint, nearest

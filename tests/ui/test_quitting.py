@@ -27,7 +27,6 @@ async def test_what_is_queued_when_the_screens_close_is_dropped(demo, monkeypatc
         (forwarded := events.Key("%", "%"))._set_forwarded()  # on its way back up from a widget
         late = [
             SessionsPane.Selected(sessions[-1]),
-            SessionsPane.Nominated([session.folder for session in sessions[:2]]),
             ConfigChanged(screen.app.config),
             events.Key("j", "j"),
             forwarded,

@@ -70,7 +70,7 @@ async def test_the_picker_filters_and_sorts(demo):
         await screen.press("escape", "/")
         await screen.type("zzz")
         await screen.sees("No session matches")
-        await screen.press("enter", "escape", "s", "g")
+        await screen.press("enter", "escape", "s", "g", "j")  # past the pinned run
         await screen.sees("by cost", "Trace  Daily weather report")
 
 
@@ -372,7 +372,7 @@ async def test_every_action_can_be_run(demo, home, empty):
 async def test_the_layout_follows_a_resize_and_the_mouse_works(demo):
     async with running(demo) as screen:
         await screen.settled()
-        await screen.pilot.click(offset=(10, 4))
+        await screen.pilot.click(offset=(10, 8))
         await screen.sees("Trace  Review the reservations")
         await screen.pilot.resize_terminal(80, 24)
         await screen.sees("[1 Sessions]")

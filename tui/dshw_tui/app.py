@@ -27,22 +27,27 @@ from dshw.base.text import clean
 from dshw.home import Home
 from dshw.pricing.currency import Currency
 from dshw.pricing.table import PriceTable
-from dshw.sessions.grouping import needing_attention
 from dshw.sessions.session import Session
 from dshw.settings import Config
-from dshw_tui.compare.actions import compare_sessions
+from dshw_tui.action import Action
 from dshw_tui.features import FEATURES
-from dshw_tui.judge.actions import judge_sessions, open_verdict
 from dshw_tui.keys import ACTION_MODULES
 from dshw_tui.sessions.pane import SessionsPane
-from dshw_tui.sessions.text import status
 from dshw_tui.text import figures
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import Button, ButtonBar
 from dshw_tui.ui.dispatch import Dispatcher
 from dshw_tui.ui.help_screen import HelpScreen
-from dshw_tui.ui.interface import AnyPane, ConfigChanged, FooterNoteChanged, HelpSubject, WorkbenchBase
+from dshw_tui.ui.interface import (
+    ActionsOffered,
+    AnyPane,
+    ConfigChanged,
+    FooterNoteChanged,
+    HelpSubject,
+    StatusChanged,
+    WorkbenchBase,
+)
 from dshw_tui.ui.keymap import Keymap
 from dshw_tui.ui.layout import PaneLayout
 from dshw_tui.ui.pane import Pane
@@ -56,6 +61,7 @@ if TYPE_CHECKING:
 
 _MAX_THREADS = 64
 _FIRST_PAINT_DELAY_S = 0.25  # the longest that the first paint waits for the picker's rows
+_PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
 class Workbench(WorkbenchBase, inherit_bindings=False):
@@ -93,8 +99,9 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.theme = THEMES[self._saved.themes.get(config.theme, config.theme)].name
         self.animation_level = "none"
         self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
-        self._bell_on = config.bell
         self._footer_note: list[Button] = []
+        self._status: list[Button] = []
+        self._offered: Sequence[Action] = ()
 
         self._sessions: list[Session] = []
         self._source = source
@@ -117,9 +124,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         """Make each feature's `action_<verb>` function a method of the app, where the dispatcher looks for it."""
         for module in ACTION_MODULES:
             for action in module.ACTIONS:
-                if action.scope == "app":
-                    name = f"action_{action.verb}"
-                    setattr(self, name, partial(getattr(module, name), self))
+                if function := getattr(module, name := f"action_{action.verb}", None):
+                    setattr(self, name, partial(function, self))
 
     # Starting and ending. The picker's first rows are painted before any other pane is even imported.
 
@@ -136,6 +142,9 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self._paint_hold.enter_context(self.batch_update())  # the rows usually come before "loading" could be read
         self.pane_layout.show(self.picker)
         self.set_timer(_FIRST_PAINT_DELAY_S, self._allow_painting)
+        self.write_to_terminal(_PUSH_TITLE)
+        self._show_title()
+        self.app_resume_signal.subscribe(self, lambda _: self._show_title())  # an editor sets its own
 
     def _allow_painting(self) -> None:
         self._paint_hold.close()
@@ -157,6 +166,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
                 feature.load("watch").start(self)
 
     def on_unmount(self) -> None:
+        self._show_title("")  # for a terminal that cannot restore its own, which must not go on showing counts
+        self.write_to_terminal(_POP_TITLE)
         crashed = bool(self.return_code)  # restoring that layout might bring the crash back
         if self._has_all_panes and not self.demo and not crashed:
             state = SavedState(
@@ -178,8 +189,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             await self._add_other_panes()
             if self.dispatcher.press(event):
                 return
-        elif isinstance(event, events.Paste):  # an input would draw its escape sequences as they are
-            event.text = clean(event.text)
+        elif isinstance(event, events.Paste):  # an input would draw escape sequences as they are, and keep one line
+            event.text = " ".join(clean(event.text).splitlines())
         await super().on_event(event)
 
     async def _on_message(self, message: Message) -> None:
@@ -217,6 +228,10 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def toast(self, message: str, severity: SeverityLevel = "information") -> None:
         self.notify(self.styled([(message, "plain")]).plain, severity=severity, markup=False)
 
+    def write_to_terminal(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
     def pane(self, pane_class: type[AnyPane]) -> AnyPane:
         if pane_class not in self._panes:
             self._panes[pane_class] = pane_class()
@@ -234,19 +249,16 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.trace.open_at(session.folder, ref, self.pane_layout.current.NUMBER, reopen)
         self.pane_layout.show(self.trace)
 
-    def open_verdict(self, id: str) -> None:
-        open_verdict(self, id, back_to=self.pane_layout.current.NUMBER)
-
     def draw_hints(self) -> None:
         if not self.screen_stack:  # the app is closing
             return
-        left, right = self.dispatcher.hints()
+        left, right = self.dispatcher.hints(self._offered)
         if self.demo:
             left.insert(0, ([(t("DEMO: scripted"), "match")], lambda: None))
         if len(self.screen_stack) == 1:
             right = self._footer_note + right
         for bar in self.screen.query("#hints").results(ButtonBar):
-            bar.set_buttons(left, right)
+            bar.set_buttons(left, right, self._status)
 
     def show_help(self, subject: HelpSubject) -> None:
         self.push_screen(HelpScreen(subject, self.dispatcher.in_reach()))
@@ -295,22 +307,9 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if bool(before) != bool(self._sessions):
             self.draw_hints()
         self._allow_painting()
-        if self._bell_on and not message.listing.unread:
-            for session in needing_attention(before, self._sessions):
-                self.bell()
-                self.toast(f"{status(session.status)[0]}: {session.name[:80]}")
 
     def on_sessions_pane_selected(self, message: SessionsPane.Selected) -> None:
         self._open(message.session.folder)
-
-    def on_sessions_pane_nominated(self, message: SessionsPane.Nominated) -> None:
-        """Two sessions are compared side by side first. Any other number goes straight to the judge."""
-        folders = message.folders
-        ask_judge = partial(judge_sessions, self, folders, message.progress, back_to=self.picker.NUMBER)
-        if len(folders) == 2:
-            compare_sessions(self, folders[0], folders[1], ask_judge)
-        else:
-            ask_judge()
 
     def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
         self.picker.point_at(message.folder)
@@ -326,14 +325,20 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self._footer_note = [(message.line, message.on_click)] if message.line else []
         self.draw_hints()
 
-    # The actions that belong to no feature
+    def on_status_changed(self, message: StatusChanged) -> None:
+        self._status = [(form, message.on_click) for form in message.forms]
+        self.title = " - ".join(filter(None, (message.title, self.TITLE)))
+        self._show_title()
+        self.draw_hints()
 
-    def action_toggle_bell(self) -> None:
-        self._bell_on = not self._bell_on
-        if self._bell_on:
-            self.toast(t("The bell will ring when a run waits for you or ends."))
-        else:
-            self.toast(t("The bell is off."))
+    def _show_title(self, title: str | None = None) -> None:
+        self.write_to_terminal(f"\x1b]2;{self.title if title is None else title}\x1b\\")
+
+    def on_actions_offered(self, message: ActionsOffered) -> None:
+        self._offered = message.actions
+        self.draw_hints()
+
+    # The actions that belong to no feature
 
     def action_theme(self) -> None:
         self.theme = THEMES["light" if self.current_theme.dark else "dark"].name

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 ACTIONS = (
     Action("desk", "pane_5", later("Go to the judge")),
+    Action("sessions", "progress", later("Have the judge score this session's progress")),
     Action("judge", "open", later("Open the verdict, start it, or read the row's text"), later("open")),
     Action("judge", "trace", later("Go to the verdict's step in the waterfall, or the row's"), later("trace")),
     Action("judge", "scope", later("Show the verdicts of all sessions, or the chosen one's"), later("all")),
@@ -29,6 +30,13 @@ ACTIONS = (
 )
 
 FOOTERS = {"judge": "open trace scope back", "verdict": "next trace open next_tab back copy"}
+
+
+def action_progress(workbench: "WorkbenchBase") -> None:
+    from dshw_tui.sessions.pane import SessionsPane
+
+    if session := workbench.pane(SessionsPane).selected:
+        judge_sessions(workbench, [session.folder], progress=True, back_to=SessionsPane.NUMBER)
 
 
 def open_verdict(workbench: "WorkbenchBase", id: str, back_to: int) -> None:

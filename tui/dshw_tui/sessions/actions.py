@@ -12,8 +12,6 @@ ACTIONS = (
     Action("sessions", "filter", later("Filter the sessions"), later("filter")),
     Action("sessions", "sort", later("Sort by time, cost, tokens or name"), later("sort")),
     Action("sessions", "mark", later("Mark the session to compare or judge, or unmark it"), later("mark")),
-    Action("sessions", "compare", later("Compare marked sessions, or a fork with its parent"), later("compare")),
-    Action("sessions", "progress", later("Have the judge score this session's progress")),
     Action("sessions", "copy", later("Copy the session's id")),
     Action("sessions", "back", later("Clear the filter, or else the marks")),
 )

@@ -1,6 +1,7 @@
 """The pane that lists every session of the home, and keeps the list current."""
 
 import datetime as dt
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from textual.message import Message
 from textual.signal import Signal
 
 from dshw.base.errors import DshwError, Problem
+from dshw.live.attention import LiveRun, live_runs
 from dshw.sessions.catalog import Listing
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
@@ -38,7 +40,7 @@ _ORDERS: dict[Order, str] = {
 
 class SessionsPane(Pane):
     NUMBER, TITLE, COLUMN = 1, later("Sessions"), "side"
-    KEY_SCOPES = ("sessions",)
+    KEY_SCOPES = ("sessions", "run")
 
     class Listed(Message):
         """The sessions of the home have changed, or they cannot be listed."""
@@ -52,17 +54,13 @@ class SessionsPane(Pane):
             super().__init__()
             self.session = session
 
-    class Nominated(Message):
-        """The user wants these sessions judged."""
-
-        def __init__(self, folders: list[Path], progress: bool = False) -> None:
-            super().__init__()
-            self.folders, self.progress = folders, progress
-
     def __init__(self, start_on: Path | None, saved: SavedState) -> None:
         super().__init__(classes="box")
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
+        self.chose: Signal[None] = Signal(self, "chose")  # `selected` may be another session now
+        self.opened: Signal[Session] = Signal(self, "opened")  # by the user, to read it
+        self._runs: Sequence[LiveRun] | None = None
         self._problem: Problem | None = None
         self._list, self._blockers = SessionList(), BlockerNotice()
         self._unexamined: int | None = None  # sessions whose marks are still to come; None before the first
@@ -150,18 +148,28 @@ class SessionsPane(Pane):
 
     @property
     def selected(self) -> Session | None:
-        row = self._list.rows[self._list.cursor] if self._list.rows else None
-        return row.session if isinstance(row, Node) else None
+        return self._list.session_at(self._list.cursor)
+
+    def select(self, session: Session) -> None:
+        """Choose a live run as if the user had moved to it, whatever the filter is."""
+        self._choose(session)
+        self._list.prefers_pinned = True
+        if self._matches(session):
+            self.point_at(session.folder)
+        else:
+            self._set_filter("")
 
     def point_at(self, folder: Path) -> None:
         """Put the cursor on a session that was opened from elsewhere."""
         self._chosen, self._settled = folder, True
         self._arrange()
+        self.chose.publish(None)
 
     def _choose(self, session: Session) -> None:
         if session.folder != self._chosen:
             self._chosen = session.folder
             self.post_message(self.Selected(session))
+            self.chose.publish(None)
 
     def on_virtual_list_moved(self) -> None:
         self._settled = True
@@ -173,22 +181,26 @@ class SessionsPane(Pane):
 
     # Drawing
 
+    @property
+    def has_pins(self) -> bool:
+        return self._runs is not None
+
+    def pin(self, runs: Sequence[LiveRun]) -> None:
+        """Show these at the top. Until this is first called, the list's own live sessions are there."""
+        self._runs = runs
+        self._arrange()
+
     def _arrange(self, reveal: bool = False) -> None:
         """Filter and group the sessions into rows. With `reveal`, scroll to the cursor."""
-        sessions = filter(self._matches, self.listing.sessions) if self.listing else ()
-        view, offset = self._list, self._list.cursor - self._list.top
-        view.rows = []
-        for workspace in by_workspace(sessions, self.order, figures.currency()):
-            view.rows += [workspace, *workspace.nodes]
-        view.set_length(len(view.rows), self._placeholder())
-        folder = str(self._chosen)
-        found = (i for i, row in enumerate(view.rows) if isinstance(row, Node) and row.session.is_in(folder))
-        index = next(found, None)
-        if index is not None and index != view.cursor and not reveal:
-            view.scroll_to_line(index - offset)  # rows came or went above it; it stays where the eye is
-        if index != view.cursor or reveal:
-            view.place_cursor(1 if index is None else index)
-        if index is None and reveal and (first := self.selected):
+        everything = self.listing.sessions if self.listing else []
+        runs = live_runs(everything) if self._runs is None else self._runs
+        view = self._list
+        view.show(
+            [run for run in runs if self._matches(run.session)],
+            by_workspace(filter(self._matches, everything), self.order, figures.currency()),
+            self._placeholder(),
+        )
+        if not view.follow(self._chosen, reveal) and reveal and (first := self.selected):
             self._choose(first)
         self.redraw()
 
@@ -241,6 +253,7 @@ class SessionsPane(Pane):
         if session := self.selected:
             self._settled = True
             self._choose(session)
+            self.opened.publish(session)
             self.workbench.show_pane(2)
         elif self.listing and not self.listing.sessions:
             self.app.exit("demo")
@@ -305,14 +318,6 @@ class SessionsPane(Pane):
         if len(folders) < 2 and session and session.folder not in folders:
             folders.append(session.folder)
         return folders
-
-    def action_compare(self) -> None:
-        if folders := self.marked():
-            self.post_message(self.Nominated(folders))
-
-    def action_progress(self) -> None:
-        if session := self.selected:
-            self.post_message(self.Nominated([session.folder], progress=True))
 
     def action_sort(self) -> None:
         orders = list(_ORDERS)

@@ -35,6 +35,10 @@ def status(state: Status, serious: bool = False) -> Piece:
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
+def status_word(state: Status) -> str:
+    return t(_STATUS[state][0])
+
+
 def hidden_problem(session: Session, mark: "SessionMark | None") -> Piece | None:
     """Return a word for what is wrong with a session whose status does not show it."""
     if mark and mark.looping:

@@ -11,6 +11,8 @@ from dshw_tui.ui.theme import paint
 
 Button = tuple[Line, Callable[[], object]]  # its label, and what a click does
 
+_STATUS_SHARE = 0.35
+
 
 class LineBar(Widget):
     """Shows `draw(width)`. Call `refresh` when that has changed."""
@@ -33,14 +35,17 @@ class ButtonBar(LineBar):
         super().__init__(self._lay_out, id)
         self._first: Sequence[Button] = ()
         self._last: Sequence[Button] = ()
+        self._status: Sequence[Button] = ()
         self._shown: list[Button] = []
 
-    def set_buttons(self, first: Sequence[Button], last: Sequence[Button] = ()) -> None:
-        self._first, self._last = first, last
+    def set_buttons(self, first: Sequence[Button], last: Sequence[Button] = (), status: Sequence[Button] = ()) -> None:
+        """`status` is one button in several lengths, the longest first. It stands before `last`, and never goes."""
+        self._first, self._last, self._status = first, last, status
         self.refresh()
 
     def _lay_out(self, width: int) -> Line:
-        first, last = list(self._first), list(self._last)
+        fitting = [button for button in self._status if width_of(button[0]) <= width * _STATUS_SHARE]
+        first, last = list(self._first), [*(fitting[:1] or self._status[-1:]), *self._last]
         while first and sum(width_of(label) + 2 for label, _ in first + last) > width:
             first.pop()
         spare = width - sum(width_of(label) + 2 for label, _ in first + last)

@@ -1,6 +1,6 @@
 """Turns a key into a call on the right widget, and makes the footer's hints, both from the key table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from textual import events
@@ -30,9 +30,10 @@ class Dispatcher:
     def press(self, event: events.Key) -> bool:
         """Handle a key. Return False if it has no action here, so that the widget in focus gets it."""
         if prompt := self._prompt():
-            if event.key in _ACCEPTS_A_PROMPT:
-                prompt.close(accept=_ACCEPTS_A_PROMPT[event.key])
-            return event.key in _ACCEPTS_A_PROMPT
+            accepts = _ACCEPTS_A_PROMPT.get(event.key)
+            if accepts is not None and not (accepts and prompt.needs_enter and event.key != "enter"):
+                prompt.close(accepts)
+            return accepts is not None
         key = event.character if event.is_printable and event.key != "space" and "+" not in event.key else event.key
         verb = self._workbench.keymap.verb_of(key or "")
         if action := next((action for action in self.in_reach() if action.verb == verb), None):
@@ -44,7 +45,8 @@ class Dispatcher:
         if action.scope not in self._scopes() and (panes := self.panes_with(action)):
             self._layout.show(panes[0])
         if node := self._scopes().get(action.scope):
-            getattr(node, f"action_{action.verb}")()
+            name = f"action_{action.verb}"
+            getattr(node if hasattr(node, name) else self._workbench, name)()  # the app has the features' functions
 
     def in_reach(self) -> list[Action]:
         """Return each verb's action in the scope nearest to the focus, in the table's order."""
@@ -61,16 +63,23 @@ class Dispatcher:
 
         return list(filter(has_it, self._layout.by_recency))
 
-    def hints(self) -> tuple[list[Button], list[Button]]:
-        """Return the footer's buttons: those for the widget in focus, and those that always stand at the right."""
+    def hints(self, offered: Sequence[Action] = ()) -> tuple[list[Button], list[Button]]:
+        """Return the footer's buttons: those for the widget in focus, and those that always stand at the right.
+
+        Any of `offered` that work where the focus is come first.
+        """
         if prompt := self._prompt():
             accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
             return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
         empty = any(isinstance(node, Pane | Screen) and node.is_empty for node in self.around_focus())
-        return [] if empty else self._buttons(FOOTERS), self._buttons(FOOTER_ENDS)
+        in_reach = self.in_reach()
+        verbs = [action.verb for action in offered if action in in_reach] + self._verbs_in(FOOTERS)
+        return [] if empty else self._buttons(verbs), self._buttons(self._verbs_in(FOOTER_ENDS))
 
-    def _buttons(self, footers: dict[str, str]) -> list[Button]:
-        verbs = next((footers[scope].split() for scope in self._scopes() if scope in footers), [])
+    def _verbs_in(self, footers: dict[str, str]) -> list[str]:
+        return next((footers[scope].split() for scope in self._scopes() if scope in footers), [])
+
+    def _buttons(self, verbs: list[str]) -> list[Button]:
         actions = {action.verb: action for action in self.in_reach()}
         return [
             _button(key, self._word_for(actions[verb]), partial(self.perform, actions[verb]))

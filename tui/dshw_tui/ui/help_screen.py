@@ -17,7 +17,13 @@ from dshw_tui.ui.reader import Reader
 
 _COLUMN_CELLS, _FRAME_CELLS, _TERM_CELLS = 76, 4, 17
 _EVERYWHERE = later("Everywhere")
-_HEADINGS = {"list": later("Moving"), "desk": later("Panes"), "app": _EVERYWHERE, "view": _EVERYWHERE}
+_HEADINGS = {
+    "list": later("Moving"),
+    "desk": later("Panes"),
+    "run": later("A live run"),
+    "app": _EVERYWHERE,
+    "view": _EVERYWHERE,
+}
 
 
 class HelpScreen(ModalScreen[None]):

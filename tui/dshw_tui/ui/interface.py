@@ -1,6 +1,6 @@
 """What panes, screens and features may ask of the app, so that none of them imports the app itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar, cast
 
@@ -14,6 +14,7 @@ from textual.widget import Widget
 from dshw.home import Home
 from dshw.pricing.table import PriceTable
 from dshw.settings import Config
+from dshw_tui.action import Action
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.keymap import Keymap
 
@@ -47,6 +48,25 @@ class FooterNoteChanged(Message):
         self.line, self.on_click = line, on_click
 
 
+class StatusChanged(Message):
+    """Post this to the app to set the status, which is in the footer of every screen and in the terminal's title.
+
+    `forms` say the same at different lengths, the longest first. With none, there is no status.
+    """
+
+    def __init__(self, forms: Sequence[Line], title: str, on_click: Callable[[], object]) -> None:
+        super().__init__()
+        self.forms, self.title, self.on_click = forms, title, on_click
+
+
+class ActionsOffered(Message):
+    """Post this to the app to put these actions first in the panes' footer, wherever they work."""
+
+    def __init__(self, actions: Sequence[Action]) -> None:
+        super().__init__()
+        self.actions = actions
+
+
 class WorkbenchBase(App[str]):
     """The interface that `app.Workbench` implements. It has no behaviour of its own."""
 
@@ -73,6 +93,10 @@ class WorkbenchBase(App[str]):
         """Show a notification, from any thread. Never call `notify`, which reads its text as markup."""
         raise NotImplementedError
 
+    def write_to_terminal(self, sequence: str) -> None:
+        """Send an escape sequence past the screen. The caller must have cleaned any text in it."""
+        raise NotImplementedError
+
     def pane(self, pane_class: type[AnyPane]) -> AnyPane:
         """Return the app's one pane of that class."""
         raise NotImplementedError
@@ -83,10 +107,6 @@ class WorkbenchBase(App[str]):
 
     def go_to(self, ref: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
         """Show a row in the waterfall. The back key then returns to the pane now in focus, and calls `reopen`."""
-        raise NotImplementedError
-
-    def open_verdict(self, id: str) -> None:
-        """Show a verdict in the judge's pane. The back key then returns to the pane now in focus."""
         raise NotImplementedError
 
     def draw_hints(self) -> None:

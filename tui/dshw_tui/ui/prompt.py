@@ -27,6 +27,7 @@ class Prompt(Horizontal):
         self._label, self._input = Static(), Input(select_on_focus=False, compact=True)
         self._input.cursor_blink = False
         self._before = ""
+        self.needs_enter = False
         self._changed: Handler | None = None
         self._accepted: Handler | None = None
 
@@ -42,9 +43,13 @@ class Prompt(Horizontal):
         hint: str = "",
         changed: Handler | None = None,
         accepted: Handler | None = None,
+        needs_enter: bool = False,
     ) -> None:
-        """Open the prompt on `text`. `changed` gets the text after every edit, and `accepted` the final text."""
-        self._before, self._changed, self._accepted = text, changed, accepted
+        """Open the prompt on `text`. `changed` gets the text after every edit, and `accepted` the final text.
+
+        Tab and the arrows accept it too, unless it `needs_enter` because what it does cannot be undone.
+        """
+        self._before, self._changed, self._accepted, self.needs_enter = text, changed, accepted, needs_enter
         self._label.update(workbench_of(self).styled([(label, "key")]))
         self._owner, self.display = self.screen.focused, True
         self.screen.set_focus(self._input)

@@ -11,6 +11,8 @@ from textual.app import SuspendNotSupported
 from textual.dom import DOMNode
 
 from dshw.base.errors import DshwError, reason
+from dshw.base.files import as_text
+from dshw.base.limits import LOG_LINE_BYTES
 from dshw.base.paths import expand_user
 from dshw.base.programs import find_program
 from dshw.base.text import clean, encodable
@@ -92,6 +94,18 @@ def open_outside(workbench: WorkbenchBase, text: str, editor: bool) -> None:
         )
     else:
         _run_outside(workbench, pager_command, lambda command: page(command, clean(text) + "\n"))
+
+
+def edit_text(workbench: WorkbenchBase, text: str, extension: str, saved: Callable[[str], object]) -> None:
+    """Open `text` in the user's editor, and pass on what they save, if they do."""
+
+    def edit(command: list[str]) -> None:
+        # As bytes, because click would take any encoding but UTF-8 for an error, and would add a newline.
+        edited = click.edit(encodable(text).encode(), editor=shlex.join(command), extension=extension)
+        if edited is not None:
+            saved(as_text(edited, t("The edited text"), LOG_LINE_BYTES))
+
+    _run_outside(workbench, editor_command, edit)
 
 
 def edit_file(workbench: WorkbenchBase, path: str) -> None:

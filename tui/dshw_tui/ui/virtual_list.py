@@ -98,18 +98,26 @@ class VirtualList(LineView):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.cursor = 0
+        self.pinned = 0  # the number of rows at the top that stay in view while the others scroll
 
     def is_selectable(self, index: int) -> bool:
         return True
 
     def place_cursor(self, index: int, reveal: bool = True) -> None:
         """Move the cursor on the program's behalf, which posts no message."""
-        self.refresh_line(self.cursor)
+        self.refresh_row(self.cursor)
         self.cursor = max(0, min(index, self.length - 1))
-        self.refresh_line(self.cursor)
+        self.refresh_row(self.cursor)
         if reveal:
-            margin = min(_SCROLL_MARGIN, (self.page - 1) // 2)
-            self.scroll_to_line(max(min(self.top, self.cursor - margin), self.cursor + margin + 1 - self.page))
+            margin = max(0, min(_SCROLL_MARGIN, (self.page - self.pinned - 1) // 2))
+            highest = min(self.top, self.cursor - margin - self.pinned)
+            self.scroll_to_line(max(highest, self.cursor + margin + 1 - self.page))
+
+    def refresh_row(self, index: int) -> None:
+        self.refresh_line(index + self.top if index < self.pinned else index)
+
+    def render_line(self, y: int) -> Strip:
+        return self._draw(y) if y < self.pinned else super().render_line(y)
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         """Move the cursor on the user's behalf, and post `Moved`."""
@@ -136,8 +144,10 @@ class VirtualList(LineView):
         return paint(line + self.line(index, self.line_width - 1), self.size.width, self.app.current_theme.dark, ground)
 
     def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset and (index := self.top + offset.y) < self.length and self.is_selectable(index):
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        index = offset.y if offset.y < self.pinned else self.top + offset.y
+        if index < self.length and self.is_selectable(index):
             self.move_cursor(index, reveal=False)
             if event.chain == 2:
                 self.post_message(self.Chosen())

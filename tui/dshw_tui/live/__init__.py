@@ -1,0 +1,1 @@
+"""Live runs: which of them needs the user, and acting on them."""

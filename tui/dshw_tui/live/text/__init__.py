@@ -1,0 +1,1 @@
+"""Live runs as lines, for the workbench and the commands."""
