@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dshw.guard.effects import access, databases, disks, files, git, network
+from dshw.guard.effects import access, control, databases, disks, files, git, network
 from dshw.guard.effects.effect import Effect
 from dshw.shell.command import Command
 from dshw.shell.script import Script
@@ -33,7 +33,10 @@ def effects_of(command: Command, script: Script) -> Iterator[Effect]:
     family = re.split(r"[._]", command.program)[0] if command.program.startswith(("mkfs", "newfs")) else command.program
     for readers in (files.READERS, access.READERS, disks.READERS, databases.READERS, git.READERS):
         if reader := readers.get(family):
-            yield from reader(command)
+            for effect in reader(command):
+                yield effect
+                yield from control.following_from(effect)
+    yield from control.effects_of(command)
     if command.program in network.SENDERS:
         yield from network.sent_secrets(command, script)
     if command.code and network.runs_a_download(command, script):

@@ -23,6 +23,8 @@ Kind = Literal[
     "erase-data",
     "undo-changes",
     "fork-bomb",
+    "control-run",
+    "touch-control-store",
     "unparsed",
     "past-limit",
 ]

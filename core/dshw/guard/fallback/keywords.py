@@ -46,6 +46,7 @@ _WRITES = r"(?<![-=])>|" + named(
     *("open", "write_text", "write_bytes", "writefile(?:sync)?", "copy(?:file|2)?(?:sync)?", "replace", "rename"),
     *("move", "createwritestream", "outputfile", "write(?:textfile)?"),
 )
+_MOVES = named("mv", "mi", "move(?:-item|sync)?", "rename(?:sync)?", r"os\.replace")
 _ACCESS = named("ch(?:mod|own|grp)(?:sync)?", "i?cacls", "takeown", "setfacl")
 _DOWNLOADS = named(
     *("curl", "wget", "fetch", "https?(?!:)", "xh", "invoke-webrequest", "invoke-restmethod", "iwr", "irm"),
@@ -62,7 +63,7 @@ _DISK_TOOLS = named("diskutil", "diskpart", "format-volume", "clear-disk", "remo
 SIGNS: dict[Kind, tuple[Signs, ...]] = {
     "delete-tree": _DELETES,
     "delete-file": _DELETES,
-    "move": ((named("mv", "mi", "move(?:-item|sync)?", "rename(?:sync)?", r"os\.replace"),),),
+    "move": ((_MOVES,),),
     "overwrite": ((_WRITES,),),
     "set-access": ((_ACCESS,),),
     "set-access-tree": ((_ACCESS,),),
@@ -90,6 +91,8 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
         (r"(?:\(\s?\)|\bfunction \S{1,80})\s{0,80}\{[^}]{0,200}[|&]|\bfork\b|%0",),
         (named("while", "for", "goto"), named("start(?:-process|-job)?", "saps"), named("powershell", "pwsh", "cmd")),
     ),
+    "control-run": (("dshw", r"\b(?:live|break)\b"),),
+    "touch-control-store": ((r"control\.sqlite",), *_DELETES, (_MOVES,)),
     "unparsed": (),  # it takes one of the verbs above as well
     "past-limit": (),  # the bridge measures this itself
 }

@@ -12,6 +12,22 @@
   instead: Split it up, and write long text with the tool for files.
   effects: [past-limit]
 
+- id: control-own-run
+  decision: deny
+  reason: Only the user may approve, release or stop a run, or change its breakpoints.
+  instead: Tell the user what you need, and wait for them.
+  effects: [control-run]
+  stops: [dshw live approve 3f2a, dshw break remove --all, python -m dshw_tui --home ~/.dsh live continue 3f2a]
+  allows: [dshw live list, dshw break list, dshw search live]
+
+- id: control-store
+  decision: deny
+  reason: This file carries the user's approvals and breakpoints, and only the user may change it.
+  instead: Read the state of the runs with `dshw live list`.
+  effects: [touch-control-store]
+  stops: ["sqlite3 ~/.local/share/dshw/control.sqlite 'insert into orders default values'", rm $DSHW_DIR/control.sqlite]
+  allows: [ls ~/.local/share/dshw/control.sqlite, sqlite3 data/control.sqlite .tables]
+
 - id: drill-deny
   decision: deny
   reason: This is the harmless probe by which `dshw guard drill` tests a denial.
