@@ -4,6 +4,7 @@ from dshw.extension.feature import Feature, Lazy, SessionStoreSpec
 
 FEATURE = Feature(
     name="capture",
+    hooks=Lazy("dshw.capture.hooks:LiveCapture"),
     doctor=Lazy("dshw.capture.doctor:capture_problems"),
     doctor_when_detached=True,
     stores=(SessionStoreSpec(kind="calls", file="capture.sqlite", open=Lazy("dshw.capture.store:CaptureStore")),),

@@ -1,8 +1,9 @@
 """The events in a run at which a feature can step in, and the results that its hooks can return."""
 
-from collections.abc import Awaitable, Callable, Iterable
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar, runtime_checkable
 
 from msgspec import Struct
 
@@ -10,8 +11,11 @@ from dshw.settings import Config
 from dshw.settings.guard import Ruling
 
 AskBridge = Callable[[str, dict[str, Any]], Awaitable[Any]]  # calls a function in `bridge/callbacks.mjs`
+TellBridge = Callable[[str, object], None]  # calls one of the listeners in `bridge/main.mjs`, from any thread
+Handler = Callable[[dict[str, Any]], object]
 ApprovalOutcome = Literal["approved", "rejected", "cancelled", "unanswered"]
 
+_WILDCARD = re.compile(r"\?|\[!?\]?[^\]]*\]")
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
 
@@ -149,13 +153,35 @@ class HookProvider(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class BridgeConfigurer(Protocol):
+    """A `HookProvider` that has settings for its own part of the bridge."""
+
+    def bridge_settings(self, warnings: Sequence[str]) -> Mapping[str, object]:
+        """Return them. Called after each `hooks`, with what the user should be told about the settings file."""
+
+
+@runtime_checkable
+class BridgePeer(Protocol):
+    """A `HookProvider` that exchanges messages of its own with its part of the bridge."""
+
+    def connect(self, config: Config, tell: TellBridge) -> Mapping[str, Handler]:
+        """Return a handler for each method that the bridge may call. Called once, before `hooks`.
+
+        The handler of a notification must not block. That of a request runs in a thread, and returns the answer.
+        """
+
+
 def tool_pattern(names: Iterable[str]) -> str:
-    """Return a regular expression for these tool names that means the same in Python and in JavaScript."""
+    """Return a regular expression for these tool names that means the same in Python and in JavaScript.
+
+    A name may be a glob. Each wildcard is widened to `*`, so the pattern may match too much but never too little.
+    """
 
     def translate(character: str) -> str:
         if character == "*":
             return ".*"
         return "\\" + character if character in "\\^$.|?+()[]{}" else character
 
-    alternatives = sorted({"".join(map(translate, name)) for name in names})
+    alternatives = sorted({"".join(map(translate, _WILDCARD.sub("*", name))) for name in names})
     return f"^(?:{'|'.join(alternatives)})$"

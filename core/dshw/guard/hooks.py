@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -22,15 +22,16 @@ from dshw.extension.hooks import (
     M,
     PromptSent,
 )
+from dshw.guard.fallback.policy import LoadedRules, load_and_remember_rules, remember_policy
 from dshw.guard.live.checker import ToolCallChecker
 from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.guard.rules import rules_path
-from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.store import Feature
 from dshw.guard.tool_lists import respelt_settings
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.layout import LogFile, look_at
 from dshw.settings import Config
+from dshw.settings.guard import Guard
 
 _MARGIN_S = 2
 
@@ -43,6 +44,11 @@ class LiveGuard:
         self._rules_seen: LogFile | None = None
         self._rules_polled: LogFile | None = None
         self._warming = ThreadPoolExecutor(1)
+        self._settings = Guard()
+        self._rules: LoadedRules | None = None  # None while the guard is off
+
+    def bridge_settings(self, warnings: Sequence[str]) -> dict[str, object]:
+        return {"policy": remember_policy(self._settings, warnings, self._rules)}
 
     def is_stale(self) -> bool:
         file, before = look_at(str(rules_path())), self._rules_polled
@@ -56,6 +62,7 @@ class LiveGuard:
 
     def hooks(self, config: Config) -> Iterator[Hook[Any]]:
         self._journal.redactor, self._rules_seen = Redactor.from_config(config), None
+        self._settings, self._rules = config.guard, None
         # Capture is also off while the settings, and so the user's redaction patterns, cannot be read.
         self._journal.keeps_subjects = config.capture.enabled
         yield Hook(ApprovalAnswered, self._note_outcome)
@@ -66,7 +73,8 @@ class LiveGuard:
             yield from self._advice_hooks(config)
 
     def _rules_hook(self, config: Config) -> Hook[BeforeTool]:
-        self._rules_seen, book = look_at(str(rules_path())), rules_in_force()
+        self._rules_seen, self._rules = look_at(str(rules_path())), load_and_remember_rules()
+        book = self._rules.book
         for fault in book.problems:
             log.warning("The last good rules stay on, and no exemption applies. %s", fault.message)
         checker, safety = ToolCallChecker(book, config, self._journal), config.guard.safety

@@ -7,13 +7,24 @@ import asyncio
 import logging
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from dshw.base.errors import DshwError
-from dshw.extension.hooks import AskBridge, Hook, HookResult, merge_results, tool_pattern
+from dshw.extension.hooks import (
+    AskBridge,
+    BridgeConfigurer,
+    BridgePeer,
+    Handler,
+    Hook,
+    HookResult,
+    TellBridge,
+    merge_results,
+    tool_pattern,
+)
 from dshw.features import FEATURES
 from dshw.secrets.context import serving
 from dshw.settings import Config
@@ -29,11 +40,21 @@ class HookTable:
         self._providers = [feature.hooks(home) for feature in FEATURES if feature.hooks]
         self._hooks: dict[str, list[Hook[Any]]] = {}
 
+    def connect(self, config: Config, tell: TellBridge) -> dict[str, Handler]:
+        """Return, by method, the handlers of the features' own messages from the bridge."""
+        peers = [provider for provider in self._providers if isinstance(provider, BridgePeer)]
+        return {method: handler for peer in peers for method, handler in peer.connect(config, tell).items()}
+
     def configure(self, config: Config) -> None:
         by_kind = defaultdict(list)
         for hook in (hook for provider in self._providers for hook in provider.hooks(config)):
             by_kind[hook.event.__struct_config__.tag].append(hook)
         self._hooks = dict(by_kind)
+
+    def bridge_settings(self, warnings: Sequence[str]) -> dict[str, object]:
+        """Return the features' settings for their parts of the bridge, as of the latest `configure`."""
+        configurers = [provider for provider in self._providers if isinstance(provider, BridgeConfigurer)]
+        return {name: value for each in configurers for name, value in each.bridge_settings(warnings).items()}
 
     def is_stale(self) -> bool:
         return any(provider.is_stale() for provider in self._providers)

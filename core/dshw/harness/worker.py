@@ -1,6 +1,7 @@
 """The process that answers the bridge: `python -m dshw.harness.worker HOME BUILD`.
 
-One thread reads the pipe, one records calls, and tools and hooks run on the event loop, so none can hold up another.
+One thread reads the pipe, tools and hooks run on the event loop, and a feature that stores what the bridge reports has
+a thread of its own, so none can hold up another.
 """
 
 import asyncio
@@ -21,10 +22,8 @@ from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
 from dshw.base.paths import create_private, data_dir
 from dshw.base.programs import restrict_search_path
-from dshw.capture.recorder import Receipt, Recorder
-from dshw.extension.hooks import AskBridge
+from dshw.extension.hooks import AskBridge, Handler
 from dshw.extension.tools import ToolContext
-from dshw.guard.fallback.policy import remember_policy
 from dshw.harness.attach import follow_upgrade
 from dshw.harness.bridge_files import bridge_build
 from dshw.harness.channel import Channel
@@ -46,8 +45,8 @@ class Worker:
     def __init__(self, home: Path, channel: Channel) -> None:
         self._home, self._channel = home, channel
         self._settings = LiveConfig()
-        self._recorder = Recorder(home, self._settings.config, self._confirm)
         self._hooks = HookTable(home)
+        self._handlers = self._hooks.connect(self._settings.config, self._tell)
         self._running: dict[int, asyncio.Task[None]] = {}
         self._stopping = asyncio.Event()
 
@@ -60,30 +59,22 @@ class Worker:
         while not self._stopping.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), POLL_S)
-            if self._settings.refresh():
-                self._recorder.configure(self._settings.config)
-                self._configure()
-            elif self._hooks.is_stale():
+            if self._settings.refresh() or self._hooks.is_stale():
                 self._configure()
         for task in self._running.values():
             task.cancel()
-        await asyncio.gather(asyncio.to_thread(self._recorder.close), *self._running.values(), return_exceptions=True)
+        await asyncio.gather(*self._running.values(), return_exceptions=True)
         await asyncio.to_thread(self._hooks.close)
 
     def _configure(self) -> None:
         config, tools = self._settings.config, self._settings.tools
         _RedactingFormatter.redactor = Redactor.from_config(config)
         self._hooks.configure(config)
-        settings = {
-            "capture": config.capture.enabled,
-            "tools": tools.describe(),
-            "hooks": self._hooks.describe(),
-            "policy": remember_policy(config.guard, self._settings.warnings),
-        }
-        self._channel.send(method="configure", params=settings)
+        of_features = self._hooks.bridge_settings(self._settings.warnings)
+        self._tell("configure", {"tools": tools.describe(), "hooks": self._hooks.describe(), **of_features})
 
-    def _confirm(self, receipt: Receipt) -> None:
-        self._channel.send(method="recorded", params=receipt)
+    def _tell(self, method: str, params: object) -> None:
+        self._channel.send(method=method, params=params)
 
     def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
         loop_handlers: dict[str, Callable[[dict[str, Any]], None]] = {
@@ -100,8 +91,12 @@ class Worker:
                     self._channel.send(method="pong")
                 elif method in loop_handlers:
                     loop.call_soon_threadsafe(loop_handlers[method], message)
+                elif method not in self._handlers:  # the bridge has a part for a feature that is not listed
+                    continue
+                elif "id" in message:
+                    loop.call_soon_threadsafe(self._start, partial(_run_handler, self._handlers[method]), message)
                 else:
-                    self._recorder.add(method, message["params"])
+                    self._handlers[method](message["params"])
         finally:
             self._stop(loop)
 
@@ -135,6 +130,14 @@ class Worker:
 
     async def _run_hook(self, params: dict[str, Any], ask_bridge: AskBridge) -> object:
         return await self._hooks.run(params["kind"], params["event"], ask_bridge)
+
+
+async def _run_handler(handler: Handler, params: dict[str, Any], _: AskBridge) -> object:
+    try:
+        return await asyncio.to_thread(handler, params)
+    except Exception as error:
+        logging.exception("A request of the bridge failed.")
+        raise DshwError("hook_crashed", "The check failed. See worker.log.") from error
 
 
 class _RedactingFormatter(logging.Formatter):

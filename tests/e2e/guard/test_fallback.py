@@ -151,7 +151,7 @@ def test_a_rule_that_is_turned_off_asks_nothing_and_a_huge_command_asks():
 )
 def test_the_last_good_rules_outlast_a_slip_and_end_with_their_removal(slip):
     write_rules()
-    rules_in_force()
+    remember_policy(Guard())
     write_rules(slip)
     for _restart in range(2):
         book = rules_in_force()
@@ -160,6 +160,6 @@ def test_the_last_good_rules_outlast_a_slip_and_end_with_their_removal(slip):
     assert decide(["touch denied"]) == ["ask"]
 
     write_rules("rules: []")
-    rules_in_force()
+    remember_policy(Guard())
     write_rules(slip if slip == "rules: [oops" else "- oops")
     assert rules_in_force().check("touch denied").decision == "allow"

@@ -14,12 +14,13 @@ from dshw.base import jsontext
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_if_changed
 from dshw.base.paths import data_dir
+from dshw.extension.hooks import tool_pattern
 from dshw.guard.fallback.keywords import RUNS_SCRIPT
-from dshw.guard.fallback.triggers import Trigger, tools_pattern, triggers_of
+from dshw.guard.fallback.triggers import Trigger, triggers_of
 from dshw.guard.rules import CATASTROPHES, PROBES, Rulebook, rules_path
 from dshw.guard.rules.calls import PATH_ARGUMENTS
 from dshw.guard.rules.catastrophes import Catastrophe
-from dshw.guard.rules.last_good import rules_in_force
+from dshw.guard.rules.last_good import remember_rules, rules_in_force
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.tool_lists import respelt_settings
 from dshw.sessions.dsh.tools import TOOLS
@@ -54,21 +55,17 @@ class Policy(Stance, frozen=True, kw_only=True):
 
 
 def guarded_tools(settings: Guard, book: Rulebook) -> tuple[str, ...]:
-    """Return the tools that a rule or the model could stop.
-
-    The bridge knows only `*`, so any other glob becomes `*`.
-    """
-    watched = ("*" if {"?", "["} & set(glob) else glob for glob in book.watched_tools)
-    return *watched, DRILL_TOOL, *(settings.safety.tools if settings.safety.enabled else ())
+    """Return the tools that a rule or the model could stop, as names and globs."""
+    return *book.watched_tools, DRILL_TOOL, *(settings.safety.tools if settings.safety.enabled else ())
 
 
 def policy_of(settings: Guard, book: Rulebook) -> Policy:
     settings = respelt_settings(settings)
     triggers, safety = triggers_of(book), settings.safety
     if safety.enabled and safety.on_error != "allow":  # the user wants no call to pass that the model has not seen
-        triggers.append(Trigger("guard.safety", tools_pattern(safety.tools)))
+        triggers.append(Trigger("guard.safety", tool_pattern(safety.tools)))
     return Policy(
-        tools_pattern(guarded_tools(settings, book)) if settings.enabled else None,
+        tool_pattern(guarded_tools(settings, book)) if settings.enabled else None,
         settings.on_error,
         settings.unanswered,
         triggers=triggers,
@@ -78,16 +75,28 @@ def policy_of(settings: Guard, book: Rulebook) -> Policy:
     )
 
 
-def remember_policy(settings: Guard, warnings: Iterable[str] = ()) -> Policy:
+class LoadedRules(Struct, frozen=True):
+    book: Rulebook
+    checksum: str  # of the user's file, taken first so that a change meanwhile is noticed
+
+
+def load_and_remember_rules() -> LoadedRules:
+    """Return the rules in force, and save the user's own against a later fault in their file."""
+    checksum, book = _checksum(rules_path()), rules_in_force()
+    remember_rules(book)
+    return LoadedRules(book, checksum)
+
+
+def remember_policy(settings: Guard, warnings: Iterable[str] = (), rules: LoadedRules | None = None) -> Policy:
     """Return the current policy, and save it for a bridge whose worker never starts.
 
     `warnings` are about the settings file. The user is shown them with any problem in the rules.
     """
-    checksum, book = _checksum(rules_path()), rules_in_force()
-    of_rules = (warning(fault, "The last good rules apply, and no exemption.") for fault in book.problems[:1])
+    rules = rules or load_and_remember_rules()
+    of_rules = (warning(fault, "The last good rules apply, and no exemption.") for fault in rules.book.problems[:1])
     warnings = [*warnings, *of_rules]
     policy = msgspec.structs.replace(
-        policy_of(settings, book), rules_file=str(rules_path()), rules_checksum=checksum, warnings=warnings
+        policy_of(settings, rules.book), rules_file=str(rules_path()), rules_checksum=rules.checksum, warnings=warnings
     )
     with suppress(DshwError):  # the store is in the same folder, and will report it
         write_if_changed(_policy_path(), jsontext.dumps(policy))

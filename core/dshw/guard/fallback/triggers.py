@@ -40,14 +40,9 @@ def triggers_of(book: Rulebook) -> list[Trigger]:
     return list(dict.fromkeys(trigger for rule in book.rules if rule.id not in lifted for trigger in _triggers(rule)))
 
 
-def tools_pattern(globs: Iterable[str]) -> str:
-    """Return a pattern for these tools. Every wildcard becomes `*`, the only one that the bridge knows."""
-    return tool_pattern(_WILDCARD.sub("*", glob) for glob in globs)
-
-
 def _triggers(rule: Rule) -> Iterator[Trigger]:
     stand_ins = [STAND_INS[name] for name in STAND_INS if any(fnmatchcase(name, glob) for glob in rule.tools)]
-    tools = tools_pattern([*rule.tools, *stand_ins]) if rule.tools else ""
+    tools = tool_pattern([*rule.tools, *stand_ins]) if rule.tools else ""
     place = _any_of(map(_path_sign, rule.paths))
     by_command = [signs for pattern in rule.commands for signs in _command_signs(pattern)] or [()]
     by_effect = [(signs, place or PATH_SIGNS.get(kind, "")) for kind in rule.effects for signs in SIGNS.get(kind, [()])]

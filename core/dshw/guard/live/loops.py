@@ -48,7 +48,7 @@ class LoopGuard:
         builder = DecisionBuilder("loops", call)
         run = get_or_create(self._runs, (call.session, call.prompt_id), _Run)  # afresh when the user speaks
         arguments = jsontext.dumps(call.arguments).decode()
-        loop = run.detector.add_result(call.tool, arguments, _as_logged(call))
+        loop = run.detector.add_result(call.tool, arguments, as_logged(call.output, call.failed))
         before, run.last = run.last, hash((call.tool, arguments, call.output))
         cooling, run.quiet_for = run.quiet_for > 0, max(0, run.quiet_for - 1)
         if self._settings.ask_model:
@@ -91,10 +91,9 @@ class LoopGuard:
         return HookResult(notices=(f"[dshw loop guard] {reason.message} {_ADVICE}",))
 
 
-def _as_logged(call: AfterTool) -> ToolResult:
+def as_logged(output: str, failed: bool) -> ToolResult:
     """Return the result as the log will have it, so that the guard and `explain` read it alike."""
-    blocks = [Block("text", call.output)]
-    return ToolResult("tool/result", 0, 0, 0, call.call_id or "", blocks, call.failed, None, Raw(), None)
+    return ToolResult("tool/result", 0, 0, 0, "", [Block("text", output)], failed, None, Raw(), None)
 
 
 def _described(loop: Loop) -> Problem:

@@ -19,7 +19,6 @@ def rules_in_force() -> Rulebook:
         sound = {rule.id for rule in book.rules}
         kept = [rule for rule in _remembered() if rule.id not in sound]
         book = Rulebook([*book.rules, *kept], book.exemptions, book.problems, [*book.inert, *book.unknown_tools])
-    _remember([rule for rule in book.rules if rule not in builtin_rules()])
     return book
 
 
@@ -30,7 +29,9 @@ def _remembered() -> list[Rule]:
         return []
 
 
-def _remember(rules: list[Rule]) -> None:
+def remember_rules(book: Rulebook) -> None:
+    """Save the user's own rules. Only what puts them in force does this: looking at them writes nothing."""
+    rules = [rule for rule in book.rules if rule not in builtin_rules()]
     if rules or _path().exists():
         with suppress(DshwError):  # the stores are in the same folder, and will report it
             write_if_changed(_path(), msgspec.json.encode(rules))
