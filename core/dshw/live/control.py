@@ -1,21 +1,22 @@
 """The user's end of live control. A key, a command and a script all act through `Control`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, get_args
 
 from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, UsageError, problem
 from dshw.base.pids import is_running
 from dshw.live.filters import Filter
 from dshw.live.orders import REFUSALS, Action, Order
-from dshw.live.runs import Answer, Pending, Run
+from dshw.live.runs import Answer, Pending, Run, Stage
 from dshw.live.store import Breakpoint, ControlStore, HarnessState
 from dshw.sessions.dsh.tools import parse_arguments
 
-_PATIENCE_S = 15  # long enough for a worker that was killed to come back
+_SYNC_MS = 3_000
+_PATIENCE_MS = 15_000  # long enough for a worker that was killed to come back
 _POLL_S = 0.01
 
 _NO_HARNESS = problem(
@@ -52,6 +53,7 @@ class Control:
         if self._watcher is not None:
             with suppress(DshwError):  # the row counts for nothing once this process has ended
                 self._store.remove_watcher(self._watcher)
+                self._sync()
             self._watcher = None
         self._store.close()
 
@@ -72,6 +74,25 @@ class Control:
         for member in found:
             found += [run for run in runs if run.parent == member.session and run not in found]
         return found
+
+    def awaited(self, session: str, kinds: Collection[str], id: str | None = None) -> Pending:
+        """Return what a command that names only a session is about: its own oldest wait, or its subagents' only one."""
+        if found := self._find_pending(session, kinds, id):
+            return found
+        raise DshwError("not_waiting", "This run is not waiting for that. See dshw live show.")
+
+    def hold(self, session: str, id: str | None = None) -> Pending | None:
+        """Like `awaited` for a hold, which a run that is only being paused does not have yet."""
+        return self._find_pending(session, get_args(Stage), id)
+
+    def wait_for_rest(self, session: str, timeout_s: float) -> None:
+        """Wait until a run or one of its subagents waits for the user, or none is working. Give up in silence."""
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            family = self.family(session)
+            if any(run.pending for run in family) or not any(run.state == "paused" for run in family):
+                return
+            time.sleep(_POLL_S)
 
     def why_not(self, session: str) -> Problem | None:
         """Return why this session cannot be controlled now, or None if it can."""
@@ -170,6 +191,20 @@ class Control:
         order = Order(action=action, session=shown.session, pending=shown.id, call=call, text=text, answers=answers)
         return self._order(order)
 
+    def _find_pending(self, session: str, kinds: Collection[str], id: str | None) -> Pending | None:
+        self._harness_of(session)
+        fitting = [each for run in self.family(session) for each in run.pending if each.kind in kinds]
+        if id is not None:
+            if found := next((each for each in fitting if each.id == id), None):
+                return found
+            raise _error(REFUSALS["answered"])
+        if len(fitting) > 1 and fitting[0].session != session:
+            names = ", ".join(dict.fromkeys(each.session for each in fitting))
+            raise UsageError(
+                "ambiguous_session", "Several of its subagents are waiting. Name one: {names}", names=names
+            )
+        return next(iter(fitting), None)
+
     def _harness_of(self, session: str) -> HarnessState:
         harnesses = self._store.harnesses()
         for harness in harnesses:
@@ -178,20 +213,23 @@ class Control:
         raise _error(REFUSALS["not_open"] if harnesses else _NO_HARNESS)
 
     def _order(self, order: Order) -> Run:
-        self._deliver(self._harness_of(order.session), order, _PATIENCE_S)
+        deadline_ms = clock.now_ms() + _PATIENCE_MS
+        self._await(self._store.post(self._harness_of(order.session).pid, order, deadline_ms), _PATIENCE_MS)
         return self.run(order.session)
 
     def _sync(self) -> None:
         """Wait until the running harnesses know of a change. One that is late will read it from the store."""
-        for harness in self._store.harnesses():
-            if is_running(harness.worker):
-                with suppress(DshwError):
-                    self._deliver(harness, Order(action="sync"), _PATIENCE_S / 5)
+        deadline_ms = clock.now_ms() + _SYNC_MS
+        answering = [harness.pid for harness in self._store.harnesses() if is_running(harness.worker)]
+        for id in [self._store.post(pid, Order(action="sync"), deadline_ms) for pid in answering]:
+            with suppress(DshwError):
+                self._await(id, deadline_ms - clock.now_ms())
 
-    def _deliver(self, harness: HarnessState, order: Order, patience_s: float) -> None:
-        deadline = time.monotonic() + patience_s
-        if (id := self._store.post(harness.pid, order, clock.now_ms() + int(1000 * patience_s))) is None:
+    def _await(self, id: int | None, patience_ms: int) -> None:
+        """Wait for an order's receipt, and raise unless it was carried out."""
+        if id is None:
             raise _error(REFUSALS["not_open"])
+        deadline = time.monotonic() + patience_ms / 1000
         try:
             while (receipt := self._store.receipt(id)) is None and time.monotonic() < deadline:
                 time.sleep(_POLL_S)

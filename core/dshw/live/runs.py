@@ -1,9 +1,12 @@
 """What a harness says about its runs: their states, and what each waits for."""
 
+import re
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
+from dshw.base.errors import UsageError
 from dshw.settings.guard import Ruling
 
 # A `paused` run with nothing pending is finishing the call that it had begun. An `idle` one has no open turn.
@@ -56,6 +59,19 @@ class Answer(Struct, frozen=True):
     custom: str = ""
 
 
+def answers_from(questions: Sequence[Question], texts: Sequence[str]) -> list[Answer]:
+    """Read what the user typed for each question: a label, several with commas between them, or their own words."""
+    if len(texts) != len(questions):
+        raise UsageError("bad_answer", "Give one answer for each question: {count} in all.", count=len(questions))
+    answers = []
+    for question, text in zip(questions, texts, strict=True):
+        labels = {option.label.casefold(): option.label for option in question.options}
+        parts = re.split("[,，]", text) if question.multiple and text.casefold() not in labels else [text]
+        chosen = tuple(labels[key] for part in parts if (key := part.strip().casefold()) in labels)
+        answers.append(Answer(question.id, chosen) if len(chosen) == len(parts) else Answer(question.id, custom=text))
+    return answers
+
+
 class Pending(Struct, frozen=True, kw_only=True):
     """One thing that a run waits for. An answer names its `id`, which changes whenever its calls do."""
 
@@ -66,7 +82,7 @@ class Pending(Struct, frozen=True, kw_only=True):
     turn: int | None = None
     step: int | None = None
     breakpoint: str = ""  # the filter that matched. Without one, a hold is a pause
-    reason: str = ""  # why approval is needed
+    reason: str = ""  # why approval is needed, or why the breakpoints could not be checked
     calls: tuple[Call, ...] = ()
     questions: tuple[Question, ...] = ()
     editable: bool = False  # the log does not have the calls yet, so their arguments can still change
@@ -75,6 +91,18 @@ class Pending(Struct, frozen=True, kw_only=True):
     def is_hold(self) -> bool:
         """Whether it is released by a step or by continuing, and not by an answer."""
         return self.kind not in ("approval", "question")
+
+    def call_named(self, name: str | None) -> Call:
+        """Return the call with this id or number. With neither, return the only one, or else the only match."""
+        if name is None:
+            found = list(self.calls) if len(self.calls) == 1 else [call for call in self.calls if call.matched]
+        else:
+            found = [call for number, call in enumerate(self.calls, 1) if name in (call.id, str(number))]
+        if len(found) != 1:
+            raise UsageError(
+                "no_call", "Name one of the held calls with --call, from 1 to {count}.", count=len(self.calls)
+            )
+        return found[0]
 
 
 class Run(Struct, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ Only breakpoints last here. A pending call or a message is whole, and is erased 
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
@@ -135,6 +136,9 @@ class ControlStore:
         with self._store.write() as db:
             db.execute("DELETE FROM breakpoints WHERE id = ? AND home = ?", (id, self._home))
 
+    def remove_breakpoints_of(self, session: str) -> int:
+        return self._store.erase("DELETE FROM breakpoints WHERE session = ?", encodable(session))
+
     # The harness's end
 
     def publish(self, harness: int, runs: Iterable[Run], receipts: Mapping[int, Receipt] | None = None) -> None:
@@ -169,3 +173,16 @@ class ControlStore:
     def erase_answered(self) -> None:
         """Leave no copy in the files of a call or a message that has been dealt with."""
         self._store.erase_deleted()
+
+
+def forget_breakpoints(session: str) -> int:
+    """Remove a session's own breakpoints, and whatever a harness that was killed left pending."""
+    with closing(ControlStore(Path())) as store:
+        store.remove_ended()
+        return store.remove_breakpoints_of(session)
+
+
+def remove_leftovers(_: object) -> None:
+    """Stand in for redaction, which would hide part of what the user is to rule on, or change a filter."""
+    with closing(ControlStore(Path())) as store:
+        store.remove_ended()

@@ -17,6 +17,6 @@ export function keepToBudget(ctx, hooks) {
     yield { type: 'finish', reason: { kind: 'error', failure: { message: result.reason, code: result.code } } }
   }
 
-  wrapSteps(ctx, hooks, EVENT, checked)
+  wrapSteps(ctx, () => hooks.wants(EVENT), checked)
   warnUser(ctx, () => (warning && hooks.wants(EVENT) ? [{ id: warning, text: `dshw: ${warning}` }] : []))
 }

@@ -10,11 +10,11 @@ const REFUSALS = {
 const mayRun = decision => ['allow', 'ask'].includes(decision?.kind)
 const details = ({ code }) => (code ? { info: { name: 'WorkbenchDenial', code } } : {})
 
-// Holds each tool call until the worker has decided, and enforces that decision.
+// Holds each tool call until the user has released it and the worker has decided, and enforces that.
 //
 // Any plugin can overrule or skip a `pre-execute` listener. None can overrule `tools.guard`, but that cannot wait for
 // an answer. So the listener finds the verdict, and the guard enforces it.
-export function gateTools(ctx, hooks, fallback) {
+export function gateTools(ctx, hooks, fallback, { holds, asks }) {
   const denials = new WeakMap() // exec -> why it must not run, or undefined once it is cleared
   const isWatched = exec => hooks.wants('before_tool', exec.name) || fallback.covers(exec)
 
@@ -39,10 +39,13 @@ export function gateTools(ctx, hooks, fallback) {
   async function askUser({ agent, name, callId, signal }, reason) {
     try {
       const approval = ctx.get('approval')
-      const outcome = await approval.request({ agent, toolName: name, callId, reason, signal })
-      if (outcome === 'allowed-once') return 'approved'
+      const request = { agent, toolName: name, callId, reason, signal }
       // Subagents and full-access sessions reject every question without showing it to anyone.
-      if (outcome !== 'unavailable' && approval.effectivePolicy?.(agent.session) !== 'never') return outcome
+      const isShown = approval && approval.effectivePolicy?.(agent.session) !== 'never'
+      const asksHere = !isShown && asks.isWatched
+      const outcome = await (asksHere ? asks.approvalHere(request) : approval.request(request))
+      if (outcome === 'allowed-once') return 'approved'
+      if (outcome !== 'unavailable' && (isShown || asksHere)) return outcome
     } catch {}
     return 'unanswered'
   }
@@ -65,11 +68,12 @@ export function gateTools(ctx, hooks, fallback) {
   }
 
   async function screen(exec, next) {
-    if (!isWatched(exec)) {
+    const byUser = holds.concerns(exec) ? await holds.admit(exec) : undefined
+    if (!byUser && !isWatched(exec)) {
       denials.set(exec, undefined)
       return next()
     }
-    const decision = await decide(exec, next)
+    const decision = byUser ?? (await decide(exec, next))
     denials.set(exec, mayRun(decision) ? undefined : (decision?.reason ?? SKIPPED))
     return decision
   }
@@ -82,5 +86,6 @@ export function gateTools(ctx, hooks, fallback) {
   }
   goFirst()
   ctx.on('session/event', safely((_, { type }) => type === 'step/start' && goFirst()))
-  ctx.tools.guard(exec => (denials.has(exec) || !isWatched(exec) ? denials.get(exec) : SKIPPED))
+  const wasSkipped = exec => !denials.has(exec) && (isWatched(exec) || holds.concerns(exec))
+  ctx.tools.guard(exec => (wasSkipped(exec) ? SKIPPED : denials.get(exec)))
 }

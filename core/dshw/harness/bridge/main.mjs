@@ -2,6 +2,7 @@
 import { advise } from './advice.mjs'
 import { keepToBudget } from './budget.mjs'
 import { Capture } from './capture.mjs'
+import { Control } from './control.mjs'
 import { answerDrill } from './drill.mjs'
 import { Fallback } from './fallback.mjs'
 import { gateTools } from './gate.mjs'
@@ -23,10 +24,11 @@ export async function start(ctx, config) {
   const capture = new Capture(ctx, worker, status)
   const hooks = new Hooks(ctx, worker, status)
   const fallback = new Fallback(config, hooks, status)
-  gateTools(ctx, hooks, fallback)
   steerTurns(ctx, hooks)
   advise(ctx, hooks)
   holdStreams(ctx, hooks, capture)
+  const control = new Control(ctx, hooks)
+  gateTools(ctx, hooks, fallback, control)
   keepToBudget(ctx, hooks)
   warnUser(ctx, () => fallback.warnings())
   worker.listeners = {
@@ -35,9 +37,15 @@ export async function start(ctx, config) {
       tools.configure(settings.tools)
       hooks.configure(settings.hooks)
       fallback.configure(settings.policy)
+      control.runs.onWorkerUp()
     },
     recorded: receipt => capture.confirm(receipt),
-    down: () => capture.countUnconfirmedAsLost(),
+    control: settings => control.configure(settings),
+    order: order => control.obey(order),
+    down() {
+      capture.countUnconfirmedAsLost()
+      control.runs.onWorkerDown()
+    },
   }
   ctx.effect(() => {
     const beat = () => {
@@ -54,6 +62,7 @@ export async function start(ctx, config) {
     process.on('exit', onExit)
     return async () => {
       clearInterval(heartbeat)
+      safely(() => (control.runs.close(), control.runs.publish()))()
       await worker.stop()
       process.off('exit', onExit)
       onExit()

@@ -22,7 +22,7 @@ export function holdStreams(ctx, hooks, capture) {
     yield* thinking ? withThinking(chunks, thinking) : chunks
   }
 
-  wrapSteps(ctx, hooks, EVENT, (agent, options, next) => chosen(agent, options, next()))
+  wrapSteps(ctx, () => hooks.wants(EVENT), (agent, options, next) => chosen(agent, options, next()))
 }
 
 // The replies to one request of the loop, of which the first is the original. `callbacks.mjs` lends it to the worker.
