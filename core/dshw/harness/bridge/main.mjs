@@ -8,6 +8,7 @@ import { Fallback } from './fallback.mjs'
 import { gateTools } from './gate.mjs'
 import { Hooks } from './hooks.mjs'
 import { safely } from './safely.mjs'
+import { snapshotSteps } from './snapshots.mjs'
 import { Status } from './status.mjs'
 import { steerTurns } from './steering.mjs'
 import { holdStreams } from './streams.mjs'
@@ -27,6 +28,7 @@ export async function start(ctx, config) {
   steerTurns(ctx, hooks)
   advise(ctx, hooks)
   holdStreams(ctx, hooks, capture)
+  snapshotSteps(ctx, hooks)
   const control = new Control(ctx, hooks)
   gateTools(ctx, hooks, fallback, control)
   keepToBudget(ctx, hooks)
