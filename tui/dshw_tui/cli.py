@@ -3,6 +3,7 @@
 # ruff: noqa: PLC0415
 
 import sys
+from keyword import iskeyword
 from pathlib import Path
 
 import click
@@ -41,7 +42,8 @@ class _Root(Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in _SUBCOMMANDS:
             return None
-        command: click.Command = getattr(_FEATURE_OF[name].load(_SUBCOMMANDS[name].module), name)
+        module = _FEATURE_OF[name].load(_SUBCOMMANDS[name].module)
+        command: click.Command = getattr(module, f"{name}_" if iskeyword(name) else name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
