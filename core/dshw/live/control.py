@@ -18,6 +18,7 @@ from dshw.sessions.dsh.tools import parse_arguments
 _SYNC_MS = 3_000
 _PATIENCE_MS = 15_000  # long enough for a worker that was killed to come back
 _POLL_S = 0.01
+_RECHECK_S = 2
 
 _NO_HARNESS = problem(
     "not_attached", "No attached harness is running in this home. Run dshw attach, then start the harness again."
@@ -35,6 +36,7 @@ class Control:
     def __init__(self, home: Path) -> None:
         self._store = ControlStore(home)
         self._watcher: int | None = None
+        self._known: tuple[object, list[Run]] = None, []
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +63,12 @@ class Control:
 
     def runs(self) -> list[Run]:
         """Return every session that an attached harness has open. This is cheap enough to poll."""
-        return [run for harness in self._store.harnesses() for run in harness.runs]
+        # A harness that is killed writes nothing, so the answer is kept only for a moment.
+        stamp, (known_stamp, runs) = (self._store.revision(), time.monotonic() // _RECHECK_S), self._known
+        if stamp != known_stamp:
+            runs = [run for harness in self._store.harnesses() for run in harness.runs]
+            self._known = stamp, runs
+        return list(runs)
 
     def run(self, session: str) -> Run:
         """Return one run. It is `idle` if no harness has it open."""
