@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
     from dshw.analysis.search.scanner import SearchHit, SessionHits
+    from dshw.analysis.transcript.passages import Transcript
     from dshw.analysis.usage.report import UsageReport
     from dshw.redaction import Redactor
     from dshw.sessions.dsh.layout import LogFile
@@ -159,6 +160,12 @@ class Home(LogHome):
         read = self.watch(locate(self, session), collector, spans=False).read()
         read.require_readable()
         return collector.explanation(read, clock.now_ms())
+
+    def transcript(self, session: Reference, *, subagents: bool = False) -> "Transcript":
+        """Return a session as a conversation, with a fork's copied part and, if asked, its subagents set in."""
+        from dshw.analysis.transcript.whole import whole_transcript
+
+        return whole_transcript(self, session, subagents=subagents)
 
     def request_content(
         self, explanation: "Explanation", request: "LoggedRequest", *, rebuilt: bool = False

@@ -50,6 +50,9 @@ FEATURES = [
     Feature("trace", pane="TracePane", actions=True, commands=[
         Subcommand("trace", _READ, later("Show a session's turns, model calls and tool calls on a time axis.")),
     ]),
+    Feature("transcript", actions=True, commands=[
+        Subcommand("transcript", _READ, later("Print a session as a conversation.")),
+    ]),
     Feature("findings", actions=True, commands=[
         Subcommand("explain", _READ, later("Say what went wrong in a session, and what it cost.")),
     ]),
