@@ -13,6 +13,7 @@ from dshw.judge import feature as judge
 from dshw.kobold import feature as kobold
 from dshw.plugins import feature as plugins
 from dshw.privacy import feature as privacy
+from dshw.snapshots import feature as snapshots
 from dshw.steering import feature as steering
 
 FEATURES: tuple[Feature, ...] = (
@@ -25,5 +26,6 @@ FEATURES: tuple[Feature, ...] = (
     steering.FEATURE,
     plugins.FEATURE,
     budget.FEATURE,
+    snapshots.FEATURE,
     privacy.FEATURE,
 )

@@ -106,7 +106,8 @@ class Home(LogHome):
         from dshw.analysis.family import traces_with_subagents
 
         rulings = [feature.rulings(self.path) for feature in FEATURES if feature.rulings]
-        return collect_changes(traces_with_subagents(self, session), rulings)
+        histories = [feature.file_history for feature in FEATURES if feature.file_history]
+        return collect_changes(traces_with_subagents(self, session), rulings, histories)
 
     def usage(
         self,

@@ -25,6 +25,7 @@ SUITES = [
     "kobold",
     "capabilities",
     "kit",
+    "snapshots",
 ]
 
 

@@ -75,6 +75,9 @@ FEATURES = [
         Subcommand("compare", _READ,
             later("Set two runs side by side: totals, steps, where they part, and the files they changed.")),
     ]),
+    Feature("snapshots", commands=[
+        Subcommand("patch", _READ, later("Take what a rerun did to its files as a patch for the original workspace.")),
+    ]),
     Feature("export", actions=True, commands=[
         Subcommand("export", _READ,
             later("Write a session, with its subagents, to a file; or send it to an OpenTelemetry collector.")),

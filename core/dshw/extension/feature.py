@@ -111,6 +111,9 @@ class Feature(Struct, frozen=True, kw_only=True):
     rulings: Callable[[Path], Any] | None = None
     """Given a home, returns what the feature did about each tool call, for the list of a run's changes."""
 
+    file_history: Callable[[Sequence[Session]], Iterable[Any]] | None = None
+    """Given a session and its subagents, returns each `analysis.changes.observed.Interval` that it saw on disk."""
+
     doctor: Callable[[DoctorContext], Iterable[Problem]] | None = None
     """Returns the feature's problems. `dshw doctor` calls it if the home is attached."""
 

@@ -17,6 +17,7 @@ from dshw.settings.plugins import Plugins
 from dshw.settings.redaction import Redaction
 from dshw.settings.section import Section, SettingError
 from dshw.settings.skills import Skills
+from dshw.settings.snapshots import Snapshots
 from dshw.settings.steering import Steering
 from dshw.settings.tools import Permission, ToolOverride, Tools
 
@@ -68,6 +69,11 @@ class Config(Section, frozen=True):
     capture: Capture = Capture()
     """What an attached harness captures, and how long it is kept. The limits cover all homes together, and 0 means no
     limit.
+    """
+
+    snapshots: Snapshots = Snapshots()
+    """Copies of the workspace at each step, so that a rerun starts from the files as they were, and `dshw changes`
+    shows what commands changed. The limits cover all workspaces together, and 0 means no limit.
     """
 
     tools: Tools = Tools()
