@@ -25,6 +25,7 @@ NOTICE = "<!-- Made by poe references. Change the code, not this page. -->"
 # The pages that say what each part of config.yaml means.
 SETTINGS_PAGES = {
     "prices": ["cost.md"],
+    "notify": ["watching.md"],
     "budget": ["budgets.md"],
     "redaction": ["capture.md"],
     "capture": ["capture.md"],
@@ -42,6 +43,9 @@ PLACES = {
     "desk": "Between panes",
     "view": "Every full-screen view",
     "list": "Every list",
+    "run": "A live run, from the sessions, the trace or its own view",
+    "live": "A live run's view",
+    "hold": "At a breakpoint",
     "kobold": "KoboldCpp",
     "answers": "Findings, changes and context",
     "kit": "Plugins, profiles and skills",

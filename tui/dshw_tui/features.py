@@ -91,6 +91,7 @@ FEATURES = [
         Subcommand("mcp", _LIVE,
             later("Serve the agent's tools to another MCP host, over stdio."), module="mcp_cli", listed_last=True),
     ]),
+    Feature("live", actions=True, watch=True),
     Feature("capture", pane="CapturePane", actions=True, commands=[
         Subcommand("capture", _LIVE, later("Read the model calls that dshw has captured.")),
     ]),

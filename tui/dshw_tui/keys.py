@@ -97,7 +97,6 @@ _SHARED_ACTIONS = (
     Action("view", "back", later("Go back"), later("back")),
     Action("view", "help", later("List the keys of this view"), later("help")),
     Action("view", "quit", later("Quit"), later("quit")),
-    Action("app", "toggle_bell", later("Ring when a run waits or ends, or stop ringing")),
     Action("app", "theme", later("Switch between the dark and light themes")),
     Action("app", "help", later("List the keys of this pane"), later("help")),
     Action("app", "palette", later("Search all commands"), later("commands")),
@@ -110,11 +109,11 @@ FOOTER_ENDS = {"app": "zoom help quit", "view": "back help quit"}
 # The order of scopes, and of the verbs that work everywhere, in help, the palette and `dshw config keys`.
 # `*` stands for all that are not named, so a new feature needs no entry.
 _SCOPE_ORDER = (
-    "sessions trace waterfall inspector capture kobold judge verdict capabilities "
+    "sessions trace waterfall inspector approval question hold live run capture kobold judge verdict capabilities "
     "usage answers kit search compare export * list desk view app"
 )
 _APP_VERB_ORDER = (
-    "next previous findings request usage changes context decisions search export plugins * "
+    "needs_me next previous findings request usage changes context decisions search export plugins * "
     "toggle_bell theme help palette quit"
 )
 

@@ -13,6 +13,7 @@ from dshw.settings.guard import Guard
 from dshw.settings.judge import JudgeModel, Judging
 from dshw.settings.kobold import Kobold
 from dshw.settings.money import Price, YuanPerDollar
+from dshw.settings.notify import Notify
 from dshw.settings.plugins import Plugins
 from dshw.settings.redaction import Redaction
 from dshw.settings.section import Section, SettingError
@@ -39,7 +40,7 @@ class Config(Section, frozen=True):
     """Use `ascii` if your terminal draws `…` and `█` two cells wide, so that columns drift."""
 
     bell: bool = False
-    """Ring when a run starts waiting for you or ends a turn. `b` switches it for the moment."""
+    """Ring when a run needs you or ends a turn. `b` switches it for the moment."""
 
     keys: dict[str, str | int | tuple[str | int, ...]] = {}
     """Your own keys, under the names that `dshw config keys` lists. They replace the default ones, and are taken from
@@ -59,6 +60,9 @@ class Config(Section, frozen=True):
     """Your own prices, per million tokens. They win over the bundled ones, which `dshw config prices` shows.
     Example: `[{model: my-model, currency: CNY, input: 6, cache_read: 1.2, output: 24}]`
     """
+
+    notify: Notify = Notify()
+    """How the workbench tells you that a run needs you. The bell has a setting of its own."""
 
     budget: Budgets = Budgets()
     """The most that you mean to spend. The workbench shows how near each limit is."""
