@@ -11,6 +11,7 @@ from dshw.guard import feature as guard
 from dshw.inspector import feature as inspector
 from dshw.judge import feature as judge
 from dshw.kobold import feature as kobold
+from dshw.live import feature as live
 from dshw.plugins import feature as plugins
 from dshw.privacy import feature as privacy
 from dshw.snapshots import feature as snapshots
@@ -27,5 +28,6 @@ FEATURES: tuple[Feature, ...] = (
     plugins.FEATURE,
     budget.FEATURE,
     snapshots.FEATURE,
+    live.FEATURE,
     privacy.FEATURE,
 )

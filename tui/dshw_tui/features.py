@@ -91,7 +91,11 @@ FEATURES = [
         Subcommand("mcp", _LIVE,
             later("Serve the agent's tools to another MCP host, over stdio."), module="mcp_cli", listed_last=True),
     ]),
-    Feature("live", actions=True, watch=True),
+    Feature("live", actions=True, watch=True, commands=[
+        Subcommand("live", _LIVE, later("Stop, pause, steer and answer the runs of an attached harness.")),
+        Subcommand("break", _LIVE,
+            later("Hold attached runs at a tool call, a failure, a loop or a cost."), module="break_cli"),
+    ]),
     Feature("capture", pane="CapturePane", actions=True, commands=[
         Subcommand("capture", _LIVE, later("Read the model calls that dshw has captured.")),
     ]),

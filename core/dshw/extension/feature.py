@@ -117,6 +117,9 @@ class Feature(Struct, frozen=True, kw_only=True):
     doctor: Callable[[DoctorContext], Iterable[Problem]] | None = None
     """Returns the feature's problems. `dshw doctor` calls it if the home is attached."""
 
+    doctor_warnings: Callable[[DoctorContext], Iterable[Problem]] | None = None
+    """Returns what `dshw doctor` should mention about any home, though it may well be meant."""
+
     doctor_when_detached: bool = False
     """Whether `doctor` is called for any other home too."""
 

@@ -70,6 +70,8 @@ class Doctor:
             for feature in FEATURES:
                 if feature.doctor and (rows or feature.doctor_when_detached):
                     problems += feature.doctor(context)
+                if feature.doctor_warnings:
+                    warnings += feature.doctor_warnings(context)
         try:
             config = load_config()
             if not config.capture.enabled:
