@@ -104,7 +104,7 @@ class VerdictHistory(Vertical):
         sleep_or_cancel(_SETTLE_S)
         poll(self.store.revision, post_list, _POLL_S, on_error=post_problem)
 
-    def on_history_listed(self, message: Listed) -> None:
+    def on_verdict_history_listed(self, message: Listed) -> None:
         if message.scope == self._pane.scope:
             is_news = self._listed is not None and self._listed.scope == message.scope
             self._listed = message
