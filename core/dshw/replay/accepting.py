@@ -1,0 +1,31 @@
+"""Makes a replay the new recording, when its difference was meant."""
+
+from pathlib import Path
+
+from dshw.analysis.export.bundle import gather_bundle
+from dshw.base.errors import DshwError
+from dshw.base.files import write_whole
+from dshw.redaction import Redactor
+from dshw.replay.results import ReplayResult
+from dshw.sessions.dsh.exports import unpacked
+from dshw.sessions.logs import LogHome
+
+
+def require_bundle(reference: str) -> None:
+    """Raise unless `reference` is a file that `accept` may replace. A session's own log is never written."""
+    if (path := Path(reference)) == unpacked(path):
+        said = "{name} is not a bundle, so it cannot be replaced. Make one with dshw export --format bundle."
+        raise DshwError("not_a_bundle", said, name=reference)
+
+
+def accept(home: LogHome, result: ReplayResult) -> None:
+    """Replace a bundle with its replay, whose logs must have been kept. It is redacted as any bundle is."""
+    require_bundle(result.reference)
+    if result.problem or result.replayed is None:
+        raise DshwError("not_accepted", "It was not accepted, since it was not replayed to its end.")
+    if result.ran_out:
+        said = "It was not accepted, since the replay needs replies that were never recorded. Record the run again."
+        raise DshwError("not_accepted", said)
+    bundle = gather_bundle(home, result.replayed, Redactor.from_config(home.config))
+    write_whole(Path(result.reference).resolve(), [bundle.packed()], overwrite=True)
+    result.accepted = True

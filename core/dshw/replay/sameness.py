@@ -1,0 +1,42 @@
+"""Decides whether a recorded text and a replayed one say the same."""
+
+import re
+from collections.abc import Mapping
+
+from dshw.analysis.compare.noise import without_noise
+from dshw.redaction import MASK
+
+# The harness keeps long output in files with random names, and gives its jobs random ids.
+_RANDOM_NAMES = re.compile(r"(?<![^\s\"'(])[^\s\"'(]*dsh-(?:spill|subprocess)-[^\s\"')]*|\b[a-z]+-[0-9a-f]{16}\b")
+
+
+class Sameness:
+    """Takes clocks, ids and temporary paths for no difference, and lets a redacted secret stand for any text."""
+
+    def __init__(self, aliases: Mapping[str, str]) -> None:
+        """`aliases` has the replay's id for each recorded one."""
+        self._recorded_ids = {new: old for old, new in aliases.items()}
+        self._new_ids = re.compile(rf"\b(?:{'|'.join(map(re.escape, self._recorded_ids))})\b")
+
+    def __call__(self, recorded: str | None, replayed: str | None) -> bool:
+        if recorded == replayed or recorded is None or replayed is None:
+            return recorded == replayed
+        replayed = self._new_ids.sub(lambda found: self._recorded_ids.get(found[0], ""), replayed)
+        return _fits(_plain(recorded).split(MASK), _plain(replayed))
+
+
+def _plain(text: str) -> str:
+    return without_noise(_RANDOM_NAMES.sub("#", text))
+
+
+def _fits(pieces: list[str], text: str) -> bool:
+    """Whether `text` is the pieces in order, with anything between them."""
+    if len(pieces) == 1:
+        return pieces[0] == text
+    first, *middle, last = pieces
+    at = len(first)
+    for piece in middle:
+        if (found := text.find(piece, at)) < 0:
+            return False
+        at = found + len(piece)
+    return text.startswith(first) and text.endswith(last) and at <= len(text) - len(last)

@@ -1,0 +1,154 @@
+"""What a recording is replayed with, and the throwaway home that has it."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Set
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.base.errors import DshwError
+from dshw.base.jsonfile import read_json, shaped
+from dshw.base.paths import cache_dir
+from dshw.cordis.patch import PATCH_NAME, with_rows, without_rows
+from dshw.cordis.profiles import (
+    MANIFEST_NAME,
+    NO_ROWS,
+    PACKAGE_NAME,
+    STOCK,
+    Profile,
+    existing_or_stock,
+    loadable_patch,
+    write_profile,
+)
+from dshw.guard.rules.loading import rules_path
+from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, plan_files, rows_for
+from dshw.harness.tool_table import ToolTable, declared_tools
+from dshw.launcher.home_copy import copy_profile
+from dshw.launcher.launch import Launcher
+from dshw.launcher.locate import harness_command
+from dshw.launcher.temporary_home import TemporaryHome
+from dshw.replay.recording import Recording
+from dshw.replay.roles import ToolMode
+from dshw.sessions.dsh.tools import TOOLS
+from dshw.settings import Config
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    tools: ToolMode = "recorded"
+    profile: str | None = None  # one of the home's; by default the stock `web` or `sdk`, with nothing of the user's
+    patches: tuple[Path, ...] = ()
+    plugins: tuple[Path, ...] = ()  # folders of plugins under work. Their own tools really run
+    harness: str | None = None  # in place of the setting `plugins.harness`
+    timeout_s: float | None = None  # for the start and for each step, in place of `plugins.timeout_s`
+    workspace: Path | None = None  # what live tools get a copy of, in place of the session's own folder
+
+    def profile_for(self, recording: Recording) -> str:
+        return self.profile or ("web" if recording.root.preset else "sdk")
+
+    def check(self, home: Path) -> None:
+        """Raise if something that it names is missing or malformed."""
+        if self.profile:
+            existing_or_stock(home, self.profile)
+        for patch in self.patches:
+            if not patch.is_file():
+                raise DshwError("unreadable_file", "There is no patch file at {path}.", path=str(patch))
+            loadable_patch(patch)
+        for plugin in self.plugins:
+            _package_name(plugin)
+
+    def required_tools(self, called: Set[str], config: Config) -> set[str]:
+        """Return the tools whose absence is the fault of what is under test, and so a divergence.
+
+        Which shell there is depends on the system, so the other one is never missed.
+        """
+        stock = (called & TOOLS.keys()) - {"bash" if sys.platform == "win32" else "pwsh"}
+        if self.profile or self.plugins:
+            return stock | foreign_tools(called, config)
+        return stock if self.patches or self.harness else set()
+
+    def timeout(self, config: Config) -> float:
+        return self.timeout_s or config.plugins.timeout_s
+
+
+def foreign_tools(called: Set[str], config: Config) -> set[str]:
+    """Return the tools that are not the harness's, an MCP server's or dshw's."""
+    others = {name for name in called - TOOLS.keys() if not name.startswith("mcp__")}
+    return others and others - ToolTable(config).tools.keys()
+
+
+def launcher_for(temporary: TemporaryHome, config: Config, setup: Setup, env: Mapping[str, str] = {}) -> Launcher:
+    """Return a launcher whose harness has none of the user's keys, and no deadline of its own."""
+    command = harness_command(setup.harness or config.plugins.harness)
+    # The wheel unpacks thousands of files there, which would otherwise be done again for every replay.
+    cache = {"PKG_NATIVE_CACHE_PATH": os.environ.get("PKG_NATIVE_CACHE_PATH") or str(cache_dir() / "harness")}
+    return Launcher(command, temporary, {**temporary.bare_environment(), **cache, **env}, None)
+
+
+class _Manifest(Struct):
+    name: str
+
+
+def _package_name(plugin: Path) -> str:
+    manifest = plugin / MANIFEST_NAME
+    name = shaped(read_json(manifest), _Manifest, manifest).name
+    if not PACKAGE_NAME.fullmatch(name):
+        raise DshwError("bad_name", "{path}: {name!r} cannot name a package.", path=str(manifest), name=name[:80])
+    return name
+
+
+def install_profile(
+    temporary: TemporaryHome, home: Path, name: str, setup: Setup, *, with_plugins: bool = True
+) -> Profile:
+    """Put a profile and the plugins under work in the throwaway home. dshw's rows stay out, as they use its stores."""
+    folder = temporary.path / "profiles" / name
+    if setup.profile:
+        profile = existing_or_stock(home, name)
+        profile = replace(profile, patch=_detached(profile.patch))
+        copy_profile(temporary.path, home, profile, _detached(loadable_patch(home / PATCH_NAME)), sealed=True)
+        profile = replace(profile, patch=loadable_patch(folder / PATCH_NAME))
+    else:
+        profile = Profile(name, STOCK[name])
+        folder.mkdir(parents=True)
+    links = {_package_name(plugin): plugin.resolve() for plugin in setup.plugins}
+    for package in links:  # the one under work takes the place of an installed one
+        if (installed := folder / "node_modules" / package).exists():
+            installed.rename(installed.with_name(f".{installed.name}"))
+    bundles = tuple(
+        bundle for bundle in dict.fromkeys([*profile.bundles, *links]) if with_plugins or bundle not in links
+    )
+    plugins = profile.plugins | {package: f"link:{path}" for package, path in links.items()}
+    profile = replace(profile, bundles=bundles, plugins=plugins)
+    write_profile(folder, profile, links)
+    return profile
+
+
+def _detached(patch: str) -> str:
+    return without_rows(patch, (BRIDGE_ROW, SKILLS_ROW)) or NO_ROWS
+
+
+def attach_bridge(temporary: TemporaryHome, *, guard: bool) -> None:
+    """Attach dshw for its breakpoints and its guard's rules alone: it stores nothing, and asks no model."""
+    state = temporary.root / "state"
+    state.mkdir()
+    settings = {
+        "capture": {"enabled": False},
+        "guard": {"enabled": guard},
+        "tools": {"override": {tool.name: {"enabled": False} for tool in declared_tools(Config())}},
+    }
+    (state / "config.yaml").write_text(json.dumps(settings))
+    if guard and rules_path().is_file():
+        shutil.copyfile(rules_path(), state / rules_path().name)
+    apply(temporary.path, plan_files(temporary.path))
+    patch = temporary.path / PATCH_NAME
+    bridge = [row for row in rows_for(state) if row["id"] == BRIDGE_ROW]
+    patch.write_bytes(with_rows(loadable_patch(patch), bridge).encode())
+
+
+def stay_inside(temporary: TemporaryHome) -> list[object]:
+    """Return overrides that keep logs and storage in the throwaway home, wherever the user's profile has them."""
+    roots = {"session-persistence-jsonl": "sessions", "storage-json": "storages"}
+    return [{"id": id, "config": {"root": str(temporary.path / folder)}} for id, folder in roots.items()]

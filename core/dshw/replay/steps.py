@@ -1,0 +1,130 @@
+"""What a session did at each step, with all that is needed to do it again and to compare the two."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+Json = dict[str, Any]
+
+
+class Message(Struct):
+    """A message to the model that is not a tool's result."""
+
+    content: list[Json]
+    source: Json
+    id: str = ""
+
+    @property
+    def kind(self) -> str:
+        return str(self.source.get("kind"))
+
+
+class Reply(Struct, rename="camel", omit_defaults=True):
+    """One attempt of the model."""
+
+    time: int
+    blocks: list[Json]
+    reason: Json | None  # why it ended; None if it was cancelled
+    usage: Json | None = None
+    replay_state: Any = None
+    retried: bool = False
+
+    @property
+    def failure(self) -> Json | None:
+        failure = (self.reason or {}).get("failure")
+        return failure if isinstance(failure, dict) else None
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether the scripted model had no reply to give."""
+        return (self.failure or {}).get("code") == "DSHW_NO_REPLY"
+
+
+class Result(Struct, rename="camel", omit_defaults=True):
+    content: list[Json]
+    is_error: bool = False
+    error: Json | None = None  # its name and code
+    meta: Any = None
+
+    @property
+    def code(self) -> str:
+        return str((self.error or {}).get("code", ""))
+
+
+class Approval(Struct):
+    reason: str
+    outcome: str = "cancelled"
+
+
+class Call(Struct):
+    id: str
+    name: str
+    arguments: str
+    time: int  # of its result, or of the call if it has none
+    took_ms: int = 0
+    parent: str | None = None  # the call whose program made this one
+    approvals: list[Approval] = []
+    result: Result | None = None
+    output: Result | None = None  # what the tool gave, if an accepted replay showed that a plugin changes it
+    job: str | None = None
+
+
+class Compaction(Struct):
+    blocks: list[Json] | None = None  # the model's summary; None if it failed
+    usage: Json | None = None
+
+
+class Request(Struct, frozen=True):
+    """What stands around the messages of a request."""
+
+    system: str = ""
+    config: Json = {}
+    adapter_defaults: Json = {}  # the keys of `config` that nobody chose
+    tools: dict[str, Json] = {}
+    context_window: int | None = None
+
+
+class Step(Struct):
+    """A step, with what led up to it. One with no `number` is the end of a turn, or lies between two turns."""
+
+    turn: int = 0
+    number: int | None = None
+    time: int = 0
+    begins_turn: bool = False
+    resumed: bool = False  # the harness opened the session again before it
+    settings: dict[str, Json] = {}  # by the type of the event that sets each
+    claimed: list[Message] = []  # from the inbox, before any plugin saw them
+    messages: list[Message] = []
+    request: Request = field(default_factory=Request)
+    pruned: list[tuple[str, Result]] = []  # results that were shortened, by their calls
+    compactions: list[Compaction] = []
+    replies: list[Reply] = []
+    calls: dict[str, Call] = {}
+    ending: Json | None = None  # why the turn ended
+    command: str | None = None
+
+
+class Notice(Struct):
+    """The arrival of a message from another agent."""
+
+    time: int
+    message: Message
+
+
+class SessionSteps(Struct):
+    id: str
+    cwd: str | None = None
+    preset: str | None = None
+    title: str | None = None  # unless it was only taken from the prompt
+    steps: list[Step] = []
+    notices: list[Notice] = []
+    unfinished: bool = False  # the log stops inside a turn
+
+    def calls(self) -> Iterator[tuple[Step, Call]]:
+        return ((step, call) for step in self.steps for call in step.calls.values())
+
+
+def text_of(content: list[Json]) -> str:
+    """Return the text of some blocks, with a placeholder for each that is not text."""
+    return "\n".join(str(block["text"]) if "text" in block else f"[{block.get('type')}]" for block in content)

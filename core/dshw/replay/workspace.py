@@ -1,0 +1,53 @@
+"""The folder in which a replay runs, and the calls that live tools would make there."""
+
+import asyncio
+import threading
+from pathlib import Path
+
+from dshw.base.errors import DshwError, Problem, problem
+from dshw.replay import roles
+from dshw.replay.recording import Recording
+from dshw.replay.setup import Setup
+from dshw.replay.steps import Call
+from dshw.snapshots.folders import Moment, make_folder
+
+
+def live_calls(recording: Recording) -> list[Call]:
+    """Return the calls that live tools would run. Raise `not_replayable` if they could leave the replay's folder."""
+    calls = [call for _, call in recording.calls()]
+    if moves := next((call for call in calls if call.name in roles.MOVES_THE_SANDBOX), None):
+        said = "It calls {tool}, which would take live tools out of the replay's folder."
+        raise DshwError(
+            "not_replayable", "It cannot be replayed. {why}", why=problem("not_covered", said, tool=moves.name)
+        )
+    return [call for call in calls if roles.runs_live(call)]
+
+
+async def fill_workspace(folder: Path, recording: Recording, setup: Setup) -> list[Problem]:
+    """Create the folder, and return what the user should know of its files. Recorded tools need none."""
+    session, first = recording.session, next(step for step in recording.root.steps if step.number)
+    if setup.workspace:
+        return await _copy(setup.workspace, folder, None)
+    if setup.tools == "live" and session.cwd and not recording.is_imported:
+        return await _copy(Path(session.cwd), folder, Moment(session.id, first.turn, first.number))
+    folder.mkdir()
+    if setup.tools == "recorded":
+        return []
+    # The folder that a file names is its author's choice, and could be any on this machine.
+    return [problem("empty_workspace", "The tools ran in an empty folder. --workspace names one to copy.")]
+
+
+async def _copy(workspace: Path, folder: Path, before: Moment | None) -> list[Problem]:
+    cancelled = threading.Event()
+
+    def check_cancelled() -> None:
+        if cancelled.is_set():
+            raise asyncio.CancelledError
+
+    try:
+        copy = await asyncio.to_thread(
+            make_folder, workspace, folder, before=before, patchable=False, check_cancelled=check_cancelled
+        )
+    finally:
+        cancelled.set()
+    return copy.notes
