@@ -116,6 +116,10 @@ FEATURES = [
     Feature("judge", pane="JudgePane", actions=True, commands=[
         Subcommand("judge", _MODEL, later("Have a second model score answers and sessions.")),
     ]),
+    Feature("replay", actions=True, commands=[
+        Subcommand("replay", _BUILD,
+            later("Run sessions again from their recorded replies, and say where behaviour differs.")),
+    ]),
     Feature("plugins", actions=True, commands=[
         Subcommand("plugin", _BUILD, later("Make a plugin, and check it against the real harness.")),
         Subcommand("profile", _BUILD, later("List, move and verify the harness's profiles."), module="profile_cli"),
