@@ -252,7 +252,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def draw_hints(self) -> None:
         if not self.screen_stack:  # the app is closing
             return
-        left, right = self.dispatcher.hints(self._offered)
+        left, right = self.dispatcher.hints(self._offered if len(self.screen_stack) == 1 else ())
         if self.demo:
             left.insert(0, ([(t("DEMO: scripted"), "match")], lambda: None))
         if len(self.screen_stack) == 1:

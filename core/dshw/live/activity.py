@@ -29,7 +29,7 @@ class Activity(Struct, frozen=True, kw_only=True):
     turn: int | None = None
     step: int | None = None
     call_id: str | None = None
-    tool: str = ""
+    tool: str = ""  # of the open call or, between the rounds of a loop, of the latest
     arguments: str = ""  # as the model wrote them
     text: str = ""  # why approval is needed, why a request failed, or the message that ended the turn
     summary: str = ""  # one line: the gist of the call, the failure or the question

@@ -44,7 +44,10 @@ class ActivityReader:
                 check_cancelled()
         except OSError:  # the listing reports a log that cannot be read
             self._start_over()
-        return replace(self._tracker.activity(), looping=self._loops.is_looping)
+        activity, call = self._tracker.activity(), self._tracker.last_call
+        if not (self._loops.is_looping and call):
+            return activity
+        return replace(_with_call(activity, call) if activity.kind == "model" else activity, looping=True)
 
 
 def last_activity(log: str) -> Activity:
@@ -68,12 +71,13 @@ class _Tracker:
         self._last_words: list[ev.Block] = []
         self._unanswered: ev.ToolCall | None = None  # a question whose tool returned without the answer
         self._todos: Todos | None = None
+        self.last_call: ev.ToolCall | None = None
 
     def add(self, events: list[ev.Event]) -> None:
         for event in events:
             match event:
                 case ev.ToolCall():
-                    self._calls[event.call_id] = event
+                    self._calls[event.call_id] = self.last_call = event
                 case ev.ToolResult(replaces=None) if event.call_id in self._calls:
                     self._finish(self._calls.pop(event.call_id), event)
                 case ev.StepStart():
@@ -123,7 +127,7 @@ class _Tracker:
             self._begin("ended", event)
         self._calls.clear()
         self._approvals.clear()
-        self._last_words, self._unanswered = [], None
+        self._last_words, self._unanswered, self.last_call = [], None, None
 
     def activity(self) -> Activity:
         return replace(self._now(), turn=self._turn, step=self._step, todos=self._todos)

@@ -14,6 +14,11 @@ RunState = Literal["waiting", "paused", "looping", "running"]
 STATES: tuple[RunState, ...] = get_args(RunState)  # the most urgent first
 
 
+def is_breakpoint(pending: Pending | None) -> bool:
+    """Whether this is a hold that the user did not ask for just now: one matched, or they could not be checked."""
+    return pending is not None and pending.is_hold and bool(pending.breakpoint or pending.reason)
+
+
 class Agent(Struct, frozen=True):
     """One session of a run, with what its log says that it is doing and, if it is attached, what its harness says."""
 

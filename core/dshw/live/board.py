@@ -1,6 +1,6 @@
 """Keeps the list of live runs current, reading only the logs that have changed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -29,6 +29,7 @@ class Board:
         self._readers: dict[str, ActivityReader] = {}  # these three are by log
         self._read: dict[str, Agent] = {}
         self._asking: dict[str, Agent] = {}  # those that ended on a question which has not been seen
+        self._stand_ins: dict[str, Session] = {}  # by id
         self._runs: list[LiveRun] = []
 
     def runs(self, sessions: Sequence[Session], now_ms: int, controlled: Sequence[Run] = ()) -> list[LiveRun]:
@@ -55,29 +56,41 @@ class Board:
                 working.append(agent)
             elif agent.session.status == "done" and agent.session.kind != "subagent":
                 done.append(agent)
-        working += [Agent(_unlisted(run), control=run) for run in controls.values() if run.pending]
+        working += self._unlisted(controls.values(), now_ms)
         recent = [agent for agent in done[:_MOST_RECENT] if now_ms - agent.session.updated_ms < _RECENT_MS]
         followed = [agent for agent in done if agent.session.log in self._asking]
         logs = [agent.session.log for agent in working]
         self._readers = {log: self._readers.get(log) or ActivityReader(log) for log in logs}
         self._read = {
-            agent.session.log: replace(agent, activity=self._activity(agent.session))
+            agent.session.log: replace(agent, activity=self._activity(agent))
             for agent in (*working, *recent, *followed)
         }
         self._asking = {
             log: agent for log, agent in self._read.items() if agent.activity.kind == "asked" and not agent.is_working
         }
 
-    def _activity(self, session: Session) -> Activity:
-        if (known := self._read.get(session.log)) and known.session == session:
-            return known.activity
+    def _unlisted(self, runs: Iterable[Run], now_ms: int) -> list[Agent]:
+        """Return the runs that the list lacks, such as a replay's, from when they first need the user until they end."""
+        before, self._stand_ins, agents = self._stand_ins, {}, []
+        for run in runs:
+            if run.pending or (run.session in before and run.state != "idle"):
+                log = find_log(Path(run.home), run.session)
+                session = self._stand_ins[run.session] = Session(
+                    id=run.session,
+                    log=log.path if log else str(Path(run.home, run.session, "session.jsonl")),
+                    status="running",
+                    created_ms=before[run.session].created_ms if run.session in before else now_ms,
+                    updated_ms=now_ms,
+                )
+                agents.append(Agent(session, control=run))
+        return agents
+
+    def _activity(self, agent: Agent) -> Activity:
+        session, known = agent.session, self._read.get(agent.session.log)
+        if known and known.session == session:
+            # The harness says that a question has been answered a moment before its log does.
+            is_answered = known.pending and not agent.pending and known.activity.kind in ("approval", "question")
+            return replace(known.activity, kind="tool") if is_answered else known.activity
         self._check_cancelled()
         reader = self._readers.get(session.log)
         return reader.read(self._check_cancelled) if reader else last_activity(session.log)
-
-
-def _unlisted(run: Run) -> Session:
-    """Stand in for a held session that the list lacks, such as a replay's, so that the hold is seen all the same."""
-    log = find_log(Path(run.home), run.session)
-    path = log.path if log else str(Path(run.home, run.session, "session.jsonl"))
-    return Session(id=run.session, log=path, status="running", created_ms=run.pending[0].since_ms)

@@ -11,7 +11,7 @@ from dshw.base.errors import DshwError, reason
 from dshw.base.paths import expand_user
 from dshw.base.programs import find_program
 from dshw.base.text import one_line
-from dshw.live.attention import Agent, LiveRun
+from dshw.live.attention import Agent, LiveRun, is_breakpoint
 from dshw.redaction import Redactor
 from dshw.redaction.known_secrets import secret_store
 from dshw.sessions.session import Session
@@ -44,8 +44,7 @@ class Noticer:
         before, self._needs = self._needs, {}
         for run in runs:
             for agent in run.agents:
-                at_breakpoint = agent.pending and agent.pending.breakpoint  # any other pause is the user's own doing
-                if agent.state == "waiting" or at_breakpoint:
+                if agent.state == "waiting" or is_breakpoint(agent.pending):
                     kind: NoticeKind = "waiting" if agent.state == "waiting" else "paused"
                     key = agent.session.id, kind
                     self._needs[key] = agent

@@ -18,11 +18,13 @@ _LOOK_AND_FEEL = ("language", "theme", "glyphs", "bell", "keys")
 
 @contextmanager
 def sandbox(now_ms: int | None = None) -> Iterator[Path]:
-    """Yield the demo's home, with its stores filled. Inside the block, dshw's state is in a temporary folder.
+    """Yield the demo's home, with its stores filled and a run that can be controlled.
 
+    Inside the block, dshw's state is in a temporary folder.
     Of the user's settings only the look and the keys apply, so nothing in the demo can reach a server of theirs.
     """
 
+    from dshw_tui.demo.logger import controlled_run  # noqa: PLC0415 - as the next
     from dshw_tui.demo.stores import fill_stores  # noqa: PLC0415 - loads the judge, which `demo_home` does not need
 
     config, now_ms = load_config(), now_ms or clock.now_ms()
@@ -37,6 +39,7 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
             raise _unwritable(error) from error
         home = stack.enter_context(demo_home(folder / "home", now_ms, stories.false_claim(now_ms)))
         fill_stores(home, now_ms)
+        stack.enter_context(controlled_run(home, now_ms))
         yield home
 
 

@@ -52,6 +52,9 @@ class SessionWriter(LogWriter):
         self._context = _PREAMBLE_TOKENS
         self._prompt: tuple[str, str] | None = None
         self._introduced = False
+        self._named: Call | None = None
+        self._open_call: tuple[Call, int] | None = None  # with its seq
+        self._open_approval: str | None = None
         self._tools = dict(_TOOLS)
         self._header_reason = ""  # why the next step logs its settings, if it has to
         self._surface: list[int] = []  # the seqs of the messages that follow the system prompt
@@ -78,9 +81,9 @@ class SessionWriter(LogWriter):
         self._turn, self._step, self._prompt = self._turn + 1, 0, (prompt, source)
         self.turn_seq = self.emit("turn/start", {"turn": self._turn}, after_ms)
 
-    def steer(self, text: str) -> None:
-        """Send a message from dshw with the next step."""
-        self._prompt = text, "workbench"
+    def steer(self, text: str, source: str = "workbench") -> None:
+        """Send a message with the next step, by default from dshw."""
+        self._prompt = text, source
 
     def end_turn(self, kind: str = "completed", **reason: Any) -> None:
         self.emit("turn/end", {"turn": self._turn, "reason": {"kind": kind, **reason}})
@@ -154,10 +157,16 @@ class SessionWriter(LogWriter):
         self.emit("llm/retry", which | policy | {"delayMs": delay_ms, "failure": failure})
         self.emit("llm/retry-started", which, delay_ms)
 
+    def name(self, call: Call) -> None:
+        """Give a call the id that it will have in the next answer."""
+        call.id, self._named = f"call_{self._random.getrandbits(64):016x}", call
+
     def answer(self, text: str = "", *calls: Call, think: str = "") -> None:
         blocks: list[Json] = [{"type": k, "text": v} for k, v in (("reasoning", think), ("text", text)) if v]
         for call in calls:
-            call.id = f"call_{self._random.getrandbits(64):016x}"
+            if call is not self._named:
+                self.name(call)
+            self._named = None
             blocks.append(
                 {"type": "tool-call", "id": call.id, "name": call.name, "arguments": _as_json(call.arguments)}
             )
@@ -176,18 +185,51 @@ class SessionWriter(LogWriter):
 
     def start(self, call: Call) -> int:
         data = {"callId": call.id, "name": call.name, "arguments": _as_json(call.arguments)}
-        return self.emit("tool/call", self.place | data)
+        self._open_call = call, self.emit("tool/call", self.place | data)
+        return self._open_call[1]
+
+    @property
+    def open_call(self) -> Call:
+        """The call that has started and has no result yet."""
+        assert self._open_call
+        return self._open_call[0]
 
     def run(self, call: Call) -> bool:
         """Write a call and its result. Return False if the call is left waiting for approval."""
-        seq = self.start(call)
+        self.start(call)
         if call.approval:
-            (wait_ms, outcome), question = call.approval, self._uuid()
+            (wait_ms, outcome), self._open_approval = call.approval, self._uuid()
             reason = call.question or call.arguments.get("justification", "")
-            self.emit("approval/asked", {"id": question, "toolName": call.name, "callId": call.id, "reason": reason})
+            asked = {"id": self._open_approval, "toolName": call.name, "callId": call.id, "reason": reason}
+            self.emit("approval/asked", asked)
             if outcome is None:
                 return False
-            self.emit("approval/decided", {"id": question, "outcome": outcome}, wait_ms)
+            self.decide(outcome, wait_ms)
+        self.finish()
+        return True
+
+    def decide(self, outcome: str, after_ms: int = 1) -> None:
+        self.emit("approval/decided", {"id": self._open_approval, "outcome": outcome}, after_ms)
+        self._open_approval = None
+
+    def abort_turn(self) -> None:
+        """End the turn as a cancel does, and close whatever is open in it."""
+        if self._open_approval:
+            self.decide("cancelled")
+        if self._open_call:
+            self.open_call.output, self.open_call.error, self.open_call.ms = "The run was stopped.", "ABORTED", 1
+            self.finish()
+        if (
+            next(each["type"] for each in reversed(self.records) if each["type"].startswith(("step/", "turn/")))
+            == "step/start"
+        ):
+            self.emit("step/end", self.place)
+        self.end_turn("aborted", reason={"kind": "user"})
+
+    def finish(self) -> None:
+        """Write the result of the open call."""
+        assert self._open_call
+        (call, seq), self._open_call = self._open_call, None
         message = self._message("tool", call.output, {"kind": "tool", "callId": call.id})
         data = self.place | {"message": message | {"toolCallId": call.id, "isError": call.error is not None}}
         if call.error:
@@ -195,7 +237,6 @@ class SessionWriter(LogWriter):
         if call.meta:
             data["meta"] = call.meta
         self.emit("tool/result", data, call.ms, sourceEventSeqs=[seq], surfaceOp="append")
-        return True
 
     def subagent(self, label: str) -> "SessionWriter":
         """Return the writer of a subagent that starts now."""

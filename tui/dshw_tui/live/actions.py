@@ -58,7 +58,7 @@ ACTIONS = (
 )
 
 FOOTERS = {
-    "live": "pause continue write stop trace breakpoints",
+    "live": "pause step continue write stop trace breakpoints",
     "approval": "start cancel write stop trace",
     "question": "open cancel read_on stop trace",
     "hold": "continue step open cancel replace editor write stop trace",
@@ -133,7 +133,9 @@ def _on_selected(workbench: "WorkbenchBase") -> "RunCommands | None":
 
 def _shows_first(workbench: "WorkbenchBase", commands: "RunCommands") -> bool:
     """Open the run's view in place of releasing a breakpoint or a question, which the user has not seen whole."""
-    if (pending := commands.pending) and (pending.breakpoint or not pending.is_hold):
+    from dshw.live.attention import is_breakpoint
+
+    if (pending := commands.pending) and (is_breakpoint(pending) or not pending.is_hold):
         action_live_run(workbench)
         return True
     return False

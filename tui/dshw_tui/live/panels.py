@@ -14,11 +14,12 @@ from textual.containers import Vertical
 from dshw.live import held_calls
 from dshw.live.attention import Agent
 from dshw.live.control import Control
+from dshw.live.orders import REFUSALS
 from dshw.live.runs import Answer, Call, Pending, Question
 from dshw_tui.live.text import prompts
 from dshw_tui.live.watch import LiveWatch
 from dshw_tui.text.document import Document
-from dshw_tui.text.i18n import t
+from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.drawn import DrawnList
@@ -91,7 +92,12 @@ class Panel(Vertical):
     def show(self, agent: Agent, pending: Pending) -> None:
         if self.shown is None or self.shown.id != pending.id:
             self.shown, self._cwd = pending, agent.session.cwd
+            self.page.set_length(0)  # a reader keeps its old text until the new is ready, and that is another call
             self._introduce(pending)
+
+    def put_away(self) -> None:
+        self.shown, self.display = None, False
+        self.page.set_length(0)
 
     def _introduce(self, pending: Pending) -> None:
         raise NotImplementedError
@@ -207,7 +213,7 @@ class QuestionPanel(_ListPanel):
         if shown is self.shown and len(answers) < len(shown.questions):
             self._ask(shown, answers)
         elif len(answers) < len(shown.questions):
-            self.workbench.toast(t("That has been answered, changed or withdrawn meanwhile."), "error")
+            self.workbench.toast(explain(REFUSALS["answered"]), "error")
         else:
             self._order(shown, lambda control: control.answer(shown, answers), t("Answered."))
 
@@ -235,7 +241,7 @@ class HoldPanel(_ListPanel):
         self.list.set_length(len(self._calls))
         if not same_calls:
             self.list.place_cursor(next((index for index, call in enumerate(self._calls) if call.matched), 0))
-        self.page.introduce(partial(prompts.call_document, self._call, self._cwd))
+        self.page.introduce(partial(prompts.call_document, pending, self._call, self._cwd))
 
     @property
     def _call(self) -> Call:
@@ -245,13 +251,16 @@ class HoldPanel(_ListPanel):
         return prompts.call_line(self._calls[index], width)
 
     def on_virtual_list_moved(self) -> None:
-        self.page.turn_to(partial(prompts.call_document, self._call, self._cwd))
+        if self.shown:
+            self.page.turn_to(partial(prompts.call_document, self.shown, self._call, self._cwd))
 
     def action_open(self) -> None:
         call, shown = self._call, self.shown
         if shown is None or call.output is not None:
             self.action_replace()
             return
+        if not shown.editable:  # the prompt opens all the same, or what the user types next would be taken for keys
+            self.workbench.toast(explain(REFUSALS["not_editable"]), "warning")
 
         def edited(line: str) -> None:
             if line != held_calls.as_line(call):

@@ -6,7 +6,7 @@ from functools import partial
 
 from textual.widget import Widget
 
-from dshw.live.attention import Agent, LiveRun, needing_the_user
+from dshw.live.attention import Agent, LiveRun, is_breakpoint, needing_the_user
 from dshw.live.runs import Pending
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef
@@ -98,7 +98,8 @@ class RunView(View):
         self._agent = agent = self._agent_to_show(self._run) if self._run else None
         panel = self._panel_for(agent.pending if agent else None)
         if panel is not self._panel:
-            self._panel.shown, self._panel.display, self._panel, self._described = None, False, panel, ()
+            self._panel.put_away()
+            self._panel, self._described = panel, ()
         panel.display = True
         if agent and agent.pending and panel is not self._plain:
             panel.show(agent, agent.pending)
@@ -185,7 +186,7 @@ class RunView(View):
         if shown and not shown.is_hold:
             self.workbench.toast(t("It waits for an answer, which this key does not give."), "warning")
             return False
-        return not (shown and shown.breakpoint) or self._panel.answerable() is not None
+        return not is_breakpoint(shown) or self._panel.answerable() is not None
 
     def action_write(self) -> None:
         self._commands.send(self.prompt)

@@ -28,8 +28,10 @@ def approval_document(pending: Pending, cwd: str | None) -> Document:
     return document
 
 
-def call_document(call: Call, cwd: str | None) -> Document:
+def call_document(pending: Pending, call: Call, cwd: str | None) -> Document:
     document = Document()
+    if pending.reason:
+        document.line(*paragraphs(pending.reason, "bad"), [])
     if call.skipped:
         document.line([(t("It will not run. The model is told that you skipped it."), "warn")], [])
     elif call.replacement is not None:
@@ -48,8 +50,11 @@ def _add_call(document: Document, call: Call, cwd: str | None) -> None:
     """With `cwd`, a file that the call would overwrite is compared with its new text."""
     document.fact(t("Tool"), call.tool, "strong")
     document.fact(t("Folder"), cwd or "")
-    if call.verdict:
-        document.fact(t("Guard"), _verdict_in_full(call.verdict))
+    if call.verdict and call.verdict.rule:
+        document.fact(
+            t("Guard"),
+            [(translated(call.verdict.reason), _verdict(call.verdict)[1]), (f"  {call.verdict.rule}", "dim")],
+        )
     if overwrite := overwrite_by(call, cwd):
         document.diff(t("{path}, against the file as it is now", path=overwrite.path), overwrite.old, overwrite.new)
     add_arguments(document, call.tool, call.arguments)
@@ -58,11 +63,6 @@ def _add_call(document: Document, call: Call, cwd: str | None) -> None:
 def _verdict(verdict: Verdict) -> Piece:
     words, role = _VERDICTS[verdict.decision]
     return t(words), role
-
-
-def _verdict_in_full(verdict: Verdict) -> Line:
-    rule = f"  ({verdict.rule})" if verdict.rule else ""
-    return [_verdict(verdict), (f"  {translated(verdict.reason)}", "plain"), (rule, "dim")]
 
 
 def call_line(call: Call, width: int) -> Line:
@@ -109,6 +109,7 @@ def activity_document(agent: Agent, why_not: Problem | None) -> Document:
     if agent.state == "waiting" and agent.is_working:
         document.line([(t("Answer it in the harness's own window."), "warn")])
     elif agent.pending:
+        document.line(*(paragraphs(agent.pending.reason, "bad") if agent.pending.reason else ()))
         document.line([(t("The next thing that it does is to call the model."), "dim")])
     elif agent.state == "paused":
         document.line([(t("It will pause when the call that it has begun is over."), "dim")])

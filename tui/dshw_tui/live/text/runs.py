@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from dshw.live.attention import Agent, LiveRun, RunState
+from dshw.live.attention import Agent, LiveRun, RunState, is_breakpoint
 from dshw.live.runs import Pending
 from dshw.sessions.dsh.tools import gist
 from dshw.sessions.grouping import Workspace
@@ -19,7 +19,6 @@ _STATES: dict[RunState, tuple[str, Role, str]] = {
     "running": (glyphs.STATUS["running"], "accent", later("{count} running")),
 }
 _ACTIVITIES = {
-    "unknown": glyphs.ELLIPSIS,
     "model": later("thinking"),
     "retry": later("retrying"),
     "compaction": later("compacting"),
@@ -45,9 +44,9 @@ def doing(agent: Agent) -> Line:
     if agent.pending:
         word, about = _waits_for(agent.pending)
     else:
-        word = t(_ACTIVITIES[activity.kind]) if activity.kind != "tool" else ""
+        word = t(_ACTIVITIES[activity.kind]) if activity.kind in _ACTIVITIES else ""
         about = activity.summary
-        if activity.kind in ("tool", "approval"):
+        if activity.tool and activity.kind not in ("question", "asked"):
             about = f"{activity.tool} {about}".strip()
         elif activity.kind == "model" and activity.todos:
             about = activity.todos.current
@@ -63,7 +62,7 @@ def _waits_for(pending: Pending) -> tuple[str, str]:
     about = f"{call.tool} {gist(call.arguments, call.tool)}" if call else pending.reason
     if not pending.is_hold:
         return t("approve?"), about
-    word = t("breakpoint") if pending.breakpoint else t("paused")
+    word = t("breakpoint") if is_breakpoint(pending) else t("paused")
     if pending.kind == "request":
         return word, t("before a model call")
     return word, t("after {call}", call=about) if pending.kind == "result" else t("before {call}", call=about)
