@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -27,6 +28,18 @@ if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a process or a timer, so the cores have room for half as many workers again."""
+    return (yield) * 3 // 2
+
+
+def pytest_collection_finish():
+    """Collecting garbage less often, as the workbench itself does, makes the tests of screens a fifth faster."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's home, config, keys, clipboard, language or terminal settings."""
@@ -34,7 +47,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
         personal = name.startswith(("DSH", "DEEPSEEK", "TEXTUAL", "XDG_", "TMUX", "SSH_", "WAYLAND"))
         if (personal or name.endswith("_KEY")) and name != "TEXTUAL_SNAPSHOT_TEMPDIR":
             monkeypatch.delenv(name)
-    for name in ("NO_COLOR", "DISPLAY", "PAGER", "EDITOR", "VISUAL", "COLUMNS", "LINES"):
+    for name in ("NO_COLOR", "DISPLAY", "PAGER", "EDITOR", "VISUAL", "COLUMNS", "LINES", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(name, raising=False)
     user = tmp_path / "user"
     user.mkdir()

@@ -60,28 +60,34 @@ class Driver:
         return [notification.message for notification in self.app._notifications]
 
     async def until(self, condition, what=None):
-        deadline = time.monotonic() + PATIENCE_S
+        deadline, pause_s = time.monotonic() + PATIENCE_S, 0.01
         while not condition():
             assert time.monotonic() < deadline, f"gave up waiting for {what or condition}; the screen:\n{self.text}"
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(pause_s)
+            pause_s = min(1.5 * pause_s, 0.05)  # reading the screen takes time from the app that is to change it
 
     async def sees(self, *texts):
         def shows_all():
             screen = self.text
-            # Where a temporary path wraps depends on its length, which differs from run to run.
-            unwrapped = "".join(line.strip("│ ") for line in screen.splitlines())
-            return all(text in screen or text in unwrapped for text in texts)
+            return all(text in screen for text in texts)
 
         await self.until(shows_all, texts)
+
+    async def sees_wrapped(self, text):
+        """For a text beside a temporary path, whose length decides where the line is wrapped."""
+        unbroken = text.replace(" ", "")
+        await self.until(lambda: unbroken in "".join(line.strip("│ ") for line in self.lines).replace(" ", ""), text)
 
     async def loses(self, text):
         await self.until(lambda: text not in self.text, f"{text!r} to go")
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """Press each key once the widgets have handled the one before."""
+        for key in keys:
+            await self.pilot.press(key)
 
     async def type(self, text):
-        await self.pilot.press(*("space" if key == " " else key for key in text))
+        await self.press(*("space" if key == " " else key for key in text))
 
     async def settled(self):
         """The trace has loaded, and the inspector has caught up with its cursor."""

@@ -78,6 +78,7 @@ async def test_use_leads_to_the_call_and_back(demo):
         await screen.press("a")
         await screen.sees("Sessions that used edit")
         await screen.press("enter")
+        await screen.settled()
         await screen.until(lambda: screen.app.trace.has_focus_within and screen.row.name == "edit", "the call")
         await screen.press("escape")
         await screen.until(lambda: screen.capabilities.has_focus_within, "the way back")

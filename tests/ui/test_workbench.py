@@ -54,7 +54,8 @@ async def test_a_failed_run_opens_on_its_cause(home):
 
 async def test_with_no_home_it_says_where_it_looked_and_offers_the_demo(tmp_path):
     async with running(tmp_path / "nowhere", (80, 24)) as screen:
-        await screen.sees("No sessions found", str(tmp_path / "nowhere"), "Look around the demo")
+        await screen.sees("No sessions found", "Look around the demo")
+        await screen.sees_wrapped(str(tmp_path / "nowhere"))
         await screen.press("n", "1", "l", "s", "y", "enter")
         await screen.until(lambda: screen.app.return_value == "demo")
 
