@@ -19,6 +19,8 @@ _LABELS = {
     "cycles": later("Steering cycles"),
     "jobs": later("The local model's jobs"),
     "snapshots": later("Snapshots of the workspace"),
+    "interventions": later("Your interventions"),
+    "breakpoints": later("Breakpoints"),
     "usage": later("Records of token use"),
     "cached": later("Rows of indexes"),
     "log_records": later("Records in worker.log"),
