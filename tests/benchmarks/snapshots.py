@@ -32,7 +32,7 @@ def run(folder):
 
         def snapshot(turn, step):
             fill(workspace, {names[0]: f"{turn}.{step}"})
-            seconds = timed(recorder.take, workspace, moment := Moment("timed", turn, step))
+            seconds = timed(recorder.take, workspace, moment := Moment("timed", turn, step), drop_ignored=step == 1)
             assert why_no_snapshot(moment) is None
             return seconds
 

@@ -10,8 +10,6 @@ from pathlib import Path
 
 from dshw.base.errors import unwritable
 
-_BLOCK_BYTES = 4096
-
 
 def name_for(folder: Path) -> str:
     """Return a short name that stands for a folder's path."""
@@ -30,9 +28,7 @@ def walk(top: Path) -> Iterator[tuple[Path, os.stat_result]]:
 
 
 def size_of(folder: Path) -> int:
-    """Return about how much of the disk the files take. Most of git's objects are far smaller than a block."""
-    sizes = (status.st_size for _, status in walk(folder) if stat.S_ISREG(status.st_mode))
-    return sum(size + -size % _BLOCK_BYTES for size in sizes)
+    return sum(status.st_size for _, status in walk(folder) if stat.S_ISREG(status.st_mode))
 
 
 def delete(folder: Path) -> None:

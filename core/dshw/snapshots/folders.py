@@ -12,12 +12,13 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, problem, unwritable
 from dshw.base.paths import data_dir, harness_home
+from dshw.settings.loading import load_config
 from dshw.snapshots import disk
-from dshw.snapshots.baseline import Baseline, read_baseline, repository_for, write_baseline
+from dshw.snapshots.baseline import Baseline, drop_orphans, read_baseline, repository_for, write_baseline
 from dshw.snapshots.git import Git, find_git, nul_ended
 from dshw.snapshots.history import copy_history
-from dshw.snapshots.notes import omission_notes
-from dshw.snapshots.placing import confine_links, copy_ignored
+from dshw.snapshots.notes import omission_notes, some_names
+from dshw.snapshots.placing import confine_links, copy_ignored, files_naming
 from dshw.snapshots.project import project_of
 from dshw.snapshots.scan import MARKER, Omission, ignored_entries, no_workspace, scan
 from dshw.snapshots.shadow import Shadow
@@ -52,6 +53,7 @@ def make_folder(
     if not (snapshot or workspace.is_dir()):
         raise no_workspace(workspace)
     target = _checked(target.resolve(), workspace) if target else _new_target(workspace)
+    drop_orphans()
     draft, repository = target.with_name(f".dshw-{secrets.token_hex(4)}"), repository_for(target)
     try:
         disk.delete(repository)  # of an earlier folder at this path
@@ -75,6 +77,9 @@ def make_folder(
             raise unwritable(target, error) from error
         raise
     notes = [*filter(None, [why_not]), *omission_notes(copy.left_out)]
+    if copy.leading_back:
+        said = "These files hold the original's path, so a rerun that follows it would reach the original: {names}"
+        notes.append(problem("names_original", said, names=some_names(copy.leading_back)))
     return Folder(target, workspace, "snapshot" if snapshot else "today", notes)
 
 
@@ -98,9 +103,14 @@ def _look_up(moment: Moment) -> tuple[Snapshot | None, Problem | None]:
     if snapshot and (why := snapshot.details.problem):
         said = "The folder holds today's files, because the snapshot of this step is missing. {why}"
         return None, problem("snapshot_missing", said, why=why)
+    if load_config().snapshots.enabled:
+        said = (
+            "The folder holds today's files. This step ran unattached or with snapshots off, or its snapshot expired."
+        )
+        return None, problem("no_snapshot", said)
     said = (
         "The folder holds today's files, because this step has no snapshot. "
-        "To take them in later runs: dshw config set snapshots.enabled true"
+        "To take them in attached runs from now on: dshw config set snapshots.enabled true"
     )
     return None, problem("no_snapshot", said)
 
@@ -128,6 +138,7 @@ class _Copy:
         self._workspace, self._draft, self._git, self._check_cancelled = workspace, draft, git, check_cancelled
         self.original: str | None = None  # the workspace's tree today, if it still exists
         self.left_out: dict[str, Omission] = {}
+        self.leading_back: list[str] = []
 
     def fill(self, snapshot: Snapshot | None) -> None:
         ignored: list[str] = []
@@ -148,6 +159,7 @@ class _Copy:
             self.left_out = dict(snapshot.details.left_out)
         else:
             folders = self._check_out(self._git.repository, self.original)
+        self.leading_back = files_naming(self._workspace, self._draft)
         until_ms = snapshot.time_ms if snapshot else None
         self.left_out |= copy_ignored(self._workspace, self._draft, ignored, until_ms, self._check_cancelled)
         self.left_out |= confine_links(self._workspace, self._draft)
@@ -166,7 +178,9 @@ class _Copy:
         folders = [name.removesuffix(MARKER) for name in names if name.endswith(f"/{MARKER}")]
         for name in folders:
             (self._draft / name).mkdir(parents=True, exist_ok=True)
-        git.run("checkout-index", "-z", "--stdin", stdin=nul_ended(n for n in names if not n.endswith(f"/{MARKER}")))
+        files = (name for name in names if not name.endswith(f"/{MARKER}"))
+        # Where case does not count, a file that was renamed from `A` to `a` is there twice.
+        git.run("checkout-index", "--force", "-z", "--stdin", stdin=nul_ended(files))
         return folders
 
     def _add_history(self, snapshot: Snapshot | None) -> None:

@@ -27,6 +27,8 @@ logallrefupdates = false
 """
 # These outrank a project's `.gitattributes`, which would otherwise rewrite line ends and encodings.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff\n"
+# Before 2.32, git cannot be kept from reading the user's global config.
+_NO_PROGRAMS = ("-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 
 
 def find_git() -> str:
@@ -65,7 +67,7 @@ class Git:
         env |= {name: str(path) for name, path in places.items() if path}
         try:
             done = subprocess.run(
-                [find_git(), *arguments],
+                [find_git(), *_NO_PROGRAMS, *arguments],
                 input=stdin,
                 capture_output=True,
                 cwd=self.folder or self.repository,

@@ -40,7 +40,9 @@ class LiveSnapshots:
         async def take(event: HookEvent, ask_bridge: AskBridge) -> None:
             if event.session and event.workspace and event.turn is not None:
                 moment = Moment(event.session, event.turn, event.step if isinstance(event, StepBegins) else None)
-                await recorder.take_within(_PATIENCE_S, Path(event.workspace), moment)
+                # Within a turn, a file that came to be ignored would look as if the agent had deleted it.
+                between_turns = moment.step == 1 and not event.subagent
+                await recorder.take_within(_PATIENCE_S, Path(event.workspace), moment, drop_ignored=between_turns)
 
         if settings.enabled:
             yield Hook(StepBegins, take, timeout_s=_PATIENCE_S)

@@ -22,7 +22,7 @@ def omission_notes(left_out: Mapping[str, Omission]) -> Iterator[Problem]:
     if names := named("outside_link"):
         yield problem("left_out_links", "Links that lead outside the workspace are left out: {names}", names=names)
     if names := named("ignored"):
-        said = "Ignored files are left out if they changed since, are too many, or are a Python environment: {names}"
+        said = "Ignored files are left out if they changed since, are too large, or hold the original's path: {names}"
         yield problem("left_out_ignored", said, names=names)
     if names := named("history"):
         yield problem("left_out_history", "Git's history is left out: {names}", names=names)

@@ -1,17 +1,19 @@
 """Fills a rerun's folder with what a tree lacks, and cuts the links that would lead out of it."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from dshw.snapshots import disk
 from dshw.snapshots.scan import MAX_FILE_BYTES, MAX_FILES, Omission
 
 MAX_IGNORED_BYTES = 500_000_000
-_LEADS_BACK = ("pyvenv.cfg", "conda-meta")  # an environment's scripts name its path, so they would change the original
-_NOT_COPIED = (".git", "__pycache__")  # these hold the original's path too
+_NOT_COPIED = (".git", "__pycache__")
 
 
 def copy_ignored(
@@ -19,7 +21,8 @@ def copy_ignored(
 ) -> dict[str, Omission]:
     """Copy ignored files and folders, which a run often needs, and return those that were left out.
 
-    With `until_ms`, only the files that have not changed since then are copied, since only they are as they were.
+    One that holds the workspace's path is left out whole: a Python environment or a configured build would go on
+    reading and writing the original. With `until_ms`, only the files that have not changed since then are copied.
     """
     left_out: dict[str, Omission] = {}
     room, places = MAX_IGNORED_BYTES, MAX_FILES
@@ -28,7 +31,7 @@ def copy_ignored(
         if source.name in _NOT_COPIED or not _is_vacant(draft, name):
             continue
         entries = _entries(source, room, places)
-        if entries is None:
+        if entries is None or any(_holds(path, status, workspace) for path, status in entries):
             left_out[name] = "ignored"
             continue
         for path, status in entries:
@@ -64,9 +67,28 @@ def _entries(source: Path, room: int, places: int) -> list[tuple[Path, os.stat_r
         if set(path.relative_to(source).parts).isdisjoint(_NOT_COPIED):
             entries.append((path, status))
             room -= status.st_size if status.st_size <= MAX_FILE_BYTES else 0
-        if path.name in _LEADS_BACK or room < 0 or len(entries) > places:
+        if room < 0 or len(entries) > places:
             return None
     return entries
+
+
+def files_naming(workspace: Path, draft: Path) -> list[str]:
+    """Return the files in the copy whose content has the workspace's path."""
+    return [path.relative_to(draft).as_posix() for path, status in disk.walk(draft) if _holds(path, status, workspace)]
+
+
+def _holds(path: Path, status: os.stat_result, workspace: Path) -> bool:
+    if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES:
+        with suppress(OSError):
+            return _pattern_for(workspace).search(path.read_bytes()) is not None
+    return False
+
+
+@lru_cache(maxsize=1)
+def _pattern_for(folder: Path) -> re.Pattern[bytes]:
+    """Match the path where it is not part of another, as `/app` is of `./app` and `/apple`."""
+    spellings = (re.escape(os.fsencode(each)) for each in {str(folder), folder.as_posix()})
+    return re.compile(b"|".join(rb"%s(?<![\w.]%s)(?![\w-])" % (each, each) for each in spellings))
 
 
 def confine_links(workspace: Path, draft: Path) -> dict[str, Omission]:

@@ -42,13 +42,15 @@ class Recorder:
         if not self._upkeep.is_alive():
             self._upkeep.start()
 
-    async def take_within(self, seconds: float, workspace: Path, moment: Moment) -> None:
+    async def take_within(self, seconds: float, workspace: Path, moment: Moment, *, drop_ignored: bool = False) -> None:
         """Wait this long for a snapshot. A slower one runs on, which makes the next one fast, but does not count."""
         if (earlier := self._overdue.get(workspace)) and not earlier.done():
             await asyncio.to_thread(self._record_missing, workspace, moment, _UNFINISHED)
             return
         too_late = threading.Event()
-        work = asyncio.ensure_future(asyncio.to_thread(self.take, workspace, moment, too_late))
+        work = asyncio.ensure_future(
+            asyncio.to_thread(self.take, workspace, moment, too_late, drop_ignored=drop_ignored)
+        )
         try:
             with suppress(TimeoutError):
                 await asyncio.wait_for(asyncio.shield(work), seconds)
@@ -57,7 +59,9 @@ class Recorder:
         finally:
             too_late.set()
 
-    def take(self, workspace: Path, moment: Moment, too_late: threading.Event | None = None) -> None:
+    def take(
+        self, workspace: Path, moment: Moment, too_late: threading.Event | None = None, *, drop_ignored: bool = False
+    ) -> None:
         """Record a snapshot, unless `too_late` is set before the files have been read."""
         until, why = self._refused.get(workspace, (0, None))
         if why and time.monotonic() < until:
@@ -69,7 +73,7 @@ class Recorder:
             find_git()
             with shadow.locked():  # until it is recorded, or the tree could be pruned first
                 time_ms, project = clock.now_ms(), project_of(folder)
-                head, found = project.head() if project else None, self._scan(shadow, folder, moment)
+                head, found = project.head() if project else None, self._scan(shadow, folder, drop_ignored)
                 if not (too_late and too_late.is_set()):
                     self._store.put(Snapshot(moment, shadow.name, time_ms, found.tree, Details(head, found.left_out)))
         except DshwError as error:
@@ -86,11 +90,10 @@ class Recorder:
         self._upkeep_due.set()
         self._store.close()
 
-    def _scan(self, shadow: Shadow, folder: Path, moment: Moment) -> Scan:
+    def _scan(self, shadow: Shadow, folder: Path, drop_ignored: bool) -> Scan:
         def attempt() -> Scan:
-            # Within a turn, a file that was dropped would look as if the agent had deleted it.
             limit, git = max_bytes(self._settings), Git(shadow.path, folder)
-            return scan(git, skip=[self._home], max_bytes=limit, drop_ignored=moment.step == 1)
+            return scan(git, skip=[self._home], max_bytes=limit, drop_ignored=drop_ignored)
 
         try:
             return attempt()

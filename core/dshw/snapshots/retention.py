@@ -6,9 +6,8 @@ from contextlib import closing
 from dshw.base import clock
 from dshw.redaction import Redactor
 from dshw.settings.snapshots import Snapshots
-from dshw.snapshots import disk
 from dshw.snapshots.baseline import drop_orphans
-from dshw.snapshots.shadow import Shadow, shadows_dir
+from dshw.snapshots.shadow import Shadow
 from dshw.snapshots.store import SnapshotStore
 
 _DAY_MS = 86_400_000
@@ -29,7 +28,7 @@ def enforce_limits(settings: Snapshots) -> None:
                     shadow.keep_only(store.trees(shadow.name))
 
         def is_too_large() -> bool:
-            return disk.size_of(shadows_dir()) > max_bytes(settings)
+            return sum(shadow.size() for shadow in Shadow.all()) > max_bytes(settings)
 
         expired = store.drop_until(clock.now_ms() - int(settings.max_days * _DAY_MS)) if settings.max_days else set()
         recorded = store.shadows()

@@ -146,8 +146,9 @@ class _Scanner:
         return bool(folders) and self._stamp() != before
 
     def drop_ignored(self) -> None:
-        self._edit_index(self._git.names("ls-files", "--cached", "--ignored", "--exclude-standard"))
-        self._tracked_cache.unlink(missing_ok=True)
+        if ignored := self._git.names("ls-files", "--cached", "--ignored", "--exclude-standard"):
+            self._edit_index(ignored)
+            self._tracked_cache.unlink(missing_ok=True)
 
     def _tracked_though_ignored(self) -> list[str]:
         """Return what the user's repository tracks in spite of a pattern and our index lacks, with its folders."""

@@ -1,11 +1,11 @@
 """The shadow repositories. There is one for each workspace, in our data folder, and all its sessions share it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from dshw.base.errors import unwritable
+from dshw.base.errors import DshwError, unwritable
 from dshw.base.paths import data_dir
 from dshw.base.store import Store
 from dshw.snapshots import disk
@@ -39,6 +39,12 @@ class Shadow:
                 yield
             except OSError as error:
                 raise unwritable(self.path, error) from error
+
+    def size(self) -> int:
+        """Return how many bytes of the disk its objects take."""
+        with suppress(DshwError):  # it is just being made or deleted
+            return 1024 * int(Git(self.path).text("count-objects").split()[2])
+        return 0
 
     def drop_index(self) -> None:
         """Make the next snapshot read every file again."""

@@ -85,8 +85,8 @@ class SnapshotStore(Store):
         return self._select(f"WHERE rowid IN ({latest}) AND tree IS NULL AND time_ms >= ?", listed(sessions), since_ms)
 
     def shadows(self) -> set[str]:
-        """Return the repositories that hold a recorded tree."""
-        return {shadow for (shadow,) in self.rows("SELECT DISTINCT shadow FROM snapshots WHERE tree IS NOT NULL")}
+        """Return the repositories with a record. A missing snapshot counts, since the next builds on its work."""
+        return {shadow for (shadow,) in self.rows("SELECT DISTINCT shadow FROM snapshots")}
 
     def trees(self, shadow: str, without: str = "") -> list[str]:
         """Return the trees that a repository holds for every session but `without`."""

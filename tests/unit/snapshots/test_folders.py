@@ -13,11 +13,6 @@ from dshw.snapshots.patch import take_patch
 from tests.support.workspaces import commit_all, contents, fill, git
 
 
-@pytest.fixture
-def workspace(tmp_path):
-    return fill(tmp_path / "工作 区", {"a.txt": "one\n", "src/b.py": "print(1)\n"})
-
-
 def notes_of(made):
     return {note.code: note.params.get("names") for note in made.notes}
 
@@ -100,15 +95,25 @@ def test_links_never_lead_out_of_the_copy(workspace, tmp_path):
     assert (patch.data, patch.notes) == (b"", [])
 
 
-def test_ignored_files_are_copied_except_environments_and_what_is_too_much(workspace, monkeypatch):
+def test_ignored_files_are_copied_unless_they_lead_back_or_are_too_large(workspace, monkeypatch):
     monkeypatch.setattr(placing, "MAX_IGNORED_BYTES", 100_000)
-    ignored = {".env": "A=1", "deps/x/i.js": "1", ".venv/pyvenv.cfg": "", "target/big": "x" * 200_000}
+    ignored = {
+        ".env": "A=1",
+        "deps/x/i.js": "1",
+        ".venv/bin/pip": f"#!{workspace}/.venv/bin/python",
+        "target/big": "x" * 200_000,
+    }
     fill(workspace, ignored | {".gitignore": ".env\ndeps\n.venv\ntarget/\n"})
     folder = make_folder(workspace)
     assert [name for name in ignored if (folder.path / name).exists()] == [".env", "deps/x/i.js"]
     assert notes_of(folder) == {"left_out_ignored": ".venv/, target/"}
     fill(folder.path, {".env": "A=2", ".gitignore": ".env\ndeps\na.txt\n"})
     assert take_patch(folder.path).files == [".gitignore"]
+
+
+def test_a_file_that_holds_the_originals_path_is_named(workspace):
+    folder = make_folder(fill(workspace, {"deploy.sh": f"cd {workspace}", "others": f".{workspace} {workspace}2"}))
+    assert notes_of(folder) == {"names_original": "deploy.sh"}
 
 
 def test_a_huge_file_is_left_out_and_named_and_a_pipe_is_not_opened(workspace):
@@ -150,7 +155,7 @@ def test_a_patch_turns_the_original_into_the_result(workspace):
 
 
 def test_a_workspace_below_the_top_of_a_repository(tmp_path):
-    top = fill(tmp_path / "top", {".gitignore": "*.log\n/app/out\n", "app/a": "1\n", "app/kept.log": "1\n"})
+    top = fill(tmp_path / "top", {".gitignore": "\ufeff*.log\r\n/app/out\r\n", "app/a": "1\n", "app/kept.log": "1\n"})
     git(commit_all(top), "add", "-f", "app/kept.log")
     folder = make_folder(top / "app").path
     fill(folder, {"a": "2\n", "kept.log": "2\n", "other.log": "", "out/built": ""})
