@@ -2,12 +2,15 @@
 
 import json
 import sys
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 
 from msgspec import Struct
 
 from dshw.base.errors import DshwError
+from dshw.base.files import write_if_changed
+from dshw.base.paths import cache_dir
 from dshw.launcher.locate import typed_command
 from dshw.sessions.logs import home_around
 from dshw.sessions.session import Session
@@ -29,12 +32,15 @@ def resume_commands(session: Session, harness: str | None) -> list[ResumeCommand
     """
     home = _home_of(session)
     dsh = typed_command(harness)
-    commands = {"web": [*dsh, "web"]}
+    patches = [_system_prompt_patch()] if session.origin and "system" in session.origin.edits else []
+    commands = {"web": [*dsh, "web", *_options(patches)]}
     if session.cwd and not session.preset:  # only `web` builds a preset's tools
         if session.origin or not session.parent:  # these two refuse a header that names a parent
-            commands["headless"] = [*dsh, "--profile", "headless", "--session-id", session.id, _PROMPT]
-            commands["acp"] = [*dsh, "--profile", "acp"]
-        commands["sdk"] = [sys.executable if find_spec("deepseek_harness") else "python", "-c", _program(session, home)]
+            options = _options([*patches, _model_patch(session)] if session.model else patches)
+            commands["headless"] = [*dsh, "--profile", "headless", *options, "--session-id", session.id, _PROMPT]
+            commands["acp"] = [*dsh, "--profile", "acp", *_options(patches)]
+        python = sys.executable if find_spec("deepseek_harness") else "python"
+        commands["sdk"] = [python, "-c", _program(session, home, patches)]
     return [ResumeCommand(name, argv, session.cwd, {"DSH_HOME": str(home)}) for name, argv in commands.items()]
 
 
@@ -53,10 +59,34 @@ def _home_of(session: Session) -> Path:
     return home
 
 
-def _program(session: Session, home: Path) -> str:
+def _options(patches: list[Path]) -> list[str]:
+    return [word for patch in patches for word in ("--patch", str(patch))]
+
+
+def _model_patch(session: Session) -> Path:
+    """`headless` uses its default model, whatever the log says."""
+    return _patch(
+        "model", {"id": "agent-default-model", "config": {"provider": session.provider, "model": session.model}}
+    )
+
+
+def _system_prompt_patch() -> Path:
+    module = Path(__file__).with_name("system-prompt.mjs")
+    return _patch("system-prompt", {"insert": [{"id": "dshw-system-prompt", "name": module.as_uri()}]})
+
+
+def _patch(name: str, entry: object) -> Path:
+    data = json.dumps([entry]).encode()
+    path = cache_dir() / "patches" / f"{name}-{zlib.crc32(data):08x}.yml"
+    write_if_changed(path, data)
+    return path
+
+
+def _program(session: Session, home: Path, patches: list[Path]) -> str:
     """Return one line of Python. The SDK takes the model from its caller, not from the log."""
     chosen = {"dsh_home": str(home), "provider": session.provider, "model": session.model}
     options = ", ".join(f"{name}={_literal(value)}" for name, value in chosen.items() if value)
+    options += f", patches=[{', '.join(_literal(str(patch)) for patch in patches)}]" if patches else ""
     return (
         f"from deepseek_harness import DeepSeekHarness; harness = DeepSeekHarness({options}); "
         f"session = harness.resume_session({_literal(session.id)}); "

@@ -87,6 +87,12 @@ class Copied(Event):
     origin: Origin
 
 
+class PresetSelected(Event):
+    """The user chose another agent preset than the header's."""
+
+    preset: str
+
+
 class Title(Event):
     title: str
 

@@ -33,6 +33,10 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     reason: str  # `fork` or `repair`
     turn: int | None = None  # a fork keeps what came before this turn, or before this step of it
     step: int | None = None
+    edits: list[str] = []  # the names of what the user changed
+    provider: str = ""  # these three are what it is to go on with
+    model: str = ""
+    profile: str = ""
 
 
 class Session(Struct, frozen=True, kw_only=True):
@@ -46,7 +50,7 @@ class Session(Struct, frozen=True, kw_only=True):
     parent: str | None = None
     kind: Literal["root", "fork", "subagent"] = "root"
     origin: Origin | None = None  # of a fork or a repaired copy that dshw wrote; its source is also the `parent`
-    preset: str | None = None  # the agent preset that `web` began it with
+    preset: str | None = None  # the agent preset that `web` runs it with
     title: str | None = None
     label: str | None = None  # what its parent called a subagent
     prompt: str | None = None  # the start of its first own prompt

@@ -53,6 +53,7 @@ class SessionTotalsBuilder:
         self._inherited = Spend()
         self._forked = False
         self._title: str | None = None
+        self._preset: str | None = None
         self._updated_ms = 0
         self._provider = self._model = ""
         self._status: Status = "stopped"
@@ -93,7 +94,7 @@ class SessionTotalsBuilder:
             parent=header.parent,
             kind="subagent" if header.subagent else "fork" if header.parent else "root",
             origin=header.origin,
-            preset=header.preset,
+            preset=self._preset or header.preset,
             title=self._title,
             label=own.label,
             prompt=own.prompt,
@@ -140,6 +141,13 @@ class SessionTotalsBuilder:
     def _fork_point(self, _: ev.ForkPoint) -> None:
         self._inherited += self._spent()
         self._own, self._forked = _OwnTotals(), True
+
+    def _copied(self, event: ev.Copied) -> None:
+        if event.origin.model:
+            self._provider, self._model = event.origin.provider, event.origin.model
+
+    def _preset_selected(self, event: ev.PresetSelected) -> None:
+        self._preset = event.preset
 
     def _title_set(self, event: ev.Title) -> None:
         self._title = event.title or self._title
@@ -268,6 +276,8 @@ _HANDLERS: dict[type[ev.Event], Callable[[SessionTotalsBuilder, Any], None]] = {
     ev.Damage: SessionTotalsBuilder._problem,
     ev.Flaw: SessionTotalsBuilder._problem,
     ev.ForkPoint: SessionTotalsBuilder._fork_point,
+    ev.Copied: SessionTotalsBuilder._copied,
+    ev.PresetSelected: SessionTotalsBuilder._preset_selected,
     ev.Title: SessionTotalsBuilder._title_set,
     ev.SubagentLabel: SessionTotalsBuilder._labelled,
     ev.SubagentStarted: SessionTotalsBuilder._delegated,

@@ -175,10 +175,10 @@ def sides_line(width: int) -> Line:
 def pair_line(pair: StepPair, width: int, is_first_difference: bool) -> Line:
     word = t(_DIFFERENCES[pair.difference][0]) if pair.difference else "="
     middle: Line = [(word, "match" if is_first_difference else "warn" if pair.difference else "faint")]
-    return _two_columns(lambda half: _step_line(pair.a, half), middle, lambda half: _step_line(pair.b, half), width)
+    return _two_columns(lambda half: step_line(pair.a, half), middle, lambda half: step_line(pair.b, half), width)
 
 
-def _step_line(step: ComparedStep | None, width: int) -> Line:
+def step_line(step: ComparedStep | None, width: int) -> Line:
     if step is None:
         return []
     copied: Line = [(f" {glyphs.FORK}", "dim")] if step.inherited else []

@@ -12,6 +12,7 @@ __all__ = [
     "BOOKKEEPING",
     "ORIGIN",
     "PAYLOADS",
+    "SYSTEM_PROMPT",
     "Context",
     "Count",
     "Payload",
@@ -22,7 +23,9 @@ __all__ = [
     "Time",
 ]
 
-ORIGIN = "plugin:dshw/origin"  # dshw's one event of its own, which the harness is told to ignore
+# dshw's own events, which the harness is told to ignore.
+ORIGIN = "plugin:dshw/origin"
+SYSTEM_PROMPT = "plugin:dshw/system-prompt"
 
 PAYLOADS: dict[str, type[Payload]] = {
     "turn/start": conversation.TurnStart,
@@ -60,7 +63,9 @@ PAYLOADS: dict[str, type[Payload]] = {
     "session/title-llm-request": model_calls.TitleRequest,
     "web/deepseek-search-llm-request": model_calls.SearchRequest,
     "session/end-seed": conversation.EndSeed,
+    "agent-preset/selected": conversation.PresetSelected,
     ORIGIN: conversation.Copied,
+    SYSTEM_PROMPT: conversation.SystemPromptChosen,
     "subagent/descriptor": conversation.SubagentLabel,
     "subagent/catalog": conversation.SubagentStarted,
     "tool-workflow/agent-start": conversation.SubagentStarted,
@@ -69,7 +74,7 @@ PAYLOADS: dict[str, type[Payload]] = {
 # The other types that harness 0.2.1 knows. Any further one stops it from loading a log, unless marked ignorable.
 BOOKKEEPING = frozenset(
     {
-        *("agent-preset/selected", "agent/inbox/spliced", "approval/policy", "command/done", "command/run"),
+        *("agent/inbox/spliced", "approval/policy", "command/done", "command/run"),
         *("compaction/prune", "deliverables/presented", "feedback/message-delete", "feedback/message-put"),
         *("feedback/record", "hook/invoked", "hook/result", "image/offload", "model/selection"),
         *("permission/preset", "plan/mode", "sandbox/mode", "schedule/change"),

@@ -121,12 +121,26 @@ class EndSeed(Payload):
         return ev.ForkPoint(*at) if self.inherited else ev.Other(*at, True, "")
 
 
+class PresetSelected(Payload):
+    agent_preset: str = ""
+
+    def lift(self, at: Stamp, context: Context) -> Event:
+        return ev.PresetSelected(*at, self.agent_preset)
+
+
 class Copied(Payload):
     session: str = ""
     origin: Origin | None = None
 
     def lift(self, at: Stamp, context: Context) -> Event:
         return ev.Copied(*at, self.session, self.origin) if self.origin else ev.Other(*at, True, "")
+
+
+class SystemPromptChosen(Payload):
+    text: str = ""
+
+    def lift(self, at: Stamp, context: Context) -> Event:
+        return ev.Other(*at, True, one_line(self.text))
 
 
 class _Goal(Wire):

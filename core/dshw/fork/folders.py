@@ -1,0 +1,69 @@
+"""Decides where each fork works, and makes the folders that are new."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from dshw.base.errors import DshwError, Problem, UsageError, problem, unwritable
+from dshw.fork.plan import Plan
+from dshw.snapshots.folders import Moment, make_folder, remove_folder, why_no_snapshot
+
+
+class Workplace(Struct, frozen=True):
+    path: Path
+    is_copy: bool  # dshw has made it, from the original's files
+    notes: list[Problem] = []
+
+
+def make_workplace(plan: Plan, chosen: Path | None, check_cancelled: Callable[[], None]) -> Workplace:
+    """Copy the original's files to `chosen`, or to a new folder. A folder that has files in it is used as it is."""
+    cwd = plan.site.session.cwd
+    if chosen and (has_files(chosen) or (chosen.is_dir() and not _can_be_copied(plan))):
+        note = problem("folder_as_it_is", "{path} is used as it is: nothing was copied to it.", path=str(chosen))
+        return Workplace(chosen.resolve(), False, [note])
+    if not cwd or not Path(cwd).is_absolute():
+        raise DshwError("no_workspace", "The session has no workspace on this machine. Name a folder with --dir.")
+    folder = make_folder(Path(cwd), chosen, before=_moment(plan), check_cancelled=check_cancelled)
+    return Workplace(folder.path, True, folder.notes)
+
+
+def chosen_folders(chosen: Path | None, times: int) -> list[Path | None]:
+    """Several runs each get a folder inside the one that was chosen, or they would see each other's work."""
+    if chosen is None or times == 1:
+        return [chosen] * times
+    if has_files(chosen):
+        raise UsageError("exists", "{path} is not empty, and each run needs a folder of its own.", path=str(chosen))
+    return [chosen / str(number) for number in range(1, times + 1)]
+
+
+def discard(workplace: Workplace) -> None:
+    """Delete a copy in which no fork is going to work."""
+    if workplace.is_copy:
+        with suppress(DshwError, OSError):
+            remove_folder(workplace.path)
+
+
+def why_todays_files(plan: Plan) -> Problem | None:
+    """Return why a copy would hold today's files, or None if it would be as it was at the fork."""
+    return why_no_snapshot(_moment(plan))
+
+
+def has_files(folder: Path) -> bool:
+    try:
+        return folder.is_dir() and any(folder.iterdir())
+    except OSError as error:
+        raise unwritable(folder, error) from error
+
+
+def _can_be_copied(plan: Plan) -> bool:
+    cwd = plan.site.session.cwd
+    return bool(cwd) and (Path(cwd or "").is_dir() or why_todays_files(plan) is None)
+
+
+def _moment(plan: Plan) -> Moment:
+    site = plan.site
+    ran_it = site.session.parent if site.inherited and site.session.parent else site.session.id
+    after_the_last_step = plan.step > max(1, site.last_step)
+    return Moment(ran_it, plan.point.turn, None if after_the_last_step else plan.step)

@@ -1,0 +1,212 @@
+"""The screen that follows a rerun, and leads from each run to its comparison with the original."""
+
+import threading
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from textual.widget import Widget
+
+from dshw.base.errors import DshwError, Problem
+from dshw.fork.rerun import Rerun, RerunState
+from dshw.fork.runs import Run
+from dshw.launcher.resume import resume_commands
+from dshw.sessions.span_refs import SpanRef
+from dshw_tui.compare.actions import compare_sessions
+from dshw_tui.compare.text import step_line
+from dshw_tui.console.resume import resume_lines
+from dshw_tui.fork import text
+from dshw_tui.fork.rows import Rows
+from dshw_tui.judge.actions import judge_sessions
+from dshw_tui.text.document import Document
+from dshw_tui.text.i18n import explain, later, t
+from dshw_tui.text.lines import Line
+from dshw_tui.trace.pane import TracePane
+from dshw_tui.ui.interface import WorkbenchBase
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.workers import CancelledError, in_thread, sleep_or_cancel
+
+_NAME = "rerun"  # under which the app keeps the screen, so that a rerun goes on while the user looks elsewhere
+_READ_LINES = 3
+_MOST_ROWS = 8
+
+
+class RerunView(View):
+    TITLE = later("Rerun")
+    AUTO_FOCUS = "Rows"
+
+    def __init__(self, rerun: Rerun) -> None:
+        super().__init__()
+        self._rerun, self.state = rerun, RerunState()
+        self._cancelled = threading.Event()
+        self._problem: Problem | None = None
+        self.list, self.detail = Rows(self._line), Reader()
+        self.detail.add_class("box")
+
+    @classmethod
+    def start(cls, workbench: WorkbenchBase, rerun: Rerun) -> None:
+        if cls.return_to(workbench):
+            workbench.toast(t("This rerun is still going. Wait for it, or cancel it first."), "warning")
+            return
+        if workbench.is_screen_installed(_NAME):
+            earlier = workbench.get_screen(_NAME)
+            workbench.uninstall_screen(earlier)
+            earlier.remove()
+        workbench.install_screen(cls(rerun), _NAME)
+        workbench.push_screen(_NAME)
+
+    @classmethod
+    def return_to(cls, workbench: WorkbenchBase) -> bool:
+        """Show the rerun that is still going, if there is one."""
+        if is_going := workbench.is_screen_installed(_NAME) and workbench.get_screen(_NAME, cls).is_going:
+            workbench.push_screen(_NAME)
+        return is_going
+
+    @property
+    def is_going(self) -> bool:
+        return self.state.phase != "ended"
+
+    @property
+    def KEY_SCOPES(self) -> tuple[str, ...]:  # type: ignore[override]
+        first = ("rerun_question",) if self.state.questions else ("rerunning",) if self.is_going else ()
+        return *first, "rerun", "view"
+
+    def parts(self) -> Iterable[Widget]:
+        return [self.list]
+
+    def parts_below(self) -> Iterable[Widget]:
+        return [self.detail]
+
+    def on_mount(self) -> None:
+        self.box.styles.height = min(self._rerun.times, _MOST_ROWS) + 2
+        self._redraw()
+        in_thread(self, "rerun", self._run)
+
+    def _run(self) -> None:
+        problem, shown = None, None
+        try:
+            with suppress(CancelledError), closing(self._rerun.run(self._check_cancelled)) as states:
+                for state in states:
+                    if state != shown and state.phase != "ended":
+                        self.call_later(self._show, shown := state)
+        except DshwError as error:
+            problem = error.problem
+        self.call_later(self._finish, self._rerun.state, problem)
+
+    def _check_cancelled(self) -> None:
+        sleep_or_cancel()
+        if self._cancelled.is_set():
+            raise CancelledError
+
+    # Drawing
+
+    def _show(self, state: RerunState) -> None:
+        before, self.state = self.state, state
+        if state.questions and not before.questions and not self.is_current:
+            self._call_back(text.question_text(state.questions[0]))
+        self._redraw(follow=len(state.runs) > len(before.runs) and self.list.cursor >= len(before.runs) - 1)
+
+    def _finish(self, state: RerunState, problem: Problem | None) -> None:
+        self._problem = problem
+        self._show(state)
+        if not self.is_current:
+            said = explain(problem) if problem else t("The rerun has ended. Its forks stand under the original.")
+            self.workbench.toast(said, "error" if problem else "information")
+        elif self._rerun.times == 1 and state.runs and state.runs[0].session.status == "done" and not problem:
+            self.action_open()
+
+    def _call_back(self, why: str) -> None:
+        key = self.workbench.keymap.key_for("fork")
+        self.workbench.toast(f"{why} {t('{key} returns to the rerun.', key=key)}", "warning")
+
+    def _redraw(self, follow: bool = False) -> None:
+        state, plan = self.state, self._rerun.plan
+        phase = text.phase_text(state)
+        if self._cancelled.is_set():
+            phase = t("Stopping…") if self.is_going else t("Cancelled.")
+        self.set_title([(f"{plan.site.session.name[:80]} @{plan.site.point}", "plain")], [(phase, "accent")])
+        self.list.set_length(len(state.runs), [[(phase, "dim")]])
+        if follow:
+            self.list.place_cursor(len(state.runs) - 1)
+        self.on_virtual_list_moved()
+        if self.is_current:
+            self.workbench.draw_hints()
+
+    def _line(self, index: int, width: int) -> Line:
+        return text.run_line(index + 1, self.state.runs[index], width)
+
+    def on_virtual_list_moved(self) -> None:
+        self.detail.show(partial(self._detail, self.state, self._selected, self.detail.line_width - 2), rewind=False)
+
+    def _detail(self, state: RerunState, run: Run | None, width: int) -> Document:
+        """What needs the user comes first, and then the newest step, so that neither is ever scrolled out of view."""
+        document = Document()
+        if self._problem:
+            document.line([(explain(self._problem), "bad")], [])
+        for question in state.questions[:1]:
+            document.line([(text.question_text(question), "approval")], [])
+        if len(state.runs) > 1 and (tally := list(text.tally_lines(self._rerun.plan, state.runs))):
+            document.line(*tally, [])
+        document.line(*([(explain(note), "warn")] for note in state.notes))
+        if run:
+            document.line(text.written_line(run.session), [])
+            room = max(1, self.detail.page - len(document.lines) - 2)
+            document.line(*(step_line(step, width) for step in (run.steps[-room:] if self.is_going else run.steps)))
+        if run and run.failure:
+            document.line([(run.failure, "bad")])
+        if run and state.phase == "ended":
+            commands = resume_commands(run.session, self.workbench.config.plugins.harness)
+            document.line([], text.patch_line(run.session), [], *resume_lines(commands))
+        return document
+
+    # Keys
+
+    @property
+    def _selected(self) -> Run | None:
+        return self.state.runs[self.list.cursor] if self.state.runs else None
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_open()
+
+    def action_open(self) -> None:
+        if run := self._selected:
+            folders = self._rerun.plan.site.session.folder, run.session.folder
+            compare_sessions(self.workbench, *folders, partial(self._ask_the_judge, folders))
+
+    def _ask_the_judge(self, folders: tuple[Path, Path]) -> None:
+        while isinstance(self.app.screen, View):
+            self.app.pop_screen()
+        judge_sessions(self.workbench, folders, False, back_to=TracePane.NUMBER)
+
+    def action_trace(self) -> None:
+        if run := self._selected:
+            self.go_to(SpanRef(run.session.id), partial(self._reopen, self.workbench))
+
+    def _reopen(self, workbench: WorkbenchBase) -> None:
+        if workbench.get_screen(_NAME) is self:
+            workbench.push_screen(self)
+
+    def action_start(self) -> None:
+        self._rerun.answer(self.state.questions[0], allow=True)
+
+    def action_cancel(self) -> None:
+        if self.state.questions:
+            self._rerun.answer(self.state.questions[0], allow=False)
+        else:
+            self._cancelled.set()
+            self._redraw()
+
+    def action_back(self) -> None:
+        super().action_back()
+        if self.is_going:
+            while isinstance(self.app.screen, View):
+                self.app.pop_screen()
+            self._call_back(t("It goes on."))
+
+    def action_read_on(self) -> None:
+        self.detail.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self.detail.step(-_READ_LINES)
