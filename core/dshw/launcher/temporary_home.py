@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
+from dshw.base.paths import cache_dir
 
 _PLAIN_VARIABLES = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LANG")
 
@@ -38,6 +39,8 @@ class TemporaryHome:
     def bare_environment(self) -> dict[str, str]:
         """Return an environment that has neither the user's keys nor their home folder."""
         kept = {name: os.environ[name] for name in _PLAIN_VARIABLES if name in os.environ}
+        # The wheel unpacks thousands of files there, which would otherwise be done again at every start.
+        kept["PKG_NATIVE_CACHE_PATH"] = os.environ.get("PKG_NATIVE_CACHE_PATH") or str(cache_dir() / "harness")
         return kept | dict.fromkeys(("HOME", "USERPROFILE"), str(self.user_folder))
 
     def confine(self, env: Mapping[str, str]) -> dict[str, str]:
