@@ -65,8 +65,11 @@ async function accessTo(llm, provider) {
 }
 
 async function rerun(ctx, { session, options, files, reply }) {
-  const setup = async (agentCtx, agent) => void (await ctx.get('agentPresets')?.mount(agentCtx, agent.session.header.agentPreset))
+  async function setup(agentCtx, agent) {
+    await ctx.get('agentPresets')?.mount(agentCtx, agent.session.header.agentPreset)
+  }
   const { agent } = await ctx.get('agents').resume({ resumeSessionId: session, agentOptions: options, setup })
+  keepPageAddress(agent)
   for (const file of files) await recall(ctx, agent, file)
   if (reply) serveOnce(ctx, session, reply)
   // The loop starts a step for a message of this kind, and leaves the message out of the history.
@@ -75,6 +78,15 @@ async function rerun(ctx, { session, options, files, reply }) {
   do await agent.whenIdle()
   while ((await ctx.get('subagents')?.waitForChildren(agent)) || agent.status !== 'idle')
   await ctx.get('sessions').flush(agent.session)
+}
+
+// Under `web` the model is told the page's address. Ours would be news to it, and is of a page that nobody has open.
+function keepPageAddress(agent) {
+  const isContext = ({ type, data }) => type === 'user/message' && data.source.kind === 'runtime-context'
+  const sections = agent.session.snapshotEvents().findLast(isContext)?.data.source.sections
+  const told = sections?.find(({ name }) => name === 'app:web-surface')
+  const prompt = agent.ctx.get('systemPrompt')
+  if (told) prompt.context({ ...told, order: prompt.getContextOrder('WEB_SURFACE'), interpolate: false })
 }
 
 // The harness lets an agent change only files that it has read, and keeps no record of that in the log.
@@ -86,13 +98,13 @@ async function recall(ctx, agent, file) {
 }
 
 // Gives the session's next step a reply in the model's place. Its calls then take the usual path, guards included.
-function serveOnce(ctx, session, { content, source }) {
+function serveOnce(ctx, session, { content, source: { replayState } }) {
   async function* chunks() {
     for (const [index, block] of content.entries()) {
       yield { type: 'block-start', index, blockType: block.type }
       yield { type: 'block-end', index, block }
     }
-    yield { type: 'finish', reason: { kind: 'tool-calls' }, ...(source.replayState && { replayState: source.replayState }) }
+    yield { type: 'finish', reason: { kind: 'tool-calls' }, ...(replayState && { replayState }) }
   }
   const dispose = ctx.on('llm/stream', (request, next) => {
     if (request.sessionId !== session || request.purpose) return next()

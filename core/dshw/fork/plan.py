@@ -66,11 +66,14 @@ class Plan(Struct, frozen=True):
         return self.edits.model or self.site.model
 
     @property
+    def changes_model(self) -> bool:
+        return (self.provider, self.model) != (self.site.provider, self.site.model)
+
+    @property
     def model_options(self) -> dict[str, object]:
         """The model with its settings. Those of one model need not suit another."""
-        same = (self.provider, self.model) == (self.site.provider, self.site.model)
         kept = {name: value for name, value in self.site.config.items() if name in ("reasoningEffort", "maxTokens")}
-        return {"provider": self.provider, "model": self.model} | (kept if same else {})
+        return {"provider": self.provider, "model": self.model} | ({} if self.changes_model else kept)
 
     @property
     def first_asked(self) -> int:

@@ -12,12 +12,13 @@ from dshw.fork.paths import Relocation
 from dshw.fork.plan import Plan
 from dshw.fork.profiles import is_default_preset
 from dshw.sessions.dsh.lines import LogLines
-from dshw.sessions.dsh.wire import SYSTEM_PROMPT
+from dshw.sessions.dsh.wire import SYSTEM_PROMPT, prompts
 from dshw.sessions.dsh.writer import Json, end_of_copy, new_header, publish
 from dshw.sessions.session import Origin
 
 _END_OF_TURN = 2**53  # as the number of a step
 _BOUNDARIES = ("turn/start", "step/start", "turn/end")
+_NAME_THE_MODEL = ("request/header", "llm/retry")
 _ENDS_THE_INPUTS = ("assistant/message", "step/end", "turn/end")
 # A delivery marker names its session, and is refused under another id. The others would say what the fork is not.
 _LEFT_OUT = ("session-log-deepseek/delivery-accepted", "subagent/descriptor", "agent-preset/selected")
@@ -87,6 +88,8 @@ class ForkWriter:
                 event = _parse(line) | {"type": "plugin:dshw/left-out", "data": {}, "ignorable": True}
             elif kind == "tool/result":
                 event = self._with_new_result(_parse(line)) if at == edited_step else event
+            elif kind in _NAME_THE_MODEL:
+                event = self._with_new_model(_parse(line)) if self._plan.changes_model else event
             else:
                 self._note(kind, line)
             self._seq += 1
@@ -109,6 +112,16 @@ class ForkWriter:
             self._working_directory = str(_parse(line)["data"].get("cwd"))
         elif kind == SYSTEM_PROMPT:
             self._keeps_system_prompt = True
+
+    def _with_new_model(self, event: Json) -> Json:
+        """ACP goes on with the model in the last request's settings. Each answer still names the model that gave it."""
+        data = event["data"]
+        if "header" in data:
+            data["header"].pop("adapterDefaults", None)
+            data["header"]["config"] = self._plan.model_options
+        else:
+            data["provider"] = self._plan.provider  # the loader holds a retry to those settings
+        return event
 
     def _with_new_result(self, event: Json) -> Json:
         """The user's text is all that is left of the result: what the tool said of itself no longer applies."""
@@ -139,7 +152,7 @@ class ForkWriter:
                 break
             if kind == "user/message" and (event := _parse(line))["surfaceOp"] == "append":
                 message = event["data"]
-                if message["source"]["kind"] == "user" or message["id"] in self._queued_ids:
+                if message["source"]["kind"] in prompts.OPENERS or message["id"] in self._queued_ids:
                     inputs.append(message)
         return inputs
 

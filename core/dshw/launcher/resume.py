@@ -36,9 +36,9 @@ def resume_commands(session: Session, harness: str | None) -> list[ResumeCommand
     commands = {"web": [*dsh, "web", *_options(patches)]}
     if session.cwd and not session.preset:  # only `web` builds a preset's tools
         if session.origin or not session.parent:  # these two refuse a header that names a parent
-            options = _options([*patches, _model_patch(session)] if session.model else patches)
+            options = _options([*patches, *_model_patch("agent-default-model", session)])
             commands["headless"] = [*dsh, "--profile", "headless", *options, "--session-id", session.id, _PROMPT]
-            commands["acp"] = [*dsh, "--profile", "acp", *_options(patches)]
+            commands["acp"] = [*dsh, "--profile", "acp", *_options([*patches, *_model_patch("acp", session)])]
         python = sys.executable if find_spec("deepseek_harness") else "python"
         commands["sdk"] = [python, "-c", _program(session, home, patches)]
     return [ResumeCommand(name, argv, session.cwd, {"DSH_HOME": str(home)}) for name, argv in commands.items()]
@@ -63,11 +63,11 @@ def _options(patches: list[Path]) -> list[str]:
     return [word for patch in patches for word in ("--patch", str(patch))]
 
 
-def _model_patch(session: Session) -> Path:
-    """`headless` uses its default model, whatever the log says."""
-    return _patch(
-        "model", {"id": "agent-default-model", "config": {"provider": session.provider, "model": session.model}}
-    )
+def _model_patch(row: str, session: Session) -> list[Path]:
+    """`headless` takes its model from a row whatever the log says, and so does ACP before the log's first request."""
+    if not session.model or (row == "acp" and (session.own + session.inherited).requests):
+        return []
+    return [_patch("model", {"id": row, "config": {"provider": session.provider, "model": session.model}})]
 
 
 def _system_prompt_patch() -> Path:

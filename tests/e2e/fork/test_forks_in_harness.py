@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +15,6 @@ import pytest
 import dshw
 from tests.support import front_ends
 from tests.support.attached import until
-from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
 from tests.support.guarding import bash
 from tests.support.harness import Harness
@@ -177,7 +175,12 @@ def web(process, fork):
     entrance = next(found for line in process.stdout if (found := re.search(r"(http://127[\d.:]+)\S*", line)))
     content = [{"type": "text", "text": "Continue."}]
     request = {"requestId": str(uuid.uuid4()), "sessionId": fork["id"], "mode": "queue", "content": content}
-    call = {"type": "client-request", "rpcId": "1", "method": "session/prompt", "payload": {"args": {"request": request}}}
+    call = {
+        "type": "client-request",
+        "rpcId": "1",
+        "method": "session/prompt",
+        "payload": {"args": {"request": request}},
+    }
     with httpx.Client(trust_env=False, timeout=60) as page:
         page.get(entrance[0])  # signs in
         assert page.post(f"{entrance[1]}/api/session/prompt", json=call).json()["result"]["ok"]

@@ -149,7 +149,7 @@ class RerunView(View):
             document.line([(text.question_text(question), "approval")], [])
         if len(state.runs) > 1 and (tally := list(text.tally_lines(self._rerun.plan, state.runs))):
             document.line(*tally, [])
-        document.line(*([(explain(note), "warn")] for note in state.notes))
+        document.line(*text.note_lines(state.notes))
         if run:
             document.line(text.written_line(run.session), [])
             room = max(1, self.detail.page - len(document.lines) - 2)

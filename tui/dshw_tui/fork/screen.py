@@ -202,7 +202,7 @@ class ForkView(View):
 
     def _write(self, plan: Plan) -> Callable[[], object]:
         (fork,) = write_forks(self.workbench.open_home(), plan, check_cancelled=sleep_or_cancel)
-        remarks: list[Line] = [text.written_line(fork.session), *([(explain(note), "warn")] for note in fork.notes)]
+        remarks = [text.written_line(fork.session), *text.note_lines(fork.notes)]
         return lambda: self.app.push_screen(ResumeView(fork.session.folder, remarks))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from dshw.base.errors import Problem
 from dshw.fork.harness import Asked
 from dshw.fork.plan import Plan
 from dshw.fork.rerun import RerunState
@@ -10,7 +11,7 @@ from dshw.pricing.usage import Spend
 from dshw.sessions.session import Session
 from dshw_tui.sessions.text import short_id, status
 from dshw_tui.text import figures
-from dshw_tui.text.i18n import later, t, tn
+from dshw_tui.text.i18n import explain, later, t, tn
 from dshw_tui.text.lines import Line, fit, flush_left, flush_right
 
 _PHASES = {
@@ -53,6 +54,10 @@ def phase_text(state: RerunState) -> str:
 
 def question_text(question: Asked) -> str:
     return t("{tool} asks for approval: {reason}", tool=question.tool, reason=question.reason)
+
+
+def note_lines(notes: Sequence[Problem]) -> list[Line]:
+    return [[(explain(note), "warn")] for note in notes]
 
 
 def written_line(fork: Session) -> Line:
