@@ -19,6 +19,7 @@ R = TypeVar("R", bound=SessionRecords)
 
 _ACTIVE_S = 5  # a log that has just grown will likely grow again
 _ACTIVE_STORES_POLL_S = 0.5  # a decision can be stored after its call is logged
+_OPEN_STORES_POLL_S = 1  # a review or a hold comes and goes while the log is silent
 _IDLE_STORES_POLL_S = 2  # a worker that comes back stores what it missed, long after the log has stopped
 _REEXAMINE_S = 10  # a call can become overdue without the log changing
 
@@ -58,7 +59,7 @@ class RunWatch:
     @property
     def is_active(self) -> bool:
         """Whether the run is likely to change soon, and so is worth polling more often."""
-        return self._has_open_spans or time.monotonic() < self._changed_at + _ACTIVE_S
+        return time.monotonic() < self._changed_at + _ACTIVE_S
 
     def poll(self, now_ms: int, others: Sequence[Session] = (), progress: Progress | None = None) -> bool:
         """Bring `run` and `problem` up to date, and return whether either has changed.
@@ -93,7 +94,8 @@ class RunWatch:
                 self.run = run
 
     def _is_due(self, read_at: float) -> bool:
-        return time.monotonic() >= read_at + (_ACTIVE_STORES_POLL_S if self.is_active else _IDLE_STORES_POLL_S)
+        interval_s = _OPEN_STORES_POLL_S if self._has_open_spans else _IDLE_STORES_POLL_S
+        return time.monotonic() >= read_at + (_ACTIVE_STORES_POLL_S if self.is_active else interval_s)
 
     def _refresh_annotations(self, session: str) -> bool:
         if not self._is_due(self._annotations_read_at):

@@ -1,5 +1,6 @@
 """Every session of a home, kept current at little cost."""
 
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -94,7 +95,7 @@ class SessionCatalog:
     def _changed_folders(self) -> set[str]:
         """Return the session folders whose log has appeared, changed or gone."""
         full_scan = not self._scanned_at or time.monotonic() - self._scanned_at > _FULL_SCAN_S
-        folders = self._hot | {str(session.folder) for session in self._settled if session.is_live}
+        folders = self._hot | {session.log.rpartition(os.sep)[0] for session in self._settled if session.is_live}
         workspaces = self._scan_workspaces({} if full_scan else self._workspaces)
         if full_scan or workspaces != self._workspaces:
             present = {folder for workspace in workspaces.values() for folder in workspace.folders}

@@ -10,7 +10,7 @@ from dshw.base import clock
 from dshw.pricing.charges import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
 from dshw.sessions import problems as log_problems
-from dshw.sessions.processes import file_id, lock_holders, may_have_hidden_holder, open_locks
+from dshw.sessions.processes import Holder, file_id, lock_holders, may_have_hidden_holder
 from dshw.sessions.session import Session
 
 # Before format 3, and on Windows, there is no lock file, and a harness in another container cannot be seen. Recent
@@ -26,7 +26,7 @@ class Liveness:
     """
 
     def __init__(self) -> None:
-        self._holders: dict[str, int] = {}  # log -> process id
+        self._holders: dict[str, Holder] = {}  # by log
         self._abandoned: dict[str, int] = {}  # log -> its last event when nobody held it
         self._seen_to_end: set[str] = set()  # logs whose writer was visible, so its absence means something
         self._hidden: set[str] = set()  # logs whose writer may be a process that cannot be seen
@@ -54,11 +54,12 @@ class Liveness:
             return replace(session, status="stopped", awaiting_answer=False)
         # A torn tail under a live writer is only a write in progress.
         problems = tuple(problem for problem in session.problems if problem.code != "torn_tail")
-        return replace(session, problems=(*problems, log_problems.writer_unseen()) if hidden else problems)
+        problems += (log_problems.writer_unseen(),) if hidden else ()
+        return session if problems == session.problems else replace(session, problems=problems)
 
     def _is_known(self, session: Session) -> bool:
         if (holder := self._holders.get(session.log)) is not None:
-            return file_id(_lock_of(session)) in open_locks(holder)
+            return holder.still_holds()
         return self._abandoned.get(session.log) == session.updated_ms
 
     def _search(self, sessions: list[Session]) -> None:

@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 FileId = tuple[int, int]
 """A device and an inode. A process in a container knows the same file by another path."""
@@ -13,20 +14,30 @@ _HOST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the Linux kernel
 
 
 def file_id(path: str | Path) -> FileId | None:
-    with suppress(OSError):
+    try:
         stat = os.stat(path)  # noqa: PTH116
-        return stat.st_dev, stat.st_ino
-    return None
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino
 
 
-def lock_holders() -> dict[FileId, int]:
+class Holder(NamedTuple):
+    """A process that has a lock file open."""
+
+    pid: int
+    lock: FileId
+    path: str  # on Linux that of its descriptor, which is gone once the file is closed
+
+    def still_holds(self) -> bool:
+        """This is asked several times a second for each live session, so on Linux it is one system call."""
+        return file_id(self.path) == self.lock and (sys.platform == "linux" or self.path in _lock_paths(self.pid))
+
+
+def lock_holders() -> dict[FileId, Holder]:
     import psutil  # noqa: PLC0415  # slow to import, and needed only while a session is live
 
-    return {lock: pid for pid in psutil.pids() for lock in open_locks(pid)}
-
-
-def open_locks(pid: int) -> list[FileId]:
-    return list(filter(None, map(file_id, _lock_paths(pid))))
+    found = ((pid, file_id(path), path) for pid in psutil.pids() for path in _lock_paths(pid))
+    return {lock: Holder(pid, lock, path) for pid, lock, path in found if lock}
 
 
 def _lock_paths(pid: int) -> list[str]:

@@ -41,6 +41,7 @@ class TraceWatch:
         self._log: LogFile | None = None
         self._session: Session | None = None
         self._in_no_conflict: str | None = None  # the path of a log
+        self._children: tuple[Sequence[Session], str, list[Session]] | None = None  # among what, and of whom
         self._published: tuple[LogFile | None, Session, list[Session]] | None = None
 
     def read(self, progress: Progress | None = None) -> Session:
@@ -79,9 +80,14 @@ class TraceWatch:
         return now is not None and now.path == log.path
 
     def poll(self, others: Sequence[Session] = (), progress: Progress | None = None) -> Trace | None:
-        """Return the trace if it has changed since the last call. Subagents are looked for among `others`."""
+        """Return the trace if it has changed since the last call.
+
+        Subagents are looked for among `others`, which must be a new list whenever it changes.
+        """
         session = self.read(progress)
-        subagents = children_of(session, others)
+        if self._children is None or self._children[0] is not others or self._children[1] != session.id:
+            self._children = others, session.id, children_of(session, others)  # a home may have thousands
+        subagents = self._children[2]
         if self._published == (self._log, session, subagents):
             return None
         assert self._follower is not None

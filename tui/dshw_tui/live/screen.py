@@ -26,6 +26,7 @@ from dshw_tui.ui import text_actions
 from dshw_tui.ui.bars import LineBar
 from dshw_tui.ui.interface import WorkbenchBase
 from dshw_tui.ui.screen import View
+from dshw_tui.ui.ticking import keep_time
 
 _READ_LINES = 3
 
@@ -76,7 +77,7 @@ class RunView(View):
 
     def on_mount(self) -> None:
         self._watch.changed.subscribe(self, lambda _: self._catch_up())
-        self.set_interval(1, self._state.refresh)
+        keep_time(self._state, lambda: self._agent.since_ms if self._agent else None, self._state.refresh)
         self.watch(self, "focused", self._keep_focus, init=False)
         self._catch_up()
 

@@ -14,8 +14,8 @@ from dshw_tui.ui.workers import poll, sleep_or_cancel
 if TYPE_CHECKING:
     from dshw.analysis.findings.marks import SessionMark
 
-_POLL_S = 0.1
-_RECHECK_S = 1.0  # for an unchanged listing, whose marks can change with the guard's and the judge's stores
+_POLL_S = 0.2
+_RECHECK_S = 3.0  # for an unchanged listing, whose marks can change with the guard's and the judge's stores
 _SLICE_S = 0.25  # of reading, after which the marks so far are shown and new sessions get their turn
 _YIELD_S = 0.002  # lets the screen's thread run while a long log is read
 
@@ -33,7 +33,7 @@ def keep_marks_current(
 ) -> None:
     """Post the marks whenever they change, until cancelled. No log is examined before the list is complete."""
     while (listing := listed()) is None or listing.unread:
-        sleep_or_cancel(_POLL_S / 4)
+        sleep_or_cancel(_POLL_S / 8)
     marker = _Marker(workbench)
     poll(
         lambda: marker.update(listed() or listing),

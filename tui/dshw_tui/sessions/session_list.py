@@ -12,6 +12,7 @@ from dshw_tui.live.text import runs as run_texts
 from dshw_tui.sessions.text import hidden_problem, session_line, work_columns, workspace_line
 from dshw_tui.text.lines import Line, fit, width_of
 from dshw_tui.ui.interface import workbench_of
+from dshw_tui.ui.ticking import keep_time
 from dshw_tui.ui.virtual_list import VirtualList
 
 if TYPE_CHECKING:
@@ -49,10 +50,10 @@ class SessionList(VirtualList):
         self._visited: str | None = None  # the log that `next_problem` last led to
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._tick)
+        keep_time(self, lambda: max((run.foremost.since_ms for run in self._runs), default=None), self._tick)
 
     def _tick(self) -> None:
-        """Redraw only the rows whose time reads differently now, since this goes on all day."""
+        """Redraw only the rows whose time reads differently now."""
         before_ms, self._drawn_at_ms = self._drawn_at_ms, workbench_of(self).now_ms
         for index, row in enumerate(self.rows[: 2 * len(self._runs) + 1]):
             if isinstance(row, _Pinned) and row.part != "name":
