@@ -82,6 +82,11 @@ FEATURES = [
         Subcommand("export", _READ,
             later("Write a session, with its subagents, to a file; or send it to an OpenTelemetry collector.")),
     ]),
+    Feature("fork", actions=True, commands=[
+        Subcommand("fork", _LIVE, later("Go back to a turn or a step, change something, and run it from there.")),
+        Subcommand("resume", _LIVE,
+            later("Print the commands that open a session in the harness."), module="resume_cli"),
+    ]),
     Feature("harness", commands=[
         Subcommand("attach", _LIVE,
             later("Plug into the harness: capture its model calls, guard its commands and give it our tools.")),
