@@ -7,26 +7,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-# Each is a module here whose `run(folder)` yields results.
-SUITES = [
-    "reading",
-    "insight",
-    "workbench",
-    "endurance",
-    "limits",
-    "sharing",
-    "redaction",
-    "judge",
-    "bridge",
-    "recorder",
-    "steering",
-    "streams",
-    "rules",
-    "kobold",
-    "capabilities",
-    "kit",
-    "snapshots",
-]
+# A suite is a module here whose `run(folder)` yields results.
+SUITES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if b"\ndef run(folder" in path.read_bytes())
 
 
 def main():
