@@ -121,7 +121,10 @@ def _names_path(value: str) -> Test:
     pattern = _resolved(value, "")
 
     def test(moment: Moment) -> bool:
-        paths = (f"/{_resolved(path, moment.cwd)}/" for path in _paths_in(moment.call)) if moment.call else ()
+        # Or `src` would match every call of a project that lies in `~/src`.
+        above = "" if _is_absolute(pattern) else f"{comparable_path(moment.cwd)}/"
+        named = _paths_in(moment.call) if moment.call else ()
+        paths = ("/" + f"{_resolved(path, moment.cwd)}/".removeprefix(above) for path in named)
         return any(fnmatchcase(path, f"*/{pattern}/*") or f"/{pattern}/" in path for path in paths)
 
     return test
@@ -129,8 +132,11 @@ def _names_path(value: str) -> Test:
 
 def _resolved(path: str, cwd: str) -> str:
     path = comparable_path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on an unknown ~user)
-    is_absolute = path.startswith("/") or path[1:2] == ":"
-    return posixpath.normpath(path if is_absolute else posixpath.join(comparable_path(cwd), path))
+    return posixpath.normpath(path if _is_absolute(path) else posixpath.join(comparable_path(cwd), path))
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith("/") or path[1:2] == ":"
 
 
 def _paths_in(call: Call) -> Iterator[str]:

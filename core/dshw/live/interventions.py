@@ -55,7 +55,7 @@ class InterventionStore:
 
     def save(self, interventions: Iterable[Intervention]) -> None:
         """Add interventions, or bring those with the same ids up to date."""
-        rows = [(each.id, self._home, each.session, jsontext.dumps(each)) for each in interventions]
+        rows = [(each.id, self._home, encodable(each.session), jsontext.dumps(each)) for each in interventions]
         with self._store.write() as db:
             insert = "INSERT INTO interventions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body"
             db.executemany(insert, rows)

@@ -53,7 +53,7 @@ class Relay:
         self._inbox: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._report: _Report | None = None  # the latest, with all the receipts and interventions not yet stored
         self._is_published = True
-        self._has_shown_text = False  # the files may hold a call or a message
+        self._shown: set[object] = set()  # the ids of the waits and orders whose text the files may hold
         self._settings: tuple[bool, list[Breakpoint]] = False, []
         self._revision: object = None
         self._looked_at = 0.0
@@ -130,37 +130,39 @@ class Relay:
         home = os.path.realpath(self._home)
         self._store.publish(report.pid, [replace(run, home=home) for run in report.runs], report.receipts)
         self._is_published, report.receipts = True, {}
-        if any(run.pending for run in report.runs):
-            self._has_shown_text = True
-        elif self._has_shown_text:
-            self._has_shown_text = False
+        before, self._shown = self._shown, {pending.id for run in report.runs for pending in run.pending}
+        if before - self._shown:
             self._store.erase_answered()
 
     def _save_interventions(self) -> None:
         if not (self._report and self._report.interventions):
             return
-        redactor, masked = Redactor.from_config(self._config), []
-        for each in self._report.interventions:
-            secrets = family_of(self._home, each.session)
-            secrets.read_logs()
-            masked.append(each.masked(redactor.remembering(secrets.memory)))
         with closing(InterventionStore(self._home)) as store:
-            store.save(masked)
+            store.save(map(self._fit_to_keep, self._report.interventions))
         self._report.interventions = []
+
+    def _fit_to_keep(self, intervention: Intervention) -> Intervention:
+        # Capture is also off while the settings, and so the user's redaction patterns, cannot be read.
+        if not (self._config.capture.enabled and (intervention.detail or intervention.before)):
+            return replace(intervention, detail="", before="")
+        secrets = family_of(self._home, intervention.session)
+        secrets.read_logs()
+        return intervention.masked(Redactor.from_config(self._config).remembering(secrets.memory))
 
     def _look(self) -> None:
         """Pass on what has changed in the store. Most of the time this is one cheap query."""
         if not self._report:
             return
         revision, is_watched = self._store.revision(), self._settings[0]
-        if not revision:  # the file has been deleted, and with it the only sign of what is held
-            self._is_published = False
         if revision == self._revision and not (is_watched and time.monotonic() > self._looked_at + _WATCHER_POLL_S):
             return
+        if not self._store.has_harness(self._report.pid):  # the file was deleted, and what is held must stay visible
+            self._is_published = False
         orders = self._store.take_orders(self._report.pid)
         self._tell_settings()  # after the orders were taken, so that a `sync` vouches for all that came before it
         for id, order in orders.items():
-            self._has_shown_text |= bool(order.text or order.answers)
+            if order.text or order.answers:
+                self._shown.add(id)
             self._tell("order", {"id": id, "order": self._with_verdict(order)})
         self._revision, self._looked_at, self._fault = revision, time.monotonic(), ""
 

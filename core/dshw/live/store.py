@@ -152,6 +152,9 @@ class ControlStore:
             settled = [(receipt, id) for id, receipt in (receipts or {}).items()]
             db.executemany("UPDATE orders SET receipt = ? WHERE id = ?", settled)
 
+    def has_harness(self, harness: int) -> bool:
+        return bool(self._store.rows("SELECT 1 FROM harnesses WHERE pid = ?", harness))
+
     def take_orders(self, harness: int) -> dict[int, Order]:
         """Return the harness's new orders by id, oldest first. Each is given out once, and never after it expires."""
         new = "harness = ? AND body IS NOT NULL"

@@ -3,6 +3,9 @@ import { callOf } from './runs.mjs'
 const OUTCOMES = { approve: 'allowed-once', deny: 'rejected' }
 const NOBODY = Symbol('nobody else can answer')
 
+// Any plugin may ask, and one odd value must not make the worker refuse the whole report.
+const asText = value => String(value ?? '')
+
 // Lets dshw's user answer approvals and questions. The front end is asked too, and the first answer wins.
 export class Asks {
   constructor(ctx, runs) {
@@ -33,11 +36,11 @@ export class Asks {
   async #questions(request, next) {
     const unlessNobody = error => (error?.code === 'NO_PROVIDER' && this.isWatched ? NOBODY : Promise.reject(error))
     const questions = request.questions.map(({ id, question, detail, options, multiSelect }) => ({
-      id,
-      text: question,
-      detail,
-      options: options?.map(({ label, description }) => ({ label, description })),
-      multiple: multiSelect,
+      id: asText(id),
+      text: asText(question),
+      detail: asText(detail),
+      options: (options ?? []).map(({ label, description }) => ({ label: asText(label), description: asText(description) })),
+      multiple: Boolean(multiSelect),
     }))
     const ours = ({ action, answers }) => {
       if (action !== 'answer') throw new Error(action === 'deny' ? 'The user declined to answer.' : 'It was cancelled.')
@@ -64,6 +67,6 @@ export class Asks {
 }
 
 function approvalOf(run, { callId, toolName, reason }) {
-  const exec = run.execs.get(callId) ?? { callId: callId ?? '', name: toolName }
-  return { kind: 'approval', reason, calls: [callOf(exec)] }
+  const exec = run.execs.get(callId) ?? { callId: asText(callId), name: asText(toolName) }
+  return { kind: 'approval', reason: asText(reason), calls: [callOf(exec)] }
 }

@@ -31,7 +31,7 @@ export class Holds {
     wrapSteps(ctx, agent => mayHoldReply(runs.of(agent)), showCalls)
     const first = { prepend: true }
     ctx.on('agent/pre-step', async (step, next) => this.#beforeRequest(step, await next()), first)
-    ctx.on('tools/execute', (exec, next) => (this.#standIns.has(exec) ? this.#standIn(exec) : next()), first)
+    ctx.on('tools/execute', (exec, next) => this.#execute(exec, next), first)
     ctx.on('tools/post-execute', async (exec, result, next) => this.#afterCall(exec, result, await next()), first)
   }
 
@@ -50,6 +50,7 @@ export class Holds {
     const calls = exec.parent ? [{ ...callOf(exec), nested: true }] : callsFrom(run, exec)
     const [call] = calls
     if (willRun(call)) {
+      if (run.paused && !exec.parent) await run.stepped
       const isStep = run.mayCallOnce
       run.mayCallOnce = false
       const isNew = !call.released && call.checkedFor !== this.runs.breakpoints && this.runs.isArmed(run, 'calls')
@@ -116,6 +117,18 @@ export class Holds {
     run.mayCallOnce = order?.action === 'step'
     const edits = ends.flatMap(({ index }, number) => (calls[number].edited ? [[index, calls[number].arguments]] : []))
     yield* withArguments(held, new Map(edits))
+  }
+
+  #execute(exec, next) {
+    if (this.#standIns.has(exec)) return this.#standIn(exec)
+    const run = exec.agent && this.runs.of(exec.agent)
+    if (run?.stopping) { // the order came while the guard was checking this call
+      const message = run.stopping.reason ?? STOPPED
+      return Promise.resolve({ isError: true, error: { message, info: NOT_RUN.info }, content: asContent(message) })
+    }
+    const running = next()
+    if (run?.paused && !exec.parent) run.stepped = Promise.allSettled([running])
+    return running
   }
 
   // Left to itself, the harness would check a value against the tool's schema, which the user's text cannot fit.

@@ -54,8 +54,8 @@ const ACTIONS = {
   edit(context) {
     const { shown, order } = context
     if (!shown.editable) return 'not_editable'
-    const runs = { skipped: false, replacement: undefined }
-    return change(context, 'arguments', { ...runs, arguments: order.text, verdict: order.verdict, edited: true })
+    const edited = { arguments: order.text, verdict: order.verdict, edited: true }
+    return change(context, 'arguments', { ...edited, skipped: false, replacement: undefined })
   },
   skip: context => change(context, undefined, { skipped: true, replacement: undefined }),
   replace(context) {

@@ -7,6 +7,7 @@ const NOTICE = /^(subagent|tool-jobs)/
 export class Run {
   paused = false
   mayCallOnce = false // a step was ordered before the reply's calls were logged
+  stepped // settles when the latest call that was stepped has run, since the harness starts parallel calls at once
   stopping // why its turn is being ended, until it has
   pending = new Set()
   calls = [] // those of the latest reply that have been looked at, with the user's changes

@@ -7,7 +7,7 @@ const SETTLE_MS = 150
 const KEEP_ALIVE_MS = 1 << 30
 const WORKER_GONE = {
   kind: 'hook',
-  reason: "dshw was holding this run and its worker did not come back, so the turn was ended. Run `dshw doctor`.",
+  reason: 'dshw was holding this run and its worker did not come back, so the turn was ended. Run `dshw doctor`.',
 }
 const UNLOADED = { kind: 'hook', reason: 'dshw was unloaded while it held this run.' }
 
@@ -15,7 +15,7 @@ const UNLOADED = { kind: 'hook', reason: 'dshw was unloaded while it held this r
 // so a hold outlives any worker and has no deadline. `dshw.live.runs` defines what is published.
 export class Runs {
   watched = false // a workbench is open
-  breakpoints = [] // each {id, stage, session}. The worker matches their filters
+  breakpoints = [] // each {stage, session}. The worker matches their filters
   #runs = new Map() // by session id
   #records = new Map() // the latest interventions, by id
   #unsent = new Set()
