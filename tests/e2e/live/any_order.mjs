@@ -49,8 +49,8 @@ class World {
     const hooks = new Hooks(ctx, this, this.status)
     hooks.tell = () => {}
     hooks.configure({ before_tool: [{ tools: '', timeout_ms: 1 }] })
-    const unchecked = { decision: 'deny', reason: 'unchecked' }
-    const fallback = { covers: () => true, recover() {}, verdictOn: () => unchecked, policy: { unanswered: 'deny' } }
+    const verdictOn = exec => ({ decision: exec.arguments.rule, reason: 'a rule' })
+    const fallback = { covers: () => true, recover() {}, verdictOn, policy: { unanswered: 'deny' } }
     this.control = new Control(ctx, hooks)
     gateTools(ctx, hooks, fallback, this.control)
     this.configure()

@@ -32,7 +32,11 @@ def test_no_order_of_events_runs_a_held_or_denied_call():
         ("holds.mjs", "breakpoint || reason || isPaused()", "breakpoint || isPaused()"),
         ("holds.mjs", "if (call.skipped) return SKIPPED", "if (call.skipped) return undefined"),
         ("holds.mjs", "if (run?.stopping) {", "if (false) {"),
-        ("runs.mjs", "this.stop(this.family(run.id), cause, 'refused', settleMs)", "run.pending.forEach(p => p.settle({}))"),
+        (
+            "runs.mjs",
+            "this.stop(this.family(run.id), cause, 'refused', settleMs)",
+            "run.pending.forEach(p => p.settle({}))",
+        ),
         ("orders.mjs", "({ id }) => id === order.pending", "() => order.pending"),
         ("asks.mjs", "deny: 'rejected'", "deny: 'allowed-once'"),
     ],

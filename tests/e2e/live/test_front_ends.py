@@ -68,7 +68,9 @@ def test_headless(launch):
 def test_web(launch):
     commands = Commands(launch.home)
     with web_page(launch) as page:
-        launch.model.on("Ask.", *(Reply(calls=(bash(f"touch asked {name}"),)) for name in ("ours", "theirs")), Reply("Ok."))
+        launch.model.on(
+            "Ask.", *(Reply(calls=(bash(f"touch asked {name}"),)) for name in ("ours", "theirs")), Reply("Ok.")
+        )
         session = page.prompt("Ask.")
         first = page.asked()
         commands.pending("approval", session)

@@ -125,7 +125,8 @@ def test_interventions_are_rows_and_held_time_until_they_are_forgotten(demo):
         ("intervention", "ok", tool.id),
         ("held", "unfinished", tool.id),
     ]
-    assert (trace.time.held_ms, trace.time.tool_ms) == (5, plain.time.tool_ms - 5)
+    assert (trace.time.held_ms, trace.time.wall_ms) == (5, plain.time.wall_ms)
+    assert trace.time.tool_ms + trace.time.approval_ms == plain.time.tool_ms + plain.time.approval_ms - 5
     assert forget(demo, session).deleted["interventions"] >= 3
     assert home.trace(session).time == plain.time
 
