@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from dshw.base.errors import DshwError
 from dshw.base.files import read_text
 from dshw.base.limits import CONFIG_BYTES
@@ -35,8 +37,11 @@ _NOT_FOUND = re.compile(r"Cannot find (?:package|module) '([^']+)'")
 _TEST_TIMES = 10  # the tests get this many times as long as loading does
 
 
-async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> CheckReport:
-    """Check a plugin. Any depth but `read` runs its code, even if reading found errors in it."""
+async def check(folder: Path, settings: Plugins, depth: Depth = "read", keep: Path | None = None) -> CheckReport:
+    """Check a plugin. Any depth but `read` runs its code, even if reading found errors in it.
+
+    The sessions of its smoke steps are kept in the folder `keep`.
+    """
     package = await asyncio.to_thread(Package, folder)
     findings = await asyncio.to_thread(read_findings, package)
     if depth == "release":
@@ -44,10 +49,10 @@ async def check(folder: Path, settings: Plugins, depth: Depth = "read") -> Check
     loaded = depth != "read" and has_no_errors(package.findings)
     if loaded:
         try:
-            smoke_findings = await smoke_test(package, settings)
+            smoke_findings = await smoke_test(package, settings, keep)
             if any(each.problem.code == "loads" for each in smoke_findings):
                 findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING]
-            findings += [_with_install_advice(each, package) for each in smoke_findings]
+            findings += [with_install_advice(each, package) for each in smoke_findings]
         except DshwError as exception:
             loaded = False
             if failure(exception) not in findings:
@@ -94,7 +99,7 @@ def _missing_parts(package: Package) -> Iterator[CheckFinding]:
         yield advice("no_files", "Add files, or npm publishes all that is in the folder.", at=MANIFEST_NAME)
 
 
-def _with_install_advice(finding: CheckFinding, package: Package) -> CheckFinding:
+def with_install_advice(finding: CheckFinding, package: Package) -> CheckFinding:
     """Replace Node's "Cannot find package" with advice to install it, if that is all that is wrong."""
     missing = _NOT_FOUND.search(finding.message) if finding.severity == "error" else None
     absent = missing and uninstalled_package(package, missing[1])
@@ -102,7 +107,7 @@ def _with_install_advice(finding: CheckFinding, package: Package) -> CheckFindin
 
 
 def _for_release(finding: CheckFinding) -> CheckFinding:
-    return CheckFinding("error", finding.problem, finding.at) if finding.problem.code in _BLOCKS_A_RELEASE else finding
+    return replace(finding, severity="error") if finding.problem.code in _BLOCKS_A_RELEASE else finding
 
 
 def _changelog(package: Package) -> Iterator[CheckFinding]:
@@ -125,14 +130,13 @@ async def _run_tests(package: Package, settings: Plugins) -> CheckFinding:
         return error("no_tests", 'Add tests, and a script to run them: "test": "node --test".', at=MANIFEST_NAME)
     path = os.pathsep.join([str(package.folder / "node_modules" / ".bin"), *search_path()])  # as npm sets it
     ended = await processes.run(script, package.folder, {**os.environ, "PATH": path}, timeout_s)
+    if ended.code == 0:
+        return passed("tests", "`{script}` passes.", script=script)
     if ended.code is None:
-        return error(
-            "tests_failed", "`{script}` was stopped after {seconds} s.", script=script, seconds=f"{timeout_s:g}"
-        )
-    if ended.code:
+        said = "`{script}` was stopped after {seconds} s."
+        failed = error("tests_failed", said, script=script, seconds=f"{timeout_s:g}")
+    else:
         failures = re.findall(r"(?m)^\s*(?:not ok|✖|FAIL).*", ended.output) or ended.output.splitlines()[-3:]
-        said = one_line("; ".join(failures), 400)
-        return error(
-            "tests_failed", "`{script}` exited with code {code}: {said}", script=script, code=ended.code, said=said
-        )
-    return passed("tests", "`{script}` passes.", script=script)
+        said = "`{script}` exited with code {code}: {said}"
+        failed = error("tests_failed", said, script=script, code=ended.code, said=one_line("; ".join(failures), 400))
+    return failed.showing(console=ended.output.strip("\r\n"))

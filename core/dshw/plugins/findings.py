@@ -1,13 +1,25 @@
 """The results of the plugin kit's checks."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from dshw.base.errors import DshwError, Param, Problem
 
 _PROBLEMS = ("error", "advice")
+
+
+class Evidence(Struct, frozen=True):
+    """The texts behind a finding, each in full."""
+
+    result: str = ""  # as the model was sent it
+    stack: str = ""
+    console: str = ""  # what the plugin, or its tests, printed
+
+    def to_json(self) -> dict[str, str]:
+        return {name: text for name, text in asdict(self).items() if text}
 
 
 class CheckFinding(Struct, frozen=True):
@@ -16,10 +28,15 @@ class CheckFinding(Struct, frozen=True):
     severity: Literal["error", "advice", "passed", "note"]
     problem: Problem
     at: str = ""  # a file, with its line if that is known
+    evidence: Evidence = Evidence()
 
     @property
     def message(self) -> str:
         return f"{self.at}: {self.problem.message}" if self.at else self.problem.message
+
+    def showing(self, **texts: str) -> Self:
+        """Return a copy with these parts of its evidence."""
+        return replace(self, evidence=replace(self.evidence, **texts))
 
 
 def error(code: str, template: str, /, at: str = "", **params: Param) -> CheckFinding:
@@ -56,9 +73,13 @@ class CheckReport(Struct, frozen=True):
 
     def to_json(self) -> dict[str, object]:
         problems = [
-            {"code": each.problem.code, "message": each.message, "severity": each.severity}
+            {"code": each.problem.code, "message": each.message, "severity": each.severity, **each.evidence.to_json()}
             for each in self.findings
             if each.severity in _PROBLEMS
         ]
-        notes = [each.problem.to_json() for each in self.findings if each.severity not in _PROBLEMS]
+        notes = [
+            {**each.problem.to_json(), **each.evidence.to_json()}
+            for each in self.findings
+            if each.severity not in _PROBLEMS
+        ]
         return {"ok": self.ok, **self.facts, "problems": problems, "notes": notes}

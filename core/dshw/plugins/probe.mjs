@@ -2,20 +2,29 @@
 // steps of a smoke test, and ends the process. It judges nothing: each observation is a JSON line in `config.report`.
 import fs from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { SCRIPTED, ScriptedModel, chunksOf } from '../replay/model.mjs'
+import { failedRows } from '../launcher/rows.mjs'
+import { chunksOf, SCRIPTED, ScriptedModel } from '../replay/model.mjs'
+import { observe, stackOf } from './observer.mjs'
 
 export const name = 'dshw-probe'
 
-const [PENDING, LOADING, ACTIVE, FAILED] = [0, 1, 2, 3] // a fiber's states
+const [LOADING, ACTIVE] = [1, 2] // a fiber's states
 const LINGER_MS = 300 // for a rejection that a plugin left unhandled to end the harness
-const LONGEST_TEXT = 1 << 20
+const LONGEST_PAGE = 1 << 20
+const CALL_ID = 'call-1'
 
-export function apply(ctx, { report, steps, deadlineMs }) {
+export function apply(ctx, { report, steps, deadlineMs, folder, mark }) {
   const tell = fields => fs.appendFileSync(report, `${JSON.stringify(fields)}\n`)
   const rows = () => [...ctx.get('loader').entries()]
   const scripts = new Map() // by session
   const model = new ScriptedModel(request => replyTo(request, !request.purpose && scripts.get(request.sessionId)))
+  let stacks = []
   let dying = false
+
+  function die(error) {
+    if (!dying) tell({ crash: stackOf(error, folder) })
+    dying = true
+  }
 
   function giveUp() {
     const loading = rows().filter(row => row._initTask || row.fiber?.state === LOADING)
@@ -25,14 +34,20 @@ export function apply(ctx, { report, steps, deadlineMs }) {
 
   async function examine() {
     const ready = Date.now()
-    const failures = (await Promise.all(rows().map(failureOf))).filter(Boolean)
+    const failed = await failedRows(ctx, error => error)
+    const failures = failed.map(row => ({ ...row, why: describe(row.why) }))
+    tell({ thrown: Object.fromEntries(failed.map(row => [row.id, stackOf(row.why, folder)])) })
     tell({ failures, active: rows().filter(row => row.fiber?.state === ACTIVE).length })
     tell({ rows: rows().map(row => String(row.options.id)) })
     tell({ tools: ctx.get('tools')?.schemas().map(tool => String(tool.name)) ?? [] })
     for (const step of JSON.parse(steps)) {
-      const acting = step.get ? fetchPage(ctx, step) : runTurn(ctx, scripts, step)
+      const session = step.get ? null : `session-${crypto.randomUUID()}`
+      stacks = []
+      tell({ session })
+      fs.writeSync(process.stderr.fd, mark) // tells one step's console output from the next one's
+      const acting = step.get ? fetchPage(ctx, step) : runTurn(ctx, scripts, session, step)
       const outcome = await acting.catch(error => ({ failed: true, text: describe(error) }))
-      if (!dying) tell({ outcome: { ...outcome, text: outcome.text.slice(0, LONGEST_TEXT).toWellFormed() } })
+      if (!dying) tell({ outcome: { ...outcome, text: outcome.text.toWellFormed(), stacks } })
     }
     await sleep(Math.max(1, ready + LINGER_MS - Date.now()))
     if (dying) return
@@ -40,7 +55,8 @@ export function apply(ctx, { report, steps, deadlineMs }) {
     process.exit(0)
   }
 
-  process.on('unhandledRejection', () => (dying = true)).on('uncaughtException', () => (dying = true))
+  process.on('unhandledRejection', die).on('uncaughtException', die)
+  if (folder) observe(ctx, folder, stack => stacks.push(stack))
   ctx.inject(['llm'], ({ llm }) => void model.provide(llm))
   ctx.effect(() => {
     const deadline = setTimeout(giveUp, deadlineMs - process.uptime() * 1000)
@@ -49,39 +65,28 @@ export function apply(ctx, { report, steps, deadlineMs }) {
   ctx.get('appReady').onReady(examine)
 }
 
-async function failureOf(row) {
-  const failure = (why, waitsFor = []) => ({ id: String(row.options.id), name: String(row.options.name), why, waitsFor })
-  try {
-    if (row.disabled || row.fiber?.state === ACTIVE) return undefined
-    const { fiber } = row
-    if (fiber?.state === PENDING) return failure('', Object.keys(fiber.inject).filter(name => !fiber.ctx.get(name)))
-    // Either repeats the error that the row met.
-    await (fiber?.state === FAILED ? fiber.await() : row.parent.tree.import(row.options.name))
-    return failure('It is not a plugin: it must export a function `apply`.')
-  } catch (error) {
-    return failure(describe(error))
-  }
-}
-
 function describe(error) {
   return String(error?.message ?? error).toWellFormed()
 }
 
 function textOf(blocks) {
-  return blocks.map(block => (block.type === 'text' ? block.text : '')).join('')
+  return blocks.map(block => (block.type === 'text' ? block.text : block.type === 'image' ? '(image)' : '')).join('')
 }
 
 // One turn of a new session: on the step's own provider, or else on the scripted model, which makes the step's call.
-async function runTurn(ctx, scripts, { ask, provider = SCRIPTED, model = SCRIPTED, call, arguments: args }) {
-  const sessionId = `session-${crypto.randomUUID()}`
+async function runTurn(ctx, scripts, sessionId, { ask, provider = SCRIPTED, model = SCRIPTED, call, arguments: args }) {
   const script = {
-    call: call && { type: 'tool-call', id: 'call-1', name: call, arguments: JSON.stringify(args ?? {}) },
+    call: call && { type: 'tool-call', id: CALL_ID, name: call, arguments: JSON.stringify(args ?? {}) },
     result: { failed: true, text: 'The model was sent no result.' },
   }
   scripts.set(sessionId, script)
   const agentOptions = { provider, model }
   const { agent } = await ctx.get('agents').create({ sessionId, meta: { cwd: process.cwd() }, agentOptions })
   let answer = ''
+  let value
+  ctx.on('tools/result', (exec, result) => {
+    if (exec.agent?.id === sessionId && exec.callId === CALL_ID) value = JSON.stringify(result.value)
+  })
   const reason = await new Promise(resolve => {
     ctx.on('session/event', (session, { type, data }) => {
       if (session.id === sessionId && type === 'assistant/message') answer = textOf(data.message.content)
@@ -90,8 +95,9 @@ async function runTurn(ctx, scripts, { ask, provider = SCRIPTED, model = SCRIPTE
     const content = [{ type: 'text', text: ask ?? `Call ${call}.` }]
     agent.followup({ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'user' } })
   })
+  await ctx.get('sessions').flush(agent.session)
   if (reason.kind !== 'completed') return { failed: true, text: describe(reason.error ?? reason.kind) }
-  return call ? script.result : { failed: false, text: answer }
+  return call ? { ...script.result, value } : { failed: false, text: answer }
 }
 
 async function fetchPage(ctx, { get, signedIn }) {
@@ -102,7 +108,7 @@ async function fetchPage(ctx, { get, signedIn }) {
     headers.cookie = entrance.headers.getSetCookie().map(cookie => cookie.split(';')[0]).join('; ')
   }
   const response = await fetch(origin + get, { headers, redirect: 'manual' })
-  return { failed: !response.ok, status: response.status, text: await response.text() }
+  return { failed: !response.ok, status: response.status, text: (await response.text()).slice(0, LONGEST_PAGE) }
 }
 
 // Makes the script's one tool call, if it has one, and keeps the result as the model is sent it.

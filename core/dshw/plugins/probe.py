@@ -7,32 +7,29 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dshw.base.text import one_line
-from dshw.cordis.profiles import OWN_SCOPE, WEB_APP, Profile
+from dshw.cordis.profiles import Profile
 from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.locate import harness_command
 from dshw.launcher.processes import ProcessResult
+from dshw.launcher.rows import FailedRow, skipped_bundles
 from dshw.launcher.temporary_home import TemporaryHome
 from dshw.plugins.findings import CheckFinding, error
 from dshw.settings.plugins import Plugins
 
-_ONE_SHOT_ROWS = ("headless-startup", "headless-runner")  # these would run a task and exit
-# The wheel lacks a package that each of these imports.
-_BROKEN_IN_THE_WHEEL = ("workspace-controller", "office-to-pdf")
 _SPARE_S = 3  # so that the probe, which can say what hangs, reaches its deadline first
-_SKIPPED = re.compile(r'(?m)^dsh: skipping profile bundle "(.*?)": (?:Error: )?(?:dsh: )?(.*)')
+_SILENCE_THE_SDK = {"id": "sdk-jsonrpc-server", "disabled": True}  # it prints every event, among what a plugin prints
+_MARK = "\x1edshw: next step\x1e"
+# What the harness itself prints as it starts and as it crashes, with the lines that belong to it.
+_HARNESS_SAYS = re.compile(r"(?m)^dsh(?: web)?: .*\n?(?:(?:[ \t].*|[\w./-]+ \([^()\n]+\): .*|\})\n?)*")
 
 
-class FailedRow(Struct, frozen=True, rename="camel"):
-    id: str
-    name: str
-    why: str
-    waits_for: tuple[str, ...]
+class Stack(Struct, frozen=True):
+    """An error that passed through the plugin's code."""
 
-    @property
-    def is_wheel_defect(self) -> bool:
-        return self.id in _BROKEN_IN_THE_WHEEL and self.name.startswith(OWN_SCOPE) and "Cannot find" in self.why
+    text: str
+    at: str
 
 
 class StepResult(Struct, frozen=True):
@@ -41,6 +38,8 @@ class StepResult(Struct, frozen=True):
     failed: bool
     text: str
     status: int | None = None
+    value: str | None = None  # the JSON that a tool returned, before it was rendered for the model
+    stacks: tuple[Stack, ...] = ()
 
 
 class ProbeResult(Struct):
@@ -51,17 +50,22 @@ class ProbeResult(Struct):
     rows: list[str] = []  # their ids
     active: int | None = None  # how many of them loaded; None if loading never finished
     failures: list[FailedRow] = []
+    thrown: dict[str, Stack] = {}  # by the id of a row that failed
     stuck: list[str] | None = None  # the rows still loading at the deadline
     tools: list[str] = []
     outcomes: list[StepResult] = []
+    sessions: list[str | None] = []  # of each step that began
+    printed: list[str] = []  # while loading, and then during each step that began
+    crash: Stack | None = None
     finished: bool = False
 
     def findings(self) -> Iterator[CheckFinding]:
-        for bundle, why in _SKIPPED.findall(self.process.output):
-            yield error("bundle_skipped", "The harness skips the bundle {name}: {why}", name=bundle, why=_short(why))
-        yield from (_row_finding(row) for row in self.failures if not row.is_wheel_defect)
+        yield from (CheckFinding("error", skipped) for skipped in skipped_bundles(self.process.output))
+        for row in self.failures:
+            if not row.is_wheel_defect:
+                yield thrown_at(CheckFinding("error", row.problem), [self.thrown.get(row.id)])
         if not self.finished:
-            yield self._why_unfinished()
+            yield thrown_at(self._why_unfinished(), [self.crash])
 
     def _why_unfinished(self) -> CheckFinding:
         seconds = f"{self.timeout_s:g}"
@@ -80,33 +84,33 @@ class ProbeResult(Struct):
 
 
 async def run_probe(
-    settings: Plugins, home: TemporaryHome, profile: Profile, env: Mapping[str, str], steps: Sequence[object] = ()
+    settings: Plugins,
+    home: TemporaryHome,
+    profile: Profile,
+    env: Mapping[str, str],
+    steps: Sequence[object] = (),
+    plugin: Path | None = None,
 ) -> ProbeResult:
-    """Start `profile`, which must be in `home` already, and play the steps."""
+    """Start `profile`, which must be in `home` already, and play the steps. Stacks are of the `plugin`."""
     report = home.root / "report.jsonl"
     report.touch()
     config = {"report": str(report), "steps": json.dumps(steps), "deadlineMs": settings.timeout_s * 1000}
+    config |= {"folder": str(plugin or ""), "mark": _MARK}
     driver = Driver("dshw-probe", Path(__file__).with_name("probe.mjs"), config)
-    overrides: list[object] = [{"id": id, "disabled": True} for id in _ONE_SHOT_ROWS]
-    arguments = []
-    if WEB_APP in profile.bundles:  # the real profile may be running, and using the port that it asks for
-        overrides.append({"id": "webserver", "config": {"host": "127.0.0.1", "port": 0}})
-        arguments.append("--no-open")
     launcher = Launcher(harness_command(settings.harness), home, env, settings.timeout_s + _SPARE_S)
-    process = await launcher.run(profile.name, driver, *arguments, overrides=overrides)
+    process = await launcher.drive(profile, driver, overrides=[_SILENCE_THE_SDK] if plugin else [])
 
     lines = [json.loads(line) for line in report.read_bytes().split(b"\n")[:-1]]  # the last may have been cut short
     fields = {key: value for line in lines for key, value in line.items()}
     fields["outcomes"] = [line["outcome"] for line in lines if "outcome" in line]
-    return msgspec.convert({**fields, "process": process, "timeout_s": settings.timeout_s}, ProbeResult)
+    fields["sessions"] = [line["session"] for line in lines if "session" in line]
+    fields["printed"] = [_HARNESS_SAYS.sub("", part).strip("\r\n") for part in process.output.split(_MARK)]
+    fields["process"] = process._replace(output=process.output.replace(_MARK, ""))
+    return msgspec.convert({**fields, "timeout_s": settings.timeout_s}, ProbeResult)
 
 
-def _row_finding(row: FailedRow) -> CheckFinding:
-    if row.waits_for:
-        said = "The row {id} never starts: it injects {services}, which nothing provides."
-        return error("row_pending", said, id=row.id, services=", ".join(row.waits_for))
-    return error("row_failed", "The row {id} failed to load: {why}", id=row.id, why=_short(row.why))
-
-
-def _short(text: str) -> str:
-    return one_line(text, 600)
+def thrown_at(finding: CheckFinding, stacks: Sequence[Stack | None]) -> CheckFinding:
+    """Return the finding with the stacks, and placed where the last of them was thrown."""
+    if not (found := [stack for stack in stacks if stack]):
+        return finding
+    return replace(finding, at=found[-1].at).showing(stack="\n".join(stack.text for stack in found))

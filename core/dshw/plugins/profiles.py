@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -17,13 +18,13 @@ from dshw.cordis.profiles import (
     OWN_SCOPE,
     STOCK,
     Profile,
+    existing_or_stock,
     new_profile_folder,
-    profile_folder,
     profile_folders,
     read_profile,
     write_profile,
 )
-from dshw.cordis.scalars import Scalar, rewritten, scalars
+from dshw.cordis.scalars import Scalar, is_module_path, rewritten, scalars
 from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, bridge_row, plan_attach
 from dshw.plugins.findings import CheckFinding, CheckReport, advice
 from dshw.plugins.folders import new_folder
@@ -33,6 +34,7 @@ from dshw.redaction import MASK, Redactor
 from dshw.settings import Config
 
 _LINK = "link:"
+_OBSERVER = Path(__file__).with_name("observer.mjs")
 _JS_STRING = re.compile(r"""(['"`])(.+?)\1""")
 # Names that are too common in code for the redactor to go by, but that mean a secret in a setting.
 _ONE_SECRET = re.compile(r"(?i:pass|(?:\w+[_-])?pat)|pwd|KEY")
@@ -65,12 +67,6 @@ def list_profiles(home: Path, redactor: Redactor) -> list[ProfileSummary]:
     return listed
 
 
-def existing_or_stock(home: Path, name: str) -> Profile:
-    """Read a profile. A stock profile exists even before the harness has made its folder."""
-    is_unmade = name in STOCK and name not in profile_folders(home)
-    return Profile(name, STOCK[name]) if is_unmade else read_profile(profile_folder(home, name))
-
-
 def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[CheckFinding]]:
     """Return the export's text, and notes on what it lacks. dshw's rows are left out, since they only work here."""
     redactor = Redactor.from_config(config)
@@ -94,7 +90,10 @@ def export_profile_to(path: Path, home: Path, name: str, config: Config) -> Chec
 
 
 def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = None, app: str = "web") -> CheckReport:
-    """Create a profile with one of the stock apps, with only this plugin linked in, and with dshw attached."""
+    """Create a profile with one of the stock apps, with only this plugin linked in, and with dshw attached.
+
+    The harness reloads the plugin when it is saved, and prints its stacks.
+    """
     if app not in STOCK:
         raise UsageError(
             "no_app", "There is no app {app!r}. Choose from: {choices}.", app=app, choices=", ".join(STOCK)
@@ -108,6 +107,9 @@ def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = Non
     profile = Profile(name, (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
     folder = create(home, profile, {package.name: package.folder})
     try:
+        write_whole(folder / _OBSERVER.name, [_OBSERVER.read_bytes()])
+        patch = yaml.safe_dump(_dev_entries(package.folder, app), allow_unicode=True, sort_keys=False)
+        write_whole(folder / PATCH_NAME, [patch.encode()], overwrite=True)
         if not bridge_row(home / PATCH_NAME):
             apply(home, plan_attach(home, name))
     except BaseException:
@@ -117,6 +119,13 @@ def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = Non
     if not config.capture.enabled:
         notes.append(advice("capture_off", "Capture is off: the settings say capture.enabled: false."))
     return CheckReport(notes, {"name": name, "path": str(folder), "start": f"dsh --profile {name}"})
+
+
+def _dev_entries(plugin: Path, app: str) -> list[object]:
+    observer = {"id": "dshw-observer", "name": f"./{_OBSERVER.name}", "config": {"folder": str(plugin)}}
+    # The harness matches what it ignores, such as node_modules, against paths that start at `base`.
+    reloader = {"id": "hmr", "disabled": False, "config": {"base": f"{plugin.as_uri()}/", "root": ["."]}}
+    return [{"insert": [observer]}, *([] if app == "headless" else [reloader])]  # which starts anew for each task
 
 
 def import_profile(home: Path, file: Path, name: str | None = None) -> CheckReport:
@@ -138,12 +147,6 @@ def create(home: Path, profile: Profile, links: dict[str, Path]) -> Path:
     with new_folder(folder, 0o700) as draft:
         write_profile(draft, profile, links)
     return folder
-
-
-def is_module_path(scalar: Scalar) -> bool:
-    """Whether this is the name of a row, and a path. A relative one is resolved against the patch's folder."""
-    is_a_name = scalar.keys[:1] == ("insert",) and set(scalar.keys[1:-1]) <= {"config"} and scalar.keys[-1] == "name"
-    return is_a_name and not scalar.is_js and (scalar.text.startswith(("./", "../")) or Path(scalar.text).is_absolute())
 
 
 def _anchored(version: str, folder: Path) -> str:

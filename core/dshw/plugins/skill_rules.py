@@ -14,7 +14,7 @@ from dshw.plugins.triggers import QUERIES_NAME, imbalances, read_queries
 SKILL_NAME = "SKILL.md"
 _IN_ANY_CASE = "[Ss][Kk][Ii][Ll][Ll].[Mm][Dd]"
 SEEN_CHARACTERS = 500  # of a description, in the model's catalog
-_LONGEST_NAME, _LONGEST_DESCRIPTION, _LONGEST_COMPATIBILITY = 64, 1024, 500
+LONGEST_NAME, _LONGEST_DESCRIPTION, _LONGEST_COMPATIBILITY = 64, 1024, 500
 _MAX_LINES = 500
 _MAX_LINES_ABOVE_THE_TABLE = 6
 _UNREAD = ("no_front_matter", "bad_front_matter")  # after which nested fields are unknown, and not missing
@@ -96,13 +96,13 @@ def _check(path: Path, place: Path) -> Iterator[CheckFinding]:
 
 
 def _name_faults(name: str, expected: str, is_flat: bool, at: str) -> Iterator[CheckFinding]:
-    if len(name) > _LONGEST_NAME:
+    if len(name) > LONGEST_NAME:
         yield error(
             "long_name",
             "Its name has {count} characters, and may have {most}.",
             at=at,
             count=len(name),
-            most=_LONGEST_NAME,
+            most=LONGEST_NAME,
         )
     if name and name != expected:
         said = "Its name is {name}, but it is kept as {folder}."

@@ -1,7 +1,11 @@
 """Loads a plugin in the real harness, and takes it through the steps of its debug manifest."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -9,10 +13,11 @@ from msgspec import Meta, Struct
 from dshw.base.jsonfile import read_json, shaped
 from dshw.base.text import one_line
 from dshw.cordis.profiles import STOCK, Profile, write_profile
-from dshw.launcher.temporary_home import temporary_home
-from dshw.plugins.findings import CheckFinding, advice, error, passed
+from dshw.launcher.temporary_home import TemporaryHome, temporary_home
+from dshw.plugins.findings import CheckFinding, advice, error, note, passed
 from dshw.plugins.package import Package
-from dshw.plugins.probe import ProbeResult, StepResult, run_probe
+from dshw.plugins.probe import ProbeResult, StepResult, run_probe, thrown_at
+from dshw.plugins.recordings import keep_sessions
 from dshw.plugins.stock import FORMER_TOOLS, STOCK_TOOLS, WEB_SERVICES
 from dshw.settings.plugins import Plugins
 from dshw.settings.section import SettingError
@@ -56,32 +61,74 @@ def read_steps(package: Package) -> tuple[Step, ...]:
     return shaped(read_json(path), DebugManifest, path).smoke if path.exists() else ()
 
 
-async def smoke_test(package: Package, settings: Plugins) -> list[CheckFinding]:
+Verdict = Callable[[Step, StepResult], CheckFinding]
+
+
+class Played(NamedTuple):
+    """What came of playing some steps."""
+
+    steps: Sequence[Step]
+    seen: ProbeResult
+    kept: list[Path]  # a bundle of each step's session, if they were asked for
+
+    def findings(self, verdict: Verdict) -> list[CheckFinding]:
+        """Return how loading went, then each step's verdict, each with what the plugin printed meanwhile."""
+        seen, failures = self.seen, list(self.seen.findings())
+        printed = chain(seen.printed, repeat(""))
+        if seen.active is None or any(each.problem.code not in ("load_hangs", "load_crashes") for each in failures):
+            first, *others = failures  # the steps of a plugin that did not load say nothing more
+            console = next(printed).removesuffix(f"[error] {first.evidence.stack}")  # which the harness logs too
+            return [first.showing(console=console.rstrip("\n")), *others]
+        loads = passed("loads", "It loads in the real harness.")
+        verdicts = [_with_evidence(verdict, *each) for each in zip(self.steps, seen.outcomes, strict=False)]
+        if len(verdicts) < len(self.steps):
+            verdicts.append(error("step_failed", "{step}: it never ended.", step=self.steps[len(verdicts)].label))
+        return [*(each.showing(console=next(printed)) for each in (loads, *verdicts)), *failures]
+
+    def notes_of_kept(self) -> list[CheckFinding]:
+        return [note("kept", "The session is kept. Open it with: dshw {path}", path=str(path)) for path in self.kept]
+
+
+async def smoke_test(package: Package, settings: Plugins, keep: Path | None = None) -> list[CheckFinding]:
     """Run the plugin's smoke steps, and so its code. With no steps, it must still load and let a turn end."""
     steps = read_steps(package)
-    steps_to_play = steps or [Step(ask="Hello.")]
-    on_the_web = any(step.get for step in steps)
-    result = await start_with(package, steps_to_play, settings, "web" if on_the_web else "sdk")
-    if not on_the_web and any(WEB_SERVICES.intersection(row.waits_for) for row in result.failures):
-        result = await start_with(package, steps_to_play, settings, "web")
-    failures = list(result.findings())
-    if result.active is None or any(failure.problem.code not in ("load_hangs", "load_crashes") for failure in failures):
-        return failures  # the steps of a plugin that did not load say nothing more
-    verdicts = [
-        _verdict(step, outcome, bool(steps)) for step, outcome in zip(steps_to_play, result.outcomes, strict=False)
-    ]
-    if len(verdicts) < len(steps_to_play):
-        verdicts.append(error("step_failed", "{step}: it never ended.", step=steps_to_play[len(verdicts)].label))
-    return [passed("loads", "It loads in the real harness."), *verdicts, *failures, *_uncalled(result, steps)]
+    played = await play(package, steps or [Step(ask="Hello.")], settings, keep)
+    findings = played.findings(partial(_verdict, is_own=bool(steps)))
+    has_loaded = findings[0].problem.code == "loads"
+    return [*findings, *(_uncalled(played.seen, steps) if has_loaded else ()), *played.notes_of_kept()]
 
 
-async def start_with(package: Package, steps: Sequence[Step], settings: Plugins, app: str) -> ProbeResult:
+async def play(package: Package, steps: Sequence[Step], settings: Plugins, keep: Path | None = None) -> Played:
+    """Play the steps in the app that they and the plugin need. Their sessions are kept in the folder `keep`."""
+    for app in ("web",) if any(step.get for step in steps) else ("sdk", "web"):
+        with temporary_home() as home:
+            seen = await start_with(package, steps, settings, app, home)
+            if app == "web" or not any(WEB_SERVICES.intersection(row.waits_for) for row in seen.failures):
+                sessions = {id: step.label for step, id in zip(steps, seen.sessions, strict=False) if id}
+                kept = await asyncio.to_thread(keep_sessions, home.path, sessions, keep) if keep and sessions else []
+                break
+    return Played(steps, seen, kept)
+
+
+async def start_with(
+    package: Package, steps: Sequence[Step], settings: Plugins, app: str, home: TemporaryHome
+) -> ProbeResult:
     profile = Profile("smoke", (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
-    with temporary_home() as home:
-        folder = home.path / "profiles" / profile.name
-        folder.mkdir(parents=True)
-        write_profile(folder, profile, {package.name: package.folder})
-        return await run_probe(settings, home, profile, home.bare_environment(), msgspec.to_builtins(steps))
+    folder = home.path / "profiles" / profile.name
+    folder.mkdir(parents=True)
+    write_profile(folder, profile, {package.name: package.folder})
+    return await run_probe(settings, home, profile, home.bare_environment(), msgspec.to_builtins(steps), package.folder)
+
+
+def own_tools(seen: ProbeResult) -> list[str]:
+    return [name for name in seen.tools if name not in STOCK_TOOLS | FORMER_TOOLS]
+
+
+def _with_evidence(verdict: Verdict, step: Step, outcome: StepResult) -> CheckFinding:
+    finding = verdict(step, outcome)
+    if finding.severity == "error":
+        return thrown_at(finding.showing(result=outcome.text), outcome.stacks)
+    return finding if step.get else finding.showing(result=outcome.text)
 
 
 def _verdict(step: Step, outcome: StepResult, is_own: bool) -> CheckFinding:
@@ -108,7 +155,7 @@ def _verdict(step: Step, outcome: StepResult, is_own: bool) -> CheckFinding:
 def _uncalled(result: ProbeResult, steps: Sequence[Step]) -> Iterator[CheckFinding]:
     """Advise on tools that no step calls. dshw never invents arguments, since a tool may do anything with them."""
     called = {step.call for step in steps if not step.fails}
-    if names := [name for name in result.tools if name not in STOCK_TOOLS | FORMER_TOOLS | called]:
+    if names := [name for name in own_tools(result) if name not in called]:
         yield advice(
             "not_called",
             "The harness checks a tool's output only when it is called. Add a step for: {names}.",

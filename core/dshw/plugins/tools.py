@@ -12,8 +12,9 @@ from asyncio import to_thread
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
+from dshw.base.cutting import cut
 from dshw.base.errors import DshwError
 from dshw.extension.tools import Arguments, Tool, ToolContext
 from dshw.plugins.findings import CheckReport
@@ -24,14 +25,17 @@ Text = Annotated[str, Meta(max_length=4096)]
 
 _STARTS_AND_TESTS = 13  # times plugins.timeout_s: a release check runs the tests, and may start the harness twice
 _MAX_FINDINGS = 60
-_WRITING = ("new", "export", "import", "dev")
+_LONGEST_TEXT = 6000  # of each result, stack and output
+_WRITING = ("new", "new_skill", "export", "import", "dev")
 
 _SCAFFOLD = """\
 Make and check plugins and skills for DeepSeek Harness. Operations:
 new: write the plugin dsh-<name> from `template` into the folder `path`, and smoke-test it in the real harness. \
 templates: list them. check: read the plugin at `path` for what the harness would reject. \
 load: also run its smoke steps in the real harness. release: also run its tests and compare version and changelog; \
-nothing is published. load and release run its code, so the user is asked. upgrade: say what an older scaffold lacks. \
+nothing is published. call: call the tool `name` with `arguments`, and give its result, stack and console output. \
+load, release and call run its code, so the user is asked. upgrade: say what an older scaffold lacks. \
+new_skill: write the skill `name` into the folder `path`. \
 check_skill: hold the skill at `path` to the authoring rules. eval_skill: measure when it is triggered."""
 _PROFILE = """\
 Work with DeepSeek Harness profiles. Nothing is overwritten. Operations:
@@ -43,10 +47,14 @@ import, dev and verify ask the user."""
 
 
 class ScaffoldArguments(Arguments, frozen=True):
-    op: Literal["new", "templates", "check", "load", "release", "upgrade", "check_skill", "eval_skill"]
+    op: Literal[
+        "new", "templates", "check", "load", "release", "call", "upgrade", "new_skill", "check_skill", "eval_skill"
+    ]
     path: Annotated[Text, Meta(description="Default: the workspace.")] = "."
-    name: Annotated[Text, Meta(description="With new: kebab-case.")] = ""
+    name: Annotated[Text, Meta(description="With new and new_skill: kebab-case. With call: the tool.")] = ""
     template: Annotated[Text, Meta(description="tool, events, webui, llm-adapter, or one of the user's.")] = "tool"
+    arguments: Annotated[dict[str, Any], Meta(description="With call.")] = field(default_factory=dict)
+    keep: Annotated[Text, Meta(description="With load and call: a folder in which to keep each session.")] = ""
 
 
 class ProfileArguments(Arguments, frozen=True):
@@ -67,7 +75,8 @@ def agent_tools(config: Config) -> list[Tool[Any]]:
 async def _run(args: ScaffoldArguments | ProfileArguments, call: ToolContext) -> object:
     from dshw.plugins import profiles, scaffold
 
-    if args.op in _WRITING and call.ask_bridge and await call.ask_bridge("isReadOnly", {}):
+    writes = args.op in _WRITING or (isinstance(args, ScaffoldArguments) and args.keep)
+    if writes and call.ask_bridge and await call.ask_bridge("isReadOnly", {}):
         raise DshwError("read_only", "{op} writes files, and this session's sandbox is read-only.", op=args.op)
     redactor = Redactor.from_config(call.config)
     if args.op == "templates":
@@ -77,19 +86,30 @@ async def _run(args: ScaffoldArguments | ProfileArguments, call: ToolContext) ->
     report = await (_run_scaffold(args, call) if isinstance(args, ScaffoldArguments) else _run_profile(args, call))
     findings = sorted(report.findings, key=lambda finding: finding.severity != "error")
     more = {"left_out": len(findings) - _MAX_FINDINGS} if len(findings) > _MAX_FINDINGS else {}
-    return redactor.value(CheckReport(findings[:_MAX_FINDINGS], report.facts | more).to_json())
+    return _shortened(redactor.value(CheckReport(findings[:_MAX_FINDINGS], report.facts | more).to_json()))
+
+
+def _shortened(value: object) -> object:
+    """Cut the long texts in a report. It is redacted already, since half a secret could not be recognised."""
+    if isinstance(value, dict):
+        return {key: _shortened(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_shortened, value))
+    return cut(value, _LONGEST_TEXT, "ends").text if isinstance(value, str) else value
 
 
 async def _run_scaffold(args: ScaffoldArguments, call: ToolContext) -> CheckReport:
-    from dshw.plugins import check, skill_eval, skill_rules
+    from dshw.plugins import check, skill_eval, skill_rules, skill_scaffold
 
     path, settings = await call.path(args.path), call.config.plugins
     match args.op:
         case "new":
             return await _new(args, path, call)
-        case "load" | "release":
-            await call.require("plugin_code", f"run the code of the plugin in {path}, outside the sandbox")
-            return await check.check(path, settings, args.op)
+        case "new_skill":
+            parent = await call.path(skill_scaffold.PROJECT_SKILLS) if args.path == "." else path
+            return await to_thread(skill_scaffold.new_skill, args.name, parent)
+        case "load" | "release" | "call":
+            return await _run_code(args, path, call)
         case "upgrade":
             return await to_thread(check.upgrade, path)
         case "check_skill":
@@ -100,6 +120,18 @@ async def _run_scaffold(args: ScaffoldArguments, call: ToolContext) -> CheckRepo
             return await skill_eval.evaluate(skill, rivals, call.config, skill_eval.configured_model(call.config))
         case _:
             return await check.check(path, settings)
+
+
+async def _run_code(args: ScaffoldArguments, folder: Path, call: ToolContext) -> CheckReport:
+    from dshw.plugins.call import call_tool
+    from dshw.plugins.check import check
+
+    keep = await call.path(args.keep) if args.keep else None
+    await call.require("plugin_code", f"run the code of the plugin in {folder}, outside the sandbox")
+    if args.op != "call":
+        return await check(folder, call.config.plugins, "release" if args.op == "release" else "load", keep)
+    report = await call_tool(folder, args.name, args.arguments, call.config.plugins, keep)
+    return CheckReport(report.findings, {"kept": report.facts["kept"]})  # the findings hold the result
 
 
 async def _new(args: ScaffoldArguments, parent: Path, call: ToolContext) -> CheckReport:
@@ -132,7 +164,7 @@ async def _run_profile(args: ProfileArguments, call: ToolContext) -> CheckReport
     from dshw.plugins.verify import verify
 
     needed = {"export": ("name", "path"), "verify": ("name",)}.get(args.op, ("path",))
-    if missing := [field for field in needed if not getattr(args, field)]:
+    if missing := [name for name in needed if not getattr(args, name)]:
         raise DshwError("bad_arguments", "{op} needs {fields}.", op=args.op, fields=", ".join(missing))
     if args.op == "verify":
         await call.require("plugin_code", f"start the profile {args.name!r}, which runs the code of its plugins")

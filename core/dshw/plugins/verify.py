@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.cordis.patch import PATCH_NAME, placed_operations
-from dshw.cordis.profiles import Profile, loadable_patch
+from dshw.cordis.profiles import Profile, existing_or_stock, loadable_patch
+from dshw.launcher.home_copy import copy_profile
 from dshw.launcher.temporary_home import temporary_home
 from dshw.plugins.findings import CheckFinding, CheckReport, advice, failure, note, passed
-from dshw.plugins.home_copy import copy_profile
 from dshw.plugins.probe import run_probe
-from dshw.plugins.profiles import existing_or_stock
 from dshw.settings.plugins import Plugins
 
 

@@ -203,7 +203,7 @@ def test_a_release_needs_tests_a_changelog_and_no_harness_imports(tmp_path):
         export function apply(ctx) {{
           ctx.on('agent/pre-step', async (_, next) => ({{ ...(await next()), messages: [{message}] }}))
         }}"""
-    scripts = {"test": "echo not ok 1 - adds; exit 3", "prepublishOnly": "touch published"}
+    scripts = {"test": "echo not ok 1 - adds; echo expected 2; exit 3", "prepublishOnly": "touch published"}
     folder = plugin(
         tmp_path / "p",
         code,
@@ -216,6 +216,7 @@ def test_a_release_needs_tests_a_changelog_and_no_harness_imports(tmp_path):
     assert codes(report) == ["harness_import", "changelog", "tests_failed", "turn_failed"]
     assert "1.0.0, and is 0.9.0" in said(report)
     assert "code 3: not ok 1 - adds" in said(report)
+    assert report.to_json()["problems"][2]["console"] == "not ok 1 - adds\nexpected 2"
     assert snapshot(folder) == before
 
 

@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from dshw.launcher.temporary_home import temporary_home
 from dshw.plugins import smoke
 from dshw.plugins.check import check
 from dshw.plugins.linking import NODE_MODULES
@@ -74,7 +75,8 @@ def faulty_modules(folder):
 
 def start(folder, app="sdk"):
     package = Package(folder)
-    return asyncio.run(smoke.start_with(package, smoke.read_steps(package), PATIENT, app))
+    with temporary_home() as home:
+        return asyncio.run(smoke.start_with(package, smoke.read_steps(package), PATIENT, app, home))
 
 
 def some_schema(chance, depth=0):

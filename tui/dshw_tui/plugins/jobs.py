@@ -8,15 +8,17 @@ from typing import NamedTuple
 from dshw.base.paths import expand_user
 from dshw.cordis.profiles import profile_folders
 from dshw.plugins import check, profiles, scaffold, skill_eval, skill_rules
+from dshw.plugins.call import call_tool, parse_arguments
 from dshw.plugins.profiles import dev_profile, export_profile_to
+from dshw.plugins.skill_scaffold import PROJECT_SKILLS, new_skill
 from dshw.plugins.verify import verify
 from dshw.redaction import Redactor
 from dshw.settings import Config
-from dshw_tui.plugins.text import check_lines, creation_lines, measure_lines, profile_lines
+from dshw_tui.plugins.text import call_lines, check_lines, creation_lines, measure_lines, new_skill_lines, profile_lines
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line
 
-CARRIED_OVER = ("plugin", "profile", "skill")  # the answers that the next job starts from
+CARRIED_OVER = ("plugin", "profile", "skill", "tool", "arguments")  # the answers that the next job starts from
 
 
 class JobContext(NamedTuple):
@@ -53,6 +55,12 @@ async def _check(depth: check.Depth, context: JobContext) -> list[Line]:
     return check_lines(await check.check(context.path("plugin"), context.config.plugins, depth))
 
 
+async def _call(context: JobContext) -> list[Line]:
+    answers = context.answers
+    arguments, keep = parse_arguments([answers["arguments"]]), context.path("keep") if answers["keep"] else None
+    return call_lines(await call_tool(context.path("plugin"), answers["tool"], arguments, context.config.plugins, keep))
+
+
 async def _upgrade(context: JobContext) -> list[Line]:
     return check_lines(check.upgrade(context.path("plugin")))
 
@@ -83,6 +91,12 @@ async def _dev(context: JobContext) -> list[Line]:
 
 async def _verify(context: JobContext) -> list[Line]:
     return check_lines(await verify(context.home, context.answers["profile"], context.config.plugins))
+
+
+async def _new_skill(context: JobContext) -> list[Line]:
+    report = new_skill(context.answers["name"], context.path("parent"))
+    context.answers["skill"] = str(report.facts["path"])
+    return new_skill_lines(report)
 
 
 async def _check_skill(context: JobContext) -> list[Line]:
@@ -116,6 +130,16 @@ JOBS = {
     "plugin check --release": Job(
         later("Also run its tests, and check its changelog"), (_RUN_PLUGIN,), partial(_check, "release")
     ),
+    "plugin call": Job(
+        later("Call one tool, and see its result, stack and output"),
+        (
+            _RUN_PLUGIN,
+            Question("tool", later("tool")),
+            Question("arguments", later("arguments, as JSON"), "{{}}"),
+            Question("keep", later("folder to keep the session in, if any")),
+        ),
+        _call,
+    ),
     "plugin upgrade": Job(later("Say what an older scaffold needs"), (_PLUGIN,), _upgrade),
     "profile list": Job(later("List the profiles"), (), _list),
     "profile export": Job(
@@ -137,6 +161,11 @@ JOBS = {
         later("Really start one, and report the rows that fail"),
         (_PROFILE._replace(label=later("run the plugins of")),),
         _verify,
+    ),
+    "skill new": Job(
+        later("Write a skill, with sample queries"),
+        (Question("name", later("kebab-case name")), Question("parent", later("in the folder"), PROJECT_SKILLS)),
+        _new_skill,
     ),
     "skill check": Job(later("Hold a skill to the harness's needs and the rules"), (_SKILL,), _check_skill),
     "skill eval": Job(later("Measure its triggering, with your judge if you have one"), (_SKILL,), _eval_skill),

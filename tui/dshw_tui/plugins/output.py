@@ -15,6 +15,8 @@ from dshw_tui.plugins.text import check_lines
 from dshw_tui.text.i18n import later
 from dshw_tui.text.lines import Line
 
+_Lines = Callable[[CheckReport], list[Line]]
+
 PATH = click.Path(path_type=Path, readable=False)  # reading it gives a better error
 folder_argument = click.argument("folder", type=PATH, metavar="DIR")
 timeout_option = click.option(
@@ -34,11 +36,13 @@ def run(work: Coroutine[Any, Any, CheckReport]) -> CheckReport:
     return run_stoppable(work)
 
 
-def finish(
-    call: Invocation, report: CheckReport, as_json: bool, lines: Callable[[CheckReport], list[Line]] = check_lines
-) -> NoReturn:
+def show(call: Invocation, report: CheckReport, as_json: bool, lines: _Lines = check_lines) -> None:
     if as_json:
         print_json(report.to_json())
     else:
         call.print_lines(lines(report))
+
+
+def finish(call: Invocation, report: CheckReport, as_json: bool, lines: _Lines = check_lines) -> NoReturn:
+    show(call, report, as_json, lines)
     click.get_current_context().exit(0 if report.ok else 1)

@@ -7,16 +7,34 @@ import click
 
 from dshw.plugins import skill_eval
 from dshw.plugins.skill_rules import check_skills, skill_files
+from dshw.plugins.skill_scaffold import PROJECT_SKILLS, new_skill
 from dshw.settings import JudgeModel
 from dshw_tui.console.common import Group, Invocation, json_option, key_env_option, tell
-from dshw_tui.plugins.output import finish, folder_argument, run
-from dshw_tui.plugins.text import measure_lines
+from dshw_tui.plugins.output import PATH, finish, folder_argument, run
+from dshw_tui.plugins.text import measure_lines, new_skill_lines
 from dshw_tui.text.i18n import later, t
 
 
 @click.group(cls=Group, help=later("Check a skill, and measure when it is triggered."))
 def skill() -> None:
     pass
+
+
+@skill.command(help=later("Write the skill NAME, with sample queries to measure it by."))
+@click.argument("name")
+@click.option(
+    "--dir",
+    "parent",
+    type=PATH,
+    default=PROJECT_SKILLS,
+    metavar="PARENT",
+    help=later("Where to make its folder. Default: .dsh/skills, where the harness finds it."),
+)
+@click.option("--description", default="", metavar="TEXT", help=later("What it does, when to use it and when not."))
+@json_option
+@click.pass_obj
+def new(call: Invocation, name: str, parent: Path, description: str, as_json: bool) -> None:
+    finish(call, new_skill(name, parent, description), as_json, new_skill_lines)
 
 
 @skill.command("check", help=later("Hold a skill, or a folder of them, to the harness's needs and the rules."))

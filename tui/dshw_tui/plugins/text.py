@@ -1,10 +1,15 @@
 """The plugin kit's reports as lines, for its commands and its view."""
 
+import json
+from collections.abc import Iterator
+
+from msgspec.structs import astuple
+
 from dshw.plugins.findings import CheckFinding, CheckReport
 from dshw.plugins.profiles import ProfileSummary
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, t
-from dshw_tui.text.lines import Line, Piece, fit, width_of
+from dshw_tui.text.lines import Line, Piece, fit, paragraphs, width_of
 
 _MARKS: dict[str, Piece] = {
     "error": (f"{glyphs.FAILED} ", "bad"),
@@ -19,6 +24,37 @@ def finding_line(finding: CheckFinding) -> Line:
     return [_MARKS[finding.severity], (place, "accent"), (explain(finding.problem), "plain")]
 
 
+def _with_evidence(finding: CheckFinding) -> Iterator[Line]:
+    """Yield the finding's line, and under it the evidence that the line does not hold."""
+    yield finding_line(finding)
+    result, stack, console = astuple(finding.evidence)
+    is_told = result in (str(each) for each in finding.problem.params.values()) or stack.startswith(f"{result}\n")
+    yield from _block(t("Result"), "" if is_told else result)
+    yield from _block(t("Stack"), stack)
+    yield from _block(t("Console"), console)
+
+
+def _all_lines(report: CheckReport) -> Iterator[Line]:
+    return (line for finding in report.findings for line in _with_evidence(finding))
+
+
+def _block(heading: str, text: str) -> Iterator[Line]:
+    if text:
+        yield [(f"  {heading}", "dim")]
+        yield from ([("    ", "plain"), *line] for line in paragraphs(text))
+
+
+def call_lines(report: CheckReport) -> list[Line]:
+    """Return the lines of one call, with the value behind its result. That the plugin loaded goes without saying."""
+    lines: list[Line] = []
+    for finding in report.findings:
+        if finding.problem.code != "loads" or finding.evidence.console:
+            lines += _with_evidence(finding)
+        if finding.problem.code == "step" and (value := report.facts["value"]) != finding.evidence.result:
+            lines += _block(t("Value"), json.dumps(value, ensure_ascii=False, indent=2))
+    return lines
+
+
 def verdict(report: CheckReport) -> Line:
     errors, advice = (sum(each.severity == severity for each in report.findings) for severity in ("error", "advice"))
     if errors:
@@ -27,7 +63,7 @@ def verdict(report: CheckReport) -> Line:
 
 
 def check_lines(report: CheckReport) -> list[Line]:
-    return [*map(finding_line, report.findings), verdict(report)]
+    return [*_all_lines(report), verdict(report)]
 
 
 def measure_lines(report: CheckReport) -> list[Line]:
@@ -39,7 +75,7 @@ def creation_lines(report: CheckReport) -> list[Line]:
     """Return the lines for a new plugin, profile or export."""
     lines: list[Line] = [
         [(t("Created {path}", path=report.facts["path"]), "strong")],
-        *map(finding_line, report.findings),
+        *_all_lines(report),
     ]
     if report.facts.get("smoke") == "failed":
         lines.append([(t("The smoke test failed. The folder is kept, so that you can mend it."), "bad")])
@@ -48,6 +84,11 @@ def creation_lines(report: CheckReport) -> list[Line]:
     elif "start" in report.facts:
         lines.append([(t("Start it with: {command}", command=report.facts["start"]), "plain")])
     return lines
+
+
+def new_skill_lines(report: CheckReport) -> list[Line]:
+    advice = t("Next: write its SKILL.md, and replace the sample queries with requests that you really make.")
+    return [*creation_lines(report), [(advice, "dim")]]
 
 
 def profile_lines(profiles: list[ProfileSummary]) -> list[Line]:
