@@ -19,6 +19,7 @@ from dshw.launcher import processes
 from dshw.plugins.findings import CheckFinding, CheckReport, advice, error, failure, has_no_errors, note, passed
 from dshw.plugins.linking import uninstalled_package
 from dshw.plugins.package import Package
+from dshw.plugins.replay_tests import REPLAYS, run_replay_tests
 from dshw.plugins.smoke import DEBUG_NAME, read_steps, smoke_test
 from dshw.plugins.sources import Sources
 from dshw.settings.plugins import Plugins
@@ -53,6 +54,8 @@ async def check(folder: Path, settings: Plugins, depth: Depth = "read", keep: Pa
             if any(each.problem.code == "loads" for each in smoke_findings):
                 findings = [each for each in findings if each.problem.code not in _SETTLED_BY_LOADING]
             findings += [with_install_advice(each, package) for each in smoke_findings]
+            if depth == "release" and has_no_errors(smoke_findings):
+                findings += await run_replay_tests(package, settings)
         except DshwError as exception:
             loaded = False
             if failure(exception) not in findings:
@@ -85,6 +88,9 @@ def _missing_parts(package: Package) -> Iterator[CheckFinding]:
     if not (folder / DEBUG_NAME).exists():
         said = "Add {name} with smoke steps, so that the plugin is tested in the real harness."
         yield advice("no_smoke_steps", said, name=DEBUG_NAME)
+    if not (folder / REPLAYS).exists():
+        said = "Record its replay tests. In its folder, run: dshw plugin check . --load --keep {folder}"
+        yield advice("no_replays", said, folder=REPLAYS)
     if (folder / _THUNDERFORGE_NAME).exists():
         said = "Only ThunderForge reads this, and its smoke test uses a fake context. {name} takes its place."
         yield advice("thunderforge_manifest", said, at=_THUNDERFORGE_NAME, name=DEBUG_NAME)

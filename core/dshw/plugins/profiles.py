@@ -2,21 +2,18 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, Problem, UsageError
+from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
 from dshw.cordis.patch import PATCH_NAME, operations, without_rows
 from dshw.cordis.profiles import (
     NO_ROWS,
     OWN_SCOPE,
-    STOCK,
     Profile,
     existing_or_stock,
     new_profile_folder,
@@ -25,16 +22,14 @@ from dshw.cordis.profiles import (
     write_profile,
 )
 from dshw.cordis.scalars import Scalar, is_module_path, rewritten, scalars
-from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, bridge_row, plan_attach
+from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW
 from dshw.plugins.findings import CheckFinding, CheckReport, advice
 from dshw.plugins.folders import new_folder
-from dshw.plugins.package import Package
 from dshw.plugins.profile_file import profile_text, read_profile_file
 from dshw.redaction import MASK, Redactor
 from dshw.settings import Config
 
 _LINK = "link:"
-_OBSERVER = Path(__file__).with_name("observer.mjs")
 _JS_STRING = re.compile(r"""(['"`])(.+?)\1""")
 # Names that are too common in code for the redactor to go by, but that mean a secret in a setting.
 _ONE_SECRET = re.compile(r"(?i:pass|(?:\w+[_-])?pat)|pwd|KEY")
@@ -87,45 +82,6 @@ def export_profile_to(path: Path, home: Path, name: str, config: Config) -> Chec
     text, notes = export_profile(home, name, config)
     write_whole(path, [text.encode()])
     return CheckReport(notes, {"name": name, "path": str(path.absolute())})
-
-
-def dev_profile(home: Path, plugin: Path, config: Config, name: str | None = None, app: str = "web") -> CheckReport:
-    """Create a profile with one of the stock apps, with only this plugin linked in, and with dshw attached.
-
-    The harness reloads the plugin when it is saved, and prints its stacks.
-    """
-    if app not in STOCK:
-        raise UsageError(
-            "no_app", "There is no app {app!r}. Choose from: {choices}.", app=app, choices=", ".join(STOCK)
-        )
-    if name in STOCK:  # which may have no folder yet
-        raise UsageError("bad_name", "{name} is one of the harness's own profiles. Choose another name.", name=name)
-    package = Package(plugin)
-    if fault := next((each for each in package.findings if each.severity == "error"), None):
-        raise DshwError("bad_plugin", "The harness would not load {path}. {why}", path=str(plugin), why=fault.problem)
-    name = name or f"dev-{package.name.rpartition('/')[2].removeprefix('dsh-')}"
-    profile = Profile(name, (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
-    folder = create(home, profile, {package.name: package.folder})
-    try:
-        write_whole(folder / _OBSERVER.name, [_OBSERVER.read_bytes()])
-        patch = yaml.safe_dump(_dev_entries(package.folder, app), allow_unicode=True, sort_keys=False)
-        write_whole(folder / PATCH_NAME, [patch.encode()], overwrite=True)
-        if not bridge_row(home / PATCH_NAME):
-            apply(home, plan_attach(home, name))
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    notes = []
-    if not config.capture.enabled:
-        notes.append(advice("capture_off", "Capture is off: the settings say capture.enabled: false."))
-    return CheckReport(notes, {"name": name, "path": str(folder), "start": f"dsh --profile {name}"})
-
-
-def _dev_entries(plugin: Path, app: str) -> list[object]:
-    observer = {"id": "dshw-observer", "name": f"./{_OBSERVER.name}", "config": {"folder": str(plugin)}}
-    # The harness matches what it ignores, such as node_modules, against paths that start at `base`.
-    reloader = {"id": "hmr", "disabled": False, "config": {"base": f"{plugin.as_uri()}/", "root": ["."]}}
-    return [{"insert": [observer]}, *([] if app == "headless" else [reloader])]  # which starts anew for each task
 
 
 def import_profile(home: Path, file: Path, name: str | None = None) -> CheckReport:

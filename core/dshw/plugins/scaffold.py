@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +11,11 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.files import read_start
 from dshw.base.limits import CONFIG_BYTES, MIB
 from dshw.base.paths import config_dir, expand_user
-from dshw.plugins.findings import CheckFinding, CheckReport, advice, failure, has_no_errors
+from dshw.launcher.temporary_home import private_folder
+from dshw.plugins.findings import CheckFinding, CheckReport, advice, failure, has_no_errors, note
 from dshw.plugins.folders import new_folder, refuse_existing
 from dshw.plugins.package import Package
+from dshw.plugins.replay_tests import REPLAYS
 from dshw.plugins.smoke import smoke_test
 from dshw.plugins.stock import FORMER_TOOLS, RESERVED_TOOL, STOCK_TOOLS
 from dshw.settings.plugins import Plugins
@@ -88,16 +89,22 @@ def plan(name: str, template: str | Path, parent: Path, settings: Plugins) -> Sc
 
 def write(scaffold: Scaffold) -> None:
     with new_folder(scaffold.target) as draft:
-        _fill(draft, scaffold)
+        _fill(draft, scaffold.files)
 
 
 async def prove(scaffold: Scaffold, settings: Plugins) -> CheckReport:
-    """Smoke-test a private copy, which nobody can have changed since it was planned."""
+    """Smoke-test a private copy, which nobody can have changed since it was planned.
+
+    If it passes, its sessions become the replay tests of the plugin, which must have been written.
+    """
     try:
-        with tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True) as copy:
-            _fill(Path(copy), scaffold)
-            package = Package(Path(copy))
-            seen = await smoke_test(package, settings) if has_no_errors(package.findings) else package.findings
+        with private_folder() as root:
+            _fill(root / "plugin", scaffold.files)
+            package, kept = Package(root / "plugin"), root / "kept"
+            seen = await smoke_test(package, settings, kept) if has_no_errors(package.findings) else package.findings
+            seen = [each for each in seen if each.problem.code != "kept"]
+            if has_no_errors(seen) and not (package.folder / REPLAYS).exists():
+                seen += _add_replay_tests(scaffold, sorted(kept.glob("*")))
     except DshwError as raised:
         if raised.code == "no_harness":
             return unproven(scaffold, str(raised))
@@ -105,9 +112,21 @@ async def prove(scaffold: Scaffold, settings: Plugins) -> CheckReport:
     return _report(scaffold, seen, "passed" if has_no_errors(seen) else "failed")
 
 
+def _add_replay_tests(scaffold: Scaffold, recordings: list[Path]) -> list[CheckFinding]:
+    folder = scaffold.target.parent.resolve() / scaffold.target.name / REPLAYS
+    if not recordings or folder.resolve() != folder:  # a link that was put there meanwhile may lead anywhere
+        return []
+    with new_folder(folder) as draft:
+        _fill(draft, {Path(each.name): each.read_bytes() for each in recordings})
+    scaffold.files.update({Path(REPLAYS, each.name): each.read_bytes() for each in recordings})
+    return [note("recorded", "Its sessions are recorded in {folder}, as replay tests.", folder=REPLAYS)]
+
+
 def unproven(scaffold: Scaffold, why: str = "") -> CheckReport:
     said = "The smoke test did not run. {why}" if why else "The smoke test did not run."
-    return _report(scaffold, [advice("smoke_skipped", said, why=why)], "skipped")
+    later = "Record its replay tests. In its folder, run: dshw plugin check . --load --keep {folder}"
+    findings = [advice("smoke_skipped", said, why=why), note("no_replays", later, folder=REPLAYS)]
+    return _report(scaffold, findings, "skipped")
 
 
 def _report(scaffold: Scaffold, findings: list[CheckFinding], smoke: str) -> CheckReport:
@@ -115,8 +134,8 @@ def _report(scaffold: Scaffold, findings: list[CheckFinding], smoke: str) -> Che
     return CheckReport(findings, {"path": str(scaffold.target), "files": files, "smoke": smoke})
 
 
-def _fill(folder: Path, scaffold: Scaffold) -> None:
-    for path, data in scaffold.files.items():
+def _fill(folder: Path, files: dict[Path, bytes]) -> None:
+    for path, data in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(data)
 

@@ -23,7 +23,7 @@ from dshw.settings import Config
 
 Text = Annotated[str, Meta(max_length=4096)]
 
-_STARTS_AND_TESTS = 13  # times plugins.timeout_s: a release check runs the tests, and may start the harness twice
+_STARTS_AND_TESTS = 16  # times plugins.timeout_s: a release check runs the tests, and starts the harness a few times
 _MAX_FINDINGS = 60
 _LONGEST_TEXT = 6000  # of each result, stack and output
 _WRITING = ("new", "new_skill", "export", "import", "dev")
@@ -32,8 +32,9 @@ _SCAFFOLD = """\
 Make and check plugins and skills for DeepSeek Harness. Operations:
 new: write the plugin dsh-<name> from `template` into the folder `path`, and smoke-test it in the real harness. \
 templates: list them. check: read the plugin at `path` for what the harness would reject. \
-load: also run its smoke steps in the real harness. release: also run its tests and compare version and changelog; \
-nothing is published. call: call the tool `name` with `arguments`, and give its result, stack and console output. \
+load: also run its smoke steps in the real harness. \
+release: also run its unit and replay tests, and compare version and changelog; nothing is published. \
+call: call the tool `name` with `arguments`, and give its result, stack and console output. \
 load, release and call run its code, so the user is asked. upgrade: say what an older scaffold lacks. \
 new_skill: write the skill `name` into the folder `path`. \
 check_skill: hold the skill at `path` to the authoring rules. eval_skill: measure when it is triggered."""
@@ -41,7 +42,7 @@ _PROFILE = """\
 Work with DeepSeek Harness profiles. Nothing is overwritten. Operations:
 list. export: write the profile `name` to the file `path`, with secrets removed. \
 import: create a profile from that file. \
-dev: create a profile with the plugin at `path` linked in and capture on. \
+dev: create a profile that reloads the plugin at `path` on save. \
 verify: really start the profile `name`, and report each row that fails to load. \
 import, dev and verify ask the user."""
 
@@ -161,6 +162,7 @@ async def _readable(skills: list[Path], call: ToolContext) -> list[Path]:
 
 async def _run_profile(args: ProfileArguments, call: ToolContext) -> CheckReport:
     from dshw.plugins import profiles
+    from dshw.plugins.dev_profile import dev_profile
     from dshw.plugins.verify import verify
 
     needed = {"export": ("name", "path"), "verify": ("name",)}.get(args.op, ("path",))
@@ -177,4 +179,4 @@ async def _run_profile(args: ProfileArguments, call: ToolContext) -> CheckReport
     )
     if args.op == "import":
         return await to_thread(profiles.import_profile, call.home, path, args.name or None)
-    return await to_thread(profiles.dev_profile, call.home, path, call.config, args.name or None, args.app)
+    return await dev_profile(call.home, path, call.config, args.name or None, args.app)

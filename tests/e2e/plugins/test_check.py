@@ -13,6 +13,7 @@ from dshw.base.errors import DshwError
 from dshw.plugins import scaffold
 from dshw.plugins.check import check, upgrade
 from dshw.plugins.package import Package
+from dshw.plugins.replay_tests import run_replay_tests
 from dshw.plugins.smoke import smoke_test
 from dshw.settings.plugins import Plugins
 from tests.support.attached import is_gone, until
@@ -221,11 +222,18 @@ def test_a_release_needs_tests_a_changelog_and_no_harness_imports(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="a plugin's own tests need Node")
-def test_a_new_plugin_is_ready_for_release(tmp_path):
+def test_a_new_plugin_is_ready_for_release_and_its_replay_tests_notice_a_change(tmp_path):
     scaffold.write(planned := scaffold.plan("ready", "events", tmp_path, PATIENT))
+    asyncio.run(scaffold.prove(planned, PATIENT))
     report = dshw_json("plugin", "check", planned.target, "--release", "--timeout", 180)
     assert (report["loaded"], report["problems"]) == (True, [])
-    assert [note["code"] for note in report["notes"]] == ["changelog", "tests", "loads", "step", "step"]
+    assert [note["code"] for note in report["notes"]] == ["changelog", "tests", "loads", "step", "step", "replays"]
+
+    code = planned.target / "index.js"
+    code.write_text(code.read_text().replace("Run the package manager", "Ask the user"))
+    (differs,) = asyncio.run(run_replay_tests(Package(planned.target), PATIENT))
+    assert differs.message.startswith("test/replays/call-write.dshw.zip: The replay differs at step 1.1.")
+    assert "Ask the user" in differs.message
 
 
 def test_without_a_harness_loading_is_no_pass(tmp_path, monkeypatch):
@@ -244,6 +252,7 @@ def test_upgrade_says_what_a_thunderforge_scaffold_needs_and_changes_nothing(tmp
     assert codes(report, "advice") == [
         "dead_event",
         "no_smoke_steps",
+        "no_replays",
         "thunderforge_manifest",
         "missing_file",
         "no_files",

@@ -6,14 +6,19 @@ import json
 import dshw
 from dshw.plugins.call import call_tool
 from dshw.plugins.check import check
-from dshw.plugins.profiles import dev_profile
+from dshw.plugins.dev_profile import dev_profile
+from dshw.sessions.events import ToolResult
 from dshw.settings import Config
 from dshw.settings.plugins import Plugins
+from dshw_tui.demo.writer import Call
 from dshw_tui.plugins.text import check_lines
 from dshw_tui.text.lines import text_of
 from tests.support.attached import attached, until
 from tests.support.cli import dshw_json
+from tests.support.front_ends import Launch
+from tests.support.logs import writer
 from tests.support.plugins import PATIENT, codes, plugin, registering, tool
+from tests.support.scripted_model import ScriptedModel
 
 FAULTY = """\
 export const inject = ['tools', 'llm']
@@ -90,7 +95,7 @@ def test_a_tool_that_blocks_the_harness_is_stopped_and_leaves_its_output_and_ses
 def test_a_dev_profile_reloads_a_saved_plugin_and_says_when_it_cannot(tmp_path):
     code = registering(tool(result="word"), above="import { word } from './lib/word.js'")
     folder = plugin(tmp_path / ".hidden" / "data", code, {"lib/word.js": "export const word = 'old'"})
-    dev_profile(home := tmp_path / "home", folder, Config(), "work", "sdk")
+    asyncio.run(dev_profile(home := tmp_path / "home", folder, Config(), "work", "sdk"))
     (home / "profiles" / "work").rename(home / "profiles" / "sdk")  # the only one that the SDK starts
     with attached(tmp_path, attaching=False) as harness:
 
@@ -106,3 +111,21 @@ def test_a_dev_profile_reloads_a_saved_plugin_and_says_when_it_cannot(tmp_path):
         assert saved("export const word = 'new'", "Reloaded") == '"new"'
         assert saved("export const word = null.word", "lib/word.js:1") == '"new"'
         assert "Not reloaded: TypeError" in printed()
+
+
+def test_a_dev_profile_answers_from_a_recording_and_runs_only_the_plugins_tools(tmp_path):
+    log, mark = writer(), tmp_path / "workspace" / "ran"
+    log.turn("DB_PASSWORD=Yp1Nc6Hb4Gf0JsA7")
+    touch = Call("bash", {"command": "touch ran", "description": "Touch"}, "recorded")
+    log.step("", Call("sample_tool", {}, "recorded"), touch)
+    log.step("It is Yp1Nc6Hb4Gf0JsA7.")
+    log.save(source := tmp_path / "source")
+    folder = plugin(tmp_path / "p", registering(tool(result="'live'")))
+    with ScriptedModel(0) as model:
+        launch = Launch(tmp_path, model, variables={})
+        recording = str(log.folder(source))
+        made = asyncio.run(dev_profile(launch.home, folder, Config(plugins=PATIENT), None, "headless", recording))
+        with launch.process(made.facts["name"], "Anything.") as process:
+            answer = process.communicate()[0].strip()
+    assert (answer, model.exchanges, mark.exists()) == ("It is [REDACTED].", [], False)
+    assert [result.text for result in launch.events(ToolResult)] == ['"live"', "recorded"]

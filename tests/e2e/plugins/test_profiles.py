@@ -13,9 +13,10 @@ from dshw.cordis.profiles import STOCK, Profile, read_profile
 from dshw.extension.feature import DoctorContext
 from dshw.harness.attach import bridge_row
 from dshw.plugins import scaffold
+from dshw.plugins.dev_profile import dev_profile
 from dshw.plugins.presets import hidden_skills
 from dshw.plugins.profile_file import profile_text, read_profile_file
-from dshw.plugins.profiles import dev_profile, export_profile, import_profile
+from dshw.plugins.profiles import export_profile, import_profile
 from dshw.plugins.verify import verify
 from dshw.sessions.logs import LogHome
 from dshw.settings import Config
@@ -179,7 +180,9 @@ def test_a_dev_profile_runs_the_plugin_under_work_with_capture_on(tmp_path):
     scaffold.write(planned := scaffold.plan("mine", "tool", tmp_path, PATIENT))
     home = tmp_path / "home"
     other = snapshot(profile(home, "web", STOCK["web"]))
-    assert dev_profile(home, planned.target, Config(), "work", "sdk").facts["start"] == "dsh --profile work"
+    assert (
+        asyncio.run(dev_profile(home, planned.target, Config(), "work", "sdk")).facts["start"] == "dsh --profile work"
+    )
     (home / "profiles" / "work").rename(home / "profiles" / "sdk")  # the only one that the SDK starts
     assert (snapshot(home / "profiles" / "web"), (home / "cordis.patch.yml").exists()) == (other, False)
 
@@ -192,22 +195,22 @@ def test_a_dev_profile_runs_the_plugin_under_work_with_capture_on(tmp_path):
 
 def test_dev_does_not_take_the_place_of_a_stock_profile_that_has_yet_to_start(tmp_path):
     with pytest.raises(DshwError, match="harness's own profiles"):
-        dev_profile(tmp_path / "new", plugin(tmp_path / "p"), Config(), "web")
+        asyncio.run(dev_profile(tmp_path / "new", plugin(tmp_path / "p"), Config(), "web"))
     assert not (tmp_path / "new").exists()
 
 
 def test_dev_leaves_no_profile_when_it_fails_and_attaches_only_once(tmp_path, home):
     sample = plugin(tmp_path / "sample")
     with pytest.raises(DshwError, match="no package"):
-        dev_profile(home, tmp_path, Config())
+        asyncio.run(dev_profile(home, tmp_path, Config()))
     write(home, {"dshw": "in the way"})
     with pytest.raises(DshwError, match="Cannot write"):
-        dev_profile(home, sample, Config())
+        asyncio.run(dev_profile(home, sample, Config()))
     assert list((home / "profiles").iterdir()) == []
 
     (home / "dshw").unlink()
     attach(home)
-    dev_profile(home, sample, Config())
+    asyncio.run(dev_profile(home, sample, Config()))
     assert not bridge_row(home / "profiles" / "dev-sample" / "cordis.patch.yml")
     assert "dshw-bridge" not in export_profile(home, "dev-sample", Config())[0]
 

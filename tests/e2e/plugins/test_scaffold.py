@@ -9,6 +9,8 @@ import pytest
 from dshw.base.errors import DshwError
 from dshw.plugins import scaffold
 from dshw.plugins.check import upgrade
+from dshw.plugins.package import Package
+from dshw.plugins.replay_tests import recordings_of
 from tests.support.cli import dshw, dshw_json
 from tests.support.plugins import PATIENT, said, snapshot, write
 
@@ -34,7 +36,8 @@ def test_each_template_passes_in_the_real_harness(tmp_path, home, template):
     assert (
         sorted(path.relative_to(folder).as_posix() for path, data in snapshot(folder).items() if data) == made["files"]
     )
-    assert len(made["files"]) == 8
+    assert len([name for name in made["files"] if not name.startswith("test/replays/")]) == 8
+    assert recordings_of(Package(folder))
     assert upgrade(folder).findings == []
     assert list(snapshot(home)) == [home / "sessions"]
 

@@ -174,14 +174,14 @@ def test_every_block_of_code_runs_in_the_real_harness(tmp_path):
 @pytest.mark.skipif(not shutil.which("node"), reason="a plugin's own tests need Node")
 def test_every_tool_call_that_they_show_works(tmp_path, home, write_config):
     config = load_config(write_config("tools: {allow: [plugin_code, outside_paths]}\nplugins: {timeout_s: 180}"))
-    edited(tmp_path / "workspace" / ".dsh" / "skills", name="my-skill")
+    (tmp_path / "workspace").mkdir()
     samples = dict.fromkeys(each for page in PAGES for each in re.findall(r"`({.*?})`", page.read_text("utf-8")))
     table, call = ToolTable(config), ToolContext(home, config, tmp_path / "workspace")
     for arguments in map(json.loads, samples):
         tool = "dshw_profile" if arguments["op"] in ("list", "export", "import", "dev", "verify") else "dshw_scaffold"
         answer = asyncio.run(table.run(tool, arguments, call))
         assert answer.get("ok", "profiles" in answer), (arguments, answer)
-    assert len(samples) == 12
+    assert len(samples) == 15
 
 
 class Chooser(ScriptedModel):

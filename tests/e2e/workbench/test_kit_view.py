@@ -37,6 +37,7 @@ async def test_the_palette_leads_from_a_name_to_a_plugin_in_a_profile(home, writ
         await pick(screen, "profile dev")
         await answer(screen, "dsh-mine")  # the plugin that was just made
         await answer(screen, "app (web")
+        await answer(screen, "session or bundle")
         await screen.sees("Start it with: dsh --profile dev-mine")
         await pick(screen, "profile export")
         await answer(screen, "profile (dev-mine)")

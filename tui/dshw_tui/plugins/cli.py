@@ -60,7 +60,9 @@ def new(
 @plugin.command("check", help=later("Find what the harness would reject. Runs none of its code unless you say so."))
 @folder_argument
 @click.option("--load", is_flag=True, help=later("Also load it in the real harness, which runs its code."))
-@click.option("--release", is_flag=True, help=later("Load it, run its tests and check its changelog. Never publishes."))
+@click.option(
+    "--release", is_flag=True, help=later("Load it, run all its tests, check its changelog. Never publishes.")
+)
 @click.option("--watch", is_flag=True, help=later("Check again at each save, until Ctrl+C."))
 @_keep_option
 @timeout_option

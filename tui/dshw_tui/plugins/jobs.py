@@ -9,7 +9,8 @@ from dshw.base.paths import expand_user
 from dshw.cordis.profiles import profile_folders
 from dshw.plugins import check, profiles, scaffold, skill_eval, skill_rules
 from dshw.plugins.call import call_tool, parse_arguments
-from dshw.plugins.profiles import dev_profile, export_profile_to
+from dshw.plugins.dev_profile import dev_profile
+from dshw.plugins.profiles import export_profile_to
 from dshw.plugins.skill_scaffold import PROJECT_SKILLS, new_skill
 from dshw.plugins.verify import verify
 from dshw.redaction import Redactor
@@ -84,7 +85,8 @@ async def _import(context: JobContext) -> list[Line]:
 
 
 async def _dev(context: JobContext) -> list[Line]:
-    report = dev_profile(context.home, context.path("plugin"), context.config, app=context.answers["app"])
+    app, recording = context.answers["app"], context.answers["recording"] and str(context.path("recording"))
+    report = await dev_profile(context.home, context.path("plugin"), context.config, app=app, recording=recording)
     context.answers["profile"] = str(report.facts["name"])
     return creation_lines(report)
 
@@ -153,8 +155,12 @@ JOBS = {
         _import,
     ),
     "profile dev": Job(
-        later("Create one with a plugin linked in, and capture on"),
-        (_PLUGIN, Question("app", later("app"), "web", lambda _: ["web", "headless", "sdk", "acp"])),
+        later("Create one that reloads a plugin at each save"),
+        (
+            _PLUGIN,
+            Question("app", later("app"), "web", lambda _: ["web", "headless", "sdk", "acp"]),
+            Question("recording", later("session or bundle to answer from, if any")),
+        ),
         _dev,
     ),
     "profile verify": Job(

@@ -7,8 +7,9 @@ import click
 
 from dshw.base.paths import harness_home
 from dshw.base.text import clean
+from dshw.plugins.dev_profile import dev_profile
 from dshw.plugins.findings import CheckReport
-from dshw.plugins.profiles import dev_profile, export_profile, export_profile_to, import_profile, list_profiles
+from dshw.plugins.profiles import export_profile, export_profile_to, import_profile, list_profiles
 from dshw.plugins.verify import verify
 from dshw.redaction import Redactor
 from dshw.sessions.logs import require_home
@@ -67,7 +68,7 @@ def import_file(call: Invocation, file: Path, name: str | None, as_json: bool) -
     finish(call, import_profile(harness_home(call.home_path), file, name), as_json, creation_lines)
 
 
-@profile.command(help=later("Create a profile with the plugin in DIR linked in, and capture on."))
+@profile.command(help=later("Create a profile that reloads the plugin in DIR at each save, with capture on."))
 @folder_argument
 @_name_option
 @click.option(
@@ -76,10 +77,16 @@ def import_file(call: Invocation, file: Path, name: str | None, as_json: bool) -
     default="web",
     help=later("What to run it in. Default: web."),
 )
+@click.option(
+    "--recording",
+    metavar="ID|FILE",
+    help=later("Answer from this session or bundle, so that no key is needed. This loads the plugin once."),
+)
 @json_option
 @click.pass_obj
-def dev(call: Invocation, folder: Path, name: str | None, app: str, as_json: bool) -> None:
-    finish(call, dev_profile(harness_home(call.home_path), folder, call.config, name, app), as_json, creation_lines)
+def dev(call: Invocation, folder: Path, name: str | None, app: str, recording: str | None, as_json: bool) -> None:
+    creating = dev_profile(harness_home(call.home_path), folder, call.config, name, app, recording)
+    finish(call, run(creating), as_json, creation_lines)
 
 
 @profile.command("verify", help=later("Really start a profile, and report each row that fails to load."))
