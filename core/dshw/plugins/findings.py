@@ -17,6 +17,8 @@ class Evidence(Struct, frozen=True):
     result: str = ""  # as the model was sent it
     stack: str = ""
     console: str = ""  # what the plugin, or its tests, printed
+    recorded: str = ""  # the two values where a replay differs
+    replayed: str = ""
 
     def to_json(self) -> dict[str, str]:
         return {name: text for name, text in asdict(self).items() if text}

@@ -1,9 +1,7 @@
 """A plugin's replay tests: the bundles in its `test/replays`, played again with the plugin loaded."""
 
-import json
 from pathlib import Path
 
-from dshw.base.text import one_line
 from dshw.launcher.temporary_home import temporary_home
 from dshw.plugins.findings import CheckFinding, error, passed
 from dshw.plugins.package import Package
@@ -33,12 +31,6 @@ async def run_replay_tests(package: Package, settings: Plugins) -> list[CheckFin
 def _failure(result: ReplayResult, at: str) -> CheckFinding:
     if result.problem or not (found := result.divergence):
         return error("replay_failed", "It was not replayed to its end. {why}", at=at, why=result.problem or "")
-    return error(
-        "replay_differs",
-        "The replay differs at step {turn}.{step}. Recorded: {recorded}. Now: {replayed}.",
-        at=at,
-        turn=str(found.turn),
-        step=str(found.step),
-        recorded=one_line(json.dumps(found.recorded, ensure_ascii=False), 300),
-        replayed=one_line(json.dumps(found.replayed, ensure_ascii=False), 300),
-    )
+    place = found.turn if found.step is None else f"{found.turn}.{found.step}"
+    differs = error("replay_differs", "The replay differs from this recording at {place}.", at=at, place=place)
+    return differs.showing(recorded=found.recorded or "", replayed=found.replayed or "")

@@ -232,8 +232,8 @@ def test_a_new_plugin_is_ready_for_release_and_its_replay_tests_notice_a_change(
     code = planned.target / "index.js"
     code.write_text(code.read_text().replace("Run the package manager", "Ask the user"))
     (differs,) = asyncio.run(run_replay_tests(Package(planned.target), PATIENT))
-    assert differs.message.startswith("test/replays/call-write.dshw.zip: The replay differs at step 1.1.")
-    assert "Ask the user" in differs.message
+    assert differs.message == "test/replays/call-write.dshw.zip: The replay differs from this recording at 1.1."
+    assert ("Run the package" in differs.evidence.recorded, "Ask the user" in differs.evidence.replayed) == (True, True)
 
 
 def test_without_a_harness_loading_is_no_pass(tmp_path, monkeypatch):

@@ -95,7 +95,7 @@ def test_a_template_of_the_users_is_filled_in_and_its_failure_reported(tmp_path,
     write_config(f"plugins: {{template_dirs: [{tmp_path / 'mine'}], timeout_s: 180}}")
     done = dshw("plugin", "new", "a-b", "--template", "team")
     assert done.returncode == 1
-    assert "✗ The row dsh-a-b failed to load: dsh-a-b is not ready" in done.stdout
+    assert "✗ index.js:1: The row dsh-a-b failed to load: dsh-a-b is not ready" in done.stdout
     assert Path("dsh-a-b/a_b.txt").read_text() == "a-b ${{ github.ref }} {{other}}"
     assert Path("dsh-a-b/logo.png").read_bytes() == own["logo.png"]
     assert not Path("dsh-a-b/node_modules").exists()

@@ -27,11 +27,13 @@ def finding_line(finding: CheckFinding) -> Line:
 def _with_evidence(finding: CheckFinding) -> Iterator[Line]:
     """Yield the finding's line, and under it the evidence that the line does not hold."""
     yield finding_line(finding)
-    result, stack, console = astuple(finding.evidence)
+    result, stack, console, recorded, replayed = astuple(finding.evidence)
     is_told = result in (str(each) for each in finding.problem.params.values()) or stack.startswith(f"{result}\n")
     yield from _block(t("Result"), "" if is_told else result)
     yield from _block(t("Stack"), stack)
     yield from _block(t("Console"), console)
+    yield from _block(t("Recorded"), recorded)
+    yield from _block(t("Replayed"), replayed)
 
 
 def _all_lines(report: CheckReport) -> Iterator[Line]:
