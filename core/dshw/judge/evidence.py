@@ -134,7 +134,7 @@ class Transcript:
                 held = (event.error_code or "").startswith(_OUR_DENIALS)
                 said = "The call was held back for review." if held else self._shown(event.blocks)
                 self._add(f"{'error' if event.is_error else 'output'} from {one_line(call.name, 80)}", said)
-            case ev.TurnEnd() if event.outcome != "completed":
+            case ev.TurnEnd() if event.outcome not in ("completed", "forked"):
                 self._add("the turn ended early", event.failure.message if event.failure else event.outcome)
 
     def _shown(self, blocks: list[ev.Block]) -> str:

@@ -35,7 +35,7 @@ def _prompt(turn: list[ComparedStep]) -> Hashable:
 
 def align(a: Sequence[ComparedStep], b: Sequence[ComparedStep]) -> Iterator[StepPair]:
     """Pair the steps. Turns are matched by their prompts, and their steps by what they did, then by their tools."""
-    turns_a, turns_b = ([list(turn) for _, turn in groupby(run, key=attrgetter("turn"))] for run in (a, b))
+    turns_a, turns_b = ([list(turn) for _, turn in groupby(run, key=attrgetter("task"))] for run in (a, b))
     for turn_a, turn_b in _matched(turns_a, turns_b, [_prompt]):
         for one, other in _matched(turn_a or [], turn_b or [], [_content, _tool_names]):
             if one and other and one.is_prompt != other.is_prompt:

@@ -36,6 +36,7 @@ class ComparedStep(Struct, gc=False):
     words: int = 0  # a checksum of all of that
     failed: bool = False  # no answer came
     inherited: bool = False  # a fork copied it from its parent
+    task: int | None = None  # its turn, or the earlier one that a fork cut short and its turn goes on with
     acts: list[StepCall] = []
     places: list[ev.LogPosition] = []
 
@@ -65,6 +66,8 @@ class Steps:
         root = (cwd or "").rstrip("/\\")
         self._roots = {root, repr(root)[1:-1]} if root else set()  # in arguments, backslashes are doubled
         self._turn: int | None = None
+        self._task: int | None = None
+        self._goes_on = False  # the next turn goes on with this one's task
         self._open: ComparedStep | None = None
         self._calls: dict[str, tuple[ComparedStep, StepCall]] = {}
 
@@ -72,9 +75,14 @@ class Steps:
         for event in events:
             match event:
                 case ev.TurnStart():
-                    self._turn, self._open = event.turn, None
+                    self._task = self._task if self._goes_on else event.turn
+                    self._turn, self._open, self._goes_on = event.turn, None, False
+                case ev.Copied():
+                    self._goes_on |= (event.origin.step or 1) > 1
                 case ev.StepStart():
-                    self._open = ComparedStep(event.turn, event.step, event.seq, event.time, event.time)
+                    self._open = ComparedStep(
+                        event.turn, event.step, event.seq, event.time, event.time, task=self._task
+                    )
                     self.steps.append(self._open)
                 case ev.Message(source="user"):
                     self._prompt(event)
@@ -105,6 +113,7 @@ class Steps:
     def _prompt(self, event: ev.Message) -> None:
         text = ev.text_of(event.blocks)
         prompt = ComparedStep(self._turn, None, event.seq, event.time, event.time, one_line(text), self._checksum(text))
+        prompt.task = self._task
         prompt.places.append(event.place)
         # The harness logs it after the start of the step that answers it.
         self.steps.insert(len(self.steps) - bool(self._open and not self._open.places), prompt)
