@@ -24,7 +24,7 @@ class Run(Struct, frozen=True):
     """A fork, as far as it has got."""
 
     session: Session
-    steps: list[ComparedStep]  # its own
+    steps: list[ComparedStep]  # its own prompts, and the steps that have been answered
     first_move: Move | None  # None until the model has answered
     failure: str | None  # why its turn failed
 
@@ -53,7 +53,7 @@ class RunFollower:
     def read(self) -> Run:
         """Return a state that later reads do not change."""
         session = self._watch.read()
-        steps = [deepcopy(step) for step in self._steps.steps]
+        steps = [deepcopy(step) for step in self._steps.steps if step.text or step.acts]
         return Run(session, steps, next(iter(self._moves[self._served :]), None), self._failure)
 
 
@@ -83,7 +83,12 @@ def run_record(plan: Plan, run: Run) -> dict[str, Any]:
 
 def _move(blocks: list[ev.Block], cwd: str | None) -> Move:
     as_relative = Relocation(cwd or "", ".")
-    calls = (block for block in blocks if block.type == "tool-call")
     return tuple(
-        (call.name, tools.gist(as_relative.value(call.arguments), call.name).removeprefix("./")) for call in calls
+        (call.name, _gist(call.name, as_relative.value(call.arguments))) for call in blocks if call.type == "tool-call"
     )
+
+
+def _gist(tool: str, arguments: str) -> str:
+    """A file is the same file whether the model named it by its whole path or not."""
+    gist = tools.gist(arguments, tool)
+    return gist if tool in tools.SHELLS else gist.removeprefix("./")

@@ -168,7 +168,7 @@ class ForkWriter:
         if self._open_turn is not None:
             yield "turn/end", {"turn": self._open_turn, "reason": {"kind": "forked"}}
         # The harness's own lists know nothing of the lineage, so the title has to tell the forks apart.
-        title = f"{plan.site.session.name} @{plan.site.point}" + (f" #{number}" if number else "")
+        title = f"@{plan.site.point}{f' #{number}' if number else ''} {plan.site.session.name}"
         yield "session/title", {"title": title, "messageSeqs": [], "source": {"kind": "user"}}
         if self._cwd != plan.site.session.cwd and not Path(self._working_directory).is_relative_to(self._cwd):
             yield "working-directory/change", {"cwd": self._cwd}

@@ -18,6 +18,7 @@ from tests.support.attached import until
 from tests.support.cli import dshw_json
 from tests.support.guarding import bash
 from tests.support.harness import Harness
+from tests.support.logs import simple
 from tests.support.scripted_model import Call, Reply, ScriptedModel
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -75,7 +76,7 @@ def lab(tmp_path):
         yield Lab(tmp_path / "lab", model)
 
 
-def test_an_unedited_rerun_asks_what_the_original_asked_and_leaves_it_alone(lab):
+def test_a_rerun_asks_what_the_original_asked_but_for_the_edits_and_leaves_it_alone(lab):
     lab.record()
     before = lab.originals()
     edit = Call("edit", {"file_path": "notes.txt", "old_string": "one", "new_string": "two"})
@@ -94,15 +95,15 @@ def test_an_unedited_rerun_asks_what_the_original_asked_and_leaves_it_alone(lab)
     assert lab.originals() == before
     assert lab.processes() == []
 
+    each_edit_reaches_the_model(lab, lab.launch.folder)
     sessions = dshw.Home(lab.home).sessions()
     assert {each.parent for each in sessions if each.id != lab.id} == {lab.id}
     billed = sum(each.usage.output for each in lab.model.exchanges if each.purpose == "step")
     assert sum(each.output_tokens for each in sessions) == billed
 
 
-def test_each_edit_reaches_the_model(lab, tmp_path):
-    lab.record()
-    (system := tmp_path / "system.txt").write_text("Be {{brief}}.\n")
+def each_edit_reaches_the_model(lab, folder):
+    (system := folder / "system.txt").write_text("Be {{brief}}.\n")
     changes = "--result", "It is empty.", "--prompt", "Hurry.", "--system", system, "--model", "deepseek-flash"
     (fork,) = lab.fork("--at", "1.2", "--run", *changes)
     request = lab.first_request(fork)
@@ -187,16 +188,17 @@ def web(process, fork):
 
 
 def test_no_key_writes_nothing_and_no_ending_leaves_a_process(lab):
-    lab.record()
+    (log := simple(cwd=str(lab.workspace))).save(lab.home)
+    lab.id = log.id
     without_key = {"env": {name: each for name, each in lab.options["env"].items() if name != "DEEPSEEK_API_KEY"}}
-    error = dshw_json(*lab.command("--at", "2", "--run"), code=1, **without_key)["error"]
+    error = dshw_json(*lab.command("--at", "1", "--run"), code=1, **without_key)["error"]
     assert (error["code"], len(dshw.Home(lab.home).sessions())) == ("no_key", 1)
     assert list((lab.launch.folder / "state" / "reruns").glob("*")) == []
 
     for ending in (signal.SIGINT, signal.SIGKILL):
         background = bash("sleep 301", run_in_background=True)
-        lab.model.on("Now sum up.", Reply(calls=(background, bash("sleep 302"))))
-        command = [sys.executable, "-m", "dshw_tui", *lab.command("--at", "2", "--run", "--profile", "headless")]
+        lab.model.on("Prompt of test", Reply(calls=(background, bash("sleep 302"))))
+        command = [sys.executable, "-m", "dshw_tui", *lab.command("--at", "1", "--run")]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, **lab.options) as process:
             until(lambda: [each for each in lab.processes() if each.cmdline() == ["sleep", "302"]], "the command")
             process.send_signal(ending)

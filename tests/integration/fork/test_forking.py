@@ -80,7 +80,7 @@ def test_a_fork_keeps_what_came_before(home, at, edits, history, waiting):
     fork = fork_at(home, log, at, **edits)
     assert said_in(fork) == [history, waiting]
     assert (fork.parent, fork.cwd, fork.turns, fork.steps, fork.own.requests) == (log.id, log.cwd, 0, 0, 0)
-    assert (fork.title, fork.is_live, path.read_bytes()) == (f"Title of test @{at}", False, before)
+    assert (fork.title, fork.is_live, path.read_bytes()) == (f"@{at} Title of test", False, before)
 
 
 def test_a_new_result_keeps_its_step_and_is_no_error(home):

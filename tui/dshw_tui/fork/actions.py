@@ -35,7 +35,7 @@ ACTIONS = (
 )
 
 FOOTERS = {
-    "fork": "start open editor more cancel save",
+    "fork": "start open save more editor cancel",
     "rerun": "open trace",
     "rerunning": "cancel trace",
     "rerun_question": "start cancel trace",

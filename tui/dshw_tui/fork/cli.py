@@ -158,10 +158,9 @@ class _Commentary:
             tell(text_of(text.written_line(run.session)))
             self._steps_told.append(0)
         for index, run in enumerate(state.runs):
-            settled = [step for step in run.steps if step.is_prompt or step.acts or step.text]
-            for step in settled[self._steps_told[index] :]:
+            for step in run.steps[self._steps_told[index] :]:
                 tell(text_of(compare_text.step_line(step, width_up_to(_WIDTH))).rstrip())
-            self._steps_told[index] = len(settled)
+            self._steps_told[index] = len(run.steps)
         for question in state.questions:
             if question not in before.questions:
                 self._rerun.answer(question, _allows(question))

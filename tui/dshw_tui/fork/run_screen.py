@@ -138,10 +138,10 @@ class RerunView(View):
         return text.run_line(index + 1, self.state.runs[index], width)
 
     def on_virtual_list_moved(self) -> None:
-        self.detail.show(partial(self._detail, self.state, self._selected, self.detail.line_width - 2), rewind=False)
+        self.detail.show(partial(self._detail, self.state, self._selected), rewind=False)
 
-    def _detail(self, state: RerunState, run: Run | None, width: int) -> Document:
-        """What needs the user comes first, and then the newest step, so that neither is ever scrolled out of view."""
+    def _detail(self, state: RerunState, run: Run | None) -> Document:
+        """While it runs, only the newest steps are shown, so that a question above them stays in view."""
         document = Document()
         if self._problem:
             document.line([(explain(self._problem), "bad")], [])
@@ -153,7 +153,8 @@ class RerunView(View):
         if run:
             document.line(text.written_line(run.session), [])
             room = max(1, self.detail.page - len(document.lines) - 2)
-            document.line(*(step_line(step, width) for step in (run.steps[-room:] if self.is_going else run.steps)))
+            steps = run.steps[-room:] if self.is_going else run.steps
+            document.line(*(step_line(step, self.detail.line_width - 2) for step in steps))
         if run and run.failure:
             document.line([(run.failure, "bad")])
         if run and state.phase == "ended":

@@ -66,7 +66,7 @@ def written_line(fork: Session) -> Line:
 
 def run_line(number: int, run: Run, width: int) -> Line:
     session = run.session
-    word, role = status(session.status if run.steps else "running")
+    word, role = status(session.status if session.turns else "running")
     steps = tn("{count} step", "{count} steps", session.steps, count=session.steps)
     line: Line = [
         (f"{number:>2}  {short_id(session)}  ", "dim"),

@@ -1,0 +1,102 @@
+"""Forking in the workbench. The demo's script stands in for the harness."""
+
+import sys
+from contextlib import nullcontext
+
+import pytest
+
+import dshw
+from dshw.fork.harness import Answered, Asked
+from dshw_tui.fork import demo as demo_script
+from dshw_tui.fork.fields import Field
+from tests.support.logs import simple
+from tests.support.screen import running
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def session(home, monkeypatch):
+    monkeypatch.setattr(demo_script, "_POLL_S", 0.01)
+    (log := simple()).save(home)
+    return log
+
+
+async def fork_at_the_failed_call(screen):
+    await screen.settled()
+    await screen.press("2", "n", "Y")
+    await screen.sees("Title of test @1.1", "Result of bash", "may cost about $")
+
+
+def forks_in(home):
+    return [session for session in dshw.Home(home).sessions() if session.origin]
+
+
+async def test_an_edit_is_run_and_ends_beside_the_original(home, tmp_path, monkeypatch):
+    editor = tmp_path / "editor.py"
+    editor.write_text("import sys; open(sys.argv[1], 'wb').write('[b]made[/] 好\\r\\n'.encode('utf-16'))")
+    monkeypatch.setenv("EDITOR", f"{sys.executable} {editor}")
+    async with running(home) as screen:
+        screen.app.demo = True
+        monkeypatch.setattr(screen.app, "suspend", nullcontext)
+        await fork_at_the_failed_call(screen)
+        await screen.press("j", "v")
+        await screen.sees("changed  [b]made[/] 好", "It keeps step 1.1 with the new result")
+        await screen.press("o")
+        await screen.sees("They part at step 1.1: the same calls give different results.")
+        pairs = screen.app.screen.comparison.pairs
+        assert [(pair.a.turn, pair.a.step, pair.b.turn) for pair in pairs if pair.a and pair.b][-1] == (1, 2, 2)
+        await screen.press("c")
+        await screen.sees("Not started")
+        assert "ended early" not in screen.text
+    (fork,) = forks_in(home)
+    assert (fork.status, fork.origin.edits, fork.harness_refuses) == ("done", ["results"], False)
+
+
+async def test_a_rerun_asks_goes_on_unwatched_and_is_cancelled(home, monkeypatch):
+    orders, news, play = [], [[Asked(1, "bash", "Leave the sandbox")]], demo_script._Player.order
+
+    def order(player, kind, **fields):
+        orders.append((kind, fields.get("outcome")))
+        if kind == "run":
+            play(player, kind, **fields)
+            player.news = lambda: news.pop() if news else demo_script.time.sleep(0.01) or []
+        else:
+            news.append([Answered(1)])
+
+    monkeypatch.setattr(demo_script._Player, "order", order)
+    async with running(home) as screen:
+        screen.app.demo = True
+        await fork_at_the_failed_call(screen)
+        await screen.press("+", "o")
+        await screen.sees("bash asks for approval: Leave the sandbox", "x deny")
+        await screen.press("escape")
+        await screen.loses("Leave the sandbox")
+        await screen.press("Y", "x")
+        await screen.sees("x cancel")
+        await screen.press("x")
+        await screen.sees("Cancelled.", "dshw patch")
+    assert (orders, len(forks_in(home))) == ([("run", None), ("answer", "rejected")], 1)
+
+
+async def test_a_bad_edit_is_kept_and_a_written_fork_says_how_to_resume(home):
+    async with running(home) as screen:
+        await fork_at_the_failed_call(screen)
+        await screen.sees("today's files")
+        await screen.press("enter", "!", "enter")
+        await screen.sees("must be a JSON object", '"make"}!')
+        await screen.press("w")
+        await screen.until(lambda: "A call's arguments must be a JSON object." in screen.toasts)
+        assert forks_in(home) == []
+        await screen.press("x", "w")
+        await screen.sees("Forked as", "is not there")
+        await screen.press("j", "y")
+        await screen.until(lambda: f"--session-id {forks_in(home)[0].id} " in screen.app.clipboard)
+
+
+@pytest.mark.parametrize(
+    ("original", "saved", "change"),
+    [("a", "a\n", None), ("a\r\nb", "a\nb\n", None), ("a\n", "a\n", None), ("a", "b\n", "b"), ("a\n", "b\n", "b\n")],
+)
+def test_an_editors_line_ends_are_no_change(original, saved, change):
+    assert Field("prompt", "", original).change_in(saved) == change
