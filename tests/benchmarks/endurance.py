@@ -23,7 +23,12 @@ from tests.support.logs import append
 
 STEPS_A_SECOND, STEPS_A_TURN = 3, 40
 IDLE_S, LIVE_RUNS = 30, 10
-HOLDER = "import os, sys; kept = [*map(open, [os.devnull] * 40), open(sys.argv[1], 'w')]; print(flush=True); sys.stdin.read()"
+HOLDER = """
+import os, sys
+kept = [*map(open, [os.devnull] * 40), open(sys.argv[1], "w")]
+print(flush=True)
+sys.stdin.read()
+"""
 
 
 class BusyRun:

@@ -75,9 +75,9 @@ async def test_the_picker_filters_and_sorts(demo):
         await screen.sees("by cost", "Trace  Daily weather report")
 
 
-async def test_the_picker_leads_to_sessions_in_trouble_and_a_folded_one_counts_those_that_wait(demo):
+async def test_the_picker_leads_to_sessions_in_trouble_and_the_footer_counts_those_that_wait(demo):
     async with running(demo, (80, 24)) as screen:
-        await screen.sees("1 Sessions ◆1", "6 Capabilities")
+        await screen.sees("◆ 1 waiting", "6 Capabilities")
         await screen.press("1")
         states = []
         for key in "nnnnN":

@@ -1,16 +1,22 @@
 """Homes that nobody would wish on a program: damaged logs, and hostile text wherever text can go."""
 
 import copy
+import threading
 from contextlib import closing
+from itertools import count
+from random import Random
 
 from dshw.base.errors import problem
+from dshw.base.text import encodable
 from dshw.guard.store import Decision, DecisionStore
+from dshw.live import runs
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call
 from tests.support import planted
 from tests.support.calls import recording
 from tests.support.capabilities import skill
+from tests.support.live_runs import LiveHome, held_call, stands
 from tests.support.logs import HOSTILE, NOW_MS, framed, plain, put, simple, writer
 
 _WRONG_VALUES = (None, "", HOSTILE, -1, 0, 10**18, -(10**30), 1e308, 0.5, True, [], {}, [[{}]], {"type": None})
@@ -85,3 +91,43 @@ def _with_bad_bytes(log, random):
     for _ in range(5):
         data[random.randrange(len(data))] ^= 0xFF
     return data[: random.randrange(len(data) // 2, len(data))]
+
+
+def live(home, random, stack):
+    """More live runs than fit, one of which keeps changing what it waits for, with hostile text in every field."""
+    home.mkdir()
+    made = stack.enter_context(LiveHome(home))
+    log = made.waiting(HOSTILE, HOSTILE, cwd=HOSTILE[:40])
+    made.looping("loop")
+    made.asking("question", f"{HOSTILE} Which one?")
+    for number in range(random.randrange(12)):
+        made.working(f"run {number}", ago_ms=1000 * number)
+    text, over, random = encodable(HOSTILE), threading.Event(), Random(random.random())
+    calls = (
+        held_call("a", "bash", runs.Verdict("ask", text, text), command=text),
+        held_call("b", "write", matched=True, file_path=text, content=text * 200),
+        runs.Call(id="c", tool=text, arguments="{not JSON", replacement=text, edited=True),
+        runs.Call(id="d", tool="", arguments="", output=text, failed=True),
+    )
+    options = (runs.Option(text, text),) * 30
+    questions = (
+        runs.Question(id="", text=text, detail=text),
+        runs.Question(id="b", text="", options=options, multiple=True),
+    )
+
+    def change():
+        for id in map(str, count()):
+            kind = random.choice(("approval", "question", "request", "calls", "calls", "result"))
+            facts = {"calls": tuple(random.sample(calls, random.randrange(5))), "reason": random.choice(("", text))}
+            facts |= {"questions": questions} if kind == "question" else {"breakpoint": random.choice(("", text))}
+            state = stands(log, id, kind, editable=random.random() < 0.7, **facts)
+            made.publish(*random.choice(([state], [state], [state], [state], [])))
+            for _ in range(random.randrange(1, 40)):
+                if over.wait(0.05):
+                    return
+                if made.take_orders(state, receipt=random.choice(("", "", "answered"))):
+                    break
+
+    (harness := threading.Thread(target=change)).start()
+    stack.callback(harness.join)
+    stack.callback(over.set)

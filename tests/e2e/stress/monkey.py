@@ -1,6 +1,6 @@
 """Hammers the workbench with random input: `python -m tests.e2e.stress.monkey [--moves N] [--seeds A-B] HOME...`.
 
-A HOME is `demo`, `hostile`, `damaged`, `empty`, or a folder to take a copy of. The monkey fences in its own process,
+A HOME is `demo`, `live`, `hostile`, `damaged`, `empty`, or a folder to take a copy of. The monkey fences in its own process,
 so tests run it as a program. A seed fixes the home and the moves, but not how they interleave with the app's threads.
 """
 
@@ -26,7 +26,9 @@ from textual.keys import _character_to_key
 
 from dshw.base.paths import config_dir
 from dshw_tui.demo import demo_home
+from dshw_tui.demo.logger import controlled_run
 from dshw_tui.keys import ACTIONS, VERBS
+from dshw_tui.live import panels
 from tests.e2e.stress import homes
 from tests.e2e.stress.fence import fence_in
 from tests.support.judging import judge_server
@@ -73,7 +75,7 @@ class Monkey:
         return self._press(self._random.choice(VERBS[self._random.choice(choices).verb]) if choices else "escape")
 
     def _any_key(self):
-        keys = [key for keys in VERBS.values() for key in keys] + ["enter", "escape"] * 20
+        keys = [key for keys in VERBS.values() for key in keys] + ["enter", "escape"] * 20 + ["ctrl+n"] * 10
         return self._press(self._random.choice([*keys, *_OTHER_KEYS, *"0789[]{}é数👍"]))
 
     def _type(self):
@@ -134,6 +136,9 @@ class Monkey:
 def _furnish(kind, home, random, stack):
     if kind == "demo":
         stack.enter_context(demo_home(home, NOW_MS))
+        stack.enter_context(controlled_run(home, NOW_MS, pace=0.1))
+    elif kind == "live":
+        homes.live(home, random, stack)
     elif kind in ("hostile", "damaged"):
         getattr(homes, kind)(home, random)
     elif kind != "empty":
@@ -187,6 +192,7 @@ def main():
     for name in set(os.environ) - {"PATH", "LANG", "LC_ALL", "SYSTEMROOT"}:
         del os.environ[name]
     pyperclip.set_clipboard("no")
+    panels.QUIET_S = 0  # the monkey never pauses, and would answer nothing
     with tempfile.TemporaryDirectory() as scratch, judge_server() as server:
         tempfile.tempdir, sys.dont_write_bytecode = scratch, True
         fence_in(scratch, port=int(server.url.removesuffix("/v1").rpartition(":")[2]))

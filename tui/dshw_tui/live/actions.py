@@ -37,6 +37,7 @@ ACTIONS = (
     Action("waterfall", "break_here", later("Set a breakpoint on calls like this one, or remove it")),
     *(LOOK, PAUSE, STEP, CONTINUE, SEND, STOP),
     Action("live", "needs_me", later("Go to the next run that needs you")),
+    Action("live", "next_tab", later("Show the next agent of this run that waits")),
     Action("live", "trace", later("Go to this step in the waterfall"), later("trace")),
     Action("live", "read_on", later("Scroll the text down"), later("read on")),
     Action("live", "read_back", later("Scroll the text up")),

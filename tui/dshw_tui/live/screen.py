@@ -116,6 +116,12 @@ class RunView(View):
         reading = self._agent.session.id if self._agent and self._agent.pending else None
         return next((agent for agent in run.agents if agent.pending and agent.session.id == reading), run.foremost)
 
+    def _others_in_line(self) -> list[Agent]:
+        """Return the run's other agents that can be answered, beginning after the one that is shown."""
+        agents = self._run.agents if self._run else ()
+        at = next((index for index, agent in enumerate(agents) if agent is self._agent), 0)
+        return [agent for agent in (*agents[at + 1 :], *agents[:at]) if agent.pending]
+
     def _panel_for(self, pending: Pending | None) -> Panel:
         if pending is None:
             return self._plain
@@ -144,8 +150,9 @@ class RunView(View):
         notes: Line = []
         if agent and agent.pending and agent.pending.breakpoint:
             notes.append((t("breakpoint {filter}", filter=agent.pending.breakpoint), "retry"))
-        if run and (others := sum(len(each.control.pending) for each in run.agents if each.control) - 1) > 0:
-            notes.append((t("{count} more in line", count=others), "warn"))
+        if others := self._others_in_line():
+            key = self.workbench.keymap.key_for("next_tab")
+            notes.append((t("{key} other agents waiting: {count}", key=key, count=len(others)), "warn"))
         if run and run.todos:
             notes.append((t("to-dos {progress}", progress=run_texts.progress(run)), "good"))
         self.set_title(
@@ -165,7 +172,15 @@ class RunView(View):
     # Actions
 
     def action_needs_me(self) -> None:
-        show_neediest(self.workbench, after=self._session)
+        if self._others_in_line() and len(needing_the_user(self._watch.runs)) == 1:
+            self.action_next_tab()
+        else:
+            show_neediest(self.workbench, after=self._session)
+
+    def action_next_tab(self) -> None:
+        if others := self._others_in_line():
+            self._agent = others[0]
+            self._catch_up()
 
     def action_live_run(self) -> None:
         self.action_back()

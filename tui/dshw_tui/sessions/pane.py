@@ -89,10 +89,6 @@ class SessionsPane(Pane):
     def is_empty(self) -> bool:
         return not (self.listing and self.listing.sessions)
 
-    def badge(self) -> Line:
-        waiting = sum(session.status == "waiting" for session in self.listing.sessions) if self.listing else 0
-        return [(f"{glyphs.STATUS['waiting']}{waiting}", "warn")] if waiting else []
-
     def take_focus(self) -> None:
         self.screen.set_focus(self._list)
 
