@@ -23,9 +23,10 @@ _LOOK_BACK = 16
 class Relocation:
     """Rewrites JSON. A call's arguments are JSON inside JSON, so a path may be escaped once or twice."""
 
-    def __init__(self, old: str, new: str) -> None:
+    def __init__(self, old: str, new: str, *, is_local: bool = True) -> None:
+        """Unless `old` `is_local`, it is another machine's path, and is never looked up here."""
         self._new_for: dict[bytes, bytes] = {}
-        for before, after in _spellings(old.rstrip("/\\"), new) if old != new else ():
+        for before, after in _spellings(old.rstrip("/\\"), new, is_local) if old != new else ():
             for pair in zip(_escapings(before), _escapings(after), strict=True):
                 self._new_for.setdefault(*pair)
         longest_first = sorted(self._new_for, key=len, reverse=True)
@@ -44,7 +45,7 @@ class Relocation:
         return found[0] if is_a_tail else self._new_for[found[0]]
 
 
-def _spellings(old: str, new: str) -> Iterator[tuple[str, str]]:
+def _spellings(old: str, new: str, is_local: bool) -> Iterator[tuple[str, str]]:
     """Yield each way in which a model or a program may write the old path, with the new one to put in its place."""
     if old.endswith(":") or not old:  # the root of a disk is the start of every path
         return
@@ -53,7 +54,7 @@ def _spellings(old: str, new: str) -> Iterator[tuple[str, str]]:
     yield old, new
     yield slashed.replace(" ", "\\ "), new_slashed.replace(" ", "\\ ")
     yield quote(encodable(slashed), safe="/:"), quote(encodable(new_slashed), safe="/:")
-    if (path := Path(old)).is_absolute():
+    if is_local and (path := Path(old)).is_absolute():
         yield os.path.realpath(old), new
         if Path.home() in path.parents:
             for name in ("~", "$HOME"):
