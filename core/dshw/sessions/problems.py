@@ -30,7 +30,7 @@ def unreadable_file(error: OSError) -> Problem:
 
 
 def no_log(found: str) -> Problem:
-    return problem("no_log", "The folder holds no log, only the leftover file {name}.", name=found)
+    return problem("no_log", "Nothing was saved: the folder holds no log, only the leftover file {name}.", name=found)
 
 
 def empty_log() -> Problem:
@@ -38,19 +38,22 @@ def empty_log() -> Problem:
 
 
 def not_zstd() -> Problem:
-    return problem("not_zstd", "The file is not zstd data, although its name ends in .zstd.")
+    return problem("not_zstd", "The log cannot be read: it is not zstd data, although its name ends in .zstd.")
 
 
 def no_header() -> Problem:
-    return _refused(
-        "no_header", "The log does not start with a session header. Harness {release} will refuse this log."
+    return problem(
+        "no_header",
+        "This is not a whole session log: it does not start with a session header. "
+        "Harness {release} will refuse this log. `dshw repair` saves any conversation in it.",
+        release=RELEASE,
     )
 
 
 def bad_header(field: str) -> Problem:
     return _refused(
         "bad_header",
-        "The header's {field} is missing, invalid or not allowed. Harness {release} will refuse this log.",
+        "The header's {field} is missing, invalid or not allowed.",
         field=one_line(field),
     )
 
@@ -58,7 +61,7 @@ def bad_header(field: str) -> Problem:
 def retired_header_field(field: str) -> Problem:
     return _refused(
         "retired_header_field",
-        "The header has the retired field {field}. Harness {release} will refuse this log.",
+        "The header has the retired field {field}.",
         field=field,
     )
 
@@ -66,28 +69,25 @@ def retired_header_field(field: str) -> Problem:
 def no_fork_point() -> Problem:
     return _refused(
         "bad_header",
-        "The header says isSeeded, but no event marks the fork point. Harness {release} will refuse this log.",
+        "The header says isSeeded, but no event marks the fork point.",
     )
 
 
 def header_not_alone() -> Problem:
     return _refused(
         "bad_framing",
-        "The first zstd frame does not hold the header alone, as happens when a log is compressed anew. "
-        "Harness {release} will refuse this log.",
+        "The first zstd frame does not hold the header alone, as happens when a log is compressed anew.",
     )
 
 
 def frame_ends_mid_line() -> Problem:
-    return _refused(
-        "bad_framing", "The last zstd frame is whole, but its last line is not. Harness {release} will refuse this log."
-    )
+    return _refused("bad_framing", "The last zstd frame is whole, but its last line is not.")
 
 
 def skippable_frame(offset: int) -> Problem:
     return _refused(
         "bad_framing",
-        "There is a skippable zstd frame at byte {offset}. Harness {release} will refuse this log.",
+        "There is a skippable zstd frame at byte {offset}.",
         offset=offset,
     )
 
@@ -95,7 +95,7 @@ def skippable_frame(offset: int) -> Problem:
 def edited_line(line: int) -> Problem:
     return _refused(
         "bad_framing",
-        "Line {line} is blank or starts with a byte order mark. Harness {release} will refuse this log.",
+        "Line {line} is blank or starts with a byte order mark.",
         line=line,
     )
 
@@ -103,8 +103,7 @@ def edited_line(line: int) -> Problem:
 def wrong_folder(expected: str) -> Problem:
     return _refused(
         "wrong_folder",
-        "By the id and cwd in its header, the log belongs in sessions/{folder}. "
-        "Harness {release} will refuse this log.",
+        "By the id and cwd in its header, the log belongs in sessions/{folder}.",
         folder=expected,
     )
 
@@ -112,16 +111,20 @@ def wrong_folder(expected: str) -> Problem:
 def wrong_file_name(name: str, found: int) -> Problem:
     return _refused(
         "wrong_file_name",
-        "The file is named {name}, but its header says format {found}. Harness {release} will refuse this log.",
+        "The file is named {name}, but its header says format {found}.",
         name=name,
         found=found,
     )
 
 
+def loose_log() -> Problem:
+    return _refused("wrong_folder", "It is not in a session's folder.")
+
+
 def duplicate_id(workspace: str) -> Problem:
     return _refused(
         "duplicate_id",
-        "A session with the same id is in sessions/{folder}. Harness {release} will refuse this log.",
+        "A session with the same id is in sessions/{folder}.",
         folder=workspace,
     )
 
@@ -129,7 +132,7 @@ def duplicate_id(workspace: str) -> Problem:
 def mixed_compression(name: str) -> Problem:
     return _refused(
         "mixed_compression",
-        "{name} is not compressed the way the home's other logs are. Harness {release} will refuse this log.",
+        "{name} is not compressed the way the home's other logs are.",
         name=name,
     )
 
@@ -137,7 +140,7 @@ def mixed_compression(name: str) -> Problem:
 def refused_event(code: str, kind: str, seq: int, line: int, why: Problem) -> Problem:
     return _refused(
         code,
-        "{type} at seq {seq}, line {line}: {why} Harness {release} will refuse this log.",
+        "{type} at seq {seq}, line {line}: {why}",
         type=one_line(kind),
         seq=seq,
         line=line,
@@ -148,7 +151,8 @@ def refused_event(code: str, kind: str, seq: int, line: int, why: Problem) -> Pr
 def later_event(kind: str, seq: int) -> Problem:
     return problem(
         "later_event",
-        "Event {type} at seq {seq} is from a later harness than {release}, so resuming needs that later release.",
+        "Resuming this session needs a later harness than {release}, or `dshw repair`. "
+        "Event {type} at seq {seq} is from a later release.",
         type=kind,
         seq=seq,
         release=RELEASE,
@@ -158,16 +162,15 @@ def later_event(kind: str, seq: int) -> Problem:
 def writer_unseen() -> Problem:
     return problem(
         "writer_unseen",
-        "No process that writes this log can be seen from here; it may be in another container or belong to "
-        "another user. The run counts as live while its log grows.",
+        "This run counts as live only while its log grows. No process that writes the log can be seen from here; "
+        "it may be in another container or belong to another user.",
     )
 
 
 def newer_format(found: int) -> Problem:
     return _refused(
         "newer_format",
-        "Format {found} is newer than format {known}, the last that dshw knows. Some of it may be misread. "
-        "Harness {release} will refuse this log.",
+        "Format {found} is newer than format {known}, the last that dshw knows. Some of it may be misread.",
         found=found,
         known=NEWEST_FORMAT,
     )
@@ -176,25 +179,30 @@ def newer_format(found: int) -> Problem:
 def bad_frame(offset: int, size: int) -> Problem:
     return _refused(
         "bad_frame",
-        "The {size} bytes from byte {offset} are corrupt (bad zstd frame or checksum) and were skipped. "
-        "Harness {release} will refuse this log.",
+        "The {size} bytes from byte {offset} are corrupt (bad zstd frame or checksum) and were skipped.",
         offset=offset,
         size=size,
     )
 
 
 def torn_tail(offset: int) -> Problem:
-    return problem("torn_tail", "The last write, from byte {offset}, is unfinished.", offset=offset)
+    return problem(
+        "torn_tail",
+        "The latest events may be missing: the last write, from byte {offset}, is unfinished.",
+        offset=offset,
+    )
 
 
 def torn_line(line: int) -> Problem:
-    return problem("torn_tail", "The last line, number {line}, is unfinished.", line=line)
+    return problem(
+        "torn_tail", "The latest event may be missing: the last line, number {line}, is unfinished.", line=line
+    )
 
 
 def frame_too_large(offset: int) -> Problem:
     return problem(
         "too_large",
-        "The frame at byte {offset} decodes to more than {mib} MiB and was skipped.",
+        "Part of this session is not shown: the frame at byte {offset} decodes to more than {mib} MiB.",
         offset=offset,
         mib=LOG_LINE_BYTES // MIB,
     )
@@ -202,20 +210,23 @@ def frame_too_large(offset: int) -> Problem:
 
 def line_too_large(line: int) -> Problem:
     return problem(
-        "too_large", "Line {line} is longer than {mib} MiB and was skipped.", line=line, mib=LOG_LINE_BYTES // MIB
+        "too_large",
+        "An event is not shown: line {line} is longer than {mib} MiB.",
+        line=line,
+        mib=LOG_LINE_BYTES // MIB,
     )
 
 
 def too_deep(line: int) -> Problem:
     return problem(
-        "too_deep", "Line {line} nests more than {levels} levels and was skipped.", line=line, levels=NESTING
+        "too_deep", "An event is not shown: line {line} nests more than {levels} levels.", line=line, levels=NESTING
     )
 
 
 def bad_line(line: int) -> Problem:
     return _refused(
         "bad_line",
-        "Line {line} is not a JSON event and was skipped. Harness {release} will refuse this log.",
+        "Line {line} is not a JSON event and was skipped.",
         line=line,
     )
 
@@ -223,7 +234,7 @@ def bad_line(line: int) -> Problem:
 def bad_envelope(kind: str, line: int, fields: list[str]) -> Problem:
     return _refused(
         "bad_envelope",
-        "{type} on line {line} has a missing, invalid or surplus {fields}. Harness {release} will refuse this log.",
+        "{type} on line {line} has a missing, invalid or surplus {fields}.",
         type=one_line(kind),
         line=line,
         fields=_listed(fields),
@@ -233,7 +244,7 @@ def bad_envelope(kind: str, line: int, fields: list[str]) -> Problem:
 def bad_field(kind: str, line: int, fields: list[str]) -> Problem:
     return problem(
         "bad_field",
-        "{type} on line {line} has a missing or invalid {fields}.",
+        "Some figures may be wrong: {type} on line {line} has a missing or invalid {fields}.",
         type=one_line(kind),
         line=line,
         fields=_listed(fields),
@@ -243,8 +254,7 @@ def bad_field(kind: str, line: int, fields: list[str]) -> Problem:
 def seq_break(line: int, expected: int, found: int) -> Problem:
     return _refused(
         "seq_break",
-        "Line {line} has seq {found} where {expected} was due. Both sides are shown. "
-        "Harness {release} will refuse this log.",
+        "Line {line} has seq {found} where {expected} was due. Both sides are shown.",
         line=line,
         expected=expected,
         found=found,
@@ -254,7 +264,7 @@ def seq_break(line: int, expected: int, found: int) -> Problem:
 def clock_back(line: int, seconds: int) -> Problem:
     return problem(
         "clock_back",
-        "The clock steps back by {seconds} seconds at line {line}, so the times around there are wrong.",
+        "Some times are wrong: the clock steps back by {seconds} seconds at line {line}.",
         line=line,
         seconds=seconds,
     )
@@ -263,20 +273,25 @@ def clock_back(line: int, seconds: int) -> Problem:
 def unknown_event(kind: str, seq: int) -> Problem:
     return _refused(
         "unknown_event",
-        "Event {type} at seq {seq} is unknown and not marked ignorable. Harness {release} will refuse this log.",
+        "Event {type} at seq {seq} is unknown and not marked ignorable.",
         type=one_line(kind),
         seq=seq,
     )
 
 
 def stray_result(seq: int) -> Problem:
-    return problem("stray_result", "The tool result at seq {seq} answers no open call.", seq=seq)
+    return problem(
+        "stray_result",
+        "A tool's output is shown without its call: the result at seq {seq} answers no open call.",
+        seq=seq,
+    )
 
 
 def lone_surrogate(kind: str, seq: int) -> Problem:
     return problem(
         "lone_surrogate",
-        "{type} at seq {seq} holds half a surrogate pair. Providers may answer every later request with HTTP 400.",
+        "This session's next requests may all fail with HTTP 400, which `dshw repair` cures. "
+        "A message holds half a character, such as a cut emoji (a lone surrogate in {type} at seq {seq}).",
         type=one_line(kind),
         seq=seq,
     )
@@ -286,8 +301,15 @@ def more_problems(count: int) -> Problem:
     return problem("more_problems", "{count} more problems are marked in the trace.", count=count)
 
 
+def cause(refusal: Problem) -> Problem:
+    """Return a refusal without its opening words, for a text that already says what it means."""
+    why = refusal.params.get("why")
+    return why if refusal.code in HARNESS_REFUSES and isinstance(why, Problem) else refusal
+
+
 def _refused(code: str, template: str, /, **params: Param) -> Problem:
-    return problem(code, template, release=RELEASE, **params)
+    params |= {"release": RELEASE, "why": problem(code, template, **params)}
+    return problem(code, "This session needs `dshw repair`. Harness {release} will refuse this log. {why}", **params)
 
 
 def _listed(fields: list[str]) -> str:

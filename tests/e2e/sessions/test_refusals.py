@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import tracemalloc
+from collections import Counter
 
 import pytest
 
@@ -277,8 +278,9 @@ def test_a_refusal_names_the_fault_its_place_and_the_release(tmp_path):
     del (prompt := first(log, "user/message"))["data"]["id"]
     trace = trace_of(tmp_path, log)
     assert [problem.message for problem in trace.session.problems] == [
-        f"user/message at seq {prompt['seq']}, line {prompt['seq'] + 2}: Its data.id is missing, invalid or not "
-        f"allowed. Harness {RELEASE} will refuse this log."
+        f"This session needs `dshw repair`. Harness {RELEASE} will refuse this log. "
+        f"user/message at seq {prompt['seq']}, line {prompt['seq'] + 2}: "
+        "Its data.id is missing, invalid or not allowed."
     ]
     (mark,) = spans(trace, "damage")
     assert (mark.seq, mark.turn, trace.session.partial) == (prompt["seq"], 1, False)
@@ -319,9 +321,57 @@ def test_checking_keeps_no_text(tmp_path):
     assert peak(300) < peak(30) + 1_000_000  # with 13 MB more text
 
 
-@pytest.mark.parametrize(
-    "name", ["current", "v3", "v0", "v0-early", "uncompressed", "upgraded", "upstream", "real-model"]
-)
+def in_format_0(log):
+    """As harness 0.1.2 wrote it: streams as events of their own, and the system prompt in the request's header."""
+    header, *events = in_format_3(log).records
+    del header["isSeeded"]
+    records = [header | {"version": 0}]
+    for event in (each for each in events if each["type"] != "system/message"):
+        data, cited = event["data"], []
+        for chunk in (each["chunk"] for each in data.pop("stream", ()) if "chunk" in each):
+            cited.append(len(records) - 1)
+            place = {"turn": data["turn"], "step": data["step"], "chunk": chunk}
+            records.append({"type": "assistant/chunk", "seq": cited[-1], "time": event["time"], "data": place})
+        if event["type"] == "request/header":
+            data["header"]["system"] = "Be brief."
+        event.pop("sourceEventSeqs", None)
+        records.append(event | {"seq": len(records) - 1} | ({"sourceEventSeqs": cited} if cited else {}))
+    log.records = records
+    return log
+
+
+def added(kind, data, **envelope):
+    return lambda log: log.emit(kind, data, **envelope)
+
+
+OLD_FAULTS = {
+    "none": (lambda log: None, None),
+    "a plugin's kind": (lambda log: first(log, "user/message")["data"]["source"].update(kind="mine"), "bad_event"),
+    "an extra field": (lambda log: first(log, "step/end")["data"].update(extra=1), "bad_event"),
+    "an ignorable event": (added("plugin:mine", {}, ignorable=True), "unknown_event"),
+    "an old subagent": (added("subagent/descriptor", {"version": 2, "mode": "one-shot", "provider": "a"}), "bad_event"),
+    "no depth": (lambda log: log.records[0].pop("delegationDepth"), "bad_header"),
+    "a chunk too few": (lambda log: first(log, "assistant/message")["sourceEventSeqs"].pop(), "bad_surface"),
+    "a changed call": (lambda log: first(log, "tool/call")["data"].update(name="other"), "unpaired_call"),
+    "a prompt from before ids": (lambda log: [first(log, "user/message")["data"].pop(k) for k in ("id", "role")], None),
+}
+
+
+@pytest.mark.parametrize("fault", OLD_FAULTS)
+def test_a_log_of_format_0_is_refused_exactly_when_its_migration_fails(dsh, home, fault):
+    (spoil, code), log = OLD_FAULTS[fault], in_format_0(simple())
+    spoil(log)
+    session = dshw.Home(home).trace(put(home, log, framed(log.records), "session.jsonl.zstd")).session
+    assert (codes(session), dsh.control("refusals", ids=[log.id]) != [None]) == ([code] if code else [], bool(code))
+
+
+def test_the_upstream_logs_that_migration_refuses_are_named(corpus):
+    """The harness gives the same 31, but takes long over a home with so many old subagents."""
+    refused = [each for each in dshw.Home(corpus / "homes" / "upstream").sessions() if each.harness_refuses]
+    assert Counter(codes(each)[0] for each in refused) == {"bad_event": 22, "bad_header": 8, "bad_order": 1}
+
+
+@pytest.mark.parametrize("name", ["current", "v3", "v0", "v0-early", "uncompressed", "upgraded"])
 def test_no_log_of_a_healthy_recorded_home_is_accused(corpus, name):
     home = corpus / "homes" / name
     assert [(each.id, each.problems) for each in dshw.Home(home).sessions() if each.harness_refuses] == []

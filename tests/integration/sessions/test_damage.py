@@ -33,8 +33,8 @@ def test_a_bad_frame_is_placed_and_the_rest_is_read(home):
     before, broken = framed(log.records[:at]), bytearray(frame([log.records[at]]))
     broken[-1] ^= 1
     trace = read(home, log, before + broken + framed(log.records[at + 1 :]))
-    assert [(p.code, p.params) for p in trace.session.problems] == [
-        ("bad_frame", {"offset": len(before), "size": len(broken), "release": RELEASE})
+    assert [(p.code, p.params["offset"], p.params["size"], p.params["release"]) for p in trace.session.problems] == [
+        ("bad_frame", len(before), len(broken), RELEASE)
     ]
     assert (trace.session.steps, trace.session.partial, trace.session.status) == (2, True, "done")
     assert trace.span(spans(trace, "damage")[0].parent).kind == "step"

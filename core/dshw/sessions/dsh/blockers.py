@@ -7,24 +7,65 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
 from dshw.sessions import problems as faults
-from dshw.sessions.dsh.layout import LogFile, current_log, is_in_a_home
+from dshw.sessions.dsh.layout import LogFile, current_log, format_of, is_in_a_home
 from dshw.sessions.session import Session
 
 _LOGS_SAMPLED = 50
 
 
+class Stray(Struct, frozen=True):
+    """A file or folder that has to leave `sessions/` before the harness can use the home."""
+
+    path: Path
+    log: Path  # of the session that it belongs to
+    why: Problem
+
+    @property
+    def takes_log(self) -> bool:
+        """Whether the session goes with it. If not, it is only a file beside the session's log."""
+        return self.log.is_relative_to(self.path)
+
+
 def find_blockers(home: Path) -> list[Problem]:
     """Return what blocks `home`, with the cure for each. Only the start of each log is read."""
+    return list(blockers_among(*_survey(home)))
+
+
+def find_strays(home: Path) -> list[Stray]:
+    """Return the least that must be moved to clear `find_blockers`. Of sessions with one id, the latest stays."""
+    logs, problems, loose = _survey(home)
+    strays = [Stray(Path(path), Path(path), faults.loose_log()) for path in loose]
+    for path, (why,) in problems.items():
+        if why.code in faults.BLOCKS_LISTING:
+            log = Path(path)
+            strays.append(Stray(log if why.code == "wrong_file_name" else log.parent, log, why))
+    for path, stray in _with_other_compression(logs).items():
+        files = sorted(each for each in Path(stray).parent.glob(f"*{Path(stray).suffix}") if _is_log(each))
+        strays += [Stray(file, Path(path), faults.mixed_compression(file.name)) for file in files]
+    leaving = {str(stray.log) for stray in strays if stray.takes_log}
+    modified = {log.path: log.modified_ns for log in logs}
+    for paths in _sharing_an_id([log for log in logs if log.path not in leaving]):
+        *older, latest = map(Path, sorted(paths, key=modified.__getitem__))
+        strays += [Stray(log.parent, log, faults.duplicate_id(latest.parents[1].name)) for log in older]
+    by_path = {stray.path: stray for stray in strays}
+    return [by_path[path] for path in sorted(by_path) if path.parent not in by_path]
+
+
+def _survey(home: Path) -> tuple[list[LogFile], dict[str, list[Problem]], list[str]]:
     from dshw.sessions.dsh.loader.header import header_fault  # noqa: PLC0415 - its schemas are slow to build
 
     logs = list(_logs_in(home.glob("sessions/*/*/")))
     problems = {log.path: [fault] for log in logs if (fault := header_fault(Path(log.path)))}
-    loose = [file for workspace in home.glob("sessions/*/") for file in loose_logs(str(workspace))]
-    return list(blockers_among(logs, problems, loose))
+    return logs, problems, [file for workspace in home.glob("sessions/*/") for file in loose_logs(str(workspace))]
+
+
+def _is_log(file: Path) -> bool:
+    return format_of(file.name) is not None
 
 
 def blockers_among(
@@ -35,7 +76,7 @@ def blockers_among(
         yield problem(
             "home_blocked",
             "Harness {release} cannot list, resume or start any session here: {path} is not compressed the way the "
-            "other logs are. Move it out of the sessions folder.",
+            "other logs are. Move it out of the sessions folder, or run `dshw repair --all`.",
             release=faults.RELEASE,
             path=stray,
         )
@@ -43,7 +84,7 @@ def blockers_among(
         yield problem(
             "home_blocked",
             "Harness {release} cannot list, resume or start any session here: {path} is not in a session's folder. "
-            "Move it out of the sessions folder.",
+            "Move it out of the sessions folder, or run `dshw repair --all`.",
             release=faults.RELEASE,
             path=stray,
         )
@@ -52,16 +93,16 @@ def blockers_among(
         yield problem(
             "home_unlistable",
             "Harness {release} cannot list the sessions here because of {path}. {why} "
-            "Move its folder out of the sessions folder.",
+            "Move its folder out of the sessions folder, or run `dshw repair --all`.",
             release=faults.RELEASE,
             path=path,
-            why=why,
+            why=faults.cause(why),
         )
     for first, second, *_ in _sharing_an_id([log for log in logs if log.path not in misplaced]):
         yield problem(
             "home_unlistable",
             "Harness {release} cannot list the sessions here: {path} and {other} have the same id. "
-            "Move one of their folders out of the sessions folder.",
+            "Move one of their folders out of the sessions folder, or run `dshw repair --all`.",
             release=faults.RELEASE,
             path=first,
             other=second,

@@ -1,24 +1,29 @@
 """Runs the harness's rules over a log as it is read. Like the harness, it stops at the first fault."""
 
 import codecs
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from dshw.base.errors import Problem
 from dshw.sessions import problems
+from dshw.sessions.dsh import upgrade
 from dshw.sessions.dsh.layout import is_in_a_home
 from dshw.sessions.dsh.lines import Batch, lines_at
-from dshw.sessions.dsh.loader import format3, javascript, shapes
+from dshw.sessions.dsh.loader import javascript, shapes
 from dshw.sessions.dsh.loader.header import check_header, parse_header
 from dshw.sessions.dsh.loader.refusal import RefusalError, field_of, invalid_field
 from dshw.sessions.dsh.loader.rules import Rules
 from dshw.sessions.events import LogPosition
 
+if TYPE_CHECKING:
+    from dshw.sessions.dsh.loader.migration import Migration
+
 _HEADER_LINES = 1
-_STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
+_FORMAT_3 = 3  # differs so little from format 4 that most of its lines pass as they are
 
 
 class LoaderCheck:
@@ -27,6 +32,7 @@ class LoaderCheck:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._rules: Rules | None = None  # set by a sound header
+        self._migration: Migration | None = None
         self._next_seq = 0
         self._stopped = False
         self._awaits_newline = False  # the last line was read before its end was written
@@ -67,17 +73,27 @@ class LoaderCheck:
         header = check_header(self._path, line, record)
         if isinstance(header, Problem):
             return header
-        if header.version >= format3.VERSION:
-            self._rules, self._stopped = Rules(header, partial(_reread, self._path, header.version)), False
+        self._rules, self._stopped = Rules(header, partial(_reread, self._path, header.version)), False
+        if header.version < _FORMAT_3:
+            from dshw.sessions.dsh.loader.migration import Migration  # noqa: PLC0415 - its schemas are slow to build
+
+            seed_length = record.get("seedLength")
+            self._migration = Migration(header.version, seed_length if isinstance(seed_length, int) else 0)
         return None
 
     def _read_events(self, batch: Batch, start: int) -> tuple[int, Problem] | None:
         assert self._rules is not None
         rules, version, lines = self._rules.by_row_type, self._rules.header.version, batch.lines
         index, first_seq = start, self._next_seq - start
+        rows = [None] * (len(lines) - start) if self._migration else list(map(_decode_quickly, lines[start:]))
         try:
-            for index, row in enumerate(list(map(_decode_quickly, lines[start:])), start):
-                if row is None and (row := _decode_as_javascript(lines[index], version)) is None:
+            for index, row in enumerate(rows, start):
+                if self._migration:
+                    row, seqs = _migrate(lines[index], self._migration)
+                    first_seq += seqs - 1
+                elif row is None:
+                    row = _decode_as_javascript(lines[index], version)
+                if row is None:
                     continue
                 if row.seq != first_seq + index:
                     raise _DamageError
@@ -103,26 +119,40 @@ class _DamageError(Exception):
 
 
 def _decode_quickly(line: bytes) -> shapes.Row[Any] | None:
-    """Decode a line, or return None. It skips an answer's stream, which is bulky and only repeats the answer."""
-    if line.endswith(_END_OF_ANSWER) and (start := line.find(_STREAM)) > 0:
-        line = line[:start] + _STREAM + _END_OF_ANSWER
+    """Decode a line, or return None."""
     try:
-        return shapes.ROWS.decode(line)
+        return shapes.ROWS.decode(shapes.split_stream(line)[0])
     except (ValueError, RecursionError):
         return None
 
 
 def _decode_as_javascript(line: bytes, version: int) -> shapes.Row[Any] | None:
     """Decode a line with what only JavaScript accepts, such as half a surrogate pair. None for a type to be ignored."""
-    record = _parse(line)
-    if not isinstance(record, dict) or not isinstance(kind := record.get("type"), str):
-        raise _DamageError
-    if kind not in shapes.KNOWN_TYPES:
-        if record.get("ignorable") is True or kind in problems.LATER_EVENTS:
+    record = _event(_parse(line))
+    if record["type"] not in shapes.KNOWN_TYPES:
+        if record.get("ignorable") is True or record["type"] in problems.LATER_EVENTS:
             return None
         raise invalid_field("type")
-    if version == format3.VERSION:
-        format3.convert(kind, record.get("data"))
+    if version == _FORMAT_3:
+        upgrade.to_format_4(record)
+    return _as_row(record)
+
+
+def _migrate(line: bytes, migration: "Migration") -> tuple[shapes.Row[Any] | None, int]:
+    """Return a line of formats 0 to 2 as format 4, or None if no rule bears on it, and how many seqs it takes up."""
+    record = _event(_parse(line, javascript.parse_quickly))
+    if deltas := migration.deltas(record):
+        return None, deltas
+    return _as_row(record) if migration.convert(record) else None, 1
+
+
+def _event(record: object) -> dict[str, Any]:
+    if not isinstance(record, dict) or not isinstance(record.get("type"), str):
+        raise _DamageError
+    return record
+
+
+def _as_row(record: dict[str, Any]) -> shapes.Row[Any]:
     try:
         return shapes.ROWS.decode(javascript.as_utf8(record))
     except msgspec.ValidationError as error:
@@ -133,17 +163,19 @@ def _decode_as_javascript(line: bytes, version: int) -> shapes.Row[Any] | None:
 
 def _reread(path: Path, version: int, place: LogPosition) -> dict[str, Any]:
     for _, line in lines_at(path, [place]):
-        match _parse(line):
-            case {"type": kind, "data": dict(data)}:
-                if version == format3.VERSION:
-                    format3.convert(kind, data)
-                return data
+        record = _event(_parse(line))
+        if version == 0:
+            upgrade.Prerelease().respell(record)
+        if version <= _FORMAT_3:
+            upgrade.to_format_4(record)
+        if isinstance(data := record.get("data"), dict):
+            return data
     raise _DamageError  # the file was rewritten while it was being read
 
 
-def _parse(line: bytes) -> object:
+def _parse(line: bytes, parse: Callable[[bytes], object] = javascript.parse) -> object:
     try:
-        return javascript.parse(line)
+        return parse(line)
     except ValueError:
         raise _DamageError from None
 

@@ -18,7 +18,6 @@ from dshw.sessions.dsh.loader.javascript import as_utf8, parse
 from dshw.sessions.dsh.loader.refusal import field_of
 
 _FIRST_FORMAT_WITH_IS_SEEDED = 2
-_OLD_DEFAULTS = {"isSeeded": False, "delegationDepth": 0}
 _RETIRED_FIELDS = ("sandboxMode", "approvalPolicy")
 
 
@@ -52,7 +51,7 @@ def check_header(path: Path, line: bytes, record: dict[str, Any]) -> shapes.Head
     if type(version) is int and version > problems.NEWEST_FORMAT:
         return problems.newer_format(version)
     if type(version) is int and version < _FIRST_FORMAT_WITH_IS_SEEDED:
-        record = _OLD_DEFAULTS | {key: value for key, value in record.items() if key != "seedLength"}
+        record = {"isSeeded": False} | {key: value for key, value in record.items() if key != "seedLength"}
     try:
         header = msgspec.json.decode(as_utf8(record), type=shapes.Header)
     except msgspec.ValidationError as error:

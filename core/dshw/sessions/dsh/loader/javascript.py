@@ -3,20 +3,33 @@
 import json
 import math
 
+import msgspec
+
 _SAFE_INTEGERS = 2**53
 
 
 def parse(line: bytes) -> object:
     """Parse a line as JavaScript would, or raise ValueError."""
     try:
-        return json.loads(line.decode(errors="replace"), parse_float=_number, parse_constant=_reject)
+        return DECODER.decode(line.decode(errors="replace"))
     except RecursionError:
         raise ValueError("too deep") from None
 
 
+def parse_quickly(line: bytes) -> object:
+    """Like `parse`, but 5.0 may stay a float."""
+    try:
+        return msgspec.json.decode(line)
+    except (ValueError, RecursionError):
+        return parse(line)
+
+
 def as_utf8(value: object) -> bytes:
     """Convert what `parse` returned into a form that msgspec accepts."""
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
 
 
 def _number(text: str) -> int | float | None:
@@ -28,3 +41,6 @@ def _number(text: str) -> int | float | None:
 
 def _reject(constant: str) -> None:
     raise ValueError(constant)
+
+
+DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_reject)

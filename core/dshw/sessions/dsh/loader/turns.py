@@ -11,7 +11,7 @@ from dshw.sessions.events import LogPosition
 class Turns:
     def __init__(self, doubts: Doubts, version: int) -> None:
         self._doubts = doubts
-        self._may_skip_ends = version == 3  # converting such a log supplies the end of a turn that was restarted
+        self._may_skip_ends = version < 4  # converting such a log supplies the end of a turn that was restarted
         self.turn: int | None = None
         self._step: int | None = None
         self._last_turn = self._last_step = 0

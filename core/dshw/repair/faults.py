@@ -1,0 +1,66 @@
+"""Which sessions need repair, and what a copy does about the faults that are not in their events."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dshw.base.errors import Problem, problem
+from dshw.sessions.dsh.layout import format_of
+from dshw.sessions.dsh.rebuild.fixes import Fix, changed
+from dshw.sessions.problems import HARNESS_REFUSES, NEWEST_FORMAT
+from dshw.sessions.session import Session
+
+# The log itself is sound, and is refused only while another file is in the way.
+_CONFLICTS = frozenset({"duplicate_id", "mixed_compression"})
+_STOPS_A_TURN = (HARNESS_REFUSES - _CONFLICTS) | {"lone_surrogate", "later_event"}
+_HEADER = changed("header_mended", "The header is written anew.")
+_PLACE = changed("placed", "The copy is in the folder, and has the file name, that the harness expects.")
+_FRAMES = changed("reframed", "The log is encoded anew, the way the harness reads it.")
+_CURES = {
+    **dict.fromkeys(("no_header", "bad_header", "retired_header_field"), _HEADER),
+    **dict.fromkeys(("wrong_folder", "wrong_file_name", "duplicate_id"), _PLACE),
+    **dict.fromkeys(("bad_framing", "not_zstd", "mixed_compression"), _FRAMES),
+}
+REWRITTEN = changed("rewritten", "The events are written anew, in the order and shape that the harness expects.")
+
+
+def faults_of(session: Session) -> list[Problem]:
+    """Return what keeps a session from being resumed, whatever else is in its home."""
+    if session.status == "unreadable":
+        return list(session.problems)
+    found = [each for each in session.problems if each.code in _STOPS_A_TURN]
+    if session.format is not None and session.format < NEWEST_FORMAT:
+        said = "The log is in the old format {found}, which some builds of the harness fail to convert."
+        found.append(problem("old_format", said, found=session.format))
+    if session.cwd and not is_folder(session.cwd):
+        found.append(problem("no_workspace", "Every turn will fail, since {path} is not there.", path=session.cwd))
+    return found
+
+
+def cures(session: Session, header: dict[str, Any], cwd: str) -> Iterator[Fix]:
+    """Yield what a copy in `cwd` changes besides the events. `header` is the original's."""
+    yield from {fix.what.code: fix for each in session.problems if (fix := _CURES.get(each.code))}.values()
+    if session.format is not None and session.format < NEWEST_FORMAT:
+        yield changed("converted", "Format {found} becomes format {known}.", found=session.format, known=NEWEST_FORMAT)
+    elif session.format is not None and session.format > NEWEST_FORMAT:
+        said = "Format {found} is read as format {known}. A harness that knows format {found} would lose less."
+        yield changed("relabelled", said, found=session.format, known=NEWEST_FORMAT)
+    if header.get("origin") == "subagent":
+        yield changed("subagent_freed", "The subagent becomes a session of its own, which you can resume.")
+    if cwd != header.get("cwd"):
+        if is_folder(cwd):
+            yield changed("workspace", "The copy works in {path}.", path=cwd)
+        else:
+            yield changed("workspace", "The copy works in a new, empty folder: {path}", path=cwd)
+
+
+def older_logs(log: Path) -> list[Path]:
+    """Return the same session's logs in earlier formats, the latest first."""
+    formats = {each: number for each in log.parent.glob("session*") if (number := format_of(each.name)) is not None}
+    return sorted((each for each in formats if formats[each] < formats.get(log, 0)), key=formats.__getitem__)[::-1]
+
+
+def is_folder(path: object) -> bool:
+    """Whether this is the absolute path of a folder on this machine."""
+    return isinstance(path, str) and os.path.isabs(path) and os.path.isdir(path)  # noqa: PTH112, PTH117 (any text)

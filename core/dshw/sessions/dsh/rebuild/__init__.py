@@ -1,0 +1,42 @@
+"""Writes what can be saved of any log, however old or damaged, as events of format 4 that the harness loads.
+
+    source ─► old_formats ─► conversation ─► draft
+
+`source` reads the events past any damage, and `old_formats` respells them. `conversation` supplies the edges of turns
+and steps, with `calls` to pair each call and `messages` to mend each message. `draft` numbers the events, and writes
+only what the loader's rules accept. Each notes in `fixes` what it changed or left out.
+"""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from dshw.sessions.dsh.rebuild.conversation import Conversation
+from dshw.sessions.dsh.rebuild.draft import Draft, Kept
+from dshw.sessions.dsh.rebuild.fixes import Fix, Fixes
+from dshw.sessions.dsh.rebuild.old_formats import in_format_4
+from dshw.sessions.dsh.rebuild.source import Progress, Source
+
+
+class Rebuilt(Struct, frozen=True):
+    events: int  # how many were written, and so the next seq
+    kept: Kept
+    fixes: list[Fix]
+
+
+def rebuild(
+    log: Path, file: BinaryIO, *, bare: bool = False, moved: bool = False, progress: Progress | None = None
+) -> Rebuilt:
+    """Append the events to `file`, which must be readable too. They suit a session with `isSeeded` and no parent.
+
+    A sound log keeps its times and its numbers of turns and steps, but not its seqs. With `bare`, only the conversation
+    and the permissions are kept. With `moved`, the session gets another workspace. Only `OSError` is raised.
+    """
+    fixes = Fixes()
+    draft = Draft(file, fixes)
+    conversation = Conversation(draft, fixes, bare=bare, moved=moved)
+    for record in in_format_4(Source(log, fixes).events(progress)):
+        conversation.add(record)
+    conversation.finish()
+    return Rebuilt(draft.seq, draft.kept, fixes.listed())

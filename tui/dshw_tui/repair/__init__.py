@@ -1,0 +1,1 @@
+"""`dshw repair`, and the screen that shows what a repair keeps, changes and loses."""

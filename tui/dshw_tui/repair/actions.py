@@ -1,0 +1,34 @@
+"""The keys of the repair screen."""
+
+# ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
+
+from typing import TYPE_CHECKING
+
+from dshw_tui.action import Action
+from dshw_tui.text.i18n import later, t
+
+if TYPE_CHECKING:
+    from dshw_tui.ui.interface import WorkbenchBase
+
+VERBS = {"repair": ("ctrl+r",)}
+ACTIONS = (
+    Action("app", "repair", later("Repair a session that the harness refuses"), later("repair")),
+    Action("repair", "open", later("Do what the last line offers"), later("go on")),
+    Action("repair", "write", later("Choose the folder that the copy works in"), later("folder")),
+    Action("repair", "copy", later("Copy the command that resumes the copy"), later("copy")),
+)
+
+FOOTERS = {"repair": "open write copy"}
+
+
+def action_repair(workbench: "WorkbenchBase") -> None:
+    from dshw_tui.repair.screen import RepairView
+    from dshw_tui.sessions.pane import SessionsPane
+    from dshw_tui.trace.pane import TracePane
+
+    picker = workbench.pane(SessionsPane)
+    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
+    if source := picked.folder if picked else workbench.pane(TracePane).source:
+        workbench.push_screen(RepairView(source))
+    else:
+        workbench.toast(t("There is no session to repair."))
