@@ -87,6 +87,10 @@ FEATURES = [
         Subcommand("resume", _LIVE,
             later("Print the commands that open a session in the harness."), module="resume_cli"),
     ]),
+    Feature("repair", actions=True, commands=[
+        Subcommand("repair", _LIVE,
+            later("Copy a session that the harness refuses into one that it loads. The original stays.")),
+    ]),
     Feature("harness", commands=[
         Subcommand("attach", _LIVE,
             later("Plug into the harness: capture its model calls, guard its commands and give it our tools.")),
