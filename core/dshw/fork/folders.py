@@ -19,21 +19,28 @@ class Workplace(Struct, frozen=True):
 
 def make_workplace(plan: Plan, chosen: Path | None, check_cancelled: Callable[[], None]) -> Workplace:
     """Copy the original's files to `chosen`, or to a new folder. A folder that has files in it is used as it is."""
-    cwd = plan.site.session.cwd
-    if chosen and (has_files(chosen) or (chosen.is_dir() and not _can_be_copied(plan))):
+    if chosen and (_has_files(chosen) or not _can_be_copied(plan)):
+        try:
+            chosen.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise unwritable(chosen, error) from error
         note = problem("folder_as_it_is", "{path} is used as it is: nothing was copied to it.", path=str(chosen))
         return Workplace(chosen.resolve(), False, [note])
-    if not cwd or not Path(cwd).is_absolute():
-        raise DshwError("no_workspace", "The session has no workspace on this machine. Name a folder with --dir.")
-    folder = make_folder(Path(cwd), chosen, before=_moment(plan), check_cancelled=check_cancelled)
+    folder = make_folder(_workspace(plan), chosen, before=_moment(plan), check_cancelled=check_cancelled)
     return Workplace(folder.path, True, folder.notes)
+
+
+def original_workplace(plan: Plan) -> Workplace:
+    path = _workspace(plan)
+    said = "Its workspace, {path}, is not there. Create it before you resume the fork, or fork again with --dir."
+    return Workplace(path, False, [] if path.is_dir() else [problem("no_workspace", said, path=str(path))])
 
 
 def chosen_folders(chosen: Path | None, times: int) -> list[Path | None]:
     """Several runs each get a folder inside the one that was chosen, or they would see each other's work."""
     if chosen is None or times == 1:
         return [chosen] * times
-    if has_files(chosen):
+    if _has_files(chosen):
         raise UsageError("exists", "{path} is not empty, and each run needs a folder of its own.", path=str(chosen))
     return [chosen / str(number) for number in range(1, times + 1)]
 
@@ -50,16 +57,23 @@ def why_todays_files(plan: Plan) -> Problem | None:
     return why_no_snapshot(_moment(plan))
 
 
-def has_files(folder: Path) -> bool:
+def _has_files(folder: Path) -> bool:
     try:
         return folder.is_dir() and any(folder.iterdir())
     except OSError as error:
         raise unwritable(folder, error) from error
 
 
+def _workspace(plan: Plan) -> Path:
+    if plan.site.workspace is None:
+        said = "The session has no workspace on this machine. Name a folder for it with `dshw fork --dir`."
+        raise DshwError("no_workspace", said)
+    return plan.site.workspace
+
+
 def _can_be_copied(plan: Plan) -> bool:
-    cwd = plan.site.session.cwd
-    return bool(cwd) and (Path(cwd or "").is_dir() or why_todays_files(plan) is None)
+    workspace = plan.site.workspace
+    return workspace is not None and (workspace.is_dir() or why_todays_files(plan) is None)
 
 
 def _moment(plan: Plan) -> Moment:

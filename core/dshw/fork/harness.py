@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from dshw.base import jsontext
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, unwritable
 from dshw.cordis.profiles import Profile
 from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.user_home import user_home
@@ -68,8 +68,11 @@ class RunningHarness:
         self._process = runner.get_loop().create_task(launcher.drive(profile, driver))
 
     def order(self, kind: str, **fields: object) -> None:
-        with self._orders.open("ab") as file:
-            file.write(jsontext.dumps({"type": kind, **fields}) + b"\n")
+        try:
+            with self._orders.open("ab") as file:
+                file.write(jsontext.dumps({"type": kind, **fields}) + b"\n")
+        except OSError as error:
+            raise unwritable(self._orders, error) from error
 
     def news(self) -> list[News]:
         self._runner.run(asyncio.wait([self._process], timeout=_POLL_S))

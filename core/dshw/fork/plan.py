@@ -44,6 +44,8 @@ class Plan(Struct, frozen=True):
         if edits.arguments and edits.results:
             said = "Change either arguments or results. New arguments are run, and give results of their own."
             raise UsageError("bad_edit", said)
+        if edits.results and edits.prompt is not None and self.site.prompt:
+            raise UsageError("bad_edit", "Change either the prompt or a result. A new result keeps the old prompt.")
         if edits.results and not self.site.step_ended:
             said = "Step {step} has not ended, so its results cannot be changed."
             raise DshwError("bad_edit", said, step=str(Point(self.site.point.turn, self.site.step)))

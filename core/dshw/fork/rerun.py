@@ -64,7 +64,7 @@ class Rerun:
     ) -> None:
         self.plan, self.times = plan, times
         self.state = RerunState()
-        self._home = home.at(home_for(home, plan))
+        self._home = home.at(home_for(home, plan.site))
         self._folders = chosen_folders(folder, times)
         self._profile = load_profile(self._home.path, profile or likely_profile(self._home.path, plan.site.session))
         self._machine = machine or ThisMachine(home.config.plugins.harness)

@@ -1,6 +1,7 @@
 """Reads what a session held at a point, and what it did from there to the end of that turn."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -9,8 +10,9 @@ from dshw.fork.point import Point
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
+from dshw.sessions.dsh.exports import is_export
 from dshw.sessions.dsh.wire import prompts
-from dshw.sessions.logs import LogHome, Reference, locate
+from dshw.sessions.logs import LogHome, Reference, home_around, locate
 from dshw.sessions.session import Session
 
 _SHOWS_A_FILE = ("read", "read_image")
@@ -29,6 +31,7 @@ class Site(Struct, kw_only=True):
     """A point in a session, with all that a fork there can change or must carry on."""
 
     session: Session
+    home: Path | None  # None for an export, a bundle or a loose file, which may be a stranger's
     point: Point
     inherited: bool  # the step was copied from the session's parent, which ran it
     prompt: str  # what the user sent with this step, if anything
@@ -45,6 +48,12 @@ class Site(Struct, kw_only=True):
     @property
     def step(self) -> int:
         return self.point.step or 1
+
+    @property
+    def workspace(self) -> Path | None:
+        """Where the original worked, if that is a path of this machine. A stranger's log could name any folder."""
+        cwd = self.session.cwd
+        return Path(cwd) if self.home and cwd and Path(cwd).is_absolute() else None
 
     @property
     def provider(self) -> str:
@@ -139,8 +148,10 @@ class _Survey:
 
     def site(self, session: Session) -> Site:
         self._require_point(session)
+        around = home_around(session.folder)
         return Site(
             session=session,
+            home=around if around and not is_export(around) else None,
             point=self._point,
             inherited=self._inherited,
             prompt="\n\n".join(self._prompts),

@@ -22,6 +22,8 @@ _NAME_THE_MODEL = ("request/header", "llm/retry")
 _ENDS_THE_INPUTS = ("assistant/message", "step/end", "turn/end")
 # A delivery marker names its session, and is refused under another id. The others would say what the fork is not.
 _LEFT_OUT = ("session-log-deepseek/delivery-accepted", "subagent/descriptor", "agent-preset/selected")
+# What a log from elsewhere was allowed to do, or had set to happen later, is not for it to bring here.
+_GRANTS = ("permission/preset", "sandbox/mode", "approval/policy", "schedule/change")
 
 
 class _Typed(Struct):
@@ -35,7 +37,8 @@ class ForkWriter:
         self.id = f"session-{uuid.uuid4()}"
         self.reply: Json | None = None  # once written: the step's reply, if the user has changed its arguments
         self._plan, self._cwd, self._profile, self._check_cancelled = plan, str(cwd), profile, check_cancelled
-        self.relocation = Relocation(plan.site.session.cwd or "", self._cwd)
+        self.relocation = Relocation(plan.site.session.cwd or "", self._cwd, is_local=plan.site.home is not None)
+        self._left_out = _LEFT_OUT if plan.site.home else (*_LEFT_OUT, *_GRANTS)
         self._seq = 0
         self._open_turn: int | None = None
         self._inbox: dict[str, int] = {}  # how many messages wait in each queue
@@ -84,7 +87,7 @@ class ForkWriter:
                 if (at := _position(kind, _parse(line)["data"])) >= cut:
                     return
                 self._open_turn = None if kind == "turn/end" else at[0]
-            elif kind in _LEFT_OUT:
+            elif kind in self._left_out:
                 event = _parse(line) | {"type": "plugin:dshw/left-out", "data": {}, "ignorable": True}
             elif kind == "tool/result":
                 event = self._with_new_result(_parse(line)) if at == edited_step else event

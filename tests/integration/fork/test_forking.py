@@ -20,7 +20,7 @@ from dshw.sessions.dsh.lines import LogLines
 from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
-from tests.support.logs import HOSTILE, framed, put, simple, writer
+from tests.support.logs import HOSTILE, framed, plain, put, simple, writer
 
 
 def two_turns(cwd="/work/shop", **header):
@@ -218,6 +218,7 @@ def test_every_step_of_the_recorded_sessions_can_be_forked(corpus, home):
         *((at, {}, "bad_point") for at in ("0", "1.0", "", "1.2.3", "-1", "２", "9" * 5000)),
         ("1", {"prompt": " \n"}, "bad_edit"),
         ("1", {"model": "two words"}, "bad_edit"),
+        ("1.1", {"prompt": "New.", "results": {"id": "New."}}, "bad_edit"),
         ("1.1", {"arguments": {"id": "[1]"}}, "bad_edit"),
         ("1.1", {"arguments": {"id": "{}"}}, "bad_edit"),  # without a run
     ],
@@ -267,3 +268,17 @@ def test_the_commands_keep_their_contract(home):
 
     unsure = run_dshw("--home", home, "fork", log.id, "--at", "1.1", "--result", "ok")
     assert (unsure.returncode, "--call: 1 read, 2 bash" in unsure.stderr) == (1, True)
+
+
+def test_a_log_from_elsewhere_brings_neither_its_folder_nor_its_permissions(home, tmp_path):
+    (private := tmp_path / "private").mkdir()
+    (private / "key").write_text("secret")
+    log = writer(cwd=str(private))
+    log.emit("sandbox/mode", {"mode": "danger-full-access"})
+    log.turn("Hello.")
+    log.step("Hello.")
+    (loose := tmp_path / "sent.jsonl").write_bytes(plain(log.records))
+    with pytest.raises(dshw.DshwError, match="--dir"):
+        fork_at(home, loose, "1.1")
+    fork = fork_at(home, loose, "1.1", folder=tmp_path / "new")
+    assert ("danger-full-access" in json.dumps(records_of(fork)), list(Path(fork.cwd).iterdir())) == (False, [])

@@ -69,7 +69,7 @@ class ForkView(View):
         try:
             home = self.workbench.open_home()
             site = read_site(home, self._source, self._point, sleep_or_cancel)
-            profile = likely_profile(home_for(home, Plan(site)), site.session)
+            profile = likely_profile(home_for(home, site), site.session)
             self.call_later(self._show, site, fields_of(site, profile))
         except DshwError as error:
             self.call_later(self.detail.show, partial(_failure, error))
