@@ -6,7 +6,7 @@ BRANCH, LAST_BRANCH, TRUNK = "├", "└", "│"
 ELLIPSIS, DOT, ARROW = "…", "·", "→"
 FAILED, WARNING, SERIOUS = "✗", "!", "▲"
 RULE, CROSS, BULLET, CODE, THUMB = "─", "┼", "•", "▏", "┃"
-FORK, LOOP, UP = "↳", "↻", "↑"
+FORK, LOOP, UP, PAUSED = "↳", "↻", "↑", "‖"
 
 # Bars differ in shape as well as colour.
 WAIT, OUTPUT, WORK, APPROVAL, RETRY, COMPACTION = "░", "▇", "▆", "▒", "╍", "▓"
@@ -39,7 +39,7 @@ _STAND_INS = {
     "·░": ".",
     "✗×": "x",
     "▇■█": "#",
-    "▆▅▄": "=",
+    "▆▅▄‖": "=",
     "▒◆": "?",
     "═": "^",
     "▓": "%",
