@@ -38,7 +38,7 @@ class Writer:
         self.id = f"session-{self._uuid()}"
         self._zstd = zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)
         self.frames: list[bytes] = []
-        self._seq = self._context = 0
+        self.seq = self._context = 0
         header = {"type": "session", "version": 4, "id": self.id, "createdAt": time, "cwd": cwd}
         self._rows: list[Json] = [header | {"isSeeded": False, "delegationDepth": 0}]
         self._flush()
@@ -58,9 +58,9 @@ class Writer:
 
     def _emit(self, kind: str, data: Json, after_ms: int = 1, **envelope: Any) -> int:
         self.time += after_ms
-        self._rows.append({"type": kind, "seq": self._seq, "time": self.time, "data": data, **envelope})
-        self._seq += 1
-        return self._seq - 1
+        self._rows.append({"type": kind, "seq": self.seq, "time": self.time, "data": data, **envelope})
+        self.seq += 1
+        return self.seq - 1
 
     def turn(self, turn: int, steps: int, needle: bool) -> None:
         name = self.rng.choice(re.findall(r"[a-z_]{6,}", self._text(400)) or ["main"])
@@ -157,10 +157,12 @@ class Writer:
         self._emit("tool/result", place | {"message": message}, took, sourceEventSeqs=[seq], surfaceOp="append")
 
 
+def sample_text() -> str:
+    return "".join(path.read_text("utf-8") for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
+
+
 def write_home(shape: str, home: Path, scale: float = 1) -> None:
-    library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    source = "".join(path.read_text("utf-8") for path in library)
-    rng = random.Random(1)
+    source, rng = sample_text(), random.Random(1)
     for number in range(1 if shape == "long" else int(1_000 * scale)):
         project = f"project-{number % 40}"
         writer = Writer(rng, source, f"/srv/demo/{project}", START_MS + rng.randrange(90 * 86_400_000))

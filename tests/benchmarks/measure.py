@@ -104,9 +104,13 @@ class Terminal:
         self.mark()
         os.write(self._master, keys.encode())
 
+    @property
+    def cpu_seconds(self):
+        return sum(self.process.cpu_times()[:2])
+
     def cpu_share(self, seconds):
-        before, deadline = sum(self.process.cpu_times()[:2]), time.monotonic() + seconds
+        before, deadline = self.cpu_seconds, time.monotonic() + seconds
         while time.monotonic() < deadline:
             time.sleep(0.1)
             self.drain(0)
-        return (sum(self.process.cpu_times()[:2]) - before) / seconds
+        return (self.cpu_seconds - before) / seconds

@@ -7,6 +7,7 @@ import time
 
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo.writer import Call, SessionWriter
+from tests.benchmarks import following
 from tests.benchmarks.measure import DSHW, Result, Terminal, medians, ratio, wall_time
 from tests.benchmarks.reading import big_home, drop_index
 from tests.support.logs import append
@@ -44,6 +45,20 @@ def key_time(home):
         return statistics.median(times)
 
 
+def transcript_key_time(home):
+    """From a key to its first pixels, reading up from the end of the transcript and down again."""
+    with opened(home) as terminal:
+        terminal.press("GV")
+        terminal.until("Transcript")
+        terminal.drain(1)
+        times = []
+        for key in ("k" * 10 + "\x02") * 4 + ("j" * 5 + "\x06") * 3:  # with ctrl+b and ctrl+f, which turn a page
+            terminal.press(key)
+            times.append(terminal.until())
+            terminal.drain(0.12)
+        return statistics.median(times)
+
+
 def follow_time(home):
     """From a write to the log until its row is on the screen."""
     log = next(home.glob("sessions/*/*/*.zstd"))
@@ -65,7 +80,7 @@ def ten_steps(folder):
     log.turn("Take ten steps.")
     for _ in range(9):
         log.step("On we go.", *(Call("read", {"file_path": "a.py"}, "pass\n" * 200) for _ in range(2)))
-    log.step("Done.")
+    log.step("Done.\n\n" + "- One more point of the report.\n" * 250)  # so that there are pages to turn
     log.save(folder / "ten")
     return folder / "ten"
 
@@ -85,6 +100,10 @@ def run(folder):
 
     at_ten, at_ten_thousand = medians(lambda: key_time(ten_steps(folder)), lambda: key_time(long), rounds=1)
     yield ratio("a key press at 10,000 steps", at_ten_thousand, at_ten, "× at 10 steps", 1.5)
+
+    at_ten, at_ten_thousand = transcript_key_time(ten_steps(folder)), transcript_key_time(long)
+    yield ratio("a key press in the transcript at 10,000 steps", at_ten_thousand, at_ten, "× at 10 steps", 1.5)
+    yield from following.run(folder)
 
     for name, source in (("10", ten_steps(folder)), ("10,000", long)):
         growing = shutil.copytree(source, folder / "growing")

@@ -1,5 +1,7 @@
 """Completes the spend in a home's logs: adds what was captured, and remembers it all for when a log is deleted."""
 
+import math
+import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +25,8 @@ from dshw.sessions.spend_history import NO_SESSION, Identity, RequestRecord, Ses
 CopyUsage = Callable[[Path, PriceTable, SpendHistory], None]
 """Copies into the history the usage of a home's newly captured requests, which no log holds."""
 
+_LIVE_SAVE_S = 5
+
 
 class Accounting:
     """Keeps the spend history of a home, or of one `session`, current. Use it from one thread at a time.
@@ -40,6 +44,7 @@ class Accounting:
         self._captured: dict[str, tuple[SideRequest, ...]] = defaultdict(tuple)
         self._completed: dict[str, tuple[Session, tuple[SideRequest, ...], Session]] = {}  # by log
         self._versions: dict[Identity, tuple[int, int]] | None = None
+        self._saved_at = -math.inf
 
     def refresh(self) -> bool:
         """Return whether more requests have been captured. With none, this only checks two files."""
@@ -66,9 +71,16 @@ class Accounting:
                 entry = session, captured, with_captured(session, captured) if joins else session
                 changed.append(entry[2])
             self._completed[session.log] = entry
-        if changed and not self._is_export:
+        if changed and not self._is_export and self._is_due(changed):
             self._remember(changed)
         return [self._completed[session.log][2] for session in sessions]
+
+    def _is_due(self, changed: list[Session]) -> bool:
+        """One session that is followed live is saved only now and then, and when it ends. A listing saves it all."""
+        if self._session and changed[0].is_live and time.monotonic() < self._saved_at + _LIVE_SAVE_S:
+            return False
+        self._saved_at = time.monotonic()
+        return True
 
     def _remember(self, sessions: list[Session]) -> None:
         with _history_if_usable() as history:

@@ -14,6 +14,7 @@ from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
 from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.spans import Kind, Span, SpanStatus
+from dshw.sessions.timing import TimeKeeper, TimeSplit
 
 _STATUS_BY_OUTCOME: dict[str, SpanStatus] = {
     "aborted": "cancelled",
@@ -42,6 +43,9 @@ class SpanBuilder:
         self.spans: list[Span] = []
         self.open: dict[int, Span] = {}
         self.first_ms = self.last_ms = 0
+        self._time = TimeKeeper()
+        self._timed = 0  # the spans that `_time` has been given, but for the next
+        self._untimed: set[int] = set()
         self._pending_problems: list[Problem] = []
         self._turn: Span | None = None  # the latest of each kind, whether or not it is still open
         self._step: Span | None = None
@@ -84,6 +88,14 @@ class SpanBuilder:
         for span in () if is_live else self.open.values():
             spans[span.id - 1] = replace(span, status="unfinished", last_seen_ms=self.last_ms)
         return spans
+
+    def time(self) -> TimeSplit:
+        """Return the split of the time so far."""
+        unsettled = {span.id for span in self._unsettled()}
+        fresh = chain((self.spans[each - 1] for each in self._untimed), self.spans[self._timed :])
+        self._time.add([span for span in fresh if span.id not in unsettled], self.last_ms)
+        self._timed, self._untimed = len(self.spans), unsettled
+        return self._time.split([self.spans[each - 1] for each in unsettled], self.first_ms, self.last_ms)
 
     def _unsettled(self) -> Iterator[Span]:
         """Yield every span that a later event can reach. The others are shared by all snapshots."""

@@ -16,7 +16,7 @@ from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import Event
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
-from dshw.sessions.timing import split_time
+from dshw.sessions.timing import TimeSplit
 from dshw.sessions.totals import SessionTotalsBuilder
 from dshw.sessions.trace import Trace
 
@@ -116,10 +116,10 @@ class Follower:
         if header is None:
             return Trace(session)
         if not builder.first_ms or (header.seeded and not builder.forked):
-            spans, start_ms, end_ms = [], session.created_ms, session.created_ms
+            spans, start_ms, time = [], session.created_ms, TimeSplit()
         else:
-            spans, start_ms, end_ms = builder.snapshot(session.is_live), builder.first_ms, builder.last_ms
-        time = split_time(spans, start_ms, end_ms)
+            spans, start_ms, time = builder.snapshot(session.is_live), builder.first_ms, builder.time()
+        end_ms = start_ms + time.wall_ms
         marked = {problem.message for span in spans for problem in span.problems} if session.problems else ()
         for problem in session.problems:  # the torn tail, and faults of a log with no own events
             if problem.message not in marked and problem.code not in ("more_problems", "writer_unseen"):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _SETTLE_S = 0.03  # so that a held arrow key in the session list loads only the session that it stops on
 _ACTIVE_POLL_S, _IDLE_POLL_S = 0.05, 0.1
+_AFTER_A_CHANGE_S = 0.2  # a step is several writes, which are then drawn together
 _PROGRESS_S = 0.15
 
 
@@ -63,12 +64,16 @@ class TraceFeed:
                     self.view = self._lay_out(watch.run)
                 self.problem = watch.problem
                 self._pane.post_message(self.Updated(self))
-            sleep_or_cancel(_ACTIVE_POLL_S if watch.is_active else _IDLE_POLL_S)
+                sleep_or_cancel(_AFTER_A_CHANGE_S)
+            else:
+                sleep_or_cancel(_ACTIVE_POLL_S if watch.is_active else _IDLE_POLL_S)
 
     def _lay_out(self, run: "RunSnapshot") -> RunView:
-        if self.view and self.view.run.trace is run.trace:
+        if self.view is None:
+            return RunView(run, Outline(run.trace), Timescale(run.trace))
+        if self.view.run.trace is run.trace:
             return self.view._replace(run=run)
-        return RunView(run, Outline(run.trace), Timescale(run.trace))
+        return RunView(run, Outline(run.trace, self.view.outline), Timescale(run.trace, self.view.scale))
 
     def _report_progress(self, done: float) -> None:
         sleep_or_cancel()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 class Inspector(TabbedReader):
+    DEFAULT_CSS = "Inspector { overflow-y: scroll; }"  # a scroll bar that came and went would lay out the screen
     TABS: ClassVar[dict[str, str]] = {
         "summary": later("Summary"),
         "input": later("Input"),

@@ -37,6 +37,10 @@ class CostShares:
     def is_taken(self, paid: PaidRequest) -> bool:
         return self._shares.get(paid, 0) >= 1
 
+    def taken(self) -> set[PaidRequest]:
+        """Return the requests that have been counted in full."""
+        return set(filter(self.is_taken, self._shares))
+
     def take_whole(self, requests: Iterable[PaidRequest]) -> Waste:
         """Count all that is left of these requests."""
         total, usd, cny = Spend(), 0.0, 0.0

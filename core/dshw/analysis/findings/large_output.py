@@ -22,11 +22,15 @@ class OversizedDetector(Detector):
         self._priced: list[tuple[PaidRequest, Tariff] | None] = []  # by request number
         self._turn_spend: dict[int | None, Spend] = defaultdict(Spend)
         self._turn_ends: dict[int | None, int] = {}  # the number after the turn's last request
+        self._rates: dict[CurrencyCode, list[float]] = {}  # as `_rates_before` last gave them
+        self._rates_without: set[PaidRequest] = set()  # the requests that those leave out
 
     def findings(self, run: RunState) -> Iterator[Finding]:
         if not self._history.oversized:
             return
         self._price_new_requests()
+        if (taken := run.costs.taken()) != self._rates_without:
+            self._rates, self._rates_without = {}, taken
         rates_before = {currency: self._rates_before(currency, run.costs) for currency in get_args(CurrencyCode)}
         for item, call in self._history.oversized:
             template, tokens = "{tool} returned about {tokens:,} tokens: {detail}", round(item.tokens, -2)
@@ -39,11 +43,13 @@ class OversizedDetector(Detector):
 
     def _rates_before(self, currency: CurrencyCode, costs: CostShares) -> list[float]:
         """Return, for each request, what a cached token has cost in the requests before it."""
+        totals = self._rates.setdefault(currency, [0.0])
         rates = (
             each[1].cache_read if each and each[1].currency == currency and not costs.is_taken(each[0]) else 0.0
-            for each in self._priced
+            for each in self._priced[len(totals) - 1 :]
         )
-        return [0.0, *accumulate(rates)]
+        totals[-1:] = accumulate(rates, initial=totals[-1])
+        return totals
 
     def _price_new_requests(self) -> None:
         for sent in self._history.requests[len(self._priced) :]:
