@@ -94,6 +94,7 @@ class Driver:
         trace = self.app.trace
         await self.until(lambda: trace.waterfall.outline, "the trace")
         await self.pilot.pause()
+        await self.until(lambda: trace.waterfall.matches.is_whole, "the search")
         await self.until(lambda: not trace.display or trace.inspector.is_current, "the inspector")
         await self.pilot.pause()
 

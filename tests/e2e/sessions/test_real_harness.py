@@ -72,7 +72,7 @@ async def test_the_workbench_follows_a_run_through_approval_failure_and_a_crash(
         assert any("waiting for you" in toast for toast in screen.toasts)
         dsh.await_hang()
         dsh.kill()
-        await screen.sees("■ stopped", "no end")
+        await screen.sees("■ stopped", "unfinished")
 
 
 def test_the_harness_resumes_a_demo_session(dsh, model, home, workspace):

@@ -6,7 +6,7 @@ from dshw_tui.text.i18n import later
 ACTIONS = (
     Action("desk", "pane_3", later("Go to the captured calls")),
     Action("capture", "open", later("Read the call"), later("read")),
-    Action("capture", "trace", later("Go to the call's row in the waterfall"), later("trace")),
+    Action("capture", "trace", later("Go to the call's row in the trace"), later("trace")),
     Action("capture", "back", later("Back to the list, or clear its filter and mark"), later("back")),
     Action("capture", "filter", later("Filter the calls"), later("filter")),
     Action("capture", "scope", later("Show the calls of all sessions, or the chosen one's"), later("all")),

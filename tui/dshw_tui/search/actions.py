@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 ACTIONS = (
     Action("app", "search", later("Search the text of every session"), later("search")),
-    Action("search", "open", later("Go to the hit's row in the waterfall"), later("open")),
+    Action("search", "open", later("Go to the hit's row in the trace"), later("open")),
     Action("search", "search", later("Search for another text"), later("search")),
     Action("search", "filter", later("Choose which sessions to search"), later("filter")),
     Action("search", "reload", later("Search again, for what has been written since")),

@@ -40,15 +40,15 @@ ACTIONS = (
     Action("inspector", "save", later("Save the inspector's text to a file")),
     Action("inspector", "pager", later("Open the inspector's text in your pager")),
     Action("inspector", "editor", later("Open the inspector's text in your editor")),
-    Action("answers", "open", later("Go to the row in the waterfall"), later("go to row")),
-    Action("answers", "trace", later("Go to the row in the waterfall")),
+    Action("answers", "open", later("Go to the row in the trace"), later("go to row")),
+    Action("answers", "trace", later("Go to the row in the trace")),
     Action("answers", "read_on", later("Scroll the text down"), later("read on")),
     Action("answers", "read_back", later("Scroll the text up")),
     Action("answers", "copy", later("Copy the text"), later("copy")),
 )
 
 FOOTERS = {
-    "trace": "next findings open back next_tab request changes filter context copy palette",
+    "trace": "next findings transcript open back next_tab request changes filter context copy palette",
     "answers": "open read_on copy",
 }
 

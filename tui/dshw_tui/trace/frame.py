@@ -18,6 +18,7 @@ class WaterfallFrame(Vertical):
         self._strip, self._ruler = LineBar(self._time_strip), LineBar(self._ruler_line)
         super().__init__(self._strip, self._ruler, waterfall, id="waterfall", classes="box")
         self._waterfall = waterfall
+        self._title: object = None
         self._note: str | None = None
 
     def on_mount(self) -> None:
@@ -30,7 +31,8 @@ class WaterfallFrame(Vertical):
             self._ruler.refresh()
 
     def set_title(self, title: Line) -> None:
-        self.border_title, self._note = workbench_of(self).styled(title), None
+        if (look := (title, self.app.theme)) != self._title:  # setting a title repaints the whole box
+            self._title, self._note, self.border_title = look, None, workbench_of(self).styled(title)
         self._strip.refresh()
 
     def follow_cursor(self, problem: Problem | None, findings: int) -> None:
@@ -39,7 +41,7 @@ class WaterfallFrame(Vertical):
             [(explain(problem), "bad")] if problem and self._waterfall.outline else self._notes(findings)
         )
         note = workbench_of(self).styled(joined(notes))
-        if note.plain != self._note:  # setting a title repaints the whole box
+        if note.plain != self._note:
             self._note, self.border_subtitle = note.plain, note
 
     def _notes(self, findings: int) -> list[Piece]:
@@ -47,11 +49,16 @@ class WaterfallFrame(Vertical):
         if not waterfall.outline:
             return []
         notes: list[Piece] = []
+        matches = waterfall.matches
         if waterfall.state.filter:
-            nothing = "  " + t("no row matches") if waterfall.length == 1 else ""
+            nothing = "  " + t("no row matches") if waterfall.length == 1 and matches.is_whole else ""
             notes.append((f"/ {waterfall.state.filter}{nothing}", "accent"))
         if waterfall.find_text:
-            notes.append((t("{text}: {count} found", text=waterfall.find_text, count=len(waterfall.found)), "accent"))
+            notes.append((t("{text}: {count} found", text=waterfall.find_text, count=len(matches.found)), "accent"))
+        if matches.problem:
+            notes.append((explain(matches.problem), "bad"))
+        elif not matches.is_whole:
+            notes.append((t("searching…"), "warn"))
         if count := len(waterfall.outline.troubles):
             problems = tn("1 problem", "{count} problems", count, count=count)
             notes.append((f"{glyphs.FAILED} {problems}", "bad"))

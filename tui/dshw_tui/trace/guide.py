@@ -15,7 +15,7 @@ def trace_guide() -> list[Line]:
         guide_line(glyphs.HELD * 6, t("held at a pause or a breakpoint")),
         guide_line(glyphs.RETRY * 6, t("waiting to retry")),
         guide_line(glyphs.COMPACTION * 6, t("compaction")),
-        guide_line(glyphs.WORK * 5 + glyphs.UNENDED, t("no end in the log")),
+        guide_line(glyphs.WORK * 5 + glyphs.UNENDED, t("still running, or unfinished")),
         guide_line(f"{glyphs.GAP}3m", t("idle time, folded out of the axis")),
         guide_line(f"5.8k {glyphs.ARROW} 61", t("tokens sent and received")),
         [],

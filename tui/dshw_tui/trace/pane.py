@@ -172,7 +172,8 @@ class TracePane(Pane):
             self.waterfall.set_length(0, [[(f"{glyphs.FAILED} {explain(feed.problem)}", "bad")]])
         else:
             self.waterfall.set_length(0, [[(t("Reading the log… {done}", done=figures.share(feed.progress)), "dim")]])
-        self.redraw()
+        self._draw_title()
+        self._draw_cursor()
         self.advanced.publish(None)
 
     def _go_to_pending(self, outline: Outline) -> None:
@@ -190,11 +191,14 @@ class TracePane(Pane):
     def on_waterfall_redrawn(self) -> None:
         self._draw_cursor()
 
-    def redraw(self) -> None:
+    def _draw_title(self) -> None:
         outline = self.waterfall.outline
         names = [*(name for _, name in self._breadcrumbs), *([outline.trace.session.name] if outline else [])]
         title = f"  {f' {glyphs.FOLDED} '.join(name[:80] for name in names)}" if names else ""
         self._frame.set_title([*self.heading(), (title, "plain")])
+
+    def redraw(self) -> None:
+        self._draw_title()
         if self.feed is None:
             self.waterfall.set_length(0, [[(t("The session that you choose is shown here."), "dim")]])
         self.inspector.redraw()
@@ -221,6 +225,9 @@ class TracePane(Pane):
         if (review := outline.trace.cycles.get(row.span.cycle or "")) and review.verdict and review.has_verdict:
             open_verdict(self.workbench, review.verdict, back_to=self.NUMBER)
         elif wanted is None:
+            hit = self.waterfall.matches.hit_on(row.span.id)
+            if hit and self.screen.focused is self.waterfall:
+                self.inspector.select_tab("input" if hit.part in ("prompt", "arguments") else "output", hit.match)
             self.screen.set_focus(self.inspector)
         else:
             self.enter_subagent(SpanRef(wanted), to_the_row=False)

@@ -1,17 +1,19 @@
 """The rows of a trace on a time axis: folding, filtering, finding, zooming and following."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from textual import events
 from textual.message import Message
 
-from dshw.sessions.outline import Key, Outline, OutlineRow
+from dshw.sessions.outline import Key, Outline, OutlineRow, words_in
 from dshw.sessions.timescale import Timescale
 from dshw_tui.findings.text import marks as finding_marks
 from dshw_tui.guard.text import labels
 from dshw_tui.text.lines import Line
+from dshw_tui.trace.search import Matches, Query, RowSearch, matches_in
 from dshw_tui.trace.text import rows as span_rows
 from dshw_tui.trace.text.axis import Axis, Window
 from dshw_tui.ui.interface import workbench_of
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from dshw.guard.session_decisions import SessionDecisions
 
 _NARROWEST_MS = 20
+_NO_MATCHES = Matches(Query(), [], [], [], {}, is_whole=True)
 
 
 @dataclass
@@ -51,8 +54,10 @@ class Waterfall(VirtualList):
         self.findings = finding_marks.by_row(())
         self.decisions: SessionDecisions | None = None
         self.find_text = ""
-        self.found: list[int] = []  # this and the next are positions in the outline
-        self._shown: list[int] = []
+        self.matches = _NO_MATCHES
+        self._search = RowSearch(self, self._take_matches)
+        self._awaits_a_match = False  # the cursor is to go to one, once the full text has been searched
+        self._shown: Sequence[int] = []  # positions in the outline
         self._scale: Timescale | None = None
         self._bookkeeping = False
         self._now_ms = 0
@@ -63,7 +68,8 @@ class Waterfall(VirtualList):
     def clear(self, state: WaterfallState, placeholder: list[Line]) -> None:
         self.outline = self._scale = None
         self.state = state
-        self._shown, self.found, self.find_text = [], [], ""
+        self._shown, self.matches, self.find_text = [], _NO_MATCHES, ""
+        self._search.cancel()
         self.set_length(0, placeholder)
 
     def show(self, outline: Outline, scale: Timescale) -> None:
@@ -73,22 +79,41 @@ class Waterfall(VirtualList):
         arriving = not self.length
         if state.key is None:
             state.key, state.following = outline.rows[outline.starting_point].key, outline.trace.session.is_live
-        self.found = outline.matching(self.find_text, self._bookkeeping) if self.find_text else []
         self._update_rows(reveal=arriving)
+        self._search.run(outline, self.matches.query)
+
+    def _take_matches(self, matches: Matches) -> None:
+        self.matches = matches
+        self._update_rows(reveal=False)
+        if self._awaits_a_match:
+            self._go_to_a_match()
 
     def _update_rows(self, reveal: bool = True) -> None:
         outline, state = self.outline, self.state
         if outline is None:
             return
+        if (query := Query(state.filter, self.find_text, self._bookkeeping)) != self.matches.query:
+            self.matches = matches_in(outline, query)
+            self._search.cancel()
+            self._search.run(outline, query)
+        likely = self._shown[self.cursor] if self.cursor < len(self._shown) else 0
         if state.filter:
-            self._shown = outline.with_ancestors(outline.matching(state.filter, self._bookkeeping))
+            self._shown = self._existing(self.matches.shown)
         else:
             self._shown = outline.visible(state.folded, self._bookkeeping)
         self._axis = None
         self.set_length(len(self._shown))
-        position = len(outline.rows) if state.following else (outline.position(state.key or 0) or 0)
+        position = len(outline.rows) if state.following else (outline.position(state.key or 0, likely) or 0)
         self.place_cursor(bisect_right(self._shown, position) - 1, reveal or state.following)
         self._save_cursor()
+
+    def _existing(self, positions: list[int]) -> list[int]:
+        """The matches may be a moment behind the outline, and a log that was replaced can have fewer rows."""
+        return positions[: bisect_left(positions, len(self.outline.rows) if self.outline else 0)]
+
+    @property
+    def found(self) -> list[int]:
+        return self._existing(self.matches.found)
 
     def _save_cursor(self) -> None:
         self.state.key = self.row.key if self.row else None
@@ -112,7 +137,7 @@ class Waterfall(VirtualList):
         position = self._shown[index]
         row = self.outline.rows[position]
         folded = row.key in self.state.folded and not self.state.filter
-        found = bisect_left(self.found, position) < bisect_right(self.found, position)
+        found = bisect_left(self.matches.found, position) < bisect_right(self.matches.found, position)
         marks = finding_marks.marks(finding_marks.of_span(self.findings, row.span))
         decisions = self.decisions.on(row.span) if self.decisions else ()
         marks += labels.marks(decisions)
@@ -124,6 +149,7 @@ class Waterfall(VirtualList):
             self._now_ms,
             folded=folded,
             found=found,
+            hit=self.matches.hit_on(row.span.id),
             marks=marks,
             stopped=labels.stopped(decisions),
             serious=not position and any(each.is_serious for found in self.findings.values() for each in found),
@@ -223,7 +249,7 @@ class Waterfall(VirtualList):
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         if self.outline:
-            self.state.following = index >= self.length - 1
+            self.state.following, self._awaits_a_match = index >= self.length - 1, False
             super().move_cursor(index, reveal)
             self._save_cursor()
 
@@ -249,21 +275,27 @@ class Waterfall(VirtualList):
 
     def set_filter(self, text: str) -> None:
         """Show only the rows that match. A bad filter raises `DshwError` and changes nothing."""
+        words_in(text)
         if self.outline:
-            matches = self.outline.matching(text, self._bookkeeping) if text else []
             self.state.filter = text
-            if matches and self.position not in matches:
-                self.state.key = self.outline.rows[matches[0]].key
             self._update_rows()
+            self._go_to_a_match()
 
     def find(self, text: str) -> None:
-        """Highlight the rows that match, and go to the next one."""
+        """Highlight the rows that match, and go to the next one. A bad filter raises `DshwError`."""
+        words_in(text)
         if self.outline:
-            self.found = self.outline.matching(text, self._bookkeeping) if text else []
             self.find_text = text
-            if self.position not in self.found:
-                self.jump(self.found, forward=True)
-            self._axis_changed()
+            self._update_rows(reveal=False)
+            self._go_to_a_match()
+
+    def _go_to_a_match(self) -> None:
+        self._awaits_a_match = not self.matches.is_whole
+        passing = self._existing(self.matches.passing)
+        if self.find_text and self.position not in self.found:
+            self.jump(self.found, forward=True)
+        elif not self.find_text and passing and self.position not in passing and not self.state.following:
+            self.go_to(passing[0])
 
     # Folding
 

@@ -1,6 +1,7 @@
 """A span as one line of the waterfall: label, bar, time and cost."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from dshw.sessions.outline import Outline, OutlineRow
 from dshw.sessions.reviews import Review
@@ -11,11 +12,16 @@ from dshw_tui.sessions.text import status
 from dshw_tui.steering.text import labels as review_labels
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, spread, width_of
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, marked, safe, spread, text_of, width_of
 from dshw_tui.trace.text.axis import Axis, Stretch
 
+if TYPE_CHECKING:
+    from dshw.analysis.search.in_run import SpanHit
+
+_DETAIL_IN_VIEW = 24  # characters, on any screen
 _TIME_CELLS, _COST_CELLS, _NAME_CELLS = 8, 9, 10
 _ROOM_FOR_COST = 72
+_TURN_BAR_KEPT = 3
 _FILL: dict[str, Piece] = {
     "session": (" ", "faint"),
     "turn": (glyphs.EXTENT, "dim"),
@@ -64,8 +70,8 @@ STATUS_WORDS = {
     "failed": later("failed"),
     "cancelled": later("cancelled"),
     "interrupted": later("interrupted"),
-    "open": later("open"),
-    "unfinished": later("no end"),
+    "open": later("running"),
+    "unfinished": later("unfinished"),
 }
 TIME_PARTS: dict[str, tuple[str, Piece | None]] = {
     "model_ms": (later("model"), _FILL["model"]),
@@ -140,6 +146,7 @@ def span_line(
     *,
     folded: bool = False,
     found: bool = False,
+    hit: "SpanHit | None" = None,  # of a search in its full text
     marks: Line | None = None,
     stopped: bool = False,  # by the guard, whose mark says so
     serious: bool = False,  # the session has a serious finding
@@ -162,11 +169,35 @@ def span_line(
         ending = (marks if width_of(marks) <= room else fit(marks, max(2, room))) + ending
     if folded and row.troubles:
         ending.append((f" {glyphs.FAILED}{row.troubles}", "bad"))
-    label = spread(_label(row, folded, found, *_name_and_detail(outline, row, review)), ending, label_width(width))
+    name, detail = _name_and_detail(outline, row, review)
+    words = _label(row, folded, found, name, detail, hit)
     unended = (glyphs.UNENDED, role) if span.end_ms is None else None
     bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
+    wanting = width_of(safe(words) + ending) - label_width(width)
+    taken = max(0, min(wanting, _spare_cells(bar, row, folded)))
+    label, bar = spread(words, ending, label_width(width) + taken), _without_start(bar, taken)
     cost = _cost(figures.cost(span.spend) if span.spend else "") if width >= _ROOM_FOR_COST else []
     return [*label, (" ", "plain"), *bar, *_time(span, now_ms), *cost]
+
+
+def _spare_cells(bar: Line, row: OutlineRow, folded: bool) -> int:
+    """Return how much of the axis a row's text may take: what is empty before its bar.
+
+    An unfolded turn gives most of its bar too, since the rows under it show the same time.
+    """
+    cells = text_of(bar)
+    empty = len(cells) - len(cells.lstrip(f" {glyphs.GAP}"))
+    if row.span.kind == "turn" and row.foldable and not folded:
+        return max(empty, len(cells.rstrip(f" {glyphs.GAP}")) - _TURN_BAR_KEPT)
+    return empty
+
+
+def _without_start(bar: Line, cells: int) -> Line:
+    rest: Line = []
+    for text, role in bar:
+        rest.append((text[cells:], role))
+        cells = max(0, cells - len(text))
+    return rest
 
 
 def _time(span: Span, now_ms: int) -> Line:
@@ -210,7 +241,7 @@ def _name_and_detail(outline: Outline, row: OutlineRow, review: Review | None) -
     return name_of(span), review_labels.gist(review) if review else span.detail
 
 
-def _label(row: OutlineRow, folded: bool, found: bool, name: str, detail: str) -> Line:
+def _label(row: OutlineRow, folded: bool, found: bool, name: str, detail: str, hit: "SpanHit | None") -> Line:
     span = row.span
     if row.foldable:
         mark: Piece = glyphs.FOLDED if folded else glyphs.UNFOLDED, "bad" if span.status == "failed" else "dim"
@@ -225,12 +256,15 @@ def _label(row: OutlineRow, folded: bool, found: bool, name: str, detail: str) -
     if span.kind == "model":
         line.append((f"{span.step} ", "dim"))
     line.append((name, "match" if found else role))
+    if hit and hit.match not in detail[:_DETAIL_IN_VIEW]:  # or the row would not show why it was found
+        return [*line, (f" {hit.before}", "dim"), (hit.match, "match"), (hit.after, "dim")]
     if span.request and (usage := span.request.usage):
         line.append((f" {figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}", "plain"))
     if span.problems:
         sign = "" if span.kind == "damage" else f"{glyphs.WARNING} "
         line.append((f" {sign}{explain(span.problems[0])}", "warn"))
-    return [*line, (f" {detail}", "dim" if quiet or span.kind in ("model", "judge") else "plain")]
+    words: Line = [(f" {detail}", "dim" if quiet or span.kind in ("model", "judge") else "plain")]
+    return line + marked(words, hit.match if hit else "")
 
 
 def _stretches(outline: Outline, position: int, folded: bool, now_ms: int) -> Iterator[Stretch]:

@@ -44,16 +44,16 @@ def summary_of(
             details.describe(document, finding, outline.trace.session)
     if span.kind == "subagent":
         _add_subagent(document, span, others)
-    if span.kind == "turn":
-        cost_texts.add_breakdown(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
-    elif span.status != "open":
-        cost_texts.add_breakdown(document, [span.request], prices)
     if lines := _excerpt(outline.trace, span):
         # A failed command's reason is at the end of its output.
         at_end = span.kind == "tool" and span.status == "failed"
         more: list[Line] = [[(glyphs.ELLIPSIS, "dim")]] if len(lines) > _EXCERPT_LINES else []
         excerpt = more + lines[-_EXCERPT_LINES:] if at_end else lines[:_EXCERPT_LINES] + more
         document.line([], *excerpt)
+    if span.kind == "turn":
+        cost_texts.add_breakdown(document, (inner.span.request for inner in outline.rows[position : row.end]), prices)
+    elif span.status != "open":
+        cost_texts.add_breakdown(document, [span.request], prices)
     return document
 
 
@@ -118,7 +118,7 @@ def _timing(span: Span, inside: list[Span]) -> list[str]:
     waits = {"model": "retry", "tool": "approval"}.get(span.kind)
     if waited := sum(inner.duration_ms or 0 for inner in inside if inner.kind == waits):
         template = (
-            later("{time} of it between retries") if waits == "retry" else later("{time} of it awaiting approval")
+            later("{time} of it waiting to retry") if waits == "retry" else later("{time} of it waiting for approval")
         )
         facts.append(t(template, time=figures.duration(waited)))
     if span.first_token_ms and span.request and span.end_ms:
@@ -159,7 +159,7 @@ def _add_session(
 def _add_totals(document: Document, session: Session, failed_calls: int) -> None:
     document.fact(t("Own cost"), _spend_text(session.own, session.partial))
     parts = {
-        t("  failed tries"): session.failed_attempts,
+        t("  failed attempts"): session.failed_attempts,
         t("  compaction"): session.compaction,
         t("  titles"): total(session.charges, "title"),
         t("  web searches"): total(session.charges, "search"),

@@ -1,0 +1,81 @@
+"""Works out which rows pass the waterfall's filter and which its find has found.
+
+First lines are at hand, so their matches show at once. The full text is searched in a thread, and those follow.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.dom import DOMNode
+
+from dshw.base.errors import DshwError, Problem
+from dshw.sessions.outline import Outline, words_in
+from dshw_tui.ui.workers import LatestJob, sleep_or_cancel
+
+if TYPE_CHECKING:
+    from dshw.analysis.search.in_run import RunSearch, SpanHit, SpanHits
+
+_TYPING_S = 0.08  # so that a word is sought once, and not for each of its letters
+
+
+class Query(NamedTuple):
+    filter: str = ""
+    find: str = ""
+    bookkeeping: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        """What it looks for in the text. A bad filter raises `DshwError`."""
+        return [*words_in(self.find), *words_in(self.filter)]
+
+
+class Matches(NamedTuple):
+    """The lists hold positions in the outline."""
+
+    query: Query
+    passing: list[int]
+    shown: list[int]  # those that pass, with the rows that they stand under
+    found: list[int]
+    hits: "Mapping[str, SpanHits]"  # by word
+    is_whole: bool  # the full text has been searched, or need not be
+    problem: Problem | None = None  # why it could not be
+
+    def hit_on(self, span_id: int) -> "SpanHit | None":
+        return next((hits[span_id][0] for hits in self.hits.values() if span_id in hits), None)
+
+
+def matches_in(outline: Outline, query: Query, hits: "Mapping[str, SpanHits] | None" = None) -> Matches:
+    texts = query.filter, query.find
+    passing, found = (outline.matching(text, query.bookkeeping, hits) if text else [] for text in texts)
+    is_whole = hits is not None or not query.words
+    return Matches(query, passing, outline.with_ancestors(passing), found, hits or {}, is_whole)
+
+
+class RowSearch:
+    """Calls `done` with the matches in the full text. As a run grows, only its new text is read."""
+
+    def __init__(self, node: DOMNode, done: Callable[[Matches], object]) -> None:
+        self._job, self._done = LatestJob(node, "search"), done
+        self._searches: dict[str, RunSearch] = {}  # by word
+
+    def cancel(self) -> None:
+        self._job.cancel()
+
+    def run(self, outline: Outline, query: Query) -> None:
+        if query.filter or query.find:
+            self._job.run(partial(self._search, outline, query), self._done)
+        else:
+            self._searches = {}
+
+    def _search(self, outline: Outline, query: Query) -> Matches:
+        from dshw.analysis.search.in_run import RunSearch  # noqa: PLC0415 (not needed until somebody searches)
+
+        words, known = query.words, self._searches
+        sleep_or_cancel(0 if known.keys() >= set(words) else _TYPING_S)
+        self._searches = searches = {word: known.get(word) or RunSearch(word) for word in words}
+        try:
+            hits = {word: search.hits(outline.trace, sleep_or_cancel) for word, search in searches.items()}
+        except DshwError as error:
+            return matches_in(outline, query, {})._replace(problem=error.problem)
+        return matches_in(outline, query, hits)
