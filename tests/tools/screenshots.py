@@ -42,6 +42,7 @@ SHOTS = {
     "dashboard": Shot((180, 50), ["2", "G"], at_s=36),
     "dashboard-zh": Shot((180, 50), ["2", "G"], at_s=36, language="zh"),
     "workbench": Shot((150, 44), [*on("overdue"), "2", "n", "n", "n"]),
+    "transcript": Shot((120, 40), [*on("overdue"), "V"]),
     "cost": Shot((150, 42), [*on("reservations"), "2", "j", "j"]),
     "light-diff": Shot((120, 40), [*on("满意度"), "2", "f", *"edit", "enter", "]", "]"], config="theme: light"),
     "small": Shot((80, 24), [*on("overdue"), "2", "n"]),

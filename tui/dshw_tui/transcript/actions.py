@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 VERBS = {"transcript": ("V",)}
 ACTIONS = (
     Action("app", "transcript", later("Read the session as a conversation"), later("transcript")),
-    Action("transcript", "transcript", later("Go back to the waterfall, at this step"), later("waterfall")),
-    Action("transcript", "trace", later("Go to this row in the waterfall, also inside a subagent")),
+    Action("transcript", "transcript", later("Go back to the trace, at this step"), later("trace")),
+    Action("transcript", "trace", later("Go to this row in the trace, also inside a subagent")),
     Action("transcript", "back", later("Clear the search, or go back"), later("back")),
     Action(
         "transcript", "toggle_fold", later("Fold or unfold the reasoning, the output or the subagent"), later("fold")

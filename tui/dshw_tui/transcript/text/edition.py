@@ -47,6 +47,9 @@ class Edition:
             stopped=labels.stopped(decisions),
             notes=[_note(each) for each in self._findings_on(passage) if each.kind != "error"],  # its text tells that
             review=trace.cycles.get(span.cycle or ""),
+            repeats_its_call=span.kind == "subagent"
+            and bool(span.parent)
+            and trace.span(span.parent or 0).detail == span.detail,
         )
 
     def _findings_on(self, passage: Passage) -> list[Finding]:

@@ -82,7 +82,7 @@ class _Renderer:
             case "heading":
                 return self._wrapped(_lines_of(node, "key" if node.tag in ("h1", "h2") else "strong"), width)
             case "fence" | "code_block":
-                return self._code(node.content, next(iter(node.info.split()), ""), width)
+                return self._code(node.content, node.info.strip(), width)
             case "blockquote":
                 return [[(f"{glyphs.TRUNK} ", "faint"), *row] for row in self.blocks(node.children, width - 2)]
             case "bullet_list" | "ordered_list":
@@ -100,13 +100,14 @@ class _Renderer:
     def _wrapped(self, lines: list[Line], width: int) -> list[Line]:
         return [row for line in lines for row in wrap(with_matches(safe(line), self._pattern), max(2, width))]
 
-    def _code(self, code: str, language: str, width: int) -> list[Line]:
-        document = Document()
+    def _code(self, code: str, label: str, width: int) -> list[Line]:
+        document, language = Document(), next(iter(label.split()), "")
         document.body(code, language or None)
         lines = document.lines
         if language in ("diff", "patch"):
             lines = diff_lines(map(text_of, lines))
-        return [[(f"{glyphs.CODE} ", "faint"), *row] for row in self._wrapped(lines, width - 2)]
+        heading: list[Line] = [[(label, "faint")]] if label else []
+        return [[(f"{glyphs.CODE} ", "faint"), *row] for row in self._wrapped(heading + lines, width - 2)]
 
     def _list(self, node: SyntaxTreeNode, width: int) -> list[Line]:
         rows: list[Line] = []

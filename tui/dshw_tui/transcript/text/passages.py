@@ -53,6 +53,7 @@ class Subject(NamedTuple):
     stopped: bool = False  # by the guard, whose mark says so
     notes: Sequence[Line] = ()  # its findings
     review: Review | None = None
+    repeats_its_call: bool = False  # a subagent, whose label the call above it shows
 
 
 class Look(NamedTuple):
@@ -140,7 +141,7 @@ class _Writer:
         span = self._span
         self._gap()
         place = t("step {turn}.{step}", turn=span.turn, step=span.step)
-        self._head(t("assistant"), "model", place, detail_role="faint", flush=True)
+        self._head(name_of(span), "model", place, detail_role="faint", flush=True)
         self._said(messages)
 
     def _said(self, messages: Sequence[Message]) -> None:
@@ -205,6 +206,8 @@ class _Writer:
             each.text != detail or width_of([(detail, "plain")]) > self._look.width // 2 for each in messages
         )
         name = t("notice") if span.kind == "note" else name_of(span)
+        if self._subject.repeats_its_call:
+            name, detail = f"{glyphs.FORK} {t('its session')}", ""
         self._head(name, _NAME_ROLES.get(span.kind, "accent"), detail, folds=has_more or span.kind == "subagent")
         if has_more and self._look.unfolded:
             self._said(messages)
