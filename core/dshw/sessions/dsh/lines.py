@@ -36,9 +36,11 @@ class Batch(Struct):
 class LogLines:
     """Reads a log's lines, plain or compressed, and continues where it stopped when the log grows."""
 
-    def __init__(self, path: Path, offset: int = 0) -> None:
+    def __init__(self, path: Path, offset: int = 0, *, compressed: bool | None = None) -> None:
+        """Unless `compressed` says, the file's name does."""
         self.path = path
-        self._chunks = Frames(offset) if path.suffix in (".zstd", ".zst") else Chunks(offset)
+        compressed = path.suffix in (".zstd", ".zst") if compressed is None else compressed
+        self._chunks = Frames(offset) if compressed else Chunks(offset)
         self._number = 1
         self._unfinished: Batch | None = None  # its `lines` are the pieces of one line whose end is yet to come
         self._unfinished_bytes = 0
