@@ -1,7 +1,7 @@
 """Finds a text in every session, straight from the logs. Only a log whose bytes may hold it is parsed."""
 
 import re
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import closing, suppress
 from functools import partial
@@ -69,6 +69,7 @@ class SessionHits(Struct, frozen=True):
 
     session: Session
     hits: list[SearchHit]
+    copied: list[SearchHit] = []  # in what a fork copied; `search` moves those that no other log has to `hits`
 
 
 def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
@@ -103,9 +104,30 @@ def search(
     finder = _Finder(SearchText(text), home.prices, redactor)
     matches, liveness = home.session_filter(terms), Liveness()
     with closing(_search_each(finder, logs, home.processes, progress)) as results:
-        for found in results:
-            if found and (not terms or matches(liveness.settle([found.session])[0])):
+        for found in _once_each(filter(None, results)):
+            if not terms or matches(liveness.settle([found.session])[0]):
                 yield found
+
+
+def _once_each(results: Iterable[SessionHits]) -> Iterator[SessionHits]:
+    """Show what forks have copied only if their source has gone or is damaged, and then once, at the end."""
+    seen: set[tuple[int, Part, str | None]] = set()
+    orphans, others, damaged = [], [], set[str | None]()
+    for found in results:
+        session = found.session
+        seen.update((hit.time_ms, hit.part, hit.tool) for hit in found.hits)
+        damaged |= {session.id} if session.partial else set()
+        if found.copied and not (session.parent and log_beside(session.log, session.parent)):
+            orphans.append(found)
+            continue
+        others += [replace(found, hits=[])] if found.copied else []
+        if found.hits or session.partial:
+            yield found
+    for found in (*orphans, *(each for each in others if each.session.parent in damaged)):
+        only_here = [hit for hit in found.copied if (hit.time_ms, hit.part, hit.tool) not in seen]
+        seen.update((hit.time_ms, hit.part, hit.tool) for hit in only_here)
+        if only_here or found.hits:
+            yield SessionHits(found.session, only_here + found.hits)
 
 
 def _search_each(
@@ -235,7 +257,7 @@ class _Finder:
             if not (log.is_leftover or self._is_worth_parsing(log, check_cancelled)):
                 return None
             if not log.is_leftover and (found := self._parse(log, check_cancelled)):
-                return found if found.hits or found.session.partial else None
+                return found if found.hits or found.copied or found.session.partial else None
         session = summarise(log, self._prices)  # which says why it cannot be read
         return None if log.has_gone() else SessionHits(session, [])
 
@@ -268,9 +290,8 @@ class _Finder:
         session = totals.session(reader.header, log.path, reader.lines.tail)
         if copied is None and reader.header.seeded:  # the log ends inside the copy
             copied, hits = hits, []
-        if copied and not (session.parent and log_beside(log.path, session.parent)):
-            hits[:0] = [replace(hit, span_ref=SpanRef(session.id)) for hit in copied]  # which have no rows in the fork
-        return SessionHits(session, hits)
+        # What was copied has no rows in the fork.
+        return SessionHits(session, hits, [replace(hit, span_ref=SpanRef(session.id)) for hit in copied or ()])
 
     def _hits(self, session: str, event: ev.Event, position: _RowTracker) -> Iterator[SearchHit]:
         last_part, find = None, self._needle.find
