@@ -11,6 +11,7 @@ from dshw_tui.trace.text import rows as span_rows
 from dshw_tui.trace.waterfall import Waterfall
 from dshw_tui.ui.bars import LineBar
 from dshw_tui.ui.interface import workbench_of
+from dshw_tui.ui.ticking import keep_time
 
 
 class WaterfallFrame(Vertical):
@@ -22,13 +23,16 @@ class WaterfallFrame(Vertical):
         self._note: str | None = None
 
     def on_mount(self) -> None:
-        self.set_interval(1, self._tick)
+        keep_time(self, self._last_event_ms, self._tick)
+
+    def _last_event_ms(self) -> int | None:
+        outline = self._waterfall.outline
+        return outline.trace.end_ms if outline and outline.open_spans else None
 
     def _tick(self) -> None:
-        if (outline := self._waterfall.outline) and outline.open_spans and self.is_on_screen:
-            self._waterfall.tick()
-            self._strip.refresh()
-            self._ruler.refresh()
+        self._waterfall.tick()
+        self._strip.refresh()
+        self._ruler.refresh()
 
     def set_title(self, title: Line) -> None:
         if (look := (title, self.app.theme)) != self._title:  # setting a title repaints the whole box
