@@ -48,7 +48,7 @@ ACTIONS = (
 )
 
 FOOTERS = {
-    "trace": "next findings transcript open back next_tab request changes filter context copy palette",
+    "trace": "next findings transcript open back next_tab request fork changes filter context copy palette",
     "answers": "open read_on copy",
 }
 

@@ -12,6 +12,7 @@ from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
 from dshw_tui.findings.text import details, marks
+from dshw_tui.fork.lineage import lineage_fact
 from dshw_tui.sessions.text import status
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document
@@ -150,7 +151,7 @@ def _add_session(
         document.fact(t("Started"), figures.clock(session.created_ms) if session.created_ms else "")
     document.fact(t("Workspace"), session.cwd or "")
     document.fact(t("Id"), session.id)
-    document.fact(t("Subagent of") if session.kind == "subagent" else t("Fork of"), session.parent or "")
+    document.fact(*lineage_fact(session))
     document.fact(t("Format"), "" if session.format is None else str(session.format))
     document.fact(t("Log"), session.log, "dim")
     cost_texts.add_session_breakdown(document, trace, prices)
