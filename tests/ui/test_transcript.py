@@ -31,7 +31,7 @@ async def press(screen, *keys):
     for key in keys:
         await screen.press(key)
         if isinstance(view := screen.app.screen, TranscriptView):
-            await screen.until(lambda: view.text.is_current, "the transcript")  # noqa: B023
+            await screen.until(lambda: view.text.is_current, "the transcript")
         await screen.pilot.pause()
 
 
