@@ -71,7 +71,7 @@ def read_site(
     survey = _Survey(point)
     session = home.watch(locate(home, reference), survey, spans=False).read(lambda _: check_cancelled())
     session.require_readable()
-    if session.harness_refuses or session.format != 4:
+    if session.harness_refuses:
         said = "The harness refuses {id}, and would refuse a fork of it. Fork the copy that `dshw repair` makes."
         raise DshwError("needs_repair", said, id=session.id)
     return survey.site(session)

@@ -1,7 +1,9 @@
 """Writes a fork: a copy of a log up to a point, and then the events that make it ready to go on from there."""
 
+import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +14,8 @@ from dshw.fork.paths import Relocation
 from dshw.fork.plan import Plan
 from dshw.fork.profiles import is_default_preset
 from dshw.sessions.dsh.lines import LogLines
+from dshw.sessions.dsh.rebuild import rebuild
+from dshw.sessions.dsh.upgrade import preset_name
 from dshw.sessions.dsh.wire import SYSTEM_PROMPT, prompts
 from dshw.sessions.dsh.writer import Json, end_of_copy, new_header, publish
 from dshw.sessions.session import Origin
@@ -51,31 +55,27 @@ class ForkWriter:
         session = self._plan.site.session
         header = new_header(self.id, self._cwd, max(clock.now_ms(), session.updated_ms + 1), isSeeded=True)
         if session.preset and not is_default_preset(home, session.preset):  # only `web` opens a session that has one
-            header["agentPreset"] = session.preset
+            header["agentPreset"] = preset_name(session.preset)
         return publish(home, header, self._events(header, resend, number))
 
     def _events(self, header: Json, resend: bool, number: int | None) -> Iterator[Json | bytes]:
-        lines = self._source_lines()
-        yield from self._copy(lines)
-        inputs = self._inputs(lines)
+        with closing(self._source_lines()) as lines:
+            yield from self._copy(lines)
+            inputs = self._inputs(lines)
         yield from end_of_copy(header, self._seq, self._origin())
         own = [*self._settings(number), *self._queue(inputs if resend or self._plan.point.step else [])]
         for seq, (kind, data) in enumerate(own, self._seq + 2):
             ignorable = {"ignorable": True} if kind == SYSTEM_PROMPT else {}
             yield {"type": kind, "seq": seq, "time": header["createdAt"], "data": data, **ignorable}
 
-    def _source_lines(self) -> Iterator[tuple[str, bytes]]:
-        log = Path(self._plan.site.session.log)
+    def _source_lines(self) -> Generator[tuple[str, bytes], None, None]:
+        session = self._plan.site.session
         try:
-            for batch in LogLines(log).read():
-                self._check_cancelled()
-                if batch.skipped:
-                    raise ValueError(batch.skipped.message)
-                for line in batch.lines:
-                    if not line.isspace() and (kind := _type_of(line)) != "session":
-                        yield kind, self.relocation.line(line)
+            for line in (_lines_of if session.format == 4 else _converted)(Path(session.log), self._check_cancelled):
+                if not line.isspace() and (kind := _type_of(line)) != "session":
+                    yield kind, self.relocation.line(line)
         except (OSError, ValueError) as error:
-            raise unreadable(log, error) from error
+            raise unreadable(session.log, error) from error
 
     def _copy(self, lines: Iterator[tuple[str, bytes]]) -> Iterator[Json | bytes]:
         """Yield the events before the cut, and take the one at the cut from `lines` too."""
@@ -190,6 +190,22 @@ class ForkWriter:
             inputs = _with_prompt(inputs, self.relocation.value(prompt))
         if inputs:
             yield "agent/inbox/spliced", {"target": "next-step", "start": 0, "inserted": inputs}
+
+
+def _lines_of(log: Path, check_cancelled: Callable[[], None]) -> Iterator[bytes]:
+    for batch in LogLines(log).read():
+        check_cancelled()
+        if batch.skipped:
+            raise ValueError(batch.skipped.message)
+        yield from batch.lines
+
+
+def _converted(log: Path, check_cancelled: Callable[[], None]) -> Iterator[bytes]:
+    """Yield the events of an older log in format 4."""
+    with tempfile.TemporaryFile() as file:
+        rebuild(log, file, progress=lambda _: check_cancelled())
+        file.seek(0)
+        yield from file
 
 
 def _with_prompt(inputs: list[Json], prompt: str) -> list[Json]:

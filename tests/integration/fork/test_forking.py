@@ -201,11 +201,12 @@ def test_a_preset_is_kept_unless_web_would_choose_it_anyway(home, preset, chosen
     assert (fork.preset, likely_profile(home, fork)) == (preset if front_ends == ["web"] else None, "web")
 
 
-def test_every_step_of_the_recorded_sessions_can_be_forked(corpus, home):
+def test_recorded_sessions_of_every_format_can_be_forked(corpus, home):
     for format in ("current", "v3", "v0"):
         shutil.copytree(corpus / "homes" / format / "sessions", home / "sessions", dirs_exist_ok=True)
     recorded = [each for each in dshw.Home(home).sessions() if not each.harness_refuses and 0 < each.steps < 8]
-    for session in recorded[::3]:
+    assert {session.format for session in recorded[::4]} == {0, 3, 4}
+    for session in recorded[::4]:
         last = [span for span in dshw.Home(home).trace(session.log).spans if span.kind == "step"][-1]
         assert fork_at(home, session.log, f"{last.turn}.{last.step}").own.requests == 0
 

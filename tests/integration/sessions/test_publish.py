@@ -10,7 +10,7 @@ import pytest
 
 import dshw
 from dshw.sessions.dsh.blockers import find_blockers
-from dshw.sessions.dsh.writer import end_of_copy, new_header, publish
+from dshw.sessions.dsh.writer import LOG_NAME, end_of_copy, new_header, publish
 from dshw.sessions.grouping import by_workspace
 from dshw.sessions.session import Origin
 from tests.support.logs import NOW_MS, plain, put, simple
@@ -96,3 +96,15 @@ def test_a_killed_writer_leaves_no_session_and_its_draft_is_cleared_later(home):
     os.utime(draft, (0, 0))
     copy_of(simple(), home)
     assert not draft.exists()
+
+
+@pytest.mark.parametrize("harm", [shutil.rmtree, lambda folder: (folder / LOG_NAME).write_bytes(b"garbage")])
+def test_what_several_copies_hold_counts_once_when_their_source_is_lost(home, harm):
+    source = (log := simple()).save(home).parent
+    for id in ("first", "second"):
+        copy_of(log, home, id)
+    before = dshw.Home(home).usage().total.spend
+
+    harm(source)
+    assert dshw.Home(home).usage().total.spend == before
+    assert len(list(dshw.Home(home).search("Looking."))) == 1
