@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.base.files import read_text
+from dshw.base.files import as_text, read_start
 from dshw.base.limits import CONFIG_BYTES
-from dshw.base.yamlfile import read_yaml
+from dshw.base.yamlfile import parse_yaml
 
 _COMMA = problem("bad_yaml", "Separate a list with plain commas. If ， or 、 is part of the text, put that in quotes.")
 _QUOTES = problem("bad_yaml", "Use straight quotes, not curly ones.")
@@ -49,13 +49,18 @@ def read_settings(path: Path) -> Any:
 
     The harness's files must not come through here, since they have to be read exactly as the harness reads them.
     """
+    return parse_settings(read_start(path, CONFIG_BYTES), path)
+
+
+def parse_settings(data: bytes, path: Path) -> Any:
+    """Do the same with the bytes of a file. `path` is used only in errors."""
     try:
-        written = read_yaml(path)
+        written = parse_yaml(data, path)
     except DshwError as error:
         if isinstance(line := error.problem.params.get("line"), int):
-            _refuse(path, _causes(read_text(path, CONFIG_BYTES), line))
+            _refuse(path, _causes(as_text(data, str(path), CONFIG_BYTES), line))
         raise
-    text = read_text(path, CONFIG_BYTES)
+    text = as_text(data, str(path), CONFIG_BYTES)
     _refuse(path, chain(_misreadings(text), _mangled_patterns(text)))
     return written
 

@@ -24,7 +24,12 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     from dshw.base.yaml_hints import read_settings  # noqa: PLC0415 (PyYAML is slow to import)
 
-    return as_shape(with_currency_codes(read_settings(path) or {}), Config, path)
+    return as_config(read_settings(path), path)
+
+
+def as_config(written: Any, path: Path) -> Config:
+    """Check what was read from a settings file."""
+    return as_shape(with_currency_codes(written or {}), Config, path)
 
 
 def as_shape(written: Any, shape: type[T], path: Path, key: str = "") -> T:

@@ -59,6 +59,43 @@ def edit() -> None:
     _check(load_config())
 
 
+@config.command(
+    "set",
+    context_settings={"ignore_unknown_options": True},  # a value may start with a dash
+    help=later(
+        "Change one setting, and keep the rest of the file as it is. KEY is like judge.repeats or "
+        "judge.models[0].model. A list or a section is written as YAML, such as [a, b]."
+    ),
+)
+@click.argument("key")
+@click.argument("value")
+@json_option
+def set_value(key: str, value: str, as_json: bool) -> None:
+    _change(key, value, as_json)
+
+
+@config.command(help=later("Take one setting out of the file, so that it has its default."))
+@click.argument("key")
+@json_option
+def unset(key: str, as_json: bool) -> None:
+    _change(key, "", as_json)
+
+
+def _change(key: str, typed: str, as_json: bool) -> None:
+    from dshw.setup.draft import Draft, typed_change  # noqa: PLC0415 (loads httpx)
+    from dshw.setup.yaml_edit import one_line  # noqa: PLC0415
+
+    setting, value = typed_change(key, typed)
+    draft = Draft({setting.name: value})
+    _check(draft.config)
+    draft.save()
+    in_force = setting.value_in(draft.config)
+    if as_json:
+        print_json({"path": str(config_path()), "key": setting.name, "value": in_force, "changed": draft.differs})
+    else:
+        print_text(clean(f"{setting.name}: {one_line(in_force)}"))
+
+
 @config.command(help=later("Show the price table, yours first."))
 @json_option
 @click.pass_obj
