@@ -92,6 +92,8 @@ class RunView(View):
     # Following the run
 
     def _catch_up(self) -> None:
+        if not self._hold.is_attached:  # the view was closed while it was still opening
+            return
         listing = self.workbench.pane(SessionsPane).listing
         listed = (each for each in listing.sessions if each.log == self._session.log) if listing else ()
         self._session = next(iter(listed), self._session)

@@ -26,7 +26,7 @@ def sessions_guide() -> list[Line]:
         *map(joined, (states[:4], states[4:])),
         guide_line(f"{glyphs.FORK}  {glyphs.WARNING}", t("a fork; a log with a fault")),
         guide_line(glyphs.SERIOUS, t("a finished run with a serious finding")),
-        guide_line(f"{glyphs.LOOP}  {glyphs.HELD}", t("a run that is looping now; one that is paused")),
+        guide_line(f"{glyphs.LOOP}  {glyphs.PAUSED}", t("a run that is looping now; one that is paused")),
         guide_line("2/5", t("a live run's to-dos: those done, and all")),
         guide_line("≥$  ~$", t("a cost that leaves something out; an estimate")),
     ]

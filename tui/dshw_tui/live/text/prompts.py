@@ -76,7 +76,7 @@ def call_line(call: Call, width: int) -> Line:
         notes.append((f"  {t('failed')}", "bad") if call.failed else (f"  {t('has run')}", "dim"))
     elif call.verdict and not is_off:
         notes += [("  ", "plain"), _verdict(call.verdict)]
-    name: Line = [(f"{glyphs.HELD} " if call.matched else "  ", "retry"), (f"{call.tool} ", "tool")]
+    name: Line = [(f"{glyphs.PAUSED} " if call.matched else "  ", "retry"), (f"{call.tool} ", "tool")]
     return spread([*name, (gist(call.arguments, call.tool), "faint" if is_off else "plain")], notes, width)
 
 

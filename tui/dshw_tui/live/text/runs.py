@@ -14,7 +14,7 @@ from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread
 
 _STATES: dict[RunState, tuple[str, Role, str]] = {
     "waiting": (glyphs.STATUS["waiting"], "warn", later("{count} waiting")),
-    "paused": (glyphs.HELD, "retry", later("{count} paused")),
+    "paused": (glyphs.PAUSED, "retry", later("{count} paused")),
     "looping": (glyphs.LOOP, "bad", later("{count} looping")),
     "running": (glyphs.STATUS["running"], "accent", later("{count} running")),
 }
