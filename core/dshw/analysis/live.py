@@ -83,7 +83,7 @@ class RunWatch:
             for annotator in self._annotators:
                 trace = annotator.annotate(trace)
             self._changed_at = time.monotonic()
-            self._has_open_spans = any(span.status == "open" for span in trace.spans)
+            self._has_open_spans = any(span.status == "open" for span in reversed(trace.spans))
             self._refresh_records(trace.session.id)
             self.run = self._examine(trace, now_ms)
         elif self._is_due(self._records_read_at) and self._refresh_records(logged.session.id):

@@ -54,7 +54,7 @@ class Monkey:
     async def move(self):
         """One move, or a burst that arrives before the app has caught up, as over a slow link."""
         weights = {self._key_in_reach: 50, self._any_key: 14, self._type: 6, self._click: 14, self._scroll: 6}
-        weights |= {self._command: 3, self._resize: 6, self._meddle: 1}
+        weights |= {self._command: 3, self._resize: 6, self._meddle: 1, self._read: 3}
         for move in self._random.choices(list(weights), list(weights.values()), k=self._random.choice((1, 1, 2, 6))):
             self.moves.append(f"{move.__name__.strip('_')} {move()!r}")
         await self._screen.pilot.pause(self._random.choice((0, 0, 0, 0.02, 0.1)))
@@ -83,6 +83,11 @@ class Monkey:
         self._press(self._random.choice("//*fwd"))
         self._app.post_message(events.Paste(text))
         return text, self._press(*self._random.choice(((), ("enter",), ("enter",))))
+
+    def _read(self):
+        """Into the transcript, whose folding and searching run in threads."""
+        verbs = "down", "page_down", "toggle_fold", "unfold_all", "bottom", "next"
+        return self._press(VERBS["transcript"][0], *(VERBS[verb][0] for verb in self._random.choices(verbs, k=3)))
 
     def _command(self):
         """As if picked in the palette."""

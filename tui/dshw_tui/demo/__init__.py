@@ -11,6 +11,7 @@ from dshw.base.errors import DshwError, reason
 from dshw.base.paths import create_private
 from dshw.settings.loading import config_path, load_config
 from dshw_tui.demo import capabilities, stories
+from dshw_tui.demo.refused import write_refused
 from dshw_tui.demo.writer import SessionWriter
 
 _LOOK_AND_FEEL = ("language", "theme", "glyphs", "bell", "keys")
@@ -38,6 +39,7 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
         except OSError as error:
             raise _unwritable(error) from error
         home = stack.enter_context(demo_home(folder / "home", now_ms, stories.false_claim(now_ms)))
+        write_refused(home, now_ms)
         fill_stores(home, now_ms)
         stack.enter_context(controlled_run(home, now_ms))
         yield home

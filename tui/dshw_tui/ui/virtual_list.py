@@ -4,7 +4,7 @@ from itertools import chain
 from typing import ClassVar
 
 from textual import events
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -29,6 +29,7 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.length = 0
         self._placeholder: list[Line] = []
+        self._top, self._width, self._dark = 0, 0, True  # while drawing: these are slow to ask Textual for
 
     @property
     def top(self) -> int:
@@ -48,21 +49,28 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def set_length(self, length: int, placeholder: list[Line] | None = None) -> None:
         self.length, self._placeholder = length, placeholder or []
-        self.virtual_size = Size(0, length)
+        if self.virtual_size != (size := Size(0, length)):
+            # Assigning to it would lay out the whole screen, though only the scroll bar depends on it.
+            self.set_reactive(ScrollView.virtual_size, size)
+            self._scroll_update(size)
         self.refresh()
 
     def scroll_to_line(self, top: int) -> None:
         self.scroll_target_y = self.scroll_y = max(0, min(top, self.length - self.page))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._top, self._width, self._dark = self.top, self.size.width, self.app.current_theme.dark
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        if self.top + y < self.length:
-            return self._draw(self.top + y)
-        notice = [[], *(row for line in self._placeholder for row in wrap(line, max(1, self.line_width - 2)))]
+        if self._top + y < self.length:
+            return self._draw(self._top + y)
+        notice = [[], *(row for line in self._placeholder for row in wrap(line, max(1, self._width - 3)))]
         line: Line = [(" ", "plain"), *notice[y]] if not self.length and y < len(notice) else []
-        return paint(line, self.size.width, self.app.current_theme.dark)
+        return paint(line, self._width, self._dark)
 
     def _draw(self, index: int) -> Strip:
-        return paint(self.line(index, self.line_width), self.size.width, self.app.current_theme.dark)
+        return paint(self.line(index, max(1, self._width - 1)), self._width, self._dark)
 
     def step(self, lines: int) -> None:
         self.scroll_to_line(self.top + lines)
@@ -141,7 +149,7 @@ class VirtualList(LineView):
         ground = "ground"
         if here:
             ground = "cursor" if self.has_focus else "raised"
-        return paint(line + self.line(index, self.line_width - 1), self.size.width, self.app.current_theme.dark, ground)
+        return paint(line + self.line(index, max(0, self._width - 2)), self._width, self._dark, ground)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is None:
