@@ -56,7 +56,6 @@ async def test_each_decision_is_on_its_row_and_the_tab_explains_it(home):
     async with running(home, (170, 50)) as screen:
         await screen.sees("unguarded")
         marks = {
-            "ls build": "✓",
             "wipe the": "denied",
             "git reset": "asked",
             "make all": "shaper failed",
@@ -64,7 +63,8 @@ async def test_each_decision_is_on_its_row_and_the_tab_explains_it(home):
         }
         rows = {text: next(line for line in screen.lines if text in line).partition(text)[2] for text in marks}
         assert all(marks[text] in rows[text] for text in marks), rows
-        assert "denied" not in rows["ls build"]
+        allowed = next(line for line in screen.lines if "ls build" in line).partition("ls build")[2]
+        assert not {"✓", "denied", "allowed"} & set(allowed.split())
         assert "failed" not in rows["wipe the"]
 
         await screen.press("2", "g", "[", "enter")

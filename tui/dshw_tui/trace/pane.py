@@ -226,7 +226,7 @@ class TracePane(Pane):
             open_verdict(self.workbench, review.verdict, back_to=self.NUMBER)
         elif wanted is None:
             hit = self.waterfall.matches.hit_on(row.span.id)
-            if hit and self.screen.focused is self.waterfall:
+            if hit and self.screen.focused is self.waterfall and self.inspector.tab == "summary":
                 self.inspector.select_tab("input" if hit.part in ("prompt", "arguments") else "output", hit.match)
             self.screen.set_focus(self.inspector)
         else:

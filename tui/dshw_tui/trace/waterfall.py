@@ -69,6 +69,7 @@ class Waterfall(VirtualList):
         self.outline = self._scale = None
         self.state = state
         self._shown, self.matches, self.find_text = [], _NO_MATCHES, ""
+        self._awaits_a_match = False
         self._search.cancel()
         self.set_length(0, placeholder)
 

@@ -33,7 +33,7 @@ _READ_ROWS = 3
 
 class TranscriptView(View):
     TITLE = later("Transcript")
-    KEY_SCOPES = ("transcript", "view")
+    KEY_SCOPES = ("transcript", "run", "view")
     AUTO_FOCUS = "Scroll"
 
     def __init__(self, trace: TracePane) -> None:
@@ -89,11 +89,12 @@ class TranscriptView(View):
         self.text.placeholder = [(t("Nothing has been said in this session yet."), "dim")]
         self.text.show(edition)
         if was_empty and not self.is_empty:
-            if waterfall.state.following and edition.transcript.trace.session.is_live:
+            at = edition.transcript.nearest(waterfall.row.span) if waterfall.row else 0
+            self._arrived_on = edition.passages[at]
+            if self.text.following or (waterfall.state.following and edition.transcript.trace.session.is_live):
                 self.text.action_bottom()
-            elif waterfall.row:
-                self.text.go_to(edition.transcript.nearest(waterfall.row.span))
-            self._arrived_on = self.text.passage
+            else:
+                self.text.go_to(at)
             self.workbench.draw_hints()
         self._run_search()
 
@@ -247,8 +248,8 @@ class TranscriptView(View):
     def action_next(self, forward: bool = True) -> None:
         if self._search:
             self._go_to_match(forward)
-        elif (edition := self.text.edition) and edition.problems:
-            self.text.go_to(_next_of(edition.problems, self.text.cursor.at, forward))
+        elif (edition := self.text.edition) and (at := edition.next_problem(self.text.cursor.at, forward)) is not None:
+            self.text.go_to(at)
         elif edition:
             self.workbench.toast(t("Nothing went wrong in this session."))
 

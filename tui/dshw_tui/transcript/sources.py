@@ -1,5 +1,6 @@
 """Gathers what the transcript is made of, and keeps it current: the run, its open subagents and what a fork copied."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -18,6 +19,8 @@ from dshw_tui.transcript.text.edition import Edition
 from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.workers import LatestJob, in_thread, sleep_or_cancel
 
+_REST = 10  # times as long as the work took
+
 
 class Sources:
     """Calls `publish` with each new edition. `node` must pass on the updates of feeds, to `feed_updated`."""
@@ -25,6 +28,7 @@ class Sources:
     def __init__(self, node: DOMNode, publish: Callable[[Edition], object]) -> None:
         self._node, self._publish = node, publish
         self._arranging = LatestJob(node, "arrange")
+        self._rested_at = 0.0
         self._run: RunSnapshot | None = None
         self._others: list[Session] = []
         self._feeds: dict[str, TraceFeed] = {}  # of the open subagents, by id
@@ -94,7 +98,17 @@ class Sources:
         if self._run:
             subagents = {name: view.run for name, feed in self._feeds.items() if (view := feed.view)}
             copies = {name: trace for name, trace in self._copies.items() if trace}
-            self._arranging.run(partial(_edition, self._run, subagents, copies), self._publish)
+            self._arranging.run(partial(self._arrange_at_leisure, self._run, subagents, copies), self._publish)
+
+    def _arrange_at_leisure(
+        self, run: RunSnapshot, subagents: dict[str, RunSnapshot], copies: dict[str, Trace]
+    ) -> Edition:
+        """This takes time in step with the run's length, so a long live run is arranged less often."""
+        sleep_or_cancel(max(0, self._rested_at - time.monotonic()))
+        began = time.thread_time()
+        edition = _edition(run, subagents, copies)
+        self._rested_at = time.monotonic() + _REST * (time.thread_time() - began)
+        return edition
 
 
 def _edition(run: RunSnapshot, subagents: dict[str, RunSnapshot], copies: dict[str, Trace]) -> Edition:

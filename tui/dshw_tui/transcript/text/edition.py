@@ -1,7 +1,6 @@
 """A transcript together with what dshw knows about it: the findings, and the guard's decisions."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from dshw.analysis.findings.finding import Finding
 from dshw.analysis.transcript.passages import Passage, Transcript
@@ -67,10 +66,11 @@ class Edition:
             return (glyphs.SERIOUS, "bad") if any(each.is_serious for each in findings) else (glyphs.WARNING, "warn")
         return None
 
-    @cached_property
-    def problems(self) -> list[int]:
-        """The indexes of the passages that have a sign."""
-        return [index for index, passage in enumerate(self.passages) if self.sign(passage)]
+    def next_problem(self, here: int, forward: bool) -> int | None:
+        """Return the index of the next or previous passage that has a sign, wrapping round."""
+        count = len(self.passages)
+        indexes = ((here + (step if forward else -step)) % count for step in range(1, count + 1))
+        return next((index for index in indexes if self.sign(self.passages[index])), None)
 
     def margin(self, passage: Passage, is_head: bool) -> Line:
         """Return what stands to the left of a row: any sign, and a line for each trace that it is inside."""
