@@ -3,32 +3,21 @@
 import os
 import shutil
 import statistics
-import subprocess
-import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 from dshw.base.errors import problem
 from dshw.guard.store import Decision, DecisionStore
-from dshw.live.runs import Run
-from dshw.live.store import ControlStore
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo.writer import Call, SessionWriter
 from tests.benchmarks.measure import DSHW, Result, Terminal, wall_time
 from tests.benchmarks.reading import big_home
 from tests.benchmarks.workbench import opened
 from tests.support.calls import recording
-from tests.support.live_runs import bash, calling
 from tests.support.logs import append
 
 STEPS_A_SECOND, STEPS_A_TURN = 3, 40
-IDLE_S, LIVE_RUNS = 30, 10
-HOLDER = """
-import os, sys
-kept = [*map(open, [os.devnull] * 40), open(sys.argv[1], "w")]
-print(flush=True)
-sys.stdin.read()
-"""
+IDLE_S = 30
 
 
 class BusyRun:
@@ -113,30 +102,7 @@ def idle(home):
         yield Result("idle with 1,000 sessions", 100 * terminal.cpu_share(IDLE_S), "% of a core", 2)
 
 
-def idle_with_live_runs(home):
-    """Each run is attached and in the middle of a long call, in a process with as many files open as a harness."""
-    with ExitStack() as stack:
-        store = stack.enter_context(closing(ControlStore(home)))
-        for number in range(LIVE_RUNS):
-            log = SessionWriter(f"live {number}", "/work", int(time.time() * 1000) - 20_000)
-            log.turn(f"Live run {number}")
-            for step in range(20):
-                log.step("", Call("read", {"file_path": f"{step}.py"}, "pass"))
-            log.time_ms = int(time.time() * 1000)
-            calling(log, bash("make")).save(home)
-            stack.callback(shutil.rmtree, log.folder(home))
-            command = [sys.executable, "-c", HOLDER, log.folder(home) / "session.lock"]
-            holder = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
-            holder.stdout.readline()
-            store.publish(holder.pid, [Run(session=log.id, state="running")])
-        with Terminal(DSHW, "--home", home) as terminal:
-            terminal.until(f"{LIVE_RUNS} running")
-            terminal.cpu_share(15)
-            yield Result(f"idle with {LIVE_RUNS} live runs", 100 * terminal.cpu_share(IDLE_S), "% of a core", 2)
-
-
 def run(folder):
     yield from idle(big_home(folder, "many"))
-    yield from idle_with_live_runs(big_home(folder, "many"))
     shutil.rmtree(folder / "busy", ignore_errors=True)
     yield from follow(folder / "busy", 60 * float(os.environ.get("ENDURANCE_MINUTES", 10)))

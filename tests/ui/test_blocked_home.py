@@ -14,6 +14,6 @@ async def test_the_picker_names_a_stray_file_until_it_is_moved_away(home):
         await screen.sees("Title of one")
         assert "blocks the harness" not in screen.text
         stray = put(home, log := simple("stray", cwd="/yard"), plain(log.records), "session.v4.jsonl")
-        await screen.sees("A file blocks the harness", "--yard--", "doctor")
+        await screen.sees("A file blocks the harness", "--yard--", "repair")
         stray.unlink()
         await screen.loses("blocks the harness")

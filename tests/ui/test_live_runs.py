@@ -12,6 +12,8 @@ import dshw
 from dshw.live.board import Board
 from dshw.live.control import Control
 from dshw.live.runs import Answer, Option, Question, Run, Verdict
+from dshw.live.seen import has_seen
+from dshw.sessions.span_refs import SpanRef
 from dshw_tui.demo.logger import controlled_run
 from dshw_tui.live import panels
 from tests.support.attached import until
@@ -96,6 +98,37 @@ async def test_who_needs_me_is_always_in_view_from_the_logs_alone(live, write_co
         await screen.until(lambda: "◆2 ↻1" in screen.lines[-1] and "●" not in screen.lines[-1])
         assert screen.toasts == []  # an ending is not among the events
     assert written[-1] == "\x1b[23;2t"
+
+
+@pytest.mark.anyio
+async def test_keys_and_looks_concern_the_run_that_is_in_view(live):
+    asking, shown, other = (
+        live.asking("Migrate", ago_ms=90_000),
+        live.working("Shown"),
+        live.working("Other", ago_ms=9000),
+    )
+    states = [Run(session=log.id, state="running") for log in (shown, other)]
+    now = [NOW_MS / 1000]
+    async with running(live.home, (120, 24), clock=lambda: now[0]) as screen:
+        await screen.settled()
+        await screen.sees("1 waiting")
+        live.publish(*states)
+        await screen.press("g", "j")  # scrolling past a question is not reading it
+        await screen.sees("Trace  Shown", "p pause", "1 waiting")
+        await screen.press("k")
+        await screen.sees("Trace  Migrate")
+        assert has_seen(runs_of(screen)[0].foremost) is False
+        now[0] += 2
+        await screen.press("j")
+        await screen.until(lambda: asking.id not in [run.session.id for run in runs_of(screen)])
+
+        await screen.press("/", *"Other", "enter")
+        await screen.sees("Trace  Other")
+        screen.app.go_to(SpanRef(shown.id))  # the filter hides it, and the picker's cursor stays on the other
+        await screen.sees("Trace  Shown")
+        await screen.press("O")
+        order = await given(screen, live, *states)
+        assert (order.action, order.session) == ("stop", shown.id)
 
 
 @pytest.mark.anyio

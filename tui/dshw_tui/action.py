@@ -7,6 +7,7 @@ Each feature declares its rows in its own `actions.py`, which may define:
 - `VERBS`: the keys of any verb that `keys.py` does not have yet, such as `{"failures": ("E",)}`.
 - `action_<verb>(workbench)`: a function for each row in the scope "app", which as a rule opens the feature's screen.
   It also serves a row that the feature adds to another's scope, such as "sessions" or "view".
+- `offered_for(workbench, session)`: the rows that come first in the panes' footer while that session is chosen.
 - `palette_entries(workbench)`: more entries for the palette, as a dict from name to function.
 
 Every `actions.py` is loaded before the first paint, so its functions import panes and screens only when they run.

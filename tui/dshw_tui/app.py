@@ -40,7 +40,6 @@ from dshw_tui.ui.bars import Button, ButtonBar
 from dshw_tui.ui.dispatch import Dispatcher
 from dshw_tui.ui.help_screen import HelpScreen
 from dshw_tui.ui.interface import (
-    ActionsOffered,
     AnyPane,
     ConfigChanged,
     FooterNoteChanged,
@@ -101,7 +100,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
         self._footer_note: list[Button] = []
         self._status: list[Button] = []
-        self._offered: Sequence[Action] = ()
 
         self._sessions: list[Session] = []
         self._source = source
@@ -252,13 +250,19 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def draw_hints(self) -> None:
         if not self.screen_stack:  # the app is closing
             return
-        left, right = self.dispatcher.hints(self._offered if len(self.screen_stack) == 1 else ())
+        left, right = self.dispatcher.hints(self._offered())
         if self.demo:
             left.insert(0, ([(t("DEMO: scripted"), "match")], lambda: None))
         if len(self.screen_stack) == 1:
             right = self._footer_note + right
         for bar in self.screen.query("#hints").results(ButtonBar):
             bar.set_buttons(left, right, self._status)
+
+    def _offered(self) -> list[Action]:
+        """Return the actions that the features put first in the panes' footer for the chosen session."""
+        session = self.picker.subject if self._has_all_panes and len(self.screen_stack) == 1 else None
+        offering = (module.offered_for for module in ACTION_MODULES if hasattr(module, "offered_for"))
+        return [action for offered_for in offering for action in offered_for(self, session)] if session else []
 
     def show_help(self, subject: HelpSubject) -> None:
         self.push_screen(HelpScreen(subject, self.dispatcher.in_reach()))
@@ -289,6 +293,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.trace.open(source)
         for pane in self.pane_layout.panes:
             pane.session_chosen(_folder_of(source))
+        self.draw_hints()
         if not self._has_opened_a_session:
             self._has_opened_a_session = True
             # The first thing to see is the run, also where there is room for only one pane.
@@ -315,6 +320,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.picker.point_at(message.folder)
         for pane in self.pane_layout.panes:
             pane.trace_moved(message.folder)
+        self.draw_hints()
 
     def on_config_changed(self, message: ConfigChanged) -> None:
         self._use_config(message.config)  # the picker and the trace see the new prices, and read their logs again
@@ -333,10 +339,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def _show_title(self, title: str | None = None) -> None:
         self.write_to_terminal(f"\x1b]2;{self.title if title is None else title}\x1b\\")
-
-    def on_actions_offered(self, message: ActionsOffered) -> None:
-        self._offered = message.actions
-        self.draw_hints()
 
     # The actions that belong to no feature
 

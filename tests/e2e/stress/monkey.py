@@ -1,7 +1,7 @@
 """Hammers the workbench with random input: `python -m tests.e2e.stress.monkey [--moves N] [--seeds A-B] HOME...`.
 
-A HOME is `demo`, `live`, `hostile`, `damaged`, `empty`, or a folder to take a copy of. The monkey fences in its own process,
-so tests run it as a program. A seed fixes the home and the moves, but not how they interleave with the app's threads.
+A HOME is `demo`, `live`, `hostile`, `damaged`, `empty`, or a folder to take a copy of. The monkey fences in its own
+process, so tests run it as a program. A seed fixes the home and the moves, but not their order among the app's threads.
 """
 
 # ruff: noqa: T201

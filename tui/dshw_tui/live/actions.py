@@ -2,12 +2,14 @@
 
 # ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dshw_tui.action import Action
 from dshw_tui.text.i18n import later
 
 if TYPE_CHECKING:
+    from dshw.sessions.session import Session
     from dshw_tui.live.commands import RunCommands
     from dshw_tui.ui.interface import WorkbenchBase
 
@@ -22,12 +24,12 @@ VERBS = {
 }
 
 _NEEDS_ME = later("Go to the run that has waited longest for you")
-LOOK = Action("run", "live_run", later("Show what the run is doing, or what it waits for"), later("look"))
-PAUSE = Action("run", "pause", later("Pause the run before its next model call or tool call"), later("pause"))
-STEP = Action("run", "step", later("Let a paused run make one model call or tool call"), later("step"))
-CONTINUE = Action("run", "continue", later("Let a paused run go on"), later("continue"))
-SEND = Action("run", "write", later("Send the run a message"), later("send"))
-STOP = Action("run", "stop", later("Stop the run, with its subagents"), later("stop"))
+_LOOK = Action("run", "live_run", later("Show what the run is doing, or what it waits for"), later("look"))
+_PAUSE = Action("run", "pause", later("Pause the run before its next model call or tool call"), later("pause"))
+_STEP = Action("run", "step", later("Let a paused run make one model call or tool call"), later("step"))
+_CONTINUE = Action("run", "continue", later("Let a paused run go on"), later("continue"))
+_SEND = Action("run", "write", later("Send the run a message"), later("send"))
+_STOP = Action("run", "stop", later("Stop the run, with its subagents"), later("stop"))
 
 ACTIONS = (
     Action("app", "needs_me", _NEEDS_ME),
@@ -35,7 +37,7 @@ ACTIONS = (
     Action("app", "breakpoints", later("List, add and remove breakpoints")),
     Action("app", "toggle_bell", later("Ring when a run waits or ends, or stop ringing")),
     Action("waterfall", "break_here", later("Set a breakpoint on calls like this one, or remove it")),
-    *(LOOK, PAUSE, STEP, CONTINUE, SEND, STOP),
+    *(_LOOK, _PAUSE, _STEP, _CONTINUE, _SEND, _STOP),
     Action("live", "needs_me", later("Go to the next run that needs you")),
     Action("live", "next_tab", later("Show the next agent of this run that waits")),
     Action("live", "trace", later("Go to this step in the waterfall"), later("trace")),
@@ -67,6 +69,16 @@ FOOTERS = {
 }
 
 
+def offered_for(workbench: "WorkbenchBase", session: "Session") -> Sequence[Action]:
+    from dshw_tui.live.watch import LiveWatch
+
+    if (agent := workbench.pane(LiveWatch).agent_of(session)) is None:
+        return ()
+    if agent.control is None or agent.state == "waiting":
+        return (_LOOK,)
+    return (_CONTINUE, _STEP, _LOOK, _STOP) if agent.state == "paused" else (_PAUSE, _SEND, _STOP)
+
+
 def action_needs_me(workbench: "WorkbenchBase") -> None:
     from dshw_tui.live.screen import show_neediest
 
@@ -83,7 +95,7 @@ def action_breakpoints(workbench: "WorkbenchBase") -> None:
     from dshw_tui.live.breakpoints import BreakpointsView
     from dshw_tui.sessions.pane import SessionsPane
 
-    workbench.push_screen(BreakpointsView(workbench.pane(SessionsPane).selected))
+    workbench.push_screen(BreakpointsView(workbench.pane(SessionsPane).subject))
 
 
 def action_break_here(workbench: "WorkbenchBase") -> None:

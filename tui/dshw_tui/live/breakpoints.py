@@ -61,6 +61,7 @@ def toggle_on_row(workbench: WorkbenchBase) -> None:
 def _add(filter: str, only: Session | None, control: Control) -> str:
     if only and only.is_live and (why := control.why_not(only.id)):
         raise DshwError(why.code, why.template, **why.params)
+    control.watch()  # or the breakpoint would outlast the workbench
     added = control.add_breakpoint(filter, only.id if only else None)
     if only:
         return t("Set the breakpoint {filter} for {name}.", filter=added.filter, name=name_of(only)[:60])
@@ -139,7 +140,7 @@ class BreakpointsView(View):
         if self._session:
             self.action_more(self._session)
         else:
-            self.workbench.toast(t("There is no session to look at yet."))
+            self.workbench.toast(t("Choose a session of this home first."))
 
     def action_cancel(self) -> None:
         if self._breakpoints:

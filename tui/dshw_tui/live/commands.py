@@ -25,9 +25,9 @@ class RunCommands:
 
     @classmethod
     def of_selected(cls, workbench: WorkbenchBase) -> Self | None:
-        if session := workbench.pane(SessionsPane).selected:
+        if session := workbench.pane(SessionsPane).subject:
             return cls(workbench, session)
-        workbench.toast(t("There is no session to look at yet."))
+        workbench.toast(t("Choose a session of this home first."))
         return None
 
     @property

@@ -32,14 +32,15 @@ class Notifier:
         else:
             self._workbench.toast(t("The bell is off."))
 
-    def tell(self, notices: Sequence[Notice]) -> None:
+    def tell(self, notices: Sequence[Notice], on_show: str | None) -> None:
+        """The run that is `on_show` gets no toast about a prompt, which it would only cover."""
         workbench, settings = self._workbench, self._workbench.config.notify
         if not (wanted := [notice for notice in notices if notice.kind in settings.events]):
             return
         if self._rings:
             workbench.bell()
         if settings.toast:
-            self._toast(wanted)
+            self._toast([each for each in wanted if each.session.id != on_show or each.kind in ("looping", "ended")])
         if settings.terminal != "none" or settings.command:
             workbench.run_worker(partial(self._send_out, wanted), thread=True)
 

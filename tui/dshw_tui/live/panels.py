@@ -37,6 +37,7 @@ class _Page(Reader):
         super().__init__()
         self.build: Callable[[], Document] = Document
         self.appeared_at: float | None = None
+        self.shrinks = False  # to the height of a short text
         self._has_shown_the_end = False
 
     def introduce(self, build: Callable[[], Document]) -> None:
@@ -51,6 +52,8 @@ class _Page(Reader):
     def on_reader_ready(self, ready: Reader.Ready) -> None:
         if ready.build is self.build and self.appeared_at is None:
             self.appeared_at = time.monotonic()
+        if ready.build is self.build and self.shrinks:
+            self.styles.height = max(1, len(ready.lines))
 
     def scroll_to_line(self, top: int) -> None:
         super().scroll_to_line(top)
@@ -67,10 +70,9 @@ class Panel(Vertical):
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ()
     DEFAULT_CSS = """
     Panel { display: none; }
-    Panel > DrawnList { height: auto; max-height: 40%; }
-    HoldPanel > DrawnList { border-bottom: solid $border-blurred; }
-    QuestionPanel > DrawnList { border-top: solid $border-blurred; }
-    QuestionPanel > _Page { height: auto; max-height: 60%; }
+    Panel > DrawnList { max-height: 40%; }
+    HoldPanel > DrawnList { margin-bottom: 1; }
+    QuestionPanel > Reader { max-height: 55%; margin-bottom: 1; }
     """
 
     def __init__(self, prompt: Prompt) -> None:
@@ -151,6 +153,10 @@ class _ListPanel(Panel):
     def _line(self, index: int, width: int) -> Line:
         raise NotImplementedError
 
+    def _list_rows(self, count: int) -> None:
+        self.list.styles.height = count
+        self.list.set_length(count)
+
     def take_focus(self) -> None:
         self.screen.set_focus(self.list)
 
@@ -162,6 +168,7 @@ class QuestionPanel(_ListPanel):
 
     def __init__(self, prompt: Prompt) -> None:
         super().__init__(prompt)
+        self.page.shrinks = True  # which keeps the choices right under the question
         self._answers: list[Answer] = []
         self._ticked: set[int] = set()
         self._question = Question(id="", text="")
@@ -176,7 +183,7 @@ class QuestionPanel(_ListPanel):
     def _ask(self, pending: Pending, answers: list[Answer]) -> None:
         """Show the question that follows those answered."""
         self._answers, self._ticked, self._question = answers, set(), pending.questions[len(answers)]
-        self.list.set_length(len(self._question.options) + 1)
+        self._list_rows(len(self._question.options) + 1)
         self.list.place_cursor(0)
         count = len(pending.questions)
         self.page.introduce(partial(prompts.question_document, self._question, len(answers) + 1, count))
@@ -238,7 +245,7 @@ class HoldPanel(_ListPanel):
     def _introduce(self, pending: Pending) -> None:
         same_calls = [call.id for call in self._calls] == [call.id for call in pending.calls]
         self._calls = pending.calls
-        self.list.set_length(len(self._calls))
+        self._list_rows(len(self._calls))
         if not same_calls:
             self.list.place_cursor(next((index for index, call in enumerate(self._calls) if call.matched), 0))
         self.page.introduce(partial(prompts.call_document, pending, self._call, self._cwd))

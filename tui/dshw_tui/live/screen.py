@@ -8,6 +8,7 @@ from textual.widget import Widget
 
 from dshw.live.attention import Agent, LiveRun, is_breakpoint, needing_the_user
 from dshw.live.runs import Pending
+from dshw.live.seen import mark_seen
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.live.breakpoints import BreakpointsView
@@ -43,6 +44,7 @@ def show_neediest(workbench: WorkbenchBase, after: Session | None = None) -> Non
         workbench.pop_screen()
     if len(workbench.screen_stack) == 1:  # or else a view of the selected session would change under the user
         workbench.pane(SessionsPane).select(session)
+    workbench.clear_notifications()  # they have been heeded, and would cover the prompt
     workbench.push_screen(RunView(session))
 
 
@@ -84,10 +86,18 @@ class RunView(View):
     def on_screen_resume(self) -> None:
         """What appeared while help was open over it is as new to the user as if it appeared now."""
         self._panel.page.appeared_at = self._panel.page.appeared_at and time.monotonic()
+        self._watch.on_show = self._session.id
+
+    def on_screen_suspend(self) -> None:
+        if self._watch.on_show == self._session.id:
+            self._watch.on_show = None
 
     def on_unmount(self) -> None:
+        self.on_screen_suspend()
         if self.workbench.is_running:
             self._watch.note_seen(self._agent)
+        elif self._agent and not self._agent.is_working:  # no thread starts now, and no screen is left to wait
+            mark_seen(self._agent)
 
     # Following the run
 

@@ -1,7 +1,7 @@
 """Follows the home's live runs, and keeps the picker's pins, the counts and the notices in step with them."""
 
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -17,14 +17,13 @@ from dshw.live.notices import Notice, Noticer
 from dshw.live.runs import Run
 from dshw.live.seen import mark_seen
 from dshw.sessions.session import Session
-from dshw_tui.action import Action
-from dshw_tui.live import actions
+from dshw_tui.live.actions import action_needs_me
 from dshw_tui.live.notifier import Notifier
 from dshw_tui.live.text import runs as run_texts
 from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text.i18n import explain
 from dshw_tui.trace.pane import TracePane
-from dshw_tui.ui.interface import ActionsOffered, StatusChanged, WorkbenchBase, workbench_of
+from dshw_tui.ui.interface import StatusChanged, WorkbenchBase, workbench_of
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _POLL_S = 0.2
@@ -50,6 +49,7 @@ class LiveWatch(Widget):
         super().__init__()
         self.runs: list[LiveRun] = []
         self.changed: Signal[None] = Signal(self, "changed")
+        self.on_show: str | None = None  # the id of the session whose own view is on top
         self.drafts: dict[str, str] = {}  # messages that could not be sent, by session id
         self._under_way: set[Hashable] = set()
         self._eager_until = 0.0
@@ -127,20 +127,20 @@ class LiveWatch(Widget):
 
     def on_live_watch_changed(self, message: Changed) -> None:
         workbench, before, self.runs = workbench_of(self), self.runs, message.runs
-        if self.runs != before or not self._picker.has_pins:
-            self._picker.pin(self.runs)
+        self._picker.pin(self.runs)
+        workbench.draw_hints()
         if (counted := counts(self.runs)) != counts(before):
             forms = run_texts.count_forms(counted, workbench.keymap.key_for("needs_me"))
-            go = partial(actions.action_needs_me, workbench)
+            go = partial(action_needs_me, workbench)
             workbench.post_message(StatusChanged(forms, run_texts.count_title(counted), go))
         self._follow_selection()
         self.changed.publish(None)
-        self.notifier.tell(message.notices)
+        self.notifier.tell(message.notices, self.on_show)
 
     def _follow_selection(self) -> None:
+        """A closing question counts as seen when the user moves on after having it in the trace for a moment."""
         workbench = workbench_of(self)
-        agent = self.agent_of(self._picker.selected)
-        workbench.post_message(ActionsOffered(_actions_for(agent)))
+        agent = self.agent_of(self._picker.subject)
         if self._in_view and not (agent and agent.session.id == self._in_view[0].session.id):
             (left, since_ms), self._in_view = self._in_view, None
             if workbench.pane(TracePane).display and workbench.now_ms - since_ms >= _READING_MS:
@@ -155,14 +155,3 @@ def _controlled(control: Control) -> list[Run]:
     with suppress(DshwError):
         return control.runs()
     return []
-
-
-def _actions_for(agent: Agent | None) -> Sequence[Action]:
-    """Return the keys that the footer offers for the selected run."""
-    if agent is None:
-        return ()
-    if agent.control is None or agent.state == "waiting":
-        return (actions.LOOK,)
-    if agent.state == "paused":
-        return actions.CONTINUE, actions.STEP, actions.LOOK, actions.STOP
-    return actions.PAUSE, actions.SEND, actions.STOP

@@ -16,7 +16,7 @@ class BlockerNotice(Static):
     DEFAULT_CSS = "BlockerNotice { height: auto; max-height: 8; padding: 0 1 1 1; display: none; }"
 
     def show(self, blockers: Sequence[Problem], workbench: WorkbenchBase) -> None:
-        """Name the first file, or hide the notice. The pane is narrow, so the reasons are left to `doctor`."""
+        """Name the first file, or hide the notice. The pane is narrow, so the reasons are left to that command."""
         self.display = bool(blockers)
         if not blockers:
             return
@@ -25,5 +25,9 @@ class BlockerNotice(Static):
             heading = t("A file blocks the harness in this home.")
         else:
             heading = t("{count} files block the harness in this home.", count=len(blockers))
-        line: Line = [(f"{glyphs.WARNING} {heading} ", "bad"), (t("Run dshw doctor.") + " ", "plain"), (path, "dim")]
+        line: Line = [
+            (f"{glyphs.WARNING} {heading} ", "bad"),
+            (t("Run dshw repair --all.") + " ", "plain"),
+            (path, "dim"),
+        ]
         self.update(workbench.styled(line))

@@ -58,7 +58,7 @@ class SessionsPane(Pane):
         super().__init__(classes="box")
         self.listing: Listing | None = None
         self.listed: Signal[None] = Signal(self, "listed")
-        self.chose: Signal[None] = Signal(self, "chose")  # `selected` may be another session now
+        self.chose: Signal[None] = Signal(self, "chose")  # `subject` may be another session now
         self.opened: Signal[Session] = Signal(self, "opened")  # by the user, to read it
         self._runs: Sequence[LiveRun] | None = None
         self._problem: Problem | None = None
@@ -146,6 +146,14 @@ class SessionsPane(Pane):
     def selected(self) -> Session | None:
         return self._list.session_at(self._list.cursor)
 
+    @property
+    def subject(self) -> Session | None:
+        """The session that a key acts on: the cursor's, or from another pane the trace's, which a filter may hide."""
+        selected, folder = self.selected, str(self._chosen)
+        if self.has_focus_within or (selected and selected.is_in(folder)):
+            return selected
+        return next((each for each in self.listing.sessions if each.is_in(folder)), None) if self.listing else None
+
     def select(self, session: Session) -> None:
         """Choose a live run as if the user had moved to it, whatever the filter is."""
         self._choose(session)
@@ -177,14 +185,11 @@ class SessionsPane(Pane):
 
     # Drawing
 
-    @property
-    def has_pins(self) -> bool:
-        return self._runs is not None
-
     def pin(self, runs: Sequence[LiveRun]) -> None:
         """Show these at the top. Until this is first called, the list's own live sessions are there."""
-        self._runs = runs
-        self._arrange()
+        if runs != self._runs:
+            self._runs = runs
+            self._arrange()
 
     def _arrange(self, reveal: bool = False) -> None:
         """Filter and group the sessions into rows. With `reveal`, scroll to the cursor."""

@@ -63,7 +63,9 @@ class SessionList(VirtualList):
 
     def show(self, runs: Sequence[LiveRun], workspaces: Sequence[Workspace], placeholder: list[Line]) -> None:
         self._runs, self._placeholder = runs, placeholder
-        self._tree = [row for workspace in workspaces for row in (workspace, *workspace.nodes)]
+        self._tree = []
+        for workspace in workspaces:
+            self._tree += [workspace, *workspace.nodes]
         self._lay_out()
 
     def _lay_out(self) -> None:

@@ -20,7 +20,7 @@ _EVERYWHERE = later("Everywhere")
 _HEADINGS = {
     "list": later("Moving"),
     "desk": later("Panes"),
-    "run": later("A live run"),
+    "run": later("Acting on a run"),
     "app": _EVERYWHERE,
     "view": _EVERYWHERE,
 }

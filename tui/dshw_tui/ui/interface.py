@@ -14,7 +14,6 @@ from textual.widget import Widget
 from dshw.home import Home
 from dshw.pricing.table import PriceTable
 from dshw.settings import Config
-from dshw_tui.action import Action
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.keymap import Keymap
 
@@ -57,14 +56,6 @@ class StatusChanged(Message):
     def __init__(self, forms: Sequence[Line], title: str, on_click: Callable[[], object]) -> None:
         super().__init__()
         self.forms, self.title, self.on_click = forms, title, on_click
-
-
-class ActionsOffered(Message):
-    """Post this to the app to put these actions first in the panes' footer, wherever they work."""
-
-    def __init__(self, actions: Sequence[Action]) -> None:
-        super().__init__()
-        self.actions = actions
 
 
 class WorkbenchBase(App[str]):
