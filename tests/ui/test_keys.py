@@ -36,9 +36,9 @@ def test_every_action_has_its_method(home):
 
 @pytest.mark.parametrize(("scope", "verbs"), [*FOOTERS.items(), *FOOTER_ENDS.items()])
 def test_a_footer_has_a_word_for_each_of_its_keys(scope, verbs):
-    beside = {"trace": ("inspector",), "verdict": ("judge",)}.get(scope, ())
-    if scope in ("approval", "question", "hold", "live"):
-        beside = ("live", "run")
+    beside = {"trace": ("inspector",), "verdict": ("judge",)}
+    beside |= dict.fromkeys(("approval", "question", "hold", "live"), ("live", "run"))
+    beside |= dict.fromkeys(("rerunning", "rerun_question"), ("rerun",))
     for verb in verbs.split():
-        nearest = next(a for each in (scope, *beside, "desk", "app") for a in ACTIONS if a[:2] == (each, verb))
+        nearest = next(a for each in (scope, *beside.get(scope, ()), "desk", "app") for a in ACTIONS if a[:2] == (each, verb))
         assert nearest.hint, nearest

@@ -77,7 +77,7 @@ async def test_the_picker_filters_and_sorts(demo):
 
 async def test_the_picker_leads_to_sessions_in_trouble_and_the_footer_counts_those_that_wait(demo):
     async with running(demo, (80, 24)) as screen:
-        await screen.sees("◆ 1 waiting", "6 Capabilities")
+        await screen.sees("^n ◆1", "6 Capabilities")
         await screen.press("1")
         states = []
         for key in "nnnnN":
@@ -248,7 +248,7 @@ async def test_following_pauses_when_scrolled_up_and_survives_deletion(home):
             add("first-new.py")
             await screen.sees("first-new.py")
             await screen.press("2", "k")
-            await screen.sees("paused")
+            await screen.sees("not following")
             add("second-new.py")
             await screen.until(lambda: screen.app.trace.waterfall.outline.trace.session.steps == 32)
             assert screen.row.step == 31

@@ -11,7 +11,8 @@ from dshw_tui.ui.theme import paint
 
 Button = tuple[Line, Callable[[], object]]  # its label, and what a click does
 
-_STATUS_SHARE = 0.35
+# The status may take a sixth of a bar, or more of a bar that has room to spare beside the usual keys.
+_KEYS_CELLS, _STATUS_SHARE = 60, 0.6
 
 
 class LineBar(Widget):
@@ -44,7 +45,8 @@ class ButtonBar(LineBar):
         self.refresh()
 
     def _lay_out(self, width: int) -> Line:
-        fitting = [button for button in self._status if width_of(button[0]) <= width * _STATUS_SHARE]
+        room = max(width / 6, (width - _KEYS_CELLS) * _STATUS_SHARE)
+        fitting = [button for button in self._status if width_of(button[0]) <= room]
         first, last = list(self._first), [*(fitting[:1] or self._status[-1:]), *self._last]
         while first and sum(width_of(label) + 2 for label, _ in first + last) > width:
             first.pop()
