@@ -74,7 +74,7 @@ async def wait(arguments, call):
     finally:
         (call.workspace / f"ended-{call.session}").touch()
 
-tools = [tool.Tool("slow", "Waits.", tool.Arguments, wait, 600), tool.Tool("late", "Waits.", tool.Arguments, wait, 0.2)]
+tools = [tool.Tool("slow", "Waits.", tool.Arguments, wait, 600), tool.Tool("late", "Waits.", tool.Arguments, wait, 1)]
 tool_table.FEATURES += (Feature(name="slow", tools=lambda config: tools),)
 worker.main()
 """
@@ -85,15 +85,15 @@ def test_a_slow_tool_holds_nothing_up_and_hears_of_its_deadline_and_of_a_cancel(
     attach(tmp_path / "home", python=script(tmp_path / "python", f'exec "$PYTHON" "{tmp_path}/slow.py" "$7" "$8"'))
     with attached(tmp_path, attaching=False) as harness:
         worker = harness.worker()
-        assert "No answer within 0.2 s" in harness.use("late").text
-        until(lambda: list(harness.workspace.glob("ended-*")), "the late tool to be stopped")
-
-        (harness.workspace / "started").unlink()
         slow = harness.start("Take your time.", Reply(calls=(Call("slow", {}),)), wait=False)
         until((harness.workspace / "started").exists)
         harness.start("Meanwhile.", Reply("Here."), wait=False)
         until(lambda: "Here." in [call.gist for call in harness.captured()], "a capture beside the slow tool")
         harness.control("cancel", id=slow)
         until((harness.workspace / f"ended-{slow}").exists, "the cancel to reach the tool")
+
+        # This comes second, so that the worker's first call, which loads its modules, cannot use up the deadline.
+        assert "No answer within 1 s" in harness.use("late").text
+        until(lambda: len(list(harness.workspace.glob("ended-*"))) == 2, "the late tool to be stopped")
         assert harness.status.restarts == 0
     until(lambda: is_gone(worker))
