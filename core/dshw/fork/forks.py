@@ -1,10 +1,11 @@
 """Adds forks to a home without running them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from dshw.base.errors import DshwError, Problem, UsageError
 from dshw.fork.folders import chosen_folders, discard, make_workplace, original_workplace
@@ -12,10 +13,8 @@ from dshw.fork.plan import Plan
 from dshw.fork.profiles import likely_profile
 from dshw.fork.site import Site
 from dshw.fork.writing import ForkWriter
-from dshw.launcher.resume import ResumeCommand
+from dshw.launcher.resume import ResumeCommand, resume_commands
 from dshw.sessions.dsh.exports import is_export
-from dshw.sessions.dsh.layout import look_at
-from dshw.sessions.follower import summarise
 from dshw.sessions.logs import LogHome, require_home
 from dshw.sessions.session import Session
 
@@ -23,8 +22,20 @@ MOST_TIMES = 20
 
 
 class Fork(Struct, frozen=True):
-    session: Session
-    notes: list[Problem]  # about its files
+    """A session of `dshw fork --json`. Scripts depend on these names."""
+
+    id: str
+    cwd: str | None
+    log: str
+    resume: list[ResumeCommand]
+    notes: Sequence[Problem]  # about its files
+
+    @classmethod
+    def of(cls, home: LogHome, session: Session, notes: Sequence[Problem]) -> Self:
+        return cls(session.id, session.cwd, session.log, resume_commands(session, home.config.plugins.harness), notes)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"notes": [note.to_json() for note in self.notes]}
 
 
 def write_forks(
@@ -44,11 +55,11 @@ def write_forks(
         place = make_workplace(plan, chosen, check_cancelled) if chosen or times > 1 else original_workplace(plan)
         try:
             writer = ForkWriter(plan, place.path, profile, check_cancelled)
-            log = writer.write(target, resend=False, number=number if times > 1 else None)
+            session = writer.write(target, resend=False, number=number if times > 1 else None)
         except BaseException:
             discard(place)
             raise
-        forks.append(Fork(summarise(look_at(str(log)), home.prices), place.notes))
+        forks.append(Fork.of(home, session, place.notes))
     return forks
 
 
@@ -61,8 +72,3 @@ def home_for(home: LogHome, site: Site) -> Path:
         raise DshwError("no_home", said)
     require_home(home.path)
     return home.path
-
-
-def fork_record(session: Session, commands: list[ResumeCommand], notes: list[Problem]) -> dict[str, Any]:
-    """Return a session of `dshw fork --json`. Scripts depend on these names."""
-    return {"id": session.id, "cwd": session.cwd, "resume": commands, "notes": [note.to_json() for note in notes]}

@@ -108,9 +108,9 @@ class Rerun:
             with self._machine.harness(home, place.path, self._profile, plan.provider) as harness:
                 self._await_access(harness, check_cancelled)
                 writer = ForkWriter(plan, place.path, self.profile, check_cancelled)
-                log = writer.write(home, resend=True, number=number if self.times > 1 else None)
+                fork = writer.write(home, resend=True, number=number if self.times > 1 else None)
                 unless_written.pop_all()
-                self._followers.append(RunFollower(self._home, plan, log, str(place.path)))
+                self._followers.append(RunFollower(self._home, plan, fork))
                 files = _files_seen(plan, writer) if place.is_copy else []
                 harness.order("run", session=writer.id, options=plan.model_options, files=files, reply=writer.reply)
                 yield from self._follow(harness, check_cancelled)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from copy import deepcopy
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -30,10 +29,10 @@ class Run(Struct, frozen=True):
 
 
 class RunFollower:
-    def __init__(self, home: LogHome, plan: Plan, log: Path, cwd: str) -> None:
-        self._cwd, self._served = cwd, int(bool(plan.edits.arguments))
+    def __init__(self, home: LogHome, plan: Plan, fork: Session) -> None:
+        self._cwd, self._served = fork.cwd, int(bool(plan.edits.arguments))
         self.start_over()
-        self._watch = home.watch(log.parent, self, spans=False)
+        self._watch = home.watch(fork.folder, self, spans=False)
 
     def start_over(self) -> None:
         self._steps = Steps(self._cwd)

@@ -1,12 +1,11 @@
 """Writes a fork: a copy of a log up to a point, and then the events that make it ready to go on from there."""
 
+import re
 import tempfile
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-
-from msgspec import Struct
 
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError, unreadable
@@ -18,7 +17,7 @@ from dshw.sessions.dsh.rebuild import rebuild
 from dshw.sessions.dsh.upgrade import preset_name
 from dshw.sessions.dsh.wire import SYSTEM_PROMPT, prompts
 from dshw.sessions.dsh.writer import Json, end_of_copy, new_header, publish
-from dshw.sessions.session import Origin
+from dshw.sessions.session import Origin, Session
 
 _END_OF_TURN = 2**53  # as the number of a step
 _BOUNDARIES = ("turn/start", "step/start", "turn/end")
@@ -28,10 +27,7 @@ _ENDS_THE_INPUTS = ("assistant/message", "step/end", "turn/end")
 _LEFT_OUT = ("session-log-deepseek/delivery-accepted", "subagent/descriptor", "agent-preset/selected")
 # What a log from elsewhere was allowed to do, or had set to happen later, is not for it to bring here.
 _GRANTS = ("permission/preset", "sandbox/mode", "approval/policy", "schedule/change")
-
-
-class _Typed(Struct):
-    type: str
+_TYPE_FIRST = re.compile(rb'\{"type":"([^"\\]*)"')  # as the harness writes it, which saves parsing most lines
 
 
 class ForkWriter:
@@ -50,13 +46,28 @@ class ForkWriter:
         self._working_directory = self._cwd
         self._keeps_system_prompt = plan.edits.system is not None
 
-    def write(self, home: Path, *, resend: bool, number: int | None = None) -> Path:
-        """Add the fork to the home and return its log. With `resend`, a fork before a turn has its prompt waiting."""
+    def write(self, home: Path, *, resend: bool, number: int | None = None) -> Session:
+        """Add the fork to the home, and return who and where it is, without the totals of what it has copied.
+
+        With `resend`, a fork before a turn has that turn's prompt waiting.
+        """
         session = self._plan.site.session
         header = new_header(self.id, self._cwd, max(clock.now_ms(), session.updated_ms + 1), isSeeded=True)
         if session.preset and not is_default_preset(home, session.preset):  # only `web` opens a session that has one
             header["agentPreset"] = preset_name(session.preset)
-        return publish(home, header, self._events(header, resend, number))
+        log = publish(home, header, self._events(header, resend, number))
+        return Session(
+            id=self.id,
+            log=str(log),
+            status="stopped",
+            cwd=self._cwd,
+            parent=session.id,
+            kind="fork",
+            origin=self._origin(),
+            preset=header.get("agentPreset"),
+            provider=self._plan.provider,
+            model=self._plan.model,
+        )
 
     def _events(self, header: Json, resend: bool, number: int | None) -> Iterator[Json | bytes]:
         with closing(self._source_lines()) as lines:
@@ -222,7 +233,8 @@ def _position(kind: str, data: Json) -> tuple[int, int]:
 
 
 def _type_of(line: bytes) -> str:
-    return jsontext.decode(line, _Typed).type
+    found = _TYPE_FIRST.match(line)
+    return found[1].decode() if found else _parse(line)["type"]
 
 
 def _parse(line: bytes) -> Json:

@@ -65,7 +65,7 @@ def _options(patches: list[Path]) -> list[str]:
 
 def _model_patch(row: str, session: Session) -> list[Path]:
     """`headless` takes its model from a row whatever the log says, and so does ACP before the log's first request."""
-    if not session.model or (row == "acp" and (session.own + session.inherited).requests):
+    if not session.model or (row == "acp" and session.steps):
         return []
     return [_patch("model", {"id": row, "config": {"provider": session.provider, "model": session.model}})]
 

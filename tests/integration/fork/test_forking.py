@@ -37,8 +37,10 @@ def plan_at(home, log, at, **edits):
 
 def fork_at(home, log, at, folder=None, **edits):
     (fork,) = write_forks(dshw.Home(home), plan_at(home, log, at, **edits), folder=folder)
-    assert not fork.session.harness_refuses, fork.session.problems
-    return fork.session
+    session = dshw.Home(home).trace(fork.log).session
+    assert not session.harness_refuses, session.problems
+    assert fork.resume == resume_commands(session, None)
+    return session
 
 
 def records_of(session):

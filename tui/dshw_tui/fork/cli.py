@@ -1,7 +1,5 @@
 """`dshw fork`."""
 
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -9,26 +7,17 @@ import click
 from dshw.base.files import read_text
 from dshw.base.limits import PROMPT_BYTES
 from dshw.base.paths import expand_user
-from dshw.fork.forks import MOST_TIMES, Fork, fork_record, write_forks
-from dshw.fork.harness import Asked
+from dshw.fork.forks import MOST_TIMES, Fork, write_forks
 from dshw.fork.plan import Edits, Plan, call_numbered
 from dshw.fork.point import Point
-from dshw.fork.rerun import Rerun, RerunState
-from dshw.fork.runs import run_record
 from dshw.fork.site import read_site
-from dshw.launcher.resume import ResumeCommand, resume_commands
-from dshw.sessions.session import Session
-from dshw_tui.compare import text as compare_text
-from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, width_up_to
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.resume import resume_lines
+from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.console.stopping import stoppable
-from dshw_tui.fork import text
-from dshw_tui.fork.demo import DemoMachine
+from dshw_tui.fork.lineage import forked_line
 from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import text_of
-
-_WIDTH = 120
 
 
 @click.command(cls=Command, help=later("Go back to a turn or a step, change something, and run it from there."))
@@ -89,7 +78,8 @@ def fork(
         raise click.UsageError(t("--profile needs --run."))
     if number and arguments is None and result is None:
         raise click.UsageError(t("--call needs --arguments or --result."))
-    site = read_site(call.home, reference, Point.parse(at))
+    with without_collecting_garbage():
+        site = read_site(call.home, reference, Point.parse(at))
     edits = Edits(
         prompt=prompt,
         provider=provider,
@@ -101,10 +91,9 @@ def fork(
     plan = Plan(site, edits)
     with stoppable():
         if run:
-            machine = DemoMachine() if call.demo else None
-            _run(
-                call, Rerun(call.home, plan, times=times, folder=folder, profile=profile, machine=machine), yes, as_json
-            )
+            from dshw_tui.fork.run_cli import run_forks  # noqa: PLC0415 (slow to import)
+
+            run_forks(call, plan, times=times, folder=folder, profile=profile, ask=not yes, as_json=as_json)
         else:
             _print_forks(call, write_forks(call.home, plan, times=times, folder=folder), as_json)
 
@@ -113,89 +102,8 @@ def _print_forks(call: Invocation, forks: list[Fork], as_json: bool) -> None:
     for note in dict.fromkeys(explain(note) for each in forks for note in each.notes):
         tell(note)
     if as_json:
-        print_json(
-            {"sessions": [fork_record(each.session, _commands(call, each.session), each.notes) for each in forks]}
-        )
-        return
-    for each in forks:
-        call.print_lines([text.written_line(each.session), *resume_lines(_commands(call, each.session))])
-
-
-def _run(call: Invocation, rerun: Rerun, yes: bool, as_json: bool) -> None:
-    tell(text.cost_text(rerun.plan.estimate(call.home.prices, rerun.times), rerun.times))
-    tell(t("It runs {model} with the profile {profile}.", model=rerun.plan.model, profile=rerun.profile))
-    if not yes and _has_a_user() and not click.confirm(t("Run it?"), err=True):
-        raise click.Abort
-    commentary = _Commentary(rerun)
-    try:
-        with closing(rerun.run()) as states:
-            for state in states:
-                commentary.add(state)
-    except KeyboardInterrupt:
-        tell(t("Cancelled. The harness has been stopped."))
-        _print_runs(call, rerun, as_json)
-        raise click.Abort from None
-    _print_runs(call, rerun, as_json)
-    if any(run.session.status != "done" for run in rerun.state.runs):
-        raise click.exceptions.Exit(1)
-
-
-class _Commentary:
-    """Tells on stderr how the runs are getting on, and puts their questions to the user."""
-
-    def __init__(self, rerun: Rerun) -> None:
-        self._rerun = rerun
-        self._before = RerunState("ended")
-        self._steps_told: list[int] = []  # of each run
-
-    def add(self, state: RerunState) -> None:
-        before, self._before = self._before, state
-        for note in state.notes[len(before.notes) :]:
-            tell(explain(note))
-        if state.phase != before.phase and state.phase in ("copying", "starting"):
-            tell(text.phase_text(state))
-        for run in state.runs[len(self._steps_told) :]:
-            tell(text_of(text.written_line(run.session)))
-            self._steps_told.append(0)
-        for index, run in enumerate(state.runs):
-            for step in run.steps[self._steps_told[index] :]:
-                tell(text_of(compare_text.step_line(step, width_up_to(_WIDTH))).rstrip())
-            self._steps_told[index] = len(run.steps)
-        for question in state.questions:
-            if question not in before.questions:
-                self._rerun.answer(question, _allows(question))
-
-
-def _allows(question: Asked) -> bool:
-    tell(text.question_text(question))
-    if _has_a_user():
-        return click.confirm(t("Allow it, once?"), err=True)
-    tell(t("Rejected, since there is no terminal to ask at."))
-    return False
-
-
-def _print_runs(call: Invocation, rerun: Rerun, as_json: bool) -> None:
-    runs, notes, width = rerun.state.runs, list(rerun.state.notes), width_up_to(_WIDTH)
-    if as_json:
-        records = [
-            fork_record(run.session, _commands(call, run.session), notes) | run_record(rerun.plan, run) for run in runs
-        ]
-        print_json({"sessions": records})
-        return
-    if not runs:
-        return
-    original, last = rerun.plan.site.session, runs[-1].session
-    call.print_lines([[], *(text.run_line(number, run, width) for number, run in enumerate(runs, 1)), []])
-    if len(runs) > 1:
-        call.print_lines(text.tally_lines(rerun.plan, runs))
+        print_json({"sessions": [each.to_json() for each in forks]})
     else:
-        call.print_lines(compare_text.overview(call.home.compare(original.log, last.log), width))
-    call.print_lines([[], text.compare_line(original, last), text.patch_line(last), text.resume_hint_line(last)])
-
-
-def _commands(call: Invocation, session: Session) -> list[ResumeCommand]:
-    return resume_commands(session, call.config.plugins.harness)
-
-
-def _has_a_user() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+        call.print_lines(
+            line for each in forks for line in (forked_line(each.id, each.cwd), *resume_lines(each.resume))
+        )

@@ -3,6 +3,7 @@
 from dshw.sessions.session import Session
 from dshw_tui.text import figures
 from dshw_tui.text.i18n import later, t
+from dshw_tui.text.lines import Line
 
 _EDITS = {
     "prompt": later("the prompt"),
@@ -24,3 +25,7 @@ def lineage_fact(session: Session) -> tuple[str, str]:
     where = t("{id}, before {step}", id=origin.source, step=figures.step(origin.turn, origin.step))
     changed = ", ".join(t(_EDITS[name]) for name in origin.edits if name in _EDITS)
     return t("Fork of"), t("{where}; changed: {changed}", where=where, changed=changed) if changed else where
+
+
+def forked_line(id: str, cwd: str | None) -> Line:
+    return [(t("Forked as {id}, which works in {cwd}", id=id, cwd=cwd), "good")]

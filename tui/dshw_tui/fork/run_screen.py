@@ -17,6 +17,7 @@ from dshw_tui.compare.actions import compare_sessions
 from dshw_tui.compare.text import step_line
 from dshw_tui.console.resume import resume_lines
 from dshw_tui.fork import text
+from dshw_tui.fork.lineage import forked_line
 from dshw_tui.fork.rows import Rows
 from dshw_tui.judge.actions import judge_sessions
 from dshw_tui.text.document import Document
@@ -151,7 +152,7 @@ class RerunView(View):
             document.line(*tally, [])
         document.line(*text.note_lines(state.notes))
         if run:
-            document.line(text.written_line(run.session), [])
+            document.line(forked_line(run.session.id, run.session.cwd), [])
             room = max(1, self.detail.page - len(document.lines) - 2)
             steps = run.steps[-room:] if self.is_going else run.steps
             document.line(*(step_line(step, self.detail.line_width - 2) for step in steps))

@@ -18,6 +18,7 @@ from dshw.fork.site import Site, read_site
 from dshw_tui.fork import text
 from dshw_tui.fork.demo import DemoMachine
 from dshw_tui.fork.fields import Field, edits_of, fields_of
+from dshw_tui.fork.lineage import forked_line
 from dshw_tui.fork.resume_screen import ResumeView
 from dshw_tui.fork.rows import Rows
 from dshw_tui.fork.run_screen import RerunView
@@ -202,8 +203,8 @@ class ForkView(View):
 
     def _write(self, plan: Plan) -> Callable[[], object]:
         (fork,) = write_forks(self.workbench.open_home(), plan, check_cancelled=sleep_or_cancel)
-        remarks = [text.written_line(fork.session), *text.note_lines(fork.notes)]
-        return lambda: self.app.push_screen(ResumeView(fork.session.folder, remarks))
+        remarks = [forked_line(fork.id, fork.cwd), *text.note_lines(fork.notes)]
+        return lambda: self.app.push_screen(ResumeView(Path(fork.log), remarks))
 
 
 def _detail(field: Field, changed: str | None) -> Document:

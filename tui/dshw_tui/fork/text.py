@@ -60,10 +60,6 @@ def note_lines(notes: Sequence[Problem]) -> list[Line]:
     return [[(explain(note), "warn")] for note in notes]
 
 
-def written_line(fork: Session) -> Line:
-    return [(t("Forked as {id}, which works in {cwd}", id=fork.id, cwd=fork.cwd), "good")]
-
-
 def run_line(number: int, run: Run, width: int) -> Line:
     session = run.session
     word, role = status(session.status if session.turns else "running")

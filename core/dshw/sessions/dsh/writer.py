@@ -25,6 +25,7 @@ Json = dict[str, Any]
 LOG_NAME = "session.v4.jsonl.zstd"
 
 _FRAME_BYTES = MIB // 4  # a reader decodes a whole frame to get at one of its lines
+_BULK_LEVEL = 1  # twice as quick as the default, and in such frames still smaller than what the harness writes
 _LOGS_SAMPLED = 50
 _DRAFT_NAME = ".dshw-{}.tmp"
 _DRAFT_LIFE_S = 3600
@@ -99,7 +100,7 @@ def publish(home: Path, header: Json, events: Iterable[Json | bytes], *, compres
         draft.touch(0o600)
         with draft.open("wb") as file:
             batches = _batches(header, events)
-            file.writelines(map(_compressor().compress, batches) if compressed else batches)
+            file.writelines(map(_compressor(_BULK_LEVEL).compress, batches) if compressed else batches)
             file.flush()
             os.fsync(file.fileno())
         folder.parent.mkdir(mode=0o700, exist_ok=True)
@@ -120,8 +121,8 @@ def frame(records: Sequence[Json]) -> bytes:
     return _compressor().compress(lines.encode())
 
 
-def _compressor() -> zstandard.ZstdCompressor:
-    return zstandard.ZstdCompressor(write_checksum=True, write_content_size=False)
+def _compressor(level: int = 3) -> zstandard.ZstdCompressor:
+    return zstandard.ZstdCompressor(level, write_checksum=True, write_content_size=False)
 
 
 def _batches(header: Json, events: Iterable[Json | bytes]) -> Iterator[bytes]:
