@@ -53,6 +53,7 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
         self.placeholder: Line = []
         self.cursor, self.following = Place(0, 0), False
         self._y = 0  # the cursor's row on the screen
+        self._wanted_y = 0  # which it takes if there is text enough above and below
         self._goal: Goal | None = None  # the row to go to, once the cursor's passage is laid out
         self._in_view: list[Place] = []
         self._sheets = Sheets(self, self._look_of, self._settle)
@@ -105,7 +106,9 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
     def set_unfolded(self, passage: Passage, unfolded: bool) -> None:
         self._toggled = self._toggled - {passage} if unfolded == self._all_unfolded else self._toggled | {passage}
         self._revealed, self.following = None, False
-        if not unfolded:
+        if unfolded:
+            self._wanted_y = min(self._y, 2 * self._page // 3)  # so that some of what unfolds is in view
+        else:
             self._goal = "head"
         self._restyle()
 
@@ -155,7 +158,7 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
         if self.edition and self.edition.passages and self.size.height:
             self._place_cursor(self.edition)
             below = self._walk(self.cursor, self._page)[1]
-            self._y = min(self._page - 1, max(0, self._y, self._page - 1 - below))  # no blank rows at the end
+            self._y = min(self._page - 1, max(0, self._wanted_y, self._page - 1 - below))  # no blank rows at the end
             top, self._y = self._walk(self.cursor, -self._y)
             self._in_view = [top]
             while len(self._in_view) < self._page and (step := self._walk(self._in_view[-1], 1))[1]:
@@ -168,7 +171,7 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
         at, row = self.cursor
         if self.following:
             at = len(edition.passages) - 1
-            row, self._goal = self._height(at), None
+            row, self._goal, self._wanted_y = self._height(at), None, self._page
         elif self._goal and (sheet := self._sheet(at)) and self._sheets.is_current(edition, edition.passages[at]):
             rows = sheet.matches if self._goal != "head" and sheet.matches else [sheet.head]
             row, self._goal = rows[-1 if self._goal == "last match" else 0], None
@@ -225,7 +228,7 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
         assert self.edition is not None
         if goal != "head":
             self._revealed = self.edition.passages[at]
-        self.cursor, self._goal, self.following, self._y = Place(at, 0), goal, False, self._page // 4
+        self.cursor, self._goal, self.following, self._wanted_y = Place(at, 0), goal, False, self._page // 4
         self._restyle()
 
     def go_to_match_here(self, forward: bool) -> bool:
@@ -242,13 +245,13 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
         if self.passage:
             self.cursor, moved = self._walk(self.cursor, rows)
             margin = min(_SCROLL_MARGIN, (self._page - 1) // 2)
-            self._y = max(margin, min(self._y + (moved if rows > 0 else -moved), self._page - 1 - margin))
+            self._wanted_y = max(margin, min(self._y + (moved if rows > 0 else -moved), self._page - 1 - margin))
             self._moved(rows)
 
     def scroll_rows(self, rows: int) -> None:
         """Move the text under the cursor."""
         if self.passage:
-            self.cursor = self._walk(self.cursor, rows)[0]
+            self.cursor, self._wanted_y = self._walk(self.cursor, rows)[0], self._y
             self._moved(rows)
 
     def _moved(self, rows: int) -> None:
@@ -289,7 +292,7 @@ class Scroll(Widget, can_focus=True, inherit_bindings=False):
         if offset.x == self.size.width - 1:  # the scroll bar
             self.go_to((len(self.edition.passages) - 1) * offset.y // max(1, self._page - 1))
             return
-        self.cursor, self._y, self._goal, self.following = self._in_view[offset.y], offset.y, None, False
+        self.cursor, self._wanted_y, self._goal, self.following = self._in_view[offset.y], offset.y, None, False
         self._settle()
         if event.chain == 2:
             self.post_message(self.Chosen())
