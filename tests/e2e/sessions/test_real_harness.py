@@ -63,13 +63,14 @@ async def test_the_workbench_follows_a_run_through_approval_failure_and_a_crash(
     write_config("bell: true")
     outside = {"sandbox_permissions": "danger-full-access", "justification": "Just a test"}
     command = Call("bash", {"command": "exit 3", "description": "Fail"} | outside)
-    dsh.control("approve", outcome="allowed-once", seconds=4)
+    dsh.control("approve", outcome="allowed-once", seconds=600)
     async with running(home) as screen:
         await screen.sees("No sessions found")
         dsh.start("Run it.", Reply(calls=(command,)), Reply("Thinking", ending="hang"), title="A live run", wait=False)
         await screen.sees("A live run", "waiting for you", "Just a test")
+        await screen.until(lambda: any("waiting for you" in toast for toast in screen.toasts))
+        dsh.control("answerNow")
         await screen.sees("exit 3", "approved", "● running", "following")
-        assert any("waiting for you" in toast for toast in screen.toasts)
         dsh.await_hang()
         dsh.kill()
         await screen.sees("■ stopped", "unfinished")
