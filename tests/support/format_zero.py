@@ -42,7 +42,10 @@ _EVENTS = [
     _chunk(_PLACE, type="usage", usage=_usage(36, 64, 5)),
     _answer(_PLACE, _CALL, _usage(36, 64, 5)),
     ("tool/call", _PLACE | {"callId": "c1", "name": "bash", "arguments": _CALL["arguments"]}),
-    ("tool/result", _PLACE | {"message": _message("c1", "user", {"type": "tool-result", **_OUTPUT}, kind="tool", callId="c1")}),
+    (
+        "tool/result",
+        _PLACE | {"message": _message("c1", "user", {"type": "tool-result", **_OUTPUT}, kind="tool", callId="c1")},
+    ),
     ("step/end", _PLACE),
     ("step/start", _SECOND),
     _answer(_SECOND, {"type": "text", "text": "It fails."}, _usage(50, 64, 3)),

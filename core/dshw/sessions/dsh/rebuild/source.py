@@ -108,7 +108,7 @@ class Source:
         return [self._well_formed(record) for record in records]
 
     def _well_formed(self, record: Json) -> Json:
-        """Replace each half of a surrogate pair. A stream may well split a pair, and is never sent: that is no fault."""
+        """Replace each half of a surrogate pair. One in a stream is not counted, since that is never sent."""
         mended: Json = json.loads(encodable(json.dumps(record, ensure_ascii=False)))
         if _message_of(mended) != _message_of(record):
             self._fixes.count(fix.SURROGATES)
