@@ -38,7 +38,7 @@ _EVENTS = [
     _chunk(_PLACE, type="finish", reason={"kind": "error", "failure": _FAILURE}),
     ("llm/retry", _RETRY | _POLICY | {"failure": _FAILURE}),
     ("llm/retry-started", _RETRY),
-    _chunk(_PLACE, type="tool-call-delta", name="bash", argumentsDelta=_CALL["arguments"]),
+    _chunk(_PLACE, type="tool-call-delta", index=0, id="c1", name="bash", argumentsDelta=_CALL["arguments"]),
     _chunk(_PLACE, type="usage", usage=_usage(36, 64, 5)),
     _answer(_PLACE, _CALL, _usage(36, 64, 5)),
     ("tool/call", _PLACE | {"callId": "c1", "name": "bash", "arguments": _CALL["arguments"]}),

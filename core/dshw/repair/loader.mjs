@@ -14,6 +14,7 @@ export function apply(ctx, { ids, answers }) {
     }
   }
 
+  if (!ctx.get('appReady')) process.exit(0) // a release from before format 4
   ctx.get('appReady').onReady(async () => {
     const query = ctx.get('sessionQuery')
     if (typeof query?.observeSession === 'function') {

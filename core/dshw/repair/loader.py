@@ -50,6 +50,6 @@ def refusals(
     if result.code is None:
         raise DshwError("not_checked", "The harness had not answered after {seconds} s.", seconds=round(timeout_s))
     if result.code == 0:
-        raise DshwError("not_checked", "The installed harness is too old to be asked.")
+        raise DshwError("not_checked", "The installed harness is too old to check a copy, or to open one.")
     why = exit_message(result.output)
     raise DshwError("not_checked", "The harness exited with code {code}: {why}", code=result.code, why=why)

@@ -346,6 +346,8 @@ def added(kind, data, **envelope):
 
 OLD_FAULTS = {
     "none": (lambda log: None, None),
+    "half a pair in a name": (lambda log: first(log, "request/context")["data"].update(model="\ud83d"), None),
+    "half a pair in a choice": (added("sandbox/mode", {"mode": "\ud83d"}), "bad_event"),
     "a plugin's kind": (lambda log: first(log, "user/message")["data"]["source"].update(kind="mine"), "bad_event"),
     "an extra field": (lambda log: first(log, "step/end")["data"].update(extra=1), "bad_event"),
     "an ignorable event": (added("plugin:mine", {}, ignorable=True), "unknown_event"),

@@ -197,6 +197,7 @@ def test_calls_that_share_an_id_each_keep_their_own_result(rebuilt, id):
 
 SAVED = {
     "one frame": lambda records: frame(records),
+    "plain under the name of zstd": plain,
     "a byte order mark and CRLF": lambda records: zstandard.compress(
         b"\xef\xbb\xbf" + plain(records).replace(b"\n", b"\r\n")
     ),

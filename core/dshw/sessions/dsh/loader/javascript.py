@@ -17,11 +17,11 @@ def parse(line: bytes) -> object:
 
 
 def parse_quickly(line: bytes) -> object:
-    """Like `parse`, but 5.0 may stay a float."""
+    """Like `parse`, for what msgspec is to check: half a surrogate pair becomes `?`, and 5.0 may stay a float."""
     try:
         return msgspec.json.decode(line)
     except (ValueError, RecursionError):
-        return parse(line)
+        return parse(as_utf8(parse(line)))
 
 
 def as_utf8(value: object) -> bytes:

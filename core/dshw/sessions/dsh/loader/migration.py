@@ -23,18 +23,21 @@ class Migration:
         self._prerelease = upgrade.Prerelease()
         self._has_stepped = False
         self._chunks = 0  # of the attempt that is being streamed
+        self._place = 0, 0  # its turn and step
         self._has_finished = False
 
     def deltas(self, record: Json) -> int:
         """Return how many chunks of a stream the record holds. Each has a seq of its own."""
-        if self._version >= _FIRST_FORMAT_WITH_STREAMS:
+        if self._version >= _FIRST_FORMAT_WITH_STREAMS or record["type"] not in old_shapes.DELTAS:
             return 0
-        if record["type"] != "assistant/chunk" and record["type"] not in upgrade.PACKED_RUNS:
-            return 0
-        deltas = _fitted(record.get("data"), old_shapes.Deltas)
-        count = 1 + len(deltas.dt)
-        self._chunks = count + (0 if self._has_finished else self._chunks)
-        self._has_finished = deltas.chunk.get("type") == "finish"
+        data = _fitted(record.get("data"), old_shapes.DELTAS[record["type"]])
+        is_run = record["type"] in upgrade.PACKED_RUNS
+        count = len(data.args if record["type"] == "tool-call-chunks" else data.texts) if is_run else 1
+        if is_run and len(data.dt) != count - 1:
+            raise invalid_field("data.dt")
+        goes_on = not self._has_finished and self._place == (data.turn, data.step)
+        self._chunks, self._place = count + (self._chunks if goes_on else 0), (data.turn, data.step)
+        self._has_finished = not is_run and data.chunk.type == "finish"
         return count
 
     def convert(self, record: Json) -> bool:

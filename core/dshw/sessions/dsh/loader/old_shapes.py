@@ -189,11 +189,26 @@ DATA: dict[str, Any] = {
 }
 FORMAT_2_ONLY = frozenset({"assistant/attempt", "feedback/message-put", "feedback/message-delete"})
 
+_RUN: dict[str, Any] = _STEP | {"index": Count, "dt": list[int]}
+_CHUNK_TYPES = Literal[
+    "block-start", "text-delta", "reasoning-delta", "tool-call-delta", "block-end", "usage", "finish"
+]
 
-class Deltas(Struct):
-    """Either one chunk of a stream, or a packed run of them."""
 
+class _Chunk(Struct):
+    type: _CHUNK_TYPES
+
+
+class _ChunkEvent(Struct):
     turn: Count
     step: Count
-    chunk: dict[str, Any] = {}
-    dt: list[int] = []
+    chunk: _Chunk
+
+
+# Up to format 1, a stream's chunks are events: each by itself, or packed into a run.
+DELTAS: dict[str, Any] = {
+    "assistant/chunk": _ChunkEvent,
+    "text-chunks": _exact(**_RUN, texts=list[str]),
+    "reasoning-chunks": _exact(**_RUN, texts=list[str]),
+    "tool-call-chunks": _exact(**_RUN, id=Name, args=list[str], name=_Optional(str)),
+}

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from dshw.base.text import encodable
+from dshw.sessions.dsh.frames import MAGIC
 from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.loader import javascript
 from dshw.sessions.dsh.loader.shapes import is_count, split_stream
@@ -32,7 +33,7 @@ _CLOSERS = frozenset({"step/end", "turn/end", "session/end-seed"})
 
 def header_of(log: Path) -> Json:
     """Return the log's header as it is written, or an empty dict if it is lost."""
-    for batch in LogLines(log).read():
+    for batch in _lines_of(log).read():
         for line in batch.lines:
             for record in _recovered(line):
                 return record if record.get("type") == "session" else {}
@@ -81,7 +82,7 @@ class Source:
             yield {"type": HOLE, "seq": due, "time": time, "events": None}
 
     def _records(self, progress: Progress | None) -> Iterator[Json]:
-        lines, size = LogLines(self._log), max(1, self._log.stat().st_size)
+        lines, size = _lines_of(self._log), max(1, self._log.stat().st_size)
         for batch in lines.read():
             self._is_damaged |= batch.skipped is not None
             for line in batch.lines:
@@ -137,6 +138,13 @@ def _recovered(line: bytes) -> Iterator[Json]:
                 record, end = javascript.DECODER.raw_decode(text, start)
                 if isinstance(record, dict):
                     yield record
+
+
+def _lines_of(log: Path) -> LogLines:
+    """Go by what the file holds, since it may have been compressed or decompressed under its old name."""
+    with log.open("rb") as file:
+        start = file.read(len(MAGIC))
+    return LogLines(log, compressed=True if start == MAGIC else False if start.startswith(b'{"') else None)
 
 
 def _identity(record: Json) -> int:
