@@ -8,17 +8,23 @@ from dshw_tui.action import Action
 from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
+    from dshw.sessions.session import Session
     from dshw_tui.ui.interface import WorkbenchBase
 
 VERBS = {"repair": ("ctrl+r",)}
+_REPAIR = Action("app", "repair", later("Repair a session that the harness refuses"), later("repair"))
 ACTIONS = (
-    Action("app", "repair", later("Repair a session that the harness refuses"), later("repair")),
+    _REPAIR,
     Action("repair", "open", later("Do what the last line offers"), later("go on")),
     Action("repair", "write", later("Choose the folder that the copy works in"), later("folder")),
     Action("repair", "copy", later("Copy the command that resumes the copy"), later("copy")),
 )
 
 FOOTERS = {"repair": "open write copy"}
+
+
+def offered_for(workbench: "WorkbenchBase", session: "Session") -> list[Action]:
+    return [_REPAIR] if session.harness_refuses else []
 
 
 def action_repair(workbench: "WorkbenchBase") -> None:
