@@ -16,9 +16,14 @@ _NAME = re.compile(
 )
 
 
+def predecessor_in(name: str) -> str | None:
+    """Return the plugin's package, if `name` is one of the five as a package, a module or a path."""
+    return found[1].lower() if (found := _NAME.search(name)) else None
+
+
 def predecessor_problems(home: Path) -> Iterator[Problem]:
     for profile, folder in profile_folders(home).items():
-        for package in filter(_NAME.search, _packages(folder)):
+        for package in filter(_NAME.search, profile_packages(folder)):
             said = "dshw replaces {name}. Remove it with: dsh plugin --profile {profile} remove {name}"
             yield problem("replaced_plugin", said, name=package, profile=profile)
     for folder in (home, *profile_folders(home).values()):
@@ -28,7 +33,7 @@ def predecessor_problems(home: Path) -> Iterator[Problem]:
             yield problem("replaced_plugin", said, name=name, path=str(folder / PATCH_NAME))
 
 
-def _packages(folder: Path) -> list[str]:
+def profile_packages(folder: Path) -> list[str]:
     with suppress(DshwError):  # the harness cannot start such a profile either
         profile = read_profile(folder)
         return list(dict.fromkeys([*profile.bundles, *profile.plugins]))

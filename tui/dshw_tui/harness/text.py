@@ -40,6 +40,8 @@ def doctor_lines(report: DoctorReport) -> Iterator[str]:
     yield ""
     for problem in report.problems:
         yield f"{glyphs.WARNING} {explain(problem)}"
+    if any(problem.code == "replaced_plugin" for problem in report.problems):
+        yield t("Before you remove a plugin, dshw migrate carries over its settings and data.")
     for warning in health.warnings:
         yield t("Note: {why}", why=explain(warning))
     if not report.problems:

@@ -1,0 +1,1 @@
+"""Moving over from the five plugins that dshw replaces."""
