@@ -32,7 +32,7 @@ async def open_pane(screen):
 
 async def test_an_empty_pane_says_what_to_do(home, log):
     async with running(home, LARGE) as screen:
-        await screen.sees("1 Sessions", "2 Trace", "3 Capture", "Run dshw attach")
+        await screen.sees("1 Sessions", "2 Trace", "3 Capture", "^o attaches dshw")
         attach(home)
         await screen.sees("No call of this session was captured.")
         await open_pane(screen)

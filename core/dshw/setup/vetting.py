@@ -22,9 +22,9 @@ def vet(keys: Keys, value: Any) -> None:
             if not _names_a_variable(name, text) or redactor.text(text) != text:
                 said = "{key} takes the name of a variable, such as MY_API_KEY, and never the secret itself."
                 raise DshwError("secret_in_config", said, key=name_of(place))
-        elif redactor.value(text, name if "extra" in place else "") != text:
-            raise secret_error(place)
-        elif name == "base_url" and Endpoint(text).url.userinfo:  # which also raises for a bad address
+        elif redactor.value(text, name if "extra" in place else "") != text or (
+            name == "base_url" and Endpoint(text).url.userinfo
+        ):
             raise secret_error(place)
 
 

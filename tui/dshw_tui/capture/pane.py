@@ -177,7 +177,7 @@ class CapturePane(ScopedPane):
         if not health.attached:
             return [
                 [(t("See exactly what the model is sent, and watch its answers arrive."), "plain")],
-                [(t("Run dshw attach, then start the harness."), "dim")],
+                [(t("{key} attaches dshw to the harness.", key=self._key("setup")), "dim")],
             ]
         if health.alive:
             return [[(t("Attached. The harness's next model call will appear here."), "dim")]]

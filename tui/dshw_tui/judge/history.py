@@ -151,7 +151,7 @@ class VerdictHistory(Vertical):
             return [[(f"{glyphs.FAILED} {explain(listed.fault)}", "bad")]]
         workbench = workbench_of(self)
         keys = {"mark": workbench.keymap.key_for("mark"), "judge": workbench.keymap.key_for("compare")}
-        setup: list[Line] = [[(t("Run dshw config edit, and name a model under judge.models."), "dim")]]
+        setup: list[Line] = [[(t("{key} sets up a judge.", key=workbench.keymap.key_for("setup")), "dim")]]
         if listed.scope and listed.any_stored:
             ask = t("To score it, press {key} in the sessions.", key=keys["judge"])
             return [[(t("No verdict on this session."), "plain")], [(ask, "dim")], self._pane.all_sessions_hint()]

@@ -70,6 +70,7 @@ class KoboldPane(Pane):
         self._choices: list[str] = []
         self._trial: _Trial | None = None
         self._redraw_due = False
+        self._settings = self.workbench.config.kobold
 
     def compose(self) -> ComposeResult:
         yield from (self._facts, self._tabs, self._rows, self._text, self._prompt)
@@ -125,6 +126,14 @@ class KoboldPane(Pane):
         if self._configured and self.display:
             in_thread(self, "watch", watch)
 
+    def _follow_settings(self) -> None:
+        """When the settings name another server, forget the old one and watch the new."""
+        if self._settings != self.workbench.config.kobold:
+            self._settings, self.status = self.workbench.config.kobold, None
+            self.workers.cancel_group(self, "watch")
+            self._turn_to("jobs")
+            self.watch_server()
+
     def _do(self, group: str, work: Callable[["Remote"], object]) -> None:
         def run() -> None:
             try:
@@ -149,12 +158,13 @@ class KoboldPane(Pane):
 
     def redraw(self) -> None:
         self._redraw_due = False
+        self._follow_settings()
         state = present.headline(self.status) if self.status else []
         title = self.workbench.styled([*self.heading(), ("  " if state else "", "plain"), *state])
         if title.markup != self.border_title:
             self.border_title = title
         if not self._configured:
-            self._text.show(present.setup_help())
+            self._text.show(present.setup_notice(self._key("setup")))
             return
         width, brief = max(20, self.size.width - 2), self.size.height < _ROOMY_LINES
         self._facts.show(

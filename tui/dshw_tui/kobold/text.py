@@ -123,9 +123,11 @@ def footer(answer: "LocalAnswer") -> Line:
 def setup_help() -> list[Line]:
     return [
         [(t("Let the agent hand work to a local model."), "plain")],
-        [(t("Add this with dshw config edit, and reopen:"), "dim")],
-        [("kobold:", "accent")],
-        [("  exe_path: ~/koboldcpp", "accent")],
-        [("  model_path: ~/model.gguf", "accent")],
-        [(t("or only base_url, for a server that runs."), "dim")],
+        [("dshw config set kobold.exe_path ~/koboldcpp", "accent")],
+        [("dshw config set kobold.model_path ~/model.gguf", "accent")],
+        [(t("For a server that runs already, set only kobold.base_url."), "dim")],
     ]
+
+
+def setup_notice(key: str) -> list[Line]:
+    return [setup_help()[0], [(t("{key} sets it up.", key=key), "dim")]]

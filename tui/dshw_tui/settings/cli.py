@@ -2,15 +2,12 @@
 
 import shlex
 from collections.abc import Iterator
-from importlib.resources import files
 from itertools import groupby
 
 import click
 import msgspec
 import yaml
 
-from dshw.base.errors import unwritable
-from dshw.base.paths import create_private
 from dshw.base.text import clean
 from dshw.pricing import deepseek
 from dshw.pricing.checks import price_warnings
@@ -20,6 +17,7 @@ from dshw.settings.money import Price, Rates
 from dshw_tui.console.common import Group, Invocation, json_option, print_json, print_text, tell
 from dshw_tui.console.external import editor_command
 from dshw_tui.keys import ACTIONS, VERBS
+from dshw_tui.settings.example import create_from_example
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Role, fit, flush_right
@@ -48,14 +46,7 @@ def path(as_json: bool) -> None:
 
 @config.command(help=later("Open the settings in your editor, then check them."))
 def edit() -> None:
-    file = config_path()
-    try:
-        if not file.exists():
-            create_private(file)
-            file.write_bytes(files("dshw_tui").joinpath("settings/config.example.yaml").read_bytes())
-    except OSError as error:
-        raise unwritable(file, error) from error
-    click.edit(filename=str(file), editor=shlex.join(editor_command()))
+    click.edit(filename=str(create_from_example()), editor=shlex.join(editor_command()))
     _check(load_config())
 
 

@@ -92,6 +92,11 @@ def _configured_language() -> str:
         language = load_config().language
     except (DshwError, OSError):  # the command reports it, and needs a language to do so
         language = "auto"
+    return language_for(language)
+
+
+def language_for(language: str) -> str:
+    """Return the language that a value of the setting `language` stands for."""
     if language != "auto":
         return language
     # What cannot be written in the output's encoding would come out as question marks.

@@ -1,22 +1,15 @@
-"""Keeps the workbench's prices, currency and budgets in step with the settings file and with what is spent."""
+"""Keeps the workbench's budget gauges in step with what is spent."""
 
 import time
 from collections.abc import Callable
 from functools import partial
 
-from msgspec.structs import replace
-
 from dshw.analysis.usage.budgets import budget_statuses
-from dshw.base.errors import DshwError
-from dshw.pricing.checks import price_warnings
 from dshw.sessions.catalog import Listing
-from dshw.sessions.dsh.layout import look_at
 from dshw.settings import Config
-from dshw.settings.loading import config_path, load_config
 from dshw_tui.sessions.pane import SessionsPane
-from dshw_tui.text.i18n import explain
 from dshw_tui.text.lines import Line
-from dshw_tui.ui.interface import ConfigChanged, FooterNoteChanged, WorkbenchBase
+from dshw_tui.ui.interface import FooterNoteChanged, WorkbenchBase
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 from dshw_tui.usage.actions import action_usage
 from dshw_tui.usage.text.budgets import gauges, sentence
@@ -24,7 +17,6 @@ from dshw_tui.usage.text.budgets import gauges, sentence
 _POLL_S = 0.25
 _SOONEST_RECOUNT_S = 1
 _LATEST_RECOUNT_S = 30  # the day may have changed, or the judge spent something, with no change in any log
-_SETTINGS = ("prices", "currency", "yuan_per_dollar", "budget")
 
 
 def start(workbench: WorkbenchBase) -> None:
@@ -33,44 +25,27 @@ def start(workbench: WorkbenchBase) -> None:
 
 
 class MoneyWatch:
-    """Reloads the settings that concern money, and counts the budgets. Call `run` in a thread worker."""
+    """Counts the budgets. Call `run` in a thread worker."""
 
     def __init__(self, workbench: WorkbenchBase, listing: Callable[[], Listing | None]) -> None:
         self._workbench, self._listing = workbench, listing
-        self._read = self._seen = look_at(str(config_path()))
         self._counted: tuple[Listing, Config] | None = None
         self._counted_at = float("-inf")
         self._warned: set[tuple[str, str, float, str]] = set()
 
     def run(self) -> None:
         while True:
-            self._follow_settings()
             self._count_budgets()
             sleep_or_cancel(_POLL_S)
-
-    def _follow_settings(self) -> None:
-        before, self._seen = self._seen, look_at(str(config_path()))
-        if self._seen == self._read or self._seen != before:  # an editor may still be writing it
-            return
-        self._read = self._seen
-        try:
-            written = load_config()
-        except DshwError as error:
-            self._workbench.toast(explain(error.problem), "error")
-            return
-        config = replace(self._workbench.config, **{name: getattr(written, name) for name in _SETTINGS})
-        if config != self._workbench.config:
-            self._workbench.post_message(ConfigChanged(config))
-            if not config.budget.any_set:
-                self._show_gauges([])
-            for warning in price_warnings(config):
-                self._workbench.toast(explain(warning), "warning")
 
     def _show_gauges(self, line: Line) -> None:
         self._workbench.post_message(FooterNoteChanged(line, on_click=partial(action_usage, self._workbench)))
 
     def _count_budgets(self) -> None:
         workbench, config, listing = self._workbench, self._workbench.config, self._listing()
+        if self._counted and not config.budget.any_set:
+            self._counted = None
+            self._show_gauges([])
         if not config.budget.any_set or listing is None or listing.unread:
             return
         unchanged = self._counted and self._counted[0] is listing and self._counted[1] is config

@@ -1,0 +1,81 @@
+"""The layout that set-up's list and its forms share: a few labelled rows, and a text about them below."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from textual.widget import Widget
+
+from dshw_tui.text.document import Document
+from dshw_tui.text.lines import Line, fit, width_of
+from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import VirtualList
+
+_GAP = 3
+_READ_LINES = 3
+
+
+class MenuRows(VirtualList):
+    """Rows of a label and a value, with the values in one column."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: Sequence[tuple[Line, Line]] = ()
+        self._label_cells = 0
+
+    def show(self, rows: Sequence[tuple[Line, Line]]) -> None:
+        self._rows, self._label_cells = rows, max(width_of(label) for label, _ in rows) + _GAP
+        self.set_length(len(rows))
+        self.place_cursor(self.cursor)
+
+    def line(self, index: int, width: int) -> Line:
+        label, value = self._rows[index]
+        return fit([*fit(label, self._label_cells), *value], width)
+
+
+def document_of(lines: Iterable[Line]) -> Callable[[], Document]:
+    document = Document()
+    document.line(*lines)
+    return lambda: document
+
+
+class MenuView(View):
+    """A subclass draws with `show`, in `redraw`, and acts on the row under the cursor in `action_open`."""
+
+    AUTO_FOCUS = "MenuRows"
+    DEFAULT_CSS = "MenuView > Vertical.box { max-height: 70%; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.list, self.detail = MenuRows(), Reader()
+        self.detail.add_class("box")
+        self.detail.can_focus = False
+
+    def parts(self) -> Iterable[Widget]:
+        return [self.list]
+
+    def parts_below(self) -> Iterable[Widget]:
+        return [self.detail]
+
+    def show(self, rows: Sequence[tuple[Line, Line]], about: Callable[[int], Iterable[Line]]) -> None:
+        """`about` gives the text for the row under the cursor."""
+        self.box.styles.height = len(rows) + 2
+        self.list.show(rows)
+        self.detail.show(document_of(about(self.list.cursor)))
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def action_open(self) -> None:
+        raise NotImplementedError
+
+    def on_virtual_list_moved(self) -> None:
+        self.redraw()
+
+    def on_virtual_list_chosen(self) -> None:
+        self.action_open()
+
+    def action_read_on(self) -> None:
+        self.detail.step(_READ_LINES)
+
+    def action_read_back(self) -> None:
+        self.detail.step(-_READ_LINES)
