@@ -134,6 +134,11 @@ FEATURES = [
         Subcommand("profile", _BUILD, later("List, move and verify the harness's profiles."), module="profile_cli"),
         Subcommand("skill", _BUILD, later("Check a skill, and measure when it is triggered."), module="skill_cli"),
     ]),
+    Feature("setup", actions=True, watch=True),
+    Feature("migrate", commands=[
+        Subcommand("migrate", _SETUP,
+            later("Carry over the settings, aliases and captures of a plugin that dshw replaces.")),
+    ]),
     Feature("settings", commands=[
         Subcommand("config", _SETUP, later("Check the settings and show those in force.")),
     ]),
