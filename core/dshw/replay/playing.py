@@ -1,10 +1,10 @@
 """Starts the harness once, plays scripts in it one after another, and stops it when it makes no progress."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 from typing import BinaryIO, NamedTuple
 
 from msgspec import Struct
@@ -68,7 +68,7 @@ class Performance:
         self.played: list[Played] = []
         self.failure: Problem | None = None  # why no script could be played
         self._current = Played()
-        self._began = time.monotonic()
+        self._began = monotonic()
 
     async def run(
         self,
@@ -102,7 +102,7 @@ class Performance:
         scripts: Sequence[ScriptFile],
         needs_sandbox: bool,
     ) -> None:
-        moved, unread = time.monotonic(), b""
+        moved, unread = monotonic(), b""
         while self.failure is None:
             ended, _ = await asyncio.wait([harness], timeout=_POLL_S)
             *lines, unread = (unread + report.read()).split(b"\n")
@@ -111,15 +111,15 @@ class Performance:
             index = len(self.played)
             is_held = index < len(scripts) and self._look(index, self._current)
             if lines or is_held:
-                moved = time.monotonic()
+                moved = monotonic()
             allowed = self._timeout_s + (scripts[index].extra_s if index < len(scripts) else 0)
-            if ended or time.monotonic() - moved > allowed:
+            if ended or monotonic() - moved > allowed:
                 return
 
     def _note(self, line: _Ready | _Step | _Alias | _Done, needs_sandbox: bool) -> None:
         match line:
             case _Ready():
-                self.tools, self._began = line.tools, time.monotonic()
+                self.tools, self._began = line.tools, monotonic()
                 self.failure = next((row.problem for row in line.failures if not row.is_wheel_defect), None)
                 if needs_sandbox and not line.sandboxed:
                     self.failure = problem("no_sandbox", "This profile has no sandbox, so tools cannot run live.")
@@ -133,7 +133,7 @@ class Performance:
                 self._finish(problem("replay_failed", said, why=line.error) if line.error else None)
 
     def _finish(self, fault: Problem | None) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._current.problem, self._current.seconds = fault, now - self._began
         self.played.append(self._current)
         self._current, self._began = Played(), now

@@ -1,0 +1,208 @@
+import asyncio
+import json
+import shutil
+import subprocess
+import sys
+from itertools import count
+from xml.etree import ElementTree
+
+import psutil
+import pytest
+from msgspec.structs import replace
+
+import dshw
+from dshw.analysis.export.bundle import gather_bundle
+from dshw.redaction import Redactor
+from dshw.replay.runner import replay
+from dshw.replay.serving import recorded_model
+from dshw.replay.setup import Setup
+from dshw.sessions import events
+from tests.support.cli import dshw as command
+from tests.support.cli import dshw_json
+from tests.support.front_ends import Launch, headless, web
+from tests.support.harness import OLD_RELEASE
+from tests.support.plugins import plugin, profile, registering, snapshot, tool, write
+from tests.support.scripted_model import Call, Reply, ScriptedModel
+
+PATIENT = Setup(timeout_s=180)  # for a busy machine
+
+
+def replayed(recorded, names, keep=None, **setup):
+    references = [recorded.ids[name] for name in names]
+    results = asyncio.run(replay(dshw.Home(recorded.home), references, replace(PATIENT, **setup), keep=keep))
+    return dict(zip(names, results, strict=True))
+
+
+def place(result):
+    found = result.divergence
+    return found and (found.turn, found.step, found.what, found.name)
+
+
+def bundle(recorded, name, path):
+    path.write_bytes(gather_bundle(dshw.Home(recorded.home), recorded.ids[name], Redactor()).packed())
+    return path
+
+
+def test_every_kind_of_run_replays_alike_and_touches_nothing(recorded, tmp_path):
+    before = snapshot(recorded.root)
+    results = replayed(recorded, list(recorded.ids), keep=tmp_path / "kept")
+
+    assert {name: (each.divergence, each.problem) for name, each in results.items() if not each.ok} == {}
+    assert snapshot(recorded.root) == before
+    # The recordings had the web tools off and one tool more. Their instructions and folder are no change.
+    changed = {(change.what, change.name) for each in results.values() for change in each.context_changes}
+    assert changed - {("system_prompt", "")} == {("tool_schema", name) for name in ("count", "web_fetch", "web_search")}
+
+    home = dshw.Home(recorded.home)
+    for name in ("edits", "subagents"):
+        comparison = home.compare(recorded.ids[name], results[name].replayed)
+        assert comparison.first_difference is None
+        assert comparison.a.session.with_subagents.usage == comparison.b.session.with_subagents.usage
+    log = map(json.loads, next(results["edits"].replayed.glob("*.jsonl")).read_bytes().splitlines())
+    assert [each["data"]["delayMs"] < 1 for each in log if each["type"] == "llm/retry"] == [True]
+
+
+def test_a_plugin_s_change_is_placed_at_its_step(recorded):
+    names = ["deny", "crash", "ask", "rewrite", "steer", "subagents", "edits"]
+    results = replayed(recorded, names, patches=(recorded.meddling,))
+
+    assert {name: place(result) for name, result in results.items()} == {
+        "deny": (1, 2, "tool_result", "grep"),
+        "crash": None,
+        "ask": (1, 2, "approval", "grep"),
+        "rewrite": (1, 2, "tool_result", "grep"),
+        "steer": (1, 2, "ran_out", ""),
+        "subagents": (1, 1, "tool_result", "bash"),
+        "edits": None,
+    }
+    denied, rewritten = results["deny"].divergence, results["rewrite"].divergence
+    assert (denied.recorded, denied.replayed) == ("No matches found", "Error: not today")
+    assert rewritten.replayed == f"{rewritten.recorded}\nchecked"
+    assert results["steer"].divergence.replayed == "Check again."
+    assert dshw.Home(recorded.home).trace(results["subagents"].divergence.subagent).session.label == "one"
+    # The harness was started again for those after the crash.
+    assert (results["crash"].problem.code, results["edits"].ok) == ("replay_crashes", True)
+    assert "turn 1, step 2" in results["crash"].problem.message
+    assert "a stray promise" in results["crash"].problem.message
+
+
+def test_a_plugin_that_hangs_is_stopped(recorded, monkeypatch):
+    hanging = []  # once it does, the clock races, so that a busy machine has all the time it needs until then
+    clock = count()
+    monkeypatch.setattr("dshw.replay.playing.monotonic", lambda: next(clock) * 10 if hanging else 0)
+    setup = replace(PATIENT, patches=(recorded.meddling,))
+
+    def note(progress):
+        hanging.extend([True] * (progress.steps == 2))
+
+    (result,) = asyncio.run(replay(dshw.Home(recorded.home), [recorded.ids["hang"]], setup, on_progress=note))
+    assert (result.problem.code, result.divergence) == ("replay_hangs", None)
+    assert "turn 1, step 2" in result.problem.message
+    assert [child for child in psutil.Process().children(recursive=True) if "deepseek" in child.name()] == []
+
+
+def test_live_tools_run_in_a_copy_under_the_guard(recorded, write_config):
+    rule = {"id": "word", "decision": "deny", "reason": "Not that word.", "commands": ["echo forbidden-word"]}
+    write(write_config("").parent, {"guard-rules.yaml": {"rules": [rule]}})
+    before = snapshot(recorded.root)
+    results = replayed(recorded, ["edits", "escape", "subagents"], tools="live")
+
+    assert [place(result) for result in results.values()] == [None, (1, 2, "tool_result", "bash"), None]
+    assert "Not that word." in results["escape"].divergence.replayed
+    assert [note.code for note in results["edits"].notes] == ["no_snapshot"]
+    assert snapshot(recorded.root) == before  # though the recording approved a write outside the workspace
+
+
+def test_a_file_s_calls_run_only_when_confirmed_and_never_in_the_folder_it_names(recorded, tmp_path, home):
+    arguments = "--home", home, "replay", bundle(recorded, "edits", tmp_path / "a.zip"), "--tools", "live"
+    asked = command(*arguments, "--json")
+    assert (asked.returncode, json.loads(asked.stdout)["problem"]["code"]) == (1, "not_confirmed")
+    assert "cat notes.txt; echo ran > made.txt; pwd" in asked.stderr
+
+    ran = dshw_json(*arguments, "--yes", "--timeout", 180, code=1)
+    assert (ran["divergence"]["step"], ran["notes"][0]["code"]) == (1, "empty_workspace")
+    assert "not found" in ran["divergence"]["replayed"]
+
+
+def test_a_meant_change_is_accepted_and_then_guarded(recorded, tmp_path, home):
+    folder, report = tmp_path / "replays", tmp_path / "report.xml"
+    folder.mkdir()
+    for name in ("deny", "rewrite", "steer"):
+        bundle(recorded, name, folder / f"{name}.zip")
+    before, arguments = snapshot(folder), ("--home", home, "replay", folder, "--timeout", 180)
+
+    deny, rewrite, steer = dshw_json(*arguments, "--patch", recorded.meddling, "--accept", code=1)
+    assert (deny["accepted"], rewrite["ok"], steer["problem"]["code"]) == (True, True, "not_accepted")
+    assert [path.name for path, data in snapshot(folder).items() if data == before[path]] == ["steer.zip"]
+
+    again = dshw_json(*arguments, "--patch", recorded.meddling, "--junit", report, code=1)
+    assert [(each["ok"], each["context_changes"]) for each in again[:2]] == [(True, [])] * 2
+    suite = ElementTree.parse(report).find("testsuite")
+    assert (suite.get("tests"), suite.get("failures"), suite.find("*/failure").get("type")) == ("3", "1", "ran_out")
+
+    without = dshw_json(*arguments, code=1)
+    assert [each["divergence"] and each["divergence"]["replayed"] for each in without] == ["No matches found"] * 2 + [
+        None
+    ]
+
+
+def test_only_the_tools_of_the_plugin_under_work_really_run(recorded, tmp_path):
+    changed = plugin(tmp_path / "changed", registering(tool("'count'", result="args.text.length + 1")))
+    found = replayed(recorded, ["count"], plugins=(changed,))["count"].divergence
+    assert (found.what, found.recorded, found.replayed) == ("tool_result", "4", "5")
+
+    # Now the tool belongs to the user's profile, which also keeps its logs in a place of its own.
+    home = shutil.copytree(recorded.home, tmp_path / "own home")
+    rows = [
+        {"insert": [{"id": "theirs", "name": str(changed / "index.js")}]},
+        {"id": "session-persistence-jsonl", "config": {"root": str(home / "sessions")}},
+    ]
+    profile(home, "mine", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"], json.dumps(rows))
+    before = snapshot(home)
+    setup = replace(PATIENT, profile="mine", plugins=(plugin(tmp_path / "idle", name="dsh-idle"),))
+    (result,) = asyncio.run(replay(dshw.Home(home), [recorded.ids["count"]], setup))
+    assert (result.divergence, result.problem, snapshot(home) == before) == (None, None, True)
+
+
+def test_a_plugin_that_does_not_load_fails_every_recording(recorded, tmp_path):
+    rows = [{"insert": [{"id": "broken", "name": "./broken.mjs"}]}]
+    write(tmp_path, {"broken.yml": rows, "broken.mjs": "export function apply() { throw new Error('no licence') }"})
+    results = replayed(recorded, ["deny", "ask"], patches=(tmp_path / "broken.yml",))
+    assert ["no licence" in result.problem.message for result in results.values()] == [True, True]
+
+
+@pytest.mark.skipif(OLD_RELEASE, reason="its web app has another protocol")
+def test_a_run_of_the_web_app_replays_with_its_preset(tmp_path, sandbox):
+    with ScriptedModel(0) as model:
+        model.on("Look.", Reply(calls=(Call("bash", {"description": "Look", "command": "echo seen"}),)), Reply("Seen."))
+        web(launch := Launch(tmp_path, model), "Look.")
+    (session,) = (home := dshw.Home(launch.home)).sessions()
+    (result,) = asyncio.run(replay(home, [session.id], PATIENT, keep=tmp_path / "kept"))
+    assert (result.divergence, result.problem, result.steps) == (None, None, 2)
+    assert {change.name for change in result.context_changes} <= {"", "web_search", "web_fetch"}
+    assert home.trace(result.replayed).session.preset == session.preset
+
+
+def test_a_harness_can_run_on_a_recording_in_place_of_a_key(recorded, tmp_path):
+    rows = asyncio.run(recorded_model(dshw.Home(recorded.home), recorded.ids["edits"], tmp_path))
+    with ScriptedModel(0) as model:
+        launch = Launch(tmp_path, model, variables={})
+        launch.rows += rows
+        assert headless(launch, "Anything at all.").answer == "Seen."
+    assert (model.exchanges, list(launch.workspace.iterdir())) == ([], [])
+    assert "first" in events.text_of(launch.events(events.ToolResult)[0].blocks)
+
+
+def test_a_bundle_replays_with_no_network(recorded, tmp_path, home):
+    alone = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", sys.executable, "-m", "dshw_tui", "--home", home]
+    file = bundle(recorded, "subagents", tmp_path / "run.zip")
+    done = subprocess.run([*alone, "replay", file, "--timeout", "180"], capture_output=True, text=True)
+    assert (done.returncode, "No divergence in 8 steps." in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_the_corpus_replays_but_for_the_runs_that_were_killed(corpus):
+    home = dshw.Home(corpus / "homes" / "current")
+    roots = [session for session in home.sessions() if session.kind != "subagent"]
+    results = asyncio.run(replay(home, [session.id for session in roots], PATIENT))
+    assert [result.divergence for result in results if result.divergence] == []
+    assert [result.problem.code for result in results if result.problem] == ["unfinished_recording"] * 2
