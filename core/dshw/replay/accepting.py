@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from dshw.analysis.export.bundle import gather_bundle
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, problem
 from dshw.base.files import write_whole
 from dshw.redaction import Redactor
 from dshw.replay.results import ReplayResult
@@ -19,13 +19,17 @@ def require_bundle(reference: str) -> None:
 
 
 def accept(home: LogHome, result: ReplayResult) -> None:
-    """Replace a bundle with its replay, whose logs must have been kept. It is redacted as any bundle is."""
-    require_bundle(result.reference)
-    if result.problem or result.replayed is None:
-        raise DshwError("not_accepted", "It was not accepted, since it was not replayed to its end.")
+    """If a whole replay differs, put its kept logs in its bundle's place, redacted. The result says how that went."""
+    if result.problem or result.replayed is None or not (result.divergence or result.context_changes):
+        return
     if result.ran_out:
         said = "It was not accepted, since the replay needs replies that were never recorded. Record the run again."
-        raise DshwError("not_accepted", said)
-    bundle = gather_bundle(home, result.replayed, Redactor.from_config(home.config))
-    write_whole(Path(result.reference).resolve(), [bundle.packed()], overwrite=True)
-    result.accepted = True
+        result.problem = problem("not_accepted", said)
+        return
+    try:
+        require_bundle(result.reference)
+        bundle = gather_bundle(home, result.replayed, Redactor.from_config(home.config))
+        write_whole(Path(result.reference).resolve(), [bundle.packed()], overwrite=True)
+        result.accepted = True
+    except DshwError as error:
+        result.problem = error.problem

@@ -65,4 +65,6 @@ def _in_request(request: Request) -> _Context:
         context["tool_schema", name] = json.dumps(schema, ensure_ascii=False, indent=1, sort_keys=True)
     for name in sorted(request.config.keys() - {"provider", "model"}):
         context["request_option", name] = json.dumps(request.config[name], ensure_ascii=False)
+    if request.context_window:  # which decides when a run is compacted
+        context["request_option", "contextWindow"] = str(request.context_window)
     return context

@@ -63,7 +63,7 @@ class DivergenceFinder:
             aligned = is_same_place(a, b)
             pairs = self._pairs(recorded, a, b) if a and b and aligned else iter([_parting(a, b)])
             for what, name, ours, theirs, exact in pairs:
-                if not aligned or (ours != theirs and (exact or not self._same(ours, theirs))):
+                if not aligned or not self._same(ours, theirs, exactly=exact):
                     place = b if what == "ran_out" and b else a or last
                     number = last.number if place.ending and last.turn == place.turn else place.number
                     return _time_of(a or last, what), Divergence(place.turn, number, what, ours, theirs, name)

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from dshw.base.errors import DshwError
 from dshw.launcher.temporary_home import temporary_home
-from dshw.replay.playing import Performance
+from dshw.replay.playback import Playback
 from dshw.replay.setup import Setup, foreign_tools, install_profile, launcher_for, stay_inside
 from dshw.sessions.logs import LogHome
 
@@ -19,8 +19,8 @@ async def plugin_tools(home: LogHome, setup: Setup, profile_name: str, called: S
         return set()
     with temporary_home() as temporary:
         profile = install_profile(temporary, home.path, profile_name, setup, with_plugins=False)
-        performance = Performance(launcher_for(temporary, home.config, setup), setup.timeout(home.config))
-        await performance.run(profile, [], setup.patches, stay_inside(temporary), needs_sandbox=False)
-    if performance.tools is None and performance.failure:
-        raise DshwError(performance.failure.code, performance.failure.template, **performance.failure.params)
-    return candidates - set(performance.tools or ())
+        playback = Playback(launcher_for(temporary, home.config, setup), setup.timeout(home.config))
+        await playback.run(profile, [], setup.patches, stay_inside(temporary), needs_sandbox=False)
+    if playback.tools is None and playback.failure:
+        raise DshwError(playback.failure.code, playback.failure.template, **playback.failure.params)
+    return candidates - set(playback.tools or ())

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem, unreadable
-from dshw.replay.paths import PathMove
+from dshw.fork.paths import Relocation
 from dshw.replay.roles import BRIEFING
 from dshw.replay.steps import (
     Approval,
@@ -43,7 +43,7 @@ _RENAMED_SOURCES = {
 }
 
 
-def read_records(log: Path, move: PathMove | None = None) -> Iterator[Json]:
+def read_records(log: Path, relocation: Relocation | None = None) -> Iterator[Json]:
     """Yield a log's header and events, up to the first place where something is missing."""
     next_seq = None
     try:
@@ -53,12 +53,12 @@ def read_records(log: Path, move: PathMove | None = None) -> Iterator[Json]:
             for number, line in enumerate(batch.lines, batch.number):
                 if line.isspace():
                     continue
-                record = rows.parse(line, number)
+                record = rows.parse(relocation.line(line) if relocation else line, number)
                 if isinstance(record, Problem) or (next_seq is not None and record.get("seq", next_seq) != next_seq):
                     return
                 # A header has no seq, nor has a run of deltas in format 0.
                 next_seq = record["seq"] + 1 if isinstance(record.get("seq"), int) else None
-                yield move(record) if move and move.may_apply(line) else record
+                yield record
     except OSError as error:
         raise unreadable(log, error) from error
 

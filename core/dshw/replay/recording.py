@@ -1,5 +1,6 @@
 """Loads a session and its subagents as one recording."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from msgspec import Struct
 
 from dshw.analysis.family import traces_with_subagents
 from dshw.base.errors import DshwError, Problem, problem
+from dshw.fork.paths import Relocation
 from dshw.replay.reading import read_records, read_steps
 from dshw.replay.steps import Call, SessionSteps, Step
 from dshw.sessions import problems as faults
@@ -48,6 +50,16 @@ class Recording(Struct):
     @property
     def called_tools(self) -> set[str]:
         return {call.name for _, call in self.calls()}
+
+    def moved_to(self, folder: Path | None) -> Relocation:
+        """Return what puts `folder` in place of the session's own. With None, nothing is moved."""
+        cwd = self.root.cwd or ""
+        return Relocation(cwd, str(folder) if folder else cwd, is_local=not self.is_imported)
+
+    def moved_back_from(self, folder: Path) -> Relocation:
+        # Where paths have no backslashes, one could not tell how often to escape those of a Windows recording.
+        cwd = self.root.cwd or str(folder)
+        return Relocation(str(folder), cwd if os.sep == "\\" else cwd.replace("\\", "/"))
 
     def calls(self) -> Iterator[tuple[CallKey, Call]]:
         for session in self.family:

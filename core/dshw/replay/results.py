@@ -1,28 +1,12 @@
-"""The outcome of replaying one recording, from the logs that the harness wrote."""
+"""The outcome of replaying one recording."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from dshw.base import jsontext
-from dshw.base.errors import Problem, unwritable
-from dshw.base.paths import create_private
-from dshw.redaction import Redactor
-from dshw.replay.context import ContextChange, context_changes
-from dshw.replay.divergence import Divergence, DivergenceFinder
-from dshw.replay.paths import PathMove
-from dshw.replay.playing import Played
-from dshw.replay.reading import TOOL_OUTPUT, read_records, read_steps
-from dshw.replay.recording import CallKey, Recording, key_of
-from dshw.replay.roles import ToolMode, is_replayed
-from dshw.replay.sameness import Sameness
-from dshw.replay.steps import Json, SessionSteps
-from dshw.secrets.family import memory_of_logs
-from dshw.sessions.dsh.layout import SUBAGENTS, current_log, escaped
+from dshw.base.errors import Problem
+from dshw.replay.context import ContextChange
+from dshw.replay.divergence import Divergence
 
 
 class ReplayResult(Struct, kw_only=True):
@@ -44,19 +28,6 @@ class ReplayResult(Struct, kw_only=True):
     def ok(self) -> bool:
         return self.problem is None and (self.divergence is None or self.accepted)
 
-    def redacted(self, redactor: Redactor) -> Self:
-        """Return a copy with no secrets in its divergence or its problem, and no values in its context changes."""
-        found = self.divergence
-        if found and self.log:  # the rest of the session may be what gives a secret away
-            redactor = redactor.remembering(memory_of_logs([self.log]))
-        values = {side: redactor.value(getattr(found, side)) for side in ("recorded", "replayed") if found}
-        return replace(
-            self,
-            divergence=found and replace(found, **values),
-            context_changes=[replace(each, recorded=None, replayed=None) for each in self.context_changes],
-            problem=self.problem and self.problem.masked(redactor.text),
-        )
-
     def to_json(self) -> dict[str, object]:
         return {
             "ok": self.ok,
@@ -71,93 +42,3 @@ class ReplayResult(Struct, kw_only=True):
             "seconds": round(self.seconds, 3),
             "replayed": self.replayed and str(self.replayed),
         }
-
-
-class Replayed:
-    """The logs of one replay, as if it had run in the recording's own folder."""
-
-    def __init__(self, recording: Recording, played: Played, home: Path, folder: Path) -> None:
-        self._recording, self._played = recording, played
-        move = PathMove(str(folder), recording.root.cwd)
-        self._records = {
-            session.id: list(read_records(log, move))
-            for session in recording.family
-            if (log := _log_of(home, played.aliases.get(session.id)))
-        }
-        self._pairs = [(session, self._read(session)) for session in recording.family if session.id in self._records]
-
-    def _read(self, recorded: SessionSteps) -> SessionSteps:
-        """Leave out the turns that a subagent's notice starts after the recording's end, which came before it."""
-        records = self._records[recorded.id]
-        replayed = read_steps(records)[0]
-        last_turn = recorded.steps[-1].turn if recorded.steps else 0
-        beyond = next((step for step in replayed.steps if step.turn > last_turn), None)
-        if beyond and beyond.claimed and all("senderSessionId" in each.source for each in beyond.claimed):
-            starts = (n for n, each in enumerate(records) if each["type"] == "turn/start")
-            del records[next(n for n in starts if records[n]["data"]["turn"] == beyond.turn) :]
-            return read_steps(records)[0]
-        return replayed
-
-    def judge(self, result: ReplayResult, served: set[CallKey], mode: ToolMode) -> None:
-        """Fill in what the result says of the two runs."""
-        same, pairs = Sameness(self._played.aliases), self._pairs
-        if self._played.problem:
-            pairs = [_as_far_as_both_go(*pair) for pair in pairs]
-        finder, found = DivergenceFinder(same, served, mode), []
-        for recorded, replayed in pairs:
-            if first := finder.first(recorded, replayed):
-                subagent = None if recorded.id == self._recording.root.id else recorded.id
-                found.append((first[0], replace(first[1], subagent=subagent)))
-        result.divergence = min(found, key=lambda each: each[0])[1] if found else None
-        result.context_changes = context_changes(pairs, same)
-        asked = (step for _, replayed in pairs for step in replayed.steps)
-        result.ran_out = any(reply.is_missing for step in asked for reply in step.replies)
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether each session that was started has a log, without which nothing can be said of it."""
-        started = self._played.aliases.keys() & {session.id for session in self._recording.family}
-        return self._recording.root.id in started and started == self._records.keys()
-
-    def keep(self, folder: Path) -> None:
-        """Write the logs as the harness's export lays them out."""
-        for number, (recorded, replayed) in enumerate(self._pairs):
-            header, *events = self._records[recorded.id]
-            for output in self._changed_outputs(recorded, replayed):
-                stamp = {"seq": events[-1]["seq"] + 1, "time": events[-1]["time"]}
-                events.append({"type": TOOL_OUTPUT, **stamp, "data": output, "ignorable": True})
-            name = f"session.v{header['version']}.jsonl" if header["version"] else "session.jsonl"
-            log = folder / SUBAGENTS / str(number) / name if number else folder / name
-            try:
-                create_private(log)
-                log.write_bytes(b"".join(jsontext.dumps(record) + b"\n" for record in (header, *events)))
-            except OSError as error:
-                raise unwritable(log, error) from error
-
-    @staticmethod
-    def _changed_outputs(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[Json]:
-        """Yield what was served to each call whose result a plugin changed or withheld.
-
-        When the replay becomes the recording, the plugin must be given that again, and not its own work.
-        """
-        outputs = {key_of(recorded, step, call): call.output or call.result for step, call in recorded.calls()}
-        for step, call in replayed.calls():
-            output = outputs.get(key_of(recorded, step, call))
-            if (
-                output
-                and call.result
-                and (output.content, output.is_error) != (call.result.content, call.result.is_error)
-            ):
-                yield {"turn": step.turn, "step": step.number, "callId": call.id, "output": msgspec.to_builtins(output)}
-
-
-def _log_of(home: Path, session: str | None) -> Path | None:
-    folders = home.glob(f"sessions/*/{escaped(session)}") if session else ()
-    return next((Path(log.path) for folder in folders if (log := current_log(str(folder)))), None)
-
-
-def _as_far_as_both_go(recorded: SessionSteps, replayed: SessionSteps) -> tuple[SessionSteps, SessionSteps]:
-    """Cut both before the step at which the replay was stopped."""
-    whole = replayed.steps[:-2] if replayed.unfinished else replayed.steps
-    ours = [step for step in recorded.steps if is_replayed(step)]
-    return replace(recorded, steps=ours[: len(whole)]), replace(replayed, steps=whole)

@@ -4,7 +4,7 @@ from collections.abc import Set
 from typing import Literal
 
 from dshw.replay.steps import Call, Json, Message, Step
-from dshw.sessions.dsh.tools import TOOLS
+from dshw.sessions.dsh.tools import TOOLS, kind_of, parse_arguments
 
 ToolMode = Literal["recorded", "live"]
 
@@ -16,7 +16,8 @@ CONTEXT = FROM_FILES | {"runtime-context", "time-context", "tmux-context", "comp
 # From people and their front end, timers, dshw's own hooks, and tools that are not run.
 _FROM_OUTSIDE = FROM_FILES | {
     *("user", "user-question-reply", "user-approval", "model-selection", "plan-mode"),
-    *("session-reference", "skill-invocation", "schedule", "webhook", "workbench", "ptc-mode", "tool-goal"),
+    *("session-reference", "skill-invocation", "schedule", "webhook", "workbench"),
+    *("ptc-mode", "tool-goal", "working-directory"),
 }
 
 # Live, these act only through the harness's sandbox.
@@ -65,6 +66,11 @@ def runs(call: Call, mode: ToolMode, has_subagents: bool, plugin_tools: Set[str]
 
 def runs_live(call: Call) -> bool:
     return call.name in _SANDBOXED and _may_run(call)
+
+
+def path_argument(call: Call) -> str | None:
+    """Return the name of the argument that says which file a call writes."""
+    return TOOLS[call.name].path if kind_of(call.name, parse_arguments(call.arguments) or {}) == "write" else None
 
 
 def _may_run(call: Call) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from dshw.analysis.compare.noise import without_noise
+from dshw.fork.paths import Relocation
 from dshw.redaction import MASK
 
 # The harness keeps long output in files with random names, and gives its jobs random ids.
@@ -13,15 +14,20 @@ _RANDOM_NAMES = re.compile(r"(?<![^\s\"'(])[^\s\"'(]*dsh-(?:spill|subprocess)-[^
 class Sameness:
     """Takes clocks, ids and temporary paths for no difference, and lets a redacted secret stand for any text."""
 
-    def __init__(self, aliases: Mapping[str, str]) -> None:
-        """`aliases` has the replay's id for each recorded one."""
+    def __init__(self, aliases: Mapping[str, str], relocation: Relocation) -> None:
+        """`aliases` has the replay's id for each recorded one. `relocation` knows each spelling of the workspace."""
+        self._moved = relocation.value
         self._recorded_ids = {new: old for old, new in aliases.items()}
         self._new_ids = re.compile(rf"\b(?:{'|'.join(map(re.escape, self._recorded_ids))})\b")
 
-    def __call__(self, recorded: str | None, replayed: str | None) -> bool:
+    def __call__(self, recorded: str | None, replayed: str | None, *, exactly: bool = False) -> bool:
+        """`exactly` is for a text that the replay was served, in which only the workspace may have changed."""
         if recorded == replayed or recorded is None or replayed is None:
             return recorded == replayed
-        replayed = self._new_ids.sub(lambda found: self._recorded_ids.get(found[0], ""), replayed)
+        recorded = self._moved(recorded)
+        replayed = self._moved(self._new_ids.sub(lambda found: self._recorded_ids.get(found[0], ""), replayed))
+        if exactly:
+            return recorded == replayed
         return _fits(_plain(recorded).split(MASK), _plain(replayed))
 
 

@@ -10,7 +10,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from dshw.replay import roles
-from dshw.replay.paths import PathMove
 from dshw.replay.recording import CallKey, Recording, key_of
 from dshw.replay.steps import Call, Json, Message, Reply, Request, SessionSteps, Step
 
@@ -35,7 +34,7 @@ class ScriptWriter:
         self._family = {recording.root.id, *recording.children.values()}
         self._sessions = [session for session in recording.family if session.id in self._family]
         # Only the calls are moved. A result keeps its paths, so that it is cut where it was cut before.
-        self._move = PathMove(recording.root.cwd, folder and str(folder))
+        self._move = recording.moved_to(folder).value
 
     def script(self, required: Set[str]) -> Json:
         """The harness must have the `required` tools. Any other that it lacks is stood in for."""
@@ -126,6 +125,7 @@ class ScriptWriter:
         served = {
             "name": call.name,
             "runs": self._runs(session, step, call),
+            "writes": roles.path_argument(call),
             "cancels": roles.was_cut_off(call) or roles.was_cancelled(call),
             "result": call.output or call.result,
             "approvals": call.approvals,
@@ -133,7 +133,7 @@ class ScriptWriter:
             "job": call.job,
         }
         if call.parent:
-            served |= {"parent": call.parent, **self._move({"arguments": call.arguments})}
+            served |= {"parent": call.parent, "arguments": self._move(call.arguments)}
         return served
 
     # The order

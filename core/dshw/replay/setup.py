@@ -1,8 +1,5 @@
 """What a recording is replayed with, and the throwaway home that has it."""
 
-import json
-import os
-import shutil
 import sys
 from collections.abc import Mapping, Set
 from pathlib import Path
@@ -12,11 +9,9 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
 from dshw.base.jsonfile import read_json, shaped
-from dshw.base.paths import cache_dir
-from dshw.cordis.patch import PATCH_NAME, with_rows, without_rows
+from dshw.cordis.patch import PATCH_NAME
 from dshw.cordis.profiles import (
     MANIFEST_NAME,
-    NO_ROWS,
     PACKAGE_NAME,
     STOCK,
     Profile,
@@ -24,9 +19,6 @@ from dshw.cordis.profiles import (
     loadable_patch,
     write_profile,
 )
-from dshw.guard.rules.loading import rules_path
-from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, plan_files, rows_for
-from dshw.harness.tool_table import ToolTable, declared_tools
 from dshw.launcher.home_copy import copy_profile
 from dshw.launcher.launch import Launcher
 from dshw.launcher.locate import harness_command
@@ -77,15 +69,17 @@ class Setup(Struct, frozen=True, kw_only=True):
 def foreign_tools(called: Set[str], config: Config) -> set[str]:
     """Return the tools that are not the harness's, an MCP server's or dshw's."""
     others = {name for name in called - TOOLS.keys() if not name.startswith("mcp__")}
-    return others and others - ToolTable(config).tools.keys()
+    if not others:
+        return others
+    from dshw.replay.bridge import own_tools  # noqa: PLC0415
+
+    return others - own_tools(config)
 
 
 def launcher_for(temporary: TemporaryHome, config: Config, setup: Setup, env: Mapping[str, str] = {}) -> Launcher:
     """Return a launcher whose harness has none of the user's keys, and no deadline of its own."""
     command = harness_command(setup.harness or config.plugins.harness)
-    # The wheel unpacks thousands of files there, which would otherwise be done again for every replay.
-    cache = {"PKG_NATIVE_CACHE_PATH": os.environ.get("PKG_NATIVE_CACHE_PATH") or str(cache_dir() / "harness")}
-    return Launcher(command, temporary, {**temporary.bare_environment(), **cache, **env}, None)
+    return Launcher(command, temporary, {**temporary.bare_environment(), **env}, None)
 
 
 class _Manifest(Struct):
@@ -103,19 +97,25 @@ def _package_name(plugin: Path) -> str:
 def install_profile(
     temporary: TemporaryHome, home: Path, name: str, setup: Setup, *, with_plugins: bool = True
 ) -> Profile:
-    """Put a profile and the plugins under work in the throwaway home. dshw's rows stay out, as they use its stores."""
+    """Put a profile and the plugins under work in the throwaway home."""
     folder = temporary.path / "profiles" / name
     if setup.profile:
+        from dshw.replay.bridge import detached  # noqa: PLC0415
+
         profile = existing_or_stock(home, name)
-        profile = replace(profile, patch=_detached(profile.patch))
-        copy_profile(temporary.path, home, profile, _detached(loadable_patch(home / PATCH_NAME)), sealed=True)
+        profile = replace(profile, patch=detached(profile.patch))
+        copy_profile(temporary.path, home, profile, detached(loadable_patch(home / PATCH_NAME)), sealed=True)
         profile = replace(profile, patch=loadable_patch(folder / PATCH_NAME))
     else:
         profile = Profile(name, STOCK[name])
         folder.mkdir(parents=True)
     links = {_package_name(plugin): plugin.resolve() for plugin in setup.plugins}
     for package in links:  # the one under work takes the place of an installed one
-        if (installed := folder / "node_modules" / package).exists():
+        installed = folder / "node_modules" / package
+        if not installed.parent.resolve().is_relative_to(folder):
+            said = "{name} cannot be added to the profile {profile}, whose packages lie outside it."
+            raise DshwError("unwritable_file", said, name=package, profile=name)
+        if installed.exists():
             installed.rename(installed.with_name(f".{installed.name}"))
     bundles = tuple(
         bundle for bundle in dict.fromkeys([*profile.bundles, *links]) if with_plugins or bundle not in links
@@ -124,28 +124,6 @@ def install_profile(
     profile = replace(profile, bundles=bundles, plugins=plugins)
     write_profile(folder, profile, links)
     return profile
-
-
-def _detached(patch: str) -> str:
-    return without_rows(patch, (BRIDGE_ROW, SKILLS_ROW)) or NO_ROWS
-
-
-def attach_bridge(temporary: TemporaryHome, *, guard: bool) -> None:
-    """Attach dshw for its breakpoints and its guard's rules alone: it stores nothing, and asks no model."""
-    state = temporary.root / "state"
-    state.mkdir()
-    settings = {
-        "capture": {"enabled": False},
-        "guard": {"enabled": guard},
-        "tools": {"override": {tool.name: {"enabled": False} for tool in declared_tools(Config())}},
-    }
-    (state / "config.yaml").write_text(json.dumps(settings))
-    if guard and rules_path().is_file():
-        shutil.copyfile(rules_path(), state / rules_path().name)
-    apply(temporary.path, plan_files(temporary.path))
-    patch = temporary.path / PATCH_NAME
-    bridge = [row for row in rows_for(state) if row["id"] == BRIDGE_ROW]
-    patch.write_bytes(with_rows(loadable_patch(patch), bridge).encode())
 
 
 def stay_inside(temporary: TemporaryHome) -> list[object]:

@@ -17,7 +17,7 @@ export function setStage(ctx, actorOf) {
       return actorOf(agent.id)?.route(config) ?? config
     }),
     innermost(ctx, 'tools/execute', async (exec, next) => {
-      return actorOf(exec.agent?.id)?.tools.execute(exec, next) ?? failed('The recording has no such call.')
+      return actorOf(exec.agent?.id)?.tools.execute(exec, next) ?? failed()
     }),
   ]
   ctx.on('agent/turn-stopping', ({ agent }) => void actorOf(agent.id)?.beforeStop())

@@ -1,5 +1,8 @@
 // Answers one agent's tool calls from the recording. The plugins' hooks run around it, as around a real tool.
-const PROGRAM = 'run_code'
+import fs from 'node:fs'
+import path from 'node:path'
+
+const PROGRAM = 'run_code' // the harness lets nothing stand in for it
 const NO_CALL = 'The recording has no such call.'
 
 // The harness takes a result only through a tool's own renderer, so one that gives back the recorded blocks stands in.
@@ -10,13 +13,14 @@ const STAND_IN = {
   execute: () => Promise.reject(new Error(NO_CALL)),
 }
 
-export function failed(message) {
+export function failed(message = NO_CALL) {
   return { isError: true, error: { message }, content: [{ type: 'text', text: `Error: ${message}` }] }
 }
 
 export class RecordedTools {
   #actor
-  #standIns = new Map() // what removes each, by name
+  #running = new Set() // the calls that the real tool gets
+  #standIns = new Map() // by name: the calls that each is there for, and what removes it
   #answered = new Map() // how many approvals each call has asked for
   #jobs = new Set()
 
@@ -29,16 +33,12 @@ export class RecordedTools {
   }
 
   observe({ type, data }) {
-    if (type === 'tool/call') this.#prepare(data.callId, data.name)
-    else if (type === 'tool/ptc-dispatch-start') this.#prepare(data.subCallId, data.name)
+    if (type === 'tool/call') this.#prepare(data.callId, data)
+    else if (type === 'tool/ptc-dispatch-start') this.#prepare(data.subCallId, data)
+    else if (type === 'tool/result') this.#forget(data.message.source.callId)
+    else if (type === 'tool/ptc-dispatch') this.#forget(data.subCallId)
     else if (type === 'job/registered') this.#noteJob(data)
     else if (type === 'job/settled') this.#jobs.delete(data.jobId)
-    else if (type === 'step/end') {
-      // Stand-ins last for one step's calls, so that every request has the real tools.
-      this.#standIns.forEach(remove => remove())
-      this.#standIns.clear()
-      this.#answered.clear()
-    }
   }
 
   answer({ callId }) {
@@ -52,9 +52,8 @@ export class RecordedTools {
   async execute(exec, next) {
     const actor = this.#actor
     const call = this.#recorded(exec.callId)
-    if (call?.name !== exec.name) return failed(actor.cancelIfRecorded() ? 'tool call aborted' : NO_CALL)
-    if (call.child) return this.#startSubagent(call, exec, next)
-    if (call.runs && this.#exists(exec.name)) return next()
+    if (call?.name !== exec.name) return actor.cancelIfRecorded() ? failed('tool call aborted') : failed()
+    if (this.#running.has(exec.callId)) return call.child ? this.#startSubagent(call, exec, next) : next()
     if (exec.name !== PROGRAM && !this.#standIns.has(exec.name)) return failed(`unknown tool "${exec.name}"`)
 
     await this.#askAsRecorded(call, exec)
@@ -62,11 +61,8 @@ export class RecordedTools {
     if (!call.parent) await actor.gate(`result ${actor.at} ${exec.callId}`, exec.signal)
     if (call.cancels) actor.cancelIfRecorded()
     if (!call.result) return failed('tool call aborted')
-    const { content, isError, error, meta } = call.result
-    const text = content.map(block => block.text ?? '').join('')
-    if (isError) return { isError, content, meta, error: { message: text.replace(/^Error: /, ''), ...(error && { info: error }) } }
-    if (actor.step.concludes) exec.concludeTurn()
-    return { isError: false, value: exec.name === PROGRAM ? { logs: [text] } : { content, ...(meta && { meta }) } }
+    if (actor.step.concludes && !call.result.isError) exec.concludeTurn()
+    return served(exec.name, call.result)
   }
 
   #recorded(callId) {
@@ -74,20 +70,29 @@ export class RecordedTools {
     return calls && Object.hasOwn(calls, callId) ? calls[callId] : undefined
   }
 
-  #exists(name) {
-    return !this.#standIns.has(name) && Boolean(this.#actor.player.ctx.get('tools').get(name, this.#actor.agent))
-  }
-
-  #prepare(callId, name) {
+  #prepare(callId, { name, arguments: args }) {
     const { agent, player } = this.#actor
     const call = this.#recorded(callId)
     const tools = agent.ctx.get('tools')
     const real = tools.get(name, agent)
-    if (name === PROGRAM || this.#standIns.has(name) || (real && call?.runs)) return
+    if (this.#standIns.has(name)) return void this.#standIns.get(name).calls.add(callId)
+    if (real && call?.runs && !writesOutside(call, args, agent.session.header.cwd)) return void this.#running.add(callId)
     // A tool that a plugin has hidden, or that the set-up under test should have, is missed as it would be in earnest.
-    if (!real && (tools.get(name) || player.script.required.includes(name))) return
+    if (name === PROGRAM || (!real && (tools.get(name) || player.script.required.includes(name)))) return
     const { description, parameters, isConcurrencySafe } = real ?? STAND_IN
-    this.#standIns.set(name, tools.register({ ...STAND_IN, name, description, parameters, isConcurrencySafe }))
+    const remove = tools.register({ ...STAND_IN, name, description, parameters, isConcurrencySafe })
+    this.#standIns.set(name, { calls: new Set([callId]), remove })
+  }
+
+  // A stand-in lasts only for its calls, so that every request has the real tools.
+  #forget(callId) {
+    this.#running.delete(callId)
+    this.#answered.delete(callId)
+    for (const [name, { calls, remove }] of this.#standIns) {
+      if (!calls.delete(callId) || calls.size) continue
+      this.#standIns.delete(name)
+      remove()
+    }
   }
 
   #noteJob({ jobId, toolCall }) {
@@ -96,8 +101,9 @@ export class RecordedTools {
     if (recorded) this.#actor.player.alias(recorded, jobId)
   }
 
-  #startSubagent(call, exec, next) {
+  async #startSubagent(call, exec, next) {
     const actor = this.#actor
+    await this.#askAsRecorded(call, exec)
     if (call.cancels) actor.gate(`result ${actor.at} ${exec.callId}`, exec.signal).then(() => actor.cancelIfRecorded())
     return actor.waitFor(actor.player.starting.run(call.child, next))
   }
@@ -111,13 +117,35 @@ export class RecordedTools {
 
   // A recorded program is not run. Its calls are made in its name, so that plugins see them.
   async #makeNestedCalls({ agent, callId: parentCallId, rootCallId, token, signal }) {
+    const tools = this.#actor.player.ctx.get('tools')
     for (const [callId, { parent, name, arguments: text }] of Object.entries(this.#actor.step.calls)) {
       if (parent !== parentCallId || signal.aborted) continue
-      const logged = { rootCallId, parentCallId, subCallId: callId, name, arguments: JSON.parse(text) }
+      const call = { rootCallId, name, arguments: JSON.parse(text) }
+      const logged = { ...call, parentCallId, subCallId: callId }
       agent.session.append('tool/ptc-dispatch-start', logged)
-      const input = { agent, callId, rootCallId, name, arguments: logged.arguments, parent: token, signal }
-      const { isError, content, error } = await this.#actor.player.ctx.get('tools').execute(input)
-      agent.session.append('tool/ptc-dispatch', { ...logged, isError, content, ...(error?.info && { error: error.info }) })
+      const { isError, content, error } = await tools.execute({ ...call, agent, callId, parent: token, signal })
+      const failure = error?.info && { error: error.info }
+      agent.session.append('tool/ptc-dispatch', { ...logged, isError, content, ...failure })
     }
+  }
+}
+
+function served(name, { content, isError, error, meta }) {
+  const text = content.map(block => block.text ?? '').join('')
+  if (!isError) return { isError: false, value: name === PROGRAM ? { logs: [text] } : { content, ...(meta && { meta }) } }
+  return { isError, content, meta, error: { message: text.replace(/^Error: /, ''), ...(error && { info: error }) } }
+}
+
+// The sandbox lets the file tools write in the system's temporary folder, and some profiles give them no sandbox.
+function writesOutside({ writes }, args, cwd) {
+  if (!writes) return false
+  try {
+    const written = (typeof args === 'string' ? JSON.parse(args) : args)[writes]
+    if (written.split(/[\\/]/).includes('..')) return true // after a link, that could lead anywhere
+    let existing = path.resolve(cwd, written)
+    while (!fs.lstatSync(existing, { throwIfNoEntry: false })) existing = path.dirname(existing)
+    return !`${fs.realpathSync(existing)}${path.sep}`.startsWith(`${fs.realpathSync(cwd)}${path.sep}`)
+  } catch {
+    return true
   }
 }

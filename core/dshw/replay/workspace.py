@@ -9,7 +9,6 @@ from dshw.replay import roles
 from dshw.replay.recording import Recording
 from dshw.replay.setup import Setup
 from dshw.replay.steps import Call
-from dshw.snapshots.folders import Moment, make_folder
 
 
 def live_calls(recording: Recording) -> list[Call]:
@@ -25,11 +24,11 @@ def live_calls(recording: Recording) -> list[Call]:
 
 async def fill_workspace(folder: Path, recording: Recording, setup: Setup) -> list[Problem]:
     """Create the folder, and return what the user should know of its files. Recorded tools need none."""
-    session, first = recording.session, next(step for step in recording.root.steps if step.number)
+    session = recording.session
     if setup.workspace:
         return await _copy(setup.workspace, folder, None)
     if setup.tools == "live" and session.cwd and not recording.is_imported:
-        return await _copy(Path(session.cwd), folder, Moment(session.id, first.turn, first.number))
+        return await _copy(Path(session.cwd), folder, recording)
     folder.mkdir()
     if setup.tools == "recorded":
         return []
@@ -37,7 +36,14 @@ async def fill_workspace(folder: Path, recording: Recording, setup: Setup) -> li
     return [problem("empty_workspace", "The tools ran in an empty folder. --workspace names one to copy.")]
 
 
-async def _copy(workspace: Path, folder: Path, before: Moment | None) -> list[Problem]:
+async def _copy(workspace: Path, folder: Path, recording: Recording | None) -> list[Problem]:
+    """Copy a workspace as it was when `recording` began, if a snapshot has that, and otherwise as it is."""
+    from dshw.snapshots.folders import Moment, make_folder  # noqa: PLC0415 (only live tools need it)
+
+    steps = recording.root.steps if recording else ()
+    before = next(
+        (Moment(recording.root.id, step.turn, step.number) for step in steps if recording and step.number), None
+    )
     cancelled = threading.Event()
 
     def check_cancelled() -> None:

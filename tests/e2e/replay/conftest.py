@@ -48,7 +48,8 @@ def record_subagents(dsh):
 def record_escape(dsh, outside):
     dsh.control("approve", outcome="allowed-once", seconds=0)
     asking = bash(f"echo out > {outside}", sandbox_permissions="danger-full-access", justification="It is outside")
-    return dsh.start("Escape.", asking, bash("echo forbidden-word"), Reply("Out."))
+    temporary = use("write", file_path=str(outside.with_suffix(".tmp")), content="The sandbox allows this.")
+    return dsh.start("Escape.", asking, temporary, bash("echo forbidden-word"), Reply("Out."))
 
 
 @pytest.fixture(scope="session")
@@ -70,8 +71,8 @@ def recorded(tmp_path_factory):
             ids[word] = dsh.start(f"Find {word}.", *steps)
         ids["fork"] = dsh.control("fork", id=ids["deny"], after="turn/end" if OLD_RELEASE else "tool/call")
         dsh.say(ids["fork"], "Otherwise.", Reply("Fine."))
-    for made in (outside, workspace / "made.txt", workspace / "b.txt"):
-        made.unlink()
+    for made in (outside, outside.with_suffix(".tmp"), workspace / "made.txt", workspace / "b.txt"):
+        made.unlink(missing_ok=True)
     meddling = root / "meddling.yml"
     meddling.write_text(json.dumps([{"insert": [{"id": "m", "name": str(Path(__file__).with_name("meddling.mjs"))}]}]))
     places = {"root": root, "home": home, "workspace": workspace, "outside": outside}

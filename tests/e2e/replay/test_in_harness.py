@@ -89,7 +89,7 @@ def test_a_plugin_s_change_is_placed_at_its_step(recorded):
 def test_a_plugin_that_hangs_is_stopped(recorded, monkeypatch):
     hanging = []  # once it does, the clock races, so that a busy machine has all the time it needs until then
     clock = count()
-    monkeypatch.setattr("dshw.replay.playing.monotonic", lambda: next(clock) * 10 if hanging else 0)
+    monkeypatch.setattr("dshw.replay.playback.monotonic", lambda: next(clock) * 10 if hanging else 0)
     setup = replace(PATIENT, patches=(recorded.meddling,))
 
     def note(progress):
@@ -107,10 +107,10 @@ def test_live_tools_run_in_a_copy_under_the_guard(recorded, write_config):
     before = snapshot(recorded.root)
     results = replayed(recorded, ["edits", "escape", "subagents"], tools="live")
 
-    assert [place(result) for result in results.values()] == [None, (1, 2, "tool_result", "bash"), None]
+    assert [place(result) for result in results.values()] == [None, (1, 3, "tool_result", "bash"), None]
     assert "Not that word." in results["escape"].divergence.replayed
     assert [note.code for note in results["edits"].notes] == ["no_snapshot"]
-    assert snapshot(recorded.root) == before  # though the recording approved a write outside the workspace
+    assert snapshot(recorded.root) == before  # though the recording has two writes outside the workspace
 
 
 def test_a_file_s_calls_run_only_when_confirmed_and_never_in_the_folder_it_names(recorded, tmp_path, home):

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +13,8 @@ from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.text import clean
 from dshw.launcher.temporary_home import private_folder
-from dshw.redaction import Redactor
 from dshw.replay import runner
-from dshw.replay.accepting import accept, require_bundle
+from dshw.replay.batch import Progress
 from dshw.replay.results import ReplayResult
 from dshw.replay.setup import Setup
 from dshw.replay.steps import Call
@@ -24,7 +22,6 @@ from dshw_tui.console.common import Command, Invocation, json_option, print_json
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.stopping import run_stoppable
 from dshw_tui.replay import text
-from dshw_tui.replay.junit import junit
 from dshw_tui.replay.options import setup_of, setup_options
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import text_of
@@ -75,17 +72,11 @@ def replay(
         checked_target(str(junit_file), call.home.path, overwrite=junit_file.suffix == ".xml")
     if keep:
         checked_target(str(keep / "replay"), call.home.path, overwrite=True)
-    for reference in listed if accepts else ():
-        require_bundle(reference)
-    with ExitStack() as stack:
-        kept_in = keep or (stack.enter_context(private_folder()) if accepts else None)
-        results = _replay(call, listed, setup, kept_in, yes)
-        for result in results if accepts else ():
-            _accept(call, result)
-            result.replayed = result.replayed if keep else None
+    results = (_replay_and_accept if accepts else _replay)(call, listed, setup, keep, yes)
     if junit_file:
-        redactor = Redactor.from_config(call.config)  # CI publishes the file
-        write_whole(junit_file, [junit([result.redacted(redactor) for result in results])], overwrite=True)
+        from dshw_tui.replay.junit import junit  # noqa: PLC0415 (it loads the XML and the redaction)
+
+        write_whole(junit_file, [junit(results, call.config)], overwrite=True)
     is_one = len(references) == 1 and listed == list(references)  # a folder gives a list, however few it holds
     if is_one and results[0].session is None and (fault := results[0].problem) and fault.code != "not_replayable":
         raise DshwError(fault.code, fault.template, **fault.params)
@@ -117,12 +108,19 @@ def _confirm(yes: bool, reference: str, calls: list[Call]) -> bool:
     return yes or (sys.stdin.isatty() and click.confirm(t("Run them?"), err=True))
 
 
-def _accept(call: Invocation, result: ReplayResult) -> None:
-    if (result.divergence or result.context_changes) and not result.problem:
-        try:
+def _replay_and_accept(
+    call: Invocation, references: list[str], setup: Setup, keep: Path | None, yes: bool
+) -> list[ReplayResult]:
+    from dshw.replay.accepting import accept, require_bundle  # noqa: PLC0415 (it loads the export)
+
+    for reference in references:
+        require_bundle(reference)
+    with private_folder() as scratch:
+        results = _replay(call, references, setup, keep or scratch, yes)
+        for result in results:
             accept(call.home, result)
-        except DshwError as error:
-            result.problem = error.problem
+            result.replayed = result.replayed if keep else None
+    return results
 
 
 def _print(call: Invocation, results: Sequence[ReplayResult], full: bool) -> None:
@@ -141,7 +139,7 @@ class _Status:
         self._is_shown = False
         self._held: object = None
 
-    def show(self, progress: runner.Progress) -> None:
+    def show(self, progress: Progress) -> None:
         self.clear()
         held, self._held = self._held, progress.held and progress.held.pending
         if progress.held and held != self._held:

@@ -4,8 +4,13 @@ import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from msgspec.structs import replace
+
 from dshw.base.text import clean
+from dshw.redaction import Redactor
 from dshw.replay.results import ReplayResult
+from dshw.secrets.family import memory_of_logs
+from dshw.settings import Config
 from dshw_tui.replay import text
 from dshw_tui.text.i18n import explain
 from dshw_tui.text.lines import text_of
@@ -13,10 +18,11 @@ from dshw_tui.text.lines import text_of
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-def junit(results: Sequence[ReplayResult]) -> bytes:
+def junit(results: Sequence[ReplayResult], config: Config) -> bytes:
     """A divergence is a failure. A recording that could not be replayed in full is an error, and never a skip."""
     suite = Element("testsuite", name="dshw replay")
-    for result in results:
+    redactor = Redactor.from_config(config)
+    for result in (_redacted(each, redactor) for each in results):
         name = _legal(text.name_of(result))
         case = SubElement(suite, "testcase", classname="replay", name=name, time=f"{result.seconds:.3f}")
         if result.divergence and not result.ok:
@@ -36,6 +42,15 @@ def junit(results: Sequence[ReplayResult]) -> bytes:
     indent(root)
     written: bytes = tostring(root, "utf-8", xml_declaration=True)
     return written + b"\n"
+
+
+def _redacted(result: ReplayResult, redactor: Redactor) -> ReplayResult:
+    """CI publishes the file. Values are masked whole, before a cut can make a secret look like none."""
+    found = result.divergence
+    if found and result.log:
+        redactor = redactor.remembering(memory_of_logs([result.log]))
+    found = found and replace(found, recorded=redactor.value(found.recorded), replayed=redactor.value(found.replayed))
+    return replace(result, divergence=found, problem=result.problem and result.problem.masked(redactor.text))
 
 
 def _legal(said: str) -> str:

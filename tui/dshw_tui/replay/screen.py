@@ -11,8 +11,9 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.base.errors import DshwError
+from dshw.replay.batch import Progress
 from dshw.replay.results import ReplayResult
-from dshw.replay.runner import Progress, replay
+from dshw.replay.runner import replay
 from dshw.replay.setup import Setup
 from dshw.sessions.session import Session
 from dshw_tui.compare.screen import CompareView

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dshw.base.diffs import line_diff
 from dshw.base.text import one_line
 from dshw.replay import context, divergence
+from dshw.replay.batch import Progress
 from dshw.replay.context import ContextChange
 from dshw.replay.divergence import Divergence
 from dshw.replay.results import ReplayResult
-from dshw.replay.runner import Progress
 from dshw.replay.steps import Call
 from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.dsh.tools import parse_arguments, program_of

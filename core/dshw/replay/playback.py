@@ -56,7 +56,7 @@ class Played(Struct):
     problem: Problem | None = None
 
 
-class Performance:
+class Playback:
     """One start of the harness. `played` ends early at a script that took the harness down."""
 
     def __init__(
