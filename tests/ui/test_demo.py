@@ -63,7 +63,7 @@ async def test_it_connects_nowhere_and_writes_none_of_the_users_state(write_conf
 
 def test_two_demos_at_once_share_nothing():
     with sandbox() as home:
-        assert len(cli.dshw_json("--demo", "sessions")) == 11
+        assert len(cli.dshw_json("--demo", "sessions")) == 12
         assert len(dshw.Home(home).sessions("is:waiting")) == 1
 
 

@@ -34,7 +34,7 @@ from dshw_tui.features import FEATURES
 from dshw_tui.keys import ACTION_MODULES
 from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text import figures
-from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.i18n import explain, language_for, t, use_language
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import Button, ButtonBar
 from dshw_tui.ui.dispatch import Dispatcher
@@ -323,7 +323,17 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.draw_hints()
 
     def on_config_changed(self, message: ConfigChanged) -> None:
-        self._use_config(message.config)  # the picker and the trace see the new prices, and read their logs again
+        before, config = self.config, message.config
+        if config == before:
+            return
+        self._use_config(config)  # the picker and the trace see the new prices, and read their logs again
+        self.keymap = Keymap(config)
+        if config.language != before.language:
+            use_language(language_for(config.language))
+        if config.theme != before.theme:
+            self.theme = THEMES[config.theme].name
+        self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
+        self.pane_layout.draw_tabs()
         self._redraw_panes()
         self.draw_hints()
 

@@ -22,11 +22,15 @@ _SEQUENCES = {"osc9": "\x1b]9;dshw: {text}\x07", "osc777": "\x1b]777;notify;dshw
 class Notifier:
     def __init__(self, workbench: WorkbenchBase) -> None:
         self._workbench = workbench
-        self._rings = workbench.config.bell
+        self._is_bell_switched = False  # against its setting, for the moment
         self._last_fault = ""
 
+    @property
+    def _rings(self) -> bool:
+        return self._workbench.config.bell != self._is_bell_switched
+
     def toggle_bell(self) -> None:
-        self._rings = not self._rings
+        self._is_bell_switched = not self._is_bell_switched
         if self._rings:
             self._workbench.toast(t("The bell will ring when a run waits for you or ends."))
         else:

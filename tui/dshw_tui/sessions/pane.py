@@ -65,6 +65,7 @@ class SessionsPane(Pane):
         self._list, self._blockers = SessionList(), BlockerNotice()
         self._unexamined: int | None = None  # sessions whose marks are still to come; None before the first
         self._prompt = Prompt()
+        self._look: object = None
         self.filter = ""
         self._filter_problem: Problem | None = None
         self._matches = parse_filter("")
@@ -229,9 +230,7 @@ class SessionsPane(Pane):
     def redraw(self) -> None:
         listing, shown = self.listing, sum(isinstance(row, Node) for row in self._list.rows)
         total = len(listing.sessions) if listing else 0
-        self.border_title = self.workbench.styled(
-            [*self.heading(), (f"  / {self.filter}" if self.filter else "", "accent")]
-        )
+        title: Line = [*self.heading(), (f"  / {self.filter}" if self.filter else "", "accent")]
         if self._filter_problem:
             note: Line = [(explain(self._filter_problem), "bad")]
         elif listing and listing.unread:
@@ -241,7 +240,9 @@ class SessionsPane(Pane):
         else:
             count = t("{shown} of {total}", shown=shown, total=total) if self.filter else str(total)
             note = joined([(count, "dim"), (t(_ORDERS[self.order]), "dim")]) if total else []
-        self.border_subtitle = self.workbench.styled(note)
+        if (look := (title, note, self.app.theme)) != self._look:  # setting a title repaints the whole box
+            self._look = look
+            self.border_title, self.border_subtitle = self.workbench.styled(title), self.workbench.styled(note)
         if not listing:
             self._list.set_length(0, self._placeholder())
 

@@ -37,6 +37,8 @@ _Row = Workspace | Node | _Pinned | Literal["heading", "rule"]
 class SessionList(VirtualList):
     """The live runs, which stay in view, and under them every session in its workspace."""
 
+    CHANGES_LITTLE = True
+
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[_Row] = []

@@ -20,6 +20,7 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
     """Scrolls over `length` lines, asking `line` for each. With none it shows its `placeholder`."""
 
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("list",)
+    CHANGES_LITTLE: ClassVar[bool] = False  # so `set_length` repaints only the rows that now look different
     ALLOW_SELECT = False
     DEFAULT_CSS = """
     LineView { height: 1fr; overflow: hidden auto; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
@@ -30,6 +31,7 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
         self.length = 0
         self._placeholder: list[Line] = []
         self._top, self._width, self._dark = 0, 0, True  # while drawing: these are slow to ask Textual for
+        self._drawn: dict[int, Strip] = {}  # by row of the screen
 
     @property
     def top(self) -> int:
@@ -53,6 +55,10 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
             # Assigning to it would lay out the whole screen, though only the scroll bar depends on it.
             self.set_reactive(ScrollView.virtual_size, size)
             self._scroll_update(size)
+        elif self.CHANGES_LITTLE and self._top == self.top:
+            for y in [y for y, strip in self._drawn.items() if strip != self._strip_at(y)]:
+                self.refresh_line(self._top + y)
+            return
         self.refresh()
 
     def scroll_to_line(self, top: int) -> None:
@@ -63,6 +69,10 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
+        self._drawn[y] = self._strip_at(y)
+        return self._drawn[y]
+
+    def _strip_at(self, y: int) -> Strip:
         if self._top + y < self.length:
             return self._draw(self._top + y)
         notice = [[], *(row for line in self._placeholder for row in wrap(line, max(1, self._width - 3)))]
@@ -124,8 +134,8 @@ class VirtualList(LineView):
     def refresh_row(self, index: int) -> None:
         self.refresh_line(index + self.top if index < self.pinned else index)
 
-    def render_line(self, y: int) -> Strip:
-        return self._draw(y) if y < self.pinned else super().render_line(y)
+    def _strip_at(self, y: int) -> Strip:
+        return self._draw(y) if y < self.pinned else super()._strip_at(y)
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         """Move the cursor on the user's behalf, and post `Moved`."""
