@@ -72,7 +72,7 @@ async def test_a_bundle_has_its_own_review_and_can_keep_the_first_turns(home):
         await screen.sees("Also the system prompt", "DB_PASSWORD=[REDACTED]")
         await screen.press("enter", "0", "enter")
         await screen.until(lambda: any("Type a number" in toast for toast in screen.toasts))
-        await screen.sees("keep the first turns, of 2")
+        await screen.sees("turns to keep (1 to 2)")
         await screen.press("1", "enter")
         await screen.sees("0 secrets removed", "save as")
         await screen.press("enter")

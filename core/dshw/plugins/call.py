@@ -67,16 +67,11 @@ def _fields_in(word: str) -> dict[str, Any]:
         fields = {name[:-1]: parse_json(text, Path(name[:-1]))} if name.endswith(":") else {name: text}
     else:
         fields = None
-    if not isinstance(fields, dict) or not _is_json(fields):
+    if not isinstance(fields, dict):
         said = "{word!r} is not a JSON object, @FILE with one in it, name=text or name:=JSON."
         raise DshwError("bad_arguments", said, word=word[:80])
-    return fields
-
-
-def _is_json(value: object) -> bool:
-    """Python also reads `NaN` and `Infinity`, which the harness does not."""
     try:
-        json.dumps(value, allow_nan=False)
-    except ValueError:
-        return False
-    return True
+        json.dumps(fields, allow_nan=False)
+    except ValueError as raised:
+        raise DshwError("bad_arguments", "{word!r} has NaN or infinity, which JSON lacks.", word=word[:80]) from raised
+    return fields

@@ -10,6 +10,7 @@ export const name = 'dshw-probe'
 
 const [LOADING, ACTIVE] = [1, 2] // a fiber's states
 const LINGER_MS = 300 // for a rejection that a plugin left unhandled to end the harness
+const DYING_MS = 5000 // older releases leave it to Node to end the process, which our listener prevents
 const LONGEST_PAGE = 1 << 20
 const CALL_ID = 'call-1'
 
@@ -24,6 +25,7 @@ export function apply(ctx, { report, steps, deadlineMs, folder, mark }) {
   function die(error) {
     if (!dying) tell({ crash: stackOf(error, folder) })
     dying = true
+    setTimeout(() => process.exit(1), DYING_MS)
   }
 
   function giveUp() {
@@ -81,7 +83,11 @@ async function runTurn(ctx, scripts, sessionId, { ask, provider = SCRIPTED, mode
   }
   scripts.set(sessionId, script)
   const agentOptions = { provider, model }
-  const { agent } = await ctx.get('agents').create({ sessionId, meta: { cwd: process.cwd() }, agentOptions })
+  const presets = ctx.get('agentPresets') // in the web app, the harness's own tools come with one
+  const preset = await presets?.resolve().catch(() => undefined) // the wheel of 0.1.5 cannot list them
+  const meta = { cwd: process.cwd(), ...(preset && { agentPreset: preset.id }) }
+  const setup = async scope => void (preset && (await presets.mount(scope, preset.id)))
+  const { agent } = await ctx.get('agents').create({ sessionId, meta, agentOptions, setup })
   let answer = ''
   let value
   ctx.on('tools/result', (exec, result) => {

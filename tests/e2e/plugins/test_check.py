@@ -186,6 +186,7 @@ def test_loading_finds_what_reading_cannot_and_keeps_keys_from_the_plugin(tmp_pa
     steps = [
         {"call": "computed"},
         {"call": "key", "expect": "key: undefined"},
+        {"call": "write", "arguments": {"file_path": "a.txt", "content": "A tool of the harness's own."}},
         {"call": "key", "expect": "something else"},
         {"call": "key", "fails": True},
         {"ask": "Hello?", "provider": "nobody"},
@@ -193,7 +194,7 @@ def test_loading_finds_what_reading_cannot_and_keeps_keys_from_the_plugin(tmp_pa
     folder = plugin(tmp_path, code, {"dshw.debug.json": {"smoke": steps}})
     assert run(folder).ok
     report = run(folder, "load")  # which must move to the web app, for the service
-    assert [each.severity for each in report.findings] == [*("passed", "error", "passed"), *["error"] * 3, "advice"]
+    assert [each.severity for each in report.findings] == ["passed", "error", *["passed"] * 2, *["error"] * 3, "advice"]
     assert "returned invalid output" in said(report)
     assert said(report).endswith("Add a step for: forgotten.")
 

@@ -184,7 +184,7 @@ class ExportView(View):
         if self._export is None:
             self._when_loaded = self.action_open
         elif isinstance(self._export, Bundle) and (turns := self._export.traces[0].session.turns) > 1:
-            label = t("keep the first turns, of {count}", count=turns)
+            label = t("turns to keep (1 to {count})", count=turns)
             self.prompt.ask(label, hint=t("all"), accepted=self._keep_turns)
         else:
             self._offer_a_name()
