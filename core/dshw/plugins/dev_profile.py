@@ -15,9 +15,8 @@ from dshw.harness.attach import apply, bridge_row, plan_attach
 from dshw.launcher.temporary_home import private_folder
 from dshw.plugins.findings import CheckReport, advice, note
 from dshw.plugins.package import Package
-from dshw.plugins.profiles import create
+from dshw.plugins.profiles import OBSERVER_ROW, create
 from dshw.redaction import Redactor
-from dshw.replay.serving import recorded_model
 from dshw.sessions.logs import LogHome
 from dshw.settings import Config
 
@@ -64,7 +63,7 @@ async def dev_profile(
 
 
 def _entries(plugin: Path, app: str) -> list[dict[str, object]]:
-    observer = {"id": "dshw-observer", "name": f"./{_OBSERVER.name}", "config": {"folder": str(plugin)}}
+    observer = {"id": OBSERVER_ROW, "name": f"./{_OBSERVER.name}", "config": {"folder": str(plugin)}}
     # The harness matches what it ignores, such as node_modules, against paths that start at `base`.
     reloader = {"id": "hmr", "disabled": False, "config": {"base": f"{plugin.as_uri()}/", "root": ["."]}}
     return [{"insert": [observer]}, *([] if app == "headless" else [reloader])]  # which starts anew for each task
@@ -72,6 +71,8 @@ def _entries(plugin: Path, app: str) -> list[dict[str, object]]:
 
 async def _answers_from(home: LogHome, recording: str, folder: Path, plugin: Path, app: str) -> list[dict[str, object]]:
     """Return the entries that serve a recording. The profile keeps a copy of its text, so that is redacted first."""
+    from dshw.replay.serving import recorded_model  # noqa: PLC0415 (slow to import)
+
     bundle = await asyncio.to_thread(gather_bundle, home, recording, Redactor.from_config(home.config))
     with private_folder() as scratch:
         write_whole(redacted := scratch / "recording.zip", [bundle.packed()])

@@ -76,7 +76,7 @@ class ProbeResult(Struct):
             return error(
                 "load_hangs", "The harness had not finished after {seconds} s, and was stopped.", seconds=seconds
             )
-        if not (why := exit_message(self.process.output)):
+        if not (why := self.crash.text.partition("\n")[0] if self.crash else exit_message(self.process.output)):
             return error(
                 "load_crashes", "The harness exited with code {code} and said nothing.", code=self.process.code
             )

@@ -29,6 +29,8 @@ from dshw.plugins.profile_file import profile_text, read_profile_file
 from dshw.redaction import MASK, Redactor
 from dshw.settings import Config
 
+OBSERVER_ROW = "dshw-observer"  # of a dev profile
+
 _LINK = "link:"
 _JS_STRING = re.compile(r"""(['"`])(.+?)\1""")
 # Names that are too common in code for the redactor to go by, but that mean a secret in a setting.
@@ -64,11 +66,13 @@ def list_profiles(home: Path, redactor: Redactor) -> list[ProfileSummary]:
 
 def export_profile(home: Path, name: str, config: Config) -> tuple[str, list[CheckFinding]]:
     """Return the export's text, and notes on what it lacks. dshw's rows are left out, since they only work here."""
+    from dshw.replay import serving  # noqa: PLC0415 (slow to import)
+
     redactor = Redactor.from_config(config)
     profile, folder = existing_or_stock(home, name), home / "profiles" / name
     if not profile.bundles:
         raise DshwError("no_bundles", "The profile {name} has no bundles, so there is nothing to export.", name=name)
-    own_patch = without_rows(profile.patch, (BRIDGE_ROW, SKILLS_ROW)) or NO_ROWS
+    own_patch = without_rows(profile.patch, (BRIDGE_ROW, SKILLS_ROW, OBSERVER_ROW, serving.ROW)) or NO_ROWS
     patch = rewritten(own_patch, lambda scalar: _without_secrets(scalar, redactor), redactor.text)
     plugins = {package: redactor.text(_anchored(version, folder)) for package, version in profile.plugins.items()}
     profile = replace(profile, plugins=plugins, patch=patch)

@@ -128,7 +128,8 @@ async def _run_code(args: ScaffoldArguments, folder: Path, call: ToolContext) ->
     from dshw.plugins.check import check
 
     keep = await call.path(args.keep) if args.keep else None
-    await call.require("plugin_code", f"run the code of the plugin in {folder}, outside the sandbox")
+    calling = f", and call {args.name!r} with {args.arguments}" if args.op == "call" else ""  # which may be any tool
+    await call.require("plugin_code", f"run the code of the plugin in {folder}, outside the sandbox{calling}")
     if args.op != "call":
         return await check(folder, call.config.plugins, "release" if args.op == "release" else "load", keep)
     report = await call_tool(folder, args.name, args.arguments, call.config.plugins, keep)

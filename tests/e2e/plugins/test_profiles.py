@@ -212,7 +212,7 @@ def test_dev_leaves_no_profile_when_it_fails_and_attaches_only_once(tmp_path, ho
     attach(home)
     asyncio.run(dev_profile(home, sample, Config()))
     assert not bridge_row(home / "profiles" / "dev-sample" / "cordis.patch.yml")
-    assert "dshw-bridge" not in export_profile(home, "dev-sample", Config())[0]
+    assert "id: dshw-" not in export_profile(home, "dev-sample", Config())[0]
 
 
 def test_verify_names_each_failed_row_apart_from_the_wheels_and_writes_nothing(tmp_path, home):

@@ -80,7 +80,7 @@ def import_file(call: Invocation, file: Path, name: str | None, as_json: bool) -
 @click.option(
     "--recording",
     metavar="ID|FILE",
-    help=later("Answer from this session or bundle, so that no key is needed. This loads the plugin once."),
+    help=later("Answer from this session or bundle, so that no key is needed."),
 )
 @json_option
 @click.pass_obj

@@ -45,7 +45,7 @@ def warnings(export: Shareable) -> list[str]:
     if export.traces[0].session.is_live:
         found.append(t("The session was still running."))
     if isinstance(export, Bundle) and export.images_left_out:
-        found.append(t("Images left out: {count:,}. A replay needs them.", count=export.images_left_out))
+        found.append(t("Images left out, since they cannot be redacted: {count:,}.", count=export.images_left_out))
     return found
 
 
