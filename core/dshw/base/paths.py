@@ -11,6 +11,11 @@ def expand_user(written: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(written))  # noqa: PTH111
 
 
+def is_folder(path: object) -> bool:
+    """Whether a value, such as one from a log, is the absolute path of a folder on this machine."""
+    return isinstance(path, str) and os.path.isabs(path) and os.path.isdir(path)  # noqa: PTH112, PTH117 (any text)
+
+
 def harness_home(chosen: str | os.PathLike[str] | None = None) -> Path:
     """Return the harness's home: `chosen`, else `$DSH_HOME`, else `~/.dsh`."""
     return expand_user(chosen or os.environ.get("DSH_HOME") or "~/.dsh").absolute()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError, unreadable, unwritable
-from dshw.base.limits import MIB
+from dshw.base.limits import MIB, NESTING
 from dshw.repair.faults import REWRITTEN, cures
 from dshw.repair.outcome import Repair
 from dshw.repair.workspaces import workspace_for
@@ -61,6 +61,9 @@ def write_draft(repair: Repair, stage: Path, progress: Progress, *, bare: bool =
             file.writelines(jsontext.dumps(event) + b"\n" for event in ending)
     except OSError as error:
         raise (unreadable(log, error) if error.filename == str(log) else unwritable(draft, error)) from error
+    except RecursionError:  # only just shallow enough to decode; anything deeper counts as a hole
+        said = "An event of {id} nests far more than {levels} levels, and cannot be copied."
+        raise DshwError("too_deep", said, id=repair.source.id, levels=NESTING) from None
     is_damaged = (
         repair.source.status == "unreadable" or not original or any(fix.effect == "lost" for fix in rebuilt.fixes)
     )

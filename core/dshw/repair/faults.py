@@ -1,11 +1,11 @@
 """Which sessions need repair, and what a copy does about the faults that are not in their events."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import Problem, problem
+from dshw.base.paths import is_folder
 from dshw.sessions.dsh.layout import format_of
 from dshw.sessions.dsh.rebuild.fixes import Fix, changed
 from dshw.sessions.problems import HARNESS_REFUSES, NEWEST_FORMAT
@@ -59,8 +59,3 @@ def older_logs(log: Path) -> list[Path]:
     """Return the same session's logs in earlier formats, the latest first."""
     formats = {each: number for each in log.parent.glob("session*") if (number := format_of(each.name)) is not None}
     return sorted((each for each in formats if formats[each] < formats.get(log, 0)), key=formats.__getitem__)[::-1]
-
-
-def is_folder(path: object) -> bool:
-    """Whether this is the absolute path of a folder on this machine."""
-    return isinstance(path, str) and os.path.isabs(path) and os.path.isdir(path)  # noqa: PTH112, PTH117 (any text)

@@ -6,8 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from dshw.base.paths import data_dir
-from dshw.repair.faults import is_folder
+from dshw.base.paths import data_dir, is_folder
 from dshw.sessions.dsh.layout import folder_for, is_in_a_home
 from dshw.sessions.dsh.rebuild.source import header_of
 

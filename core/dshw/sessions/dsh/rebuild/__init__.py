@@ -31,7 +31,7 @@ def rebuild(
     """Append the events to `file`, which must be readable too. They suit a session with `isSeeded` and no parent.
 
     A sound log keeps its times and its numbers of turns and steps, but not its seqs. With `bare`, only the conversation
-    and the permissions are kept. With `moved`, the session gets another workspace. Only `OSError` is raised.
+    and the permissions are kept. With `moved`, the session gets another workspace. Damage raises no error.
     """
     fixes = Fixes()
     draft = Draft(file, fixes)

@@ -1,7 +1,6 @@
 """Puts events into turns and steps that open and close in order, whichever of their edges the log has lost."""
 
-import os
-
+from dshw.base.paths import is_folder
 from dshw.sessions.dsh.loader.shapes import KNOWN_TYPES, is_name
 from dshw.sessions.dsh.rebuild import fixes as fix
 from dshw.sessions.dsh.rebuild import messages
@@ -90,7 +89,7 @@ class Conversation:
         if kind in KNOWN_TYPES and not isinstance(data, dict):
             self._fixes.count(fix.BAD_MESSAGES if kind.endswith(("/message", "/result")) else fix.BAD_EVENTS)
             return False
-        if kind == "working-directory/change" and (self._moved or not _is_folder(data.get("cwd"))):
+        if kind == "working-directory/change" and (self._moved or not is_folder(data.get("cwd"))):
             self._fixes.count(fix.DIRECTORIES)
             return False
         if self._bare and kind not in _ESSENTIAL:
@@ -259,7 +258,3 @@ class Conversation:
             is_kept = self._draft.try_to_write(event, envelope) is not None
         if not is_kept:
             self._fixes.count(fix.BAD_MESSAGES if kind == "developer/message" else fix.BAD_EVENTS)
-
-
-def _is_folder(path: object) -> bool:
-    return isinstance(path, str) and os.path.isdir(path)  # noqa: PTH112 (pathlib raises on some names)
