@@ -54,7 +54,7 @@ async def test_an_edit_is_run_and_ends_beside_the_original(home, tmp_path, monke
 
 
 async def test_a_rerun_asks_goes_on_unwatched_and_is_cancelled(home, monkeypatch):
-    orders, news, play = [], [[Asked(1, "bash", "Leave the sandbox")]], demo_script._Player.order
+    orders, news, play = [], [[Asked(1, "bash", "Leave the sandbox", "rm -r x\n" * 99)]], demo_script._Player.order
 
     def order(player, kind, **fields):
         orders.append((kind, fields.get("outcome")))
@@ -69,7 +69,9 @@ async def test_a_rerun_asks_goes_on_unwatched_and_is_cancelled(home, monkeypatch
         screen.app.demo = True
         await fork_at_the_failed_call(screen)
         await screen.press("+", "o")
-        await screen.sees("bash asks for approval: Leave the sandbox", "x deny")
+        await screen.sees("bash asks for approval: Leave the sandbox", "x deny", "rm -r x")
+        await screen.press("o")
+        await screen.until(lambda: any("only just" in each or "to its end" in each for each in screen.toasts))
         await screen.press("escape")
         await screen.loses("Leave the sandbox")
         await screen.press("Y", "x")

@@ -34,7 +34,8 @@ export function apply(ctx, { orders, news, provider }) {
     const number = ++asked
     const ours = new Promise(resolve => waiting.set(number, resolve))
     request.signal?.addEventListener('abort', () => waiting.get(number)?.('cancelled'), { once: true })
-    tell({ type: 'asked', number, tool: request.toolName ?? '', reason: (request.reason ?? '').toWellFormed() })
+    const { toolName: tool = '', reason = '' } = request
+    tell({ type: 'asked', number, tool, reason, arguments: argumentsOf(request) })
     const theirs = next().then(outcome => (outcome === 'unavailable' ? ours : outcome), () => ours)
     try {
       return await Promise.race([ours, theirs])
@@ -55,6 +56,13 @@ export function apply(ctx, { orders, news, provider }) {
     })
     accessTo(ctx.get('llm'), provider).then(access => tell({ type: 'ready', access }), fail)
   })
+}
+
+// A call inside `run_code` has its arguments logged as an object, and any other as text.
+function argumentsOf({ agent, callId }) {
+  const isTheCall = ({ data }) => data?.arguments !== undefined && (data.subCallId ?? data.callId) === callId
+  const written = agent?.session.snapshotEvents().findLast(isTheCall)?.data.arguments ?? ''
+  return typeof written === 'string' ? written : JSON.stringify(written)
 }
 
 // An adapter that takes a key or a sign-in lists no models until it has one.

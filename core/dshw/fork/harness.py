@@ -29,6 +29,7 @@ class Asked(Struct, tag="asked", frozen=True):
     number: int
     tool: str
     reason: str
+    arguments: str = ""
 
 
 class Answered(Struct, tag="answered"):

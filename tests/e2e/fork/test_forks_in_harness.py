@@ -15,6 +15,7 @@ import pytest
 import dshw
 from tests.support import front_ends
 from tests.support.attached import until
+from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
 from tests.support.guarding import bash
 from tests.support.harness import Harness
@@ -65,7 +66,7 @@ class Lab:
         return {path: path.read_bytes() for path in files if path.is_file()}
 
     def processes(self):
-        found = psutil.process_iter(["environ", "status"])
+        found = psutil.process_iter(["environ", "status", "cmdline"])
         ours = [each for each in found if (each.info["environ"] or {}).get("HOME") == self.launch.env["HOME"]]
         return [each for each in ours if each != psutil.Process() and each.info["status"] != psutil.STATUS_ZOMBIE]
 
@@ -83,8 +84,10 @@ def test_a_rerun_asks_what_the_original_asked_but_for_the_edits_and_leaves_it_al
     outside = bash("touch allowed", sandbox_permissions="danger-full-access", justification="Just a test")
     lab.model.on("Read the notes.", Reply(calls=(edit, bash("rm old.txt"), outside)), Reply("Changed."))
 
-    first, second = lab.fork("--at", "1.3", "--run", "--times", "2")
+    done = run_dshw(*lab.command("--at", "1.3", "--run", "--times", "2", "--json"), **lab.options)
+    first, second = json.loads(done.stdout)["sessions"]
 
+    assert re.search(r"(?s)may cost about \$.*asks for approval.*touch allowed.*Rejected", done.stderr)
     assert lab.first_request(first) == lab.first_request(second) == lab.requests(lab.id)[2]
     assert {path.name: path.read_text() for path in Path(first["cwd"]).iterdir()} == {"notes.txt": "two\n"}
     assert {path.name for path in Path(second["cwd"]).iterdir()} == {"notes.txt", "old.txt"}
@@ -200,8 +203,10 @@ def test_no_key_writes_nothing_and_no_ending_leaves_a_process(lab):
         lab.model.on("Prompt of test", Reply(calls=(background, bash("sleep 302"))))
         command = [sys.executable, "-m", "dshw_tui", *lab.command("--at", "1", "--run")]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, **lab.options) as process:
-            until(lambda: [each for each in lab.processes() if each.cmdline() == ["sleep", "302"]], "the command")
-            process.send_signal(ending)
+            try:
+                until(lambda: ["sleep", "302"] in [each.info["cmdline"] for each in lab.processes()], "the command")
+            finally:
+                process.send_signal(ending)
         if ending is signal.SIGINT:
             assert (process.returncode, lab.processes()) == (130, [])
         until(lambda: not lab.processes(), "the harness to go")

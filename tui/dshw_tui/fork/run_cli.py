@@ -72,7 +72,7 @@ class _Commentary:
 
 
 def _allows(question: Asked) -> bool:
-    tell(text.question_text(question))
+    tell(f"{text.question_text(question)}\n{question.arguments}")
     if _has_a_user():
         return click.confirm(t("Allow it, once?"), err=True)
     tell(t("Rejected, since there is no terminal to ask at."))

@@ -1,6 +1,7 @@
 """The screen that follows a rerun, and leads from each run to its comparison with the original."""
 
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from functools import partial
@@ -20,6 +21,7 @@ from dshw_tui.fork import text
 from dshw_tui.fork.lineage import forked_line
 from dshw_tui.fork.rows import Rows
 from dshw_tui.judge.actions import judge_sessions
+from dshw_tui.live.panels import QUIET_S
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
@@ -36,6 +38,7 @@ _MOST_ROWS = 8
 
 class RerunView(View):
     TITLE = later("Rerun")
+    KEY_SCOPES: tuple[str, ...] = ("rerun_question", "rerunning", "rerun", "view")  # type: ignore[misc]  # see `_redraw`
     AUTO_FOCUS = "Rows"
 
     def __init__(self, rerun: Rerun) -> None:
@@ -43,6 +46,7 @@ class RerunView(View):
         self._rerun, self.state = rerun, RerunState()
         self._cancelled = threading.Event()
         self._problem: Problem | None = None
+        self._asked_at = 0.0  # when the question came into view
         self.list, self.detail = Rows(self._line), Reader()
         self.detail.add_class("box")
 
@@ -68,11 +72,6 @@ class RerunView(View):
     @property
     def is_going(self) -> bool:
         return self.state.phase != "ended"
-
-    @property
-    def KEY_SCOPES(self) -> tuple[str, ...]:  # type: ignore[override]
-        first = ("rerun_question",) if self.state.questions else ("rerunning",) if self.is_going else ()
-        return *first, "rerun", "view"
 
     def parts(self) -> Iterable[Widget]:
         return [self.list]
@@ -105,9 +104,15 @@ class RerunView(View):
 
     def _show(self, state: RerunState) -> None:
         before, self.state = self.state, state
-        if state.questions and not before.questions and not self.is_current:
-            self._call_back(text.question_text(state.questions[0]))
+        if state.questions and state.questions[:1] != before.questions[:1]:
+            self._asked_at = time.monotonic()
+            self.detail.scroll_to_line(0)
+            if not self.is_current:
+                self._call_back(text.question_text(state.questions[0]))
         self._redraw(follow=len(state.runs) > len(before.runs) and self.list.cursor >= len(before.runs) - 1)
+
+    def on_screen_resume(self) -> None:
+        self._asked_at = time.monotonic()
 
     def _finish(self, state: RerunState, problem: Problem | None) -> None:
         self._problem = problem
@@ -124,6 +129,8 @@ class RerunView(View):
 
     def _redraw(self, follow: bool = False) -> None:
         state, plan = self.state, self._rerun.plan
+        first = ("rerun_question",) if state.questions else ("rerunning",) if self.is_going else ()
+        self.KEY_SCOPES = (*first, "rerun", "view")
         phase = text.phase_text(state)
         if self._cancelled.is_set():
             phase = t("Stopping…") if self.is_going else t("Cancelled.")
@@ -142,12 +149,14 @@ class RerunView(View):
         self.detail.show(partial(self._detail, self.state, self._selected), rewind=False)
 
     def _detail(self, state: RerunState, run: Run | None) -> Document:
-        """While it runs, only the newest steps are shown, so that a question above them stays in view."""
+        """While it runs, only as many of the newest steps are shown as fit."""
         document = Document()
+        if state.questions:
+            document.line([(text.question_text(state.questions[0]), "approval")], [])
+            document.body(state.questions[0].arguments, "json")
+            return document
         if self._problem:
             document.line([(explain(self._problem), "bad")], [])
-        for question in state.questions[:1]:
-            document.line([(text.question_text(question), "approval")], [])
         if len(state.runs) > 1 and (tally := list(text.tally_lines(self._rerun.plan, state.runs))):
             document.line(*tally, [])
         document.line(*text.note_lines(state.notes))
@@ -191,7 +200,14 @@ class RerunView(View):
             workbench.push_screen(self)
 
     def action_start(self) -> None:
-        self._rerun.answer(self.state.questions[0], allow=True)
+        if time.monotonic() - self._asked_at < QUIET_S or not self.detail.is_current:
+            self._asked_at = time.monotonic()  # a key that is held down goes on being ignored
+            self.workbench.toast(t("This has only just appeared, so that key did nothing."))
+        elif self.detail.top + self.detail.page < self.detail.length:
+            key = self.workbench.keymap.key_for("read_on")
+            self.workbench.toast(t("Read the call to its end first. {key} scrolls.", key=key))
+        else:
+            self._rerun.answer(self.state.questions[0], allow=True)
 
     def action_cancel(self) -> None:
         if self.state.questions:
