@@ -40,7 +40,6 @@ async def test_one_key_previews_and_enter_repairs_and_then_goes_to_the_copy(home
         await screen.press("y")
         assert screen.app.clipboard.endswith(" web")
         picker = screen.app.pane(SessionsPane)
-        await screen.until(lambda: len(picker.listing.sessions) == 2, "the copy to be listed")
         await screen.press("enter")
         await screen.until(lambda: picker.selected and picker.selected.origin, "the copy to be selected")
         assert screen.app.trace.source == picker.selected.folder

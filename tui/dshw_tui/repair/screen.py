@@ -19,10 +19,12 @@ from dshw.sessions.dsh.blockers import find_strays
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.console.resume import resume_lines, shell_line
 from dshw_tui.repair import text
+from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
+from dshw_tui.trace.pane import TracePane
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
@@ -76,10 +78,11 @@ class RepairView(View):
             self._repair(report.folder, dry_run=False)
         elif report.repair.movable and not report.moved:
             self._work(lambda: self._move(report))
-        elif report.repair.copy_log and report.repair.copy_id:
-            self.go_to(SpanRef(report.repair.copy_id))
         else:
             self.action_back()
+            if (log := report.repair.copy_log) and (id := report.repair.copy_id):
+                # By its folder, since the list of sessions may not have the copy yet.
+                self.workbench.pane(TracePane).open_at(Path(log).parent, SpanRef(id), SessionsPane.NUMBER)
 
     def action_write(self) -> None:
         def chosen(written: str) -> None:
