@@ -21,7 +21,7 @@ _POLL_S = 0.01
 _RECHECK_S = 2
 
 _NO_HARNESS = problem(
-    "not_attached", "No attached harness is running in this home. Run dshw attach, then start the harness again."
+    "not_attached", "No attached harness is running in this home. To control one, run dshw attach before it starts."
 )
 _NO_WORKER = problem("worker_down", "The harness's dshw worker is not running. Run dshw doctor for the cause.")
 

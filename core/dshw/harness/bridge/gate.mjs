@@ -86,6 +86,6 @@ export function gateTools(ctx, hooks, fallback, { holds, asks }) {
   }
   goFirst()
   ctx.on('session/event', safely((_, { type }) => type === 'step/start' && goFirst()))
-  const wasSkipped = exec => !denials.has(exec) && (isWatched(exec) || holds.concerns(exec))
-  ctx.tools.guard(exec => (wasSkipped(exec) ? SKIPPED : denials.get(exec)))
+  const needsVerdict = exec => isWatched(exec) || holds.concerns(exec)
+  ctx.tools.guard(exec => (denials.has(exec) || !needsVerdict(exec) ? denials.get(exec) : SKIPPED))
 }

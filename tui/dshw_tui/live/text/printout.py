@@ -49,11 +49,8 @@ def _state(state: str) -> Piece:
 
 
 def _pending_lines(pending: Pending) -> Iterator[Line]:
-    yield [
-        (t(_KINDS[pending.kind]), "strong"),
-        (f"  {pending.breakpoint}", "accent"),
-        (f"  --pending {pending.id}", "faint"),
-    ]
+    cause: Line = [(f"  {pending.breakpoint}", "accent")] if pending.breakpoint else []
+    yield [(t(_KINDS[pending.kind]), "strong"), *cause, (f"  --pending {pending.id}", "faint")]
     yield from _indented(pending.reason, 2, "warn")
     for number, call in enumerate(pending.calls, 1):
         yield from _call_lines(number, call)
@@ -71,7 +68,8 @@ def _call_lines(number: int, call: Call) -> Iterator[Line]:
         first, *rest = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split("\n")
         yield [(f"     {name}: ", "dim"), (first, "plain")]
         yield from _indented("\n".join(rest), 7)
-    if call.verdict and call.verdict.decision in _VERDICTS and call.output is None:
+    will_run = not call.skipped and call.replacement is None and call.output is None
+    if will_run and call.verdict and call.verdict.decision in _VERDICTS:
         yield from _indented(t(_VERDICTS[call.verdict.decision], why=call.verdict.reason), 5, "warn")
     for label, text in ((t("Its result:"), call.output), (t("The model will get:"), call.replacement)):
         if text is not None:
