@@ -93,8 +93,8 @@ class Rerun:
                 yield self._update(phase="copying")
                 place = self._machine.workplace(self.plan, chosen, check_cancelled)
                 yield from self._run_one(number, place, check_cancelled)
-                if self.state.runs[-1].first_move is None and self.state.runs[-1].session.status != "done":
-                    break  # the model could not be reached, or the user stopped the run: the next would fare no better
+                if _ends_the_series(self.state.runs[-1]):
+                    break
         finally:
             self._update(phase="ended", questions=(), runs=tuple(each.read() for each in self._followers))
         yield self.state
@@ -150,6 +150,11 @@ class Rerun:
     def _update(self, **changes: Any) -> RerunState:
         self.state = replace(self.state, **changes)
         return self.state
+
+
+def _ends_the_series(run: Run) -> bool:
+    """Whether the user stopped it, or it could not reach the model, so that the next would fare no better."""
+    return run.session.status == "cancelled" or (run.first_move is None and run.session.status != "done")
 
 
 def _files_seen(plan: Plan, writer: ForkWriter) -> list[str]:

@@ -66,7 +66,7 @@ def run_line(number: int, run: Run, width: int) -> Line:
     steps = tn("{count} step", "{count} steps", session.steps, count=session.steps)
     line: Line = [
         (f"{number:>2}  {short_id(session)}  ", "dim"),
-        (flush_left(word, 13), role),
+        (flush_left(word, 18), role),
         (flush_right(steps, 9) + flush_right(figures.cost(session.own), 10) + "  ", "plain"),
     ]
     if run.failure:
