@@ -36,6 +36,8 @@ class Plan(Struct, frozen=True):
         edits = self.edits
         if edits.prompt is not None and not edits.prompt.strip():
             raise UsageError("bad_edit", "The prompt cannot be empty.")
+        if edits.system is not None and not edits.system.strip():
+            raise UsageError("bad_edit", "The system prompt cannot be empty.")
         for name in (edits.model, edits.provider):
             if name is not None and (len(name.split()) != 1 or not name.isprintable()):
                 raise UsageError("bad_edit", "{name!r} cannot name a model or a provider.", name=name[:80])

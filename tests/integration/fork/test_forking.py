@@ -220,6 +220,7 @@ def test_recorded_sessions_of_every_format_can_be_forked(corpus, home):
         ("1.3", {}, "no_step"),
         *((at, {}, "bad_point") for at in ("0", "1.0", "", "1.2.3", "-1", "２", "9" * 5000)),
         ("1", {"prompt": " \n"}, "bad_edit"),
+        ("1", {"system": ""}, "bad_edit"),
         ("1", {"model": "two words"}, "bad_edit"),
         ("1.1", {"prompt": "New.", "results": {"id": "New."}}, "bad_edit"),
         ("1.1", {"arguments": {"id": "[1]"}}, "bad_edit"),

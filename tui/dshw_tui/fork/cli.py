@@ -84,7 +84,7 @@ def fork(
         prompt=prompt,
         provider=provider,
         model=model,
-        system=None if system is None else read_text(system, PROMPT_BYTES).removesuffix("\n"),
+        system=None if system is None else read_text(system, PROMPT_BYTES).rstrip(),
         arguments={} if arguments is None else {call_numbered(site, number).id: arguments},
         results={} if result is None else {call_numbered(site, number).id: result},
     )
