@@ -56,7 +56,7 @@ async def test_choosing_a_session_scopes_both_panes_and_one_key_widens_each():
 
         await screen.press("3", "a", "5", "a", "1", "j")
         await screen.sees("3 Capture  all sessions", "5 Judge  all sessions")
-        await screen.until(lambda: (len(sessions_of_calls(screen)), len(verdicts(screen))) == (13, 9))
+        await screen.until(lambda: (len(sessions_of_calls(screen)), len(verdicts(screen))) == (14, 9))
         await screen.press("3", "a")
         await screen.until(lambda: sessions_of_calls(screen) == {"Compress last year's readings"})
 

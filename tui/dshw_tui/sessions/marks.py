@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from textual.message import Message
 
 from dshw.sessions.catalog import Listing
+from dshw.sessions.session import Session
 from dshw_tui.ui.interface import WorkbenchBase
 from dshw_tui.ui.workers import poll, sleep_or_cancel
 
@@ -51,6 +52,7 @@ class _Marker:
         self._marks: dict[str, SessionMark] = {}
         self.unexamined = 0
         self._listing: Listing | None = None
+        self._revisions: object = None
         self._recheck_at = 0.0
 
     def update(self, listing: Listing) -> "tuple[dict[str, SessionMark], int]":
@@ -58,10 +60,18 @@ class _Marker:
         if self._prices is not self._workbench.prices:
             self._prices = self._workbench.prices
             self._finder = self._workbench.open_home().mark_finder()
+            self._listing = None
         if self.unexamined or listing is not self._listing or time.monotonic() >= self._recheck_at:
-            self._examine(listing)
-            self._listing, self._recheck_at = listing, time.monotonic() + _RECHECK_S
+            revisions = self._finder.store_revisions()
+            if self.unexamined or listing is not self._listing or revisions != self._revisions:
+                self._examine(listing)
+            else:  # only time has passed, which can make a live call overdue
+                self._marks = self._marks | {each.log: self._mark(each) for each in listing.sessions if each.is_live}
+            self._listing, self._revisions, self._recheck_at = listing, revisions, time.monotonic() + _RECHECK_S
         return self._marks, self.unexamined
+
+    def _mark(self, session: Session) -> "SessionMark":
+        return self._finder.mark(session, lambda: sleep_or_cancel(_YIELD_S))
 
     def _examine(self, listing: Listing) -> None:
         self._finder.keep_only(listing.sessions)
@@ -71,7 +81,7 @@ class _Marker:
             if mark is None and time.monotonic() < stop_at:
                 if not session.is_live:  # the slice starts here, so that busy live logs cannot starve the rest
                     stop_at = min(stop_at, time.monotonic() + _SLICE_S)
-                mark = self._finder.mark(session, lambda: sleep_or_cancel(_YIELD_S))
+                mark = self._mark(session)
             if mark is None:
                 unexamined += 1
                 mark = self._marks.get(session.log)  # the old mark stays until the new one is known

@@ -84,6 +84,10 @@ class MarkFinder:
                 marks[session.log] = mark
         return marks
 
+    def store_revisions(self) -> object:
+        """Return a value that changes whenever a store has more to say of a session, which may change its mark."""
+        return self._revisions_in(self._home.path)
+
     def keep_only(self, sessions: Iterable[Session]) -> None:
         """Forget every other session."""
         logs = {session.log for session in sessions}
