@@ -70,7 +70,7 @@ class Board:
         }
 
     def _unlisted(self, runs: Iterable[Run], now_ms: int) -> list[Agent]:
-        """Return the runs that the list lacks, such as a replay's, from when they first need the user until they end."""
+        """Return the runs that the list lacks, such as a replay's, from their first hold or question to their end."""
         before, self._stand_ins, agents = self._stand_ins, {}, []
         for run in runs:
             if run.pending or (run.session in before and run.state != "idle"):

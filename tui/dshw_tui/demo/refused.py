@@ -6,7 +6,7 @@ from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo.stories import WEATHER, bash, read
 from dshw_tui.demo.writer import SessionWriter
 
-_AGO_MS = 5 * 3_600_000
+_AGO_MS = 4 * 86_400_000  # older than the other troubles, which the tutorial reaches first
 
 
 def write_refused(home: Path, now_ms: int) -> Path:
