@@ -10,7 +10,10 @@ from msgspec import inspect
 from dshw.base.text import one_line
 from dshw.guard.rules.loading import builtin_rules
 from dshw.harness.tool_table import ToolTable
+from dshw.migrate import conversions
+from dshw.migrate.table import PLUGINS
 from dshw.settings import Config
+from dshw.setup.yaml_edit import one_line as one_line_of_yaml
 from dshw_tui.cli import root
 from dshw_tui.keys import ACTIONS, VERBS
 from dshw_tui.text.i18n import t, use_language
@@ -201,6 +204,33 @@ def rules_page():
     yield table(("Rule", "Decision", "Reason", "Example"), rows)
 
 
+def plugins_page():
+    yield "# The five plugins that dshw replaces"
+    yield "This is what [`dshw migrate`](../guide/moving.md) does. A setting that is not listed has no counterpart."
+    for plugin in PLUGINS:
+        yield f"## {plugin.name}"
+        rows = [
+            (code(*rule.theirs.split()), code(rule.ours), " ".join(filter(None, rule_notes(rule, plugin))))
+            for rule in plugin.rules
+        ]
+        yield table(("Its setting", "Ours", "Note"), rows)
+        if plugin.captures:
+            yield f"The calls in the home's {code(plugin.captures)}, or in the folder `dir`, are redacted and imported."
+        if plugin.marks:
+            yield f"The aliases, notes, priorities and hidden entries in {code(plugin.marks)} are carried over."
+        if plugin.left_behind:
+            yield plugin.left_behind.message
+        if plugin.commands:
+            yield table(("You used", "Now"), [(code(old), code(new)) for old, new in plugin.commands.items()])
+
+
+def rule_notes(rule, plugin):
+    yield {conversions.seconds: "In seconds.", conversions.megabytes: "In megabytes."}.get(rule.convert)
+    if rule.theirs in plugin.defaults:
+        yield f"Its default is {code(one_line_of_yaml(plugin.defaults[rule.theirs]))}."
+    yield rule.note and rule.note.message
+
+
 def codes_page():
     yield "# Codes"
     yield (
@@ -223,6 +253,7 @@ def pages():
         "settings.md": settings_page,
         "agent-tools.md": tools_page,
         "builtin-rules.md": rules_page,
+        "replaced-plugins.md": plugins_page,
         "codes.md": codes_page,
     }
     written = {FOLDER / name: "\n\n".join([NOTICE, *make()]) + "\n" for name, make in makers.items()}

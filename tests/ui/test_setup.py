@@ -5,11 +5,12 @@ import pytest
 from dshw.settings.loading import config_path, load_config
 from dshw.setup.trials import is_attached
 from dshw_tui.kobold.pane import KoboldPane
+from dshw_tui.setup.actions import palette_entries
+from dshw_tui.ui.palette import matching
 from tests.support import predecessors
 from tests.support.judging import judge_server, shown, tagged
-from tests.support.screen import running
+from tests.support.screen import Driver, running, workbench
 
-pytestmark = pytest.mark.anyio
 QUIET = "# mine\ncapabilities: {machine: false}\n"
 KEY = "sk-" + "9f3Kq7Lm2Xb8Rt5Vw1Zc6Hn4Jd0Yp3Sa"
 
@@ -29,6 +30,7 @@ async def from_palette(screen, words, title):
     await screen.sees(title)
 
 
+@pytest.mark.anyio
 async def test_from_nothing_to_a_working_judge_and_its_gates(demo, write_config, tmp_path, monkeypatch):
     monkeypatch.setenv("JUDGE_API_KEY", "")  # so that it is put back
     path = write_config(QUIET)
@@ -78,6 +80,7 @@ async def test_from_nothing_to_a_working_judge_and_its_gates(demo, write_config,
     assert [file for file in tmp_path.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()] == []
 
 
+@pytest.mark.anyio
 async def test_a_new_server_does_not_get_the_old_ones_key_and_leaving_asks_first(home, write_config, monkeypatch):
     monkeypatch.setenv("OLD_API_KEY", KEY)
     path = write_config(before := QUIET + "judge: {models: [{base_url: 'http://old.test', key_env: OLD_API_KEY}]}")
@@ -97,6 +100,7 @@ async def test_a_new_server_does_not_get_the_old_ones_key_and_leaving_asks_first
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the fake server is a shell script")
+@pytest.mark.anyio
 async def test_the_local_model_is_tried_and_its_pane_wakes_up(home, write_config, rig):
     write_config(QUIET)
     rig.start_external()
@@ -110,6 +114,7 @@ async def test_the_local_model_is_tried_and_its_pane_wakes_up(home, write_config
         await screen.until(lambda: pane.status and pane.status.info, "the server")
 
 
+@pytest.mark.anyio
 async def test_the_workbench_follows_the_file(demo, write_config):
     write_config(QUIET)
     async with running(demo) as screen:
@@ -123,6 +128,7 @@ async def test_the_workbench_follows_the_file(demo, write_config):
         assert screen.app.keymap.key_for("help") == "f1"
 
 
+@pytest.mark.anyio
 async def test_moving_over_attaching_and_the_doctor(home, write_config, monkeypatch):
     monkeypatch.setattr("dshw.harness.attaching.prove", lambda settings: [])
     write_config(QUIET)
@@ -138,10 +144,35 @@ async def test_moving_over_attaching_and_the_doctor(home, write_config, monkeypa
         await screen.press("escape")
         await screen.sees("✓ deepseek-flash", "✓ smart")
 
-        await screen.press("escape")
-        await from_palette(screen, "attach dshw", "Would create")
+        await screen.press("k", "enter")
+        await screen.sees("Would create")
         assert not is_attached(home)
         await screen.press("o")
         await screen.sees("Attached to")
-        await screen.press("escape")
-        await from_palette(screen, "doctor", "yes, for every profile")
+        await screen.press("escape", "G", "enter")
+        await screen.sees("yes, for every profile", "dshw migrate carries over")
+        for words in ("attach", "doctor", "settings", "migrate"):
+            assert set(palette_entries(screen.app)) & {each.name for each in matching(screen.app.palette_entries(), words)}
+
+
+SCENES = {
+    "list-120x32": ((120, 32), [], ["not attached", "found: ThunderForge, dsh-koboldcpp", "Plug into the harness"]),
+    "judge-80x24": ((80, 24), ["j", "j", "enter"], ["$DEEPSEEK_API_KEY is not set", "[ Try and save ]", "w save"]),
+    "move-120x32": ((120, 32), ["j", "enter"], ["o goes ahead", "+ capture.max_mb: 100", "No counterpart: pruneEvery"]),
+}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_scene(snap_compare, home, write_config, monkeypatch, scene):
+    size, keys, expected = SCENES[scene]
+    write_config(QUIET)
+    predecessors.install(home, predecessors.PACKAGES[:2], predecessors.PATCH.partition("- id: llm-verifier")[0])
+    monkeypatch.setattr("dshw_tui.setup.topics.config_path", lambda: "~/.config/dshw/config.yaml")
+
+    async def act(pilot):
+        screen = Driver(pilot)
+        await screen.press("ctrl+o", *keys)
+        await screen.sees(*expected)
+        await screen.until(lambda: screen.app.screen.query_one("Reader").is_current, "the text")
+
+    assert snap_compare(workbench(home), terminal_size=size, run_before=act)
