@@ -145,14 +145,16 @@ async def test_moving_over_attaching_and_the_doctor(home, write_config, monkeypa
         await screen.sees("✓ deepseek-flash", "✓ smart")
 
         await screen.press("k", "enter")
-        await screen.sees("Would create")
+        await screen.sees("a marked block")
         assert not is_attached(home)
         await screen.press("o")
         await screen.sees("Attached to")
         await screen.press("escape", "G", "enter")
         await screen.sees("yes, for every profile", "dshw migrate carries over")
         for words in ("attach", "doctor", "settings", "migrate"):
-            assert set(palette_entries(screen.app)) & {each.name for each in matching(screen.app.palette_entries(), words)}
+            assert set(palette_entries(screen.app)) & {
+                each.name for each in matching(screen.app.palette_entries(), words)
+            }
 
 
 SCENES = {

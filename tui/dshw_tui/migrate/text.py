@@ -14,7 +14,7 @@ from dshw_tui.text.lines import Line, Role
 def plan_lines(migration: Migration) -> Iterator[Line]:
     for move in migration.moves:
         yield [(move.plugin.name, "strong")]
-        yield from ([("  ", "plain"), *line] for line in _move_lines(move))
+        yield from _move_lines(move)
         yield []
     for problem in migration.problems:
         yield [(f"{glyphs.WARNING} {explain(problem)}", "warn")]
@@ -65,11 +65,11 @@ def _move_lines(move: Move) -> Iterator[Line]:
     if move.unmatched:
         yield _step("-", "warn", t("No counterpart: {names}", names=", ".join(move.unmatched)))
     if same := list(dict.fromkeys(each.theirs for each in move.settings if each.outcome == "same")):
-        yield [("= " + t("The same in dshw already: {names}", names=", ".join(same)), "dim")]
+        yield _aside(t("The same in dshw already: {names}", names=", ".join(same)))
     for note in move.notes:
-        yield [(f"{glyphs.DOT} {explain(note)}", "dim")]
+        yield _aside(explain(note))
     for theirs, ours in move.plugin.commands.items():
-        yield [(f"{glyphs.DOT} {theirs} {glyphs.ARROW} {ours}", "dim")]
+        yield _aside(f"{theirs} {glyphs.ARROW} {ours}")
 
 
 def _setting_lines(carried: Carried) -> Iterator[Line]:
@@ -78,7 +78,7 @@ def _setting_lines(carried: Carried) -> Iterator[Line]:
     if carried.outcome == "set":
         yield [*_step("+", "good", setting), ("  " + t("from {name}", name=carried.theirs), "dim")]
         if why:
-            yield [(f"  {glyphs.WARNING} {why}", "warn")]
+            yield [(f"    {glyphs.WARNING} ", "warn"), (why, "warn")]
     elif carried.outcome == "kept":
         yield _step("=", "dim", t("Your {setting} stays, though {name} differs.", setting=setting, name=carried.theirs))
     else:
@@ -86,4 +86,8 @@ def _setting_lines(carried: Carried) -> Iterator[Line]:
 
 
 def _step(sign: str, role: Role, text: str) -> Line:
-    return [(f"{sign} ", role), (text, "plain")]
+    return [(f"  {sign} ", role), (text, "plain")]
+
+
+def _aside(text: str) -> Line:
+    return [(f"  {glyphs.DOT} ", "dim"), (text, "dim")]

@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from dshw.base.errors import DshwError
 from dshw_tui.setup.chores import Chore, Report
-from dshw_tui.setup.menu import document_of
+from dshw_tui.setup.menu import show_lines
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
@@ -59,7 +59,7 @@ class ChoreView(View):
         asking = t("Nothing has changed yet. {key} goes ahead.", key=self.workbench.keymap.key_for("start"))
         question: list[Line] = [[(asking, "key")], []] if report.go_ahead else []
         self.set_title([(t(self._chore.title), "plain")])
-        self._reader.show(document_of([*question, *report.lines]))
+        show_lines(self._reader, [*question, *report.lines])
         self.workbench.draw_hints()
 
 

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from dshw.cordis.patch import PATCH_NAME
 from dshw.harness.attach import plan_attach
 from dshw.harness.attaching import attach_home
 from dshw.harness.bridge_files import FOLDER
 from dshw.harness.doctor_report import run_doctor
 from dshw.migrate.migration import Migration
 from dshw.settings.loading import load_config
-from dshw_tui.harness.attach_text import attached_lines, fact_lines, preview_lines
+from dshw_tui.harness.attach_text import attached_lines, fact_lines
 from dshw_tui.harness.settings_summary import settings_facts
 from dshw_tui.harness.text import doctor_lines
 from dshw_tui.migrate.text import plan_lines, result_lines
@@ -38,13 +37,13 @@ def _attach(home: Path, demo: bool) -> Report:
     def go_ahead() -> Iterable[Line]:
         return attached_lines(home, None, config, *attach_home(home, config, trial_run=not demo))
 
+    files = t("{folder} and a marked block in the patch file", folder=home / FOLDER)
     lines: list[Line] = [
         [(t("Attached, dshw captures the harness's model calls, guards its commands and gives it tools."), "plain")],
-        *fact_lines(settings_facts(config)),
+        [],
+        *fact_lines([*settings_facts(config), (t("Files"), files)]),
         [],
         [(t("It first tries a run in a throwaway home, which asks no model. dshw detach undoes it."), "plain")],
-        [(t("Would write its own files to {folder}", folder=home / FOLDER), "strong")],
-        *(line for change in changes if change.path.name == PATCH_NAME for line in preview_lines([change])),
     ]
     return Report(lines, go_ahead)
 

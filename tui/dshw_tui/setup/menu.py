@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from textual.widget import Widget
 
 from dshw_tui.text.document import Document
-from dshw_tui.text.lines import Line, fit, width_of
+from dshw_tui.text.lines import Line, fit, width_of, wrap
 from dshw_tui.ui.reader import Reader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
 
 _GAP = 3
+_NARROWEST = 10
 _READ_LINES = 3
 
 
@@ -32,10 +33,20 @@ class MenuRows(VirtualList):
         return fit([*fit(label, self._label_cells), *value], width)
 
 
-def document_of(lines: Iterable[Line]) -> Callable[[], Document]:
-    document = Document()
-    document.line(*lines)
-    return lambda: document
+def show_lines(reader: Reader, lines: Sequence[Line]) -> None:
+    """Show lines in a reader. A line whose first piece is indented wraps to the right of that piece."""
+
+    def build() -> Document:
+        document = Document()
+        for line in lines:
+            margin = line[:1] if len(line) > 1 and line[0][0].startswith("  ") else []
+            cells = width_of(margin)
+            for row in wrap(line[len(margin) :], max(_NARROWEST, reader.line_width - 1 - cells)):
+                document.line([*margin, *row])
+                margin = [(" " * cells, "plain")]
+        return document
+
+    reader.show(build)
 
 
 class MenuView(View):
@@ -60,7 +71,7 @@ class MenuView(View):
         """`about` gives the text for the row under the cursor."""
         self.box.styles.height = len(rows) + 2
         self.list.show(rows)
-        self.detail.show(document_of(about(self.list.cursor)))
+        show_lines(self.detail, list(about(self.list.cursor)))
 
     def redraw(self) -> None:
         raise NotImplementedError
