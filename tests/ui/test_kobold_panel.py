@@ -37,7 +37,7 @@ UP = {"info": Info("koboldcpp", "koboldcpp/qwen3-vl-8b", 16384, True), "queue": 
 WRITING = {"queue": 1, "jobs": [job("Classify", 1), job("Extract the dates", 3, output_tokens=96), *JOBS]}
 MISSING = problem("model_not_found", "KoboldCpp cannot find {path}. Correct the path.", path=HOSTILE)
 STATES = {
-    "unconfigured": (None, ["exe_path"]),
+    "unconfigured": (None, ["^o sets it up"]),
     "stopped": (Status(state="stopped", **LOCAL), ["■ stopped", "o starts it"]),
     "loading": (
         Status(state="loading", waited_s=12, warnings=list(kcpps.warnings({"remotetunnel": True})), **OURS),

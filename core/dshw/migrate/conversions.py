@@ -7,6 +7,7 @@ from typing import Any
 
 from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
+from dshw.capabilities.probes.programs import known_programs
 from dshw.cordis.patch import Js
 from dshw.judge.judges import DEEPSEEK
 from dshw.settings.guard import Safety
@@ -100,7 +101,11 @@ def guarded_tools(theirs: Any) -> Any:
 
 
 def programs(names: Any) -> Any:
-    return dict.fromkeys(names, "") if isinstance(names, list) else names
+    """Leave out those that dshw knows, since naming one would take away its description."""
+    if not isinstance(names, list):
+        return names
+    known = {command for program in known_programs() for command in program.commands}
+    return {name: "" for name in names if name not in known} or None
 
 
 def _tidy(number: float) -> float:

@@ -98,6 +98,11 @@ def test_a_plugin_that_is_off_starts_no_spending_and_leaves_the_guard_on(home, p
     assert (config.steering.features, config.guard.features, config.guard.enabled) == ([], [], True)
 
 
+def test_only_programs_that_dshw_does_not_know_are_added(home):
+    install(home, ["dsh-efficiency"], "- {id: dsh-efficiency, config: {tools: [python, git, cadtool]}}")
+    assert moved(home)[1].capabilities.programs == {"cadtool": ""}
+
+
 def test_a_judge_at_another_provider_is_not_sent_to_deepseek(home):
     install(home, ["dsh-llm-verifier"], "- {id: llm-verifier, config: {provider: office, model: qwen}}")
     migration, config = moved(home)

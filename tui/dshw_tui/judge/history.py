@@ -64,6 +64,7 @@ class VerdictHistory(Vertical):
         self._pane, self._shown = pane, False
         self._listed: VerdictHistory.Listed | None = None
         self._live: _Entry | None = None
+        self._config = workbench_of(self).config
 
     def compose(self) -> ComposeResult:
         yield self.list
@@ -83,6 +84,13 @@ class VerdictHistory(Vertical):
 
     def on_resize(self) -> None:
         self._arrange()
+
+    def follow_settings(self) -> None:
+        """The notice depends on the judge's settings, and the rows on the language."""
+        if self._config is not (config := workbench_of(self).config):
+            self._config = config
+            self._arrange()
+            self.list_anew()
 
     def list_anew(self) -> None:
         if self._live and self._live[0].status != "running":

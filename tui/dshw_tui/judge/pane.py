@@ -65,6 +65,7 @@ class JudgePane(ScopedPane):
     def redraw(self) -> None:
         self.history.border_title = self.workbench.styled(self.scoped_heading())
         self.view.set_heading(self.heading())
+        self.history.follow_settings()
 
     def rescoped(self) -> None:
         self.history.list_anew()

@@ -70,7 +70,7 @@ class KoboldPane(Pane):
         self._choices: list[str] = []
         self._trial: _Trial | None = None
         self._redraw_due = False
-        self._settings = self.workbench.config.kobold
+        self._config = self.workbench.config
 
     def compose(self) -> ComposeResult:
         yield from (self._facts, self._tabs, self._rows, self._text, self._prompt)
@@ -127,12 +127,14 @@ class KoboldPane(Pane):
             in_thread(self, "watch", watch)
 
     def _follow_settings(self) -> None:
-        """When the settings name another server, forget the old one and watch the new."""
-        if self._settings != self.workbench.config.kobold:
-            self._settings, self.status = self.workbench.config.kobold, None
+        """Label the tabs again. If the settings name another server, forget the old one and watch the new."""
+        before, self._config = self._config, self.workbench.config
+        if self._config.kobold != before.kobold:
+            self.status = None
             self.workers.cancel_group(self, "watch")
-            self._turn_to("jobs")
             self.watch_server()
+        if self._config is not before:
+            self._turn_to(self._tab)
 
     def _do(self, group: str, work: Callable[["Remote"], object]) -> None:
         def run() -> None:

@@ -20,15 +20,15 @@ ACTIONS = (
     Action("setup", "open", later("Open this"), later("open")),
     Action("form", "open", later("Change this"), later("change")),
     Action("form", "save", later("Try the settings, and save them if they work"), later("save")),
-    Action("form", "start", later("Try the settings without saving"), later("try")),
+    Action("form", "start", later("Try the settings without saving"), later("try it")),
     Action("form", "cancel", later("Clear this setting, or stop the trial"), later("clear")),
     Action("form", "read_on", later("Scroll the text down")),
     Action("form", "read_back", later("Scroll the text up")),
     Action("chore", "reload", later("Look again"), later("reload")),
-    Action("proposal", "start", later("Go ahead with what is shown"), later("go ahead")),
+    Action("chore", "start", later("Go ahead with what is shown"), later("go ahead")),
 )
 
-FOOTERS = {"setup": "open", "form": "open save start cancel", "chore": "reload", "proposal": "start reload"}
+FOOTERS = {"setup": "open", "form": "open save start cancel", "chore": "start reload"}
 
 _IN_THE_PALETTE = {
     "attach": later("Attach dshw to the harness"),

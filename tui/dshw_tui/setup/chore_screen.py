@@ -18,6 +18,7 @@ from dshw_tui.ui.workers import LatestJob
 
 class ChoreView(View):
     TITLE = later("Set-up")
+    KEY_SCOPES = ("chore", "view")
 
     def __init__(self, chore: Chore) -> None:
         super().__init__()
@@ -25,8 +26,9 @@ class ChoreView(View):
         self._report = Report([])
 
     @property
-    def KEY_SCOPES(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("proposal", "chore", "view") if self._report.go_ahead else ("chore", "view")
+    def is_empty(self) -> bool:
+        """With nothing proposed, the footer offers no key to go ahead."""
+        return self._report.go_ahead is None
 
     def parts(self) -> Iterable[Widget]:
         return [self._reader]

@@ -190,7 +190,8 @@ class FormView(MenuView):
         await asyncio.to_thread(draft.save)
         self._answers = Answers(self._form, draft.config)
         self.workbench.post_message(ConfigChanged(draft.config))
-        self.workbench.call_later(self.call_later, self.redraw)  # after that, in what may be another language
+        self.workbench.call_later((applied := asyncio.Event()).set)
+        await applied.wait()  # what is said next may be in another language
 
 
 def _shown(field: Field, value: Any) -> str:
