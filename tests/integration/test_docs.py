@@ -115,7 +115,7 @@ def parse(line, whole):
     with suppress(click.exceptions.Exit, *incomplete):
         given = command.make_context("dshw", words).params
         if command.context_settings.get("ignore_unknown_options"):
-            refuse_options(given["words"])
+            refuse_options(given.get("words", ()))
 
 
 @pytest.fixture

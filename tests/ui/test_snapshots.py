@@ -16,7 +16,7 @@ SCENES = {
         (180, 50),
         "",
         "2jj",
-        ["├ ✓ Check the queue logic", "429 RATE_LIMIT", "× $0.66/M", "Run dshw attach", "No verdicts"],
+        ["├ ✓ Check the queue logic", "429 RATE_LIMIT", "× $0.66/M", "^o attaches dshw", "No verdicts"],
     ),
     "transcript-80x24": ((80, 24), "", "nV", ["Transcript", "✗ ▸ bash", "assert 50 == 0", "V trace"]),
     "transcript-120x32-light": (

@@ -117,6 +117,9 @@ class ForkView(View):
             document.line([(t("The demo plays a script: no file is copied, and no model is asked."), "dim")])
         elif why := why_todays_files(plan):
             document.line([(t("It runs in a new folder.") + " ", "plain"), (explain(why), "warn")])
+            if not self.workbench.config.snapshots.enabled:
+                key = self.workbench.keymap.key_for("setup")
+                document.line([(t("{key} sets up snapshots.", key=key), "key")])
         else:
             document.line([(t("It runs in a new folder, with the files as they were at that point."), "plain")])
         return document
