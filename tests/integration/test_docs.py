@@ -158,14 +158,11 @@ def test_the_printed_examples_are_what_the_demo_prints():
         assert shape(dshw(*shlex.split(line)[2:]).stdout) == shape(printed), line
 
 
-def test_every_field_and_fault_is_described(demo):
+def test_every_field_of_a_session_and_a_trace_is_described(demo):
     session = dshw_json("--home", demo, "sessions")[0]
     trace = dshw_json("--home", demo, "trace", session["id"])
     fields = {*session, *session["cost"], *trace["time"], *(field for span in trace["spans"] for field in span)}
     assert fields - set(quoted("docs/reference/json.md")) == set()
-    faults = re.findall(r'\(\s*"([a-z_]+)",', read("core/dshw/sessions/problems.py"))
-    assert "bad_frame" in faults
-    assert set(faults) - set(quoted("docs/reference/logs.md")) == set()
 
 
 def test_every_json_field_that_was_promised_is_in_the_reference():

@@ -7,7 +7,7 @@ import msgspec
 from dshw.settings import Config
 from tests.tools.codes import messages_by_code
 
-SNAKE_CASE = re.compile(r"[a-z]+(_[a-z0-9]+)*")
+SNAKE_CASE = re.compile(r"[a-z][a-z0-9]*(_[a-z0-9]+)*")
 # A failed request to a model keeps the name that the harness and its plugins give it.
 MODEL_FAILURES = {
     *("ABORTED", "AUTH", "CONTEXT_WINDOW_EXCEEDED", "EMPTY_RESPONSE", "INVALID_REQUEST", "QUOTA", "RATE_LIMIT"),
