@@ -7,6 +7,7 @@ from contextlib import nullcontext
 
 import pytest
 from msgspec.structs import replace
+from textual.events import Key
 
 import dshw
 from dshw.live.board import Board
@@ -115,7 +116,8 @@ async def test_keys_and_looks_concern_the_run_that_is_in_view(live):
         live.publish(*states)
         await screen.press("g", "j")  # scrolling past a question is not reading it
         await screen.sees("Trace  Shown", "p pause", "1 waiting")
-        await screen.press("k")
+        screen.app.dispatcher.press(Key("k", "k"))
+        screen.app.picker.pin(runs_of(screen)[:2])  # news that comes before the move is handled must not undo it
         await screen.sees("Trace  Migrate")
         assert has_seen(runs_of(screen)[0].foremost) is False
         now[0] += 2

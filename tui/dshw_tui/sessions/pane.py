@@ -166,7 +166,7 @@ class SessionsPane(Pane):
 
     def point_at(self, folder: Path) -> None:
         """Put the cursor on a session that was opened from elsewhere."""
-        self._chosen, self._settled = folder, True
+        self._chosen, self._settled, self._list.has_moved = folder, True, False
         self._arrange()
         self.chose.publish(None)
 
@@ -177,8 +177,8 @@ class SessionsPane(Pane):
             self.chose.publish(None)
 
     def on_virtual_list_moved(self) -> None:
-        self._settled = True
-        if session := self.selected:
+        self._settled, has_moved, self._list.has_moved = True, self._list.has_moved, False
+        if has_moved and (session := self.selected):
             self._choose(session)
 
     def on_virtual_list_chosen(self) -> None:
@@ -194,6 +194,8 @@ class SessionsPane(Pane):
 
     def _arrange(self, reveal: bool = False) -> None:
         """Filter and group the sessions into rows. With `reveal`, scroll to the cursor."""
+        if self._list.has_moved:  # its message is still queued, and the cursor would be put back
+            self.on_virtual_list_moved()
         everything = self.listing.sessions if self.listing else []
         runs = live_runs(everything) if self._runs is None else self._runs
         view = self._list
