@@ -82,7 +82,7 @@ async def test_who_needs_me_is_always_in_view_from_the_logs_alone(live, write_co
         await screen.press("ctrl+n")
         await screen.sees("Live run  Migrate", "I found two databases.")
         await screen.press("ctrl+n")
-        await screen.sees("git push --tags", "Run dshw attach", "Answer it in the harness's own window", "◆1 ↻1 ●1")
+        await screen.sees("git push --tags", "No attached harness", "Answer it in the harness's own window", "◆1 ↻1 ●1")
         await screen.press("O")
         await toasted(screen, "No attached harness is running")
 

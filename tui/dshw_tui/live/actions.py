@@ -61,7 +61,7 @@ ACTIONS = (
 )
 
 FOOTERS = {
-    "live": "pause step continue write stop trace breakpoints",
+    "live": "pause stop continue step write trace breakpoints",
     "approval": "start cancel write stop trace",
     "question": "open cancel read_on stop trace",
     "hold": "continue step open cancel replace editor write stop trace",
