@@ -134,6 +134,8 @@ export class Actor {
   }
 
   #sideReply(purpose) {
+    const { title } = this.player.script
+    if (purpose === 'session-title' && title) return chunksOf([{ type: 'text', text: title }])
     const summary = purpose === 'compaction' && this.#script.summaries[this.#summaries++]
     if (summary?.blocks) return chunksOf(summary.blocks, summary)
     return noReply(`The recording has no reply to a request for ${purpose}.`)

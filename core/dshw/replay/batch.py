@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dshw.base import jsontext
 from dshw.base.errors import DshwError, problem
 from dshw.cordis.profiles import Profile
-from dshw.launcher.temporary_home import TemporaryHome, temporary_home
+from dshw.launcher.temporary_home import TemporaryHome
 from dshw.live.control import Control
 from dshw.live.guests import guest_environment
 from dshw.live.runs import Run
@@ -23,7 +23,7 @@ from dshw.replay.replayed import Replayed
 from dshw.replay.results import ReplayResult
 from dshw.replay.script import ScriptWriter
 from dshw.replay.setup import Setup, install_profile, launcher_for, stay_inside
-from dshw.replay.workspace import fill_workspace
+from dshw.replay.workspace import fill_workspace, throwaway_home
 from dshw.sessions.dsh.layout import abbreviated, escaped
 from dshw.sessions.logs import LogHome
 
@@ -64,7 +64,7 @@ class Batch:
         called = {name for job in jobs for name in job.recording.called_tools}
         self._plugin_tools = await plugin_tools(self.home, self.setup, self.profile, called)
         while jobs:
-            with temporary_home() as temporary:
+            with throwaway_home(self.setup) as temporary:
                 jobs = await self._play_until_one_fails(temporary, jobs)
 
     async def _play_until_one_fails(self, temporary: TemporaryHome, jobs: list[Job]) -> list[Job]:

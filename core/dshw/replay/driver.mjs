@@ -15,7 +15,8 @@ export function apply(ctx, { scripts, report, needsSandbox }) {
   ctx.on('agent/created', ({ agent }) => void player?.adopt(agent))
   ctx.on('agent/status', () => player?.cues.moved())
   ctx.on('session/event', (session, { type, data }) => {
-    if (type === 'step/start' && player?.actors.has(session.id)) tell({ type: 'step', turn: data.turn, step: data.step })
+    if (type === 'step/start' && player?.actors.has(session.id))
+      tell({ type: 'step', turn: data.turn, step: data.step })
   })
 
   async function playAll() {

@@ -59,5 +59,7 @@ def expanded(reference: Reference) -> list[str]:
     """Return the zips in a folder that is no session, or else the reference itself."""
     text = os.fspath(reference)
     if os.path.isdir(text) and not current_log(text):  # noqa: PTH112 (it takes any text without raising)
-        return sorted(str(path) for path in Path(text).glob("*.zip") if not path.name.startswith(".")) or [text]
+        if zips := sorted(str(path) for path in Path(text).glob("*.zip") if not path.name.startswith(".")):
+            return zips
+        raise DshwError("no_session", "{path} holds no bundles, which end in .zip.", path=text)
     return [text]

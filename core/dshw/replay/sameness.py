@@ -9,6 +9,7 @@ from dshw.redaction import MASK
 
 # The harness keeps long output in files with random names, and gives its jobs random ids.
 _RANDOM_NAMES = re.compile(r"(?<![^\s\"'(])[^\s\"'(]*dsh-(?:spill|subprocess)-[^\s\"')]*|\b[a-z]+-[0-9a-f]{16}\b")
+_CUT, _OMITTED = "\n\n[...]\n\n", re.compile(r"\(Omitted \d+ bytes")
 
 
 class Sameness:
@@ -28,7 +29,17 @@ class Sameness:
         replayed = self._moved(self._new_ids.sub(lambda found: self._recorded_ids.get(found[0], ""), replayed))
         if exactly:
             return recorded == replayed
+        if _CUT in recorded and _CUT in replayed:
+            recorded, replayed = _cut_alike(recorded, replayed)
         return _fits(_plain(recorded).split(MASK), _plain(replayed))
+
+
+def _cut_alike(recorded: str, replayed: str) -> tuple[str, str]:
+    """Keep the whole lines that both have. The harness's cut leaves room for a path, and so moves with its length."""
+    sides = [[part.split("\n") for part in text.split(_CUT, 1)] for text in (recorded, replayed)]
+    first, last = (min(len(side[part]) for side in sides) - 1 for part in (0, 1))
+    ours, theirs = (_OMITTED.sub("", "\n".join([*head[:first], *tail[len(tail) - last :]])) for head, tail in sides)
+    return ours, theirs
 
 
 def _plain(text: str) -> str:

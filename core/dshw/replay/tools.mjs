@@ -76,7 +76,8 @@ export class RecordedTools {
     const tools = agent.ctx.get('tools')
     const real = tools.get(name, agent)
     if (this.#standIns.has(name)) return void this.#standIns.get(name).calls.add(callId)
-    if (real && call?.runs && !writesOutside(call, args, agent.session.header.cwd)) return void this.#running.add(callId)
+    if (real && call?.runs && !writesOutside(call, args, agent.session.header.cwd))
+      return void this.#running.add(callId)
     // A tool that a plugin has hidden, or that the set-up under test should have, is missed as it would be in earnest.
     if (name === PROGRAM || (!real && (tools.get(name) || player.script.required.includes(name)))) return
     const { description, parameters, isConcurrencySafe } = real ?? STAND_IN
@@ -132,7 +133,8 @@ export class RecordedTools {
 
 function served(name, { content, isError, error, meta }) {
   const text = content.map(block => block.text ?? '').join('')
-  if (!isError) return { isError: false, value: name === PROGRAM ? { logs: [text] } : { content, ...(meta && { meta }) } }
+  const value = name === PROGRAM ? { logs: [text] } : { content, ...(meta && { meta }) }
+  if (!isError) return { isError: false, value }
   return { isError, content, meta, error: { message: text.replace(/^Error: /, ''), ...(error && { info: error }) } }
 }
 

@@ -1,7 +1,9 @@
 // A plugin that changes a run in one way for each word that it finds in a call or an answer.
 export const name = 'meddling'
 
-const message = text => ({ id: crypto.randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'meddling' } })
+function message(text) {
+  return { id: crypto.randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'meddling' } }
+}
 
 export function apply(ctx) {
   const has = (exec, word) => exec.name !== 'run_code' && JSON.stringify(exec.arguments).includes(word)

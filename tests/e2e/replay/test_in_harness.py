@@ -124,26 +124,32 @@ def test_a_file_s_calls_run_only_when_confirmed_and_never_in_the_folder_it_names
     assert "not found" in ran["divergence"]["replayed"]
 
 
-def test_a_meant_change_is_accepted_and_then_guarded(recorded, tmp_path, home):
+def test_bundles_replay_with_no_network_and_a_meant_change_is_accepted(recorded, tmp_path, home):
     folder, report = tmp_path / "replays", tmp_path / "report.xml"
     folder.mkdir()
-    for name in ("deny", "rewrite", "steer"):
+    for name in ("deny", "rewrite", "steer", "subagents"):
         bundle(recorded, name, folder / f"{name}.zip")
-    before, arguments = snapshot(folder), ("--home", home, "replay", folder, "--timeout", 180)
+    before = snapshot(folder)
 
-    deny, rewrite, steer = dshw_json(*arguments, "--patch", recorded.meddling, "--accept", code=1)
-    assert (deny["accepted"], rewrite["ok"], steer["problem"]["code"]) == (True, True, "not_accepted")
+    def run(*options):
+        alone = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", sys.executable, "-m", "dshw_tui", "--home", home]
+        done = subprocess.run([*alone, "replay", folder, "--timeout", "180", "--json", *options], capture_output=True)
+        assert done.returncode == 1, done.stderr
+        return json.loads(done.stdout)
+
+    accepted = run("--patch", recorded.meddling, "--accept")
+    assert [each["accepted"] for each in accepted] == [True, True, False, True]
+    assert accepted[2]["problem"]["code"] == "not_accepted"
     assert [path.name for path, data in snapshot(folder).items() if data == before[path]] == ["steer.zip"]
 
-    again = dshw_json(*arguments, "--patch", recorded.meddling, "--junit", report, code=1)
-    assert [(each["ok"], each["context_changes"]) for each in again[:2]] == [(True, [])] * 2
+    again = run("--patch", recorded.meddling, "--junit", report)
+    assert [each["ok"] and not each["context_changes"] for each in again] == [True, True, False, True]
     suite = ElementTree.parse(report).find("testsuite")
-    assert (suite.get("tests"), suite.get("failures"), suite.find("*/failure").get("type")) == ("3", "1", "ran_out")
+    assert (suite.get("tests"), suite.get("failures"), suite.find("*/failure").get("type")) == ("4", "1", "ran_out")
 
-    without = dshw_json(*arguments, code=1)
-    assert [each["divergence"] and each["divergence"]["replayed"] for each in without] == ["No matches found"] * 2 + [
-        None
-    ]
+    # Without the plugin, its denials and its rewriting are missed.
+    missed = [each["divergence"] and each["divergence"]["replayed"].strip() for each in run()]
+    assert missed == ["No matches found", "No matches found", None, "deny-me"]
 
 
 def test_only_the_tools_of_the_plugin_under_work_really_run(recorded, tmp_path):
@@ -191,13 +197,6 @@ def test_a_harness_can_run_on_a_recording_in_place_of_a_key(recorded, tmp_path):
         assert headless(launch, "Anything at all.").answer == "Seen."
     assert (model.exchanges, list(launch.workspace.iterdir())) == ([], [])
     assert "first" in events.text_of(launch.events(events.ToolResult)[0].blocks)
-
-
-def test_a_bundle_replays_with_no_network(recorded, tmp_path, home):
-    alone = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", sys.executable, "-m", "dshw_tui", "--home", home]
-    file = bundle(recorded, "subagents", tmp_path / "run.zip")
-    done = subprocess.run([*alone, "replay", file, "--timeout", "180"], capture_output=True, text=True)
-    assert (done.returncode, "No divergence in 8 steps." in done.stdout) == (0, True), done.stdout + done.stderr
 
 
 def test_the_corpus_replays_but_for_the_runs_that_were_killed(corpus):

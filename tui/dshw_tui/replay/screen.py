@@ -98,7 +98,7 @@ class ReplayView(View):
 
     def action_reload(self) -> None:
         self._attempt, self._held, self.result = object(), None, None
-        self.set_title([(self._options, "dim")])
+        self.set_title([(self._options, "dim")] if self._options else None)
         self._show_working(t("Starting the harness…"))
         in_thread(self, "replay", partial(self._replay, self._attempt, self._setup))
 
@@ -134,7 +134,7 @@ class ReplayView(View):
             )
             if self.is_active:
                 self.action_open()
-        else:
+        elif moved.progress.steps:
             self._show_working(t("Replaying {step}…", step=state))
 
     def on_replay_view_done(self, done: Done) -> None:
