@@ -59,12 +59,14 @@ def recorded(tmp_path_factory):
     root = tmp_path_factory.mktemp("recorded")
     home, outside = root / "home", root / "outside.txt"
     workspace = write(root / "工作 区", {"notes.txt": "first\n", "AGENTS.md": "Be brief.\n"})
-    counter = plugin(root / "counter", registering(tool("'count'", result="args.text.length")))
+    counter = plugin(
+        root / "counter", registering(*(tool(f"'{name}'", result="args.text.length") for name in ("count", "size")))
+    )
     rows = [{"insert": [{"id": "counter", "name": str(counter / "index.js")}]}]
     with ScriptedModel(0) as model, Harness(model, home, workspace, patch=rows) as dsh:
         ids = {"edits": record_edits(dsh, workspace), "cancel": record_cancel(dsh), "subagents": record_subagents(dsh)}
         ids["escape"] = record_escape(dsh, outside)
-        ids["count"] = dsh.start("Count.", use("count", text="four"), Reply("Four."))
+        ids["count"] = dsh.start("Count.", use("count", text="four"), use("size", text="four"), Reply("Four."))
         ids["steer"] = dsh.start("Steer.", Reply("steer-me"))
         for word in ("deny", "ask", "rewrite", "hang", "crash"):
             steps = use("read", file_path="notes.txt"), use("grep", pattern=f"{word}-me"), Reply("None.")
@@ -76,4 +78,4 @@ def recorded(tmp_path_factory):
     meddling = root / "meddling.yml"
     meddling.write_text(json.dumps([{"insert": [{"id": "m", "name": str(Path(__file__).with_name("meddling.mjs"))}]}]))
     places = {"root": root, "home": home, "workspace": workspace, "outside": outside}
-    return SimpleNamespace(ids=ids, counter=counter, meddling=meddling, **places)
+    return SimpleNamespace(ids=ids, meddling=meddling, **places)

@@ -17,8 +17,6 @@ from dshw.replay.runner import replay
 from dshw.replay.serving import recorded_model
 from dshw.replay.setup import Setup
 from dshw.sessions import events
-from tests.support.cli import dshw as command
-from tests.support.cli import dshw_json
 from tests.support.front_ends import Launch, headless, web
 from tests.support.harness import OLD_RELEASE
 from tests.support.plugins import plugin, profile, registering, snapshot, tool, write
@@ -27,9 +25,11 @@ from tests.support.scripted_model import Call, Reply, ScriptedModel
 PATIENT = Setup(timeout_s=180)  # for a busy machine
 
 
-def replayed(recorded, names, keep=None, **setup):
+def replayed(recorded, names, keep=None, on_progress=None, **setup):
     references = [recorded.ids[name] for name in names]
-    results = asyncio.run(replay(dshw.Home(recorded.home), references, replace(PATIENT, **setup), keep=keep))
+    results = asyncio.run(
+        replay(dshw.Home(recorded.home), references, replace(PATIENT, **setup), keep=keep, on_progress=on_progress)
+    )
     return dict(zip(names, results, strict=True))
 
 
@@ -49,9 +49,11 @@ def test_every_kind_of_run_replays_alike_and_touches_nothing(recorded, tmp_path)
 
     assert {name: (each.divergence, each.problem) for name, each in results.items() if not each.ok} == {}
     assert snapshot(recorded.root) == before
-    # The recordings had the web tools off and one tool more. Their instructions and folder are no change.
+    # The recordings had the web tools off and two tools more. Their instructions and folder are no change.
     changed = {(change.what, change.name) for each in results.values() for change in each.context_changes}
-    assert changed - {("system_prompt", "")} == {("tool_schema", name) for name in ("count", "web_fetch", "web_search")}
+    assert changed - {("system_prompt", "")} == {
+        ("tool_schema", name) for name in ("count", "size", "web_fetch", "web_search")
+    }
 
     home = dshw.Home(recorded.home)
     for name in ("edits", "subagents"):
@@ -62,9 +64,17 @@ def test_every_kind_of_run_replays_alike_and_touches_nothing(recorded, tmp_path)
     assert [each["data"]["delayMs"] < 1 for each in log if each["type"] == "llm/retry"] == [True]
 
 
-def test_a_plugin_s_change_is_placed_at_its_step(recorded):
-    names = ["deny", "crash", "ask", "rewrite", "steer", "subagents", "edits"]
-    results = replayed(recorded, names, patches=(recorded.meddling,))
+def test_a_plugin_s_change_is_placed_at_its_step(recorded, monkeypatch):
+    # The clock stands still until the plugin hangs, and then races. So a busy machine has all the time it needs.
+    hanging, clock = [], count()
+    monkeypatch.setattr("dshw.replay.playback.monotonic", lambda: next(clock) * 10 if hanging else 0)
+
+    def note(progress):
+        if (progress.reference, progress.steps) == (recorded.ids["hang"], 2):
+            hanging.append(True)
+
+    names = ["deny", "crash", "ask", "rewrite", "steer", "subagents", "edits", "hang"]
+    results = replayed(recorded, names, on_progress=note, patches=(recorded.meddling,))
 
     assert {name: place(result) for name, result in results.items()} == {
         "deny": (1, 2, "tool_result", "grep"),
@@ -74,6 +84,7 @@ def test_a_plugin_s_change_is_placed_at_its_step(recorded):
         "steer": (1, 2, "ran_out", ""),
         "subagents": (1, 1, "tool_result", "bash"),
         "edits": None,
+        "hang": None,
     }
     denied, rewritten = results["deny"].divergence, results["rewrite"].divergence
     assert (denied.recorded, denied.replayed) == ("No matches found", "Error: not today")
@@ -82,46 +93,31 @@ def test_a_plugin_s_change_is_placed_at_its_step(recorded):
     assert dshw.Home(recorded.home).trace(results["subagents"].divergence.subagent).session.label == "one"
     # The harness was started again for those after the crash.
     assert (results["crash"].problem.code, results["edits"].ok) == ("replay_crashes", True)
-    assert "turn 1, step 2" in results["crash"].problem.message
     assert "a stray promise" in results["crash"].problem.message
-
-
-def test_a_plugin_that_hangs_is_stopped(recorded, monkeypatch):
-    hanging = []  # once it does, the clock races, so that a busy machine has all the time it needs until then
-    clock = count()
-    monkeypatch.setattr("dshw.replay.playback.monotonic", lambda: next(clock) * 10 if hanging else 0)
-    setup = replace(PATIENT, patches=(recorded.meddling,))
-
-    def note(progress):
-        hanging.extend([True] * (progress.steps == 2))
-
-    (result,) = asyncio.run(replay(dshw.Home(recorded.home), [recorded.ids["hang"]], setup, on_progress=note))
-    assert (result.problem.code, result.divergence) == ("replay_hangs", None)
-    assert "turn 1, step 2" in result.problem.message
+    assert results["hang"].problem.code == "replay_hangs"
+    assert all("turn 1, step 2" in results[name].problem.message for name in ("crash", "hang"))
     assert [child for child in psutil.Process().children(recursive=True) if "deepseek" in child.name()] == []
 
 
-def test_live_tools_run_in_a_copy_under_the_guard(recorded, write_config):
+def test_live_tools_run_in_a_copy_under_the_guard(recorded, write_config, tmp_path):
     rule = {"id": "word", "decision": "deny", "reason": "Not that word.", "commands": ["echo forbidden-word"]}
     write(write_config("").parent, {"guard-rules.yaml": {"rules": [rule]}})
-    before = snapshot(recorded.root)
-    results = replayed(recorded, ["edits", "escape", "subagents"], tools="live")
+    before, file = snapshot(recorded.root), bundle(recorded, "edits", tmp_path / "a.zip")
+    references = [*(recorded.ids[name] for name in ("edits", "escape", "subagents")), file]
+    asked = []
 
-    assert [place(result) for result in results.values()] == [None, (1, 3, "tool_result", "bash"), None]
-    assert "Not that word." in results["escape"].divergence.replayed
-    assert [note.code for note in results["edits"].notes] == ["no_snapshot"]
+    def confirm(reference, calls):
+        asked.append((reference, [call.name for call in calls]))
+        return True
+
+    results = asyncio.run(replay(dshw.Home(recorded.home), references, replace(PATIENT, tools="live"), confirm=confirm))
+    edits, escape, _, imported = results
+    assert list(map(place, results)) == [None, (1, 3, "tool_result", "bash"), None, (1, 1, "tool_result", "read")]
+    assert "Not that word." in escape.divergence.replayed
     assert snapshot(recorded.root) == before  # though the recording has two writes outside the workspace
-
-
-def test_a_file_s_calls_run_only_when_confirmed_and_never_in_the_folder_it_names(recorded, tmp_path, home):
-    arguments = "--home", home, "replay", bundle(recorded, "edits", tmp_path / "a.zip"), "--tools", "live"
-    asked = command(*arguments, "--json")
-    assert (asked.returncode, json.loads(asked.stdout)["problem"]["code"]) == (1, "not_confirmed")
-    assert "cat notes.txt; echo ran > made.txt; pwd" in asked.stderr
-
-    ran = dshw_json(*arguments, "--yes", "--timeout", 180, code=1)
-    assert (ran["divergence"]["step"], ran["notes"][0]["code"]) == (1, "empty_workspace")
-    assert "not found" in ran["divergence"]["replayed"]
+    # A file gets no copy of the folder that it names.
+    assert [note.code for each in (edits, imported) for note in each.notes] == ["no_snapshot", "empty_workspace"]
+    assert asked == [(str(file), ["read", "bash", "write"])]
 
 
 def test_bundles_replay_with_no_network_and_a_meant_change_is_accepted(recorded, tmp_path, home):
@@ -153,21 +149,26 @@ def test_bundles_replay_with_no_network_and_a_meant_change_is_accepted(recorded,
 
 
 def test_only_the_tools_of_the_plugin_under_work_really_run(recorded, tmp_path):
-    changed = plugin(tmp_path / "changed", registering(tool("'count'", result="args.text.length + 1")))
-    found = replayed(recorded, ["count"], plugins=(changed,))["count"].divergence
-    assert (found.what, found.recorded, found.replayed) == ("tool_result", "4", "5")
-
-    # Now the tool belongs to the user's profile, which also keeps its logs in a place of its own.
+    # Both tools have changed. One belongs to the user's profile, which also keeps its logs in a place of its own.
+    theirs, ours = (
+        plugin(tmp_path / name, registering(tool(f"'{name}'", result="args.text.length + 1")))
+        for name in ("count", "size")
+    )
     home = shutil.copytree(recorded.home, tmp_path / "own home")
     rows = [
-        {"insert": [{"id": "theirs", "name": str(changed / "index.js")}]},
+        {"insert": [{"id": "theirs", "name": str(theirs / "index.js")}]},
         {"id": "session-persistence-jsonl", "config": {"root": str(home / "sessions")}},
     ]
     profile(home, "mine", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"], json.dumps(rows))
     before = snapshot(home)
-    setup = replace(PATIENT, profile="mine", plugins=(plugin(tmp_path / "idle", name="dsh-idle"),))
+    setup = replace(PATIENT, profile="mine", plugins=(ours,))
     (result,) = asyncio.run(replay(dshw.Home(home), [recorded.ids["count"]], setup))
-    assert (result.divergence, result.problem, snapshot(home) == before) == (None, None, True)
+    assert (place(result), result.divergence.recorded, result.divergence.replayed) == (
+        (1, 2, "tool_result", "size"),
+        "4",
+        "5",
+    )
+    assert snapshot(home) == before
 
 
 def test_a_plugin_that_does_not_load_fails_every_recording(recorded, tmp_path):

@@ -1,5 +1,6 @@
 """`dshw replay` on input that never gets as far as a working harness."""
 
+import json
 import sys
 from xml.etree import ElementTree
 
@@ -7,7 +8,7 @@ import pytest
 
 from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw, dshw_json
-from tests.support.logs import simple, writer
+from tests.support.logs import plain, simple, writer
 from tests.support.plugins import snapshot, write
 
 
@@ -49,3 +50,10 @@ def test_an_empty_folder_does_not_pass(home, tmp_path):
     (folder := tmp_path / "replays").mkdir()
     done = dshw("--home", home, "replay", folder)
     assert (done.returncode, "no bundles" in done.stderr) == (1, True)
+
+
+def test_a_file_s_calls_are_listed_and_not_run_unless_confirmed(home, tmp_path):
+    (file := tmp_path / "session.v4.jsonl").write_bytes(plain(simple().records))
+    done = dshw("--home", home, "replay", file, "--tools", "live", "--json")
+    assert (done.returncode, json.loads(done.stdout)["problem"]["code"]) == (1, "not_confirmed")
+    assert [word in done.stderr for word in ("file_path=Makefile", "make\n", "--yes")] == [True] * 3
