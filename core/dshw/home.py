@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
     from dshw.analysis.search.scanner import SearchHit, SessionHits
+    from dshw.analysis.stats.report import Stats
     from dshw.analysis.transcript.passages import Transcript
     from dshw.analysis.usage.report import UsageReport
     from dshw.redaction import Redactor
@@ -167,6 +168,12 @@ class Home(LogHome):
         from dshw.analysis.transcript.whole import whole_transcript
 
         return whole_transcript(self, session, subagents=subagents)
+
+    def stats(self, filter: str = "", progress: Callable[[int, int], None] = lambda done, total: None) -> "Stats":
+        """Add up the tool calls, errors and findings of the sessions that match `filter`."""
+        from dshw.analysis.stats.report import gather_stats
+
+        return gather_stats(self.mark_finder(), self.sessions(filter), progress)
 
     def request_content(
         self, explanation: "Explanation", request: "LoggedRequest", *, rebuilt: bool = False

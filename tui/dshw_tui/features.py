@@ -67,6 +67,9 @@ FEATURES = [
     Feature("usage", actions=True, watch=True, commands=[
         Subcommand("usage", _READ, later("Add up tokens and cost.")),
     ]),
+    Feature("stats", actions=True, commands=[
+        Subcommand("stats", _READ, later("Show which tools fail, which errors recur and where money is lost.")),
+    ]),
     Feature("search", actions=True, commands=[
         Subcommand("search", _READ,
             later("Find a text in the prompts, answers, reasoning, arguments and output of every session.")),
