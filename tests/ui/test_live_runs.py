@@ -93,6 +93,11 @@ async def test_who_needs_me_is_always_in_view_from_the_logs_alone(live, write_co
         assert any("]9;dshw: $(x) ␛[2J␇: waiting for you, approve? bash ls\x07" in each for each in written)
         assert "\x1b]2;2 waiting, 1 looping, 1 running - dshw\x1b\\" in written
 
+        await screen.press("ctrl+n", "i")
+        await screen.sees("send $(x) ␛[2J␇")
+        await screen.press("escape")
+        await toasted(screen, "No attached harness")
+
         build.abort_turn()
         live.save(build)
         await screen.pilot.resize_terminal(20, 6)

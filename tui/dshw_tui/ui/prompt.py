@@ -7,6 +7,7 @@ from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
+from dshw.base.text import one_line
 from dshw_tui.ui.interface import workbench_of
 
 Handler = Callable[[str], None]
@@ -56,7 +57,7 @@ class Prompt(Horizontal):
 
         def begin() -> None:
             with self._input.prevent(Input.Changed):
-                self._input.value, self._input.placeholder = text, hint
+                self._input.value, self._input.placeholder = text, one_line(hint)
             self._input.cursor_position = len(text)
 
         self.after_typing(begin)
