@@ -40,5 +40,7 @@ def test_a_footer_has_a_word_for_each_of_its_keys(scope, verbs):
     beside |= dict.fromkeys(("approval", "question", "hold", "live"), ("live", "run"))
     beside |= dict.fromkeys(("rerunning", "rerun_question"), ("rerun",))
     for verb in verbs.split():
-        nearest = next(a for each in (scope, *beside.get(scope, ()), "desk", "app") for a in ACTIONS if a[:2] == (each, verb))
+        nearest = next(
+            a for each in (scope, *beside.get(scope, ()), "desk", "app") for a in ACTIONS if a[:2] == (each, verb)
+        )
         assert nearest.hint, nearest
