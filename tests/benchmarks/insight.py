@@ -1,4 +1,4 @@
-"""`dshw usage`, `explain`, `request` and `changes` on large homes, against the cost of only decompressing them."""
+"""`dshw usage`, `stats`, `explain`, `request` and `changes` on large homes, against only decompressing them."""
 
 import sys
 
@@ -13,9 +13,16 @@ def run(folder):
     floor, warm = medians(lambda: wall_time(sys.executable, FLOOR, many), lambda: wall_time(*usage))
     yield ratio("usage --json, 1,000 sessions, warm index", warm, floor, "× floor", 0.3)
 
+    stats = DSHW, "--home", many, "stats", "--json"
+    first = wall_time(*stats)
+    floor, warm = medians(lambda: wall_time(sys.executable, FLOOR, many), lambda: wall_time(*stats))
+    yield ratio("stats --json, 1,000 sessions, warm", warm, floor, "× floor", 1)
+    yield Result("  its memory", peak_megabytes(*stats), "MB")
+    yield ratio("  the first time, which reads every log", first, floor, "× floor", None)
+
     long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
     yield from _on_a_long_run(long, shorter, ["explain", "session"], most_floors=8, most_megabytes=200)
-    yield from _on_a_long_run(long, shorter, ["request", "session", "last"])
+    yield from _on_a_long_run(long, shorter, ["request", "session", "last"], most_floors=6, most_megabytes=120)
     yield from _on_a_long_run(long, shorter, ["changes", "session"])
 
 

@@ -18,7 +18,7 @@ def big_home(folder, shape, scale=1):
 
 
 def drop_index():
-    for cache in ("index.sqlite", "marks.sqlite"):
+    for cache in ("index.sqlite", "marks.sqlite", "stats.sqlite"):
         Path(os.environ["DSHW_DIR"], cache).unlink(missing_ok=True)
 
 

@@ -13,16 +13,16 @@ def run(folder):
     yield from searching(big_home(folder, "many"), big_home(folder, "many", 0.1))
     long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
     jobs = {
-        "compare --json, 10,000 steps with itself": ("compare", "session", "session", "--json"),
-        "export --format html, 10,000 steps": ("export", "session", "--format", "html"),
+        "compare --json, 10,000 steps with itself": (10, "compare", "session", "session", "--json"),
+        "export --format html, 10,000 steps": (14, "export", "session", "--format", "html"),
     }
-    for job, arguments in jobs.items():
+    for job, (most_floors, *arguments) in jobs.items():
         floor, whole, tenth = medians(
             lambda: wall_time(sys.executable, FLOOR, long),
             *(lambda home=home, given=arguments: wall_time(DSHW, "--home", home, *given) for home in (long, shorter)),
             rounds=3,
         )
-        yield ratio(job, whole, floor, "× floor", None)
+        yield ratio(job, whole, floor, "× floor", most_floors)
         yield Result("  its memory", peak_megabytes(DSHW, "--home", long, *arguments), "MB")
         yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
 

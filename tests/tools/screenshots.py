@@ -54,6 +54,7 @@ SHOTS = {
     "judge-ranking": Shot((120, 40), ["5", "a", *"jjjj", "enter"]),
     "decisions": Shot((120, 24), ["W"]),
     "usage": Shot((120, 32), ["u"]),
+    "stats": Shot((120, 32), ["S", "]"]),
     "cache-miss": Shot((150, 40), [*on("overdue"), "!", "enter"]),
     "context": Shot((120, 40), [*on("Daily"), "C"]),
     "changes": Shot((120, 32), [*on("overdue"), "D"]),

@@ -10,7 +10,11 @@ from dshw.base.paths import cache_dir
 from dshw.sessions.dsh.layout import id_from_folder
 
 # Each file's table, and the column that has the row's content.
-_CACHES = {"index.sqlite": ("totals", "record"), "use.sqlite": ("logs", "visits")}
+_CACHES = {
+    "index.sqlite": ("totals", "record"),
+    "use.sqlite": ("logs", "visits"),
+    "stats.sqlite": ("tallies", "record"),
+}
 
 
 def drop_cached(sessions: Collection[str], holding: Callable[[str], bool] = lambda content: True) -> int:

@@ -24,8 +24,7 @@ _STATUS_BY_OUTCOME: dict[str, SpanStatus] = {
     "max-tokens": "failed",
 }
 _STATUS_BY_ERROR: dict[str | None, SpanStatus] = {
-    "ABORTED": "cancelled",
-    "ABORTED_BEFORE_DISPATCH": "cancelled",
+    **dict.fromkeys(tools.CANCELLED, "cancelled"),
     tools.PRESUMED_DEAD: "interrupted",
 }
 _NOTICES = prompts.SOURCES | {"repeat-tool-reminder", "subagent-settled"}

@@ -31,6 +31,15 @@ def smooth_columns(amounts: Sequence[tuple[float, Role]], full: float, height: i
     ]
 
 
+def sparkline(amounts: Sequence[float | None], role: Role) -> Line:
+    """Draw one cell for each amount. Zero is a dot, and an amount that is not known is a gap."""
+    full = max(filter(None, amounts), default=0)
+    return [
+        (glyphs.EIGHTHS[_length(amount, full, 7)], role) if amount else (" " if amount is None else glyphs.DOT, "faint")
+        for amount in amounts
+    ]
+
+
 def widened(line: Line, cells: int) -> Line:
     """Make each column `cells` wide, with a gap after it where there is room for one."""
     return [(glyph * (cells - 1) + " " if cells > 2 else glyph * cells, role) for glyph, role in line]

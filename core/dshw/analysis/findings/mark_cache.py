@@ -4,7 +4,7 @@ It holds digests and kinds of finding, and no text, id or path. So it need not b
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from hashlib import blake2b
@@ -26,30 +26,37 @@ class MarkCache:
         self._path = cache_dir() / "marks.sqlite"
         self._rows: dict[bytes, tuple[bytes, str]] = {}
         if self._path.exists():
-            with suppress(DshwError), self._store() as store, store.read() as db:
+            with suppress(DshwError), disposable_store(self._path, _SCHEMA) as store, store.read() as db:
                 self._rows = {log: (state, kinds) for log, state, kinds in db.execute("SELECT * FROM marks")}
 
     def get(self, log: str, state: object) -> tuple[str, ...] | None:
         saved, kinds = self._rows.get(_digest(log), (None, ""))
-        return tuple(kinds.split()) if saved == _digest((state, _code_version())) else None
+        return tuple(kinds.split()) if saved == seal(state) else None
 
     def put(self, log: str, state: object, kinds: tuple[str, ...]) -> None:
-        key, row = _digest(log), (_digest((state, _code_version())), " ".join(kinds))
+        key, row = _digest(log), (seal(state), " ".join(kinds))
         self._rows[key] = row
-        with suppress(DshwError), self._store() as store, store.write() as db:
+        with suppress(DshwError), disposable_store(self._path, _SCHEMA) as store, store.write() as db:
             number = db.execute("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", (key, *row)).lastrowid or 0
             db.execute("DELETE FROM marks WHERE rowid <= ?", (number - _MOST_ROWS,))
 
-    @contextmanager
-    def _store(self) -> Iterator[Store]:
-        try:
-            with closing(Store(self._path, _SCHEMA, wait_s=_WAIT_S)) as store:
-                yield store
-        except DshwError as error:
-            if error.code in ("store_damaged", "store_too_new"):
-                with suppress(OSError):
-                    self._path.unlink()
-            raise
+
+@contextmanager
+def disposable_store(path: Path, schema: Sequence[str]) -> Iterator[Store]:
+    """Open a cache for a moment. One that turns out to be damaged is deleted, so that the next try starts anew."""
+    try:
+        with closing(Store(path, schema, wait_s=_WAIT_S)) as store:
+            yield store
+    except DshwError as error:
+        if error.code in ("store_damaged", "store_too_new"):
+            with suppress(OSError):
+                path.unlink()
+        raise
+
+
+def seal(state: object) -> bytes:
+    """Return a digest that stays the same only while `state` and our own code do."""
+    return _digest((state, _code_version()))
 
 
 def _digest(value: object) -> bytes:

@@ -18,6 +18,7 @@ from dshw.sessions.dsh.tools.calls import (
     written_path,
 )
 from dshw.sessions.dsh.tools.results import (
+    CANCELLED,
     PRESUMED_DEAD,
     Exit,
     JobState,
@@ -33,11 +34,13 @@ from dshw.sessions.dsh.tools.results import (
     started_job,
     started_subagent,
     timed_out,
+    without_markers,
 )
 from dshw.sessions.dsh.tools.table import ASKS_THE_USER, ONLY_READS, SHELLS, TOOLS, Kind, Language, Tool
 
 __all__ = [
     "ASKS_THE_USER",
+    "CANCELLED",
     "ONLY_READS",
     "PRESUMED_DEAD",
     "SHELLS",
@@ -70,5 +73,6 @@ __all__ = [
     "started_subagent",
     "timed_out",
     "waits",
+    "without_markers",
     "written_path",
 ]

@@ -11,6 +11,7 @@ from dshw.sessions.dsh.tools.table import SHELLS, TOOLS
 from dshw.sessions.events import ToolResult
 
 PRESUMED_DEAD = "TOOL_OUTCOME_UNKNOWN"  # the error code of a result that crash recovery made up
+CANCELLED = ("ABORTED", "ABORTED_BEFORE_DISPATCH")  # the error codes of a call that was stopped from outside
 TIMED_OUT = "timed out"
 
 _TAIL = 1_500  # characters, which hold any run of markers
@@ -30,6 +31,7 @@ _JOB_STARTED = re.compile(
     r"|^\[still running after [\d.]+ms; moved to background job (\S+)\]\n.*\Z",
     re.MULTILINE,
 )
+_LABELS = ("[stderr]", "(no output)", "(no new output)")
 _JOB_STATE = re.compile(r"\[status: (\w+)(?:, (.*))?\]")
 _JOB_NOTICE = re.compile(r"background (?:job|task) (\S+) ")
 _JOB_EXIT = re.compile(r"exit code: (-?\d{1,10})")
@@ -89,6 +91,15 @@ def exit_in(tool: str, output: str) -> Exit | None:
     if before and before["other"] == "stopped":
         return Exit(None, "stopped")
     return Exit(_number(last["code"]), last["signal"] or last["other"] or "")
+
+
+def without_markers(output: str) -> str:
+    """Return what a command printed, without the lines that the harness adds to it."""
+    lines = _CUT_NOTICE.sub("", output.rstrip()).split("\n")
+    added = (_MARKER, _TERMINAL_EXIT, _JOB_STATE, _SHELL_RESET)
+    while lines and any(pattern.match(lines[-1]) for pattern in added):
+        lines.pop()
+    return "\n".join(line for line in lines if line not in _LABELS)
 
 
 def _terminal_exit(lines: list[str]) -> Exit | None:

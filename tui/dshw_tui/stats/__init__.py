@@ -1,0 +1,1 @@
+"""Stats across sessions."""
