@@ -68,7 +68,7 @@ class FormView(MenuView):
         if field.name == KEY:
             return self._key_state()
         value = self._answers.value(field.name)
-        mark: Line = [("  " + t("changed"), "match")] if field.name in self._answers.entered else []
+        mark: Line = [("  " + t("changed"), "warn")] if field.name in self._answers.entered else []
         if value is None:
             return [(translated(field.blank), "dim"), *mark]
         return [(_shown(field, value), "plain"), *mark]
