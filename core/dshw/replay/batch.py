@@ -137,11 +137,11 @@ class Batch:
 
     def _conclude(self, temporary: TemporaryHome, staged: _Staged, played: Played) -> None:
         recording, result = staged.job
-        replayed = Replayed(recording, played, temporary.path, staged.folder)
+        replayed = Replayed(recording, played, temporary.path, staged.folder, staged.writer.served())
         result.steps, result.seconds, result.problem = played.steps, played.seconds, played.problem or recording.problem
         if not (replayed.is_whole or played.problem):
             result.problem = problem("replay_failed", "The harness wrote no log of the replay.")
-        replayed.judge(result, staged.writer.served(), self.setup.tools)
+        replayed.judge(result, self.setup.tools)
         if self.keep and replayed.is_whole:
             result.replayed = _new_folder(self.keep, f"replay-{escaped(abbreviated(recording.session.id))[:40]}")
             replayed.keep(result.replayed)

@@ -83,7 +83,7 @@ class DivergenceFinder:
         for id in a.calls | b.calls:
             call, again = a.calls.get(id), b.calls.get(id)
             if call and not roles.was_cut_off(call):
-                yield from _results(call, again, key_of(session, a, call) in self._served)
+                yield from _results(call, again, key_of(session, a, call) in self._served and not call.output)
             elif again and again.parent and not roles.was_cut_off(a.calls.get(again.parent) or again):
                 yield _Pair("tool_result", again.name, None, _result(again.result))
         if a.ending and b.ending and not roles.is_cut(a.ending):

@@ -21,6 +21,7 @@ from dshw.sessions.trace import Trace
 _DAMAGE = (
     (faults.GAPS | faults.HARNESS_REFUSES | {"bad_field", "torn_tail"}) - faults.BLOCKS_LISTING - {"mixed_compression"}
 )
+_SUBAGENT_TOOLS = {name for name, tool in tools.TOOLS.items() if tool.kind == "subagent"}
 
 
 class CallKey(NamedTuple):
@@ -81,7 +82,9 @@ def load_recording(home: LogHome, reference: Reference) -> Recording:
         raise DshwError("not_replayable", "It cannot be replayed. {why}", why=why)
     started = {key: child for trace in traces for key, child in _subagent_calls(trace)}
     known = {steps.id for steps in family if steps.steps}
-    children = {key: child for key, child in started.items() if child in known}
+    # Such a call really runs, so it must be to one of the harness's own subagent tools, whatever the log claims.
+    names = {key_of(steps, step, call): call.name for steps in family for step, call in steps.calls()}
+    children = {key: child for key, child in started.items() if child in known and names.get(key) in _SUBAGENT_TOOLS}
     is_imported = not Path(session.log).resolve().is_relative_to(home.path.resolve() / "sessions")
     flaws = _flaws(family[0], damage, [child for child in started.values() if child not in known])
     return Recording(session, family, children, is_imported, next(flaws, None))

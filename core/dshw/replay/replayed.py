@@ -1,6 +1,6 @@
 """Reads the logs that a replay left, compares them with the recording, and keeps them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 import msgspec
@@ -24,8 +24,9 @@ from dshw.sessions.dsh.layout import SUBAGENTS, current_log, escaped
 class Replayed:
     """The logs of one replay, as if it had run in the recording's own folder."""
 
-    def __init__(self, recording: Recording, played: Played, home: Path, folder: Path) -> None:
-        self._recording, self._played = recording, played
+    def __init__(self, recording: Recording, played: Played, home: Path, folder: Path, served: Set[CallKey]) -> None:
+        """The replay ran in `folder`, and the `served` calls were answered from the recording."""
+        self._recording, self._played, self._served = recording, played, served
         self._same = Sameness(played.aliases, recording.moved_to(folder))
         back = recording.moved_back_from(folder)
         self._records = {
@@ -47,12 +48,12 @@ class Replayed:
             return read_steps(records)[0]
         return replayed
 
-    def judge(self, result: ReplayResult, served: set[CallKey], mode: ToolMode) -> None:
+    def judge(self, result: ReplayResult, mode: ToolMode) -> None:
         """Fill in what the result says of the two runs."""
         same, pairs = self._same, self._pairs
         if self._played.problem:
             pairs = [_as_far_as_both_go(*pair) for pair in pairs]
-        finder, found = DivergenceFinder(same, served, mode), []
+        finder, found = DivergenceFinder(same, self._served, mode), []
         for recorded, replayed in pairs:
             if first := finder.first(recorded, replayed):
                 subagent = None if recorded.id == self._recording.root.id else recorded.id
@@ -83,20 +84,16 @@ class Replayed:
             except OSError as error:
                 raise unwritable(log, error) from error
 
-    @staticmethod
-    def _changed_outputs(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[Json]:
+    def _changed_outputs(self, recorded: SessionSteps, replayed: SessionSteps) -> Iterator[Json]:
         """Yield what was served to each call whose result a plugin changed or withheld.
 
         When the replay becomes the recording, the plugin must be given that again, and not its own work.
         """
         outputs = {key_of(recorded, step, call): call.output or call.result for step, call in recorded.calls()}
         for step, call in replayed.calls():
-            output = outputs.get(key_of(recorded, step, call))
-            if (
-                output
-                and call.result
-                and (output.content, output.is_error) != (call.result.content, call.result.is_error)
-            ):
+            key, result = key_of(recorded, step, call), call.result
+            output = outputs[key] if key in self._served else None
+            if output and result and (output.content, output.is_error) != (result.content, result.is_error):
                 yield {"turn": step.turn, "step": step.number, "callId": call.id, "output": msgspec.to_builtins(output)}
 
 

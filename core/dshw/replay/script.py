@@ -52,12 +52,12 @@ class ScriptWriter:
         }
 
     def served(self) -> set[CallKey]:
-        """Return the calls that are given exactly the result that the recording holds."""
+        """Return the calls that are answered from the recording."""
         return {
             key_of(session, step, call)
             for session in self._sessions
             for step, call in session.calls()
-            if not (call.output or self._runs(session, step, call))
+            if not self._runs(session, step, call)
         }
 
     def longest_wait_s(self) -> float:

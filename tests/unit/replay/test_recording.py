@@ -136,6 +136,14 @@ def test_a_subagent_is_replayed_only_with_its_parent_and_is_missed_if_its_log_is
     with pytest.raises(DshwError, match=parent.id):
         loaded(home, child)
 
+    # A second call under the same id does not inherit the right to run.
+    real = first(parent, "tool/call")
+    at = parent.records.index(real) + 1
+    parent.records.insert(at, real | {"data": real["data"] | {"name": "bash"}})
+    for seq, record in enumerate(parent.records[1:]):
+        record["seq"] = seq
+    assert [(call["name"], call["runs"]) for call in calls_in(script_of(loaded(home, parent)))] == [("bash", False)]
+
 
 def two_turns():
     log = simple()
