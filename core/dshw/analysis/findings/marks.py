@@ -1,5 +1,12 @@
-"""Sums up each session's findings for a list: whether it has serious ones, and whether it is looping now."""
+"""Sums up each session's findings for a list: whether it has serious ones, and whether it is looping now.
 
+The same reading of a log gives its tally for the stats.
+"""
+
+# The stats are imported late, since a list whose marks are cached needs none of their code.
+# ruff: noqa: PLC0415
+
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,6 +25,8 @@ from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.explain import FindingCollector
+    from dshw.analysis.stats.builder import TallyBuilder
+    from dshw.analysis.stats.tally import Tally
     from dshw.sessions.watch import TraceWatch
 
 _SHORT_LIST_BYTES, _NEWEST_BYTES = 4 * MIB, MIB // 2  # of logs as they are stored
@@ -43,7 +52,8 @@ class MarkFinder:
         self._home, self._new_collector, self._revision_readers = home, new_collector, revision_readers
         self._cache = MarkCache()
         self._recent: dict[str, tuple[Session, object, SessionMark]] = {}  # by log, with what each was worked out from
-        self._live: dict[str, tuple[TraceWatch, FindingCollector]] = {}
+        self._live: dict[str, tuple[TraceWatch, TallyBuilder]] = {}
+        self._tallies: dict[str, tuple[object, Tally]] = {}  # by log, each with its state; only those asked for
         self._homes: dict[str, Path | None] = {}  # by workspace folder
         self._revisions: dict[Path, tuple[float, dict[str, list[object]]]] = {}  # by home, with when they were read
 
@@ -63,7 +73,7 @@ class MarkFinder:
         """Return the mark, reading the log if need be. `check_cancelled` is called often, and may raise to cancel."""
         if (mark := self.known(session)) is None:
             outside = self._outside_state(session)
-            mark = self._examine(session, self._state(session, outside), check_cancelled)
+            mark, _ = self._examine(session, self._state(session, outside), check_cancelled)
             self._recent[session.log] = session, outside, mark
         return mark
 
@@ -88,6 +98,27 @@ class MarkFinder:
         """Return a value that changes whenever a store has more to say of a session, which may change its mark."""
         return self._revisions_in(self._home.path)
 
+    def tallies(
+        self, sessions: Sequence[Session], progress: Callable[[int], None] = lambda done: None, *, read: bool = True
+    ) -> "dict[str, Tally]":
+        """Return the sessions' tallies by log. Without `read`, a finished session that has none cached is left out.
+
+        While logs are read, `progress` is often told how many sessions are done. It may raise to cancel.
+        """
+        from dshw.analysis.stats import cache
+
+        readable = [session for session in sessions if session.status != "unreadable"]
+        states = {session.log: self._state(session, self._outside_state(session)) for session in readable}
+        found = {log: tally for log, (state, tally) in self._tallies.items() if state == states.get(log)}
+        if missing := {log: state for log, state in states.items() if log not in found}:
+            found |= cache.load(missing)
+        for session in readable:
+            if session.log not in found and (read or session.is_live):
+                _, tally = self._examine(session, states[session.log], lambda: progress(len(found)))
+                found[session.log] = tally()
+        self._tallies = {log: (states[log], tally) for log, tally in found.items()}
+        return found
+
     def keep_only(self, sessions: Iterable[Session]) -> None:
         """Forget every other session."""
         logs = {session.log for session in sessions}
@@ -95,24 +126,32 @@ class MarkFinder:
             for log in remembered.keys() - logs:
                 del remembered[log]
 
-    def _examine(self, session: Session, state: object, check_cancelled: Callable[[], None]) -> SessionMark:
-        """Read the log for its mark. `state` was taken beforehand, so a change meanwhile makes the cache stale."""
+    def _examine(
+        self, session: Session, state: object, check_cancelled: Callable[[], None]
+    ) -> "tuple[SessionMark, Callable[[], Tally]]":
+        """Read the log. `state` was taken beforehand, so a change meanwhile makes the caches stale."""
+        from dshw.analysis.stats import cache
+        from dshw.analysis.stats.builder import TallyBuilder
+        from dshw.analysis.stats.tally import Tally
+
         if session.log in self._live:
-            watch, collector = self._live.pop(session.log)
+            watch, builder = self._live.pop(session.log)
         else:
-            collector = self._new_collector()
-            watch = self._home.watch(Path(session.log), collector, spans=False)
+            builder = TallyBuilder(self._new_collector(), self._home.prices)
+            watch = self._home.watch(Path(session.log), builder, spans=False)
         try:
             current = watch.read(lambda _: check_cancelled())
         except DshwError:  # it was deleted just now
-            return SessionMark()
-        explanation = collector.explanation(current, clock.now_ms())
+            return SessionMark(), Tally
+        explanation = builder.collector.explanation(current, clock.now_ms())
+        tally = functools.cache(lambda: builder.tally(explanation))  # not for each write to a live log
         kinds = tuple(dict.fromkeys(finding.kind for finding in explanation.findings if finding.is_serious))
         if current.is_live:
-            self._live[session.log] = watch, collector
+            self._live[session.log] = watch, builder
         elif current.status == session.status and not explanation.store_problems:
             self._cache.put(session.log, state, kinds)
-        return SessionMark(kinds, current.is_live and collector.is_looping)
+            cache.save(session.log, state, tally())
+        return SessionMark(kinds, current.is_live and builder.collector.is_looping), tally
 
     def _state(self, session: Session, outside: object) -> object:
         """Return everything that a finished session's findings depend on. Prices do, since a costly one is serious."""
