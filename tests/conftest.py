@@ -14,6 +14,8 @@ from dshw_tui.text.i18n import use_language
 from tests.support.llama import llama_server
 from tests.support.logs import NOW_MS
 
+pytest_plugins = ["tests.support.platforms"]
+
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 NO_CORPUS = "needs the recorded corpus in ../shared"
 
@@ -53,6 +55,7 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     user.mkdir()
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(user))
+    monkeypatch.setenv("APPDATA", str(user / "AppData" / "Roaming"))  # where the desktop app's home would be
     monkeypatch.setenv("DSHW_DIR", str(tmp_path / "state"))
     # Or the harness would unpack thousands of files into each test's home.
     monkeypatch.setenv("PKG_NATIVE_CACHE_PATH", str(tmp_path_factory.getbasetemp() / "harness-cache"))
