@@ -25,6 +25,9 @@ from textual.geometry import Size
 from textual.keys import _character_to_key
 
 from dshw.base.paths import config_dir
+from dshw.judge import judges
+from dshw.kobold import server as kobold_server
+from dshw.llm.endpoint import Endpoint
 from dshw_tui.demo import demo_home
 from dshw_tui.demo.logger import controlled_run
 from dshw_tui.keys import ACTIONS, VERBS
@@ -54,7 +57,7 @@ class Monkey:
     async def move(self):
         """One move, or a burst that arrives before the app has caught up, as over a slow link."""
         weights = {self._key_in_reach: 50, self._any_key: 14, self._type: 6, self._click: 14, self._scroll: 6}
-        weights |= {self._command: 3, self._resize: 6, self._meddle: 1, self._read: 3}
+        weights |= {self._command: 3, self._resize: 6, self._meddle: 1, self._read: 3, self._set_up: 2}
         for move in self._random.choices(list(weights), list(weights.values()), k=self._random.choice((1, 1, 2, 6))):
             self.moves.append(f"{move.__name__.strip('_')} {move()!r}")
         await self._screen.pilot.pause(self._random.choice((0, 0, 0, 0.02, 0.1)))
@@ -88,6 +91,13 @@ class Monkey:
         """Into the transcript, whose folding and searching run in threads."""
         verbs = "down", "page_down", "toggle_fold", "unfold_all", "bottom", "next"
         return self._press(VERBS["transcript"][0], *(VERBS[verb][0] for verb in self._random.choices(verbs, k=3)))
+
+    def _set_up(self):
+        """Into one of set-up's forms or chores, to type in a row and save."""
+        keys = VERBS["setup"][0], *"j" * self._random.randrange(9), "enter", *"j" * self._random.randrange(4), "enter"
+        self._press(*keys)
+        self._app.post_message(events.Paste(text := self._random.choice(_TEXTS)))
+        return keys, text, self._press("enter", self._random.choice("wox"))
 
     def _command(self):
         """As if picked in the palette."""
@@ -201,6 +211,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, judge_server() as server:
         tempfile.tempdir, sys.dont_write_bytecode = scratch, True
         fence_in(scratch, port=int(server.url.removesuffix("/v1").rpartition(":")[2]))
+        # A form in which it has cleared an address falls back on these.
+        kobold_server.DEFAULT_URL, judges.DEEPSEEK = server.url, Endpoint(server.url, "fake", "DEEPSEEK_API_KEY")
         config = f"{server.config()}kobold: {{base_url: '{server.url}'}}\n"
         good = sum(survives(*run, args.moves, Path(scratch, str(at)), config) for at, run in enumerate(runs))
         os.chdir(scratch)
