@@ -14,7 +14,7 @@
 ## ascii, unicode.
 # glyphs: unicode
 
-## Ring when a run starts waiting for you or ends a turn. `b` switches it for the moment.
+## Ring when a run needs you or ends a turn. `b` switches it for the moment.
 # bell: false
 
 ## Your own keys, under the names that `dshw config keys` lists. They replace the default ones, and
@@ -34,6 +34,22 @@
 ## shows. For example:
 # prices:
 #   - {model: my-model, currency: CNY, input: 6, cache_read: 1.2, output: 24}
+
+## How the workbench tells you that a run needs you. The bell has a setting of its own.
+# notify:
+##   What you are told of, also by `bell`: a run waits for your approval or answer, pauses at a
+##   breakpoint, starts to loop, or ends its turn.
+#   events: [waiting, paused, looping, ended]
+##   Show a message in the workbench.
+#   toast: true
+##   Ask the terminal for a desktop notification, which also works over SSH. `osc9` is for iTerm2,
+##   kitty, WezTerm and Ghostty, and `osc777` for foot and urxvt. tmux passes it on only with
+##   `allow-passthrough`. One of: none, osc777, osc9.
+#   terminal: none
+##   A program to run, with its arguments. It gets the variables `DSHW_EVENT`, `DSHW_SESSION`,
+##   `DSHW_TITLE` and `DSHW_MESSAGE`, and the same as JSON on its input. A run's text is never put
+##   into the command line. For example:
+#   command: [sh, -c, notify-send -- "$DSHW_TITLE" "$DSHW_MESSAGE"]
 
 ## The most that you mean to spend. The workbench shows how near each limit is.
 # budget:
@@ -74,6 +90,19 @@
 #   max_calls: 50000
 ##   Past this many megabytes, delete the calls that were stored first.
 #   max_mb: 500
+
+## Copies of the workspace at each step, so that a rerun starts from the files as they were, and
+## `dshw changes` shows what commands changed. The limits cover all workspaces together, and 0
+## means no limit.
+# snapshots:
+##   Copy the workspace before each step of an attached run. It needs git. The copies are exact, so
+##   they hold any secret that is in a file which git does not ignore.
+#   enabled: false
+##   Delete snapshots after this many days.
+#   max_days: 14
+##   Past this many megabytes, delete the oldest snapshots. A workspace that is larger by itself
+##   gets none.
+#   max_mb: 2000
 
 ## The tools that dshw gives the agent.
 # tools:
