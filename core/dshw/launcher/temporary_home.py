@@ -3,9 +3,10 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from dshw.base.drafts import draft_in
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import cache_dir
 
@@ -59,9 +60,10 @@ def temporary_home() -> Iterator[TemporaryHome]:
 @contextmanager
 def private_folder() -> Iterator[Path]:
     """Create a folder for the files of one launch, and delete it afterwards."""
-    try:
-        folder = tempfile.TemporaryDirectory(prefix="dshw-", ignore_cleanup_errors=True)
-    except OSError as error:
-        raise DshwError("cannot_start", "Cannot start {name}: {why}", name="dsh", why=reason(error)) from error
-    with folder as root:
-        yield Path(root).resolve()
+    with ExitStack() as stack:
+        try:
+            root = stack.enter_context(draft_in(Path(tempfile.gettempdir()).resolve(), "dshw-"))
+            root.mkdir(mode=0o700)
+        except OSError as error:
+            raise DshwError("cannot_start", "Cannot start {name}: {why}", name="dsh", why=reason(error)) from error
+        yield root

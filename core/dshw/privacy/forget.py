@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from dshw.base.drafts import drop_abandoned_drafts
 from dshw.base.errors import DshwError, Problem
 from dshw.privacy.stores import session_stores, small_stores
 from dshw.privacy.worker_log import drop_records
@@ -75,6 +76,7 @@ def forget(home: Path, session: str) -> Forgotten:
             erase(spec.kind, partial(spec.forget, session_id))
     with closing(SpendHistory()) as history:
         erase("usage", partial(history.forget, sessions))
+    drop_abandoned_drafts()
     erase("cached", partial(drop_cached, sessions))
     erase("log_records", partial(drop_records, sessions))
     if not problems:  # another try will need the links between the sessions

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from dshw.base import disk
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import data_dir
-from dshw.snapshots import disk
 
 _MAKING_S = 3600  # a younger baseline may be of a folder that is still being made
 
@@ -37,7 +37,8 @@ def write_baseline(repository: Path, baseline: Baseline) -> None:
 def read_baseline(folder: Path) -> Baseline:
     if baseline := _read(repository_for(folder)):
         return baseline
-    raise DshwError("not_a_rerun", "{path} is not a folder that dshw made for a rerun.", path=str(folder))
+    said = "{path} is not a folder that dshw made for a rerun, or that rerun has been forgotten."
+    raise DshwError("not_a_rerun", said, path=str(folder))
 
 
 def drop_orphans() -> None:

@@ -10,10 +10,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dshw.base import disk
+from dshw.base.drafts import draft_in
 from dshw.base.errors import DshwError, Problem, problem, unwritable
 from dshw.base.paths import data_dir, harness_home
 from dshw.settings.loading import load_config
-from dshw.snapshots import disk
 from dshw.snapshots.baseline import Baseline, drop_orphans, read_baseline, repository_for, write_baseline
 from dshw.snapshots.git import Git, find_git, nul_ended
 from dshw.snapshots.history import copy_history
@@ -24,7 +25,7 @@ from dshw.snapshots.scan import MARKER, Omission, ignored_entries, no_workspace,
 from dshw.snapshots.shadow import Shadow
 from dshw.snapshots.store import Moment, Snapshot, SnapshotStore
 
-__all__ = ["Folder", "Moment", "make_folder", "remove_folder", "why_no_snapshot"]
+__all__ = ["Folder", "Moment", "assign_folder", "make_folder", "remove_folder", "why_no_snapshot"]
 
 
 class Folder(Struct, frozen=True):
@@ -54,33 +55,39 @@ def make_folder(
         raise no_workspace(workspace)
     target = _checked(target.resolve(), workspace) if target else _new_target(workspace)
     drop_orphans()
-    draft, repository = target.with_name(f".dshw-{secrets.token_hex(4)}"), repository_for(target)
-    try:
-        disk.delete(repository)  # of an earlier folder at this path
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft.mkdir(mode=0o700)
-        copy = _Copy(workspace, draft, Git(repository), check_cancelled)
-        copy.fill(snapshot)
-        if patchable:
-            start = scan(Git(repository, draft), copy_of=workspace, check_cancelled=check_cancelled).tree
-            write_baseline(repository, Baseline(str(target), str(workspace), start, copy.original or start))
-        else:
+    repository = repository_for(target)
+    with draft_in(target.parent, ".dshw-") as draft:
+        try:
+            disk.delete(repository)  # of an earlier folder at this path
+            target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.mkdir(mode=0o700)
+            copy = _Copy(workspace, draft, Git(repository), check_cancelled)
+            copy.fill(snapshot)
+            if patchable:
+                start = scan(Git(repository, draft), copy_of=workspace, check_cancelled=check_cancelled).tree
+                write_baseline(repository, Baseline(str(target), str(workspace), start, copy.original or start))
+            else:
+                disk.delete(repository)
+            check_cancelled()
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
+        except BaseException as error:
             disk.delete(repository)
-        check_cancelled()
-        if target.exists():
-            target.rmdir()
-        draft.rename(target)
-    except BaseException as error:
-        disk.delete(draft)
-        disk.delete(repository)
-        if isinstance(error, OSError):
-            raise unwritable(target, error) from error
-        raise
+            if isinstance(error, OSError):
+                raise unwritable(target, error) from error
+            raise
     notes = [*filter(None, [why_not]), *omission_notes(copy.left_out)]
     if copy.leading_back:
         said = "These files hold the original's path, so a rerun that follows it would reach the original: {names}"
         notes.append(problem("names_original", said, names=some_names(copy.leading_back)))
     return Folder(target, workspace, "snapshot" if snapshot else "today", notes)
+
+
+def assign_folder(folder: Path, session: str) -> None:
+    """Note which session works in a folder, so that the folder's baseline is forgotten with it."""
+    with closing(SnapshotStore()) as store:
+        store.put_baseline(repository_for(folder).name, session)
 
 
 def why_no_snapshot(moment: Moment) -> Problem | None:

@@ -6,8 +6,8 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from dshw.base import disk
 from dshw.base.errors import DshwError
-from dshw.snapshots import disk
 from dshw.snapshots.git import Git
 from dshw.snapshots.project import Head, Project
 

@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 
-from dshw.base.errors import Problem, problem, unwritable
+from dshw.base.errors import DshwError, Problem, problem, unwritable
+from dshw.sessions.session import Session
 from dshw.snapshots.baseline import read_baseline, repository_for
 from dshw.snapshots.git import Git, nul_ended
 from dshw.snapshots.notes import omission_notes, some_names
@@ -19,6 +20,12 @@ class Patch(Struct, frozen=True):
     workspace: Path
     files: list[str]
     notes: list[Problem]
+
+
+def folder_of(rerun: Session) -> Path:
+    if not rerun.cwd:
+        raise DshwError("not_a_rerun", "The log of {session} names no workspace.", session=rerun.id)
+    return Path(rerun.cwd)
 
 
 def take_patch(folder: Path) -> Patch:

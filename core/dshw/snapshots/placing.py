@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from dshw.snapshots import disk
+from dshw.base import disk
 from dshw.snapshots.scan import MAX_FILE_BYTES, MAX_FILES, Omission
 
 MAX_IGNORED_BYTES = 500_000_000

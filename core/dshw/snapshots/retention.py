@@ -3,10 +3,10 @@
 import math
 from contextlib import closing
 
-from dshw.base import clock
+from dshw.base import clock, disk
 from dshw.redaction import Redactor
 from dshw.settings.snapshots import Snapshots
-from dshw.snapshots.baseline import drop_orphans
+from dshw.snapshots.baseline import baselines_dir, drop_orphans
 from dshw.snapshots.shadow import Shadow
 from dshw.snapshots.store import SnapshotStore
 
@@ -40,14 +40,16 @@ def enforce_limits(settings: Snapshots) -> None:
 
 
 def forget(session: str) -> int:
-    """Erase a session's snapshots, with every file that no other session's snapshots hold. Return their number."""
+    """Erase a session's snapshots and baseline, with every file that no other session's hold. Return their number."""
     with closing(SnapshotStore()) as store:
         names = {snapshot.shadow for snapshot in store.of_session(session)}
         for shadow in map(Shadow, names):  # the files first, so that after a failure another try still finds them
             with shadow.locked():
                 shadow.drop_index()
                 shadow.keep_only(store.trees(shadow.name, without=session))
-        return store.forget(session) if names else 0
+        for name in (baselines := store.baselines(session)):
+            disk.delete(baselines_dir() / name)
+        return store.forget(session) if names or baselines else 0
 
 
 def redact(redactor: Redactor) -> None:

@@ -5,10 +5,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from dshw.base import disk
 from dshw.base.errors import DshwError, unwritable
 from dshw.base.paths import data_dir
 from dshw.base.store import Store
-from dshw.snapshots import disk
 from dshw.snapshots.git import Git
 
 _WAIT_S = 120  # for another process's first snapshot

@@ -32,6 +32,7 @@ _MIGRATIONS = (
     CREATE INDEX by_shadow ON snapshots (shadow);
     CREATE INDEX by_time ON snapshots (time_ms);
     """,
+    "CREATE TABLE baselines (name TEXT PRIMARY KEY, session TEXT NOT NULL);",
 )
 _SELECT = "SELECT session, turn, step, shadow, time_ms, tree, details FROM snapshots"
 
@@ -104,8 +105,18 @@ class SnapshotStore(Store):
             db.execute("DELETE FROM snapshots WHERE time_ms <= ?", (time_ms,))
         return {shadow for (shadow,) in shadows}
 
+    def put_baseline(self, name: str, session: str) -> None:
+        with self.write() as db:
+            db.execute("INSERT OR REPLACE INTO baselines VALUES (?, ?)", (name, encodable(session)))
+
+    def baselines(self, session: str) -> list[str]:
+        """Return the repositories that hold what a rerun's folder began with."""
+        return [name for (name,) in self.rows("SELECT name FROM baselines WHERE session = ?", encodable(session))]
+
     def forget(self, session: str) -> int:
-        return self.erase("DELETE FROM snapshots WHERE session = ?", encodable(session))
+        name = encodable(session)
+        snapshots = self.erase("DELETE FROM snapshots WHERE session = ?", name)
+        return snapshots + self.erase("DELETE FROM baselines WHERE session = ?", name)
 
     def redact(self, redactor: Redactor) -> None:
         """Mask the names and messages in the records."""

@@ -93,7 +93,6 @@ def test_a_killed_writer_leaves_no_session_and_its_draft_is_cleared_later(home):
     (draft,) = (home / "sessions").iterdir()
     assert (draft.is_file(), dshw.Home(home).sessions(), find_blockers(home)) == (True, [], [])
 
-    os.utime(draft, (0, 0))
     copy_of(simple(), home)
     assert not draft.exists()
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ import msgspec
 import zstandard
 
 from dshw.base import jsontext
+from dshw.base.drafts import draft_in
 from dshw.base.errors import DshwError, unwritable
 from dshw.base.limits import MIB
 from dshw.sessions.dsh.layout import current_log, folder_for
@@ -27,8 +27,6 @@ LOG_NAME = "session.v4.jsonl.zstd"
 _FRAME_BYTES = MIB // 4  # a reader decodes a whole frame to get at one of its lines
 _BULK_LEVEL = 1  # twice as quick as the default, and in such frames still smaller than what the harness writes
 _LOGS_SAMPLED = 50
-_DRAFT_NAME = ".dshw-{}.tmp"
-_DRAFT_LIFE_S = 3600
 
 
 class LogWriter:
@@ -93,26 +91,22 @@ def publish(home: Path, header: Json, events: Iterable[Json | bytes], *, compres
     compressed = _is_compressed(sessions) if compressed is None else compressed
     log = folder / (LOG_NAME if compressed else LOG_NAME.removesuffix(".zstd"))
     # The harness looks only at folders here, so a draft that a crash leaves behind harms nothing.
-    draft = sessions / _DRAFT_NAME.format(uuid.uuid4().hex)
-    try:
-        sessions.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _remove_abandoned_drafts(sessions)
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            batches = _batches(header, events)
-            file.writelines(map(_compressor(_BULK_LEVEL).compress, batches) if compressed else batches)
-            file.flush()
-            os.fsync(file.fileno())
-        folder.parent.mkdir(mode=0o700, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        return draft.rename(log)
-    except OSError as error:
-        with suppress(OSError):
-            folder.rmdir()
-        raise unwritable(log, error) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    with draft_in(sessions, ".dshw-", ".tmp") as draft:
+        try:
+            sessions.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                batches = _batches(header, events)
+                file.writelines(map(_compressor(_BULK_LEVEL).compress, batches) if compressed else batches)
+                file.flush()
+                os.fsync(file.fileno())
+            folder.parent.mkdir(mode=0o700, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            return draft.rename(log)
+        except OSError as error:
+            with suppress(OSError):
+                folder.rmdir()
+            raise unwritable(log, error) from error
 
 
 def frame(records: Sequence[Json]) -> bytes:
@@ -143,10 +137,3 @@ def _is_compressed(sessions: Path) -> bool:
     logs = filter(None, (current_log(str(folder)) for folder in islice(sessions.glob("*/*/"), _LOGS_SAMPLED)))
     suffixes = [Path(log.path).suffix for log in logs]
     return suffixes.count(".zstd") >= suffixes.count(".jsonl")
-
-
-def _remove_abandoned_drafts(sessions: Path) -> None:
-    for draft in sessions.glob(_DRAFT_NAME.format("*")):
-        with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > _DRAFT_LIFE_S:
-                draft.unlink()
