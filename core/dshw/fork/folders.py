@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, UsageError, problem, unwritable
 from dshw.fork.plan import Plan
-from dshw.snapshots.folders import Moment, make_folder, remove_folder, why_no_snapshot
+from dshw.snapshots.folders import Moment, assign_folder, make_folder, remove_folder, why_no_snapshot
 
 
 class Workplace(Struct, frozen=True):
@@ -26,8 +26,10 @@ def make_workplace(plan: Plan, chosen: Path | None, check_cancelled: Callable[[]
             raise unwritable(chosen, error) from error
         note = problem("folder_as_it_is", "{path} is used as it is: nothing was copied to it.", path=str(chosen))
         return Workplace(chosen.resolve(), False, [note])
-    folder = make_folder(_workspace(plan), chosen, before=_moment(plan), check_cancelled=check_cancelled)
-    return Workplace(folder.path, True, folder.notes)
+    moment = _moment(plan)
+    folder = make_folder(_workspace(plan), chosen, before=moment, check_cancelled=check_cancelled)
+    why_todays = None if moment else why_todays_files(plan)
+    return Workplace(folder.path, True, [*filter(None, [why_todays]), *folder.notes])
 
 
 def original_workplace(plan: Plan) -> Workplace:
@@ -45,6 +47,12 @@ def chosen_folders(chosen: Path | None, times: int) -> list[Path | None]:
     return [chosen / str(number) for number in range(1, times + 1)]
 
 
+def assign(workplace: Workplace, session: str) -> None:
+    """Note that a fork is going to work in a copy."""
+    if workplace.is_copy:
+        assign_folder(workplace.path, session)
+
+
 def discard(workplace: Workplace) -> None:
     """Delete a copy in which no fork is going to work."""
     if workplace.is_copy:
@@ -54,7 +62,10 @@ def discard(workplace: Workplace) -> None:
 
 def why_todays_files(plan: Plan) -> Problem | None:
     """Return why a copy would hold today's files, or None if it would be as it was at the fork."""
-    return why_no_snapshot(_moment(plan))
+    if moment := _moment(plan):
+        return why_no_snapshot(moment)
+    said = "The folder holds today's files, because a repair gave this step a number that its snapshot does not have."
+    return problem("no_snapshot", said)
 
 
 def _has_files(folder: Path) -> bool:
@@ -76,8 +87,13 @@ def _can_be_copied(plan: Plan) -> bool:
     return workspace is not None and (workspace.is_dir() or why_todays_files(plan) is None)
 
 
-def _moment(plan: Plan) -> Moment:
+def _moment(plan: Plan) -> Moment | None:
     site = plan.site
-    ran_it = site.session.parent if site.inherited and site.session.parent else site.session.id
-    after_the_last_step = plan.step > max(1, site.last_step)
-    return Moment(ran_it, plan.point.turn, None if after_the_last_step else plan.step)
+    if site.ran_by is None:
+        return None
+    before_step = Moment(site.ran_by, plan.point.turn, plan.step)
+    if plan.step <= max(1, site.last_step):
+        return before_step
+    # A copy may end in the middle of a turn that went on in its source.
+    why = why_no_snapshot(before_step)
+    return before_step._replace(step=None) if why and why.code == "no_snapshot" else before_step

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from dshw.base.errors import DshwError, Problem, UsageError
-from dshw.fork.folders import chosen_folders, discard, make_workplace, original_workplace
+from dshw.fork.folders import assign, chosen_folders, discard, make_workplace, original_workplace
 from dshw.fork.plan import Plan
 from dshw.fork.profiles import likely_profile
 from dshw.fork.site import Site
@@ -55,6 +55,7 @@ def write_forks(
         place = make_workplace(plan, chosen, check_cancelled) if chosen or times > 1 else original_workplace(plan)
         try:
             writer = ForkWriter(plan, place.path, profile, check_cancelled)
+            assign(place, writer.id)
             session = writer.write(target, resend=False, number=number if times > 1 else None)
         except BaseException:
             discard(place)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
 from dshw.cordis.profiles import Profile
-from dshw.fork.folders import Workplace, chosen_folders, discard, make_workplace
+from dshw.fork.folders import Workplace, assign, chosen_folders, discard, make_workplace
 from dshw.fork.forks import home_for
 from dshw.fork.harness import Answered, Asked, Ended, Harness, Ready, running_harness
 from dshw.fork.plan import Plan
@@ -108,6 +108,7 @@ class Rerun:
             with self._machine.harness(home, place.path, self._profile, plan.provider) as harness:
                 self._await_access(harness, check_cancelled)
                 writer = ForkWriter(plan, place.path, self.profile, check_cancelled)
+                assign(place, writer.id)
                 fork = writer.write(home, resend=True, number=number if self.times > 1 else None)
                 unless_written.pop_all()
                 self._followers.append(RunFollower(self._home, plan, fork))

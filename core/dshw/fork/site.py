@@ -11,8 +11,10 @@ from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
 from dshw.sessions.dsh.exports import is_export
+from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.dsh.wire import prompts
-from dshw.sessions.logs import LogHome, Reference, home_around, locate
+from dshw.sessions.logs import LogHome, Reference, home_around, locate, relatives
+from dshw.sessions.repaired import copy_of
 from dshw.sessions.session import Session
 
 _SHOWS_A_FILE = ("read", "read_image")
@@ -33,7 +35,9 @@ class Site(Struct, kw_only=True):
     session: Session
     home: Path | None  # None for an export, a bundle or a loose file, which may be a stranger's
     point: Point
-    inherited: bool  # the step was copied from the session's parent, which ran it
+    ran_by: (
+        str | None
+    )  # the session that ran the step, which this one may have copied. None if it was renumbered
     prompt: str  # what the user sent with this step, if anything
     system: str
     config: dict[str, object]  # of the step's request
@@ -67,27 +71,56 @@ class Site(Struct, kw_only=True):
 def read_site(
     home: LogHome, reference: Reference, point: Point, check_cancelled: Callable[[], None] = lambda: None
 ) -> Site:
-    """Read a stopped or live session. Raise if it cannot be forked, or has no such turn or step."""
+    """Read a stopped or live session, or its repaired copy. Raise if it cannot be forked, or has no such point."""
     survey = _Survey(point)
     session = home.watch(locate(home, reference), survey, spans=False).read(lambda _: check_cancelled())
     session.require_readable()
     if session.harness_refuses:
+        return read_site(home, _repaired_copy(home, session, point).folder, point, check_cancelled)
+    return survey.site(session, _ran_by(home, session, survey, check_cancelled))
+
+
+def _ran_by(home: LogHome, session: Session, survey: "_Survey", check_cancelled: Callable[[], None]) -> str | None:
+    """Follow a copied step back through forks and repairs, for as long as their logs are there."""
+    home, seen = home.at(home_around(session.folder) or home.path), {session.id}
+    while survey.inherited and (parent := session.parent) and parent not in seen:
+        if session.origin and session.origin.has_renumbered(survey.point.turn, survey.point.step or 1):
+            return None
+        seen.add(parent)
+        survey = _Survey(survey.point)
+        try:
+            session = home.watch(locate(home, parent), survey, spans=False).read(lambda _: check_cancelled())
+        except DshwError:
+            return parent
+    return session.id
+
+
+def _repaired_copy(home: LogHome, session: Session, point: Point) -> Session:
+    """Return the copy in which the point means the same step. Raise if there is none."""
+    copy = copy_of(session, relatives(home, session))
+    if copy is None or copy.origin is None:
         said = "The harness refuses {id}, and would refuse a fork of it. Fork the copy that `dshw repair` makes."
         raise DshwError("needs_repair", said, id=session.id)
-    return survey.site(session)
+    if copy.origin.has_renumbered(point.turn, point.step or 1):
+        said = (
+            "The harness refuses {id}, and its repaired copy numbers the steps differently. "
+            "Find the step with `dshw transcript {copy}`, and give it to `dshw fork {copy} --at`."
+        )
+        raise DshwError("needs_repair", said, id=session.id, copy=abbreviated(copy.id))
+    return copy
 
 
 class _Survey:
     """Follows a log up to the end of the point's turn. Past that it only counts turns."""
 
     def __init__(self, point: Point) -> None:
-        self._point, self._target = point, (point.turn, point.step or 1)
+        self.point, self._target = point, (point.turn, point.step or 1)
         self.start_over()
 
     def start_over(self) -> None:
         self._at = (0, 0)  # the latest turn and step to start
         self._last_step: int | None = None  # of the point's turn, once that has started
-        self._inherited = self._step_ended = self._compacted_first = False
+        self.inherited = self._step_ended = self._compacted_first = False
         self._prompts: list[str] = []
         self._system = ""
         self._config: dict[str, object] = {}
@@ -104,10 +137,10 @@ class _Survey:
             elif type(event) is ev.StepStart:
                 self._at = event.turn, event.step
             elif type(event) is ev.ForkPoint:
-                self._inherited = self._at >= self._target
+                self.inherited = self._at >= self._target
             if self._at <= self._target:
                 self._note_context(event)
-            if self._at[0] == self._point.turn:
+            if self._at[0] == self.point.turn:
                 self._last_step = self._at[1]
                 if self._at == self._target:
                     self._note_step(event)
@@ -125,7 +158,7 @@ class _Survey:
             self._config, self._system = event.config, event.system or self._system
         elif type(event) is ev.Message and event.role == "system":
             self._system = ev.text_of(event.blocks) or self._system
-        if self._at == (self._point.turn, 0) and isinstance(event, ev.Message | ev.ToolResult) and event.replaces:
+        if self._at == (self.point.turn, 0) and isinstance(event, ev.Message | ev.ToolResult) and event.replaces:
             self._compacted_first = True
 
     def _note_step(self, event: ev.Event) -> None:
@@ -146,14 +179,14 @@ class _Survey:
         if step <= self._target[1] + 1:
             self._replies[step] = answer.blocks
 
-    def site(self, session: Session) -> Site:
+    def site(self, session: Session, ran_by: str | None) -> Site:
         self._require_point(session)
         around = home_around(session.folder)
         return Site(
             session=session,
             home=around if around and not is_export(around) else None,
-            point=self._point,
-            inherited=self._inherited,
+            point=self.point,
+            ran_by=ran_by,
             prompt="\n\n".join(self._prompts),
             system=self._system,
             config=self._config or {"provider": session.provider, "model": session.model},
@@ -167,7 +200,7 @@ class _Survey:
         )
 
     def _require_point(self, session: Session) -> None:
-        turn, step = self._point
+        turn, step = self.point
         if not self._at[0]:
             raise DshwError("no_step", "{id} has no turns, so there is nothing to fork.", id=session.id)
         if self._last_step is None:

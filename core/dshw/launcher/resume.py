@@ -53,6 +53,9 @@ def _home_of(session: Session) -> Path:
     if session.kind == "subagent":
         said = "{id} is a subagent, which only its parent can continue. Resume {parent}, or fork the subagent."
         raise DshwError("not_resumable", said, id=session.id, parent=session.parent or "?")
+    if session.harness_refuses and session.repaired_as:
+        said = "The harness refuses {id}. Resume its repaired copy: dshw resume {copy}"
+        raise DshwError("not_resumable", said, id=session.id, copy=session.repaired_as)
     if session.harness_refuses:
         said = "The harness refuses {id}. `dshw repair` makes a copy that it loads."
         raise DshwError("not_resumable", said, id=session.id)

@@ -57,7 +57,8 @@ def write_draft(repair: Repair, stage: Path, progress: Progress, *, bare: bool =
         with draft.open("w+b", buffering=MIB) as file:
             file.write(jsontext.dumps(header) + b"\n")
             rebuilt = rebuild(log, file, bare=bare, moved=repair.cwd != original.get("cwd"), progress=progress)
-            ending = writer.end_of_copy(header, rebuilt.events, Origin(repair.source.id, "repair"))
+            origin = Origin(repair.source.id, "repair", renumbered=rebuilt.renumbered)
+            ending = writer.end_of_copy(header, rebuilt.events, origin)
             file.writelines(jsontext.dumps(event) + b"\n" for event in ending)
     except OSError as error:
         raise (unreadable(log, error) if error.filename == str(log) else unwritable(draft, error)) from error

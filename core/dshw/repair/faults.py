@@ -8,12 +8,9 @@ from dshw.base.errors import Problem, problem
 from dshw.base.paths import is_folder
 from dshw.sessions.dsh.layout import format_of
 from dshw.sessions.dsh.rebuild.fixes import Fix, changed
-from dshw.sessions.problems import HARNESS_REFUSES, NEWEST_FORMAT
+from dshw.sessions.problems import NEEDS_REPAIR, NEWEST_FORMAT
 from dshw.sessions.session import Session
 
-# The log itself is sound, and is refused only while another file is in the way.
-_CONFLICTS = frozenset({"duplicate_id", "mixed_compression"})
-_STOPS_A_TURN = (HARNESS_REFUSES - _CONFLICTS) | {"lone_surrogate", "later_event"}
 _HEADER = changed("header_mended", "The header is written anew.")
 _PLACE = changed("placed", "The copy is in the folder, and has the file name, that the harness expects.")
 _FRAMES = changed("reframed", "The log is encoded anew, the way the harness reads it.")
@@ -29,7 +26,7 @@ def faults_of(session: Session) -> list[Problem]:
     """Return what keeps a session from being resumed, whatever else is in its home."""
     if session.status == "unreadable":
         return list(session.problems)
-    found = [each for each in session.problems if each.code in _STOPS_A_TURN]
+    found = [each for each in session.problems if each.code in NEEDS_REPAIR]
     if session.format is not None and session.format < NEWEST_FORMAT:
         said = "The log is in the old format {found}, which some builds of the harness fail to convert."
         found.append(problem("old_format", said, found=session.format))

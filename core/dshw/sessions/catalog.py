@@ -17,6 +17,7 @@ from dshw.sessions.dsh.exports import export_folders, is_export
 from dshw.sessions.dsh.layout import LogFile, current_log, look_at, subfolders
 from dshw.sessions.index import SessionIndex
 from dshw.sessions.liveness import Liveness
+from dshw.sessions.repaired import with_repairs
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import with_subagent_spend
 
@@ -175,7 +176,7 @@ class SessionCatalog:
         if self._accounting:
             sessions = self._accounting.complete(sessions)
         sessions.sort(key=lambda session: (-session.updated_ms, session.id, session.log))
-        self._listing = Listing(with_subagent_spend(sessions), unread, blockers)
+        self._listing = Listing(with_repairs(with_subagent_spend(sessions)), unread, blockers)
         return self._listing
 
 

@@ -84,7 +84,8 @@ def parse_filter(text: str, now: dt.datetime | None = None, is_problem: Test | N
 
 def is_plain_problem(session: Session) -> bool:
     """Whether a session matches `is:problem` whatever its findings are."""
-    return session.status == "failed" or session.harness_refuses
+    has_failed = session.status == "failed" and not (session.origin and not session.turns)  # or only its source has
+    return has_failed or (session.harness_refuses and not session.repaired_as)
 
 
 def _mentions(value: str) -> Test:

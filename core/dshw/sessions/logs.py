@@ -14,6 +14,7 @@ from dshw.sessions.catalog import SessionCatalog
 from dshw.sessions.dsh.exports import export_around, export_folders, is_export, unpacked
 from dshw.sessions.dsh.layout import current_log, id_from_folder
 from dshw.sessions.filters import is_plain_problem, parse_filter
+from dshw.sessions.repaired import asks_for_repair, with_repair
 from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
 
@@ -93,10 +94,16 @@ class LogHome:
 
 
 def relatives(home: LogHome, session: Session) -> list[Session]:
-    """Return the sessions among which a session's subagents would be."""
-    if not session.may_have_subagents or (around := home_around(session.folder)) is None:
+    """Return the sessions among which a session's subagents and its repaired copy would be."""
+    around = home_around(session.folder) if session.may_have_subagents or asks_for_repair(session) else None
+    if around is None:
         return []
     return home.at(around).logged_sessions()
+
+
+def with_copy(home: LogHome, session: Session) -> Session:
+    """Return a session that was read by itself with its repaired copy named, as a listing would."""
+    return with_repair(session, relatives(home, session)) if asks_for_repair(session) else session
 
 
 def require_home(path: Path) -> None:

@@ -17,6 +17,9 @@ HARNESS_REFUSES = BLOCKS_LISTING | {
     *("no_header", "bad_header", "bad_event", "bad_order", "bad_surface", "bad_reference", "unpaired_call"),
     *("duplicate_id", "mixed_compression"),
 }
+# The log itself is sound, and is refused only while another file is in the way.
+CONFLICTS = frozenset({"duplicate_id", "mixed_compression"})
+NEEDS_REPAIR = (HARNESS_REFUSES - CONFLICTS) | {"lone_surrogate", "later_event"}
 # Something was lost or guessed, so the totals may be short.
 LOSSY = frozenset(
     {"bad_frame", "bad_line", "bad_envelope", "bad_field", "seq_break", "clock_back", "too_large", "too_deep"}
@@ -305,6 +308,13 @@ def cause(refusal: Problem) -> Problem:
     """Return a refusal without its opening words, for a text that already says what it means."""
     why = refusal.params.get("why")
     return why if refusal.code in HARNESS_REFUSES and isinstance(why, Problem) else refusal
+
+
+def repaired(fault: Problem, copy: str) -> Problem:
+    """Return a fault as it is told once the session has a repaired copy."""
+    if fault.code not in NEEDS_REPAIR:
+        return fault
+    return problem(fault.code, "Repaired as {copy}: go on with that. {why}", copy=copy, why=cause(fault))
 
 
 def _refused(code: str, template: str, /, **params: Param) -> Problem:

@@ -16,7 +16,7 @@ _SESSION_FIELDS = (
     *("id", "format", "cwd", "parent", "kind", "title", "label", "status", "created_ms", "updated_ms", "log"),
     *("turns", "steps", "tool_calls", "tool_errors", "llm_ms", "tool_ms", "models", "tools"),
     *("input_tokens", "cache_read_tokens", "output_tokens", "reasoning_tokens", "cost_usd"),
-    *("partial", "harness_refuses"),
+    *("partial", "harness_refuses", "repaired_as"),
 )
 
 

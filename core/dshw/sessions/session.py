@@ -37,6 +37,10 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     provider: str = ""  # these three are what it is to go on with
     model: str = ""
     profile: str = ""
+    renumbered: list[int] = []  # the first turn and step of a repaired copy to have had other numbers
+
+    def has_renumbered(self, turn: int, step: int) -> bool:
+        return bool(self.renumbered) and [turn, step] >= self.renumbered
 
 
 class Session(Struct, frozen=True, kw_only=True):
@@ -50,6 +54,7 @@ class Session(Struct, frozen=True, kw_only=True):
     parent: str | None = None
     kind: Literal["root", "fork", "subagent"] = "root"
     origin: Origin | None = None  # of a fork or a repaired copy that dshw wrote; its source is also the `parent`
+    repaired_as: str | None = None  # the id of its repaired copy
     preset: str | None = None  # the agent preset that `web` runs it with
     title: str | None = None
     label: str | None = None  # what its parent called a subagent

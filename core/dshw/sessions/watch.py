@@ -13,6 +13,7 @@ from dshw.sessions.dsh.blockers import conflict_of, with_conflict
 from dshw.sessions.dsh.layout import LogFile, log_of
 from dshw.sessions.follower import Follower, Observer, Progress
 from dshw.sessions.liveness import Liveness
+from dshw.sessions.repaired import trace_with_repair, with_repair
 from dshw.sessions.session import Session
 from dshw.sessions.side_requests import spans_with_captured
 from dshw.sessions.subagent_spans import with_subagents
@@ -88,9 +89,10 @@ class TraceWatch:
         if self._children is None or self._children[0] is not others or self._children[1] != session.id:
             self._children = others, session.id, children_of(session, others)  # a home may have thousands
         subagents = self._children[2]
-        if self._published == (self._log, session, subagents):
+        repaired = with_repair(session, others)
+        if self._published == (self._log, repaired, subagents):
             return None
         assert self._follower is not None
-        self._published = self._log, session, subagents
-        trace = self._follower.trace(session)
+        self._published = self._log, repaired, subagents
+        trace = trace_with_repair(self._follower.trace(session), repaired)
         return with_subagents(replace(trace, spans=spans_with_captured(trace.spans, session)), subagents)

@@ -3,7 +3,7 @@
 import click
 
 from dshw.launcher.resume import resume_commands
-from dshw.sessions.logs import locate
+from dshw.sessions.logs import locate, with_copy
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.resume import resume_lines
@@ -15,7 +15,7 @@ from dshw_tui.text.i18n import later, t
 @json_option
 @click.pass_obj
 def resume(call: Invocation, reference: str, as_json: bool) -> None:
-    session = call.home.watch(locate(call.home, reference), spans=False).read()
+    session = with_copy(call.home, call.home.watch(locate(call.home, reference), spans=False).read())
     commands = resume_commands(session, call.config.plugins.harness)
     if as_json:
         print_json({"commands": commands})

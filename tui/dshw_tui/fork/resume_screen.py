@@ -7,6 +7,7 @@ from textual.widget import Widget
 
 from dshw.base.errors import DshwError
 from dshw.launcher.resume import ResumeCommand, resume_commands
+from dshw.sessions.logs import with_copy
 from dshw_tui.console.resume import resume_lines, shell_line
 from dshw_tui.fork.rows import Rows
 from dshw_tui.text.document import Document
@@ -43,7 +44,7 @@ class ResumeView(View):
     def _read(self) -> None:
         try:
             home = self.workbench.open_home()
-            session = home.watch(self._source, spans=False).read(lambda _: sleep_or_cancel())
+            session = with_copy(home, home.watch(self._source, spans=False).read(lambda _: sleep_or_cancel()))
             self.call_later(self._show, session.name, resume_commands(session, home.config.plugins.harness))
         except DshwError as error:
             self.call_later(self.list.set_length, 0, [[(explain(error.problem), "bad")]])

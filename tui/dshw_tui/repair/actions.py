@@ -24,7 +24,7 @@ FOOTERS = {"repair": "open write copy"}
 
 
 def offered_for(workbench: "WorkbenchBase", session: "Session") -> list[Action]:
-    return [_REPAIR] if session.harness_refuses else []
+    return [_REPAIR] if session.harness_refuses and not session.repaired_as else []
 
 
 def action_repair(workbench: "WorkbenchBase") -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.outline import Outline, OutlineRow
 from dshw.sessions.reviews import Review
 from dshw.sessions.session import Session
@@ -221,6 +222,8 @@ def _session_label(session: Session, serious: bool = False) -> Line:
     facts: list[Piece] = [status(session.status, serious)]
     if session.problems:
         facts.append((f"{glyphs.WARNING} {explain(session.problems[0])}", "warn"))
+    if session.origin and not session.turns:  # or the trace would be empty without a word
+        facts.append((t("its earlier turns are in the trace of {id}", id=abbreviated(session.origin.source)), "plain"))
     if own.requests > own.unmetered:
         facts.append((t("{count} tokens", count=figures.tokens(own)), "plain"))
     if cached is not None:

@@ -23,6 +23,7 @@ class Rebuilt(Struct, frozen=True):
     events: int  # how many were written, and so the next seq
     kept: Kept
     fixes: list[Fix]
+    renumbered: list[int]  # the first turn and step that the log numbered differently
 
 
 def rebuild(
@@ -39,4 +40,4 @@ def rebuild(
     for record in in_format_4(Source(log, fixes).events(progress)):
         conversation.add(record)
     conversation.finish()
-    return Rebuilt(draft.seq, draft.kept, fixes.listed())
+    return Rebuilt(draft.seq, draft.kept, fixes.listed(), conversation.renumbered)

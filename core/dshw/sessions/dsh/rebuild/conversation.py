@@ -39,6 +39,7 @@ class Conversation:
     def __init__(self, draft: Draft, fixes: Fixes, *, bare: bool, moved: bool) -> None:
         self._draft, self._fixes, self._bare, self._moved = draft, fixes, bare, moved
         self._context, self._inbox = Context(draft), Inbox()
+        self.renumbered: list[int] = []  # the first turn and step that the log numbered differently
         self._is_in_turn = False
         self._has_prompt = False  # in that turn
         self._step: list[Json] | None = None  # the events of the open step, which are written once it is whole
@@ -173,7 +174,9 @@ class Conversation:
         if self._step is not None:
             events, self._step = self._step, None
             self._write_step(events)
-            self._write_edge("step/end", event, self._draft.place)
+            self._write_edge("step/end", event, place := self._draft.place)
+            if not self.renumbered and place != self._logged:
+                self.renumbered = [place["turn"], place["step"]]
 
     def _write_edge(self, kind: str, event: Json | None, data: Json) -> None:
         if event is None:
