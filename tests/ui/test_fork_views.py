@@ -7,10 +7,13 @@ import pytest
 
 import dshw
 from dshw.fork.harness import Answered, Asked
+from dshw.snapshots.folders import make_folder
 from dshw_tui.fork import demo as demo_script
 from dshw_tui.fork.fields import Field
+from dshw_tui.fork.patch_screen import PatchView
 from tests.support.logs import simple
 from tests.support.screen import running
+from tests.support.workspaces import contents, fill, git
 
 pytestmark = pytest.mark.anyio
 
@@ -77,7 +80,7 @@ async def test_a_rerun_asks_goes_on_unwatched_and_is_cancelled(home, monkeypatch
         await screen.press("Y", "x")
         await screen.sees("x cancel")
         await screen.press("x")
-        await screen.sees("Cancelled.", "dshw patch")
+        await screen.sees("Cancelled.", "stopped", "as a patch")
     assert (orders, len(forks_in(home))) == ([("run", None), ("answer", "rejected")], 1)
 
 
@@ -102,3 +105,17 @@ async def test_a_bad_edit_is_kept_and_a_written_fork_says_how_to_resume(home):
 )
 def test_an_editors_line_ends_are_no_change(original, saved, change):
     assert Field("prompt", "", original).change_in(saved) == change
+
+
+async def test_a_reruns_changes_are_shown_and_saved_as_a_patch(home, session, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workspace = fill(tmp_path / "workspace", {"a.txt": "一\n".encode("gbk")})
+    folder = fill(make_folder(workspace).path, {"a.txt": "[b]二[/]\n".encode("gbk")})
+    rerun = simple("rerun", cwd=str(folder)).save(home)
+    async with running(home) as screen:
+        screen.app.push_screen(PatchView(rerun.parent))
+        await screen.sees("+++ b/a.txt", "+[b]")
+        await screen.press("w", "enter")
+        await screen.sees("Wrote")
+    git(workspace, "apply", *map(str, tmp_path.glob("rerun-*.patch")))
+    assert contents(workspace) == contents(folder)

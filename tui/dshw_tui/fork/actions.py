@@ -3,6 +3,7 @@
 # ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshw_tui.action import Action
@@ -26,17 +27,20 @@ ACTIONS = (
     Action("fork", "read_back", later("Scroll the text up")),
     Action("rerun", "open", later("Compare this run with the original"), later("compare")),
     Action("rerun", "trace", later("Show this run in the waterfall"), later("trace")),
+    Action("rerun", "changes", later("Show what this run did to the files, as a patch"), later("patch")),
     Action("rerun", "read_on", later("Scroll the text down")),
     Action("rerun", "read_back", later("Scroll the text up")),
     Action("rerunning", "cancel", later("Cancel the rerun, and stop its harness"), later("cancel")),
     Action("rerun_question", "start", later("Approve this call, once"), later("approve")),
     Action("rerun_question", "cancel", later("Deny this call"), later("deny")),
+    Action("patch", "save", later("Save the patch to a file"), later("save")),
     Action("resume", "copy", later("Copy the command"), later("copy")),
 )
 
 FOOTERS = {
     "fork": "start open save more editor cancel",
-    "rerun": "open trace",
+    "rerun": "open changes trace",
+    "patch": "save",
     "rerunning": "cancel trace",
     "rerun_question": "start cancel trace",
     "resume": "copy",
@@ -61,19 +65,36 @@ def action_fork(workbench: "WorkbenchBase") -> None:
 
 
 def palette_entries(workbench: "WorkbenchBase") -> dict[str, Callable[[], object]]:
-    return {t("Resume the session in the harness"): lambda: _show_resume(workbench)}
+    return {
+        t("Resume the session in the harness"): lambda: _show_resume(workbench),
+        t("Take a rerun's changes as a patch"): lambda: _show_patch(workbench),
+    }
 
 
 def _show_resume(workbench: "WorkbenchBase") -> None:
     from dshw_tui.fork.resume_screen import ResumeView
-    from dshw_tui.sessions.pane import SessionsPane
-    from dshw_tui.trace.pane import TracePane
 
-    picker = workbench.pane(SessionsPane)
-    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
-    if source := picked.folder if picked else workbench.pane(TracePane).source:
+    if source := _source(workbench):
         key = workbench.keymap.key_for("fork")
         hint = t("To fork it instead, press {key} on a turn or a step of its trace.", key=key)
         workbench.push_screen(ResumeView(source, [[(hint, "dim")]]))
     else:
         workbench.toast(t("There is no session to fork."))
+
+
+def _show_patch(workbench: "WorkbenchBase") -> None:
+    from dshw_tui.fork.patch_screen import PatchView
+
+    if source := _source(workbench):
+        workbench.push_screen(PatchView(source))
+    else:
+        workbench.toast(t("Open a rerun first."))
+
+
+def _source(workbench: "WorkbenchBase") -> Path | None:
+    from dshw_tui.sessions.pane import SessionsPane
+    from dshw_tui.trace.pane import TracePane
+
+    picker = workbench.pane(SessionsPane)
+    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
+    return picked.folder if picked else workbench.pane(TracePane).source

@@ -19,6 +19,7 @@ from dshw_tui.compare.text import step_line
 from dshw_tui.console.resume import resume_lines
 from dshw_tui.fork import text
 from dshw_tui.fork.lineage import forked_line
+from dshw_tui.fork.patch_screen import PatchView
 from dshw_tui.fork.rows import Rows
 from dshw_tui.judge.actions import judge_sessions
 from dshw_tui.live.panels import QUIET_S
@@ -143,7 +144,7 @@ class RerunView(View):
             self.workbench.draw_hints()
 
     def _line(self, index: int, width: int) -> Line:
-        return text.run_line(index + 1, self.state.runs[index], width)
+        return text.run_line(index + 1, self.state.runs[index], width, is_going=self.is_going)
 
     def on_virtual_list_moved(self) -> None:
         self.detail.show(partial(self._detail, self.state, self._selected), rewind=False)
@@ -169,7 +170,8 @@ class RerunView(View):
             document.line([(run.failure, "bad")])
         if run and state.phase == "ended":
             commands = resume_commands(run.session, self.workbench.config.plugins.harness)
-            document.line([], text.patch_line(run.session), [], *resume_lines(commands))
+            hint = t("{key} takes its changes to the files as a patch.", key=self.workbench.keymap.key_for("changes"))
+            document.line([], [(hint, "key")], [], *resume_lines(commands))
         return document
 
     # Keys
@@ -190,6 +192,10 @@ class RerunView(View):
         while isinstance(self.app.screen, View):
             self.app.pop_screen()
         judge_sessions(self.workbench, folders, False, back_to=TracePane.NUMBER)
+
+    def action_changes(self) -> None:
+        if run := self._selected:
+            self.app.push_screen(PatchView(run.session.folder))
 
     def action_trace(self) -> None:
         if run := self._selected:

@@ -60,9 +60,9 @@ def note_lines(notes: Sequence[Problem]) -> list[Line]:
     return [[(explain(note), "warn")] for note in notes]
 
 
-def run_line(number: int, run: Run, width: int) -> Line:
+def run_line(number: int, run: Run, width: int, *, is_going: bool = False) -> Line:
     session = run.session
-    word, role = status(session.status if session.turns else "running")
+    word, role = status(session.status if session.turns else "running" if is_going else "stopped")
     steps = tn("{count} step", "{count} steps", session.steps, count=session.steps)
     line: Line = [
         (f"{number:>2}  {short_id(session)}  ", "dim"),

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
-from dshw.base.errors import DshwError
 from dshw.base.files import check_target, write_whole
 from dshw.base.paths import expand_user
 from dshw.base.text import clean
-from dshw.snapshots.patch import Patch, take_patch
+from dshw.snapshots.patch import Patch, folder_of, take_patch
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text, tell
 from dshw_tui.console.completion import session_ids
 from dshw_tui.text.i18n import explain, later, t
@@ -47,10 +46,7 @@ def patch(call: Invocation, rerun: str, output: str | None, force: bool, as_json
 def _folder_of(call: Invocation, rerun: str) -> Path:
     if (folder := expand_user(rerun)).is_dir() and not any(folder.glob("session*.jsonl*")):
         return folder
-    session = call.home.trace(rerun).session
-    if not session.cwd:
-        raise DshwError("not_a_rerun", "The log of {session} names no workspace.", session=session.id)
-    return Path(session.cwd)
+    return folder_of(call.home.trace(rerun).session)
 
 
 def _record(taken: Patch, target: Path | None) -> dict[str, object]:
