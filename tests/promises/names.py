@@ -28,7 +28,7 @@ API = {
     "Trace": "session spans time start_ms end_ms span",
     "Span": """id parent kind name start_ms end_ms duration_ms status seq detail outcome turn step call_id exit_code
         first_token_ms session spend problems""",
-    "TimeSplit": "wall_ms approval_ms retry_ms compaction_ms tool_ms model_ms idle_ms other_ms",
+    "TimeSplit": "wall_ms held_ms approval_ms retry_ms compaction_ms tool_ms model_ms idle_ms other_ms",
     "Spend": "usd cny priced_usd usage requests unpriced unmetered estimated",
     "Usage": "input cache_read cache_write output reasoning prompt total",
     "Finding": "kind severity seq message cost_usd estimated is_serious",
@@ -45,7 +45,7 @@ API = {
 # What `Home` has for dshw's own front ends. The manual does not show these, and they may change.
 HOME_INTERNALS = """at catalog compaction_content explain export finding_collector logged_sessions
     logs_to_search mark_finder records request_content search_logs session_filter span_sender
-    spending watch watch_run"""
+    spending stats transcript watch watch_run"""
 _LITERAL = re.compile(r"Literal\[(.*?)]")
 
 
@@ -118,8 +118,8 @@ def _json_fields(home):
     decide(case_of("GOOD", "Poor."), judge())
     answer = next(record["seq"] for record in one.records if record["type"] == "assistant/message")
     asked = {
-        **dict.fromkeys(("sessions", "capture list", "judge list", "guard stats"), ()),
-        **dict.fromkeys(("trace", "explain", "context", "changes"), (one.id,)),
+        **dict.fromkeys(("sessions", "capture list", "judge list", "guard stats", "stats"), ()),
+        **dict.fromkeys(("trace", "transcript", "explain", "context", "changes"), (one.id,)),
         "usage": ("--by", "model"),
         "search": ("Makefile",),
         "request": (one.id, answer),

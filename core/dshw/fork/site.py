@@ -35,9 +35,7 @@ class Site(Struct, kw_only=True):
     session: Session
     home: Path | None  # None for an export, a bundle or a loose file, which may be a stranger's
     point: Point
-    ran_by: (
-        str | None
-    )  # the session that ran the step, which this one may have copied. None if it was renumbered
+    ran_by: str | None  # the session that ran the step, which this one may have copied. None if it was renumbered
     prompt: str  # what the user sent with this step, if anything
     system: str
     config: dict[str, object]  # of the step's request
