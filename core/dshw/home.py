@@ -21,7 +21,7 @@ from dshw.base.errors import DshwError
 from dshw.extension.feature import Lazy
 from dshw.features import FEATURES
 from dshw.sessions.filters import is_plain_problem
-from dshw.sessions.logs import LogHome, Reference, locate, relatives
+from dshw.sessions.logs import LogHome, Reference, locate, relatives, with_copy
 from dshw.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ class Home(LogHome):
         collector = self.finding_collector()
         read = self.watch(locate(self, session), collector, spans=False).read()
         read.require_readable()
-        return collector.explanation(read, clock.now_ms())
+        return collector.explanation(with_copy(self, read), clock.now_ms())
 
     def transcript(self, session: Reference, *, subagents: bool = False) -> "Transcript":
         """Return a session as a conversation, with a fork's copied part and, if asked, its subagents set in."""
