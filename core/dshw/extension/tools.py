@@ -77,4 +77,5 @@ class Tool(Generic[A]):
     run: Callable[[A, ToolContext], Awaitable[object]]
     timeout_s: float = 30
     read_only: bool = False  # and so may run beside other calls
+    needs_session: bool = False  # and so is not offered over MCP
     guidance: str = ""  # a section of the system prompt, in which {name} is the tool's

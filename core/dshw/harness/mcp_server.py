@@ -16,6 +16,7 @@ from dshw.base.text import encodable
 from dshw.base.version import __version__
 from dshw.extension.tools import ToolContext
 from dshw.harness.live_config import POLL_S, LiveConfig
+from dshw.harness.tool_table import ToolTable
 
 
 async def serve(home: Path, workspace: Path) -> None:
@@ -24,7 +25,7 @@ async def serve(home: Path, workspace: Path) -> None:
 
     async def list_tools(_context: Any, _params: object) -> types.ListToolsResult:
         settings.refresh()
-        return types.ListToolsResult(tools=list(map(_mcp_tool, settings.tools.describe())))
+        return types.ListToolsResult(tools=_listed(settings.tools))
 
     async def call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         settings.refresh()
@@ -70,10 +71,14 @@ class _ToolChangeNotifier:
             await asyncio.sleep(POLL_S)
             settings.refresh()
             before, table = table, settings.tools
-            if table is not before and table.describe() != before.describe():
+            if table is not before and _listed(table) != _listed(before):
                 await self.bus.publish(ToolsListChanged())
                 if self._session:
                     await self._session.send_tool_list_changed()
+
+
+def _listed(table: ToolTable) -> list[types.Tool]:
+    return [_mcp_tool(tool) for tool in table.describe() if not table.tools[tool["name"]].needs_session]
 
 
 def _mcp_tool(tool: dict[str, Any]) -> types.Tool:

@@ -110,7 +110,14 @@ def agent_tools(config: Config) -> list[Tool[Any]]:
         Tool("verifier_compare", _COMPARE, CompareArguments, _compare, _TIMEOUT_S),
         Tool("verifier_select", _SELECT, SelectArguments, _select, _TIMEOUT_S),
         Tool("verifier_track", _TRACK, TrackArguments, _track, _TIMEOUT_S),
-        Tool("verifier_current_session", _CURRENT_SESSION, CurrentSessionArguments, _current_session, _TIMEOUT_S),
+        Tool(
+            "verifier_current_session",
+            _CURRENT_SESSION,
+            CurrentSessionArguments,
+            _current_session,
+            _TIMEOUT_S,
+            needs_session=True,
+        ),
         Tool("verifier_best_of_n", _BEST_OF_N, BestOfNArguments, _best_of_n, _TIMEOUT_S),
     ]
 

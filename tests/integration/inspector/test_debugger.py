@@ -180,6 +180,10 @@ async def test_over_mcp(home, workspace, log, write_config):
         assert refused.is_error
         assert "tools.allow" in refused.content[0].text
 
+        write_config("judge: {models: [{via: local}]}")
+        names = {tool.name for tool in (await client.list_tools()).tools}
+        assert names & {"verifier_compare", "verifier_current_session"} == {"verifier_compare"}
+
         write_config("tools: {override: {dshw_debugger: {timeout_s: 0.000001}}}")
         assert "No answer within" in (await client.call_tool("dshw_debugger", {"op": "summary"})).content[0].text
         write_config("tools: {override: {dshw_debugger: {enabled: false}}}")
