@@ -1,5 +1,6 @@
 """Where the embedding model is, and how it gets there."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -26,8 +27,10 @@ def model_folder(config: Config) -> Path | None:
 
 def download_model() -> Path:
     _require_extra()
-    from huggingface_hub import hf_hub_download  # noqa: PLC0415 (an optional extra)
+    from huggingface_hub import constants, hf_hub_download  # noqa: PLC0415 (an optional extra)
 
+    if os.environ.get("HF_ENDPOINT"):  # Xet would fetch the large files from Hugging Face itself, past the mirror
+        constants.HF_HUB_DISABLE_XET = True
     try:
         for name in _FILES:
             hf_hub_download(MODEL, name, local_dir=_download_folder())
