@@ -9,6 +9,8 @@ A model is a file of `GGUF` and a JSON object:
     stubborn           ignores SIGTERM
     opens_port         also listens on every interface, as the router does, but accepts nothing there
 
+Of the settings, it also follows `genlimit`, `gendefaults`, `adminunloadtimeout`, and `parallelrequests` with `noshift`.
+
 The answer is "I read:" and what was left of the prompt, unless the prompt has one of:
     #say TEXT   #write N (tokens)   #hold (writes until stopped)   #wedge (stops writing)   #die (in mid-answer)
 With "#read N" it first computes in silence for N seconds.
@@ -80,7 +82,7 @@ def load_model(settings):
     except ValueError:
         print("llama_model_load: error loading model: model is corrupted or incomplete", flush=True)
         os.kill(os.getpid(), signal.SIGSEGV)
-    model |= {"name": f"koboldcpp/{path.stem}", "calls": path.with_name("calls.jsonl")}
+    model |= {"name": "koboldcpp/" + re.sub(r"[^\w.-]", "", path.stem), "calls": path.with_name("calls.jsonl")}
     note(model, "launch", settings | {"pid": os.getpid(), "tmp": os.environ.get("TMPDIR")})
     while "gate" in model and not Path(model["gate"]).exists():
         time.sleep(0.01)
@@ -104,6 +106,7 @@ class Engine:
         self.name = model.get("name", "inactive")
         self.turn, self.waiting, self.running, self.aborted = threading.Lock(), [], None, set()
         self.born = self.last_start = time.time()
+        self.logprobs = []
         self.last = {"total_gens": 0, "stop_reason": -1, "last_token_count": 0, "last_input_count": 0, "last_eval": 0.0}
 
     def version(self):
@@ -138,7 +141,9 @@ class Engine:
             content = message["content"]
             for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
                 if part["type"] == "text":
-                    words += tokens_of(part["text"])
+                    words += tokens_of(part["text"].partition("\0")[0])
+                    if "\0" in part["text"]:
+                        return words, added
                 elif (url := part["image_url"]["url"]).startswith("data:"):
                     readable = base64.b64decode(url.partition(",")[2]).startswith((b"\x89PNG", b"\xff\xd8"))
                     seen = readable and self.settings.get("mmproj") and not self.model.get("blind")
@@ -163,10 +168,18 @@ class Engine:
         else:
             yield from tokens_of(f"I read: {prompt.strip()}")[:40]
 
+    def logprobs_of(self, body, pieces):
+        """A job that ran in parallel gets those of the last one that did not."""
+        parallel = self.settings.get("parallelrequests", 1) > 1 and self.settings.get("noshift")
+        if not parallel or body.get("grammar") or body.get("grammar_retain_state"):
+            self.logprobs = [{"token": piece, "logprob": -0.5, "top_logprobs": []} for piece in pieces]
+        return {"content": self.logprobs} if body.get("logprobs") else None
+
     def generate(self, body, key, send):
         """Returns the finish reason and the two counts. `send` is false once a streaming client has hung up."""
         context = self.settings["contextsize"]
-        most = min(body.get("max_tokens", 2048), round(context * 0.8))
+        most = json.loads(self.settings.get("gendefaults") or "{}").get("max_length", body.get("max_tokens", 2048))
+        most = min(most, self.settings.get("genlimit") or most, round(context * 0.8))
         words, added = self.read(body.get("messages", []))
         read = min(len(words) + added, context - most)
         self.last_start, written, reason = time.time(), 0, END_OF_TEXT
@@ -210,12 +223,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def knows(self, name):
         password = self.engine.settings.get(name)
-        return not password or self.headers["authorization"] == f"Bearer {password}"
+        return not password or self.headers.get("authorization", "").strip() == f"Bearer {password}"
 
     def choices(self):
         if not (self.engine.settings.get("admin") and self.knows("adminpassword")):
             return []
-        found = sorted(path.name for path in Path(self.engine.settings["admindir"]).glob("*.kcpps"))
+        found = sorted(
+            path.name for path in Path(self.engine.settings["admindir"]).iterdir() if path.suffix in (".kcpps", ".gguf")
+        )
         return [*found, "initial_model", "unload_model"]
 
     def do_GET(self):
@@ -253,7 +268,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.chat(body)
         if "messages" in body and not engine.model.get("old"):
             return self.reply({"value": len(engine.read(body["messages"])[0]) + TEMPLATE_TOKENS})
-        return self.reply({"value": len(tokens_of(body.get("prompt", ""))) + 1 if engine.model else 0})
+        return self.reply(
+            {"value": len(tokens_of(body.get("prompt", "").partition("\0")[0])) + 1 if engine.model else 0}
+        )
 
     def reload(self, choice):
         self.reply({"success": choice in self.choices()})
@@ -278,13 +295,16 @@ class Handler(BaseHTTPRequestHandler):
             if not engine.model or key in engine.aborted:
                 finish, read, written = "length" if engine.model else "error", 0, 0
             else:
-                send = self.send_piece if body.get("stream") else lambda token: pieces.append(token) or True
-                finish, read, written = engine.generate(body, key, send)
+                send = self.send_piece if body.get("stream") else lambda token: True
+                finish, read, written = engine.generate(body, key, lambda token: pieces.append(token) or send(token))
+            logprobs = engine.logprobs_of(body, pieces)
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
         if not body.get("stream"):
             message = {"role": "assistant", "content": "".join(pieces)}
-            choice = {"index": 0, "message": message, "finish_reason": finish}
+            choice = {"index": 0, "message": message, "finish_reason": finish, "logprobs": logprobs}
             return self.reply({"model": engine.name, "usage": usage, "choices": [choice]})
+        if logprobs:
+            self.send_event(json.dumps({"model": engine.name, "choices": [{"delta": {}, "logprobs": logprobs}]}))
         self.send_piece("", finish)
         if body.get("stream_options") and not engine.model.get("old"):
             self.send_event(json.dumps({"model": engine.name, "choices": [], "usage": usage}))
@@ -321,7 +341,19 @@ def serve(settings):
         listener = Listener((settings["host"], settings["port"]), Handler)
     except OSError:
         sys.exit(0)
+    if model and settings.get("adminunloadtimeout"):
+        threading.Thread(target=unload_when_idle, args=[Handler.engine], daemon=True).start()
     listener.serve_forever()
+
+
+def unload_when_idle(engine):
+    """A file `idle` in the admin folder stands for the time having passed."""
+    idle = Path(engine.settings["admindir"], "idle")
+    while not idle.exists() and time.time() < engine.last_start + engine.settings["adminunloadtimeout"]:
+        time.sleep(0.05)
+    idle.unlink(missing_ok=True)
+    Path(engine.settings["admindir"], "next").write_text("unload_model")
+    os._exit(RELOAD)
 
 
 def manage(first):
@@ -334,6 +366,8 @@ def manage(first):
         choice, settings = Path(first["admindir"], "next").read_text(), first
         if status == RELOAD and choice == "unload_model":
             settings = first | {"nomodel": True}
+        elif status == RELOAD and choice.endswith(".gguf"):
+            settings = first | {"model_param": str(Path(first["admindir"], choice))}
         elif status == RELOAD and choice != "initial_model":
             settings = first | json.loads(Path(first["admindir"], choice).read_text())
 

@@ -83,7 +83,7 @@ class Rig:
         return httpx.request(method, self.url + path, json=body, trust_env=False, verify=False, timeout=60, **options)
 
     def perf(self):
-        with suppress(httpx.TransportError):
+        with suppress(httpx.TransportError, ValueError):  # it can end in the middle of a reply
             return self.request("/api/extra/perf").json()
         return None
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
+from dshw.judge.grammar import HELD
 from dshw.judge.judges import Judge
 from dshw.judge.prompts import score_tags
 from dshw.judge.replies import read_findings, read_scores, worth_keeping
@@ -23,7 +24,7 @@ from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.settings import Config
 
-CACHE_VERSION = 1  # raise it with any change to what goes into a key, or to what is kept of a reply
+CACHE_VERSION = 2  # raise it with any change to what goes into a key, or to what is kept of a reply
 _TOP_LOGPROBS = 20
 _DRAFT_TEMPERATURE, _DRAFT_TOKENS = 1.0, 16_384
 # Client errors that are about the key, the account, the load or the prompt's size, and so not about logprobs.
@@ -72,7 +73,7 @@ class JudgeCaller:
                 if not wanted():
                     return
                 logprobs = await self._expects_logprobs(judge, case)
-                reply = await self._ask(call, judge, chat, logprobs)
+                reply = await self._ask_for_scores(call, judge, chat, case, logprobs)
                 _read(call, worth_keeping(reply, case), case, job)
             if logprobs and (case.kind == "probe" or not reply.tokens):
                 await _optional(self._store.note_logprobs, judge.route, self.now_ms, given=bool(reply.tokens))
@@ -95,6 +96,20 @@ class JudgeCaller:
         if not judge.may_give_logprobs:
             return False
         return case.kind == "probe" or not await _optional(self._store.lacks_logprobs, judge.route, self.now_ms)
+
+    async def _ask_for_scores(self, call: JudgeCall, judge: Judge, chat: Chat, case: Case, logprobs: bool) -> Reply:
+        if not (grammar := judge.grammar):
+            return await self._ask(call, judge, chat, logprobs)
+        tags = score_tags(case)
+        held = await grammar.holding(chat, tags)
+        reply = await self._ask(call, judge, held or chat, logprobs)
+        grammar.note(reply)
+        try:
+            read_scores(reply, tags, case.scale)
+        except DshwError:  # the first reply is what shows that a server takes a grammar
+            if not held and (held := await grammar.holding(chat, tags)):
+                reply = await self._ask(call, judge, held, logprobs)
+        return replace(reply, adapted=(*reply.adapted, HELD)) if held else reply
 
     async def _ask(self, call: JudgeCall, judge: Judge, chat: Chat, logprobs: bool) -> Reply:
         if logprobs:

@@ -10,6 +10,8 @@ from msgspec import structs
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
+from dshw.judge.grammar import Grammar
+from dshw.kobold.api import Api
 from dshw.llm.chat import Chat, ChatMessage, Image, Model
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
@@ -33,6 +35,7 @@ class Judge:
     temperature: float | None = None
     max_tokens: int | None = None
     extra: dict[str, Any] | None = None
+    grammar: Grammar | None = None
 
     @property
     def route(self) -> str:
@@ -94,6 +97,7 @@ async def _over_http(chosen: JudgeModel, config: Config, stack: AsyncExitStack) 
         str(endpoint.url),
         max_tokens=_DEEPSEEK_MAX_TOKENS if deepseek else None,
         extra=_effort_fields(chosen.effort, deepseek),
+        grammar=Grammar(Api(client)),
     )
 
 
@@ -108,9 +112,8 @@ async def _local(chosen: JudgeModel, config: Config, stack: AsyncExitStack) -> J
     except DshwError:
         loaded = None
     address = jsontext.dumps(config.kobold).decode()
-    return Judge(
-        loaded or "local", LocalModel(server), loaded or "", None, address, extra=_effort_fields(chosen.effort, False)
-    )
+    extra, grammar = _effort_fields(chosen.effort, False), Grammar(server.api, server.ready)
+    return Judge(loaded or "local", LocalModel(server), loaded or "", None, address, extra=extra, grammar=grammar)
 
 
 def _effort_fields(effort: str | None, deepseek: bool) -> dict[str, Any]:

@@ -103,6 +103,7 @@ def probe_record(verdict: Verdict) -> Json:
             "ok": probe_fault(call) is None,
             "channel": call.scores[0].channel if call.scores else None,
             "scores": _sides(tuple(score.value for score in call.scores)),
+            "adapted": [each.to_json() for each in call.reply.adapted] if call.reply else [],
             "error": (fault := probe_fault(call)) and fault.to_json(),
             "elapsed_ms": call.elapsed_ms,
             **_spend(call.spend),

@@ -1,5 +1,6 @@
-"""Asks a server about itself. KoboldCpp and llama-server each have their own endpoints, and others say little."""
+"""Asks a server about itself. KoboldCpp, llama-server and Ollama have their own endpoints. Others say little."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,25 +9,28 @@ from typing import Any, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from dshw.llm.chat import ChatMessage
+from dshw.llm import ollama
+from dshw.llm.chat import ChatMessage, ServerKind
 from dshw.llm.client import Client
 from dshw.llm.errors import ModelError
+from dshw.llm.reading import Props
 from dshw.llm.wire import message_body
 
-Kind = Literal["koboldcpp", "llama-server", "other"]
 _Shape = TypeVar("_Shape")
 _POLL_TIMEOUT_S = 3
+_SIZE_IN_A_NAME = re.compile(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:[._]\d+)?)([bm])(?![a-z\d])")  # 135m, 1.5b or 8x7b
 
 
 class Info(Struct, frozen=True):
     """A server's kind, model and abilities. A field is None if the server does not say."""
 
-    kind: Kind
+    kind: ServerKind
     model: str | None  # None if no model is loaded
     context: int | None = None
     vision: bool | None = None
     admin: bool = False
     jinja: bool = False
+    empty: bool = False  # it has no model of any kind, as after KoboldCpp has unloaded them
 
 
 class Activity(Struct, frozen=True):
@@ -59,6 +63,11 @@ class _Version(Struct):
     vision: bool = False
     jinja: bool = False
     admin: int | bool = 0
+    txt2img: bool = False
+    transcribe: bool = False
+    tts: bool = False
+    embeddings: bool = False
+    music: bool = False
 
 
 class _Value(Struct):
@@ -69,23 +78,17 @@ class _Named(Struct):
     result: str
 
 
+class _Meta(Struct):
+    n_params: int | None = None
+
+
 class _Listed(Struct):
     id: str
+    meta: _Meta | None = None
 
 
 class _Models(Struct):
-    data: list[_Listed]
-
-
-class _Window(Struct):
-    n_ctx: int
-
-
-class _Props(Struct):
-    default_generation_settings: _Window
-    model_alias: str = ""
-    model_path: str = ""
-    modalities: dict[str, bool] = {}
+    data: list[_Listed] | None  # None from an Ollama that has no model
 
 
 class _Slot(Struct):
@@ -134,7 +137,7 @@ class Api:
     async def identify(self) -> Info:
         """Find out what kind of server this is, and its model.
 
-        It takes one request for a KoboldCpp that this process has met before, and up to four otherwise.
+        It takes one request for a KoboldCpp that this process has met before, and up to five otherwise.
         """
         place = self._client.endpoint.base_url, self._client.key
         if known := _known.pop(place, None):
@@ -147,16 +150,42 @@ class Api:
             if start and not info.admin:
                 _known[place] = _KnownServer(info, asked_at, start)
             return info
-        if props := await self._ask("/props", _Props):
+        if props := await self._ask("/props", Props):
             context, vision = props.default_generation_settings.n_ctx, props.modalities.get("vision")
             return Info("llama-server", props.model_alias or props.model_path, context or None, vision)
         if models := await self._ask("/v1/models", _Models):
-            return Info("other", self._client.endpoint.model or next((model.id for model in models.data), None))
+            model = self._client.endpoint.model or next((listed.id for listed in models.data or ()), None)
+            return await self._ollama(model) or Info("other", model)
         raise ModelError(
             "port_in_use",
             "Something answers at {url}, but it is not a model server. Check kobold.base_url.",
             url=self._client.endpoint.origin,
         )
+
+    async def _ollama(self, model: str | None) -> Info | None:
+        if (contexts := await ollama.contexts(self._client)) is None:
+            return None
+        if model is None:
+            return Info("ollama", None)
+        vision = (await ollama.card(self._client, model)).vision
+        return Info("ollama", model, contexts.get(ollama.full_name(model)), vision)
+
+    async def parameters(self, info: Info) -> float | None:
+        """Return the size of the model, if the server or the model's name tells it."""
+        if info.kind == "ollama":
+            return (await ollama.card(self._client, str(info.model))).parameters
+        models = await self._ask("/v1/models", _Models) if info.kind == "llama-server" else None
+        if models and models.data and len(models.data) == 1 and (meta := models.data[0].meta) and meta.n_params:
+            return meta.n_params
+        sizes = [
+            int(experts or 1) * float(number.replace("_", ".")) * (1e9 if unit == "b" else 1e6)
+            for experts, number, unit in _SIZE_IN_A_NAME.findall(str(info.model).lower())
+        ]
+        return max(sizes, default=None)
+
+    async def check_loaded(self, kind: ServerKind) -> None:
+        """Raise until a server that dshw launched has loaded its model."""
+        await (self.perf() if kind == "koboldcpp" else self._client.fetch("/health", timeout_s=_POLL_TIMEOUT_S))
 
     async def _start_time(self) -> _StartTime | None:
         sent_at = time.monotonic()
@@ -167,16 +196,19 @@ class Api:
         name = (await self._need("/api/v1/model", _Named)).result
         if name == "koboldcpp/protected-model":  # its only way of saying that the password is wrong
             endpoint = self._client.endpoint
-            if self._client.key:
+            if not (self._client.key or "").isascii():
+                wording = "{url} cannot read a password that is not ASCII. Give it another, and put that in ${name}."
+            elif self._client.key:
                 wording = "{url} refused the password. Put the right one in ${name}."
             else:
                 wording = "{url} wants its password in ${name}."
             raise ModelError("AUTH", wording, url=endpoint.origin, name=str(endpoint.key_env))
         context = (await self._need("/api/extra/true_max_context_length", _Value)).value
         model = name if version.llm and name != "inactive" else None
-        return Info("koboldcpp", model, context, version.vision, bool(version.admin), version.jinja)
+        empty = not any((model, version.txt2img, version.transcribe, version.tts, version.embeddings, version.music))
+        return Info("koboldcpp", model, context, version.vision, bool(version.admin), version.jinja, empty)
 
-    async def activity(self, kind: Kind) -> Activity:
+    async def activity(self, kind: ServerKind) -> Activity:
         if kind == "koboldcpp":
             perf = await self.perf()
             speed = 1000 / perf.last_eval if perf.last_eval > 0 else None

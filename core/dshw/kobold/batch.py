@@ -22,6 +22,7 @@ from dshw.kobold.tasks import LocalAnswer, Picture, Sampling
 Locate = Callable[[str], Awaitable[Path]]  # checks a path just before it is read
 
 PLACEHOLDER = "{input}"
+_KEY_VERSION = 2  # raise it when answers that were saved before can no longer be trusted
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp")
 
 
@@ -69,7 +70,8 @@ class PromptBatch(Struct, frozen=True):
 
     async def _one(self, server: Server, info: Info, name: str, content: str | Picture, fresh: bool) -> Outcome:
         store = server.records.store
-        key = sha256(jsontext.dumps([self, info.model, content.data if isinstance(content, Picture) else content]))
+        sent = content.data if isinstance(content, Picture) else content
+        key = sha256(jsontext.dumps([_KEY_VERSION, self, info.model, sent]))
         # An answer that was cut off stands only for as long as the limits that cut it.
         whole = key.hexdigest()
         cut = f"{whole} {self.sampling.max_tokens or server.settings.max_tokens} {info.context}"

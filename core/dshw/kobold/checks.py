@@ -7,12 +7,11 @@ from msgspec.structs import replace
 from dshw.kobold.api import Api, Info, Perf
 from dshw.llm.chat import Reply
 from dshw.llm.errors import ModelError
+from dshw.llm.reading import DROPPED_IMAGE_TOKENS, LARGEST_SHARE, image_dropped, prompt_was_cut
 from dshw.pricing.usage import Usage
 
-_LARGEST_SHARE = 0.8  # of the context, past which KoboldCpp lowers `max_tokens` by itself
 _TEMPLATE_TOKENS = 256  # what the model's own chat template may add to the count
-_COUNT_SLACK = 8
-_DROPPED_IMAGE_TOKENS = 12  # an image that was dropped still leaves a caption of nine tokens
+_COUNT_SLACK, _JINJA_SLACK = 8, 64  # with jinja the two counts use other templates
 _OUT_OF_TOKENS = 0
 
 
@@ -27,7 +26,7 @@ def capped_max_tokens(wanted: int, counted: int, context: int, has_images: bool)
             context=context,
         )
     reserve = room // 2 if has_images else min(_TEMPLATE_TOKENS, room // 4)  # images cannot be counted beforehand
-    return max(1, min(wanted, room - max(1, reserve), int(context * _LARGEST_SHARE)))
+    return max(1, min(wanted, room - max(1, reserve), int(context * LARGEST_SHARE)))
 
 
 def check_prompt_was_read(read: int, counted: int, max_tokens: int, images: int, info: Info) -> None:
@@ -36,32 +35,29 @@ def check_prompt_was_read(read: int, counted: int, max_tokens: int, images: int,
     `read` is the server's count of the tokens that it used, and `counted` is ours of the text that we sent.
     """
     filled = info.context is not None and read + max_tokens >= info.context
-    if filled or (not info.jinja and read < counted - _COUNT_SLACK):  # with jinja the two counts use other templates
-        raise ModelError(
-            "CONTEXT_WINDOW_EXCEEDED",
-            "The server cut the prompt to {read:,} tokens, so its answer was discarded. "
-            "Send less, lower max_tokens or raise contextsize.",
-            read=read,
-        )
-    if images and read - counted < images * _DROPPED_IMAGE_TOKENS:
-        raise ModelError(
-            "image_dropped",
-            "The server answered without reading the images, so its answer was discarded. "
-            "Send fewer or smaller ones, or raise contextsize.",
-        )
+    if filled or read < counted - (_JINJA_SLACK if info.jinja else _COUNT_SLACK):
+        raise prompt_was_cut(read)
+    if images and read - counted < images * DROPPED_IMAGE_TOKENS:
+        raise image_dropped()
 
 
-async def checked(reply: Reply, api: Api, info: Info, counted: int, max_tokens: int, images: int) -> Reply:
-    """Check a reply, and return it with its usage. Its finish reason is `length` only if it ran out of tokens."""
+async def checked(
+    reply: Reply, api: Api, info: Info, counted: int, max_tokens: int, images: int, *, may_be_limited: bool
+) -> Reply:
+    """Check a reply, and return it with its usage. Its finish reason is `length` only if it ran out of tokens.
+
+    If the server `may_be_limited` by a `genlimit` of its own, reaching that looks just like an abort.
+    """
     usage = reply.usage or _last_usage(await api.perf())  # older releases put none in a stream
     if usage and not usage.total:
         raise _aborted()
     if usage:
         check_prompt_was_read(usage.prompt, counted, max_tokens, images, info)
     if usage and reply.finish_reason == "length" and usage.output < max_tokens:  # a stop sequence, or an abort
-        if await _was_aborted(api, usage):
+        if not await _was_cut_short(api, usage):
+            return replace(reply, usage=usage, finish_reason="stop")
+        if not may_be_limited:
             raise _aborted()
-        return replace(reply, usage=usage, finish_reason="stop")
     return replace(reply, usage=usage)
 
 
@@ -71,8 +67,8 @@ def _last_usage(perf: Perf) -> Usage | None:
     return Usage(input=perf.last_input_count, output=perf.last_token_count)
 
 
-async def _was_aborted(api: Api, usage: Usage) -> bool:
-    """Whether another client aborted the job.
+async def _was_cut_short(api: Api, usage: Usage) -> bool:
+    """Whether the job was aborted or reached a limit, and did not meet a stop sequence.
 
     If the next job has begun, it was already waiting, and KoboldCpp ignores other clients' aborts while one waits.
     """
@@ -87,4 +83,4 @@ async def _was_aborted(api: Api, usage: Usage) -> bool:
 
 
 def _aborted() -> ModelError:
-    return ModelError("ABORTED", "The answer was cut short, by another client or by the server's genlimit.")
+    return ModelError("ABORTED", "The answer was cut short by another client.")

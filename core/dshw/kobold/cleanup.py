@@ -17,6 +17,7 @@ def clean_server_files(records: ServerStore, launch: Launch, log: Log) -> None:
     shutil.rmtree(records.unpack_folder, ignore_errors=True)
     with suppress(OSError):  # the next use tries again
         records.copy_path.unlink(missing_ok=True)
+        records.key_path.unlink(missing_ok=True)
         log.redact()
         launch.cleaned = True
 

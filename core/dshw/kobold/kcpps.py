@@ -83,19 +83,34 @@ def model_file(values: Kcpps) -> str:
     return str(named[0] if isinstance(named, list) else named)
 
 
-def corrected(values: Kcpps, endpoint: Endpoint, host: str, port: int) -> Kcpps:
-    """Return the settings to launch with: our address, no windows, and the risky keys turned off."""
-    if not model_file(values):  # KoboldCpp would open its launcher window and wait there
+def require_model(values: Kcpps) -> None:
+    if not model_file(values):
         raise DshwError(
             "no_model", "No model is named. Set kobold.model_path, or kobold.kcpps_path to a file with one."
         )
+
+
+def corrected(values: Kcpps, endpoint: Endpoint, host: str, port: int, admin_password: str | None = None) -> Kcpps:
+    """Return the settings to launch with: our address, no windows, and the risky keys turned off."""
+    require_model(values)  # KoboldCpp would open its launcher window and wait there
     if model_file(values).lower().partition("?")[0].endswith((".kcpps", ".kcppt")):  # it would be read uncorrected
         wording = "{path} is named as the model, but holds settings. Give it as kobold.kcpps_path."
         raise DshwError("bad_kcpps", wording, path=model_file(values))
     dropped = {*_turned_off(values), *(["ssl"] if endpoint.url.scheme == "http" else [])}
     copy = {key: value for key, value in values.items() if key not in dropped}
     copy |= {"host": host, "port": port, "port_param": port, "launch": False, "showgui": False, "skiplauncher": True}
-    return copy | ({"password": endpoint.key} if endpoint.key else {})
+    passwords = {"password": endpoint.key or copy.get("password"), "adminpassword": admin_password}
+    return copy | {key: _as_read_from_a_header(str(password)) for key, password in passwords.items() if password}
+
+
+def _as_read_from_a_header(password: str) -> str:
+    """KoboldCpp reads the UTF-8 of a header as Latin-1, and strips it, before it compares the two."""
+    return password.encode(errors="replace").decode("latin-1").strip()
+
+
+def limits_answers(values: Kcpps) -> bool:
+    """Whether these settings can end an answer before the `max_tokens` of its request."""
+    return bool(values.get("genlimit")) or "max_" in str(values.get("gendefaults"))
 
 
 def opened_by_a_swap(values: Kcpps) -> list[str]:

@@ -27,6 +27,18 @@ _CAUSES = (
         r"(?i)out of memory|failed to allocate",
         problem("out_of_memory", "The model does not fit in memory. Lower gpulayers or contextsize."),
     ),
+    (
+        r"invalid argument: --config",
+        problem("bad_exe", "This program is not KoboldCpp. If it is llama-server, give its file that name."),
+    ),
+    (
+        r'(?:error: invalid argument: |error while handling argument ")(?P<argument>[^\s"]+)',
+        problem("bad_config", "llama-server refuses {argument}. Check kobold.args."),
+    ),
+    (
+        r"failed to load (?:multimodal )?model, '(?P<path>.*)'",
+        problem("bad_model", "llama-server cannot load {path}. It is damaged, or of a kind that it does not know."),
+    ),
 )
 
 
@@ -63,16 +75,16 @@ class Log:
     def why_it_did_not_start(self, exit_code: int | None, port: int) -> Problem:
         text = "\n".join(self.tail())
         # The ready line comes before the bind, whose failure may never reach the log and leaves the status at 0.
-        if "cannot bind" in text or (not exit_code and "Please connect to custom endpoint" in text):
+        if re.search("(cannot|couldn't) bind", text) or (not exit_code and "Please connect to custom endpoint" in text):
             return port_in_use(port)
         for pattern, cause in _CAUSES:
             if found := re.search(pattern, text):
                 return problem(cause.code, cause.template, **found.groupdict())
-        ending = "KoboldCpp ended while loading (status {status}): {last} The log is {log}"
+        ending = "The server ended while loading (status {status}): {last} The log is {log}"
         return problem("start_failed", ending, last=one_line(text.rpartition("\n")[2]), **self._facts(exit_code))
 
     def why_it_died(self, exit_code: int | None) -> Problem:
-        ending = "KoboldCpp ended unexpectedly (status {status}). The log is {log}"
+        ending = "The server ended unexpectedly (status {status}). The log is {log}"
         return problem("server_died", ending, **self._facts(exit_code))
 
     def _facts(self, exit_code: int | None) -> dict[str, str]:

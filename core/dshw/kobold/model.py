@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from dshw.kobold.stall_detector import StallDetector
 from dshw.kobold.store import ServerJob, new_job
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.errors import ModelError
+from dshw.llm.reading import SMALLEST_CONTEXT, no_vision
 from dshw.pricing.usage import Usage
 
 _TICK_S = 0.25
@@ -23,6 +25,8 @@ _LOOK_EVERY_S = 2
 _BYTES_PER_TOKEN = 4
 # KoboldCpp takes logprobs after sampling. With any other settings they are not the model's own.
 _UNFILTERED = {"temperature": 1, "top_k": 0, "top_p": 1}
+# It keeps no logprobs for a job that it runs in parallel. A job with a grammar, or with this, runs by itself.
+_ALONE = {"grammar_retain_state": True}
 
 
 class LocalModel:
@@ -59,6 +63,21 @@ def _problem(error: BaseException) -> Problem:
     return crash_report(error) if isinstance(error, Exception) else problem("ABORTED", "It was cancelled.")
 
 
+def _koboldcpp_fields(chat: Chat) -> dict[str, object]:
+    if chat.top_logprobs is None:
+        return chat.extra
+    removed = {name: None for name, value in chat.extra.items() if value is None}
+    return chat.extra | _UNFILTERED | ({} if chat.extra.get("grammar") else _ALONE) | removed
+
+
+def _may_be_cut(chat: Chat, info: Info) -> bool:
+    """Whether the server might answer without reading it all, so that nothing should be shown until that is known."""
+    if info.kind == "llama-server":  # it refuses instead
+        return False
+    most_tokens = sum(len(message.text.encode(errors="replace")) for message in chat.messages)
+    return any(message.images for message in chat.messages) or most_tokens > (info.context or SMALLEST_CONTEXT) / 2
+
+
 class _Run:
     """Runs one job. It always streams, since only then can its progress be seen, and hanging up stop it."""
 
@@ -89,31 +108,36 @@ class _Run:
         server, job = self._server, self._job
         info = await server.ready()
         if job.images and info.vision is False:
-            raise ModelError(
-                "no_vision",
-                "{model} cannot see images: the server has no projector. Start it with the model's mmproj file.",
-                model=str(info.model),
-            )
+            raise no_vision(str(info.model))
         max_tokens = chat.max_tokens or server.settings.max_tokens
-        if info.kind != "koboldcpp" or info.context is None:  # other servers refuse what does not fit
+        if info.kind != "koboldcpp" or info.context is None:
             named = {"model": server.endpoint.model or info.model}
-            reply = await self._send(info, replace(chat, max_tokens=max_tokens, extra=named | chat.extra))
+            on_delta = self._on_delta
+            if held_back := _may_be_cut(chat, info):
+                self._on_delta = None
+            chat = replace(chat, max_tokens=max_tokens, extra=named | chat.extra)
+            reply = await self._send(info, chat, server.client.chat)
+            if held_back and on_delta:
+                on_delta(Delta(reply.text, reply.reasoning))
         else:
             counted = await server.api.count_tokens(chat.messages)
             max_tokens = checks.capped_max_tokens(max_tokens, counted, info.context, bool(job.images))
-            extra = chat.extra | (_UNFILTERED if chat.top_logprobs is not None else {}) | {"genkey": job.key}
-            reply = await self._send(info, replace(chat, max_tokens=max_tokens, extra=extra))
-            reply = await checks.checked(reply, server.api, info, counted, max_tokens, job.images)
+            chat = replace(chat, max_tokens=max_tokens, extra=_koboldcpp_fields(chat) | {"genkey": job.key})
+            reply = await self._send(info, chat, server.client.unchecked_chat)
+            limited = reply.finish_reason == "length" and server.may_limit_answers()
+            reply = await checks.checked(
+                reply, server.api, info, counted, max_tokens, job.images, may_be_limited=limited
+            )
             self.requests[-1] = reply.usage  # an older release reports it only afterwards
         job.truncated = reply.finish_reason == "length"
         self._count(reply.usage.output if reply.usage else job.output_tokens)
         return replace(reply, model=reply.model or str(info.model))
 
-    async def _send(self, info: Info, chat: Chat) -> Reply:
+    async def _send(self, info: Info, chat: Chat, send: Callable[[Chat, OnDelta, Bill], Awaitable[Reply]]) -> Reply:
         self._info, self._sent_at = info, time.time()
         ours = self._server.records.launch().ours
         try:
-            return await self._server.client.chat(chat, self._receive, self.requests.append)
+            return await send(chat, self._receive, self.requests.append)
         except ModelError as error:
             if error.code not in ("TRANSPORT", "SERVER_NOT_RUNNING"):
                 raise

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
@@ -16,7 +17,7 @@ from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.paths import create_private
 from dshw.base.processes import ProcessId
 from dshw.base.programs import find_program
-from dshw.kobold import cleanup, kcpps
+from dshw.kobold import cleanup, kcpps, llama_server
 from dshw.kobold.api import Api, Info, is_loading
 from dshw.kobold.log import Log, port_in_use
 from dshw.kobold.store import Launch, ServerStore
@@ -31,6 +32,7 @@ from dshw.settings.loading import config_path
 DEFAULT_URL = "http://127.0.0.1:5001"
 _POLL_S = 0.05
 _STOP_TIMEOUT_S = 30
+_RELOAD_BEGINS_S = 10  # until then, a KoboldCpp that was asked to reload may still answer without a model
 
 
 def failure(fault: Problem) -> ModelError:
@@ -89,16 +91,34 @@ class Server:
         """Return a password from the `.kcpps` file, but only for a server on this machine."""
         return kcpps.secret(self.settings, key) if self.endpoint.on_this_machine else None
 
+    @property
+    def admin_password(self) -> str | None:
+        return os.environ.get(self.settings.admin_password_env) or self.file_secret("adminpassword")
+
+    def may_limit_answers(self) -> bool:
+        """Whether KoboldCpp may have a limit of its own on answers. Only its settings file can show that it has not."""
+        launch = self.records.launch()
+        known = self.endpoint.on_this_machine and (launch.ours or self.settings.kcpps_path)
+        with suppress(DshwError):
+            if known and launch.swapped_to in (None, "initial_model"):
+                values = kcpps.read(self.records.copy_path) if launch.ours else kcpps.configured(self.settings)
+                return kcpps.limits_answers(values)
+        return True
+
     async def ready(self) -> Info:
         """Wait until a model answers, launching the server first if the settings allow."""
-        return await self._reach(may_launch=self.settings.auto_start, pin=False)
+        info = await self._reach(may_launch=self.settings.auto_start, pin=False)
+        may_reload = info.empty and self.settings.auto_start and self.records.launch().swapped_to != "unload_model"
+        return _with_model(await self._reload(info) if may_reload else info)
 
-    async def start(self, pin: bool = False) -> Info:
+    async def start(self, pin: bool = False, model: str | None = None) -> Info:
         """Launch the server if need be, and wait for its model.
 
-        `pin` keeps it up under `stop_behavior: exit`, for a caller that is about to end.
+        `pin` keeps it up under `stop_behavior: exit`, for a caller that is about to end. `model` is a file for
+        llama-server to load in place of the configured one.
         """
-        return await self._reach(may_launch=True, pin=pin)
+        info = await self._reach(may_launch=True, pin=pin, model=model)
+        return _with_model(await self._reload(info) if info.empty else info)
 
     async def stop(self) -> bool:
         """Stop the server and wait until no process is left. Return False if nothing was running."""
@@ -114,7 +134,7 @@ class Server:
         deadline = time.monotonic() + _STOP_TIMEOUT_S
         while any(process and process.alive for process in (launch.server, launch.supervisor)):
             if time.monotonic() > deadline:
-                raise ModelError("stop_failed", "KoboldCpp did not stop. The log is {log}", log=str(self.log.path))
+                raise ModelError("stop_failed", "The server did not stop. The log is {log}", log=str(self.log.path))
             await asyncio.sleep(_POLL_S)
         return True
 
@@ -132,7 +152,7 @@ class Server:
             self._ensure_supervisor(launch)
         return launch
 
-    async def _reach(self, may_launch: bool, pin: bool) -> Info:
+    async def _reach(self, may_launch: bool, pin: bool, model: str | None = None) -> Info:
         launch, awaited = self.mark_used(pin), False
         deadline = time.monotonic() + self.settings.start_timeout_s + _STOP_TIMEOUT_S
         while True:
@@ -142,26 +162,59 @@ class Server:
                 raise failure(launch.problem) if launch.problem else self._stopped_meanwhile(launch)
             else:
                 try:
-                    return _with_model(await self.api.identify())
+                    return await self.api.identify()
                 except ModelError as error:
                     absent = error.code == "SERVER_NOT_RUNNING"
                     # Ours is silent while it swaps models, or in the moment before its supervisor sees that it died.
                     if not (is_loading(error) or (launch.ours and (absent or error.code == "TRANSPORT"))):
                         if not (absent and may_launch and self.can_launch):
                             raise (self._not_running() if absent else error) from None
-                        awaited = self._launch(pin)
+                        awaited = self._launch(pin, model)
             if time.monotonic() > deadline:
                 raise ModelError("start_timeout", "{url} is still loading its model.", url=self.endpoint.origin)
             await asyncio.sleep(_POLL_S)
             launch = self.records.launch()
 
-    def _launch(self, pin: bool) -> bool:
+    async def _reload(self, info: Info) -> Info:
+        """Have a KoboldCpp load the model that it has unloaded, as `adminunloadtimeout` makes it do when idle."""
+        if not info.admin:
+            return info
+        with self.records.editing() as launch:  # of several callers, one asks
+            if first := time.time() > launch.reloaded_at + _RELOAD_BEGINS_S:
+                launch.reloaded_at = time.time()
+            if not launch.ours or launch.swapped_to == "unload_model":
+                launch.swapped_to = None
+        try:
+            if first and not await self.api.request_swap(launch.swapped_to or "initial_model", self.admin_password):
+                return info
+            return await self._reloaded(launch.reloaded_at)
+        finally:
+            if first:
+                with self.records.editing() as launch:
+                    launch.reloaded_at = 0
+
+    async def _reloaded(self, asked_at: float) -> Info:
+        went_silent = False
+        while time.time() < asked_at + self.settings.start_timeout_s:
+            await asyncio.sleep(_POLL_S)
+            try:
+                info = await self.api.identify()
+            except ModelError as error:
+                if error.code == "AUTH":  # any other fault may be that of a server that is ending or starting
+                    raise
+                went_silent = True
+            else:
+                if info.model or went_silent or time.time() > asked_at + _RELOAD_BEGINS_S:
+                    return info
+        raise ModelError("start_timeout", "{url} is still loading its model.", url=self.endpoint.origin)
+
+    def _launch(self, pin: bool, model: str | None) -> bool:
         """Launch the server. Return False if another caller was first, which the store's lock decides."""
         with self.records.editing() as launch:
             if launch.ours:
                 return False
             launch.server = launch.supervisor = launch.problem = None
-            launch.cleaned = False
+            launch.cleaned, launch.swapped_to = False, model
             try:
                 self._prepare(launch)
             except DshwError as error:
@@ -182,22 +235,39 @@ class Server:
             wording = "{path} is missing or may not be run. Check kobold.exe_path and the file's permissions."
             raise DshwError("bad_exe", wording, path=exe_path)
         values = kcpps.configured(self.settings)
-        copy = kcpps.corrected(values, self.endpoint, self._host, port)
+        launch.url = self.endpoint.base_url
+        launch.folder = str(kcpps.located(self.settings.kcpps_path or exe).parent)
+        plan = self._plan_llama_server if llama_server.is_named(exe_path) else self._plan_koboldcpp
+        files = plan(launch, exe, values) | {self.records.log_path: b""}
+        launch.command += ["--host", self._host, "--port", str(port)]  # last, so that they win
         try:  # KoboldCpp itself would find out only after loading the model
             family = socket.AF_INET6 if ":" in self._host else socket.AF_INET
             socket.create_server((self._host, port), family=family).close()
         except OSError as error:
             raise failure(port_in_use(port)) from error
         try:
-            for path, content in ((self.records.copy_path, jsontext.dumps(copy)), (self.records.log_path, b"")):
+            for path, content in files.items():
                 create_private(path)
                 path.write_bytes(content)
         except OSError as error:
             raise DshwError("start_failed", "Cannot write {path}: {why}", path=str(path), why=reason(error)) from error
-        launch.url, launch.warnings = self.endpoint.base_url, list(kcpps.warnings(values))
-        launch.folder = str(kcpps.located(self.settings.kcpps_path or exe).parent)
-        launch.command = [exe, "--config", str(self.records.copy_path)]
-        launch.command += ["--host", self._host, "--port", str(port), "--skiplauncher"]
+
+    def _plan_koboldcpp(self, launch: Launch, exe: str, values: kcpps.Kcpps) -> dict[Path, bytes]:
+        """Set the launch's command, and return the files that it needs."""
+        if self.settings.args:  # they would get past the corrections
+            raise DshwError("bad_config", "kobold.args is for llama-server. Put KoboldCpp's in its .kcpps file.")
+        copy = kcpps.corrected(values, self.endpoint, self._host, self.endpoint.port, self.admin_password)
+        launch.kind, launch.warnings = "koboldcpp", list(kcpps.warnings(values))
+        launch.command = [exe, "--config", str(self.records.copy_path), "--skiplauncher"]
+        return {self.records.copy_path: jsontext.dumps(copy)}
+
+    def _plan_llama_server(self, launch: Launch, exe: str, values: kcpps.Kcpps) -> dict[Path, bytes]:
+        arguments = llama_server.arguments(values, Path(launch.folder), launch.swapped_to)
+        launch.kind, launch.warnings, launch.command = "llama-server", [], [exe, *arguments, *self.settings.args]
+        if not (key := self.client.key):
+            return {}
+        launch.command += ["--api-key-file", str(self.records.key_path)]
+        return {self.records.key_path: key.encode(errors="replace")}
 
     def _ensure_supervisor(self, launch: Launch) -> None:
         """Start a new supervisor if the last one was killed."""

@@ -35,6 +35,7 @@ class Launch(Struct):
     """The server that we launched last at an address. Times are epoch seconds."""
 
     phase: Literal["stopped", "loading", "up", "stopping", "failed"] = "stopped"
+    kind: Literal["koboldcpp", "llama-server"] = "koboldcpp"
     url: str = ""
     command: list[str] = []
     folder: str = ""
@@ -47,6 +48,8 @@ class Launch(Struct):
     launched_at: float = 0
     load_by: float = 0
     used_at: float = 0
+    swapped_to: str | None = None  # the choice of the last swap
+    reloaded_at: float = 0  # when a server that had unloaded its model was last asked to load it
     problem: Problem | None = None
     warnings: list[Problem] = []
     cleaned: bool = False  # it has ended, its launch file is gone and its log is redacted
@@ -103,6 +106,7 @@ class ServerStore:
         self.folder = data_dir() / "kobold" / address
         self.log_path = self.folder / "server.log"
         self.copy_path = self.folder / "launch.kcpps"
+        self.key_path = self.folder / "launch.key"  # llama-server's password, which a command line would show
         self.unpack_folder = self.folder / "unpacked"
         self.store = _open_store()
 

@@ -56,7 +56,7 @@ class Supervisor:
         fault = launch.problem
         if (server := launch.server) and (self._child or server.alive):
             try:
-                async with Client(Endpoint(launch.url)) as client:
+                async with Client(Endpoint(launch.url), fallback_key=self._key()) as client:
                     fault = await self._watch(server, Api(client), client.endpoint.port)
             finally:
                 processes.stop_group(server.pid, server.tree() or self._tree)
@@ -66,15 +66,20 @@ class Supervisor:
             clean_server_files(self._records, launch, self._log)
             launch.phase, launch.problem, launch.server = "failed" if fault else "stopped", fault, None
 
+    def _key(self) -> str | None:
+        """llama-server shows its activity only to those who have its password."""
+        with suppress(OSError):
+            return self._records.key_path.read_text("utf-8")
+        return None
+
     def _spawn(self, launch: Launch) -> None:
         # A release unpacks itself into the temp folder at each start, and leaves that behind if it is killed.
         self._records.unpack_folder.mkdir(exist_ok=True)
         env = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._records.unpack_folder))
+        env |= {"PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1", "PYTHONIOENCODING": "utf-8"}
         try:
             with self._log.path.open("ab") as output:
-                self._child = processes.spawn(
-                    launch.command, Path(launch.folder), output, env | {"PYTHONUNBUFFERED": "1"}
-                )
+                self._child = processes.spawn(launch.command, Path(launch.folder), output, env)
             launch.server = ProcessId.of(self._child.pid)
         except OSError as error:
             launch.problem = problem("bad_exe", "Cannot run {path}: {why}", path=launch.command[0], why=reason(error))
@@ -95,15 +100,15 @@ class Supervisor:
                 if not server.alive:
                     code = self._child.wait() if self._child else None
                     return self._log.why_it_did_not_start(code, port) if loading else self._log.why_it_died(code)
-                await (self._check_loaded(api, server) if loading else self._check_used(api, launch))
+                await (self._check_loaded(api, launch) if loading else self._check_used(api, launch))
                 self._decide(launch)
             await asyncio.sleep(_LOADING_TICK_S if loading else _TICK_S)
         return None
 
-    async def _check_loaded(self, api: Api, server: ProcessId) -> None:
+    async def _check_loaded(self, api: Api, seen: Launch) -> None:
         with suppress(ModelError):
-            await api.perf()
-            self._tree = server.tree()
+            await api.check_loaded(seen.kind)
+            self._tree = seen.tree()
             fault = exposure(self._tree)
             with self._records.editing() as launch:
                 if fault:
@@ -117,7 +122,7 @@ class Supervisor:
             return
         self._next_look = time.time() + _LOOK_EVERY_S
         with suppress(ModelError):
-            activity = await api.activity("koboldcpp")
+            activity = await api.activity(launch.kind)
             if activity.busy or activity.marker != self._marker:
                 with self._records.editing() as fresh:
                     fresh.used_at = time.time()
@@ -129,7 +134,7 @@ class Supervisor:
             return
         with self._records.editing() as launch:  # asked again under the lock, since a call may just have come
             if _too_slow(launch):
-                wording = "KoboldCpp did not load in {seconds:.0f} s. Raise kobold.start_timeout_s. The log is {log}"
+                wording = "The server did not load in {seconds:.0f} s. Raise kobold.start_timeout_s. The log is {log}"
                 seconds = launch.load_by - launch.launched_at
                 launch.phase = "stopping"
                 launch.problem = problem("start_timeout", wording, seconds=seconds, log=str(self._log.path))

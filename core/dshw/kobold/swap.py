@@ -1,22 +1,30 @@
-"""Changes the model through KoboldCpp's admin API, which says `success` whether or not the new one loads."""
+"""Changes the model: by launching llama-server again, or through KoboldCpp's admin API.
+
+That says `success` whether or not the new one loads.
+"""
 
 import asyncio
-import os
+import re
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from dshw.kobold import kcpps
+from dshw.kobold import kcpps, llama_server
 from dshw.kobold.api import Info
 from dshw.kobold.server import Server
+from dshw.kobold.store import Launch
 from dshw.llm.errors import ModelError
 
 _POLL_S = 0.1
 
 
 async def choices(server: Server) -> list[str]:
+    launch = server.records.launch()
+    if launch.ours and launch.kind == "llama-server":
+        return llama_server.choices(kcpps.configured(server.settings), Path(launch.folder))
     if not (await server.api.identify()).admin:
-        raise ModelError("no_admin", "Swapping needs a KoboldCpp that was started with admin and admindir.")
-    if not (found := await server.api.swap_choices(_password(server))):  # its answer to a wrong password too
+        wording = "Swapping needs a KoboldCpp with admin and admindir, or a llama-server that dshw launched."
+        raise ModelError("no_admin", wording)
+    if not (found := await server.api.swap_choices(server.admin_password)):  # its answer to a wrong password too
         wording = "The server offers no models. Check its admindir, and its admin password in ${name}."
         raise ModelError("no_admin", wording, name=server.settings.admin_password_env)
     return found
@@ -24,11 +32,14 @@ async def choices(server: Server) -> list[str]:
 
 async def swap(server: Server, choice: str) -> Info:
     """Swap the model and return what is loaded afterwards. If a config fails, KoboldCpp goes back to its first one."""
+    launch = server.records.launch()
+    if launch.ours and launch.kind == "llama-server":
+        return await _relaunch(server, launch, choice)
     _refuse_if_it_opens_the_server(server, choice)
     before, wanted = await server.api.identify(), _wanted(server, choice)
     uptime = (await server.api.perf()).uptime
     server.mark_used()
-    if not await server.api.request_swap(choice, _password(server)):
+    if not await server.api.request_swap(choice, server.admin_password):
         raise ModelError("swap_failed", "The server does not offer {choice}.", choice=choice)
     try:
         async with asyncio.timeout(server.settings.start_timeout_s):
@@ -43,7 +54,21 @@ async def swap(server: Server, choice: str) -> Info:
     if failed:
         wording = "After the swap to {choice} the server has {model}. Its log says whether the file failed to load."
         raise ModelError("swap_failed", wording, choice=choice, model=str(after.model))
+    with server.records.editing() as launch:
+        launch.swapped_to = choice
     return after
+
+
+async def _relaunch(server: Server, launch: Launch, choice: str) -> Info:
+    """Launch llama-server with another model. If that does not load, the one before comes back."""
+    if choice not in await choices(server):
+        raise ModelError("swap_failed", "The server does not offer {choice}.", choice=choice)
+    await server.stop()
+    try:
+        return await server.start(launch.pinned, choice)
+    except ModelError as error:
+        await server.start(launch.pinned, launch.swapped_to)
+        raise ModelError("swap_failed", "{choice} did not load: {why}", choice=choice, why=error.problem) from error
 
 
 async def _after_restart(server: Server, uptime: float) -> Info:
@@ -92,8 +117,5 @@ def _wanted(server: Server, choice: str) -> tuple[str, int] | None:
 
 
 def _stem(path: str) -> str:
-    return PureWindowsPath(path).stem  # which takes either kind of slash
-
-
-def _password(server: Server) -> str | None:
-    return os.environ.get(server.settings.admin_password_env) or server.file_secret("adminpassword")
+    """Return the name that KoboldCpp gives a model file. `PureWindowsPath` takes either kind of slash."""
+    return re.sub(r"[^\w.-]", "", PureWindowsPath(path).stem)

@@ -5,7 +5,10 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
+from dshw.base.errors import Problem
 from dshw.pricing.usage import Usage
+
+ServerKind = Literal["koboldcpp", "llama-server", "ollama", "other"]
 
 
 class Image(Struct, frozen=True):
@@ -29,7 +32,7 @@ class Chat(Struct, frozen=True):
     max_tokens: int | None = None
     stop: tuple[str, ...] = ()
     top_logprobs: int | None = None  # asks for logprobs, with this many alternatives for each token
-    extra: dict[str, Any] = {}  # further fields of the body, such as DeepSeek's `thinking`
+    extra: dict[str, Any] = {}  # further fields of the body, such as DeepSeek's `thinking`; None removes one
 
 
 class Alternative(Struct, frozen=True, gc=False):
@@ -62,6 +65,8 @@ class Reply(Struct, frozen=True, kw_only=True):
     usage: Usage | None = None
     tokens: tuple[Token, ...] = ()  # of `text` alone; empty if the server gave no logprobs
     elapsed_ms: int = 0
+    server: ServerKind = "other"
+    adapted: tuple[Problem, ...] = ()  # how the request was changed to suit the server
 
 
 OnDelta = Callable[[Delta], None]

@@ -6,20 +6,26 @@ import time
 from collections.abc import AsyncIterator, Container
 from contextlib import asynccontextmanager
 from itertools import count
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import httpx
+import msgspec
+from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.text import one_line
 from dshw.llm import errors as faults
 from dshw.llm import wire
+from dshw.llm.adaptations import Request
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
 from dshw.llm.http import http_client
+from dshw.llm.memory import Memory
 from dshw.llm.proxies import proxy_for
+from dshw.llm.reading import Reading
 
+_Shape = TypeVar("_Shape")
 LONGEST_WAIT_S = 30
 _BROKEN_OFF = {"content_filter", "insufficient_system_resource", "abort", "aborted"}  # finish reasons, under HTTP 200
 
@@ -41,6 +47,7 @@ class Client:
         fallback_key: str | None = None,
     ) -> None:
         self.endpoint = endpoint
+        self.seeing: set[str] = set()  # the models that were found to read images
         self._retry_on = retry_on
         self._fallback_key = fallback_key
         self._timeout_s = timeout_s
@@ -65,11 +72,32 @@ class Client:
         await self._http.aclose()
 
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
-        """Send a chat, with retries, and stream it if `on_delta` is given.
+        """Send a chat, and stream it if `on_delta` is given. An answer to less than all of it is an error.
 
-        Once a piece has been passed on, there is no retry.
+        That shows only at the end, so what `on_delta` was given is not yet an answer.
         """
-        body = jsontext.dumps(wire.request_body(chat, self.endpoint.model, stream=on_delta is not None))
+        reply = await self.unchecked_chat(chat, on_delta, bill)
+        await Reading(self, chat, reply, bill).check()
+        return reply
+
+    async def unchecked_chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
+        """Send a chat, and send it again with what the server allows if it refuses a parameter."""
+        body = wire.request_body(chat, self.endpoint.model, stream=on_delta is not None)
+        memory = Memory(self.endpoint, str(body.get("model")))
+        request = Request(body, memory.recall().adaptations)
+        while True:
+            try:
+                reply = await self._send(jsontext.dumps(request.body), on_delta, bill)
+                break
+            except ModelError as error:
+                if not (error.refusal and request.adapt(error.refusal)):
+                    raise
+        if request.learned:  # only now is it sure that they were what the server wanted
+            memory.add(request.learned)
+        return replace(reply, adapted=tuple(each.describe() for each in request.applied))
+
+    async def _send(self, body: bytes, on_delta: OnDelta | None, bill: Bill | None) -> Reply:
+        """Send a body, with retries. Once a piece has been passed on, there is none."""
         started = time.monotonic()
         passed_on = False
 
@@ -109,6 +137,17 @@ class Client:
         except ValueError:
             raise self._not_understood(data) from None
 
+    async def offered(self, path: str, shape: type[_Shape], body: object = None, **options: Any) -> _Shape | None:
+        """Fetch and convert an extension's answer. Return None if the server, or a gateway before it, has none."""
+        try:
+            return msgspec.convert(await self.fetch(path, body, **options), shape)
+        except msgspec.ValidationError:
+            return None
+        except ModelError as error:
+            if error.status or error.code == "bad_response":
+                return None
+            raise
+
     async def _attempt(self, body: bytes, assembler: wire.Assembler, pass_on: OnDelta) -> None:
         async with self._exchange(f"{self._url.path}/chat/completions", body, self._timeout_s) as response:
             if response.headers.get("content-type", "").startswith("text/event-stream"):
@@ -121,6 +160,8 @@ class Client:
                     raise ModelError("TRANSPORT", "{url} stopped in the middle of its answer.", url=self._origin)
             else:
                 data = await response.aread()
+                if data.isspace():  # DeepSeek keeps a queued request alive with blank lines, and may then give up
+                    raise ModelError("TRANSPORT", "{url} hung up without answering.", url=self._origin)
                 pass_on(self._add(assembler, data))
                 if not assembler.has_choice:
                     raise self._not_understood(data)
@@ -135,7 +176,10 @@ class Client:
         except ValueError:
             raise self._not_understood(data) from None
         if assembler.error:
-            said = faults.server_words(assembler.error)
+            status = assembler.error.get("code") if isinstance(assembler.error, dict) else None
+            if isinstance(status, int) and 400 <= status < 500 and not assembler.has_choice:  # behind a gateway's 200
+                raise faults.refused_with(status, assembler.error, self._origin, self.key, self.endpoint.key_env)
+            said = faults.server_words(assembler.error, self.key)
             raise ModelError("SERVER", "{url} failed while answering: {said}", url=self._origin, said=said)
         return delta
 

@@ -1,9 +1,11 @@
 """The errors of a request to a model, and which of them are worth a retry."""
 
 import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
@@ -32,6 +34,7 @@ class ModelError(DshwError):
     status: int | None = None  # None if no HTTP error was received
     retry_after_s: float | None = None
     usage: Usage | None = None  # what was billed before it failed
+    refusal: str = ""  # if the server found fault with the request: the field that it named, and its words
 
     @property
     def retryable(self) -> bool:
@@ -68,25 +71,51 @@ def metered(bill: Bill | None) -> Iterator[Meter]:
 def refused(response: httpx.Response, url: str, key: str | None, key_env: str | None) -> ModelError:
     """Return the error for a response that is not a success. Its body must have been read."""
     try:
-        said = server_words(jsontext.loads(response.text))
+        body = jsontext.loads(response.text)
     except ValueError:
-        said = one_line(response.text, 300)
-    if key:
-        said = said.replace(key, "[key]")  # some servers quote it back
-    error = _by_status(response.status_code, said or response.reason_phrase, url, key_env)
-    error.status = response.status_code
-    if (wait := response.headers.get("retry-after", "")).isdecimal():
-        error.retry_after_s = float(wait)
+        body = response.text
+    error = refused_with(response.status_code, body or response.reason_phrase, url, key, key_env)
+    error.retry_after_s = retry_after_s(response)
     return error
 
 
-def server_words(body: Any) -> str:
+def refused_with(status: int, body: Any, url: str, key: str | None, key_env: str | None) -> ModelError:
+    said = server_words(body, key) or httpx.codes.get_reason_phrase(status)
+    details = body.get("error", body) if isinstance(body, dict) else None
+    details = details if isinstance(details, dict) else {}
+    out_of_credit = status == 429 and "insufficient_quota" in (details.get("code"), details.get("type"))
+    per_minute = "#token-limit" in said  # DashScope gives its rate limit that code too, and links to this
+    error = _by_status(402 if out_of_credit and not per_minute else status, said, url, key_env)
+    error.status = status
+    if status in (400, 422):
+        error.refusal = f"{details.get('param') or ''} {said}"
+    return error
+
+
+def retry_after_s(response: httpx.Response) -> float | None:
+    """Return the wait that a response asks for, which it gives in seconds or as a date."""
+    asked = response.headers.get("retry-after", "").strip()
+    if asked.isdecimal():
+        return float(asked)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(asked):
+            return max(0, mktime_tz(date) - time.time())
+    return None
+
+
+def server_words(body: Any, key: str | None = None) -> str:
     """Return the message in an error body: OpenAI's `error.message`, KoboldCpp's `detail.msg` or a bare string."""
-    while isinstance(body, dict) and (
-        name := next((n for n in ("message", "msg", "error", "detail") if n in body), "")
-    ):
-        body = body[name]
-    return one_line(str(body or ""), 300)
+    while isinstance(body, dict):
+        if isinstance(metadata := body.get("metadata"), dict) and (raw := metadata.get("raw")):
+            body = raw  # OpenRouter's own message says only that its provider failed
+            with suppress(ValueError):
+                body = jsontext.loads(raw.strip().removeprefix("data:")) if isinstance(raw, str) else raw
+        elif name := next((each for each in ("message", "msg", "error", "detail") if each in body), ""):
+            body = body[name]
+        else:
+            break
+    said = str(body or "")
+    return one_line(said.replace(key, "[key]") if key else said, 300)  # some servers quote the key back
 
 
 def _by_status(status: int, said: str, url: str, key_env: str | None) -> ModelError:

@@ -2,15 +2,17 @@
 
 import base64
 import math
+import re
 from collections.abc import AsyncIterator
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.text import encodable
-from dshw.llm.chat import Alternative, Chat, ChatMessage, Delta, Reply, Token
+from dshw.llm.chat import Alternative, Chat, ChatMessage, Delta, Reply, ServerKind, Token
 from dshw.pricing.usage import Usage
 
 
@@ -27,11 +29,15 @@ def request_body(chat: Chat, model: str, *, stream: bool) -> dict[str, Any]:
     if stream:
         fields |= {"stream": True, "stream_options": {"include_usage": True}}
     # Some servers fail on a null where a missing field is fine.
-    return {name: value for name, value in (fields | chat.extra).items() if value is not None}
+    body = {name: value for name, value in (fields | chat.extra).items() if value is not None}
+    for switch, detail in (("logprobs", "top_logprobs"), ("stream", "stream_options")):
+        if not body.get(switch):  # as when `extra` removed it
+            body.pop(detail, None)
+    return body
 
 
 def message_body(message: ChatMessage) -> dict[str, Any]:
-    text = encodable(message.text)
+    text = encodable(message.text).replace("\0", "␀")  # KoboldCpp stops reading at a NUL, and stops counting too
     if not message.images:
         return {"role": message.role, "content": text}
     urls = [f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}" for image in message.images]
@@ -67,10 +73,24 @@ class _Logprobs(Struct):
     content: list[_Logprob] | None = None
 
 
+class _Part(Struct):
+    text: str | None = None
+    thinking: "str | list[_Part] | None" = None
+
+
+def _joined(content: str | list[_Part] | None) -> str:
+    return content if isinstance(content, str) else "".join(part.text or "" for part in content or ())
+
+
 class _Content(Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
+
+    def delta(self) -> Delta:
+        parts = self.content if isinstance(self.content, list) else []
+        thought = self.reasoning_content or self.reasoning or "".join(_joined(part.thinking) for part in parts)
+        return Delta(_joined(self.content), thought)
 
 
 class _Choice(Struct):
@@ -78,6 +98,7 @@ class _Choice(Struct):
     delta: _Content | None = None
     logprobs: _Logprobs | None = None
     finish_reason: str | None = None
+    error: Any = None
 
 
 class _Details(Struct):
@@ -105,6 +126,16 @@ class _Completion(Struct):
     model: str | None = None
     usage: _Usage | None = None
     error: Any = None
+    system_fingerprint: Any = None
+    timings: Any = None
+
+    @property
+    def server(self) -> ServerKind | None:
+        if self.system_fingerprint == "fp_ollama":
+            return "ollama"
+        if (self.model or "").startswith("koboldcpp/"):
+            return "koboldcpp"
+        return "llama-server" if self.timings else None
 
 
 class Assembler:
@@ -116,6 +147,7 @@ class Assembler:
         self.usage: Usage | None = None
         self.error: Any = None
         self._model = ""
+        self._server: ServerKind = "other"
         self._deltas: list[Delta] = []
         self._tokens: list[Token] = []
 
@@ -123,6 +155,7 @@ class Assembler:
         """Take in a completion or a chunk and return the text that it adds. Raises ValueError if it is neither."""
         part = msgspec.convert(jsontext.loads(data.decode(errors="replace")), _Completion)
         self._model = part.model or self._model
+        self._server = part.server or self._server
         self.error = part.error or self.error
         if part.usage:
             self.usage = part.usage.counted() or self.usage
@@ -130,16 +163,16 @@ class Assembler:
             return Delta()
         choice = part.choices[0]
         self.has_choice = True
+        self.error = choice.error or self.error
         self.finish_reason = choice.finish_reason or self.finish_reason
         for entry in (choice.logprobs or _Logprobs()).content or ():
             others = tuple(Alternative(other.token, other.value) for other in entry.top_logprobs or ())
             self._tokens.append(Token(entry.token, entry.value, others))
-        said = choice.message or choice.delta or _Content()
-        self._deltas.append(Delta(said.content or "", said.reasoning_content or said.reasoning or ""))
+        self._deltas.append((choice.message or choice.delta or _Content()).delta())
         return self._deltas[-1]
 
     def reply(self, elapsed_ms: int) -> Reply:
-        return Reply(
+        reply = Reply(
             text=encodable("".join(delta.text for delta in self._deltas)),
             reasoning=encodable("".join(delta.reasoning for delta in self._deltas)),
             model=self._model,
@@ -147,4 +180,14 @@ class Assembler:
             usage=self.usage,
             tokens=tuple(self._tokens),
             elapsed_ms=elapsed_ms,
+            server=self._server,
         )
+        return replace(reply, tokens=()) if self._server == "koboldcpp" and not _has_its_own_tokens(reply) else reply
+
+
+def _has_its_own_tokens(reply: Reply) -> bool:
+    """Whether the logprobs spell this reply. A job that KoboldCpp ran in parallel comes with an earlier job's."""
+    spelt, said = (  # a token can hold half of a character
+        re.sub(r"[^!-~]", "", text) for text in ("".join(token.token for token in reply.tokens), reply.text)
+    )
+    return said in spelt if reply.reasoning else spelt.startswith(said)

@@ -40,7 +40,9 @@ class JudgeModel(Section, frozen=True):
     """
 
     extra: dict[str, Any] = {}
-    """Further fields for each request, such as a llama-server `grammar`."""
+    """Further fields for each request. A null removes a field: `{grammar: null}` frees a small local model from the
+    grammar that makes it write its scores.
+    """
 
     def __post_init__(self) -> None:
         if self.via != "api" and (self.base_url or self.key_env or self.model):

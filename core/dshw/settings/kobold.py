@@ -16,7 +16,8 @@ class Kobold(Section, frozen=True):
     """
 
     exe_path: str | None = None
-    """The KoboldCpp program, or its name on `PATH`. Relative paths start at the folder of `config.yaml`.
+    """The KoboldCpp or `llama-server` program, or its name on `PATH`. Relative paths start at the folder of
+    `config.yaml`.
     Example: `~/kobold/koboldcpp`
     """
 
@@ -30,6 +31,11 @@ class Kobold(Section, frozen=True):
 
     mmproj_path: str | None = None
     """The model's vision projector, for use without a `.kcpps` or in place of the one that it names."""
+
+    args: tuple[str, ...] = ()
+    """Further arguments for llama-server, each in quotes if it is a number.
+    Example: `[--ctx-size, "16384", --gpu-layers, "99"]`
+    """
 
     auto_start: bool = True
     """Let a call launch the server."""

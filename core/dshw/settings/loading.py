@@ -52,7 +52,11 @@ def unknown_name(path: Path, key: str, word: str, choices: list[str]) -> DshwErr
 
 
 def _without_blanks(value: Any) -> Any:
-    """Drop each key that has no value, as when its entries are commented out, so that it gets its default."""
+    """Drop each key that has no value, as when its entries are commented out, so that it gets its default.
+
+    A model's `extra` is left as it is, since a null there removes a field from each request.
+    """
     if isinstance(value, dict):
-        return {key: _without_blanks(item) for key, item in value.items() if item is not None}
+        kept = {key: item for key, item in value.items() if item is not None}
+        return {key: item if key == "extra" else _without_blanks(item) for key, item in kept.items()}
     return [_without_blanks(item) for item in value] if isinstance(value, list) else value

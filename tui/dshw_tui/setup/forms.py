@@ -151,8 +151,8 @@ LOCAL_FORM = Form(
         ),
         Field(
             "kobold.exe_path",
-            later("KoboldCpp program"),
-            later("Its path, or its name on PATH. dshw then starts it when it is needed."),
+            later("Program"),
+            later("KoboldCpp or llama-server: its path, or its name on PATH. dshw then starts it when it is needed."),
         ),
         Field(
             "kobold.model_path",
@@ -184,7 +184,7 @@ LOCAL_FORM = Form(
         ),
     ),
     _try_local,
-    later("Trying asks the server for its model, and starts KoboldCpp if it has to."),
+    later("Trying asks the server for its model, and starts it if it has to."),
 )
 
 GATES_FORM = Form(

@@ -45,6 +45,7 @@ class TypeSafe:
     async def answer(self, state: str, questions: Mapping[str, Question], bill: Bill) -> Answers:
         asked = {name: _wire(question) for name, question in questions.items()}
         body = {"model": self._client.endpoint.model, "state": state, "questions": asked} | self._extra
+        body = {name: value for name, value in body.items() if value is not None}
         try:
             reply = await self._post(body, bill)
         except ModelError as error:

@@ -34,6 +34,8 @@ def probe_lines(verdict: Verdict) -> Iterator[Line]:
                 wrong=f"{wrong.letter} {words.score(wrong.value)}",
             )
             yield _fact(t("parsed"), joined([(said, "plain"), (t("it got this wrong") if failed else "", "bad")]))
+        for change in call.reply.adapted if call.reply else ():
+            yield _fact(t("adapted"), [(explain(change), "plain")])
         yield _fact(t("latency"), [(figures.duration(call.elapsed_ms), "plain")])
         yield _fact(t("price"), joined(words.spending(call.spend)))
 

@@ -1,0 +1,176 @@
+"""Checks that a model read all that it was sent. Several servers cut a prompt or drop an image, and answer anyway.
+
+A server that we know is asked about itself. Any other is judged by the tokens that it says it read.
+"""
+
+import re
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dshw.llm import ollama
+from dshw.llm.chat import Bill, Chat, ChatMessage, Reply
+from dshw.llm.errors import ModelError
+from dshw.llm.wire import message_body
+
+if TYPE_CHECKING:
+    from dshw.llm.client import Client
+
+DROPPED_IMAGE_TOKENS = 12  # an image that was dropped still leaves a caption, of up to nine tokens
+LARGEST_SHARE = 0.8  # of the context, past which KoboldCpp lowers `max_tokens` by itself
+SMALLEST_CONTEXT = 256  # a lower count is no sign of a cut: some gateways count only what they had not cached
+
+_PIECE = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f\W]{4}")  # a word, or four letters of another script
+_TOKENS_PER_PIECE = 0.7  # at the very least
+_CONTEXT_STEP = 512  # contexts come in multiples of this
+_LIMIT_STEP = 64  # and KoboldCpp's default limits on an answer in multiples of this
+_PADDING = " Please go on." * 4
+_GREETING = ChatMessage("user", "Say OK, and nothing else at all.")
+
+
+class _Value(Struct):
+    value: int
+
+
+class _Version(Struct):
+    vision: bool = False
+
+
+class _Window(Struct):
+    n_ctx: int
+
+
+class Props(Struct):
+    """llama-server's `/props`."""
+
+    default_generation_settings: _Window
+    model_alias: str = ""
+    model_path: str = ""
+    modalities: dict[str, bool] = {}
+
+
+def prompt_was_cut(read: int) -> ModelError:
+    return ModelError(
+        "CONTEXT_WINDOW_EXCEEDED",
+        "The server cut the prompt to {read:,} tokens, so its answer was discarded. "
+        "Send less, lower max_tokens or give the server a larger context.",
+        read=read,
+    )
+
+
+def no_vision(model: str) -> ModelError:
+    return ModelError(
+        "no_vision",
+        "{model} cannot see images. Choose a vision model, or start the server with the model's mmproj file.",
+        model=model,
+    )
+
+
+def image_dropped() -> ModelError:
+    return ModelError(
+        "image_dropped",
+        "The server answered without reading the images, so its answer was discarded. "
+        "Check that the model can see, or send fewer or smaller ones.",
+    )
+
+
+class Reading:
+    """How much of one chat was read. `bill` hears of the one-token requests that finding out can take."""
+
+    def __init__(self, client: "Client", chat: Chat, reply: Reply, bill: Bill | None) -> None:
+        self._client, self._chat, self._reply, self._bill = client, chat, reply, bill
+        self._text = "\n".join(message_body(replace(message, images=()))["content"] for message in chat.messages)
+        self._images = tuple(image for message in chat.messages for image in message.images)
+        self._read = reply.usage.prompt if reply.usage else 0
+
+    async def check(self) -> None:
+        """Raise if the prompt was cut, or an image was not seen."""
+        match self._reply.server:
+            case "ollama":
+                context, vision = await self._ask_ollama()
+            case "llama-server":
+                context, vision = await self._ask_llama_server(), True  # it refuses an image that it cannot read
+            case "koboldcpp":
+                context, vision = await self._ask_koboldcpp()
+            case _:
+                context = vision = None
+        if self._images and vision is False:
+            raise no_vision(self._reply.model)
+        if context:
+            self._check_fit(context)
+        await self._check_count(context_is_known=bool(context))
+        if self._images and vision is None:
+            await self._check_images()
+
+    async def _ask_ollama(self) -> tuple[int | None, bool | None]:
+        model = self._reply.model
+        context = (await ollama.contexts(self._client) or {}).get(ollama.full_name(model))
+        return context, (await ollama.card(self._client, model)).vision if self._images else None
+
+    async def _ask_llama_server(self) -> int | None:
+        props = await self._client.offered("/props", Props)
+        return props.default_generation_settings.n_ctx if props else None
+
+    async def _ask_koboldcpp(self) -> tuple[int | None, bool | None]:
+        """It cuts the prompt to what `max_tokens` leaves of the context, which therefore need not be full."""
+        context = await self._client.offered("/api/extra/true_max_context_length", _Value)
+        version = await self._client.offered("/api/extra/version", _Version) if self._images else None
+        if context and self._read and await self._koboldcpp_cut(context.value):
+            raise prompt_was_cut(self._read)
+        return context.value if context else None, version.vision if version else None
+
+    async def _koboldcpp_cut(self, context: int) -> bool:
+        if self._read + min(self._chat.max_tokens or 0, int(LARGEST_SHARE * context)) >= context:
+            return True
+        counted = await self._client.offered("/api/extra/tokencount", _Value, {"prompt": self._text})
+        if counted and self._read < counted.value:
+            return True
+        # That count lacks the template and the images. A round remainder may be the server's own limit on answers.
+        return (context - self._read) % _LIMIT_STEP == 0 and (await self._count(*self._chat.messages) or 0) > self._read
+
+    def _check_fit(self, context: int) -> None:
+        if self._read >= context:
+            raise prompt_was_cut(self._read)
+        if self._reply.usage and self._reply.usage.total > context + 1:  # the last token needs no room
+            raise ModelError(
+                "CONTEXT_WINDOW_EXCEEDED",
+                "The answer outgrew the context of {context:,} tokens and pushed the prompt out, so it was discarded. "
+                "Send less, lower max_tokens or give the server a larger context.",
+                context=context,
+            )
+
+    async def _check_count(self, context_is_known: bool) -> None:
+        """Raise if the count is too low for the text, or is a round number that more text does not raise."""
+        too_low = self._read < _TOKENS_PER_PIECE * len(_PIECE.findall(self._text))
+        round_number = self._read % _CONTEXT_STEP == 0 and not context_is_known
+        if self._read < SMALLEST_CONTEXT or not (too_low or round_number):
+            return
+        if not context_is_known and await self._count(_GREETING) == self._read:  # it gives every prompt one figure
+            return
+        *earlier, last = self._chat.messages
+        if too_low or await self._count(*earlier, replace(last, text=last.text + _PADDING)) == self._read:
+            raise prompt_was_cut(self._read)
+
+    async def _check_images(self) -> None:
+        """Raise if an image adds next to nothing to the count. A model that has seen one is not tried again."""
+        model = self._reply.model
+        if not self._read or model in self._client.seeing:
+            return
+        bare = await self._count(_GREETING)
+        if bare and bare != self._read:
+            pictured = await self._count(replace(_GREETING, images=self._images[:1]))
+            if pictured and pictured - bare < DROPPED_IMAGE_TOKENS:
+                raise image_dropped()
+            self._client.seeing.add(model)
+
+    async def _count(self, *messages: ChatMessage) -> int | None:
+        """Return the server's count of a prompt, or None if it gives none."""
+        trial = Chat(messages, max_tokens=1, extra=self._chat.extra | {"max_tokens": 1, "max_completion_tokens": None})
+        try:
+            usage = (await self._client.unchecked_chat(trial, bill=self._bill)).usage
+        except ModelError as error:
+            if error.code not in ("INVALID_REQUEST", "CONTEXT_WINDOW_EXCEEDED"):  # a server that refuses does not cut
+                raise
+            return None
+        return usage.prompt if usage else None
