@@ -3,6 +3,8 @@ import socket
 import subprocess
 import sys
 import time
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -134,18 +136,32 @@ def rejection():
         ((200, {"Content-Type": "text/html"}, b"<h1>Welcome</h1>"), "not as a collector does"),
         (rejection(), "rejected 3 spans. too old"),
         (None, "Cannot send .* disconnected"),
+        ((400, {"Content-Type": "application/x-protobuf"}, b"\x08\x03\x12\x07too old"), r"HTTP 400\. too old$"),
     ],
 )
-def test_whatever_is_not_accepted_is_an_error(demo, reply, said):
+def test_whatever_is_not_accepted_is_an_error(demo, monkeypatch, reply, said):
+    monkeypatch.setattr(collecting, "_PAUSES_S", (0,))
     with collector(lambda spans: reply) as server, pytest.raises(DshwError, match=said):
         send(demo, server.url)
     assert {path for path, _, _ in server.requests} == {"/v1/traces"}
 
 
+def test_it_tries_again_after_a_disconnect_and_at_the_date_that_is_asked(monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-team=all")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "x-team=traces")
+    pauses = []
+    monkeypatch.setattr(collecting, "time", SimpleNamespace(sleep=pauses.append))
+    replies = iter([None, (503, {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}, b""), ACCEPTED])
+    with collector(lambda spans: next(replies)) as server, Collector(server.url) as to:
+        to.check()
+    assert pauses == [0.5, 30]
+    assert [headers["x-team"] for _, headers, _ in server.requests] == ["traces"] * 3
+
+
 def test_after_a_failure_only_the_rest_is_sent(home, monkeypatch):
     monkeypatch.setattr(collecting, "_REQUEST_BYTES", 1)
     simple().save(home)
-    replies = iter([ACCEPTED, (429, {"Retry-After": "0"}, b""), ACCEPTED, None])
+    replies = iter([ACCEPTED, (429, {"Retry-After": "0"}, b""), ACCEPTED, (500, {}, b"")])
     (session,) = dshw.Home(home).sessions()
     with collector(lambda spans: next(replies, ACCEPTED)) as server, Collector(server.url) as to:
         sender = dshw.Home(home).span_sender(to, None, with_text=False, following=False)

@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Self
 from urllib.parse import unquote
 
@@ -22,6 +23,7 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.text import encodable, one_line
 from dshw.base.version import __version__
 from dshw.llm.endpoint import Endpoint
+from dshw.llm.errors import retry_after_s
 from dshw.llm.http import http_client
 from dshw.llm.proxies import proxy_for
 
@@ -30,7 +32,8 @@ _REQUEST_BYTES = 2_000_000  # collectors commonly refuse 4 MiB
 _TIMEOUT_S = 30
 _PAUSES_S = (0.5, 1, 2)
 _LONGEST_PAUSE_S = 30
-_BUSY = frozenset({429, 502, 503, 504})  # the protocol allows another try after these alone
+_BUSY = frozenset({429, 502, 503, 504})  # the protocol allows another try after these
+_DISCONNECTED = (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError)  # and after these
 _LATEST_MS = 2**63 // 1_000_000
 
 
@@ -54,7 +57,8 @@ class Collector:
         resource: Attributes = {"service.name": "dsh", **_pairs_in("OTEL_RESOURCE_ATTRIBUTES")}
         resource["service.name"] = os.environ.get("OTEL_SERVICE_NAME") or resource["service.name"]
         self._resource = Resource(attributes=_key_values(resource))
-        pairs = _pairs_in("OTEL_EXPORTER_OTLP_HEADERS") | {"content-type": _PROTOBUF}
+        pairs = _pairs_in("OTEL_EXPORTER_OTLP_TRACES_HEADERS") or _pairs_in("OTEL_EXPORTER_OTLP_HEADERS")
+        pairs |= {"content-type": _PROTOBUF}
         self._headers = [(os.fsencode(name), os.fsencode(value)) for name, value in pairs.items()]
         self._proxy = proxy_for(self._url)
         self._http = http_client(self._url, self._proxy)
@@ -95,13 +99,15 @@ class Collector:
                 reply = self._runner.run(asyncio.wait_for(sending, _TIMEOUT_S))
             except (httpx.HTTPError, TimeoutError) as error:
                 why = one_line(str(error)) or type(error).__name__
-                break
-            why = f"HTTP {reply.status_code}"
-            if reply.status_code not in _BUSY:
-                return self._check_reply(reply)
+                if not isinstance(error, _DISCONNECTED):
+                    break
+                asked_s = None
+            else:
+                if reply.status_code not in _BUSY:
+                    return self._check_reply(reply)
+                why, asked_s = f"HTTP {reply.status_code}", retry_after_s(reply)
             if pause_s is not None:
-                asked = reply.headers.get("retry-after", "")
-                time.sleep(min(int(asked), _LONGEST_PAUSE_S) if asked.isdecimal() else pause_s)
+                time.sleep(pause_s if asked_s is None else min(asked_s, _LONGEST_PAUSE_S))
         if self._proxy:
             wording = "Cannot send to {origin} through the proxy {proxy}: {why}"
             raise UnreachableError("collector_down", wording, origin=self.origin, proxy=str(self._proxy.url), why=why)
@@ -114,7 +120,7 @@ class Collector:
                 "{origin} refused the traces with HTTP {status}. {text}",
                 origin=self.origin,
                 status=reply.status_code,
-                text=one_line(reply.text),
+                text=one_line(_status_message(reply)),
             )
         kind = reply.headers.get("content-type", "").partition(";")[0]
         try:
@@ -136,6 +142,15 @@ class Collector:
                 count=outcome.partial_success.rejected_spans,
                 text=one_line(outcome.partial_success.error_message),
             )
+
+
+def _status_message(reply: httpx.Response) -> str:
+    """Return the words of a refusal, which the protocol sends as a `google.rpc.Status`."""
+    if not reply.headers.get("content-type", "").startswith(_PROTOBUF):
+        return reply.text
+    with suppress(DecodeError):
+        return str(Status.FromString(reply.content).message)  # a span's status has its message in the same field
+    return reply.text
 
 
 def _pairs_in(variable: str) -> dict[str, str]:

@@ -137,7 +137,8 @@ def _request_attributes(span: Span) -> Attributes:
         attributes |= {
             "gen_ai.usage.input_tokens": usage.prompt,  # unlike the harness's count, it includes the cached ones
             "gen_ai.usage.cache_read.input_tokens": usage.cache_read,
-            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write or None,
+            "gen_ai.usage.cache_write.input_tokens": usage.cache_write or None,
+            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write or None,  # as older viewers still call it
             "gen_ai.usage.output_tokens": usage.output,
             "gen_ai.usage.reasoning.output_tokens": usage.reasoning,
             "dshw.cost_usd": span.spend.usd if span.spend else None,
