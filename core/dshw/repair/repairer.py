@@ -19,7 +19,7 @@ from dshw.repair.outcome import Repair
 from dshw.sessions.dsh.blockers import Stray, find_strays
 from dshw.sessions.dsh.exports import is_export
 from dshw.sessions.logs import Reference, locate, require_home
-from dshw.sessions.session import Session
+from dshw.sessions.session import Origin, Session
 
 Phase = Literal["reading", "checking", "writing"]
 Progress = Callable[[Phase, float], None]
@@ -67,8 +67,28 @@ class Repairer:
         """Return the commands that open the copy, or none if there is no copy that the harness would open."""
         with suppress(DshwError):
             if repair.copy_log:
-                return resume_commands(self._read(Path(repair.copy_log).parent), self.home.config.plugins.harness)
+                return resume_commands(self._copy_of(repair), self.home.config.plugins.harness)
         return []
+
+    def _copy_of(self, repair: Repair) -> Session:
+        """A copy that has just been written goes on as its source would, which saves reading all of it again."""
+        assert repair.copy_id
+        assert repair.copy_log
+        source = repair.source
+        if repair.state != "written" or not source.model:
+            return self._read(Path(repair.copy_log).parent)
+        return Session(
+            id=repair.copy_id,
+            log=repair.copy_log,
+            status="stopped",
+            cwd=repair.cwd,
+            parent=source.id,
+            kind="fork",
+            origin=Origin(source.id, "repair"),
+            preset=source.preset,
+            provider=source.provider,
+            model=source.model,
+        )
 
     def _read(self, source: Path) -> Session:
         return self.home.watch(source, spans=False).read()

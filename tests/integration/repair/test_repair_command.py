@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import dshw
+from dshw.launcher.resume import resume_commands
 from dshw.repair.repairer import Repairer
 from dshw.sessions.dsh.blockers import find_blockers
 from dshw.sessions.dsh.writer import frame
@@ -247,3 +248,11 @@ def test_what_blocks_a_home_is_moved_only_when_the_user_says_so(home, work, repa
     assert (find_blockers(home), repair("--all", "--json")) == ([], [])
     assert len(files(home)) == len(before) + copies
     assert set(before.values()) <= set(files(home).values())
+
+
+def test_a_new_copy_is_not_read_again_to_say_how_to_resume_it(home, work):
+    repairer = Repairer(dshw.Home(home), check=False)
+    done = repairer.one(refused(home, work).id)
+    expected = resume_commands(session(home, done.copy_id), None)
+    Path(done.copy_log).write_bytes(b"")
+    assert repairer.resume_commands(done) == expected
