@@ -23,7 +23,7 @@ from dshw.llm.errors import ModelError
 from dshw.llm.http import http_client
 from dshw.llm.memory import Memory
 from dshw.llm.proxies import proxy_for
-from dshw.llm.reading import Reading
+from dshw.llm.reading import Reading, Sight
 
 _Shape = TypeVar("_Shape")
 LONGEST_WAIT_S = 30
@@ -47,7 +47,7 @@ class Client:
         fallback_key: str | None = None,
     ) -> None:
         self.endpoint = endpoint
-        self.seeing: set[str] = set()  # the models that were found to read images
+        self._sight = Sight()
         self._retry_on = retry_on
         self._fallback_key = fallback_key
         self._timeout_s = timeout_s
@@ -77,7 +77,7 @@ class Client:
         That shows only at the end, so what `on_delta` was given is not yet an answer.
         """
         reply = await self.unchecked_chat(chat, on_delta, bill)
-        await Reading(self, chat, reply, bill).check()
+        await Reading(self, chat, reply, bill).check(self._sight)
         return reply
 
     async def unchecked_chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:

@@ -3,6 +3,7 @@
 A server that we know is asked about itself. Any other is judged by the tokens that it says it read.
 """
 
+import asyncio
 import re
 from typing import TYPE_CHECKING
 
@@ -75,6 +76,14 @@ def image_dropped() -> ModelError:
     )
 
 
+class Sight:
+    """Which of a server's models need no further trial with an image. Chats that run at once share one trial."""
+
+    def __init__(self) -> None:
+        self.passed: set[str] = set()
+        self.turn = asyncio.Lock()
+
+
 class Reading:
     """How much of one chat was read. `bill` hears of the one-token requests that finding out can take."""
 
@@ -84,7 +93,7 @@ class Reading:
         self._images = tuple(image for message in chat.messages for image in message.images)
         self._read = reply.usage.prompt if reply.usage else 0
 
-    async def check(self) -> None:
+    async def check(self, sight: Sight) -> None:
         """Raise if the prompt was cut, or an image was not seen."""
         match self._reply.server:
             case "ollama":
@@ -101,7 +110,10 @@ class Reading:
             self._check_fit(context)
         await self._check_count(context_is_known=bool(context))
         if self._images and vision is None:
-            await self._check_images()
+            async with sight.turn:
+                if self._reply.model not in sight.passed:
+                    await self._check_images()
+                    sight.passed.add(self._reply.model)
 
     async def _ask_ollama(self) -> tuple[int | None, bool | None]:
         model = self._reply.model
@@ -153,16 +165,12 @@ class Reading:
             raise prompt_was_cut(self._read)
 
     async def _check_images(self) -> None:
-        """Raise if an image adds next to nothing to the count. A model that has seen one is not tried again."""
-        model = self._reply.model
-        if not self._read or model in self._client.seeing:
-            return
-        bare = await self._count(_GREETING)
+        """Raise if an image adds next to nothing to the count."""
+        bare = await self._count(_GREETING) if self._read else None
         if bare and bare != self._read:
             pictured = await self._count(replace(_GREETING, images=self._images[:1]))
             if pictured and pictured - bare < DROPPED_IMAGE_TOKENS:
                 raise image_dropped()
-            self._client.seeing.add(model)
 
     async def _count(self, *messages: ChatMessage) -> int | None:
         """Return the server's count of a prompt, or None if it gives none."""

@@ -56,9 +56,8 @@ def test_flags_replace_the_configured_judges_and_pass_on_no_key(server, write_co
         flags = ["--criteria", "writing", "--repeats", 1, "--image", "shot.png", "--context", "worse"]
         verdict = dshw_json(*COMPARE, "--base-url", other.url, "--model", "m", *flags)
     assert (verdict["criteria"][0]["id"], verdict["cost_usd"]) == ("brief_adherence", None)
-    assert [(body["model"], body["key"], len(body["messages"][0]["content"])) for body in other.requests] == [
-        ("m", None, 2)
-    ] * 3
+    assert [(body["model"], body["key"]) for body in other.requests] == [("m", None)] * 4  # one checks that it sees
+    assert [len(body["messages"][0]["content"]) for body in other.requests if "logprobs" in body] == [2] * 3
     assert block(other.requests[0]["messages"][0]["content"][0]["text"], "CONTEXT") == "No."
     dshw_json(*COMPARE, "--model", "bigger")
     assert {(body["model"], body["key"]) for body in server.requests} == {("bigger", "Bearer made-up")}
