@@ -9,7 +9,8 @@ from dshw.base.errors import DshwError, reason
 from dshw.sessions.dsh.exports import export_around, export_folders
 from dshw.sessions.dsh.layout import LogFile, current_log, escaped, subfolders
 from dshw.sessions.dsh.reader import LogReader
-from dshw.sessions.events import Event, ForkPoint
+from dshw.sessions.events import Event, ForkPoint, Header
+from dshw.sessions.follower import Observer
 from dshw.sessions.logs import LogHome, Reference, relatives
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import children_of
@@ -23,12 +24,12 @@ def never_cancel() -> None:
     pass
 
 
-def traces_with_subagents(home: LogHome, session: Reference) -> list[Trace]:
+def traces_with_subagents(home: LogHome, session: Reference, observer: Observer | None = None) -> list[Trace]:
     """Return the traces of a session and of its subagents, the session first.
 
-    A subagent whose log is gone is left out. Its span in the parent says so.
+    A subagent whose log is gone is left out. Its span in the parent says so. `observer` gets the session's events.
     """
-    traces = [home.trace(session)]
+    traces = [home.observed_trace(session, observer) if observer else home.trace(session)]
     traces[0].session.require_readable()
     seen = {traces[0].session.id}
     for trace in traces:
@@ -54,7 +55,7 @@ def log_beside(log: str, session: str) -> LogFile | None:
     """Return the log of another session in the same home as `log`, if it is still there."""
     if export := export_around(Path(log).parent):
         logs = filter(None, (current_log(str(folder)) for folder in export_folders(export)))
-        return next((each for each in logs if _id_in(each) == session), None)
+        return next((each for each in logs if (header := header_of(each)) and header.id == session), None)
     name, workspace = escaped(session), Path(log).parent.parent
     with suppress(OSError):
         workspaces = [str(workspace), *subfolders(str(workspace.parent))] if workspace.parent.name == "sessions" else []
@@ -62,10 +63,10 @@ def log_beside(log: str, session: str) -> LogFile | None:
     return None
 
 
-def _id_in(log: LogFile) -> str | None:
+def header_of(log: LogFile) -> Header | None:
     reader = LogReader(Path(log.path))
     with suppress(OSError):
-        return next((reader.header.id for _ in reader.read() if reader.header), None)
+        return next((reader.header for _ in reader.read() if reader.header), None)
     return None
 
 

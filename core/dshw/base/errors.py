@@ -1,6 +1,7 @@
 """Problems and errors, in a form that a front end can translate."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeAlias, Union
 
 from msgspec import Struct
@@ -44,6 +45,10 @@ class DshwError(Exception):
     def __init__(self, code: str, template: str, /, **params: Param) -> None:
         self.problem = Problem(code, template, params)
         super().__init__(self.problem.message)
+
+    def __reduce__(self) -> tuple[Callable[[], "DshwError"], tuple[()]]:
+        """Let it come back from a worker process."""
+        return partial(type(self), self.code, self.problem.template, **self.problem.params), ()
 
     @property
     def code(self) -> str:

@@ -11,7 +11,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def clean(text: str) -> str:
     """Drop colour codes and make every other control character visible. Only `\\n` survives as it is."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
     return _UNSAFE.sub(_picture, _LINE_BREAK.sub("\n", _COLOUR.sub("", text))).expandtabs(4)
 

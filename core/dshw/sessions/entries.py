@@ -24,6 +24,18 @@ class LogEntry(Struct, frozen=True):
     event: Event | None  # None if the line is not an event
 
 
+class _MessageData(Struct, gc=False):
+    message: msgspec.Raw
+
+
+class _MessageRow(Struct, gc=False):
+    type: str
+    data: _MessageData
+
+
+_MESSAGE_ROW = msgspec.json.Decoder(_MessageRow)
+
+
 def read_entries(session: Session, places: Sequence[LogPosition]) -> list[LogEntry]:
     """Fetch lines again from the log."""
     lines = _lines(session, places)
@@ -39,8 +51,14 @@ def read_events(
 
 def read_messages(session: Session, places: Sequence[LogPosition]) -> dict[LogPosition, dict[str, Any]]:
     """Return the messages on those lines, as the model was sent them."""
-    records = ((place, _parse(line)) for place, line in _lines(session, places))
-    return {place: message for place, record in records if isinstance(record, dict) and (message := message_in(record))}
+    return dict(iter_messages(session, places))
+
+
+def iter_messages(session: Session, places: Sequence[LogPosition]) -> Iterator[tuple[LogPosition, dict[str, Any]]]:
+    """Like `read_messages`, one at a time and in the order of the file."""
+    for place, line in _lines(session, places):
+        if isinstance(record := _parse(line), dict) and (message := message_in(record)):
+            yield place, message
 
 
 def _lines(session: Session, places: Iterable[LogPosition]) -> Iterator[tuple[LogPosition, bytes]]:
@@ -51,10 +69,20 @@ def _lines(session: Session, places: Iterable[LogPosition]) -> Iterator[tuple[Lo
 
 
 def _parse(line: bytes) -> object:
-    if line.count(b"{") + line.count(b"[") < NESTING:  # so it cannot nest too deeply
+    """Parse as much of a line as its message needs. Most of an answer's line is its stream, which is passed over."""
+    with suppress(ValueError, RecursionError):
+        row = _MESSAGE_ROW.decode(line)
+        if _is_shallow(message := bytes(row.data.message)):
+            return {"type": row.type, "data": {"message": msgspec.json.decode(message)}}
+    if _is_shallow(line):
         with suppress(ValueError):
             return msgspec.json.decode(line)
     return rows.parse(line, 0)
+
+
+def _is_shallow(text: bytes) -> bool:
+    """Whether some JSON has too few brackets to nest past the limit."""
+    return text.count(b"{") + text.count(b"[") < NESTING - 2  # a message lies two levels down
 
 
 def _lift(line: bytes, place: LogPosition) -> Event | None:

@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -59,10 +60,11 @@ class LogHome:
         return list(self._catalog.sessions())
 
     def trace(self, session: Reference) -> "Trace":
-        watch = self.watch(locate(self, session))
-        trace = watch.poll(relatives(self, watch.read()))
-        assert trace is not None  # the first poll always gives one
-        return trace
+        return self._logged_trace(session)
+
+    def observed_trace(self, session: Reference, observer: "Observer") -> "Trace":
+        """Like `trace`, and the observer gets the events, so that the log is read only once."""
+        return self._annotate(self._logged_trace(session, observer))
 
     def session_filter(self, text: str, now: dt.datetime | None = None) -> Callable[[Session], bool]:
         """Compile a filter such as `is:failed since:2d`."""
@@ -81,6 +83,20 @@ class LogHome:
     def at(self, path: Path) -> Self:
         """Return the home at `path`, with the same settings."""
         return self if path == self.path else type(self)(path, config=self.config)
+
+    def __reduce__(self) -> tuple[Callable[[Path], Self], tuple[Path]]:
+        """Go to a worker process as a new home with the same path and settings."""
+        return partial(type(self), config=self.config), (self.path,)
+
+    def _logged_trace(self, session: Reference, observer: "Observer | None" = None) -> "Trace":
+        watch = self.watch(locate(self, session), observer)
+        trace = watch.poll(relatives(self, watch.read()))
+        assert trace is not None  # the first poll always gives one
+        return trace
+
+    def _annotate(self, trace: "Trace") -> "Trace":
+        """Add to a trace what the features have stored."""
+        return trace
 
     def _accounting_for(self, session: Session) -> Accounting | None:
         if self._copy_usage is None or session.status == "unreadable":

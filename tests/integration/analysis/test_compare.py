@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 import dshw
 from dshw.analysis.compare.alignment import align
+from dshw.analysis.compare.comparison import comparison_record
 from dshw.analysis.compare.steps import ComparedStep, StepCall
+from dshw.base.errors import DshwError
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.compare.text import detail
@@ -186,3 +188,15 @@ def test_the_view_of_a_step_finds_a_late_difference_and_says_when_it_stops(home,
     late = shown(f"{same}\npassed", f"{same}\nFAILED")
     assert ("FAILED" in late, "Only the first" in late) == (True, False)
     assert shown(same, same.upper()).endswith("The rest may differ too.")
+
+
+def test_long_runs_are_read_side_by_side_with_the_same_result(demo, tmp_path, monkeypatch):
+    sessions = dshw.Home(demo).sessions()
+    a, b = (next(each.log for each in sessions if word in each.name) for word in ("overdue", "reservations"))
+    (broken := tmp_path / "session.v4.jsonl").write_text("no log")
+    alone = [comparison_record(dshw.Home(demo).compare(*pair)) for pair in ((a, b), (a, a))]
+    monkeypatch.setattr("dshw.analysis.compare.comparison._WORTH_A_PROCESS_BYTES", 0)
+    home = dshw.Home(demo, processes=2)
+    assert [comparison_record(home.compare(*pair)) for pair in ((a, b), (a, a))] == alone
+    with pytest.raises(DshwError):
+        home.compare(a, broken)

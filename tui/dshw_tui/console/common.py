@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -127,6 +127,22 @@ def width_up_to(most: int) -> int:
 
 def print_json(value: object) -> None:
     click.echo(jsontext.dumps(value))
+
+
+def print_long_json(record: Mapping[str, object]) -> None:
+    """Print the same as `print_json`, but the record's lists an item at a time, so that no copy of it all is made."""
+    write = sys.stdout.buffer.write
+    write(b"{")
+    for number, (name, value) in enumerate(record.items()):
+        write(b"," * bool(number) + jsontext.dumps(name) + b":")
+        if isinstance(value, list):
+            write(b"[")
+            for index, item in enumerate(value):
+                write(b"," * bool(index) + jsontext.dumps(item))
+            write(b"]")
+        else:
+            write(jsontext.dumps(value))
+    click.echo(b"}")
 
 
 def print_text(text: str) -> None:

@@ -1,6 +1,6 @@
 """What a session and its subagents changed and ran, and who allowed it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from dshw.base.diffs import APPROXIMATE
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
-from dshw.sessions.entries import read_entries
+from dshw.sessions.entries import read_events
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw.sessions.trace import Trace
@@ -80,35 +80,65 @@ def collect_changes(
     calls = sorted(
         (call for trace in family for call in _calls_in(trace, ruling_on)), key=lambda call: call.span.start_ms
     )
-    lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
-    partial = lost or any(trace.session.partial for trace in family)
     try:
         intervals = [each for history in histories for each in history([trace.session for trace in family])]
         problem = None
     except DshwError as error:  # what the logs say still stands
         intervals, problem = [], error.problem
     edits, observed_commands = attribute(family, calls, intervals)
+    commands = [call for call in calls if isinstance(call, CommandRun)]
+    return Changes(
+        root.session, _by_file(edits, root.session.cwd), commands, is_partial(family), observed_commands, problem
+    )
+
+
+def logged_edits(family: Sequence[Trace], events: Mapping[ev.LogPosition, ev.Event]) -> list[ChangedFile]:
+    """Return what the file tools changed. `events` are those of the first session's calls of them, by place."""
+    root, *subagents = family
+    calls = [
+        *_calls_in(root, _no_ruling, events),
+        *(call for each in subagents for call in _calls_in(each, _no_ruling)),
+    ]
+    edits = sorted((call for call in calls if isinstance(call, Edit)), key=lambda edit: edit.span.start_ms)
+    return _by_file(edits, root.session.cwd)
+
+
+def is_partial(family: Sequence[Trace]) -> bool:
+    """Whether a log is damaged, or a subagent's is missing."""
+    lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
+    return lost or any(trace.session.partial for trace in family)
+
+
+def _no_ruling(session: Session, span: Span) -> None:
+    return None
+
+
+def _by_file(edits: Iterable[Edit], cwd: str | None) -> list[ChangedFile]:
     files: dict[str, ChangedFile] = {}
     for edit in edits:
-        path = edit.change.path_from(root.session.cwd)
+        path = edit.change.path_from(cwd)
         files.setdefault(path, ChangedFile(path, [])).edits.append(edit)
-    commands = [call for call in calls if isinstance(call, CommandRun)]
-    return Changes(root.session, [files[path] for path in sorted(files)], commands, partial, observed_commands, problem)
+    return [files[path] for path in sorted(files)]
 
 
-def _calls_in(trace: Trace, ruling_on: RulingOn) -> Iterator[LoggedCall]:
+def _calls_in(
+    trace: Trace, ruling_on: RulingOn, known: Mapping[ev.LogPosition, ev.Event] | None = None
+) -> Iterator[LoggedCall]:
+    """With `known`, the log is not read, and only the calls that are among those events are yielded."""
     inside = {(span.parent, span.kind): span for span in trace.spans if span.kind in ("approval", "job")}
     calls: list[tuple[Span, str | None]] = []  # with the requests that changed the tools on offer
     sandbox, silent_on_success = None, tools.SHELLS
     for span in trace.spans:
         if span.name == "sandbox/mode" and span.kind == "note":
             sandbox = str((tools.parse_arguments(span.detail) or {}).get("mode", "")) or None
+        elif known is not None and known.keys().isdisjoint(span.places):
+            continue
         elif span.name == "request/header" or (span.kind == "tool" and span.name not in tools.ONLY_READS):
             calls.append((span, sandbox))
     for start in range(0, len(calls), _CALLS_AT_ONCE):
         batch = calls[start : start + _CALLS_AT_ONCE]
-        entries = read_entries(trace.session, [place for span, _ in batch for place in span.places])
-        by_place = {entry.event.place: entry.event for entry in entries if entry.event}
+        places = [place for span, _ in batch for place in span.places]
+        by_place = {event.place: event for event in read_events(trace.session, places)} if known is None else known
         for span, sandbox in batch:
             asked, events = inside.get((span.id, "approval")), [by_place[p] for p in span.places if p in by_place]
             if events and isinstance(events[0], ev.RequestSettings):

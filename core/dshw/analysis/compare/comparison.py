@@ -1,6 +1,8 @@
 """Compares two sessions. Every figure covers a session's own events; the steps include those that a fork copied."""
 
 from collections.abc import Callable
+from concurrent import futures
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -8,15 +10,21 @@ from msgspec import Struct
 from dshw.analysis.changes import activity
 from dshw.analysis.compare.alignment import StepPair, align
 from dshw.analysis.compare.steps import ComparedStep, Setup, Steps
-from dshw.analysis.family import CheckCancelled, event_batches, traces_with_subagents
+from dshw.analysis.family import CheckCancelled, header_of, never_cancel, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
-from dshw.sessions.logs import LogHome, Reference
+from dshw.base.limits import MIB
+from dshw.sessions import events as ev
+from dshw.sessions.dsh import tools
+from dshw.sessions.dsh.layout import log_of
+from dshw.sessions.logs import LogHome, Reference, locate
 from dshw.sessions.records import session_record
 from dshw.sessions.reviews import Review, review_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
+
+_WORTH_A_PROCESS_BYTES = 8 * MIB  # a smaller log is read sooner than a process starts
 
 
 class ComparedRun(Struct, frozen=True):
@@ -74,29 +82,58 @@ def compare(
     new_collector: Callable[[], FindingCollector],
     check_cancelled: CheckCancelled,
 ) -> Comparison:
-    side_a, steps_a, files_a = _read(home, a, new_collector(), check_cancelled)
-    side_b, steps_b, files_b = _read(home, b, new_collector(), check_cancelled)
+    first, second = locate(home, a), locate(home, b)
+    if home.processes > 1 and all(_size(source) >= _WORTH_A_PROCESS_BYTES for source in (first, second)):
+        with futures.ProcessPoolExecutor(1) as pool:
+            other = pool.submit(_read, home, second, new_collector, never_cancel)
+            sides = [_read(home, first, new_collector, check_cancelled), other.result()]
+    else:
+        sides = [_read(home, source, new_collector, check_cancelled) for source in (first, second)]
+    (side_a, steps_a, files_a), (side_b, steps_b, files_b) = sides
     files = [ComparedFile(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
 
 
+def _size(source: Path) -> int:
+    return log.size if (log := log_of(source)) else 0
+
+
+class _Reading:
+    """An observer that takes from one reading of a log all that a comparison needs besides the trace."""
+
+    def __init__(self, cwd: str | None, collector: FindingCollector, check_cancelled: CheckCancelled) -> None:
+        self._cwd, self.collector, self._check_cancelled = cwd, collector, check_cancelled
+        self.start_over()
+
+    def start_over(self) -> None:
+        self.collector.start_over()
+        self.steps = Steps(self._cwd)
+        self.edits: dict[ev.LogPosition, ev.Event] = {}  # the calls of file tools, and their results
+        self._editing: set[str] = set()
+
+    def add(self, events: list[ev.Event]) -> None:
+        self._check_cancelled()
+        self.collector.add(events)
+        self.steps.add(events)
+        for event in events:
+            if type(event) is ev.ToolCall and tools.kind_of(event.name, {}) == "write":
+                self._editing.add(event.call_id)
+                self.edits[event.place] = event
+            elif type(event) is ev.ToolResult and event.call_id in self._editing:
+                self.edits[event.place] = event
+
+
 def _read(
-    home: LogHome, reference: Reference, collector: FindingCollector, check_cancelled: CheckCancelled
+    home: LogHome, source: Path, new_collector: Callable[[], FindingCollector], check_cancelled: CheckCancelled
 ) -> tuple[ComparedRun, list[ComparedStep], dict[str, activity.ChangedFile]]:
-    family = traces_with_subagents(home, reference)
-    trace = family[0]
-    session, done = trace.session, activity.collect_changes(family)
-    steps = Steps(session.cwd)
-    for events in event_batches(session, check_cancelled):
-        steps.add(events)
-        collector.add(events)
-    findings = collector.explanation(session, clock.now_ms()).findings
-    files = {file.path.replace("\\", "/"): file for file in done.files}
-    return (
-        ComparedRun(session, trace.time, steps.setup, findings, done.partial, list(trace.cycles.values())),
-        steps.steps,
-        files,
-    )
+    header = header_of(log) if (log := log_of(source)) else None
+    reading = _Reading(header.cwd if header else None, new_collector(), check_cancelled)
+    family = traces_with_subagents(home, source, reading)
+    trace, setup = family[0], reading.steps.setup
+    findings = reading.collector.explanation(trace.session, clock.now_ms()).findings
+    run = ComparedRun(trace.session, trace.time, setup, findings, activity.is_partial(family), [*trace.cycles.values()])
+    files = {file.path.replace("\\", "/"): file for file in activity.logged_edits(family, reading.edits)}
+    return run, reading.steps.steps, files
 
 
 def comparison_record(comparison: Comparison) -> dict[str, Any]:

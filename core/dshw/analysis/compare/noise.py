@@ -36,9 +36,11 @@ _NOISE = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_NOISE_HINT = re.compile(r"[0-9](?:[-:][0-9]| ?m?s|x[0-9a-f]{6})")  # all noise holds this, and most texts do not
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UUID_HINT = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")  # ten times as quick to look for
 
 
 def without_noise(text: str) -> str:
-    return _NOISE.sub("#", _UUID.sub("#", text) if _UUID_HINT.search(text) else text)
+    text = _UUID.sub("#", text) if _UUID_HINT.search(text) else text
+    return _NOISE.sub("#", text) if _NOISE_HINT.search(text) else text

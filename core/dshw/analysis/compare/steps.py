@@ -1,6 +1,7 @@
 """A run as a list of steps that can be told equal or not. They keep checksums and places, never whole texts."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 
 from msgspec import Struct
 
@@ -57,6 +58,11 @@ class Setup(Struct):
     system: int = 0  # a checksum
 
 
+def _digest(text: str) -> int:
+    """Return a checksum that, unlike `hash`, is the same in every process."""
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
+
+
 class Steps:
     """Folds events into steps, a fork's copied ones included."""
 
@@ -102,7 +108,7 @@ class Steps:
                         step.inherited = True
 
     def _checksum(self, text: str) -> int:
-        return hash(self._without_workspace(text))
+        return _digest(self._without_workspace(text))
 
     def _without_workspace(self, text: str) -> str:
         """Replace the workspace's path, since two runs of one task are often given a folder each."""
@@ -142,6 +148,6 @@ class Steps:
             failure = tools.command_failure(act.tool, event)
             act.failed, act.exit_code = event.is_error or failure is not None, failure[0] if failure else None
             text = self._without_workspace(event.text)
-            act.result = hash(without_noise(text))
+            act.result = _digest(without_noise(text))
             step.end_ms = max(step.end_ms, event.time)
             step.places.append(event.place)

@@ -1,6 +1,6 @@
 """Gathers what an export for reading holds. Each such format is made from an `Export`, so all are redacted alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Self
 
 from msgspec import Struct, to_builtins
@@ -59,7 +59,7 @@ def gather(
     new_collector: Callable[[], FindingCollector],
     check_cancelled: CheckCancelled,
 ) -> Export:
-    runs = [_run(trace, new_collector(), check_cancelled) for trace in traces_with_subagents(home, session)]
+    runs = _runs(home, session, new_collector, check_cancelled)
     if redactor is None:
         return Export(runs)
     export_redactor = ExportRedactor(redactor.remembering(shared_memory()), check_cancelled, lists_leftovers=True)
@@ -71,17 +71,40 @@ def gather(
     return Export(runs, secrets_removed=export_redactor.count, left_in=export_redactor.leftovers())
 
 
-def _run(trace: Trace, collector: FindingCollector, check_cancelled: CheckCancelled) -> ExportedRun:
-    def events() -> Iterator[Event]:
-        for batch in event_batches(trace.session, check_cancelled):
-            collector.add(batch)
-            yield from batch
+class _Reading:
+    """An observer that keeps a log's events, since the spans that their texts belong to are known only at its end."""
 
-    texts = texts_for(trace.spans, events())
-    findings = collector.explanation(trace.session, clock.now_ms()).findings
-    return ExportedRun(
-        trace, texts, [replace(finding, miss=None) for finding in findings]
-    )  # a miss holds whole requests
+    def __init__(self, collector: FindingCollector, check_cancelled: CheckCancelled) -> None:
+        self._collector, self._check_cancelled = collector, check_cancelled
+        self._events: list[Event] = []
+
+    def start_over(self) -> None:
+        self._collector.start_over()
+        self._events = []
+
+    def add(self, events: list[Event]) -> None:
+        self._check_cancelled()
+        self._collector.add(events)
+        self._events += events
+
+    def run(self, trace: Trace) -> ExportedRun:
+        findings = self._collector.explanation(trace.session, clock.now_ms()).findings
+        light = [replace(finding, miss=None) for finding in findings]  # a miss holds whole requests
+        return ExportedRun(trace, texts_for(trace.spans, self._events), light)
+
+
+def _runs(
+    home: LogHome, session: Reference, new_collector: Callable[[], FindingCollector], check_cancelled: CheckCancelled
+) -> list[ExportedRun]:
+    reading = _Reading(new_collector(), check_cancelled)
+    root, *subagents = traces_with_subagents(home, session, reading)
+    runs = [reading.run(root)]
+    for trace in subagents:
+        reading.start_over()
+        for events in event_batches(trace.session):
+            reading.add(events)
+        runs.append(reading.run(trace))
+    return runs
 
 
 def export_record(export: Export) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.analysis.findings.cache_misses import CacheMissDetector
@@ -17,7 +16,7 @@ from dshw.analysis.findings.large_output import OversizedDetector
 from dshw.analysis.findings.loops.findings import LoopFindingDetector
 from dshw.analysis.requests.cache_misses import changes_behind
 from dshw.analysis.requests.history import RequestHistory
-from dshw.analysis.requests.logged import LoggedRequest
+from dshw.analysis.requests.reading import SessionRequests
 from dshw.base.errors import Problem
 from dshw.capture.store import CaptureStore
 from dshw.pricing.table import PriceTable
@@ -37,19 +36,12 @@ DETECTORS: tuple[type[Detector], ...] = (
 )
 
 
-class Explanation(Struct, frozen=True):
+class Explanation(SessionRequests, frozen=True):
     """The findings in a session's own events at one moment, sorted by severity and cost."""
 
-    session: Session
     findings: list[Finding]
-    history: RequestHistory
-    requests: list[LoggedRequest]  # with those that a fork copied
     occurrences: list[Finding]  # the findings before their repeats were merged, for the rows that they are on
     store_problems: tuple[Problem, ...]  # why some of a feature's findings may be missing
-
-    @property
-    def own_requests(self) -> list[LoggedRequest]:
-        return self.requests[self.history.first_own :]
 
     @property
     def is_serious(self) -> bool:

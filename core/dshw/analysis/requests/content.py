@@ -1,19 +1,20 @@
 """What the model saw for one request: the captured call if there is one, and otherwise rebuilt from the log."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from dshw.analysis.requests.history import RequestHistory, estimate, tool_tokens
 from dshw.analysis.requests.logged import LoggedRequest, Part
+from dshw.base import jsontext
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
 from dshw.capture.calls import CapturedCall, Json
 from dshw.capture.store import CaptureStore
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import gist
-from dshw.sessions.entries import read_entries, read_messages
+from dshw.sessions.entries import iter_messages, read_entries
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 
@@ -27,7 +28,7 @@ class RequestContent(Struct, frozen=True):
     origin: Literal["rebuilt", "captured"]
     config: Json
     tools: list[Json]
-    messages: list[Json]
+    messages: list[Any]  # each is JSON, and may be `Raw` if it was asked for encoded
     call: int | None = None  # the id of the capture
     problems: tuple[Problem, ...] = ()  # why it may differ from what was sent
 
@@ -75,12 +76,18 @@ def request_for(requests: Sequence[LoggedRequest], span: Span) -> LoggedRequest 
 
 
 def request_content(
-    session: Session, history: RequestHistory, sent: LoggedRequest, store: CaptureStore | None = None
+    session: Session,
+    history: RequestHistory,
+    sent: LoggedRequest,
+    store: CaptureStore | None = None,
+    *,
+    encoded: bool = False,
 ) -> RequestContent:
     if store and (captures := Captures(store, session)) and (content := captures.content(captures.of(sent))):
         return content
     items, settings = history.items_of(sent), sent.settings
-    by_place = read_messages(session, [item.place for item in items])
+    read = iter_messages(session, [item.place for item in items])
+    by_place = {place: Raw(jsontext.dumps(message)) if encoded else message for place, message in read}
     messages = [by_place[item.place] for item in items if item.place in by_place]
     problems = []
     if session.partial or history.lost_track or len(messages) < len(items) or settings is None:
