@@ -18,7 +18,7 @@ from dshw_tui.stats.counter import Counted, Counter
 from dshw_tui.stats.topics import FINDINGS, TOOLS, TOPICS, AnyRow, Column, Topic, sorted_by, worst_steps_first
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import Line, fit, joined, width_of
+from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui.bars import ButtonBar, LineBar
 from dshw_tui.ui.drawn import Canvas, DrawnList
 from dshw_tui.ui.screen import View
@@ -182,13 +182,7 @@ class StatsView(View):
             row = self._table.rows[self._list.cursor]
         else:
             return []
-        topic, order = self._query.topic, self._query.order
-        name = text.namer(topic, self._words)(row)
-        heading = joined([(t(order.title), "strong"), (text.period_name(row.periods), "plain"), (name, "accent")])
-        rule: Line = [(glyphs.RULE + " ", "faint"), *heading, (" ", "plain")]
-        lines = [text.about(topic, row, self._words), *text.trend_chart(row, order, width - 2, height - 2)]
-        ruled = fit(rule, width) if (spare := width - width_of(rule)) < 0 else [*rule, (glyphs.RULE * spare, "faint")]
-        return [ruled, *([(" ", "plain"), *fit(line, width - 1)] for line in lines)]
+        return text.detail(self._query.topic, self._query.order, row, self._words, width, height)
 
     # Actions
 

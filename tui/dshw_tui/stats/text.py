@@ -10,13 +10,14 @@ from dshw.analysis.stats.tally import Call, Failure, Loss, Occurrence
 from dshw.analysis.stats.words import ErrorWords
 from dshw.base.errors import Problem
 from dshw_tui.findings.text.marks import kind_name
-from dshw_tui.stats.topics import ERRORS, FINDINGS, TOOLS, UNUSED, AnyRow, Column, Topic, cost
+from dshw_tui.stats.topics import ERRORS, FINDINGS, TOOLS, UNUSED, AnyRow, Column, Topic, charted, cost
 from dshw_tui.text import charts, figures, glyphs
 from dshw_tui.text.i18n import explain, later, t, tn
-from dshw_tui.text.lines import Line, Piece, fit, flush_left, flush_right, joined, spread
+from dshw_tui.text.lines import Line, Piece, fit, flush_left, flush_right, joined, spread, width_of, wrap
 
 _GAP: Piece = ("  ", "plain")
-_LEAST_NAME, _WIDEST_PERIOD = 16, 8
+_LEAST_NAME, _KEPT_NAME = 12, 26  # cells of a name that the trend gives way to
+_LEAST_TREND, _WIDEST_PERIOD, _DATE = 5, 8, 5
 _OUTCOMES: dict[str, tuple[str, Piece]] = {
     "ok": ("", (" ", "plain")),
     "failed": (later("failed"), (glyphs.FAILED, "bad")),
@@ -45,7 +46,7 @@ class Table:
             for index, title in enumerate(self._titles)
         ]
         self._subject = t("Session") if of_sessions else t(topic.subject)
-        self._names = max([_LEAST_NAME, *(cell_len(name(row)) for row in rows)])
+        self._names = max([cell_len(self._subject), *(cell_len(name(row)) for row in rows)])
         self._trend = 0 if of_sessions or not rows else max(cell_len(t("Trend")), len(rows[0].periods.starts))
 
     def _cells_of(self, row: AnyRow) -> Line:
@@ -62,17 +63,26 @@ class Table:
 
     def line(self, index: int, width: int) -> Line:
         row = self.rows[index]
-        amounts = list(map(self._order.amount, row.trend)) if self._trend else []
-        trend = charts.sparkline(amounts, "accent")
-        return self._laid_out((self._name(row), "plain"), self._cells[index], trend, width)
+        amounts: list[float | None] = []
+        if cells := self._trend_cells(width):
+            amounts = list(map(charted(self._topic, self._order, row).amount, row.trend[-cells:]))
+        return self._laid_out(
+            (self._name(row), "plain"), self._cells[index], charts.sparkline(amounts, "accent"), width
+        )
+
+    def _trend_cells(self, width: int) -> int:
+        """Return the room for the trend, which on a narrow screen shows only its latest periods."""
+        room = width - sum(self._widths) - 2 * len(self._widths) - 2
+        cells = min(self._trend, max(_LEAST_TREND, room - min(self._names, _KEPT_NAME)))
+        return cells if room - cells >= _LEAST_NAME else 0
 
     def _laid_out(self, name: Piece, cells: Line, trend: Line, width: int) -> Line:
         right: Line = []
         for (text, role), cells_wide in zip(cells, self._widths, strict=True):
             right += [_GAP, (flush_right(text, cells_wide), role)]
         room = width - sum(self._widths) - 2 * len(cells)
-        if self._trend and room - self._trend - 2 >= _LEAST_NAME - 6:
-            right, room = [*right, _GAP, *fit(trend, self._trend)], room - self._trend - 2
+        if trend_cells := self._trend_cells(width):
+            right, room = [*right, _GAP, *fit(trend, trend_cells)], room - trend_cells - 2
         return [*fit([name], max(6, min(room, self._names))), *right]
 
 
@@ -110,7 +120,20 @@ def period_name(periods: Periods) -> str:
     return t("by day") if periods.days == 1 else t("per {days} days", days=periods.days)
 
 
-def about(topic: Topic, row: AnyRow, words: Mapping[str, ErrorWords]) -> Line:
+def detail(
+    topic: Topic, order: Column, row: AnyRow, words: Mapping[str, ErrorWords], width: int, height: int
+) -> list[Line]:
+    """Draw a ruled heading, a note on the row and the chart of its trend."""
+    column, name = charted(topic, order, row), namer(topic, words)(row)
+    heading = joined([(t(column.title), "strong"), (period_name(row.periods), "plain"), (name, "accent")])
+    rule: Line = [(glyphs.RULE + " ", "faint"), *heading, (" ", "plain")]
+    rule.append((glyphs.RULE * (width - width_of(rule)), "faint"))
+    note = [line for line in wrap(_about(topic, row, words), max(10, width - 2)) if line][: max(1, height - 5)]
+    chart = _trend_chart(row, column, max(1, width - 2), height - 1 - len(note))
+    return [fit(rule, width), *([(" ", "plain"), *line] for line in (*note, *chart))]
+
+
+def _about(topic: Topic, row: AnyRow, words: Mapping[str, ErrorWords]) -> Line:
     """Return what the columns do not say about a row."""
     if topic is ERRORS and row.name in words:
         sources = dict.fromkeys(failure.tool or t("model") for failure in row.occurrences)
@@ -124,7 +147,7 @@ def about(topic: Topic, row: AnyRow, words: Mapping[str, ErrorWords]) -> Line:
     return []
 
 
-def trend_chart(row: AnyRow, column: Column, width: int, height: int) -> list[Line]:
+def _trend_chart(row: AnyRow, column: Column, width: int, height: int) -> list[Line]:
     """Draw a row's trend as columns, with each figure above its column and the dates below, where they fit."""
     amounts, starts = list(map(column.amount, row.trend)), row.periods.starts
     cells = max(1, min(_WIDEST_PERIOD + 1, width // len(starts)))
@@ -138,9 +161,10 @@ def trend_chart(row: AnyRow, column: Column, width: int, height: int) -> list[Li
         above: Line = [(flush_left(text, cells), "plain") for text in texts]
     else:
         above = [(t("highest {figure}", figure=texts[amounts.index(full)]), "plain")]
-    every = -(-6 // cells)  # a date takes five cells and a gap
+    every = _DATE // cells + 1
     dates: Line = [(flush_left(f"{day:%m-%d}", cells * every), "dim") for day in starts[::every]]
-    return [above, *(charts.widened(line, cells) for line in bars), dates]
+    fitting = dates[: (width - _DATE) // (cells * every) + 1]
+    return [above, *(charts.widened(line, cells) for line in bars), fitting]
 
 
 def steps_head(width: int) -> Line:

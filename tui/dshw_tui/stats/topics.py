@@ -113,3 +113,8 @@ def worst_steps_first(column: Column, steps: Sequence[Occurrence]) -> list[Occur
         return (column.amount(LossFigures.of([step])) or 0) if isinstance(step, Loss) else 0
 
     return sorted(steps, key=weight, reverse=True)
+
+
+def charted(topic: Topic, order: Column, row: AnyRow) -> Column:
+    """Return the column whose trend to show: the one sorted by, unless the row has no such figure."""
+    return next((each for each in (order, *topic.columns) if each.amount(row.total) is not None), order)
