@@ -49,8 +49,10 @@ class _Extent(Struct, gc=False):
 class Frames(Chunks):
     """Reads a log of zstd frames. The magic number can occur inside a frame, so it does not prove a boundary."""
 
-    def __init__(self, offset: int = 0) -> None:
+    def __init__(self, offset: int = 0, pause_at: int = 0) -> None:
+        """A run of frames ends at `pause_at`, for a caller that will most likely stop reading there."""
         super().__init__(offset)
+        self._pause_at = pause_at
         self.first_skippable: int | None = None  # its offset
         self._zstd = zstandard.ZstdDecompressor()
 
@@ -58,7 +60,8 @@ class Frames(Chunks):
         self.tail = None
         while (start := self.offset) < size and self.tail is None:
             file.seek(start)
-            run = file.read(min(_RUN_BYTES, size - start))
+            wanted = self._pause_at - start + len(MAGIC) if start < self._pause_at else _RUN_BYTES
+            run = file.read(min(_RUN_BYTES, wanted, size - start))
             if start + len(run) < size:
                 run = run[: max(0, run.rfind(MAGIC))]  # only a guess at a boundary, which decoding will check
             if run and _SKIPPABLE not in run and (data := self._decode_run(run)) is not None:

@@ -8,6 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from io import BytesIO
+from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,11 +37,11 @@ class Batch(Struct):
 class LogLines:
     """Reads a log's lines, plain or compressed, and continues where it stopped when the log grows."""
 
-    def __init__(self, path: Path, offset: int = 0, *, compressed: bool | None = None) -> None:
-        """Unless `compressed` says, the file's name does."""
+    def __init__(self, path: Path, offset: int = 0, *, compressed: bool | None = None, pause_at: int = 0) -> None:
+        """Unless `compressed` says, the file's name does. `pause_at` is an offset past which little is wanted."""
         self.path = path
         compressed = path.suffix in (".zstd", ".zst") if compressed is None else compressed
-        self._chunks = Frames(offset) if compressed else Chunks(offset)
+        self._chunks = Frames(offset, pause_at) if compressed else Chunks(offset)
         self._number = 1
         self._unfinished: Batch | None = None  # its `lines` are the pieces of one line whose end is yet to come
         self._unfinished_bytes = 0
@@ -130,9 +131,12 @@ def lines_at(path: Path, places: Iterable[LogPosition]) -> Iterator[tuple[LogPos
     by_offset: dict[int, set[LogPosition]] = defaultdict(set)
     for place in places:
         by_offset[place // _LINES_PER_OFFSET].add(place)
-    for offset, wanted in sorted(by_offset.items()):
+    offsets = sorted(by_offset)
+    # Where frames had to be read one by one, the offsets lie close together, and each needs only its own frame.
+    for offset, following in zip_longest(offsets, offsets[1:], fillvalue=0):
+        wanted, lines = by_offset[offset], LogLines(path, offset, pause_at=following)
         place, last = offset * _LINES_PER_OFFSET, max(wanted)
-        for line in (line for batch in LogLines(path, offset).read() for line in batch.lines):
+        for line in (line for batch in lines.read() for line in batch.lines):
             if place in wanted:
                 yield place, line
             place += 1
