@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from dshw.analysis.live import RunWatch
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
+    from dshw.analysis.requests.reading import SessionRequests
     from dshw.analysis.search.scanner import SearchHit, SessionHits
     from dshw.analysis.stats.report import Stats
     from dshw.analysis.transcript.passages import Transcript
@@ -176,14 +177,17 @@ class Home(LogHome):
         return gather_stats(self.mark_finder(), self.sessions(filter), progress)
 
     def request_content(
-        self, explanation: "Explanation", request: "LoggedRequest", *, rebuilt: bool = False
+        self, read: "SessionRequests", request: "LoggedRequest", *, rebuilt: bool = False, encoded: bool = False
     ) -> "RequestContent":
-        """Return what the model saw: the captured call, or else (and with `rebuilt`) the request as the log has it."""
+        """Return what the model saw: the captured call, or else (and with `rebuilt`) the request as the log has it.
+
+        With `encoded`, a rebuilt request's messages come as JSON text, which takes far less memory.
+        """
         from dshw.analysis.requests.content import request_content
         from dshw.capture.store import CaptureStore
 
         with CaptureStore(self.path) as store:
-            return request_content(explanation.session, explanation.history, request, None if rebuilt else store)
+            return request_content(read.session, read.history, request, None if rebuilt else store, encoded=encoded)
 
     def compaction_content(self, session: Session, ended_ms: int) -> "RequestContent":
         """Return what the model saw for a compaction. Only a capture holds that."""

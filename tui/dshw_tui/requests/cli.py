@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import click
 
-from dshw.analysis.findings.explain import Explanation
 from dshw.analysis.requests import content
-from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
+from dshw.analysis.requests.reading import SessionRequests, read_requests
+from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_long_json, tell, terminal_width
 from dshw_tui.console.completion import session_ids
 from dshw_tui.findings.text.details import caveats
 from dshw_tui.requests import text
@@ -33,12 +33,12 @@ def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bo
     if seq != "last" and not (seq.isascii() and seq.isdigit() and len(seq) < 20):
         raise click.BadParameter(t("{seq!r} is neither a number nor the word last.", seq=seq), param_hint="SEQ")
     gc.disable()  # a log becomes many small objects with no cycles, and the process is about to end
-    explanation = call.home.explain(session)
-    logged = content.request_at(explanation.requests, None if seq == "last" else int(seq))
-    seen = call.home.request_content(explanation, logged, rebuilt=rebuilt)
-    largest = content.largest(explanation.session, explanation.history, logged)
+    read = read_requests(call.home, session)
+    logged = content.request_at(read.requests, None if seq == "last" else int(seq))
+    seen = call.home.request_content(read, logged, rebuilt=rebuilt, encoded=as_json)
+    largest = content.largest(read.session, read.history, logged)
     if as_json:
-        print_json(content.request_record(seen, logged, largest))
+        print_long_json(content.request_record(seen, logged, largest))
     else:
         call.print_lines(text.request_of(seen, logged, largest, whole=True).lines)
 
@@ -49,18 +49,18 @@ def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bo
 @click.pass_obj
 def context(call: Invocation, session: str, as_json: bool) -> None:
     gc.disable()  # as in `request`
-    explanation = call.home.explain(session)
+    read = read_requests(call.home, session)
     if as_json:
-        records = [content.context_record(logged) for logged in explanation.own_requests]
-        print_json({"requests": records, "partial": explanation.session.partial})
-    elif explanation.own_requests:
-        call.print_lines(_context_lines(explanation))
+        records = [content.context_record(logged) for logged in read.own_requests]
+        print_json({"requests": records, "partial": read.session.partial})
+    elif read.own_requests:
+        call.print_lines(_context_lines(read))
     else:
         tell(t("This session has made no request."))
 
 
-def _context_lines(explanation: Explanation) -> Iterator[Line]:
-    width, requests = terminal_width(100), explanation.own_requests
+def _context_lines(read: SessionRequests) -> Iterator[Line]:
+    width, requests = terminal_width(100), read.own_requests
     full_scale = text.full_scale(requests)
     for logged in requests:
         yield text.request_line(logged, full_scale, width)
@@ -68,5 +68,5 @@ def _context_lines(explanation: Explanation) -> Iterator[Line]:
     yield from text.ContextChart(requests, width, _CHART_LINES).lines()
     yield []
     yield from text.usage_lines(requests[-1])
-    yield from text.largest_lines(content.largest(explanation.session, explanation.history, requests[-1]))
-    yield from caveats(explanation.session)
+    yield from text.largest_lines(content.largest(read.session, read.history, requests[-1]))
+    yield from caveats(read.session)
