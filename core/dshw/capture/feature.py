@@ -2,10 +2,12 @@
 
 from dshw.extension.feature import Feature, Lazy, SessionStoreSpec
 
+STORE_FILE = "capture.sqlite"
+
 FEATURE = Feature(
     name="capture",
     hooks=Lazy("dshw.capture.hooks:LiveCapture"),
     doctor=Lazy("dshw.capture.doctor:capture_problems"),
     doctor_when_detached=True,
-    stores=(SessionStoreSpec(kind="calls", file="capture.sqlite", open=Lazy("dshw.capture.store:CaptureStore")),),
+    stores=(SessionStoreSpec(kind="calls", file=STORE_FILE, open=Lazy("dshw.capture.store:CaptureStore")),),
 )

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -19,11 +19,14 @@ from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
 from dshw.capture import chains
 from dshw.capture.calls import CallPayload, CapturedCall, PendingCall, Response
+from dshw.capture.feature import STORE_FILE
 from dshw.pricing.usage import Usage
-from dshw.redaction import Redactor
 from dshw.secrets import sweep
 from dshw.settings import Capture
 from dshw.settings.loading import load_config
+
+if TYPE_CHECKING:
+    from dshw.redaction import Redactor  # slow to load, and every trace opens this store
 
 _DAY_MS = 86_400_000
 _SAME_START_MS = 500  # two plugins that watch one call read the clock this close together
@@ -62,7 +65,7 @@ class CaptureStore:
     def __init__(self, home: Path, *, wait_s: float = 5, upkeep: bool = True) -> None:
         self.home = encodable(os.path.realpath(home))
         on_open = self._upkeep if upkeep else lambda: self.sweep.begin()
-        self._store = Store(data_dir() / "capture.sqlite", _MIGRATIONS, wait_s=wait_s, upkeep=on_open)
+        self._store = Store(data_dir() / STORE_FILE, _MIGRATIONS, wait_s=wait_s, upkeep=on_open)
         self.path = self._store.path
         self.sweep: sweep.Sweep = sweep.Sweep(self._store, lambda: self._store.rows(_OWNERS), _redact)
 
@@ -283,7 +286,7 @@ def _delete(db: sqlite3.Connection, id: int) -> None:
         chains.release(db, end, _HOLDERS)
 
 
-def _redact(db: sqlite3.Connection, session: str, redactor: Redactor) -> None:
+def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:
     # Listing sessions opens this store, and should not wait for these.
     from dshw.capture.redacting import gist_of  # noqa: PLC0415
     from dshw.capture.remasking import Remasker  # noqa: PLC0415

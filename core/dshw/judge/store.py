@@ -14,6 +14,7 @@ from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import one_line
+from dshw.judge.feature import STORE_FILE
 from dshw.judge.masking import masked_reply, masked_verdict
 from dshw.judge.verdict import Verdict
 from dshw.llm.chat import Image, Reply
@@ -45,7 +46,7 @@ class JudgeStore:
     """The judge's database, shared by all homes. Reading creates no file."""
 
     def __init__(self) -> None:
-        self._store = Store(data_dir() / "judge.sqlite", _MIGRATIONS, upkeep=lambda: self.sweep.run())
+        self._store = Store(data_dir() / STORE_FILE, _MIGRATIONS, upkeep=lambda: self.sweep.run())
         self.sweep = sweep.Sweep(self._store, self._owners, _redact)
 
     def close(self) -> None:

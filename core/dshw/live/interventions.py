@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +13,9 @@ from dshw.base import jsontext
 from dshw.base.paths import data_dir
 from dshw.base.store import Store
 from dshw.base.text import encodable
-from dshw.redaction import Redactor
+
+if TYPE_CHECKING:
+    from dshw.redaction import Redactor  # slow to load, and every trace reads this store
 
 FILE = "interventions.sqlite"
 
@@ -42,7 +44,7 @@ class Intervention(Struct, frozen=True, kw_only=True):
     detail: str = ""  # the filter, the message, the answer, or a call's new arguments or result
     before: str = ""  # the arguments or the result that the user replaced
 
-    def masked(self, redactor: Redactor) -> "Intervention":
+    def masked(self, redactor: "Redactor") -> "Intervention":
         return replace(self, detail=redactor.text(self.detail), before=redactor.text(self.before))
 
 
@@ -66,7 +68,7 @@ class InterventionStore:
         return [jsontext.decode(body, Intervention) for (body,) in rows]
 
 
-def redact_interventions(redactor: Redactor) -> None:
+def redact_interventions(redactor: "Redactor") -> None:
     with closing(_open()) as store:
         stored = (jsontext.decode(body, Intervention) for (body,) in store.rows("SELECT body FROM interventions"))
         if changed := [(jsontext.dumps(new), old.id) for old in stored if (new := old.masked(redactor)) != old]:
