@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,13 +14,12 @@ from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
 from dshw_tui.console.startup import without_collecting_garbage
+from dshw_tui.console.terminal import when_ended
 from dshw_tui.text.i18n import later
 from dshw_tui.ui.keymap import Keymap
 
 if TYPE_CHECKING:
     from dshw_tui.app import Workbench
-
-_EXIT_TIMEOUT_S = 5
 
 
 @click.command(cls=Command, help=later("Open the workbench on a session, a log file or a home."))
@@ -68,15 +66,11 @@ def _run(app: "Workbench") -> str | None:
     """Run the app. A dropped connection or `kill` ends it as `q` does, so that its work is cancelled and recorded."""
     import asyncio  # noqa: PLC0415 (Textual loads it first, with the collector off)
 
-    if sys.platform != "win32":
+    def leave() -> None:
+        if app.is_running:
+            asyncio.get_running_loop().call_soon_threadsafe(app.exit)
 
-        def leave(*_: object) -> None:
-            signal.alarm(_EXIT_TIMEOUT_S)  # drawing to a terminal that is gone can block for good
-            if app.is_running:
-                asyncio.get_running_loop().call_soon_threadsafe(app.exit)
-
-        for number in (signal.SIGHUP, signal.SIGTERM):
-            signal.signal(number, leave)
+    when_ended(leave)
     return app.run()
 
 
