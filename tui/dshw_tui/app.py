@@ -20,6 +20,7 @@ from textual.content import Content
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
@@ -30,6 +31,7 @@ from dshw.pricing.table import PriceTable
 from dshw.sessions.session import Session
 from dshw.settings import Config
 from dshw_tui.action import Action
+from dshw_tui.console.terminal import CAN_SUSPEND, wait_in_background
 from dshw_tui.features import FEATURES
 from dshw_tui.keys import ACTION_MODULES
 from dshw_tui.sessions.pane import SessionsPane
@@ -59,8 +61,19 @@ if TYPE_CHECKING:
     from dshw_tui.ui.palette import Entry
 
 _MAX_THREADS = 64
-_FIRST_PAINT_DELAY_S = 0.25  # the longest that the first paint waits for the picker's rows
+_FIRST_PAINT_DELAY_S = 0.25  # the longest that a paint waits for the picker's first rows, or for the trace's
+_FIRST_TRACE_WAIT_S = 1  # the longest that the watchers and the panes out of view wait for the first trace
+_ROOMY_FOOTER = 100
 _PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+class _PanesScreen(Screen[None]):
+    def _compositor_refresh(self) -> None:
+        """While painting is held, Textual would draw the whole screen and throw it away."""
+        if self.app._batch_count:
+            self.refresh()
+        else:
+            super()._compositor_refresh()
 
 
 class Workbench(WorkbenchBase, inherit_bindings=False):
@@ -108,9 +121,9 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
         self.picker = SessionsPane(_folder_of(source) if source else None, self._saved)
         self._panes: dict[type[Widget], Widget] = {SessionsPane: self.picker}
-        self._has_all_panes = False
-        self._paint_hold = ExitStack()
-        self.pane_layout = PaneLayout(self.picker, self._saved.zoomed)
+        self._has_all_panes = self.has_started = False
+        self._paint_hold, self._trace_hold = ExitStack(), ExitStack()
+        self.pane_layout = PaneLayout(self.picker, self._saved)
         self.dispatcher = Dispatcher(self, self.pane_layout)
         self._add_feature_actions()
 
@@ -125,7 +138,11 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
                 if function := getattr(module, name := f"action_{action.verb}", None):
                     setattr(self, name, partial(function, self))
 
-    # Starting and ending. The picker's first rows are painted before any other pane is even imported.
+    # Starting and ending. The picker's first rows are painted before any other pane is even imported. The
+    # panes in view come next. The others and the watchers wait for the first trace, or for the user.
+
+    def get_default_screen(self) -> Screen[None]:
+        return _PanesScreen(id="_default")
 
     def compose(self) -> ComposeResult:
         yield self.pane_layout
@@ -155,13 +172,43 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self._has_all_panes = True
         with self.batch_update():
             panes = [self.pane(getattr(feature.load("pane"), feature.pane)) for feature in FEATURES if feature.pane]
-            await self.pane_layout.add([pane for pane in panes if pane is not self.picker], self._saved.panes)
-            self._share_sessions()
+            await self.pane_layout.add([pane for pane in panes if pane is not self.picker])
+            await self._mount_panes([self.trace, *self.pane_layout.in_view])
             if self._source:
                 self._open(self._source)
+                self._trace_hold.enter_context(self.batch_update())  # likewise, and a paint of it all is costly
+        if self._source:
+            self.set_timer(_FIRST_PAINT_DELAY_S, self._trace_hold.close)
+            self.set_timer(_FIRST_TRACE_WAIT_S, self._finish_starting)
+        else:
+            self.call_after_refresh(self.call_later, self._finish_starting)
+
+    async def _mount_panes(self, wanted: Sequence[Pane]) -> None:
+        for pane in await self.pane_layout.mount_panes(wanted):
+            pane.set_sessions(self._sessions)
+            if self._has_opened_a_session and self._source:
+                pane.session_chosen(_folder_of(self._source))
+
+    async def _finish_starting(self) -> None:
+        await self._add_other_panes()
+        if self.has_started or not self.is_running:
+            return
+        self.has_started = True
+        self._trace_hold.close()
+        with self.batch_update():
+            await self._mount_panes(self.pane_layout.panes)
         for feature in FEATURES:
             if feature.watch:
                 feature.load("watch").start(self)
+
+    def on_trace_feed_updated(self) -> None:
+        self._trace_hold.close()
+
+    def on_inspector_first_shown(self) -> None:
+        self.call_after_refresh(self.call_later, self._finish_starting)
+
+    async def on_pane_layout_pane_needed(self) -> None:
+        await self._mount_panes(self.pane_layout.in_view)
 
     def on_unmount(self) -> None:
         self._show_title("")  # for a terminal that cannot restore its own, which must not go on showing counts
@@ -171,6 +218,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             state = SavedState(
                 panes=tuple(pane.NUMBER for pane in self.pane_layout.by_recency),
                 zoomed=self.pane_layout.zoomed,
+                hidden=tuple(sorted(self.pane_layout.hidden)),
+                sizes=self.pane_layout.sizes.steps,
                 order=self.picker.order,
                 themes={self.config.theme: "dark" if self.current_theme.dark else "light"},
                 selections=self.picker.selections(),
@@ -183,8 +232,12 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if isinstance(event, events.InputEvent | events.Paste) and not self.screen_stack:
             return  # it was still queued when the app closed its screens
         # Keys are handled here, in order, so that a burst over a slow link does what the same keys do one by one.
+        if isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded:
+            await self._finish_starting()
         if isinstance(event, events.Key) and not event.is_forwarded:
-            await self._add_other_panes()
+            if not event.is_printable and self.keymap.verb_of(event.key) == "suspend":  # also in a prompt or a dialog
+                self.action_suspend()
+                return
             if self.dispatcher.press(event):
                 return
         elif isinstance(event, events.Paste):  # an input would draw escape sequences as they are, and keep one line
@@ -252,7 +305,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             return
         left, right = self.dispatcher.hints(self._offered())
         if self.demo:
-            left.insert(0, ([(t("DEMO: scripted"), "match")], lambda: None))
+            label = t("DEMO: scripted") if self.size.width >= _ROOMY_FOOTER else t("DEMO")
+            left.insert(0, ([(label, "match")], lambda: None))
         if len(self.screen_stack) == 1:
             right = self._footer_note + right
         for bar in self.screen.query("#hints").results(ButtonBar):
@@ -260,7 +314,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def _offered(self) -> list[Action]:
         """Return the actions that the features put first in the panes' footer for the chosen session."""
-        session = self.picker.subject if self._has_all_panes and len(self.screen_stack) == 1 else None
+        session = self.picker.subject if self.has_started and len(self.screen_stack) == 1 else None
         offering = (module.offered_for for module in ACTION_MODULES if hasattr(module, "offered_for"))
         return [action for offered_for in offering for action in offered_for(self, session)] if session else []
 
@@ -283,7 +337,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.draw_hints()
 
     def _share_sessions(self) -> None:
-        for pane in self.pane_layout.panes:
+        for pane in self.pane_layout.mounted:
             pane.set_sessions(self._sessions)
 
     def _open(self, source: Path) -> None:
@@ -291,7 +345,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if not self._has_all_panes:
             return
         self.trace.open(source)
-        for pane in self.pane_layout.panes:
+        for pane in self.pane_layout.mounted:
             pane.session_chosen(_folder_of(source))
         self.draw_hints()
         if not self._has_opened_a_session:
@@ -302,7 +356,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
                 self.pane_layout.show(self.trace)
 
     def _redraw_panes(self) -> None:
-        for pane in self.pane_layout.panes:
+        for pane in self.pane_layout.mounted:
             pane.redraw()
 
     def on_sessions_pane_listed(self, message: SessionsPane.Listed) -> None:
@@ -318,7 +372,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
         self.picker.point_at(message.folder)
-        for pane in self.pane_layout.panes:
+        for pane in self.pane_layout.mounted:
             pane.trace_moved(message.folder)
         self.draw_hints()
 
@@ -333,6 +387,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if config.theme != before.theme:
             self.theme = THEMES[config.theme].name
         self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
+        self.pane_layout.follow_vacancies(self.pane_layout.panes)
         self.pane_layout.draw_tabs()
         self._redraw_panes()
         self.draw_hints()
@@ -368,6 +423,16 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         from dshw_tui.ui.palette import all_entries  # noqa: PLC0415 (not needed for the first paint)
 
         return all_entries(self, self.dispatcher)
+
+    def action_suspend(self) -> None:
+        if not (CAN_SUSPEND and self._driver and self._driver.can_suspend):
+            self.toast(t("This terminal cannot suspend a program."))
+            return
+        self._show_title("")
+        self.write_to_terminal(_POP_TITLE)
+        with self.suspend():
+            wait_in_background()
+        self.write_to_terminal(_PUSH_TITLE)
 
     def action_quit(self) -> None:  # type: ignore[override]
         self.exit()

@@ -1,6 +1,7 @@
 """The files that `attach` copies into a home, so that the harness does not depend on dshw staying installed."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -24,9 +25,14 @@ def shipped_files(home: Path) -> dict[Path, bytes]:
     return {home / FOLDER / name: data for name, data in _shipped().items()}
 
 
+def is_installed(home: Path) -> bool:
+    """Whether the home holds a bridge, as it does while any of its profiles is attached."""
+    return os.path.isfile(home / FOLDER / LOADER)  # noqa: PTH113 (which raises for a home that cannot be read)
+
+
 def is_from_first_release(home: Path) -> bool:
     """Whether the home holds the bridge of 0.1.0, which does not follow an upgrade."""
-    return (home / FOLDER / LOADER).is_file() and not (home / FOLDER / STAMP).is_file()
+    return is_installed(home) and not (home / FOLDER / STAMP).is_file()
 
 
 def is_from_other_release(home: Path) -> bool:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import select
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import psutil
 import pytest
 
 from dshw_tui.demo.writer import Call
+from dshw_tui.ui.saved_state import load_state
 from tests.support.attached import is_gone, until
 from tests.support.cli import dshw_json
 from tests.support.judging import judge_server
@@ -105,3 +108,47 @@ def test_a_verdict_in_hand_is_recorded_when_the_app_is_ended_from_outside(tmux, 
         tmux.run("kill-server") if ending == "hang-up" else app.terminate()
         until(lambda: is_gone(app))
     assert [verdict["status"] for verdict in dshw_json("judge", "list")] == ["cancelled"]
+
+
+def test_ctrl_z_suspends_the_whole_job_until_it_is_in_the_foreground_again(tmux, home):
+    command = shlex.join([sys.executable, "-m", "dshw_tui", str(simple().save(home))])
+    tmux.run("new-session", "-d", "-x", 120, "-y", 40, "env", "PS1=ready>", "HISTFILE=", "bash", "--norc")
+    tmux.run("send-keys", shlex.join(["sh", "-c", f"{command}; echo ended with $?"]), "Enter")  # wrapped, as by uv
+    tmux.sees("Own cost")
+    app = psutil.Process(int(tmux.run("display-message", "-p", "#{pane_pid}"))).children(recursive=True)[1]
+    tmux.run("send-keys", "1/half", "C-z")
+    tmux.sees("Stopped")
+    tmux.run("send-keys", "bg; echo sent $((6 * 7))", "Enter")
+    tmux.sees("sent 42")
+    until(lambda: app.status() == psutil.STATUS_STOPPED)
+    assert tmux.run("display-message", "-p", "#{alternate_on}").strip() == "0"
+    tmux.run("send-keys", "fg", "Enter")
+    tmux.sees("Own cost")
+    tmux.run("send-keys", "way")
+    tmux.sees("/ halfway")
+    tmux.run("send-keys", "Enter", "q")
+    tmux.sees("ended with 0")
+
+
+def test_with_no_shell_ctrl_z_does_nothing_and_a_terminal_that_vanishes_ends_the_app(home):
+    master, slave = os.openpty()
+    # In a session of its own the terminal is not its controlling one, so closing that sends no signal.
+    command = [sys.executable, "-m", "dshw_tui", simple().save(home)]
+    app = subprocess.Popen(command, stdin=slave, stdout=slave, stderr=slave, start_new_session=True)
+    os.close(slave)
+
+    def sees(text):
+        drawn, deadline = b"", time.monotonic() + 30
+        while text not in drawn:
+            assert select.select([master], [], [], max(0, deadline - time.monotonic()))[0], drawn[-500:]
+            drawn += os.read(master, 1 << 16)
+
+    try:
+        sees(b"Own cost")
+        os.write(master, b"\x1a")
+        sees(b"\x1b[?1049h")  # back on the alternate screen
+        os.close(master)
+        assert app.wait(30) == 0
+    finally:
+        app.kill()
+    assert load_state().panes

@@ -1,10 +1,14 @@
 """Follows the store and the bridge's health in threads. The capture code is loaded there, on first use."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual.message import Message
 
-from dshw.base.errors import Problem
+from dshw.base.errors import DshwError, Problem
+from dshw.base.paths import data_dir
+from dshw.capture.feature import STORE_FILE
+from dshw.harness.bridge_files import is_installed
 from dshw_tui.ui.scoped_pane import ScopedPane
 from dshw_tui.ui.workers import poll, sleep_or_cancel
 
@@ -18,6 +22,21 @@ _SETTLE_S = 0.03  # a held arrow key in the picker then reads only the session i
 _LIVE_POLL_S, _READY_POLL_S, _IDLE_POLL_S = 0.04, 0.1, 1
 _HEALTH_S = 4
 _FIRST_HEALTH_S = 0.5  # the doctor is slow to load, and the first waterfall should not wait for it
+
+
+def may_have_calls(home: Path) -> bool:
+    """Whether the home is attached, or calls are left from when it was. A store that fails has its error to show."""
+    if is_installed(home):
+        return True
+    if not (data_dir() / STORE_FILE).exists():
+        return False
+    from dshw.capture.store import CaptureStore  # noqa: PLC0415 (off the first paint)
+
+    try:
+        with CaptureStore(home, upkeep=False) as store:
+            return store.last_id() > 0
+    except DshwError:
+        return True
 
 
 class CallFeed:

@@ -14,7 +14,7 @@ from dshw.capture.joins import span_of_call
 from dshw.sessions.session import Session
 from dshw_tui.capture.call_list import CallList
 from dshw_tui.capture.call_reader import CaptureReader
-from dshw_tui.capture.feed import CALLS_KEPT, CallFeed, HealthFeed
+from dshw_tui.capture.feed import CALLS_KEPT, CallFeed, HealthFeed, may_have_calls
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Piece, joined
@@ -88,6 +88,11 @@ class CapturePane(ScopedPane):
     @property
     def is_empty(self) -> bool:
         return not (self.calls.length or self._feed.filter)
+
+    def vacancy(self) -> Line:
+        if may_have_calls(self.workbench.home):
+            return []
+        return [(t("Not attached. {key} attaches dshw, to see what the model is sent.", key=self._key("setup")), "dim")]
 
     def on_resize(self) -> None:
         self.set_class(self.size.height >= _ROOM_FOR_BOTH, "-tall")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +13,8 @@ from textual.timer import Timer
 from textual.worker import Worker
 
 from dshw.base.errors import DshwError
+from dshw.base.paths import data_dir
+from dshw.judge.feature import STORE_FILE
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
@@ -22,6 +25,19 @@ if TYPE_CHECKING:
     from dshw.judge.verdict import Verdict
 
 _REDRAW_S = 0.2
+
+
+def _has_verdicts() -> bool:
+    """A store that fails counts as having some, so that the pane shows its error."""
+    if not (data_dir() / STORE_FILE).exists():
+        return False
+    from dshw.judge.store import JudgeStore  # noqa: PLC0415 - the judge is slow to load
+
+    try:
+        with closing(JudgeStore()) as store:
+            return store.revision() > 0
+    except DshwError:
+        return True
 
 
 class JudgePane(ScopedPane):
@@ -58,6 +74,14 @@ class JudgePane(ScopedPane):
     @property
     def is_empty(self) -> bool:
         return not (self.fills_screen or self.history.selected)
+
+    def vacancy(self) -> Line:
+        if self._live or _has_verdicts():
+            return []
+        key_for = self.workbench.keymap.key_for
+        if self.workbench.config.judge.models:
+            return [(t("No verdicts yet. {key} in the sessions asks for one.", key=key_for("compare")), "dim")]
+        return [(t("No verdicts yet. {key} sets up a judge.", key=key_for("setup")), "dim")]
 
     def take_focus(self) -> None:
         self.screen.set_focus(self.view.report if self.fills_screen else self.history.list)

@@ -83,6 +83,9 @@ class KoboldPane(Pane):
     def is_empty(self) -> bool:
         return not self._configured
 
+    def vacancy(self) -> Line:
+        return [] if self._configured else self._hint(t("{key} sets up a local model.", key=self._key("setup")))
+
     def on_mount(self) -> None:
         self._turn_to("jobs")
 

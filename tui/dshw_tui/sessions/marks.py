@@ -33,7 +33,7 @@ def keep_marks_current(
     workbench: WorkbenchBase, listed: Callable[[], Listing | None], post: Callable[[MarksChanged], object]
 ) -> None:
     """Post the marks whenever they change, until cancelled. No log is examined before the list is complete."""
-    while (listing := listed()) is None or listing.unread:
+    while not workbench.has_started or (listing := listed()) is None or listing.unread:
         sleep_or_cancel(_POLL_S / 8)
     marker = _Marker(workbench)
     poll(

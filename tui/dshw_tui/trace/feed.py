@@ -49,9 +49,9 @@ class TraceFeed:
         self.progress = 0.0  # the share of the log that the first read has covered
         self._next_progress_at = time.monotonic() + _PROGRESS_S
 
-    def run(self) -> None:
+    def run(self, at_once: bool = False) -> None:
         """Follow the session until the worker is cancelled."""
-        sleep_or_cancel(_SETTLE_S)
+        sleep_or_cancel(0 if at_once else _SETTLE_S)
         while True:
             self._follow_until_prices_change()
 

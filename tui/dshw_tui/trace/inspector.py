@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
+from textual.message import Message
+
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw_tui.text.document import Document
@@ -27,6 +29,9 @@ class Inspector(TabbedReader):
         "decisions": later("Decisions"),
     }
 
+    class FirstShown(Message):
+        """It has shown a row for the first time."""
+
     def __init__(self) -> None:
         super().__init__()
         self.explanation: Explanation | None = None  # of the outline that it is given
@@ -34,7 +39,7 @@ class Inspector(TabbedReader):
         self.others: list[Session] = []  # the home's sessions, among which are this one's subagents and forks
         self._subject: tuple[Outline, int] | None = None
         self._decisions_shown: SessionDecisions | None = None
-        self._stale = False
+        self._stale = self._has_shown = False
 
     def inspect(self, outline: Outline | None, position: int = 0) -> None:
         """Show the row at `position`, or nothing if there is no outline."""
@@ -57,6 +62,9 @@ class Inspector(TabbedReader):
 
     def on_reader_ready(self, ready: Reader.Ready) -> None:
         self.call_later(self._catch_up)  # once the reader has taken it
+        if ready.lines and not self._has_shown:
+            self._has_shown = True
+            self.post_message(self.FirstShown())
 
     def _builder(self) -> Callable[[], Document]:
         if self._subject is None:

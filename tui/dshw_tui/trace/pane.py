@@ -29,6 +29,7 @@ from dshw_tui.trace.waterfall import Waterfall, WaterfallState
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.sizes import Border, Sizes
 from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
@@ -36,13 +37,14 @@ if TYPE_CHECKING:
 
 _VIEW_STATES_KEPT = 100
 _READ_LINES = 3
+_WATERFALL_FR = 62
 
 
 class TracePane(Pane):
     NUMBER, TITLE, COLUMN = 2, later("Trace"), "main"
     KEY_SCOPES = ("trace", "inspector", "run")
     DEFAULT_CSS = """
-    TracePane > #waterfall { height: 62fr; }
+    TracePane > #waterfall { min-height: 5; }
     TracePane > Inspector { height: 38fr; }
     TracePane.-reading > Inspector { height: 150fr; }
     """
@@ -94,6 +96,14 @@ class TracePane(Pane):
     def is_empty(self) -> bool:
         return self.feed is None
 
+    def inner_border(self, alone: bool) -> tuple[Border, int] | None:
+        if self.screen.focused is not self.inspector:
+            return "inspector", -1
+        return None if alone else ("inspector", 1)  # alone, it has taken the waterfall's place
+
+    def set_sizes(self, sizes: Sizes) -> None:
+        self._frame.styles.height = sizes.height_above("inspector", _WATERFALL_FR)
+
     def guide(self) -> list[Line]:
         return trace_guide()
 
@@ -116,7 +126,7 @@ class TracePane(Pane):
         was_empty = self.is_empty
         self.feed = TraceFeed(source, self.workbench, self._others, self)
         self.waterfall.clear(state, [[(t("Reading the log…"), "dim")]])
-        in_thread(self, "feed", self.feed.run)
+        in_thread(self, "feed", partial(self.feed.run, at_once=was_empty))
         self.redraw()
         if was_empty:
             self.workbench.draw_hints()

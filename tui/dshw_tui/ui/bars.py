@@ -13,6 +13,11 @@ Button = tuple[Line, Callable[[], object]]  # its label, and what a click does
 
 # The status may take a sixth of a bar, or more of a bar that has room to spare beside the usual keys.
 _KEYS_CELLS, _STATUS_SHARE = 60, 0.6
+_FIRST_KEPT = 3
+
+
+def _cells(buttons: Sequence[Button]) -> int:
+    return sum(width_of(label) + 2 for label, _ in buttons)
 
 
 class LineBar(Widget):
@@ -30,7 +35,10 @@ class LineBar(Widget):
 
 
 class ButtonBar(LineBar):
-    """Clickable labels. Those of `last` stand at the right, and are the last to go where room runs out."""
+    """Clickable labels. Those of `last` stand at the right.
+
+    Where room runs out, those of `first` go from the end. In a crowd, the very last gives way to the first few.
+    """
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(self._lay_out, id)
@@ -48,9 +56,11 @@ class ButtonBar(LineBar):
         room = max(width / 6, (width - _KEYS_CELLS) * _STATUS_SHARE)
         fitting = [button for button in self._status if width_of(button[0]) <= room]
         first, last = list(self._first), [*(fitting[:1] or self._status[-1:]), *self._last]
-        while first and sum(width_of(label) + 2 for label, _ in first + last) > width:
+        if len(last) > 2 and _cells(first[:_FIRST_KEPT] + last) > width:
+            last.pop()
+        while first and _cells(first + last) > width:
             first.pop()
-        spare = width - sum(width_of(label) + 2 for label, _ in first + last)
+        spare = width - _cells(first + last)
         gap: list[Button] = [([(" " * (spare - 2), "plain")], lambda: None)] if first and last and spare >= 2 else []
         self._shown = first + gap + last
         return [piece for label, _ in self._shown for piece in [(" ", "plain"), *label, (" ", "plain")]]

@@ -66,6 +66,7 @@ class WorkbenchBase(App[str]):
     prices: PriceTable  # a new object whenever the settings change, which shows that costs are out of date
     keymap: Keymap
     demo: bool  # everything shown is scripted
+    has_started: bool  # the first trace is on screen, so other work no longer delays it
 
     @property
     def now_ms(self) -> int:

@@ -9,6 +9,7 @@ from dshw.sessions.session import Session
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.interface import WorkbenchBase, workbench_of
+from dshw_tui.ui.sizes import Border, Sizes
 
 
 class Pane(Vertical):
@@ -32,8 +33,22 @@ class Pane(Vertical):
         """The footer offers none of an empty pane's keys. Call the app's `draw_hints` when this changes."""
         return False
 
+    def vacancy(self) -> Line:
+        """If no session has anything for this pane, return a few words on how to change that. It then shrinks to them.
+
+        This is called in a thread, every second, and first before the pane is mounted.
+        """
+        return []
+
+    def inner_border(self, alone: bool) -> tuple[Border, int] | None:
+        """Return the pane's own border that resizes the part in focus, if any, and the direction that enlarges it."""
+        return None
+
+    def set_sizes(self, sizes: Sizes) -> None:
+        """Called whenever the panes are laid out, for a pane that has a border of its own to place."""
+
     def badge(self) -> Line:
-        """Return a short note for the pane's tab, which is shown while the pane is hidden."""
+        """Return a short note for the pane's tab, which is shown while the pane is out of view."""
         return []
 
     def heading(self) -> Line:

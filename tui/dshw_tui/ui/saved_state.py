@@ -33,6 +33,8 @@ class SavedState(Struct):
     version: int = VERSION
     panes: tuple[int, ...] = ()  # their numbers, starting with the one in focus
     zoomed: bool = False
+    hidden: tuple[int, ...] = ()
+    sizes: dict[str, int] = field(default_factory=dict)  # the steps by which each border was moved
     order: Order = "recent"
     # From the setting to the theme chosen over it, so that changing the setting wins.
     themes: dict[ThemeName, ThemeName] = field(default_factory=dict)
