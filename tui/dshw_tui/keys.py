@@ -77,10 +77,14 @@ _SHARED_VERBS: dict[str, tuple[str, ...]] = {
     "next_pane": ("tab",),
     "previous_pane": ("shift+tab",),
     "zoom": ("z",),
+    "grow": ("}",),
+    "shrink": ("{",),
+    "hide_pane": ("_",),
     "toggle_bell": ("b",),
     "theme": ("T",),
     "help": ("?",),
     "palette": ("ctrl+p", ":"),
+    "suspend": ("ctrl+z",),
     "quit": ("q", "ctrl+c"),
 }
 
@@ -94,12 +98,17 @@ _SHARED_ACTIONS = (
     Action("desk", "next_pane", later("Next pane")),
     Action("desk", "previous_pane", later("Previous pane")),
     Action("desk", "zoom", later("Fill the screen with this pane, or undo that"), later("zoom")),
+    Action("desk", "grow", later("Make this part of the screen larger")),
+    Action("desk", "shrink", later("Make this part of the screen smaller")),
+    Action("desk", "hide_pane", later("Hide this pane, or stop hiding it")),
     Action("view", "back", later("Go back"), later("back")),
     Action("view", "help", later("List the keys of this view"), later("help")),
+    Action("view", "suspend", later("Suspend, until fg in the shell")),
     Action("view", "quit", later("Quit"), later("quit")),
     Action("app", "theme", later("Switch between the dark and light themes")),
     Action("app", "help", later("List the keys of this pane"), later("help")),
     Action("app", "palette", later("Search all commands"), later("commands")),
+    Action("app", "suspend", later("Suspend, until fg in the shell")),
     Action("app", "quit", later("Quit"), later("quit")),
 )
 
@@ -114,7 +123,7 @@ _SCOPE_ORDER = (
 )
 _APP_VERB_ORDER = (
     "needs_me next previous findings request usage changes context decisions search export plugins * "
-    "toggle_bell theme help palette quit"
+    "toggle_bell theme help palette suspend quit"
 )
 
 
