@@ -18,6 +18,7 @@ SCENES = {
         "2jj",
         ["├ ✓ Check the queue logic", "429 RATE_LIMIT", "× $0.66/M", "^o attaches dshw", "No verdicts"],
     ),
+    "stats-120x32": ((120, 32), "", "S", ["[Tools 5]", "▌bash", "Failures↓", "Failures · by day · bash"]),
     "transcript-80x24": ((80, 24), "", "nV", ["Transcript", "✗ ▸ bash", "assert 50 == 0", "V trace"]),
     "transcript-120x32-light": (
         (120, 32),
@@ -38,6 +39,7 @@ def test_scene(snap_compare, demo, write_config, scene):
         for key in ["", *keys]:
             await screen.press(*key)
             await screen.settled()
+            await screen.loses("still reading")
             await screen.until(lambda: all(text.is_current for text in screen.app.screen.query("Scroll")))
         await screen.sees(*expected)
         await screen.until(lambda: screen.capabilities.is_current, "the scan")
