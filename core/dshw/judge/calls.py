@@ -106,7 +106,7 @@ class JudgeCaller:
         grammar.note(reply)
         try:
             read_scores(reply, tags, case.scale)
-        except DshwError:  # the first reply is what shows that a server takes a grammar
+        except DshwError:  # this reply may be the first sign that the server takes a grammar
             if not held and (held := await grammar.holding(chat, tags)):
                 reply = await self._ask(call, judge, held, logprobs)
         return replace(reply, adapted=(*reply.adapted, HELD)) if held else reply

@@ -1,5 +1,6 @@
 """Holds a local model to the form of a judge's reply. Left to itself, a small one seldom writes its tags."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,27 +16,41 @@ HELD = problem("grammar", "A grammar makes the model write its scores.")
 
 _SMALL = 4.5e9  # parameters
 _REASON_CHARS = 400
+_LOOK_S = 3
 _OWN_FORMS = {"grammar", "json_schema", "response_format"}
 
 
 class Grammar:
     """Chooses the grammar for one judge.
 
-    The local model is described by `ready`. Another server is asked nothing until a reply has shown what it is.
+    The local model is described by `ready`. Another server is asked what it is if it is `nearby`, on this machine.
+    One elsewhere is asked nothing until a reply has shown that it takes a grammar.
     """
 
-    def __init__(self, api: Api, ready: Callable[[], Awaitable[Info]] | None = None) -> None:
-        self._api, self._ready = api, ready
+    def __init__(self, api: Api, ready: Callable[[], Awaitable[Info]] | None = None, *, nearby: bool = False) -> None:
+        self._api, self._ready, self._unasked = api, ready, nearby
         self._met: Info | None = None
+        self._asking = asyncio.Lock()
 
     def note(self, reply: Reply) -> None:
-        self._met = Info(reply.server, reply.model)
+        if reply.server != "other":
+            self._met = Info(reply.server, reply.model)
+
+    async def _info(self) -> Info | None:
+        if self._ready:
+            return await self._ready()
+        async with self._asking:
+            if self._unasked:
+                self._unasked = False
+                with suppress(ModelError, TimeoutError):  # the chat itself will report a server that is down
+                    self._met = await asyncio.wait_for(self._api.identify(), _LOOK_S)
+        return self._met
 
     async def holding(self, chat: Chat, tags: Sequence[str]) -> Chat | None:
         """Return the chat with a grammar, or None if the model needs none, takes none or has one of the user's."""
         if _OWN_FORMS & chat.extra.keys():
             return None
-        info = await self._ready() if self._ready else self._met
+        info = await self._info()
         if not info or info.kind == "other":
             return None
         size = None

@@ -97,7 +97,7 @@ async def _over_http(chosen: JudgeModel, config: Config, stack: AsyncExitStack) 
         str(endpoint.url),
         max_tokens=_DEEPSEEK_MAX_TOKENS if deepseek else None,
         extra=_effort_fields(chosen.effort, deepseek),
-        grammar=Grammar(Api(client)),
+        grammar=Grammar(Api(client), nearby=endpoint.on_this_machine),
     )
 
 

@@ -68,8 +68,7 @@ async def test_ollama(tmp_path, write_config, monkeypatch):
             error = await refusal(client.chat(chat("hi", (Image("image/png", image),), max_tokens=1)))
             assert error.code == "no_vision"
 
-            grammar = Grammar(Api(client))
-            grammar.note(reply)
+            grammar = Grammar(Api(client), nearby=True)
             assert len(await scores_under_the_default_grammar(client, grammar, monkeypatch)) == 2
         probe = await soon(lambda: dshw_json("judge", "probe", code=1))
         assert probe["error"]["code"] == "CONTEXT_WINDOW_EXCEEDED"
