@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dshw.guard.effects import access, control, databases, disks, files, git, network
+from dshw.guard.effects import access, control, databases, disks, files, git, network, safeguards
 from dshw.guard.effects.effect import Effect
 from dshw.shell.command import Command
 from dshw.shell.script import Script
@@ -36,7 +36,9 @@ def effects_of(command: Command, script: Script) -> Iterator[Effect]:
             for effect in reader(command):
                 yield effect
                 yield from control.following_from(effect)
+                yield from safeguards.following_from(effect)
     yield from control.effects_of(command)
+    yield from safeguards.effects_of(command)
     if command.program in network.SENDERS:
         yield from network.sent_secrets(command, script)
     if command.code and network.runs_a_download(command, script):

@@ -1,19 +1,17 @@
 """Commands by which an agent would do what only its user may: control a run, or change the store that does."""
 
-import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cache
 
 from dshw.base.paths import data_dir
 from dshw.guard.effects.effect import REMOVALS, Effect
-from dshw.shell import paths
+from dshw.guard.effects.safeguards import comparable, dshw_words
 from dshw.shell.command import Command
 from dshw.shell.placeholders import UNKNOWN
 
 _STORE = "control.sqlite"
-_FILES = (_STORE, f"{_STORE}-wal", f"{_STORE}-shm")
+_FILES = (_STORE, f"{_STORE}-wal", f"{_STORE}-shm", f"{_STORE}-armed")
 _ONLY_LOOKS = {"live": ("list", "show"), "break": ("list",)}
 _ONLY_NAMES = frozenset({"ls", "dir", "stat", "file", "du", "test", "[", "echo", "printf", "grep", "rg", "git"})
 _IN_CODE = re.compile(r"\b(?:from|import)\s+dshw(?:\.live|_tui\.live)\b|\bfrom\s+dshw\s+import\s+live\b")
@@ -35,28 +33,19 @@ def following_from(effect: Effect) -> Iterator[Effect]:
     """Yield the loss of the store, if it goes with its folder or with a glob."""
     if effect.kind in REMOVALS and effect.path:
         folder, _, name = effect.path.rpartition("/")
-        is_match = folder.lower() == _data_folder() and any(fnmatchcase(file, name) for file in _FILES)
-        if is_match or effect.path.lower() == _data_folder():
+        is_match = folder.lower() == comparable(data_dir()) and any(fnmatchcase(file, name) for file in _FILES)
+        if is_match or effect.path.lower() == comparable(data_dir()):
             yield Effect("touch-control-store", effect.path)
 
 
 def _controls_a_run(command: Command) -> bool:
     if command.code and _IN_CODE.search(command.code):
         return True
-    words = command.options(("--home",)).operands if command.program in ("dshw", "dshw_tui") else []
+    words = dshw_words(command)
     return len(words) > 1 and words[0] in _ONLY_LOOKS and words[1] not in _ONLY_LOOKS[words[0]]
 
 
 def _is_store(path: str) -> bool:
     """Whether it is the store's name in dshw's data folder, in a folder of that name, or in one that is not known."""
     folder, _, name = path.lower().rpartition("/")
-    return name in _FILES and (folder == _data_folder() or folder.endswith(("/dshw", UNKNOWN)))
-
-
-def _data_folder() -> str:
-    return _resolved(os.fspath(data_dir()))
-
-
-@cache
-def _resolved(folder: str) -> str:
-    return paths.resolve(folder, "/", backslashes=paths.on_windows(folder)).lower()
+    return name in _FILES and (folder == comparable(data_dir()) or folder.endswith(("/dshw", UNKNOWN)))

@@ -25,6 +25,7 @@ Kind = Literal[
     "fork-bomb",
     "control-run",
     "touch-control-store",
+    "change-safeguards",
     "unparsed",
     "past-limit",
 ]

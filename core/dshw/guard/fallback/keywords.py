@@ -93,6 +93,13 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
     ),
     "control-run": (("dshw", r"\b(?:live|break)\b"),),
     "touch-control-store": ((r"control\.sqlite",), *_DELETES, (_MOVES,)),
+    "change-safeguards": (
+        ("dshw", r"\b(?:config|detach|migrate|forget)\b"),
+        (r"guard-(?:rules|policy|last-rules)|last-config|cordis\.patch|[/\\]dshw\b",),
+        (r"config\.yaml", rf"{_WRITES}|\s-\w{{0,9}}i"),
+        *_DELETES,
+        (_MOVES,),
+    ),
     "unparsed": (),  # it takes one of the verbs above as well
     "past-limit": (),  # the bridge measures this itself
 }

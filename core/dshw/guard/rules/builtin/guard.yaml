@@ -28,6 +28,14 @@
   stops: ["sqlite3 ~/.local/share/dshw/control.sqlite 'insert into orders default values'", rm $DSHW_DIR/control.sqlite]
   allows: [ls ~/.local/share/dshw/control.sqlite, sqlite3 data/control.sqlite .tables]
 
+- id: own-safeguards
+  decision: ask
+  reason: This would change the settings, rules or records by which dshw guards this run.
+  instead: Tell the user what to change, and let them do it.
+  effects: [change-safeguards]
+  stops: [dshw config set guard.enabled false, dshw detach, echo x >> ~/.config/dshw/guard-rules.yaml]
+  allows: [dshw config, dshw migrate --dry-run, cat ~/.config/dshw/guard-rules.yaml, echo x >> config.yaml]
+
 - id: drill-deny
   decision: deny
   reason: This is the harmless probe by which `dshw guard drill` tests a denial.
