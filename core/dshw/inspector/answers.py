@@ -23,14 +23,16 @@ from dshw.capture.calls import CapturedCall, Json, call_filter
 from dshw.capture.diff import CallChange, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.extension.tools import ToolContext
+from dshw.guard.session_decisions import SessionDecisions
 from dshw.home import Home
 from dshw.inspector.tools import DebuggerArguments
+from dshw.live.rows import CallSearch
 from dshw.pricing.currency import Currency
 from dshw.redaction import Redactor
 from dshw.secrets.family import family_of, shared_memory
 from dshw.secrets.logs import find_log, recall_from
 from dshw.sessions.dsh.layout import look_at
-from dshw.sessions.outline import Outline
+from dshw.sessions.outline import Holders, Outline, call_terms_in
 from dshw.sessions.records import session_record
 from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
@@ -281,7 +283,11 @@ class _Inspector:
         return {"total": len(items), name: rows} | ({"next_offset": end} if end < len(items) else {})
 
     def _spans(self, outline: Outline) -> list[Span]:
-        positions = outline.matching(self._question.filter) if self._question.filter else outline.visible()[1:]
+        text, trace = self._question.filter, outline.trace
+        terms = call_terms_in(text)
+        decisions = SessionDecisions().refreshed(self._home.path, trace.session.id) if terms else None
+        holders: Holders = {term: CallSearch(term).spans(trace, decisions) for term in terms}
+        positions = outline.matching(text, holders=holders) if text else outline.visible()[1:]
         return [outline.rows[position].span for position in positions]
 
     def _short(self, text: str, limit: int = 120) -> str:

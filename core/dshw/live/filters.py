@@ -11,7 +11,7 @@ from msgspec import Struct
 from dshw.base.errors import UsageError
 from dshw.live.runs import Call, Stage
 from dshw.sessions.dsh.tools import TOOLS, command_of, gist, parse_arguments
-from dshw.sessions.filters import all_of, comparable_path, fold, one_of, parse_duration
+from dshw.sessions.filters import GUARD_DECISIONS, all_of, comparable_path, fold, one_of, parse_duration
 from dshw.sessions.spans import Span
 
 _PATH_ARGUMENTS = ("file_path", "path", "workdir")
@@ -40,7 +40,7 @@ class Filter:
         makers: dict[str | None, Callable[[str], Test]] = {
             None: _mentions,
             "tool": _calls_tool,
-            "path": _names_path,
+            "path": names_path,
             "guard": _ruled,
             "is": _ended,
             "slower": _slower,
@@ -116,7 +116,7 @@ def _calls_tool(value: str) -> Test:
     return _on_call(lambda call: fnmatchcase(fold(call.tool), fold(value)))
 
 
-def _names_path(value: str) -> Test:
+def names_path(value: str) -> Test:
     """Match a glob against any run of whole parts of a path, so that `src` and `*.py` both find `/w/src/a.py`."""
     pattern = _resolved(value, "")
 
@@ -150,7 +150,7 @@ def _paths_in(call: Call) -> Iterator[str]:
 
 
 def _ruled(value: str) -> Test:
-    decision = one_of("guard", value, ("ask", "deny", "allow"))
+    decision = one_of("guard", value, GUARD_DECISIONS)
     return _on_call(lambda call: (call.verdict.decision if call.verdict else "allow") == decision)
 
 

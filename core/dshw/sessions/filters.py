@@ -19,6 +19,7 @@ _TERM = re.compile(r"""([-!]?)(?:([A-Za-z]+)[:：])?(?:["“]([^"”]*)["”]?|'
 _OTHER_WORDS = {"status": "is", "state": "is", "dir": "cwd", "folder": "cwd", "workspace": "cwd", "after": "since"}
 _AGE = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhdw])")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+GUARD_DECISIONS = ("ask", "deny", "allow")  # what `guard:` takes
 
 
 def all_of(

@@ -5,20 +5,28 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from operator import attrgetter
-from typing import get_args
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import UsageError
-from dshw.sessions.filters import all_of, fold, one_of, parse_duration
+from dshw.sessions.filters import GUARD_DECISIONS, all_of, fold, one_of, parse_duration
 from dshw.sessions.spans import STORED_KINDS, Kind, Span, SpanStatus, changes_between
 from dshw.sessions.trace import Trace
 
+
+class CallTerm(NamedTuple):
+    """A term of a filter that a row alone cannot answer. It takes the call's arguments, or the guard's records."""
+
+    key: Literal["path", "guard"]
+    value: str
+
+
 Key = int | str
 """Names the same row in a later snapshot of a growing trace."""
-Holders = Mapping[str, Collection[int]]
-"""For each word of a filter, the ids of the spans whose full text holds it."""
+Holders = Mapping[str | CallTerm, Collection[int]]
+"""For each word of a filter, the ids of the spans whose full text holds it. For a term, of those that match it."""
 
 _DEEPEST = 12  # calls nested further stand beside their parent
 _id_of, _role_of = attrgetter("id"), attrgetter("kind", "parent")
@@ -222,12 +230,23 @@ def _failed_only_by_child(row: OutlineRow) -> bool:
 
 def words_in(text: str) -> list[str]:
     """Return the words and quoted phrases that a filter looks for. A bad filter raises `UsageError`."""
-    words: dict[str, tuple[()]] = {}
-    _span_filter(text, 0, lambda word: words.setdefault(word, ()))
-    return list(words)
+    return [each for each in _sought_by(text) if isinstance(each, str)]
 
 
-def _span_filter(text: str, now_ms: int, holders_of: Callable[[str], Collection[int]]) -> Callable[[Span], bool]:
+def call_terms_in(text: str) -> list[CallTerm]:
+    """Return the terms of a filter that match nothing without `Holders`. A bad filter raises `UsageError`."""
+    return [each for each in _sought_by(text) if isinstance(each, CallTerm)]
+
+
+def _sought_by(text: str) -> list[str | CallTerm]:
+    sought: dict[str | CallTerm, tuple[()]] = {}
+    _span_filter(text, 0, lambda each: sought.setdefault(each, ()))
+    return list(sought)
+
+
+def _span_filter(
+    text: str, now_ms: int, holders_of: Callable[[str | CallTerm], Collection[int]]
+) -> Callable[[Span], bool]:
     def mentions(value: str) -> Callable[[Span], bool]:
         wanted, holders = fold(value), holders_of(value)
         return lambda span: span.id in holders or wanted in fold(f"{span.name} {span.detail} {span.outcome}")
@@ -248,4 +267,19 @@ def _span_filter(text: str, now_ms: int, holders_of: Callable[[str], Collection[
             raise UsageError("bad_filter", "Cannot read {value!r} as a duration. Try 0.5s, 10s or 2m.", value=value)
         return lambda span: span.kind != "turn" and span.reach_ms(now_ms) - span.start_ms > least.total_seconds() * 1000
 
-    return all_of(text, {None: mentions, "is": has_state, "kind": has_kind, "tool": calls_tool, "slower": slower})
+    def has_term(term: CallTerm) -> Callable[[Span], bool]:
+        holders = holders_of(term)
+        return lambda span: span.id in holders
+
+    return all_of(
+        text,
+        {
+            None: mentions,
+            "is": has_state,
+            "kind": has_kind,
+            "tool": calls_tool,
+            "slower": slower,
+            "path": lambda value: has_term(CallTerm("path", value)),
+            "guard": lambda value: has_term(CallTerm("guard", one_of("guard", value, GUARD_DECISIONS))),
+        },
+    )

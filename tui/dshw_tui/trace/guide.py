@@ -24,5 +24,7 @@ def trace_guide() -> list[Line]:
         guide_line("is:problem", t("or ok, failed, cancelled, interrupted, open, unfinished")),
         guide_line("kind:model", t("or turn, tool, approval, retry, compaction, subagent")),
         guide_line("tool:bash,mcp*", t("a call to one of these tools")),
+        guide_line("path:src/*.py", t("a call that names such a path")),
+        guide_line("guard:ask", t("or deny, allow: what the guard said of a call")),
         guide_line("slower:5s", t("took longer than that")),
     ]

@@ -5,16 +5,19 @@ First lines are at hand, so their matches show at once. The full text is searche
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from textual.dom import DOMNode
 
 from dshw.base.errors import DshwError, Problem
-from dshw.sessions.outline import Outline, words_in
+from dshw.sessions.outline import CallTerm, Holders, Outline, call_terms_in, words_in
 from dshw_tui.ui.workers import LatestJob, sleep_or_cancel
 
 if TYPE_CHECKING:
     from dshw.analysis.search.in_run import RunSearch, SpanHit, SpanHits
+    from dshw.guard.session_decisions import SessionDecisions
+    from dshw.live.rows import CallSearch
 
 _TYPING_S = 0.08  # so that a word is sought once, and not for each of its letters
 
@@ -28,6 +31,10 @@ class Query(NamedTuple):
     def words(self) -> list[str]:
         """What it looks for in the text. A bad filter raises `DshwError`."""
         return [*words_in(self.find), *words_in(self.filter)]
+
+    @property
+    def terms(self) -> list[CallTerm]:
+        return [*call_terms_in(self.find), *call_terms_in(self.filter)]
 
 
 class Matches(NamedTuple):
@@ -45,10 +52,13 @@ class Matches(NamedTuple):
         return next((hits[span_id][0] for hits in self.hits.values() if span_id in hits), None)
 
 
-def matches_in(outline: Outline, query: Query, hits: "Mapping[str, SpanHits] | None" = None) -> Matches:
+def matches_in(
+    outline: Outline, query: Query, hits: "Mapping[str, SpanHits] | None" = None, calls: Holders | None = None
+) -> Matches:
+    holders = dict(chain((hits or {}).items(), (calls or {}).items()))
     texts = query.filter, query.find
-    passing, found = (outline.matching(text, query.bookkeeping, hits) if text else [] for text in texts)
-    is_whole = hits is not None or not query.words
+    passing, found = (outline.matching(text, query.bookkeeping, holders) if text else [] for text in texts)
+    is_whole = hits is not None or not (query.words or query.terms)
     return Matches(query, passing, outline.with_ancestors(passing), found, hits or {}, is_whole)
 
 
@@ -58,24 +68,30 @@ class RowSearch:
     def __init__(self, node: DOMNode, done: Callable[[Matches], object]) -> None:
         self._job, self._done = LatestJob(node, "search"), done
         self._searches: dict[str, RunSearch] = {}  # by word
+        self._calls: dict[CallTerm, CallSearch] = {}
 
     def cancel(self) -> None:
         self._job.cancel()
 
-    def run(self, outline: Outline, query: Query) -> None:
+    def run(self, outline: Outline, query: Query, decisions: "SessionDecisions | None") -> None:
         if query.filter or query.find:
-            self._job.run(partial(self._search, outline, query), self._done)
+            self._job.run(partial(self._search, outline, query, decisions), self._done)
         else:
-            self._searches = {}
+            self._searches, self._calls = {}, {}
 
-    def _search(self, outline: Outline, query: Query) -> Matches:
+    def _search(self, outline: Outline, query: Query, decisions: "SessionDecisions | None") -> Matches:
         from dshw.analysis.search.in_run import RunSearch  # noqa: PLC0415 (not needed until somebody searches)
+        from dshw.live.rows import CallSearch  # noqa: PLC0415
 
         words, known = query.words, self._searches
         sleep_or_cancel(0 if known.keys() >= set(words) else _TYPING_S)
         self._searches = searches = {word: known.get(word) or RunSearch(word) for word in words}
+        self._calls = terms = {term: self._calls.get(term) or CallSearch(term) for term in query.terms}
         try:
+            calls: Holders = {
+                term: search.spans(outline.trace, decisions, sleep_or_cancel) for term, search in terms.items()
+            }
             hits = {word: search.hits(outline.trace, sleep_or_cancel) for word, search in searches.items()}
         except DshwError as error:
             return matches_in(outline, query, {})._replace(problem=error.problem)
-        return matches_in(outline, query, hits)
+        return matches_in(outline, query, hits, calls)

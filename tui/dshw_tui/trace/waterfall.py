@@ -81,7 +81,7 @@ class Waterfall(VirtualList):
         if state.key is None:
             state.key, state.following = outline.rows[outline.starting_point].key, outline.trace.session.is_live
         self._update_rows(reveal=arriving)
-        self._search.run(outline, self.matches.query)
+        self._search.run(outline, self.matches.query, self.decisions)
 
     def _take_matches(self, matches: Matches) -> None:
         self.matches = matches
@@ -96,7 +96,7 @@ class Waterfall(VirtualList):
         if (query := Query(state.filter, self.find_text, self._bookkeeping)) != self.matches.query:
             self.matches = matches_in(outline, query)
             self._search.cancel()
-            self._search.run(outline, query)
+            self._search.run(outline, query, self.decisions)
         likely = self._shown[self.cursor] if self.cursor < len(self._shown) else 0
         if state.filter:
             self._shown = self._existing(self.matches.shown)
