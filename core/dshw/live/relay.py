@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +22,7 @@ from dshw.live.filters import Filter
 from dshw.live.guests import host_of
 from dshw.live.interventions import Intervention, InterventionStore
 from dshw.live.orders import Order, Receipt
-from dshw.live.runs import Run
+from dshw.live.runs import Pending, Run
 from dshw.live.store import Breakpoint, ControlStore
 from dshw.redaction import Redactor
 from dshw.secrets.family import family_of
@@ -54,6 +55,7 @@ class Relay:
         self._report: _Report | None = None  # the latest, with all the receipts and interventions not yet stored
         self._is_published = True
         self._shown: set[object] = set()  # the ids of the waits and orders whose text the files may hold
+        self._must_erase = False
         self._settings: tuple[bool, list[Breakpoint]] = False, []
         self._revision: object = None
         self._looked_at = 0.0
@@ -97,6 +99,8 @@ class Relay:
     def _run(self) -> None:
         with suppress(DshwError):
             self._store.remove_ended()
+            self._store.refresh_armed()
+            self._shown.update(each.id for harness in self._store.harnesses() for each in _pending_in(harness.runs))
         is_open = True
         while is_open:
             try:
@@ -105,6 +109,7 @@ class Relay:
                 if is_open:
                     self._look()
                 self._save_interventions()
+                self._erase_answered()
             except Exception as error:  # what was not stored is kept, and tried again
                 self._log_once(error)
         with suppress(DshwError), closing(self._store):
@@ -130,9 +135,13 @@ class Relay:
         home = os.path.realpath(self._home)
         self._store.publish(report.pid, [replace(run, home=home) for run in report.runs], report.receipts)
         self._is_published, report.receipts = True, {}
-        before, self._shown = self._shown, {pending.id for run in report.runs for pending in run.pending}
-        if before - self._shown:
-            self._store.erase_answered()
+        before, self._shown = self._shown, {each.id for each in _pending_in(report.runs)}
+        self._must_erase |= bool(before - self._shown)
+
+    def _erase_answered(self) -> None:
+        if self._must_erase:
+            self._store.erase_answered()  # raises while a reader keeps the file busy
+            self._must_erase = False
 
     def _save_interventions(self) -> None:
         if not (self._report and self._report.interventions):
@@ -176,9 +185,7 @@ class Relay:
     def _with_verdict(self, order: Order) -> Order:
         if order.action != "edit" or not self._report:
             return order
-        held = (
-            call for run in self._report.runs for each in run.pending if each.id == order.pending for call in each.calls
-        )
+        held = (call for each in _pending_in(self._report.runs) if each.id == order.pending for call in each.calls)
         call = next((call for call in held if call.id == order.call), None)
         return replace(
             order, verdict=call and self._matcher.verdict_on(replace(call, arguments=order.text), order.session)
@@ -186,7 +193,7 @@ class Relay:
 
     def _leave(self) -> None:
         """Erase what was pending if the harness is dying. If only this worker is, a hold must stay visible."""
-        if self._report and any(run.pending for run in self._report.runs):
+        if self._report and _pending_in(self._report.runs):
             deadline = time.monotonic() + _EXIT_S
             while is_running(self._report.pid) and time.monotonic() < deadline:
                 time.sleep(_POLL_S)
@@ -196,3 +203,7 @@ class Relay:
         if str(error) != self._fault:
             self._fault = str(error)
             log.warning("Runs cannot be controlled. %s", error, exc_info=not isinstance(error, DshwError))
+
+
+def _pending_in(runs: Iterable[Run]) -> list[Pending]:
+    return [pending for run in runs for pending in run.pending]

@@ -1,24 +1,29 @@
 """The file through which commands and workbenches talk to the workers of attached harnesses. No port is opened.
 
 Only breakpoints last here. A pending call or a message is whole, and is erased as soon as it has been dealt with.
+If its harness and worker were both killed, the next to open the file erases it.
 """
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import closing
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
 from dshw.base import clock, jsontext
+from dshw.base.files import write_if_changed
 from dshw.base.paths import data_dir
 from dshw.base.pids import is_running
 from dshw.base.store import Store
 from dshw.base.text import encodable
+from dshw.live.filters import Filter
 from dshw.live.orders import Order, Receipt
 from dshw.live.runs import Run
 
 FILE = "control.sqlite"
+ARMED_FILE = f"{FILE}-armed"  # an outline of the breakpoints, as JSON, for a bridge that has no worker
 
 _MIGRATIONS = (
     """
@@ -60,7 +65,7 @@ class ControlStore:
 
     def __init__(self, home: Path, folder: Path | None = None) -> None:
         self._home = encodable(os.path.realpath(home))
-        self._store = Store((folder or data_dir()) / FILE, _MIGRATIONS)
+        self._store = Store((folder or data_dir()) / FILE, _MIGRATIONS, upkeep=lambda: self._remove_ended("harnesses"))
 
     def close(self) -> None:
         self._store.close()
@@ -97,6 +102,8 @@ class ControlStore:
         with self._store.write() as db:
             untaken = db.execute("DELETE FROM orders WHERE id = ? AND body IS NOT NULL", (order,)).rowcount
             db.execute("DELETE FROM orders WHERE id = ?", (order,))
+        if untaken:  # no worker has seen it, so none will erase it
+            self.erase_answered()
         return bool(untaken)
 
     def add_watcher(self) -> int:
@@ -106,7 +113,7 @@ class ControlStore:
             )
 
     def remove_watcher(self, watcher: int) -> None:
-        with self._store.write() as db:
+        with self._changing_breakpoints() as db:
             db.execute("DELETE FROM watchers WHERE id = ?", (watcher,))
 
     def is_watched(self) -> bool:
@@ -126,18 +133,40 @@ class ControlStore:
     def add_breakpoint(self, filter: str, session: str | None, watcher: int | None) -> Breakpoint:
         """Add a breakpoint, unless the same owner has set it already."""
         values = self._home, encodable(filter), session, watcher
-        with self._store.write() as db:
+        with self._changing_breakpoints() as db:
             query = "SELECT id FROM breakpoints WHERE (home, filter, session, watcher) IS (?, ?, ?, ?)"
             insert = "INSERT INTO breakpoints (home, filter, session, watcher) VALUES (?, ?, ?, ?)"
             (id,) = db.execute(query, values).fetchone() or [db.execute(insert, values).lastrowid]
         return Breakpoint(id, values[1], session, watcher is not None)
 
     def remove_breakpoint(self, id: int) -> None:
-        with self._store.write() as db:
+        with self._changing_breakpoints() as db:
             db.execute("DELETE FROM breakpoints WHERE id = ? AND home = ?", (id, self._home))
 
     def remove_breakpoints_of(self, session: str) -> int:
-        return self._store.erase("DELETE FROM breakpoints WHERE session = ?", encodable(session))
+        count = self._store.erase("DELETE FROM breakpoints WHERE session = ?", encodable(session))
+        self.refresh_armed()
+        return count
+
+    def refresh_armed(self) -> None:
+        """Bring the bridge's outline up to date, as it may not be once the store has been replaced."""
+        if self._store.path.with_name(ARMED_FILE).exists():
+            with self._changing_breakpoints():
+                pass
+
+    @contextmanager
+    def _changing_breakpoints(self) -> Iterator[sqlite3.Connection]:
+        """Open a transaction that ends by writing the outline. Its lock keeps two writers in order."""
+        query = """SELECT breakpoints.home, filter, session, pid FROM breakpoints
+            LEFT JOIN watchers ON watcher = watchers.id ORDER BY breakpoints.id"""
+        with self._store.write() as db:
+            yield db
+            armed = [
+                {"home": home, "stage": Filter(filter).stage, "session": session, "pid": pid}
+                for home, filter, session, pid in db.execute(query)
+            ]
+            if (path := self._store.path.with_name(ARMED_FILE)).exists() or armed:
+                write_if_changed(path, jsontext.dumps(armed))
 
     # The harness's end
 
@@ -168,14 +197,17 @@ class ControlStore:
 
     def remove_ended(self) -> None:
         """Remove what processes that have ended left behind, in any home."""
-        for table in ("harnesses", "watchers"):
-            for (pid,) in self._store.rows(f"SELECT pid FROM {table}"):
-                if not is_running(pid):
-                    self._store.erase(f"DELETE FROM {table} WHERE pid = ?", pid)
+        self._remove_ended("harnesses")
+        self._remove_ended("watchers")
+
+    def _remove_ended(self, table: str) -> None:
+        for (pid,) in self._store.rows(f"SELECT pid FROM {table}"):
+            if not is_running(pid):
+                self._store.erase(f"DELETE FROM {table} WHERE pid = ?", pid)
 
     def erase_answered(self) -> None:
         """Leave no copy in the files of a call or a message that has been dealt with."""
-        self._store.erase_deleted()
+        self._store.erase_deleted(rebuild=True)
 
 
 def forget_breakpoints(session: str) -> int:

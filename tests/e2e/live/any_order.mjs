@@ -51,7 +51,7 @@ class World {
     hooks.configure({ before_tool: [{ tools: '', timeout_ms: 1 }] })
     const verdictOn = exec => ({ decision: exec.arguments.rule, reason: 'a rule' })
     const fallback = { covers: () => true, recover() {}, verdictOn, policy: { unanswered: 'deny' } }
-    this.control = new Control(ctx, hooks)
+    this.control = new Control(ctx, hooks, { read() {} })
     gateTools(ctx, hooks, fallback, this.control)
     this.configure()
   }

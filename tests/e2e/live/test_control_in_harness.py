@@ -6,7 +6,7 @@ import pytest
 
 import dshw
 from dshw.base.errors import DshwError
-from dshw.base.paths import data_dir
+from dshw.base.paths import config_dir, data_dir
 from dshw.live.control import Control
 from dshw.live.guests import guest_environment
 from tests.support.attached import attach, attached, files_holding, script, until
@@ -312,6 +312,8 @@ def the_agent_cannot_release_itself(stage):
     by_command, by_store = stage.results(session)
     assert "control-own-run" in by_command.text
     assert "control-store" in by_store.text
+    session = stage.start(write(str(config_dir() / "config.yaml"), "guard: {enabled: false}"))
+    assert "own-safeguards" in stage.results(session)[0].text
 
 
 def test_a_hold_outlives_workers_and_is_refused_when_none_can_start(tmp_path):
@@ -332,6 +334,21 @@ def test_a_hold_outlives_workers_and_is_refused_when_none_can_start(tmp_path):
         assert "did not come back" in stage.results(session)[1].text
         assert stage.has("one")
         assert not stage.has("two")
+
+        stage.results(stage.start(bash("touch free")))  # the breakpoint is removed, with no worker to say so
+        assert stage.has("free")
+
+
+def test_a_breakpoint_does_not_lapse_when_no_worker_ever_starts(tmp_path):
+    attach(tmp_path / "home", python=script(tmp_path / "python", "exit 1"))
+    with attached(tmp_path, attaching=False) as harness:
+        stage = Stage(harness)
+        session = stage.start(bash("touch one"), breaking="tool:bash")
+        assert "did not come back" in stage.results(session)[0].text
+        assert "breakpoints cannot be checked" in stage.requests(session)[0]
+        assert not stage.has("one")
+        session = stage.start(breaking="kind:model")
+        assert (stage.commands.ended(session).session.status, stage.requests(session)) == ("cancelled", [])
 
 
 def test_a_call_inside_a_program_is_held_in_a_guest_home(tmp_path, monkeypatch):

@@ -1,7 +1,8 @@
-"""`dshw live` and `dshw break` under `web` and `headless`, each started by its own command with its stock profile."""
+"""`dshw live` and `dshw break` under `web`, `headless` and `acp`, each by its own command and stock profile."""
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -35,7 +36,7 @@ def made(launch):
     return {path.name for path in launch.workspace.iterdir()}
 
 
-def edit_send_and_stop(launch, commands):
+def edit_send_and_stop(launch, commands, rows=()):
     """The run is held at `touch wrong`, after which it loops. It stays held while its worker is killed."""
     held = commands.pending("calls")
     session, killed = held["session"], bridge_statuses(launch.home)[0].worker
@@ -44,14 +45,14 @@ def edit_send_and_stop(launch, commands):
     commands.live("send", session, "A word from the user.")
     assert not made(launch) & {"wrong", "right"}
     commands.live("continue", session)
-    following = until(lambda: requests_of(launch.model, session)[1:])[0]
+    following = until(lambda: requests_of(launch.model, session)[held["step"] :])[0]
     assert ["touch right" in following, "A word from" in following, "touch wrong" in following] == [True, True, False]
     assert made(launch) & {"wrong", "right"} == {"right"}
     until(lambda: commands.live("list")[0]["looping"], "the loop to be noticed")
     stopped = dshw_json("--home", launch.home, "live", "stop", session.removeprefix("session-")[:8])
     assert stopped == {"session": session, "state": "idle", "pending": None}
     assert commands.ended(session).session.status == "cancelled"
-    assert commands.rows(session, 4) == ["breakpoint", "edit", "send", "stop"]
+    assert commands.rows(session, len(rows) + 4) == [*rows, "breakpoint", "edit", "send", "stop"]
     assert commands.live("list") == []
 
 
@@ -63,6 +64,42 @@ def test_headless(launch):
         process.stdin.close()
         edit_send_and_stop(launch, Commands(launch.home))
         process.wait()
+
+
+def test_acp(launch):
+    commands = Commands(launch.home)
+    commands.breakpoint("add", "wrong")
+    launch.model.on("Go.", Reply(calls=(bash("touch asked"),)), Reply(calls=(bash("touch wrong"),)), *LOOP)
+    with launch.process("acp") as process:
+        messages = map(json.loads, process.stdout)
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+
+        def result_of(method):
+            return next(each["result"] for each in messages if each.get("id") == method)
+
+        def call(method, **params):
+            send(id=method, method=method, params=params)
+
+        call("initialize", protocolVersion=1, clientCapabilities={})
+        result_of("initialize")
+        call("session/new", cwd=str(launch.workspace), mcpServers=[])
+        session = result_of("session/new")["sessionId"]
+        call("session/prompt", sessionId=session, prompt=[{"type": "text", "text": "Go."}])
+        asked = next(each for each in messages if each.get("method") == "session/request_permission")
+        commands.pending("approval", session)
+        commands.live("deny", session)
+        allow = next(each["optionId"] for each in asked["params"]["options"] if each["kind"] == "allow_once")
+        send(id=asked["id"], result={"outcome": {"outcome": "selected", "optionId": allow}})  # too late
+        with ThreadPoolExecutor(1) as reader:  # or the harness would block on a full pipe
+            ended = reader.submit(result_of, "session/prompt")
+            try:
+                edit_send_and_stop(launch, commands, rows=["deny"])
+                assert ended.result(60)["stopReason"] == "end_turn"  # though its log says cancelled
+            finally:
+                process.kill()
+        assert "asked" not in made(launch)
 
 
 def test_web(launch):

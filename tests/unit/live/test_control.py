@@ -16,9 +16,11 @@ from dshw.live import control as control_module
 from dshw.live.control import Control
 from dshw.live.interventions import Intervention, InterventionStore
 from dshw.live.orders import Order
+from dshw.live.relay import Relay
 from dshw.live.runs import Answer, Call, Option, Pending, Question, Run, answers_from
 from dshw.live.store import FILE, ControlStore
 from dshw.privacy.forget import forget
+from dshw.settings import Config
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
 
@@ -70,7 +72,37 @@ def test_what_a_killed_workbench_or_harness_left_counts_for_nothing(home, store)
     assert ([each.filter for each in store.breakpoints()], store.is_watched()) == (["tool:lasting"], False)
     assert store.harnesses() == []
     store.remove_ended()
-    assert not any(b"private words" in path.read_bytes() for path in data_dir().glob(f"{FILE}*"))
+    assert not is_on_disk("private words")
+
+
+def is_on_disk(text):
+    return any(text.encode() in path.read_bytes() for path in data_dir().glob(f"{FILE}*"))
+
+
+def test_any_look_erases_what_was_pending_when_a_harness_and_its_worker_were_killed(home):
+    in_a_process_that_is_killed(
+        home, "s = ControlStore(home); s.publish(os.getpid(), [Run(session='private words', state='paused')])"
+    )
+    assert is_on_disk("private words")
+    with Control(home) as control:
+        assert control.runs() == []
+        assert not is_on_disk("private words")
+
+
+def test_a_message_that_no_worker_took_is_erased(home, store, monkeypatch):
+    monkeypatch.setattr(control_module, "_PATIENCE_MS", 30)
+    store.publish(os.getpid(), [Run(session="s", state="running")])
+    with Control(home) as control:
+        assert code_of(control.send, "s", "private words") == "worker_down"
+    assert not is_on_disk("private words")
+
+
+def test_a_new_worker_erases_a_call_that_was_cancelled_while_there_was_none(home, store):
+    held = Pending(id="private words", session="s", kind="approval", since_ms=1)
+    store.publish(os.getpid(), [Run(session="s", state="waiting", pending=(held,))])
+    with closing(Relay(home)) as relay:
+        relay.connect(Config(), lambda *_: None)["runs"]({"pid": os.getpid(), "runs": []})
+    assert not is_on_disk("private words")
 
 
 def test_a_command_about_a_parent_never_guesses_among_its_subagents(home, store):

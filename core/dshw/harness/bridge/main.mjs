@@ -1,5 +1,6 @@
 // Wires the parts of the bridge together, and runs its heartbeat.
 import { advise } from './advice.mjs'
+import { SavedBreakpoints } from './armed.mjs'
 import { keepToBudget } from './budget.mjs'
 import { Capture } from './capture.mjs'
 import { Control } from './control.mjs'
@@ -29,10 +30,10 @@ export async function start(ctx, config) {
   advise(ctx, hooks)
   holdStreams(ctx, hooks, capture)
   snapshotSteps(ctx, hooks)
-  const control = new Control(ctx, hooks)
+  const control = new Control(ctx, hooks, new SavedBreakpoints(config))
   gateTools(ctx, hooks, fallback, control)
   keepToBudget(ctx, hooks)
-  warnUser(ctx, () => fallback.warnings())
+  warnUser(ctx, () => [...fallback.warnings(), ...control.warnings()])
   worker.listeners = {
     configure(settings) {
       capture.configure(settings.capture)
