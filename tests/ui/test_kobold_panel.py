@@ -142,8 +142,9 @@ async def test_the_agents_job_can_be_cancelled_and_stopping_under_it_asks_first(
 @pytest.mark.anyio
 async def test_an_external_server_can_swap_but_is_not_stopped(home, rig):
     (other := rig.folder / "other.gguf").write_text("GGUF{}")
-    (rig.folder / "other.kcpps").write_text(json.dumps({"model_param": str(other)}))
-    rig.set_kcpps(admin=True, admindir=rig.folder)
+    (admin := rig.folder / "admin").mkdir()
+    (admin / "other.kcpps").write_text(json.dumps({"model_param": str(other)}))
+    rig.set_kcpps(admin=True, admindir=admin)
     rig.start_external()
     rig.configure()
     async with running(home, (100, 30)) as screen:
