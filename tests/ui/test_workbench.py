@@ -112,10 +112,10 @@ async def test_problems_folding_filtering_and_finding(demo):
         await screen.press("h", "h")
         await screen.sees("▸ 1 model")
         await screen.press("L", "/")
-        await screen.type("tool:edit")
+        await screen.type("tool:edit path:*.py guard:allow")
         await screen.press("enter")
         await screen.loses("grep")
-        assert screen.row.name == "edit"
+        await screen.until(lambda: screen.row.name == "edit", "the calls to be read")
         await screen.press("escape", "f")
         await screen.type("pytest")
         await screen.press("enter")
