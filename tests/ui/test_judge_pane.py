@@ -124,7 +124,7 @@ async def test_with_no_judge_or_no_verdicts_it_says_what_to_do(rivals):
     async with running(rivals) as screen:
         await screen.settled()
         await screen.press("5")
-        await screen.sees("No verdicts yet.", "judge.models", "mark each with m and press c")
+        await screen.sees("No verdicts yet.", "^o sets up a judge", "mark each with m and press c")
         await screen.press("enter", "1", "c")
         await screen.sees("No judge is set up")
         await screen.press("enter", "n", "]", "y", "w", "x", "escape")

@@ -105,6 +105,10 @@ class WorkbenchBase(App[str]):
         """Redraw the footer of the screen in view."""
         raise NotImplementedError
 
+    def action_suspend(self) -> None:
+        """Give the terminal back to the shell, until the user returns."""
+        raise NotImplementedError
+
     def show_help(self, subject: HelpSubject) -> None:
         """List the keys that work where the focus is, with the subject's guide."""
         raise NotImplementedError

@@ -81,5 +81,8 @@ class View(Screen[None], inherit_bindings=False):
     def action_help(self) -> None:
         self.workbench.show_help(self)
 
+    def action_suspend(self) -> None:
+        self.workbench.action_suspend()
+
     def action_quit(self) -> None:
         self.app.exit()
