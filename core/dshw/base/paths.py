@@ -1,9 +1,18 @@
 """Where the harness keeps its files, and where we keep ours."""
 
 import os
+import sys
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
+
+from dshw.base.files import read_text
+from dshw.base.limits import CONFIG_BYTES
+
+Keeper = Literal["command", "desktop"]
+
+_COMMAND_HOME = "~/.dsh"
 
 
 def expand_user(written: str | os.PathLike[str]) -> Path:
@@ -16,9 +25,50 @@ def is_folder(path: object) -> bool:
     return isinstance(path, str) and os.path.isabs(path) and os.path.isdir(path)  # noqa: PTH112, PTH117 (any text)
 
 
-def harness_home(chosen: str | os.PathLike[str] | None = None) -> Path:
-    """Return the harness's home: `chosen`, else `$DSH_HOME`, else `~/.dsh`."""
-    return expand_user(chosen or os.environ.get("DSH_HOME") or "~/.dsh").absolute()
+def harness_home(named: str | os.PathLike[str] | None = None) -> Path:
+    """Return the harness's home: `named`, `$DSH_HOME`, the user's choice, the first in use, or else `~/.dsh`."""
+    home = named or home_from_variable() or chosen_home() or next(iter(used_homes().values()), _COMMAND_HOME)
+    return expand_user(home).absolute()
+
+
+def home_from_variable() -> Path | None:
+    return _path_in(os.environ.get("DSH_HOME", ""))
+
+
+def chosen_home() -> Path | None:
+    file = choice_file()
+    return _path_in(read_text(file, CONFIG_BYTES).strip()) if os.path.isfile(file) else None  # noqa: PTH113
+
+
+def choice_file() -> Path:
+    """The choice is not in `config.yaml`, where a mistake would keep `dshw detach` from finding the home."""
+    return config_dir() / "home.txt"
+
+
+def used_homes() -> dict[Keeper, Path]:
+    """Return the usual homes of the `dsh` command and of the desktop app, if a harness has run in them."""
+    usual: dict[Keeper, Path] = {
+        "command": expand_user(_COMMAND_HOME).absolute(),
+        "desktop": expand_user(_app_data()).absolute() / "dsh-desktop" / "harness",
+    }
+    return {
+        keeper: home
+        for keeper, home in usual.items()
+        if is_folder(str(home / "sessions")) or is_folder(str(home / "profiles"))
+    }
+
+
+def _app_data() -> str:
+    """Return the folder that Electron calls `appData`."""
+    if sys.platform == "win32":
+        return os.environ.get("APPDATA") or "~/AppData/Roaming"
+    if sys.platform == "darwin":
+        return "~/Library/Application Support"
+    return os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+
+
+def _path_in(text: str) -> Path | None:
+    return expand_user(text).absolute() if text.strip() else None  # to the harness too, spaces are no path
 
 
 def config_dir() -> Path:

@@ -211,7 +211,7 @@ def download(as_json: bool) -> None:
 
 def _inventory(call: Invocation) -> Inventory:
     home = harness_home(call.home_path)
-    if call.home_path:  # with no harness at all, there are still programs to find
+    if call.named_home:  # with no harness at all, there are still programs to find
         require_home(home)
     return click.get_current_context().with_resource(closing(Inventory(ScanPlaces.here(home, call.demo), call.config)))
 
