@@ -33,6 +33,8 @@ class Terminal:
         scope = self._copied_scope()
         if self.repl is None or _LEAVES.fullmatch(line):
             last = script.read(line, scope)
+            if scope.shell == "powershell":  # whose reader returns the line's values, not its last command
+                last = script.commands[-1] if script.commands else None
             return Terminal(scope, typed, last if last and _is_interactive(last) else None)
         self._read_in_repl(script, self.repl, line)
         script.read(line, scope)  # the REPL may have ended, or never started
