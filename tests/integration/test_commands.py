@@ -133,6 +133,12 @@ def test_completion_in_bash(demo, typed, offered):
     assert offered in subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True, check=True).stdout
 
 
+def test_completion_in_powershell():
+    assert "Register-ArgumentCompleter" in dshw("completion", "powershell").stdout
+    asked = {"_DSHW_COMPLETE": "powershell_complete", "COMP_WORDS": "dshw sessions is:w", "COMP_CWORD": "2"}
+    assert "is:waiting" in dshw(env=os.environ | asked).stdout
+
+
 def test_a_tilde_that_names_no_user_is_part_of_the_folders_name(tmp_path):
     simple().save(tmp_path / "user" / "~nouser")
     assert [session["title"] for session in dshw_json("--home", "~nouser", "sessions")] == ["Title of test"]

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dshw.live import runs
 from dshw.live.store import ControlStore
 from dshw.sessions.dsh.writer import frame
+from dshw.sessions.locks import holding
 from dshw_tui.demo.writer import Call
 from tests.support.logs import append, writer
 
@@ -31,7 +32,7 @@ class LiveHome(ExitStack):
             append(next(folder.glob("*.zstd")), frame(log.records[self._written[log.id] :]))
         else:
             folder.mkdir(parents=True)
-            self.enter_context((folder / "session.lock").open("w"))
+            self.enter_context(holding(folder))
             log.save(self.home)
         self._written[log.id] = len(log.records)
         return log

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 import time
 from pathlib import Path
 
@@ -41,8 +42,14 @@ async def test_the_run_moves_every_live_view():
 
 
 async def test_it_connects_nowhere_and_writes_none_of_the_users_state(write_config, tmp_path, monkeypatch):
-    attempts = []
-    monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
+    attempts, connect = [], socket.socket.connect
+
+    def record(client, address):
+        if sys._getframe(1).f_code.co_name.endswith("socketpair"):  # on Windows, each event loop connects a pair
+            return connect(client, address)
+        return attempts.append(address)
+
+    monkeypatch.setattr(socket.socket, "connect", record)
     server = "base_url: 'http://127.0.0.1:9'"
     config = write_config(f"theme: light\nkobold: {{{server}}}\njudge: {{models: [{{{server}}}]}}")
     async with played(DASHBOARD) as (screen, _):

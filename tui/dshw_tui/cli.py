@@ -12,6 +12,7 @@ import dshw
 from dshw.base.errors import DshwError, UsageError
 from dshw.base.programs import restrict_search_path
 from dshw_tui.console.common import Invocation, report
+from dshw_tui.console.encoding import use_stand_ins
 from dshw_tui.console.help import Group, show_usage_error
 from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.features import FEATURES, SECTIONS
@@ -82,7 +83,7 @@ class _Root(Group):
     "--home",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help=later("The harness's home. Default: $DSH_HOME, then ~/.dsh."),
+    help=later("The harness's home. Default: $DSH_HOME, then the one marked in `dshw homes`."),
 )
 @click.option("--demo", is_flag=True, help=later("Use the bundled demo in place of a home."))
 @click.version_option(dshw.__version__, prog_name="dshw")
@@ -106,6 +107,7 @@ def main(args: list[str] | None = None) -> None:
     if as_json or "--jsonl" in args:
         use_language("en")  # what a script reads is the same in every language
     restrict_search_path()
+    use_stand_ins()
     try:
         code = root.main(args, "dshw", standalone_mode=False)
     except DshwError as error:

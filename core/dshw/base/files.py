@@ -2,11 +2,15 @@
 
 import json
 import os
+import sys
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from dshw.base.errors import DshwError, unreadable, unwritable
+
+_READER_PATIENCE_S = 2
 
 
 def read_start(path: Path, limit: int) -> bytes:
@@ -75,7 +79,7 @@ def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) ->
                 file.flush()
                 os.fsync(file.fileno())
             if overwrite:
-                draft.replace(path)
+                replace_file(draft, path)
             else:
                 _move_to_new(draft, path)
     except FileExistsError as error:
@@ -84,10 +88,21 @@ def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) ->
         raise unwritable(path, error) from error
 
 
+def replace_file(draft: Path, path: Path) -> None:
+    """Move `draft` over `path`. Windows refuses while anyone reads that, such as a worker or a virus scanner."""
+    deadline = time.monotonic() + _READER_PATIENCE_S
+    while sys.platform == "win32" and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.02)
+    draft.replace(path)
+
+
 def _move_to_new(draft: Path, path: Path) -> None:
     try:
         path.touch(0o600, exist_ok=False)  # someone may have taken the name meanwhile
-        draft.replace(path)
+        replace_file(draft, path)
     except FileExistsError:
         raise
     except BaseException:

@@ -11,8 +11,9 @@ def system_is_chinese() -> bool:
 def _locale() -> str:
     named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
     if sys.platform == "win32" and not named:
-        import ctypes  # noqa: PLC0415 (Windows only)
         import locale  # noqa: PLC0415 (Windows only)
 
-        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
+        from dshw.base import win32  # noqa: PLC0415 (Windows only)
+
+        return locale.windows_locale.get(win32.user_language(), "")
     return named

@@ -5,14 +5,22 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import IO, Self
 
 import psutil
 from msgspec import Struct
+
+if sys.platform == "win32":
+    from dshw.base import win32
+
+    _OWN_GROUP = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    _SUSPENDED = 0x4  # so that it starts nothing before it is in its job
+else:
+    _OWN_GROUP = _SUSPENDED = 0
 
 _GRACE_S = 5
 
@@ -54,6 +62,8 @@ def _start_time(process: psutil.Process) -> str:
     if sys.platform == "linux":  # where `create_time` moves whenever the clock is set
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         started = f"{boot}+{-psutil.boot_time() + process.create_time():.2f}"
+    elif sys.platform == "darwin":  # where it moves too, but only for a program that was running when that happened
+        started = f"{process._ident[1]:.2f}"  # type: ignore[attr-defined]  # psutil has the kernel's time only here
     else:
         started = f"{process.create_time():.2f}"
     return started
@@ -63,9 +73,6 @@ def spawn(
     command: Sequence[str], folder: Path, output: IO[bytes], env: Mapping[str, str] | None = None
 ) -> subprocess.Popen[bytes]:
     """Start a process in a group of its own, so that it outlives us and our terminal and can be stopped whole."""
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
     return subprocess.Popen(
         command,
         cwd=folder,
@@ -74,8 +81,37 @@ def spawn(
         stdout=output,
         stderr=subprocess.STDOUT,
         start_new_session=True,
-        creationflags=flags,
+        creationflags=_OWN_GROUP,
     )
+
+
+@contextmanager
+def contained(
+    command: Sequence[str] | str, folder: Path, output: IO[bytes], env: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a process, and end it with all that it has started when the block ends. A string is run by the shell."""
+    with ExitStack() as stack:
+        process = stack.enter_context(
+            subprocess.Popen(
+                command,
+                shell=isinstance(command, str),
+                cwd=folder,
+                env=env,
+                stdin=subprocess.PIPE,  # held open, since an app that speaks over stdio exits when it closes
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                creationflags=_OWN_GROUP | _SUSPENDED,
+            )
+        )
+        try:
+            if sys.platform == "win32":  # which has no groups to signal, and forgets whose an orphan was
+                stack.enter_context(win32.job_around(process.pid))
+                psutil.Process(process.pid).resume()
+            yield process
+        finally:
+            process.kill()  # code in a busy loop would never handle a gentler signal
+            stop_group(process.pid, [])
 
 
 def resident_bytes(tree: Sequence[psutil.Process]) -> int | None:

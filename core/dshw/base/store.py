@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import create_private
@@ -22,6 +23,18 @@ PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
 PRAGMA foreign_keys = ON;
 """
+
+_stores: "WeakSet[Store]" = WeakSet()
+_listing = threading.Lock()
+
+
+def close_stores_in(folder: Path) -> None:
+    """Close this process's stores in a folder that is to be deleted. Windows deletes no file that is open."""
+    with _listing:
+        stores = list(_stores)
+    for store in stores:
+        if store.path.is_relative_to(folder):
+            store.close()
 
 
 class Store:
@@ -41,6 +54,8 @@ class Store:
         self._migrations, self._wait_s, self._upkeep = migrations, wait_s, upkeep
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
+        with _listing:
+            _stores.add(self)
 
     def read(self) -> AbstractContextManager[sqlite3.Connection]:
         """Open a read transaction, which other processes' writes do not disturb."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.errors import DshwError, unreadable, unwritable
+from dshw.base.files import replace_file
 from dshw.base.paths import cache_dir, config_dir, data_dir
 from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
 from dshw.cordis.profiles import profile_folder, profile_folders
@@ -211,6 +212,6 @@ def _replace(path: Path, data: bytes) -> None:
         draft.write_bytes(data)
         if path.exists():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        replace_file(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -147,12 +147,27 @@ class _RedactingFormatter(logging.Formatter):
         return safe_record(super().format(record), self.redactor)
 
 
+class _SharedLog(RotatingFileHandler):
+    """Opens the log for each record. Another worker may have rotated it, and on Windows cannot while it is open."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        super().emit(record)
+        if self.stream:
+            with suppress(OSError):
+                self.stream.close()
+            self.stream = None
+
+    def doRollover(self) -> None:
+        with suppress(OSError):  # another is writing just now, so a later record will do it
+            super().doRollover()
+
+
 def _start_log() -> None:
     logging.raiseExceptions = False
     os.umask(0o077)  # for the log's later files too
     with suppress(OSError):  # the store will report it
         create_private(path := data_dir() / "worker.log")
-        handler = RotatingFileHandler(path, maxBytes=MIB, backupCount=1, encoding="utf-8", errors="replace")
+        handler = _SharedLog(path, maxBytes=MIB, backupCount=1, encoding="utf-8", delay=True, errors="replace")
         handler.setFormatter(_RedactingFormatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
         logging.getLogger().addHandler(handler)
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError
 from dshw.base.files import write_if_changed
+from dshw.base.long_paths import plain
 from dshw.base.paths import cache_dir
 from dshw.launcher.locate import typed_command
 from dshw.sessions.logs import home_around
@@ -47,7 +48,7 @@ def resume_commands(session: Session, harness: str | None) -> list[ResumeCommand
 def _home_of(session: Session) -> Path:
     """Return the session's home, or raise if no front end would open the session there."""
     home = home_around(session.folder)
-    if home is None or session.folder.parents[1] != home / "sessions":
+    if home is None or Path(plain(session.folder)).parents[1] != home / "sessions":
         said = "{id} is not in a harness home, so the harness cannot open it."
         raise DshwError("not_resumable", said, id=session.id)
     if session.kind == "subagent":

@@ -51,18 +51,18 @@ class TemporaryHome:
 
 
 @contextmanager
-def temporary_home() -> Iterator[TemporaryHome]:
+def temporary_home(parent: Path | None = None) -> Iterator[TemporaryHome]:
     """Create an empty home, and delete it afterwards."""
-    with private_folder() as root:
+    with private_folder(parent) as root:
         yield TemporaryHome(root)
 
 
 @contextmanager
-def private_folder() -> Iterator[Path]:
-    """Create a folder for the files of one launch, and delete it afterwards."""
+def private_folder(parent: Path | None = None) -> Iterator[Path]:
+    """Create a folder for the files of one launch, in `parent` or the system's temporary one. Delete it afterwards."""
     with ExitStack() as stack:
         try:
-            root = stack.enter_context(draft_in(Path(tempfile.gettempdir()).resolve(), "dshw-"))
+            root = stack.enter_context(draft_in(Path(parent or tempfile.gettempdir()).resolve(), "dshw-"))
             root.mkdir(mode=0o700)
         except OSError as error:
             raise DshwError("cannot_start", "Cannot start {name}: {why}", name="dsh", why=reason(error)) from error

@@ -11,7 +11,7 @@ from dshw.repair.faults import REWRITTEN, cures
 from dshw.repair.outcome import Repair
 from dshw.repair.workspaces import workspace_for
 from dshw.sessions.dsh import writer
-from dshw.sessions.dsh.layout import current_log, folder_for
+from dshw.sessions.dsh.layout import current_log, logs_named, session_folder
 from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.loader.shapes import is_name
 from dshw.sessions.dsh.rebuild import rebuild
@@ -35,10 +35,10 @@ def name_copy(repair: Repair, home: Path, folder: Path | None) -> None:
     except OSError as error:
         raise unreadable(log, error) from error
     id = _id_from(digest, repair.source.id)
-    earlier = next((found for each in home.glob(f"sessions/*/{id}/") if (found := current_log(str(each)))), None)
-    if earlier and folder and Path(earlier.path).parent != _folder(home, repair.cwd, id):
+    earlier = next(logs_named(home, id), None)
+    if earlier and folder and Path(earlier.path).parent != session_folder(home, repair.cwd, id):
         id = _id_from(digest, f"{repair.source.id} {folder}")
-        earlier = current_log(str(_folder(home, repair.cwd, id)))
+        earlier = current_log(str(session_folder(home, repair.cwd, id)))
     repair.copy_id = id
     if earlier:
         repair.state, repair.copy_log = "exists", earlier.path
@@ -78,7 +78,7 @@ def write_draft(repair: Repair, stage: Path, progress: Progress, *, bare: bool =
 
 def stage_original(session: Session, stage: Path) -> None:
     """Put a sound log into the home `stage` as it is, but plain."""
-    log, copy = Path(session.log), _folder(stage, session.cwd, session.id) / _PLAIN_LOG
+    log, copy = Path(session.log), session_folder(stage, session.cwd, session.id) / _PLAIN_LOG
     try:
         copy.parent.mkdir(parents=True)
         with copy.open("wb") as file:
@@ -101,11 +101,7 @@ def publish(repair: Repair, stage: Path, home: Path) -> None:
 
 def draft_of(repair: Repair, stage: Path) -> Path:
     assert repair.copy_id
-    return _folder(stage, repair.cwd, repair.copy_id) / _PLAIN_LOG
-
-
-def _folder(home: Path, cwd: str | None, id: str) -> Path:
-    return home / "sessions" / folder_for(cwd, id)
+    return session_folder(stage, repair.cwd, repair.copy_id) / _PLAIN_LOG
 
 
 def _id_from(digest: bytes, text: str) -> str:

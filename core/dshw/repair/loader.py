@@ -14,6 +14,7 @@ from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.locate import harness_command
 from dshw.launcher.processes import ProcessResult
 from dshw.launcher.temporary_home import TemporaryHome
+from dshw.sessions.dsh.layout import current_log, folders_in
 from dshw.settings.plugins import Plugins
 
 _PROFILE = Profile("headless", STOCK["headless"])
@@ -30,7 +31,7 @@ def refusals(
     """
     sessions, answers = home.path / "sessions", home.root / "answers.jsonl"
     answers.write_bytes(b"")
-    size = sum(log.stat().st_size for log in sessions.glob("*/*/*"))
+    size = sum(log.size for folder in folders_in(home.path) if (log := current_log(folder)))
     timeout_s = settings.timeout_s + _SECONDS_PER_MIB * size / MIB
     launcher = Launcher(harness_command(settings.harness), home, home.bare_environment(), timeout_s)
     driver = Driver("dshw-loader", Path(__file__).with_suffix(".mjs"), {"ids": ids, "answers": str(answers)})

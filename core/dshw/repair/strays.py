@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dshw.base import clock
 from dshw.base.errors import DshwError, reason
+from dshw.base.long_paths import plain, reachable
 from dshw.sessions.dsh.blockers import Stray
 
 
@@ -19,7 +20,7 @@ def aside_folder(home: Path) -> Path:
 
 def move_aside(home: Path, stray: Stray, folder: Path) -> Path:
     """Move a stray into `folder`, under the path that it had in `sessions/`, and return where it is now."""
-    target = folder / stray.path.relative_to(home / "sessions")
+    target = Path(reachable(folder / Path(plain(stray.path)).relative_to(home / "sessions")))
     if target.exists():
         raise DshwError("exists", "{path} already exists, and was left as it is.", path=str(target))
     try:

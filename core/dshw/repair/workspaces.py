@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from dshw.base.long_paths import plain
 from dshw.base.paths import data_dir, is_folder
 from dshw.sessions.dsh.layout import folder_for, is_in_a_home
 from dshw.sessions.dsh.rebuild.source import header_of
@@ -36,7 +37,7 @@ def _by_folder_name(log: Path) -> str:
         with suppress(OSError):
             if isinstance(cwd := header_of(neighbour).get("cwd"), str) and _is_named(cwd, folder.name):
                 return cwd
-    return _search(Path(log.anchor), folder.name)
+    return _search(Path(plain(log.anchor)), folder.name)
 
 
 def _search(start: Path, name: str) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from dshw.analysis.family import traces_with_subagents
 from dshw.base.errors import DshwError, Problem, problem
+from dshw.base.long_paths import resolved
 from dshw.fork.paths import Relocation
 from dshw.replay.reading import read_records, read_steps
 from dshw.replay.steps import Call, SessionSteps, Step
@@ -85,7 +86,7 @@ def load_recording(home: LogHome, reference: Reference) -> Recording:
     # Such a call really runs, so it must be to one of the harness's own subagent tools, whatever the log claims.
     names = {key_of(steps, step, call): call.name for steps in family for step, call in steps.calls()}
     children = {key: child for key, child in started.items() if child in known and names.get(key) in _SUBAGENT_TOOLS}
-    is_imported = not Path(session.log).resolve().is_relative_to(home.path.resolve() / "sessions")
+    is_imported = not resolved(session.log).is_relative_to(home.path.resolve() / "sessions")
     flaws = _flaws(family[0], damage, [child for child in started.values() if child not in known])
     return Recording(session, family, children, is_imported, next(flaws, None))
 

@@ -18,7 +18,7 @@ from dshw.replay.results import ReplayResult
 from dshw.replay.roles import ToolMode, is_replayed
 from dshw.replay.sameness import Sameness
 from dshw.replay.steps import Json, SessionSteps
-from dshw.sessions.dsh.layout import SUBAGENTS, current_log, escaped
+from dshw.sessions.dsh.layout import SUBAGENTS, escaped, logs_named
 
 
 class Replayed:
@@ -98,8 +98,7 @@ class Replayed:
 
 
 def _log_of(home: Path, session: str | None) -> Path | None:
-    folders = home.glob(f"sessions/*/{escaped(session)}") if session else ()
-    return next((Path(log.path) for folder in folders if (log := current_log(str(folder)))), None)
+    return next((Path(log.path) for log in logs_named(home, escaped(session))), None) if session else None
 
 
 def _as_far_as_both_go(recorded: SessionSteps, replayed: SessionSteps) -> tuple[SessionSteps, SessionSteps]:

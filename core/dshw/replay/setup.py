@@ -1,6 +1,5 @@
 """What a recording is replayed with, and the throwaway home that has it."""
 
-import sys
 from collections.abc import Mapping, Set
 from pathlib import Path
 
@@ -26,6 +25,7 @@ from dshw.launcher.temporary_home import TemporaryHome
 from dshw.replay.recording import Recording
 from dshw.replay.roles import ToolMode
 from dshw.sessions.dsh.tools import TOOLS
+from dshw.sessions.dsh.tools.table import SHELL_TOOL
 from dshw.settings import Config
 
 
@@ -57,7 +57,7 @@ class Setup(Struct, frozen=True, kw_only=True):
 
         Which shell there is depends on the system, so the other one is never missed.
         """
-        stock = (called & TOOLS.keys()) - {"bash" if sys.platform == "win32" else "pwsh"}
+        stock = (called & TOOLS.keys()) - ({"bash", "pwsh"} - {SHELL_TOOL})
         if self.profile or self.plugins:
             return stock | foreign_tools(called, config)
         return stock if self.patches or self.harness else set()

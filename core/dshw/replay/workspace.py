@@ -2,10 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from dshw.base.errors import DshwError, Problem, problem, unwritable
 from dshw.base.paths import cache_dir
@@ -16,23 +14,18 @@ from dshw.replay.setup import Setup
 from dshw.replay.steps import Call
 
 
-@contextmanager
-def throwaway_home(setup: Setup) -> Iterator[TemporaryHome]:
+def throwaway_home(setup: Setup) -> AbstractContextManager[TemporaryHome]:
     """Create a home for one start of the harness, and delete it afterwards.
 
     The sandbox lets tools write in the system's temporary folder. Live ones could then change the harness's own files.
     """
     if setup.tools == "recorded":
-        with temporary_home() as home:
-            yield home
-        return
+        return temporary_home()
     try:
         cache_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder = TemporaryDirectory(prefix="replay-", dir=cache_dir(), ignore_cleanup_errors=True)
     except OSError as error:
         raise unwritable(cache_dir(), error) from error
-    with folder as root:
-        yield TemporaryHome(Path(root).resolve())
+    return temporary_home(cache_dir())
 
 
 def live_calls(recording: Recording) -> list[Call]:

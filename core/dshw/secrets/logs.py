@@ -11,7 +11,7 @@ from dshw.redaction import Memory, Redactor
 from dshw.redaction.known_secrets import Kinship
 from dshw.redaction.printouts import Printouts
 from dshw.sessions import events as ev
-from dshw.sessions.dsh.layout import LogFile, current_log
+from dshw.sessions.dsh.layout import LogFile, current_log, logs_named
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.logs import session_folders
 
@@ -20,9 +20,8 @@ _PLAIN_ID = re.compile(r"[\w-]{1,200}", re.ASCII)  # such an id is also its fold
 
 def find_log(home: Path, session: str) -> LogFile | None:
     if _PLAIN_ID.fullmatch(session):
-        folders = list(home.glob(f"sessions/*/{session}"))
-    else:
-        folders = [folder for folder, id in session_folders(home).items() if id == session]
+        return next(logs_named(home, session), None)
+    folders = [folder for folder, id in session_folders(home).items() if id == session]
     return next(filter(None, (current_log(str(folder)) for folder in folders)), None)
 
 

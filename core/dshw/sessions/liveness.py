@@ -1,8 +1,6 @@
 """Tells a turn that is still going from one whose harness has died. Both logs simply stop."""
 
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,20 +8,17 @@ from dshw.base import clock
 from dshw.pricing.charges import QUARTER_MS, Charge
 from dshw.pricing.usage import UNMETERED
 from dshw.sessions import problems as log_problems
-from dshw.sessions.processes import Holder, file_id, lock_holders, may_have_hidden_holder
+from dshw.sessions.locks import Holder, holders_of, may_have_hidden_holder
 from dshw.sessions.session import Session
 
-# Before format 3, and on Windows, there is no lock file, and a harness in another container cannot be seen. Recent
+# Before format 3 there is no lock, and a harness in another container or logon session cannot be seen. Recent
 # writing is then the only sign of life. The wait is long because nothing is written while a model or a tool works.
 _QUIET_LIMIT_MS = 5 * 60_000
 _FIRST_FORMAT_WITH_LOCK = 3
 
 
 class Liveness:
-    """Looks for a process that has `session.lock` open.
-
-    It never takes the lock, since a harness opening the session at that moment would be refused.
-    """
+    """Looks for a process that holds a session's lock, and remembers what it found."""
 
     def __init__(self) -> None:
         self._holders: dict[str, Holder] = {}  # by log
@@ -63,25 +58,21 @@ class Liveness:
         return self._abandoned.get(session.log) == session.updated_ms
 
     def _search(self, sessions: list[Session]) -> None:
-        holders = lock_holders()
+        holders = holders_of(session.folder for session in sessions)
         for session in sessions:
-            log, lock = session.log, file_id(_lock_of(session))
-            if lock in holders:
-                self._holders[log] = holders[lock]
+            log = session.log
+            if holder := holders.get(session.folder):
+                self._holders[log] = holder
                 self._hidden.discard(log)
                 continue
             if self._holders.pop(log, None) is not None:
                 self._seen_to_end.add(log)
             elif log not in self._seen_to_end:
                 has_grown = log in self._abandoned  # or it would not be searched for again
-                if lock and (has_grown or may_have_hidden_holder(_lock_of(session))):
+                if may_have_hidden_holder(session.folder, has_grown):
                     self._hidden.add(log)
             self._abandoned[log] = session.updated_ms
 
 
 def _has_lock(session: Session) -> bool:
-    return sys.platform != "win32" and (session.format or 0) >= _FIRST_FORMAT_WITH_LOCK
-
-
-def _lock_of(session: Session) -> Path:
-    return session.folder / "session.lock"
+    return (session.format or 0) >= _FIRST_FORMAT_WITH_LOCK

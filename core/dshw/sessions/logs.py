@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from dshw.base.errors import DshwError
+from dshw.base.long_paths import plain, reachable
 from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.catalog import SessionCatalog
 from dshw.sessions.dsh.exports import export_around, export_folders, is_export, unpacked
-from dshw.sessions.dsh.layout import current_log, id_from_folder
+from dshw.sessions.dsh.layout import current_log, folders_in, id_from_folder
 from dshw.sessions.filters import is_plain_problem, parse_filter
 from dshw.sessions.repaired import asks_for_repair, with_repair
 from dshw.sessions.session import Session
@@ -133,12 +134,13 @@ def home_around(source: Path) -> Path | None:
     """Return the home or the unpacked export that a session's folder or log lies in, if it lies in one."""
     folder = source.parent if source.is_file() else source
     parents = folder.parents
-    return export_around(folder) or (parents[2] if len(parents) > 2 and parents[1].name == "sessions" else None)
+    is_in_a_home = len(parents) > 2 and parents[1].name == "sessions"
+    return export_around(folder) or (Path(plain(parents[2])) if is_in_a_home else None)
 
 
 def session_folders(home: Path) -> dict[Path, str]:
     """Return each session's folder with the id that it is named after. No log is opened."""
-    folders = export_folders(home) if is_export(home) else home.glob("sessions/*/*/")
+    folders = export_folders(home) if is_export(home) else map(Path, folders_in(home))
     return {folder: id_from_folder(folder) for folder in folders}
 
 
@@ -146,8 +148,11 @@ def locate(home: LogHome, reference: Reference) -> Path:
     """Return the session's folder, or the file itself if a file was named."""
     text = os.fspath(reference)
     # Unlike pathlib's, these functions take any text without raising.
-    if text and (os.path.isfile(text) or (os.path.isdir(text) and current_log(text))):  # noqa: PTH112, PTH113
-        return unpacked(Path(os.path.abspath(text)))  # noqa: PTH100
+    if text and os.path.isfile(reachable(text)):  # noqa: PTH113
+        file = Path(os.path.abspath(text))  # noqa: PTH100
+        return unpacked(Path(reachable(file.parent), file.name))
+    if text and os.path.isdir(reachable(text)) and current_log(text):  # noqa: PTH112
+        return Path(reachable(os.path.abspath(text)))  # noqa: PTH100
     require_home(home.path)
     found = {} if is_export(home.path) else _matching(text, session_folders(home.path))
     if not found:  # an export's folder, or one that was renamed or copied, does not say what its header does

@@ -31,7 +31,9 @@ def copy_ignored(
         if source.name in _NOT_COPIED or not _is_vacant(draft, name):
             continue
         entries = _entries(source, room, places)
-        if entries is None or any(_holds(path, status, workspace) for path, status in entries):
+        if entries is None or any(
+            disk.is_junction(status) or _holds(path, status, workspace) for path, status in entries
+        ):
             left_out[name] = "ignored"
             continue
         for path, status in entries:

@@ -220,7 +220,7 @@ def test_a_writer_in_a_container_is_seen_although_its_path_differs(home, tmp_pat
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the harness has no lock file there")
 def test_a_log_that_grows_has_a_writer_even_if_none_is_seen(home, monkeypatch):
-    monkeypatch.setattr("dshw.sessions.liveness.may_have_hidden_holder", lambda lock: False)
+    monkeypatch.setattr("dshw.sessions.liveness.may_have_hidden_holder", lambda folder, has_grown: has_grown)
     log = open_turn(home, 20)
     watch = TraceWatch(log.folder(home), PriceTable())
     assert watch.read().status == "stopped"

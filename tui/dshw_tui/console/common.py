@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from dshw.base import jsontext
+from dshw.base.code_pages import piped_as_unicode
 from dshw.base.errors import DshwError
+from dshw.base.files import as_text
 from dshw.base.text import clean
+from dshw_tui.console.encoding import STAND_IN, portable_json
 from dshw_tui.console.help import Command as Command
 from dshw_tui.console.help import Group as Group
 from dshw_tui.text import glyphs
@@ -53,8 +56,19 @@ json_option = click.option("--json", "as_json", is_flag=True, help=later("Print 
 class Invocation:
     """The options given before the command, and the settings and `Home` that follow from them."""
 
-    home_path: Path | None
+    named_home: Path | None
     demo: bool
+
+    @cached_property
+    def home_path(self) -> Path:
+        """Return the home. If that is only the first of several, say so to whoever is watching."""
+        from dshw.base.paths import harness_home  # noqa: PLC0415 (not needed for --help)
+        from dshw.sessions.homes import is_undecided  # noqa: PLC0415 (not needed for --help)
+
+        path = harness_home(self.named_home)
+        if not self.named_home and sys.stderr.isatty() and is_undecided():
+            tell(t("Using {path}. The desktop app has another home: choose with `dshw homes`.", path=path))
+        return path
 
     @cached_property
     def config(self) -> "Config":
@@ -105,13 +119,19 @@ def answer_stdin(shape: type[T], answer: Callable[[T], object]) -> bool:
         if line.isspace():
             continue
         try:
-            asked = parse_line(line, shape, f"Line {number}", "bad_line")
+            asked = parse_line(piped_as_unicode(line), shape, f"Line {number}", "bad_line")
         except DshwError as error:
             print_json({"error": error.problem.to_json()})
             all_read = False
         else:
             print_json(answer(asked))
     return all_read
+
+
+def read_stdin(limit: int) -> str:
+    """Read all of stdin as text, of at most `limit` bytes."""
+    data = sys.stdin.buffer.read(limit + 1)
+    return as_text(data if len(data) > limit else piped_as_unicode(data), "stdin", limit)
 
 
 def terminal_width(otherwise: int) -> int:
@@ -126,7 +146,7 @@ def width_up_to(most: int) -> int:
 
 
 def print_json(value: object) -> None:
-    click.echo(jsontext.dumps(value))
+    click.echo(portable_json(jsontext.dumps(value)))
 
 
 def print_long_json(record: Mapping[str, object]) -> None:
@@ -146,8 +166,8 @@ def print_long_json(record: Mapping[str, object]) -> None:
 
 
 def print_text(text: str) -> None:
-    """Print text that has no control characters. What the terminal's encoding lacks becomes `?`."""
-    click.echo(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    """Print text that has no control characters. What the output's encoding lacks gets a stand-in."""
+    click.echo(text.encode(sys.stdout.encoding, STAND_IN).decode(sys.stdout.encoding))
 
 
 def tell(message: str) -> None:

@@ -16,7 +16,7 @@ from dshw_tui.text.i18n import later
     cls=Command,
     help=later('Print the script that completes commands and ids.\n\nIn ~/.bashrc: eval "$(dshw completion bash)"'),
 )
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish", "powershell"]))
 @click.pass_context
 def completion(ctx: click.Context, shell: str) -> None:
     completer = get_completion_class(shell)

@@ -1,11 +1,15 @@
 """Runs a command's work so that it can tidy up, however it is told to end."""
 
 import signal
+import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
+
+if sys.platform == "win32":
+    from dshw.base import win32
 
 _Result = TypeVar("_Result")
 
@@ -31,6 +35,8 @@ def stoppable(interrupt: Callable[[], object] = _interrupt) -> Iterator[None]:
     handled = [each for each in _STOPPING if signal.getsignal(each) is signal.SIG_DFL]  # `nohup` is to keep its effect
     for each in handled:
         signal.signal(each, stop)
+    if sys.platform == "win32":
+        win32.outlast_the_console()
     try:
         yield
     except BaseException:

@@ -1,6 +1,7 @@
 """A small made-up home to look around in. `python -m dshw_tui.demo DIR` writes its sessions anywhere."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from dshw.base import clock, jsontext
 from dshw.base.errors import DshwError, reason
-from dshw.base.paths import create_private
+from dshw.base.store import close_stores_in
+from dshw.sessions.locks import holding
 from dshw.settings.loading import config_path, load_config
 from dshw_tui.demo import capabilities, stories
 from dshw_tui.demo.refused import write_refused
@@ -31,9 +33,9 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
     config, now_ms = load_config(), now_ms or clock.now_ms()
     with ExitStack() as stack:
         try:
-            folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory("", "dshw-demo-", ignore_cleanup_errors=True))
-            )
+            folder = Path(tempfile.mkdtemp(prefix="dshw-demo-"))
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            stack.callback(close_stores_in, folder)
             stack.enter_context(_state_in(folder))
             config_path().write_bytes(jsontext.dumps({name: getattr(config, name) for name in _LOOK_AND_FEEL}))
         except OSError as error:
@@ -49,15 +51,14 @@ def sandbox(now_ms: int | None = None) -> Iterator[Path]:
 def demo_home(home: Path, now_ms: int, *more: SessionWriter) -> Iterator[Path]:
     """Write the demo's sessions so that they end about now. Inside the block, one is waiting for approval."""
     waiting = stories.waiting(now_ms)
-    lock = waiting.folder(home) / "session.lock"
     try:
         for story in (*stories.stories(now_ms), *more, waiting):
             story.save(home)
         capabilities.write_capabilities(home)
-        create_private(lock)
+        lock = holding(waiting.folder(home))
     except OSError as error:
         raise _unwritable(error) from error
-    with lock.open():  # as a harness does
+    with lock:
         yield home
 
 

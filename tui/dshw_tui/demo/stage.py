@@ -16,6 +16,7 @@ from dshw.judge import outcomes
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Origin
 from dshw.sessions.dsh.writer import LOG_NAME, frame
+from dshw.sessions.locks import holding
 from dshw.sessions.reviews import Review
 from dshw.settings.steering import Steering
 from dshw.steering import feedback
@@ -99,9 +100,8 @@ class RunSchedule:
                 file.write(data)
 
         def begin() -> None:
-            lock, draft = folder / "session.lock", folder / "header.tmp"
-            create_private(lock)
-            self._stack.enter_context(lock.open())
+            create_private(draft := folder / "header.tmp")
+            self._stack.enter_context(holding(folder))
             draft.write_bytes(frame([header]))
             draft.replace(folder / LOG_NAME)
 

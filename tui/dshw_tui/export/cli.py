@@ -23,6 +23,7 @@ from dshw.redaction.leftovers import Leftover
 from dshw.sessions.session import Session
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import filter_terms, session_ids
+from dshw_tui.console.encoding import portable_json
 from dshw_tui.console.stopping import stoppable
 from dshw_tui.export.text import words
 from dshw_tui.export.text.formats import FORMATS, FormatName, format_of, render
@@ -142,7 +143,8 @@ def _write(gathered: Export | Bundle, name: FormatName, path: Path | None, force
         with stoppable():
             write_whole(path, pieces, force)
     else:
-        sys.stdout.buffer.writelines(render(gathered, name))
+        is_json = name in ("json", "perfetto")
+        sys.stdout.buffer.writelines(portable_json(piece) if is_json else piece for piece in render(gathered, name))
     notes = [t("Wrote {path}.", path=path)] if path else []
     tell(" ".join([*notes, words.redaction_note(gathered.secrets_removed), *words.warnings(gathered)]))
     _tell_left_in(gathered.left_in)

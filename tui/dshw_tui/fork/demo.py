@@ -8,15 +8,15 @@ from typing import Any
 
 from dshw.base import clock, jsontext
 from dshw.base.errors import problem
-from dshw.base.paths import create_private
 from dshw.cordis.profiles import Profile
 from dshw.fork.folders import Workplace
 from dshw.fork.harness import Ended, Harness, News, Ready
 from dshw.fork.plan import Plan
-from dshw.sessions.dsh.layout import folder_for
+from dshw.sessions.dsh.layout import session_folder
 from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.dsh.writer import LOG_NAME, Json, frame
+from dshw.sessions.locks import holding
 from dshw_tui.demo.writer import Call, SessionWriter
 
 _POLL_S = 0.1
@@ -70,10 +70,9 @@ class _Player:
         self._lock = ExitStack()
 
     def order(self, kind: str, **fields: Any) -> None:
-        folder = self._home / "sessions" / folder_for(self._cwd, fields["session"])
+        folder = session_folder(self._home, self._cwd, fields["session"])
         self._log = folder / LOG_NAME
-        create_private(lock := folder / "session.lock")
-        self._lock.enter_context(lock.open())  # which shows that the session is live
+        self._lock.enter_context(holding(folder))  # which shows that the session is live
         log = _Continuation(self._log, fields["options"]["model"])
         written = len(log.records)
         _script(log, self._number, fields["reply"])

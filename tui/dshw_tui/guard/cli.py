@@ -18,6 +18,7 @@ from dshw.guard.stats import add_up
 from dshw.guard.store import DecisionStore
 from dshw.harness.status import bridge_statuses
 from dshw.home import Home
+from dshw.sessions.dsh.tools.table import SHELL_TOOL
 from dshw.sessions.filters import parse_time
 from dshw.sessions.logs import require_home
 from dshw.settings.loading import load_config
@@ -65,8 +66,8 @@ def guard() -> None:
 @click.option(
     "--shell",
     type=click.Choice(["posix", "powershell", "cmd"]),
-    default="posix",
-    help=later("The shell that it is written for. Default: posix."),
+    default="powershell" if SHELL_TOOL == "pwsh" else "posix",
+    help=later("The shell that it is written for. Default: powershell on Windows, and posix elsewhere."),
 )
 @click.option("--cwd", metavar="DIR", help=later("The project that it would run in. Default: this folder."))
 @click.option("--jsonl", is_flag=True, help=later("Read a line with command, shell, cwd and home; answer with one."))

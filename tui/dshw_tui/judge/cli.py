@@ -28,6 +28,7 @@ from dshw.steering.store import ReviewStore
 from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, tell, terminal_width
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.stopping import run_stoppable
+from dshw_tui.console.wildcards import expand_wildcards
 from dshw_tui.judge.options import FILE, JudgeFlags, judge_options, stage_option, task_options
 from dshw_tui.judge.text import checks
 from dshw_tui.judge.text.details import prompt_of, reply_of
@@ -57,7 +58,7 @@ def compare(call: Invocation, files: tuple[Path, ...], task: str, **options: Any
 
 
 @judge.command(help=later("Rank up to 16 files, best first."))
-@click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...", callback=expand_wildcards)
 @task_options
 @stage_option
 @click.option("--pivots", default=2, metavar="N", help=later("How many leaders everyone meets. Default: 2."))
@@ -69,7 +70,7 @@ def select(call: Invocation, files: tuple[Path, ...], task: str, **options: Any)
 
 
 @judge.command(help=later("Score how near to done the task was after each step. Each file is one step."))
-@click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...", callback=expand_wildcards)
 @task_options
 @click.option("--at", type=int, multiple=True, metavar="STEP", help=later("Score only these steps, counted from 1."))
 @judge_options

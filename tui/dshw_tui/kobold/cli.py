@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
+from dshw.base.code_pages import piped_as_unicode
 from dshw.base.errors import DshwError, Problem, UsageError, problem
-from dshw.base.files import as_text
 from dshw.base.jsonfile import parse_line
 from dshw.base.limits import PROMPT_BYTES
 from dshw.base.text import clean
@@ -19,7 +19,8 @@ from dshw.kobold.batch import Item, Outcome, PromptBatch
 from dshw.kobold.server import Server
 from dshw.kobold.status import Monitor, Status
 from dshw.kobold.tasks import LocalAnswer, Mode, Sampling
-from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, print_text, tell
+from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, print_text, read_stdin, tell
+from dshw_tui.console.wildcards import expand_wildcards
 from dshw_tui.kobold.text import facts, footer, headline, setup_help
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import text_of
@@ -90,13 +91,13 @@ def run(
     call: Invocation, /, prompt: str, system: str | None, base_url: str | None, as_json: bool, **chosen: Any
 ) -> None:
     if prompt == "-":
-        prompt = as_text(sys.stdin.buffer.read(PROMPT_BYTES + 1), "stdin", PROMPT_BYTES)
+        prompt = read_stdin(PROMPT_BYTES)
     sampling = _sampling(chosen)
     _show_answer(_with_server(call, base_url, lambda server: tasks.run(server, prompt, sampling, system)), as_json)
 
 
 @kobold.command(help=later("Have the local model describe, read or compare images.\n\nAn IMAGE is a file or a URL."))
-@click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
+@click.argument("images", nargs=-1, required=True, metavar="IMAGE...", callback=expand_wildcards)
 @click.option("--mode", type=click.Choice(["analyze", "ocr", "compare"]), default="analyze", help=later("The task."))
 @click.option("--prompt", metavar="TEXT", help=later("Your own question, in place of the mode's."))
 @_sampling_options
@@ -131,7 +132,7 @@ def vision(
     )
 )
 @click.argument("prompt")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.argument("files", nargs=-1, metavar="[FILE]...", callback=expand_wildcards)
 @click.option("--jsonl", is_flag=True, help=later("Read a line with input or path for each item, and answer with one."))
 @click.option("--fresh", is_flag=True, help=later("Ask again for the answers that an earlier run saved."))
 @_system
@@ -183,7 +184,7 @@ def _next_line() -> bytes:
     if callable(handler):
         signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return sys.stdin.buffer.readline()
+        return piped_as_unicode(sys.stdin.buffer.readline())
     finally:
         signal.signal(signal.SIGINT, handler)
 
@@ -227,7 +228,7 @@ def _with_server(call: Invocation, base_url: str | None, work: Callable[[Server]
 
 
 def _tell_launch(warnings: list[Problem]) -> None:
-    tell(t("Starting KoboldCpp…"))
+    tell(t("Starting the model's server…"))
     for warning in warnings:
         tell(explain(warning))
 

@@ -1,18 +1,16 @@
 """The `dshw live` commands."""
 
-import sys
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from dshw.base.files import as_text
 from dshw.base.limits import CONFIG_BYTES
 from dshw.live.control import Control
 from dshw.live.listing import list_runs
 from dshw.live.runs import Pending, Run, answers_from
-from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, tell, terminal_width
+from dshw_tui.console.common import Group, Invocation, Number, json_option, print_json, read_stdin, tell, terminal_width
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.stopping import stoppable
 from dshw_tui.live.lookup import controlling, session_named
@@ -210,7 +208,7 @@ def _answer(
 
 
 def _or_stdin(text: str) -> str:
-    return as_text(sys.stdin.buffer.read(CONFIG_BYTES + 1), "stdin", CONFIG_BYTES) if text == "-" else text
+    return read_stdin(CONFIG_BYTES) if text == "-" else text
 
 
 def _show_family(call: Invocation, control: Control, session: str, as_json: bool) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dshw.base.errors import Problem
+from dshw.base.long_paths import plain
 from dshw.base.text import one_line
 from dshw.repair.outcome import Repair
 from dshw.sessions.dsh.blockers import Stray
@@ -93,7 +94,7 @@ def totals(repairs: Sequence[Repair]) -> Iterator[Line]:
 
 def blocking(strays: Sequence[Stray], home: Path) -> Iterator[Line]:
     yield [(t("The harness cannot use this home until these are moved out of its sessions folder:"), "bad")]
-    yield from _indented([str(stray.path.relative_to(home)) for stray in strays], "plain")
+    yield from _indented([str(Path(plain(stray.path)).relative_to(home)) for stray in strays], "plain")
 
 
 def moved(count: int, folder: Path) -> Line:

@@ -21,6 +21,7 @@ from dshw.replay.steps import Call
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.stopping import run_stoppable
+from dshw_tui.console.wildcards import expand_wildcards
 from dshw_tui.replay import text
 from dshw_tui.replay.options import setup_of, setup_options
 from dshw_tui.text.i18n import later, t
@@ -35,7 +36,9 @@ from dshw_tui.text.lines import text_of
         "Give ids, bundles, or folders of bundles. Exits 1 unless all pass."
     ),
 )
-@click.argument("references", nargs=-1, required=True, metavar="ID|FILE...", shell_complete=session_ids)
+@click.argument(
+    "references", nargs=-1, required=True, metavar="ID|FILE...", callback=expand_wildcards, shell_complete=session_ids
+)
 @setup_options
 @click.option("--yes", is_flag=True, help=later("Run a file's calls live without asking."))
 @click.option("--accept", "accepts", is_flag=True, help=later("Replace each bundle that differs with its replay."))

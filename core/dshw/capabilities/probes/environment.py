@@ -12,6 +12,7 @@ import platformdirs
 from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.probe import Source
+from dshw.sessions.dsh.tools.table import SHELL_TOOL
 
 
 def sources() -> Iterator[Source]:
@@ -22,7 +23,9 @@ def sources() -> Iterator[Source]:
 def _facts() -> Iterator[tuple[str, str]]:
     under_wsl = " under WSL, with Windows drives in /mnt" if "microsoft" in platform.release().lower() else ""
     yield "Operating system", f"{platform.system()} {platform.release()} on {platform.machine()}{under_wsl}."
-    if shell := os.environ.get("SHELL") or os.environ.get("COMSPEC"):
+    if SHELL_TOOL == "pwsh":  # COMSPEC names cmd, whichever shell is in use
+        yield "Shell", "The harness runs commands in PowerShell."
+    elif shell := os.environ.get("SHELL"):
         yield "Shell", f"The user's shell is {Path(shell).stem}."
     yield "Console encoding", f"The default is {locale.getencoding()}."
     if proxies := sorted({name.upper() for name in os.environ} & {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}):

@@ -11,7 +11,7 @@ from dshw.capabilities.entry import Capability
 from dshw.capabilities.probes import probe
 from dshw.capabilities.probes.foreign import text
 from dshw.capabilities.probes.probe import Source
-from dshw.sessions.dsh.layout import LogFile, current_log
+from dshw.sessions.dsh.layout import LogFile, current_log, folders_in
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import RequestSettings
 
@@ -22,7 +22,7 @@ _OUR_OWN = "capability_query"
 
 
 def logs_in(home: Path) -> list[LogFile]:
-    return [log for folder in home.glob("sessions/*/*/") if (log := current_log(str(folder)))]
+    return [log for folder in folders_in(home) if (log := current_log(folder))]
 
 
 def sources(home: Path) -> Iterator[Source]:

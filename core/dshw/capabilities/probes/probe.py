@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from dshw.base.code_pages import piped_as_unicode
 from dshw.base.errors import DshwError, Problem, reason
 from dshw.base.files import decode_text
 from dshw.base.programs import find_program
@@ -68,4 +69,4 @@ def output_of(program: str, *arguments: str) -> str:
         raise DshwError("slow_probe", "{name} did not answer within {s} s.", name=program, s=_PATIENCE_S) from error
     except OSError as error:
         raise DshwError("failed_probe", "{name} cannot be run: {why}", name=program, why=reason(error)) from error
-    return "" if done.returncode else decode_text(done.stdout or done.stderr, "replace")
+    return "" if done.returncode else decode_text(piped_as_unicode(done.stdout or done.stderr), "replace")

@@ -12,7 +12,15 @@ from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem
 from dshw.sessions import problems as faults
-from dshw.sessions.dsh.layout import LogFile, current_log, format_of, is_in_a_home
+from dshw.sessions.dsh.layout import (
+    LogFile,
+    current_log,
+    folders_in,
+    format_of,
+    is_in_a_home,
+    logs_named,
+    workspaces_in,
+)
 from dshw.sessions.session import Session
 
 _LOGS_SAMPLED = 50
@@ -59,9 +67,9 @@ def find_strays(home: Path) -> list[Stray]:
 def _survey(home: Path) -> tuple[list[LogFile], dict[str, list[Problem]], list[str]]:
     from dshw.sessions.dsh.loader.header import header_fault  # noqa: PLC0415 - its schemas are slow to build
 
-    logs = list(_logs_in(home.glob("sessions/*/*/")))
+    logs = list(_logs_in(folders_in(home)))
     problems = {log.path: [fault] for log in logs if (fault := header_fault(Path(log.path)))}
-    return logs, problems, [file for workspace in home.glob("sessions/*/") for file in loose_logs(str(workspace))]
+    return logs, problems, [file for workspace in workspaces_in(home) for file in loose_logs(workspace)]
 
 
 def _is_log(file: Path) -> bool:
@@ -124,12 +132,9 @@ def conflict_of(log: LogFile) -> Problem | None:
     path = Path(log.path)
     if not is_in_a_home(path):
         return None
-    root = path.parents[2]
-    with suppress(OSError):
-        namesakes = [workspace / path.parent.name for workspace in root.iterdir()]
-        folders = dict.fromkeys([*namesakes, *islice(root.glob("*/*/"), _LOGS_SAMPLED)])
-        return conflicts(list(_logs_in(folders))).get(log.path)
-    return None
+    home = path.parents[3]
+    logs = (*logs_named(home, path.parent.name), *_logs_in(islice(folders_in(home), _LOGS_SAMPLED)))
+    return conflicts(list({each.path: each for each in logs}.values())).get(log.path)
 
 
 def with_conflict(session: Session, conflict: Problem | None) -> Session:
@@ -143,8 +148,8 @@ def loose_logs(workspace: str) -> list[str]:
     return []
 
 
-def _logs_in(folders: Iterable[Path]) -> Iterator[LogFile]:
-    return filter(None, (current_log(str(folder)) for folder in folders))
+def _logs_in(folders: Iterable[str]) -> Iterator[LogFile]:
+    return filter(None, map(current_log, folders))
 
 
 def _with_other_compression(logs: Sequence[LogFile]) -> dict[str, str]:

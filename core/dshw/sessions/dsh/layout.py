@@ -1,16 +1,21 @@
 """Where logs lie in a harness home: `sessions/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
 
-Paths are plain strings here, because a refresh handles thousands of them.
+Paths are plain strings here, because a refresh handles thousands of them. Each folder is spelled as `reachable` does.
 """
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dshw.base.long_paths import reachable
+
 SUBAGENTS = "subagents"
+LOCK_NAME = "session.lock"
 
 _LOG_NAME = re.compile(r"session(?:\.v(\d{1,9}))?\.jsonl(?:\.zstd)?")
 _NEEDS_ESCAPING = re.compile(r"[^A-Za-z0-9._-]")
@@ -69,6 +74,30 @@ def folder_for(cwd: str | None, id: str) -> str:
     return f"--{workspace[:_LONGEST_WORKSPACE_NAME]}--/{escaped(id)}"
 
 
+def session_folder(home: Path, cwd: str | None, id: str) -> Path:
+    return Path(reachable(home / "sessions" / folder_for(cwd, id)))
+
+
+def workspaces_in(home: Path) -> list[str]:
+    """Return the folder of each workspace, or none if they cannot be listed."""
+    with suppress(OSError):
+        return subfolders(str(home / "sessions"))
+    return []
+
+
+def folders_in(home: Path) -> Iterator[str]:
+    """Yield the folder of each session, leaving out those that cannot be listed."""
+    for workspace in workspaces_in(home):
+        with suppress(OSError):
+            yield from subfolders(workspace)
+
+
+def logs_named(home: Path, name: str) -> Iterator[LogFile]:
+    """Yield the log of each session whose folder has this name, in whichever workspace."""
+    folders = (reachable(f"{workspace}{os.sep}{name}") for workspace in workspaces_in(home))
+    return filter(None, (current_log(folder) for folder in folders if os.path.isdir(folder)))  # noqa: PTH112
+
+
 def is_in_a_home(log: Path) -> bool:
     """Whether the harness would look at this file, by its name and its place."""
     return log.parts[-4:-3] == ("sessions",) and format_of(log.name) is not None
@@ -81,8 +110,8 @@ def abbreviated(id: str) -> str:
 
 
 def subfolders(folder: str) -> list[str]:
-    with os.scandir(folder) as entries:
-        return [entry.path for entry in entries if entry.is_dir()]
+    with os.scandir(reachable(folder)) as entries:
+        return [reachable(entry.path) for entry in entries if entry.is_dir()]
 
 
 def look_at(path: str) -> LogFile:
@@ -97,7 +126,7 @@ def look_at(path: str) -> LogFile:
 def current_log(folder: str) -> LogFile | None:
     """Return a session's log in the highest format or, if it has none, a leftover temporary file."""
     try:
-        with os.scandir(folder) as entries:
+        with os.scandir(reachable(folder)) as entries:
             paths = {entry.name: entry.path for entry in entries}
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -16,7 +16,7 @@ from dshw.base import jsontext
 from dshw.base.drafts import draft_in
 from dshw.base.errors import DshwError, unwritable
 from dshw.base.limits import MIB
-from dshw.sessions.dsh.layout import current_log, folder_for
+from dshw.sessions.dsh.layout import current_log, folders_in, session_folder
 from dshw.sessions.dsh.wire import ORIGIN
 from dshw.sessions.session import Origin
 
@@ -48,7 +48,7 @@ class LogWriter:
 
     def folder(self, home: Path) -> Path:
         """Return the folder in which the harness looks for this session."""
-        return home / "sessions" / folder_for(self.cwd, self.id)
+        return session_folder(home, self.cwd, self.id)
 
     def save(self, home: Path) -> Path:
         """Write a made-up log over any earlier state of it, and return its path. A real home needs `publish`."""
@@ -85,10 +85,10 @@ def publish(home: Path, header: Json, events: Iterable[Json | bytes], *, compres
     An event is a record, or a line with its newline. The log is `compressed` if most of the home's logs are.
     """
     sessions = home / "sessions"
-    folder = sessions / folder_for(header.get("cwd"), header["id"])
+    folder = session_folder(home, header.get("cwd"), header["id"])
     if current_log(str(folder)):
         raise DshwError("exists", "{path} already exists, and was left as it is.", path=str(folder))
-    compressed = _is_compressed(sessions) if compressed is None else compressed
+    compressed = _is_compressed(home) if compressed is None else compressed
     log = folder / (LOG_NAME if compressed else LOG_NAME.removesuffix(".zstd"))
     # The harness looks only at folders here, so a draft that a crash leaves behind harms nothing.
     with draft_in(sessions, ".dshw-", ".tmp") as draft:
@@ -132,8 +132,8 @@ def _batches(header: Json, events: Iterable[Json | bytes]) -> Iterator[bytes]:
         yield b"".join(lines)
 
 
-def _is_compressed(sessions: Path) -> bool:
+def _is_compressed(home: Path) -> bool:
     """One log of the other kind would stop the harness from using the whole home."""
-    logs = filter(None, (current_log(str(folder)) for folder in islice(sessions.glob("*/*/"), _LOGS_SAMPLED)))
+    logs = filter(None, map(current_log, islice(folders_in(home), _LOGS_SAMPLED)))
     suffixes = [Path(log.path).suffix for log in logs]
     return suffixes.count(".zstd") >= suffixes.count(".jsonl")

@@ -1,5 +1,6 @@
 """Every tool that the harness ships, as plain data. A test holds this table to the installed harness."""
 
+import sys
 from typing import Literal
 
 from msgspec import Struct
@@ -140,3 +141,5 @@ def _named(kind: Kind) -> frozenset[str]:
 ASKS_THE_USER = _named("ask")
 SHELLS = _named("shell")
 ONLY_READS = _named("read")
+SHELL_TOOL = "pwsh" if sys.platform == "win32" else "bash"
+"""The shell that the harness gives the agent on this system."""
