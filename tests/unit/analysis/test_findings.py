@@ -4,6 +4,7 @@ import pytest
 
 import dshw
 from dshw.sessions.dsh.writer import frame
+from dshw.sessions.locks import holding
 from dshw.sessions.outline import Outline
 from dshw.sessions.span_refs import position_of
 from dshw_tui.demo import stories
@@ -157,7 +158,7 @@ def test_a_live_call_is_hung_once_overdue_unless_it_waits_for_the_user(home, min
     log.begin_step()
     log.answer("", call := privileged("make", "why", "", 0, None))
     log.run(call) if asking else log.start(call)
-    with (log.save(home).parent / "session.lock").open("w"):
+    with holding(log.save(home).parent):
         found = messages(home, log)
     assert [each.partition(" for ")[0] for each in found] == ["bash has been running"] * hung
 
@@ -165,7 +166,7 @@ def test_a_live_call_is_hung_once_overdue_unless_it_waits_for_the_user(home, min
 def test_so_is_a_request_that_stays_unanswered(home):
     log = running(ago_ms=NOW_MS - int(time.time() * 1000) + 20 * 60_000)
     log.begin_step()
-    with (log.save(home).parent / "session.lock").open("w"):
+    with holding(log.save(home).parent):
         ((hung, span),) = findings(home, log)
     assert (hung.kind, span.kind, span.status) == ("hung_call", "model", "open")
 
@@ -207,7 +208,7 @@ def test_a_session_is_looping_only_while_it_runs_and_repeats_itself(home):
         append(path, frame(log.records[written:]))
         return looping()
 
-    with (path.parent / "session.lock").open("w"):
+    with holding(path.parent):
         assert not looping()
         assert looping_after(status("down"))
         assert not looping_after(status("up", 0))

@@ -15,6 +15,7 @@ from dshw.analysis.findings.finding import finding_record
 from dshw.base.errors import problem
 from dshw.base.paths import cache_dir, data_dir
 from dshw.guard.store import Decision, DecisionStore
+from dshw.sessions.locks import holding
 from dshw.sessions.reviews import Review
 from dshw.settings.steering import Steering
 from dshw.steering import feedback
@@ -199,7 +200,7 @@ def test_nothing_stands_out_only_where_nothing_does(home):
 
     (healthy := simple()).save(home)
     assert "Nothing stands out" in said(healthy)
-    with ((waiting := stories.waiting(NOW_MS)).save(home).parent / "session.lock").open("w"):
+    with holding((waiting := stories.waiting(NOW_MS)).save(home).parent):
         assert said(waiting).endswith("The run is waiting for you. Answer it in the harness.\n")
         assert "Nothing stands out" not in said(waiting)
     refused = simple("refused")

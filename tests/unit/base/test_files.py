@@ -2,6 +2,7 @@ import pytest
 
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
+from tests.support.platforms import WINDOWS
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def contents(folder):
 
 def test_a_file_is_replaced_only_when_asked(folder):
     write_whole(folder / "a", [b"o", b"ne"])
-    assert (folder / "a").stat().st_mode & 0o777 == 0o600
+    assert WINDOWS or (folder / "a").stat().st_mode & 0o777 == 0o600
     with pytest.raises(DshwError, match="already exists") as refusal:
         write_whole(folder / "a", [b"two"])
     assert refusal.value.code == "exists"
@@ -58,7 +59,10 @@ def test_an_interrupted_write_leaves_nothing(folder, fault):
     assert contents(folder) == {"old": b"old"}
 
 
-@pytest.mark.parametrize(("name", "why"), [(".", "not a regular file"), ("no/a", "No such file"), ("a\0", "null")])
+@pytest.mark.parametrize(
+    ("name", "why"),
+    [(".", "not a regular file"), ("no/a", "Cannot write" if WINDOWS else "No such file"), ("a\0", "null")],
+)
 def test_a_bad_target_is_named(folder, name, why):
     with pytest.raises(DshwError, match=why):
         write_whole(folder / name, [b"x"], overwrite=True)

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from dshw.capabilities.probes.probe import output_of
 from dshw_tui.console import external
 from tests.support import cli
 
-posix = pytest.mark.skipif(sys.platform == "win32", reason="the planted programs are shell scripts")
+posix = pytest.mark.not_on_windows("the planted programs are shell scripts")
 RELATIVE = ["", ".", "bin", "./bin"]
 
 

@@ -38,6 +38,7 @@ def failure(store):
     return raised.value.code
 
 
+@pytest.mark.not_on_windows("it has access lists in place of modes")
 def test_only_the_owner_can_read_any_of_its_files(path):
     with closing(Store(path, [FIRST])) as store, store.write():
         modes = {file.name: stat.S_IMODE(file.stat().st_mode) for file in [path.parent, *path.parent.iterdir()]}

@@ -1,8 +1,8 @@
 """What the rules carry from one call to the next: scripts and terminals. Nothing here is run, only classified."""
 
 import os
-import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -15,10 +15,10 @@ from dshw.sessions.logs import LogHome
 from dshw.shell.budget import COMMAND_BYTES
 from dshw_tui.demo.writer import Call
 from tests.support.logs import writer
+from tests.support.platforms import WINDOWS, needs_git
 
-BOOK, HOME = Rulebook(builtin_rules()), "/home/dev"
+BOOK, HOME = Rulebook(builtin_rules()), "C:/Users/dev" if WINDOWS else "/home/dev"
 RESETS = "git reset --hard\n"
-needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 
 class Agent:
@@ -73,7 +73,7 @@ def test_a_script_that_the_agent_wrote_is_read_when_it_runs(agent, name, content
     agent.write(name, content)
     for command in commands:
         verdict = agent.call("bash", command=command, description="A test")
-        assert (verdict.rule, verdict.script) == ("delete-everything", str(agent.workspace / name)), command
+        assert (verdict.rule, Path(verdict.script)) == ("delete-everything", agent.workspace / name), command
         assert verdict.script in verdict.message
     assert [agent.bash(f"{only_looks} {name}") for only_looks in ("cat", "bash -n", "chmod +x")] == [None] * 3
 
@@ -137,7 +137,7 @@ def test_a_script_is_read_up_to_the_limit_and_asks_past_it(agent):
         assert agent.bash(command) == "past-limit"
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.not_on_windows("needs named pipes")
 def test_a_pipe_a_folder_or_a_loop_of_links_is_not_waited_for(agent):
     os.mkfifo(agent.workspace / "pipe.sh")
     (agent.workspace / "folder.sh").mkdir()
@@ -191,6 +191,7 @@ def test_every_tool_that_runs_or_writes_is_checked(agent):
             assert agent.call(name, **arguments).rule == ("overwrite-vital-file" if tool.content else None), name
 
 
+@pytest.mark.not_on_windows("a terminal there runs PowerShell")
 def test_a_terminal_keeps_its_folder_and_variables(agent):
     assert [agent.type(line) for line in ("out=build", "rm -rf $out", "cd ~")] == [None] * 3
     assert agent.type("rm -rf *") == "delete-everything"
@@ -200,7 +201,7 @@ def test_a_terminal_keeps_its_folder_and_variables(agent):
 
 def test_only_the_minimal_presets_shell_stays_where_it_went(agent):
     assert [agent.bash(command) for command in ("cd /", "rm -rf etc")] == [None, None]
-    commands = ("out=build; cd /", "rm -rf etc", "cd ~/a", f"rm -rf {agent.workspace}/$out")
+    commands = ("out=build; cd /", "rm -rf etc", "cd ~/a", f"rm -rf '{agent.workspace.as_posix()}'/$out")
     assert [agent.call("bash", command=each).rule for each in commands] == [None, "delete-everything", None, None]
 
 
@@ -219,7 +220,9 @@ def test_a_line_typed_in_parts_is_judged_whole(agent):
     assert agent.type("git stash clear\r", submit=False) == "git-drop-work"
 
 
-def test_what_is_typed_into_a_repl_is_read_in_its_language(agent):
+@pytest.mark.parametrize("workspace", ["/work", "C:/work"])
+def test_what_is_typed_into_a_repl_is_read_in_its_language(workspace):
+    agent = Agent(workspace)
     lines = ("python3", "from shutil import rmtree as wipe", "t = '/'", "wipe(t)", "print(t)", "exit()", "wipe(t)")
     assert [agent.type(line) for line in lines] == [None, None, None, "delete-everything", None, None, None]
     lines = ("psql shop", "select 1;", "DROP TABLE users;", "\\q", "git clean -f")

@@ -179,6 +179,7 @@ def test_the_bridges_patterns_raise_no_alarm_on_recorded_commands(corpus):
     assert [case.command for case in cases if catastrophe(case.command)] == []
 
 
+@pytest.mark.not_under_wine("Node for Windows is not installed there")
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_the_bridges_patterns_mean_the_same_in_javascript():
     commands = [case.command for case in own_cases()]

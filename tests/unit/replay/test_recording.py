@@ -81,7 +81,8 @@ def test_a_recording_cannot_widen_the_sandbox_or_run_a_command(home):
 def test_calls_are_moved_to_the_copy_and_results_are_not(home, cwd):
     script = script_of(loaded(home, calling(Call("read", {"file_path": f"{cwd}/a", "near": f"{cwd}2"}, cwd), cwd=cwd)))
     (block,) = script["sessions"][0]["steps"]["1.1"]["replies"][0]["blocks"]
-    assert json.loads(block["arguments"]) == {"file_path": "/tmp/copy/a", "near": f"{cwd}2"}
+    arguments = json.loads(block["arguments"])
+    assert (Path(arguments["file_path"]), arguments["near"]) == (Path("/tmp/copy/a"), f"{cwd}2")
     assert calls_in(script)[0]["result"]["content"][0]["text"] == cwd
 
 

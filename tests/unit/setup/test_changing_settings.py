@@ -140,7 +140,7 @@ def test_the_name_of_a_variable_is_no_secret(variable):
     assert load_config().judge.models[0].key_env == variable
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links and modes")
+@pytest.mark.not_on_windows("needs links and modes")
 def test_a_linked_file_keeps_its_link_and_mode(write_config, tmp_path):
     link, real = write_config(""), tmp_path / "dotfiles.yaml"
     link.rename(real)

@@ -11,7 +11,10 @@ from dshw.snapshots.store import Moment
 from dshw_tui.changes import text
 from dshw_tui.demo.writer import Call
 from tests.support.logs import framed, put, writer
+from tests.support.platforms import needs_git
 from tests.support.workspaces import fill
+
+pytestmark = needs_git
 
 
 def bash(command):

@@ -10,13 +10,17 @@ from dshw.base.paths import data_dir
 from dshw.snapshots import placing, scan
 from dshw.snapshots.folders import Moment, make_folder, remove_folder
 from dshw.snapshots.patch import take_patch
+from tests.support.platforms import needs_git
 from tests.support.workspaces import commit_all, contents, fill, git
+
+pytestmark = needs_git
 
 
 def notes_of(made):
     return {note.code: note.params.get("names") for note in made.notes}
 
 
+@pytest.mark.not_on_windows("it has no such names or modes")
 def test_a_copy_holds_every_file_byte_for_byte(workspace):
     awkward = {
         ".gitattributes": "* text eol=lf ident\n",
@@ -47,6 +51,7 @@ def test_nested_repositories_keep_their_files(workspace):
     assert notes_of(folder) == {"left_out_history": "fresh/.git, vendor/lib/.git"}
 
 
+@pytest.mark.not_on_windows("the planted program is a shell script")
 def test_no_program_that_a_config_names_is_run_and_git_is_untouched(workspace, tmp_path, monkeypatch):
     ran = tmp_path / "ran"
     script = fill(tmp_path / "bin", {"note": f"#!/bin/sh\necho >> '{ran}'\ncat\n"}) / "note"
@@ -67,6 +72,7 @@ def test_no_program_that_a_config_names_is_run_and_git_is_untouched(workspace, t
     assert contents(workspace, with_git=True) == before
 
 
+@pytest.mark.not_on_windows("a symbolic link needs a privilege")
 def test_links_never_lead_out_of_the_copy(workspace, tmp_path):
     fill(tmp_path / "elsewhere", {"secret": "s"})
     links = {
@@ -116,6 +122,7 @@ def test_a_file_that_holds_the_originals_path_is_named(workspace):
     assert notes_of(folder) == {"names_original": "deploy.sh"}
 
 
+@pytest.mark.not_on_windows("needs named pipes")
 def test_a_huge_file_is_left_out_and_named_and_a_pipe_is_not_opened(workspace):
     with (workspace / "huge.bin").open("wb") as file:
         file.truncate(50_000_001)
@@ -141,6 +148,7 @@ def test_the_copy_has_its_own_repository_with_no_way_back(workspace, tmp_path, l
     assert not any(os.fsencode(tmp_path) in held for held in contents(folder.path, with_git=True).values() if held)
 
 
+@pytest.mark.not_on_windows("it has no modes")
 def test_a_patch_turns_the_original_into_the_result(workspace):
     fill(workspace, {"crlf.txt": b"a\r\nb\r\n", "file": "f", "folder/x": "x", "gone": "g"})
     folder = make_folder(workspace).path

@@ -28,7 +28,10 @@ from dshw.snapshots.retention import enforce_limits
 from dshw.snapshots.shadow import Shadow, shadows_dir
 from dshw.snapshots.store import SnapshotStore
 from tests.support.attached import until
+from tests.support.platforms import needs_git
 from tests.support.workspaces import commit_all, contents, fill, git
+
+pytestmark = needs_git
 
 
 def step(number, session="s"):
@@ -54,6 +57,7 @@ def test_nothing_is_taken_or_written_unless_the_user_opts_in(home):
     assert not data_dir().exists()
 
 
+@pytest.mark.not_on_windows("a symbolic link needs a privilege")
 def test_every_step_comes_back_whatever_replaced_what(workspace, recorder):
     chance, states = random.Random(7), {}
     for number in range(1, 13):
@@ -75,6 +79,7 @@ def test_every_step_comes_back_whatever_replaced_what(workspace, recorder):
         assert restored(workspace, step(number)) == state
 
 
+@pytest.mark.not_on_windows("a symbolic link needs a privilege")
 def test_a_folder_that_became_a_link_is_not_read_through_it(workspace, recorder, tmp_path):
     recorder.take(workspace, step(1))
     fill((workspace / "src").rename(tmp_path / "moved"), {"b.py": "OUTSIDE"})
