@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from dshw.base.code_pages import decode_output
 from dshw.base.errors import Problem, problem
 from dshw.base.text import one_line
 from dshw.redaction import MASK, Redactor
@@ -100,8 +101,8 @@ class Log:
                 if from_end and (skipped := file.seek(0, os.SEEK_END) - _WINDOW_BYTES) > 0:
                     file.seek(skipped)
                     # Half a line could begin inside a password.
-                    return re.split("[\r\n]|$", file.read().decode(errors="replace"), maxsplit=1)[1]
+                    return re.split("[\r\n]|$", decode_output(file.read()), maxsplit=1)[1]
                 file.seek(0)
-                return file.read(_WINDOW_BYTES).decode(errors="replace")
+                return decode_output(file.read(_WINDOW_BYTES))
         except OSError:
             return ""

@@ -8,6 +8,8 @@ import pytest
 
 from dshw.base import processes
 from dshw.base.code_pages import decode_output, piped_as_unicode
+from dshw.kobold.log import Log
+from dshw.redaction import Redactor
 
 
 @pytest.fixture
@@ -18,6 +20,11 @@ def chinese(monkeypatch):
 def test_each_line_of_output_is_read_in_its_own_encoding(chinese):
     written = "找不到文件\r\n".encode("cp936") + "模型已加载\n".encode() + "写到一半".encode()[:-1]
     assert decode_output(written) == "找不到文件\r\n模型已加载\n写到一\ufffd"
+
+
+def test_a_servers_log_may_be_in_the_code_page(chinese, tmp_path):
+    (path := tmp_path / "server.log").write_bytes("Loading D:\\模型\\a.gguf\r\n".encode("cp936"))
+    assert Log(path, Redactor()).tail() == ["Loading D:\\模型\\a.gguf"]
 
 
 def test_only_the_code_page_is_converted(chinese):
