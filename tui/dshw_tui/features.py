@@ -137,6 +137,9 @@ FEATURES = [
         Subcommand("profile", _BUILD, later("List, move and verify the harness's profiles."), module="profile_cli"),
         Subcommand("skill", _BUILD, later("Check a skill, and measure when it is triggered."), module="skill_cli"),
     ]),
+    Feature("homes", actions=True, watch=True, commands=[
+        Subcommand("homes", _SETUP, later("List the harness's homes, and choose the one to use.")),
+    ]),
     Feature("setup", actions=True, watch=True),
     Feature("migrate", commands=[
         Subcommand("migrate", _SETUP,
