@@ -122,8 +122,8 @@
 ##   Where the server is, or is to listen: `http://127.0.0.1:5001` unless you set it. dshw launches
 ##   a server only on loopback. For one that you start yourself, give only this.
 #   base_url:
-##   The KoboldCpp program, or its name on `PATH`. Relative paths start at the folder of
-##   `config.yaml`. For example:
+##   The KoboldCpp or `llama-server` program, or its name on `PATH`. Relative paths start at the
+##   folder of `config.yaml`. For example:
 #   exe_path: ~/kobold/koboldcpp
 ##   Settings saved by KoboldCpp's launcher. Relative paths inside that file start at its folder.
 ##   For example:
@@ -132,6 +132,8 @@
 #   model_path:
 ##   The model's vision projector, for use without a `.kcpps` or in place of the one that it names.
 #   mmproj_path:
+##   Further arguments for llama-server, each in quotes if it is a number. For example:
+#   args: [--ctx-size, '16384', --gpu-layers, '99']
 ##   Let a call launch the server.
 #   auto_start: true
 ##   When a server that dshw launched stops. `exit`: when every harness, workbench and command that
