@@ -117,8 +117,8 @@ def comparable_path(path: str) -> str:
 
 
 def _in_folder(value: str) -> Test:
-    if value in (".", "..", "~") or value.startswith(("./", "../", "~/")):
-        folder = comparable_path(str(Path(value).expanduser().resolve())) + "/"
+    if (written := value.replace("\\", "/")).partition("/")[0] in (".", "..", "~"):
+        folder = comparable_path(str(Path(written).expanduser().resolve())) + "/"
         return lambda session: (comparable_path(session.cwd or "") + "/").startswith(folder)
     wanted = comparable_path(value)
     return lambda session: wanted in comparable_path(session.cwd or "")
