@@ -186,8 +186,10 @@ def test_interventions_are_rows_and_held_time_until_they_are_forgotten(demo):
         "mv {folder} /tmp/aside",
     ],
 )
-def test_the_guard_denies_the_agent_control(command):
-    verdict = load_rulebook().check(command.replace("{folder}", str(data_dir())), cwd="/home/dev/project")
+def test_the_guard_denies_the_agent_control(command, monkeypatch):
+    book = load_rulebook()
+    monkeypatch.setenv("DSHW_DIR", "/srv/state")  # with no space for the shell to split it at
+    verdict = book.check(command.replace("{folder}", data_dir().as_posix()), cwd="/home/dev/project")
     assert (verdict.decision, verdict.rule[:8]) == ("deny", "control-")
 
 
