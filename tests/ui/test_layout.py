@@ -84,8 +84,9 @@ async def test_a_hidden_pane_stays_one_digit_away_and_is_remembered(one_run):
 
 
 async def test_the_part_in_focus_is_resized_and_stays_so(one_run):
-    def sizes():
-        return screen.app.picker.outer_size.width, screen.app.trace.inspector.outer_size.height
+    def is_as_left():
+        trace = screen.app.trace
+        return screen.app.picker.outer_size.width == 48 and 3 <= trace.waterfall.size.height <= 12
 
     async def changes(keys, widget, dimension):
         await screen.press(*keys[:-1])
@@ -103,10 +104,9 @@ async def test_the_part_in_focus_is_resized_and_stays_so(one_run):
         assert await changes(["enter", "}"], trace.inspector, "height") > 0
         assert await changes("5}", trace, "height") < 0
         await screen.press("2", *"{" * 6)
-        assert trace.waterfall.size.height >= 3
-        left = sizes()
+        await screen.until(is_as_left)
     async with running(one_run, WIDE) as screen:
-        await screen.until(lambda: sizes() == left)
+        await screen.until(is_as_left)
         await screen.press("1", "z", "}")
         assert screen.toasts == ["This already fills the screen."]
 

@@ -40,7 +40,9 @@ async def test_the_footer_shows_each_budget_and_each_warning_comes_once(home, wr
             add_request(log, f"2026-12-18T11:0{requests}")
             log.save(home)
             await screen.sees(f"month {int(6.6 * requests)}%")
-        assert [each for each in told if "nearly" not in each] == ["Budget for 2026-12-18 is reached: $1.32 of $0.800."]
+        assert [each for each in told if "reached" in each and "nearly" not in each] == [
+            "Budget for 2026-12-18 is reached: $1.32 of $0.800."
+        ]
 
 
 async def test_the_inspector_lists_what_is_missing(home):

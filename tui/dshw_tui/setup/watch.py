@@ -15,11 +15,12 @@ _POLL_S = 0.25
 
 
 def start(workbench: WorkbenchBase) -> None:
-    in_thread(workbench, "settings", partial(_watch, workbench, look_at(str(config_path()))))
+    in_thread(workbench, "settings", partial(_watch, workbench))
 
 
-def _watch(workbench: WorkbenchBase, loaded: LogFile) -> None:
-    seen = loaded
+def _watch(workbench: WorkbenchBase) -> None:
+    loaded: LogFile | None = None  # the file may have changed since the workbench read it
+    seen = look_at(str(config_path()))
     while True:
         sleep_or_cancel(_POLL_S)
         before, seen = seen, look_at(str(config_path()))
