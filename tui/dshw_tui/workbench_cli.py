@@ -46,7 +46,9 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
     if call.demo:
         _play_demo(ctx, home)
     app = Workbench(home, call.config, keymap, source=source, demo=call.demo)
-    if _run(app) == "demo":
+    while (wanted := _run(app)) and wanted != "demo":  # the path of another home
+        app = Workbench(Path(wanted), config := load_config(), Keymap(config))
+    if wanted:
         from dshw_tui.demo import sandbox  # noqa: PLC0415 (only the demo needs it)
 
         home = ctx.with_resource(sandbox())

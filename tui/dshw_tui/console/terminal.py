@@ -1,4 +1,4 @@
-"""The workbench as a job of a POSIX terminal: it can be suspended, and it ends when the terminal does."""
+"""The workbench as a job of a terminal: it ends when the terminal does, and outside Windows it can be suspended."""
 
 import os
 import signal
@@ -16,8 +16,12 @@ CAN_SUSPEND = sys.platform != "win32"
 
 
 def when_ended(leave: Callable[[], object]) -> None:
-    """Call `leave` on the main thread after a `kill`, or once the terminal has gone. Windows ends the process then."""
+    """Call `leave` on the main thread after a `kill`, or once the terminal has gone."""
     if sys.platform == "win32":
+        from dshw.base import win32  # noqa: PLC0415 (Windows only)
+
+        signal.signal(signal.SIGBREAK, lambda *_: leave())
+        win32.outlast_the_console()
         return
 
     def on_signal(*_: object) -> None:
