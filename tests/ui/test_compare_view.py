@@ -40,7 +40,7 @@ async def test_it_opens_where_they_part_and_leads_to_rows_files_and_the_judge(ri
         await screen.press("escape")
         await screen.sees("Compare", "→ 1 failed")
         await screen.press("]")
-        await screen.sees("[Files: 1]", "differ", "+y", "+z", "shell command")
+        await screen.sees("[Files: 1]", "differ", "+y", "+z", "Snapshots record it")
         await screen.press("enter", "escape", "]")
         await screen.sees("[Steps]", "→ 1 failed")
         await screen.press("c")

@@ -205,7 +205,9 @@ def file_line(file: ComparedFile, width: int) -> Line:
 
 
 def files_note(comparison: Comparison) -> str:
-    note = t("What a shell command did to a file cannot be seen here.")
+    if comparison.a.observed and comparison.b.observed:
+        return "" if comparison.files else t("Neither edited a file.")
+    note = t("What a command did to a file leaves no diff in the log. Snapshots record it.")
     return note if comparison.files else f"{t('Neither edited a file.')} {note}"
 
 

@@ -1,19 +1,23 @@
-"""Compares two sessions. Every figure covers a session's own events; the steps include those that a fork copied."""
+"""Compares two sessions. A fork's figures cover its own events, and its steps include those that it copied."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent import futures
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from dshw.analysis.changes import activity
+from dshw.analysis.changes.observed import FileHistory
+from dshw.analysis.compare import repaired
 from dshw.analysis.compare.alignment import StepPair, align
 from dshw.analysis.compare.steps import ComparedStep, Setup, Steps
 from dshw.analysis.family import CheckCancelled, header_of, never_cancel, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
+from dshw.base.errors import DshwError
 from dshw.base.limits import MIB
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
@@ -23,6 +27,7 @@ from dshw.sessions.records import session_record
 from dshw.sessions.reviews import Review, review_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
+from dshw.sessions.trace import Trace
 
 _WORTH_A_PROCESS_BYTES = 8 * MIB  # a smaller log is read sooner than a process starts
 
@@ -36,6 +41,7 @@ class ComparedRun(Struct, frozen=True):
     findings: list[Finding]
     partial: bool  # its log, or a subagent's, could not be read in full
     cycles: list[Review]
+    observed: bool = False  # snapshots show what each of its commands did to the files
 
 
 class ComparedFile(Struct, frozen=True):
@@ -46,7 +52,7 @@ class ComparedFile(Struct, frozen=True):
     @property
     def same(self) -> bool:
         """Whether both runs made the same edits. By other edits they may still have ended with the same text."""
-        return diff_of(self.a) == diff_of(self.b)
+        return bool(self.a and self.b) and diff_of(self.a) == diff_of(self.b)  # a binary file's diff is empty
 
 
 def diff_of(file: activity.ChangedFile | None) -> list[str]:
@@ -81,14 +87,15 @@ def compare(
     b: Reference,
     new_collector: Callable[[], FindingCollector],
     check_cancelled: CheckCancelled,
+    histories: Sequence[FileHistory] = (),
 ) -> Comparison:
     first, second = locate(home, a), locate(home, b)
     if home.processes > 1 and all(_size(source) >= _WORTH_A_PROCESS_BYTES for source in (first, second)):
         with futures.ProcessPoolExecutor(1) as pool:
-            other = pool.submit(_read, home, second, new_collector, never_cancel)
-            sides = [_read(home, first, new_collector, check_cancelled), other.result()]
+            other = pool.submit(_read, home, second, new_collector, never_cancel, histories)
+            sides = [_read(home, first, new_collector, check_cancelled, histories), other.result()]
     else:
-        sides = [_read(home, source, new_collector, check_cancelled) for source in (first, second)]
+        sides = [_read(home, source, new_collector, check_cancelled, histories) for source in (first, second)]
     (side_a, steps_a, files_a), (side_b, steps_b, files_b) = sides
     files = [ComparedFile(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
@@ -124,16 +131,36 @@ class _Reading:
 
 
 def _read(
-    home: LogHome, source: Path, new_collector: Callable[[], FindingCollector], check_cancelled: CheckCancelled
+    home: LogHome,
+    source: Path,
+    new_collector: Callable[[], FindingCollector],
+    check_cancelled: CheckCancelled,
+    histories: Sequence[FileHistory],
 ) -> tuple[ComparedRun, list[ComparedStep], dict[str, activity.ChangedFile]]:
     header = header_of(log) if (log := log_of(source)) else None
     reading = _Reading(header.cwd if header else None, new_collector(), check_cancelled)
     family = traces_with_subagents(home, source, reading)
-    trace, setup = family[0], reading.steps.setup
+    steps = reading.steps
+    if original := repaired.repaired_from(family[0].session):
+        reading.start_over()
+        family = repaired.whole_family(home, family[0], original, reading)
+        histories = [repaired.with_source(history, original) for history in histories]
+    trace = family[0]
     findings = reading.collector.explanation(trace.session, clock.now_ms()).findings
-    run = ComparedRun(trace.session, trace.time, setup, findings, activity.is_partial(family), [*trace.cycles.values()])
-    files = {file.path.replace("\\", "/"): file for file in activity.logged_edits(family, reading.edits)}
-    return run, reading.steps.steps, files
+    seen = _seen_changes(family, histories)
+    files = seen.files if seen else activity.logged_edits(family, reading.edits)
+    observed = seen is not None and seen.observed_commands == len(seen.commands)
+    partial, cycles = activity.is_partial(family), [*trace.cycles.values()]
+    run = ComparedRun(trace.session, trace.time, steps.setup, findings, partial, cycles, observed)
+    return run, steps.steps, {file.path.replace("\\", "/"): file for file in files}
+
+
+def _seen_changes(family: Sequence[Trace], histories: Sequence[FileHistory]) -> activity.Changes | None:
+    """Return a run's changes if it has snapshots. Only then are its calls worth a second reading."""
+    with suppress(DshwError):  # what the logs say still stands
+        if intervals := [each for history in histories for each in history([trace.session for trace in family])]:
+            return activity.collect_changes(family, histories=[lambda _: intervals])
+    return None
 
 
 def comparison_record(comparison: Comparison) -> dict[str, Any]:
