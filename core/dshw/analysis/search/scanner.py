@@ -25,7 +25,7 @@ from dshw.sessions.dsh.wire import prompts
 from dshw.sessions.follower import summarise
 from dshw.sessions.index import SessionIndex
 from dshw.sessions.liveness import Liveness
-from dshw.sessions.logs import LogHome, require_home, session_folders
+from dshw.sessions.logs import LogHome, require_home, session_folders, with_copy
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef
 from dshw.sessions.spans import Kind
@@ -106,7 +106,7 @@ def search(
     with closing(_search_each(finder, logs, home.processes, progress)) as results:
         for found in _once_each(filter(None, results)):
             if not terms or matches(liveness.settle([found.session])[0]):
-                yield found
+                yield replace(found, session=with_copy(home, found.session)) if found.session.partial else found
 
 
 def _once_each(results: Iterable[SessionHits]) -> Iterator[SessionHits]:
