@@ -11,6 +11,7 @@ from dshw.snapshots.folders import make_folder
 from dshw_tui.fork import demo as demo_script
 from dshw_tui.fork.fields import Field
 from dshw_tui.fork.patch_screen import PatchView
+from dshw_tui.live import panels
 from tests.support.logs import simple
 from tests.support.screen import running
 from tests.support.workspaces import contents, fill, git
@@ -75,10 +76,20 @@ async def test_a_rerun_asks_goes_on_unwatched_and_is_cancelled(home, monkeypatch
         await screen.sees("bash asks for approval: Leave the sandbox", "x deny", "rm -r x")
         await screen.press("o")
         await screen.until(lambda: any("only just" in each or "to its end" in each for each in screen.toasts))
-        await screen.press("escape")
+        monkeypatch.setattr(panels, "QUIET_S", 3600)
+        await screen.press("x", "escape")  # too soon to be a denial
         await screen.loses("Leave the sandbox")
-        await screen.press("Y", "x")
+        await screen.press("Y")
+        await screen.sees("x deny")
+        await screen.until(lambda: screen.app.screen.detail.is_current)
+        assert orders == [("run", None)]
+        monkeypatch.setattr(panels, "QUIET_S", 0)
+        await screen.press("x")
         await screen.sees("x cancel")
+        monkeypatch.setattr(panels, "QUIET_S", 3600)
+        await screen.press("x")  # the denial's key once more
+        assert not screen.app.screen._cancelled.is_set()
+        monkeypatch.setattr(panels, "QUIET_S", 0)
         await screen.press("x")
         await screen.sees("Cancelled.", "stopped", "as a patch")
     assert (orders, len(forks_in(home))) == ([("run", None), ("answer", "rejected")], 1)

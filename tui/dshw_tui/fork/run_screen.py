@@ -22,7 +22,7 @@ from dshw_tui.fork.lineage import forked_line
 from dshw_tui.fork.patch_screen import PatchView
 from dshw_tui.fork.rows import Rows
 from dshw_tui.judge.actions import judge_sessions
-from dshw_tui.live.panels import QUIET_S
+from dshw_tui.live import panels
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
@@ -47,7 +47,7 @@ class RerunView(View):
         self._rerun, self.state = rerun, RerunState()
         self._cancelled = threading.Event()
         self._problem: Problem | None = None
-        self._asked_at = 0.0  # when the question came into view
+        self._turned_at = 0.0  # when a question last came into view or left it, which changes what the keys do
         self.list, self.detail = Rows(self._line), Reader()
         self.detail.add_class("box")
 
@@ -105,15 +105,16 @@ class RerunView(View):
 
     def _show(self, state: RerunState) -> None:
         before, self.state = self.state, state
-        if state.questions and state.questions[:1] != before.questions[:1]:
-            self._asked_at = time.monotonic()
+        if state.questions[:1] != before.questions[:1]:
+            self._turned_at = time.monotonic()
             self.detail.scroll_to_line(0)
-            if not self.is_current:
+            if state.questions and not self.is_current:
                 self._call_back(text.question_text(state.questions[0]))
         self._redraw(follow=len(state.runs) > len(before.runs) and self.list.cursor >= len(before.runs) - 1)
 
     def on_screen_resume(self) -> None:
-        self._asked_at = time.monotonic()
+        if self.state.questions:
+            self._turned_at = time.monotonic()
 
     def _finish(self, state: RerunState, problem: Problem | None) -> None:
         self._problem = problem
@@ -205,17 +206,28 @@ class RerunView(View):
         if workbench.get_screen(_NAME) is self:
             workbench.push_screen(self)
 
+    def _is_too_soon(self) -> bool:
+        """Whether the key was meant for what was there before, and say so if it was."""
+        is_drawn = self.detail.is_current or not self.state.questions
+        if is_drawn and time.monotonic() - self._turned_at >= panels.QUIET_S:
+            return False
+        self._turned_at = time.monotonic()  # a key that is held down goes on being ignored
+        self.workbench.clear_notifications()
+        self.workbench.toast(t("This has only just appeared, so that key did nothing."))
+        return True
+
     def action_start(self) -> None:
-        if time.monotonic() - self._asked_at < QUIET_S or not self.detail.is_current:
-            self._asked_at = time.monotonic()  # a key that is held down goes on being ignored
-            self.workbench.toast(t("This has only just appeared, so that key did nothing."))
-        elif self.detail.top + self.detail.page < self.detail.length:
+        if not self.state.questions or self._is_too_soon():
+            return
+        if self.detail.top + self.detail.page < self.detail.length:
             key = self.workbench.keymap.key_for("read_on")
             self.workbench.toast(t("Read the call to its end first. {key} scrolls.", key=key))
         else:
             self._rerun.answer(self.state.questions[0], allow=True)
 
     def action_cancel(self) -> None:
+        if self._is_too_soon():  # the one key denies a call and cancels the rerun
+            return
         if self.state.questions:
             self._rerun.answer(self.state.questions[0], allow=False)
         else:
