@@ -1,6 +1,5 @@
 """`dshw fork --run`: says what it may cost, follows the runs, and sums them up."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from dshw.fork.plan import Plan
 from dshw.fork.rerun import Rerun, RerunState
 from dshw.fork.runs import run_record
 from dshw_tui.compare import text as compare_text
+from dshw_tui.console.asking import confirms, has_a_user
 from dshw_tui.console.common import Invocation, print_json, tell, width_up_to
 from dshw_tui.fork import text
 from dshw_tui.fork.demo import DemoMachine
@@ -29,14 +29,14 @@ def run_forks(
     rerun = Rerun(call.home, plan, times=times, folder=folder, profile=profile, machine=machine)
     tell(text.cost_text(plan.estimate(call.home.prices, times), times))
     tell(t("It runs {model} with the profile {profile}.", model=plan.model, profile=rerun.profile))
-    if ask and _has_a_user() and not click.confirm(t("Run it?"), err=True):
+    if ask and has_a_user() and not confirms(t("Run it?")):
         raise click.Abort
     commentary = _Commentary(rerun)
     try:
         with closing(rerun.run()) as states:
             for state in states:
                 commentary.add(state)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, click.Abort):  # which is what ctrl+c at a question raises
         tell(t("Cancelled. The harness has been stopped."))
         _print_runs(call, rerun, as_json)
         raise click.Abort from None
@@ -73,8 +73,8 @@ class _Commentary:
 
 def _allows(question: Asked) -> bool:
     tell(f"{text.question_text(question)}\n{question.arguments}")
-    if _has_a_user():
-        return click.confirm(t("Allow it, once?"), err=True)
+    if has_a_user():
+        return confirms(t("Allow it, once?"))
     tell(t("Rejected, since there is no terminal to ask at."))
     return False
 
@@ -94,7 +94,3 @@ def _print_runs(call: Invocation, rerun: Rerun, as_json: bool) -> None:
     else:
         call.print_lines(compare_text.overview(call.home.compare(original.log, last.log), width))
     call.print_lines([[], text.compare_line(original, last), text.patch_line(last), text.resume_hint_line(last)])
-
-
-def _has_a_user() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,12 +1,11 @@
 """`dshw migrate`."""
 
-import sys
-
 import click
 
 from dshw.base.paths import harness_home
 from dshw.migrate.migration import Migration
 from dshw.sessions.logs import require_home
+from dshw_tui.console.asking import confirms
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.migrate.text import plan_lines, result_lines
 from dshw_tui.text.i18n import later, t
@@ -24,7 +23,7 @@ def migrate(call: Invocation, profile: str | None, dry_run: bool, yes: bool, as_
     if not as_json:
         call.print_lines(plan_lines(migration))
     if migration.has_work and not dry_run:
-        if yes or (sys.stdin.isatty() and not as_json and click.confirm(t("Carry these over?"), err=True)):
+        if yes or (not as_json and confirms(t("Carry these over?"))):
             migration.apply()
             if not as_json:
                 call.print_lines(result_lines(migration))

@@ -8,11 +8,11 @@ import click
 import msgspec
 
 from dshw.base.errors import DshwError
-from dshw.base.text import clean
 from dshw.repair.outcome import Repair
 from dshw.repair.repairer import Phase, Repairer
 from dshw.repair.strays import aside_folder, move_aside
 from dshw.sessions.dsh.blockers import find_strays
+from dshw_tui.console.asking import confirms
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.resume import resume_lines
@@ -106,7 +106,7 @@ def _clear_home(call: Invocation, repairs: Sequence[Repair], *, ask: bool, dry_r
         folder = aside_folder(home)
         for line in text.blocking(strays, home):
             tell(text_of(line))
-        if dry_run or (ask and not _confirms(folder)):
+        if dry_run or (ask and not confirms(t("Move them to {path}?", path=folder))):
             tell(t("With --yes, they are moved to {path}", path=folder.parent))
             return moved
         for stray in strays:
@@ -119,10 +119,6 @@ def _clear_home(call: Invocation, repairs: Sequence[Repair], *, ask: bool, dry_r
     if find_strays(home):
         tell(text_of(text.still_blocked()))
     return moved
-
-
-def _confirms(folder: Path) -> bool:
-    return sys.stdin.isatty() and click.confirm(clean(t("Move them to {path}?", path=folder)), err=True)
 
 
 def _to_json(repair: Repair, moved: dict[Path, Path]) -> dict[str, object]:
