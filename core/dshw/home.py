@@ -49,6 +49,7 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound="SessionRecords")
 
 _SPEND_SOURCES = [feature.spend for feature in FEATURES if feature.spend]
+_FILE_HISTORIES = [feature.file_history for feature in FEATURES if feature.file_history]
 
 
 def _never_cancel() -> None:
@@ -108,8 +109,7 @@ class Home(LogHome):
         from dshw.analysis.family import traces_with_subagents
 
         rulings = [feature.rulings(self.path) for feature in FEATURES if feature.rulings]
-        histories = [feature.file_history for feature in FEATURES if feature.file_history]
-        return collect_changes(traces_with_subagents(self, session), rulings, histories)
+        return collect_changes(traces_with_subagents(self, session), rulings, _FILE_HISTORIES)
 
     def usage(
         self,
@@ -153,7 +153,7 @@ class Home(LogHome):
         """Set two sessions side by side. `check_cancelled` is called often, and may raise to cancel."""
         from dshw.analysis.compare.comparison import compare
 
-        return compare(self, a, b, self.finding_collector, check_cancelled)
+        return compare(self, a, b, self.finding_collector, check_cancelled, _FILE_HISTORIES)
 
     # For dshw's own front ends. These may change in any release.
 

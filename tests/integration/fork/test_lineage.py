@@ -20,17 +20,23 @@ from tests.support.workspaces import fill
 
 
 @pytest.fixture
-def log(home, tmp_path):
+def log(home, tmp_path, monkeypatch):
     """One turn of four steps. Before each, the file `step` held its number."""
     workspace = fill(tmp_path / "workspace", {"step": "0"})
     log, recorder = writer(cwd=str(workspace)), Recorder(home)
     log.turn("Count.")
+
+    def take(step):
+        with monkeypatch.context() as patch:
+            patch.setattr(clock, "now_ms", lambda: log.time_ms)
+            recorder.take(workspace, Moment(log.id, 1, step))
+
     for step in (1, 2, 3, 4):
         (workspace / "step").write_text(str(step))
-        recorder.take(workspace, Moment(log.id, 1, step))
+        take(step)
         log.step(f"Step {step}.", Call("bash", {"command": f"count {step}"}, "ok"))
     (workspace / "step").write_text("end")
-    recorder.take(workspace, Moment(log.id, 1, None))
+    take(None)
     (workspace / "step").write_text("today")
     recorder.close()
     log.step("Done.")
@@ -96,3 +102,21 @@ def test_a_reruns_baseline_is_forgotten_with_it(home, log, fork):
     (first, _), _ = fork(log.id, "1.2"), fork(log.id, "1.3")
     assert forget(home, first.id).deleted["snapshots"] == 1
     assert len(list(baselines_dir().iterdir())) == 1
+
+
+def test_a_comparison_has_what_commands_changed_and_all_of_a_repaired_copy(home, log):
+    log.emit("notes/added", {})
+    comparison = dshw.Home(home).compare(log.id, repair(home, log))
+    a, b = comparison.a, comparison.b
+    assert (b.session.steps, b.session.tool_calls, b.session.own, b.partial) == (5, 4, a.session.own, False)
+    assert (b.time.model_ms, b.time.tool_ms) == (a.time.model_ms, a.time.tool_ms)
+    assert b.time.wall_ms - b.time.idle_ms == a.time.wall_ms - a.time.idle_ms > 0
+    assert [(file.path, file.b.added, file.same) for file in comparison.files] == [("step", 4, True)]
+    assert (a.observed, b.observed) == (True, True)
+
+
+def test_a_search_names_the_copy_of_a_damaged_session(home, log):
+    del log.records[8]
+    copy = repair(home, log)
+    said = run_dshw("--home", home, "search", "Count").stderr
+    assert (f"Repaired as {copy[8:16]}" in said, "dshw repair" in said) == (True, False)
