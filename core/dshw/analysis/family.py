@@ -1,6 +1,6 @@
 """Reads a session together with its subagents and its ancestors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, takewhile
 from pathlib import Path
@@ -39,6 +39,12 @@ def traces_with_subagents(home: LogHome, session: Reference, observer: Observer 
         seen.update(child.id for child in children)
         traces += [home.trace(child.log) for child in sorted(children, key=lambda child: child.created_ms)]
     return traces
+
+
+def is_partial(family: Sequence[Trace]) -> bool:
+    """Whether a log is damaged, or a subagent's is missing."""
+    lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
+    return lost or any(trace.session.partial for trace in family)
 
 
 def event_batches(session: Session, check_cancelled: CheckCancelled = never_cancel) -> Iterator[list[Event]]:

@@ -23,7 +23,7 @@ _AFTER_A_CHANGE_S = 0.2  # a step is several writes, which are then drawn togeth
 _PROGRESS_S = 0.15
 
 
-class RunView(NamedTuple):
+class LaidOutRun(NamedTuple):
     """A run, laid out for the waterfall."""
 
     run: "RunSnapshot"
@@ -44,7 +44,7 @@ class TraceFeed:
     def __init__(self, source: Path, workbench: WorkbenchBase, others: list[Session], pane: MessagePump) -> None:
         self.source, self._workbench, self._pane = source, workbench, pane
         self.others = others  # the home's sessions; the pane replaces this list as the home changes
-        self.view: RunView | None = None  # None until the log has been read
+        self.view: LaidOutRun | None = None  # None until the log has been read
         self.problem: Problem | None = None  # why the log cannot be read now
         self.progress = 0.0  # the share of the log that the first read has covered
         self._next_progress_at = time.monotonic() + _PROGRESS_S
@@ -68,12 +68,12 @@ class TraceFeed:
             else:
                 sleep_or_cancel(_ACTIVE_POLL_S if watch.is_active else _IDLE_POLL_S)
 
-    def _lay_out(self, run: "RunSnapshot") -> RunView:
+    def _lay_out(self, run: "RunSnapshot") -> LaidOutRun:
         if self.view is None:
-            return RunView(run, Outline(run.trace), Timescale(run.trace))
+            return LaidOutRun(run, Outline(run.trace), Timescale(run.trace))
         if self.view.run.trace is run.trace:
             return self.view._replace(run=run)
-        return RunView(run, Outline(run.trace, self.view.outline), Timescale(run.trace, self.view.scale))
+        return LaidOutRun(run, Outline(run.trace, self.view.outline), Timescale(run.trace, self.view.scale))
 
     def _report_progress(self, done: float) -> None:
         sleep_or_cancel()

@@ -9,6 +9,7 @@ from dshw.analysis.changes.attribution import attribute
 from dshw.analysis.changes.calls import Approval, CommandRun, Edit, GuardAction, LoggedCall, Ruling, RulingOn
 from dshw.analysis.changes.edits import changes_in
 from dshw.analysis.changes.observed import FileHistory
+from dshw.analysis.family import is_partial
 from dshw.base.diffs import APPROXIMATE
 from dshw.base.errors import DshwError, Problem
 from dshw.sessions import events as ev
@@ -101,12 +102,6 @@ def logged_edits(family: Sequence[Trace], events: Mapping[ev.LogPosition, ev.Eve
     ]
     edits = sorted((call for call in calls if isinstance(call, Edit)), key=lambda edit: edit.span.start_ms)
     return _by_file(edits, root.session.cwd)
-
-
-def is_partial(family: Sequence[Trace]) -> bool:
-    """Whether a log is damaged, or a subagent's is missing."""
-    lost = any(span.kind == "subagent" and span.spend is None for trace in family for span in trace.spans)
-    return lost or any(trace.session.partial for trace in family)
 
 
 def _no_ruling(session: Session, span: Span) -> None:

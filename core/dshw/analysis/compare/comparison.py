@@ -13,7 +13,7 @@ from dshw.analysis.changes.observed import FileHistory
 from dshw.analysis.compare import repaired
 from dshw.analysis.compare.alignment import StepPair, align
 from dshw.analysis.compare.steps import ComparedStep, Setup, Steps
-from dshw.analysis.family import CheckCancelled, header_of, never_cancel, traces_with_subagents
+from dshw.analysis.family import CheckCancelled, header_of, is_partial, never_cancel, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
@@ -150,7 +150,7 @@ def _read(
     seen = _seen_changes(family, histories)
     files = seen.files if seen else activity.logged_edits(family, reading.edits)
     observed = seen is not None and seen.observed_commands == len(seen.commands)
-    partial, cycles = activity.is_partial(family), [*trace.cycles.values()]
+    partial, cycles = is_partial(family), [*trace.cycles.values()]
     run = ComparedRun(trace.session, trace.time, steps.setup, findings, partial, cycles, observed)
     return run, steps.steps, {file.path.replace("\\", "/"): file for file in files}
 

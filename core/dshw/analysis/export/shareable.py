@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.analysis.export.redactor import with_strings_masked
+from dshw.analysis.family import is_partial
 from dshw.base.errors import DshwError
 from dshw.redaction.leftovers import Leftover
 from dshw.sessions.dsh.masking import Masks
@@ -27,8 +28,7 @@ class Shareable(Struct, frozen=True, kw_only=True):
     @property
     def partial(self) -> bool:
         """Whether a log is damaged, or a subagent's is missing."""
-        lost = (span.kind == "subagent" and span.spend is None for trace in self.traces for span in trace.spans)
-        return any(trace.session.partial for trace in self.traces) or any(lost)
+        return is_partial(self.traces)
 
     def masked_with(self, masks: Masks) -> Self:
         raise NotImplementedError
