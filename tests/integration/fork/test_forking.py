@@ -4,11 +4,15 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import click
 import pytest
 
 import dshw
 from dshw.fork.forks import write_forks
+from dshw.fork.harness import Asked, Ready
 from dshw.fork.paths import Relocation
 from dshw.fork.plan import Edits, Plan
 from dshw.fork.point import Point
@@ -18,6 +22,7 @@ from dshw.fork.site import read_site
 from dshw.launcher.resume import resume_commands
 from dshw.sessions.dsh.lines import LogLines
 from dshw_tui.demo.writer import Call
+from dshw_tui.fork import demo, run_cli
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
 from tests.support.logs import HOSTILE, framed, plain, put, simple, writer
@@ -286,3 +291,13 @@ def test_a_log_from_elsewhere_brings_neither_its_folder_nor_its_permissions(home
         fork_at(home, loose, "1.1")
     fork = fork_at(home, loose, "1.1", folder=tmp_path / "new")
     assert ("danger-full-access" in json.dumps(records_of(fork)), list(Path(fork.cwd).iterdir())) == (False, [])
+
+
+def test_ctrl_c_at_a_reruns_question_still_reports_the_fork(home, monkeypatch, capsys):
+    (log := two_turns()).save(home)
+    monkeypatch.setattr(demo._Player, "news", Mock(side_effect=[[Ready("ok")], [Asked(1, "bash", "Why")]]))
+    monkeypatch.setattr(run_cli, "_allows", Mock(side_effect=click.Abort))
+    call = SimpleNamespace(home=dshw.Home(home), demo=True)
+    with pytest.raises(click.Abort):
+        run_cli.run_forks(call, plan_at(home, log, "2"), times=1, folder=None, profile=None, ask=False, as_json=True)
+    assert len(json.loads(capsys.readouterr().out)["sessions"]) == 1
