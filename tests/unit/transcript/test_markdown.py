@@ -49,7 +49,48 @@ def test_links_images_html_and_escapes_are_only_text(written, expected):
     assert shown(written) == [expected]
 
 
-@pytest.mark.parametrize("text", [">" * 40 + " deep", "| a |\n|---|\n| `ls | wc` |", "x" * 200_000], ids=len)
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Open C:\Users\me\.dsh\_old or \\server\share",
+        r"It matches \d+\.\d, and \(x\) grows",
+        "Look in src/*.py and tests/*.py",
+        "Both src/**/*.ts and lib/**/*.js",
+        "Either *.py or docs/*.md",
+        "It is 2*3*4, or x**2 + y**2",
+    ],
+)
+def test_paths_patterns_and_sums_keep_every_character(text):
+    assert shown(text) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "bold"),
+    [
+        ("**注意：**先备份。**原因：**会覆盖", ["注意：", "原因："]),
+        ("这是**“重点”**内容", ["“重点”"]),
+        ("**a *b* c**，然后**d**", ["a ", " c", "d"]),
+        ("In **src/** and **tests/**", ["src/", "tests/"]),
+        ("用pip**安装**它", ["安装"]),
+    ],
+)
+def test_bold_needs_no_spaces_around_it_in_chinese(text, bold):
+    (row,) = markdown_rows(text, 80)
+    assert [words for words, role in row if role == "strong"] == bold
+    assert "*" not in text_of(row)
+
+
+def test_a_list_keeps_its_numbers_unless_they_are_all_the_same():
+    assert shown("2. a\n5. b") == ["2. a", "5. b"]
+    assert shown("1. a\n1. b") == ["1. a", "2. b"]
+
+
+def test_a_table_that_would_lose_a_cell_is_the_only_part_left_as_written():
+    table = ["| a |", "|---|", "| `ls | wc` |"]
+    assert shown("\n".join(["# Title", "", *table, "", "**End**"])) == ["Title", "", *table, "", "End"]
+
+
+@pytest.mark.parametrize("text", [">" * 40 + " deep", "x" * 200_000], ids=len)
 def test_what_rendering_would_lose_or_stall_on_is_left_as_written(text):
     assert markdown_rows(text, 80) is None
 

@@ -1,10 +1,12 @@
 """Markdown as styled rows. It stays data: a link or an image is only its words and its address, and HTML is text."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import zip_longest
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
@@ -20,6 +22,8 @@ _DEEPEST = 20
 _NARROWEST_COLUMN = 6
 _STYLES: dict[str, Role] = {"strong": "strong", "em": "emphasis", "s": "struck", "link": "link"}
 _BETWEEN_CELLS: Piece = (f" {glyphs.TRUNK} ", "faint")
+_BOLD = re.compile(r"\*\*(?!\s)((?:[^*`\n]|`[^`\n]*`)+)(?<!\s)\*\*")
+_INSIDE_A_WORD = re.compile(r"[A-Za-z0-9/*]")
 
 
 class _Parser(MarkdownIt):
@@ -33,42 +37,53 @@ class _Parser(MarkdownIt):
 @cache
 def _parser() -> MarkdownIt:
     options = {"html": False, "inline_definitions": True, "maxNesting": _DEEPEST}
-    return _Parser("commonmark", options).enable(["table", "strikethrough"])
+    # Without `text_join`, an escape stays a token of its own, which still knows its backslash.
+    parser = _Parser("commonmark", options).enable(["table", "strikethrough"]).disable("text_join")
+    parser.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
+    return parser
+
+
+def _chinese_bold(state: StateInline, silent: bool) -> bool:
+    """Read bold text in Chinese. CommonMark wants a space beside punctuation, and Chinese is written without any."""
+    match = None if silent else _BOLD.match(state.src, state.pos, state.posMax)
+    if not match or state.src[max(0, state.pos - 1) : match.end() + 1].isascii():
+        return False
+    if state.src.count("**", 0, state.pos) % 2:  # these stars close a bold text
+        return False
+    end = state.posMax
+    state.pos, state.posMax = match.span(1)
+    state.push("strong_open", "strong", 1)
+    state.md.inline.tokenize(state)
+    state.push("strong_close", "strong", -1)
+    state.pos, state.posMax = match.end(), end
+    return True
 
 
 def markdown_rows(text: str, width: int, pattern: Pattern = None) -> list[Line] | None:
-    """Render Markdown. Return None if it is too long, or if rendering would drop some of it."""
+    """Render Markdown. Return None if it is too long, or nested so deeply that some would be dropped."""
     if len(text) > _LONGEST:
         return None
     text = clean(text)
     tokens = _parser().parse(text)
-    if _is_too_deep(tokens) or _has_spare_cells(tokens, text.split("\n")):
+    if _is_too_deep(tokens):
         return None
-    return _Renderer(pattern).blocks(SyntaxTreeNode(tokens).children, width)
+    return _Renderer(text.split("\n"), pattern).blocks(SyntaxTreeNode(tokens).children, width)
 
 
 def _is_too_deep(tokens: Sequence[Token]) -> bool:
     return any(token.level >= _DEEPEST - 1 or _is_too_deep(token.children or ()) for token in tokens)
 
 
-def _has_spare_cells(tokens: Sequence[Token], lines: list[str]) -> bool:
-    """Whether a row of a table has more cells than its heading, as when one quotes a pipeline."""
-    columns = 0
-    for token in tokens:
-        if token.type == "table_open":
-            columns = 0
-        elif token.type == "th_open":
-            columns += 1
-        elif token.type == "tr_open" and token.map and columns:
-            cells = lines[token.map[0]].replace("\\|", "").lstrip("> ").strip().removeprefix("|").removesuffix("|")
-            if cells.count("|") >= columns:
-                return True
-    return False
+def _has_spare_cells(table: SyntaxTreeNode, written: list[str]) -> bool:
+    """Whether a row has more cells than the heading, as when one quotes a pipeline. The parser drops those."""
+    columns = len(table.children[0].children[0].children)
+    rows = (line.replace("\\|", "").lstrip("> ").strip().removeprefix("|").removesuffix("|") for line in written[2:])
+    return any(row.count("|") >= columns for row in rows)
 
 
 class _Renderer:
-    def __init__(self, pattern: Pattern) -> None:
-        self._pattern = pattern
+    def __init__(self, source: list[str], pattern: Pattern) -> None:
+        self._source, self._pattern = source, pattern
 
     def blocks(self, nodes: Sequence[SyntaxTreeNode], width: int, spaced: bool = True) -> list[Line]:
         rows: list[Line] = []
@@ -88,6 +103,9 @@ class _Renderer:
             case "bullet_list" | "ordered_list":
                 return self._list(node, width)
             case "table":
+                written = self._source[slice(*node.map or (0, 0))]
+                if _has_spare_cells(node, written):
+                    return self._wrapped([[(line, "plain")] for line in written], width)
                 return self._table(node, width)
             case "hr":
                 return [[(glyphs.RULE * width, "faint")]]
@@ -111,8 +129,13 @@ class _Renderer:
 
     def _list(self, node: SyntaxTreeNode, width: int) -> list[Line]:
         rows: list[Line] = []
+        is_numbered_by_hand = len({item.info for item in node.children}) > 1
         for number, item in enumerate(node.children, int(node.attrs.get("start", 1))):
-            mark = f"{number}. " if node.type == "ordered_list" else f"{glyphs.BULLET} "
+            mark = (
+                f"{item.info if is_numbered_by_hand else number}. "
+                if node.type == "ordered_list"
+                else f"{glyphs.BULLET} "
+            )
             first, *rest = self.blocks(item.children, width - len(mark), spaced=False) or [[]]
             rows.append([(mark, "dim"), *first])
             rows += [[(" " * len(mark), "plain"), *row] for row in rest]
@@ -166,15 +189,17 @@ def _lines_of(node: SyntaxTreeNode, role: Role) -> list[Line]:
 
 def _pieces(parent: SyntaxTreeNode, role: Role) -> Iterator[Piece | None]:
     """Yield the styled words under a node, and None for a line break."""
-    for node in parent.children:
+    for before, node in zip([None, *parent.children], parent.children, strict=False):
         if node.type in ("softbreak", "hardbreak"):
             yield None
         elif node.type == "code_inline":
             yield node.content, "accent"
         elif node.type == "image":
             yield t("[image: {words}]", words=node.content) + _address(node, "src"), "dim"
-        elif node.markup == "__":  # far more often `__init__` than bold
-            yield from (("__", role), *_pieces(node, role), ("__", role))
+        elif node.type == "text_special" and node.info == "escape":  # far more often a Windows path or a regex
+            yield node.markup, role
+        elif _is_no_emphasis(node, before):
+            yield from ((node.markup, role), *_pieces(node, role), (node.markup, role))
         elif node.nester_tokens or node.children:
             words = list(_pieces(node, _STYLES.get(node.type, role)))
             yield from words
@@ -182,6 +207,20 @@ def _pieces(parent: SyntaxTreeNode, role: Role) -> Iterator[Piece | None]:
                 yield _address(node, "href"), "dim"
         else:
             yield node.content, role
+
+
+def _is_no_emphasis(node: SyntaxTreeNode, before: SyntaxTreeNode | None) -> bool:
+    """Whether the marks around a node more likely belong to a name, a glob or a sum: `__init__`, `src/*`, `2*3*4`."""
+    if node.markup == "__":
+        return True
+    if node.type not in ("em", "strong") or not node.markup:
+        return False
+    ends_a_folder = node.type == "em" and _last_character(node.children[-1]) == "/"
+    return ends_a_folder or bool(before and _INSIDE_A_WORD.match(_last_character(before)))
+
+
+def _last_character(node: SyntaxTreeNode) -> str:
+    return node.content[-1:] if node.type == "text" else ""
 
 
 def _address(node: SyntaxTreeNode, attribute: str) -> str:
