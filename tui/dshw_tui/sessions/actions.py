@@ -16,4 +16,4 @@ ACTIONS = (
     Action("sessions", "back", later("Clear the filter, or else the marks")),
 )
 
-FOOTERS = {"sessions": "open next filter findings usage search mark compare sort export palette"}
+FOOTERS = {"sessions": "open next filter findings stats setup usage search mark compare sort export palette"}

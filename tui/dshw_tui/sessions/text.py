@@ -9,7 +9,7 @@ from dshw.sessions.session import Session, Status
 from dshw_tui.findings.text.marks import kind_name
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t, tn
-from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread, width_of
+from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, spread, text_of, width_of
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.marks import SessionMark
@@ -97,8 +97,10 @@ def session_line(
     title = short_id(session) if session.name == session.id else session.name
     name.append((title, "dim" if session.kind == "subagent" else "plain"))
     own = session.own
+    age = flush_right(figures.age(session.updated_ms, now_ms), 4)
+    touches = not age.startswith(" ") and not text_of(middle or []).endswith(" ")
     facts: Line = [
-        (flush_right(figures.age(session.updated_ms, now_ms), 4), "dim"),
+        (f" {age}" if touches else age, "dim"),
         (flush_right(figures.tokens(own), 5) if width >= _ROOM_FOR_TOKENS else "", "dim"),
         (flush_right(figures.cost(own, session.partial), 9), "warn" if own.unpriced else "dim"),
     ]
