@@ -130,3 +130,10 @@ async def test_a_reruns_changes_are_shown_and_saved_as_a_patch(home, session, tm
         await screen.sees("Wrote")
     git(workspace, "apply", *map(str, tmp_path.glob("rerun-*.patch")))
     assert contents(workspace) == contents(folder)
+
+
+async def test_the_empty_message_says_what_it_is_for(home):
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("2", "G", "Y")
+        await screen.sees("Add a message", "A message that the model reads before it goes on.")

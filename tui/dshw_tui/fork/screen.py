@@ -216,6 +216,8 @@ def _detail(field: Field, changed: str | None) -> Document:
         document.diff(field.label, field.original + "\n", changed + "\n")
     elif value := changed or field.original:
         document.body(value, field.language)
+    elif field.name == "prompt":
+        document.line([(t("A message that the model reads before it goes on. You may leave it empty."), "dim")])
     return document
 
 
