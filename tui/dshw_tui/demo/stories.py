@@ -110,8 +110,9 @@ def review_with_subagents(now_ms: int) -> list[SessionWriter]:
     migration.step("", bash("./migrate down 0007", "0007 has no down step\n[exit code: 2]", 5200))
     migration.step("It drops `loans.note` and cannot be undone.")
 
-    wait_ms = migration.time_ms - log.time_ms
-    log.turn("Both reviewers have reported.", after_ms=wait_ms, source="subagent-settled")
+    log.turn_on_report(queue)
+    log.step("The queue has a race.")
+    log.turn_on_report(migration)
     log.step("Not ready to merge: the queue has a race, and the migration loses data for good.")
     fork = log.fork("second thoughts", 20 * _MINUTE)
     fork.title("What if we keep the column?")
@@ -124,9 +125,10 @@ def loop(now_ms: int) -> SessionWriter:
     log = SessionWriter("sensor", WEATHER, now_ms - 5 * _HOUR, "deepseek-flash")
     log.title("Read the roof sensor")
     log.turn("Get today's readings from the roof sensor.")
-    for _ in range(8):
-        silence = "no answer from /dev/ttyUSB0 after 3 s\n[exit code: 1]"
-        log.step("", bash("./poll --port /dev/ttyUSB0", silence, 3100), think="It may just be slow. Once more.")
+    for attempt in range(1, 9):
+        poll = bash("./poll --port /dev/ttyUSB0", "no answer from /dev/ttyUSB0 after 3 s\n[exit code: 1]", 3100)
+        poll.arguments["description"] = f"Try {attempt}"  # with the very same arguments, the harness would step in
+        log.step("", poll, think="It may just be slow. Once more.")
     log.begin_step()
     log.fail({"message": "The account has no credit left", "code": "QUOTA", "status": 402})
     return log
@@ -206,7 +208,7 @@ def daily_report(now_ms: int) -> SessionWriter:
         log.step("", read(f"readings/day-{day + 1}.csv", "time,celsius,humidity,wind\n" + table))
         log.step(f"Between {8 + day} and {15 + day} °C, with light wind.")
         if day == 4:
-            log.compact("Five reports are written. It has grown a degree warmer each day.")
+            log.compact_by_command("Five reports are written. It has grown a degree warmer each day.")
     return log
 
 

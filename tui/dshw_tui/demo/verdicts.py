@@ -123,8 +123,8 @@ def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
         builder("research").sessions([review, fork]),
         "FEK BFG",
         {
-            0: ("2.1", "It names two faults and offers no way forward.", "Say what would make the branch safe."),
-            1: ("3.1", "The unique index is asserted, and never tried.", "Run two reservations at once against it."),
+            0: ("3.1", "It names two faults and offers no way forward.", "Say what would make the branch safe."),
+            1: ("4.1", "The unique index is asserted, and never tried.", "Run two reservations at once against it."),
         },
         judges=2,
     )

@@ -51,6 +51,7 @@ class SessionWriter(LogWriter):
         self._turn = self._step = self._cached = 0
         self._context = _PREAMBLE_TOKENS
         self._prompt: tuple[str, str] | None = None
+        self._report: Json | None = None  # a subagent's, which the next step takes
         self._introduced = False
         self._named: Call | None = None
         self._open_call: tuple[Call, int] | None = None  # with its seq
@@ -81,6 +82,20 @@ class SessionWriter(LogWriter):
         self._turn, self._step, self._prompt = self._turn + 1, 0, (prompt, source)
         self.turn_seq = self.emit("turn/start", {"turn": self._turn}, after_ms)
 
+    def turn_on_report(self, child: "SessionWriter") -> None:
+        """Start the turn that a subagent's end starts. The notice is in the harness's form, which a replay expects."""
+        answer = next(each for each in reversed(child.records) if each["type"] == "assistant/message")
+        text = (
+            f"Background subagent {child.id} finished and will do no further work unless you send it more.\n"
+            f"Its closing message:\n{answer['data']['message']['content'][-1]['text']}"
+        )
+        self._report = self._message("user", text, {"kind": "subagent-settled", "senderSessionId": child.id})
+        inbox = {"target": "next-turn", "start": 0}
+        self.emit("agent/inbox/spliced", inbox | {"inserted": [self._report]}, child.time_ms - self.time_ms + 1)
+        self._turn, self._step = self._turn + 1, 0
+        self.turn_seq = self.emit("turn/start", {"turn": self._turn})
+        self.emit("agent/inbox/spliced", inbox | {"removedCount": 1, "inserted": []})
+
     def steer(self, text: str, source: str = "workbench") -> None:
         """Send a message with the next step, by default from dshw."""
         self._prompt = text, source
@@ -103,6 +118,9 @@ class SessionWriter(LogWriter):
         if self._prompt:
             (text, source), self._prompt = self._prompt, None
             self.emit("user/message", self._message("user", text, {"kind": source}), surfaceOp="append")
+        if self._report:
+            self.emit("user/message", self._report, surfaceOp="append")
+            self._report = None
         reason = self._header_reason if self._introduced else "initial"
         if reason:
             tools = [{"name": k, "description": v, "parameters": {"type": "object"}} for k, v in self._tools.items()]
@@ -134,6 +152,13 @@ class SessionWriter(LogWriter):
         seq = self.emit("user/message", message, sourceEventSeqs=shadowed, surfaceOp=swap)
         self._surface = [seq, kept]
         self.emit("compaction/end", which)
+
+    def compact_by_command(self, summary: str) -> None:
+        """Compact as `/compact` does."""
+        which = {"commandId": f"cmd-{len(self.records)}"}
+        self.emit("command/run", which | {"name": "compact", "args": "", "source": {"kind": "user"}})
+        self.compact(summary)
+        self.emit("command/done", which | {"kind": "success", "text": "Compacted."})
 
     def finish_step(self, *calls: Call, ends_turn: bool = True) -> None:
         for call in calls:
