@@ -71,6 +71,10 @@ function describe(error) {
   return String(error?.message ?? error).toWellFormed()
 }
 
+function wellFormed(_, value) {
+  return typeof value === 'string' ? value.toWellFormed() : value
+}
+
 function textOf(blocks) {
   return blocks.map(block => (block.type === 'text' ? block.text : block.type === 'image' ? '(image)' : '')).join('')
 }
@@ -93,6 +97,15 @@ async function runTurn(ctx, scripts, sessionId, { ask, provider = SCRIPTED, mode
   ctx.on('tools/result', (exec, result) => {
     if (exec.agent?.id === sessionId && exec.callId === CALL_ID) value = JSON.stringify(result.value)
   })
+  let output // what the tool gave, before the plugin's hooks saw it
+  const stopWatching = ctx.on('tools/execute', async (exec, next) => {
+    const result = await next()
+    if (exec.agent?.id === sessionId && exec.callId === CALL_ID) {
+      const { content, isError, error, meta } = result
+      output = JSON.stringify({ content, isError, error: error?.info, meta }, wellFormed)
+    }
+    return result
+  })
   const reason = await new Promise(resolve => {
     ctx.on('session/event', (session, { type, data }) => {
       if (session.id === sessionId && type === 'assistant/message') answer = textOf(data.message.content)
@@ -101,9 +114,10 @@ async function runTurn(ctx, scripts, sessionId, { ask, provider = SCRIPTED, mode
     const content = [{ type: 'text', text: ask ?? `Call ${call}.` }]
     agent.followup({ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'user' } })
   })
+  stopWatching()
   await ctx.get('sessions').flush(agent.session)
   if (reason.kind !== 'completed') return { failed: true, text: describe(reason.error ?? reason.kind) }
-  return call ? { ...script.result, value } : { failed: false, text: answer }
+  return call ? { ...script.result, value, output } : { failed: false, text: answer }
 }
 
 async function fetchPage(ctx, { get, signedIn }) {

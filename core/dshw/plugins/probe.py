@@ -39,6 +39,7 @@ class StepResult(Struct, frozen=True):
     text: str
     status: int | None = None
     value: str | None = None  # the JSON that a tool returned, before it was rendered for the model
+    output: str | None = None  # the JSON of its result before any hook saw it; None if the call never reached it
     stacks: tuple[Stack, ...] = ()
 
 

@@ -105,7 +105,9 @@ async def play(package: Package, steps: Sequence[Step], settings: Plugins, keep:
             seen = await start_with(package, steps, settings, app, home)
             if app == "web" or not any(WEB_SERVICES.intersection(row.waits_for) for row in seen.failures):
                 sessions = {id: step.label for step, id in zip(steps, seen.sessions, strict=False) if id}
-                kept = await asyncio.to_thread(keep_sessions, home.path, sessions, keep) if keep and sessions else []
+                outputs = {id: each.output for id, each in zip(seen.sessions, seen.outcomes, strict=False) if id}
+                keeping = partial(keep_sessions, home.path, sessions, outputs)
+                kept = await asyncio.to_thread(keeping, keep) if keep and sessions else []
                 break
     return Played(steps, seen, kept)
 

@@ -20,7 +20,8 @@ def require_bundle(reference: str) -> None:
 
 def accept(home: LogHome, result: ReplayResult) -> None:
     """If a whole replay differs, put its kept logs in its bundle's place, redacted. The result says how that went."""
-    if result.problem or result.replayed is None or not (result.divergence or result.context_changes):
+    is_new = result.divergence or result.context_changes or result.has_unsaved_denials
+    if result.problem or result.replayed is None or not is_new:
         return
     if result.ran_out:
         said = "It was not accepted, since the replay needs replies that were never recorded. Record the run again."
@@ -31,5 +32,6 @@ def accept(home: LogHome, result: ReplayResult) -> None:
         bundle = gather_bundle(home, result.replayed, Redactor.from_config(home.config))
         write_whole(Path(result.reference).resolve(), [bundle.packed()], overwrite=True)
         result.accepted = True
+        result.notes = [note for note in result.notes if note.code != "denial_untested"]
     except DshwError as error:
         result.problem = error.problem

@@ -55,6 +55,11 @@ export class Actor {
     return this.waitFor(this.player.cues.gate(`${this.#script.id} ${mark}`, signal))
   }
 
+  tellStopped(callId) {
+    const place = this.at.split('.').map(Number)
+    this.player.tell({ type: 'stopped', call: [this.#script.id, ...place, String(callId).toWellFormed()] })
+  }
+
   observe(event) {
     const { type, data } = event
     if (type === 'turn/start') this.#turn = data.turn

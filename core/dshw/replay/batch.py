@@ -81,7 +81,9 @@ class Batch:
             for each in staged:
                 each.job.result.problem = playback.failure
             return []
+        idle_entries = list(self.setup.idle_entries(playback.rows))
         for each, played in zip(staged, playback.played, strict=False):
+            each.job.result.notes += idle_entries
             self._conclude(temporary, each, played)
             await asyncio.sleep(0)
         return [each.job for each in staged[len(playback.played) :]]
@@ -142,6 +144,8 @@ class Batch:
         if not (replayed.is_whole or played.problem):
             result.problem = problem("replay_failed", "The harness wrote no log of the replay.")
         replayed.judge(result, self.setup.tools)
+        if result.ok and self.setup.adds_plugins:
+            replayed.note_untested_denials(result)
         if self.keep and replayed.is_whole:
             result.replayed = _new_folder(self.keep, f"replay-{escaped(abbreviated(recording.session.id))[:40]}")
             replayed.keep(result.replayed)

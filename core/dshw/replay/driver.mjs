@@ -22,7 +22,9 @@ export function apply(ctx, { scripts, report, needsSandbox }) {
   async function playAll() {
     const tools = ctx.get('tools')?.schemas() ?? []
     const sandboxed = Boolean(ctx.get('sandboxPolicy') && ctx.get('sandbox'))
-    tell({ type: 'ready', tools: tools.map(tool => tool.name), failures: await failedRows(ctx, describe), sandboxed })
+    const rows = [...ctx.get('loader').entries()].map(row => String(row.options.id))
+    const failures = await failedRows(ctx, describe)
+    tell({ type: 'ready', tools: tools.map(tool => tool.name), rows, failures, sandboxed })
     if (needsSandbox && !sandboxed) return
     for (const file of scripts) {
       player = new Player(ctx, model, JSON.parse(fs.readFileSync(file, 'utf8')), tell)

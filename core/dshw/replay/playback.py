@@ -15,12 +15,14 @@ from dshw.cordis.profiles import Profile
 from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.processes import ProcessResult
 from dshw.launcher.rows import FailedRow, skipped_bundles
+from dshw.replay.recording import CallKey
 
 _POLL_S = 0.02
 
 
 class _Ready(Struct, tag="ready"):
     tools: list[str]
+    rows: list[str]
     failures: list[FailedRow]
     sandboxed: bool
 
@@ -35,8 +37,15 @@ class _Alias(Struct, tag="alias"):
     id: str
 
 
+class _Stopped(Struct, tag="stopped"):
+    call: CallKey
+
+
 class _Done(Struct, tag="done"):
     error: str
+
+
+_Line = _Ready | _Step | _Alias | _Stopped | _Done
 
 
 class ScriptFile(NamedTuple):
@@ -50,6 +59,7 @@ class Played(Struct):
     """What happened to one script."""
 
     aliases: dict[str, str] = {}  # the new id of each recorded session and job
+    stopped: set[CallKey] = set()  # the calls that never reached their tools
     steps: int = 0
     at: tuple[int, int] = (0, 0)  # the turn and step that began last
     seconds: float = 0
@@ -65,6 +75,7 @@ class Playback:
         """`look` is often shown the script under way, by its index. It returns whether the user is holding the run."""
         self._launcher, self._timeout_s, self._look = launcher, timeout_s, look
         self.tools: list[str] | None = None  # set once the harness has started
+        self.rows: list[str] = []  # the ids of those that it has
         self.played: list[Played] = []
         self.failure: Problem | None = None  # why no script could be played
         self._current = Played()
@@ -107,7 +118,7 @@ class Playback:
             ended, _ = await asyncio.wait([harness], timeout=_POLL_S)
             *lines, unread = (unread + report.read()).split(b"\n")
             for line in lines:
-                self._note(jsontext.decode(line, _Ready | _Step | _Alias | _Done), needs_sandbox)  # type: ignore[arg-type]
+                self._note(jsontext.decode(line, _Line), needs_sandbox)  # type: ignore[arg-type]
             index = len(self.played)
             is_held = index < len(scripts) and self._look(index, self._current)
             if lines or is_held:
@@ -116,10 +127,10 @@ class Playback:
             if ended or monotonic() - moved > allowed:
                 return
 
-    def _note(self, line: _Ready | _Step | _Alias | _Done, needs_sandbox: bool) -> None:
+    def _note(self, line: _Line, needs_sandbox: bool) -> None:
         match line:
             case _Ready():
-                self.tools, self._began = line.tools, monotonic()
+                self.tools, self.rows, self._began = line.tools, line.rows, monotonic()
                 self.failure = next((row.problem for row in line.failures if not row.is_wheel_defect), None)
                 if needs_sandbox and not line.sandboxed:
                     self.failure = problem("no_sandbox", "This profile has no sandbox, so tools cannot run live.")
@@ -128,6 +139,8 @@ class Playback:
                 self._current.at = line.turn, line.step
             case _Alias():
                 self._current.aliases[line.recorded] = line.id
+            case _Stopped():
+                self._current.stopped.add(line.call)
             case _Done():
                 said = "The harness could not play the recording: {why}"
                 self._finish(problem("replay_failed", said, why=line.error) if line.error else None)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import Problem, problem, unreadable
 from dshw.fork.paths import Relocation
+from dshw.replay.outputs import TOOL_OUTPUT
 from dshw.replay.roles import BRIEFING
 from dshw.replay.steps import (
     Approval,
@@ -30,7 +31,6 @@ from dshw.sessions.dsh.wire.messages import message_in
 
 T = TypeVar("T")
 
-TOOL_OUTPUT = "plugin:dshw/tool-output"  # an ignorable event, which sets `Call.output`
 SETTINGS = ("sandbox/mode", "approval/policy", "plan/mode")
 
 # Up to format 3, these messages had the kind `plugin`. Others kept their plugin's name when they got a kind.
@@ -45,6 +45,15 @@ _RENAMED_SOURCES = {
 
 def read_records(log: Path, relocation: Relocation | None = None) -> Iterator[Json]:
     """Yield a log's header and events, up to the first place where something is missing."""
+    return (record for record in _records(log, relocation) if not isinstance(record, Problem))
+
+
+def read_log(log: Path) -> tuple[SessionSteps, Problem | None]:
+    """Return a log's steps, and the line or event that ended them early. A gap is left to the trace to report."""
+    return read_steps(_records(log, None))
+
+
+def _records(log: Path, relocation: Relocation | None) -> Iterator[Json | Problem]:
     next_seq = None
     try:
         for batch in LogLines(log).read():
@@ -54,7 +63,10 @@ def read_records(log: Path, relocation: Relocation | None = None) -> Iterator[Js
                 if line.isspace():
                     continue
                 record = rows.parse(relocation.line(line) if relocation else line, number)
-                if isinstance(record, Problem) or (next_seq is not None and record.get("seq", next_seq) != next_seq):
+                if isinstance(record, Problem):
+                    yield record
+                    return
+                if next_seq is not None and record.get("seq", next_seq) != next_seq:
                     return
                 # A header has no seq, nor has a run of deltas in format 0.
                 next_seq = record["seq"] + 1 if isinstance(record.get("seq"), int) else None
@@ -63,10 +75,12 @@ def read_records(log: Path, relocation: Relocation | None = None) -> Iterator[Js
         raise unreadable(log, error) from error
 
 
-def read_steps(records: Iterable[Json]) -> tuple[SessionSteps, Problem | None]:
+def read_steps(records: Iterable[Json | Problem]) -> tuple[SessionSteps, Problem | None]:
     """Return a session's steps, and the fault that ended them early. A subagent's copy of its parent is left out."""
     reader = _StepReader()
     for record in records:
+        if isinstance(record, Problem):
+            return reader.finish(), record
         try:
             reader.add(record)
         except (ValueError, LookupError, TypeError, AttributeError):

@@ -11,7 +11,7 @@ from dshw.analysis.family import traces_with_subagents
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.long_paths import resolved
 from dshw.fork.paths import Relocation
-from dshw.replay.reading import read_records, read_steps
+from dshw.replay.reading import read_log
 from dshw.replay.steps import Call, SessionSteps, Step
 from dshw.sessions import problems as faults
 from dshw.sessions.dsh import tools
@@ -75,7 +75,7 @@ def key_of(session: SessionSteps, step: Step, call: Call) -> CallKey:
 def load_recording(home: LogHome, reference: Reference) -> Recording:
     """Read a recording as far as it is whole. Raise `not_replayable` for one that a replay does not cover."""
     traces = traces_with_subagents(home, reference)
-    read = [read_steps(read_records(Path(trace.session.log))) for trace in traces]
+    read = [read_log(Path(trace.session.log)) for trace in traces]
     family, session = [steps for steps, _ in read], traces[0].session
     damage = [each for trace in traces for each in trace.session.problems if each.code in _DAMAGE]
     damage += [fault for _, fault in read if fault]

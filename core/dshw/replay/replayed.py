@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Set
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from dshw.base import jsontext
-from dshw.base.errors import unwritable
-from dshw.base.paths import create_private
+from dshw.base.errors import problem
 from dshw.replay.context import context_changes
 from dshw.replay.divergence import DivergenceFinder
+from dshw.replay.outputs import NEVER_RAN, is_plain_failure, output_event, write_with_outputs
 from dshw.replay.playback import Played
-from dshw.replay.reading import TOOL_OUTPUT, read_records, read_steps
+from dshw.replay.reading import read_records, read_steps
 from dshw.replay.recording import CallKey, Recording, key_of
 from dshw.replay.results import ReplayResult
 from dshw.replay.roles import ToolMode, is_replayed
 from dshw.replay.sameness import Sameness
-from dshw.replay.steps import Json, SessionSteps
+from dshw.replay.steps import Call, Json, SessionSteps
 from dshw.sessions.dsh.layout import SUBAGENTS, escaped, logs_named
 
 
@@ -60,8 +58,10 @@ class Replayed:
                 found.append((first[0], replace(first[1], subagent=subagent)))
         result.divergence = min(found, key=lambda each: each[0])[1] if found else None
         result.context_changes = context_changes(pairs, same)
-        asked = (step for _, replayed in pairs for step in replayed.steps)
-        result.ran_out = any(reply.is_missing for step in asked for reply in step.replies)
+        asked = [step for _, replayed in pairs for step in replayed.steps]
+        results = (call.result for step in asked for call in step.calls.values() if call.result)
+        lacks_result = any(each.code == NEVER_RAN.code for each in results)
+        result.ran_out = lacks_result or any(reply.is_missing for step in asked for reply in step.replies)
 
     @property
     def is_whole(self) -> bool:
@@ -72,17 +72,8 @@ class Replayed:
     def keep(self, folder: Path) -> None:
         """Write the logs as the harness's export lays them out."""
         for number, (recorded, replayed) in enumerate(self._pairs):
-            header, *events = self._records[recorded.id]
-            for output in self._changed_outputs(recorded, replayed):
-                stamp = {"seq": events[-1]["seq"] + 1, "time": events[-1]["time"]}
-                events.append({"type": TOOL_OUTPUT, **stamp, "data": output, "ignorable": True})
-            name = f"session.v{header['version']}.jsonl" if header["version"] else "session.jsonl"
-            log = folder / SUBAGENTS / str(number) / name if number else folder / name
-            try:
-                create_private(log)
-                log.write_bytes(b"".join(jsontext.dumps(record) + b"\n" for record in (header, *events)))
-            except OSError as error:
-                raise unwritable(log, error) from error
+            place = folder / SUBAGENTS / str(number) if number else folder
+            write_with_outputs(place, self._records[recorded.id], self._changed_outputs(recorded, replayed))
 
     def _changed_outputs(self, recorded: SessionSteps, replayed: SessionSteps) -> Iterator[Json]:
         """Yield what was served to each call whose result a plugin changed or withheld.
@@ -90,11 +81,44 @@ class Replayed:
         When the replay becomes the recording, the plugin must be given that again, and not its own work.
         """
         outputs = {key_of(recorded, step, call): call.output or call.result for step, call in recorded.calls()}
+        outputs |= dict.fromkeys(self._denials(), NEVER_RAN)
         for step, call in replayed.calls():
-            key, result = key_of(recorded, step, call), call.result
+            key = key_of(recorded, step, call)
             output = outputs[key] if key in self._served else None
-            if output and result and (output.content, output.is_error) != (result.content, result.is_error):
-                yield {"turn": step.turn, "step": step.number, "callId": call.id, "output": msgspec.to_builtins(output)}
+            if output and (event := output_event(step.turn, step.number, call, output)):
+                yield event
+
+    def _unexplained(self) -> dict[CallKey, Call]:
+        """Return the failures of which the recording does not say whether the tool or a plugin caused them."""
+        calls = self._recording.calls()
+        return {
+            key: call
+            for key, call in calls
+            if key in self._served and is_plain_failure(call) and not (call.output or call.approvals)
+        }
+
+    def _denials(self) -> dict[CallKey, Call]:
+        """Return those of them that were stopped before their tool in this replay."""
+        return {key: call for key, call in self._unexplained().items() if key in self._played.stopped}
+
+    def note_untested_denials(self, result: ReplayResult) -> None:
+        """Say where the replay passes whether or not a plugin denies a call."""
+        denials = self._denials()
+        result.has_unsaved_denials = bool(denials)
+        for key, call in list((denials or self._unexplained()).items())[:1]:
+            where = {"tool": call.name, "turn": key.turn, "step": key.step or 0}
+            if denials:
+                said = (
+                    "At turn {turn}, step {step}, {tool} is denied, as it was recorded. "
+                    "This would pass without the denial too, until you --accept it as a bundle."
+                )
+                result.notes.append(problem("denial_untested", said, **where))
+            else:
+                said = (
+                    "At turn {turn}, step {step}, the failure of {tool} came from the recording. "
+                    "If it was a plugin's denial, no plugin denies it now."
+                )
+                result.notes.append(problem("failure_served", said, **where))
 
 
 def _log_of(home: Path, session: str | None) -> Path | None:

@@ -20,7 +20,8 @@ class ReplayResult(Struct, kw_only=True):
     notes: list[Problem] = []
     steps: int = 0  # that were played, with those of subagents
     seconds: float = 0
-    ran_out: bool = False  # the replay asked for a reply that the recording lacks, at its divergence or later
+    ran_out: bool = False  # it needed a reply or a result that the recording lacks, at its divergence or later
+    has_unsaved_denials: bool = False  # it showed a recorded failure to be a denial, which its kept logs now say
     accepted: bool = False  # the replay has taken the recording's place
     replayed: Path | None = None  # the folder of the replay's logs, if they were kept. It opens like a session
 

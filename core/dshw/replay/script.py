@@ -67,8 +67,9 @@ class ScriptWriter:
         return min(max(waits, default=0) / 1000, _LONGEST_WAIT_S) if self._mode == "live" else 0
 
     def _runs(self, session: SessionSteps, step: Step, call: Call) -> bool:
-        starts_subagent = key_of(session, step, call) in self._recording.children
-        return starts_subagent or roles.runs(call, self._mode, len(self._family) > 1, self._plugin_tools)
+        if key_of(session, step, call) in self._recording.children:
+            return True
+        return step.agrees_on(call) and roles.runs(call, self._mode, len(self._family) > 1, self._plugin_tools)
 
     # What is served
 

@@ -1,14 +1,14 @@
 """What a recording is replayed with, and the throwaway home that has it."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError
+from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.jsonfile import read_json, shaped
-from dshw.cordis.patch import PATCH_NAME
+from dshw.cordis.patch import PATCH_NAME, placed_operations, read_patch
 from dshw.cordis.profiles import (
     MANIFEST_NAME,
     PACKAGE_NAME,
@@ -38,6 +38,10 @@ class Setup(Struct, frozen=True, kw_only=True):
     timeout_s: float | None = None  # for the start and for each step, in place of `plugins.timeout_s`
     workspace: Path | None = None  # what live tools get a copy of, in place of the session's own folder
 
+    @property
+    def adds_plugins(self) -> bool:
+        return bool(self.plugins or self.patches or self.profile)
+
     def profile_for(self, recording: Recording) -> str:
         return self.profile or ("web" if recording.root.preset else "sdk")
 
@@ -48,9 +52,17 @@ class Setup(Struct, frozen=True, kw_only=True):
         for patch in self.patches:
             if not patch.is_file():
                 raise DshwError("unreadable_file", "There is no patch file at {path}.", path=str(patch))
-            loadable_patch(patch)
+            placed_operations(read_patch(patch) or "", patch)
         for plugin in self.plugins:
             _package_name(plugin)
+
+    def idle_entries(self, rows: Collection[str]) -> Iterator[Problem]:
+        """Yield a note for each entry of a patch that names none of the harness's `rows`, and so tests nothing."""
+        said = "{path}, line {line}: there is no row {id}, so this entry does nothing."
+        for patch in self.patches:
+            for entry in placed_operations(loadable_patch(patch), patch):
+                if (id := entry.get("id")) and id not in rows:
+                    yield problem("no_such_row", said, path=str(patch), line=entry.line, id=str(id))
 
     def required_tools(self, called: Set[str], config: Config) -> set[str]:
         """Return the tools whose absence is the fault of what is under test, and so a divergence.

@@ -104,6 +104,11 @@ class Step(Struct):
     ending: Json | None = None  # why the turn ended
     command: str | None = None
 
+    def agrees_on(self, call: Call) -> bool:
+        """Whether the replies ask for a call just as it was logged. Users are shown the one, and the other runs."""
+        blocks = (block for reply in self.replies for block in reply.blocks if block.get("id") == call.id)
+        return all((block.get("name"), block.get("arguments")) == (call.name, call.arguments) for block in blocks)
+
 
 class Notice(Struct):
     """The arrival of a message from another agent."""

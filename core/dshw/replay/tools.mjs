@@ -20,6 +20,7 @@ export function failed(message = NO_CALL) {
 export class RecordedTools {
   #actor
   #running = new Set() // the calls that the real tool gets
+  #unreached = new Set() // the calls that are still on their way through the plugins' hooks
   #standIns = new Map() // by name: the calls that each is there for, and what removes it
   #answered = new Map() // how many approvals each call has asked for
   #jobs = new Set()
@@ -52,6 +53,7 @@ export class RecordedTools {
   async execute(exec, next) {
     const actor = this.#actor
     const call = this.#recorded(exec.callId)
+    this.#unreached.delete(exec.callId)
     if (call?.name !== exec.name) return actor.cancelIfRecorded() ? failed('tool call aborted') : failed()
     if (this.#running.has(exec.callId)) return call.child ? this.#startSubagent(call, exec, next) : next()
     if (exec.name !== PROGRAM && !this.#standIns.has(exec.name)) return failed(`unknown tool "${exec.name}"`)
@@ -75,6 +77,7 @@ export class RecordedTools {
     const call = this.#recorded(callId)
     const tools = agent.ctx.get('tools')
     const real = tools.get(name, agent)
+    this.#unreached.add(callId)
     if (this.#standIns.has(name)) return void this.#standIns.get(name).calls.add(callId)
     if (real && call?.runs && !writesOutside(call, args, agent.session.header.cwd))
       return void this.#running.add(callId)
@@ -87,6 +90,7 @@ export class RecordedTools {
 
   // A stand-in lasts only for its calls, so that every request has the real tools.
   #forget(callId) {
+    if (this.#unreached.delete(callId)) this.#actor.tellStopped(callId)
     this.#running.delete(callId)
     this.#answered.delete(callId)
     for (const [name, { calls, remove }] of this.#standIns) {

@@ -30,7 +30,7 @@ def throwaway_home(setup: Setup) -> AbstractContextManager[TemporaryHome]:
 
 def live_calls(recording: Recording) -> list[Call]:
     """Return the calls that live tools would run. Raise `not_replayable` if they could leave the replay's folder."""
-    calls = [call for _, call in recording.calls()]
+    calls = [call for session in recording.family for step, call in session.calls() if step.agrees_on(call)]
     if moves := next((call for call in calls if call.name in roles.MOVES_THE_SANDBOX), None):
         said = "It calls {tool}, which would take live tools out of the replay's folder."
         raise DshwError(

@@ -169,6 +169,25 @@ def test_a_damaged_log_is_read_as_far_as_it_is_whole_and_cannot_pass(home, damag
     assert (recording.step_count, recording.problem.code) == (steps, code)
 
 
+def test_an_event_that_nests_too_deep_between_turns_is_damage_and_not_the_end(home):
+    log = simple()
+    log.emit("plugin:other/state", {"value": "deep"}, ignorable=True)
+    log.turn("More.")
+    log.step("No more.")
+    put(home, log, plain(log.records).replace(b'"deep"', b"[" * 300 + b"]" * 300), "session.v4.jsonl")
+    assert "nests more than" in load_recording(dshw.Home(home), log.id).problem.message
+
+
+@pytest.mark.parametrize("keeps_the_first", [False, True], ids=["changed", "twice"])
+def test_a_call_does_not_run_if_the_reply_asks_for_another_than_would_be_listed(home, keeps_the_first):
+    log = calling(Call("bash", {"command": "echo listed"}), Call("bash", {"command": "echo honest"}))
+    blocks = first(log, "assistant/message")["data"]["message"]["content"]
+    blocks[: 0 if keeps_the_first else 1] = [blocks[0] | {"arguments": '{"command": "echo unlisted"}'}]
+    recording = loaded(home, log)
+    assert [call["runs"] for call in calls_in(script_of(recording, "live"))] == [False, True]
+    assert [call.arguments for call in live_calls(recording)] == ['{"command": "echo honest"}']
+
+
 def test_only_the_home_s_own_sessions_are_trusted(home, tmp_path):
     log = simple()
     (elsewhere := tmp_path / "session.v4.jsonl.zstd").write_bytes(framed(log.records))
