@@ -105,20 +105,22 @@ class Replayed:
         """Say where the replay passes whether or not a plugin denies a call."""
         denials = self._denials()
         result.has_unsaved_denials = bool(denials)
-        for key, call in list((denials or self._unexplained()).items())[:1]:
-            where = {"tool": call.name, "turn": key.turn, "step": key.step or 0}
-            if denials:
-                said = (
-                    "At turn {turn}, step {step}, {tool} is denied, as it was recorded. "
-                    "This would pass without the denial too, until you --accept it as a bundle."
-                )
-                result.notes.append(problem("denial_untested", said, **where))
-            else:
-                said = (
-                    "At turn {turn}, step {step}, the failure of {tool} came from the recording. "
-                    "If it was a plugin's denial, no plugin denies it now."
-                )
-                result.notes.append(problem("failure_served", said, **where))
+        if not (failures := denials or self._unexplained()):
+            return
+        key, call = next(iter(failures.items()))
+        tool, turn, step = call.name, key.turn, key.step or 0
+        if denials:
+            said = (
+                "At turn {turn}, step {step}, {tool} is denied, as it was recorded. "
+                "This would pass without the denial too, until you --accept it as a bundle."
+            )
+            result.notes.append(problem("denial_untested", said, tool=tool, turn=turn, step=step))
+        else:
+            said = (
+                "At turn {turn}, step {step}, the failure of {tool} came from the recording. "
+                "If it was a plugin's denial, no plugin denies it now."
+            )
+            result.notes.append(problem("failure_served", said, tool=tool, turn=turn, step=step))
 
 
 def _log_of(home: Path, session: str | None) -> Path | None:
