@@ -124,9 +124,10 @@ def test_perfetto_gives_overlapping_calls_lanes_of_their_own(home):
     log.turn("Read both.")
     log.begin_step()
     log.answer("", first := Call("read", {"file_path": "a"}), second := Call("read", {"file_path": HOSTILE}))
-    log.start(first), log.start(second)
-    log.start = lambda call: 0
-    log.finish_step(first, second)
+    for opened in [(call, log.start(call)) for call in (first, second)]:
+        log._open_call = opened
+        log.finish()
+    log.finish_step(ends_turn=False)
     log.save(home)
     events = json.loads(exported(home, log.id, "perfetto"))["traceEvents"]
     assert_slices_nest(events)
