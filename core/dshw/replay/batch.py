@@ -62,8 +62,11 @@ class Batch:
     async def play(self, jobs: list[Job]) -> None:
         """Play every job, starting the harness again after one that takes it down."""
         called = {name for job in jobs for name in job.recording.called_tools}
-        self._plugin_tools = await plugin_tools(self.home, self.setup, self.profile, called)
+        examined = None
         while jobs:
+            if examined != self.profile:  # each has tools of its own, which must not pass for the plugin's
+                self._plugin_tools = await plugin_tools(self.home, self.setup, self.profile, called)
+                examined = self.profile
             with throwaway_home(self.setup) as temporary:
                 jobs = await self._play_until_one_fails(temporary, jobs)
 
