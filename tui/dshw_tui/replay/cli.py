@@ -18,6 +18,7 @@ from dshw.replay.batch import Progress
 from dshw.replay.results import ReplayResult
 from dshw.replay.setup import Setup
 from dshw.replay.steps import Call
+from dshw_tui.console.asking import confirms, has_a_user
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
 from dshw_tui.console.stopping import run_stoppable
@@ -106,9 +107,9 @@ def _confirm(yes: bool, reference: str, calls: list[Call]) -> bool:
     tell(t("{name} did not come from this home. Live tools would run these calls, in the sandbox:", name=reference))
     for line in text.call_lines(calls):
         tell(f"  {text_of(line)}")
-    if not (yes or sys.stdin.isatty()):
+    if not (yes or has_a_user()):
         tell(t("To run them, add --yes."))
-    return yes or (sys.stdin.isatty() and click.confirm(t("Run them?"), err=True))
+    return yes or confirms(t("Run them?"))
 
 
 def _replay_and_accept(
