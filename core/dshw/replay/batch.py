@@ -99,7 +99,7 @@ class Batch:
         """Make a job's folder and write its script."""
         recording, setup, folder = job.recording, self.setup, temporary.root / f"work-{number}"
         try:
-            job.result.notes = await fill_workspace(folder, recording, setup)
+            job.result.notes = await fill_workspace(self.home, folder, recording, setup)
         except DshwError as error:
             job.result.problem = error.problem
             return None

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dshw.base.errors import DshwError, Problem, problem, unwritable
 from dshw.base.paths import cache_dir
@@ -12,6 +13,10 @@ from dshw.replay import roles
 from dshw.replay.recording import Recording
 from dshw.replay.setup import Setup
 from dshw.replay.steps import Call
+from dshw.sessions.logs import LogHome
+
+if TYPE_CHECKING:
+    from dshw.snapshots.folders import Moment
 
 
 def throwaway_home(setup: Setup) -> AbstractContextManager[TemporaryHome]:
@@ -39,13 +44,13 @@ def live_calls(recording: Recording) -> list[Call]:
     return [call for call in calls if roles.runs_live(call)]
 
 
-async def fill_workspace(folder: Path, recording: Recording, setup: Setup) -> list[Problem]:
+async def fill_workspace(home: LogHome, folder: Path, recording: Recording, setup: Setup) -> list[Problem]:
     """Create the folder, and return what the user should know of its files. Recorded tools need none."""
     session = recording.session
     if setup.workspace:
         return await _copy(setup.workspace, folder, None)
     if setup.tools == "live" and session.cwd and not recording.is_imported:
-        return await _copy(Path(session.cwd), folder, recording)
+        return await _copy(Path(session.cwd), folder, await asyncio.to_thread(first_moment, home, recording))
     folder.mkdir()
     if setup.tools == "recorded":
         return []
@@ -53,14 +58,24 @@ async def fill_workspace(folder: Path, recording: Recording, setup: Setup) -> li
     return [problem("empty_workspace", "The tools ran in an empty folder. --workspace names one to copy.")]
 
 
-async def _copy(workspace: Path, folder: Path, recording: Recording | None) -> list[Problem]:
-    """Copy a workspace as it was when `recording` began, if a snapshot has that, and otherwise as it is."""
-    from dshw.snapshots.folders import Moment, make_folder  # noqa: PLC0415 (only live tools need it)
+def first_moment(home: LogHome, recording: Recording) -> "Moment | None":
+    """Return the recording's first step, in the session that ran it. A fork or a repair has only a copy of that."""
+    from dshw.fork.point import Point  # noqa: PLC0415 (only live tools need it)
+    from dshw.fork.site import read_site  # noqa: PLC0415 (as above)
+    from dshw.snapshots.folders import Moment  # noqa: PLC0415 (as above)
 
-    steps = recording.root.steps if recording else ()
-    before = next(
-        (Moment(recording.root.id, step.turn, step.number) for step in steps if recording and step.number), None
-    )
+    turn, step = next(((step.turn, step.number) for step in recording.root.steps if step.number), (1, 1))
+    try:
+        ran_by = read_site(home, recording.session.log, Point(turn, step)).ran_by
+    except DshwError:  # it could not be forked, but may have snapshots all the same
+        ran_by = recording.root.id
+    return Moment(ran_by, turn, step) if ran_by else None
+
+
+async def _copy(workspace: Path, folder: Path, before: "Moment | None") -> list[Problem]:
+    """Copy a workspace as it was `before` a step, if a snapshot has that, and otherwise as it is."""
+    from dshw.snapshots.folders import make_folder  # noqa: PLC0415 (only live tools need it)
+
     cancelled = threading.Event()
 
     def check_cancelled() -> None:

@@ -14,7 +14,7 @@ from dshw.replay.reading import read_steps
 from dshw.replay.recording import Recording, load_recording
 from dshw.replay.script import ScriptWriter
 from dshw.replay.setup import Setup
-from dshw.replay.workspace import live_calls
+from dshw.replay.workspace import first_moment, live_calls
 from dshw.settings import Config
 from dshw_tui.demo.writer import Call
 from tests.support.logs import first, framed, plain, put, simple, writer
@@ -186,6 +186,12 @@ def test_a_call_does_not_run_if_the_reply_asks_for_another_than_would_be_listed(
     recording = loaded(home, log)
     assert [call["runs"] for call in calls_in(script_of(recording, "live"))] == [False, True]
     assert [call.arguments for call in live_calls(recording)] == ['{"command": "echo honest"}']
+
+
+def test_a_fork_s_files_are_those_of_the_session_that_ran_its_first_step(home):
+    log = simple()
+    recording = loaded(home, log.fork("other", 1000), log)
+    assert tuple(first_moment(dshw.Home(home), recording)) == (log.id, 1, 1)
 
 
 def test_only_the_home_s_own_sessions_are_trusted(home, tmp_path):
