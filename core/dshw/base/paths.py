@@ -45,15 +45,19 @@ def choice_file() -> Path:
     return config_dir() / "home.txt"
 
 
-def used_homes() -> dict[Keeper, Path]:
-    """Return the usual homes of the `dsh` command and of the desktop app, if a harness has run in them."""
-    usual: dict[Keeper, Path] = {
+def usual_homes() -> dict[Keeper, Path]:
+    """Return where the `dsh` command and the desktop app keep their homes."""
+    return {
         "command": expand_user(_COMMAND_HOME).absolute(),
         "desktop": expand_user(_app_data()).absolute() / "dsh-desktop" / "harness",
     }
+
+
+def used_homes() -> dict[Keeper, Path]:
+    """Return the usual homes in which a harness has run."""
     return {
         keeper: home
-        for keeper, home in usual.items()
+        for keeper, home in usual_homes().items()
         if is_folder(str(home / "sessions")) or is_folder(str(home / "profiles"))
     }
 

@@ -13,7 +13,7 @@ from msgspec import Struct
 from dshw.base import disk
 from dshw.base.drafts import draft_in
 from dshw.base.errors import DshwError, Problem, problem, unwritable
-from dshw.base.paths import data_dir, harness_home
+from dshw.base.paths import data_dir, harness_home, usual_homes
 from dshw.settings.loading import load_config
 from dshw.snapshots.baseline import Baseline, drop_orphans, read_baseline, repository_for, write_baseline
 from dshw.snapshots.git import Git, find_git, nul_ended
@@ -151,9 +151,10 @@ class _Copy:
         ignored: list[str] = []
         if self._workspace.is_dir():
             today = replace(self._git, folder=self._workspace, index=self._git.repository / "original")
-            found = scan(today, skip=[harness_home()], check_cancelled=self._check_cancelled)
+            homes = [harness_home(), *usual_homes().values()]  # which hold keys
+            found = scan(today, skip=homes, check_cancelled=self._check_cancelled)
             self.original, self.left_out = found.tree, found.left_out
-            ours = (data_dir().resolve(), harness_home().resolve())
+            ours = [folder.resolve() for folder in (data_dir(), *homes)]
             ignored = [
                 name
                 for name in ignored_entries(today)
