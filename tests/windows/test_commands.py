@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from dshw.base.long_paths import reachable
+from dshw.launcher.locate import harness_command
 from dshw.sessions.dsh.layout import folder_for
 from dshw_tui.console.external import editor_command, pager_command
 from dshw_tui.demo.writer import Call, SessionWriter
@@ -136,6 +137,12 @@ def test_the_editor_keeps_its_backslashes_and_there_is_a_pager(monkeypatch):
     Path("more.com").touch()  # Wine has none
     monkeypatch.setenv("PATH", str(Path.cwd()))
     assert pager_command() == [str(Path("more.com").absolute())]
+
+
+def test_the_harness_may_be_named_as_npm_installs_it(monkeypatch):
+    (shim := Path("dsh.cmd").absolute()).touch()
+    monkeypatch.setenv("PATH", str(shim.parent))
+    assert harness_command("dsh") == [str(shim)]
 
 
 def test_the_demo_leaves_nothing_behind(tmp_path):
