@@ -27,7 +27,7 @@ def intervals_of(family: Sequence[Session]) -> Iterator[Interval]:
         sessions = frozenset(each.moment.session for each in snapshots)
         for (old, new), differences in zip(pairs, found, strict=True):
             files = [
-                ObservedFile(each.path, each.effect, texts.get(each.old), texts.get(each.new))
+                ObservedFile(each.path, each.effect, texts.get(each.old), texts.get(each.new), each.new)
                 for each in differences
                 if each.path not in old.details.left_out and each.path not in new.details.left_out
             ]

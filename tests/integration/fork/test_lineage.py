@@ -120,3 +120,22 @@ def test_a_search_names_the_copy_of_a_damaged_session(home, log):
     copy = repair(home, log)
     said = run_dshw("--home", home, "search", "Count").stderr
     assert (f"Repaired as {copy[8:16]}" in said, "dshw repair" in said) == (True, False)
+
+
+@pytest.mark.parametrize(("other", "same"), [(b"\0one", True), (b"\0two", False)])
+def test_a_comparison_tells_binary_files_apart(home, tmp_path, monkeypatch, other, same):
+    def run(name, content):
+        workspace = fill(tmp_path / name, {"notes": ""})
+        log, recorder = writer(name, cwd=str(workspace)), Recorder(home)
+        monkeypatch.setattr(clock, "now_ms", lambda: log.time_ms)
+        log.turn("Draw.")
+        recorder.take(workspace, Moment(log.id, 1, 1))
+        log.step("Drawing.", Call("bash", {"command": "draw"}, "ok"))
+        (workspace / "logo.png").write_bytes(content)
+        recorder.take(workspace, Moment(log.id, 1, None))
+        recorder.close()
+        log.save(home)
+        return log.id
+
+    comparison = dshw.Home(home).compare(run("first", b"\0one"), run("second", other))
+    assert [(file.path, file.same) for file in comparison.files] == [("logo.png", same)]

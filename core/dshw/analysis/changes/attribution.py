@@ -102,4 +102,5 @@ def _seen_edit(file: ObservedFile, edited: str | None, suspects: Sequence[Logged
         change.diff(),
         effect,
         len(suspects),
+        file.digest if file.old is None or file.new is None else "",
     )

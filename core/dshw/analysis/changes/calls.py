@@ -59,3 +59,4 @@ class Edit(LoggedCall, frozen=True):
     lines: list[str]  # its diff
     seen: Effect | None = None  # what happened to the file, if this was seen on disk and not in the log
     suspects: int = 1  # how many calls ran when it was seen to change. This is the last of them
+    digest: str = ""  # of the new content, where there is no diff because the file is binary or too large

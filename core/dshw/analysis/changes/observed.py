@@ -15,6 +15,7 @@ class ObservedFile(Struct, frozen=True):
     effect: Effect
     old: str | None  # None if it is binary or too large to compare
     new: str | None
+    digest: str = ""  # of the new content
 
 
 class Interval(Struct, frozen=True):

@@ -52,7 +52,10 @@ class ComparedFile(Struct, frozen=True):
     @property
     def same(self) -> bool:
         """Whether both runs made the same edits. By other edits they may still have ended with the same text."""
-        return bool(self.a and self.b) and diff_of(self.a) == diff_of(self.b)  # a binary file's diff is empty
+        if self.a is None or self.b is None:
+            return False
+        digests_a, digests_b = ([edit.digest for edit in file.edits] for file in (self.a, self.b))
+        return diff_of(self.a) == diff_of(self.b) and digests_a == digests_b
 
 
 def diff_of(file: activity.ChangedFile | None) -> list[str]:
