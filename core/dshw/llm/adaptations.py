@@ -1,7 +1,7 @@
 """Changes to a request that a server has refused. They are read from its words, since no field says what it allows."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -14,13 +14,27 @@ _LIMITS = ("max_tokens", "max_completion_tokens")
 _SAMPLING = ("temperature", "top_p", "top_k")
 _THINKING = ("reasoning_effort", "enable_thinking", "thinking", "chat_template_kwargs")
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_MOST_REFUSALS = 10  # of one request
+_LEAST_GUESS = 1024  # for a token limit that is too large, if the server does not say by how much
 
-_RANGE = re.compile(r"(?:\[|between )(\d+)(?:, ?| and )(\d+)")
+_FIELD = re.compile(r"(?P<limit>max_?\w*tokens)|(?P<logprobs>logprob)|temperature|top_[pk]|penalty|seed", re.ASCII)
+_THOUSANDS = re.compile(r"(?<![\d\[])[1-9]\d{0,2}(?:,\d{3})+(?!\d)")  # but [1,384] is a range
+_RANGE = re.compile(r"(?:\[|between |range |from |in )(\d+)(?:, ?| and | to |-|\.\.)(\d+)")
+_BELOW = re.compile(r"(?:less than|below|<) (\d+)")
+_LOOSELY_MOST = re.compile(
+    r"(?:exceed|(?:greater|larger|higher|more) than|above|up to|limit|maximum|cap|超过|大于|上限|最大|最多)"
+    r".{0,40}?(?<![\w.-])(\d+)(?![\w-])",
+    re.ASCII,
+)
+_ABOUT_THE_PROMPT = re.compile(r"context|prompt|input tokens|inputs|上下文|输入")
+_UNKNOWN_FIELD = re.compile(
+    r"unsupported|not (?:supported|permitted|allowed)|unrecognized|unknown|deprecated|instead|不支持"
+)
 _MOST = re.compile(r"(?:at most|less than or equal to|<=|\d >|max(?:imum)?(?: allowed| value)?(?: of| is)?)\W+(\d+)")
 _LEAST = re.compile(r"(?:at least|greater than or equal to|>=)\W+(\d+)")
 _WINDOW = re.compile(r"(?:context length (?:is|of)|max_model_len\D*) ?(\d+)")
 _PROMPT = re.compile(r"has (\d+) input tokens|(\d+) in the messages")
-_ABOUT_THE_ANSWER = re.compile(r"max_\w*tokens|in the (?:completion|output)|output tokens")
+_ABOUT_THE_ANSWER = re.compile(r"max_?\w*tokens|in the (?:completion|output)|output tokens")
 _ONLY_STREAMS = re.compile(r"non-?stream|only supports? stream|stream\W+must be (?:set to )?true")
 
 
@@ -124,9 +138,9 @@ class Request:
 
     def adapt(self, said: str) -> bool:
         """Change the body as a refusal asks. Return False if there is nothing new to try."""
-        said = said.lower()
+        said = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), said.lower())
         self._refused.append(self.body)
-        if not (adaptation := _asked_for(said, self.body)):
+        if len(self._refused) > _MOST_REFUSALS or not (adaptation := _asked_for(said, self.body)):
             return False
         body = adaptation.apply(self.body)
         if body != self.body:
@@ -139,20 +153,23 @@ class Request:
     def _change(self, adaptation: Adaptation, body: Body) -> None:
         if body != self.body:
             self.body = {name: value for name, value in body.items() if value is not None}
+            if isinstance(adaptation, Bounded):  # only a field's last bound is in force
+                field = adaptation.field
+                self.applied = [old for old in self.applied if not (isinstance(old, Bounded) and old.field == field)]
             self.applied.append(adaptation)
 
 
 def _asked_for(said: str, body: Body) -> Adaptation | None:
     if "logprob" in said:  # whoever asked for them decides whether to go without
-        return _bounded("top_logprobs", said, body)
+        return _bounded("top_logprobs", _about("logprobs", said), body)
     if not body.get("stream") and _ONLY_STREAMS.search(said):
         return Unthinking() if "enable_thinking" in said and "enable_thinking" not in body else Streamed(always=True)
     if (limit := next(filter(body.get, _LIMITS), None)) and _ABOUT_THE_ANSWER.search(said):
         return _for_limit(limit, said, body)
     for field in (*_SAMPLING, "stream_options", *_THINKING):
-        if field in body and re.search(rf"\b{field.replace('_', '[_. ]')}\b", said):
+        if field in body and re.search(rf"\b{field.replace('_', '[_. ]')}\b", said, re.ASCII):
             return Replaced(field, body[field], _nearest_effort(said, body) if field == "reasoning_effort" else None)
-    if body.get("stream") and re.search(r"\bstream(ing)?\b", said):
+    if body.get("stream") and re.search(r"\bstream(ing)?\b", said, re.ASCII):
         return Streamed(always=False)
     if (switch := next((each for each in _THINKING if each in body), None)) and re.search("thinking|reasoning", said):
         return Replaced(switch, body[switch])
@@ -163,11 +180,28 @@ def _for_limit(field: str, said: str, body: Body) -> Adaptation | None:
     if window := _WINDOW.search(said):
         room = _room(said, int(window[1]))
         return Fitted(field, int(window[1])) if room is None or room > 0 else None
+    said, other = _about("limit", said), next(name for name in _LIMITS if name != field)
     if bounded := _bounded(field, said, body):
         return bounded
-    if re.search(r"unsupported|not supported|unrecognized|unknown|not permitted|instead", said):
-        return Renamed(field, next(other for other in _LIMITS if other != field))
+    if _UNKNOWN_FIELD.search(said) or re.search(rf"use\W+{other}", said):
+        return Renamed(field, other)
+    if re.search("too (?:large|high|big)|过大|太大", said) and not _ABOUT_THE_PROMPT.search(said):
+        return Bounded(field, sent // 2) if isinstance(sent := body[field], int) and sent >= 2 * _LEAST_GUESS else None
     return None
+
+
+def _about(subject: Literal["limit", "logprobs"], said: str) -> str:
+    """Return a refusal without what it says of other fields, whose numbers would be taken for this one's."""
+    kept, ours = [], True
+    for clause in re.split(r"[;；。]|\. ", said):
+        start = 0
+        for index, named in enumerate(_FIELD.finditer(clause)):
+            if index:
+                kept.append(clause[start : named.start()] if ours else "")
+                start = named.start()
+            ours = named.lastgroup == subject
+        kept.append(clause[start:] if ours else "")
+    return " ".join(kept)
 
 
 def _room(said: str, window: int) -> int | None:
@@ -179,8 +213,11 @@ def _bounded(field: str, said: str, body: Body) -> Bounded | None:
     if not isinstance(sent := body.get(field), int):
         return None
     ranges = _RANGE.findall(said)
-    for most in map(int, [*(high for _, high in ranges), *_MOST.findall(said)]):
-        if 0 < most < sent:
+    stated = [*map(int, [*(high for _, high in ranges), *_MOST.findall(said)])]
+    stated += [int(bound) - 1 for bound in _BELOW.findall(said)]
+    hinted = [] if _ABOUT_THE_PROMPT.search(said) else [*map(int, _LOOSELY_MOST.findall(said))]
+    for bounds in (stated, hinted):
+        if most := max((bound for bound in bounds if 0 < bound < sent), default=None):
             return Bounded(field, most)
     for least in map(int, [*(low for low, _ in ranges), *_LEAST.findall(said)]):
         if least > sent:

@@ -60,6 +60,29 @@ async def ask(url, chat=None, model="m"):
         (LOGPROBS, {"top_logprobs": 20}, {"top_logprobs": 5}),
         ("top_logprobs must be between 0 and 10", {"top_logprobs": 20}, {"top_logprobs": 10}),
         ("Requested sample logprobs of 20, greater than max allowed: 5", {"top_logprobs": 20}, {"top_logprobs": 5}),
+        ("参数temperature不支持", {"temperature": 0}, {}),
+        ("Please use 'max_completion_tokens' for this model", {"max_tokens": 9}, {"max_completion_tokens": 9}),
+        ("Error 400: max_tokens is not allowed", {"max_tokens": 999}, {"max_completion_tokens": 999}),
+        *(
+            (said, {"max_tokens": 8192}, {"max_tokens": 2048})
+            for said in (
+                "max_tokens must be at most 2,048",
+                "max_tokens cannot exceed 2048",
+                "max_tokens: 8192 is above the limit for gpt-4 of 2048",
+                "max_tokens 不能超过2048",
+                "max_tokens参数非法：限制数值范围[1,2048]",
+                "maxOutputTokens must be in 1..2048",
+                "max_tokens must be less than 2049",
+                "max_tokens must be greater than 1 and no more than 2048",
+                "temperature must be between 1 and 2; max_tokens must be at most 2048",
+                "max_tokens must be at most 2048, and top_k must be in [1, 4000]",
+                "Expected at most 2048 for max_tokens. Expected at most 5000 for seed.",
+            )
+        ),
+        ("max_tokens is too large", {"max_tokens": 8192}, {"max_tokens": 4096}),
+        ("max_tokens must be in [1,384]", {"max_tokens": 8192}, {"max_tokens": 384}),
+        ("top_logprobs must be in the range 0-5", {"top_logprobs": 20}, {"top_logprobs": 5}),
+        ("temperature must be at most 1; top_logprobs may be no more than 5", {"top_logprobs": 9}, {"top_logprobs": 5}),
         (THINKING, {}, {"enable_thinking": False}),
         (THINKING, {"enable_thinking": True}, {"enable_thinking": True, **STREAM}),
         ("This model only support stream mode, please enable the stream parameter", {}, STREAM),
@@ -89,6 +112,7 @@ def test_what_a_refusal_asks_for(said, sent, then):
         ("logprobs is not supported in thinking mode", {"top_logprobs": 20, "thinking": {"type": "enabled"}}),
         ("Unsupported parameter: 'stop'", {"stop": ["."], "temperature": 1}),
         ("upstream error", STREAM),
+        ("max_tokens is too large: it exceeds what a prompt of 900 tokens leaves", {"max_tokens": 8000}),
     ],
 )
 def test_what_cannot_be_mended_is_not_tried_again(said, sent):
@@ -114,6 +138,12 @@ async def test_a_server_that_refuses_every_form_is_not_asked_for_ever_and_leaves
         await ask(server.url)
     assert len(server.requests) == 2
     assert not (cache_dir() / "servers").exists()
+
+
+def test_a_limit_that_keeps_falling_is_given_up_and_shown_once():
+    request = Request({"max_tokens": 999}, [])
+    assert not all(request.adapt(f"max_tokens must be at most {most}") for most in range(998, 980, -1))
+    assert len(request.applied) == 1
 
 
 async def test_a_damaged_memory_is_learned_again():
