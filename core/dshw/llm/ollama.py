@@ -1,8 +1,9 @@
 """What Ollama says of its models, beside its OpenAI-compatible endpoints."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 if TYPE_CHECKING:
     from dshw.llm.client import Client
@@ -20,6 +21,13 @@ class _Running(Struct):
 class Card(Struct):
     capabilities: list[str] | None = None
     model_info: dict[str, Any] | None = None
+    options: str | None = field(default=None, name="parameters")
+
+    @property
+    def context(self) -> int | None:
+        """The context that the model's own file sets, if it does."""
+        found = re.search(r"^num_ctx\s+(\d+)", self.options or "", re.MULTILINE)
+        return int(found[1]) if found else None
 
     @property
     def vision(self) -> bool | None:

@@ -22,8 +22,17 @@ DROPPED_IMAGE_TOKENS = 12  # an image that was dropped still leaves a caption, o
 LARGEST_SHARE = 0.8  # of the context, past which KoboldCpp lowers `max_tokens` by itself
 SMALLEST_CONTEXT = 256  # a lower count is no sign of a cut: some gateways count only what they had not cached
 
-_PIECE = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f\W]{4}")  # a word, or four letters of another script
-_TOKENS_PER_PIECE = 0.7  # at the very least
+# These refuse a prompt that is too long, so a trial would be paid for in vain.
+_NEVER_CUT = frozenset(
+    {"api.deepseek.com", "api.openai.com", "api.anthropic.com", "dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"}
+)
+
+# What seldom takes less than a token: a word, three digits, two Chinese characters, four letters of another script,
+# or punctuation that cannot join the next word.
+_PIECE = re.compile(r"[A-Za-z]+|[0-9]{1,3}|[\u4e00-\u9fff]{2}|[^\x00-\x7f\W]{4}|[^\w\s]+(?![A-Za-z])")
+_LEAST_SHARE = 0.85  # of the tokens that a text should take, below which its count is in doubt
+_SAMPLE_SLICES, _SLICE_CHARS = 4, 500
+_KEPT_FREE = 8  # the tokens of a full context that a server may leave unused
 _CONTEXT_STEP = 512  # contexts come in multiples of this
 _LIMIT_STEP = 64  # and KoboldCpp's default limits on an answer in multiples of this
 _PADDING = " Please go on." * 4
@@ -76,6 +85,14 @@ def image_dropped() -> ModelError:
     )
 
 
+def _pieces(text: str) -> int:
+    return len(_PIECE.findall(text))
+
+
+def _fills_a_context(tokens: int) -> bool:
+    return tokens % _CONTEXT_STEP == 0 or 2 ** tokens.bit_length() - tokens <= _KEPT_FREE
+
+
 class Sight:
     """Which of a server's models need no further trial with an image. Chats that run at once share one trial."""
 
@@ -118,7 +135,10 @@ class Reading:
     async def _ask_ollama(self) -> tuple[int | None, bool | None]:
         model = self._reply.model
         context = (await ollama.contexts(self._client) or {}).get(ollama.full_name(model))
-        return context, (await ollama.card(self._client, model)).vision if self._images else None
+        if context and not self._images:
+            return context, None
+        card = await ollama.card(self._client, model)
+        return context or card.context, card.vision  # with a `keep_alive` of 0, the model is already unloaded
 
     async def _ask_llama_server(self) -> int | None:
         props = await self._client.offered("/props", Props)
@@ -153,16 +173,42 @@ class Reading:
             )
 
     async def _check_count(self, context_is_known: bool) -> None:
-        """Raise if the count is too low for the text, or is a round number that more text does not raise."""
-        too_low = self._read < _TOKENS_PER_PIECE * len(_PIECE.findall(self._text))
-        round_number = self._read % _CONTEXT_STEP == 0 and not context_is_known
-        if self._read < SMALLEST_CONTEXT or not (too_low or round_number):
+        """Raise if the count is too low for the text, or is that of a full context, and trials confirm the cut."""
+        if self._read < SMALLEST_CONTEXT or self._client.endpoint.url.host in _NEVER_CUT:
             return
-        if not context_is_known and await self._count(_GREETING) == self._read:  # it gives every prompt one figure
+        too_low = self._read < _LEAST_SHARE * _pieces(self._text)
+        full = not context_is_known and _fills_a_context(self._read)
+        if not (too_low or full):
             return
-        *earlier, last = self._chat.messages
-        if too_low or await self._count(*earlier, replace(last, text=last.text + _PADDING)) == self._read:
+        bare = await self._count(_GREETING)
+        if bare == self._read:  # it gives every prompt one figure
+            return
+        too_low = too_low and self._read < _LEAST_SHARE * await self._expected(bare or 0)
+        if (too_low or full) and await self._more_text_shows_a_cut(too_low):
             raise prompt_was_cut(self._read)
+
+    async def _expected(self, bare: int) -> float:
+        """Return the tokens that the text should take, by the server's count of a sample. Some text packs tightly."""
+        step = max(1, len(self._text) // _SAMPLE_SLICES)
+        size = min(_SLICE_CHARS, step // 4)
+        sample = "".join(self._text[start : start + size] for start in range(0, step * _SAMPLE_SLICES, step))
+        counted, pieces = await self._count(ChatMessage("user", sample)), _pieces(sample)
+        return _pieces(self._text) * ((counted - bare) / pieces if counted and pieces else 1)
+
+    async def _more_text_shows_a_cut(self, too_low: bool) -> bool:
+        """Send the chat again with a few more words, which raise an honest count by a few tokens."""
+        *earlier, last = self._chat.messages
+        padded = await self._count(*earlier, replace(last, text=last.text + _PADDING))
+        if padded is None:
+            return too_low
+        if padded < self._read / 2:  # it counts only what it had not cached, and has now cached the rest
+            return False
+        usage = self._reply.usage
+        cached = usage.prompt - usage.input if usage else 0
+        if cached and 0 < padded - self._read - cached <= len(_PADDING):  # the first count left the cache out
+            return False
+        # A larger rise means that the first prompt was cut to leave room for a longer answer.
+        return too_low or padded == self._read or padded > self._read + len(_PADDING)
 
     async def _check_images(self) -> None:
         """Raise if an image adds next to nothing to the count."""

@@ -110,15 +110,22 @@ class _Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_cache_hit_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
     prompt_tokens_details: _Details | None = None
     completion_tokens_details: _Details | None = None
 
     def counted(self) -> Usage | None:
         if self.prompt_tokens is None or self.completion_tokens is None:
             return None
-        cached = self.prompt_cache_hit_tokens or (self.prompt_tokens_details or _Details()).cached_tokens or 0
+        detailed = (self.prompt_tokens_details or _Details()).cached_tokens
+        read = self.prompt_cache_hit_tokens or detailed or self.cached_tokens or self.cache_read_input_tokens or 0
+        written = self.cache_creation_input_tokens or 0
+        apart = read + written > self.prompt_tokens  # some gateways leave the cache out of that count
+        fresh = self.prompt_tokens if apart else self.prompt_tokens - read - written
         reasoning = (self.completion_tokens_details or _Details()).reasoning_tokens
-        return Usage(self.prompt_tokens - cached, cached, 0, self.completion_tokens, reasoning)
+        return Usage(fresh, read, written, self.completion_tokens, reasoning)
 
 
 class _Completion(Struct):

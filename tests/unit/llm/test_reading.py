@@ -1,11 +1,15 @@
 """A server that does not say what it is, and that may cut a prompt or drop an image in silence."""
 
+import re
+
 import pytest
 
 from dshw.llm.chat import Chat, ChatMessage, Image
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
+from dshw.pricing.usage import Usage
+from tests.support.canned import Answer, canned
 from tests.support.judging import judge_server
 
 pytestmark = pytest.mark.anyio
@@ -32,8 +36,8 @@ def counting(context=10**6, image=100):
         (counting(), "word " * 3000, (), None, 1),
         (counting(), "word " * 512, (), None, 3),
         (counting(512), "word " * 513, (), "CONTEXT_WINDOW_EXCEEDED", 3),
-        (counting(700), "word " * 3000, (), "CONTEXT_WINDOW_EXCEEDED", 2),
-        (counting(700), "字" * 9000, (), "CONTEXT_WINDOW_EXCEEDED", 2),
+        (counting(700), "word " * 3000, (), "CONTEXT_WINDOW_EXCEEDED", 4),
+        (counting(700), "字" * 9000, (), "CONTEXT_WINDOW_EXCEEDED", 4),
         (counting(), "=" * 9000 + " " * 9000 + "word " * 300, (), None, 1),
         (counting(), "What is this?", IMAGE, None, 3),
         (counting(image=7), "What is this?", IMAGE, "image_dropped", 3),
@@ -60,3 +64,86 @@ async def test_a_model_that_has_seen_an_image_is_not_tried_again():
             for _ in range(2):
                 await client.chat(Chat((ChatMessage("user", "What is this?", IMAGE),)))
     assert len(server.requests) == 4
+
+
+TOKEN = re.compile(r"哈{1,8}|[一-鿿]{1,2}|[a-z]{1,6}|\d{1,3}|\S")
+PROSE = "one more word " * 1000
+
+
+def reporting(usage):
+    """Answers with the `usage` that a function makes of the prompt's true count and the request."""
+
+    def answer(body):
+        counts = usage(len(TOKEN.findall(body["messages"][0]["content"])), body) | {"completion_tokens": 1}
+        return 200, {"choices": [{"message": {"content": "OK"}}], "usage": counts}
+
+    return answer
+
+
+async def ask(url, text):
+    async with Client(Endpoint(url, "m")) as client:
+        return await client.chat(Chat((ChatMessage("user", text),), max_tokens=512))
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("解析日期时出错，请修复。" * 500, lambda body: 2000),
+        ("x[0] = f(1, 2) + {3};\n" * 300, lambda body: 2000),
+        ("3f2a9c41e07b55d8 " * 400, lambda body: 2000),
+        ("word " * 2100, lambda body: 2047),
+        ("word " * 2200, lambda body: 2560 - body["max_tokens"]),
+    ],
+    ids=["chinese", "code", "hashes", "one short of the context", "for the answer"],
+)
+async def test_a_cut_is_found_in_any_kind_of_text(text, kept):
+    fault = reporting(lambda count, body: {"prompt_tokens": min(count, kept(body))})
+    with judge_server(fault=fault) as server, pytest.raises(ModelError, match="cut the prompt"):
+        await ask(server.url, text)
+
+
+async def test_text_that_takes_few_tokens_is_not_taken_for_a_cut():
+    with judge_server(fault=reporting(lambda count, _: {"prompt_tokens": count})) as server:
+        assert (await ask(server.url, "哈" * 9000)).text == "OK"
+    assert all(len(body["messages"][0]["content"]) < 2100 for body in server.requests[1:])
+
+
+@pytest.mark.parametrize(
+    ("cached", "usage"),
+    [
+        ({"cache_read_input_tokens": 2600}, Usage(400, 2600, 0, 1)),
+        ({"cache_creation_input_tokens": 2600}, Usage(400, 0, 2600, 1)),
+        ({"prompt_tokens_details": {"cached_tokens": 2600}}, Usage(400, 2600, 0, 1)),
+        ({"cached_tokens": 2600}, Usage(400, 2600, 0, 1)),
+        ({"prompt_tokens": 3000, "cache_read_input_tokens": 2600}, Usage(400, 2600, 0, 1)),
+    ],
+)
+async def test_cached_tokens_count_as_read_wherever_they_are_reported(cached, usage):
+    with judge_server(fault=reporting(lambda *_: {"prompt_tokens": 400} | cached)) as server:
+        assert (await ask(server.url, PROSE)).usage == usage
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("says_so", [True, False])
+async def test_a_count_of_only_what_was_not_cached_is_no_cut(says_so):
+    def usage(count, body):
+        cached = 0 if count < 3000 else 1400 if body["max_tokens"] > 1 else 2944
+        return {"prompt_tokens": count - cached, "cache_read_input_tokens": cached * says_so}
+
+    with judge_server(fault=reporting(usage)) as server:
+        assert (await ask(server.url, PROSE)).text == "OK"
+
+
+async def test_a_service_that_refuses_long_prompts_is_not_paid_to_count_them_again(monkeypatch):
+    monkeypatch.setattr("dshw.llm.reading._NEVER_CUT", {"127.0.0.1"}, raising=False)
+    with judge_server(fault=counting()) as server:
+        await ask(server.url, "word " * 1024)
+    assert len(server.requests) == 1
+
+
+async def test_ollama_is_checked_after_it_has_unloaded_the_model():
+    reply = {"choices": [{"message": {"content": "OK"}}], "system_fingerprint": "fp_ollama"}
+    reply["usage"] = {"prompt_tokens": 3000, "completion_tokens": 1}
+    card = {"parameters": 'stop       "x"\nnum_ctx    3000'}
+    with canned(Answer(reply), Answer({"models": []}), Answer(card)) as server, pytest.raises(ModelError, match="cut"):
+        await ask(server.url, PROSE + "and more")
