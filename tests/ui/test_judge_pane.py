@@ -14,7 +14,7 @@ from tests.support.logs import HOSTILE, writer
 from tests.support.screen import Driver, running, workbench
 
 SCENES = {
-    "win": ((140, 45), "", ["B wins · the same in both orders", "logprobs", "F 28%", "▌ [step 3.1]", "Scripted"]),
+    "win": ((140, 45), "", ["B wins · the same in both orders", "logprobs", "F 28%", "▌ [step 4.1]", "Scripted"]),
     "ranking": ((120, 40), "j", ["#3 wins", "1. #3 calendar.py", "fitted score", "5 pairs compared", "next_open_day"]),
     "tie": ((80, 24), "jj", ["Tie · it changed when the order was swapped", "days late.", "days overdue."]),
     "progress": ((100, 36), "jjjj", ["Reached 0.94", "step 1.3 fell", "███"]),
