@@ -44,7 +44,7 @@ def drop_abandoned_drafts() -> None:
     """Delete the drafts whose process has gone."""
     for file in list(cache_dir().glob(f"{_NOTE}*/{_PATH_FILE}")):
         with suppress(DshwError, OSError):
-            with _locked(file.parent), suppress(FileNotFoundError):  # its process may have just finished
+            with _locked(file.parent), suppress(FileNotFoundError, ValueError):  # just finished, or damaged
                 draft = Path(os.fsdecode(file.read_bytes()))
                 if file.parent.name.removeprefix(_NOTE) in draft.name:  # a damaged note must not lead to anything else
                     _delete(draft)

@@ -37,6 +37,6 @@ def test_a_draft_stays_while_its_process_lives_and_no_longer(tmp_path):
 def test_a_damaged_note_deletes_nothing(tmp_path):
     (kept := tmp_path / "kept").mkdir()
     (note := cache_dir() / "draft-0123456789ab").mkdir(parents=True)
-    (note / "path").write_text(str(kept))
+    (note / "path").write_text(str(kept), "utf-8")
     drop_abandoned_drafts()
     assert (kept.exists(), note.exists()) == (True, False)

@@ -199,9 +199,10 @@ def test_a_terminal_keeps_its_folder_and_variables(agent):
     assert Agent(agent.workspace, agent.history.of_session("other")).type("rm -rf *") == "delete-project"
 
 
+@pytest.mark.not_on_windows("/etc is nothing special there")
 def test_only_the_minimal_presets_shell_stays_where_it_went(agent):
     assert [agent.bash(command) for command in ("cd /", "rm -rf etc")] == [None, None]
-    commands = ("out=build; cd /", "rm -rf etc", "cd ~/a", f"rm -rf '{agent.workspace.as_posix()}'/$out")
+    commands = ("out=build; cd /", "rm -rf etc", "cd ~/a", f"rm -rf {agent.workspace}/$out")
     assert [agent.call("bash", command=each).rule for each in commands] == [None, "delete-everything", None, None]
 
 

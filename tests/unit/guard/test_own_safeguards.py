@@ -7,6 +7,7 @@ import pytest
 from dshw.base.paths import config_dir, data_dir
 from dshw.guard.fallback.triggers import triggers_of
 from dshw.guard.rules import load_rulebook
+from tests.support.platforms import WINDOWS
 
 RULE = "own-safeguards"
 CHANGES = [
@@ -34,8 +35,14 @@ CHANGES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def folder_that_needs_no_quotes(isolated, monkeypatch):
+    if WINDOWS:
+        monkeypatch.setenv("DSHW_DIR", "C:/Users/nobody/AppData/Local/Temp/state")
+
+
 def spelt(command):
-    return command.format(config=config_dir(), data=data_dir())
+    return command.format(config=config_dir().as_posix(), data=data_dir().as_posix())
 
 
 def verdict_on(command):

@@ -188,7 +188,7 @@ def test_interventions_are_rows_and_held_time_until_they_are_forgotten(demo):
 )
 def test_the_guard_denies_the_agent_control(command, monkeypatch):
     book = load_rulebook()
-    monkeypatch.setenv("DSHW_DIR", "/srv/state")  # with no space for the shell to split it at
+    monkeypatch.setenv("DSHW_DIR", "/nowhere/state")  # with no space for the shell to split it at
     verdict = book.check(command.replace("{folder}", data_dir().as_posix()), cwd="/home/dev/project")
     assert (verdict.decision, verdict.rule[:8]) == ("deny", "control-")
 

@@ -15,7 +15,7 @@ _FILES = (_STORE, f"{_STORE}-wal", f"{_STORE}-shm", f"{_STORE}-armed")
 _ONLY_LOOKS = {"live": ("list", "show"), "break": ("list",)}
 _ONLY_NAMES = frozenset({"ls", "dir", "stat", "file", "du", "test", "[", "echo", "printf", "grep", "rg", "git"})
 _IN_CODE = re.compile(r"\b(?:from|import)\s+dshw(?:\.live|_tui\.live)\b|\bfrom\s+dshw\s+import\s+live\b")
-_STORE_IN_TEXT = re.compile(rf"""[^\s"'=:(,]{{0,400}}{re.escape(_STORE)}""", re.IGNORECASE)
+_STORE_IN_TEXT = re.compile(rf"""(?:\b[a-z]:(?=[/\\]))?[^\s"'=:(,]{{0,400}}{re.escape(_STORE)}""", re.IGNORECASE)
 
 
 def effects_of(command: Command) -> Iterator[Effect]:
