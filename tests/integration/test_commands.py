@@ -35,7 +35,7 @@ def test_trace_as_json_leaves_an_open_call_without_an_end():
     assert [span["kind"] for span in trace["spans"] if span["end_ms"] is None] == ["turn", "step", "tool", "approval"]
     assert trace["time"].pop("wall_ms") == sum(trace["time"].values())
     assert [*trace["time"]] == [
-        f"{part}_ms" for part in ("approval", "retry", "compaction", "tool", "model", "idle", "other")
+        f"{part}_ms" for part in ("approval", "retry", "compaction", "tool", "model", "idle", "other", "held")
     ]
 
 

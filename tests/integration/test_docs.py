@@ -56,7 +56,8 @@ def test_the_references_are_current():
 def test_the_reference_names_every_file_that_is_kept():
     source = "".join(map(read, [*ROOT.glob("core/**/*.py"), *ROOT.glob("tui/**/*.py")]))
     kept = set(re.findall(r'(?:data|cache|config)_dir\(\)\)? / "([^"]+)"', source))
-    assert "capture.sqlite" in kept
+    kept |= set(re.findall(r'"([\w-]+\.sqlite)"', source))
+    assert {"capture.sqlite", "workbench.json"} <= kept
     assert kept - {text.removesuffix("/") for text in quoted("docs/reference/files.md")} == set()
 
 
