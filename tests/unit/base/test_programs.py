@@ -37,7 +37,7 @@ def planted(tmp_path, monkeypatch):
 @posix
 def test_only_absolute_entries_are_searched(planted):
     assert [find_program(name) for name in ("git", "./git", "bin/git", "", ".")] == [None] * 5
-    assert (output_of("git", "--version"), inventory.by_name("git"), list(inventory.sources({}))) == ("", None, [])
+    assert (output_of("git", "--version"), list(inventory.sources({}, everyday=True))) == ("", [])
     assert not Path("ran").exists()
     real = plant(planted / "git")
     assert find_program("git") == find_program(real) == find_program(Path(real)) == real
