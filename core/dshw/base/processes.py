@@ -153,7 +153,10 @@ def _signal(leader: int, known: Sequence[psutil.Process], force: bool) -> None:
 def _survivors(leader: int, known: Sequence[psutil.Process]) -> bool:
     for process in known if sys.platform == "win32" else psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            member = process.is_running() if sys.platform == "win32" else os.getpgid(process.pid) == leader
+            if sys.platform == "win32":
+                member = process.is_running()
+            else:
+                member = os.getpgid(process.pid) == leader
             if member and process.status() != psutil.STATUS_ZOMBIE:
                 return True
     return False

@@ -19,7 +19,7 @@ def expand_wildcards(_ctx: click.Context, _param: click.Parameter, names: tuple[
     """The callback of an argument that takes many files. A name that matches nothing stays as it is."""
     if sys.platform != "win32":
         return names
-    return tuple(type(name)(each) for name in names for each in _matches(str(name)) or [name])
+    return tuple(type(name)(each) for name in names for each in _matches(str(name)) or [str(name)])
 
 
 def _matches(name: str) -> list[str]:
