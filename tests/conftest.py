@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from dshw.base.programs import search_path
 from dshw_tui.demo import demo_home
 from dshw_tui.text.figures import use_currency
 from dshw_tui.text.i18n import use_language
@@ -63,6 +64,10 @@ def isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setattr("pyperclip.copy", lambda text: None)
     monkeypatch.setattr("pyperclip.paste", lambda: "")
+    monkeypatch.setattr(  # a scan of capabilities sees only the programs that the test has made
+        "dshw.capabilities.probes.programs.search_path",
+        lambda: [folder for folder in search_path() if folder.startswith(str(tmp_path))],
+    )
     monkeypatch.chdir(user)
     if hasattr(time, "tzset"):
         time.tzset()

@@ -1,12 +1,14 @@
 """Pane 6."""
 
 import shutil
+import threading
 from contextlib import nullcontext
 
 import pytest
 from textual import events
 
 from dshw.capabilities.entry import Marks
+from dshw.capabilities.probes import programs
 from dshw.capabilities.records import answer_record
 from tests.support.capabilities import inventory, skill
 from tests.support.logs import HOSTILE
@@ -116,3 +118,18 @@ async def test_a_burst_of_keys_does_what_they_do_one_by_one(demo):
         await screen.press("D", "X", "D", "-")
         await screen.until(lambda: marks()["flame-graph"].priority == 2, "the last mark")
         assert not marks()["flame-graph"].hidden, "among the changes, no entry is under the cursor"
+
+
+@pytest.mark.anyio
+async def test_the_skills_are_listed_while_the_programs_are_still_being_read(demo, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(programs, "sources", lambda *_, **__: release.wait() and [])
+    async with running(demo) as screen:
+        await screen.settled()
+        await screen.press("6")
+        try:
+            await screen.sees("flame-graph")
+            assert not screen.capabilities.loader.has_scanned
+        finally:
+            release.set()
+        await screen.until(lambda: screen.capabilities.loader.has_scanned, "the whole scan")

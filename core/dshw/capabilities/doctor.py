@@ -21,7 +21,7 @@ class InventoryHealth(NamedTuple):
 
 def check_inventory(places: ScanPlaces, config: Config) -> InventoryHealth:
     """Scan, and then check that a search for an entry's own description finds it."""
-    with closing(Inventory(places, config)) as inventory:
+    with closing(Inventory(places._replace(every_program=False), config)) as inventory:
         scan = inventory.scan(retry=True)
         problems = list(scan.problems)
         sound = [entry for entry in scan.entries if not (entry.warnings or entry.marks.hidden)]

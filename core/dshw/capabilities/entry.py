@@ -1,6 +1,6 @@
 """The entries of the inventory, each of which is one thing that this machine can do."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -47,6 +47,8 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     type: Type
     name: str
     description: str = ""
+    details: str = ""  # more words to find it by, such as the opening of its manual
+    obscurity: int = 0  # of a program: 0 for an everyday one, 1 if it has a manual, and 2 for a helper or a variant
     source: str = ""  # the file that says so
     key: str = ""  # tells it from others of that name in the same file
     call: str = ""  # what to type, or the name that the model uses; for a server, the start of its tools' names
@@ -70,6 +72,10 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def loadable(self) -> bool:
         """Whether it is a skill that the harness loads."""
         return self.type == "skill" and not any(warning.code in _NOT_LOADED for warning in self.warnings)
+
+    def is_listed(self, types: Collection[str]) -> bool:
+        """Whether a list of these types, or of all, has it. The obscure programs would bury everything else."""
+        return self.type in types if types else not self.obscurity
 
     def warns(self, code: str) -> bool:
         return any(warning.code == code for warning in self.warnings)

@@ -15,9 +15,8 @@ from dshw.capabilities.aliases import with_bundled_aliases
 from dshw.capabilities.changes import CapabilityChange, changes_between
 from dshw.capabilities.entry import Capability, Marks
 from dshw.capabilities.places import ScanPlaces
-from dshw.capabilities.probes import programs
 from dshw.capabilities.scanning import Scanner, Survey, probes_for
-from dshw.capabilities.search.finder import Finder, Match, Reason, Verdict
+from dshw.capabilities.search.finder import Finder, Match, Verdict
 from dshw.capabilities.search.model import model_folder
 from dshw.capabilities.standing import settled
 from dshw.capabilities.store import CapabilityStore
@@ -102,14 +101,8 @@ class Inventory:
         with self._lock:
             self._finder = self._finder or Finder(self.entries, self._vectors)
             ranking = self._finder.rank(query, types, limit)
-        verdict, matches = ranking.verdict, ranking.matches
-        if verdict != "confident" and (program := self._unlisted_program(query.strip(), types)):
-            best = max((match.score for match in matches), default=0)
-            verdict, matches = "confident", [Match(program, best + 1, None, [Reason("name")]), *matches][:limit]
-        tips = [] if verdict == "confident" else advice.on_getting(query, self.places.home, self.entries)
-        return CapabilityAnswer(
-            verdict, matches, ranking.ambiguous and matches is ranking.matches, tips, self._model_problems
-        )
+        tips = [] if ranking.verdict == "confident" else advice.on_getting(query, self.places.home, self.entries)
+        return CapabilityAnswer(ranking.verdict, ranking.matches, ranking.ambiguous, tips, self._model_problems)
 
     def named(self, name: str, types: Collection[str] = (), source: str = "") -> list[Capability]:
         """Return every entry of that name, first the one that the harness loads. `source` is a part of its path."""
@@ -141,10 +134,6 @@ class Inventory:
         old, new = ({entry.id: entry for entry in _entries_in(each)} for each in (before, surveys))
         self._store.follow_moves(old.keys() - new.keys(), [new[id] for id in new if id not in old], set(new))
         return self._store.save(differing, lambda saved: _changes(saved, surveys), clock.now_ms())
-
-    def _unlisted_program(self, name: str, types: Collection[str]) -> Capability | None:
-        wanted = self.places.machine and self.config.capabilities.machine and "tool" in (types or ["tool"])
-        return programs.by_name(name) if wanted and all(entry.name != name for entry in self.entries) else None
 
     @cached_property
     def _vectors(self) -> "Vectors | None":

@@ -13,6 +13,7 @@ class ScanPlaces(NamedTuple):
     agents_home: Path | None = None
     bundled_skills: Path | None = None
     machine: bool = False  # its programs, software, hardware and environment
+    every_program: bool = True  # or only the everyday ones, which spares a first scan some seconds
 
     @classmethod
     def around(cls, home: Path, workspace: Path | None) -> Self:

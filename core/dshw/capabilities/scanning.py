@@ -47,12 +47,15 @@ def probes_for(places: ScanPlaces, config: Config) -> list[Probe]:
         Probe("knowledge", partial(home_files.knowledge_sources, home)),
         Probe("tools", partial(offered.sources, home)),
     ]
+    described = config.capabilities.programs
     of_the_machine = [
-        Probe("programs", partial(programs.sources, config.capabilities.programs), shell),
+        Probe("everyday programs", partial(programs.sources, described, everyday=True), shell),
         Probe("software", software.sources),
         Probe("hardware", hardware.sources),
         Probe("environment", environment.sources, shell),
     ]
+    if places.every_program:
+        of_the_machine.append(Probe("other programs", partial(programs.sources, described, everyday=False), shell))
     return of_the_home + (of_the_machine if places.machine and config.capabilities.machine else [])
 
 
@@ -110,6 +113,7 @@ class Scanner:
             entry,
             name=entry.name[:200],
             description=description,
+            details=entry.details and safe(entry.details),
             triggers=tuple(each for each in entry.triggers if each in description or each not in entry.description),
             parts=tuple(ServerTool(part.name, safe(part.description), part.call) for part in entry.parts),
         )

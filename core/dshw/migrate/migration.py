@@ -39,7 +39,7 @@ class Migration:
     """Making one only plans. `apply` does what was planned, and doing that twice changes nothing more."""
 
     def __init__(self, home: Path, profile: str | None = None) -> None:
-        self._home, self._places = home, ScanPlaces.here(home, False)
+        self._home, self._places = home, ScanPlaces.here(home, False)._replace(every_program=False)
         installs, self.problems = find_installs(home, profile)
         self.removals = list(predecessor_problems(home))
         self.moves: list[Move] = []

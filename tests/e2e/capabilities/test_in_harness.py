@@ -76,7 +76,8 @@ def test_we_drop_and_shadow_what_the_harness_does(tmp_path):
     assert {"clock", "dotted", "off"} < {entry.name for entry in assert_same_skills(tmp_path)}
 
 
-def test_the_agent_asks_and_its_use_is_counted(tmp_path):
+def test_the_agent_asks_and_its_use_is_counted(tmp_path, write_config):
+    write_config("capabilities: {machine: false}")
     home, workspace = tmp_path / "home", tmp_path / "workspace"
     skill(home / "skills", "subs", "下载B站视频的字幕。")
     skill(workspace / ".dsh/skills", "captions", "Burns subtitles into a video.")

@@ -259,7 +259,7 @@ def test_programs_on_path(home, programs, write_config, monkeypatch, tmp_path):
     write_config("capabilities: {programs: {frobnicate: Polishes lenses}}")
     scan = inventory(home, machine=True).scan()
     tools = {entry.name: entry.version for entry in scan.entries if entry.type == "tool"}
-    assert (tools, codes(scan)) == ({"docker": "", "ffmpeg": "7.1.2", "frobnicate": ""}, ["slow_probe"])
+    assert (tools, codes(scan)) == ({"docker": "", "ffmpeg": "7.1.2", "frobnicate": "", "zork": ""}, ["slow_probe"])
     assert {"hardware", "env"} < {entry.type for entry in scan.entries}
     assert "HTTPS_PROXY" in repr(scan)
     assert SECRET not in repr(scan)

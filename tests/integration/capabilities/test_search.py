@@ -170,7 +170,7 @@ def test_a_large_index_is_kept_until_an_entry_changes(monkeypatch):
     entries = [Capability(type="skill", name=f"n{number}", description="Waters ferns.") for number in range(300)]
     first = Finder(entries).rank("fern")
     with monkeypatch.context() as patch:
-        patch.delattr(index, "_count")
+        patch.setattr(index, "_postings", lambda *_: pytest.fail("indexed again"))
         assert Finder(entries).rank("fern") == first
     entries[7] = Capability(type="skill", name="n7", description="Tunes pianos.")
     assert [match.entry.name for match in Finder(entries).rank("piano").matches] == ["n7"]

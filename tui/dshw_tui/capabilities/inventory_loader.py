@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import NamedTuple
 
 from textual.message import Message
@@ -38,6 +39,7 @@ class InventoryLoader:
         self._inventory = Inventory(ScanPlaces.here(self._workbench.home, self._workbench.demo), self._workbench.config)
         self._writer = ThreadPoolExecutor(1)
         self.entries: list[Capability] | None = None
+        self.has_scanned = False  # the machine too
         self.problems: list[Problem] = []
         self.changes: list[CapabilityChange] = []
         self.usage: CapabilityUsage | None = None
@@ -55,6 +57,8 @@ class InventoryLoader:
 
     def refresh(self, *, retry: bool = False, with_use: bool = True) -> None:
         def work() -> None:
+            if self.entries is None and self._inventory.places.machine:
+                self._show_the_home()
             self._scan(retry)
             if with_use:
                 self.usage = read_usage(self._workbench.home, self._inventory.entries, sleep_or_cancel)
@@ -83,6 +87,12 @@ class InventoryLoader:
 
         self._writer.submit(work)
 
+    def _show_the_home(self) -> None:
+        """List the skills and servers at once, since the first scan of the machine reads thousands of manuals."""
+        with closing(Inventory(self._inventory.places._replace(machine=False), self._workbench.config)) as of_the_home:
+            self.entries = of_the_home.scan().entries
+        self._notify()
+
     def _scan(self, retry: bool = False) -> None:
         scan = self._inventory.scan(retry=retry)
         try:
@@ -90,6 +100,7 @@ class InventoryLoader:
         except DshwError:  # it is among the scan's problems
             self.changes = []
         self.entries, self.problems = scan.entries, scan.problems
+        self.has_scanned = True
         self._answer()
 
     def _answer(self) -> None:

@@ -16,7 +16,9 @@ Listing = tuple[list[Row | Line], str]
 
 def entries(loader: InventoryLoader, type: str, unused: bool, now_ms: int) -> Listing:
     usage, found = loader.usage, loader.found
-    shown = [match.entry for match in found.answer.matches] if found else loader.entries or []
+    types = [type] if type and not unused else []
+    listed = (entry for entry in loader.entries or () if entry.is_listed(types))
+    shown = [match.entry for match in found.answer.matches] if found else list(listed)
     if unused:
         shown = list(filter(usage.never_used, shown)) if usage else []
     elif type:

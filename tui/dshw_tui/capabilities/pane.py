@@ -72,7 +72,7 @@ class CapabilitiesPane(Pane):
         """Whether what it shows has caught up with what was asked."""
         if not self.display:
             return True
-        answered = self._started and self.loader.entries is not None and self.loader.has_answered
+        answered = self._started and self.loader.has_scanned and self.loader.has_answered
         return answered and (not self.reader.display or self.reader.is_current)
 
     def compose(self) -> ComposeResult:

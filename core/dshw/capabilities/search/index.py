@@ -1,10 +1,12 @@
 """BM25 over short documents, in which a query's word counts once, by the best of the ways that it matches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
-from math import log
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache, partial
+from math import inf, log
 from typing import Literal, NamedTuple
+
+from msgspec import msgpack
 
 from dshw.capabilities.search.cache import cached
 from dshw.capabilities.search.glossary import glossary, topics
@@ -12,17 +14,19 @@ from dshw.capabilities.search.terms import Word, translations_of, words_of
 from dshw.capabilities.search.words import is_chinese
 
 How = Literal["word", "typo", "synonym", "translation", "meaning"]
-Postings = dict[str, dict[int, float]]  # term -> document -> saturated frequency
+Holders = dict[int, float]  # document -> saturated frequency
 
 _K1, _B = 1.2, 0.6
-_GROUP, _TRANSLATION, _TYPO = 0.8, 0.7, 0.8  # against 1 for the word itself
+_GROUP, _TRANSLATION, _TYPO = 0.9, 0.7, 0.8  # against 1 for the word itself
 _TRANSLATED_IN_ENTRY = 0.8
 _BY_CHARACTER = 0.6  # a Chinese word often means what one of its characters does
 _GROUP_OF_TRANSLATION = 0.45
 _TOPIC = 0.4  # too little to be confident of
-_PIECE, _LONE_LETTER = 0.2, 0.25
+_PIECE, _LONE_LETTER = 0.1, 0.25
 _VERB = 0.6  # what is done says less than what it is done to
-_OTHER_WAYS = 0.15  # what a word's further matches add to its best
+_GENERIC = 0.5  # for words such as "file"
+_TRUSTED = 0.64
+_OTHER_WAYS = 0.25  # what a word's further matches add to its best
 _SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 5, 9, 8
 _COMMON_PIECE = 0.03  # a piece that more of the documents have tells too little to be worth the time
 _WORTH_CACHING = 300  # documents
@@ -31,6 +35,7 @@ _WORTH_CACHING = 300  # documents
 class Field(NamedTuple):
     text: str
     weight: float
+    is_aside: bool = False  # it adds a little to words and synonyms, and nothing to the length
 
 
 class Way(NamedTuple):
@@ -49,13 +54,28 @@ class Wanted(NamedTuple):
     weight: float  # how much it narrows the search
 
 
+class _Postings:
+    """The documents that hold each term. A term's are decoded when asked for, so a large index is quick to load."""
+
+    def __init__(self, packed: dict[str, bytes]) -> None:
+        self.terms = packed.keys()
+        self.of: Callable[[str], Holders] = lru_cache(maxsize=4096)(
+            lambda term: msgpack.decode(packed[term]) if term in packed else {}
+        )
+
+
 class Index:
-    def __init__(self, documents: Iterable[Iterable[Field]]) -> None:
+    def __init__(self, documents: Iterable[Iterable[Field]], kinds: Sequence[Hashable]) -> None:
+        """A document's length is weighed against others of its kind, so that terse ones do not bury the rest."""
         fields = [list(document) for document in documents]
-        make = partial(_postings, fields)
+        make = partial(_postings, fields, kinds)
         self._size = len(fields)
-        self._postings = cached("search-index", Postings, make, fields) if self._size >= _WORTH_CACHING else make()
-        self._spellings = [term for term in self._postings if term.isascii() and term.isalpha()]
+        is_large, key = self._size >= _WORTH_CACHING, (fields, kinds)
+        self._postings = _Postings(cached("search-index", dict[str, bytes], make, key) if is_large else make())
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        return [term for term in self._postings.terms if term.isascii() and term.isalpha()]
 
     def understand(self, query: str) -> list[Wanted]:
         words = list({word.term: word for word in words_of(query)}.values())
@@ -64,11 +84,11 @@ class Index:
     def scores(self, query: list[Wanted]) -> dict[int, float]:
         total: dict[int, float] = defaultdict(float)
         for wanted in query:
-            share = _VERB if wanted.word.is_common_verb else 1
+            share = _share(wanted.word)
             for number, score in self._by_best_way(wanted).items():
                 total[number] += share * score
             for piece in wanted.word.pieces:
-                if 0 < len(holders := self._postings.get(piece, {})) <= max(20, _COMMON_PIECE * self._size):
+                if 0 < len(holders := self._postings.of(piece)) <= max(20, _COMMON_PIECE * self._size):
                     weight = _PIECE * self._rarity(piece) / len(wanted.word.pieces) ** 0.5
                     for number, frequency in holders.items():
                         total[number] += weight * frequency
@@ -76,12 +96,15 @@ class Index:
 
     def _by_best_way(self, wanted: Wanted) -> dict[int, float]:
         best: dict[int, float] = {}
+        # Among English entries any Chinese word is rare, so it counts as much as its meaning does, and only once.
+        chinese = is_chinese(wanted.word.term)
+        most, further = (wanted.weight / _share(wanted.word), 0) if chinese else (inf, _OTHER_WAYS)
         for term, trust, _ in wanted.ways:
-            weight = trust * self._rarity(term)
-            scores = {number: weight * frequency for number, frequency in self._postings[term].items()}
+            weight = trust * min(most, self._rarity(term))
+            scores = {number: weight * frequency for number, frequency in self._postings.of(term).items()}
             for number in scores.keys() & best.keys():
                 new, old = scores[number], best[number]
-                scores[number] = new + _OTHER_WAYS * old if new > old else old + _OTHER_WAYS * new
+                scores[number] = new + further * old if new > old else old + further * new
             best |= scores
         return best
 
@@ -90,7 +113,7 @@ class Index:
         sureness = [
             (way, way.trust * min(1, frequency / 0.7))
             for way in wanted.ways
-            if (frequency := self._postings[way.term].get(document))
+            if (frequency := self._postings.of(way.term).get(document))
         ]
         return max(sureness, key=lambda found: found[1], default=None)
 
@@ -105,12 +128,13 @@ class Index:
         if is_chinese(word.term) and len(word.term) > 1 and not word.groups:
             meanings = (meaning for character in word.term for meaning in translations_of(character).items())
             ways += [Way(term, _BY_CHARACTER * trust, "translation") for term, trust in meanings]
-        if typos and not word.groups and word.term not in self._postings and word.term not in topics():
+        if typos and not word.groups and word.term not in self._postings.terms and word.term not in topics():
             for term in self._near_spellings(word):
                 ways += [Way(term, _TYPO, "typo"), *(Way(group, _TYPO * _GROUP, "typo") for group in _groups(term))]
-        known = {way.term: way for way in sorted(ways, key=lambda way: way.trust) if way.term in self._postings}
-        trusted = [self._rarity(way.term) for way in known.values() if way.trust >= _TYPO * _GROUP]
-        weight = min(trusted, default=self._rarity("")) * (_VERB if word.is_common_verb else 1)
+        ways.sort(key=lambda way: way.trust)
+        known = {way.term: way for way in ways if way.term in self._postings.terms}
+        trusted = [self._rarity(way.term) for way in known.values() if way.trust >= _TRUSTED]
+        weight = min(trusted, default=self._rarity("")) * _share(word)
         return Wanted(word, list(known.values()), weight)
 
     def _near_spellings(self, word: Word) -> list[str]:
@@ -125,8 +149,12 @@ class Index:
         return [term for term, _, _ in near if term[0] == word.term[0]]
 
     def _rarity(self, term: str) -> float:
-        holders = max(1, len(self._postings.get(term, ())))
+        holders = max(1, len(self._postings.of(term)))
         return log(1 + (self._size - holders + 0.5) / (holders + 0.5))
+
+
+def _share(word: Word) -> float:
+    return _VERB if word.is_common_verb else _GENERIC if word.is_generic else 1
 
 
 def _is_letter(term: str) -> bool:
@@ -148,23 +176,35 @@ def _glossary_spellings() -> list[str]:
     return [member[0].removeprefix("=") for member in glossary() if len(member) == 1 and member[0].isascii()]
 
 
-def _postings(documents: list[list[Field]]) -> Postings:
+def _postings(documents: list[list[Field]], kinds: Sequence[Hashable]) -> dict[str, bytes]:
     counted = list(map(_count, documents))
-    usual = sum(length for _, length in counted) / max(1, len(counted)) or 1
-    postings: Postings = defaultdict(dict)
+    lengths: dict[Hashable, list[float]] = defaultdict(list)
+    for kind, (_, length) in zip(kinds, counted, strict=True):
+        lengths[kind].append(length)
+    usual = {kind: sum(each) / len(each) or 1 for kind, each in lengths.items()}
+    postings: dict[str, Holders] = defaultdict(dict)
     for number, (counts, length) in enumerate(counted):
-        damping = _K1 * (1 - _B + _B * length / usual)
+        damping = _K1 * (1 - _B + _B * length / usual[kinds[number]])
         for term, count in counts.items():
             postings[term][number] = count * (_K1 + 1) / (count + damping)
-    return dict(postings)
+    return {term: msgpack.encode(holders) for term, holders in postings.items()}
+
+
+def terms_in(fields: Iterable[Field]) -> set[str]:
+    """Return the terms of what a document says outright, without its asides."""
+    return set(_count(field for field in fields if not field.is_aside)[0])
 
 
 def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
     """Return how often a document has each term, and its length."""
     counts: dict[str, float] = defaultdict(float)
     length = 0.0
-    for text, weight in fields:
+    for text, weight, is_aside in fields:
         words = words_of(text)
+        if is_aside:
+            for term in {term for word in words for term in (word.term, *word.groups)}:
+                counts[term] += weight
+            continue
         length += weight * len(words)
         for word in dict.fromkeys(words):  # saying it again makes it no truer
             for term in (word.term, *word.groups, *word.pieces):

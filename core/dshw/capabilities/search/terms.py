@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dshw.capabilities.search.dictionary import LONGEST, dictionary
 from dshw.capabilities.search.glossary import COMMON_VERB, Phrase, glossary
-from dshw.capabilities.search.words import FILLER, is_chinese, stem, tokens
+from dshw.capabilities.search.words import FILLER, GENERIC, is_chinese, stem, tokens
 
 _LONGEST_PHRASE = 3
 _LONGEST_CHINESE = 6  # the glossary's words may be longer than the dictionary's
@@ -24,6 +24,11 @@ class Word(NamedTuple):
     @property
     def is_common_verb(self) -> bool:
         return bool(self.groups) and all(group.startswith(COMMON_VERB) for group in self.groups)
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether it says little: "file", or a lone Chinese character that the glossary does not know."""
+        return self.text in GENERIC or (len(self.text) == 1 and is_chinese(self.text) and not self.groups)
 
 
 def words_of(text: str) -> list[Word]:

@@ -19,10 +19,10 @@ between both but by can cannot could couldn did didn do does doesn doing don dow
 ever few for from further get gets getting give go goes got had has have having he hello help her here hers hey hi him
 his how however i if in including into is isn it its itself just keep keeps kindly know let like may me might more
 most much must my myself need needs no nor not now of off ok okay on once one only onto or other our ours out over own
-per please possible provide put quite rather really same shall she should show so some someone something specific such
-sure take tell than thank thanks that the their theirs them then there these they thing things this those through to
-too try trying under until up upon us use used using very via want wants was wasn way we were what when where whether
-which while who whom whose why will with within without won would you your yours yourself
+per please possible provide put quite rather really same see shall she should show so some someone something specific
+such sure take tell than thank thanks that the their theirs them then there these they thing things this those through
+to too try trying under until up upon us use used using very via want wants was wasn way we were what when where
+whether which while who whom whose why will with within without won would you your yours yourself
 """
 _CHINESE_FILLER = """
 的 了 吗 呢 吧 啊 呀 嘛 把 被 给 让 将 在 是 有 和 与 及 或 并 而 就 都 也 还 又 很 太 最 我 你 他 她 它 这 那 个 些
@@ -31,9 +31,29 @@ _CHINESE_FILLER = """
 这篇 这段 这里 那里 什么 怎么 怎样 怎么样 怎么办 如何 为什么 哪些 哪个 哪里 可以 能否 能不能 可不可以 有没有 是不是
 是否 需要 想要 请问 麻烦 谢谢 使用 进行 以及 或者 并且 然后 但是 因为 所以 如果 已经 还是 就是 没有 里面 看看 东西
 时候 自己 现在 老是 总是 非常 特别 用于 用来 通过
-什么时候 怎么回事 多少 几点 一起 还有 只有 两 几 种 谁 叫
+什么时候 怎么回事 多少 几点 一起 还有 只有 两 几 种 谁 叫 查看 显示 正在 某 某个 所有 全部 整个 已 每个 根据 按 按照
 """
 FILLER = frozenset([*_ENGLISH_FILLER.split(), *_CHINESE_FILLER.split()])
+GENERIC = frozenset(
+    [
+        "file",
+        "files",
+        "text",
+        "texts",
+        "data",
+        "content",
+        "contents",
+        "tool",
+        "tools",
+        "文件",
+        "文本",
+        "文字",
+        "数据",
+        "内容",
+        "工具",
+    ]
+)
+"""Words that nearly any job could have."""
 
 _stemmer, _stemming = EnglishStemmer(), threading.Lock()
 
