@@ -88,7 +88,7 @@ def list_entries(call: Invocation, types: tuple[Type, ...], unused: bool, as_jso
     inventory = _inventory(call)
     _report(inventory.scan().problems)
     usage = read_usage(inventory.places.home, inventory.entries)
-    entries = [each for each in inventory.entries if each.type in (types or TYPES)]
+    entries = [each for each in inventory.entries if each.is_listed(types)]
     entries = list(filter(usage.never_used, entries)) if unused else entries
     if as_json:
         print_json([used_entry_record(entry, usage) for entry in entries])
