@@ -1,5 +1,7 @@
 """The demo with its run, held still at whatever moment a test or a screenshot asks for."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from dshw_tui.demo import sandbox
@@ -25,3 +27,12 @@ async def played(size, at_s=0):
         async with running(home, size, demo=True, clock=lambda: now_ms / 1000) as screen:
             await screen.settled()
             yield screen, wind_to
+        await _threads_have_ended()
+
+
+async def _threads_have_ended():
+    """Wait as `App.run` does and the pilot does not. A thread that outlived the sandbox would write outside it."""
+    loop = asyncio.get_running_loop()
+    apps = loop._default_executor
+    loop.set_default_executor(ThreadPoolExecutor())
+    await asyncio.to_thread(apps.shutdown)
