@@ -92,7 +92,7 @@ async def test_a_fork_is_listed_in_its_parents_summary_and_compared_with_it(demo
         await screen.press("j")
         await screen.sees("Fork           What if we keep the column? · ✓ done")
         await screen.press("j", "j", "j", "c")
-        await screen.sees("They part at turn 3")
+        await screen.sees("They part at turn 4")
         await screen.press("e")
         await screen.sees("Export  What if we keep the column?")
 
@@ -274,7 +274,7 @@ async def test_damage_is_explained(home):
     put(home, log, framed(log.records[:9]) + b"rubbish" + framed(log.records[9:]))
     put(home, writer("empty", cwd="/other"), b"")
     async with running(home, source=log.folder(home)) as screen:
-        await screen.sees("damage The 7 bytes", "totals may be short", "≥$")
+        await screen.sees("damage This session needs `dshw repair`", "7 bytes", "totals may be short", "≥$")
         await screen.press("1", "k")
         await screen.sees("! unreadable", "The log file is empty.")
 
