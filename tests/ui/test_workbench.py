@@ -4,7 +4,9 @@ import re
 import shutil
 
 import pytest
+from textual import events
 from textual.events import Paste
+from textual.geometry import Size
 from textual.worker import WorkerFailed
 
 from dshw.sessions.dsh.writer import frame
@@ -368,6 +370,19 @@ async def test_every_action_can_be_run(demo, home, empty):
         await screen.press("1")
         await screen.sees("1 Sessions")
         assert screen.app.is_running
+
+
+async def test_a_resize_while_painting_is_held_does_not_hang(home):
+    async with running(home) as screen:
+        await screen.sees("is shown here")
+        app = screen.app
+        with app.batch_update():  # as at the start, when a tiling window manager resizes the terminal
+            for size in (Size(90, 30), app.size):
+                app.screen.post_message(events.Resize(size, size))
+                app.screen.call_later(app.screen.refresh)  # or Textual would merge the two
+            await screen.pilot.pause()
+        await screen.sees("is shown here")
+        assert app.screen.size == app.size
 
 
 async def test_the_layout_follows_a_resize_and_the_mouse_works(demo):

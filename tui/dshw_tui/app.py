@@ -75,6 +75,11 @@ class _PanesScreen(Screen[None]):
         else:
             super()._compositor_refresh()
 
+    def on_resize(self, event: events.Resize) -> None:
+        """Drop a size that is out of date. While painting is held, two sizes would set each other off for ever."""
+        if event.size != self.app.size:
+            event.prevent_default().stop()
+
 
 class Workbench(WorkbenchBase, inherit_bindings=False):
     """The workbench on one home. `source` is the folder or log of the session to start on."""
