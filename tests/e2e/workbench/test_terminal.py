@@ -58,7 +58,7 @@ def test_from_no_home_to_the_demo_with_a_burst_of_chinese_keys(tmux):
     tmux.run("send-keys", "/满意度", "Enter", "Enter")
     tmux.sees("1 of 1")
     tmux.sees("帮我算一下")
-    tmux.sees("esc back")
+    tmux.sees("V transcript")  # the trace has the keys
 
 
 def test_no_color(tmux):

@@ -1,5 +1,6 @@
 """The workbench as a job of a terminal: it ends when the terminal does, and outside Windows it can be suspended."""
 
+import io
 import os
 import signal
 import sys
@@ -7,12 +8,23 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 _EXIT_TIMEOUT_S = 5
 _LOOK_S = 0.5
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
 
 CAN_SUSPEND = sys.platform != "win32"
+
+
+class _Screen(io.FileIO):
+    """Drops what is drawn once the terminal has gone. An error would end Textual's writer and block the app."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return len(data)
 
 
 def when_ended(leave: Callable[[], object]) -> None:
@@ -38,6 +50,8 @@ def when_ended(leave: Callable[[], object]) -> None:
             time.sleep(_LOOK_S)
         os.kill(os.getpid(), signal.SIGHUP)
 
+    screen = io.BufferedWriter(_Screen(_STDERR, "w", closefd=False))
+    sys.__stderr__ = io.TextIOWrapper(screen, sys.stderr.encoding, sys.stderr.errors)  # type: ignore[misc]
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, on_signal)
     threading.Thread(target=notice_hang_up, name="terminal", daemon=True).start()
