@@ -36,7 +36,7 @@ export function apply(ctx, { orders, news, provider }) {
     request.signal?.addEventListener('abort', () => waiting.get(number)?.('cancelled'), { once: true })
     const { toolName: tool = '', reason = '' } = request
     tell({ type: 'asked', number, tool, reason, arguments: argumentsOf(request) })
-    const theirs = next().then(outcome => (outcome === 'unavailable' ? ours : outcome), () => ours)
+    const theirs = (async () => next())().then(outcome => (outcome === 'unavailable' ? ours : outcome), () => ours)
     try {
       return await Promise.race([ours, theirs])
     } finally {

@@ -10,8 +10,9 @@ const asText = value => String(value ?? '')
 export class Asks {
   constructor(ctx, runs) {
     this.runs = runs
-    ctx.on('approval/request', (request, next) => this.#approval(request, next), { prepend: true })
-    const onQuestions = (request, next) => (request.agent ? this.#questions(request, next) : next())
+    // Another plugin's listener may answer or throw at once, so `next` is made to return a promise.
+    ctx.on('approval/request', (request, next) => this.#approval(request, async () => next()), { prepend: true })
+    const onQuestions = (request, next) => (request.agent ? this.#questions(request, async () => next()) : next())
     ctx.on('user-questions/request', onQuestions, { prepend: true })
   }
 
