@@ -31,6 +31,9 @@ class _Handler(socketserver.BaseRequestHandler):
             first = self.request.recv(65536)
             if self.server.garbage is not None:
                 self.request.sendall(self.server.garbage)
+                self.request.shutdown(socket.SHUT_WR)
+                while self.request.recv(65536):  # closing with unread data would reset the connection
+                    pass
             elif first.startswith(b"\x05"):
                 self.socks()
             else:
