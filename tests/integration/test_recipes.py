@@ -67,6 +67,19 @@ def test_a_kind_of_finding(follow, demo):
     findings = dshw_json("--home", demo, "explain", "ec6a")["findings"]
     added = [(each["message"], each["step"]) for each in findings if each["kind"] == "long_turn"]
     assert added == [("Turn 1 took over 8 steps.", 9)]
+    script = """
+        import asyncio, sys
+        from pathlib import Path
+        from tests.support.screen import running
+
+        async def main(home):
+            async with running(Path(home), (160, 45)) as screen:
+                await screen.press("1", "/", *"roof", "enter")
+                await screen.sees("long turn")
+
+        asyncio.run(main(*sys.argv[1:]))
+    """
+    run_python(script, demo)
 
 
 def test_an_agent_tool(follow, home, tmp_path):

@@ -146,8 +146,8 @@ def _join_verbs() -> dict[str, tuple[str, ...]]:
     for module in ACTION_MODULES:
         for verb, keys in getattr(module, "VERBS", {}).items():
             for other, taken in verbs.items():
-                if other == verb or set(keys) & set(taken):
-                    raise ValueError(f"{module.__name__}: {verb} {keys} clashes with {other} {taken}")
+                if other == verb or set(keys) & set(taken):  # a crash report would leave the message out
+                    raise SystemExit(f"{module.__name__}: {verb} {keys} clashes with {other} {taken}")
             verbs[verb] = keys
     return verbs
 

@@ -45,6 +45,10 @@ CAUSES: dict[Cause, str] = {
     "nothing": later("nothing changed"),
     "unknown": later("cause unknown"),
 }
+_SHOWN_BY_THE_ROW = {
+    *("error", "hung_call", "interrupted", "cut_off", "retry_storm"),
+    *("judge_rejected", "guard_stopped", "unguarded_call"),
+}
 RowKey = tuple[str, int | None, int | None, str | None]
 
 
@@ -59,7 +63,8 @@ def by_row(findings: Iterable[Finding]) -> dict[RowKey, list[Finding]]:
     for finding in findings:
         span_ref = finding.span_ref
         place = (None, None) if span_ref.kinds == ("compaction",) else (span_ref.turn, span_ref.step)
-        rows.setdefault((span_ref.kinds[0], *place, span_ref.call_id), []).append(finding)
+        kind = span_ref.kinds[0] if span_ref.kinds else "tool" if span_ref.call_id else "model"
+        rows.setdefault((kind, *place, span_ref.call_id), []).append(finding)
     return rows
 
 
@@ -82,7 +87,7 @@ def marks(findings: Iterable[Finding]) -> Line:
         role: Role = SEVERITIES[finding.severity][1]
         if finding.miss:
             line.append((" " + t("cache miss: {cause}", cause=t(CAUSES[finding.miss.cause])), role))
-        elif finding.kind in ("loop", "oversized_output", "unsupported_claim"):
+        elif finding.kind not in _SHOWN_BY_THE_ROW:
             times = finding.problem.params.get("count")
             line.append((f" {kind_name(finding.kind)}" + (f" ×{times}" if times else ""), role))
     return line
