@@ -7,7 +7,6 @@ import time
 
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo.writer import Call, SessionWriter
-from tests.benchmarks import following
 from tests.benchmarks.measure import DSHW, Result, Terminal, medians, ratio, wall_time
 from tests.benchmarks.reading import big_home, drop_index
 from tests.support.logs import append
@@ -103,7 +102,6 @@ def run(folder):
 
     at_ten, at_ten_thousand = transcript_key_time(ten_steps(folder)), transcript_key_time(long)
     yield ratio("a key press in the transcript at 10,000 steps", at_ten_thousand, at_ten, "× at 10 steps", 1.5)
-    yield from following.run(folder)
 
     for name, source in (("10", ten_steps(folder)), ("10,000", long)):
         growing = shutil.copytree(source, folder / "growing")

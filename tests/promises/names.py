@@ -44,7 +44,7 @@ API = {
 }
 # What `Home` has for dshw's own front ends. The manual does not show these, and they may change.
 HOME_INTERNALS = """at catalog compaction_content explain export finding_collector logged_sessions
-    logs_to_search mark_finder records request_content search_logs session_filter span_sender
+    logs_to_search mark_finder observed_trace records request_content search_logs session_filter span_sender
     spending stats transcript watch watch_run"""
 _LITERAL = re.compile(r"Literal\[(.*?)]")
 
