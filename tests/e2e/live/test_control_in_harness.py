@@ -288,7 +288,7 @@ def a_watcher_answers_where_nobody_else_could(stage):
     assert not stage.has("asked")
     stage.live("approve", child)  # it has outlived the workbench
     assert "The user refused" in stage.results(session)[0].text
-    assert stage.has("asked")
+    until(lambda: stage.has("asked"), "the approved call to run")  # the subagent may outlast its parent's turn
     assert stage.commands.rows(child, 4) == ["ask", "deny", "ask", "approve"]
 
 
