@@ -19,7 +19,7 @@ def http_client(url: httpx.URL, proxy: httpx.Proxy | None) -> httpx.AsyncClient:
         proxy = httpx.Proxy(proxy.url, auth=proxy.auth, ssl_context=_certificates())
     verify = url.scheme == "https" and _certificates()  # loading them takes longer than a local request
     # A local server may close a connection just as it is reused. Only one with TLS is worth that risk.
-    limits = httpx.Limits(max_keepalive_connections=None if url.scheme == "https" else 0)
+    limits = httpx.Limits(max_connections=100, max_keepalive_connections=20 if url.scheme == "https" else 0)
     return httpx.AsyncClient(
         transport=_Transport(verify=verify, proxy=proxy, limits=limits), timeout=httpx.Timeout(None, connect=_CONNECT_S)
     )
