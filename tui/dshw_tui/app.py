@@ -115,7 +115,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             self.register_theme(theme)
         self.theme = THEMES[self._saved.themes.get(config.theme, config.theme)].name
         self.animation_level = "none"
-        self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
         self._footer_note: list[Button] = []
         self._status: list[Button] = []
 
@@ -135,6 +134,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def _use_config(self, config: Config) -> None:
         self.config, self.prices = config, PriceTable.from_config(config)
         figures.use_currency(Currency.from_config(config))
+        self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
 
     def _add_feature_actions(self) -> None:
         """Make each feature's `action_<verb>` function a method of the app, where the dispatcher looks for it."""
@@ -216,8 +216,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         await self._mount_panes(self.pane_layout.in_view)
 
     def on_unmount(self) -> None:
-        self._show_title("")  # for a terminal that cannot restore its own, which must not go on showing counts
-        self.write_to_terminal(_POP_TITLE)
+        self._restore_title()
         crashed = bool(self.return_code)  # restoring that layout might bring the crash back
         if self._has_all_panes and not self.demo and not crashed:
             state = SavedState(
@@ -391,7 +390,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             use_language(language_for(config.language))
         if config.theme != before.theme:
             self.theme = THEMES[config.theme].name
-        self._ascii_filters = [AsciiOnly()] if config.glyphs == "ascii" else []
         self.pane_layout.follow_vacancies(self.pane_layout.panes)
         self.pane_layout.draw_tabs()
         self._redraw_panes()
@@ -409,6 +407,10 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def _show_title(self, title: str | None = None) -> None:
         self.write_to_terminal(f"\x1b]2;{self.title if title is None else title}\x1b\\")
+
+    def _restore_title(self) -> None:
+        self._show_title("")  # for a terminal that cannot restore its own, which must not go on showing counts
+        self.write_to_terminal(_POP_TITLE)
 
     # The actions that belong to no feature
 
@@ -433,8 +435,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if not (CAN_SUSPEND and self._driver and self._driver.can_suspend):
             self.toast(t("This terminal cannot suspend a program."))
             return
-        self._show_title("")
-        self.write_to_terminal(_POP_TITLE)
+        self._restore_title()
         with self.suspend():
             wait_in_background()
         self.write_to_terminal(_PUSH_TITLE)
