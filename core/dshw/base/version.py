@@ -1,3 +1,3 @@
 """The version of dshw. The build reads it from this file."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
