@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dshw.analysis.search.scanner import SearchHit
     from dshw.analysis.usage.report import UsageReport, UsageRow
     from dshw.base.errors import DshwError, Problem
-    from dshw.home import Home
+    from dshw.library import Home
     from dshw.pricing.usage import Spend, Usage
     from dshw.sessions.session import Session
     from dshw.sessions.spans import Span
@@ -55,7 +55,7 @@ _MODULES = {
     "Comparison": "analysis.compare.comparison",
     "DshwError": "base.errors",
     "Finding": "analysis.findings.finding",
-    "Home": "home",
+    "Home": "library",
     "Problem": "base.errors",
     "SearchHit": "analysis.search.scanner",
     "Session": "sessions.session",

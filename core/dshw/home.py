@@ -1,4 +1,4 @@
-"""`Home`, the way into the core. It joins a harness home's logs with what the features have stored.
+"""`FullHome`, the way into the core. It joins a harness home's logs with what the features have stored.
 
 The library, the commands, the panes and the agent's tools all ask it, and so get the same answers.
 """
@@ -8,7 +8,7 @@ The library, the commands, the panes and the agent's tools all ask it, and so ge
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -32,13 +32,12 @@ if TYPE_CHECKING:
     from dshw.analysis.export.contents import Export
     from dshw.analysis.export.sender import SpanSender
     from dshw.analysis.findings.explain import Explanation, FindingCollector
-    from dshw.analysis.findings.finding import Finding
     from dshw.analysis.findings.marks import MarkFinder
     from dshw.analysis.live import RunWatch
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
     from dshw.analysis.requests.reading import SessionRequests
-    from dshw.analysis.search.scanner import SearchHit, SessionHits
+    from dshw.analysis.search.scanner import SessionHits
     from dshw.analysis.stats.report import Stats
     from dshw.analysis.transcript.passages import Transcript
     from dshw.analysis.usage.report import UsageReport
@@ -56,18 +55,10 @@ def _never_cancel() -> None:
     """The default `check_cancelled`."""
 
 
-class Home(LogHome):
-    """Reads the sessions under `path` (default `$DSH_HOME`, then `~/.dsh`), and never writes there.
-
-    `path` may also be an export of the harness, as a zip or unpacked. Use a `Home` from one thread at a time.
-
-    With `processes` above 1, large reads use up to that many worker processes. The calling script
-    then needs the usual `if __name__ == "__main__"` guard.
-    """
+class FullHome(LogHome):
+    """A harness home with its stores. Use one from one thread at a time. `dshw.Home` wraps it for scripts."""
 
     _copy_usage = Lazy("dshw.capture.usage:copy_usage")
-
-    # The library's methods
 
     def sessions(self, filter: str = "") -> list[Session]:
         """Return the sessions that match `filter`, newest first, with subagents and unreadable logs among them."""
@@ -98,10 +89,6 @@ class Home(LogHome):
                 yield trace
             else:
                 time.sleep(interval)
-
-    def findings(self, session: Reference) -> list["Finding"]:
-        """Return what went wrong in a session, sorted by severity and then by cost."""
-        return self.explain(session).findings
 
     def changes(self, session: Reference) -> "Changes":
         """Return the files that a session and its subagents changed, and the commands that they ran."""
@@ -141,12 +128,6 @@ class Home(LogHome):
         report = usage_of(counted, by, scope, shown_in, what_if=alternative, now_ms=now_ms)
         return replace(report, spending=spending)
 
-    def search(self, text: str, filter: str = "") -> Iterator["SearchHit"]:
-        """Yield each place where the sessions that match `filter` hold `text`, the newest session first."""
-        with closing(self.search_logs(self.logs_to_search(filter), text, filter)) as sessions:
-            for found in sessions:
-                yield from found.hits
-
     def compare(
         self, a: Reference, b: Reference, *, check_cancelled: Callable[[], None] = _never_cancel
     ) -> "Comparison":
@@ -154,8 +135,6 @@ class Home(LogHome):
         from dshw.analysis.compare.comparison import compare
 
         return compare(self, a, b, self.finding_collector, check_cancelled, _FILE_HISTORIES)
-
-    # For dshw's own front ends. These may change in any release.
 
     def explain(self, session: Reference) -> "Explanation":
         """Return a session's findings, with the requests behind them and whatever could not be read."""
@@ -275,3 +254,6 @@ class Home(LogHome):
             annotator.refresh(trace.session.id)
             trace = annotator.annotate(trace)
         return trace
+
+
+Home = FullHome

@@ -23,6 +23,7 @@ from dshw.extension.tools import ToolContext
 from dshw.guard.session_decisions import SessionDecisions
 from dshw.guard.store import Decision, DecisionStore
 from dshw.harness.tool_table import ToolTable
+from dshw.home import FullHome
 from dshw.pricing.usage import Spend, Usage
 from dshw.sessions.dsh.writer import frame
 from dshw.sessions.records import session_record, trace_record
@@ -138,12 +139,12 @@ def test_following_yields_a_review_while_the_log_stands_still(home):
 
 
 def test_a_watched_run_joins_the_log_with_the_stores_and_survives_deletion(home, judged):
-    library = dshw.Home(home)
+    library = FullHome(home)
     log = Path(library.trace(judged).session.log)
     watch = library.watch_run(log)
     assert watch.poll(NOW_MS)
     run = watch.run
-    assert (run.trace, run.explanation.findings) == (library.trace(judged), library.findings(judged))
+    assert (run.trace, run.explanation.findings) == (library.trace(judged), library.explain(judged).findings)
     assert [decision.rule for decision in run.records(SessionDecisions).decisions] == ["git-clean"]
     assert not watch.poll(NOW_MS)
     log.unlink()

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 import dshw
+from dshw.home import FullHome
 from dshw.redaction import Redactor
 from dshw_tui.export.text.formats import render
 
@@ -25,7 +26,7 @@ def chromium():
 
 def page_of(home, filter):
     (session,) = dshw.Home(home).sessions(filter)
-    return b"".join(render(dshw.Home(home).export(session.id, Redactor()), "html")).decode()
+    return b"".join(render(FullHome(home).export(session.id, Redactor()), "html")).decode()
 
 
 def page_picture(home):

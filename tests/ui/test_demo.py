@@ -12,6 +12,7 @@ import dshw
 from dshw.analysis.requests.content import request_content
 from dshw.capture.store import CaptureStore
 from dshw.guard.rules import load_rulebook
+from dshw.home import FullHome
 from dshw.settings.loading import load_config
 from dshw_tui.demo import decisions, sandbox, stories
 from dshw_tui.demo.cues import Cue, playing
@@ -105,7 +106,7 @@ def test_its_calls_hold_what_compaction_left(demo):
         return [[block.get("text") for block in message["content"]] for message in seen.messages]
 
     fill_stores(demo, NOW_MS)
-    found = dshw.Home(demo).explain(stories.daily_report(NOW_MS).id)
+    found = FullHome(demo).explain(stories.daily_report(NOW_MS).id)
     with CaptureStore(demo) as store:
         for sent in found.requests:
             captured, rebuilt = (

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dshw.base.errors import DshwError, UsageError, closest
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
@@ -76,7 +76,7 @@ def _run(app: "Workbench") -> str | None:
     return app.run()
 
 
-def _locate(ctx: click.Context, home: Home, target: str) -> Path:
+def _locate(ctx: click.Context, home: FullHome, target: str) -> Path:
     """Find the session. If there is none and `target` looks like a misspelt command, suggest that."""
     try:
         return locate(home, target)

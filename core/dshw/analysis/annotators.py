@@ -1,4 +1,4 @@
-"""The interfaces through which a feature adds its stored data to a run. `Home` calls them."""
+"""The interfaces through which a feature adds its stored data to a run. `FullHome` calls them."""
 
 from pathlib import Path
 from typing import Protocol, Self

@@ -37,7 +37,7 @@ class RunSnapshot(Struct, frozen=True):
 
 
 class RunWatch:
-    """Get one from `Home.watch_run`, and poll it from one thread."""
+    """Get one from `FullHome.watch_run`, and poll it from one thread."""
 
     def __init__(
         self,

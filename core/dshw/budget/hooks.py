@@ -26,16 +26,16 @@ class LiveBudget:
 
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._lock = threading.Lock()  # a Home serves one thread at a time
+        self._lock = threading.Lock()  # a FullHome serves one thread at a time
 
     def hooks(self, config: Config) -> Iterator[Hook[Any]]:
         if not (config.budget.stop and config.budget.any_set):
             return
         # A worker that has no budget to keep starts without these.
         from dshw.analysis.usage.budgets import budget_statuses  # noqa: PLC0415
-        from dshw.home import Home  # noqa: PLC0415
+        from dshw.home import FullHome  # noqa: PLC0415
 
-        home = Home(self._home, config=config)
+        home = FullHome(self._home, config=config)
 
         def count(session: str | None) -> HookResult:
             with self._lock:

@@ -11,7 +11,7 @@ from dshw.capabilities.places import ScanPlaces
 from dshw.capture.store import CaptureStore
 from dshw.harness.doctor import BridgeHealth, Doctor
 from dshw.harness.proof import TrialRun, proofs_json, prove
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.settings import Config
 from dshw.settings.loading import load_config
 
@@ -53,7 +53,7 @@ class DoctorReport(Struct, frozen=True):
 
 def run_doctor(home: Path, *, demo: bool = False, trial_run: bool = False) -> DoctorReport:
     """Run every check. Invalid settings are reported as a problem, and the other checks then use the defaults."""
-    sessions = Home(home, config=Config()).sessions()
+    sessions = FullHome(home, config=Config()).sessions()
     with CaptureStore(home, wait_s=2) as store:
         health = Doctor(home, store).examine(sessions, clock.now_ms(), thorough=True)
     try:

@@ -24,7 +24,7 @@ from dshw.capture.diff import CallChange, diff, readable, role_of
 from dshw.capture.store import CaptureStore
 from dshw.extension.tools import ToolContext
 from dshw.guard.session_decisions import SessionDecisions
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.inspector.tools import DebuggerArguments
 from dshw.live.rows import CallSearch
 from dshw.pricing.currency import Currency
@@ -59,7 +59,7 @@ class _Inspector:
         self._memory = shared_memory()  # the secrets of every session that the answer tells of
         self._redactor = Redactor.from_config(call.config).remembering(self._memory)
         self._learned: set[str] = set()
-        self._home = Home(call.home, config=call.config)
+        self._home = FullHome(call.home, config=call.config)
         self._store = CaptureStore(call.home)
 
     async def answer(self) -> object:

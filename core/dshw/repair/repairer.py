@@ -10,7 +10,7 @@ from typing import Literal
 
 from dshw.base.errors import DshwError, problem
 from dshw.base.limits import MIB
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.launcher.resume import ResumeCommand, resume_commands
 from dshw.launcher.temporary_home import TemporaryHome, temporary_home
 from dshw.repair import drafts
@@ -32,7 +32,7 @@ _BATCH_BYTES = 512 * MIB  # of drafts on the disk at once, and so for each start
 class Repairer:
     """With `dry_run`, nothing is written. With `check`, an installed harness loads each copy before it is written."""
 
-    home: Home
+    home: FullHome
     dry_run: bool = False
     check: bool = True
     progress: Progress = lambda phase, share: None

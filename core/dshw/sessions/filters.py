@@ -69,7 +69,7 @@ def fold(text: str) -> str:
 
 
 def parse_filter(text: str, now: dt.datetime | None = None, is_problem: Test | None = None) -> Test:
-    """Compile a filter. Prefer `Home.session_filter`: without an `is_problem`, `is:problem` ignores findings."""
+    """Compile a filter. Prefer `FullHome.session_filter`: without an `is_problem`, `is:problem` ignores findings."""
     now = now or dt.datetime.now().astimezone()
     states = _STATES | {"problem": is_problem or is_plain_problem}
     makers: dict[str | None, Callable[[str], Test]] = {

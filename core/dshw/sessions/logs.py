@@ -34,7 +34,7 @@ _NAMED_WHEN_AMBIGUOUS = 5
 
 
 class LogHome:
-    """A harness home's logs, and nothing else. `dshw.Home` extends it with what the features have stored."""
+    """A harness home's logs, and nothing else. `FullHome` extends it with what the features have stored."""
 
     _copy_usage: CopyUsage | None = None
 

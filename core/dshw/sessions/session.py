@@ -83,7 +83,7 @@ class Session(Struct, frozen=True, kw_only=True):
     model: str = ""  # likewise
     inherited: Spend = Spend()  # the parent paid for this
     subagents: Spend = Spend()  # of all its subagents, and theirs
-    judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: `Home` adds them
+    judge_charges: tuple[Charge, ...] = ()  # in no log, and in none of the sums above: `FullHome` adds them
     guard_charges: tuple[Charge, ...] = ()  # likewise, of the guard's model, and only in a usage report
     problems: tuple[Problem, ...] = ()
     deleted: bool = False  # its log is gone, and only its spend is remembered

@@ -18,7 +18,7 @@ class Trace(Struct, frozen=True):
     spans: Sequence[Span] = ()
     start_ms: int = 0
     time: TimeSplit = TimeSplit()
-    cycles: dict[str, Review] = {}  # by id. No log holds them: `Home` adds them
+    cycles: dict[str, Review] = {}  # by id. No log holds them: `FullHome` adds them
 
     @property
     def end_ms(self) -> int:

@@ -2,10 +2,10 @@
 
 import json
 
-import dshw
 from dshw.analysis.requests.cache_misses import changes_behind
 from dshw.analysis.requests.content import compaction_content, request_content
 from dshw.capture.store import CaptureStore
+from dshw.home import FullHome
 from tests.support.attached import attached
 from tests.support.cli import dshw_json
 from tests.support.harness import Harness
@@ -66,7 +66,7 @@ def test_requests_equal_what_the_server_received_across_forks_pruning_and_compac
         dsh.say(late, "In Chinese?", Reply("正常。"))
         dsh.captured()
         asked = dsh.ask("dshw_debugger", op="explain", session=parent)
-        exchanges, home = dsh.model.exchanges, dshw.Home(dsh.home)
+        exchanges, home = dsh.model.exchanges, FullHome(dsh.home)
 
     with CaptureStore(home.path) as store:
         for id, count in ((parent, 8), (early, 1), (late, 1)):
@@ -119,7 +119,7 @@ def test_the_cause_of_each_miss_is_named(tmp_path, home):
             dsh.say(session, "Turn seven.", Reply("Seven."))
         usages = [each.usage for each in model.exchanges if each.purpose == "step"]
 
-    found = dshw.Home(home).explain(session)
+    found = FullHome(home).explain(session)
     misses = {finding.span_ref.turn: finding.miss for finding in found.findings}
     assert {turn: miss.cause for turn, miss in misses.items()} == {3: "tools", 4: "system", 5: "nothing", 6: "model"}
     diffs = {

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import dshw
+from dshw.home import FullHome
 from tests.support.attached import attached, until
 from tests.support.guarding import bash, decisions, run, write_rules
 from tests.support.judging import judge_server
@@ -17,7 +18,7 @@ pytestmark = [pytest.mark.skipif(sys.platform == "win32", reason="needs a shell"
 
 
 def found(home, session, kind):
-    return [each for each in dshw.Home(home).explain(session).findings if each.kind == kind]
+    return [each for each in FullHome(home).explain(session).findings if each.kind == kind]
 
 
 def test_stopped_calls_are_found_with_the_store_and_in_a_copy_of_the_log(tmp_path):

@@ -10,6 +10,7 @@ import pytest
 
 import dshw
 from dshw.base.text import encodable
+from dshw.home import FullHome
 from dshw.repair.faults import faults_of
 from dshw.repair.repairer import Repairer
 from dshw.repair.strays import aside_folder, move_aside
@@ -79,7 +80,7 @@ def assert_each_finishes_a_turn(dsh, home, expected):
 
 
 def repaired(home, **options):
-    repairs = Repairer(dshw.Home(home), **options).all()
+    repairs = Repairer(FullHome(home), **options).all()
     folder = aside_folder(home)
     for stray in (stray for each in repairs for stray in each.movable):
         move_aside(home, stray, folder)

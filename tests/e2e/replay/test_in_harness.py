@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 import dshw
 from dshw.analysis.export.bundle import gather_bundle
+from dshw.home import FullHome
 from dshw.redaction import Redactor
 from dshw.replay.runner import replay
 from dshw.replay.serving import recorded_model
@@ -28,7 +29,7 @@ PATIENT = Setup(timeout_s=180)  # for a busy machine
 def replayed(recorded, names, keep=None, on_progress=None, **setup):
     references = [recorded.ids[name] for name in names]
     results = asyncio.run(
-        replay(dshw.Home(recorded.home), references, replace(PATIENT, **setup), keep=keep, on_progress=on_progress)
+        replay(FullHome(recorded.home), references, replace(PATIENT, **setup), keep=keep, on_progress=on_progress)
     )
     return dict(zip(names, results, strict=True))
 
@@ -39,7 +40,7 @@ def place(result):
 
 
 def bundle(recorded, name, path):
-    path.write_bytes(gather_bundle(dshw.Home(recorded.home), recorded.ids[name], Redactor()).packed())
+    path.write_bytes(gather_bundle(FullHome(recorded.home), recorded.ids[name], Redactor()).packed())
     return path
 
 
@@ -110,7 +111,7 @@ def test_live_tools_run_in_a_copy_under_the_guard(recorded, write_config, tmp_pa
         asked.append((reference, [call.name for call in calls]))
         return True
 
-    results = asyncio.run(replay(dshw.Home(recorded.home), references, replace(PATIENT, tools="live"), confirm=confirm))
+    results = asyncio.run(replay(FullHome(recorded.home), references, replace(PATIENT, tools="live"), confirm=confirm))
     edits, escape, _, imported = results
     assert list(map(place, results)) == [None, (1, 3, "tool_result", "bash"), None, (1, 1, "tool_result", "read")]
     assert "Not that word." in escape.divergence.replayed
@@ -162,7 +163,7 @@ def test_only_the_tools_of_the_plugin_under_work_really_run(recorded, tmp_path):
     profile(home, "mine", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"], json.dumps(rows))
     before = snapshot(home)
     setup = replace(PATIENT, profile="mine", plugins=(ours,))
-    (result,) = asyncio.run(replay(dshw.Home(home), [recorded.ids["count"]], setup))
+    (result,) = asyncio.run(replay(FullHome(home), [recorded.ids["count"]], setup))
     assert (place(result), result.divergence.recorded, result.divergence.replayed) == (
         (1, 2, "tool_result", "size"),
         "4",
@@ -183,7 +184,7 @@ def test_a_run_of_the_web_app_replays_with_its_preset(tmp_path, sandbox):
     with ScriptedModel(0) as model:
         model.on("Look.", Reply(calls=(Call("bash", {"description": "Look", "command": "echo seen"}),)), Reply("Seen."))
         web(launch := Launch(tmp_path, model), "Look.")
-    (session,) = (home := dshw.Home(launch.home)).sessions()
+    (session,) = (home := FullHome(launch.home)).sessions()
     (result,) = asyncio.run(replay(home, [session.id], PATIENT, keep=tmp_path / "kept"))
     assert (result.divergence, result.problem, result.steps) == (None, None, 2)
     assert {change.name for change in result.context_changes} <= {"", "web_search", "web_fetch"}
@@ -191,7 +192,7 @@ def test_a_run_of_the_web_app_replays_with_its_preset(tmp_path, sandbox):
 
 
 def test_a_harness_can_run_on_a_recording_in_place_of_a_key(recorded, tmp_path):
-    rows = asyncio.run(recorded_model(dshw.Home(recorded.home), recorded.ids["edits"], tmp_path))
+    rows = asyncio.run(recorded_model(FullHome(recorded.home), recorded.ids["edits"], tmp_path))
     with ScriptedModel(0) as model:
         launch = Launch(tmp_path, model, variables={})
         launch.rows += rows
@@ -201,7 +202,7 @@ def test_a_harness_can_run_on_a_recording_in_place_of_a_key(recorded, tmp_path):
 
 
 def test_the_corpus_replays_but_for_the_runs_that_were_killed(corpus):
-    home = dshw.Home(corpus / "homes" / "current")
+    home = FullHome(corpus / "homes" / "current")
     roots = [session for session in home.sessions() if session.kind != "subagent"]
     results = asyncio.run(replay(home, [session.id for session in roots], PATIENT))
     assert [result.divergence for result in results if result.divergence] == []

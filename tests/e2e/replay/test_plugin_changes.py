@@ -2,8 +2,8 @@
 
 import asyncio
 
-import dshw
 from dshw.analysis.export.bundle import gather_bundle
+from dshw.home import FullHome
 from dshw.plugins.check import check
 from dshw.replay.accepting import accept
 from dshw.replay.runner import replay
@@ -30,7 +30,7 @@ def write_exported_denial(home, path):
     first(log, "tool/result")["data"]["message"]["isError"] = True
     log.step("I may not.")
     log.save(home)
-    path.write_bytes(gather_bundle(dshw.Home(home), log.id, None).packed())
+    path.write_bytes(gather_bundle(FullHome(home), log.id, None).packed())
 
 
 def test_a_denial_or_a_rewrite_that_has_gone_is_a_divergence(tmp_path, home):
@@ -43,12 +43,12 @@ def test_a_denial_or_a_rewrite_that_has_gone_is_a_divergence(tmp_path, home):
 
     def replayed(*patches):
         setup = Setup(plugins=(folder,), patches=patches, timeout_s=180)
-        results = asyncio.run(replay(dshw.Home(home), files, setup, keep=tmp_path / "replays"))
+        results = asyncio.run(replay(FullHome(home), files, setup, keep=tmp_path / "replays"))
         return results, [(each.ok, *(note.code for note in each.notes)) for each in results]
 
     results, verdicts = replayed()
     assert verdicts == [(True,), (True,), (True, "denial_untested"), (True, "denial_untested")]
-    accept(dshw.Home(home), results[2])
+    accept(FullHome(home), results[2])
 
     (folder / "index.js").write_text("export function apply() {}")
     (patch := tmp_path / "typo.yml").write_text("- id: tool-bash\n- id: tool-bsah\n  disabled: true\n")
@@ -57,5 +57,5 @@ def test_a_denial_or_a_rewrite_that_has_gone_is_a_divergence(tmp_path, home):
     assert "line 2: there is no row tool-bsah" in denied.notes[0].message
     assert [(each.divergence.step, each.divergence.recorded) for each in (denied, saved)] == [(1, "Error: no")] * 2
     assert signed.divergence.recorded == f"{signed.divergence.replayed}\nchecked"
-    accept(dshw.Home(home), denied)  # nobody knows what the tool would have given
+    accept(FullHome(home), denied)  # nobody knows what the tool would have given
     assert denied.problem.code == "not_accepted"

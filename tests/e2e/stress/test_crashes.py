@@ -36,7 +36,7 @@ def broken(home, monkeypatch):
 
 
 def test_a_command_says_where_it_crashed_and_nothing_private(broken):
-    command = broken("dshw.home:Home:sessions", "sessions", "--json")
+    command = broken("dshw.home:FullHome:sessions", "sessions", "--json")
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["error"]["code"]) == (1, "crash")
     assert all(text in done.stderr for text in ("sessions/cli.py", "in bug", "ValueError"))

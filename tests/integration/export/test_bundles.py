@@ -12,6 +12,7 @@ import dshw
 from dshw.analysis.export.bundle import gather_bundle
 from dshw.analysis.export.shareable import with_masks
 from dshw.base.errors import DshwError
+from dshw.home import FullHome
 from dshw.redaction import MASK, Redactor
 from dshw.sessions.dsh import archive
 from dshw.sessions.records import span_record
@@ -26,7 +27,7 @@ KEY = "sk-Zq8x3Lm9Vt2Kd7Rw5Yp1Nc6Hb4Gf0JsA"
 
 
 def bundled(home, session, redactor=None, **options):
-    return gather_bundle(dshw.Home(home), session, redactor or Redactor(), **options)
+    return gather_bundle(FullHome(home), session, redactor or Redactor(), **options)
 
 
 def saved(bundle, folder):
@@ -63,7 +64,7 @@ def everything_in(bundle):
 
 def test_no_planted_secret_is_in_a_bundle_and_it_still_loads(home, tmp_path):
     session, secrets = planted.with_secrets(home)
-    assert secrets.leaked_in(everything_in(gather_bundle(dshw.Home(home), session, None))) == secrets
+    assert secrets.leaked_in(everything_in(gather_bundle(FullHome(home), session, None))) == secrets
     bundle = bundled(home, session)
     assert (secrets.leaked_in(everything_in(bundle)), bundle.secrets_removed) == ([], len(secrets))
     opened = dshw.Home(saved(bundle, tmp_path)).sessions()
@@ -240,7 +241,7 @@ def test_a_bundle_that_could_not_be_opened_is_not_written(home, monkeypatch):
 @pytest.mark.parametrize("name", ["html", "md", "json", "perfetto"])
 def test_an_export_for_reading_says_how_to_get_a_bundle(home, tmp_path, name):
     (log := simple()).save(home)
-    text = b"".join(render(dshw.Home(home).export(log.id, Redactor()), name)).decode()
+    text = b"".join(render(FullHome(home).export(log.id, Redactor()), name)).decode()
     resaved = json.dumps(json.loads(text), indent=2) if text.startswith("{") else text
     for data in (text.encode(), resaved.replace("\n", "\r\n").encode("utf-16")):
         (path := tmp_path / "run").write_bytes(data)
@@ -260,7 +261,7 @@ def test_the_commands_write_a_bundle_and_open_it_in_another_home(home, tmp_path)
 
 @pytest.mark.parametrize("name", ["current", "v0"])
 def test_a_real_session_opens_from_its_bundle_as_it_was(corpus, tmp_path, name):
-    home = dshw.Home(corpus / "homes" / name)
+    home = FullHome(corpus / "homes" / name)
     for session in [each for each in home.sessions() if each.kind != "subagent"][::4]:
         bundle = gather_bundle(home, session.log, Redactor())
         before, after = home.trace(session.log), home.trace(saved(bundle, tmp_path))

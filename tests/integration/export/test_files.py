@@ -5,10 +5,10 @@ from collections import defaultdict
 import pytest
 from markdown_it import MarkdownIt
 
-import dshw
 from dshw.analysis.export.redactor import ExportRedactor
 from dshw.base.errors import DshwError
 from dshw.base.text import clean
+from dshw.home import FullHome
 from dshw.redaction import MASK, Redactor
 from dshw_tui.cli import main
 from dshw_tui.demo.writer import Call
@@ -23,7 +23,7 @@ FOR_READING = [name for name in FORMATS if name != "bundle"]
 
 def exported(home, session, name, redact=True):
     """Decoding proves that it is sound UTF-8."""
-    return b"".join(render(dshw.Home(home).export(session, Redactor() if redact else None), name)).decode()
+    return b"".join(render(FullHome(home).export(session, Redactor() if redact else None), name)).decode()
 
 
 @pytest.mark.parametrize("name", FOR_READING)
@@ -73,7 +73,7 @@ def test_a_users_pattern_leaves_ids_and_numbers_alone(home):
     log.turn("Ticket 123456")
     log.step("Noted.")
     log.save(home)
-    record = json.loads(b"".join(render(dshw.Home(home).export(log.id, Redactor([r"\d+", "ok"])), "json")))
+    record = json.loads(b"".join(render(FullHome(home).export(log.id, Redactor([r"\d+", "ok"])), "json")))
     assert (record["session"]["id"], record["session"]["steps"]) == (log.id, 3)
     assert f"Ticket {MASK}" in [span.get("message") for span in record["spans"]]
     assert {span["status"] for span in record["spans"]} == {"ok", "failed"}
@@ -139,7 +139,7 @@ def test_perfetto_gives_overlapping_calls_lanes_of_their_own(home):
 
 @pytest.mark.parametrize("name", ["current", "v0", "damaged"])
 def test_every_real_log_exports_in_every_format(corpus, name):
-    home = dshw.Home(corpus / "homes" / name)
+    home = FullHome(corpus / "homes" / name)
     for session in (session for session in home.sessions() if session.status != "unreadable"):
         export = home.export(session.log, Redactor())
         texts = {name: b"".join(render(export, name)).decode() for name in FOR_READING}

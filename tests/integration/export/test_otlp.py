@@ -14,6 +14,7 @@ from dshw.analysis.export import collector as collecting
 from dshw.analysis.export.collector import Collector
 from dshw.analysis.export.sender import session_lister
 from dshw.base.errors import DshwError
+from dshw.home import FullHome
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo.writer import Call
@@ -25,7 +26,7 @@ from tests.support.logs import append, framed, put, simple, writer
 
 
 def send(home, url, session=None, with_text=False):
-    home = dshw.Home(home)
+    home = FullHome(home)
     with Collector(url) as to:
         sender = home.span_sender(to, Redactor(), with_text=with_text, following=False)
         for each in session_lister(home, session, "")():
@@ -164,7 +165,7 @@ def test_after_a_failure_only_the_rest_is_sent(home, monkeypatch):
     replies = iter([ACCEPTED, (429, {"Retry-After": "0"}, b""), ACCEPTED, (500, {}, b"")])
     (session,) = dshw.Home(home).sessions()
     with collector(lambda spans: next(replies, ACCEPTED)) as server, Collector(server.url) as to:
-        sender = dshw.Home(home).span_sender(to, None, with_text=False, following=False)
+        sender = FullHome(home).span_sender(to, None, with_text=False, following=False)
         with pytest.raises(DshwError):
             sender.send(session)
         assert len(server.spans) == 2
@@ -179,7 +180,7 @@ def test_a_run_that_seems_dead_is_given_time_and_then_sent_as_unfinished(home, m
     log.save(home)
     (session,) = dshw.Home(home).sessions()
     with collector() as server, Collector(server.url) as to:
-        sender = dshw.Home(home).span_sender(to, None, with_text=False, following=True)
+        sender = FullHome(home).span_sender(to, None, with_text=False, following=True)
         for minutes, expected in ((1, []), (20, ["unfinished"] * 3)):
             monkeypatch.setattr(time, "time", lambda minutes=minutes: log.time_ms / 1000 + 60 * minutes)
             sender.send(session)

@@ -19,6 +19,7 @@ from dshw.fork.point import Point
 from dshw.fork.profiles import likely_profile
 from dshw.fork.rerun import Rerun
 from dshw.fork.site import read_site
+from dshw.home import FullHome
 from dshw.launcher.resume import resume_commands
 from dshw.sessions.dsh.lines import LogLines
 from dshw_tui.demo.writer import Call
@@ -37,11 +38,11 @@ def two_turns(cwd="/work/shop", **header):
 
 
 def plan_at(home, log, at, **edits):
-    return Plan(read_site(dshw.Home(home), getattr(log, "id", log), Point.parse(at)), Edits(**edits))
+    return Plan(read_site(FullHome(home), getattr(log, "id", log), Point.parse(at)), Edits(**edits))
 
 
 def fork_at(home, log, at, folder=None, **edits):
-    (fork,) = write_forks(dshw.Home(home), plan_at(home, log, at, **edits), folder=folder)
+    (fork,) = write_forks(FullHome(home), plan_at(home, log, at, **edits), folder=folder)
     session = dshw.Home(home).trace(fork.log).session
     assert not session.harness_refuses, session.problems
     assert fork.resume == resume_commands(session, None)
@@ -182,7 +183,7 @@ def test_a_path_is_replaced_in_every_spelling_and_nowhere_else(old, new, text, e
 
 def test_the_estimate_prices_the_rest_of_the_turn_with_a_cold_cache(home):
     (log := two_turns()).save(home)
-    prices, spans = dshw.Home(home).prices, dshw.Home(home).trace(log.id).spans
+    prices, spans = FullHome(home).prices, dshw.Home(home).trace(log.id).spans
     first, second = (span.request.usage for span in spans if span.kind == "model" and span.turn == 2)
     estimate = plan_at(home, log, "2").estimate(prices, 3)
     assert (estimate.requests, estimate.usage.total) == (6, 3 * (first.total + second.total))
@@ -262,7 +263,7 @@ def test_a_rerun_that_cannot_begin_leaves_nothing(home, tmp_path, monkeypatch, w
     else:
         write_config("plugins: {harness: no-such-program}")
     with pytest.raises(dshw.DshwError) as refused:
-        list(Rerun(dshw.Home(home), plan_at(home, log, "2"), profile="odd" if missing == "no_profile" else None).run())
+        list(Rerun(FullHome(home), plan_at(home, log, "2"), profile="odd" if missing == "no_profile" else None).run())
     assert (refused.value.code, len(list(home.glob("sessions/*/*")))) == (missing, 1)
     assert list(tmp_path.glob("state/reruns/*")) == []
 
@@ -297,7 +298,7 @@ def test_ctrl_c_at_a_reruns_question_still_reports_the_fork(home, monkeypatch, c
     (log := two_turns()).save(home)
     monkeypatch.setattr(demo._Player, "news", Mock(side_effect=[[Ready("ok")], [Asked(1, "bash", "Why")]]))
     monkeypatch.setattr(run_cli, "_allows", Mock(side_effect=click.Abort))
-    call = SimpleNamespace(home=dshw.Home(home), demo=True)
+    call = SimpleNamespace(home=FullHome(home), demo=True)
     with pytest.raises(click.Abort):
         run_cli.run_forks(call, plan_at(home, log, "2"), times=1, folder=None, profile=None, ask=False, as_json=True)
     assert len(json.loads(capsys.readouterr().out)["sessions"]) == 1

@@ -8,6 +8,7 @@ from dshw.fork.forks import write_forks
 from dshw.fork.plan import Edits, Plan
 from dshw.fork.point import Point
 from dshw.fork.site import read_site
+from dshw.home import FullHome
 from dshw.privacy.forget import forget
 from dshw.repair.repairer import Repairer
 from dshw.snapshots.baseline import baselines_dir
@@ -49,10 +50,10 @@ def fork(home, tmp_path):
     """Gives the fork, and what its file `step` holds."""
 
     def run(source, at, result=None):
-        site = read_site(dshw.Home(home), source, Point.parse(at))
+        site = read_site(FullHome(home), source, Point.parse(at))
         plan = Plan(site, Edits(results={site.calls[0].id: result} if result else {}))
         folder = tmp_path / f"fork-{len(list(tmp_path.glob('fork-*')))}"
-        (made,) = write_forks(dshw.Home(home), plan, folder=folder)
+        (made,) = write_forks(FullHome(home), plan, folder=folder)
         return made, (folder / "step").read_text()
 
     return run
@@ -60,7 +61,7 @@ def fork(home, tmp_path):
 
 def repair(home, log):
     log.save(home)
-    return Repairer(dshw.Home(home), check=False).one(log.id).copy_id
+    return Repairer(FullHome(home), check=False).one(log.id).copy_id
 
 
 def test_a_copied_step_has_the_files_of_the_session_that_ran_it(log, fork):
@@ -85,7 +86,7 @@ def test_a_step_that_a_repair_renumbered_never_gets_the_files_of_another(home, l
 
 def test_a_repaired_session_names_its_copy_until_it_goes_on(home, log):
     log.emit("notes/added", {})
-    copy, seen = repair(home, log), dshw.Home(home)
+    copy, seen = repair(home, log), FullHome(home)
     trace = seen.trace(log.id)
     listed = next(each for each in seen.sessions() if each.id == log.id)
     assert (listed.repaired_as, listed.harness_refuses, seen.sessions("is:problem")) == (copy, True, [])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import dshw
+from dshw.home import FullHome
 from dshw.launcher.resume import resume_commands
 from dshw.repair.repairer import Repairer
 from dshw.sessions.dsh.blockers import find_blockers
@@ -178,13 +179,13 @@ def test_cancelling_writes_nothing(home, work):
 
     log = refused(home, work)
     with pytest.raises(KeyboardInterrupt):
-        Repairer(dshw.Home(home), check=False, progress=cancel).one(log.id)
+        Repairer(FullHome(home), check=False, progress=cancel).one(log.id)
     assert len(files(home)) == 1
 
 
 def test_a_harness_that_cannot_be_asked_is_named_and_the_copy_is_not_called_repaired(home, work, write_config):
     write_config("plugins: {harness: no-such-dsh}")
-    done = Repairer(dshw.Home(home)).one(refused(home, work).id)
+    done = Repairer(FullHome(home)).one(refused(home, work).id)
     assert (done.state, done.checked, done.why_unchecked.code) == ("written", False, "cannot_start")
 
 
@@ -251,7 +252,7 @@ def test_what_blocks_a_home_is_moved_only_when_the_user_says_so(home, work, repa
 
 
 def test_a_new_copy_is_not_read_again_to_say_how_to_resume_it(home, work):
-    repairer = Repairer(dshw.Home(home), check=False)
+    repairer = Repairer(FullHome(home), check=False)
     done = repairer.one(refused(home, work).id)
     expected = resume_commands(session(home, done.copy_id), None)
     Path(done.copy_log).write_bytes(b"")

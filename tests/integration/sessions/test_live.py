@@ -10,6 +10,7 @@ import time
 import pytest
 
 import dshw
+from dshw.home import FullHome
 from dshw.pricing.table import PriceTable
 from dshw.sessions import catalog
 from dshw.sessions.catalog import SessionCatalog
@@ -236,7 +237,7 @@ def searched(home):
     return [found.session for found in home.search_logs(logs, "Prompt")]
 
 
-@pytest.mark.parametrize("read", [dshw.Home.sessions, searched])
+@pytest.mark.parametrize("read", [FullHome.sessions, searched])
 def test_a_log_deleted_as_the_home_is_read_is_left_out(home, monkeypatch, read):
     doomed = simple("doomed").save(home)
     simple("kept").save(home)
@@ -247,4 +248,4 @@ def test_a_log_deleted_as_the_home_is_read_is_left_out(home, monkeypatch, read):
         return read_lines(lines)
 
     monkeypatch.setattr(LogLines, "read", delete_first)
-    assert [session.id for session in read(dshw.Home(home))] == [simple("kept").id]
+    assert [session.id for session in read(FullHome(home))] == [simple("kept").id]

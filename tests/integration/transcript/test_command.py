@@ -1,8 +1,8 @@
 import shutil
 
-import dshw as library
 from dshw.analysis.search.in_run import RunSearch
 from dshw.analysis.transcript.messages import transcript_records
+from dshw.home import FullHome
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw, dshw_json
@@ -113,7 +113,7 @@ def test_a_damaged_log_says_so_at_its_place_and_an_unknown_id_is_an_error(home):
 
 def test_a_search_of_a_run_finds_each_part_on_its_own_row_and_keeps_up(home):
     log = conversation()
-    path, reader = log.save(home), library.Home(home)
+    path, reader = log.save(home), FullHome(home)
     watch = reader.watch(path)
     trace = watch.poll()
 
@@ -136,7 +136,7 @@ def test_every_recorded_call_and_answer_is_in_its_transcript(corpus):
     homes = sorted({path.parents[3] for path in corpus.glob("**/sessions/*/*/session*.jsonl*")})
     assert homes
     for path in homes:
-        home = library.Home(path)
+        home = FullHome(path)
         for session in (each for each in home.sessions()[:4] if each.status != "unreadable"):
             transcript = home.transcript(session.log)
             records = [each for each in transcript_records(transcript) if not each["inherited"]]

@@ -3,6 +3,7 @@ import time
 import pytest
 
 import dshw
+from dshw.home import FullHome
 from dshw.sessions.dsh.writer import frame
 from dshw.sessions.locks import holding
 from dshw.sessions.outline import Outline
@@ -20,8 +21,7 @@ def findings(home, log):
     path = log.save(home)
     outline = Outline(dshw.Home(home).trace(path))
     return [
-        (each, outline.rows[position_of(each.span_ref, outline)].span)
-        for each in dshw.Home(home).explain(path).findings
+        (each, outline.rows[position_of(each.span_ref, outline)].span) for each in FullHome(home).explain(path).findings
     ]
 
 
@@ -175,7 +175,7 @@ def test_large_output_costs_its_first_sending_and_each_later_one(home):
     log = finished(Call("read", {"file_path": "big"}, "word" * 10_000), bash("ls", "", 5), bash("pwd", "", 5))
     ((large, call),) = findings(home, log)
     assert (large.problem.message, call.name) == ("read returned about 10,000 tokens: big", "read")
-    tariff = dshw.Home(home).prices.tariff(next(s.request for s in dshw.Home(home).trace(log.id).spans if s.request))
+    tariff = FullHome(home).prices.tariff(next(s.request for s in dshw.Home(home).trace(log.id).spans if s.request))
     assert (large.cost_usd, large.estimated) == (pytest.approx(0.01 * (tariff.input + 2 * tariff.cache_read)), True)
 
 
@@ -190,13 +190,13 @@ def test_a_fork_does_not_inherit_findings(home):
 def test_damage_gives_a_partial_answer(home):
     log = stories.loop(NOW_MS)
     path = put(home, log, framed(log.records[:30]) + b"junk" + framed(log.records[33:]))
-    found = dshw.Home(home).explain(path)
+    found = FullHome(home).explain(path)
     assert found.session.partial
     assert {"error", "loop"} <= {each.kind for each in found.findings}
 
 
 def test_a_session_is_looping_only_while_it_runs_and_repeats_itself(home):
-    log, finder = running(*(status("down") for _ in range(3))), dshw.Home(home).mark_finder()
+    log, finder = running(*(status("down") for _ in range(3))), FullHome(home).mark_finder()
     path = log.save(home)
 
     def looping():
@@ -219,7 +219,7 @@ def test_a_session_is_looping_only_while_it_runs_and_repeats_itself(home):
 def test_in_the_recordings_the_one_loop_is_the_rollout_and_every_finding_has_its_row(corpus):
     loops, count = [], 0
     for name in ("current", "v3", "v0", "v0-early", "upgraded", "damaged"):
-        home = dshw.Home(corpus / "homes" / name)
+        home = FullHome(corpus / "homes" / name)
         for session in home.sessions("-is:unreadable"):
             outline = Outline(home.trace(session.log))
             for finding in home.explain(session.log).findings:
@@ -239,5 +239,5 @@ def test_what_a_damaged_log_has_lost_is_not_taken_for_a_finding(home):
     ]
     assert len(lost) == 2
     path = put(home, log, b"".join(b"damage" if each in lost else frame([each]) for each in log.records))
-    (miss,) = dshw.Home(home).explain(path).findings
+    (miss,) = FullHome(home).explain(path).findings
     assert (miss.miss.cause, miss.problem.message.endswith("that is damaged.")) == ("unknown", True)

@@ -2,6 +2,7 @@ import pytest
 
 import dshw
 from dshw.analysis.requests.cache_misses import changes_behind
+from dshw.home import FullHome
 from dshw_tui.demo.writer import Call
 from dshw_tui.findings.text.details import miss_diff
 from dshw_tui.text.lines import text_of
@@ -22,7 +23,7 @@ def usage_of_last_answer(log):
 
 
 def misses(home, log):
-    found = dshw.Home(home).explain(log.save(home))
+    found = FullHome(home).explain(log.save(home))
     return [(each, changes_behind(each.miss, found.session)) for each in found.occurrences if each.miss]
 
 
@@ -116,7 +117,7 @@ def test_a_dear_miss_outranks_a_cheap_loop(home):
         log.step("", Call("ls", {}))
     log.step(" ".join(map(str, range(130_000))))
     talk(log).let_cache_expire()
-    kinds = [finding.kind for finding in dshw.Home(home).explain(talk(log).save(home)).findings]
+    kinds = [finding.kind for finding in FullHome(home).explain(talk(log).save(home)).findings]
     assert kinds == ["cache_miss", "loop"]
 
 

@@ -15,6 +15,7 @@ from dshw.analysis.findings.finding import finding_record
 from dshw.base.errors import problem
 from dshw.base.paths import cache_dir, data_dir
 from dshw.guard.store import Decision, DecisionStore
+from dshw.home import FullHome
 from dshw.sessions.locks import holding
 from dshw.sessions.reviews import Review
 from dshw.settings.steering import Steering
@@ -149,7 +150,7 @@ def test_explain_export_and_compare_give_the_same_findings(home):
     log = finished(call := bash("git clean -fdx", "", 5))
     decide(home, log, call, "deny")
     review(home, log, "rejected")
-    path, library = log.save(home), dshw.Home(home)
+    path, library = log.save(home), FullHome(home)
     explained = cli.dshw_json("--home", home, "explain", log.id)["findings"]
     assert {each["kind"] for each in explained} == {"guard_stopped", "judge_rejected"}
     assert export_record(library.export(path, None))["findings"] == explained
@@ -209,7 +210,7 @@ def test_nothing_stands_out_only_where_nothing_does(home):
     assert cli.dshw_json("--home", home, "explain", refused.id)["harness_refuses"]
     assert "Nothing stands out" not in said(refused)
     torn = simple("torn")
-    assert not dshw.Home(home).explain(put(home, torn, framed(torn.records) + b"junk" * 9)).is_all_clear
+    assert not FullHome(home).explain(put(home, torn, framed(torn.records) + b"junk" * 9)).is_all_clear
 
 
 @pytest.mark.parametrize("store", ["guard", "steering"])
@@ -217,7 +218,7 @@ def test_a_store_that_cannot_be_read_is_no_clean_bill(home, store):
     path = simple().save(home)
     data_dir().mkdir(exist_ok=True)
     (data_dir() / f"{store}.sqlite").write_bytes(b"not a database" * 100)
-    found = dshw.Home(home).explain(path)
+    found = FullHome(home).explain(path)
     assert (found.is_all_clear, [each.code for each in found.store_problems]) == (False, ["store_damaged"])
 
 
@@ -288,7 +289,7 @@ def test_the_other_terms_go_first_and_a_plain_list_examines_only_the_newest(home
     for log in logs:
         log.save(home)
     assert (problems(home, "cwd:work/3"), examined) == ({logs[2].id}, [logs[2].id])
-    library = dshw.Home(home)
+    library = FullHome(home)
     monkeypatch.setattr(marks, "_SHORT_LIST_BYTES", 2 * logs[0].save(home).stat().st_size)
     monkeypatch.setattr(marks, "_NEWEST_BYTES", 1)
     for _ in range(2):
@@ -341,7 +342,7 @@ def test_repeats_are_one_finding_that_names_their_places(home):
     (found,) = records(home, log)
     assert found["message"].endswith("./serve (and 2 more like it)")
     assert [each["turn"] for each in (found, *found["repeats"])] == [1, 2, 3]
-    assert len(dshw.Home(home).explain(log.id).occurrences) == 3
+    assert len(FullHome(home).explain(log.id).occurrences) == 3
 
 
 def test_findings_that_share_requests_do_not_cost_more_than_their_turn(home):
@@ -362,7 +363,7 @@ def test_findings_that_share_requests_do_not_cost_more_than_their_turn(home):
 
 def test_the_reported_faults(corpus):
     def kinds(folder, name):
-        return [each.kind for each in dshw.Home(corpus / "faults" / folder).explain(name).findings]
+        return [each.kind for each in FullHome(corpus / "faults" / folder).explain(name).findings]
 
     assert [kinds("loops", name) for name in ("control", "short-stopped", "paragraph-stopped")] == [["loop"]] * 3
     assert kinds("loops", "long-build") == []

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import dshw
 from dshw.analysis.requests.content import largest, request_at, request_content
 from dshw.analysis.requests.history import RequestHistory
+from dshw.home import FullHome
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions import events as ev
 from dshw_tui.demo import stories
@@ -12,7 +13,7 @@ from tests.support.logs import HOSTILE, NOW_MS, framed, put, simple, writer
 
 
 def last_seen(home, path):
-    found = dshw.Home(home).explain(path)
+    found = FullHome(home).explain(path)
     return request_content(found.session, found.history, found.requests[-1])
 
 
@@ -37,7 +38,7 @@ def test_history_agrees_with_a_plain_list(moves):
 
 
 def test_the_parts_add_up_to_the_reported_size_and_the_preamble_holds_still(home):
-    found = dshw.Home(home).explain(stories.daily_report(NOW_MS).save(home))
+    found = FullHome(home).explain(stories.daily_report(NOW_MS).save(home))
     assert [sum(sent.parts.values()) for sent in found.requests] == [sent.reported for sent in found.requests]
     sizes = [sent.parts["tools"] for sent in found.requests]
     assert max(sizes) - min(sizes) <= 2
@@ -48,7 +49,7 @@ def test_the_parts_add_up_to_the_reported_size_and_the_preamble_holds_still(home
 
 def test_a_request_is_found_by_its_answer_its_failure_or_its_step(home):
     path = stories.fix_a_test(NOW_MS).save(home)
-    requests = dshw.Home(home).explain(path).requests
+    requests = FullHome(home).explain(path).requests
     for span in dshw.Home(home).trace(path).spans:
         if span.kind in ("model", "attempt"):
             sent = request_at(requests, span.seq)
@@ -91,7 +92,7 @@ def test_a_request_from_a_damaged_log_says_that_it_may_be_incomplete(home):
 
 @pytest.mark.parametrize("name", ["v0", "v0-early", "v3", "current"])
 def test_every_format_gives_messages_of_one_shape(corpus, name):
-    home = dshw.Home(corpus / "homes" / name)
+    home = FullHome(corpus / "homes" / name)
     results = 0
     for session in home.sessions():
         found = home.explain(session.log)

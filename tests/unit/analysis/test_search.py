@@ -9,6 +9,7 @@ import dshw
 from dshw.analysis.search import scanner as searching
 from dshw.analysis.search.query import SearchText
 from dshw.base.errors import UsageError
+from dshw.home import FullHome
 from dshw.redaction import MASK, Redactor
 from dshw.sessions.dsh.layout import look_at
 from dshw.sessions.dsh.lines import LogLines
@@ -20,7 +21,7 @@ from tests.support.logs import HOSTILE, codes, framed, plain, put, simple, write
 
 
 def found_in(home, text, filter="", processes=1, **options):
-    library = dshw.Home(home, processes=processes)
+    library = FullHome(home, processes=processes)
     return list(library.search_logs(library.logs_to_search(filter), text, filter, **options))
 
 
@@ -87,7 +88,7 @@ def test_logs_are_scanned_first_only_until_a_word_proves_common(home, monkeypatc
     names = "heron 1", "heron 2", "heron 3", "crane", "stork", "heron 4"
     logs, scanned = [look_at(str(simple(name).save(home))) for name in names], []
     monkeypatch.setattr(searching, "LogLines", lambda path: scanned.append(str(path)) or LogLines(path))
-    found = dshw.Home(home).search_logs(logs, "heron")
+    found = FullHome(home).search_logs(logs, "heron")
     assert [each.hits[0].snippet for each in found] == [f"Prompt of heron {number}" for number in (1, 2, 3, 4)]
     assert scanned == [log.path for log in (logs[0], *logs[3:])]
 
@@ -123,7 +124,7 @@ def test_what_a_fork_copied_is_found_in_it_once_its_parent_is_gone(home):
 
 def test_the_pickers_filters_apply(demo):
     assert len({hit.span_ref.session for hit in hits(demo, "exit code")}) == 5
-    home = dshw.Home(demo)
+    home = FullHome(demo)
     for logs_read in (len(home.logs_to_search()), 1):  # without an index, and with one
         assert len(home.logs_to_search("is:failed")) == logs_read
         assert [found.session.name for found in found_in(demo, "exit code", "is:failed")] == ["Read the roof sensor"]

@@ -13,6 +13,7 @@ from dshw.analysis.stats.records import stats_record
 from dshw.analysis.stats.shapes import shape_of
 from dshw.analysis.stats.words import error_words
 from dshw.base.paths import cache_dir
+from dshw.home import FullHome
 from dshw.privacy.forget import forget
 from dshw.redaction import Redactor
 from dshw_tui.demo.writer import Call
@@ -22,7 +23,7 @@ DAY_MS = 86_400_000
 
 
 def stats(home, filter=""):
-    found = dshw.Home(home).stats(filter)
+    found = FullHome(home).stats(filter)
     return stats_record(found, [error_words(row, Redactor()) for row in found.errors])
 
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import dshw
 from dshw.base.errors import DshwError
+from dshw.home import FullHome
 from dshw.replay.reading import read_steps
 from dshw.replay.recording import Recording, load_recording
 from dshw.replay.script import ScriptWriter
@@ -23,7 +23,7 @@ from tests.support.logs import first, framed, plain, put, simple, writer
 def loaded(home, *logs):
     for log in logs:
         log.save(home)
-    return load_recording(dshw.Home(home), logs[0].id)
+    return load_recording(FullHome(home), logs[0].id)
 
 
 def script_of(recording, mode="recorded", plugin_tools=frozenset()):
@@ -165,7 +165,7 @@ def two_turns():
 def test_a_damaged_log_is_read_as_far_as_it_is_whole_and_cannot_pass(home, damage, steps, code):
     log = two_turns()
     put(home, log, b"".join(damage(plain(log.records).splitlines(keepends=True))), "session.v4.jsonl")
-    recording = load_recording(dshw.Home(home), log.id)
+    recording = load_recording(FullHome(home), log.id)
     assert (recording.step_count, recording.problem.code) == (steps, code)
 
 
@@ -175,7 +175,7 @@ def test_an_event_that_nests_too_deep_between_turns_is_damage_and_not_the_end(ho
     log.turn("More.")
     log.step("No more.")
     put(home, log, plain(log.records).replace(b'"deep"', b"[" * 300 + b"]" * 300), "session.v4.jsonl")
-    assert "nests more than" in load_recording(dshw.Home(home), log.id).problem.message
+    assert "nests more than" in load_recording(FullHome(home), log.id).problem.message
 
 
 @pytest.mark.parametrize("keeps_the_first", [False, True], ids=["changed", "twice"])
@@ -191,13 +191,13 @@ def test_a_call_does_not_run_if_the_reply_asks_for_another_than_would_be_listed(
 def test_a_fork_s_files_are_those_of_the_session_that_ran_its_first_step(home):
     log = simple()
     recording = loaded(home, log.fork("other", 1000), log)
-    assert tuple(first_moment(dshw.Home(home), recording)) == (log.id, 1, 1)
+    assert tuple(first_moment(FullHome(home), recording)) == (log.id, 1, 1)
 
 
 def test_only_the_home_s_own_sessions_are_trusted(home, tmp_path):
     log = simple()
     (elsewhere := tmp_path / "session.v4.jsonl.zstd").write_bytes(framed(log.records))
-    assert (loaded(home, log).is_imported, load_recording(dshw.Home(home), elsewhere).is_imported) == (False, True)
+    assert (loaded(home, log).is_imported, load_recording(FullHome(home), elsewhere).is_imported) == (False, True)
 
 
 def test_a_missing_tool_counts_only_where_it_may_be_what_is_under_test():

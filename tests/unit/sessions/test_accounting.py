@@ -10,6 +10,7 @@ from dshw.analysis.usage.report import row_record, usage_of
 from dshw.base.paths import data_dir
 from dshw.capture.calls import CapturedCall, PendingCall, Response
 from dshw.capture.store import CaptureStore
+from dshw.home import FullHome
 from dshw.pricing.usage import Usage
 from dshw.sessions.spend_history import SpendHistory
 from dshw_tui.text import figures
@@ -21,7 +22,7 @@ ROUTE = {"provider": "deepseek-official", "model": "deepseek-v4-pro"}
 
 
 def report(path, by="month"):
-    home = dshw.Home(path)
+    home = FullHome(path)
     return usage_of(home.spending().sessions, by)
 
 
@@ -163,6 +164,6 @@ def test_a_damaged_history_is_named_and_the_logs_still_count(home):
     billed("kept", NOON).save(home)
     data_dir().mkdir()
     (data_dir() / "spend.sqlite").write_bytes(b"not a database" * 100)
-    reading = dshw.Home(home)
+    reading = FullHome(home)
     spending = reading.spending()
     assert ([fault.code for fault in spending.faults], spending.sessions[0].cost_usd) == (["store_damaged"], 0.66)

@@ -6,7 +6,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-import dshw
+from dshw.home import FullHome
 from dshw.sessions.dsh.writer import LOG_NAME, frame
 from dshw.sessions.outline import Outline
 from dshw.sessions.spans import Span
@@ -49,7 +49,7 @@ def with_holds(trace):
 
 def snapshots(home, log, records, rng):
     log.save(home)
-    reader = dshw.Home(home)
+    reader = FullHome(home)
     others = reader.sessions()
     path = log.folder(home) / LOG_NAME
     path.write_bytes(frame(records[:1]))

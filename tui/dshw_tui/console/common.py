@@ -23,7 +23,7 @@ from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
-    from dshw.home import Home
+    from dshw.home import FullHome
     from dshw.settings import Config
     from dshw_tui.text.lines import Line
 
@@ -54,7 +54,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help=later("Print 
 
 @dataclass
 class Invocation:
-    """The options given before the command, and the settings and `Home` that follow from them."""
+    """The options given before the command, and the settings and `FullHome` that follow from them."""
 
     named_home: Path | None
     demo: bool
@@ -77,10 +77,10 @@ class Invocation:
         return load_config()
 
     @cached_property
-    def home(self) -> "Home":
-        from dshw.home import Home  # noqa: PLC0415 (not needed for --help)
+    def home(self) -> "FullHome":
+        from dshw.home import FullHome  # noqa: PLC0415 (not needed for --help)
 
-        return Home(self.home_path, processes=min(_MAX_PROCESSES, os.cpu_count() or 1))
+        return FullHome(self.home_path, processes=min(_MAX_PROCESSES, os.cpu_count() or 1))
 
     def print_lines(self, lines: Iterable["Line"]) -> None:
         """Print styled lines, in colour on a terminal."""

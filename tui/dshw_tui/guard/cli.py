@@ -17,7 +17,7 @@ from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.stats import add_up
 from dshw.guard.store import DecisionStore
 from dshw.harness.status import bridge_statuses
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.sessions.dsh.tools.table import SHELL_TOOL
 from dshw.sessions.filters import parse_time
 from dshw.sessions.logs import require_home
@@ -141,7 +141,7 @@ def stats(call: Invocation, session: str | None, since: str | None, as_json: boo
     require_home(home := harness_home(call.home_path))
     _load_settings_or_last_good(call)
     since_ms = int(1000 * parse_time(since, dt.datetime.now().astimezone()).timestamp()) if since else 0
-    session = session and Home(home, config=call.config).trace(session).session.id
+    session = session and FullHome(home, config=call.config).trace(session).session.id
     with closing(DecisionStore(home)) as store:
         decisions = store.decisions(session or None, since_ms)
     if call.demo:

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.widget import Widget
 
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.pricing.table import PriceTable
 from dshw.settings import Config
 from dshw_tui.text.lines import Line
@@ -73,8 +73,8 @@ class WorkbenchBase(App[str]):
         """The time by the app's clock, which tests replace."""
         raise NotImplementedError
 
-    def open_home(self) -> Home:
-        """Return a new `Home` with the current settings. A `Home` serves one thread, so each job opens its own."""
+    def open_home(self) -> FullHome:
+        """Return a new `FullHome` with the current settings. It serves one thread, so each job opens its own."""
         raise NotImplementedError
 
     def styled(self, line: Line) -> Content:

@@ -58,7 +58,7 @@ class Explanation(SessionRequests, frozen=True):
 class FindingCollector:
     """The one source of findings. Give it to a `TraceWatch` as its observer, and it stays current as the log grows.
 
-    Get one from `Home.finding_collector`, which adds the features' detectors.
+    Get one from `FullHome.finding_collector`, which adds the features' detectors.
     """
 
     def __init__(self, prices: PriceTable, more_detectors: Iterable[DetectorType]) -> None:

@@ -40,7 +40,7 @@ class SessionMark(Struct, frozen=True):
 
 
 class MarkFinder:
-    """Works out sessions' marks, and caches them. Get one from `Home.mark_finder`, and use it from one thread."""
+    """Works out sessions' marks, and caches them. Get one from `FullHome.mark_finder`, and use it from one thread."""
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dshw.guard.session_decisions import SessionDecisions
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.sessions.outline import Outline
 from dshw.sessions.timescale import Timescale
 from dshw.sessions.trace import Trace, time_so_far
@@ -14,7 +14,7 @@ from dshw_tui.trace.text import rows
 from dshw_tui.trace.text.axis import Axis
 
 
-def trace_lines(home: Home, trace: Trace, width: int, now_ms: int, *, bookkeeping: bool) -> Iterator[Line]:
+def trace_lines(home: FullHome, trace: Trace, width: int, now_ms: int, *, bookkeeping: bool) -> Iterator[Line]:
     """Yield the title, the ruler, every row with the guard's marks, and the problems in the log."""
     session, outline, scale = trace.session, Outline(trace), Timescale(trace)
     guard = home.records(session.id, SessionDecisions)

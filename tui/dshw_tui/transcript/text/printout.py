@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dshw.analysis.transcript.messages import read_passages
 from dshw.analysis.transcript.passages import INHERITED, Transcript
 from dshw.guard.session_decisions import SessionDecisions
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
 from dshw_tui.transcript.text.edition import Edition
 from dshw_tui.transcript.text.passages import Look, lay_out
 
 
-def transcript_lines(home: Home, transcript: Transcript, width: int, *, full: bool, piped: bool) -> Iterator[Line]:
+def transcript_lines(home: FullHome, transcript: Transcript, width: int, *, full: bool, piped: bool) -> Iterator[Line]:
     """Yield the title and every passage. For a pipe, text is neither wrapped nor rendered, so that grep finds it."""
     sessions = {name: trace.session for name, trace in transcript.traces.items() if not name.endswith(INHERITED)}
     findings = {name: home.explain(session.log).occurrences for name, session in sessions.items()}
