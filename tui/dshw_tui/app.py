@@ -52,6 +52,7 @@ from dshw_tui.ui.interface import (
 from dshw_tui.ui.keymap import Keymap
 from dshw_tui.ui.layout import PaneLayout
 from dshw_tui.ui.pane import Pane
+from dshw_tui.ui.panes_screen import PanesScreen
 from dshw_tui.ui.saved_state import SavedState, load_state, save_state
 from dshw_tui.ui.theme import THEMES, AsciiOnly, content
 
@@ -65,20 +66,6 @@ _FIRST_PAINT_DELAY_S = 0.25  # the longest that a paint waits for the picker's f
 _FIRST_TRACE_WAIT_S = 1  # the longest that the watchers and the panes out of view wait for the first trace
 _ROOMY_FOOTER = 100
 _PUSH_TITLE, _POP_TITLE = "\x1b[22;2t", "\x1b[23;2t"
-
-
-class _PanesScreen(Screen[None]):
-    def _compositor_refresh(self) -> None:
-        """While painting is held, Textual would draw the whole screen and throw it away."""
-        if self.app._batch_count:
-            self.refresh()
-        else:
-            super()._compositor_refresh()
-
-    def on_resize(self, event: events.Resize) -> None:
-        """Drop a size that is out of date. While painting is held, two sizes would set each other off for ever."""
-        if event.size != self.app.size:
-            event.prevent_default().stop()
 
 
 class Workbench(WorkbenchBase, inherit_bindings=False):
@@ -126,6 +113,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.picker = SessionsPane(_folder_of(source) if source else None, self._saved)
         self._panes: dict[type[Widget], Widget] = {SessionsPane: self.picker}
         self._has_all_panes = self.has_started = False
+        self._panes_screen = PanesScreen(id="_default")
         self._paint_hold, self._trace_hold = ExitStack(), ExitStack()
         self.pane_layout = PaneLayout(self.picker, self._saved)
         self.dispatcher = Dispatcher(self, self.pane_layout)
@@ -147,7 +135,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     # panes in view come next. The others and the watchers wait for the first trace, or for the user.
 
     def get_default_screen(self) -> Screen[None]:
-        return _PanesScreen(id="_default")
+        return self._panes_screen
 
     def compose(self) -> ComposeResult:
         yield self.pane_layout
@@ -159,7 +147,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._focus_moved)
-        self._paint_hold.enter_context(self.batch_update())  # the rows usually come before "loading" could be read
+        self._paint_hold.enter_context(self._panes_screen.unpainted())  # the rows usually come before "loading" could be read
         self.pane_layout.show(self.picker)
         self.set_timer(_FIRST_PAINT_DELAY_S, self._allow_painting)
         self.write_to_terminal(_PUSH_TITLE)
@@ -175,13 +163,13 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if self._has_all_panes or not self.is_running:
             return
         self._has_all_panes = True
-        with self.batch_update():
+        with self._panes_screen.unpainted():
             panes = [self.pane(getattr(feature.load("pane"), feature.pane)) for feature in FEATURES if feature.pane]
             await self.pane_layout.add([pane for pane in panes if pane is not self.picker])
             await self._mount_panes([self.trace, *self.pane_layout.in_view])
             if self._source:
                 self._open(self._source)
-                self._trace_hold.enter_context(self.batch_update())  # likewise, and a paint of it all is costly
+                self._trace_hold.enter_context(self._panes_screen.unpainted())  # likewise, and a paint of it all is costly
         if self._source:
             self.set_timer(_FIRST_PAINT_DELAY_S, self._trace_hold.close)
             self.set_timer(_FIRST_TRACE_WAIT_S, self._finish_starting)
@@ -200,16 +188,14 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             return
         self.has_started = True
         self._trace_hold.close()
-        with self.batch_update():
+        with self._panes_screen.unpainted():
             await self._mount_panes(self.pane_layout.panes)
         for feature in FEATURES:
             if feature.watch:
                 feature.load("watch").start(self)
 
-    def on_trace_feed_updated(self) -> None:
-        self._trace_hold.close()
-
     def on_inspector_first_shown(self) -> None:
+        self._trace_hold.close()
         self.call_after_refresh(self.call_later, self._finish_starting)
 
     async def on_pane_layout_pane_needed(self) -> None:

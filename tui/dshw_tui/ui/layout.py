@@ -36,6 +36,9 @@ class PaneLayout(Vertical):
 
     KEY_SCOPES = ("desk",)
     DEFAULT_CSS = """
+    /* Textual draws every container in full, though its children cover it. An invisible one only arranges them. */
+    PaneLayout > #columns { visibility: hidden; }
+    PaneLayout Pane, PaneLayout VacancyLines { visibility: visible; }
     PaneLayout #right { width: 1fr; }
     PaneLayout #bottom { height: 2fr; }
     PaneLayout.-below #bottom { height: 5fr; }
@@ -80,7 +83,7 @@ class PaneLayout(Vertical):
 
     def compose(self) -> ComposeResult:
         yield self._tabs
-        yield Horizontal(self._columns["side"], self._right)
+        yield Horizontal(self._columns["side"], self._right, id="columns")
 
     # Taking in the panes
 

@@ -49,7 +49,7 @@ class Reader(LineView):
         self._wrapped_at = width = self.line_width - 1
 
         def prepare() -> None:
-            sleep_or_cancel(_SETTLE_S)
+            sleep_or_cancel(_SETTLE_S if self._lines else 0)
             try:
                 document, empty = build(), t("Nothing here for this row.")
             except DshwError as error:
