@@ -25,7 +25,7 @@ from textual.widget import Widget
 from textual.worker import WorkerFailed
 
 from dshw.base.text import clean
-from dshw.home import Home
+from dshw.home import FullHome
 from dshw.pricing.currency import Currency
 from dshw.pricing.table import PriceTable
 from dshw.sessions.session import Session
@@ -260,8 +260,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def now_ms(self) -> int:
         return int(self._clock() * 1000)
 
-    def open_home(self) -> Home:
-        return Home(self.home, config=self.config)
+    def open_home(self) -> FullHome:
+        return FullHome(self.home, config=self.config)
 
     def styled(self, line: Line) -> Content:
         return content(line, self.current_theme.dark)
