@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 from dshw.base import jsontext
 from dshw.base.errors import DshwError, unwritable
 from dshw.cordis.profiles import Profile
+from dshw.launcher.driven import DrivenHarness
 from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.user_home import user_home
 
@@ -60,13 +62,12 @@ class RunningHarness:
 
     def __init__(self, runner: asyncio.Runner, launcher: Launcher, profile: Profile, provider: str) -> None:
         self._runner = runner
-        self._orders, self._news = launcher.home.root / "orders.jsonl", launcher.home.root / "news.jsonl"
+        self._orders, news = launcher.home.root / "orders.jsonl", launcher.home.root / "news.jsonl"
         self._orders.touch()
-        self._news.touch()
-        self._lines_read = 0
-        config = {"orders": str(self._orders), "news": str(self._news), "provider": provider}
+        config = {"orders": str(self._orders), "news": str(news), "provider": provider}
         driver = Driver("dshw-rerun", Path(__file__).with_name("driver.mjs"), config)
-        self._process = runner.get_loop().create_task(launcher.drive(profile, driver))
+        self._harness = DrivenHarness[News](partial(launcher.drive, profile, driver), news, News)
+        runner.run(self._harness.start())
 
     def order(self, kind: str, **fields: object) -> None:
         try:
@@ -76,23 +77,19 @@ class RunningHarness:
             raise unwritable(self._orders, error) from error
 
     def news(self) -> list[News]:
-        self._runner.run(asyncio.wait([self._process], timeout=_POLL_S))
-        lines = self._news.read_bytes().split(b"\n")[self._lines_read : -1]
-        self._lines_read += len(lines)
-        news: list[News] = [jsontext.decode(line, News) for line in lines]  # type: ignore[arg-type]
+        news = self._runner.run(self._harness.poll(_POLL_S))
         if failed := next((each for each in news if isinstance(each, Failed)), None):
             raise DshwError("rerun_failed", "The harness could not run the fork: {why}", why=failed.why[:600])
-        if self._process.done() and not news:
-            result = self._process.result()
+        if not news and (result := self._harness.result):
             said = "The harness exited with code {code}: {why}"
             raise DshwError("rerun_failed", said, code=str(result.code), why=exit_message(result.output))
         return news
 
     def stop(self) -> None:
         """Let it close its logs. If it has not said a word yet, it has none open."""
-        if self._lines_read and not self._process.done():
+        if self._harness.has_reported and not self._harness.result:
             self.order("stop")
-            self._runner.run(asyncio.wait([self._process], timeout=_EXIT_S))
+            self._runner.run(self._harness.poll(_EXIT_S))
 
 
 @contextmanager

@@ -1,17 +1,16 @@
 """Starts the harness once, plays scripts in it one after another, and stops it when it makes no progress."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from dshw.base import jsontext
 from dshw.base.errors import Problem, problem
 from dshw.cordis.profiles import Profile
+from dshw.launcher.driven import DrivenHarness
 from dshw.launcher.launch import Driver, Launcher, exit_message
 from dshw.launcher.processes import ProcessResult
 from dshw.launcher.rows import FailedRow, skipped_bundles
@@ -92,39 +91,26 @@ class Playback:
     ) -> None:
         """Play the scripts. With `needs_sandbox`, a profile that has no sandbox plays none."""
         report = self._launcher.home.root / "report.jsonl"
-        report.write_bytes(b"")
         files = [str(script.file) for script in scripts]
         config = {"report": str(report), "scripts": files, "needsSandbox": needs_sandbox}
         driver = Driver("dshw-replay", Path(__file__).with_name("driver.mjs"), config)
-        harness = asyncio.create_task(self._launcher.drive(profile, driver, overrides=overrides, patches=patches))
-        try:
-            with report.open("rb") as file:
-                await self._watch(harness, file, scripts, needs_sandbox)
-        finally:
-            harness.cancel()
-            with suppress(asyncio.CancelledError):
-                await harness
-        self._conclude(None if harness.cancelled() else harness.result(), len(scripts))
+        launch = partial(self._launcher.drive, profile, driver, overrides=overrides, patches=patches)
+        async with DrivenHarness[_Line](launch, report, _Line) as harness:
+            await self._watch(harness, scripts, needs_sandbox)
+        self._conclude(harness.result, len(scripts))
 
-    async def _watch(
-        self,
-        harness: "asyncio.Task[ProcessResult]",
-        report: BinaryIO,
-        scripts: Sequence[ScriptFile],
-        needs_sandbox: bool,
-    ) -> None:
-        moved, unread = monotonic(), b""
+    async def _watch(self, harness: DrivenHarness[_Line], scripts: Sequence[ScriptFile], needs_sandbox: bool) -> None:
+        moved = monotonic()
         while self.failure is None:
-            ended, _ = await asyncio.wait([harness], timeout=_POLL_S)
-            *lines, unread = (unread + report.read()).split(b"\n")
+            lines = await harness.poll(_POLL_S)
             for line in lines:
-                self._note(jsontext.decode(line, _Line), needs_sandbox)  # type: ignore[arg-type]
+                self._note(line, needs_sandbox)
             index = len(self.played)
             is_held = index < len(scripts) and self._look(index, self._current)
             if lines or is_held:
                 moved = monotonic()
             allowed = self._timeout_s + (scripts[index].extra_s if index < len(scripts) else 0)
-            if ended or monotonic() - moved > allowed:
+            if harness.result or monotonic() - moved > allowed:
                 return
 
     def _note(self, line: _Line, needs_sandbox: bool) -> None:
