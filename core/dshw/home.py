@@ -254,6 +254,3 @@ class FullHome(LogHome):
             annotator.refresh(trace.session.id)
             trace = annotator.annotate(trace)
         return trace
-
-
-Home = FullHome
