@@ -43,6 +43,11 @@ def test_the_index_has_every_page():
     assert set(ROOT.glob("docs/**/*.md")) - {target for target, _ in links(index)} == {index}
 
 
+def test_the_manual_is_short_enough_to_read():
+    """The generated references are for looking things up, and the Chinese README repeats the English one."""
+    assert sum(len(read(page).split()) for page in WRITTEN if page.name != "README.zh-CN.md") < 24_000
+
+
 def test_ci_runs_the_readmes_test_command():
     (command,) = re.findall(r"(?m)^python3 .*pytest$", read("README.md"))
     assert command in read(".ci/run").splitlines()
@@ -65,13 +70,8 @@ def test_the_reference_names_every_file_that_is_kept():
 
 # The scopes that a page's tables of keys are about.
 KEY_PAGES = {
-    "workbench.md": "app desk sessions trace waterfall inspector",
-    "usage.md": "usage",
-    "compare.md": "compare",
-    "capture.md": "capture",
-    "koboldcpp.md": "kobold",
-    "capabilities.md": "capabilities",
-    "judge.md": "desk sessions judge verdict",
+    "workbench.md": "app trace waterfall inspector",
+    "control.md": "run approval question hold",
 }
 
 
@@ -169,8 +169,7 @@ def test_every_field_of_a_session_and_a_trace_is_described(demo):
 def test_every_json_field_that_was_promised_is_in_the_reference():
     names = read("tests/promises/0.1.0/names.txt").splitlines()
     promised = {re.findall(r"\w+", name)[-1] for name in names if name.startswith("json ")}
-    pages = [page for page in WRITTEN if page.parent == references.FOLDER]
-    described = {word for page in pages for text in quoted(page) for word in re.findall(r"\w+", text)}
+    described = {word for text in quoted("docs/reference/json.md") for word in re.findall(r"\w+", text)}
     assert len(promised) > 100
     assert promised - described == set()
 
@@ -199,12 +198,12 @@ def test_every_setting_that_is_named_exists():
 @pytest.mark.parametrize(
     ("page", "sentence"),
     [
-        ("capture", "kept for {capture.max_days:g} days, up to {capture.max_calls:,} calls or {capture.max_mb:g} MB"),
-        ("guard", "The default is {guard.on_error}"),
+        ("attach", "kept for {capture.max_days:g} days, up to {capture.max_calls:,} calls or {capture.max_mb:g} MB"),
+        ("fork", "kept for {snapshots.max_days:g} days, up to {snapshots.max_mb:,g} MB"),
+        ("guard", "the `{guard.on_error}` choice"),
         ("judge", "The default criteria are `{judge.criteria}`"),
         ("judge", "the pass mark of {judge.threshold}"),
         ("koboldcpp", "stops after {kobold.idle_stop_minutes:g} idle minutes"),
-        ("steering", "`{steering.mode}`, the default"),
         ("steering", "gets {steering.budget.acceptance.task} final reviews"),
         ("steering", "a session gets {steering.budget.acceptance.session}"),
     ],

@@ -25,21 +25,21 @@ FOLDER = ROOT / "docs" / "reference"
 EXAMPLE = ROOT / "tui" / "dshw_tui" / "settings" / "config.example.yaml"
 NOTICE = "<!-- Made by poe references. Change the code, not this page. -->"
 
-# The pages that say what each part of config.yaml means.
+# The page that says what each part of config.yaml means.
 SETTINGS_PAGES = {
-    "prices": ["cost.md"],
-    "notify": ["watching.md"],
-    "budget": ["budgets.md"],
-    "redaction": ["capture.md"],
-    "capture": ["capture.md"],
-    "tools": ["agent-tools.md"],
-    "kobold": ["koboldcpp.md"],
-    "judge": ["judge.md"],
-    "steering": ["steering.md", "best-of-n.md"],
-    "capabilities": ["capabilities.md"],
-    "guard": ["guard.md", "guard-model.md"],
-    "plugins": ["plugins.md"],
-    "skills": ["skills.md"],
+    "prices": "cost.md",
+    "notify": "control.md",
+    "budget": "cost.md",
+    "redaction": "privacy.md",
+    "capture": "attach.md",
+    "tools": "attach.md",
+    "kobold": "koboldcpp.md",
+    "judge": "judge.md",
+    "steering": "steering.md",
+    "capabilities": "capabilities.md",
+    "guard": "guard.md",
+    "plugins": "plugins.md",
+    "skills": "plugins.md",
 }
 PLACES = {
     "app": "Every pane",
@@ -52,6 +52,7 @@ PLACES = {
     "kobold": "KoboldCpp",
     "answers": "Findings, changes and context",
     "kit": "Plugins, profiles and skills",
+    "rerun_question": "An approval in a rerun",
 }
 
 
@@ -150,10 +151,9 @@ def settings_page():
     header = ("Key", "Takes", "Default", "Meaning")
     top = {setting.path: setting for setting in settings_of(Config)}
     yield table(header, [setting_row(setting) for name, setting in top.items() if name not in SETTINGS_PAGES])
-    for name, guides in SETTINGS_PAGES.items():
-        links = " and ".join(f"[{page}](../guide/{page})" for page in guides)
+    for name, page in SETTINGS_PAGES.items():
         yield f"## {name}"
-        yield f"{top[name].description} See {links}."
+        yield f"{top[name].description} See [the guide](../guide/{page})."
         yield table(header, map(setting_row, flatten(top[name].members)))
 
 
@@ -184,7 +184,7 @@ def argument_type(schema):
 
 def tools_page():
     yield "# The agent's tools"
-    yield "This is what the agent is told. [The guide](../guide/agent-tools.md) says when each tool is offered."
+    yield "This is what the agent is told. [The guide](../guide/attach.md) says when each tool is offered."
     for tool in every_tool():
         yield f"## {tool['name']}"
         yield tool["description"].replace("<", r"\<")

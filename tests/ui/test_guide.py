@@ -1,4 +1,4 @@
-"""Replays the key sequences of the tutorial and of "Ten questions" on the demo."""
+"""Replays the key sequences of the tutorial and its ten questions on the demo."""
 
 import re
 
@@ -9,7 +9,7 @@ from tests.support.played import played
 
 pytestmark = pytest.mark.anyio
 
-ANSWERS = next(tables("docs/guide/questions.md"))
+ANSWERS = next(tables("docs/tutorial.md"))
 STEP = re.compile(r'`([^`]+)`|"([^"]+)"')  # a key, or a text to type
 
 

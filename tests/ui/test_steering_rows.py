@@ -176,7 +176,7 @@ def test_exports_and_comparisons_have_the_judges_part(home):
 
 def test_the_manual_names_every_field_and_word_of_a_cycle(home):
     log, _ = steered_run(home)
-    page = manual.read("docs/reference/steering.md")
+    page = manual.read("docs/reference/json.md") + manual.read("docs/guide/steering.md")
     cycle, totals = (
         dshw_json("--home", home, *command)[key][0]
         for key, *command in (("cycles", "trace", log.id), ("routing", "judge", "replay"))

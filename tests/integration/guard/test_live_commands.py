@@ -3,8 +3,6 @@
 import time
 from contextlib import closing
 
-import pytest
-
 from dshw.base.errors import problem
 from dshw.guard.store import Decision, DecisionStore
 from dshw.pricing.usage import Spend, Usage
@@ -40,7 +38,7 @@ def test_stats_count_what_was_measured(home, tmp_path):
             assert dshw_json("--home", home, "guard", "stats", *narrowed)["rules"] == {"reset": 1}
         said = dshw("--home", home, "guard", "stats").stdout
         assert all(text in said for text in ("characters removed: 9,000", "Last failure: Too late.", "$0.0020"))
-        page = manual.read("docs/reference/guard.md")
+        page = manual.read("docs/reference/json.md")
         assert [field for field in [*stats, *stats["features"]["rules"]] if f"`{field}`" not in page] == []
 
         store.add([Decision(feature="safety", action="allow", spend=Spend(Usage(9), requests=1, unpriced=1), **now)])
@@ -99,8 +97,6 @@ def test_the_doctor_states_the_settings_and_names_broken_files(home, tmp_path, w
     assert all(text in done.stdout for text in ("the call runs", "guard-rules.yaml, line", "guard.sqlite is damaged"))
 
 
-@pytest.mark.parametrize("page", ["guard.md", "guard-model.md"])
-def test_the_examples_in_the_manual_load(write_config, page):
-    example = manual.blocks(f"docs/guide/{page}", "yaml")[-1]
-    guard = load_config(write_config(example)).guard
-    assert guard.on_error == "ask" or guard.features == ["safety", "loops", "shaper"]
+def test_the_example_in_the_manual_loads(write_config):
+    example = manual.blocks("docs/guide/guard.md", "yaml")[-1]
+    assert load_config(write_config(example)).guard.features == ["safety", "loops", "shaper"]

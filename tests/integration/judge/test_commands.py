@@ -275,9 +275,10 @@ def test_the_demos_verdicts_are_marked_and_kept_apart():
 
 
 def test_the_manual_describes_every_field_and_its_examples_work(server, write_config):
-    page, reference = manual.read("docs/guide/judge.md"), manual.read("docs/reference/judge.md")
+    page, reference = manual.read("docs/guide/judge.md"), manual.read("docs/reference/json.md")
     Path("own.md").write_text(re.search(r"(?s)```markdown\n(.*?)```", page)[1])
     verdict = dshw_json(*COMPARE, "--criteria", "own.md")
     assert verdict["criteria"][0]["id"] == "dates"
-    assert [name for name in (*verdict, *PRESETS) if f"`{name}" not in reference] == []
+    assert [name for name in verdict if f"`{name}" not in reference] == []
+    assert [name for name in PRESETS if f"`{name}`" not in page] == []
     assert load_config(write_config(re.search(r"(?s)```yaml\n(.*?)```", page)[1])).judge.models

@@ -299,9 +299,10 @@ async def test_subagents_are_judged_only_if_asked_for(home, subagents):
 
 
 def test_the_examples_in_the_manual_work(write_config):
-    (settings,) = manual.blocks("docs/guide/steering.md", "yaml")
-    assert load_config(write_config(settings)).steering.shadow
-    candidates, label = manual.blocks("docs/reference/steering.md", "json")
+    examples = manual.blocks("docs/guide/steering.md", "yaml")
+    assert [load_config(write_config(example)).steering.shadow for example in examples] == [True, True]
+    (candidates,) = manual.blocks("docs/guide/steering.md", "json")
+    (label,) = manual.blocks("docs/reference/json.md", "json")
     assert group_in(candidates)
     assert read_labels(write_config(label))[0].should_review
 

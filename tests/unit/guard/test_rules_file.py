@@ -14,7 +14,7 @@ from tests.support.cli import dshw, dshw_json
 from tests.support.logs import HOSTILE, put, writer
 
 PROJECT, HOME = "/home/dev/project", "/home/dev"
-PAGE = manual.read("docs/reference/guard-rules.md")
+PAGE = manual.read("docs/reference/json.md")
 EXAMPLE = manual.blocks("docs/guide/guard.md", "yaml")[0]
 
 

@@ -2,7 +2,7 @@ from dshw.kobold.status import Status
 from dshw.settings.loading import load_config
 from tests.support import manual
 
-PAGE = manual.read("docs/reference/koboldcpp.md")
+PAGE = manual.read("docs/reference/json.md")
 
 
 def test_every_field_of_the_status_is_described():
