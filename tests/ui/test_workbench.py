@@ -372,11 +372,20 @@ async def test_every_action_can_be_run(demo, home, empty):
         assert screen.app.is_running
 
 
+async def test_the_start_waits_for_no_timer(home, monkeypatch):
+    for name in ("_FIRST_PAINT_DELAY_S", "_FIRST_TRACE_WAIT_S"):
+        monkeypatch.setattr(f"dshw_tui.app.{name}", 3600)
+    stories.fix_a_test(NOW_MS).save(home)
+    async with running(home, (160, 45)) as screen:
+        await screen.until(lambda: screen.app.has_started)
+        await screen.sees("Own cost")
+
+
 async def test_a_resize_while_painting_is_held_does_not_hang(home):
     async with running(home) as screen:
         await screen.sees("is shown here")
         app = screen.app
-        with app.batch_update():  # as at the start, when a tiling window manager resizes the terminal
+        with app.screen.unpainted():  # as at the start, when a tiling window manager resizes the terminal
             for size in (Size(90, 30), app.size):
                 app.screen.post_message(events.Resize(size, size))
                 app.screen.call_later(app.screen.refresh)  # or Textual would merge the two

@@ -40,7 +40,6 @@ from dshw_tui.text.i18n import explain, language_for, t, use_language
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import Button, ButtonBar
 from dshw_tui.ui.dispatch import Dispatcher
-from dshw_tui.ui.help_screen import HelpScreen
 from dshw_tui.ui.interface import (
     AnyPane,
     ConfigChanged,
@@ -147,7 +146,9 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._focus_moved)
-        self._paint_hold.enter_context(self._panes_screen.unpainted())  # the rows usually come before "loading" could be read
+        self._paint_hold.enter_context(
+            self._panes_screen.unpainted()
+        )  # the rows usually come before "loading" could be read
         self.pane_layout.show(self.picker)
         self.set_timer(_FIRST_PAINT_DELAY_S, self._allow_painting)
         self.write_to_terminal(_PUSH_TITLE)
@@ -169,7 +170,9 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             await self._mount_panes([self.trace, *self.pane_layout.in_view])
             if self._source:
                 self._open(self._source)
-                self._trace_hold.enter_context(self._panes_screen.unpainted())  # likewise, and a paint of it all is costly
+                self._trace_hold.enter_context(
+                    self._panes_screen.unpainted()
+                )  # likewise, and a paint of it all is costly
         if self._source:
             self.set_timer(_FIRST_PAINT_DELAY_S, self._trace_hold.close)
             self.set_timer(_FIRST_TRACE_WAIT_S, self._finish_starting)
@@ -309,6 +312,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         return [action for offered_for in offering for action in offered_for(self, session)] if session else []
 
     def show_help(self, subject: HelpSubject) -> None:
+        from dshw_tui.ui.help_screen import HelpScreen  # noqa: PLC0415 (not needed for the first paint)
+
         self.push_screen(HelpScreen(subject, self.dispatcher.in_reach()))
 
     # Messages from the panes and the watchers

@@ -16,7 +16,6 @@ from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import Node, Order, by_workspace, latest_in
 from dshw.sessions.session import Session
 from dshw_tui.sessions.blocker_notice import BlockerNotice
-from dshw_tui.sessions.guide import sessions_guide
 from dshw_tui.sessions.marks import MarksChanged, keep_marks_current
 from dshw_tui.sessions.session_list import SessionList
 from dshw_tui.text import figures, glyphs
@@ -249,6 +248,8 @@ class SessionsPane(Pane):
             self._list.set_length(0, self._placeholder())
 
     def guide(self) -> list[Line]:
+        from dshw_tui.sessions.guide import sessions_guide  # noqa: PLC0415 (not needed for the first paint)
+
         return sessions_guide()
 
     # Actions

@@ -104,6 +104,8 @@ class PaneLayout(Vertical):
             column = self._columns[pane.COLUMN]
             later_ones = (other for other in column.query_children(Pane) if other.NUMBER > pane.NUMBER)
             await column.mount(pane, before=next(later_ones, None))
+            if not self.app.is_running:  # it closed meanwhile, and the pane may have been left without its widgets
+                return []
             self.mounted.append(pane)
         if self.current in panes:
             self.current.take_focus()

@@ -7,22 +7,30 @@ from textual.screen import Screen
 
 
 class PanesScreen(Screen[None]):
-    """Painting the whole screen takes ten times as long as laying it out, so the start paints only what will stay."""
+    """Painting the whole screen takes far longer than laying it out, so the start paints only what will stay."""
 
     _holds = 0
+    _has_skipped_a_paint = False
 
     @contextmanager
     def unpainted(self) -> Iterator[None]:
-        """Paint nothing until the block ends. Unlike in `App.batch_update`, widgets still learn their sizes."""
+        """Paint nothing until the block ends.
+
+        In `App.batch_update`, widgets would not learn their sizes, and the screen would stay asleep afterwards.
+        """
         self._holds += 1
         try:
             yield
         finally:
             self._holds -= 1
-            self.refresh()
+            if self._has_skipped_a_paint and not self._holds and self.app.is_running:
+                self._has_skipped_a_paint = False
+                self.refresh()
+                self.call_later(self._on_timer_update)  # without waiting for the next frame
 
     def _compositor_refresh(self) -> None:
         if self._holds:
+            self._has_skipped_a_paint = True
             self._dirty_widgets.clear()
         else:
             super()._compositor_refresh()
