@@ -25,6 +25,8 @@ def write_status(home, **changes):
         ({"worker": None}, 0),  # it is starting
         ({"fault": "The disk is full."}, 0),
         ({"unguarded": 1}, 1),
+        ({"build": None}, 1),
+        ({"build": None, "stopped": True}, 0),
         ({"worker": None, "fault": "The worker cannot start."}, 1),
         ({"worker": None, "fault": "The worker cannot start.", "beat_ms": 5}, 0),
     ],

@@ -13,7 +13,7 @@ from dshw.base.files import replace_file
 from dshw.base.paths import cache_dir, config_dir, data_dir
 from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
 from dshw.cordis.profiles import profile_folder, profile_folders
-from dshw.harness.bridge_files import FOLDER, LOADER, STAMP, is_from_other_release, shipped_files
+from dshw.harness.bridge_files import FOLDER, LOADER, STAMP, is_from_first_release, is_from_other_release, shipped_files
 from dshw.harness.skills import without_disabled
 from dshw.harness.status import status_folder
 
@@ -47,15 +47,25 @@ def plan_attach(home: Path, profile: str | None = None) -> list[Change]:
 
 
 def plan_files(home: Path) -> list[Change]:
-    """Plan the copy of the bridge and skills. The stamp comes last, so that an interrupted copy is made again."""
+    """Plan the copy of the bridge and skills, in an order that is safe to interrupt.
+
+    The loader comes first, since it can do without the rest. The stamp comes last, so that the copy is made again.
+    """
     changes = _file_changes({**_copied_bridge(home), **wanted_files(home)})
-    return sorted(changes, key=lambda change: change.path.name == STAMP)
+    return sorted(changes, key=lambda change: (change.path.name != LOADER, change.path.name == STAMP))
 
 
 def follow_upgrade(home: Path) -> None:
     """Renew the home's copies if another release made them."""
-    if is_from_other_release(home):
+    if is_from_first_release(home) or is_from_other_release(home):
         apply(home, plan_files(home))
+
+
+def is_served_by_us(home: Path) -> bool:
+    """Whether the home's worker is this installation of dshw, and not another one on the machine."""
+    rows = filter(None, map(bridge_row, patch_files(home).values()))
+    pythons = (config.get("python") for row in rows if isinstance(config := row.get("config"), dict))
+    return {Path(str(python)).parent for python in pythons} == {Path(sys.executable).parent}
 
 
 def plan_detach(home: Path, profile: str | None = None) -> list[Change]:

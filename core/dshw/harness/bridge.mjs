@@ -6,6 +6,10 @@ import { execFile } from 'node:child_process'
 import path from 'node:path'
 import { pathToFileURL } from 'node:url'
 
+// For a patch row that names this file itself, as the row that dshw 0.1.0 wrote does.
+export const name = 'dshw-bridge'
+export const inject = ['tools', 'systemPrompt']
+
 const LOCATE = "import dshw; print(end='\\x1e' + dshw.__path__[0] + '\\x1e')"
 const LOCATE_MS = 5000
 

@@ -17,6 +17,7 @@ def guard_outages(home: Path, since_ms: int) -> Iterator[Problem]:
     if is_from_first_release(home):
         yield OLD_BRIDGE
     for status in bridge_statuses(home):
-        if status.beat_ms >= since_ms and (status.unguarded or (status.fault and not status.worker)):
+        is_refused = status.build is None and not status.stopped  # it loaded the bridge of 0.1.0 before the upgrade
+        if status.beat_ms >= since_ms and (is_refused or status.unguarded or (status.fault and not status.worker)):
             said = "The guard of harness {pid} has not been working. Run dshw doctor for the cause."
             yield problem("worker_down", said, pid=status.pid)

@@ -177,13 +177,13 @@ def main() -> None:
     restrict_search_path()
     _start_log()
     home, build = Path(sys.argv[1]), next(iter(sys.argv[2:]), None)
+    try:
+        follow_upgrade(home)  # before refusing an old bridge, so that the harness's next start has the new one
+    except DshwError as error:
+        logging.warning("The copy of the bridge was not renewed. %s", error)
     if build != bridge_build():
         refuse(channel, build)
     forget_old_statuses()
-    try:
-        follow_upgrade(home)
-    except DshwError as error:  # the copies are needed only if dshw is uninstalled
-        logging.warning("The copy of the bridge was not renewed. %s", error)
     loop = asyncio.new_event_loop()
     loop.run_until_complete(Worker(home, channel).serve())
     os._exit(0)  # without waiting for threads that cancelled tools have left behind

@@ -12,7 +12,7 @@ import pytest
 
 import dshw
 from dshw.base.paths import data_dir
-from dshw.harness.attach import plan_attach
+from dshw.harness.attach import plan_attach, plan_files
 from dshw.harness.status import status_folder
 from dshw.sessions import events
 from tests.support.attached import attach, attached, script, until
@@ -71,19 +71,30 @@ def test_a_running_bridge_does_not_talk_to_the_next_releases_worker(tmp_path):
         assert "Restart the harness" in said[0]
 
 
-def test_the_bridge_of_the_first_release_is_named_and_lets_nothing_through(tmp_path):
+def test_the_bridge_of_the_first_release_lets_nothing_through_and_is_renewed_for_the_next_start(tmp_path):
     write_rules()
-    with ScriptedModel(0) as model:
-        launch = Launch(tmp_path, model)
-        attach_first_release(launch.home)
-        (found,) = dshw_json("--home", launch.home, "doctor", code=1)["problems"]
-        assert (found["code"], "0.1.0" in found["message"]) == ("bridge_outdated", True)
+    attach_first_release(home := tmp_path / "home")
+    (found,) = dshw_json("--home", home, "doctor", code=1)["problems"]
+    assert (found["code"], "0.1.0" in found["message"]) == ("bridge_outdated", True)
     with attached(tmp_path, attaching=False) as harness:
         until(lambda: harness.status.fault, "the refusal")
         _, said = run(harness, bash("touch denied"))
         assert list(harness.workspace.iterdir()) == []
         assert "bridge of dshw 0.1.0. Run dshw attach" in said[0]
+    assert plan_files(home) == []
+
+
+def test_after_any_look_at_a_home_of_the_first_release_a_headless_run_is_guarded(tmp_path):
+    write_rules()
+    with ScriptedModel(0) as model:
+        launch = Launch(tmp_path, model)
+        attach_first_release(launch.home)
+        patch = (launch.home / "cordis.patch.yml").read_bytes()
+        dshw_json("--home", launch.home, "sessions")
+        ended, made = touch_two_files(launch)
+    assert (ended.answer, made) == ("Both tried.", {"fine"})
+    assert (launch.home / "cordis.patch.yml").read_bytes() == patch
+    assert dshw_json("--home", launch.home, "doctor")["ok"]
 
     dshw_json("--home", launch.home, "attach", "--no-proof")
-    assert not (launch.home / "dshw/bridge/guard.json").exists()
     assert (launch.home / "cordis.patch.yml").read_text().count("id: dshw-bridge") == 1

@@ -2,12 +2,14 @@
 
 import os
 import stat
+import sys
 import time
 
 import msgspec
 import pytest
 
 from dshw.harness.status import BridgeStatus, status_folder
+from tests.support import attached
 from tests.support.cli import dshw, dshw_json
 from tests.support.guarding import write_rules
 
@@ -175,3 +177,18 @@ def test_the_doctor_names_settings_that_can_never_take_effect(demo, write_config
     assert {"inert_rule", "unknown_provider"} <= {problem["code"] for problem in health["problems"]}
     (warning,) = health["warnings"]
     assert "Did you mean deepseek-v4-pro?" in warning["message"]
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_command_renews_the_first_releases_bridge_unless_another_installation_serves_it(home, tmp_path, is_ours):
+    attached.attach(home, python=sys.executable if is_ours else tmp_path / "other" / "python")
+    fresh = contents(home)
+    (home / "dshw" / "checksum").unlink()
+    (home / "dshw" / "bridge" / "guard.json").write_text("{}")
+    old = contents(home)
+    attach(home, "--dry-run")
+    assert contents(home) == old
+
+    assert ("has been upgraded" in dshw("--home", home, "sessions").stderr) is is_ours
+    assert contents(home) == (fresh if is_ours else old)
+    assert "upgraded" not in dshw("--home", home, "sessions").stderr
