@@ -79,8 +79,11 @@ class Invocation:
     @cached_property
     def home(self) -> "FullHome":
         from dshw.home import FullHome  # noqa: PLC0415 (not needed for --help)
+        from dshw_tui.console.upgrade import renew_old_bridge  # noqa: PLC0415 (not needed for --help)
 
-        return FullHome(self.home_path, processes=min(_MAX_PROCESSES, os.cpu_count() or 1))
+        if renew_old_bridge(path := self.home_path):
+            tell(t("The bridge in {path} has been upgraded. Restart any harness that is running.", path=path))
+        return FullHome(path, processes=min(_MAX_PROCESSES, os.cpu_count() or 1))
 
     def print_lines(self, lines: Iterable["Line"]) -> None:
         """Print styled lines, in colour on a terminal."""
