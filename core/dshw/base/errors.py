@@ -82,3 +82,8 @@ def closest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
     from difflib import get_close_matches  # noqa: PLC0415 (every start imports this module)
 
     return next(iter(get_close_matches(word.lower(), list(choices), n=1, cutoff=cutoff)), None)
+
+
+def distinct(problems: Iterable[Problem]) -> list[Problem]:
+    """Keep one problem of each message, in the order in which they first came."""
+    return list({each.message: each for each in problems}.values())

@@ -8,6 +8,5 @@ FEATURE = Feature(
     name="capture",
     hooks=Lazy("dshw.capture.hooks:LiveCapture"),
     doctor=Lazy("dshw.capture.doctor:capture_problems"),
-    doctor_when_detached=True,
     stores=(SessionStoreSpec(kind="calls", file=STORE_FILE, open=Lazy("dshw.capture.store:CaptureStore")),),
 )

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 if TYPE_CHECKING:
     from dshw.base.errors import Problem
+    from dshw.extension.doctor import DoctorContext, DoctorNote
     from dshw.extension.hooks import HookProvider
     from dshw.extension.tools import Tool
     from dshw.pricing.charges import Charge
@@ -49,15 +50,6 @@ class SpendSource(Struct, frozen=True, kw_only=True):
 
     in_listing: bool = False
     """Whether a list of sessions shows these charges too, and not only a report of usage."""
-
-
-class DoctorContext(Struct, frozen=True):
-    """What a feature's doctor check is given."""
-
-    home: Path
-    sessions: Sequence[Session]
-    since_ms: int
-    """Failures from before this time are too old to report."""
 
 
 class SessionStoreSpec(Struct, frozen=True, kw_only=True):
@@ -114,13 +106,7 @@ class Feature(Struct, frozen=True, kw_only=True):
     file_history: Callable[[Sequence[Session]], Iterable[Any]] | None = None
     """Given a session and its subagents, returns each `analysis.changes.observed.Interval` that it saw on disk."""
 
-    doctor: Callable[[DoctorContext], Iterable[Problem]] | None = None
-    """Returns the feature's problems. `dshw doctor` calls it if the home is attached."""
-
-    doctor_warnings: Callable[[DoctorContext], Iterable[Problem]] | None = None
-    """Returns what `dshw doctor` should mention about any home, though it may well be meant."""
-
-    doctor_when_detached: bool = False
-    """Whether `doctor` is called for any other home too."""
+    doctor: Callable[[DoctorContext], Iterable[Problem | DoctorNote]] | None = None
+    """Returns what `dshw doctor` should say of the feature. It is called for any home, attached or not."""
 
     stores: tuple[SessionStoreSpec | SmallStoreSpec, ...] = ()

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from dshw.base.errors import DshwError, Problem
+from dshw.base.errors import DshwError, Problem, distinct
 from dshw.cordis.profiles import Profile
 from dshw.fork.folders import Workplace, assign, chosen_folders, discard, make_workplace
 from dshw.fork.forks import home_for
@@ -104,7 +104,7 @@ class Rerun:
         plan, home = self.plan, self._home.path
         with ExitStack() as unless_written:
             unless_written.callback(discard, place)
-            yield self._update(phase="starting", notes=tuple(_unique([*self.state.notes, *place.notes])))
+            yield self._update(phase="starting", notes=tuple(distinct([*self.state.notes, *place.notes])))
             with self._machine.harness(home, place.path, self._profile, plan.provider) as harness:
                 self._await_access(harness, check_cancelled)
                 writer = ForkWriter(plan, place.path, self.profile, check_cancelled)
@@ -161,7 +161,3 @@ def _ends_the_series(run: Run) -> bool:
 def _files_seen(plan: Plan, writer: ForkWriter) -> list[str]:
     before = (plan.point.turn, plan.step)
     return [writer.relocation.value(path) for path, first in plan.site.files_seen.items() if first < before]
-
-
-def _unique(notes: list[Problem]) -> Iterator[Problem]:
-    return iter({note.message: note for note in notes}.values())

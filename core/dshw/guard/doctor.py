@@ -4,20 +4,16 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.extension.feature import DoctorContext
+from dshw.extension.doctor import DoctorContext
 from dshw.guard.fallback.policy import remembered_settings
 from dshw.guard.rules.last_good import rules_in_force
 from dshw.guard.store import DecisionStore
 from dshw.guard.tool_lists import misspelt_tools
-from dshw.settings.loading import load_config
 
 
 def guard_problems(context: DoctorContext) -> Iterator[Problem]:
-    try:
-        settings = load_config().guard
-    except DshwError:  # the doctor reports bad settings itself
-        settings = remembered_settings()
-    if not settings.enabled:
+    settings = context.config.guard if context.config else remembered_settings()
+    if not (context.attached and settings.enabled):
         return
     book = rules_in_force()
     yield from (*book.problems, *book.inert, *misspelt_tools(settings))

@@ -1,31 +1,21 @@
 """Checks whether the bridge is attached, loaded and alive, and says what to do if not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from dshw.base.errors import DshwError, Problem, problem
-from dshw.capture.store import CaptureStore
+from dshw.base.errors import DshwError, Problem, distinct, problem
 from dshw.cordis.patch import Row, read_patch
-from dshw.extension.feature import DoctorContext
-from dshw.features import FEATURES
+from dshw.extension.doctor import Coverage
 from dshw.harness.attach import bridge_row, patch_files, wanted_files
 from dshw.harness.bridge_files import FOLDER, is_from_first_release, is_from_other_release
 from dshw.harness.lapses import OLD_BRIDGE
-from dshw.harness.predecessors import predecessor_problems
-from dshw.harness.silence import SilenceWatch
 from dshw.harness.status import BridgeStatus, bridge_statuses, status_folder
-from dshw.harness.tool_overrides import misspelt_overrides
 from dshw.harness.worker_check import run_python
-from dshw.llm.proxies import proxy_problems
-from dshw.pricing.checks import price_warnings, unused_prices
-from dshw.sessions.dsh.blockers import find_blockers
-from dshw.sessions.session import Session
-from dshw.settings.loading import load_config
 
-_RECENT_MS = 86_400_000
+RECENT_MS = 86_400_000
 _WRITING_MS = 3000  # allowed for a call to reach the store
 
 
@@ -34,103 +24,83 @@ class BridgeHealth(Struct, frozen=True, kw_only=True):
     loaded: bool  # by some harness, since it was attached
     running: list[BridgeStatus]
     lost: int  # calls of the last day
+    coverage: Coverage | None  # None if nothing is attached
     problems: list[Problem]
-    warnings: list[Problem] = []  # about settings that may well be meant
 
     @property
     def alive(self) -> bool:
         return any(status.worker for status in self.running)
 
 
-class Doctor:
-    """Examines a home's bridge. Without `thorough`, that is cheap enough to repeat every few seconds."""
+def examine_bridge(home: Path, now_ms: int, *, thorough: bool = False) -> BridgeHealth:
+    """Without `thorough`, this is cheap enough to repeat every few seconds.
 
-    def __init__(self, home: Path, store: CaptureStore) -> None:
-        self._home, self._store, self._silence = home, store, SilenceWatch()
+    A thorough examination also parses every patch file, and starts the worker's Python.
+    """
+    problems: list[Problem] = []
+    rows, attached_ms = _rows(home, problems, thorough)
+    known = bridge_statuses(home)
+    statuses = [status for status in known if now_ms - status.beat_ms < RECENT_MS]
+    running = [status for status in statuses if status.is_alive(now_ms)]
+    coverage = None
+    if rows:
+        problems += _installation_problems(home, list(rows.values()), thorough)
+        coverage = Coverage(
+            since_ms=max(attached_ms, now_ms - RECENT_MS, *_silence_cutoffs(statuses, running)),
+            until_ms=now_ms - _WRITING_MS if running else now_ms,
+            whole_home=None in rows,
+        )
+    elif running:
+        problems += map(_still_running, running)
+    elif not problems:  # a patch that cannot be read may hold our rows, and attaching would fail on it
+        problems.append(problem("not_attached", "dshw is not attached. Run dshw attach to capture model calls."))
+    problems += _status_problems(statuses, running, now_ms)
+    has_run = bool(rows) and any(status.beat_ms >= attached_ms for status in known)
+    return BridgeHealth(
+        attached=list(rows),
+        loaded=bool(running) or has_run,
+        running=running,
+        lost=sum(status.lost_by(now_ms) for status in statuses),
+        coverage=coverage,
+        problems=distinct(problems),
+    )
 
-    def examine(self, sessions: Sequence[Session], now_ms: int, *, thorough: bool = False) -> BridgeHealth:
-        """A thorough examination also parses every patch file, starts the worker's Python and checks each feature."""
-        problems: list[Problem] = []
-        warnings: list[Problem] = []
-        rows, attached_ms = self._rows(problems, thorough)
-        statuses = [status for status in bridge_statuses(self._home) if now_ms - status.beat_ms < _RECENT_MS]
-        running = [status for status in statuses if status.is_alive(now_ms)]
-        if rows:
-            problems += self._installation_problems(list(rows.values()), thorough)
-        elif running:
-            problems += map(_still_running, running)
-        elif not problems:  # a patch that cannot be read may hold our rows, and attaching would fail on it
-            problems.append(_not_attached())
-        problems += _status_problems(statuses, running, now_ms)
-        if thorough:
-            problems += find_blockers(self._home)
-            problems += predecessor_problems(self._home)
-            problems += proxy_problems()
-            context = DoctorContext(self._home, sessions, since_ms=now_ms - _RECENT_MS)
-            for feature in FEATURES:
-                if feature.doctor and (rows or feature.doctor_when_detached):
-                    problems += feature.doctor(context)
-                if feature.doctor_warnings:
-                    warnings += feature.doctor_warnings(context)
+
+def _rows(home: Path, problems: list[Problem], thorough: bool) -> tuple[dict[str | None, Row], int]:
+    """Return the bridge's rows by profile, and the time at which they were attached."""
+    rows, times = {}, [_modified_ms(home / FOLDER / "bridge.mjs")]
+    for profile, patch in patch_files(home).items():
         try:
-            config = load_config()
-            if not config.capture.enabled:
-                problems.append(problem("capture_off", "Capture is off: the settings say capture.enabled: false."))
-            elif rows:
-                since_ms = max(attached_ms, now_ms - _RECENT_MS, *_silence_cutoffs(statuses, running))
-                until_ms = now_ms - _WRITING_MS if running else now_ms
-                if silent := self._silence.silent(sessions, self._store.sessions(), since_ms, until_ms):
-                    problems.append(_silence(silent[0], whole_home=None in rows))
             if thorough:
-                charges = [charge for session in sessions for charge in session.charges]
-                problems += misspelt_overrides(config)
-                warnings += [*price_warnings(config), *unused_prices(config, charges)]
+                read_patch(patch)
+            if row := bridge_row(patch):
+                rows[profile] = row
+                times.append(_modified_ms(patch))
         except DshwError as error:
             problems.append(error.problem)
-        has_run = bool(rows) and any(status.beat_ms >= attached_ms for status in bridge_statuses(self._home))
-        return BridgeHealth(
-            attached=list(rows),
-            loaded=bool(running) or has_run,
-            running=running,
-            lost=sum(status.lost_by(now_ms) for status in statuses),
-            problems=list({each.message: each for each in problems}.values()),
-            warnings=warnings,
+    return rows, next(filter(None, times), 0)
+
+
+def _installation_problems(home: Path, rows: list[Row], thorough: bool) -> Iterator[Problem]:
+    settings: dict[str, Any] = config if isinstance(config := rows[0].get("config"), dict) else {}
+    bridge = home / FOLDER / "bridge.mjs"
+    if not bridge.is_file():
+        yield problem("bridge_missing", "{path} is gone. Run dshw attach again.", path=str(bridge))
+    elif is_from_first_release(home):
+        yield OLD_BRIDGE
+    elif thorough and _is_altered(home):
+        yield problem("bridge_outdated", "The bridge or its skills are not this dshw's. Run dshw attach again.")
+    if settings.get("status") != str(status_folder()):
+        yield problem(
+            "other_state",
+            "The bridge writes to {path}, where this dshw does not look. Set the same DSHW_DIR, or attach again.",
+            path=str(Path(str(settings.get("status"))).parent),
         )
-
-    def _rows(self, problems: list[Problem], thorough: bool) -> tuple[dict[str | None, Row], int]:
-        """Return the bridge's rows by profile, and the time at which they were attached."""
-        rows, times = {}, [_modified_ms(self._home / FOLDER / "bridge.mjs")]
-        for profile, patch in patch_files(self._home).items():
-            try:
-                if thorough:
-                    read_patch(patch)
-                if row := bridge_row(patch):
-                    rows[profile] = row
-                    times.append(_modified_ms(patch))
-            except DshwError as error:
-                problems.append(error.problem)
-        return rows, next(filter(None, times), 0)
-
-    def _installation_problems(self, rows: list[Row], thorough: bool) -> Iterator[Problem]:
-        settings: dict[str, Any] = config if isinstance(config := rows[0].get("config"), dict) else {}
-        bridge = self._home / FOLDER / "bridge.mjs"
-        if not bridge.is_file():
-            yield problem("bridge_missing", "{path} is gone. Run dshw attach again.", path=str(bridge))
-        elif is_from_first_release(self._home):
-            yield OLD_BRIDGE
-        elif thorough and _is_altered(self._home):
-            yield problem("bridge_outdated", "The bridge or its skills are not this dshw's. Run dshw attach again.")
-        if settings.get("status") != str(status_folder()):
-            yield problem(
-                "other_state",
-                "The bridge writes to {path}, where this dshw does not look. Set the same DSHW_DIR, or attach again.",
-                path=str(Path(str(settings.get("status"))).parent),
-            )
-        if thorough:
-            try:
-                run_python(settings, self._home, "-c", "import dshw.harness.worker")
-            except DshwError as error:
-                yield error.problem
+    if thorough:
+        try:
+            run_python(settings, home, "-c", "import dshw.harness.worker")
+        except DshwError as error:
+            yield error.problem
 
 
 def left_running(home: Path, now_ms: int) -> list[Problem]:
@@ -191,19 +161,6 @@ def _still_running(status: BridgeStatus) -> Problem:
         "Harness {pid} has loaded the bridge, and may go on capturing, guarding and steering. Restart it to be sure.",
         pid=status.pid,
     )
-
-
-def _not_attached() -> Problem:
-    return problem("not_attached", "dshw is not attached. Run dshw attach to capture model calls.")
-
-
-def _silence(session: Session, whole_home: bool) -> Problem:
-    template = (
-        "Logs are growing and nothing is captured ({name}). Restart the harness, which loads the bridge as it starts."
-        if whole_home
-        else "Logs are growing and nothing is captured ({name}). Restart the harness, or attach the profile it uses."
-    )
-    return problem("silent", template, name=session.id)
 
 
 def _modified_ms(path: Path) -> int:

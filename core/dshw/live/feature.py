@@ -7,7 +7,6 @@ FEATURE = Feature(
     hooks=Lazy("dshw.live.relay:Relay"),
     annotators=(Lazy("dshw.live.timeline:Timeline"),),
     doctor=Lazy("dshw.live.doctor:control_problems"),
-    doctor_warnings=Lazy("dshw.live.doctor:standing_breakpoints"),
     stores=(
         SmallStoreSpec(
             kind="interventions",

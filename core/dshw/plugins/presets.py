@@ -10,7 +10,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.yamlfile import read_yaml
 from dshw.cordis.patch import PATCH_NAME, operations, rows_within
 from dshw.cordis.profiles import WEB_APP, loadable_patch, profile_folders, read_profile
-from dshw.extension.feature import DoctorContext
+from dshw.extension.doctor import DoctorContext
 from dshw.sessions.dsh.lines import LogLines
 
 _REGISTRY, _OLD_REGISTRY = "agent-preset-registry", "agent-presets"  # the latter also names a section of settings.yaml
@@ -20,6 +20,8 @@ _SELECTED = b'"agent-preset/selected"'
 
 def hidden_skills(context: DoctorContext) -> list[Problem]:
     """The doctor's check. It skips a file that cannot be read, since the doctor reports that itself."""
+    if not context.attached:
+        return []
     home, sessions = context.home, context.sessions
     problems, hiding = [], {"minimal"}
     for name, folder in profile_folders(home).items():

@@ -6,5 +6,4 @@ FEATURE = Feature(
     name="privacy",
     hooks=Lazy("dshw.privacy.sweeper:Sweeper"),
     doctor=Lazy("dshw.privacy.doctor:privacy_problems"),
-    doctor_when_detached=True,
 )

@@ -4,17 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.extension.feature import DoctorContext
-from dshw.settings.loading import load_config
+from dshw.extension.doctor import DoctorContext
 from dshw.snapshots.git import find_git
 from dshw.snapshots.store import SnapshotStore
 
 
 def snapshot_problems(context: DoctorContext) -> Iterator[Problem]:
-    try:
-        if not load_config().snapshots.enabled:
-            return
-    except DshwError:  # the doctor reports bad settings itself
+    if not (context.attached and context.config and context.config.snapshots.enabled):
         return
     workspaces = {session.id: session.cwd or session.id for session in context.sessions}
     try:

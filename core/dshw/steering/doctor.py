@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.extension.feature import DoctorContext
+from dshw.extension.doctor import DoctorContext
 from dshw.sessions.reviews import Review
-from dshw.settings.loading import load_config
 from dshw.steering.store import ReviewStore
 
 _FAILING = {
@@ -17,10 +16,9 @@ _FAILING = {
 
 
 def steering_problems(context: DoctorContext) -> Iterator[Problem]:
-    try:
-        features = load_config().steering.features
-    except DshwError:  # the doctor reports bad settings itself
+    if not (context.attached and context.config):
         return
+    features = context.config.steering.features
     try:
         with closing(ReviewStore(context.home)) as store:
             reviews = store.reviews() if features else []

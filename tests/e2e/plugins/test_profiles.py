@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from dshw.base.errors import DshwError
 from dshw.cordis.patch import Js, operations
 from dshw.cordis.profiles import STOCK, Profile, read_profile
-from dshw.extension.feature import DoctorContext
 from dshw.harness.attach import bridge_row
 from dshw.plugins import scaffold
 from dshw.plugins.dev_profile import dev_profile
@@ -22,6 +21,7 @@ from dshw.sessions.logs import LogHome
 from dshw.settings import Config
 from tests.support.attached import attach, attached
 from tests.support.cli import dshw, dshw_json
+from tests.support.doctor import attached_context
 from tests.support.logs import simple
 from tests.support.plugins import PATIENT, codes, composed, plugin, profile, said, snapshot, write
 
@@ -282,7 +282,7 @@ OWN_PRESET = "- insert: [{{id: p, config: {{id: own, plugins: [{{name: '@deepsee
 )
 def test_a_preset_that_hides_skills_is_noticed(home, app, patch, in_the_home, hidden):
     profile(write(home, in_the_home), "mine", STOCK[app], patch)
-    assert [each.code for each in hidden_skills(DoctorContext(home, [], since_ms=0))] == ["skills_hidden"] * hidden
+    assert [each.code for each in hidden_skills(attached_context(home))] == ["skills_hidden"] * hidden
 
 
 @pytest.mark.parametrize(
@@ -294,4 +294,4 @@ def test_the_latest_sessions_preset_counts_too(home, first, chosen, hidden):
     if chosen:
         log.emit("agent-preset/selected", {"agentPreset": chosen})
     log.save(home)
-    assert len(hidden_skills(DoctorContext(home, LogHome(home).sessions(), since_ms=0))) == hidden
+    assert len(hidden_skills(attached_context(home, LogHome(home).sessions()))) == hidden

@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 
-from dshw.extension.feature import DoctorContext
 from dshw.extension.hooks import AfterTool, BeforeTool
 from dshw.guard.doctor import guard_problems
 from dshw.guard.fallback.policy import remember_policy
@@ -13,6 +12,7 @@ from dshw.guard.hooks import LiveGuard
 from dshw.harness.tool_overrides import misspelt_overrides
 from dshw.settings.loading import load_config
 from dshw.steering.stream.routes import routes_pattern
+from tests.support.doctor import attached_context
 
 
 def test_another_agents_name_for_a_tool_reaches_the_features_and_the_fallback(write_config, tmp_path):
@@ -31,7 +31,7 @@ def test_another_agents_name_for_a_tool_reaches_the_features_and_the_fallback(wr
 @pytest.mark.parametrize("key", ["safety.tools", "shaper.tools", "pruner.keep", "loops.exclude"])
 def test_a_misspelt_tool_is_named_and_a_plugins_is_not(write_config, tmp_path, key):
     write_config("guard: {{{}: {{{}: [bahs, deploy_to_moon, 'mcp__*', Bash]}}}}".format(*key.split(".")))
-    (found,) = guard_problems(DoctorContext(tmp_path, [], since_ms=0))
+    (found,) = guard_problems(attached_context(tmp_path))
     assert found.message == f"guard.{key}: The harness has no tool 'bahs'. Did you mean 'bash'?"
 
 

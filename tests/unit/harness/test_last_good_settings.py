@@ -4,13 +4,13 @@ import msgspec
 import pytest
 
 from dshw.base.paths import data_dir
-from dshw.extension.feature import DoctorContext
 from dshw.guard.doctor import guard_problems
 from dshw.guard.fallback.policy import remember_policy
 from dshw.guard.rules import rules_path
 from dshw.harness.live_config import LiveConfig
 from dshw.settings import Capture, Config
 from dshw.settings.loading import config_path, load_config
+from tests.support.doctor import attached_context
 
 STRICT = """\
 guard:
@@ -73,7 +73,7 @@ def test_a_copy_that_cannot_be_used_leaves_the_guards_stance(write_config, damag
 def test_a_slip_in_the_settings_does_not_hide_one_in_the_rules(write_config, tmp_path):
     write_config(SLIP)
     rules_path().write_text("rules: [")
-    (found,) = guard_problems(DoctorContext(tmp_path, [], since_ms=0))
+    (found,) = guard_problems(attached_context(tmp_path))
     assert "guard-rules.yaml" in found.message
 
 

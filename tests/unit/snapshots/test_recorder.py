@@ -13,7 +13,6 @@ import pytest
 
 from dshw.base import clock
 from dshw.base.paths import data_dir
-from dshw.extension.feature import DoctorContext
 from dshw.privacy.forget import forget
 from dshw.settings import Config
 from dshw.settings.snapshots import Snapshots
@@ -28,6 +27,7 @@ from dshw.snapshots.retention import enforce_limits
 from dshw.snapshots.shadow import Shadow, shadows_dir
 from dshw.snapshots.store import SnapshotStore
 from tests.support.attached import until
+from tests.support.doctor import attached_context
 from tests.support.platforms import needs_git
 from tests.support.workspaces import commit_all, contents, fill, git
 
@@ -145,7 +145,7 @@ def test_the_patch_applies_to_an_original_that_has_moved_on(workspace, recorder)
 def test_a_failed_snapshot_is_missing_and_the_doctor_says_why(workspace, recorder, home, monkeypatch, write_config):
     def doctor():
         sessions = [SimpleNamespace(id="s", cwd=str(workspace))]
-        return [each.params["why"].code for each in snapshot_problems(DoctorContext(home, sessions, 0))]
+        return [each.params["why"].code for each in snapshot_problems(attached_context(home, sessions))]
 
     write_config("snapshots: {enabled: true}")
     recorder.take(workspace, step(1))

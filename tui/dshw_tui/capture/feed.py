@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from textual.message import Message
 
 from dshw.base.errors import DshwError, Problem
@@ -98,13 +99,20 @@ class HealthFeed:
 
     def follow(self) -> None:
         sleep_or_cancel(_FIRST_HEALTH_S)
-        from dshw.capture.store import CaptureStore  # noqa: PLC0415 (off the first paint)
-        from dshw.harness.doctor import Doctor  # noqa: PLC0415 (off the first paint)
+        from dshw.capture.doctor import CaptureCheck  # noqa: PLC0415 (off the first paint)
+        from dshw.capture.store import CaptureStore  # noqa: PLC0415
+        from dshw.harness.doctor import examine_bridge  # noqa: PLC0415
 
         pane, workbench = self._pane, self._pane.workbench
         with CaptureStore(workbench.home) as store:
-            doctor = Doctor(workbench.home, store)
-            poll(lambda: doctor.examine(pane.sessions, workbench.now_ms), self._show, _HEALTH_S)
+            capture = CaptureCheck(store)
+
+            def examine() -> "BridgeHealth":
+                health = examine_bridge(workbench.home, workbench.now_ms)
+                problems = capture.current_problems(pane.sessions, health.coverage)
+                return replace(health, problems=[*health.problems, *problems])
+
+            poll(examine, self._show, _HEALTH_S)
 
     def _show(self, health: "BridgeHealth") -> None:
         self.health = health

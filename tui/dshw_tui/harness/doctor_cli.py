@@ -15,7 +15,6 @@ from dshw_tui.text.i18n import later
 @json_option
 @click.pass_context
 def doctor(ctx: click.Context, proving: bool, as_json: bool) -> None:
-
     call: Invocation = ctx.obj
     report = run_doctor(harness_home(call.home_path), demo=call.demo, trial_run=proving)
     if as_json:

@@ -42,7 +42,7 @@ def doctor_lines(report: DoctorReport) -> Iterator[str]:
         yield f"{glyphs.WARNING} {explain(problem)}"
     if any(problem.code == "replaced_plugin" for problem in report.problems):
         yield t("Before you remove a plugin, dshw migrate carries over its settings and data.")
-    for warning in health.warnings:
+    for warning in report.warnings:
         yield t("Note: {why}", why=explain(warning))
     if not report.problems:
         yield t("No problems found.")
