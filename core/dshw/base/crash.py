@@ -4,11 +4,11 @@ import logging
 import platform
 import sys
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import PurePath
 from traceback import extract_tb, format_exception
 
 from dshw.base.errors import DshwError, Problem, problem, reason
+from dshw.base.version import __version__
 
 _FRAMES_SHOWN = 25
 
@@ -30,7 +30,7 @@ def crash_report(error: BaseException) -> Problem:
             return problem("system_error", "Cannot use {path}: {why}", path=str(error.filename), why=reason(error))
         return problem("system_error", "The system refused: {why}", why=reason(error))
     lines = ["".join(format_exception(error))] if sys.flags.dev_mode else _lines(error, set())
-    setting = f"dshw {version('dsh-workbench')}, Python {platform.python_version()}, {platform.system()}"
+    setting = f"dshw {__version__}, Python {platform.python_version()}, {platform.system()}"
     return problem(
         "crash",
         "This is a bug. Please report these lines. PYTHONDEVMODE=1 adds details, which may be private.\n{lines}",
