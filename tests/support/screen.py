@@ -59,9 +59,14 @@ class Driver:
     def toasts(self):
         return [notification.message for notification in self.app._notifications]
 
+    @property
+    def _is_unpainted(self):
+        """`lines` then has a layout that no user would see."""
+        return any(getattr(screen, "owes_a_paint", False) for screen in self.app.screen_stack[-1:])
+
     async def until(self, condition, what=None):
         deadline, pause_s = time.monotonic() + PATIENCE_S, 0.01
-        while not condition():
+        while self._is_unpainted or not condition():
             assert time.monotonic() < deadline, f"gave up waiting for {what or condition}; the screen:\n{self.text}"
             await asyncio.sleep(pause_s)
             pause_s = min(1.5 * pause_s, 0.05)  # reading the screen takes time from the app that is to change it

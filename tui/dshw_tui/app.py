@@ -146,9 +146,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._focus_moved)
-        self._paint_hold.enter_context(
-            self._panes_screen.unpainted()
-        )  # the rows usually come before "loading" could be read
+        # The rows usually come before "loading" could be read.
+        self._paint_hold.enter_context(self._panes_screen.unpainted())
         self.pane_layout.show(self.picker)
         self.set_timer(_FIRST_PAINT_DELAY_S, self._allow_painting)
         self.write_to_terminal(_PUSH_TITLE)
@@ -170,9 +169,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             await self._mount_panes([self.trace, *self.pane_layout.in_view])
             if self._source:
                 self._open(self._source)
-                self._trace_hold.enter_context(
-                    self._panes_screen.unpainted()
-                )  # likewise, and a paint of it all is costly
+                self._trace_hold.enter_context(self._panes_screen.unpainted())  # and so does the trace
         if self._source:
             self.set_timer(_FIRST_PAINT_DELAY_S, self._trace_hold.close)
             self.set_timer(_FIRST_TRACE_WAIT_S, self._finish_starting)

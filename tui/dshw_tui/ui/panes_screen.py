@@ -10,7 +10,7 @@ class PanesScreen(Screen[None]):
     """Painting the whole screen takes far longer than laying it out, so the start paints only what will stay."""
 
     _holds = 0
-    _has_skipped_a_paint = False
+    owes_a_paint = False  # the terminal shows less than the widgets do
 
     @contextmanager
     def unpainted(self) -> Iterator[None]:
@@ -23,14 +23,13 @@ class PanesScreen(Screen[None]):
             yield
         finally:
             self._holds -= 1
-            if self._has_skipped_a_paint and not self._holds and self.app.is_running:
-                self._has_skipped_a_paint = False
+            if self.owes_a_paint and not self._holds and self.app.is_running:
                 self.refresh()
                 self.call_later(self._on_timer_update)  # without waiting for the next frame
 
     def _compositor_refresh(self) -> None:
-        if self._holds:
-            self._has_skipped_a_paint = True
+        self.owes_a_paint = self._holds > 0
+        if self.owes_a_paint:
             self._dirty_widgets.clear()
         else:
             super()._compositor_refresh()
