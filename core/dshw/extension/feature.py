@@ -64,6 +64,9 @@ class SessionStoreSpec(Struct, frozen=True, kw_only=True):
     open: Callable[[Path], Any]
     """Given a home, returns a `privacy.stores.SessionStore`."""
 
+    holds_history: bool = False
+    """A record repeats the conversation so far, so those of a session's forks are forgotten with it."""
+
 
 class SmallStoreSpec(Struct, frozen=True, kw_only=True):
     """Like `SessionStoreSpec`, for a database that is small enough to be redacted whole each time."""
