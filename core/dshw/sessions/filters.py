@@ -18,8 +18,10 @@ Test = Callable[[Session], bool]
 _TERM = re.compile(r"""([-!]?)(?:([A-Za-z]+)[:：])?(?:["“]([^"”]*)["”]?|'([^']*)'|(\S*))""")
 _OTHER_WORDS = {"status": "is", "state": "is", "dir": "cwd", "folder": "cwd", "workspace": "cwd", "after": "since"}
 _AGE = re.compile(r"(\d{1,6}(?:\.\d+)?)([smhdw])")
+_AMOUNT = re.compile(r">?=?\$?(\d{1,9}(?:\.\d*)?|\.\d+)")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 GUARD_DECISIONS = ("ask", "deny", "allow")  # what `guard:` takes
+LOOPING = ("loop", "looping")  # two spellings of one state
 
 
 def all_of(
@@ -142,6 +144,12 @@ def _since(value: str, now: dt.datetime) -> Test:
 def parse_duration(value: str) -> dt.timedelta | None:
     match = _AGE.fullmatch(fold(value))
     return dt.timedelta(**{_UNITS[match[2]]: float(match[1])}) if match else None
+
+
+def parse_cost(value: str) -> float:
+    if not (amount := _AMOUNT.fullmatch(fold(value))):
+        raise UsageError("bad_filter", "Cannot read {value!r} as a cost in US dollars. Try 0.50.", value=value)
+    return float(amount[1])
 
 
 def parse_time(value: str, now: dt.datetime) -> dt.datetime:
