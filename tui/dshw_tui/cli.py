@@ -2,6 +2,7 @@
 
 # ruff: noqa: PLC0415
 
+import gc
 import sys
 from keyword import iskeyword
 from pathlib import Path
@@ -17,6 +18,8 @@ from dshw_tui.console.help import Group, show_usage_error
 from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.features import FEATURES, SECTIONS
 from dshw_tui.text.i18n import explain, later, t, use_language
+
+_OBJECTS_A_COLLECTION = 50_000  # Python's 700 would search a long log's objects for garbage again and again
 
 _FEATURE_OF = {command.name: feature for feature in FEATURES for command in feature.commands}
 _SUBCOMMANDS = {
@@ -106,6 +109,7 @@ def main(args: list[str] | None = None) -> None:
     as_json = "--json" in args
     if as_json or "--jsonl" in args:
         use_language("en")  # what a script reads is the same in every language
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     restrict_search_path()
     use_stand_ins()
     try:

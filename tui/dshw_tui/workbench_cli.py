@@ -1,6 +1,5 @@
 """`dshw [ID or PATH]`: starts the app."""
 
-import gc
 import os
 import sys
 from pathlib import Path
@@ -41,7 +40,6 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     with without_collecting_garbage():
         from dshw_tui.app import Workbench  # noqa: PLC0415 (Textual must be imported after the lines above)
-    gc.set_threshold(50_000)  # collecting less often keeps long logs smooth
 
     if call.demo:
         _play_demo(ctx, home)

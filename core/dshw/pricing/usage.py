@@ -85,6 +85,8 @@ class Spend(Struct, frozen=True, gc=False):
         return None if self.cny_requests < self.metered or 0 < self.requests == self.unmetered else self.priced_cny
 
     def __add__(self, other: Spend) -> Spend:
+        if other == _NOTHING:  # as most parts of a session's spend are
+            return self
         return Spend(
             self.usage + other.usage,
             self.priced_usd + other.priced_usd,
@@ -99,4 +101,5 @@ class Spend(Struct, frozen=True, gc=False):
         )
 
 
+_NOTHING = Spend()
 UNMETERED = Spend(requests=1, unmetered=1)

@@ -133,6 +133,8 @@ def current_log(folder: str) -> LogFile | None:
     except OSError:
         return LogFile(folder)
     logs = [(number, look_at(path)) for name, path in paths.items() if (number := format_of(name)) is not None]
+    if len(logs) == 1:
+        return logs[0][1]
     if logs:
         log = max(logs, key=lambda log: (log[0], log[1].modified_ns))[1]
         twins = [other.path for _, other in logs if other.path.endswith(".zstd") != log.path.endswith(".zstd")]
