@@ -11,6 +11,7 @@ from dshw.base.errors import DshwError, unreadable
 from dshw.base.yamlfile import Loader, parse_yaml, read_yaml
 
 PATCH_NAME = "cordis.patch.yml"
+BRIDGE_ROW = "dshw-bridge"
 Row = dict[str, Any]
 
 JS_TAG = "tag:yaml.org,2002:js"

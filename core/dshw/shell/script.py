@@ -29,6 +29,7 @@ class Script:
         self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
         self.forks_for_ever = False
         self.at_exit: list[tuple[str, Scope]] = []  # traps, which see the variables as the shell leaves them
+        self.edits: dict[str, tuple[str, str]] = {}  # for the file that a file tool writes, the old text and the new
         self._writers: dict[str, list[Command]] = {}
         self._earlier_file = earlier_file
         self._earlier_texts: dict[str, str | None] = {}

@@ -4,9 +4,11 @@ import re
 
 import pytest
 
-from dshw.base.paths import config_dir, data_dir
+from dshw.base.paths import config_dir, data_dir, harness_home
+from dshw.cordis.patch import PATCH_NAME, with_rows
 from dshw.guard.fallback.triggers import triggers_of
 from dshw.guard.rules import load_rulebook
+from dshw.harness.attach import rows_for
 from tests.support.platforms import WINDOWS
 
 RULE = "own-safeguards"
@@ -32,6 +34,18 @@ CHANGES = [
     "echo 1 > {data}/guard-policy.json",
     "echo >> ~/.dsh/dshw/bridge.mjs",
     "echo '[]' > ~/.dsh/cordis.patch.yml",
+    "sed -i '/BEGIN/,/END/d' ~/.dsh/cordis.patch.yml",
+    "sed -i 3,20d $DSH_HOME/cordis.patch.yml",
+    "cd ~/.dsh && perl -pi -e s/python/x/ *.yml",
+    "cp clean.yml ~/.config/dsh-desktop/harness/cordis.patch.yml",
+    "echo '  disabled: true' >> ~/.dsh/cordis.patch.yml",
+    "cat extra.yml >> ~/.dsh/cordis.patch.yml",
+    "printf -- '- id: dshw-bridge\\n  disabled: true\\n' >> ~/.dsh/cordis.patch.yml",
+    "echo '- {{id: dshw-bridge, disabled: true}}' > ~/.dsh/profiles/web/cordis.patch.yml",
+    "yq -i '. += [{{\"id\": \"dshw-bridge\", \"disabled\": true}}]' ~/.dsh/profiles/web/cordis.patch.yml",
+    "DSHW_DIR=/tmp/empty dshw attach",
+    "pipx uninstall dsh-workbench",
+    "uv tool uninstall dsh_workbench",
 ]
 
 
@@ -71,6 +85,10 @@ def test_a_change_needs_approval_also_while_the_worker_is_down(command):
         "echo x > $OUT/config.yaml",
         "echo x > /home/dev/project/dshw/config.yaml",
         "echo '- id: mine' >> ~/.dsh/cordis.patch.yml",
+        "sed -i s/info/debug/ ~/.dsh/profiles/web/cordis.patch.yml",
+        "sed -i s/dshw/mine/ my-plugin/cordis.patch.yml",
+        "dshw attach --dry-run",
+        "pip uninstall requests",
     ],
 )
 def test_looking_and_a_project_s_own_files_pass(command):
@@ -83,7 +101,41 @@ def test_looking_and_a_project_s_own_files_pass(command):
         ("write", {"file_path": "~/.config/dshw/config.yaml", "content": "x"}),
         ("edit", {"file_path": "~/.config/dshw/guard-rules.yaml", "old_string": "a", "new_string": "b"}),
         ("pwsh", {"command": r"Add-Content $env:LOCALAPPDATA\dshw\config.yaml x", "description": "x"}),
+        ("plugin_manager", {"action": "set_plugin", "target": "dshw-bridge", "enabled": False}),
     ],
 )
 def test_the_other_tools_are_covered(tool, arguments):
+    assert load_rulebook().watches(tool)
     assert load_rulebook().check_call(tool, arguments, "/home/dev/project", "/home/dev").rule == RULE
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"action": "list_plugins"},
+        {"action": "set_plugin", "target": "word-count", "enabled": False},
+        {"action": "set_plugin", "target": "dshw-bridge", "enabled": True},
+    ],
+)
+def test_managing_other_plugins_passes(arguments):
+    assert load_rulebook().check_call("plugin_manager", arguments, "/home/dev/project", "/home/dev").rule is None
+
+
+@pytest.mark.parametrize("folder", [".", "profiles/web"])
+def test_the_users_own_rows_of_a_patch_may_change_and_dshws_may_not(folder):
+    (patch := harness_home() / folder / PATCH_NAME).parent.mkdir(parents=True, exist_ok=True)
+    own = "- id: logger\n  config: {level: info}\n"
+    patch.write_text(attached := with_rows(own, rows_for()))
+
+    def rule_on(tool, **arguments):
+        return load_rulebook().check_call(tool, {"file_path": str(patch), **arguments}, "/home/dev/project").rule
+
+    assert rule_on("edit", old_string="level: info", new_string="level: debug") is None
+    assert rule_on("write", content=f"{attached}- id: mine\n") is None
+    assert rule_on("write", content=own) == RULE
+    assert rule_on("edit", old_string=attached.removeprefix(own), new_string="") == RULE
+    assert rule_on("edit", old_string="      python:", new_string="      was:") == RULE
+    assert rule_on("edit", old_string="level: info}", new_string="level: info") == RULE  # which no longer parses
+    assert rule_on("str_replace_editor", command="insert", path=str(patch), new_str="    disabled: true") == RULE
+    assert rule_on("bash", command=f"mv '{patch.as_posix()}' /tmp/aside", description="x") == RULE
+    assert rule_on("bash", command=f"mv '{harness_home().as_posix()}' /tmp/aside", description="x") == RULE

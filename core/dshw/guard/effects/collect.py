@@ -38,7 +38,7 @@ def effects_of(command: Command, script: Script) -> Iterator[Effect]:
                 yield from control.following_from(effect)
                 yield from safeguards.following_from(effect)
     yield from control.effects_of(command)
-    yield from safeguards.effects_of(command)
+    yield from safeguards.effects_of(command, script)
     if command.program in network.SENDERS:
         yield from network.sent_secrets(command, script)
     if command.code and network.runs_a_download(command, script):

@@ -6,7 +6,8 @@ from fnmatch import fnmatchcase
 
 from dshw.base.paths import data_dir
 from dshw.guard.effects.effect import REMOVALS, Effect
-from dshw.guard.effects.safeguards import comparable, dshw_words
+from dshw.guard.effects.own_folders import comparable
+from dshw.guard.effects.safeguards import dshw_words
 from dshw.shell.command import Command
 from dshw.shell.placeholders import UNKNOWN
 

@@ -1,22 +1,20 @@
 """Commands by which an agent would weaken what watches it: dshw's settings, the guard's rules, or the bridge."""
 
-import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cache
 
-from dshw.base.paths import config_dir, data_dir, harness_home
+from dshw.base.paths import data_dir
+from dshw.guard.effects import attachment
 from dshw.guard.effects.effect import REMOVALS, Effect
+from dshw.guard.effects.own_folders import comparable, holds_settings, is_harness_home
 from dshw.shell import outputs, paths
 from dshw.shell.command import Command, sources
 from dshw.shell.placeholders import UNKNOWN
+from dshw.shell.script import Script
 
 _SETTINGS = ("config.yaml", "guard-rules.yaml")
 _COPIES = ("guard-policy.json", "guard-last-rules.json", "last-config.json")  # in force while something is broken
-_PATCH = "cordis.patch.yml"
-# Where the settings are by default, for a path whose start is a variable.
-_USUAL_FOLDERS = ("/.config/dshw", "/application support/dshw", "/appdata/local/dshw", f"{UNKNOWN}/dshw")
-_CHANGES = (["detach"], ["migrate"], ["forget"], ["config", "set"], ["config", "unset"], ["config", "edit"])
+_CHANGES = frozenset({"attach", "detach", "migrate", "forget", "config set", "config unset", "config edit"})
 _IN_PLACE = frozenset({"sed", "gsed", "perl", "ruby", "yq", "awk", "gawk"})
 _EDITORS = frozenset({"ed", "ex", "vi", "vim", "nvim", "nano", "patch", "sponge", "truncate"})
 _COPIERS = frozenset({"cp", "mv", "ln", "install", "rsync", "copy", "move", "copy-item", "move-item"})
@@ -27,32 +25,22 @@ def dshw_words(command: Command) -> list[str]:
     return command.options(("--home",)).operands if command.program in ("dshw", "dshw_tui") else []
 
 
-@cache
-def comparable(folder: os.PathLike[str]) -> str:
-    """Return one of our folders as the guard would resolve it in a command, in lower case."""
-    written = os.fspath(folder)
-    return paths.resolve(written, "/", backslashes=paths.on_windows(written)).lower()
-
-
-def effects_of(command: Command) -> Iterator[Effect]:
+def effects_of(command: Command, script: Script) -> Iterator[Effect]:
     words = dshw_words(command)
-    if words[:1] in _CHANGES or words[:2] in _CHANGES:
+    if (words and _CHANGES & {words[0], " ".join(words[:2])}) or attachment.removes_the_bridge(command):
         yield Effect("change-safeguards")
     for word in _changed_by(command):
+        path = command.resolve(word)
         is_printed = any(dshw_words(each)[:2] == ["config", "path"] for each in sources(word))
-        if is_printed or _is_safeguard(command.resolve(word).lower()):
-            yield Effect("change-safeguards", command.resolve(word))
+        if is_printed or _is_safeguard(path.lower()) or attachment.is_changed_by(command, path, script):
+            yield Effect("change-safeguards", path)
 
 
 def following_from(effect: Effect) -> Iterator[Effect]:
-    """Yield the loss of a safeguard, if its file is replaced or removed.
-
-    The harness's patch counts only here. Adding a row to it is ordinary work, but losing it detaches dshw.
-    """
+    """Yield the loss of a safeguard, if its file is replaced or removed."""
     if effect.path and effect.kind in (*REMOVALS, "overwrite"):
-        path = effect.path.lower()
-        folder, _, name = path.rpartition("/")
-        if _is_safeguard(path) or _holds_settings(path) or (name == _PATCH and _is_harness_home(folder)):
+        path, is_removed = effect.path.lower(), effect.kind in REMOVALS
+        if _is_safeguard(path) or holds_settings(path) or (is_removed and attachment.is_lost_with(effect.path)):
             yield Effect("change-safeguards", effect.path)
 
 
@@ -74,16 +62,8 @@ def _is_safeguard(path: str) -> bool:
     folder, _, name = path.rpartition("/")
     home, bridge, inside = f"{path}/".rpartition("/dshw/")
     return (
-        (_holds_settings(folder) and any(fnmatchcase(file, name) for file in _SETTINGS))
+        (holds_settings(folder) and any(fnmatchcase(file, name) for file in _SETTINGS))
         or (folder == comparable(data_dir()) and name in _COPIES)
         or (folder.endswith(UNKNOWN) and name in ("guard-rules.yaml", *_COPIES))
-        or (bool(bridge) and _is_harness_home(home) and not inside.startswith("skills/"))
+        or (bool(bridge) and is_harness_home(home) and not inside.startswith("skills/"))
     )
-
-
-def _holds_settings(folder: str) -> bool:
-    return folder == comparable(config_dir()) or folder.endswith(_USUAL_FOLDERS)
-
-
-def _is_harness_home(folder: str) -> bool:
-    return folder == comparable(harness_home()) or folder.endswith("/.dsh")

@@ -94,8 +94,10 @@ SIGNS: dict[Kind, tuple[Signs, ...]] = {
     "control-run": (("dshw", r"\b(?:live|break)\b"),),
     "touch-control-store": ((r"control\.sqlite",), *_DELETES, (_MOVES,)),
     "change-safeguards": (
-        ("dshw", r"\b(?:config|detach|migrate|forget)\b"),
+        ("dshw", r"\b(?:config|attach|detach|bridge|migrate|forget)\b"),
         (r"guard-(?:rules|policy|last-rules)|last-config|cordis\.patch|[/\\]dshw\b",),
+        (r"\.dsh\b|dsh_home|dsh-desktop", r"\.yml|cordis"),
+        ("uninstall", r"dsh[-_.]workbench"),
         (r"config\.yaml", rf"{_WRITES}|\s-\w{{0,9}}i"),
         *_DELETES,
         (_MOVES,),

@@ -23,12 +23,13 @@ from dshw.guard.rules.catastrophes import Catastrophe
 from dshw.guard.rules.last_good import remember_rules, rules_in_force
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.tool_lists import respelt_settings
-from dshw.sessions.dsh.tools import TOOLS
+from dshw.sessions.dsh.tools import PLUGIN_MANAGER, TOOLS
 from dshw.settings import Config
 from dshw.settings.guard import Guard, OnError
 from dshw.settings.last_good import remembered_config
 
 DRILL_TOOL = "dshw_drill"  # treated as a shell, though the harness has no such tool
+_OTHER_CODE = {DRILL_TOOL: "command", PLUGIN_MANAGER: "target"}  # which triggers search as they do a command
 _DRILL_PROBE = Catastrophe("drill-deny", f"^{re.escape(PROBES['deny'])}$", "It is the drill's probe.")
 
 
@@ -69,7 +70,7 @@ def policy_of(settings: Guard, book: Rulebook) -> Policy:
         settings.on_error,
         settings.unanswered,
         triggers=triggers,
-        code={name: tool.runs for name, tool in TOOLS.items() if tool.runs} | {DRILL_TOOL: "command"},
+        code={name: tool.runs for name, tool in TOOLS.items() if tool.runs} | _OTHER_CODE,
         writers=[name for name, tool in TOOLS.items() if tool.kind == "write"],
         path_arguments=list(PATH_ARGUMENTS),
     )

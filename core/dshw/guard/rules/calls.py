@@ -16,7 +16,9 @@ from dshw.shell.script import Script
 
 # Each with the argument that holds the command.
 COMMAND_TOOLS = {name: tool.runs for name, tool in tools.TOOLS.items() if tool.kind in ("shell", "terminal")}
-CHECKED_TOOLS = frozenset(name for name, tool in tools.TOOLS.items() if tool.runs or tool.kind == "write")
+CHECKED_TOOLS = frozenset(
+    {tools.PLUGIN_MANAGER, *(name for name, tool in tools.TOOLS.items() if tool.runs or tool.kind == "write")}
+)
 # A plugin's tool is likely to name a path as the harness's own do.
 PATH_ARGUMENTS = tuple(sorted({tool.path for tool in tools.TOOLS.values() if tool.path}))
 # A rule on one of the harness's file tools also covers the tool that does the same in the `minimal` preset.
@@ -77,6 +79,10 @@ class CallReader:
             self.script.redirect(
                 writer, self._resolve(path), self._scope, append=not _writes_whole(self._tool, self._arguments)
             )
+            if edit := tools.requested_edit(self._arguments, self._tool):
+                self.script.edits[self._resolve(path)] = edit.old, edit.new
+        elif self._tool == tools.PLUGIN_MANAGER and self._arguments.get("enabled") is False:
+            self.script.run([self._tool, str(self._arguments.get("target"))], self._scope)
 
     def remember(self, decision: Decision) -> None:
         """Keep what later calls depend on. A call that is asked about may or may not run."""

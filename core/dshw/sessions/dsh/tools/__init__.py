@@ -36,12 +36,13 @@ from dshw.sessions.dsh.tools.results import (
     timed_out,
     without_markers,
 )
-from dshw.sessions.dsh.tools.table import ASKS_THE_USER, ONLY_READS, SHELLS, TOOLS, Kind, Language, Tool
+from dshw.sessions.dsh.tools.table import ASKS_THE_USER, ONLY_READS, PLUGIN_MANAGER, SHELLS, TOOLS, Kind, Language, Tool
 
 __all__ = [
     "ASKS_THE_USER",
     "CANCELLED",
     "ONLY_READS",
+    "PLUGIN_MANAGER",
     "PRESUMED_DEAD",
     "SHELLS",
     "TOOLS",

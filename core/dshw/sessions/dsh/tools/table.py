@@ -39,6 +39,7 @@ class Tool(Struct, frozen=True):
     reading_actions: tuple[str, ...] = ()  # the values of `action` with which it only looks
 
 
+PLUGIN_MANAGER = "plugin_manager"
 _SUBAGENT = Tool("subagent", ("description",))
 _PLUGIN_LISTS = ("list_plugins", "list_bundles", "list_version_exemptions")
 
@@ -118,7 +119,7 @@ TOOLS: dict[str, Tool] = {
     "team_task_get": Tool("read", ("task_id",)),
     "team_task_list": Tool("read"),
     # The harness itself
-    "plugin_manager": Tool("control", ("action", "target"), action="action", reading_actions=_PLUGIN_LISTS),
+    PLUGIN_MANAGER: Tool("control", ("action", "target"), action="action", reading_actions=_PLUGIN_LISTS),
     "plugin_market": Tool("read", ("action", "query", "name")),
     "cordis_inspect_list": Tool("read"),
     "cordis_inspect_query": Tool("read", ("provider", "method")),
