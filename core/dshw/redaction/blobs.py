@@ -1,4 +1,4 @@
-"""Secrets among long runs of base64: private keys, with or without their first line, and encoded text."""
+"""Secrets among runs of base64: private keys, with or without their first line, and encoded text."""
 
 import base64
 import re
@@ -11,7 +11,14 @@ from dshw.redaction.spans import Span
 
 _BASE64 = "A-Za-z0-9+/="
 _CLASSES = bytes(ord("a" if re.match(f"[{_BASE64}]", chr(code)) else " ") for code in range(256))
-_LONG_RUN = b"a" * 32
+_LONG_RUN, _SHORT_RUN = b"a" * 32, b"a" * 12
+# Three bytes of ASCII leave only some characters for the first three of their four, which rules out nearly all names.
+_ENCODED_ASCII = re.compile(
+    r"(?<![A-Za-z0-9+])(?:[I-Za-f][C-HS-Xi-nyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/]){2,}+"
+    r"[A-Za-z0-9+/]{0,4}={0,2}(?![A-Za-z0-9+/])"
+)
+_LOGIN = re.compile(r"(?!(?:arrayconnection|cursor|id|offset|urn):)([A-Za-z][\w.@+\\-]{0,63}):(?!//)(\S{4,128})\r?\n?")
+_NUMBER_OR_UUID = re.compile(r"\d+|[0-9a-f]{8}-[0-9a-f-]{27}")
 _PRIVATE = re.compile(r"[A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 _FIRST_LINE = re.compile(rf"(?s).{{0,240}}?([{_BASE64}]{{32,}}+(?: [{_BASE64}]{{32,}}+)*)")
 _KEY_LINE = re.compile(rf"""["']?([{_BASE64}]+)(?:["'].{{0,4}})?""")
@@ -56,6 +63,25 @@ def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool
                 yield start, end
 
 
+def encoded_texts(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool]) -> Iterator[Span]:
+    """Yield the base64 of a login or of a named secret, which may be too short for `long_runs`."""
+    classes, end = ascii_text.translate(_CLASSES) + b" ", 0
+    while (start := classes.find(_SHORT_RUN, end)) >= 0:
+        end = classes.find(b" ", start)
+        if run := _ENCODED_ASCII.search(text, start, end):
+            plain = decoded(run[0])
+            if password_in(plain) or (len(run[0]) < len(_LONG_RUN) and holds_a_secret(plain)):
+                yield run.span()
+
+
+def password_in(text: str) -> str:
+    """Return the password of `user:password`, or "". APIs encode their ids alike, as in `Order:1042`."""
+    if not (login := _LOGIN.fullmatch(text)):
+        return ""
+    is_an_id = _NUMBER_OR_UUID.fullmatch(login[2]) and login[1] not in ("admin", "root", "user")
+    return "" if is_an_id else login[2]
+
+
 def _vendors_key(text: str, start: int, end: int) -> Span | None:
     """Find a key written as a short word and 32 or more letters of both cases and digits. Vendors' ids are shorter."""
     prefix = _VENDOR.search(text, max(0, start - 32), start) if text[start - 1 : start] in ("_", "-") else None
@@ -77,6 +103,11 @@ def decoded(value: str) -> str:
         text = base64.b64decode(value + "=" * (-len(value) % 4), validate=True).decode()
         return text if "".join(text.split()).isprintable() else ""
     return ""
+
+
+def encodings(value: str) -> list[str]:
+    """Return the value in base64, as `base64` prints it after `printf` and after `echo`, without the padding."""
+    return [base64.b64encode(each.encode()).decode().rstrip("=") for each in (value, f"{value}\n")]
 
 
 def _is_a_key_line(text: str, start: int, end: int) -> bool:

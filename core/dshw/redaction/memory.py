@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
 from dshw.base.text import encodable
-from dshw.redaction.blobs import decoded, key_lines
+from dshw.redaction.blobs import decoded, encodings, key_lines, password_in
 from dshw.redaction.decoding import decode
 from dshw.redaction.fingerprints import Fingerprints
 from dshw.redaction.literals import Literals
@@ -112,10 +112,12 @@ def _whole(text: str, start: int, end: int) -> Span:
 
 
 def _spellings(value: str) -> list[str]:
-    """Return the value as it is, in JSON, in a URL and decoded from base64. A private key gives each of its lines."""
+    """Return the value as it is, in JSON, in a URL and in and out of base64. A private key gives each of its lines."""
     if len(value) > _LONGEST or "\n" in value:
         return key_lines(value)
-    spellings = (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value), decoded(value).strip())
+    plain = decoded(value).strip()
+    in_base64 = [plain, password_in(plain)] if plain else encodings(value)
+    spellings = (value, json.dumps(value)[1:-1], quote(value, safe=""), unquote(value), *in_base64)
     return [spelling for spelling in spellings if is_distinctive(spelling)] if is_distinctive(value) else []
 
 

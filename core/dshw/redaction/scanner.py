@@ -45,9 +45,14 @@ def scan(text: str, nested: bool = False) -> list[Span]:
         spans += _by_name(text, ascii_text, mentions)
     if not text.isascii():
         spans += _by_chinese_name(text)
+
+    def holds_a_secret(inner: str) -> bool:
+        return not nested and bool(scan(inner, nested=True))
+
+    spans += blobs.encoded_texts(text, ascii_text, holds_a_secret)
     if len(text) >= 16:
         spans += commands.pgpass(text)
-        spans += blobs.long_runs(text, ascii_text, lambda inner: not nested and bool(scan(inner, nested=True)))
+        spans += blobs.long_runs(text, ascii_text, holds_a_secret)
     return spans
 
 

@@ -32,6 +32,10 @@ super support symbol system target template temporary test testing text the this
 type typescript ubuntu unchanged undefined unknown unset update url use user username users valid value values
 variable vault verify version warning weak website window windows with without worker workspace wrong yes your
 """
+# What code and configuration put where a password could stand.
+_IN_PLACE_OF_A_PASSWORD = re.compile(
+    r"inherit|nullable|supplied|getpass|(?:var)?char\d*|argon2\w{0,2}|[bs]crypt|pbkdf2|sha-?\d+", re.IGNORECASE
+)
 COMMON = frozenset(_COMMON_WORDS.split())
 _COMMON_PAIRS = frozenset(
     spelling
@@ -63,4 +67,7 @@ def wordiness(value: str) -> float:
 
 def is_distinctive(value: str) -> bool:
     """Whether the value can be masked wherever it stands without taking ordinary text with it."""
-    return len(value) >= _SHORTEST_DISTINCTIVE and len(set(value)) > 3 and not is_ordinary(value.strip(",;:()[]{}"))
+    if len(value) < _SHORTEST_DISTINCTIVE or len(set(value)) <= 3:
+        return False
+    bare = value.strip(",;:()[]{}")
+    return not (is_ordinary(bare) or _IN_PLACE_OF_A_PASSWORD.fullmatch(bare))

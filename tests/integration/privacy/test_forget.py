@@ -28,6 +28,8 @@ from tests.support.leaks import holders
 from tests.support.logs import NOW_MS, simple, writer
 from tests.support.private_records import STORES, record_everywhere
 
+SPELLINGS = 4  # of the one password: plain, in base64 with and without a line break, and the start of that
+
 
 def wait_forty_days(monkeypatch):
     later = time.time() + 40 * 86_400
@@ -69,7 +71,7 @@ def test_forgetting_leaves_no_byte_of_a_session_or_its_subagent(home, logs, tmp_
         assert holders("plum") == holders(child.id) == []
     assert (done["session"], done["subagents"], done["forks"]) == (parent.id, [child.id], [fork.id])
     assert [done["deleted"][kind] for kind in ("calls", "decisions", "verdicts", "cycles", "jobs")] == [2] * 5
-    assert done["deleted"]["fingerprints"] == 1
+    assert done["deleted"]["fingerprints"] == SPELLINGS
     assert set(holders(parent.id)) <= {"index.sqlite"}
     assert set(holders("pear one")) >= set(STORES) <= set(holders("pear two"))
 
@@ -90,7 +92,7 @@ def test_a_fork_learns_again_the_secret_that_was_remembered_under_its_parent(hom
     forget(home, parent.id)
     assert secret_store().fingerprints(secret_store().family(fork.id)) == []
     family_of(home, fork.id).read_logs()
-    assert len(secret_store().fingerprints([fork.id])) == 1
+    assert len(secret_store().fingerprints([fork.id])) == SPELLINGS
 
 
 def test_a_store_that_fails_is_named_and_the_others_are_still_erased(home, logs):
@@ -150,4 +152,4 @@ def test_fingerprints_expire_with_the_calls_and_are_learned_again_if_the_session
     secret_store().close()
     assert secret_store().fingerprints(secret_store().family(parent.id)) == []
     family_of(home, parent.id).read_logs()
-    assert len(secret_store().fingerprints(secret_store().family(parent.id))) == 1
+    assert len(secret_store().fingerprints(secret_store().family(parent.id))) == SPELLINGS

@@ -97,3 +97,47 @@ def test_a_stream_reads_each_character_a_bounded_number_of_times(monkeypatch):
     monkeypatch.setattr(redactor, "scan", lambda text: read.append(len(text)) or [])
     list(streamed("All is well here.\n" * 10_000, 1000, Memory()))
     assert 0 < max(read) < 5000
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    "plain",
+    ["ann:Kfo7wmqa21", "admin:admin", "root:123456", "ann@shop.cn:sunflower", "Deploy:Kfo7wm!a\n", "pwd=Kfo7wmqa21"],
+)
+@pytest.mark.parametrize("around", ["{}", "send {} along", "BLOB={}", '["{}"]'])
+def test_a_short_login_is_found_in_base64(plain, around):
+    assert Redactor().text(around.format(encoded(plain))) == around.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "plain",
+    [
+        "User:1234567",
+        "04:User583231",
+        "arrayconnection:19",
+        "cursor:v2:abc",
+        "localhost:8080",
+        "http://a.cn/b",
+        "hello world",
+    ],
+)
+def test_ids_and_addresses_in_base64_stay(plain):
+    assert Redactor().text(encoded(plain)) == encoded(plain)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_password_is_known_on_both_sides_of_base64(saved):
+    def later(text):
+        memory = taught(text)
+        return Redactor().remembering(Memory(KEY, memory.fingerprints()) if saved else memory).text
+
+    assert later(encoded("ann:Kfo7wmqa21"))("try Kfo7wmqa21") == f"try {MASK}"
+    for printed in ("Kfo7wmqa21", "Kfo7wmqa21\n"):
+        assert encoded("Kfo7wmqa2") not in later("DB_PASSWORD=Kfo7wmqa21")(encoded(printed))
+
+
+def test_a_word_of_configuration_is_not_learned_as_a_secret():
+    assert taught("secrets: inherit\npassword: nullable\npassword = getpass\npassword: argon2id").version == 0
