@@ -1,5 +1,6 @@
 """Loads a session and its subagents as one recording."""
 
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,6 +41,7 @@ class Recording(Struct):
     children: dict[CallKey, str]  # the subagent that each call started
     is_imported: bool  # it is not one of the home's own sessions, so anybody may have written it
     problem: Problem | None = None  # why it cannot pass, however its replay goes
+    whole_until: float = math.inf  # when the first of the family's logs breaks off
 
     @property
     def root(self) -> SessionSteps:
@@ -77,8 +79,8 @@ def load_recording(home: LogHome, reference: Reference) -> Recording:
     traces = traces_with_subagents(home, reference)
     read = [read_log(Path(trace.session.log)) for trace in traces]
     family, session = [steps for steps, _ in read], traces[0].session
-    damage = [each for trace in traces for each in trace.session.problems if each.code in _DAMAGE]
-    damage += [fault for _, fault in read if fault]
+    faults_of = [_damage(trace.session, fault) for trace, (_, fault) in zip(traces, read, strict=True)]
+    damage = [fault for each in faults_of for fault in each]
     if why := _why_not_replayable(session, family, damage):
         raise DshwError("not_replayable", "It cannot be replayed. {why}", why=why)
     started = {key: child for trace in traces for key, child in _subagent_calls(trace)}
@@ -88,7 +90,14 @@ def load_recording(home: LogHome, reference: Reference) -> Recording:
     children = {key: child for key, child in started.items() if child in known and names.get(key) in _SUBAGENT_TOOLS}
     is_imported = not resolved(session.log).is_relative_to(home.path.resolve() / "sessions")
     flaws = _flaws(family[0], damage, [child for child in started.values() if child not in known])
-    return Recording(session, family, children, is_imported, next(flaws, None))
+    broken = [steps for steps, found in zip(family, faults_of, strict=True) if found]
+    broken += [steps for steps in family if steps.unfinished and family[0].unfinished]
+    whole_until = min((steps.steps[-1].time for steps in broken if steps.steps), default=math.inf)
+    return Recording(session, family, children, is_imported, next(flaws, None), whole_until)
+
+
+def _damage(session: Session, fault: Problem | None) -> list[Problem]:
+    return [each for each in session.problems if each.code in _DAMAGE] + ([fault] if fault else [])
 
 
 def _subagent_calls(trace: Trace) -> Iterator[tuple[CallKey, str]]:

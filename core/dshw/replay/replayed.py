@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import problem
 from dshw.replay.context import context_changes
-from dshw.replay.divergence import DivergenceFinder
+from dshw.replay.divergence import Divergence, DivergenceFinder
 from dshw.replay.outputs import NEVER_RAN, is_plain_failure, output_event, write_with_outputs
 from dshw.replay.playback import Played
 from dshw.replay.reading import read_records, read_steps
@@ -53,7 +53,7 @@ class Replayed:
             pairs = [_as_far_as_both_go(*pair) for pair in pairs]
         finder, found = DivergenceFinder(same, self._served, mode), []
         for recorded, replayed in pairs:
-            if first := finder.first(recorded, replayed):
+            if (first := finder.first(recorded, replayed)) and not self._follows_from_a_break(recorded, *first):
                 subagent = None if recorded.id == self._recording.root.id else recorded.id
                 found.append((first[0], replace(first[1], subagent=subagent)))
         result.divergence = min(found, key=lambda each: each[0])[1] if found else None
@@ -62,6 +62,14 @@ class Replayed:
         results = (call.result for step in asked for call in step.calls.values() if call.result)
         lacks_result = any(each.code == NEVER_RAN.code for each in results)
         result.ran_out = lacks_result or any(reply.is_missing for step in asked for reply in step.replies)
+
+    def _follows_from_a_break(self, recorded: SessionSteps, time: int, found: Divergence) -> bool:
+        """Where a log breaks off, the replay cancels that session's step, and the rest of the family hears of it."""
+        if not self._recording.problem:
+            return False
+        steps = (step for step in recorded.steps if (step.turn, step.number) == (found.turn, found.step))
+        is_cancelled = any(call.result is None for step in steps for call in step.calls.values())
+        return is_cancelled or time > self._recording.whole_until
 
     @property
     def is_whole(self) -> bool:
