@@ -1,4 +1,4 @@
-"""A breakpoint's filter: the waterfall's language, with more terms for what only a live run can tell."""
+"""A breakpoint's filter: the waterfall's language, tried on a live run."""
 
 import os
 import posixpath
@@ -11,12 +11,20 @@ from msgspec import Struct
 from dshw.base.errors import UsageError
 from dshw.live.runs import Call, Stage
 from dshw.sessions.dsh.tools import TOOLS, command_of, gist, parse_arguments
-from dshw.sessions.filters import GUARD_DECISIONS, all_of, comparable_path, fold, one_of, parse_duration
+from dshw.sessions.filters import (
+    GUARD_DECISIONS,
+    LOOPING,
+    all_of,
+    comparable_path,
+    fold,
+    one_of,
+    parse_cost,
+    parse_duration,
+)
 from dshw.sessions.spans import Span
 
 _PATH_ARGUMENTS = ("file_path", "path", "workdir")
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s;|&<>()="']+)""")
-_AMOUNT = re.compile(r">?=?\$?(\d{1,9}(?:\.\d*)?|\.\d+)")
 
 
 class Moment(Struct, frozen=True, kw_only=True):
@@ -155,8 +163,8 @@ def _ruled(value: str) -> Test:
 
 
 def _ended(value: str) -> Test:
-    state = one_of("is", value, ("failed", "problem", "ok", "loop", "looping"))
-    if state.startswith("loop"):
+    state = one_of("is", value, ("failed", "problem", "ok", *LOOPING))
+    if state in LOOPING:
         return lambda moment: moment.looping
     return _on_call(lambda call: call.failed != (state == "ok"))
 
@@ -168,6 +176,5 @@ def _slower(value: str) -> Test:
 
 
 def _costs(value: str) -> Test:
-    if not (amount := _AMOUNT.fullmatch(fold(value))):
-        raise UsageError("bad_filter", "Cannot read {value!r} as a cost in US dollars. Try 0.50.", value=value)
-    return lambda moment: moment.cost_usd() >= float(amount[1])
+    least = parse_cost(value)
+    return lambda moment: moment.cost_usd() >= least

@@ -11,16 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dshw.base.errors import UsageError
-from dshw.sessions.filters import GUARD_DECISIONS, all_of, fold, one_of, parse_duration
+from dshw.sessions.filters import GUARD_DECISIONS, LOOPING, all_of, fold, one_of, parse_cost, parse_duration
 from dshw.sessions.spans import STORED_KINDS, Kind, Span, SpanStatus, changes_between
 from dshw.sessions.trace import Trace
 
 
 class CallTerm(NamedTuple):
-    """A term of a filter that a row alone cannot answer. It takes the call's arguments, or the guard's records."""
+    """A term of a filter that a row alone cannot answer. It takes the log's text, other rows or the guard's records."""
 
-    key: Literal["path", "guard"]
-    value: str
+    key: Literal["path", "guard", "loop", "cost"]
+    value: str = ""
 
 
 Key = int | str
@@ -252,7 +252,9 @@ def _span_filter(
         return lambda span: span.id in holders or wanted in fold(f"{span.name} {span.detail} {span.outcome}")
 
     def has_state(value: str) -> Callable[[Span], bool]:
-        state = one_of("is", value, (*get_args(SpanStatus), "problem"))
+        state = one_of("is", value, (*get_args(SpanStatus), "problem", *LOOPING))
+        if state in LOOPING:
+            return has_term(CallTerm("loop"))
         return lambda span: span.is_trouble if state == "problem" else span.status == state
 
     def has_kind(value: str) -> Callable[[Span], bool]:
@@ -279,6 +281,7 @@ def _span_filter(
             "kind": has_kind,
             "tool": calls_tool,
             "slower": slower,
+            "cost": lambda value: has_term(CallTerm("cost", str(parse_cost(value)))),
             "path": lambda value: has_term(CallTerm("path", value)),
             "guard": lambda value: has_term(CallTerm("guard", one_of("guard", value, GUARD_DECISIONS))),
         },

@@ -1,4 +1,4 @@
-"""A breakpoint's `path:` and `guard:` find the same calls in the waterfall."""
+"""A breakpoint's terms find the same calls in the waterfall."""
 
 import pytest
 
@@ -9,6 +9,8 @@ from dshw.guard.store import Decision
 from dshw.live.filters import filter_for
 from dshw.live.rows import CallSearch
 from dshw.sessions.outline import Outline, call_terms_in
+from dshw_tui.demo.writer import Call
+from tests.support.logs import writer
 
 
 def spans_passing(trace, text, decisions=None):
@@ -44,3 +46,25 @@ def test_the_guard_s_strictest_word_on_a_call_counts(traces):
     assert found == [[asked], [denied], rest]
     with pytest.raises(UsageError, match="takes one of"):
         call_terms_in("guard:maybe")
+
+
+def test_a_loop_is_found_from_the_call_at_which_a_breakpoint_would_hold(home):
+    log = writer("looping")
+    for _ in range(2):  # a new prompt starts the count again
+        log.turn("Poll it.")
+        for _ in range(5):
+            log.step("", Call("bash", {"command": "./poll"}, "no answer"))
+        log.step("Nothing.")
+    log.save(home)
+    trace = dshw.Home(home).trace(log.id)
+    assert [(span.turn, span.step) for span in spans_passing(trace, "is:loop")] == [(1, 4), (1, 5), (2, 4), (2, 5)]
+    assert len(spans_passing(trace, "tool:bash -is:looping")) == 6
+
+
+def test_a_cost_finds_the_calls_that_came_once_it_was_reached(traces):
+    trace = max((each for each in traces if not each.session.subagents.requests), key=lambda each: each.session.steps)
+    first, second, *later = spans_passing(trace, "kind:model")
+    assert spans_passing(trace, f"kind:model cost:{first.spend.usd + second.spend.usd / 2:.9f}") == later
+    assert spans_passing(trace, "cost:$1000") == []
+    with pytest.raises(UsageError, match="as a cost"):
+        call_terms_in("cost:much")

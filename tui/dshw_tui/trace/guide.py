@@ -26,5 +26,7 @@ def trace_guide() -> list[Line]:
         guide_line("tool:bash,mcp*", t("a call to one of these tools")),
         guide_line("path:src/*.py", t("a call that names such a path")),
         guide_line("guard:ask", t("or deny, allow: what the guard said of a call")),
+        guide_line("is:loop", t("a call that repeats a loop")),
+        guide_line("cost:0.50", t("a call made once the run had cost that many US dollars")),
         guide_line("slower:5s", t("took longer than that")),
     ]
