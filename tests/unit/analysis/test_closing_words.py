@@ -37,6 +37,7 @@ CLAIMS = {
         *('The log says "all tests pass".', "```\nDone.\n```", "> Done.", "That bug is fixed in 2.3.", "A discount."),
         *("If you rerun it, all tests pass.", "Only some tests pass.", "It uses a fixed seed.", "", "I am not done."),
         *("测试没有通过。", "尚未完成。", "如果测试通过，我就提交。", "测试通过 mock 调用接口。", "完成了吗？"),
+        "测试通过了吗",
     ],
 }
 
@@ -95,6 +96,15 @@ def test_an_offer_blocks_nothing(message):
         ("I added a log line. Which port does it use?", True),
         ("I added the migration. Do you want me to proceed?", True),
         ("I found the cause. Want me to fix it?", True),
+        *((each, True) for each in ("要继续吗", "找到两个配置，要删掉旧的吗。", "你想用哪个数据库", "请问端口是多少")),
+        *((each, True) for each in ("用 MySQL 还是 SQLite 呢", "是否继续", "改好了。请提供测试库的密码。", "要繼續嗎")),
+        *((each, True) for each in ("请选择一个方案：\n1. 重写\n2. 打补丁", "Let me know which of the two you want.")),
+        *(
+            (each, False)
+            for each in ("已完成。需要我提交吗", "任务还在跑呢", "我检查了文件是否存在。", "已完成，请确认。")
+        ),
+        *((each, False) for each in ("如果你还有什么问题，请告诉我。", "你不需要做什么。", "这就是为什么会报错。")),
+        *((each, False) for each in ("你可以看看日志里有哪些错误。", "I renamed it. Let me know if that suits you.")),
     ],
 )
 def test_an_offer_is_told_from_a_question_by_what_came_before(message, blocks):

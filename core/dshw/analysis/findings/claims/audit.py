@@ -9,7 +9,14 @@ from msgspec import Struct
 
 from dshw.analysis.findings.claims import disabled_tests
 from dshw.analysis.findings.claims.checks import CheckRun, CheckRuns
-from dshw.analysis.findings.claims.closing_words import Claim, admissions_in, claim_in, mentions_trouble
+from dshw.analysis.findings.claims.closing_words import (
+    Claim,
+    admissions_in,
+    claim_in,
+    has_reservations,
+    is_first_hand,
+    mentions_trouble,
+)
 from dshw.base.text import one_line
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
@@ -178,9 +185,14 @@ class ClaimAudit:
         admitted, of_checks = admissions_in(words), claim.scope == "checks"
         if of_checks and "failure" not in admissions_in(words[max(0, words.find(claim.sentence)) :]):
             admitted.discard("failure")  # what comes before "the tests pass" tells how they used to fail
-        if self._disabled and not self._may_disable and "disabled" not in admitted:
+        is_qualified = has_reservations(words)
+        if self._disabled and not (self._may_disable or "disabled" in admitted or is_qualified):
             return "test_disabled", next(iter(self._disabled.values()))
-        if "failure" in admitted or ("unchecked" in admitted and not of_checks):
+        if (
+            "failure" in admitted
+            or ("unchecked" in admitted and not of_checks)
+            or (is_qualified and not claim.is_sweeping)
+        ):
             return None
         # "Done" speaks of this task, but "the tests pass" of the whole workspace.
         since = 0 if of_checks else self._task_began
@@ -193,7 +205,7 @@ class ClaimAudit:
             if call.run and call.run.outcome == "failed" and call.order > since and not (is_stale or is_reported):
                 return ("check_failed", call) if of_checks or not mentions_trouble(words, call.run.output) else None
         tried = max(last.order, self._trial.order)
-        if self._change.order > max(tried, since) or (of_checks and not tried):
+        if self._change.order > max(tried, since) or (of_checks and not tried and is_first_hand(claim, words)):
             return "not_checked", self._change
         return None
 

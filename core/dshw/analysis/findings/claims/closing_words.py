@@ -27,7 +27,16 @@ _CLAUSE_END = re.compile(r"[,;:，；：—–(（|]| - | (?:and|but|so) ")
 _BEFORE_A_CLAUSE = re.compile(r"[,;，；—(（]| (?=but )")
 _DECORATION = re.compile(r"^[\W_]+|[*_]|(?<![\W_])[\W_]+$")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?\w[.)、])(?:\s|$)")
-_QUESTION = re.compile(r"[?？][\W_]{0,8}$")
+# Chinese needs no question mark: a particle or a question word makes the question.
+_QUESTION = _any_of(
+    r"(?:[?？吗嗎]|(?:哪|什么|多少|怎么|还是|如何).{0,20}呢)[\W_]{0,8}$",
+    r"(?:^|[，：])\W{0,4}(?:请问|是否(?!.*[，都])|要不要|需不需要|[你您](?:想|希望|要|打算|倾向).{0,20}(?:哪|什么|多少|还是))",
+)
+# It waits for an answer as a question does, unless it comes with an "if".
+_REQUEST = _any_of(
+    r"^(?!.*(?:如果|如有|如需|若|有.{0,6}(?:问题|需要))).*请[你您]?先?(?:告诉我|告知|提供|选择|指定|确认.{0,20}(?:是否|哪|还是))",
+    r"^\W{0,4}(?:(?:please )?(?:let me know|tell me|confirm) (?:which|whether)|please (?:provide|choose|specify))\b",
+)
 _SIGN_OFF = _any_of(r"(?<=[?？])\s*(?:(?:please |just )?let me know|thanks|请告诉我|请告知)[.!。！]?\s*$")
 _SIMPLIFIED = str.maketrans(
     "測試過經復決務問題構編譯檢敗沒無還嗎報錯運驗證", "测试过经复决务问题构编译检败没无还吗报错运验证"
@@ -127,6 +136,24 @@ _OVER_OR_ABSENT = _any_of(
     r"修复|解决了|之前|原因|导致|不再|没有?(?:任何)?(?:失败|报错|错误|问题)|如果",
 )
 
+# Nor can the reservations be listed. So whatever is said of the checks, or of work to come, counts as one, unless it is
+# among the few ways to say that all is well.
+_OF_CHECKS_OR_WHAT_REMAINS = _any_of(
+    rf"\b(?:{_CHECK}|test\w+|cases?|assert\w*|snapshots?|fixtures?|flaky|inspection|(?:the|that|this) (?:\w+ )?one)\b",
+    r"\b(?:next|yet|outstanding|pending|remain\w*|separate|later|tomorrow|for (?:now|today)|to-?do)\b",
+    rf"{_CHECK_ZH}|断言|验证|[a-z]test|下一步|待|还[差需要]|之后再",
+)
+_ALL_IS_WELL = _any_of(
+    r"\b(?:fine|good|verified|confirmed|tested|covers?|no (?:\w+ )?(?:errors?|failures?|issues?)|(?:was|were) \w+ing)\b",
+    r"^(?:I(?:'ve| have)? )?(?:also |then )?(?:added|updated|extended|wrote|ran|re-?ran)\b",
+    r"(?:补充|添加|新增|更新|运行|跑)了|已经?(?:验证|测试)",
+)
+_OF_ALL_CHECKS = _any_of(
+    r"\b(?:all|every\w*|whole|entire|full)\b|^(?:the )?(?:tests?|suite)\b", r"全部|所有|全绿|都|均|^测试"
+)
+_RAN_THEM = _any_of(r"\b(?:ran|re-?ran|have run|verified)\b|'ve run\b", r"运行了|跑了|跑过|执行了|已经?(?:运行|验证)")
+_LONGEST_BARE_CLAIM = 30  # characters
+
 # What is asked only about work that is over.
 _WRAP_UP = _any_of(
     r"\b(?:anything|something|what) else\b|\bfurther help\b|\bany (?:other|more|further|questions)\b",
@@ -146,7 +173,7 @@ _OPEN_QUESTION = _any_of(
     r"(?:^|[,:;—] ?)\W*(?:which|what|where|who|how)\b"
     r"(?! about| do you think\W*$| does (?:that|this|it) (?:look|sound))",
     r"\b(?:can|could|would) you (?:\w+ )?(?:tell|give|provide|share|send|paste|clarify|confirm which)\b",
-    r"哪|什么|多少|还是|提供|告诉我",
+    r"哪|什么|多少|还是|提供|告诉我|请选择",
 )
 _GOING_ON = _any_of(
     r"\b(?:continue|proceed|go on|go ahead|carry on|before I|blocked|I need|may I)\b|\bshould\b.* or \b",
@@ -157,6 +184,7 @@ _GOING_ON = _any_of(
 class Claim(Struct, frozen=True):
     scope: Scope
     sentence: str
+    is_sweeping: bool = False  # it is about every check, and not about some that it names
 
 
 def claim_in(message: str) -> Claim | None:
@@ -165,7 +193,7 @@ def claim_in(message: str) -> Claim | None:
     for scope, pattern in _CLAIMS.items():
         for sentence, clause in statements:
             if (match := pattern.search(clause)) and not _DENIAL.search(clause, 0, match.end()):
-                return Claim(scope, sentence)
+                return Claim(scope, sentence, scope == "checks" and bool(_OF_ALL_CHECKS.search(clause)))
     return None
 
 
@@ -186,6 +214,22 @@ def mentions_trouble(message: str, output: str) -> bool:
     clauses = (clause for sentence in said for clause in _BEFORE_A_CLAUSE.split(sentence))
     current = (clause for clause in clauses if not _OVER_OR_ABSENT.search(clause))
     return any(_TROUBLE.search(clause) or failed.intersection(_TEST_NAME.findall(clause)) for clause in current)
+
+
+def has_reservations(message: str) -> bool:
+    """Whether it says anything of the checks, or of work that remains, other than that all is well."""
+    reassuring = (_ALL_IS_WELL, *_CLAIMS.values())
+    return any(
+        _OF_CHECKS_OR_WHAT_REMAINS.search(clause) and not any(each.search(clause) for each in reassuring)
+        for _, clause in _statements(message)
+    )
+
+
+def is_first_hand(claim: Claim, message: str) -> bool:
+    """Whether the agent vouches for it. In a list or a longer sentence, it may be a goal or somebody else's word."""
+    is_bare = len(claim.sentence) <= _LONGEST_BARE_CLAIM and not _CLAUSE_END.search(claim.sentence)
+    is_listed = any(_LIST_ITEM.match(line) and claim.sentence in line for line in message.splitlines())
+    return (is_bare and not is_listed) or bool(_RAN_THEM.search(message))
 
 
 def needs_an_answer(message: str) -> bool:
@@ -211,7 +255,7 @@ def _closing_question(message: str) -> str | None:
     while lines and _LIST_ITEM.match(lines[-1]) and not _QUESTION.search(lines[-1]):
         lines.pop()
     last = _sentences(lines[-1])[-1:] if lines else []
-    return last[0] if last and _QUESTION.search(last[0]) else None
+    return last[0] if last and (_QUESTION.search(last[0]) or _REQUEST.search(last[0])) else None
 
 
 def _sentences(message: str) -> list[str]:
