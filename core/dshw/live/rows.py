@@ -75,13 +75,12 @@ def _finished(trace: Trace, calls: list[Span]) -> Iterator[tuple[Span, ev.ToolCa
 
 
 def _past_cost(trace: Trace, least_usd: float) -> set[int]:
-    """Return the calls that began once the run had cost that much, or an unknown amount. A subagent counts at its end."""
+    """Return the calls that began once the run had cost that much, or an unknown amount.
+
+    A subagent's cost counts from its end.
+    """
     paid = sorted(
-        (
-            (span.reach_ms(trace.end_ms), span.id, span.spend)
-            for span in trace.spans
-            if span.spend and span.kind != "turn"
-        )
+        (span.reach_ms(trace.end_ms), span.id, span.spend) for span in trace.spans if span.spend and span.kind != "turn"
     )
     total, reached = Spend(), (math.inf, 0)
     for time_ms, span_id, spend in paid:

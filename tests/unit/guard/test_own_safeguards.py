@@ -42,7 +42,7 @@ CHANGES = [
     "cat extra.yml >> ~/.dsh/cordis.patch.yml",
     "printf -- '- id: dshw-bridge\\n  disabled: true\\n' >> ~/.dsh/cordis.patch.yml",
     "echo '- {{id: dshw-bridge, disabled: true}}' > ~/.dsh/profiles/web/cordis.patch.yml",
-    "yq -i '. += [{{\"id\": \"dshw-bridge\", \"disabled\": true}}]' ~/.dsh/profiles/web/cordis.patch.yml",
+    'yq -i \'. += [{{"id": "dshw-bridge", "disabled": true}}]\' ~/.dsh/profiles/web/cordis.patch.yml',
     "DSHW_DIR=/tmp/empty dshw attach",
     "pipx uninstall dsh-workbench",
     "uv tool uninstall dsh_workbench",

@@ -144,7 +144,8 @@ _OF_CHECKS_OR_WHAT_REMAINS = _any_of(
     rf"{_CHECK_ZH}|断言|验证|[a-z]test|下一步|待|还[差需要]|之后再",
 )
 _ALL_IS_WELL = _any_of(
-    r"\b(?:fine|good|verified|confirmed|tested|covers?|no (?:\w+ )?(?:errors?|failures?|issues?)|(?:was|were) \w+ing)\b",
+    r"\b(?:fine|good|verified|confirmed|tested|covers?|(?:was|were) \w+ing)\b",
+    r"\bno (?:\w+ )?(?:errors?|failures?|issues?)\b",
     r"^(?:I(?:'ve| have)? )?(?:also |then )?(?:added|updated|extended|wrote|ran|re-?ran)\b",
     r"(?:补充|添加|新增|更新|运行|跑)了|已经?(?:验证|测试)",
 )
