@@ -65,13 +65,18 @@ def check_target(path: Path, overwrite: bool) -> None:
         raise _exists(path)
 
 
-def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False) -> None:
-    """Write a file that only its owner can read. If anything fails or is interrupted, `path` stays as it was."""
+def write_whole(path: Path, pieces: Iterable[bytes], overwrite: bool = False, drafts: Path | None = None) -> None:
+    """Write a file that only its owner can read. If anything fails or is interrupted, `path` stays as it was.
+
+    The draft is made beside it, or in `drafts`, which is a new folder on the same disk.
+    """
     from tempfile import TemporaryDirectory  # noqa: PLC0415 (slow to import)
 
     check_target(path, overwrite)
     try:
-        with TemporaryDirectory(prefix=".dshw-", dir=path.parent) as folder:
+        if drafts:
+            drafts.mkdir(0o700)
+        with TemporaryDirectory(prefix=".dshw-", dir=drafts or path.parent) as folder:
             draft = Path(folder, "draft")
             draft.touch(0o600)
             with draft.open("wb") as file:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dshw.analysis.export.bundle import gather_bundle
+from dshw.base.drafts import write_out
 from dshw.base.errors import DshwError, problem
-from dshw.base.files import write_whole
 from dshw.redaction import Redactor
 from dshw.replay.results import ReplayResult
 from dshw.sessions.dsh.exports import unpacked
@@ -30,7 +30,7 @@ def accept(home: LogHome, result: ReplayResult) -> None:
     try:
         require_bundle(result.reference)
         bundle = gather_bundle(home, result.replayed, Redactor.from_config(home.config))
-        write_whole(Path(result.reference).resolve(), [bundle.packed()], overwrite=True)
+        write_out(Path(result.reference).resolve(), [bundle.packed()], overwrite=True)
         result.accepted = True
         result.notes = [note for note in result.notes if note.code != "denial_untested"]
     except DshwError as error:

@@ -15,8 +15,8 @@ from dshw.analysis.export.bundle import Bundle, gather_bundle
 from dshw.analysis.export.contents import Export
 from dshw.analysis.export.shareable import with_masks
 from dshw.analysis.export.target import checked_target
+from dshw.base.drafts import write_out
 from dshw.base.errors import DshwError, needs_extra
-from dshw.base.files import write_whole
 from dshw.base.text import one_line
 from dshw.redaction import Redactor
 from dshw.redaction.leftovers import Leftover
@@ -141,7 +141,7 @@ def _write(gathered: Export | Bundle, name: FormatName, path: Path | None, force
     if path:
         pieces = list(render(gathered, name))  # first, so that a draft exists only for as long as writing takes
         with stoppable():
-            write_whole(path, pieces, force)
+            write_out(path, pieces, force)
     else:
         is_json = name in ("json", "perfetto")
         sys.stdout.buffer.writelines(portable_json(piece) if is_json else piece for piece in render(gathered, name))

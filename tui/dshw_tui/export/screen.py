@@ -12,8 +12,8 @@ from dshw.analysis.export.bundle import Bundle, gather_bundle
 from dshw.analysis.export.contents import Export
 from dshw.analysis.export.shareable import with_masks
 from dshw.analysis.export.target import checked_target
+from dshw.base.drafts import write_out
 from dshw.base.errors import DshwError, Problem
-from dshw.base.files import write_whole
 from dshw.base.text import clean
 from dshw.redaction import Redactor
 from dshw.redaction.leftovers import Leftover
@@ -222,7 +222,7 @@ class ExportView(View):
                 for piece in render(final, name):  # first, so that a draft exists only for as long as writing takes
                     sleep_or_cancel()  # leaving the view cancels, and then no file appears
                     pieces.append(piece)
-                write_whole(path, pieces, overwrite)
+                write_out(path, pieces, overwrite)
             except DshwError as error:
                 self.post_message(self.Written(name, target, error.problem))
             else:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from textual.widget import Widget
 
+from dshw.base.drafts import write_out
 from dshw.base.errors import DshwError
-from dshw.base.files import write_whole
 from dshw.base.paths import expand_user
 from dshw.snapshots.patch import Patch, folder_of, take_patch
 from dshw_tui.fork.text import note_lines
@@ -68,7 +68,7 @@ class PatchView(View):
 
         def write() -> None:
             try:
-                write_whole(target, [patch.data], overwrite=False)
+                write_out(target, [patch.data], overwrite=False)
             except DshwError as error:
                 workbench.toast(explain(error.problem), "error")
             else:

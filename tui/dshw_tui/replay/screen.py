@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
 from textual.message import Message
 from textual.widget import Widget
 
+from dshw.base.drafts import lasting_folder
 from dshw.base.errors import DshwError
 from dshw.replay.batch import Progress
 from dshw.replay.results import ReplayResult
@@ -37,9 +37,9 @@ _CANCEL_CHECK_S = 0.1
 
 
 @cache
-def _kept_replays() -> TemporaryDirectory[str]:
+def _kept_replays() -> Path:
     """A replay can be opened in the waterfall, so its logs stay until the workbench ends."""
-    return TemporaryDirectory(prefix="dshw-replays-", ignore_cleanup_errors=True)
+    return lasting_folder("dshw-replays-")
 
 
 class ReplayComparison(CompareView):
@@ -111,7 +111,7 @@ class ReplayView(View):
             self.post_message(self.Moved(attempt, progress, held))
 
         async def watched() -> ReplayResult:
-            keep = Path(_kept_replays().name)
+            keep = _kept_replays()
             job = asyncio.ensure_future(replay(home, [self._source], setup, keep=keep, on_progress=tell))
             while not (await asyncio.wait([job], timeout=_CANCEL_CHECK_S))[0]:
                 sleep_or_cancel()  # on leaving, `asyncio.run` cancels the job, which stops the harness

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from dshw.base.files import check_target, write_whole
+from dshw.base.drafts import write_out
+from dshw.base.files import check_target
 from dshw.base.paths import expand_user
 from dshw.base.text import clean
 from dshw.snapshots.patch import Patch, folder_of, take_patch
@@ -27,7 +28,7 @@ def patch(call: Invocation, rerun: str, output: str | None, force: bool, as_json
         check_target(target, force)
     taken = take_patch(_folder_of(call, rerun))
     if target:
-        write_whole(target, [taken.data], overwrite=force)
+        write_out(target, [taken.data], overwrite=force)
     if as_json:
         print_json(_record(taken, target))
         return

@@ -5,7 +5,6 @@ Only logs and images are unpacked, into a temporary folder that is removed when 
 
 import re
 import shutil
-import tempfile
 import threading
 import zipfile
 import zlib
@@ -14,6 +13,7 @@ from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from dshw.base.drafts import lasting_folder
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import MIB, ZIP_BYTES, ZIP_ENTRIES
 from dshw.sessions.dsh.layout import SUBAGENTS, LogFile, escaped, format_of, look_at
@@ -23,7 +23,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _PLAIN_FILE = 0o100644 << 16
 _IMAGE = re.compile(r"attachments/v1/objects/[0-9a-f]{2}/[0-9a-f]{64}")
 
-_unpacked: dict[LogFile, tempfile.TemporaryDirectory[str]] = {}
+_unpacked: dict[LogFile, Path] = {}
 _unpacking = threading.Lock()
 
 
@@ -52,14 +52,14 @@ def unpack(archive: Path) -> Path:
     stamp = look_at(str(archive.resolve()))
     with _unpacking:
         if stamp not in _unpacked:
-            folder = tempfile.TemporaryDirectory(prefix="dshw-export-", ignore_cleanup_errors=True)
+            folder = lasting_folder("dshw-export-")
             try:
-                _extract(archive, Path(folder.name))
+                _extract(archive, folder)
             except BaseException:
-                folder.cleanup()
+                shutil.rmtree(folder, ignore_errors=True)
                 raise
             _unpacked[stamp] = folder
-        return Path(_unpacked[stamp].name)
+        return _unpacked[stamp]
 
 
 def _extract(archive: Path, folder: Path) -> None:
