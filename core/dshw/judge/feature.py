@@ -8,5 +8,5 @@ _JUDGE_STORE = Lazy("dshw.judge.store:JudgeStore")  # one for all homes
 FEATURE = Feature(
     name="judge",
     tools=Lazy("dshw.judge.tools:agent_tools"),
-    stores=(SessionStoreSpec(kind="verdicts", file=STORE_FILE, open=lambda home: _JUDGE_STORE()),),
+    stores=(SessionStoreSpec(kind="verdicts", file=STORE_FILE, open=lambda home: _JUDGE_STORE(), holds_history=True),),
 )

@@ -25,7 +25,7 @@ _NAMED_WHEN_AMBIGUOUS = 5
 class Forgotten(Struct, frozen=True):
     session: str
     subagents: list[str]  # which were forgotten with it
-    forks: list[str]  # which were not, and whose records still hold what they copied from it
+    forks: list[str]  # which lost only the records that repeat what they copied from it
     deleted: dict[str, int]  # the number of records, by kind
     problems: list[Problem]  # one for each store that may still hold some
 
@@ -56,11 +56,15 @@ def session_named(text: str, names: Collection[str]) -> str:
 
 
 def forget(home: Path, session: str) -> Forgotten:
-    """Erase the records of a session and its subagents. If one store fails, the others are still erased."""
+    """Erase the records of a session and its subagents, and those of their forks that repeat their text.
+
+    If one store fails, the others are still erased.
+    """
     links = {Kinship(each.id, each.parent, each.kind == "subagent") for each in catalog_of(home) if each.parent}
     with suppress(DshwError):  # the secret store also knows subagents whose logs are gone
         links |= set(secret_store().links())
-    sessions = _with_subagents(session, links)
+    sessions = _with_descendants(session, [link for link in links if link.subagent])
+    heirs = _with_descendants(session, links)  # a fork's own forks and subagents may have copied it in turn
     deleted, problems = dict.fromkeys(KINDS, 0), []
 
     def erase(kind: str, work: Callable[[], int]) -> None:
@@ -69,24 +73,24 @@ def forget(home: Path, session: str) -> Forgotten:
         except DshwError as error:
             problems.append(error.problem)
 
-    for kind, store in session_stores(home):
-        erase(kind, partial(store.forget, sessions))
+    for each, store in session_stores(home):
+        erase(each.kind, partial(store.forget, heirs if each.holds_history else sessions))
     for spec in small_stores():
         for session_id in sessions:
             erase(spec.kind, partial(spec.forget, session_id))
     with closing(SpendHistory()) as history:
         erase("usage", partial(history.forget, sessions))
     drop_abandoned_drafts()
-    erase("cached", partial(drop_cached, sessions))
+    erase("cached", partial(drop_cached, heirs))
     erase("log_records", partial(drop_records, sessions))
     if not problems:  # another try will need the links between the sessions
         erase("fingerprints", partial(secret_store().forget, sessions))
-    forks = sorted({link.session for link in links if link.parent in sessions} - set(sessions))
+    forks = sorted({link.session for link in links if link.parent in heirs and not link.subagent})
     return Forgotten(session, sessions[1:], forks, deleted, problems)
 
 
-def _with_subagents(session: str, links: Iterable[Kinship]) -> list[str]:
-    found, subagent_links = [session], sorted(link for link in links if link.subagent)
+def _with_descendants(session: str, links: Iterable[Kinship]) -> list[str]:
+    found, ordered = [session], sorted(links)
     for parent in found:
-        found += [link.session for link in subagent_links if link.parent == parent and link.session not in found]
+        found += [link.session for link in ordered if link.parent == parent and link.session not in found]
     return found

@@ -23,12 +23,12 @@ class SessionStore(Protocol):
     def close(self) -> None: ...
 
 
-def session_stores(home: Path) -> Iterator[tuple[str, SessionStore]]:
-    """Open each store that exists, and yield it with the kind of its records. It is closed before the next opens."""
+def session_stores(home: Path) -> Iterator[tuple[SessionStoreSpec, SessionStore]]:
+    """Open each store that exists, and yield it with its description. It is closed before the next opens."""
     for spec in _existing_stores():
         if isinstance(spec, SessionStoreSpec):
             with closing(spec.open(home)) as store:
-                yield spec.kind, store
+                yield spec, store
 
 
 def small_stores() -> list[SmallStoreSpec]:

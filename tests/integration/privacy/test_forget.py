@@ -70,18 +70,31 @@ def test_forgetting_leaves_no_byte_of_a_session_or_its_subagent(home, logs, tmp_
         done = dshw_json("--home", home, "forget", parent.id[:16])
         assert holders("plum") == holders(child.id) == []
     assert (done["session"], done["subagents"], done["forks"]) == (parent.id, [child.id], [fork.id])
-    assert [done["deleted"][kind] for kind in ("calls", "decisions", "verdicts", "cycles", "jobs")] == [2] * 5
+    assert [done["deleted"][kind] for kind in ("calls", "decisions", "verdicts", "cycles", "jobs")] == [3, 2, 3, 2, 2]
     assert done["deleted"]["fingerprints"] == SPELLINGS
     assert set(holders(parent.id)) <= {"index.sqlite"}
-    assert set(holders("pear one")) >= set(STORES) <= set(holders("pear two"))
+    assert set(holders("pear one")) >= set(STORES) - {"capture.sqlite", "judge.sqlite"}
+    assert set(holders("pear two")) >= set(STORES)
+
+
+def test_the_copies_of_its_text_under_its_forks_go_too(home, logs):
+    parent, _, fork, _ = logs
+    (second := fork.fork("fork of the fork", 2_000)).save(home)
+    with recording(home) as bridge:
+        for each in (fork, second):
+            bridge.call(each.id, "Pick a plum.", "And a pear.")
+    decide(CaseBuilder(Config()).sessions([fork.folder(home)]), judge())
+    LogHome(home).sessions()
+    assert forget(home, parent.id).forks == sorted([fork.id, second.id])
+    assert holders("plum") == []
 
 
 def test_it_says_what_it_did_and_leaves_the_logs_alone(home, logs):
     parent, _, fork, _ = logs
     before = {path: path.read_bytes() for path in home.rglob("*.zstd")}
     said = dshw("--home", home, "forget", parent.id).stdout
-    assert said.startswith(f"Forgot {parent.id}.\n  Subagents: 1\n  Captured calls: 2\n")
-    assert said.endswith(f"until you forget them too: {fork.id}\n")
+    assert said.startswith(f"Forgot {parent.id}.\n  Subagents: 1\n  Captured calls: 3\n")
+    assert said.endswith(f"still hold what they copied: {fork.id}\n")
     assert {path: path.read_bytes() for path in home.rglob("*.zstd")} == before
     assert dshw_json("--home", home, "forget", "nothing", code=1)["error"]["code"] == "no_session"
     assert dshw_json("--home", home, "forget", "session-", code=1)["error"]["code"] == "ambiguous_session"

@@ -53,6 +53,8 @@ def forget(call: Invocation, session: str, as_json: bool) -> None:
             print_text(f"  {label}: {count:,}")
     if done.forks:
         said = t(
-            "Its forks keep what they copied from it, until you forget them too: {names}", names=", ".join(done.forks)
+            "The captured calls and verdicts of its forks repeated it, and are erased too. "
+            "The forks' own logs still hold what they copied: {names}",
+            names=", ".join(done.forks),
         )
         print_text(clean(said))
