@@ -36,7 +36,8 @@ def _lines(comparison: Comparison, width: int) -> Iterator[Line]:
     yield [(t("Steps"), "strong")]
     yield text.sides_line(width)
     yield from (
-        text.pair_line(pair, width, position == first_difference) for position, pair in enumerate(comparison.pairs)
+        text.pair_line(comparison, pair, width, position == first_difference)
+        for position, pair in enumerate(comparison.pairs)
     )
     yield []
     yield [(t("Files"), "strong")]

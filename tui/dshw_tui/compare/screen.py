@@ -48,13 +48,15 @@ class _Rows(VirtualList):
     def __init__(self) -> None:
         super().__init__()
         self.rows: Sequence[StepPair | ComparedFile] = []
+        self.comparison: Comparison | None = None
         self.first_difference: int | None = None
 
     def line(self, index: int, width: int) -> Line:
         row = self.rows[index]
         if isinstance(row, ComparedFile):
             return text.file_line(row, width)
-        return text.pair_line(row, width, index == self.first_difference)
+        assert self.comparison is not None
+        return text.pair_line(self.comparison, row, width, index == self.first_difference)
 
 
 class CompareView(View):
@@ -119,6 +121,7 @@ class CompareView(View):
     def _show(self, comparison: Comparison) -> None:
         self.comparison, files = comparison, self._on_files
         self._overview.show(comparison)
+        self.list.comparison = comparison
         self.list.rows, self.list.first_difference = (
             comparison.files if files else comparison.pairs,
             comparison.first_difference,

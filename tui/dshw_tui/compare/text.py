@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from dshw.analysis.changes import activity
@@ -15,6 +16,7 @@ from dshw.sessions.session import Session
 from dshw_tui.sessions.text import short_id, status
 from dshw_tui.steering.text import labels
 from dshw_tui.text import figures, glyphs, side_by_side
+from dshw_tui.text.calls import in_workspace
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, fit, flush_right, joined, spread, width_of
@@ -172,13 +174,15 @@ def sides_line(width: int) -> Line:
     return _two_columns(lambda _: [("A", "match")], [], lambda _: [("B", "match")], width)
 
 
-def pair_line(pair: StepPair, width: int, is_first_difference: bool) -> Line:
+def pair_line(comparison: Comparison, pair: StepPair, width: int, is_first_difference: bool) -> Line:
     word = t(_DIFFERENCES[pair.difference][0]) if pair.difference else "="
     middle: Line = [(word, "match" if is_first_difference else "warn" if pair.difference else "faint")]
-    return _two_columns(lambda half: step_line(pair.a, half), middle, lambda half: step_line(pair.b, half), width)
+    left = partial(step_line, pair.a, workspace=comparison.a.session.cwd)
+    right = partial(step_line, pair.b, workspace=comparison.b.session.cwd)
+    return _two_columns(left, middle, right, width)
 
 
-def step_line(step: ComparedStep | None, width: int) -> Line:
+def step_line(step: ComparedStep | None, width: int, workspace: str | None = None) -> Line:
     if step is None:
         return []
     copied: Line = [(f" {glyphs.FORK}", "dim")] if step.inherited else []
@@ -186,7 +190,8 @@ def step_line(step: ComparedStep | None, width: int) -> Line:
         return spread([(f"{_number(step)} ", "strong"), (step.text, "plain")], copied, width)
     line = fit([(f"  {_number(step)}", "dim")], max(7, len(_number(step)) + 3))
     for act in step.acts:
-        line += [(f"{glyphs.FAILED} " if act.failed else "", "bad"), (act.tool, "tool"), (f" {act.detail}  ", "plain")]
+        about = in_workspace(act.tool, act.detail, workspace)
+        line += [(f"{glyphs.FAILED} " if act.failed else "", "bad"), (act.tool, "tool"), (f" {about}  ", "plain")]
     if not step.acts:
         line.append((f"{glyphs.FAILED} {step.text}", "bad") if step.failed else (step.text or t("no answer"), "model"))
     return spread(line, [*copied, (f" {figures.duration(max(0, step.end_ms - step.start_ms))}", "dim")], width)

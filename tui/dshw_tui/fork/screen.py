@@ -41,7 +41,7 @@ class ForkView(View):
     AUTO_FOCUS = "Rows"
     DEFAULT_CSS = """
     ForkView > Vertical.box { height: 4; }
-    ForkView > #summary { height: 7; }
+    ForkView > #summary { height: 9; }
     """
 
     def __init__(self, source: Path, point: Point, call_id: str | None = None) -> None:

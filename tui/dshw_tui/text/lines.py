@@ -1,5 +1,6 @@
 """Styled text with no markup: a line is a list of (text, role) pairs, so data can never be taken for a tag."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -35,6 +36,7 @@ Role = Literal[
 Piece = tuple[str, Role]
 Line = list[Piece]
 
+_MARGIN = re.compile(rf" *(?:[{glyphs.WARNING}{glyphs.FAILED}{glyphs.STATUS['done']}] )?")
 _LONGEST_WORD = 24  # that wrapping moves down whole
 _FIRST_WIDE, _OPENING, _CLOSING = "\u2e80", "（“《", " ，。、；：？！）”》"
 
@@ -114,9 +116,8 @@ def wrap(line: Line, width: int) -> Iterator[Line]:
         yield line
         return
     lead = line[: next((index for index, (_, role) in enumerate(line, 1) if role == "label"), 0)]
-    if lead and (indent := width_of(lead)) < width // 2:
-        for number, rest in enumerate(wrap(line[len(lead) :], width - indent)):
-            yield [(" " * indent, "plain"), *rest] if number else [*lead, *rest]
+    if lead and width_of(lead) < width // 2:
+        yield from _beside(lead, line[len(lead) :], width)
         return
     start, piece, piece_start = 0, 0, 0
     while start < len(text):
@@ -130,6 +131,21 @@ def wrap(line: Line, width: int) -> Iterator[Line]:
             piece, piece_start = piece + 1, piece_start + len(part)
         yield row
         start = end
+
+
+def wrap_hanging(line: Line, width: int) -> Iterator[Line]:
+    """Wrap an item of a report beside its indent and its mark, or beside its first piece if that is indented."""
+    (text, role), *rest = line or [("", "plain")]
+    margin = text if rest and text.startswith("  ") else _MARGIN.findall(text)[0]
+    if not 0 < cell_len(margin) < width // 2:
+        return wrap(line, width)
+    return _beside([(margin, role)], [(text[len(margin) :], role), *rest], width)
+
+
+def _beside(lead: Line, line: Line, width: int) -> Iterator[Line]:
+    indent = width_of(lead)
+    for number, row in enumerate(wrap(line, width - indent)):
+        yield [(" " * indent, "plain"), *row] if number else [*lead, *row]
 
 
 def _break_after(text: str, start: int, width: int) -> int:

@@ -15,7 +15,7 @@ from dshw.guard.session_decisions import SessionDecisions
 from dshw.sessions.outline import Outline
 from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef, position_of
-from dshw_tui.findings.text.marks import by_row
+from dshw_tui.findings.text.marks import by_row, of_span
 from dshw_tui.judge.actions import open_verdict
 from dshw_tui.sessions.text import short_id
 from dshw_tui.text import figures, glyphs
@@ -273,8 +273,13 @@ class TracePane(Pane):
         self.post_message(self.Entered(source))
 
     def go_to_problem(self, forward: bool) -> None:
-        if (outline := self.waterfall.outline) and not self.waterfall.jump(outline.troubles, forward):
-            self.workbench.toast(t("Nothing went wrong in this session."))
+        """Go to the next row that failed. In a run where none did, go to the next one with a finding."""
+        if not (outline := self.waterfall.outline):
+            return
+        findings = self.waterfall.findings
+        rows = outline.troubles or [at for at, row in enumerate(outline.rows) if of_span(findings, row.span)]
+        if not self.waterfall.jump(rows, forward):
+            self.workbench.toast(t("No step of this session failed."))
 
     def action_follow(self) -> None:
         self.waterfall.action_bottom()

@@ -251,7 +251,7 @@ class TranscriptView(View):
         elif (edition := self.text.edition) and (at := edition.next_problem(self.text.cursor.at, forward)) is not None:
             self.text.go_to(at)
         elif edition:
-            self.workbench.toast(t("Nothing went wrong in this session."))
+            self.workbench.toast(t("No step of this session failed."))
 
     def action_previous(self) -> None:
         self.action_next(forward=False)

@@ -12,6 +12,7 @@ from dshw.sessions.timing import TimeSplit
 from dshw_tui.sessions.text import status
 from dshw_tui.steering.text import labels as review_labels
 from dshw_tui.text import figures, glyphs
+from dshw_tui.text.calls import in_workspace
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_right, joined, marked, safe, spread, text_of, width_of
 from dshw_tui.trace.text.axis import Axis, Stretch
@@ -241,6 +242,8 @@ def _name_and_detail(outline: Outline, row: OutlineRow, review: Review | None) -
     if span.kind == "subagent" and span.spend and row.parent and outline.rows[row.parent].span.detail == span.detail:
         tokens = t("{count} tokens", count=figures.tokens(span.spend)) if span.spend.requests else ""
         return t("its session"), tokens
+    if span.kind == "tool" and not review:
+        return name_of(span), in_workspace(span.name, span.detail, outline.trace.session.cwd)
     return name_of(span), review_labels.gist(review) if review else span.detail
 
 

@@ -15,6 +15,7 @@ from dshw.sessions.session import Session
 from dshw.sessions.spans import Span
 from dshw_tui.steering.text import labels as review_labels
 from dshw_tui.text import figures, glyphs
+from dshw_tui.text.calls import in_workspace
 from dshw_tui.text.document import DIFF_ROLES, Document, diff_line
 from dshw_tui.text.i18n import explain, t, tn
 from dshw_tui.text.lines import Line, Piece, Role, fit, joined, safe, spread, width_of
@@ -163,7 +164,7 @@ class _Writer:
     def _call(self, message: Message) -> None:
         span, unfolded = self._span, self._look.unfolded
         size = _size_of(message.text) if message.text and not message.edits else ""
-        self._head(span.name, "tool", span.detail, folds=True, size=size)
+        self._head(span.name, "tool", in_workspace(span.name, span.detail, self._session.cwd), folds=True, size=size)
         arguments = tools.parse_arguments(message.arguments or "")
         asked = tools.requested_edit(arguments or {}, span.name)
         if unfolded and arguments is None:
@@ -175,7 +176,7 @@ class _Writer:
         if unfolded and message.text:
             self._sheet.add_text(message.text, "plain", _OUTPUT)
         elif span.is_trouble and message.text.strip():  # a failed command's reason is at the end of its output
-            self._tail(message.text)
+            self._tail(tools.without_markers(message.text) if span.exit_code else message.text)
 
     def _arguments(self, arguments: Mapping[str, object], without_edit: bool) -> None:
         tool = tools.TOOLS.get(self._span.name)
