@@ -21,12 +21,11 @@ from dshw_tui.console.resume import resume_lines, shell_line
 from dshw_tui.repair import text
 from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text import glyphs
-from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
 from dshw_tui.trace.pane import TracePane
 from dshw_tui.ui import text_actions
-from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reader import ReportReader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
@@ -61,7 +60,7 @@ class RepairView(View):
     def __init__(self, source: Path) -> None:
         super().__init__()
         self._source = source
-        self._reader, self._offer = Reader(), Static(id="offer")
+        self._reader, self._offer = ReportReader(), Static(id="offer")
         self.report: _Report | None = None
         self.is_busy = False
 
@@ -109,10 +108,9 @@ class RepairView(View):
                 return
             self.workbench.toast(explain(result), "error")
             result = self.report
-        self.report, document = result, Document()
-        document.line(*self._lines(result))
+        self.report = result
         self.set_title(text.heading(result.repair))
-        self._reader.show(lambda: document)
+        self._reader.show_lines(self._lines(result))
         offer: Line = [(self.workbench.keymap.key_for("open") + " ", "key"), (self._next_step(result), "strong")]
         self._offer.update(self.workbench.styled(offer))
 

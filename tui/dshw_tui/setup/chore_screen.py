@@ -7,11 +7,10 @@ from textual.widget import Widget
 
 from dshw.base.errors import DshwError
 from dshw_tui.setup.chores import Chore, Report
-from dshw_tui.setup.menu import show_lines
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
-from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reader import ReportReader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.workers import LatestJob
 
@@ -22,7 +21,7 @@ class ChoreView(View):
 
     def __init__(self, chore: Chore) -> None:
         super().__init__()
-        self._chore, self._reader, self._job = chore, Reader(), LatestJob(self, "chore")
+        self._chore, self._reader, self._job = chore, ReportReader(), LatestJob(self, "chore")
         self._report = Report([])
 
     @property
@@ -61,7 +60,7 @@ class ChoreView(View):
         asking = t("Nothing has changed yet. {key} goes ahead.", key=self.workbench.keymap.key_for("start"))
         question: list[Line] = [[(asking, "key")], []] if report.go_ahead else []
         self.set_title([(t(self._chore.title), "plain")])
-        show_lines(self._reader, [*question, *report.lines])
+        self._reader.show_lines([*question, *report.lines])
         self.workbench.draw_hints()
 
 

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from textual.widget import Widget
 
-from dshw_tui.text.document import Document
-from dshw_tui.text.lines import Line, fit, width_of, wrap
-from dshw_tui.ui.reader import Reader
+from dshw_tui.text.lines import Line, fit, width_of
+from dshw_tui.ui.reader import ReportReader
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import VirtualList
 
 _GAP = 3
-_NARROWEST = 10
 _READ_LINES = 3
 
 
@@ -24,29 +22,14 @@ class MenuRows(VirtualList):
         self._label_cells = 0
 
     def show(self, rows: Sequence[tuple[Line, Line]]) -> None:
-        self._rows, self._label_cells = rows, max(width_of(label) for label, _ in rows) + _GAP
+        self._rows = rows
+        self._label_cells = max(self._label_cells, *(width_of(label) + _GAP for label, _ in rows))  # so that none jumps
         self.set_length(len(rows))
         self.place_cursor(self.cursor)
 
     def line(self, index: int, width: int) -> Line:
         label, value = self._rows[index]
         return fit([*fit(label, self._label_cells), *value], width)
-
-
-def show_lines(reader: Reader, lines: Sequence[Line]) -> None:
-    """Show lines in a reader. A line whose first piece is indented wraps to the right of that piece."""
-
-    def build() -> Document:
-        document = Document()
-        for line in lines:
-            margin = line[:1] if len(line) > 1 and line[0][0].startswith("  ") else []
-            cells = width_of(margin)
-            for row in wrap(line[len(margin) :], max(_NARROWEST, reader.line_width - 1 - cells)):
-                document.line([*margin, *row])
-                margin = [(" " * cells, "plain")]
-        return document
-
-    reader.show(build)
 
 
 class MenuView(View):
@@ -57,7 +40,7 @@ class MenuView(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self.list, self.detail = MenuRows(), Reader()
+        self.list, self.detail = MenuRows(), ReportReader()
         self.detail.add_class("box")
         self.detail.can_focus = False
 
@@ -71,7 +54,7 @@ class MenuView(View):
         """`about` gives the text for the row under the cursor."""
         self.box.styles.height = len(rows) + 2
         self.list.show(rows)
-        show_lines(self.detail, list(about(self.list.cursor)))
+        self.detail.show_lines(about(self.list.cursor))
 
     def redraw(self) -> None:
         raise NotImplementedError

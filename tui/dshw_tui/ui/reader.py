@@ -1,13 +1,13 @@
 """Shows a document of any length, wrapped to the width."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from textual.message import Message
 
 from dshw.base.errors import DshwError
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, t
-from dshw_tui.text.lines import Line, marked, wrap
+from dshw_tui.text.lines import Line, marked, wrap, wrap_hanging
 from dshw_tui.ui.virtual_list import LineView
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
@@ -54,13 +54,16 @@ class Reader(LineView):
                 document, empty = build(), t("Nothing here for this row.")
             except DshwError as error:
                 document, empty = Document(), explain(error.problem)
-            lines = [row for line in document.lines for row in wrap(marked(line, sought), width)]
+            lines = [row for line in document.lines for row in self._wrap(marked(line, sought), width)]
             matches = (number for number, line in enumerate(lines) if any(role == "match" for _, role in line))
             start = next(matches, 0) - _LINES_ABOVE_A_MATCH if sought else 0
             self.post_message(self.Ready(build, lines, [(empty, "dim")], start))
 
         if width > 1:
             in_thread(self, "read", prepare)
+
+    def _wrap(self, line: Line, width: int) -> Iterator[Line]:
+        return wrap(line, width)
 
     def on_reader_ready(self, ready: Ready) -> None:
         if ready.build is self._build:
@@ -75,3 +78,15 @@ class Reader(LineView):
 
     def line(self, index: int, width: int) -> Line:
         return [(" ", "plain"), *self._lines[index]]
+
+
+class ReportReader(Reader):
+    """For a report of ours, whose indented and marked items wrap under their own text."""
+
+    def show_lines(self, lines: Iterable[Line]) -> None:
+        document = Document()
+        document.line(*lines)
+        self.show(lambda: document)
+
+    def _wrap(self, line: Line, width: int) -> Iterator[Line]:
+        return wrap_hanging(line, width)
