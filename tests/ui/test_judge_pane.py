@@ -126,7 +126,7 @@ async def test_with_no_judge_or_no_verdicts_it_says_what_to_do(rivals):
         await screen.press("5")
         await screen.sees("No verdicts yet.", "^o sets up a judge", "mark each with m and press c")
         await screen.press("enter", "1", "c")
-        await screen.sees("No judge is set up")
+        await screen.sees("No judge is set up. ^o sets one up.")
         await screen.press("enter", "n", "]", "y", "w", "x", "escape")
         await screen.sees("1 Sessions")
     assert not (data_dir() / "judge.sqlite").exists()

@@ -7,6 +7,8 @@ from dshw.settings.loading import load_config
 from dshw_tui.kobold.pane import KoboldPane
 from tests.support import predecessors
 from tests.support.forms import KEY, QUIET, enter
+from tests.support.judging import judge_server, tagged
+from tests.support.logs import simple
 from tests.support.screen import Driver, running, workbench
 
 
@@ -68,6 +70,34 @@ async def test_the_fork_screen_leads_to_snapshots(demo, write_config):
         await screen.press("2", "j", "j", "Y", "ctrl+o", "enter", "w")
         await screen.sees("Take snapshots", "Saved in", "git is at")
     assert load_config().snapshots.enabled
+
+
+@pytest.mark.anyio
+async def test_asking_for_a_verdict_with_no_judge_leads_through_set_up_to_that_verdict(home, write_config):
+    write_config(QUIET)
+    simple().save(home)
+    with judge_server(answer=lambda _: tagged("B", "P")) as server:
+        async with running(home, (80, 24)) as screen:
+            await screen.settled()
+            await screen.press("1", "c")
+            await screen.sees("^o sets one up")
+            await screen.press("ctrl+o", "j")
+            await enter(screen, server.url)
+            await screen.press("w")
+            await screen.sees("Saved in")
+            await screen.press("escape")
+            await screen.sees("Not started", "Prompt of test")
+    assert len(server.requests) == 1  # the trial's
+
+
+@pytest.mark.anyio
+async def test_the_list_does_not_tick_what_cannot_work_yet(home, write_config, monkeypatch):
+    write_config(QUIET + "judge: {models: [{}]}\nsteering: {mode: smart}\nsnapshots: {enabled: true}")
+    async with running(home, (80, 24)) as screen:
+        await screen.press("ctrl+o")
+        await screen.sees("! deepseek-flash: $DEEPSEEK_API_KEY is not set", "! smart, but not", "! on, but not")
+        monkeypatch.setenv("DEEPSEEK_API_KEY", KEY)
+        await screen.sees("✓ deepseek-flash")
 
 
 SCENES = {

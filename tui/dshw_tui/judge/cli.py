@@ -100,7 +100,7 @@ def best_of(call: Invocation, drafts: int, task: str, **options: Any) -> None:
     _judge(flags, flags.case_builder().best_of(task, drafts))
 
 
-@judge.command(help=later("Make one real call to each judge: its channel, parse result, latency and price."))
+@judge.command(help=later("Try each judge on a question with a known answer, and show its scores, time and cost."))
 @judge_options
 def probe(call: Invocation, **options: Any) -> None:
     flags = JudgeFlags(call, **options)

@@ -59,6 +59,7 @@ class JudgePane(ScopedPane):
         self._redrawing: Timer | None = None
         self._go_ahead = asyncio.Event()
         self._back_to: int | None = None
+        self._awaiting_a_judge: tuple[Sequence[Path], bool] | None = None  # what was asked before one was set up
 
     def compose(self) -> ComposeResult:
         from dshw_tui.judge.history import VerdictHistory  # noqa: PLC0415 - the judge is slow to load
@@ -90,6 +91,8 @@ class JudgePane(ScopedPane):
         self.history.border_title = self.workbench.styled(self.scoped_heading())
         self.view.set_heading(self.heading())
         self.history.follow_settings()
+        if self._awaiting_a_judge and self.workbench.config.judge.models:
+            self._plan(*self._awaiting_a_judge)
 
     def rescoped(self) -> None:
         self.history.list_anew()
@@ -125,7 +128,7 @@ class JudgePane(ScopedPane):
     def _expand(self, back_to: int | None) -> None:
         if self._loading:
             self._loading.cancel()
-        self._back_to, self.fills_screen = back_to, True
+        self._back_to, self.fills_screen, self._awaiting_a_judge = back_to, True, None
         self.add_class("-open")
         self.workbench.show_pane(self.NUMBER)
 
@@ -140,6 +143,10 @@ class JudgePane(ScopedPane):
             self.workbench.toast(t("The judge is still at work. Wait for it, or cancel it first."), "warning")
             return
         self._expand(back_to)
+        self._plan(sessions, progress)
+
+    def _plan(self, sessions: Sequence[Path], progress: bool) -> None:
+        self._awaiting_a_judge = None
         self.view.say([(t("Reading the evidence…"), "dim")])
         self._judging = self.run_worker(partial(self._judge, sessions, progress), group="judge", exclusive=True)
 
@@ -150,7 +157,11 @@ class JudgePane(ScopedPane):
 
             await run_judge(sessions, progress, self.workbench, self.history.store, self._go_ahead, self._follow)
         except DshwError as error:
-            self._fail(error)
+            if error.code == "no_judge" and not self.workbench.config.judge.models:
+                self._awaiting_a_judge, key = (sessions, progress), self.workbench.keymap.key_for("setup")
+                self.view.say([(t("No judge is set up. {key} sets one up.", key=key), "warn")])
+            else:
+                self._fail(error)
         finally:
             self._go_ahead.clear()
             self._live = None
@@ -202,7 +213,7 @@ class JudgePane(ScopedPane):
         if self._judging and not self._go_ahead.is_set():
             self._judging.cancel()
         back_to = (self._back_to or self.NUMBER) if self.fills_screen else 1
-        self.fills_screen = False
+        self.fills_screen, self._awaiting_a_judge = False, None
         self.remove_class("-open")
         self.workbench.show_pane(back_to)
 

@@ -1,5 +1,6 @@
 """The things that can be set up: how each stands, and how it is opened."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from dshw.judge.judges import DEEPSEEK
 from dshw.migrate.installs import find_installs
 from dshw.settings import Config
 from dshw.settings.loading import config_path
-from dshw.setup.trials import is_attached
+from dshw.setup.trials import is_attached, key_variable
 from dshw_tui.capture.pane import CapturePane
 from dshw_tui.settings.example import create_from_example
 from dshw_tui.setup import chores, forms
@@ -54,14 +55,26 @@ def _state(on: object, otherwise: str) -> Line:
     return [(f"{glyphs.STATUS['done']} ", "good"), (str(on), "plain")] if on else [(otherwise, "dim")]
 
 
+def _warning(text: str) -> Line:
+    return [(f"{glyphs.WARNING} {text}", "warn")]
+
+
+def _state_if_attached(on: object, home: Path) -> Line:
+    return _warning(t("{state}, but not attached", state=on)) if on and not is_attached(home) else _state(on, t("off"))
+
+
 def _attached(config: Config, home: Path) -> Line:
     return _state(is_attached(home) and t("attached"), t("not attached"))
 
 
 def _judges(config: Config, home: Path) -> Line:
     words = {"local": t("the local model"), "session": t("the agent's own model")}
-    names = (words.get(each.via) or each.model or each.base_url or DEEPSEEK.model for each in config.judge.models)
-    return _state(", ".join(names), t("not set up"))
+    judges = config.judge.models
+    names = ", ".join(words.get(each.via) or each.model or each.base_url or DEEPSEEK.model for each in judges)
+    for variable in (key_variable(each) for each in judges if each.via == "api"):
+        if variable and not os.environ.get(variable, "").strip():
+            return _warning(t("{judges}: ${name} is not set", judges=names, name=variable))
+    return _state(names, t("not set up"))
 
 
 def _local(config: Config, home: Path) -> Line:
@@ -70,8 +83,8 @@ def _local(config: Config, home: Path) -> Line:
 
 def _gates(config: Config, home: Path) -> Line:
     mode = config.steering.mode
-    return _state(
-        mode != "manual" and (t("{mode}, in shadow mode", mode=mode) if config.steering.shadow else mode), t("off")
+    return _state_if_attached(
+        mode != "manual" and (t("{mode}, in shadow mode", mode=mode) if config.steering.shadow else mode), home
     )
 
 
@@ -112,7 +125,7 @@ TOPICS = {
         forms.SNAPSHOTS_FORM.title,
         later("Keep the files of each step, so that a rerun starts from them."),
         _form(forms.SNAPSHOTS_FORM),
-        lambda config, home: _state(config.snapshots.enabled and t("on"), t("off")),
+        lambda config, home: _state_if_attached(config.snapshots.enabled and t("on"), home),
     ),
     "look": Topic(
         forms.LOOK_FORM.title, later("The language, the currency, the theme and the symbols."), _form(forms.LOOK_FORM)

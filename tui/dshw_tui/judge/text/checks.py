@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dshw.judge.evaluation import Evaluation, PairCounts
 from dshw.judge.probe import probe_fault
 from dshw.judge.replay import Replay
-from dshw.judge.verdict import Verdict
+from dshw.judge.verdict import JudgeCall, Verdict
 from dshw_tui.judge.text import labels as words
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
-from dshw_tui.text.lines import Line, fit, flush_right, joined
+from dshw_tui.text.lines import Line, fit, flush_left, flush_right, joined
 
 _BASELINES = {"longer": later("the longer answer"), "first": later("the first answer")}
 _LISTED = 5
+_CLEAR_LEAD = 0.2  # the probe's wrong answer is plainly wrong
 
 
 def probe_lines(verdict: Verdict) -> Iterator[Line]:
@@ -21,23 +22,32 @@ def probe_lines(verdict: Verdict) -> Iterator[Line]:
         mark = glyphs.FAILED if failed else glyphs.STATUS["done"]
         yield [(f"{mark} ", "bad" if failed else "good"), (call.judge, "strong")]
         if call.problem:
-            yield _fact(t("fault"), [(explain(call.problem), "bad")])
+            yield [(f"  {explain(call.problem)}", "bad")]
         else:
-            right, wrong = call.scores
-            channel = t("logprobs") if right.channel == "logprobs" else t("the written letter")
-            yield _fact(
-                t("channel"), joined([(channel, "plain"), (explain(call.fallback) if call.fallback else "", "dim")])
-            )
-            said = t(
-                "{right} for a right answer, {wrong} for a wrong one",
-                right=f"{right.letter} {words.score(right.value)}",
-                wrong=f"{wrong.letter} {words.score(wrong.value)}",
-            )
-            yield _fact(t("parsed"), joined([(said, "plain"), (t("it got this wrong") if failed else "", "bad")]))
+            yield from _scoring_lines(call, failed)
         for change in call.reply.adapted if call.reply else ():
-            yield _fact(t("adapted"), [(explain(change), "plain")])
-        yield _fact(t("latency"), [(figures.duration(call.elapsed_ms), "plain")])
-        yield _fact(t("price"), joined(words.spending(call.spend)))
+            yield _fact(t("Adjusted"), [(explain(change), "plain")])
+        yield _fact(t("Time"), [(figures.duration(call.elapsed_ms), "plain")])
+        yield _fact(t("Cost"), joined(words.spending(call.spend)))
+
+
+def _scoring_lines(call: JudgeCall, failed: bool) -> Iterator[Line]:
+    right, wrong = call.scores
+    said = t(
+        "{right} for a right answer, {wrong} for a wrong one",
+        right=words.score(right.value),
+        wrong=words.score(wrong.value),
+    )
+    yield _fact(t("Scores"), [(said, "plain")])
+    if failed:
+        yield _fact("", [(t("It got this wrong. Choose a stronger model."), "bad")])
+    elif right.value - wrong.value < _CLEAR_LEAD:
+        yield _fact("", [(t("It barely tells them apart. Choose a stronger model."), "warn")])
+    if right.channel == "logprobs":
+        grading = t("fine: it also says how sure it is of each grade (logprobs)")
+    else:
+        grading = t("coarse: it gives only a grade, not how sure it is")
+    yield _fact(t("Grading"), joined([(grading, "plain"), (explain(call.fallback) if call.fallback else "", "dim")]))
 
 
 def evaluation_lines(evaluation: Evaluation) -> Iterator[Line]:
@@ -102,4 +112,4 @@ def replay_lines(replayed: Replay) -> Iterator[Line]:
 
 
 def _fact(label: str, value: Line) -> Line:
-    return [*fit([(f"  {label}", "dim")], 12), *value]
+    return [(flush_left(f"  {label} ", 12), "dim"), *value]
