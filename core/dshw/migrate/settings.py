@@ -28,6 +28,7 @@ class Carried(Struct, frozen=True):
     outcome: Outcome
     value: Any = None
     why: Problem | None = None
+    spends: bool = False  # it is set, and turns on something that costs money
 
 
 class SettingsPlanner:
@@ -73,7 +74,7 @@ class SettingsPlanner:
         if rule.spends and not in_use:
             return Carried(shown, rule.ours, "left", why=_SWITCHED_OFF)
         self._planned, self.changes[rule.ours] = planned, value
-        return Carried(shown, rule.ours, "set", value, rule.note)
+        return Carried(shown, rule.ours, "set", value, rule.note, rule.spends)
 
 
 def _converted(rule: Rule, values: dict[str, Any]) -> Any:

@@ -6,7 +6,7 @@ from dshw.migrate.table import PLUGINS
 from dshw.settings import Config, JudgeModel
 from dshw.settings.loading import config_path, load_config
 from dshw.setup.names import setting_named
-from dshw_tui.migrate.text import plan_lines
+from dshw_tui.migrate.text import plan_lines, result_lines
 from dshw_tui.text.lines import text_of
 from tests.support.predecessors import KEY, install, write_capture, write_marks
 
@@ -24,6 +24,16 @@ def left(migration):
 
 def test_every_rule_leads_to_a_setting():
     assert all(setting_named(rule.ours).name == rule.ours for plugin in PLUGINS for rule in plugin.rules)
+
+
+def test_the_plan_opens_with_what_will_spend_money_and_the_result_ends_with_the_next_step(home):
+    install(home)
+    first, *rest = map(text_of, plan_lines(Migration(home)))
+    assert first.startswith("! This turns on what spends money in attached runs: steering.mode, ")
+    assert "guard.safety.enabled" in first
+    assert "  - maxConcurrency is not carried over. judge.concurrency must be at most 64." in rest
+    assert "dshw attach" in text_of(list(result_lines(moved(home)[0]))[-1])
+    assert not any("spends money in attached runs:" in text_of(line) for line in plan_lines(Migration(home)))
 
 
 def test_all_five_at_once(home, write_config):

@@ -6,12 +6,17 @@ from dshw.capture.thunderforge import Imported
 from dshw.migrate.migration import Migration, Move
 from dshw.migrate.settings import Carried
 from dshw.setup.yaml_edit import one_line
+from dshw_tui.settings.text import refusal
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, t
 from dshw_tui.text.lines import Line, Role
 
 
 def plan_lines(migration: Migration) -> Iterator[Line]:
+    if spending := [each.ours for move in migration.moves for each in move.settings if each.spends]:
+        said = t("This turns on what spends money in attached runs: {names}", names=", ".join(spending))
+        yield [(f"{glyphs.WARNING} {said}", "warn")]
+        yield []
     for move in migration.moves:
         yield [(move.plugin.name, "strong")]
         yield from _move_lines(move)
@@ -30,7 +35,9 @@ def result_lines(migration: Migration) -> Iterator[Line]:
     for folder, counts in (migration.imported or {}).items():
         yield [(_imported(counts), "plain")]
         yield [(t("{folder} may hold unmasked secrets. Delete it when you are done.", folder=folder), "warn")]
+    yield []
     yield from _removal_lines(migration)
+    yield [(t("Last, run dshw attach if you have not, and restart the harness."), "plain")]
 
 
 def _imported(counts: Imported) -> str:
@@ -44,7 +51,7 @@ def _imported(counts: Imported) -> str:
 
 def _removal_lines(migration: Migration) -> Iterator[Line]:
     for removal in migration.removals:
-        yield [(explain(removal), "plain")]
+        yield [(f"{glyphs.WARNING} ", "warn"), (explain(removal), "plain")]
 
 
 def _move_lines(move: Move) -> Iterator[Line]:
@@ -74,7 +81,7 @@ def _move_lines(move: Move) -> Iterator[Line]:
 
 def _setting_lines(carried: Carried) -> Iterator[Line]:
     setting = f"{carried.ours}: {one_line(carried.value)}"
-    why = explain(carried.why) if carried.why else ""
+    why = refusal(carried.why) if carried.why else ""
     if carried.outcome == "set":
         yield [*_step("+", "good", setting), ("  " + t("from {name}", name=carried.theirs), "dim")]
         if why:

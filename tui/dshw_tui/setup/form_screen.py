@@ -13,11 +13,12 @@ from dshw.base.errors import DshwError
 from dshw.settings.loading import config_path
 from dshw.setup.draft import Draft
 from dshw.setup.names import setting_named
+from dshw_tui.settings.text import refusal
 from dshw_tui.setup.answers import Answers
 from dshw_tui.setup.forms import KEY, Field, Form, Trial
 from dshw_tui.setup.menu import MenuView
 from dshw_tui.text import glyphs
-from dshw_tui.text.i18n import explain, later, t, translated
+from dshw_tui.text.i18n import later, t, translated
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.interface import ConfigChanged
 from dshw_tui.ui.keymap import Keymap
@@ -201,5 +202,4 @@ def _shown(field: Field, value: Any) -> str:
 
 
 def _failure(error: DshwError) -> Line:
-    said = explain(error.problem).removeprefix(f"{config_path()}: ").removeprefix("(top level): ")
-    return [(f"{glyphs.FAILED} {said}", "bad")]
+    return [(f"{glyphs.FAILED} {refusal(error.problem)}", "bad")]

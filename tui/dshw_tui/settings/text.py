@@ -1,0 +1,10 @@
+"""Why a setting is refused, in words."""
+
+from dshw.base.errors import Problem
+from dshw.settings.loading import config_path
+from dshw_tui.text.i18n import explain
+
+
+def refusal(problem: Problem) -> str:
+    """Explain it without the path of the settings file, for a value that was never written there."""
+    return explain(problem).removeprefix(f"{config_path()}: ").removeprefix("(top level): ")
