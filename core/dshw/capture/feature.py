@@ -8,5 +8,9 @@ FEATURE = Feature(
     name="capture",
     hooks=Lazy("dshw.capture.hooks:LiveCapture"),
     doctor=Lazy("dshw.capture.doctor:capture_problems"),
-    stores=(SessionStoreSpec(kind="calls", file=STORE_FILE, open=Lazy("dshw.capture.store:CaptureStore")),),
+    stores=(
+        SessionStoreSpec(
+            kind="calls", file=STORE_FILE, open=Lazy("dshw.capture.store:CaptureStore"), holds_history=True
+        ),
+    ),
 )
