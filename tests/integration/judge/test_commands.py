@@ -151,7 +151,15 @@ def test_probe_reports_each_judge_and_fails_if_one_does(server, write_config):
         ]
         assert len(sick.requests) == 1
         printed = dshw("judge", "probe").stdout
-    assert all(text in printed for text in ("Out of memory", "it got this wrong", "latency", "unpriced"))
+    assert all(text in printed for text in ("Out of memory", "It got this wrong", "Time", "unpriced"))
+
+
+@pytest.mark.parametrize(("letters", "is_weak"), [("AS", False), ("KL", True)])
+def test_probe_speaks_plainly_and_warns_of_a_judge_that_only_just_passes(server, letters, is_weak):
+    server.answer = lambda _: tagged(*letters)
+    printed = dshw("judge", "probe").stdout
+    assert re.match(r"✓ .*\n  Scores +0\.\d\d for a right answer, 0\.\d\d for a wrong one\n", printed)
+    assert ("barely tells them apart" in printed) == is_weak
 
 
 @pytest.mark.parametrize("letters", ["SA", "AA"])
