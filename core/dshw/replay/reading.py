@@ -201,6 +201,8 @@ class _StepReader:
     def _turn_end(self, data: Json, _: Json) -> None:
         if self._step.number is not None:
             self._step_end({}, {})
+        # dshw's last word to the user, such as that the judge's budget is spent, is in no step that could send it.
+        self._step.messages = [each for each in self._step.messages if each.kind != "workbench"]
         self._step.ending, self._session.unfinished = _as(data["reason"], dict), False
         self._close()
 

@@ -110,3 +110,15 @@ def test_context_is_reported_apart_and_each_thing_once():
     found = [(change.what, change.name, change.replayed) for change in changes]
     assert found == [("system_prompt", "", "Be bold."), ("tool_schema", removed, None)]
     assert diverging(recorded, replayed) is None
+
+
+def test_a_remark_of_ours_to_the_user_as_the_turn_ends_is_no_behaviour():
+    def remarking(kind):
+        log = run()
+        remark = {"id": "r", "content": [{"type": "text", "text": "No."}], "source": {"kind": kind, "form": "notice"}}
+        log.records.insert(-1, {"type": "user/message", "seq": log.records[-1]["seq"], "time": 1, "data": remark})
+        log.records[-1]["seq"] += 1
+        return log
+
+    assert diverging(remarking("workbench"), run()) is None
+    assert diverging(remarking("a-plugin"), run())[2:] == ("message", "No.", None)
