@@ -62,6 +62,6 @@ def test_two_workbenches_keep_each_others_selections_and_a_newer_file_is_left_al
     save_state(SavedState(selections={"/a": Selection("one", 1)}))
     save_state(SavedState(selections={"/b": Selection("two", 2)}))
     assert list(load_state().selections) == ["/a", "/b"]
-    state_path().write_text(newer := json.dumps({"version": 2, "splits": [3, 2]}))
+    state_path().write_text(newer := json.dumps({"version": 2, "panes": {"left": [3, 2]}}))
     save_state(SavedState())
     assert state_path().read_text() == newer

@@ -162,7 +162,7 @@ class Store:
     def _version(self, db: sqlite3.Connection) -> int:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
         if version > len(self._migrations):
-            raise DshwError("store_too_new", "{path} was written by a newer dshw. Upgrade dshw.", path=str(self.path))
+            raise too_new(self.path)
         return version
 
     def _migrate(self, db: sqlite3.Connection) -> None:
@@ -190,6 +190,11 @@ class Store:
 
     def _unusable(self, why: str) -> DshwError:
         return DshwError("store_unusable", "Cannot use {path}: {why}", path=str(self.path), why=why)
+
+
+def too_new(path: Path) -> DshwError:
+    """Return the refusal of any file whose version this release does not know."""
+    return DshwError("store_too_new", "{path} was written by a newer dshw. Upgrade dshw.", path=str(path))
 
 
 def listed(names: Iterable[str]) -> str:

@@ -10,7 +10,9 @@ from dshw.base import disk
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import data_dir
+from dshw.base.store import too_new
 
+_VERSION = 1
 _MAKING_S = 3600  # a younger baseline may be of a folder that is still being made
 
 
@@ -31,7 +33,8 @@ def repository_for(folder: Path) -> Path:
 
 
 def write_baseline(repository: Path, baseline: Baseline) -> None:
-    write_whole(repository / "baseline.json", [json.dumps(baseline._asdict()).encode()], overwrite=True)
+    record = {"version": _VERSION, **baseline._asdict()}
+    write_whole(repository / "baseline.json", [json.dumps(record).encode()], overwrite=True)
 
 
 def read_baseline(folder: Path) -> Baseline:
@@ -54,6 +57,10 @@ def drop_orphans() -> None:
 
 
 def _read(repository: Path) -> Baseline | None:
-    with suppress(OSError, ValueError, TypeError):
-        return Baseline(**json.loads((repository / "baseline.json").read_bytes()))
+    """Return None for a baseline that is missing or damaged. Raise for a newer release's, which is no orphan."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        record = json.loads((path := repository / "baseline.json").read_bytes())
+        if record["version"] > _VERSION:
+            raise too_new(path)
+        return Baseline(*(record[name] for name in Baseline._fields))
     return None

@@ -31,8 +31,8 @@ _MIGRATIONS = (
     );
     CREATE INDEX by_shadow ON snapshots (shadow);
     CREATE INDEX by_time ON snapshots (time_ms);
+    CREATE TABLE baselines (name TEXT PRIMARY KEY, session TEXT NOT NULL);
     """,
-    "CREATE TABLE baselines (name TEXT PRIMARY KEY, session TEXT NOT NULL);",
 )
 _SELECT = "SELECT session, turn, step, shadow, time_ms, tree, details FROM snapshots"
 

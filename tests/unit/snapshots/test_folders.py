@@ -8,6 +8,7 @@ import pytest
 from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.snapshots import placing, scan
+from dshw.snapshots.baseline import drop_orphans, repository_for
 from dshw.snapshots.folders import Moment, make_folder, remove_folder
 from dshw.snapshots.patch import take_patch
 from tests.support.homes import desktop_home
@@ -209,3 +210,12 @@ def test_only_a_folder_of_ours_is_removed_or_patched(workspace, tmp_path):
     remove_folder(folder)
     assert not folder.exists()
     assert contents(data_dir()) == {"baselines": None}
+
+
+def test_a_newer_releases_baseline_is_refused_and_is_no_orphan(workspace):
+    folder = make_folder(workspace).path
+    (file := repository_for(folder) / "baseline.json").write_text('{"version": 2}')
+    os.utime(file.parent, (0, 0))
+    drop_orphans()
+    with pytest.raises(DshwError, match="newer dshw"):
+        take_patch(folder)

@@ -27,10 +27,13 @@ class Selection(Struct, frozen=True):
     left_ms: int
 
 
-class SavedState(Struct):
+class _Versioned(Struct):
+    version: int = VERSION
+
+
+class SavedState(_Versioned):
     """The content of `workbench.json`."""
 
-    version: int = VERSION
     panes: tuple[int, ...] = ()  # their numbers, starting with the one in focus
     zoomed: bool = False
     hidden: tuple[int, ...] = ()
@@ -56,10 +59,9 @@ def load_state() -> SavedState:
 
 def save_state(state: SavedState) -> None:
     """Save the state, keeping selections that another workbench has saved since. Leave a newer release's file alone."""
-    stored = load_state()
-    if stored.version > VERSION:
+    if _is_newer():
         return
-    selections = sorted((stored.selections | state.selections).items(), key=lambda item: item[1].left_ms)
+    selections = sorted((load_state().selections | state.selections).items(), key=lambda item: item[1].left_ms)
     merged = msgspec.structs.replace(state, selections=dict(selections[-_SELECTIONS_KEPT:]))
     with suppress(DshwError, OSError, ValueError):
         data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,7 +72,15 @@ def forget_selections(sessions: Collection[str]) -> None:
     """Remove these sessions' ids from the saved state."""
     stored = load_state()
     kept = {folder: chosen for folder, chosen in stored.selections.items() if chosen.session not in sessions}
-    if kept != stored.selections and stored.version <= VERSION:
+    if kept != stored.selections and not _is_newer():
         write_whole(
             state_path(), [msgspec.json.encode(msgspec.structs.replace(stored, selections=kept))], overwrite=True
         )
+
+
+def _is_newer() -> bool:
+    """Read the version alone, since a newer release may have changed the other fields."""
+    try:
+        return msgspec.json.decode(read_start(state_path(), _MAX_BYTES), type=_Versioned).version > VERSION
+    except (DshwError, ValueError, RecursionError):
+        return False
