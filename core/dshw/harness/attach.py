@@ -11,13 +11,23 @@ from typing import NamedTuple
 from dshw.base.errors import DshwError, unreadable, unwritable
 from dshw.base.files import replace_file
 from dshw.base.paths import cache_dir, config_dir, data_dir
-from dshw.cordis.patch import PATCH_NAME, Js, Row, inserted_rows, operations, read_patch, with_rows, without_rows
+from dshw.cordis.patch import (
+    BRIDGE_ROW,
+    PATCH_NAME,
+    Js,
+    Row,
+    inserted_rows,
+    operations,
+    read_patch,
+    with_rows,
+    without_rows,
+)
 from dshw.cordis.profiles import profile_folder, profile_folders
 from dshw.harness.bridge_files import FOLDER, LOADER, STAMP, is_from_first_release, is_from_other_release, shipped_files
 from dshw.harness.skills import without_disabled
 from dshw.harness.status import status_folder
 
-BRIDGE_ROW, SKILLS_ROW = "dshw-bridge", "dshw-skills"
+SKILLS_ROW = "dshw-skills"
 _IDS = (BRIDGE_ROW, SKILLS_ROW)
 # A row cannot name the loader's file in a way that always works: releases resolve a relative path against different
 # folders, and an absolute one breaks when the home is moved. So the row is a module of its own, which imports it.

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dshw.base.errors import DshwError, Problem
 from dshw.base.files import write_whole
-from dshw.cordis.patch import PATCH_NAME, operations, without_rows
+from dshw.cordis.patch import BRIDGE_ROW, PATCH_NAME, operations, without_rows
 from dshw.cordis.profiles import (
     NO_ROWS,
     OWN_SCOPE,
@@ -22,7 +22,7 @@ from dshw.cordis.profiles import (
     write_profile,
 )
 from dshw.cordis.scalars import Scalar, is_module_path, rewritten, scalars
-from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW
+from dshw.harness.attach import SKILLS_ROW
 from dshw.plugins.findings import CheckFinding, CheckReport, advice
 from dshw.plugins.folders import new_folder
 from dshw.plugins.profile_file import profile_text, read_profile_file

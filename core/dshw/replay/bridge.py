@@ -3,10 +3,10 @@
 import json
 import shutil
 
-from dshw.cordis.patch import PATCH_NAME, with_rows, without_rows
+from dshw.cordis.patch import BRIDGE_ROW, PATCH_NAME, with_rows, without_rows
 from dshw.cordis.profiles import NO_ROWS, loadable_patch
 from dshw.guard.rules.loading import rules_path
-from dshw.harness.attach import BRIDGE_ROW, SKILLS_ROW, apply, plan_files, rows_for
+from dshw.harness.attach import SKILLS_ROW, apply, plan_files, rows_for
 from dshw.harness.tool_table import ToolTable, declared_tools
 from dshw.launcher.temporary_home import TemporaryHome
 from dshw.settings import Config
