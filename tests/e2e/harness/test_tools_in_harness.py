@@ -48,10 +48,11 @@ def test_another_workspace_needs_approval_or_a_setting(tmp_path, write_config):
         harness.control("approve", outcome="allowed-once", seconds=0)
         assert harness.ask("dshw_debugger", **question)["title"] == "Title of theirs"
 
-        write_config("tools: {allow: [other_workspaces], override: {dshw_debugger: {name: look, description: Looks.}}}")
+        override = {"name": "look", "description": "Looks\u2028hard."}  # Node's `readline` would end a line there
+        write_config(json.dumps({"tools": {"allow": ["other_workspaces"], "override": {"dshw_debugger": override}}}))
         until(lambda: harness.start("Hello.") and "look" in harness.offered(), "the new name")
         assert "dshw_debugger" not in harness.offered()
-        assert harness.offered()["look"]["description"] == "Looks."
+        assert harness.offered()["look"]["description"] == override["description"]
         assert harness.ask("look", **question)["title"] == "Title of theirs"
 
         write_config("tools: {allow: [everything]}")

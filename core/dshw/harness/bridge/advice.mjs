@@ -1,4 +1,4 @@
-import { textOf } from './hooks.mjs'
+import { asContent, message, textOf } from './messages.mjs'
 import { safely } from './safely.mjs'
 
 // Runs the hooks that change what the model sees. If one fails, nothing is changed.
@@ -12,7 +12,7 @@ export function advise(ctx, hooks) {
     const facts = { arguments: exec.arguments, output: textOf(content), failed: result.isError, rewritable }
     const { output, notices = [] } = (await hooks.ask('after_tool', exec, facts)).result ?? {}
     const additionalContexts = [...(decision.additionalContexts ?? []), ...notices.map(message)]
-    return { ...decision, ...(output && { content: [{ type: 'text', text: output }] }), additionalContexts }
+    return { ...decision, ...(output && { content: asContent(output) }), additionalContexts }
   }
 
   // The hooks are asked once for each prompt. Their result is kept here, so a worker's restart changes no tools.
@@ -54,13 +54,4 @@ export function advise(ctx, hooks) {
 
 function described(tool) {
   return { name: tool.name, description: tool.description, chars: JSON.stringify(tool).length }
-}
-
-export function message(text) {
-  return { id: crypto.randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'workbench' } }
-}
-
-// A message that the harness's own page shows to the user.
-export function remark(text) {
-  return { ...message(text), source: { kind: 'workbench', form: 'notice', summary: text } }
 }

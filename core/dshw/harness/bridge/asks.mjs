@@ -57,7 +57,11 @@ export class Asks {
     request.signal = AbortSignal.any([turn, withdraw.signal].filter(Boolean))
     const pending = this.runs.wait(run, facts, request.signal)
     const ours = () => pending.answer.then(answerFor)
-    const orOurs = answer => (answer === NOBODY ? (this.runs.own(run, pending), ours()) : answer)
+    const orOurs = answer => {
+      if (answer !== NOBODY) return answer
+      this.runs.own(run, pending)
+      return ours()
+    }
     try {
       return await Promise.race([ours(), askFrontEnd().then(orOurs)])
     } finally {

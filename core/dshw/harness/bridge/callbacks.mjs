@@ -1,4 +1,6 @@
 import { askedFor } from './capture.mjs'
+import { isDelta, message } from './messages.mjs'
+import { safely } from './safely.mjs'
 
 // What the worker may ask of the harness while it serves a tool call or a hook. Each gets that call's `exec`, and a
 // `signal` that aborts when the call ends. A hook that concerns no call has an `exec` with only its agent and signal.
@@ -10,7 +12,7 @@ export const callbacks = {
   // The attachments of each message, oldest first.
   pastedImages({ exec }) {
     const images = ({ content }) => [content].flat().filter(block => block?.type === 'image')
-    return (exec.agent?.session.deriveMessages() ?? []).map(message => images(message).map(block => block.attachment))
+    return (exec.agent?.session.deriveMessages() ?? []).map(each => images(each).map(block => block.attachment))
   },
   async readImage({ ctx, signal }, { attachment }) {
     return Buffer.from((await ctx.get('attachments').readImage(attachment, signal)).data).toString('base64')
@@ -22,16 +24,22 @@ export const callbacks = {
   },
   // Asks the session's model one question, outside its history. Returns the chunks that are not deltas.
   async chat(scope, { text, options }) {
-    const content = [{ type: 'text', text }]
-    const messages = [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }]
-    const request = { ...options, ...callbacks.route(scope), messages, signal: scope.signal }
+    const request = { ...options, ...callbacks.route(scope), messages: [message(text)], signal: scope.signal }
     askedFor.set(request, scope.exec.agent.session.id)
     const chunks = []
     for await (const chunk of scope.ctx.get('llm').stream(request)) {
-      if (!chunk.type.endsWith('-delta')) chunks.push(chunk)
+      if (!isDelta(chunk)) chunks.push(chunk)
     }
     return chunks
   },
+  // Flushes the log, where the worker reads its evidence. Returns the last seq that it must find there.
+  async flushLog({ ctx, exec }) {
+    const { session } = exec.agent
+    const last = session.seq - 1
+    await ctx.get('sessions').flush(session)
+    return last
+  },
+  teamTask: ({ ctx, exec }, { id }) => safely(() => ctx.get('agentTeams').getTask(exec.agent, id))(),
   // These five serve the hook on a step's reply, which `streams.mjs` holds back.
   // The wait for the original reply does not count against the hook's deadline.
   taskMessages: ({ exec }) => exec.step.task(),

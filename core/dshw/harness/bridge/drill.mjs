@@ -1,5 +1,5 @@
 import fs from 'node:fs'
-import { textOf } from './hooks.mjs'
+import { textOf } from './messages.mjs'
 
 const TOOL = 'dshw_drill' // no such tool is registered, so a probe that passes every guard still runs nothing
 
@@ -14,6 +14,9 @@ export function answerDrill(ctx, status) {
     return { passed: error?.info?.code === 'UNKNOWN_TOOL', said: textOf(content) }
   }
   Promise.all(JSON.parse(fs.readFileSync(draft, 'utf8')).map(probe))
-    .then(results => (fs.writeFileSync(draft, JSON.stringify(results)), fs.renameSync(draft, answered)))
+    .then(results => {
+      fs.writeFileSync(draft, JSON.stringify(results))
+      fs.renameSync(draft, answered)
+    })
     .catch(() => {})
 }

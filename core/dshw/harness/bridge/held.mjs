@@ -1,3 +1,5 @@
+import { isDelta } from './messages.mjs'
+
 const MAX_BYTES = 1 << 20
 
 // One reply, read ahead of the harness. If its stream threw, its replay throws at the same place.
@@ -54,8 +56,4 @@ export class HeldReply {
       this.#thrown = { error }
     }
   }
-}
-
-function isDelta(chunk) {
-  return chunk.type.endsWith('-delta')
 }

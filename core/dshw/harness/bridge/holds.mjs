@@ -1,4 +1,4 @@
-import { textOf } from './hooks.mjs'
+import { asContent, textOf } from './messages.mjs'
 import { callOf } from './runs.mjs'
 import { safely } from './safely.mjs'
 import { wrapSteps } from './steps.mjs'
@@ -13,7 +13,6 @@ const STOPPED = 'The run was stopped before this call ran.'
 const RAN = 'The run was stopped after this call had finished. Its result:'
 const BEGUN = 'The run was stopped while this call was running, so some or all of it may have taken effect.'
 
-const asContent = text => [{ type: 'text', text }]
 const willRun = call => !call.skipped && call.replacement === undefined
 const isCall = chunk => chunk.type === 'tool-call-delta' || (chunk.blockType ?? chunk.block?.type) === 'tool-call'
 const fromBlock = ({ id, name, arguments: args }) => ({ id, tool: name, arguments: args })

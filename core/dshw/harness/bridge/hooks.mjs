@@ -1,9 +1,9 @@
+import { setsTask, textOf } from './messages.mjs'
 import { safely } from './safely.mjs'
 
 const PROMPT_CHARACTERS = 2000
 const DELIVERY_MS = 5000
 const MAX_QUEUED = 2000
-const TASK_SOURCES = ['user', 'team-message']
 
 // Sends events to the worker's hooks. `dshw.extension.hooks` defines the events and the result.
 export class Hooks {
@@ -18,7 +18,7 @@ export class Hooks {
       if (type === 'step/start') this.#move(session, { turn: data.turn, step: data.step })
     }
     const onMessage = ({ agent, message, turn }) => {
-      if (TASK_SOURCES.includes(message.source?.kind)) this.#move(agent.session, { task_id: message.id })
+      if (setsTask(message)) this.#move(agent.session, { task_id: message.id })
       if (message.source?.kind !== 'user') return
       const prompt = textOf(message.content).slice(0, PROMPT_CHARACTERS)
       this.#move(agent.session, { turn, step: null, prompt, prompt_id: message.id })
@@ -78,8 +78,4 @@ export class Hooks {
   #move(session, position) {
     this.#positions.set(session, { ...this.#positions.get(session), ...position })
   }
-}
-
-export function textOf(content) {
-  return content.flatMap(block => (block.type === 'text' ? [block.text] : [])).join('\n')
 }

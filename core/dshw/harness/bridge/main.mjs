@@ -65,7 +65,7 @@ export async function start(ctx, config) {
     process.on('exit', onExit)
     return async () => {
       clearInterval(heartbeat)
-      safely(() => (control.runs.close(), control.runs.publish()))()
+      safely(() => control.runs.close())()
       await worker.stop()
       process.off('exit', onExit)
       onExit()

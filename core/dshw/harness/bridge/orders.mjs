@@ -1,4 +1,4 @@
-import { message } from './advice.mjs'
+import { message } from './messages.mjs'
 import { newId } from './runs.mjs'
 
 const RELEASES = ['step', 'continue']

@@ -99,7 +99,7 @@ export class Runs {
     if (!run.pending.has(pending)) return
     pending.isOurs = true
     if (kind) pending.record = this.record(run, kind, { turn: pending.turn, step: pending.step, ...facts })
-    this.onWorkerDown()
+    this.onWorkerDown() // it may be down already
   }
 
   record(run, kind, facts) {
@@ -120,6 +120,7 @@ export class Runs {
     return idle
   }
 
+  // Ends the turns that wait for dshw's user, unless the worker is up or comes back in time.
   async onWorkerDown() {
     await this.worker.returned()
     if (!this.hooks.status.worker && !this.worker.isReturning) this.#refuseHeld(WORKER_GONE)
@@ -128,6 +129,7 @@ export class Runs {
   // Once the bridge is unloaded nothing would check a call, so there is no time to log a held reply.
   close() {
     this.#refuseHeld(UNLOADED, 0)
+    this.publish()
   }
 
   #refuseHeld(cause, settleMs) {

@@ -7,6 +7,7 @@ const STATUS_BYTES = 2048
 // One small file that `dshw doctor` reads. It is overwritten in place, which still works on a full disk.
 export class Status {
   #stem
+  #bytes = STATUS_BYTES // the most that the file has held. Spaces cover what a longer status left
 
   constructor({ status, home }) {
     Object.assign(this, { home, pid: process.pid, started_ms: Date.now(), stopped: false, worker: null })
@@ -30,7 +31,10 @@ export class Status {
     try {
       fs.mkdirSync(path.dirname(this.#stem), { recursive: true, mode: 0o700 })
       const flag = fs.constants.O_WRONLY | fs.constants.O_CREAT
-      fs.writeFileSync(this.file('json'), JSON.stringify(this).padEnd(STATUS_BYTES), { flag, mode: 0o600 })
+      const json = Buffer.from(JSON.stringify(this))
+      this.#bytes = Math.max(this.#bytes, json.length)
+      const padding = Buffer.alloc(this.#bytes - json.length, ' ')
+      fs.writeFileSync(this.file('json'), Buffer.concat([json, padding]), { flag, mode: 0o600 })
     } catch {}
   }
 }

@@ -1,5 +1,4 @@
-import { message, remark } from './advice.mjs'
-import { callbacks } from './callbacks.mjs'
+import { message, remark } from './messages.mjs'
 import { safely } from './safely.mjs'
 
 // Lets the worker's hooks continue a turn that is about to end. If anything fails, the turn just ends.
@@ -20,16 +19,6 @@ export function steerTurns(ctx, hooks) {
 
   ctx.on('agent/turn-stopping', stop => (hooks.wants('stop') ? review(stop).catch(() => {}) : undefined))
 }
-
-Object.assign(callbacks, {
-  // Flushes the log, where the worker reads its evidence. Returns the last seq that it must find there.
-  async flushLog({ ctx, exec: { agent: { session } } }) {
-    const last = session.seq - 1
-    await ctx.get('sessions').flush(session)
-    return last
-  },
-  teamTask: ({ ctx, exec }, { id }) => safely(() => ctx.get('agentTeams').getTask(exec.agent, id))(),
-})
 
 const isPlanning = ({ active, pending }) => pending ?? active
 

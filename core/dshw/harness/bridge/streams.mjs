@@ -1,8 +1,8 @@
 import { HeldReply } from './held.mjs'
+import { message, setsTask } from './messages.mjs'
 import { wrapSteps } from './steps.mjs'
 
 const EVENT = 'generating'
-const TASK_SOURCES = ['user', 'team-message']
 
 // Holds a step's reply back while the worker's hook looks at it. Unless the hook names another reply, or other
 // thinking, the harness gets the original. Call this after making `capture`, which must see each reply as it came.
@@ -37,7 +37,7 @@ class Step {
   // The messages from the latest one that set a task.
   task() {
     const { messages } = this.options
-    const start = messages.findLastIndex(({ role, source }) => role === 'user' && TASK_SOURCES.includes(source?.kind))
+    const start = messages.findLastIndex(each => each.role === 'user' && setsTask(each))
     return messages.slice(Math.max(0, start)).map(({ role, source, content, toolCallId }) => ({
       role,
       source: source?.kind,
@@ -48,9 +48,7 @@ class Step {
 
   // Sends the request again, with `changes` and perhaps one more message.
   async generate({ changes, note }, signal) {
-    const content = [{ type: 'text', text: note }]
-    const added = note ? [{ id: crypto.randomUUID(), role: 'user', content, source: { kind: 'workbench' } }] : []
-    const messages = [...this.options.messages, ...added]
+    const messages = [...this.options.messages, ...(note ? [message(note)] : [])]
     const options = { ...this.options, ...changes, messages, signal, purpose: 'alternative' }
     const number = this.replies.push(new HeldReply(options, this.ctx.get('llm').stream(options))) - 1
     return { number, ...(await this.replies[number].outline()) }

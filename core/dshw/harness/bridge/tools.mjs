@@ -1,3 +1,4 @@
+import { asContent } from './messages.mjs'
 import { safely } from './safely.mjs'
 
 const GUIDANCE_ORDER = 3050 // after the sections of the harness's own tools
@@ -34,12 +35,15 @@ export class Tools {
       if (error !== undefined || result === undefined) throw new Error(error ?? 'The worker gave no result.')
       return result
     }
-    const render = (_, value) => [{ type: 'text', text: typeof value === 'string' ? value : JSON.stringify(value) }]
+    const render = (_, value) => asContent(typeof value === 'string' ? value : JSON.stringify(value))
     const output = { schema: {}, render }
     const isConcurrencySafe = () => read_only
     const unregister = this.ctx.tools.register({ name, description, parameters, output, execute, isConcurrencySafe })
     const section = { name: `tool:${name}`, order: GUIDANCE_ORDER, interpolate: false, text: guidance }
     const withdraw = guidance ? safely(() => this.ctx.systemPrompt.section(section))() : undefined
-    return () => (unregister(), withdraw?.())
+    return () => {
+      unregister()
+      withdraw?.()
+    }
   }
 }

@@ -11,7 +11,7 @@ const BRACES = /([\w./-]{0,80})\{([\w./-]{0,80}(?:,[\w./-]{0,80}){1,20})\}([\w./
 // The id of the first rule that might cover the call, or undefined.
 export function firstTriggered(policy, { name, arguments: args }, cwd = '') {
   if (args?.submit === false) return 'any rule' // half a line for a terminal, whose rest comes in another call
-  const written = textOf(policy, name, args ?? {})
+  const written = callText(policy, name, args ?? {})
   const folders = [cwd, path.resolve(cwd, String(args?.workdir ?? ''))]
   const plain = withScripts(written, folders, new RegExp(policy.runs_script, 'i'))
   if (plain === undefined) return 'past-limit'
@@ -30,7 +30,7 @@ function expansions(text) {
 }
 
 // What the call runs, then the paths that it names. A path that is written is shown as a shell's redirection.
-function textOf(policy, name, args) {
+function callText(policy, name, args) {
   const given = names => names.map(each => args[each]).filter(value => typeof value === 'string')
   const sign = policy.writers.includes(name) ? 'text > ' : ''
   return [...given([policy.code[name]]), ...given(policy.path_arguments).map(each => sign + each)].join('\n')

@@ -1,4 +1,4 @@
-import { remark } from './advice.mjs'
+import { remark } from './messages.mjs'
 import { safely } from './safely.mjs'
 
 // Shows warnings to the user: once in each conversation, and once on the terminal.

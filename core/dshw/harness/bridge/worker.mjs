@@ -1,5 +1,4 @@
 import { spawn } from 'node:child_process'
-import { createInterface } from 'node:readline'
 import { BUILD } from './build.mjs'
 import { callbacks } from './callbacks.mjs'
 import { safely } from './safely.mjs'
@@ -82,7 +81,7 @@ export class Worker {
       // Keep stderr only from before the worker's first answer, when it has seen no secret.
       child.stderr.on('data', text => (stderr = this.status.worker ? '' : (stderr + text).slice(-300)))
       const receive = safely(line => this.#child === child && this.#receive(JSON.parse(line.split(MARK)[1])))
-      createInterface({ input: child.stdout }).on('line', receive).on('error', () => {})
+      onLines(child.stdout, receive)
     } catch (error) {
       this.#drop(`cannot start: ${error.message}`)
     }
@@ -159,13 +158,19 @@ export class Worker {
         ended.abort()
         resolve(answer)
       }
-      const giveUp = error => (this.notify('cancel', { id }), settle({ error }))
+      const giveUp = error => {
+        this.notify('cancel', { id })
+        settle({ error })
+      }
       const startClock = () => {
         clearTimeout(deadline)
         if (!ended.signal.aborted) deadline = setTimeout(giveUp, ms, `No answer within ${ms / 1000} s.`)
       }
       // Time spent waiting for a person does not count against the deadline.
-      const holdDeadline = waiting => (clearTimeout(deadline), Promise.resolve(waiting).finally(startClock))
+      const holdDeadline = waiting => {
+        clearTimeout(deadline)
+        return Promise.resolve(waiting).finally(startClock)
+      }
       this.#requests.set(id, { settle, scope: { ctx: this.ctx, exec, signal: ended.signal, holdDeadline } })
       exec.signal?.addEventListener('abort', () => giveUp('Cancelled.'), { signal: ended.signal })
       startClock()
@@ -189,4 +194,15 @@ export class Worker {
     if (this.#outbox && this.#child?.stdin.writable) this.#child.stdin.write(this.#outbox)
     this.#outbox = ''
   }
+}
+
+// Node's `readline` would also end a line at U+2028 and U+2029, which JSON holds as they are.
+function onLines(stream, receive) {
+  let unfinished = ''
+  stream.setEncoding('utf8').on('data', text => {
+    const lines = text.split('\n')
+    lines[0] = unfinished + lines[0]
+    unfinished = lines.pop()
+    for (const line of lines) receive(line)
+  })
 }
