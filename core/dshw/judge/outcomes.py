@@ -13,7 +13,7 @@ from dshw.judge import tournament
 from dshw.judge.scale import Channel, Score
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import JudgeCall, JudgeJob, JudgeRemark, Verdict
-from dshw.llm.chat import Reply
+from dshw.llm.chat import Reply, may_be_cut
 
 Scores = tuple[float, ...]
 """One for each side of a comparison, or for each checkpoint."""
@@ -231,6 +231,7 @@ def warnings(verdict: Verdict) -> list[Problem]:
             found.append(candidate.cut_warning())
         if candidate.unfinished:
             found.append(problem("draft_cut_off", "{name} stops at its token limit.", name=candidate.label))
+    found += map(may_be_cut, sorted({call.judge for call in verdict.calls if call.reply and call.reply.may_be_cut}))
     failed = (call for call in verdict.calls if call.problem and verdict.status == "done")
     for judge, calls in _grouped(failed, lambda call: call.judge).items():
         said, why = "{judge} failed {count}× and was left out there: {why}", calls[0].problem

@@ -12,7 +12,7 @@ from dshw.base.errors import Problem, UsageError, problem
 from dshw.base.limits import PROMPT_BYTES
 from dshw.kobold.model import LocalModel
 from dshw.kobold.server import Server
-from dshw.llm.chat import Chat, ChatMessage, Image, OnDelta
+from dshw.llm.chat import Chat, ChatMessage, Image, OnDelta, may_be_cut
 from dshw.llm.errors import ModelError
 
 Mode = Literal["analyze", "ocr", "compare"]
@@ -134,6 +134,8 @@ async def _ask(
     warnings = server.log.warnings() if server.records.launch().ours else []
     if truncated:
         warnings.append(problem("truncated", "The answer is incomplete: it reached max_tokens or the context's end."))
+    if reply.may_be_cut:
+        warnings.append(may_be_cut(reply.model))
     return LocalAnswer(
         text=text,
         reasoning=reasoning,

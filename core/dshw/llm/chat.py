@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from dshw.base.errors import Problem
+from dshw.base.errors import Problem, problem
 from dshw.pricing.usage import Usage
 
 ServerKind = Literal["koboldcpp", "llama-server", "ollama", "other"]
@@ -67,6 +67,12 @@ class Reply(Struct, frozen=True, kw_only=True):
     elapsed_ms: int = 0
     server: ServerKind = "other"
     adapted: tuple[Problem, ...] = ()  # how the request was changed to suit the server
+    may_be_cut: bool = False  # the prompt was long, and the server gave no count that shows that it read all of it
+
+
+def may_be_cut(model: str) -> Problem:
+    said = "{model} gave no usable token count, so it is not known whether it read the whole prompt."
+    return problem("may_be_cut", said, model=model)
 
 
 OnDelta = Callable[[Delta], None]

@@ -23,7 +23,7 @@ from dshw.llm.errors import ModelError
 from dshw.llm.http import http_client
 from dshw.llm.memory import Memory
 from dshw.llm.proxies import proxy_for
-from dshw.llm.reading import Reading, Sight
+from dshw.llm.reading import Reading, SeenSoFar
 
 _Shape = TypeVar("_Shape")
 LONGEST_WAIT_S = 30
@@ -47,7 +47,7 @@ class Client:
         fallback_key: str | None = None,
     ) -> None:
         self.endpoint = endpoint
-        self._sight = Sight()
+        self._seen = SeenSoFar()
         self._retry_on = retry_on
         self._fallback_key = fallback_key
         self._timeout_s = timeout_s
@@ -77,8 +77,7 @@ class Client:
         That shows only at the end, so what `on_delta` was given is not yet an answer.
         """
         reply = await self.unchecked_chat(chat, on_delta, bill)
-        await Reading(self, chat, reply, bill).check(self._sight)
-        return reply
+        return await Reading(self, chat, reply, bill).checked(self._seen)
 
     async def unchecked_chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         """Send a chat, and send it again with what the server allows if it refuses a parameter."""

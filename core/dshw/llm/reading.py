@@ -35,6 +35,7 @@ _SAMPLE_SLICES, _SLICE_CHARS = 4, 500
 _KEPT_FREE = 8  # the tokens of a full context that a server may leave unused
 _CONTEXT_STEP = 512  # contexts come in multiples of this
 _LIMIT_STEP = 64  # and KoboldCpp's default limits on an answer in multiples of this
+_LONG_PROMPT = 1024  # tokens. A shorter one fits any context in use
 _PADDING = " Please go on." * 4
 _GREETING = ChatMessage("user", "Say OK, and nothing else at all.")
 
@@ -93,12 +94,17 @@ def _fills_a_context(tokens: int) -> bool:
     return tokens % _CONTEXT_STEP == 0 or 2 ** tokens.bit_length() - tokens <= _KEPT_FREE
 
 
-class Sight:
-    """Which of a server's models need no further trial with an image. Chats that run at once share one trial."""
+class SeenSoFar:
+    """What a server's earlier answers have shown."""
 
     def __init__(self) -> None:
-        self.passed: set[str] = set()
-        self.turn = asyncio.Lock()
+        self.sighted: set[str] = set()  # the models that need no further trial with an image
+        self.turn = asyncio.Lock()  # so that chats that run at once share one such trial
+        self._lengths: dict[int, int] = {}  # for each count, the length of the first prompt that got it
+
+    def is_repeated(self, count: int, length: int) -> bool:
+        """Whether a prompt of another length got the same count, as all do that are cut to one size."""
+        return count >= _LONG_PROMPT and self._lengths.setdefault(count, length) != length
 
 
 class Reading:
@@ -110,8 +116,8 @@ class Reading:
         self._images = tuple(image for message in chat.messages for image in message.images)
         self._read = reply.usage.prompt if reply.usage else 0
 
-    async def check(self, sight: Sight) -> None:
-        """Raise if the prompt was cut, or an image was not seen."""
+    async def checked(self, seen: SeenSoFar) -> Reply:
+        """Return the reply, marked if a cut could not have shown. Raise if there was one, or an image was not seen."""
         match self._reply.server:
             case "ollama":
                 context, vision = await self._ask_ollama()
@@ -125,12 +131,14 @@ class Reading:
             raise no_vision(self._reply.model)
         if context:
             self._check_fit(context)
-        await self._check_count(context_is_known=bool(context))
+        can_cut = self._client.endpoint.url.host not in _NEVER_CUT
+        is_uncounted = can_cut and not await self._check_count(seen, context_is_known=bool(context))
         if self._images and vision is None:
-            async with sight.turn:
-                if self._reply.model not in sight.passed:
+            async with seen.turn:
+                if self._reply.model not in seen.sighted:
                     await self._check_images()
-                    sight.passed.add(self._reply.model)
+                    seen.sighted.add(self._reply.model)
+        return replace(self._reply, may_be_cut=is_uncounted and _pieces(self._text) >= _LONG_PROMPT)
 
     async def _ask_ollama(self) -> tuple[int | None, bool | None]:
         model = self._reply.model
@@ -172,20 +180,28 @@ class Reading:
                 context=context,
             )
 
-    async def _check_count(self, context_is_known: bool) -> None:
-        """Raise if the count is too low for the text, or is that of a full context, and trials confirm the cut."""
-        if self._read < SMALLEST_CONTEXT or self._client.endpoint.url.host in _NEVER_CUT:
-            return
+    async def _check_count(self, seen: SeenSoFar, context_is_known: bool) -> bool:
+        """Raise if the count is too low for the text, or is that of a full context, and trials confirm the cut.
+
+        Return whether the count says anything.
+        """
+        if self._read < SMALLEST_CONTEXT:
+            return False
         too_low = self._read < _LEAST_SHARE * _pieces(self._text)
-        full = not context_is_known and _fills_a_context(self._read)
+        full = not context_is_known and (
+            _fills_a_context(self._read)
+            or _fills_a_context(self._read + (self._chat.max_tokens or 0))
+            or seen.is_repeated(self._read, len(self._text))
+        )
         if not (too_low or full):
-            return
+            return True
         bare = await self._count(_GREETING)
         if bare == self._read:  # it gives every prompt one figure
-            return
+            return False
         too_low = too_low and self._read < _LEAST_SHARE * await self._expected(bare or 0)
         if (too_low or full) and await self._more_text_shows_a_cut(too_low):
             raise prompt_was_cut(self._read)
+        return True
 
     async def _expected(self, bare: int) -> float:
         """Return the tokens that the text should take, by the server's count of a sample. Some text packs tightly."""

@@ -4,13 +4,15 @@ import re
 
 import pytest
 
+from dshw.judge.outcomes import warnings
 from dshw.llm.chat import Chat, ChatMessage, Image
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
+from dshw.settings.loading import load_config
 from tests.support.canned import Answer, canned
-from tests.support.judging import judge_server
+from tests.support.judging import by_quality, case_of, decided, judge_server
 
 pytestmark = pytest.mark.anyio
 
@@ -100,6 +102,41 @@ async def test_a_cut_is_found_in_any_kind_of_text(text, kept):
     fault = reporting(lambda count, body: {"prompt_tokens": min(count, kept(body))})
     with judge_server(fault=fault) as server, pytest.raises(ModelError, match="cut the prompt"):
         await ask(server.url, text)
+
+
+async def test_a_slight_cut_that_leaves_room_for_the_answer_is_found():
+    fault = reporting(lambda count, body: {"prompt_tokens": min(count, 4096 - body["max_tokens"])})
+    with judge_server(fault=fault) as server, pytest.raises(ModelError, match="cut the prompt"):
+        async with Client(Endpoint(server.url)) as client:
+            await client.chat(Chat((ChatMessage("user", "word " * 3900),), max_tokens=300))
+
+
+async def test_two_prompts_that_get_one_count_give_a_slight_cut_away():
+    with judge_server(fault=counting(2300)) as server:
+        async with Client(Endpoint(server.url)) as client:
+            await client.chat(Chat((ChatMessage("user", "word " * 2400),)))
+            with pytest.raises(ModelError, match="cut the prompt"):
+                await client.chat(Chat((ChatMessage("user", "word " * 2410),)))
+
+
+@pytest.mark.parametrize("counts", [True, False])
+async def test_a_verdict_says_when_nothing_shows_that_the_judge_read_it_all(counts, write_config):
+    def answer(body):
+        prompt = body["messages"][0]["content"]
+        usage = {"prompt_tokens": len(prompt) if counts else 0, "completion_tokens": 1}
+        return 200, {"choices": [{"message": {"content": by_quality(prompt)}}], "usage": usage}
+
+    with judge_server(fault=answer) as server:
+        write_config(server.config())
+        verdict = await decided(case_of(f"GOOD {PROSE}", "Poor."), config=load_config())
+    assert [each.code for each in warnings(verdict)] == ["may_be_cut"] * (not counts)
+
+
+@pytest.mark.parametrize("usage", [{}, {"prompt_tokens": 7}, {"prompt_tokens": 1000}])
+@pytest.mark.parametrize("text", ["Short.", PROSE])
+async def test_a_long_prompt_that_cannot_be_counted_is_marked(usage, text):
+    with judge_server(fault=reporting(lambda *_: usage)) as server:
+        assert (await ask(server.url, text)).may_be_cut == (text == PROSE)
 
 
 async def test_text_that_takes_few_tokens_is_not_taken_for_a_cut():
