@@ -129,3 +129,11 @@ def test_a_bad_zip_is_refused_by_name_and_writes_nothing(home, tmp_path, scratch
 def test_the_recorded_export_opens_with_its_subagent(corpus):
     session = dshw.Home().trace(corpus / "faults" / "exported.zip").session
     assert (round(session.with_subagents.usd, 3), session.subagents.requests, session.problems) == (0.211, 1, ())
+
+
+@pytest.mark.parametrize("about", ['{"schema": 1, "later": 0}', '{"schema": "x"}', "[]", "{", "[" * 100_000], ids=len)
+def test_a_bundle_opens_whatever_its_note_says_unless_it_is_of_a_newer_release(tmp_path, about):
+    assert dshw.Home(pack(tmp_path / "now.zip", ENTRIES | {archive.ABOUT: about})).sessions()
+    newer = {"run/logs.db": "", f"run/{archive.ABOUT}": '{"schema": 2}'}
+    with pytest.raises(dshw.DshwError, match="newer dshw"):
+        dshw.Home(pack(tmp_path / "later.zip", newer)).sessions()

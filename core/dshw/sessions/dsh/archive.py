@@ -3,12 +3,14 @@
 Only logs and images are unpacked, into a temporary folder that is removed when the process ends.
 """
 
+import json
 import re
 import shutil
 import threading
 import zipfile
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -16,7 +18,11 @@ from typing import NamedTuple
 from dshw.base.drafts import lasting_folder
 from dshw.base.errors import DshwError, reason
 from dshw.base.limits import MIB, ZIP_BYTES, ZIP_ENTRIES
+from dshw.base.store import too_new
 from dshw.sessions.dsh.layout import SUBAGENTS, LogFile, escaped, format_of, look_at
+
+ABOUT = "dshw-bundle.json"  # for people. Only its `schema` is read, so nothing else in it can take effect
+BUNDLE_SCHEMA = 1
 
 # Others can expand without bound in a single read, and the harness uses neither.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -65,6 +71,7 @@ def unpack(archive: Path) -> Path:
 def _extract(archive: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(archive) as packed:
+            _check_schema(archive, packed)
             for target, entry in _wanted(archive, packed.infolist()).items():
                 (folder / target).parent.mkdir(parents=True, exist_ok=True)
                 # `zipfile` gives no more than the size that an entry declares, so the limit holds even if that lies.
@@ -74,6 +81,20 @@ def _extract(archive: Path, folder: Path) -> None:
         raise _cannot_unpack(archive, reason(error)) from error
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise _cannot_unpack(archive, str(error) or type(error).__name__) from error
+
+
+def _check_schema(archive: Path, packed: zipfile.ZipFile) -> None:
+    """Refuse a newer release's bundle. One whose note is missing or damaged is judged by its logs alone."""
+    about = next((entry for entry in packed.infolist() if _parts(entry)[-1:] == (ABOUT,)), None)
+    if about and _is_plain(about):
+        with packed.open(about) as file, suppress(ValueError, TypeError, KeyError, RecursionError):
+            if json.loads(file.read(MIB))["schema"] > BUNDLE_SCHEMA:
+                raise too_new(archive)
+
+
+def _is_plain(entry: zipfile.ZipInfo) -> bool:
+    """Whether an entry is unencrypted, and packed in a usual way."""
+    return not entry.flag_bits & 1 and entry.compress_type in _METHODS
 
 
 def _wanted(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile.ZipInfo]:
@@ -92,7 +113,7 @@ def _wanted(archive: Path, entries: list[zipfile.ZipInfo]) -> dict[Path, zipfile
     root = roots.pop()
     inside = {parts[len(root) :]: entry for entry in entries if (parts := _parts(entry))[: len(root)] == root}
     wanted = {Path(*map(escaped, parts)): entry for parts, entry in inside.items() if _belongs(parts)}
-    if any(entry.flag_bits & 1 or entry.compress_type not in _METHODS for entry in wanted.values()):
+    if not all(map(_is_plain, wanted.values())):
         raise DshwError(
             "bad_zip", "{path} is encrypted, or packed in an unusual way. Unpack it first.", path=str(archive)
         )
