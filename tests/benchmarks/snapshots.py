@@ -6,8 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from dshw.snapshots.folders import Moment, make_folder, why_no_snapshot
-from dshw.snapshots.recorder import Recorder
+from dshw.snapshots.folders import SnapshotMoment, make_folder, why_no_snapshot
+from dshw.snapshots.recorder import SnapshotRecorder
 from tests.benchmarks.measure import Result, medians, ratio, wall_time
 from tests.support.workspaces import commit_all, fill
 
@@ -28,11 +28,13 @@ def run(folder):
         for name in names:  # git reads a file again for as long as it is as new as the index
             os.utime(workspace / name, (time.time() - AN_HOUR_S,) * 2)
         commit_all(workspace)
-        recorder, steps = Recorder(Path(scratch, "home")), itertools.count(2)
+        recorder, steps = SnapshotRecorder(Path(scratch, "home")), itertools.count(2)
 
         def snapshot(turn, step):
             fill(workspace, {names[0]: f"{turn}.{step}"})
-            seconds = timed(recorder.take, workspace, moment := Moment("timed", turn, step), drop_ignored=step == 1)
+            seconds = timed(
+                recorder.take, workspace, moment := SnapshotMoment("timed", turn, step), drop_ignored=step == 1
+            )
             assert why_no_snapshot(moment) is None
             return seconds
 
@@ -43,7 +45,7 @@ def run(folder):
             lambda: snapshot(next(steps), 1),
             rounds=15,
         )
-        copy = timed(make_folder, workspace, Path(scratch, "rerun"), before=Moment("timed", 1, 1))
+        copy = timed(make_folder, workspace, Path(scratch, "rerun"), before=SnapshotMoment("timed", 1, 1))
         recorder.close()
     yield ratio("snapshot of 10,000 files, one changed", in_turn, status, "× git status", 3)
     yield ratio("the same, at the start of a turn", at_start, status, "× git status", 3)

@@ -12,7 +12,7 @@ from babel.messages.extract import extract
 from dshw.capabilities.entry import TYPES
 from dshw.guard.rules.catastrophes import CATASTROPHES
 from dshw.guard.rules.loading import builtin_rules
-from dshw.guard.rules.rule import Verdict
+from dshw.guard.rules.rule import RuleVerdict
 from dshw.judge.presets import PRESETS
 from tests.support.paths import ROOT
 
@@ -95,7 +95,7 @@ def survey():
 
 def _texts_in_data():
     """Return the texts that no call marks, under a comment for the translator."""
-    rules = [*builtin_rules(), *CATASTROPHES, Verdict()]
+    rules = [*builtin_rules(), *CATASTROPHES, RuleVerdict()]
     return {
         "A rule of the guard": [text for rule in rules for text in (rule.reason, getattr(rule, "instead", ""))],
         "A type of capability": TYPES,

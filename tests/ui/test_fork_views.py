@@ -9,7 +9,7 @@ import dshw
 from dshw.fork.harness import Answered, Asked
 from dshw.snapshots.folders import make_folder
 from dshw_tui.fork import demo as demo_script
-from dshw_tui.fork.fields import Field
+from dshw_tui.fork.fields import ForkField
 from dshw_tui.fork.patch_screen import PatchView
 from dshw_tui.live import panels
 from tests.support.logs import simple
@@ -115,7 +115,7 @@ async def test_a_bad_edit_is_kept_and_a_written_fork_says_how_to_resume(home):
     [("a", "a\n", None), ("a\r\nb", "a\nb\n", None), ("a\n", "a\n", None), ("a", "b\n", "b"), ("a\n", "b\n", "b\n")],
 )
 def test_an_editors_line_ends_are_no_change(original, saved, change):
-    assert Field("prompt", "", original).change_in(saved) == change
+    assert ForkField("prompt", "", original).change_in(saved) == change
 
 
 async def test_a_reruns_changes_are_shown_and_saved_as_a_patch(home, session, tmp_path, monkeypatch):

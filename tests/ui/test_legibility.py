@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from dshw_tui.ui.palette import Entry, matching
+from dshw_tui.ui.palette import PaletteEntry, matching
 from tests.support.played import DASHBOARD, played
 from tests.support.screen import running
 
@@ -80,7 +80,7 @@ async def test_a_running_step_names_the_call_that_it_follows_and_an_acceptance_n
 
 def test_the_palette_wants_every_word_and_no_scattered_letters():
     names = ["Next problem in the trace", "profile export: Write one", "Export the session"]
-    entries = [Entry(name, "", print) for name in names] + [Entry("导出会话", "e", print, also="export")]
+    entries = [PaletteEntry(name, "", print) for name in names] + [PaletteEntry("导出会话", "e", print, also="export")]
     assert [entry.name for entry in matching(entries, "expo")] == [names[2], "导出会话", names[1]]
     assert [entry.name for entry in matching(entries, "SESSION  ex")] == [names[2]]
     assert [entry.name for entry in matching(entries, "会话")] == ["导出会话"]

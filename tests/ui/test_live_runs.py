@@ -12,7 +12,7 @@ from textual.events import Key
 import dshw
 from dshw.live.board import Board
 from dshw.live.control import Control
-from dshw.live.runs import Answer, Option, Question, Run, Verdict
+from dshw.live.runs import GuardPreview, Option, Run, UserAnswer, UserQuestion
 from dshw.live.seen import has_seen
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.demo.logger import controlled_run
@@ -24,15 +24,15 @@ from tests.support.screen import Driver, running, workbench
 from tests.support.watching import enters, reads, runs_of, toasted
 
 DIFF = {"file_path": "fines.py", "old_string": "late < GRACE", "new_string": "late <= GRACE"}
-DENIED = Verdict("deny", "delete-everything", "This would delete a whole home.")
+DENIED = GuardPreview("deny", "delete-everything", "This would delete a whole home.")
 CALLS = (
-    held_call("a", "bash", Verdict("allow"), command="pytest", description="Test"),
-    held_call("b", "edit", Verdict("allow"), matched=True, **DIFF),
+    held_call("a", "bash", GuardPreview("allow"), command="pytest", description="Test"),
+    held_call("b", "edit", GuardPreview("allow"), matched=True, **DIFF),
     held_call("c", "bash", DENIED, command="rm -rf ~/ .cache"),
 )
 QUESTIONS = (
-    Question(id="db", text="Which database?", options=(Option("main", "The one in use"), Option("archive"))),
-    Question(id="when", text="On which days?", options=tuple(map(Option, ("Mon", "Tue", "Wed"))), multiple=True),
+    UserQuestion(id="db", text="Which database?", options=(Option("main", "The one in use"), Option("archive"))),
+    UserQuestion(id="when", text="On which days?", options=tuple(map(Option, ("Mon", "Tue", "Wed"))), multiple=True),
 )
 
 
@@ -175,7 +175,7 @@ async def test_an_answer_is_only_for_what_has_been_read(live, monkeypatch):
         await screen.press("space", "j", "j", "space", "j", "enter")
         await enters(screen, "not at night")
         order = await given(screen, live, asks)
-        assert order.answers == (Answer("db", ("archive",)), Answer("when", ("Mon", "Wed"), "not at night"))
+        assert order.answers == (UserAnswer("db", ("archive",)), UserAnswer("when", ("Mon", "Wed"), "not at night"))
 
         helper = log.subagent("Helper")
         helper.turn("Help")

@@ -58,7 +58,7 @@ from dshw_tui.ui.theme import THEMES, AsciiOnly, content
 if TYPE_CHECKING:
     from dshw.sessions.span_refs import SpanRef
     from dshw_tui.trace.pane import TracePane
-    from dshw_tui.ui.palette import Entry
+    from dshw_tui.ui.palette import PaletteEntry
 
 _MAX_THREADS = 64
 _FIRST_PAINT_DELAY_S = 0.25  # the longest that a paint waits for the picker's first rows, or for the trace's
@@ -414,7 +414,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
         self.push_screen(palette(self.palette_entries()))
 
-    def palette_entries(self) -> "list[Entry]":
+    def palette_entries(self) -> "list[PaletteEntry]":
         from dshw_tui.ui.palette import all_entries  # noqa: PLC0415 (not needed for the first paint)
 
         return all_entries(self, self.dispatcher)

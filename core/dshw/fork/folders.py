@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, UsageError, problem, unwritable
 from dshw.fork.plan import Plan
-from dshw.snapshots.folders import Moment, assign_folder, make_folder, remove_folder, why_no_snapshot
+from dshw.snapshots.folders import SnapshotMoment, assign_folder, make_folder, remove_folder, why_no_snapshot
 
 
 class Workplace(Struct, frozen=True):
@@ -87,11 +87,11 @@ def _can_be_copied(plan: Plan) -> bool:
     return workspace is not None and (workspace.is_dir() or why_todays_files(plan) is None)
 
 
-def _moment(plan: Plan) -> Moment | None:
+def _moment(plan: Plan) -> SnapshotMoment | None:
     site = plan.site
     if site.ran_by is None:
         return None
-    before_step = Moment(site.ran_by, plan.point.turn, plan.step)
+    before_step = SnapshotMoment(site.ran_by, plan.point.turn, plan.step)
     if plan.step <= max(1, site.last_step):
         return before_step
     # A copy may end in the middle of a turn that went on in its source.

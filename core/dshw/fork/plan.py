@@ -5,7 +5,7 @@ from msgspec import Struct
 from dshw.base import clock
 from dshw.base.errors import DshwError, UsageError
 from dshw.fork.point import Point
-from dshw.fork.site import Call, Site
+from dshw.fork.site import AskedCall, Site
 from dshw.pricing.table import PriceTable
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions.dsh.tools import parse_arguments
@@ -98,7 +98,7 @@ class Plan(Struct, frozen=True):
         return sum([once] * times, Spend())
 
 
-def call_numbered(site: Site, number: int | None) -> Call:
+def call_numbered(site: Site, number: int | None) -> AskedCall:
     """Return the step's call with that number, from 1. With no number it must have only one."""
     step, count = str(Point(site.point.turn, site.step)), len(site.calls)
     if not count:

@@ -17,7 +17,7 @@ from dshw.fork.forks import home_for
 from dshw.fork.harness import Answered, Asked, Ended, Harness, Ready, running_harness
 from dshw.fork.plan import Plan
 from dshw.fork.profiles import likely_profile, load_profile
-from dshw.fork.runs import Run, RunFollower
+from dshw.fork.runs import ForkRun, RunFollower
 from dshw.fork.writing import ForkWriter
 from dshw.launcher.locate import harness_command
 from dshw.sessions.logs import LogHome
@@ -25,7 +25,7 @@ from dshw.sessions.logs import LogHome
 
 class RerunState(Struct, frozen=True):
     phase: Literal["copying", "starting", "running", "ended"] = "copying"
-    runs: tuple[Run, ...] = ()  # those that have begun
+    runs: tuple[ForkRun, ...] = ()  # those that have begun
     notes: tuple[Problem, ...] = ()  # about their files
     questions: tuple[Asked, ...] = ()
 
@@ -153,7 +153,7 @@ class Rerun:
         return self.state
 
 
-def _ends_the_series(run: Run) -> bool:
+def _ends_the_series(run: ForkRun) -> bool:
     """Whether the user stopped it, or it could not reach the model, so that the next would fare no better."""
     return run.session.status == "cancelled" or (run.first_move is None and run.session.status != "done")
 

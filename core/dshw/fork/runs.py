@@ -19,7 +19,7 @@ Move = tuple[tuple[str, str], ...]
 """What the model chose to do in one reply: each call's tool and gist. A reply in words alone has none."""
 
 
-class Run(Struct, frozen=True):
+class ForkRun(Struct, frozen=True):
     """A fork, as far as it has got."""
 
     session: Session
@@ -49,11 +49,11 @@ class RunFollower:
                 self._failure = event.failure.message if event.failure else None
             self._steps.add([event])
 
-    def read(self) -> Run:
+    def read(self) -> ForkRun:
         """Return a state that later reads do not change."""
         session = self._watch.read()
         steps = [deepcopy(step) for step in self._steps.steps if step.text or step.acts]
-        return Run(session, steps, next(iter(self._moves[self._served :]), None), self._failure)
+        return ForkRun(session, steps, next(iter(self._moves[self._served :]), None), self._failure)
 
 
 def original_move(plan: Plan) -> Move | None:
@@ -62,12 +62,12 @@ def original_move(plan: Plan) -> Move | None:
     return None if reply is None else _move(reply, plan.site.session.cwd)
 
 
-def tally(runs: Sequence[Run]) -> list[tuple[Move, int]]:
+def tally(runs: Sequence[ForkRun]) -> list[tuple[Move, int]]:
     """Return each first move with the number of runs that made it, the commonest first."""
     return Counter(run.first_move for run in runs if run.first_move is not None).most_common()
 
 
-def run_record(plan: Plan, run: Run) -> dict[str, Any]:
+def run_record(plan: Plan, run: ForkRun) -> dict[str, Any]:
     """Return what `dshw fork --run --json` adds to a session. Scripts depend on these names."""
     session, move, original = run.session, run.first_move, original_move(plan)
     return {

@@ -20,7 +20,7 @@ from dshw.sessions.session import Session
 _SHOWS_A_FILE = ("read", "read_image")
 
 
-class Call(Struct):
+class AskedCall(Struct):
     """A tool call that the step asked for."""
 
     id: str
@@ -39,7 +39,7 @@ class Site(Struct, kw_only=True):
     prompt: str  # what the user sent with this step, if anything
     system: str
     config: dict[str, object]  # of the step's request
-    calls: list[Call]
+    calls: list[AskedCall]
     step_ended: bool
     last_step: int  # of its turn
     compacted_first: bool  # the context was shortened between the start of the turn and its first step
@@ -122,7 +122,7 @@ class _Survey:
         self._prompts: list[str] = []
         self._system = ""
         self._config: dict[str, object] = {}
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, AskedCall] = {}
         self._file_calls: dict[str, str] = {}  # the path, by the id of a call that is still open
         self._files_seen: dict[str, tuple[int, int]] = {}
         self._requests: list[tuple[int, Request]] = []
@@ -165,7 +165,7 @@ class _Survey:
                 self._prompts.append(prompts.words_of(event))
             case ev.Answer():
                 asked = (block for block in event.blocks if block.type == "tool-call")
-                self._calls = {block.id: Call(block.id, block.name, block.arguments) for block in asked}
+                self._calls = {block.id: AskedCall(block.id, block.name, block.arguments) for block in asked}
             case ev.ToolResult(replaces=None) if event.call_id in self._calls:
                 self._calls[event.call_id].result = event.text
             case ev.StepEnd():

@@ -17,7 +17,7 @@ from dshw.sessions.dsh.rebuild import rebuild
 from dshw.sessions.dsh.upgrade import preset_name
 from dshw.sessions.dsh.wire import SYSTEM_PROMPT, prompts
 from dshw.sessions.dsh.writer import Json, end_of_copy, new_header, publish
-from dshw.sessions.session import Origin, Session
+from dshw.sessions.session import Session, SessionOrigin
 
 _END_OF_TURN = 2**53  # as the number of a step
 _BOUNDARIES = ("turn/start", "step/start", "turn/end")
@@ -170,10 +170,10 @@ class ForkWriter:
                     inputs.append(message)
         return inputs
 
-    def _origin(self) -> Origin:
+    def _origin(self) -> SessionOrigin:
         plan = self._plan
         edits = {*plan.edits.names, *(["system"] if self._keeps_system_prompt else [])}
-        return Origin(
+        return SessionOrigin(
             plan.site.session.id, "fork", *plan.point, sorted(edits), plan.provider, plan.model, self._profile
         )
 

@@ -88,19 +88,19 @@ class LiveGuard:
             watch = LoopGuard(config, journal).watch
             yield self._fail_open("loops", Hook(AfterTool, watch, timeout_s=settings.loops.timeout_s))
         if settings.shaper.enabled:
-            from dshw.guard.live.shaper import Shaper  # noqa: PLC0415
+            from dshw.guard.live.shaper import OutputShaper  # noqa: PLC0415
 
-            shape = Shaper(config, journal).shape
+            shape = OutputShaper(config, journal).shape
             yield self._fail_open("shaper", Hook(AfterTool, shape, settings.shaper.tools, settings.shaper.timeout_s))
         if settings.pruner.enabled:
-            from dshw.guard.live.pruner import Pruner  # noqa: PLC0415
+            from dshw.guard.live.pruner import ToolPruner  # noqa: PLC0415
 
-            prune = Pruner(config, journal).prune
+            prune = ToolPruner(config, journal).prune
             yield self._fail_open("pruner", Hook(PromptSent, prune, timeout_s=settings.pruner.timeout_s))
         if settings.router.enabled:
-            from dshw.guard.live.router import Router  # noqa: PLC0415
+            from dshw.guard.live.router import SkillRouter  # noqa: PLC0415
 
-            route = Router(self._home, config, journal, self._warming).route
+            route = SkillRouter(self._home, config, journal, self._warming).route
             yield self._fail_open("router", Hook(PromptSent, route, timeout_s=settings.router.timeout_s))
 
     def _fail_open(self, feature: Feature, hook: Hook[M]) -> Hook[M]:

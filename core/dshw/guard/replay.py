@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from dshw.base.errors import Problem
-from dshw.guard.rules import History, Rulebook, Verdict
+from dshw.guard.rules import History, Rulebook, RuleVerdict
 from dshw.guard.rules.agent_files import AgentFiles
 from dshw.sessions import events as ev
 from dshw.sessions import problems as faults
@@ -25,10 +25,10 @@ class Stop(Struct, frozen=True):
     turn: int | None
     step: int | None
     tool: str
-    verdict: Verdict
+    verdict: RuleVerdict
 
 
-class Replayed(Struct):
+class CheckedSession(Struct):
     """The result of checking one session's calls. Calls that a fork copied count for its parent."""
 
     session: Session
@@ -37,8 +37,8 @@ class Replayed(Struct):
     problem: Problem | None = None  # why some of its calls may be missing
 
 
-def replay(session: Session, book: Rulebook) -> Replayed:
-    found = Replayed(session)
+def replay(session: Session, book: Rulebook) -> CheckedSession:
+    found = CheckedSession(session)
     if session.status == "unreadable":
         found.problem = session.problems[0]
         return found
@@ -48,7 +48,7 @@ def replay(session: Session, book: Rulebook) -> Replayed:
     turn = step = None
     for event in _events(session):
         if isinstance(event, ev.ForkPoint):
-            found = Replayed(session)
+            found = CheckedSession(session)
         elif isinstance(event, ev.Damage) and event.problem.code in (*faults.GAPS, "bad_field", "unreadable_file"):
             found.problem = found.problem or event.problem
         elif isinstance(event, ev.StepStart):
@@ -62,7 +62,7 @@ def replay(session: Session, book: Rulebook) -> Replayed:
     return found
 
 
-def replay_record(replayed: list[Replayed]) -> dict[str, object]:
+def replay_record(replayed: list[CheckedSession]) -> dict[str, object]:
     stops = [
         {"session": each.session.id, **msgspec.structs.asdict(stop), **msgspec.structs.asdict(stop.verdict)}
         for each in replayed

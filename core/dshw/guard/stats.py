@@ -28,7 +28,7 @@ class FeatureStats(Struct, frozen=True, kw_only=True):
     slowest_ms: float | None
 
 
-class Stats(Struct, frozen=True, kw_only=True):
+class GuardStats(Struct, frozen=True, kw_only=True):
     decisions: int
     denied: int
     asked: int
@@ -40,7 +40,7 @@ class Stats(Struct, frozen=True, kw_only=True):
     features: dict[str, FeatureStats]
 
 
-def add_up(decisions: Sequence[Decision], unrecorded: int = 0) -> Stats:
+def add_up(decisions: Sequence[Decision], unrecorded: int = 0) -> GuardStats:
     """`unrecorded` calls ran unguarded in a harness whose worker never came back to store them."""
     by_feature = {feature: [each for each in decisions if each.feature == feature] for feature in get_args(Feature)}
     actions = Counter(each.action for each in decisions)
@@ -50,7 +50,7 @@ def add_up(decisions: Sequence[Decision], unrecorded: int = 0) -> Stats:
         for each in decisions
         if each.action == "ask"
     }
-    return Stats(
+    return GuardStats(
         decisions=len(decisions),
         denied=actions["deny"],
         asked=len(asks),

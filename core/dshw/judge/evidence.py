@@ -62,7 +62,7 @@ class _Entry(Struct, frozen=True):
 def read_evidence(source: Path, redactor: Redactor, budget: int, extent: Extent) -> Evidence:
     """Read the evidence from a session's folder or log. A long run keeps its end, where the proof is."""
     log = current_log(str(source)) if source.is_dir() else None
-    reader, transcript = LogReader(Path(log.path) if log else source), Transcript(redactor, budget, extent)
+    reader, transcript = LogReader(Path(log.path) if log else source), EvidenceBuilder(redactor, budget, extent)
     try:
         for event in takewhile(extent.reaches, chain.from_iterable(reader.read())):
             transcript.see(event)
@@ -71,7 +71,7 @@ def read_evidence(source: Path, redactor: Redactor, budget: int, extent: Extent)
     return transcript.evidence(reader)
 
 
-class Transcript:
+class EvidenceBuilder:
     """Builds the evidence from a log's events, given in order. It keeps only the end that fits the budget."""
 
     def __init__(self, redactor: Redactor, budget: int, extent: Extent) -> None:

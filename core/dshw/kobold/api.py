@@ -33,7 +33,7 @@ class Info(Struct, frozen=True):
     empty: bool = False  # it has no model of any kind, as after KoboldCpp has unloaded them
 
 
-class Activity(Struct, frozen=True):
+class ServerActivity(Struct, frozen=True):
     """What a server is doing at the moment."""
 
     busy: bool = False
@@ -208,15 +208,15 @@ class Api:
         empty = not any((model, version.txt2img, version.transcribe, version.tts, version.embeddings, version.music))
         return Info("koboldcpp", model, context, version.vision, bool(version.admin), version.jinja, empty)
 
-    async def activity(self, kind: ServerKind) -> Activity:
+    async def activity(self, kind: ServerKind) -> ServerActivity:
         if kind == "koboldcpp":
             perf = await self.perf()
             speed = 1000 / perf.last_eval if perf.last_eval > 0 else None
-            return Activity(not perf.idle or perf.queue > 0, perf.queue, perf.total_gens, perf.idletime, speed)
+            return ServerActivity(not perf.idle or perf.queue > 0, perf.queue, perf.total_gens, perf.idletime, speed)
         if kind == "llama-server" and (slots := await self._ask("/slots", list[_Slot], timeout_s=_POLL_TIMEOUT_S)):
             marker = [(slot.id_task, slot.next_token) for slot in slots]
-            return Activity(any(slot.is_processing for slot in slots), marker=marker)
-        return Activity()
+            return ServerActivity(any(slot.is_processing for slot in slots), marker=marker)
+        return ServerActivity()
 
     # The rest is KoboldCpp's alone.
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import psutil
 
 from dshw.base.processes import cpu_seconds
-from dshw.kobold.api import Activity
+from dshw.kobold.api import ServerActivity
 from dshw.kobold.log import Log
 from dshw.kobold.store import ServerJob
 
@@ -20,7 +20,9 @@ class StallDetector:
         self._marked_at = self._computed_at = 0.0
         self._sampled_at, self._cpu_s = time.time(), float("inf")
 
-    def quiet_s(self, activity: Activity | None, jobs: Sequence[ServerJob], tree: Sequence[psutil.Process]) -> float:
+    def quiet_s(
+        self, activity: ServerActivity | None, jobs: Sequence[ServerJob], tree: Sequence[psutil.Process]
+    ) -> float:
         """Return the seconds since the last sign of work in the server's counters, log, streams or CPU time."""
         now, cpu_s = time.time(), cpu_seconds(tree)
         if activity and activity.marker != self._marker:

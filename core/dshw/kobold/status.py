@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from dshw.base import processes
 from dshw.base.errors import DshwError, Problem, problem
-from dshw.kobold.api import Activity, Info, is_loading
+from dshw.kobold.api import Info, ServerActivity, is_loading
 from dshw.kobold.server import Server, no_model
 from dshw.kobold.stall_detector import StallDetector
 from dshw.kobold.store import Launch, ServerJob
@@ -104,7 +104,7 @@ class Monitor:
             status.idle_stop_s = max(0, launch.used_at + launch.idle_s - time.time())
         return status
 
-    def _add_activity(self, status: Status, activity: Activity, quiet_s: float) -> None:
+    def _add_activity(self, status: Status, activity: ServerActivity, quiet_s: float) -> None:
         running = [job for job in status.jobs if job.running]
         speeds = [*(job.tokens_per_s for job in running), activity.tokens_per_s, *(j.tokens_per_s for j in status.jobs)]
         status.queue, status.tokens_per_s = activity.queue, next(filter(None, speeds), None)

@@ -11,7 +11,7 @@ from dshw.base.errors import DshwError, Problem, UsageError, problem
 from dshw.base.pids import is_running
 from dshw.live.filters import Filter
 from dshw.live.orders import REFUSALS, Action, Order
-from dshw.live.runs import Answer, Pending, Run, Stage
+from dshw.live.runs import Pending, Run, Stage, UserAnswer
 from dshw.live.store import Breakpoint, ControlStore, HarnessState
 from dshw.sessions.dsh.tools import parse_arguments
 
@@ -141,7 +141,7 @@ class Control:
         """Refuse an approval, or decline to answer questions."""
         return self._answer("deny", shown, ("approval", "question"))
 
-    def answer(self, shown: Pending, answers: Sequence[Answer]) -> Run:
+    def answer(self, shown: Pending, answers: Sequence[UserAnswer]) -> Run:
         _check_answers(shown, answers)
         return self._answer("answer", shown, ("question",), answers=tuple(answers))
 
@@ -189,7 +189,7 @@ class Control:
         kinds: tuple[str, ...],
         call: str | None = None,
         text: str = "",
-        answers: tuple[Answer, ...] = (),
+        answers: tuple[UserAnswer, ...] = (),
     ) -> Run:
         if shown.kind not in kinds:
             raise DshwError("wrong_answer", "That does not answer what the run is waiting for.")
@@ -250,7 +250,7 @@ class Control:
             raise _error(REFUSALS[receipt])
 
 
-def _check_answers(shown: Pending, answers: Sequence[Answer]) -> None:
+def _check_answers(shown: Pending, answers: Sequence[UserAnswer]) -> None:
     if [answer.id for answer in answers] != [question.id for question in shown.questions]:
         raise UsageError("bad_answer", "Give one answer for each question: {count} in all.", count=len(shown.questions))
     for question, answer in zip(shown.questions, answers, strict=True):

@@ -17,7 +17,7 @@ from dshw.guard.live.loops import as_logged
 from dshw.guard.rules import History, Rulebook, rules_path
 from dshw.guard.rules.last_good import rules_in_force
 from dshw.live.filters import Filter, Moment
-from dshw.live.runs import Call, Stage, Verdict
+from dshw.live.runs import Call, GuardPreview, Stage
 from dshw.live.store import Breakpoint
 from dshw.sessions.dsh import tools
 from dshw.sessions.dsh.layout import LogFile, look_at
@@ -69,7 +69,7 @@ class Matcher:
         ]
         return {"breakpoint": hits[0][0] if hits else "", "calls": shown}
 
-    def verdict_on(self, call: Call, session: str, history: History | None = None) -> Verdict | None:
+    def verdict_on(self, call: Call, session: str, history: History | None = None) -> GuardPreview | None:
         if not self._config().guard.enabled:
             return None
         with self._lock:
@@ -78,10 +78,10 @@ class Matcher:
                 self._rules = file, rules_in_force()
             book, place = self._rules[1], get_or_create(self._places, session, _Place)
             if not book.watches(call.tool):
-                return Verdict("allow")
+                return GuardPreview("allow")
             arguments = tools.parse_arguments(call.arguments) or {}
             found = book.check_call(call.tool, arguments, place.workspace, moved_to=place.cwd, history=history)
-        return Verdict(found.decision, found.rule, found.reason)
+        return GuardPreview(found.decision, found.rule, found.reason)
 
     def _moments(self, question: _Question) -> list[Moment]:
         session = question.lineage[0]

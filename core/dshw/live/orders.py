@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from dshw.base.errors import Problem, problem
-from dshw.live.runs import Answer, Verdict
+from dshw.live.runs import GuardPreview, UserAnswer
 
 # `sync` does nothing. Its receipt shows that the harness knows the present breakpoints and watchers.
 Action = Literal[
@@ -21,8 +21,8 @@ class Order(Struct, frozen=True, kw_only=True):
     pending: str | None = None  # the id of what the user was shown
     call: str | None = None
     text: str = ""  # a message, a call's arguments or its result
-    answers: tuple[Answer, ...] = ()
-    verdict: Verdict | None = None  # on edited arguments. The worker adds it
+    answers: tuple[UserAnswer, ...] = ()
+    verdict: GuardPreview | None = None  # on edited arguments. The worker adds it
 
 
 REFUSALS: dict[Refusal, Problem] = {

@@ -15,7 +15,7 @@ State = Literal["running", "paused", "waiting", "idle"]
 Stage = Literal["request", "calls", "result"]
 
 
-class Verdict(Struct, frozen=True):
+class GuardPreview(Struct, frozen=True):
     """What the guard's rules say of a call. The guard rules on it again when it is about to run."""
 
     decision: Ruling
@@ -29,7 +29,7 @@ class Call(Struct, frozen=True, kw_only=True):
     id: str
     tool: str
     arguments: str  # JSON, as the model or the user wrote it
-    verdict: Verdict | None = None  # None if the guard is off, or was not asked
+    verdict: GuardPreview | None = None  # None if the guard is off, or was not asked
     matched: bool = False  # it set off the breakpoint
     edited: bool = False
     skipped: bool = False
@@ -43,7 +43,7 @@ class Option(Struct, frozen=True):
     description: str = ""
 
 
-class Question(Struct, frozen=True, kw_only=True):
+class UserQuestion(Struct, frozen=True, kw_only=True):
     id: str
     text: str
     detail: str = ""  # such as the plan to review
@@ -51,7 +51,7 @@ class Question(Struct, frozen=True, kw_only=True):
     multiple: bool = False  # several options may be chosen
 
 
-class Answer(Struct, frozen=True):
+class UserAnswer(Struct, frozen=True):
     """The labels chosen for one question, or the user's own words, or both."""
 
     id: str
@@ -59,7 +59,7 @@ class Answer(Struct, frozen=True):
     custom: str = ""
 
 
-def answers_from(questions: Sequence[Question], texts: Sequence[str]) -> list[Answer]:
+def answers_from(questions: Sequence[UserQuestion], texts: Sequence[str]) -> list[UserAnswer]:
     """Read what the user typed for each question: a label, several with commas between them, or their own words."""
     if len(texts) != len(questions):
         raise UsageError("bad_answer", "Give one answer for each question: {count} in all.", count=len(questions))
@@ -68,7 +68,9 @@ def answers_from(questions: Sequence[Question], texts: Sequence[str]) -> list[An
         labels = {option.label.casefold(): option.label for option in question.options}
         parts = re.split("[,，]", text) if question.multiple and text.casefold() not in labels else [text]
         chosen = tuple(labels[key] for part in parts if (key := part.strip().casefold()) in labels)
-        answers.append(Answer(question.id, chosen) if len(chosen) == len(parts) else Answer(question.id, custom=text))
+        answers.append(
+            UserAnswer(question.id, chosen) if len(chosen) == len(parts) else UserAnswer(question.id, custom=text)
+        )
     return answers
 
 
@@ -84,7 +86,7 @@ class Pending(Struct, frozen=True, kw_only=True):
     breakpoint: str = ""  # the filter that matched. Without one, a hold is a pause
     reason: str = ""  # why approval is needed, or why the breakpoints could not be checked
     calls: tuple[Call, ...] = ()
-    questions: tuple[Question, ...] = ()
+    questions: tuple[UserQuestion, ...] = ()
     editable: bool = False  # the log does not have the calls yet, so their arguments can still change
 
     @property

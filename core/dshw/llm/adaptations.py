@@ -125,7 +125,7 @@ class Unthinking(Struct, frozen=True, tag=True):
 Adaptation = Replaced | Renamed | Bounded | Fitted | Streamed | Unthinking
 
 
-class Request:
+class AdaptedRequest:
     """A request's body, and the adaptations that have changed it."""
 
     def __init__(self, body: Body, known: list[Adaptation]) -> None:

@@ -16,12 +16,12 @@ from dshw.base import jsontext
 from dshw.base.text import one_line
 from dshw.llm import errors as faults
 from dshw.llm import wire
-from dshw.llm.adaptations import Request
+from dshw.llm.adaptations import AdaptedRequest
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
 from dshw.llm.http import http_client
-from dshw.llm.memory import Memory
+from dshw.llm.memory import AdaptationMemory
 from dshw.llm.proxies import proxy_for
 from dshw.llm.reading import Reading, SeenSoFar
 
@@ -82,8 +82,8 @@ class Client:
     async def unchecked_chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         """Send a chat, and send it again with what the server allows if it refuses a parameter."""
         body = wire.request_body(chat, self.endpoint.model, stream=on_delta is not None)
-        memory = Memory(self.endpoint, str(body.get("model")))
-        request = Request(body, memory.recall().adaptations)
+        memory = AdaptationMemory(self.endpoint, str(body.get("model")))
+        request = AdaptedRequest(body, memory.recall().adaptations)
         while True:
             try:
                 reply = await self._send(jsontext.dumps(request.body), on_delta, bill)

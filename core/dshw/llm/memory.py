@@ -22,7 +22,7 @@ class Known(Struct):
     since: float = field(default_factory=time.time)
 
 
-class Memory:
+class AdaptationMemory:
     """One model's file in the cache. If it cannot be read or written, the only loss is a refused request."""
 
     def __init__(self, endpoint: Endpoint, model: str) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.cordis.patch import Js
 from dshw.migrate.installs import Install
-from dshw.migrate.table import Rule
+from dshw.migrate.table import MigrationRule
 from dshw.settings.loading import as_config, config_path
 from dshw.setup.names import setting_named
 from dshw.setup.vetting import vet
@@ -56,7 +56,7 @@ class SettingsPlanner:
         known |= {name.rpartition(".")[0] for name in written}  # sections, whose own entries are named
         return [fate for fate in fates if fate], [name for name in written if name not in known]
 
-    def _carry(self, rule: Rule, theirs: dict[str, Any], in_use: bool) -> Carried | None:
+    def _carry(self, rule: MigrationRule, theirs: dict[str, Any], in_use: bool) -> Carried | None:
         names = rule.theirs.split()
         shown = ", ".join(name for name in names if name in theirs) or names[0]
         setting, path = setting_named(rule.ours), config_path()
@@ -77,7 +77,7 @@ class SettingsPlanner:
         return Carried(shown, rule.ours, "set", value, rule.note, rule.spends)
 
 
-def _converted(rule: Rule, values: dict[str, Any]) -> Any:
+def _converted(rule: MigrationRule, values: dict[str, Any]) -> Any:
     # For a key, code is the usual way to name its variable, and the conversion reads that.
     if _has_code([value for name, value in values.items() if not name.endswith("apiKey")]):
         raise DshwError("no_counterpart", "JavaScript computes it, and dshw runs none.")

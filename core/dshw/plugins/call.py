@@ -13,7 +13,7 @@ from dshw.plugins.check import with_install_advice
 from dshw.plugins.findings import CheckFinding, CheckReport, error, has_no_errors, passed
 from dshw.plugins.package import Package
 from dshw.plugins.probe import StepResult
-from dshw.plugins.smoke import Step, own_tools, play
+from dshw.plugins.smoke import SmokeStep, own_tools, play
 from dshw.settings.plugins import Plugins
 
 
@@ -26,9 +26,9 @@ async def call_tool(
     package = await asyncio.to_thread(Package, folder)
     if not has_no_errors(package.findings):
         return CheckReport(package.findings, {"result": None, "value": None, "kept": None})
-    played = await play(package, [Step(call=tool, arguments=arguments)], settings, keep)
+    played = await play(package, [SmokeStep(call=tool, arguments=arguments)], settings, keep)
 
-    def verdict(step: Step, outcome: StepResult) -> CheckFinding:
+    def verdict(step: SmokeStep, outcome: StepResult) -> CheckFinding:
         if not outcome.failed:
             return passed("step", "{tool} succeeded.", tool=tool)
         if tool in played.seen.tools or "unknown tool" not in outcome.text:

@@ -21,7 +21,7 @@ from dshw.plugins.linking import uninstalled_package
 from dshw.plugins.package import Package
 from dshw.plugins.replay_tests import REPLAYS, run_replay_tests
 from dshw.plugins.smoke import DEBUG_NAME, read_steps, smoke_test
-from dshw.plugins.sources import Sources
+from dshw.plugins.sources import SourceChecker
 from dshw.settings.plugins import Plugins
 
 Depth = Literal["read", "load", "release"]
@@ -68,7 +68,7 @@ async def check(folder: Path, settings: Plugins, depth: Depth = "read", keep: Pa
 
 
 def read_findings(package: Package) -> list[CheckFinding]:
-    findings = [*package.findings, *Sources(package).check()]
+    findings = [*package.findings, *SourceChecker(package).check()]
     try:
         read_steps(package)
     except DshwError as exception:

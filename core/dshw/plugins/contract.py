@@ -11,7 +11,7 @@ from dshw.plugins.javascript import Module, field, find, function_around, is_con
 from dshw.plugins.package import Package
 from dshw.plugins.schemas import schema_faults, validation_problems
 from dshw.plugins.stock import RESERVED_TOOL, STOCK_TOOLS
-from dshw.plugins.values import SOME_STRING, UNDEFINED, UNKNOWN, Function, Reader
+from dshw.plugins.values import SOME_STRING, UNDEFINED, UNKNOWN, JsFunction, ValueReader
 
 _REGISTRATIONS = r"""
 (call_expression function: (member_expression) @callee (#match? @callee "(^|[.]|')tools('[)])?[?]?[.]register$")) @it
@@ -21,7 +21,7 @@ _PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Contract:
-    def __init__(self, package: Package, reader: Reader) -> None:
+    def __init__(self, package: Package, reader: ValueReader) -> None:
         self._package, self._reader = package, reader
         self._names: set[tuple[Node | None, str]] = set()  # each with the function that surely registers it
 
@@ -61,10 +61,10 @@ class Contract:
             yield error("no_output", "output.presentationMeta must be a function.", at=at)
         elif faults := list(schema_faults(output.get("schema"))):
             yield from (CheckFinding("error", fault, at) for fault in faults)
-        elif isinstance(execute, Function):
+        elif isinstance(execute, JsFunction):
             yield from self._result_faults(execute, output["schema"])
 
-    def _result_faults(self, execute: Function, schema: Any) -> Iterator[CheckFinding]:
+    def _result_faults(self, execute: JsFunction, schema: Any) -> Iterator[CheckFinding]:
         returns = execute.returns
         results = [(node, self._reader.value(execute.module, node)) for node in returns]
         if not returns and not find(execute.node, "(throw_statement) @it"):
@@ -88,7 +88,7 @@ def _definition_faults(tool: dict[str, Any], at: str) -> Iterator[CheckFinding]:
 
 
 def _is_callable(value: Any, *others: Any) -> bool:
-    return isinstance(value, Function) or value in (UNKNOWN, *others)
+    return isinstance(value, JsFunction) or value in (UNKNOWN, *others)
 
 
 def _unread(at: str) -> CheckFinding:

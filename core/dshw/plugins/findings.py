@@ -11,7 +11,7 @@ from dshw.base.errors import DshwError, Param, Problem
 _PROBLEMS = ("error", "advice")
 
 
-class Evidence(Struct, frozen=True):
+class FindingEvidence(Struct, frozen=True):
     """The texts behind a finding, each in full."""
 
     result: str = ""  # as the model was sent it
@@ -30,7 +30,7 @@ class CheckFinding(Struct, frozen=True):
     severity: Literal["error", "advice", "passed", "note"]
     problem: Problem
     at: str = ""  # a file, with its line if that is known
-    evidence: Evidence = Evidence()
+    evidence: FindingEvidence = FindingEvidence()
 
     @property
     def message(self) -> str:

@@ -8,7 +8,7 @@ from dshw.cordis.profiles import PACKAGE_NAME
 from dshw.plugins.findings import CheckFinding, advice, error
 from dshw.plugins.javascript import Module, field, find, function_around, is_conditional, parts, string, text
 from dshw.plugins.package import Package
-from dshw.plugins.values import Reader
+from dshw.plugins.values import ValueReader
 
 # The built-in modules that need no `node:` prefix.
 NODE_MODULES = frozenset(
@@ -56,7 +56,7 @@ def undeclared_package(package: Package, specifier: str, is_needed: bool, at: st
     return (error if is_fatal else advice)(code, said, at=at, name=found[0])
 
 
-def missing_exports(package: Package, module: Module, reader: Reader) -> Iterator[CheckFinding]:
+def missing_exports(package: Package, module: Module, reader: ValueReader) -> Iterator[CheckFinding]:
     for statement in parts(module.root):
         source = field(statement, "source")
         other = module.linked.get(string(source)) if source else None
@@ -69,7 +69,7 @@ def missing_exports(package: Package, module: Module, reader: Reader) -> Iterato
                 yield error("no_export", "{path} has no export named {name}.", at=at, path=string(source), name=name)
 
 
-def commonjs_names(package: Package, module: Module, reader: Reader) -> Iterator[CheckFinding]:
+def commonjs_names(package: Package, module: Module, reader: ValueReader) -> Iterator[CheckFinding]:
     """Report CommonJS names in an ES module. It is an error if loading is sure to reach the name."""
     suffix, source = module.path.suffix, text(module.root)
     has_its_syntax = any(each.type in ("import_statement", "export_statement") for each in parts(module.root))

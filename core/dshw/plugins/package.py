@@ -22,7 +22,7 @@ _VERSION = re.compile(r"\d+\.\d+\.\d+(?:[-+][\w.+-]+)?")
 _CONDITIONS = ("node", "import", "default")  # of `exports`, as Node meets them for an import
 
 
-class Entry(NamedTuple):
+class EntryModule(NamedTuple):
     """A module that a row loads."""
 
     path: Path
@@ -36,7 +36,7 @@ class Package:
         self.folder = require_folder(folder)
         self.manifest: dict[str, Any] = {}
         self.patches: list[Path] = []
-        self.entries: list[Entry] = []
+        self.entries: list[EntryModule] = []
         self._ids: set[str] = set()
         self.findings: list[CheckFinding] = []
         try:
@@ -152,7 +152,7 @@ class Package:
         elif name == self.name or name.startswith(("./", "../", f"{self.name}/")):
             target = patch.parent / name if name.startswith(".") else self._exported(f".{name[len(self.name) :]}")
             if target and os.path.isfile(path := self.own(target)):  # noqa: PTH113
-                self.entries.append(Entry(path, row))
+                self.entries.append(EntryModule(path, row))
             else:
                 yield error(
                     "no_entry", "{name} leads to no file. Check main and exports, or build it.", at=at, name=name

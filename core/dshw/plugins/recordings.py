@@ -12,7 +12,7 @@ from dshw.base.files import write_whole
 from dshw.redaction import Redactor
 from dshw.replay.outputs import NEVER_RAN, is_plain_failure, output_event, write_with_outputs
 from dshw.replay.reading import read_records, read_steps
-from dshw.replay.steps import Result
+from dshw.replay.steps import RecordedResult
 from dshw.sessions.logs import LogHome
 
 _SUFFIX = ".dshw.zip"
@@ -44,7 +44,7 @@ def _with_output(log: Path, output: str | None) -> Path:
     records = list(read_records(log))
     for step, call in islice(read_steps(records)[0].calls(), 1):
         if output or is_plain_failure(call):
-            given = jsontext.decode(output.encode(), Result) if output else NEVER_RAN
+            given = jsontext.decode(output.encode(), RecordedResult) if output else NEVER_RAN
             if event := output_event(step.turn, step.number, call, given):
                 return write_with_outputs(log.parent, records, [event])  # where its subagents and images are found
     return log

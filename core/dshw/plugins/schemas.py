@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dshw.base.errors import Problem, problem
-from dshw.plugins.values import SOME_STRING, UNDEFINED, UNKNOWN, Function
+from dshw.plugins.values import SOME_STRING, UNDEFINED, UNKNOWN, JsFunction
 
 _SCALARS = ("string", "number", "integer", "boolean", "null")
 _TYPES = ("object", "array", *_SCALARS)
@@ -43,7 +43,7 @@ def schema_faults(schema: Any, path: str = "output.schema") -> Iterator[Problem]
 def validation_problems(value: Any, schema: Any, path: str = "value") -> Iterator[Problem]:
     """Yield the reasons why the harness would reject `value` as output. `schema` must be valid."""
     schema = schema if isinstance(schema, dict) else {}
-    if value is UNDEFINED or isinstance(value, Function):
+    if value is UNDEFINED or isinstance(value, JsFunction):
         yield problem("bad_output", "{path} is undefined or a function, which JSON cannot hold.", path=path)
     elif (kind := schema.get("type")) in _TYPES and not _is_a(value, kind):
         yield problem("bad_output", "{path} is not of the type {type}.", path=path, type=kind)

@@ -39,7 +39,7 @@ Do not carry the request out. Name each skill that clearly suits it, as <skills>
 or end with <skills>none</skills>."""
 
 
-class Score(Struct, frozen=True):
+class SplitScore(Struct, frozen=True):
     """The score of one split. A query with no answer counts only in `unanswered`."""
 
     positives: int
@@ -138,16 +138,18 @@ def _search(catalog: Catalog, name: str, requests: Sequence[str]) -> Choices:
     return [ranking.verdict != "missing" and ranking.matches[0].entry.name == name for ranking in rankings]
 
 
-def _score(queries: Sequence[Query], choices: Choices) -> Score:
+def _score(queries: Sequence[Query], choices: Choices) -> SplitScore:
     pairs = [
         (query.should_trigger, chosen) for query, chosen in zip(queries, choices, strict=True) if chosen is not None
     ]
     positives, negatives = ([chosen for should, chosen in pairs if should is side] for side in (True, False))
     accuracy = round(sum(should == chosen for should, chosen in pairs) / len(pairs), 3) if pairs else None
-    return Score(len(positives), sum(positives), len(negatives), sum(negatives), len(queries) - len(pairs), accuracy)
+    return SplitScore(
+        len(positives), sum(positives), len(negatives), sum(negatives), len(queries) - len(pairs), accuracy
+    )
 
 
-def _summary(split: str, queries: Sequence[Query], choices: Choices, score: Score) -> Iterator[CheckFinding]:
+def _summary(split: str, queries: Sequence[Query], choices: Choices, score: SplitScore) -> Iterator[CheckFinding]:
     """Summarize a split. Only training queries are named, so that nobody tunes a description to the others."""
     yield note(
         "score",

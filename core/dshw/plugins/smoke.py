@@ -26,7 +26,7 @@ DEBUG_NAME = "dshw.debug.json"
 _REFUSALS = (401, 403)
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+class SmokeStep(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
     """One of: the model calls a tool, a provider is asked something, or a page is fetched."""
 
     call: str | None = None
@@ -53,21 +53,21 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
 class DebugManifest(Struct, frozen=True, forbid_unknown_fields=True):
     version: Annotated[int, Meta(ge=1, le=1)] = 1
     template: str = ""
-    smoke: tuple[Step, ...] = ()
+    smoke: tuple[SmokeStep, ...] = ()
 
 
-def read_steps(package: Package) -> tuple[Step, ...]:
+def read_steps(package: Package) -> tuple[SmokeStep, ...]:
     path = package.own(package.folder / DEBUG_NAME)
     return shaped(read_json(path), DebugManifest, path).smoke if path.exists() else ()
 
 
-Verdict = Callable[[Step, StepResult], CheckFinding]
+Verdict = Callable[[SmokeStep, StepResult], CheckFinding]
 
 
-class Played(NamedTuple):
+class PlayedSteps(NamedTuple):
     """What came of playing some steps."""
 
-    steps: Sequence[Step]
+    steps: Sequence[SmokeStep]
     seen: ProbeResult
     kept: list[Path]  # a bundle of each step's session, if they were asked for
 
@@ -92,13 +92,15 @@ class Played(NamedTuple):
 async def smoke_test(package: Package, settings: Plugins, keep: Path | None = None) -> list[CheckFinding]:
     """Run the plugin's smoke steps, and so its code. With no steps, it must still load and let a turn end."""
     steps = read_steps(package)
-    played = await play(package, steps or [Step(ask="Hello.")], settings, keep)
+    played = await play(package, steps or [SmokeStep(ask="Hello.")], settings, keep)
     findings = played.findings(partial(_verdict, is_own=bool(steps)))
     has_loaded = findings[0].problem.code == "loads"
     return [*findings, *(_uncalled(played.seen, steps) if has_loaded else ()), *played.notes_of_kept()]
 
 
-async def play(package: Package, steps: Sequence[Step], settings: Plugins, keep: Path | None = None) -> Played:
+async def play(
+    package: Package, steps: Sequence[SmokeStep], settings: Plugins, keep: Path | None = None
+) -> PlayedSteps:
     """Play the steps in the app that they and the plugin need. Their sessions are kept in the folder `keep`."""
     for app in ("web",) if any(step.get for step in steps) else ("sdk", "web"):
         with temporary_home() as home:
@@ -109,11 +111,11 @@ async def play(package: Package, steps: Sequence[Step], settings: Plugins, keep:
                 keeping = partial(keep_sessions, home.path, sessions, outputs)
                 kept = await asyncio.to_thread(keeping, keep) if keep and sessions else []
                 break
-    return Played(steps, seen, kept)
+    return PlayedSteps(steps, seen, kept)
 
 
 async def start_with(
-    package: Package, steps: Sequence[Step], settings: Plugins, app: str, home: TemporaryHome
+    package: Package, steps: Sequence[SmokeStep], settings: Plugins, app: str, home: TemporaryHome
 ) -> ProbeResult:
     profile = Profile("smoke", (*STOCK[app], package.name), {package.name: f"link:{package.folder}"})
     folder = home.path / "profiles" / profile.name
@@ -126,14 +128,14 @@ def own_tools(seen: ProbeResult) -> list[str]:
     return [name for name in seen.tools if name not in STOCK_TOOLS | FORMER_TOOLS]
 
 
-def _with_evidence(verdict: Verdict, step: Step, outcome: StepResult) -> CheckFinding:
+def _with_evidence(verdict: Verdict, step: SmokeStep, outcome: StepResult) -> CheckFinding:
     finding = verdict(step, outcome)
     if finding.severity == "error":
         return thrown_at(finding.showing(result=outcome.text), outcome.stacks)
     return finding if step.get else finding.showing(result=outcome.text)
 
 
-def _verdict(step: Step, outcome: StepResult, is_own: bool) -> CheckFinding:
+def _verdict(step: SmokeStep, outcome: StepResult, is_own: bool) -> CheckFinding:
     said = one_line(f"{outcome.status or ''} {outcome.text}", 300)
     if not is_own:
         if outcome.failed:
@@ -154,7 +156,7 @@ def _verdict(step: Step, outcome: StepResult, is_own: bool) -> CheckFinding:
     return passed("step", template, step=step.label, said=one_line(step.expect or said, 80))
 
 
-def _uncalled(result: ProbeResult, steps: Sequence[Step]) -> Iterator[CheckFinding]:
+def _uncalled(result: ProbeResult, steps: Sequence[SmokeStep]) -> Iterator[CheckFinding]:
     """Advise on tools that no step calls. dshw never invents arguments, since a tool may do anything with them."""
     called = {step.call for step in steps if not step.fails}
     if names := [name for name in own_tools(result) if name not in called]:

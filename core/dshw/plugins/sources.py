@@ -13,9 +13,9 @@ from dshw.plugins.contract import Contract
 from dshw.plugins.findings import CheckFinding, advice, error
 from dshw.plugins.javascript import SUFFIXES, Module, field, find, string, text
 from dshw.plugins.linking import commonjs_names, missing_exports, undeclared_package, uninstalled_package
-from dshw.plugins.package import Entry, Package
+from dshw.plugins.package import EntryModule, Package
 from dshw.plugins.stock import SERVICES
-from dshw.plugins.values import UNKNOWN, Function, Reader
+from dshw.plugins.values import UNKNOWN, JsFunction, ValueReader
 
 _MEMBERS = "(member_expression object: (identifier)) @it"
 # What loads without a word and then does not work: a query for it, what the plugin says if it has thought of it, and
@@ -46,9 +46,9 @@ _CLASS_NAMES = "(class_declaration name: (_) @it) (variable_declarator name: (_)
 _NO_ADAPTER = re.compile(r"(?:\w+\.)?(?:\w*Error|EventEmitter|EventTarget|Service|Map|Set|Array)")
 
 
-class Sources:
+class SourceChecker:
     def __init__(self, package: Package) -> None:
-        self._package, self._reader = package, Reader()
+        self._package, self._reader = package, ValueReader()
         self._modules: dict[Path, Module] = {}
 
     def check(self) -> Iterator[CheckFinding]:
@@ -125,7 +125,7 @@ class Sources:
         said = "{name} is not a file. An import needs the whole name, with its extension."
         return (error if is_needed else advice)("no_module", said, at=at, name=name)
 
-    def _check_entry(self, entry: Entry, module: Module) -> Iterator[CheckFinding]:
+    def _check_entry(self, entry: EntryModule, module: Module) -> Iterator[CheckFinding]:
         exports, at = self._reader.exports(module), self._package.place(module.path)
         if not exports:  # CommonJS, or `export *`
             if exports is not None and b"exports" not in (module.root.text or b""):
@@ -141,12 +141,12 @@ class Sources:
                 )
         elif "apply" not in exports:
             yield error("no_apply", "It is not a plugin: it must export a function `apply`.", at=at)
-        elif isinstance(apply := self._reader.value(module, exports["apply"]), Function):
+        elif isinstance(apply := self._reader.value(module, exports["apply"]), JsFunction):
             injected = self._reader.value(module, exports["inject"]) if "inject" in exports else []
             if isinstance(injected, list) and UNKNOWN not in injected and "inject" not in entry.row:
                 yield from self._not_injected(apply, injected)
 
-    def _not_injected(self, apply: Function, injected: list[object]) -> Iterator[CheckFinding]:
+    def _not_injected(self, apply: JsFunction, injected: list[object]) -> Iterator[CheckFinding]:
         missing: dict[str, Node] = {}
         for member in find(apply.node, _MEMBERS):
             owner, service = field(member, "object"), text(field(member, "property"))

@@ -27,7 +27,7 @@ _WORDS = {"true": True, "false": False, "null": None, "undefined": UNDEFINED}
 
 
 @dataclass(frozen=True)
-class Function:
+class JsFunction:
     module: Module
     node: Node
 
@@ -45,8 +45,8 @@ class Function:
         return [each for each in find(body, "(return_statement) @it") if function_around(each) == self.node]
 
 
-class Reader:
-    """Evaluates nodes, within one budget of work. Objects become dicts, arrays lists, and functions `Function`s."""
+class ValueReader:
+    """Evaluates nodes, within one budget of work. Objects become dicts, arrays lists, and functions `JsFunction`s."""
 
     def __init__(self) -> None:
         self._steps = self._depth = 0
@@ -119,7 +119,7 @@ class Reader:
                 return self.value(module, parts(node)[-1]) if parts(node) else UNDEFINED
             case "import_specifier" | "export_specifier":
                 return self._passed_on(module, node)
-        return Function(module, node) if node.type in FUNCTIONS else _WORDS.get(node.type, UNKNOWN)
+        return JsFunction(module, node) if node.type in FUNCTIONS else _WORDS.get(node.type, UNKNOWN)
 
     def _object(self, module: Module, node: Node) -> Any:
         found: dict[str, Any] = {}
@@ -163,7 +163,7 @@ class Reader:
         if text(callee) in ("String", "JSON.stringify"):
             return SOME_STRING
         function = self.value(module, callee)
-        if isinstance(function, Function) and len(returns := function.returns) == 1:
+        if isinstance(function, JsFunction) and len(returns := function.returns) == 1:
             return self.value(function.module, returns[0])
         return UNKNOWN
 

@@ -17,7 +17,7 @@ from dshw.sessions.dsh.loader.shapes import is_name
 from dshw.sessions.dsh.rebuild import rebuild
 from dshw.sessions.dsh.rebuild.source import Progress, header_of
 from dshw.sessions.dsh.upgrade import preset_name
-from dshw.sessions.session import Origin, Session
+from dshw.sessions.session import Session, SessionOrigin
 
 _PLAIN_LOG = writer.LOG_NAME.removesuffix(".zstd")
 
@@ -57,7 +57,7 @@ def write_draft(repair: Repair, stage: Path, progress: Progress, *, bare: bool =
         with draft.open("w+b", buffering=MIB) as file:
             file.write(jsontext.dumps(header) + b"\n")
             rebuilt = rebuild(log, file, bare=bare, moved=repair.cwd != original.get("cwd"), progress=progress)
-            origin = Origin(repair.source.id, "repair", renumbered=rebuilt.renumbered)
+            origin = SessionOrigin(repair.source.id, "repair", renumbered=rebuilt.renumbered)
             ending = writer.end_of_copy(header, rebuilt.events, origin)
             file.writelines(jsontext.dumps(event) + b"\n" for event in ending)
     except OSError as error:

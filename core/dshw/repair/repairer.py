@@ -19,7 +19,7 @@ from dshw.repair.outcome import Repair
 from dshw.sessions.dsh.blockers import Stray, find_strays
 from dshw.sessions.dsh.exports import is_export
 from dshw.sessions.logs import Reference, locate, require_home
-from dshw.sessions.session import Origin, Session
+from dshw.sessions.session import Session, SessionOrigin
 
 Phase = Literal["reading", "checking", "writing"]
 Progress = Callable[[Phase, float], None]
@@ -84,7 +84,7 @@ class Repairer:
             cwd=repair.cwd,
             parent=source.id,
             kind="fork",
-            origin=Origin(source.id, "repair"),
+            origin=SessionOrigin(source.id, "repair"),
             preset=source.preset,
             provider=source.provider,
             model=source.model,

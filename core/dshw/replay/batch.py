@@ -35,20 +35,20 @@ class Progress(NamedTuple):
     held: Run | None = None  # the replay's session, if it is at a breakpoint or paused
 
 
-class Job(NamedTuple):
+class ReplayJob(NamedTuple):
     recording: Recording
     result: ReplayResult
 
 
 class _Staged(NamedTuple):
-    job: Job
+    job: ReplayJob
     folder: Path
     writer: ScriptWriter
     script: ScriptFile
 
 
 @dataclass
-class Batch:
+class ReplayBatch:
     """Its `profile` may change to `web`, if a plugin under work turns out to need that."""
 
     home: LogHome
@@ -59,7 +59,7 @@ class Batch:
     _plugin_tools: set[str] = field(default_factory=set)
     _told: Progress | None = None
 
-    async def play(self, jobs: list[Job]) -> None:
+    async def play(self, jobs: list[ReplayJob]) -> None:
         """Play every job, starting the harness again after one that takes it down."""
         called = {name for job in jobs for name in job.recording.called_tools}
         examined = None
@@ -70,7 +70,7 @@ class Batch:
             with throwaway_home(self.setup) as temporary:
                 jobs = await self._play_until_one_fails(temporary, jobs)
 
-    async def _play_until_one_fails(self, temporary: TemporaryHome, jobs: list[Job]) -> list[Job]:
+    async def _play_until_one_fails(self, temporary: TemporaryHome, jobs: list[ReplayJob]) -> list[ReplayJob]:
         """Return the jobs that are left."""
         profile = install_profile(temporary, self.home.path, self.profile, self.setup)
         staged = [each for number, job in enumerate(jobs) if (each := await self._stage(temporary, job, number))]
@@ -95,7 +95,7 @@ class Batch:
     def _may_try_web(self) -> bool:
         return bool(self.setup.plugins) and not self.setup.profile and self.profile != "web"
 
-    async def _stage(self, temporary: TemporaryHome, job: Job, number: int) -> _Staged | None:
+    async def _stage(self, temporary: TemporaryHome, job: ReplayJob, number: int) -> _Staged | None:
         """Make a job's folder and write its script."""
         recording, setup, folder = job.recording, self.setup, temporary.root / f"work-{number}"
         try:

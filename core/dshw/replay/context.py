@@ -9,7 +9,7 @@ from msgspec import Struct
 from dshw.replay import roles
 from dshw.replay.divergence import is_same_place, paired_steps
 from dshw.replay.sameness import Sameness
-from dshw.replay.steps import Request, SessionSteps, Step, text_of
+from dshw.replay.steps import RecordedRequest, SessionSteps, Step, text_of
 
 What = Literal["system_prompt", "tool_schema", "runtime_context", "request_option", "message"]
 _Context = dict[tuple[What, str], str]
@@ -40,7 +40,7 @@ def context_changes(sessions: Iterable[tuple[SessionSteps, SessionSteps]], same:
 def _contexts(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[tuple[Step, _Context, _Context]]:
     """Yield the context in force on both sides, at each request where that of either side is new."""
     messages: tuple[_Context, _Context] = ({}, {})
-    requests = (Request(), Request())
+    requests = (RecordedRequest(), RecordedRequest())
     for a, b in paired_steps(recorded, replayed):
         if not (a and b and is_same_place(a, b)):
             return
@@ -59,7 +59,7 @@ def _in_messages(step: Step) -> _Context:
     }
 
 
-def _in_request(request: Request) -> _Context:
+def _in_request(request: RecordedRequest) -> _Context:
     context: _Context = {("system_prompt", ""): request.system}
     for name, schema in request.tools.items():
         context["tool_schema", name] = json.dumps(schema, ensure_ascii=False, indent=1, sort_keys=True)

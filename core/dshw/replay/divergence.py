@@ -10,7 +10,7 @@ from msgspec import Struct
 from dshw.replay import roles
 from dshw.replay.recording import CallKey, key_of
 from dshw.replay.sameness import Sameness
-from dshw.replay.steps import Call, Json, Reply, Result, SessionSteps, Step, text_of
+from dshw.replay.steps import Call, Json, RecordedReply, RecordedResult, SessionSteps, Step, text_of
 from dshw.sessions.dsh.tools import parse_arguments
 
 What = Literal["message", "model", "compaction", "pruning", "reply", "approval", "tool_result", "turn_end", "ran_out"]
@@ -134,7 +134,7 @@ def _replies(a: Step, b: Step) -> Iterator[_Pair]:
             yield _Pair("reply", "", _reply(ours) if ours else None, _reply(theirs) if theirs else None, exact=True)
 
 
-def _reply(reply: Reply) -> str:
+def _reply(reply: RecordedReply) -> str:
     if reply.failure:
         return _failure(reply.failure)
     return "\n".join(_call(block) if block.get("type") == "tool-call" else text_of([block]) for block in reply.blocks)
@@ -164,7 +164,7 @@ def _approvals(call: Call) -> str | None:
     return "\n".join(f"{approval.reason} → {approval.outcome}" for approval in call.approvals) or None
 
 
-def _result(result: Result | None) -> str | None:
+def _result(result: RecordedResult | None) -> str | None:
     return None if result is None else text_of(result.content)
 
 

@@ -15,12 +15,12 @@ from dshw.replay.roles import BRIEFING
 from dshw.replay.steps import (
     Approval,
     Call,
-    Compaction,
     Json,
-    Message,
-    Notice,
-    Reply,
-    Result,
+    RecordedCompaction,
+    RecordedMessage,
+    RecordedNotice,
+    RecordedReply,
+    RecordedResult,
     SessionSteps,
     Step,
     text_of,
@@ -94,8 +94,8 @@ def _as(value: object, shape: type[T]) -> T:
     return msgspec.convert(value, shape)
 
 
-def _message(logged: Json) -> Message:
-    message = _as(logged, Message)
+def _message(logged: Json) -> RecordedMessage:
+    message = _as(logged, RecordedMessage)
     if message.kind == "plugin":
         plugin = _as(message.source.get("plugin", ""), str)
         rest = {key: value for key, value in message.source.items() if key != "plugin"}
@@ -111,7 +111,7 @@ class _StepReader:
         self._step = Step()  # the one under way, or else the next
         self._turn = self._time = 0
         self._request = self._step.request
-        self._inbox: dict[str, list[Message]] = {"next-turn": [], "next-step": []}
+        self._inbox: dict[str, list[RecordedMessage]] = {"next-turn": [], "next-step": []}
         self._chunks: list[Json] = []  # of the attempt under way, in format 0
         self._calls: dict[tuple[int, int | None, str], Call] = {}
         self._approvals: dict[str, Approval] = {}
@@ -230,14 +230,16 @@ class _StepReader:
         if self._session.unfinished and not inserted and "outcome" not in data:
             self._step.claimed += queue[removed]
         queue[removed] = inserted
-        self._session.notices += [Notice(self._time, each) for each in inserted if "senderSessionId" in each.source]
+        self._session.notices += [
+            RecordedNotice(self._time, each) for each in inserted if "senderSessionId" in each.source
+        ]
 
     def _user_message(self, data: Json, _: Json) -> None:
         message = _message(data)
         self._step.messages.append(message)
         if self._is_subagent and message.kind == "user" and not self._session.steps and message.content[1:]:
             # After its task, the harness tells a subagent how to report.
-            self._step.messages.append(Message(message.content[1:], {"kind": BRIEFING}))
+            self._step.messages.append(RecordedMessage(message.content[1:], {"kind": BRIEFING}))
             del message.content[1:]
 
     def _system_message(self, data: Json, _: Json) -> None:
@@ -258,11 +260,11 @@ class _StepReader:
         self._request = replace(self._request, context_window=_as(data.get("contextWindow", 0), int) or None)
 
     def _compaction(self, _data: Json, _record: Json) -> None:
-        self._step.compactions.append(Compaction())
+        self._step.compactions.append(RecordedCompaction())
 
     def _summary(self, data: Json, _: Json) -> None:
         summary = {"blocks": data.get("rawOutput", data["summary"]), "usage": data.get("usage")}
-        self._step.compactions[-1:] = [_as(summary, Compaction)]
+        self._step.compactions[-1:] = [_as(summary, RecordedCompaction)]
 
     # What it replied
 
@@ -299,7 +301,7 @@ class _StepReader:
         if reason and reason["kind"] == "aborted":
             reason = None
         fields = {"time": self._time, "blocks": blocks, "reason": reason, "usage": usage, "replayState": replay_state}
-        self._step.replies.append(_as(fields, Reply))
+        self._step.replies.append(_as(fields, RecordedReply))
 
     def _retry(self, _data: Json, _record: Json) -> None:
         self._end_attempt()
@@ -320,22 +322,22 @@ class _StepReader:
 
     def _result(self, data: Json, record: Json) -> None:
         message = message_in(record) or {}
-        call_id, result = _as(message["source"]["callId"], str), _as(data | message, Result)
+        call_id, result = _as(message["source"]["callId"], str), _as(data | message, RecordedResult)
         if isinstance(record.get("surfaceOp"), dict):
             self._step.pruned.append((call_id, result))
         else:
             self._settle(call_id, result)
 
     def _nested_result(self, data: Json, _: Json) -> None:
-        self._settle(data["subCallId"], _as(data, Result))
+        self._settle(data["subCallId"], _as(data, RecordedResult))
 
-    def _settle(self, call_id: str, result: Result) -> None:
+    def _settle(self, call_id: str, result: RecordedResult) -> None:
         if call := self._step.calls.get(call_id):  # after a crash, a call that never started has a result too
             call.result, call.took_ms, call.time = result, self._time - call.time, self._time
 
     def _tool_output(self, data: Json, _: Json) -> None:
         if call := self._calls.get((data["turn"], data["step"], data["callId"])):
-            call.output = _as(data["output"], Result)
+            call.output = _as(data["output"], RecordedResult)
 
     def _job(self, data: Json, _: Json) -> None:
         if call := self._step.calls.get(data.get("toolCall", {}).get("callId")):

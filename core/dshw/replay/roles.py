@@ -3,7 +3,7 @@
 from collections.abc import Set
 from typing import Literal
 
-from dshw.replay.steps import Call, Json, Message, Step
+from dshw.replay.steps import Call, Json, RecordedMessage, Step
 from dshw.sessions.dsh.tools import TOOLS, kind_of, parse_arguments
 
 ToolMode = Literal["recorded", "live"]
@@ -34,7 +34,7 @@ _COMMANDS = ("/compact",)
 _MADE_UP = ("TOOL_OUTCOME_UNKNOWN", "TOOL_NOT_STARTED")
 
 
-def is_sent(message: Message, mode: ToolMode, family: Set[str]) -> bool:
+def is_sent(message: RecordedMessage, mode: ToolMode, family: Set[str]) -> bool:
     """Whether the replay has to send this message, because nothing that runs in it would."""
     if sender := message.source.get("senderSessionId"):
         return str(sender) not in family

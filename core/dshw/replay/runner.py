@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dshw.base.errors import DshwError
-from dshw.replay.batch import Batch, Job, Progress
+from dshw.replay.batch import Progress, ReplayBatch, ReplayJob
 from dshw.replay.recording import load_recording
 from dshw.replay.results import ReplayResult
 from dshw.replay.setup import Setup
@@ -37,7 +37,7 @@ async def replay(
     """
     setup.check(home.path)
     results = [ReplayResult(reference=each) for reference in references for each in expanded(reference)]
-    by_profile: dict[str, list[Job]] = {}
+    by_profile: dict[str, list[ReplayJob]] = {}
     for result in results:
         try:
             recording = load_recording(home, result.reference)
@@ -46,12 +46,12 @@ async def replay(
             calls = live_calls(recording) if setup.tools == "live" else []
             if calls and recording.is_imported and not confirm(result.reference, calls):
                 raise DshwError("not_confirmed", "Its calls were not run, since that was not confirmed.")
-            by_profile.setdefault(setup.profile_for(recording), []).append(Job(recording, result))
+            by_profile.setdefault(setup.profile_for(recording), []).append(ReplayJob(recording, result))
         except DshwError as error:
             result.problem = error.problem
         await asyncio.sleep(0)  # to be cancelled
     for profile, jobs in by_profile.items():
-        await Batch(home, setup, profile, keep, on_progress).play(jobs)
+        await ReplayBatch(home, setup, profile, keep, on_progress).play(jobs)
     return results
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dshw.replay import roles
 from dshw.replay.recording import CallKey, Recording, key_of
-from dshw.replay.steps import Call, Json, Message, Reply, Request, SessionSteps, Step
+from dshw.replay.steps import Call, Json, RecordedMessage, RecordedReply, RecordedRequest, SessionSteps, Step
 
 _Cue = tuple[int, Json]  # with its time
 
@@ -97,7 +97,7 @@ class ScriptWriter:
             "next": {"settings": _settings(step, following), "messages": self._queued(session, following)},
         }
 
-    def _queued(self, session: SessionSteps, step: Step) -> list[Message]:
+    def _queued(self, session: SessionSteps, step: Step) -> list[RecordedMessage]:
         """Return the messages that the replay puts in the inbox for a step."""
         if session is not self._recording.root and step is session.steps[0]:
             return []  # its parent sends the task
@@ -105,17 +105,17 @@ class ScriptWriter:
         messages = step.claimed or [message for message in step.messages if message.kind == "user"]
         return [each for each in messages if self._is_sent(each) or each.kind == "runtime-context"]
 
-    def _added(self, step: Step) -> list[Message]:
+    def _added(self, step: Step) -> list[RecordedMessage]:
         """Return the messages that the replay adds to a step's request, as a hook would."""
         claimed = {message.id for message in step.claimed}
         return [
             each for each in step.messages if each.id not in claimed and each.kind != "user" and self._is_sent(each)
         ]
 
-    def _is_sent(self, message: Message) -> bool:
+    def _is_sent(self, message: RecordedMessage) -> bool:
         return roles.is_sent(message, self._mode, self._family)
 
-    def _reply(self, reply: Reply) -> Json:
+    def _reply(self, reply: RecordedReply) -> Json:
         blocks = [self._move(block) if block.get("type") == "tool-call" else block for block in reply.blocks]
         reason = reply.reason
         if reason and reply.failure and reply.retried:
@@ -196,7 +196,7 @@ def _settings(*steps: Step) -> Json:
     }
 
 
-def _route(request: Request) -> Json:
+def _route(request: RecordedRequest) -> Json:
     """Return the model and the effort that were chosen."""
     chosen = ("provider", "model", "reasoningEffort", "maxTokens")
     return {key: request.config[key] for key in chosen if key in request.config and key not in request.adapter_defaults}
@@ -211,7 +211,7 @@ def _presentation(session: SessionSteps) -> str | None:
     return "ptc" if offered == {"run_code"} else "both"
 
 
-def _models(requests: list[Request]) -> dict[str, dict[str, Json]]:
+def _models(requests: list[RecordedRequest]) -> dict[str, dict[str, Json]]:
     """Return what an adapter would say of each model, by provider, in case the harness does not have that provider."""
     providers: dict[str, dict[str, Json]] = {}
     for request in requests:

@@ -8,7 +8,7 @@ from msgspec import Struct, field
 Json = dict[str, Any]
 
 
-class Message(Struct):
+class RecordedMessage(Struct):
     """A message to the model that is not a tool's result."""
 
     content: list[Json]
@@ -20,7 +20,7 @@ class Message(Struct):
         return str(self.source.get("kind"))
 
 
-class Reply(Struct, rename="camel", omit_defaults=True):
+class RecordedReply(Struct, rename="camel", omit_defaults=True):
     """One attempt of the model."""
 
     time: int
@@ -41,7 +41,7 @@ class Reply(Struct, rename="camel", omit_defaults=True):
         return (self.failure or {}).get("code") == "DSHW_NO_REPLY"
 
 
-class Result(Struct, rename="camel", omit_defaults=True):
+class RecordedResult(Struct, rename="camel", omit_defaults=True):
     content: list[Json]
     is_error: bool = False
     error: Json | None = None  # its name and code
@@ -65,17 +65,17 @@ class Call(Struct):
     took_ms: int = 0
     parent: str | None = None  # the call whose program made this one
     approvals: list[Approval] = []
-    result: Result | None = None
-    output: Result | None = None  # what the tool gave, if an accepted replay showed that a plugin changes it
+    result: RecordedResult | None = None
+    output: RecordedResult | None = None  # what the tool gave, if an accepted replay showed that a plugin changes it
     job: str | None = None
 
 
-class Compaction(Struct):
+class RecordedCompaction(Struct):
     blocks: list[Json] | None = None  # the model's summary; None if it failed
     usage: Json | None = None
 
 
-class Request(Struct, frozen=True):
+class RecordedRequest(Struct, frozen=True):
     """What stands around the messages of a request."""
 
     system: str = ""
@@ -94,12 +94,12 @@ class Step(Struct):
     begins_turn: bool = False
     resumed: bool = False  # the harness opened the session again before it
     settings: dict[str, Json] = {}  # by the type of the event that sets each
-    claimed: list[Message] = []  # from the inbox, before any plugin saw them
-    messages: list[Message] = []
-    request: Request = field(default_factory=Request)
-    pruned: list[tuple[str, Result]] = []  # results that were shortened, by their calls
-    compactions: list[Compaction] = []
-    replies: list[Reply] = []
+    claimed: list[RecordedMessage] = []  # from the inbox, before any plugin saw them
+    messages: list[RecordedMessage] = []
+    request: RecordedRequest = field(default_factory=RecordedRequest)
+    pruned: list[tuple[str, RecordedResult]] = []  # results that were shortened, by their calls
+    compactions: list[RecordedCompaction] = []
+    replies: list[RecordedReply] = []
     calls: dict[str, Call] = {}
     ending: Json | None = None  # why the turn ended
     command: str | None = None
@@ -110,11 +110,11 @@ class Step(Struct):
         return all((block.get("name"), block.get("arguments")) == (call.name, call.arguments) for block in blocks)
 
 
-class Notice(Struct):
+class RecordedNotice(Struct):
     """The arrival of a message from another agent."""
 
     time: int
-    message: Message
+    message: RecordedMessage
 
 
 class SessionSteps(Struct):
@@ -123,7 +123,7 @@ class SessionSteps(Struct):
     preset: str | None = None
     title: str | None = None  # unless it was only taken from the prompt
     steps: list[Step] = []
-    notices: list[Notice] = []
+    notices: list[RecordedNotice] = []
     unfinished: bool = False  # the log stops inside a turn
 
     def calls(self) -> Iterator[tuple[Step, Call]]:

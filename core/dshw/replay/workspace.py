@@ -16,7 +16,7 @@ from dshw.replay.steps import Call
 from dshw.sessions.logs import LogHome
 
 if TYPE_CHECKING:
-    from dshw.snapshots.folders import Moment
+    from dshw.snapshots.folders import SnapshotMoment
 
 
 def throwaway_home(setup: Setup) -> AbstractContextManager[TemporaryHome]:
@@ -58,21 +58,21 @@ async def fill_workspace(home: LogHome, folder: Path, recording: Recording, setu
     return [problem("empty_workspace", "The tools ran in an empty folder. --workspace names one to copy.")]
 
 
-def first_moment(home: LogHome, recording: Recording) -> "Moment | None":
+def first_moment(home: LogHome, recording: Recording) -> "SnapshotMoment | None":
     """Return the recording's first step, in the session that ran it. A fork or a repair has only a copy of that."""
     from dshw.fork.point import Point  # noqa: PLC0415 (only live tools need it)
     from dshw.fork.site import read_site  # noqa: PLC0415 (as above)
-    from dshw.snapshots.folders import Moment  # noqa: PLC0415 (as above)
+    from dshw.snapshots.folders import SnapshotMoment  # noqa: PLC0415 (as above)
 
     turn, step = next(((step.turn, step.number) for step in recording.root.steps if step.number), (1, 1))
     try:
         ran_by = read_site(home, recording.session.log, Point(turn, step)).ran_by
     except DshwError:  # it could not be forked, but may have snapshots all the same
         ran_by = recording.root.id
-    return Moment(ran_by, turn, step) if ran_by else None
+    return SnapshotMoment(ran_by, turn, step) if ran_by else None
 
 
-async def _copy(workspace: Path, folder: Path, before: "Moment | None") -> list[Problem]:
+async def _copy(workspace: Path, folder: Path, before: "SnapshotMoment | None") -> list[Problem]:
     """Copy a workspace as it was `before` a step, if a snapshot has that, and otherwise as it is."""
     from dshw.snapshots.folders import make_folder  # noqa: PLC0415 (only live tools need it)
 

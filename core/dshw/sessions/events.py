@@ -6,7 +6,7 @@ from msgspec import Raw, Struct
 
 from dshw.base.errors import Problem
 from dshw.pricing.usage import Request
-from dshw.sessions.session import Origin
+from dshw.sessions.session import SessionOrigin
 
 LogPosition = int
 """Where a line lies in its file. Only `lines.py` knows how to read one."""
@@ -21,7 +21,7 @@ class Header(Struct, frozen=True):
     subagent: bool = False
     seeded: bool = False  # the log starts with a copy of its parent's events
     preset: str | None = None
-    origin: Origin | None = None  # this, and the `parent` that it names, are known once the copy has been read
+    origin: SessionOrigin | None = None  # this, and the `parent` that it names, are known once the copy has been read
 
 
 class Attachment(Struct, frozen=True, gc=False, rename="camel"):
@@ -84,7 +84,7 @@ class Copied(Event):
     """Stands before the `ForkPoint` of a session that dshw wrote. A copy of that session has it too."""
 
     session: str
-    origin: Origin
+    origin: SessionOrigin
 
 
 class PresetSelected(Event):

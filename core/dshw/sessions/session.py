@@ -26,7 +26,7 @@ class SideRequest(Struct, frozen=True, gc=False, array_like=True):
     captured: bool = False
 
 
-class Origin(Struct, frozen=True, omit_defaults=True):
+class SessionOrigin(Struct, frozen=True, omit_defaults=True):
     """Where a session that dshw wrote comes from. It is kept in that session's log, and so travels with it."""
 
     source: str  # the id of the session that was copied
@@ -53,7 +53,7 @@ class Session(Struct, frozen=True, kw_only=True):
     cwd: str | None = None
     parent: str | None = None
     kind: Literal["root", "fork", "subagent"] = "root"
-    origin: Origin | None = None  # of a fork or a repaired copy that dshw wrote; its source is also the `parent`
+    origin: SessionOrigin | None = None  # of a fork or a repaired copy that dshw wrote; its source is also the `parent`
     repaired_as: str | None = None  # the id of its repaired copy
     preset: str | None = None  # the agent preset that `web` runs it with
     title: str | None = None

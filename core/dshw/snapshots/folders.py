@@ -23,9 +23,9 @@ from dshw.snapshots.placing import confine_links, copy_ignored, files_naming
 from dshw.snapshots.project import project_of
 from dshw.snapshots.scan import MARKER, Omission, ignored_entries, no_workspace, scan
 from dshw.snapshots.shadow import Shadow
-from dshw.snapshots.store import Moment, Snapshot, SnapshotStore
+from dshw.snapshots.store import Snapshot, SnapshotMoment, SnapshotStore
 
-__all__ = ["Folder", "Moment", "assign_folder", "make_folder", "remove_folder", "why_no_snapshot"]
+__all__ = ["Folder", "SnapshotMoment", "assign_folder", "make_folder", "remove_folder", "why_no_snapshot"]
 
 
 class Folder(Struct, frozen=True):
@@ -39,7 +39,7 @@ def make_folder(
     workspace: Path,
     target: Path | None = None,
     *,
-    before: Moment | None = None,
+    before: SnapshotMoment | None = None,
     patchable: bool = True,
     check_cancelled: Callable[[], None] = lambda: None,
 ) -> Folder:
@@ -90,7 +90,7 @@ def assign_folder(folder: Path, session: str) -> None:
         store.put_baseline(repository_for(folder).name, session)
 
 
-def why_no_snapshot(moment: Moment) -> Problem | None:
+def why_no_snapshot(moment: SnapshotMoment) -> Problem | None:
     """Return why a folder for this moment would hold today's files, or None if it would come from a snapshot."""
     return _look_up(moment)[1]
 
@@ -102,7 +102,7 @@ def remove_folder(folder: Path) -> None:
     disk.delete(repository_for(folder))
 
 
-def _look_up(moment: Moment) -> tuple[Snapshot | None, Problem | None]:
+def _look_up(moment: SnapshotMoment) -> tuple[Snapshot | None, Problem | None]:
     with closing(SnapshotStore()) as store:
         snapshot = store.at(moment)
     if snapshot and snapshot.tree and Shadow(snapshot.shadow).path.exists():

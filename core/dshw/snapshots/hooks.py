@@ -12,7 +12,7 @@ from dshw.extension.hooks import AskBridge, BeforeStop, Hook, HookEvent
 from dshw.settings import Config
 
 if TYPE_CHECKING:
-    from dshw.snapshots.recorder import Recorder
+    from dshw.snapshots.recorder import SnapshotRecorder
 
 _PATIENCE_S = 30
 
@@ -24,22 +24,24 @@ class StepBegins(HookEvent, frozen=True, kw_only=True, tag="step_begins"):
 class LiveSnapshots:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._recorder: Recorder | None = None
+        self._recorder: SnapshotRecorder | None = None
 
     def hooks(self, config: Config) -> Iterator[Hook[Any]]:
         settings = config.snapshots
         if not (settings.enabled or (data_dir() / "snapshots").exists()):
             return
         # A worker that has no snapshots to take or to expire starts without these.
-        from dshw.snapshots.recorder import Recorder  # noqa: PLC0415
-        from dshw.snapshots.store import Moment  # noqa: PLC0415
+        from dshw.snapshots.recorder import SnapshotRecorder  # noqa: PLC0415
+        from dshw.snapshots.store import SnapshotMoment  # noqa: PLC0415
 
-        recorder = self._recorder = self._recorder or Recorder(self._home)
+        recorder = self._recorder = self._recorder or SnapshotRecorder(self._home)
         recorder.configure(settings)
 
         async def take(event: HookEvent, ask_bridge: AskBridge) -> None:
             if event.session and event.workspace and event.turn is not None:
-                moment = Moment(event.session, event.turn, event.step if isinstance(event, StepBegins) else None)
+                moment = SnapshotMoment(
+                    event.session, event.turn, event.step if isinstance(event, StepBegins) else None
+                )
                 # Within a turn, a file that came to be ignored would look as if the agent had deleted it.
                 between_turns = moment.step == 1 and not event.subagent
                 await recorder.take_within(_PATIENCE_S, Path(event.workspace), moment, drop_ignored=between_turns)

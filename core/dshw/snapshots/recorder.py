@@ -13,9 +13,9 @@ from dshw.settings.snapshots import Snapshots
 from dshw.snapshots.git import Git, find_git
 from dshw.snapshots.project import project_of
 from dshw.snapshots.retention import enforce_limits, max_bytes
-from dshw.snapshots.scan import Scan, scan
+from dshw.snapshots.scan import WorkspaceScan, scan
 from dshw.snapshots.shadow import Shadow
-from dshw.snapshots.store import Details, Moment, Snapshot, SnapshotStore
+from dshw.snapshots.store import Details, Snapshot, SnapshotMoment, SnapshotStore
 
 _UNFINISHED = problem("snapshot_unfinished", "It was not finished when the run went on.")
 _OVER_A_LIMIT = ("too_many_files", "snapshot_too_large")
@@ -26,7 +26,7 @@ _UPKEEP_SHARE = 0.05  # of the size limit. When this much has been read, the lim
 log = logging.getLogger(__name__)
 
 
-class Recorder:
+class SnapshotRecorder:
     def __init__(self, home: Path) -> None:
         self._home, self._settings, self._store = home, Snapshots(), SnapshotStore()
         self._refused: dict[Path, tuple[float, Problem]] = {}  # until when, and why
@@ -42,7 +42,9 @@ class Recorder:
         if not self._upkeep.is_alive():
             self._upkeep.start()
 
-    async def take_within(self, seconds: float, workspace: Path, moment: Moment, *, drop_ignored: bool = False) -> None:
+    async def take_within(
+        self, seconds: float, workspace: Path, moment: SnapshotMoment, *, drop_ignored: bool = False
+    ) -> None:
         """Wait this long for a snapshot. A slower one runs on, which makes the next one fast, but does not count."""
         if (earlier := self._overdue.get(workspace)) and not earlier.done():
             await asyncio.to_thread(self._record_missing, workspace, moment, _UNFINISHED)
@@ -60,7 +62,12 @@ class Recorder:
             too_late.set()
 
     def take(
-        self, workspace: Path, moment: Moment, too_late: threading.Event | None = None, *, drop_ignored: bool = False
+        self,
+        workspace: Path,
+        moment: SnapshotMoment,
+        too_late: threading.Event | None = None,
+        *,
+        drop_ignored: bool = False,
     ) -> None:
         """Record a snapshot, unless `too_late` is set before the files have been read."""
         until, why = self._refused.get(workspace, (0, None))
@@ -90,8 +97,8 @@ class Recorder:
         self._upkeep_due.set()
         self._store.close()
 
-    def _scan(self, shadow: Shadow, folder: Path, drop_ignored: bool) -> Scan:
-        def attempt() -> Scan:
+    def _scan(self, shadow: Shadow, folder: Path, drop_ignored: bool) -> WorkspaceScan:
+        def attempt() -> WorkspaceScan:
             limit, git = max_bytes(self._settings), Git(shadow.path, folder)
             return scan(git, skip=[self._home], max_bytes=limit, drop_ignored=drop_ignored)
 
@@ -103,7 +110,7 @@ class Recorder:
         shadow.drop_index()  # it may be damaged. Or else a file changed while git read it
         return attempt()
 
-    def _record_missing(self, workspace: Path, moment: Moment, why: Problem) -> None:
+    def _record_missing(self, workspace: Path, moment: SnapshotMoment, why: Problem) -> None:
         self._store.put(Snapshot(moment, Shadow.of(workspace).name, clock.now_ms(), None, Details(problem=why)))
 
     def _keep_limits(self) -> None:

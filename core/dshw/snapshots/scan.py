@@ -30,7 +30,7 @@ WITHOUT_MARKERS = f":(exclude,glob)**/{MARKER}"  # a pathspec
 Omission = Literal["too_large", "unreadable", "outside_link", "ignored", "history"]
 
 
-class Scan(Struct, frozen=True):
+class WorkspaceScan(Struct, frozen=True):
     tree: str
     left_out: dict[str, Omission]
     read_bytes: int  # of the files that were new or had changed
@@ -44,7 +44,7 @@ def scan(
     drop_ignored: bool = False,
     max_bytes: float = float("inf"),
     check_cancelled: Callable[[], None] = lambda: None,
-) -> Scan:
+) -> WorkspaceScan:
     """Bring the index up to date with `git.folder`, and write its tree.
 
     The folders in `skip` are not entered. If the folder is a `copy_of` a workspace, that one's repository says what is
@@ -84,7 +84,7 @@ class _Scanner:
         self._sizes: dict[str, int] = {}  # of the files to store
         self._left_out: dict[str, Omission] = {}
 
-    def run(self, max_bytes: float, check_cancelled: Callable[[], None]) -> Scan:
+    def run(self, max_bytes: float, check_cancelled: Callable[[], None]) -> WorkspaceScan:
         new, changed = self._list("--others", "--modified")
         unlisted = self._sort(changed)
         new += self._tracked_though_ignored()
@@ -101,7 +101,7 @@ class _Scanner:
             self._git.run(
                 "update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=nul_ended(self._sizes)
             )
-        return Scan(self._git.text("write-tree"), self._left_out, read_bytes)
+        return WorkspaceScan(self._git.text("write-tree"), self._left_out, read_bytes)
 
     def _list(self, *kinds: str) -> tuple[list[str], list[str]]:
         """Return what the index lacks, without entering a new folder, and what has changed or gone."""

@@ -37,7 +37,7 @@ _MIGRATIONS = (
 _SELECT = "SELECT session, turn, step, shadow, time_ms, tree, details FROM snapshots"
 
 
-class Moment(NamedTuple):
+class SnapshotMoment(NamedTuple):
     """The time just before a step, or with no step, the end of a turn."""
 
     session: str
@@ -52,7 +52,7 @@ class Details(Struct, frozen=True, omit_defaults=True):
 
 
 class Snapshot(Struct, frozen=True):
-    moment: Moment
+    moment: SnapshotMoment
     shadow: str  # the name of the repository
     time_ms: int  # when it was begun
     tree: str | None  # None if it is missing
@@ -72,7 +72,7 @@ class SnapshotStore(Store):
         with self.write() as db:
             db.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
-    def at(self, moment: Moment) -> Snapshot | None:
+    def at(self, moment: SnapshotMoment) -> Snapshot | None:
         return next(iter(self._select("WHERE session = ? AND turn = ? AND step = ?", *_key(moment))), None)
 
     def of_session(self, session: str) -> list[Snapshot]:
@@ -131,7 +131,7 @@ class SnapshotStore(Store):
     def _select(self, condition: str, *values: object) -> list[Snapshot]:
         return [
             Snapshot(
-                Moment(session, turn, None if step == _END_OF_TURN else step),
+                SnapshotMoment(session, turn, None if step == _END_OF_TURN else step),
                 shadow,
                 time_ms,
                 tree,
@@ -141,5 +141,5 @@ class SnapshotStore(Store):
         ]
 
 
-def _key(moment: Moment) -> tuple[str, int, int]:
+def _key(moment: SnapshotMoment) -> tuple[str, int, int]:
     return encodable(moment.session), moment.turn, _END_OF_TURN if moment.step is None else moment.step

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
-from dshw.judge.evidence import Evidence, Extent, Transcript
+from dshw.judge.evidence import Evidence, EvidenceBuilder, Extent
 from dshw.judge.live_log import live_log, poll_events
 from dshw.redaction import Redactor
 from dshw.secrets.context import catch_up, for_session
@@ -18,7 +18,7 @@ _SESSIONS_KEPT = 16
 class TaskLogReader:
     """Reads one session's log, and keeps the work and the evidence of its current task."""
 
-    def __init__(self, log: LogReader, transcript: Transcript) -> None:
+    def __init__(self, log: LogReader, transcript: EvidenceBuilder) -> None:
         self.work = TaskWork()
         self._log, self._transcript = log, transcript
 
@@ -60,7 +60,7 @@ class TaskLogCache:
 
     def _caught_up(self, task_log: TaskLogReader | None, session: str | None, last_seq: int) -> TaskLogReader:
         if not (task_log and task_log.is_valid()):
-            transcript = Transcript(for_session(self._redactor), self._budget, Extent(latest_task=True))
+            transcript = EvidenceBuilder(for_session(self._redactor), self._budget, Extent(latest_task=True))
             task_log = TaskLogReader(live_log(self._home, session), transcript)
         task_log.catch_up(last_seq)
         catch_up()  # on the secrets in what the log has gained meanwhile

@@ -52,7 +52,7 @@ class CandidateGroup(Struct, frozen=True):
     scope: str = ""
 
 
-class Snapshot(Struct, frozen=True):
+class TodoSnapshot(Struct, frozen=True):
     """The to-do list at one time, with the latest real output before the next."""
 
     todos: tuple[tuple[str, str], ...]  # status and text
@@ -85,7 +85,7 @@ class TaskWork:
         self.awaits_answer = False
         self.last_words = ""
         self.groups: list[CandidateGroup] = []
-        self.snapshots: deque[Snapshot] = deque(maxlen=_SNAPSHOTS)
+        self.snapshots: deque[TodoSnapshot] = deque(maxlen=_SNAPSHOTS)
         self.evidence_items: deque[EvidenceItem] = deque(maxlen=_EVIDENCE_ITEMS)
         self._output = ""
         self._open: dict[str, ev.ToolCall] = {}
@@ -152,13 +152,13 @@ class TaskWork:
         delegated = kind_of(tool, arguments) in ("subagent", "orchestrate")
         self.evidence_items.append(EvidenceItem(f"output from {tool}", self._output, delegated))
         if self.snapshots:
-            self.snapshots[-1] = Snapshot(self.snapshots[-1].todos, self._output)
+            self.snapshots[-1] = TodoSnapshot(self.snapshots[-1].todos, self._output)
 
     def _see_todos(self, todos: object) -> None:
         items = [item for item in todos if isinstance(item, dict)] if isinstance(todos, list) else []
         now = tuple((str(item.get("status")), str(item.get("content"))) for item in items)
         if now and not (self.snapshots and self.snapshots[-1].todos == now):
-            self.snapshots.append(Snapshot(now, self._output))
+            self.snapshots.append(TodoSnapshot(now, self._output))
 
     def _is_whole(self, extent: dict[str, object]) -> bool:
         start = extent.get("from_seq") or 0

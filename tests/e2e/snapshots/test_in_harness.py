@@ -1,7 +1,7 @@
 """Snapshots of a run in the real harness: each step's files, the list of changes, a patch, and forgetting."""
 
 import dshw
-from dshw.snapshots.folders import Moment, make_folder
+from dshw.snapshots.folders import SnapshotMoment, make_folder
 from tests.support.attached import attached
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
@@ -37,7 +37,7 @@ def test_a_run_with_snapshots(tmp_path, write_config):
     last = max(span.turn or 0 for span in dshw.Home(harness.home).trace(session).spans)  # the subagent may add a turn
     expected = {(1, 1): at_first, (1, 2): before_helper, (last, None): contents(workspace), (last, 1): by_hand}
     for (turn, step), files in expected.items():
-        folder = make_folder(workspace, before=Moment(session, turn, step))
+        folder = make_folder(workspace, before=SnapshotMoment(session, turn, step))
         assert (folder.source, folder.notes, contents(folder.path)) == ("snapshot", [], files)
     assert contents(workspace / ".git") == users_git
 
@@ -63,4 +63,4 @@ def test_a_run_with_snapshots(tmp_path, write_config):
     assert contents(workspace) == contents(folder.path)
 
     assert dshw_json(*home, "forget", session)["deleted"]["snapshots"] >= 10
-    assert make_folder(workspace, before=Moment(session, 1, 1)).source == "today"
+    assert make_folder(workspace, before=SnapshotMoment(session, 1, 1)).source == "today"

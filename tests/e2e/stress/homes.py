@@ -104,15 +104,15 @@ def live(home, random, stack):
         made.working(f"run {number}", ago_ms=1000 * number)
     text, over, random = encodable(HOSTILE), threading.Event(), Random(random.random())
     calls = (
-        held_call("a", "bash", runs.Verdict("ask", text, text), command=text),
+        held_call("a", "bash", runs.GuardPreview("ask", text, text), command=text),
         held_call("b", "write", matched=True, file_path=text, content=text * 200),
         runs.Call(id="c", tool=text, arguments="{not JSON", replacement=text, edited=True),
         runs.Call(id="d", tool="", arguments="", output=text, failed=True),
     )
     options = (runs.Option(text, text),) * 30
     questions = (
-        runs.Question(id="", text=text, detail=text),
-        runs.Question(id="b", text="", options=options, multiple=True),
+        runs.UserQuestion(id="", text=text, detail=text),
+        runs.UserQuestion(id="b", text="", options=options, multiple=True),
     )
 
     def change():

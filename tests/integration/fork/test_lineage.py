@@ -12,8 +12,8 @@ from dshw.home import FullHome
 from dshw.privacy.forget import forget
 from dshw.repair.repairer import Repairer
 from dshw.snapshots.baseline import baselines_dir
-from dshw.snapshots.recorder import Recorder
-from dshw.snapshots.store import Moment
+from dshw.snapshots.recorder import SnapshotRecorder
+from dshw.snapshots.store import SnapshotMoment
 from dshw_tui.demo.writer import Call
 from tests.support.cli import dshw as run_dshw
 from tests.support.logs import writer
@@ -24,13 +24,13 @@ from tests.support.workspaces import fill
 def log(home, tmp_path, monkeypatch):
     """One turn of four steps. Before each, the file `step` held its number."""
     workspace = fill(tmp_path / "workspace", {"step": "0"})
-    log, recorder = writer(cwd=str(workspace)), Recorder(home)
+    log, recorder = writer(cwd=str(workspace)), SnapshotRecorder(home)
     log.turn("Count.")
 
     def take(step):
         with monkeypatch.context() as patch:
             patch.setattr(clock, "now_ms", lambda: log.time_ms)
-            recorder.take(workspace, Moment(log.id, 1, step))
+            recorder.take(workspace, SnapshotMoment(log.id, 1, step))
 
     for step in (1, 2, 3, 4):
         (workspace / "step").write_text(str(step))
@@ -127,13 +127,13 @@ def test_a_search_names_the_copy_of_a_damaged_session(home, log):
 def test_a_comparison_tells_binary_files_apart(home, tmp_path, monkeypatch, other, same):
     def run(name, content):
         workspace = fill(tmp_path / name, {"notes": ""})
-        log, recorder = writer(name, cwd=str(workspace)), Recorder(home)
+        log, recorder = writer(name, cwd=str(workspace)), SnapshotRecorder(home)
         monkeypatch.setattr(clock, "now_ms", lambda: log.time_ms)
         log.turn("Draw.")
-        recorder.take(workspace, Moment(log.id, 1, 1))
+        recorder.take(workspace, SnapshotMoment(log.id, 1, 1))
         log.step("Drawing.", Call("bash", {"command": "draw"}, "ok"))
         (workspace / "logo.png").write_bytes(content)
-        recorder.take(workspace, Moment(log.id, 1, None))
+        recorder.take(workspace, SnapshotMoment(log.id, 1, None))
         recorder.close()
         log.save(home)
         return log.id

@@ -12,13 +12,13 @@ import dshw
 from dshw.sessions.dsh.blockers import find_blockers
 from dshw.sessions.dsh.writer import LOG_NAME, end_of_copy, new_header, publish
 from dshw.sessions.grouping import by_workspace
-from dshw.sessions.session import Origin
+from dshw.sessions.session import SessionOrigin
 from tests.support.logs import NOW_MS, plain, put, simple
 
 
 def copy_of(log, home, id="copy", reason="fork"):
     header, events = new_header(id, log.cwd, NOW_MS, isSeeded=True), log.records[1:]
-    return publish(home, header, [*events, *end_of_copy(header, len(events), Origin(log.id, reason))])
+    return publish(home, header, [*events, *end_of_copy(header, len(events), SessionOrigin(log.id, reason))])
 
 
 def files_in(home):
@@ -32,7 +32,7 @@ def test_a_copy_stands_under_its_source_and_counts_nothing_twice(home):
 
     (workspace,) = by_workspace(dshw.Home(home).sessions())
     source, copy = (node.session for node in workspace.nodes)
-    assert (copy.parent, copy.kind, copy.origin) == (source.id, "fork", Origin(source.id, "repair"))
+    assert (copy.parent, copy.kind, copy.origin) == (source.id, "fork", SessionOrigin(source.id, "repair"))
     assert (copy.steps, copy.own.requests, copy.inherited, copy.problems) == (0, 0, source.own, ())
     assert dshw.Home(home).usage().total.spend == before.spend
     assert [hit.span_ref.session for hit in dshw.Home(home).search("Looking.")] == [source.id]
@@ -45,7 +45,7 @@ def test_a_copy_stands_under_its_source_and_counts_nothing_twice(home):
 def test_a_fork_that_the_harness_makes_of_a_copy_keeps_its_own_parent(home):
     log = simple()
     events = log.records[1:]
-    events += end_of_copy(new_header("copy", log.cwd, NOW_MS), len(events), Origin(log.id, "fork"))
+    events += end_of_copy(new_header("copy", log.cwd, NOW_MS), len(events), SessionOrigin(log.id, "fork"))
     marker = {"type": "session/end-seed", "seq": len(events), "time": NOW_MS, "data": {"inherited": True}}
     publish(home, new_header("later", log.cwd, NOW_MS, isSeeded=True, parentSession="copy"), [*events, marker])
 

@@ -17,7 +17,7 @@ from dshw.live.control import Control
 from dshw.live.interventions import Intervention, InterventionStore
 from dshw.live.orders import Order
 from dshw.live.relay import Relay
-from dshw.live.runs import Answer, Call, Option, Pending, Question, Run, answers_from
+from dshw.live.runs import Call, Option, Pending, Run, UserAnswer, UserQuestion, answers_from
 from dshw.live.store import FILE, ControlStore
 from dshw.privacy.forget import forget
 from dshw.settings import Config
@@ -120,15 +120,15 @@ def test_a_command_about_a_parent_never_guesses_among_its_subagents(home, store)
 
 
 def test_an_answer_that_does_not_fit_is_refused_before_it_is_sent(home):
-    question = Question(id="q", text="Which?", options=(Option("A, B"), Option("C"), Option("D")), multiple=True)
+    question = UserQuestion(id="q", text="Which?", options=(Option("A, B"), Option("C"), Option("D")), multiple=True)
     assert [answers_from([question], [text])[0] for text in ("a, b", "c，D", "c, e")] == [
-        Answer("q", ("A, B",)),
-        Answer("q", ("C", "D")),
-        Answer("q", custom="c, e"),
+        UserAnswer("q", ("A, B",)),
+        UserAnswer("q", ("C", "D")),
+        UserAnswer("q", custom="c, e"),
     ]
     asking = Pending(id="p", session="s", kind="question", since_ms=1, questions=(question,))
     with Control(home) as control:
-        assert code_of(control.answer, asking, [Answer("q", ("E",))]) == "bad_answer"
+        assert code_of(control.answer, asking, [UserAnswer("q", ("E",))]) == "bad_answer"
         assert code_of(control.approve, asking) == code_of(control.skip, ASKED, "c") == "wrong_answer"
         assert code_of(control.edit, ASKED, "c", "[1]") == "bad_arguments"
         assert code_of(control.send, "s", " \n") == "empty_message"

@@ -5,7 +5,7 @@ import pytest
 import dshw
 from dshw.base.errors import UsageError
 from dshw.live.filters import Filter, Moment, filter_for
-from dshw.live.runs import Call, Verdict
+from dshw.live.runs import Call, GuardPreview
 from dshw.sessions import events
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.outline import Outline
@@ -70,7 +70,7 @@ def test_paths_and_text_are_found_however_they_are_written(text, given, cwd):
 
 
 def test_terms_on_what_only_a_live_run_can_tell():
-    asked = Call(id="1", tool="bash", arguments="{}", verdict=Verdict("ask"), output="No such file", failed=True)
+    asked = Call(id="1", tool="bash", arguments="{}", verdict=GuardPreview("ask"), output="No such file", failed=True)
     holding = ["guard:ask", "kind:approval", "is:failed", "is:problem such", "slower:1s", "is:loop", "cost:>$0.5"]
     facts = {"elapsed_ms": 1500, "looping": True, "cost_usd": lambda: 0.5}
     assert [text for text in holding if matches(text, asked, **facts)] == holding

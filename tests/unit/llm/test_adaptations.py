@@ -6,7 +6,7 @@ import time
 import pytest
 
 from dshw.base.paths import cache_dir
-from dshw.llm.adaptations import Request
+from dshw.llm.adaptations import AdaptedRequest
 from dshw.llm.chat import Chat, ChatMessage
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
@@ -98,7 +98,7 @@ async def ask(url, chat=None, model="m"):
     ],
 )
 def test_what_a_refusal_asks_for(said, sent, then):
-    request = Request(sent, [])
+    request = AdaptedRequest(sent, [])
     assert request.adapt(said)
     assert request.body == then
     assert request.applied[0].describe().message
@@ -116,7 +116,7 @@ def test_what_a_refusal_asks_for(said, sent, then):
     ],
 )
 def test_what_cannot_be_mended_is_not_tried_again(said, sent):
-    assert not Request(sent, []).adapt(said)
+    assert not AdaptedRequest(sent, []).adapt(said)
 
 
 async def test_what_worked_is_remembered_for_that_model_for_a_day(monkeypatch):
@@ -141,7 +141,7 @@ async def test_a_server_that_refuses_every_form_is_not_asked_for_ever_and_leaves
 
 
 def test_a_limit_that_keeps_falling_is_given_up_and_shown_once():
-    request = Request({"max_tokens": 999}, [])
+    request = AdaptedRequest({"max_tokens": 999}, [])
     assert not all(request.adapt(f"max_tokens must be at most {most}") for most in range(998, 980, -1))
     assert len(request.applied) == 1
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dshw.snapshots.recorder import Recorder
+from dshw.snapshots.recorder import SnapshotRecorder
 from tests.support.workspaces import fill
 
 
@@ -11,6 +11,6 @@ def workspace(tmp_path):
 
 @pytest.fixture
 def recorder(home):
-    recorder = Recorder(home)
+    recorder = SnapshotRecorder(home)
     yield recorder
     recorder.close()

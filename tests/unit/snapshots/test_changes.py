@@ -7,7 +7,7 @@ import pytest
 import dshw
 from dshw.base import clock
 from dshw.snapshots.shadow import shadows_dir
-from dshw.snapshots.store import Moment
+from dshw.snapshots.store import SnapshotMoment
 from dshw_tui.changes import text
 from dshw_tui.demo.writer import Call
 from tests.support.logs import framed, put, writer
@@ -28,7 +28,7 @@ def play(workspace, recorder, monkeypatch):
         log.begin_step()
         monkeypatch.setattr(clock, "now_ms", lambda: log.time_ms)
         if snapshot:
-            recorder.take(workspace, Moment(log.id, log.place["turn"], log.place["step"]))
+            recorder.take(workspace, SnapshotMoment(log.id, log.place["turn"], log.place["step"]))
         log.answer("Working.", *calls)
         log.finish_step(*calls)
         for name, content in (does or {}).items():

@@ -9,7 +9,7 @@ from dshw.base.errors import DshwError
 from dshw.base.paths import data_dir
 from dshw.snapshots import placing, scan
 from dshw.snapshots.baseline import drop_orphans, repository_for
-from dshw.snapshots.folders import Moment, make_folder, remove_folder
+from dshw.snapshots.folders import SnapshotMoment, make_folder, remove_folder
 from dshw.snapshots.patch import take_patch
 from tests.support.homes import desktop_home
 from tests.support.platforms import needs_git
@@ -40,7 +40,7 @@ def test_a_copy_holds_every_file_byte_for_byte(workspace):
 
 
 def test_without_a_snapshot_the_user_is_told_and_offered_them(workspace):
-    (note,) = make_folder(workspace, before=Moment("s", 1, 1)).notes
+    (note,) = make_folder(workspace, before=SnapshotMoment("s", 1, 1)).notes
     assert "today's files" in note.message
     assert "snapshots.enabled" in note.message
 

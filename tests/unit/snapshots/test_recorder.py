@@ -19,7 +19,7 @@ from dshw.settings.snapshots import Snapshots
 from dshw.snapshots import recorder as recording
 from dshw.snapshots import scan
 from dshw.snapshots.doctor import snapshot_problems
-from dshw.snapshots.folders import Moment, make_folder, why_no_snapshot
+from dshw.snapshots.folders import SnapshotMoment, make_folder, why_no_snapshot
 from dshw.snapshots.git import Git
 from dshw.snapshots.hooks import LiveSnapshots
 from dshw.snapshots.patch import take_patch
@@ -35,7 +35,7 @@ pytestmark = needs_git
 
 
 def step(number, session="s"):
-    return Moment(session, 1, number)
+    return SnapshotMoment(session, 1, number)
 
 
 def restored(workspace, moment):
@@ -114,7 +114,7 @@ def test_ignored_files_are_not_stored_and_come_back_only_if_unchanged(workspace,
 def test_a_file_that_comes_to_be_ignored_can_be_dropped(workspace, recorder):
     recorder.take(workspace, step(1))
     fill(workspace, {".gitignore": "src/\n", "src/b.py": "PRIVATE"})
-    recorder.take(workspace, Moment("s", 2, 1), drop_ignored=True)
+    recorder.take(workspace, SnapshotMoment("s", 2, 1), drop_ignored=True)
     assert b"PRIVATE" not in stored_bytes(workspace)
 
 

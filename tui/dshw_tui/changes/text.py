@@ -1,7 +1,7 @@
 """The files that a run changed and the commands that it ran, as lines and in full."""
 
 from dshw.analysis.changes.activity import ChangedFile, Changes
-from dshw.analysis.changes.calls import Approval, CommandRun, Edit, GuardAction, LoggedCall
+from dshw.analysis.changes.calls import Approval, CommandRun, EditCall, GuardAction, LoggedCall
 from dshw.analysis.changes.observed import Effect
 from dshw.base.text import one_line
 from dshw.sessions.dsh.tools import kind_of
@@ -68,7 +68,7 @@ def file_line(file: ChangedFile) -> Line:
     return [*counts, (f"  {file.path}  ", "plain"), (edits, "dim")]
 
 
-def _cause(edit: Edit, width: int) -> str:
+def _cause(edit: EditCall, width: int) -> str:
     """Say which call made a change that only a snapshot shows."""
     if not edit.seen:
         return ""

@@ -38,7 +38,7 @@ _DUE = "def due(borrowed: date) -> date:\n    {}\n"
 
 
 @dataclass
-class Script:
+class ScriptedScores:
     """A judge's made-up scores. `letters` has a word per candidate, with a letter per criterion or checkpoint."""
 
     case: Case
@@ -65,7 +65,7 @@ class Script:
 
 @dataclass
 class _ScriptedJudge:
-    script: Script
+    script: ScriptedScores
     logprobs: bool
 
     async def chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
@@ -110,7 +110,7 @@ def _token(said: str) -> Token:
     return Token(f" {said}", math.log(_ODDS[0]), others)
 
 
-def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
+def _scripts(home: Path, now_ms: int) -> Iterator[ScriptedScores]:
     def answers(*texts: tuple[str, str]) -> list[Candidate]:
         return [Candidate(label, text) for label, text in texts]
 
@@ -119,7 +119,7 @@ def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
 
     review, *_, fork = (log.folder(home) for log in stories.review_with_subagents(now_ms))
     fines, loop = (story(now_ms).folder(home) for story in (stories.fix_a_test, stories.loop))
-    yield Script(
+    yield ScriptedScores(
         builder("research").sessions([review, fork]),
         "FEK BFG",
         {
@@ -137,7 +137,7 @@ def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
         ("calendar.py", _DUE.format("return next_open_day(borrowed + timedelta(days=21))")),
         ("month.py", _DUE.format("return borrowed.replace(day=borrowed.day + 21)")),
     )
-    yield Script(
+    yield ScriptedScores(
         builder("coding").answers(
             "select", "A loan is due in 21 days, or on the next day that we are open.", due_dates
         ),
@@ -149,14 +149,16 @@ def _scripts(home: Path, now_ms: int) -> Iterator[Script]:
         ("brief.md", "Hello Ada,\n\nYour book is three days overdue.\nPlease return it this week, or renew it online."),
     )
     task = "Write a short, friendly notice about an overdue book."
-    yield Script(builder("writing").answers("compare", task, notices), "EDE EDE", first_slot_bonus=2)
-    yield Script(
+    yield ScriptedScores(builder("writing").answers("compare", task, notices), "EDE EDE", first_slot_bonus=2)
+    yield ScriptedScores(
         builder("debug").sessions([loop]),
         "FRT TTT",
         {0: ("1.8", "The same command fails an eighth time, unchanged.", "Check that the port exists.")},
     )
-    yield Script(builder("debug").session_progress(fines), "BDCQSSS", {0: ("1.3", "A second test now fails.", "")})
-    yield Script(builder("coding").answers("compare", "Return a loan's due date.", due_dates[:2]), "??? BBB")
+    yield ScriptedScores(
+        builder("debug").session_progress(fines), "BDCQSSS", {0: ("1.3", "A second test now fails.", "")}
+    )
+    yield ScriptedScores(builder("coding").answers("compare", "Return a loan's due date.", due_dates[:2]), "??? BBB")
 
 
 def past_verdicts(home: Path, now_ms: int) -> Iterator[Verdict]:
@@ -164,23 +166,23 @@ def past_verdicts(home: Path, now_ms: int) -> Iterator[Verdict]:
         yield decided(script, f"demo{number}", now_ms - number * _APART_MS, Origin("demo", str(home)))
 
 
-def acceptance(log: Path, from_seq: int, letters: str, finding: Remark | None) -> Script:
-    return Script(
+def acceptance(log: Path, from_seq: int, letters: str, finding: Remark | None) -> ScriptedScores:
+    return ScriptedScores(
         CaseBuilder(_CONFIG).sessions([log], Extent(from_seq)), f"{letters} TTT", {0: finding} if finding else {}
     )
 
 
-def improvised(case: Case) -> Script:
+def improvised(case: Case) -> ScriptedScores:
     """Return a script for a case that the user has made in the demo. Its scores mean nothing."""
 
     def letters(at: int) -> str:
         seeds = (f"{case.candidates[at].text} {column}" for column in case.checkpoints or case.rubric.criteria)
         return "".join("T" if at == case.baseline else LETTERS[zlib.crc32(seed.encode()) % 9] for seed in seeds)
 
-    return Script(case, " ".join(map(letters, range(len(case.candidates)))), slow=True)
+    return ScriptedScores(case, " ".join(map(letters, range(len(case.candidates)))), slow=True)
 
 
-def decided(script: Script, id: str, time_ms: int, origin: Origin) -> Verdict:
+def decided(script: ScriptedScores, id: str, time_ms: int, origin: Origin) -> Verdict:
     """Run a script through the engine. The verdict is not stored, since its time may be in the future."""
     judges = script.panel()
     engine = Engine(_CONFIG, _NoStore(), lambda: time_ms / 1000)

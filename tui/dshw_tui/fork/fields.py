@@ -11,7 +11,7 @@ from dshw_tui.text.i18n import t
 Name = Literal["prompt", "arguments", "results", "system", "model", "provider", "profile"]
 
 
-class Field(NamedTuple):
+class ForkField(NamedTuple):
     name: Name
     label: str
     original: str
@@ -32,23 +32,23 @@ class Field(NamedTuple):
         return None if after == before else after
 
 
-def fields_of(site: Site, profile: str) -> list[Field]:
+def fields_of(site: Site, profile: str) -> list[ForkField]:
     """Before a whole turn there is no call to change."""
-    fields = [Field("prompt", t("Prompt") if site.prompt else t("Add a message"), site.prompt)]
+    fields = [ForkField("prompt", t("Prompt") if site.prompt else t("Add a message"), site.prompt)]
     for call in site.calls if site.point.step else ():
-        fields.append(Field("arguments", t("Arguments of {tool}", tool=call.tool), call.arguments, call.id))
+        fields.append(ForkField("arguments", t("Arguments of {tool}", tool=call.tool), call.arguments, call.id))
         if call.result is not None:
-            fields.append(Field("results", t("Result of {tool}", tool=call.tool), call.result, call.id))
+            fields.append(ForkField("results", t("Result of {tool}", tool=call.tool), call.result, call.id))
     return [
         *fields,
-        Field("system", t("System prompt"), site.system),
-        Field("model", t("Model"), site.model),
-        Field("provider", t("Provider"), site.provider),
-        Field("profile", t("Profile"), profile),
+        ForkField("system", t("System prompt"), site.system),
+        ForkField("model", t("Model"), site.model),
+        ForkField("provider", t("Provider"), site.provider),
+        ForkField("profile", t("Profile"), profile),
     ]
 
 
-def edits_of(changes: Mapping[Field, str]) -> Edits:
+def edits_of(changes: Mapping[ForkField, str]) -> Edits:
     single = {field.name: value for field, value in changes.items()}
     return Edits(
         prompt=single.get("prompt"),

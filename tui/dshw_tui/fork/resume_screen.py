@@ -9,7 +9,7 @@ from dshw.base.errors import DshwError
 from dshw.launcher.resume import ResumeCommand, resume_commands
 from dshw.sessions.logs import with_copy
 from dshw_tui.console.resume import resume_lines, shell_line
-from dshw_tui.fork.rows import Rows
+from dshw_tui.fork.rows import ForkRows
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line
@@ -28,7 +28,7 @@ class ResumeView(View):
         super().__init__()
         self._source, self._remarks = source, remarks
         self._commands: list[ResumeCommand] = []
-        self.list, self.detail = Rows(self._line), Reader()
+        self.list, self.detail = ForkRows(self._line), Reader()
         self.detail.add_class("box")
 
     def parts(self) -> Iterable[Widget]:

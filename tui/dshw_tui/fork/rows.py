@@ -6,7 +6,7 @@ from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui.virtual_list import VirtualList
 
 
-class Rows(VirtualList):
+class ForkRows(VirtualList):
     """Draws each row with `draw(index, width)`."""
 
     def __init__(self, draw: Callable[[int, int], Line]) -> None:

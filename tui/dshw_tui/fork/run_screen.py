@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from dshw.base.errors import DshwError, Problem
 from dshw.fork.rerun import Rerun, RerunState
-from dshw.fork.runs import Run
+from dshw.fork.runs import ForkRun
 from dshw.launcher.resume import resume_commands
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.compare.actions import compare_sessions
@@ -20,7 +20,7 @@ from dshw_tui.console.resume import resume_lines
 from dshw_tui.fork import text
 from dshw_tui.fork.lineage import forked_line
 from dshw_tui.fork.patch_screen import PatchView
-from dshw_tui.fork.rows import Rows
+from dshw_tui.fork.rows import ForkRows
 from dshw_tui.judge.actions import judge_sessions
 from dshw_tui.live import panels
 from dshw_tui.text.document import Document
@@ -40,7 +40,7 @@ _MOST_ROWS = 8
 class RerunView(View):
     TITLE = later("Rerun")
     KEY_SCOPES: tuple[str, ...] = ("rerun_question", "rerunning", "rerun", "view")  # type: ignore[misc]  # see `_redraw`
-    AUTO_FOCUS = "Rows"
+    AUTO_FOCUS = "ForkRows"
 
     def __init__(self, rerun: Rerun) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class RerunView(View):
         self._cancelled = threading.Event()
         self._problem: Problem | None = None
         self._turned_at = 0.0  # when a question last came into view or left it, which changes what the keys do
-        self.list, self.detail = Rows(self._line), Reader()
+        self.list, self.detail = ForkRows(self._line), Reader()
         self.detail.add_class("box")
 
     @classmethod
@@ -150,7 +150,7 @@ class RerunView(View):
     def on_virtual_list_moved(self) -> None:
         self.detail.show(partial(self._detail, self.state, self._selected), rewind=False)
 
-    def _detail(self, state: RerunState, run: Run | None) -> Document:
+    def _detail(self, state: RerunState, run: ForkRun | None) -> Document:
         """While it runs, only as many of the newest steps are shown as fit."""
         document = Document()
         if state.questions:
@@ -178,7 +178,7 @@ class RerunView(View):
     # Keys
 
     @property
-    def _selected(self) -> Run | None:
+    def _selected(self) -> ForkRun | None:
         return self.state.runs[self.list.cursor] if self.state.runs else None
 
     def on_virtual_list_chosen(self) -> None:

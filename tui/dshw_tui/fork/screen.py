@@ -17,10 +17,10 @@ from dshw.fork.rerun import Rerun
 from dshw.fork.site import Site, read_site
 from dshw_tui.fork import text
 from dshw_tui.fork.demo import DemoMachine
-from dshw_tui.fork.fields import Field, edits_of, fields_of
+from dshw_tui.fork.fields import ForkField, edits_of, fields_of
 from dshw_tui.fork.lineage import forked_line
 from dshw_tui.fork.resume_screen import ResumeView
-from dshw_tui.fork.rows import Rows
+from dshw_tui.fork.rows import ForkRows
 from dshw_tui.fork.run_screen import RerunView
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
@@ -38,7 +38,7 @@ _MOST_ROWS = 9
 class ForkView(View):
     TITLE = later("Fork")
     KEY_SCOPES = ("fork", "view")
-    AUTO_FOCUS = "Rows"
+    AUTO_FOCUS = "ForkRows"
     DEFAULT_CSS = """
     ForkView > Vertical.box { height: 4; }
     ForkView > #summary { height: 9; }
@@ -48,11 +48,11 @@ class ForkView(View):
         super().__init__()
         self._source, self._point, self._call_id = source, point, call_id
         self._site: Site | None = None
-        self._fields: list[Field] = []
-        self._changes: dict[Field, str] = {}
+        self._fields: list[ForkField] = []
+        self._changes: dict[ForkField, str] = {}
         self._times = 1
         self._is_busy = False  # a fork is on its way, so a second key must not make another
-        self.list, self.detail, self.summary = Rows(self._line), Reader(), Reader("summary")
+        self.list, self.detail, self.summary = ForkRows(self._line), Reader(), Reader("summary")
         self.detail.add_class("box")
         self.summary.add_class("box")
 
@@ -76,7 +76,7 @@ class ForkView(View):
             self.call_later(self.detail.show, partial(_failure, error))
             self.call_later(self.list.set_length, 0, [[(t("This cannot be forked."), "bad")]])
 
-    def _show(self, site: Site, fields: list[Field]) -> None:
+    def _show(self, site: Site, fields: list[ForkField]) -> None:
         self._site, self._fields = site, fields
         self.set_title([(f"{site.session.name[:80]} @{site.point}", "plain")])
         self.box.styles.height = min(len(fields), _MOST_ROWS) + 2
@@ -92,7 +92,7 @@ class ForkView(View):
         mark: Line = [(t("changed") + "  ", "match")] if changed else []
         return [*fit([(field.label, "label")], _LABEL_CELLS), *mark, (one_line(self._value(field), width), "plain")]
 
-    def _value(self, field: Field) -> str:
+    def _value(self, field: ForkField) -> str:
         return self._changes.get(field, field.original)
 
     def _redraw(self) -> None:
@@ -105,7 +105,7 @@ class ForkView(View):
         field = self._fields[self.list.cursor]
         self.detail.show(partial(_detail, field, self._changes.get(field)))
 
-    def _summary(self, site: Site, changes: dict[Field, str], times: int) -> Document:
+    def _summary(self, site: Site, changes: dict[ForkField, str], times: int) -> Document:
         document = Document()
         try:
             plan = Plan(site, edits_of(changes))
@@ -150,7 +150,7 @@ class ForkView(View):
             self._changes.pop(self._fields[self.list.cursor], None)
             self._redraw()
 
-    def _change(self, field: Field, saved: str) -> None:
+    def _change(self, field: ForkField, saved: str) -> None:
         self._changes.pop(field, None)
         if (value := field.change_in(saved)) is not None:
             self._changes[field] = value
@@ -210,7 +210,7 @@ class ForkView(View):
         return lambda: self.app.push_screen(ResumeView(Path(fork.log), remarks))
 
 
-def _detail(field: Field, changed: str | None) -> Document:
+def _detail(field: ForkField, changed: str | None) -> Document:
     document = Document()
     if changed is not None and field.original and not field.is_one_word:
         document.diff(field.label, field.original + "\n", changed + "\n")

@@ -6,7 +6,7 @@ from dshw.base.errors import Problem
 from dshw.fork.harness import Asked
 from dshw.fork.plan import Plan
 from dshw.fork.rerun import RerunState
-from dshw.fork.runs import Move, Run, original_move, tally
+from dshw.fork.runs import ForkRun, Move, original_move, tally
 from dshw.pricing.usage import Spend
 from dshw.sessions.session import Session
 from dshw_tui.sessions.text import short_id, status
@@ -60,7 +60,7 @@ def note_lines(notes: Sequence[Problem]) -> list[Line]:
     return [[(explain(note), "warn")] for note in notes]
 
 
-def run_line(number: int, run: Run, width: int, *, is_going: bool = False) -> Line:
+def run_line(number: int, run: ForkRun, width: int, *, is_going: bool = False) -> Line:
     session = run.session
     word, role = status(session.status if session.turns else "running" if is_going else "stopped")
     steps = tn("{count} step", "{count} steps", session.steps, count=session.steps)
@@ -82,7 +82,7 @@ def move_line(move: Move) -> Line:
     return [piece for tool, gist in move for piece in ((tool, "tool"), (f" {gist}  ", "plain"))]
 
 
-def tally_lines(plan: Plan, runs: Sequence[Run]) -> Iterator[Line]:
+def tally_lines(plan: Plan, runs: Sequence[ForkRun]) -> Iterator[Line]:
     """Set the runs' first moves beside the original's. One that most runs share is unlikely to be chance."""
     moves, original = dict(tally(runs)), original_move(plan)
     answered = sum(moves.values())

@@ -13,7 +13,7 @@ from dshw.judge.verdict import JudgeCall, Verdict
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.judge.text import details
 from dshw_tui.judge.text import labels as words
-from dshw_tui.judge.text.report import Row, report
+from dshw_tui.judge.text.report import ReportRow, report
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, joined
@@ -31,11 +31,11 @@ class _Report(VirtualList):
         super().__init__()
         self.add_class("box")
         self.verdict: Verdict | None = None
-        self.rows: list[Row] = []
+        self.rows: list[ReportRow] = []
 
     @property
-    def row(self) -> Row:
-        return self.rows[self.cursor] if self.rows else Row([])
+    def row(self) -> ReportRow:
+        return self.rows[self.cursor] if self.rows else ReportRow([])
 
     def lay_out(self) -> None:
         """The cursor stays on its finding, call or step, though rows above it come or wrap."""
@@ -70,7 +70,7 @@ class _Texts(TabbedReader):
         self._pair: Pair = (0, 1)
         self._call: JudgeCall | None = None
 
-    def inspect(self, verdict: Verdict | None, row: Row, leaders: Pair) -> None:
+    def inspect(self, verdict: Verdict | None, row: ReportRow, leaders: Pair) -> None:
         """A row that is not about one call stands for the first of its pair, or for one that failed."""
         before, self._verdict, self._pair = self._subject, verdict, row.pair or leaders
         calls = verdict.calls if verdict else ()

@@ -15,7 +15,7 @@ from dshw.live import held_calls
 from dshw.live.attention import Agent
 from dshw.live.control import Control
 from dshw.live.orders import REFUSALS
-from dshw.live.runs import Answer, Call, Pending, Question
+from dshw.live.runs import Call, Pending, UserAnswer, UserQuestion
 from dshw_tui.live.text import prompts
 from dshw_tui.live.watch import LiveWatch
 from dshw_tui.text.document import Document
@@ -169,9 +169,9 @@ class QuestionPanel(_ListPanel):
     def __init__(self, prompt: Prompt) -> None:
         super().__init__(prompt)
         self.page.shrinks = True  # which keeps the choices right under the question
-        self._answers: list[Answer] = []
+        self._answers: list[UserAnswer] = []
         self._ticked: set[int] = set()
-        self._question = Question(id="", text="")
+        self._question = UserQuestion(id="", text="")
 
     def compose(self) -> ComposeResult:
         yield self.page
@@ -180,7 +180,7 @@ class QuestionPanel(_ListPanel):
     def _introduce(self, pending: Pending) -> None:
         self._ask(pending, [])
 
-    def _ask(self, pending: Pending, answers: list[Answer]) -> None:
+    def _ask(self, pending: Pending, answers: list[UserAnswer]) -> None:
         """Show the question that follows those answered."""
         self._answers, self._ticked, self._question = answers, set(), pending.questions[len(answers)]
         self._list_rows(len(self._question.options) + 1)
@@ -209,14 +209,14 @@ class QuestionPanel(_ListPanel):
 
         def typed(text: str) -> None:
             if shown and text.strip():
-                self._give(shown, [*earlier, Answer(question.id, labels, text)])
+                self._give(shown, [*earlier, UserAnswer(question.id, labels, text)])
 
         if is_typed:  # at once, or the words that follow would be taken for keys
             self._prompt.ask(t("answer"), accepted=typed, needs_enter=True)
         elif shown := self.answerable():
-            self._give(shown, [*earlier, Answer(question.id, labels)])
+            self._give(shown, [*earlier, UserAnswer(question.id, labels)])
 
-    def _give(self, shown: Pending, answers: list[Answer]) -> None:
+    def _give(self, shown: Pending, answers: list[UserAnswer]) -> None:
         if shown is self.shown and len(answers) < len(shown.questions):
             self._ask(shown, answers)
         elif len(answers) < len(shown.questions):

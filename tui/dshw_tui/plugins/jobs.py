@@ -31,7 +31,7 @@ class JobContext(NamedTuple):
         return expand_user(self.answers[key])
 
 
-class Question(NamedTuple):
+class JobQuestion(NamedTuple):
     key: str
     label: str
     default: str = ""  # which may name earlier answers
@@ -40,7 +40,7 @@ class Question(NamedTuple):
 
 class Job(NamedTuple):
     purpose: str
-    questions: tuple[Question, ...]
+    questions: tuple[JobQuestion, ...]
     run: Callable[[JobContext], Awaitable[list[Line]]]
 
 
@@ -110,20 +110,20 @@ async def _eval_skill(context: JobContext) -> list[Line]:
     return measure_lines(await skill_eval.evaluate(skill, skill_eval.neighbours(skill), context.config, model))
 
 
-_PLUGIN = Question("plugin", later("plugin's folder"), ".")
+_PLUGIN = JobQuestion("plugin", later("plugin's folder"), ".")
 _RUN_PLUGIN = _PLUGIN._replace(label=later("run the code in"))
-_PROFILE = Question("profile", later("profile"), choices=lambda context: list(profile_folders(context.home)))
-_SKILL = Question("skill", later("skill's folder"), ".")
+_PROFILE = JobQuestion("profile", later("profile"), choices=lambda context: list(profile_folders(context.home)))
+_SKILL = JobQuestion("skill", later("skill's folder"), ".")
 
 JOBS = {
     "plugin new": Job(
         later("Write a plugin, and smoke-test it in the real harness"),
         (
-            Question("name", later("kebab-case name")),
-            Question(
+            JobQuestion("name", later("kebab-case name")),
+            JobQuestion(
                 "template", later("template"), "tool", lambda context: list(scaffold.templates(context.config.plugins))
             ),
-            Question("parent", later("in the folder"), "."),
+            JobQuestion("parent", later("in the folder"), "."),
         ),
         _new,
     ),
@@ -136,9 +136,9 @@ JOBS = {
         later("Call one tool, and see its result, stack and output"),
         (
             _RUN_PLUGIN,
-            Question("tool", later("tool")),
-            Question("arguments", later("arguments, as JSON"), "{{}}"),
-            Question("keep", later("folder to keep the session in, if any")),
+            JobQuestion("tool", later("tool")),
+            JobQuestion("arguments", later("arguments, as JSON"), "{{}}"),
+            JobQuestion("keep", later("folder to keep the session in, if any")),
         ),
         _call,
     ),
@@ -146,20 +146,20 @@ JOBS = {
     "profile list": Job(later("List the profiles"), (), _list),
     "profile export": Job(
         later("Write one to a file, with its secrets removed"),
-        (_PROFILE, Question("target", later("save as"), "{profile}.dshp")),
+        (_PROFILE, JobQuestion("target", later("save as"), "{profile}.dshp")),
         _export,
     ),
     "profile import": Job(
         later("Create one from such a file"),
-        (Question("file", later("file")), Question("new name", later("name, if not its own"))),
+        (JobQuestion("file", later("file")), JobQuestion("new name", later("name, if not its own"))),
         _import,
     ),
     "profile dev": Job(
         later("Create one that reloads a plugin at each save"),
         (
             _PLUGIN,
-            Question("app", later("app"), "web", lambda _: ["web", "headless", "sdk", "acp"]),
-            Question("recording", later("session or bundle to answer from, if any")),
+            JobQuestion("app", later("app"), "web", lambda _: ["web", "headless", "sdk", "acp"]),
+            JobQuestion("recording", later("session or bundle to answer from, if any")),
         ),
         _dev,
     ),
@@ -170,7 +170,7 @@ JOBS = {
     ),
     "skill new": Job(
         later("Write a skill, with sample queries"),
-        (Question("name", later("kebab-case name")), Question("parent", later("in the folder"), PROJECT_SKILLS)),
+        (JobQuestion("name", later("kebab-case name")), JobQuestion("parent", later("in the folder"), PROJECT_SKILLS)),
         _new_skill,
     ),
     "skill check": Job(later("Hold a skill to the harness's needs and the rules"), (_SKILL,), _check_skill),

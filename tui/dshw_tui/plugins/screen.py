@@ -8,7 +8,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from dshw.base.errors import DshwError
-from dshw_tui.plugins.jobs import CARRIED_OVER, JOBS, JobContext, Question
+from dshw_tui.plugins.jobs import CARRIED_OVER, JOBS, JobContext, JobQuestion
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
@@ -78,7 +78,7 @@ class KitView(View):
                 name, JOBS[name].questions, JobContext(self.workbench.home, self.workbench.config, dict(self._answers))
             )
 
-    def _ask(self, name: str, questions: tuple[Question, ...], context: JobContext) -> None:
+    def _ask(self, name: str, questions: tuple[JobQuestion, ...], context: JobContext) -> None:
         if not questions:
             self._start(name, context)
             return

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dshw.analysis.stats.records import stats_record, step_record
-from dshw.analysis.stats.report import Row, Stats
+from dshw.analysis.stats.report import Stats, StatsRow
 from dshw.analysis.stats.words import ErrorWords, error_words, step_words
 from dshw.base.errors import DshwError
 from dshw.redaction import Redactor
@@ -89,14 +89,14 @@ def _counted(call: Invocation, filter: str) -> Stats:
             click.echo("\r" + " " * 2 * len(shown) + "\r", err=True, nl=False)
 
 
-def _named(rows: Sequence[Row[Any, Any]], name: str) -> Row[Any, Any]:
+def _named(rows: Sequence[StatsRow[Any, Any]], name: str) -> StatsRow[Any, Any]:
     if row := next((row for row in rows if row.name == name), None):
         return row
     template = "The stats of these sessions have no {name!r}. They have: {names}"
     raise DshwError("no_stats_row", template, name=name, names=", ".join(row.name for row in rows[:20]) or "-")
 
 
-def _print_steps(call: Invocation, row: Row[Any, Any], as_json: bool, *, of_findings: bool = False) -> None:
+def _print_steps(call: Invocation, row: StatsRow[Any, Any], as_json: bool, *, of_findings: bool = False) -> None:
     from dshw_tui.stats.text import step_line  # noqa: PLC0415 (it loads Rich, which the plain JSON does not need)
 
     records, width = [], width_up_to(_WIDEST)

@@ -15,7 +15,7 @@ from dshw.sessions.session import Session
 from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.stats import text
 from dshw_tui.stats.counter import Counted, Counter
-from dshw_tui.stats.topics import FINDINGS, TOOLS, TOPICS, AnyRow, Column, Topic, sorted_by, worst_steps_first
+from dshw_tui.stats.topics import FINDINGS, TOOLS, TOPICS, AnyRow, Column, StatsTopic, sorted_by, worst_steps_first
 from dshw_tui.text import glyphs
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, joined
@@ -32,7 +32,7 @@ class StatsQuery:
     """What the view shows. It outlives the view, so that coming back from a trace restores it."""
 
     filter: str
-    topic: Topic = TOOLS
+    topic: StatsTopic = TOOLS
     order: Column = TOOLS.columns[0]
     opened: list[str] = field(default_factory=list)  # the name of a row, and then the id of one of its sessions
     cursor: object = None  # the key of the row under the cursor, once the user has moved it
@@ -159,7 +159,7 @@ class StatsView(View):
         names = [name(row) for name, row in zip(namers, self._opened, strict=False)]
         return [(f" {glyphs.FOLDED} ".join(names), "accent")] if names else []
 
-    def _tab(self, topic: Topic) -> Line:
+    def _tab(self, topic: StatsTopic) -> Line:
         label = t(topic.title) + (f" {len(topic.rows(self._stats)):,}" if self._stats else "")
         return [(f"[{label}]", "key") if topic is self._query.topic else (f" {label} ", "dim")]
 
@@ -214,7 +214,7 @@ class StatsView(View):
         else:
             super().action_back()
 
-    def _turn_to(self, topic: Topic) -> None:
+    def _turn_to(self, topic: StatsTopic) -> None:
         self._query = StatsQuery(self._query.filter, topic, topic.columns[0])
         self._arrange()
 

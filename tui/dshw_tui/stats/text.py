@@ -6,11 +6,11 @@ from rich.cells import cell_len
 
 from dshw.analysis.stats.figures import LossFigures, Periods
 from dshw.analysis.stats.report import Stats
-from dshw.analysis.stats.tally import Call, Failure, Loss, Occurrence
+from dshw.analysis.stats.tally import CountedCall, CountedFailure, Loss, Occurrence
 from dshw.analysis.stats.words import ErrorWords
 from dshw.base.errors import Problem
 from dshw_tui.findings.text.marks import kind_name
-from dshw_tui.stats.topics import ERRORS, FINDINGS, TOOLS, UNUSED, AnyRow, Column, Topic, charted, cost
+from dshw_tui.stats.topics import ERRORS, FINDINGS, TOOLS, UNUSED, AnyRow, Column, StatsTopic, charted, cost
 from dshw_tui.text import charts, figures, glyphs
 from dshw_tui.text.i18n import explain, later, t, tn
 from dshw_tui.text.lines import Line, Piece, fit, flush_left, flush_right, joined, spread, width_of, wrap
@@ -30,7 +30,7 @@ class Table:
 
     def __init__(
         self,
-        topic: Topic,
+        topic: StatsTopic,
         rows: Sequence[AnyRow],
         name: Callable[[AnyRow], str],
         order: Column,
@@ -86,7 +86,7 @@ class Table:
         return [*fit([name], max(6, min(room, self._names))), *right]
 
 
-def namer(topic: Topic, words: Mapping[str, ErrorWords]) -> Callable[[AnyRow], str]:
+def namer(topic: StatsTopic, words: Mapping[str, ErrorWords]) -> Callable[[AnyRow], str]:
     """Return the function that gives a row its name for people. `words` are by the id of an error."""
     if topic is ERRORS:
         return lambda row: words[row.name].message if row.name in words else glyphs.ELLIPSIS
@@ -121,7 +121,7 @@ def period_name(periods: Periods) -> str:
 
 
 def detail(
-    topic: Topic, order: Column, row: AnyRow, words: Mapping[str, ErrorWords], width: int, height: int
+    topic: StatsTopic, order: Column, row: AnyRow, words: Mapping[str, ErrorWords], width: int, height: int
 ) -> list[Line]:
     """Draw a ruled heading, a note on the row and the chart of its trend."""
     column, name = charted(topic, order, row), namer(topic, words)(row)
@@ -133,7 +133,7 @@ def detail(
     return [fit(rule, width), *([(" ", "plain"), *line] for line in (*note, *chart))]
 
 
-def _about(topic: Topic, row: AnyRow, words: Mapping[str, ErrorWords]) -> Line:
+def _about(topic: StatsTopic, row: AnyRow, words: Mapping[str, ErrorWords]) -> Line:
     """Return what the columns do not say about a row."""
     if topic is ERRORS and row.name in words:
         sources = dict.fromkeys(failure.tool or t("model") for failure in row.occurrences)
@@ -176,11 +176,11 @@ def step_line(occurrence: Occurrence, words: str | Problem | None, width: int) -
     mark: Piece = (" ", "plain")
     figure: Line = []
     match occurrence:
-        case Call():
+        case CountedCall():
             outcome, mark = _OUTCOMES[occurrence.outcome]
             took = figures.UNKNOWN if occurrence.ms is None else figures.duration(occurrence.ms)
             figure = [(t(outcome) if outcome else "", mark[1]), (flush_right(took, 8), "plain")]
-        case Failure():
+        case CountedFailure():
             mark, figure = (glyphs.FAILED, "bad"), [(occurrence.tool or t("model"), "tool")]
         case Loss():
             tokens = t("{count} tokens", count=figures.count(occurrence.tokens)) if occurrence.tokens else ""

@@ -5,13 +5,13 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from dshw.analysis.stats.figures import CallFigures, LossFigures
-from dshw.analysis.stats.report import Row, Stats
-from dshw.analysis.stats.tally import Call, Loss, Occurrence
+from dshw.analysis.stats.report import Stats, StatsRow
+from dshw.analysis.stats.tally import CountedCall, Loss, Occurrence
 from dshw_tui.text import figures
 from dshw_tui.text.i18n import later
 from dshw_tui.text.lines import Role
 
-AnyRow = Row[Any, Any]
+AnyRow = StatsRow[Any, Any]
 
 
 class Column(NamedTuple):
@@ -23,7 +23,7 @@ class Column(NamedTuple):
     role: Role = "plain"  # of an amount above zero
 
 
-class Topic(NamedTuple):
+class StatsTopic(NamedTuple):
     title: str
     subject: str  # the heading of the names
     rows: Callable[[Stats], Sequence[AnyRow]]
@@ -62,7 +62,7 @@ def _cost_amount(loss: LossFigures) -> float | None:
 _whole = "{:,}".format
 _COST = Column(later("Cost"), _cost_amount, cost, "warn")
 
-TOOLS = Topic(
+TOOLS = StatsTopic(
     later("Tools"),
     later("Tool"),
     attrgetter("tools"),
@@ -75,21 +75,21 @@ TOOLS = Topic(
     ),
     later("These sessions called no tool."),
 )
-ERRORS = Topic(
+ERRORS = StatsTopic(
     later("Errors"),
     later("Error"),
     attrgetter("errors"),
     (Column(later("Count"), float, _whole, "bad"),),
     later("No call or request failed in these sessions."),
 )
-FINDINGS = Topic(
+FINDINGS = StatsTopic(
     later("Findings"),
     later("Finding"),
     attrgetter("findings"),
     (_COST, _column(later("Count"), "count", _whole)),
     later("These sessions have no findings."),
 )
-UNUSED = Topic(
+UNUSED = StatsTopic(
     later("Unused tools"),
     later("Never called"),
     attrgetter("unused_tools"),
@@ -108,13 +108,13 @@ def worst_steps_first(column: Column, steps: Sequence[Occurrence]) -> list[Occur
     """Put first the steps that add most to the column: failed calls, slow calls or dear losses."""
 
     def weight(step: Occurrence) -> float:
-        if isinstance(step, Call):
+        if isinstance(step, CountedCall):
             return column.amount(CallFigures.of([step])) or 0
         return (column.amount(LossFigures.of([step])) or 0) if isinstance(step, Loss) else 0
 
     return sorted(steps, key=weight, reverse=True)
 
 
-def charted(topic: Topic, order: Column, row: AnyRow) -> Column:
+def charted(topic: StatsTopic, order: Column, row: AnyRow) -> Column:
     """Return the column whose trend to show: the one sorted by, unless the row has no such figure."""
     return next((each for each in (order, *topic.columns) if each.amount(row.total) is not None), order)

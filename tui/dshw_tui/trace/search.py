@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _TYPING_S = 0.08  # so that a word is sought once, and not for each of its letters
 
 
-class Query(NamedTuple):
+class TraceQuery(NamedTuple):
     filter: str = ""
     find: str = ""
     bookkeeping: bool = False
@@ -37,10 +37,10 @@ class Query(NamedTuple):
         return [*call_terms_in(self.find), *call_terms_in(self.filter)]
 
 
-class Matches(NamedTuple):
+class OutlineMatches(NamedTuple):
     """The lists hold positions in the outline."""
 
-    query: Query
+    query: TraceQuery
     passing: list[int]
     shown: list[int]  # those that pass, with the rows that they stand under
     found: list[int]
@@ -53,19 +53,19 @@ class Matches(NamedTuple):
 
 
 def matches_in(
-    outline: Outline, query: Query, hits: "Mapping[str, SpanHits] | None" = None, calls: Holders | None = None
-) -> Matches:
+    outline: Outline, query: TraceQuery, hits: "Mapping[str, SpanHits] | None" = None, calls: Holders | None = None
+) -> OutlineMatches:
     holders = dict(chain((hits or {}).items(), (calls or {}).items()))
     texts = query.filter, query.find
     passing, found = (outline.matching(text, query.bookkeeping, holders) if text else [] for text in texts)
     is_whole = hits is not None or not (query.words or query.terms)
-    return Matches(query, passing, outline.with_ancestors(passing), found, hits or {}, is_whole)
+    return OutlineMatches(query, passing, outline.with_ancestors(passing), found, hits or {}, is_whole)
 
 
 class RowSearch:
     """Calls `done` with the matches in the full text. As a run grows, only its new text is read."""
 
-    def __init__(self, node: DOMNode, done: Callable[[Matches], object]) -> None:
+    def __init__(self, node: DOMNode, done: Callable[[OutlineMatches], object]) -> None:
         self._job, self._done = LatestJob(node, "search"), done
         self._searches: dict[str, RunSearch] = {}  # by word
         self._calls: dict[CallTerm, CallSearch] = {}
@@ -73,13 +73,13 @@ class RowSearch:
     def cancel(self) -> None:
         self._job.cancel()
 
-    def run(self, outline: Outline, query: Query, decisions: "SessionDecisions | None") -> None:
+    def run(self, outline: Outline, query: TraceQuery, decisions: "SessionDecisions | None") -> None:
         if query.filter or query.find:
             self._job.run(partial(self._search, outline, query, decisions), self._done)
         else:
             self._searches, self._calls = {}, {}
 
-    def _search(self, outline: Outline, query: Query, decisions: "SessionDecisions | None") -> Matches:
+    def _search(self, outline: Outline, query: TraceQuery, decisions: "SessionDecisions | None") -> OutlineMatches:
         from dshw.analysis.search.in_run import RunSearch  # noqa: PLC0415 (not needed until somebody searches)
         from dshw.live.rows import CallSearch  # noqa: PLC0415
 

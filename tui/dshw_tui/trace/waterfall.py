@@ -13,7 +13,7 @@ from dshw.sessions.timescale import Timescale
 from dshw_tui.findings.text import marks as finding_marks
 from dshw_tui.guard.text import labels
 from dshw_tui.text.lines import Line
-from dshw_tui.trace.search import Matches, Query, RowSearch, matches_in
+from dshw_tui.trace.search import OutlineMatches, RowSearch, TraceQuery, matches_in
 from dshw_tui.trace.text import rows as span_rows
 from dshw_tui.trace.text.axis import Axis, Window
 from dshw_tui.ui.interface import workbench_of
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from dshw.guard.session_decisions import SessionDecisions
 
 _NARROWEST_MS = 20
-_NO_MATCHES = Matches(Query(), [], [], [], {}, is_whole=True)
+_NO_MATCHES = OutlineMatches(TraceQuery(), [], [], [], {}, is_whole=True)
 
 
 @dataclass
@@ -83,7 +83,7 @@ class Waterfall(VirtualList):
         self._update_rows(reveal=arriving)
         self._search.run(outline, self.matches.query, self.decisions)
 
-    def _take_matches(self, matches: Matches) -> None:
+    def _take_matches(self, matches: OutlineMatches) -> None:
         self.matches = matches
         self._update_rows(reveal=False)
         if self._awaits_a_match:
@@ -93,7 +93,7 @@ class Waterfall(VirtualList):
         outline, state = self.outline, self.state
         if outline is None:
             return
-        if (query := Query(state.filter, self.find_text, self._bookkeeping)) != self.matches.query:
+        if (query := TraceQuery(state.filter, self.find_text, self._bookkeeping)) != self.matches.query:
             self.matches = matches_in(outline, query)
             self._search.cancel()
             self._search.run(outline, query, self.decisions)

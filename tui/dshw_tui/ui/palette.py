@@ -16,7 +16,7 @@ from dshw_tui.ui.interface import WorkbenchBase
 _KEY_CELLS = 11
 
 
-class Entry(NamedTuple):
+class PaletteEntry(NamedTuple):
     """A row of the palette."""
 
     name: str
@@ -38,7 +38,7 @@ class _Palette(CommandPalette):
     """
 
 
-def all_entries(workbench: WorkbenchBase, dispatcher: Dispatcher) -> list[Entry]:
+def all_entries(workbench: WorkbenchBase, dispatcher: Dispatcher) -> list[PaletteEntry]:
     """Return the actions of the panes and of the app, and then the entries that features add."""
     entries = []
     for action in ACTIONS:
@@ -46,21 +46,21 @@ def all_entries(workbench: WorkbenchBase, dispatcher: Dispatcher) -> list[Entry]
         if panes or action.scope in ("app", "desk"):
             name = f"{t(panes[0].TITLE)}: {t(action.help)}" if len(panes) == 1 else t(action.help)
             key, english = workbench.keymap.key_for(action.verb), f"{action.hint} {action.help}"
-            entries.append(Entry(name, key, partial(dispatcher.perform, action), english))
+            entries.append(PaletteEntry(name, key, partial(dispatcher.perform, action), english))
     for module in ACTION_MODULES:
         if hasattr(module, "palette_entries"):
-            entries += [Entry(name, "", run) for name, run in module.palette_entries(workbench).items()]
+            entries += [PaletteEntry(name, "", run) for name, run in module.palette_entries(workbench).items()]
     return entries
 
 
-def matching(entries: Sequence[Entry], query: str) -> list[Entry]:
+def matching(entries: Sequence[PaletteEntry], query: str) -> list[PaletteEntry]:
     """Return the entries that have every word of `query`, sorted by how early the first word comes."""
     words = query.lower().split()
     found = [entry for entry in entries if all(word in f"{entry.name} {entry.also}".lower() for word in words)]
     return sorted(found, key=lambda entry: f"{entry.name} {entry.also}".lower().find(words[0]) if words else 0)
 
 
-def _drawn(entry: Entry, query: str = "") -> Content:
+def _drawn(entry: PaletteEntry, query: str = "") -> Content:
     name = Content(entry.name)
     for word in query.lower().split():
         if (start := entry.name.lower().find(word)) >= 0:
@@ -68,7 +68,7 @@ def _drawn(entry: Entry, query: str = "") -> Content:
     return Content.styled(flush_left(f"{entry.key} ", _KEY_CELLS), "bold $primary") + name
 
 
-def palette(entries: Sequence[Entry]) -> CommandPalette:
+def palette(entries: Sequence[PaletteEntry]) -> CommandPalette:
     """Return a palette screen that offers `entries`."""
 
     class Entries(Provider):

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from dshw.analysis.changes.attribution import attribute
-from dshw.analysis.changes.calls import Approval, CommandRun, Edit, GuardAction, LoggedCall, Ruling, RulingOn
+from dshw.analysis.changes.calls import Approval, CommandRun, EditCall, GuardAction, LoggedCall, Ruling, RulingOn
 from dshw.analysis.changes.edits import changes_in
 from dshw.analysis.changes.observed import FileHistory
 from dshw.analysis.family import is_partial
@@ -38,7 +38,7 @@ class ChangedFile(Struct, frozen=True):
     """A file, with every edit that a run made to it."""
 
     path: str  # relative to the workspace, if it lies inside
-    edits: list[Edit]
+    edits: list[EditCall]
 
     @property
     def added(self) -> int:
@@ -100,7 +100,7 @@ def logged_edits(family: Sequence[Trace], events: Mapping[ev.LogPosition, ev.Eve
         *_calls_in(root, _no_ruling, events),
         *(call for each in subagents for call in _calls_in(each, _no_ruling)),
     ]
-    edits = sorted((call for call in calls if isinstance(call, Edit)), key=lambda edit: edit.span.start_ms)
+    edits = sorted((call for call in calls if isinstance(call, EditCall)), key=lambda edit: edit.span.start_ms)
     return _by_file(edits, root.session.cwd)
 
 
@@ -108,7 +108,7 @@ def _no_ruling(session: Session, span: Span) -> None:
     return None
 
 
-def _by_file(edits: Iterable[Edit], cwd: str | None) -> list[ChangedFile]:
+def _by_file(edits: Iterable[EditCall], cwd: str | None) -> list[ChangedFile]:
     files: dict[str, ChangedFile] = {}
     for edit in edits:
         path = edit.change.path_from(cwd)
@@ -150,7 +150,7 @@ def _calls_in(
             elif tools.kind_of(span.name, {}) is None:  # a plugin's or an MCP server's, which may write anything
                 yield LoggedCall(*facts)
             else:
-                yield from (Edit(*facts, change, change.diff()) for change in changes_in(events))
+                yield from (EditCall(*facts, change, change.diff()) for change in changes_in(events))
 
 
 def _approval(asked: Span | None) -> Approval:
@@ -177,7 +177,7 @@ def changes_record(activity: Changes) -> dict[str, Any]:
         allowed = {"approval": call.approval, "sandbox": call.sandbox, "guard": call.ruling and _ruling(call.ruling)}
         return {"session": call.session.id, **place, **allowed}
 
-    def seen(edit: Edit) -> dict[str, Any]:
+    def seen(edit: EditCall) -> dict[str, Any]:
         return {"snapshot": {"effect": edit.seen, "calls": edit.suspects}} if edit.seen else {}
 
     snapshots = {"commands": activity.observed_commands, "problem": activity.problem and activity.problem.to_json()}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from dshw.analysis.changes.calls import CommandRun, Edit, LoggedCall
+from dshw.analysis.changes.calls import CommandRun, EditCall, LoggedCall
 from dshw.analysis.changes.edits import FileChange
 from dshw.analysis.changes.observed import Interval, ObservedFile
 from dshw.sessions.trace import Trace
@@ -11,23 +11,23 @@ from dshw.sessions.trace import Trace
 
 def attribute(
     family: Sequence[Trace], calls: Sequence[LoggedCall], intervals: Sequence[Interval]
-) -> tuple[list[Edit], int]:
+) -> tuple[list[EditCall], int]:
     """Return every edit in order, and how many commands ran in an interval. `calls` are in the order of their starts.
 
     What changed while nothing but the file tools ran is someone else's doing, and is left out.
     """
-    edits = {id(call): call for call in calls if isinstance(call, Edit)}
+    edits = {id(call): call for call in calls if isinstance(call, EditCall)}
     times = {key: edit.span.start_ms for key, edit in edits.items()}
     observed = set()
     for interval, running in _running_in(family, calls, intervals):
-        suspects = [call for call in running if not isinstance(call, Edit)]
+        suspects = [call for call in running if not isinstance(call, EditCall)]
         begun = [call for call in suspects if call.span.start_ms >= interval.start_ms]
         observed |= {id(call) for call in begun if isinstance(call, CommandRun)}
         if not (suspects := begun or suspects):  # a job in the background comes second
             continue
-        logged: dict[str, list[Edit]] = {}
+        logged: dict[str, list[EditCall]] = {}
         for call in running:
-            if isinstance(call, Edit):
+            if isinstance(call, EditCall):
                 logged.setdefault(call.change.path_from(call.session.cwd).replace("\\", "/"), []).append(call)
         for file in interval.files:
             known = logged.get(file.path, [])
@@ -68,7 +68,7 @@ def _was_allowed(call: LoggedCall) -> bool:
     return call.approval in ("not_asked", "approved") and not (call.ruling and call.ruling.action == "denied")
 
 
-def _after(text: str | None, edits: Sequence[Edit]) -> str | None:
+def _after(text: str | None, edits: Sequence[EditCall]) -> str | None:
     """Return the text with the logged edits made, or None if they do not fit it."""
     for change in (edit.change for edit in edits):
         if text is None:
@@ -83,7 +83,7 @@ def _unified(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
-def _seen_edit(file: ObservedFile, edited: str | None, suspects: Sequence[LoggedCall]) -> Edit:
+def _seen_edit(file: ObservedFile, edited: str | None, suspects: Sequence[LoggedCall]) -> EditCall:
     """`edited` is the text as the file tools left it, if they touched it."""
     call, effect = suspects[-1], file.effect
     old, new = ("", "") if file.old is None or file.new is None else (file.old, file.new)
@@ -91,7 +91,7 @@ def _seen_edit(file: ObservedFile, edited: str | None, suspects: Sequence[Logged
         old, effect = edited, "modified" if effect == "created" else effect
     span, path = call.span, f"{call.session.cwd}/{file.path}"
     change = FileChange(path, old, new, span.turn, span.step, span.call_id or "")
-    return Edit(
+    return EditCall(
         call.session,
         span,
         call.approval,

@@ -54,7 +54,7 @@ class CommandRun(LoggedCall, frozen=True):
     exit_code: int | None  # None if it did not run, did not end or was killed, or if the log does not say
 
 
-class Edit(LoggedCall, frozen=True):
+class EditCall(LoggedCall, frozen=True):
     change: FileChange
     lines: list[str]  # its diff
     seen: Effect | None = None  # what happened to the file, if this was seen on disk and not in the log

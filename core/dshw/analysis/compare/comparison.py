@@ -12,7 +12,7 @@ from dshw.analysis.changes import activity
 from dshw.analysis.changes.observed import FileHistory
 from dshw.analysis.compare import repaired
 from dshw.analysis.compare.alignment import StepPair, align
-from dshw.analysis.compare.steps import ComparedStep, Setup, Steps
+from dshw.analysis.compare.steps import ComparedStep, RequestSetup, Steps
 from dshw.analysis.family import CheckCancelled, header_of, is_partial, never_cancel, traces_with_subagents
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
@@ -37,7 +37,7 @@ class ComparedRun(Struct, frozen=True):
 
     session: Session
     time: TimeSplit
-    setup: Setup
+    setup: RequestSetup
     findings: list[Finding]
     partial: bool  # its log, or a subagent's, could not be read in full
     cycles: list[Review]

@@ -50,7 +50,7 @@ class ComparedStep(Struct, gc=False):
         return SpanRef(owner, self.turn, self.step, kinds=("turn",) if self.is_prompt else ("model",))
 
 
-class Setup(Struct):
+class RequestSetup(Struct):
     """What the run's latest request was sent with."""
 
     config: dict[str, object] = {}
@@ -68,7 +68,7 @@ class Steps:
 
     def __init__(self, cwd: str | None) -> None:
         self.steps: list[ComparedStep] = []
-        self.setup = Setup()
+        self.setup = RequestSetup()
         root = (cwd or "").rstrip("/\\")
         self._roots = {root, repr(root)[1:-1]} if root else set()  # in arguments, backslashes are doubled
         self._turn: int | None = None
@@ -96,7 +96,7 @@ class Steps:
                     self.setup.system = self._checksum(ev.text_of(event.blocks))
                 case ev.RequestSettings():
                     system = self._checksum(event.system) if event.system else self.setup.system
-                    self.setup = Setup(event.config, [str(tool.get("name", "")) for tool in event.tools], system)
+                    self.setup = RequestSetup(event.config, [str(tool.get("name", "")) for tool in event.tools], system)
                 case ev.Answer() | ev.FailedAttempt():
                     self._outcome(event)
                 case ev.ToolCall(parent_call_id=None):

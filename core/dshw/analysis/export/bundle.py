@@ -95,14 +95,14 @@ class Bundle(Shareable, frozen=True):
 
     def packed(self) -> bytes:
         """Return the file."""
-        from dshw.sessions.dsh.archive import Entry, pack  # noqa: PLC0415 - zipfile is slow to import
+        from dshw.sessions.dsh.archive import ArchiveEntry, pack  # noqa: PLC0415 - zipfile is slow to import
 
         about = jsontext.dumps({"dshw": __version__, "secrets_removed": self.secrets_removed, "partial": self.partial})
-        entries = [Entry(name, len(data), [data]) for name, data in {_ABOUT: about, **self.images}.items()]
+        entries = [ArchiveEntry(name, len(data), [data]) for name, data in {_ABOUT: about, **self.images}.items()]
         for number, (trace, log) in enumerate(zip(self.traces, self.logs, strict=True)):
             folder = f"{SUBAGENTS}/{number}/" if number else ""  # not by its id, which the user may have masked
             version = f".v{trace.session.format}" if trace.session.format else ""
-            entries.append(Entry(f"{folder}session{version}.jsonl", log.size, log.lines()))
+            entries.append(ArchiveEntry(f"{folder}session{version}.jsonl", log.size, log.lines()))
         return pack(entries)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dshw.analysis.requests.content import Captures, RequestContent, system_message
 from dshw.analysis.requests.history import RequestHistory
-from dshw.analysis.requests.logged import LoggedRequest, Rewrite
+from dshw.analysis.requests.logged import ContextRewrite, LoggedRequest
 from dshw.capture.calls import CallPayload, Json, Response
 from dshw.capture.diff import CallChange, diff, readable
 from dshw.capture.store import CaptureStore
@@ -145,7 +145,7 @@ def _head(sent: LoggedRequest) -> CallPayload:
     return CallPayload(request, Response())
 
 
-def _rewritten(rewrite: Rewrite, session: Session) -> Iterator[CallChange]:
+def _rewritten(rewrite: ContextRewrite, session: Session) -> Iterator[CallChange]:
     if rewrite.old and rewrite.new:
         messages = read_messages(session, [rewrite.old.place, rewrite.new.place])
         before, after = (messages.get(item.place, {"role": "", "content": []}) for item in (rewrite.old, rewrite.new))

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from dshw.analysis.requests.logged import NEVER, PARTS, ContextMessage, How, LoggedRequest, Part, Rewrite
+from dshw.analysis.requests.logged import NEVER, PARTS, ContextMessage, ContextRewrite, How, LoggedRequest, Part
 from dshw.base import jsontext
 from dshw.pricing.usage import Request
 from dshw.sessions import events as ev
@@ -38,7 +38,7 @@ class RequestHistory:
         self._window: int | None = None
         self._calls: dict[str, ev.ToolCall] = {}
         self._step_seq = self._fresh = self._answered = 0
-        self._rewrites: tuple[Rewrite, ...] = ()
+        self._rewrites: tuple[ContextRewrite, ...] = ()
         self._preamble_scale, self._least_rest = 1.0, NEVER
         self._awaited: ev.Event | None = None
         self._after_gap = False
@@ -67,7 +67,7 @@ class RequestHistory:
         item = self._place(event, part, event.source, event.blocks, event.replaces)
         if event.role == "system":
             if self._system and not event.replaces:  # some models take a new system prompt in mid-conversation
-                self._rewrite(Rewrite("system", self._system, item))
+                self._rewrite(ContextRewrite("system", self._system, item))
             self._system = item
 
     def _tool_call(self, event: ev.ToolCall) -> None:
@@ -115,16 +115,16 @@ class RequestHistory:
             new.name, new.call, new.turn, new.step = old.name, old.call, old.turn, old.step
         if old.since < self._answered:
             how = _REWRITES.get(new.part, "compaction" if "compact" in new.name else "message")
-            self._rewrite(Rewrite(how, old, new))
+            self._rewrite(ContextRewrite(how, old, new))
         return True
 
-    def _rewrite(self, rewrite: Rewrite) -> None:
+    def _rewrite(self, rewrite: ContextRewrite) -> None:
         if all(known.how != rewrite.how for known in self._rewrites):
             self._rewrites += (rewrite,)
 
     def _other(self, event: ev.Other) -> None:
         if event.type == "image/offload":
-            self._rewrite(Rewrite("message", None, None))
+            self._rewrite(ContextRewrite("message", None, None))
 
     def _damage(self, event: ev.Damage) -> None:
         self._after_gap |= event.problem.code in problems.GAPS

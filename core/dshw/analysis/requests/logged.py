@@ -32,7 +32,7 @@ class ContextMessage(Struct, gc=False):
     is_empty: bool = False  # it holds a position, and is not sent
 
 
-class Rewrite(Struct, frozen=True):
+class ContextRewrite(Struct, frozen=True):
     """A change to what had already been sent."""
 
     how: How
@@ -56,7 +56,7 @@ class LoggedRequest(Struct, gc=False):
     estimates: tuple[int, ...]  # of each of PARTS
     preamble_scale: float  # real tokens to estimated ones, for the system prompt and the tools
     fresh: int  # the estimated tokens of what was added at the end since the last answer
-    rewrites: tuple[Rewrite, ...]  # since the last answer
+    rewrites: tuple[ContextRewrite, ...]  # since the last answer
     after_gap: bool  # part of the log has been lost since the last answer
     pending: bool = False  # the log has neither an answer nor a failure for it
     is_compaction: bool = False  # it asked for a summary, and has the number of the loop's next request

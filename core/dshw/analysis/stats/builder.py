@@ -10,7 +10,7 @@ from dshw.analysis.findings.finding import Finding
 from dshw.analysis.requests.history import tool_tokens
 from dshw.analysis.requests.logged import LoggedRequest
 from dshw.analysis.stats.shapes import error_line, shape_id
-from dshw.analysis.stats.tally import Call, Failure, Loss, Offer, Tally, ToolList
+from dshw.analysis.stats.tally import CountedCall, CountedFailure, Loss, Offer, Tally, ToolList
 from dshw.base.text import encodable
 from dshw.pricing.charges import QUARTER_MS
 from dshw.pricing.table import PriceTable
@@ -23,7 +23,7 @@ _MILLION = 1_000_000
 
 class _OpenCall(Struct, gc=False):
     tool: str
-    call: Call
+    call: CountedCall
     since_ms: int | None  # None while it waits for approval, and after a refusal
     awaits: str | None  # the job whose output it reads
     job: str | None = None  # the one that runs its command, until that ends
@@ -38,8 +38,8 @@ class TallyBuilder:
         self._forget()
 
     def _forget(self, _: ev.ForkPoint | None = None) -> None:
-        self._calls: dict[str, list[Call]] = {}
-        self._failures: dict[str, list[Failure]] = {}
+        self._calls: dict[str, list[CountedCall]] = {}
+        self._failures: dict[str, list[CountedFailure]] = {}
         self._open: dict[str, list[_OpenCall]] = {}  # a list, because some providers reuse ids
         self._presumed_dead: dict[str, _OpenCall] = {}
         self._running: dict[str, _OpenCall] = {}  # by job, where the log tells of jobs
@@ -100,20 +100,20 @@ class TallyBuilder:
     def _failed_attempt(self, event: ev.FailedAttempt) -> None:
         self._attempt_failed = event.failure is not None
         if event.failure:
-            self._note(event, Failure(event.time, self._turn, self._step, None, "attempt", event.place, None))
+            self._note(event, CountedFailure(event.time, self._turn, self._step, None, "attempt", event.place, None))
 
     def _turn_end(self, event: ev.TurnEnd) -> None:
         if event.failure and event.outcome == "error" and not self._attempt_failed:  # or else it only repeats that
-            self._note(event, Failure(event.time, event.turn, None, None, "turn", event.place, None))
+            self._note(event, CountedFailure(event.time, event.turn, None, None, "turn", event.place, None))
 
-    def _note(self, event: ev.Event, failure: Failure) -> None:
+    def _note(self, event: ev.Event, failure: CountedFailure) -> None:
         self._failures.setdefault(shape_id(error_line(event, failure.tool)), []).append(failure)
 
     # Calls
 
     def _tool_call(self, event: ev.ToolCall) -> None:
         tool = encodable(event.name) or "?"
-        call = Call(event.time, self._turn, self._step, encodable(event.call_id), "tool", event.place)
+        call = CountedCall(event.time, self._turn, self._step, encodable(event.call_id), "tool", event.place)
         self._calls.setdefault(tool, []).append(call)
         awaits = tools.awaited_job(tool, tools.parse_arguments(event.arguments) or {}) if tool == "job_output" else None
         self._open.setdefault(event.call_id, []).append(_OpenCall(tool, call, event.time, awaits))
@@ -147,7 +147,9 @@ class TallyBuilder:
     def _fail(self, opened: _OpenCall, event: ev.Event) -> None:
         call = opened.call
         call.outcome = "failed"
-        self._note(event, Failure(call.time_ms, call.turn, call.step, call.call_id, "tool", event.place, opened.tool))
+        self._note(
+            event, CountedFailure(call.time_ms, call.turn, call.step, call.call_id, "tool", event.place, opened.tool)
+        )
 
     def _approval_asked(self, event: ev.ApprovalAsked) -> None:
         if calls := self._open.get(event.call_id or ""):

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from msgspec import Struct
 
-from dshw.analysis.stats.tally import Call, Loss, Occurrence
+from dshw.analysis.stats.tally import CountedCall, Loss, Occurrence
 
 T = TypeVar("T", bound=Occurrence)
 
@@ -26,7 +26,7 @@ class CallFigures(Struct, frozen=True):
     p95_ms: int | None
 
     @classmethod
-    def of(cls, calls: Sequence[Call]) -> Self:
+    def of(cls, calls: Sequence[CountedCall]) -> Self:
         outcomes = [call.outcome for call in calls]
         times = sorted([call.ms for call in calls if call.ms is not None])
         latency = (median(times), times[ceil(0.95 * len(times)) - 1]) if times else (None, None)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dshw.analysis.stats.figures import CallFigures, LossFigures
-from dshw.analysis.stats.report import ErrorRow, Row, Stats
-from dshw.analysis.stats.tally import Call, Failure, Loss, Occurrence
+from dshw.analysis.stats.report import ErrorRow, Stats, StatsRow
+from dshw.analysis.stats.tally import CountedCall, CountedFailure, Loss, Occurrence
 from dshw.analysis.stats.words import ErrorWords
 from dshw.base.errors import Problem
 from dshw.sessions.session import Session
@@ -37,16 +37,16 @@ def step_record(session: Session, occurrence: Occurrence, words: str | Problem |
         "text": None if words is None else str(words),
     }
     match occurrence:
-        case Call():
+        case CountedCall():
             return record | {"outcome": occurrence.outcome, "duration_ms": occurrence.ms}
-        case Failure():
+        case CountedFailure():
             return record | {"tool": occurrence.tool}
         case Loss():
             return record | _cost(LossFigures.of([occurrence]))
     return record
 
 
-def _row(row: Row[Any, Any], record: Callable[[Any], Json]) -> Json:
+def _row(row: StatsRow[Any, Any], record: Callable[[Any], Json]) -> Json:
     sessions = [session.id for session, _ in row.sessions]
     return {**record(row.total), "sessions": sessions, "trend": list(map(record, row.trend))}
 

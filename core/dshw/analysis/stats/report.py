@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from dshw.analysis.findings.marks import MarkFinder
 from dshw.analysis.stats.figures import CallFigures, LossFigures, Periods
-from dshw.analysis.stats.tally import Call, Failure, Loss, Occurrence, Tally
+from dshw.analysis.stats.tally import CountedCall, CountedFailure, Loss, Occurrence, Tally
 from dshw.sessions.copies import merge_copies
 from dshw.sessions.session import Session
 
@@ -16,7 +16,7 @@ F = TypeVar("F")
 
 
 @dataclass
-class Row(Generic[T, F]):
+class StatsRow(Generic[T, F]):
     """The occurrences of one tool, shape of error or kind of finding, and the figures that they come to."""
 
     name: str
@@ -38,14 +38,14 @@ class Row(Generic[T, F]):
         return [self.measure(part) for part in self.periods.split(self.occurrences)]
 
     @cached_property
-    def by_session(self) -> "list[Row[T, F]]":
+    def by_session(self) -> "list[StatsRow[T, F]]":
         """A row for each session, named after its id."""
-        return [Row(session.id, self.measure, self.periods, [(session, own)]) for session, own in self.sessions]
+        return [StatsRow(session.id, self.measure, self.periods, [(session, own)]) for session, own in self.sessions]
 
 
-ToolRow = Row[Call, CallFigures]
-ErrorRow = Row[Failure, int]
-LossRow = Row[Loss, LossFigures]
+ToolRow = StatsRow[CountedCall, CallFigures]
+ErrorRow = StatsRow[CountedFailure, int]
+LossRow = StatsRow[Loss, LossFigures]
 
 
 @dataclass(frozen=True)
@@ -107,12 +107,12 @@ def dearest_first(row: LossRow) -> tuple[float, float, int]:
 
 def _rows(
     parts: Iterable[tuple[Session, Mapping[str, list[T]]]], measure: Callable[[Sequence[T]], F], periods: Periods
-) -> list[Row[T, F]]:
-    rows: dict[str, Row[T, F]] = {}
+) -> list[StatsRow[T, F]]:
+    rows: dict[str, StatsRow[T, F]] = {}
     for session, by_name in parts:
         for name, occurrences in by_name.items():
             if name not in rows:
-                rows[name] = Row(name, measure, periods)
+                rows[name] = StatsRow(name, measure, periods)
             rows[name].sessions.append((session, occurrences))
     return list(rows.values())
 

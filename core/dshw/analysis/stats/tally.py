@@ -24,7 +24,7 @@ class Occurrence(Struct, array_like=True, gc=False):
         return SpanRef(session, self.turn, self.step, self.call_id, (self.row,), self.time_ms)
 
 
-class Call(Occurrence):
+class CountedCall(Occurrence):
     """A tool call."""
 
     place: LogPosition
@@ -32,7 +32,7 @@ class Call(Occurrence):
     ms: int | None = None  # without any wait for approval; None if it did not run to its end
 
 
-class Failure(Occurrence):
+class CountedFailure(Occurrence):
     """A failed tool call or model request."""
 
     place: LogPosition  # of the event that has its words
@@ -77,7 +77,7 @@ class ToolList(Struct, array_like=True):
 class Tally(Struct, array_like=True):
     """It covers a session's own events, never those that a fork or a repaired copy took from its source."""
 
-    calls: dict[str, list[Call]] = {}  # by tool
-    failures: dict[str, list[Failure]] = {}  # by the id of their shape
+    calls: dict[str, list[CountedCall]] = {}  # by tool
+    failures: dict[str, list[CountedFailure]] = {}  # by the id of their shape
     findings: dict[str, list[Loss]] = {}  # by kind
     tool_lists: list[ToolList] = []

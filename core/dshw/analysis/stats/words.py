@@ -9,7 +9,7 @@ from msgspec import Struct
 from dshw.analysis.family import event_batches
 from dshw.analysis.stats.report import ErrorRow
 from dshw.analysis.stats.shapes import error_line, shape_of
-from dshw.analysis.stats.tally import Call, Failure, Loss, Occurrence
+from dshw.analysis.stats.tally import CountedCall, CountedFailure, Loss, Occurrence
 from dshw.base.errors import DshwError, Problem
 from dshw.redaction import Redactor
 from dshw.sessions import events as ev
@@ -41,14 +41,14 @@ def step_words(
     session: Session, occurrences: Sequence[Occurrence], findings: "Iterable[Finding]" = ()
 ) -> list[str | Problem | None]:
     """Return what each occurrence says, or None where that cannot be read. A loss is looked for among `findings`."""
-    events = _events_at(session, {each.place for each in occurrences if isinstance(each, Call | Failure)})
+    events = _events_at(session, {each.place for each in occurrences if isinstance(each, CountedCall | CountedFailure)})
     summaries = {(finding.seq, finding.cost_usd): finding.summary for finding in findings}
 
     def words(occurrence: Occurrence) -> str | Problem | None:
         match occurrence:
-            case Call() if isinstance(event := events.get(occurrence.place), ev.ToolCall):
+            case CountedCall() if isinstance(event := events.get(occurrence.place), ev.ToolCall):
                 return gist(event.arguments, event.name)
-            case Failure() if failed := events.get(occurrence.place):
+            case CountedFailure() if failed := events.get(occurrence.place):
                 return error_line(failed, occurrence.tool)
             case Loss():
                 return summaries.get((occurrence.seq, occurrence.usd))

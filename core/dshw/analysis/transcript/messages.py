@@ -18,7 +18,7 @@ from dshw.sessions.spans import Span
 Role = Literal["user", "assistant", "reasoning", "tool", "approval", "notice", "summary", "error"]
 
 
-class Message(Struct, frozen=True):
+class PassageText(Struct, frozen=True):
     """One text of a passage. A tool's text is its output."""
 
     role: Role
@@ -27,7 +27,7 @@ class Message(Struct, frozen=True):
     edits: Sequence[tools.Edit] = ()  # that the call made
 
 
-def read_passages(transcript: Transcript, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[Message]]]:
+def read_passages(transcript: Transcript, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[PassageText]]]:
     """Yield each passage with its messages. Each log is read once, front to back, and little of it is held."""
     places: dict[str, list[ev.LogPosition]] = defaultdict(list)
     for passage in passages:
@@ -79,23 +79,23 @@ class _Reader:
         return events
 
 
-def _messages(passage: Passage, span: Span, events: list[ev.Event]) -> Iterator[Message]:
+def _messages(passage: Passage, span: Span, events: list[ev.Event]) -> Iterator[PassageText]:
     if passage.part == "ending":
         failures = (event.failure.message for event in events if isinstance(event, ev.TurnEnd) and event.failure)
-        yield Message("error", next(failures, span.outcome or span.status))
+        yield PassageText("error", next(failures, span.outcome or span.status))
     elif span.kind == "turn":
         yield from (_told(event) for event in events if isinstance(event, ev.Message))
     elif span.kind == "tool":
         yield _call(span, events)
     elif span.kind == "damage":
-        yield from (Message("error", problem.message) for problem in span.problems)
+        yield from (PassageText("error", problem.message) for problem in span.problems)
     else:
         yield from _said((event.block for event in events if isinstance(event, ev.Streamed) and event.block), "")
         for event in events:
             yield from _messages_in(event)
 
 
-def _messages_in(event: ev.Event) -> Iterator[Message]:
+def _messages_in(event: ev.Event) -> Iterator[PassageText]:
     match event:
         case ev.Message():
             yield _told(event)
@@ -104,35 +104,35 @@ def _messages_in(event: ev.Event) -> Iterator[Message]:
         case ev.FailedAttempt():
             yield from _said(event.blocks, "\n")
             if event.failure:
-                yield Message("error", event.failure.message)
+                yield PassageText("error", event.failure.message)
         case ev.ApprovalAsked():
-            yield Message("approval", event.reason)
+            yield PassageText("approval", event.reason)
         case ev.CompactionSummary():
-            yield Message("summary", ev.text_of(event.blocks))
+            yield PassageText("summary", ev.text_of(event.blocks))
         case ev.CompactionEnd() if event.error:
-            yield Message("error", event.error)
+            yield PassageText("error", event.error)
 
 
-def _told(message: ev.Message) -> Message:
+def _told(message: ev.Message) -> PassageText:
     text = "\n".join(filter(None, [prompts.words_of(message), *_attachments(message.blocks)]))
-    return Message("user" if message.source in prompts.SOURCES else "notice", text)
+    return PassageText("user" if message.source in prompts.SOURCES else "notice", text)
 
 
-def _said(blocks: Iterable[ev.Block], between: str) -> Iterator[Message]:
+def _said(blocks: Iterable[ev.Block], between: str) -> Iterator[PassageText]:
     """Yield the model's reasoning and words. Its calls have passages of their own."""
     for kind, run in groupby(blocks, key=lambda block: block.type):
         if kind in ("text", "reasoning") and (text := between.join(block.text for block in run)).strip():
-            yield Message("assistant" if kind == "text" else "reasoning", text)
+            yield PassageText("assistant" if kind == "text" else "reasoning", text)
 
 
-def _call(span: Span, events: list[ev.Event]) -> Message:
+def _call(span: Span, events: list[ev.Event]) -> PassageText:
     arguments = next((event.arguments for event in events if isinstance(event, ev.ToolCall)), "")
     results = [event for event in events if isinstance(event, ev.ToolResult)]
     if not results:
-        return Message("tool", "", arguments)
+        return PassageText("tool", "", arguments)
     result = results[-1]  # a call that was given up for dead can still answer
     edits = tools.edits_made(span.name, tools.parse_arguments(arguments) or {}, result)
-    return Message("tool", "\n".join(filter(None, [result.text, *_attachments(result.blocks)])), arguments, edits)
+    return PassageText("tool", "\n".join(filter(None, [result.text, *_attachments(result.blocks)])), arguments, edits)
 
 
 def _attachments(blocks: list[ev.Block]) -> Iterator[str]:

@@ -20,7 +20,7 @@ _RELEVANT = 1.0  # the expected level above which a tool is more likely needed t
 _DESCRIPTION_CHARACTERS = 400
 
 
-class Pruner:
+class ToolPruner:
     def __init__(self, config: Config, writer: DecisionWriter) -> None:
         self._config, self._settings, self._decisions = config, config.guard.pruner, writer
         self._core = re.compile(tool_pattern((*CORE_TOOLS, *self._settings.keep)))

@@ -27,7 +27,7 @@ _DESCRIPTION_CHARACTERS = 400
 _PARENT_NOTE = "Your parent agent id is"  # the harness adds this to a subagent's task, and it would drown the task
 
 
-class Router:
+class SkillRouter:
     def __init__(self, home: Path, config: Config, writer: DecisionWriter, warming: Executor) -> None:
         self._config, self._settings, self._decisions = config, config.guard.router, writer
         self._home = home

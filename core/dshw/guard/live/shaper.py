@@ -30,7 +30,7 @@ _KINDS = {
 }
 
 
-class Shaper:
+class OutputShaper:
     def __init__(self, config: Config, writer: DecisionWriter) -> None:
         self._config, self._settings, self._decisions = config, config.guard.shaper, writer
         self._tries: dict[object, Iterator[int]] = {}

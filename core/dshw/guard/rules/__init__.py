@@ -3,7 +3,7 @@
 from dshw.guard.rules.calls import COMMAND_TOOLS, History
 from dshw.guard.rules.catastrophes import CATASTROPHES
 from dshw.guard.rules.loading import load_rulebook, rules_path
-from dshw.guard.rules.rule import Decision, Rule, Verdict
+from dshw.guard.rules.rule import Decision, Rule, RuleVerdict
 from dshw.guard.rules.rulebook import Rulebook
 
 # Harmless commands with a known verdict, to prove that an installed guard is live.
@@ -20,8 +20,8 @@ __all__ = [
     "Decision",
     "History",
     "Rule",
+    "RuleVerdict",
     "Rulebook",
-    "Verdict",
     "load_rulebook",
     "rules_path",
 ]

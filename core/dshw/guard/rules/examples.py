@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dshw.guard.rules.rule import Rule, Verdict
+from dshw.guard.rules.rule import Rule, RuleVerdict
 from dshw.guard.rules.rulebook import Rulebook
 from dshw.shell.command import Shell
 
@@ -15,7 +15,7 @@ def split_prompt(example: str) -> tuple[str, Shell]:
     return example.removeprefix(prompt), _PROMPTS.get(prompt, "posix")
 
 
-def check_example(book: Rulebook, example: str, home: str | None = None) -> Verdict:
+def check_example(book: Rulebook, example: str, home: str | None = None) -> RuleVerdict:
     """Return the verdict on an example, as if it ran in `~/project`."""
     command, shell = split_prompt(example)
     home = home or ("/home/dev" if shell == "posix" else "C:/Users/dev")

@@ -37,7 +37,7 @@ class Exemption(Section, frozen=True):
     workspaces: tuple[Text, ...] = ()
 
 
-class Verdict(Struct, frozen=True):
+class RuleVerdict(Struct, frozen=True):
     """The decision on a command or a call, and the rule that made it."""
 
     decision: Decision = "allow"

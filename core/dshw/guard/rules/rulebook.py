@@ -15,7 +15,7 @@ from dshw.guard.effects.places import Places
 from dshw.guard.rules import calls
 from dshw.guard.rules.lint import UNKNOWN_TOOL
 from dshw.guard.rules.patterns import CommandPattern, path_matches, path_reaches, programs_of
-from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, Verdict
+from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, RuleVerdict
 from dshw.shell import paths
 from dshw.shell.budget import PastLimitError
 from dshw.shell.command import Command, Shell
@@ -78,7 +78,9 @@ class Rulebook:
     def watches(self, tool: str) -> bool:
         return any(fnmatchcase(tool, glob) for glob in self.watched_tools)
 
-    def check(self, command: str, shell: Shell = "posix", cwd: str | None = None, home: str | None = None) -> Verdict:
+    def check(
+        self, command: str, shell: Shell = "posix", cwd: str | None = None, home: str | None = None
+    ) -> RuleVerdict:
         """Return the verdict on a command line run in the project `cwd`. `cwd` and `home` default to this process's."""
         return self._check(_TOOL_OF[shell], {"command": command}, shell, cwd, home, None, calls.History())
 
@@ -91,7 +93,7 @@ class Rulebook:
         *,
         moved_to: str | None = None,
         history: calls.History | None = None,
-    ) -> Verdict:
+    ) -> RuleVerdict:
         """Return the verdict on a tool call, and add it to `history`.
 
         `moved_to` is the session's current folder, if it has left the project.
@@ -108,10 +110,10 @@ class Rulebook:
         home: str | None,
         moved_to: str | None,
         history: calls.History,
-    ) -> Verdict:
+    ) -> RuleVerdict:
         context = _CallContext(calls.names_of(tool, arguments), _absolute(cwd or "."), _absolute(home or "~"))
         scope = Scope(shell, paths.resolve(moved_to or ".", context.workspace), context.home)
-        call, verdict = calls.CallReader(tool, arguments, scope, context.workspace, history), Verdict()
+        call, verdict = calls.CallReader(tool, arguments, scope, context.workspace, history), RuleVerdict()
         for operation in _operations(call, context):
             for rule in self._candidates(operation):
                 stricter = STRICTNESS[rule.decision] > STRICTNESS[verdict.decision]
@@ -210,10 +212,10 @@ def _exempts(exemption: Exemption, operation: _Operation, context: _CallContext)
     return _has_command(operation, exemption.commands)
 
 
-def _verdict(rule: Rule, operation: _Operation, tool: str, arguments: Mapping[str, object]) -> Verdict:
+def _verdict(rule: Rule, operation: _Operation, tool: str, arguments: Mapping[str, object]) -> RuleVerdict:
     whole = arguments.get(calls.COMMAND_TOOLS.get(tool, ""), tool)
     target = operation.effect.path if operation.effect else next(iter(operation.named), None)
     subject = one_line(operation.command.with_input() if operation.command else str(whole))
     file = operation.command.file if operation.command else None
     target, script = (path and one_line(shown(path)) for path in (target, file))
-    return Verdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target, script)
+    return RuleVerdict(rule.decision, rule.id, rule.reason, rule.instead, subject, target, script)

@@ -33,13 +33,13 @@ _unpacked: dict[LogFile, Path] = {}
 _unpacking = threading.Lock()
 
 
-class Entry(NamedTuple):
+class ArchiveEntry(NamedTuple):
     name: str
     size: int
     pieces: Iterable[bytes]
 
 
-def pack(entries: list[Entry]) -> bytes:
+def pack(entries: list[ArchiveEntry]) -> bytes:
     """Return a zip that `unpack` accepts. The same entries give the same bytes, whenever they are packed."""
     if _is_too_large([entry.size for entry in entries]):
         said = "That is too large for a bundle, which may unpack to {gib} GiB. Keep only the first turns."

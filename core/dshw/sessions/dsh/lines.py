@@ -25,7 +25,7 @@ _SEAM_BYTES = 64
 _LINES_PER_OFFSET = 2 * LOG_LINE_BYTES  # a place is a chunk's offset times this, plus a count of lines from there
 
 
-class Batch(Struct):
+class LineBatch(Struct):
     """Consecutive lines of a log, or the reason why some were skipped."""
 
     place: LogPosition  # of the first line; each further one is one more
@@ -43,7 +43,7 @@ class LogLines:
         compressed = path.suffix in (".zstd", ".zst") if compressed is None else compressed
         self._chunks = Frames(offset, pause_at) if compressed else Chunks(offset)
         self._number = 1
-        self._unfinished: Batch | None = None  # its `lines` are the pieces of one line whose end is yet to come
+        self._unfinished: LineBatch | None = None  # its `lines` are the pieces of one line whose end is yet to come
         self._unfinished_bytes = 0
         self._last_byte = b"\n"
         self._inode: int | None = None
@@ -76,14 +76,14 @@ class LogLines:
         with self.path.open("rb") as file:
             return self._inode in (None, os.fstat(file.fileno()).st_ino) and self._seam == self._read_seam(file)
 
-    def read(self) -> Iterator[Batch]:
+    def read(self) -> Iterator[LineBatch]:
         """Yield the lines written since the last call."""
         with self.path.open("rb") as file:
             stat = os.fstat(file.fileno())
             for offset, chunk in self._chunks.read(file, stat.st_size):
                 if isinstance(chunk, Problem):
                     self._unfinished = None
-                    yield Batch(offset * _LINES_PER_OFFSET, self._number, [], chunk)
+                    yield LineBatch(offset * _LINES_PER_OFFSET, self._number, [], chunk)
                 else:
                     self._last_byte = chunk[-1:] or self._last_byte
                     yield from self._split(chunk, offset * _LINES_PER_OFFSET)
@@ -91,7 +91,7 @@ class LogLines:
         if self._unfinished and _is_whole(self._unfinished.lines):  # saved without a final newline
             yield from self._finish()
 
-    def _split(self, chunk: bytes, place: LogPosition) -> Iterator[Batch]:
+    def _split(self, chunk: bytes, place: LogPosition) -> Iterator[LineBatch]:
         stream = BytesIO(chunk)
         while lines := stream.readlines(MIB // 4):
             last = None if lines[-1].endswith(b"\n") else lines.pop()
@@ -99,23 +99,23 @@ class LogLines:
             if first:
                 yield from self._extend(place, lines[0])
                 yield from self._finish()
-            yield Batch(place + first, self._number + first, lines[first:])
+            yield LineBatch(place + first, self._number + first, lines[first:])
             place += len(lines)
             self._number += len(lines)
             if last:
                 yield from self._extend(place, last)
 
-    def _extend(self, place: LogPosition, piece: bytes) -> Iterator[Batch]:
+    def _extend(self, place: LogPosition, piece: bytes) -> Iterator[LineBatch]:
         if self._unfinished is None:
-            self._unfinished, self._unfinished_bytes = Batch(place, self._number, []), 0
+            self._unfinished, self._unfinished_bytes = LineBatch(place, self._number, []), 0
         self._unfinished_bytes += len(piece)
         if self._unfinished_bytes <= LOG_LINE_BYTES:
             self._unfinished.lines.append(piece)
         elif self._unfinished.lines:
             self._unfinished.lines.clear()
-            yield Batch(self._unfinished.place, self._number, [], problems.line_too_large(self._number))
+            yield LineBatch(self._unfinished.place, self._number, [], problems.line_too_large(self._number))
 
-    def _finish(self) -> Iterator[Batch]:
+    def _finish(self) -> Iterator[LineBatch]:
         batch, self._unfinished = self._unfinished, None
         if batch and batch.lines:
             batch.lines = [b"".join(batch.lines)]

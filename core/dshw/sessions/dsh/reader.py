@@ -11,7 +11,7 @@ from dshw.sessions import events as ev
 from dshw.sessions import problems as faults
 from dshw.sessions.dsh import rows, wire
 from dshw.sessions.dsh.layout import format_of, id_from_folder
-from dshw.sessions.dsh.lines import Batch, LogLines
+from dshw.sessions.dsh.lines import LineBatch, LogLines
 from dshw.sessions.dsh.salvage import salvage
 from dshw.sessions.events import Event, Header, LogPosition
 
@@ -51,14 +51,14 @@ class LogReader:
                 self._read_lines(batch, 0, len(batch.lines))
             yield self._events
 
-    def _read_lines(self, batch: Batch, start: int, stop: int) -> None:
+    def _read_lines(self, batch: LineBatch, start: int, stop: int) -> None:
         for index, row in enumerate(list(map(rows.decode_sound, batch.lines[start:stop])), start):
             if row is None:
                 self._read_leniently(batch.lines[index], batch.place + index, batch.number + index)
             else:
                 self._lift(rows.TYPE_NAMES[type(row)], row, batch.place + index, batch.number + index)
 
-    def _read_refused(self, batch: Batch, index: int, refusal: Problem) -> None:
+    def _read_refused(self, batch: LineBatch, index: int, refusal: Problem) -> None:
         """Mark the refusal at its line, unless reading that line has already given one."""
         self._read_lines(batch, 0, index)
         before = len(self._events)

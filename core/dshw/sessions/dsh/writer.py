@@ -18,7 +18,7 @@ from dshw.base.errors import DshwError, unwritable
 from dshw.base.limits import MIB
 from dshw.sessions.dsh.layout import current_log, folders_in, session_folder
 from dshw.sessions.dsh.wire import ORIGIN
-from dshw.sessions.session import Origin
+from dshw.sessions.session import SessionOrigin
 
 Json = dict[str, Any]
 
@@ -66,7 +66,7 @@ def new_header(id: str, cwd: str, created_ms: int, /, **fields: Any) -> Json:
     return identity | {"isSeeded": False, "delegationDepth": 0} | fields
 
 
-def end_of_copy(header: Json, seq: int, origin: Origin) -> list[Json]:
+def end_of_copy(header: Json, seq: int, origin: SessionOrigin) -> list[Json]:
     """Return the two events, from `seq` on, that end what a session with `isSeeded` has copied from another.
 
     The first names the source. The header's `parentSession` could, but `headless` and ACP refuse a session with one.

@@ -26,7 +26,7 @@ class Runtime(Protocol):
 
 
 @dataclass(slots=True)
-class Call:
+class CodeCall:
     runtime: Runtime
     name: str
     receiver: Value
@@ -70,7 +70,7 @@ class Call:
             self.runtime.script.redirect(as_input(content), path, self.scope, append=append)
 
 
-Handler = Callable[[Call], Value | None]  # None if the result is not known
+Handler = Callable[[CodeCall], Value | None]  # None if the result is not known
 
 
 def as_input(value: Value) -> Command:

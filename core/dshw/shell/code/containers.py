@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dshw.shell.budget import COMMAND_BYTES
-from dshw.shell.code.calls import Call, Handler, each
+from dshw.shell.code.calls import CodeCall, Handler, each
 from dshw.shell.code.conditions import picking_outcomes
 from dshw.shell.code.values import Value, concatenated, derived, either, filtered, holding, is_listed, number, text
 from dshw.shell.placeholders import UNKNOWN
@@ -72,7 +72,7 @@ def collected(members: list[Value]) -> Value:
     return Value(items=members)
 
 
-def _join(call: Call) -> Value:
+def _join(call: CodeCall) -> Value:
     is_python = call.runtime.program == "python"
     separator, parts = (call.receiver, call.arg(0)) if is_python else (call.arg(0), call.receiver)
     if parts.items is None:
@@ -80,7 +80,7 @@ def _join(call: Call) -> Value:
     return concatenated([piece for item in parts.items for piece in (separator, item)][1:])
 
 
-def _split(call: Call) -> Value | None:
+def _split(call: CodeCall) -> Value | None:
     whole = call.receiver.constant
     if any(map(is_listed, call.receiver.texts)) and call.arg(0).constant in (None, "\n", "\0"):
         return replace(call.receiver, is_many=True)  # the output of `find`, say
@@ -90,14 +90,14 @@ def _split(call: Call) -> Value | None:
     return Value(items=[text(word) for word in split(call.arg(0).constant, int(most[:9]) if most.isdecimal() else -1)])
 
 
-def _split_as_shell(call: Call) -> Value | None:
+def _split_as_shell(call: CodeCall) -> Value | None:
     try:
         return either([Value(items=[text(word) for word in shlex.split(line)]) for line in call.arg(0).texts])
     except ValueError:
         return None
 
 
-def _replace(call: Call) -> Value:
+def _replace(call: CodeCall) -> Value:
     old, new = call.arg(0).constant, call.arg(1).constant
     whole = "".join(call.receiver.texts)
     if not old or new is None or UNKNOWN in whole or whole.count(old) * len(new) > COMMAND_BYTES:
@@ -105,7 +105,7 @@ def _replace(call: Call) -> Value:
     return Value([word.replace(old, new) for word in call.receiver.texts])
 
 
-def _text_method(call: Call) -> Value | None:
+def _text_method(call: CodeCall) -> Value | None:
     """One that Python's own `str` can work out."""
     given = [arg.constant for arg in call.args]
     if None in given or len(given) > 1:
@@ -117,7 +117,7 @@ def _text_method(call: Call) -> Value | None:
         return None
 
 
-def _add(call: Call) -> None:
+def _add(call: CodeCall) -> None:
     added = (
         call.arg(0).members() if call.method == "extend" else call.args[-1:] if call.method == "insert" else call.args
     )
@@ -130,16 +130,16 @@ def _add(call: Call) -> None:
         call.receiver.texts = holding([call.receiver, *added]).texts
 
 
-def _one_member(call: Call) -> Value | None:
+def _one_member(call: CodeCall) -> Value | None:
     is_list = call.receiver.items is not None or call.receiver.is_many
     return filtered(either(call.receiver.members())) if is_list else _get(call)
 
 
-def _update(call: Call) -> None:
+def _update(call: CodeCall) -> None:
     call.receiver.fields.update(call.arg(0).fields | call.keywords)
 
 
-def _partial(call: Call) -> Value:
+def _partial(call: CodeCall) -> Value:
     """The function itself, unless arguments are bound before those that it will be called with."""
     return call.arg(0) if len(call.args) == 1 else _call_later(call)
 
@@ -149,42 +149,42 @@ def length(value: Value) -> Value:
     return text(str(len(value.items))) if value.name == ARGUMENTS and value.items else number()
 
 
-def _get(call: Call) -> Value | None:
+def _get(call: CodeCall) -> Value | None:
     return call.receiver.fields.get(call.arg(0).constant or "")
 
 
-def _table(call: Call) -> Value:
+def _table(call: CodeCall) -> Value:
     return call.arg(0) if call.name.startswith("Object.") else call.receiver
 
 
-def _entries(call: Call) -> Value:
+def _entries(call: CodeCall) -> Value:
     pairs = [Value(items=[text(key), value]) for key, value in _table(call).fields.items()]
     return Value(items=pairs) if pairs else holding([_table(call)])
 
 
-def _values(call: Call) -> Value:
+def _values(call: CodeCall) -> Value:
     return Value(items=list(fields.values())) if (fields := _table(call).fields) else derived([_table(call)])
 
 
-def _dictionary(call: Call) -> Value:
+def _dictionary(call: CodeCall) -> Value:
     return Value(call.arg(0).texts, "dict", fields=call.arg(0).fields | call.keywords)
 
 
-def _collection(call: Call) -> Value:
+def _collection(call: CodeCall) -> Value:
     return replace(call.args[0], truth=None) if call.args else Value(items=[])
 
 
-def _callback_and_members(call: Call) -> tuple[Value, list[Value]]:
+def _callback_and_members(call: CodeCall) -> tuple[Value, list[Value]]:
     collection = call.args[1] if len(call.args) > 1 and call.runtime.program == "python" else call.receiver
     return call.arg(0), grouped(collection.members())
 
 
-def _map(call: Call) -> Value:
+def _map(call: CodeCall) -> Value:
     callback, members = _callback_and_members(call)
     return collected([call.runtime.call(callback, [member, number()]) for member in members])
 
 
-def _filter(call: Call) -> Value:
+def _filter(call: CodeCall) -> Value:
     callback, members = _callback_and_members(call)
     if callback.function is None:  # a library's own `filter`, unless it is on a list
         if call.name != "filter" and call.receiver.items is None and not call.receiver.is_many:
@@ -195,22 +195,22 @@ def _filter(call: Call) -> Value:
     return collected(members if spares else [filtered(member) for member in members])
 
 
-def _call_later(call: Call) -> Value:
+def _call_later(call: CodeCall) -> Value:
     """`executor.submit(function, *arguments)` and its like."""
     return call.runtime.call(call.arg(0), call.args[1:], call.keywords)
 
 
-def _thread(call: Call) -> None:
+def _thread(call: CodeCall) -> None:
     call.runtime.call(call.option("target") or Value(), (call.option("args") or Value()).items or [])
 
 
-def _slice(call: Call) -> Value:
+def _slice(call: CodeCall) -> Value:
     return sliced(
         call.receiver, call.arg(0).constant, call.arg(1).texts[0] if len(call.args) > 1 and call.arg(1).texts else None
     )
 
 
-def _holds_its_arguments(call: Call) -> Value:
+def _holds_its_arguments(call: CodeCall) -> Value:
     return holding(call.inputs, call.name)
 
 

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable
 
 from dshw.shell import outputs, paths
-from dshw.shell.code.calls import Call, Handler, each, output_of
+from dshw.shell.code.calls import CodeCall, Handler, each, output_of
 from dshw.shell.code.values import PATH, Value, either, holding, text
 from dshw.shell.command import printed_by
 from dshw.shell.placeholders import SOME, UNKNOWN
@@ -44,7 +44,7 @@ def ancestors(value: Value, scope: Scope) -> Value:
     return Value(items=[(value := parent(value, scope)) for _ in range(8)])
 
 
-def _subject(call: Call) -> Value:
+def _subject(call: CodeCall) -> Value:
     """The path of `os.remove(path)` or of `path.unlink()`."""
     return call.receiver if call.name.startswith(f"{PATH}.") or not call.args else call.args[0]
 
@@ -53,26 +53,26 @@ def _mapped(change: Callable[[Scope, str], str]) -> Handler:
     return lambda call: as_path([change(call.scope, word) for word in _subject(call).texts])
 
 
-def _with_name(call: Call) -> Value:
+def _with_name(call: CodeCall) -> Value:
     return joined([parent(call.receiver, call.scope), call.arg(0)])
 
 
-def _with_suffix(call: Call) -> Value:
+def _with_suffix(call: CodeCall) -> Value:
     stems = [posixpath.splitext(word)[0] for word in call.receiver.texts]
     return as_path(combine([stems, call.arg(0).texts]))
 
 
-def _split_ending(call: Call) -> Value:
+def _split_ending(call: CodeCall) -> Value:
     stems = [posixpath.splitext(word)[0] for word in call.arg(0).texts]
     return Value(items=[Value(stems), Value([f".{SOME}"])])
 
 
-def _temporary(call: Call) -> Value:
+def _temporary(call: CodeCall) -> Value:
     folder = call.option("dir")
     return joined([folder, text("tmp0")]) if folder and folder.texts else as_path([outputs.TEMPORARY])
 
 
-def _temporary_file(call: Call) -> Value:
+def _temporary_file(call: CodeCall) -> Value:
     return Value(_temporary(call).texts, FILE)
 
 
@@ -81,34 +81,34 @@ def _below(folder: Value, pattern: Value) -> Value:
     return as_path([word.removesuffix("/*") if word.endswith("**/*") else word for word in listed], is_many=True)
 
 
-def _glob(call: Call) -> Value:
+def _glob(call: CodeCall) -> Value:
     return _below(call.option("root_dir", "cwd") or text("."), Value(call.arg(0, "pathname").words()))
 
 
-def _walk(call: Call) -> Value:
+def _walk(call: CodeCall) -> Value:
     names = Value(["*"], is_many=True)
     return Value(items=[Value(items=[joined([_subject(call), text("**")]), names, names])])
 
 
-def _delete(call: Call, target: Value, *, recursive: bool) -> Value:
+def _delete(call: CodeCall, target: Value, *, recursive: bool) -> Value:
     call.run("rm", *(["-r"] if recursive else []), "--", *call.paths(target))
     return target  # which is what an error's handler is given
 
 
-def _delete_tree(call: Call) -> Value:
+def _delete_tree(call: CodeCall) -> Value:
     return _delete(call, call.arg(0, "path", "directory"), recursive=True)
 
 
-def _delete_file(call: Call) -> Value:
+def _delete_file(call: CodeCall) -> Value:
     return _delete(call, call.option("path") or _subject(call), recursive=call.is_on("recursive"))
 
 
-def _delete_folder(call: Call) -> Value | None:
+def _delete_folder(call: CodeCall) -> Value | None:
     return _delete_tree(call) if call.is_on("recursive") else None
 
 
 def _two_paths(program: str) -> Handler:
-    def handle(call: Call) -> None:
+    def handle(call: CodeCall) -> None:
         origin, target = (
             (call.receiver, call.arg(0)) if call.name.startswith(PATH) else (call.arg(0), call.arg(1, "dst"))
         )
@@ -117,20 +117,20 @@ def _two_paths(program: str) -> Handler:
     return handle
 
 
-def _set_access(call: Call) -> None:
+def _set_access(call: CodeCall) -> None:
     call.run("chown" if "own" in call.method else "chmod", "--", UNKNOWN, *call.paths(_subject(call)))
 
 
-def contents(call: Call, path: Value) -> Value:
+def contents(call: CodeCall, path: Value) -> Value:
     origins = [call.run("cat", "--", word) for word in call.paths(path)]
     return Value([printed_by(UNKNOWN, filter(None, origins))])
 
 
-def _read(call: Call) -> Value:
+def _read(call: CodeCall) -> Value:
     return contents(call, _subject(call) if call.name.startswith(("fs.", "Deno.", "Bun.")) else call.receiver)
 
 
-def _open(call: Call) -> Value:
+def _open(call: CodeCall) -> Value:
     is_method = call.name.startswith(PATH)
     path, mode = call.receiver if is_method else call.arg(0, "file"), call.arg(0 if is_method else 1, "mode")
     letters = "w" if call.method == "createWriteStream" else mode.constant or "r"
@@ -141,38 +141,38 @@ def _open(call: Call) -> Value:
     return Value(path.texts, FILE)
 
 
-def _open_descriptor(call: Call) -> None:
+def _open_descriptor(call: CodeCall) -> None:
     flags = call.arg(1).name
     if "O_WRONLY" in flags or "O_RDWR" in flags:
         call.write(call.arg(0), text(""), append="O_TRUNC" not in flags)
 
 
-def _truncate(call: Call) -> None:
+def _truncate(call: CodeCall) -> None:
     if len(call.args) < 2 or call.args[1].truth is False:
         call.run("truncate", "-s", "0", "--", *call.paths(call.arg(0)))
 
 
-def _unlink(call: Call) -> Value | None:
+def _unlink(call: CodeCall) -> Value | None:
     return None if call.name.startswith(("multiprocessing.", "xml.")) else _delete_file(call)
 
 
-def _write_file(call: Call) -> None:
+def _write_file(call: CodeCall) -> None:
     appends = call.method == "appendFile" or "a" in (call.option("flag") or text("")).texts
     call.write(call.arg(0), call.arg(1), append=appends)
 
 
-def _copy_stream(call: Call) -> Value | None:
+def _copy_stream(call: CodeCall) -> Value | None:
     """`shutil.copyfileobj(a, b)`, `pipeline(a, b)` and `a.pipe(b)`."""
     origin, target = (call.receiver, call.arg(0)) if call.method == "pipe" else (call.arg(0), call.arg(1))
     call.runtime.call(Value(name=f"{target.name}.write", receiver=target), [origin])
     return target
 
 
-def _open_archive(call: Call) -> Value:
+def _open_archive(call: CodeCall) -> Value:
     return Value(call.arg(0, "name", "file").texts, ARCHIVE, fields={"buffer": call.option("fileobj") or call.arg(0)})
 
 
-def _add_to_archive(call: Call) -> None:
+def _add_to_archive(call: CodeCall) -> None:
     added, buffer = contents(call, call.arg(0)), call.receiver.fields.get("buffer", Value())
     if buffer.constant:
         call.write(buffer, added, append=True)
@@ -180,27 +180,27 @@ def _add_to_archive(call: Call) -> None:
         buffer.texts = holding([buffer, added]).texts
 
 
-def _make_archive(call: Call) -> Value:
+def _make_archive(call: CodeCall) -> Value:
     ending = {"zip": ".zip", "tar": ".tar"}.get(call.arg(1, "format").constant or "", ".tar.gz")
     archive = as_path(combine([call.arg(0, "base_name").texts, [ending]]))
     call.write(archive, contents(call, call.arg(2, "root_dir")))
     return archive
 
 
-def _change_folder(call: Call) -> None:
+def _change_folder(call: CodeCall) -> None:
     call.scope.go_to(next(iter(call.paths(call.arg(0))), UNKNOWN))
 
 
-def _expand_variables(call: Call) -> Value:
+def _expand_variables(call: CodeCall) -> Value:
     words = call.arg(0).texts
     return either([output_of(call.runtime.script.read(f'echo "{word}"', call.scope.child())) for word in words])
 
 
-def _temporary_root(call: Call) -> Value:
+def _temporary_root(call: CodeCall) -> Value:
     return as_path([f"{call.scope.home}/AppData/Local/Temp" if paths.on_windows(call.scope.home) else "/tmp"])
 
 
-def _parsed(call: Call) -> Value:
+def _parsed(call: CodeCall) -> Value:
     """`dotenv_values()` reads `.env` unless it is given a path."""
     return contents(call, call.arg(0) if call.args else text(".env"))
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from dshw.shell.code import containers, library, operators
-from dshw.shell.code.calls import Call
+from dshw.shell.code.calls import CodeCall
 from dshw.shell.code.conditions import comparison, picking_outcomes
 from dshw.shell.code.flow import Flow, Way
 from dshw.shell.code.syntax import Declaration, FunctionExpression, parse_python
@@ -337,7 +337,7 @@ class Interpreter:
                 self.call(Value(function=constructor.function, receiver=instance), args, keywords)
             return instance
         if callee.function is None:
-            return library.call_library(Call(self, callee.name, callee.receiver or Value(), args, keywords))
+            return library.call_library(CodeCall(self, callee.name, callee.receiver or Value(), args, keywords))
         definition = callee.function.definition
         if definition in self._active:  # one that calls itself on a folder's entries reaches all that is below them
             has_entries = any(word.endswith("/*") for arg in args for word in arg.texts)

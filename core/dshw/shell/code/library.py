@@ -4,7 +4,7 @@ import re
 
 from dshw.shell import outputs, paths
 from dshw.shell.code import containers, files, processes, services
-from dshw.shell.code.calls import Call, Handler, Runtime, each, output_of
+from dshw.shell.code.calls import CodeCall, Handler, Runtime, each, output_of
 from dshw.shell.code.values import FETCH, PATH, Value, derived, either, filtered, holding, number, text
 from dshw.shell.command import printed_by
 from dshw.shell.placeholders import UNKNOWN
@@ -113,7 +113,7 @@ def item(value: Value, index: Value, runtime: Runtime) -> Value:
     return attribute(value, key, runtime) if key in value.fields or value.name else derived([value])
 
 
-def call_library(call: Call) -> Value:
+def call_library(call: CodeCall) -> Value:
     """Add what the call amounts to, and give its result."""
     handler = _FUNCTIONS.get(call.name) or services.handler_for(call)
     if handler is None and "." in call.name:
@@ -128,7 +128,7 @@ def call_library(call: Call) -> Value:
     return result
 
 
-def _import(call: Call) -> Value:
+def _import(call: CodeCall) -> Value:
     name = call.arg(0).constant or ""
     if name.startswith(("http://", "https://")) or call.arg(0).texts[:1] == [f"data:text/javascript,{UNKNOWN}"]:
         code = output_of(call.run(FETCH, name)) if name else holding(call.args)

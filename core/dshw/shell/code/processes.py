@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dshw.shell import paths
-from dshw.shell.code.calls import Call, Handler, as_input, each, output_of
+from dshw.shell.code.calls import CodeCall, Handler, as_input, each, output_of
 from dshw.shell.code.values import Value, derived, either, nothing, text
 from dshw.shell.command import Command
 from dshw.shell.placeholders import UNKNOWN
@@ -20,7 +20,7 @@ def variable(scope: Scope, name: str) -> Value:
     return Value(words)
 
 
-def _get_variable(call: Call) -> Value:
+def _get_variable(call: CodeCall) -> Value:
     name = call.arg(0).constant
     found = variable(call.scope, name) if name else Value()
     if found.texts != [UNKNOWN] or len(call.args) < 2:
@@ -28,7 +28,7 @@ def _get_variable(call: Call) -> Value:
     return call.args[1] if call.runtime.script.takes_default_for(name or "") else either([found, call.args[1]])
 
 
-def _start(call: Call, commands: list[list[str]]) -> Value:
+def _start(call: CodeCall, commands: list[list[str]]) -> Value:
     scope, given = call.scope.child(), call.option("input", "stdin")
     if (folder := call.option("cwd")) and folder.texts:
         scope.go_to(folder.texts[0])
@@ -38,36 +38,36 @@ def _start(call: Call, commands: list[list[str]]) -> Value:
     return output_of(last, PROCESS)
 
 
-def _through_shell(call: Call, lines: list[str]) -> Value:
+def _through_shell(call: CodeCall, lines: list[str]) -> Value:
     shell = ["cmd", "/c"] if paths.on_windows(call.scope.cwd) else ["sh", "-c"]
     return _start(call, [[*shell, line] for line in lines])
 
 
-def _command_line(call: Call) -> Value:
+def _command_line(call: CodeCall) -> Value:
     return _through_shell(call, call.arg(0, "cmd", "command").texts)
 
 
-def _subprocess(call: Call) -> Value:
+def _subprocess(call: CodeCall) -> Value:
     given = call.arg(0, "args")
     if given.items is None:  # without a shell such a line fails, but what was meant is plain
         return _through_shell(call, given.texts)
     return _through_shell(call, [join(given.words(), " ")]) if call.is_on("shell") else _start(call, [given.words()])
 
 
-def _spawn(call: Call) -> Value:
+def _spawn(call: CodeCall) -> Value:
     """The program comes first, and its arguments follow one by one or in a list."""
     given = [arg for arg in call.args if arg.function is None and not arg.fields]
     words = [word for arg in given for word in arg.words()]
     return _through_shell(call, [join(words, " ")]) if call.is_on("shell") else _start(call, [words])
 
 
-def _replace_process(call: Call) -> Value:
+def _replace_process(call: CodeCall) -> Value:
     """`os.execvp(program, argv)`, where `argv` starts with the program's name again."""
     words = [word for arg in call.args[call.method.startswith("spawn") :] for word in arg.words()]  # after the mode
     return _start(call, [words[:1] + words[2:]])
 
 
-def _feed(call: Call) -> Value:
+def _feed(call: CodeCall) -> Value:
     """Input for a program that was started earlier."""
     if given := call.option("input") or next(iter(call.args), None):
         for command in call.receiver.origins():
@@ -75,28 +75,28 @@ def _feed(call: Call) -> Value:
     return Value(items=[Value(call.receiver.texts), Value()])
 
 
-def _git(call: Call) -> Value:
+def _git(call: CodeCall) -> Value:
     """GitPython, whose `repo.git.reset("--hard")` is `git reset --hard`."""
     options = [f"{'-' if len(name) == 1 else '--'}{name.replace('_', '-')}" for name in call.keywords]
     return _start(call, [["git", call.method, *options, *(word for arg in call.args for word in arg.words())]])
 
 
-def _evaluate(call: Call) -> None:
+def _evaluate(call: CodeCall) -> None:
     code = call.args[-1] if call.name == "Function" and call.args else call.arg(0)
     for source in code.texts:
         call.run(call.runtime.program, "-c" if call.runtime.program == "python" else "-e", source)
 
 
-def _unpickle(call: Call) -> None:
+def _unpickle(call: CodeCall) -> None:
     """Loading a pickle runs whatever it names."""
     call.run("python", "-c", *derived(call.args[:1]).texts)
 
 
-def _add_argument(call: Call) -> None:
+def _add_argument(call: CodeCall) -> None:
     call.receiver.items = [*(call.receiver.items or []), Value(items=call.args, fields=call.keywords)]
 
 
-def _parse_arguments(call: Call) -> Value | None:
+def _parse_arguments(call: CodeCall) -> Value | None:
     declared = call.receiver.items or []
     if call.args or "subcommands" in call.receiver.fields or any("nargs" in each.fields for each in declared):
         return None

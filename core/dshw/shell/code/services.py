@@ -3,7 +3,7 @@
 import re
 
 from dshw.shell import outputs, paths
-from dshw.shell.code.calls import Call, Handler, as_input, each, output_of
+from dshw.shell.code.calls import CodeCall, Handler, as_input, each, output_of
 from dshw.shell.code.values import FETCH, Value, holding
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.script_files import ProgramText
@@ -32,7 +32,7 @@ _AWS_COMMAND = re.compile(r"(?:Delete|Terminate)\w+Command")
 _MONGO = ("pymongo.", "motor.", "mongodb.", "mongoose.")
 
 
-def handler_for(call: Call) -> Handler | None:
+def handler_for(call: CodeCall) -> Handler | None:
     """For the libraries whose calls are made on a client or a session, and so have no one name."""
     library = call.name.partition(".")[0]
     if library in _CLIENTS and (call.method in _SENDS or call.method in _CLIENTS):
@@ -54,7 +54,7 @@ def handler_for(call: Call) -> Handler | None:
     return _drop_everything if call.name.endswith(".objects.all.delete") else None
 
 
-def _request(call: Call) -> Value:
+def _request(call: CodeCall) -> Value:
     parts = [part for arg in [*call.args, Value(fields=call.keywords)] for part in _without_credentials(arg)]
     address = next((word for part in parts for word in part.texts if "://" in word), UNKNOWN)
     return output_of(call.run(FETCH, address, *holding(parts).texts), call.name)
@@ -66,13 +66,13 @@ def _without_credentials(argument: Value) -> list[Value]:
     ]
 
 
-def _download(call: Call) -> Value:
+def _download(call: CodeCall) -> Value:
     target = call.arg(1, "filename") if len(call.args) + len(call.keywords) > 1 else Value([outputs.TEMPORARY])
     call.write(target, output_of(call.run(FETCH, *call.arg(0, "url").texts)))
     return Value(items=[target, Value()])
 
 
-def _aws(call: Call) -> None:
+def _aws(call: CodeCall) -> None:
     if call.method == "upload_file":
         call.run("aws", "s3", "cp", *call.paths(call.arg(0, "Filename"))[:1], f"s3://{UNKNOWN}")
     elif call.method in ("put_object", "upload_fileobj"):
@@ -83,16 +83,16 @@ def _aws(call: Call) -> None:
         call.run("aws", UNKNOWN, call.method.replace("_", "-"))
 
 
-def _aws_command(call: Call) -> None:
+def _aws_command(call: CodeCall) -> None:
     """`new DeleteBucketCommand(…)` is `aws s3api delete-bucket`."""
     call.run("aws", UNKNOWN, "-".join(re.findall(r"[A-Z]+[a-z]*", call.method)[:-1]).lower())
 
 
-def _erase_bucket(call: Call) -> None:
+def _erase_bucket(call: CodeCall) -> None:
     call.run("rclone", "purge", f"{call.name}()")
 
 
-def _ssh(call: Call) -> None:
+def _ssh(call: CodeCall) -> None:
     if call.method == "put":
         call.run("scp", *call.paths(call.arg(0, "localpath", "local")), "host:")
     elif call.method in ("exec_command", "run", "sudo"):
@@ -100,7 +100,7 @@ def _ssh(call: Call) -> None:
             call.run("ssh", "host", line)
 
 
-def _connect(call: Call) -> Value | None:
+def _connect(call: CodeCall) -> Value | None:
     """A database in memory or in a temporary folder holds nothing to lose."""
     files = [word.partition("sqlite:///")[2] or word for word in call.arg(0, "database").texts] if call.args else [""]
     is_scratch = all(
@@ -110,7 +110,7 @@ def _connect(call: Call) -> Value | None:
     return Value(name=_SCRATCH) if is_scratch else None
 
 
-def _statement(call: Call) -> None:
+def _statement(call: CodeCall) -> None:
     if call.name.startswith(_SCRATCH) or (call.method == "run" and "sqlite" not in call.name):
         return
     earlier = [each.args[0] for each in call.runtime.script.commands[-200:] if each.program == SQL and each.args]
@@ -120,12 +120,12 @@ def _statement(call: Call) -> None:
             call.run(SQL, statement, *filter(_MAKES_SCRATCH.match, earlier))
 
 
-def _drop_everything(call: Call) -> None:
+def _drop_everything(call: CodeCall) -> None:
     if not any(value.name.startswith(_SCRATCH) for value in call.inputs):
         call.run(SQL, "drop table", f"-- {call.method}()")
 
 
-def _delete_many(call: Call) -> None:
+def _delete_many(call: CodeCall) -> None:
     if not call.args or (call.args[0].name == "dict" and not call.args[0].fields):
         _drop_everything(call)
 

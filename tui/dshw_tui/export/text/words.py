@@ -22,7 +22,7 @@ from dshw_tui.trace.text.rows import outcome_of
 _IN_A_DIFF = ("file_path", "old_string", "new_string", "content")
 
 
-class Section(NamedTuple):
+class SpanSection(NamedTuple):
     """A titled piece of a span's text."""
 
     heading: str
@@ -92,34 +92,37 @@ def finding_lines(finding: Finding) -> list[str]:
     return [f"{summary} ({cost})" if cost else summary, *map(explain, finding.evidence)]
 
 
-def sections(run: ExportedRun, span: Span) -> Iterator[Section]:
+def sections(run: ExportedRun, span: Span) -> Iterator[SpanSection]:
     """Yield every text of a span, in reading order."""
     texts, cwd = run.texts.get(span.id), run.trace.session.cwd
     if (review := run.trace.cycles.get(span.cycle or "")) and review.feedback:
-        yield Section(labels.feedback_heading(review), review.feedback, "prose")
+        yield SpanSection(labels.feedback_heading(review), review.feedback, "prose")
     for problem in span.problems:
-        yield Section(t("Fault in the log"), explain(problem), "error")
+        yield SpanSection(t("Fault in the log"), explain(problem), "error")
     if texts is None:
         return
     is_prompt = span.kind == "turn" or span.name == "user"
     all_sections = [
-        Section(t("Prompt") if is_prompt else t("Message"), texts.message, "prose"),
-        Section(t("Reasoning"), texts.reasoning, "aside"),
-        Section(t("Answer"), texts.answer, "prose"),
+        SpanSection(t("Prompt") if is_prompt else t("Message"), texts.message, "prose"),
+        SpanSection(t("Reasoning"), texts.reasoning, "aside"),
+        SpanSection(t("Answer"), texts.answer, "prose"),
         *_arguments(texts),
-        Section(t("Output"), texts.output, "code"),
-        *(Section(change.path_from(cwd), "\n".join(map(diff_line, change.diff())), "diff") for change in texts.changes),
-        Section(t("Error"), texts.error, "error"),
+        SpanSection(t("Output"), texts.output, "code"),
+        *(
+            SpanSection(change.path_from(cwd), "\n".join(map(diff_line, change.diff())), "diff")
+            for change in texts.changes
+        ),
+        SpanSection(t("Error"), texts.error, "error"),
     ]
     yield from (section for section in all_sections if section.text)
 
 
-def _arguments(texts: SpanTexts) -> Iterator[Section]:
+def _arguments(texts: SpanTexts) -> Iterator[SpanSection]:
     """Yield each argument that no diff shows. A string is shown as plain text, without JSON's escapes."""
     if not isinstance(texts.arguments, dict):
-        yield Section(t("Arguments"), texts.arguments or "", "code")
+        yield SpanSection(t("Arguments"), texts.arguments or "", "code")
         return
     for name, value in texts.arguments.items():
         if not (texts.changes and name in _IN_A_DIFF):
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-            yield Section(name, text, "code")
+            yield SpanSection(name, text, "code")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from dshw.guard.stats import FeatureStats, Stats
+from dshw.guard.stats import FeatureStats, GuardStats
 from dshw_tui.guard.text.labels import ACTIONS, FEATURES, OUTCOMES, latency
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t
@@ -17,7 +17,7 @@ _HEADS = (later("decisions"), later("failures"), later("median"), later("slowest
 _MOST_RULES = 10
 
 
-def stats_lines(stats: Stats, narrowed: bool) -> Iterator[Line]:
+def stats_lines(stats: GuardStats, narrowed: bool) -> Iterator[Line]:
     if not (stats.decisions or stats.unguarded):
         never = t("The guard has decided nothing yet. It is on after dshw attach; dshw guard drill tests it.")
         yield [(t("No decision of the guard matches.") if narrowed else never, "plain")]
@@ -43,7 +43,7 @@ def stats_lines(stats: Stats, narrowed: bool) -> Iterator[Line]:
     yield from ([[], *notes] if notes else [])
 
 
-def _notes(stats: Stats) -> Iterator[Line]:
+def _notes(stats: GuardStats) -> Iterator[Line]:
     if stats.outcomes:
         yield [
             *_label(t("Asks")),

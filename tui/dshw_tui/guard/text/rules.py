@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dshw.guard.rules import Decision, Rulebook, Verdict
+from dshw.guard.rules import Decision, Rulebook, RuleVerdict
 from dshw.guard.rules.loading import builtin_rules
 from dshw_tui.sessions.text import short_id
 from dshw_tui.text import figures
@@ -12,7 +12,7 @@ from dshw_tui.text.i18n import explain, later, t, translated
 from dshw_tui.text.lines import Line, Piece, fit, joined, spread, wrap
 
 if TYPE_CHECKING:
-    from dshw.guard.replay import Replayed
+    from dshw.guard.replay import CheckedSession
 
 _DECISIONS: dict[Decision, Piece] = {
     "allow": (later("allow"), "good"),
@@ -22,7 +22,7 @@ _DECISIONS: dict[Decision, Piece] = {
 _DECISION_CELLS, _RULE_CELLS, _STEP_CELLS, _LABEL_CELLS = 7, 22, 9, 9
 
 
-def verdict_lines(verdict: Verdict, width: int) -> Iterator[Line]:
+def verdict_lines(verdict: RuleVerdict, width: int) -> Iterator[Line]:
     yield [*_decision(verdict.decision, _LABEL_CELLS), (verdict.rule or t("No rule applies."), "strong")]
     if verdict.rule:
         facts = [
@@ -46,7 +46,7 @@ def rulebook_lines(book: Rulebook, width: int) -> Iterator[Line]:
         yield spread(line, [(" ", "plain"), *joined((note, "accent") for note in notes)], width)
 
 
-def replayed_lines(found: "Replayed", width: int, now_ms: int) -> Iterator[Line]:
+def replayed_lines(found: "CheckedSession", width: int, now_ms: int) -> Iterator[Line]:
     session = found.session
     if found.stops or found.problem:
         facts = joined([(short_id(session), "dim"), (figures.age(session.updated_ms, now_ms), "dim")])
@@ -61,7 +61,7 @@ def replayed_lines(found: "Replayed", width: int, now_ms: int) -> Iterator[Line]
         yield fit([("  " + t("Not read in full. {why}", why=explain(found.problem)), "warn")], width)
 
 
-def replay_summary(replayed: "list[Replayed]") -> Iterator[Line]:
+def replay_summary(replayed: "list[CheckedSession]") -> Iterator[Line]:
     by_rule = Counter((stop.verdict.decision, stop.verdict.rule or "") for each in replayed for stop in each.stops)
     if by_rule:
         yield []

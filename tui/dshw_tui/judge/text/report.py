@@ -20,7 +20,7 @@ _CURVE_ROWS = 5
 _CHANNELS = {"logprobs": later("logprobs"), "letter": later("letter")}
 
 
-class Row(NamedTuple):
+class ReportRow(NamedTuple):
     """A line, and what it is about."""
 
     line: Line
@@ -30,10 +30,10 @@ class Row(NamedTuple):
     finding: JudgeRemark | None = None
 
 
-def report(verdict: Verdict, width: int, *, calls: bool = True) -> list[Row]:
+def report(verdict: Verdict, width: int, *, calls: bool = True) -> list[ReportRow]:
     page = _Page(verdict, min(width, _WIDEST))
     parts = [page.opening(), page.scores(), page.findings(), page.bill(calls)]
-    return [row for part in map(list, parts) if part for row in (Row([]), *part)][1:]
+    return [row for part in map(list, parts) if part for row in (ReportRow([]), *part)][1:]
 
 
 def glance(verdict: Verdict, width: int, height: int) -> list[Line]:
@@ -62,10 +62,10 @@ class _Page:
         self._label = min(24, width * 2 // 5)
         self._column = min((width - self._label) // 2, _WIDEST_BAR + 14)
 
-    def wrapped(self, line: Line, about: Row | None = None) -> Iterator[Row]:
-        return ((about or Row([]))._replace(line=part) for part in wrap(line, self._width))
+    def wrapped(self, line: Line, about: ReportRow | None = None) -> Iterator[ReportRow]:
+        return ((about or ReportRow([]))._replace(line=part) for part in wrap(line, self._width))
 
-    def opening(self) -> Iterator[Row]:
+    def opening(self) -> Iterator[ReportRow]:
         verdict, notes = self._verdict, []
         if self._case.kind in ("compare", "session", "probe") and verdict.status == "done":
             notes = words.steadiness(verdict, outcomes.comparison(verdict))
@@ -78,12 +78,12 @@ class _Page:
             yield from self.wrapped([(words.plan_sentence(verdict.estimate, verdict.judges), "strong")])
         if verdict.problem and verdict.status == "failed":
             failed = next((call for call in verdict.calls if call.problem == verdict.problem), None)
-            yield from self.wrapped([(explain(verdict.problem), "bad")], Row([], failed))
+            yield from self.wrapped([(explain(verdict.problem), "bad")], ReportRow([], failed))
         if verdict.origin.caller == "demo":
             yield from self.wrapped([(t("Scripted for the demo: no model gave these scores."), "warn")])
         for warning in outcomes.warnings(verdict):
             yield from self.wrapped([(f"{glyphs.WARNING} {explain(warning)}", "warn")])
-        yield Row(fit([(t("Task") + "  ", "dim"), (one_line(self._case.task), "plain")], self._width))
+        yield ReportRow(fit([(t("Task") + "  ", "dim"), (one_line(self._case.task), "plain")], self._width))
 
     def _shortfalls(self) -> list[Piece]:
         if not (tested := outcomes.acceptance(self._verdict)):
@@ -98,7 +98,7 @@ class _Page:
         ]
         return [*reasons, (t("pass mark {score}", score=f"{tested.threshold:g}"), "dim")]
 
-    def scores(self) -> Iterator[Row]:
+    def scores(self) -> Iterator[ReportRow]:
         if self._verdict.problem:  # some scores may have come, and are no result
             return
         if self._case.kind == "track":
@@ -127,7 +127,7 @@ class _Page:
 
     # Two side by side
 
-    def _comparison(self, compared: PairOutcome) -> Iterator[Row]:
+    def _comparison(self, compared: PairOutcome) -> Iterator[ReportRow]:
         verdict, pair = self._verdict, compared.pair
         rows = [
             self._cells([], *(words.named(verdict, at) for at in pair)),
@@ -144,7 +144,7 @@ class _Page:
                 rows.append(self._bars([(label, "dim")], compared.orders.get(at), pair))
             for judge in verdict.judges:
                 rows += [[], *self._judge(judge, compared)]
-        return (Row(line, pair=pair) for line in rows)
+        return (ReportRow(line, pair=pair) for line in rows)
 
     def _judge(self, judge: str, compared: PairOutcome) -> Iterator[Line]:
         yield self._bars([(judge, "model")], compared.judges.get(judge), compared.pair)
@@ -167,43 +167,48 @@ class _Page:
 
     # Many
 
-    def _ranking(self) -> Iterator[Row]:
+    def _ranking(self) -> Iterator[ReportRow]:
         verdict, ranked = self._verdict, outcomes.ranking(self._verdict)
         name = self._width * 2 // 5
         room = min(self._width - name - 7, _WIDEST_BAR + 8)
-        yield Row([*fit([], name), *fit([(" " + t("fitted score"), "dim")], room), (flush_right(t("share"), 7), "dim")])
+        yield ReportRow(
+            [*fit([], name), *fit([(" " + t("fitted score"), "dim")], room), (flush_right(t("share"), 7), "dim")]
+        )
         waiting = [at for at in range(len(self._case.candidates[: self._case.baseline])) if at not in ranked.order]
         for place, at in enumerate([*ranked.order, *waiting], 1):
             label = fit([(f"{place:>2}. " if at in ranked.order else "    ", "dim"), *words.named(verdict, at)], name)
             drawn = bar(ranked.scores.get(at), room - 1, "good" if at in ranked.leaders else "dim")
             share: Piece = (flush_right(words.score(ranked.shares.get(at)), 7), "dim")
             rival = next((other for other in ranked.order if other != at), at)
-            yield Row([*label, (" ", "plain"), *drawn, share], pair=(rival, at) if place > 1 else (at, rival))
+            yield ReportRow([*label, (" ", "plain"), *drawn, share], pair=(rival, at) if place > 1 else (at, rival))
         if ranked.comparisons:
-            yield from (Row([]), Row([(t("{count} pairs compared", count=len(ranked.comparisons)), "strong")]))
+            yield from (
+                ReportRow([]),
+                ReportRow([(t("{count} pairs compared", count=len(ranked.comparisons)), "strong")]),
+            )
         for game in ranked.comparisons:
             first, second = (words.side(verdict, at) for at in game.pair)
             flipped = f" {glyphs.WARNING} " + t("by order") if game.held_in_both_orders is False else ""
             label = [(t("{one} v {other}", one=first, other=second), "plain"), (flipped, "warn")]
-            yield Row(self._bars(label, game.scores, game.pair), pair=game.pair)
+            yield ReportRow(self._bars(label, game.scores, game.pair), pair=game.pair)
         if (tested := outcomes.acceptance(verdict)) and tested.comparison.marks:
             outcome = [words.passed(tested), *self._shortfalls()] if verdict.status == "done" else []
-            yield from (Row([]), *self.wrapped(joined([(t("The winner against no work"), "strong"), *outcome])))
+            yield from (ReportRow([]), *self.wrapped(joined([(t("The winner against no work"), "strong"), *outcome])))
             yield from self._comparison(tested.comparison)
 
     # One over time
 
-    def _progress(self) -> Iterator[Row]:
+    def _progress(self) -> Iterator[ReportRow]:
         steps, scores = self._case.checkpoints, outcomes.progress(self._verdict)
         if scores and len(scores) > 1:
-            yield from map(Row, _curve(scores, steps, self._width))
+            yield from map(ReportRow, _curve(scores, steps, self._width))
         for at, step in enumerate(steps):
             fell = bool(scores and at and scores[at] < scores[at - 1])
             label = fit(
                 [(t("step {step}", step=step), "plain"), (" " + t("fell") if fell else "", "warn")], self._label
             )
             drawn = bar(scores[at] if scores else None, self._width - self._label, "warn" if fell else "accent")
-            yield Row(label + drawn, step=(0, step))
+            yield ReportRow(label + drawn, step=(0, step))
         if counts := outcomes.channels(self._verdict.calls):
             channels = " + ".join(t(_CHANNELS[channel]) for channel in sorted(counts))
             note = t("By {channels}. Every checkpoint but the last is scored with hindsight.", channels=channels)
@@ -211,9 +216,9 @@ class _Page:
 
     # Why, and at what cost
 
-    def findings(self) -> Iterator[Row]:
+    def findings(self) -> Iterator[ReportRow]:
         if found := outcomes.findings(self._verdict):
-            yield Row([(t("Findings"), "strong")])
+            yield ReportRow([(t("Findings"), "strong")])
         case = self._verdict.case
         has_sides = len(case.candidates) > 1 + (case.baseline is not None)
         for finding in found:
@@ -225,9 +230,9 @@ class _Page:
                 (f" {glyphs.ARROW} {finding.action}" if finding.action else "", "dim"),
             ]
             step = (finding.candidate, finding.step) if finding.step else None
-            yield from self.wrapped(line, Row([], call, _pair_of(call), step, finding))
+            yield from self.wrapped(line, ReportRow([], call, _pair_of(call), step, finding))
 
-    def bill(self, each_call: bool) -> Iterator[Row]:
+    def bill(self, each_call: bool) -> Iterator[ReportRow]:
         verdict = self._verdict
         if verdict.status == "planned":
             return
@@ -239,7 +244,7 @@ class _Page:
         ]
         yield from self.wrapped(joined([(t("Calls"), "strong"), *words.spending(verdict.spend), *notes]))
         for call in verdict.calls if each_call else ():
-            yield Row(self._call_line(call), call, _pair_of(call))
+            yield ReportRow(self._call_line(call), call, _pair_of(call))
 
     def _call_line(self, call: JudgeCall) -> Line:
         shown = " ".join(words.side(self._verdict, at) for at in call.job.slots) if call.job else ""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from dshw.live.listing import ListedRun
-from dshw.live.runs import Call, Pending, Question, Run
+from dshw.live.runs import Call, Pending, Run, UserQuestion
 from dshw.sessions.dsh.tools import gist, parse_arguments
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_left
@@ -77,7 +77,7 @@ def _call_lines(number: int, call: Call) -> Iterator[Line]:
             yield from _indented(text, 7)
 
 
-def _question_lines(question: Question) -> Iterator[Line]:
+def _question_lines(question: UserQuestion) -> Iterator[Line]:
     yield from _indented(question.text, 2)
     yield from _indented(question.detail, 4, "dim")
     for option in question.options:

@@ -3,7 +3,7 @@
 from dshw.base.errors import Problem
 from dshw.live.attention import Agent
 from dshw.live.held_calls import overwrite_by
-from dshw.live.runs import Call, Option, Pending, Question, Verdict
+from dshw.live.runs import Call, GuardPreview, Option, Pending, UserQuestion
 from dshw.sessions.dsh.tools import gist
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
@@ -60,7 +60,7 @@ def _add_call(document: Document, call: Call, cwd: str | None) -> None:
     add_arguments(document, call.tool, call.arguments)
 
 
-def _verdict(verdict: Verdict) -> Piece:
+def _verdict(verdict: GuardPreview) -> Piece:
     words, role = _VERDICTS[verdict.decision]
     return t(words), role
 
@@ -80,7 +80,7 @@ def call_line(call: Call, width: int) -> Line:
     return spread([*name, (gist(call.arguments, call.tool), "faint" if is_off else "plain")], notes, width)
 
 
-def question_document(question: Question, number: int, count: int) -> Document:
+def question_document(question: UserQuestion, number: int, count: int) -> Document:
     document = Document()
     if count > 1:
         document.line([(t("Question {number} of {count}", number=number, count=count), "dim")])

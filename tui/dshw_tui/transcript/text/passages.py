@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dshw.analysis.transcript.messages import Message
+from dshw.analysis.transcript.messages import PassageText
 from dshw.analysis.transcript.passages import Passage
 from dshw.base.diffs import line_diff
 from dshw.base.errors import Problem
@@ -66,7 +66,7 @@ class Look(NamedTuple):
     previews: bool = True  # a folded prompt or diff is cut short
 
 
-def lay_out(subject: Subject, session: Session, messages: Sequence[Message], look: Look) -> Sheet:
+def lay_out(subject: Subject, session: Session, messages: Sequence[PassageText], look: Look) -> Sheet:
     return _Writer(subject, session, look).write(messages)
 
 
@@ -81,7 +81,7 @@ def stand_in(span: Span) -> Line:
     return [(f"  {name_of(span)}  {span.detail}", "faint")]
 
 
-def original_text(span: Span, messages: Sequence[Message], unfolded: bool) -> str:
+def original_text(span: Span, messages: Sequence[PassageText], unfolded: bool) -> str:
     """Return what to copy or page: a call's arguments and output, or the words as they were written."""
     spoken = [each for each in messages if unfolded or each.role != "reasoning"] or messages
     return "\n\n".join(text for each in spoken for text in (each.arguments, each.text) if text) or span.detail
@@ -92,7 +92,7 @@ class _Writer:
         self._subject, self._span, self._session, self._look = subject, subject.span, session, look
         self._sheet = Sheet(look.width if look.wraps else _UNWRAPPED, look.pattern)
 
-    def write(self, messages: Sequence[Message]) -> Sheet:
+    def write(self, messages: Sequence[PassageText]) -> Sheet:
         part, kind = self._subject.passage.part, self._span.kind
         if part == "inherited":
             self._head(t("Copied from its parent"), "accent", self._span.detail, folds=True)
@@ -117,7 +117,7 @@ class _Writer:
 
     # The kinds of passage
 
-    def _turn(self, messages: Sequence[Message]) -> None:
+    def _turn(self, messages: Sequence[PassageText]) -> None:
         span = self._span
         self._gap()
         title: Line = [(f"{glyphs.EXTENT * 2} ", "faint"), (name_of(span), "strong"), (" ", "plain")]
@@ -128,24 +128,24 @@ class _Writer:
         for message in messages:
             self._prompt(message)
 
-    def _prompt(self, message: Message) -> None:
+    def _prompt(self, message: PassageText) -> None:
         self._excerpt(message.text, "strong" if message.role == "user" else "dim", _PROMPT, _PROMPT_ROWS)
 
-    def _ending(self, message: Message) -> None:
+    def _ending(self, message: PassageText) -> None:
         span = self._span
         word, role = outcome_of(span, self._session)
         self._sheet.add_lines([[(t("Turn {number} ended: {how}", number=span.turn, how=word), role)]], _BODY)
         if message.text not in (span.outcome, span.status):
             self._sheet.add_text(message.text, role, _OUTPUT)
 
-    def _answer(self, messages: Sequence[Message]) -> None:
+    def _answer(self, messages: Sequence[PassageText]) -> None:
         span = self._span
         self._gap()
         place = t("step {turn}.{step}", turn=span.turn, step=span.step)
         self._head(name_of(span), "model", place, detail_role="faint", flush=True)
         self._said(messages)
 
-    def _said(self, messages: Sequence[Message]) -> None:
+    def _said(self, messages: Sequence[PassageText]) -> None:
         for message in messages:
             if message.role == "reasoning":
                 self._reasoning(message.text)
@@ -161,7 +161,7 @@ class _Writer:
         if unfolded:
             sheet.add_text(text, "dim", _OUTPUT)
 
-    def _call(self, message: Message) -> None:
+    def _call(self, message: PassageText) -> None:
         span, unfolded = self._span, self._look.unfolded
         size = _size_of(message.text) if message.text and not message.edits else ""
         self._head(span.name, "tool", in_workspace(span.name, span.detail, self._session.cwd), folds=True, size=size)
@@ -195,11 +195,11 @@ class _Writer:
         if diff := "\n@@\n".join(filter(None, hunks)):
             self._excerpt(diff, "dim", _INPUT, _DIFF_ROWS, DIFF_ROLES)
 
-    def _aside(self, messages: Sequence[Message]) -> None:
+    def _aside(self, messages: Sequence[PassageText]) -> None:
         """Write anything else: a notice, an approval, a failed attempt, a compaction, a subagent or a review."""
         span, review = self._span, self._subject.review
         if review:
-            messages = [Message("notice", review.feedback)] if review.feedback else []
+            messages = [PassageText("notice", review.feedback)] if review.feedback else []
         elif span.kind == "damage":  # its problem is written under it
             messages = []
         detail = review_labels.gist(review) if review else span.detail

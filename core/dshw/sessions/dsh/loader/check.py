@@ -12,7 +12,7 @@ from dshw.base.errors import Problem
 from dshw.sessions import problems
 from dshw.sessions.dsh import upgrade
 from dshw.sessions.dsh.layout import is_in_a_home
-from dshw.sessions.dsh.lines import Batch, lines_at
+from dshw.sessions.dsh.lines import LineBatch, lines_at
 from dshw.sessions.dsh.loader import javascript, shapes
 from dshw.sessions.dsh.loader.header import check_header, parse_header
 from dshw.sessions.dsh.loader.refusal import RefusalError, field_of, invalid_field
@@ -20,7 +20,7 @@ from dshw.sessions.dsh.loader.rules import Rules
 from dshw.sessions.events import LogPosition
 
 if TYPE_CHECKING:
-    from dshw.sessions.dsh.loader.migration import Migration
+    from dshw.sessions.dsh.loader.migration import FormatMigration
 
 _HEADER_LINES = 1
 _FORMAT_3 = 3  # differs so little from format 4 that most of its lines pass as they are
@@ -32,12 +32,12 @@ class LoaderCheck:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._rules: Rules | None = None  # set by a sound header
-        self._migration: Migration | None = None
+        self._migration: FormatMigration | None = None
         self._next_seq = 0
         self._stopped = False
         self._awaits_newline = False  # the last line was read before its end was written
 
-    def read(self, batch: Batch) -> tuple[int, Problem] | None:
+    def read(self, batch: LineBatch) -> tuple[int, Problem] | None:
         """Return the first problem in `batch`, with the index of its line."""
         self._stopped |= batch.skipped is not None
         if self._stopped or not batch.lines:
@@ -75,13 +75,13 @@ class LoaderCheck:
             return header
         self._rules, self._stopped = Rules(header, partial(_reread, self._path, header.version)), False
         if header.version < _FORMAT_3:
-            from dshw.sessions.dsh.loader.migration import Migration  # noqa: PLC0415 - its schemas are slow to build
+            from dshw.sessions.dsh.loader.migration import FormatMigration  # noqa: PLC0415 - its schemas are slow to build
 
             seed_length = record.get("seedLength")
-            self._migration = Migration(header.version, seed_length if isinstance(seed_length, int) else 0)
+            self._migration = FormatMigration(header.version, seed_length if isinstance(seed_length, int) else 0)
         return None
 
-    def _read_events(self, batch: Batch, start: int) -> tuple[int, Problem] | None:
+    def _read_events(self, batch: LineBatch, start: int) -> tuple[int, Problem] | None:
         assert self._rules is not None
         rules, version, lines = self._rules.by_row_type, self._rules.header.version, batch.lines
         index, first_seq = start, self._next_seq - start
@@ -138,7 +138,7 @@ def _decode_as_javascript(line: bytes, version: int) -> shapes.Row[Any] | None:
     return _as_row(record)
 
 
-def _migrate(line: bytes, migration: "Migration") -> tuple[shapes.Row[Any] | None, int]:
+def _migrate(line: bytes, migration: "FormatMigration") -> tuple[shapes.Row[Any] | None, int]:
     """Return a line of formats 0 to 2 as format 4, or None if no rule bears on it, and how many seqs it takes up."""
     record = _event(_parse(line, javascript.parse_quickly))
     if deltas := migration.deltas(record):

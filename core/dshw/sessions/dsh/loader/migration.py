@@ -15,7 +15,7 @@ _MESSAGES = ("user/message", "assistant/message", "tool/result")
 _ENDS_AN_ATTEMPT = ("assistant/message", "llm/retry", "llm/retry-started", "step/end", "turn/end")
 
 
-class Migration:
+class FormatMigration:
     """Converts the events of one log, in order, or raises `RefusalError`."""
 
     def __init__(self, version: int, inherited_events: int) -> None:

@@ -13,10 +13,10 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from dshw.sessions.dsh.rebuild.conversation import Conversation
-from dshw.sessions.dsh.rebuild.draft import Draft, Kept
+from dshw.sessions.dsh.rebuild.draft import Kept, LogDraft
 from dshw.sessions.dsh.rebuild.fixes import Fix, Fixes
 from dshw.sessions.dsh.rebuild.old_formats import in_format_4
-from dshw.sessions.dsh.rebuild.source import Progress, Source
+from dshw.sessions.dsh.rebuild.source import Progress, SourceLog
 
 
 class Rebuilt(Struct, frozen=True):
@@ -35,9 +35,9 @@ def rebuild(
     and the permissions are kept. With `moved`, the session gets another workspace. Damage raises no error.
     """
     fixes = Fixes()
-    draft = Draft(file, fixes)
+    draft = LogDraft(file, fixes)
     conversation = Conversation(draft, fixes, bare=bare, moved=moved)
-    for record in in_format_4(Source(log, fixes).events(progress)):
+    for record in in_format_4(SourceLog(log, fixes).events(progress)):
         conversation.add(record)
     conversation.finish()
     return Rebuilt(draft.seq, draft.kept, fixes.listed(), conversation.renumbered)

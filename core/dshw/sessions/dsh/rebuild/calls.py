@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dshw.sessions.dsh.loader.shapes import is_name
 from dshw.sessions.dsh.rebuild import fixes as fix
 from dshw.sessions.dsh.rebuild import messages
-from dshw.sessions.dsh.rebuild.draft import Draft
+from dshw.sessions.dsh.rebuild.draft import LogDraft
 from dshw.sessions.dsh.rebuild.fixes import Fixes
 from dshw.sessions.dsh.upgrade import Json
 
@@ -27,10 +27,10 @@ class _Call:
     is_settled: bool = False
 
 
-class Calls:
+class StepCalls:
     """The calls of one step. `events` are all of that step's, and `answer` is the one that asks for the calls."""
 
-    def __init__(self, answer: Json | None, events: list[Json], draft: Draft, fixes: Fixes) -> None:
+    def __init__(self, answer: Json | None, events: list[Json], draft: LogDraft, fixes: Fixes) -> None:
         self._draft, self._fixes = draft, fixes
         content = answer["data"]["message"]["content"] if answer else ()
         self._calls = [_Call(block["id"], block) for block in content if block["type"] == "tool-call"]

@@ -6,14 +6,14 @@ again among the messages that the draft has.
 
 from dshw.sessions.dsh.loader.shapes import is_count
 from dshw.sessions.dsh.rebuild import messages
-from dshw.sessions.dsh.rebuild.draft import Draft
+from dshw.sessions.dsh.rebuild.draft import LogDraft
 from dshw.sessions.dsh.upgrade import Json
 
 _APPEND = {"surfaceOp": "append"}
 
 
-class Context:
-    def __init__(self, draft: Draft) -> None:
+class ContextWriter:
+    def __init__(self, draft: LogDraft) -> None:
         self._draft = draft
         self._compaction: Json | None = None  # the data of its start, while it is open
 

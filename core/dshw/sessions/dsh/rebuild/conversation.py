@@ -4,9 +4,9 @@ from dshw.base.paths import is_folder
 from dshw.sessions.dsh.loader.shapes import KNOWN_TYPES, is_name
 from dshw.sessions.dsh.rebuild import fixes as fix
 from dshw.sessions.dsh.rebuild import messages
-from dshw.sessions.dsh.rebuild.calls import Calls, answer_asking_for, is_first_result
-from dshw.sessions.dsh.rebuild.context import Context
-from dshw.sessions.dsh.rebuild.draft import Draft
+from dshw.sessions.dsh.rebuild.calls import StepCalls, answer_asking_for, is_first_result
+from dshw.sessions.dsh.rebuild.context import ContextWriter
+from dshw.sessions.dsh.rebuild.draft import LogDraft
 from dshw.sessions.dsh.rebuild.fixes import Fixes
 from dshw.sessions.dsh.rebuild.inbox import Inbox
 from dshw.sessions.dsh.rebuild.references import renumber
@@ -36,9 +36,9 @@ _INTERRUPTED = {"kind": "interrupted"}
 
 
 class Conversation:
-    def __init__(self, draft: Draft, fixes: Fixes, *, bare: bool, moved: bool) -> None:
+    def __init__(self, draft: LogDraft, fixes: Fixes, *, bare: bool, moved: bool) -> None:
         self._draft, self._fixes, self._bare, self._moved = draft, fixes, bare, moved
-        self._context, self._inbox = Context(draft), Inbox()
+        self._context, self._inbox = ContextWriter(draft), Inbox()
         self.renumbered: list[int] = []  # the first turn and step that the log numbered differently
         self._is_in_turn = False
         self._has_prompt = False  # in that turn
@@ -191,7 +191,7 @@ class Conversation:
             answer = answer_asking_for(starts, self._route, self._draft.seq)
             events.insert(events.index(starts[0]), answer)
             self._fixes.count(fix.ANSWERS)
-        calls, is_answered = Calls(answer, events, self._draft, self._fixes), False
+        calls, is_answered = StepCalls(answer, events, self._draft, self._fixes), False
         for event in events:
             if event is answer:
                 self._write_answer(answer)

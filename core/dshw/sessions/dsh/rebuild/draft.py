@@ -25,7 +25,7 @@ class Kept(Struct):
     results: int = 0
 
 
-class Draft:
+class LogDraft:
     def __init__(self, file: BinaryIO, fixes: Fixes) -> None:
         self._file, self._fixes = file, fixes
         self._rules = Rules(_ANY_COPY, self.data_at)

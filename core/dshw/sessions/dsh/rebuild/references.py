@@ -1,13 +1,13 @@
 """Points an event at the new numbers of the turn, the step and the earlier events that it names."""
 
 from dshw.sessions.dsh.loader.shapes import is_count
-from dshw.sessions.dsh.rebuild.draft import Draft
+from dshw.sessions.dsh.rebuild.draft import LogDraft
 from dshw.sessions.dsh.upgrade import Json
 
 _SINGLE_SEQS = {"command/done": "sourceEventSeq", "developer/message": "headerSeq"}
 
 
-def renumber(event: Json, draft: Draft) -> None:
+def renumber(event: Json, draft: LogDraft) -> None:
     """Change the event in place. A reference to an event that is lost is taken out."""
     kind, data = event["type"], event["data"]
 

@@ -40,7 +40,7 @@ def header_of(log: Path) -> Json:
     return {}
 
 
-class Source:
+class SourceLog:
     def __init__(self, log: Path, fixes: Fixes) -> None:
         self._log, self._fixes = log, fixes
         self._is_damaged = False  # since the last event

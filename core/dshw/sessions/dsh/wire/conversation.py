@@ -15,7 +15,7 @@ from dshw.sessions.dsh.wire.base import (
     Wire,
 )
 from dshw.sessions.events import Block, Event, Failure
-from dshw.sessions.session import Origin
+from dshw.sessions.session import SessionOrigin
 
 
 class TurnStart(Payload):
@@ -130,7 +130,7 @@ class PresetSelected(Payload):
 
 class Copied(Payload):
     session: str = ""
-    origin: Origin | None = None
+    origin: SessionOrigin | None = None
 
     def lift(self, at: Stamp, context: Context) -> Event:
         return ev.Copied(*at, self.session, self.origin) if self.origin else ev.Other(*at, True, "")
