@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Self, get_args
 
 from dshw.pricing import deepseek
-from dshw.pricing.tariff import DAY_MINUTES, Schedule, schedule_of
-from dshw.pricing.tariff import Tariff as Tariff
+from dshw.pricing.tariff import DAY_MINUTES, Schedule, Tariff, schedule_of
 from dshw.pricing.usage import Request, Spend, Usage
 from dshw.settings import Config
 from dshw.settings.money import CurrencyCode, Price, Weekday

@@ -10,7 +10,7 @@ from dshw.analysis.findings.detector import Detector, RunState
 from dshw.analysis.findings.finding import Finding
 from dshw.analysis.requests.logged import ContextMessage
 from dshw.base.errors import problem
-from dshw.pricing.table import Tariff
+from dshw.pricing.tariff import Tariff
 from dshw.pricing.usage import Spend
 from dshw.sessions.dsh.tools import gist
 from dshw.sessions.span_refs import SpanRef
