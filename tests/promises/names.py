@@ -9,22 +9,21 @@ import msgspec
 import dshw
 from dshw.guard.rules.loading import builtin_rules
 from dshw.guard.rules.rule import Exemption, Rule
+from dshw.sessions import filters
 from dshw.settings import Config
 from dshw_tui.cli import root
+from dshw_tui.findings.text.marks import KINDS
 from dshw_tui.keys import VERBS
-from tests.support.calls import recording
-from tests.support.cli import dshw_json
-from tests.support.judging import case_of, decide, judge
-from tests.support.logs import simple
+from tests.promises.outputs import json_fields
 from tests.tools.codes import messages_by_code
 from tests.tools.references import every_tool
 
 # The library. Any other attribute of these classes is internal.
 API = {
-    "Home": "__init__ sessions trace follow findings changes usage search compare",
+    "Home": "__init__ path sessions trace follow findings changes usage search compare",
     "Session": """id format cwd parent kind title label name status created_ms updated_ms log turns steps tool_calls
         tool_errors llm_ms tool_ms models tools input_tokens cache_read_tokens output_tokens reasoning_tokens cost_usd
-        partial harness_refuses problems own inherited subagents with_subagents""",
+        partial harness_refuses repaired_as problems own inherited subagents with_subagents""",
     "Trace": "session spans time start_ms end_ms span",
     "Span": """id parent kind name start_ms end_ms duration_ms status seq detail outcome turn step call_id exit_code
         first_token_ms session spend problems""",
@@ -42,10 +41,6 @@ API = {
     "Problem": "code message",
     "DshwError": "code",
 }
-# What `Home` has for dshw's own front ends. The manual does not show these, and they may change.
-HOME_INTERNALS = """at catalog compaction_content explain export finding_collector logged_sessions
-    logs_to_search mark_finder observed_trace records request_content search_logs session_filter span_sender
-    spending stats transcript watch watch_run"""
 _LITERAL = re.compile(r"Literal\[(.*?)]")
 
 
@@ -54,12 +49,14 @@ def promised(home):
     return {
         *_library(),
         *_commands(root, "command dshw"),
-        *_json_fields(home),
+        *json_fields(home),
         *_tools(),
         *_keys("config ", msgspec.json.schema(Config)),
         *_keys("guard-rules rules[].", msgspec.json.schema(Rule)),
         *_keys("guard-rules exempt[].", msgspec.json.schema(Exemption)),
         *(f"rule {rule.id}" for rule in builtin_rules()),
+        *(f"finding {kind}" for kind in KINDS),
+        *(f"filter is:{state}" for state in (*filters._STATES, "problem")),
         *(f"action {verb}" for verb in VERBS),
         *(f"code {code}" for code in messages_by_code()),
     }
@@ -67,6 +64,7 @@ def promised(home):
 
 def _library():
     """A parameter or a choice has a line of its own, so that adding one drops no line."""
+    yield f"api DshwError.problem: {type(dshw.DshwError('code', 'Text.').problem).__name__}"  # only an instance has it
     for name, members in API.items():
         owner = getattr(dshw, name)
         for member in members.split():
@@ -74,10 +72,9 @@ def _library():
             if inspect.isfunction(value):
                 _, *parameters = (signature := inspect.signature(value)).parameters.values()
                 for at, each in enumerate(parameters):
-                    if each.name not in ("config", "check_cancelled"):  # which are for dshw's own front ends
-                        place = "*" if each.kind == each.KEYWORD_ONLY else at
-                        default = "" if each.default is each.empty else f" = {each.default!r}"
-                        yield f"{title}({place}) {each.name}: {_plain(each.annotation)}{default}"
+                    place = "*" if each.kind == each.KEYWORD_ONLY else at
+                    default = "" if each.default is each.empty else f" = {each.default!r}"
+                    yield f"{title}({place}) {each.name}: {_plain(each.annotation)}{default}"
                 annotation = signature.return_annotation
             elif isinstance(value, property):
                 annotation = value.fget.__annotations__["return"]
@@ -107,37 +104,6 @@ def _commands(command, path):
         context = click.Context(command)
         for name in command.list_commands(context):
             yield from _commands(command.get_command(context, name), f"{path} {name}")
-
-
-def _json_fields(home):
-    one, other = simple("one"), simple("other")
-    for log in (one, other):
-        log.save(home)
-    with recording(home) as bridge:
-        bridge.call(one.id, "Hello")
-    decide(case_of("GOOD", "Poor."), judge())
-    answer = next(record["seq"] for record in one.records if record["type"] == "assistant/message")
-    asked = {
-        **dict.fromkeys(("sessions", "capture list", "judge list", "guard stats", "stats"), ()),
-        **dict.fromkeys(("trace", "transcript", "explain", "context", "changes"), (one.id,)),
-        "usage": ("--by", "model"),
-        "search": ("Makefile",),
-        "request": (one.id, answer),
-        "compare": (one.id, other.id),
-        "guard check": ("true",),
-    }
-    for command, args in asked.items():
-        yield from _fields(f"json {command} ", dshw_json("--home", home, *command.split(), *args), depth=2)
-
-
-def _fields(path, value, depth):
-    if isinstance(value, list):
-        for item in value:
-            yield from _fields(f"{path}[]", item, depth)
-    elif isinstance(value, dict) and depth:
-        for name, item in value.items():
-            yield f"{path}.{name}"
-            yield from _fields(f"{path}.{name}", item, depth - 1)
 
 
 def _tools():

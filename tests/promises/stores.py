@@ -1,15 +1,17 @@
-"""Fills every store through the product's writers, and reads it whole through the product's readers."""
+"""Fills the state folder through the product's writers, and reads it whole through the product's readers."""
 
 import json
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
 from unittest import mock
 
 from dshw.base import jsontext
 from dshw.base.errors import problem
-from dshw.base.paths import data_dir
+from dshw.base.paths import chosen_home, data_dir
 from dshw.base.processes import ProcessId
 from dshw.capabilities.changes import changes_between
 from dshw.capabilities.entry import Capability, Marks, ServerTool
@@ -25,9 +27,13 @@ from dshw.judge.store import JudgeStore
 from dshw.kobold import batch
 from dshw.kobold import store as kobold
 from dshw.kobold.tasks import LocalAnswer
+from dshw.live.interventions import Intervention, InterventionStore, Kind
+from dshw.live.store import ARMED_FILE, ControlStore
 from dshw.pricing.charges import QUARTER_MS, Charge
 from dshw.pricing.usage import Request, Spend, Usage
+from dshw.redaction import Memory, Redactor
 from dshw.redaction.known_secrets import Bookmark, Kinship, SecretStore
+from dshw.sessions.homes import choose_home
 from dshw.sessions.reviews import Review
 from dshw.sessions.session import SideRequest
 from dshw.sessions.spend_history import CapturePosition, RequestRecord, SessionRecord, SpendHistory
@@ -35,14 +41,24 @@ from dshw.settings.guard import Guard
 from dshw.settings.last_good import remember_config, remembered_config
 from dshw.settings.loading import config_path, load_config
 from dshw.settings.steering import Steering
+from dshw.snapshots.baseline import Baseline, read_baseline, repository_for, write_baseline
+from dshw.snapshots.folders import assign_folder
+from dshw.snapshots.git import Git
+from dshw.snapshots.project import Head
+from dshw.snapshots.scan import scan
+from dshw.snapshots.shadow import Shadow
+from dshw.snapshots.store import Details, Moment, Snapshot, SnapshotStore
 from dshw.steering.store import ReviewStore
 from dshw_tui.ui import saved_state
 from tests.support.calls import recording
 from tests.support.guarding import write_rules
 from tests.support.judging import case_of, decide, judge
 from tests.support.logs import NOW_MS
+from tests.support.workspaces import fill
 
 HOME, SESSION, ADDRESS = Path("/made-up/.dsh"), "session-1", "127.0.0.1-5001"
+WORKSPACE, RERUN = Path("/made-up/shop"), Path("/made-up/rerun")
+SECRET = "made-up-Vt5nRq8LxW"
 TEXT = "Fix 优惠券 \ud83d"
 FAULT = problem("timed_out", "No answer within {s} s.", s=3)
 SPEND = Spend(Usage(1200, 640, 0, 34, 12), 0.0021, 1)
@@ -50,12 +66,17 @@ PLACE = {"time_ms": NOW_MS, "session": SESSION, "turn": 1, "step": 2, "call_id":
 PROBE = Probe("skills", list)
 PLAIN_FILES = (
     "config.yaml",
+    ARMED_FILE,
     "guard-rules.yaml",
     "guard-last-rules.json",
     "guard-policy.json",
+    "home.txt",
     "last-config.json",
+    "secrets.key",
     "workbench.json",
 )
+FOLDERS = ("baselines", "snapshots")  # of git repositories
+PASSING_TABLES = ("harnesses", "orders", "watchers")  # whose rows end with the processes that wrote them
 CONFIG = """\
 theme: light
 keys: {zoom: Z}
@@ -67,12 +88,16 @@ capture: {max_days: 7}
 def write_all():
     for write in (_write_calls, _write_verdicts, _write_decisions, _write_cycles, _write_jobs, _write_capabilities):
         write()
-    _write_secrets()
-    _write_spend()
+    for write in (_write_secrets, _write_spend, _write_breakpoints, _write_interventions, _write_snapshots):
+        write()
+    with mock.patch("os.path.isdir", return_value=True):
+        choose_home(HOME)
     saved_state.save_state(
         saved_state.SavedState(
             panes=(3, 2, 1),
             zoomed=True,
+            hidden=(4, 6),
+            sizes={"side": 2},
             order="cost",
             themes={"dark": "light"},
             selections={"/work": saved_state.Selection(SESSION, NOW_MS)},
@@ -113,10 +138,51 @@ def _write_cycles():
 
 
 def _write_secrets():
+    (data_dir() / "secrets.key").write_text("made-up-".ljust(32, "0"))
     with closing(SecretStore()) as store:
         store.link([Kinship("session-2", SESSION, subagent=True)])
         store.save_bookmarks({SESSION: Bookmark("seal", 512)})
-        store.add(SESSION, [bytes(range(17))])
+        (memory := Memory(store.key)).add([SECRET])
+        with mock.patch("dshw.base.clock.now_ms", return_value=NOW_MS):
+            store.add(SESSION, memory.fingerprints())
+
+
+def _write_breakpoints():
+    with closing(ControlStore(HOME)) as store:
+        store.add_breakpoint("tool:write 优惠券", None, None)
+        store.add_breakpoint("is:failed", SESSION, None)
+
+
+def _write_interventions():
+    place = {"session": SESSION, "start_ms": NOW_MS, "turn": 1, "step": 2, "call_id": "call_1"}
+    facts = {"end_ms": NOW_MS + 5, "outcome": "continue", "detail": TEXT, "before": "{}"}
+    with closing(InterventionStore(HOME)) as store:
+        store.save(Intervention(id=kind, kind=kind, **place, **facts) for kind in get_args(Kind))
+
+
+def _write_snapshots():
+    shadow, repository = Shadow.of(WORKSPACE), repository_for(RERUN)
+    details = Details(Head("refs/heads/main", "1" * 40), {"big.bin": "too_large"})
+    tree = _tree_of(shadow.path, "first\r\n")
+    with closing(SnapshotStore()) as store:
+        store.put(Snapshot(Moment(SESSION, 1, 2), shadow.name, NOW_MS, tree, details))
+        store.put(Snapshot(Moment(SESSION, 1, None), shadow.name, NOW_MS, None, Details(problem=FAULT)))
+    start, original = _tree_of(repository, "then"), _tree_of(repository, "today")
+    write_baseline(repository, Baseline(str(RERUN), str(WORKSPACE), start, original))
+    assign_folder(RERUN, SESSION)
+
+
+def _tree_of(repository, text):
+    with TemporaryDirectory() as scratch:
+        return scan(Git(repository, fill(Path(scratch).resolve(), {"src/优惠券.py": text, "empty/": ""}))).tree
+
+
+def _files_in(repository, tree):
+    git = Git(repository)
+    return {
+        name: git.run("cat-file", "blob", f"{tree}:{name}").decode()
+        for name in git.names("ls-tree", "-r", "--name-only", tree)
+    }
 
 
 def _write_spend():
@@ -172,6 +238,18 @@ def _read_all():
         read["capabilities.sqlite"] = [store.surveys([PROBE]), store.changes(), store.marks()]
     with closing(SecretStore()) as store:
         read["secrets.sqlite"] = [store.links(), store.bookmarks([SESSION]), store.fingerprints([SESSION])]
+        read["secrets.key"] = Redactor().remembering(store.memory(SESSION)).known_only().text(f"run {SECRET}")
+    with closing(ControlStore(HOME)) as store:
+        read["control.sqlite"] = store.breakpoints()
+    with closing(InterventionStore(HOME)) as store:
+        read["interventions.sqlite"] = store.of_session(SESSION)
+    with closing(SnapshotStore()) as store:
+        snapshots, baselines = store.of_session(SESSION), store.baselines(SESSION)
+    read["snapshots.sqlite"] = [snapshots, baselines]
+    read["snapshots"] = [_files_in(Shadow(each.shadow).path, each.tree) for each in snapshots if each.tree]
+    if baselines:
+        baseline = read_baseline(RERUN)
+        read["baselines"] = [baseline, *(_files_in(repository_for(RERUN), tree) for tree in baseline[2:])]
     with closing(SpendHistory()) as history:
         records = history.records(HOME, history.versions(HOME))
         read["spend.sqlite"] = [records, list(history.requests(HOME).values()), history.position(HOME)]
@@ -188,11 +266,13 @@ def _read_all():
         remembered.themes,
         remembered.selections,
     ]
+    read["workbench.json, from 0.2.0"] = [remembered.hidden, remembered.sizes]
+    read["home.txt"] = str(chosen_home())
     return json.loads(jsontext.dumps(read))
 
 
 def dump(folder):
-    """The state folder as text, and what was read from it."""
+    """The state folder, as text where it can be, and what was read from it."""
     folder.mkdir()
     (folder / "read.json").write_text(json.dumps(read_all(), indent=1) + "\n")
     for path in data_dir().glob("*.sqlite"):
@@ -200,7 +280,9 @@ def dump(folder):
             lines = [*db.iterdump(), f"PRAGMA user_version = {db.execute('PRAGMA user_version').fetchone()[0]};\n"]
         (folder / f"{path.stem}.sql").write_text("\n".join(lines), "utf-8")
     for name in PLAIN_FILES:
-        shutil.copyfile(data_dir() / name, folder / name)
+        (folder / name).write_bytes((data_dir() / name).read_bytes().replace(bytes(data_dir()), b"/made-up/state"))
+    for name in FOLDERS:
+        shutil.make_archive(folder / name, "zip", data_dir() / name)
 
 
 def restore(folder):
@@ -211,6 +293,9 @@ def restore(folder):
     for name in PLAIN_FILES:
         if (folder / name).exists():
             shutil.copyfile(folder / name, data_dir() / name)
+    for name in FOLDERS:
+        if (packed := folder / f"{name}.zip").exists():
+            shutil.unpack_archive(packed, data_dir() / name)
 
 
 def schemas():
