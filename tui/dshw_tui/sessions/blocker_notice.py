@@ -1,6 +1,5 @@
 """The warning above the session list when a stray file stops the harness from using the home."""
 
-import os
 from collections.abc import Sequence
 
 from textual.widgets import Static
@@ -16,18 +15,13 @@ class BlockerNotice(Static):
     DEFAULT_CSS = "BlockerNotice { height: auto; max-height: 8; padding: 0 1 1 1; display: none; }"
 
     def show(self, blockers: Sequence[Problem], workbench: WorkbenchBase) -> None:
-        """Name the first file, or hide the notice. The pane is narrow, so the reasons are left to that command."""
+        """Show or hide the notice. The pane is narrow, so the paths and the reasons are left to that command."""
         self.display = bool(blockers)
         if not blockers:
             return
-        path = str(blockers[0].params["path"]).removeprefix(f"{workbench.home}{os.sep}")
         if len(blockers) == 1:
             heading = t("A file blocks the harness in this home.")
         else:
             heading = t("{count} files block the harness in this home.", count=len(blockers))
-        line: Line = [
-            (f"{glyphs.WARNING} {heading} ", "bad"),
-            (t("Run dshw repair --all.") + " ", "plain"),
-            (path, "dim"),
-        ]
+        line: Line = [(f"{glyphs.WARNING} {heading} ", "bad"), (t("Run dshw repair --all."), "plain")]
         self.update(workbench.styled(line))
