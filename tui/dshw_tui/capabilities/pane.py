@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -23,6 +24,7 @@ from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
     from dshw.capabilities.search.finder import Match
@@ -86,6 +88,16 @@ class CapabilitiesPane(Pane):
         self.set_timer(_AFTER_START_S, self._start)
 
     def _start(self) -> None:
+        """Load the search in a thread, since its imports would freeze the screen, and then scan."""
+
+        def load() -> None:
+            import_module("dshw_tui.capabilities.listing")
+            self.call_later(self._scan_without_use)
+
+        if not self._started:
+            in_thread(self, "load", load)
+
+    def _scan_without_use(self) -> None:
         """Scan, but do not count use yet.
 
         Reading every log would compete with the picker, so that waits for the focus.
