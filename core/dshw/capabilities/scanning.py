@@ -12,7 +12,17 @@ from msgspec.structs import replace
 from dshw.base.errors import DshwError, Problem, problem, reason
 from dshw.capabilities.entry import Capability, ServerTool
 from dshw.capabilities.places import ScanPlaces
-from dshw.capabilities.probes import environment, hardware, home_files, offered, programs, servers, skills, software
+from dshw.capabilities.probes import (
+    environment,
+    hardware,
+    home_files,
+    offered,
+    powershell,
+    programs,
+    servers,
+    skills,
+    software,
+)
 from dshw.capabilities.probes.descriptions import LONGEST_DESCRIPTION
 from dshw.capabilities.probes.probe import Probe, Source, digest, stamp
 from dshw.redaction import Redactor
@@ -56,6 +66,7 @@ def probes_for(places: ScanPlaces, config: Config) -> list[Probe]:
     ]
     if places.every_program:
         of_the_machine.append(Probe("other programs", partial(programs.sources, described, everyday=False), shell))
+        of_the_machine.append(Probe("PowerShell", powershell.sources, shell))
     return of_the_home + (of_the_machine if places.machine and config.capabilities.machine else [])
 
 

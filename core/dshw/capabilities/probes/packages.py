@@ -1,4 +1,4 @@
-"""What the package that installed a program says of itself: from dpkg, pacman, pip or npm. Nothing is run."""
+"""What the package that installed a program says of itself: dpkg, rpm, pacman, Homebrew, pip or npm."""
 
 import os
 import re
@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from dshw.base import jsontext
-from dshw.capabilities.probes import foreign
+from dshw.capabilities.probes import foreign, rpm
 
 _DPKG_PACKAGE = re.compile(r"(?m)^Package: (.+)\n(?:.+\n)*?Description: (.+)")
 _PACMAN_SUMMARY = re.compile(r"%DESC%\n(.+)")
+_BREW_SUMMARY = re.compile(r'(?m)^ *desc "(.+)"')
 _PYTHON_SUMMARY = re.compile(r"(?m)^Summary: (.+)")
 _PROGRAM = re.compile(r"(?:bin|Scripts|games)/([^/,\n]+)(?:,.*)?$", re.M)
 
@@ -25,28 +26,31 @@ class Packages:
         real = Path(os.path.realpath(program))
         if "node_modules" in real.parts:
             return _of_npm(real)
+        if keg := next((folder for folder in real.parents if folder.parent.parent.name == "Cellar"), None):
+            return _first(_BREW_SUMMARY, keg / ".brew" / f"{keg.parent.name}.rb").replace("\\", "")
         for path in (program, real):
             if (prefix := path.parent.parent) not in self._read:
                 self._read[prefix] = {
-                    name: summary for files, summary in _packages(prefix) for name in _PROGRAM.findall(_text(files))
+                    name: summary for files, summary in _packages(prefix) for name in _PROGRAM.findall(files)
                 }
             if summary := self._read[prefix].get(path.name):
                 return summary
         return ""
 
 
-def _packages(prefix: Path) -> Iterator[tuple[Path, str]]:
-    """Yield each package's list of files, and its summary."""
+def _packages(prefix: Path) -> Iterator[tuple[str, str]]:
+    """Yield each package's files, one a line, and its summary."""
     if prefix.name == "usr":
         records = prefix.parent / "var" / "lib"
         summaries = dict(_DPKG_PACKAGE.findall(_text(records / "dpkg" / "status")))
         for files in records.glob("dpkg/info/*.list"):
-            yield files, summaries.get(files.stem.partition(":")[0], "")
+            yield _text(files), summaries.get(files.stem.partition(":")[0], "")
         for files in records.glob("pacman/local/*/files"):
-            yield files, _first(_PACMAN_SUMMARY, files.with_name("desc"))
+            yield _text(files), _first(_PACMAN_SUMMARY, files.with_name("desc"))
+        yield from rpm.packages(prefix / "lib" / "sysimage" / "rpm") or rpm.packages(records / "rpm")
     for pattern in ("lib/python*/*-packages/*.dist-info/RECORD", "Lib/site-packages/*.dist-info/RECORD"):
         for files in prefix.glob(pattern):
-            yield files, _first(_PYTHON_SUMMARY, files.with_name("METADATA"))
+            yield _text(files), _first(_PYTHON_SUMMARY, files.with_name("METADATA"))
 
 
 def _of_npm(script: Path) -> str:
