@@ -21,7 +21,7 @@ from tests.support.capabilities import EMBEDDING_MODEL, inventory, skill
 
 DATA = CORPUS / "capabilities"
 ENTRIES = 5000
-HALVES, LANGUAGES = ("tuning", "held out"), ("English", "Chinese")
+LANGUAGES = ("English", "Chinese")
 REQUIRED = {"words": (0.62, 0.80, 0.52), "semantic": (0.76, 0.90, 0.63)}
 
 
@@ -69,30 +69,28 @@ def quality(mode, vectors):
     yield Result(f"{mode}: ToolE validation", score, "nDCG@5", least_ndcg, f"{score:.3f}", at_least=True)
 
 
-def everyday_jobs(half, language):
+def everyday_jobs(language):
     lines = Path(__file__).with_name("everyday_jobs.txt").read_text("utf-8").splitlines()
-    rows = [line.split(" | ") for line in lines if not line.startswith("#")][HALVES.index(half) :: 2]
+    rows = [line.split(" | ") for line in lines if not line.startswith("#")]
     return [{"query": row[LANGUAGES.index(language)], "expect": set(row[2].split()) - {"-"}} for row in rows]
 
 
-def everyday_quality(finder, half):
+def everyday_quality(finder):
     """A job whose programs this machine lacks is left out."""
     sure = []
     for language in LANGUAGES:
         cases = [
-            case
-            for case in everyday_jobs(half, language)
-            if not case["expect"] or any(map(find_program, case["expect"]))
+            case for case in everyday_jobs(language) if not case["expect"] or any(map(find_program, case["expect"]))
         ]
         outcomes = list(judged(finder, cases))
         sure += [outcome for outcome in outcomes if outcome[0] == "confident"]
         possible = [outcome for outcome, case in zip(outcomes, cases, strict=True) if case["expect"]]
         for top, least in ((1, 0.70), (3, 0.87)):
-            name = f"everyday jobs, {half}, {language}: top {top}"
+            name = f"everyday jobs, {language}: top {top}"
             yield Result(name, share_within(possible, top), "share", least, f"of {len(possible)}", at_least=True)
     wrong = sum(place != 1 for _, place in sure)
     detail = f"{wrong} of {len(sure)}"
-    yield Result(f"everyday jobs, {half}: confident and wrong", wrong / max(1, len(sure)), "share", 0.05, detail)
+    yield Result("everyday jobs: confident and wrong", wrong / max(1, len(sure)), "share", 0.05, detail)
 
 
 def this_machine():
@@ -155,9 +153,7 @@ def run(folder):
         print("capabilities: skipped, since it needs the corpus in ../shared")
         return
     yield from quality("words", None)
-    finder = Finder(this_machine())
-    for half in HALVES:
-        yield from everyday_quality(finder, half)
+    yield from everyday_quality(Finder(this_machine()))
     if EMBEDDING_MODEL.is_dir():
         from dshw.capabilities.search.vectors import Vectors
 

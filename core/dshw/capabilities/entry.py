@@ -47,7 +47,7 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     type: Type
     name: str
     description: str = ""
-    details: str = ""  # more words to find it by, such as the opening of its manual
+    details: str = ""  # more words to find it by, such as the start of its manual
     obscurity: int = 0  # of a program: 0 for an everyday one, 1 if it has a manual, and 2 for a helper or a variant
     source: str = ""  # the file that says so
     key: str = ""  # tells it from others of that name in the same file
@@ -72,6 +72,11 @@ class Capability(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def loadable(self) -> bool:
         """Whether it is a skill that the harness loads."""
         return self.type == "skill" and not any(warning.code in _NOT_LOADED for warning in self.warnings)
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it is a command of this machine, rather than a tool of the harness."""
+        return self.type == "tool" and not self.key
 
     def is_listed(self, types: Collection[str]) -> bool:
         """Whether a list of these types, or of all, has it. The obscure programs would bury everything else."""

@@ -91,7 +91,7 @@ def read_usage(
     home: Path, entries: Iterable[Capability], between_logs: Callable[[], None] = lambda: None
 ) -> CapabilityUsage:
     """Count use in the logs, reading only those that have changed. `between_logs` may raise to cancel."""
-    programs = {entry.name for entry in entries if entry.type == "tool" and not entry.key}
+    programs = {entry.name for entry in entries if entry.is_program}
     recipe, key = digest((stamp(__file__), sorted(programs))), os.fsencode(home)
     with closing(Store(cache_dir() / "use.sqlite", _SCHEMA)) as store:
         saved = {}

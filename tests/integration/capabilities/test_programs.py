@@ -2,13 +2,16 @@
 
 import gzip
 import re
+import sqlite3
+import struct
+from contextlib import closing
 
 import pytest
 
 from dshw.capabilities.doctor import check_inventory
 from dshw.capabilities.entry import Capability
 from dshw.capabilities.places import ScanPlaces
-from dshw.capabilities.probes import manuals
+from dshw.capabilities.probes import manuals, packages
 from dshw.capabilities.search.finder import Finder
 from dshw.settings.loading import load_config
 from tests.support.capabilities import inventory, names, write
@@ -20,8 +23,8 @@ hone, strop \- sharpen \fBblunt\fR chisels
 .SH DESCRIPTION
 .B hone
 grinds a bevel\&.
-.TP
-Options are left out.
+.SH AUTHOR
+Names are left out.
 """
 MDOC = ".Dd May 1\n.Sh NAME\n.Nm hone\n.Nd sharpen blunt chisels\n.Sh DESCRIPTION\n.Nm hone\ngrinds a bevel.\n"
 HONE = ("sharpen blunt chisels", "hone grinds a bevel.")
@@ -84,6 +87,120 @@ def test_the_systems_packages_and_the_order_of_path(home, programs, tmp_path, mo
     found = tools(home)
     assert (found["deb"].description, found["arch"].description) == ("Folds maps", "Rolls dice")
     assert found["twice"].source == str(first)
+
+
+def rpm_header(summary, folders, files):
+    """`files` maps each name to the number of its folder."""
+    texts = {1004: [summary], 1117: list(files), 1118: folders}
+    values = {1116: (len(files), struct.pack(f">{len(files)}I", *files.values()))}
+    values |= {tag: (len(each), "".join(f"{text}\0" for text in each).encode()) for tag, each in texts.items()}
+    entries = data = b""
+    for tag, (count, value) in values.items():
+        entries += struct.pack(">IIII", tag, 0, len(data), count)
+        data += value
+    return struct.pack(">II", len(values), len(data)) + entries + data
+
+
+@pytest.mark.parametrize("folder", ["var/lib/rpm", "usr/lib/sysimage/rpm"])
+def test_rpms_summaries(tmp_path, folder):
+    def summary(name):
+        return packages.Packages().summary(tmp_path / "usr/bin" / name)
+
+    path = write(tmp_path / folder / "rpmdb.sqlite", "")
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("CREATE TABLE Packages (hnum INTEGER PRIMARY KEY, blob BLOB)")
+        headers = [rpm_header("Empty", [], {}), rpm_header("Hones", ["/etc/", "/usr/bin/"], {"conf": 0, "hone": 1})]
+        db.executemany("INSERT INTO Packages (blob) VALUES (?)", [(each,) for each in headers])
+    assert (summary("hone"), summary("conf")) == ("Hones", "")
+    write(path, "damaged" * 99)
+    assert summary("hone") == ""
+
+
+def test_homebrews_summaries(home, programs, tmp_path):
+    keg = tmp_path / "Cellar/whetstone/1.2"
+    write(keg / ".brew/whetstone.rb", 'class Whetstone < Formula\n  desc "Hones \\"blunt\\" chisels"\nend\n')
+    (keg / "bin").mkdir()
+    (tmp_path / "bin/hone").symlink_to(programs("hone").rename(keg / "bin/hone"))
+    assert tools(home)["hone"].description == 'Hones "blunt" chisels'
+
+
+def maml(name, synopsis):
+    about = f"<maml:description><maml:para>{synopsis}</maml:para></maml:description>"
+    return f"<command:details><command:name>\n{name}</command:name>{about}</command:details>"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_powershells_cmdlets(home, programs, tmp_path, monkeypatch, encoding):
+    files = {
+        "bin/Modules/Microsoft.PowerShell.Shed/Microsoft.PowerShell.Shed.psd1": (
+            '@{\n# CmdletsToExport = "Get-Old"\nCmdletsToExport=@("Edit-Chisel", # new\n"Stop-PSLathe")\n}'
+        ),
+        "data/powershell/Help/en-US/Microsoft.PowerShell.Commands.Shed.dll-Help.xml": maml(
+            "Edit-Chisel", "Hones &amp; strops blades."
+        ),
+        "more/Yard/1.9/Yard.psd1": "FunctionsToExport = 'Get-Gone'",
+        "more/Yard/1.10/Yard.psd1": "FunctionsToExport = 'Get-Leaf',\n  'Get-Twig', 'Get-Weed'\nAuthor = 'No-Body'",
+        "more/Yard/1.10/en-US/Yard-help.xml": maml("Get-Weed", "Pulls weeds."),
+        "more/Yard/1.10/Yard.psm1": (
+            "<#\n.SYNOPSIS\nRakes.\n#>\nfunction Get-Leaf {}\nfunction Get-Twig\n{\n<#\n.SYNOPSIS\nSnaps.\n#>\n}"
+        ),
+    }
+    for name, content in files.items():
+        write(tmp_path / name, content.replace("\n", "\r\n").encode(encoding))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("PSModulePath", str(tmp_path / "more"))
+    assert tools(home) == {}
+    programs("pwsh", f"echo > {tmp_path}/ran")
+    assert {name: entry.description for name, entry in tools(home).items() if name != "pwsh"} == {
+        "Edit-Chisel": "Hones & strops blades.",
+        "Stop-PSLathe": "Stop PS Lathe",
+        "Get-Leaf": "Rakes.",
+        "Get-Twig": "Snaps.",
+        "Get-Weed": "Pulls weeds.",
+    }
+    assert inventory(home, machine=True).find("hone a blade").matches[0].entry.call == "pwsh -Command Edit-Chisel"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_standard_programs_are_found_where_there_are_no_manuals(home, programs):
+    for name in ("factor", "tsort", "flock"):
+        programs(name)
+    shelf = inventory(home, machine=True)
+    assert [names(shelf.find(query))[0] for query in ("prime factorization", "分解质因数")] == ["factor"] * 2
+    assert all(entry.description for entry in tools(home).values())
+
+
+def test_a_manuals_words_do_not_make_a_word_common():
+    def ranked(details):
+        others = [Capability(type="tool", name=f"p{number}", details=details) for number in range(9)]
+        return Finder([Capability(type="skill", name="s", description="Hones chisels."), *others]).rank("chisel")
+
+    assert ranked("chisel").matches[0].score == ranked("").matches[0].score
+
+
+@pytest.mark.parametrize(
+    ("uses", "query", "is_confident"),
+    [
+        (["hone a chisel", "oil a hinge"], "oil a hinge", True),
+        (["hone a chisel", "oil a hinge"], "oil a chisel", False),
+        (["back up Postgres"], "back up a database", True),
+        (["back up Postgres"], "back up MySQL", False),
+        (["convert a web page to PDF"], "convert a PDF to a web page", False),
+        (["delete a folder"], "folder", False),
+        (["压缩文件"], "压缩音频文件", False),
+    ],
+)
+def test_a_program_is_confident_only_of_a_job_that_one_use_covers(uses, query, is_confident):
+    finder = Finder([Capability(type="tool", name="it", triggers=tuple(uses))])
+    assert (finder.rank(query).verdict == "confident") == is_confident
+
+
+def test_of_programs_that_tie_only_one_that_claims_just_the_job_is_confident():
+    def verdict(description):
+        twins = [Capability(type="tool", name=name, description=description) for name in ("p1", "p2")]
+        return Finder(twins).rank("delete a chisel").verdict
+
+    assert (verdict("Delete a chisel."), verdict("Delete a chisel's handle.")) == ("confident", "weak")
 
 
 def test_the_everyday_program_comes_first_and_the_desktop_last(home, programs, tmp_path):

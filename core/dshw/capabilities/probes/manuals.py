@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 from dshw.base.files import decode_text
 
 _START_BYTES = 24_000
-_LONGEST_OPENING = 300
+_LONGEST_DETAILS, _MOST_LINES = 1000, 120
 _SECTIONS = ("1", "8", "6")  # commands, administration, games
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PAGE = re.compile(r"(.+)\.[168][a-z]*(?:\.gz|\.bz2|\.xz)?")
 _INCLUDE = re.compile(r"(?m)^\.so +(?:man\w+/)?([^/\s]+)")
 _HEADING = re.compile(r'(?m)^\.S[Hh][ \t]+"?([^"\n]*)"?[ \t]*$')
+_BESIDE_THE_POINT = re.compile("NAME|SYNOPSIS|SEE ALSO|AUTHOR|COPYRIGHT|LICEN|BUGS|FILES|ENVIRON|EXIT|AVAIL|HISTORY")
 _COMMENT = re.compile(r'\\".*')
 _TEXT_MACRO = re.compile(r"^\.(?:[BIR]{1,2}|Nm|Ar|Xr|Em|Pa|Dq|Sy)\b")
 _ESCAPE = re.compile(r"\\(?:[f*]?(?:\(..|\[[^\]]*\])|[f*].|s[-+]?\d|[^- ])")
@@ -63,12 +64,12 @@ class Manuals:
 
 
 def parse_page(roff: str) -> About:
-    """Return the summary and the opening of a page in the `man` or the `mdoc` macros."""
+    """Return the summary and the start of the text of a page in the `man` or the `mdoc` macros."""
     _, *parts = _HEADING.split(roff)
     sections = {title.strip().upper(): body for title, body in zip(parts[::2], parts[1::2], strict=True)}
     summary = _AFTER_NAMES.split(_plain(sections.get("NAME", "")), maxsplit=1)[1:]
-    opening = _plain(re.split(r"(?m)^\.(?:TP|IP|Bl)\b", sections.get("DESCRIPTION", ""))[0])
-    return About("".join(summary), _shortened(opening))
+    text = "".join(body for title, body in sections.items() if not _BESIDE_THE_POINT.search(title))
+    return About("".join(summary), _shortened(_plain(text)))
 
 
 def parse_script_help(script: str) -> About:
@@ -93,10 +94,10 @@ def _start_of(path: Path) -> str:
 
 
 def _plain(roff: str) -> str:
-    lines = (_TEXT_MACRO.sub("", _DASH.sub(" - ", _COMMENT.sub("", line))) for line in roff.splitlines()[:40])
+    lines = (_TEXT_MACRO.sub("", _DASH.sub(" - ", _COMMENT.sub("", line))) for line in roff.splitlines()[:_MOST_LINES])
     text = " ".join(line for line in lines if not line.startswith((".", "'")))
     return " ".join(_ESCAPE.sub("", _APOSTROPHE.sub("'", text)).replace("\\", "").replace('"', "").split())
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_OPENING else text[:_LONGEST_OPENING].rpartition(" ")[0]
+    return text if len(text) <= _LONGEST_DETAILS else text[:_LONGEST_DETAILS].rpartition(" ")[0]

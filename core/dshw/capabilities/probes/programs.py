@@ -1,4 +1,4 @@
-"""Programs on PATH. The everyday ones are described in plain words, and the rest as the machine describes them."""
+"""Programs on PATH, as the machine describes them. For the standard ones we add the words that people use."""
 
 import os
 import re
@@ -25,7 +25,9 @@ _VARIANT = re.compile(r"[-_.].*[-_.]|[-.]\d+$")
 _WINDOWS = sys.platform == "win32"
 _WINDOWS_SUFFIXES = (".exe", ".com", ".bat", ".cmd", ".ps1")
 _WINDOWS_DRIVE = re.compile(r"/mnt/[a-z]/(?:Windows|Program Files|Users)", re.I)
-_OTHERWISE_ON_WINDOWS = frozenset({"find", "timeout"})  # its own programs of these names do other jobs
+_OTHERWISE_ON_WINDOWS = frozenset(
+    {"find", "timeout", "convert", "expand"}
+)  # its own programs of these names do other jobs
 
 
 class KnownProgram(NamedTuple):
@@ -40,6 +42,16 @@ def known_programs() -> list[KnownProgram]:
     lines = files(__package__).joinpath("programs.txt").read_text("utf-8").splitlines()
     rows = (line.split(" | ") for line in lines if not line.startswith("#"))
     return [KnownProgram(tuple(names.lstrip("*").split()), call, about, names[0] == "*") for names, call, about in rows]
+
+
+@cache
+def _uses() -> dict[str, tuple[str, ...]]:
+    """Map the commands of the standard packages to what they are used for."""
+    lines = files(__package__).joinpath("uses.txt").read_text("utf-8").splitlines()
+    uses: dict[str, tuple[str, ...]] = {}
+    for names, *said in (re.split(r" ?[|;；] ?", line) for line in lines if line and not line.startswith("#")):
+        uses |= {name: (*uses.get(name, ()), *filter(None, said)) for name in names.split()}
+    return uses
 
 
 def sources(described: Mapping[str, str], *, everyday: bool) -> Iterator[Source]:
@@ -98,6 +110,7 @@ class _Reader:
             name=name,
             description=program.description,
             details=" ".join(self._manuals.about(_real(path))).strip(),
+            triggers=_uses().get(name, ()),
             source=path,
             call=program.example if name == os.path.normcase(program.commands[0]) else f"{name} --help",
             version=version[0] if version else "",
@@ -105,15 +118,17 @@ class _Reader:
 
     def other(self, name: str, path: str) -> Iterator[Capability]:
         summary, details = self._manuals.about(_real(path))
+        uses = () if _WINDOWS and name in _OTHERWISE_ON_WINDOWS else _uses().get(name, ())
         yield Capability(
             type="tool",
             name=name,
-            description=summary or self._packages.summary(_real(path)),
+            description=summary or self._packages.summary(_real(path)) or "".join(uses[:1]),
             details=details,
+            triggers=uses,
             source=path,
             call=name,
             # A package's summary is of all its programs, and a long name is usually a helper's or a variant's.
-            obscurity=1 if summary and not _VARIANT.search(name) else 2,
+            obscurity=1 if uses or (summary and not _VARIANT.search(name)) else 2,
         )
 
 

@@ -41,9 +41,9 @@ def directions_in(text: str) -> list[Direction]:
     return found
 
 
-def goes_against(asked: list[Direction], description: str) -> bool:
-    """Whether the description does the reverse of what is asked, and never the thing itself."""
-    offered = directions_in(description) if asked else []
+def goes_against(asked: list[Direction], descriptions: list[str]) -> bool:
+    """Whether the descriptions do the reverse of what is asked, and never the thing itself."""
+    offered = [each for text in descriptions for each in directions_in(text)] if asked else []
     pairs = [(one, other) for one in asked for other in offered]
     return any(one.opposes(other) for one, other in pairs) and not any(
         one.source & other.source and one.result & other.result for one, other in pairs

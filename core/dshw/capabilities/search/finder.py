@@ -1,13 +1,16 @@
 """Ranks entries for a query, says why each matched, and judges whether the best of them is what was asked for."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from heapq import nlargest
+from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dshw.capabilities.entry import OF_THE_MACHINE, Capability, ServerTool
-from dshw.capabilities.search.direction import Direction, directions_in, goes_against
-from dshw.capabilities.search.index import Field, How, Index, Wanted, terms_in
+from dshw.capabilities.search.direction import directions_in, goes_against
+from dshw.capabilities.search.fields import claims_of, fields_of, gist_of
+from dshw.capabilities.search.fit import Job
+from dshw.capabilities.search.index import How, Index, Wanted
 from dshw.capabilities.search.words import is_chinese, tokens
 
 if TYPE_CHECKING:
@@ -17,18 +20,16 @@ Verdict = Literal["confident", "weak", "missing"]
 Cosines = dict[int, float]  # by document
 
 LONGEST_QUERY = 2000
-_LONGEST_TEXT = 1500  # so that a long prompt neither costs much nor matches everything
-_STRONG_FIELD, _PROGRAM_NAME, _DETAILS = 2.0, 0.6, 0.25
 _BY_WORDS = 0.06  # brings a score for words to the scale of a cosine
 _UNRELATED = 0.15  # the cosine of two texts with nothing in common
 _DEPRECATED, _SHADOWED, _MACHINE, _PARENT, _PRIORITY_STEP = 0.15, 0.7, 0.9, 0.7, 1.07
 _BY_OBSCURITY, _DESKTOP, _REVERSED = (1, 0.65, 0.45), 0.5, 0.5
+_WELL_KNOWN = 0.85  # not an everyday program, but one of the standard packages whose uses we know
 _LOOKED_AT, _WHOLE = 20, 2.0  # the best entries get a closer look, and up to this much more for matching every word
+_IN_ONE_CLAIM = 0.75  # of that, for a program, the part for having the words together
 _CONFIDENT, _WEAK = 0.55, 0.17
-_SURE = 0.42  # the least trust in a match that counts towards confidence
-_NEARLY_ALL, _MOST, _HALF = 0.85, 0.75, 0.5  # how much of the object must match
-_FEW_WORDS = 4
-_CLOSE_SECOND, _CLEAR_LEAD = 0.9, 1.5
+_WEAK_PROGRAM = 0.3  # some program matches a part of any query
+_CLOSE_SECOND = 0.9
 _IDENTIFIER = re.compile(r"[A-Za-z0-9]+(?:[-_]+[A-Za-z0-9]+)+|(?<![\w/:.])/[a-z0-9-]+")
 
 
@@ -65,10 +66,10 @@ class Finder:
             self._documents += [(at, part) for part in entry.parts]
         self._part_numbers = set(range(len(entries), len(self._documents)))
         kinds = [entries[at].type in OF_THE_MACHINE for at, _ in self._documents]
-        self._index = Index((_fields(entries[at], part) for at, part in self._documents), kinds)
+        self._index = Index((fields_of(entries[at], part) for at, part in self._documents), kinds)
         # The model would take minutes over thousands of programs, so the obscure ones are found by words alone.
         self._embedded = {n: each for n, each in enumerate(self._documents) if not entries[each[0]].obscurity}
-        self._meanings = vectors and vectors.of([_gist(entries[at], part) for at, part in self._embedded.values()])
+        self._meanings = vectors and vectors.of([gist_of(entries[at], part) for at, part in self._embedded.values()])
         self._standing = list(map(_standing, entries))
         at_source = {entry.source: at for at, entry in enumerate(entries) if entry.type == "skill"}
         self._parents = {at: at_source[entry.parent] for at, entry in enumerate(entries) if entry.parent in at_source}
@@ -88,13 +89,13 @@ class Finder:
         scores = self._by_entry(by_document)
         called = self._called(query)
         leaders = nlargest(_LOOKED_AT, scores, key=scores.__getitem__)
-        asked = directions_in(query)
-        reverse = {at for at in leaders if goes_against(asked, self._entries[at].description)} - called.keys()
+        job = Job(wanted, directions_in(query))
+        reverse = {at for at in leaders if goes_against(job.directions, _said_by(self._entries[at]))} - called.keys()
         for at in leaders:
             if at in reverse:
                 scores[at] *= _REVERSED
             elif not self._entries[at].warns("deprecated"):
-                scores[at] *= 1 + _WHOLE * self._share_matched(at, wanted) ** 2
+                scores[at] *= 1 + _WHOLE * self._share_matched(at, job) ** 2
         self._adjust(scores, called, query.strip())
         allowed = [at for at in scores if self._entries[at].type in types] if types else scores
         best = sorted(nlargest(limit, allowed, key=scores.__getitem__), key=lambda at: (-scores[at], at))
@@ -103,21 +104,20 @@ class Finder:
             return SearchRanking("missing", matches)
         first = best[0]
         evidence = 1.0 if first in called else self._evidence(first, wanted, closeness)
-        fits = first in called or (
-            first not in reverse and self._does_it(first, wanted, asked) and not self._is_chance(first, scores)
-        )
+        next_best = max((score for at, score in scores.items() if at != first), default=0)
+        lead = scores[first] / next_best if next_best else inf
+        fits = first in called or (first not in reverse and job.is_done_by(self._entries[first], lead))
         if fits and evidence >= _CONFIDENT and not self._entries[first].warns("deprecated"):
             return SearchRanking("confident", matches)
-        return SearchRanking("weak" if evidence >= _WEAK else "missing", matches)
+        least = _WEAK_PROGRAM if self._entries[first].is_program else _WEAK
+        return SearchRanking("weak" if evidence >= least else "missing", matches)
 
-    def _is_chance(self, at: int, scores: dict[int, float]) -> bool:
-        """Whether it is an obscure program with no clear lead. Among thousands, some have any query's words."""
-        rivals = (score for other, score in scores.items() if other != at)
-        return bool(self._entries[at].obscurity) and scores[at] < _CLEAR_LEAD * max(rivals, default=0)
-
-    def _share_matched(self, at: int, wanted: list[Wanted]) -> float:
+    def _share_matched(self, at: int, job: Job) -> float:
         """Return how many of the words an entry matches, however common: one rare word is not the whole job."""
-        return sum(way[1] for each in wanted if (way := self._index.best_way(each, at))) / len(wanted)
+        anywhere = sum(way[1] for each in job.words if (way := self._index.best_way(each, at))) / len(job.words)
+        if not (entry := self._entries[at]).is_program:
+            return anywhere
+        return (1 - _IN_ONE_CLAIM) * anywhere + _IN_ONE_CLAIM * job.share_claimed_by(entry)
 
     def _by_entry(self, by_document: dict[int, float]) -> dict[int, float]:
         standing, count = self._standing, len(self._entries)
@@ -156,28 +156,6 @@ class Finder:
         reasons = [called] if called else reasons or ([Reason("meaning")] if self._meanings else [])
         return Match(entry, round(score, 4), part, reasons)
 
-    def _does_it(self, at: int, wanted: list[Wanted], asked: list[Direction]) -> bool:
-        """Whether both the action and its object match.
-
-        A generic word is an object only where there is no other, or where it is converted from or to.
-        """
-        entry = self._entries[at]
-        said = terms_in(_fields(entry, None))
-        sure = [each for each in wanted if any(way.term in said and way.trust >= _SURE for way in each.ways)]
-        actions = [each for each in wanted if each.word.is_common_verb]
-        converted = {term for each in asked for term in each.source | each.result}
-        things = [each for each in wanted if not each.word.is_common_verb]
-        things = [each for each in things if not each.word.is_generic or each.word.term in converted]
-        if not things:
-            return bool(actions) and sure == wanted and not entry.obscurity
-        if actions and not any(each in sure for each in actions):
-            return False
-        if entry.type in OF_THE_MACHINE:
-            needed = 1 if entry.obscurity else _MOST
-        else:  # a long description has some of any few words by chance
-            needed = _NEARLY_ALL if len(things) <= _FEW_WORDS else _HALF
-        return sum(each.weight for each in things if each in sure) >= needed * sum(each.weight for each in things)
-
     def _evidence(self, at: int, wanted: list[Wanted], closeness: Cosines) -> float:
         """Return how much of the query an entry accounts for, whatever the other entries are."""
         found = [(each, way[1]) for each in wanted if (way := self._index.best_way(each, at))]
@@ -199,32 +177,13 @@ def _with_meanings(by_words: dict[int, float], closeness: Cosines, scale: float)
 
 def _standing(entry: Capability) -> float:
     factor = _DEPRECATED if entry.warns("deprecated") else _SHADOWED if entry.warns("shadowed") else 1
-    factor *= _DESKTOP if entry.type == "software" else _BY_OBSCURITY[entry.obscurity]
+    factor *= _DESKTOP if entry.type == "software" else 1
+    factor *= _WELL_KNOWN if entry.obscurity and entry.triggers else _BY_OBSCURITY[entry.obscurity]
     return factor * (_MACHINE if entry.type in OF_THE_MACHINE else 1) * _PRIORITY_STEP**entry.marks.priority
 
 
-def _fields(entry: Capability, part: ServerTool | None) -> Iterator[Field]:
-    if part:
-        yield Field(f"{entry.name}. {part.name}. {part.description[:_LONGEST_TEXT]}", 1)
-        return
-    if entry.type == "tool" and not entry.key:  # a program's name is often a plain word by chance: file, test, look
-        yield Field(entry.name, _PROGRAM_NAME)
-        yield Field(". ".join(entry.marks.aliases), _STRONG_FIELD)
-        yield Field(entry.details, _DETAILS, is_aside=True)
-    else:
-        yield Field(". ".join((entry.name, *entry.triggers, *entry.marks.aliases)), _STRONG_FIELD)
-    description = entry.description[:_LONGEST_TEXT]
-    if entry.type == "tool" and entry.key:  # after its first sentence, a harness's tool says what else to do or avoid
-        description, _, instructions = description.partition(". ")
-        yield Field(instructions, _DETAILS, is_aside=True)
-    yield Field(f"{entry.marks.note}. {description}", 1)
-    for each in entry.parts:
-        yield Field(f"{each.name}. {each.description[:_LONGEST_TEXT]}", 0.5)
-
-
-def _gist(entry: Capability, part: ServerTool | None) -> str:
-    about = [part.description or part.name] if part else [entry.marks.note, entry.description, *entry.marks.aliases]
-    return f"{' '.join(tokens(entry.name))}: {' '.join(filter(None, about))[:_LONGEST_TEXT]}"
+def _said_by(entry: Capability) -> list[str]:
+    return claims_of(entry) if entry.is_program else [entry.description]
 
 
 def _spaced(text: str) -> str:

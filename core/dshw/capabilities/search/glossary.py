@@ -9,6 +9,7 @@ Phrase = tuple[str, ...]
 """English stems and Chinese words, in order."""
 
 COMMON_VERB, _OTHER, _TOPIC = "¶", "§", "¤"  # how the names of groups start
+_PRODUCTS = " > "
 
 
 def _phrase(text: str) -> Phrase:
@@ -20,16 +21,26 @@ def _phrase(text: str) -> Phrase:
 @cache
 def glossary() -> dict[Phrase, list[str]]:
     """Map each phrase to its groups. A group is named after its line, with a sign that no word has."""
-    lines = files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines()
     sign = _OTHER
     groups: dict[Phrase, list[str]] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_lines(), 1):
         if not line or line.startswith("#"):
             sign = COMMON_VERB if line.startswith("# Verbs") else _OTHER
         else:
-            for member in dict.fromkeys(map(_phrase, line.split(", "))):
+            for member in dict.fromkeys(map(_phrase, line.replace(_PRODUCTS, ", ").split(", "))):
                 groups.setdefault(member, []).append(f"{sign}{number}")
     return groups
+
+
+@cache
+def products() -> frozenset[str]:
+    """Return the names that are in a group as examples of it. MySQL is a database, but psql is no use for it."""
+    names = (name for line in _lines() if not line.startswith("#") for name in line.partition(_PRODUCTS)[2].split(", "))
+    return frozenset(term for name in names for term in _phrase(name))
+
+
+def _lines() -> list[str]:
+    return files(__package__).joinpath("glossary.txt").read_text("utf-8").splitlines()
 
 
 @cache

@@ -15,6 +15,7 @@ from dshw.capabilities.search.words import is_chinese
 
 How = Literal["word", "typo", "synonym", "translation", "meaning"]
 Holders = dict[int, float]  # document -> saturated frequency
+_Counts = tuple[dict[str, float], float]  # how often a document has each term, and its length
 
 _K1, _B = 1.2, 0.6
 _GROUP, _TRANSLATION, _TYPO = 0.9, 0.7, 0.8  # against 1 for the word itself
@@ -30,12 +31,15 @@ _OTHER_WAYS = 0.25  # what a word's further matches add to its best
 _SHORTEST_TYPO, _TWO_TYPOS_FROM, _MOST_WORDS_WITH_TYPOS = 5, 9, 8
 _COMMON_PIECE = 0.03  # a piece that more of the documents have tells too little to be worth the time
 _WORTH_CACHING = 300  # documents
+_ASIDE = "†"  # starts the terms of asides
+_IN_ASIDE, _SURE_IN_ASIDE = 0.4, 0.3  # against 1 in what a document says outright
 
 
 class Field(NamedTuple):
     text: str
     weight: float
-    is_aside: bool = False  # it adds a little to words and synonyms, and nothing to the length
+    is_aside: bool = False  # such as a manual: it is scored apart, since it has many words by chance
+    is_bilingual: bool = False  # it says everything in both languages, so translating it would only add noise
 
 
 class Way(NamedTuple):
@@ -87,6 +91,8 @@ class Index:
             share = _share(wanted.word)
             for number, score in self._by_best_way(wanted).items():
                 total[number] += share * score
+            for number, score in self._in_asides(wanted).items():
+                total[number] += share * _IN_ASIDE * score
             for piece in wanted.word.pieces:
                 if 0 < len(holders := self._postings.of(piece)) <= max(20, _COMMON_PIECE * self._size):
                     weight = _PIECE * self._rarity(piece) / len(wanted.word.pieces) ** 0.5
@@ -108,12 +114,21 @@ class Index:
             best |= scores
         return best
 
+    def _in_asides(self, wanted: Wanted) -> dict[int, float]:
+        best: dict[int, float] = {}
+        for term, trust, _ in wanted.ways:
+            weight = trust * self._rarity(_ASIDE + term)
+            for number, frequency in self._postings.of(_ASIDE + term).items():
+                best[number] = max(weight * frequency, best.get(number, 0))
+        return best
+
     def best_way(self, wanted: Wanted, document: int) -> tuple[Way, float] | None:
         """Return how the word best matches that document and how surely, from 0 to 1, or None."""
         sureness = [
-            (way, way.trust * min(1, frequency / 0.7))
+            (way, way.trust * most * min(1, frequency / 0.7))
             for way in wanted.ways
-            if (frequency := self._postings.of(way.term).get(document))
+            for term, most in ((way.term, 1), (_ASIDE + way.term, _SURE_IN_ASIDE))
+            if (frequency := self._postings.of(term).get(document))
         ]
         return max(sureness, key=lambda found: found[1], default=None)
 
@@ -128,14 +143,17 @@ class Index:
         if is_chinese(word.term) and len(word.term) > 1 and not word.groups:
             meanings = (meaning for character in word.term for meaning in translations_of(character).items())
             ways += [Way(term, _BY_CHARACTER * trust, "translation") for term, trust in meanings]
-        if typos and not word.groups and word.term not in self._postings.terms and word.term not in topics():
+        if typos and not word.groups and not self._has(word.term) and word.term not in topics():
             for term in self._near_spellings(word):
                 ways += [Way(term, _TYPO, "typo"), *(Way(group, _TYPO * _GROUP, "typo") for group in _groups(term))]
         ways.sort(key=lambda way: way.trust)
-        known = {way.term: way for way in ways if way.term in self._postings.terms}
+        known = {way.term: way for way in ways if self._has(way.term)}
         trusted = [self._rarity(way.term) for way in known.values() if way.trust >= _TRUSTED]
         weight = min(trusted, default=self._rarity("")) * _share(word)
         return Wanted(word, list(known.values()), weight)
+
+    def _has(self, term: str) -> bool:
+        return term in self._postings.terms or _ASIDE + term in self._postings.terms
 
     def _near_spellings(self, word: Word) -> list[str]:
         if len(word.text) < _SHORTEST_TYPO or not word.text.isascii() or not word.text.isalpha():
@@ -177,7 +195,13 @@ def _glossary_spellings() -> list[str]:
 
 
 def _postings(documents: list[list[Field]], kinds: Sequence[Hashable]) -> dict[str, bytes]:
-    counted = list(map(_count, documents))
+    outright = [_count(field for field in fields if not field.is_aside) for fields in documents]
+    asides = [_count_aside(field for field in fields if field.is_aside) for fields in documents]
+    postings = _saturated(outright, kinds) | _saturated(asides, [bool(length) for _, length in asides])
+    return {term: msgpack.encode(holders) for term, holders in postings.items()}
+
+
+def _saturated(counted: list[_Counts], kinds: Sequence[Hashable]) -> dict[str, Holders]:
     lengths: dict[Hashable, list[float]] = defaultdict(list)
     for kind, (_, length) in zip(kinds, counted, strict=True):
         lengths[kind].append(length)
@@ -187,31 +211,36 @@ def _postings(documents: list[list[Field]], kinds: Sequence[Hashable]) -> dict[s
         damping = _K1 * (1 - _B + _B * length / usual[kinds[number]])
         for term, count in counts.items():
             postings[term][number] = count * (_K1 + 1) / (count + damping)
-    return {term: msgpack.encode(holders) for term, holders in postings.items()}
+    return postings
 
 
-def terms_in(fields: Iterable[Field]) -> set[str]:
+@lru_cache(maxsize=4096)
+def terms_in(*fields: Field) -> frozenset[str]:
     """Return the terms of what a document says outright, without its asides."""
-    return set(_count(field for field in fields if not field.is_aside)[0])
+    return frozenset(_count(field for field in fields if not field.is_aside)[0])
 
 
-def _count(fields: Iterable[Field]) -> tuple[dict[str, float], float]:
-    """Return how often a document has each term, and its length."""
+def _count_aside(fields: Iterable[Field]) -> _Counts:
+    counts: dict[str, float] = defaultdict(float)
+    words = [(word, field.weight) for field in fields for word in words_of(field.text)]
+    for word, weight in words:
+        for term in (word.term, *word.groups):
+            counts[_ASIDE + term] += weight
+    return counts, len(words)
+
+
+def _count(fields: Iterable[Field]) -> _Counts:
     counts: dict[str, float] = defaultdict(float)
     length = 0.0
-    for text, weight, is_aside in fields:
+    for text, weight, _, is_bilingual in fields:
         words = words_of(text)
-        if is_aside:
-            for term in {term for word in words for term in (word.term, *word.groups)}:
-                counts[term] += weight
-            continue
         length += weight * len(words)
         for word in dict.fromkeys(words):  # saying it again makes it no truer
             for term in (word.term, *word.groups, *word.pieces):
                 counts[term] += weight
             for topic, trust in _topics(word):
                 counts[topic] += weight * trust
-            for term, trust in word.translations:
+            for term, trust in () if is_bilingual else word.translations:
                 counts[term] += weight * trust * _TRANSLATED_IN_ENTRY
                 if not word.groups:
                     for group in _groups(term):

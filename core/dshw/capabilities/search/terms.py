@@ -1,5 +1,6 @@
 """Turns text into words, each with the index terms that can stand for it. Entries and queries go the same way."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ _LONGEST_PHRASE = 3
 _LONGEST_CHINESE = 6  # the glossary's words may be longer than the dictionary's
 _LATER_MEANINGS = 0.85  # each counts this much of the one before
 _LONE_CHARACTER = 0.5  # it has many meanings, and is often a piece of a word that no dictionary has
+_SIZE = re.compile(r"\d+(?:[kmgt]i?b|[mg])")
 
 
 class Word(NamedTuple):
@@ -27,8 +29,9 @@ class Word(NamedTuple):
 
     @property
     def is_generic(self) -> bool:
-        """Whether it says little: "file", or a lone Chinese character that the glossary does not know."""
-        return self.text in GENERIC or (len(self.text) == 1 and is_chinese(self.text) and not self.groups)
+        """Whether it says little: "file", a number, or a lone Chinese character that the glossary does not know."""
+        is_lone = len(self.text) == 1 and is_chinese(self.text) and not self.groups
+        return is_lone or self.text in GENERIC or self.text.isdigit()
 
 
 def words_of(text: str) -> list[Word]:
@@ -62,6 +65,8 @@ def _openers() -> frozenset[str]:
 
 @lru_cache(maxsize=50_000)
 def _word(text: str) -> Word:
+    if _SIZE.fullmatch(text):  # how large is the user's business; that it is a size tells the job
+        return _word("size")._replace(text=text)
     if not is_chinese(text):
         term = stem(text)
         pieces = [f"~{text[at : at + 4]}" for at in range(len(text) - 3)] if text.isalpha() else []
@@ -104,7 +109,11 @@ def _cost(word: str) -> float:
     """Return the cost of using `word` in a split, or 0 if it is not a word."""
     if word in FILLER or (word,) in glossary():
         return 0.8 if len(word) > 1 else 0.9
-    return 1.2 if len(word) == 1 else 1.0 if len(word) <= LONGEST and word in dictionary() else 0
+    if len(word) == 1:
+        return 1.2
+    if len(word) > LONGEST or word not in dictionary():
+        return 0
+    return 1.7 if len(word) == LONGEST else 1.0  # a compound of two of the glossary's words is two things to match
 
 
 def _is_word(text: str) -> bool:
