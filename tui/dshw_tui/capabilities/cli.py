@@ -1,5 +1,6 @@
 """`dshw cap`."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -65,6 +66,7 @@ def find(
     if bool(words) == jsonl:
         raise click.UsageError(t("Give either a text, or --jsonl and lines on stdin."))
     inventory = _inventory(ctx.obj)
+    gc.set_threshold(200_000)  # entries are many small objects with no cycles
     problems = inventory.scan().problems
     _report(inventory.prepare())
     if jsonl:

@@ -56,10 +56,12 @@ def _uses() -> dict[str, tuple[str, ...]]:
 
 def sources(described: Mapping[str, str], *, everyday: bool) -> Iterator[Source]:
     """Yield either the programs that we or the user describe, or all the others."""
-    present, reader = _on_path(), _Reader()
     own = [KnownProgram((name,), name, description) for name, description in described.items()]
+    listed = [*own, *(each for each in known_programs() if each.commands[0] not in described)]
+    present = _on_path({os.path.normcase(name) for each in listed for name in each.commands} if everyday else None)
+    reader = _Reader()
     known: dict[str, KnownProgram] = {}
-    for program in [*own, *(each for each in known_programs() if each.commands[0] not in described)]:
+    for program in listed:
         if name := next((name for name in map(os.path.normcase, program.commands) if name in present), None):
             known.setdefault(name, program)
     for name, (path, stamp) in present.items():
@@ -70,14 +72,15 @@ def sources(described: Mapping[str, str], *, everyday: bool) -> Iterator[Source]
             yield Source(name, stamp, partial(reader.other, name, path))
 
 
-def _on_path() -> dict[str, tuple[str, str]]:
+def _on_path(only: set[str] | None) -> dict[str, tuple[str, str]]:
     """Return each command's path and stamp. Listing the folders is far quicker than looking for each program."""
     found: dict[str, tuple[str, str]] = {}
     for folder in search_path():
         with suppress(OSError), os.scandir(folder) as files:
             for file in files:
                 name = os.path.splitext(file.name)[0].lower() if _WINDOWS else file.name  # noqa: PTH122
-                if name not in found and _COMMAND.fullmatch(name) and (stamp := _stamp_if_program(file)):
+                is_wanted = name not in found and (only is None or name in only)
+                if is_wanted and _COMMAND.fullmatch(name) and (stamp := _stamp_if_program(file)):
                     found[name] = file.path, stamp
     return found
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.files import write_whole
 from dshw.base.paths import cache_dir, create_private
@@ -21,7 +22,7 @@ def cached(name: str, shape: type[T], make: Callable[[], T], inputs: object = No
     """Return the cached value, or else make and save it. A cache that cannot be read or written is skipped."""
     path = cache_dir() / f"{name}.msgpack"
     sources = sorted(file for file in Path(__file__).parent.iterdir() if file.suffix in (".py", ".txt"))
-    key = blake2b(b"".join([*map(Path.read_bytes, sources), ascii(inputs).encode()]), digest_size=_KEY_BYTES).digest()
+    key = blake2b(b"".join([*map(Path.read_bytes, sources), jsontext.dumps(inputs)]), digest_size=_KEY_BYTES).digest()
     with suppress(OSError, ValueError):
         if (data := path.read_bytes()).startswith(key):
             return msgspec.msgpack.decode(data[_KEY_BYTES:], type=shape)

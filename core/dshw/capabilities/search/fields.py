@@ -1,6 +1,5 @@
 """Which texts of an entry are searched, and how much each counts."""
 
-import re
 from collections.abc import Iterator
 
 from dshw.capabilities.entry import Capability, ServerTool
@@ -9,7 +8,6 @@ from dshw.capabilities.search.words import tokens
 
 _LONGEST_TEXT = 1500  # so that a long prompt neither costs much nor matches everything
 _STRONG, _PROGRAM_NAME, _USES, _DETAILS = 2.0, 0.6, 0.8, 0.5
-_BETWEEN_JOBS = re.compile(r"; |, or ")
 
 
 def fields_of(entry: Capability, part: ServerTool | None = None) -> Iterator[Field]:
@@ -30,12 +28,6 @@ def fields_of(entry: Capability, part: ServerTool | None = None) -> Iterator[Fie
     yield Field(f"{entry.marks.note}. {description}", 1)
     for each in entry.parts:
         yield Field(f"{each.name}. {each.description[:_LONGEST_TEXT]}", 0.5)
-
-
-def claims_of(program: Capability) -> list[str]:
-    """Return each job that a program is said to do. It has many, and words from two of them are no job."""
-    described = _BETWEEN_JOBS.split(program.description)
-    return [*described, program.marks.note, *program.triggers, *program.marks.aliases]
 
 
 def gist_of(entry: Capability, part: ServerTool | None) -> str:

@@ -7,8 +7,8 @@ from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dshw.capabilities.entry import OF_THE_MACHINE, Capability, ServerTool
-from dshw.capabilities.search.direction import directions_in, goes_against
-from dshw.capabilities.search.fields import claims_of, fields_of, gist_of
+from dshw.capabilities.search.direction import directions_in
+from dshw.capabilities.search.fields import fields_of, gist_of
 from dshw.capabilities.search.fit import Job
 from dshw.capabilities.search.index import How, Index, Wanted
 from dshw.capabilities.search.words import is_chinese, tokens
@@ -66,7 +66,7 @@ class Finder:
             self._documents += [(at, part) for part in entry.parts]
         self._part_numbers = set(range(len(entries), len(self._documents)))
         kinds = [entries[at].type in OF_THE_MACHINE for at, _ in self._documents]
-        self._index = Index((fields_of(entries[at], part) for at, part in self._documents), kinds)
+        self._index = Index((fields_of(entries[at], part) for at, part in self._documents), kinds, entries)
         # The model would take minutes over thousands of programs, so the obscure ones are found by words alone.
         self._embedded = {n: each for n, each in enumerate(self._documents) if not entries[each[0]].obscurity}
         self._meanings = vectors and vectors.of([gist_of(entries[at], part) for at, part in self._embedded.values()])
@@ -90,7 +90,7 @@ class Finder:
         called = self._called(query)
         leaders = nlargest(_LOOKED_AT, scores, key=scores.__getitem__)
         job = Job(wanted, directions_in(query))
-        reverse = {at for at in leaders if goes_against(job.directions, _said_by(self._entries[at]))} - called.keys()
+        reverse = {at for at in leaders if job.is_reversed_by(self._entries[at])} - called.keys()
         for at in leaders:
             if at in reverse:
                 scores[at] *= _REVERSED
@@ -180,10 +180,6 @@ def _standing(entry: Capability) -> float:
     factor *= _DESKTOP if entry.type == "software" else 1
     factor *= _WELL_KNOWN if entry.obscurity and entry.triggers else _BY_OBSCURITY[entry.obscurity]
     return factor * (_MACHINE if entry.type in OF_THE_MACHINE else 1) * _PRIORITY_STEP**entry.marks.priority
-
-
-def _said_by(entry: Capability) -> list[str]:
-    return claims_of(entry) if entry.is_program else [entry.description]
 
 
 def _spaced(text: str) -> str:

@@ -1,17 +1,20 @@
 """Whether an entry claims to do the whole of a job, which is what a confident answer needs."""
 
+import re
 from typing import NamedTuple
 
 from dshw.capabilities.entry import OF_THE_MACHINE, Capability
-from dshw.capabilities.search.direction import Direction
-from dshw.capabilities.search.fields import claims_of, fields_of
+from dshw.capabilities.search.direction import Direction, goes_against
+from dshw.capabilities.search.fields import fields_of
 from dshw.capabilities.search.glossary import products
 from dshw.capabilities.search.index import Field, Wanted, terms_in
 from dshw.capabilities.search.terms import Word, words_of
+from dshw.capabilities.search.words import is_chinese
 
 _SURE = 0.42  # the least trust in a match that counts towards confidence
 _NEARLY_ALL, _MOST, _HALF = 0.85, 0.75, 0.5  # how much of the object must match
 _FEW_WORDS = 4
+_BETWEEN_JOBS = re.compile(r"; |, or ")
 # Among thousands of programs, some have any query's words. So one must be this far ahead, or claim just this job.
 _LEAD, _LEAD_IF_OBSCURE = 1.3, 1.5
 
@@ -24,13 +27,16 @@ class Job(NamedTuple):
 
     def share_claimed_by(self, program: Capability) -> float:
         """Return how many of the words the program's best claim has, from 0 to 1."""
-        said = (_terms(program, claim) for claim in claims_of(program))
+        said = (_terms(program, claim) for claim in self._claims_of(program))
         return max(sum(_trust(each, terms) for each in self.words) for terms in said) / len(self.words)
+
+    def is_reversed_by(self, entry: Capability) -> bool:
+        return goes_against(self.directions, self._claims_of(entry))
 
     def is_done_by(self, entry: Capability, lead: float) -> bool:
         """Whether both the action and its object match. `lead` is the entry's score over the next best."""
         if entry.is_program:
-            return any(self._is_claimed(entry, claim, lead) for claim in claims_of(entry))
+            return any(self._is_claimed(entry, claim, lead) for claim in self._claims_of(entry))
         # A long description has some of any few words by chance.
         needed = _MOST if entry.type in OF_THE_MACHINE else _NEARLY_ALL if len(self._things) <= _FEW_WORDS else _HALF
         said = terms_in(*fields_of(entry))
@@ -41,6 +47,14 @@ class Job(NamedTuple):
             return False
         matched = sum(each.weight for each in self._things if each in sure)
         return matched >= needed * sum(each.weight for each in self._things)
+
+    def _claims_of(self, entry: Capability) -> list[str]:
+        """Return each job that an entry is said to do. A program has many, and words from two of them are no job."""
+        if not entry.is_program:
+            return [entry.description]
+        in_chinese = any(is_chinese(each.word.term) for each in self.words)
+        uses = [use for use in entry.triggers if in_chinese or use.isascii()]  # which spares loading the dictionary
+        return [*_BETWEEN_JOBS.split(entry.description), entry.marks.note, *uses, *entry.marks.aliases]
 
     def _is_claimed(self, program: Capability, claim: str, lead: float) -> bool:
         said = _terms(program, claim)

@@ -3,6 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
+from dshw.capabilities.search.cache import cached
 from dshw.capabilities.search.words import is_chinese, stem, tokens
 
 Phrase = tuple[str, ...]
@@ -21,6 +22,10 @@ def _phrase(text: str) -> Phrase:
 @cache
 def glossary() -> dict[Phrase, list[str]]:
     """Map each phrase to its groups. A group is named after its line, with a sign that no word has."""
+    return cached("glossary", dict[Phrase, list[str]], _compile)  # stemming it takes longer than a search
+
+
+def _compile() -> dict[Phrase, list[str]]:
     sign = _OTHER
     groups: dict[Phrase, list[str]] = {}
     for number, line in enumerate(_lines(), 1):

@@ -69,13 +69,15 @@ class _Postings:
 
 
 class Index:
-    def __init__(self, documents: Iterable[Iterable[Field]], kinds: Sequence[Hashable]) -> None:
-        """A document's length is weighed against others of its kind, so that terse ones do not bury the rest."""
-        fields = [list(document) for document in documents]
-        make = partial(_postings, fields, kinds)
-        self._size = len(fields)
-        is_large, key = self._size >= _WORTH_CACHING, (fields, kinds)
-        self._postings = _Postings(cached("search-index", dict[str, bytes], make, key) if is_large else make())
+    def __init__(self, documents: Iterable[Iterable[Field]], kinds: Sequence[Hashable], origin: object) -> None:
+        """A document's length is weighed against others of its kind, so that terse ones do not bury the rest.
+
+        `origin` is what the documents are made from. They are not read if the index of the same is cached.
+        """
+        make = partial(_postings, documents, kinds)
+        self._size = len(kinds)
+        is_large = self._size >= _WORTH_CACHING
+        self._postings = _Postings(cached("search-index", dict[str, bytes], make, origin) if is_large else make())
 
     @cached_property
     def _spellings(self) -> list[str]:
@@ -194,7 +196,8 @@ def _glossary_spellings() -> list[str]:
     return [member[0].removeprefix("=") for member in glossary() if len(member) == 1 and member[0].isascii()]
 
 
-def _postings(documents: list[list[Field]], kinds: Sequence[Hashable]) -> dict[str, bytes]:
+def _postings(unread: Iterable[Iterable[Field]], kinds: Sequence[Hashable]) -> dict[str, bytes]:
+    documents = list(map(list, unread))
     outright = [_count(field for field in fields if not field.is_aside) for fields in documents]
     asides = [_count_aside(field for field in fields if field.is_aside) for fields in documents]
     postings = _saturated(outright, kinds) | _saturated(asides, [bool(length) for _, length in asides])
