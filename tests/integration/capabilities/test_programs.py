@@ -200,7 +200,8 @@ def test_of_programs_that_tie_only_one_that_claims_just_the_job_is_confident():
         twins = [Capability(type="tool", name=name, description=description) for name in ("p1", "p2")]
         return Finder(twins).rank("delete a chisel").verdict
 
-    assert (verdict("Delete a chisel."), verdict("Delete a chisel's handle.")) == ("confident", "weak")
+    descriptions = ("Delete a chisel.", "Delete chisels by colour.", "Delete a chisel's handle.")
+    assert list(map(verdict, descriptions)) == ["confident", "confident", "weak"]
 
 
 def test_the_everyday_program_comes_first_and_the_desktop_last(home, programs, tmp_path):

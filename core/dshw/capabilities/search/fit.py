@@ -63,13 +63,14 @@ class Job(NamedTuple):
             return False
         if any(each.word.term in products() and each.word.term not in said for each in needed):
             return False
-        claimed = [word for word in words_of(claim) if not word.is_generic]
+        what = claim.partition(" by ")[0]  # how it is done makes it no other job
+        claimed = [word for word in words_of(what) if not word.is_generic]
         unasked = [word for word in claimed if not self._has(word)]
         if not self._actions and any(word.is_common_verb or word is claimed[0] for word in unasked):
             return False  # it does something to the object that nobody asked for
         if program.obscurity and not program.triggers:
             return bool(self._things) and lead >= _LEAD_IF_OBSCURE and len(unasked) <= _HALF * len(claimed)
-        return lead >= _LEAD or not unasked
+        return lead >= _LEAD or (bool(claimed) and not unasked)
 
     def _has(self, word: Word) -> bool:
         terms = frozenset((word.term, *word.groups))
