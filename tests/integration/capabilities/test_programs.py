@@ -170,6 +170,13 @@ def test_standard_programs_are_found_where_there_are_no_manuals(home, programs):
     assert all(entry.description for entry in tools(home).values())
 
 
+def test_a_word_that_is_there_is_not_reported_as_a_synonym():
+    uses = ("erase", "wipe", "remove", *(f"filler{number}" for number in range(60)))
+    others = [Capability(type="tool", name=f"p{number}") for number in range(9)]
+    finder = Finder([Capability(type="tool", name="it", description="Delete.", triggers=uses), *others])
+    assert finder.rank("delete").matches[0].reasons == [("word", "delete")]
+
+
 def test_a_manuals_words_do_not_make_a_word_common():
     def ranked(details):
         others = [Capability(type="tool", name=f"p{number}", details=details) for number in range(9)]

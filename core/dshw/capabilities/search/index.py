@@ -126,13 +126,15 @@ class Index:
 
     def best_way(self, wanted: Wanted, document: int) -> tuple[Way, float] | None:
         """Return how the word best matches that document and how surely, from 0 to 1, or None."""
-        sureness = [
-            (way, way.trust * most * min(1, frequency / 0.7))
+        found = [
+            (way, way.trust * most, min(1, frequency / 0.7))
             for way in wanted.ways
             for term, most in ((way.term, 1), (_ASIDE + way.term, _SURE_IN_ASIDE))
             if (frequency := self._postings.of(term).get(document))
         ]
-        return max(sureness, key=lambda found: found[1], default=None)
+        if not found:
+            return None
+        return max(found, key=lambda each: each[1])[0], max(trust * strength for _, trust, strength in found)
 
     def _wanted(self, word: Word, typos: bool) -> Wanted:
         ways = [Way(word.term, _LONE_LETTER if _is_letter(word.term) else 1, "word")]
