@@ -1,9 +1,10 @@
 """Turns a picture into one that every server reads. KoboldCpp drops what it cannot, and answers anyway."""
 
 import io
+import struct
 import warnings
 
-from PIL import ExifTags, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from dshw.base.errors import DshwError
@@ -12,6 +13,17 @@ from dshw.llm.chat import Image
 
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
 
+# What makes a picture upright, by its EXIF orientation. `ImageOps.exif_transpose` would fail on any other damaged tag.
+_TURNS = {
+    2: Pillow.Transpose.FLIP_LEFT_RIGHT,
+    3: Pillow.Transpose.ROTATE_180,
+    4: Pillow.Transpose.FLIP_TOP_BOTTOM,
+    5: Pillow.Transpose.TRANSPOSE,
+    6: Pillow.Transpose.ROTATE_270,
+    7: Pillow.Transpose.TRANSVERSE,
+    8: Pillow.Transpose.ROTATE_90,
+}
+
 
 def prepare(data: bytes, name: str, budget: int = IMAGE_BYTES) -> Image:
     """Convert an image to an upright, opaque PNG or JPEG of at most `budget` bytes. `name` is used in errors."""
@@ -19,12 +31,12 @@ def prepare(data: bytes, name: str, budget: int = IMAGE_BYTES) -> Image:
         raise image_too_large(name)
     picture = _decode(data, name)
     lossy = picture.format in ("JPEG", "MPO")
-    upright = picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
+    turn = _turn_needed(picture)
     plain = picture.format in ("PNG", "JPEG") and picture.mode in ("RGB", "L") and not picture.has_transparency_data
-    if plain and upright and len(data) <= budget:
+    if plain and turn is None and len(data) <= budget:
         return Image("image/jpeg" if lossy else "image/png", data)
 
-    picture = _opaque(ImageOps.exif_transpose(picture))
+    picture = _opaque(picture if turn is None else picture.transpose(turn))
     if not lossy and len(png := _encode(picture, "PNG")) <= budget:
         return Image("image/png", png)
     while len(jpeg := _encode(picture, "JPEG")) > budget and picture.size != (1, 1):
@@ -57,6 +69,14 @@ def _decode(data: bytes, name: str) -> Pillow.Image:
     except (OSError, SyntaxError, ValueError) as error:
         raise DshwError("bad_image", "{name} is damaged: {why}", name=name, why=str(error)) from error
     return picture
+
+
+def _turn_needed(picture: Pillow.Image) -> Pillow.Transpose | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of damage that Pillow can read past
+            return _TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, struct.error):
+        return None
 
 
 def _opaque(picture: Pillow.Image) -> Pillow.Image:

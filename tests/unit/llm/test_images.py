@@ -2,7 +2,7 @@ import io
 import random
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from dshw.base.errors import DshwError
 from dshw.llm.images import prepare
@@ -32,6 +32,32 @@ def test_a_phone_photo_is_turned_upright():
     exif = Image.Exif()
     exif[0x0112] = 6
     assert sent(saved(Image.new("RGB", (40, 20)), "JPEG", exif=exif)).size == (20, 40)
+
+
+TURNED_WITH_A_BAD_TAG = b"II*\0\x08\0\0\0\2\0\x12\1\3\0\1\0\0\0\6\0\0\0\x1a\1\2\0\2\0\0\0a\0\0\0\0\0\0\0"
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+@pytest.mark.parametrize(
+    ("exif", "size"),
+    [
+        (b"no TIFF header", (4, 2)),
+        (b"II*\0", (4, 2)),
+        (TURNED_WITH_A_BAD_TAG, (2, 4)),
+    ],
+    ids=["garbage", "cut short", "bad tag"],
+)
+def test_damaged_exif_data_does_not_spoil_the_picture(kind, exif, size):
+    assert sent(saved(Image.new("RGB", (4, 2)), kind, exif=b"Exif\0\0" + exif)).size == size
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_is_undone_as_pillow_would(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = saved(Image.frombytes("RGB", (3, 2), bytes(range(18))), exif=exif)
+    expected = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    assert (sent(data).size, sent(data).tobytes()) == (expected.size, expected.tobytes())
 
 
 @pytest.mark.parametrize(("ink", "ground"), [(0, 255), (255, 0)])
