@@ -45,8 +45,12 @@ class StepCalls:
 
     def write(self, event: Json) -> None:
         """Write a call's start or result, unless that has been done."""
-        if call := self._by_event.get(id(event)):
-            self._start(call) if event is call.start else self._settle(call)
+        if (call := self._by_event.get(id(event))) is None:
+            return
+        if event is call.start:
+            self._start(call)
+        else:
+            self._settle(call)
 
     def settle_all(self) -> None:
         """Write the results that are still due. A provider wants them before any other message."""

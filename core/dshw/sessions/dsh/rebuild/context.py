@@ -6,7 +6,7 @@ again among the messages that the draft has.
 
 from dshw.sessions.dsh.loader.shapes import is_count
 from dshw.sessions.dsh.rebuild import messages
-from dshw.sessions.dsh.rebuild.draft import LogDraft
+from dshw.sessions.dsh.rebuild.draft import LogDraft, SurfaceMessage
 from dshw.sessions.dsh.upgrade import Json
 
 _APPEND = {"surfaceOp": "append"}
@@ -23,7 +23,7 @@ class ContextWriter:
             self._draft.write(event, _APPEND)
             return
         named = self._position(event["surfaceOp"].get("startSeq"))
-        at = named if named is not None and self._draft.surface[named][2] == "system/message" else 0
+        at = named if named is not None and self._draft.surface[named].kind == "system/message" else 0
         self._replace(event, slice(at, at + 1))
 
     def write_user_message(self, event: Json) -> None:
@@ -41,9 +41,9 @@ class ContextWriter:
     def write_pruned_result(self, event: Json) -> bool:
         """Shorten an earlier result. Nothing but its content may change."""
         at = self._position(event["surfaceOp"].get("startSeq"))
-        if at is None or self._draft.surface[at][2] != "tool/result":
+        if at is None or self._draft.surface[at].kind != "tool/result":
             return False
-        original = self._draft.data_at(self._draft.surface[at][0])
+        original = self._draft.data_at(self._draft.surface[at].seq)
         original["message"]["content"] = event["data"]["message"]["content"]
         self._replace(event | {"data": original}, slice(at, at + 1))
         return True
@@ -81,38 +81,41 @@ class ContextWriter:
     def _name_shadowed(self, data: Json) -> bool:
         ends = data["shadowedRange"] if isinstance(data.get("shadowedRange"), dict) else {}
         if stretch := self._stretch(ends.get("start"), ends.get("end"), data.get("shadowedSeqs")):
-            seqs = [seq for seq, _, _ in self._draft.surface[stretch]]
+            seqs = [each.seq for each in self._draft.surface[stretch]]
             data |= {"shadowedRange": {"start": seqs[0], "end": seqs[-1]}, "shadowedSeqs": seqs}
         return stretch is not None
 
     def _replace(self, event: Json, stretch: slice) -> None:
         surface = self._draft.surface
-        seqs = [seq for seq, _, _ in surface[stretch]]
+        seqs = [each.seq for each in surface[stretch]]
         op = {"op": "replace", "startSeq": seqs[0], "endSeq": seqs[-1]}
         seq = self._draft.write(event, {"surfaceOp": op, "sourceEventSeqs": seqs})
-        surface[stretch] = [(seq, event.get("seq"), event["type"])]
+        surface[stretch] = [SurfaceMessage(seq, event.get("seq"), event["type"])]
 
     def _position(self, old_seq: object) -> int | None:
+        if old_seq is None:
+            return None
         surface = self._draft.surface
-        return next((at for at in reversed(range(len(surface))) if surface[at][1] == old_seq is not None), None)
+        return next((at for at in reversed(range(len(surface))) if surface[at].old_seq == old_seq), None)
 
     def _stretch(self, first: object, last: object, cited: object) -> slice | None:
         """Return the part of the context from `first` to `last`, or else the part that holds what is `cited`."""
         surface = self._draft.surface
         start, end = self._position(first), self._position(last)
         if start is None or end is None or not 0 < start <= end:
-            seqs = _cited(cited, max((old or 0 for _, old, _ in surface), default=0))
-            found = [at for at, (_, old, _) in enumerate(surface) if at and old in seqs]
+            seqs = _cited(cited, max((each.old_seq or 0 for each in surface), default=0))
+            found = [at for at, each in enumerate(surface) if at and each.old_seq in seqs]
             if not found:
                 return None
             start, end = found[0], found[-1]
-            if surface[start - 1][1:] == (None, "user/message"):  # it stands in for the lost first message
+            before = surface[start - 1]
+            if before.old_seq is None and before.kind == "user/message":  # it stands in for the lost first message
                 start -= 1
-        if start == end and surface[start][2] == "tool/result" and first == last:  # a prune
+        if start == end and surface[start].kind == "tool/result" and first == last:  # a prune
             return slice(start, end + 1)
-        while surface[start][2] == "tool/result":  # an answer and its results stay or go together
+        while surface[start].kind == "tool/result":  # an answer and its results stay or go together
             start -= 1
-        while end + 1 < len(surface) and surface[end + 1][2] == "tool/result":
+        while end + 1 < len(surface) and surface[end + 1].kind == "tool/result":
             end += 1
         return slice(start, end + 1)
 

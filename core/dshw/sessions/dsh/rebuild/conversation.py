@@ -43,8 +43,8 @@ class Conversation:
         self._is_in_turn = False
         self._has_prompt = False  # in that turn
         self._step: list[Json] | None = None  # the events of the open step, which are written once it is whole
-        self._early: list[Json] = []  # waiting for the first step, since a system message must come before them
         self._has_answered = False  # in that step
+        self._early: list[Json] = []  # waiting for the first step, since a system message must come before them
         self._logged = {"turn": 0, "step": 0}  # the numbers that the log gave the latest step
         self._is_after_hole = False  # no event has said since which step this is
         self._may_lack_prompt = False
@@ -137,8 +137,11 @@ class Conversation:
         self._is_after_hole &= "turn" not in event["data"]
 
     def _note_number(self, event: Json | None, of: str) -> None:
-        number = event and event["data"].get(of)
-        self._logged[of] = number if type(number) is int else self._logged[of] + (event is None)
+        """Note the log's own number of a turn or step. If its start is lost, take it for the next one."""
+        if event is None:
+            self._logged[of] += 1
+        elif type(number := event["data"].get(of)) is int:
+            self._logged[of] = number
 
     def _start_turn(self, event: Json | None) -> None:
         self._end_turn(None)
@@ -218,7 +221,7 @@ class Conversation:
         self._may_lack_prompt = False
         if self._draft.place["step"] == 1 and not self._has_prompt and (prompt := self._inbox.take_lost()):
             self._fixes.count(fix.PROMPTS)
-        elif self._draft.surface[-1][2] in ("system/message", "assistant/message"):
+        elif self._draft.surface[-1].kind in ("system/message", "assistant/message"):
             prompt = messages.text_message(f"repaired-notice-{self._draft.seq}", "user", messages.OUR_SOURCE, _NOTICE)
             self._fixes.count(fix.NOTICES)
         else:

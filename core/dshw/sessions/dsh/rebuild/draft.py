@@ -1,7 +1,7 @@
 """Numbers and writes events. Each passes the loader's own rules first, so no draft breaks one."""
 
 import os
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -25,6 +25,14 @@ class Kept(Struct):
     results: int = 0
 
 
+class SurfaceMessage(NamedTuple):
+    """A message that is in the model's context."""
+
+    seq: int
+    old_seq: int | None  # in the source; None if it stands in for one that is lost
+    kind: str
+
+
 class LogDraft:
     def __init__(self, file: BinaryIO, fixes: Fixes) -> None:
         self._file, self._fixes = file, fixes
@@ -37,7 +45,7 @@ class LogDraft:
         self.place = {"turn": 0, "step": 0}
         self.kept = Kept()
         self.new_seqs: dict[int, int] = {}  # by the seq in the source
-        self.surface: list[tuple[int, int | None, str]] = []  # each message's seq, its seq in the source, and its type
+        self.surface: list[SurfaceMessage] = []
 
     def write_in_step(self, event: Json, envelope: Json | None = None) -> int:
         """Write an event that the caller has made sound, as part of the open step, and return its seq."""
@@ -69,7 +77,7 @@ class LogDraft:
         if (old := event.get("seq")) is not None:
             self.new_seqs[old] = seq
         if envelope and envelope.get("surfaceOp") == "append":
-            self.surface.append((seq, old, kind))
+            self.surface.append(SurfaceMessage(seq, old, kind))
             self._count(event)
         return seq
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from dshw.sessions.dsh import upgrade
+from dshw.sessions.dsh.rebuild.messages import text_message
 from dshw.sessions.dsh.upgrade import Json
 
 _ENDS_AN_ATTEMPT = frozenset({"llm/retry", "llm/retry-started", "step/start", "step/end", "turn/start", "turn/end"})
@@ -62,7 +63,5 @@ def _attempt(deltas: list[Json]) -> Json:
 
 
 def _system_message(request: Json, text: str) -> Json:
-    content = [{"type": "text", "text": text}] if text else []
-    id = f"system-prompt-{request['seq']}"
-    message = {"id": id, "role": "system", "source": {"kind": "system-prompt"}, "content": content}
+    message = text_message(f"system-prompt-{request['seq']}", "system", {"kind": "system-prompt"}, text)
     return {"type": "system/message", "time": request["time"], "data": {"message": message}, "surfaceOp": _REPLACE}

@@ -144,7 +144,8 @@ def _lines_of(log: Path) -> LogLines:
     """Go by what the file holds, since it may have been compressed or decompressed under its old name."""
     with log.open("rb") as file:
         start = file.read(len(MAGIC))
-    return LogLines(log, compressed=True if start == MAGIC else False if start.startswith(b'{"') else None)
+    is_recognised = start == MAGIC or start.startswith(b'{"')
+    return LogLines(log, compressed=(start == MAGIC) if is_recognised else None)
 
 
 def _identity(record: Json) -> int:
