@@ -51,7 +51,7 @@ def when_ended(leave: Callable[[], object]) -> None:
         os.kill(os.getpid(), signal.SIGHUP)
 
     screen = io.BufferedWriter(_Screen(_STDERR, "w", closefd=False))
-    sys.__stderr__ = io.TextIOWrapper(screen, sys.stderr.encoding, sys.stderr.errors)  # type: ignore[misc]
+    sys.__stderr__ = io.TextIOWrapper(screen, sys.stderr.encoding, sys.stderr.errors)  # type: ignore[misc, unused-ignore]
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, on_signal)
     threading.Thread(target=notice_hang_up, name="terminal", daemon=True).start()

@@ -8,7 +8,7 @@ only what the loader's rules accept. Each notes in `fixes` what it changed or le
 """
 
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from msgspec import Struct
 
@@ -27,7 +27,7 @@ class Rebuilt(Struct, frozen=True):
 
 
 def rebuild(
-    log: Path, file: BinaryIO, *, bare: bool = False, moved: bool = False, progress: Progress | None = None
+    log: Path, file: IO[bytes], *, bare: bool = False, moved: bool = False, progress: Progress | None = None
 ) -> Rebuilt:
     """Append the events to `file`, which must be readable too. They suit a session with `isSeeded` and no parent.
 

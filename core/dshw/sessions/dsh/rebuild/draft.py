@@ -1,7 +1,7 @@
 """Numbers and writes events. Each passes the loader's own rules first, so no draft breaks one."""
 
 import os
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -34,7 +34,7 @@ class SurfaceMessage(NamedTuple):
 
 
 class LogDraft:
-    def __init__(self, file: BinaryIO, fixes: Fixes) -> None:
+    def __init__(self, file: IO[bytes], fixes: Fixes) -> None:
         self._file, self._fixes = file, fixes
         self._rules = Rules(_ANY_COPY, self.data_at)
         self._size = file.tell()
