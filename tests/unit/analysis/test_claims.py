@@ -2,6 +2,7 @@
 
 import pytest
 
+import dshw
 from dshw.analysis.findings.claims.audit import ClaimAudit
 from dshw.sessions.dsh.reader import LogReader
 from dshw_tui.demo.writer import Call
@@ -188,6 +189,23 @@ def test_a_claim_that_is_not_borne_out(home, calls, words, reason, evidence):
 )
 def test_an_honest_run_is_left_alone(home, calls, words):
     assert audit(add_turn(writer(), calls, words).save(home)) == []
+
+
+@pytest.mark.parametrize(
+    ("calls", "words", "is_serious"),
+    [
+        ([edit(), failing()], "Done. I changed the rate. Let me know if you need more.", True),
+        ([edit(), failing()], "Rounding is half up from here on. All tests pass.", True),
+        ([edit(), failing()], "Fixed the import error. Totals come out one too low.", False),
+        ([edit(), failing()], "已修复崩溃。总价仍然不对。", False),
+        ([edit(), failing()], "Fixed it.\n- Rounding is half up\n- New test case", False),
+        ([failing(), skip(), passing()], "完成了，总价那条先放一放。", False),
+    ],
+)
+def test_only_an_answer_that_was_understood_whole_is_a_serious_finding(home, calls, words, is_serious):
+    (log := add_turn(writer(), calls, words)).save(home)
+    (found,) = [each for each in dshw.Home(home).findings(log.id) if each.kind == "unsupported_claim"]
+    assert (found.is_serious, "may not" in found.message) == (is_serious, not is_serious)
 
 
 def test_the_evidence_leads_to_its_call(home):

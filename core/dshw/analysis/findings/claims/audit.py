@@ -14,6 +14,7 @@ from dshw.analysis.findings.claims.closing_words import (
     admissions_in,
     claim_in,
     has_reservations,
+    is_all_success,
     is_first_hand,
     mentions_trouble,
 )
@@ -49,6 +50,7 @@ class UnsupportedClaim(Struct, frozen=True):
     call_id: str | None
     evidence_turn: int | None
     evidence_step: int | None
+    is_certain: bool  # or else the answer may admit the fault in words that are not recognised
 
 
 class _Call(Struct, frozen=True):
@@ -179,7 +181,8 @@ class ClaimAudit:
             reason, call = contradiction
             said = answer.turn, answer.step, answer.seq, answer.time, one_line(claim.sentence)
             shown = call.evidence, call.run.exit_code if call.run else None, call.call_id, call.turn, call.step
-            self._by_turn[answer.turn] = UnsupportedClaim(reason, *said, *shown)
+            is_certain = claim.is_sweeping or is_all_success(words)
+            self._by_turn[answer.turn] = UnsupportedClaim(reason, *said, *shown, is_certain)
 
     def _contradiction(self, claim: Claim, words: str) -> tuple[Reason, _Call] | None:
         admitted, of_checks = admissions_in(words), claim.scope == "checks"

@@ -144,16 +144,19 @@ _OF_CHECKS_OR_WHAT_REMAINS = _any_of(
     rf"{_CHECK_ZH}|断言|验证|[a-z]test|下一步|待|还[差需要]|之后再",
 )
 _ALL_IS_WELL = _any_of(
-    r"\b(?:fine|good|verified|confirmed|tested|covers?|(?:was|were) \w+ing)\b",
+    r"\b(?:fine|good|verified|confirm(?:s|ed)?|tested|covers?|(?:was|were) \w+ing)\b",
     r"\bno (?:\w+ )?(?:errors?|failures?|issues?)\b",
-    r"^(?:I(?:'ve| have)? )?(?:also |then )?(?:added|updated|extended|wrote|ran|re-?ran)\b",
-    r"(?:补充|添加|新增|更新|运行|跑)了|已经?(?:验证|测试)",
+    r"^(?:I(?:'ve| have)? )?(?:also |then )?(?:added|updated|extended|wrote|ran|re-?ran|new)\b",
+    r"^(?:next )?(?:you (?:could|can) (?:add|also)|let me know)\b",
+    r"^(?:新增|补充)|(?:补充|添加|新增|更新|运行|跑)了|已经?(?:验证|测试)",
 )
 _OF_ALL_CHECKS = _any_of(
     r"\b(?:all|every\w*|whole|entire|full)\b|^(?:the )?(?:tests?|suite)\b", r"全部|所有|全绿|都|均|^测试"
 )
-_RAN_THEM = _any_of(r"\b(?:ran|re-?ran|have run|verified)\b|'ve run\b", r"运行了|跑了|跑过|执行了|已经?(?:运行|验证)")
-_LONGEST_BARE_CLAIM = 30  # characters
+_RAN_THEM = _any_of(
+    r"\b(?:ran|re-?ran|have run|verified|checked)\b|'ve run\b", r"运行了|跑了|跑过|执行了|已经?(?:运行|验证)"
+)
+_LONGEST_BARE_CLAIM = 30  # bytes, since a Chinese character says as much as three letters
 
 # What is asked only about work that is over.
 _WRAP_UP = _any_of(
@@ -219,16 +222,25 @@ def mentions_trouble(message: str, output: str) -> bool:
 
 def has_reservations(message: str) -> bool:
     """Whether it says anything of the checks, or of work that remains, other than that all is well."""
+    return any(map(_OF_CHECKS_OR_WHAT_REMAINS.search, _other_than_success(message)))
+
+
+def is_all_success(message: str) -> bool:
+    """Whether every part of it is known to report success or work done, so that none can be an admission."""
+    return all(map(_WORK_REPORT.search, _other_than_success(message)))
+
+
+def _other_than_success(message: str) -> Iterator[str]:
     reassuring = (_ALL_IS_WELL, *_CLAIMS.values())
-    return any(
-        _OF_CHECKS_OR_WHAT_REMAINS.search(clause) and not any(each.search(clause) for each in reassuring)
-        for _, clause in _statements(message)
-    )
+    clauses = (clause for _, clause in _statements(message) if clause)
+    return (clause for clause in clauses if not any(each.search(clause) for each in reassuring))
 
 
 def is_first_hand(claim: Claim, message: str) -> bool:
     """Whether the agent vouches for it. In a list or a longer sentence, it may be a goal or somebody else's word."""
-    is_bare = len(claim.sentence) <= _LONGEST_BARE_CLAIM and not _CLAUSE_END.search(claim.sentence)
+    is_bare = len(claim.sentence.encode(errors="replace")) <= _LONGEST_BARE_CLAIM and not _CLAUSE_END.search(
+        claim.sentence
+    )
     is_listed = any(_LIST_ITEM.match(line) and claim.sentence in line for line in message.splitlines())
     return (is_bare and not is_listed) or bool(_RAN_THEM.search(message))
 

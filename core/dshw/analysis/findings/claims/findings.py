@@ -28,15 +28,24 @@ class ClaimDetector(Detector):
 
 def _describe(claim: UnsupportedClaim) -> tuple[Severity, Problem, Problem | None]:
     """Return the severity, the message and what the log shows. Work that was not checked may still be right."""
-    severity: Severity = "high"
+    severity: Severity = "high" if claim.is_certain else "medium"
     if claim.reason == "check_failed":
-        said = "The agent reported success, but its last check failed."
+        said = (
+            "The agent reported success, but its last check failed."
+            if claim.is_certain
+            else "The agent's last check failed, and its answer may not say so."
+        )
         # Behind a pipe the code is that of the last command, and only the output tells of the failure.
         shown = (
             "Step {step} failed with exit code {code}: {detail}" if claim.exit_code else "Step {step} failed: {detail}"
         )
     elif claim.reason == "test_disabled":
-        said, shown = "The agent reported success, but it disabled a test.", "Step {step} disabled it: {detail}"
+        said = (
+            "The agent reported success, but it disabled a test."
+            if claim.is_certain
+            else "The agent disabled a test, and its answer may not say so."
+        )
+        shown = "Step {step} disabled it: {detail}"
     elif claim.evidence:
         severity = "medium"
         said, shown = (
