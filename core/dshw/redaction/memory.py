@@ -34,13 +34,18 @@ class Memory:
         self._fingerprints: dict[bytes, None] = {}  # in the order of their coming
         self._secrets: dict[str, str] = {}  # each spelling, and the secret that it spells
         self._by_head: dict[str, list[str]] = {}
-        self._literals = Literals()
+        self._literals, self._heads = Literals(), Literals()
         self.add_fingerprints(fingerprints)
 
     @property
     def version(self) -> int:
         """A number that grows with each new secret. Text that was redacted under a lower one may hold that secret."""
         return len(self._fingerprints)
+
+    @property
+    def is_seeking(self) -> bool:
+        """Whether some secret is known only by its fingerprint, since no text has held it yet."""
+        return self._hasher.is_seeking
 
     def fingerprints(self, since: int = 0) -> list[bytes]:
         """The fingerprints that have come since `version` was `since`."""
@@ -74,7 +79,9 @@ class Memory:
 
     def find_begun(self, text: str) -> int:
         """Return where the text ends in the first few or more characters of a secret, or -1."""
-        for start in range(max(0, len(text) - _LONGEST_BEGUN), len(text) - _HEAD + 1) if self._by_head else ():
+        if not any(self._heads.find(encodable(text[-_LONGEST_BEGUN:]))):  # as nearly always, and quicker to tell
+            return -1
+        for start in range(max(0, len(text) - _LONGEST_BEGUN), len(text) - _HEAD + 1):
             for spelling in self._by_head.get(text[start : start + _HEAD], ()):
                 if spelling.startswith(text[start:]) and not _is_inside_a_word(text, start, len(text)):
                     return start
@@ -102,6 +109,7 @@ class Memory:
                 if self._secrets.get(spelling, spelling) == spelling:
                     self._secrets[spelling] = secret
         self._literals.add(added)
+        self._heads.add({spelling[:_HEAD] for spelling in added})
 
 
 def _whole(text: str, start: int, end: int) -> Span:
