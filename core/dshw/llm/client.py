@@ -14,8 +14,7 @@ from msgspec.structs import replace
 
 from dshw.base import jsontext
 from dshw.base.text import one_line
-from dshw.llm import errors as faults
-from dshw.llm import wire
+from dshw.llm import errors, wire
 from dshw.llm.adaptations import AdaptedRequest
 from dshw.llm.chat import Bill, Chat, Delta, OnDelta, Reply
 from dshw.llm.endpoint import Endpoint
@@ -23,7 +22,7 @@ from dshw.llm.errors import ModelError
 from dshw.llm.http import http_client
 from dshw.llm.memory import AdaptationMemory
 from dshw.llm.proxies import proxy_for
-from dshw.llm.reading import Reading, SeenSoFar
+from dshw.llm.reading import PromptCheck, SeenSoFar
 
 _Shape = TypeVar("_Shape")
 LONGEST_WAIT_S = 30
@@ -42,7 +41,7 @@ class Client:
         *,
         timeout_s: float = 300,
         retries: int = 3,
-        retry_on: Container[str] = faults.PASSING,
+        retry_on: Container[str] = errors.RETRYABLE,
         backoff_s: float = 0.5,
         fallback_key: str | None = None,
     ) -> None:
@@ -77,7 +76,7 @@ class Client:
         That shows only at the end, so what `on_delta` was given is not yet an answer.
         """
         reply = await self.unchecked_chat(chat, on_delta, bill)
-        return await Reading(self, chat, reply, bill).checked(self._seen)
+        return await PromptCheck(self, chat, reply, bill).checked(self._seen)
 
     async def unchecked_chat(self, chat: Chat, on_delta: OnDelta | None = None, bill: Bill | None = None) -> Reply:
         """Send a chat, and send it again with what the server allows if it refuses a parameter."""
@@ -110,7 +109,7 @@ class Client:
         while True:
             assembler = wire.Assembler()
             try:
-                with faults.metered(bill) as meter:
+                with errors.metered(bill) as meter:
                     try:
                         await self._attempt(body, assembler, pass_on)
                     finally:
@@ -177,8 +176,8 @@ class Client:
         if assembler.error:
             status = assembler.error.get("code") if isinstance(assembler.error, dict) else None
             if isinstance(status, int) and 400 <= status < 500 and not assembler.has_choice:  # behind a gateway's 200
-                raise faults.refused_with(status, assembler.error, self._origin, self.key, self.endpoint.key_env)
-            said = faults.server_words(assembler.error, self.key)
+                raise errors.refused_with(status, assembler.error, self._origin, self.key, self.endpoint.key_env)
+            said = errors.server_words(assembler.error, self.key)
             raise ModelError("SERVER", "{url} failed while answering: {said}", url=self._origin, said=said)
         return delta
 
@@ -199,13 +198,13 @@ class Client:
             ):
                 if not response.is_success:
                     await response.aread()
-                    by_proxy = faults.from_proxy(response, self._origin, self._proxy)
-                    raise by_proxy or faults.refused(response, self._origin, key, self.endpoint.key_env)
+                    by_proxy = errors.from_proxy(response, self._origin, self._proxy)
+                    raise by_proxy or errors.refused(response, self._origin, key, self.endpoint.key_env)
                 yield response
         except TimeoutError:
-            raise faults.timed_out(self._origin, timeout_s) from None
+            raise errors.timed_out(self._origin, timeout_s) from None
         except httpx.HTTPError as error:
-            raise faults.unreachable(error, self._origin, self._proxy) from error
+            raise errors.unreachable(error, self._origin, self._proxy) from error
 
     def _not_understood(self, data: bytes) -> ModelError:
         start = one_line(data[:400].decode(errors="replace"), 120)

@@ -16,8 +16,7 @@ from dshw.base.text import one_line
 from dshw.llm.chat import Bill
 from dshw.pricing.usage import Usage
 
-# Worth a retry.
-PASSING = frozenset({"SERVER_NOT_RUNNING", "proxy_failed", "TRANSPORT", "TIMEOUT", "RATE_LIMIT", "busy", "SERVER"})
+RETRYABLE = frozenset({"SERVER_NOT_RUNNING", "proxy_failed", "TRANSPORT", "TIMEOUT", "RATE_LIMIT", "busy", "SERVER"})
 _NEVER_SENT = frozenset({"SERVER_NOT_RUNNING", "proxy_failed", "AUTH"})
 _GAVE_UP_WAITING = frozenset({408, 502, 504, 524})  # the model may have run on behind a gateway
 
@@ -38,7 +37,7 @@ class ModelError(DshwError):
 
     @property
     def retryable(self) -> bool:
-        return self.code in PASSING
+        return self.code in RETRYABLE
 
     @property
     def may_be_billed(self) -> bool:

@@ -99,7 +99,7 @@ class SeenSoFar:
 
     def __init__(self) -> None:
         self.sighted: set[str] = set()  # the models that need no further trial with an image
-        self.turn = asyncio.Lock()  # so that chats that run at once share one such trial
+        self.lock = asyncio.Lock()  # so that chats that run at once share one such trial
         self._lengths: dict[int, int] = {}  # for each count, the length of the first prompt that got it
 
     def is_repeated(self, count: int, length: int) -> bool:
@@ -107,8 +107,8 @@ class SeenSoFar:
         return count >= _LONG_PROMPT and self._lengths.setdefault(count, length) != length
 
 
-class Reading:
-    """How much of one chat was read. `bill` hears of the one-token requests that finding out can take."""
+class PromptCheck:
+    """Finds out how much of one chat was read. `bill` hears of the one-token requests that this can take."""
 
     def __init__(self, client: "Client", chat: Chat, reply: Reply, bill: Bill | None) -> None:
         self._client, self._chat, self._reply, self._bill = client, chat, reply, bill
@@ -134,7 +134,7 @@ class Reading:
         can_cut = self._client.endpoint.url.host not in _NEVER_CUT
         is_uncounted = can_cut and not await self._check_count(seen, context_is_known=bool(context))
         if self._images and vision is None:
-            async with seen.turn:
+            async with seen.lock:
                 if self._reply.model not in seen.sighted:
                     await self._check_images()
                     seen.sighted.add(self._reply.model)
