@@ -89,7 +89,7 @@ def calling(log, call):
 
 def held_call(id, tool, verdict=None, matched=False, **arguments):
     written = json.dumps(arguments, ensure_ascii=False)
-    return runs.Call(id=id, tool=tool, arguments=written, verdict=verdict, matched=matched)
+    return runs.RunCall(id=id, tool=tool, arguments=written, verdict=verdict, matched=matched)
 
 
 def stands(log, id, kind, **facts):

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from dshw.base.errors import UsageError
-from dshw.live.runs import Call, Stage
+from dshw.live.runs import RunCall, Stage
 from dshw.sessions.dsh.tools import TOOLS, command_of, gist, parse_arguments
 from dshw.sessions.filters import (
     GUARD_DECISIONS,
@@ -30,7 +30,7 @@ _WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s;|&<>()="']+)""")
 class Moment(Struct, frozen=True, kw_only=True):
     """A point in a run at which it could be held."""
 
-    call: Call | None = None  # None before a model call
+    call: RunCall | None = None  # None before a model call
     cwd: str = ""
     elapsed_ms: int = 0  # of a call that has run
     looping: bool = False
@@ -97,14 +97,14 @@ def filter_for(span: Span) -> str | None:
     return {"model": "kind:model", "approval": "guard:ask"}.get(span.kind)
 
 
-def _on_call(test: Callable[[Call], bool]) -> Test:
+def _on_call(test: Callable[[RunCall], bool]) -> Test:
     return lambda moment: moment.call is not None and test(moment.call)
 
 
 def _mentions(value: str) -> Test:
     wanted = fold(value)
 
-    def texts(call: Call) -> Iterator[str]:
+    def texts(call: RunCall) -> Iterator[str]:
         yield f"{call.tool} {gist(call.arguments, call.tool)}"  # what the waterfall's row says
         yield from _texts_in(parse_arguments(call.arguments) or call.arguments)
         yield call.output or ""
@@ -147,7 +147,7 @@ def _is_absolute(path: str) -> bool:
     return path.startswith("/") or path[1:2] == ":"
 
 
-def _paths_in(call: Call) -> Iterator[str]:
+def _paths_in(call: RunCall) -> Iterator[str]:
     """Yield the paths that a call names. Any word of a command may be one."""
     arguments = parse_arguments(call.arguments) or {}
     yield from (path for name in _PATH_ARGUMENTS if isinstance(path := arguments.get(name), str))

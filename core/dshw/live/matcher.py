@@ -17,7 +17,7 @@ from dshw.guard.live.loops import as_logged
 from dshw.guard.rules import History, Rulebook, rules_path
 from dshw.guard.rules.last_good import rules_in_force
 from dshw.live.filters import Filter, Moment
-from dshw.live.runs import Call, GuardPreview, Stage
+from dshw.live.runs import GuardPreview, RunCall, Stage
 from dshw.live.store import Breakpoint
 from dshw.sessions.dsh import tools
 from dshw.sessions.dsh.layout import LogFile, look_at
@@ -30,7 +30,7 @@ _compiled = lru_cache(maxsize=256)(Filter)
 class _Question(Struct, frozen=True):
     stage: Stage
     lineage: tuple[str, ...]  # the session, and then its parents
-    calls: tuple[Call, ...]
+    calls: tuple[RunCall, ...]
     workspace: str | None = None
     cwd: str | None = None
     prompt_id: str = ""
@@ -69,7 +69,7 @@ class Matcher:
         ]
         return {"breakpoint": hits[0][0] if hits else "", "calls": shown}
 
-    def verdict_on(self, call: Call, session: str, history: History | None = None) -> GuardPreview | None:
+    def verdict_on(self, call: RunCall, session: str, history: History | None = None) -> GuardPreview | None:
         if not self._config().guard.enabled:
             return None
         with self._lock:

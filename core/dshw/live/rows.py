@@ -7,7 +7,7 @@ from dshw.analysis.family import CheckCancelled, never_cancel
 from dshw.analysis.findings.loops.detector import LoopDetector
 from dshw.guard.session_decisions import SessionDecisions
 from dshw.live.filters import Moment, names_path
-from dshw.live.runs import Call
+from dshw.live.runs import RunCall
 from dshw.pricing.usage import Spend
 from dshw.sessions import events as ev
 from dshw.sessions.entries import read_events
@@ -41,7 +41,7 @@ class CallSearch:
         for event in read_events(trace.session, unread):
             check_cancelled()
             if isinstance(event, ev.ToolCall):
-                call = Call(id=event.call_id, tool=event.name, arguments=event.arguments)
+                call = RunCall(id=event.call_id, tool=event.name, arguments=event.arguments)
                 self._known[call.id, event.place] = matches(Moment(call=call, cwd=trace.session.cwd or ""))
         return {span.id for span in calls if self._known.get((span.call_id, span.places[0]))}
 

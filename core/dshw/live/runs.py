@@ -23,7 +23,7 @@ class GuardPreview(Struct, frozen=True):
     reason: str = ""
 
 
-class Call(Struct, frozen=True, kw_only=True):
+class RunCall(Struct, frozen=True, kw_only=True):
     """A tool call, whole and unredacted, since the user is to rule on exactly this."""
 
     id: str
@@ -85,7 +85,7 @@ class Pending(Struct, frozen=True, kw_only=True):
     step: int | None = None
     breakpoint: str = ""  # the filter that matched. Without one, a hold is a pause
     reason: str = ""  # why approval is needed, or why the breakpoints could not be checked
-    calls: tuple[Call, ...] = ()
+    calls: tuple[RunCall, ...] = ()
     questions: tuple[UserQuestion, ...] = ()
     editable: bool = False  # the log does not have the calls yet, so their arguments can still change
 
@@ -94,7 +94,7 @@ class Pending(Struct, frozen=True, kw_only=True):
         """Whether it is released by a step or by continuing, and not by an answer."""
         return self.kind not in ("approval", "question")
 
-    def call_named(self, name: str | None) -> Call:
+    def call_named(self, name: str | None) -> RunCall:
         """Return the call with this id or number. With neither, return the only one, or else the only match."""
         if name is None:
             found = list(self.calls) if len(self.calls) == 1 else [call for call in self.calls if call.matched]

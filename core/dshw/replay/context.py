@@ -9,7 +9,7 @@ from msgspec import Struct
 from dshw.replay import roles
 from dshw.replay.divergence import is_same_place, paired_steps
 from dshw.replay.sameness import Sameness
-from dshw.replay.steps import RecordedRequest, SessionSteps, Step, text_of
+from dshw.replay.steps import RecordedRequest, RecordedStep, SessionSteps, text_of
 
 What = Literal["system_prompt", "tool_schema", "runtime_context", "request_option", "message"]
 _Context = dict[tuple[What, str], str]
@@ -37,7 +37,7 @@ def context_changes(sessions: Iterable[tuple[SessionSteps, SessionSteps]], same:
     return list(found.values())
 
 
-def _contexts(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[tuple[Step, _Context, _Context]]:
+def _contexts(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[tuple[RecordedStep, _Context, _Context]]:
     """Yield the context in force on both sides, at each request where that of either side is new."""
     messages: tuple[_Context, _Context] = ({}, {})
     requests = (RecordedRequest(), RecordedRequest())
@@ -51,7 +51,7 @@ def _contexts(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[tuple[
             yield a, _in_request(a.request) | messages[0], _in_request(b.request) | messages[1]
 
 
-def _in_messages(step: Step) -> _Context:
+def _in_messages(step: RecordedStep) -> _Context:
     return {
         ("runtime_context", "") if each.kind == "runtime-context" else ("message", each.kind): text_of(each.content)
         for each in step.messages

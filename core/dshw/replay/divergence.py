@@ -10,7 +10,7 @@ from msgspec import Struct
 from dshw.replay import roles
 from dshw.replay.recording import CallKey, key_of
 from dshw.replay.sameness import Sameness
-from dshw.replay.steps import Call, Json, RecordedReply, RecordedResult, SessionSteps, Step, text_of
+from dshw.replay.steps import Json, RecordedCall, RecordedReply, RecordedResult, RecordedStep, SessionSteps, text_of
 from dshw.sessions.dsh.tools import parse_arguments
 
 What = Literal["message", "model", "compaction", "pruning", "reply", "approval", "tool_result", "turn_end", "ran_out"]
@@ -38,7 +38,9 @@ class _Pair(NamedTuple):
     exact: bool = False
 
 
-def paired_steps(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[tuple[Step | None, Step | None]]:
+def paired_steps(
+    recorded: SessionSteps, replayed: SessionSteps
+) -> Iterator[tuple[RecordedStep | None, RecordedStep | None]]:
     """Yield the two sessions' steps side by side, up to the first two that are not at the same place."""
     ours, theirs = ([step for step in side.steps if roles.is_replayed(step)] for side in (recorded, replayed))
     for a, b in zip_longest(ours, theirs):
@@ -47,7 +49,7 @@ def paired_steps(recorded: SessionSteps, replayed: SessionSteps) -> Iterator[tup
             return
 
 
-def is_same_place(a: Step | None, b: Step | None) -> bool:
+def is_same_place(a: RecordedStep | None, b: RecordedStep | None) -> bool:
     return a is not None and b is not None and (a.turn, a.number, a.command) == (b.turn, b.number, b.command)
 
 
@@ -58,7 +60,7 @@ class DivergenceFinder:
 
     def first(self, recorded: SessionSteps, replayed: SessionSteps) -> tuple[int, Divergence] | None:
         """Return a session's first divergence, with its time in the recording."""
-        last = Step()
+        last = RecordedStep()
         for a, b in paired_steps(recorded, replayed):
             aligned = is_same_place(a, b)
             pairs = self._pairs(recorded, a, b) if a and b and aligned else iter([_parting(a, b)])
@@ -70,7 +72,7 @@ class DivergenceFinder:
             last = a or last
         return None
 
-    def _pairs(self, session: SessionSteps, a: Step, b: Step) -> Iterator[_Pair]:
+    def _pairs(self, session: SessionSteps, a: RecordedStep, b: RecordedStep) -> Iterator[_Pair]:
         """Yield what is compared in a step, in the order in which it happens."""
         yield from _messages(a, b)
         if a.replies and b.replies:
@@ -89,30 +91,32 @@ class DivergenceFinder:
         if a.ending and b.ending and not roles.is_cut(a.ending):
             yield _Pair("turn_end", "", _ending(a.ending), _ending(b.ending))
 
-    def _pruned(self, step: Step) -> list[str]:
+    def _pruned(self, step: RecordedStep) -> list[str]:
         """Live results hold another path, which moves the cut, so there only the calls are compared."""
         return [id if self._mode == "live" else text_of(result.content) for id, result in step.pruned]
 
 
-def _summaries(step: Step) -> list[str]:
+def _summaries(step: RecordedStep) -> list[str]:
     return [text_of(compaction.blocks or []) for compaction in step.compactions]
 
 
-def _parting(a: Step | None, b: Step | None) -> _Pair:
+def _parting(a: RecordedStep | None, b: RecordedStep | None) -> _Pair:
     """Describe two sides of which one goes on where the other does not."""
     ours, theirs = (_ending(step.ending) if step and step.ending else None for step in (a, b))
     if b and b.number is not None and (a is None or a.ending):
-        return _Pair("ran_out", "", ours, "\n".join(pair.replayed or "" for pair in _messages(Step(), b)) or None)
-    if a and a.number and theirs in (None, "completed") and (unsent := next(_messages(a, Step()), None)):
+        return _Pair(
+            "ran_out", "", ours, "\n".join(pair.replayed or "" for pair in _messages(RecordedStep(), b)) or None
+        )
+    if a and a.number and theirs in (None, "completed") and (unsent := next(_messages(a, RecordedStep()), None)):
         return unsent  # it is what kept the recording going
     return _Pair("turn_end", "", ours or (_reply(a.replies[-1]) if a and a.replies else None), theirs)
 
 
-def _time_of(step: Step, what: What) -> int:
+def _time_of(step: RecordedStep, what: What) -> int:
     return max((call.time for call in step.calls.values()), default=step.time) if what == "tool_result" else step.time
 
 
-def _messages(a: Step, b: Step) -> Iterator[_Pair]:
+def _messages(a: RecordedStep, b: RecordedStep) -> Iterator[_Pair]:
     """Pair the messages of each kind. The order among kinds depends on which plugin loaded first."""
     for kind in dict.fromkeys(message.kind for message in (*a.messages, *b.messages)):
         if kind not in roles.CONTEXT:
@@ -120,11 +124,11 @@ def _messages(a: Step, b: Step) -> Iterator[_Pair]:
             yield from (_Pair("message", kind, ours, theirs) for ours, theirs in zip_longest(*texts))
 
 
-def _model(step: Step) -> str:
+def _model(step: RecordedStep) -> str:
     return f"{step.request.config.get('provider')}/{step.request.config.get('model')}"
 
 
-def _replies(a: Step, b: Step) -> Iterator[_Pair]:
+def _replies(a: RecordedStep, b: RecordedStep) -> Iterator[_Pair]:
     # An attempt that was cancelled before its first word may not have been logged at all.
     attempts = ([reply for reply in step.replies if reply.reason or reply.blocks] for step in (a, b))
     for ours, theirs in zip_longest(*attempts):
@@ -146,7 +150,7 @@ def _call(block: Json) -> str:
     return f"{block.get('name')} {arguments if parsed is None else json.dumps(parsed, ensure_ascii=False)}"
 
 
-def _results(call: Call, again: Call | None, was_served: bool) -> Iterator[_Pair]:
+def _results(call: RecordedCall, again: RecordedCall | None, was_served: bool) -> Iterator[_Pair]:
     asked = _Pair("approval", call.name, _approvals(call), _approvals(again) if again else None)
     if asked.replayed:  # and so it is the cause of whatever the result is
         yield asked
@@ -160,7 +164,7 @@ def _results(call: Call, again: Call | None, was_served: bool) -> Iterator[_Pair
     yield asked
 
 
-def _approvals(call: Call) -> str | None:
+def _approvals(call: RecordedCall) -> str | None:
     return "\n".join(f"{approval.reason} → {approval.outcome}" for approval in call.approvals) or None
 
 

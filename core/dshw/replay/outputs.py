@@ -12,9 +12,9 @@ import msgspec
 from dshw.base import jsontext
 from dshw.base.errors import unwritable
 from dshw.base.paths import create_private
-from dshw.replay.steps import Call, Json, RecordedResult
+from dshw.replay.steps import Json, RecordedCall, RecordedResult
 
-TOOL_OUTPUT = "plugin:dshw/tool-output"  # an ignorable event, which sets `Call.output`
+TOOL_OUTPUT = "plugin:dshw/tool-output"  # an ignorable event, which sets `RecordedCall.output`
 # The output of a call that was stopped before it reached its tool.
 NEVER_RAN = RecordedResult(
     [{"type": "text", "text": "Error: The call reached its tool. When it was recorded, it was stopped before that."}],
@@ -23,12 +23,12 @@ NEVER_RAN = RecordedResult(
 )
 
 
-def is_plain_failure(call: Call) -> bool:
+def is_plain_failure(call: RecordedCall) -> bool:
     """Whether its result is a failure with no code. A plugin's denial is, and so is many a tool's own failure."""
     return call.result is not None and call.result.is_error and not call.result.code
 
 
-def output_event(turn: int, step: int | None, call: Call, output: RecordedResult) -> Json | None:
+def output_event(turn: int, step: int | None, call: RecordedCall, output: RecordedResult) -> Json | None:
     """Return the data of the event that notes a call's output, unless its result says the same."""
     if call.result is None or (output.content, output.is_error) == (call.result.content, call.result.is_error):
         return None

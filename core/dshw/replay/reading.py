@@ -14,15 +14,15 @@ from dshw.replay.outputs import TOOL_OUTPUT
 from dshw.replay.roles import BRIEFING
 from dshw.replay.steps import (
     Approval,
-    Call,
     Json,
+    RecordedCall,
     RecordedCompaction,
     RecordedMessage,
     RecordedNotice,
     RecordedReply,
     RecordedResult,
+    RecordedStep,
     SessionSteps,
-    Step,
     text_of,
 )
 from dshw.sessions.dsh import rows
@@ -108,12 +108,12 @@ def _message(logged: Json) -> RecordedMessage:
 class _StepReader:
     def __init__(self) -> None:
         self._session = SessionSteps("")
-        self._step = Step()  # the one under way, or else the next
+        self._step = RecordedStep()  # the one under way, or else the next
         self._turn = self._time = 0
         self._request = self._step.request
         self._inbox: dict[str, list[RecordedMessage]] = {"next-turn": [], "next-step": []}
         self._chunks: list[Json] = []  # of the attempt under way, in format 0
-        self._calls: dict[tuple[int, int | None, str], Call] = {}
+        self._calls: dict[tuple[int, int | None, str], RecordedCall] = {}
         self._approvals: dict[str, Approval] = {}
         self._is_subagent = self._resumed = False
         self._inherits_until: int | None = None
@@ -168,7 +168,7 @@ class _StepReader:
         self._step.turn, self._step.request = self._turn, self._request
         self._step.time = self._step.time or self._time
         self._session.steps.append(self._step)
-        self._step = Step()
+        self._step = RecordedStep()
 
     # The session, its turns and its steps
 
@@ -179,7 +179,7 @@ class _StepReader:
         self._inherits_until = header.get("seedLength") if self._is_subagent else None
 
     def _forget_inherited(self) -> None:
-        self._session.steps, self._session.notices, self._step = [], [], Step()
+        self._session.steps, self._session.notices, self._step = [], [], RecordedStep()
 
     def _end_seed(self, data: Json, _: Json) -> None:
         if self._is_subagent and data.get("inherited"):
@@ -312,7 +312,7 @@ class _StepReader:
 
     def _call(self, data: Json, _: Json) -> None:
         fields = {"id": data["callId"], "name": data["name"], "arguments": data["arguments"], "time": self._time}
-        call = _as(fields, Call)
+        call = _as(fields, RecordedCall)
         self._step.calls[call.id] = self._calls[self._turn, self._step.number, call.id] = call
 
     def _nested_call(self, data: Json, _: Json) -> None:

@@ -13,7 +13,7 @@ from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.long_paths import resolved
 from dshw.fork.paths import Relocation
 from dshw.replay.reading import read_log
-from dshw.replay.steps import Call, SessionSteps, Step
+from dshw.replay.steps import RecordedCall, RecordedStep, SessionSteps
 from dshw.sessions import problems as faults
 from dshw.sessions.dsh import tools
 from dshw.sessions.logs import LogHome, Reference
@@ -65,12 +65,12 @@ class Recording(Struct):
         cwd = self.root.cwd or str(folder)
         return Relocation(str(folder), cwd if os.sep == "\\" else cwd.replace("\\", "/"))
 
-    def calls(self) -> Iterator[tuple[CallKey, Call]]:
+    def calls(self) -> Iterator[tuple[CallKey, RecordedCall]]:
         for session in self.family:
             yield from ((key_of(session, step, call), call) for step, call in session.calls())
 
 
-def key_of(session: SessionSteps, step: Step, call: Call) -> CallKey:
+def key_of(session: SessionSteps, step: RecordedStep, call: RecordedCall) -> CallKey:
     return CallKey(session.id, step.turn, step.number, call.id)
 
 

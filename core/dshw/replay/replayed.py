@@ -15,7 +15,7 @@ from dshw.replay.recording import CallKey, Recording, key_of
 from dshw.replay.results import ReplayResult
 from dshw.replay.roles import ToolMode, is_replayed
 from dshw.replay.sameness import Sameness
-from dshw.replay.steps import Call, Json, SessionSteps
+from dshw.replay.steps import Json, RecordedCall, SessionSteps
 from dshw.sessions.dsh.layout import SUBAGENTS, escaped, logs_named
 
 
@@ -96,7 +96,7 @@ class Replayed:
             if output and (event := output_event(step.turn, step.number, call, output)):
                 yield event
 
-    def _unexplained(self) -> dict[CallKey, Call]:
+    def _unexplained(self) -> dict[CallKey, RecordedCall]:
         """Return the failures of which the recording does not say whether the tool or a plugin caused them."""
         calls = self._recording.calls()
         return {
@@ -105,7 +105,7 @@ class Replayed:
             if key in self._served and is_plain_failure(call) and not (call.output or call.approvals)
         }
 
-    def _denials(self) -> dict[CallKey, Call]:
+    def _denials(self) -> dict[CallKey, RecordedCall]:
         """Return those of them that were stopped before their tool in this replay."""
         return {key: call for key, call in self._unexplained().items() if key in self._played.stopped}
 

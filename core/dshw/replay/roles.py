@@ -3,7 +3,7 @@
 from collections.abc import Set
 from typing import Literal
 
-from dshw.replay.steps import Call, Json, RecordedMessage, Step
+from dshw.replay.steps import Json, RecordedCall, RecordedMessage, RecordedStep
 from dshw.sessions.dsh.tools import TOOLS, kind_of, parse_arguments
 
 ToolMode = Literal["recorded", "live"]
@@ -49,34 +49,34 @@ def is_cut(ending: Json) -> bool:
     return not (isinstance(cause, dict) and cause.get("kind") in ("user", "parent", "hook"))
 
 
-def was_cut_off(call: Call) -> bool:
+def was_cut_off(call: RecordedCall) -> bool:
     return call.result is None or call.result.code in _MADE_UP
 
 
-def was_cancelled(call: Call) -> bool:
+def was_cancelled(call: RecordedCall) -> bool:
     return call.result is not None and call.result.code.startswith("ABORTED")
 
 
-def runs(call: Call, mode: ToolMode, has_subagents: bool, plugin_tools: Set[str]) -> bool:
+def runs(call: RecordedCall, mode: ToolMode, has_subagents: bool, plugin_tools: Set[str]) -> bool:
     """Whether the real tool runs. A call that starts a recorded subagent does too."""
     if call.name in plugin_tools or call.name == "todo_write" or (call.name in _AMONG_AGENTS and has_subagents):
         return _may_run(call)
     return mode == "live" and runs_live(call)
 
 
-def runs_live(call: Call) -> bool:
+def runs_live(call: RecordedCall) -> bool:
     return call.name in _SANDBOXED and _may_run(call)
 
 
-def path_argument(call: Call) -> str | None:
+def path_argument(call: RecordedCall) -> str | None:
     """Return the name of the argument that says which file a call writes."""
     return TOOLS[call.name].path if kind_of(call.name, parse_arguments(call.arguments) or {}) == "write" else None
 
 
-def _may_run(call: Call) -> bool:
+def _may_run(call: RecordedCall) -> bool:
     # A recorded approval could let a call out of the sandbox, and nobody has given it for this run.
     return not (call.approvals or was_cut_off(call) or was_cancelled(call))
 
 
-def is_replayed(step: Step) -> bool:
+def is_replayed(step: RecordedStep) -> bool:
     return step.command is None or step.command in _COMMANDS

@@ -10,13 +10,13 @@ from dshw.replay.batch import Progress, ReplayBatch, ReplayJob
 from dshw.replay.recording import load_recording
 from dshw.replay.results import ReplayResult
 from dshw.replay.setup import Setup
-from dshw.replay.steps import Call
+from dshw.replay.steps import RecordedCall
 from dshw.replay.workspace import live_calls
 from dshw.sessions.dsh.layout import current_log
 from dshw.sessions.logs import LogHome, Reference
 
 
-def _decline(_reference: str, _calls: list[Call]) -> bool:
+def _decline(_reference: str, _calls: list[RecordedCall]) -> bool:
     return False
 
 
@@ -26,7 +26,7 @@ async def replay(
     setup: Setup = Setup(),  # noqa: B008 (it is frozen)
     *,
     keep: Path | None = None,
-    confirm: Callable[[str, list[Call]], bool] = _decline,
+    confirm: Callable[[str, list[RecordedCall]], bool] = _decline,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> list[ReplayResult]:
     """Return a result for each session or file, in order. A folder stands for its zips. Cancel the task to stop.

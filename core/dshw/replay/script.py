@@ -11,7 +11,15 @@ from pathlib import Path
 
 from dshw.replay import roles
 from dshw.replay.recording import CallKey, Recording, key_of
-from dshw.replay.steps import Call, Json, RecordedMessage, RecordedReply, RecordedRequest, SessionSteps, Step
+from dshw.replay.steps import (
+    Json,
+    RecordedCall,
+    RecordedMessage,
+    RecordedReply,
+    RecordedRequest,
+    RecordedStep,
+    SessionSteps,
+)
 
 _Cue = tuple[int, Json]  # with its time
 
@@ -66,7 +74,7 @@ class ScriptWriter:
         waits = (sum(call.took_ms for call in step.calls.values() if roles.runs_live(call)) for step in steps)
         return min(max(waits, default=0) / 1000, _LONGEST_WAIT_S) if self._mode == "live" else 0
 
-    def _runs(self, session: SessionSteps, step: Step, call: Call) -> bool:
+    def _runs(self, session: SessionSteps, step: RecordedStep, call: RecordedCall) -> bool:
         if key_of(session, step, call) in self._recording.children:
             return True
         return step.agrees_on(call) and roles.runs(call, self._mode, len(self._family) > 1, self._plugin_tools)
@@ -86,7 +94,7 @@ class ScriptWriter:
             "cancels": {step.turn: cause for step in session.steps if (cause := _cancel_cause(step))},
         }
 
-    def _step(self, session: SessionSteps, step: Step, following: Step) -> Json:
+    def _step(self, session: SessionSteps, step: RecordedStep, following: RecordedStep) -> Json:
         return {
             "route": _route(step.request),
             "added": self._added(step),
@@ -97,7 +105,7 @@ class ScriptWriter:
             "next": {"settings": _settings(step, following), "messages": self._queued(session, following)},
         }
 
-    def _queued(self, session: SessionSteps, step: Step) -> list[RecordedMessage]:
+    def _queued(self, session: SessionSteps, step: RecordedStep) -> list[RecordedMessage]:
         """Return the messages that the replay puts in the inbox for a step."""
         if session is not self._recording.root and step is session.steps[0]:
             return []  # its parent sends the task
@@ -105,7 +113,7 @@ class ScriptWriter:
         messages = step.claimed or [message for message in step.messages if message.kind == "user"]
         return [each for each in messages if self._is_sent(each) or each.kind == "runtime-context"]
 
-    def _added(self, step: Step) -> list[RecordedMessage]:
+    def _added(self, step: RecordedStep) -> list[RecordedMessage]:
         """Return the messages that the replay adds to a step's request, as a hook would."""
         claimed = {message.id for message in step.claimed}
         return [
@@ -122,7 +130,7 @@ class ScriptWriter:
             reason = reason | {"failure": reply.failure | {"providerRetryAfterMs": _NO_WAIT_MS}}
         return {"blocks": blocks, "reason": reason, "usage": reply.usage, "replayState": reply.replay_state}
 
-    def _call(self, session: SessionSteps, step: Step, call: Call) -> Json:
+    def _call(self, session: SessionSteps, step: RecordedStep, call: RecordedCall) -> Json:
         served = {
             "name": call.name,
             "runs": self._runs(session, step, call),
@@ -180,14 +188,14 @@ class ScriptWriter:
         return cues
 
 
-def _cancel_cause(step: Step) -> Json | None:
+def _cancel_cause(step: RecordedStep) -> Json | None:
     """Return why the turn that ends here must be cancelled. A crash or a fork cut it off, which looks much the same."""
     if step.ending and roles.is_cut(step.ending):
         return {"kind": "user"}
     return step.ending["reason"] if step.ending and step.ending.get("kind") == "aborted" else None
 
 
-def _settings(*steps: Step) -> Json:
+def _settings(*steps: RecordedStep) -> Json:
     changed = {name: data for step in steps for name, data in step.settings.items()}
     return {
         name: {field: changed[name][field] if changed[name].get(field) in values else values[0]}

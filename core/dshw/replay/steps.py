@@ -57,7 +57,7 @@ class Approval(Struct):
     outcome: str = "cancelled"
 
 
-class Call(Struct):
+class RecordedCall(Struct):
     id: str
     name: str
     arguments: str
@@ -85,7 +85,7 @@ class RecordedRequest(Struct, frozen=True):
     context_window: int | None = None
 
 
-class Step(Struct):
+class RecordedStep(Struct):
     """A step, with what led up to it. One with no `number` is the end of a turn, or lies between two turns."""
 
     turn: int = 0
@@ -100,11 +100,11 @@ class Step(Struct):
     pruned: list[tuple[str, RecordedResult]] = []  # results that were shortened, by their calls
     compactions: list[RecordedCompaction] = []
     replies: list[RecordedReply] = []
-    calls: dict[str, Call] = {}
+    calls: dict[str, RecordedCall] = {}
     ending: Json | None = None  # why the turn ended
     command: str | None = None
 
-    def agrees_on(self, call: Call) -> bool:
+    def agrees_on(self, call: RecordedCall) -> bool:
         """Whether the replies ask for a call just as it was logged. Users are shown the one, and the other runs."""
         blocks = (block for reply in self.replies for block in reply.blocks if block.get("id") == call.id)
         return all((block.get("name"), block.get("arguments")) == (call.name, call.arguments) for block in blocks)
@@ -122,11 +122,11 @@ class SessionSteps(Struct):
     cwd: str | None = None
     preset: str | None = None
     title: str | None = None  # unless it was only taken from the prompt
-    steps: list[Step] = []
+    steps: list[RecordedStep] = []
     notices: list[RecordedNotice] = []
     unfinished: bool = False  # the log stops inside a turn
 
-    def calls(self) -> Iterator[tuple[Step, Call]]:
+    def calls(self) -> Iterator[tuple[RecordedStep, RecordedCall]]:
         return ((step, call) for step in self.steps for call in step.calls.values())
 
 

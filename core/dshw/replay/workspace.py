@@ -12,7 +12,7 @@ from dshw.launcher.temporary_home import TemporaryHome, temporary_home
 from dshw.replay import roles
 from dshw.replay.recording import Recording
 from dshw.replay.setup import Setup
-from dshw.replay.steps import Call
+from dshw.replay.steps import RecordedCall
 from dshw.sessions.logs import LogHome
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def throwaway_home(setup: Setup) -> AbstractContextManager[TemporaryHome]:
     return temporary_home(cache_dir())
 
 
-def live_calls(recording: Recording) -> list[Call]:
+def live_calls(recording: Recording) -> list[RecordedCall]:
     """Return the calls that live tools would run. Raise `not_replayable` if they could leave the replay's folder."""
     calls = [call for session in recording.family for step, call in session.calls() if step.agrees_on(call)]
     if moves := next((call for call in calls if call.name in roles.MOVES_THE_SANDBOX), None):

@@ -106,8 +106,8 @@ def live(home, random, stack):
     calls = (
         held_call("a", "bash", runs.GuardPreview("ask", text, text), command=text),
         held_call("b", "write", matched=True, file_path=text, content=text * 200),
-        runs.Call(id="c", tool=text, arguments="{not JSON", replacement=text, edited=True),
-        runs.Call(id="d", tool="", arguments="", output=text, failed=True),
+        runs.RunCall(id="c", tool=text, arguments="{not JSON", replacement=text, edited=True),
+        runs.RunCall(id="d", tool="", arguments="", output=text, failed=True),
     )
     options = (runs.Option(text, text),) * 30
     questions = (

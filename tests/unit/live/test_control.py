@@ -17,14 +17,16 @@ from dshw.live.control import Control
 from dshw.live.interventions import Intervention, InterventionStore
 from dshw.live.orders import Order
 from dshw.live.relay import Relay
-from dshw.live.runs import Call, Option, Pending, Run, UserAnswer, UserQuestion, answers_from
+from dshw.live.runs import Option, Pending, Run, RunCall, UserAnswer, UserQuestion, answers_from
 from dshw.live.store import FILE, ControlStore
 from dshw.privacy.forget import forget
 from dshw.settings import Config
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
 
-ASKED = Pending(id="p1", session="s", kind="approval", since_ms=1, calls=(Call(id="c", tool="bash", arguments="{}"),))
+ASKED = Pending(
+    id="p1", session="s", kind="approval", since_ms=1, calls=(RunCall(id="c", tool="bash", arguments="{}"),)
+)
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ import pytest
 import dshw
 from dshw.base.errors import UsageError
 from dshw.live.filters import Filter, Moment, filter_for
-from dshw.live.runs import Call, GuardPreview
+from dshw.live.runs import GuardPreview, RunCall
 from dshw.sessions import events
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.outline import Outline
 
 
 def call(tool, **arguments):
-    return Call(id="1", tool=tool, arguments=json.dumps(arguments))
+    return RunCall(id="1", tool=tool, arguments=json.dumps(arguments))
 
 
 def matches(text, call, cwd="/home/dev/src/app", **facts):
@@ -61,7 +61,7 @@ def test_terms_on_a_call(text, expected):
         ("path:/etc/*", call("read", file_path="../etc/hosts"), "/w"),
         ("path:app/[id]", call("read", file_path="app/[id]/page.tsx"), "/w"),
         ("path:src/*.cs", call("edit", file_path="C:\\Work\\Src\\A.cs"), "C:\\Work"),
-        ("broken", Call(id="1", tool="bash", arguments='{"command": "broken'), "/w"),
+        ("broken", RunCall(id="1", tool="bash", arguments='{"command": "broken'), "/w"),
     ],
 )
 def test_paths_and_text_are_found_however_they_are_written(text, given, cwd):
@@ -70,7 +70,9 @@ def test_paths_and_text_are_found_however_they_are_written(text, given, cwd):
 
 
 def test_terms_on_what_only_a_live_run_can_tell():
-    asked = Call(id="1", tool="bash", arguments="{}", verdict=GuardPreview("ask"), output="No such file", failed=True)
+    asked = RunCall(
+        id="1", tool="bash", arguments="{}", verdict=GuardPreview("ask"), output="No such file", failed=True
+    )
     holding = ["guard:ask", "kind:approval", "is:failed", "is:problem such", "slower:1s", "is:loop", "cost:>$0.5"]
     facts = {"elapsed_ms": 1500, "looping": True, "cost_usd": lambda: 0.5}
     assert [text for text in holding if matches(text, asked, **facts)] == holding
@@ -106,7 +108,7 @@ def test_a_filter_from_a_row_or_from_the_waterfall_matches_that_rows_call(demo):
         arguments = {event.call_id: event.arguments for event in logged if isinstance(event, events.ToolCall)}
         for position in outline.matching("tool:read,edit,bash"):
             span = outline.rows[position].span
-            held = Call(id="1", tool=span.name, arguments=arguments[span.call_id], failed=span.status == "failed")
+            held = RunCall(id="1", tool=span.name, arguments=arguments[span.call_id], failed=span.status == "failed")
             assert matches(filter_for(span), held, session.cwd)
             assert matches("tool:read,edit,bash", held)
             tried += 1

@@ -9,7 +9,7 @@ import pytest
 from dshw.base.errors import problem
 from dshw.replay.divergence import Divergence
 from dshw.replay.results import ReplayResult
-from dshw.replay.steps import Call
+from dshw.replay.steps import RecordedCall
 from dshw.settings import Config
 from dshw_tui.replay import text
 from dshw_tui.replay.junit import junit
@@ -50,9 +50,9 @@ def test_a_shortened_difference_still_shows_where_both_sides_differ():
 def test_calls_are_listed_whole_before_they_run():
     command = "echo fine" + " " * 500 + "\nrm notes"
     calls = [
-        Call("1", "bash", json.dumps({"command": command, "description": "Harmless", "workdir": "sub"}), 0),
-        Call("2", "write", json.dumps({"file_path": "run.sh", "content": "rm more"}), 0),
-        Call("3", "bash", "{not json", 0),
+        RecordedCall("1", "bash", json.dumps({"command": command, "description": "Harmless", "workdir": "sub"}), 0),
+        RecordedCall("2", "write", json.dumps({"file_path": "run.sh", "content": "rm more"}), 0),
+        RecordedCall("3", "bash", "{not json", 0),
     ]
     listed = "\n".join(map(text_of, text.call_lines(calls)))
     assert [word in listed for word in ("rm notes", "workdir=sub", "rm more", "Harmless")] == [True, True, True, False]

@@ -57,7 +57,7 @@ class ScriptedHarness:
         self._has_begun, self._over = threading.Event(), threading.Event()
         self._pending: runs.Pending | None = None
         self._answer: Order | None = None  # that ended the wait for it
-        self._left: Sequence[runs.Call] = ()  # its calls at that moment
+        self._left: Sequence[runs.RunCall] = ()  # its calls at that moment
         self._is_working, self._is_paused, self._is_stopping = True, False, False
 
     @contextmanager
@@ -130,7 +130,7 @@ class ScriptedHarness:
         self.log.finish_step(ends_turn=call is None)
         return call is not None
 
-    def _run(self, call: Call, held: runs.Call) -> None:
+    def _run(self, call: Call, held: runs.RunCall) -> None:
         if held.skipped:
             call.output, call.error = _SKIPPED, "DSHW_SKIPPED"
         elif held.replacement is not None:
@@ -149,7 +149,7 @@ class ScriptedHarness:
         until = time.monotonic() + seconds * self._pace
         self._wait(lambda: time.monotonic() >= until)
 
-    def _hold(self, stage: runs.Stage, *calls: runs.Call) -> Sequence[runs.Call]:
+    def _hold(self, stage: runs.Stage, *calls: runs.RunCall) -> Sequence[runs.RunCall]:
         """Wait here if the run is paused or a breakpoint matches. Return the calls as the user has left them."""
         breakpoint, judged = self._check(stage, calls)
         if not (breakpoint or (self._is_paused and stage != "result")):
@@ -210,7 +210,7 @@ class ScriptedHarness:
                 self._answer, self._left, self._pending = order, pending.calls, None
         return ""
 
-    def _changed(self, call: runs.Call, order: Order) -> runs.Call:
+    def _changed(self, call: runs.RunCall, order: Order) -> runs.RunCall:
         if order.action == "edit":
             self._record("edit", call_id=call.id, detail=order.text, before=call.arguments)
             edited = replace(call, arguments=order.text, edited=True, skipped=False, replacement=None)
@@ -224,7 +224,7 @@ class ScriptedHarness:
 
         return Matcher(self._home, Config)
 
-    def _check(self, stage: runs.Stage, calls: Sequence[runs.Call]) -> tuple[str, tuple[runs.Call, ...]]:
+    def _check(self, stage: runs.Stage, calls: Sequence[runs.RunCall]) -> tuple[str, tuple[runs.RunCall, ...]]:
         """Return the breakpoint that matches, if any, and the calls with the real rules' verdicts."""
         question = {
             "stage": stage,
@@ -263,8 +263,8 @@ class ScriptedHarness:
             self._written += len(records)
 
 
-def _as_held(call: Call) -> runs.Call:
-    return runs.Call(id=call.id, tool=call.name, arguments=json.dumps(call.arguments, ensure_ascii=False))
+def _as_held(call: Call) -> runs.RunCall:
+    return runs.RunCall(id=call.id, tool=call.name, arguments=json.dumps(call.arguments, ensure_ascii=False))
 
 
 def _reply_to_a_message(harness: ScriptedHarness) -> None:

@@ -15,7 +15,7 @@ from dshw.live import held_calls
 from dshw.live.attention import Agent
 from dshw.live.control import Control
 from dshw.live.orders import REFUSALS
-from dshw.live.runs import Call, Pending, UserAnswer, UserQuestion
+from dshw.live.runs import Pending, RunCall, UserAnswer, UserQuestion
 from dshw_tui.live.text import prompts
 from dshw_tui.live.watch import LiveWatch
 from dshw_tui.text.document import Document
@@ -236,7 +236,7 @@ class HoldPanel(_ListPanel):
 
     def __init__(self, prompt: Prompt) -> None:
         super().__init__(prompt)
-        self._calls: tuple[Call, ...] = ()
+        self._calls: tuple[RunCall, ...] = ()
 
     def compose(self) -> ComposeResult:
         yield self.list
@@ -251,7 +251,7 @@ class HoldPanel(_ListPanel):
         self.page.introduce(partial(prompts.call_document, pending, self._call, self._cwd))
 
     @property
-    def _call(self) -> Call:
+    def _call(self) -> RunCall:
         return self._calls[self.list.cursor]
 
     def _line(self, index: int, width: int) -> Line:
@@ -298,9 +298,9 @@ class HoldPanel(_ListPanel):
         elif shown := self.answerable():
             self._order(shown, lambda control: control.skip(shown, call.id))
 
-    def _edit(self, shown: Pending, call: Call, arguments: str) -> None:
+    def _edit(self, shown: Pending, call: RunCall, arguments: str) -> None:
         self._order(shown, lambda control: control.edit(shown, call.id, arguments))
 
-    def _replace(self, shown: Pending, call: Call, result: str) -> None:
+    def _replace(self, shown: Pending, call: RunCall, result: str) -> None:
         if result:
             self._order(shown, lambda control: control.replace(shown, call.id, result))

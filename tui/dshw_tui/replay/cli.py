@@ -17,7 +17,7 @@ from dshw.replay import runner
 from dshw.replay.batch import Progress
 from dshw.replay.results import ReplayResult
 from dshw.replay.setup import Setup
-from dshw.replay.steps import Call
+from dshw.replay.steps import RecordedCall
 from dshw_tui.console.asking import confirms, has_a_user
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
@@ -103,7 +103,7 @@ def _replay(call: Invocation, references: list[str], setup: Setup, keep: Path | 
         status.clear()
 
 
-def _confirm(yes: bool, reference: str, calls: list[Call]) -> bool:
+def _confirm(yes: bool, reference: str, calls: list[RecordedCall]) -> bool:
     tell(t("{name} did not come from this home. Live tools would run these calls, in the sandbox:", name=reference))
     for line in text.call_lines(calls):
         tell(f"  {text_of(line)}")

@@ -10,7 +10,7 @@ from dshw.replay.batch import Progress
 from dshw.replay.context import ContextChange
 from dshw.replay.divergence import Divergence
 from dshw.replay.results import ReplayResult
-from dshw.replay.steps import Call
+from dshw.replay.steps import RecordedCall
 from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.dsh.tools import parse_arguments, program_of
 from dshw_tui.text import glyphs
@@ -146,7 +146,7 @@ def totals(results: Sequence[ReplayResult]) -> Line:
     return [(t("{passed} passed, {diverged} diverged, {other} could not be replayed in full.", **counts), "strong")]
 
 
-def call_lines(calls: Sequence[Call]) -> Iterator[Line]:
+def call_lines(calls: Sequence[RecordedCall]) -> Iterator[Line]:
     """Yield every call whole, since what is cut off would still run."""
     for call in calls:
         arguments = parse_arguments(call.arguments) or {}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from dshw.live.listing import ListedRun
-from dshw.live.runs import Call, Pending, Run, UserQuestion
+from dshw.live.runs import Pending, Run, RunCall, UserQuestion
 from dshw.sessions.dsh.tools import gist, parse_arguments
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, Piece, Role, fit, flush_left
@@ -58,7 +58,7 @@ def _pending_lines(pending: Pending) -> Iterator[Line]:
         yield from _question_lines(question)
 
 
-def _call_lines(number: int, call: Call) -> Iterator[Line]:
+def _call_lines(number: int, call: RunCall) -> Iterator[Line]:
     marks = {t("matched"): call.matched, t("edited"): call.edited, t("skipped"): call.skipped, t("failed"): call.failed}
     yield [(f"  {number}. {call.tool}", "tool"), *((f"  {mark}", "accent") for mark, is_set in marks.items() if is_set)]
     arguments = parse_arguments(call.arguments)

@@ -3,7 +3,7 @@
 from dshw.base.errors import Problem
 from dshw.live.attention import Agent
 from dshw.live.held_calls import overwrite_by
-from dshw.live.runs import Call, GuardPreview, Option, Pending, UserQuestion
+from dshw.live.runs import GuardPreview, Option, Pending, RunCall, UserQuestion
 from dshw.sessions.dsh.tools import gist
 from dshw_tui.text import glyphs
 from dshw_tui.text.document import Document
@@ -28,7 +28,7 @@ def approval_document(pending: Pending, cwd: str | None) -> Document:
     return document
 
 
-def call_document(pending: Pending, call: Call, cwd: str | None) -> Document:
+def call_document(pending: Pending, call: RunCall, cwd: str | None) -> Document:
     document = Document()
     if pending.reason:
         document.line(*paragraphs(pending.reason, "bad"), [])
@@ -46,7 +46,7 @@ def call_document(pending: Pending, call: Call, cwd: str | None) -> Document:
     return document
 
 
-def _add_call(document: Document, call: Call, cwd: str | None) -> None:
+def _add_call(document: Document, call: RunCall, cwd: str | None) -> None:
     """With `cwd`, a file that the call would overwrite is compared with its new text."""
     document.fact(t("Tool"), call.tool, "strong")
     document.fact(t("Folder"), cwd or "")
@@ -65,7 +65,7 @@ def _verdict(verdict: GuardPreview) -> Piece:
     return t(words), role
 
 
-def call_line(call: Call, width: int) -> Line:
+def call_line(call: RunCall, width: int) -> Line:
     """Draw a held call's row: whether it set off the breakpoint, what the user did to it, and the guard's verdict."""
     is_off = call.skipped or call.replacement is not None
     changes = [t("edited")] if call.edited else []
@@ -119,7 +119,7 @@ def activity_document(agent: Agent, why_not: Problem | None) -> Document:
         document.body(activity.text, "markdown" if activity.kind == "asked" else None)
         document.line([])
     if activity.tool and not agent.pending:
-        call = Call(id=activity.call_id or "", tool=activity.tool, arguments=activity.arguments)
+        call = RunCall(id=activity.call_id or "", tool=activity.tool, arguments=activity.arguments)
         _add_call(document, call, agent.session.cwd if activity.kind == "approval" else None)
     elif activity.kind == "model" and not document.lines:
         document.line([(t("It is waiting for the model's reply."), "dim")])

@@ -15,7 +15,9 @@ from dshw_tui.text.i18n import t
 
 _PRETTY_CHARACTERS = 4_000_000
 _LANGUAGE_OF_ARGUMENT = {"prompt": "markdown", "plan": "markdown"}
-_PLUGIN_TOOL = tools.Tool("control", runs="command", path="file_path", content="content")  # a guess at its arguments
+_PLUGIN_TOOL = tools.ToolTraits(
+    "control", runs="command", path="file_path", content="content"
+)  # a guess at its arguments
 
 
 def input_of(trace: Trace, span: Span) -> Document:

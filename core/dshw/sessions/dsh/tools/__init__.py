@@ -36,7 +36,16 @@ from dshw.sessions.dsh.tools.results import (
     timed_out,
     without_markers,
 )
-from dshw.sessions.dsh.tools.table import ASKS_THE_USER, ONLY_READS, PLUGIN_MANAGER, SHELLS, TOOLS, Kind, Language, Tool
+from dshw.sessions.dsh.tools.table import (
+    ASKS_THE_USER,
+    ONLY_READS,
+    PLUGIN_MANAGER,
+    SHELLS,
+    TOOLS,
+    Kind,
+    Language,
+    ToolTraits,
+)
 
 __all__ = [
     "ASKS_THE_USER",
@@ -52,7 +61,7 @@ __all__ = [
     "Kind",
     "Language",
     "Program",
-    "Tool",
+    "ToolTraits",
     "applied_edits",
     "awaited_job",
     "command_failure",

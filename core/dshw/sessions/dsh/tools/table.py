@@ -22,7 +22,7 @@ Kind = Literal[
 Language = Literal["bash", "powershell", "terminal", "typescript", "javascript"]
 
 
-class Tool(Struct, frozen=True):
+class ToolTraits(Struct, frozen=True):
     """How one tool behaves. Every field but `kind` and `language` names arguments of the tool."""
 
     kind: Kind
@@ -40,27 +40,27 @@ class Tool(Struct, frozen=True):
 
 
 PLUGIN_MANAGER = "plugin_manager"
-_SUBAGENT = Tool("subagent", ("description",))
+_SUBAGENT = ToolTraits("subagent", ("description",))
 _PLUGIN_LISTS = ("list_plugins", "list_bundles", "list_version_exemptions")
 
-TOOLS: dict[str, Tool] = {
+TOOLS: dict[str, ToolTraits] = {
     # The persistent shells of the `minimal` preset have the same names. `results` tells their endings apart.
-    "bash": Tool("shell", ("command",), runs="command", language="bash", directory="workdir"),
-    "pwsh": Tool("shell", ("command",), runs="command", language="powershell", directory="workdir"),
-    "terminal_send": Tool("terminal", ("text",), runs="text", language="terminal"),
-    "terminal_open": Tool("control", ("name", "type")),
-    "terminal_read": Tool("wait", ("sessionId",), job="sessionId"),
-    "terminal_signal": Tool("control", ("signal", "sessionId")),
-    "terminal_close": Tool("control", ("sessionId",)),
-    "terminal_list": Tool("read"),
-    "run_code": Tool("code", ("description",), runs="code", language="typescript"),
-    "job_output": Tool("wait", ("job_id",), job="job_id"),
-    "job_list": Tool("wait"),
-    "job_kill": Tool("control", ("job_id",)),
+    "bash": ToolTraits("shell", ("command",), runs="command", language="bash", directory="workdir"),
+    "pwsh": ToolTraits("shell", ("command",), runs="command", language="powershell", directory="workdir"),
+    "terminal_send": ToolTraits("terminal", ("text",), runs="text", language="terminal"),
+    "terminal_open": ToolTraits("control", ("name", "type")),
+    "terminal_read": ToolTraits("wait", ("sessionId",), job="sessionId"),
+    "terminal_signal": ToolTraits("control", ("signal", "sessionId")),
+    "terminal_close": ToolTraits("control", ("sessionId",)),
+    "terminal_list": ToolTraits("read"),
+    "run_code": ToolTraits("code", ("description",), runs="code", language="typescript"),
+    "job_output": ToolTraits("wait", ("job_id",), job="job_id"),
+    "job_list": ToolTraits("wait"),
+    "job_kill": ToolTraits("control", ("job_id",)),
     # Files
-    "write": Tool("write", ("file_path",), path="file_path", content="content"),
-    "edit": Tool("write", ("file_path",), path="file_path", old="old_string", new="new_string"),
-    "str_replace_editor": Tool(
+    "write": ToolTraits("write", ("file_path",), path="file_path", content="content"),
+    "edit": ToolTraits("write", ("file_path",), path="file_path", old="old_string", new="new_string"),
+    "str_replace_editor": ToolTraits(
         "write",
         ("command", "path"),
         path="path",
@@ -70,68 +70,68 @@ TOOLS: dict[str, Tool] = {
         action="command",
         reading_actions=("view",),
     ),
-    "read": Tool("read", ("file_path",), path="file_path"),
-    "read_image": Tool("read", ("file_path",), path="file_path"),
-    "glob": Tool("read", ("pattern",), path="path"),
-    "grep": Tool("read", ("pattern",), path="path"),
-    "working_directory": Tool("control", ("cd",)),
-    "create_worktree": Tool("control", ("name",)),
-    "load_workspace_dependencies": Tool("read"),
+    "read": ToolTraits("read", ("file_path",), path="file_path"),
+    "read_image": ToolTraits("read", ("file_path",), path="file_path"),
+    "glob": ToolTraits("read", ("pattern",), path="path"),
+    "grep": ToolTraits("read", ("pattern",), path="path"),
+    "working_directory": ToolTraits("control", ("cd",)),
+    "create_worktree": ToolTraits("control", ("name",)),
+    "load_workspace_dependencies": ToolTraits("read"),
     # Other sources
-    "skill": Tool("read", ("name",)),
-    "web_fetch": Tool("read", ("url",)),
-    "web_search": Tool("read", ("queries", "query")),  # earlier releases took one query
-    "list_mcp_resources": Tool("read", ("server",)),
-    "list_mcp_resource_templates": Tool("read", ("server",)),
-    "read_mcp_resource": Tool("read", ("uri",)),
-    "session_search": Tool("read", ("query",)),
-    "session_event_search": Tool("read", ("query",)),
-    "session_trace": Tool("read", ("session_id",)),
-    "session_event_trace": Tool("read", ("session_id", "seq")),
-    "session_event_read": Tool("read", ("session_id", "seq")),
+    "skill": ToolTraits("read", ("name",)),
+    "web_fetch": ToolTraits("read", ("url",)),
+    "web_search": ToolTraits("read", ("queries", "query")),  # earlier releases took one query
+    "list_mcp_resources": ToolTraits("read", ("server",)),
+    "list_mcp_resource_templates": ToolTraits("read", ("server",)),
+    "read_mcp_resource": ToolTraits("read", ("uri",)),
+    "session_search": ToolTraits("read", ("query",)),
+    "session_event_search": ToolTraits("read", ("query",)),
+    "session_trace": ToolTraits("read", ("session_id",)),
+    "session_event_trace": ToolTraits("read", ("session_id", "seq")),
+    "session_event_read": ToolTraits("read", ("session_id", "seq")),
     # The user
-    "ask_user_question": Tool("ask", ("questions",)),
-    "exit_plan_mode": Tool("ask", ("plan",)),
-    "present": Tool("plan", ("files",)),
+    "ask_user_question": ToolTraits("ask", ("questions",)),
+    "exit_plan_mode": ToolTraits("ask", ("plan",)),
+    "present": ToolTraits("plan", ("files",)),
     # Plans
-    "todo_write": Tool("plan", ("todos",)),
-    "create_goal": Tool("plan", ("objective",)),
-    "update_goal": Tool("plan", ("action", "objective", "blocked_reason")),
-    "get_goal": Tool("read"),
-    "schedule_create": Tool("plan", ("title",)),
-    "schedule_update": Tool("plan", ("id", "title")),
-    "schedule_delete": Tool("plan", ("id",)),
-    "schedule_list": Tool("read"),
-    "structured_output": Tool("plan"),
+    "todo_write": ToolTraits("plan", ("todos",)),
+    "create_goal": ToolTraits("plan", ("objective",)),
+    "update_goal": ToolTraits("plan", ("action", "objective", "blocked_reason")),
+    "get_goal": ToolTraits("read"),
+    "schedule_create": ToolTraits("plan", ("title",)),
+    "schedule_update": ToolTraits("plan", ("id", "title")),
+    "schedule_delete": ToolTraits("plan", ("id",)),
+    "schedule_list": ToolTraits("read"),
+    "structured_output": ToolTraits("plan"),
     # Other agents
     "subagent": _SUBAGENT,
     "subagent_fork": _SUBAGENT,
-    "workflow": Tool("orchestrate", ("meta",), runs="script", language="javascript"),
-    "ralph": Tool("orchestrate", ("objective",)),
-    "spawn_teammate": Tool("orchestrate", ("name", "description")),
-    "send_message": Tool("plan", ("message",)),
-    "wait_agent": Tool("wait"),
-    "interrupt_agent": Tool("control", ("agent_id", "target")),
-    "list_agents": Tool("wait"),
-    "list_subagent_models": Tool("read", ("provider", "model")),
-    "team_task_create": Tool("plan", ("subject",)),
-    "team_task_update": Tool("plan", ("action", "task_id")),
-    "team_task_get": Tool("read", ("task_id",)),
-    "team_task_list": Tool("read"),
+    "workflow": ToolTraits("orchestrate", ("meta",), runs="script", language="javascript"),
+    "ralph": ToolTraits("orchestrate", ("objective",)),
+    "spawn_teammate": ToolTraits("orchestrate", ("name", "description")),
+    "send_message": ToolTraits("plan", ("message",)),
+    "wait_agent": ToolTraits("wait"),
+    "interrupt_agent": ToolTraits("control", ("agent_id", "target")),
+    "list_agents": ToolTraits("wait"),
+    "list_subagent_models": ToolTraits("read", ("provider", "model")),
+    "team_task_create": ToolTraits("plan", ("subject",)),
+    "team_task_update": ToolTraits("plan", ("action", "task_id")),
+    "team_task_get": ToolTraits("read", ("task_id",)),
+    "team_task_list": ToolTraits("read"),
     # The harness itself
-    PLUGIN_MANAGER: Tool("control", ("action", "target"), action="action", reading_actions=_PLUGIN_LISTS),
-    "plugin_market": Tool("read", ("action", "query", "name")),
-    "cordis_inspect_list": Tool("read"),
-    "cordis_inspect_query": Tool("read", ("provider", "method")),
+    PLUGIN_MANAGER: ToolTraits("control", ("action", "target"), action="action", reading_actions=_PLUGIN_LISTS),
+    "plugin_market": ToolTraits("read", ("action", "query", "name")),
+    "cordis_inspect_list": ToolTraits("read"),
+    "cordis_inspect_query": ToolTraits("read", ("provider", "method")),
     # Only in earlier releases, whose logs still open
-    "cordis_inspect_self": Tool("read", ("pluginId",)),
-    "cordis_define": Tool("control", ("name",)),
-    "cordis_run": Tool("control", ("pluginId",)),
-    "cordis_stop": Tool("control", ("pluginId",)),
-    "cordis_undefine": Tool("control", ("pluginId",)),
-    "followup_task": Tool("plan", ("message",)),
-    "report": Tool("plan"),
-    "lsp": Tool("read", ("operation", "file_path"), path="file_path"),
+    "cordis_inspect_self": ToolTraits("read", ("pluginId",)),
+    "cordis_define": ToolTraits("control", ("name",)),
+    "cordis_run": ToolTraits("control", ("pluginId",)),
+    "cordis_stop": ToolTraits("control", ("pluginId",)),
+    "cordis_undefine": ToolTraits("control", ("pluginId",)),
+    "followup_task": ToolTraits("plan", ("message",)),
+    "report": ToolTraits("plan"),
+    "lsp": ToolTraits("read", ("operation", "file_path"), path="file_path"),
 }
 
 
