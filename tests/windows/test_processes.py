@@ -65,7 +65,7 @@ def test_a_junction_is_not_followed(tmp_path):
 
 
 def test_workers_share_one_log():
-    start = "import logging; from dshw.harness import worker; worker._start_log(); logging.error('started')"
+    start = "import logging; from dshw.harness import worker_log; worker_log.start_log(); logging.error('started')"
     idle = [sys.executable, "-c", f"{start}; print(flush=True); input(); logging.error('last')"]
     with subprocess.Popen(idle, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         other.stdout.readline()

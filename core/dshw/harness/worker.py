@@ -14,13 +14,10 @@ import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
 from dshw.base.errors import DshwError
-from dshw.base.limits import MIB
-from dshw.base.paths import create_private, data_dir
 from dshw.base.programs import restrict_search_path
 from dshw.extension.hooks import AskBridge, Handler
 from dshw.extension.tools import ToolContext
@@ -31,7 +28,7 @@ from dshw.harness.hook_table import HookTable
 from dshw.harness.live_config import POLL_S, LiveConfig
 from dshw.harness.refusal import refuse
 from dshw.harness.status import forget_old_statuses
-from dshw.privacy.worker_log import safe_record
+from dshw.harness.worker_log import redact_log_with, start_log
 from dshw.redaction import Redactor
 
 # A stuck worker, even inside C code, ends itself after this long, since its harness may be gone.
@@ -68,7 +65,7 @@ class Worker:
 
     def _configure(self) -> None:
         config, tools = self._settings.config, self._settings.tools
-        _RedactingFormatter.redactor = Redactor.from_config(config)
+        redact_log_with(Redactor.from_config(config))
         self._hooks.configure(config)
         of_features = self._hooks.bridge_settings(self._settings.warnings)
         self._tell("configure", {"tools": tools.describe(), "hooks": self._hooks.describe(), **of_features})
@@ -140,42 +137,10 @@ async def _run_handler(handler: Handler, params: dict[str, Any], _: AskBridge) -
         raise DshwError("hook_crashed", "The check failed. See worker.log.") from error
 
 
-class _RedactingFormatter(logging.Formatter):
-    redactor = Redactor()
-
-    def format(self, record: logging.LogRecord) -> str:
-        return safe_record(super().format(record), self.redactor)
-
-
-class _SharedLog(RotatingFileHandler):
-    """Opens the log for each record. Another worker may have rotated it, and on Windows cannot while it is open."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        super().emit(record)
-        if self.stream:
-            with suppress(OSError):
-                self.stream.close()
-            self.stream = None
-
-    def doRollover(self) -> None:
-        with suppress(OSError):  # another is writing just now, so a later record will do it
-            super().doRollover()
-
-
-def _start_log() -> None:
-    logging.raiseExceptions = False
-    os.umask(0o077)  # for the log's later files too
-    with suppress(OSError):  # the store will report it
-        create_private(path := data_dir() / "worker.log")
-        handler = _SharedLog(path, maxBytes=MIB, backupCount=1, encoding="utf-8", delay=True, errors="replace")
-        handler.setFormatter(_RedactingFormatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
-        logging.getLogger().addHandler(handler)
-
-
 def main() -> None:
     channel = Channel.from_stdio()
     restrict_search_path()
-    _start_log()
+    start_log()
     home, build = Path(sys.argv[1]), next(iter(sys.argv[2:]), None)
     try:
         follow_upgrade(home)  # before refusing an old bridge, so that the harness's next start has the new one

@@ -7,16 +7,8 @@ from contextlib import suppress
 from dshw.base.errors import DshwError, reason
 from dshw.base.paths import data_dir
 from dshw.redaction import Redactor
-from dshw.secrets.context import for_session, session_served
 
 _RECORD_START = re.compile(r"^(?=\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} )", re.MULTILINE)
-
-
-def safe_record(text: str, redactor: Redactor) -> str:
-    """Redact a log record, and add its session's id so that it is forgotten with that session."""
-    first, newline, rest = for_session(redactor).text(text).partition("\n")
-    session = session_served()
-    return f"{first} [{session}]{newline}{rest}" if session else first + newline + rest
 
 
 def redact_log(redactor: Redactor) -> None:

@@ -16,9 +16,9 @@ from dshw.capture.store import CaptureStore
 from dshw.extension.tools import ToolContext
 from dshw.guard.store import DecisionStore
 from dshw.harness.tool_table import ToolTable
+from dshw.harness.worker_log import safe_record
 from dshw.judge.cases import CaseBuilder
 from dshw.privacy.sweeper import sweep_stores
-from dshw.privacy.worker_log import safe_record
 from dshw.redaction import MASK, Redactor, known_secrets
 from dshw.secrets.context import serving
 from dshw.sessions.logs import LogHome
