@@ -13,7 +13,7 @@ from dshw.home import FullHome
 from dshw.plugins.profile_file import profile_text, read_profile_file
 from dshw.replay.recording import load_recording
 from dshw.sessions.dsh.writer import end_of_copy, new_header, publish
-from dshw.sessions.session import Origin
+from dshw.sessions.session import SessionOrigin
 from dshw_tui.demo import stories
 from tests.support.logs import NOW_MS, simple
 
@@ -26,8 +26,8 @@ def dump(folder):
     header, *events = source.records
     publish(home, header, events, compressed=False)
     for origin in (
-        Origin(source.id, "fork", 1, 3, ["prompt"], "deepseek-official", "deepseek-flash", "headless"),
-        Origin(source.id, "repair", renumbered=[1, 2]),
+        SessionOrigin(source.id, "fork", 1, 3, ["prompt"], "deepseek-official", "deepseek-flash", "headless"),
+        SessionOrigin(source.id, "repair", renumbered=[1, 2]),
     ):
         header = new_header(f"session-{origin.reason}", source.cwd, NOW_MS, isSeeded=True)
         publish(home, header, [*events, *end_of_copy(header, len(events), origin)], compressed=False)

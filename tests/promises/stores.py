@@ -47,7 +47,7 @@ from dshw.snapshots.git import Git
 from dshw.snapshots.project import Head
 from dshw.snapshots.scan import scan
 from dshw.snapshots.shadow import Shadow
-from dshw.snapshots.store import Details, Moment, Snapshot, SnapshotStore
+from dshw.snapshots.store import Details, Snapshot, SnapshotMoment, SnapshotStore
 from dshw.steering.store import ReviewStore
 from dshw_tui.ui import saved_state
 from tests.support.calls import recording
@@ -165,8 +165,8 @@ def _write_snapshots():
     details = Details(Head("refs/heads/main", "1" * 40), {"big.bin": "too_large"})
     tree = _tree_of(shadow.path, "first\r\n")
     with closing(SnapshotStore()) as store:
-        store.put(Snapshot(Moment(SESSION, 1, 2), shadow.name, NOW_MS, tree, details))
-        store.put(Snapshot(Moment(SESSION, 1, None), shadow.name, NOW_MS, None, Details(problem=FAULT)))
+        store.put(Snapshot(SnapshotMoment(SESSION, 1, 2), shadow.name, NOW_MS, tree, details))
+        store.put(Snapshot(SnapshotMoment(SESSION, 1, None), shadow.name, NOW_MS, None, Details(problem=FAULT)))
     start, original = _tree_of(repository, "then"), _tree_of(repository, "today")
     write_baseline(repository, Baseline(str(RERUN), str(WORKSPACE), start, original))
     assign_folder(RERUN, SESSION)
