@@ -23,6 +23,8 @@ def matches(before: Sequence[Hashable], after: Sequence[Hashable]) -> Matches:
     """Find the items that the two sequences have in common, in order."""
     # An item that one side lacks cannot match. Without those, most comparisons are of nearly equal lists.
     numbers = {item: number for number, item in enumerate(set(before) & set(after))}
+    if not numbers:
+        return Matches([], True)
     ours, theirs = ([at for at, item in enumerate(side) if item in numbers] for side in (before, after))
     left, right = [numbers[before[at]] for at in ours], [numbers[after[at]] for at in theirs]
     head = _equal_start(left, right)

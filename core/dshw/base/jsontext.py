@@ -1,13 +1,18 @@
 """Encodes and decodes JSON that may hold half a surrogate pair, which real logs contain and msgspec rejects."""
 
 import json
-from typing import Any, TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from dshw.base.limits import NESTING
 
 T = TypeVar("T")
+
+# Making a decoder takes longer than decoding a short text.
+_decoder: "Callable[[Any], msgspec.json.Decoder[Any]]" = cache(msgspec.json.Decoder)
 
 
 class TooDeepError(ValueError):
@@ -25,7 +30,7 @@ def dumps(value: object) -> bytes:
 def decode(data: bytes | str, shape: type[T]) -> T:
     """Decode JSON as a `shape`, or raise ValueError. It does not limit nesting, so untrusted text goes to `loads`."""
     try:
-        return msgspec.json.decode(data, type=shape)
+        return cast(T, _decoder(shape).decode(data))
     except ValueError:  # the standard parser is slower, but accepts half a surrogate pair
         return msgspec.convert(json.loads(data), shape)
 

@@ -88,7 +88,7 @@ class ClassifiedCommand(Struct, frozen=True):
         return self.role in ("test", "check")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def parts_of(text: str, language: Language = "bash") -> tuple[ClassifiedCommand, ...]:
     """Return the simple commands in running order. Text that cannot be read counts as an unknown program."""
     script = _read(text, language)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
@@ -66,6 +67,7 @@ def _inserts_a_skip(script: str) -> bool:
     return bool(_SKIP.search(re.sub(r"""(['"])s?/(?:\\.|[^/\\])*/""", r"\1", script)))
 
 
+@lru_cache(maxsize=1024)  # a run edits the same files again and again
 def is_test_file(path: str) -> bool:
     """Whether a file may hold tests, by its name or its folder's. Rust keeps tests beside the code."""
     file = PureWindowsPath(path)  # which takes either slash

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from dshw.base import jsontext
 from dshw.sessions.dsh.tools.calls import Arguments, Edit, requested_edit
@@ -14,6 +14,7 @@ PRESUMED_DEAD = "TOOL_OUTCOME_UNKNOWN"  # the error code of a result that crash 
 CANCELLED = ("ABORTED", "ABORTED_BEFORE_DISPATCH")  # the error codes of a call that was stopped from outside
 TIMED_OUT = "timed out"
 
+_NO_META = Raw(b"null")
 _TAIL = 1_500  # characters, which hold any run of markers
 # The harness adds these after the markers when it shortens a result.
 _CUT_NOTICE = re.compile(r"\n+(?:\(Omitted \d+ bytes\. .*\)|\[output truncated\])\Z")
@@ -113,7 +114,9 @@ def _last_lines(output: str) -> list[str]:
     tail = output[-_TAIL:].rstrip()
     if not tail.endswith(("]", ")", ".")):
         return []
-    return _CUT_NOTICE.sub("", tail).rsplit("\n", 3)[-3:]
+    if "(Omitted " in tail or "[output truncated]" in tail:  # far quicker than the pattern, which tries every line
+        tail = _CUT_NOTICE.sub("", tail)
+    return tail.rsplit("\n", 3)[-3:]
 
 
 def _number(code: str | None) -> int | None:
@@ -192,6 +195,8 @@ def edits_made(tool: str, arguments: Arguments, result: ToolResult) -> list[Edit
 
 
 def _meta(result: ToolResult) -> dict[str, Any]:
+    if result.meta == _NO_META:
+        return {}
     try:
         meta = jsontext.loads(str(result.meta, "utf-8", "replace"))
     except ValueError:
