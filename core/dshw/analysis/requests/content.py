@@ -87,7 +87,7 @@ def request_content(
         return content
     items, settings = history.items_of(sent), sent.settings
     read = iter_messages(session, [item.place for item in items])
-    by_place = {place: Raw(jsontext.dumps(message)) if encoded else message for place, message in read}
+    by_place = {place: _encoded(message) if encoded else message for place, message in read}
     messages = [by_place[item.place] for item in items if item.place in by_place]
     problems = []
     if session.partial or history.lost_track or len(messages) < len(items) or settings is None:
@@ -98,6 +98,11 @@ def request_content(
         messages.insert(0, system_message(settings.system))
     config, tools = (settings.config, settings.tools) if settings else ({}, [])
     return RequestContent("rebuilt", config, tools, messages, problems=tuple(problems))
+
+
+def _encoded(message: Json) -> Raw:
+    """Encode a message into no more memory than it needs. The encoder's own buffer has room to spare."""
+    return Raw(bytes(memoryview(jsontext.dumps(message))))
 
 
 def compaction_content(session: Session, ended_ms: int, store: CaptureStore) -> RequestContent:
