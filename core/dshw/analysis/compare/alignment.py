@@ -61,9 +61,9 @@ def _pair(a: ComparedStep | None, b: ComparedStep | None) -> StepPair:
 
 
 def _difference(a: ComparedStep, b: ComparedStep) -> Difference | None:
-    if _tool_names(a) != _tool_names(b):
-        return "tools"
     if _content(a) != _content(b):
+        if _tool_names(a) != _tool_names(b):
+            return "tools"
         return "prompt" if a.is_prompt else "arguments" if a.acts else "answer"
     results_a, results_b = ([(act.result, act.failed) for act in step.acts] for step in (a, b))
     return None if results_a == results_b else "result"

@@ -36,11 +36,16 @@ _NOISE = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-_NOISE_HINT = re.compile(r"[0-9](?:[-:][0-9]| ?m?s|x[0-9a-f]{6})")  # all noise holds this, and most texts do not
+# All noise holds this, and most lines do not. With every digit turned into 0 it starts with a literal, which is quick.
+_NOISE_HINT = re.compile(rb"0(?:[-:]0| ?m?s|x[0a-f]{6})")
+_DIGITS_AS_0 = bytes.maketrans(b"123456789", b"000000000")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UUID_HINT = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")  # ten times as quick to look for
 
 
 def without_noise(text: str) -> str:
     text = _UUID.sub("#", text) if _UUID_HINT.search(text) else text
-    return _NOISE.sub("#", text) if _NOISE_HINT.search(text) else text
+    if not _NOISE_HINT.search(zeroed := text.encode("ascii", "replace").translate(_DIGITS_AS_0)):
+        return text
+    lines = zip(text.split("\n"), map(_NOISE_HINT.search, zeroed.split(b"\n")), strict=True)
+    return "\n".join(_NOISE.sub("#", line) if hint else line for line, hint in lines)
