@@ -6,8 +6,9 @@ from itertools import chain, takewhile
 from pathlib import Path
 
 from dshw.base.errors import DshwError, reason
+from dshw.base.limits import MIB
 from dshw.sessions.dsh.exports import export_around, export_folders
-from dshw.sessions.dsh.layout import LogFile, current_log, escaped, subfolders
+from dshw.sessions.dsh.layout import LogFile, current_log, escaped, log_of, subfolders
 from dshw.sessions.dsh.reader import LogReader
 from dshw.sessions.events import Event, ForkPoint, Header
 from dshw.sessions.follower import Observer
@@ -15,6 +16,8 @@ from dshw.sessions.logs import LogHome, Reference, relatives
 from dshw.sessions.session import Session
 from dshw.sessions.subagents import children_of
 from dshw.sessions.trace import Trace
+
+_WORTH_A_PROCESS_BYTES = 8 * MIB  # a smaller log is read sooner than a process starts
 
 CheckCancelled = Callable[[], None]
 """Called often during long work. It may raise to cancel."""
@@ -39,6 +42,11 @@ def traces_with_subagents(home: LogHome, session: Reference, observer: Observer 
         seen.update(child.id for child in children)
         traces += [home.trace(child.log) for child in sorted(children, key=lambda child: child.created_ms)]
     return traces
+
+
+def is_worth_a_process(home: LogHome, source: Path) -> bool:
+    """Whether the home may start a second process, and a session's folder or log is large enough to gain by one."""
+    return home.processes > 1 and (log := log_of(source)) is not None and log.size >= _WORTH_A_PROCESS_BYTES
 
 
 def is_partial(family: Sequence[Trace]) -> bool:

@@ -40,22 +40,27 @@ class Printouts:
 
     def secrets_in(self, call_id: str, output: str) -> list[str]:
         """The secret that is all of a call's result, if the call asked for one."""
-        return _lone_secret(self._awaited.pop(call_id, Kind.NONE), output)
+        kind = self._awaited.pop(call_id, Kind.NONE)
+        return _as_secret(_lone_value(output), kind) if kind else []
 
 
 def printed_secrets(arguments: Any, output: str) -> list[str]:
     """Like `Printouts`, for a call whose parsed arguments and result are at hand together."""
-    return _lone_secret(_kind_asked_for(arguments), output)
+    return _as_secret(value, _kind_asked_for(arguments)) if (value := _lone_value(output)) else []
 
 
-def _lone_secret(kind: Kind, output: str) -> list[str]:
-    if not kind or len(output) > _LONGEST:
-        return []
+def _lone_value(output: str) -> str:
+    if len(output) > _LONGEST:
+        return ""
     file = _FILE.fullmatch(output)
     lone = _LONE_VALUE.fullmatch(file[1] if file else output)
     if not lone or "=" in lone[2].rstrip("=") or lone[2].startswith(("{", "[")):  # the rules read these
-        return []
-    return [lone[2]] if values.fits(min(kind, Kind.SHORT), lone[2]) else []
+        return ""
+    return lone[2]
+
+
+def _as_secret(value: str, kind: Kind) -> list[str]:
+    return [value] if value and kind and values.fits(min(kind, Kind.SHORT), value) else []
 
 
 def _kind_asked_for(arguments: Any) -> Kind:

@@ -61,6 +61,10 @@ class Redactor:
         twin.memory, twin._clean = memory, _CleanStrings()
         return twin
 
+    def without_memory(self) -> Self:
+        """Return a copy with only the patterns and the known strings, which can go to another process."""
+        return type(self)((pattern.pattern for pattern in self._patterns), self._known)
+
     def noting(self, note: Callable[[str], None]) -> Self:
         """Return a copy that calls `note` with each secret that `text`, `cut` and `value` mask."""
         twin = copy(self)
@@ -85,7 +89,7 @@ class Redactor:
             self.noting(lambda _: None)._walker([]).walk(value)
 
     def text(self, text: str) -> str:
-        return self._mask(text, self._spans(text), [])
+        return self._mask(text, spans, []) if (spans := self._spans(text)) else text
 
     def value(self, value: Any, name: str = "") -> Any:
         """Mask a JSON value by key and inside every string, keeping its shape. JSON in a string stays JSON."""
@@ -190,6 +194,8 @@ class Redactor:
 
     def _recognised(self, text: str) -> list[Span]:
         found: list[Span] = []
+        if not (self._recognises or self._known):
+            return found
         for reading, back in readings(text):
             spans = scan(reading) if self._recognises else []
             if self._known or self._patterns:

@@ -195,7 +195,7 @@ def test_long_runs_are_read_side_by_side_with_the_same_result(demo, tmp_path, mo
     a, b = (next(each.log for each in sessions if word in each.name) for word in ("overdue", "reservations"))
     (broken := tmp_path / "session.v4.jsonl").write_text("no log")
     alone = [comparison_record(dshw.Home(demo).compare(*pair)) for pair in ((a, b), (a, a))]
-    monkeypatch.setattr("dshw.analysis.compare.comparison._WORTH_A_PROCESS_BYTES", 0)
+    monkeypatch.setattr("dshw.analysis.family._WORTH_A_PROCESS_BYTES", 0)
     home = dshw.Home(demo, processes=2)
     assert [comparison_record(home.compare(*pair)) for pair in ((a, b), (a, a))] == alone
     with pytest.raises(DshwError):

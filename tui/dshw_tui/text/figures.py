@@ -1,7 +1,7 @@
 """Formats numbers for people. What is unknown never shows as zero."""
 
-import datetime as dt
 import sys
+import time
 
 from dshw.base.durations import duration as duration
 from dshw.base.errors import DshwError
@@ -30,7 +30,7 @@ def age(then_ms: int, now_ms: int) -> str:
 
 def clock(ms: int) -> str:
     """Format a time in the user's time zone."""
-    return dt.datetime.fromtimestamp(ms / 1000, dt.UTC).astimezone().strftime("%Y-%m-%d %H:%M:%S %z")
+    return time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(ms // 1000))
 
 
 def step(turn: int | None, step: int | None) -> str:

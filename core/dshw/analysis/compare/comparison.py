@@ -13,12 +13,18 @@ from dshw.analysis.changes.observed import FileHistory
 from dshw.analysis.compare import repaired
 from dshw.analysis.compare.alignment import StepPair, align
 from dshw.analysis.compare.steps import ComparedStep, RequestSetup, Steps
-from dshw.analysis.family import CheckCancelled, header_of, is_partial, never_cancel, traces_with_subagents
+from dshw.analysis.family import (
+    CheckCancelled,
+    header_of,
+    is_partial,
+    is_worth_a_process,
+    never_cancel,
+    traces_with_subagents,
+)
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
 from dshw.base.errors import DshwError
-from dshw.base.limits import MIB
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
 from dshw.sessions.dsh.layout import log_of
@@ -28,8 +34,6 @@ from dshw.sessions.reviews import Review, review_record
 from dshw.sessions.session import Session
 from dshw.sessions.timing import TimeSplit
 from dshw.sessions.trace import Trace
-
-_WORTH_A_PROCESS_BYTES = 8 * MIB  # a smaller log is read sooner than a process starts
 
 
 class ComparedRun(Struct, frozen=True):
@@ -93,7 +97,7 @@ def compare(
     histories: Sequence[FileHistory] = (),
 ) -> Comparison:
     first, second = locate(home, a), locate(home, b)
-    if home.processes > 1 and all(_size(source) >= _WORTH_A_PROCESS_BYTES for source in (first, second)):
+    if is_worth_a_process(home, first) and is_worth_a_process(home, second):
         with futures.ProcessPoolExecutor(1) as pool:
             other = pool.submit(_read, home, second, new_collector, never_cancel, histories)
             sides = [_read(home, first, new_collector, check_cancelled, histories), other.result()]
@@ -102,10 +106,6 @@ def compare(
     (side_a, steps_a, files_a), (side_b, steps_b, files_b) = sides
     files = [ComparedFile(path, files_a.get(path), files_b.get(path)) for path in sorted(files_a | files_b)]
     return Comparison(side_a, side_b, list(align(steps_a, steps_b)), files)
-
-
-def _size(source: Path) -> int:
-    return log.size if (log := log_of(source)) else 0
 
 
 class _Reading:

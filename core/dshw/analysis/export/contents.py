@@ -1,6 +1,7 @@
 """Gathers what an export for reading holds. Each such format is made from an `Export`, so all are redacted alike."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Self
 
 from msgspec import Struct, to_builtins
@@ -8,9 +9,16 @@ from msgspec.structs import replace
 
 from dshw.analysis.export.redactor import ExportRedactor, masked
 from dshw.analysis.export.relatives import recall_for_file
+from dshw.analysis.export.screening import Screening
 from dshw.analysis.export.shareable import Shareable
 from dshw.analysis.export.texts import SpanTexts, texts_for
-from dshw.analysis.family import CheckCancelled, event_batches, inherited_events, traces_with_subagents
+from dshw.analysis.family import (
+    CheckCancelled,
+    event_batches,
+    inherited_events,
+    is_worth_a_process,
+    traces_with_subagents,
+)
 from dshw.analysis.findings.explain import FindingCollector
 from dshw.analysis.findings.finding import Finding, finding_record
 from dshw.base import clock
@@ -20,7 +28,7 @@ from dshw.redaction.printouts import printed_secrets
 from dshw.secrets.family import shared_memory
 from dshw.sessions.dsh.masking import Masks
 from dshw.sessions.events import Event
-from dshw.sessions.logs import LogHome, Reference
+from dshw.sessions.logs import LogHome, Reference, locate
 from dshw.sessions.records import session_record, span_record
 from dshw.sessions.reviews import review_record
 from dshw.sessions.trace import Trace
@@ -59,10 +67,14 @@ def gather(
     new_collector: Callable[[], FindingCollector],
     check_cancelled: CheckCancelled,
 ) -> Export:
-    runs = _runs(home, session, new_collector, check_cancelled)
+    source = locate(home, session)
+    with Screening(redactor) if redactor and is_worth_a_process(home, source) else nullcontext() as screening:
+        runs = _runs(home, source, _Reading(new_collector(), screening, check_cancelled))
+        cleared = screening.cleared() if screening else None
     if redactor is None:
         return Export(runs)
-    export_redactor = ExportRedactor(redactor.remembering(shared_memory()), check_cancelled, lists_leftovers=True)
+    redactor = redactor.remembering(shared_memory())
+    export_redactor = ExportRedactor(redactor, check_cancelled, lists_leftovers=True, cleared=cleared)
     recall_for_file([run.trace.session for run in runs], export_redactor.memory)
     export_redactor.learn_secrets(inherited_events(runs[0].trace.session, check_cancelled))
     for texts in (texts for run in runs for texts in run.texts.values()):
@@ -74,8 +86,10 @@ def gather(
 class _Reading:
     """An observer that keeps a log's events, since the spans that their texts belong to are known only at its end."""
 
-    def __init__(self, collector: FindingCollector, check_cancelled: CheckCancelled) -> None:
-        self._collector, self._check_cancelled = collector, check_cancelled
+    def __init__(
+        self, collector: FindingCollector, screening: Screening | None, check_cancelled: CheckCancelled
+    ) -> None:
+        self._collector, self._screening, self._check_cancelled = collector, screening, check_cancelled
         self._events: list[Event] = []
 
     def start_over(self) -> None:
@@ -84,6 +98,8 @@ class _Reading:
 
     def add(self, events: list[Event]) -> None:
         self._check_cancelled()
+        if self._screening:
+            self._screening.add(events)
         self._collector.add(events)
         self._events += events
 
@@ -93,10 +109,7 @@ class _Reading:
         return ExportedRun(trace, texts_for(trace.spans, self._events), light)
 
 
-def _runs(
-    home: LogHome, session: Reference, new_collector: Callable[[], FindingCollector], check_cancelled: CheckCancelled
-) -> list[ExportedRun]:
-    reading = _Reading(new_collector(), check_cancelled)
+def _runs(home: LogHome, session: Reference, reading: _Reading) -> list[ExportedRun]:
     root, *subagents = traces_with_subagents(home, session, reading)
     runs = [reading.run(root)]
     for trace in subagents:

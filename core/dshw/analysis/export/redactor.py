@@ -6,13 +6,15 @@ in a title. So a first pass masks and learns what can be recognised, and a secon
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Any, TypeVar, cast
+from types import UnionType
+from typing import Any, TypeVar, cast, get_args
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from dshw.analysis.family import CheckCancelled, never_cancel
 from dshw.analysis.search.scanner import texts_of
+from dshw.base import jsontext
 from dshw.pricing.usage import Spend, Usage
 from dshw.redaction import MASK, Memory, Redactor
 from dshw.redaction.counting import count_secrets
@@ -36,17 +38,31 @@ _SHORTEST_IN_EXCERPT = 6
 _REMEMBERED = 512  # texts with their masked forms, since names and ids repeat
 
 
+class Cleared(Struct, frozen=True):
+    """What no rule matches, and has nothing that looks random. It may still repeat a secret from elsewhere."""
+
+    texts: set[str] = set()
+    excerpts: set[str] = set()  # which do not end in the start of a secret either
+    arguments: set[bytes] = set()  # as `jsontext.dumps` writes them
+
+
 class ExportRedactor:
     """Remembers what it has found, so a later value is cleared of an earlier one's secrets too."""
 
     def __init__(
-        self, redactor: Redactor, check_cancelled: CheckCancelled = never_cancel, lists_leftovers: bool = False
+        self,
+        redactor: Redactor,
+        check_cancelled: CheckCancelled = never_cancel,
+        lists_leftovers: bool = False,
+        cleared: Cleared | None = None,
     ) -> None:
+        self._cleared = cleared or Cleared()
         self.memory, self._check_cancelled = redactor.memory or Memory(), check_cancelled
         self._whole: set[str] = set()
         self._perhaps_cut: set[str] = set()
         self._learner = redactor.remembering(self.memory)
         self._redactor = self._learner.noting(self._whole.add)
+        self._known_only = self._redactor.known_only()
         self._for_excerpts = self._learner.noting(self._perhaps_cut.add)
         self._for_ids = Redactor().noting(self._whole.add)
         self._ids: set[str] = set()
@@ -86,13 +102,24 @@ class ExportRedactor:
         if field in _IDS:
             self._ids.add(text)
             return self._for_ids.text(text)
-        if field not in _EXCERPTS:
-            return self._left_in(self._redactor.value(text), field)
-        if field == "title" or len(text) >= _CUT_LENGTH:
-            return self._for_excerpts.cut(text)
-        return cast(str, self._for_excerpts.value(text))
+        if field == "detail" and text in self._cleared.excerpts:
+            return self._for_the_second_pass(text)
+        if field in _EXCERPTS:
+            return masked_excerpt(self._for_excerpts, text, field)
+        if text in self._cleared.texts:
+            return self._for_the_second_pass(text)
+        return self._left_in(self._redactor.value(text), field)
+
+    def _for_the_second_pass(self, cleared: T) -> T:
+        """Pass over a value that is cleared, unless it may spell out a secret that is known only by its fingerprint.
+
+        That must be learned before the second pass, which could not otherwise tell its start in an excerpt.
+        """
+        return cast(T, self._known_only.value(cleared)) if self.memory.is_seeking else cleared
 
     def _in_arguments(self, arguments: Any) -> Any:
+        if self._cleared.arguments and jsontext.dumps(arguments) in self._cleared.arguments:
+            return self._for_the_second_pass(arguments)
         redacted = self._redactor.value(arguments)
         return _walk(redacted, "", self._left_in, None) if self._leftovers else redacted
 
@@ -110,15 +137,19 @@ class ExportRedactor:
         in_excerpts = self._for_excerpts.knowing(
             each for each in ordinary if len(each) >= _SHORTEST_IN_EXCERPT
         ).known_only()
-        elsewhere = self._redactor.known_only()
 
         def mask(text: str, field: str) -> str:
             self._check_cancelled()
             if field in _EXCERPTS:
                 return MASK if text in ordinary else in_excerpts.cut(text)
-            return text if field in _IDS else elsewhere.text(text)
+            return text if field in _IDS else self._known_only.text(text)
 
         return mask
+
+
+def masked_excerpt(redactor: Redactor, text: str, field: str) -> str:
+    """Mask an excerpt. If it may have been cut short, then also the start of a secret at its end."""
+    return redactor.cut(text) if field == "title" or len(text) >= _CUT_LENGTH else cast(str, redactor.value(text))
 
 
 def with_strings_masked(masked_with: Callable[[Masks], T], strings: Iterable[str]) -> tuple[T, set[str]]:
@@ -145,8 +176,12 @@ def everywhere(mask: Mask) -> Masks:
 
 
 @cache
-def _fields_to_redact(fields: tuple[str, ...]) -> list[str]:
-    return [name for name in fields if name not in _OWN_FIELDS]
+def _fields_to_redact(shape: type[Struct]) -> list[str]:
+    return [field.name for field in fields(shape) if field.name not in _OWN_FIELDS and not _is_textless(field.type)]
+
+
+def _is_textless(annotation: Any) -> bool:
+    return _TEXTLESS_TYPES.issuperset(get_args(annotation) if isinstance(annotation, UnionType) else [annotation])
 
 
 def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
@@ -155,11 +190,13 @@ def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], An
     if isinstance(value, Review):  # the rest of it is in our own words
         return replace(value, feedback=mask(value.feedback, ""), reason=_walk(value.reason, "", mask, mask_arguments))
     if isinstance(value, Struct):
-        masked = {}
-        for name in _fields_to_redact(value.__struct_fields__):
-            if (item := getattr(value, name)) and type(item) not in _TEXTLESS_TYPES:
-                masked[name] = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_arguments)
-        return replace(value, **masked)
+        changed = {}
+        for name in _fields_to_redact(type(value)):
+            if item := getattr(value, name):
+                new = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_arguments)
+                if new != item:
+                    changed[name] = new
+        return replace(value, **changed) if changed else value
     if field == "arguments" and mask_arguments:  # the model's JSON, in which names are data too
         return mask_arguments(value)
     if isinstance(value, dict):

@@ -11,6 +11,8 @@ from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import parse_arguments
 from dshw.sessions.spans import Span
 
+_TEXTLESS = frozenset({ev.StepStart, ev.StepEnd})  # a third of all events
+
 
 class SpanTexts(Struct, gc=False, omit_defaults=True):
     message: str = ""  # a prompt, a notice to the model, or why approval was asked
@@ -31,6 +33,8 @@ def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Sp
     texts: dict[int, SpanTexts] = defaultdict(SpanTexts)
     calls: dict[int, ev.ToolCall] = {}
     for event in events:
+        if type(event) in _TEXTLESS:
+            continue
         for span in owners.get(event.place, ()):
             _add(texts[span.id], span, event)
             if isinstance(event, ev.ToolCall):

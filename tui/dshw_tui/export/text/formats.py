@@ -40,9 +40,10 @@ def render(export: Export | Bundle, name: FormatName) -> Iterator[bytes]:
     """Yield the exported file, piece by piece."""
     if isinstance(export, Bundle):
         yield export.packed()
-    elif name in ("html", "md"):
-        pieces = page(export) if name == "html" else markdown(export)
-        yield from map(str.encode, pieces)
+    elif name == "html":
+        yield from page(export)
+    elif name == "md":
+        yield from map(str.encode, markdown(export))
     else:
         record = export_record(export) if name == "json" else perfetto_record(export)
         yield jsontext.dumps(record)

@@ -43,7 +43,7 @@ _WORDS = {
 }
 
 
-def page(export: Export) -> Iterator[str]:
+def page(export: Export) -> Iterator[bytes]:
     template, script, style = (_asset(f"page.{kind}") for kind in ("html", "js", "css"))
     numbers = {run.trace.session.id: number for number, run in enumerate(export.runs)}
     translated = {name: t(text) for name, text in _WORDS.items()}
@@ -57,9 +57,9 @@ def page(export: Export) -> Iterator[str]:
     }
     fields = {name: escape(text) for name, text in texts.items()}
     fields |= {"script": script, "style": style, "script_hash": _hash(script), "style_hash": _hash(style)}
-    yield Template(head).substitute(fields)
-    yield jsontext.dumps([_run_record(run, numbers) for run in export.runs]).decode().replace("<", "\\u003c")
-    yield Template(tail).substitute(fields)
+    yield Template(head).substitute(fields).encode()
+    yield jsontext.dumps([_run_record(run, numbers) for run in export.runs]).replace(b"<", rb"\u003c")
+    yield Template(tail).substitute(fields).encode()
 
 
 def _asset(name: str) -> str:

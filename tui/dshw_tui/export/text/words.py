@@ -102,19 +102,21 @@ def sections(run: ExportedRun, span: Span) -> Iterator[SpanSection]:
     if texts is None:
         return
     is_prompt = span.kind == "turn" or span.name == "user"
-    all_sections = [
-        SpanSection(t("Prompt") if is_prompt else t("Message"), texts.message, "prose"),
-        SpanSection(t("Reasoning"), texts.reasoning, "aside"),
-        SpanSection(t("Answer"), texts.answer, "prose"),
-        *_arguments(texts),
-        SpanSection(t("Output"), texts.output, "code"),
-        *(
-            SpanSection(change.path_from(cwd), "\n".join(map(diff_line, change.diff())), "diff")
-            for change in texts.changes
-        ),
-        SpanSection(t("Error"), texts.error, "error"),
-    ]
-    yield from (section for section in all_sections if section.text)
+    if texts.message:
+        yield SpanSection(t("Prompt") if is_prompt else t("Message"), texts.message, "prose")
+    if texts.reasoning:
+        yield SpanSection(t("Reasoning"), texts.reasoning, "aside")
+    if texts.answer:
+        yield SpanSection(t("Answer"), texts.answer, "prose")
+    if texts.arguments:
+        yield from _arguments(texts)
+    if texts.output:
+        yield SpanSection(t("Output"), texts.output, "code")
+    for change in texts.changes:
+        if diff := "\n".join(map(diff_line, change.diff())):
+            yield SpanSection(change.path_from(cwd), diff, "diff")
+    if texts.error:
+        yield SpanSection(t("Error"), texts.error, "error")
 
 
 def _arguments(texts: SpanTexts) -> Iterator[SpanSection]:
@@ -123,6 +125,6 @@ def _arguments(texts: SpanTexts) -> Iterator[SpanSection]:
         yield SpanSection(t("Arguments"), texts.arguments or "", "code")
         return
     for name, value in texts.arguments.items():
-        if not (texts.changes and name in _IN_A_DIFF):
+        if value != "" and not (texts.changes and name in _IN_A_DIFF):
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
             yield SpanSection(name, text, "code")
