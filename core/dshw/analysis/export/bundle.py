@@ -35,7 +35,6 @@ from dshw.sessions.logs import LogHome, Reference, home_around
 from dshw.sessions.session import Session
 from dshw.sessions.trace import Trace
 
-_ABOUT = "dshw-bundle.json"  # for people: nothing reads it, so nothing in it can take effect
 # What cannot be parsed cannot be redacted. It is left out, and the log stays damaged in the same place.
 _DAMAGED, _TORN = b"(damaged, and left out)\n", b"(torn, and left out)"
 _IMAGE = re.compile(rb'"attachmentId":"sha256:([0-9a-f]{64})"')
@@ -95,10 +94,11 @@ class Bundle(Shareable, frozen=True):
 
     def packed(self) -> bytes:
         """Return the file."""
-        from dshw.sessions.dsh.archive import ArchiveEntry, pack  # noqa: PLC0415 - zipfile is slow to import
+        from dshw.sessions.dsh.archive import ABOUT, BUNDLE_SCHEMA, ArchiveEntry, pack  # noqa: PLC0415 - slow
 
-        about = jsontext.dumps({"dshw": __version__, "secrets_removed": self.secrets_removed, "partial": self.partial})
-        entries = [ArchiveEntry(name, len(data), [data]) for name, data in {_ABOUT: about, **self.images}.items()]
+        versions = {"schema": BUNDLE_SCHEMA, "dshw": __version__}
+        about = jsontext.dumps(versions | {"secrets_removed": self.secrets_removed, "partial": self.partial})
+        entries = [ArchiveEntry(name, len(data), [data]) for name, data in {ABOUT: about, **self.images}.items()]
         for number, (trace, log) in enumerate(zip(self.traces, self.logs, strict=True)):
             folder = f"{SUBAGENTS}/{number}/" if number else ""  # not by its id, which the user may have masked
             version = f".v{trace.session.format}" if trace.session.format else ""
