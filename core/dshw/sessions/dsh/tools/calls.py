@@ -1,6 +1,7 @@
 """Reads a call's arguments: what to show for it, what it runs and what it changes."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -41,6 +42,7 @@ def parse_arguments(arguments: str) -> dict[str, object] | None:
     return parsed if isinstance(parsed, dict) else None
 
 
+@lru_cache(maxsize=256)  # several readers of one log ask about each call
 def gist(arguments: str, tool: str = "") -> str:
     """Sum up a call in one line, with the arguments that best tell it from other calls of the tool."""
     parsed = parse_arguments(arguments)
