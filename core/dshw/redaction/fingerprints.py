@@ -55,6 +55,10 @@ class Fingerprints:
                 self._places.setdefault(size, defaultdict(set))[tag].add((offset, length))
                 self._sought.add(digest)
 
+    def stop_seeking(self, value: str) -> None:
+        if self._sought:
+            self._sought.discard(self._digest(b"value", value))
+
     def recover(self, text: str) -> Iterator[str]:
         """Yield the sought values that stand in the text. Each is yielded once, and then no longer sought."""
         places: dict[str, list[tuple[int, int]]] = defaultdict(list)  # how far before the run, and how long

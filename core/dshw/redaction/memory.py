@@ -92,7 +92,9 @@ class Memory:
             text = encodable(text)
         if self._hasher.is_seeking:
             with self._lock:
-                self._add([(value, value) for value in self._hasher.recover(text)], are_new=False)
+                # Few texts ever hold a secret's base64, so to wait for one would keep the search going for good.
+                found = list(self._hasher.recover(text))
+                self._add([(each, value) for value in found for each in (value, *encodings(value))], are_new=False)
         return [_whole(text, *span) for span in self._literals.find(text) if not _is_inside_a_word(text, *span)]
 
     def _add(self, spellings: list[tuple[str, str]], are_new: bool = True) -> None:
@@ -103,6 +105,7 @@ class Memory:
             for spelling in (whole, whole[:_START]) if has_a_start else (whole,):
                 if spelling not in self._secrets:
                     added.append(spelling)
+                    self._hasher.stop_seeking(spelling)
                     self._by_head.setdefault(spelling[:_HEAD], []).append(spelling)
                     if are_new and (fingerprint := self._hasher.of(spelling, goes_on=spelling != whole)):
                         self._fingerprints[fingerprint] = None

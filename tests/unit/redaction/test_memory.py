@@ -141,3 +141,10 @@ def test_a_password_is_known_on_both_sides_of_base64(saved):
 
 def test_a_word_of_configuration_is_not_learned_as_a_secret():
     assert taught("secrets: inherit\npassword: nullable\npassword = getpass\npassword: argon2id").version == 0
+
+
+@pytest.mark.parametrize("secret", ["Kfo7wmqa21", "Zq8x3Lm9Vt2Kd7Rw5Yp1Nc6Hb4Gf0JsA"])
+def test_the_slow_search_by_fingerprint_ends_once_the_secret_is_found(secret):
+    later = Redactor().remembering(memory := Memory(KEY, taught({"password": secret}).fingerprints()))
+    assert (later.text(secret), memory.is_seeking) == (MASK, False)
+    assert later.text(encoded(secret)).rstrip("=") == MASK
