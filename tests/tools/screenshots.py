@@ -65,10 +65,14 @@ SHOTS = {
 }
 
 
-def to_png(app):
+def strips_of(app):
+    return app.screen._compositor.render_strips()
+
+
+def to_png(strips):
     """One character to a cell, so that Chinese lines up as it does in a terminal."""
     grounds, glyphs = [], []
-    for row, strip in enumerate(app.screen._compositor.render_strips()):
+    for row, strip in enumerate(strips):
         column, y = 0, row * CELL_HEIGHT
         for text, style, _ in strip:
             ink, ground = (colour.get_truecolor().hex if colour else "#888" for colour in (style.color, style.bgcolor))
@@ -82,7 +86,7 @@ def to_png(app):
                         f'<text x="{column * CELL_WIDTH}" y="{y + BASELINE}" {look}>{escape(character)}</text>'
                     )
                 column += cell_len(character)
-    size = f'width="{app.size.width * CELL_WIDTH}" height="{app.size.height * CELL_HEIGHT}"'
+    size = f'width="{strips[0].cell_length * CELL_WIDTH}" height="{len(strips) * CELL_HEIGHT}"'
     font = f'font-family="DejaVu Sans Mono, WenQuanYi Micro Hei" font-size="{FONT_SIZE}"'
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>{"".join(grounds + glyphs)}</svg>'
     return bytes(resvg_py.svg_to_bytes(svg_string=svg))
@@ -96,7 +100,7 @@ async def shoot(shot):
             await screen.until(lambda: not screen.judge.display or screen.judge.history.is_loaded)
         await screen.until(lambda: screen.capabilities.is_current)
         await screen.pilot.pause(1)
-        return to_png(screen.app)
+        return to_png(strips_of(screen.app))
 
 
 def main(names):
