@@ -7,7 +7,7 @@ from dshw.base.text import one_line
 # Lengths are in UTF-8 bytes, so that they mean about as many words in Chinese as in English.
 _ROUNDS, _BYTES = 4, 500
 _LONG_ROUNDS, _LONG_BYTES = 3, 2_000  # for a whole paragraph, and for anything without a letter, such as a table's rule
-_PROBE = 16  # characters
+_PROBE = 80  # characters; the shortest loop has at least so many after its first round
 _CUT_OFF = " \t\r\n…\ufffd" + "".join(map(chr, range(0xD800, 0xDC00)))  # what stopping a stream can leave at its end
 _SHOWN = 80
 
@@ -31,7 +31,7 @@ def _periodic_tail(text: str) -> str | None:
 
     This is the Knuth-Morris-Pratt prefix function of the reversed text, which gives each tail's shortest period.
     """
-    if text.count(text[-_PROBE:]) < _LONG_ROUNDS:  # true of almost every text, and far quicker to find out
+    if text[-_PROBE:] not in text[:-1]:  # true of almost every text, and far quicker to find out
         return None
     backwards, borders, border = text[::-1], [0] * len(text), 0
     tails: dict[int, int] = {}  # by period: the length of the longest tail that has it
