@@ -179,7 +179,8 @@ class Redactor:
 
     def _spans(self, text: str, complete_to: int | None = None) -> list[Span]:
         """Where the secrets are, in order. One that ends after `complete_to` may be only a part, and is not learned."""
-        if text in (clean := self._clean.strings(self.memory)):
+        clean = self._clean.strings(self.memory) if len(text) <= _LONGEST_CACHED else None
+        if clean and text in clean:
             return []
         spans, memory = self._recognised(text), self.memory
         if spans and self._recognises:
@@ -188,7 +189,7 @@ class Redactor:
             memory.add(_decoded(text[start:end]) for start, end in spans if end <= limit)
         if memory and memory.version:
             spans += memory.find(text)
-        if not spans and len(text) <= _LONGEST_CACHED and not _may_be_json(text):
+        if not spans and clean is not None and not _may_be_json(text):
             clean.add(text)
         return merged(spans) if spans else spans
 
