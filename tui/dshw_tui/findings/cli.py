@@ -1,7 +1,5 @@
 """`dshw explain`."""
 
-import gc
-
 import click
 
 from dshw.analysis.findings.explain import explanation_record
@@ -23,7 +21,6 @@ from dshw_tui.text.i18n import later
 @json_option
 @click.pass_obj
 def explain(call: Invocation, session: str, as_json: bool) -> None:
-    gc.disable()  # a log becomes many small objects with no cycles, and the process is about to end
     explanation = call.home.explain(session)
     if as_json:
         print_json(explanation_record(explanation))

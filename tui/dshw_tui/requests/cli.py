@@ -1,6 +1,5 @@
 """`dshw request` and `dshw context`."""
 
-import gc
 from collections.abc import Iterator
 
 import click
@@ -32,7 +31,6 @@ _CHART_LINES = 12
 def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bool) -> None:
     if seq != "last" and not (seq.isascii() and seq.isdigit() and len(seq) < 20):
         raise click.BadParameter(t("{seq!r} is neither a number nor the word last.", seq=seq), param_hint="SEQ")
-    gc.disable()  # a log becomes many small objects with no cycles, and the process is about to end
     read = read_requests(call.home, session)
     logged = content.request_at(read.requests, None if seq == "last" else int(seq))
     seen = call.home.request_content(read, logged, rebuilt=rebuilt, encoded=as_json)
@@ -48,7 +46,6 @@ def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bo
 @json_option
 @click.pass_obj
 def context(call: Invocation, session: str, as_json: bool) -> None:
-    gc.disable()  # as in `request`
     read = read_requests(call.home, session)
     if as_json:
         records = [content.context_record(logged) for logged in read.own_requests]

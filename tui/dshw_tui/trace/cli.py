@@ -1,7 +1,5 @@
 """`dshw trace`."""
 
-import gc
-
 import click
 
 from dshw.base import clock
@@ -17,7 +15,6 @@ from dshw_tui.text.i18n import later
 @json_option
 @click.pass_obj
 def trace(call: Invocation, session: str, everything: bool, as_json: bool) -> None:
-    gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
     found = call.home.trace(session)
     found.session.require_readable()
     if as_json:
