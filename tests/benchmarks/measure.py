@@ -46,8 +46,12 @@ def medians(*jobs, rounds=ROUNDS):
 
 
 def wall_time(*command):
+    """The seconds that a command takes. What it says is shown only if it fails."""
     start = time.perf_counter()
-    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, check=True)
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=False)
+    if done.returncode:
+        sys.stderr.buffer.write(done.stderr)
+        done.check_returncode()
     return time.perf_counter() - start
 
 

@@ -7,12 +7,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.measure import DSHW, Result, medians, ratio, wall_time
+from tests.benchmarks.measure import DSHW, ROUNDS, Result, medians, ratio, wall_time
 from tests.support.harness import SWITCHED_OFF
 from tests.support.plugins import write
 from tests.support.scripted_model import Call, Reply, ScriptedModel
 
-LENGTHS = (10, 200)  # steps
+SHORT, LONG = 10, 200  # steps
 BUNDLES = 20
 
 
@@ -44,14 +44,14 @@ def run(folder):
         scratch = write(Path(name), {"offline.yml": offline, "work/notes.txt": "A line of notes.\n" * 50})
         os.environ["PKG_NATIVE_CACHE_PATH"] = str(scratch / "unpacked")  # the same for both sides
         replay = partial(wall_time, DSHW, "replay", "--json")
-        for steps in LENGTHS:
+        for steps, rounds in ((SHORT, ROUNDS), (LONG, 3)):  # a long run starts a hundred shells
             real_run(scratch, replies(steps), bundle := scratch / f"{steps}.zip")
-            real, again = medians(partial(real_run, scratch, replies(steps)), partial(replay, bundle))
+            real, again = medians(partial(real_run, scratch, replies(steps)), partial(replay, bundle), rounds=rounds)
             yield ratio(f"replay of {steps} steps", again, real, "× the run", 1.3)
 
-        short, slow = scratch / f"{LENGTHS[0]}.zip", scratch / "slow.zip"
+        short, slow = scratch / f"{SHORT}.zip", scratch / "slow.zip"
         nap = Reply(calls=(Call("bash", {"description": "Wait", "command": "sleep 5"}),))
-        real_run(scratch, [*[Reply("Busy", status=500)] * 3, nap, *replies(LENGTHS[0] - 1)], slow)
+        real_run(scratch, [*[Reply("Busy", status=500)] * 3, nap, *replies(SHORT - 1)], slow)
         (many := scratch / "many").mkdir()
         for number in range(BUNDLES):
             shutil.copyfile(short, many / f"{number}.zip")
