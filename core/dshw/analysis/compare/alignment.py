@@ -13,6 +13,8 @@ from dshw.analysis.compare.steps import ComparedStep
 Difference = Literal["prompt", "tools", "arguments", "result", "answer", "only_a", "only_b"]
 T = TypeVar("T")
 
+_REQUEST, _RESULT = attrgetter("tool", "request"), attrgetter("result", "failed")
+
 
 class StepPair(Struct, frozen=True, gc=False):
     a: ComparedStep | None
@@ -22,7 +24,7 @@ class StepPair(Struct, frozen=True, gc=False):
 
 def _content(step: ComparedStep) -> Hashable:
     """Return what a step did. What a model says while it calls tools always differs, so it is left out."""
-    return step.is_prompt, tuple((act.tool, act.request) for act in step.acts) or step.words
+    return step.is_prompt, tuple(map(_REQUEST, step.acts)) or step.words
 
 
 def _tool_names(step: ComparedStep) -> Hashable:
@@ -65,5 +67,4 @@ def _difference(a: ComparedStep, b: ComparedStep) -> Difference | None:
         if _tool_names(a) != _tool_names(b):
             return "tools"
         return "prompt" if a.is_prompt else "arguments" if a.acts else "answer"
-    results_a, results_b = ([(act.result, act.failed) for act in step.acts] for step in (a, b))
-    return None if results_a == results_b else "result"
+    return None if list(map(_RESULT, a.acts)) == list(map(_RESULT, b.acts)) else "result"

@@ -1,7 +1,7 @@
 """A run as a list of steps that can be told equal or not. They keep checksums and places, never whole texts."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -60,7 +60,7 @@ class RequestSetup(Struct):
 
 def _digest(text: str) -> int:
     """Return a checksum that, unlike `hash`, is the same in every process."""
-    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
+    return len(text) << 32 | crc32(text.encode(errors="surrogatepass"))
 
 
 class Steps:
@@ -79,7 +79,13 @@ class Steps:
 
     def add(self, events: Iterable[ev.Event]) -> None:
         for event in events:
-            match event:
+            match event:  # the most frequent first
+                case ev.ToolCall(parent_call_id=None):
+                    self._call(event)
+                case ev.ToolResult(replaces=None):
+                    self._result(event)
+                case ev.Answer() | ev.FailedAttempt():
+                    self._outcome(event)
                 case ev.TurnStart():
                     self._task = self._task if self._goes_on else event.turn
                     self._turn, self._open, self._goes_on = event.turn, None, False
@@ -97,12 +103,6 @@ class Steps:
                 case ev.RequestSettings():
                     system = self._checksum(event.system) if event.system else self.setup.system
                     self.setup = RequestSetup(event.config, [str(tool.get("name", "")) for tool in event.tools], system)
-                case ev.Answer() | ev.FailedAttempt():
-                    self._outcome(event)
-                case ev.ToolCall(parent_call_id=None):
-                    self._call(event)
-                case ev.ToolResult(replaces=None):
-                    self._result(event)
                 case ev.ForkPoint():
                     for step in self.steps:
                         step.inherited = True

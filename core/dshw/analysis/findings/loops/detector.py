@@ -5,6 +5,7 @@ The idea of watching results as well as calls is dsh-jev's.
 
 import re
 from collections import deque
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -160,6 +161,7 @@ def output_of(result: ToolResult) -> str:
     return "".join([block.attachment.attachment_id if block.attachment else block.text for block in result.blocks])
 
 
+@lru_cache(maxsize=256)
 def canonical_arguments(arguments: str) -> str:
     """Return the same text for any two ways of writing one call's arguments."""
     parsed = tools.parse_arguments(arguments)
