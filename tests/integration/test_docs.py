@@ -128,7 +128,8 @@ def any_file(monkeypatch):
 
 @pytest.mark.usefixtures("any_file")
 def test_every_command_line_parses():
-    lines = [(page.name, *found) for page in WRITTEN for found in command_lines(page)]
+    pages = [*WRITTEN, *ROOT.glob("skills/**/*.md")]
+    lines = [(page.name, *found) for page in pages for found in command_lines(page)]
     faults = []
     for page, line, whole in lines:
         try:
