@@ -89,7 +89,7 @@ class ForkView(View):
     def _line(self, index: int, width: int) -> Line:
         field = self._fields[index]
         changed = field in self._changes
-        mark: Line = [(t("changed") + "  ", "match")] if changed else []
+        mark: Line = [(t("changed"), "match"), ("  ", "plain")] if changed else []
         return [*fit([(field.label, "label")], _LABEL_CELLS), *mark, (one_line(self._value(field), width), "plain")]
 
     def _value(self, field: ForkField) -> str:
