@@ -71,3 +71,15 @@ async def test_a_failed_command_shows_its_own_last_words_and_a_fork_all_of_its_w
         assert "[exit code" not in screen.text
         await screen.press("escape", "G", "Y")
         await screen.sees("^o sets up snapshots.")
+
+
+@pytest.mark.anyio
+async def test_an_error_code_takes_the_room_that_the_axis_leaves(home):
+    log = writer()
+    log.turn("Fix it.")
+    log.step("", Call("edit", {"file_path": "a.py"}, "Error: not found", error="FS_EDIT_NOT_FOUND"))
+    log.step("I could not.")
+    log.save(home)
+    async with running(home, (80, 24)) as screen:
+        await screen.press("2")
+        await screen.until(lambda: any("edit a.py" in line and "FS_EDIT_NOT_FOUND" in line for line in screen.lines))

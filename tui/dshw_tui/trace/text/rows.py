@@ -164,19 +164,20 @@ def span_line(
     review = outline.trace.cycles.get(span.cycle or "")
     word, role = review_labels.ending(review) if review else outcome_of(span, outline.trace.session)
     ending: Line = [(f" {word}", role)] if word and not stopped else []
-    if width_of(ending) > (most := label_width(width) * 2 // 5):
+    name, detail = _name_and_detail(outline, row, review)
+    words = _label(row, folded, found, name, detail, hit)
+    unended = (glyphs.UNENDED, role) if span.end_ms is None else None
+    bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
+    spare, cells = _spare_cells(bar, row, folded), width_of(safe(words))
+    most = max(label_width(width) * 2 // 5, 0 if marks else label_width(width) + spare - cells)
+    if width_of(ending) > most:
         ending = fit(ending, most)
     if marks:  # they may cover the row's detail, but not its name
         room = label_width(width) - width_of(ending) - 2 * row.depth - _NAME_CELLS
         ending = (marks if width_of(marks) <= room else fit(marks, max(2, room))) + ending
     if folded and row.troubles:
         ending.append((f" {glyphs.FAILED}{row.troubles}", "bad"))
-    name, detail = _name_and_detail(outline, row, review)
-    words = _label(row, folded, found, name, detail, hit)
-    unended = (glyphs.UNENDED, role) if span.end_ms is None else None
-    bar = axis.bar(_stretches(outline, position, folded, now_ms), unended)
-    wanting = width_of(safe(words) + ending) - label_width(width)
-    taken = max(0, min(wanting, _spare_cells(bar, row, folded)))
+    taken = max(0, min(cells + width_of(ending) - label_width(width), spare))
     label, bar = spread(words, ending, label_width(width) + taken), _without_start(bar, taken)
     cost = _cost(figures.cost(span.spend) if span.spend else "") if width >= _ROOM_FOR_COST else []
     return [*label, (" ", "plain"), *bar, *_time(span, now_ms), *cost]
