@@ -5,6 +5,7 @@ import pytest
 
 from dshw.settings.loading import load_config
 from dshw_tui.kobold.pane import KoboldPane
+from dshw_tui.text.i18n import use_language
 from tests.support import predecessors
 from tests.support.forms import KEY, QUIET, enter
 from tests.support.judging import judge_server, tagged
@@ -98,6 +99,17 @@ async def test_the_list_does_not_tick_what_cannot_work_yet(home, write_config, m
         await screen.sees("! deepseek-flash: $DEEPSEEK_API_KEY is not set", "! smart, but not", "! on, but not")
         monkeypatch.setenv("DEEPSEEK_API_KEY", KEY)
         await screen.sees("✓ deepseek-flash")
+
+
+@pytest.mark.anyio
+async def test_a_refused_value_is_explained_in_chinese_without_the_path_of_the_file(home, write_config):
+    write_config(QUIET + "language: zh")
+    use_language("zh")
+    async with running(home) as screen:
+        await screen.sees("帮助")
+        await screen.press("ctrl+o", "j", "j", "enter", "G", "k")
+        await enter(screen, "99")
+        await screen.sees("✗ judge.repeats")
 
 
 SCENES = {

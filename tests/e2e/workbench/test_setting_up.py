@@ -81,14 +81,16 @@ async def test_moving_over_attaching_and_the_doctor(home, write_config, sandbox)
         await screen.press("o")
         await screen.sees("Carried over", "dsh plugin --profile web remove dsh-llm-verifier")
         await screen.press("escape")
-        await screen.sees("✓ deepseek-flash", "✓ smart")
+        await screen.sees("! deepseek-flash: $DEEPSEEK_API_KEY is not set", "! smart, but not attached")
 
         await screen.press("k", "enter")
         await screen.sees("a marked block")
         assert not is_attached(home)
         await screen.press("o")
         await screen.sees("Attached to", "finished a trial run")
-        await screen.press("escape", "G", "enter")
+        await screen.press("escape")
+        await screen.sees("✓ smart")
+        await screen.press("G", "enter")
         await screen.sees("yes, for every profile", "dshw migrate carries over")
         for words in ("attach", "doctor", "settings", "migrate"):
             assert set(palette_entries(screen.app)) & {
