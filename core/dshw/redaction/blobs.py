@@ -14,7 +14,7 @@ _CLASSES = bytes(ord("a" if re.match(f"[{_BASE64}]", chr(code)) else " ") for co
 _LONG_RUN, _SHORT_RUN = b"a" * 32, b"a" * 12
 # Three bytes of ASCII leave only some characters for the first three of their four, which rules out nearly all names.
 _ENCODED_ASCII = re.compile(
-    r"(?<![A-Za-z0-9+])(?:[I-Za-f][C-HS-Xi-nyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/]){2,}+"
+    r"(?<![A-Za-z0-9+])(?>(?:[I-Za-f][C-HS-Xi-nyz0-3][ABEFIJMNQRUVYZcdghklopstwx014589][A-Za-z0-9+/]){2,})"
     r"[A-Za-z0-9+/]{0,4}={0,2}(?![A-Za-z0-9+/])"
 )
 _LOGIN = re.compile(r"(?!(?:arrayconnection|cursor|id|offset|urn):)([A-Za-z][\w.@+\\-]{0,63}):(?!//)(\S{4,128})\r?\n?")
