@@ -62,7 +62,8 @@ class Driver:
     @property
     def _is_unpainted(self):
         """`lines` then has a layout that no user would see."""
-        return any(getattr(screen, "owes_a_paint", False) for screen in self.app.screen_stack[-1:])
+        on_top = self.app.screen_stack[-1:] if self.app.return_code is None else []
+        return any(getattr(screen, "owes_a_paint", False) for screen in on_top)
 
     async def until(self, condition, what=None):
         deadline, pause_s = time.monotonic() + PATIENCE_S, 0.01

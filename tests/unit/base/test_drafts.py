@@ -57,9 +57,9 @@ write_out(Path(sys.argv[1], "run.html"), pieces())
 UNPACKING = """
 import sys, tempfile
 from pathlib import Path
-from dshw.sessions.dsh.archive import Entry, pack, unpack
+from dshw.sessions.dsh.archive import ArchiveEntry, pack, unpack
 tempfile.tempdir = sys.argv[1]
-(archive := Path(sys.argv[1]).with_suffix(".zip")).write_bytes(pack([Entry("session.v4.jsonl", 6, [b"secret"])]))
+(archive := Path(sys.argv[1]).with_suffix(".zip")).write_bytes(pack([ArchiveEntry("session.v4.jsonl", 6, [b"secret"])]))
 unpack(archive)
 print(flush=True)
 input()
