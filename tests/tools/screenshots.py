@@ -8,7 +8,6 @@ import os
 import sys
 import tempfile
 from html import escape
-from pathlib import Path
 from typing import NamedTuple
 
 import resvg_py
@@ -29,7 +28,6 @@ class Shot(NamedTuple):
     size: tuple[int, int]
     keys: list[str]
     at_s: float = 90  # into the demo's run, which is over by then
-    config: str = ""
     language: str = "en"
 
 
@@ -43,12 +41,8 @@ SHOTS = {
     "dashboard-zh": Shot((180, 50), ["2", "G"], at_s=36, language="zh"),
     "workbench": Shot((150, 44), [*on("overdue"), "2", "n", "n", "n"]),
     "transcript": Shot((120, 40), [*on("overdue"), "V"]),
-    "cost": Shot((150, 42), [*on("reservations"), "2", "j", "j"]),
-    "light-diff": Shot((120, 40), [*on("满意度"), "2", "f", *"edit", "enter", "]", "]"], config="theme: light"),
-    "small": Shot((80, 24), [*on("overdue"), "2", "n"]),
-    "ascii-waiting": Shot((120, 30), on("is:waiting"), config="glyphs: ascii"),
+    "cost": Shot((150, 42), [*on("reservations"), "2", "j", "j", "J"]),
     "capture-live": Shot((100, 32), ["3"], at_s=36),
-    "capture-diff": Shot((120, 40), [*on("overdue"), "3", "k", "k", "k", "c"]),
     "kobold": Shot((100, 18), ["4"]),
     "judge": Shot((140, 45), ["5", "a", *"jjj", "enter", "n"]),
     "judge-ranking": Shot((120, 40), ["5", "a", *"jjjj", "enter"]),
@@ -57,11 +51,9 @@ SHOTS = {
     "stats": Shot((120, 32), ["S", "]"]),
     "cache-miss": Shot((150, 40), [*on("overdue"), "!", "enter"]),
     "context": Shot((120, 40), [*on("Daily"), "C"]),
-    "changes": Shot((120, 32), [*on("overdue"), "D"]),
-    "capabilities": Shot((150, 40), ["6", "/", *"读扫描的发票", "enter"]),
+    "capabilities": Shot((100, 24), ["6", "/", *"读扫描的发票", "enter"]),
     "search": Shot((120, 30), ["*", *"grace", "enter", "j"]),
     "compare": Shot((120, 28), [*on("what if"), "c"]),
-    "help": Shot((120, 40), ["2", "?"]),
 }
 
 
@@ -112,7 +104,6 @@ def main(names):
             use_language("en")
             (FOLDER / "export.png").write_bytes(page_picture(home))
         for name in names or SHOTS:
-            Path(state, "config.yaml").write_text(SHOTS[name].config)
             use_language(SHOTS[name].language)
             (FOLDER / f"{name}.png").write_bytes(asyncio.run(shoot(SHOTS[name])))
             print(FOLDER / f"{name}.png")
