@@ -23,7 +23,7 @@ class PanesScreen(Screen[None]):
             yield
         finally:
             self._holds -= 1
-            if self.owes_a_paint and not self._holds and self.app.is_running:
+            if self.owes_a_paint and not self._holds and self.is_running:
                 self.refresh()
                 self.call_later(self._on_timer_update)  # without waiting for the next frame
 
