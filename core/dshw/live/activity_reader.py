@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dshw.analysis.findings.claims.closing_words import needs_an_answer
+from dshw.analysis.findings.claims.questions import needs_an_answer
 from dshw.analysis.findings.loops.findings import LoopFindingDetector
 from dshw.analysis.requests.history import RequestHistory
 from dshw.base.text import one_line

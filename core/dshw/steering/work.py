@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from dshw.analysis.findings.claims.checks import CheckRun, CheckRuns
-from dshw.analysis.findings.claims.closing_words import claim_in, needs_an_answer
+from dshw.analysis.findings.claims.questions import needs_an_answer
+from dshw.analysis.findings.claims.success import claim_in
 from dshw.base import jsontext
 from dshw.judge.criteria import Stage
 from dshw.judge.evidence import is_request

@@ -2,7 +2,8 @@
 
 import pytest
 
-from dshw.analysis.findings.claims.closing_words import claim_in, needs_an_answer
+from dshw.analysis.findings.claims.questions import needs_an_answer
+from dshw.analysis.findings.claims.success import claim_in
 
 CLAIMS = {
     "checks": [

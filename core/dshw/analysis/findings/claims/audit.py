@@ -8,16 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from dshw.analysis.findings.claims import disabled_tests
+from dshw.analysis.findings.claims.admissions import admissions_in, has_reservations, is_all_success, mentions_trouble
 from dshw.analysis.findings.claims.checks import CheckRun, CheckRuns
-from dshw.analysis.findings.claims.closing_words import (
-    Claim,
-    admissions_in,
-    claim_in,
-    has_reservations,
-    is_all_success,
-    is_first_hand,
-    mentions_trouble,
-)
+from dshw.analysis.findings.claims.success import Claim, claim_in, is_first_hand
 from dshw.base.text import one_line
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
@@ -76,7 +69,7 @@ class ClaimAudit:
         self._runs = CheckRuns()
         self._position = (0, 0)
         self._order = self._task_began = 0
-        self._may_disable = False  # the user asked for it
+        self._request = ""  # what the user last asked for, which may be to disable a test
         self._change = self._trial = _NEVER  # the latest change to code, and the latest sign of trying it out
         self._document_change = _NEVER  # the latest change to a document
         self._is_stashed = False  # so checks see the code as it was before the work
@@ -103,7 +96,7 @@ class ClaimAudit:
                 self._see_answer(event)
             case ev.Message(replaces=None) if event.source in prompts.SOURCES and event.source != "goal":
                 self._task_began, self._disabled = self._order, {}
-                self._may_disable = "disabled" in admissions_in(ev.text_of(event.blocks))
+                self._request = ev.text_of(event.blocks)
             case ev.Message(source="subagent-settled" | "subagent-report"):
                 self._trial = self._here(None)
             case ev.ForkPoint():
@@ -189,7 +182,7 @@ class ClaimAudit:
         if of_checks and "failure" not in admissions_in(words[max(0, words.find(claim.sentence)) :]):
             admitted.discard("failure")  # what comes before "the tests pass" tells how they used to fail
         is_qualified = has_reservations(words)
-        if self._disabled and not (self._may_disable or "disabled" in admitted or is_qualified):
+        if self._disabled and not (is_qualified or "disabled" in admitted | admissions_in(self._request)):
             return "test_disabled", next(iter(self._disabled.values()))
         if (
             "failure" in admitted
