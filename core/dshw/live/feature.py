@@ -6,6 +6,7 @@ FEATURE = Feature(
     name="live",
     hooks=Lazy("dshw.live.relay:Relay"),
     annotators=(Lazy("dshw.live.timeline:Timeline"),),
+    detectors=(Lazy("dshw.live.findings:HoldDetector"),),
     doctor=Lazy("dshw.live.doctor:control_problems"),
     stores=(
         SmallStoreSpec(

@@ -1,9 +1,11 @@
 import time
+from contextlib import closing
 
 import pytest
 
 import dshw
 from dshw.home import FullHome
+from dshw.live.interventions import Intervention, InterventionStore
 from dshw.sessions.dsh.writer import frame
 from dshw.sessions.locks import holding
 from dshw.sessions.outline import Outline
@@ -169,6 +171,26 @@ def test_so_is_a_request_that_stays_unanswered(home):
     with holding(log.save(home).parent):
         ((hung, span),) = findings(home, log)
     assert (hung.kind, span.kind, span.status) == ("hung_call", "model", "open")
+
+
+@pytest.mark.parametrize("stage", ["model", "call", "cancelled"])
+@pytest.mark.parametrize(
+    ("holds", "hung"),
+    [([(1, None)], 0), ([(1, 19)], 0), ([(1, 9), (1, 9), (2, 9)], 1), ([(10, None)], 1), ([(-60, None)], 1)],
+)
+def test_the_time_for_which_the_user_held_a_run_is_no_hang(home, stage, holds, hung):
+    log = running(ago_ms=NOW_MS - int(time.time() * 1000) + 20 * 60_000)
+    start = log.records[-1]["time"]
+    log.begin_step()
+    if stage != "model":
+        log.answer("", call := Call("bash", {"command": "make"}, "Stopped.", ms=20 * 60_000, error="ABORTED"))
+        log.run(call) if stage == "cancelled" else log.start(call)
+    with closing(InterventionStore(home)) as store:
+        for at, (since, until) in enumerate(holds):
+            times = {"start_ms": start + since * 60_000, "end_ms": until and start + until * 60_000}
+            store.save([Intervention(id=str(at), session=log.id, kind="breakpoint", **times)])
+    with holding((path := log.save(home)).parent):
+        assert [each.kind for each in FullHome(home).explain(path).findings] == ["hung_call"] * hung
 
 
 def test_large_output_costs_its_first_sending_and_each_later_one(home):

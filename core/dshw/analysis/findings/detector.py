@@ -4,7 +4,7 @@ A feature lists its detectors in its `feature.py`. Those that belong to no featu
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -26,6 +26,7 @@ class RunState(Struct, frozen=True):
     now_ms: int
     costs: CostShares
     captures: CaptureStore | None
+    held_ms: Callable[[int, int], int]  # for how long the user held the run between two times
 
 
 class Detector(ABC):
@@ -45,6 +46,10 @@ class Detector(ABC):
     def read_store(self, home: Path, session: str) -> Problem | None:
         """Read what the detector's feature stored about the session, if anything. Return why that was not possible."""
         return None
+
+    def held_ms(self, since_ms: int, until_ms: int) -> int:
+        """Return for how long the user held the run between two times, if the detector's feature lets them."""
+        return 0
 
     @abstractmethod
     def findings(self, run: RunState) -> Iterable[Finding]:

@@ -15,7 +15,6 @@ from dshw.base.text import one_line
 from dshw.sessions import events as ev
 from dshw.sessions import problems
 from dshw.sessions.dsh import tools
-from dshw.sessions.session import Session
 from dshw.sessions.span_refs import SpanRef
 
 _OVERDUE_MS = 5 * 60_000
@@ -54,6 +53,7 @@ class FailureDetector(Detector):
         self._open: dict[str, _OpenCall] = {}
         self._approvals: dict[str, str | None] = {}
         self._presumed_dead: dict[str, Finding] = {}
+        self._cancelled: list[tuple[_OpenCall, int]] = []  # each with the time of its result
         self._turn: int | None = None
         self._step: int | None = None
 
@@ -63,15 +63,15 @@ class FailureDetector(Detector):
                 handler(self, event)
 
     def findings(self, run: RunState) -> list[Finding]:
-        session, now_ms = run.session, run.now_ms
-        found = [*self._found, *self._presumed_dead.values(), *self._still_open(session, now_ms)]
+        session = run.session
+        found = [*self._found, *self._presumed_dead.values(), *self._cancelled_late(run), *self._still_open(run)]
         if self._ending:
             found.append(replace(self._ending, severity="fatal"))
         elif session.status == "stopped" and self._turn is not None:
             template = "The log stops in the middle of turn {turn}, and no process that dshw can see is writing it."
             message = problem("stopped", template, turn=self._turn)
             found.append(Finding("interrupted", "fatal", self._step_seq, message, self._step_span_ref()))
-        elif session.is_live and session.awaiting_answer and (age := now_ms - session.updated_ms) > _OVERDUE_MS:
+        elif session.is_live and session.awaiting_answer and (age := _overdue(run, session.updated_ms, run.now_ms)):
             message = problem("unanswered", "The model has been answering for {time}, or has hung.", time=duration(age))
             found.append(Finding("hung_call", "medium", self._step_seq, message, self._step_span_ref()))
         for storm in self._storms:
@@ -146,9 +146,8 @@ class FailureDetector(Detector):
         elif tools.timed_out(opened.call.name, event):
             took = event.time - (opened.since_ms or event.time)
             self._found.append(_hung(opened, "medium", "timed_out", "{tool} timed out after {time}: {detail}", took))
-        elif (took := event.time - (opened.since_ms or event.time)) > _OVERDUE_MS and _was_stopped(opened, event):
-            template = "{tool} had not returned after {time}, and was cancelled: {detail}"
-            self._found.append(_hung(opened, "medium", "cancelled", template, took))
+        elif _was_stopped(opened, event):
+            self._cancelled.append((opened, event.time))
 
     def _approval_asked(self, event: ev.ApprovalAsked) -> None:
         self._approvals[event.approval_id] = event.call_id
@@ -177,12 +176,26 @@ class FailureDetector(Detector):
             if id not in outer and opened.since_ms is not None and opened.call.name not in tools.ASKS_THE_USER
         ]
 
-    def _still_open(self, session: Session, now_ms: int) -> Iterator[Finding]:
+    def _cancelled_late(self, run: RunState) -> Iterator[Finding]:
+        for opened, ended_ms in self._cancelled:
+            if took := _overdue(run, opened.since_ms, ended_ms):
+                template = "{tool} had not returned after {time}, and was cancelled: {detail}"
+                yield _hung(opened, "medium", "cancelled", template, took)
+
+    def _still_open(self, run: RunState) -> Iterator[Finding]:
         for opened in self._innermost():
-            if not session.is_live:
+            if not run.session.is_live:
                 yield _unreturned(opened)
-            elif (age := now_ms - (opened.since_ms or now_ms)) > _OVERDUE_MS and not _only_waits(opened.call):
+            elif (age := _overdue(run, opened.since_ms, run.now_ms)) and not _only_waits(opened.call):
                 yield _hung(opened, "high", "overdue", "{tool} has been running for {time}: {detail}", age)
+
+
+def _overdue(run: RunState, since_ms: int | None, until_ms: int) -> int | None:
+    """Return how long something has worked, if that is too long. While the user holds a run, nothing works."""
+    if not since_ms or until_ms - since_ms <= _OVERDUE_MS:
+        return None
+    worked_ms = until_ms - since_ms - run.held_ms(since_ms, until_ms)
+    return worked_ms if worked_ms > _OVERDUE_MS else None
 
 
 def _ending(event: ev.TurnEnd) -> tuple[str, Problem] | None:
