@@ -41,7 +41,7 @@ class Extent(Struct, frozen=True):
     from_seq: int = 0
     to_seq: int | None = None
     assistant_text: bool = True
-    latest_task: bool = False  # each request starts afresh
+    latest_task: bool = False  # each request starts afresh, unless it comes while the agent is at work
 
     def reaches(self, event: ev.Event) -> bool:
         return self.to_seq is None or event.seq <= self.to_seq
@@ -79,6 +79,7 @@ class EvidenceBuilder:
         self._entry_chars = min(_ENTRY_CHARS, budget // 4)
         self._task = self._title = ""
         self._step: str | None = None
+        self._is_at_work = False
         self._begin()
 
     def _begin(self) -> None:
@@ -92,7 +93,8 @@ class EvidenceBuilder:
     def see(self, event: ev.Event) -> None:
         within = event.seq >= self._extent.from_seq
         asks = isinstance(event, ev.Message) and is_request(event)
-        if asks and self._extent.latest_task:
+        self._is_at_work = is_at_work_after(event, self._is_at_work)
+        if asks and self._extent.latest_task and not self._is_at_work:
             self._begin()
         if isinstance(event, ev.Title):
             self._title = event.title
@@ -177,6 +179,11 @@ class EvidenceBuilder:
 
 def is_request(message: ev.Message) -> bool:
     return message.role == "user" and message.source in REQUEST_SOURCES and not message.replaces
+
+
+def is_at_work_after(event: ev.Event, was_at_work: bool) -> bool:
+    """Whether the agent has begun to answer in this turn. A request that comes then adds to its task."""
+    return isinstance(event, ev.Answer) or (was_at_work and not isinstance(event, ev.TurnStart | ev.TurnEnd))
 
 
 def _diffs(changes: list[FileChange], cwd: str | None, redactor: Redactor, budget: int) -> Cut:

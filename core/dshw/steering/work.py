@@ -13,7 +13,7 @@ from dshw.analysis.findings.claims.questions import needs_an_answer
 from dshw.analysis.findings.claims.success import claim_in
 from dshw.base import jsontext
 from dshw.judge.criteria import Stage
-from dshw.judge.evidence import is_request
+from dshw.judge.evidence import is_at_work_after, is_request
 from dshw.judge.verdict import Candidate
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import command_of, kind_of, parse_arguments
@@ -69,11 +69,12 @@ class EvidenceItem(Struct, frozen=True):
 
 
 class TaskWork:
-    """The agent's work on its current task. Pass every event to `see`; a new request resets it."""
+    """The agent's work on its current task. Pass every event to `see`; a request between turns resets it."""
 
     def __init__(self) -> None:
         self.task, self.position = "", (0, 0)
         self.earlier: deque[str] = deque(maxlen=_EARLIER_PROMPTS)
+        self._is_at_work = False
         self._begin(0)
 
     def _begin(self, seq: int) -> None:
@@ -107,11 +108,15 @@ class TaskWork:
     def see(self, event: ev.Event) -> None:
         self.to_seq = max(self.to_seq, event.seq)
         self._runs.see(event)
+        self._is_at_work = is_at_work_after(event, self._is_at_work)
         match event:
             case ev.StepStart():
                 self.position = (event.turn, event.step)
             case ev.TurnStart():
                 self.awaits_answer = False
+            case ev.Message() if is_request(event) and self._is_at_work:
+                self.task += f"\n\nAdded during the work:\n{ev.text_of(event.blocks)}"
+                self.reviewed = self.awaits_answer = False
             case ev.Message() if is_request(event):
                 if self.task:
                     self.earlier.append(self.task)

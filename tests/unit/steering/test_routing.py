@@ -5,7 +5,9 @@ import json
 import pytest
 
 from dshw.base.errors import DshwError
+from dshw.judge.evidence import Extent, read_evidence
 from dshw.llm.chat import Reply
+from dshw.redaction import Redactor
 from dshw.sessions.dsh.reader import LogReader
 from dshw.steering.effects import changes_state
 from dshw.steering.routing import SessionState, moves
@@ -201,3 +203,27 @@ def test_replay_measures_the_triggers_on_labelled_sessions(home, tmp_path):
 
     labels.write_text(lines[0] + '\n{"id": "x"}')
     assert "labels.jsonl:2: should_review is missing." in dshw(*command).stderr
+
+
+def test_a_message_during_the_work_adds_to_the_task_and_one_after_it_begins_another(home):
+    def seen():
+        work = TaskWork()
+        for batch in LogReader(log.save(home)).read():
+            for event in batch:
+                work.see(event)
+        return work, read_evidence(log.save(home), Redactor(), 80_000, Extent(latest_task=True)).run.text
+
+    log = writer()
+    log.turn("Fix it.")
+    log.step("", *edits())
+    log.steer("Use pnpm.", source="user")
+    log.step("That is all I have.")
+    work, run = seen()
+    assert work.task == "Fix it.\n\nAdded during the work:\nUse pnpm."
+    assert "call to write" in run
+    assert due(home, log, "smart") == "acceptance"
+
+    log.turn("Now explain it.")
+    log.step("It was a typo.")
+    work, run = seen()
+    assert (work.task, work.calls, "call to write" in run) == ("Now explain it.", 0, False)
