@@ -96,9 +96,8 @@ def _replay(call: Invocation, references: list[str], setup: Setup, keep: Path | 
     status = _Status()
     try:
         confirm = partial(_confirm, yes)
-        return run_stoppable(
-            runner.replay(call.home, references, setup, keep=keep, confirm=confirm, on_progress=status.show)
-        )
+        show = status.show if sys.stderr.isatty() else None  # in a script, a breakpoint would hold it for ever
+        return run_stoppable(runner.replay(call.home, references, setup, keep=keep, confirm=confirm, on_progress=show))
     finally:
         status.clear()
 
@@ -137,7 +136,7 @@ def _print(call: Invocation, results: Sequence[ReplayResult], full: bool) -> Non
 
 
 class _Status:
-    """Says on stderr when a replay is held and, on a terminal, how far it has got."""
+    """Says on the terminal how far a replay has got, and when it is held."""
 
     def __init__(self) -> None:
         self._is_shown = False
@@ -148,7 +147,7 @@ class _Status:
         held, self._held = self._held, progress.held and progress.held.pending
         if progress.held and held != self._held:
             tell(t("The replay is held. Let it go on with: dshw live continue {id}", id=progress.held.session))
-        elif sys.stderr.isatty() and not progress.held:
+        elif not progress.held:
             name = os.path.basename(progress.reference)[:30]  # noqa: PTH119
             click.echo(clean(f"{name}: {text.progress(progress)}"), err=True, nl=False)
             self._is_shown = True
