@@ -45,11 +45,15 @@ class OfferedTool(Struct, frozen=True):
 
 
 class PromptSent(HookEvent, frozen=True, kw_only=True, tag="prompt"):
-    """The user has sent a prompt that the model has not seen yet. A result may set `hide` and `notices`."""
+    """The user has sent a prompt that the model has not seen yet, or a rerun begins.
+
+    A result may set `hide` and `notices`.
+    """
 
     tools: tuple[OfferedTool, ...]
-    first: bool  # the session has sent no request yet
+    first: bool  # the session has sent no request yet, and is no rerun
     hidden: tuple[str, ...] | None = None  # the tools hidden since the previous prompt, if this harness saw it
+    sources: tuple[str, ...] = ()  # if `hidden` is unknown: the sessions that dshw copied it from, nearest first
 
 
 class BeforeTool(HookEvent, frozen=True, kw_only=True, tag="before_tool"):

@@ -17,7 +17,7 @@ from tests.support import front_ends
 from tests.support.attached import until
 from tests.support.cli import dshw as run_dshw
 from tests.support.cli import dshw_json
-from tests.support.guarding import bash
+from tests.support.guarding import bash, decision_server
 from tests.support.harness import Harness
 from tests.support.logs import simple
 from tests.support.scripted_model import Call, Reply, ScriptedModel
@@ -211,3 +211,19 @@ def test_no_key_writes_nothing_and_no_ending_leaves_a_process(lab):
             assert (process.returncode, lab.processes()) == (130, [])
         until(lambda: not lab.processes(), "the harness to go")
         assert dshw.Home(lab.home).sessions()[0].status == "cancelled"
+
+
+def test_a_rerun_is_offered_the_tools_that_the_pruner_left_the_original(lab):
+    with decision_server() as server:
+        (state := lab.launch.folder / "state").mkdir()
+        guard = {"model": server.settings(), "pruner": {"enabled": True, "timeout_s": 60}}
+        (state / "config.yaml").write_text(json.dumps({"guard": guard}))
+        lab.launch.variables["DSHW_DIR"] = str(state)
+        dshw_json("attach", "--no-proof", **lab.options)
+        lab.model.on("Plan the release.", Reply(calls=(bash("true"),)), Reply("Planned."))
+        front_ends.headless(lab.launch, "Plan the release.")
+        (lab.id,) = (session.id for session in dshw.Home(lab.home).sessions())
+        assert len(server.requests) == 1
+        (fork,) = lab.fork("--at", "1.2", "--run")
+        assert lab.first_request(fork)["tools"] == lab.requests(lab.id)[0]["tools"]
+        assert len(server.requests) == 1

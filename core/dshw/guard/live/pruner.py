@@ -58,7 +58,7 @@ class ToolPruner:
 
     def _stored(self, prompt: PromptSent) -> tuple[str, ...]:
         """Return the stored choice. A fork keeps its parent's, so that the provider's cache stays valid."""
-        for session in filter(None, (prompt.session, prompt.parent)):
+        for session in filter(None, (prompt.session, *prompt.sources, prompt.parent)):
             if choices := [each for each in self._decisions.store.decisions(session) if each.feature == "pruner"]:
                 return next((each.names for each in reversed(choices) if each.action == "pruned"), ())
         return ()

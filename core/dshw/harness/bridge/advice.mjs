@@ -20,8 +20,10 @@ export function advise(ctx, hooks) {
     if (!agent || !hooks.wants('prompt')) return assembly
     const { session } = agent
     const { prompt_id } = hooks.eventFields({ agent })
-    if (prompt_id !== promptResults.get(session)?.prompt_id) {
-      const facts = { tools: assembly.tools.map(described), first: !session.requestHeader() }
+    const sources = promptResults.has(session) ? [] : sourcesOf(session)
+    const isRerun = !prompt_id && sources.length > 0 // a fork that goes on with no prompt
+    if (isRerun || prompt_id !== promptResults.get(session)?.prompt_id) {
+      const facts = { tools: assembly.tools.map(described), first: !isRerun && !session.requestHeader(), sources }
       const { result } = await hooks.ask('prompt', { agent, signal }, { ...facts, hidden: promptResults.get(session)?.hide })
       promptResults.set(session, { ...promptResults.get(session), ...result, prompt_id })
     }
@@ -50,6 +52,12 @@ export function advise(ctx, hooks) {
   }
   ctx.on('system-prompt/assemble', onAssemble, { prepend: true })
   ctx.on('agent/pre-step', onStep, { prepend: true })
+}
+
+// The sessions from which dshw copied this one, nearest first. A copy names them in its log, and not in its header.
+function sourcesOf(session) {
+  const origins = (session.snapshotEvents?.() ?? []).filter(({ type }) => type === 'plugin:dshw/origin')
+  return origins.flatMap(({ data }) => data?.origin?.source ?? []).reverse()
 }
 
 function described(tool) {
