@@ -34,8 +34,8 @@ def harness_command(configured: str | None) -> list[str]:
         return found[0]
     raise DshwError(
         "no_harness",
-        "No harness was found. Install one beside dshw with `pip install --pre deepseek-harness-sdk`, "
-        "put dsh on the PATH, or set plugins.harness.",
+        "No harness was found. Install one with `pipx install --pip-args=--pre deepseek-harness-runtime-bin`, "
+        "put your own dsh on the PATH, or set plugins.harness.",
     )
 
 

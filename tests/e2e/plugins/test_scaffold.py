@@ -112,4 +112,4 @@ def test_with_no_harness_it_says_that_the_test_did_not_run_and_how_to_get_one(tm
     report = asyncio.run(scaffold.prove(scaffold.plan("a", "tool", tmp_path, PATIENT), PATIENT))
     assert (report.ok, report.facts["smoke"]) == (True, "skipped")
     assert "did not run" in said(report)
-    assert "pip install --pre deepseek-harness-sdk" in said(report)
+    assert "pipx install --pip-args=--pre deepseek-harness-runtime-bin" in said(report)
