@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from msgspec import structs
@@ -12,6 +13,7 @@ from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.judge.grammar import Grammar
 from dshw.kobold.api import Api
+from dshw.kobold.password import password_at
 from dshw.llm.chat import Chat, ChatMessage, Image, Model
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
@@ -88,7 +90,8 @@ async def _over_http(chosen: JudgeModel, config: Config, stack: AsyncExitStack) 
         endpoint = Endpoint(endpoint.base_url, chosen.model or DEEPSEEK.model, chosen.key_env or DEEPSEEK.key_env)
         if not endpoint.key:
             raise DshwError("AUTH", "The judge needs DeepSeek's key in ${name}.", name=str(endpoint.key_env))
-    client = Client(endpoint, timeout_s=config.judge.timeout_s, retries=config.judge.retries)
+    known_key = partial(password_at, endpoint)
+    client = Client(endpoint, timeout_s=config.judge.timeout_s, retries=config.judge.retries, known_key=known_key)
     return Judge(
         endpoint.model or endpoint.url.netloc.decode(),
         await stack.enter_async_context(client),

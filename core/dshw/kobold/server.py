@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
-from urllib.parse import quote
 
 from dshw.base import jsontext, processes
 from dshw.base.errors import DshwError, Problem, reason
@@ -20,7 +20,8 @@ from dshw.base.programs import find_program
 from dshw.kobold import cleanup, kcpps, llama_server
 from dshw.kobold.api import Api, Info, is_loading
 from dshw.kobold.log import Log, port_in_use
-from dshw.kobold.store import Launch, ServerStore
+from dshw.kobold.password import generated_password, launched_password
+from dshw.kobold.store import Launch, ServerStore, listening_host
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
@@ -37,6 +38,10 @@ _RELOAD_BEGINS_S = 10  # until then, a KoboldCpp that was asked to reload may st
 
 def failure(fault: Problem) -> ModelError:
     return ModelError(fault.code, fault.template, **fault.params)
+
+
+def find_server_program(exe_path: str) -> str | None:
+    return find_program(kcpps.located(exe_path)) or find_program(exe_path)
 
 
 class Server:
@@ -61,16 +66,17 @@ class Server:
         if not (base_url or settings.configured):
             raise ModelError("not_configured", "No local model is set up. Set kobold.exe_path or kobold.base_url.")
         self.endpoint = Endpoint(base_url or settings.base_url or DEFAULT_URL, settings.model, settings.password_env)
-        self._host = self.endpoint.url.host.replace("localhost", "127.0.0.1")
+        self._host = listening_host(self.endpoint)
         self.can_launch = bool(settings.exe_path) and self.endpoint.on_this_machine
+        self.records = ServerStore.at(self.endpoint)
         self.client = Client(
             self.endpoint,
             timeout_s=settings.timeout_s,
             retry_on={"busy"},
             fallback_key=self.file_secret("password"),
+            known_key=partial(launched_password, self.records),
         )
         self.api = Api(self.client)
-        self.records = ServerStore(quote(f"{self._host}-{self.endpoint.port}", safe=""))
         self._redactor = Redactor.from_config(config)
         self.log = Log(self.records.log_path, self._redactor)
 
@@ -94,6 +100,25 @@ class Server:
     @property
     def admin_password(self) -> str | None:
         return os.environ.get(self.settings.admin_password_env) or self.file_secret("adminpassword")
+
+    def password_for_others(self) -> str:
+        """Return the generated password that the server has, or will have once launched. Raise if it gets none."""
+        running = launched_password(self.records)
+        with self.records.editing() as launch:
+            if running or (not launch.ours and self.can_launch and self._generates_password):
+                password = generated_password()
+                if running in (None, password):  # or it is the user's own
+                    return password
+        wording = "dshw has made no password for {url}. It makes one only as it launches a server that has none."
+        raise ModelError("no_password", wording, url=self.endpoint.origin)
+
+    @property
+    def _own_password(self) -> str | None:
+        return self.endpoint.key or self.file_secret("password")
+
+    @property
+    def _generates_password(self) -> bool:
+        return self.settings.generate_password and not self._own_password
 
     def may_limit_answers(self) -> bool:
         """Whether KoboldCpp may have a limit of its own on answers. Only its settings file can show that it has not."""
@@ -230,7 +255,7 @@ class Server:
 
     def _prepare(self, launch: Launch) -> None:
         exe_path, port = self.settings.exe_path or "", self.endpoint.port
-        exe = find_program(kcpps.located(exe_path)) or find_program(exe_path)
+        exe = find_server_program(exe_path)
         if not exe:
             wording = "{path} is missing or may not be run. Check kobold.exe_path and the file's permissions."
             raise DshwError("bad_exe", wording, path=exe_path)
@@ -246,6 +271,7 @@ class Server:
         except OSError as error:
             raise failure(port_in_use(port)) from error
         try:
+            self.records.key_path.unlink(missing_ok=True)  # an earlier server's, if its supervisor was killed
             for path, content in files.items():
                 create_private(path)
                 path.write_bytes(content)
@@ -256,15 +282,20 @@ class Server:
         """Set the launch's command, and return the files that it needs."""
         if self.settings.args:  # they would get past the corrections
             raise DshwError("bad_config", "kobold.args is for llama-server. Put KoboldCpp's in its .kcpps file.")
+        files = {}
+        if self._generates_password:
+            password = generated_password()  # for the admin API too, through which a page could swap the model
+            values = values | {"password": password, "adminpassword": values.get("adminpassword") or password}
+            files[self.records.key_path] = password.encode()
         copy = kcpps.corrected(values, self.endpoint, self._host, self.endpoint.port, self.admin_password)
         launch.kind, launch.warnings = "koboldcpp", list(kcpps.warnings(values))
         launch.command = [exe, "--config", str(self.records.copy_path), "--skiplauncher"]
-        return {self.records.copy_path: jsontext.dumps(copy)}
+        return files | {self.records.copy_path: jsontext.dumps(copy)}
 
     def _plan_llama_server(self, launch: Launch, exe: str, values: kcpps.Kcpps) -> dict[Path, bytes]:
         arguments = llama_server.arguments(values, Path(launch.folder), launch.swapped_to)
         launch.kind, launch.warnings, launch.command = "llama-server", [], [exe, *arguments, *self.settings.args]
-        if not (key := self.client.key):
+        if not (key := generated_password() if self._generates_password else self._own_password):
             return {}
         launch.command += ["--api-key-file", str(self.records.key_path)]
         return {self.records.key_path: key.encode(errors="replace")}

@@ -5,7 +5,8 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Literal
+from typing import Literal, Self
+from urllib.parse import quote
 
 import psutil
 from msgspec import Struct, field
@@ -15,6 +16,7 @@ from dshw.base.errors import Problem, problem
 from dshw.base.paths import data_dir
 from dshw.base.processes import ProcessId, this_process
 from dshw.base.store import Store
+from dshw.llm.endpoint import Endpoint
 
 _MIGRATIONS = (
     """
@@ -88,6 +90,10 @@ class ServerJob(Struct):
         return self.ended_at is None
 
 
+def listening_host(endpoint: Endpoint) -> str:
+    return endpoint.url.host.replace("localhost", "127.0.0.1")
+
+
 def _open_store() -> Store:
     return Store(data_dir() / "kobold.sqlite", _MIGRATIONS, wait_s=2)
 
@@ -106,9 +112,13 @@ class ServerStore:
         self.folder = data_dir() / "kobold" / address
         self.log_path = self.folder / "server.log"
         self.copy_path = self.folder / "launch.kcpps"
-        self.key_path = self.folder / "launch.key"  # llama-server's password, which a command line would show
+        self.key_path = self.folder / "launch.key"  # the running server's password, for llama-server and for clients
         self.unpack_folder = self.folder / "unpacked"
         self.store = _open_store()
+
+    @classmethod
+    def at(cls, endpoint: Endpoint) -> Self:
+        return cls(quote(f"{listening_host(endpoint)}-{endpoint.port}", safe=""))
 
     def launch(self) -> Launch:
         with self.store.read() as db:

@@ -22,6 +22,7 @@ from dshw.kobold.api import Api
 from dshw.kobold.cleanup import clean_server_files
 from dshw.kobold.exposure import exposure
 from dshw.kobold.log import Log
+from dshw.kobold.password import launched_password
 from dshw.kobold.store import Launch, ServerStore
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
@@ -55,8 +56,8 @@ class Supervisor:
                 self._spawn(launch)
         fault = launch.problem
         if (server := launch.server) and (self._child or server.alive):
-            try:
-                async with Client(Endpoint(launch.url), fallback_key=self._key()) as client:
+            try:  # llama-server shows its activity only to those who have its password
+                async with Client(Endpoint(launch.url), fallback_key=launched_password(self._records)) as client:
                     fault = await self._watch(server, Api(client), client.endpoint.port)
             finally:
                 processes.stop_group(server.pid, server.tree() or self._tree)
@@ -65,12 +66,6 @@ class Supervisor:
         with self._records.editing() as launch:
             clean_server_files(self._records, launch, self._log)
             launch.phase, launch.problem, launch.server = "failed" if fault else "stopped", fault, None
-
-    def _key(self) -> str | None:
-        """llama-server shows its activity only to those who have its password."""
-        with suppress(OSError):
-            return self._records.key_path.read_text("utf-8")
-        return None
 
     def _spawn(self, launch: Launch) -> None:
         # A release unpacks itself into the temp folder at each start, and leaves that behind if it is killed.

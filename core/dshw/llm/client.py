@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator, Container
+from collections.abc import AsyncIterator, Callable, Container
 from contextlib import asynccontextmanager
 from itertools import count
 from typing import Any, Self, TypeVar
@@ -33,6 +33,7 @@ class Client:
     """A `Model` over HTTP. Use it with `async with`. Every failure is a `ModelError`.
 
     `timeout_s` bounds each attempt. Redirects are not followed, so the key goes to no other host.
+    `known_key` is asked at each request, and a key that it returns comes before the endpoint's.
     """
 
     def __init__(
@@ -44,11 +45,13 @@ class Client:
         retry_on: Container[str] = errors.RETRYABLE,
         backoff_s: float = 0.5,
         fallback_key: str | None = None,
+        known_key: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.endpoint = endpoint
         self._seen = SeenSoFar()
         self._retry_on = retry_on
         self._fallback_key = fallback_key
+        self._known_key = known_key
         self._timeout_s = timeout_s
         self._retries = retries
         self._backoff_s = backoff_s
@@ -59,7 +62,7 @@ class Client:
 
     @property
     def key(self) -> str | None:
-        return self.endpoint.key or self._fallback_key
+        return self._known_key() or self.endpoint.key or self._fallback_key
 
     async def __aenter__(self) -> Self:
         return self

@@ -53,6 +53,11 @@ class Kobold(Section, frozen=True):
     in the `.kcpps` is used.
     """
 
+    generate_password: bool = True
+    """Give a server that dshw launches a password, if you have set none. `dshw kobold password` prints it. Without one,
+    any web page that you open can call the server.
+    """
+
     admin_password_env: str = "KCPP_ADMINPASSWORD"
     """The same for the admin password, which is needed to swap models."""
 

@@ -110,6 +110,8 @@ async def test_llama_server_is_swapped_to_a_model_beside_its_own(launching, rig)
         (rig.folder / name).symlink_to(TEXT_MODEL)
     async with launching(model_path=rig.folder / "one.gguf") as server:
         await server.start()
+        headers = {"authorization": f"Bearer {server.password_for_others()}"}
+        assert (rig.request("/props").status_code, rig.request("/props", headers=headers).status_code) == (401, 200)
         assert await swap.choices(server) == ["one.gguf", "tiny.gguf", "two (1).gguf"]
         assert (await swap.swap(server, "two (1).gguf")).model == "two (1).gguf"
         for choice in ("../one.gguf", "tiny.gguf"):

@@ -80,7 +80,8 @@ async def test_idle_stop_waits_for_jobs_of_ours_and_of_others(rig):
     async with rig.server(idle_stop_minutes=1 / 60) as server:
         assert (await ask(server, "#write 40")).count("word") == 40
     foreign = {"messages": [{"role": "user", "content": "#write 50"}], "max_tokens": 99}
-    assert rig.request("/v1/chat/completions", foreign).json()["usage"]["completion_tokens"] == 50
+    headers = {"authorization": f"Bearer {server.records.key_path.read_text()}"}
+    assert rig.request("/v1/chat/completions", foreign, headers=headers).json()["usage"]["completion_tokens"] == 50
     until(lambda: not rig.processes())
     assert len(rig.calls("launch")) == 1
 

@@ -80,6 +80,21 @@ def stop(call: Invocation, base_url: str | None, as_json: bool) -> None:
     _show_status(call, _with_server(call, base_url, work), as_json)
 
 
+@kobold.command(help=later("Print the password that dshw gives the server, for its web page or another client."))
+@_base_url
+@json_option
+@click.pass_obj
+def password(call: Invocation, base_url: str | None, as_json: bool) -> None:
+    async def work(server: Server) -> str:
+        return server.password_for_others()
+
+    found = _with_server(call, base_url, work)
+    if as_json:
+        print_json({"password": found})
+    else:
+        print_text(found)
+
+
 @kobold.command(help=later("Ask the local model, starting it if need be.\n\nA PROMPT of - is read from stdin."))
 @click.argument("prompt")
 @_system

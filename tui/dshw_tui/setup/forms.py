@@ -180,7 +180,10 @@ LOCAL_FORM = Form(
         Field(
             "kobold.password_env",
             later("Password's variable"),
-            later("The name of the environment variable that holds the server's password, if it has one."),
+            later(
+                "The name of the environment variable that holds the server's password. If there is none, a server "
+                "that dshw starts gets one, which dshw kobold password prints."
+            ),
         ),
     ),
     _try_local,

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from dshw.guard.decision_model.logprobs import Logprobs
 from dshw.guard.decision_model.questions import Answers, Backend, Question
 from dshw.guard.decision_model.typesafe import JEV_PRICE, RETRY_S, TYPESAFE, TypeSafe
 from dshw.judge.judges import DEEPSEEK
+from dshw.kobold.password import password_at
 from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
@@ -121,7 +122,7 @@ class Decider:
         )
         if not (own or endpoint.key):
             raise DshwError("AUTH", "The decision model needs its key in ${name}.", name=str(endpoint.key_env))
-        client = Client(endpoint, retries=1, backoff_s=RETRY_S)
+        client = Client(endpoint, retries=1, backoff_s=RETRY_S, known_key=partial(password_at, endpoint))
         if chosen.via == "typesafe":
             return _Route(TypeSafe(client, chosen.extra), model, endpoint.url.host)
         if own:
