@@ -52,6 +52,7 @@ class Review(Struct, frozen=True, kw_only=True, omit_defaults=True):
     outcome: Outcome = "running"
     action: Action | None = None
     reason: Problem | None = None  # for a skip, an error, or a reply that was kept
+    warnings: tuple[Problem, ...] = ()  # why the judge's answer may not deserve trust
     feedback: str = ""  # what the agent was told, redacted
     score: float | None = None
     verdict: str | None = None  # its id in the judge's store
@@ -94,6 +95,7 @@ def review_record(cycle: Review) -> dict[str, Any]:
     names = ("id", "kind", "turn", "step", "outcome", "action", "shadow", "score", "feedback", "left")
     return {name: getattr(cycle, name) for name in names} | {
         "reason": cycle.reason and cycle.reason.to_json(),
+        "warnings": [warning.to_json() for warning in cycle.warnings],
         "verdict": cycle.verdict if cycle.has_verdict else None,
         "requests": cycle.spend.requests,
         "cost_usd": cycle.spend.usd,

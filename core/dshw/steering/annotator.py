@@ -72,7 +72,7 @@ def spans_for(trace: Trace, reviews: Sequence[Review]) -> list[Span]:
             None if status in ("open", "unfinished") else review.time_ms + review.elapsed_ms,
             status,
             parent.seq if parent else 0,
-            detail=review.reason.message if review.reason else "",
+            detail=" ".join(each.message for each in (review.reason, *review.warnings) if each),
             outcome=review.outcome,
             turn=review.turn,
             step=review.step,

@@ -134,6 +134,7 @@ def _redact(db: sqlite3.Connection, session: str, redactor: "Redactor") -> None:
     for number, data in db.execute("SELECT number, cycle FROM cycles WHERE session = ?", (session,)).fetchall():
         old = jsontext.decode(data, Review)
         new = replace(old, feedback=redactor.text(old.feedback), reason=old.reason and old.reason.masked(redactor.text))
+        new = replace(new, warnings=tuple(warning.masked(redactor.text) for warning in old.warnings))
         if new != old:
             changed.append((jsontext.dumps(new), number))
     db.executemany("UPDATE cycles SET cycle = ? WHERE number = ?", changed)

@@ -29,6 +29,8 @@ def summary(review: Review, open_key: str) -> Document:
         (t("{key} opens the verdict", key=open_key) if review.has_verdict else "", "key"),
     ]
     document.line(joined(facts))
+    for warning in review.warnings:
+        document.line([(f"{glyphs.WARNING} {explain(warning)}", "warn")])
     if review.shadow:
         document.line([(t("Shadow mode: this was recorded, and changed nothing."), "warn")])
     document.fact(t("Why"), explain(review.reason) if review.reason else "")

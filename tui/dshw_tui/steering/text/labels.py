@@ -50,7 +50,7 @@ def ending(review: Review) -> Piece:
             "chosen",
             "replaced",
         ) else "warn"
-    return t(word), role
+    return t(word), "warn" if review.warnings and role == "good" else role
 
 
 def feedback_heading(review: Review) -> str:
@@ -58,6 +58,12 @@ def feedback_heading(review: Review) -> str:
 
 
 def gist(review: Review) -> str:
+    """Any warning, which a narrow row must not cut off, and then the facts."""
+    warnings = [f"{glyphs.WARNING} {explain(warning)}" for warning in review.warnings]
+    return " ".join(filter(None, [*warnings, _facts(review)]))
+
+
+def _facts(review: Review) -> str:
     """The reason for a skip or a fault, or else the score and what is left."""
     if review.reason:
         return explain(review.reason)
