@@ -5,9 +5,13 @@ from pathlib import Path
 import pytest
 
 import dshw
+from dshw.repair.outcome import Repair
+from dshw.sessions import problems
 from dshw.sessions.dsh.blockers import find_blockers
 from dshw_tui.demo.refused import write_refused
+from dshw_tui.repair import text
 from dshw_tui.sessions.pane import SessionsPane
+from dshw_tui.text.lines import text_of
 from tests.support.logs import NOW_MS, plain, put, simple
 from tests.support.screen import running
 
@@ -44,6 +48,16 @@ async def test_one_key_previews_and_enter_repairs_and_then_goes_to_the_copy(home
         await screen.until(lambda: picker.selected and picker.selected.origin, "the copy to be selected")
         assert screen.app.trace.source == picker.selected.folder
         assert Path(picker.selected.cwd) == Path.cwd()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [problems.no_header(), problems.later_event("x", 1), problems.lone_surrogate("x", 1), problems.bad_header("id")],
+)
+def test_a_repair_says_what_is_wrong_without_advising_a_repair(fault):
+    repair = Repair(source=dshw.Session(id="a", log="a", status="done"), faults=[fault])
+    assert "dshw repair" in fault.message
+    assert not any("dshw repair" in text_of(line) for line in (*text.preview(repair), *text.summary(repair)))
 
 
 @pytest.mark.anyio

@@ -5,7 +5,9 @@ import pytest
 
 from dshw.settings.loading import load_config
 from dshw_tui.kobold.pane import KoboldPane
+from dshw_tui.setup.topics import TOPICS
 from dshw_tui.text.i18n import use_language
+from dshw_tui.text.lines import text_of
 from tests.support import predecessors
 from tests.support.forms import KEY, QUIET, enter
 from tests.support.judging import judge_server, tagged
@@ -45,6 +47,17 @@ async def test_the_local_model_is_tried_and_its_pane_wakes_up(home, write_config
         await screen.press("escape")
         pane = screen.app.pane(KoboldPane)
         await screen.until(lambda: pane.status and pane.status.info, "the server")
+
+
+@pytest.mark.parametrize(
+    ("setting", "shown"),
+    [
+        ("base_url: http://gpu.test", "set to http://gpu.test"),
+        ("exe_path: no-such-server", "! not found: no-such-server"),
+    ],
+)
+def test_a_local_model_that_is_only_named_gets_no_tick(home, write_config, setting, shown):
+    assert text_of(TOPICS["local"].state(load_config(write_config(f"kobold:\n  {setting}")), home)) == shown
 
 
 @pytest.mark.anyio

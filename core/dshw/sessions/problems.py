@@ -45,12 +45,9 @@ def not_zstd() -> Problem:
 
 
 def no_header() -> Problem:
-    return problem(
-        "no_header",
-        "This is not a whole session log: it does not start with a session header. "
-        "Harness {release} will refuse this log. `dshw repair` saves any conversation in it.",
-        release=RELEASE,
-    )
+    why = problem("no_header", "This is not a whole session log: it does not start with a session header.")
+    said = "{why} Harness {release} will refuse this log. `dshw repair` saves any conversation in it."
+    return problem("no_header", said, release=RELEASE, why=why)
 
 
 def bad_header(field: str) -> Problem:
@@ -152,13 +149,16 @@ def refused_event(code: str, kind: str, seq: int, line: int, why: Problem) -> Pr
 
 
 def later_event(kind: str, seq: int) -> Problem:
+    why = problem("later_event", "Event {type} at seq {seq} is from a later release.", type=kind, seq=seq)
+    said = "Resuming this session needs a later harness than {release}, or `dshw repair`. {why}"
+    return problem("later_event", said, type=kind, seq=seq, release=RELEASE, why=why)
+
+
+def may_be_waiting() -> Problem:
     return problem(
-        "later_event",
-        "Resuming this session needs a later harness than {release}, or `dshw repair`. "
-        "Event {type} at seq {seq} is from a later release.",
-        type=kind,
-        seq=seq,
-        release=RELEASE,
+        "writer_unseen",
+        "It is not known whether this run has stopped or only waits. Its log is quiet, and its harness cannot be seen "
+        "from here.",
     )
 
 
@@ -291,13 +291,14 @@ def stray_result(seq: int) -> Problem:
 
 
 def lone_surrogate(kind: str, seq: int) -> Problem:
-    return problem(
+    why = problem(
         "lone_surrogate",
-        "This session's next requests may all fail with HTTP 400, which `dshw repair` cures. "
         "A message holds half a character, such as a cut emoji (a lone surrogate in {type} at seq {seq}).",
         type=one_line(kind),
         seq=seq,
     )
+    said = "This session's next requests may all fail with HTTP 400, which `dshw repair` cures. {why}"
+    return problem("lone_surrogate", said, type=one_line(kind), seq=seq, why=why)
 
 
 def more_problems(count: int) -> Problem:
@@ -307,7 +308,7 @@ def more_problems(count: int) -> Problem:
 def cause(refusal: Problem) -> Problem:
     """Return a refusal without its opening words, for a text that already says what it means."""
     why = refusal.params.get("why")
-    return why if refusal.code in HARNESS_REFUSES and isinstance(why, Problem) else refusal
+    return why if refusal.code in HARNESS_REFUSES | NEEDS_REPAIR and isinstance(why, Problem) else refusal
 
 
 def repaired(fault: Problem, copy: str) -> Problem:

@@ -192,3 +192,9 @@ def test_a_command_renews_the_first_releases_bridge_unless_another_installation_
     assert ("has been upgraded" in dshw("--home", home, "sessions").stderr) is is_ours
     assert contents(home) == (fresh if is_ours else old)
     assert "upgraded" not in dshw("--home", home, "sessions").stderr
+
+
+def test_the_doctor_says_what_its_words_mean(home):
+    said = dshw("--home", home, "doctor").stdout
+    assert "dshw attach adds dshw's plugin, the bridge" in said
+    assert "so no run is captured or guarded" in said

@@ -7,7 +7,7 @@ from dshw.harness.proof import TrialRun
 from dshw_tui.capabilities.text import checkup_text
 from dshw_tui.harness.settings_summary import settings_facts
 from dshw_tui.text import glyphs
-from dshw_tui.text.i18n import explain, t
+from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import flush_left
 
 
@@ -19,19 +19,23 @@ def doctor_lines(report: DoctorReport) -> Iterator[str]:
         attached = t("yes, for {profiles}", profiles=", ".join(map(str, health.attached)))
     else:
         attached = t("no")
-    waiting = t("not yet: start or restart the harness") if health.attached else t("no")
+    if health.loaded:
+        loaded = t("yes: a harness has started with dshw's plugin, the bridge")
+    elif health.attached:
+        loaded = t("not yet: start or restart the harness to load dshw's plugin, the bridge")
+    else:
+        loaded = t("no: dshw attach adds dshw's plugin, the bridge, to the harness")
     yield f"{flush_left(t('Attached'), 10)}{attached}"
-    yield f"{flush_left(t('Loaded'), 10)}{t('yes') if health.loaded else waiting}"
+    yield f"{flush_left(t('Loaded'), 10)}{loaded}"
     for status in health.running:
-        facts = t(
-            "harness {pid}; calls: {calls}; restarts: {restarts}",
-            pid=status.pid,
-            calls=status.calls,
-            restarts=status.restarts,
+        said = (
+            later("yes: dshw is at work in harness {pid} (calls: {calls}; restarts: {restarts})")
+            if status.worker
+            else later("no: harness {pid} gets no answer from dshw (calls: {calls}; restarts: {restarts})")
         )
-        yield f"{flush_left(t('Alive'), 10)}{t('yes') if status.worker else t('no')}: {facts}"
+        yield flush_left(t("Alive"), 10) + t(said, pid=status.pid, calls=status.calls, restarts=status.restarts)
     if not health.running:
-        yield f"{flush_left(t('Alive'), 10)}{t('no harness is running the bridge')}"
+        yield flush_left(t("Alive"), 10) + t("no harness is running with dshw now, so no run is captured or guarded")
     for label, fact in [*proof_facts(report.proofs), *(settings_facts(report.config) if report.config else ())]:
         yield f"{flush_left(label, 10)}{fact}"
     if health.lost:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dshw.base.errors import DshwError
 from dshw.judge.judges import DEEPSEEK
+from dshw.kobold.server import find_server_program
 from dshw.migrate.installs import find_installs
 from dshw.settings import Config
 from dshw.settings.loading import config_path
@@ -78,7 +79,12 @@ def _judges(config: Config, home: Path) -> Line:
 
 
 def _local(config: Config, home: Path) -> Line:
-    return _state(config.kobold.exe_path or config.kobold.base_url, t("not set up"))
+    """It gets no tick, since only a call shows that a server works, and this list makes none."""
+    settings = config.kobold
+    if settings.exe_path and not find_server_program(settings.exe_path):
+        return _warning(t("not found: {path}", path=settings.exe_path))
+    named = settings.exe_path or settings.base_url
+    return [(t("set to {place}", place=named), "plain") if named else (t("not set up"), "dim")]
 
 
 def _gates(config: Config, home: Path) -> Line:
@@ -137,7 +143,9 @@ TOPICS = {
         lambda config, home: [(str(config_path()), "dim")],
     ),
     "doctor": Topic(
-        chores.DOCTOR.title, later("Check the bridge, the guard and the inventory."), _chore(chores.DOCTOR)
+        chores.DOCTOR.title,
+        later("Check that dshw works in the harness, and check the guard and the inventory."),
+        _chore(chores.DOCTOR),
     ),
 }
 
