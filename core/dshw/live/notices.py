@@ -61,12 +61,13 @@ class Noticer:
 
     def _endings(self, sessions: Sequence[Session], runs: Sequence[LiveRun]) -> Iterator[Notice]:
         """A run that ends on a question is told of as waiting. A turn may begin and end between two states."""
-        pinned = {run.session.id for run in runs}
-        working = {run.session.id for run in runs if any(agent.is_working for agent in run.agents)}
+        unknown = {session.id for session in sessions if session.shown_status == "unknown"}
+        not_over = unknown | {run.session.id for run in runs}
+        working = unknown | {run.session.id for run in runs if any(agent.is_working for agent in run.agents)}
         tops = [session for session in sessions if session.kind != "subagent"]
         before, self._turns = self._turns or {}, {each.id: -1 if each.id in working else each.turns for each in tops}
         for session in tops:
-            if session.id not in pinned and before.get(session.id, session.turns) < session.turns:
+            if session.id not in not_over and before.get(session.id, session.turns) < session.turns:
                 yield Notice("ended", session)
 
 

@@ -108,7 +108,7 @@ _STATES: dict[str, Test] = {
     **{status: _has_status(status) for status in get_args(Status)},
     **{kind: _has_kind(kind) for kind in ("root", "fork", "subagent")},
     "live": lambda session: session.is_live,
-    "damaged": lambda session: bool(session.problems),
+    "damaged": lambda session: any(problem.code != "writer_unseen" for problem in session.problems),
     "unpriced": lambda session: session.own.unpriced > 0,
 }
 

@@ -14,6 +14,7 @@ from dshw.sessions.session import Session
 # Before format 3 there is no lock, and a harness in another container or logon session cannot be seen. Recent
 # writing is then the only sign of life. The wait is long because nothing is written while a model or a tool works.
 _QUIET_LIMIT_MS = 5 * 60_000
+_GIVEN_UP_MS = 24 * 3_600_000  # a log that has no lock shows no sign of a writer, and most such logs are long over
 _FIRST_FORMAT_WITH_LOCK = 3
 
 
@@ -27,7 +28,7 @@ class Liveness:
         self._hidden: set[str] = set()  # logs whose writer may be a process that cannot be seen
 
     def settle(self, sessions: Sequence[Session]) -> list[Session]:
-        """Mark as stopped each session with an open turn that nobody is writing."""
+        """Mark as stopped each session with an open turn that nobody is writing, and say where that is a guess."""
         live = [session for session in sessions if session.is_live]
         # Searching every process is slow, so it is done only for a log that has changed since the last search.
         unsure = [session for session in live if _has_lock(session) and not self._is_known(session)]
@@ -37,11 +38,12 @@ class Liveness:
 
     def _settled(self, session: Session) -> Session:
         hidden = session.log in self._hidden
-        if _has_lock(session) and not hidden:
-            alive = session.log in self._holders
-        else:
-            alive = clock.now_ms() - session.updated_ms < _QUIET_LIMIT_MS
-        if not alive:
+        quiet_ms = clock.now_ms() - session.updated_ms
+        is_guess = hidden or (not _has_lock(session) and quiet_ms < _GIVEN_UP_MS)
+        if is_guess and quiet_ms >= _QUIET_LIMIT_MS:  # a request that is out may yet be answered, so it is not lost
+            problems = (*session.problems, log_problems.may_be_waiting())
+            return replace(session, status="stopped", awaiting_answer=False, problems=problems)
+        if not (is_guess or session.log in self._holders):
             if session.awaiting_answer:
                 model = session.models[-1] if session.models else ""
                 lost = Charge(session.updated_ms // QUARTER_MS, model, "failed_attempts", UNMETERED, session.provider)

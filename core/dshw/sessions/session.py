@@ -14,6 +14,7 @@ from dshw.pricing.usage import Request, Spend, Usage
 from dshw.sessions import problems as log_problems
 
 Status = Literal["running", "waiting", "done", "failed", "cancelled", "stopped", "unreadable"]
+ShownStatus = Status | Literal["unknown"]
 
 
 class SideRequest(Struct, frozen=True, gc=False, array_like=True):
@@ -108,6 +109,12 @@ class Session(Struct, frozen=True, kw_only=True):
     @property
     def is_live(self) -> bool:
         return self.status in ("running", "waiting")
+
+    @property
+    def shown_status(self) -> ShownStatus:
+        """The status for people. It is `unknown` where `stopped` is only a guess, which scripts tell by the problem."""
+        is_guess = self.status == "stopped" and any(problem.code == "writer_unseen" for problem in self.problems)
+        return "unknown" if is_guess else self.status
 
     @property
     def own(self) -> Spend:

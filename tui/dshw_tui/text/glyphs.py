@@ -23,6 +23,7 @@ STATUS = {
     "failed": FAILED,
     "cancelled": "○",
     "stopped": "■",
+    "unknown": "?",
     "unreadable": WARNING,
 }
 

@@ -148,14 +148,14 @@ class MarkFinder:
         kinds = tuple(dict.fromkeys(finding.kind for finding in explanation.findings if finding.is_serious))
         if current.is_live:
             self._live[session.log] = watch, builder
-        elif current.status == session.status and not explanation.store_problems:
+        elif current.shown_status == session.shown_status and not explanation.store_problems:
             self._cache.put(session.log, state, kinds)
             cache.save(session.log, state, tally())
         return SessionMark(kinds, current.is_live and builder.collector.is_looping), tally
 
     def _state(self, session: Session, outside: object) -> object:
         """Return everything that a finished session's findings depend on. Prices do, since a costly one is serious."""
-        return look_at(session.log), session.status, self._home.prices.fingerprint, outside
+        return look_at(session.log), session.shown_status, self._home.prices.fingerprint, outside
 
     def _outside_state(self, session: Session) -> object:
         """Return what its findings depend on besides its log: the stores and, while it runs, the time."""
