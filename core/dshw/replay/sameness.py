@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from dshw.analysis.compare.noise import without_noise
 from dshw.fork.paths import Relocation
+from dshw.guard.shaped_output import kept_parts
 from dshw.redaction import MASK
 
 # The harness keeps long output in files with random names, and gives its jobs random ids.
@@ -29,6 +30,7 @@ class Sameness:
         replayed = self._moved(self._new_ids.sub(lambda found: self._recorded_ids.get(found[0], ""), replayed))
         if exactly:
             return recorded == replayed
+        recorded = MASK.join(kept_parts(recorded))  # a replay has no shaper, which would ask a model
         if _CUT in recorded and _CUT in replayed:
             recorded, replayed = _cut_alike(recorded, replayed)
         return _fits(_plain(recorded).split(MASK), _plain(replayed))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dshw.fork.paths import Relocation
+from dshw.guard.shaped_output import gap, heading
 from dshw.replay.context import context_changes
 from dshw.replay.divergence import DivergenceFinder
 from dshw.replay.reading import read_steps
@@ -30,6 +31,9 @@ SAME = Sameness({"bash-1": "bash-7"}, Relocation("/work/shop", "/tmp/copy"))
         ("key=[REDACTED] ok", "key=abc failed", False),
         ("ab[REDACTED]ba", "aba", False),
         ("", None, False),
+        (f"{heading('/tmp/x')}start\n{gap(2)}done\n", "start\n1%\n2%\ndone\n", True),
+        (f"{heading('/tmp/x')}start\n{gap(2)}done\n", "start\n1%\n2%\nfailed\n", False),
+        (f"start\n{gap(2)}done\n", "start\n1%\n2%\ndone\n", False),
         ("a\nb\nc\n\n[...]\n\nx\ny\n(Omitted 90 bytes.)", "a\nb\n\n[...]\n\n\ny\n(Omitted 97 bytes.)", True),
         ("a\nb\nc\n\n[...]\n\nx\ny\n(Omitted 90 bytes.)", "a\nb\n\n[...]\n\n\nz\n(Omitted 97 bytes.)", False),
     ],

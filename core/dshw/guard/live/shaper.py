@@ -12,6 +12,7 @@ from dshw.guard.decision_model.questions import Question, choice
 from dshw.guard.live.cache import get_or_create
 from dshw.guard.live.excerpts import excerpt
 from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
+from dshw.guard.shaped_output import gap, heading
 from dshw.settings import Config
 
 _MOST_SHAPES, _LEAST_LINES, _LEAST_SHARE = 24, 3, 0.25
@@ -67,7 +68,7 @@ class OutputShaper:
             self._decisions.note(builder.decided("none", batch, fault=error.problem))
             return None
         # At the top, since the harness reads the exit code from the end.
-        text = f"[dshw left out routine lines. The full output is at {whole['locator']}]\n{text}"
+        text = heading(whole["locator"]) + text
         sizes = {"before": len(call.output), "after": len(text), "path": whole["locator"]}
         reason = problem("shaped", "From {before:,} to {after:,} characters. The full output is at {path}", **sizes)
         self._decisions.note(
@@ -95,5 +96,5 @@ def _question(line: str) -> Question:
 def _without(lines: list[str], routine: set[int]) -> Iterator[str]:
     for dropped, positions in groupby(range(len(lines)), routine.__contains__):
         run = [lines[at] for at in positions]
-        text, marker = "".join(run), f"[{len(run)} routine lines]\n"
+        text, marker = "".join(run), gap(len(run))
         yield marker if dropped and len(marker) < len(text) else text
