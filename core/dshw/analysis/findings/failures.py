@@ -67,7 +67,7 @@ class FailureDetector(Detector):
         found = [*self._found, *self._presumed_dead.values(), *self._cancelled_late(run), *self._still_open(run)]
         if self._ending:
             found.append(replace(self._ending, severity="fatal"))
-        elif session.status == "stopped" and self._turn is not None:
+        elif session.shown_status == "stopped" and self._turn is not None:
             template = "The log stops in the middle of turn {turn}, and no process that dshw can see is writing it."
             message = problem("stopped", template, turn=self._turn)
             found.append(Finding("interrupted", "fatal", self._step_seq, message, self._step_span_ref()))
@@ -183,7 +183,7 @@ class FailureDetector(Detector):
                 yield _hung(opened, "medium", "cancelled", template, took)
 
     def _still_open(self, run: RunState) -> Iterator[Finding]:
-        for opened in self._innermost():
+        for opened in () if run.session.shown_status == "unknown" else self._innermost():
             if not run.session.is_live:
                 yield _unreturned(opened)
             elif (age := _overdue(run, opened.since_ms, run.now_ms)) and not _only_waits(opened.call):
