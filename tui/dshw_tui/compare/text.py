@@ -92,7 +92,7 @@ def overview(comparison: Comparison, width: int) -> list[Line]:
         name: Line = [(letter, "match"), (f" {short_id(side.session)} ", "dim"), (side.session.name, "strong")]
         texts = (total.text(side) if total.text else str(total.value(side)) for total in totals)
         serious = any(finding.is_serious for finding in side.findings)
-        state = fit([(" ", "plain"), status(side.session.status, serious)], _STATUS_CELLS)
+        state = fit([(" ", "plain"), status(side.session.shown_status, serious)], _STATUS_CELLS)
         return spread(name, [*state, *((flush_right(text, _FIGURE_CELLS), "plain") for text in texts)], width)
 
     headings: Line = [(flush_right(t(total.heading), _FIGURE_CELLS), "dim") for total in totals]

@@ -26,7 +26,7 @@ class FindingsView(TraceListView):
         self._explanation, session = explanation, explanation.session
         cost = figures.cost(session.own, session.partial)
         caveats = finding_texts.notices(explanation)
-        state = status(session.status, explanation.is_serious)
+        state = status(session.shown_status, explanation.is_serious)
         self.set_title(joined([(session.name[:80], "plain"), state, (cost, "plain")]), *caveats[-1:])
         keys = {verb: self.workbench.keymap.key_for(verb) for verb in ("back", "pane_1", "next")}
         nothing: list[Line] = [

@@ -62,7 +62,7 @@ def note_lines(notes: Sequence[Problem]) -> list[Line]:
 
 def run_line(number: int, run: ForkRun, width: int, *, is_going: bool = False) -> Line:
     session = run.session
-    word, role = status(session.status if session.turns else "running" if is_going else "stopped")
+    word, role = status(session.shown_status if session.turns else "running" if is_going else "stopped")
     steps = tn("{count} step", "{count} steps", session.steps, count=session.steps)
     line: Line = [
         (f"{number:>2}  {short_id(session)}  ", "dim"),

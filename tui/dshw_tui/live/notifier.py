@@ -78,7 +78,7 @@ class Notifier:
 
 def _message(notice: Notice) -> str:
     if notice.agent is None:
-        return status_word(notice.session.status)
+        return status_word(notice.session.shown_status)
     doing = text_of(run_texts.doing(notice.agent))
     return f"{status_word('waiting')}, {doing}" if notice.kind == "waiting" else doing
 

@@ -174,7 +174,7 @@ class RunView(View):
 
     def _state_line(self, width: int) -> Line:
         if (agent := self._agent) is None:
-            return [(" ", "plain"), status(self._session.status)]
+            return [(" ", "plain"), status(self._session.shown_status)]
         where = agent.pending or agent.activity
         step = t("step {step}", step=figures.step(where.turn, where.step)) if where.step else ""
         facts = joined([(step, "dim"), (run_texts.how_long(agent, self.workbench.now_ms), "dim")])

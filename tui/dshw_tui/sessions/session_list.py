@@ -116,7 +116,7 @@ class SessionList(VirtualList):
         """Answer from the marks so far, and never read a log. A run that stopped in mid-turn always has a finding."""
         finding_mark = self.finding_marks.get(session.log)
         return is_plain_problem(session) or (
-            bool(finding_mark.serious) if finding_mark else session.status == "stopped"
+            bool(finding_mark.serious) if finding_mark else session.shown_status == "stopped"
         )
 
     def next_problem(self, forward: bool) -> int | None:

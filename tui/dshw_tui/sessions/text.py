@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dshw.sessions.dsh.layout import abbreviated
 from dshw.sessions.grouping import Node, Order, Workspace, by_workspace
-from dshw.sessions.session import Session, Status
+from dshw.sessions.session import Session, ShownStatus
 from dshw_tui.findings.text.marks import kind_name
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import explain, later, t, tn
@@ -15,19 +15,20 @@ if TYPE_CHECKING:
     from dshw.analysis.findings.marks import SessionMark
 
 _ROOM_FOR_TOKENS = 48
-_LOOKS_FINE = ("running", "done", "cancelled")
-_STATUS: dict[Status, tuple[str, Role]] = {
+_LOOKS_FINE = ("running", "done", "cancelled", "unknown")
+_STATUS: dict[ShownStatus, tuple[str, Role]] = {
     "running": (later("running"), "accent"),
     "waiting": (later("waiting for you"), "warn"),
     "done": (later("done"), "good"),
     "failed": (later("failed"), "bad"),
     "cancelled": (later("cancelled"), "dim"),
     "stopped": (later("stopped"), "warn"),
+    "unknown": (later("unknown"), "warn"),
     "unreadable": (later("unreadable"), "bad"),
 }
 
 
-def status(state: Status, serious: bool = False) -> Piece:
+def status(state: ShownStatus, serious: bool = False) -> Piece:
     """Return a status with its glyph. A finished run with a `serious` finding gets a warning glyph instead."""
     word, role = _STATUS[state]
     if serious and state in ("done", "cancelled"):
@@ -35,7 +36,7 @@ def status(state: Status, serious: bool = False) -> Piece:
     return f"{glyphs.STATUS[state]} {t(word)}", role
 
 
-def status_word(state: Status) -> str:
+def status_word(state: ShownStatus) -> str:
     return t(_STATUS[state][0])
 
 
@@ -43,13 +44,13 @@ def hidden_problem(session: Session, mark: "SessionMark | None") -> Piece | None
     """Return a word for what is wrong with a session whose status does not show it."""
     if mark and mark.looping:
         return f"{glyphs.LOOP} {t('looping')}", "bad"
-    if mark and mark.serious and session.status in _LOOKS_FINE:
+    if mark and mark.serious and session.shown_status in _LOOKS_FINE:
         return kind_name(mark.serious[0]), "bad"
     return None
 
 
 def status_in_words(session: Session, mark: "SessionMark | None") -> Line:
-    word, role = _STATUS[session.status]
+    word, role = _STATUS[session.shown_status]
     warning = hidden_problem(session, mark)
     if warning and mark and mark.looping:
         return [warning]
@@ -57,7 +58,7 @@ def status_in_words(session: Session, mark: "SessionMark | None") -> Line:
 
 
 def _glyph(session: Session, mark: "SessionMark | None") -> Piece:
-    text, role = status(session.status, bool(mark and mark.serious))
+    text, role = status(session.shown_status, bool(mark and mark.serious))
     return f"{text[0]} ", role
 
 

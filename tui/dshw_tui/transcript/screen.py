@@ -114,7 +114,7 @@ class TranscriptView(View):
         elif session.is_live:
             paused = t("not following, {key} follows", key=self.workbench.keymap.key_for("follow"))
             notes.append((t("following"), "accent") if self.text.following else (paused, "warn"))
-        state = status(session.status, feed.view.run.explanation.is_serious)
+        state = status(session.shown_status, feed.view.run.explanation.is_serious)
         titles = joined([state, (session.name[:80], "plain")]), joined(notes)
         if titles != self._titles:  # setting them repaints the whole box
             self._titles = titles

@@ -55,7 +55,7 @@ def facts(run: ExportedRun) -> list[tuple[str, str]]:
     own, cached = session.own, session.own.usage.cached_share
     with_subagents = figures.cost(session.with_subagents, session.partial) if session.subagents.requests else ""
     found = {
-        t("status"): status(session.status, any(finding.is_serious for finding in run.findings))[0],
+        t("status"): status(session.shown_status, any(finding.is_serious for finding in run.findings))[0],
         t("cost"): figures.cost(own, session.partial),
         t("with subagents"): with_subagents,
         t("judge"): figures.cost(session.judge) if session.judge_charges else "",

@@ -36,7 +36,7 @@ def explanation_lines(explanation: Explanation) -> Iterator[Line]:
     """Yield what `dshw explain` prints."""
     session = explanation.session
     cost = figures.cost(session.own, session.partial)
-    yield joined([(session.name, "strong"), status(session.status, explanation.is_serious), (cost, "plain")])
+    yield joined([(session.name, "strong"), status(session.shown_status, explanation.is_serious), (cost, "plain")])
     diffs_left = _PRINTED_DIFFS
     for finding in explanation.findings:
         yield finding_line(finding)
@@ -152,7 +152,7 @@ def notices(explanation: Explanation) -> list[Line]:
     if session.status == "waiting":
         waiting = t("The run is waiting for you. Answer it in the harness.")
         lines.append([(f"{glyphs.STATUS['waiting']} {waiting}", "warn")])
-    elif session.status in ("failed", "stopped") and not explanation.findings:
+    elif session.shown_status in ("failed", "stopped") and not explanation.findings:
         lines.append([(f"{glyphs.FAILED} {t('The run did not finish, and its log does not say why.')}", "bad")])
     return lines
 

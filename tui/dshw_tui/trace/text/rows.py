@@ -127,6 +127,8 @@ def outcome_of(span: Span, session: Session) -> Piece:
         return t("running"), "accent"
     if span.status == "open":
         return (t("waiting"), "warn") if session.status == "waiting" else (t("running"), "accent")
+    if span.status == "unfinished" and session.shown_status == "unknown":
+        return t("unknown"), role
     if span.status == "failed" and span.outcome:
         return span.outcome, role
     return t(STATUS_WORDS[span.status]), role
@@ -221,7 +223,7 @@ def _cost(figure: str) -> Line:
 def _session_label(session: Session, serious: bool = False) -> Line:
     own = session.own
     cached = own.usage.cached_share
-    facts: list[Piece] = [status(session.status, serious)]
+    facts: list[Piece] = [status(session.shown_status, serious)]
     if session.problems:
         facts.append((f"{glyphs.WARNING} {explain(session.problems[0])}", "warn"))
     if session.origin and not session.turns:  # or the trace would be empty without a word

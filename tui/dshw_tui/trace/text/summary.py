@@ -97,7 +97,7 @@ def _add_span(document: Document, outline: Outline, position: int) -> None:
     ]
     document.line(joined(facts))
     _add_problems(document, span.problems)
-    if span.status == "unfinished" and span.kind != "subagent":
+    if span.status == "unfinished" and span.kind != "subagent" and outline.trace.session.shown_status != "unknown":
         document.line([(t("The log has no end for this, and nothing is running it any more."), "warn")])
 
 
@@ -136,7 +136,7 @@ def _add_session(
 ) -> None:
     trace = outline.trace
     session = trace.session
-    state = status(session.status, any(finding.is_serious for finding in findings))
+    state = status(session.shown_status, any(finding.is_serious for finding in findings))
     document.line([(session.name, "strong"), ("  ", "plain"), state])
     _add_problems(document, session.problems)
     document.line(*map(details.finding_line, findings[:_FINDINGS_SHOWN]))
@@ -193,7 +193,7 @@ def _add_children(document: Document, session: Session, others: Sequence[Session
     for child in sorted(children, key=lambda child: child.created_ms):
         facts: list[Piece] = [
             (child.name[:80], "plain"),
-            status(child.status),
+            status(child.shown_status),
             (figures.cost(child.own, child.partial), "dim"),
         ]
         document.fact(t("Subagent") if child.kind == "subagent" else t("Fork"), joined(facts))
