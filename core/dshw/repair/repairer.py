@@ -59,7 +59,8 @@ class Repairer:
         listed = {session.log for session in sessions}
         sessions += [self._read(log) for log in dict.fromkeys(each.log for each in strays) if str(log) not in listed]
         repairs = [self._diagnosed(each, strays, sessions) for each in sessions if not each.is_live]
-        repairs = [each for each in repairs if each.faults or each.strays]
+        # A session whose workspace is gone still loads, and is usually one that the user has finished with.
+        repairs = [each for each in repairs if each.strays or any(it.code != "no_workspace" for it in each.faults)]
         self._copy(repairs, None)
         return repairs
 

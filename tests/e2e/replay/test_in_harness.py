@@ -13,6 +13,7 @@ from msgspec.structs import replace
 import dshw
 from dshw.analysis.export.bundle import gather_bundle
 from dshw.home import FullHome
+from dshw.live.control import Control
 from dshw.redaction import Redactor
 from dshw.replay.runner import replay
 from dshw.replay.serving import recorded_model
@@ -127,6 +128,8 @@ def test_bundles_replay_with_no_network_and_a_meant_change_is_accepted(recorded,
     for name in ("deny", "rewrite", "steer", "subagents"):
         bundle(recorded, name, folder / f"{name}.zip")
     before = snapshot(folder)
+    with Control(home) as control:
+        control.add_breakpoint("tool:grep")  # which must not hold a script's replay
 
     def run(*options):
         alone = ["bwrap", "--dev-bind", "/", "/", "--unshare-net", sys.executable, "-m", "dshw_tui", "--home", home]

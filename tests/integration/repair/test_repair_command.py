@@ -105,6 +105,7 @@ def test_a_home_is_repaired_once_and_a_log_again_only_if_it_has_changed(home, wo
 @pytest.mark.parametrize("gone", ["/no/such/shop", "C:\\Users\\李\\shop"])
 def test_a_missing_workspace_gives_way_to_an_empty_folder_or_to_the_users_choice(home, work, repair, gone):
     (log := simple(cwd=gone)).save(home)
+    assert repair("--all", "--json") == []
     stand_in = Path(session(home, repair(log.id, "--json")["session"]).cwd)
     assert (stand_in.is_relative_to(os.environ["DSHW_DIR"]), list(stand_in.iterdir())) == (True, [])
     assert session(home, repair(log.id, "--dir", work, "--json")["session"]).cwd == work
