@@ -188,7 +188,8 @@ def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], An
     if isinstance(value, str):
         return mask(value, field)
     if isinstance(value, Review):  # the rest of it is in our own words
-        return replace(value, feedback=mask(value.feedback, ""), reason=_walk(value.reason, "", mask, mask_arguments))
+        reason, *warnings = (_walk(each, "", mask, mask_arguments) for each in (value.reason, *value.warnings))
+        return replace(value, feedback=mask(value.feedback, ""), reason=reason, warnings=tuple(warnings))
     if isinstance(value, Struct):
         changed = {}
         for name in _fields_to_redact(type(value)):
