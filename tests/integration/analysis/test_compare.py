@@ -39,7 +39,8 @@ def differences(comparison):
 def test_runs_that_did_the_same_in_other_folders_at_other_times_do_not_part(home, root):
     def run_in(name, took, id):
         cwd = root.format(name)
-        tests = Call("bash", {"command": "pytest", "description": name}, f"{cwd}: 3 passed in {took}s, run {id}")
+        output = f"{cwd}: 3 passed in {took}s, run {id}. See /tmp/dsh-spill-{name}/bash.txt"
+        tests = Call("bash", {"command": "pytest", "description": name}, output)
         return attempt(name, read(f"{cwd}/a.py", "x"), tests, edit(f"{cwd}/a.py", "x", "x", "y"), cwd=cwd)
 
     ids = "3cb99169-6993-455a-abd7-ce1f51842415", "b7942a36-c3ad-4d38-ad01-7eea97eee6f3"

@@ -41,9 +41,11 @@ _NOISE_HINT = re.compile(rb"0(?:[-:]0| ?m?s|x[0a-f]{6})")
 _DIGITS_AS_0 = bytes.maketrans(b"123456789", b"000000000")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UUID_HINT = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")  # ten times as quick to look for
+_SPILL_FILE = re.compile(r"(?<![^\s\"'(])[^\s\"'(]*dsh-spill-[^\s\"')]*")  # where the harness keeps a long output
 
 
 def without_noise(text: str) -> str:
+    text = _SPILL_FILE.sub("#", text) if "dsh-spill-" in text else text
     text = _UUID.sub("#", text) if _UUID_HINT.search(text) else text
     if not _NOISE_HINT.search(zeroed := text.encode("ascii", "replace").translate(_DIGITS_AS_0)):
         return text
