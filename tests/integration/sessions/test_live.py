@@ -8,9 +8,11 @@ import sys
 import time
 
 import pytest
+from msgspec.structs import replace
 
 import dshw
 from dshw.home import FullHome
+from dshw.live.notices import Noticer
 from dshw.pricing.table import PriceTable
 from dshw.sessions import catalog
 from dshw.sessions.catalog import SessionCatalog
@@ -22,6 +24,7 @@ from dshw.sessions.follower import Follower
 from dshw.sessions.watch import TraceWatch
 from dshw_tui.demo import stories
 from dshw_tui.demo.writer import Call, SessionWriter
+from tests.support import cli
 from tests.support.logs import NOW_MS, append, codes, framed, put, simple, spans, writer
 
 
@@ -178,12 +181,12 @@ def test_an_open_turn_is_live_only_while_a_process_has_the_lock_open(home, call,
     assert (dead.status, codes(dead)) == ("stopped", ["torn_tail"])
 
 
-@pytest.mark.parametrize(("quiet_s", "status"), [(5, "running"), (3600, "stopped")])
+@pytest.mark.parametrize(("quiet_s", "status"), [(5, "running"), (3600, "unknown"), (2 * 86_400, "stopped")])
 def test_without_a_lock_file_recent_writing_is_the_sign_of_life(home, quiet_s, status):
     log = SessionWriter("old", "/work", int((time.time() - quiet_s) * 1000), version=0)
     log.turn("Go")
     put(home, log, framed(log.records), "session.jsonl.zstd")
-    assert dshw.Home(home).sessions()[0].status == status
+    assert dshw.Home(home).sessions()[0].shown_status == status
 
 
 def open_turn(home, quiet_s):
@@ -199,7 +202,9 @@ def in_a_container(*command):
 
 
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
-@pytest.mark.parametrize(("quiet_s", "expected"), [(20, ("running", ["writer_unseen"])), (3600, ("stopped", []))])
+@pytest.mark.parametrize(
+    ("quiet_s", "expected"), [(20, ("running", ["writer_unseen"])), (3600, ("stopped", ["writer_unseen"]))]
+)
 def test_from_another_pid_namespace_a_run_is_judged_by_its_log(home, quiet_s, expected):
     with (open_turn(home, quiet_s).folder(home) / "session.lock").open():
         command = in_a_container(sys.executable, "-m", "dshw_tui", "--home", home, "sessions", "--json")
@@ -230,6 +235,42 @@ def test_a_log_that_grows_has_a_writer_even_if_none_is_seen(home, monkeypatch):
     append(watch.read().folder / "session.v4.jsonl.zstd", frame(log.records[written:]))
     trace = watch.poll()
     assert (trace.session.status, codes(trace.session), spans(trace, "damage")) == ("running", ["writer_unseen"], [])
+
+
+@pytest.mark.parametrize("waits_for", ["model", "tool"])
+def test_a_long_wait_of_an_unseen_harness_is_unknown_and_accuses_nobody(home, monkeypatch, waits_for):
+    log = SessionWriter("open", "/work", int((time.time() - 3600) * 1000))
+    log.turn("Go")
+    log.begin_step()
+    if waits_for == "tool":
+        log.answer("", call := Call("bash", {"command": "make"}))
+        log.start(call)
+    log.save(home)
+
+    def told(is_hidden):
+        monkeypatch.setattr("dshw.sessions.liveness.may_have_hidden_holder", lambda *_: is_hidden)
+        (session,) = dshw.Home(home).sessions()
+        findings = dshw.Home(home).findings(log.id)
+        listed = [len(dshw.Home(home).sessions(each)) for each in ("is:problem", "is:damaged")]
+        noticer = Noticer()
+        noticer.notices([replace(session, turns=0)], [])
+        ended = noticer.notices([session], [])
+        return session.status, codes(session), session.failed_attempts.requests, bool(findings), listed, bool(ended)
+
+    for is_hidden in (False, True, False):  # neither answer is taken from the other's cache
+        guess, fact = (["writer_unseen"], 0, False, [0, 0], False), ([], waits_for == "model", True, [1, 0], True)
+        assert told(is_hidden) == ("stopped", *(guess if is_hidden else fact))
+
+
+def test_commands_show_a_guess_as_unknown(home):
+    log = SessionWriter("old", "/work", int((time.time() - 3600) * 1000), version=0)
+    log.turn("Go")
+    log.begin_step()
+    put(home, log, framed(log.records), "session.jsonl.zstd")
+    for command in (["sessions"], ["trace", log.id], ["explain", log.id]):
+        said = cli.dshw("--home", home, *command).stdout
+        assert "unknown" in said
+        assert not any(word in said for word in ("■ stopped", "unfinished", "did not finish")), said
 
 
 def searched(home):
