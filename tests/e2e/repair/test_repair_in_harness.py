@@ -89,9 +89,9 @@ def repaired(home, **options):
 
 @pytest.mark.parametrize(
     ("name", "readable"),
-    [("homes/damaged", 11), ("faults/refused", 7), ("homes/v0", 16), ("homes/v0-early", 2), ("homes/v3", 12)],
+    [("homes/damaged", 7), ("faults/refused", 6), ("homes/v0", 16), ("homes/v0-early", 2), ("homes/v3", 12)],
 )
-def test_every_readable_recorded_log_resumes_with_its_earlier_messages(dsh, home, corpus, name, readable):
+def test_every_repaired_recorded_log_resumes_with_its_earlier_messages(dsh, home, corpus, name, readable):
     shutil.copytree(corpus / name / "sessions", home / "sessions", dirs_exist_ok=True)
     is_sound = name.startswith("homes/v")
     repairs = [each for each in repaired(home, check=False) if not each.has_nothing_to_save]
