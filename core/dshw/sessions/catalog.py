@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from dshw.base.errors import DshwError, Problem, reason
-from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.dsh.blockers import blockers_among, conflicts, loose_logs, with_conflict
@@ -50,7 +49,7 @@ class SessionCatalog:
         self._root, self._prices, self._processes = home / "sessions", prices, processes
         self._export = home if is_export(home) else None
         # An export may be in a temporary folder, and its titles and prompts must not outlive that.
-        self._index = None if self._export else SessionIndex(cache_dir() / "index.sqlite", home, prices)
+        self._index = None if self._export else SessionIndex(home, prices)
         self._liveness = Liveness()
         self._accounting = Accounting(home, prices, copy_usage) if copy_usage else None
         self._workspaces: dict[str, _Workspace] = {}

@@ -24,6 +24,14 @@ Progress = Callable[[float], None]
 """Called now and then with the share done. It may raise to cancel the work."""
 
 
+Recall = Callable[[LogFile], Session | None]
+"""Returns the totals of a log from an earlier reading, if that found no problem and the log has not changed since."""
+
+
+def recall_nothing(log: LogFile) -> None:
+    """The `Recall` of a reader that has no index."""
+
+
 class Observer(Protocol):
     """Receives the events as they are read, so that it need not read the log again."""
 
@@ -36,15 +44,22 @@ class Follower:
     """Reads one log as it grows, and starts again if the log is replaced or rewritten."""
 
     def __init__(
-        self, log: LogFile, prices: PriceTable, *, spans: bool = False, observer: Observer | None = None
+        self,
+        log: LogFile,
+        prices: PriceTable,
+        *,
+        spans: bool = False,
+        observer: Observer | None = None,
+        recall: Recall = recall_nothing,
     ) -> None:
-        self._prices, self._wants_spans, self._observer = prices, spans, observer
+        """A log that `recall` knows is neither added up nor checked against the harness's rules again."""
+        self._prices, self._wants_spans, self._observer, self._recall = prices, spans, observer, recall
         self._start_over(log)
 
     def _start_over(self, log: LogFile) -> None:
-        self._log = log
+        self._log, self._recalled = log, self._recall(log)
         self._check = LoaderCheck(Path(log.path))
-        self._reader = LogReader(Path(log.path), check=self._check)
+        self._reader = LogReader(Path(log.path), check=None if self._recalled else self._check)
         self._totals_builder = SessionTotalsBuilder(self._prices)
         self._builder = SpanBuilder(self._prices) if self._wants_spans else None
         self._failure: Problem | None = None
@@ -63,7 +78,7 @@ class Follower:
     def advance(self, log: LogFile, progress: Progress | None = None) -> None:
         """Read what is new in `log`; or all of it, if it is another file or has been rewritten."""
         try:
-            if log.path != self._log.path or (self.bytes_read and not self._can_continue(log)):
+            if not self._can_continue(log):
                 self._start_over(log)
             self._log, self._failure = log, None
             if log.is_leftover:
@@ -75,12 +90,15 @@ class Follower:
             self._failure = log_problems.unreadable_file(error)
 
     def _can_continue(self, log: LogFile) -> bool:
-        # A change that adds nothing can only be a rewrite.
-        return (log == self._log or log.size > self._log.size) and self._reader.lines.can_continue()
+        if log.path != self._log.path or (self._recalled and log != self._log):
+            return False
+        is_same_or_longer = log == self._log or log.size > self._log.size  # any other change is a rewrite
+        return not self.bytes_read or (is_same_or_longer and self._reader.lines.can_continue())
 
     def _read(self, progress: Progress | None) -> None:
         for events in self._reader.read():
-            self._totals_builder.add(events)
+            if not self._recalled:
+                self._totals_builder.add(events)
             if self._builder:
                 self._builder.add(events)
             if self._observer:
@@ -91,6 +109,8 @@ class Follower:
             self._builder.settle()
 
     def session(self) -> Session:
+        if self._recalled and not self._failure:
+            return self._recalled
         header, tail, path = self._reader.header, self._failure or self._reader.lines.tail, Path(self._log.path)
         modified_ms = self._log.modified_ns // 1_000_000
         if header:

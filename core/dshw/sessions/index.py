@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
-from dshw.base.paths import create_private
+from dshw.base.paths import cache_dir, create_private
 from dshw.pricing.table import PriceTable
 from dshw.sessions.dsh.layout import LogFile
 from dshw.sessions.session import Session
@@ -18,8 +18,8 @@ _TABLE = "CREATE TABLE IF NOT EXISTS totals (home BLOB, log BLOB, seal INTEGER, 
 
 
 class SessionIndex:
-    def __init__(self, path: Path, home: Path, prices: PriceTable) -> None:
-        self._path, self._home = path, _bytes(str(home))
+    def __init__(self, home: Path, prices: PriceTable) -> None:
+        self._path, self._home = cache_dir() / "index.sqlite", _bytes(str(home))
         self._settings_checksum = zlib.crc32(ascii(_own_patterns()).encode(), prices.fingerprint ^ _parser_version())
 
     def load(self, logs: Iterable[LogFile]) -> dict[str, Session]:

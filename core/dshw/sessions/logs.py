@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from dshw.base.errors import DshwError
+from dshw.base.limits import MIB
 from dshw.base.long_paths import plain, reachable
 from dshw.base.paths import harness_home
 from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting, CopyUsage
 from dshw.sessions.catalog import SessionCatalog
 from dshw.sessions.dsh.exports import export_around, export_folders, is_export, unpacked
-from dshw.sessions.dsh.layout import current_log, folders_in, id_from_folder
+from dshw.sessions.dsh.layout import LogFile, current_log, folders_in, id_from_folder
 from dshw.sessions.filters import is_plain_problem, parse_filter
+from dshw.sessions.index import SessionIndex
 from dshw.sessions.repaired import asks_for_repair, with_repair
 from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
@@ -31,6 +33,7 @@ Reference = str | os.PathLike[str]
 its export zip."""
 
 _NAMED_WHEN_AMBIGUOUS = 5
+_WORTH_RECALLING_BYTES = MIB  # a smaller log is checked about as soon as the index is opened
 
 
 class LogHome:
@@ -79,7 +82,9 @@ class LogHome:
         """Start to follow a session's folder or log."""
         from dshw.sessions.watch import TraceWatch  # noqa: PLC0415  # a warm listing loads no log reader
 
-        return TraceWatch(source, self.prices, observer, spans=spans, accounting_for=self._accounting_for)
+        return TraceWatch(
+            source, self.prices, observer, spans=spans, accounting_for=self._accounting_for, recall=self._recall
+        )
 
     def at(self, path: Path) -> Self:
         """Return the home at `path`, with the same settings."""
@@ -98,6 +103,13 @@ class LogHome:
     def _annotate(self, trace: "Trace") -> "Trace":
         """Add to a trace what the features have stored."""
         return trace
+
+    def _recall(self, log: LogFile) -> Session | None:
+        """A live log is left out, since its next write would have it read again from the start."""
+        if log.size < _WORTH_RECALLING_BYTES:
+            return None
+        known = SessionIndex(self.path, self.prices).load([log]).get(log.path)
+        return None if known is None or known.problems or known.is_live else known
 
     def _accounting_for(self, session: Session) -> Accounting | None:
         if self._copy_usage is None or session.status == "unreadable":

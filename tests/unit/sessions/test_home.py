@@ -9,9 +9,13 @@ import pytest
 
 import dshw
 from dshw.sessions import bulk, index
+from dshw.sessions.dsh.lines import LogLines
+from dshw.sessions.dsh.loader.check import LoaderCheck
+from dshw.sessions.dsh.writer import frame
 from dshw.sessions.filters import parse_filter
 from dshw.sessions.grouping import by_workspace, latest_in
-from tests.support.logs import NOW_MS, framed, put, simple, writer
+from dshw.sessions.logs import LogHome
+from tests.support.logs import NOW_MS, append, framed, put, simple, writer
 
 NOW = dt.datetime.fromtimestamp(NOW_MS / 1000, dt.UTC)
 
@@ -165,6 +169,24 @@ def test_only_changed_logs_are_read_again(home, reads):
     reads.clear()
     assert sorted(session.turns for session in dshw.Home(home).sessions()) == [1, 2]
     assert reads == [str(path)]
+
+
+def test_a_log_that_the_index_knows_is_not_checked_again_until_it_changes(home, monkeypatch):
+    path = simple().save(home)
+    expected, checked = dshw.Home(home).trace(path), []
+    dshw.Home(home).sessions()
+    monkeypatch.setattr("dshw.sessions.logs._WORTH_RECALLING_BYTES", 0)
+    read = LoaderCheck.read
+    monkeypatch.setattr(LoaderCheck, "read", lambda check, batch: checked.append(batch) or read(check, batch))
+    watch = LogHome(home).watch(path)
+    assert (watch.poll(), checked) == (expected, [])
+
+    seq = sum(len(batch.lines) for batch in LogLines(path).read()) - 1
+    append(path, frame([{"type": "turn/end", "seq": seq, "time": expected.end_ms, "data": {"turn": 1}}]))
+    refused = watch.poll()
+    assert refused.session.harness_refuses
+    dshw.Home(home).sessions()
+    assert LogHome(home).watch(path).poll() == refused
 
 
 def test_a_new_parser_does_not_trust_an_old_index(home, reads, monkeypatch):

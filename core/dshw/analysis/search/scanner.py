@@ -15,7 +15,6 @@ from dshw.analysis.family import CheckCancelled, log_beside, never_cancel
 from dshw.analysis.search.query import SearchText, snippet_of
 from dshw.base import jsontext
 from dshw.base.limits import MIB
-from dshw.base.paths import cache_dir
 from dshw.pricing.table import PriceTable
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.layout import LogFile, current_log
@@ -81,7 +80,7 @@ def logs_to_search(home: LogHome, terms: str = "") -> list[LogFile]:
     require_home(home.path)
     logs = [log for folder in session_folders(home.path) if (log := current_log(str(folder)))]
     if terms:
-        known = SessionIndex(cache_dir() / "index.sqlite", home.path, home.prices).load(logs)
+        known = SessionIndex(home.path, home.prices).load(logs)
         ruled_out = {session.log for session in Liveness().settle(list(known.values())) if not matches(session)}
         logs = [log for log in logs if log.path not in ruled_out]
     return sorted(logs, key=lambda log: (-log.modified_ns, log.path))
