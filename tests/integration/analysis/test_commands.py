@@ -1,4 +1,5 @@
 import csv
+import json
 
 import pytest
 
@@ -8,6 +9,14 @@ from tests.support.cli import dshw, dshw_json
 from tests.support.logs import HOSTILE, NOW_MS, simple, writer
 
 FINES = stories.fix_a_test(NOW_MS).id
+
+
+def test_a_request_is_json_in_any_code_page(home, monkeypatch):
+    path = simple("表格").save(home)
+    expected = dshw_json("request", path, "last")
+    monkeypatch.setenv("PYTHONIOENCODING", "gbk")
+    printed = dshw("request", path, "last", "--json").stdout
+    assert (printed.isascii(), json.loads(printed)) == (True, expected)
 
 
 def test_a_miss_leads_to_its_request(demo):

@@ -149,7 +149,7 @@ def width_up_to(most: int) -> int:
 
 
 def print_json(value: object) -> None:
-    click.echo(portable_json(jsontext.dumps(value)))
+    click.echo(_encoded(value))
 
 
 def print_long_json(record: Mapping[str, object]) -> None:
@@ -161,11 +161,15 @@ def print_long_json(record: Mapping[str, object]) -> None:
         if isinstance(value, list):
             write(b"[")
             for index, item in enumerate(value):
-                write(b"," * bool(index) + jsontext.dumps(item))
+                write(b"," * bool(index) + _encoded(item))
             write(b"]")
         else:
-            write(jsontext.dumps(value))
+            write(_encoded(value))
     click.echo(b"}")
+
+
+def _encoded(value: object) -> bytes:
+    return portable_json(jsontext.dumps(value))
 
 
 def print_text(text: str) -> None:
