@@ -8,8 +8,8 @@ from dshw.analysis.requests import content
 from dshw.analysis.requests.reading import SessionRequests, read_requests
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_long_json, tell, terminal_width
 from dshw_tui.console.completion import session_ids
-from dshw_tui.findings.text.details import caveats
 from dshw_tui.requests import text
+from dshw_tui.sessions.text import caveats
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line
 

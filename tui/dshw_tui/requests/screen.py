@@ -10,9 +10,9 @@ from dshw.analysis.findings.explain import Explanation
 from dshw.analysis.requests.content import largest
 from dshw.analysis.requests.logged import LoggedRequest
 from dshw.sessions.span_refs import SpanRef
-from dshw_tui.findings.text import details as finding_texts
 from dshw_tui.requests import text
 from dshw_tui.requests.text import ContextChart
+from dshw_tui.sessions.text import caveats
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line
@@ -46,7 +46,7 @@ class ContextView(TraceListView):
         if explanation := self.trace.explanation:
             self._explanation, self._requests, self._chart = explanation, explanation.own_requests, None
             self._full = text.full_scale(self._requests) if self._requests else 0
-            self.set_title([(explanation.session.name[:80], "plain")], *finding_texts.caveats(explanation.session)[-1:])
+            self.set_title([(explanation.session.name[:80], "plain")], *caveats(explanation.session)[-1:])
             nothing: Line = [(t("This session has made no request."), "dim")]
             self.show_rows(len(self._requests), [nothing], start_on=len(self._requests) - 1)
         else:

@@ -124,3 +124,11 @@ def list_lines(
             yield fit([(short_id(node.session), "dim")], id_width) + row
             for problem in node.session.problems:
                 yield [(" " * (id_width + 2) + explain(problem), "warn")]
+
+
+def caveats(session: Session) -> list[Line]:
+    """Return a warning for each problem in the session's log."""
+    lines: list[Line] = [[(f"{glyphs.WARNING} {explain(problem)}", "warn")] for problem in session.problems]
+    if session.partial:
+        lines.append([(t("Part of the log could not be read, so this answer is partial."), "warn")])
+    return lines

@@ -10,7 +10,7 @@ from dshw.analysis.requests.cache_misses import CacheMiss, changes_behind
 from dshw.capture.diff import CallChange
 from dshw.sessions.session import Session
 from dshw_tui.findings.text.marks import CAUSES, SEVERITIES, kind_name
-from dshw_tui.sessions.text import status
+from dshw_tui.sessions.text import caveats, status
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.document import Document, diff_lines
 from dshw_tui.text.i18n import explain, later, t
@@ -134,14 +134,6 @@ def _title(change: CallChange) -> Line:
     if change.part == "message" and change.name in _MESSAGES:
         return [(t(_MESSAGES[change.name]), "strong")]
     return [(f"{t(_PARTS[change.part])} ", "dim"), (change.name, "strong")]
-
-
-def caveats(session: Session) -> list[Line]:
-    """Return a warning for each problem in the session's log."""
-    lines: list[Line] = [[(f"{glyphs.WARNING} {explain(problem)}", "warn")] for problem in session.problems]
-    if session.partial:
-        lines.append([(t("Part of the log could not be read, so this answer is partial."), "warn")])
-    return lines
 
 
 def notices(explanation: Explanation) -> list[Line]:
