@@ -3,7 +3,7 @@
 import sys
 
 from tests.benchmarks.measure import DSHW, Result, medians, peak_megabytes, ratio, wall_time
-from tests.benchmarks.reading import FLOOR, big_home
+from tests.benchmarks.reading import FLOOR, big_home, on_a_long_run
 
 
 def run(folder):
@@ -20,21 +20,6 @@ def run(folder):
     yield Result("  its memory", peak_megabytes(*stats), "MB")
     yield ratio("  the first time, which reads every log", first, floor, "× floor", None)
 
-    long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
-    yield from _on_a_long_run(long, shorter, ["explain", "session"], most_floors=8, most_megabytes=200)
-    yield from _on_a_long_run(long, shorter, ["request", "session", "last"], most_floors=6, most_megabytes=120)
-    yield from _on_a_long_run(long, shorter, ["changes", "session"])
-
-
-def _on_a_long_run(long, shorter, arguments, most_floors=None, most_megabytes=None):
-    def command(home):
-        return DSHW, "--home", home, *arguments, "--json"
-
-    floor, whole, tenth = medians(
-        lambda: wall_time(sys.executable, FLOOR, long),
-        lambda: wall_time(*command(long)),
-        lambda: wall_time(*command(shorter)),
-    )
-    yield ratio(f"{arguments[0]} --json, 10,000 steps", whole, floor, "× floor", most_floors)
-    yield Result("  its memory", peak_megabytes(*command(long)), "MB", most_megabytes)
-    yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
+    yield from on_a_long_run(folder, "explain session --json", most_floors=8, most_megabytes=200)
+    yield from on_a_long_run(folder, "request session last --json", most_floors=6, most_megabytes=120)
+    yield from on_a_long_run(folder, "changes session --json")

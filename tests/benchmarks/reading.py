@@ -22,16 +22,38 @@ def drop_index():
         Path(os.environ["DSHW_DIR"], cache).unlink(missing_ok=True)
 
 
+def cold(*command):
+    drop_index()
+    return wall_time(*command)
+
+
+def on_a_long_run(folder, arguments, most_floors=None, most_megabytes=None):
+    """Time a command on 10,000 steps, with no index and with the one that listing the sessions leaves."""
+    long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
+
+    def command(home):
+        return DSHW, "--home", home, *arguments.split()
+
+    def listed(home):
+        wall_time(DSHW, "--home", home, "sessions", "--json")
+        return wall_time(*command(home))
+
+    floor, unlisted, whole, tenth = medians(
+        lambda: wall_time(sys.executable, FLOOR, long),
+        lambda: cold(*command(long)),
+        lambda: listed(long),
+        lambda: listed(shorter),
+        rounds=3,
+    )
+    yield ratio(f"{arguments}, 10,000 steps", whole, floor, "× floor", most_floors)
+    yield ratio("  with no index", unlisted, floor, "× floor", most_floors)
+    yield Result("  its memory", peak_megabytes(*command(long)), "MB", most_megabytes)
+    yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
+
+
 def run(folder):
     def sessions(home):
         return DSHW, "--home", home, "sessions", "--json"
-
-    def trace(home):
-        return DSHW, "--home", home, "trace", "session", "--json"
-
-    def cold(*command):
-        drop_index()
-        return wall_time(*command)
 
     many, fewer = big_home(folder, "many"), big_home(folder, "many", 0.1)
     floor, first, warm, tenth = medians(
@@ -59,12 +81,4 @@ def run(folder):
     yield ratio("sessions is:problem, which examines every log", examined, floor, "× floor", 12)
     yield ratio("  with warm caches", cached, floor, "× floor", 0.3)
 
-    long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
-    floor, whole, tenth = medians(
-        lambda: wall_time(sys.executable, FLOOR, long),
-        lambda: wall_time(*trace(long)),
-        lambda: wall_time(*trace(shorter)),
-    )
-    yield ratio("trace --json, 10,000 steps", whole, floor, "× floor", 6)
-    yield Result("  its memory", peak_megabytes(*trace(long)), "MB", 150)
-    yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
+    yield from on_a_long_run(folder, "trace session --json", most_floors=6, most_megabytes=150)

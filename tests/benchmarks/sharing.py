@@ -4,27 +4,15 @@ import sys
 
 from tests.benchmarks.big_home import NEEDLE
 from tests.benchmarks.measure import DSHW, Result, Terminal, medians, peak_megabytes, ratio, wall_time
-from tests.benchmarks.reading import FLOOR, big_home, drop_index
+from tests.benchmarks.reading import FLOOR, big_home, drop_index, on_a_long_run
 
 LATIN, CHINESE = NEEDLE.split()
 
 
 def run(folder):
     yield from searching(big_home(folder, "many"), big_home(folder, "many", 0.1))
-    long, shorter = big_home(folder, "long"), big_home(folder, "long", 0.1)
-    jobs = {
-        "compare --json, 10,000 steps with itself": (10, "compare", "session", "session", "--json"),
-        "export --format html, 10,000 steps": (14, "export", "session", "--format", "html"),
-    }
-    for job, (most_floors, *arguments) in jobs.items():
-        floor, whole, tenth = medians(
-            lambda: wall_time(sys.executable, FLOOR, long),
-            *(lambda home=home, given=arguments: wall_time(DSHW, "--home", home, *given) for home in (long, shorter)),
-            rounds=3,
-        )
-        yield ratio(job, whole, floor, "× floor", most_floors)
-        yield Result("  its memory", peak_megabytes(DSHW, "--home", long, *arguments), "MB")
-        yield ratio("  against a tenth of the data", whole, tenth, "×", 12)
+    yield from on_a_long_run(folder, "compare session session --json", most_floors=10)
+    yield from on_a_long_run(folder, "export session --format html", most_floors=14)
 
 
 def searching(many, fewer):
