@@ -145,6 +145,9 @@
 ##   The environment variable that holds the server's password. If it is unset, the password in the
 ##   `.kcpps` is used.
 #   password_env: KCPP_PASSWORD
+##   Give a server that dshw launches a password, if you have set none. `dshw kobold password`
+##   prints it. Without one, any web page that you open can call the server.
+#   generate_password: true
 ##   The same for the admin password, which is needed to swap models.
 #   admin_password_env: KCPP_ADMINPASSWORD
 ##   The model name to send, for a server that has several.
