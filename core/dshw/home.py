@@ -139,7 +139,7 @@ class FullHome(LogHome):
     def explain(self, session: Reference) -> "Explanation":
         """Return a session's findings, with the requests behind them and whatever could not be read."""
         collector = self.finding_collector()
-        read = self.watch(locate(self, session), collector, spans=False).read()
+        read = self.watch(locate(self, session), collector, spans=False, once=True).read()
         read.require_readable()
         return collector.explanation(with_copy(self, read), clock.now_ms())
 

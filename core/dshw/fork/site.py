@@ -71,7 +71,7 @@ def read_site(
 ) -> Site:
     """Read a stopped or live session, or its repaired copy. Raise if it cannot be forked, or has no such point."""
     survey = _Survey(point)
-    session = home.watch(locate(home, reference), survey, spans=False).read(lambda _: check_cancelled())
+    session = home.watch(locate(home, reference), survey, spans=False, once=True).read(lambda _: check_cancelled())
     session.require_readable()
     if session.harness_refuses:
         return read_site(home, _repaired_copy(home, session, point).folder, point, check_cancelled)

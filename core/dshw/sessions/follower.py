@@ -28,10 +28,6 @@ Recall = Callable[[LogFile], Session | None]
 """Returns the totals of a log from an earlier reading, if that found no problem and the log has not changed since."""
 
 
-def recall_nothing(log: LogFile) -> None:
-    """The `Recall` of a reader that has no index."""
-
-
 class Observer(Protocol):
     """Receives the events as they are read, so that it need not read the log again."""
 
@@ -50,14 +46,14 @@ class Follower:
         *,
         spans: bool = False,
         observer: Observer | None = None,
-        recall: Recall = recall_nothing,
+        recall: Recall | None = None,
     ) -> None:
         """A log that `recall` knows is neither added up nor checked against the harness's rules again."""
         self._prices, self._wants_spans, self._observer, self._recall = prices, spans, observer, recall
         self._start_over(log)
 
     def _start_over(self, log: LogFile) -> None:
-        self._log, self._recalled = log, self._recall(log)
+        self._log, self._recalled = log, self._recall(log) if self._recall else None
         self._check = LoaderCheck(Path(log.path))
         self._reader = LogReader(Path(log.path), check=None if self._recalled else self._check)
         self._totals_builder = SessionTotalsBuilder(self._prices)

@@ -78,12 +78,18 @@ class LogHome:
         """Return a new catalog, for a caller that keeps a list of the sessions current."""
         return SessionCatalog(self.path, self.prices, self.processes, self._copy_usage)
 
-    def watch(self, source: Path, observer: "Observer | None" = None, *, spans: bool = True) -> "TraceWatch":
-        """Start to follow a session's folder or log."""
+    def watch(
+        self, source: Path, observer: "Observer | None" = None, *, spans: bool = True, once: bool = False
+    ) -> "TraceWatch":
+        """Start to follow a session's folder or log.
+
+        With `once`, the first read uses what the index knows. A later write then has the whole log read again.
+        """
         from dshw.sessions.watch import TraceWatch  # noqa: PLC0415  # a warm listing loads no log reader
 
+        recall = self._recall if once else None
         return TraceWatch(
-            source, self.prices, observer, spans=spans, accounting_for=self._accounting_for, recall=self._recall
+            source, self.prices, observer, spans=spans, accounting_for=self._accounting_for, recall=recall
         )
 
     def at(self, path: Path) -> Self:
@@ -95,7 +101,7 @@ class LogHome:
         return partial(type(self), config=self.config), (self.path,)
 
     def _logged_trace(self, session: Reference, observer: "Observer | None" = None) -> "Trace":
-        watch = self.watch(locate(self, session), observer)
+        watch = self.watch(locate(self, session), observer, once=True)
         trace = watch.poll(relatives(self, watch.read()))
         assert trace is not None  # the first poll always gives one
         return trace
@@ -105,11 +111,10 @@ class LogHome:
         return trace
 
     def _recall(self, log: LogFile) -> Session | None:
-        """A live log is left out, since its next write would have it read again from the start."""
         if log.size < _WORTH_RECALLING_BYTES:
             return None
         known = SessionIndex(self.path, self.prices).load([log]).get(log.path)
-        return None if known is None or known.problems or known.is_live else known
+        return None if known is None or known.problems else known
 
     def _accounting_for(self, session: Session) -> Accounting | None:
         if self._copy_usage is None or session.status == "unreadable":

@@ -11,7 +11,7 @@ from dshw.pricing.table import PriceTable
 from dshw.sessions.accounting import Accounting
 from dshw.sessions.dsh.blockers import conflict_of, with_conflict
 from dshw.sessions.dsh.layout import LogFile, log_of
-from dshw.sessions.follower import Follower, Observer, Progress, Recall, recall_nothing
+from dshw.sessions.follower import Follower, Observer, Progress, Recall
 from dshw.sessions.liveness import Liveness
 from dshw.sessions.repaired import trace_with_repair, with_repair
 from dshw.sessions.session import Session
@@ -32,7 +32,7 @@ class TraceWatch:
         *,
         spans: bool = True,
         accounting_for: Callable[[Session], Accounting | None] = lambda session: None,
-        recall: Recall = recall_nothing,
+        recall: Recall | None = None,
     ) -> None:
         """Without `spans` it can only `read`. Without an `Accounting`, the figures are those of the log alone."""
         self.source, self._prices, self._accounting_for = source, prices, accounting_for

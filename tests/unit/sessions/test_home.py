@@ -4,6 +4,7 @@ import datetime as dt
 import os
 import sqlite3
 import stat
+from unittest.mock import Mock
 
 import pytest
 
@@ -178,7 +179,7 @@ def test_a_log_that_the_index_knows_is_not_checked_again_until_it_changes(home, 
     monkeypatch.setattr("dshw.sessions.logs._WORTH_RECALLING_BYTES", 0)
     read = LoaderCheck.read
     monkeypatch.setattr(LoaderCheck, "read", lambda check, batch: checked.append(batch) or read(check, batch))
-    watch = LogHome(home).watch(path)
+    watch = LogHome(home).watch(path, once=True)
     assert (watch.poll(), checked) == (expected, [])
 
     seq = sum(len(batch.lines) for batch in LogLines(path).read()) - 1
@@ -186,7 +187,19 @@ def test_a_log_that_the_index_knows_is_not_checked_again_until_it_changes(home, 
     refused = watch.poll()
     assert refused.session.harness_refuses
     dshw.Home(home).sessions()
-    assert LogHome(home).watch(path).poll() == refused
+    assert LogHome(home).watch(path, once=True).poll() == refused
+
+
+def test_following_a_log_that_the_index_knows_reads_only_what_is_new(home, monkeypatch):
+    path = simple().save(home)
+    dshw.Home(home).sessions()
+    monkeypatch.setattr("dshw.sessions.logs._WORTH_RECALLING_BYTES", 0)
+    observer = Mock()
+    watch = LogHome(home).watch(path, observer)
+    end_ms = watch.poll().end_ms
+    append(path, frame([{"type": "plugin:note", "seq": 99, "time": end_ms, "data": {}, "ignorable": True}]))
+    assert watch.poll()
+    observer.start_over.assert_called_once()
 
 
 def test_a_new_parser_does_not_trust_an_old_index(home, reads, monkeypatch):

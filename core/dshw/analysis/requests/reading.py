@@ -34,6 +34,6 @@ class _Observer:
 
 def read_requests(home: LogHome, session: Reference) -> SessionRequests:
     observer = _Observer()
-    read = home.watch(locate(home, session), observer, spans=False).read()
+    read = home.watch(locate(home, session), observer, spans=False, once=True).read()
     read.require_readable()
     return SessionRequests(read, observer.history, observer.history.all_requests())
