@@ -131,13 +131,13 @@ def latency(folder):
         terminal.press("3a")  # each round is a session of its own, so the pane has to show them all
         terminal.drain(1)
         for round in range(2 * ROUNDS):
-            reply = Reply(f"marker{round}x", ending="hang")
+            reply = Reply(f"marker{round}x and", ending="hang")  # the last word is held back, as it may become a secret
             session = harness.start(f"Question {round}.", reply, title="Question", wait=False)
             while not harness.model.hanging.is_set():
                 terminal.mark()
                 harness.model.hanging.wait(0.005)
             harness.model.hanging.clear()
-            delays.append(terminal.until(reply.text))
+            delays.append(terminal.until(f"marker{round}x"))
             harness.control("cancel", id=session)
             harness.control("settle")
     detail = f"the slowest of {len(delays)} took {max(delays) * 1000:.0f} ms"

@@ -21,7 +21,8 @@ def ideal_s(repeats, concurrency):
 
 
 def run(folder):
-    with judge_server(delay_s=DELAY_S) as server:
+    # A count too low for the prompt would have the client test for a cut.
+    with judge_server(delay_s=DELAY_S, count=len) as server:
         config = partial(settings, models=(JudgeModel(model="fake", base_url=server.url),))
 
         def compare(repeats, concurrency):

@@ -8,6 +8,8 @@ import time
 from http.client import HTTPConnection
 from pathlib import Path
 
+from dshw.harness.bridge_files import bridge_build
+from dshw.kobold.password import generated_password
 from dshw.settings.loading import config_path
 from tests.benchmarks.measure import DSHW, Result, Terminal, medians, ratio, wall_time
 from tests.support.kobold import Rig
@@ -15,11 +17,11 @@ from tests.support.kobold import Rig
 PROMPT = "#write 40"  # at 25 ms a token
 
 
-def direct(rig):
+def direct(rig, password):
     """The least that a client can do: one unstreamed request, with no checks."""
     start, connection = time.perf_counter(), HTTPConnection("127.0.0.1", rig.port)
     body = {"messages": [{"role": "user", "content": PROMPT}], "max_tokens": 100}
-    connection.request("POST", "/v1/chat/completions", json.dumps(body))
+    connection.request("POST", "/v1/chat/completions", json.dumps(body), {"Authorization": f"Bearer {password}"})
     assert json.load(connection.getresponse())["usage"]["completion_tokens"] == 40
     return time.perf_counter() - start
 
@@ -39,11 +41,12 @@ def run(folder):
         rig, home = Rig(Path(scratch, "kobold")), Path(scratch, "home")
         rig.set_model(token_s=0.025)
         rig.configure()
-        command = [sys.executable, "-m", "dshw.harness.worker", home]
+        command = [sys.executable, "-m", "dshw.harness.worker", home, bridge_build()]
         try:
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as worker:
                 through(worker)  # launches the server
-                ours, theirs = medians(lambda: through(worker), lambda: direct(rig), rounds=11)
+                password = generated_password()
+                ours, theirs = medians(lambda: through(worker), lambda: direct(rig, password), rounds=11)
             yield ratio("a local model call through the worker", ours, theirs, "× direct", 1.03)
 
             with Terminal(DSHW, "--home", home) as terminal:

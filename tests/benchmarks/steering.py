@@ -26,9 +26,9 @@ def timed(job):
 
 
 def turn(harness, session):
-    """One read and an answer, which the model gives at once."""
+    """One read and an answer, which the model gives at once. It claims no success, which would be judged."""
     prompt = f"Question {len(harness.model.exchanges)}."
-    harness.model.on(prompt, use("glob", pattern="*"), Reply("Done."))
+    harness.model.on(prompt, use("glob", pattern="*"), Reply("The folder is empty."))
     return timed(lambda: harness.sdk.run(prompt, session_id=session))
 
 
@@ -40,7 +40,8 @@ def turns_in_the_harness(folder):
             harness = stack.enter_context(holding(fresh(folder / name), **options))
             jobs.append(partial(turn, harness, name))
         bare, off, smart = medians(*jobs, rounds=TURNS)
-        assert len([each for each in harness.model.exchanges if each.purpose == "step"]) == 2 * TURNS
+        steps = sum(each.purpose == "step" for each in harness.model.exchanges)
+        assert steps == 2 * TURNS, steps
         assert not harness.judge.requests
     yield ratio("steering: a turn, attached with all off", off, bare, "× detached", 1.1)
     yield Result("  what smart mode adds when nothing is due", 1000 * (smart - off), "ms")

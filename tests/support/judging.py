@@ -120,6 +120,7 @@ class JudgeServer:
 
     answer: object = by_quality
     fault: object = lambda body: None
+    count: object = lambda prompt: 1000  # its tokens
     logprobs: bool = True
     delay_s: float = 0
     url: str = ""
@@ -137,11 +138,11 @@ class JudgeServer:
         if fault := self.fault(body):
             return fault
         content = body["messages"][0]["content"]
-        text = self.answer(content if isinstance(content, str) else content[0]["text"])
+        text = self.answer(prompt := content if isinstance(content, str) else content[0]["text"])
         choice = {"finish_reason": "stop", "index": 0, "message": {"role": "assistant", "content": text}}
         if self.logprobs and body.get("logprobs"):
             choice["logprobs"] = {"content": list(map(_entry, re.findall(r" ?\w+|\s|\W", text)))}
-        return 200, {"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 100}}
+        return 200, {"choices": [choice], "usage": {"prompt_tokens": self.count(prompt), "completion_tokens": 100}}
 
 
 def _entry(token):
