@@ -92,6 +92,8 @@ def test_a_missing_home_and_a_mistyped_command(tmp_path, demo):
         str(tmp_path / "nowhere") in dshw_json("--home", tmp_path / "nowhere", "sessions", code=1)["error"]["message"]
     )
     assert "Did you mean sessions?" in dshw("--home", demo, "sesions").stderr
+    assert "Did you mean sessions?" in dshw_json("--home", demo, "sesions", code=2)["error"]["message"]
+    assert "No command 'show'" in dshw("--home", demo, "show", "b794").stderr
     assert "needs a terminal" in dshw("--home", demo).stderr
 
 

@@ -16,7 +16,7 @@ from dshw_tui.console.common import Invocation, report
 from dshw_tui.console.encoding import use_stand_ins
 from dshw_tui.console.help import Group, show_usage_error
 from dshw_tui.console.startup import without_collecting_garbage
-from dshw_tui.features import FEATURES, SECTIONS
+from dshw_tui.features import FEATURES, SECTIONS, refuse_misspelt_command
 from dshw_tui.text.i18n import explain, later, t, use_language
 
 _OBJECTS_A_COLLECTION = 50_000  # Python's 700 would search a long log's objects for garbage again and again
@@ -62,6 +62,10 @@ class _Root(Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in _SUBCOMMANDS or args[0].startswith("-"):
             return super().resolve_command(ctx, args)
+        if args[1:] and not ctx.resilient_parsing:  # the workbench takes one argument, so a command may be meant
+            refuse_misspelt_command(args[0])
+            if not args[1].startswith("-"):
+                raise UsageError("usage", "No command {name!r}. dshw --help lists them.", name=args[0])
         return "[ID or PATH]", _workbench_command(), args
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["click.shell_completion.CompletionItem"]:

@@ -8,6 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
 
+from dshw.base.errors import UsageError, closest
 from dshw_tui.text.i18n import later
 
 # The headings of `dshw --help`.
@@ -153,3 +154,10 @@ FEATURES = [
             later("Print the script that completes commands and ids."), module="completion"),
     ]),
 ]  # fmt: skip
+
+
+def refuse_misspelt_command(word: str) -> None:
+    """Raise an error that suggests a command, if `word` is close to the name of one."""
+    names = [command.name for feature in FEATURES for command in feature.commands]
+    if guess := closest(word, names, cutoff=0.75):
+        raise UsageError("usage", "No command {name!r}. Did you mean {guess}?", name=word, guess=guess)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dshw.base.errors import DshwError, UsageError, closest
+from dshw.base.errors import DshwError
 from dshw.home import FullHome
 from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
 from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.console.terminal import when_ended
+from dshw_tui.features import refuse_misspelt_command
 from dshw_tui.text.i18n import later
 from dshw_tui.ui.keymap import Keymap
 
@@ -30,7 +31,7 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
     if target and os.path.isdir(Path(target, "sessions")):  # noqa: PTH112
         home = Path(target).resolve()
     elif target:
-        source = _locate(ctx, call.home, target)
+        source = _locate(call.home, target)
         home = home_around(source) or home
     keymap = Keymap(call.config)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -74,13 +75,10 @@ def _run(app: "Workbench") -> str | None:
     return app.run()
 
 
-def _locate(ctx: click.Context, home: FullHome, target: str) -> Path:
+def _locate(home: FullHome, target: str) -> Path:
     """Find the session. If there is none and `target` looks like a misspelt command, suggest that."""
     try:
         return locate(home, target)
-    except DshwError as error:
-        group = ctx.find_root().command
-        commands = group.list_commands(ctx) if isinstance(group, click.Group) else []
-        if guess := closest(target, commands, cutoff=0.75):
-            raise UsageError("usage", "No command {name!r}. Did you mean {guess}?", name=target, guess=guess) from error
+    except DshwError:
+        refuse_misspelt_command(target)
         raise

@@ -11,7 +11,7 @@ from dshw_tui.ui.help_screen import guide_line
 
 
 def sessions_guide() -> list[Line]:
-    states = [status(state) for state in get_args(Status)]
+    states = [*map(status, get_args(Status)), status("unknown")]
     return [
         [(t("Filter: every term must hold, and - before a term negates it"), "strong")],
         guide_line(t("any words"), t("in the title, first prompt, id or folder")),
