@@ -23,7 +23,7 @@ STATUS = {
     "failed": FAILED,
     "cancelled": "○",
     "stopped": "■",
-    "unknown": "?",
+    "unknown": "~",  # as before an estimate. Without symbols, "?" is a run that waits
     "unreadable": WARNING,
 }
 
