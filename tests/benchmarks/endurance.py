@@ -95,7 +95,7 @@ def follow(home, seconds):
 
 
 def idle(home):
-    wall_time(DSHW, "--home", home, "sessions")
+    wall_time(DSHW, "--home", home, "sessions", "is:problem")  # or the app would still be examining them
     with Terminal(DSHW, "--home", home) as terminal:
         terminal.until("Own cost")
         terminal.cpu_share(15)  # the capabilities are scanned, and the log on show goes quiet
