@@ -2,7 +2,6 @@
 
 # ruff: noqa: PLC0415
 
-import gc
 import sys
 from keyword import iskeyword
 from pathlib import Path
@@ -14,12 +13,10 @@ from dshw.base.errors import DshwError, UsageError
 from dshw.base.programs import restrict_search_path
 from dshw_tui.console.common import Invocation, report
 from dshw_tui.console.encoding import use_stand_ins
+from dshw_tui.console.garbage import collect_garbage_seldom, without_collecting_garbage
 from dshw_tui.console.help import Group, show_usage_error
-from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.features import FEATURES, SECTIONS, refuse_misspelt_command
 from dshw_tui.text.i18n import explain, later, t, use_language
-
-_OBJECTS_A_COLLECTION = 50_000  # Python's 700 would search a long log's objects for garbage again and again
 
 _FEATURE_OF = {command.name: feature for feature in FEATURES for command in feature.commands}
 _SUBCOMMANDS = {
@@ -113,7 +110,7 @@ def main(args: list[str] | None = None) -> None:
     as_json = "--json" in args
     if as_json or "--jsonl" in args:
         use_language("en")  # what a script reads is the same in every language
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    collect_garbage_seldom()
     restrict_search_path()
     use_stand_ins()
     try:

@@ -12,7 +12,7 @@ from dshw.home import FullHome
 from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
-from dshw_tui.console.startup import without_collecting_garbage
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.console.terminal import when_ended
 from dshw_tui.features import refuse_misspelt_command
 from dshw_tui.text.i18n import later

@@ -74,7 +74,6 @@ def test_an_export_that_is_stopped_while_writing_leaves_no_draft(home, tmp_path,
             signal.raise_signal(number)
 
     monkeypatch.setattr(os, "fsync", stop)
-    monkeypatch.setattr("gc.disable", lambda: None)
     monkeypatch.setattr(sys, "argv", ["dshw", "--home", str(home), "export", session, "-o", str(folder / "run.md")])
     before = signal.signal(number, signal.SIG_DFL)
     try:

@@ -1,6 +1,5 @@
 """`dshw cap`."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -23,6 +22,7 @@ from dshw.capabilities.use import read_usage
 from dshw.sessions.logs import require_home
 from dshw_tui.capabilities.text import answer_lines, change_row, counts, entry_document, entry_row
 from dshw_tui.console.common import Group, Invocation, answer_stdin, json_option, print_json, tell, terminal_width
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import wrap
 
@@ -66,9 +66,9 @@ def find(
     if bool(words) == jsonl:
         raise click.UsageError(t("Give either a text, or --jsonl and lines on stdin."))
     inventory = _inventory(ctx.obj)
-    gc.set_threshold(200_000)  # entries are many small objects with no cycles
-    problems = inventory.scan().problems
-    _report(inventory.prepare())
+    with without_collecting_garbage():
+        problems = inventory.scan().problems
+        _report(inventory.prepare())
     if jsonl:
         all_read = answer_stdin(_Question, lambda asked: answer_record(inventory.find(asked.query, types, limit)))
         ctx.exit(0 if all_read else 1)

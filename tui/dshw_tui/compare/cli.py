@@ -1,6 +1,5 @@
 """`dshw compare`."""
 
-import gc
 from collections.abc import Iterator
 
 import click
@@ -9,6 +8,7 @@ from dshw.analysis.compare.comparison import Comparison, comparison_record
 from dshw_tui.compare import text
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, terminal_width
 from dshw_tui.console.completion import session_ids
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line
 
@@ -20,8 +20,8 @@ from dshw_tui.text.lines import Line
 @click.argument("b", metavar="ID", shell_complete=session_ids)
 @json_option
 @click.pass_obj
+@without_collecting_garbage()
 def compare(call: Invocation, a: str, b: str, as_json: bool) -> None:
-    gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
     comparison = call.home.compare(a, b)
     if as_json:
         print_json(comparison_record(comparison))

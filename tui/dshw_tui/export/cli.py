@@ -1,6 +1,5 @@
 """`dshw export`."""
 
-import gc
 import sys
 import time
 from collections.abc import Callable
@@ -24,6 +23,7 @@ from dshw.sessions.session import Session
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import filter_terms, session_ids
 from dshw_tui.console.encoding import portable_json
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.console.stopping import stoppable
 from dshw_tui.export.text import words
 from dshw_tui.export.text.formats import FORMATS, FormatName, format_of, render
@@ -115,14 +115,14 @@ def export(
         raise click.UsageError(t("A bundle is a zip, not text. Name a file with -o."))
     else:
         path = None if target == "-" else _free_path(call, target, force)
-        gc.disable()  # a trace is many small objects with no cycles, and the process is about to end
-        gathered: Export | Bundle = (
-            gather_bundle(call.home, session, redactor, turns, with_images)
-            if name == "bundle"
-            else call.home.export(session, redactor)
-        )
-        gathered = with_masks(gathered, [*masks, *(each.text for each in gathered.left_in if mask_random)])
-        outcome = _write(gathered, name, path, force)
+        with without_collecting_garbage():
+            gathered: Export | Bundle = (
+                gather_bundle(call.home, session, redactor, turns, with_images)
+                if name == "bundle"
+                else call.home.export(session, redactor)
+            )
+            gathered = with_masks(gathered, [*masks, *(each.text for each in gathered.left_in if mask_random)])
+            outcome = _write(gathered, name, path, force)
     if as_json and target != "-":
         print_json({"format": name} | outcome)
 

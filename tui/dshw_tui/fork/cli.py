@@ -13,8 +13,8 @@ from dshw.fork.point import Point
 from dshw.fork.site import read_site
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell
 from dshw_tui.console.completion import session_ids
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.console.resume import resume_lines
-from dshw_tui.console.startup import without_collecting_garbage
 from dshw_tui.console.stopping import stoppable
 from dshw_tui.fork.lineage import forked_line
 from dshw_tui.text.i18n import explain, later, t

@@ -1,6 +1,5 @@
 """`dshw search`."""
 
-import gc
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
@@ -10,6 +9,7 @@ from dshw.analysis.search.scanner import SessionHits, hit_record
 from dshw.base import clock
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, tell, terminal_width
 from dshw_tui.console.completion import filter_terms
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.search.text import hit_count, hit_line, partly_searched, session_heading
 from dshw_tui.text.i18n import later, t
 
@@ -33,8 +33,8 @@ from dshw_tui.text.i18n import later, t
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help=later("Stop after this many hits."))
 @json_option
 @click.pass_obj
+@without_collecting_garbage()
 def search(call: Invocation, words: tuple[str, ...], terms: str, limit: int | None, as_json: bool) -> None:
-    gc.disable()  # events are many small objects with no cycles
     logs = call.home.logs_to_search(terms)
     with closing(call.home.search_logs(logs, " ".join(words), terms)) as searching:
         found = _with_hits(searching, limit)

@@ -1,6 +1,5 @@
 """`dshw stats`."""
 
-import gc
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -14,6 +13,7 @@ from dshw.base.errors import DshwError
 from dshw.redaction import Redactor
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, refuse_options, tell, width_up_to
 from dshw_tui.console.completion import filter_terms
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.text.i18n import later, t
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ def stats(
     refuse_options(words)
     if sum(name is not None for name in (tool, error, finding)) > 1:
         raise click.UsageError(t("Give only one of --tool, --error and --finding."))
-    gc.set_threshold(200_000)  # tallies are many small objects with no cycles
-    found = _counted(call, " ".join(words))
+    with without_collecting_garbage():
+        found = _counted(call, " ".join(words))
     if tool is not None:
         _print_steps(call, _named([*found.tools, *found.unused_tools], tool), as_json)
     elif error is not None:

@@ -1,0 +1,22 @@
+"""The one place that tunes the garbage collector."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OBJECTS_A_COLLECTION = 50_000  # Python's 700 would search a long log's objects for garbage again and again
+
+
+def collect_garbage_seldom() -> None:
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+
+
+@contextmanager
+def without_collecting_garbage() -> Iterator[None]:
+    """Turn the collector off, then freeze what was made. For imports, or for reading that a process does only once."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
