@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from textual.screen import Screen
+from dshw_tui.ui.compositor import BaseScreen
 
 
-class PanesScreen(Screen[None]):
+class PanesScreen(BaseScreen):
     """Painting the whole screen takes far longer than laying it out, so the start paints only what will stay."""
 
     _holds = 0

@@ -5,18 +5,18 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.screen import Screen
 from textual.widget import Widget
 
 from dshw.sessions.span_refs import SpanRef
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import Line
 from dshw_tui.ui.bars import ButtonBar
+from dshw_tui.ui.compositor import BaseScreen
 from dshw_tui.ui.interface import WorkbenchBase, workbench_of
 from dshw_tui.ui.prompt import Prompt
 
 
-class View(Screen[None], inherit_bindings=False):
+class View(BaseScreen, inherit_bindings=False):
     """A full-screen view. Open one with `push_screen`. The keys of the scope "app" do not work while it is open.
 
     A subclass sets `TITLE`, puts its scope before "view" in `KEY_SCOPES`, and yields its widgets from `parts`. The

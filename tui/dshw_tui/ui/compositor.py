@@ -1,0 +1,43 @@
+"""Makes sure that a widget hears of being shown, resized or hidden."""
+
+from typing import Any
+
+from textual._compositor import Compositor, ReflowResult
+from textual.geometry import Size
+from textual.screen import Screen
+from textual.widget import Widget
+
+
+class _Compositor(Compositor):
+    """Reports what has changed since its last report.
+
+    Textual compares with the last arrangement instead. A scroll, or a look at a widget's region, can make one just
+    ahead of the layout, which then finds no change: a pane is drawn, but never starts to watch what it shows.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._reported: dict[Widget, Size] = {}
+
+    def reflow(self, parent: Widget, size: Size) -> ReflowResult:
+        super().reflow(parent, size)
+        self._full_map_invalidated = False  # Textual would arrange everything again at the next look
+        before, now = self._reported, {widget: place.region.size for widget, place in self._full_map.items()}
+        self._reported = now
+        return ReflowResult(
+            hidden=before.keys() - now.keys(),
+            shown=now.keys() - before.keys(),
+            resized={widget for widget in before.keys() & now.keys() if before[widget] != now[widget]},
+        )
+
+    def clear(self) -> None:
+        super().clear()
+        self._reported = {}
+
+
+class BaseScreen(Screen[None]):
+    """The base of the panes' screen and of the views."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._compositor = _Compositor()
