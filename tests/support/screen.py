@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from dshw.base.paths import data_dir
@@ -107,5 +108,9 @@ class Driver:
 
 @asynccontextmanager
 async def running(home, size=(140, 42), **options):
-    async with workbench(home, **options).run_test(size=size, notifications=True) as pilot:
+    """As at the end of a real run, the app's threads have finished by the time that the block is left."""
+    app = workbench(home, **options)
+    async with app.run_test(size=size, notifications=True) as pilot:
         yield Driver(pilot)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+    await asyncio.wait_for(asyncio.to_thread(app.threads.shutdown), PATIENCE_S)

@@ -96,6 +96,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.home, self.keymap, self.demo, self._clock = home, keymap, demo, clock
         self._use_config(config)
         self._saved = SavedState() if demo else load_state()
+        # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.
+        self.threads = ThreadPoolExecutor(_MAX_THREADS)
 
         for theme in THEMES.values():
             self.register_theme(theme)
@@ -141,8 +143,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         yield ButtonBar("hints")
 
     def on_load(self) -> None:
-        # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_MAX_THREADS))
+        asyncio.get_running_loop().set_default_executor(self.threads)
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._focus_moved)
