@@ -20,7 +20,9 @@ from textual.content import Content
 from textual.filter import LineFilter
 from textual.message import Message
 from textual.notifications import SeverityLevel
+from textual.reactive import Initialize, Reactive
 from textual.screen import Screen
+from textual.theme import Theme
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
@@ -82,6 +84,11 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     Toast { width: auto; max-width: 70%; padding: 0 1; margin-bottom: 1; }
     """
 
+    def _first_theme(self) -> str:
+        return THEMES[self._saved.themes.get(self.config.theme, self.config.theme)].name
+
+    theme = Reactive(Initialize(_first_theme))  # a theme that is assigned later has all the styles parsed twice
+
     def __init__(
         self,
         home: Path,
@@ -92,16 +99,13 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         demo: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        super().__init__()
         self.home, self.keymap, self.demo, self._clock = home, keymap, demo, clock
         self._use_config(config)
         self._saved = SavedState() if demo else load_state()
+        super().__init__()  # which asks for the theme
         # Each pane keeps a thread or two for good, and asyncio's own pool has only six on a small machine.
         self.threads = ThreadPoolExecutor(_MAX_THREADS)
 
-        for theme in THEMES.values():
-            self.register_theme(theme)
-        self.theme = THEMES[self._saved.themes.get(config.theme, config.theme)].name
         self.animation_level = "none"
         self._footer_note: list[Button] = []
         self._status: list[Button] = []
@@ -239,6 +243,10 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         """Drop our own messages once the app is closing. Their handlers need the panes and screens, which go first."""
         if self.is_running or not type(message).__module__.startswith("dshw_tui."):
             await super()._on_message(message)
+
+    @property
+    def available_themes(self) -> dict[str, Theme]:
+        return {theme.name: theme for theme in THEMES.values()}
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii_filters]

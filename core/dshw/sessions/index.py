@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import asdict, fields
+
 from dshw.base import jsontext
 from dshw.base.errors import DshwError
 from dshw.base.paths import cache_dir, create_private
@@ -15,6 +17,8 @@ from dshw.sessions.session import Session
 from dshw.settings.loading import load_config
 
 _TABLE = "CREATE TABLE IF NOT EXISTS totals (home BLOB, log BLOB, seal INTEGER, record BLOB, PRIMARY KEY (home, log))"
+
+_DEFAULTS = {field.name: field.default for field in fields(Session)}
 
 
 class SessionIndex:
@@ -37,7 +41,7 @@ class SessionIndex:
 
     def save(self, entries: Iterable[tuple[LogFile, Session]]) -> None:
         entries = list(entries)
-        records = [(log, jsontext.dumps(session)) for log, session in _without_secrets(entries)]
+        records = [(log, _encode(session)) for log, session in _without_secrets(entries)]
         rows = [(self._home, _bytes(log.path), self._checksum(log, record), record) for log, record in records]
         with suppress(sqlite3.Error, OSError), self._connect() as db, db:
             outdated = [(self._home, _bytes(log.path)) for log, _ in entries]  # also of those that are now left out
@@ -71,6 +75,11 @@ class SessionIndex:
             if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY":
                 self._path.unlink(missing_ok=True)
             raise
+
+
+def _encode(session: Session) -> bytes:
+    """Leave out the fields that have their default, which are most of them and would double the time to load."""
+    return jsontext.dumps({name: value for name, value in asdict(session).items() if value != _DEFAULTS[name]})
 
 
 def _without_secrets(entries: Iterable[tuple[LogFile, Session]]) -> Iterator[tuple[LogFile, Session]]:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from textual.widgets import Input
 from textual.worker import Worker
 
 from dshw.base.errors import DshwError
@@ -106,11 +105,12 @@ class FormView(MenuView):
             self._change(partial(self._answers.choose_next, field))
         else:
             value = None if field.name == KEY else self._answers.value(field.name)
-            typing = self.prompt.query_one(Input)
             self.prompt.ask(
-                t(field.label), "" if value is None else _shown(field, value), accepted=partial(self._typed, field)
+                t(field.label),
+                "" if value is None else _shown(field, value),
+                accepted=partial(self._typed, field),
+                secret=field.name == KEY,
             )
-            self.prompt.after_typing(partial(setattr, typing, "password", field.name == KEY))
 
     def _typed(self, field: Field, text: str) -> None:
         if field.name != KEY:

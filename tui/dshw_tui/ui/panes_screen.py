@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from textual.events import ScreenResume
+
 from dshw_tui.ui.compositor import BaseScreen
 
 
@@ -26,6 +28,9 @@ class PanesScreen(BaseScreen):
             if self.owes_a_paint and not self._holds and self.is_running:
                 self.refresh()
                 self.call_later(self._on_timer_update)  # without waiting for the next frame
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        event.refresh_styles &= self.stack_updates > 0  # at the start, each widget has only just been styled
 
     def _compositor_refresh(self) -> None:
         self.owes_a_paint = self._holds > 0

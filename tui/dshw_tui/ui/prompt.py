@@ -1,8 +1,8 @@
 """A line to type into, which appears when asked for."""
 
 from collections.abc import Callable
+from functools import cached_property
 
-from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widget import Widget
 from textual.widgets import Input, Static
@@ -25,16 +25,18 @@ class Prompt(Horizontal):
     def __init__(self) -> None:
         super().__init__()
         self._owner: Widget | None = None  # gets the focus back
-        self._label, self._input = Static(), Input(select_on_focus=False, compact=True)
-        self._input.cursor_blink = False
-        self._before = ""
+        self._label, self._before = Static(), ""
         self.needs_enter = False
         self._changed: Handler | None = None
         self._accepted: Handler | None = None
 
-    def compose(self) -> ComposeResult:
-        yield self._label
-        yield self._input
+    @cached_property
+    def _input(self) -> Input:
+        """Mounted at its first use, since most prompts are never opened and an input is slow to make."""
+        field = Input(select_on_focus=False, compact=True)
+        field.cursor_blink = False
+        self.mount(self._label, field)
+        return field
 
     def ask(
         self,
@@ -45,10 +47,12 @@ class Prompt(Horizontal):
         changed: Handler | None = None,
         accepted: Handler | None = None,
         needs_enter: bool = False,
+        secret: bool = False,
     ) -> None:
         """Open the prompt on `text`. `changed` gets the text after every edit, and `accepted` the final text.
 
         Tab and the arrows accept it too, unless it `needs_enter` because what it does cannot be undone.
+        A `secret` is shown as dots.
         """
         self._before, self._changed, self._accepted, self.needs_enter = text, changed, accepted, needs_enter
         self._label.update(workbench_of(self).styled([(label, "key")]))
@@ -58,7 +62,7 @@ class Prompt(Horizontal):
         def begin() -> None:
             with self._input.prevent(Input.Changed):
                 self._input.value, self._input.placeholder = text, one_line(hint)
-            self._input.cursor_position = len(text)
+            self._input.cursor_position, self._input.password = len(text), secret
 
         self.after_typing(begin)
 
