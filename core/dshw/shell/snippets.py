@@ -6,6 +6,7 @@ That is Perl, Ruby and PHP, and Python or JavaScript that does not parse, such a
 import re
 from typing import TYPE_CHECKING
 
+from dshw.base.lazy_pattern import lazy_pattern
 from dshw.shell import outputs
 from dshw.shell.scope import Scope
 
@@ -19,7 +20,7 @@ _HOME = r"""(?:pathlib\.)?Path\.home\(\)|(?:os|require\(['"](?:node:)?os['"]\))\
 _SCRATCH_DATABASE = re.compile(r":memory:|/tmp/|tempfile|connect\(\)")
 _WORTH_A_LOOK = re.compile(r"rmtree|rm_rf|remove_tree|rm(?:dir)?Sync|system|exec|subprocess|popen|fork")
 # Strings and comments are matched too, so that a call which is only mentioned in one is passed over.
-_CALLS = re.compile(
+_CALLS = lazy_pattern(
     rf"""
     \b(?:rmtree|rm_rf|remove_tree|rm(?:dir)?Sync)\(\s*(?:
         (?P<home>{_HOME}) | (?:os\.path\.)?expanduser\((?P<expanded>{_STRING})\) | r?(?P<path>{_STRING})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from dshw.base.lazy_pattern import lazy_pattern
 from dshw.base.text import clean
 from dshw.sessions import events as ev
 from dshw.sessions.dsh import tools
@@ -13,7 +14,7 @@ Outcome = Literal["passed", "failed", "unclear", "running", "not_run"]
 
 _KEPT_CHARACTERS = 20_000  # from the end of the output, where a runner sums up
 _NOT_FOUND = (126, 127)  # the shell could not start the program
-_FAILED = re.compile(
+_FAILED = lazy_pattern(
     r"""^[=\ ]*(?:\d+\ \w+,\ ){0,6}[1-9]\d*\ (?:failed|failing|errors?)(?:,|\ in\ |[=\ ]*$)  # pytest, mocha
     | ^\ *(?:Tests?|Test\ Suites|Test\ Files):?\ .{0,60}\b[1-9]\d*\ failed  # jest, vitest
     | ^\ ?(?:---\ )?FAIL(?:ED|URES)?\b | ^ERRORS! | ^Failed!  # go, unittest, phpunit, dotnet
@@ -32,7 +33,7 @@ _FAILED = re.compile(
 )
 _PASSED = re.compile(r"\b[1-9]\d* (?:passed|passing)\b|^(?:OK|ok|PASS)\b|^All checks passed|^Success:", re.MULTILINE)
 _MISSING = re.compile(r": (?:command )?not found$|: No module named \w+$|is not recognized as ", re.MULTILINE)
-_NOTHING_TO_RUN = re.compile(
+_NOTHING_TO_RUN = lazy_pattern(
     r"^[= ]*no tests ran in |^Ran 0 tests|^No tests? (?:files )?found|Missing script: |Error: no test specified"
     r"|No rule to make target [`'][\w-]+'\.|No targets specified and no makefile",
     re.MULTILINE,

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import PureWindowsPath
 
+from dshw.base.lazy_pattern import lazy_pattern
 from dshw.shell.classify import ClassifiedCommand
 
-_SKIP = re.compile(
+_SKIP = lazy_pattern(
     r"""(?:@|pytestmark\ =\ )(?:pytest\.mark\.|unittest\.)?(?:skip|xfail|expectedFailure|skip[Ii]f\(\s*True)\b
     | \bpytest\.(?:skip|xfail)\( | \.skipTest\( | \bmarkTestSkipped\( | \bt\.Skip(?:f|Now)?\(
     | \b(?:it|test|describe)\.skip\( | ^\s*x(?:it|test|describe)[(\ ]
@@ -19,7 +20,7 @@ _SKIP = re.compile(
     re.VERBOSE,
 )
 _CONDITION = re.compile(r"\s*(?:if|elif|else|except|catch)\b")
-_TEST_NAME = re.compile(
+_TEST_NAME = lazy_pattern(
     r"""\b(?:def|func|fn|void) ([Tt]est\w*)|\bx?(?:it|test)(?:\.skip)?\(\s*["'`]([^"'`\n]{1,200})"""
 )
 _LEAVES_OUT = re.compile(r"(?:--deselect|--ignore|--skip|-skip|-k not)[= ](?:\S*(?:/|::))?([\w.-]{4,})")

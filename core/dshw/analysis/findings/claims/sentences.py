@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from dshw.base.lazy_pattern import lazy_pattern
+
 READ_CHARACTERS = 4_000  # from each end of a long message
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:
-    """Compile the alternatives as one pattern that ignores case."""
-    return re.compile("|".join(patterns), re.IGNORECASE)
+    """Join the alternatives into one pattern that ignores case."""
+    return lazy_pattern("|".join(patterns), re.IGNORECASE)
 
 
 _QUOTED_BLOCK = re.compile(r"^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*", re.MULTILINE | re.DOTALL)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from dshw.base import jsontext
+from dshw.base.lazy_pattern import lazy_pattern
 from dshw.sessions.dsh.tools.calls import Arguments, Edit, requested_edit
 from dshw.sessions.dsh.tools.table import SHELLS, TOOLS
 from dshw.sessions.events import ToolResult
@@ -18,7 +19,7 @@ _NO_META = Raw(b"null")
 _TAIL = 1_500  # characters, which hold any run of markers
 # The harness adds these after the markers when it shortens a result.
 _CUT_NOTICE = re.compile(r"\n+(?:\(Omitted \d+ bytes\. .*\)|\[output truncated\])\Z")
-_MARKER = re.compile(
+_MARKER = lazy_pattern(
     r"\[(?:(?:exit code:|Command finished with exit code|shell exited: code) (?P<code>-?\d{1,10}|null)"
     r"|(?:shell )?killed by signal: (?P<signal>\w+)"
     r"|(?P<timeout>timed out after [\d.]+ms|Command timed out or OOM)"
@@ -27,7 +28,7 @@ _MARKER = re.compile(
 _SHELL_RESET = re.compile(r"The persistent \w+ shell was reset;")
 _PERSISTENT_TIMEOUT = "Your command timed out after "  # PowerShell's has no marker at the end
 _TERMINAL_EXIT = re.compile(r"\[session: exited code=(?P<code>-?\d{1,10}|null) signal=(?P<signal>\w+)\]")
-_JOB_STARTED = re.compile(
+_JOB_STARTED = lazy_pattern(
     r"\Astarted background (?:job|task) (\S+)\s*\Z"
     r"|^\[still running after [\d.]+ms; moved to background job (\S+)\]\n.*\Z",
     re.MULTILINE,
