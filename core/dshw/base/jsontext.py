@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -37,6 +38,9 @@ def decode(data: bytes | str, shape: type[T]) -> T:
 
 def loads(text: str) -> Any:
     """Parse `text` into plain values. Raise ValueError if it is not JSON or nests past the limit."""
+    if text.count("{") + text.count("[") <= NESTING:  # too few brackets to nest past it
+        with suppress(ValueError):  # the standard parser accepts more, and has the last word
+            return msgspec.json.decode(text)
     try:
         value = json.loads(text)
     except RecursionError:
