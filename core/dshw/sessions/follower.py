@@ -36,6 +36,47 @@ class Observer(Protocol):
     def add(self, events: list[Event]) -> None: ...
 
 
+class _Summing:
+    """Makes a `Session` by adding up a log's events, and checking its lines against the harness's rules."""
+
+    def __init__(self, log: LogFile, prices: PriceTable) -> None:
+        self._check, self._totals = LoaderCheck(Path(log.path)), SessionTotalsBuilder(prices)
+        self.reader = LogReader(Path(log.path), check=self._check)
+
+    def can_follow(self, log: LogFile) -> bool:
+        return True
+
+    def add(self, events: list[Event]) -> None:
+        self._totals.add(events)
+
+    def session(self, log: LogFile) -> Session:
+        header, lines = self.reader.header, self.reader.lines
+        if header is None:
+            problems = (*self._totals.problems[:1], *([lines.tail] if lines.tail else []))
+            return _unreadable(log, problems or (log_problems.no_header() if log.size else log_problems.empty_log(),))
+        session = self._totals.session(header, log.path, lines.tail)
+        if refusal := self._check.fault_at_end(lines.framing_fault):
+            session = replace(session, problems=(*session.problems, refusal))
+        return session if session.updated_ms else replace(session, updated_ms=_modified_ms(log))
+
+
+class _Recalled:
+    """Stands in for `_Summing` where the `Session` is already known, for as long as the log stays the same."""
+
+    def __init__(self, log: LogFile, session: Session) -> None:
+        self._log, self._session = log, session
+        self.reader = LogReader(Path(log.path))
+
+    def can_follow(self, log: LogFile) -> bool:
+        return log == self._log
+
+    def add(self, events: list[Event]) -> None:
+        pass
+
+    def session(self, log: LogFile) -> Session:
+        return self._session
+
+
 class Follower:
     """Reads one log as it grows, and starts again if the log is replaced or rewritten."""
 
@@ -53,10 +94,9 @@ class Follower:
         self._start_over(log)
 
     def _start_over(self, log: LogFile) -> None:
-        self._log, self._recalled = log, self._recall(log) if self._recall else None
-        self._check = LoaderCheck(Path(log.path))
-        self._reader = LogReader(Path(log.path), check=None if self._recalled else self._check)
-        self._totals_builder = SessionTotalsBuilder(self._prices)
+        recalled = self._recall(log) if self._recall else None
+        self._summary = _Recalled(log, recalled) if recalled else _Summing(log, self._prices)
+        self._log, self._reader = log, self._summary.reader
         self._builder = SpanBuilder(self._prices) if self._wants_spans else None
         self._failure: Problem | None = None
         if self._observer:
@@ -86,15 +126,14 @@ class Follower:
             self._failure = log_problems.unreadable_file(error)
 
     def _can_continue(self, log: LogFile) -> bool:
-        if log.path != self._log.path or (self._recalled and log != self._log):
+        if log.path != self._log.path or not self._summary.can_follow(log):
             return False
         is_same_or_longer = log == self._log or log.size > self._log.size  # any other change is a rewrite
         return not self.bytes_read or (is_same_or_longer and self._reader.lines.can_continue())
 
     def _read(self, progress: Progress | None) -> None:
         for events in self._reader.read():
-            if not self._recalled:
-                self._totals_builder.add(events)
+            self._summary.add(events)
             if self._builder:
                 self._builder.add(events)
             if self._observer:
@@ -105,25 +144,7 @@ class Follower:
             self._builder.settle()
 
     def session(self) -> Session:
-        if self._recalled and not self._failure:
-            return self._recalled
-        header, tail, path = self._reader.header, self._failure or self._reader.lines.tail, Path(self._log.path)
-        modified_ms = self._log.modified_ns // 1_000_000
-        if header:
-            session = self._totals_builder.session(header, self._log.path, tail)
-            if refusal := self._check.fault_at_end(self._reader.lines.framing_fault):
-                session = replace(session, problems=(*session.problems, refusal))
-            return session if session.updated_ms else replace(session, updated_ms=modified_ms)
-        problems = (*self._totals_builder.problems[:1], *([tail] if tail else []))
-        return Session(
-            id=id_from_folder(path if path.is_dir() else path.parent),
-            log=self._log.path,
-            status="unreadable",
-            format=format_of(path.name),
-            created_ms=modified_ms,
-            updated_ms=modified_ms,
-            problems=problems or (log_problems.no_header() if self._log.size else log_problems.empty_log(),),
-        )
+        return _unreadable(self._log, (self._failure,)) if self._failure else self._summary.session(self._log)
 
     def trace(self, session: Session) -> Trace:
         """Return a snapshot that later reads do not change. `session` is `self.session()` with its status settled."""
@@ -149,3 +170,20 @@ def summarise(log: LogFile, prices: PriceTable) -> Session:
     follower = Follower(log, prices)
     follower.advance(log)
     return follower.session()
+
+
+def _unreadable(log: LogFile, problems: tuple[Problem, ...]) -> Session:
+    path = Path(log.path)
+    return Session(
+        id=id_from_folder(path if path.is_dir() else path.parent),
+        log=log.path,
+        status="unreadable",
+        format=format_of(path.name),
+        created_ms=_modified_ms(log),
+        updated_ms=_modified_ms(log),
+        problems=problems,
+    )
+
+
+def _modified_ms(log: LogFile) -> int:
+    return log.modified_ns // 1_000_000
