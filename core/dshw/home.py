@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from dshw.analysis.live import RunWatch
     from dshw.analysis.requests.content import RequestContent
     from dshw.analysis.requests.logged import LoggedRequest
-    from dshw.analysis.requests.reading import SessionRequests
+    from dshw.analysis.requests.reading import Requests
     from dshw.analysis.search.scanner import SessionHits
     from dshw.analysis.stats.report import Stats
     from dshw.analysis.transcript.passages import Transcript
@@ -156,7 +156,7 @@ class FullHome(LogHome):
         return gather_stats(self.mark_finder(), self.sessions(filter), progress)
 
     def request_content(
-        self, read: "SessionRequests", request: "LoggedRequest", *, rebuilt: bool = False, encoded: bool = False
+        self, read: "Requests", request: "LoggedRequest", *, rebuilt: bool = False, encoded: bool = False
     ) -> "RequestContent":
         """Return what the model saw: the captured call, or else (and with `rebuilt`) the request as the log has it.
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,6 +42,19 @@ class SessionOrigin(Struct, frozen=True, omit_defaults=True):
 
     def has_renumbered(self, turn: int, step: int) -> bool:
         return bool(self.renumbered) and [turn, step] >= self.renumbered
+
+
+class Logged(Protocol):
+    """As much of a `Session` as it takes to fetch its text from its log."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def log(self) -> str: ...
+
+    @property
+    def partial(self) -> bool: ...
 
 
 class Session(Struct, frozen=True, kw_only=True):

@@ -12,8 +12,11 @@ FINES = stories.fix_a_test(NOW_MS).id
 
 
 def test_a_request_is_json_in_any_code_page(home, monkeypatch):
-    path = simple("表格").save(home)
-    expected = dshw_json("request", path, "last")
+    log = simple("表格")
+    for number in range(40):  # more messages than are printed at once
+        log.step(f"第{number}步")
+    expected = dshw_json("request", path := log.save(home), "last")
+    assert expected["messages"][-1]["content"][0]["text"] == "第38步"
     monkeypatch.setenv("PYTHONIOENCODING", "gbk")
     printed = dshw("request", path, "last", "--json").stdout
     assert (printed.isascii(), json.loads(printed)) == (True, expected)

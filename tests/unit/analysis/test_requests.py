@@ -1,10 +1,16 @@
+import json
+
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import dshw
 from dshw.analysis.requests.content import largest, request_at, request_content
 from dshw.analysis.requests.history import RequestHistory
+from dshw.analysis.requests.reading import skim_requests
+from dshw.base import jsontext
 from dshw.home import FullHome
 from dshw.pricing.usage import Request, Usage
 from dshw.sessions import events as ev
@@ -90,6 +96,44 @@ def test_a_request_from_a_damaged_log_says_that_it_may_be_incomplete(home):
     assert ([each.code for each in seen.problems], len(seen.messages)) == (["partial"], 4)
 
 
+def last_skimmed(home, path):
+    """The last request as `dshw request --json` reads it."""
+    read = skim_requests(FullHome(home), path)
+    seen = request_content(read.session, read.history, read.requests[-1], encoded=True)
+    return replace(seen, messages=[json.loads(jsontext.dumps(each)) for each in seen.messages])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problems"),
+    [
+        (b"all:", "数据 \\ud83d".encode(), []),
+        (b"all:", b"{[" * 300, []),
+        (b'"id":"', b'"id":"\xff', []),
+        (b'"role":"tool"', b'"role":"user"', []),
+        (b'"type":"step/end"', b'"type":"step/start"', []),  # which the harness refuses
+        (b'"content":[{"type":"text","text":"all:"}]', b'"content":7', ["partial"]),
+        (b'"stream":[', b'"stream":[[', ["partial"]),
+        (b'"turn/end"', b'"turn/end', ["partial"]),
+    ],
+)
+def test_skimming_a_log_gives_the_same_request_as_reading_it(home, old, new, problems):
+    log = simple()
+    data = zstandard.ZstdDecompressor().stream_reader(framed(log.records), read_across_frames=True).read()
+    assert old in data
+    path = put(home, log, data.replace(old, new), "session.v4.jsonl")
+    seen = last_seen(home, path)
+    assert (last_skimmed(home, path), [each.code for each in seen.problems]) == (seen, problems)
+
+
+def test_skimming_a_log_notices_a_damaged_end_and_names_why_none_can_be_read(home):
+    log = simple()
+    path = put(home, log, framed(log.records) + b"junk" * 9)
+    assert [each.code for each in last_skimmed(home, path).problems] == ["partial"]
+    with pytest.raises(dshw.DshwError) as raised:
+        last_skimmed(home, put(home, log, b""))
+    assert raised.value.code == "empty_log"
+
+
 @pytest.mark.parametrize("name", ["v0", "v0-early", "v3", "current"])
 def test_every_format_gives_messages_of_one_shape(corpus, name):
     home = FullHome(corpus / "homes" / name)
@@ -99,6 +143,7 @@ def test_every_format_gives_messages_of_one_shape(corpus, name):
         seen = request_content(found.session, found.history, found.requests[-1])
         assert (seen.messages[0]["role"], seen.problems) == ("system", ())
         assert seen.config["model"]
+        assert last_skimmed(home.path, session.log) == seen
         calls = {block["id"] for each in seen.messages for block in each["content"] if block["type"] == "tool-call"}
         for result in (each for each in seen.messages if each["role"] == "tool"):
             assert result["toolCallId"] in calls

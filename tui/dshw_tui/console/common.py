@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MAX_PROCESSES = 3  # each takes about 30 MB
+_ITEMS_AT_ONCE = 32
 _COLOURS = {
     **dict.fromkeys(("good", "tool", "string"), "green"),
     **dict.fromkeys(("warn", "approval", "retry"), "yellow"),
@@ -153,15 +154,16 @@ def print_json(value: object) -> None:
 
 
 def print_long_json(record: Mapping[str, object]) -> None:
-    """Print the same as `print_json`, but the record's lists an item at a time, so that no copy of it all is made."""
+    """Print the same as `print_json`, but the record's lists a part at a time, so that no copy of it all is made."""
     write = sys.stdout.buffer.write
     write(b"{")
     for number, (name, value) in enumerate(record.items()):
         write(b"," * bool(number) + jsontext.dumps(name) + b":")
         if isinstance(value, list):
             write(b"[")
-            for index, item in enumerate(value):
-                write(b"," * bool(index) + _encoded(item))
+            for start in range(0, len(value), _ITEMS_AT_ONCE):
+                items = map(jsontext.dumps, value[start : start + _ITEMS_AT_ONCE])
+                write(b"," * bool(start) + portable_json(b",".join(items)))
             write(b"]")
         else:
             write(_encoded(value))

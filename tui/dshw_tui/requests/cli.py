@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import click
 
 from dshw.analysis.requests import content
-from dshw.analysis.requests.reading import SessionRequests, read_requests
+from dshw.analysis.requests.reading import SessionRequests, read_requests, skim_requests
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_long_json, tell, terminal_width
 from dshw_tui.console.completion import session_ids
+from dshw_tui.console.garbage import without_collecting_garbage
 from dshw_tui.requests import text
 from dshw_tui.sessions.text import caveats
 from dshw_tui.text.i18n import later, t
@@ -28,10 +29,11 @@ _CHART_LINES = 12
 @click.option("--rebuilt", is_flag=True, help=later("Rebuild it from the log, even if it was captured."))
 @json_option
 @click.pass_obj
+@without_collecting_garbage()
 def request(call: Invocation, session: str, seq: str, rebuilt: bool, as_json: bool) -> None:
     if seq != "last" and not (seq.isascii() and seq.isdigit() and len(seq) < 20):
         raise click.BadParameter(t("{seq!r} is neither a number nor the word last.", seq=seq), param_hint="SEQ")
-    read = read_requests(call.home, session)
+    read = skim_requests(call.home, session)
     logged = content.request_at(read.requests, None if seq == "last" else int(seq))
     seen = call.home.request_content(read, logged, rebuilt=rebuilt, encoded=as_json)
     largest = content.largest(read.session, read.history, logged)

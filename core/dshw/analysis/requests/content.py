@@ -1,21 +1,22 @@
 """What the model saw for one request: the captured call if there is one, and otherwise rebuilt from the log."""
 
 from collections.abc import Sequence
+from heapq import nlargest
+from operator import attrgetter
 from typing import Any, Literal
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from dshw.analysis.requests.history import RequestHistory, estimate, tool_tokens
 from dshw.analysis.requests.logged import LoggedRequest, Part
-from dshw.base import jsontext
 from dshw.base.errors import DshwError, Problem, problem
 from dshw.base.text import one_line
 from dshw.capture.calls import CapturedCall, Json
 from dshw.capture.store import CaptureStore
 from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import gist
-from dshw.sessions.entries import iter_messages, read_entries
-from dshw.sessions.session import Session
+from dshw.sessions.entries import read_encoded_messages, read_entries, read_messages
+from dshw.sessions.session import Logged
 from dshw.sessions.spans import Span
 
 _NOT_CONFIG = ("messages", "tools", "toolHistory", "sessionId", "system")
@@ -76,7 +77,7 @@ def request_for(requests: Sequence[LoggedRequest], span: Span) -> LoggedRequest 
 
 
 def request_content(
-    session: Session,
+    session: Logged,
     history: RequestHistory,
     sent: LoggedRequest,
     store: CaptureStore | None = None,
@@ -86,9 +87,9 @@ def request_content(
     if store and (captures := Captures(store, session)) and (content := captures.content(captures.of(sent))):
         return content
     items, settings = history.items_of(sent), sent.settings
-    read = iter_messages(session, [item.place for item in items])
-    by_place = {place: _encoded(message) if encoded else message for place, message in read}
-    messages = [by_place[item.place] for item in items if item.place in by_place]
+    read = read_encoded_messages if encoded else read_messages
+    by_place = read(session, [item.place for item in items])
+    messages: list[Any] = [by_place[item.place] for item in items if item.place in by_place]
     problems = []
     if session.partial or history.lost_track or len(messages) < len(items) or settings is None:
         problems.append(problem("partial", "Part of the log could not be read, so this request may be incomplete."))
@@ -100,12 +101,7 @@ def request_content(
     return RequestContent("rebuilt", config, tools, messages, problems=tuple(problems))
 
 
-def _encoded(message: Json) -> Raw:
-    """Encode a message into no more memory than it needs. The encoder's own buffer has room to spare."""
-    return Raw(bytes(memoryview(jsontext.dumps(message))))
-
-
-def compaction_content(session: Session, ended_ms: int, store: CaptureStore) -> RequestContent:
+def compaction_content(session: Logged, ended_ms: int, store: CaptureStore) -> RequestContent:
     captures = Captures(store, session)
     if content := captures.content(captures.of_compaction(ended_ms)):
         return content
@@ -119,7 +115,7 @@ def system_message(text: str) -> Json:
 class Captures:
     """Finds the captured call behind a request. A store that cannot be read has none, since the log is enough."""
 
-    def __init__(self, store: CaptureStore, session: Session) -> None:
+    def __init__(self, store: CaptureStore, session: Logged) -> None:
         self._store = store
         self._by_step: dict[tuple[int | None, int | None] | None, list[CapturedCall]] = {}
         try:
@@ -158,8 +154,8 @@ def _ending_at(time_ms: int, calls: list[CapturedCall]) -> CapturedCall | None:
     return near[min(near)] if near and min(near) <= _CAPTURE_SLACK_MS else None
 
 
-def largest(session: Session, history: RequestHistory, sent: LoggedRequest, count: int = 8) -> list[LargeItem]:
-    items = sorted(history.items_of(sent), key=lambda item: -item.tokens)[:count]
+def largest(session: Logged, history: RequestHistory, sent: LoggedRequest, count: int = 8) -> list[LargeItem]:
+    items = nlargest(count, history.items_of(sent), key=attrgetter("tokens"))
     events = {
         entry.event.place: entry.event
         for entry in read_entries(session, [item.call or item.place for item in items])

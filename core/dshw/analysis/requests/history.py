@@ -1,6 +1,7 @@
 """Which messages each request of a session held. It keeps their places and sizes, and leaves their text in the log."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,6 +29,7 @@ class RequestHistory:
         self.first_own = 0  # the number of the first request that a fork did not copy
         self.fork_seq = 0
         self.lost_track = False  # a message was to replace some that are not in the log
+        self.is_partial = False  # something in the log was lost or guessed
         self._turn: int | None = None
         self._step: int | None = None
         self._slots: list[ContextMessage | None] = []
@@ -51,7 +53,7 @@ class RequestHistory:
     def items_of(self, sent: LoggedRequest) -> list[ContextMessage]:
         """Return a request's messages, in the order in which the model saw them."""
         held = [item for item in self.items[:] if item.since <= sent.number < item.until and not item.is_empty]
-        return sorted(held, key=lambda item: item.slot)
+        return sorted(held, key=attrgetter("slot"))
 
     def all_requests(self) -> list[LoggedRequest]:
         """Return the requests, including one that has no answer in the log yet."""
@@ -126,7 +128,11 @@ class RequestHistory:
         if event.type == "image/offload":
             self._rewrite(ContextRewrite("message", None, None))
 
+    def _flaw(self, event: ev.Damage | ev.Flaw) -> None:
+        self.is_partial |= event.problem.code in problems.LOSSY
+
     def _damage(self, event: ev.Damage) -> None:
+        self._flaw(event)
         self._after_gap |= event.problem.code in problems.GAPS
 
     # Requests
@@ -220,6 +226,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[RequestHistory, Any], None]] = {
     ev.ToolCall: RequestHistory._tool_call,
     ev.ToolResult: RequestHistory._tool_result,
     ev.Damage: RequestHistory._damage,
+    ev.Flaw: RequestHistory._flaw,
     ev.Other: RequestHistory._other,
     ev.RequestSettings: RequestHistory._settings_set,
     ev.ContextWindow: RequestHistory._window_set,

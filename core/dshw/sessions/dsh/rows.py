@@ -18,6 +18,8 @@ from dshw.sessions.events import Event, Other
 
 _ENVELOPE_KEYS = {"type", "seq", "time", "data", "surfaceOp", "sourceEventSeqs", "ignorable"}
 _SURFACE_TYPES = {"system/message", "developer/message", "user/message", "assistant/message", "tool/result"}
+_STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
+_EMPTY_STREAM = _STREAM + _END_OF_ANSWER
 
 
 class Row(Struct, gc=False, rename="camel", forbid_unknown_fields=True, tag_field="type"):
@@ -55,6 +57,20 @@ def decode_sound(line: bytes) -> Row | None:
         return _DECODER.decode(line)
     except (ValueError, RecursionError):
         return None
+
+
+def without_stream(line: bytes) -> bytes:
+    """Return a line with its stream emptied. An answer's stream is bulky, and repeats the answer."""
+    if line.endswith(_END_OF_ANSWER) and (start := line.find(_STREAM)) > 0:
+        return line[:start] + _EMPTY_STREAM
+    return line
+
+
+def split_stream(line: bytes) -> tuple[bytes, bytes]:
+    """Return a line with its stream emptied, and the stream if it has one."""
+    if (rest := without_stream(line)) is line:
+        return line, b""
+    return rest, line[len(rest) - len(_END_OF_ANSWER) - 1 : 1 - len(_END_OF_ANSWER)]
 
 
 def parse(line: bytes, number: int) -> dict[str, Any] | Problem:

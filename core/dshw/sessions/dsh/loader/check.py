@@ -17,6 +17,7 @@ from dshw.sessions.dsh.loader import javascript, shapes
 from dshw.sessions.dsh.loader.header import check_header, parse_header
 from dshw.sessions.dsh.loader.refusal import RefusalError, field_of, invalid_field
 from dshw.sessions.dsh.loader.rules import Rules
+from dshw.sessions.dsh.rows import without_stream
 from dshw.sessions.events import LogPosition
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class _DamageError(Exception):
 def _decode_quickly(line: bytes) -> shapes.Row[Any] | None:
     """Decode a line, or return None."""
     try:
-        return shapes.ROWS.decode(shapes.split_stream(line)[0])
+        return shapes.ROWS.decode(without_stream(line))
     except (ValueError, RecursionError):
         return None
 

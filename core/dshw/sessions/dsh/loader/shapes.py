@@ -427,16 +427,6 @@ KNOWN_TYPES = frozenset(TYPE_NAMES.values())
 ROWS: "msgspec.json.Decoder[Row[Any]]" = msgspec.json.Decoder(reduce(operator.or_, TYPE_NAMES))
 
 
-_STREAM, _END_OF_ANSWER = b',"stream":[', b']},"surfaceOp":"append"}\n'
-
-
-def split_stream(line: bytes) -> tuple[bytes, bytes]:
-    """Return a line with its stream emptied, and the stream if it has one. That is bulky, and repeats the answer."""
-    if line.endswith(_END_OF_ANSWER) and (start := line.find(_STREAM)) > 0:
-        return line[:start] + _STREAM + _END_OF_ANSWER, line[start + len(_STREAM) - 1 : 1 - len(_END_OF_ANSWER)]
-    return line, b""
-
-
 def is_name(value: object) -> bool:
     return isinstance(value, str) and value != ""
 

@@ -11,6 +11,7 @@ from dshw.sessions.dsh.loader.refusal import RefusalError
 from dshw.sessions.dsh.loader.rules import Rules
 from dshw.sessions.dsh.rebuild import fixes as fix
 from dshw.sessions.dsh.rebuild.fixes import Fixes
+from dshw.sessions.dsh.rows import without_stream
 from dshw.sessions.dsh.upgrade import Json
 from dshw.sessions.problems import NEWEST_FORMAT
 
@@ -103,7 +104,7 @@ class LogDraft:
     def _obeys_rules(self, line: bytes) -> bool:
         try:
             try:
-                row = shapes.ROWS.decode(shapes.split_stream(line)[0])
+                row = shapes.ROWS.decode(without_stream(line))
             except msgspec.ValidationError:  # perhaps only over a number such as 5.0
                 row = shapes.ROWS.decode(javascript.as_utf8(javascript.parse(line)))
             if rule := self._rules.by_row_type[type(row)]:

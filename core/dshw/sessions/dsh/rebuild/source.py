@@ -13,9 +13,10 @@ from dshw.base.text import encodable
 from dshw.sessions.dsh.frames import MAGIC
 from dshw.sessions.dsh.lines import LogLines
 from dshw.sessions.dsh.loader import javascript
-from dshw.sessions.dsh.loader.shapes import is_count, split_stream
+from dshw.sessions.dsh.loader.shapes import is_count
 from dshw.sessions.dsh.rebuild import fixes as fix
 from dshw.sessions.dsh.rebuild.fixes import Fixes
+from dshw.sessions.dsh.rows import split_stream
 from dshw.sessions.dsh.upgrade import PACKED_RUNS, Json
 
 Progress = Callable[[float], None]
