@@ -4,6 +4,7 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 
 from dshw.base.paths import data_dir
 from dshw.settings.loading import load_config
@@ -16,6 +17,8 @@ from dshw_tui.ui.keymap import Keymap
 from tests.support.logs import NOW_MS
 
 PATIENCE_S = 30
+
+_shared_threads = ContextVar("threads")
 
 
 def workbench(home, **options):
@@ -64,7 +67,7 @@ class Driver:
     def _is_unpainted(self):
         """`lines` then has a layout that no user would see."""
         on_top = self.app.screen_stack[-1:] if self.app.return_code is None else []
-        return any(getattr(screen, "owes_a_paint", False) for screen in on_top)
+        return any(screen._layout_required or getattr(screen, "owes_a_paint", False) for screen in on_top)
 
     async def until(self, condition, what=None):
         deadline, pause_s = time.monotonic() + PATIENCE_S, 0.01
@@ -109,8 +112,14 @@ class Driver:
 @asynccontextmanager
 async def running(home, size=(140, 42), **options):
     """As at the end of a real run, the app's threads have finished by the time that the block is left."""
-    app = workbench(home, **options)
-    async with app.run_test(size=size, notifications=True) as pilot:
-        yield Driver(pilot)
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
-    await asyncio.wait_for(asyncio.to_thread(app.threads.shutdown), PATIENCE_S)
+    app, loop = workbench(home, **options), asyncio.get_running_loop()
+    app.threads = _shared_threads.get(app.threads)  # a loop has one pool, however many apps run on it
+    token = _shared_threads.set(app.threads)
+    try:
+        async with app.run_test(size=size, notifications=True) as pilot:
+            yield Driver(pilot)
+    finally:
+        _shared_threads.reset(token)
+    if _shared_threads.get(None) is None:
+        loop.set_default_executor(ThreadPoolExecutor())
+        await asyncio.wait_for(asyncio.to_thread(app.threads.shutdown), PATIENCE_S)
