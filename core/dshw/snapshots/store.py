@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -11,9 +11,11 @@ from dshw.base.errors import Problem
 from dshw.base.paths import data_dir
 from dshw.base.store import ANY_OF, Store, listed
 from dshw.base.text import encodable
-from dshw.redaction import Redactor
 from dshw.snapshots.project import Head
 from dshw.snapshots.scan import Omission
+
+if TYPE_CHECKING:
+    from dshw.redaction import Redactor
 
 FILE = "snapshots.sqlite"
 _END_OF_TURN = -1  # in the column `step`
@@ -118,7 +120,7 @@ class SnapshotStore(Store):
         snapshots = self.erase("DELETE FROM snapshots WHERE session = ?", name)
         return snapshots + self.erase("DELETE FROM baselines WHERE session = ?", name)
 
-    def redact(self, redactor: Redactor) -> None:
+    def redact(self, redactor: "Redactor") -> None:
         """Mask the names and messages in the records."""
         for snapshot in self._select("WHERE details LIKE '%\"left_out\"%' OR tree IS NULL"):
             old = snapshot.details

@@ -193,8 +193,14 @@ def _step_record(step: ComparedStep | None) -> dict[str, Any] | None:
     if step is None:
         return None
     calls = [{"tool": a.tool, "detail": a.detail, "failed": a.failed, "exit_code": a.exit_code} for a in step.acts]
-    where = {"turn": step.turn, "step": step.step, "seq": step.seq, "inherited": step.inherited}
-    return where | {"text": step.text, "calls": calls}
+    return {
+        "turn": step.turn,
+        "step": step.step,
+        "seq": step.seq,
+        "inherited": step.inherited,
+        "text": step.text,
+        "calls": calls,
+    }
 
 
 def _edits_record(file: activity.ChangedFile | None) -> dict[str, Any] | None:

@@ -37,7 +37,8 @@ _NOISE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 # All noise holds this, and most lines do not. With every digit turned into 0 it starts with a literal, which is quick.
-_NOISE_HINT = re.compile(rb"0(?:[-:]0| ?m?s|x[0a-f]{6})")
+# It matches up to the end of the line.
+_NOISE_HINT = re.compile(rb"0(?:[-:]0| ?m?s|x[0a-f]{6}).*")
 _DIGITS_AS_0 = bytes.maketrans(b"123456789", b"000000000")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _UUID_HINT = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-")  # ten times as quick to look for
@@ -47,7 +48,11 @@ _SPILL_FILE = re.compile(r"(?<![^\s\"'(])[^\s\"'(]*dsh-spill-[^\s\"')]*")  # whe
 def without_noise(text: str) -> str:
     text = _SPILL_FILE.sub("#", text) if "dsh-spill-" in text else text
     text = _UUID.sub("#", text) if _UUID_HINT.search(text) else text
-    if not _NOISE_HINT.search(zeroed := text.encode("ascii", "replace").translate(_DIGITS_AS_0)):
-        return text
-    lines = zip(text.split("\n"), map(_NOISE_HINT.search, zeroed.split(b"\n")), strict=True)
-    return "\n".join(_NOISE.sub("#", line) if hint else line for line, hint in lines)
+    zeroed = text.encode("ascii", "replace").translate(_DIGITS_AS_0)  # a byte for each character
+    pieces: list[str] = []
+    done = 0
+    while hint := _NOISE_HINT.search(zeroed, done):
+        start = text.rfind("\n", 0, hint.start()) + 1
+        pieces += text[done:start], _NOISE.sub("#", text[start : hint.end()])
+        done = hint.end()
+    return "".join(pieces) + text[done:]

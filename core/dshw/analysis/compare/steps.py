@@ -1,6 +1,7 @@
 """A run as a list of steps that can be told equal or not. They keep checksums and places, never whole texts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 from zlib import crc32
 
 from msgspec import Struct
@@ -79,33 +80,8 @@ class Steps:
 
     def add(self, events: Iterable[ev.Event]) -> None:
         for event in events:
-            match event:  # the most frequent first
-                case ev.ToolCall(parent_call_id=None):
-                    self._call(event)
-                case ev.ToolResult(replaces=None):
-                    self._result(event)
-                case ev.Answer() | ev.FailedAttempt():
-                    self._outcome(event)
-                case ev.TurnStart():
-                    self._task = self._task if self._goes_on else event.turn
-                    self._turn, self._open, self._goes_on = event.turn, None, False
-                case ev.Copied():
-                    self._goes_on |= (event.origin.step or 1) > 1
-                case ev.StepStart():
-                    self._open = ComparedStep(
-                        event.turn, event.step, event.seq, event.time, event.time, task=self._task
-                    )
-                    self.steps.append(self._open)
-                case ev.Message(source="user"):
-                    self._prompt(event)
-                case ev.Message(role="system"):
-                    self.setup.system = self._checksum(ev.text_of(event.blocks))
-                case ev.RequestSettings():
-                    system = self._checksum(event.system) if event.system else self.setup.system
-                    self.setup = RequestSetup(event.config, [str(tool.get("name", "")) for tool in event.tools], system)
-                case ev.ForkPoint():
-                    for step in self.steps:
-                        step.inherited = True
+            if handler := _HANDLERS.get(type(event)):
+                handler(self, event)
 
     def _checksum(self, text: str) -> int:
         return _digest(self._without_workspace(text))
@@ -115,6 +91,31 @@ class Steps:
         for root in self._roots:
             text = text.replace(root, ".")
         return text
+
+    def _turn_start(self, event: ev.TurnStart) -> None:
+        self._task = self._task if self._goes_on else event.turn
+        self._turn, self._open, self._goes_on = event.turn, None, False
+
+    def _step_start(self, event: ev.StepStart) -> None:
+        self._open = ComparedStep(event.turn, event.step, event.seq, event.time, event.time, task=self._task)
+        self.steps.append(self._open)
+
+    def _copied(self, event: ev.Copied) -> None:
+        self._goes_on |= (event.origin.step or 1) > 1
+
+    def _fork_point(self, _: ev.ForkPoint) -> None:
+        for step in self.steps:
+            step.inherited = True
+
+    def _settings(self, event: ev.RequestSettings) -> None:
+        system = self._checksum(event.system) if event.system else self.setup.system
+        self.setup = RequestSetup(event.config, [str(tool.get("name", "")) for tool in event.tools], system)
+
+    def _message(self, event: ev.Message) -> None:
+        if event.source == "user":
+            self._prompt(event)
+        elif event.role == "system":
+            self.setup.system = self._checksum(ev.text_of(event.blocks))
 
     def _prompt(self, event: ev.Message) -> None:
         text = ev.text_of(event.blocks)
@@ -132,7 +133,7 @@ class Steps:
             step.end_ms, step.places = event.time, [event.place]
 
     def _call(self, event: ev.ToolCall) -> None:
-        if step := self._open:
+        if event.parent_call_id is None and (step := self._open):
             act = StepCall(
                 event.name,
                 tools.gist(event.arguments, event.name),
@@ -143,7 +144,7 @@ class Steps:
             step.places.append(event.place)
 
     def _result(self, event: ev.ToolResult) -> None:
-        if waiting := self._calls.pop(event.call_id, None):
+        if not event.replaces and (waiting := self._calls.pop(event.call_id, None)):
             step, act = waiting
             failure = tools.command_failure(act.tool, event)
             act.failed, act.exit_code = event.is_error or failure is not None, failure[0] if failure else None
@@ -151,3 +152,17 @@ class Steps:
             act.result = _digest(without_noise(text))
             step.end_ms = max(step.end_ms, event.time)
             step.places.append(event.place)
+
+
+_HANDLERS: dict[type[ev.Event], Callable[[Steps, Any], None]] = {
+    ev.TurnStart: Steps._turn_start,
+    ev.StepStart: Steps._step_start,
+    ev.Copied: Steps._copied,
+    ev.ForkPoint: Steps._fork_point,
+    ev.RequestSettings: Steps._settings,
+    ev.Message: Steps._message,
+    ev.Answer: Steps._outcome,
+    ev.FailedAttempt: Steps._outcome,
+    ev.ToolCall: Steps._call,
+    ev.ToolResult: Steps._result,
+}
