@@ -18,7 +18,7 @@ from dshw.base.errors import DshwError
 from dshw.kobold.server import Server
 from dshw.settings.loading import config_path, load_config
 from tests.support.attached import until
-from tests.support.llama import free_port
+from tests.support.ports import free_port
 
 FAKE = Path(__file__).with_name("fake_kobold.py")
 

@@ -1,6 +1,5 @@
 """A real llama-server with a small real model, as `.ci/install-llama` leaves them."""
 
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -8,6 +7,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.support.ports import free_port
 
 CACHE = Path.home() / ".cache" / "dshw-tests"  # read at import, before tests get a home of their own
 LLAMA_SERVER = CACHE / "llama" / "bin" / "llama-server"
@@ -19,11 +20,6 @@ PROJECTOR = CACHE / "models" / "smolvlm-256m-mmproj.gguf"
 def need_llama():
     if not (LLAMA_SERVER.exists() and PROJECTOR.exists()):
         pytest.skip("needs llama-server and its models: run .ci/install-llama")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from tests.support.attached import until
-from tests.support.llama import CACHE, TEXT_MODEL, free_port, need_llama
+from tests.support.llama import CACHE, TEXT_MODEL, need_llama
+from tests.support.ports import free_port
 
 OLLAMA = CACHE / "ollama" / "bin" / "ollama"
 

@@ -13,7 +13,7 @@ from dshw.llm.endpoint import Endpoint
 from dshw.settings import JudgeModel
 from dshw.settings.loading import load_config
 from tests.support.judging import ONE_CRITERION, case_of, decide, judge, judge_server, settings
-from tests.support.llama import free_port
+from tests.support.ports import free_port
 
 REFUSAL = 400, {"error": {"message": "logprobs is not supported"}}
 

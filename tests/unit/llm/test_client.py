@@ -13,7 +13,7 @@ from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 from tests.support.canned import Answer, canned, recorded
-from tests.support.llama import free_port
+from tests.support.ports import free_port
 
 pytestmark = pytest.mark.anyio
 

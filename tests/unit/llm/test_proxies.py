@@ -16,7 +16,7 @@ from tests.support.canned import Answer, canned
 from tests.support.cli import dshw_json
 from tests.support.collector import collector
 from tests.support.kobold import refusal
-from tests.support.llama import free_port
+from tests.support.ports import free_port
 from tests.support.proxy import proxy, remote, use_proxies
 
 pytestmark = pytest.mark.anyio
