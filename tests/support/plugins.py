@@ -1,5 +1,6 @@
 """Writes plugins and profiles for the kit to look at."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -68,6 +69,16 @@ def said(report):
 
 def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+async def timing_out(work, has_hung):
+    """Awaits `work`, whose `PATIENT` deadline passes as soon as `has_hung()`. So a slow start cannot use it up."""
+    task, loop = asyncio.create_task(work), asyncio.get_running_loop()
+    while not (task.done() or has_hung()):
+        await asyncio.sleep(0.02)
+    clock = loop.time
+    loop.time = lambda: clock() + 2 * PATIENT.timeout_s
+    return await task
 
 
 def composed(home, name):

@@ -4,7 +4,6 @@ import json
 import shutil
 import signal
 import sys
-import time
 
 import psutil
 import pytest
@@ -18,7 +17,7 @@ from dshw.plugins.smoke import smoke_test
 from dshw.settings.plugins import Plugins
 from tests.support.attached import is_gone, until
 from tests.support.cli import dshw, dshw_json
-from tests.support.plugins import PATIENT, codes, plugin, registering, said, snapshot, tool, write
+from tests.support.plugins import PATIENT, codes, plugin, registering, said, snapshot, timing_out, tool, write
 
 IDLE = "export function apply() {}"
 ROW = "- insert:\n    - id: a\n      name: {}\n"
@@ -121,32 +120,29 @@ def test_files_saved_on_windows_read_the_same_but_for_what_the_harness_itself_ca
     assert [each.problem.code for each in asyncio.run(smoke_test(Package(folder), PATIENT))] == ["bundle_skipped"]
 
 
-def test_a_plugin_that_hangs_or_crashes_is_stopped_and_reported(tmp_path):
-    pids = tmp_path / "pids"
+@pytest.mark.parametrize(
+    ("body", "code", "words"),
+    [
+        ("await new Promise(() => {})", "load_hangs", "Still loading after 45 s, and stopped: sample."),
+        ("for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)", "load_hangs", "after 180 s"),
+        ("Promise.reject(new Error('left unhandled'))", "load_crashes", "left unhandled"),
+        ("process.exit(0)", "load_crashes", "exited with code 0"),
+    ],
+    ids=["waits", "blocks", "rejects", "exits"],
+)
+def test_a_plugin_that_hangs_or_crashes_is_stopped_and_reported(tmp_path, body, code, words):
+    (pids := tmp_path / "pids").touch()
     child = "process.getBuiltinModule('node:child_process').spawn('sleep', ['600']).pid"
     leave_a_child = f"process.getBuiltinModule('node:fs').appendFileSync('{pids}', `${{process.pid}} ${{{child}}} `)"
-    deadline = Plugins(timeout_s=20)
-    cases = {
-        "await new Promise(() => {})": ("load_hangs", "Still loading after 20 s, and stopped: sample."),
-        "for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)": ("load_hangs", "after 20 s"),
-        "Promise.reject(new Error('left unhandled'))": ("load_crashes", "left unhandled"),
-        "process.exit(0)": ("load_crashes", "exited with code 0"),
-    }
-
-    async def load(number, body):
-        await asyncio.sleep(10 * (number // 2))  # two at a time
-        folder = plugin(tmp_path / str(number), f"export async function apply() {{ {leave_a_child}; {body} }}")
-        return await check(folder, deadline if number < 2 else PATIENT, "load")
-
-    async def load_all():
-        return await asyncio.gather(*(load(number, body) for number, body in enumerate(cases)))
-
-    for report, (code, words) in zip(asyncio.run(load_all()), cases.values(), strict=True):
-        assert code in codes(report)
-        assert words in said(report)
+    folder = plugin(tmp_path / "p", f"export async function apply() {{ {leave_a_child}; {body} }}")
+    # Only the harness can name a row that waits, and its clock cannot be wound on.
+    loading = check(folder, Plugins(timeout_s=45) if body.startswith("await") else PATIENT, "load")
+    report = asyncio.run(timing_out(loading, pids.read_text) if "Atomics" in body else loading)
+    assert code in codes(report)
+    assert words in said(report)
     left = [int(pid) for pid in pids.read_text().split()]
-    assert len(left) == 8
-    assert [pid for pid in left if psutil.pid_exists(pid) and not is_gone(psutil.Process(pid))] == []
+    assert len(left) == 2
+    assert [process for process in psutil.process_iter() if process.pid in left and not is_gone(process)] == []
 
 
 def test_a_row_that_displaces_one_of_the_harnesss_own_is_named_beside_the_crash(tmp_path):
@@ -165,7 +161,6 @@ def test_ending_the_command_ends_the_harness_and_leaves_no_files(tmp_path, write
     words = [*nohup, sys.executable, "-m", "dshw_tui", "plugin", "check", plugin(tmp_path / "p"), "--load"]
     command = psutil.Popen(words, cwd=tmp_path)
     (child,) = until(lambda: [each for each in command.children() if each.name() == "sleep"])
-    time.sleep(0.2)
     if nohup:
         command.send_signal(signal.SIGHUP)
         with pytest.raises(psutil.TimeoutExpired):

@@ -9,7 +9,6 @@ from dshw.plugins.check import check
 from dshw.plugins.dev_profile import dev_profile
 from dshw.sessions.events import ToolResult
 from dshw.settings import Config
-from dshw.settings.plugins import Plugins
 from dshw_tui.demo.writer import Call
 from dshw_tui.plugins.text import check_lines
 from dshw_tui.text.lines import text_of
@@ -17,7 +16,7 @@ from tests.support.attached import attached, until
 from tests.support.cli import dshw_json
 from tests.support.front_ends import Launch
 from tests.support.logs import writer
-from tests.support.plugins import PATIENT, codes, plugin, registering, tool
+from tests.support.plugins import PATIENT, codes, plugin, registering, timing_out, tool
 from tests.support.scripted_model import ScriptedModel
 
 FAULTY = """\
@@ -85,9 +84,11 @@ def test_a_row_that_throws_is_placed_and_what_the_web_app_prints_is_left_out(tmp
 
 
 def test_a_tool_that_blocks_the_harness_is_stopped_and_leaves_its_output_and_session(tmp_path):
-    blocks = "(console.log('stuck'), Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0))"
+    mark = tmp_path / "blocked"
+    touch = f"process.getBuiltinModule('node:fs').writeFileSync('{mark}', '')"
+    blocks = f"(console.log('stuck'), {touch}, Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0))"
     folder = plugin(tmp_path / "p", registering(tool(result=blocks)))
-    report = asyncio.run(call_tool(folder, "sample_tool", {}, Plugins(timeout_s=20), tmp_path))
+    report = asyncio.run(timing_out(call_tool(folder, "sample_tool", {}, PATIENT, tmp_path), mark.exists))
     assert (codes(report), report.findings[1].evidence.console) == (["step_failed", "load_hangs"], "stuck")
     assert [session.tool_calls for session in dshw.Home(report.facts["kept"]).sessions()] == [1]
 
