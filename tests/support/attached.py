@@ -6,7 +6,8 @@ import sqlite3
 import sys
 import time
 import zlib
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from unittest import mock
 
 import psutil
@@ -53,9 +54,18 @@ def script(path, body):
     return path
 
 
+def contents_of(folder):
+    """The bytes of each file, by its path. A database's journal comes and goes while a worker runs."""
+    files = {}
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with suppress(FileNotFoundError):
+            files[path] = path.read_bytes()
+    return files
+
+
 def files_holding(folder, text):
     """Also looks inside what a capture store has compressed."""
-    found = [path.name for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+    found = [path.name for path, data in contents_of(folder).items() if text.encode() in data]
     with closing(sqlite3.connect(folder / "capture.sqlite")) as db:
         packed = db.execute("SELECT data FROM parts UNION ALL SELECT response FROM calls").fetchall()
     return found + ["capture.sqlite, unpacked" for (data,) in packed if text.encode() in zlib.decompress(data)]

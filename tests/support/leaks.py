@@ -8,14 +8,14 @@ from contextlib import closing, suppress
 import zstandard
 
 from dshw.base.paths import data_dir
+from tests.support.attached import contents_of
 
 
 def stored():
     """The bytes of each file in the state folder, and after those of a database, whatever it has compressed."""
-    files = {path: path.read_bytes() for path in data_dir().rglob("*") if path.is_file()}
     return {
         path.name: data + (b"\n".join(_unpacked(path)) if path.suffix == ".sqlite" else b"")
-        for path, data in files.items()
+        for path, data in contents_of(data_dir()).items()
         if path.suffix != ".yaml"  # the user's own
     }
 

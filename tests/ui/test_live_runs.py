@@ -75,7 +75,7 @@ async def test_who_needs_me_is_always_in_view_from_the_logs_alone(live, write_co
         await screen.settled()
         await screen.press("1", "G")
         await screen.sees("bash make html", "2/3", "looping bash curl", "asks Which one", "approve? bash git", "old 29")
-        assert screen.app.title == "2 waiting, 1 looping, 1 running - dshw"
+        await screen.until(lambda: screen.app.title == "2 waiting, 1 looping, 1 running - dshw", "the title")
         await screen.press("u")
         await screen.sees("Usage", "^n ◆2 ↻1 ●1")
 

@@ -83,6 +83,8 @@ def test_all_features_do_their_work_in_one_session(tmp_path):
         judged = [(each.kind, each.outcome) for each in cycles(harness.home, session) if each.outcome != "skipped"]
         assert judged[:2] == [("rewrite", "replaced"), ("best_of_n", "replaced")]
         assert [outcome for kind, outcome in judged if kind == "acceptance"] == ["rejected", "passed"]
+        last_call = harness.results(session)[-1].call_id
+        until(lambda: last_call in [each.call_id for each in decisions(harness.home)], "the last decision")
         notable = Counter(each.action for each in decisions(harness.home) if each.is_notable)
         assert notable == {"pruned": 2, "suggested": 2, "shaped": 1, "deny": 2, "ask": 1, "notice": 1}
 

@@ -59,6 +59,7 @@ def test_a_denial_stops_the_call_and_an_ask_reaches_the_user(tmp_path):
         (drilled,) = dshw_json("--home", harness.home, "guard", "drill")["harnesses"]
         assert drilled["pid"] == harness.status.pid
         assert [probe["passed"] for probe in drilled["probes"]] == [False, False, True, False]
+        decisions(harness.home, count=5)
         stats = dshw_json("--home", harness.home, "guard", "stats")
         assert (stats["decisions"], stats["denied"], stats["asked"], stats["unguarded"]) == (5, 1, 3, 0)
 

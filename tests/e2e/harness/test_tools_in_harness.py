@@ -23,6 +23,7 @@ def test_the_agent_gets_the_skill_and_debugs_its_own_run(tmp_path):
         assert "calls" in json.loads(browsed.text)
         assert refused.is_error
         assert "bad_arguments: Invalid enum value 'fly'" in refused.text
+        harness.captured()
         assert harness.ask("dshw_debugger", op="summary", session=session)["captured_calls"] >= 4
 
 

@@ -1,6 +1,7 @@
 """Live control in the real harness. Each test starts it once, and then plays several scenes."""
 
 import json
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +10,7 @@ from dshw.base.errors import DshwError
 from dshw.base.paths import config_dir, data_dir
 from dshw.live.control import Control
 from dshw.live.guests import guest_environment
+from dshw.live.store import ControlStore
 from tests.support.attached import attach, attached, files_holding, script, until
 from tests.support.controlling import Commands, requests_of
 from tests.support.guarding import bash, write_rules
@@ -30,8 +32,8 @@ class Stage:
         self.commands.breakpoint("remove", "--all")
         if breaking:
             self.commands.breakpoint("add", breaking)
-        prompt = f"Scene {len(self.harness.model.exchanges)}."
-        return self.harness.start(prompt, *replies(*steps), wait=False)
+        self.prompt = f"Scene {len(self.harness.model.exchanges)}."
+        return self.harness.start(self.prompt, *replies(*steps), wait=False)
 
     def delegate(self, prompt, *steps, background=False):
         self.harness.model.on(prompt, *replies(*steps))
@@ -61,11 +63,18 @@ def waiting_for(name):
     return bash(f"touch {name}.begun; until [ -e {name} ]; do sleep 0.02; done")
 
 
+def under_control(harness):
+    """Until the worker has published its harness, a command does not wait for that to learn of a breakpoint."""
+    with closing(ControlStore(harness.home)) as store:
+        until(store.harnesses, "the harness to be published")
+    return Stage(harness)
+
+
 def play(tmp_path, *scenes, **options):
     write_rules()
     with attached(tmp_path, **options) as harness:
         for scene in scenes:
-            scene(Stage(harness))
+            scene(under_control(harness))
 
 
 def test_breakpoints(tmp_path):
@@ -225,14 +234,13 @@ def stopping_keeps_messages_and_says_what_ran(stage):
 
 
 def a_cancel_at_the_first_step_keeps_the_prompt(stage):
-    prompt = f"Scene {len(stage.harness.model.exchanges)}."
     session = stage.start(breaking="kind:model")
     stage.pending("request", session)
     stage.harness.control("cancel", id=session)
     assert stage.commands.ended(session).session.status == "cancelled"
     stage.commands.breakpoint("remove", "--all")
     stage.live("send", session, "Once more.")
-    assert prompt in until(lambda: stage.requests(session))[0]
+    assert stage.prompt in until(lambda: stage.requests(session))[0]
 
 
 def subagents_are_paused_and_stopped_with_their_parent(stage):
@@ -320,7 +328,7 @@ def test_a_hold_outlives_workers_and_is_refused_when_none_can_start(tmp_path):
     broken = tmp_path / "broken"
     attach(tmp_path / "home", python=script(tmp_path / "python", f'[ -e "{broken}" ] && exit 1\nexec $PYTHON "$@"'))
     with attached(tmp_path, attaching=False) as harness:
-        stage = Stage(harness)
+        stage = under_control(harness)
         session = stage.start(bash("touch one"), bash("touch two"), breaking="tool:bash")
         held = stage.pending("calls", session)
         (first := harness.worker()).kill()

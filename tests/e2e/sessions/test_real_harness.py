@@ -7,6 +7,7 @@ import pytest
 import dshw
 from dshw.sessions.dsh.writer import frame
 from dshw_tui.demo import stories
+from tests.support.guarding import bash
 from tests.support.harness import Harness
 from tests.support.logs import NOW_MS, codes, framed, put, simple, spans
 from tests.support.screen import running
@@ -59,14 +60,17 @@ def test_totals_equal_what_the_server_reported(dsh, model, home):
 
 @pytest.mark.anyio
 @pytest.mark.usefixtures("sandbox")
-async def test_the_workbench_follows_a_run_through_approval_failure_and_a_crash(dsh, home, write_config):
+async def test_the_workbench_follows_a_run_through_approval_failure_and_a_crash(dsh, home, workspace, write_config):
     write_config("bell: true")
     outside = {"sandbox_permissions": "danger-full-access", "justification": "Just a test"}
     command = Call("bash", {"command": "exit 3", "description": "Fail"} | outside)
     dsh.control("approve", outcome="allowed-once", seconds=600)
     async with running(home) as screen:
         await screen.sees("No sessions found")
-        dsh.start("Run it.", Reply(calls=(command,)), Reply("Thinking", ending="hang"), title="A live run", wait=False)
+        steps = Reply(calls=(bash("until [ -e seen ]; do sleep 0.02; done"),)), Reply(calls=(command,))
+        dsh.start("Run it.", *steps, Reply("Thinking", ending="hang"), title="A live run", wait=False)
+        await screen.sees("1 running")  # what is already so at the workbench's first look is no news
+        (workspace / "seen").touch()
         await screen.sees("A live run", "waiting for you", "Just a test")
         await screen.until(lambda: any("waiting for you" in toast for toast in screen.toasts))
         dsh.control("answerNow")

@@ -122,7 +122,9 @@ def test_nothing_committed_is_lost_and_nobody_is_stuck(tmp_path, write_config):
         wait_for(lambda: all(auditor.count("call", session) == STEPS + 2 for session in whole))  # with its title
         wait_for(lambda: all(auditor.count("decision", session) == STEPS for session in whole))
         for bench in benches:
-            bench.press("1/last\r\r")
+            bench.press("1/last")
+            bench.until("1 of 3")
+            bench.press("\r\r")
             bench.until("Task last.")
     for path in data_dir().glob("*.sqlite"):
         with closing(sqlite3.connect(path)) as db:

@@ -77,11 +77,15 @@ def test_a_server_started_by_command_outlives_that_command(rig):
 
 async def test_idle_stop_waits_for_jobs_of_ours_and_of_others(rig):
     rig.set_model(token_s=0.05)
-    async with rig.server(idle_stop_minutes=1 / 60) as server:
-        assert (await ask(server, "#write 40")).count("word") == 40
     foreign = {"messages": [{"role": "user", "content": "#write 50"}], "max_tokens": 99}
-    headers = {"authorization": f"Bearer {server.records.key_path.read_text()}"}
-    assert rig.request("/v1/chat/completions", foreign, headers=headers).json()["usage"]["completion_tokens"] == 50
+    async with rig.server(idle_stop_minutes=1 / 60) as server:
+        ours = asyncio.create_task(ask(server, "#write 40"))
+        await soon(lambda: (rig.perf() or {}).get("total_gens"))
+        # Queued behind ours, so that the server is never idle between the two.
+        headers = {"authorization": f"Bearer {server.records.key_path.read_text()}"}
+        theirs = asyncio.create_task(asyncio.to_thread(rig.request, "/v1/chat/completions", foreign, headers=headers))
+        assert (await ours).count("word") == 40
+    assert (await theirs).json()["usage"]["completion_tokens"] == 50
     until(lambda: not rig.processes())
     assert len(rig.calls("launch")) == 1
 
