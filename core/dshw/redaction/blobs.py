@@ -43,8 +43,15 @@ def private_key(text: str, _: int, end: int) -> Iterator[Span]:
         yield (header.end(), closing) if reopening < 0 else (first.start(1), _block_end(text, first.end(1)))
 
 
-def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool]) -> Iterator[Span]:
-    classes, done = ascii_text.translate(_CLASSES) + b" ", 0
+def in_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool]) -> list[Span]:
+    """Return the secrets that no cue announces. `ascii_text` has one byte for each character of the text."""
+    classes = ascii_text.translate(_CLASSES) + b" "
+    if (first := classes.find(_SHORT_RUN)) < 0:
+        return []
+    return [*_encoded_texts(text, classes, first, holds_a_secret), *_long_runs(text, classes, first, holds_a_secret)]
+
+
+def _long_runs(text: str, classes: bytes, done: int, holds_a_secret: Callable[[str], bool]) -> Iterator[Span]:
     while (start := classes.find(_LONG_RUN, done)) >= 0:
         done = end = classes.find(b" ", start)
         start += text[start] == "+" and end - start - 1 in _KEY_WIDTHS  # a diff's sign
@@ -63,9 +70,8 @@ def long_runs(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool
                 yield start, end
 
 
-def encoded_texts(text: str, ascii_text: bytes, holds_a_secret: Callable[[str], bool]) -> Iterator[Span]:
-    """Yield the base64 of a login or of a named secret, which may be too short for `long_runs`."""
-    classes, end = ascii_text.translate(_CLASSES) + b" ", 0
+def _encoded_texts(text: str, classes: bytes, end: int, holds_a_secret: Callable[[str], bool]) -> Iterator[Span]:
+    """Yield the base64 of a login or of a named secret, which may be too short for `_long_runs`."""
     while (start := classes.find(_SHORT_RUN, end)) >= 0:
         end = classes.find(b" ", start)
         if run := _ENCODED_ASCII.search(text, start, end):

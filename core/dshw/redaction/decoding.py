@@ -62,7 +62,10 @@ def decode(text: str) -> Decoded | None:
 
 def readings(text: str) -> Iterator[tuple[str, Callable[[Span], Span]]]:
     """Yield each way to read the text, with the function that takes its spans back to the original."""
-    if "\\n" in text:  # a string of several lines is a text of its own, whose first and last lines end at the quotes
+    # One character is far quicker to search for than several, so it is tried first.
+    if (
+        "\\" in text and "\\n" in text
+    ):  # a string of several lines is a text of its own, whose first and last lines end at the quotes
         text = _STRING_OF_LINES.sub(r"\n\1\n", text)
         if "\\\\n" in text:
             text = _INNER_STRING_OF_LINES.sub(r" \n\1\n ", text)
@@ -70,7 +73,7 @@ def readings(text: str) -> Iterator[tuple[str, Callable[[Span], Span]]]:
     back = plain.original if plain else _same
     yield (text := plain.text if plain else text), back
     # A reading of its own, since in `user:p%2Fss@host` the escape is what keeps the password in one piece.
-    if ("%" in text and _WEB_SIGN.search(text)) or "&quot;" in text:
+    if ("%" in text and _WEB_SIGN.search(text)) or ("&" in text and "&quot;" in text):
         web = Decoded(text, _WEB_ESCAPE, _unquoted)
         yield web.text, lambda span: back(web.original(span))
 

@@ -1,20 +1,18 @@
 """The random-looking strings of a redacted text. Nothing calls them secrets, so only a person can tell."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from string import ascii_letters, digits
 from typing import NamedTuple
 
 from dshw.redaction import values
+from dshw.redaction.spans import Span
 
-_CHARACTERS = "A-Za-z0-9+/_-"
 _SHORTEST = 12
-# With every character of a word turned into `x`, a long word is a literal, which is many times quicker to search for.
-_WORDS_AS_X = bytes(ord("x" if re.match(f"[{_CHARACTERS}]", chr(code)) else " ") for code in range(256))
-_LONG_WORD = re.compile(b"x" * _SHORTEST + b"x*")
 _UNBROKEN = re.compile(r"(?=[A-Za-z]{0,19}[0-9])[A-Za-z0-9]{8}|[A-Za-z]{20}")  # which most names in code lack
-# The same two runs in a whole text, by the same trick.
-_LETTERS_AS_A_DIGITS_AS_0 = bytes.maketrans((ascii_letters + digits).encode(), b"a" * 52 + b"0" * 10)
+# With letters turned into `a` and digits into `0`, those runs start with a literal, and are many times quicker to find.
+_CLASS_OF = dict.fromkeys(ascii_letters, "a") | dict.fromkeys(digits, "0") | dict.fromkeys("+/_-", "-")
+_CLASSES = bytes(ord(_CLASS_OF.get(chr(code), " ")) for code in range(256))
 _RUN_WITH_A_DIGIT, _RUN_OF_LETTERS = re.compile(rb"0[a0]*+(?<=[a0]{8})"), b"a" * 20
 _HASH_OR_ID = re.compile(r"[0-9a-f-]+")
 _CONTEXT = 32
@@ -33,12 +31,12 @@ class Leftovers:
         self._found: dict[str, str] = {}
 
     def add(self, text: str) -> None:
-        for match in _long_words(text):
-            if (word := text[match.start() : match.end()]) in self._seen:
+        for first, last in _unbroken_words(text):
+            if (word := text[first:last]) in self._seen:
                 continue
             self._seen.add(word)
             for part in _random_parts(word):
-                start = match.start() + word.find(part)
+                start = first + word.find(part)
                 self._found.setdefault(part, text[max(0, start - _CONTEXT) : start].rpartition("\n")[2])
 
     def listed(self) -> list[Leftover]:
@@ -48,16 +46,24 @@ class Leftovers:
 
 
 def has_leftovers(text: str) -> bool:
-    return any(_random_parts(text[match.start() : match.end()]) for match in _long_words(text))
+    return any(_random_parts(text[first:last]) for first, last in _unbroken_words(text))
 
 
-def _long_words(text: str) -> Iterable[re.Match[bytes]]:
-    """Return the long words of a text, or none if none of them can be random."""
-    ascii_text = text.encode("ascii", "replace")
-    classes = ascii_text.translate(_LETTERS_AS_A_DIGITS_AS_0)
-    if _RUN_WITH_A_DIGIT.search(classes) or _RUN_OF_LETTERS in classes:
-        return _LONG_WORD.finditer(ascii_text.translate(_WORDS_AS_X))
-    return ()
+def _unbroken_words(text: str) -> Iterator[Span]:
+    """Yield where the long words with an unbroken run are, in order. Only they can be random."""
+    if len(text) < _SHORTEST:
+        return
+    classes = text.encode("ascii", "replace").translate(_CLASSES) + b" "
+    runs, at = [run.start() for run in _RUN_WITH_A_DIGIT.finditer(classes)], 0
+    while (at := classes.find(_RUN_OF_LETTERS, at)) >= 0:
+        runs.append(at)
+        at += len(_RUN_OF_LETTERS)
+    end = 0
+    for at in sorted(runs):
+        if at >= end:
+            start, end = classes.rfind(b" ", 0, at) + 1, classes.find(b" ", at)
+            if end - start >= _SHORTEST:
+                yield start, end
 
 
 def _random_parts(word: str) -> list[str]:

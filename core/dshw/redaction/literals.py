@@ -1,6 +1,6 @@
 """Finds any of a growing set of strings in a text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from ahocorasick_rs import AhoCorasick, Implementation, MatchKind
 
@@ -22,7 +22,10 @@ class Literals:
         matcher = AhoCorasick(group, MatchKind.LeftmostLongest, False, Implementation.ContiguousNFA)
         self._groups = [*kept, (group, matcher)]  # in one step, since another thread may be searching
 
-    def find(self, text: str) -> Iterator[Span]:
-        for _, matcher in self._groups:
-            for _, start, end in matcher.find_matches_as_indexes(text):
-                yield start, end
+    def find(self, text: str) -> list[Span]:
+        return [
+            (start, end)
+            for _, matcher in self._groups
+            if matcher.find_matches_as_strings(text)  # three times as quick, since it need not count characters
+            for _, start, end in matcher.find_matches_as_indexes(text)
+        ]

@@ -79,7 +79,7 @@ class Memory:
 
     def find_begun(self, text: str) -> int:
         """Return where the text ends in the first few or more characters of a secret, or -1."""
-        if not any(self._heads.find(encodable(text[-_LONGEST_BEGUN:]))):  # as nearly always, and quicker to tell
+        if not self._heads.find(encodable(text[-_LONGEST_BEGUN:])):  # as nearly always, and quicker to tell
             return -1
         for start in range(max(0, len(text) - _LONGEST_BEGUN), len(text) - _HEAD + 1):
             for spelling in self._by_head.get(text[start : start + _HEAD], ()):

@@ -11,7 +11,7 @@ from dshw.redaction.names import Kind, kind_of_variable
 _LONGEST = 4096
 _MOST_AWAITED = 256
 _FILE = re.compile(r"(?s)<path>.*?<content>\n1: ([^\n]*)\n\s*\(End of file[^\n]*\n</content>")  # as `read` shows one
-_LONE_VALUE = re.compile(r"""\s*(["']?)([!#-&(-_a-~]{6,})\1\s*""")
+_LONE_VALUE = re.compile(r"""\s*+(["']?)([!#-&(-_a-~]{6,}+)\1\s*+""")
 # Many commands mention a password and print one word, such as a file's name. These print the value of what they name.
 _PRINTS = re.compile(
     r"(?i)(?:^|[\s;&|(])(?:cat|head|type|get-content|echo|printf|printenv|jq|yq|output|get|show|read|access|get-[\w-]+)"

@@ -137,7 +137,8 @@ class Redactor:
     def cut(self, text: str) -> str:
         """Mask text that may have been cut short, such as a title, even where only part of a secret is left."""
         spans = self._spans(text, complete_to=len(text) - 1)
-        return self._mask(text, merged([*spans, *((start, len(text)) for start in self._cut_short(text))]), [])
+        spans += [(start, len(text)) for start in self._cut_short(text)]
+        return self._mask(text, merged(spans), []) if spans else text
 
     def suspects(self, text: str) -> bool:
         """Whether `text`, which may have been cut short, holds a secret or a good part of one."""

@@ -45,15 +45,18 @@ def scan(text: str, nested: bool = False) -> list[Span]:
         spans += _by_name(text, ascii_text, mentions)
     if not text.isascii():
         spans += _by_chinese_name(text)
-
-    def holds_a_secret(inner: str) -> bool:
-        return not nested and bool(scan(inner, nested=True))
-
-    spans += blobs.encoded_texts(text, ascii_text, holds_a_secret)
-    if len(text) >= 16:
+    if len(text) >= 16 and ":" in text:
         spans += commands.pgpass(text)
-        spans += blobs.long_runs(text, ascii_text, holds_a_secret)
-    return spans
+    return spans + blobs.in_runs(text, ascii_text, _holds_nothing if nested else _holds_a_secret)
+
+
+def _holds_a_secret(decoded: str) -> bool:
+    return bool(scan(decoded, nested=True))
+
+
+def _holds_nothing(_: str) -> bool:
+    """What is encoded twice is not looked into, so that the work is bounded."""
+    return False
 
 
 @cache
