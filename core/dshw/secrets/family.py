@@ -141,14 +141,17 @@ def memory_of_logs(sources: Iterable[Path]) -> Memory:
     return memory
 
 
-def catalog_of(home: Path) -> list[Session]:
-    """Return the home's sessions that have a parent, or none if the home cannot be read."""
-    from dshw.sessions.logs import LogHome
+def catalog_of(home: Path, known: Sequence[Session] = ()) -> list[Session]:
+    """Return the home's sessions that have a parent, as far as it can be read. No `known` one is read again."""
+    from dshw.sessions.catalog import SessionCatalog
+    from dshw.sessions.logs import LogHome, require_home
 
-    try:
-        return [session for session in LogHome(home).sessions() if session.parent]
-    except DshwError:
-        return []
+    sessions = list(known)
+    with suppress(DshwError):
+        logs = LogHome(home)
+        require_home(logs.path)
+        sessions += SessionCatalog(logs.path, logs.prices, never_read={each.log for each in known}).sessions()
+    return [session for session in sessions if session.parent]
 
 
 def _key_of(store: SecretStore) -> bytes:

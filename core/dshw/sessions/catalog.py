@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,8 +44,16 @@ class _Workspace(Struct, frozen=True):
 class SessionCatalog:
     """Lists a home's sessions, and reads only the logs that have changed. Use it from one thread at a time."""
 
-    def __init__(self, home: Path, prices: PriceTable, processes: int = 1, copy_usage: CopyUsage | None = None) -> None:
-        """Without `copy_usage`, the figures are those of the logs alone."""
+    def __init__(
+        self,
+        home: Path,
+        prices: PriceTable,
+        processes: int = 1,
+        copy_usage: CopyUsage | None = None,
+        never_read: Container[str] = (),
+    ) -> None:
+        """Without `copy_usage`, the figures are those of the logs alone. The logs in `never_read` are passed over."""
+        self._never_read = never_read
         self._root, self._prices, self._processes = home / "sessions", prices, processes
         self._export = home if is_export(home) else None
         # An export may be in a temporary folder, and its titles and prompts must not outlive that.
@@ -77,7 +85,7 @@ class SessionCatalog:
         if self._index and (first or len(logs) < len(changed)):
             self._index.keep_only(log for log in self._logs.values() if log)
         unread = [(folder, log) for folder, log in logs.items() if not first or folder not in self._totals]
-        if unread:
+        if unread := [(folder, log) for folder, log in unread if log.path not in self._never_read]:
             yield from self._read(sorted(unread, key=lambda entry: -entry[1].modified_ns), not first, partial)
         stale = changed or self._listing is None or _loose_in(workspaces) != _loose_in(self._workspaces)
         if stale or captured or self._liveness.settle(self._unsettled) != self._settled:

@@ -12,7 +12,8 @@ from dshw.sessions.session import Session
 def recall_for_file(sessions: Sequence[Session], memory: Memory) -> None:
     """`sessions` are exported together and read anyway, so logs are read here only if the family is larger."""
     if home := home_around(Path(sessions[0].log)):
-        family, catalog, ids = family_of(home, sessions[0].id), catalog_of(home), {each.id for each in sessions}
+        family, ids = family_of(home, sessions[0].id), {each.id for each in sessions}
+        catalog = catalog_of(home, sessions)
         if sessions[0].parent or any(each.parent in ids and each.id not in ids for each in catalog):
             family.read_logs(catalog)
         else:
