@@ -10,6 +10,7 @@ from dshw.base.errors import DshwError
 from dshw.base.text import clean
 from dshw.home import FullHome
 from dshw.redaction import MASK, Redactor
+from dshw.sessions.dsh.reader import LogReader
 from dshw_tui.cli import main
 from dshw_tui.demo.writer import Call
 from dshw_tui.export.text.formats import FORMATS, render
@@ -24,6 +25,25 @@ FOR_READING = [name for name in FORMATS if name != "bundle"]
 def exported(home, session, name, redact=True):
     """Decoding proves that it is sound UTF-8."""
     return b"".join(render(FullHome(home).export(session, Redactor() if redact else None), name)).decode()
+
+
+def test_a_log_that_is_not_in_the_index_is_read_once(home, monkeypatch):
+    (log := simple("long")).save(home)
+    (other := simple("other")).save(home)
+    reads, read = [], LogReader.read
+    monkeypatch.setattr(LogReader, "read", lambda reader: reads.append(reader) or read(reader))
+    FullHome(home).export(log.id, Redactor())
+    assert [reader.header.id for reader in reads] == [log.id, other.id]
+
+
+def test_the_page_is_the_same_however_its_rows_are_divided(home, monkeypatch):
+    session, _ = planted.with_secrets(home)
+    page = exported(home, session, "html")
+    runs = json.loads(page.partition('type="application/json">')[2].partition("</script>")[0])
+    assert len(runs) == 2
+    assert [len(each["rows"]) for each in runs] == [each["rows"][-1]["end"] for each in runs]
+    monkeypatch.setattr("dshw_tui.export.text.page._ROWS_AT_ONCE", 2)
+    assert exported(home, session, "html") == page
 
 
 @pytest.mark.parametrize("name", FOR_READING)

@@ -29,6 +29,8 @@ def with_quiet_repeats(home):
     log.step(f"Try {SECRET}.", Call("login", {"with": SECRET, SECRET: [SECRET]}, f"{SECRET} is right"))
     log.step(f"{'so ' * 63}{SECRET}", Call("read", {"file_path": "ticket 4711"}, "ticket 4711 from our-own-word"))
     log.step("", Call("read", {"file_path": ".env"}, f'{{"password": "{SECRET}"}}'))
+    for text in (f"use {SECRET}", "ticket 4711", "plain"):
+        log.step("", Call("write", {"file_path": "a.txt", "content": text}, "Written"))
     log.step("Done.")
     log.save(home)
     return log.id

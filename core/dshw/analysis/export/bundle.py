@@ -7,6 +7,7 @@ import gzip
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from dshw.analysis.export.redactor import ExportRedactor, everywhere
+from dshw.analysis.export.redactor import REMEMBERED, ExportRedactor, everywhere
 from dshw.analysis.export.relatives import recall_for_file
 from dshw.analysis.export.shareable import Shareable
 from dshw.analysis.family import CheckCancelled, inherited_events, never_cancel, traces_with_subagents
@@ -79,6 +80,7 @@ class Bundle(Shareable, frozen=True):
         return [part.trace for part in self.parts]
 
     def masked_with(self, masks: Masks) -> Self:
+        masks = masks._replace(text=lru_cache(REMEMBERED)(masks.text))
         return replace(self, logs=[_Log.of(masked_records(log.records(), masks)) for log in self.logs])
 
     def lines_holding(self, wanted: str) -> list[str]:

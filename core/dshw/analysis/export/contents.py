@@ -77,8 +77,8 @@ def gather(
     export_redactor = ExportRedactor(redactor, check_cancelled, lists_leftovers=True, cleared=cleared)
     recall_for_file([run.trace.session for run in runs], export_redactor.memory)
     export_redactor.learn_secrets(inherited_events(runs[0].trace.session, check_cancelled))
-    for texts in (texts for run in runs for texts in run.texts.values()):
-        export_redactor.memory.add(printed_secrets(texts.arguments, texts.output))
+    calls = (texts for run in runs for texts in run.texts.values() if texts.output)
+    export_redactor.memory.add(secret for call in calls for secret in printed_secrets(call.arguments, call.output))
     runs = export_redactor.redact(runs)
     return Export(runs, secrets_removed=export_redactor.count, left_in=export_redactor.leftovers())
 

@@ -5,7 +5,9 @@ in a title. So a first pass masks and learns what can be recognised, and a secon
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import compress
+from operator import attrgetter
 from types import UnionType
 from typing import Any, TypeVar, cast, get_args
 
@@ -23,6 +25,7 @@ from dshw.redaction.words import is_distinctive
 from dshw.sessions.dsh.masking import Masks
 from dshw.sessions.events import Event
 from dshw.sessions.reviews import Review
+from dshw.sessions.spans import Span
 
 T = TypeVar("T")
 Mask = Callable[[str, str], Any]  # of a text and the name of its field
@@ -35,7 +38,7 @@ _IDS = frozenset({"id", "parent", "session", "call_id", "cycle"})  # which a pat
 _EXCERPTS = frozenset({"title", "label", "prompt", "detail", "params"})  # the start of some text, on one line
 _CUT_LENGTH = 190  # a row's detail is cut at about this
 _SHORTEST_IN_EXCERPT = 6
-_REMEMBERED = 512  # texts with their masked forms, since names and ids repeat
+REMEMBERED = 512  # texts with their masked forms, since names and ids repeat
 
 
 class Cleared(Struct, frozen=True):
@@ -93,7 +96,7 @@ class ExportRedactor:
 
     def passes(self) -> Iterator[Masks]:
         """Yield the masks of each pass. Apply one to everything before asking for the next."""
-        yield Masks(lru_cache(_REMEMBERED)(self._first_pass), self._in_arguments)
+        yield Masks(self._first_pass, self._in_arguments)
         if self._whole or self.memory.version:
             yield everywhere(self._second_pass())
 
@@ -119,9 +122,10 @@ class ExportRedactor:
 
     def _in_arguments(self, arguments: Any) -> Any:
         if self._cleared.arguments and jsontext.dumps(arguments) in self._cleared.arguments:
+            self._cleared.texts.update([each for each in arguments.values() if type(each) is str])  # for its changes
             return self._for_the_second_pass(arguments)
         redacted = self._redactor.value(arguments)
-        return _walk(redacted, "", self._left_in, None) if self._leftovers else redacted
+        return _in_json(self._left_in, redacted) if self._leftovers else redacted
 
     def _left_in(self, text: str, field: str) -> str:
         if self._leftovers and field != "log":  # a path that no export holds
@@ -171,8 +175,7 @@ def masked(value: T, masks: Masks) -> T:
 
 def everywhere(mask: Mask) -> Masks:
     """Return masks that treat every string alike, the names in JSON among them."""
-    mask = lru_cache(_REMEMBERED)(mask)
-    return Masks(mask, lambda arguments: _walk(arguments, "", mask, None))
+    return Masks(mask, partial(_in_json, lru_cache(REMEMBERED)(mask)))
 
 
 @cache
@@ -184,25 +187,44 @@ def _is_textless(annotation: Any) -> bool:
     return _TEXTLESS_TYPES.issuperset(get_args(annotation) if isinstance(annotation, UnionType) else [annotation])
 
 
-def _walk(value: Any, field: str, mask: Mask, mask_arguments: Callable[[Any], Any] | None) -> Any:
-    if isinstance(value, str):
-        return mask(value, field)
-    if isinstance(value, Review):  # the rest of it is in our own words
-        reason, *warnings = (_walk(each, "", mask, mask_arguments) for each in (value.reason, *value.warnings))
+def _walk(value: Any, field: str, mask: Mask, mask_json: Callable[[Any], Any]) -> Any:
+    if type(value) is Review:  # the rest of it is in our own words
+        reason, *warnings = (_walk(each, "", mask, mask_json) for each in (value.reason, *value.warnings))
         return replace(value, feedback=mask(value.feedback, ""), reason=reason, warnings=tuple(warnings))
     if isinstance(value, Struct):
-        changed = {}
         for name in _fields_to_redact(type(value)):
             if item := getattr(value, name):
-                new = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_arguments)
+                new = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_json)
                 if new != item:
-                    changed[name] = new
-        return replace(value, **changed) if changed else value
-    if field == "arguments" and mask_arguments:  # the model's JSON, in which names are data too
-        return mask_arguments(value)
+                    value = replace(value, **{name: new})
+        return value
+    if isinstance(value, str):
+        return mask(value, field)
+    if field == "arguments":  # the model's JSON, in which names are data too
+        return mask_json(value)
+    if field == "spans":
+        return _by_field(list(value), mask, mask_json)
     if isinstance(value, dict):
-        names = value if mask_arguments else (mask(name, "") for name in value)
-        return dict(zip(names, (_walk(item, field, mask, mask_arguments) for item in value.values()), strict=True))
+        return {name: _walk(item, field, mask, mask_json) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_walk(item, field, mask, mask_arguments) for item in value)
+        return type(value)([_walk(item, field, mask, mask_json) for item in value])
     return value
+
+
+def _by_field(spans: list[Span], mask: Mask, mask_json: Callable[[Any], Any]) -> list[Span]:
+    """Mask spans in place, a field at a time. Most fields of most spans are empty, and so are passed over in C."""
+    for name in _fields_to_redact(Span):
+        items = list(map(attrgetter(name), spans))
+        for at, item in compress(enumerate(items), items):
+            new = mask(item, name) if type(item) is str else _walk(item, name, mask, mask_json)
+            if new != item:
+                spans[at] = replace(spans[at], **{name: new})
+    return spans
+
+
+def _in_json(mask: Mask, value: Any) -> Any:
+    if isinstance(value, str):
+        return mask(value, "")
+    if isinstance(value, dict):
+        return {mask(name, ""): _in_json(mask, item) for name, item in value.items()}
+    return [_in_json(mask, item) for item in value] if isinstance(value, list) else value

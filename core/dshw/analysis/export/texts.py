@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from dshw.analysis.changes.edits import FileChange, changes_in
+from dshw.analysis.changes.edits import FileChange
 from dshw.sessions import events as ev
-from dshw.sessions.dsh.tools import parse_arguments
+from dshw.sessions.dsh.tools import edits_made, parse_arguments
 from dshw.sessions.spans import Span
 
 _TEXTLESS = frozenset({ev.StepStart, ev.StepEnd})  # a third of all events
@@ -31,16 +31,18 @@ def texts_for(spans: Iterable[Span], events: Iterable[ev.Event]) -> dict[int, Sp
         for place in set(span.places) if span.kind != "damage" else ():
             owners[place].append(span)
     texts: dict[int, SpanTexts] = defaultdict(SpanTexts)
-    calls: dict[int, ev.ToolCall] = {}
+    tools: dict[int, str] = {}  # by span id, of the calls that have no result yet
     for event in events:
         if type(event) in _TEXTLESS:
             continue
         for span in owners.get(event.place, ()):
-            _add(texts[span.id], span, event)
-            if isinstance(event, ev.ToolCall):
-                calls[span.id] = event
-            elif isinstance(event, ev.ToolResult) and (call := calls.pop(span.id, None)):
-                texts[span.id].changes = tuple(changes_in([call, event]))
+            _add(own := texts[span.id], span, event)
+            if type(event) is ev.ToolCall:
+                tools[span.id] = event.name
+            elif type(event) is ev.ToolResult and span.id in tools:
+                arguments = own.arguments if isinstance(own.arguments, dict) else {}
+                if edits := edits_made(tools.pop(span.id), arguments, event):
+                    own.changes = tuple(FileChange(e.path, e.old, e.new, None, None, event.call_id) for e in edits)
     nothing = SpanTexts()
     return {id: found for id, found in texts.items() if found != nothing}
 

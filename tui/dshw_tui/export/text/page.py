@@ -6,14 +6,18 @@ defence: it allows that one script and that one style sheet, and no request at a
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from string import Template
 from typing import Any
 
+from msgspec import Struct, field
+
 import dshw
+from dshw.analysis.changes.edits import FileChange
 from dshw.analysis.export.contents import Export, ExportedRun
 from dshw.base import jsontext
 from dshw.base.diffs import APPROXIMATE
@@ -41,6 +45,32 @@ _WORDS = {
     "keys": later("j k move · h l fold · n next problem · / filter"),
     "noscript": later("This page needs JavaScript to draw its waterfall. It makes no request of any kind."),
 }
+_ROWS_AT_ONCE = 50
+
+
+class _Row(Struct, rename="camel", omit_defaults=True):
+    """A row of the waterfall, as `page.js` reads it."""
+
+    depth: int
+    parent: int | None
+    end: int
+    from_: int = field(name="from")
+    to: int
+    kind: str
+    name: str = ""
+    detail: str = ""
+    tokens: str = ""
+    ending: str = ""
+    tone: str = ""
+    took: str = ""
+    cost: str = ""
+    clock: str = ""
+    unended: bool = False
+    first_token: int = 0
+    foldable: bool = False
+    bookkeeping: bool = False
+    child: int = 0  # the number of the subagent's run
+    sections: list[tuple[str, str, str]] = []
 
 
 def page(export: Export) -> Iterator[bytes]:
@@ -58,7 +88,8 @@ def page(export: Export) -> Iterator[bytes]:
     fields = {name: escape(text) for name, text in texts.items()}
     fields |= {"script": script, "style": style, "script_hash": _hash(script), "style_hash": _hash(style)}
     yield Template(head).substitute(fields).encode()
-    yield jsontext.dumps([_run_record(run, numbers) for run in export.runs]).replace(b"<", rb"\u003c")
+    data = _json_list(_run_json(run, numbers) for run in export.runs)
+    yield from (piece.replace(b"<", rb"\u003c") for piece in data)
     yield Template(tail).substitute(fields).encode()
 
 
@@ -70,9 +101,32 @@ def _hash(text: str) -> str:
     return b64encode(sha256(text.encode()).digest()).decode()
 
 
-def _run_record(run: ExportedRun, numbers: dict[str, int]) -> dict[str, Any]:
+def _json_list(items: Iterable[Iterable[bytes]]) -> Iterator[bytes]:
+    """Yield a JSON list whose items come in pieces."""
+    yield b"["
+    for number, pieces in enumerate(items):
+        if number:
+            yield b","
+        yield from pieces
+    yield b"]"
+
+
+def _run_json(run: ExportedRun, numbers: dict[str, int]) -> Iterator[bytes]:
+    """Yield a run's record with its rows, a few at a time, so that their texts are never in memory twice."""
     outline, scale, end_ms = Outline(run.trace), Timescale(run.trace), run.end_ms
-    session, time = run.trace.session, run.trace.time
+    diff_of = cache(FileChange.diff)
+
+    def encoded(rows: list[OutlineRow]) -> bytes:
+        return jsontext.dumps([_row(run, row, scale, end_ms, numbers, diff_of) for row in rows])[1:-1]
+
+    yield jsontext.dumps(_run_record(run, outline, scale, diff_of))[:-1] + b',"rows":'
+    starts = range(0, len(outline.rows), _ROWS_AT_ONCE)
+    yield from _json_list([encoded(outline.rows[start : start + _ROWS_AT_ONCE])] for start in starts)
+    yield b"}"
+
+
+def _run_record(run: ExportedRun, outline: Outline, scale: Timescale, diff_of: words.DiffOf) -> dict[str, Any]:
+    session, time, end_ms = run.trace.session, run.trace.time, run.end_ms
     working_ms = time.wall_ms - time.idle_ms or 1
     shares = [(part, t(word), getattr(time, part) / working_ms) for part, (word, fill) in TIME_PARTS.items() if fill]
     return {
@@ -85,42 +139,43 @@ def _run_record(run: ExportedRun, numbers: dict[str, int]) -> dict[str, Any]:
             if share >= 0.005
         ],
         "findings": list(_finding_records(run, outline)),
-        "files": _file_records(run, outline),
+        "files": _file_records(run, outline, diff_of),
         "folds": [(at, figures.rough(hidden)) for at, hidden in scale.folds(0, scale.at(end_ms), end_ms)],
         "troubles": outline.troubles,
         "start": outline.starting_point,
-        "rows": [_row_record(run, row, scale, end_ms, numbers) for row in outline.rows],
     }
 
 
-def _row_record(
-    run: ExportedRun, row: OutlineRow, scale: Timescale, end_ms: int, numbers: dict[str, int]
-) -> dict[str, Any]:
+def _row(
+    run: ExportedRun, row: OutlineRow, scale: Timescale, end_ms: int, numbers: dict[str, int], diff_of: words.DiffOf
+) -> _Row:
     span, session = row.span, run.trace.session
     usage = span.request.usage if span.request else None
     spend = session.own if span.kind == "session" else span.spend
     ending, tone = words.ending(run, span)
-    sections = words.sections(run, span)
-    record = {
-        "kind": span.kind,
-        "name": f"{span.step} {name_of(span)}" if span.kind == "model" else one_line(name_of(span)),
-        "detail": one_line(session.name if span.kind == "session" else words.detail(run, span)),
-        "tokens": usage and f"{figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}",
-        "ending": one_line(ending),
-        "tone": ending and tone,
-        "took": words.took(span) if span.duration_ms != 0 else "",
-        "cost": spend and figures.cost(spend),
-        "clock": figures.clock(span.start_ms),
-        "unended": span.end_ms is None,
-        "firstToken": span.first_token_ms and scale.at(span.first_token_ms),
-        "foldable": row.foldable,
-        "bookkeeping": row.is_bookkeeping,
-        "child": numbers.get(span.session or ""),
-        "sections": [(one_line(heading), clean(text), style) for heading, text, style in sections],
-    }
-    place = {"depth": row.depth, "parent": row.parent, "end": row.end}
-    bar = {"from": scale.at(span.start_ms), "to": scale.at(span.reach_ms(end_ms))}
-    return place | bar | {name: value for name, value in record.items() if value}
+    sections = words.sections(run, span, diff_of)
+    return _Row(
+        depth=row.depth,
+        parent=row.parent,
+        end=row.end,
+        from_=scale.at(span.start_ms),
+        to=scale.at(span.reach_ms(end_ms)),
+        kind=span.kind,
+        name=f"{span.step} {name_of(span)}" if span.kind == "model" else one_line(name_of(span)),
+        detail=one_line(session.name if span.kind == "session" else words.detail(run, span)),
+        tokens=f"{figures.count(usage.prompt)} {glyphs.ARROW} {figures.count(usage.output)}" if usage else "",
+        ending=one_line(ending),
+        tone=ending and tone,
+        took=words.took(span) if span.duration_ms != 0 else "",
+        cost=figures.cost(spend) if spend else "",
+        clock=figures.clock(span.start_ms),
+        unended=span.end_ms is None,
+        first_token=scale.at(span.first_token_ms) if span.first_token_ms else 0,
+        foldable=row.foldable,
+        bookkeeping=row.is_bookkeeping,
+        child=numbers.get(span.session or "", 0),
+        sections=[(one_line(each.heading), clean(each.text), each.style) for each in sections],
+    )
 
 
 def _finding_records(run: ExportedRun, outline: Outline) -> Iterator[dict[str, Any]]:
@@ -133,14 +188,14 @@ def _finding_records(run: ExportedRun, outline: Outline) -> Iterator[dict[str, A
         yield {"text": clean("\n".join(words.finding_lines(finding))), "grade": finding.severity, "row": found}
 
 
-def _file_records(run: ExportedRun, outline: Outline) -> list[dict[str, Any]]:
+def _file_records(run: ExportedRun, outline: Outline, diff_of: words.DiffOf) -> list[dict[str, Any]]:
     diffs: dict[str, list[str]] = defaultdict(list)
     rows: dict[str, list[int]] = defaultdict(list)
     for position, row in enumerate(outline.rows):
         texts = run.texts.get(row.span.id)
         for change in texts.changes if texts else ():
             path = one_line(change.path_from(run.trace.session.cwd), 1_000)
-            diffs[path] += [line[:1] for line in change.diff()]
+            diffs[path] += [line[:1] for line in diff_of(change)]
             rows[path].append(position)
     return [
         {"path": path, "added": signs.count("+"), "removed": signs.count("-"), "rows": rows[path]}

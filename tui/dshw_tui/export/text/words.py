@@ -1,9 +1,12 @@
 """The texts that the HTML and Markdown exports share."""
 
 import json
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Literal
 
+from msgspec import Struct
+
+from dshw.analysis.changes.edits import FileChange
 from dshw.analysis.export.bundle import Bundle
 from dshw.analysis.export.contents import ExportedRun
 from dshw.analysis.export.shareable import Shareable
@@ -21,8 +24,10 @@ from dshw_tui.trace.text.rows import outcome_of
 
 _IN_A_DIFF = ("file_path", "old_string", "new_string", "content")
 
+DiffOf = Callable[[FileChange], list[str]]
 
-class SpanSection(NamedTuple):
+
+class SpanSection(Struct, frozen=True):
     """A titled piece of a span's text."""
 
     heading: str
@@ -92,7 +97,7 @@ def finding_lines(finding: Finding) -> list[str]:
     return [f"{summary} ({cost})" if cost else summary, *map(explain, finding.evidence)]
 
 
-def sections(run: ExportedRun, span: Span) -> Iterator[SpanSection]:
+def sections(run: ExportedRun, span: Span, diff_of: DiffOf = FileChange.diff) -> Iterator[SpanSection]:
     """Yield every text of a span, in reading order."""
     texts, cwd = run.texts.get(span.id), run.trace.session.cwd
     if (review := run.trace.cycles.get(span.cycle or "")) and review.feedback:
@@ -113,7 +118,7 @@ def sections(run: ExportedRun, span: Span) -> Iterator[SpanSection]:
     if texts.output:
         yield SpanSection(t("Output"), texts.output, "code")
     for change in texts.changes:
-        if diff := "\n".join(map(diff_line, change.diff())):
+        if diff := "\n".join(map(diff_line, diff_of(change))):
             yield SpanSection(change.path_from(cwd), diff, "diff")
     if texts.error:
         yield SpanSection(t("Error"), texts.error, "error")
