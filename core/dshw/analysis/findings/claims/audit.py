@@ -83,45 +83,52 @@ class ClaimAudit:
         return list(self._by_turn.values())
 
     def see(self, event: ev.Event) -> None:
-        match event:
-            case ev.ToolCall():
-                if event.name not in tools.ONLY_READS:
-                    self._open[event.call_id] = event
-            case ev.ToolResult():
-                if not event.replaces and (call := self._open.pop(event.call_id, None)) and not event.is_error:
-                    self._see_result(call, event)
-            case ev.StepStart():
-                self._position = event.turn, event.step
-            case ev.Answer():
-                self._see_answer(event)
-            case ev.Message(replaces=None) if event.source in prompts.SOURCES and event.source != "goal":
-                self._task_began, self._disabled = self._order, {}
-                self._request = ev.text_of(event.blocks)
-            case ev.Message(source="subagent-settled" | "subagent-report"):
-                self._trial = self._here(None)
-            case ev.ForkPoint():
-                self._by_turn.clear()  # the claims were the parent's, but its work is the fork's too
-            case ev.JobEnded() | ev.Message():
-                self._runs.see(event)
+        if type(event) is ev.ToolCall:
+            if event.name not in tools.ONLY_READS:
+                self._open[event.call_id] = event
+        elif type(event) is ev.ToolResult:
+            if not event.replaces and (call := self._open.pop(event.call_id, None)) and not event.is_error:
+                self._see_result(call, event)
+        elif type(event) is ev.StepStart:
+            self._position = event.turn, event.step
+        elif type(event) is ev.Answer:
+            self._see_answer(event)
+        elif type(event) is ev.Message:
+            self._see_message(event)
+        elif type(event) is ev.ForkPoint:
+            self._by_turn.clear()  # the claims were the parent's, but its work is the fork's too
+        elif type(event) is ev.JobEnded:
+            self._runs.see(event)
+
+    def _see_message(self, message: ev.Message) -> None:
+        if message.replaces is None and message.source in prompts.SOURCES and message.source != "goal":
+            self._task_began, self._disabled = self._order, {}
+            self._request = ev.text_of(message.blocks)
+        elif message.source in ("subagent-settled", "subagent-report"):
+            self._trial = self._here(None)
+        else:
+            self._runs.see(message)
 
     # What the agent did
 
     def _here(self, call_id: str | None, evidence: str = "", run: CheckRun | None = None) -> _Call:
         self._order += 1
-        return _Call(self._order, call_id, *self._position, one_line(evidence), run)
+        return _Call(self._order, call_id, *self._position, evidence, run)
 
     def _see_result(self, call: ev.ToolCall, result: ev.ToolResult) -> None:
         arguments = tools.parse_arguments(call.arguments) or {}
         run = self._runs.see_result(call.name, arguments, result)
         if program := tools.command_of(call.name, arguments):
-            self._see_command(call, program, run, failed=tools.command_failure(call.name, result) is not None)
+            self._see_command(call, program, run, result)
         elif (kind := tools.kind_of(call.name, arguments)) == "write":
             for edit in tools.edits_made(call.name, arguments, result):
                 self._see_edit(call.call_id, edit)
         elif kind in _FROM_ELSEWHERE and (kind != "code" or "child_process" in call.arguments):
             self._trial = self._here(call.call_id)
 
-    def _see_command(self, call: ev.ToolCall, program: tools.Program, run: CheckRun | None, failed: bool) -> None:
+    def _see_command(
+        self, call: ev.ToolCall, program: tools.Program, run: CheckRun | None, result: ev.ToolResult
+    ) -> None:
         parts = parts_of(program.text, program.language)
         for name in disabled_tests.disabled_by_command(program.text, parts, self._failure):
             if PureWindowsPath(name).name not in self._created:
@@ -134,7 +141,7 @@ class ClaimAudit:
             elif part.name == "git" and part.args[:1] == ("stash",):
                 if not {"list", "show", "drop", "--keep-index", "-k"}.intersection(part.args):
                     self._is_stashed = not {"pop", "apply"}.intersection(part.args)
-            elif part.role == "run" and not failed and not run:
+            elif part.role == "run" and not run and not tools.command_failure(call.name, result):
                 self._trial = self._here(call.call_id)
             elif run and part.is_check and not (self._is_stashed and run.outcome == "failed"):
                 self._checks.append(self._here(call.call_id, run.command, run))
@@ -173,7 +180,8 @@ class ClaimAudit:
         if (claim := claim_in(words)) and (contradiction := self._contradiction(claim, words)):
             reason, call = contradiction
             said = answer.turn, answer.step, answer.seq, answer.time, one_line(claim.sentence)
-            shown = call.evidence, call.run.exit_code if call.run else None, call.call_id, call.turn, call.step
+            exit_code = call.run.exit_code if call.run else None
+            shown = one_line(call.evidence), exit_code, call.call_id, call.turn, call.step
             is_certain = claim.is_sweeping or is_all_success(words)
             self._by_turn[answer.turn] = UnsupportedClaim(reason, *said, *shown, is_certain)
 
