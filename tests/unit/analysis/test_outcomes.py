@@ -273,6 +273,19 @@ def test_marks_are_cached_until_the_log_a_store_or_our_code_changes(home, examin
     assert read_again() == ({log.id, other.id}, sorted([log.id, other.id]))
 
 
+def test_a_listed_log_is_added_up_again_only_if_it_has_grown_since(home, monkeypatch):
+    (log := simple()).save(home)
+    library, watched, watch = FullHome(home), [], FullHome.watch
+    monkeypatch.setattr(FullHome, "watch", lambda *given, **named: watched.append(1) or watch(*given, **named))
+    (listed,) = library.sessions()
+    assert (library.mark_finder().mark(listed).serious, watched) == ((), [])
+
+    log.turn("Go on")
+    log.begin_step()
+    with holding(log.save(home).parent):  # by the old summary, its open turn would have been cut off
+        assert (library.mark_finder().mark(listed).serious, watched) == ((), [1])
+
+
 def test_the_cache_holds_no_text_and_mends_itself(home, examined):
     (log := looped()).save(home)
     assert problems(home) == {log.id}

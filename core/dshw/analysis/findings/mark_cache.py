@@ -46,6 +46,7 @@ def disposable_store(path: Path, schema: Sequence[str]) -> Iterator[Store]:
     """Open a cache for a moment. One that turns out to be damaged is deleted, so that the next try starts anew."""
     try:
         with closing(Store(path, schema, wait_s=_WAIT_S)) as store:
+            store.rows("PRAGMA synchronous = OFF")  # or each session's row would wait for the disk several times
             yield store
     except DshwError as error:
         if error.code in ("store_damaged", "store_too_new"):

@@ -10,6 +10,7 @@ import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -134,19 +135,20 @@ class MarkFinder:
         from dshw.analysis.stats.builder import TallyBuilder
         from dshw.analysis.stats.tally import Tally
 
-        if session.log in self._live:
-            watch, builder = self._live.pop(session.log)
-        else:
-            builder = TallyBuilder(self._new_collector(), self._home.prices)
-            watch = self._home.watch(Path(session.log), builder, spans=False)
+        watch, builder = self._live.pop(session.log, (None, None))
+        builder = builder or TallyBuilder(self._new_collector(), self._home.prices)
         try:
-            current = watch.read(lambda _: check_cancelled())
+            if watch is None and _read_as_listed(session, builder, check_cancelled):
+                current = session
+            else:
+                watch = watch or self._home.watch(Path(session.log), builder, spans=False)
+                current = watch.read(lambda _: check_cancelled())
         except DshwError:  # it was deleted just now
             return SessionMark(), Tally
         explanation = builder.collector.explanation(current, clock.now_ms())
         tally = functools.cache(lambda: builder.tally(explanation))  # not for each write to a live log
         kinds = tuple(dict.fromkeys(finding.kind for finding in explanation.findings if finding.is_serious))
-        if current.is_live:
+        if watch and current.is_live:
             self._live[session.log] = watch, builder
         elif current.shown_status == session.shown_status and not explanation.store_problems:
             self._cache.put(session.log, state, kinds)
@@ -180,3 +182,19 @@ class MarkFinder:
             except DshwError as error:
                 revisions[""].append((feature, error.code))
         return revisions
+
+
+def _read_as_listed(session: Session, builder: "TallyBuilder", check_cancelled: Callable[[], None]) -> bool:
+    """Give the builder the events of a finished and sound log. Return whether the listed summary is true of them.
+
+    Such a log need not be checked, added up and set against the rest of its home again, which takes as long.
+    """
+    from dshw.analysis.family import event_batches
+
+    if session.is_live or session.problems:
+        return False
+    latest_ms = session.created_ms
+    for events in event_batches(session, check_cancelled):
+        builder.add(events)
+        latest_ms = max([latest_ms, *map(attrgetter("time"), events)])
+    return latest_ms == session.updated_ms
