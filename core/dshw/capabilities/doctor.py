@@ -1,25 +1,33 @@
 """The doctor's check of the inventory."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from dshw.base.errors import Problem, problem
 from dshw.capabilities.inventory import Inventory
 from dshw.capabilities.places import ScanPlaces
+from dshw.extension.doctor import DoctorContext, DoctorFacts
 from dshw.settings import Config
 
 _COUNTED = ("dropped", "shadowed", "backup", "deprecated", "file_missing", "not_installed")
 
 
-class InventoryHealth(NamedTuple):
+class InventoryHealth(Struct, frozen=True):
     entries: int
     warnings: dict[str, int]  # the number of entries with each warning. These are choices, not problems
-    by_meaning: bool
-    problems: list[Problem]
+    by_meaning: bool = field(name="semantic")
 
 
-def check_inventory(places: ScanPlaces, config: Config) -> InventoryHealth:
+def inventory_checkup(context: DoctorContext) -> Iterator[Problem | DoctorFacts]:
+    health, problems = check_inventory(ScanPlaces.here(context.home, context.demo), context.config or Config())
+    yield DoctorFacts(health)
+    yield from problems
+
+
+def check_inventory(places: ScanPlaces, config: Config) -> tuple[InventoryHealth, list[Problem]]:
     """Scan, and then check that a search for an entry's own description finds it."""
     with closing(Inventory(places._replace(every_program=False), config)) as inventory:
         scan = inventory.scan(retry=True)
@@ -32,4 +40,4 @@ def check_inventory(places: ScanPlaces, config: Config) -> InventoryHealth:
                 problems.append(problem("search_fails", "A search for {name} does not find it.", name=sample.name))
         codes = Counter(warning.code for entry in scan.entries for warning in entry.warnings)
         warnings = {code: codes[code] for code in _COUNTED if codes[code]}
-        return InventoryHealth(len(scan.entries), warnings, inventory.knows_meanings, problems)
+        return InventoryHealth(len(scan.entries), warnings, inventory.knows_meanings), problems

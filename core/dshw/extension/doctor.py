@@ -31,6 +31,9 @@ class DoctorContext(Struct, frozen=True, kw_only=True):
     since_ms: int
     """Failures from before this time are too old to report."""
 
+    demo: bool = False
+    """Whether the home is the demo's, for which nothing of this machine is looked at."""
+
     @property
     def attached(self) -> bool:
         return self.coverage is not None
@@ -40,3 +43,9 @@ class DoctorNote(Struct, frozen=True):
     """Something that the doctor should mention, though it may well be meant. Unlike a problem, it fails nothing."""
 
     about: Problem
+
+
+class DoctorFacts(Struct, frozen=True):
+    """What a check found out that is neither good nor bad. `dshw doctor --json` has it under the feature's name."""
+
+    facts: Struct

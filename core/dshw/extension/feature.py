@@ -15,7 +15,7 @@ from msgspec import Struct
 
 if TYPE_CHECKING:
     from dshw.base.errors import Problem
-    from dshw.extension.doctor import DoctorContext, DoctorNote
+    from dshw.extension.doctor import DoctorContext, DoctorFacts, DoctorNote
     from dshw.extension.hooks import HookProvider
     from dshw.extension.tools import Tool
     from dshw.pricing.charges import Charge
@@ -109,7 +109,10 @@ class Feature(Struct, frozen=True, kw_only=True):
     file_history: Callable[[Sequence[Session]], Iterable[Any]] | None = None
     """Given a session and its subagents, returns each `analysis.changes.observed.Interval` that it saw on disk."""
 
-    doctor: Callable[[DoctorContext], Iterable[Problem | DoctorNote]] | None = None
+    doctor: Callable[[DoctorContext], Iterable[Problem | DoctorNote | DoctorFacts]] | None = None
     """Returns what `dshw doctor` should say of the feature. It is called for any home, attached or not."""
+
+    reported_settings: tuple[str, ...] = ()
+    """Those of the feature's section of the settings that `attach --json` and `doctor --json` give."""
 
     stores: tuple[SessionStoreSpec | SmallStoreSpec, ...] = ()

@@ -12,5 +12,6 @@ FEATURE = Feature(
     revisions=Lazy("dshw.guard.revisions:decision_revisions"),
     rulings=Lazy("dshw.guard.rulings:rulings_in"),
     doctor=Lazy("dshw.guard.doctor:guard_problems"),
+    reported_settings=("enabled", "unanswered", "on_error", "features"),
     stores=(SessionStoreSpec(kind="decisions", file="guard.sqlite", open=Lazy("dshw.guard.store:DecisionStore")),),
 )

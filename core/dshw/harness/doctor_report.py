@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from dshw.base import clock
 from dshw.base.errors import DshwError, Problem, distinct
-from dshw.capabilities.doctor import InventoryHealth, check_inventory
-from dshw.capabilities.places import ScanPlaces
-from dshw.extension.doctor import DoctorContext, DoctorNote
+from dshw.extension.doctor import DoctorContext, DoctorFacts, DoctorNote
+from dshw.extension.feature import Feature
 from dshw.features import FEATURES
 from dshw.harness.doctor import RECENT_MS, BridgeHealth, examine_bridge
 from dshw.harness.predecessors import predecessor_problems
@@ -27,14 +26,14 @@ _STATUS_FIELDS = ("pid", "worker", "restarts", "calls", "lost", "unguarded")
 
 class DoctorReport(Struct, frozen=True):
     health: BridgeHealth
-    inventory: InventoryHealth
+    facts: dict[str, Struct]  # by the name of the feature whose check gave them
     proofs: list[TrialRun] | None  # None if no trial run was asked for
     config: Config | None  # the settings in force; None if they are invalid or the home is not attached
     problems: list[Problem]  # all of them, those in the fields above included
     warnings: list[Problem]  # about what may well be meant
 
     def to_json(self) -> dict[str, object]:
-        health, inventory = self.health, self.inventory
+        health = self.health
         return {
             "ok": not self.problems,
             "attached": bool(health.attached),
@@ -45,12 +44,8 @@ class DoctorReport(Struct, frozen=True):
             "harnesses": [{name: getattr(status, name) for name in _STATUS_FIELDS} for status in health.running],
             "problems": [problem.to_json() for problem in self.problems],
             "warnings": [warning.to_json() for warning in self.warnings],
-            **safeguards_json(self.config),
-            "capabilities": {
-                "entries": inventory.entries,
-                "warnings": inventory.warnings,
-                "semantic": inventory.by_meaning,
-            },
+            **reported_settings(self.config),
+            **to_builtins(self.facts),
             "proofs": proofs_json(self.proofs),
         }
 
@@ -67,21 +62,19 @@ def run_doctor(home: Path, *, demo: bool = False, trial_run: bool = False) -> Do
         config = None
         problems.append(error.problem)
     context = DoctorContext(
-        home=home, sessions=sessions, config=config, coverage=health.coverage, since_ms=now_ms - RECENT_MS
+        home=home, sessions=sessions, config=config, coverage=health.coverage, since_ms=now_ms - RECENT_MS, demo=demo
     )
-    found = [each for feature in FEATURES if feature.doctor for each in feature.doctor(context)]
-    found += _check_settings(context)
+    checks = [(feature.name, each) for feature in FEATURES if feature.doctor for each in feature.doctor(context)]
+    found = [*(each for _, each in checks), *_check_settings(context)]
     problems += [each for each in found if isinstance(each, Problem)]
-    usable = config or Config()
-    inventory = check_inventory(ScanPlaces.here(home, demo), usable)
-    proofs = prove(usable.plugins) if trial_run else None
+    proofs = prove((config or Config()).plugins) if trial_run else None
     failed_trials = [proof.problem for proof in proofs or () if proof.problem]
     return DoctorReport(
         health=health,
-        inventory=inventory,
+        facts={name: each.facts for name, each in checks if isinstance(each, DoctorFacts)},
         proofs=proofs,
         config=config if context.attached else None,
-        problems=[*distinct(problems), *failed_trials, *inventory.problems],
+        problems=[*distinct(problems), *failed_trials],
         warnings=[each.about for each in found if isinstance(each, DoctorNote)],
     )
 
@@ -98,11 +91,13 @@ def _check_settings(context: DoctorContext) -> Iterator[Problem | DoctorNote]:
         yield error.problem
 
 
-def safeguards_json(config: Config | None) -> dict[str, object]:
-    """Return the `guard` and `steering` fields of `attach --json` and `doctor --json`."""
-    if config is None:
-        return {"guard": None, "steering": None}
-    return {
-        "guard": {name: getattr(config.guard, name) for name in ("enabled", "unanswered", "on_error", "features")},
-        "steering": {name: getattr(config.steering, name) for name in ("mode", "shadow", "features")},
-    }
+def reported_settings(config: Config | None) -> dict[str, object]:
+    """Return, by feature, the settings that `attach --json` and `doctor --json` give."""
+
+    def of(feature: Feature) -> dict[str, object] | None:
+        if config is None:
+            return None
+        section = getattr(config, feature.name)
+        return {name: getattr(section, name) for name in feature.reported_settings}
+
+    return {feature.name: of(feature) for feature in FEATURES if feature.reported_settings}

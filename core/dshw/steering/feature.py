@@ -15,5 +15,6 @@ FEATURE = Feature(
     ),
     revisions=Lazy("dshw.steering.revisions:review_revisions"),
     doctor=Lazy("dshw.steering.doctor:steering_problems"),
+    reported_settings=("mode", "shadow", "features"),
     stores=(SessionStoreSpec(kind="cycles", file="steering.sqlite", open=Lazy("dshw.steering.store:ReviewStore")),),
 )

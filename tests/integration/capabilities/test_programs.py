@@ -232,7 +232,7 @@ def test_of_windows_files_seen_from_wsl_only_programs_count(home, programs, tmp_
 
 def test_the_doctor_leaves_the_obscure_programs_alone(home, programs):
     def counted():
-        return check_inventory(ScanPlaces(home, machine=True), load_config()).entries
+        return check_inventory(ScanPlaces(home, machine=True), load_config())[0].entries
 
     before = counted()
     programs("mv"), programs("zork")

@@ -10,7 +10,7 @@ from dshw.base.text import clean
 from dshw.harness.attach import Change, apply, plan_attach, plan_detach
 from dshw.harness.attaching import attach_home, offered
 from dshw.harness.doctor import left_running
-from dshw.harness.doctor_report import safeguards_json
+from dshw.harness.doctor_report import reported_settings
 from dshw.harness.proof import proofs_json
 from dshw_tui.console.common import Command, Invocation, json_option, print_json, print_text, tell
 from dshw_tui.harness.attach_text import action_of, attached_lines, preview_lines, scope_of
@@ -35,7 +35,7 @@ def attach(call: Invocation, profile: str | None, dry_run: bool, no_proof: bool,
     else:
         changes, proofs = attach_home(home, config, profile, trial_run=not no_proof)
     if as_json:
-        turned_on = {"capture": config.capture.enabled, **safeguards_json(config), **offered(home, config)}
+        turned_on = {"capture": config.capture.enabled, **reported_settings(config), **offered(home, config)}
         print_json(_record(home, profile, changes, dry_run) | turned_on | {"proofs": proofs_json(proofs)})
     elif dry_run:
         call.print_lines(preview_lines(changes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dshw.capabilities.doctor import InventoryHealth
 from dshw.harness.doctor_report import DoctorReport
 from dshw.harness.proof import TrialRun
 from dshw_tui.capabilities.text import checkup_text
@@ -40,7 +41,8 @@ def doctor_lines(report: DoctorReport) -> Iterator[str]:
         yield f"{flush_left(label, 10)}{fact}"
     if health.lost:
         yield f"{flush_left(t('Lost'), 10)}{t('calls not captured in the last day: {count}', count=health.lost)}"
-    yield f"{flush_left(t('Inventory'), 10)}{checkup_text(report.inventory)}"
+    if isinstance(inventory := report.facts.get("capabilities"), InventoryHealth):
+        yield f"{flush_left(t('Inventory'), 10)}{checkup_text(inventory)}"
     yield ""
     for problem in report.problems:
         yield f"{glyphs.WARNING} {explain(problem)}"
