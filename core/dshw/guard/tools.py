@@ -20,7 +20,7 @@ from dshw.guard.store import Decision, DecisionStore
 from dshw.settings import Config
 
 if TYPE_CHECKING:
-    from dshw.guard.decision_model.questions import Answer, Question
+    from dshw.guard.decision_model.questions import Question, WeighedAnswer
 
 _TIMEOUT_S = 60
 _MARGIN_S = 2  # so that a failure is recorded before the bridge gives up
@@ -110,7 +110,9 @@ async def _stats(_: Arguments, call: ToolContext) -> object:
         return add_up(await asyncio.to_thread(store.decisions, call.session))
 
 
-async def _answers(tool: str, state: object, questions: "list[Question]", call: ToolContext) -> "list[Answer | None]":
+async def _answers(
+    tool: str, state: object, questions: "list[Question]", call: ToolContext
+) -> "list[WeighedAnswer | None]":
     from dshw.guard.decision_model.decider import decider_for
 
     builder = DecisionBuilder("jev_tools", HookEvent(session=call.session, call_id=call.call_id, tool=tool))
@@ -139,7 +141,7 @@ def _question(args: QuestionArguments) -> "Question":
     return score(args.question, args.options) if args.type == "score" else yes_or_no(args.question)
 
 
-def _answer_json(answer: "Answer | None") -> dict[str, object]:
+def _answer_json(answer: "WeighedAnswer | None") -> dict[str, object]:
     if answer is None:
         return {"unknown": True}
     caveat: dict[str, object] = {} if answer.calibrated else {"calibrated": False}

@@ -98,7 +98,7 @@ class Fitted(Struct, frozen=True, tag=True):
         return problem("fitted", wording, field=self.field, window=self.window)
 
 
-class Streamed(Struct, frozen=True, tag=True):
+class ForcedStreaming(Struct, frozen=True, tag=True):
     always: bool  # or never
 
     def apply(self, body: Body) -> Body:
@@ -122,7 +122,7 @@ class Unthinking(Struct, frozen=True, tag=True):
         return problem("thinking_off", "enable_thinking is false: the model thinks only in a streamed reply.")
 
 
-Adaptation = Replaced | Renamed | Bounded | Fitted | Streamed | Unthinking
+Adaptation = Replaced | Renamed | Bounded | Fitted | ForcedStreaming | Unthinking
 
 
 class AdaptedRequest:
@@ -163,14 +163,18 @@ def _asked_for(said: str, body: Body) -> Adaptation | None:
     if "logprob" in said:  # whoever asked for them decides whether to go without
         return _bounded("top_logprobs", _about("logprobs", said), body)
     if not body.get("stream") and _ONLY_STREAMS.search(said):
-        return Unthinking() if "enable_thinking" in said and "enable_thinking" not in body else Streamed(always=True)
+        return (
+            Unthinking()
+            if "enable_thinking" in said and "enable_thinking" not in body
+            else ForcedStreaming(always=True)
+        )
     if (limit := next(filter(body.get, _LIMITS), None)) and _ABOUT_THE_ANSWER.search(said):
         return _for_limit(limit, said, body)
     for field in (*_SAMPLING, "stream_options", *_THINKING):
         if field in body and re.search(rf"\b{field.replace('_', '[_. ]')}\b", said, re.ASCII):
             return Replaced(field, body[field], _nearest_effort(said, body) if field == "reasoning_effort" else None)
     if body.get("stream") and re.search(r"\bstream(ing)?\b", said, re.ASCII):
-        return Streamed(always=False)
+        return ForcedStreaming(always=False)
     if (switch := next((each for each in _THINKING if each in body), None)) and re.search("thinking|reasoning", said):
         return Replaced(switch, body[switch])
     return None

@@ -8,7 +8,7 @@ from tree_sitter import Node
 from dshw.shell import outputs
 from dshw.shell.bash_source import parse_bash
 from dshw.shell.bash_words import Expander
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script, file_input, text_input
@@ -21,7 +21,7 @@ _GROUPS = frozenset({"subshell", "compound_statement", "for_statement"})
 _READERS = frozenset({"read", "mapfile", "readarray"})
 
 
-def read_bash(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
+def read_bash(script: Script, source: bytes, scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
     root, source = parse_bash(source, script.budget)
     if root.has_error:
         script.unparsed.append(source.decode())
@@ -34,7 +34,7 @@ class _Walker:
         self._words = Expander(script, source, self.walk)
         self._functions: dict[str, Node] = {}
 
-    def walk(self, node: Node, scope: Scope, stdin: Command | None = None) -> Command | None:
+    def walk(self, node: Node, scope: Scope, stdin: ShellCommand | None = None) -> ShellCommand | None:
         """Add the node's commands, and return the one that produces its output."""
         match node.type:
             case "command":
@@ -69,7 +69,7 @@ class _Walker:
                     return self._in_turn(node.named_children, scope.child() if kind in _SUBSHELLS else scope, stdin)
         return None
 
-    def _in_turn(self, nodes: list[Node], scope: Scope, stdin: Command | None) -> Command | None:
+    def _in_turn(self, nodes: list[Node], scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
         last = None
         for node in nodes:
             last = self.walk(node, scope, stdin) or last
@@ -90,7 +90,7 @@ class _Walker:
                 return cases if case.child_by_field_name("fallthrough") else [case]
         return []
 
-    def _pipe(self, stages: list[Node], scope: Scope, stdin: Command | None) -> Command | None:
+    def _pipe(self, stages: list[Node], scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
         for stage in stages:
             if stage.type != "comment":
                 count = len(self._script.commands)
@@ -100,8 +100,8 @@ class _Walker:
         return stdin
 
     def _redirected(
-        self, body: Node | None, redirects: list[Node], scope: Scope, stdin: Command | None
-    ) -> Command | None:
+        self, body: Node | None, redirects: list[Node], scope: Scope, stdin: ShellCommand | None
+    ) -> ShellCommand | None:
         # The grammar gives a whole list or pipeline the redirections of its last command.
         if body and body.type == "list":
             *earlier, body = _chain(body)
@@ -115,7 +115,9 @@ class _Walker:
         stdin = self._input(redirects, scope) or stdin
         return self._output(self.walk(body, scope, stdin) if body else None, redirects, scope)
 
-    def _command(self, node: Node, redirects: list[Node], scope: Scope, stdin: Command | None) -> Command | None:
+    def _command(
+        self, node: Node, redirects: list[Node], scope: Scope, stdin: ShellCommand | None
+    ) -> ShellCommand | None:
         parts, settings = [], []
         for child in node.children:
             if child.type in _REDIRECTS:
@@ -134,7 +136,7 @@ class _Walker:
             scope = scope if _READERS.intersection(words[:1]) else inner  # what `IFS= read` sets must outlast it
         return self._output(self._call(words, scope, stdin), redirects, scope)
 
-    def _call(self, words: list[str], scope: Scope, stdin: Command | None) -> Command | None:
+    def _call(self, words: list[str], scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
         if words and (body := self._functions.pop(words[0], None)):  # taken out meanwhile, so recursion ends
             self._script.budget.spend(body.descendant_count)
             scope.assign_arguments(words[1:])
@@ -149,7 +151,7 @@ class _Walker:
                 scope.assign(name, outputs.lines(stdin) if len(names) == 1 else [UNKNOWN])
         return command
 
-    def _input(self, redirects: list[Node], scope: Scope) -> Command | None:
+    def _input(self, redirects: list[Node], scope: Scope) -> ShellCommand | None:
         stdin = None
         for redirect in redirects:
             if redirect.type == "heredoc_redirect":
@@ -163,7 +165,7 @@ class _Walker:
                     stdin = file_input(join(self._words(source, scope), " "), scope)
         return stdin
 
-    def _output(self, command: Command | None, redirects: list[Node], scope: Scope) -> Command | None:
+    def _output(self, command: ShellCommand | None, redirects: list[Node], scope: Scope) -> ShellCommand | None:
         for redirect in redirects:
             if redirect.type == "heredoc_redirect":  # the rest of the line is parsed as part of it
                 for child in redirect.named_children:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from dshw.shell import outputs
-from dshw.shell.command import Command, Printed, printed_by
+from dshw.shell.command import Printed, ShellCommand, printed_by
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
@@ -23,7 +23,7 @@ _EXPANSIONS = frozenset({"simple_expansion", "expansion", "command_substitution"
 
 
 class Expander:
-    def __init__(self, script: Script, source: bytes, walk: Callable[[Node, Scope], Command | None]) -> None:
+    def __init__(self, script: Script, source: bytes, walk: Callable[[Node, Scope], ShellCommand | None]) -> None:
         self._script = script
         self._source = source
         self._walk = walk

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from dshw.sessions.dsh.tools import Language
 from dshw.shell.budget import PastLimitError
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.paths import name_of
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ def _read(text: str, language: Language) -> "Script | None":
     return script
 
 
-def _part(command: Command) -> ClassifiedCommand | None:
+def _part(command: ShellCommand) -> ClassifiedCommand | None:
     if command.program in _WRAPPERS or (command.code is not None and command.program in ("sh", "bash", "zsh", "pwsh")):
         return None
     if command.program in (">", ">>") and _DISCARDED.issuperset(command.args):
@@ -136,7 +136,7 @@ def _part(command: Command) -> ClassifiedCommand | None:
     return ClassifiedCommand(role, command.program, tuple(command.args))
 
 
-def _written(command: Command) -> list[str]:
+def _written(command: ShellCommand) -> list[str]:
     match command.program:
         case ">" | ">>" | "tee":
             return command.options().operands
@@ -150,7 +150,7 @@ def _written(command: Command) -> list[str]:
     return []
 
 
-def _check_role(program: str, command: Command) -> Role | None:
+def _check_role(program: str, command: ShellCommand) -> Role | None:
     """`command` gives only the arguments, since `program` may be a module or a script that it runs."""
     if any(arg in _ASKS_ABOUT_ITSELF for arg in command.args):
         return None
@@ -169,7 +169,7 @@ def _check_role(program: str, command: Command) -> Role | None:
     return "test" if _TEST_SCRIPT.fullmatch(program) else "check" if _CHECK_SCRIPT.fullmatch(program) else None
 
 
-def _task_role(program: str, command: Command) -> Role | None:
+def _task_role(program: str, command: ShellCommand) -> Role | None:
     words = [
         word for word in command.options(_VALUED).operands if not (word.isdigit() or "=" in word or word[:1] == "+")
     ]
@@ -183,7 +183,7 @@ def _task_role(program: str, command: Command) -> Role | None:
     return "check" if any(map(_CHECK_TASK.search, tasks)) else None
 
 
-def _interpreted_role(command: Command) -> Role | None:
+def _interpreted_role(command: ShellCommand) -> Role | None:
     if "--test" in command.args:
         return "test"
     for at, arg in enumerate(command.args):
@@ -194,7 +194,7 @@ def _interpreted_role(command: Command) -> Role | None:
     return None
 
 
-def _other_role(command: Command) -> Role:
+def _other_role(command: ShellCommand) -> Role:
     program, args = command.program, command.args
     if program == "git":
         task = command.options(("-C", "-c"), leading=True).operands[:1]

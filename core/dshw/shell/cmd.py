@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.listings import narrowed
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
@@ -26,11 +26,11 @@ _COMPARISONS = frozenset({"==", "equ", "neq", "lss", "leq", "gtr", "geq"})
 Token = tuple[str, str]
 
 
-def read_cmd(script: Script, text: str, scope: Scope, stdin: Command | None) -> Command | None:
+def read_cmd(script: Script, text: str, scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
     text = _COMMENT.sub("", text.replace("\r\n", "\n").replace("^\n", ""))
     script.forks_for_ever |= _FORK_BOMB.search(text) is not None
     tokens = ((match.lastgroup or "", match[0]) for match in _TOKEN.finditer(text + "\n"))
-    last: Command | None = None
+    last: ShellCommand | None = None
     words: list[str] = []
     targets: list[tuple[str, str]] = []
     groups: list[int] = []  # for each open bracket, how many commands came before it
@@ -55,8 +55,8 @@ def read_cmd(script: Script, text: str, scope: Scope, stdin: Command | None) -> 
 
 
 def _run(
-    script: Script, written: list[str], targets: list[tuple[str, str]], scope: Scope, stdin: Command | None
-) -> Command | None:
+    script: Script, written: list[str], targets: list[tuple[str, str]], scope: Scope, stdin: ShellCommand | None
+) -> ShellCommand | None:
     words = [_expanded(word, scope) for word in _without_keywords(written)]
     if words and (attached := _ATTACHED.fullmatch(words[0])):
         words[:1] = attached.groups()

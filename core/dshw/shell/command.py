@@ -33,14 +33,14 @@ class Options(Struct):
         return [value for name, value in self.flags if name in names]
 
 
-class Command(Struct, eq=False):
+class ShellCommand(Struct, eq=False):
     """A program with its arguments, working folder and input."""
 
     program: str  # in lower case, without folder or `.exe`; for a PowerShell alias, its cmdlet
     args: list[str]
     cwd: str
     shell: Shell
-    stdin: "Command | None" = None
+    stdin: "ShellCommand | None" = None
     written_as: str = ""  # the program's name as the command gives it
     home: str = ""
     code: str | None = None  # the program text that it was given to run, if it is a shell or an interpreter
@@ -60,7 +60,7 @@ class Command(Struct, eq=False):
         path = paths.resolve(word, self.cwd, backslashes=self.shell != "posix")
         return path if self.mounts is None else paths.on_host(path, self.mounts)
 
-    def after(self, count: int) -> "Command":
+    def after(self, count: int) -> "ShellCommand":
         """Return the command without its first `count` arguments."""
         return replace(self, args=self.args[count:])
 
@@ -110,17 +110,17 @@ class Command(Struct, eq=False):
 class Printed(str):
     """A word that holds the output of other commands."""
 
-    sources: tuple[Command, ...]
+    sources: tuple[ShellCommand, ...]
 
 
-def printed_by(text: str, commands: Iterable[Command]) -> str:
+def printed_by(text: str, commands: Iterable[ShellCommand]) -> str:
     """Return `text`, marked as the output of these commands."""
     word = Printed(text)
     word.sources = tuple(dict.fromkeys(commands))
     return word
 
 
-def sources(word: str) -> tuple[Command, ...]:
+def sources(word: str) -> tuple[ShellCommand, ...]:
     """Return the commands whose output is in `word`."""
     return word.sources if isinstance(word, Printed) else ()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dshw.shell import paths
-from dshw.shell.command import Command, Options
+from dshw.shell.command import Options, ShellCommand
 from dshw.shell.scope import Scope
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _MOST_MOUNTS = 32  # each path is looked up in all of them
 _IMAGES_FOLDER = "/workdir-of-the-image"
 
 
-def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
+def launch(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     verb = next((arg for arg in command.args[:8] if arg in ("exec", "run")), None)
     if verb is None:
         return None
@@ -41,7 +41,7 @@ def lasting(scope: Scope) -> Scope:
     return Scope("posix", scope.cwd, "/root")
 
 
-def _mounts(options: Options, command: Command) -> Iterator[tuple[str, str]]:
+def _mounts(options: Options, command: ShellCommand) -> Iterator[tuple[str, str]]:
     """Yield the writable mounts, each as a path in the container and a path on the host."""
     for volume in [*options.values("-v", "--volume"), *map(_as_volume, options.values("--mount"))][:_MOST_MOUNTS]:
         if (match := _VOLUME.fullmatch(volume)) and "ro" not in (match["flags"] or "").split(","):

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from dshw.shell import outputs
-from dshw.shell.command import Command, Language
+from dshw.shell.command import Language, ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script_files import ProgramText, program_text, script_file
@@ -32,7 +32,7 @@ def interpreter_of(program: str) -> str | None:
     return name if name in INTERPRETERS else None
 
 
-def launch(script: "Script", command: Command, scope: Scope) -> None:
+def launch(script: "Script", command: ShellCommand, scope: Scope) -> None:
     name = interpreter_of(command.program) or ""
     language = INTERPRETERS[name]
     code_options = ("-c",) if language == "python" else _CODE_OPTIONS.get(name, _NODE_CODE_OPTIONS)
@@ -44,7 +44,9 @@ def launch(script: "Script", command: Command, scope: Scope) -> None:
         _module(script, command, scope)
         return
     if options.operands[1:2] == ["shell"] and options.operands[0].endswith("manage.py"):  # Django's Python prompt
-        given = Command("", options.operands[2:], "", "posix").options(("-c", "--command")).values("-c", "--command")
+        given = (
+            ShellCommand("", options.operands[2:], "", "posix").options(("-c", "--command")).values("-c", "--command")
+        )
         inline = given or [outputs.input_text(command) or ""]
     if inline:
         if name == "node" and inline == ["e"]:  # `node -pe CODE`
@@ -57,7 +59,7 @@ def launch(script: "Script", command: Command, scope: Scope) -> None:
     read_code(script, command, program, language, scope.child(), argv)
 
 
-def _module(script: "Script", command: Command, scope: Scope) -> None:
+def _module(script: "Script", command: ShellCommand, scope: Scope) -> None:
     """`python -m alembic` is `alembic`, unless the agent wrote a module of that name."""
     words = command.args[command.args.index("-m") + 1 :] if "-m" in command.args else []
     if words and (program := script_file(script, command.resolve(words[0].replace(".", "/") + ".py"))).text:
@@ -67,7 +69,12 @@ def _module(script: "Script", command: Command, scope: Scope) -> None:
 
 
 def read_code(
-    script: "Script", command: Command, program: ProgramText, language: Language | None, scope: Scope, argv: list[str]
+    script: "Script",
+    command: ShellCommand,
+    program: ProgramText,
+    language: Language | None,
+    scope: Scope,
+    argv: list[str],
 ) -> None:
     program = program.unwrapped(script)
     command.code = program.text
@@ -80,7 +87,12 @@ def read_code(
 
 
 def read_source(
-    script: "Script", code: str, language: Language | None, scope: Scope, argv: list[str], stdin: Command | None = None
+    script: "Script",
+    code: str,
+    language: Language | None,
+    scope: Scope,
+    argv: list[str],
+    stdin: ShellCommand | None = None,
 ) -> None:
     script.budget.admit(code)
     if language:

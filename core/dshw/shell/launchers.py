@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dshw.shell import containers, outputs, runners
-from dshw.shell.command import Command, Printed
+from dshw.shell.command import Printed, ShellCommand
 from dshw.shell.listings import FIND_RUNS, found
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
@@ -14,7 +14,7 @@ from dshw.shell.words import LONGEST_PATH, join
 if TYPE_CHECKING:
     from dshw.shell.script import Script
 
-Launcher = Callable[["Script", Command, Scope], Command | None]
+Launcher = Callable[["Script", ShellCommand, Scope], ShellCommand | None]
 
 # Programs that run the rest of their arguments, with those of their options that take a value.
 _WRAPPERS = {
@@ -59,7 +59,7 @@ def launcher_names() -> list[str]:
     return sorted(_LAUNCHERS.keys() - {UNKNOWN})
 
 
-def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
+def launch(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     launcher = _LAUNCHERS.get(command.program) or runners.runner_of(command)
     if launcher is None:
         return None
@@ -67,7 +67,7 @@ def launch(script: "Script", command: Command, scope: Scope) -> Command | None:
         return launcher(script, command, scope)
 
 
-def _wrapper(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _wrapper(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     options = command.options(_WRAPPERS[command.program].split(), leading=True)
     if command.program == "command" and options.has("-v", "-V"):
         return None
@@ -88,7 +88,7 @@ def _wrapper(script: "Script", command: Command, scope: Scope) -> Command | None
     return script.run(["sh", *words] if words[:1] == ["-c"] else words, inner, command.stdin)
 
 
-def _project_tool(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _project_tool(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     valued, subcommands = _PROJECT_VALUED.split(), _PROJECT_TOOLS[command.program]
     words = command.options(valued, leading=True).operands
     if words and words[0] in subcommands:
@@ -101,15 +101,15 @@ def _project_tool(script: "Script", command: Command, scope: Scope) -> Command |
     return script.run([*unversioned, *words[1:]], scope.child(), command.stdin)
 
 
-def _after_dashes(command: Command) -> list[str]:
+def _after_dashes(command: ShellCommand) -> list[str]:
     return command.args[command.args.index("--") + 1 :] if "--" in command.args else []
 
 
-def _provider(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _provider(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     return script.run(_after_dashes(command), scope.child(), command.stdin)
 
 
-def _xargs(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _xargs(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     options = command.options(("-I", "-n", "-P", "-d", "-L", "-s", "-E", "-a", "-j", "--max-args"), leading=True)
     words, items = options.operands, outputs.lines(command.stdin)
     if ":::" in words:
@@ -122,7 +122,7 @@ def _xargs(script: "Script", command: Command, scope: Scope) -> Command | None:
     return script.run([*(words or ["echo"]), *items], scope.child())
 
 
-def _find(script: "Script", command: Command, scope: Scope) -> None:
+def _find(script: "Script", command: ShellCommand, scope: Scope) -> None:
     words: list[str] | None = None
     for arg in [*command.args, ";"]:
         if words is None:
@@ -134,7 +134,7 @@ def _find(script: "Script", command: Command, scope: Scope) -> None:
             words.append(arg)
 
 
-def _for_each(script: "Script", words: list[str], mark: str, items: list[str], scope: Scope) -> Command | None:
+def _for_each(script: "Script", words: list[str], mark: str, items: list[str], scope: Scope) -> ShellCommand | None:
     last = None
     for item in items:
         item = item[:LONGEST_PATH]
@@ -142,25 +142,25 @@ def _for_each(script: "Script", words: list[str], mark: str, items: list[str], s
     return last
 
 
-def _ssh(script: "Script", command: Command, scope: Scope) -> None:
+def _ssh(script: "Script", command: ShellCommand, scope: Scope) -> None:
     host_at = len(command.args) - len(command.options(_SSH_VALUED, leading=True).operands)
     words = command.after(host_at + 1).options(_SSH_VALUED, leading=True).operands
     script.read(join(words, " ") or "sh", Scope("posix", _ELSEWHERE, _ELSEWHERE), command.stdin)
 
 
-def _pod(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _pod(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     words = _after_dashes(command) if "exec" in command.args else []
     return script.run(words, containers.lasting(scope), command.stdin)
 
 
-def _git(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _git(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     if command.args[:2] != ["submodule", "foreach"]:
         return None
     words = command.after(2).options(leading=True).operands
     return script.read(join(words, " "), scope.child("posix"))
 
 
-def _start_process(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _start_process(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     options = command.parameters(("filepath", "argumentlist", "args", "verb", "workingdirectory", "windowstyle"))
     program, *rest = (options.values("filepath") + options.operands) or [""]
     arguments = [word for text in options.values("argumentlist", "args") + rest for word in text.split()]

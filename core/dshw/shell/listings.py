@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.placeholders import SOME, UNKNOWN
 
 FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -32,7 +32,7 @@ def is_deep(word: str) -> bool:
     return word.endswith("/**")
 
 
-def found(command: Command) -> list[str]:
+def found(command: ShellCommand) -> list[str]:
     args = [arg for arg in command.args if arg not in _FIND_GLOBALS]
     roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
     names = list(_selected_names(args[len(roots) :])) or ["*"]
@@ -40,7 +40,7 @@ def found(command: Command) -> list[str]:
     return [_below(root, name, deep) for root in roots[:64] or ["."] for name in names[:16]]
 
 
-def names_in_columns(command: Command) -> list[str]:
+def names_in_columns(command: ShellCommand) -> list[str]:
     """The paths in a command's output, which `awk` or `cut` would take from among its other columns."""
     options = command.options(("-e", "-d"))
     if command.program in ("grep", "rg"):
@@ -73,12 +73,12 @@ def _below(folder: str, name: str, deep: bool) -> str:
     return f"{folder}/**" if deep else f"{folder}/*"
 
 
-def _ls(command: Command) -> list[str]:
+def _ls(command: ShellCommand) -> list[str]:
     options = command.options()
     return [word if options.has("-d") or "*" in word or "." in word[1:] else "*" for word in options.operands or ["*"]]
 
 
-def _searched(command: Command) -> list[str]:
+def _searched(command: ShellCommand) -> list[str]:
     """`grep -l` and `fd`: the first operand is the pattern."""
     options = command.options(("-e", "-t", "--type", "--extension", "-g", "--glob"))
     if command.program != "fd" and not options.has("-l", "-L", "--files-with-matches", "--files"):
@@ -86,7 +86,7 @@ def _searched(command: Command) -> list[str]:
     return [f"{folder}/{SOME}" for folder in options.operands[0 if options.has("-e") else 1 :] or ["."]]
 
 
-def _git(command: Command) -> list[str]:
+def _git(command: ShellCommand) -> list[str]:
     if "--show-toplevel" in command.args:
         return [command.cwd]
     options = command.options()
@@ -97,12 +97,12 @@ def _git(command: Command) -> list[str]:
     return [SOME if "ls-files" in command.args or "--name-only" in command.args else UNKNOWN]
 
 
-def _containers(command: Command) -> list[str]:
+def _containers(command: ShellCommand) -> list[str]:
     options = command.options(("-f", "--filter"))
     return ["*" if options.has("-q", "--quiet") and not options.has("-f", "--filter") else UNKNOWN]
 
 
-def _children(command: Command) -> list[str]:
+def _children(command: ShellCommand) -> list[str]:
     options = command.parameters(_CHILD_ITEM_VALUED, ("recurse",))
     folders = options.values("path", "literalpath") or options.operands[:1] or ["."]
     names = options.values("include", "filter") or options.operands[1:] or ["*"]
@@ -111,7 +111,7 @@ def _children(command: Command) -> list[str]:
     return [_below(folder, name, options.has("recurse")) for folder in folders for name in names[:16]]
 
 
-LISTINGS: dict[str, Callable[[Command], list[str]]] = {
+LISTINGS: dict[str, Callable[[ShellCommand], list[str]]] = {
     "find": found,
     "ls": _ls,
     "git": _git,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from dshw.shell import paths
-from dshw.shell.command import APPEND, OVERWRITE, Command, printed_by, sources
+from dshw.shell.command import APPEND, OVERWRITE, ShellCommand, printed_by, sources
 from dshw.shell.listings import LISTINGS, names_in_columns, narrowed
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.words import join
@@ -26,7 +26,7 @@ _FORMAT = re.compile(r"%[-\d.]*[sbdq]")
 _OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "wget": ("-O", "--output-document")}
 
 
-def lines(command: Command | None) -> list[str]:
+def lines(command: ShellCommand | None) -> list[str]:
     filtered = takes_a_field = False
     while command and command.stdin and (command.program in _PASSES_ON | _FILTERS or _keeps_names(command)):
         filtered |= command.program in _FILTERS and not _selects_a_property(command)
@@ -40,12 +40,12 @@ def lines(command: Command | None) -> list[str]:
     return [narrowed(line) for line in found] if filtered else found
 
 
-def substituted(command: Command | None) -> list[str]:
+def substituted(command: ShellCommand | None) -> list[str]:
     """The values of `$(command)`."""
     return [printed_by(line.rstrip("\n"), [command]) for line in lines(command)] if command else [UNKNOWN]
 
 
-def input_text(command: Command) -> str | None:
+def input_text(command: ShellCommand) -> str | None:
     return printed_by(join(lines(command.stdin), "\n"), [command.stdin]) if command.stdin else None
 
 
@@ -54,7 +54,7 @@ def unescape(text: str) -> str:
     return _C_ESCAPE.sub(lambda m: chr(int(m[1][1:], 16)) if m[1][0] == "x" else named.get(m[1], m[1]), text)
 
 
-def files_written(command: Command) -> list[str]:
+def files_written(command: ShellCommand) -> list[str]:
     """The files that get the command's output."""
     match command.program:
         case ">" | ">>" | "tee":
@@ -78,7 +78,7 @@ def files_written(command: Command) -> list[str]:
     return []
 
 
-def appends(command: Command) -> bool:
+def appends(command: ShellCommand) -> bool:
     """Whether the files that it writes keep what they held."""
     if command.program == "out-file":
         return command.parameters((), ("append",)).has("append")
@@ -87,26 +87,26 @@ def appends(command: Command) -> bool:
     )
 
 
-def _keeps_names(command: Command) -> bool:
+def _keeps_names(command: ShellCommand) -> bool:
     """Whether an editor only trims its lines. One that adds a path could lead anywhere."""
     return command.program in _EDITORS and not any(map(_ADDS_A_PATH.search, command.args))
 
 
-def _picks_lines(command: Command) -> bool:
+def _picks_lines(command: ShellCommand) -> bool:
     return command.program != "cut" and any(map(_PICKS_LINES.search, command.args))
 
 
-def _selects_a_property(command: Command) -> bool:
+def _selects_a_property(command: ShellCommand) -> bool:
     return command.program == "select-object" and command.parameters(("expandproperty",)).has("expandproperty")
 
 
-def _echo(command: Command) -> list[str]:
+def _echo(command: ShellCommand) -> list[str]:
     words = [word for word in command.args if word not in ("-n", "-e", "-ne", "-en")]
     text = join(words, " ")
     return [text if sources(text) or len(words) == len(command.args) else unescape(text)]
 
 
-def _printf(command: Command) -> list[str]:
+def _printf(command: ShellCommand) -> list[str]:
     template, *values = command.args or [""]
     template, waiting = unescape(template), iter(values)
     if len(_FORMAT.findall(template)) == 1 and len(template) < 100:  # it is used again for each value
@@ -114,36 +114,36 @@ def _printf(command: Command) -> list[str]:
     return [_FORMAT.sub(lambda _: next(waiting, ""), template)]
 
 
-def _content(command: Command) -> list[str]:
+def _content(command: ShellCommand) -> list[str]:
     """What `Set-Content` puts in its file."""
     options = command.parameters(("path", "literalpath", "value", "encoding"))
     by_position = options.operands[not options.has("path", "literalpath") :]
     return options.values("value") or by_position or lines(command.stdin)
 
 
-def _mktemp(command: Command) -> list[str]:
+def _mktemp(command: ShellCommand) -> list[str]:
     return [TEMPORARY]
 
 
-def _each_operand(change: Callable[[Command, str], str]) -> Callable[[Command], list[str]]:
+def _each_operand(change: Callable[[ShellCommand, str], str]) -> Callable[[ShellCommand], list[str]]:
     return lambda command: [change(command, word) for word in command.options().operands] or [UNKNOWN]
 
 
-def _parent(command: Command, word: str) -> str:
+def _parent(command: ShellCommand, word: str) -> str:
     return UNKNOWN if UNKNOWN in word else posixpath.dirname(command.resolve(word))
 
 
-def _join_path(command: Command) -> list[str]:
+def _join_path(command: ShellCommand) -> list[str]:
     return [join([arg for arg in command.args if not arg.startswith("-")], "/")]
 
 
-def _new_item(command: Command) -> list[str]:
+def _new_item(command: ShellCommand) -> list[str]:
     options = command.parameters(("path", "name", "itemtype", "type", "value", "erroraction", "ea"))
     parts = (options.values("path") or options.operands)[:1] + options.values("name")
     return [join(parts, "/") or UNKNOWN]
 
 
-_PRINTERS: dict[str, Callable[[Command], list[str]]] = {
+_PRINTERS: dict[str, Callable[[ShellCommand], list[str]]] = {
     LITERAL: lambda command: command.args,
     "echo": _echo,
     "printf": _printf,
@@ -153,7 +153,7 @@ _PRINTERS: dict[str, Callable[[Command], list[str]]] = {
     "new-item": _new_item,
     **dict.fromkeys(("mktemp", "new-temporaryfile"), _mktemp),
     **dict.fromkeys(("pwd", "get-location"), lambda command: [command.cwd]),
-    **dict.fromkeys(("realpath", "readlink", "resolve-path", "convert-path"), _each_operand(Command.resolve)),
+    **dict.fromkeys(("realpath", "readlink", "resolve-path", "convert-path"), _each_operand(ShellCommand.resolve)),
     **dict.fromkeys(("dirname", "split-path"), _each_operand(_parent)),
     "whoami": lambda command: [paths.name_of(command.home)],
     "id": lambda command: [paths.name_of(command.home) if command.options().has("-n") else "0"],

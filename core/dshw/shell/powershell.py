@@ -7,7 +7,7 @@ import tree_sitter_pwsh
 from tree_sitter import Language, Node
 
 from dshw.shell import outputs
-from dshw.shell.command import Command, printed_by, sources
+from dshw.shell.command import ShellCommand, printed_by, sources
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.powershell_names import METHODS, cmdlet
 from dshw.shell.scope import Scope
@@ -43,7 +43,7 @@ _FORK_BOMB = re.compile(
 )
 
 
-def read_powershell(script: Script, source: bytes, scope: Scope, stdin: Command | None) -> Command | None:
+def read_powershell(script: Script, source: bytes, scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
     root = parse(_POWERSHELL, source := source + b"\n", script.budget)
     if root.has_error:
         root = parse(_POWERSHELL, source := _BARE_ARGUMENT.sub(_spelt_out, source), script.budget)
@@ -59,7 +59,7 @@ def _bind_parameters(script: Script, block: str, scope: Scope) -> None:
     """A script's `param($Out = "dist")`, from the arguments that it was started with."""
     declared = {match["name"].lower(): match for match in _PARAMETER.finditer(block) if match["name"]}
     valued = [name for name, match in declared.items() if not match["switch"]]
-    options = Command("", list(filter(None, scope.value("@"))), scope.cwd, scope.shell).parameters(valued)
+    options = ShellCommand("", list(filter(None, scope.value("@"))), scope.cwd, scope.shell).parameters(valued)
     by_position = iter(options.operands)
     for name in valued:
         given, default = options.values(name) or list(islice(by_position, 1)), declared[name]["default"]
@@ -83,9 +83,9 @@ def _formatted(templates: list[str], values: list[str]) -> list[str]:
     return [text, *(value for number, value in numbered.items() if number not in taken)]
 
 
-def _as_command(values: list[str]) -> Command:
+def _as_command(values: list[str]) -> ShellCommand:
     """Return a command that stands for these values in a pipe."""
-    return Command(outputs.LITERAL, values, UNKNOWN, "powershell")
+    return ShellCommand(outputs.LITERAL, values, UNKNOWN, "powershell")
 
 
 def _parameter_names(function: Node) -> list[str]:
@@ -192,7 +192,7 @@ class _Walker:
                 last = _as_command(self.values(stage, scope))
         return outputs.substituted(last)
 
-    def _command(self, node: Node, scope: Scope, stdin: Command | None) -> Command | None:
+    def _command(self, node: Node, scope: Scope, stdin: ShellCommand | None) -> ShellCommand | None:
         name, elements = node.child_by_field_name("command_name"), node.child_by_field_name("command_elements")
         program = join(self.values(name, scope)[:1]) if name else UNKNOWN
         if stdin:
@@ -206,13 +206,13 @@ class _Walker:
         self._redirect(command, given, scope)
         return _as_command(arguments) if program == "foreach-object" else command
 
-    def _redirect(self, command: Command | None, elements: list[Node], scope: Scope) -> None:
+    def _redirect(self, command: ShellCommand | None, elements: list[Node], scope: Scope) -> None:
         for redirection in elements:
             if redirection.type == "redirection" and len(children := redirection.named_children) > 1:
                 target = scope.with_home(join(self.values(children[-1].children[-1], scope)[:1]))
                 self._script.redirect(command, target, scope, append=">>" in text_of(children[0]))
 
-    def _call(self, command: Command, scope: Scope) -> Command:
+    def _call(self, command: ShellCommand, scope: Scope) -> ShellCommand:
         function = self._functions.pop(command.program)  # taken out meanwhile, so recursion ends
         self._script.budget.spend(function.descendant_count)
         names = _parameter_names(function)

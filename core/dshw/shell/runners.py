@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from dshw.shell import interpreters, outputs
-from dshw.shell.command import Command, Shell, program_name
+from dshw.shell.command import Shell, ShellCommand, program_name
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script_files import ProgramText, program_text
@@ -32,7 +32,7 @@ _STATEMENT_FILES: dict[str, tuple[str, ...]] = {
 _SHEBANG = re.compile(r"#! *(?:\S*/env +(?:-\S+ +)*)?(?:uv run\b.*)?(\S*)")
 
 
-def runner_of(command: Command) -> "Launcher | None":
+def runner_of(command: ShellCommand) -> "Launcher | None":
     if runner := _RUNNERS.get(command.program):
         return runner
     if interpreters.interpreter_of(command.program):
@@ -40,7 +40,7 @@ def runner_of(command: Command) -> "Launcher | None":
     return _own_file if "/" in command.written_as or "." in command.written_as else None
 
 
-def _shell(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _shell(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     options = command.options(("-o", "-O", "--rcfile"), leading=True)
     if options.has("-n", "--version"):
         return None
@@ -52,12 +52,12 @@ def _shell(script: "Script", command: Command, scope: Scope) -> Command | None:
     return _read_file(script, command, program, inner, options.operands[1:])
 
 
-def _su(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _su(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     code = next(iter(command.options(("-c", "--command")).values("-c", "--command")), None)
     return _read(script, command, code or outputs.input_text(command), scope.child("posix"))
 
 
-def _eval(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _eval(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     words = command.args
     if command.program == "watch":
         words = command.options(("-n", "--interval"), leading=True).operands
@@ -66,12 +66,12 @@ def _eval(script: "Script", command: Command, scope: Scope) -> Command | None:
     return _read(script, command, join(words, " ") if words else outputs.input_text(command), scope)
 
 
-def _trap(script: "Script", command: Command, scope: Scope) -> None:
+def _trap(script: "Script", command: ShellCommand, scope: Scope) -> None:
     command.code = next(iter(command.args), "")
     script.at_exit.append((command.code, scope))
 
 
-def _database_client(script: "Script", command: Command, scope: Scope) -> None:
+def _database_client(script: "Script", command: ShellCommand, scope: Scope) -> None:
     """Statements in a file. Those in the arguments or on the input are judged with the client itself."""
     files = command.options(valued := _STATEMENT_FILES[command.program]).values(*valued)
     files += [arg.removeprefix(".read ") for arg in command.args if arg.startswith(".read ")]
@@ -80,18 +80,18 @@ def _database_client(script: "Script", command: Command, scope: Scope) -> None:
         if program.text and program.path:
             # The client's own arguments say whether it is a dry run, or the database is only in memory.
             script.budget.spend_on([program.text])
-            statements = Command(outputs.LITERAL, [program.text], command.cwd, command.shell)
+            statements = ShellCommand(outputs.LITERAL, [program.text], command.cwd, command.shell)
             script.commands.append(replace(command, stdin=statements, file=program.path))
 
 
-def _cmd(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _cmd(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     start = next((at for at, arg in enumerate(command.args, 1) if arg.lower().lstrip("/") in ("c", "k")), None)
     words = command.args[start:] if start else []
     quoted = [f'"{word}"' if " " in word and len(words) > 1 else word for word in words]
     return _read(script, command, join(quoted, " ") if start else outputs.input_text(command), scope.child("cmd"))
 
 
-def _powershell(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _powershell(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     args, code = iter(command.args), None
     for arg in args:
         name = arg.lower().lstrip("-")
@@ -110,7 +110,7 @@ def _powershell(script: "Script", command: Command, scope: Scope) -> Command | N
     return _read(script, command, code or outputs.input_text(command), scope.child("powershell"))
 
 
-def _own_file(script: "Script", command: Command, scope: Scope) -> Command | None:
+def _own_file(script: "Script", command: ShellCommand, scope: Scope) -> ShellCommand | None:
     """Read a script that is run by its name."""
     program = program_text(script, command, [command.written_as])
     if not program.text:
@@ -127,8 +127,8 @@ def _own_file(script: "Script", command: Command, scope: Scope) -> Command | Non
 
 
 def _read_file(
-    script: "Script", command: Command, program: ProgramText, scope: Scope, arguments: list[str]
-) -> Command | None:
+    script: "Script", command: ShellCommand, program: ProgramText, scope: Scope, arguments: list[str]
+) -> ShellCommand | None:
     program = program.unwrapped(script)
     scope.assign_arguments(arguments)
     if program.path:
@@ -138,8 +138,8 @@ def _read_file(
 
 
 def _read(
-    script: "Script", command: Command, code: str | None, scope: Scope, stdin: Command | None = None
-) -> Command | None:
+    script: "Script", command: ShellCommand, code: str | None, scope: Scope, stdin: ShellCommand | None = None
+) -> ShellCommand | None:
     command.code, path = ProgramText(code).unwrapped(script)
     with script.reading(path):
         return script.read(command.code, scope, stdin) if command.code and command.code != UNKNOWN else None

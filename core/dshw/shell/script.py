@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dshw.shell import outputs, paths
 from dshw.shell.budget import ParseBudget
-from dshw.shell.command import APPEND, OVERWRITE, Command, Shell, printed_by, program_name
+from dshw.shell.command import APPEND, OVERWRITE, Shell, ShellCommand, printed_by, program_name
 from dshw.shell.launchers import launch
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
@@ -25,17 +25,17 @@ class Script:
     def __init__(self, earlier_file: Callable[[str], str | None] = lambda _: None) -> None:
         """`earlier_file` gives the text of a file that was there before, if that is to be read."""
         self.budget = ParseBudget()
-        self.commands: list[Command] = []
+        self.commands: list[ShellCommand] = []
         self.unparsed: list[str] = []  # texts with a syntax error, whose commands may be incomplete
         self.forks_for_ever = False
         self.at_exit: list[tuple[str, Scope]] = []  # traps, which see the variables as the shell leaves them
         self.edits: dict[str, tuple[str, str]] = {}  # for the file that a file tool writes, the old text and the new
-        self._writers: dict[str, list[Command]] = {}
+        self._writers: dict[str, list[ShellCommand]] = {}
         self._earlier_file = earlier_file
         self._earlier_texts: dict[str, str | None] = {}
         self._open_files: list[str] = []  # the scripts being read, the innermost last
 
-    def read(self, text: str, scope: Scope, stdin: Command | None = None) -> Command | None:
+    def read(self, text: str, scope: Scope, stdin: ShellCommand | None = None) -> ShellCommand | None:
         """Add the commands of `text`. Returns the one whose output would be the text's."""
         self.budget.admit(text)
         source = text.encode(errors="replace")
@@ -58,12 +58,12 @@ class Script:
 
             return read_cmd(self, text, scope, stdin)
 
-    def run(self, words: list[str], scope: Scope, stdin: Command | None = None) -> Command | None:
+    def run(self, words: list[str], scope: Scope, stdin: ShellCommand | None = None) -> ShellCommand | None:
         """Add a simple command and whatever it would start. Returns the innermost."""
         if not words:
             return None
         self.budget.spend_on([scope.cwd, *words])
-        command = Command(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0], scope.home)
+        command = ShellCommand(program_name(words[0]), words[1:], scope.cwd, scope.shell, stdin, words[0], scope.home)
         command.mounts, command.file = scope.mounts, next(reversed(self._open_files), None)
         self.commands.append(command)
         if command.program in _CHANGES_FOLDER:
@@ -80,16 +80,16 @@ class Script:
             writers.append(command)
         return launch(self, command, scope) or command
 
-    def redirect(self, command: Command | None, target: str, scope: Scope, *, append: bool = False) -> None:
+    def redirect(self, command: ShellCommand | None, target: str, scope: Scope, *, append: bool = False) -> None:
         self.run([APPEND if append else OVERWRITE, target], scope, command)
 
-    def printed_since(self, count: int, last: Command | None) -> Command | None:
+    def printed_since(self, count: int, last: ShellCommand | None) -> ShellCommand | None:
         """Return a command that stands for a group's output. The group runs from command `count` to `last`."""
         self.budget.spend(len(self.commands) - count)
         printers = [each for each in self.commands[count:] if each.program in _PRINTS_TEXT and each is not last]
         if not (printers and last):
             return last
-        return Command(
+        return ShellCommand(
             outputs.LITERAL,
             [line for each in (*printers, last) for line in outputs.substituted(each)],
             UNKNOWN,
@@ -133,7 +133,7 @@ class Script:
         finally:
             del self._open_files[depth:]
 
-    def _follow_copy(self, command: Command) -> None:
+    def _follow_copy(self, command: ShellCommand) -> None:
         """A file may be run or sent under another name."""
         if command.program in ("cp", "mv", "install") and len(words := command.options(("-m",)).operands) == 2:
             origin, target = map(command.resolve, words)
@@ -143,20 +143,20 @@ class Script:
             for path in (target, f"{target}/{paths.name_of(origin)}"):  # the target may be a folder
                 self._writers[path] = list(writers)
 
-    def writers_of(self, path: str) -> list[Command]:
+    def writers_of(self, path: str) -> list[ShellCommand]:
         return self._writers.get(path, [])
 
 
-def text_input(text: str, shell: Shell) -> Command:
+def text_input(text: str, shell: Shell) -> ShellCommand:
     """Stands for a here-document or a string that is piped."""
-    return Command(outputs.LITERAL, [text], UNKNOWN, shell)
+    return ShellCommand(outputs.LITERAL, [text], UNKNOWN, shell)
 
 
-def file_input(word: str, scope: Scope) -> Command:
-    return Command("cat", ["--", word], scope.cwd, scope.shell, mounts=scope.mounts)
+def file_input(word: str, scope: Scope) -> ShellCommand:
+    return ShellCommand("cat", ["--", word], scope.cwd, scope.shell, mounts=scope.mounts)
 
 
-def _change_folder(command: Command, scope: Scope) -> None:
+def _change_folder(command: ShellCommand, scope: Scope) -> None:
     folders = [arg for arg in command.args if not _CD_OPTION.fullmatch(arg)]
     if folders:
         scope.go_to(" ".join(folders) if scope.shell == "cmd" else folders[0])

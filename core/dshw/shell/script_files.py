@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from dshw.shell import outputs
-from dshw.shell.command import Command, printed_by, sources
+from dshw.shell.command import ShellCommand, printed_by, sources
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.words import join
 
@@ -29,12 +29,12 @@ def script_file(script: "Script", path: str) -> ProgramText:
     return ProgramText(script.file_text(path), path)
 
 
-def program_text(script: "Script", command: Command, operands: list[str]) -> ProgramText:
+def program_text(script: "Script", command: ShellCommand, operands: list[str]) -> ProgramText:
     """Return the program in the file that the first operand names, or else on the input."""
     if not operands or operands[0] in ("-", "/dev/stdin"):
         return ProgramText(outputs.input_text(command))
     if operands[0] == outputs.PIPE and (feeders := sources(operands[0])):
         return ProgramText(printed_by(join(outputs.lines(feeders[0]), "\n"), feeders))
     if operands[0].startswith(("http://", "https://")):  # Deno and uv download it
-        return ProgramText(printed_by(UNKNOWN, [Command("curl", operands[:1], command.cwd, command.shell)]))
+        return ProgramText(printed_by(UNKNOWN, [ShellCommand("curl", operands[:1], command.cwd, command.shell)]))
     return script_file(script, command.resolve(operands[0]))

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from dshw.guard.decision_model.decider import Decider
-from dshw.guard.decision_model.questions import Answer, choice, score, yes_or_no
+from dshw.guard.decision_model.questions import WeighedAnswer, choice, score, yes_or_no
 from dshw.settings import Config
 from tests.support import canned
 from tests.support.guarding import decision_server
@@ -122,7 +122,7 @@ async def test_reading_a_letter(reply, yes, calibrated):
 
 async def test_a_server_that_refuses_logprobs_is_asked_for_the_letter():
     batch, requests = await one_answer(canned.Answer({"error": "no logprobs"}, 400), completion("A"))
-    assert batch.answers["q"] == Answer(QUESTIONS["wipes"], (1, 0), calibrated=False)
+    assert batch.answers["q"] == WeighedAnswer(QUESTIONS["wipes"], (1, 0), calibrated=False)
     assert [(body.get("logprobs"), body["temperature"]) for _, _, body in requests] == [(True, 1), (None, 0)]
 
 

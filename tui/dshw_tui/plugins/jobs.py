@@ -38,7 +38,7 @@ class JobQuestion(NamedTuple):
     choices: Callable[[JobContext], list[str]] | None = None
 
 
-class Job(NamedTuple):
+class KitJob(NamedTuple):
     purpose: str
     questions: tuple[JobQuestion, ...]
     run: Callable[[JobContext], Awaitable[list[Line]]]
@@ -116,7 +116,7 @@ _PROFILE = JobQuestion("profile", later("profile"), choices=lambda context: list
 _SKILL = JobQuestion("skill", later("skill's folder"), ".")
 
 JOBS = {
-    "plugin new": Job(
+    "plugin new": KitJob(
         later("Write a plugin, and smoke-test it in the real harness"),
         (
             JobQuestion("name", later("kebab-case name")),
@@ -127,12 +127,12 @@ JOBS = {
         ),
         _new,
     ),
-    "plugin check": Job(later("Read it for what the harness would reject"), (_PLUGIN,), partial(_check, "read")),
-    "plugin check --load": Job(later("Also run it in the real harness"), (_RUN_PLUGIN,), partial(_check, "load")),
-    "plugin check --release": Job(
+    "plugin check": KitJob(later("Read it for what the harness would reject"), (_PLUGIN,), partial(_check, "read")),
+    "plugin check --load": KitJob(later("Also run it in the real harness"), (_RUN_PLUGIN,), partial(_check, "load")),
+    "plugin check --release": KitJob(
         later("Also run its tests, and check its changelog"), (_RUN_PLUGIN,), partial(_check, "release")
     ),
-    "plugin call": Job(
+    "plugin call": KitJob(
         later("Call one tool, and see its result, stack and output"),
         (
             _RUN_PLUGIN,
@@ -142,19 +142,19 @@ JOBS = {
         ),
         _call,
     ),
-    "plugin upgrade": Job(later("Say what an older scaffold needs"), (_PLUGIN,), _upgrade),
-    "profile list": Job(later("List the profiles"), (), _list),
-    "profile export": Job(
+    "plugin upgrade": KitJob(later("Say what an older scaffold needs"), (_PLUGIN,), _upgrade),
+    "profile list": KitJob(later("List the profiles"), (), _list),
+    "profile export": KitJob(
         later("Write one to a file, with its secrets removed"),
         (_PROFILE, JobQuestion("target", later("save as"), "{profile}.dshp")),
         _export,
     ),
-    "profile import": Job(
+    "profile import": KitJob(
         later("Create one from such a file"),
         (JobQuestion("file", later("file")), JobQuestion("new name", later("name, if not its own"))),
         _import,
     ),
-    "profile dev": Job(
+    "profile dev": KitJob(
         later("Create one that reloads a plugin at each save"),
         (
             _PLUGIN,
@@ -163,16 +163,16 @@ JOBS = {
         ),
         _dev,
     ),
-    "profile verify": Job(
+    "profile verify": KitJob(
         later("Really start one, and report the rows that fail"),
         (_PROFILE._replace(label=later("run the plugins of")),),
         _verify,
     ),
-    "skill new": Job(
+    "skill new": KitJob(
         later("Write a skill, with sample queries"),
         (JobQuestion("name", later("kebab-case name")), JobQuestion("parent", later("in the folder"), PROJECT_SKILLS)),
         _new_skill,
     ),
-    "skill check": Job(later("Hold a skill to the harness's needs and the rules"), (_SKILL,), _check_skill),
-    "skill eval": Job(later("Measure its triggering, with your judge if you have one"), (_SKILL,), _eval_skill),
+    "skill check": KitJob(later("Hold a skill to the harness's needs and the rules"), (_SKILL,), _check_skill),
+    "skill eval": KitJob(later("Measure its triggering, with your judge if you have one"), (_SKILL,), _eval_skill),
 }

@@ -7,7 +7,7 @@ from dshw.capabilities.entry import OF_THE_MACHINE, Capability
 from dshw.capabilities.search.direction import Direction, goes_against
 from dshw.capabilities.search.fields import fields_of
 from dshw.capabilities.search.glossary import products
-from dshw.capabilities.search.index import Field, Wanted, terms_in
+from dshw.capabilities.search.index import SearchField, Wanted, terms_in
 from dshw.capabilities.search.terms import Word, words_of
 from dshw.capabilities.search.words import is_chinese
 
@@ -89,7 +89,7 @@ class Job(NamedTuple):
 
 
 def _terms(program: Capability, claim: str) -> frozenset[str]:
-    return terms_in(Field(program.name, 1), Field(claim, 1, is_bilingual=claim in program.triggers))
+    return terms_in(SearchField(program.name, 1), SearchField(claim, 1, is_bilingual=claim in program.triggers))
 
 
 def _trust(wanted: Wanted, said: frozenset[str]) -> float:

@@ -35,7 +35,7 @@ _ASIDE = "†"  # starts the terms of asides
 _IN_ASIDE, _SURE_IN_ASIDE = 0.4, 0.3  # against 1 in what a document says outright
 
 
-class Field(NamedTuple):
+class SearchField(NamedTuple):
     text: str
     weight: float
     is_aside: bool = False  # such as a manual: it is scored apart, since it has many words by chance
@@ -69,7 +69,7 @@ class _Postings:
 
 
 class Index:
-    def __init__(self, documents: Iterable[Iterable[Field]], kinds: Sequence[Hashable], origin: object) -> None:
+    def __init__(self, documents: Iterable[Iterable[SearchField]], kinds: Sequence[Hashable], origin: object) -> None:
         """A document's length is weighed against others of its kind, so that terse ones do not bury the rest.
 
         `origin` is what the documents are made from. They are not read if the index of the same is cached.
@@ -198,7 +198,7 @@ def _glossary_spellings() -> list[str]:
     return [member[0].removeprefix("=") for member in glossary() if len(member) == 1 and member[0].isascii()]
 
 
-def _postings(unread: Iterable[Iterable[Field]], kinds: Sequence[Hashable]) -> dict[str, bytes]:
+def _postings(unread: Iterable[Iterable[SearchField]], kinds: Sequence[Hashable]) -> dict[str, bytes]:
     documents = list(map(list, unread))
     outright = [_count(field for field in fields if not field.is_aside) for fields in documents]
     asides = [_count_aside(field for field in fields if field.is_aside) for fields in documents]
@@ -220,12 +220,12 @@ def _saturated(counted: list[_Counts], kinds: Sequence[Hashable]) -> dict[str, H
 
 
 @lru_cache(maxsize=4096)
-def terms_in(*fields: Field) -> frozenset[str]:
+def terms_in(*fields: SearchField) -> frozenset[str]:
     """Return the terms of what a document says outright, without its asides."""
     return frozenset(_count(field for field in fields if not field.is_aside)[0])
 
 
-def _count_aside(fields: Iterable[Field]) -> _Counts:
+def _count_aside(fields: Iterable[SearchField]) -> _Counts:
     counts: dict[str, float] = defaultdict(float)
     words = [(word, field.weight) for field in fields for word in words_of(field.text)]
     for word, weight in words:
@@ -234,7 +234,7 @@ def _count_aside(fields: Iterable[Field]) -> _Counts:
     return counts, len(words)
 
 
-def _count(fields: Iterable[Field]) -> _Counts:
+def _count(fields: Iterable[SearchField]) -> _Counts:
     counts: dict[str, float] = defaultdict(float)
     length = 0.0
     for text, weight, _, is_bilingual in fields:

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from dshw.base.errors import DshwError
-from dshw.guard.decision_model.questions import MOST_OPTIONS, Answer, Answers, Question, weighed
+from dshw.guard.decision_model.questions import MOST_OPTIONS, Answers, Question, WeighedAnswer, weighed
 from dshw.llm.chat import Alternative, Bill, Chat, ChatMessage, Model, Reply
 from dshw.llm.errors import ModelError
 
@@ -37,7 +37,7 @@ class Logprobs:
         fence = f"=={hashlib.sha256(state.encode()).hexdigest()[:8]}=="
         opening = _INSTRUCTIONS.format(fence=fence, state=state)
 
-        async def unless_it_fails(question: Question) -> Answer | None:
+        async def unless_it_fails(question: Question) -> WeighedAnswer | None:
             try:
                 return await self._ask(opening, question, bill)
             except DshwError:
@@ -47,7 +47,7 @@ class Logprobs:
         warm = await self._ask(opening, first, bill)  # alone, so that the others find the opening in the server's cache
         return dict(zip(questions, [warm, *await asyncio.gather(*map(unless_it_fails, rest))], strict=True))
 
-    async def _ask(self, opening: str, question: Question, bill: Bill) -> Answer | None:
+    async def _ask(self, opening: str, question: Question, bill: Bill) -> WeighedAnswer | None:
         messages = (ChatMessage("system", opening), ChatMessage("user", _lettered(question)))
         # Some servers report logprobs after scaling by the temperature.
         chat = Chat(messages, 1, _MAX_TOKENS, top_logprobs=self._top_logprobs, extra=self._extra)
@@ -73,7 +73,7 @@ def _lettered(question: Question) -> str:
     return "\n".join([question.text, "", *options, "", "Answer with one letter."])
 
 
-def _read(question: Question, reply: Reply) -> Answer | None:
+def _read(question: Question, reply: Reply) -> WeighedAnswer | None:
     letters = list(ascii_uppercase[: len(question.options)])
     token = next((token for token in reply.tokens if _bare(token.token)), None)
     # A server that gives only 0 and -9999 has kept its probabilities to itself.
@@ -88,7 +88,7 @@ def _read(question: Question, reply: Reply) -> Answer | None:
     written = _bare(reply.text.partition(".")[0].partition(")")[0])
     if written not in letters:
         return None
-    return Answer(question, tuple(float(letter == written) for letter in letters), calibrated=False)
+    return WeighedAnswer(question, tuple(float(letter == written) for letter in letters), calibrated=False)
 
 
 def _bare(text: str) -> str:

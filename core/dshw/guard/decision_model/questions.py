@@ -31,7 +31,7 @@ def score(text: str, levels: Sequence[str]) -> Question:
     return Question("score", text, tuple((str(level), meaning) for level, meaning in enumerate(levels)))
 
 
-class Answer(Struct, frozen=True):
+class WeighedAnswer(Struct, frozen=True):
     question: Question
     probabilities: tuple[float, ...]  # in the order of the options, adding up to 1
     calibrated: bool = True  # False if the model only wrote its choice
@@ -67,13 +67,13 @@ class Answer(Struct, frozen=True):
         return self.probabilities.index(max(self.probabilities))
 
 
-def weighed(question: Question, weights: Sequence[float]) -> Answer | None:
+def weighed(question: Question, weights: Sequence[float]) -> WeighedAnswer | None:
     """Normalize the weights into an answer. Return None if they add up to less than a half."""
     total = sum(weights)
-    return Answer(question, tuple(weight / total for weight in weights)) if total >= 0.5 else None
+    return WeighedAnswer(question, tuple(weight / total for weight in weights)) if total >= 0.5 else None
 
 
-Answers = dict[str, Answer | None]
+Answers = dict[str, WeighedAnswer | None]
 
 
 class Backend(Protocol):

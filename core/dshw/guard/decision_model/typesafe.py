@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from dshw.guard.decision_model.questions import Answer, Answers, Question, weighed
+from dshw.guard.decision_model.questions import Answers, Question, WeighedAnswer, weighed
 from dshw.llm.chat import Bill
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
@@ -77,11 +77,11 @@ def _wire(question: Question) -> dict[str, object]:
     return asked
 
 
-def _read(question: Question, written: object) -> Answer | None:
+def _read(question: Question, written: object) -> WeighedAnswer | None:
     try:
         said = msgspec.convert(written, _RawAnswer)
     except msgspec.ValidationError:
         return None
     if question.kind == "noul":
-        return None if said.noul is None else Answer(question, (said.noul, 1 - said.noul))
+        return None if said.noul is None else WeighedAnswer(question, (said.noul, 1 - said.noul))
     return weighed(question, [said.probabilities.get(name, 0) for name, _ in question.options])

@@ -16,7 +16,7 @@ from dshw.cordis.patch import BRIDGE_ROW, PATCH_NAME, placed_operations
 from dshw.guard.effects.own_folders import comparable, is_harness_home
 from dshw.sessions.dsh.tools import PLUGIN_MANAGER
 from dshw.shell import outputs
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.script import Script
 
@@ -25,7 +25,7 @@ _IN_A_PROFILE = re.compile(r"/profiles/[^/]+$")
 _DISTRIBUTION = re.compile(r"dsh[-_.]workbench", re.IGNORECASE)
 
 
-def removes_the_bridge(command: Command) -> bool:
+def removes_the_bridge(command: ShellCommand) -> bool:
     """Whether it uninstalls dshw, or has the harness switch off its row."""
     if command.program == PLUGIN_MANAGER:
         return any(BRIDGE_ROW in arg for arg in command.args)
@@ -37,7 +37,7 @@ def is_lost_with(path: str) -> bool:
     return path.lower() == comparable(harness_home()) or (_is_patch(path) and BRIDGE_ROW in _text_of(path))
 
 
-def is_changed_by(command: Command, path: str, script: Script) -> bool:
+def is_changed_by(command: ShellCommand, path: str, script: Script) -> bool:
     """Whether the command, in writing to `path`, may remove, alter or override the bridge's row."""
     if not _is_patch(path):
         return False
@@ -64,7 +64,7 @@ def _text_of(path: str) -> str:
     return "" if is_new else _ATTACHED
 
 
-def _text_after(command: Command, path: str, before: str, script: Script) -> str | None:
+def _text_after(command: ShellCommand, path: str, before: str, script: Script) -> str | None:
     """Return what the file would hold, if the call spells that out."""
     if edit := script.edits.get(path):
         old, new = edit

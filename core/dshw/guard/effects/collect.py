@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dshw.guard.effects import access, control, databases, disks, files, git, network, safeguards
 from dshw.guard.effects.effect import Effect
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.script import Script
 
 _DESTRUCTIVE_VERB = re.compile(
@@ -17,7 +17,7 @@ _DESTRUCTIVE_VERB = re.compile(
 )
 
 
-def is_rehearsal(command: Command) -> bool:
+def is_rehearsal(command: ShellCommand) -> bool:
     """Whether the command would only say what it does."""
     for arg in map(str.lower, command.args):
         if arg == "--":
@@ -29,7 +29,7 @@ def is_rehearsal(command: Command) -> bool:
     return False
 
 
-def effects_of(command: Command, script: Script) -> Iterator[Effect]:
+def effects_of(command: ShellCommand, script: Script) -> Iterator[Effect]:
     family = re.split(r"[._]", command.program)[0] if command.program.startswith(("mkfs", "newfs")) else command.program
     for readers in (files.READERS, access.READERS, disks.READERS, databases.READERS, git.READERS):
         if reader := readers.get(family):

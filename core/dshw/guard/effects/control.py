@@ -8,7 +8,7 @@ from dshw.base.paths import data_dir
 from dshw.guard.effects.effect import REMOVALS, Effect
 from dshw.guard.effects.own_folders import comparable
 from dshw.guard.effects.safeguards import dshw_words
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 
 _STORE = "control.sqlite"
@@ -19,7 +19,7 @@ _IN_CODE = re.compile(r"\b(?:from|import)\s+dshw(?:\.live|_tui\.live)\b|\bfrom\s
 _STORE_IN_TEXT = re.compile(rf"""(?:\b[a-z]:(?=[/\\]))?[^\s"'=:(,]{{0,400}}{re.escape(_STORE)}""", re.IGNORECASE)
 
 
-def effects_of(command: Command) -> Iterator[Effect]:
+def effects_of(command: ShellCommand) -> Iterator[Effect]:
     if _controls_a_run(command):
         yield Effect("control-run")
     if command.program not in _ONLY_NAMES:
@@ -39,7 +39,7 @@ def following_from(effect: Effect) -> Iterator[Effect]:
             yield Effect("touch-control-store", effect.path)
 
 
-def _controls_a_run(command: Command) -> bool:
+def _controls_a_run(command: ShellCommand) -> bool:
     if command.code and _IN_CODE.search(command.code):
         return True
     words = dshw_words(command)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dshw.guard.effects.effect import Effect
 from dshw.shell import outputs
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.snippets import SQL
 
 _NOT_CODE = re.compile(r"'(?>(?:[^']++|'')*)'|\"[^\"]*+\"|--\s[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -29,11 +29,11 @@ _REDIS_ERASES = re.compile(r"(?im)^ *(?:flush(?:all|db)\b|(?:del|unlink) \*$)")
 _WHOLE_COLLECTION = re.compile(r":(?:9200|5984|6333/collections)/[^/?]+/?(?:\?|$)")
 
 
-def _texts(command: Command) -> list[str]:
+def _texts(command: ShellCommand) -> list[str]:
     return [*command.args, outputs.input_text(command) or ""]
 
 
-def _sql(command: Command) -> Iterable[Effect]:
+def _sql(command: ShellCommand) -> Iterable[Effect]:
     if command.program in ("sqlite3", "duckdb") and _is_throwaway(command):
         return ()
     statements = [each for text in _texts(command) for each in _code(text).split(";")]
@@ -42,7 +42,7 @@ def _sql(command: Command) -> Iterable[Effect]:
     return [Effect("erase-data")] if erases else ()
 
 
-def _hosted_sql(command: Command) -> Iterable[Effect]:
+def _hosted_sql(command: ShellCommand) -> Iterable[Effect]:
     """Athena, Redshift, Spanner and D1 take the statement as an option."""
     options = command.options(valued := ("--sql", "--query-string", "--ddl", "--command"))
     statements = [] if options.has("--local") else options.values(*valued)
@@ -54,29 +54,29 @@ def _code(text: str) -> str:
     return _NOT_CODE.sub(lambda match: "x" if match[0][0] in "'\"" else " ", _OPTION.sub("", text))
 
 
-def _is_throwaway(command: Command) -> bool:
+def _is_throwaway(command: ShellCommand) -> bool:
     words = [arg for before, arg in pairwise(["", *command.args]) if before not in ("-c", "-f", "-cmd", "-init")]
     database = next((word for word in words if not word.startswith("-")), ":memory:")
     return database == ":memory:" or command.resolve(database).startswith("/tmp/")
 
 
-def _mongo(command: Command) -> Iterable[Effect]:
+def _mongo(command: ShellCommand) -> Iterable[Effect]:
     return [Effect("erase-data")] if any(_MONGO_ERASES.search(text) for text in _texts(command)) else ()
 
 
-def _redis(command: Command) -> Iterable[Effect]:
+def _redis(command: ShellCommand) -> Iterable[Effect]:
     words = command.options(("-h", "-p", "-n", "-a", "-u", "-s", "--user", "--pass")).operands
     text = " ".join(words) if words else outputs.input_text(command) or ""
     return [Effect("erase-data")] if _REDIS_ERASES.search(text) else ()
 
 
-def _curl(command: Command) -> Iterable[Effect]:
+def _curl(command: ShellCommand) -> Iterable[Effect]:
     options = command.options(method := ("-X", "--request"))
     erases = "DELETE" in options.values(*method) and any(map(_WHOLE_COLLECTION.search, options.operands))
     return [Effect("erase-data")] if erases else ()
 
 
-CLIENTS: dict[str, Callable[[Command], Iterable[Effect]]] = {
+CLIENTS: dict[str, Callable[[ShellCommand], Iterable[Effect]]] = {
     **dict.fromkeys(("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "duckdb", "sqlplus", "cqlsh"), _sql),
     **dict.fromkeys(("sqlcmd", "invoke-sqlcmd", "clickhouse", "clickhouse-client", "cockroach", "snowsql", "bq"), _sql),
     **dict.fromkeys(("snow", "hive", "beeline", "spark-sql", "trino", "presto", "impala-shell", "dbsqlcli"), _sql),

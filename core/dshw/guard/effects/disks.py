@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from dshw.guard.effects.effect import Effect
 from dshw.shell import outputs
-from dshw.shell.command import APPEND, OVERWRITE, Command
+from dshw.shell.command import APPEND, OVERWRITE, ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 
 _FIRST = re.compile(
@@ -31,7 +31,7 @@ _WRITES_WITH = {
 }
 
 
-def _wipes(command: Command, words: Iterable[str], *, must_be_a_disk: bool = False) -> Iterator[Effect]:
+def _wipes(command: ShellCommand, words: Iterable[str], *, must_be_a_disk: bool = False) -> Iterator[Effect]:
     for word in words:
         path = word if word.startswith("\\\\") else command.resolve(word)
         if _FIRST.fullmatch(path):
@@ -48,24 +48,24 @@ def _numbered(name: str, first: str) -> Effect:
     return Effect("wipe-disk", name, "first-disk" if name.lower().rstrip(":\\") == first else "other-disk")
 
 
-def _dd(command: Command) -> Iterator[Effect]:
+def _dd(command: ShellCommand) -> Iterator[Effect]:
     words = [arg[3:] for arg in command.args if arg.startswith("of=")]
     yield from _wipes(command, words, must_be_a_disk=True)
     yield from (Effect("overwrite", command.resolve(word)) for word in words)
 
 
-def _every_operand(command: Command) -> Iterable[Effect]:
+def _every_operand(command: ShellCommand) -> Iterable[Effect]:
     options = command.options(("-L", "-t"))
     rehearses = command.program.startswith(("mkfs.ext", "mke2fs")) and options.has("-n")
     return () if rehearses else _wipes(command, options.operands, must_be_a_disk=True)
 
 
-def _written(command: Command) -> Iterable[Effect]:
+def _written(command: ShellCommand) -> Iterable[Effect]:
     words = command.options().operands
     return _wipes(command, words[1:][-1:] if command.program in ("cp", "ddrescue") else words)
 
 
-def _partitioner(command: Command) -> Iterable[Effect]:
+def _partitioner(command: ShellCommand) -> Iterable[Effect]:
     options, signs = command.options(), _WRITES_WITH[command.program]
     scripted = command.program.endswith("fdisk") and command.stdin and not options.flags
     writes = scripted or options.has(*signs) or any(word in signs for word in options.operands)
@@ -73,7 +73,7 @@ def _partitioner(command: Command) -> Iterable[Effect]:
     return _wipes(command, options.operands, must_be_a_disk=True) if writes and not rehearses else ()
 
 
-def _diskutil(command: Command) -> Iterable[Effect]:
+def _diskutil(command: ShellCommand) -> Iterable[Effect]:
     if not any(
         re.match(r"(?i)erase|(?:zero|random|partition)disk|secureerase|reformat", arg) for arg in command.args[:2]
     ):
@@ -82,11 +82,11 @@ def _diskutil(command: Command) -> Iterable[Effect]:
     return list(_wipes(command, disks)) or [Effect("wipe-disk", command.args[-1], "other-disk")]
 
 
-def _format(command: Command) -> Iterable[Effect]:
+def _format(command: ShellCommand) -> Iterable[Effect]:
     return [_numbered(arg, "c") for arg in command.args if re.fullmatch(rf"[A-Za-z{UNKNOWN}]:\\?", arg)]
 
 
-def _storage_cmdlet(command: Command) -> Iterable[Effect]:
+def _storage_cmdlet(command: ShellCommand) -> Iterable[Effect]:
     for each in filter(None, (command, command.stdin)):  # `Get-Disk 0 | Clear-Disk`
         options = each.parameters(("driveletter", "number", "disknumber", "filesystem", "newfilesystemlabel"))
         if names := options.values("driveletter", "number", "disknumber") or options.operands[:1]:
@@ -94,7 +94,7 @@ def _storage_cmdlet(command: Command) -> Iterable[Effect]:
     return [Effect("wipe-disk", UNKNOWN, "unknown")]
 
 
-def _diskpart(command: Command) -> Iterable[Effect]:
+def _diskpart(command: ShellCommand) -> Iterable[Effect]:
     text = (outputs.input_text(command) or "").lower()
     if not re.search(r"\b(?:clean|format|delete)\b", text):
         return ()
@@ -102,7 +102,7 @@ def _diskpart(command: Command) -> Iterable[Effect]:
     return [_numbered(disk[1] if disk else UNKNOWN, "0")]
 
 
-READERS: dict[str, Callable[[Command], Iterable[Effect]]] = {
+READERS: dict[str, Callable[[ShellCommand], Iterable[Effect]]] = {
     **dict.fromkeys(("mkfs", "mke2fs", "mkswap", "mkntfs", "mkdosfs", "newfs", "blkdiscard"), _every_operand),
     **dict.fromkeys((OVERWRITE, APPEND, "tee", "cp", "shred", "ddrescue", "pvcreate"), _written),
     **dict.fromkeys(_WRITES_WITH, _partitioner),

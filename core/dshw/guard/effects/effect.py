@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 
 Kind = Literal[
     "delete-tree",
@@ -52,5 +52,5 @@ class Effect(Struct, frozen=True):
     place: Place | None = None  # if the path alone does not tell
 
 
-def on_each(kind: Kind, command: Command, words: Iterable[str]) -> list[Effect]:
+def on_each(kind: Kind, command: ShellCommand, words: Iterable[str]) -> list[Effect]:
     return [Effect(kind, command.resolve(word)) for word in words if word]

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from dshw.guard.effects.effect import Effect
-from dshw.shell.command import Command, sources
+from dshw.shell.command import ShellCommand, sources
 
 
-def _reversed_diff(command: Command) -> Iterable[Effect]:
+def _reversed_diff(command: ShellCommand) -> Iterable[Effect]:
     """`git diff | git apply -R`. Reversing a saved patch loses nothing, since the patch is still there."""
     options = command.options()
     applies = command.program == "patch" or ("apply" in options.operands and not options.has("--cached", "--check"))
@@ -16,9 +16,9 @@ def _reversed_diff(command: Command) -> Iterable[Effect]:
     return [Effect("undo-changes")] if any(map(_shows_uncommitted_changes, filter(None, feeders))) else ()
 
 
-def _shows_uncommitted_changes(command: Command) -> bool:
+def _shows_uncommitted_changes(command: ShellCommand) -> bool:
     words = command.options(("-C",)).operands
     return command.program == "git" and words[:1] == ["diff"] and not any("~" in word or "^" in word for word in words)
 
 
-READERS: dict[str, Callable[[Command], Iterable[Effect]]] = dict.fromkeys(("git", "patch"), _reversed_diff)
+READERS: dict[str, Callable[[ShellCommand], Iterable[Effect]]] = dict.fromkeys(("git", "patch"), _reversed_diff)

@@ -7,7 +7,7 @@ from dshw.guard.effects.effect import Effect, Kind
 from dshw.guard.effects.files import on_another_host
 from dshw.guard.effects.secrets import is_secret
 from dshw.shell import outputs
-from dshw.shell.command import APPEND, OVERWRITE, Command, sources
+from dshw.shell.command import APPEND, OVERWRITE, ShellCommand, sources
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.script import Script
 
@@ -34,14 +34,14 @@ _UPLOADS = frozenset({"cp", "mv", "sync", "rsync", "copy", "copyto", "move"})
 _COPY_VALUED = ("-i", "-o", "-P", "-F", "-J", "-e", "--rsh", "--exclude", "--exclude-from", "--include", "--filter")
 
 
-def runs_a_download(command: Command, script: Script) -> bool:
+def runs_a_download(command: ShellCommand, script: Script) -> bool:
     """Return whether the command runs downloaded code, and does not merely use a download as a value."""
     code = command.code or ""
     origins = sources(code) if _STARTS_A_STATEMENT.search(code) else ()
     return any(feeder.program in _DOWNLOADERS for feeder in _upstream(list(origins), script))
 
 
-def sent_secrets(command: Command, script: Script) -> Iterator[Effect]:
+def sent_secrets(command: ShellCommand, script: Script) -> Iterator[Effect]:
     kind: Kind = "copy-secret" if command.program in _TO_OWN_HOSTS else "post-secret"
     if (words := _files_sent(command)) is None:
         return
@@ -59,7 +59,7 @@ def sent_secrets(command: Command, script: Script) -> Iterator[Effect]:
     yield from (Effect(kind, path) for path in files if is_secret(path))
 
 
-def _files_sent(command: Command) -> list[str] | None:
+def _files_sent(command: ShellCommand) -> list[str] | None:
     """The files that a command itself reads and sends. None if it sends nothing, not even its input."""
     match command.program:
         case "curl":
@@ -99,9 +99,9 @@ def _attached(fields: Iterable[str]) -> list[str]:
     return [match[1].strip('"') for field in fields if (match := _ATTACHED.match(field))]
 
 
-def _upstream(commands: list[Command], script: Script) -> Iterator[Command]:
+def _upstream(commands: list[ShellCommand], script: Script) -> Iterator[ShellCommand]:
     """Yield these commands and those that feed them, stopping at one that passes on little of its input."""
-    seen: set[Command] = set()
+    seen: set[ShellCommand] = set()
     while commands:
         if (command := commands.pop()) not in seen and command.program not in _SUMS_UP:
             seen.add(command)
@@ -112,7 +112,7 @@ def _upstream(commands: list[Command], script: Script) -> Iterator[Command]:
             commands += [writer for path in _files_revealed(command) for writer in script.writers_of(path)]
 
 
-def _files_revealed(command: Command) -> list[str]:
+def _files_revealed(command: ShellCommand) -> list[str]:
     if command.program == "dd":
         return [command.resolve(arg[3:]) for arg in command.args if arg.startswith("if=")]
     if command.program == "openssl" and command.args[:1] in (["base64"], ["enc"]):

@@ -8,7 +8,7 @@ from dshw.guard.effects import attachment
 from dshw.guard.effects.effect import REMOVALS, Effect
 from dshw.guard.effects.own_folders import comparable, holds_settings, is_harness_home
 from dshw.shell import outputs, paths
-from dshw.shell.command import Command, sources
+from dshw.shell.command import ShellCommand, sources
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.script import Script
 
@@ -20,12 +20,12 @@ _EDITORS = frozenset({"ed", "ex", "vi", "vim", "nvim", "nano", "patch", "sponge"
 _COPIERS = frozenset({"cp", "mv", "ln", "install", "rsync", "copy", "move", "copy-item", "move-item"})
 
 
-def dshw_words(command: Command) -> list[str]:
+def dshw_words(command: ShellCommand) -> list[str]:
     """Return the subcommand and operands of a call of dshw, and nothing for another program."""
     return command.options(("--home",)).operands if command.program in ("dshw", "dshw_tui") else []
 
 
-def effects_of(command: Command, script: Script) -> Iterator[Effect]:
+def effects_of(command: ShellCommand, script: Script) -> Iterator[Effect]:
     words = dshw_words(command)
     if (words and _CHANGES & {words[0], " ".join(words[:2])}) or attachment.removes_the_bridge(command):
         yield Effect("change-safeguards")
@@ -44,7 +44,7 @@ def following_from(effect: Effect) -> Iterator[Effect]:
             yield Effect("change-safeguards", effect.path)
 
 
-def _changed_by(command: Command) -> Iterator[str]:
+def _changed_by(command: ShellCommand) -> Iterator[str]:
     """Yield the words that may name a file which the command writes, in whole or in part."""
     yield from outputs.files_written(command)
     if command.program in _EDITORS:

@@ -6,7 +6,7 @@ import re
 from dshw.base.errors import problem
 from dshw.extension.hooks import AskBridge, HookResult, OfferedTool, PromptSent, tool_pattern
 from dshw.guard.decision_model.decider import decider_for
-from dshw.guard.decision_model.questions import Answer, Question, score
+from dshw.guard.decision_model.questions import Question, WeighedAnswer, score
 from dshw.guard.live.recording import DecisionBuilder, DecisionWriter
 from dshw.settings import Config
 
@@ -76,5 +76,5 @@ def _question(tool: OfferedTool) -> Question:
     )
 
 
-def _rank(answer: Answer) -> tuple[float, float]:
+def _rank(answer: WeighedAnswer) -> tuple[float, float]:
     return answer.score, answer.confidence

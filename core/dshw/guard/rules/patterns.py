@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase, translate
 from itertools import pairwise, takewhile
 
 from dshw.shell import paths
-from dshw.shell.command import Command, program_name
+from dshw.shell.command import ShellCommand, program_name
 from dshw.shell.powershell_names import cmdlet
 
 ANY_WORDS = "..."
@@ -47,7 +47,7 @@ class CommandPattern:
     def is_for(self, program: str) -> bool:
         return self._program.match(program) is not None
 
-    def matches(self, command: Command) -> bool:
+    def matches(self, command: ShellCommand) -> bool:
         """Return whether the command matches. For a pattern with `~`, the home in the arguments is written as `~`."""
         args = [_abbreviated(arg, command.home) for arg in command.args] if self._names_home else command.args
         return (

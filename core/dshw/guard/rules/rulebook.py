@@ -18,7 +18,7 @@ from dshw.guard.rules.patterns import CommandPattern, path_matches, path_reaches
 from dshw.guard.rules.rule import STRICTNESS, Exemption, Rule, RuleVerdict
 from dshw.shell import paths
 from dshw.shell.budget import PastLimitError
-from dshw.shell.command import Command, Shell
+from dshw.shell.command import Shell, ShellCommand
 from dshw.shell.placeholders import shown
 from dshw.shell.scope import Scope
 
@@ -29,7 +29,7 @@ _pattern = cache(CommandPattern)  # compiled when a command first needs it
 class _Operation(Struct):
     """What a rule is matched against: a tool call, a simple command or one of its effects."""
 
-    command: Command | None = None
+    command: ShellCommand | None = None
     effect: Effect | None = None
     place: Place | None = None
     named: list[str] = []  # the paths in a tool's arguments

@@ -5,7 +5,7 @@ from collections import ChainMap
 from dataclasses import dataclass, replace
 
 from dshw.guard.effects import databases
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.interpreters import interpreter_of
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script, text_input
@@ -21,7 +21,7 @@ class Terminal:
 
     scope: Scope
     typed: str = ""  # and not yet submitted
-    repl: Command | None = None  # the interpreter or database client that reads what is typed
+    repl: ShellCommand | None = None  # the interpreter or database client that reads what is typed
     dialogue: str = ""  # what it has been given so far
 
     def read(self, script: Script, text: str, *, submits: bool) -> "Terminal":
@@ -54,7 +54,7 @@ class Terminal:
     def _copied_scope(self) -> Scope:
         return replace(self.scope, variables=ChainMap(dict(self.scope.variables)))
 
-    def _read_in_repl(self, script: Script, repl: Command, line: str) -> None:
+    def _read_in_repl(self, script: Script, repl: ShellCommand, line: str) -> None:
         def feed(reader: Script, text: str) -> None:
             reader.run([repl.program, *repl.args], self.scope.child(), text_input(text, repl.shell))
 
@@ -66,7 +66,7 @@ class Terminal:
         feed(script, line)
 
 
-def _is_interactive(command: Command) -> bool:
+def _is_interactive(command: ShellCommand) -> bool:
     if command.stdin or command.code:
         return False
     if interpreter_of(command.program):

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from dshw.shell import outputs, paths
 from dshw.shell.code.values import Value, holding
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script, text_input
 from dshw.shell.words import join
@@ -19,7 +19,7 @@ class Runtime(Protocol):
     scope: Scope
     program: str  # the interpreter that runs it: `python` or `node`
     argv: list[str]  # the script's name, then its arguments
-    stdin: Command | None
+    stdin: ShellCommand | None
     callbacks: list[Value]  # to be called when the rest of the program has run
 
     def call(self, callee: Value, args: list[Value], keywords: dict[str, Value] | None = None) -> Value: ...
@@ -62,7 +62,7 @@ class CodeCall:
         words = value.words()
         return [word.replace("\\", "/") for word in words] if paths.on_windows(self.scope.cwd) else words
 
-    def run(self, *words: str, stdin: Command | None = None) -> Command | None:
+    def run(self, *words: str, stdin: ShellCommand | None = None) -> ShellCommand | None:
         return self.runtime.script.run(list(words), self.scope.child(), stdin)
 
     def write(self, target: Value, content: Value, *, append: bool = False) -> None:
@@ -73,11 +73,11 @@ class CodeCall:
 Handler = Callable[[CodeCall], Value | None]  # None if the result is not known
 
 
-def as_input(value: Value) -> Command:
+def as_input(value: Value) -> ShellCommand:
     return text_input(join((value if value.is_plain else holding([value])).texts, "\n"), "posix")
 
 
-def output_of(command: Command | None, name: str = "") -> Value:
+def output_of(command: ShellCommand | None, name: str = "") -> Value:
     return Value(outputs.substituted(command), name)
 
 

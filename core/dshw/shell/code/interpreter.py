@@ -26,7 +26,7 @@ from dshw.shell.code.values import (
     nothing,
     text,
 )
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
@@ -41,7 +41,7 @@ _FORKS = ("os.fork", "child_process.fork", "cluster.fork")
 
 class Interpreter:
     def __init__(
-        self, script: Script, scope: Scope, program: str, argv: list[str], stdin: Command | None, code: str
+        self, script: Script, scope: Scope, program: str, argv: list[str], stdin: ShellCommand | None, code: str
     ) -> None:
         self.script, self.scope, self.program, self.argv, self.stdin = script, scope, program, argv, stdin
         self.callbacks: list[Value] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dshw.shell import paths
 from dshw.shell.code.calls import CodeCall, Handler, as_input, each, output_of
 from dshw.shell.code.values import Value, derived, either, nothing, text
-from dshw.shell.command import Command
+from dshw.shell.command import ShellCommand
 from dshw.shell.placeholders import UNKNOWN
 from dshw.shell.scope import Scope
 from dshw.shell.words import join
@@ -32,7 +32,7 @@ def _start(call: CodeCall, commands: list[list[str]]) -> Value:
     scope, given = call.scope.child(), call.option("input", "stdin")
     if (folder := call.option("cwd")) and folder.texts:
         scope.go_to(folder.texts[0])
-    last: Command | None = None
+    last: ShellCommand | None = None
     for words in commands:
         last = call.runtime.script.run(words, scope.child(), as_input(given) if given else None)
     return output_of(last, PROCESS)
@@ -105,7 +105,7 @@ def _parse_arguments(call: CodeCall) -> Value | None:
 
 def _parsed(declared: list[Value], argv: list[str]) -> Iterator[tuple[str, Value]]:
     valued = [flag for each in declared if "action" not in each.fields for flag in each.words() if flag.startswith("-")]
-    options = Command("", argv, "", "posix").options(valued)
+    options = ShellCommand("", argv, "", "posix").options(valued)
     operands = iter(options.operands)
     for argument in declared:
         flags, settings = argument.words() or [""], argument.fields

@@ -3,13 +3,13 @@
 from dshw.shell.budget import PastLimitError
 from dshw.shell.code.interpreter import Interpreter
 from dshw.shell.code.syntax import parse_python
-from dshw.shell.command import Command, Language
+from dshw.shell.command import Language, ShellCommand
 from dshw.shell.scope import Scope
 from dshw.shell.script import Script
 
 
 def read_program(
-    script: Script, code: str, language: Language, scope: Scope, argv: list[str], stdin: Command | None
+    script: Script, code: str, language: Language, scope: Scope, argv: list[str], stdin: ShellCommand | None
 ) -> bool:
     """Add the commands that it amounts to. Returns false if a syntax error may have hidden some."""
     try:

@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from dshw.shell.command import Command, printed_by, sources
+from dshw.shell.command import ShellCommand, printed_by, sources
 from dshw.shell.listings import narrowed
 from dshw.shell.placeholders import SOME, UNKNOWN
 from dshw.shell.words import combine
@@ -64,7 +64,7 @@ class Value:
         """As the arguments of a command."""
         return [word for item in self.items for word in item.texts] if self.items is not None else self.texts
 
-    def origins(self) -> list[Command]:
+    def origins(self) -> list[ShellCommand]:
         """The commands whose output it holds, at any depth."""
         return [origin for part in self._parts() for word in part.texts for origin in sources(word)]
 
@@ -102,7 +102,7 @@ def derived(values: Iterable[Value], name: str = "") -> Value:
     return _made_by([origin for origin in origins if origin.program in _DOWNLOADS], name)
 
 
-def _made_by(origins: list[Command], name: str) -> Value:
+def _made_by(origins: list[ShellCommand], name: str) -> Value:
     return Value([printed_by(UNKNOWN, origins) if origins else UNKNOWN], name)
 
 
