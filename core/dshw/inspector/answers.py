@@ -141,7 +141,7 @@ class _Inspector:
         page = await asyncio.to_thread(
             self._page, "findings", found.findings, partial(self._finding_row, found.session)
         )
-        return {"session": session.id} | standing_record(found) | page
+        return {"session": session.id} | standing_record(found) | {"status": found.session.shown_status} | page
 
     async def _usage(self) -> Json:
         question, home, now_ms = self._question, self._home, clock.now_ms()
@@ -206,18 +206,20 @@ class _Inspector:
         record = {name: value for name, value in session_record(session).items() if name not in ("log", "cost")}
         calls = await asyncio.to_thread(self._store.calls, sessions=[session.id])
         troubles = [outline.rows[position].span for position in outline.troubles]
+        troubles = [span for span in troubles if span.problems or _status_of(span, session) != "unknown"]
         return record | {
+            "status": session.shown_status,
             "title": self._title(session),
             "problems": record["problems"][:_PROBLEMS_IN_SUMMARY],
             "time": outline.trace.time,
             "captured_calls": len(calls),
             "trouble_count": len(troubles),
-            "latest_troubles": _rows_that_fit(troubles[-_PROBLEMS_IN_SUMMARY:], self._span_row),
+            "latest_troubles": _rows_that_fit(troubles[-_PROBLEMS_IN_SUMMARY:], partial(self._span_row, session)),
         }
 
     async def _waterfall(self) -> Json:
         outline = await self._outline(await self._session())
-        return self._page("rows", self._spans(outline), self._span_row)
+        return self._page("rows", self._spans(outline), partial(self._span_row, outline.trace.session))
 
     async def _watch(self) -> Json:
         """Return the rows that began after the cursor, waiting a little for some. With no cursor, the latest few."""
@@ -226,18 +228,20 @@ class _Inspector:
             outline = await self._outline(session)
             spans = sorted(self._spans(outline), key=lambda span: span.seq)
             new = [span for span in spans if span.seq > after] if after >= 0 else spans[-10:]
+            session = outline.trace.session
             # A session cannot move on while it waits for this very call.
-            quiet = not outline.trace.session.is_live or session.id == self._call.session
+            quiet = not (session.is_live or session.shown_status == "unknown") or session.id == self._call.session
             if new or quiet or time.monotonic() > deadline:
                 break
             await asyncio.sleep(_WATCH_POLL_S)
         self._learned.discard(session.id)  # its log has grown meanwhile
         await asyncio.to_thread(self._learn, session.id)
-        rows = _rows_that_fit(new, self._span_row)
+        row_of = partial(self._span_row, session)
+        rows = _rows_that_fit(new, row_of)
         return {
-            "status": outline.trace.session.status,
+            "status": session.shown_status,
             "rows": rows,
-            "open": _rows_that_fit([span for span in outline.open_spans if span.kind != "step"][-5:], self._span_row),
+            "open": _rows_that_fit([span for span in outline.open_spans if span.kind != "step"][-5:], row_of),
             "cursor": new[len(rows) - 1].seq if rows else after,
         }
 
@@ -298,8 +302,9 @@ class _Inspector:
 
     def _session_row(self, session: Session) -> Json:
         self._learn(session.id)
-        row = {name: getattr(session, name) for name in ("id", "status", "kind", "turns", "steps", "cost_usd")}
-        return row | {"title": self._title(session), "cwd": session.cwd if self._question.all_workspaces else None}
+        row = {name: getattr(session, name) for name in ("id", "kind", "turns", "steps", "cost_usd")}
+        cwd = session.cwd if self._question.all_workspaces else None
+        return row | {"status": session.shown_status, "title": self._title(session), "cwd": cwd}
 
     def _usage_row(self, row: UsageRow) -> Json:
         if self._question.by != "session":
@@ -307,12 +312,11 @@ class _Inspector:
         self._learn(row.key)
         return row_record(row) | {"name": self._redactor.cut(row.name)}
 
-    def _span_row(self, span: Span) -> Json:
-        row = {
-            name: getattr(span, name) for name in ("kind", "turn", "step", "status", "outcome", "exit_code", "session")
-        }
+    def _span_row(self, session: Session, span: Span) -> Json:
+        row = {name: getattr(span, name) for name in ("kind", "turn", "step", "outcome", "exit_code", "session")}
         detail = " ".join([span.detail, *(problem.message for problem in span.problems)])
         return row | {
+            "status": _status_of(span, session),
             "name": self._short(span.name),
             "ms": span.duration_ms,
             "detail": self._redactor.cut(detail)[:200],
@@ -338,6 +342,10 @@ class _Inspector:
         text = self._redactor.text("\n".join(change.lines()))
         cut = text if len(text) <= _CHANGE_CHARACTERS else f"{text[:_CHANGE_CHARACTERS]}\n(cut)"
         return {name: getattr(change, name) for name in ("kind", "part", "name", "a", "b")} | {"diff": cut}
+
+
+def _status_of(span: Span, session: Session) -> str:
+    return "unknown" if span.status == "unfinished" and session.shown_status == "unknown" else span.status
 
 
 def _call_row(call: CapturedCall) -> Json:

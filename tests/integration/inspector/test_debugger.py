@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+import time
 from contextlib import AsyncExitStack
 
 import pytest
@@ -13,7 +14,7 @@ from dshw.base.errors import DshwError
 from dshw.extension.tools import ToolContext
 from dshw.harness.tool_table import ToolTable
 from dshw.settings.loading import load_config
-from dshw_tui.demo.writer import Call
+from dshw_tui.demo.writer import Call, SessionWriter
 from tests.support.calls import recording
 from tests.support.logs import HOSTILE, simple, writer
 
@@ -98,6 +99,21 @@ async def test_watch_gives_only_what_is_new(ask, log, home):
     log.step("Later.")
     log.save(home)
     assert [row["detail"] for row in (await ask(op="watch", after=cursor))["rows"]] == ["Next.", "Later."]
+
+
+@pytest.mark.parametrize(("is_hidden", "run", "row"), [(True, "unknown", "unknown"), (False, "stopped", "unfinished")])
+async def test_a_run_that_may_only_be_waiting_is_not_called_stopped(
+    ask, home, workspace, monkeypatch, is_hidden, run, row
+):
+    monkeypatch.setattr("dshw.sessions.liveness.may_have_hidden_holder", lambda *_: is_hidden)
+    log = SessionWriter("quiet", str(workspace), int((time.time() - 3600) * 1000))
+    log.turn("Go")
+    log.begin_step()
+    log.save(home)
+    watched, summary, explained, listed = [await ask(op=op) for op in ("watch", "summary", "explain", "sessions")]
+    assert [each["status"] for each in (watched, summary, explained, *listed["sessions"])] == [run] * 4
+    assert {each["status"] for each in (*watched["rows"], *(await ask(op="waterfall"))["rows"])} == {row}
+    assert bool(summary["trouble_count"]) == bool(summary["latest_troubles"]) == (not is_hidden)
 
 
 async def test_browse_and_diff(ask, log, home):
