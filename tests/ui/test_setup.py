@@ -3,12 +3,14 @@ import shutil
 
 import pytest
 
+from dshw.base.errors import DshwError
 from dshw.settings.loading import load_config
 from dshw_tui.kobold.pane import KoboldPane
 from dshw_tui.setup.topics import TOPICS
 from dshw_tui.text.i18n import use_language
 from dshw_tui.text.lines import text_of
 from tests.support import predecessors
+from tests.support.attached import attach
 from tests.support.forms import KEY, QUIET, enter
 from tests.support.judging import judge_server, tagged
 from tests.support.logs import simple
@@ -111,7 +113,19 @@ async def test_the_list_does_not_tick_what_cannot_work_yet(home, write_config, m
         await screen.press("ctrl+o")
         await screen.sees("! deepseek-flash: $DEEPSEEK_API_KEY is not set", "! smart, but not", "! on, but not")
         monkeypatch.setenv("DEEPSEEK_API_KEY", KEY)
-        await screen.sees("✓ deepseek-flash")
+        await screen.sees("set to deepseek-flash")
+
+
+def test_a_tick_goes_with_what_it_needs(home, write_config, monkeypatch):
+    config = load_config(write_config("snapshots: {enabled: true}"))
+    attach(home)
+    assert [text_of(TOPICS[name].state(config, home)) for name in ("attach", "snapshots")] == ["✓ attached", "✓ on"]
+    (home / "dshw" / "bridge.mjs").unlink()
+    assert "bridge.mjs is gone" in text_of(TOPICS["attach"].state(config, home))
+    assert text_of(TOPICS["snapshots"].state(config, home)) == "! on, but not attached"
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(DshwError, match="needs git"):
+        TOPICS["snapshots"].state(config, home)
 
 
 @pytest.mark.anyio

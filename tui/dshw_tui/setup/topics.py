@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshw.base.errors import DshwError
+from dshw.harness.bridge_files import FOLDER, LOADER, is_installed
 from dshw.judge.judges import DEEPSEEK
 from dshw.kobold.server import find_server_program
 from dshw.migrate.installs import find_installs
 from dshw.settings import Config
 from dshw.settings.loading import config_path
 from dshw.setup.trials import is_attached, key_variable
+from dshw.snapshots.git import find_git
 from dshw_tui.capture.pane import CapturePane
 from dshw_tui.settings.example import create_from_example
 from dshw_tui.setup import chores, forms
@@ -61,11 +63,21 @@ def _warning(text: str) -> Line:
 
 
 def _state_if_attached(on: object, home: Path) -> Line:
-    return _warning(t("{state}, but not attached", state=on)) if on and not is_attached(home) else _state(on, t("off"))
+    if on and not (is_attached(home) and is_installed(home)):
+        return _warning(t("{state}, but not attached", state=on))
+    return _state(on, t("off"))
+
+
+def _untried(named: str | None) -> Line:
+    """A model gets no tick, since only a call shows that it works, and this list makes none."""
+    return [(t("set to {place}", place=named), "plain") if named else (t("not set up"), "dim")]
 
 
 def _attached(config: Config, home: Path) -> Line:
-    return _state(is_attached(home) and t("attached"), t("not attached"))
+    attached = is_attached(home)
+    if attached and not is_installed(home):
+        return _warning(t("{path} is gone. Run dshw attach again.", path=f"{FOLDER}/{LOADER}"))
+    return _state(attached and t("attached"), t("not attached"))
 
 
 def _judges(config: Config, home: Path) -> Line:
@@ -75,16 +87,14 @@ def _judges(config: Config, home: Path) -> Line:
     for variable in (key_variable(each) for each in judges if each.via == "api"):
         if variable and not os.environ.get(variable, "").strip():
             return _warning(t("{judges}: ${name} is not set", judges=names, name=variable))
-    return _state(names, t("not set up"))
+    return _untried(names)
 
 
 def _local(config: Config, home: Path) -> Line:
-    """It gets no tick, since only a call shows that a server works, and this list makes none."""
     settings = config.kobold
     if settings.exe_path and not find_server_program(settings.exe_path):
         return _warning(t("not found: {path}", path=settings.exe_path))
-    named = settings.exe_path or settings.base_url
-    return [(t("set to {place}", place=named), "plain") if named else (t("not set up"), "dim")]
+    return _untried(settings.exe_path or settings.base_url)
 
 
 def _gates(config: Config, home: Path) -> Line:
@@ -92,6 +102,12 @@ def _gates(config: Config, home: Path) -> Line:
     return _state_if_attached(
         mode != "manual" and (t("{mode}, in shadow mode", mode=mode) if config.steering.shadow else mode), home
     )
+
+
+def _snapshots(config: Config, home: Path) -> Line:
+    if config.snapshots.enabled:
+        find_git()  # whose error is shown in place of a tick
+    return _state_if_attached(config.snapshots.enabled and t("on"), home)
 
 
 def _plugins(config: Config, home: Path) -> Line:
@@ -131,7 +147,7 @@ TOPICS = {
         forms.SNAPSHOTS_FORM.title,
         later("Keep the files of each step, so that a rerun starts from them."),
         _form(forms.SNAPSHOTS_FORM),
-        lambda config, home: _state_if_attached(config.snapshots.enabled and t("on"), home),
+        _snapshots,
     ),
     "look": Topic(
         forms.LOOK_FORM.title, later("The language, the currency, the theme and the symbols."), _form(forms.LOOK_FORM)
