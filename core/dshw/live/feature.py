@@ -7,6 +7,7 @@ FEATURE = Feature(
     hooks=Lazy("dshw.live.relay:Relay"),
     annotators=(Lazy("dshw.live.timeline:Timeline"),),
     detectors=(Lazy("dshw.live.findings:HoldDetector"),),
+    revisions=Lazy("dshw.live.interventions:intervention_revisions"),
     doctor=Lazy("dshw.live.doctor:control_problems"),
     stores=(
         SmallStoreSpec(

@@ -1,7 +1,7 @@
 """What the user did to a run. It is kept here because an event of ours would make the log unloadable."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -66,6 +66,16 @@ class InterventionStore:
         query = "SELECT body FROM interventions WHERE session = ? AND home = ? ORDER BY rowid"
         rows = self._store.rows(query, encodable(session), self._home)
         return [jsontext.decode(body, Intervention) for (body,) in rows]
+
+    def revisions(self) -> dict[str, tuple[int, int]]:
+        """For each session, a value that changes whenever one of its interventions is added, ended or deleted."""
+        query = "SELECT session, count(*), sum(length(body)) FROM interventions WHERE home = ? GROUP BY session"
+        return {session: (count, size) for session, count, size in self._store.rows(query, self._home)}
+
+
+def intervention_revisions(home: Path) -> Mapping[str, object]:
+    with closing(InterventionStore(home)) as store:
+        return store.revisions()
 
 
 def redact_interventions(redactor: "Redactor") -> None:

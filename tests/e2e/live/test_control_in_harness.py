@@ -8,6 +8,7 @@ import pytest
 import dshw
 from dshw.base.errors import DshwError
 from dshw.base.paths import config_dir, data_dir
+from dshw.home import FullHome
 from dshw.live.control import Control
 from dshw.live.guests import guest_environment
 from dshw.live.store import ControlStore
@@ -142,6 +143,14 @@ def a_failure_is_held_and_its_result_replaced(stage):
     stage.live("continue", session)
     assert stage.results(session)[1].text == "all is well"
     assert "all is well" in stage.requests(session)[-1]
+
+    def took_ms(kind):
+        return [span.duration_ms for span in stage.commands.ended(session).spans if span.kind == kind]
+
+    until(lambda: any(took_ms("held")), "the end of the hold to be stored")
+    (first, second), (held,) = took_ms("tool"), took_ms("held")
+    (row,) = FullHome(stage.harness.home).stats(session).tools
+    assert [call.ms for call in row.occurrences] == [first, pytest.approx(second - held, abs=20)]
 
 
 def a_loop_is_held_and_stopped(stage):

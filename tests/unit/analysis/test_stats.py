@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -14,6 +15,7 @@ from dshw.analysis.stats.shapes import shape_of
 from dshw.analysis.stats.words import error_words
 from dshw.base.paths import cache_dir
 from dshw.home import FullHome
+from dshw.live.interventions import Intervention, InterventionStore
 from dshw.privacy.forget import forget
 from dshw.redaction import Redactor
 from dshw_tui.demo.writer import Call
@@ -218,3 +220,44 @@ def test_the_cache_holds_no_text_mends_itself_and_goes_with_its_session(home):
     assert (forgotten.id.encode() in stored(), deleted.id.encode() in stored()) == (True, False)
     forget(home, forgotten.id)
     assert forgotten.id.encode() not in stored()
+
+
+def hold(home, session, start_ms, end_ms, kind="breakpoint"):
+    with closing(InterventionStore(home)) as store:
+        store.save([Intervention(id=str(start_ms), session=session, kind=kind, start_ms=start_ms, end_ms=end_ms)])
+
+
+def times_of(log, kind):
+    return [record["time"] for record in log.records if record["type"] == kind]
+
+
+@pytest.mark.parametrize("kind", ["breakpoint", "pause", "ask"])
+def test_the_time_for_which_the_user_held_a_call_is_not_the_tools(home, kind):
+    log = run_of(bash("slow", ms=60_300), Call("read", {"file_path": "a"}, "text", ms=40))
+    log.save(home)
+    assert tool(home, "bash")["median_ms"] == 60_300
+    ended_ms = times_of(log, "tool/result")[0]
+    hold(home, log.id, ended_ms - 60_000, ended_ms, kind)  # stored after the tally was cached
+    assert [tool(home, name)["median_ms"] for name in ("bash", "read")] == [300, 40]
+
+
+def test_a_call_that_may_have_gone_on_during_a_hold_has_no_time(home):
+    log = writer("run")
+    log.turn("Go.")
+    log.begin_step()
+    log.answer("", first := Call("read", {}, "text", ms=60_000), second := Call("grep", {}, "text", ms=1))
+    opened = [(call, log.start(call)) for call in (first, second)]
+    for log._open_call in opened:
+        log.finish()
+    log.finish_step(ends_turn=False)
+    log.begin_step()
+    log.answer("", delegated := Call("subagent", {"prompt": "Look."}, "Seen.", ms=60_000))
+    log.start(delegated)
+    log.emit("subagent/catalog", {"version": 0, "childId": "child", "mode": "one-shot", "label": "Look"})
+    log.finish()
+    log.save(home)
+    assert all(row["median_ms"] >= 60_000 for row in stats(home)["tools"])
+    held_ms, _, child_ms = times_of(log, "tool/result")
+    hold(home, log.id, held_ms - 50_000, held_ms)
+    hold(home, "child", child_ms - 50_000, child_ms)
+    assert [(row["calls"], row["median_ms"]) for row in stats(home)["tools"]] == [(1, None)] * 3

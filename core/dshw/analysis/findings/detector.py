@@ -47,8 +47,8 @@ class Detector(ABC):
         """Read what the detector's feature stored about the session, if anything. Return why that was not possible."""
         return None
 
-    def held_ms(self, since_ms: int, until_ms: int) -> int:
-        """Return for how long the user held the run between two times, if the detector's feature lets them."""
+    def held_ms(self, since_ms: int, until_ms: int, subagent: str | None = None) -> int:
+        """Return for how long the user held the run, or that subagent, between two times. Few features let them."""
         return 0
 
     @abstractmethod

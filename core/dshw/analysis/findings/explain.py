@@ -87,7 +87,7 @@ class FindingCollector:
         found: list[Finding] = []
         if session.turns or session.steps or not session.parent:  # or else all that was read is its parent's
             with CaptureStore(home) if home else nullcontext() as captures:
-                run = RunState(session, now_ms, CostShares(self._prices), captures, self._held_ms)
+                run = RunState(session, now_ms, CostShares(self._prices), captures, self.held_ms)
                 found = [finding for detector in self._detectors for finding in detector.findings(run)]
         found = [replace(each, span_ref=replace(each.span_ref, session=session.id)) for each in found]
         return Explanation(
@@ -99,8 +99,9 @@ class FindingCollector:
             store_problems=tuple(filter(None, store_problems)),
         )
 
-    def _held_ms(self, since_ms: int, until_ms: int) -> int:
-        return sum(detector.held_ms(since_ms, until_ms) for detector in self._detectors)
+    def held_ms(self, since_ms: int, until_ms: int, subagent: str | None = None) -> int:
+        """Return for how long the user held the run, or that subagent, between two times. Call `explanation` first."""
+        return sum(detector.held_ms(since_ms, until_ms, subagent) for detector in self._detectors)
 
 
 def explanation_record(explanation: Explanation, diffs: int = 20) -> dict[str, Any]:

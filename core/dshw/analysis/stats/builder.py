@@ -1,6 +1,7 @@
 """Folds a log's events into its `Tally`."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -28,6 +29,8 @@ class _OpenCall(Struct, gc=False):
     awaits: str | None  # the job whose output it reads
     job: str | None = None  # the one that runs its command, until that ends
     exit_code: int | None = None  # of that job
+    is_alone: bool = True  # no other call was open at the same time
+    subagents: tuple[str, ...] = ()  # that it waited for
 
 
 class TallyBuilder:
@@ -41,6 +44,7 @@ class TallyBuilder:
         self._calls: dict[str, list[CountedCall]] = {}
         self._failures: dict[str, list[CountedFailure]] = {}
         self._open: dict[str, list[_OpenCall]] = {}  # a list, because some providers reuse ids
+        self._timed: list[tuple[_OpenCall, int, int]] = []  # each call that ran to its end, from when and until when
         self._presumed_dead: dict[str, _OpenCall] = {}
         self._running: dict[str, _OpenCall] = {}  # by job, where the log tells of jobs
         self._jobs: dict[str, _OpenCall] = {}  # those calls that have returned, and whose job goes on
@@ -65,6 +69,7 @@ class TallyBuilder:
         session = explanation.session
         if session.parent and not (session.turns or session.steps):  # all that was read is its parent's
             return Tally()
+        self._leave_out_holds()
         findings: dict[str, list[Loss]] = {}
         for finding in sorted(explanation.occurrences, key=lambda each: each.seq):
             findings.setdefault(finding.kind, []).append(self._loss(finding, session.updated_ms))
@@ -74,6 +79,19 @@ class TallyBuilder:
             findings,
             _tool_lists(explanation.own_requests, self._prices),
         )
+
+    def _leave_out_holds(self) -> None:
+        """Take held time out of the calls' times. Where a call may have gone on meanwhile, its time is not known."""
+        held_ms = self.collector.held_ms
+        was_held = self._timed and held_ms(0, max(until_ms for _, _, until_ms in self._timed))
+        for opened, since_ms, until_ms in self._timed:
+            held = held_ms(since_ms, until_ms) if was_held else 0
+            if (held and not opened.is_alone) or (
+                opened.subagents and any(held_ms(since_ms, until_ms, each) for each in opened.subagents)
+            ):
+                opened.call.ms = None
+            else:
+                opened.call.ms = max(0, until_ms - since_ms - held)
 
     def _loss(self, finding: Finding, otherwise_ms: int) -> Loss:
         ref = finding.span_ref
@@ -116,7 +134,15 @@ class TallyBuilder:
         call = CountedCall(event.time, self._turn, self._step, encodable(event.call_id), "tool", event.place)
         self._calls.setdefault(tool, []).append(call)
         awaits = tools.awaited_job(tool, tools.parse_arguments(event.arguments) or {}) if tool == "job_output" else None
-        self._open.setdefault(event.call_id, []).append(_OpenCall(tool, call, event.time, awaits))
+        opened = _OpenCall(tool, call, event.time, awaits, is_alone=not self._open)
+        if self._open:  # only the oldest can have been alone until now
+            next(iter(self._open.values()))[0].is_alone = False
+        self._open.setdefault(event.call_id, []).append(opened)
+
+    def _subagent_started(self, event: ev.SubagentStarted) -> None:
+        for opened in chain.from_iterable(self._open.values()):
+            if tools.delegates(opened.tool):
+                opened.subagents += (encodable(event.child_id),)
 
     def _tool_result(self, event: ev.ToolResult) -> None:
         if event.replaces or not (opened := self._close(event.call_id)):
@@ -127,7 +153,7 @@ class TallyBuilder:
         if event.is_error and event.error_code in tools.CANCELLED:
             return
         if opened.since_ms is not None:
-            opened.call.ms = max(0, event.time - opened.since_ms)
+            self._timed.append((opened, opened.since_ms, event.time))
         if event.is_error or _command_failed(opened, event):
             self._fail(opened, event)
         elif job := opened.job or (opened.tool in tools.SHELLS and tools.started_job(event)):
@@ -228,6 +254,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[TallyBuilder, Any], None]] = {
     ev.TurnEnd: TallyBuilder._turn_end,
     ev.ToolCall: TallyBuilder._tool_call,
     ev.ToolResult: TallyBuilder._tool_result,
+    ev.SubagentStarted: TallyBuilder._subagent_started,
     ev.ApprovalAsked: TallyBuilder._approval_asked,
     ev.ApprovalDecided: TallyBuilder._approval_decided,
     ev.JobStarted: TallyBuilder._job_started,

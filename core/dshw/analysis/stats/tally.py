@@ -29,7 +29,7 @@ class CountedCall(Occurrence):
 
     place: LogPosition
     outcome: Outcome = "unknown"
-    ms: int | None = None  # without any wait for approval; None if it did not run to its end
+    ms: int | None = None  # without holds or a wait for approval; None if that is unknown, or it did not run to its end
 
 
 class CountedFailure(Occurrence):
