@@ -64,6 +64,6 @@ def _result_for(statuses: "list[BudgetStatus]", faults: list[Problem]) -> HookRe
         reason = f"dshw stopped this run. {reached.problem.message} To go on, raise it with: dshw config edit"
         return HookResult(decision="deny", reason=reason, code="DSHW_BUDGET")
     gaps = [f"The budget leaves something out. {fault.message}" for fault in faults]
-    if unpriced := next((status for status in statuses if status.unpriced), None):
-        gaps.append(f"The budget cannot count requests that have no price in {unpriced.currency.code}. See dshw usage.")
+    if any(status.unpriced for status in statuses):
+        gaps.append("The budget cannot count requests that have no price. See dshw usage.")
     return HookResult(remark=" ".join(gaps))

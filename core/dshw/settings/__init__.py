@@ -52,7 +52,8 @@ class Config(Section, frozen=True):
     """The currency that costs are shown in. `auto` is yuan if the language is Chinese, and otherwise dollars."""
 
     yuan_per_dollar: YuanPerDollar | None = None
-    """Your exchange rate, for prices that exist in one currency only. Without it, nothing is converted.
+    """Your exchange rate, for prices that exist in one currency only. Without it, a budget assumes 7, and
+    nothing else is converted.
     Example: `7.1`
     """
 

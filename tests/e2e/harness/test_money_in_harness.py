@@ -117,5 +117,5 @@ def test_a_run_stops_at_its_budget_and_goes_on_when_it_is_raised(tmp_path, write
         until(goes_on)
         heard = str(harness.model.exchanges[-1].request)
         assert "A prompt that is over the budget." in heard
-        assert "The budget cannot count requests that have no price in CNY" in heard
+        assert "The budget cannot count" not in heard, "a price in dollars counts in yuan too"
         assert dshw.Home(harness.home).trace(session).session.status == "done"

@@ -1,11 +1,13 @@
 """`dshw usage`: currencies, what-ifs, budgets, and the prices that it names as unlikely."""
 
+import asyncio
 import csv
 import datetime as dt
 import os
 import subprocess
 import sys
 from contextlib import closing
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -13,11 +15,14 @@ import dshw as library
 from dshw.analysis.usage.budgets import budget_statuses
 from dshw.analysis.usage.report import usage_of
 from dshw.analysis.usage.scope import UsageScope, zone_named
+from dshw.budget.hooks import BeforeRequest, LiveBudget
 from dshw.guard.store import Decision, DecisionStore
+from dshw.home import FullHome
 from dshw.pricing.charges import Charge
 from dshw.pricing.checks import price_warnings, unused_prices
 from dshw.pricing.usage import Spend, Usage
 from dshw.settings.loading import load_config
+from dshw_tui.usage.text.budgets import sentence
 from tests.support.cli import dshw, dshw_json
 from tests.support.money import billed, ms
 
@@ -95,6 +100,34 @@ def test_a_budget_covers_subagents_and_the_days_of_the_zone(home, write_config):
         ("2026-12", 9, "within"),
     ]
     assert budget_statuses(sessions, load_config(), now_ms, session=child.id)[0].spent == 13.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "spent", "said"),
+    [
+        ("budget: {session: 35, currency: CNY}", 4.5 + 2.5 * 7 + 14, "assumes 7 yuan"),
+        ("budget: {session: 5, currency: USD}", 0.66 + 2.5 + 14 / 7, "assumes 7 yuan"),
+        ("budget: {session: 35, currency: CNY}\nyuan_per_dollar: 8", 4.5 + 2.5 * 8 + 14, "¥38.50"),
+        ("budget: {session: 4.9, currency: USD}\nyuan_per_dollar: 8", 0.66 + 2.5 + 14 / 8, "$4.91"),
+    ],
+)
+def test_a_budget_counts_a_price_in_the_other_currency(home, write_config, settings, spent, said):
+    write_config(f"prices: [{{model: house, currency: CNY, input: 14, cache_read: 0, output: 0}}]\n{settings}")
+    (parent := billed("parent", NOON)).save(home)
+    for provider, model in (("openai", "gpt-4o"), ("mine", "house")):
+        billed(model, NOON, provider=provider, model=model, origin="subagent", parentSession=parent.id).save(home)
+    (status,) = budget_statuses(FullHome(home).spending().sessions, load_config(), ms(NOON))
+    assert (status.spent, status.level, status.unpriced) == (pytest.approx(spent), "reached", 0)
+    assert said in sentence(status)
+    assert ("assumes" in sentence(status)) == ("assumes" in status.problem.message) == ("assumes" in said)
+
+
+def test_a_run_and_cron_are_told_of_requests_that_no_budget_can_count(home, write_config):
+    write_config("budget: {session: 1, stop: true}")
+    (log := billed("today", dt.datetime.now(dt.UTC).strftime("%Y-%m-%dT%H:%M"), model="house")).save(home)
+    (hook,) = LiveBudget(home).hooks(load_config())
+    assert "cannot count" in asyncio.run(hook.run(BeforeRequest(session=log.id), AsyncMock())).remark
+    assert "cannot count" in dshw("--home", home, "usage", "--check-budget", "--json").stderr
 
 
 def test_cron_gets_exit_1_past_a_budget_whatever_the_filter(home, write_config):

@@ -97,7 +97,8 @@ def usage(
         tell(t("No usage matches.") if words or since or until else t("There is no usage in {home}.", home=home.path))
     reached = check_budget and any(status.level == "reached" for status in budgets)
     problems = [*report.spending.faults, *_price_problems(config, report)]
-    if not as_json or reached or report.unreadable or problems:
+    is_short = check_budget and any(status.unpriced for status in budgets)
+    if not as_json or reached or is_short or report.unreadable or problems:
         _tell_notes(report, budgets, problems)
     if reached:
         raise click.exceptions.Exit(1)

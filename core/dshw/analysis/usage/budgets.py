@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dshw.analysis.usage.scope import DayOf, days_in
 from dshw.base.errors import Problem, problem
-from dshw.pricing.charges import QUARTER_MS, Charge, total
+from dshw.pricing.charges import QUARTER_MS, Charge
 from dshw.pricing.currency import Currency, configured_code
 from dshw.pricing.usage import Spend
 from dshw.sessions.copies import merge_copies
@@ -16,6 +17,8 @@ from dshw.sessions.session import Session
 from dshw.settings import Config
 
 Period = Literal["session", "day", "month"]
+
+ASSUMED_YUAN_PER_DOLLAR = 7  # for budgets alone, where a rough figure is safer than none
 
 _NEAR = 0.8
 
@@ -26,6 +29,7 @@ class BudgetStatus(Struct, frozen=True):
     limit: float
     currency: Currency
     spend: Spend  # the agent's, the judge's and the guard's
+    assumes_rate: bool = False  # a price in the other currency was converted without the user's `yuan_per_dollar`
 
     @property
     def spent(self) -> float:
@@ -41,13 +45,13 @@ class BudgetStatus(Struct, frozen=True):
 
     @property
     def unpriced(self) -> int:
-        """Requests that the budget cannot count, since they have no price in its currency."""
+        """Requests that the budget cannot count, since they have no price."""
         return self.currency.unpriced(self.spend)
 
     @property
     def problem(self) -> Problem:
         """The message for a budget that is reached."""
-        return problem(
+        reached = problem(
             "over_budget",
             "{setting} is reached: {spent:g} of {limit:g} {currency} is spent ({key}).",
             setting=f"budget.{self.period}",
@@ -56,6 +60,10 @@ class BudgetStatus(Struct, frozen=True):
             currency=self.currency.code,
             key=self.key,
         )
+        if not self.assumes_rate:
+            return reached
+        said = "{reached} That assumes {rate} yuan to the dollar, since yuan_per_dollar is not set."
+        return problem("over_budget", said, reached=reached, rate=ASSUMED_YUAN_PER_DOLLAR)
 
 
 def budget_currency(config: Config) -> Currency:
@@ -80,17 +88,40 @@ def budget_statuses(
         else:
             wanted = [root for root, members in families.items() if any(each.id == session for each in members)]
         statuses = (
-            BudgetStatus("session", root, budget.session, currency, total(_charges(families[root], "", day_of)))
-            for root in wanted
+            _status("session", root, budget.session, currency, _charges(families[root], "", day_of)) for root in wanted
         )
         unused = BudgetStatus("session", session or "", budget.session, currency, Spend())
         found.append(max(statuses, key=lambda status: status.spent, default=unused))
     if budget.day:
-        found.append(BudgetStatus("day", today, budget.day, currency, total(_charges(merged, today, day_of))))
+        found.append(_status("day", today, budget.day, currency, _charges(merged, today, day_of)))
     if budget.month:
         month = today[:7]
-        found.append(BudgetStatus("month", month, budget.month, currency, total(_charges(merged, month, day_of))))
+        found.append(_status("month", month, budget.month, currency, _charges(merged, month, day_of)))
     return found
+
+
+def _status(period: Period, key: str, limit: float, currency: Currency, charges: Iterable[Charge]) -> BudgetStatus:
+    spend, converts = Spend(), False
+    for charge in charges:
+        is_foreign = currency.unpriced(charge.spend) and not currency.other.unpriced(charge.spend)
+        spend += _in_both(charge.spend, currency.yuan_per_dollar) if is_foreign else charge.spend
+        converts = converts or bool(is_foreign)
+    return BudgetStatus(period, key, limit, currency, spend, converts and not currency.yuan_per_dollar)
+
+
+def _in_both(spend: Spend, yuan_per_dollar: float | None) -> Spend:
+    """Give the spend of a charge that has a price in one currency an estimated price in the other."""
+    rate = yuan_per_dollar or ASSUMED_YUAN_PER_DOLLAR
+    usd, count = spend.priced_usd or spend.priced_cny / rate, spend.metered
+    return replace(
+        spend,
+        priced_usd=usd,
+        unpriced=0,
+        estimated=count,
+        cny_requests=count,
+        priced_cny=spend.priced_cny or usd * rate,
+        cny_requests_usd=usd,
+    )
 
 
 def _charges(sessions: Iterable[Session], period: str, day_of: DayOf) -> Iterator[Charge]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dshw.analysis.usage.budgets import BudgetStatus, Period
+from dshw.analysis.usage.budgets import ASSUMED_YUAN_PER_DOLLAR, BudgetStatus, Period
 from dshw.sessions.dsh.layout import abbreviated
 from dshw_tui.text import figures, glyphs
 from dshw_tui.text.i18n import later, t
@@ -19,8 +19,8 @@ def gauges(statuses: Sequence[BudgetStatus]) -> Line:
 
 def _gauge(status: BudgetStatus) -> Piece:
     mark = "" if status.level == "within" else glyphs.WARNING
-    at_least = "≥" if status.unpriced else ""
-    share = f"{at_least}{int(100 * status.share)}%"  # rounded down, so that 100% means that it is reached
+    doubt = "≥" if status.unpriced else "~" if status.assumes_rate else ""
+    share = f"{doubt}{int(100 * status.share)}%"  # rounded down, so that 100% means that it is reached
     return f"{mark}{t(_NAMES[status.period])} {share}", _ROLES[status.level]
 
 
@@ -37,8 +37,10 @@ def sentence(status: BudgetStatus) -> str:
     if status.period == "session":
         what = t("the session {id}", id=abbreviated(status.key)) if status.key else t("a session")
     text = t(templates[status.level], what=what, spent=spent, limit=figures.money(status.limit, code))
+    if status.assumes_rate:
+        text += " " + t("It assumes {rate} yuan to the dollar. Set yuan_per_dollar.", rate=ASSUMED_YUAN_PER_DOLLAR)
     if status.unpriced:
-        text += " " + t("It cannot count requests with no price in {code}: {count}.", code=code, count=status.unpriced)
+        text += " " + t("It cannot count requests with no price: {count}.", count=status.unpriced)
     return text
 
 
