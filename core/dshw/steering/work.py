@@ -19,6 +19,7 @@ from dshw.sessions import events as ev
 from dshw.sessions.dsh.tools import command_of, kind_of, parse_arguments
 from dshw.steering.effects import changes_state
 
+ADDED = "\n\nAdded during the work:\n"  # joins a later message to its task
 GROUP_TOOLS = ("workflow", "job_output")  # a file that is read may hold a group too, and is nobody's result
 _PROTOCOL = "dsh-verifier-candidates"
 _GROUP_SIZES = range(2, 9)
@@ -115,7 +116,7 @@ class TaskWork:
             case ev.TurnStart():
                 self.awaits_answer = False
             case ev.Message() if is_request(event) and self._is_at_work:
-                self.task += f"\n\nAdded during the work:\n{ev.text_of(event.blocks)}"
+                self.task += ADDED + ev.text_of(event.blocks)
                 self.reviewed = self.awaits_answer = False
             case ev.Message() if is_request(event):
                 if self.task:

@@ -15,7 +15,7 @@ from tests.support.attached import attached, until
 from tests.support.cli import dshw_json
 from tests.support.guarding import bash
 from tests.support.held import EVERY_ROUTE, NOTES, THINKING, Asides, cycles, holding
-from tests.support.judging import by_quality
+from tests.support.judging import block, by_quality
 from tests.support.scripted_model import Call, Reply
 from tests.support.steering import story
 
@@ -102,6 +102,23 @@ def test_after_two_failed_checks_a_better_alternative_replaces_the_reply(tmp_pat
         assert (losers.requests, won.spent["deepseek-flash"].requests) == (2, len(harness.judge.requests)) == (2, 18)
         assert losers.usd > 0
         streams_as_it_comes(harness)  # when it is not due
+        a_message_during_the_work_adds_to_the_task(harness, check)
+
+
+def a_message_during_the_work_adds_to_the_task(harness, check):
+    session = harness.start("An earlier task.", check, Reply("Given up."))
+    waits = Reply(calls=(bash("touch begun; until [ -e go ]; do sleep 0.05; done"),))
+    harness.say(session, "Mend the till.", check, waits, check, writing("original"), Reply("Done."), wait=False)
+    until((harness.workspace / "begun").exists, "the call that waits")
+    asked = len(harness.judge.requests)
+    dshw_json("--home", harness.home, "live", "send", session, "Mind the gap.")
+    (harness.workspace / "go").touch()
+    harness.control("settle")
+    assert "original" not in written(harness)
+    (won,) = cycles(harness.home, session, 1)
+    assert (won.turn, won.step, won.outcome) == (2, 4, "replaced"), "the earlier task's failure does not count"
+    task = block(harness.judge.requests[asked]["messages"][0]["content"], "TASK")
+    assert task == "Mend the till.\n\nAdded during the work:\nMind the gap."
 
 
 def test_the_next_request_carries_the_notes_and_the_capture_keeps_the_thinking(tmp_path):

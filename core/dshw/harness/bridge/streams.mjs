@@ -1,5 +1,6 @@
 import { HeldReply } from './held.mjs'
 import { message, setsTask } from './messages.mjs'
+import { safely } from './safely.mjs'
 import { wrapSteps } from './steps.mjs'
 
 const EVENT = 'generating'
@@ -7,8 +8,10 @@ const EVENT = 'generating'
 // Holds a step's reply back while the worker's hook looks at it. Unless the hook names another reply, or other
 // thinking, the harness gets the original. Call this after making `capture`, which must see each reply as it came.
 export function holdStreams(ctx, hooks, capture) {
+  const requests = followRequests(ctx)
+
   async function* chosen(agent, options, stream) {
-    const step = new Step(ctx, options, stream)
+    const step = new Step(ctx, options, stream, requests.get(agent.session))
     const { provider, model, temperature, maxTokens: max_tokens, signal } = options
     const release = () => step.choose({ reply: 0 })
     hooks.ask(EVENT, { agent, signal, step }, { provider, model, temperature, max_tokens }).then(release, release)
@@ -25,20 +28,36 @@ export function holdStreams(ctx, hooks, capture) {
   wrapSteps(ctx, () => hooks.wants(EVENT), (agent, options, next) => chosen(agent, options, next()))
 }
 
+// Keeps, by session, the message that began its task. One that comes once the agent has answered in a turn only adds
+// to the task, as in `dshw.judge.evidence`.
+function followRequests(ctx) {
+  const requests = new WeakMap()
+  const atWork = new WeakSet()
+  const onEvent = (session, { type, data }) => {
+    if (type === 'assistant/message') atWork.add(session)
+    else if (type === 'turn/start' || type === 'turn/end') atWork.delete(session)
+    else if (type === 'user/message' && setsTask(data) && !atWork.has(session)) requests.set(session, data)
+  }
+  ctx.on('session/event', safely(onEvent))
+  return requests
+}
+
 // The replies to one request of the loop, of which the first is the original. `callbacks.mjs` lends it to the worker.
 class Step {
   #resolve
   choice = new Promise(resolve => (this.#resolve = resolve))
 
-  constructor(ctx, options, stream) {
-    Object.assign(this, { ctx, options, replies: [new HeldReply(options, stream)] })
+  constructor(ctx, options, stream, request) {
+    Object.assign(this, { ctx, options, request, replies: [new HeldReply(options, stream)] })
   }
 
-  // The messages from the latest one that set a task.
+  // The messages from the one that began the task, which is put back if compaction has taken it. If that was before
+  // this harness started, the latest request stands for it.
   task() {
     const { messages } = this.options
-    const start = messages.findLastIndex(each => each.role === 'user' && setsTask(each))
-    return messages.slice(Math.max(0, start)).map(({ role, source, content, toolCallId }) => ({
+    const request = this.request ?? messages.findLast(each => each.role === 'user' && setsTask(each))
+    const later = messages.slice(messages.findLastIndex(each => request && each.id === request.id) + 1)
+    return (request ? [request, ...later] : later).map(({ role, source, content, toolCallId }) => ({
       role,
       source: source?.kind,
       content: content.filter(block => block.type !== 'reasoning'),

@@ -14,6 +14,7 @@ from dshw.judge.evidence import REQUEST_SOURCES
 from dshw.redaction import Redactor
 from dshw.sessions.dsh.tools import command_of, exit_in, parse_arguments
 from dshw.shell.classify import ClassifiedCommand, parts_of
+from dshw.steering.work import ADDED
 
 FAILURE_CHARS = 4_000
 
@@ -50,13 +51,13 @@ class FinishedCall(Struct, frozen=True):
 class Situation(Struct, frozen=True):
     """A task's request, and the tool calls made for it so far."""
 
-    request: str  # empty if compaction has taken it from the history
+    request: str  # with what was added during the work; empty if the bridge no longer has it
     calls: tuple[FinishedCall, ...]
 
     @classmethod
     def of(cls, messages: list[Json]) -> "Situation":
         asked = (each for each in messages if each["role"] == "user" and each.get("source") in REQUEST_SOURCES)
-        return cls(next((_text(message["content"]) for message in asked), ""), tuple(_finished_calls(messages)))
+        return cls(ADDED.join(_text(message["content"]) for message in asked), tuple(_finished_calls(messages)))
 
     def failures(self) -> list[FinishedCall]:
         """The last two check runs if both failed, and otherwise nothing."""
