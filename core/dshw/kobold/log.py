@@ -11,8 +11,8 @@ from dshw.base.text import one_line
 from dshw.redaction import MASK, Redactor
 
 _WINDOW_BYTES = 128 * 1024
-# The start-up log prints every setting as a Python literal, passwords included.
-_PRINTED_SECRET = re.compile(r"""(password|hordekey)=(?:'(?:[^'\\]|\\.)+'|"(?:[^"\\]|\\.)+")""")
+# The start-up log prints every setting as a Python literal, passwords included. The last may be half written.
+_PRINTED_SECRET = r"""(password|hordekey)=(['"])((?:(?!\2)[^\\\n]|\\.)+)(?:\2|\\?\Z)"""
 # A prompt takes one line. An answer takes any number, and nothing marks its end.
 _PROMPT_OR_ANSWER = re.compile(r"(?ms)^(Input: )[^\n]*|^(Output: ).*?(?=\nInput: |\nTraceback |\Z)")
 _CAUSES = (
@@ -50,6 +50,7 @@ def port_in_use(port: int) -> Problem:
 class Log:
     def __init__(self, path: Path, redactor: Redactor) -> None:
         self.path, self._redactor = path, redactor
+        self._blanked_to = 0
 
     @property
     def written_at(self) -> float:
@@ -60,6 +61,16 @@ class Log:
     def tail(self, most: int = 300) -> list[str]:
         """Return the last lines, redacted. Of a progress line, only its latest state is kept."""
         return self._lines(self._read(from_end=True))[-most:]
+
+    def blank_passwords(self) -> None:
+        """Overwrite the passwords in the lines that a running server has added. No byte moves, so it can write on."""
+        with suppress(OSError), self.path.open("r+b") as file:
+            file.seek(self._blanked_to)
+            while (line := file.readline()).endswith(b"\n"):
+                for found in re.finditer(_PRINTED_SECRET.encode(), line):
+                    file.seek(self._blanked_to + found.start(3))
+                    file.write(b"*" * len(found[3]))
+                self._blanked_to = file.seek(self._blanked_to + len(line))
 
     def redact(self) -> None:
         """Rewrite the log of a server that has ended. Its end is kept, without prompts, answers and secrets."""
@@ -92,7 +103,7 @@ class Log:
         return {"status": "?" if exit_code is None else str(exit_code), "log": str(self.path)}
 
     def _lines(self, text: str) -> list[str]:
-        masked = self._redactor.text(_PRINTED_SECRET.sub(rf"\1={MASK}", text))
+        masked = self._redactor.text(re.sub(_PRINTED_SECRET, rf"\1={MASK}", text))
         return [shown for line in masked.split("\n") if (shown := line.rstrip().rpartition("\r")[2])]
 
     def _read(self, from_end: bool) -> str:

@@ -83,6 +83,7 @@ class Supervisor:
         """Wait until the server has ended or should be stopped. Return the problem, if there is one."""
         loading = True
         while not self._told_to_stop:
+            self._log.blank_passwords()  # which a swap prints again
             if time.monotonic() > self._next_port_check:  # again and again, since a swap brings other settings
                 self._next_port_check = time.monotonic() + _LOOK_EVERY_S
                 if fault := exposure(server.tree()):

@@ -36,6 +36,7 @@ async def test_a_launched_server_gets_a_password_that_lasts_and_stays_private(ri
         assert await swap.choices(server)
         password = (await soon(lambda: dshw("kobold", "password"))).stdout.strip()
         assert answer_to(rig, password) == 200
+        await soon(lambda: password not in server.log.path.read_text())
         shown = server.records.launch().command + server.log.tail()
         assert password not in "".join([*shown, config_path().read_text(), Redactor().text(f"It is {password}")])
         await server.stop()

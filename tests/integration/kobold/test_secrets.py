@@ -1,6 +1,7 @@
 """Once a job or the server has ended, however that came about, its files hold no secret."""
 
 import json
+import re
 import time
 from contextlib import closing
 
@@ -36,7 +37,8 @@ async def test_the_launch_file_and_the_log(rig, ending):
     rig.set_kcpps(password="open sesame", adminpassword="letmein")
     async with rig.server() as server:
         await tasks.run(server, "A long prompt. " * 10 + f"{KEY} and my diary", Sampling())
-        assert holding("sesame", "letmein") == ["launch.kcpps", "server.log"]
+        await soon(lambda: not re.search("sesame|letmein", server.log.path.read_text()))
+        assert holding("sesame", "letmein") == ["launch.kcpps"]
         assert holding(KEY) == ["server.log"]
         launch = server.records.launch()
         if ending == "stop":
@@ -51,6 +53,17 @@ async def test_the_launch_file_and_the_log(rig, ending):
         dshw_json("kobold", "status")
     assert holding("sesame", "letmein", KEY, "diary") == []
     assert "Load Text Model OK" in server.log.path.read_text()
+
+
+def test_passwords_are_blanked_as_they_are_printed_and_nothing_else_moves(tmp_path):
+    log = Log(tmp_path / "server.log", Redactor())
+    printed = "模型\r\nNamespace(adminpassword='让我进', password=\"it's sesame\", port=1)\nInput: x\n".encode() * 2
+    with log.path.open("ab", buffering=0) as server:
+        for byte in printed:
+            server.write(bytes([byte]))
+            assert "sesa" not in "".join(log.tail())
+            log.blank_passwords()
+    assert log.path.read_bytes() == printed.replace("让我进".encode(), b"*" * 9).replace(b"it's sesame", b"*" * 11)
 
 
 def test_a_real_log_loses_its_prompts_and_answers_and_keeps_its_errors(corpus, tmp_path):
