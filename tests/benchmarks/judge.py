@@ -23,7 +23,7 @@ def ideal_s(repeats, concurrency):
 def run(folder):
     # A count too low for the prompt would have the client test for a cut.
     with judge_server(delay_s=DELAY_S, count=len) as server:
-        config = partial(settings, models=(JudgeModel(model="fake", base_url=server.url),))
+        config = partial(settings, models=(JudgeModel(**server.settings()),))
 
         def compare(repeats, concurrency):
             start = time.perf_counter()

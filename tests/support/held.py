@@ -31,7 +31,7 @@ class Asides:
 
 
 def configure(judge, prices=(), **steering):
-    models = [{"model": "deepseek-flash", "base_url": judge.url}]
+    models = [judge.settings("deepseek-flash")]
     config_path().parent.mkdir(parents=True, exist_ok=True)
     settings = {"judge": {"models": models, "retries": 0}, "steering": steering, "prices": prices}
     config_path().write_text(json.dumps(settings))

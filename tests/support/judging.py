@@ -127,8 +127,12 @@ class JudgeServer:
     requests: list = field(default_factory=list)  # their bodies, with the key under `key`
     gate: threading.Semaphore | None = None  # each request waits for a release of it
 
+    def settings(self, model="fake"):
+        """With the size of its context, since it gives every prompt one count."""
+        return {"model": model, "base_url": self.url, "context_tokens": 1_000_000}
+
     def config(self, extra=""):
-        return f"judge: {{models: [{{model: fake, base_url: '{self.url}'}}], {extra}}}\n"
+        return f"judge: {{models: [{json.dumps(self.settings())}], {extra}}}\n"
 
     def respond(self, body):
         self.requests.append(body)

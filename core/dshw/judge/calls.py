@@ -129,7 +129,7 @@ class JudgeCaller:
             call.spend += self.price(judge, sent_ms, usage)
 
         try:
-            return await judge.model.chat(chat, bill=bill)
+            return await judge.ask(chat, bill)
         finally:
             call.elapsed_ms += round((time.monotonic() - started) * 1000)
 

@@ -14,9 +14,10 @@ from dshw.base.errors import DshwError
 from dshw.judge.grammar import Grammar
 from dshw.kobold.api import Api
 from dshw.kobold.password import password_at
-from dshw.llm.chat import Chat, ChatMessage, Image, Model
+from dshw.llm.chat import Bill, Chat, ChatMessage, Image, Model, Reply
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
+from dshw.llm.reading import require_read_in_full
 from dshw.settings import Config, JudgeModel
 from dshw.settings.loading import config_path
 
@@ -38,6 +39,7 @@ class Judge:
     max_tokens: int | None = None
     extra: dict[str, Any] | None = None
     grammar: Grammar | None = None
+    context_tokens: int | None = None
 
     @property
     def route(self) -> str:
@@ -46,6 +48,10 @@ class Judge:
 
     def chat(self, prompt: str, images: tuple[Image, ...] = ()) -> Chat:
         return Chat((ChatMessage("user", prompt, images),), self.temperature, self.max_tokens, extra=self.extra or {})
+
+    async def ask(self, chat: Chat, bill: Bill | None = None) -> Reply:
+        """Return its reply, or raise if it may not have read all that it was sent."""
+        return require_read_in_full(chat, await self.model.chat(chat, bill=bill), self.context_tokens)
 
 
 def with_one_judge(config: Config, base_url: str | None, model: str | None, key_env: str | None) -> Config:
@@ -79,7 +85,8 @@ async def open_judges(config: Config, session: Judge | None = None) -> AsyncIter
             else:
                 judge = await _over_http(chosen, config, stack)
             max_tokens, extra = chosen.max_tokens or judge.max_tokens, (judge.extra or {}) | chosen.extra
-            judges.append(replace(judge, temperature=chosen.temperature, max_tokens=max_tokens, extra=extra))
+            judge = replace(judge, temperature=chosen.temperature, max_tokens=max_tokens, extra=extra)
+            judges.append(replace(judge, context_tokens=chosen.context_tokens))
         yield _distinct(judges)
 
 

@@ -1,7 +1,7 @@
 """Computes winners, rankings and acceptance from a verdict's calls, whether it is running or stored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from statistics import fmean, median
 from typing import Literal, TypeVar
@@ -13,7 +13,7 @@ from dshw.judge import tournament
 from dshw.judge.scale import Channel, Score
 from dshw.judge.tournament import Pair
 from dshw.judge.verdict import JudgeCall, JudgeJob, JudgeRemark, Verdict
-from dshw.llm.chat import Reply, may_be_cut
+from dshw.llm.chat import Reply
 
 Scores = tuple[float, ...]
 """One for each side of a comparison, or for each checkpoint."""
@@ -231,12 +231,15 @@ def warnings(verdict: Verdict) -> list[Problem]:
             found.append(candidate.cut_warning())
         if candidate.unfinished:
             found.append(problem("draft_cut_off", "{name} stops at its token limit.", name=candidate.label))
-    found += map(may_be_cut, sorted({call.judge for call in verdict.calls if call.reply and call.reply.may_be_cut}))
+    return [*found, *left_out(verdict)]
+
+
+def left_out(verdict: Verdict) -> Iterator[Problem]:
+    """Yield a warning for each judge without some of whose answers the verdict was reached."""
     failed = (call for call in verdict.calls if call.problem and verdict.status == "done")
     for judge, calls in _grouped(failed, lambda call: call.judge).items():
         said, why = "{judge} failed {count}× and was left out there: {why}", calls[0].problem
-        found.append(problem("judge_failed", said, judge=judge, count=len(calls), why=why or ""))
-    return found
+        yield problem("judge_failed", said, judge=judge, count=len(calls), why=why or "")
 
 
 def _combined(marks: Iterable[Mark]) -> Scores:

@@ -30,12 +30,15 @@ _NEVER_CUT = frozenset(
 # What seldom takes less than a token: a word, three digits, two Chinese characters, four letters of another script,
 # or punctuation that cannot join the next word.
 _PIECE = re.compile(r"[A-Za-z]+|[0-9]{1,3}|[\u4e00-\u9fff]{2}|[^\x00-\x7f\W]{4}|[^\w\s]+(?![A-Za-z])")
+# What seldom takes more than one: three letters, any other character, or a line break or an indent.
+_SMALL_PIECE = re.compile(r"[A-Za-z]{1,3}|\S|\s{2,4}|[^\S ]")
 _LEAST_SHARE = 0.85  # of the tokens that a text should take, below which its count is in doubt
 _SAMPLE_SLICES, _SLICE_CHARS = 4, 500
 _KEPT_FREE = 8  # the tokens of a full context that a server may leave unused
 _CONTEXT_STEP = 512  # contexts come in multiples of this
 _LIMIT_STEP = 64  # and KoboldCpp's default limits on an answer in multiples of this
 _LONG_PROMPT = 1024  # tokens. A shorter one fits any context in use
+_USUAL_ANSWER = 1024  # tokens
 _PADDING = " Please go on." * 4
 _GREETING = ChatMessage("user", "Say OK, and nothing else at all.")
 
@@ -84,6 +87,31 @@ def image_dropped() -> ModelError:
         "The server answered without reading the images, so its answer was discarded. "
         "Check that the model can see, or send fewer or smaller ones.",
     )
+
+
+def require_read_in_full(chat: Chat, reply: Reply, context: int | None) -> Reply:
+    """Return a reply that is to decide something, or raise if its prompt may have been cut.
+
+    `context` is the size that the user has given for the model.
+    """
+    if reply.may_be_cut and not _fits(chat, context):
+        raise ModelError(
+            "may_be_cut",
+            "The server gave no usable token count, so it may have cut the prompt, and its answer was discarded. "
+            "If the model takes {needed:,} tokens or more, give its size as context_tokens in its settings.",
+            needed=_most_tokens(chat),
+        )
+    return reply
+
+
+def _fits(chat: Chat, context: int | None) -> bool:
+    return context is not None and _most_tokens(chat) <= context
+
+
+def _most_tokens(chat: Chat) -> int:
+    """Return a high estimate of the tokens of a chat's text and its answer."""
+    prompt = sum(len(_SMALL_PIECE.findall(message.text)) for message in chat.messages)
+    return prompt + (chat.max_tokens or _USUAL_ANSWER)
 
 
 def _pieces(text: str) -> int:
@@ -138,7 +166,8 @@ class PromptCheck:
                 if self._reply.model not in seen.sighted:
                     await self._check_images()
                     seen.sighted.add(self._reply.model)
-        return replace(self._reply, may_be_cut=is_uncounted and _pieces(self._text) >= _LONG_PROMPT)
+        may_be_cut = is_uncounted and _pieces(self._text) >= _LONG_PROMPT and not _fits(self._chat, context)
+        return replace(self._reply, may_be_cut=may_be_cut)
 
     async def _ask_ollama(self) -> tuple[int | None, bool | None]:
         model = self._reply.model

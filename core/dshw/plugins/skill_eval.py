@@ -117,7 +117,7 @@ async def _ask(
 
         async def choose(request: str) -> bool | None:
             async with turns:
-                reply = await judge.model.chat(judge.chat(_PROMPT.format(catalog=listing, request=request)))
+                reply = await judge.ask(judge.chat(_PROMPT.format(catalog=listing, request=request)))
             answers = _ANSWER.findall(reply.text)
             return name in re.findall(r"[a-z0-9-]+", answers[-1].lower()) if answers else None
 

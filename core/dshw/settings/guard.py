@@ -31,6 +31,12 @@ class DecisionModel(Section, frozen=True, kw_only=True):
     `DEEPSEEK_API_KEY` at DeepSeek.
     """
 
+    context_tokens: Annotated[int, Meta(ge=1)] | None = None
+    """The size of the model's context. It is needed only if the server reports no token counts, since an answer then
+    counts only if the prompt is short or fits this size.
+    Example: `131072`
+    """
+
     extra: dict[str, Any] = {}
     """Further fields for each request. Use it to turn thinking off on a server of your own."""
 

@@ -39,6 +39,12 @@ class JudgeModel(Section, frozen=True):
     65536.
     """
 
+    context_tokens: Annotated[int, Meta(ge=1)] | None = None
+    """The size of the model's context. It is needed only if the server reports no token counts, since an answer then
+    counts only if the prompt is short or fits this size.
+    Example: `131072`
+    """
+
     extra: dict[str, Any] = {}
     """Further fields for each request. A null removes a field: `{grammar: null}` frees a small local model from the
     grammar that makes it write its scores.

@@ -18,10 +18,11 @@ from dshw.judge.cases import CaseBuilder, JudgeOptions
 from dshw.judge.engine import Engine, StopCheck
 from dshw.judge.estimates import ASSUMED_OUTPUT_TOKENS, estimate_usage
 from dshw.judge.judges import Judge, open_judges
+from dshw.judge.outcomes import left_out
 from dshw.judge.session_model import session_judge
 from dshw.judge.store import JudgeStore
 from dshw.judge.verdict import Candidate, Case, JudgeCall, Origin, Verdict
-from dshw.llm.chat import Reply, may_be_cut
+from dshw.llm.chat import Reply
 from dshw.pricing.usage import Spend, Usage
 from dshw.redaction import Redactor
 from dshw.secrets.context import for_session
@@ -211,7 +212,7 @@ class ReviewAttempt:
             try:
                 return await caller.answer(call, self._limited(judge))
             finally:
-                self._note(_model(judge), call)
+                self.count(_model(judge), call.spend)
 
     async def decide(self, case: Case, *, reserved: bool = False, main_only: bool = False) -> Verdict:
         """Have a case judged, and count its cost even if it fails. Its calls are reserved unless `reserved`."""
@@ -240,19 +241,14 @@ class ReviewAttempt:
             finally:
                 models = {judge.name: _model(judge) for judge in judges}
                 for call in latest.calls:
-                    self._note(models[call.judge], call)
+                    self.count(models[call.judge], call.spend)
+                self.review = replace(self.review, warnings=(*self.review.warnings, *left_out(latest)))
 
     def end(self, outcome: Outcome, action: Action | None = None, **facts: Any) -> None:
         """Set the outcome, and the fields in `facts`. The action is dropped unless budget was reserved."""
         took_ms = round(1000 * (time.monotonic() - self._started))
         action = action if self.review.reserved else None
         self.review = replace(self.review, outcome=outcome, action=action, elapsed_ms=took_ms, **facts)
-
-    def _note(self, model: str, call: JudgeCall) -> None:
-        """Count a call's cost, and keep the warning if the judge may not have read all of it."""
-        self.count(model, call.spend)
-        if call.reply and call.reply.may_be_cut and (warning := may_be_cut(call.judge)) not in self.review.warnings:
-            self.review = replace(self.review, warnings=(*self.review.warnings, warning))
 
     def _limited(self, judge: Judge) -> Judge:
         return dataclasses.replace(judge, max_tokens=self.output_limit(judge.max_tokens)) if judge.provider else judge

@@ -41,7 +41,7 @@ def everything_on(folder, pace=0):
         features = dict.fromkeys(("safety", "loops", "pruner", "router", "shaper"), PATIENT)
         settings = {
             "guard": {"model": decider.settings(), "jev_tools": True, **features},
-            "judge": {"models": [{"model": "deepseek-flash", "base_url": judge.url}]},
+            "judge": {"models": [judge.settings("deepseek-flash")]},
             "steering": {"mode": "smart", "best_of_n": {"mode": "recovery"}, "rewrite": EVERY_ROUTE},
         }
         write_rules()

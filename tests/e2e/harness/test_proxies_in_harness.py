@@ -21,7 +21,7 @@ def test_the_guard_and_the_judge_work_and_on_error_holds(tmp_path, monkeypatch, 
         safety = {"enabled": True, "on_error": "deny", "timeout_s": 60, "tools": ["bash"]}
         settings = {
             "guard": {"model": {"via": "api", "base_url": remote(decider.url)}, "safety": safety},
-            "judge": {"models": [{"model": "judge", "base_url": remote(judge.url)}], "retries": 0},
+            "judge": {"models": [judge.settings("judge") | {"base_url": remote(judge.url)}], "retries": 0},
             "steering": {"mode": "strict"},
         }
         write_config(json.dumps(settings))

@@ -55,7 +55,7 @@ def outlets_after(folder, shapes):
         settings = {
             "capture": {"deltas": True},
             "guard": {"model": decider.settings(), "jev_tools": True, "safety": PATIENT, "loops": PATIENT},
-            "judge": {"models": [{"model": "fake", "base_url": judge.url}]},
+            "judge": {"models": [judge.settings()]},
             "steering": {"mode": "smart"},
         }
         write_rules()

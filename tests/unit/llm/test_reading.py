@@ -1,18 +1,22 @@
 """A server that does not say what it is, and that may cut a prompt or drop an image in silence."""
 
+import json
 import re
 
 import pytest
 
-from dshw.judge.outcomes import warnings
-from dshw.llm.chat import Chat, ChatMessage, Image
+from dshw.guard.decision_model.decider import Decider
+from dshw.guard.decision_model.questions import Question
+from dshw.judge.outcomes import comparison, warnings
+from dshw.judge.verdict import NoVerdictError
+from dshw.llm.chat import Chat, ChatMessage, Image, Reply
 from dshw.llm.client import Client
 from dshw.llm.endpoint import Endpoint
 from dshw.llm.errors import ModelError
 from dshw.pricing.usage import Usage
 from dshw.settings.loading import load_config
 from tests.support.canned import Answer, canned
-from tests.support.judging import by_quality, case_of, decided, judge_server
+from tests.support.judging import case_of, decided, judge, judge_server, tagged
 
 pytestmark = pytest.mark.anyio
 
@@ -119,17 +123,43 @@ async def test_two_prompts_that_get_one_count_give_a_slight_cut_away():
                 await client.chat(Chat((ChatMessage("user", "word " * 2410),)))
 
 
-@pytest.mark.parametrize("counts", [True, False])
-async def test_a_verdict_says_when_nothing_shows_that_the_judge_read_it_all(counts, write_config):
-    def answer(body):
-        prompt = body["messages"][0]["content"]
-        usage = {"prompt_tokens": len(prompt) if counts else 0, "completion_tokens": 1}
-        return 200, {"choices": [{"message": {"content": by_quality(prompt)}}], "usage": usage}
+async def outcome_of(deciding):
+    try:
+        return (await deciding).status
+    except NoVerdictError as error:
+        return error.code
 
-    with judge_server(fault=answer) as server:
-        write_config(server.config())
-        verdict = await decided(case_of(f"GOOD {PROSE}", "Poor."), config=load_config())
-    assert [each.code for each in warnings(verdict)] == ["may_be_cut"] * (not counts)
+
+@pytest.mark.parametrize(
+    ("counts", "settings", "outcome"),
+    [
+        (True, {}, "done"),
+        (False, {}, "may_be_cut"),
+        (False, {"context_tokens": 4096}, "may_be_cut"),
+        (False, {"context_tokens": 32768}, "done"),
+        (False, {"context_tokens": 32768, "max_tokens": 32000}, "may_be_cut"),
+    ],
+)
+async def test_a_verdict_needs_a_sign_that_the_judge_read_it_all(counts, settings, outcome, write_config):
+    with judge_server(count=lambda prompt: len(prompt) * counts) as server:
+        write_config(json.dumps({"judge": {"models": [{"model": "fake", "base_url": server.url, **settings}]}}))
+        for _ in range(2):  # nor does the cache make it count
+            assert await outcome_of(decided(case_of(f"GOOD {PROSE}", "Poor."), config=load_config())) == outcome
+
+
+async def test_a_judge_that_may_not_have_read_it_all_has_no_vote():
+    doubtful = [judge(lambda _: Reply(text=tagged("T", "A"), may_be_cut=True), name) for name in ("one", "two")]
+    verdict = await decided(case_of(f"GOOD {PROSE}", "Poor."), judge(), *doubtful)
+    assert (comparison(verdict).winner, list(comparison(verdict).judges)) == ("a", ["judge"])
+    assert [each.params["why"].code for each in warnings(verdict)] == ["may_be_cut"] * 2
+
+
+@pytest.mark.parametrize(("settings", "fault"), [({}, "may_be_cut"), ({"context_tokens": 32768}, None)])
+async def test_the_guard_needs_the_same_sign(settings, fault, write_config):
+    with judge_server(answer=lambda _: "A", count=lambda _: 0) as server:
+        write_config(json.dumps({"guard": {"model": {"via": "api", "base_url": server.url, **settings}}}))
+        batch = await Decider(load_config()).ask(PROSE, {"q": Question("choice", "?", (("a", ""), ("b", "")))}, 60)
+    assert (batch.fault and batch.fault.code, batch.answers["q"] is None) == (fault, bool(fault))
 
 
 @pytest.mark.parametrize("usage", [{}, {"prompt_tokens": 7}, {"prompt_tokens": 1000}])

@@ -110,9 +110,8 @@ class Decider:
             from dshw.kobold.model import LocalModel  # noqa: PLC0415 - psutil is slow to load
             from dshw.kobold.server import Server  # noqa: PLC0415 - psutil is slow to load
 
-            return _Route(
-                Logprobs(LocalModel(Server(self.config)), {"reasoning_effort": "none"} | chosen.extra, at_once=1)
-            )
+            extra = {"reasoning_effort": "none"} | chosen.extra
+            return _Route(Logprobs(LocalModel(Server(self.config)), extra, chosen.context_tokens, at_once=1))
         usual = TYPESAFE if chosen.via == "typesafe" else DEEPSEEK
         own = Endpoint(chosen.base_url or usual.base_url).origin != usual.origin
         model = chosen.model or ("" if own and chosen.via == "api" else usual.model)
@@ -126,7 +125,7 @@ class Decider:
         if chosen.via == "typesafe":
             return _Route(TypeSafe(client, chosen.extra), model, endpoint.url.host)
         if own:
-            return _Route(Logprobs(client, chosen.extra), model, endpoint.url.host)
+            return _Route(Logprobs(client, chosen.extra, chosen.context_tokens), model, endpoint.url.host)
         # Thinking makes the letter all but certain.
         return _Route(Logprobs(client, {"thinking": {"type": "disabled"}} | chosen.extra), model, "deepseek-official")
 
