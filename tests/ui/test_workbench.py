@@ -80,6 +80,7 @@ async def test_the_picker_filters_and_sorts(demo):
 async def test_the_picker_leads_to_sessions_in_trouble_and_the_footer_counts_those_that_wait(demo):
     async with running(demo, (80, 24)) as screen:
         await screen.sees("^n ◆1", "6 Capabilities")
+        await screen.until(lambda: not screen.app.picker.is_examining, "the marks")
         await screen.press("1")
         states = []
         for key in "nnnnN":
@@ -357,6 +358,18 @@ async def test_help_palette_and_remapped_keys(demo, write_config):
         await screen.sees("fold every turn", "Fold every turn")
         await screen.press("enter")
         await screen.sees("▸ turn 1")
+
+
+async def test_enter_in_the_palette_runs_nothing_that_only_an_earlier_text_matched(demo):
+    async with running(demo) as screen:
+        await screen.settled()
+        await screen.press("ctrl+p")
+        await screen.sees("Sort by time")
+        for key in [*"findingz", "enter"]:  # in one burst, as over a slow link
+            screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await screen.sees("No matches found")
+        await screen.press("backspace", "enter")
+        await screen.sees("Findings  Fix the overdue fine")
 
 
 @pytest.mark.parametrize("empty", [False, True])

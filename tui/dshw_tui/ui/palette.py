@@ -1,11 +1,14 @@
 """The command palette: everything that can be done, by name."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
+from textual.widgets import Input
+from textual.worker import WorkerCancelled
 
 from dshw_tui.keys import ACTION_MODULES, ACTIONS
 from dshw_tui.text.i18n import t
@@ -36,6 +39,14 @@ class _Palette(CommandPalette):
     _Palette CommandList { border: round $primary; border-top: none; background: $background; }
     _Palette CommandList > .option-list--option { padding: 0 1; text-style: none; }
     """
+
+    async def on_input_submitted(self, event: Input.Submitted) -> None:
+        """Let the search end before Textual's own handler runs the first match, which may be an earlier text's."""
+        for search in [worker for worker in self.workers if worker.node is self]:
+            with suppress(WorkerCancelled):
+                await search.wait()
+        if not self.is_active:  # it was closed meanwhile
+            event.prevent_default()
 
 
 def all_entries(workbench: WorkbenchBase, dispatcher: Dispatcher) -> list[PaletteEntry]:
