@@ -87,7 +87,8 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def _first_theme(self) -> str:
         return THEMES[self._saved.themes.get(self.config.theme, self.config.theme)].name
 
-    theme = Reactive(Initialize(_first_theme))  # a theme that is assigned later has all the styles parsed twice
+    # A theme that is assigned later has all the styles parsed twice.
+    theme: Reactive[str] = Reactive(Initialize(_first_theme))
 
     def __init__(
         self,
