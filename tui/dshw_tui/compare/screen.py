@@ -21,11 +21,10 @@ from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui.bars import LineBar
 from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.virtual_list import LineView, VirtualList
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
-
-_READ_LINES = 3
 
 
 class _Overview(LineView, can_focus=False):
@@ -59,7 +58,7 @@ class _Rows(VirtualList):
         return text.pair_line(self.comparison, row, width, index == self.first_difference)
 
 
-class CompareView(View):
+class CompareView(ReadingKeys, View):
     TITLE = later("Compare")
     KEY_SCOPES = ("compare", "view")
     AUTO_FOCUS = "_Rows"
@@ -183,11 +182,8 @@ class CompareView(View):
     def action_open(self) -> None:
         self.set_focus(self.list if self.focused is self.detail else self.detail)
 
-    def action_read_on(self) -> None:
-        self.detail.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.detail.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.detail
 
     def _open(self, side: Literal["a", "b"]) -> None:
         """Show one side of the row in the waterfall, whose back key returns to this view as it is now."""

@@ -26,12 +26,12 @@ from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
-from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.virtual_list import LineView, VirtualList
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _NAME_CELLS = 11
-_READ_LINES = 3
 _LEFT_IN_LINES = 6
 
 
@@ -80,7 +80,7 @@ class _LeftIn(VirtualList, can_focus=False):
         return [*fit(state, _NAME_CELLS), (clean(before).lstrip(), "dim"), (text, "plain")]
 
 
-class ExportView(View):
+class ExportView(ReadingKeys, View):
     """Offers the formats, and shows what redaction removed and what it left in."""
 
     TITLE = later("Export")
@@ -262,8 +262,5 @@ class ExportView(View):
     def action_previous(self) -> None:
         self._left_in.step(-1)
 
-    def action_read_on(self) -> None:
-        self._review.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self._review.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self._review

@@ -29,15 +29,16 @@ from dshw_tui.text.lines import Line
 from dshw_tui.trace.pane import TracePane
 from dshw_tui.ui.interface import WorkbenchBase
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import LineView
 from dshw_tui.ui.workers import CancelledError, in_thread, sleep_or_cancel
 
 _NAME = "rerun"  # under which the app keeps the screen, so that a rerun goes on while the user looks elsewhere
-_READ_LINES = 3
 _MOST_ROWS = 8
 
 
-class RerunView(View):
+class RerunView(ReadingKeys, View):
     TITLE = later("Rerun")
     KEY_SCOPES: tuple[str, ...] = ("rerun_question", "rerunning", "rerun", "view")  # type: ignore[misc]  # see `_redraw`
     AUTO_FOCUS = "ForkRows"
@@ -241,8 +242,5 @@ class RerunView(View):
                 self.app.pop_screen()
             self._call_back(t("It goes on."))
 
-    def action_read_on(self) -> None:
-        self.detail.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.detail.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.detail

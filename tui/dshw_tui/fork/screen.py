@@ -27,15 +27,16 @@ from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, fit
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import LineView
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _LABEL_CELLS = 26
-_READ_LINES = 3
 _MOST_ROWS = 9
 
 
-class ForkView(View):
+class ForkView(ReadingKeys, View):
     TITLE = later("Fork")
     KEY_SCOPES = ("fork", "view")
     AUTO_FOCUS = "ForkRows"
@@ -167,11 +168,8 @@ class ForkView(View):
             self._times = max(1, min(times, MOST_TIMES))
             self._redraw()
 
-    def action_read_on(self) -> None:
-        self.detail.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.detail.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.detail
 
     # Forking
 

@@ -20,10 +20,9 @@ from dshw_tui.text.lines import Line, joined
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.interface import workbench_of
 from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.tabbed_reader import TabbedReader
-from dshw_tui.ui.virtual_list import VirtualList
-
-_READ_LINES = 3
+from dshw_tui.ui.virtual_list import LineView, VirtualList
 
 
 class _Report(VirtualList):
@@ -93,7 +92,7 @@ class _Texts(TabbedReader):
         return partial(details.prompt_of, call) if call else Document
 
 
-class ComparisonView(Vertical):
+class ComparisonView(ReadingKeys, Vertical):
     """Shows a verdict's scores, and the texts behind the selected row."""
 
     KEY_SCOPES = ("verdict",)
@@ -189,11 +188,8 @@ class ComparisonView(Vertical):
     def action_previous_tab(self) -> None:
         self.texts.turn_tab(-1)
 
-    def action_read_on(self) -> None:
-        self.texts.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.texts.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.texts
 
     def action_copy(self) -> None:
         self.texts.fetch_text(partial(self.app.call_from_thread, text_actions.copy, workbench_of(self)))

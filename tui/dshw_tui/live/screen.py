@@ -26,10 +26,10 @@ from dshw_tui.text.lines import Line, joined, spread
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.bars import LineBar
 from dshw_tui.ui.interface import WorkbenchBase
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
 from dshw_tui.ui.ticking import keep_time
-
-_READ_LINES = 3
+from dshw_tui.ui.virtual_list import LineView
 
 
 def show_neediest(workbench: WorkbenchBase, after: Session | None = None) -> None:
@@ -48,7 +48,7 @@ def show_neediest(workbench: WorkbenchBase, after: Session | None = None) -> Non
     workbench.push_screen(RunView(session))
 
 
-class RunView(View):
+class RunView(ReadingKeys, View):
     TITLE = later("Live run")
     KEY_SCOPES = ("live", "run", "view")
     AUTO_FOCUS = ""
@@ -234,11 +234,8 @@ class RunView(View):
             ref = SpanRef(session.id)
         self.go_to(ref, reopen=lambda: app.push_screen(RunView(session)))
 
-    def action_read_on(self) -> None:
-        self._panel.page.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self._panel.page.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self._panel.page
 
     def action_copy(self) -> None:
         copy = partial(self.app.call_from_thread, text_actions.copy, self.workbench)

@@ -15,13 +15,13 @@ from dshw_tui.text.i18n import explain, later, t
 from dshw_tui.text.lines import Line, fit, text_of
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
-from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.virtual_list import LineView, VirtualList
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _NAMES = list(JOBS)
 _NAME_CELLS = max(map(len, _NAMES)) + 2
-_READ_LINES = 3
 _CANCEL_CHECK_S = 0.1
 
 
@@ -31,7 +31,7 @@ class _Jobs(VirtualList):
         return fit([*fit([(name, "strong")], _NAME_CELLS), (t(JOBS[name].purpose), "dim")], width)
 
 
-class KitView(View):
+class KitView(ReadingKeys, View):
     TITLE = later("Plugins, profiles and skills")
     KEY_SCOPES = ("kit", "view")
     DEFAULT_CSS = f"KitView > Vertical.box {{ height: {len(JOBS) + 2}; max-height: 50%; }}"
@@ -131,11 +131,8 @@ class KitView(View):
     def action_copy(self) -> None:
         text_actions.copy(self.workbench, "\n".join(map(text_of, self._lines)))
 
-    def action_read_on(self) -> None:
-        self._report.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self._report.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self._report
 
 
 def _document(lines: list[Line]) -> Document:

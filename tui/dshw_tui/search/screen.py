@@ -18,13 +18,13 @@ from dshw_tui.text.lines import Line, Piece, fit, joined
 from dshw_tui.ui.help_screen import guide_line
 from dshw_tui.ui.interface import WorkbenchBase, workbench_of
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
-from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.virtual_list import LineView, VirtualList
 from dshw_tui.ui.workers import in_thread, sleep_or_cancel
 
 _TYPING_PAUSE_S, _REPORT_S = 0.12, 0.1
 _MOST_HITS = 10_000
-_READ_LINES = 3
 _TABS = {"prompt": "input", "arguments": "input"}  # of the inspector; every other part is in its output
 
 
@@ -59,7 +59,7 @@ class _Search:
         self.problem: Problem | None = None
 
 
-class SearchView(View):
+class SearchView(ReadingKeys, View):
     TITLE = later("Search")
     KEY_SCOPES = ("search", "view")
     DEFAULT_CSS = """
@@ -255,11 +255,8 @@ class SearchView(View):
             span_ref = replace(hit.span_ref, tab=_TABS.get(hit.part, "output"), sought=hit.match)
             self.go_to(span_ref, partial(self.app.push_screen, self))
 
-    def action_read_on(self) -> None:
-        self.preview.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.preview.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.preview
 
     def action_back(self) -> None:
         self.action_cancel()

@@ -6,11 +6,11 @@ from textual.widget import Widget
 
 from dshw_tui.text.lines import Line, fit, width_of
 from dshw_tui.ui.reader import ReportReader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
-from dshw_tui.ui.virtual_list import VirtualList
+from dshw_tui.ui.virtual_list import LineView, VirtualList
 
 _GAP = 3
-_READ_LINES = 3
 
 
 class MenuRows(VirtualList):
@@ -32,7 +32,7 @@ class MenuRows(VirtualList):
         return fit([*fit(label, self._label_cells), *value], width)
 
 
-class MenuView(View):
+class MenuView(ReadingKeys, View):
     """A subclass draws with `show`, in `redraw`, and acts on the row under the cursor in `action_open`."""
 
     AUTO_FOCUS = "MenuRows"
@@ -68,8 +68,5 @@ class MenuView(View):
     def on_virtual_list_chosen(self) -> None:
         self.action_open()
 
-    def action_read_on(self) -> None:
-        self.detail.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.detail.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.detail

@@ -15,12 +15,12 @@ from dshw_tui.trace.pane import TracePane
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.drawn import DrawnList
 from dshw_tui.ui.reader import Reader
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.screen import View
+from dshw_tui.ui.virtual_list import LineView
 
-_READ_LINES = 3
 
-
-class TraceListView(View):
+class TraceListView(ReadingKeys, View):
     """A list above, and its row in full below. Enter goes to the waterfall, whose back key leads here again."""
 
     KEY_SCOPES: ClassVar[tuple[str, ...]] = ("answers", "view")
@@ -105,11 +105,8 @@ class TraceListView(View):
     def action_trace(self) -> None:
         self.action_open()
 
-    def action_read_on(self) -> None:
-        self.reader.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.reader.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.reader
 
     def action_copy(self) -> None:
         if self.list.length:

@@ -29,18 +29,19 @@ from dshw_tui.trace.waterfall import Waterfall, WaterfallState
 from dshw_tui.ui import text_actions
 from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.reading_keys import ReadingKeys
 from dshw_tui.ui.sizes import Border, Sizes
+from dshw_tui.ui.virtual_list import LineView
 from dshw_tui.ui.workers import in_thread
 
 if TYPE_CHECKING:
     from dshw.analysis.findings.explain import Explanation
 
 _VIEW_STATES_KEPT = 100
-_READ_LINES = 3
 _WATERFALL_FR = 62
 
 
-class TracePane(Pane):
+class TracePane(ReadingKeys, Pane):
     NUMBER, TITLE, COLUMN = 2, later("Trace"), "main"
     KEY_SCOPES = ("trace", "inspector", "run")
     DEFAULT_CSS = """
@@ -317,11 +318,8 @@ class TracePane(Pane):
         self.inspector.select_tab("request")
         self.screen.set_focus(self.inspector)
 
-    def action_read_on(self) -> None:
-        self.inspector.step(_READ_LINES)
-
-    def action_read_back(self) -> None:
-        self.inspector.step(-_READ_LINES)
+    def text_beside(self) -> LineView:
+        return self.inspector
 
     def action_copy(self) -> None:
         self.inspector.fetch_text(partial(self.app.call_from_thread, text_actions.copy, self.workbench))
