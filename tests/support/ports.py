@@ -7,7 +7,7 @@ from itertools import cycle
 
 # A port that the system picks and that is then closed may go to any other test's server. So these lie below the range
 # that it picks from, and each process has a block of its own.
-_LOWEST, _BLOCKS, _BLOCK_SIZE = 10_000, 110, 200
+_LOWEST, _BLOCKS, _BLOCK_SIZE = 12_000, 100, 200
 _FIRST = _LOWEST + os.getpid() % _BLOCKS * _BLOCK_SIZE
 _OURS = cycle(range(_FIRST, _FIRST + _BLOCK_SIZE))
 
