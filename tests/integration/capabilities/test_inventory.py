@@ -234,7 +234,9 @@ def test_a_backup_is_listed_only_if_the_harness_loads_it_and_is_never_found(home
     assert sorted(names(shelf.find("sheep"))) == ["a", "buns", "db"]
 
 
-def test_a_probe_that_fails_or_hangs_stops_no_other(home, monkeypatch):
+def test_a_probe_that_fails_or_hangs_stops_no_other(home, tmp_path, monkeypatch):
+    skill(tmp_path / "other" / "skills", "first")
+    inventory(tmp_path / "other").scan()  # so that no sound probe spends its time on loading code
     skill(home / "skills", "good")
     release = threading.Event()
     monkeypatch.setattr(scanning, "PATIENCE_S", 2)
