@@ -26,8 +26,8 @@
 ## dollars. One of: CNY, USD, auto.
 # currency: auto
 
-## Your exchange rate, for prices that exist in one currency only. Without it, nothing is
-## converted. For example:
+## Your exchange rate, for prices that exist in one currency only. Without it, a budget assumes 7,
+## and nothing else is converted. For example:
 # yuan_per_dollar: 7.1
 
 ## Your own prices, per million tokens. They win over the bundled ones, which `dshw config prices`
