@@ -12,7 +12,7 @@ from dshw.home import FullHome
 from dshw.sessions.logs import home_around, locate
 from dshw.settings.loading import load_config
 from dshw_tui.console.common import Command, Invocation
-from dshw_tui.console.garbage import without_collecting_garbage
+from dshw_tui.console.garbage import put_off_next_collection, without_collecting_garbage
 from dshw_tui.console.terminal import when_ended
 from dshw_tui.features import refuse_misspelt_command
 from dshw_tui.text.i18n import later
@@ -41,6 +41,7 @@ def open_workbench(ctx: click.Context, target: str | None = None) -> None:
     os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     with without_collecting_garbage():
         from dshw_tui.app import Workbench  # noqa: PLC0415 (Textual must be imported after the lines above)
+    put_off_next_collection()
 
     if call.demo:
         _play_demo(ctx, home)

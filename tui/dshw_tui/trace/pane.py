@@ -44,6 +44,7 @@ _WATERFALL_FR = 62
 class TracePane(ReadingKeys, Pane):
     NUMBER, TITLE, COLUMN = 2, later("Trace"), "main"
     KEY_SCOPES = ("trace", "inspector", "run")
+    BLANK = True  # its two boxes cover it
     DEFAULT_CSS = """
     TracePane > #waterfall { min-height: 5; }
     TracePane > Inspector { height: 38fr; }

@@ -11,6 +11,8 @@ from dshw_tui.ui.compositor import BaseScreen
 class PanesScreen(BaseScreen):
     """Painting the whole screen takes far longer than laying it out, so the start paints only what will stay."""
 
+    BLANK = True  # the panes cover it, and Textual would still draw each of its lines
+
     _holds = 0
     owes_a_paint = False  # the terminal shows less than the widgets do
 
