@@ -63,9 +63,8 @@ def decode(text: str) -> Decoded | None:
 def readings(text: str) -> Iterator[tuple[str, Callable[[Span], Span]]]:
     """Yield each way to read the text, with the function that takes its spans back to the original."""
     # One character is far quicker to search for than several, so it is tried first.
-    if (
-        "\\" in text and "\\n" in text
-    ):  # a string of several lines is a text of its own, whose first and last lines end at the quotes
+    if "\\" in text and "\\n" in text:
+        # A string of several lines is a text of its own, whose first and last lines end at the quotes.
         text = _STRING_OF_LINES.sub(r"\n\1\n", text)
         if "\\\\n" in text:
             text = _INNER_STRING_OF_LINES.sub(r" \n\1\n ", text)

@@ -78,7 +78,7 @@ class SessionIndex:
 
 
 def _encode(session: Session) -> bytes:
-    """Leave out the fields that have their default, which are most of them and would double the time to load."""
+    """Leave out the fields that have their default, which are most of them, so that the index loads sooner."""
     return jsontext.dumps({name: value for name, value in asdict(session).items() if value != _DEFAULTS[name]})
 
 
