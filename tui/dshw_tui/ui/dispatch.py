@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from textual import events
+from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.widgets import Input
 
 from dshw_tui.action import Action
 from dshw_tui.keys import ACTIONS, FOOTER_ENDS, FOOTERS
@@ -19,6 +21,8 @@ from dshw_tui.ui.prompt import Prompt
 
 # The keys that close a prompt, and whether each accepts its text.
 _ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "escape": False, "ctrl+c": False}
+# The keys that edit a line or move its cursor, and the input's action for each.
+_EDITS = {edit.key: edit.action for edit in Binding.make_bindings(Input.BINDINGS) if edit.key not in _ACCEPTS_A_PROMPT}
 
 
 class Dispatcher:
@@ -29,6 +33,10 @@ class Dispatcher:
 
     def press(self, event: events.Key) -> bool:
         """Handle a key. Return False if it has no action here, so that the widget in focus gets it."""
+        if isinstance(field := self._workbench.focused, Input) and event.key in _EDITS:
+            # Textual would run it only once it had bubbled up, which in a burst is after the letters that follow it.
+            field.call_later(field.run_action, _EDITS[event.key])
+            return True
         if prompt := self._prompt():
             accepts = _ACCEPTS_A_PROMPT.get(event.key)
             if accepts is not None and not (accepts and prompt.needs_enter and event.key != "enter"):
