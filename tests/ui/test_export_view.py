@@ -1,8 +1,10 @@
+import threading
 from pathlib import Path
 
 import pytest
 
 import dshw
+from dshw_tui.export.screen import ExportView
 from tests.support import planted
 from tests.support.logs import simple
 from tests.support.screen import running
@@ -53,6 +55,29 @@ async def test_a_key_masks_a_random_looking_string_that_was_left_in(home):
         await screen.until(lambda: any("2 secrets removed" in toast for toast in screen.toasts))
     text = next(Path().iterdir()).read_text("utf-8")
     assert (planted.NAMELESS[:8] in text, planted.COMMIT in text) == (False, True)
+
+
+async def test_a_name_typed_while_the_log_is_read_is_a_name_and_its_dot_keeps_the_redaction(home, monkeypatch):
+    _, secrets = planted.with_secrets(home)
+    may_read, gather = threading.Event(), ExportView._gather
+    monkeypatch.setattr(ExportView, "_gather", lambda *arguments: may_read.wait(30) and gather(*arguments))
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("e", "j", "enter", "ctrl+u", *"bug.md", "enter")
+        may_read.set()
+        await screen.until(lambda: any("Wrote" in toast for toast in screen.toasts))
+    assert secrets.leaked_in(Path("bug.md").read_text("utf-8")) == []
+
+
+async def test_keys_still_work_after_enter_on_a_log_that_could_not_be_read(home, monkeypatch):
+    simple().save(home)
+    monkeypatch.setattr(ExportView, "_gather", lambda *_: dshw.Home(home).trace("gone"))
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("e")
+        await screen.sees("Before you share it", "gone")
+        await screen.press("enter", "?")
+        await screen.sees("Help: Export")
 
 
 async def test_with_no_session_it_says_so(home):

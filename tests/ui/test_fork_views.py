@@ -1,6 +1,7 @@
 """Forking in the workbench. The demo's script stands in for the harness."""
 
 import sys
+import threading
 from contextlib import nullcontext
 
 import pytest
@@ -11,6 +12,7 @@ from dshw.snapshots.folders import make_folder
 from dshw_tui.fork import demo as demo_script
 from dshw_tui.fork.fields import ForkField
 from dshw_tui.fork.patch_screen import PatchView
+from dshw_tui.fork.screen import ForkView
 from dshw_tui.live import panels
 from tests.support.logs import simple
 from tests.support.screen import running
@@ -55,6 +57,21 @@ async def test_an_edit_is_run_and_ends_beside_the_original(home, tmp_path, monke
         assert "ended early" not in screen.text
     (fork,) = forks_in(home)
     assert (fork.status, fork.origin.edits, fork.harness_refuses) == ("done", ["results"], False)
+
+
+async def test_keys_typed_while_the_log_is_read_wait_for_the_form_but_escape_does_not(home, monkeypatch):
+    may_read, read = threading.Event(), ForkView._read
+    monkeypatch.setattr(ForkView, "_read", lambda view: may_read.wait(30) and read(view))
+    async with running(home) as screen:
+        await screen.settled()
+        await screen.press("2", "n", "Y", "w", "escape")
+        await screen.sees("2 Trace")
+        await screen.press("Y", "g", "enter", "ctrl+u", *"now", "enter", "ctrl+o", "j", "enter", *"1")
+        may_read.set()
+        await screen.sees("Take snapshots", "enter accept")
+        await screen.press("escape", "escape")
+        await screen.sees("changed  now")
+    assert forks_in(home) == []
 
 
 async def test_a_rerun_asks_goes_on_unwatched_and_is_cancelled(home, monkeypatch):

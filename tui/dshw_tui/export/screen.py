@@ -106,6 +106,7 @@ class ExportView(ReadingKeys, View):
         self._left_in.add_class("box")
         self._wanted = _Wanted()
         self._export: Export | Bundle | None = None
+        self._has_failed = False
         self._when_loaded: Callable[[], None] | None = None  # the user went on before the log was read
 
     def parts(self) -> Iterable[Widget]:
@@ -134,7 +135,7 @@ class ExportView(ReadingKeys, View):
             sleep_or_cancel()
             self.post_message(self.Loaded(wanted, outcome))
 
-        self._wanted, self._export = wanted, None
+        self._wanted, self._export, self._has_failed = wanted, None, False
         self._left_in.show([])
         self._show_notice([(t("Reading the log…"), "dim")])
         in_thread(self, "gather", work)
@@ -152,6 +153,9 @@ class ExportView(ReadingKeys, View):
         go_on, self._when_loaded = self._when_loaded, None
         if isinstance(export := loaded.outcome, Problem):
             self._show_notice([(f"{glyphs.FAILED} {explain(export)}", "bad")])
+            self._has_failed = True
+            if go_on:
+                self.type_ahead.drop()
             return
         self._export = export
         if isinstance(export, Export):
@@ -161,6 +165,12 @@ class ExportView(ReadingKeys, View):
         self._title_left_in()
         if go_on:
             go_on()
+            self.type_ahead.release()
+
+    def _once_loaded(self, go_on: Callable[[], None]) -> None:
+        if not self._when_loaded:
+            self.type_ahead.hold()  # or the dot of a file's name would turn redaction off
+        self._when_loaded = go_on
 
     def _title_left_in(self) -> None:
         counts = {"count": self._left_in.length, "masked": len(self._left_in.chosen())}
@@ -181,11 +191,13 @@ class ExportView(ReadingKeys, View):
 
     def action_open(self) -> None:
         self.on_virtual_list_moved()  # which a quick key may have overtaken
+        if self._has_failed:
+            return
         if self._export is None:
-            self._when_loaded = self.action_open
+            self._once_loaded(self.action_open)
         elif isinstance(self._export, Bundle) and (turns := self._export.traces[0].session.turns) > 1:
             label = t("turns to keep (1 to {count})", count=turns)
-            self.prompt.ask(label, hint=t("all"), accepted=self._keep_turns)
+            self.prompt.ask(label, hint=t("all"), accepted=self._keep_turns, type_ahead=self.type_ahead)
         else:
             self._offer_a_name()
 
@@ -197,7 +209,7 @@ class ExportView(ReadingKeys, View):
         elif (turns := int(typed[:9]) if typed else None) == self._wanted.turns:
             self._offer_a_name()
         else:
-            self._when_loaded = self._offer_a_name
+            self._once_loaded(self._offer_a_name)
             self._load(self._wanted._replace(turns=turns))
 
     def _offer_a_name(self) -> None:

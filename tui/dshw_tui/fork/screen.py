@@ -56,6 +56,7 @@ class ForkView(ReadingKeys, View):
         self.list, self.detail, self.summary = ForkRows(self._line), Reader(), Reader("summary")
         self.detail.add_class("box")
         self.summary.add_class("box")
+        self.type_ahead.hold()
 
     def parts(self) -> Iterable[Widget]:
         return [self.list]
@@ -76,6 +77,7 @@ class ForkView(ReadingKeys, View):
         except DshwError as error:
             self.call_later(self.detail.show, partial(_failure, error))
             self.call_later(self.list.set_length, 0, [[(t("This cannot be forked."), "bad")]])
+            self.call_later(self.type_ahead.drop)
 
     def _show(self, site: Site, fields: list[ForkField]) -> None:
         self._site, self._fields = site, fields
@@ -84,6 +86,7 @@ class ForkView(ReadingKeys, View):
         self.list.set_length(len(fields))
         self.list.place_cursor(next((at for at, each in enumerate(fields) if each.call_id == self._call_id), 0))
         self._redraw()
+        self.type_ahead.release()
 
     # Drawing
 

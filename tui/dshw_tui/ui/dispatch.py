@@ -18,6 +18,7 @@ from dshw_tui.ui.keymap import shown
 from dshw_tui.ui.layout import PaneLayout
 from dshw_tui.ui.pane import Pane
 from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.screen import View
 
 # The keys that close a prompt, and whether each accepts its text.
 _ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "escape": False, "ctrl+c": False}
@@ -33,6 +34,8 @@ class Dispatcher:
 
     def press(self, event: events.Key) -> bool:
         """Handle a key. Return False if it has no action here, so that the widget in focus gets it."""
+        if isinstance(view := self._workbench.screen, View) and view.type_ahead.takes(event):
+            return True
         if isinstance(field := self._workbench.focused, Input) and event.key in _EDITS:
             # Textual would run it only once it had bubbled up, which in a burst is after the letters that follow it.
             field.call_later(field.run_action, _EDITS[event.key])

@@ -9,6 +9,7 @@ from textual.widgets import Input, Static
 
 from dshw.base.text import one_line
 from dshw_tui.ui.interface import workbench_of
+from dshw_tui.ui.type_ahead import TypeAhead
 
 Handler = Callable[[str], None]
 
@@ -29,6 +30,7 @@ class Prompt(Horizontal):
         self.needs_enter = False
         self._changed: Handler | None = None
         self._accepted: Handler | None = None
+        self._type_ahead: TypeAhead | None = None
 
     @cached_property
     def _input(self) -> Input:
@@ -48,13 +50,15 @@ class Prompt(Horizontal):
         accepted: Handler | None = None,
         needs_enter: bool = False,
         secret: bool = False,
+        type_ahead: TypeAhead | None = None,
     ) -> None:
         """Open the prompt on `text`. `changed` gets the text after every edit, and `accepted` the final text.
 
         Tab and the arrows accept it too, unless it `needs_enter` because what it does cannot be undone.
-        A `secret` is shown as dots.
+        A `secret` is shown as dots. If `accepted` asks another question, `type_ahead` keeps the keys for it.
         """
         self._before, self._changed, self._accepted, self.needs_enter = text, changed, accepted, needs_enter
+        self._type_ahead = type_ahead
         self._label.update(workbench_of(self).styled([(label, "key")]))
         self._owner, self.display = self.screen.focused, True
         self.screen.set_focus(self._input)
@@ -83,6 +87,9 @@ class Prompt(Horizontal):
                 accepted(self._input.value)
 
         self.after_typing(finish)
+        if accept and self._type_ahead:
+            self._type_ahead.hold()
+            self.after_typing(self._type_ahead.release)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()

@@ -14,6 +14,7 @@ from dshw_tui.ui.bars import ButtonBar
 from dshw_tui.ui.compositor import BaseScreen
 from dshw_tui.ui.interface import WorkbenchBase, workbench_of
 from dshw_tui.ui.prompt import Prompt
+from dshw_tui.ui.type_ahead import TypeAhead
 
 
 class View(BaseScreen, inherit_bindings=False):
@@ -31,6 +32,7 @@ class View(BaseScreen, inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self.box, self.prompt = Vertical(classes="box"), Prompt()
+        self.type_ahead = TypeAhead(self)
 
     @property
     def workbench(self) -> WorkbenchBase:
