@@ -1,11 +1,14 @@
-"""Makes sure that a widget hears of being shown, resized or hidden."""
+"""Makes sure that a widget hears of being shown, resized or hidden, and that a toast is drawn whole."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from textual._compositor import Compositor, ReflowResult
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.screen import Screen
+from textual.strip import Strip
 from textual.widget import Widget
+from textual.widgets._toast import Toast
 
 
 class _Compositor(Compositor):
@@ -33,6 +36,17 @@ class _Compositor(Compositor):
     def clear(self) -> None:
         super().clear()
         self._reported = {}
+
+    def _render_chops(self, crop: Region, is_rendered_line: Callable[[int], bool]) -> Sequence[Mapping[int, Strip]]:
+        """Textual cuts a toast at the edges of the widgets under it, which blanks a wide character astride one."""
+        chops = list(super()._render_chops(crop, is_rendered_line))
+        for widget, (region, clip) in self.visible_widgets.items():
+            if isinstance(widget, Toast) and (seen := region.intersection(clip)).overlaps(crop):
+                for y, whole in zip(seen.line_range, widget.render_lines(seen.translate(-region.offset)), strict=True):
+                    if is_rendered_line(y):
+                        covered = {x: Strip([], 0) for x in chops[y] if x in seen.column_range}
+                        chops[y] = {**chops[y], **covered, seen.x: whole}
+        return chops
 
 
 class BaseScreen(Screen[None]):
