@@ -50,7 +50,7 @@ class _Compositor(Compositor):
 
 
 class BaseScreen(Screen[None]):
-    """The base of the panes' screen and of the views."""
+    """The base of every screen."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

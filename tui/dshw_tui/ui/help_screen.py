@@ -12,6 +12,7 @@ from dshw_tui.action import Action
 from dshw_tui.text.document import Document
 from dshw_tui.text.i18n import later, t
 from dshw_tui.text.lines import Line, Piece, fit, wrap
+from dshw_tui.ui.compositor import BaseScreen
 from dshw_tui.ui.interface import HelpSubject, workbench_of
 from dshw_tui.ui.reader import Reader
 
@@ -26,7 +27,7 @@ _HEADINGS = {
 }
 
 
-class HelpScreen(ModalScreen[None]):
+class HelpScreen(ModalScreen[None], BaseScreen):
     """A dialog with the actions in groups, in two columns where there is room."""
 
     BINDINGS: ClassVar[list[BindingType]] = [("escape,q,question_mark,enter", "dismiss")]

@@ -13,6 +13,7 @@ from textual.worker import WorkerCancelled
 from dshw_tui.keys import ACTION_MODULES, ACTIONS
 from dshw_tui.text.i18n import t
 from dshw_tui.text.lines import flush_left
+from dshw_tui.ui.compositor import BaseScreen
 from dshw_tui.ui.dispatch import Dispatcher
 from dshw_tui.ui.interface import WorkbenchBase
 
@@ -28,7 +29,7 @@ class PaletteEntry(NamedTuple):
     also: str = ""  # more words to find it by, such as its English name
 
 
-class _Palette(CommandPalette):
+class _Palette(CommandPalette, BaseScreen):
     """Textual's palette, styled like the panes."""
 
     DEFAULT_CSS = """
