@@ -21,7 +21,8 @@ class View(BaseScreen, inherit_bindings=False):
     """A full-screen view. Open one with `push_screen`. The keys of the scope "app" do not work while it is open.
 
     A subclass sets `TITLE`, puts its scope before "view" in `KEY_SCOPES`, and yields its widgets from `parts`. The
-    first that can take the focus gets it. Textual runs the `on_mount` of a subclass as well as this one.
+    first that can take the focus gets it. Textual runs the `on_mount` of a subclass as well as this one. A view
+    that is not ready for a prompt's keys yet holds them in `type_ahead`.
     """
 
     TITLE: ClassVar[str]
