@@ -40,10 +40,14 @@ class HoldDetector(Detector):
         return ()
 
     def _stored(self, session: str) -> list[Interval]:
-        """Return the start and end of each hold. One that an earlier turn left open ended with its harness."""
+        """Return the start and end of each hold. A subagent's holds include those of its own subagents.
+
+        A hold that an earlier turn left open ended with its harness.
+        """
         if self._home:
             with suppress(DshwError), closing(InterventionStore(self._home)) as store:
-                holds = (each for each in store.of_session(session) if each.kind in HOLDS)
+                below = [] if session == self._session else store.of_descendants(session)
+                holds = (each for each in store.of_session(session) + below if each.kind in HOLDS)
                 lasting = (each for each in holds if each.end_ms or each.start_ms >= self._turn_ms)
                 return [(each.start_ms, each.end_ms or _NEVER_MS) for each in lasting]
         return []

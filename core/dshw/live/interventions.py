@@ -34,6 +34,7 @@ HOLDS: tuple[Kind, ...] = ("pause", "breakpoint", "ask")
 class Intervention(Struct, frozen=True, kw_only=True):
     id: str
     session: str
+    parents: tuple[str, ...] = ()  # of a subagent, the nearest first
     kind: Kind
     start_ms: int
     end_ms: int | None = None  # of a hold, once it is over
@@ -66,6 +67,12 @@ class InterventionStore:
         query = "SELECT body FROM interventions WHERE session = ? AND home = ? ORDER BY rowid"
         rows = self._store.rows(query, encodable(session), self._home)
         return [jsontext.decode(body, Intervention) for (body,) in rows]
+
+    def of_descendants(self, session: str) -> list[Intervention]:
+        """Return the interventions in the session's subagents, and in theirs."""
+        query = "SELECT body FROM interventions WHERE home = ? AND instr(body, ?) ORDER BY rowid"
+        rows = self._store.rows(query, self._home, jsontext.dumps(session))
+        return [each for (body,) in rows if session in (each := jsontext.decode(body, Intervention)).parents]
 
     def revisions(self) -> dict[str, tuple[int, int]]:
         """For each session, a value that changes whenever one of its interventions is added, ended or deleted."""

@@ -11,6 +11,7 @@ from dshw.base.paths import config_dir, data_dir
 from dshw.home import FullHome
 from dshw.live.control import Control
 from dshw.live.guests import guest_environment
+from dshw.live.interventions import InterventionStore
 from dshw.live.store import ControlStore
 from tests.support.attached import attach, attached, files_holding, script, until
 from tests.support.controlling import Commands, requests_of
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.usefixtures("sandbox")
 
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "Zz9Yy8"
 ASK_USER = {"insert": [{"id": "ask-user", "name": "@deepseek-ai/dsh-tool-ask-user"}]}
+NESTED_SUBAGENTS = {"id": "tool-subagent", "config": {"provider": "spawn", "toolName": "subagent", "maxDepth": 2}}
 
 
 class Stage:
@@ -186,6 +188,8 @@ def test_pausing_and_stopping(tmp_path):
         stopping_keeps_messages_and_says_what_ran,
         a_cancel_at_the_first_step_keeps_the_prompt,
         subagents_are_paused_and_stopped_with_their_parent,
+        a_hold_two_subagents_down_is_found_from_the_top,
+        patch=[NESTED_SUBAGENTS],
     )
 
 
@@ -266,6 +270,17 @@ def subagents_are_paused_and_stopped_with_their_parent(stage):
     assert stage.commands.ended(child).session.status == "cancelled"
     assert not stage.has("by-helper")
     assert len(stage.harness.model.exchanges) == asked  # the news of its end starts no turn in the parent
+
+
+def a_hold_two_subagents_down_is_found_from_the_top(stage):
+    inner = stage.delegate("Do the chore.", write("by-inner"))
+    session = stage.start(stage.delegate("Pass it on.", inner), breaking="tool:write")
+    held = stage.pending("calls")["session"]
+    stage.live("continue", held)
+    assert stage.commands.rows(held, 1) == ["breakpoint"]
+    with closing(InterventionStore(stage.harness.home)) as store:
+        assert [(each.session, each.parents[1:]) for each in store.of_descendants(session)] == [(held, (session,))]
+    stage.harness.control("settle")
 
 
 def test_answers(tmp_path):

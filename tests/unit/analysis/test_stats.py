@@ -222,9 +222,10 @@ def test_the_cache_holds_no_text_mends_itself_and_goes_with_its_session(home):
     assert forgotten.id.encode() not in stored()
 
 
-def hold(home, session, start_ms, end_ms, kind="breakpoint"):
+def hold(home, session, start_ms, end_ms, kind="breakpoint", parents=()):
+    times = {"start_ms": start_ms, "end_ms": end_ms}
     with closing(InterventionStore(home)) as store:
-        store.save([Intervention(id=str(start_ms), session=session, kind=kind, start_ms=start_ms, end_ms=end_ms)])
+        store.save([Intervention(id=str(start_ms), session=session, parents=parents, kind=kind, **times)])
 
 
 def times_of(log, kind):
@@ -241,7 +242,8 @@ def test_the_time_for_which_the_user_held_a_call_is_not_the_tools(home, kind):
     assert [tool(home, name)["median_ms"] for name in ("bash", "read")] == [300, 40]
 
 
-def test_a_call_that_may_have_gone_on_during_a_hold_has_no_time(home):
+@pytest.mark.parametrize("lineage", [("child",), ("grandchild", "child")])
+def test_a_call_that_may_have_gone_on_during_a_hold_has_no_time(home, lineage):
     log = writer("run")
     log.turn("Go.")
     log.begin_step()
@@ -259,5 +261,5 @@ def test_a_call_that_may_have_gone_on_during_a_hold_has_no_time(home):
     assert all(row["median_ms"] >= 60_000 for row in stats(home)["tools"])
     held_ms, _, child_ms = times_of(log, "tool/result")
     hold(home, log.id, held_ms - 50_000, held_ms)
-    hold(home, "child", child_ms - 50_000, child_ms)
+    hold(home, lineage[0], child_ms - 50_000, child_ms, parents=(*lineage[1:], log.id))
     assert [(row["calls"], row["median_ms"]) for row in stats(home)["tools"]] == [(1, None)] * 3

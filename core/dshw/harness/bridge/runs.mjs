@@ -104,7 +104,8 @@ export class Runs {
 
   record(run, kind, facts) {
     const { turn, step } = this.hooks.eventFields(run)
-    return this.#save({ id: crypto.randomUUID(), session: run.id, kind, start_ms: Date.now(), turn, step, ...facts })
+    const [session, ...parents] = run.lineage
+    return this.#save({ id: crypto.randomUUID(), session, parents, kind, start_ms: Date.now(), turn, step, ...facts })
   }
 
   // Ends the turns of a family. Resolves once all are idle.
