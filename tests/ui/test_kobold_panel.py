@@ -12,6 +12,7 @@ from dshw.kobold.api import Info
 from dshw.kobold.status import Status
 from dshw.kobold.store import ServerJob
 from dshw_tui.kobold.pane import KoboldPane
+from dshw_tui.kobold.remote import Remote
 from dshw_tui.ui.bars import ButtonBar
 from tests.support.kobold import refusal
 from tests.support.logs import NOW_MS
@@ -61,7 +62,7 @@ def test_state(snap_compare, home, write_config, monkeypatch, state):
     status, expected = STATES[state]
     if status:
         write_config("kobold: {exe_path: koboldcpp}")
-        monkeypatch.setattr(KoboldPane, "watch_server", lambda pane: pane.post_message(pane.Looked(status, [])))
+        monkeypatch.setattr(Remote, "watch", lambda _, report, wants_log: report(status, []))
 
     async def act(pilot):
         screen = await opened(Driver(pilot))
@@ -166,6 +167,24 @@ async def test_quitting_aborts_the_tried_prompt(home, rig):
         await try_prompt(await opened(screen), "#hold")
         await screen.sees("So on")
     await screen.until(lambda: rig.calls("abort"))
+
+
+@pytest.mark.anyio
+async def test_late_news_of_the_server_that_was_replaced_is_not_shown(home, write_config, monkeypatch):
+    reports = []
+    monkeypatch.setattr(Remote, "watch", lambda _, report, wants_log: reports.append(report))
+    write_config("kobold: {exe_path: old}")
+    async with running(home, (100, 30)) as screen:
+        await opened(screen)
+        await screen.until(lambda: reports)
+        old = reports.pop()
+        write_config("kobold: {exe_path: new}")
+        await screen.until(lambda: screen.app.config.kobold.exe_path == "new" and reports)
+        reports[-1](STATES["stopped"][0], [])
+        await screen.sees("stopped")
+        old(STATES["ready"][0], [])
+        await screen.press("]")
+        assert "qwen3" not in screen.text
 
 
 @pytest.mark.anyio

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dshw.kobold.status import Status
     from dshw.kobold.store import ServerJob
     from dshw.llm.chat import Delta
+    from dshw.settings.kobold import Kobold
     from dshw_tui.kobold.remote import Remote
 
 Tab = Literal["jobs", "log", "answer", "models"]
@@ -52,9 +53,9 @@ class KoboldPane(Pane):
     DEFAULT_CSS = "KoboldPane { height: 0.5fr; }"
 
     class Looked(Message, bubble=False):
-        def __init__(self, status: "Status", log: list[str]) -> None:
+        def __init__(self, settings: "Kobold", status: "Status", log: list[str]) -> None:
             super().__init__()
-            self.status, self.log = status, log
+            self.settings, self.status, self.log = settings, status, log
 
     class Changed(Message, bubble=False):
         """A thread has done something that the server's state may show."""
@@ -114,9 +115,10 @@ class KoboldPane(Pane):
 
     def watch_server(self) -> None:
         """Look now, and from then on at intervals."""
+        settings = self.workbench.config.kobold
 
         def report(status: "Status", log: list[str]) -> None:
-            self.post_message(self.Looked(status, log))
+            self.post_message(self.Looked(settings, status, log))
 
         def watch() -> None:
             try:
@@ -155,6 +157,8 @@ class KoboldPane(Pane):
         self.watch_server()
 
     def on_kobold_pane_looked(self, message: Looked) -> None:
+        if message.settings != self.workbench.config.kobold:  # a cancelled thread takes a moment to end
+            return
         if (message.status, message.log) != (self.status, self._log_lines) or message.status.state == "busy":
             self.status, self._log_lines = message.status, message.log
             self.redraw()
