@@ -92,8 +92,7 @@ async def edit_send_and_stop(screen, launch, session):
     await screen.press("escape", "O")
     await toasted(screen, "Stopped")
     await screen.until(lambda: not runs_of(screen), "the run to be unpinned")
-    await screen.until(lambda: "running" not in screen.app.title, "the title, which follows by a message")
-    assert screen.app.title == "dshw"
+    await screen.until(lambda: screen.app.title == "dshw", "the title to lose its counts")
     assert Commands(launch.home).ended(session).session.status == "cancelled"
     assert made(launch) & {"ours", "theirs"} == {"ours"}
 
