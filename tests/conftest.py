@@ -15,7 +15,7 @@ from dshw_tui.text.i18n import use_language
 from tests.support.llama import llama_server
 from tests.support.logs import NOW_MS
 
-pytest_plugins = ["tests.support.platforms"]
+pytest_plugins = ["tests.support.lag", "tests.support.platforms"]
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 NO_CORPUS = "needs the recorded corpus in ../shared"
