@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
+from textual.events import Key
+
 from dshw.base.paths import data_dir
 from dshw.settings.loading import load_config
 from dshw_tui.app import Workbench
@@ -95,6 +97,11 @@ class Driver:
         """Press each key once the widgets have handled the one before."""
         for key in keys:
             await self.pilot.press(key)
+
+    def burst(self, *keys):
+        """Send the keys all at once, as a slow link does."""
+        for key in keys:
+            self.app.post_message(Key(key, key if len(key) == 1 else None))
 
     async def type(self, text):
         await self.press(*("space" if key == " " else key for key in text))

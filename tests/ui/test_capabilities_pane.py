@@ -5,7 +5,6 @@ import threading
 from contextlib import nullcontext
 
 import pytest
-from textual import events
 
 from dshw.capabilities.entry import Marks
 from dshw.capabilities.probes import programs
@@ -112,8 +111,7 @@ async def test_a_burst_of_keys_does_what_they_do_one_by_one(demo):
 
     async with running(demo, demo=True) as screen:
         await screen.settled()
-        for key in ["6", "/", *"profile", "enter", "@", *"lag", "enter", *"+++"]:
-            screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        screen.burst("6", "/", *"profile", "enter", "@", *"lag", "enter", *"+++")
         await screen.until(lambda: marks() == {"flame-graph": Marks(("lag",), priority=3)}, "the marks")
         await screen.press("D", "X", "D", "-")
         await screen.until(lambda: marks()["flame-graph"].priority == 2, "the last mark")

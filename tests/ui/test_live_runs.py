@@ -139,6 +139,23 @@ async def test_keys_and_looks_concern_the_run_that_is_in_view(live):
 
 
 @pytest.mark.anyio
+async def test_a_stop_in_a_burst_is_for_the_run_that_was_moved_to(live):
+    first, second = live.working("First", ago_ms=90_000), live.working("Second")
+    states = [Run(session=log.id, state="running") for log in (first, second)]
+    live.publish(*states)
+    async with running(live.home, (120, 24)) as screen:
+        await screen.settled()
+        await screen.press("1", "g")
+        await screen.sees("Trace  First", "p pause")
+        screen.burst("j", "2", "O")
+        assert (await given(screen, live, *states)).session == second.id
+
+        screen.app.go_to(SpanRef(first.id))  # as Enter does on a search's hit
+        screen.app.dispatcher.press(Key("O", "O"))
+        assert (await given(screen, live, *states)).session == first.id
+
+
+@pytest.mark.anyio
 async def test_an_answer_is_only_for_what_has_been_read(live, monkeypatch):
     log = live.waiting("Release")
     script = "\n".join(f"echo line {number}" for number in range(60))

@@ -23,10 +23,9 @@ async def test_what_is_queued_when_the_screens_close_is_dropped(demo, monkeypatc
     monkeypatch.setattr(Workbench, "_close_all", close_and_queue)
     async with running(demo, (80, 24)) as screen:
         await screen.settled()
-        sessions = screen.app.picker.listing.sessions
         (forwarded := events.Key("%", "%"))._set_forwarded()  # on its way back up from a widget
         late = [
-            SessionsPane.Selected(sessions[-1]),
+            SessionsPane.Listed(screen.app.picker.listing),
             ConfigChanged(screen.app.config),
             events.Key("j", "j"),
             forwarded,

@@ -365,25 +365,20 @@ async def test_enter_in_the_palette_runs_nothing_that_only_an_earlier_text_match
         await screen.settled()
         await screen.press("ctrl+p")
         await screen.sees("Sort by time")
-        for key in [*"findingz", "enter"]:  # in one burst, as over a slow link
-            screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        screen.burst(*"findingz", "enter")
         await screen.sees("No matches found")
         await screen.press("backspace", "enter")
         await screen.sees("Findings  Fix the overdue fine")
 
 
 async def test_a_burst_edits_a_prompt_and_the_palette_in_the_order_it_was_typed(demo):
-    def burst(*keys):
-        for key in keys:
-            screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
-
     async with running(demo) as screen:
         await screen.settled()
-        burst("1", "/", *"junk", "ctrl+u", *"vrduq", "backspace", "e", "home", "o", "right", "e", "enter")
+        screen.burst("1", "/", *"junk", "ctrl+u", *"vrduq", "backspace", "e", "home", "o", "right", "e", "enter")
         await screen.sees("Sessions  / overdue ")
         await screen.press("ctrl+p")
         await screen.sees("Sort by time")
-        burst(*"findinz", "backspace", *"gs", "enter")
+        screen.burst(*"findinz", "backspace", *"gs", "enter")
         await screen.sees("Findings  Fix the overdue fine")
 
 

@@ -174,7 +174,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             await self.pane_layout.add([pane for pane in panes if pane is not self.picker])
             await self._mount_panes([self.trace, *self.pane_layout.in_view])
             if self._source:
-                self._open(self._source)
+                self.show_session(self._source)
                 self._trace_hold.enter_context(self._panes_screen.unpainted())  # and so does the trace
         if self._source:
             self.set_timer(_FIRST_PAINT_DELAY_S, self._trace_hold.close)
@@ -291,6 +291,32 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
     def show_pane(self, number: int) -> None:
         self.pane_layout.show_number(number)
 
+    @property
+    def chosen_source(self) -> Path | None:
+        picked = self.picker.selected if self.picker.has_focus_within else None
+        return picked.folder if picked else self.trace.source
+
+    def show_session(self, source: Path) -> None:
+        self._source = source
+        if not (self.is_running and self._has_all_panes and self.trace in self.pane_layout.mounted):
+            return
+        self.trace.open(source)
+        for pane in self.pane_layout.mounted:
+            pane.session_chosen(_folder_of(source))
+        self.draw_hints()
+        if not self._has_opened_a_session:
+            self._has_opened_a_session = True
+            # The first thing to see is the run, also where there is room for only one pane.
+            hidden_by_default = not self.trace.display and not self._saved.panes
+            if self._source_was_named or hidden_by_default:
+                self.pane_layout.show(self.trace)
+
+    def follow_trace(self, folder: Path) -> None:
+        self.picker.point_at(folder)
+        for pane in self.pane_layout.mounted:
+            pane.trace_moved(folder)
+        self.draw_hints()
+
     def go_to(self, ref: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
         session = next((session for session in self._sessions if session.id == ref.session), None)
         if session is None:
@@ -342,21 +368,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         for pane in self.pane_layout.mounted:
             pane.set_sessions(self._sessions)
 
-    def _open(self, source: Path) -> None:
-        self._source = source
-        if not self._has_all_panes:
-            return
-        self.trace.open(source)
-        for pane in self.pane_layout.mounted:
-            pane.session_chosen(_folder_of(source))
-        self.draw_hints()
-        if not self._has_opened_a_session:
-            self._has_opened_a_session = True
-            # The first thing to see is the run, also where there is room for only one pane.
-            hidden_by_default = not self.trace.display and not self._saved.panes
-            if self._source_was_named or hidden_by_default:
-                self.pane_layout.show(self.trace)
-
     def _redraw_panes(self) -> None:
         for pane in self.pane_layout.mounted:
             pane.redraw()
@@ -368,15 +379,6 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         if bool(before) != bool(self._sessions):
             self.draw_hints()
         self._allow_painting()
-
-    def on_sessions_pane_selected(self, message: SessionsPane.Selected) -> None:
-        self._open(message.session.folder)
-
-    def on_trace_pane_entered(self, message: "TracePane.Entered") -> None:
-        self.picker.point_at(message.folder)
-        for pane in self.pane_layout.mounted:
-            pane.trace_moved(message.folder)
-        self.draw_hints()
 
     def on_config_changed(self, message: ConfigChanged) -> None:
         before, config = self.config, message.config

@@ -143,7 +143,7 @@ class CapabilitiesPane(Pane):
         if sought and sought == self._entry and self.has_focus_within:
             self._go_to_latest_call(sought)
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._inspect()
 
     def on_virtual_list_chosen(self) -> None:

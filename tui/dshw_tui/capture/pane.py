@@ -128,7 +128,7 @@ class CapturePane(ScopedPane):
     def on_call_feed_news(self) -> None:
         self._draw()
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._draw()
 
     def _tick(self) -> None:

@@ -144,7 +144,7 @@ class CompareView(ReadingKeys, View):
         row, width = self._row, self.size.width - 4
         self.detail.show(partial(text.detail, self.comparison, row, width) if self.comparison and row else Document)
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._show_detail()
 
     def on_resize(self) -> None:

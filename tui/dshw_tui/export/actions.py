@@ -26,13 +26,8 @@ FOOTERS = {"export": "open mark next reveal"}
 
 def action_export(workbench: "WorkbenchBase") -> None:
     from dshw_tui.export.screen import ExportView
-    from dshw_tui.sessions.pane import SessionsPane
-    from dshw_tui.trace.pane import TracePane
 
-    picker = workbench.pane(SessionsPane)
-    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
-    source = picked.folder if picked else workbench.pane(TracePane).source
-    if source:
+    if source := workbench.chosen_source:
         workbench.push_screen(ExportView(source))
     else:
         workbench.toast(t("There is no session to export."))

@@ -180,7 +180,7 @@ class ExportView(ReadingKeys, View):
     def on_virtual_list_chosen(self) -> None:
         self.action_open()
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         """A bundle holds more than the other formats, so it has a review of its own."""
         if (as_bundle := self._format == "bundle") != self._wanted.as_bundle:
             self._load(_Wanted(self._wanted.redacted, as_bundle))
@@ -190,7 +190,6 @@ class ExportView(ReadingKeys, View):
         return list(FORMATS)[self._formats.cursor]
 
     def action_open(self) -> None:
-        self.on_virtual_list_moved()  # which a quick key may have overtaken
         if self._has_failed:
             return
         if self._export is None:

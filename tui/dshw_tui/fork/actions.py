@@ -3,7 +3,6 @@
 # ruff: noqa: PLC0415 (panes and screens are imported when they are opened)
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshw_tui.action import Action
@@ -74,7 +73,7 @@ def palette_entries(workbench: "WorkbenchBase") -> dict[str, Callable[[], object
 def _show_resume(workbench: "WorkbenchBase") -> None:
     from dshw_tui.fork.resume_screen import ResumeView
 
-    if source := _source(workbench):
+    if source := workbench.chosen_source:
         key = workbench.keymap.key_for("fork")
         hint = t("To fork it instead, press {key} on a turn or a step of its trace.", key=key)
         workbench.push_screen(ResumeView(source, [[(hint, "dim")]]))
@@ -85,16 +84,7 @@ def _show_resume(workbench: "WorkbenchBase") -> None:
 def _show_patch(workbench: "WorkbenchBase") -> None:
     from dshw_tui.fork.patch_screen import PatchView
 
-    if source := _source(workbench):
+    if source := workbench.chosen_source:
         workbench.push_screen(PatchView(source))
     else:
         workbench.toast(t("Open a rerun first."))
-
-
-def _source(workbench: "WorkbenchBase") -> Path | None:
-    from dshw_tui.sessions.pane import SessionsPane
-    from dshw_tui.trace.pane import TracePane
-
-    picker = workbench.pane(SessionsPane)
-    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
-    return picked.folder if picked else workbench.pane(TracePane).source

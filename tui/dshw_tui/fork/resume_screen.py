@@ -53,13 +53,13 @@ class ResumeView(View):
         self._commands = commands
         self.set_title([(name[:80], "plain")])
         self.list.set_length(len(commands))
-        self.on_virtual_list_moved()
+        self.cursor_moved()
 
     def _line(self, index: int, width: int) -> Line:
         command = self._commands[index]
         return [(f"{command.front_end:10}", "strong"), (shell_line(command), "plain")]
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         document = Document()
         document.line(*resume_lines([self._commands[self.list.cursor]]), [], *self._remarks)
         self.detail.show(lambda: document)

@@ -141,14 +141,14 @@ class RerunView(ReadingKeys, View):
         self.list.set_length(len(state.runs), [[(phase, "dim")]])
         if follow:
             self.list.place_cursor(len(state.runs) - 1)
-        self.on_virtual_list_moved()
+        self.cursor_moved()
         if self.is_current:
             self.workbench.draw_hints()
 
     def _line(self, index: int, width: int) -> Line:
         return text.run_line(index + 1, self.state.runs[index], width, is_going=self.is_going)
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self.detail.show(partial(self._detail, self.state, self._selected), rewind=False)
 
     def _detail(self, state: RerunState, run: ForkRun | None) -> Document:

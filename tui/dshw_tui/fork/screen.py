@@ -101,11 +101,11 @@ class ForkView(ReadingKeys, View):
 
     def _redraw(self) -> None:
         self.list.refresh()
-        self.on_virtual_list_moved()
+        self.cursor_moved()
         if self._site:
             self.summary.show(partial(self._summary, self._site, dict(self._changes), self._times))
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         field = self._fields[self.list.cursor]
         self.detail.show(partial(_detail, field, self._changes.get(field)))
 

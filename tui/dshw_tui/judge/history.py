@@ -134,7 +134,7 @@ class VerdictHistory(Vertical):
     def is_loaded(self) -> bool:
         return self._listed is not None and self._listed.scope == self._pane.scope
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._glance.show(self.selected)
 
     def _arrange(self, follow: bool = False) -> None:

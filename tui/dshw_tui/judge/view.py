@@ -139,7 +139,7 @@ class ComparisonView(ReadingKeys, Vertical):
             self.texts.select_tab("reply")
         self._redraw()
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._redraw()
 
     def _redraw(self) -> None:

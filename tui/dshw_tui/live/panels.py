@@ -257,7 +257,7 @@ class HoldPanel(_ListPanel):
     def _line(self, index: int, width: int) -> Line:
         return prompts.call_line(self._calls[index], width)
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         if self.shown:
             self.page.turn_to(partial(prompts.call_document, self.shown, self._call, self._cwd))
 

@@ -29,12 +29,8 @@ def offered_for(workbench: "WorkbenchBase", session: "Session") -> list[Action]:
 
 def action_repair(workbench: "WorkbenchBase") -> None:
     from dshw_tui.repair.screen import RepairView
-    from dshw_tui.sessions.pane import SessionsPane
-    from dshw_tui.trace.pane import TracePane
 
-    picker = workbench.pane(SessionsPane)
-    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
-    if source := picked.folder if picked else workbench.pane(TracePane).source:
+    if source := workbench.chosen_source:
         workbench.push_screen(RepairView(source))
     else:
         workbench.toast(t("There is no session to repair."))

@@ -25,12 +25,8 @@ FOOTERS = {"replay": "compare reload write cancel"}
 
 def action_replay(workbench: "WorkbenchBase") -> None:
     from dshw_tui.replay.screen import ReplayView
-    from dshw_tui.sessions.pane import SessionsPane
-    from dshw_tui.trace.pane import TracePane
 
-    picker = workbench.pane(SessionsPane)
-    picked = picker.selected if picker.has_focus_within else None  # the trace may lag behind a quick key
-    if source := picked.folder if picked else workbench.pane(TracePane).source:
+    if source := workbench.chosen_source:
         workbench.push_screen(ReplayView(source))
     else:
         workbench.toast(t("There is no session to replay."))

@@ -62,7 +62,8 @@ class ContextView(TraceListView):
             self._chart = (width, height), ContextChart(self._requests, width - 1, height)
         return self._chart[1].lines(self.list.cursor)
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
+        super().cursor_moved()
         self._canvas.redraw()
 
     def on_click(self, event: events.Click) -> None:

@@ -215,7 +215,7 @@ class SearchView(ReadingKeys, View):
             partial(hit_rows.passage, chosen[0].session, chosen[1], self._search.text) if chosen else Document
         )
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._show_hit()
 
     def on_virtual_list_chosen(self) -> None:

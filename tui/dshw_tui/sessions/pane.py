@@ -48,11 +48,6 @@ class SessionsPane(Pane):
             super().__init__()
             self.listing, self.problem = listing, problem
 
-    class Selected(Message):
-        def __init__(self, session: Session) -> None:
-            super().__init__()
-            self.session = session
-
     def __init__(self, start_on: Path | None, saved: SavedState) -> None:
         super().__init__(classes="box")
         self.listing: Listing | None = None
@@ -165,19 +160,19 @@ class SessionsPane(Pane):
 
     def point_at(self, folder: Path) -> None:
         """Put the cursor on a session that was opened from elsewhere."""
-        self._chosen, self._settled, self._list.has_moved = folder, True, False
+        self._chosen, self._settled = folder, True
         self._arrange()
         self.chose.publish(None)
 
     def _choose(self, session: Session) -> None:
         if session.folder != self._chosen:
             self._chosen = session.folder
-            self.post_message(self.Selected(session))
+            self.workbench.show_session(session.folder)
             self.chose.publish(None)
 
-    def on_virtual_list_moved(self) -> None:
-        self._settled, has_moved, self._list.has_moved = True, self._list.has_moved, False
-        if has_moved and (session := self.selected):
+    def cursor_moved(self) -> None:
+        self._settled = True
+        if session := self.selected:
             self._choose(session)
 
     def on_virtual_list_chosen(self) -> None:
@@ -193,8 +188,6 @@ class SessionsPane(Pane):
 
     def _arrange(self, reveal: bool = False) -> None:
         """Filter and group the sessions into rows. With `reveal`, scroll to the cursor."""
-        if self._list.has_moved:  # its message is still queued, and the cursor would be put back
-            self.on_virtual_list_moved()
         everything = self.listing.sessions if self.listing else []
         runs = live_runs(everything) if self._runs is None else self._runs
         view = self._list

@@ -45,7 +45,6 @@ class SessionList(VirtualList):
         self.marked: list[Path] = []
         self.finding_marks: dict[str, SessionMark] = {}  # by log, as far as they have been worked out
         self.prefers_pinned = True  # a live run has two rows, and the cursor keeps to the kind that it was on
-        self.has_moved = False  # by the user, and the pane has yet to hear of it
         self._runs: Sequence[LiveRun] = ()
         self._tree: list[_Row] = []
         self._followed: Path | None = None
@@ -99,7 +98,6 @@ class SessionList(VirtualList):
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         super().move_cursor(index, reveal)
-        self.has_moved = True
         if session := self.session_at(self.cursor):
             self._followed, self.prefers_pinned = session.folder, isinstance(self.rows[self.cursor], _Pinned)
 

@@ -62,7 +62,7 @@ class MenuView(ReadingKeys, View):
     def action_open(self) -> None:
         raise NotImplementedError
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self.redraw()
 
     def on_virtual_list_chosen(self) -> None:

@@ -186,7 +186,7 @@ class StatsView(View):
 
     # Actions
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._query.cursor = self._keys[self._list.cursor] if self._keys else None
         self._trend.redraw()
 

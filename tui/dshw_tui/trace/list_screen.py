@@ -90,7 +90,7 @@ class TraceListView(ReadingKeys, View):
         if self.list.length:
             self.reader.show(self.details(self.list.cursor), rewind)
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._read(rewind=True)
 
     def on_virtual_list_chosen(self) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
-from textual.message import Message
 from textual.signal import Signal
 
 from dshw.base.errors import DshwError, Problem
@@ -50,13 +49,6 @@ class TracePane(ReadingKeys, Pane):
     TracePane > Inspector { height: 38fr; }
     TracePane.-reading > Inspector { height: 150fr; }
     """
-
-    class Entered(Message):
-        """The pane has moved to another session by itself."""
-
-        def __init__(self, folder: Path) -> None:
-            super().__init__()
-            self.folder = folder
 
     def __init__(self) -> None:
         super().__init__()
@@ -140,7 +132,7 @@ class TracePane(ReadingKeys, Pane):
         """Show a session at one of its rows. The back key returns to pane `back_to`, and calls `reopen`."""
         self.open(folder)
         self._pending_ref, self._back_to, self._reopen = span_ref, back_to, reopen
-        self.post_message(self.Entered(folder))
+        self.workbench.follow_trace(folder)
 
     def reveal(self, span_ref: SpanRef, reopen: Callable[[], object]) -> None:
         """Go to a row from a view about the session that is shown. The back key calls `reopen`."""
@@ -192,13 +184,15 @@ class TracePane(ReadingKeys, Pane):
         span_ref, self._pending_ref = self._pending_ref, None
         if span_ref and (position := position_of(span_ref, outline)) is not None:
             self.waterfall.go_to(position)
-            self._draw_cursor()  # so that the inspector is on the row before it looks for the text
             if span_ref.tab in self.inspector.TABS:
                 self.inspector.select_tab(span_ref.tab, span_ref.sought)
         elif span_ref:
             self.workbench.toast(t("The log has no row for that."), "warning")
 
     # Drawing
+
+    def cursor_moved(self) -> None:
+        self._draw_cursor()
 
     def on_waterfall_redrawn(self) -> None:
         self._draw_cursor()
@@ -272,7 +266,7 @@ class TracePane(ReadingKeys, Pane):
 
     def _visit(self, source: Path) -> None:
         self.open(source, keep_trail=True)
-        self.post_message(self.Entered(source))
+        self.workbench.follow_trace(source)
 
     def go_to_problem(self, forward: bool) -> None:
         """Go to the next row that failed. In a run where none did, go to the next one with a finding."""

@@ -118,7 +118,7 @@ class Waterfall(VirtualList):
 
     def _save_cursor(self) -> None:
         self.state.key = self.row.key if self.row else None
-        self.post_message(self.Redrawn())
+        self._announce_cursor()
 
     @property
     def position(self) -> int:
@@ -251,7 +251,7 @@ class Waterfall(VirtualList):
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         if self.outline:
             self.state.following, self._awaits_a_match = index >= self.length - 1, False
-            super().move_cursor(index, reveal)
+            self.place_cursor(index, reveal)
             self._save_cursor()
 
     def go_to(self, position: int) -> None:

@@ -97,6 +97,19 @@ class WorkbenchBase(App[str]):
         """Bring a pane into view and give it the focus."""
         raise NotImplementedError
 
+    @property
+    def chosen_source(self) -> Path | None:
+        """The folder or log that a key acts on: the picker's while that has the focus, and otherwise the trace's."""
+        raise NotImplementedError
+
+    def show_session(self, source: Path) -> None:
+        """Turn the trace and the other panes to a session, before the next key is handled."""
+        raise NotImplementedError
+
+    def follow_trace(self, folder: Path) -> None:
+        """Turn the picker and the other panes to the session that the trace has entered by itself."""
+        raise NotImplementedError
+
     def go_to(self, ref: "SpanRef", reopen: Callable[[], object] | None = None) -> None:
         """Show a row in the waterfall. The back key then returns to the pane now in focus, and calls `reopen`."""
         raise NotImplementedError

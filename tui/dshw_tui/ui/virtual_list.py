@@ -107,9 +107,6 @@ class LineView(ScrollView, can_focus=True, inherit_bindings=False):
 class VirtualList(LineView):
     """A LineView with a cursor."""
 
-    class Moved(Message):
-        """The user moved the cursor."""
-
     class Chosen(Message):
         """The user double-clicked the row under the cursor."""
 
@@ -122,7 +119,7 @@ class VirtualList(LineView):
         return True
 
     def place_cursor(self, index: int, reveal: bool = True) -> None:
-        """Move the cursor on the program's behalf, which posts no message."""
+        """Move the cursor on the program's behalf, which tells nobody."""
         self.refresh_row(self.cursor)
         self.cursor = max(0, min(index, self.length - 1))
         self.refresh_row(self.cursor)
@@ -138,9 +135,15 @@ class VirtualList(LineView):
         return self._draw(y) if y < self.pinned else super()._strip_at(y)
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
-        """Move the cursor on the user's behalf, and post `Moved`."""
+        """Move the cursor on the user's behalf, and tell the widgets around the list."""
         self.place_cursor(index, reveal)
-        self.post_message(self.Moved())
+        self._announce_cursor()
+
+    def _announce_cursor(self) -> None:
+        """Call `cursor_moved` on each ancestor that has it. A message would arrive after the next key of a burst."""
+        for node in self.ancestors:
+            if cursor_moved := getattr(node, "cursor_moved", None):
+                cursor_moved()
 
     def step(self, lines: int) -> None:
         if not self.length:

@@ -221,7 +221,7 @@ class UsageView(View):
 
     # Actions
 
-    def on_virtual_list_moved(self) -> None:
+    def cursor_moved(self) -> None:
         self._chart.redraw()
 
     def on_virtual_list_chosen(self) -> None:
