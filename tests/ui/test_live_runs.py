@@ -139,7 +139,7 @@ async def test_keys_and_looks_concern_the_run_that_is_in_view(live):
 
 
 @pytest.mark.anyio
-async def test_a_stop_in_a_burst_is_for_the_run_that_was_moved_to(live):
+async def test_an_order_in_a_burst_is_for_the_run_that_was_moved_to(live):
     first, second = live.working("First", ago_ms=90_000), live.working("Second")
     states = [Run(session=log.id, state="running") for log in (first, second)]
     live.publish(*states)
@@ -153,6 +153,9 @@ async def test_a_stop_in_a_burst_is_for_the_run_that_was_moved_to(live):
         screen.app.go_to(SpanRef(first.id))  # as Enter does on a search's hit
         screen.app.dispatcher.press(Key("O", "O"))
         assert (await given(screen, live, *states)).session == first.id
+
+        screen.burst("1", "/", *"Second", "enter", "p")
+        assert (await given(screen, live, *states)).session == second.id
 
 
 @pytest.mark.anyio

@@ -234,7 +234,10 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             if not event.is_printable and self.keymap.verb_of(event.key) == "suspend":  # also in a prompt or a dialog
                 self.action_suspend()
                 return
+            prompt = self.dispatcher.open_prompt()
             if self.dispatcher.press(event):
+                if prompt:
+                    await prompt.caught_up()
                 return
         elif isinstance(event, events.Paste):  # an input would draw escape sequences as they are, and keep one line
             event.text = " ".join(clean(event.text).splitlines())

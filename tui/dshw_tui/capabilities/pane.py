@@ -246,13 +246,9 @@ class CapabilitiesPane(Pane):
         self._switch("entries")
 
     def _with_entry(self, work: Callable[[Capability], object]) -> None:
-        """Run `work` on the selected entry, once any search that is being typed has been answered."""
-
-        def queue() -> None:
-            self._waiting.append(work)
-            self._serve_waiting()
-
-        self._prompt.after_typing(queue)
+        """Run `work` on the selected entry, once any search under way has been answered."""
+        self._waiting.append(work)
+        self._serve_waiting()
 
     def _serve_waiting(self) -> None:
         while self._waiting and self.loader.has_answered and self._listed == self._question():

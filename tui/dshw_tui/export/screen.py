@@ -196,7 +196,7 @@ class ExportView(ReadingKeys, View):
             self._once_loaded(self.action_open)
         elif isinstance(self._export, Bundle) and (turns := self._export.traces[0].session.turns) > 1:
             label = t("turns to keep (1 to {count})", count=turns)
-            self.prompt.ask(label, hint=t("all"), accepted=self._keep_turns, type_ahead=self.type_ahead)
+            self.prompt.ask(label, hint=t("all"), accepted=self._keep_turns)
         else:
             self._offer_a_name()
 

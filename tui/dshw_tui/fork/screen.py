@@ -177,10 +177,10 @@ class ForkView(ReadingKeys, View):
     # Forking
 
     def action_start(self) -> None:
-        self.prompt.after_typing(partial(self._go, self._rerun))
+        self._go(self._rerun)
 
     def action_save(self) -> None:
-        self.prompt.after_typing(partial(self._go, self._write))
+        self._go(self._write)
 
     def _go(self, work: Callable[[Plan], Callable[[], object]]) -> None:
         """Do `work` in a thread, and then what it returns. This screen stays below, so that no change is lost."""

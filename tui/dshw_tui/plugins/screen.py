@@ -92,7 +92,7 @@ class KitView(ReadingKeys, View):
         choices = ", ".join(question.choices(context)) if question.choices else ""
         label = f"{t(question.label)} ({choices[:60]})" if choices else t(question.label)
         last = context.answers.get(question.key, "") if question.key in CARRIED_OVER else ""
-        self.prompt.ask(label, last, hint=default, accepted=answered, type_ahead=self.type_ahead)
+        self.prompt.ask(label, last, hint=default, accepted=answered)
 
     def _start(self, name: str, context: JobContext) -> None:
         async def watched() -> list[Line]:

@@ -150,10 +150,10 @@ class FormView(MenuView):
     # Trying and saving
 
     def action_start(self) -> None:
-        self.prompt.after_typing(partial(self._begin, False))
+        self._begin(saves=False)
 
     def action_save(self) -> None:
-        self.prompt.after_typing(partial(self._begin, True))
+        self._begin(saves=True)
 
     def _begin(self, saves: bool) -> None:
         if not self._is_busy:

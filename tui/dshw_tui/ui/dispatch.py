@@ -40,7 +40,7 @@ class Dispatcher:
             # Textual would run it only once it had bubbled up, which in a burst is after the letters that follow it.
             field.call_later(field.run_action, _EDITS[event.key])
             return True
-        if prompt := self._prompt():
+        if prompt := self.open_prompt():
             accepts = _ACCEPTS_A_PROMPT.get(event.key)
             if accepts is not None and not (accepts and prompt.needs_enter and event.key != "enter"):
                 prompt.close(accepts)
@@ -79,7 +79,7 @@ class Dispatcher:
 
         Any of `offered` that work where the focus is come first.
         """
-        if prompt := self._prompt():
+        if prompt := self.open_prompt():
             accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
             return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
         empty = any(isinstance(node, Pane | Screen) and node.is_empty for node in self.around_focus())
@@ -114,7 +114,7 @@ class Dispatcher:
                 scopes.setdefault(scope, node)
         return scopes
 
-    def _prompt(self) -> Prompt | None:
+    def open_prompt(self) -> Prompt | None:
         return next((node for node in self.around_focus() if isinstance(node, Prompt)), None)
 
 

@@ -1,5 +1,6 @@
 """A line to type into, which appears when asked for."""
 
+import asyncio
 from collections.abc import Callable
 from functools import cached_property
 
@@ -9,9 +10,10 @@ from textual.widgets import Input, Static
 
 from dshw.base.text import one_line
 from dshw_tui.ui.interface import workbench_of
-from dshw_tui.ui.type_ahead import TypeAhead
 
 Handler = Callable[[str], None]
+
+_LONGEST_WAIT_S = 5  # an input that has crashed never gets through its queue
 
 
 class Prompt(Horizontal):
@@ -30,7 +32,6 @@ class Prompt(Horizontal):
         self.needs_enter = False
         self._changed: Handler | None = None
         self._accepted: Handler | None = None
-        self._type_ahead: TypeAhead | None = None
 
     @cached_property
     def _input(self) -> Input:
@@ -50,15 +51,13 @@ class Prompt(Horizontal):
         accepted: Handler | None = None,
         needs_enter: bool = False,
         secret: bool = False,
-        type_ahead: TypeAhead | None = None,
     ) -> None:
         """Open the prompt on `text`. `changed` gets the text after every edit, and `accepted` the final text.
 
         Tab and the arrows accept it too, unless it `needs_enter` because what it does cannot be undone.
-        A `secret` is shown as dots. If `accepted` asks another question, `type_ahead` keeps the keys for it.
+        A `secret` is shown as dots.
         """
         self._before, self._changed, self._accepted, self.needs_enter = text, changed, accepted, needs_enter
-        self._type_ahead = type_ahead
         self._label.update(workbench_of(self).styled([(label, "key")]))
         self._owner, self.display = self.screen.focused, True
         self.screen.set_focus(self._input)
@@ -68,14 +67,14 @@ class Prompt(Horizontal):
                 self._input.value, self._input.placeholder = text, one_line(hint)
             self._input.cursor_position, self._input.password = len(text), secret
 
-        self.after_typing(begin)
+        self._after_typing(begin)
 
-    def after_typing(self, work: Callable[[], None]) -> None:
+    def _after_typing(self, work: Callable[[], None]) -> None:
         """Run `work` after the keys typed so far, which in a burst are still in the input's queue."""
         self._input.call_later(work)
 
     def close(self, accept: bool) -> None:
-        """Give the focus back at once, so that the next keys go to its owner. The handlers run after the typing."""
+        """Give the focus back to its owner. The handlers run after the typing."""
         changed, accepted, before = self._changed, self._accepted, self._before
         self.display = False
         self.screen.set_focus(self._owner)
@@ -86,10 +85,13 @@ class Prompt(Horizontal):
             if accepted and accept:
                 accepted(self._input.value)
 
-        self.after_typing(finish)
-        if accept and self._type_ahead:
-            self._type_ahead.hold()
-            self.after_typing(self._type_ahead.release)
+        self._after_typing(finish)
+
+    async def caught_up(self) -> None:
+        """Wait until the keys so far are typed, and the handlers that `close` left for after them have run."""
+        done = asyncio.get_running_loop().create_future()
+        if self._input.call_later(done.set_result, None):
+            await asyncio.wait([done], timeout=_LONGEST_WAIT_S)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
