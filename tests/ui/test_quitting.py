@@ -31,3 +31,16 @@ async def test_what_is_queued_when_the_screens_close_is_dropped(demo, monkeypatc
             forwarded,
         ]
     assert not screen.app.return_code
+
+
+async def test_a_pane_may_ask_for_the_footer_while_the_others_are_being_removed(demo, monkeypatch):
+    prune = Workbench._prune
+
+    async def prune_and_draw(app, *nodes, **options):
+        await prune(app, *nodes, **options)
+        app.draw_hints()
+
+    async with running(demo) as screen:
+        await screen.settled()
+        monkeypatch.setattr(Workbench, "_prune", prune_and_draw)
+    assert not screen.app.return_code

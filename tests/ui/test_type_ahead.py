@@ -61,3 +61,10 @@ async def test_a_view_is_of_the_session_that_was_moved_to(home, key):
         screen.burst("1", "j", "2", key)
         await screen.until(lambda: sources, "the view")
     assert sources == [wanted.parent]
+
+
+async def test_the_keys_after_the_help_is_closed_are_for_the_pane(demo):
+    async with running(demo) as screen:
+        await screen.settled()
+        screen.burst("1", "?", "escape", "/", *"queue", "enter")
+        await screen.sees("Sessions  / queue ")

@@ -330,7 +330,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
         self.pane_layout.show(self.trace)
 
     def draw_hints(self) -> None:
-        if not self.screen_stack:  # the app is closing
+        if not (self.is_running and self.screen_stack):  # the app is closing
             return
         left, right = self.dispatcher.hints(self._offered())
         if self.demo:

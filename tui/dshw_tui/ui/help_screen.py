@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.screen import ModalScreen
 
 from dshw_tui.action import Action
@@ -30,7 +30,8 @@ _HEADINGS = {
 class HelpScreen(ModalScreen[None], BaseScreen):
     """A dialog with the actions in groups, in two columns where there is room."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,q,question_mark,enter", "dismiss")]
+    # With priority it closes before the next key of a burst is handled.
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,enter", "dismiss", priority=True)]
     DEFAULT_CSS = """
     HelpScreen { align: center middle; background: $background 60%; }
     HelpScreen > Reader { width: 86; max-width: 100%; height: 90%; border: round $primary; background: $background; }
