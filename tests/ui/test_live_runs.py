@@ -90,7 +90,8 @@ async def test_who_needs_me_is_always_in_view_from_the_logs_alone(live, write_co
         await toasted(screen, "waiting for you, approve? bash ls")
         await screen.until(lambda: told.exists() and told.read_text(), "the user's command")
         assert json.loads(told.read_text())["title"] == "$(x) ␛[2J␇"
-        assert any("]9;dshw: $(x) ␛[2J␇: waiting for you, approve? bash ls\x07" in each for each in written)
+        notice = "]9;dshw: $(x) ␛[2J␇: waiting for you, approve? bash ls\x07"
+        await screen.until(lambda: any(notice in each for each in written), "the terminal's notice")
         assert "\x1b]2;2 waiting, 1 looping, 1 running - dshw\x1b\\" in written
 
         await screen.press("ctrl+n", "i")

@@ -24,6 +24,7 @@ from textual.reactive import Initialize, Reactive
 from textual.screen import Screen
 from textual.theme import Theme
 from textual.widget import Widget
+from textual.widgets import Input
 from textual.worker import WorkerFailed
 
 from dshw.base.text import clean
@@ -40,6 +41,7 @@ from dshw_tui.sessions.pane import SessionsPane
 from dshw_tui.text import figures
 from dshw_tui.text.i18n import explain, language_for, t, use_language
 from dshw_tui.text.lines import Line
+from dshw_tui.ui import escapes
 from dshw_tui.ui.bars import Button, ButtonBar
 from dshw_tui.ui.dispatch import Dispatcher
 from dshw_tui.ui.interface import (
@@ -149,6 +151,7 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
 
     def on_load(self) -> None:
         asyncio.get_running_loop().set_default_executor(self.threads)
+        escapes.parse_pairs()
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._focus_moved)
@@ -234,10 +237,11 @@ class Workbench(WorkbenchBase, inherit_bindings=False):
             if not event.is_printable and self.keymap.verb_of(event.key) == "suspend":  # also in a prompt or a dialog
                 self.action_suspend()
                 return
-            prompt = self.dispatcher.open_prompt()
-            if self.dispatcher.press(event):
-                if prompt:
-                    await prompt.caught_up()
+            if keys := escapes.keys_meant(event, self.keymap, is_typing=isinstance(self.focused, Input)):
+                for key in keys:
+                    await self._dispatch_message(key)
+                return
+            if await self.dispatcher.press_in_turn(event):
                 return
         elif isinstance(event, events.Paste):  # an input would draw escape sequences as they are, and keep one line
             event.text = " ".join(clean(event.text).splitlines())

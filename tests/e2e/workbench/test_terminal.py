@@ -61,6 +61,13 @@ def test_from_no_home_to_the_demo_with_a_burst_of_chinese_keys(tmux):
     tmux.sees("V transcript")  # the trace has the keys
 
 
+def test_esc_in_a_burst_leaves_the_view(tmux):
+    tmux.start("--demo")
+    tmux.sees("turn 2 Load all")
+    tmux.run("send-keys", "1", "!", "Escape", "/queue", "Enter")
+    tmux.sees("Sessions  / queue ")
+
+
 def test_no_color(tmux):
     tmux.start("--demo", NO_COLOR=1, COLORTERM="truecolor")
     tmux.sees("turn 2 Load all")

@@ -77,6 +77,10 @@ class CapabilitiesPane(Pane):
         answered = self._started and self.loader.has_scanned and self.loader.has_answered
         return answered and (not self.reader.display or self.reader.is_current)
 
+    @property
+    def is_loading(self) -> bool:
+        return not (self._started and self.loader.has_answered and self._listed == self._question())
+
     def compose(self) -> ComposeResult:
         yield self._box
         yield self.reader

@@ -89,6 +89,11 @@ class CapturePane(ScopedPane):
     def is_empty(self) -> bool:
         return not (self.calls.length or self._feed.filter)
 
+    @property
+    def is_loading(self) -> bool:
+        feed = self._feed
+        return not feed.problem and (feed.window is None or feed.window is not self.calls.window)
+
     def vacancy(self) -> Line:
         if may_have_calls(self.workbench.home):
             return []

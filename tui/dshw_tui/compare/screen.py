@@ -80,7 +80,7 @@ class CompareView(ReadingKeys, View):
         self._overview, self.list, self.detail = _Overview(), _Rows(), Reader()
         self.detail.add_class("box")
         self._sides = LineBar(lambda width: [(" ", "plain"), *text.sides_line(width - 2)] if self.comparison else [])
-        self._on_files = False
+        self._on_files = self._is_done = False
         self._cursors: dict[bool, int] = {}  # by `_on_files`
 
     def parts(self) -> Iterable[Widget]:
@@ -88,6 +88,10 @@ class CompareView(ReadingKeys, View):
 
     def parts_below(self) -> Iterable[Widget]:
         return [self.detail]
+
+    @property
+    def is_loading(self) -> bool:
+        return not (self._is_done or self.comparison)
 
     def guide(self) -> list[Line]:
         return [
@@ -112,6 +116,7 @@ class CompareView(ReadingKeys, View):
             self.post_message(self.Done(error.problem))
 
     def on_compare_view_done(self, done: Done) -> None:
+        self._is_done = True
         if isinstance(done.outcome, Problem):
             self.list.set_length(0, [[(f"{glyphs.FAILED} {explain(done.outcome)}", "bad")]])
         else:

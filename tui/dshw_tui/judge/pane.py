@@ -76,6 +76,12 @@ class JudgePane(ScopedPane):
     def is_empty(self) -> bool:
         return not (self.fills_screen or self.history.selected)
 
+    @property
+    def is_loading(self) -> bool:
+        if self.fills_screen:
+            return self._loading is not None and not self._loading.is_finished
+        return not self.history.is_loaded
+
     def vacancy(self) -> Line:
         if self._live or _has_verdicts():
             return []

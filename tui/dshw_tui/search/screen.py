@@ -85,6 +85,10 @@ class SearchView(ReadingKeys, View):
     def parts_below(self) -> Iterable[Widget]:
         return [self.preview]
 
+    @property
+    def is_loading(self) -> bool:
+        return self._search.running and not self._search.hits
+
     def guide(self) -> list[Line]:
         return [
             guide_line(t("the text"), t("is literal and of any length; case does not matter")),

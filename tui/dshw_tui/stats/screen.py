@@ -65,6 +65,10 @@ class StatsView(View):
     def on_mount(self) -> None:
         self._count()
 
+    @property
+    def is_loading(self) -> bool:
+        return not (self._problem or (self._stats and not self._unread))
+
     def guide(self) -> list[Line]:
         notes = (
             t("A call fails if its tool reports an error, or its command exits non-zero."),

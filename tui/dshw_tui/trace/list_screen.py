@@ -32,12 +32,16 @@ class TraceListView(ReadingKeys, View):
         self.list, self.reader = DrawnList(self.line, self.is_selectable), Reader()
         self.reader.add_class("box")
         self.reader.can_focus = False
-        self._loaded = False
+        self._loaded = self._has_an_answer = False
 
     @property
     def is_empty(self) -> bool:
         """Whether there are no rows. If so, the footer offers none of the view's keys."""
         return not self.list.length
+
+    @property
+    def is_loading(self) -> bool:
+        return not (self._has_an_answer or self.trace.feed is None or self.trace.feed.problem)
 
     def line(self, index: int, width: int) -> Line:
         raise NotImplementedError
@@ -77,6 +81,7 @@ class TraceListView(ReadingKeys, View):
 
     def show_rows(self, count: int, if_none: list[Line], start_on: int = 0) -> None:
         """Show `count` rows, or `if_none`. The first time, put the cursor on `start_on`."""
+        self._has_an_answer = True
         self.list.set_length(count, if_none)
         if count and not self._loaded:
             self.list.place_cursor(start_on if self._cursor is None else self._cursor)

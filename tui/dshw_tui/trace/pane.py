@@ -90,6 +90,11 @@ class TracePane(ReadingKeys, Pane):
     def is_empty(self) -> bool:
         return self.feed is None
 
+    @property
+    def is_loading(self) -> bool:
+        is_reading = self.feed is not None and not (self.waterfall.outline or self.feed.problem)
+        return is_reading or self.waterfall.awaits_a_match
+
     def inner_border(self, alone: bool) -> tuple[Border, int] | None:
         if self.screen.focused is not self.inspector:
             return "inspector", -1

@@ -56,7 +56,7 @@ class Waterfall(VirtualList):
         self.find_text = ""
         self.matches = _NO_MATCHES
         self._search = RowSearch(self, self._take_matches)
-        self._awaits_a_match = False  # the cursor is to go to one, once the full text has been searched
+        self.awaits_a_match = False  # the cursor is to go to one, once the full text has been searched
         self._shown: Sequence[int] = []  # positions in the outline
         self._scale: Timescale | None = None
         self._bookkeeping = False
@@ -69,7 +69,7 @@ class Waterfall(VirtualList):
         self.outline = self._scale = None
         self.state = state
         self._shown, self.matches, self.find_text = [], _NO_MATCHES, ""
-        self._awaits_a_match = False
+        self.awaits_a_match = False
         self._search.cancel()
         self.set_length(0, placeholder)
 
@@ -86,7 +86,7 @@ class Waterfall(VirtualList):
     def _take_matches(self, matches: OutlineMatches) -> None:
         self.matches = matches
         self._update_rows(reveal=False)
-        if self._awaits_a_match:
+        if self.awaits_a_match:
             self._go_to_a_match()
 
     def _update_rows(self, reveal: bool = True) -> None:
@@ -250,7 +250,7 @@ class Waterfall(VirtualList):
 
     def move_cursor(self, index: int, reveal: bool = True) -> None:
         if self.outline:
-            self.state.following, self._awaits_a_match = index >= self.length - 1, False
+            self.state.following, self.awaits_a_match = index >= self.length - 1, False
             self.place_cursor(index, reveal)
             self._save_cursor()
 
@@ -291,7 +291,7 @@ class Waterfall(VirtualList):
             self._go_to_a_match()
 
     def _go_to_a_match(self) -> None:
-        self._awaits_a_match = not self.matches.is_whole
+        self.awaits_a_match = not self.matches.is_whole
         passing = self._existing(self.matches.passing)
         if self.find_text and self.position not in self.found:
             self.jump(self.found, forward=True)

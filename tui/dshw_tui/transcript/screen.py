@@ -56,6 +56,12 @@ class TranscriptView(View):
     def is_empty(self) -> bool:
         return self.text.passage is None
 
+    @property
+    def is_loading(self) -> bool:
+        if self.text.edition is None:
+            return self.trace.feed is not None and not self.trace.feed.problem
+        return self._search is not None and self._found is None
+
     def guide(self) -> list[Line]:
         return [
             [(t("In the margin"), "strong")],

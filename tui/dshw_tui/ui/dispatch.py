@@ -1,5 +1,7 @@
 """Turns a key into a call on the right widget, and makes the footer's hints, both from the key table."""
 
+import asyncio
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -25,12 +27,39 @@ _ACCEPTS_A_PROMPT = {"enter": True, "tab": True, "down": True, "up": True, "esca
 # The keys that edit a line or move its cursor, and the input's action for each.
 _EDITS = {edit.key: edit.action for edit in Binding.make_bindings(Input.BINDINGS) if edit.key not in _ACCEPTS_A_PROMPT}
 
+LOAD_WAIT_S = 1.0  # the longest that keys wait for one load
+_LOAD_POLL_S = 0.005
+_NEVER_WAIT = ("back", "quit", "pane_")  # how the verbs begin that leave a slow load
+
 
 class Dispatcher:
     """Sends each key to the nearest widget around the focus that has an action for the key's verb."""
 
     def __init__(self, workbench: WorkbenchBase, layout: PaneLayout) -> None:
         self._workbench, self._layout = workbench, layout
+        self._waits_until: float | None = None
+
+    async def press_in_turn(self, event: events.Key) -> bool:
+        """Like `press`, but so that the keys of a burst do what they would do one by one."""
+        prompt, verb = self._prompt(), self._verb_of(event)
+        if verb and not (prompt or verb.startswith(_NEVER_WAIT)):
+            await self._wait_for_rows()
+        is_handled = self.press(event)
+        if prompt and is_handled:
+            await prompt.caught_up()
+        return is_handled
+
+    async def _wait_for_rows(self) -> None:
+        while any(isinstance(node, Pane | View) and node.is_loading for node in self.around_focus()):
+            self._waits_until = self._waits_until or time.monotonic() + LOAD_WAIT_S
+            if time.monotonic() >= self._waits_until:
+                return
+            await asyncio.sleep(_LOAD_POLL_S)
+        self._waits_until = None
+
+    def _verb_of(self, event: events.Key) -> str:
+        key = event.character if event.is_printable and event.key != "space" and "+" not in event.key else event.key
+        return self._workbench.keymap.verb_of(key or "") or ""
 
     def press(self, event: events.Key) -> bool:
         """Handle a key. Return False if it has no action here, so that the widget in focus gets it."""
@@ -40,13 +69,12 @@ class Dispatcher:
             # Textual would run it only once it had bubbled up, which in a burst is after the letters that follow it.
             field.call_later(field.run_action, _EDITS[event.key])
             return True
-        if prompt := self.open_prompt():
+        if prompt := self._prompt():
             accepts = _ACCEPTS_A_PROMPT.get(event.key)
             if accepts is not None and not (accepts and prompt.needs_enter and event.key != "enter"):
                 prompt.close(accepts)
             return accepts is not None
-        key = event.character if event.is_printable and event.key != "space" and "+" not in event.key else event.key
-        verb = self._workbench.keymap.verb_of(key or "")
+        verb = self._verb_of(event)
         if action := next((action for action in self.in_reach() if action.verb == verb), None):
             self.perform(action)
         return action is not None
@@ -79,7 +107,7 @@ class Dispatcher:
 
         Any of `offered` that work where the focus is come first.
         """
-        if prompt := self.open_prompt():
+        if prompt := self._prompt():
             accept, cancel = partial(prompt.close, True), partial(prompt.close, False)
             return [], [_button("enter", t("accept"), accept), _button(shown("escape"), t("cancel"), cancel)]
         empty = any(isinstance(node, Pane | Screen) and node.is_empty for node in self.around_focus())
@@ -114,7 +142,7 @@ class Dispatcher:
                 scopes.setdefault(scope, node)
         return scopes
 
-    def open_prompt(self) -> Prompt | None:
+    def _prompt(self) -> Prompt | None:
         return next((node for node in self.around_focus() if isinstance(node, Prompt)), None)
 
 

@@ -33,6 +33,11 @@ class Pane(Vertical):
         """The footer offers none of an empty pane's keys. Call the app's `draw_hints` when this changes."""
         return False
 
+    @property
+    def is_loading(self) -> bool:
+        """Whether rows that were asked for are still to come. Keys then wait a moment for them."""
+        return False
+
     def vacancy(self) -> Line:
         """If no session has anything for this pane, return a few words on how to change that. It then shrinks to them.
 

@@ -39,6 +39,11 @@ class View(BaseScreen, inherit_bindings=False):
     def workbench(self) -> WorkbenchBase:
         return workbench_of(self)
 
+    @property
+    def is_loading(self) -> bool:
+        """Whether rows that were asked for are still to come. Keys then wait a moment for them."""
+        return False
+
     def parts(self) -> Iterable[Widget]:
         """Return the widgets inside the titled box."""
         raise NotImplementedError

@@ -73,7 +73,6 @@ class UsageView(View):
         self._table: tuple[int, UsageTable] | None = None  # with the width that it was made for
         self._asked = object()
         self._had_all_logs = False
-        self._open_when_counted = False  # the user pressed the key before there were rows
         self._tabs, self._list = ButtonBar(), DrawnList(self._row_line)
         self._chart, self._caveats = Canvas(self._draw_chart, "chart"), Canvas(self._draw_caveats)
         self._head, self._total = LineBar(self._head_line), LineBar(self._total_line)
@@ -91,6 +90,10 @@ class UsageView(View):
     def _level(self) -> _Level:
         return self._query.levels[-1]
 
+    @property
+    def is_loading(self) -> bool:
+        return self._report is None
+
     def _scope(self, written: str) -> UsageScope:
         """Parse a range such as `7d` or `2026-12-01..2026-12-24`, within the rows that have been opened."""
         since, dots, until = written.strip().partition("..")
@@ -101,7 +104,7 @@ class UsageView(View):
 
     def _reload(self) -> None:
         """Clear the rows and count again, after the query has changed."""
-        self._report, self._open_when_counted = None, False
+        self._report = None
         self._list.set_length(0, [[(t("Reading sessions…"), "dim")]])
         self._tabs.set_buttons([(self._tab(by), partial(self._group, by)) for by in GROUPINGS])
         self._count()
@@ -148,8 +151,6 @@ class UsageView(View):
         start = len(rows) - 1 if self._level.by in ("day", "month") else 0
         self._list.place_cursor(start if self._level.cursor is None else self._level.cursor, reveal=before is None)
         self._redraw()
-        if self._open_when_counted:
-            self.action_open()
 
     def _why_empty(self) -> str:
         if self._query.range or self._query.filter:
@@ -228,7 +229,6 @@ class UsageView(View):
         self.action_open()
 
     def action_open(self) -> None:
-        self._open_when_counted = self._report is None and self._picker.listing is not None
         if not (self._report and self._report.rows):
             return
         row = self._report.rows[self._list.cursor]
