@@ -255,7 +255,7 @@ class CapabilitiesPane(Pane):
         self._serve_waiting()
 
     def _serve_waiting(self) -> None:
-        while self._waiting and self.loader.has_answered and self._listed == self._question():
+        while self._waiting and not self.is_loading:
             work = self._waiting.pop(0)
             if self._entry and self._mode != "changes":
                 work(self._entry)

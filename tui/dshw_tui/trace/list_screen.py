@@ -41,7 +41,7 @@ class TraceListView(ReadingKeys, View):
 
     @property
     def is_loading(self) -> bool:
-        return not (self._has_an_answer or self.trace.feed is None or self.trace.feed.problem)
+        return self.trace.has_readable_log and not self._has_an_answer
 
     def line(self, index: int, width: int) -> Line:
         raise NotImplementedError

@@ -91,9 +91,13 @@ class TracePane(ReadingKeys, Pane):
         return self.feed is None
 
     @property
+    def has_readable_log(self) -> bool:
+        """Whether a session is open and nothing has kept its log from being read, so that rows can be expected."""
+        return self.feed is not None and not self.feed.problem
+
+    @property
     def is_loading(self) -> bool:
-        is_reading = self.feed is not None and not (self.waterfall.outline or self.feed.problem)
-        return is_reading or self.waterfall.awaits_a_match
+        return (self.has_readable_log and not self.waterfall.outline) or self.waterfall.awaits_a_match
 
     def inner_border(self, alone: bool) -> tuple[Border, int] | None:
         if self.screen.focused is not self.inspector:

@@ -59,7 +59,7 @@ class TranscriptView(View):
     @property
     def is_loading(self) -> bool:
         if self.text.edition is None:
-            return self.trace.feed is not None and not self.trace.feed.problem
+            return self.trace.has_readable_log
         return self._search is not None and self._found is None
 
     def guide(self) -> list[Line]:
